@@ -1,0 +1,78 @@
+package io.busbar.memory.internal;
+
+import io.busbar.memory.MemoryKind;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.jspecify.annotations.Nullable;
+
+/** The range of a slab that a buffer and its slices share, and the GPU work pending on it. */
+final class Allocation {
+  private final Pool pool;
+  private final Slab slab;
+  private final long offset;
+  private final long bytes;
+  private final AtomicInteger references = new AtomicInteger(1);
+  private @Nullable Event writer;
+  private @Nullable List<Event> readers;
+
+  Allocation(Pool pool, Slab slab, long offset, long bytes) {
+    this.pool = pool;
+    this.slab = slab;
+    this.offset = offset;
+    this.bytes = bytes;
+  }
+
+  Slab slab() {
+    return slab;
+  }
+
+  long address() {
+    return slab.address() + offset;
+  }
+
+  void retain() {
+    if (references.getAndUpdate(count -> count == 0 ? 0 : count + 1) == 0) {
+      throw new IllegalStateException("This buffer is closed.");
+    }
+  }
+
+  void release() {
+    if (references.decrementAndGet() == 0) {
+      if (slab.kind() == MemoryKind.DEVICE) {
+        try {
+          pending(true).forEach(Event::await);
+        } catch (CudaException unsafeToReuse) {
+          return; // Work that failed or never ended may still touch the range.
+        }
+      }
+      pool.release(this, offset, bytes);
+    }
+  }
+
+  /** Records work that was ordered after all of {@code pending(true)}, and so stands for it. */
+  synchronized void writtenBy(Event event) {
+    writer = event;
+    readers = null;
+  }
+
+  synchronized void readBy(Event event) {
+    if (readers == null) {
+      readers = new ArrayList<>();
+    }
+    readers.removeIf(reader -> reader.state() == Event.State.FINISHED);
+    readers.add(event);
+  }
+
+  /** Returns the work that must finish before the range is read, or before it is overwritten. */
+  synchronized List<Event> pending(boolean toOverwrite) {
+    List<Event> events = new ArrayList<>();
+    if (writer != null) {
+      events.add(writer);
+    }
+    if (toOverwrite && readers != null) {
+      events.addAll(readers);
+    }
+    return events;
+  }
+}

@@ -1,0 +1,79 @@
+package io.busbar.memory.internal;
+
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A point in a {@link GpuStream}. Its outcome is remembered, so the CUDA event behind it goes back
+ * to the GPU's pool as soon as it has finished. Thread-safe.
+ */
+public final class Event {
+  /** What became of the work before the event. */
+  public enum State {
+    PENDING,
+    FINISHED,
+    FAILED
+  }
+
+  private static final long SPIN_NANOS = TimeUnit.MILLISECONDS.toNanos(2);
+  private static final long SLEEP_NANOS = TimeUnit.MICROSECONDS.toNanos(100);
+
+  private final Gpu gpu;
+  private final long handle;
+  private State state = State.PENDING;
+  private @Nullable CudaException failure;
+
+  Event(Gpu gpu, long handle) {
+    this.gpu = gpu;
+    this.handle = handle;
+  }
+
+  public synchronized State state() {
+    if (state == State.PENDING) {
+      try {
+        if (gpu.driver().isFinished(handle)) {
+          state = State.FINISHED;
+          gpu.recycleEvent(handle);
+        }
+      } catch (CudaException e) {
+        state = State.FAILED;
+        failure = e;
+      }
+    }
+    return state;
+  }
+
+  /** Waits for the work; throws if it failed, or did not end within the GPU's deadline. */
+  public void await() {
+    long start = System.nanoTime();
+    while (state() == State.PENDING) {
+      long waited = System.nanoTime() - start;
+      if (waited > gpu.timeout().toNanos()) {
+        throw new CudaException(
+            "Work on the GPU did not end within "
+                + gpu.timeout().toMillis()
+                + " ms (spark.busbar.timeout).");
+      } else if (waited > SPIN_NANOS) {
+        LockSupport.parkNanos(SLEEP_NANOS);
+      } else {
+        Thread.yield();
+      }
+    }
+    throwIfFailed();
+  }
+
+  /** Makes later work on a stream wait for this event, without holding up the CPU. */
+  synchronized void precede(long stream) {
+    if (state() == State.PENDING) {
+      gpu.driver().waitFor(stream, handle);
+    }
+    throwIfFailed();
+  }
+
+  private synchronized void throwIfFailed() {
+    if (failure != null) {
+      throw new CudaException(String.valueOf(failure.getMessage()), failure);
+    }
+  }
+}

@@ -1,0 +1,150 @@
+package io.busbar.memory.internal;
+
+import io.busbar.memory.MemoryKind;
+import java.time.Duration;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import org.jspecify.annotations.Nullable;
+
+/** An executor's GPU: its memory pools, its events and its streams. Thread-safe. */
+public final class Gpu implements AutoCloseable {
+  private static final long DEVICE_SLAB_BYTES = 64 << 20;
+  private static final long PINNED_SLAB_BYTES = 8 << 20;
+
+  private final CudaDriver driver;
+  private final Duration timeout;
+  private final Pool device;
+  private final Pool pinned;
+  private final Queue<Long> idleEvents = new ConcurrentLinkedQueue<>();
+  private @Nullable GpuStream copies;
+
+  /** Takes over the driver. Any wait for the GPU fails after {@code timeout}. */
+  public Gpu(CudaDriver driver, Duration timeout) {
+    this.driver = driver;
+    this.timeout = timeout;
+    device = new Pool(new Source(MemoryKind.DEVICE), DEVICE_SLAB_BYTES, Long.MAX_VALUE);
+    pinned = new Pool(new Source(MemoryKind.PINNED), PINNED_SLAB_BYTES, Long.MAX_VALUE);
+  }
+
+  public CudaDriver driver() {
+    return driver;
+  }
+
+  public Pool devicePool() {
+    return device;
+  }
+
+  public Pool pinnedPool() {
+    return pinned;
+  }
+
+  /** Returns a new stream, which the caller closes. */
+  public GpuStream newStream() {
+    return new GpuStream(this);
+  }
+
+  /**
+   * Makes a completed receive visible to kernels. A network completion alone does not: the card's
+   * writes may still be on their way to the GPU's memory.
+   */
+  public void afterRemoteWrite() {
+    if (driver.remoteWrites() == CudaDriver.RemoteWrites.FLUSHED) {
+      driver.flushRemoteWrites();
+    }
+  }
+
+  Duration timeout() {
+    return timeout;
+  }
+
+  long takeEvent() {
+    Long idle = idleEvents.poll();
+    return idle != null ? idle : driver.createEvent();
+  }
+
+  void recycleEvent(long event) {
+    idleEvents.add(event);
+  }
+
+  void copy(long from, long to, long bytes) {
+    if (bytes > 0) {
+      copyStream().copy(from, to, bytes).await();
+    }
+  }
+
+  private synchronized GpuStream copyStream() {
+    if (copies == null) {
+      copies = newStream();
+    }
+    return copies;
+  }
+
+  /**
+   * Copies from an array, or from a host address if {@code base} is null, through pinned memory.
+   */
+  void upload(@Nullable Object base, long from, long to, long bytes) {
+    PooledBuffer stage = pinned.allocate(Math.min(bytes, PINNED_SLAB_BYTES));
+    for (long done = 0; done < bytes; done += stage.length()) {
+      long step = Math.min(stage.length(), bytes - done);
+      RawMemory.copy(base, from + done, null, stage.address(), step);
+      copy(stage.address(), to + done, step);
+    }
+    stage.close(); // Not after a failure, when the GPU may still be using it.
+  }
+
+  /** The reverse of {@link #upload}. */
+  void download(long from, @Nullable Object base, long to, long bytes) {
+    PooledBuffer stage = pinned.allocate(Math.min(bytes, PINNED_SLAB_BYTES));
+    for (long done = 0; done < bytes; done += stage.length()) {
+      long step = Math.min(stage.length(), bytes - done);
+      copy(from + done, stage.address(), step);
+      RawMemory.copy(null, stage.address(), base, to + done, step);
+    }
+    stage.close();
+  }
+
+  /** Close transports first: they hold registrations of this GPU's memory. */
+  @Override
+  public synchronized void close() {
+    if (copies != null) {
+      copies.close();
+    }
+    device.close();
+    pinned.close();
+    for (Long event = idleEvents.poll(); event != null; event = idleEvents.poll()) {
+      driver.destroyEvent(event);
+    }
+    // Releasing the context would pull the memory from under buffers that are still open.
+    if (device.usedBytes() + pinned.usedBytes() == 0) {
+      driver.close();
+    }
+  }
+
+  private final class Source implements SlabSource {
+    private final MemoryKind kind;
+
+    Source(MemoryKind kind) {
+      this.kind = kind;
+    }
+
+    @Override
+    public MemoryKind kind() {
+      return kind;
+    }
+
+    @Override
+    public long allocate(long bytes) {
+      return driver.allocate(kind, bytes);
+    }
+
+    @Override
+    public void free(long address, long bytes) {
+      driver.free(kind, address);
+    }
+
+    @Override
+    public Gpu gpu() {
+      return Gpu.this;
+    }
+  }
+}

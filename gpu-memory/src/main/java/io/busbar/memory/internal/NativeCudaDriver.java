@@ -1,0 +1,248 @@
+package io.busbar.memory.internal;
+
+import static java.util.Objects.requireNonNull;
+
+import com.sun.jna.Native;
+import com.sun.jna.Pointer;
+import io.busbar.memory.DataType;
+import io.busbar.memory.MemoryKind;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.nio.charset.StandardCharsets;
+import java.util.HashMap;
+import java.util.Locale;
+import java.util.Map;
+import java.util.function.ToIntFunction;
+
+/** A real GPU, through its primary context, which UCX and cuDF share. */
+public final class NativeCudaDriver implements CudaDriver {
+  private static final int THREADS_PER_BLOCK = 256;
+  private static final int BLOCKS_PER_MULTIPROCESSOR = 32;
+  private static final int BYTES_PER_LOAD = 16;
+  private static final int KERNEL_PARAMETERS = 3;
+
+  private final int device;
+
+  private final int maxBlocks;
+  private final RemoteWrites remoteWrites;
+  private final Map<String, Long> kernels = new HashMap<>();
+
+  /** A kernel's parameters, followed by a pointer to each. */
+  private final ByteBuffer parameters =
+      ByteBuffer.allocateDirect(2 * KERNEL_PARAMETERS * Long.BYTES).order(ByteOrder.nativeOrder());
+
+  /** Made on first use, because a context takes GPU memory, and may lock other processes out. */
+  private volatile long context;
+
+  private long module;
+
+  private NativeCudaDriver(int device) {
+    this.device = device;
+    maxBlocks = attribute(LibCuda.ATTRIBUTE_MULTIPROCESSOR_COUNT) * BLOCKS_PER_MULTIPROCESSOR;
+    if (attribute(LibCuda.ATTRIBUTE_WRITES_ORDERING) >= LibCuda.TO_OWNER) {
+      remoteWrites = RemoteWrites.ORDERED;
+    } else if ((attribute(LibCuda.ATTRIBUTE_FLUSH_WRITES_OPTIONS) & LibCuda.FLUSH_OPTION_HOST)
+        != 0) {
+      remoteWrites = RemoteWrites.FLUSHED;
+    } else {
+      remoteWrites = RemoteWrites.UNSAFE;
+    }
+    for (int i = 0; i < KERNEL_PARAMETERS; i++) {
+      parameters.putLong(
+          (KERNEL_PARAMETERS + i) * Long.BYTES,
+          RawMemory.addressOf(parameters) + (long) i * Long.BYTES);
+    }
+  }
+
+  /** Opens the GPU of that number, or throws a {@link CudaException} that says why not. */
+  public static CudaDriver open(int ordinal) {
+    try {
+      LibCuda.load();
+    } catch (LinkageError e) {
+      throw new CudaException("NVIDIA's driver (libcuda.so.1, for CUDA 13) cannot be loaded", e);
+    }
+    check("cuInit", LibCuda.cuInit(0));
+    int[] out = new int[1];
+    check("cuDeviceGetCount", LibCuda.cuDeviceGetCount(out));
+    if (ordinal < 0 || ordinal >= out[0]) {
+      throw new CudaException("there is no GPU " + ordinal + "; this process sees " + out[0]);
+    }
+    check("cuDeviceGet", LibCuda.cuDeviceGet(out, ordinal));
+    return new NativeCudaDriver(out[0]);
+  }
+
+  @Override
+  public String name() {
+    byte[] name = new byte[128];
+    check("cuDeviceGetName", LibCuda.cuDeviceGetName(name, name.length, device));
+    return Native.toString(name);
+  }
+
+  @Override
+  public void bind() {
+    check("cuCtxSetCurrent", LibCuda.cuCtxSetCurrent(context != 0 ? context : retainContext()));
+  }
+
+  private synchronized long retainContext() {
+    if (context == 0) {
+      context =
+          create("cuDevicePrimaryCtxRetain", out -> LibCuda.cuDevicePrimaryCtxRetain(out, device));
+    }
+    return context;
+  }
+
+  @Override
+  public long allocate(MemoryKind kind, long bytes) {
+    bind();
+    long[] address = new long[1];
+    int status =
+        kind == MemoryKind.DEVICE
+            ? LibCuda.cuMemAlloc_v2(address, bytes)
+            : LibCuda.cuMemHostAlloc(address, bytes, 0);
+    if (status == LibCuda.ERROR_OUT_OF_MEMORY) {
+      return 0;
+    }
+    check("Allocating " + kind + " memory", status);
+    return address[0];
+  }
+
+  @Override
+  public void free(MemoryKind kind, long address) {
+    bind();
+    check(
+        "Freeing " + kind + " memory",
+        kind == MemoryKind.DEVICE ? LibCuda.cuMemFree_v2(address) : LibCuda.cuMemFreeHost(address));
+  }
+
+  @Override
+  public long createStream() {
+    bind();
+    return create(
+        "cuStreamCreate", out -> LibCuda.cuStreamCreate(out, LibCuda.STREAM_NON_BLOCKING));
+  }
+
+  @Override
+  public void destroyStream(long stream) {
+    bind();
+    check("cuStreamDestroy", LibCuda.cuStreamDestroy_v2(stream));
+  }
+
+  @Override
+  public long createEvent() {
+    bind();
+    return create("cuEventCreate", out -> LibCuda.cuEventCreate(out, LibCuda.EVENT_DISABLE_TIMING));
+  }
+
+  @Override
+  public void destroyEvent(long event) {
+    bind();
+    check("cuEventDestroy", LibCuda.cuEventDestroy_v2(event));
+  }
+
+  @Override
+  public void record(long event, long stream) {
+    bind();
+    check("cuEventRecord", LibCuda.cuEventRecord(event, stream));
+  }
+
+  @Override
+  public boolean isFinished(long event) {
+    bind();
+    int status = LibCuda.cuEventQuery(event);
+    if (status == LibCuda.ERROR_NOT_READY) {
+      return false;
+    }
+    check("Work on the GPU", status);
+    return true;
+  }
+
+  @Override
+  public void waitFor(long stream, long event) {
+    bind();
+    check("cuStreamWaitEvent", LibCuda.cuStreamWaitEvent(stream, event, 0));
+  }
+
+  @Override
+  public void copy(long from, long to, long bytes, long stream) {
+    bind();
+    check("cuMemcpyAsync", LibCuda.cuMemcpyAsync(to, from, bytes, stream));
+  }
+
+  @Override
+  public synchronized void reduce(
+      Operator operator, DataType type, long target, long operand, long count, long stream) {
+    bind();
+    if (module == 0) {
+      module = create("cuModuleLoadData", out -> LibCuda.cuModuleLoadData(out, ptx()));
+    }
+    long kernel =
+        kernels.computeIfAbsent(
+            ("busbar_" + operator + "_" + type).toLowerCase(Locale.ROOT),
+            name -> create(name, out -> LibCuda.cuModuleGetFunction(out, module, name)));
+    long bytesPerBlock = (long) THREADS_PER_BLOCK * BYTES_PER_LOAD;
+    int blocks = (int) Math.min(maxBlocks, count * type.bytes() / bytesPerBlock + 1);
+    parameters.putLong(0, target).putLong(Long.BYTES, operand).putLong(2 * Long.BYTES, count);
+    long pointers = RawMemory.addressOf(parameters) + KERNEL_PARAMETERS * Long.BYTES;
+    check(
+        "cuLaunchKernel",
+        LibCuda.cuLaunchKernel(
+            kernel, blocks, 1, 1, THREADS_PER_BLOCK, 1, 1, 0, stream, pointers, 0));
+  }
+
+  @Override
+  public RemoteWrites remoteWrites() {
+    return remoteWrites;
+  }
+
+  @Override
+  public void flushRemoteWrites() {
+    bind();
+    check(
+        "cuFlushGPUDirectRDMAWrites",
+        LibCuda.cuFlushGPUDirectRDMAWrites(LibCuda.FLUSH_TARGET_CURRENT_CONTEXT, LibCuda.TO_OWNER));
+  }
+
+  @Override
+  public synchronized void close() {
+    if (module != 0) {
+      bind();
+      check("cuModuleUnload", LibCuda.cuModuleUnload(module));
+    }
+    if (context != 0) {
+      check("cuDevicePrimaryCtxRelease", LibCuda.cuDevicePrimaryCtxRelease_v2(device));
+    }
+  }
+
+  private int attribute(int attribute) {
+    int[] value = new int[1];
+    check("cuDeviceGetAttribute", LibCuda.cuDeviceGetAttribute(value, attribute, device));
+    return value[0];
+  }
+
+  private static long create(String what, ToIntFunction<long[]> call) {
+    long[] handle = new long[1];
+    check(what, call.applyAsInt(handle));
+    return handle[0];
+  }
+
+  private static void check(String what, int status) {
+    if (status != LibCuda.SUCCESS) {
+      long[] name = new long[1];
+      boolean known = LibCuda.cuGetErrorName(status, name) == LibCuda.SUCCESS;
+      throw new CudaException(
+          what
+              + " failed: "
+              + (known ? new Pointer(name[0]).getString(0) : "CUDA error " + status));
+    }
+  }
+
+  private static String ptx() {
+    try (InputStream in = NativeCudaDriver.class.getResourceAsStream("reduce.ptx")) {
+      return new String(requireNonNull(in, "reduce.ptx").readAllBytes(), StandardCharsets.US_ASCII);
+    } catch (IOException e) {
+      throw new CudaException("Busbar's kernels cannot be read from its jar", e);
+    }
+  }
+}

@@ -1,0 +1,235 @@
+package io.busbar.memory.internal;
+
+import static java.util.Objects.requireNonNull;
+
+import io.busbar.memory.Buffer;
+import io.busbar.memory.MemoryKind;
+import java.nio.ByteBuffer;
+import java.util.Objects;
+import java.util.concurrent.atomic.AtomicIntegerFieldUpdater;
+import org.jspecify.annotations.Nullable;
+
+/** The one implementation of {@link Buffer}, with what Busbar's modules need beyond it. */
+public final class PooledBuffer implements Buffer {
+  private static final AtomicIntegerFieldUpdater<PooledBuffer> CLOSED =
+      AtomicIntegerFieldUpdater.newUpdater(PooledBuffer.class, "closed");
+
+  private final Allocation allocation;
+  private final long address;
+  private final long length;
+  private final MemoryKind kind;
+  private volatile int closed;
+
+  PooledBuffer(Allocation allocation, long address, long length) {
+    this.allocation = allocation;
+    this.address = address;
+    this.length = length;
+    this.kind = allocation.slab().kind();
+  }
+
+  /** Returns a user's buffer as what it is. */
+  public static PooledBuffer of(Buffer buffer) {
+    if (buffer instanceof PooledBuffer pooled) {
+      return pooled;
+    }
+    throw new IllegalArgumentException("Pass a buffer that Communicator.allocate returned.");
+  }
+
+  @Override
+  public MemoryKind kind() {
+    return kind;
+  }
+
+  @Override
+  public long address() {
+    return addressOf(0, length);
+  }
+
+  @Override
+  public long length() {
+    return length;
+  }
+
+  public boolean isClosed() {
+    return closed != 0;
+  }
+
+  public Slab slab() {
+    return allocation.slab();
+  }
+
+  /** Returns the GPU of a pinned or device buffer. */
+  public Gpu gpu() {
+    return requireNonNull(slab().gpu(), "A host buffer has no GPU.");
+  }
+
+  @Override
+  public PooledBuffer slice(long offset, long bytes) {
+    long start = addressOf(offset, bytes);
+    allocation.retain();
+    return new PooledBuffer(allocation, start, bytes);
+  }
+
+  /** Returns a new reference to the whole buffer, which the caller closes. */
+  public PooledBuffer retain() {
+    return slice(0, length);
+  }
+
+  /** Returns a view of host memory, valid while this buffer is open. */
+  public ByteBuffer view(long offset, int bytes) {
+    if (kind == MemoryKind.DEVICE) {
+      throw new IllegalStateException("The CPU cannot view device memory; copy it instead.");
+    }
+    return RawMemory.view(addressOf(offset, bytes), bytes);
+  }
+
+  /** Waits until the GPU has finished writing this buffer. */
+  public void awaitReadable() {
+    if (kind == MemoryKind.DEVICE) {
+      allocation.pending(false).forEach(Event::await);
+    }
+  }
+
+  /** Waits until the GPU has finished reading and writing this buffer. */
+  public void awaitWritable() {
+    if (kind == MemoryKind.DEVICE) {
+      allocation.pending(true).forEach(Event::await);
+    }
+  }
+
+  /** Copies from a primitive array. All three numbers count bytes. */
+  public void copyFromArray(long offset, Object array, long arrayOffset, long bytes) {
+    long to = addressOf(offset, bytes);
+    long from = positionIn(array, arrayOffset, bytes);
+    if (kind == MemoryKind.DEVICE) {
+      awaitWritable();
+      gpu().upload(array, from, to, bytes);
+    } else {
+      RawMemory.copy(array, from, null, to, bytes);
+    }
+  }
+
+  /** Copies to a primitive array. All three numbers count bytes. */
+  public void copyToArray(long offset, Object array, long arrayOffset, long bytes) {
+    copyTo(offset, array, positionIn(array, arrayOffset, bytes), bytes);
+  }
+
+  /** Copies the remaining bytes of {@code source}, without moving its position. */
+  public void copyFrom(long offset, ByteBuffer source) {
+    int bytes = source.remaining();
+    if (source.hasArray()) {
+      copyFromArray(offset, source.array(), (long) source.arrayOffset() + source.position(), bytes);
+    } else if (!source.isDirect()) {
+      byte[] copy = new byte[bytes];
+      source.duplicate().get(copy);
+      write(offset, copy);
+    } else if (kind == MemoryKind.DEVICE) {
+      awaitWritable();
+      gpu()
+          .upload(
+              null,
+              RawMemory.addressOf(source) + source.position(),
+              addressOf(offset, bytes),
+              bytes);
+    } else {
+      RawMemory.copy(
+          RawMemory.addressOf(source) + source.position(), addressOf(offset, bytes), bytes);
+    }
+  }
+
+  /** Copies between buffers of any kind, and returns when the copy is complete. */
+  public void copyFrom(long offset, PooledBuffer source, long sourceOffset, long bytes) {
+    long to = addressOf(offset, bytes);
+    if (kind != MemoryKind.DEVICE) {
+      source.copyTo(sourceOffset, null, to, bytes);
+      return;
+    }
+    awaitWritable();
+    source.awaitReadable();
+    gpu().copy(source.addressOf(sourceOffset, bytes), to, bytes);
+  }
+
+  private void copyTo(long offset, @Nullable Object base, long to, long bytes) {
+    long from = addressOf(offset, bytes);
+    if (kind == MemoryKind.DEVICE) {
+      awaitReadable();
+      gpu().download(from, base, to, bytes);
+    } else {
+      RawMemory.copy(null, from, base, to, bytes);
+    }
+  }
+
+  @Override
+  public void write(long offset, byte[] source) {
+    copyFromArray(offset, source, 0, source.length);
+  }
+
+  @Override
+  public void write(long offset, int[] source) {
+    copyFromArray(offset, source, 0, RawMemory.bytesOf(source));
+  }
+
+  @Override
+  public void write(long offset, long[] source) {
+    copyFromArray(offset, source, 0, RawMemory.bytesOf(source));
+  }
+
+  @Override
+  public void write(long offset, float[] source) {
+    copyFromArray(offset, source, 0, RawMemory.bytesOf(source));
+  }
+
+  @Override
+  public void write(long offset, double[] source) {
+    copyFromArray(offset, source, 0, RawMemory.bytesOf(source));
+  }
+
+  @Override
+  public void read(long offset, byte[] target) {
+    copyToArray(offset, target, 0, target.length);
+  }
+
+  @Override
+  public void read(long offset, int[] target) {
+    copyToArray(offset, target, 0, RawMemory.bytesOf(target));
+  }
+
+  @Override
+  public void read(long offset, long[] target) {
+    copyToArray(offset, target, 0, RawMemory.bytesOf(target));
+  }
+
+  @Override
+  public void read(long offset, float[] target) {
+    copyToArray(offset, target, 0, RawMemory.bytesOf(target));
+  }
+
+  @Override
+  public void read(long offset, double[] target) {
+    copyToArray(offset, target, 0, RawMemory.bytesOf(target));
+  }
+
+  @Override
+  public void close() {
+    if (!CLOSED.compareAndSet(this, 0, 1)) {
+      throw new IllegalStateException("This buffer is already closed.");
+    }
+    allocation.release();
+  }
+
+  Allocation allocation() {
+    return allocation;
+  }
+
+  private long addressOf(long offset, long bytes) {
+    if (closed != 0) {
+      throw new IllegalStateException("This buffer is closed.");
+    }
+    return address + Objects.checkFromIndexSize(offset, bytes, length);
+  }
+
+  private static long positionIn(Object array, long offset, long bytes) {
+    return RawMemory.baseOf(array)
+        + Objects.checkFromIndexSize(offset, bytes, RawMemory.bytesOf(array));
+  }
+}

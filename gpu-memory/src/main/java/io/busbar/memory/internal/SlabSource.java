@@ -1,0 +1,42 @@
+package io.busbar.memory.internal;
+
+import io.busbar.memory.MemoryKind;
+import org.jspecify.annotations.Nullable;
+
+/** Where a {@link Pool} gets its slabs. */
+public interface SlabSource {
+  /** Ordinary native memory. */
+  SlabSource HOST =
+      new SlabSource() {
+        @Override
+        public MemoryKind kind() {
+          return MemoryKind.HOST;
+        }
+
+        @Override
+        public long allocate(long bytes) {
+          try {
+            return RawMemory.UNSAFE.allocateMemory(bytes);
+          } catch (OutOfMemoryError refused) {
+            return 0;
+          }
+        }
+
+        @Override
+        public void free(long address, long bytes) {
+          RawMemory.UNSAFE.freeMemory(address);
+        }
+      };
+
+  MemoryKind kind();
+
+  /** Returns the address of a new slab, or 0 if there is no room. */
+  long allocate(long bytes);
+
+  void free(long address, long bytes);
+
+  /** Returns the GPU that the memory belongs to, if any. */
+  default @Nullable Gpu gpu() {
+    return null;
+  }
+}

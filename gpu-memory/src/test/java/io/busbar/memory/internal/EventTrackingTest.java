@@ -1,0 +1,86 @@
+package io.busbar.memory.internal;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.busbar.memory.DataType;
+import java.time.Duration;
+import org.junit.jupiter.api.Test;
+
+class EventTrackingTest {
+  private final FakeCudaDriver driver = new FakeCudaDriver();
+  private final Gpu gpu = new Gpu(driver, Duration.ofMillis(300));
+  private final GpuStream stream = gpu.newStream();
+  private final PooledBuffer target = deviceInt(1);
+  private final PooledBuffer operand = deviceInt(2);
+
+  private PooledBuffer deviceInt(int value) {
+    PooledBuffer buffer = gpu.devicePool().allocate(4);
+    buffer.write(0, new int[] {value});
+    return buffer;
+  }
+
+  private Event add() {
+    return stream.reduce(Operator.SUM, DataType.INT, target, operand);
+  }
+
+  @Test
+  void aReadWaitsForTheLastWriter() {
+    add();
+    int[] sum = new int[1];
+    target.read(0, sum);
+    assertThat(sum).containsExactly(3);
+  }
+
+  @Test
+  void memoryIsNotReusedBeforeItsReadersHaveFinished() {
+    driver.stalled = true;
+    Event kernel = add();
+    assertThat(kernel.state()).isEqualTo(Event.State.PENDING);
+    long used = gpu.devicePool().usedBytes();
+    operand.close();
+    assertThat(gpu.devicePool().usedBytes()).isEqualTo(used);
+  }
+
+  @Test
+  void aFailureIsNeverReadAsPending() {
+    Event kernel = add();
+    driver.broken = true;
+    assertThat(kernel.state()).isEqualTo(Event.State.FAILED);
+    driver.broken = false;
+    assertThatThrownBy(target::awaitReadable).hasMessageContaining("ILLEGAL_ADDRESS");
+  }
+
+  @Test
+  void finishedIsRemembered() {
+    Event kernel = add();
+    kernel.await();
+    driver.broken = true;
+    assertThat(kernel.state()).isEqualTo(Event.State.FINISHED);
+  }
+
+  @Test
+  void queuedWorkIsCappedAndTheWaitHasADeadline() {
+    driver.stalled = true;
+    for (int i = 0; i < GpuStream.MAX_QUEUED; i++) {
+      add();
+    }
+    assertThatThrownBy(this::add).hasMessageContaining("did not end within 300 ms");
+  }
+
+  @Test
+  void eventsArePooled() {
+    for (int i = 0; i < 100; i++) {
+      add().await();
+    }
+    assertThat(driver.eventsCreated).hasValue(1);
+  }
+
+  @Test
+  void onlyADeviceThatDoesNotOrderRemoteWritesIsFlushed() {
+    gpu.afterRemoteWrite();
+    driver.remoteWrites = CudaDriver.RemoteWrites.ORDERED;
+    gpu.afterRemoteWrite();
+    assertThat(driver.flushes).hasValue(1);
+  }
+}

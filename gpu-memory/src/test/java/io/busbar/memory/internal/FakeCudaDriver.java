@@ -1,0 +1,119 @@
+package io.busbar.memory.internal;
+
+import io.busbar.memory.DataType;
+import io.busbar.memory.MemoryKind;
+import java.util.ArrayDeque;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.concurrent.atomic.AtomicInteger;
+
+/** A GPU in host memory whose queued work runs late: only after its event has been asked enough. */
+public final class FakeCudaDriver implements CudaDriver {
+  private final Pool scratch = new Pool(SlabSource.HOST, 1 << 20, Long.MAX_VALUE);
+  private final ArrayDeque<Runnable> work = new ArrayDeque<>();
+  private final Map<Long, Long> workBeforeEvent = new HashMap<>();
+  private long handles;
+  private long queued;
+  private int questions;
+
+  public volatile boolean stalled;
+  public volatile boolean broken;
+  public volatile RemoteWrites remoteWrites = RemoteWrites.FLUSHED;
+  public final AtomicInteger flushes = new AtomicInteger();
+  public final AtomicInteger kernels = new AtomicInteger();
+  public final AtomicInteger eventsCreated = new AtomicInteger();
+
+  @Override
+  public String name() {
+    return "fake";
+  }
+
+  @Override
+  public void bind() {}
+
+  @Override
+  public long allocate(MemoryKind kind, long bytes) {
+    return SlabSource.HOST.allocate(bytes);
+  }
+
+  @Override
+  public void free(MemoryKind kind, long address) {
+    SlabSource.HOST.free(address, 0);
+  }
+
+  @Override
+  public synchronized long createStream() {
+    return ++handles;
+  }
+
+  @Override
+  public void destroyStream(long stream) {}
+
+  @Override
+  public synchronized long createEvent() {
+    eventsCreated.incrementAndGet();
+    return ++handles;
+  }
+
+  @Override
+  public void destroyEvent(long event) {}
+
+  @Override
+  public synchronized void record(long event, long stream) {
+    workBeforeEvent.put(event, queued);
+  }
+
+  @Override
+  public synchronized boolean isFinished(long event) {
+    if (broken) {
+      throw new CudaException("Work on the GPU failed: CUDA_ERROR_ILLEGAL_ADDRESS");
+    }
+    if (!stalled && !work.isEmpty() && ++questions % 5 == 0) {
+      work.remove().run();
+    }
+    return queued - work.size() >= workBeforeEvent.get(event);
+  }
+
+  /** All streams share one queue, so they are already in order. */
+  @Override
+  public void waitFor(long stream, long event) {}
+
+  @Override
+  public synchronized void copy(long from, long to, long bytes, long stream) {
+    queued++;
+    work.add(() -> RawMemory.copy(from, to, bytes));
+  }
+
+  @Override
+  public synchronized void reduce(
+      Operator operator, DataType type, long target, long operand, long count, long stream) {
+    kernels.incrementAndGet();
+    queued++;
+    long bytes = count * type.bytes();
+    work.add(
+        () -> {
+          try (var a = scratch.allocate(bytes);
+              var b = scratch.allocate(bytes)) {
+            RawMemory.copy(target, a.address(), bytes);
+            RawMemory.copy(operand, b.address(), bytes);
+            new HostReduction().reduce(operator, type, a, b);
+            RawMemory.copy(a.address(), target, bytes);
+          }
+        });
+  }
+
+  @Override
+  public RemoteWrites remoteWrites() {
+    return remoteWrites;
+  }
+
+  @Override
+  public void flushRemoteWrites() {
+    flushes.incrementAndGet();
+  }
+
+  @Override
+  public void close() {
+    scratch.close();
+  }
+}
