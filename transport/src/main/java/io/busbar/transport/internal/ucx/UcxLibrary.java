@@ -1,0 +1,158 @@
+package io.busbar.transport.internal.ucx;
+
+import com.sun.jna.Memory;
+import com.sun.jna.Native;
+import com.sun.jna.NativeLibrary;
+import com.sun.jna.Pointer;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+import org.openucx.jucx.NativeLibs;
+import org.openucx.jucx.ucp.UcpEndpoint;
+import org.openucx.jucx.ucp.UcpWorker;
+
+/** Loads UCX into the process, and makes the calls that JUCX lacks. */
+public final class UcxLibrary {
+  private static final String SONAME = "libucp.so.0";
+
+  /** JUCX's native half is built against this release. */
+  private static final int MIN_MINOR_VERSION = 18;
+
+  private static final int STATUS_OK = 0;
+
+  /** The layout of {@code ucp_ep_attr_t}: a mask, a name and two socket addresses come first. */
+  private static final int EP_ATTR_TRANSPORTS = 8 + 32 + 128 + 128;
+
+  private static final int EP_ATTR_BYTES = 512;
+  private static final long EP_ATTR_FIELD_TRANSPORTS = 1 << 3;
+  private static final int TRANSPORT_ENTRY_BYTES = 16;
+  private static final int MAX_LANES = 64;
+
+  /** UCX reads these from the environment alone. What the operator has set there is kept. */
+  private static final Map<String, String> ENVIRONMENT =
+      Map.of(
+          // The JVM uses SIGSEGV for null checks; UCX before 1.20 would trap it.
+          "UCX_ERROR_SIGNALS", "",
+          // Slabs are registered explicitly, so UCX need not patch the allocator to watch them.
+          "UCX_MEM_EVENTS", "n",
+          // Without it, asking to hear of dead peers silently turns shared memory off.
+          "UCX_MM_ERROR_HANDLING", "y",
+          "UCX_KEEPALIVE_INTERVAL", "1s",
+          "UCX_TCP_TX_SEG_SIZE", "256k",
+          "UCX_TCP_RX_SEG_SIZE", "256k",
+          "UCX_WARN_UNUSED_ENV_VARS", "n",
+          // UCX logs to standard output; Busbar reports failures itself.
+          "UCX_LOG_LEVEL", "fatal");
+
+  private static @Nullable String loadedVersion;
+
+  private UcxLibrary() {}
+
+  /**
+   * Loads UCX from a prefix, or from the system if that is null. A process holds one UCX, so later
+   * calls get the first.
+   *
+   * @return its version
+   * @throws IOException that says why UCX cannot be used
+   */
+  public static synchronized String load(@Nullable Path home) throws IOException {
+    if (loadedVersion != null) {
+      return loadedVersion;
+    }
+    String platform = System.getProperty("os.name") + " on " + System.getProperty("os.arch");
+    if (!platform.equals("Linux on amd64")) {
+      throw new IOException(
+          "UCX's Java binding is built for Linux on amd64, and this is " + platform);
+    }
+    String file = home == null ? SONAME : libraryIn(home);
+    try {
+      ENVIRONMENT.forEach(UcxLibrary::setDefault);
+      NativeLibrary ucp = open(file);
+      int[] major = new int[1];
+      int[] minor = new int[1];
+      int[] patch = new int[1];
+      ucp.getFunction("ucp_get_version").invokeVoid(new Object[] {major, minor, patch});
+      String version = major[0] + "." + minor[0] + "." + patch[0];
+      if (major[0] != 1 || minor[0] < MIN_MINOR_VERSION) {
+        throw new IOException(
+            file
+                + " is UCX "
+                + version
+                + ", and Busbar needs 1."
+                + MIN_MINOR_VERSION
+                + " or later");
+      }
+      Native.register(Calls.class, ucp);
+      NativeLibs.load();
+      loadedVersion = version;
+      return version;
+    } catch (LinkageError e) {
+      throw new IOException("UCX cannot be loaded (" + firstLine(e) + ")", e);
+    }
+  }
+
+  static void setDefault(String variable, String value) {
+    LibC.setenv(variable, value, 0);
+  }
+
+  /** Returns whether the worker may sleep. JUCX's own call throws an exception for "no". */
+  static boolean arm(UcpWorker worker) {
+    return Calls.ucp_worker_arm(worker.getNativeId()) == STATUS_OK;
+  }
+
+  /** Returns the UCX transport of each of an endpoint's lanes; the first carries its messages. */
+  static List<String> lanes(UcpEndpoint endpoint) {
+    List<String> lanes = new ArrayList<>();
+    try (Memory attributes = new Memory(EP_ATTR_BYTES);
+        Memory entries = new Memory((long) MAX_LANES * TRANSPORT_ENTRY_BYTES)) {
+      attributes.clear();
+      attributes.setLong(0, EP_ATTR_FIELD_TRANSPORTS);
+      attributes.setPointer(EP_ATTR_TRANSPORTS, entries);
+      attributes.setInt(EP_ATTR_TRANSPORTS + 8, MAX_LANES);
+      attributes.setLong(EP_ATTR_TRANSPORTS + 16, TRANSPORT_ENTRY_BYTES);
+      if (Calls.ucp_ep_query(endpoint.getNativeId(), attributes) == STATUS_OK) {
+        for (long lane = 0; lane < attributes.getInt(EP_ATTR_TRANSPORTS + 8); lane++) {
+          lanes.add(entries.getPointer(lane * TRANSPORT_ENTRY_BYTES).getString(0));
+        }
+      }
+    }
+    return lanes;
+  }
+
+  private static NativeLibrary open(String file) throws IOException {
+    try {
+      return NativeLibrary.getInstance(file);
+    } catch (UnsatisfiedLinkError e) {
+      if (file.equals(SONAME)) {
+        throw new IOException("the system has no UCX (" + SONAME + ")", e);
+      }
+      throw e;
+    }
+  }
+
+  private static String libraryIn(Path home) throws IOException {
+    for (String folder : List.of("lib", "lib64")) {
+      Path file = home.toAbsolutePath().resolve(folder).resolve(SONAME);
+      if (Files.exists(file)) {
+        return file.toString();
+      }
+    }
+    throw new IOException("there is no lib/" + SONAME + " in " + home.toAbsolutePath());
+  }
+
+  private static String firstLine(Throwable error) {
+    return String.valueOf(error.getMessage()).lines().limit(2).collect(Collectors.joining(" "));
+  }
+
+  private static final class Calls {
+    /** A {@code ucs_status_t} is one byte. */
+    static native byte ucp_worker_arm(long worker);
+
+    static native byte ucp_ep_query(long endpoint, Pointer attributes);
+  }
+}

@@ -1,0 +1,337 @@
+package io.busbar.transport.internal.ucx;
+
+import static java.util.Objects.requireNonNull;
+
+import io.busbar.memory.MemoryKind;
+import io.busbar.memory.internal.CudaDriver;
+import io.busbar.memory.internal.Gpu;
+import io.busbar.memory.internal.PooledBuffer;
+import io.busbar.memory.internal.RawMemory;
+import io.busbar.transport.internal.Header;
+import io.busbar.transport.internal.Link;
+import io.busbar.transport.internal.Peer;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.nio.charset.StandardCharsets;
+import java.util.ArrayDeque;
+import java.util.Base64;
+import java.util.Collections;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+import org.openucx.jucx.UcxException;
+import org.openucx.jucx.ucp.UcpAmData;
+import org.openucx.jucx.ucp.UcpConstants;
+import org.openucx.jucx.ucp.UcpContext;
+import org.openucx.jucx.ucp.UcpEndpoint;
+import org.openucx.jucx.ucp.UcpEndpointParams;
+import org.openucx.jucx.ucp.UcpParams;
+import org.openucx.jucx.ucp.UcpWorker;
+import org.openucx.jucx.ucp.UcpWorkerParams;
+import org.openucx.jucx.ucs.UcsConstants;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Carries messages as UCX active messages, over RDMA, shared memory, CUDA IPC or TCP. The
+ * transport's lock makes the single-threaded worker safe.
+ */
+public final class UcxLink implements Link, Link.Poller {
+  private static final Logger LOG = LoggerFactory.getLogger(UcxLink.class);
+  private static final int MESSAGE_ID = 1;
+
+  /** {@code UCP_AM_SEND_FLAG_COPY_HEADER}, which JUCX does not name. */
+  private static final long COPY_HEADER = 1 << 3;
+
+  private static final long CLOSE_NANOS = TimeUnit.SECONDS.toNanos(1);
+
+  private final UcxOptions options;
+  private final String version;
+  private final String domain = UcxOptions.sharedMemoryDomain();
+  private final UcpContext context;
+  private final UcpWorker worker;
+  private final UcxMemory memory;
+  private final UcxRequests requests;
+  private final ByteBuffer outgoingHeader = ByteBuffer.allocateDirect(Header.BYTES);
+  private final ByteBuffer pollDescriptor =
+      ByteBuffer.allocateDirect(8).order(ByteOrder.nativeOrder());
+
+  /** Endpoints cannot be closed inside UCX's callbacks, so they wait here for the next poll. */
+  private final ArrayDeque<UcpEndpoint> toClose = new ArrayDeque<>();
+
+  /** JUCX holds an endpoint's error handler weakly, so endpoints are kept until they are closed. */
+  private final Set<UcpEndpoint> endpoints = Collections.newSetFromMap(new IdentityHashMap<>());
+
+  private @Nullable Host host;
+
+  /** Opens UCX, or throws an exception that says why it cannot be used. */
+  public static UcxLink open(UcxOptions options) throws IOException {
+    String version = UcxLibrary.load(options.home());
+    try {
+      return new UcxLink(options, version);
+    } catch (UcxException | LinkageError e) {
+      throw new IOException("UCX " + version + " did not start (" + e.getMessage() + ")", e);
+    }
+  }
+
+  private UcxLink(UcxOptions options, String version) throws IOException {
+    this.options = options;
+    this.version = version;
+    Gpu gpu = options.gpu();
+    if (gpu != null && gpu.driver().remoteWrites() == CudaDriver.RemoteWrites.UNSAFE) {
+      UcxLibrary.setDefault("UCX_IB_GPU_DIRECT_RDMA", "no");
+    }
+    // Slabs are deregistered on whichever thread frees them, so the context must be thread-safe.
+    UcpParams parameters =
+        new UcpParams().requestAmFeature().requestWakeupFeature().setMtWorkersShared(true);
+    options.config().forEach(parameters::setConfig);
+    context = new UcpContext(parameters);
+    try {
+      worker = context.newWorker(new UcpWorkerParams());
+    } catch (UcxException e) {
+      context.close();
+      throw e;
+    }
+    memory = new UcxMemory(context);
+    boolean cuda =
+        UcsConstants.MEMORY_TYPE.isMemTypeSupported(
+            context.getMemoryTypesMask(), UcsConstants.MEMORY_TYPE.UCS_MEMORY_TYPE_CUDA);
+    requests = new UcxRequests(memory, cuda ? gpu : null);
+    pollDescriptor.putInt(0, worker.getEventFD()).putShort(4, LibC.POLLIN);
+  }
+
+  @Override
+  public String toString() {
+    return "UCX "
+        + version
+        + (options.network() ? "" : " within this host only, as Spark's security is on");
+  }
+
+  @Override
+  public String name() {
+    return "ucx";
+  }
+
+  @Override
+  public String start(Host host) {
+    this.host = host;
+    worker.setAmRecvHandler(MESSAGE_ID, this::onMessage, UcpConstants.UCP_AM_FLAG_WHOLE_MSG);
+    ByteBuffer address = worker.getAddress();
+    return domain + " " + StandardCharsets.US_ASCII.decode(Base64.getEncoder().encode(address));
+  }
+
+  @Override
+  public @Nullable String objection(String address) {
+    return options.network() || address.startsWith(domain + " ")
+        ? null
+        : "it is on another host, and UCX has no authentication or encryption"
+            + " (spark.busbar.ucx.trustedNetwork=true allows it)";
+  }
+
+  @Override
+  public Connection connect(Peer peer, int epoch) {
+    String address = requireNonNull(peer.addresses().get(name()));
+    byte[] decoded = Base64.getDecoder().decode(address.substring(address.indexOf(' ') + 1));
+    ByteBuffer direct = ByteBuffer.allocateDirect(decoded.length).put(decoded).flip();
+    UcpEndpoint endpoint =
+        worker.newEndpoint(
+            new UcpEndpointParams()
+                .setUcpAddress(direct)
+                .setPeerErrorHandlingMode()
+                .setErrorHandler(
+                    (failed, status, message) ->
+                        requireNonNull(host)
+                            .onFailure(peer.id(), epoch, new IOException("UCX: " + message))));
+    endpoints.add(endpoint);
+    return new UcxConnection(endpoint, peer.id(), epoch);
+  }
+
+  @Override
+  public Poller poller() {
+    return this;
+  }
+
+  @Override
+  public int poll() {
+    requests.bindGpu();
+    int work = 0;
+    for (; !toClose.isEmpty(); work++) {
+      closeEndpoint(toClose.remove());
+    }
+    try {
+      return work + worker.progress();
+    } catch (Exception e) {
+      throw new IllegalStateException("UCX failed to make progress", e);
+    }
+  }
+
+  @Override
+  public boolean arm() {
+    return toClose.isEmpty() && UcxLibrary.arm(worker);
+  }
+
+  @Override
+  public void sleep(int timeoutMs) {
+    LibC.poll(RawMemory.addressOf(pollDescriptor), 1, timeoutMs);
+  }
+
+  @Override
+  public void wake() {
+    worker.signal();
+  }
+
+  @Override
+  public void close() {
+    Runnable shutDown =
+        () -> {
+          long start = System.nanoTime();
+          while ((poll() > 0 || !endpoints.isEmpty()) && System.nanoTime() - start < CLOSE_NANOS) {
+            Thread.yield();
+          }
+          worker.close();
+          requests.close();
+          memory.close();
+          context.close();
+        };
+    if (host == null) {
+      shutDown.run();
+    } else {
+      host.locked(shutDown);
+    }
+  }
+
+  private void closeEndpoint(UcpEndpoint endpoint) {
+    try {
+      endpoint.closeNonBlockingForce();
+    } catch (UcxException alreadyBroken) {
+      LOG.debug("Closing a UCX endpoint", alreadyBroken);
+    }
+    endpoints.remove(endpoint);
+  }
+
+  /** Never throws, because it runs inside UCX. */
+  private int onMessage(
+      long headerAddress, long headerBytes, UcpAmData data, @Nullable UcpEndpoint reply) {
+    try {
+      Header header = Header.readFrom(RawMemory.view(headerAddress, (int) headerBytes));
+      if (header.rendezvous()
+          && data.getLength() == Math.max(1, header.length())
+          && !data.isDataValid()) {
+        var offer = new UcxOffer(data.getDataHandle(), header.length());
+        requireNonNull(host).onOffer(header, offer);
+        return offer.leaveCallback();
+      }
+      if (header.rendezvous() || data.getLength() != header.length() || !data.isDataValid()) {
+        throw new IOException(
+            "A payload of " + data.getLength() + " bytes does not match " + header);
+      }
+      requireNonNull(host)
+          .onMessage(header, RawMemory.view(data.getDataAddress(), (int) header.length()));
+    } catch (Throwable failure) {
+      LOG.warn("Busbar dropped a message that came over UCX.", failure);
+    }
+    return UcsConstants.STATUS.UCS_OK;
+  }
+
+  private final class UcxOffer implements Offer {
+    private final long descriptor;
+    private final long length;
+    private boolean inCallback = true;
+    private boolean settled;
+
+    UcxOffer(long descriptor, long length) {
+      this.descriptor = descriptor;
+      this.length = length;
+    }
+
+    /** Returns the status that tells UCX whether to keep the descriptor. */
+    int leaveCallback() {
+      inCallback = false;
+      return settled ? UcsConstants.STATUS.UCS_OK : UcsConstants.STATUS.UCS_INPROGRESS;
+    }
+
+    @Override
+    public void pull(PooledBuffer target, Completion completion) {
+      boolean started =
+          requests.receive(
+              target,
+              length,
+              completion,
+              (address, bytes, callback, parameters) -> {
+                settled = true;
+                worker.recvAmDataNonBlocking(descriptor, address, bytes, callback, parameters);
+              });
+      if (!started) {
+        discard();
+      }
+    }
+
+    @Override
+    public void discard() {
+      if (!settled && !inCallback) {
+        worker.amDataRelease(descriptor);
+      }
+      settled = true;
+    }
+  }
+
+  private final class UcxConnection implements Connection {
+    private final UcpEndpoint endpoint;
+    private final long peerId;
+    private final int epoch;
+    private final String hostPath;
+    private final String devicePath;
+
+    UcxConnection(UcpEndpoint endpoint, long peerId, int epoch) {
+      this.endpoint = endpoint;
+      this.peerId = peerId;
+      this.epoch = epoch;
+      List<String> lanes = UcxLibrary.lanes(endpoint);
+      hostPath = "ucx/" + (lanes.isEmpty() ? "unknown" : lanes.get(0));
+      devicePath = lanes.contains("cuda_ipc") ? "ucx/cuda_ipc" : hostPath;
+    }
+
+    @Override
+    public String path(MemoryKind kind) {
+      return kind == MemoryKind.DEVICE ? devicePath : hostPath;
+    }
+
+    @Override
+    public void send(Header header, PooledBuffer payload, Completion completion) {
+      long flags =
+          COPY_HEADER
+              | (header.rendezvous()
+                  ? UcpConstants.UCP_AM_SEND_FLAG_RNDV
+                  : UcpConstants.UCP_AM_SEND_FLAG_EAGER);
+      header.writeTo(outgoingHeader.clear());
+      requests.send(
+          payload,
+          header.rendezvous(),
+          failure -> {
+            if (failure != null) {
+              requireNonNull(host)
+                  .onFailure(peerId, epoch, failure); // It left a gap in the sequence.
+            }
+            completion.onDone(failure);
+          },
+          (address, bytes, callback, parameters) ->
+              endpoint.sendAmNonBlocking(
+                  MESSAGE_ID,
+                  RawMemory.addressOf(outgoingHeader),
+                  Header.BYTES,
+                  address,
+                  bytes,
+                  flags,
+                  callback,
+                  parameters));
+    }
+
+    @Override
+    public void close() {
+      toClose.add(endpoint);
+    }
+  }
+}

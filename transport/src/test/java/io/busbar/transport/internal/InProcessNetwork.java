@@ -1,0 +1,200 @@
+package io.busbar.transport.internal;
+
+import io.busbar.memory.MemoryKind;
+import io.busbar.memory.internal.PooledBuffer;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.Set;
+import java.util.UUID;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.function.BiConsumer;
+import java.util.function.Predicate;
+
+/** Links within one JVM that reorder their messages by a seed, and misbehave on request. */
+public final class InProcessNetwork implements AutoCloseable {
+  private final Random random;
+  private final Map<String, Node> nodes = new ConcurrentHashMap<>();
+  private final List<Runnable> inTransit = new ArrayList<>();
+  private final ExecutorService courier = Executors.newSingleThreadExecutor();
+
+  /** Messages that are lost. */
+  public volatile Predicate<Header> drop = header -> false;
+
+  /** Eager messages that come twice. */
+  public volatile Predicate<Header> duplicate = header -> false;
+
+  /** Sees, and may change, each payload on its way. */
+  public volatile BiConsumer<Header, byte[]> tamper = (header, payload) -> {};
+
+  private boolean held;
+
+  public InProcessNetwork(long seed) {
+    random = new Random(seed);
+  }
+
+  public Link newLink(String name) {
+    return new Node(name);
+  }
+
+  public Transport newTransport(String name, Duration timeout) throws IOException {
+    return new LinkTransport(
+        new LinkTransport.Options(name, timeout, true), List.of(newLink("in-process")));
+  }
+
+  /** Delays everything until {@link #resume}, as if the other side were stopped. */
+  public synchronized void hold() {
+    held = true;
+  }
+
+  public synchronized void resume() {
+    held = false;
+    inTransit.forEach(ignored -> courier.execute(this::deliverOne));
+  }
+
+  @Override
+  public void close() {
+    courier.shutdownNow();
+  }
+
+  private synchronized void post(Node to, Runnable action) {
+    if (nodes.containsKey(to.address)) {
+      inTransit.add(() -> to.host.locked(action));
+    }
+    if (!courier.isShutdown()) {
+      courier.execute(this::deliverOne);
+    }
+  }
+
+  private void deliverOne() {
+    Runnable next;
+    synchronized (this) {
+      if (held || inTransit.isEmpty()) {
+        return;
+      }
+      next = inTransit.remove(random.nextInt(Math.min(8, inTransit.size())));
+    }
+    next.run();
+  }
+
+  private byte[] copyOf(Header header, PooledBuffer payload) {
+    byte[] bytes = new byte[(int) payload.length()];
+    payload.read(0, bytes);
+    tamper.accept(header, bytes);
+    return bytes;
+  }
+
+  private final class Node implements Link {
+    private final String name;
+    private final String address = UUID.randomUUID().toString();
+    private volatile Host host;
+
+    Node(String name) {
+      this.name = name;
+    }
+
+    @Override
+    public String name() {
+      return name;
+    }
+
+    @Override
+    public String start(Host host) {
+      this.host = host;
+      nodes.put(address, this);
+      return address;
+    }
+
+    @Override
+    public Connection connect(Peer peer, int epoch) throws IOException {
+      Node to = nodes.get(peer.addresses().get(name));
+      if (to == null) {
+        throw new IOException("connection refused");
+      }
+      return new Pipe(this, to);
+    }
+
+    @Override
+    public void close() {
+      nodes.remove(address);
+    }
+  }
+
+  private final class Pipe implements Link.Connection {
+    private final Node from;
+    private final Node to;
+    private final Set<Link.Completion> offered = new HashSet<>();
+
+    Pipe(Node from, Node to) {
+      this.from = from;
+      this.to = to;
+    }
+
+    @Override
+    public String path(MemoryKind kind) {
+      return from.name;
+    }
+
+    @Override
+    public void send(Header header, PooledBuffer payload, Link.Completion sent) {
+      byte[] bytes = copyOf(header, payload);
+      int copies = drop.test(header) ? 0 : duplicate.test(header) ? 2 : 1;
+      for (int i = 0; i < copies; i++) {
+        post(
+            to,
+            () -> {
+              if (header.rendezvous()) {
+                to.host.onOffer(header, offerOf(bytes, sent));
+              } else {
+                to.host.onMessage(header, ByteBuffer.wrap(bytes));
+              }
+            });
+      }
+      if (header.rendezvous()) {
+        offered.add(sent);
+      } else {
+        sent.onDone(null);
+      }
+    }
+
+    private Link.Offer offerOf(byte[] bytes, Link.Completion sent) {
+      return new Link.Offer() {
+        @Override
+        public void pull(PooledBuffer target, Link.Completion received) {
+          post(
+              to,
+              () -> {
+                target.write(0, bytes);
+                received.onDone(null);
+                discard();
+              });
+        }
+
+        @Override
+        public void discard() {
+          post(
+              from,
+              () -> {
+                if (offered.remove(sent)) {
+                  sent.onDone(null);
+                }
+              });
+        }
+      };
+    }
+
+    @Override
+    public void close() {
+      List<Link.Completion> abandoned = List.copyOf(offered);
+      offered.clear();
+      abandoned.forEach(sent -> sent.onDone(new IOException("closed")));
+    }
+  }
+}
