@@ -1,0 +1,238 @@
+package io.busbar.collectives.internal;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
+
+import io.busbar.collectives.CollectiveException;
+import io.busbar.collectives.ReduceOp;
+import io.busbar.memory.Buffer;
+import io.busbar.memory.DataType;
+import io.busbar.memory.MemoryKind;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Locale;
+import java.util.Objects;
+import java.util.Random;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Supplier;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class CommunicatorTest {
+  private static final int[] COUNTS = {0, 1, 8, 9, 100, 777};
+
+  private final TestRanks ranks = new TestRanks();
+
+  private static double[] randomOf(int rank, int count) {
+    return new Random(rank).doubles(count).map(value -> Math.scalb(value, rank * 3)).toArray();
+  }
+
+  private static void assertAllFailed(List<Object> outcomes, String... parts) {
+    assertThat(outcomes)
+        .isNotEmpty()
+        .allSatisfy(
+            outcome ->
+                assertThat((Throwable) outcome)
+                    .isInstanceOf(CollectiveException.class)
+                    .hasMessageContainingAll(parts));
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {1, 2, 3, 5, 7, 8, 11})
+  void sumsAreRightAndHaveTheSameBitsOnEveryRank(int size) throws Exception {
+    for (int count : COUNTS) {
+      List<Object> results =
+          ranks.run(
+              size,
+              comm -> {
+                double[] data = randomOf(comm.rank(), count);
+                comm.allReduce(data, ReduceOp.SUM);
+                return data;
+              });
+      double[] expected = new double[count];
+      for (int rank = 0; rank < size; rank++) {
+        double[] part = randomOf(rank, count);
+        Arrays.setAll(expected, i -> expected[i] + part[i]);
+      }
+      assertThat((double[]) results.get(0))
+          .containsExactly(expected, org.assertj.core.data.Offset.offset(1e-5));
+      assertThat(results)
+          .allMatch(result -> Arrays.equals((double[]) result, (double[]) results.get(0)));
+    }
+  }
+
+  @Test
+  void everyArrayTypeAndOperatorWorksAndNaNWins() throws Exception {
+    assertThat(
+            ranks.run(
+                3,
+                comm -> {
+                  int[] ints = {comm.rank() + 1};
+                  long[] longs = {comm.rank() - 5L};
+                  float[] floats = {comm.rank() == 1 ? Float.NaN : 1, comm.rank()};
+                  comm.allReduce(ints, ReduceOp.SUM);
+                  comm.allReduce(longs, ReduceOp.MIN);
+                  comm.allReduce(floats, ReduceOp.MAX);
+                  return List.of(ints[0], longs[0], floats[0], floats[1]);
+                }))
+        .containsOnly(List.of(6, -5L, Float.NaN, 2f));
+  }
+
+  @ParameterizedTest
+  @EnumSource(MemoryKind.class)
+  void buffersAreReducedWhereTheyAre(MemoryKind kind) throws Exception {
+    for (int size : new int[] {2, 3}) {
+      long[] expected = LongStream.range(0, 500).map(i -> i * size * (size + 1) / 2).toArray();
+      assertThat(
+              ranks.run(
+                  size,
+                  comm -> {
+                    long[] data =
+                        LongStream.range(0, 500).map(i -> i * (comm.rank() + 1)).toArray();
+                    Buffer buffer = comm.allocate(kind, 8L * data.length);
+                    buffer.write(0, data);
+                    comm.allReduce(buffer, DataType.LONG, ReduceOp.SUM);
+                    comm.broadcast(buffer, 1);
+                    buffer.read(0, data);
+                    return Arrays.equals(data, expected);
+                  }))
+          .containsOnly(true);
+    }
+    assertThat(ranks.driver.kernels.get() > 0).isEqualTo(kind == MemoryKind.DEVICE);
+  }
+
+  @Test
+  void aBroadcastComesFromAnyRoot() throws Exception {
+    assertThat(
+            ranks.run(
+                5,
+                comm -> {
+                  for (int root = 0; root < 5; root++) {
+                    for (int count : COUNTS) {
+                      double[] data = randomOf(comm.rank(), count);
+                      comm.broadcast(data, root);
+                      assertThat(data).isEqualTo(randomOf(root, count));
+                    }
+                  }
+                  return "checked";
+                }))
+        .containsOnly("checked");
+  }
+
+  @Test
+  void nobodyPassesABarrierBeforeAllHaveReachedIt() throws Exception {
+    AtomicInteger arrived = new AtomicInteger();
+    assertThat(
+            ranks.run(
+                6,
+                comm -> {
+                  Thread.sleep(30L * comm.rank());
+                  arrived.incrementAndGet();
+                  comm.barrier();
+                  return arrived.get();
+                }))
+        .containsOnly(6);
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {3, 5, 1000})
+  void differentCountsShowBothSidesOnEitherSideOfAThreshold(int odd) throws Exception {
+    assertAllFailed(
+        ranks.run(
+            5,
+            comm -> {
+              comm.allReduce(new double[comm.rank() == 3 ? odd : 4], ReduceOp.SUM);
+              return null;
+            }),
+        "allReduce #1 in the test",
+        "rank 3",
+        "4 doubles",
+        String.format(Locale.ROOT, "%,d doubles", odd));
+  }
+
+  @Test
+  void differentTypesAndOperatorsShowBothSides() throws Exception {
+    assertAllFailed(
+        ranks.run(
+            2,
+            comm -> {
+              if (comm.rank() == 0) {
+                comm.allReduce(new long[4], ReduceOp.MAX);
+              } else {
+                comm.allReduce(new double[4], ReduceOp.SUM);
+              }
+              return null;
+            }),
+        "4 longs (MAX)",
+        "4 doubles (SUM)");
+  }
+
+  @Test
+  void aRankThatReturnsEarlyIsNamedWithTheCall() throws Exception {
+    List<Object> outcomes =
+        ranks.run(
+            4,
+            comm -> {
+              comm.barrier();
+              if (comm.rank() != 3) {
+                comm.allReduce(new int[1], ReduceOp.SUM);
+              }
+              return null;
+            });
+    assertAllFailed(
+        outcomes.subList(0, 3), "rank 3 left after barrier #1", "never called allReduce #2");
+  }
+
+  @Test
+  void twoThreadsAtOnceGetAClearError() throws Exception {
+    CountDownLatch refused = new CountDownLatch(1);
+    List<Object> outcomes =
+        ranks.run(
+            2,
+            comm -> {
+              if (comm.rank() == 1) {
+                refused.await();
+                comm.barrier();
+                return null;
+              }
+              Supplier<Throwable> attempt =
+                  () -> {
+                    Throwable thrown = catchThrowable(comm::barrier);
+                    refused.countDown();
+                    return thrown;
+                  };
+              var other = CompletableFuture.supplyAsync(attempt, task -> new Thread(task).start());
+              return Stream.of(attempt.get(), other.get())
+                  .filter(Objects::nonNull)
+                  .findAny()
+                  .orElseThrow();
+            });
+    assertThat((Throwable) outcomes.get(0)).hasMessageContaining("Two threads");
+  }
+
+  @Test
+  void badArgumentsAreRefusedAndTheCommunicatorGoesOn() throws Exception {
+    assertThat(
+            ranks.run(
+                2,
+                comm -> {
+                  assertThatThrownBy(() -> comm.broadcast(new int[1], 2))
+                      .hasMessageContaining("from 0 to 1");
+                  assertThatThrownBy(
+                          () ->
+                              comm.allReduce(
+                                  comm.allocate(MemoryKind.HOST, 7), DataType.INT, ReduceOp.SUM))
+                      .hasMessageContaining("multiple of 4");
+                  comm.barrier();
+                  return "on";
+                }))
+        .containsOnly("on");
+  }
+}

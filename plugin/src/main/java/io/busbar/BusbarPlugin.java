@@ -1,0 +1,20 @@
+package io.busbar;
+
+import io.busbar.plugin.internal.DriverSide;
+import io.busbar.plugin.internal.ExecutorSide;
+import org.apache.spark.api.plugin.DriverPlugin;
+import org.apache.spark.api.plugin.ExecutorPlugin;
+import org.apache.spark.api.plugin.SparkPlugin;
+
+/** Switches Busbar on: {@code spark.plugins io.busbar.BusbarPlugin}. */
+public final class BusbarPlugin implements SparkPlugin {
+  @Override
+  public DriverPlugin driverPlugin() {
+    return new DriverSide();
+  }
+
+  @Override
+  public ExecutorPlugin executorPlugin() {
+    return new ExecutorSide();
+  }
+}

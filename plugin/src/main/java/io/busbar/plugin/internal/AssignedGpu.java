@@ -1,0 +1,57 @@
+package io.busbar.plugin.internal;
+
+import io.busbar.memory.internal.CudaException;
+import io.busbar.memory.internal.Gpu;
+import io.busbar.memory.internal.NativeCudaDriver;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import org.apache.spark.resource.ResourceInformation;
+import org.jspecify.annotations.Nullable;
+
+/** The GPU that Spark has given this executor, or else the reason that there is none. */
+public record AssignedGpu(@Nullable Gpu gpu, String whyNone) implements AutoCloseable {
+  public static AssignedGpu none(String why) {
+    return new AssignedGpu(null, why);
+  }
+
+  static AssignedGpu open(Map<String, ResourceInformation> resources, Duration timeout) {
+    ResourceInformation assigned = resources.get("gpu");
+    if (assigned == null || assigned.addresses().length == 0) {
+      return none(
+          "Spark has assigned it none; set spark.executor.resource.gpu.amount, as in"
+              + " conf/gpu.conf");
+    }
+    try {
+      int ordinal = ordinalOf(assigned.addresses()[0], System.getenv("CUDA_VISIBLE_DEVICES"));
+      return new AssignedGpu(new Gpu(NativeCudaDriver.open(ordinal), timeout), "");
+    } catch (CudaException e) {
+      return none(String.valueOf(e.getMessage()));
+    }
+  }
+
+  /** CUDA numbers only the visible devices, where Spark's address numbers the host's. */
+  static int ordinalOf(String address, @Nullable String visibleDevices) {
+    int position =
+        visibleDevices == null ? -1 : List.of(visibleDevices.split(",", -1)).indexOf(address);
+    if (position < 0 && !address.matches("\\d{1,4}")) {
+      throw new CudaException("Spark's address for it, '" + address + "', is no device number");
+    }
+    return position >= 0 ? position : Integer.parseInt(address);
+  }
+
+  /** Returns the GPU, or throws an error that says why there is none. */
+  public Gpu require() {
+    if (gpu == null) {
+      throw new IllegalStateException("This executor has no GPU: " + whyNone + ".");
+    }
+    return gpu;
+  }
+
+  @Override
+  public void close() {
+    if (gpu != null) {
+      gpu.close();
+    }
+  }
+}

@@ -1,0 +1,53 @@
+package io.busbar.plugin.internal;
+
+import static java.util.Objects.requireNonNull;
+
+import java.io.IOException;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Supplier;
+import org.apache.spark.SparkContext;
+import org.apache.spark.api.plugin.DriverPlugin;
+import org.apache.spark.api.plugin.PluginContext;
+import org.apache.spark.scheduler.SparkListener;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Busbar on the driver: checks the settings, and answers executors' calls. No data passes here. */
+public final class DriverSide implements DriverPlugin {
+  private static final Logger LOG = LoggerFactory.getLogger(DriverSide.class);
+  private static final String SHUFFLE_MANAGER = "io.busbar.shuffle.BusbarShuffleManager";
+
+  private final Map<Class<?>, SparkListener> services = new ConcurrentHashMap<>();
+  private @Nullable SparkContext spark;
+
+  @Override
+  public Map<String, String> init(SparkContext context, PluginContext plugin) {
+    spark = context;
+    new Settings(plugin.conf()).check().forEach(LOG::warn);
+    if (!plugin.conf().get("spark.shuffle.manager", "").strip().equals(SHUFFLE_MANAGER)) {
+      LOG.warn(
+          "Busbar serves collectives only. For its shuffle, add: spark.shuffle.manager {}",
+          SHUFFLE_MANAGER);
+    }
+    return Map.of();
+  }
+
+  /** Returns the one instance of a service, which from its first use hears Spark's events. */
+  public <S extends SparkListener> S service(Class<S> type, Supplier<S> create) {
+    return type.cast(
+        services.computeIfAbsent(
+            type,
+            t -> {
+              S service = create.get();
+              requireNonNull(spark).addSparkListener(service);
+              return service;
+            }));
+  }
+
+  @Override
+  public Object receive(Object message) throws IOException, ClassNotFoundException {
+    return RpcCodec.encode(((DriverCall<?>) RpcCodec.decode(message)).answer(this));
+  }
+}

@@ -1,0 +1,116 @@
+package io.busbar.plugin.internal;
+
+import io.busbar.memory.internal.Pool;
+import io.busbar.memory.internal.SlabSource;
+import io.busbar.transport.internal.Transport;
+import java.io.IOException;
+import java.io.Serializable;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.ServiceLoader;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.api.plugin.PluginContext;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** What the shuffle and the collectives share on one executor. Thread-safe. */
+public final class ExecutorRuntime implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(ExecutorRuntime.class);
+  private static final long TRANSFER_SLAB_BYTES = 4 << 20;
+
+  private final PluginContext context;
+  private final SparkEnv env;
+  private final Settings settings;
+  private final AssignedGpu gpu;
+  private final Transport transport;
+  private final PeerDirectory peers = new PeerDirectory(ids -> ask(new PeerRegistry.Lookup(ids)));
+  private final Pool transferPool = new Pool(SlabSource.HOST, TRANSFER_SLAB_BYTES, Long.MAX_VALUE);
+  private final List<AutoCloseable> features = new ArrayList<>();
+
+  ExecutorRuntime(PluginContext context, SparkEnv env) throws IOException {
+    this.context = context;
+    this.env = env;
+    settings = new Settings(context.conf());
+    gpu = AssignedGpu.open(context.resources(), settings.timeout());
+    Transports.Started started = Transports.start(settings, env, gpu.gpu());
+    transport = started.transport();
+    try {
+      for (Feature feature : ServiceLoader.load(Feature.class, Feature.class.getClassLoader())) {
+        features.add(feature.start(this));
+      }
+      ask(new PeerRegistry.Register(env.executorId(), transport.self(), started.warning()));
+    } catch (IOException | RuntimeException e) {
+      close();
+      throw e;
+    }
+  }
+
+  public Settings settings() {
+    return settings;
+  }
+
+  public SparkEnv env() {
+    return env;
+  }
+
+  public Transport transport() {
+    return transport;
+  }
+
+  public PeerDirectory peers() {
+    return peers;
+  }
+
+  public AssignedGpu gpu() {
+    return gpu;
+  }
+
+  /**
+   * Returns the host memory for bytes in transit. It never refuses, because waiting for it could
+   * deadlock; instead each user keeps to its share of {@link Settings#transferBytes}.
+   */
+  public Pool transferPool() {
+    return transferPool;
+  }
+
+  /** Returns what a {@link Feature} started. */
+  public <T> T feature(Class<T> type) {
+    return features.stream()
+        .filter(type::isInstance)
+        .map(type::cast)
+        .findFirst()
+        .orElseThrow(
+            () ->
+                new IllegalStateException(
+                    "Busbar's jar has lost its META-INF/services. If you shade it, merge those"
+                        + " files."));
+  }
+
+  /** Calls the driver, within {@code spark.rpc.askTimeout}. */
+  @SuppressWarnings("unchecked")
+  public <R extends Serializable> R ask(DriverCall<R> call) throws IOException {
+    try {
+      return (R) RpcCodec.decode(context.ask(RpcCodec.encode(call)));
+    } catch (Exception e) {
+      if (e instanceof InterruptedException) {
+        Thread.currentThread().interrupt();
+      }
+      throw new IOException("The driver did not answer Busbar: " + e, e);
+    }
+  }
+
+  @Override
+  public void close() {
+    LOG.info("Busbar sent these bytes: {}", transport.traffic());
+    List<AutoCloseable> parts = new ArrayList<>(List.of(transport));
+    parts.addAll(features);
+    parts.addAll(List.of(transferPool, gpu));
+    for (AutoCloseable part : parts) {
+      try {
+        part.close();
+      } catch (Exception e) {
+        LOG.warn("Busbar could not stop {}", part, e);
+      }
+    }
+  }
+}

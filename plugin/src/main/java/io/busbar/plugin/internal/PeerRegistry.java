@@ -1,0 +1,55 @@
+package io.busbar.plugin.internal;
+
+import io.busbar.transport.internal.Peer;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import org.apache.spark.scheduler.SparkListener;
+import org.apache.spark.scheduler.SparkListenerExecutorRemoved;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The driver's list of live executors and how to reach them. */
+final class PeerRegistry extends SparkListener {
+  private static final Logger LOG = LoggerFactory.getLogger(PeerRegistry.class);
+
+  private final Map<String, Peer> peers = new ConcurrentHashMap<>();
+  private final Set<String> warned = ConcurrentHashMap.newKeySet();
+
+  /** Adds an executor. Its warning is repeated, once, in the log that users read. */
+  record Register(String executorId, Peer peer, @Nullable String warning)
+      implements DriverCall<Boolean> {
+    @Override
+    public Boolean answer(DriverSide driver) {
+      PeerRegistry registry = of(driver);
+      registry.peers.put(executorId, peer);
+      if (warning != null && registry.warned.size() < 10 && registry.warned.add(warning)) {
+        LOG.warn("On {}: {}", peer, warning);
+      }
+      return true;
+    }
+  }
+
+  /** Returns those of the executors that live. */
+  record Lookup(List<String> executorIds) implements DriverCall<HashMap<String, Peer>> {
+    @Override
+    @SuppressWarnings("NonApiType") // An answer must be serializable.
+    public HashMap<String, Peer> answer(DriverSide driver) {
+      HashMap<String, Peer> found = new HashMap<>();
+      executorIds.forEach(id -> found.compute(id, (key, none) -> of(driver).peers.get(key)));
+      return found;
+    }
+  }
+
+  @Override
+  public void onExecutorRemoved(SparkListenerExecutorRemoved removed) {
+    peers.remove(removed.executorId());
+  }
+
+  private static PeerRegistry of(DriverSide driver) {
+    return driver.service(PeerRegistry.class, PeerRegistry::new);
+  }
+}

@@ -1,0 +1,98 @@
+package io.busbar.plugin.internal;
+
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeSet;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import org.apache.spark.SparkConf;
+import org.apache.spark.network.util.JavaUtils;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One of Busbar's settings. Case and spaces in a value do not matter, apart from paths.
+ *
+ * @param accepted the accepted forms, for an error message
+ * @param parser throws {@link IllegalArgumentException} for any other form
+ */
+public record Setting<T>(String key, String accepted, Function<String, T> parser) {
+  static Setting<Boolean> flag(String key) {
+    return choice(key, Map.of("true", true, "false", false));
+  }
+
+  static <E extends Enum<E>> Setting<E> choice(String key, Class<E> type) {
+    return choice(
+        key,
+        Arrays.stream(type.getEnumConstants())
+            .collect(Collectors.toMap(value -> clean(value.name()), value -> value)));
+  }
+
+  static Setting<Long> bytes(String key, long minimum) {
+    return new Setting<>(
+        key,
+        "a size of at least " + (minimum >> 20) + "m, such as 512m or 4g",
+        text -> within(JavaUtils.byteStringAsBytes(clean(text)), minimum, Long.MAX_VALUE / 2));
+  }
+
+  static Setting<Duration> duration(String key) {
+    return new Setting<>(
+        key,
+        "a time from 1s to 365d, such as 30s or 5min",
+        text -> {
+          String time = clean(text).matches("\\d+") ? clean(text) + "s" : clean(text);
+          return Duration.ofMillis(
+              within(JavaUtils.timeStringAsMs(time), 1000, TimeUnit.DAYS.toMillis(365)));
+        });
+  }
+
+  static Setting<Integer> port(String key) {
+    return new Setting<>(
+        key, "a port from 0 to 65535", text -> (int) within(Long.parseLong(clean(text)), 0, 65535));
+  }
+
+  static Setting<Path> path(String key) {
+    return new Setting<>(key, "a folder", text -> Path.of(text.strip()));
+  }
+
+  /** Returns the value, or nothing if the key is unset or blank. */
+  public Optional<T> in(SparkConf conf) {
+    return parse(conf.get(key, null));
+  }
+
+  /** As {@link #in}, for a value from anywhere. */
+  public Optional<T> parse(@Nullable String text) {
+    if (text == null || text.isBlank()) {
+      return Optional.empty();
+    }
+    try {
+      return Optional.of(parser.apply(text));
+    } catch (IllegalArgumentException e) {
+      throw new IllegalArgumentException(key + " is '" + text + "', but must be " + accepted + ".");
+    }
+  }
+
+  private static <T> Setting<T> choice(String key, Map<String, T> values) {
+    return new Setting<>(
+        key,
+        "one of " + String.join(", ", new TreeSet<>(values.keySet())),
+        text ->
+            Optional.ofNullable(values.get(clean(text)))
+                .orElseThrow(IllegalArgumentException::new));
+  }
+
+  private static String clean(String text) {
+    return text.replaceAll("(?U)^\\s+|\\s+$|(?<=\\d)\\s+(?=[a-zA-Z])", "").toLowerCase(Locale.ROOT);
+  }
+
+  private static long within(long value, long minimum, long maximum) {
+    if (value < minimum || value > maximum) {
+      throw new IllegalArgumentException();
+    }
+    return value;
+  }
+}

@@ -1,0 +1,156 @@
+package io.busbar.plugin.internal;
+
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Locale;
+import java.util.stream.Stream;
+import org.apache.commons.text.similarity.LevenshteinDistance;
+import org.apache.spark.SparkConf;
+import scala.Tuple2;
+
+/** Busbar's settings, with their defaults. docs/configuration.md describes each. */
+public final class Settings {
+  /** The values of {@link #TRANSPORT}. */
+  public enum TransportChoice {
+    AUTO,
+    UCX,
+    NETTY
+  }
+
+  /** The values of {@link #SHUFFLE_COMPRESS}. */
+  public enum Compression {
+    AUTO,
+    ALWAYS,
+    NEVER
+  }
+
+  private static final String PREFIX = "spark.busbar.";
+  private static final long MIB = 1 << 20;
+
+  public static final Setting<TransportChoice> TRANSPORT =
+      Setting.choice(PREFIX + "transport", TransportChoice.class);
+  public static final Setting<Path> UCX_HOME = Setting.path(PREFIX + "ucx.home");
+  public static final Setting<Boolean> TRUSTED_NETWORK =
+      Setting.flag(PREFIX + "ucx.trustedNetwork");
+  public static final Setting<Integer> PORT = Setting.port(PREFIX + "port");
+  public static final Setting<Long> MEMORY_LIMIT = Setting.bytes(PREFIX + "memory.limit", 8 * MIB);
+  public static final Setting<Duration> TIMEOUT = Setting.duration(PREFIX + "timeout");
+  public static final Setting<Duration> COLLECTIVES_TIMEOUT =
+      Setting.duration(PREFIX + "collectives.timeout");
+  public static final Setting<Boolean> SHUFFLE_ENABLED = Setting.flag(PREFIX + "shuffle.enabled");
+  public static final Setting<Compression> SHUFFLE_COMPRESS =
+      Setting.choice(PREFIX + "shuffle.compress", Compression.class);
+
+  static final List<Setting<?>> ALL =
+      List.of(
+          TRANSPORT,
+          UCX_HOME,
+          TRUSTED_NETWORK,
+          PORT,
+          MEMORY_LIMIT,
+          TIMEOUT,
+          COLLECTIVES_TIMEOUT,
+          SHUFFLE_ENABLED,
+          SHUFFLE_COMPRESS);
+
+  private final SparkConf conf;
+
+  public Settings(SparkConf conf) {
+    this.conf = conf;
+  }
+
+  public SparkConf conf() {
+    return conf;
+  }
+
+  /** Throws for a bad value, and returns a warning for each key that Busbar does not know. */
+  List<String> check() {
+    ALL.forEach(setting -> setting.in(conf));
+    List<String> keys = ALL.stream().map(Setting::key).toList();
+    LevenshteinDistance distance = LevenshteinDistance.getDefaultInstance();
+    return Arrays.stream(conf.getAll())
+        .map(Tuple2::_1)
+        .filter(key -> key.toLowerCase(Locale.ROOT).startsWith(PREFIX) && !keys.contains(key))
+        .map(
+            key ->
+                "Busbar has no setting "
+                    + key
+                    + ". Did you mean "
+                    + Collections.min(
+                        keys, Comparator.comparing(known -> distance.apply(known, key)))
+                    + "?")
+        .toList();
+  }
+
+  TransportChoice transport() {
+    return TRANSPORT.in(conf).orElse(TransportChoice.AUTO);
+  }
+
+  /** Returns whether UCX may use the network: it has no authentication or encryption. */
+  boolean ucxMayUseNetwork() {
+    return TRUSTED_NETWORK.in(conf).orElse(false)
+        || Stream.of("spark.authenticate", "spark.network.crypto.enabled", "spark.ssl.rpc.enabled")
+            .noneMatch(this::isOn);
+  }
+
+  /** Returns whether one of Spark's flags that are off by default is on. */
+  public boolean isOn(String sparkKey) {
+    return Boolean.parseBoolean(conf.get(sparkKey, "false").strip());
+  }
+
+  public Duration timeout() {
+    return TIMEOUT
+        .in(conf)
+        .orElseGet(
+            () -> Duration.ofSeconds(conf.getTimeAsSeconds("spark.network.timeout", "120s")));
+  }
+
+  public Duration collectivesTimeout() {
+    return COLLECTIVES_TIMEOUT.in(conf).orElse(Duration.ofMinutes(30));
+  }
+
+  public int executorCores() {
+    return conf.getInt("spark.executor.cores", Runtime.getRuntime().availableProcessors());
+  }
+
+  /** Returns the memory for bytes on their way between executors: a quarter of the limit. */
+  public long transferBytes() {
+    return Math.min(512 * MIB, memoryLimit() / 4);
+  }
+
+  /** Returns the memory for stored shuffle output. */
+  public long storeBytes() {
+    if (storeIsOffHeapPool() && MEMORY_LIMIT.in(conf).isEmpty()) {
+      // Tasks can never evict Spark's storage region, so taking half of it cannot starve them.
+      return (long)
+          (conf.getSizeAsBytes("spark.memory.offHeap.size", "0")
+              * conf.getDouble("spark.memory.storageFraction", 0.5)
+              / 2);
+    }
+    return memoryLimit() - transferBytes();
+  }
+
+  /** Returns whether stored output is charged to Spark's off-heap pool. */
+  public boolean storeIsOffHeapPool() {
+    return isOn("spark.memory.offHeap.enabled");
+  }
+
+  /** By default a third of the overhead, so that stored output takes a quarter of it. */
+  private long memoryLimit() {
+    return MEMORY_LIMIT.in(conf).orElseGet(() -> Math.max(8 * MIB, overheadMib() * MIB / 3));
+  }
+
+  private long overheadMib() {
+    if (conf.contains("spark.executor.memoryOverhead")) {
+      return conf.getSizeAsMb("spark.executor.memoryOverhead");
+    }
+    double factor = conf.getDouble("spark.executor.memoryOverheadFactor", 0.1);
+    return Math.max(
+        conf.getSizeAsMb("spark.executor.minMemoryOverhead", "384m"),
+        (long) (factor * conf.getSizeAsMb("spark.executor.memory", "1g")));
+  }
+}

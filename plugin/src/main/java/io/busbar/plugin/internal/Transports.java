@@ -1,0 +1,87 @@
+package io.busbar.plugin.internal;
+
+import io.busbar.memory.internal.Gpu;
+import io.busbar.plugin.internal.compat.SparkNetwork;
+import io.busbar.transport.internal.Link;
+import io.busbar.transport.internal.LinkTransport;
+import io.busbar.transport.internal.Transport;
+import io.busbar.transport.internal.netty.NettyLink;
+import io.busbar.transport.internal.netty.NettyOptions;
+import io.busbar.transport.internal.ucx.UcxLink;
+import io.busbar.transport.internal.ucx.UcxOptions;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.util.ArrayList;
+import java.util.List;
+import org.apache.spark.SecurityManager;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.network.crypto.AuthClientBootstrap;
+import org.apache.spark.network.crypto.AuthServerBootstrap;
+import org.apache.spark.network.util.TransportConf;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Builds an executor's transport from its settings. */
+final class Transports {
+  private static final Logger LOG = LoggerFactory.getLogger(Transports.class);
+  private static final int MAX_NETTY_THREADS = 8;
+
+  /** A running transport, and why it lacks the fast path, if it does. */
+  record Started(Transport transport, @Nullable String warning) {}
+
+  private Transports() {}
+
+  static Started start(Settings settings, SparkEnv env, @Nullable Gpu gpu) throws IOException {
+    String host = env.blockManager().blockTransferService().hostName();
+    String bindAddress = SparkNetwork.bindAddress(env).orElse(host);
+    boolean ucxRequired = settings.transport() == Settings.TransportChoice.UCX;
+    boolean hasPeers = !env.executorId().equals("driver");
+
+    List<Link> links = new ArrayList<>();
+    String warning = null;
+    if (ucxRequired || (hasPeers && settings.transport() == Settings.TransportChoice.AUTO)) {
+      try {
+        UcxLink ucx =
+            UcxLink.open(
+                new UcxOptions(
+                    Settings.UCX_HOME.in(settings.conf()).orElse(null),
+                    InetAddress.getByName(bindAddress),
+                    settings.ucxMayUseNetwork(),
+                    gpu));
+        links.add(ucx);
+        LOG.info("Busbar uses {}.", ucx);
+      } catch (IOException e) {
+        String fix = "Install UCX (bin/busbar setup) and set " + Settings.UCX_HOME.key() + " to it";
+        if (ucxRequired) {
+          throw new IOException(
+              Settings.TRANSPORT.key() + " is ucx, but " + e.getMessage() + ". " + fix + ".", e);
+        }
+        warning =
+            "Busbar uses Netty, because " + e.getMessage() + ". " + fix + " for the fast path.";
+        LOG.warn(warning);
+      }
+    }
+    links.add(new NettyLink(nettyOptions(settings, env, host, bindAddress)));
+    var options =
+        new LinkTransport.Options(
+            "executor " + env.executorId() + " on " + host, settings.timeout(), !ucxRequired);
+    return new Started(new LinkTransport(options, links), warning);
+  }
+
+  private static NettyOptions nettyOptions(
+      Settings settings, SparkEnv env, String host, String bindAddress) {
+    SecurityManager security = env.securityManager();
+    TransportConf conf =
+        SparkNetwork.transportConf(env, Math.min(MAX_NETTY_THREADS, settings.executorCores()));
+    boolean authenticate = security.isAuthenticationEnabled();
+    return new NettyOptions(
+        conf,
+        bindAddress,
+        host,
+        Settings.PORT.in(settings.conf()).orElse(0),
+        settings.conf().getInt("spark.port.maxRetries", 16),
+        authenticate ? List.of(new AuthServerBootstrap(conf, security)) : List.of(),
+        authenticate ? List.of(new AuthClientBootstrap(conf, "busbar", security)) : List.of());
+  }
+}

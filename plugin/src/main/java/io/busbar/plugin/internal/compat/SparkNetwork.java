@@ -1,0 +1,51 @@
+package io.busbar.plugin.internal.compat;
+
+import java.lang.reflect.Field;
+import java.lang.reflect.Method;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Optional;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.network.netty.SparkTransportConf;
+import org.apache.spark.network.util.TransportConf;
+import scala.Option;
+
+/** The parts of Spark's network set-up that differ between releases, or are private. */
+public final class SparkNetwork {
+  private SparkNetwork() {}
+
+  /** Returns the Netty settings of Spark's own shuffle, with its SSL options from Spark 4.0. */
+  public static TransportConf transportConf(SparkEnv env, int threads) {
+    try {
+      Method from =
+          Arrays.stream(SparkTransportConf.class.getMethods())
+              .filter(method -> method.getName().equals("fromSparkConf"))
+              .findFirst()
+              .orElseThrow(() -> new NoSuchMethodException("SparkTransportConf.fromSparkConf"));
+      List<Object> arguments =
+          new ArrayList<>(List.of(env.conf(), "shuffle", threads, Option.empty()));
+      if (from.getParameterCount() > arguments.size()) {
+        Object security = env.securityManager();
+        arguments.add(
+            Option.apply(security.getClass().getMethod("getRpcSSLOptions").invoke(security)));
+      }
+      return (TransportConf) from.invoke(null, arguments.toArray());
+    } catch (ReflectiveOperationException | IllegalArgumentException e) {
+      throw new LinkageError(
+          "This Spark's network settings differ from those that Busbar knows", e);
+    }
+  }
+
+  /** Returns the address on which Spark's block server listens, if this build tells. */
+  public static Optional<String> bindAddress(SparkEnv env) {
+    Object service = env.blockManager().blockTransferService();
+    try {
+      Field field = service.getClass().getDeclaredField("bindAddress");
+      field.setAccessible(true);
+      return Optional.ofNullable((String) field.get(service));
+    } catch (ReflectiveOperationException | RuntimeException hidden) {
+      return Optional.empty();
+    }
+  }
+}

@@ -1,0 +1,106 @@
+package io.busbar.plugin.internal;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.regex.Pattern;
+import org.apache.spark.SparkConf;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class SettingsTest {
+  private static Settings with(String... pairs) {
+    SparkConf conf = new SparkConf(false);
+    for (int i = 0; i < pairs.length; i += 2) {
+      conf.set(pairs[i], pairs[i + 1]);
+    }
+    return new Settings(conf);
+  }
+
+  @Test
+  void caseAndSpacesDoNotMatter() {
+    assertThat(Settings.TRANSPORT.parse("UCX")).contains(Settings.TransportChoice.UCX);
+    assertThat(Settings.TRANSPORT.parse("ucx\u00a0")).contains(Settings.TransportChoice.UCX);
+    assertThat(Settings.SHUFFLE_ENABLED.parse("True ")).contains(true);
+    for (String size : List.of("512M", "512mb", " 512 MB")) {
+      assertThat(Settings.MEMORY_LIMIT.parse(size)).contains(512L << 20);
+    }
+    for (String time : List.of("30 s", "30S", "30", "30000ms")) {
+      assertThat(Settings.TIMEOUT.parse(time)).contains(Duration.ofSeconds(30));
+    }
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "transport, rdma, 'auto, netty, ucx'",
+    "memory.limit, 512, 512m",
+    "memory.limit, 1.5g, 512m",
+    "memory.limit, 5 12m, 512m",
+    "timeout, -1, 30s",
+    "timeout, soon, 30s",
+    "port, 70000, 65535",
+    "shuffle.enabled, yes, 'false, true'"
+  })
+  void aBadValueNamesTheKeyAndTheAcceptedForms(String key, String value, String accepted) {
+    assertThatThrownBy(() -> with("spark.busbar." + key, value).check())
+        .hasMessageContainingAll("spark.busbar." + key, value, accepted);
+  }
+
+  @Test
+  void aMisspeltKeyGetsASuggestion() {
+    assertThat(with("spark.busbar.memory.limt", "1g", "spark.busbar.timeout", "1s").check())
+        .containsExactly(
+            "Busbar has no setting spark.busbar.memory.limt. Did you mean"
+                + " spark.busbar.memory.limit?");
+  }
+
+  @Test
+  void storedOutputTakesAQuarterOfTheOverheadOrPartOfTheOffHeapPool() {
+    assertThat(with().storeBytes()).isEqualTo(96 << 20);
+    assertThat(with("spark.executor.memory", "12000m").storeBytes()).isEqualTo(300 << 20);
+    assertThat(with("spark.executor.memoryOverhead", "3072").storeBytes()).isEqualTo(768 << 20);
+    assertThat(
+            with("spark.memory.offHeap.enabled", "true", "spark.memory.offHeap.size", "4g")
+                .storeBytes())
+        .isEqualTo(1 << 30);
+    Settings limited = with("spark.busbar.memory.limit", "100m");
+    assertThat(limited.storeBytes() + limited.transferBytes()).isEqualTo(100 << 20);
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {"spark.authenticate", "spark.network.crypto.enabled", "spark.ssl.rpc.enabled"})
+  void securityKeepsUcxOffTheNetworkUnlessItIsTrusted(String key) {
+    assertThat(with(key, "false").ucxMayUseNetwork()).isTrue();
+    assertThat(with(key, "TRUE ").ucxMayUseNetwork()).isFalse();
+    assertThat(with(key, "true", "spark.busbar.ucx.trustedNetwork", "true").ucxMayUseNetwork())
+        .isTrue();
+  }
+
+  @Test
+  void theManualListsExactlyTheSettingsThatExist() throws IOException {
+    String manual = Files.readString(Path.of("../docs/configuration.md"));
+    assertThat(
+            Pattern.compile("(?m)^\\| `(spark\\.busbar\\.[\\w.]+)`")
+                .matcher(manual)
+                .results()
+                .map(row -> row.group(1)))
+        .containsExactlyInAnyOrderElementsOf(Settings.ALL.stream().map(Setting::key).toList());
+  }
+
+  @Test
+  void theGpuIsCountedAmongTheVisibleOnes() {
+    assertThat(AssignedGpu.ordinalOf("3", null)).isEqualTo(3);
+    assertThat(AssignedGpu.ordinalOf("3", "2,3")).isEqualTo(1);
+    assertThatThrownBy(() -> AssignedGpu.open(Map.of(), Duration.ZERO).require())
+        .hasMessageContaining("spark.executor.resource.gpu.amount");
+  }
+}
