@@ -1,0 +1,34 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+  <parent>
+    <groupId>io.busbar</groupId>
+    <artifactId>busbar-parent</artifactId>
+    <version>0.1.0</version>
+  </parent>
+  <artifactId>busbar-shuffle-manager</artifactId>
+  <description>The ShuffleManager: write, store, serve and fetch.</description>
+
+  <dependencies>
+    <dependency>
+      <groupId>io.busbar</groupId>
+      <artifactId>busbar-plugin</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.spark</groupId>
+      <artifactId>spark-core_2.13</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.spark</groupId>
+      <artifactId>spark-sql_2.13</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.busbar</groupId>
+      <artifactId>busbar-transport</artifactId>
+      <version>${project.version}</version>
+      <scope>test</scope>
+      <classifier>tests</classifier>
+    </dependency>
+  </dependencies>
+</project>

@@ -1,0 +1,95 @@
+package io.busbar.shuffle.internal;
+
+import io.busbar.BusbarPlugin;
+import io.busbar.plugin.internal.Setting;
+import io.busbar.plugin.internal.Settings;
+import io.busbar.shuffle.internal.compat.CoreInternals;
+import io.busbar.shuffle.internal.compat.LinkageProbe;
+import io.busbar.shuffle.internal.compat.SqlInternals;
+import java.util.Arrays;
+import java.util.Optional;
+import org.apache.spark.ShuffleDependency;
+import org.apache.spark.SparkConf;
+import org.apache.spark.SparkContext;
+import org.apache.spark.shuffle.ShuffleHandle;
+import org.apache.spark.shuffle.sort.io.LocalDiskShuffleDataIO;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Decides, on the driver, whether Busbar takes a shuffle, and in which mode. */
+public final class ShufflePolicy {
+  private static final Logger LOG = LoggerFactory.getLogger(ShufflePolicy.class);
+
+  private final SparkConf conf;
+  private @Nullable Boolean usable;
+
+  public ShufflePolicy(SparkConf conf) {
+    this.conf = conf;
+  }
+
+  /** Returns Busbar's handle for the shuffle, or nothing if it is to be stock's. */
+  @SuppressWarnings("unchecked")
+  public Optional<ShuffleHandle> handleFor(int shuffleId, ShuffleDependency<?, ?, ?> dependency) {
+    if (!isUsable() || !isEnabled(dependency.rdd().context())) {
+      return Optional.empty();
+    }
+    Settings settings = new Settings(conf);
+    boolean durable =
+        settings.isOn("spark.shuffle.service.enabled")
+            || settings.isOn("spark.storage.decommission.enabled");
+    boolean rows =
+        SqlInternals.isRowSerializer(dependency.serializer())
+            && dependency.aggregator().isEmpty()
+            && dependency.keyOrdering().isEmpty();
+    return Optional.of(
+        new BusbarHandle(
+            shuffleId, (ShuffleDependency<Object, Object, Object>) dependency, durable, rows));
+  }
+
+  /**
+   * The job's local property wins over the SQL session's setting, and that over the application's.
+   */
+  private boolean isEnabled(SparkContext spark) {
+    Setting<Boolean> enabled = Settings.SHUFFLE_ENABLED;
+    return enabled
+        .parse(spark.getLocalProperty(enabled.key()))
+        .or(() -> enabled.parse(SqlInternals.sessionSetting(enabled.key())))
+        .or(() -> enabled.in(conf))
+        .orElse(true);
+  }
+
+  private synchronized boolean isUsable() {
+    if (usable == null) {
+      Optional<String> obstacle = obstacle();
+      obstacle.ifPresent(
+          reason -> LOG.warn("Busbar leaves shuffles to stock Spark, because {}", reason));
+      usable = obstacle.isEmpty();
+    }
+    return usable;
+  }
+
+  private Optional<String> obstacle() {
+    String plugin = BusbarPlugin.class.getName();
+    if (Arrays.stream(conf.get("spark.plugins", "").split(",", -1))
+        .map(String::strip)
+        .noneMatch(plugin::equals)) {
+      return Optional.of("its plugin is off. Add: spark.plugins " + plugin);
+    }
+    String localDisk = LocalDiskShuffleDataIO.class.getName();
+    String storage = conf.get("spark.shuffle.sort.io.plugin.class", localDisk).strip();
+    if (!storage.equals(localDisk)) {
+      return Optional.of(storage + " stores them (spark.shuffle.sort.io.plugin.class).");
+    }
+    if (new Settings(conf).isOn("spark.shuffle.useOldFetchProtocol")) {
+      return Optional.of(
+          "spark.shuffle.useOldFetchProtocol cannot tell the attempts of a task apart.");
+    }
+    return LinkageProbe.mismatch(
+            ShuffleRuntime.class.getName(), SparkContext.class.getClassLoader())
+        .or(CoreInternals::mismatch)
+        .map(
+            difference ->
+                "this build of Spark differs from those that Busbar knows: " + difference);
+  }
+}

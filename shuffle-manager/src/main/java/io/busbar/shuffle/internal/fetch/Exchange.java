@@ -1,0 +1,81 @@
+package io.busbar.shuffle.internal.fetch;
+
+import io.busbar.memory.internal.PooledBuffer;
+import io.busbar.shuffle.internal.format.BlockRange;
+import io.busbar.transport.internal.Label;
+import io.busbar.transport.internal.Mailbox;
+import io.busbar.transport.internal.Peer;
+import io.busbar.transport.internal.Transfer;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * One request and the wait for its reply. Each has a mailbox of its own, so the late reply to an
+ * abandoned request cannot be taken for the answer to another.
+ */
+final class Exchange implements AutoCloseable {
+  private final FetchContext context;
+  private final Mailbox mailbox;
+  private final PooledBuffer buffer;
+  private final Transfer request;
+  private final Transfer reply;
+  private final int asked;
+  private final long startNanos = System.nanoTime();
+
+  /** Asks for the first of these ranges from {@code skip} on, and as many more as may fit. */
+  Exchange(FetchContext context, Peer peer, List<BlockRange> ranges, long skip) {
+    this.context = context;
+    int replyBytes = context.limits().replyBytes();
+    List<FetchRequest.Item> items = new ArrayList<>();
+    long estimate = 0;
+    for (int i = 0;
+        i < Math.min(ranges.size(), FetchRequest.MAX_ITEMS) && estimate < replyBytes;
+        i++) {
+      BlockRange range = ranges.get(i);
+      items.add(new FetchRequest.Item(range.mapId(), range.first(), range.end()));
+      estimate += i == 0 && skip > 0 ? 0 : range.estimatedBytes();
+    }
+    asked = items.size();
+    buffer = context.pool().allocate(replyBytes);
+    mailbox = context.transport().open("shuffle requests");
+    reply = mailbox.receive(peer, 0, buffer);
+    try (PooledBuffer encoded =
+        new FetchRequest(mailbox.id(), context.shuffleId(), replyBytes, skip, items)
+            .encode(context.pool())) {
+      request = mailbox.send(peer, FetchRequest.SERVICE, 0, Label.NONE, encoded);
+    }
+  }
+
+  /** Waits a while, and returns whether {@link #take} has an outcome. */
+  boolean await(long nanos) {
+    try {
+      if (request.isDone()) {
+        request.await(0);
+      }
+      return (nanos == 0 ? reply.isDone() : reply.await(nanos))
+          || System.nanoTime() - startNanos > context.limits().timeout().toNanos();
+    } catch (IOException reportedByTake) {
+      return true;
+    }
+  }
+
+  /** Returns the reply, which the caller closes. */
+  FetchReply take() throws IOException {
+    if (!reply.await(0)) {
+      request.await(0);
+      throw new IOException(
+          "no reply came within "
+              + context.limits().timeout().toMillis()
+              + " ms (spark.busbar.timeout)");
+    }
+    context.metrics().incRemoteBytesRead(reply.length());
+    return FetchReply.parse(reply.label(), buffer, (int) reply.length(), asked, context.pool());
+  }
+
+  @Override
+  public void close() {
+    mailbox.close();
+    buffer.close();
+  }
+}

@@ -1,0 +1,24 @@
+package io.busbar.shuffle.internal.fetch;
+
+import io.busbar.memory.internal.Pool;
+import io.busbar.plugin.internal.PeerDirectory;
+import io.busbar.shuffle.internal.store.ShuffleStore;
+import io.busbar.transport.internal.Transport;
+import org.apache.spark.shuffle.ShuffleReadMetricsReporter;
+
+/**
+ * What one reader's fetches need.
+ *
+ * @param executorId this executor
+ * @param killCheck throws if the task has been killed
+ */
+public record FetchContext(
+    int shuffleId,
+    String executorId,
+    ShuffleStore store,
+    Transport transport,
+    Pool pool,
+    PeerDirectory peers,
+    FetchLimits limits,
+    ShuffleReadMetricsReporter metrics,
+    Runnable killCheck) {}

@@ -1,0 +1,238 @@
+package io.busbar.shuffle.internal.fetch;
+
+import static java.util.Objects.requireNonNull;
+
+import io.busbar.shuffle.internal.compat.CoreInternals;
+import io.busbar.shuffle.internal.format.BlockRange;
+import io.busbar.shuffle.internal.format.RangeSource;
+import io.busbar.transport.internal.Peer;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.ByteBuffer;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.TimeUnit;
+import org.apache.spark.shuffle.FetchFailedException;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Brings one reader its ranges. Requests go out to several peers at once; a reply that has come is
+ * read first, and this executor's own ranges fill the time in between.
+ *
+ * <p>All of it runs on the task's thread, which is the only place to build a fetch failure.
+ */
+public final class Fetcher implements RangeSource {
+  private static final long WAIT_SLICE_NANOS = TimeUnit.MILLISECONDS.toNanos(50);
+  private static final int READ_AHEAD_BYTES = 8 << 10;
+
+  private final FetchContext context;
+  private final ReadPlan plan;
+  private final @Nullable SparkFetch sparkFetch;
+  private final RetryPolicy retries;
+  private final ByteBuffer readAhead = ByteBuffer.allocate(READ_AHEAD_BYTES);
+
+  private final ArrayDeque<BlockRange> local = new ArrayDeque<>();
+  private final ArrayDeque<PeerInput> waiting = new ArrayDeque<>();
+
+  /** Peers that have a request out, the longest waiting first. */
+  private final ArrayDeque<PeerInput> active = new ArrayDeque<>();
+
+  /** Ranges that no live executor serves. */
+  private final List<BlockRange> orphans = new ArrayList<>();
+
+  private Iterator<RangeInput> fromSpark = Collections.emptyIterator();
+  private boolean mergedStarted;
+  private long waitedNanos;
+  private @Nullable RangeInput current;
+  private volatile boolean closed;
+
+  /** Starts to fetch. {@code sparkFetch} is null unless the shuffle is durable. */
+  public Fetcher(FetchContext context, ReadPlan plan, @Nullable SparkFetch sparkFetch) {
+    this.context = context;
+    this.plan = plan;
+    this.sparkFetch = sparkFetch;
+    this.retries = new RetryPolicy(context, this::checkWanted);
+
+    List<String> others = new ArrayList<>(plan.byExecutor().keySet());
+    others.remove(context.executorId());
+    Collections.shuffle(others, ThreadLocalRandom.current()); // So that readers spread over peers.
+    Map<String, Peer> peers;
+    try {
+      peers = context.peers().find(others);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+    local.addAll(plan.byExecutor().getOrDefault(context.executorId(), List.of()));
+    for (String executorId : others) {
+      List<BlockRange> ranges = requireNonNull(plan.byExecutor().get(executorId));
+      Peer peer = peers.get(executorId);
+      if (peer != null) {
+        waiting.add(new PeerInput(context, peer, ranges, this::await));
+      } else if (sparkFetch != null) {
+        orphans.addAll(ranges);
+      } else {
+        throw fetchFailure(ranges.get(0), new IOException("the executor is gone"));
+      }
+    }
+    activatePeers();
+  }
+
+  @Override
+  public synchronized @Nullable BlockRange next() {
+    checkWanted();
+    if (current != null) {
+      current.release();
+    }
+    if (current instanceof PeerInput peer) {
+      if (peer.holdsNext()) {
+        peer.next();
+        return peer.range();
+      }
+      if (peer.hasNext()) {
+        active.add(peer);
+      }
+    }
+    current = null;
+    activatePeers();
+    current = choose();
+    return current == null ? null : current.range();
+  }
+
+  @Override
+  public synchronized boolean hasRemaining() throws IOException {
+    return input().hasRemaining();
+  }
+
+  @Override
+  public synchronized void readFully(byte[] into, int offset, int length) throws IOException {
+    input().readFully(into, offset, length);
+  }
+
+  @Override
+  public synchronized void retry(long offset, IOException cause) {
+    checkWanted();
+    RangeInput failed = input();
+    BlockRange range = failed.range();
+    if (!(failed instanceof PeerInput peer)) {
+      throw fetchFailure(range, cause);
+    }
+    peer.restart(offset);
+    if (sparkFetch != null) {
+      orphans.addAll(peer.unread());
+      current = sparkFetch.fetch(List.of(range), offset).next();
+    } else if (!retries.shouldRetry(peer.peer(), range, offset, cause)) {
+      throw fetchFailure(range, cause);
+    }
+  }
+
+  @Override
+  public void close() {
+    closed = true;
+    synchronized (this) {
+      if (current instanceof PeerInput peer) {
+        peer.close();
+      } else if (current != null) {
+        current.release();
+      }
+      current = null;
+      active.forEach(PeerInput::close);
+      active.clear();
+    }
+  }
+
+  private RangeInput input() {
+    if (current == null) {
+      throw new IllegalStateException("The task has ended, so its shuffle input is closed.");
+    }
+    return current;
+  }
+
+  private void activatePeers() {
+    while (active.size() < context.limits().peersAtOnce() && !waiting.isEmpty()) {
+      active.add(waiting.remove());
+      active.getLast().exchange();
+    }
+  }
+
+  private @Nullable RangeInput choose() {
+    while (!active.isEmpty() || !local.isEmpty()) {
+      for (PeerInput peer : active) {
+        if (peer.exchange().await(0)) {
+          active.remove(peer);
+          peer.next();
+          return peer;
+        }
+      }
+      if (!local.isEmpty()) {
+        return new LocalInput(context, local.remove(), readAhead);
+      }
+      awaitBriefly(active.element().exchange());
+    }
+    if (sparkFetch != null && !fromSpark.hasNext()) {
+      if (!orphans.isEmpty()) {
+        fromSpark = sparkFetch.fetch(orphans, 0);
+        orphans.clear();
+      } else if (!mergedStarted && !plan.merged().isEmpty()) {
+        mergedStarted = true;
+        fromSpark = sparkFetch.fetchMerged(plan);
+      }
+    }
+    return fromSpark.hasNext() ? fromSpark.next() : null;
+  }
+
+  private void await(Exchange exchange) {
+    while (!exchange.await(0)) {
+      awaitBriefly(exchange);
+    }
+  }
+
+  private void awaitBriefly(Exchange exchange) {
+    checkWanted();
+    long start = System.nanoTime();
+    exchange.await(WAIT_SLICE_NANOS);
+    long before = TimeUnit.NANOSECONDS.toMillis(waitedNanos);
+    waitedNanos += System.nanoTime() - start;
+    context.metrics().incFetchWaitTime(TimeUnit.NANOSECONDS.toMillis(waitedNanos) - before);
+  }
+
+  /** Comes before any fetch failure: an interrupt breaks file reads, but loses no output. */
+  private void checkWanted() {
+    context.killCheck().run();
+    if (closed) {
+      throw new IllegalStateException("The task has ended, so its shuffle input is closed.");
+    }
+    if (Thread.currentThread().isInterrupted()) {
+      throw CoreInternals.rethrow(new InterruptedException("Interrupted while reading a shuffle."));
+    }
+  }
+
+  private RuntimeException fetchFailure(BlockRange range, IOException cause) {
+    String message =
+        "Busbar could not read partition "
+            + range.first()
+            + " of map "
+            + range.mapIndex()
+            + " in shuffle "
+            + context.shuffleId()
+            + " from executor "
+            + range.location().executorId()
+            + " on "
+            + range.location().host()
+            + ": "
+            + cause.getMessage();
+    return CoreInternals.rethrow(
+        new FetchFailedException(
+            range.location(),
+            context.shuffleId(),
+            range.mapId(),
+            range.mapIndex(),
+            range.first(),
+            message,
+            cause));
+  }
+}

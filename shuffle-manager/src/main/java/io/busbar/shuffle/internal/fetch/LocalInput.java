@@ -1,0 +1,95 @@
+package io.busbar.shuffle.internal.fetch;
+
+import io.busbar.shuffle.internal.format.BlockRange;
+import io.busbar.shuffle.internal.store.MapOutputId;
+import io.busbar.shuffle.internal.store.StoredRange;
+import io.busbar.transport.internal.Traffic;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** A range of this executor's own, read straight from the store. It is opened on first use. */
+final class LocalInput implements RangeInput {
+  private static final Logger LOG = LoggerFactory.getLogger(LocalInput.class);
+
+  private final FetchContext context;
+  private final BlockRange range;
+
+  /**
+   * Bytes from a file, read ahead of {@code position}, so that small frames share a system call.
+   */
+  private final ByteBuffer ahead;
+
+  private @Nullable StoredRange stored;
+  private long position;
+
+  /** Borrows {@code readAhead}. */
+  LocalInput(FetchContext context, BlockRange range, ByteBuffer readAhead) {
+    this.context = context;
+    this.range = range;
+    this.ahead = readAhead.limit(0);
+  }
+
+  @Override
+  public BlockRange range() {
+    return range;
+  }
+
+  @Override
+  public boolean hasRemaining() throws IOException {
+    return position < stored().length();
+  }
+
+  @Override
+  public void readFully(byte[] into, int offset, int length) throws IOException {
+    StoredRange source = stored();
+    int buffered = Math.min(length, ahead.remaining());
+    ahead.get(into, offset, buffered);
+    position += buffered;
+    int rest = length - buffered;
+    if (rest == 0) {
+      return;
+    }
+    if (source.isInMemory() || rest >= ahead.capacity()) {
+      source.read(position, ByteBuffer.wrap(into, offset + buffered, rest));
+    } else {
+      ahead
+          .clear()
+          .limit((int) Math.max(rest, Math.min(ahead.capacity(), source.length() - position)));
+      source.read(position, ahead);
+      ahead.flip().get(into, offset + buffered, rest);
+    }
+    position += rest;
+  }
+
+  @Override
+  public void release() {
+    if (stored != null) {
+      try {
+        stored.close();
+      } catch (IOException e) {
+        LOG.debug("Closing {}", range, e);
+      }
+      stored = null;
+      context.metrics().incLocalBlocksFetched(range.blocks());
+      context.metrics().incLocalBytesRead(position);
+      context.transport().traffic().add(FetchRequest.PURPOSE, Traffic.SAME_EXECUTOR, position);
+    }
+  }
+
+  private StoredRange stored() throws IOException {
+    if (stored == null) {
+      stored =
+          context
+              .store()
+              .open(
+                  new MapOutputId(context.shuffleId(), range.mapId()), range.first(), range.end());
+      if (stored == null) {
+        throw new FetchReply.MissingException();
+      }
+    }
+    return stored;
+  }
+}

@@ -1,0 +1,100 @@
+package io.busbar.shuffle.internal.fetch;
+
+import io.busbar.shuffle.internal.format.BlockRange;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.apache.spark.MapOutputTracker;
+import org.apache.spark.ShuffleDependency;
+import org.apache.spark.storage.BlockId;
+import org.apache.spark.storage.BlockManagerId;
+import org.apache.spark.storage.ShuffleBlockId;
+import scala.Tuple2;
+import scala.Tuple3;
+import scala.collection.Seq;
+
+/**
+ * Where a reader's blocks are.
+ *
+ * @param byExecutor the ranges of each executor
+ * @param merged what push-based shuffle has merged on shuffle services, in Spark's own terms
+ */
+public record ReadPlan(
+    Map<String, List<BlockRange>> byExecutor,
+    List<Tuple2<BlockManagerId, Seq<Tuple3<BlockId, Object, Object>>>> merged) {
+
+  public static ReadPlan of(
+      MapOutputTracker tracker, ShuffleDependency<?, ?, ?> dependency, Selection wanted) {
+    var locations =
+        dependency.isShuffleMergeFinalizedMarked()
+            ? tracker
+                .getPushBasedShuffleMapSizesByExecutorId(
+                    dependency.shuffleId(),
+                    wanted.startMapIndex(),
+                    wanted.endMapIndex(),
+                    wanted.startPartition(),
+                    wanted.endPartition())
+                .iter()
+            : tracker.getMapSizesByExecutorId(
+                dependency.shuffleId(),
+                wanted.startMapIndex(),
+                wanted.endMapIndex(),
+                wanted.startPartition(),
+                wanted.endPartition());
+    // A block between two that are listed is empty, unless it was merged, and so is listed
+    // elsewhere.
+    boolean gapsAreEmpty = !dependency.isShuffleMergeFinalizedMarked();
+    ReadPlan plan = new ReadPlan(new HashMap<>(), new ArrayList<>());
+    while (locations.hasNext()) {
+      var location = locations.next();
+      if (location
+          ._1()
+          .executorId()
+          .equals(org.apache.spark.storage.BlockManagerId$.MODULE$.SHUFFLE_MERGER_IDENTIFIER())) {
+        plan.merged.add(location);
+      } else {
+        List<BlockRange> ranges =
+            plan.byExecutor.computeIfAbsent(location._1().executorId(), id -> new ArrayList<>());
+        for (var blocks = location._2().iterator(); blocks.hasNext(); ) {
+          add(ranges, location._1(), blocks.next(), gapsAreEmpty);
+        }
+      }
+    }
+    return plan;
+  }
+
+  private static void add(
+      List<BlockRange> ranges,
+      BlockManagerId location,
+      Tuple3<BlockId, Object, Object> block,
+      boolean gapsAreEmpty) {
+    ShuffleBlockId id = (ShuffleBlockId) block._1();
+    long bytes = (Long) block._2();
+    BlockRange last = ranges.isEmpty() ? null : ranges.get(ranges.size() - 1);
+    if (last != null
+        && last.mapId() == id.mapId()
+        && (gapsAreEmpty ? id.reduceId() >= last.end() : id.reduceId() == last.end())) {
+      ranges.set(
+          ranges.size() - 1,
+          new BlockRange(
+              location,
+              id.mapId(),
+              last.mapIndex(),
+              last.first(),
+              id.reduceId() + 1,
+              last.blocks() + 1,
+              last.estimatedBytes() + bytes));
+    } else {
+      ranges.add(
+          new BlockRange(
+              location,
+              id.mapId(),
+              (Integer) block._3(),
+              id.reduceId(),
+              id.reduceId() + 1,
+              1,
+              bytes));
+    }
+  }
+}

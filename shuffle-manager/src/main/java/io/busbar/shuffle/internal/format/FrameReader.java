@@ -1,0 +1,154 @@
+package io.busbar.shuffle.internal.format;
+
+import java.io.IOException;
+import java.util.zip.CRC32C;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Turns ranges into checked content. A frame that is damaged, out of place or missing is fetched
+ * again, so the caller sees each byte once, or a fetch failure.
+ */
+public final class FrameReader implements AutoCloseable {
+  /** The room that {@link #read} needs. */
+  public static final int ROOM = Frame.MAX_CONTENT_BYTES;
+
+  private final RangeSource source;
+  private final @Nullable Encryption encryption;
+  private final CRC32C crc = new CRC32C();
+  private final byte[] header = new byte[Frame.HEADER_BYTES];
+  private byte[] encoded = new byte[0];
+
+  private @Nullable BlockRange range;
+  private long offsetInRange;
+  private int blocksInRange;
+  private int partition;
+
+  /** The index of the next frame; 0 between blocks. */
+  private int nextIndex;
+
+  private int records;
+  private boolean finished;
+
+  public FrameReader(RangeSource source, @Nullable Encryption encryption) {
+    this.source = source;
+    this.encryption = encryption;
+  }
+
+  /** Reads one frame's content, and returns its length, or -1 after the last block. */
+  public int read(byte[] into, int offset) {
+    while (!finished) {
+      if (range == null) {
+        range = source.next();
+        offsetInRange = 0;
+        blocksInRange = 0;
+        partition = -1;
+        if (range == null) {
+          finished = true;
+          break;
+        }
+      }
+      try {
+        if (source.hasRemaining()) {
+          return readFrame(range, into, offset);
+        }
+        if (nextIndex != 0
+            || (range.blocks() != BlockRange.MERGED && blocksInRange != range.blocks())) {
+          throw damage("it ends after " + blocksInRange + " of " + range.blocks() + " blocks");
+        }
+        range = null;
+      } catch (IOException e) {
+        source.retry(offsetInRange, e);
+      }
+    }
+    return -1;
+  }
+
+  /** Returns whether the last frame read ended its block. */
+  public boolean atBlockEnd() {
+    return nextIndex == 0;
+  }
+
+  /** Returns how many records the finished blocks hold, modulo 2^32. */
+  public int records() {
+    return records;
+  }
+
+  /** Throws unless the decoder has found as many records as were written. */
+  public void checkRecords(long decoded) {
+    if ((int) decoded != records) {
+      throw new IllegalStateException(
+          "Intact shuffle blocks of "
+              + Integer.toUnsignedString(records)
+              + " records were read as "
+              + decoded
+              + ". Check that the records' serializer reads exactly what it writes.");
+    }
+  }
+
+  @Override
+  public void close() {
+    source.close();
+  }
+
+  private int readFrame(BlockRange expected, byte[] into, int offset) throws IOException {
+    source.readFully(header, 0, header.length);
+    int length = Frame.length(header);
+    boolean plain = encryption == null && !Frame.has(header, Frame.COMPRESSED);
+    if (length > (plain ? ROOM : ROOM + Frame.MAX_CIPHER_BYTES)) {
+      throw damage("a frame claims " + length + " bytes");
+    }
+    if (!plain && encoded.length == 0) {
+      encoded = new byte[ROOM + Frame.MAX_CIPHER_BYTES];
+    }
+    byte[] payload = plain ? into : encoded;
+    int at = plain ? offset : 0;
+    source.readFully(payload, at, length);
+    if (!Frame.isIntact(header, payload, at, crc)) {
+      throw damage("a frame does not match its checksum");
+    }
+    if (Frame.index(header) != nextIndex || !isExpected(Frame.partition(header), expected)) {
+      throw damage(
+          "frame "
+              + Frame.index(header)
+              + " of partition "
+              + Frame.partition(header)
+              + " is out of place");
+    }
+    int content = plain ? length : decode(length, into, offset);
+
+    offsetInRange += Frame.HEADER_BYTES + length;
+    partition = Frame.partition(header);
+    nextIndex++;
+    if (Frame.has(header, Frame.LAST)) {
+      nextIndex = 0;
+      blocksInRange++;
+      records += Frame.records(header);
+    }
+    return content;
+  }
+
+  private boolean isExpected(int found, BlockRange expected) {
+    if (nextIndex > 0) {
+      return found == partition;
+    }
+    return found >= expected.first()
+        && found < expected.end()
+        && (found > partition || expected.blocks() == BlockRange.MERGED);
+  }
+
+  private int decode(int encodedLength, byte[] into, int offset) throws IOException {
+    int length = encodedLength;
+    if (encryption != null) {
+      length = encryption.decrypt(encoded, length, into, offset);
+      if (!Frame.has(header, Frame.COMPRESSED)) {
+        return length;
+      }
+      System.arraycopy(into, offset, encoded, 0, length);
+    }
+    return Frame.lz4().safeDecompressor().decompress(encoded, 0, length, into, offset, ROOM);
+  }
+
+  private IOException damage(String what) {
+    return new IOException("the data is damaged at byte " + offsetInRange + ": " + what);
+  }
+}

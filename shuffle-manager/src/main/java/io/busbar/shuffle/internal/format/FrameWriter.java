@@ -1,0 +1,119 @@
+package io.busbar.shuffle.internal.format;
+
+import java.io.EOFException;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.util.zip.CRC32C;
+import net.jpountz.lz4.LZ4Compressor;
+import org.jspecify.annotations.Nullable;
+
+/** Cuts blocks into {@link Frame}s, and passes them on in large writes. */
+public final class FrameWriter {
+  private final OutputStream out;
+  private final byte[] buffer;
+  private final @Nullable Encryption encryption;
+  private final @Nullable LZ4Compressor compressor;
+  private final byte[] compressed;
+  private final CRC32C crc = new CRC32C();
+
+  private long flushedBytes;
+  private int frameStart;
+  private int contentBytes;
+  private int partition;
+  private int index;
+
+  /** Borrows {@code buffer}, which must hold several frames. */
+  public FrameWriter(
+      OutputStream out, byte[] buffer, boolean compress, @Nullable Encryption encryption) {
+    this.out = out;
+    this.buffer = buffer;
+    this.encryption = encryption;
+    compressor = compress ? Frame.lz4().fastCompressor() : null;
+    compressed =
+        new byte[compressor == null ? 0 : compressor.maxCompressedLength(Frame.MAX_CONTENT_BYTES)];
+  }
+
+  /** Starts a block, or goes on with one that already has so many frames. */
+  public void begin(int blockPartition, int frames) {
+    partition = blockPartition;
+    index = frames;
+  }
+
+  public void write(byte[] content, int offset, int length) throws IOException {
+    for (int done = 0; done < length; ) {
+      if (contentBytes == Frame.MAX_CONTENT_BYTES) {
+        seal(0, 0);
+      }
+      int step = Math.min(length - done, Frame.MAX_CONTENT_BYTES - contentBytes);
+      System.arraycopy(
+          content, offset + done, buffer, frameStart + Frame.HEADER_BYTES + contentBytes, step);
+      contentBytes += step;
+      done += step;
+    }
+  }
+
+  /** Leaves the block unfinished, and returns how many frames it has. */
+  public int suspend() throws IOException {
+    seal(0, 0);
+    return index;
+  }
+
+  /** Finishes the block. */
+  public void end(long records) throws IOException {
+    seal(Frame.LAST, (int) records);
+  }
+
+  /** Copies frames that were made earlier. Call it between frames. */
+  public void copy(InputStream frames, long bytes) throws IOException {
+    for (long left = bytes; left > 0; ) {
+      int step = (int) Math.min(left, buffer.length - frameStart);
+      if (frames.readNBytes(buffer, frameStart, step) != step) {
+        throw new EOFException("A spill file is shorter than what was written to it.");
+      }
+      left -= step;
+      advance(step);
+    }
+  }
+
+  /** Returns the bytes of all finished frames. */
+  public long position() {
+    return flushedBytes + frameStart;
+  }
+
+  /** Passes on all finished frames. Call it between frames. */
+  public void flush() throws IOException {
+    out.write(buffer, 0, frameStart);
+    flushedBytes += frameStart;
+    frameStart = 0;
+  }
+
+  private void seal(int flags, int records) throws IOException {
+    int payload = frameStart + Frame.HEADER_BYTES;
+    int length = contentBytes;
+    int allFlags = flags;
+    if (compressor != null) {
+      int packed = compressor.compress(buffer, payload, length, compressed, 0, compressed.length);
+      if (packed < length - length / 8) {
+        System.arraycopy(compressed, 0, buffer, payload, packed);
+        length = packed;
+        allFlags |= Frame.COMPRESSED;
+      }
+    }
+    if (encryption != null) {
+      byte[] sealed = encryption.encrypt(buffer, payload, length);
+      System.arraycopy(sealed, 0, buffer, payload, sealed.length);
+      length = sealed.length;
+    }
+    Frame.seal(buffer, frameStart, allFlags, length, partition, index++, records, crc);
+    contentBytes = 0;
+    advance(Frame.HEADER_BYTES + length);
+  }
+
+  private void advance(int bytes) throws IOException {
+    frameStart += bytes;
+    if (buffer.length - frameStart < Frame.MAX_BYTES) {
+      flush();
+    }
+  }
+}

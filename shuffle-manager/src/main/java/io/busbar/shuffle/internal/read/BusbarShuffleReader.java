@@ -1,0 +1,69 @@
+package io.busbar.shuffle.internal.read;
+
+import io.busbar.shuffle.internal.BusbarHandle;
+import io.busbar.shuffle.internal.compat.CoreInternals;
+import io.busbar.shuffle.internal.compat.SqlInternals;
+import io.busbar.shuffle.internal.format.FrameReader;
+import java.util.function.Supplier;
+import org.apache.spark.Aggregator;
+import org.apache.spark.InterruptibleIterator;
+import org.apache.spark.ShuffleDependency;
+import org.apache.spark.TaskContext;
+import org.apache.spark.shuffle.ShuffleReadMetricsReporter;
+import org.apache.spark.shuffle.ShuffleReader;
+import org.apache.spark.util.TaskCompletionListener;
+import scala.Product2;
+import scala.collection.Iterator;
+
+/**
+ * A reduce task's reader: decodes its blocks, and combines and sorts with Spark's own operators.
+ */
+public final class BusbarShuffleReader implements ShuffleReader<Object, Object> {
+  private final BusbarHandle handle;
+  private final TaskContext task;
+  private final ShuffleReadMetricsReporter metrics;
+  private final Supplier<FrameReader> fetch;
+
+  public BusbarShuffleReader(
+      BusbarHandle handle,
+      TaskContext task,
+      ShuffleReadMetricsReporter metrics,
+      Supplier<FrameReader> fetch) {
+    this.handle = handle;
+    this.task = task;
+    this.metrics = metrics;
+    this.fetch = fetch;
+  }
+
+  @Override
+  public Iterator<Product2<Object, Object>> read() {
+    ShuffleDependency<Object, Object, Object> dependency = handle.dependency();
+    FrameReader frames = fetch.get();
+    task.addTaskCompletionListener((TaskCompletionListener) ended -> frames.close());
+    Records records =
+        handle.rows()
+            ? new RowRecords(SqlInternals.numFields(dependency.serializer()), frames, task, metrics)
+            : new ObjectRecords(dependency.serializer(), frames, task, metrics);
+    task.addTaskCompletionListener((TaskCompletionListener) ended -> records.finish());
+
+    Iterator<Product2<Object, Object>> result = records;
+    if (dependency.aggregator().isDefined()) {
+      result = combine(dependency, records);
+    }
+    if (dependency.keyOrdering().isDefined()) {
+      result = CoreInternals.reduceSorter(task, dependency).insertAllAndUpdateMetrics(result);
+    }
+    return new InterruptibleIterator<>(task, result);
+  }
+
+  @SuppressWarnings("unchecked")
+  private Iterator<Product2<Object, Object>> combine(
+      ShuffleDependency<Object, Object, Object> dependency, Records records) {
+    Aggregator<Object, Object, Object> aggregator = dependency.aggregator().get();
+    Iterator<?> combined =
+        dependency.mapSideCombine()
+            ? aggregator.combineCombinersByKey(records, task)
+            : aggregator.combineValuesByKey(records, task);
+    return (Iterator<Product2<Object, Object>>) combined;
+  }
+}

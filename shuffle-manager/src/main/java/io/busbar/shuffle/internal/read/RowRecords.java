@@ -1,0 +1,106 @@
+package io.busbar.shuffle.internal.read;
+
+import io.busbar.shuffle.internal.format.FrameReader;
+import java.util.Arrays;
+import java.util.NoSuchElementException;
+import org.apache.spark.TaskContext;
+import org.apache.spark.shuffle.ShuffleReadMetricsReporter;
+import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
+import org.apache.spark.unsafe.Platform;
+import scala.Product2;
+import scala.Tuple2;
+
+/**
+ * Points one reused {@link UnsafeRow} at each row in turn, where it lies in a checked frame.
+ *
+ * <p>The frames are on the heap, so a row that outlives its task cannot point at freed memory. A
+ * row stays valid until the next is asked for, even across {@code hasNext}, so two buffers take
+ * turns.
+ */
+final class RowRecords extends Records {
+  private static final int MAX_BUFFER_BYTES = Integer.MAX_VALUE - 16;
+
+  private final UnsafeRow row;
+  private final Product2<Object, Object> record;
+  private byte[] buffer = new byte[0];
+  private byte[] spare = new byte[0];
+  private int position;
+  private int limit;
+  private boolean ended;
+
+  RowRecords(int fields, FrameReader frames, TaskContext task, ShuffleReadMetricsReporter metrics) {
+    super(frames, task, metrics);
+    row = new UnsafeRow(fields);
+    record = new Tuple2<>(0, row);
+  }
+
+  @Override
+  public boolean hasNext() {
+    return holdsRow() || fill();
+  }
+
+  @Override
+  public Product2<Object, Object> next() {
+    if (!hasNext()) {
+      throw new NoSuchElementException();
+    }
+    int size = nextSize();
+    row.pointTo(buffer, Platform.BYTE_ARRAY_OFFSET + (long) position + Integer.BYTES, size);
+    position += Integer.BYTES + size;
+    count++;
+    return record;
+  }
+
+  private boolean holdsRow() {
+    int room = limit - position - Integer.BYTES;
+    return room >= 0 && Integer.compareUnsigned(nextSize(), room) <= 0;
+  }
+
+  private int nextSize() {
+    return Platform.getInt(buffer, Platform.BYTE_ARRAY_OFFSET + (long) position);
+  }
+
+  private boolean fill() {
+    if (ended) {
+      return false;
+    }
+    if (position > 0) {
+      moveTo(spare.length >= limit - position + FrameReader.ROOM ? spare : newBuffer());
+    }
+    while (!holdsRow()) {
+      if (buffer.length - limit < FrameReader.ROOM) {
+        buffer = Arrays.copyOf(buffer, wantedBytes());
+      }
+      int length = readFrame(buffer, limit);
+      if (length < 0) {
+        frames.checkRecords(count);
+        ended = true;
+        spare = buffer = new byte[0];
+        position = limit = 0;
+        finish();
+        return false;
+      }
+      limit += length;
+    }
+    return true;
+  }
+
+  /** Moves the start of the next row to another buffer, and leaves the last row where it is. */
+  private void moveTo(byte[] other) {
+    System.arraycopy(buffer, position, other, 0, limit - position);
+    spare = buffer;
+    buffer = other;
+    limit -= position;
+    position = 0;
+  }
+
+  private byte[] newBuffer() {
+    return new byte[wantedBytes()];
+  }
+
+  /** Returns room for the next row and a frame more. The row's size has passed a checksum. */
+  private int wantedBytes() {
+    long rowBytes = limit - position >= Integer.BYTES ? nextSize() + (long) Integer.BYTES : 0;
+    return (int) Math.min(MAX_BUFFER_BYTES, Math.max(1024, rowBytes) + FrameReader.ROOM);
+  }
+}

@@ -1,0 +1,90 @@
+package io.busbar.shuffle.internal.store;
+
+import io.busbar.memory.internal.PooledBuffer;
+import java.io.EOFException;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicInteger;
+
+/**
+ * Bytes in pooled memory, in extents, so that they need no large free range. They are written once,
+ * in order, and freed when the last reference is closed.
+ */
+final class MemoryBytes implements Bytes {
+  static final int EXTENT_BYTES = 256 << 10;
+
+  private final List<PooledBuffer> extents = new ArrayList<>();
+  private final AtomicInteger references = new AtomicInteger(1);
+  private long capacity;
+  private long length;
+
+  long capacity() {
+    return capacity;
+  }
+
+  /** Adds room. Only the last extent may be shorter than {@link #EXTENT_BYTES}. */
+  void add(PooledBuffer extent) {
+    extents.add(extent);
+    capacity += extent.length();
+  }
+
+  void append(byte[] source, int offset, int bytes) {
+    for (int done = 0; done < bytes; ) {
+      int within = (int) (length % EXTENT_BYTES);
+      int step = Math.min(bytes - done, EXTENT_BYTES - within);
+      extents
+          .get((int) (length / EXTENT_BYTES))
+          .copyFromArray(within, source, (long) offset + done, step);
+      length += step;
+      done += step;
+    }
+  }
+
+  /** Frees the extents that were not needed. */
+  void trim() {
+    while ((extents.size() - 1L) * EXTENT_BYTES >= length) {
+      extents.remove(extents.size() - 1).close();
+    }
+  }
+
+  void writeTo(FileChannel file) throws IOException {
+    for (long at = 0; at < length; ) {
+      at += file.write(view(at, length - at));
+    }
+  }
+
+  /** The caller must already hold a reference. */
+  MemoryBytes retain() {
+    references.incrementAndGet();
+    return this;
+  }
+
+  @Override
+  public void read(long position, ByteBuffer into) throws EOFException {
+    if (position < 0 || position > length - into.remaining()) {
+      throw new EOFException("the output ends before byte " + (position + into.remaining()));
+    }
+    for (long at = position; into.hasRemaining(); ) {
+      ByteBuffer piece = view(at, into.remaining());
+      at += piece.remaining();
+      into.put(piece);
+    }
+  }
+
+  @Override
+  public void close() {
+    if (references.decrementAndGet() == 0) {
+      extents.forEach(PooledBuffer::close);
+    }
+  }
+
+  private ByteBuffer view(long position, long maxBytes) {
+    int within = (int) (position % EXTENT_BYTES);
+    return extents
+        .get((int) (position / EXTENT_BYTES))
+        .view(within, (int) Math.min(maxBytes, EXTENT_BYTES - within));
+  }
+}

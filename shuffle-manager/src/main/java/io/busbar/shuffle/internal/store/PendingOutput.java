@@ -1,0 +1,112 @@
+package io.busbar.shuffle.internal.store;
+
+import static java.util.Objects.requireNonNull;
+
+import java.io.File;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A map output while it is written: to memory if there is room, else to a file; to Spark's files as
+ * well if it is durable. Closing it without {@link #commit} leaves nothing behind.
+ */
+public final class PendingOutput extends OutputStream {
+  private static final int INDEX_STEP_BYTES = 32 << 10;
+
+  private final ShuffleStore store;
+  private final MapOutputId id;
+  private final boolean durable;
+  private final @Nullable MemoryBytes memory;
+  private final @Nullable File file;
+  private @Nullable OutputStream fileStream;
+  private boolean ended;
+
+  PendingOutput(
+      ShuffleStore store,
+      MapOutputId id,
+      boolean durable,
+      @Nullable MemoryBytes memory,
+      @Nullable File file) {
+    this.store = store;
+    this.id = id;
+    this.durable = durable;
+    this.memory = memory;
+    this.file = file;
+  }
+
+  @Override
+  public void write(int value) throws IOException {
+    write(new byte[] {(byte) value}, 0, 1);
+  }
+
+  @Override
+  public void write(byte[] bytes, int offset, int length) throws IOException {
+    if (memory != null) {
+      memory.append(bytes, offset, length);
+    }
+    if (file != null) {
+      if (fileStream == null) {
+        fileStream = new ShuffleFileStream(file);
+      }
+      fileStream.write(bytes, offset, length);
+    }
+  }
+
+  /** Makes the output visible to readers, given the length of each block that was written. */
+  public void commit(long[] lengths) throws IOException {
+    ByteBuffer index =
+        ByteBuffer.allocate((int) Math.min(INDEX_STEP_BYTES, MapOutput.indexBytes(lengths.length)));
+    long offset = 0;
+    index.putLong(0);
+    for (long length : lengths) {
+      if (!index.hasRemaining()) {
+        writeIndex(index);
+      }
+      offset += length;
+      index.putLong(offset);
+    }
+    writeIndex(index);
+    if (fileStream != null) {
+      fileStream.close();
+    }
+    if (durable) {
+      store.files().commitDurable(id, lengths, requireNonNull(file));
+    }
+    if (memory != null) {
+      memory.trim();
+    }
+    ended = true;
+    store.add(
+        new MapOutput(id, lengths.length, offset, durable, memory, durable ? null : file),
+        memory != null);
+  }
+
+  @Override
+  public void close() throws IOException {
+    if (ended) {
+      return;
+    }
+    ended = true;
+    if (memory != null) {
+      memory.close();
+    }
+    if (file != null) {
+      ShuffleFiles.delete(file);
+    }
+    if (fileStream != null) {
+      fileStream.close();
+    }
+  }
+
+  /** Spark's data file holds blocks only; its index is a file of its own. */
+  private void writeIndex(ByteBuffer index) throws IOException {
+    if (!durable) {
+      write(index.array(), index.arrayOffset(), index.position());
+    } else if (memory != null) {
+      memory.append(index.array(), index.arrayOffset(), index.position());
+    }
+    index.clear();
+  }
+}

@@ -1,0 +1,200 @@
+package io.busbar.shuffle.internal.store;
+
+import static java.util.Objects.requireNonNull;
+
+import io.busbar.memory.internal.Pool;
+import io.busbar.memory.internal.PooledBuffer;
+import io.busbar.memory.internal.SlabSource;
+import io.busbar.plugin.internal.Settings;
+import java.io.File;
+import java.io.IOException;
+import java.util.ArrayDeque;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * An executor's map outputs: in memory up to a limit, and on disk beyond it. Thread-safe.
+ *
+ * <p>To make room, the oldest outputs of other shuffles move to disk. Outputs of the shuffle that
+ * is being written stay, since writing the new one instead costs the same and saves a copy.
+ */
+public final class ShuffleStore implements AutoCloseable {
+  private static final long SLAB_BYTES = 8 << 20;
+
+  /**
+   * The page cache absorbs the first writes faster than LZ4 could shrink them. Beyond this much, or
+   * a tenth of the free space, the disk's speed and size matter, and output is compressed.
+   */
+  private static final long MAX_UNCOMPRESSED_DISK_BYTES = 4L << 30;
+
+  private final Pool pool;
+  private final long limitBytes;
+  private final boolean sharesMemory;
+  private final ShuffleFiles files;
+  private final Settings.Compression compression;
+  private final Map<MapOutputId, MapOutput> outputs = new ConcurrentHashMap<>();
+  private final AtomicLong diskBytes = new AtomicLong();
+
+  /** The outputs in memory by shuffle, the oldest first. Guarded by itself. */
+  private final Map<Integer, ArrayDeque<MapOutput>> inMemory = new LinkedHashMap<>();
+
+  private volatile long uncompressedDiskBytes = -1;
+
+  public ShuffleStore(
+      SlabSource slabs, long limitBytes, ShuffleFiles files, Settings.Compression compression) {
+    this.pool = new Pool(slabs, SLAB_BYTES, limitBytes);
+    this.limitBytes = limitBytes;
+    this.sharesMemory = slabs != SlabSource.HOST;
+    this.files = files;
+    this.compression = compression;
+  }
+
+  public ShuffleFiles files() {
+    return files;
+  }
+
+  /** Returns whether to compress so much new output. */
+  public boolean shouldCompress(long bytes) throws IOException {
+    if (compression != Settings.Compression.AUTO) {
+      return compression == Settings.Compression.ALWAYS;
+    }
+    if (uncompressedDiskBytes < 0) {
+      long free = requireNonNull(files.newFile().getParentFile()).getUsableSpace();
+      uncompressedDiskBytes = Math.min(MAX_UNCOMPRESSED_DISK_BYTES, free / 10);
+    }
+    return diskBytes.get() + bytes > uncompressedDiskBytes;
+  }
+
+  /** Starts an output whose blocks take at most {@code maxBytes}. */
+  public PendingOutput create(MapOutputId id, int partitions, long maxBytes, boolean durable)
+      throws IOException {
+    MemoryBytes memory = reserve(id.shuffleId(), maxBytes + MapOutput.indexBytes(partitions));
+    try {
+      File file = durable ? files.newDurableFile(id) : memory == null ? files.newFile() : null;
+      return new PendingOutput(this, id, durable, memory, file);
+    } catch (Throwable e) {
+      if (memory != null) {
+        memory.close();
+      }
+      throw e;
+    }
+  }
+
+  /**
+   * Opens the blocks from {@code first} until {@code end}, or returns null if they are not here.
+   */
+  public @Nullable StoredRange open(MapOutputId id, int first, int end) throws IOException {
+    MapOutput output = outputs.get(id);
+    StoredRange range = output == null ? null : output.open(first, end);
+    if (range != null) {
+      return range;
+    }
+    ShuffleFiles.Segment segment = files.findDurable(id, first, end);
+    return segment == null
+        ? null
+        : new StoredRange(Bytes.of(segment.file()), segment.offset(), segment.length());
+  }
+
+  /** Frees a shuffle's output. What a reader has open stays intact until it closes it. */
+  public void remove(int shuffleId) {
+    synchronized (inMemory) {
+      inMemory.remove(shuffleId);
+    }
+    outputs.keySet().stream().filter(id -> id.shuffleId() == shuffleId).forEach(this::remove);
+    if (sharesMemory) {
+      pool.trim();
+    }
+  }
+
+  /** Frees the output of one attempt. */
+  public void remove(MapOutputId id) {
+    MapOutput output = outputs.remove(id);
+    if (output != null) {
+      diskBytes.addAndGet(-output.remove(files));
+    }
+  }
+
+  public long memoryBytes() {
+    return pool.usedBytes();
+  }
+
+  /** Returns the memory that is held, whether or not output fills it. */
+  public long reservedBytes() {
+    return pool.reservedBytes();
+  }
+
+  public long diskBytes() {
+    return diskBytes.get();
+  }
+
+  @Override
+  public void close() {
+    outputs.values().forEach(MapOutput::release);
+    pool.close();
+  }
+
+  void add(MapOutput output, boolean isInMemory) {
+    diskBytes.addAndGet(output.diskBytes());
+    outputs.put(output.id(), output);
+    if (isInMemory) {
+      queue(output);
+    }
+  }
+
+  private void queue(MapOutput output) {
+    synchronized (inMemory) {
+      inMemory.computeIfAbsent(output.id().shuffleId(), id -> new ArrayDeque<>()).add(output);
+    }
+  }
+
+  private @Nullable MemoryBytes reserve(int shuffleId, long bytes) throws IOException {
+    if (bytes > limitBytes / 2) {
+      return null;
+    }
+    MemoryBytes memory = new MemoryBytes();
+    boolean complete = false;
+    try {
+      while (memory.capacity() < bytes) {
+        PooledBuffer extent =
+            pool.tryAllocate(Math.min(MemoryBytes.EXTENT_BYTES, bytes - memory.capacity()));
+        if (extent != null) {
+          memory.add(extent);
+        } else if (!evictOldestBesides(shuffleId)) {
+          return null;
+        }
+      }
+      complete = true;
+      return memory;
+    } finally {
+      if (!complete) {
+        memory.close();
+      }
+    }
+  }
+
+  private boolean evictOldestBesides(int shuffleId) throws IOException {
+    MapOutput oldest;
+    synchronized (inMemory) {
+      inMemory.values().removeIf(ArrayDeque::isEmpty);
+      oldest =
+          inMemory.entrySet().stream()
+              .filter(shuffle -> shuffle.getKey() != shuffleId)
+              .findFirst()
+              .map(shuffle -> shuffle.getValue().remove())
+              .orElse(null);
+    }
+    if (oldest == null) {
+      return false;
+    }
+    try {
+      diskBytes.addAndGet(oldest.evict(files));
+      return true;
+    } catch (IOException e) {
+      queue(oldest);
+      throw e;
+    }
+  }
+}

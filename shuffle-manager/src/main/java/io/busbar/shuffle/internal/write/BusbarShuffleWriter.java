@@ -1,0 +1,83 @@
+package io.busbar.shuffle.internal.write;
+
+import io.busbar.shuffle.internal.BusbarHandle;
+import io.busbar.shuffle.internal.compat.CoreInternals;
+import java.io.IOException;
+import java.util.Arrays;
+import org.apache.spark.TaskContext;
+import org.apache.spark.scheduler.MapStatus;
+import org.apache.spark.shuffle.ShuffleWriteMetricsReporter;
+import org.apache.spark.shuffle.ShuffleWriter;
+import org.apache.spark.storage.BlockManagerId;
+import org.jspecify.annotations.Nullable;
+import scala.Option;
+import scala.Product2;
+import scala.collection.Iterator;
+
+/** A map task's writer, as Spark sees it: runs the write, and reports its status and metrics. */
+public final class BusbarShuffleWriter extends ShuffleWriter<Object, Object> {
+  private final BusbarHandle handle;
+  private final long mapId;
+  private final MapOutputWriter output;
+  private final TaskContext task;
+  private final ShuffleWriteMetricsReporter metrics;
+  private final BlockManagerId location;
+  private @Nullable MapStatus status;
+  private long[] lengths = new long[0];
+  private boolean stopped;
+
+  public BusbarShuffleWriter(
+      BusbarHandle handle,
+      long mapId,
+      MapOutputWriter output,
+      TaskContext task,
+      ShuffleWriteMetricsReporter metrics,
+      BlockManagerId location) {
+    this.handle = handle;
+    this.mapId = mapId;
+    this.output = output;
+    this.task = task;
+    this.metrics = metrics;
+    this.location = location;
+  }
+
+  @Override
+  public void write(Iterator<Product2<Object, Object>> records) throws IOException {
+    try (output) {
+      output.chargeTo(new WriterMemory(task.taskMemoryManager(), output));
+      var checksums = CoreInternals.rowChecksums(handle.dependency());
+      var writer = new RecordWriter(handle.dependency(), output, checksums);
+      if (handle.rows()) {
+        writer.writeRows(records);
+      } else {
+        writer.writeObjects(records, task);
+      }
+
+      long start = System.nanoTime();
+      MapOutputWriter.Result result = output.commit();
+      lengths = result.lengths();
+      status = CoreInternals.mapStatus(location, result.reportedSizes(), mapId, checksums);
+      metrics.incWriteTime(System.nanoTime() - start);
+      metrics.incRecordsWritten(result.records());
+      metrics.incBytesWritten(Arrays.stream(lengths).sum());
+      task.taskMetrics().incMemoryBytesSpilled(output.spilledMemoryBytes());
+      task.taskMetrics().incDiskBytesSpilled(output.spilledDiskBytes());
+      task.taskMetrics().incPeakExecutionMemory(output.peakBytes());
+    }
+  }
+
+  @Override
+  public Option<MapStatus> stop(boolean success) {
+    boolean first = !stopped;
+    stopped = true;
+    if (first && !success) {
+      output.discard();
+    }
+    return Option.apply(first && success ? status : null);
+  }
+
+  @Override
+  public long[] getPartitionLengths() {
+    return lengths;
+  }
+}

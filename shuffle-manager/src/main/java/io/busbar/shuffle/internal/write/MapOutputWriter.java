@@ -1,0 +1,243 @@
+package io.busbar.shuffle.internal.write;
+
+import io.busbar.shuffle.internal.fetch.SparkFetch;
+import io.busbar.shuffle.internal.format.Encryption;
+import io.busbar.shuffle.internal.format.Frame;
+import io.busbar.shuffle.internal.format.FrameWriter;
+import io.busbar.shuffle.internal.store.MapOutputId;
+import io.busbar.shuffle.internal.store.PendingOutput;
+import io.busbar.shuffle.internal.store.ShuffleStore;
+import java.io.Closeable;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import org.apache.spark.unsafe.Platform;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Collects a map task's serialized records by partition, and commits them to the store. When it has
+ * no more memory, what it holds goes to a spill file as finished frames, which the commit only
+ * copies. Used by one thread.
+ */
+public final class MapOutputWriter implements Closeable {
+  /** The task's memory manager. */
+  public interface TaskMemory {
+    /** Returns whether all of it was granted; else nothing is held. It may call {@link #spill}. */
+    boolean acquire(long bytes);
+
+    void release(long bytes);
+  }
+
+  /**
+   * What was committed.
+   *
+   * @param lengths the stored bytes of each block
+   * @param reportedSizes each block's size for the map status; 0 exactly where it is empty
+   */
+  public record Result(long[] lengths, long[] reportedSizes, long records) {}
+
+  /**
+   * A writer may always hold this much, so that it gets on when other operators have all memory.
+   */
+  private static final long MIN_RUN_BYTES = 2 << 20;
+
+  /** Positions in pages are ints. */
+  private static final long MAX_RUN_BYTES = 1 << 30;
+
+  private static final long ACQUIRE_STEP_BYTES = 2 << 20;
+
+  private final MapOutputId id;
+  private final boolean durable;
+  private final ShuffleStore store;
+  private final ChunkCache chunks;
+  private final long maxRunBytes;
+  private final @Nullable Encryption encryption;
+  private final SizeEstimator estimator;
+  private final PartitionPages pages;
+  private final long[] records;
+  private final long[] reportedSizes;
+  private final int[] spilledFrames;
+  private final List<SpillFile> spills = new ArrayList<>();
+  private @Nullable TaskMemory memory;
+  private long acquiredBytes;
+  private long peakBytes;
+  private long spilledMemoryBytes;
+  private long spilledDiskBytes;
+
+  /** While set, the pages are being read, and so cannot be spilled. */
+  private boolean busy;
+
+  public MapOutputWriter(
+      MapOutputId id,
+      int partitions,
+      boolean durable,
+      ShuffleStore store,
+      ChunkCache chunks,
+      long maxRunBytes,
+      @Nullable Encryption encryption,
+      SizeEstimator estimator) {
+    this.id = id;
+    this.durable = durable;
+    this.store = store;
+    this.chunks = chunks;
+    this.maxRunBytes = Math.min(MAX_RUN_BYTES, maxRunBytes);
+    this.encryption = encryption;
+    this.estimator = estimator;
+    pages = new PartitionPages(partitions, this.maxRunBytes, chunks, this::beforeChunk);
+    records = new long[partitions];
+    reportedSizes = new long[partitions];
+    spilledFrames = new int[partitions];
+  }
+
+  /** Charges the pages to a memory manager from now on. */
+  public void chargeTo(TaskMemory taskMemory) {
+    memory = taskMemory;
+  }
+
+  /** Adds a record that is given as for {@link Platform}, behind its length. */
+  public void addSized(int partition, Object base, long offset, int length) throws IOException {
+    records[partition]++;
+    pages.appendSized(partition, base, offset, length);
+  }
+
+  /** Adds bytes of records that {@link #countRecord} counts. */
+  void addBytes(int partition, byte[] bytes, int offset, int length) throws IOException {
+    Objects.checkFromIndexSize(offset, length, bytes.length);
+    pages.append(partition, bytes, Platform.BYTE_ARRAY_OFFSET + (long) offset, length);
+  }
+
+  void countRecord(int partition) {
+    records[partition]++;
+  }
+
+  /** Moves the pages to a file, and returns the memory that this gave back. */
+  public long spill() throws IOException {
+    if (busy || pages.heldBytes() == 0) {
+      return 0;
+    }
+    busy = true;
+    SpillFile spill = new SpillFile(store.files().newFile());
+    spills.add(spill);
+    byte[] buffer = chunks.take();
+    try (OutputStream out = spill.create()) {
+      var frames =
+          new FrameWriter(
+              out, buffer, store.shouldCompress(spilledDiskBytes + pages.heldBytes()), encryption);
+      for (int partition = 0; partition < records.length; partition++) {
+        if (pages.length(partition) > 0) {
+          long start = frames.position();
+          writePages(partition, frames);
+          spilledFrames[partition] = frames.suspend();
+          spill.add(partition, (int) (frames.position() - start));
+        }
+      }
+      frames.flush();
+      spilledDiskBytes += frames.position();
+    }
+    chunks.give(buffer);
+    spilledMemoryBytes += pages.heldBytes();
+    busy = false;
+    return freePages();
+  }
+
+  public Result commit() throws IOException {
+    if (busy) {
+      throw new IOException("An earlier spill of this shuffle output failed.");
+    }
+    busy = true;
+    long maxBytes = spilledDiskBytes;
+    long recordCount = 0;
+    for (int partition = 0; partition < records.length; partition++) {
+      maxBytes +=
+          records[partition] == 0
+              ? 0
+              : Frame.maxBlockBytes(pages.length(partition), encryption != null);
+      recordCount += records[partition];
+    }
+    long[] lengths = new long[records.length];
+    byte[] buffer = chunks.take();
+    try (PendingOutput out = store.create(id, records.length, maxBytes, durable)) {
+      var frames = new FrameWriter(out, buffer, store.shouldCompress(maxBytes), encryption);
+      for (int partition = 0; partition < records.length; partition++) {
+        if (records[partition] > 0) {
+          lengths[partition] = writeBlock(partition, frames);
+        }
+      }
+      frames.flush();
+      out.commit(lengths);
+    }
+    chunks.give(buffer);
+    return new Result(lengths, reportedSizes, recordCount);
+  }
+
+  /** Takes the committed output back, because the task has failed after all. */
+  void discard() {
+    store.remove(id);
+  }
+
+  long peakBytes() {
+    return peakBytes;
+  }
+
+  long spilledMemoryBytes() {
+    return spilledMemoryBytes;
+  }
+
+  public long spilledDiskBytes() {
+    return spilledDiskBytes;
+  }
+
+  @Override
+  public void close() throws IOException {
+    busy = true;
+    freePages();
+    while (!spills.isEmpty()) {
+      spills.remove(spills.size() - 1).close();
+    }
+  }
+
+  private long writeBlock(int partition, FrameWriter frames) throws IOException {
+    long start = frames.position();
+    for (int i = 0; i < spills.size(); i++) {
+      spills.get(i).copy(partition, frames);
+    }
+    writePages(partition, frames);
+    frames.end(records[partition]);
+    long length = frames.position() - start;
+    long floor = durable ? length / SparkFetch.MAX_UNDERESTIMATE : 0;
+    reportedSizes[partition] = Math.max(1, Math.max(floor, reportedSizes[partition]));
+    return length;
+  }
+
+  private void writePages(int partition, FrameWriter frames) throws IOException {
+    reportedSizes[partition] += estimator.estimate(pages, partition);
+    frames.begin(partition, spilledFrames[partition]);
+    pages.read(partition, Integer.MAX_VALUE, frames::write);
+  }
+
+  private void beforeChunk() throws IOException {
+    if (pages.heldBytes() >= Math.max(MIN_RUN_BYTES, maxRunBytes)) {
+      spill();
+    }
+    if (memory != null && pages.heldBytes() + ChunkCache.CHUNK_BYTES > acquiredBytes) {
+      if (memory.acquire(ACQUIRE_STEP_BYTES)) {
+        acquiredBytes += ACQUIRE_STEP_BYTES;
+      } else if (pages.heldBytes() >= MIN_RUN_BYTES) {
+        spill();
+      }
+    }
+    peakBytes = Math.max(peakBytes, pages.heldBytes() + ChunkCache.CHUNK_BYTES);
+  }
+
+  private long freePages() {
+    pages.clear();
+    long freed = acquiredBytes;
+    acquiredBytes = 0;
+    if (memory != null && freed > 0) {
+      memory.release(freed);
+    }
+    return freed;
+  }
+}

@@ -1,0 +1,1 @@
+io.busbar.shuffle.internal.ShuffleFeature
