@@ -1,0 +1,121 @@
+# shellcheck shell=bash
+# Builds the jars, and installs what Busbar's commands need under .deps. Needs BUSBAR_HOME.
+
+pom_value() {
+  sed -n "s:.*<$1>\(.*\)</$1>.*:\1:p" "$BUSBAR_HOME/pom.xml" | head -n 1
+}
+
+DEPS=$BUSBAR_HOME/.deps
+SPARK_VERSION=$(pom_value spark.version)
+JAR=$BUSBAR_HOME/dist/target/busbar-$(pom_value version).jar
+TOOLS_JAR=$BUSBAR_HOME/tools/target/busbar-tools.jar
+GET_MICROMAMBA="install micromamba (https://mamba.readthedocs.io)"
+
+note() {
+  echo "busbar: $*" >&2
+}
+
+fail() {
+  note "$*"
+  exit 2
+}
+
+java_command() {
+  echo "${JAVA_HOME:+$JAVA_HOME/bin/}java"
+}
+
+maven() {
+  command -v mvn >/dev/null || fail "Maven is needed to build. Install it, and Java 17 or later."
+  (cd "$BUSBAR_HOME" && mvn --batch-mode --no-transfer-progress "$@")
+}
+
+# Runs a command, and shows its output only if it fails.
+quietly() {
+  local output
+  output=$("$@" 2>&1) || {
+    echo "$output" >&2
+    return 1
+  }
+}
+
+build_jars() {
+  local jar
+  for jar in "$JAR" "$TOOLS_JAR"; do
+    if [[ ! -f $jar || -n $(find "$BUSBAR_HOME"/{pom.xml,*/pom.xml,*/src/main} -type f -newer "$jar" -print -quit) ]]; then
+      note "building the jar"
+      quietly maven -DskipTests -pl dist,tools -am package || fail "the build failed."
+      touch "$JAR" "$TOOLS_JAR"
+      return
+    fi
+  done
+}
+
+# Installs conda-forge's packages in .deps/NAME. A failed install leaves nothing.
+conda_install() {
+  local name=$1
+  shift
+  note "installing $* in .deps/$name"
+  mkdir -p "$DEPS"
+  quietly micromamba create --yes --prefix "$DEPS/$name" --override-channels --channel conda-forge "$@" || {
+    rm -rf "${DEPS:?}/$name"
+    return 1
+  }
+}
+
+# Prints the prefix of Busbar's own UCX, or nothing.
+ucx_home() {
+  if [[ -e $DEPS/ucx/lib/libucp.so.0 ]]; then echo "$DEPS/ucx"; fi
+}
+
+system_has_ucx() {
+  local minor
+  minor=$(ucx_info -v 2>/dev/null | sed -n 's/^# Library version: 1\.\([0-9]*\).*/\1/p')
+  ((${minor:-0} >= 18)) && [[ $(PATH=$PATH:/sbin ldconfig -p 2>/dev/null) == *libucp.so.0* ]]
+}
+
+# Busbar runs without UCX, so this never fails.
+install_ucx() {
+  if [[ -n $(ucx_home) ]] || system_has_ucx; then
+    return
+  elif [[ $(uname -sm) != "Linux x86_64" ]]; then
+    note "using Netty: UCX's Java binding is for Linux on x86-64 only."
+  elif ! command -v micromamba >/dev/null; then
+    note "using Netty. For the fast path, $GET_MICROMAMBA and run bin/busbar setup."
+  else
+    conda_install ucx ucx=1.22.0 || note "using Netty: UCX could not be installed. Run bin/busbar setup to try again."
+  fi
+}
+
+install_shellcheck() {
+  PATH=$PATH:$DEPS/shellcheck/bin
+  command -v shellcheck >/dev/null || conda_install shellcheck shellcheck ||
+    fail "the linters need shellcheck. Install it, or $GET_MICROMAMBA."
+}
+
+install_pyspark() {
+  [[ -x $DEPS/pyspark/bin/python ]] || conda_install pyspark pyspark=4.1.2 ||
+    fail "the slow suites need PySpark; $GET_MICROMAMBA."
+}
+
+# Makes .deps/spark-VERSION, a Spark home of Maven's jars. RELEASE is written last.
+install_spark() {
+  local home=$DEPS/spark-$1 scala=2.13
+  if [[ $1 == 3.* ]]; then scala=2.12; fi
+  if [[ ! -e $home/RELEASE ]]; then
+    note "installing Spark $1 in .deps/spark-$1"
+    quietly maven -f bin/lib/spark-jars.xml "-Dspark.version=$1" "-Dscala.binary.version=$scala" \
+      "-DoutputDirectory=$home/jars" dependency:copy-dependencies || fail "Spark $1 could not be installed."
+    mkdir -p "$home/bin"
+    cp "$BUSBAR_HOME"/bin/lib/spark-{class,submit} "$home/bin"
+    touch "$home/RELEASE"
+  fi
+}
+
+use_spark() {
+  if [[ -z ${SPARK_HOME:-} ]]; then
+    install_spark "$SPARK_VERSION"
+    export SPARK_HOME=$DEPS/spark-$SPARK_VERSION
+  fi
+  [[ -x $SPARK_HOME/bin/spark-submit ]] ||
+    fail "SPARK_HOME is '$SPARK_HOME', which has no bin/spark-submit. Correct it, or unset it."
+}

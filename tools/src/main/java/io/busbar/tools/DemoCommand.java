@@ -1,0 +1,28 @@
+package io.busbar.tools;
+
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+
+@Command(
+    name = "demo",
+    description =
+        "Runs TPC-H queries and a training loop on two executors, without and with Busbar.")
+final class DemoCommand implements Callable<Integer> {
+  @Option(names = "--conf", paramLabel = "KEY=VALUE", description = "A Spark or Busbar setting.")
+  List<String> settings = new ArrayList<>();
+
+  @Option(names = "--scale", description = "TPC-H scale factor. Default: ${DEFAULT-VALUE}.")
+  double scale = 0.2;
+
+  @Override
+  public Integer call() throws IOException, InterruptedException {
+    if (!(scale >= 0.01 && scale <= 100)) {
+      throw new IllegalArgumentException("--scale must be from 0.01 to 100.");
+    }
+    return LocalRun.run("io.busbar.tools.jobs.DemoJob", settings, List.of(String.valueOf(scale)));
+  }
+}

@@ -1,0 +1,79 @@
+package io.busbar.tools;
+
+import static java.util.Objects.requireNonNull;
+
+import java.io.File;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Where Spark and Busbar's parts are.
+ *
+ * @param ucx null to use the system's UCX, or none
+ */
+public record Installation(
+    Path busbarHome, Path sparkHome, Path jar, Path toolsJar, @Nullable Path ucx) {
+  private static final String PLUGIN = "io.busbar.BusbarPlugin";
+  private static final String MANAGER = "io.busbar.shuffle.BusbarShuffleManager";
+
+  /** Returns what {@code bin/busbar} has found. */
+  static Installation fromLauncher() {
+    String ucx = System.getProperty("busbar.ucx", "");
+    return new Installation(
+        Path.of(System.getProperty("busbar.home")),
+        Path.of(requireNonNull(System.getenv("SPARK_HOME"), "SPARK_HOME is not set")),
+        Path.of(System.getProperty("busbar.jar")),
+        Path.of(System.getProperty("java.class.path")),
+        ucx.isEmpty() ? null : Path.of(ucx));
+  }
+
+  /** Returns spark-submit's arguments with Busbar on. The user's own jars and plugins are kept. */
+  public List<String> withBusbar(List<String> arguments) throws IOException {
+    String confDir =
+        System.getenv().getOrDefault("SPARK_CONF_DIR", sparkHome.resolve("conf").toString());
+    SubmitArguments submit =
+        new SubmitArguments(arguments, Path.of(confDir, "spark-defaults.conf"));
+    submit.append("spark.plugins", PLUGIN, ",");
+    submit.set("spark.shuffle.manager", MANAGER);
+    if (isSpark3()) {
+      submit.append("spark.driver.extraClassPath", jar.toString(), File.pathSeparator);
+      submit.append("spark.executor.extraClassPath", jar.toString(), File.pathSeparator);
+    } else {
+      submit.append("spark.jars", jar.toUri().toString(), ",");
+    }
+    if (ucx != null && submit.get("spark.busbar.ucx.home") == null) {
+      submit.set("spark.busbar.ucx.home", ucx.toString());
+    }
+    return submit.toList();
+  }
+
+  /** Returns the command that runs one of Spark's scripts. */
+  public List<String> command(String script, List<String> arguments) {
+    return Stream.concat(
+            Stream.of(sparkHome.resolve("bin").resolve(script).toString()), arguments.stream())
+        .toList();
+  }
+
+  /** Returns the options that give each executor of a local cluster a GPU, if this host has one. */
+  public List<String> gpuOptions() {
+    if (!Files.exists(Path.of("/dev/nvidiactl"))) {
+      return List.of();
+    }
+    return SubmitArguments.conf(
+        "spark.worker.resource.gpu.amount=1",
+        "spark.executor.resource.gpu.amount=1",
+        "spark.task.resource.gpu.amount=1",
+        "spark.worker.resource.gpu.discoveryScript=" + busbarHome.resolve("conf/find-gpus.sh"));
+  }
+
+  private boolean isSpark3() throws IOException {
+    try (Stream<Path> jars = Files.list(sparkHome.resolve("jars"))) {
+      return jars.anyMatch(
+          file -> file.getFileName().toString().matches("spark-core_[\\d.]+-3\\..*"));
+    }
+  }
+}

@@ -1,0 +1,66 @@
+package io.busbar.tools;
+
+import io.busbar.tools.cluster.Child;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+
+/** Runs one of the tools' jobs on two executor JVMs of this host, and shows what it reports. */
+final class LocalRun {
+  private static final Duration SILENCE = Duration.ofMinutes(10);
+
+  private LocalRun() {}
+
+  /** Returns the job's exit status. Its logs are kept if it fails. */
+  static int run(String job, List<String> settings, List<String> jobArguments)
+      throws IOException, InterruptedException {
+    Installation installation = Installation.fromLauncher();
+    Path folder = Files.createTempDirectory("busbar-");
+    List<String> arguments =
+        new ArrayList<>(
+            List.of(
+                "--master",
+                "local-cluster[2,1,1536]",
+                "--executor-memory",
+                "1536m",
+                "--class",
+                job));
+    arguments.addAll(SubmitArguments.conf("spark.ui.enabled=false", "spark.local.dir=" + folder));
+    arguments.addAll(installation.gpuOptions());
+    arguments.addAll(SubmitArguments.conf(settings.toArray(String[]::new)));
+    arguments.add(installation.toolsJar().toString());
+    arguments.addAll(jobArguments);
+
+    List<String> command = installation.command("spark-submit", installation.withBusbar(arguments));
+    try (Child spark = new Child(command, "127.0.0.1", Map.of(), folder.resolve("driver.log"));
+        ProgressBar bar = new ProgressBar()) {
+      bar.show(0, "starting Spark");
+      for (var line = spark.readLine(SILENCE); line.isPresent(); line = spark.readLine(SILENCE)) {
+        if (!bar.showIfProgress(line.get())) {
+          bar.clear();
+          System.out.println(line.get());
+        }
+      }
+      int status = spark.finish(SILENCE);
+      if (status != 0) {
+        throw spark.failure("ended with status " + status);
+      }
+    }
+    delete(folder);
+    return 0;
+  }
+
+  static void delete(Path folder) throws IOException {
+    try (Stream<Path> files = Files.walk(folder)) {
+      for (Path file : files.sorted(Comparator.reverseOrder()).toList()) {
+        Files.deleteIfExists(file);
+      }
+    }
+  }
+}

@@ -1,0 +1,49 @@
+package io.busbar.tools;
+
+import java.util.Locale;
+
+/** A progress bar on standard error: redrawn in place on a terminal, else a line for each step. */
+public final class ProgressBar implements AutoCloseable {
+  private static final String PREFIX = "progress\t";
+  private static final int WIDTH = 24;
+
+  @SuppressWarnings("SystemConsoleNull") // Console.isTerminal needs Java 22.
+private final boolean terminal = System.console() != null;
+
+  /** Reports a step from inside a Spark job, to the tool that has started it. */
+  public static void report(double done, String step) {
+    System.out.println(PREFIX + done + "\t" + step);
+  }
+
+  boolean showIfProgress(String line) {
+    if (line.startsWith(PREFIX)) {
+      String[] fields = line.split("\t", 3);
+      show(Double.parseDouble(fields[1]), fields[2]);
+    }
+    return line.startsWith(PREFIX);
+  }
+
+  void show(double done, String step) {
+    int filled = (int) Math.round(done * WIDTH);
+    clear();
+    System.err.printf(
+        Locale.ROOT,
+        "[%s%s] %3.0f%% %s%s",
+        "#".repeat(filled),
+        "-".repeat(WIDTH - filled),
+        100 * done,
+        step,
+        terminal ? "" : "\n");
+  }
+
+  void clear() {
+    if (terminal) {
+      System.err.print("\r\033[K");
+    }
+  }
+
+  @Override
+  public void close() {
+    clear();
+  }
+}

@@ -1,0 +1,27 @@
+package io.busbar.tools;
+
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Locale;
+
+/** Repeated measurements of one thing. */
+public final class Samples {
+  private final List<Double> values = new ArrayList<>();
+
+  public void add(double value) {
+    values.add(value);
+    Collections.sort(values);
+  }
+
+  public double median() {
+    return (values.get((values.size() - 1) / 2) + values.get(values.size() / 2)) / 2;
+  }
+
+  /** Returns the median, and in brackets the lowest and the highest. */
+  @Override
+  public String toString() {
+    return String.format(
+        Locale.ROOT, "%.2f (%.2f-%.2f)", median(), values.get(0), values.get(values.size() - 1));
+  }
+}

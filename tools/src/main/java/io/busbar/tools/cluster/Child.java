@@ -1,0 +1,116 @@
+package io.busbar.tools.cluster;
+
+import static java.util.Objects.requireNonNull;
+
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.TimeUnit;
+
+/**
+ * A process that a tool has started. Its errors go to a log, its output is read by the line, and it
+ * ends, with all its descendants, when it is closed or this JVM exits.
+ */
+public final class Child implements AutoCloseable {
+  private static final int MAX_UNREAD_LINES = 100_000;
+
+  private final Process process;
+  private final Path log;
+  private final BlockingQueue<Optional<String>> lines = new LinkedBlockingQueue<>(MAX_UNREAD_LINES);
+  private final Thread onExit = new Thread(this::destroy);
+
+  /** Starts a command in the folder of its log, with Spark pinned to an address. */
+  public Child(List<String> command, String address, Map<String, String> environment, Path log)
+      throws IOException {
+    this.log = log;
+    ProcessBuilder builder =
+        new ProcessBuilder(command)
+            .directory(requireNonNull(log.getParent()).toFile())
+            .redirectError(log.toFile());
+    builder.environment().put("SPARK_LOCAL_IP", address);
+    builder.environment().put("SPARK_LOCAL_HOSTNAME", address);
+    builder.environment().remove("UCX_NET_DEVICES"); // Busbar follows the address.
+    builder.environment().putAll(environment);
+    process = builder.start();
+    Runtime.getRuntime().addShutdownHook(onExit);
+    Thread reader = new Thread(this::readOutput, "output of " + log.getFileName());
+    reader.setDaemon(true);
+    reader.start();
+  }
+
+  public Path log() {
+    return log;
+  }
+
+  public boolean isAlive() {
+    return process.isAlive();
+  }
+
+  /** Returns the next line of output, or nothing at its end. */
+  public Optional<String> readLine(Duration timeout) throws IOException, InterruptedException {
+    Optional<String> line = lines.poll(timeout.toMillis(), TimeUnit.MILLISECONDS);
+    if (line == null) {
+      throw failure("printed nothing for " + timeout.toSeconds() + " s");
+    }
+    return line;
+  }
+
+  public void writeLine(String line) throws IOException {
+    process.getOutputStream().write((line + "\n").getBytes(StandardCharsets.UTF_8));
+    process.getOutputStream().flush();
+  }
+
+  /** Closes the input, and returns the exit status. */
+  public int finish(Duration timeout) throws IOException, InterruptedException {
+    process.getOutputStream().close();
+    if (!process.waitFor(timeout.toMillis(), TimeUnit.MILLISECONDS)) {
+      throw failure("did not end within " + timeout.toSeconds() + " s");
+    }
+    return process.exitValue();
+  }
+
+  /** Returns an error that gives the log, and the exception that it shows last. */
+  public IOException failure(String what) throws IOException {
+    String cause =
+        new String(Files.readAllBytes(log), StandardCharsets.UTF_8)
+            .lines()
+            .filter(line -> line.startsWith("Exception in thread") || line.startsWith("Error"))
+            .reduce("", (earlier, line) -> line + "\n");
+    return new IOException("Spark " + what + ".\n" + cause + "The log is " + log);
+  }
+
+  @Override
+  public void close() {
+    destroy();
+    Runtime.getRuntime().removeShutdownHook(onExit);
+  }
+
+  private void destroy() {
+    List<ProcessHandle> descendants = process.descendants().toList();
+    process.destroyForcibly();
+    descendants.forEach(ProcessHandle::destroyForcibly);
+  }
+
+  private void readOutput() {
+    try {
+      try (BufferedReader out = process.inputReader(StandardCharsets.UTF_8)) {
+        for (String line = out.readLine(); line != null; line = out.readLine()) {
+          lines.put(Optional.of(line));
+        }
+      } catch (IOException destroyed) {
+        // Ending the process closes its output, which is an end like any other.
+      }
+      lines.put(Optional.empty());
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    }
+  }
+}

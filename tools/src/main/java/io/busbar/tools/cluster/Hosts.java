@@ -1,0 +1,106 @@
+package io.busbar.tools.cluster;
+
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/** The hosts of a test cluster: this one alone, or namespaces that behave as separate machines. */
+public final class Hosts implements AutoCloseable {
+  /** Null for this host alone. */
+  private final @Nullable String prefix;
+
+  private final List<String> namespaces = new CopyOnWriteArrayList<>();
+  private final Thread onExit = new Thread(this::delete);
+
+  private Hosts(@Nullable String prefix) {
+    this.prefix = prefix;
+    Runtime.getRuntime().addShutdownHook(onExit);
+  }
+
+  /** Every host is this one, on loopback. */
+  public static Hosts single() {
+    return new Hosts(null);
+  }
+
+  /** Makes so many network namespaces, joined by a bridge in the first and to nothing else. */
+  public static Hosts separate(int count) throws IOException, InterruptedException {
+    Hosts hosts = new Hosts("busbar" + ProcessHandle.current().pid() + "-");
+    try {
+      for (int host = 0; host < count; host++) {
+        hosts.add(host);
+      }
+      return hosts;
+    } catch (IOException e) {
+      hosts.close();
+      throw new IOException("Separate test hosts need root and iproute2: " + e.getMessage(), e);
+    }
+  }
+
+  /** Returns a host's address; those of namespaces are from the range reserved for benchmarks. */
+  public String address(int host) {
+    return prefix == null ? "127.0.0.1" : "198.18.0." + (host + 1);
+  }
+
+  /** Starts a command on a host. UCX goes by the IPC namespace, so a host has its own. */
+  public Child start(int host, List<String> command, Map<String, String> environment, Path log)
+      throws IOException {
+    List<String> words = new ArrayList<>();
+    if (prefix != null) {
+      words.addAll(List.of("ip", "netns", "exec", prefix + host, "unshare", "--ipc", "--uts"));
+      words.addAll(List.of("sh", "-c", "hostname \"$0\" && exec \"$@\"", address(host)));
+    }
+    words.addAll(command);
+    return new Child(words, address(host), environment, log);
+  }
+
+  @Override
+  public void close() {
+    delete();
+    Runtime.getRuntime().removeShutdownHook(onExit);
+  }
+
+  private void add(int host) throws IOException, InterruptedException {
+    String name = prefix + host;
+    String hub = prefix + 0;
+    ip("netns add " + name);
+    namespaces.add(name);
+    if (host == 0) {
+      ip("-n " + name + " link add eth0 type bridge");
+    } else {
+      ip("-n " + hub + " link add port" + host + " type veth peer name eth0 netns " + name);
+      ip("-n " + hub + " link set port" + host + " master eth0 up");
+    }
+    ip("-n " + name + " address add " + address(host) + "/24 dev eth0");
+    ip("-n " + name + " link set eth0 up");
+    ip("-n " + name + " link set lo up");
+  }
+
+  private void delete() {
+    for (String name : namespaces) {
+      try {
+        ip("netns delete " + name);
+      } catch (IOException | InterruptedException e) {
+        System.err.println("busbar: network namespace " + name + " remains: " + e.getMessage());
+      }
+    }
+  }
+
+  private static void ip(String arguments) throws IOException, InterruptedException {
+    Process ip =
+        new ProcessBuilder(("ip " + arguments).split(" ")).redirectErrorStream(true).start();
+    if (!ip.waitFor(30, TimeUnit.SECONDS)) {
+      ip.destroyForcibly();
+      throw new IOException("'ip " + arguments + "' did not end");
+    }
+    if (ip.exitValue() != 0) {
+      throw new IOException(
+          new String(ip.getInputStream().readAllBytes(), StandardCharsets.UTF_8).strip());
+    }
+  }
+}

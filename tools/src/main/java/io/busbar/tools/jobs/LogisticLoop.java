@@ -1,0 +1,106 @@
+package io.busbar.tools.jobs;
+
+import io.busbar.collectives.ReduceOp;
+import io.busbar.collectives.spark.BarrierCollectives;
+import io.busbar.memory.MemoryKind;
+import java.util.Arrays;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.broadcast.Broadcast;
+
+/** Trains a logistic model by mini-batch gradient descent, with either way of summing gradients. */
+final class LogisticLoop {
+  private static final int BATCH = 256;
+  private static final double RATE = 0.1;
+
+  private LogisticLoop() {}
+
+  /** A broadcast, a job and an aggregation for each step, as in MLlib. */
+  static double[] byTreeAggregate(
+      JavaSparkContext spark, JavaRDD<Examples> data, int features, int steps) {
+    double[] weights = new double[features];
+    for (int step = 0; step < steps; step++) {
+      int batch = step;
+      Broadcast<double[]> shared = spark.broadcast(weights.clone());
+      double[] gradient =
+          data.treeAggregate(
+              new double[features],
+              (sum, examples) -> add(sum, gradient(examples, shared.value(), batch)),
+              LogisticLoop::add);
+      descend(weights, gradient, data.getNumPartitions());
+      shared.unpersist();
+    }
+    return weights;
+  }
+
+  /** One barrier stage, and an allreduce for each step: on the GPU where there is one. */
+  static double[] byAllReduce(JavaRDD<Examples> data, int features, int steps) {
+    return BarrierCollectives.<Examples, double[]>mapPartitions(
+            data,
+            (comm, partition) -> {
+              Examples examples = partition.next();
+              double[] weights = new double[features];
+              MemoryKind kind = comm.hasGpu() ? MemoryKind.DEVICE : MemoryKind.HOST;
+              try (io.busbar.memory.Buffer sum =
+                  comm.allocate(kind, (long) features * Double.BYTES)) {
+                for (int step = 0; step < steps; step++) {
+                  double[] gradient = gradient(examples, weights, step);
+                  sum.write(0, gradient);
+                  comm.allReduce(sum, io.busbar.memory.DataType.DOUBLE, ReduceOp.SUM);
+                  sum.read(0, gradient);
+                  descend(weights, gradient, comm.size());
+                }
+              }
+              return List.of(weights).iterator();
+            })
+        .collect()
+        .get(0);
+  }
+
+  static double accuracy(JavaRDD<Examples> data, double[] weights) {
+    return data.mapToDouble(
+            examples ->
+                IntStream.range(0, examples.labels().length)
+                    .map(
+                        i ->
+                            (margin(examples, i, weights) > 0 ? 1 : 0) == examples.labels()[i]
+                                ? 1
+                                : 0)
+                    .average()
+                    .orElse(0))
+        .mean();
+  }
+
+  private static double[] gradient(Examples examples, double[] weights, int step) {
+    double[] gradient = new double[weights.length];
+    for (int i = 0; i < BATCH; i++) {
+      int example = (step * BATCH + i) % examples.labels().length;
+      double error =
+          1 / (1 + StrictMath.exp(-margin(examples, example, weights)))
+              - examples.labels()[example];
+      for (int f = 0; f < gradient.length; f++) {
+        gradient[f] += error * examples.feature(example, f);
+      }
+    }
+    return gradient;
+  }
+
+  private static double margin(Examples examples, int example, double[] weights) {
+    double margin = 0;
+    for (int f = 0; f < weights.length; f++) {
+      margin += weights[f] * examples.feature(example, f);
+    }
+    return margin;
+  }
+
+  private static void descend(double[] weights, double[] gradient, int partitions) {
+    Arrays.setAll(weights, f -> weights[f] - RATE * gradient[f] / (BATCH * partitions));
+  }
+
+  private static double[] add(double[] sum, double[] other) {
+    Arrays.setAll(sum, f -> sum[f] + other[f]);
+    return sum;
+  }
+}

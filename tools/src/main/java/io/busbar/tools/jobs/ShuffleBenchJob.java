@@ -1,0 +1,91 @@
+package io.busbar.tools.jobs;
+
+import io.busbar.plugin.internal.ExecutorSide;
+import io.busbar.shuffle.internal.ShuffleRuntime;
+import io.busbar.tools.Table;
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.InputStreamReader;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Collectors;
+import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.sql.SparkSession;
+
+/** One variant of the shuffle benchmark: runs the jobs that its standard input names. */
+public final class ShuffleBenchJob {
+  private static final int EXECUTORS = 2;
+  private static final double TPCH_SCALE = 0.2;
+
+  /** Lets the cleaner and the compilers end their work, so that it slows nobody's next run. */
+  private static final long SETTLE_MS = 300;
+
+  private final SparkSession spark =
+      SparkSession.builder().appName("Busbar shuffle benchmark").getOrCreate();
+  private final JavaSparkContext context = JavaSparkContext.fromSparkContext(spark.sparkContext());
+  private final ShuffleWorkloads workloads = new ShuffleWorkloads(spark);
+
+  private ShuffleBenchJob() {}
+
+  public static void main(String[] args) throws IOException, InterruptedException {
+    ShuffleBenchJob bench = new ShuffleBenchJob();
+    try (SparkSession spark = bench.spark) {
+      var requests = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
+      for (String request = requests.readLine(); request != null; request = requests.readLine()) {
+        if (request.equals("tpch")) {
+          Tpch.load(spark, TPCH_SCALE, Path.of(args[0]));
+        }
+        long start = System.nanoTime();
+        Object answer = bench.answer(request);
+        double seconds = (System.nanoTime() - start) / 1e9;
+        System.gc(); // Spark cleans a shuffle up once the driver has collected its dependency.
+        Thread.sleep(SETTLE_MS);
+        System.out.println("result\t" + seconds + "\t" + answer);
+      }
+    }
+  }
+
+  private Object answer(String request) throws IOException {
+    return switch (request) {
+      case "ready" -> OnExecutors.ask(context, EXECUTORS, () -> true);
+      case "paths" -> Busbar.paths(context);
+      case "memory" -> Busbar.memory(context);
+      case "tpch" -> {
+        List<List<String>> results = new ArrayList<>();
+        for (int query = 1; query <= Tpch.QUERIES; query++) {
+          results.add(Tpch.run(spark, query));
+        }
+        yield results.hashCode();
+      }
+      default ->
+          request.endsWith(" floor")
+              ? workloads.runFloor(request.replace(" floor", ""))
+              : workloads.run(request);
+    };
+  }
+
+  /** Apart from the rest, because the stock variants run without Busbar's jar. */
+  private static final class Busbar {
+    static String paths(JavaSparkContext context) {
+      return OnExecutors.traffic(context, EXECUTORS, "shuffle").entrySet().stream()
+          .map(path -> path.getKey() + " " + Table.bytes(path.getValue()))
+          .collect(Collectors.joining(", "));
+    }
+
+    static Object memory(JavaSparkContext context) {
+      return OnExecutors.ask(
+          context,
+          EXECUTORS,
+          () ->
+              Table.bytes(
+                      ShuffleRuntime.current().store().reservedBytes()
+                          + ExecutorSide.runtime().transferPool().reservedBytes())
+                  + " of "
+                  + Table.bytes(
+                      ExecutorSide.runtime().settings().storeBytes()
+                          + ExecutorSide.runtime().settings().transferBytes()));
+    }
+  }
+}
