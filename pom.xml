@@ -16,6 +16,7 @@
     <module>collectives</module>
     <module>dist</module>
     <module>tools</module>
+    <module>integration-tests</module>
   </modules>
 
   <properties>

@@ -8,7 +8,7 @@ public final class ProgressBar implements AutoCloseable {
   private static final int WIDTH = 24;
 
   @SuppressWarnings("SystemConsoleNull") // Console.isTerminal needs Java 22.
-private final boolean terminal = System.console() != null;
+  private final boolean terminal = System.console() != null;
 
   /** Reports a step from inside a Spark job, to the tool that has started it. */
   public static void report(double done, String step) {

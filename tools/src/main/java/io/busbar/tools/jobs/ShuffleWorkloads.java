@@ -35,7 +35,7 @@ final class ShuffleWorkloads {
 
   long run(String job) {
     return job.equals("sort")
-        ? hashOfSorted(sortInput().sortByKey(new ByKey(), true, MAPS))
+        ? hashOfSorted(sortInput(context).sortByKey(new ByKey(), true, MAPS))
         : hashOf(query(job).queryExecution().toRdd());
   }
 
@@ -45,9 +45,9 @@ final class ShuffleWorkloads {
    */
   long runFloor(String job) {
     if (job.equals("sort")) {
-      sortInput().count(); // The range partitioner's sample is a pass over the input.
+      sortInput(context).count(); // The range partitioner's sample is a pass over the input.
       return hashOfSorted(
-          sortInput()
+          sortInput(context)
               .mapPartitionsToPair(
                   records -> {
                     List<Tuple2<byte[], byte[]>> all = new ArrayList<>();
@@ -106,7 +106,7 @@ final class ShuffleWorkloads {
   }
 
   /** 10-byte random keys and 90-byte values, half random, as in the sort benchmark. */
-  private JavaPairRDD<byte[], byte[]> sortInput() {
+  private static JavaPairRDD<byte[], byte[]> sortInput(JavaSparkContext context) {
     return context
         .parallelize(IntStream.range(0, MAPS).boxed().toList(), MAPS)
         .flatMapToPair(

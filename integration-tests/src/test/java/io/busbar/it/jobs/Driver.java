@@ -1,0 +1,187 @@
+package io.busbar.it.jobs;
+
+import io.busbar.tools.jobs.OnExecutors;
+import java.io.BufferedReader;
+import java.io.InputStreamReader;
+import java.lang.reflect.InvocationTargetException;
+import java.lang.reflect.Method;
+import java.nio.charset.StandardCharsets;
+import java.util.Map;
+import java.util.SplittableRandom;
+import java.util.TreeMap;
+import java.util.concurrent.Callable;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.apache.spark.SparkConf;
+import org.apache.spark.api.java.JavaPairRDD;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.scheduler.SparkListener;
+import org.apache.spark.scheduler.SparkListenerStageSubmitted;
+import org.apache.spark.scheduler.SparkListenerTaskEnd;
+import org.apache.spark.sql.SparkSession;
+import org.slf4j.LoggerFactory;
+import scala.Tuple2;
+
+/**
+ * The application that the suites submit. Each line of its input names a job, as "Class.method",
+ * with any argument after a space; it answers with one line of key=value pairs.
+ *
+ * <p>"compare" before the name runs the job on stock Spark's shuffle and then on Busbar's.
+ */
+public final class Driver {
+  final SparkSession spark = SparkSession.builder().getOrCreate();
+  final JavaSparkContext context = JavaSparkContext.fromSparkContext(spark.sparkContext());
+  final AtomicInteger mapTasks = new AtomicInteger();
+  final AtomicInteger retriedStages = new AtomicInteger();
+  final AtomicLong recordsWritten = new AtomicLong();
+  final AtomicLong recordsRead = new AtomicLong();
+  final AtomicLong bytesWritten = new AtomicLong();
+  final AtomicLong bytesRead = new AtomicLong();
+  final AtomicLong mergedChunks = new AtomicLong();
+  String argument = "";
+
+  private Driver() {
+    spark
+        .sparkContext()
+        .addSparkListener(
+            new SparkListener() {
+              @Override
+              public void onTaskEnd(SparkListenerTaskEnd end) {
+                if (end.taskInfo().successful()) {
+                  var read = end.taskMetrics().shuffleReadMetrics();
+                  mapTasks.addAndGet(end.taskType().equals("ShuffleMapTask") ? 1 : 0);
+                  recordsWritten.addAndGet(
+                      end.taskMetrics().shuffleWriteMetrics().recordsWritten());
+                  bytesWritten.addAndGet(end.taskMetrics().shuffleWriteMetrics().bytesWritten());
+                  recordsRead.addAndGet(read.recordsRead());
+                  bytesRead.addAndGet(read.totalBytesRead());
+                  mergedChunks.addAndGet(
+                      read.localMergedChunksFetched() + read.remoteMergedChunksFetched());
+                }
+              }
+
+              @Override
+              public void onStageSubmitted(SparkListenerStageSubmitted submitted) {
+                retriedStages.addAndGet(Math.min(1, submitted.stageInfo().attemptNumber()));
+              }
+            });
+  }
+
+  public static void main(String[] args) throws Exception {
+    ServiceJobs.startMergingServiceIfWanted(new SparkConf());
+    Driver driver = new Driver();
+    var requests = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
+    for (String request = requests.readLine(); request != null; request = requests.readLine()) {
+      Map<String, Object> result = new TreeMap<>();
+      try {
+        driver.answer(request, result);
+      } catch (InvocationTargetException e) {
+        LoggerFactory.getLogger(Driver.class).error("{} failed", request, e.getCause());
+        result.put("error", e.getCause());
+      }
+      System.out.println(
+          "result\t"
+              + result.entrySet().stream()
+                  .map(pair -> pair.toString().replaceAll("\\s", " "))
+                  .collect(Collectors.joining("\t")));
+    }
+    driver.spark.stop();
+    System.exit(0);
+  }
+
+  int executors() {
+    return context.isLocal() ? 1 : 2;
+  }
+
+  void drainEvents() throws TimeoutException {
+    spark.sparkContext().listenerBus().waitUntilEmpty();
+  }
+
+  private void answer(String request, Map<String, Object> result) throws Exception {
+    boolean compare = request.startsWith("compare ");
+    String[] words = request.substring(compare ? "compare ".length() : 0).split(" ", 2);
+    String[] name = words[0].split("\\.", 2);
+    argument = words.length > 1 ? words[1] : "";
+    Method job =
+        Class.forName(getClass().getPackageName() + "." + name[0])
+            .getDeclaredMethod(name[1], Driver.class);
+    job.setAccessible(true);
+
+    Map<String, Long> before = Map.of();
+    if (compare) {
+      before = OnExecutors.traffic(context, executors(), "shuffle");
+      context.setLocalProperty("spark.busbar.shuffle.enabled", "false");
+      try {
+        result.put("stock", job.invoke(null, this));
+      } finally {
+        context.setLocalProperty("spark.busbar.shuffle.enabled", null);
+      }
+      result.put(
+          "stockPaths",
+          OnExecutors.growth(before, OnExecutors.traffic(context, executors(), "shuffle"))
+              .keySet());
+    }
+    drainEvents();
+    Stream.of(mapTasks, retriedStages).forEach(count -> count.set(0));
+    Stream.of(recordsWritten, recordsRead, bytesWritten, bytesRead, mergedChunks)
+        .forEach(count -> count.set(0));
+    result.put("value", job.invoke(null, this));
+    drainEvents();
+    result.putAll(
+        Map.of(
+            "mapTasks",
+            mapTasks.get(),
+            "retriedStages",
+            retriedStages.get(),
+            "recordsWritten",
+            recordsWritten.get(),
+            "recordsRead",
+            recordsRead.get(),
+            "bytesWritten",
+            bytesWritten.get(),
+            "bytesRead",
+            bytesRead.get(),
+            "mergedChunks",
+            mergedChunks.get()));
+    if (compare) {
+      result.put(
+          "paths",
+          OnExecutors.growth(before, OnExecutors.traffic(context, executors(), "shuffle"))
+              .keySet());
+    }
+  }
+
+  /** Returns the number of rows and a hash of their text, whatever their order. */
+  static String digest(JavaRDD<?> rows) {
+    Tuple2<Long, Long> sum =
+        rows.map(
+                row -> new Tuple2<>(1L, new SplittableRandom(row.toString().hashCode()).nextLong()))
+            .fold(new Tuple2<>(0L, 0L), (a, b) -> new Tuple2<>(a._1() + b._1(), a._2() + b._2()));
+    return sum._1() + " rows, hash " + sum._2();
+  }
+
+  static String digest(JavaPairRDD<?, ?> rows) {
+    return digest(rows.map(row -> row));
+  }
+
+  JavaPairRDD<Long, String> pairs(long count, int maps, long keys) {
+    return spark
+        .sparkContext()
+        .range(0, count, 1, maps)
+        .toJavaRDD()
+        .mapToPair(id -> new Tuple2<>((Long) id * 7919 % keys, "value-of-row-" + id));
+  }
+
+  static void await(String what, Callable<Boolean> condition) throws Exception {
+    for (long start = System.nanoTime(); !condition.call(); Thread.sleep(200)) {
+      if (System.nanoTime() - start > TimeUnit.SECONDS.toNanos(90)) {
+        throw new TimeoutException("Waited in vain until " + what);
+      }
+    }
+  }
+}

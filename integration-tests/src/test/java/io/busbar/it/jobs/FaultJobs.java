@@ -1,0 +1,127 @@
+package io.busbar.it.jobs;
+
+import static io.busbar.it.jobs.Driver.digest;
+
+import io.busbar.plugin.internal.ExecutorRuntime;
+import io.busbar.plugin.internal.ExecutorSide;
+import io.busbar.tools.jobs.OnExecutors;
+import java.io.IOException;
+import java.io.Serializable;
+import java.util.List;
+import java.util.concurrent.TimeoutException;
+import java.util.concurrent.locks.LockSupport;
+import org.apache.spark.HashPartitioner;
+import org.apache.spark.TaskContext;
+import org.apache.spark.api.java.JavaPairRDD;
+
+/** Shuffles during which something goes wrong. Each gives the digest of {@link #unharmed}. */
+final class FaultJobs {
+  static final int MAPS = 4;
+
+  /** What a reducer does once it has its first record. */
+  interface Fault extends Serializable {
+    void strike() throws Exception;
+  }
+
+  private FaultJobs() {}
+
+  static String unharmed(Driver driver) {
+    return digest(shuffled(driver));
+  }
+
+  static String killAnExecutor(Driver driver) {
+    return digest(striking(shuffled(driver), () -> Runtime.getRuntime().halt(1)));
+  }
+
+  /**
+   * Round-robin placement depends on the order of fetches, so a retry must redo its readers too.
+   */
+  static String killAnExecutorUnderUnorderedOutput(Driver driver) {
+    return digest(
+        striking(
+                shuffled(driver).repartition(4).mapToPair(row -> row),
+                () -> Runtime.getRuntime().halt(1))
+            .repartition(3));
+  }
+
+  static String dropTheConnection(Driver driver) {
+    List<String> executors = List.copyOf(OnExecutors.ask(driver.context, 2, () -> 0).keySet());
+    return digest(
+        striking(
+            shuffled(driver),
+            () -> {
+              ExecutorRuntime runtime = ExecutorSide.runtime();
+              String other =
+                  executors.get(executors.get(0).equals(runtime.env().executorId()) ? 1 : 0);
+              if (!runtime
+                  .transport()
+                  .fallBack(runtime.peers().find(List.of(other)).get(other), "the test cut it")) {
+                throw new IllegalStateException("There was no UCX connection to cut.");
+              }
+            }));
+  }
+
+  static String stopThePeer(Driver driver) {
+    List<Long> pids = List.copyOf(Inspect.pids(driver));
+    return digest(
+        striking(
+            shuffled(driver),
+            () -> stop(pids.get(pids.get(0) == ProcessHandle.current().pid() ? 1 : 0), 7)));
+  }
+
+  /** One map task dawdles on its first attempt, so that a second runs beside it. */
+  static String speculate(Driver driver) {
+    return digest(
+        input(driver)
+            .mapPartitionsToPair(
+                rows -> {
+                  if (TaskContext.get().partitionId() == 0
+                      && TaskContext.get().attemptNumber() == 0) {
+                    for (long start = System.nanoTime();
+                        !TaskContext.get().isInterrupted();
+                        LockSupport.parkNanos(10_000_000)) {
+                      if (System.nanoTime() - start > 60e9) {
+                        throw new TimeoutException("No second attempt won.");
+                      }
+                    }
+                  }
+                  return rows;
+                })
+            .partitionBy(new HashPartitioner(4)));
+  }
+
+  /** Stops one of the test's own executors for a while. */
+  static void stop(long pid, int seconds) throws IOException, InterruptedException {
+    new ProcessBuilder(
+            "sh",
+            "-c",
+            "kill -STOP $0; sleep $1; kill -CONT $0",
+            String.valueOf(pid),
+            String.valueOf(seconds))
+        .start();
+    Thread.sleep(300);
+  }
+
+  /** Each reducer has several replies' worth at the other executor. */
+  static JavaPairRDD<Long, String> input(Driver driver) {
+    return driver.pairs(40_000, MAPS, 40_000).mapValues(value -> value.repeat(80));
+  }
+
+  static JavaPairRDD<Long, String> shuffled(Driver driver) {
+    return input(driver).partitionBy(new HashPartitioner(4));
+  }
+
+  static JavaPairRDD<Long, String> striking(JavaPairRDD<Long, String> rows, Fault fault) {
+    return rows.mapPartitionsToPair(
+        records -> {
+          TaskContext task = TaskContext.get();
+          if (records.hasNext()
+              && task.partitionId() == 2
+              && task.attemptNumber() == 0
+              && task.stageAttemptNumber() == 0) {
+            fault.strike();
+          }
+          return records;
+        });
+  }
+}

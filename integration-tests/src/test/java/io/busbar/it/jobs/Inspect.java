@@ -1,0 +1,116 @@
+package io.busbar.it.jobs;
+
+import io.busbar.plugin.internal.ExecutorSide;
+import io.busbar.shuffle.internal.ShuffleRuntime;
+import io.busbar.tools.jobs.OnExecutors;
+import java.io.File;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.apache.spark.HashPartitioner;
+import org.apache.spark.MapOutputTrackerMaster;
+import org.apache.spark.ShuffleDependency;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.api.java.JavaPairRDD;
+import org.apache.spark.scheduler.MapStatus;
+
+/** Looks inside the driver and the executors. */
+final class Inspect {
+  private Inspect() {}
+
+  static ShuffleDependency<?, ?, ?> dependencyOf(JavaPairRDD<?, ?> shuffled) {
+    return (ShuffleDependency<?, ?, ?>) shuffled.rdd().dependencies().head();
+  }
+
+  static MapStatus[] statuses(ShuffleDependency<?, ?, ?> dependency) {
+    return ((MapOutputTrackerMaster) SparkEnv.get().mapOutputTracker())
+        .shuffleStatuses()
+        .apply(dependency.shuffleId())
+        .mapStatuses();
+  }
+
+  static Map<String, Long> storedBytes(Driver driver) {
+    return OnExecutors.ask(
+        driver.context,
+        driver.executors(),
+        () ->
+            ShuffleRuntime.current().store().memoryBytes()
+                + ShuffleRuntime.current().store().diskBytes());
+  }
+
+  static Map<String, Long> transferMemory(Driver driver) {
+    return OnExecutors.ask(
+        driver.context,
+        driver.executors(),
+        () -> ExecutorSide.runtime().transferPool().usedBytes());
+  }
+
+  static String handle(Driver driver) {
+    return dependencyOf(driver.pairs(1, 1, 1).partitionBy(new HashPartitioner(1)))
+        .shuffleHandle()
+        .getClass()
+        .getSimpleName();
+  }
+
+  static Collection<Long> pids(Driver driver) {
+    return OnExecutors.ask(driver.context, driver.executors(), () -> ProcessHandle.current().pid())
+        .values();
+  }
+
+  /** Returns the most that any executor has ever had resident, in MiB. They have no children. */
+  static long peakResidentMib(Driver driver) throws IOException {
+    long peak = 0;
+    for (long pid : pids(driver)) {
+      String status = Files.readString(Path.of("/proc/" + pid + "/status"));
+      peak =
+          Math.max(
+              peak, Long.parseLong(status.replaceAll("(?s).*VmHWM:\\s*(\\d+).*", "$1")) / 1024);
+    }
+    return peak;
+  }
+
+  static long leastDiskMib(Driver driver) {
+    return Collections.min(
+        OnExecutors.ask(
+                driver.context,
+                driver.executors(),
+                () -> ShuffleRuntime.current().store().diskBytes() >> 20)
+            .values());
+  }
+
+  /** Returns how many files the executors have, and how many of them hold the rows' text. */
+  static String clearTextFiles(Driver driver) {
+    List<Boolean> files = new ArrayList<>();
+    OnExecutors.ask(
+            driver.context,
+            driver.executors(),
+            () -> {
+              List<Boolean> clear = new ArrayList<>();
+              for (File folder : SparkEnv.get().blockManager().diskBlockManager().localDirs()) {
+                try (Stream<Path> all = Files.walk(folder.toPath())) {
+                  for (Path file : all.filter(Files::isRegularFile).toList()) {
+                    clear.add(
+                        Files.readString(file, StandardCharsets.ISO_8859_1)
+                            .contains("value-of-row"));
+                  }
+                }
+              }
+              return clear;
+            })
+        .values()
+        .forEach(files::addAll);
+    return Collections.frequency(files, true) + " of " + files.size();
+  }
+
+  static Set<String> collectivePaths(Driver driver) {
+    return OnExecutors.traffic(driver.context, driver.executors(), "collectives").keySet();
+  }
+}

@@ -1,0 +1,138 @@
+package io.busbar.it.jobs;
+
+import static io.busbar.it.jobs.Driver.digest;
+
+import io.busbar.collectives.spark.BarrierCollectives;
+import java.util.Collections;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.StreamSupport;
+import org.apache.spark.HashPartitioner;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.api.java.JavaPairRDD;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.rdd.ShuffledRDD;
+import org.apache.spark.serializer.KryoSerializer;
+import scala.Tuple2;
+import scala.reflect.ClassTag;
+import scala.reflect.ClassTag$;
+
+final class RddJobs {
+  private RddJobs() {}
+
+  static String groupByKey(Driver driver) {
+    return digest(driver.pairs(100_000, 4, 1000).groupByKey(5).mapValues(RddJobs::sorted));
+  }
+
+  static String reduceByKey(Driver driver) {
+    return digest(
+        driver
+            .pairs(100_000, 4, 5000)
+            .mapValues(value -> (long) value.hashCode())
+            .reduceByKey(Long::sum, 3));
+  }
+
+  /** The index makes the digest depend on the order. */
+  static String sortByKey(Driver driver) {
+    return digest(driver.pairs(100_000, 4, 1_000_003).sortByKey(false, 4).zipWithIndex());
+  }
+
+  static String join(Driver driver) {
+    return digest(
+        driver.pairs(30_000, 3, 20_011).leftOuterJoin(driver.pairs(10_000, 2, 20_011), 4));
+  }
+
+  static String kryo(Driver driver) {
+    return digest(withKryo(driver, driver.pairs(100_000, 4, 100_000), 7));
+  }
+
+  static String manyMapsFewReducers(Driver driver) {
+    return digest(driver.pairs(9000, 450, 9000).partitionBy(new HashPartitioner(2)));
+  }
+
+  static String fewMapsManyReducers(Driver driver) {
+    JavaPairRDD<Long, String> rows = driver.pairs(30_000, 2, 30_000);
+    return digest(rows.partitionBy(new HashPartitioner(20_000)).coalesce(2))
+        + digest(withKryo(driver, rows, 20_000).coalesce(2));
+  }
+
+  static String nothing(Driver driver) {
+    return digest(driver.pairs(0, 3, 1).groupByKey(4))
+        + digest(driver.pairs(10, 3, 1).filter(row -> false).sortByKey());
+  }
+
+  static String largeRecords(Driver driver) {
+    return digest(
+        driver
+            .pairs(8, 4, 8)
+            .mapValues(value -> value.repeat(300_000))
+            .partitionBy(new HashPartitioner(2)));
+  }
+
+  static String fromABarrierStage(Driver driver) {
+    return digest(
+        BarrierCollectives.<Tuple2<Long, String>, Tuple2<Long, String>>mapPartitions(
+                driver.pairs(1000, 2, 10).map(row -> row), (comm, rows) -> rows)
+            .mapToPair(row -> row)
+            .groupByKey(3)
+            .mapValues(RddJobs::sorted));
+  }
+
+  /** Each reducer's input is several times a task's memory, so its sorter must spill. */
+  static String sortBeyondMemory(Driver driver) {
+    return digest(
+        driver
+            .pairs(60_000, 2, 1_000_003)
+            .mapValues(value -> value.repeat(500))
+            .sortByKey(true, 2)
+            .mapValues(String::hashCode)
+            .zipWithIndex());
+  }
+
+  static String readersThatStopEarly(Driver driver) throws Exception {
+    JavaPairRDD<Long, String> shuffled =
+        driver.pairs(400_000, 4, 400_000).partitionBy(new HashPartitioner(2));
+    JavaRDD<Long> firsts = shuffled.mapPartitions(rows -> List.of(rows.next()._1()).iterator());
+    long readers = 0;
+    for (int job = 0; job < 10; job++) {
+      readers +=
+          Collections.nCopies(10, firsts).stream().reduce(JavaRDD::union).orElseThrow().count();
+    }
+    Driver.await(
+        "transfer memory is free",
+        () -> Set.copyOf(Inspect.transferMemory(driver).values()).equals(Set.of(0L)));
+    return readers + " readers";
+  }
+
+  /** Returns whether the executors held output before the shuffle was cleaned up. */
+  static boolean cleanUp(Driver driver) throws Exception {
+    var shuffled = driver.pairs(10_000, 2, 100).partitionBy(new HashPartitioner(2));
+    shuffled.count();
+    int last = Inspect.dependencyOf(shuffled).shuffleId();
+    boolean held = !Inspect.storedBytes(driver).containsValue(0L);
+    for (int shuffle = 0; shuffle <= last + 1; shuffle++) {
+      SparkEnv.get().blockManager().master().removeShuffle(shuffle, true);
+    }
+    Driver.await(
+        "the stores are empty",
+        () -> Set.copyOf(Inspect.storedBytes(driver).values()).equals(Set.of(0L)));
+    return held;
+  }
+
+  static JavaPairRDD<Long, String> withKryo(
+      Driver driver, JavaPairRDD<Long, String> rows, int partitions) {
+    var shuffled =
+        new ShuffledRDD<Long, String, String>(
+                rows.rdd(), new HashPartitioner(partitions), any(), any(), any())
+            .setSerializer(new KryoSerializer(driver.context.getConf()));
+    return JavaPairRDD.fromRDD(shuffled, any(), any());
+  }
+
+  private static <T> ClassTag<T> any() {
+    return ClassTag$.MODULE$.apply(Object.class);
+  }
+
+  private static List<String> sorted(Iterable<String> values) {
+    return StreamSupport.stream(values.spliterator(), false).sorted().toList();
+  }
+}

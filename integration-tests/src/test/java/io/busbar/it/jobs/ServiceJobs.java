@@ -1,0 +1,95 @@
+package io.busbar.it.jobs;
+
+import static io.busbar.it.jobs.Driver.digest;
+
+import io.busbar.tools.jobs.OnExecutors;
+import java.io.File;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.List;
+import org.apache.spark.HashPartitioner;
+import org.apache.spark.SparkConf;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.api.java.JavaPairRDD;
+import org.apache.spark.network.TransportContext;
+import org.apache.spark.network.netty.SparkTransportConf;
+import org.apache.spark.network.shuffle.ExternalBlockHandler;
+import org.apache.spark.network.shuffle.RemoteBlockPushResolver;
+import org.apache.spark.network.util.TransportConf;
+import org.apache.spark.scheduler.ExecutorDecommissionInfo;
+import org.apache.spark.scheduler.MapStatus;
+import org.apache.spark.scheduler.cluster.CoarseGrainedSchedulerBackend;
+import org.apache.spark.storage.BlockManagerId;
+import scala.Option;
+import scala.jdk.javaapi.CollectionConverters;
+
+/** Shuffles whose executors come and go. Each gives the digest of {@link FaultJobs#unharmed}. */
+final class ServiceJobs {
+  private ServiceJobs() {}
+
+  /** Runs the service that YARN's node managers run, which alone can merge pushed blocks. */
+  static void startMergingServiceIfWanted(SparkConf spark) throws IOException {
+    if (spark.getBoolean("spark.shuffle.push.enabled", false)) {
+      TransportConf conf =
+          SparkTransportConf.fromSparkConf(spark, "shuffle", 1, Option.empty(), Option.empty());
+      new TransportContext(
+              conf, new ExternalBlockHandler(conf, null, new RemoteBlockPushResolver(conf, null)))
+          .createServer("127.0.0.1", spark.getInt("spark.shuffle.service.port", 0), List.of());
+    }
+  }
+
+  /** Only YARN's scheduler finds mergers, so this names one itself. */
+  static String push(Driver driver) {
+    JavaPairRDD<Long, String> shuffled = RddJobs.withKryo(driver, FaultJobs.input(driver), 4);
+    int port = driver.context.getConf().getInt("spark.shuffle.service.port", 0);
+    var merger = BlockManagerId.apply("shuffle-push-merger", "127.0.0.1", port, Option.empty());
+    Inspect.dependencyOf(shuffled)
+        .setMergerLocs(CollectionConverters.asScala(List.of(merger)).toList());
+    return digest(shuffled);
+  }
+
+  static String decommission(Driver driver) throws Exception {
+    OnExecutors.ask(driver.context, 2, () -> 0);
+    JavaPairRDD<Long, String> shuffled = FaultJobs.shuffled(driver);
+    shuffled.count();
+    MapStatus[] statuses = Inspect.statuses(Inspect.dependencyOf(shuffled));
+    String leaving = statuses[0].location().executorId();
+    ((CoarseGrainedSchedulerBackend) driver.spark.sparkContext().schedulerBackend())
+        .decommissionExecutor(
+            leaving, new ExecutorDecommissionInfo("the test", Option.empty()), false, false);
+    Driver.await(
+        "the output has migrated",
+        () ->
+            Arrays.stream(statuses)
+                .noneMatch(status -> status.location().executorId().equals(leaving)));
+    return digest(shuffled);
+  }
+
+  /** The first executor writes all output. The second joins during the reduce stage, and reads. */
+  static String lateExecutor(Driver driver) throws Exception {
+    JavaPairRDD<Long, String> shuffled =
+        FaultJobs.input(driver).coalesce(1).partitionBy(new HashPartitioner(2));
+    String started = Files.createTempDirectory(Path.of("."), "started").toAbsolutePath().toString();
+    return digest(
+        shuffled.mapPartitionsToPair(
+            rows -> {
+              Files.writeString(Path.of(started, SparkEnv.get().executorId()), "");
+              Driver.await("two executors read", () -> new File(started).list().length == 2);
+              return rows;
+            }));
+  }
+
+  /** Writes about 1,400 MiB on each of two executors. */
+  static String large(Driver driver) {
+    return driver
+        .spark
+        .range(0, 2_900_000, 1, 12)
+        .selectExpr("id", "repeat(string(1000000000 + id), 100) AS text")
+        .repartition(20, org.apache.spark.sql.functions.col("id"))
+        .selectExpr("count(*)", "sum(long(substring(text, 991)) - 1000000000 - id)")
+        .first()
+        .toString();
+  }
+}

@@ -1,0 +1,208 @@
+package io.busbar.it
+
+import scala.jdk.CollectionConverters._
+
+import io.busbar.tools.cluster.{Child, Hosts, StandaloneCluster}
+
+/** On a standalone master and two workers. */
+abstract class StandaloneSuite(hostsOf: => Hosts, service: Boolean) extends SparkSuite {
+  private var toClose = List.empty[AutoCloseable]
+
+  override def options: Seq[String] = Nil
+
+  override def submit(arguments: Seq[String]): Child = {
+    val hosts = hostsOf
+    toClose ::= hosts
+    val cluster = new StandaloneCluster(installation, hosts, 1, service, folder)
+    toClose ::= cluster
+    cluster.submit("driver", arguments.asJava)
+  }
+
+  override def afterAll(): Unit =
+    try super.afterAll()
+    finally toClose.foreach(_.close())
+}
+
+class ShuffleServiceSuite extends StandaloneSuite(Hosts.single(), service = true) {
+  // Else Spark's client would read this host's files itself, and never ask the service.
+  override def settings =
+    Seq("spark.shuffle.readHostLocalDisk=false", "spark.busbar.memory.limit=48m")
+
+  test("Busbar writes, and fetches from live executors") {
+    sameAsStock("SqlJobs.joinAndAggregate")
+    sameAsStock("RddJobs.nothing", remotePath = "")
+  }
+
+  test("a dead executor's output comes from the service, with no map task run again") {
+    val expected = sameAsStock("FaultJobs.unharmed")("value")
+    val result = run("FaultJobs.killAnExecutor")
+    (result("value"), result("retriedStages"), result("mapTasks")) shouldBe (expected, "0", "4")
+  }
+}
+
+class TwoHostsSuite extends StandaloneSuite(Hosts.separate(3), service = false) {
+  // Spark starts a second attempt only on another host.
+  override def settings = Seq(
+    "spark.speculation=true",
+    "spark.speculation.quantile=0.5",
+    "spark.speculation.efficiency.enabled=false"
+  )
+
+  private def assumeRoot() = assume(sys.props("user.name") == "root", "namespaces need root")
+
+  test("between hosts without RDMA, the lane is UCX's TCP") {
+    assumeRoot()
+    sameAsStock("SqlJobs.joinAndAggregate", "ucx/tcp")
+    value("CollectiveJobs.everyOperation") shouldBe "[[7, 1] true hello, [7, 1] true hello]"
+    value("Inspect.collectivePaths") shouldBe "[ucx/tcp]"
+  }
+
+  test("readers see one attempt of a speculated task") {
+    assumeRoot()
+    value("FaultJobs.speculate") shouldBe sameAsStock("FaultJobs.unharmed", "ucx/tcp")("value")
+  }
+}
+
+class PushBasedSuite extends SparkSuite {
+  override def settings = Seq(
+    "spark.shuffle.service.enabled=true",
+    s"spark.shuffle.service.port=${StandaloneCluster.freePort()}",
+    "spark.shuffle.push.enabled=true",
+    "spark.shuffle.push.maxBlockSizeToPush=8m",
+    "spark.shuffle.push.minShuffleSizeToWait=0",
+    "spark.shuffle.push.finalize.timeout=3s",
+    "spark.serializer=org.apache.spark.serializer.KryoSerializer",
+    "spark.testing=true",
+    s"spark.test.home=${installation.sparkHome}"
+  )
+
+  test("merged chunks of Busbar's blocks give stock's rows") {
+    val result = run("ServiceJobs.push")
+    result("mergedChunks").toInt should be > 0
+    result("value") shouldBe sameAsStock("FaultJobs.unharmed")("value")
+  }
+}
+
+class DecommissionSuite extends SparkSuite {
+  override def settings = Seq(
+    "spark.decommission.enabled=true",
+    "spark.storage.decommission.enabled=true",
+    "spark.storage.decommission.replicationReattemptInterval=500ms"
+  )
+
+  test("migrated output is read, with no map task run again") {
+    val expected = sameAsStock("FaultJobs.unharmed")("value")
+    val result = run("ServiceJobs.decommission")
+    (result("value"), result("retriedStages"), result("mapTasks")) shouldBe (expected, "0", "4")
+  }
+}
+
+class DynamicAllocationSuite extends SparkSuite {
+  override def settings = Seq(
+    "spark.executor.cores=1",
+    "spark.dynamicAllocation.enabled=true",
+    "spark.dynamicAllocation.shuffleTracking.enabled=true",
+    "spark.dynamicAllocation.initialExecutors=1",
+    "spark.locality.wait=0",
+    "spark.memory.offHeap.enabled=true",
+    "spark.memory.offHeap.size=256m"
+  )
+
+  test("an executor that joins in the middle of a job fetches and serves, from the off-heap pool") {
+    value("ServiceJobs.lateExecutor") shouldBe sameAsStock("FaultJobs.unharmed")("value")
+  }
+}
+
+class SecuritySuite extends SparkSuite {
+  override def settings = Seq(
+    "spark.authenticate=true",
+    "spark.authenticate.secret=only-for-this-test",
+    "spark.network.crypto.enabled=true",
+    "spark.io.encryption.enabled=true",
+    "spark.shuffle.compress=false",
+    "spark.busbar.memory.limit=8m",
+    "spark.cleaner.referenceTracking=false"
+  )
+
+  test("encrypted output gives stock's rows in batched fetches, and leaves no clear text") {
+    sameAsStock("SqlJobs.joinAndAggregate")
+    sameAsStock("FaultJobs.unharmed")
+    value("Inspect.leastDiskMib").toInt should be > 0
+    value("Inspect.clearTextFiles") should fullyMatch regex "0 of [1-9].*"
+  }
+
+  test("an executor listens on Spark's port and Busbar's Netty port, and on none of UCX's") {
+    val listening = sys.process.Process("ss -Hltnp").!!.linesIterator.toSeq
+    for (pid <- value("Inspect.pids").drop(1).dropRight(1).split(", ")) {
+      listening.filter(_.contains(s"pid=$pid,")) should have size 2
+    }
+  }
+
+  test("Netty carries fetches under authentication and encryption") {
+    value("FaultJobs.dropTheConnection") shouldBe sameAsStock("FaultJobs.unharmed", "netty")(
+      "value"
+    )
+  }
+}
+
+/** As a user would start it: plain spark-submit, the jar, and the two settings. */
+class WithoutUcxSuite extends SparkSuite {
+  override def needsUcx = false
+  override def withBusbar(arguments: Seq[String]): Seq[String] =
+    Seq(
+      "spark.plugins=io.busbar.BusbarPlugin",
+      "spark.shuffle.manager=io.busbar.shuffle.BusbarShuffleManager",
+      "spark.busbar.ucx.home=nowhere",
+      "spark.busbar.memory.limt=1g"
+    ).flatMap(Seq("--conf", _)) ++ arguments.map(
+      _.replace(installation.toolsJar.toString, s"${installation.toolsJar},${installation.jar}")
+    )
+
+  test("jobs run over Netty, and one line says why") {
+    sameAsStock("SqlJobs.joinAndAggregate", "netty")
+    value("CollectiveJobs.everyOperation") shouldBe "[[7, 1] true hello, [7, 1] true hello]"
+    value("Inspect.collectivePaths") shouldBe "[netty]"
+    driverLog should include regex "Busbar uses Netty, because there is no lib/libucp.so.0 .*bin/busbar setup"
+  }
+
+  test("a misspelt setting gets a suggestion") {
+    driverLog should include("Did you mean spark.busbar.memory.limit?")
+  }
+}
+
+class ManagerWithoutPluginSuite extends SparkSuite {
+  override def needsUcx = false
+  override def options = Seq("--master", "local[2]")
+  override def withBusbar(arguments: Seq[String]): Seq[String] =
+    super
+      .withBusbar(arguments)
+      .map(_.replace("spark.plugins=io.busbar.BusbarPlugin", "spark.plugins="))
+
+  test("the job runs on stock's shuffle, and the log names the line to add") {
+    value("RddJobs.reduceByKey") should startWith("5000 rows")
+    value("Inspect.handle") shouldBe "BypassMergeSortShuffleHandle"
+    driverLog should include("Add: spark.plugins io.busbar.BusbarPlugin")
+  }
+}
+
+/** The same jar on other releases. */
+abstract class ReleaseSuite(override val release: String, slow: Boolean) extends SparkSuite {
+  test(s"Spark $release gives stock's answers") {
+    assume(Build.slow || !slow, "slow")
+    for (
+      job <- Seq(
+        "RddJobs.reduceByKey",
+        "RddJobs.sortByKey",
+        "RddJobs.kryo",
+        "SqlJobs.joinAndAggregate"
+      )
+    ) sameAsStock(job)
+    if (release >= "4.1") sameAsStock("SqlJobs.statistics")
+    value("CollectiveJobs.everyOperation") shouldBe "[[7, 1] true hello, [7, 1] true hello]"
+  }
+}
+
+class Spark35Suite extends ReleaseSuite("3.5.10", slow = false)
+class Spark40Suite extends ReleaseSuite("4.0.5", slow = true)
+class Spark42Suite extends ReleaseSuite("4.2.1", slow = true)
+class Spark43Suite extends ReleaseSuite("4.3.0", slow = false)

@@ -1,0 +1,125 @@
+package io.busbar.it
+
+import java.nio.file.{Files, Path}
+import java.time.Duration
+
+import scala.jdk.CollectionConverters._
+
+import io.busbar.tools.Installation
+import io.busbar.tools.cluster.Child
+import org.apache.commons.io.FileUtils
+import org.scalatest.BeforeAndAfterAll
+import org.scalatest.funsuite.AnyFunSuite
+import org.scalatest.matchers.should.Matchers
+
+/** Where the build has put things. */
+object Build {
+  val home: Path = Path.of(sys.props("busbar.home"))
+  val spark: String = sys.props("busbar.test.spark")
+  val slow: Boolean = sys.props("busbar.test.slow").toBoolean
+  val hasUcx: Boolean = Files.exists(home.resolve(".deps/ucx/lib/libucp.so.0"))
+  private val version = sys.props("busbar.version")
+  val jobs: Path =
+    home.resolve(s"integration-tests/target/busbar-integration-tests-$version-tests.jar")
+
+  def installation(sparkHome: Path): Installation = new Installation(
+    home,
+    sparkHome,
+    home.resolve(s"dist/target/busbar-$version.jar"),
+    home.resolve("tools/target/busbar-tools.jar"),
+    if (hasUcx) home.resolve(".deps/ucx") else null
+  )
+
+  def sparkHome(release: String): Path = home.resolve(s".deps/spark-$release")
+
+  /** Returns an empty folder for an application's files and logs. */
+  def workFolder(name: String): Path = {
+    val folder = home.resolve(s"integration-tests/target/work/$name")
+    FileUtils.deleteDirectory(folder.toFile)
+    Files.createDirectories(folder)
+  }
+}
+
+/** Submits one application, on first use, and has it run the jobs that the tests name. */
+abstract class SparkSuite extends AnyFunSuite with Matchers with BeforeAndAfterAll {
+  private val JobTimeout = Duration.ofMinutes(5)
+  protected val SharedMemory = "ucx/(posix|sysv)"
+
+  protected def release: String = Build.spark
+  protected def settings: Seq[String] = Nil
+  protected def options: Seq[String] = Seq("--master", "local-cluster[2,1,1024]")
+  protected def needsUcx: Boolean = true
+  protected lazy val installation: Installation = Build.installation(Build.sparkHome(release))
+  protected lazy val folder: Path = Build.workFolder(suiteName)
+
+  protected def withBusbar(arguments: Seq[String]): Seq[String] =
+    installation.withBusbar(arguments.asJava).asScala.toSeq
+
+  protected def submit(arguments: Seq[String]): Child = new Child(
+    installation.command("spark-submit", arguments.asJava),
+    "127.0.0.1",
+    Map.empty[String, String].asJava,
+    folder.resolve("driver.log")
+  )
+
+  private var application: Option[Child] = None
+
+  private def started: Child = application.getOrElse {
+    assume(Build.hasUcx || !needsUcx, "needs UCX: run bin/busbar setup")
+    val defaults = Seq(
+      "spark.ui.enabled=false",
+      s"spark.local.dir=$folder",
+      "spark.sql.shuffle.partitions=4",
+      // Short runs on few cores spend more in the optimizing compiler than it gives back.
+      "spark.driver.defaultJavaOptions=-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+      "spark.executor.defaultJavaOptions=-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+    )
+    val arguments =
+      Seq("--class", "io.busbar.it.jobs.Driver", "--jars", installation.toolsJar.toString) ++
+        options ++ (defaults ++ settings).flatMap(Seq("--conf", _)) :+ Build.jobs.toString
+    application = Some(submit(withBusbar(arguments)))
+    application.get
+  }
+
+  /** Returns a job's result, which has an "error" if it threw. */
+  protected def attempt(request: String): Map[String, String] = {
+    val child = started
+    child.writeLine(request)
+    Iterator
+      .continually(child.readLine(JobTimeout).orElseThrow(() => child.failure("ended early")))
+      .collectFirst { case line if line.startsWith("result\t") => line.split("\t").tail }
+      .get
+      .map(_.split("=", 2))
+      .map(pair => pair(0) -> pair(1))
+      .toMap
+  }
+
+  protected def run(request: String): Map[String, String] = {
+    val result = attempt(request)
+    result.get("error").foreach(error => fail(s"${error.take(1500)}\nSee ${started.log}"))
+    result
+  }
+
+  protected def value(request: String): String = run(request)("value")
+
+  protected def error(request: String): String =
+    attempt(request).getOrElse("error", fail("It ran."))
+
+  /** Checks that Busbar gives stock's answer, and that just this path carried its remote bytes. */
+  protected def sameAsStock(job: String, remotePath: String = SharedMemory): Map[String, String] = {
+    val result = run(s"compare $job")
+    result("value") shouldBe result("stock")
+    result("stockPaths") shouldBe "[]"
+    val paths = result("paths").drop(1).dropRight(1).split(", ").filter(_.nonEmpty).toSeq
+    val remote = paths.filter(_ != "same executor")
+    if (remotePath.nonEmpty) remote.mkString should fullyMatch regex remotePath
+    result
+  }
+
+  protected def driverLog: String = Files.readString(started.log)
+
+  override protected def afterAll(): Unit = application.foreach { child =>
+    try child.finish(Duration.ofMinutes(1)) shouldBe 0
+    finally child.close()
+  }
+}

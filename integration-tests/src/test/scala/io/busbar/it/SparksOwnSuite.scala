@@ -1,0 +1,39 @@
+package io.busbar.it
+
+import org.apache.spark.ShuffleSuite
+import org.scalactic.source.Position
+import org.scalatest.Tag
+
+/** Spark's own tests of a shuffle, with Busbar on. */
+class SparksOwnSuite extends ShuffleSuite {
+  override def beforeAll(): Unit = {
+    super.beforeAll()
+    val installation = Build.installation(Build.sparkHome(Build.spark))
+    val testJar = classOf[ShuffleSuite].getProtectionDomain.getCodeSource.getLocation.getPath
+    val scalaTest =
+      sys.props("java.class.path").split(":").filter(_.matches(".*/scala(test|ctic)[^/]*"))
+    sys.props("spark.test.home") = installation.sparkHome.toString
+    conf
+      .set("spark.plugins", "io.busbar.BusbarPlugin")
+      .set("spark.shuffle.manager", "io.busbar.shuffle.BusbarShuffleManager")
+      .set("spark.ui.enabled", "false")
+      .set(
+        "spark.executor.extraClassPath",
+        (Seq(installation.jar.toString, testJar) ++ scalaTest).mkString(":")
+      )
+      .set("spark.executor.defaultJavaOptions", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC")
+    Option(installation.ucx).foreach(ucx => conf.set("spark.busbar.ucx.home", ucx.toString))
+  }
+
+  override protected def test(name: String, tags: Tag*)(
+      body: => Any
+  )(implicit position: Position): Unit =
+    if (SparksOwnSuite.AboutStocksFiles(name)) ignore(name, tags: _*)(body)
+    else super.test(name, tags: _*)(body)
+}
+
+object SparksOwnSuite {
+
+  /** These read, delete or damage stock's files. docs/shuffle.md lists them. */
+  private val AboutStocksFiles = Set[String]()
+}

@@ -1,0 +1,156 @@
+package io.busbar.shuffle.internal.read;
+
+import static io.busbar.shuffle.internal.read.TestExecutors.randomRows;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.busbar.plugin.internal.Settings;
+import io.busbar.shuffle.internal.read.TestExecutors.Input;
+import io.busbar.shuffle.internal.read.TestExecutors.Output;
+import io.busbar.shuffle.internal.write.MapOutputWriter;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.List;
+import java.util.Random;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
+import net.jqwik.api.ForAll;
+import net.jqwik.api.Property;
+import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class RoundTripTest {
+  private static final Settings.Compression NEVER = Settings.Compression.NEVER;
+
+  private final Random random = new Random(1);
+
+  @Property(seed = "3", tries = 60)
+  void anyRowsPartitionsAndLimitsComeBack(@ForAll long seed) throws Exception {
+    Random draw = new Random(seed);
+    int partitions = 1 + draw.nextInt(1 << draw.nextInt(13));
+    int maxRowBytes = 1 << draw.nextInt(20);
+    long limit = 1L << (12 + draw.nextInt(14));
+    try (var cluster = new TestExecutors(limit, Settings.Compression.values()[draw.nextInt(3)])) {
+      cluster.maxRunBytes = 1L << (20 + draw.nextInt(4));
+      List<Output> outputs = new ArrayList<>();
+      for (int map = draw.nextInt(5); map >= 0; map--) {
+        int count = draw.nextInt(Math.min(20_000, (12 << 20) / maxRowBytes));
+        outputs.add(
+            cluster.write(
+                draw.nextInt(2),
+                0,
+                map,
+                partitions,
+                randomRows(draw, count, partitions, maxRowBytes)));
+      }
+      int split = draw.nextInt(partitions);
+      cluster.assertReads(outputs, 0, split);
+      cluster.assertReads(outputs, split, split + 1);
+      cluster.assertReads(outputs, split + 1, partitions);
+      assertThat(cluster.nodes).allMatch(node -> node.store().reservedBytes() <= limit);
+    }
+  }
+
+  @Test
+  void manyBlocksShareOneRequest() throws Exception {
+    try (var cluster = new TestExecutors(1 << 20, NEVER)) {
+      List<Output> outputs = new ArrayList<>();
+      for (int map = 0; map < 450; map++) {
+        outputs.add(cluster.write(1, 0, map, 2, randomRows(random, 4, 2, 32)));
+      }
+      AtomicInteger requests = new AtomicInteger();
+      cluster.fast.tamper = (header, bytes) -> requests.addAndGet(header.mailbox() == 1 ? 1 : 0);
+      cluster.assertReads(outputs, 0, 1);
+      assertThat(requests).hasValue(1);
+    }
+  }
+
+  @Test
+  void theOldestShuffleMovesToDiskEvenWhileItIsRead() throws Exception {
+    try (var cluster = new TestExecutors(4 << 20, NEVER)) {
+      List<Output> old = List.of(cluster.write(1, 0, 0, 1, randomRows(random, 3000, 1, 1000)));
+      assertThat(cluster.files()).isEmpty();
+      RowRecords reader = cluster.open(old, 0, 1);
+      assertThat(reader.hasNext()).isTrue();
+      List<Output> recent = new ArrayList<>();
+      for (int map = 0; map < 2; map++) {
+        recent.add(cluster.write(1, 1, map, 1, randomRows(random, 3000, 1, 1000)));
+      }
+      assertThat(cluster.nodes.get(1).store().diskBytes())
+          .isEqualTo(old.get(0).result().lengths()[0]);
+      TestExecutors.assertAreTheRowsOf(TestExecutors.drain(reader), old, 0, 1);
+      cluster.assertReads(recent, 0, 1);
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {2, 20_000})
+  void aWriterKeepsToItsGrantWhateverTheNumberOfPartitions(int partitions) throws Exception {
+    AtomicLong held = new AtomicLong();
+    try (var cluster = new TestExecutors(1 << 20, NEVER)) {
+      cluster.taskMemory =
+          new MapOutputWriter.TaskMemory() {
+            @Override
+            public boolean acquire(long bytes) {
+              return held.get() + bytes <= 4 << 20 && held.addAndGet(bytes) > 0;
+            }
+
+            @Override
+            public void release(long bytes) {
+              held.addAndGet(-bytes);
+            }
+          };
+      assertThat(
+              cluster
+                  .write(0, 1, 0, partitions, randomRows(random, 20_000, partitions, 32))
+                  .spilled())
+          .isFalse();
+      Output large =
+          cluster.write(0, 0, 0, partitions, randomRows(random, 40_000, partitions, 600));
+      assertThat(large.spilled()).isTrue();
+      assertThat(held).hasValue(0);
+      cluster.assertReads(List.of(large), 0, partitions);
+    }
+  }
+
+  @Test
+  void twoAttemptsOfAMapTaskStayApart() throws Exception {
+    try (var cluster = new TestExecutors(1 << 20, NEVER)) {
+      Output first = cluster.write(1, 0, 7, 2, randomRows(random, 100, 2, 64));
+      Output second = cluster.write(1, 0, 8, 2, randomRows(random, 100, 2, 64));
+      cluster.assertReads(List.of(first), 0, 2);
+      cluster.assertReads(List.of(second), 0, 2);
+    }
+  }
+
+  @Test
+  void onlyAFullOrSlowDiskOrLinkCompresses() throws Exception {
+    List<Input> zeros = Collections.nCopies(1000, new Input(0, new byte[1000]));
+    try (var auto = new TestExecutors(4096, Settings.Compression.AUTO);
+        var always = new TestExecutors(4096, Settings.Compression.ALWAYS)) {
+      assertThat(auto.write(0, 0, 0, 1, zeros).result().lengths()[0]).isGreaterThan(1_000_000);
+      assertThat(always.write(0, 0, 0, 1, zeros).result().lengths()[0]).isLessThan(50_000);
+      assertThat(auto.nodes.get(0).store().shouldCompress(4L << 30)).isTrue();
+    }
+  }
+
+  @Test
+  @EnabledIfSystemProperty(named = "busbar.test.slow", matches = "true")
+  void aBlockMayPassTwoGibibytes() throws Exception {
+    byte[] bytes = TestExecutors.randomRows(new Random(4), 1, 1, 1 << 20).get(0).bytes();
+    int count = (int) ((2100L << 20) / bytes.length);
+    try (var cluster = new TestExecutors(1 << 20, NEVER)) {
+      cluster.maxRunBytes = 256 << 20;
+      Output output = cluster.write(1, 0, 0, 1, Collections.nCopies(count, new Input(0, bytes)));
+      assertThat(output.result().lengths()[0]).isGreaterThan(1L << 31);
+      int equal = 0;
+      for (RowRecords reader = cluster.open(List.of(output), 0, 1); reader.hasNext(); ) {
+        equal += Arrays.equals(((UnsafeRow) reader.next()._2()).getBytes(), bytes) ? 1 : 0;
+      }
+      assertThat(equal).isEqualTo(count);
+    }
+  }
+}

@@ -1,0 +1,287 @@
+package io.busbar.shuffle.internal.read;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.busbar.memory.MemoryKind;
+import io.busbar.memory.internal.Pool;
+import io.busbar.memory.internal.SlabSource;
+import io.busbar.plugin.internal.PeerDirectory;
+import io.busbar.plugin.internal.Settings;
+import io.busbar.shuffle.internal.fetch.FetchContext;
+import io.busbar.shuffle.internal.fetch.FetchLimits;
+import io.busbar.shuffle.internal.fetch.FetchServer;
+import io.busbar.shuffle.internal.fetch.Fetcher;
+import io.busbar.shuffle.internal.fetch.ReadPlan;
+import io.busbar.shuffle.internal.format.BlockRange;
+import io.busbar.shuffle.internal.format.FrameReader;
+import io.busbar.shuffle.internal.store.MapOutputId;
+import io.busbar.shuffle.internal.store.ShuffleFiles;
+import io.busbar.shuffle.internal.store.ShuffleStore;
+import io.busbar.shuffle.internal.write.ChunkCache;
+import io.busbar.shuffle.internal.write.MapOutputWriter;
+import io.busbar.shuffle.internal.write.SizeEstimator;
+import io.busbar.transport.internal.InProcessNetwork;
+import io.busbar.transport.internal.LinkTransport;
+import io.busbar.transport.internal.Transport;
+import java.io.File;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.Set;
+import java.util.UUID;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.apache.spark.TaskContext$;
+import org.apache.spark.executor.TempShuffleReadMetrics;
+import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
+import org.apache.spark.storage.BlockManagerId;
+import org.apache.spark.unsafe.Platform;
+import scala.Option;
+
+/** Two executors' shuffles in one JVM, on a network that misbehaves on request. */
+final class TestExecutors implements AutoCloseable {
+  static final FetchLimits LIMITS =
+      new FetchLimits(100_000, 2, 4, 2, 2, Duration.ofMillis(10), Duration.ofSeconds(1));
+
+  final InProcessNetwork fast = new InProcessNetwork(1);
+  final InProcessNetwork slow = new InProcessNetwork(2);
+  final Pool transferPool = new Pool(SlabSource.HOST, 1 << 20, Long.MAX_VALUE);
+  final Path folder = Files.createTempDirectory("busbar-test");
+  final List<Node> nodes = new ArrayList<>();
+  final Set<String> dead = ConcurrentHashMap.newKeySet();
+
+  /** The address of the slab that a store has allocated last. */
+  final AtomicLong lastSlab = new AtomicLong();
+
+  long maxRunBytes = Long.MAX_VALUE;
+  MapOutputWriter.TaskMemory taskMemory;
+  volatile boolean diskFull;
+  volatile Error onLookUp;
+
+  record Node(String id, Transport transport, ShuffleStore store, FetchServer server) {}
+
+  /** A row of a map task. */
+  record Input(int partition, byte[] bytes) {}
+
+  /** A committed map output, with the rows that each partition must give. */
+  record Output(
+      Node node,
+      MapOutputId id,
+      MapOutputWriter.Result result,
+      List<Input> rows,
+      boolean spilled) {}
+
+  TestExecutors(long limitBytes, Settings.Compression compression) throws IOException {
+    for (String id : List.of("0", "1")) {
+      Transport transport =
+          new LinkTransport(
+              new LinkTransport.Options(id, Duration.ofSeconds(1), true),
+              List.of(fast.newLink("fast"), slow.newLink("slow")));
+      ShuffleStore store =
+          new ShuffleStore(new WatchedSlabs(), limitBytes, new TestFiles(), compression);
+      nodes.add(
+          new Node(
+              id,
+              transport,
+              store,
+              new FetchServer(transport, transferPool, store, LIMITS, compression)));
+    }
+  }
+
+  static List<Input> randomRows(Random random, int count, int partitions, int maxBytes) {
+    List<Input> rows = new ArrayList<>();
+    for (int i = 0; i < count; i++) {
+      byte[] bytes = new byte[8 * random.nextInt(maxBytes / 8 + 1)];
+      if (random.nextBoolean()) {
+        random.nextBytes(bytes);
+      } else {
+        Arrays.fill(bytes, (byte) i);
+      }
+      rows.add(new Input(random.nextInt(partitions), bytes));
+    }
+    return rows;
+  }
+
+  Output write(int node, int shuffle, long mapId, int partitions, List<Input> rows)
+      throws IOException {
+    var id = new MapOutputId(shuffle, mapId);
+    try (var writer =
+        new MapOutputWriter(
+            id,
+            partitions,
+            false,
+            nodes.get(node).store,
+            new ChunkCache(1 << 20),
+            maxRunBytes,
+            null,
+            new SizeEstimator(out -> out))) {
+      if (taskMemory != null) {
+        writer.chargeTo(taskMemory);
+      }
+      for (Input row : rows) {
+        writer.addSized(row.partition, row.bytes, Platform.BYTE_ARRAY_OFFSET, row.bytes.length);
+      }
+      return new Output(nodes.get(node), id, writer.commit(), rows, writer.spilledDiskBytes() > 0);
+    }
+  }
+
+  /** Opens a reader on executor 0. */
+  RowRecords open(List<Output> outputs, int first, int end) {
+    Map<String, List<BlockRange>> ranges = new HashMap<>();
+    for (Output output : outputs) {
+      int blocks =
+          (int)
+              Arrays.stream(output.result.reportedSizes(), first, end)
+                  .filter(size -> size > 0)
+                  .count();
+      if (blocks > 0) {
+        var location = BlockManagerId.apply(output.node.id, "host", 1, Option.empty());
+        ranges
+            .computeIfAbsent(output.node.id, id -> new ArrayList<>())
+            .add(
+                new BlockRange(
+                    location, output.id.mapId(), (int) output.id.mapId(), first, end, blocks, 100));
+      }
+    }
+    var peers =
+        new PeerDirectory(
+            ids ->
+                nodes.stream()
+                    .filter(node -> ids.contains(node.id) && !dead.contains(node.id))
+                    .collect(Collectors.toMap(Node::id, node -> node.transport.self())));
+    var metrics = new TempShuffleReadMetrics();
+    Node self = nodes.get(0);
+    var context =
+        new FetchContext(
+            outputs.get(0).id.shuffleId(),
+            self.id,
+            self.store,
+            self.transport,
+            transferPool,
+            peers,
+            LIMITS,
+            metrics,
+            () -> {});
+    var frames = new FrameReader(new Fetcher(context, new ReadPlan(ranges, List.of()), null), null);
+    return new RowRecords(0, frames, TaskContext$.MODULE$.empty(), metrics);
+  }
+
+  /** Reads the rest. Each row is copied only after {@code hasNext}, which must leave it intact. */
+  static List<ByteBuffer> drain(RowRecords reader) {
+    List<ByteBuffer> rows = new ArrayList<>();
+    try {
+      for (boolean more = reader.hasNext(); more; ) {
+        UnsafeRow row = (UnsafeRow) reader.next()._2();
+        more = reader.hasNext();
+        rows.add(ByteBuffer.wrap(row.copy().getBytes()));
+      }
+    } finally {
+      reader.finish();
+    }
+    return rows;
+  }
+
+  static void assertAreTheRowsOf(List<ByteBuffer> rows, List<Output> outputs, int first, int end) {
+    List<ByteBuffer> expected =
+        outputs.stream()
+            .flatMap(output -> output.rows.stream())
+            .filter(row -> row.partition >= first && row.partition < end)
+            .map(row -> ByteBuffer.wrap(row.bytes))
+            .sorted()
+            .toList();
+    assertThat(rows.size()).isEqualTo(expected.size());
+    assertThat(rows.stream().sorted().toList().equals(expected))
+        .as("the rows are those written")
+        .isTrue();
+  }
+
+  void assertReads(List<Output> outputs, int first, int end) {
+    assertAreTheRowsOf(drain(open(outputs, first, end)), outputs, first, end);
+  }
+
+  List<File> files() {
+    return List.of(folder.toFile().listFiles());
+  }
+
+  /** Also checks that removing the shuffles leaves no memory and no file. */
+  @Override
+  public void close() throws IOException, InterruptedException {
+    for (long start = System.nanoTime();
+        transferPool.usedBytes() > 0 && System.nanoTime() - start < 10e9; ) {
+      Thread.sleep(10);
+    }
+    assertThat(transferPool.leaks()).isEmpty();
+    for (Node node : nodes) {
+      IntStream.range(0, 10).forEach(node.store::remove);
+      assertThat(node.store.memoryBytes()).isZero();
+      assertThat(node.store.diskBytes()).isZero();
+      node.transport.close();
+      node.server.close();
+      node.store.close();
+    }
+    assertThat(files()).isEmpty();
+    Files.delete(folder);
+    fast.close();
+    slow.close();
+    transferPool.close();
+  }
+
+  private final class WatchedSlabs implements SlabSource {
+    @Override
+    public MemoryKind kind() {
+      return MemoryKind.HOST;
+    }
+
+    @Override
+    public long allocate(long bytes) {
+      lastSlab.set(HOST.allocate(bytes));
+      return lastSlab.get();
+    }
+
+    @Override
+    public void free(long address, long bytes) {
+      HOST.free(address, bytes);
+    }
+  }
+
+  private final class TestFiles implements ShuffleFiles {
+    @Override
+    public File newFile() throws IOException {
+      Path file = folder.resolve(UUID.randomUUID().toString());
+      return (diskFull ? Files.createSymbolicLink(file, Path.of("/dev/full")) : file).toFile();
+    }
+
+    @Override
+    public Segment findDurable(MapOutputId id, int first, int end) {
+      if (onLookUp != null) {
+        throw onLookUp;
+      }
+      return null;
+    }
+
+    @Override
+    public File newDurableFile(MapOutputId id) {
+      throw new AssertionError("no output here is durable");
+    }
+
+    @Override
+    public void commitDurable(MapOutputId id, long[] lengths, File data) {
+      throw new AssertionError("no output here is durable");
+    }
+
+    @Override
+    public void removeDurable(MapOutputId id) {
+      throw new AssertionError("no output here is durable");
+    }
+  }
+}
