@@ -28,12 +28,26 @@ class SparksOwnSuite extends ShuffleSuite {
   override protected def test(name: String, tags: Tag*)(
       body: => Any
   )(implicit position: Position): Unit =
-    if (SparksOwnSuite.AboutStocksFiles(name)) ignore(name, tags: _*)(body)
-    else super.test(name, tags: _*)(body)
+    if (name.startsWith(SparksOwnSuite.AboutStocksChecksums)) {
+      ignore(name, tags: _*)(body)
+    } else {
+      super.test(name, tags: _*) {
+        conf.set(
+          "spark.storage.decommission.enabled",
+          SparksOwnSuite.NeedFiles.exists(name.contains).toString
+        )
+        body
+      }
+    }
 }
 
 object SparksOwnSuite {
 
-  /** These read, delete or damage stock's files. docs/shuffle.md lists them. */
-  private val AboutStocksFiles = Set[String]()
+  /**
+   * It damages a file that Busbar has cached, and expects a diagnosis from stock's checksum file.
+   */
+  private val AboutStocksChecksums = "SPARK-36206"
+
+  /** These look for output in Spark's files, which Busbar writes only where it must be durable. */
+  private val NeedFiles = Seq("SPARK-3426", "cannot find its local shuffle file")
 }

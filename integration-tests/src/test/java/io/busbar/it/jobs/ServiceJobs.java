@@ -88,7 +88,7 @@ final class ServiceJobs {
         .range(0, 2_900_000, 1, 12)
         .selectExpr("id", "repeat(string(1000000000 + id), 100) AS text")
         .repartition(20, org.apache.spark.sql.functions.col("id"))
-        .selectExpr("count(*)", "sum(long(substring(text, 991)) - 1000000000 - id)")
+        .selectExpr("count(*)", "sum(bigint(substring(text, 991)) - 1000000000 - id)")
         .first()
         .toString();
   }

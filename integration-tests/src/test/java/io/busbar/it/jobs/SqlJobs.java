@@ -101,7 +101,7 @@ final class SqlJobs {
                 .sql("SELECT * FROM " + ROWS + " DISTRIBUTE BY k")
                 .queryExecution()
                 .executedPlan();
-    exchange.execute().count();
+    session.withActive(() -> exchange.execute().count());
     List<Long> checksums =
         Arrays.stream(Inspect.statuses(exchange.shuffleDependency()))
             .map(MapStatus::checksumValue)

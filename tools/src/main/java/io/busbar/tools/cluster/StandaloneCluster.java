@@ -116,7 +116,7 @@ public final class StandaloneCluster implements AutoCloseable {
             "SPARK_DAEMON_JAVA_OPTS",
             javaOptions,
             "SPARK_LOCAL_DIRS",
-            folder.resolve("local-" + host).toString());
+            folder.resolve("local-" + hosts.address(host)).toString());
     Child daemon =
         hosts.start(
             host,

@@ -76,6 +76,7 @@ public final class Tpch {
     List<Row> rows = List.of();
     for (String statement :
         text.replaceAll("(?m)^--.*", "")
+            .replaceAll("decimal '([\\d.]+)'", "$1")
             .replace("REPLACE VIEW", "REPLACE TEMP VIEW")
             .split(";", -1)) {
       if (!statement.isBlank()) {

@@ -7,8 +7,10 @@ import io.busbar.memory.internal.PooledBuffer;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
+import java.util.HashMap;
 import java.util.Iterator;
 import java.util.Locale;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -21,6 +23,9 @@ public final class Mailbox implements AutoCloseable {
   /** A message that came before its receive. It has either its bytes or an offer of them. */
   private record Unclaimed(
       Route route, Header header, byte @Nullable [] bytes, Link.@Nullable Offer offer) {}
+
+  /** For each peer, the connection that this mailbox last sent over. */
+  final Map<Route, Object> lastConnectionTo = new HashMap<>();
 
   private final LinkTransport transport;
   private final long id;

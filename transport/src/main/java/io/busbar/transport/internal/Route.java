@@ -35,6 +35,9 @@ final class Route {
   private long creditOwed;
   private boolean flushing;
 
+  /** Stands for the current connection. */
+  private Object connection = new Object();
+
   Route(LinkTransport transport, Peer peer) {
     this.transport = transport;
     this.peer = peer;
@@ -106,14 +109,15 @@ final class Route {
       eagerBytesAtPeer += cost;
     }
     inFlight++;
+    send.owner.lastConnectionTo.put(this, connection);
     send.onLink = true;
-    String path = session.path(send.buffer.kind());
+    send.path = session.path(send.buffer.kind());
     session.send(
         send,
         !eager,
         failure -> {
           if (failure == null) {
-            transport.traffic().add(send.owner.purpose(), path, send.length);
+            transport.traffic().add(send.owner.purpose(), send.path, send.length);
           }
           send.linkDone(failure);
           flush();
@@ -161,12 +165,19 @@ final class Route {
     eagerBytesAtPeer = Math.max(0, eagerBytesAtPeer - bytes);
   }
 
-  /** The connection is gone. What had not reached it may still use the next one. */
+  /**
+   * The connection is gone. What had not reached it may still use the next one, except the receives
+   * of a mailbox that has sent over it: that message, or the answer to it, may be lost.
+   */
   void failStarted(Throwable cause) {
     eagerBytesAtPeer = 0;
     creditOwed = 0;
+    Object broken = connection;
+    connection = new Object();
     for (Transfer transfer : List.copyOf(outstanding)) {
-      if (transfer.onLink) {
+      if (transfer.onLink
+          || (!transfer.outgoing && transfer.owner.lastConnectionTo.get(this) == broken)) {
+        transfer.owner.withdraw(transfer);
         transfer.finish(failure(cause));
       }
     }

@@ -31,6 +31,7 @@ public final class Transfer {
 
   Label label = Label.NONE;
   long length = -1;
+  String path = "";
 
   private @Nullable IOException failure;
   private @Nullable Runnable listener;
@@ -91,6 +92,11 @@ public final class Transfer {
   /** Returns the message's label, also where the message did not fit. */
   public Label label() {
     return label;
+  }
+
+  /** Returns the path that a send took, as {@link Traffic} names it. Valid once it is done. */
+  public String path() {
+    return path;
   }
 
   void setWaiter(@Nullable Thread thread) {

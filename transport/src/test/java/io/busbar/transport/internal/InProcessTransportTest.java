@@ -8,6 +8,8 @@ import java.io.IOException;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** The contract, and the faults that only a simulated network can cause on demand. */
 class InProcessTransportTest extends TransportContract {
@@ -77,11 +79,24 @@ class InProcessTransportTest extends TransportContract {
     exchange(100);
     assertThat(b.fallBack(a.self(), "test")).isTrue();
     assertThat(b.fallBack(a.self(), "test")).isFalse();
-    finish(
-        atB.send(a.self(), atA.id(), 1, Label.NONE, buffer(1)),
-        atA.receive(b.self(), 1, buffer(1)));
+    finish(atB.send(a.self(), atA.id(), 1, Label.NONE, buffer(1)));
+    finish(atA.receive(b.self(), 1, buffer(1)));
     exchange(50);
     assertThat(a.traffic().byPath("test")).isEqualTo(Map.of("fast", 100L, "in-process", 50L));
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void theWaitForAnAnswerEndsWhenEitherSideGivesUpTheConnection(boolean asker) throws Exception {
+    reconnect(
+        List.of(network.newLink("fast"), newLink()), List.of(network.newLink("fast"), newLink()));
+    exchange(100);
+    Transfer answer = atA.receive(b.self(), 1, buffer(1));
+    Mailbox bystander = a.open("test");
+    Transfer unrelated = bystander.receive(b.self(), 1, buffer(1));
+    assertThat(asker ? a.fallBack(b.self(), "test") : b.fallBack(a.self(), "test")).isTrue();
+    assertThatThrownBy(() -> finish(answer)).hasMessageContaining("with b failed");
+    finish(atB.send(a.self(), bystander.id(), 1, Label.NONE, buffer(1)), unrelated);
   }
 
   private void reconnect(List<Link> linksOfA, List<Link> linksOfB) throws IOException {

@@ -102,7 +102,7 @@ public final class FetchServer implements AutoCloseable {
       permitted = false;
       reply.whenDone(
           () -> {
-            speed.record(reply.length(), System.nanoTime() - start);
+            speed.record(reply.path(), reply.length(), System.nanoTime() - start);
             replies.release();
           });
     } catch (FetchReply.MissingException e) {

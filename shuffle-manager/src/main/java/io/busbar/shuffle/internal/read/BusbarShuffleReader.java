@@ -11,7 +11,6 @@ import org.apache.spark.ShuffleDependency;
 import org.apache.spark.TaskContext;
 import org.apache.spark.shuffle.ShuffleReadMetricsReporter;
 import org.apache.spark.shuffle.ShuffleReader;
-import org.apache.spark.util.TaskCompletionListener;
 import scala.Product2;
 import scala.collection.Iterator;
 
@@ -39,12 +38,18 @@ public final class BusbarShuffleReader implements ShuffleReader<Object, Object> 
   public Iterator<Product2<Object, Object>> read() {
     ShuffleDependency<Object, Object, Object> dependency = handle.dependency();
     FrameReader frames = fetch.get();
-    task.addTaskCompletionListener((TaskCompletionListener) ended -> frames.close());
-    Records records =
-        handle.rows()
-            ? new RowRecords(SqlInternals.numFields(dependency.serializer()), frames, task, metrics)
-            : new ObjectRecords(dependency.serializer(), frames, task, metrics);
-    task.addTaskCompletionListener((TaskCompletionListener) ended -> records.finish());
+    Records records;
+    try {
+      records =
+          handle.rows()
+              ? new RowRecords(
+                  SqlInternals.numFields(dependency.serializer()), frames, task, metrics)
+              : new ObjectRecords(dependency.serializer(), frames, task, metrics);
+    } catch (Throwable e) {
+      frames.close();
+      throw e;
+    }
+    records.finishWithTheTask();
 
     Iterator<Product2<Object, Object>> result = records;
     if (dependency.aggregator().isDefined()) {

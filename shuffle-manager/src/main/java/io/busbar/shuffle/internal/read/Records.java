@@ -1,8 +1,11 @@
 package io.busbar.shuffle.internal.read;
 
 import io.busbar.shuffle.internal.format.FrameReader;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicReference;
 import org.apache.spark.TaskContext;
 import org.apache.spark.shuffle.ShuffleReadMetricsReporter;
+import org.jspecify.annotations.Nullable;
 import scala.Product2;
 import scala.collection.AbstractIterator;
 
@@ -14,6 +17,9 @@ abstract class Records extends AbstractIterator<Product2<Object, Object>> {
   private final TaskContext task;
   private final ShuffleReadMetricsReporter metrics;
   private long reported;
+
+  /** Holds this reader until it has finished, and no longer: a task may read thousands. */
+  private final AtomicReference<@Nullable Records> unfinished = new AtomicReference<>();
 
   Records(FrameReader frames, TaskContext task, ShuffleReadMetricsReporter metrics) {
     this.frames = frames;
@@ -28,8 +34,17 @@ abstract class Records extends AbstractIterator<Product2<Object, Object>> {
     return frames.read(into, offset);
   }
 
-  /** Also called when the task ends, for a reader that stopped early. */
+  /** Sees to it that a reader that stops early is finished when its task ends. */
+  final void finishWithTheTask() {
+    AtomicReference<@Nullable Records> reader = unfinished;
+    reader.set(this);
+    task.addTaskCompletionListener(
+        (org.apache.spark.util.TaskCompletionListener)
+            ended -> Optional.ofNullable(reader.get()).ifPresent(Records::finish));
+  }
+
   final void finish() {
+    unfinished.set(null);
     frames.close();
     report();
     task.taskMetrics().mergeShuffleReadMetrics();
