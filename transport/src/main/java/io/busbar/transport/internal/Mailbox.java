@@ -24,6 +24,10 @@ public final class Mailbox implements AutoCloseable {
   private record Unclaimed(
       Route route, Header header, byte @Nullable [] bytes, Link.@Nullable Offer offer) {}
 
+  /** Shared, because every fetch closes a mailbox, and a task's stack is slow to record. */
+  @SuppressWarnings("StaticAssignmentOfThrowable")
+  private static final IOException CLOSED = new IOException("The mailbox was closed.");
+
   /** For each peer, the connection that this mailbox last sent over. */
   final Map<Route, Object> lastConnectionTo = new HashMap<>();
 
@@ -91,7 +95,7 @@ public final class Mailbox implements AutoCloseable {
   /** Fails this mailbox's receives that have met no message, and drops its unclaimed messages. */
   @Override
   public void close() {
-    progress().locked(() -> abandon(new IOException("The mailbox was closed.")));
+    progress().locked(() -> abandon(CLOSED));
   }
 
   String purpose() {

@@ -21,9 +21,6 @@ final class Progress {
   /** How long a caller polls without giving way; longer starves peers that share its core. */
   private static final long SPIN_NANOS = TimeUnit.MICROSECONDS.toNanos(3);
 
-  /** How long a caller polls an idle link before it sleeps. */
-  private static final long YIELD_NANOS = TimeUnit.MILLISECONDS.toNanos(2);
-
   private static final long STANDBY_NANOS = TimeUnit.MILLISECONDS.toNanos(2);
 
   /**
@@ -82,12 +79,12 @@ final class Progress {
     }
   }
 
-  void await(Transfer transfer, long timeoutNanos) {
+  void await(Transfer transfer, long timeoutNanos, long pollNanos) {
     long start = System.nanoTime();
     long now = start;
     long idleSince = start;
     while (poller != null
-        && now - idleSince < YIELD_NANOS
+        && now - idleSince < pollNanos
         && now - start < timeoutNanos
         && !stopped) {
       boolean worked = pollAsCaller(poller);

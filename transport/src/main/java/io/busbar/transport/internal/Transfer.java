@@ -3,6 +3,7 @@ package io.busbar.transport.internal;
 import io.busbar.memory.MemoryKind;
 import io.busbar.memory.internal.PooledBuffer;
 import java.io.IOException;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
@@ -14,6 +15,9 @@ import org.jspecify.annotations.Nullable;
  * and write. The reference is given up only when the link has.
  */
 public final class Transfer {
+  /** Long enough for a GPU that two processes share to switch between them a few times. */
+  private static final long POLL_NANOS = TimeUnit.MILLISECONDS.toNanos(2);
+
   final Mailbox owner;
   final Route route;
   final boolean outgoing;
@@ -58,8 +62,13 @@ public final class Transfer {
    * @throws IOException if it failed
    */
   public boolean await(long timeoutNanos) throws IOException {
-    if (!done) {
-      owner.progress().await(this, timeoutNanos);
+    return await(timeoutNanos, POLL_NANOS);
+  }
+
+  /** As {@link #await(long)}, but sleeps once the transport has been idle for {@code pollNanos}. */
+  public boolean await(long timeoutNanos, long pollNanos) throws IOException {
+    if (!done && timeoutNanos > 0) {
+      owner.progress().await(this, timeoutNanos, pollNanos);
     }
     if (!done) {
       return false;

@@ -9,12 +9,16 @@ import io.busbar.transport.internal.Transfer;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.TimeUnit;
 
 /**
  * One request and the wait for its reply. Each has a mailbox of its own, so the late reply to an
  * abandoned request cannot be taken for the answer to another.
  */
 final class Exchange implements AutoCloseable {
+  /** Brief, because the peer that must answer, or the driver, may be waiting for this core. */
+  private static final long POLL_NANOS = TimeUnit.MICROSECONDS.toNanos(100);
+
   private final FetchContext context;
   private final Mailbox mailbox;
   private final PooledBuffer buffer;
@@ -53,7 +57,7 @@ final class Exchange implements AutoCloseable {
       if (request.isDone()) {
         request.await(0);
       }
-      return (nanos == 0 ? reply.isDone() : reply.await(nanos))
+      return reply.await(nanos, POLL_NANOS)
           || System.nanoTime() - startNanos > context.limits().timeout().toNanos();
     } catch (IOException reportedByTake) {
       return true;

@@ -35,6 +35,9 @@ public final class FetchServer implements AutoCloseable {
   /** Each reader has one request here at a time, so this is room for as many readers. */
   private static final int MAX_QUEUED = 1 << 16;
 
+  /** Copying this much takes less time than waking a serving thread. */
+  private static final int MAX_INLINE_BYTES = 128 << 10;
+
   private static final int MAX_REASON_CHARS = 300;
 
   private final Pool pool;
@@ -82,17 +85,35 @@ public final class FetchServer implements AutoCloseable {
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
+    if (isQuick(request) && replies.tryAcquire()) {
+      serve(from, request, true);
+      return;
+    }
     try {
-      threads.execute(() -> serve(from, request));
+      threads.execute(() -> serve(from, request, false));
     } catch (RejectedExecutionException e) {
       refuse(from, request, FetchReply.FAILED, "it has too many requests, or is stopping");
     }
   }
 
-  private void serve(Peer to, FetchRequest request) {
-    boolean permitted = false;
+  private boolean isQuick(FetchRequest request) {
+    long total = 0;
+    for (FetchRequest.Item item : request.items()) {
+      long bytes =
+          store.bytesAtHand(
+              new MapOutputId(request.shuffleId(), item.mapId()), item.first(), item.end());
+      total += bytes;
+      if (bytes < 0 || total > MAX_INLINE_BYTES) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  private void serve(Peer to, FetchRequest request, boolean hasPermit) {
+    boolean permitted = hasPermit;
     try {
-      permitted = replies.tryAcquire(limits.timeout().toNanos(), TimeUnit.NANOSECONDS);
+      permitted = permitted || replies.tryAcquire(limits.timeout().toNanos(), TimeUnit.NANOSECONDS);
       if (!permitted) {
         throw new IOException("its earlier replies have not been taken");
       }

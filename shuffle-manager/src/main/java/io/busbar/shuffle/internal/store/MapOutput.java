@@ -17,6 +17,9 @@ final class MapOutput {
   private final boolean durable;
   private @Nullable MemoryBytes memory;
 
+  /** False from the start of an eviction, which holds the lock while it writes. */
+  private volatile boolean atHand;
+
   /** Busbar's own file. A durable output has Spark's instead. */
   private @Nullable File file;
 
@@ -34,6 +37,7 @@ final class MapOutput {
     this.dataBytes = dataBytes;
     this.durable = durable;
     this.memory = memory;
+    this.atHand = memory != null;
     this.file = file;
   }
 
@@ -43,6 +47,11 @@ final class MapOutput {
 
   MapOutputId id() {
     return id;
+  }
+
+  /** Returns the average size of so many blocks if they are in memory, else -1. Never blocks. */
+  long bytesAtHand(int blocks) {
+    return atHand ? dataBytes / Math.max(1, partitions) * blocks : -1;
   }
 
   synchronized long diskBytes() {
@@ -89,6 +98,7 @@ final class MapOutput {
     if (memory == null) {
       return 0;
     }
+    atHand = false;
     if (!durable) {
       File target = files.newFile();
       try (FileOutputStream out = new FileOutputStream(target)) {

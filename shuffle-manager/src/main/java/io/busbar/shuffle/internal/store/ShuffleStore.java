@@ -98,6 +98,12 @@ public final class ShuffleStore implements AutoCloseable {
         : new StoredRange(Bytes.of(segment.file()), segment.offset(), segment.length());
   }
 
+  /** Returns roughly the size of some blocks if they are in memory, else -1. Never blocks. */
+  public long bytesAtHand(MapOutputId id, int first, int end) {
+    MapOutput output = outputs.get(id);
+    return output == null ? -1 : output.bytesAtHand(end - first);
+  }
+
   /** Frees a shuffle's output. What a reader has open stays intact until it closes it. */
   public void remove(int shuffleId) {
     synchronized (inMemory) {

@@ -33,7 +33,8 @@ class RoundTripTest {
     int partitions = 1 + draw.nextInt(1 << draw.nextInt(13));
     int maxRowBytes = 1 << draw.nextInt(20);
     long limit = 1L << (12 + draw.nextInt(14));
-    try (var cluster = new TestExecutors(limit, Settings.Compression.values()[draw.nextInt(3)])) {
+    try (var cluster =
+        new TestExecutors(limit, List.of(Settings.Compression.values()).get(draw.nextInt(3)))) {
       cluster.maxRunBytes = 1L << (20 + draw.nextInt(4));
       List<Output> outputs = new ArrayList<>();
       for (int map = draw.nextInt(5); map >= 0; map--) {
