@@ -124,7 +124,6 @@
         <artifactId>scalatest-maven-plugin</artifactId>
         <version>2.2.0</version>
         <configuration>
-          <membersOnlySuites>io.busbar.it</membersOnlySuites>
           <stdout>WD</stdout>
           <argLine>${test.jvm.options}</argLine>
           <forkedProcessTimeoutInSeconds>5400</forkedProcessTimeoutInSeconds>

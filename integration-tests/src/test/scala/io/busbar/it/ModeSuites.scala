@@ -48,8 +48,6 @@ class TwoHostsSuite extends StandaloneSuite(Hosts.separate(3), service = false) 
     "spark.speculation.efficiency.enabled=false"
   )
 
-  private def assumeRoot() = assume(sys.props("user.name") == "root", "namespaces need root")
-
   test("between hosts without RDMA, the lane is UCX's TCP") {
     assumeRoot()
     sameAsStock("SqlJobs.joinAndAggregate", "ucx/tcp")
@@ -167,6 +165,23 @@ class WithoutUcxSuite extends SparkSuite {
 
   test("a misspelt setting gets a suggestion") {
     driverLog should include("Did you mean spark.busbar.memory.limit?")
+  }
+}
+
+/** As in a container with Docker's defaults. */
+class SmallSharedMemorySuite extends SparkSuite {
+  override def launcher = Seq(
+    "unshare",
+    "--mount",
+    "sh",
+    "-c",
+    """mount -t tmpfs -o size=64m tmpfs /dev/shm && exec "$@"""",
+    "sh"
+  )
+
+  test("64 MiB of /dev/shm is enough for shared memory") {
+    assumeRoot()
+    sameAsStock("FaultJobs.unharmed")
   }
 }
 

@@ -1,7 +1,11 @@
 package io.busbar.it
 
 class EveryShuffleSuite extends SparkSuite {
-  override def settings = Seq("spark.busbar.transport=ucx", "spark.busbar.memory.limit=16m")
+  override def settings = Seq(
+    "spark.busbar.transport=ucx",
+    "spark.busbar.memory.limit=16m",
+    "spark.shuffle.spill.numElementsForceSpillThreshold=40000"
+  )
 
   for (
     job <- Seq(
@@ -13,8 +17,7 @@ class EveryShuffleSuite extends SparkSuite {
       "manyMapsFewReducers",
       "fewMapsManyReducers",
       "largeRecords",
-      "fromABarrierStage",
-      "sortBeyondMemory"
+      "fromABarrierStage"
     )
   ) {
     test(s"RDD: $job") { sameAsStock(s"RddJobs.$job") }
@@ -22,6 +25,10 @@ class EveryShuffleSuite extends SparkSuite {
 
   for (job <- Seq("joinAndAggregate", "largeRows", "rowsWithoutColumns", "streaming")) {
     test(s"SQL: $job") { sameAsStock(s"SqlJobs.$job") }
+  }
+
+  test("combining and sorting spill on both sides") {
+    sameAsStock("RddJobs.combineAndSortWithSpills")("spilledBytes").toLong should be > 0L
   }
 
   test("every block may be empty") {

@@ -17,6 +17,9 @@ class TpcdsSuite extends SparkSuite with TPCDSSchema {
   override def options = super.options ++
     Seq("--jars", s"${installation.toolsJar},${jarOf(classOf[io.trino.tpcds.Table])}")
 
+  // Tables this small make some queries divide by zero.
+  override def settings = Seq("spark.sql.ansi.enabled=false")
+
   private lazy val loaded = for ((table, columns) <- tableColumns) {
     value(s"TpcdsJobs.load $table ${columns.replace('\n', ' ')}").toLong should be > 0L
   }
@@ -33,9 +36,11 @@ class TpcdsSuite extends SparkSuite with TPCDSSchema {
     val results = for (query <- queries) yield {
       val file = folder.resolve(query.stripPrefix("tpcds/"))
       Files.copy(getClass.getResourceAsStream(s"/$query"), file)
-      query -> run(s"compare TpcdsJobs.query $file")
+      query -> attempt(s"compare TpcdsJobs.query $file")
     }
-    results.filter { case (_, result) => result("value") != result("stock") } shouldBe empty
+    results.filter { case (_, result) =>
+      result.contains("error") || result("value") != result("stock")
+    } shouldBe empty
     val withRows = results.count { case (_, result) =>
       !result("value").startsWith("0 rows") && result("paths") != "[]"
     }

@@ -49,6 +49,7 @@ abstract class SparkSuite extends AnyFunSuite with Matchers with BeforeAndAfterA
   protected def settings: Seq[String] = Nil
   protected def options: Seq[String] = Seq("--master", "local-cluster[2,1,1024]")
   protected def needsUcx: Boolean = true
+  protected def launcher: Seq[String] = Nil
   protected lazy val installation: Installation = Build.installation(Build.sparkHome(release))
   protected lazy val folder: Path = Build.workFolder(suiteName)
 
@@ -56,7 +57,7 @@ abstract class SparkSuite extends AnyFunSuite with Matchers with BeforeAndAfterA
     installation.withBusbar(arguments.asJava).asScala.toSeq
 
   protected def submit(arguments: Seq[String]): Child = new Child(
-    installation.command("spark-submit", arguments.asJava),
+    (launcher ++ installation.command("spark-submit", arguments.asJava).asScala).asJava,
     "127.0.0.1",
     Map.empty[String, String].asJava,
     folder.resolve("driver.log")
@@ -115,6 +116,9 @@ abstract class SparkSuite extends AnyFunSuite with Matchers with BeforeAndAfterA
     if (remotePath.nonEmpty) remote.mkString should fullyMatch regex remotePath
     result
   }
+
+  protected def assumeRoot(): Unit =
+    assume(sys.props("user.name") == "root", "namespaces need root")
 
   protected def driverLog: String = Files.readString(started.log)
 

@@ -43,6 +43,7 @@ public final class Driver {
   final AtomicLong bytesWritten = new AtomicLong();
   final AtomicLong bytesRead = new AtomicLong();
   final AtomicLong mergedChunks = new AtomicLong();
+  final AtomicLong spilledBytes = new AtomicLong();
   String argument = "";
 
   private Driver() {
@@ -60,6 +61,7 @@ public final class Driver {
                   bytesWritten.addAndGet(end.taskMetrics().shuffleWriteMetrics().bytesWritten());
                   recordsRead.addAndGet(read.recordsRead());
                   bytesRead.addAndGet(read.totalBytesRead());
+                  spilledBytes.addAndGet(end.taskMetrics().diskBytesSpilled());
                   mergedChunks.addAndGet(
                       read.localMergedChunksFetched() + read.remoteMergedChunksFetched());
                 }
@@ -128,7 +130,7 @@ public final class Driver {
     }
     drainEvents();
     Stream.of(mapTasks, retriedStages).forEach(count -> count.set(0));
-    Stream.of(recordsWritten, recordsRead, bytesWritten, bytesRead, mergedChunks)
+    Stream.of(recordsWritten, recordsRead, bytesWritten, bytesRead, mergedChunks, spilledBytes)
         .forEach(count -> count.set(0));
     result.put("value", job.invoke(null, this));
     drainEvents();
@@ -147,7 +149,9 @@ public final class Driver {
             "bytesRead",
             bytesRead.get(),
             "mergedChunks",
-            mergedChunks.get()));
+            mergedChunks.get(),
+            "spilledBytes",
+            spilledBytes.get()));
     if (compare) {
       result.put(
           "paths",

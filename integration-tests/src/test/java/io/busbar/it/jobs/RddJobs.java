@@ -78,14 +78,14 @@ final class RddJobs {
             .mapValues(RddJobs::sorted));
   }
 
-  /** Each reducer's input is several times a task's memory, so its sorter must spill. */
-  static String sortBeyondMemory(Driver driver) {
+  /** Has more keys than the suite lets one of Spark's sorters or maps hold. */
+  static String combineAndSortWithSpills(Driver driver) {
     return digest(
         driver
-            .pairs(60_000, 2, 1_000_003)
-            .mapValues(value -> value.repeat(500))
+            .pairs(200_000, 2, 100_003)
+            .mapValues(String::length)
+            .reduceByKey(Integer::sum, 2)
             .sortByKey(true, 2)
-            .mapValues(String::hashCode)
             .zipWithIndex());
   }
 

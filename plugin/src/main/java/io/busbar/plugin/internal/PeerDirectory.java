@@ -33,9 +33,16 @@ public final class PeerDirectory {
     return found;
   }
 
-  /** Asks the driver afresh whether an executor lives. */
-  public boolean isAlive(String executorId) throws IOException {
+  /** Asks the driver afresh whether an executor has ended. A silent driver counts as "no". */
+  public boolean isGone(String executorId) {
+    try {
+      if (source.lookUp(List.of(executorId)).containsKey(executorId)) {
+        return false;
+      }
+    } catch (IOException driverIsSilent) {
+      return false;
+    }
     known.remove(executorId);
-    return !find(List.of(executorId)).isEmpty();
+    return true;
   }
 }

@@ -17,7 +17,7 @@ import org.apache.spark.sql.SparkSession;
 /** One variant of the shuffle benchmark: runs the jobs that its standard input names. */
 public final class ShuffleBenchJob {
   private static final int EXECUTORS = 2;
-  private static final double TPCH_SCALE = 0.2;
+  private static final double TPCH_SCALE = 0.1;
 
   /** Lets the cleaner and the compilers end their work, so that it slows nobody's next run. */
   private static final long SETTLE_MS = 300;

@@ -25,7 +25,13 @@ final class Exchange implements AutoCloseable {
   private final Transfer request;
   private final Transfer reply;
   private final int asked;
+  private final String executorId;
   private final long startNanos = System.nanoTime();
+
+  /** When to ask the driver whether the executor lives: a host that has vanished resets nothing. */
+  private long nextCheckNanos = TimeUnit.SECONDS.toNanos(1);
+
+  private boolean gone;
 
   /** Asks for the first of these ranges from {@code skip} on, and as many more as may fit. */
   Exchange(FetchContext context, Peer peer, List<BlockRange> ranges, long skip) {
@@ -41,6 +47,7 @@ final class Exchange implements AutoCloseable {
       estimate += i == 0 && skip > 0 ? 0 : range.estimatedBytes();
     }
     asked = items.size();
+    executorId = ranges.get(0).location().executorId();
     buffer = context.pool().allocate(replyBytes);
     mailbox = context.transport().open("shuffle requests");
     reply = mailbox.receive(peer, 0, buffer);
@@ -57,8 +64,7 @@ final class Exchange implements AutoCloseable {
       if (request.isDone()) {
         request.await(0);
       }
-      return reply.await(nanos, POLL_NANOS)
-          || System.nanoTime() - startNanos > context.limits().timeout().toNanos();
+      return reply.await(nanos, POLL_NANOS) || isHopeless();
     } catch (IOException reportedByTake) {
       return true;
     }
@@ -69,12 +75,23 @@ final class Exchange implements AutoCloseable {
     if (!reply.await(0)) {
       request.await(0);
       throw new IOException(
-          "no reply came within "
-              + context.limits().timeout().toMillis()
-              + " ms (spark.busbar.timeout)");
+          gone
+              ? "the executor is gone"
+              : "no reply came within "
+                  + context.limits().timeout().toMillis()
+                  + " ms (spark.busbar.timeout)");
     }
     context.metrics().incRemoteBytesRead(reply.length());
     return FetchReply.parse(reply.label(), buffer, (int) reply.length(), asked, context.pool());
+  }
+
+  private boolean isHopeless() {
+    long waited = System.nanoTime() - startNanos;
+    if (!gone && waited > nextCheckNanos) {
+      nextCheckNanos = waited + waited / 2;
+      gone = context.peers().isGone(executorId);
+    }
+    return gone || waited > context.limits().timeout().toNanos();
   }
 
   @Override

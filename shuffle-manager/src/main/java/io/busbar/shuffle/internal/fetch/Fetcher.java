@@ -19,6 +19,8 @@ import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
 import org.apache.spark.shuffle.FetchFailedException;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Brings one reader its ranges. Requests go out to several peers at once; a reply that has come is
@@ -27,6 +29,7 @@ import org.jspecify.annotations.Nullable;
  * <p>All of it runs on the task's thread, which is the only place to build a fetch failure.
  */
 public final class Fetcher implements RangeSource {
+  private static final Logger LOG = LoggerFactory.getLogger(Fetcher.class);
   private static final long WAIT_SLICE_NANOS = TimeUnit.MILLISECONDS.toNanos(50);
   private static final int READ_AHEAD_BYTES = 8 << 10;
 
@@ -123,6 +126,10 @@ public final class Fetcher implements RangeSource {
     }
     peer.restart(offset);
     if (sparkFetch != null) {
+      if (!context.peers().isGone(range.location().executorId())) {
+        LOG.warn(
+            "Busbar leaves a fetch from {} to Spark's client: {}", peer.peer(), cause.getMessage());
+      }
       orphans.addAll(peer.unread());
       current = sparkFetch.fetch(List.of(range), offset).next();
     } else if (!retries.shouldRetry(peer.peer(), range, offset, cause)) {

@@ -59,18 +59,14 @@ final class RetryPolicy {
   /** The first retry is at once. Returns false as soon as the driver knows the executor dead. */
   private boolean waitWhileAlive(BlockRange range) {
     long end = System.nanoTime() + (failures == 1 ? 0 : context.limits().retryWait().toNanos());
-    try {
-      while (context.peers().isAlive(range.location().executorId())) {
-        checkAlive.run();
-        long left = end - System.nanoTime();
-        if (left <= 0) {
-          return true;
-        }
-        LockSupport.parkNanos(Math.min(POLL_NANOS, left));
+    while (!context.peers().isGone(range.location().executorId())) {
+      checkAlive.run();
+      long left = end - System.nanoTime();
+      if (left <= 0) {
+        return true;
       }
-      return false;
-    } catch (IOException driverIsSilent) {
-      return true;
+      LockSupport.parkNanos(Math.min(POLL_NANOS, left));
     }
+    return false;
   }
 }

@@ -171,6 +171,17 @@ class FaultTest {
   }
 
   @Test
+  void aHostThatVanishesIsGivenUpOnTheDriversWord() throws Exception {
+    RowRecords reader = startReading(write(1, 8 << 20));
+    cluster.fast.drop = header -> true;
+    cluster.dead.add("1");
+    assertThatThrownBy(() -> drain(reader))
+        .isInstanceOf(FetchFailedException.class)
+        .hasMessageContaining("is gone");
+    cluster.nodes.forEach(node -> node.transport().close()); // They still offer what was lost.
+  }
+
+  @Test
   void anErrorOnTheServingThreadFailsTheReader() throws Exception {
     List<Output> outputs = write(1, 8 << 20);
     cluster.nodes.get(1).store().remove(0);

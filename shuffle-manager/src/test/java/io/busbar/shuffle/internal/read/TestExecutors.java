@@ -51,7 +51,7 @@ import scala.Option;
 /** Two executors' shuffles in one JVM, on a network that misbehaves on request. */
 final class TestExecutors implements AutoCloseable {
   static final FetchLimits LIMITS =
-      new FetchLimits(100_000, 2, 4, 2, 2, Duration.ofMillis(10), Duration.ofSeconds(1));
+      new FetchLimits(100_000, 2, 4, 2, 2, Duration.ofMillis(10), Duration.ofSeconds(3));
 
   final InProcessNetwork fast = new InProcessNetwork(1);
   final InProcessNetwork slow = new InProcessNetwork(2);
@@ -85,7 +85,7 @@ final class TestExecutors implements AutoCloseable {
     for (String id : List.of("0", "1")) {
       Transport transport =
           new LinkTransport(
-              new LinkTransport.Options(id, Duration.ofSeconds(1), true),
+              new LinkTransport.Options(id, LIMITS.timeout(), true),
               List.of(fast.newLink("fast"), slow.newLink("slow")));
       ShuffleStore store =
           new ShuffleStore(new WatchedSlabs(), limitBytes, new TestFiles(), compression);

@@ -64,11 +64,7 @@ public final class UcxLibrary {
     if (loadedVersion != null) {
       return loadedVersion;
     }
-    String platform = System.getProperty("os.name") + " on " + System.getProperty("os.arch");
-    if (!platform.equals("Linux on amd64")) {
-      throw new IOException(
-          "UCX's Java binding is built for Linux on amd64, and this is " + platform);
-    }
+    checkPlatform(System.getProperty("os.name"), System.getProperty("os.arch"));
     String file = home == null ? SONAME : libraryIn(home);
     try {
       ENVIRONMENT.forEach(UcxLibrary::setDefault);
@@ -78,21 +74,37 @@ public final class UcxLibrary {
       int[] patch = new int[1];
       ucp.getFunction("ucp_get_version").invokeVoid(new Object[] {major, minor, patch});
       String version = major[0] + "." + minor[0] + "." + patch[0];
-      if (major[0] != 1 || minor[0] < MIN_MINOR_VERSION) {
-        throw new IOException(
-            file
-                + " is UCX "
-                + version
-                + ", and Busbar needs 1."
-                + MIN_MINOR_VERSION
-                + " or later");
-      }
+      checkVersion(file, major[0], minor[0]);
       Native.register(Calls.class, ucp);
       NativeLibs.load();
       loadedVersion = version;
       return version;
     } catch (LinkageError e) {
       throw new IOException("UCX cannot be loaded (" + firstLine(e) + ")", e);
+    }
+  }
+
+  static void checkPlatform(String system, String processor) throws IOException {
+    if (!system.equals("Linux") || !processor.equals("amd64")) {
+      throw new IOException(
+          "UCX's Java binding is built for Linux on amd64, and this is "
+              + system
+              + " on "
+              + processor);
+    }
+  }
+
+  static void checkVersion(String file, int major, int minor) throws IOException {
+    if (major != 1 || minor < MIN_MINOR_VERSION) {
+      throw new IOException(
+          file
+              + " is UCX "
+              + major
+              + "."
+              + minor
+              + ", and Busbar needs 1."
+              + MIN_MINOR_VERSION
+              + " or later");
     }
   }
 

@@ -105,9 +105,7 @@ public final class UcxLink implements Link, Link.Poller {
 
   @Override
   public String toString() {
-    return "UCX "
-        + version
-        + (options.network() ? "" : " within this host only, as Spark's security is on");
+    return "UCX " + version + options.describe();
   }
 
   @Override

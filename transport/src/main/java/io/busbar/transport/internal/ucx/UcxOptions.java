@@ -38,6 +38,16 @@ public record UcxOptions(
     return config;
   }
 
+  /** Says what limits the paths that UCX can take, if anything does. */
+  String describe() {
+    if (!network) {
+      return " within this host only, as Spark's security is on";
+    }
+    return namesIn(RDMA_DEVICES).isEmpty()
+        ? " over shared memory and TCP, as this host has no RDMA device"
+        : "";
+  }
+
   /** Names what two processes must have in common for UCX to use shared memory between them. */
   static String sharedMemoryDomain() throws IOException {
     return Files.readString(Path.of("/proc/sys/kernel/random/boot_id")).strip()
