@@ -68,6 +68,9 @@ final class ShuffleBenchCommand implements Callable<Integer> {
       description = "Put the executors in separate namespaces. Needs root.")
   boolean twoHosts;
 
+  @Option(names = "--tpch-scale", description = "TPC-H scale factor. Default: ${DEFAULT-VALUE}.")
+  double tpchScale = 0.1;
+
   @Option(names = "--service", description = "Turn the external shuffle service on.")
   boolean service;
 
@@ -91,6 +94,9 @@ final class ShuffleBenchCommand implements Callable<Integer> {
     if (rounds < 1 || warmUps < 0 || !variants.contains(Variant.BUSBAR)) {
       throw new IllegalArgumentException(
           "--rounds must be at least 1, --warm-ups at least 0, and --variants must name busbar.");
+    }
+    if (!(tpchScale >= 0.01 && tpchScale <= 100)) {
+      throw new IllegalArgumentException("--tpch-scale must be from 0.01 to 100.");
     }
     Installation installation = Installation.fromLauncher();
     Path folder = Files.createTempDirectory("busbar-");
@@ -191,7 +197,10 @@ final class ShuffleBenchCommand implements Callable<Integer> {
     }
     arguments.addAll(SubmitArguments.conf(settings.toArray(String[]::new)));
     arguments.addAll(
-        List.of(installation.toolsJar().toString(), folder.resolve("tpch").toString()));
+        List.of(
+            installation.toolsJar().toString(),
+            folder.resolve("tpch").toString(),
+            String.valueOf(tpchScale)));
     return variant == Variant.BUSBAR ? installation.withBusbar(arguments) : arguments;
   }
 }

@@ -17,7 +17,6 @@ import org.apache.spark.sql.SparkSession;
 /** One variant of the shuffle benchmark: runs the jobs that its standard input names. */
 public final class ShuffleBenchJob {
   private static final int EXECUTORS = 2;
-  private static final double TPCH_SCALE = 0.1;
 
   /** Lets the cleaner and the compilers end their work, so that it slows nobody's next run. */
   private static final long SETTLE_MS = 300;
@@ -35,7 +34,7 @@ public final class ShuffleBenchJob {
       var requests = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
       for (String request = requests.readLine(); request != null; request = requests.readLine()) {
         if (request.equals("tpch")) {
-          Tpch.load(spark, TPCH_SCALE, Path.of(args[0]));
+          Tpch.load(spark, Double.parseDouble(args[1]), Path.of(args[0]));
         }
         long start = System.nanoTime();
         Object answer = bench.answer(request);

@@ -36,12 +36,6 @@ import scala.collection.Seq;
  */
 @SuppressWarnings("deprecation") // JavaConverters is what Scala 2.12 and 2.13 share.
 public final class SparkFetch {
-  /**
-   * A durable block is at most this many times its reported size. Spark's client plans its memory
-   * by that size, so its limits are cut by as much.
-   */
-  public static final int MAX_UNDERESTIMATE = 8;
-
   private final SparkEnv env;
   private final TaskContext task;
   private final ShuffleReadMetricsReporter metrics;
@@ -102,11 +96,12 @@ public final class SparkFetch {
             env.mapOutputTracker(),
             JavaConverters.asScalaIterator(locations.iterator()),
             (id, stream) -> stream,
-            (conf.getSizeAsMb("spark.reducer.maxSizeInFlight", "48m") << 20) / MAX_UNDERESTIMATE,
+            (conf.getSizeAsMb("spark.reducer.maxSizeInFlight", "48m") << 20)
+                / BlockRange.MAX_UNDERESTIMATE,
             conf.getInt("spark.reducer.maxReqsInFlight", Integer.MAX_VALUE),
             conf.getInt("spark.reducer.maxBlocksInFlightPerAddress", Integer.MAX_VALUE),
             conf.getSizeAsBytes("spark.network.maxRemoteBlockSizeFetchToMem", "200m")
-                / MAX_UNDERESTIMATE,
+                / BlockRange.MAX_UNDERESTIMATE,
             conf.getInt("spark.shuffle.maxAttemptsOnNettyOOM", 10),
             /* detectCorrupt= */ false,
             /* detectCorruptUseExtraMemory= */ false,

@@ -18,6 +18,12 @@ public record BlockRange(
     int end,
     int blocks,
     long estimatedBytes) {
+  /**
+   * A durable block is at most this many times its reported size. Spark's client plans its memory
+   * by that size, so its limits are cut by as much.
+   */
+  public static final int MAX_UNDERESTIMATE = 8;
+
   /** Any number of blocks of one partition, from any map tasks. */
   public static final int MERGED = -1;
 }

@@ -109,8 +109,7 @@ final class MapOutput {
       }
       file = target;
     }
-    memory.close();
-    memory = null;
+    release();
     return durable ? 0 : dataBytes;
   }
 
@@ -121,10 +120,7 @@ final class MapOutput {
     }
     removed = true;
     long freed = diskBytes();
-    if (memory != null) {
-      memory.close();
-      memory = null;
-    }
+    release();
     if (file != null) {
       ShuffleFiles.delete(file);
       file = null;

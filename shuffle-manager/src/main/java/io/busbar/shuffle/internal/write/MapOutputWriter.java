@@ -1,6 +1,6 @@
 package io.busbar.shuffle.internal.write;
 
-import io.busbar.shuffle.internal.fetch.SparkFetch;
+import io.busbar.shuffle.internal.format.BlockRange;
 import io.busbar.shuffle.internal.format.Encryption;
 import io.busbar.shuffle.internal.format.Frame;
 import io.busbar.shuffle.internal.format.FrameWriter;
@@ -206,7 +206,7 @@ public final class MapOutputWriter implements Closeable {
     writePages(partition, frames);
     frames.end(records[partition]);
     long length = frames.position() - start;
-    long floor = durable ? length / SparkFetch.MAX_UNDERESTIMATE : 0;
+    long floor = durable ? length / BlockRange.MAX_UNDERESTIMATE : 0;
     reportedSizes[partition] = Math.max(1, Math.max(floor, reportedSizes[partition]));
     return length;
   }
