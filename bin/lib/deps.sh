@@ -111,6 +111,24 @@ install_spark() {
   fi
 }
 
+# Puts JUnit's console launcher, and what the tests use, in .deps/test-libraries.
+install_test_libraries() {
+  local artifact
+  [[ -e $DEPS/test-libraries/complete ]] && return
+  for artifact in org.junit.platform:junit-platform-console-standalone:1.14.5 \
+    org.assertj:assertj-core:3.27.7 net.jqwik:jqwik-api:1.9.3; do
+    quietly maven --non-recursive dependency:copy "-Dartifact=$artifact" \
+      "-DoutputDirectory=$DEPS/test-libraries" || fail "$artifact could not be installed."
+  done
+  touch "$DEPS/test-libraries/complete"
+}
+
+# Prints the class path on which the unit tests run against the built jar, without Maven.
+test_class_path() {
+  local IFS=: classes=("$BUSBAR_HOME"/{gpu-memory,transport,shuffle-manager,collectives}/target/test-classes)
+  echo "$JAR:${classes[*]}:$DEPS/test-libraries/*:${SPARK_HOME:-$DEPS/spark-$SPARK_VERSION}/jars/*"
+}
+
 use_spark() {
   if [[ -z ${SPARK_HOME:-} ]]; then
     install_spark "$SPARK_VERSION"

@@ -10,7 +10,7 @@ class CollectivesSuite extends SparkSuite {
 
   test("allreduce, broadcast and barrier run over UCX, with a rank that has no rows") {
     works()
-    value("Inspect.collectivePaths") should fullyMatch regex s"\\[$SharedMemory]"
+    value("Inspect.collectivePaths") should fullyMatch regex s"\\[ucx/mapped, $SharedMemory]"
   }
 
   test("a barrier stage of the user's own can open communicators") {

@@ -8,11 +8,19 @@ import io.busbar.tools.cluster.{Child, Hosts, StandaloneCluster}
 abstract class StandaloneSuite(hostsOf: => Hosts, service: Boolean) extends SparkSuite {
   private var toClose = List.empty[AutoCloseable]
 
+  protected lazy val hosts: Hosts = {
+    val made = hostsOf
+    toClose ::= made
+    prepare(made)
+    made
+  }
+
+  /** Changes the hosts before Spark starts on them. */
+  protected def prepare(made: Hosts): Unit = ()
+
   override def options: Seq[String] = Nil
 
   override def submit(arguments: Seq[String]): Child = {
-    val hosts = hostsOf
-    toClose ::= hosts
     val cluster = new StandaloneCluster(installation, hosts, 1, service, folder)
     toClose ::= cluster
     cluster.submit("driver", arguments.asJava)

@@ -30,6 +30,9 @@ object Build {
     if (hasUcx) home.resolve(".deps/ucx") else null
   )
 
+  def jarOf(loaded: Class[_]): Path =
+    Path.of(loaded.getProtectionDomain.getCodeSource.getLocation.toURI)
+
   def sparkHome(release: String): Path = home.resolve(s".deps/spark-$release")
 
   /** Returns an empty folder for an application's files and logs. */

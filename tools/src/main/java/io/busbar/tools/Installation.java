@@ -6,7 +6,9 @@ import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -56,6 +58,20 @@ public record Installation(
     return Stream.concat(
             Stream.of(sparkHome.resolve("bin").resolve(script).toString()), arguments.stream())
         .toList();
+  }
+
+  /** Returns the command that runs a class without Spark, but with its jars and Busbar's. */
+  public List<String> java(List<Path> classes, String main, List<String> arguments) {
+    String classPath =
+        Stream.concat(classes.stream(), Stream.of(jar, sparkHome.resolve("jars/*")))
+            .map(Path::toString)
+            .collect(Collectors.joining(File.pathSeparator));
+    List<String> command = new ArrayList<>();
+    command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
+    command.addAll(
+        List.of("-Xmx512m", "-Dbusbar.ucx=" + (ucx == null ? "" : ucx), "-cp", classPath, main));
+    command.addAll(arguments);
+    return command;
   }
 
   /** Returns the options that give each executor of a local cluster a GPU, if this host has one. */

@@ -21,7 +21,11 @@ public final class Main {
   @Command(
       name = "bench",
       description = "Measures Busbar.",
-      subcommands = {ShuffleBenchCommand.class, AllReduceBenchCommand.class})
+      subcommands = {
+        ShuffleBenchCommand.class,
+        AllReduceBenchCommand.class,
+        TransportBenchCommand.class
+      })
   static final class Bench {}
 
   private Main() {}

@@ -166,7 +166,7 @@ final class StageGroup implements Group, Memory {
   @Override
   public Pool poolOf(MemoryKind kind) {
     return switch (kind) {
-      case HOST -> runtime.transferPool();
+      case HOST -> runtime.sharedPool();
       case PINNED -> runtime.gpu().require().pinnedPool();
       case DEVICE -> runtime.gpu().require().devicePool();
     };

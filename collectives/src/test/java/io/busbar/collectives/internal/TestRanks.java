@@ -7,14 +7,18 @@ import io.busbar.memory.MemoryKind;
 import io.busbar.memory.internal.FakeCudaDriver;
 import io.busbar.memory.internal.Gpu;
 import io.busbar.memory.internal.Pool;
-import io.busbar.memory.internal.SlabSource;
+import io.busbar.memory.internal.SharedSlabs;
 import io.busbar.transport.internal.InProcessNetwork;
+import io.busbar.transport.internal.LinkTransport;
 import io.busbar.transport.internal.Mailbox;
+import io.busbar.transport.internal.TestLinks;
 import io.busbar.transport.internal.Transport;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
+import java.util.TreeSet;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
@@ -29,9 +33,17 @@ final class TestRanks implements Memory {
   /** Tiny windows and thresholds, so that small tests reach their edges. */
   static final Planner PLANNER = new Planner(64, 128, 1024);
 
+  /** A real link to use instead. */
+  TestLinks.Source links;
+
+  Planner planner = PLANNER;
+
+  /** The paths that carried bytes. */
+  final Set<String> paths = new TreeSet<>();
+
   final FakeCudaDriver driver = new FakeCudaDriver();
   private final Gpu gpu = new Gpu(driver, Duration.ofSeconds(30));
-  private final Pool host = new Pool(SlabSource.HOST, 1 << 20, Long.MAX_VALUE);
+  private final Pool host = new Pool(new SharedSlabs(), 1 << 20, Long.MAX_VALUE);
 
   @Override
   public boolean hasGpu() {
@@ -57,7 +69,10 @@ final class TestRanks implements Memory {
     try (InProcessNetwork network = new InProcessNetwork(size)) {
       for (int rank = 0; rank < size; rank++) {
         if (rank % 2 == 0) {
-          transports.add(network.newTransport("executor " + rank / 2, Duration.ofSeconds(30)));
+          transports.add(
+              new LinkTransport(
+                  new LinkTransport.Options("executor " + rank / 2, Duration.ofSeconds(30), true),
+                  List.of(links != null ? links.open() : network.newLink("in-process"))));
         }
         mailboxes.add(transports.get(rank / 2).open("test"));
         addresses.add(new Group.Address(transports.get(rank / 2).self(), mailboxes.get(rank).id()));
@@ -66,7 +81,7 @@ final class TestRanks implements Memory {
       for (int rank = 0; rank < size; rank++) {
         var comm =
             new GroupCommunicator(
-                new TestGroup(rank, addresses, roster), mailboxes.get(rank), this, PLANNER);
+                new TestGroup(rank, addresses, roster), mailboxes.get(rank), this, planner);
         outcomes.add(
             threads.submit(
                 () -> {
@@ -83,6 +98,7 @@ final class TestRanks implements Memory {
       for (Future<Object> outcome : outcomes) {
         results.add(outcome.get(60, TimeUnit.SECONDS));
       }
+      transports.forEach(transport -> paths.addAll(transport.traffic().byPath("test").keySet()));
       transports.forEach(Transport::close);
       assertThat(host.leaks()).isEmpty();
       assertThat(gpu.devicePool().leaks()).isEmpty();

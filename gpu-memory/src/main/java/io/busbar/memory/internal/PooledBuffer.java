@@ -14,10 +14,11 @@ public final class PooledBuffer implements Buffer {
   private static final AtomicIntegerFieldUpdater<PooledBuffer> CLOSED =
       AtomicIntegerFieldUpdater.newUpdater(PooledBuffer.class, "closed");
 
-  private final Allocation allocation;
-  private final long address;
-  private final long length;
-  private final MemoryKind kind;
+  // Not final, for sliceInto.
+  private Allocation allocation;
+  private long address;
+  private long length;
+  private MemoryKind kind;
   private volatile int closed;
 
   PooledBuffer(Allocation allocation, long address, long length) {
@@ -68,6 +69,24 @@ public final class PooledBuffer implements Buffer {
     long start = addressOf(offset, bytes);
     allocation.retain();
     return new PooledBuffer(allocation, start, bytes);
+  }
+
+  /**
+   * As {@link #slice}, but makes no garbage if it is given a closed buffer to reuse. Nothing else
+   * may still refer to that one.
+   */
+  public PooledBuffer sliceInto(@Nullable PooledBuffer spare, long offset, long bytes) {
+    if (spare == null || !spare.isClosed()) {
+      return slice(offset, bytes);
+    }
+    long start = addressOf(offset, bytes);
+    allocation.retain();
+    spare.allocation = allocation;
+    spare.address = start;
+    spare.length = bytes;
+    spare.kind = kind;
+    CLOSED.lazySet(spare, 0);
+    return spare;
   }
 
   /** Returns a new reference to the whole buffer, which the caller closes. */
@@ -123,17 +142,18 @@ public final class PooledBuffer implements Buffer {
       byte[] copy = new byte[bytes];
       source.duplicate().get(copy);
       write(offset, copy);
-    } else if (kind == MemoryKind.DEVICE) {
-      awaitWritable();
-      gpu()
-          .upload(
-              null,
-              RawMemory.addressOf(source) + source.position(),
-              addressOf(offset, bytes),
-              bytes);
     } else {
-      RawMemory.copy(
-          RawMemory.addressOf(source) + source.position(), addressOf(offset, bytes), bytes);
+      copyFromAddress(offset, RawMemory.addressOf(source) + source.position(), bytes);
+    }
+  }
+
+  /** Copies from host memory, whose bounds the caller has checked. */
+  public void copyFromAddress(long offset, long source, long bytes) {
+    if (kind == MemoryKind.DEVICE) {
+      awaitWritable();
+      gpu().upload(null, source, addressOf(offset, bytes), bytes);
+    } else {
+      RawMemory.copy(source, addressOf(offset, bytes), bytes);
     }
   }
 

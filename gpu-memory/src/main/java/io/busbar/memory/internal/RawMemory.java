@@ -33,10 +33,26 @@ public final class RawMemory {
 
   /** Returns a big-endian view that neither owns the memory nor keeps it alive. */
   public static ByteBuffer view(long address, int bytes) {
-    ByteBuffer view = VIEW_TEMPLATE.duplicate();
+    return repoint(VIEW_TEMPLATE.duplicate(), address, bytes);
+  }
+
+  /** Makes a {@link #view} show other memory. */
+  public static ByteBuffer repoint(ByteBuffer view, long address, int bytes) {
     UNSAFE.putLong(view, ADDRESS_FIELD, address);
     UNSAFE.putInt(view, CAPACITY_FIELD, bytes);
     return view.clear();
+  }
+
+  public static long getVolatile(long address) {
+    return UNSAFE.getLongVolatile(null, address);
+  }
+
+  public static long getAndSet(long address, long value) {
+    return UNSAFE.getAndSetLong(null, address, value);
+  }
+
+  public static boolean compareAndSet(long address, long expected, long value) {
+    return UNSAFE.compareAndSwapLong(null, address, expected, value);
   }
 
   /** Returns the address of a direct buffer's first byte. */

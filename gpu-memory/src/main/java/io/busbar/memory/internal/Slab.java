@@ -17,6 +17,7 @@ public final class Slab {
   private final SlabSource source;
   private final long address;
   private final long length;
+  private final @Nullable SharedSegment segment;
   private final Map<Object, Registration> registrations = new ConcurrentHashMap<>();
 
   /** Offset to length of each free range. Guarded by the pool. */
@@ -28,6 +29,7 @@ public final class Slab {
     this.source = source;
     this.address = address;
     this.length = length;
+    segment = source.segmentAt(address);
     give(0, length);
   }
 
@@ -45,6 +47,11 @@ public final class Slab {
 
   public @Nullable Gpu gpu() {
     return source.gpu();
+  }
+
+  /** Returns the shared memory that this slab lies in, if other processes can map it. */
+  public @Nullable SharedSegment segment() {
+    return segment;
   }
 
   /** Returns the registration of {@code owner}, which {@code register} makes on first use. */

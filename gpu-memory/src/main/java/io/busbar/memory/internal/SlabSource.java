@@ -39,4 +39,9 @@ public interface SlabSource {
   default @Nullable Gpu gpu() {
     return null;
   }
+
+  /** Returns the shared memory that a slab lies in, if other processes can map it. */
+  default @Nullable SharedSegment segmentAt(long address) {
+    return null;
+  }
 }

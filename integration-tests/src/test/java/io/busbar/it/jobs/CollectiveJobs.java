@@ -76,6 +76,17 @@ final class CollectiveJobs {
         .collect();
   }
 
+  static List<Boolean> broadcastText(Driver driver) {
+    return onRanks(
+        driver,
+        (comm, rows) -> {
+          byte[] text = "text-of-a-broadcast".repeat(100_000).getBytes(StandardCharsets.UTF_8);
+          byte[] data = comm.rank() == 0 ? text.clone() : new byte[text.length];
+          comm.broadcast(data, 0);
+          return List.of(Arrays.equals(data, text)).iterator();
+        });
+  }
+
   static List<Float> onTheGpu(Driver driver) {
     return onRanks(
         driver,

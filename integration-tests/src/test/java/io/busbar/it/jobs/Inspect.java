@@ -50,7 +50,9 @@ final class Inspect {
     return OnExecutors.ask(
         driver.context,
         driver.executors(),
-        () -> ExecutorSide.runtime().transferPool().usedBytes());
+        () ->
+            ExecutorSide.runtime().transferPool().usedBytes()
+                + ExecutorSide.runtime().sharedPool().usedBytes());
   }
 
   static String handle(Driver driver) {
@@ -108,6 +110,23 @@ final class Inspect {
         .values()
         .forEach(files::addAll);
     return Collections.frequency(files, true) + " of " + files.size();
+  }
+
+  /** Returns the names of each executor's links. */
+  static List<String> links(Driver driver) {
+    return OnExecutors.ask(
+            driver.context,
+            driver.executors(),
+            () ->
+                ExecutorSide.runtime().transport().self().addresses().keySet().stream()
+                    .filter(name -> !name.equals("loopback"))
+                    .sorted()
+                    .toList()
+                    .toString())
+        .values()
+        .stream()
+        .sorted()
+        .toList();
   }
 
   static Set<String> collectivePaths(Driver driver) {

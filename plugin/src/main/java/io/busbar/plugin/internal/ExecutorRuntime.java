@@ -1,6 +1,7 @@
 package io.busbar.plugin.internal;
 
 import io.busbar.memory.internal.Pool;
+import io.busbar.memory.internal.SharedSlabs;
 import io.busbar.memory.internal.SlabSource;
 import io.busbar.transport.internal.Transport;
 import java.io.IOException;
@@ -25,6 +26,7 @@ public final class ExecutorRuntime implements AutoCloseable {
   private final Transport transport;
   private final PeerDirectory peers = new PeerDirectory(ids -> ask(new PeerRegistry.Lookup(ids)));
   private final Pool transferPool = new Pool(SlabSource.HOST, TRANSFER_SLAB_BYTES, Long.MAX_VALUE);
+  private final Pool sharedPool;
   private final List<AutoCloseable> features = new ArrayList<>();
 
   ExecutorRuntime(PluginContext context, SparkEnv env) throws IOException {
@@ -34,6 +36,9 @@ public final class ExecutorRuntime implements AutoCloseable {
     gpu = AssignedGpu.open(context.resources(), settings.timeout());
     Transports.Started started = Transports.start(settings, env, gpu.gpu());
     transport = started.transport();
+    boolean hasUcx = transport.self().addresses().containsKey("ucx");
+    sharedPool =
+        new Pool(hasUcx ? new SharedSlabs() : SlabSource.HOST, TRANSFER_SLAB_BYTES, Long.MAX_VALUE);
     try {
       for (Feature feature : ServiceLoader.load(Feature.class, Feature.class.getClassLoader())) {
         features.add(feature.start(this));
@@ -73,6 +78,11 @@ public final class ExecutorRuntime implements AutoCloseable {
     return transferPool;
   }
 
+  /** Returns host memory that peers on this host read and write in place. */
+  public Pool sharedPool() {
+    return sharedPool;
+  }
+
   /** Returns what a {@link Feature} started. */
   public <T> T feature(Class<T> type) {
     return features.stream()
@@ -104,7 +114,7 @@ public final class ExecutorRuntime implements AutoCloseable {
     LOG.info("Busbar sent these bytes: {}", transport.traffic());
     List<AutoCloseable> parts = new ArrayList<>(List.of(transport));
     parts.addAll(features);
-    parts.addAll(List.of(transferPool, gpu));
+    parts.addAll(List.of(transferPool, sharedPool, gpu));
     for (AutoCloseable part : parts) {
       try {
         part.close();

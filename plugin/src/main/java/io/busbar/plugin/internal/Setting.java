@@ -55,6 +55,10 @@ public record Setting<T>(String key, String accepted, Function<String, T> parser
         key, "a port from 0 to 65535", text -> (int) within(Long.parseLong(clean(text)), 0, 65535));
   }
 
+  static Setting<String> name(String key) {
+    return new Setting<>(key, "a name", String::strip);
+  }
+
   static Setting<Path> path(String key) {
     return new Setting<>(key, "a folder", text -> Path.of(text.strip()));
   }

@@ -37,6 +37,8 @@ public final class Settings {
   public static final Setting<Boolean> TRUSTED_NETWORK =
       Setting.flag(PREFIX + "ucx.trustedNetwork");
   public static final Setting<Integer> PORT = Setting.port(PREFIX + "port");
+  public static final Setting<Integer> UCX_PORT = Setting.port(PREFIX + "ucx.port");
+  public static final Setting<String> INTERFACE = Setting.name(PREFIX + "interface");
   public static final Setting<Long> MEMORY_LIMIT = Setting.bytes(PREFIX + "memory.limit", 8 * MIB);
   public static final Setting<Duration> TIMEOUT = Setting.duration(PREFIX + "timeout");
   public static final Setting<Duration> COLLECTIVES_TIMEOUT =
@@ -51,6 +53,8 @@ public final class Settings {
           UCX_HOME,
           TRUSTED_NETWORK,
           PORT,
+          UCX_PORT,
+          INTERFACE,
           MEMORY_LIMIT,
           TIMEOUT,
           COLLECTIVES_TIMEOUT,

@@ -13,6 +13,7 @@ import java.io.IOException;
 import java.net.InetAddress;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import org.apache.spark.SecurityManager;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.network.crypto.AuthClientBootstrap;
@@ -26,6 +27,7 @@ import org.slf4j.LoggerFactory;
 final class Transports {
   private static final Logger LOG = LoggerFactory.getLogger(Transports.class);
   private static final int MAX_NETTY_THREADS = 8;
+  private static final int MAX_PORT = 65535;
 
   /** A running transport, and why it lacks the fast path, if it does. */
   record Started(Transport transport, @Nullable String warning) {}
@@ -34,7 +36,11 @@ final class Transports {
 
   static Started start(Settings settings, SparkEnv env, @Nullable Gpu gpu) throws IOException {
     String host = env.blockManager().blockTransferService().hostName();
-    String bindAddress = SparkNetwork.bindAddress(env).orElse(host);
+    Optional<String> chosen = Settings.INTERFACE.in(settings.conf());
+    Listening listening =
+        chosen.isPresent()
+            ? Listening.on(chosen.get())
+            : new Listening(host, SparkNetwork.bindAddress(env).orElse(host));
     boolean ucxRequired = settings.transport() == Settings.TransportChoice.UCX;
     boolean hasPeers = !env.executorId().equals("driver");
 
@@ -42,15 +48,14 @@ final class Transports {
     String warning = null;
     if (ucxRequired || (hasPeers && settings.transport() == Settings.TransportChoice.AUTO)) {
       try {
-        UcxLink ucx =
-            UcxLink.open(
-                new UcxOptions(
-                    Settings.UCX_HOME.in(settings.conf()).orElse(null),
-                    InetAddress.getByName(bindAddress),
-                    settings.ucxMayUseNetwork(),
-                    gpu));
+        UcxLink ucx = UcxLink.open(ucxOptions(settings, listening, gpu));
         links.add(ucx);
-        LOG.info("Busbar uses {}.", ucx);
+        if (ucx.wastesRdma()) {
+          warning = "Busbar uses " + ucx + ".";
+          LOG.warn(warning);
+        } else {
+          LOG.info("Busbar uses {}.", ucx);
+        }
       } catch (IOException e) {
         String fix = "Install UCX (bin/busbar setup) and set " + Settings.UCX_HOME.key() + " to it";
         if (ucxRequired) {
@@ -62,25 +67,40 @@ final class Transports {
         LOG.warn(warning);
       }
     }
-    links.add(new NettyLink(nettyOptions(settings, env, host, bindAddress)));
+    links.add(new NettyLink(nettyOptions(settings, env, listening)));
     var options =
         new LinkTransport.Options(
             "executor " + env.executorId() + " on " + host, settings.timeout(), !ucxRequired);
     return new Started(new LinkTransport(options, links), warning);
   }
 
-  private static NettyOptions nettyOptions(
-      Settings settings, SparkEnv env, String host, String bindAddress) {
+  private static UcxOptions ucxOptions(Settings settings, Listening listening, @Nullable Gpu gpu)
+      throws IOException {
+    int port = Settings.UCX_PORT.in(settings.conf()).orElse(0);
+    return new UcxOptions(
+        Settings.UCX_HOME.in(settings.conf()).orElse(null),
+        InetAddress.getByName(listening.bindAddress()),
+        port,
+        Math.min(MAX_PORT, port + portRetries(settings)),
+        settings.ucxMayUseNetwork(),
+        gpu);
+  }
+
+  private static int portRetries(Settings settings) {
+    return settings.conf().getInt("spark.port.maxRetries", 16);
+  }
+
+  private static NettyOptions nettyOptions(Settings settings, SparkEnv env, Listening listening) {
     SecurityManager security = env.securityManager();
     TransportConf conf =
         SparkNetwork.transportConf(env, Math.min(MAX_NETTY_THREADS, settings.executorCores()));
     boolean authenticate = security.isAuthenticationEnabled();
     return new NettyOptions(
         conf,
-        bindAddress,
-        host,
+        listening.bindAddress(),
+        listening.host(),
         Settings.PORT.in(settings.conf()).orElse(0),
-        settings.conf().getInt("spark.port.maxRetries", 16),
+        portRetries(settings),
         authenticate ? List.of(new AuthServerBootstrap(conf, security)) : List.of(),
         authenticate ? List.of(new AuthClientBootstrap(conf, "busbar", security)) : List.of());
   }

@@ -50,6 +50,10 @@ public final class Child implements AutoCloseable {
     return log;
   }
 
+  public long pid() {
+    return process.pid();
+  }
+
   public boolean isAlive() {
     return process.isAlive();
   }
@@ -84,7 +88,7 @@ public final class Child implements AutoCloseable {
             .lines()
             .filter(line -> line.startsWith("Exception in thread") || line.startsWith("Error"))
             .reduce("", (earlier, line) -> line + "\n");
-    return new IOException("Spark " + what + ".\n" + cause + "The log is " + log);
+    return new IOException("A process " + what + ".\n" + cause + "The log is " + log);
   }
 
   @Override

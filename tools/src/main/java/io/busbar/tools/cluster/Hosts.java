@@ -47,12 +47,17 @@ public final class Hosts implements AutoCloseable {
     return prefix == null ? "127.0.0.1" : "198.18.0." + (host + 1);
   }
 
+  /** Returns the words that put a command in a host's network. */
+  public List<String> inNetworkOf(int host) {
+    return prefix == null ? List.of() : List.of("ip", "netns", "exec", prefix + host);
+  }
+
   /** Starts a command on a host. UCX goes by the IPC namespace, so a host has its own. */
   public Child start(int host, List<String> command, Map<String, String> environment, Path log)
       throws IOException {
-    List<String> words = new ArrayList<>();
+    List<String> words = new ArrayList<>(inNetworkOf(host));
     if (prefix != null) {
-      words.addAll(List.of("ip", "netns", "exec", prefix + host, "unshare", "--ipc", "--uts"));
+      words.addAll(List.of("unshare", "--ipc", "--uts"));
       words.addAll(List.of("sh", "-c", "hostname \"$0\" && exec \"$@\"", address(host)));
     }
     words.addAll(command);

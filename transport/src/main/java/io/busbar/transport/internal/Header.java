@@ -3,7 +3,8 @@ package io.busbar.transport.internal;
 import io.busbar.memory.MemoryKind;
 import java.io.IOException;
 import java.nio.ByteBuffer;
-import java.util.List;
+import java.util.Arrays;
+import java.util.Locale;
 
 /**
  * What every message starts with, on every link. Fields may be added at the end, never changed.
@@ -12,37 +13,30 @@ import java.util.List;
  *  0  version   1  type   2  memory kind   3  1 if rendezvous   4  sequence
  *  8  sender
  * 16  mailbox
- * 24  tag; in a CREDIT, the bytes that were claimed
+ * 24  tag
  * 32  label, first half
  * 40  label, second half
  * 48  payload length
  * 56  epoch
+ * and for the types from LOAN on, which name a range of memory:
+ * 60  memory: a shared segment, or a region
+ * 68  offset
+ * 76  span
+ * 84  stamp
  * </pre>
  *
- * Numbers are big-endian.
- *
- * @param rendezvous whether the payload waits at the sender until the receiver says where it goes
- * @param sequence counts the messages of one connection, and wraps
- * @param epoch counts the connections between the two peers
+ * Numbers are big-endian. One object serves message after message, so that they make no garbage:
+ * whoever needs a header beyond the call that passed it keeps a {@link #copy}.
  */
-public record Header(
-    Type type,
-    MemoryKind kind,
-    boolean rendezvous,
-    int sequence,
-    long sender,
-    long mailbox,
-    long tag,
-    Label label,
-    long length,
-    int epoch) {
-  public static final int BYTES = 60;
+public final class Header {
+  static final int BYTES = 60;
+  public static final int MAX_BYTES = 88;
   static final byte VERSION = 1;
 
   /** The most bytes that travel without waiting for the receiver. */
   public static final int MAX_EAGER_BYTES = 64 << 10;
 
-  /** What a message is for. */
+  /** What a message is for. The position here is the code on the wire. */
   public enum Type {
     DATA,
     /** Opens a connection, and carries the sender's {@link Peer}. */
@@ -51,36 +45,151 @@ public record Header(
     PING,
     /** Answers a HELLO or a PING. */
     PONG,
-    /** Lets the receiver of this message send more eager bytes. */
-    CREDIT
+    /** Lets the receiver of this message send as many more eager bytes as the tag says. */
+    CREDIT,
+    /** As DATA, but the bytes stay in a shared segment, for the receiver to read there. */
+    LOAN,
+    /** Ends the LOAN whose sequence is the tag. A label asks for the bytes as DATA instead. */
+    RETURN,
+    /** Writes to a region. The label has a signal's offset and value, if there is one. */
+    PUT,
+    /** Asks for a range of a region, as DATA to the mailbox and tag. */
+    GET,
+    /**
+     * Allows direct access to the region in the tag: in a segment, or by the key in the payload.
+     */
+    GRANT,
+    /** Takes back the GRANT for the region in the tag. */
+    REVOKE,
+    /** Answers a REVOKE, once nothing touches the region any more. */
+    RELEASE,
+    /** Says that a signal has been written directly to the region in the tag. */
+    WAKE
   }
 
-  /** The position in these lists is the code on the wire. */
-  private static final List<Type> TYPES =
-      List.of(Type.DATA, Type.HELLO, Type.PING, Type.PONG, Type.CREDIT);
+  private static final Type[] TYPES = Type.values();
+  private static final MemoryKind[] KINDS = {MemoryKind.HOST, MemoryKind.PINNED, MemoryKind.DEVICE};
 
-  private static final List<MemoryKind> KINDS =
-      List.of(MemoryKind.HOST, MemoryKind.PINNED, MemoryKind.DEVICE);
+  Type type = Type.DATA;
+  MemoryKind kind = MemoryKind.HOST;
+
+  /** Whether the payload waits at the sender until the receiver says where it goes. */
+  boolean rendezvous;
+
+  /** Counts the messages of one connection, and wraps. */
+  int sequence;
+
+  long sender;
+  long mailbox;
+  long tag;
+  long labelFirst;
+  long labelSecond;
+  long length;
+
+  /** Counts the connections between the two peers. */
+  int epoch;
+
+  long memory;
+  long offset;
+  long span;
+  int stamp;
+
+  public Type type() {
+    return type;
+  }
+
+  public boolean rendezvous() {
+    return rendezvous;
+  }
+
+  public int sequence() {
+    return sequence;
+  }
+
+  public long sender() {
+    return sender;
+  }
+
+  public long mailbox() {
+    return mailbox;
+  }
+
+  /** Returns the length of the payload that the link carries. */
+  public long length() {
+    return length;
+  }
+
+  public int epoch() {
+    return epoch;
+  }
+
+  /** Returns the length of the message, wherever its bytes are. */
+  long messageBytes() {
+    return type == Type.LOAN ? span : length;
+  }
+
+  /** Starts a new message, with no fields of the last one. */
+  Header reset(Type newType, long newTag) {
+    type = newType;
+    tag = newTag;
+    rendezvous = false;
+    mailbox = 0;
+    labelFirst = 0;
+    labelSecond = 0;
+    memory = 0;
+    offset = 0;
+    span = 0;
+    stamp = 0;
+    return this;
+  }
+
+  public Header copy() {
+    return new Header().set(this);
+  }
+
+  Header set(Header other) {
+    type = other.type;
+    kind = other.kind;
+    rendezvous = other.rendezvous;
+    sequence = other.sequence;
+    sender = other.sender;
+    mailbox = other.mailbox;
+    tag = other.tag;
+    labelFirst = other.labelFirst;
+    labelSecond = other.labelSecond;
+    length = other.length;
+    epoch = other.epoch;
+    memory = other.memory;
+    offset = other.offset;
+    span = other.span;
+    stamp = other.stamp;
+    return this;
+  }
 
   /** Writes the header at the buffer's position, and advances it. */
+  @SuppressWarnings("EnumOrdinal") // WireFormatTest pins the codes.
   public void writeTo(ByteBuffer out) {
     out.put(VERSION)
-        .put((byte) TYPES.indexOf(type))
-        .put((byte) KINDS.indexOf(kind))
+        .put((byte) type.ordinal())
+        .put((byte) (kind == MemoryKind.HOST ? 0 : kind == MemoryKind.PINNED ? 1 : 2))
         .put((byte) (rendezvous ? 1 : 0))
         .putInt(sequence)
         .putLong(sender)
         .putLong(mailbox)
         .putLong(tag)
-        .putLong(label.first())
-        .putLong(label.second())
+        .putLong(labelFirst)
+        .putLong(labelSecond)
         .putLong(length)
         .putInt(epoch);
+    if (namesMemory()) {
+      out.putLong(memory).putLong(offset).putLong(span).putInt(stamp);
+    }
   }
 
   /** Reads and checks a header at the buffer's position, and advances it. */
-  public static Header readFrom(ByteBuffer in) throws IOException {
-    if (in.hasRemaining() && in.get(in.position()) != VERSION) {
+  public Header readFrom(ByteBuffer in) throws IOException {
+    int available = in.remaining();
+    if (available > 0 && in.get(in.position()) != VERSION) {
       throw new IOException(
           "A peer speaks version "
               + in.get(in.position())
@@ -88,33 +197,64 @@ public record Header(
               + VERSION
               + ". Give every executor the same Busbar jar.");
     }
-    if (in.remaining() < BYTES) {
-      throw new IOException("A header has " + in.remaining() + " of " + BYTES + " bytes.");
-    }
+    expect(BYTES, available);
     in.get();
-    Header header =
-        new Header(
-            decode(TYPES, in.get()),
-            decode(KINDS, in.get()),
-            in.get() != 0,
-            in.getInt(),
-            in.getLong(),
-            in.getLong(),
-            in.getLong(),
-            new Label(in.getLong(), in.getLong()),
-            in.getLong(),
-            in.getInt());
-    if (header.length < 0
-        || (header.rendezvous ? header.type != Type.DATA : header.length > MAX_EAGER_BYTES)) {
-      throw new IOException("A header is damaged: " + header);
+    reset(decode(TYPES, in.get()), 0);
+    kind = decode(KINDS, in.get());
+    rendezvous = in.get() != 0;
+    sequence = in.getInt();
+    sender = in.getLong();
+    mailbox = in.getLong();
+    tag = in.getLong();
+    labelFirst = in.getLong();
+    labelSecond = in.getLong();
+    length = in.getLong();
+    epoch = in.getInt();
+    if (namesMemory()) {
+      expect(MAX_BYTES, available);
+      memory = in.getLong();
+      offset = in.getLong();
+      span = in.getLong();
+      stamp = in.getInt();
     }
-    return header;
+    if ((length | offset | span) < 0
+        || (rendezvous ? type != Type.DATA && type != Type.PUT : length > MAX_EAGER_BYTES)) {
+      throw new IOException("A header is damaged: " + this);
+    }
+    return this;
   }
 
-  private static <T> T decode(List<T> values, byte code) throws IOException {
-    if (code < 0 || code >= values.size()) {
-      throw new IOException("A header is damaged: " + code + " is none of " + values);
+  @Override
+  public String toString() {
+    return String.format(
+        Locale.ROOT,
+        "%s %d.%d from %x to mailbox %d, tag %d, with %,d bytes of %s memory%s",
+        type,
+        epoch,
+        sequence,
+        sender,
+        mailbox,
+        tag,
+        length,
+        kind,
+        rendezvous ? " on offer" : "");
+  }
+
+  private boolean namesMemory() {
+    return type.compareTo(Type.LOAN) >= 0;
+  }
+
+  private static void expect(int bytes, int available) throws IOException {
+    if (available < bytes) {
+      throw new IOException("A header has " + available + " of " + bytes + " bytes.");
     }
-    return values.get(code);
+  }
+
+  private static <T> T decode(T[] values, byte code) throws IOException {
+    if (code < 0 || code >= values.length) {
+      throw new IOException(
+          "A header is damaged: " + code + " is none of " + Arrays.toString(values));
+    }
+    return values[code];
   }
 }

@@ -19,7 +19,7 @@ public interface Link {
     /** Runs an action with the lock held, for a link that has threads of its own. */
     void locked(Runnable action);
 
-    /** Delivers an eager message. The payload is valid during the call only. */
+    /** Delivers an eager message. Its header and payload are valid during the call only. */
     void onMessage(Header header, ByteBuffer payload);
 
     /** Announces a rendezvous message. The host pulls or discards the offer, once. */
@@ -41,6 +41,33 @@ public interface Link {
 
     /** Lets the send complete without moving anything. */
     void discard();
+
+    /** Returns where the CPU can read the payload until it is discarded, or 0. */
+    default long address() {
+      return 0;
+    }
+
+    /** Returns whether what has been read at {@link #address} is what was sent. */
+    default boolean isIntact() {
+      return true;
+    }
+  }
+
+  /** A peer's memory that the network card can reach by itself. */
+  interface RemoteMemory {
+    /** Writes or reads all of {@code local}, and completes once the bytes have arrived. */
+    void access(boolean put, long remoteAddress, PooledBuffer local, Completion completion);
+
+    void close();
+  }
+
+  /** A failure that a new connection on the same link would meet again. */
+  final class UnusableException extends IOException {
+    private static final long serialVersionUID = 1;
+
+    public UnusableException(String message) {
+      super(message);
+    }
   }
 
   /** The way out to one peer. */
@@ -48,7 +75,23 @@ public interface Link {
     /** Names the path that memory of this kind takes, for {@link Traffic}. */
     String path(MemoryKind kind);
 
+    /** Sends a message. The header is valid during the call only. */
     void send(Header header, PooledBuffer payload, Completion completion);
+
+    /** Returns whether the peer may be asked to map this process's shared memory. */
+    default boolean sharesMemory() {
+      return false;
+    }
+
+    /** Returns what the peer needs to {@link #reach} host memory, or null if it cannot. */
+    default byte @Nullable [] keyOf(PooledBuffer memory) {
+      return null;
+    }
+
+    /** Returns the memory of a key that the peer has sent, or null if it cannot be reached. */
+    default @Nullable RemoteMemory reach(ByteBuffer key) {
+      return null;
+    }
 
     /** Gives up whatever is under way. */
     void close();

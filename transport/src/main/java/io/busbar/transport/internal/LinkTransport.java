@@ -1,8 +1,11 @@
 package io.busbar.transport.internal;
 
+import static java.util.Objects.requireNonNull;
+
 import io.busbar.memory.internal.Pool;
 import io.busbar.memory.internal.PooledBuffer;
 import io.busbar.memory.internal.SlabSource;
+import io.netty.util.collection.LongObjectHashMap;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.security.SecureRandom;
@@ -25,12 +28,22 @@ public final class LinkTransport implements Transport {
    *
    * @param timeout how long a peer may be silent while transfers wait for it
    * @param mayFallBack whether a peer moves to the next link when one does not work
-   * @param eagerBytes the largest message that is sent without waiting for its receive
    */
-  public record Options(String name, Duration timeout, boolean mayFallBack, int eagerBytes) {
+  public record Options(String name, Duration timeout, boolean mayFallBack, Thresholds thresholds) {
     public Options(String name, Duration timeout, boolean mayFallBack) {
-      this(name, timeout, mayFallBack, Header.MAX_EAGER_BYTES);
+      this(name, timeout, mayFallBack, Thresholds.MEASURED);
     }
+  }
+
+  /**
+   * Which way a message goes, by its size.
+   *
+   * @param eagerBytes the largest message that is sent without waiting for its receive
+   * @param loanBytes a larger message is read where it lies, if the peer can map that memory
+   */
+  public record Thresholds(long eagerBytes, long loanBytes) {
+    /** From {@code bin/busbar bench transport --thresholds}. */
+    public static final Thresholds MEASURED = new Thresholds(Header.MAX_EAGER_BYTES, 8 << 10);
   }
 
   private final Options options;
@@ -38,8 +51,14 @@ public final class LinkTransport implements Transport {
   private final Link loopback = new LoopbackLink();
   private final Progress progress;
   private final Traffic traffic = new Traffic();
-  private final Map<Long, Route> routes = new HashMap<>();
-  private final Map<Long, Mailbox> mailboxes = new HashMap<>();
+  private final LongObjectHashMap<Route> routes = new LongObjectHashMap<>();
+  private final LongObjectHashMap<Mailbox> mailboxes = new LongObjectHashMap<>();
+  private final Mappings mappings = new Mappings();
+  private final Unclaimed.Spares spares = new Unclaimed.Spares();
+
+  /** Sends the answers to one-sided requests, even for a mailbox that is gone. */
+  private final Mailbox answers = new Mailbox(this, -1, "answers", null);
+
   private final Pool controlMemory = new Pool(SlabSource.HOST, 4096, Long.MAX_VALUE);
   private final AtomicBoolean closed = new AtomicBoolean();
   private final Peer self;
@@ -68,9 +87,7 @@ public final class LinkTransport implements Transport {
       throw e;
     }
     self = new Peer(new SecureRandom().nextLong(), options.name(), addresses);
-    byte[] encoded = self.encode();
-    greeting = controlMemory.allocate(encoded.length);
-    greeting.write(0, encoded);
+    greeting = controlMessage(self.encode());
     nothing = controlMemory.allocate(0);
     progress.start();
   }
@@ -124,6 +141,11 @@ public final class LinkTransport implements Transport {
       refuse(new IOException("Busbar has stopped on " + self + "."));
       progress.stop();
       links.forEach(Link::close);
+      progress.locked(
+          () -> {
+            routes.values().forEach(route -> route.regions().close());
+            mappings.close();
+          });
       greeting.close();
       nothing.close();
       controlMemory.close();
@@ -142,8 +164,26 @@ public final class LinkTransport implements Transport {
     return options.mayFallBack();
   }
 
-  int eagerBytes() {
-    return options.eagerBytes();
+  Thresholds thresholds() {
+    return options.thresholds();
+  }
+
+  Mappings mappings() {
+    return mappings;
+  }
+
+  Unclaimed.Spares spares() {
+    return spares;
+  }
+
+  Mailbox answers() {
+    return answers;
+  }
+
+  PooledBuffer controlMessage(byte[] bytes) {
+    PooledBuffer message = controlMemory.allocate(bytes.length);
+    message.write(0, bytes);
+    return message;
   }
 
   PooledBuffer greeting() {
@@ -172,7 +212,9 @@ public final class LinkTransport implements Transport {
   }
 
   void forget(Mailbox mailbox) {
-    mailboxes.remove(mailbox.id(), mailbox);
+    if (mailboxes.get(mailbox.id()) == mailbox) {
+      mailboxes.remove(mailbox.id());
+    }
   }
 
   private Mailbox add(Mailbox mailbox) {
@@ -185,6 +227,7 @@ public final class LinkTransport implements Transport {
 
   private void tick(long elapsedNanos) {
     List.copyOf(routes.values()).forEach(route -> route.session().tick(elapsedNanos));
+    mappings.tick(elapsedNanos);
   }
 
   private void crash(Throwable cause) {
@@ -197,6 +240,7 @@ public final class LinkTransport implements Transport {
         () -> {
           if (refusal == null) {
             refusal = reason;
+            answers.abandon(reason);
             List.copyOf(mailboxes.values()).forEach(mailbox -> mailbox.abandon(reason));
             List.copyOf(routes.values()).forEach(route -> route.session().fail(reason));
           }
@@ -246,18 +290,37 @@ public final class LinkTransport implements Transport {
           }
           return;
         }
-        switch (header.type()) {
-          case DATA -> deliver(route, header, payload, offer);
-          case HELLO, PING -> route.session().signal(Header.Type.PONG, 0);
-          case CREDIT -> route.credited(header.tag());
-          case PONG -> {}
-        }
+        dispatch(route, header, payload, offer);
         route.flush();
       } catch (Throwable failure) {
         LOG.warn("Busbar could not handle {}", header, failure);
         if (route != null) {
           route.session().fail(failure);
         }
+      }
+    }
+
+    private void dispatch(
+        Route route, Header header, @Nullable ByteBuffer payload, Link.@Nullable Offer offer)
+        throws IOException {
+      switch (header.type) {
+        case DATA -> deliver(route, header, payload, offer);
+        case HELLO, PING -> route.session().tell(Header.Type.PONG, 0);
+        case PONG -> {}
+        case CREDIT -> route.credited(header.tag);
+        case LOAN -> {
+          Link.Offer loan = route.loans().onLoan(header);
+          if (loan != null) {
+            deliver(route, header, null, loan);
+          }
+        }
+        case RETURN -> route.loans().onReturn(header);
+        case PUT -> route.regions().onPut(header, payload, offer);
+        case GET -> route.regions().onGet(header);
+        case GRANT -> route.oneSided().onGrant(header, requireNonNull(payload));
+        case REVOKE -> route.oneSided().onRevoke(header);
+        case RELEASE -> route.regions().onRelease(header);
+        case WAKE -> route.regions().onWake(header);
       }
     }
 
@@ -273,7 +336,8 @@ public final class LinkTransport implements Transport {
     }
 
     private void deliver(
-        Route from, Header header, @Nullable ByteBuffer payload, Link.@Nullable Offer offer) {
+        Route from, Header header, @Nullable ByteBuffer payload, Link.@Nullable Offer offer)
+        throws IOException {
       Mailbox mailbox = mailboxes.get(header.mailbox());
       if (mailbox != null) {
         mailbox.deliver(from, header, payload, offer);

@@ -6,9 +6,12 @@ import io.busbar.memory.MemoryKind;
 import io.busbar.memory.internal.PooledBuffer;
 import org.jspecify.annotations.Nullable;
 
-/** Carries a process's messages to itself, by one copy. */
+/** Carries a process's messages to itself, by one copy, or by none to a receiver that borrows. */
 final class LoopbackLink implements Link, Link.Connection {
   private @Nullable Host host;
+
+  /** Null while in use: a delivery may cause another send. */
+  private @Nullable Header spare;
 
   @Override
   public String name() {
@@ -32,19 +35,27 @@ final class LoopbackLink implements Link, Link.Connection {
   }
 
   @Override
-  public void send(Header header, PooledBuffer payload, Completion sent) {
-    if (header.rendezvous()) {
+  public void send(Header outgoing, PooledBuffer payload, Completion sent) {
+    Header header = spare != null ? spare.set(outgoing) : outgoing.copy();
+    spare = null;
+    if (header.rendezvous) {
       requireNonNull(host).onOffer(header, new LocalOffer(payload, sent));
     } else {
       requireNonNull(host).onMessage(header, payload.view(0, (int) payload.length()));
       sent.onDone(null);
     }
+    spare = header;
   }
 
   @Override
   public void close() {}
 
   private record LocalOffer(PooledBuffer payload, Completion sent) implements Offer {
+    @Override
+    public long address() {
+      return payload.kind() == MemoryKind.DEVICE ? 0 : payload.address();
+    }
+
     @Override
     public void pull(PooledBuffer target, Completion received) {
       RuntimeException failure = null;

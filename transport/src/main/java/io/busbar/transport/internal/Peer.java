@@ -24,7 +24,7 @@ public record Peer(long id, String name, Map<String, String> addresses) implemen
     addresses = Map.copyOf(addresses);
   }
 
-  byte[] encode() {
+  public byte[] encode() {
     var bytes = new ByteArrayOutputStream();
     try (var out = new DataOutputStream(bytes)) {
       out.writeLong(id);
@@ -40,7 +40,7 @@ public record Peer(long id, String name, Map<String, String> addresses) implemen
     return bytes.toByteArray();
   }
 
-  static Peer decode(byte[] bytes) throws IOException {
+  public static Peer decode(byte[] bytes) throws IOException {
     var in = new DataInputStream(new ByteArrayInputStream(bytes));
     long id = in.readLong();
     String name = in.readUTF();

@@ -4,6 +4,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
@@ -21,6 +22,10 @@ final class Progress {
   /** How long a caller polls without giving way; longer starves peers that share its core. */
   private static final long SPIN_NANOS = TimeUnit.MICROSECONDS.toNanos(3);
 
+  /** A yield that takes this long gave the core to a thread that does not give it back. */
+  private static final long LOST_SLICE_NANOS = TimeUnit.MILLISECONDS.toNanos(1);
+
+  private static final long MAX_CROWDED_NANOS = TimeUnit.MILLISECONDS.toNanos(256);
   private static final long STANDBY_NANOS = TimeUnit.MILLISECONDS.toNanos(2);
 
   /**
@@ -40,6 +45,11 @@ final class Progress {
   private volatile boolean callerPolled;
   private volatile boolean stopped;
   private boolean asleepOnLink;
+
+  /** Until when callers sleep rather than yield, and for how long that was last decided. */
+  private volatile long crowdedUntil = System.nanoTime();
+
+  private volatile long crowdedNanos;
 
   /** Calls {@code tick}, with the lock held, ten times a second with the time that has passed. */
   Progress(Link.@Nullable Poller poller, LongConsumer tick, Consumer<Throwable> onCrash) {
@@ -79,36 +89,65 @@ final class Progress {
     }
   }
 
-  void await(Transfer transfer, long timeoutNanos, long pollNanos) {
+  /**
+   * Polls until a condition holds, and returns whether it does.
+   *
+   * @param pollNanos how long to go on while nothing happens
+   * @param needsLink false if the condition is likely to come true without the link's being polled
+   */
+  boolean spin(BooleanSupplier done, long timeoutNanos, long pollNanos, boolean needsLink) {
+    if (poller == null) {
+      return false;
+    }
     long start = System.nanoTime();
     long now = start;
     long idleSince = start;
-    while (poller != null
-        && now - idleSince < pollNanos
-        && now - start < timeoutNanos
-        && !stopped) {
-      boolean worked = pollAsCaller(poller);
-      if (transfer.isDone()) {
-        return;
+    while (now - idleSince < pollNanos && now - start < timeoutNanos && !stopped) {
+      boolean idle = now - idleSince > SPIN_NANOS;
+      boolean worked = (needsLink || idle) && pollAsCaller(poller);
+      if (done.getAsBoolean()) {
+        return true;
       }
       now = System.nanoTime();
       if (worked) {
         idleSince = now;
-      } else if (now - idleSince > SPIN_NANOS) {
-        Thread.yield();
+      } else if (idle && !giveWay(now)) {
+        break;
       }
     }
-    transfer.setWaiter(Thread.currentThread());
+    return done.getAsBoolean();
+  }
+
+  /**
+   * Yields, unless the cores are crowded. A yield costs nothing beside threads that yield too, but
+   * a whole time slice beside one that computes, whereas a sleeper is woken ahead of it.
+   */
+  private boolean giveWay(long now) {
+    if (now - crowdedUntil < 0) {
+      return false;
+    }
+    Thread.yield();
+    long after = System.nanoTime();
+    if (after - now > LOST_SLICE_NANOS) {
+      boolean again = now - crowdedUntil < LOST_SLICE_NANOS;
+      long span = again ? Math.min(MAX_CROWDED_NANOS, 4 * crowdedNanos + LOST_SLICE_NANOS) : 0;
+      crowdedNanos = span;
+      crowdedUntil = after + span;
+    }
+    return true;
+  }
+
+  /** Parks until a condition holds, while the progress thread polls. Its maker must unpark. */
+  void sleep(BooleanSupplier done, long timeoutNanos) {
     sleepingCallers.incrementAndGet();
     LockSupport.unpark(poller == null ? null : thread);
-    while (!transfer.isDone()
-        && now - start < timeoutNanos
-        && !Thread.currentThread().isInterrupted()) {
-      LockSupport.parkNanos(timeoutNanos - (now - start));
-      now = System.nanoTime();
+    long start = System.nanoTime();
+    for (long waited = 0;
+        !done.getAsBoolean() && waited < timeoutNanos && !Thread.currentThread().isInterrupted();
+        waited = System.nanoTime() - start) {
+      LockSupport.parkNanos(timeoutNanos - waited);
     }
     sleepingCallers.decrementAndGet();
-    transfer.setWaiter(null);
   }
 
   /** Ends all polling. */

@@ -2,7 +2,6 @@ package io.busbar.transport.internal;
 
 import static java.util.Objects.requireNonNull;
 
-import io.busbar.memory.MemoryKind;
 import io.busbar.memory.internal.PooledBuffer;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -29,7 +28,11 @@ final class Session {
   private static final long MAX_PING_NANOS = TimeUnit.SECONDS.toNanos(1);
   private static final long MAX_GREETING_NANOS = TimeUnit.SECONDS.toNanos(10);
 
+  /** A link reports its failure through the host, so a control message's needs no handling. */
+  private static final Link.Completion IGNORED = failure -> {};
+
   private final LinkTransport transport;
+  private final Header outgoing = new Header();
   private final Peer peer;
 
   /** The links that both sides have, the fastest first. */
@@ -69,25 +72,48 @@ final class Session {
     return ready && header.epoch() == epoch;
   }
 
-  String path(MemoryKind kind) {
-    return requireNonNull(connection).path(kind);
+  /** Returns the connection, which must be ready. */
+  Link.Connection connection() {
+    return requireNonNull(connection);
+  }
+
+  int nextSequence() {
+    return nextSequence;
   }
 
   /** Connects and greets the peer, unless that has been done. */
   void open() {
     if (connection == null && connect()) {
-      control(Header.Type.HELLO, 0, transport.greeting());
+      control(header(Header.Type.HELLO, 0), transport.greeting(), IGNORED);
     }
   }
 
-  void send(Transfer send, boolean rendezvous, Link.Completion completion) {
-    Header header =
-        header(Header.Type.DATA, rendezvous, send.destination, send.tag, send.label, send.buffer);
-    requireNonNull(connection).send(header, send.buffer, completion);
+  /** Returns a blank header, to be filled in and sent before the next is asked for. */
+  Header header(Header.Type type, long tag) {
+    return outgoing.reset(type, tag);
   }
 
-  void signal(Header.Type type, long value) {
-    control(type, value, transport.nothing());
+  void send(Header header, PooledBuffer payload, Link.Completion completion) {
+    header.kind = payload.kind();
+    header.sequence = nextSequence++;
+    header.sender = transport.self().id();
+    header.length = payload.length();
+    header.epoch = epoch;
+    connection().send(header, payload, completion);
+  }
+
+  /** Sends a control message, if there is a connection. */
+  void tell(Header.Type type, long tag) {
+    tell(header(type, tag));
+  }
+
+  void tell(Header header) {
+    control(header, transport.nothing(), IGNORED);
+  }
+
+  void tell(Header header, byte[] bytes) {
+    PooledBuffer payload = transport.controlMessage(bytes);
+    control(header, payload, failure -> payload.close());
   }
 
   /**
@@ -126,8 +152,9 @@ final class Session {
         LOG.warn("Busbar reaches {} over {}: {}.", peer, link.name(), whyNotFaster);
         whyNotFaster = null;
       }
+      route().regions().onConnected();
     }
-    return true;
+    return connection != null;
   }
 
   /** Keeps watch while transfers are outstanding. A slow peer answers pings; a dead one cannot. */
@@ -148,16 +175,21 @@ final class Session {
       open();
     } else if (ready && !pinged && silentNanos > Math.min(MAX_PING_NANOS, timeout / 4)) {
       pinged = true;
-      signal(Header.Type.PING, 0);
+      tell(Header.Type.PING, 0);
     } else if (!ready && silentNanos > Math.min(MAX_GREETING_NANOS, timeout / 2)) {
       fallBack("it did not answer over " + links.get(linkIndex).name());
     }
   }
 
   void onFailure(Link link, int failedEpoch, Throwable cause) {
-    if (failedEpoch == epoch
-        && links.indexOf(link) == linkIndex
-        && (ready || !fallBack(link.name() + " could not connect (" + cause.getMessage() + ")"))) {
+    if (failedEpoch != epoch || links.indexOf(link) != linkIndex) {
+      return;
+    }
+    boolean replaced =
+        cause instanceof Link.UnusableException
+            ? fallBack(String.valueOf(cause.getMessage()))
+            : !ready && fallBack(link.name() + " could not connect (" + cause.getMessage() + ")");
+    if (!replaced) {
       fail(cause);
     }
   }
@@ -203,44 +235,26 @@ final class Session {
 
   private void disconnect(Throwable cause) {
     Link.Connection old = connection;
+    boolean wasReady = ready;
     connection = null;
     ready = false;
     pinged = false;
     nextSequence = FIRST_SEQUENCE;
     window = new SequenceWindow(FIRST_SEQUENCE);
-    route().failStarted(cause);
+    route().failStarted(cause, wasReady);
     if (old != null) {
       old.close();
       transport.progress().nudge();
     }
   }
 
-  private void control(Header.Type type, long value, PooledBuffer payload) {
-    if (connection != null) {
-      // A link reports its failure through the host, so the outcome needs no handling here.
-      connection.send(header(type, false, 0, value, Label.NONE, payload), payload, failure -> {});
-      transport.progress().nudge();
+  private void control(Header header, PooledBuffer payload, Link.Completion completion) {
+    if (connection == null) {
+      completion.onDone(null);
+      return;
     }
-  }
-
-  private Header header(
-      Header.Type type,
-      boolean rendezvous,
-      long mailbox,
-      long tag,
-      Label label,
-      PooledBuffer payload) {
-    return new Header(
-        type,
-        payload.kind(),
-        rendezvous,
-        nextSequence++,
-        transport.self().id(),
-        mailbox,
-        tag,
-        label,
-        payload.length(),
-        epoch);
+    send(header, payload, completion);
+    transport.progress().nudge();
   }
 
   private Route route() {

@@ -11,6 +11,12 @@ public final class Traffic {
   /** The path of bytes that never left the process. */
   public static final String SAME_EXECUTOR = "same executor";
 
+  /** The path of bytes that one process read or wrote in the shared memory of another. */
+  public static final String MAPPED = "ucx/mapped";
+
+  /** What follows the lane in the path of an RDMA write or read. */
+  public static final String ONE_SIDED = " one-sided";
+
   private final Map<String, Map<String, LongAdder>> bytes = new ConcurrentHashMap<>();
 
   public void add(String purpose, String path, long count) {

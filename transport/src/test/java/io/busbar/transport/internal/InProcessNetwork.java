@@ -16,6 +16,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.function.BiConsumer;
+import java.util.function.Consumer;
 import java.util.function.Predicate;
 
 /** Links within one JVM that reorder their messages by a seed, and misbehave on request. */
@@ -143,15 +144,26 @@ public final class InProcessNetwork implements AutoCloseable {
     }
 
     @Override
-    public void send(Header header, PooledBuffer payload, Link.Completion sent) {
-      byte[] bytes = copyOf(header, payload);
+    public boolean sharesMemory() {
+      return true;
+    }
+
+    @Override
+    public void send(Header reused, PooledBuffer payload, Link.Completion sent) {
+      Header header = reused.copy();
+      PooledBuffer huge = payload.length() > Integer.MAX_VALUE ? payload : null;
+      byte[] bytes = huge != null ? null : copyOf(header, payload);
+      Consumer<PooledBuffer> fill =
+          huge != null
+              ? target -> target.copyFrom(0, huge, 0, huge.length())
+              : target -> target.write(0, bytes);
       int copies = drop.test(header) ? 0 : duplicate.test(header) ? 2 : 1;
       for (int i = 0; i < copies; i++) {
         post(
             to,
             () -> {
               if (header.rendezvous()) {
-                to.host.onOffer(header, offerOf(bytes, sent));
+                to.host.onOffer(header, offerOf(fill, sent));
               } else {
                 to.host.onMessage(header, ByteBuffer.wrap(bytes));
               }
@@ -164,14 +176,14 @@ public final class InProcessNetwork implements AutoCloseable {
       }
     }
 
-    private Link.Offer offerOf(byte[] bytes, Link.Completion sent) {
+    private Link.Offer offerOf(Consumer<PooledBuffer> fill, Link.Completion sent) {
       return new Link.Offer() {
         @Override
         public void pull(PooledBuffer target, Link.Completion received) {
           post(
               to,
               () -> {
-                target.write(0, bytes);
+                fill.accept(target);
                 received.onDone(null);
                 discard();
               });

@@ -4,7 +4,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.busbar.memory.internal.PooledBuffer;
-import java.io.IOException;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
@@ -23,6 +22,11 @@ class InProcessTransportTest extends TransportContract {
   @Override
   String path() {
     return "in-process";
+  }
+
+  @Override
+  String oneSidedPath() {
+    return Traffic.MAPPED;
   }
 
   @Test
@@ -99,11 +103,78 @@ class InProcessTransportTest extends TransportContract {
     finish(atB.send(a.self(), bystander.id(), 1, Label.NONE, buffer(1)), unrelated);
   }
 
-  private void reconnect(List<Link> linksOfA, List<Link> linksOfB) throws IOException {
-    a = new LinkTransport(new LinkTransport.Options("a", TIMEOUT, true), linksOfA);
-    b = new LinkTransport(new LinkTransport.Options("b", TIMEOUT, true), linksOfB);
-    toClose.addAll(List.of(a, b));
-    atA = a.open("test");
-    atB = b.open("test");
+  @Test
+  void aReaderThatWasStoppedLearnsThatItsLoanWasTakenBack() throws Exception {
+    Transfer send = sendToB(1, shared(100_000, 1));
+    Transfer borrow = atB.borrow(a.self(), 1, buffer(100_000), 0, 100_000);
+    finish(borrow);
+    network.hold();
+    assertThatThrownBy(() -> finish(send)).hasMessageContaining("silent");
+    assertThat(borrow.release()).isFalse();
+  }
+
+  @Test
+  void aLoanThatWasTakenBackOnItsWayFailsItsReceive() throws Exception {
+    exchange(1);
+    network.hold();
+    sendToB(1, shared(100_000, 1));
+    cut();
+    Transfer receive = atB.receive(a.self(), 1, buffer(100_000));
+    network.resume();
+    assertThatThrownBy(() -> finish(receive)).hasMessageContaining("gave up waiting");
+  }
+
+  @Test
+  void memoryThatThePeerCannotMapIsCopied() throws Exception {
+    network.tamper = (header, payload) -> header.memory ^= 1L << 40;
+    PooledBuffer target = buffer(100_000);
+    finish(sendToB(1, shared(100_000, 1)), atB.receive(a.self(), 1, target));
+    assertHolds(target, 100_000, 1);
+    assertThat(a.traffic().byPath("test")).containsOnlyKeys("in-process");
+  }
+
+  @Test
+  void aLoanBeyondItsSegmentIsAnError() throws Exception {
+    network.tamper = (header, payload) -> header.offset += 1 << 20;
+    Transfer receive = atB.receive(a.self(), 1, buffer(100_000));
+    sendToB(1, shared(100_000, 1));
+    assertThatThrownBy(() -> finish(receive)).hasMessageContaining("outside its shared memory");
+  }
+
+  @Test
+  void aRegionThatAStoppedPeerCanWriteIsNotReused() throws Exception {
+    Region region;
+    try (PooledBuffer memory = sharedPool.allocate(64)) {
+      region = atB.expose(a.self(), 1, memory);
+    }
+    awaitGrant(region);
+    network.hold();
+    region.close();
+    finish(atA.put(b.self(), region.key(), 0, buffer(64)));
+    assertThat(sharedPool.usedBytes()).isEqualTo(64);
+    network.resume();
+    eventually(() -> sharedPool.usedBytes() == 0);
+  }
+
+  @Test
+  void aPeerThatIgnoresItsCreditIsCutOff() throws Exception {
+    Transfer other = atB.receive(a.self(), -1, buffer(1));
+    LinkTransport greedy = (LinkTransport) a;
+    PooledBuffer payload = buffer(60_000);
+    for (int tag = 0; tag < 25; tag++) {
+      greedy.progress().locked(() -> greedy.routeTo(b.self()).credited(Long.MAX_VALUE));
+      finish(sendToB(tag, payload));
+    }
+    assertThatThrownBy(() -> finish(other)).hasMessageContaining("more unclaimed messages");
+  }
+
+  @Test
+  void aMailboxKnowsWhetherAMessageMayHaveBeenLost() throws Exception {
+    exchange(1);
+    assertThat(atB.mayHaveLost(a.self())).isFalse();
+    cut();
+    exchange(1);
+    assertThat(atB.mayHaveLost(a.self())).isTrue();
+    assertThat(b.open("test").mayHaveLost(a.self())).isFalse();
   }
 }

@@ -7,27 +7,25 @@ import io.busbar.transport.internal.netty.NettyLink;
 import io.busbar.transport.internal.netty.NettyOptions;
 import java.io.IOException;
 import java.util.List;
-import java.util.Map;
 import org.apache.spark.network.client.TransportClientBootstrap;
 import org.apache.spark.network.crypto.AuthClientBootstrap;
 import org.apache.spark.network.crypto.AuthServerBootstrap;
 import org.apache.spark.network.sasl.SecretKeyHolder;
 import org.apache.spark.network.server.TransportServerBootstrap;
-import org.apache.spark.network.util.MapConfigProvider;
 import org.apache.spark.network.util.TransportConf;
 import org.junit.jupiter.api.Test;
 
 class NettyTransportTest extends TransportContract {
-  private static final TransportConf CONF =
-      new TransportConf(
-          "shuffle",
-          new MapConfigProvider(
-              Map.of(
-                  "spark.shuffle.io.serverThreads", "2", "spark.shuffle.io.clientThreads", "2")));
+  private static final TransportConf CONF = TestLinks.CONF;
 
   @Override
   Link newLink() {
-    return link(List.of(), List.of());
+    return TestLinks.netty("127.0.0.1");
+  }
+
+  @Override
+  String oneSidedPath() {
+    return "netty";
   }
 
   @Override

@@ -7,275 +7,197 @@ import io.busbar.memory.internal.FakeCudaDriver;
 import io.busbar.memory.internal.Gpu;
 import io.busbar.memory.internal.Pool;
 import io.busbar.memory.internal.PooledBuffer;
-import io.busbar.memory.internal.SlabSource;
-import java.io.IOException;
-import java.time.Duration;
-import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import java.util.Locale;
-import java.util.SplittableRandom;
-import java.util.concurrent.TimeUnit;
-import java.util.function.BooleanSupplier;
-import java.util.stream.LongStream;
-import org.junit.jupiter.api.AfterEach;
-import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** What every link must do under a {@link LinkTransport}. */
-abstract class TransportContract {
-  static final long WAIT = TimeUnit.SECONDS.toNanos(30);
-  static final Duration TIMEOUT = Duration.ofSeconds(2);
-
-  final Pool pool = new Pool(SlabSource.HOST, 1 << 20, Long.MAX_VALUE);
-  final List<AutoCloseable> toClose = new ArrayList<>();
-  Transport a;
-  Transport b;
-  Mailbox atA;
-  Mailbox atB;
-
-  abstract Link newLink() throws IOException;
-
-  /** Matches the path that must have carried the bytes. */
-  abstract String path();
-
-  @BeforeEach
-  void connect() throws IOException {
-    a = newTransport("a");
-    b = newTransport("b");
-    atA = a.open("test");
-    atB = b.open("test");
-  }
-
-  @AfterEach
-  void nothingLeaks() throws Exception {
-    for (AutoCloseable closeable : toClose) {
-      closeable.close();
-    }
-    eventually(() -> pool.leaks().isEmpty());
-    pool.close();
-  }
-
-  Transport newTransport(String name) throws IOException {
-    Transport transport =
-        new LinkTransport(new LinkTransport.Options(name, TIMEOUT, true), List.of(newLink()));
-    toClose.add(transport);
-    return transport;
-  }
-
-  PooledBuffer buffer(long bytes) {
-    PooledBuffer buffer = pool.allocate(bytes);
-    toClose.add(buffer);
-    return buffer;
-  }
-
-  PooledBuffer filled(int bytes, long seed) {
-    PooledBuffer buffer = buffer(bytes);
-    buffer.write(0, pattern(bytes, seed));
-    return buffer;
-  }
-
-  static byte[] pattern(int bytes, long seed) {
-    byte[] content = new byte[bytes];
-    new SplittableRandom(seed).nextBytes(content);
-    return content;
-  }
-
-  static void assertHolds(PooledBuffer buffer, int bytes, long seed) {
-    byte[] content = new byte[bytes];
-    buffer.read(0, content);
-    assertThat(Arrays.mismatch(content, pattern(bytes, seed))).as("first wrong byte").isEqualTo(-1);
-  }
-
-  static void finish(Transfer... transfers) throws IOException {
-    for (Transfer transfer : transfers) {
-      assertThat(transfer.await(WAIT)).isTrue();
-    }
-  }
-
-  static void eventually(BooleanSupplier condition) throws InterruptedException {
-    for (long start = System.nanoTime(); !condition.getAsBoolean(); Thread.sleep(5)) {
-      assertThat(System.nanoTime() - start).as("time waited for the condition").isLessThan(WAIT);
-    }
-  }
-
-  Transfer sendToB(long tag, PooledBuffer payload) {
-    return atA.send(b.self(), atB.id(), tag, Label.NONE, payload);
-  }
-
-  void exchange(int bytes) throws IOException {
-    PooledBuffer target = buffer(bytes);
-    finish(sendToB(-1, filled(bytes, 5)), atB.receive(a.self(), -1, target));
-    assertHolds(target, bytes, 5);
-  }
+/** What every link must do: messages, and beyond them shared memory and one-sided operations. */
+abstract class TransportContract extends MessageContract {
+  /** Returns the path of a put or get on shared slabs, once the peer has granted what it can. */
+  abstract String oneSidedPath();
 
   @ParameterizedTest
-  @ValueSource(ints = {0, 1, 9000, Header.MAX_EAGER_BYTES, Header.MAX_EAGER_BYTES + 1, 5_000_003})
-  void aMessageAndItsReceiveMayComeInEitherOrder(int bytes) throws Exception {
-    PooledBuffer first = buffer(bytes + 7L);
-    PooledBuffer second = buffer(bytes);
-    Transfer early = atB.receive(a.self(), 1, first);
-    Transfer unclaimed = sendToB(2, filled(bytes, 2));
-    finish(atA.send(b.self(), atB.id(), 1, new Label(3, -4), filled(bytes, 1)), early);
-    finish(atB.receive(a.self(), 2, second), unclaimed);
+  @ValueSource(booleans = {false, true})
+  void aBorrowerReadsSharedMemoryInPlaceWhereItCan(boolean messageFirst) throws Exception {
+    int bytes = 300_000;
+    PooledBuffer payload = shared(bytes, 1);
+    PooledBuffer fallback = filled(bytes, 2);
+    Transfer send = messageFirst ? sendToB(1, payload) : null;
+    exchange(1);
+    Transfer borrow = atB.borrow(a.self(), 1, fallback, 0, bytes);
+    send = messageFirst ? send : sendToB(1, payload);
+    finish(borrow);
 
-    assertThat(early.length()).isEqualTo(bytes);
-    assertThat(early.label()).isEqualTo(new Label(3, -4));
-    assertHolds(first, bytes, 1);
-    assertHolds(second, bytes, 2);
-    assertThat(a.traffic().byPath("test")).hasSize(1).containsValue(2L * bytes);
-    assertThat(a.traffic().byPath("test").firstKey()).matches(path());
-  }
-
-  @Test
-  void aLargeMessageWaitsForItsReceiveLongerThanTheTimeout() throws Exception {
-    Transfer send = sendToB(1, filled(1 << 20, 1));
-    assertThat(send.await(TIMEOUT.toNanos() * 3 / 2)).isFalse();
-    finish(atB.receive(a.self(), 1, buffer(1 << 20)), send);
-  }
-
-  @ParameterizedTest
-  @ValueSource(ints = {0, 10_000})
-  void aSlowReceiverSlowsItsSenderAndLosesNothing(int bytes) throws Exception {
-    int count = 6000;
-    PooledBuffer payload = filled(bytes, 1);
-    List<Transfer> sends =
-        LongStream.range(0, count).mapToObj(tag -> sendToB(tag, payload)).toList();
-    finish(sends.get(0));
-    assertThat(sends.get(count - 1).await(TimeUnit.MILLISECONDS.toNanos(300))).isFalse();
-    assertThat(sends.stream().filter(Transfer::isDone).count() * Math.max(256, bytes))
-        .isLessThanOrEqualTo(Route.EAGER_WINDOW_BYTES);
-
-    PooledBuffer target = buffer(bytes);
-    for (int tag = 0; tag < count; tag++) {
-      finish(atB.receive(a.self(), tag, target), sends.get(tag));
+    PooledBuffer seen = buffer(bytes);
+    seen.copyFromAddress(0, borrow.address(), bytes);
+    assertHolds(seen, bytes, 1);
+    if (oneSidedPath().equals(Traffic.MAPPED)) {
+      assertHolds(fallback, bytes, 2);
+      assertThat(send.isDone()).isFalse();
     }
-    assertHolds(target, bytes, 1);
-  }
-
-  @ParameterizedTest
-  @ValueSource(ints = {1000, 1_000_000})
-  void aReceiveThatIsTooSmallGivesBothSizes(int bytes) throws Exception {
-    Transfer send = sendToB(1, buffer(bytes));
-    assertThatThrownBy(() -> finish(atB.receive(a.self(), 1, buffer(999))))
-        .hasMessageContainingAll(String.format(Locale.ROOT, "%,d bytes", bytes), "999");
+    assertThat(borrow.release()).isTrue();
     finish(send);
-    exchange(bytes);
+    assertThat(send.path())
+        .matches(oneSidedPath().equals(Traffic.MAPPED) ? Traffic.MAPPED : path());
   }
 
-  @Test
-  void sendersAreToldApart() throws Exception {
-    Transport c = newTransport("c");
-    Transfer fromC = c.open("test").send(b.self(), atB.id(), 1, Label.NONE, filled(100, 3));
-    PooledBuffer first = buffer(100);
-    PooledBuffer second = buffer(100);
-    finish(
-        fromC,
-        sendToB(1, filled(100, 1)),
-        atB.receive(a.self(), 1, first),
-        atB.receive(c.self(), 1, second));
-    assertHolds(first, 100, 1);
-    assertHolds(second, 100, 3);
-  }
-
-  @Test
-  void bothSidesMayConnectAtOnce() throws Exception {
-    PooledBuffer payload = filled(200_000, 1);
-    PooledBuffer inA = buffer(200_000);
-    PooledBuffer inB = buffer(200_000);
-    finish(
-        sendToB(1, payload),
-        atB.send(a.self(), atA.id(), 1, Label.NONE, payload),
-        atA.receive(b.self(), 1, inA),
-        atB.receive(a.self(), 1, inB));
-    assertHolds(inA, 200_000, 1);
-    assertHolds(inB, 200_000, 1);
-  }
-
-  @Test
-  void aServiceAnswersAPeerThatItDidNotKnow() throws Exception {
-    PooledBuffer answer = filled(300_000, 9);
-    Mailbox replies = b.open("test");
-    b.serve(
-        7, "test", (from, request) -> replies.send(from, atA.id(), request[0], Label.NONE, answer));
-    PooledBuffer question = buffer(1);
-    question.write(0, new byte[] {42});
-    PooledBuffer target = buffer(300_000);
-    finish(atA.send(b.self(), 7, 0, Label.NONE, question), atA.receive(b.self(), 42, target));
-    assertHolds(target, 300_000, 9);
-  }
-
-  @Test
-  void aClosedMailboxFailsItsReceivesAndReleasesItsSenders() throws Exception {
-    Transfer unclaimed = sendToB(1, buffer(1 << 20));
-    exchange(10);
-    Transfer receive = atB.receive(a.self(), 2, buffer(1));
-    atB.close();
-    assertThatThrownBy(() -> finish(receive)).hasMessageContaining("closed");
-    assertThatThrownBy(() -> finish(atB.receive(a.self(), 3, buffer(1))))
-        .hasMessageContaining("closed");
-    finish(unclaimed, sendToB(4, buffer(1 << 20)));
-  }
-
-  @Test
-  void aDeadPeerFailsEverythingOutstandingByName() throws Exception {
-    exchange(10);
-    Transfer receive = atA.receive(b.self(), 1, buffer(1));
-    b.close();
-    Transfer send = sendToB(2, buffer(1 << 20));
-    assertThatThrownBy(() -> finish(receive)).hasMessageContaining("with b failed");
-    assertThatThrownBy(() -> finish(send)).hasMessageContaining("with b failed");
-  }
-
-  @Test
-  void aClosedTransportRefusesNewWork() {
-    a.close();
-    assertThatThrownBy(() -> finish(sendToB(1, buffer(1)))).hasMessageContaining("stopped");
-    assertThatThrownBy(() -> finish(a.open("test").receive(b.self(), 1, buffer(1))))
-        .hasMessageContaining("stopped");
-  }
-
-  @Test
-  void theNextTransferAfterAFailureReconnects() throws Exception {
-    for (int round = 0; round < 3; round++) {
-      exchange(1 << 20);
-      LinkTransport broken = (LinkTransport) a;
-      broken
-          .progress()
-          .locked(() -> broken.routeTo(b.self()).session().fail(new IOException("cut")));
-      // The other side may yet notice the cut, and fail what it has outstanding then.
-      Thread.sleep(200);
+  @ParameterizedTest
+  @ValueSource(ints = {0, 1, 5000, 3_000_001})
+  void putsAndGetsTouchJustTheirRange(int bytes) throws Exception {
+    int number = 0;
+    for (PooledBuffer memory : List.of(buffer(bytes + 20L), shared(bytes + 20, 0))) {
+      byte[] expected = pattern(bytes + 20, 0);
+      memory.write(0, expected);
+      try (Region region = atB.expose(a.self(), number++, memory)) {
+        for (int seed = 1; seed <= 3; seed++) {
+          finish(atA.put(b.self(), region.key(), 9, filled(bytes, seed)));
+          System.arraycopy(pattern(bytes, seed), 0, expected, 9, bytes);
+          assertThat(Arrays.mismatch(bytesOf(memory), expected)).isEqualTo(-1);
+          PooledBuffer target = buffer(bytes);
+          finish(atA.get(b.self(), region.key(), 9, target));
+          assertHolds(target, bytes, seed);
+        }
+      }
     }
-    exchange(1 << 20);
-    assertThat(a.traffic().byPath("test").firstKey()).matches(path());
+  }
+
+  @Test
+  void oneSidedOperationsTakeTheMostDirectPath() throws Exception {
+    Region region = atB.expose(a.self(), 1, shared(1000, 0));
+    awaitGrant(region);
+    Transfer put = atA.put(b.self(), region.key(), 0, filled(1000, 1));
+    finish(put);
+    PooledBuffer target = buffer(1000);
+    finish(atA.get(b.self(), region.key(), 0, target));
+
+    assertHolds(target, 1000, 1);
+    assertThat(a.traffic().byPath("test")).containsKey(oneSidedPath());
+    if (!oneSidedPath().matches(path())) {
+      assertThat(put.path()).isEqualTo(oneSidedPath());
+      assertThat(b.traffic().byPath("test").values())
+          .as("bytes that the owner sent")
+          .allMatch(n -> n == 0);
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {0, 24, 1_000_000})
+  void whoeverSeesASignalSeesItsBytes(int bytes) throws Exception {
+    PooledBuffer memory = shared(8 + bytes, 0);
+    memory.write(0, new long[] {0});
+    Region region = atB.expose(a.self(), 1, memory);
+    try (PooledBuffer data = memory.slice(8, bytes)) {
+      for (int round = 1; round <= 12; round++) {
+        Transfer asleep = round % 2 == 0 ? region.whenSignalled(0, round) : null;
+        assertThat(region.signal(0)).isEqualTo(round - 1);
+        Transfer put =
+            atA.putAndSignal(b.self(), region.key(), 8, filled(bytes, round), bytes, 0, round);
+        if (asleep != null || !region.pollSignal(0, round)) {
+          finish(asleep != null ? asleep : region.whenSignalled(0, round));
+        }
+        assertHolds(data, bytes, round);
+        finish(put);
+        awaitGrant(region);
+      }
+    }
+  }
+
+  @Test
+  void aPeerReachesOnlyWhatWasExposedToIt() throws Exception {
+    PooledBuffer around = shared(3000, 1);
+    Region region;
+    try (PooledBuffer memory = around.slice(1000, 1000)) {
+      region = atB.expose(a.self(), 1, memory);
+    }
+    awaitGrant(region);
+    Mailbox stranger = newTransport("c").open("test");
+
+    for (long offset : new long[] {901, 1000, Long.MAX_VALUE - 50}) {
+      assertThatThrownBy(() -> finish(atA.put(b.self(), region.key(), offset, buffer(100))))
+          .hasMessageContainingAll("100 bytes", "which has 1,000");
+      assertThatThrownBy(() -> finish(atA.get(b.self(), region.key(), offset, buffer(100))))
+          .hasMessageContaining("do not fit");
+    }
+    assertThatThrownBy(() -> finish(atA.put(b.self(), region.key(), 0, buffer(1 << 20))))
+        .hasMessageContaining("do not fit");
+    assertThatThrownBy(() -> atA.put(b.self(), region.key(), -8, buffer(1)))
+        .hasMessageContaining("-8");
+    finish(atA.putAndSignal(b.self(), region.key(), 0, buffer(8), 8, 1000, 1));
+    assertThatThrownBy(() -> finish(atA.get(b.self(), region.key() + 1, 0, buffer(1))))
+        .hasMessageContaining("no such region");
+    assertThatThrownBy(() -> finish(stranger.put(b.self(), region.key(), 0, buffer(1))))
+        .hasMessageContaining("no such region");
+    assertThatThrownBy(() -> finish(stranger.get(b.self(), region.key(), 0, buffer(1))))
+        .hasMessageContaining("no such region");
+    assertHolds(around, 3000, 1);
+  }
+
+  @Test
+  void aClosedRegionEndsItsWaitsAndIsFreedOnceThePeerHasLetGo() throws Exception {
+    Region region;
+    try (PooledBuffer memory = sharedPool.allocate(64)) {
+      memory.write(0, new long[] {0});
+      region = atB.expose(a.self(), 1, memory);
+    }
+    awaitGrant(region);
+    Transfer wait = region.whenSignalled(0, 1);
+    region.close();
+
+    assertThatThrownBy(() -> finish(wait)).hasMessageContaining("closed");
+    eventually(() -> sharedPool.usedBytes() == 0);
+    assertThatThrownBy(() -> finish(atA.put(b.self(), region.key(), 0, buffer(1))))
+        .hasMessageContaining("no such region");
+  }
+
+  @Test
+  void theWaitForASignalFailsWithItsPeer() throws Exception {
+    PooledBuffer memory = shared(8, 0);
+    memory.write(0, new long[] {0});
+    Region region = atB.expose(a.self(), 1, memory);
+    awaitGrant(region);
+    a.close();
+    assertThatThrownBy(() -> finish(region.whenSignalled(0, 1)))
+        .hasMessageContaining("with a failed");
   }
 
   @ParameterizedTest
   @ValueSource(ints = {100, 700_000})
-  void everyPairOfMemoryKindsWorksToAPeerAndToOneself(int bytes) throws Exception {
-    FakeCudaDriver driver = new FakeCudaDriver();
-    try (Gpu gpu = new Gpu(driver, TIMEOUT)) {
-      List<Pool> pools = List.of(pool, gpu.pinnedPool(), gpu.devicePool());
-      long seed = 0;
-      for (Transport receiver : List.of(a, b)) {
-        Mailbox inbox = receiver.open("test");
-        for (Pool from : pools) {
-          for (Pool to : pools) {
-            try (var payload = from.allocate(bytes);
-                var target = to.allocate(bytes)) {
-              payload.write(0, pattern(bytes, ++seed));
-              finish(
-                  atA.send(receiver.self(), inbox.id(), seed, Label.NONE, payload),
-                  inbox.receive(a.self(), seed, target));
+  void aRegionMayBeOfAnyKindAndOneselfItsPeer(int bytes) throws Exception {
+    try (Gpu gpu = new Gpu(new FakeCudaDriver(), TIMEOUT)) {
+      List<Pool> pools = List.of(sharedPool, gpu.pinnedPool(), gpu.devicePool());
+      int seed = 0;
+      for (Transport owner : List.of(a, b)) {
+        for (Pool there : pools) {
+          for (Pool here : pools) {
+            try (Mailbox exposer = owner.open("test");
+                var memory = there.allocate(bytes);
+                var source = here.allocate(bytes);
+                var target = here.allocate(bytes)) {
+              long key = exposer.expose(a.self(), 0, memory).key();
+              source.write(0, pattern(bytes, ++seed));
+              finish(atA.put(owner.self(), key, 0, source));
+              finish(atA.get(owner.self(), key, 0, target));
+              assertHolds(memory, bytes, seed);
               assertHolds(target, bytes, seed);
             }
           }
         }
       }
-      assertThat(driver.flushes).hasPositiveValue();
-      assertThat(a.traffic().byPath("test")).containsEntry(Traffic.SAME_EXECUTOR, 9L * bytes);
     }
+  }
+
+  /** A grant follows the first access; a round trip later it has come, even if overtaken. */
+  void awaitGrant(Region region) throws Exception {
+    finish(atA.get(b.self(), region.key(), 0, buffer(0)));
+    Thread.sleep(20);
+    finish(atA.get(b.self(), region.key(), 0, buffer(0)));
+  }
+
+  private static byte[] bytesOf(PooledBuffer buffer) {
+    byte[] bytes = new byte[(int) buffer.length()];
+    buffer.read(0, bytes);
+    return bytes;
   }
 }

@@ -1,18 +1,18 @@
 package io.busbar.transport.internal;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.catchThrowable;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import io.busbar.transport.internal.ucx.UcxLibrary;
+import io.busbar.memory.MemoryKind;
+import io.busbar.memory.internal.PooledBuffer;
 import io.busbar.transport.internal.ucx.UcxLink;
-import io.busbar.transport.internal.ucx.UcxOptions;
 import java.io.File;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Set;
 import java.util.stream.Collectors;
 import org.junit.jupiter.api.Test;
@@ -20,29 +20,41 @@ import org.junit.jupiter.api.Test;
 class UcxTransportTest extends TransportContract {
   @Override
   Link newLink() throws IOException {
-    return UcxLink.open(options(true));
+    return TestLinks.ucx();
   }
 
   @Override
   String path() {
-    return "ucx/(posix|sysv)";
+    return TestLinks.UCX_PATH;
   }
 
-  static UcxOptions options(boolean network) {
-    Path home = Path.of(System.getProperty("busbar.test.ucxHome"));
-    var options =
-        new UcxOptions(
-            Files.exists(home) ? home : null, InetAddress.getLoopbackAddress(), network, null);
-    assumeTrue(
-        Files.exists(home) || catchThrowable(() -> UcxLibrary.load(null)) == null,
-        "needs UCX: run bin/busbar setup");
-    return options;
+  @Override
+  String oneSidedPath() {
+    return TestLinks.ON_VERBS ? path() + Traffic.ONE_SIDED : Traffic.MAPPED;
+  }
+
+  @Test
+  void aSlabIsRegisteredOnce() throws Exception {
+    UcxLink link = TestLinks.ucx();
+    reconnect(List.of(link), List.of(newLink()));
+    exchange(100);
+    PooledBuffer payload = buffer(1 << 20);
+    PooledBuffer target = buffer(1 << 20);
+    long before = link.registrations(MemoryKind.HOST);
+    for (int i = 1; i <= 20; i++) {
+      finish(
+          atA.send(b.self(), atB.id(), i, Label.NONE, payload, i, 20_000L * i),
+          atB.receive(a.self(), i, target));
+    }
+    assertThat(link.registrations(MemoryKind.HOST)).isEqualTo(before + 1);
   }
 
   @Test
   void withoutTheNetworkUcxOpensNoPortAndRefusesOtherHosts() throws Exception {
+    assumeTrue(!TestLinks.ON_VERBS, "needs UCX's TCP");
     Set<String> before = listeningSockets();
-    UcxLink closedToNetwork = UcxLink.open(options(false));
+    UcxLink closedToNetwork =
+        UcxLink.open(TestLinks.ucxOptions(InetAddress.getLoopbackAddress(), false));
     assertThat(listeningSockets()).isSubsetOf(before);
     assertThat(closedToNetwork.objection(a.self().addresses().get("ucx"))).isNull();
     assertThat(closedToNetwork.objection("other-host AAAA")).contains("trustedNetwork");

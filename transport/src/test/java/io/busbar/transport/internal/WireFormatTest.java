@@ -8,6 +8,7 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.HexFormat;
+import java.util.List;
 import java.util.Map;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
@@ -16,53 +17,82 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class WireFormatTest {
-  private static final Header HEADER =
-      new Header(
-          Header.Type.DATA, MemoryKind.DEVICE, true, 0x01020304, 5, 6, 7, new Label(8, 9), 10, 11);
+  private static final String COMMON =
+      "01020304"
+          + "0000000000000005"
+          + "0000000000000006"
+          + "0000000000000007"
+          + "0000000000000008"
+          + "0000000000000009"
+          + "000000000000000a"
+          + "0000000b";
 
-  private static byte[] encoded() {
-    ByteBuffer bytes = ByteBuffer.allocate(Header.BYTES);
-    HEADER.writeTo(bytes);
-    return bytes.array();
+  private static byte[] encoded(Header.Type type) {
+    Header header = new Header().reset(type, 7);
+    header.kind = MemoryKind.DEVICE;
+    header.rendezvous = true;
+    header.sequence = 0x01020304;
+    header.sender = 5;
+    header.mailbox = 6;
+    header.labelFirst = 8;
+    header.labelSecond = 9;
+    header.length = 10;
+    header.epoch = 11;
+    header.memory = 12;
+    header.offset = 13;
+    header.span = 14;
+    header.stamp = 15;
+    return encoded(header);
+  }
+
+  private static byte[] encoded(Header header) {
+    ByteBuffer bytes = ByteBuffer.allocate(Header.MAX_BYTES);
+    header.writeTo(bytes);
+    return Arrays.copyOf(bytes.array(), bytes.position());
   }
 
   @Test
   void theLayoutIsPinned() throws IOException {
-    assertThat(HexFormat.of().formatHex(encoded()))
+    assertThat(HexFormat.of().formatHex(encoded(Header.Type.DATA))).isEqualTo("01000201" + COMMON);
+    assertThat(HexFormat.of().formatHex(encoded(Header.Type.PUT)))
         .isEqualTo(
-            "0100020101020304"
-                + "0000000000000005"
-                + "0000000000000006"
-                + "0000000000000007"
-                + "0000000000000008"
-                + "0000000000000009"
-                + "000000000000000a"
-                + "0000000b");
-    assertThat(Header.readFrom(ByteBuffer.wrap(encoded()))).isEqualTo(HEADER);
+            "01070201"
+                + COMMON
+                + "000000000000000c"
+                + "000000000000000d"
+                + "000000000000000e"
+                + "0000000f");
+    assertThat(Arrays.toString(Header.Type.values()))
+        .isEqualTo(
+            "[DATA, HELLO, PING, PONG, CREDIT, LOAN, RETURN, PUT, GET, GRANT, REVOKE, RELEASE,"
+                + " WAKE]");
+    for (byte[] bytes : List.of(encoded(Header.Type.DATA), encoded(Header.Type.PUT))) {
+      assertThat(encoded(new Header().readFrom(ByteBuffer.wrap(bytes)).copy())).isEqualTo(bytes);
+    }
   }
 
   @Test
   void anUnknownVersionNamesTheFix() {
-    assertThatThrownBy(() -> Header.readFrom(ByteBuffer.wrap(new byte[] {2})))
+    assertThatThrownBy(() -> new Header().readFrom(ByteBuffer.wrap(new byte[] {2})))
         .hasMessageContainingAll("version 2", "same Busbar jar");
   }
 
   @Test
   void everyTruncationIsAnError() {
     byte[] greeting = new Peer(1, "name", Map.of("netty", "host 1")).encode();
-    for (int length = 0; length < Header.BYTES; length++) {
-      var header = ByteBuffer.wrap(encoded(), 0, length);
+    for (int length = 0; length < Header.MAX_BYTES; length++) {
+      var header = ByteBuffer.wrap(encoded(Header.Type.PUT), 0, length);
       byte[] peer = Arrays.copyOf(greeting, length % greeting.length);
-      assertThatThrownBy(() -> Header.readFrom(header)).isInstanceOf(IOException.class);
+      assertThatThrownBy(() -> new Header().readFrom(header)).isInstanceOf(IOException.class);
       assertThatThrownBy(() -> Peer.decode(peer)).isInstanceOf(IOException.class);
     }
   }
 
   @Property(seed = "1")
   void randomBytesAreAnError(@ForAll long seed) {
-    byte[] bytes = TransportContract.pattern(Header.BYTES, seed);
+    byte[] bytes = TransportFixture.pattern(Header.MAX_BYTES, seed);
     bytes[0] = Header.VERSION;
-    assertThatThrownBy(() -> Header.readFrom(ByteBuffer.wrap(bytes)))
+    assertThatThrownBy(() -> new Header().readFrom(ByteBuffer.wrap(bytes)))
         .isInstanceOf(IOException.class);
     assertThatThrownBy(() -> Peer.decode(bytes)).isInstanceOf(IOException.class);
   }

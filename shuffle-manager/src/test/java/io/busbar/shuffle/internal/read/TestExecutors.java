@@ -22,6 +22,7 @@ import io.busbar.shuffle.internal.write.MapOutputWriter;
 import io.busbar.shuffle.internal.write.SizeEstimator;
 import io.busbar.transport.internal.InProcessNetwork;
 import io.busbar.transport.internal.LinkTransport;
+import io.busbar.transport.internal.TestLinks;
 import io.busbar.transport.internal.Transport;
 import java.io.File;
 import java.io.IOException;
@@ -51,7 +52,8 @@ import scala.Option;
 /** Two executors' shuffles in one JVM, on a network that misbehaves on request. */
 final class TestExecutors implements AutoCloseable {
   static final FetchLimits LIMITS =
-      new FetchLimits(100_000, 2, 4, 2, 2, Duration.ofMillis(10), Duration.ofSeconds(3));
+      new FetchLimits(
+          100_000, 2, 4, 2, 2, Duration.ofMillis(10), Duration.ofSeconds(3L * TestLinks.PATIENCE));
 
   final InProcessNetwork fast = new InProcessNetwork(1);
   final InProcessNetwork slow = new InProcessNetwork(2);
@@ -82,11 +84,19 @@ final class TestExecutors implements AutoCloseable {
       boolean spilled) {}
 
   TestExecutors(long limitBytes, Settings.Compression compression) throws IOException {
+    this(limitBytes, compression, null);
+  }
+
+  /** Takes a real link in place of the two simulated ones. */
+  TestExecutors(long limitBytes, Settings.Compression compression, TestLinks.Source real)
+      throws IOException {
     for (String id : List.of("0", "1")) {
       Transport transport =
           new LinkTransport(
               new LinkTransport.Options(id, LIMITS.timeout(), true),
-              List.of(fast.newLink("fast"), slow.newLink("slow")));
+              real != null
+                  ? List.of(real.open())
+                  : List.of(fast.newLink("fast"), slow.newLink("slow")));
       ShuffleStore store =
           new ShuffleStore(new WatchedSlabs(), limitBytes, new TestFiles(), compression);
       nodes.add(

@@ -91,7 +91,7 @@ final class NettyStream implements Link.Connection {
 
   @Override
   public void send(Header header, PooledBuffer payload, Link.Completion completion) {
-    ByteBuffer head = ByteBuffer.allocate(1 + Header.BYTES).put(MESSAGE);
+    ByteBuffer head = ByteBuffer.allocate(1 + Header.MAX_BYTES).put(MESSAGE);
     header.writeTo(head);
     if (!header.rendezvous()) {
       write(
@@ -135,7 +135,7 @@ final class NettyStream implements Link.Connection {
     try {
       byte kind = frame.get();
       switch (kind) {
-        case MESSAGE -> onMessage(Header.readFrom(frame), frame);
+        case MESSAGE -> onMessage(new Header().readFrom(frame), frame);
         case ACCEPT -> sendChunk(known(offered.remove(frame.getInt())));
         case DECLINE -> known(offered.remove(frame.getInt())).completion.onDone(null);
         case CHUNK -> onChunk(known(incoming.get(frame.getInt())), frame);

@@ -1,10 +1,12 @@
 package io.busbar.transport.internal.ucx;
 
+import static java.util.Objects.requireNonNullElse;
+
 import com.sun.jna.Memory;
-import com.sun.jna.Native;
 import com.sun.jna.NativeLibrary;
-import com.sun.jna.Pointer;
+import java.io.File;
 import java.io.IOException;
+import java.lang.reflect.Field;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -14,7 +16,7 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import org.openucx.jucx.NativeLibs;
 import org.openucx.jucx.ucp.UcpEndpoint;
-import org.openucx.jucx.ucp.UcpWorker;
+import org.slf4j.LoggerFactory;
 
 /** Loads UCX into the process, and makes the calls that JUCX lacks. */
 public final class UcxLibrary {
@@ -22,8 +24,6 @@ public final class UcxLibrary {
 
   /** JUCX's native half is built against this release. */
   private static final int MIN_MINOR_VERSION = 18;
-
-  private static final int STATUS_OK = 0;
 
   /** The layout of {@code ucp_ep_attr_t}: a mask, a name and two socket addresses come first. */
   private static final int EP_ATTR_TRANSPORTS = 8 + 32 + 128 + 128;
@@ -75,8 +75,9 @@ public final class UcxLibrary {
       ucp.getFunction("ucp_get_version").invokeVoid(new Object[] {major, minor, patch});
       String version = major[0] + "." + minor[0] + "." + patch[0];
       checkVersion(file, major[0], minor[0]);
-      Native.register(Calls.class, ucp);
+      Ucp.bind(ucp);
       NativeLibs.load();
+      deleteUnpackedLibrary();
       loadedVersion = version;
       return version;
     } catch (LinkageError e) {
@@ -112,9 +113,20 @@ public final class UcxLibrary {
     LibC.setenv(variable, value, 0);
   }
 
-  /** Returns whether the worker may sleep. JUCX's own call throws an exception for "no". */
-  static boolean arm(UcpWorker worker) {
-    return Calls.ucp_worker_arm(worker.getNativeId()) == STATUS_OK;
+  /** JUCX unpacks its native half and deletes it at exit, which a killed executor never reaches. */
+  private static void deleteUnpackedLibrary() {
+    try {
+      Field field = NativeLibs.class.getDeclaredField("tempDir");
+      field.setAccessible(true);
+      if (field.get(null) instanceof File folder) {
+        for (File file : requireNonNullElse(folder.listFiles(), new File[0])) {
+          Files.deleteIfExists(file.toPath());
+        }
+        Files.deleteIfExists(folder.toPath());
+      }
+    } catch (ReflectiveOperationException | IOException e) {
+      LoggerFactory.getLogger(UcxLibrary.class).debug("JUCX's library stays until the exit", e);
+    }
   }
 
   /** Returns the UCX transport of each of an endpoint's lanes; the first carries its messages. */
@@ -127,7 +139,7 @@ public final class UcxLibrary {
       attributes.setPointer(EP_ATTR_TRANSPORTS, entries);
       attributes.setInt(EP_ATTR_TRANSPORTS + 8, MAX_LANES);
       attributes.setLong(EP_ATTR_TRANSPORTS + 16, TRANSPORT_ENTRY_BYTES);
-      if (Calls.ucp_ep_query(endpoint.getNativeId(), attributes) == STATUS_OK) {
+      if (Ucp.ucp_ep_query(endpoint.getNativeId(), attributes) == Ucp.OK) {
         for (long lane = 0; lane < attributes.getInt(EP_ATTR_TRANSPORTS + 8); lane++) {
           lanes.add(entries.getPointer(lane * TRANSPORT_ENTRY_BYTES).getString(0));
         }
@@ -159,12 +171,5 @@ public final class UcxLibrary {
 
   private static String firstLine(Throwable error) {
     return String.valueOf(error.getMessage()).lines().limit(2).collect(Collectors.joining(" "));
-  }
-
-  private static final class Calls {
-    /** A {@code ucs_status_t} is one byte. */
-    static native byte ucp_worker_arm(long worker);
-
-    static native byte ucp_ep_query(long endpoint, Pointer attributes);
   }
 }

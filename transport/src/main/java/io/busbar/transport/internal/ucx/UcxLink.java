@@ -18,7 +18,6 @@ import java.util.ArrayDeque;
 import java.util.Base64;
 import java.util.Collections;
 import java.util.IdentityHashMap;
-import java.util.List;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
@@ -41,21 +40,22 @@ import org.slf4j.LoggerFactory;
  */
 public final class UcxLink implements Link, Link.Poller {
   private static final Logger LOG = LoggerFactory.getLogger(UcxLink.class);
-  private static final int MESSAGE_ID = 1;
-
-  /** {@code UCP_AM_SEND_FLAG_COPY_HEADER}, which JUCX does not name. */
-  private static final long COPY_HEADER = 1 << 3;
+  static final int MESSAGE_ID = 1;
 
   private static final long CLOSE_NANOS = TimeUnit.SECONDS.toNanos(1);
 
   private final UcxOptions options;
   private final String version;
   private final String domain = UcxOptions.sharedMemoryDomain();
+  private final RdmaDevices rdma = RdmaDevices.ofThisHost();
   private final UcpContext context;
   private final UcpWorker worker;
+  private final long workerHandle;
   private final UcxMemory memory;
   private final UcxRequests requests;
-  private final ByteBuffer outgoingHeader = ByteBuffer.allocateDirect(Header.BYTES);
+  private final ByteBuffer outgoingHeader = ByteBuffer.allocateDirect(Header.MAX_BYTES);
+  private final Header incomingHeader = new Header();
+  private final ByteBuffer incomingBytes = RawMemory.view(0, 0);
   private final ByteBuffer pollDescriptor =
       ByteBuffer.allocateDirect(8).order(ByteOrder.nativeOrder());
 
@@ -66,6 +66,7 @@ public final class UcxLink implements Link, Link.Poller {
   private final Set<UcpEndpoint> endpoints = Collections.newSetFromMap(new IdentityHashMap<>());
 
   private @Nullable Host host;
+  private boolean open = true;
 
   /** Opens UCX, or throws an exception that says why it cannot be used. */
   public static UcxLink open(UcxOptions options) throws IOException {
@@ -87,7 +88,10 @@ public final class UcxLink implements Link, Link.Poller {
     // Slabs are deregistered on whichever thread frees them, so the context must be thread-safe.
     UcpParams parameters =
         new UcpParams().requestAmFeature().requestWakeupFeature().setMtWorkersShared(true);
-    options.config().forEach(parameters::setConfig);
+    if (hasRdma()) {
+      parameters.requestRmaFeature();
+    }
+    options.config(rdma).forEach(parameters::setConfig);
     context = new UcpContext(parameters);
     try {
       worker = context.newWorker(new UcpWorkerParams());
@@ -95,17 +99,28 @@ public final class UcxLink implements Link, Link.Poller {
       context.close();
       throw e;
     }
+    workerHandle = worker.getNativeId();
     memory = new UcxMemory(context);
     boolean cuda =
         UcsConstants.MEMORY_TYPE.isMemTypeSupported(
             context.getMemoryTypesMask(), UcsConstants.MEMORY_TYPE.UCS_MEMORY_TYPE_CUDA);
-    requests = new UcxRequests(memory, cuda ? gpu : null);
+    requests = new UcxRequests(memory, cuda ? gpu : null, this::onFailure);
     pollDescriptor.putInt(0, worker.getEventFD()).putShort(4, LibC.POLLIN);
   }
 
   @Override
   public String toString() {
-    return "UCX " + version + options.describe();
+    return "UCX " + version + options.describe(rdma);
+  }
+
+  /** Returns whether the host has an RDMA card that the operator could make usable. */
+  public boolean wastesRdma() {
+    return options.network() && rdma.objection() != null;
+  }
+
+  /** Returns how many slabs of a kind have been registered so far. */
+  public long registrations(MemoryKind kind) {
+    return memory.count(kind);
   }
 
   @Override
@@ -141,10 +156,9 @@ public final class UcxLink implements Link, Link.Poller {
                 .setPeerErrorHandlingMode()
                 .setErrorHandler(
                     (failed, status, message) ->
-                        requireNonNull(host)
-                            .onFailure(peer.id(), epoch, new IOException("UCX: " + message))));
+                        onFailure(peer.id(), epoch, new IOException("UCX: " + message))));
     endpoints.add(endpoint);
-    return new UcxConnection(endpoint, peer.id(), epoch);
+    return new UcxConnection(this, endpoint, peer.id(), epoch);
   }
 
   @Override
@@ -160,7 +174,7 @@ public final class UcxLink implements Link, Link.Poller {
       closeEndpoint(toClose.remove());
     }
     try {
-      return work + worker.progress();
+      return work + worker.progress() + requests.poll();
     } catch (Exception e) {
       throw new IllegalStateException("UCX failed to make progress", e);
     }
@@ -168,7 +182,7 @@ public final class UcxLink implements Link, Link.Poller {
 
   @Override
   public boolean arm() {
-    return toClose.isEmpty() && UcxLibrary.arm(worker);
+    return requests.sweep() == 0 && toClose.isEmpty() && Ucp.ucp_worker_arm(workerHandle) == Ucp.OK;
   }
 
   @Override
@@ -186,9 +200,12 @@ public final class UcxLink implements Link, Link.Poller {
     Runnable shutDown =
         () -> {
           long start = System.nanoTime();
-          while ((poll() > 0 || !endpoints.isEmpty()) && System.nanoTime() - start < CLOSE_NANOS) {
+          while ((poll() > 0 || !endpoints.isEmpty() || !requests.isIdle())
+              && System.nanoTime() - start < CLOSE_NANOS) {
             Thread.yield();
           }
+          requests.abandon();
+          open = false;
           worker.close();
           requests.close();
           memory.close();
@@ -199,6 +216,36 @@ public final class UcxLink implements Link, Link.Poller {
     } else {
       host.locked(shutDown);
     }
+  }
+
+  boolean hasRdma() {
+    return options.network() && rdma.areUsable();
+  }
+
+  boolean isOpen() {
+    return open;
+  }
+
+  UcxMemory memory() {
+    return memory;
+  }
+
+  UcxRequests requests() {
+    return requests;
+  }
+
+  /** Returns a header's bytes, up to the position, until the next call. */
+  ByteBuffer encode(Header header) {
+    header.writeTo(outgoingHeader.clear());
+    return outgoingHeader;
+  }
+
+  void closeLater(UcpEndpoint endpoint) {
+    toClose.add(endpoint);
+  }
+
+  private void onFailure(long peerId, int epoch, Throwable cause) {
+    requireNonNull(host).onFailure(peerId, epoch, cause);
   }
 
   private void closeEndpoint(UcpEndpoint endpoint) {
@@ -214,11 +261,13 @@ public final class UcxLink implements Link, Link.Poller {
   private int onMessage(
       long headerAddress, long headerBytes, UcpAmData data, @Nullable UcpEndpoint reply) {
     try {
-      Header header = Header.readFrom(RawMemory.view(headerAddress, (int) headerBytes));
+      Header header =
+          incomingHeader.readFrom(
+              RawMemory.repoint(incomingBytes, headerAddress, (int) headerBytes));
       if (header.rendezvous()
           && data.getLength() == Math.max(1, header.length())
           && !data.isDataValid()) {
-        var offer = new UcxOffer(data.getDataHandle(), header.length());
+        var offer = new UcxOffer(data.getDataHandle(), header);
         requireNonNull(host).onOffer(header, offer);
         return offer.leaveCallback();
       }
@@ -227,7 +276,9 @@ public final class UcxLink implements Link, Link.Poller {
             "A payload of " + data.getLength() + " bytes does not match " + header);
       }
       requireNonNull(host)
-          .onMessage(header, RawMemory.view(data.getDataAddress(), (int) header.length()));
+          .onMessage(
+              header,
+              RawMemory.repoint(incomingBytes, data.getDataAddress(), (int) header.length()));
     } catch (Throwable failure) {
       LOG.warn("Busbar dropped a message that came over UCX.", failure);
     }
@@ -237,12 +288,16 @@ public final class UcxLink implements Link, Link.Poller {
   private final class UcxOffer implements Offer {
     private final long descriptor;
     private final long length;
+    private final long peerId;
+    private final int epoch;
     private boolean inCallback = true;
     private boolean settled;
 
-    UcxOffer(long descriptor, long length) {
+    UcxOffer(long descriptor, Header header) {
       this.descriptor = descriptor;
-      this.length = length;
+      length = header.length();
+      peerId = header.sender();
+      epoch = header.epoch();
     }
 
     /** Returns the status that tells UCX whether to keep the descriptor. */
@@ -253,83 +308,24 @@ public final class UcxLink implements Link, Link.Poller {
 
     @Override
     public void pull(PooledBuffer target, Completion completion) {
-      boolean started =
-          requests.receive(
-              target,
-              length,
-              completion,
-              (address, bytes, callback, parameters) -> {
-                settled = true;
-                worker.recvAmDataNonBlocking(descriptor, address, bytes, callback, parameters);
-              });
-      if (!started) {
+      UcxRequests.Request request =
+          requests.prepare(UcxRequests.Use.RECEIVE, target, length, peerId, epoch, completion);
+      if (request == null) {
         discard();
+        return;
       }
+      settled = true;
+      request.started(
+          Ucp.ucp_am_recv_data_nbx(
+              workerHandle, descriptor, request.address(), request.bytes(), request.parameters(0)));
     }
 
     @Override
     public void discard() {
-      if (!settled && !inCallback) {
+      if (!settled && !inCallback && open) {
         worker.amDataRelease(descriptor);
       }
       settled = true;
-    }
-  }
-
-  private final class UcxConnection implements Connection {
-    private final UcpEndpoint endpoint;
-    private final long peerId;
-    private final int epoch;
-    private final String hostPath;
-    private final String devicePath;
-
-    UcxConnection(UcpEndpoint endpoint, long peerId, int epoch) {
-      this.endpoint = endpoint;
-      this.peerId = peerId;
-      this.epoch = epoch;
-      List<String> lanes = UcxLibrary.lanes(endpoint);
-      hostPath = "ucx/" + (lanes.isEmpty() ? "unknown" : lanes.get(0));
-      devicePath = lanes.contains("cuda_ipc") ? "ucx/cuda_ipc" : hostPath;
-    }
-
-    @Override
-    public String path(MemoryKind kind) {
-      return kind == MemoryKind.DEVICE ? devicePath : hostPath;
-    }
-
-    @Override
-    public void send(Header header, PooledBuffer payload, Completion completion) {
-      long flags =
-          COPY_HEADER
-              | (header.rendezvous()
-                  ? UcpConstants.UCP_AM_SEND_FLAG_RNDV
-                  : UcpConstants.UCP_AM_SEND_FLAG_EAGER);
-      header.writeTo(outgoingHeader.clear());
-      requests.send(
-          payload,
-          header.rendezvous(),
-          failure -> {
-            if (failure != null) {
-              requireNonNull(host)
-                  .onFailure(peerId, epoch, failure); // It left a gap in the sequence.
-            }
-            completion.onDone(failure);
-          },
-          (address, bytes, callback, parameters) ->
-              endpoint.sendAmNonBlocking(
-                  MESSAGE_ID,
-                  RawMemory.addressOf(outgoingHeader),
-                  Header.BYTES,
-                  address,
-                  bytes,
-                  flags,
-                  callback,
-                  parameters));
-    }
-
-    @Override
-    public void close() {
-      toClose.add(endpoint);
     }
   }
 }

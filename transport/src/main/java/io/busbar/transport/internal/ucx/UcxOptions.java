@@ -17,35 +17,55 @@ import org.jspecify.annotations.Nullable;
  *
  * @param home a UCX prefix, or null for the system's
  * @param bindAddress the address whose interface carries UCX's TCP traffic
+ * @param firstPort the first of the TCP ports that UCX may listen on, or 0 for any
  * @param network false keeps UCX to shared memory and CUDA, so that it opens no port
  * @param gpu the executor's GPU, if it has one
  */
 public record UcxOptions(
-    @Nullable Path home, InetAddress bindAddress, boolean network, @Nullable Gpu gpu) {
-  private static final Path RDMA_DEVICES = Path.of("/sys/class/infiniband");
+    @Nullable Path home,
+    InetAddress bindAddress,
+    int firstPort,
+    int lastPort,
+    boolean network,
+    @Nullable Gpu gpu) {
+  public UcxOptions(
+      @Nullable Path home, InetAddress bindAddress, boolean network, @Nullable Gpu gpu) {
+    this(home, bindAddress, 0, 0, network, gpu);
+  }
 
-  /** Returns UCX's settings. The operator's UCX_ variables win, except to open a closed network. */
-  Map<String, String> config() throws IOException {
+  /**
+   * Returns UCX's settings. The operator's UCX_ variables win, except to open a closed network or
+   * to use a card that cannot work.
+   */
+  Map<String, String> config(RdmaDevices rdma) throws IOException {
     Map<String, String> config = new HashMap<>();
+    String cuda = gpu == null ? "" : ",cuda_copy,cuda_ipc";
+    boolean unusable = rdma.objection() != null;
     if (!network) {
-      config.put("TLS", gpu == null ? "sm,self" : "sm,self,cuda_copy,cuda_ipc");
+      config.put("TLS", "sm,self" + cuda);
+    } else if (unusable) {
+      config.put("TLS", "sm,self,tcp" + cuda);
     } else if (gpu == null && System.getenv("UCX_TLS") == null) {
       config.put("TLS", "^cuda"); // Leaves alone the GPUs that belong to other executors.
     }
-    if (System.getenv("UCX_NET_DEVICES") == null) {
-      config.put("NET_DEVICES", networkDevices());
+    if (unusable || System.getenv("UCX_NET_DEVICES") == null) {
+      config.put("NET_DEVICES", networkDevices(unusable ? List.of() : rdma.ports()));
+    }
+    if (network && firstPort != 0) {
+      config.put("TCP_PORT_RANGE", firstPort + "-" + lastPort);
     }
     return config;
   }
 
   /** Says what limits the paths that UCX can take, if anything does. */
-  String describe() {
+  String describe(RdmaDevices rdma) {
     if (!network) {
       return " within this host only, as Spark's security is on";
     }
-    return namesIn(RDMA_DEVICES).isEmpty()
-        ? " over shared memory and TCP, as this host has no RDMA device"
-        : "";
+    if (rdma.ports().isEmpty()) {
+      return " over shared memory and TCP, as this host has no RDMA device";
+    }
+    return rdma.areUsable() ? "" : " without RDMA, as " + rdma.objection();
   }
 
   /** Names what two processes must have in common for UCX to use shared memory between them. */
@@ -55,8 +75,8 @@ public record UcxOptions(
         + Files.readSymbolicLink(Path.of("/proc/self/ns/ipc"));
   }
 
-  /** Returns the interface of the bind address and, unless that is loopback, every RDMA port. */
-  private String networkDevices() throws IOException {
+  /** Returns the interface of the bind address and, unless that is loopback, the RDMA ports. */
+  private String networkDevices(List<String> rdmaPorts) throws IOException {
     if (bindAddress.isLoopbackAddress()) {
       return "lo";
     }
@@ -65,16 +85,7 @@ public record UcxOptions(
       return "all";
     }
     List<String> devices = new ArrayList<>(List.of(bound.getName()));
-    for (String card : namesIn(RDMA_DEVICES)) {
-      for (String port : namesIn(RDMA_DEVICES.resolve(card).resolve("ports"))) {
-        devices.add(card + ":" + port);
-      }
-    }
+    devices.addAll(rdmaPorts);
     return String.join(",", devices);
-  }
-
-  private static List<String> namesIn(Path folder) {
-    String[] names = folder.toFile().list();
-    return names == null ? List.of() : List.of(names);
   }
 }

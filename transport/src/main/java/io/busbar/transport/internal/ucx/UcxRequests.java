@@ -4,35 +4,63 @@ import io.busbar.memory.MemoryKind;
 import io.busbar.memory.internal.Gpu;
 import io.busbar.memory.internal.Pool;
 import io.busbar.memory.internal.PooledBuffer;
+import io.busbar.memory.internal.RawMemory;
 import io.busbar.memory.internal.SlabSource;
 import io.busbar.transport.internal.Link;
 import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
-import org.openucx.jucx.UcxCallback;
-import org.openucx.jucx.ucp.UcpRequest;
-import org.openucx.jucx.ucp.UcpRequestParams;
-import org.openucx.jucx.ucs.UcsConstants;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Starts UCX requests on buffers, and ends each exactly once. Memory that UCX cannot take as it is
- * goes through a host buffer: device memory where UCX has no CUDA support, and an empty rendezvous
- * message, which travels as one byte.
+ * Starts UCX requests on buffers, polls them, and ends each exactly once. Memory that UCX cannot
+ * take as it is goes through a host buffer: device memory where UCX has no CUDA support, and an
+ * empty rendezvous message, which travels as one byte.
  */
 final class UcxRequests {
   private static final Logger LOG = LoggerFactory.getLogger(UcxRequests.class);
 
-  /** A call into JUCX. */
-  interface Start {
-    void run(long address, long bytes, UcxCallback callback, UcpRequestParams parameters);
+  /** How many requests one poll finds unfinished before it gives up. */
+  private static final int CHECKS_PER_POLL = 4;
+
+  /** The layout of {@code ucp_request_param_t}, and the bits of its mask. */
+  private static final int PARAMETER_BYTES = 256;
+
+  private static final int FLAGS = 4;
+  private static final int MEMORY_TYPE = 48;
+  private static final int MEMORY_HANDLE = 64;
+  private static final int HAS_FLAGS = 1 << 4;
+  private static final int HAS_MEMORY = 1 << 6 | 1 << 8;
+
+  /** What a request does with its buffer. */
+  enum Use {
+    EAGER_SEND,
+    RENDEZVOUS_SEND,
+    RECEIVE,
+    ONE_SIDED
+  }
+
+  /** Hears of a failure after which the connection of that epoch cannot go on. */
+  interface Failures {
+    void onFailure(long peerId, int epoch, Throwable cause);
   }
 
   private final UcxMemory memory;
   private final @Nullable Gpu gpu;
+  private final Failures failures;
   private final Pool staging = new Pool(SlabSource.HOST, 1 << 20, Long.MAX_VALUE);
+  private final ByteBuffer parameters =
+      ByteBuffer.allocateDirect(PARAMETER_BYTES).order(ByteOrder.nativeOrder());
+
+  /** Oldest first, apart from those that a poll has found unfinished and moved to the back. */
+  private final ArrayDeque<Request> pending = new ArrayDeque<>();
+
+  private final ArrayDeque<Request> spares = new ArrayDeque<>();
 
   /**
    * Device buffers of failed receives. Closing an endpoint stops a network card's writes, but not
@@ -43,9 +71,10 @@ final class UcxRequests {
   private boolean gpuInUse;
 
   /** Takes the GPU whose memory UCX can move, if any. */
-  UcxRequests(UcxMemory memory, @Nullable Gpu gpu) {
+  UcxRequests(UcxMemory memory, @Nullable Gpu gpu, Failures failures) {
     this.memory = memory;
     this.gpu = gpu;
+    this.failures = failures;
   }
 
   /** UCX calls CUDA on whichever thread drives it, and expects a current context there. */
@@ -55,75 +84,147 @@ final class UcxRequests {
     }
   }
 
-  void send(PooledBuffer payload, boolean rendezvous, Link.Completion completion, Start start) {
-    Request request = new Request(completion, null, payload.length());
+  /** Returns a request that is ready for its call into UCX, or null if it has failed already. */
+  @Nullable Request prepare(
+      Use use,
+      PooledBuffer buffer,
+      long length,
+      long peerId,
+      int epoch,
+      Link.Completion completion) {
+    Request request = spares.isEmpty() ? new Request() : spares.removeLast();
+    request.use = use;
+    request.buffer = buffer;
+    request.length = length;
+    request.peerId = peerId;
+    request.epoch = epoch;
+    request.completion = completion;
     try {
-      if (rendezvous && needsStage(payload, payload.length())) {
-        request.stage().copyFrom(0, payload, 0, payload.length());
-      }
-      request.start(payload, start);
-    } catch (RuntimeException e) {
+      request.place();
+      return request;
+    } catch (Link.UnusableException | RuntimeException e) {
       request.end(e);
+      return null;
     }
   }
 
-  /** Returns false if the request failed at once. */
-  boolean receive(PooledBuffer target, long length, Link.Completion completion, Start start) {
-    Request request = new Request(completion, target, length);
-    try {
-      if (needsStage(target, length)) {
-        request.stage();
-      }
-      request.start(target, start);
-      return true;
-    } catch (RuntimeException e) {
-      request.end(e);
-      return false;
-    }
+  /** Returns the address of the parameters for a call that has no buffer. */
+  long noParameters() {
+    return RawMemory.addressOf(parameters.putInt(0, 0));
+  }
+
+  /** Ends some finished requests, and returns how many. */
+  int poll() {
+    return check(CHECKS_PER_POLL);
+  }
+
+  /** Ends every finished request, and returns how many. */
+  int sweep() {
+    return check(Integer.MAX_VALUE);
+  }
+
+  boolean isIdle() {
+    return pending.isEmpty();
+  }
+
+  /** Gives UCX its unfinished requests back, before the worker is closed. */
+  void abandon() {
+    pending.forEach(request -> Ucp.ucp_request_free(request.handle));
   }
 
   /** Call after the worker has been closed. */
   void close() {
+    while (!pending.isEmpty()) {
+      pending.remove().end(new IOException("UCX was closed"));
+    }
     quarantine.forEach(PooledBuffer::close);
     staging.close();
   }
 
-  private boolean needsStage(PooledBuffer buffer, long length) {
-    return length == 0 || (buffer.kind() == MemoryKind.DEVICE && gpu == null);
+  private int check(int maxUnfinished) {
+    int ended = 0;
+    int unfinished = 0;
+    for (int left = pending.size(); left > 0 && unfinished < maxUnfinished; left--) {
+      Request request = pending.remove();
+      byte status = Ucp.ucp_request_check_status(request.handle);
+      if (status == Ucp.IN_PROGRESS) {
+        pending.add(request);
+        unfinished++;
+      } else {
+        Ucp.ucp_request_free(request.handle);
+        request.finished(status);
+        ended++;
+      }
+    }
+    return ended;
   }
 
-  private final class Request extends UcxCallback {
-    private final Link.Completion completion;
-    private final @Nullable PooledBuffer target;
-    private final long length;
+  /** One use of a buffer by UCX. */
+  @SuppressWarnings("NullAway.Init") // It is reused, so prepare() stands in for its constructor.
+  final class Request {
+    private Use use;
+    private PooledBuffer buffer;
+    private long length;
+    private long peerId;
+    private int epoch;
+    private Link.Completion completion;
     private @Nullable PooledBuffer stage;
-    private boolean ended;
+    private long handle;
 
-    Request(Link.Completion completion, @Nullable PooledBuffer target, long length) {
-      this.completion = completion;
-      this.target = target;
-      this.length = length;
+    long address() {
+      return stage != null ? stage.address() : buffer.address();
     }
 
-    PooledBuffer stage() {
-      stage = staging.allocate(Math.max(1, length));
-      return stage;
+    long bytes() {
+      return stage != null ? stage.length() : length;
     }
 
-    void start(PooledBuffer buffer, Start start) {
-      gpuInUse |= buffer.kind() == MemoryKind.DEVICE;
+    /** Returns the address of the call's parameters, which state the memory's type. */
+    long parameters(int flags) {
+      parameters.putInt(0, flags == 0 ? HAS_MEMORY : HAS_MEMORY | HAS_FLAGS).putInt(FLAGS, flags);
+      return RawMemory.addressOf(parameters);
+    }
+
+    /** Takes what the call returned. */
+    void started(long outcome) {
+      if (outcome > 0) {
+        handle = outcome;
+        pending.add(this);
+      } else {
+        finished((byte) outcome);
+      }
+    }
+
+    private void place() throws Link.UnusableException {
+      boolean device = buffer.kind() == MemoryKind.DEVICE;
+      gpuInUse |= device;
       bindGpu();
-      PooledBuffer used = stage != null ? stage : buffer;
-      start.run(
-          used.address(), stage != null ? stage.length() : length, this, memory.parametersOf(used));
+      PooledBuffer used = buffer;
+      if ((use == Use.RENDEZVOUS_SEND || use == Use.RECEIVE)
+          && (length == 0 || (device && gpu == null))) {
+        used = staging.allocate(Math.max(1, length));
+        stage = used;
+        if (use == Use.RENDEZVOUS_SEND) {
+          used.copyFrom(0, buffer, 0, length);
+        }
+      }
+      UcxMemory.Registered registered = memory.registrationOf(used);
+      parameters.putInt(MEMORY_TYPE, registered.type).putLong(MEMORY_HANDLE, registered.handle);
     }
 
-    @Override
-    public void onSuccess(UcpRequest request) {
-      RuntimeException failure = null;
-      if (stage != null && target != null) {
+    private void finished(byte status) {
+      Exception failure = null;
+      if (status != Ucp.OK) {
+        if (use == Use.RECEIVE
+            && stage == null
+            && buffer.kind() == MemoryKind.DEVICE
+            && status == Ucp.CANCELED) {
+          quarantine.add(buffer.retain());
+        }
+        failure = new IOException("UCX: " + Ucp.ucs_status_string(status));
+      } else if (use == Use.RECEIVE && stage != null) {
         try {
-          target.copyFrom(0, stage, 0, length);
+          buffer.copyFrom(0, stage, 0, length);
         } catch (RuntimeException e) {
           failure = e;
         }
@@ -131,29 +232,19 @@ final class UcxRequests {
       end(failure);
     }
 
-    @Override
-    public void onError(int status, String message) {
-      if (!ended
-          && target != null
-          && stage == null
-          && target.kind() == MemoryKind.DEVICE
-          && status == UcsConstants.STATUS.UCS_ERR_CANCELED) {
-        quarantine.add(target.retain());
-      }
-      end(new IOException("UCX: " + message));
-    }
-
     /** Never throws, because it may run inside UCX. */
-    void end(@Nullable Throwable failure) {
-      if (ended) {
-        return;
-      }
-      ended = true;
+    private void end(@Nullable Throwable failure) {
       try {
         if (stage != null) {
           stage.close();
+          stage = null;
+        }
+        // A failed send leaves a gap in the sequence.
+        if (failure != null && (use != Use.RECEIVE || failure instanceof Link.UnusableException)) {
+          failures.onFailure(peerId, epoch, failure);
         }
         completion.onDone(failure);
+        spares.add(this);
       } catch (Throwable e) {
         LOG.error("Busbar could not end a UCX request.", e);
       }

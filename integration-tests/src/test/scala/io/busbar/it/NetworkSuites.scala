@@ -1,0 +1,135 @@
+package io.busbar.it
+
+import io.busbar.tools.cluster.Hosts
+import java.nio.charset.StandardCharsets
+import java.nio.file.Files
+import java.time.Duration
+import org.scalatest.concurrent.Eventually
+import org.scalatest.time.SpanSugar._
+import scala.jdk.CollectionConverters._
+import scala.sys.process._
+
+/** Two workers on hosts of their own, whose traffic can be looked at. */
+abstract class WatchedSuite
+    extends StandaloneSuite(Hosts.separate(3), service = false)
+    with Eventually {
+
+  /** Returns the addresses on which an executor's host listens, at ports that match a pattern. */
+  protected def listening(host: Int, ports: String): Seq[String] =
+    (hosts.inNetworkOf(host).asScala.toSeq ++ Seq("ss", "-Hltn")).!!.linesIterator
+      .map(_.split("\\s+")(3).replaceAll("\\[::ffff:|]", ""))
+      .filter(_.matches(s".*:$ports"))
+      .toSeq
+      .sorted
+
+  /** Returns every packet between the two executors' hosts during some jobs, as text. */
+  protected def captured(jobs: => Unit): String = {
+    val file = folder.resolve("capture.pcap")
+    val command = Seq(
+      "tcpdump",
+      "-i",
+      "any",
+      "-U",
+      "-B",
+      "65536",
+      "-Z",
+      "root",
+      "-w",
+      file.toString,
+      "host",
+      hosts.address(1),
+      "and",
+      "host",
+      hosts.address(2)
+    )
+    val capture = hosts.start(
+      1,
+      command.asJava,
+      Map.empty[String, String].asJava,
+      folder.resolve("tcpdump.log")
+    )
+    try {
+      eventually(timeout(30.seconds))(Files.readString(capture.log) should include("listening on"))
+      jobs
+      Thread.sleep(1500) // The kernel hands packets over once a second.
+      Seq("sh", "-c", s"kill -INT ${capture.pid}").! shouldBe 0
+      capture.finish(Duration.ofSeconds(30)) shouldBe 0
+    } finally capture.close()
+    Files.readString(file, StandardCharsets.ISO_8859_1)
+  }
+}
+
+class WireEncryptionSuite extends WatchedSuite {
+  override def settings = Seq(
+    "spark.authenticate=true",
+    "spark.authenticate.secret=only-for-this-test",
+    "spark.network.crypto.enabled=true",
+    "spark.busbar.shuffle.compress=never"
+  )
+
+  test("traffic between hosts takes Netty, and holds no clear text") {
+    assumeRoot()
+    value("Inspect.pids")
+    val packets = captured {
+      run("FaultJobs.unharmed")
+      value("CollectiveJobs.broadcastText") shouldBe "[true, true]"
+    }
+    value("Inspect.collectivePaths") shouldBe "[netty]"
+    packets.length should be > 2000000
+    packets.indexOf("value-of-row") shouldBe -1
+    packets.indexOf("text-of-a-broadcast") shouldBe -1
+  }
+}
+
+/** Each host has a second interface, which Spark does not use. */
+class SecondInterfaceSuite extends WatchedSuite {
+  override def settings = Seq(
+    "spark.busbar.interface=eth1",
+    "spark.busbar.port=7100",
+    "spark.busbar.ucx.port=7200",
+    "spark.busbar.shuffle.compress=never"
+  )
+
+  override protected def prepare(made: Hosts): Unit = {
+    def ip(host: Int, words: String) =
+      (made.inNetworkOf(host).asScala.toSeq ++ s"ip $words".split(" ")).!!
+    ip(1, s"link add eth1 type veth peer name eth1 netns ${made.inNetworkOf(2).asScala.last}")
+    for (host <- 1 to 2) {
+      ip(host, s"address add 198.19.0.$host/24 dev eth1")
+      ip(host, "link set eth1 up")
+    }
+  }
+
+  test(
+    "Busbar listens on the interface and the ports that it is told to, and sends nothing elsewhere"
+  ) {
+    assumeRoot()
+    sameAsStock("FaultJobs.unharmed", "ucx/tcp")
+    listening(2, "7[12]\\d\\d") should have size 2
+    all(listening(2, "7[12]\\d\\d")) should fullyMatch regex "198.19.0.2:7(100|2[01]\\d)"
+    captured(run("FaultJobs.unharmed")).indexOf("value-of-row") shouldBe -1
+  }
+}
+
+/** The second worker's executors find no UCX. */
+class MixedClusterSuite extends WatchedSuite {
+  override def settings =
+    Seq("spark.busbar.ucx.home=../../ucx", "spark.busbar.shuffle.compress=never")
+
+  override protected def prepare(made: Hosts): Unit = Files.createSymbolicLink(
+    Files.createDirectories(folder.resolve("worker-1")).resolve("ucx"),
+    installation.ucx
+  )
+
+  test("an executor with UCX and one without exchange data over Netty, on Spark's interface") {
+    assumeRoot()
+    value("Inspect.links") shouldBe "[[netty, ucx], [netty]]"
+    // Also shows that a capture would see clear text if there were any.
+    captured {
+      run("FaultJobs.unharmed")
+      value("CollectiveJobs.broadcastText") shouldBe "[true, true]"
+    } should (include("value-of-row") and include("text-of-a-broadcast"))
+    sameAsStock("SqlJobs.joinAndAggregate", "netty")
+    value("Inspect.collectivePaths") shouldBe "[netty]"
+  }
+}

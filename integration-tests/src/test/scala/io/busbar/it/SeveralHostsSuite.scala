@@ -1,0 +1,135 @@
+package io.busbar.it
+
+import io.busbar.tools.cluster.{Child, Hosts}
+import java.time.Duration
+import org.scalatest.BeforeAndAfterAll
+import org.scalatest.funsuite.AnyFunSuite
+import org.scalatest.matchers.should.Matchers
+import scala.jdk.CollectionConverters._
+import scala.sys.process._
+
+/** Bare transports on three hosts, under the faults of a network. */
+abstract class SeveralHostsSuite(link: String, path: String)
+    extends AnyFunSuite
+    with Matchers
+    with BeforeAndAfterAll {
+  private val TimeoutSeconds = 4
+
+  /** A peer that has a transfer pending for much longer than its timeout ends without an answer. */
+  private val Patience = Duration.ofMinutes(1)
+
+  private class Peer(host: Int) {
+    private val testClasses =
+      Seq("gpu-memory", "transport").map(module =>
+        Build.home.resolve(s"$module/target/test-classes")
+      )
+    private val assertj = Build.jarOf(classOf[org.assertj.core.api.Assertions])
+    private val command = Build
+      .installation(Build.sparkHome(Build.spark))
+      .java(
+        (testClasses :+ assertj).asJava,
+        "io.busbar.transport.internal.EchoPeer",
+        Seq(link, hosts.address(host), TimeoutSeconds.toString).asJava
+      )
+    private val options = s"-XX:TieredStopAtLevel=1 -Dbusbar.test.ucxHome=${Build.home}/.deps/ucx"
+    val child: Child =
+      hosts.start(
+        host,
+        command,
+        Map("JAVA_TOOL_OPTIONS" -> options).asJava,
+        folder.resolve(s"$host.log")
+      )
+    started ::= child
+    lazy val name: String = answer()
+
+    def answer(): String = child.readLine(Patience).orElseThrow(() => child.failure("ended early"))
+
+    def ask(request: String, other: Peer): String = {
+      name
+      child.writeLine(s"$request ${other.name}")
+      answer()
+    }
+
+    def signal(which: String): Unit = Seq("sh", "-c", s"kill -$which ${child.pid}").! shouldBe 0
+  }
+
+  private var started = List.empty[AutoCloseable]
+  private lazy val folder = Build.workFolder(suiteName)
+  private lazy val hosts = {
+    val made = Hosts.separate(3)
+    started ::= made
+    made
+  }
+  private lazy val peers = (0 to 2).map(new Peer(_))
+
+  private def withPeers(name: String)(body: => Unit): Unit = test(name) {
+    assume(sys.props("user.name") == "root", "namespaces need root")
+    assume(Build.hasUcx || link != "ucx", "needs UCX: run bin/busbar setup")
+    body
+  }
+
+  private def works(from: Int, to: Int): Unit =
+    peers(from).ask("echo", peers(to)) shouldBe s"[$path]"
+
+  /** Drops the packets that reach a host and match a rule, and checks that there were some. */
+  private def dropping(host: Int, rule: String)(body: => Unit): Unit = {
+    def nft(words: String) = (hosts.inNetworkOf(host).asScala.toSeq ++ Seq("nft", words)).!!
+    nft(
+      s"add table ip t; add chain ip t c { type filter hook input priority 0; }; add rule ip t c $rule counter drop"
+    )
+    try {
+      body
+      nft("list table ip t") should include regex "counter packets [1-9]"
+    } finally nft("delete table ip t")
+  }
+
+  /** The other side may yet notice an old cut, and fail what it has outstanding then. */
+  private def settle(): Unit = Thread.sleep(1000L * (TimeoutSeconds + 1))
+
+  withPeers("every host reaches every other over TCP") {
+    for (from <- 0 to 2; to <- 0 to 2 if from != to) works(from, to)
+  }
+
+  withPeers("packet loss only slows transfers") {
+    dropping(2, "numgen inc mod 50 == 0")(for (_ <- 1 to 5) works(1, 2))
+  }
+
+  withPeers("a partition fails what is under way, spares the third host, and heals") {
+    peers(1).ask("stream", peers(2)) shouldBe "streaming"
+    dropping(2, s"ip saddr ${hosts.address(1)}") {
+      peers(1).answer() should include(s"with the peer at ${hosts.address(2)} failed")
+      works(0, 2)
+      works(1, 0)
+      settle()
+    }
+    works(1, 2)
+    works(2, 1)
+  }
+
+  withPeers("a stopped peer fails what is under way, and is reached again once it resumes") {
+    peers(0).ask("stream", peers(1)) shouldBe "streaming"
+    peers(1).signal("STOP")
+    try peers(0).answer() should include(s"with the peer at ${hosts.address(1)} failed")
+    finally peers(1).signal("CONT")
+    settle()
+    works(0, 1)
+  }
+
+  withPeers("a killed peer fails what is under way, and its successor is reached") {
+    peers(0).ask("stream", peers(2)) shouldBe "streaming"
+    peers(2).signal("KILL")
+    peers(0).answer() should include(s"with the peer at ${hosts.address(2)} failed")
+    peers(0).ask("echo", new Peer(2)) shouldBe s"[$path]"
+  }
+
+  withPeers("after all that, a clean stop leaves nothing") {
+    peers(0).child.writeLine("stop")
+    peers(0).answer() shouldBe "left: []"
+  }
+
+  override def afterAll(): Unit = started.foreach(_.close())
+}
+
+class SeveralUcxHostsSuite extends SeveralHostsSuite("ucx", "ucx/tcp")
+
+class SeveralNettyHostsSuite extends SeveralHostsSuite("netty", "netty")

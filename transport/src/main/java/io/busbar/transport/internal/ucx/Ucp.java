@@ -1,0 +1,53 @@
+package io.busbar.transport.internal.ucx;
+
+import com.sun.jna.Native;
+import com.sun.jna.NativeLibrary;
+import com.sun.jna.Pointer;
+
+/**
+ * UCX's calls that JUCX lacks, and those of the data path, where JUCX makes several objects and JNI
+ * references for each message. A {@code ucs_status_t} is one byte. A call that starts a request
+ * returns 0 if it is complete, a negative status, or the request.
+ */
+final class Ucp {
+  static final byte OK = 0;
+  static final byte IN_PROGRESS = 1;
+  static final byte CANCELED = -16;
+
+  private Ucp() {}
+
+  static void bind(NativeLibrary library) {
+    Native.register(Ucp.class, library);
+  }
+
+  static native long ucp_am_send_nbx(
+      long endpoint,
+      int id,
+      long header,
+      long headerBytes,
+      long buffer,
+      long bytes,
+      long parameters);
+
+  static native long ucp_am_recv_data_nbx(
+      long worker, long descriptor, long buffer, long bytes, long parameters);
+
+  static native long ucp_put_nbx(
+      long endpoint, long buffer, long bytes, long remote, long key, long parameters);
+
+  static native long ucp_get_nbx(
+      long endpoint, long buffer, long bytes, long remote, long key, long parameters);
+
+  static native long ucp_ep_flush_nbx(long endpoint, long parameters);
+
+  static native byte ucp_request_check_status(long request);
+
+  static native void ucp_request_free(long request);
+
+  /** JUCX's own call throws an exception for "busy". */
+  static native byte ucp_worker_arm(long worker);
+
+  static native byte ucp_ep_query(long endpoint, Pointer attributes);
+
+  static native String ucs_status_string(byte status);
+}

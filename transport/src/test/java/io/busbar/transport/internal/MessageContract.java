@@ -1,0 +1,232 @@
+package io.busbar.transport.internal;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import io.busbar.memory.internal.FakeCudaDriver;
+import io.busbar.memory.internal.Gpu;
+import io.busbar.memory.internal.Pool;
+import io.busbar.memory.internal.PooledBuffer;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Locale;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.LongStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** What every link must do with messages. */
+abstract class MessageContract extends TransportFixture {
+  @ParameterizedTest
+  @ValueSource(ints = {0, 1, 9000, Header.MAX_EAGER_BYTES, Header.MAX_EAGER_BYTES + 1, 5_000_003})
+  void aMessageAndItsReceiveMayComeInEitherOrder(int bytes) throws Exception {
+    PooledBuffer first = buffer(bytes + 7L);
+    PooledBuffer second = buffer(bytes);
+    Transfer early = atB.receive(a.self(), 1, first);
+    Transfer unclaimed = sendToB(2, filled(bytes, 2));
+    finish(atA.send(b.self(), atB.id(), 1, new Label(3, -4), filled(bytes, 1)), early);
+    finish(atB.receive(a.self(), 2, second), unclaimed);
+
+    assertThat(early.length()).isEqualTo(bytes);
+    assertThat(early.label()).isEqualTo(new Label(3, -4));
+    assertHolds(first, bytes, 1);
+    assertHolds(second, bytes, 2);
+    assertThat(a.traffic().byPath("test")).hasSize(1).containsValue(2L * bytes);
+    assertThat(a.traffic().byPath("test").firstKey()).matches(path());
+  }
+
+  @Test
+  void aLargeMessageWaitsForItsReceiveLongerThanTheTimeout() throws Exception {
+    Transfer send = sendToB(1, filled(1 << 20, 1));
+    assertThat(send.await(TIMEOUT.toNanos() * 3 / 2)).isFalse();
+    finish(atB.receive(a.self(), 1, buffer(1 << 20)), send);
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {0, 10_000})
+  void aSlowReceiverSlowsItsSenderAndLosesNothing(int bytes) throws Exception {
+    int count = 6000;
+    PooledBuffer payload = filled(bytes, 1);
+    List<Transfer> sends =
+        LongStream.range(0, count).mapToObj(tag -> sendToB(tag, payload)).toList();
+    finish(sends.get(0));
+    assertThat(sends.get(count - 1).await(TimeUnit.MILLISECONDS.toNanos(300))).isFalse();
+    assertThat(sends.stream().filter(Transfer::isDone).count() * Math.max(256, bytes))
+        .isLessThanOrEqualTo(Route.EAGER_WINDOW_BYTES);
+
+    PooledBuffer target = buffer(bytes);
+    for (int tag = 0; tag < count; tag++) {
+      finish(atB.receive(a.self(), tag, target), sends.get(tag));
+    }
+    assertHolds(target, bytes, 1);
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {1000, 1_000_000})
+  void aReceiveThatIsTooSmallGivesBothSizes(int bytes) throws Exception {
+    Transfer send = sendToB(1, buffer(bytes));
+    assertThatThrownBy(() -> finish(atB.receive(a.self(), 1, buffer(999))))
+        .hasMessageContainingAll(String.format(Locale.ROOT, "%,d bytes", bytes), "999");
+    finish(send);
+    exchange(bytes);
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void aMessageMayPassTwoGibibytes(boolean inSharedMemory) throws Exception {
+    assumeTrue(Boolean.getBoolean("busbar.test.slow"), "slow");
+    long bytes = (2L << 30) + 12_345;
+    try (PooledBuffer payload = (inSharedMemory ? sharedPool : pool).allocate(bytes);
+        PooledBuffer target = pool.allocate(bytes)) {
+      long[] marks = {0, 1L << 30, Integer.MAX_VALUE - 500L, bytes - 1000};
+      for (long mark : marks) {
+        payload.write(mark, pattern(1000, mark));
+      }
+      reconnectPatiently();
+      Transfer receive = atB.receive(a.self(), 1, target);
+      finish(sendToB(1, payload), receive);
+      assertThat(receive.length()).isEqualTo(bytes);
+      for (long mark : marks) {
+        try (PooledBuffer piece = target.slice(mark, 1000)) {
+          assertHolds(piece, 1000, mark);
+        }
+      }
+    }
+  }
+
+  /**
+   * Touching gibibytes for the first time can silence a peer for longer than the tests' timeout.
+   */
+  private void reconnectPatiently() throws IOException {
+    timeout = Duration.ofMinutes(1);
+    reconnect(List.of(newLink()), List.of(newLink()));
+  }
+
+  @Test
+  void sequenceNumbersWrapWithMessagesInFlight() throws Exception {
+    PooledBuffer values = filled(300 * 8, 1); // A connection starts 100 below the wrap.
+    PooledBuffer target = buffer(values.length());
+    for (int i = 0; i < 300; i++) {
+      atA.send(b.self(), atB.id(), i, Label.NONE, values, 8L * i, 8);
+    }
+    for (int i = 299; i >= 0; i--) {
+      finish(atB.receive(a.self(), i, target, 8L * i, 8));
+    }
+    assertHolds(target, 300 * 8, 1);
+    assertThat(((LinkTransport) a).routeTo(b.self()).session().nextSequence()).isNegative();
+  }
+
+  @Test
+  void sendersAreToldApart() throws Exception {
+    Transport c = newTransport("c");
+    Transfer fromC = c.open("test").send(b.self(), atB.id(), 1, Label.NONE, filled(100, 3));
+    PooledBuffer first = buffer(100);
+    PooledBuffer second = buffer(100);
+    finish(
+        fromC,
+        sendToB(1, filled(100, 1)),
+        atB.receive(a.self(), 1, first),
+        atB.receive(c.self(), 1, second));
+    assertHolds(first, 100, 1);
+    assertHolds(second, 100, 3);
+  }
+
+  @Test
+  void bothSidesMayConnectAtOnce() throws Exception {
+    PooledBuffer payload = filled(200_000, 1);
+    PooledBuffer inA = buffer(200_000);
+    PooledBuffer inB = buffer(200_000);
+    finish(
+        sendToB(1, payload),
+        atB.send(a.self(), atA.id(), 1, Label.NONE, payload),
+        atA.receive(b.self(), 1, inA),
+        atB.receive(a.self(), 1, inB));
+    assertHolds(inA, 200_000, 1);
+    assertHolds(inB, 200_000, 1);
+  }
+
+  @Test
+  void aServiceAnswersAPeerThatItDidNotKnow() throws Exception {
+    PooledBuffer answer = filled(300_000, 9);
+    Mailbox replies = b.open("test");
+    b.serve(
+        7, "test", (from, request) -> replies.send(from, atA.id(), request[0], Label.NONE, answer));
+    PooledBuffer question = buffer(1);
+    question.write(0, new byte[] {42});
+    PooledBuffer target = buffer(300_000);
+    finish(atA.send(b.self(), 7, 0, Label.NONE, question), atA.receive(b.self(), 42, target));
+    assertHolds(target, 300_000, 9);
+  }
+
+  @Test
+  void aClosedMailboxFailsItsReceivesAndReleasesItsSenders() throws Exception {
+    Transfer unclaimed = sendToB(1, buffer(1 << 20));
+    exchange(10);
+    Transfer receive = atB.receive(a.self(), 2, buffer(1));
+    atB.close();
+    assertThatThrownBy(() -> finish(receive)).hasMessageContaining("closed");
+    assertThatThrownBy(() -> finish(atB.receive(a.self(), 3, buffer(1))))
+        .hasMessageContaining("closed");
+    finish(unclaimed, sendToB(4, buffer(1 << 20)));
+  }
+
+  @Test
+  void aDeadPeerFailsEverythingOutstandingByName() throws Exception {
+    exchange(10);
+    Transfer receive = atA.receive(b.self(), 1, buffer(1));
+    b.close();
+    Transfer send = sendToB(2, buffer(1 << 20));
+    assertThatThrownBy(() -> finish(receive)).hasMessageContaining("with b failed");
+    assertThatThrownBy(() -> finish(send)).hasMessageContaining("with b failed");
+  }
+
+  @Test
+  void aClosedTransportRefusesNewWork() {
+    a.close();
+    assertThatThrownBy(() -> finish(sendToB(1, buffer(1)))).hasMessageContaining("stopped");
+    assertThatThrownBy(() -> finish(a.open("test").receive(b.self(), 1, buffer(1))))
+        .hasMessageContaining("stopped");
+  }
+
+  @Test
+  void theNextTransferAfterAFailureReconnects() throws Exception {
+    for (int round = 0; round < 3; round++) {
+      exchange(1 << 20);
+      cut();
+      // The other side may yet notice the cut, and fail what it has outstanding then.
+      Thread.sleep(200L * TestLinks.PATIENCE);
+    }
+    exchange(1 << 20);
+    assertThat(a.traffic().byPath("test").firstKey()).matches(path());
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {100, 700_000})
+  void everyPairOfMemoryKindsWorksToAPeerAndToOneself(int bytes) throws Exception {
+    FakeCudaDriver driver = new FakeCudaDriver();
+    try (Gpu gpu = new Gpu(driver, TIMEOUT)) {
+      List<Pool> pools = List.of(pool, gpu.pinnedPool(), gpu.devicePool());
+      long seed = 0;
+      for (Transport receiver : List.of(a, b)) {
+        Mailbox inbox = receiver.open("test");
+        for (Pool from : pools) {
+          for (Pool to : pools) {
+            try (var payload = from.allocate(bytes);
+                var target = to.allocate(bytes)) {
+              payload.write(0, pattern(bytes, ++seed));
+              finish(
+                  atA.send(receiver.self(), inbox.id(), seed, Label.NONE, payload),
+                  inbox.receive(a.self(), seed, target));
+              assertHolds(target, bytes, seed);
+            }
+          }
+        }
+      }
+      assertThat(driver.flushes).hasPositiveValue();
+      assertThat(a.traffic().byPath("test")).containsEntry(Traffic.SAME_EXECUTOR, 9L * bytes);
+    }
+  }
+}

@@ -1,0 +1,107 @@
+package io.busbar.transport.internal;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** What only a peer in another process on this host can show. */
+class OtherProcessTest {
+  @TempDir Path temporary;
+  private Process process;
+  private BufferedReader output;
+  private Peer other;
+  private EchoPeer self;
+
+  private void start(String link) throws IOException {
+    self = new EchoPeer(link, "127.0.0.1", Duration.ofSeconds(4));
+    process =
+        new ProcessBuilder(
+                ProcessHandle.current().info().command().orElseThrow(),
+                "-Xmx256m",
+                "-XX:TieredStopAtLevel=1",
+                "-Djava.io.tmpdir=" + temporary,
+                "-Dbusbar.test.ucxHome=" + System.getProperty("busbar.test.ucxHome"),
+                "-cp",
+                System.getProperty("java.class.path"),
+                EchoPeer.class.getName(),
+                link,
+                "127.0.0.1",
+                "4")
+            .redirectError(ProcessBuilder.Redirect.DISCARD)
+            .start();
+    output = process.inputReader(StandardCharsets.UTF_8);
+    other = EchoPeer.decode(output.readLine());
+  }
+
+  @AfterEach
+  void stop() throws InterruptedException {
+    if (process != null) {
+      process.destroyForcibly();
+      self.close();
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"ucx", "netty"})
+  void everyPairOfMemoryKindsWorksAndACleanStopLeavesNothing(String link) throws Exception {
+    start(link);
+    for (int here = 0; here < self.pools.size(); here++) {
+      for (int there = 0; there < self.pools.size(); there++) {
+        self.echo(other, here, there);
+      }
+    }
+    assertThat(String.join(" ", self.transport.traffic().byPath("test").keySet()))
+        .matches(link.equals("ucx") ? Traffic.MAPPED + " " + TestLinks.UCX_PATH : "netty");
+
+    process.getOutputStream().close();
+    assertThat(output.readLine()).isEqualTo("left: []");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"ucx", "netty"})
+  void aStoppedPeerFailsItsTransfersAndIsReachedAgainOnceItResumes(String link) throws Exception {
+    start(link);
+    self.echo(other, 1, 1);
+    signal("-STOP");
+    assertThatThrownBy(() -> self.echo(other, 1, 1)).hasMessageContaining("silent for 4000 ms");
+    signal("-CONT");
+    Thread.sleep(1000); // It may yet notice the cut, and fail what it has outstanding then.
+    self.echo(other, 1, 1);
+  }
+
+  @Test
+  void aKilledPeerLeavesNoFileAndNoSharedMemory() throws Exception {
+    start("ucx");
+    self.echo(other, 1, 1);
+    assertThat(segmentsMadeByTheOther()).isPositive();
+    process.destroyForcibly().waitFor();
+    assertThatThrownBy(() -> self.echo(other, 1, 1)).hasMessageContaining("failed");
+    self.transport.close();
+
+    assertThat(temporary).isEmptyDirectory();
+    assertThat(segmentsMadeByTheOther()).isZero();
+  }
+
+  private long segmentsMadeByTheOther() throws IOException {
+    return Files.readAllLines(Path.of("/proc/sysvipc/shm")).stream()
+        .filter(line -> line.strip().split("\\s+", -1)[4].equals(String.valueOf(process.pid())))
+        .count();
+  }
+
+  private void signal(String name) throws Exception {
+    assertThat(
+            new ProcessBuilder("sh", "-c", "kill " + name + " " + process.pid()).start().waitFor())
+        .isZero();
+  }
+}

@@ -1,0 +1,59 @@
+package io.busbar.transport.internal;
+
+import static org.assertj.core.api.Assertions.catchThrowable;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import io.busbar.transport.internal.netty.NettyLink;
+import io.busbar.transport.internal.netty.NettyOptions;
+import io.busbar.transport.internal.ucx.UcxLibrary;
+import io.busbar.transport.internal.ucx.UcxLink;
+import io.busbar.transport.internal.ucx.UcxOptions;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import org.apache.spark.network.util.MapConfigProvider;
+import org.apache.spark.network.util.TransportConf;
+
+/** Real links for tests. Under {@code bin/busbar test --rdma}, UCX is on verbs, and all is slow. */
+public final class TestLinks {
+  public static final boolean ON_VERBS = Boolean.getBoolean("busbar.test.verbs");
+
+  /** Matches the path of UCX's messages. */
+  public static final String UCX_PATH = ON_VERBS ? "ucx/rc_verbs" : "ucx/(posix|sysv)";
+
+  /** What to multiply deadlines by. */
+  public static final int PATIENCE = ON_VERBS ? 10 : 1;
+
+  static final TransportConf CONF =
+      new TransportConf(
+          "shuffle",
+          new MapConfigProvider(
+              Map.of(
+                  "spark.shuffle.io.serverThreads", "2", "spark.shuffle.io.clientThreads", "2")));
+
+  public interface Source {
+    Link open() throws IOException;
+  }
+
+  private TestLinks() {}
+
+  public static UcxLink ucx() throws IOException {
+    return UcxLink.open(ucxOptions(InetAddress.getLoopbackAddress(), true));
+  }
+
+  static UcxOptions ucxOptions(InetAddress address, boolean network) {
+    Path home = Path.of(System.getProperty("busbar.test.ucxHome"));
+    if (!Files.exists(home)) {
+      assumeTrue(
+          catchThrowable(() -> UcxLibrary.load(null)) == null, "needs UCX: run bin/busbar setup");
+    }
+    return new UcxOptions(Files.exists(home) ? home : null, address, network, null);
+  }
+
+  static Link netty(String address) {
+    return new NettyLink(new NettyOptions(CONF, address, address, 0, 0, List.of(), List.of()));
+  }
+}

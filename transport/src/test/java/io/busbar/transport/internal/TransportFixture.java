@@ -1,0 +1,130 @@
+package io.busbar.transport.internal;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.busbar.memory.internal.Pool;
+import io.busbar.memory.internal.PooledBuffer;
+import io.busbar.memory.internal.SharedSlabs;
+import io.busbar.memory.internal.SlabSource;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.SplittableRandom;
+import java.util.concurrent.TimeUnit;
+import java.util.function.BooleanSupplier;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+
+/** Two transports on the link under test, and checks that they leak nothing. */
+abstract class TransportFixture {
+  static final long WAIT = TimeUnit.SECONDS.toNanos(30L * TestLinks.PATIENCE);
+  static final Duration TIMEOUT = Duration.ofSeconds(2L * TestLinks.PATIENCE);
+
+  final Pool pool = new Pool(SlabSource.HOST, 1 << 20, Long.MAX_VALUE);
+  final Pool sharedPool = new Pool(new SharedSlabs(), 1 << 20, Long.MAX_VALUE);
+  final List<AutoCloseable> toClose = new ArrayList<>();
+  Duration timeout = TIMEOUT;
+  Transport a;
+  Transport b;
+  Mailbox atA;
+  Mailbox atB;
+
+  abstract Link newLink() throws IOException;
+
+  /** Matches the path that must have carried the bytes. */
+  abstract String path();
+
+  @BeforeEach
+  void connect() throws IOException {
+    a = newTransport("a");
+    b = newTransport("b");
+    atA = a.open("test");
+    atB = b.open("test");
+  }
+
+  @AfterEach
+  void nothingLeaks() throws Exception {
+    for (AutoCloseable closeable : toClose) {
+      closeable.close();
+    }
+    eventually(() -> pool.leaks().isEmpty() && sharedPool.leaks().isEmpty());
+    pool.close();
+    sharedPool.close();
+  }
+
+  Transport newTransport(String name) throws IOException {
+    Transport transport =
+        new LinkTransport(new LinkTransport.Options(name, TIMEOUT, true), List.of(newLink()));
+    toClose.add(transport);
+    return transport;
+  }
+
+  PooledBuffer buffer(long bytes) {
+    PooledBuffer buffer = pool.allocate(bytes);
+    toClose.add(buffer);
+    return buffer;
+  }
+
+  PooledBuffer filled(int bytes, long seed) {
+    PooledBuffer buffer = buffer(bytes);
+    buffer.write(0, pattern(bytes, seed));
+    return buffer;
+  }
+
+  PooledBuffer shared(int bytes, long seed) {
+    PooledBuffer buffer = sharedPool.allocate(bytes);
+    toClose.add(buffer);
+    buffer.write(0, pattern(bytes, seed));
+    return buffer;
+  }
+
+  static byte[] pattern(int bytes, long seed) {
+    byte[] content = new byte[bytes];
+    new SplittableRandom(seed).nextBytes(content);
+    return content;
+  }
+
+  static void assertHolds(PooledBuffer buffer, int bytes, long seed) {
+    byte[] content = new byte[bytes];
+    buffer.read(0, content);
+    assertThat(Arrays.mismatch(content, pattern(bytes, seed))).as("first wrong byte").isEqualTo(-1);
+  }
+
+  static void finish(Transfer... transfers) throws IOException {
+    for (Transfer transfer : transfers) {
+      assertThat(transfer.await(WAIT)).isTrue();
+    }
+  }
+
+  static void eventually(BooleanSupplier condition) throws InterruptedException {
+    for (long start = System.nanoTime(); !condition.getAsBoolean(); Thread.sleep(5)) {
+      assertThat(System.nanoTime() - start).as("time waited for the condition").isLessThan(WAIT);
+    }
+  }
+
+  Transfer sendToB(long tag, PooledBuffer payload) {
+    return atA.send(b.self(), atB.id(), tag, Label.NONE, payload);
+  }
+
+  void exchange(int bytes) throws IOException {
+    PooledBuffer target = buffer(bytes);
+    finish(sendToB(-1, filled(bytes, 5)), atB.receive(a.self(), -1, target));
+    assertHolds(target, bytes, 5);
+  }
+
+  void reconnect(List<Link> linksOfA, List<Link> linksOfB) throws IOException {
+    a = new LinkTransport(new LinkTransport.Options("a", timeout, true), linksOfA);
+    b = new LinkTransport(new LinkTransport.Options("b", timeout, true), linksOfB);
+    toClose.addAll(List.of(a, b));
+    atA = a.open("test");
+    atB = b.open("test");
+  }
+
+  /** Breaks a's connection to b, as a network would. */
+  void cut() {
+    LinkTransport broken = (LinkTransport) a;
+    broken.progress().locked(() -> broken.routeTo(b.self()).session().fail(new IOException("cut")));
+  }
+}

@@ -1,0 +1,103 @@
+package io.busbar.transport.internal.netty;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.busbar.memory.internal.Pool;
+import io.busbar.memory.internal.PooledBuffer;
+import io.busbar.memory.internal.SlabSource;
+import io.busbar.transport.internal.Header;
+import io.busbar.transport.internal.Link;
+import io.netty.channel.embedded.EmbeddedChannel;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Random;
+import net.jqwik.api.ForAll;
+import net.jqwik.api.Property;
+import org.junit.jupiter.api.Test;
+
+/** Feeds the decoder of a TCP connection frames that no peer should send. */
+class NettyStreamTest {
+  private final List<Throwable> failures = new ArrayList<>();
+  private final List<Link.Offer> offers = new ArrayList<>();
+  private int delivered;
+
+  private NettyStream newStream() {
+    NettyStream stream =
+        new NettyStream(
+            new Link.Host() {
+              @Override
+              public void locked(Runnable action) {
+                action.run();
+              }
+
+              @Override
+              public void onMessage(Header header, ByteBuffer payload) {
+                delivered++;
+              }
+
+              @Override
+              public void onOffer(Header header, Link.Offer offer) {
+                offers.add(offer);
+              }
+
+              @Override
+              public void onFailure(long peerId, int epoch, Throwable cause) {
+                failures.add(cause);
+              }
+            });
+    stream.attach(new EmbeddedChannel());
+    return stream;
+  }
+
+  /** Returns the frame of a DATA message with sequence 0. */
+  private static ByteBuffer message(boolean rendezvous, long length, int payloadBytes) {
+    ByteBuffer frame = ByteBuffer.allocate(61 + payloadBytes);
+    return frame.put(1, (byte) 1).put(4, (byte) (rendezvous ? 1 : 0)).putLong(49, length);
+  }
+
+  @Property(seed = "1", tries = 300)
+  void aRandomFrameFailsTheConnection(@ForAll long seed) {
+    Random random = new Random(seed);
+    byte[] frame = new byte[1 + random.nextInt(200)];
+    random.nextBytes(frame);
+    frame[0] = (byte) random.nextInt(5);
+    failures.clear();
+    newStream().onFrame(ByteBuffer.wrap(frame));
+    assertThat(failures).hasSize(1);
+    assertThat(delivered + offers.size()).isZero();
+  }
+
+  @Test
+  void everyTruncationFailsTheConnection() {
+    for (int length = 0; length < 71; length++) {
+      newStream().onFrame(message(false, 10, 10).limit(length));
+      assertThat(failures).hasSize(length + 1);
+    }
+    assertThat(delivered).isZero();
+    newStream().onFrame(message(false, 10, 10));
+    assertThat(delivered).isOne();
+  }
+
+  @Test
+  void aHugeLengthAllocatesNothing() {
+    newStream().onFrame(message(false, Long.MAX_VALUE, 0));
+    newStream().onFrame(message(true, Long.MAX_VALUE, 0));
+    assertThat(failures).hasSize(1);
+    assertThat(offers).hasSize(1);
+  }
+
+  @Test
+  void aChunkCannotOverrunItsReceive() {
+    try (Pool pool = new Pool(SlabSource.HOST, 4096, 4096);
+        PooledBuffer target = pool.allocate(100)) {
+      NettyStream stream = newStream();
+      stream.onFrame(message(true, 10, 0));
+      offers.get(0).pull(target, failures::add);
+      stream.onFrame(ByteBuffer.allocate(5 + 11).put(0, (byte) 3));
+      assertThat(failures)
+          .hasSize(2)
+          .allMatch(e -> e.getMessage().contains("longer than its offer"));
+    }
+  }
+}
