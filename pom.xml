@@ -26,6 +26,7 @@
     <maven.compiler.target>17</maven.compiler.target>
     <spark.version>4.1.4</spark.version>
     <scala.version>2.13.17</scala.version>
+    <cudf.version>26.08.1</cudf.version>
     <!-- Tests and tools start UCX from here; bin/busbar setup fills it. -->
     <ucx.home>${maven.multiModuleProjectDirectory}/.deps/ucx</ucx.home>
     <test.jvm.options>-Xmx1g -XX:+IgnoreUnrecognizedVMOptions
@@ -45,6 +46,13 @@
         <version>5.14.5</version>
         <type>pom</type>
         <scope>import</scope>
+      </dependency>
+      <dependency>
+        <groupId>ai.rapids</groupId>
+        <artifactId>cudf</artifactId>
+        <version>${cudf.version}</version>
+        <classifier>cuda13</classifier>
+        <scope>provided</scope>
       </dependency>
       <dependency>
         <groupId>org.scala-lang</groupId>

@@ -40,6 +40,9 @@ quietly() {
 
 build_jars() {
   local jar
+  if [[ -f $JAR && -f $TOOLS_JAR ]] && ! command -v mvn >/dev/null; then
+    return # They were built elsewhere.
+  fi
   for jar in "$JAR" "$TOOLS_JAR"; do
     if [[ ! -f $jar || -n $(find "$BUSBAR_HOME"/{pom.xml,*/pom.xml,*/src/main} -type f -newer "$jar" -print -quit) ]]; then
       note "building the jar"
@@ -92,6 +95,31 @@ install_shellcheck() {
     fail "the linters need shellcheck. Install it, or $GET_MICROMAMBA."
 }
 
+install_python_linters() {
+  PATH=$PATH:$DEPS/python-linters/bin
+  [[ -x $DEPS/python-linters/bin/mypy ]] || conda_install python-linters ruff mypy ||
+    fail "the linters need ruff and mypy; $GET_MICROMAMBA."
+}
+
+# Prints the prefix of Open MPI if it has the benchmark's driver, or nothing.
+mpi_home() {
+  if [[ -x $DEPS/openmpi/bin/busbar-collectives ]]; then echo "$DEPS/openmpi"; fi
+}
+
+# The benchmark runs without its peer, so this never fails.
+install_mpi() {
+  local home=$DEPS/openmpi source=$BUSBAR_HOME/tools/src/main/mpi/collectives.c
+  if [[ $home/bin/busbar-collectives -nt $source ]]; then
+    return
+  elif ! command -v micromamba >/dev/null || ! command -v cc >/dev/null; then
+    note "Open MPI is left out. To compare with it, install a C compiler, and $GET_MICROMAMBA."
+  elif ! { [[ -x $home/bin/mpirun ]] || conda_install openmpi openmpi=5.0.11; } ||
+    ! quietly cc -O2 -I"$home/include" "$source" -L"$home/lib" -Wl,-rpath,"$home/lib" -lmpi \
+      -o "$home/bin/busbar-collectives"; then
+    note "Open MPI is left out: it could not be installed."
+  fi
+}
+
 install_pyspark() {
   [[ -x $DEPS/pyspark/bin/python ]] || conda_install pyspark pyspark=4.1.2 ||
     fail "the slow suites need PySpark; $GET_MICROMAMBA."
@@ -111,15 +139,12 @@ install_spark() {
   fi
 }
 
-# Puts JUnit's console launcher, and what the tests use, in .deps/test-libraries.
+# Puts the runners of JUnit and ScalaTest, and what the tests use, in .deps/test-libraries.
 install_test_libraries() {
-  local artifact
   [[ -e $DEPS/test-libraries/complete ]] && return
-  for artifact in org.junit.platform:junit-platform-console-standalone:1.14.5 \
-    org.assertj:assertj-core:3.27.7 net.jqwik:jqwik-api:1.9.3; do
-    quietly maven --non-recursive dependency:copy "-Dartifact=$artifact" \
-      "-DoutputDirectory=$DEPS/test-libraries" || fail "$artifact could not be installed."
-  done
+  quietly maven -f bin/lib/test-libraries.xml "-DoutputDirectory=$DEPS/test-libraries" \
+    -DexcludeGroupIds=org.scala-lang,org.junit.jupiter dependency:copy-dependencies ||
+    fail "the libraries of the tests could not be installed."
   touch "$DEPS/test-libraries/complete"
 }
 

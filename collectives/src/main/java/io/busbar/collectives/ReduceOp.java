@@ -7,5 +7,18 @@ public enum ReduceOp {
   /** As {@link Math#min}: NaN if any element is NaN. */
   MIN,
   /** As {@link Math#max}: NaN if any element is NaN. */
-  MAX
+  MAX,
+  /** Multiplies. Integers wrap around, as in Java. */
+  PRODUCT,
+  /**
+   * The {@link #SUM}, which must fit the elements' type, divided by the number of ranks that it
+   * covers. Integers are rounded towards zero.
+   */
+  AVERAGE,
+  /** Bitwise, for integers. */
+  AND,
+  /** Bitwise, for integers. */
+  OR,
+  /** Bitwise, for integers. */
+  XOR
 }

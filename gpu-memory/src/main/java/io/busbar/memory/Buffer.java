@@ -53,6 +53,20 @@ public interface Buffer extends AutoCloseable {
   void read(long offset, double[] target);
 
   /**
+   * Says that the work now in a CUDA stream writes this pinned or device buffer. Whatever Busbar
+   * does with the buffer from now on comes after that work.
+   */
+  void writtenOn(long stream);
+
+  /**
+   * As {@link #writtenOn}, for work that only reads: Busbar will not overwrite or reuse it sooner.
+   */
+  void readOn(long stream);
+
+  /** Makes later work in a CUDA stream wait for all work that is known on this buffer. */
+  void awaitOn(long stream);
+
+  /**
    * Gives up this reference.
    *
    * @throws IllegalStateException if it is already closed

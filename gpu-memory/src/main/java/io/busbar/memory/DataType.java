@@ -5,7 +5,13 @@ public enum DataType {
   INT(Integer.BYTES),
   LONG(Long.BYTES),
   FLOAT(Float.BYTES),
-  DOUBLE(Double.BYTES);
+  DOUBLE(Double.BYTES),
+  /** Signed, as in Java. */
+  BYTE(Byte.BYTES),
+  /** IEEE 754's 16-bit format. */
+  HALF(Short.BYTES),
+  /** The upper 16 bits of a float. */
+  BFLOAT16(Short.BYTES);
 
   private final int bytes;
 

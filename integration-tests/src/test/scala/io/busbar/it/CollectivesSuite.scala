@@ -1,9 +1,13 @@
 package io.busbar.it
 
+import java.nio.file.Files
+
 class CollectivesSuite extends SparkSuite {
-  override def settings = Seq("spark.busbar.transport=ucx", "spark.busbar.timeout=3s")
-  override def options =
-    super.options ++ scala.jdk.javaapi.CollectionConverters.asScala(installation.gpuOptions)
+  override def settings = Seq(
+    "spark.busbar.transport=ucx",
+    "spark.busbar.timeout=3s",
+    "spark.busbar.collectives.slotTimeout=4s"
+  )
 
   private def works(): Unit =
     value("CollectiveJobs.everyOperation") shouldBe "[[7, 1] true hello, [7, 1] true hello]"
@@ -18,19 +22,61 @@ class CollectivesSuite extends SparkSuite {
     error("CollectiveJobs.outsideABarrierStage") should include("on the thread of a barrier task")
   }
 
-  test("device buffers are reduced over CUDA IPC") {
-    assume(!installation.gpuOptions.isEmpty, "needs a GPU")
-    value("CollectiveJobs.onTheGpu") shouldBe "[3.0, 3.0]"
-    value("Inspect.collectivePaths") should include("ucx/cuda_ipc")
-  }
-
   test("without a GPU, a request for device memory says why") {
-    assume(installation.gpuOptions.isEmpty, "needs a host without a GPU")
+
     error("CollectiveJobs.onTheGpu") should include("spark.executor.resource.gpu.amount")
   }
 
   test("a healthy rank may be three times the timeout late") {
     value("CollectiveJobs.withRankOne late") shouldBe "[2.0, 2.0]"
+    executorLogs should include regex "rank 0 .* has waited \\d s in allReduce #4 .* for rank 1 \\(executor"
+  }
+
+  test("one rank more than the cluster has slots is an error that gives both numbers") {
+    error("CollectiveJobs.oneRankTooMany") should include(
+      "each of its 3 ranks, but the cluster has 2"
+    )
+  }
+
+  test("two threads on one communicator get a clear error") {
+    error("CollectiveJobs.fromTwoThreads") should include("Two threads use one communicator")
+  }
+
+  for (state <- Seq("busy", "stuck")) test(s"cancelling a job frees its $state ranks") {
+    value(s"CollectiveJobs.cancelled $state") shouldBe "[true0, true1]"
+  }
+
+  test("50 stages in a row leave no more threads, sockets or memory") {
+    value("CollectiveJobs.fiftyStages") shouldBe "[0, 0, 0]"
+  }
+
+  test("the manual's examples run, and are as the manual shows them") {
+    value("JavaExamples.means") shouldBe "[3.0, 2.0, 3.0, 2.0]"
+    value("JavaExamples.onBuffers") shouldBe "[[0.5, 4.0][meanwhile], [0.5, 4.0][meanwhile]]"
+    value("JavaExamples.aggregate") shouldBe "6"
+    value("JavaExamples.inScala") shouldBe "(0,0)(1,1)(0,2)(2,3)(1,4)"
+
+    def found(pattern: String, file: String) = pattern.r
+      .findAllMatchIn(Files.readString(Build.home.resolve(file)))
+      .map(_.group(1).replaceAll("\\s", ""))
+      .toSet
+    val run =
+      Seq("java/io/busbar/it/jobs/JavaExamples.java", "scala/io/busbar/it/jobs/ScalaExamples.scala")
+        .flatMap(file => found("(?s)// example\n(.*?)// end", s"integration-tests/src/test/$file"))
+    found("(?s)```(?:java|scala)\n(.*?)```", "docs/collectives.md") shouldBe run.toSet
+  }
+
+  test("the drop-in for treeAggregate gives Spark's result, and reads each row once") {
+    value("AggregateJobs.ofNoPartitions") shouldBe "42"
+    value("AggregateJobs.ofLength 10") shouldBe "equal true, rows 10000"
+    value("AggregateJobs.bytesSent") shouldBe "0"
+    value("AggregateJobs.ofLength 400000") shouldBe "equal true, rows 10000"
+    value("AggregateJobs.bytesSent").toLong should (be > 3200000L and be < 3300000L)
+  }
+
+  test("the drop-in counts no partition twice, and loses none with an executor") {
+    value("AggregateJobs.withARetry") should startWith("equal true")
+    value("AggregateJobs.withALostExecutor") should startWith("equal true")
   }
 
   for (
@@ -38,6 +84,7 @@ class CollectivesSuite extends SparkSuite {
       "throwing" -> "bad row",
       "miscounting" -> "(10 doubles.*1,000,000 doubles|1,000,000 doubles.*10 doubles)",
       "returning" -> "rank 1 \\(executor.* left after allReduce #3, and never called allReduce #4",
+      "skipping" -> "rank 1 \\(executor.* left after allReduce #5, and never called allReduce #6",
       "stopped" -> "allReduce #4 in stage \\d+: rank 1 cannot be reached.*silent for 3000 ms",
       "killed" -> "(rank 1 cannot be reached|ResultTask\\(\\d+, 1\\).*ExecutorLostFailure)"
     )
@@ -46,5 +93,16 @@ class CollectivesSuite extends SparkSuite {
       error(s"CollectiveJobs.withRankOne $behaviour") should include regex message
       works()
     }
+  }
+}
+
+class SeveralRanksSuite extends SparkSuite {
+  override def options = Seq("--master", "local-cluster[2,3,1024]")
+  override def settings = Seq("spark.busbar.transport=ucx", "spark.executor.cores=3")
+
+  for (size <- Seq(3, 5, 6)) test(s"$size ranks on two executors all get the same, right results") {
+    value(s"CollectiveJobs.onSeveralRanks $size") shouldBe
+      s"[${(0 until size).mkString}, 1 sum, min NaN, untouched true, largest half ${(size + 1) / 2}]"
+    value("Inspect.collectivePaths") should include("same executor, ucx/mapped")
   }
 }

@@ -210,6 +210,8 @@ class ManagerWithoutPluginSuite extends SparkSuite {
 
 /** The same jar on other releases. */
 abstract class ReleaseSuite(override val release: String, slow: Boolean) extends SparkSuite {
+  override def settings = Seq("spark.busbar.collectives.slotTimeout=2s")
+
   test(s"Spark $release gives stock's answers") {
     assume(Build.slow || !slow, "slow")
     for (
@@ -221,6 +223,11 @@ abstract class ReleaseSuite(override val release: String, slow: Boolean) extends
       )
     ) sameAsStock(job)
     if (release >= "4.1") sameAsStock("SqlJobs.statistics")
+    value(
+      "CollectiveJobs.onSeveralRanks 2"
+    ) shouldBe "[01, 1 sum, min NaN, untouched true, largest half 1]"
+    value("AggregateJobs.withARetry") should startWith("equal true")
+    error("CollectiveJobs.oneRankTooMany") should include("but the cluster has 2")
     value("CollectiveJobs.everyOperation") shouldBe "[[7, 1] true hello, [7, 1] true hello]"
   }
 }

@@ -17,6 +17,7 @@ object Build {
   val home: Path = Path.of(sys.props("busbar.home"))
   val spark: String = sys.props("busbar.test.spark")
   val slow: Boolean = sys.props("busbar.test.slow").toBoolean
+  val gpu: Boolean = sys.props.contains("busbar.test.gpu")
   val hasUcx: Boolean = Files.exists(home.resolve(".deps/ucx/lib/libucp.so.0"))
   private val version = sys.props("busbar.version")
   val jobs: Path =
@@ -124,6 +125,13 @@ abstract class SparkSuite extends AnyFunSuite with Matchers with BeforeAndAfterA
     assume(sys.props("user.name") == "root", "namespaces need root")
 
   protected def driverLog: String = Files.readString(started.log)
+
+  /** A local cluster's workers keep them in Spark's home. */
+  protected def executorLogs: String = {
+    val id = "app-\\d+-\\d+".r.findFirstIn(driverLog).get
+    val executors = installation.sparkHome.resolve(s"work/$id").toFile.listFiles
+    executors.map(executor => Files.readString(executor.toPath.resolve("stderr"))).mkString
+  }
 
   override protected def afterAll(): Unit = application.foreach { child =>
     try child.finish(Duration.ofMinutes(1)) shouldBe 0

@@ -1,9 +1,11 @@
 package io.busbar.shuffle;
 
+import io.busbar.plugin.internal.ExecutorSide;
 import io.busbar.shuffle.internal.BusbarHandle;
 import io.busbar.shuffle.internal.ShufflePolicy;
 import io.busbar.shuffle.internal.ShuffleRuntime;
 import io.busbar.shuffle.internal.fetch.Selection;
+import io.busbar.shuffle.internal.table.PieceStore;
 import org.apache.spark.ShuffleDependency;
 import org.apache.spark.SparkConf;
 import org.apache.spark.TaskContext;
@@ -69,6 +71,9 @@ public final class BusbarShuffleManager extends SortShuffleManager {
   @Override
   public boolean unregisterShuffle(int shuffleId) {
     ShuffleRuntime.ifStarted().ifPresent(runtime -> runtime.store().remove(shuffleId));
+    ExecutorSide.runtimeIfStarted()
+        .flatMap(runtime -> runtime.serviceIfStarted(PieceStore.class))
+        .ifPresent(tables -> tables.remove(shuffleId));
     return super.unregisterShuffle(shuffleId);
   }
 }

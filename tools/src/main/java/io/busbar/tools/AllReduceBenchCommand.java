@@ -16,6 +16,6 @@ final class AllReduceBenchCommand implements Callable<Integer> {
 
   @Override
   public Integer call() throws IOException, InterruptedException {
-    return LocalRun.run("io.busbar.tools.jobs.AllReduceBenchJob", settings, List.of());
+    return LocalRun.run("io.busbar.tools.jobs.AllReduceBenchJob", 2, settings, List.of());
   }
 }

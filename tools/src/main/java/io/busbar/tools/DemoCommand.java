@@ -23,6 +23,12 @@ final class DemoCommand implements Callable<Integer> {
     if (!(scale >= 0.01 && scale <= 100)) {
       throw new IllegalArgumentException("--scale must be from 0.01 to 100.");
     }
-    return LocalRun.run("io.busbar.tools.jobs.DemoJob", settings, List.of(String.valueOf(scale)));
+    List<String> all = new ArrayList<>();
+    if (!Installation.fromLauncher().gpuOptions().isEmpty()) {
+      // Else a gradient as small as TPC-H's would be summed on the host, which is quicker.
+      all.add("spark.busbar.collectives.algorithm=ring");
+    }
+    all.addAll(settings);
+    return LocalRun.run("io.busbar.tools.jobs.DemoJob", 2, all, List.of(String.valueOf(scale)));
   }
 }

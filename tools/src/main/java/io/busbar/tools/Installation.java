@@ -74,6 +74,11 @@ public record Installation(
     return command;
   }
 
+  /** Returns where bin/busbar puts cuDF's jar. */
+  public Path cudf() {
+    return busbarHome.resolve(".deps/cudf.jar");
+  }
+
   /** Returns the options that give each executor of a local cluster a GPU, if this host has one. */
   public List<String> gpuOptions() {
     if (!Files.exists(Path.of("/dev/nvidiactl"))) {

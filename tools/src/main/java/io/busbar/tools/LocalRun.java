@@ -11,14 +11,14 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 
-/** Runs one of the tools' jobs on two executor JVMs of this host, and shows what it reports. */
+/** Runs one of the tools' jobs on executor JVMs of this host, and shows what it reports. */
 final class LocalRun {
   private static final Duration SILENCE = Duration.ofMinutes(10);
 
   private LocalRun() {}
 
   /** Returns the job's exit status. Its logs are kept if it fails. */
-  static int run(String job, List<String> settings, List<String> jobArguments)
+  static int run(String job, int executors, List<String> settings, List<String> jobArguments)
       throws IOException, InterruptedException {
     Installation installation = Installation.fromLauncher();
     Path folder = Files.createTempDirectory("busbar-");
@@ -26,7 +26,7 @@ final class LocalRun {
         new ArrayList<>(
             List.of(
                 "--master",
-                "local-cluster[2,1,1536]",
+                "local-cluster[" + executors + ",1,1536]",
                 "--executor-memory",
                 "1536m",
                 "--class",

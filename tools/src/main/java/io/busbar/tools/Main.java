@@ -24,7 +24,9 @@ public final class Main {
       subcommands = {
         ShuffleBenchCommand.class,
         AllReduceBenchCommand.class,
-        TransportBenchCommand.class
+        TransportBenchCommand.class,
+        CollectivesBenchCommand.class,
+        GpuBenchCommand.class
       })
   static final class Bench {}
 

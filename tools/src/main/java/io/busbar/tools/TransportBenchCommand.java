@@ -13,7 +13,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
-import scala.Option;
+import picocli.CommandLine.Option;
 
 @Command(
     name = "transport",

@@ -4,6 +4,8 @@ import io.busbar.collectives.ReduceOp;
 import io.busbar.memory.DataType;
 import io.busbar.transport.internal.Label;
 import java.io.Serializable;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
@@ -11,8 +13,10 @@ import org.jspecify.annotations.Nullable;
  * What a rank was asked to do. It travels as the label of every message, so that ranks that
  * disagree can say how.
  *
- * @param number counts a communicator's calls, from 1
- * @param type null for plain bytes
+ * @param number counts a communicator's collectives, or its sends to or receives from a rank, from
+ *     1
+ * @param argument the root; the other rank of a send or receive; or the shape of uneven blocks
+ * @param count {@link #VARIES} if the ranks may differ in it; each message then has its own
  */
 @SuppressWarnings("EnumOrdinal") // Every rank runs the same jar, and nothing is stored.
 public record Call(
@@ -20,57 +24,88 @@ public record Call(
     Operation operation,
     @Nullable DataType type,
     @Nullable ReduceOp op,
-    int root,
-    boolean onDevice,
+    int argument,
     long count)
     implements Serializable {
+  static final long VARIES = -1;
+  static final int MAX_ARGUMENT = (1 << 20) - 1;
 
   /** The methods of a communicator. */
   public enum Operation {
-    BARRIER("barrier"),
-    ALL_REDUCE("allReduce"),
-    BROADCAST("broadcast");
+    BARRIER("barrier", false),
+    ALL_REDUCE("allReduce", false),
+    BROADCAST("broadcast", true),
+    REDUCE("reduce", true),
+    SCAN("scan", false),
+    ALL_GATHER("allGather", false),
+    REDUCE_SCATTER("reduceScatter", false),
+    GATHER("gather", true),
+    SCATTER("scatter", true),
+    ALL_TO_ALL("allToAll", false),
+    SEND("send", false),
+    RECEIVE("receive", false),
+    ALL_REDUCE_SPARSE("allReduceSparse", false),
+    ALL_REDUCE_OBJECT("allReduceObject", false),
+    BROADCAST_OBJECT("broadcastObject", true),
+    ALL_GATHER_OBJECTS("allGatherObjects", false),
+    SPLIT("split", false);
 
     private final String method;
+    private final boolean rooted;
 
-    Operation(String method) {
+    Operation(String method, boolean rooted) {
       this.method = method;
+      this.rooted = rooted;
+    }
+
+    boolean isPointToPoint() {
+      return this == SEND || this == RECEIVE;
+    }
+
+    @Override
+    public String toString() {
+      return method;
     }
   }
 
   /**
-   * From the top bit: 32 bits of number, 20 of root, 4 of operation, 4 of type, 3 of op, device.
+   * Returns the label of a step of so many elements. From the top bit, it has 31 bits of number, 20
+   * of argument, 5 of operation, 4 of type and 4 of op. A receive expects the label of a send.
    */
-  Label label() {
+  Label label(long stepCount) {
+    boolean direct = operation.isPointToPoint();
     return new Label(
-        (long) number << 32
-            | (long) root << 12
-            | operation.ordinal() << 8
+        (long) number << 33
+            | (direct ? 0 : (long) argument << 13)
+            | (direct ? Operation.SEND : operation).ordinal() << 8
             | code(type) << 4
-            | code(op) << 1
-            | (onDevice ? 1 : 0),
-        count);
+            | code(op),
+        count == VARIES ? stepCount : count);
   }
 
   static Call of(Label label) {
-    int bits = (int) label.first();
+    long bits = label.first();
     return new Call(
-        (int) (label.first() >>> 32),
-        Operation.values()[bits >>> 8 & 15],
-        decode(DataType.values(), bits >>> 4 & 15),
-        decode(ReduceOp.values(), bits >>> 1 & 7),
-        bits >>> 12,
-        (bits & 1) != 0,
+        (int) (bits >>> 33),
+        Operation.values()[(int) (bits >>> 8 & 31)],
+        decode(DataType.values(), (int) (bits >>> 4 & 15)),
+        decode(ReduceOp.values(), (int) (bits & 15)),
+        (int) (bits >>> 13 & MAX_ARGUMENT),
         label.second());
   }
 
-  int elementBytes() {
-    return type == null ? 1 : type.bytes();
+  Call numbered(int newNumber) {
+    return new Call(newNumber, operation, type, op, argument, count);
+  }
+
+  /** Returns this call as far as one of its steps goes. */
+  Call atStep(long stepCount) {
+    return new Call(number, operation, type, op, argument, count == VARIES ? stepCount : count);
   }
 
   /** Returns the likes of "allReduce #12". */
   String name() {
-    return operation.method + " #" + Integer.toUnsignedString(number);
+    return operation + " #" + Integer.toUnsignedString(number);
   }
 
   static String disagreement(String rank, Call call, String otherRank, Call otherCall) {
@@ -86,17 +121,19 @@ public record Call(
 
   @Override
   public String toString() {
-    if (operation == Operation.BARRIER) {
-      return name();
+    List<String> details = new ArrayList<>();
+    if (op != null) {
+      details.add(op.name());
     }
-    return String.format(
-        Locale.ROOT,
-        "%s with %,d %ss%s (%s)",
-        name(),
-        count,
-        type == null ? "byte" : type.name().toLowerCase(Locale.ROOT),
-        onDevice ? " on its GPU" : "",
-        op != null ? op : "root " + root);
+    if (operation.rooted) {
+      details.add("root " + argument);
+    } else if (argument != 0 && !operation.isPointToPoint()) {
+      details.add("uneven counts with hash " + Integer.toHexString(argument));
+    }
+    String amount = count == VARIES ? "" : String.format(Locale.ROOT, "%,d ", count);
+    return name()
+        + (type == null ? "" : " with " + amount + type.name().toLowerCase(Locale.ROOT) + "s")
+        + (details.isEmpty() ? "" : " (" + String.join(", ", details) + ")");
   }
 
   private static int code(@Nullable Enum<?> value) {

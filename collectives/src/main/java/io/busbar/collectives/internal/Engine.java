@@ -2,162 +2,197 @@ package io.busbar.collectives.internal;
 
 import static java.util.Objects.requireNonNull;
 
-import io.busbar.collectives.internal.Schedule.Step;
-import io.busbar.memory.DataType;
+import io.busbar.collectives.ReduceOp;
+import io.busbar.collectives.internal.data.Elements;
+import io.busbar.collectives.internal.plan.Schedule;
 import io.busbar.memory.MemoryKind;
-import io.busbar.memory.internal.GpuStream;
-import io.busbar.memory.internal.HostReduction;
-import io.busbar.memory.internal.Operator;
 import io.busbar.memory.internal.PooledBuffer;
-import io.busbar.transport.internal.Label;
-import io.busbar.transport.internal.Mailbox;
 import io.busbar.transport.internal.Transfer;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
-/** Runs any {@link Schedule} on any transport and memory kind, for one rank. Not thread-safe. */
+/**
+ * Runs any {@link Schedule} on any transport and memory kind, for one rank. Not thread-safe.
+ *
+ * <p>Each step is cut into pieces, of which a few are under way at once. So moving overlaps with
+ * reducing, and the extra memory does not grow with the payload. A Busbar buffer goes on the wire
+ * as it is; anything else passes through a stage. Where a piece lies in memory that this process
+ * can map, it is reduced or copied straight from there.
+ */
 final class Engine implements AutoCloseable {
-  private static final long WAIT_SLICE_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
+  /** How many pieces of a step are under way at once. */
+  static final int DEPTH = 3;
 
-  private final Group group;
-  private final Mailbox mailbox;
-  private final Memory memory;
-  private final HostReduction hostReduction = new HostReduction();
+  private final Wire wire;
+  private final Resources resources;
+  private final Reducer reducer;
+  private final List<Flight> flights = new ArrayList<>();
 
-  /** How many messages have gone to each rank, and been asked of each. The count is the tag. */
-  private final int[] sent;
+  /** What all rounds of a run have in common. */
+  private record Run(Call call, Elements input, Elements output, ReduceOp op, long pieceBytes) {}
 
-  private final int[] received;
-  private @Nullable GpuStream stream;
-
-  Engine(Group group, Mailbox mailbox, Memory memory) {
-    this.group = group;
-    this.mailbox = mailbox;
-    this.memory = memory;
-    sent = new int[group.size()];
-    received = new int[group.size()];
+  Engine(Wire wire, Resources resources, Reducer reducer) {
+    this.wire = wire;
+    this.resources = resources;
+    this.reducer = reducer;
   }
 
-  /** Returns when {@code data} holds the result, on the GPU too. */
-  void run(Call call, Schedule schedule, PooledBuffer data) throws IOException {
-    Label label = call.label();
-    for (List<Step> round : schedule.rounds()) {
-      runRound(call, label, round, data);
-    }
-    data.awaitReadable();
-  }
-
-  private void runRound(Call call, Label label, List<Step> round, PooledBuffer data)
+  /** Returns when the output holds the result, on the GPU too. The input may be the output. */
+  void run(
+      Call call, Schedule schedule, Elements input, Elements output, ReduceOp op, long pieceBytes)
       throws IOException {
-    Transfer[] transfers = new Transfer[round.size()];
-    PooledBuffer[] buffers = new PooledBuffer[round.size()];
+    copyOwnPart(schedule, input, output);
+    Run run = new Run(call, input, output, op, pieceBytes);
     try {
-      for (int i = 0; i < transfers.length; i++) {
-        Step step = round.get(i);
-        buffers[i] =
-            step.action() == Schedule.Action.REDUCE
-                ? scratch(data.kind(), step.range().count() * call.elementBytes())
-                : rangeOf(data, step, call);
-        transfers[i] = start(step, label, buffers[i]);
+      for (Schedule.Round round : schedule.rounds()) {
+        runRound(run, round);
       }
-      for (int i = 0; i < transfers.length; i++) {
-        await(call, label, round.get(i), transfers[i]);
+    } catch (IOException | RuntimeException | Error e) {
+      close(); // A link may still have the stages, so they must not serve another call.
+      throw e;
+    }
+    if (output.onDevice()) {
+      requireNonNull(output.buffer()).awaitReadable();
+    }
+  }
+
+  static void copyOwnPart(Schedule schedule, Elements input, Elements output) {
+    Schedule.Copy copy = schedule.copy();
+    if (copy != null) {
+      output
+          .part(copy.to(), copy.from().count())
+          .copyFrom(input.part(copy.from().start(), copy.from().count()));
+    }
+  }
+
+  private void runRound(Run run, Schedule.Round round) throws IOException {
+    wire.group.checkNotCancelled();
+    List<Schedule.Step> steps = round.steps();
+    while (flights.size() < DEPTH * steps.size()) {
+      flights.add(new Flight());
+    }
+    long pieces = 1;
+    for (Schedule.Step step : steps) {
+      pieces =
+          Math.max(
+              pieces, (step.range().count() * run.output.type().bytes() - 1) / run.pieceBytes + 1);
+    }
+    // A peer reads a buffer where it lies, so it must have done so before the buffer changes.
+    boolean sendsFirst = round.inPlace() && run.output.buffer() != null;
+    for (long piece = 0, started = 0; piece < pieces; piece++) {
+      for (; started < Math.min(pieces, piece + DEPTH); started++) {
+        for (int i = 0; i < steps.size(); i++) {
+          flightOf(steps, i, started).start(run, steps.get(i), started, !sendsFirst);
+        }
       }
-      for (int i = 0; i < transfers.length; i++) {
-        if (round.get(i).action() == Schedule.Action.REDUCE && buffers[i].length() > 0) {
-          try (PooledBuffer target = rangeOf(data, round.get(i), call)) {
-            reduce(call, target, buffers[i]);
+      for (int pass = 0; pass < 2; pass++) {
+        for (int i = 0; i < steps.size(); i++) {
+          if (steps.get(i).action().sends() == (sendsFirst == (pass == 0))) {
+            flightOf(steps, i, piece).finish(run, steps.get(i));
           }
         }
       }
-    } finally {
-      for (PooledBuffer buffer : buffers) {
-        if (buffer != null) {
-          buffer.close();
-        }
+    }
+  }
+
+  private Flight flightOf(List<Schedule.Step> steps, int step, long piece) {
+    return flights.get((int) (piece % DEPTH) * steps.size() + step);
+  }
+
+  /** Gives back the stages on the GPU, which are large. */
+  void trim() {
+    for (Flight flight : flights) {
+      if (flight.stage != null && flight.stage.kind() == MemoryKind.DEVICE) {
+        flight.close();
       }
     }
-  }
-
-  private Transfer start(Step step, Label label, PooledBuffer buffer) throws IOException {
-    int peer = step.peer();
-    Group.Address address = group.addressOf(peer);
-    return step.action() == Schedule.Action.SEND
-        ? mailbox.send(
-            address.peer(), address.mailbox(), tag(group.rank(), sent[peer]++), label, buffer)
-        : mailbox.receive(address.peer(), tag(peer, received[peer]++), buffer);
-  }
-
-  private void await(Call call, Label label, Step step, Transfer transfer) throws IOException {
-    long start = transfer.isDone() ? 0 : System.nanoTime();
-    while (!isDone(call, label, step, transfer)) {
-      group.whileWaiting(call, step.peer(), System.nanoTime() - start);
-    }
-  }
-
-  private boolean isDone(Call call, Label label, Step step, Transfer transfer) throws IOException {
-    IOException failure = null;
-    try {
-      if (!transfer.await(WAIT_SLICE_NANOS)) {
-        return false;
-      }
-    } catch (IOException e) {
-      failure = e;
-    }
-    if (transfer.length() >= 0 && !transfer.label().equals(label)) {
-      throw new IOException(
-          Call.disagreement(
-              group.describe(step.peer()),
-              Call.of(transfer.label()),
-              group.describe(group.rank()),
-              call));
-    }
-    if (failure != null) {
-      throw new IOException(
-          "rank " + step.peer() + " cannot be reached. " + failure.getMessage(), failure);
-    }
-    return true;
-  }
-
-  private void reduce(Call call, PooledBuffer target, PooledBuffer operand) {
-    DataType type = requireNonNull(call.type());
-    Operator operator =
-        switch (requireNonNull(call.op())) {
-          case SUM -> Operator.SUM;
-          case MIN -> Operator.MIN;
-          case MAX -> Operator.MAX;
-        };
-    if (target.kind() != MemoryKind.DEVICE) {
-      hostReduction.reduce(operator, type, target, operand);
-      return;
-    }
-    if (stream == null) {
-      stream = target.gpu().newStream();
-    }
-    stream.reduce(operator, type, target, operand);
-  }
-
-  private PooledBuffer scratch(MemoryKind kind, long bytes) {
-    return memory.poolOf(kind == MemoryKind.DEVICE ? kind : MemoryKind.HOST).allocate(bytes);
-  }
-
-  private static PooledBuffer rangeOf(PooledBuffer data, Step step, Call call) {
-    return data.slice(
-        step.range().start() * call.elementBytes(), step.range().count() * call.elementBytes());
-  }
-
-  /** Several ranks may share a peer, so the tag names the sender. */
-  private static long tag(int sender, int message) {
-    return (long) sender << 32 | Integer.toUnsignedLong(message);
   }
 
   @Override
   public void close() {
-    mailbox.close();
-    if (stream != null) {
-      stream.close();
+    flights.forEach(Flight::close);
+  }
+
+  /** One piece on its way. */
+  private final class Flight {
+    private @Nullable Transfer transfer;
+    private @Nullable PooledBuffer stage;
+    private long offset;
+    private long bytes;
+
+    /** Starts a piece, if the step has so many. An empty step has one, so that it is checked. */
+    void start(Run run, Schedule.Step step, long piece, boolean mayBorrow) throws IOException {
+      Elements data = step.action() == Schedule.Action.SEND_INPUT ? run.input : run.output;
+      int width = data.type().bytes();
+      offset = step.range().start() * width + piece * run.pieceBytes;
+      bytes = Math.min(run.pieceBytes, step.range().count() * width - piece * run.pieceBytes);
+      if (bytes <= 0 && piece > 0) {
+        return;
+      }
+      PooledBuffer buffer = step.action() == Schedule.Action.REDUCE ? null : data.buffer();
+      long at = buffer == null ? 0 : data.inBuffer(offset);
+      if (buffer == null) {
+        buffer = stage(data.onDevice() ? MemoryKind.DEVICE : MemoryKind.HOST);
+        if (step.action().sends()) {
+          data.read(offset, buffer.address(), bytes);
+        }
+      }
+      transfer =
+          step.action().sends()
+              ? wire.send(step.peer(), run.call.label(step.range().count()), buffer, at, bytes)
+              : wire.receive(step.peer(), mayBorrow && !data.onDevice(), buffer, at, bytes);
+    }
+
+    void finish(Run run, Schedule.Step step) throws IOException {
+      Transfer moving = transfer;
+      if (moving == null) {
+        return;
+      }
+      if (step.action().sends()) {
+        wire.await(run.call, step.peer(), moving);
+      } else {
+        wire.awaitPiece(run.call, step, moving, bytes);
+        take(run, step, moving.address());
+      }
+      transfer = null;
+      if (!moving.release()) {
+        throw new IOException(
+            wire.group.describe(step.peer()) + " gave up while this rank was reading its data.");
+      }
+    }
+
+    private void take(Run run, Schedule.Step step, long address) {
+      boolean reduces = step.action() == Schedule.Action.REDUCE;
+      if (run.output.onDevice()) {
+        if (reduces) {
+          reducer.onDevice(run.op, run.output, offset, requireNonNull(stage), bytes);
+        }
+      } else if (reduces) {
+        reducer.onHost(run.op, run.output, offset, address, bytes);
+      } else {
+        run.output.write(offset, address, bytes);
+      }
+    }
+
+    private PooledBuffer stage(MemoryKind kind) {
+      if (stage == null || stage.kind() != kind || stage.length() < bytes) {
+        close();
+        stage = resources.poolOf(kind).allocate(bytes);
+      }
+      return stage;
+    }
+
+    void close() {
+      if (transfer != null) {
+        transfer.release();
+        transfer = null;
+      }
+      if (stage != null) {
+        stage.close();
+        stage = null;
+      }
     }
   }
 }

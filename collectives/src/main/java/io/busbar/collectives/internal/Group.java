@@ -1,13 +1,29 @@
 package io.busbar.collectives.internal;
 
+import io.busbar.collectives.internal.plan.Topology;
 import io.busbar.transport.internal.Peer;
 import java.io.IOException;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** The ranks of a communicator as one of them sees them, and what is known of them out of band. */
+/**
+ * The ranks of a communicator as one of them sees them, and what is known of them out of band.
+ * Thread-safe.
+ */
 public interface Group {
   /** Where a rank's messages go. */
   record Address(Peer peer, long mailbox) {}
+
+  /** Keeps watch over one wait. */
+  interface Watch {
+    /**
+     * Called about ten times a second.
+     *
+     * @param mayHaveLost whether a connection to the awaited rank has broken
+     * @throws IOException that says why the call can never end
+     */
+    void check(boolean mayHaveLost) throws IOException;
+  }
 
   /** Returns the likes of "stage 4". */
   String name();
@@ -16,18 +32,24 @@ public interface Group {
 
   int size();
 
+  Topology topology();
+
   Address addressOf(int rank) throws IOException;
 
   /** Returns the likes of "rank 3 (executor 7 on host-b)". */
   String describe(int rank);
 
-  /**
-   * Called about ten times a second while a call waits for a rank.
-   *
-   * @throws IOException that says why the call can never end
-   */
-  void whileWaiting(Call call, int awaitedRank, long waitedNanos) throws IOException;
+  void checkNotCancelled() throws IOException;
 
-  /** Tells the others that this rank makes no more calls, and why, if it has failed. */
-  void leave(@Nullable Call lastCall, @Nullable String failure);
+  Watch watch(Call call, int awaitedRank);
+
+  /** Returns the group of some of these ranks, this one among them, with mailboxes of its own. */
+  Group part(int splitNumber, int color, int[] ranks, long[] mailboxes) throws IOException;
+
+  /**
+   * Tells the others that this rank makes no more calls, and why, if it has failed.
+   *
+   * @param lastCalls its last collective, and its last send to and receive from each rank
+   */
+  void leave(List<Call> lastCalls, @Nullable String failure);
 }

@@ -1,21 +1,36 @@
 package io.busbar.collectives.internal;
 
 import java.io.Serializable;
-import java.util.BitSet;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.function.IntPredicate;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The driver's view of one group. Ranks that disagree may never exchange a message, so each reports
- * here when it has waited a while, and learns whether to go on. Its size is that of the group,
- * however many calls are made. Thread-safe.
+ * here when it has waited a while, and learns whether to go on. Its size does not depend on how
+ * many calls are made. Thread-safe.
  */
 public final class Roster {
-  /** A rank, as it introduces itself. */
-  public record Member(String executorId, String executorName, long mailbox)
-      implements Serializable {}
+  /**
+   * A rank, as it introduces itself.
+   *
+   * @param sharesMemory whether it can map the memory of others on its host
+   */
+  public record Member(
+      String executorId,
+      String executorName,
+      String host,
+      boolean sharesMemory,
+      boolean hasGpu,
+      long mailbox)
+      implements Serializable {
+    public Member at(long otherMailbox) {
+      return new Member(executorId, executorName, host, sharesMemory, hasGpu, otherMailbox);
+    }
+  }
 
   /**
    * The answer to a rank that waits.
@@ -29,7 +44,10 @@ public final class Roster {
 
   private final @Nullable Member[] members;
   private final @Nullable Call[] latest;
-  private final BitSet left = new BitSet();
+
+  /** The last calls of the ranks that have left. */
+  private final Map<Integer, List<Call>> left = new HashMap<>();
+
   private @Nullable String failure;
 
   public Roster(int size) {
@@ -48,12 +66,15 @@ public final class Roster {
   }
 
   public synchronized Verdict waiting(int rank, Call call) {
+    if (call.operation().isPointToPoint()) {
+      return waitingForOne(rank, call);
+    }
     latest[rank] = call;
     for (int other = 0; other < members.length && failure == null; other++) {
       Call theirs = latest[other];
       if (theirs != null && theirs.number() == call.number() && !theirs.equals(call)) {
         failure = Call.disagreement(describe(rank), call, describe(other), theirs);
-      } else if (left.get(other) && isBehind(other, call)) {
+      } else if (left.containsKey(other) && isBehind(other, call)) {
         failure =
             describe(other)
                 + " left "
@@ -67,13 +88,45 @@ public final class Roster {
   }
 
   /** Returns whether every rank has now left. */
-  public synchronized boolean leave(int rank, @Nullable Call lastCall, @Nullable String reason) {
-    latest[rank] = lastCall;
-    left.set(rank);
+  public synchronized boolean leave(int rank, List<Call> lastCalls, @Nullable String reason) {
+    latest[rank] =
+        lastCalls.stream()
+            .filter(call -> !call.operation().isPointToPoint())
+            .findAny()
+            .orElse(null);
+    left.put(rank, lastCalls);
     if (failure == null && reason != null) {
       failure = describe(rank) + " failed: " + reason;
     }
-    return left.cardinality() == members.length;
+    return left.size() == members.length;
+  }
+
+  private Verdict waitingForOne(int rank, Call call) {
+    int other = call.argument();
+    List<Call> lastCalls = left.get(other);
+    if (lastCalls == null) {
+      return new Verdict(failure, List.of(other), List.of());
+    }
+    Call.Operation needed =
+        call.operation() == Call.Operation.SEND ? Call.Operation.RECEIVE : Call.Operation.SEND;
+    if (failure == null
+        && lastCalls.stream()
+            .noneMatch(
+                theirs ->
+                    theirs.operation() == needed
+                        && theirs.argument() == rank
+                        && theirs.number() - call.number() >= 0)) {
+      failure =
+          describe(other)
+              + " left without the "
+              + needed
+              + " for "
+              + call.name()
+              + " of "
+              + describe(rank)
+              + ".";
+    }
+    return new Verdict(failure, List.of(), List.of());
   }
 
   private boolean isBehind(int rank, Call call) {

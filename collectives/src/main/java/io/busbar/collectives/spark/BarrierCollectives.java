@@ -23,7 +23,9 @@ public final class BarrierCollectives {
   public static <T, U> JavaRDD<U> mapPartitions(JavaRDD<T> rdd, CollectiveFunction<T, U> function) {
     ClassTag<U> anyType = ClassTag$.MODULE$.apply(Object.class);
     return JavaRDD.fromRDD(
-        rdd.rdd().barrier().mapPartitions(new Rank<>(function), false, anyType), anyType);
+        new SlotCheck<>(
+            rdd.rdd().barrier().mapPartitions(new Rank<>(function), false, anyType), anyType),
+        anyType);
   }
 
   /**

@@ -18,9 +18,10 @@ final class Rosters extends SparkListener {
   /**
    * Names a group.
    *
-   * @param opened how many communicators each task had opened before this one
+   * @param opened counts the communicators that each task has opened
+   * @param splits which part of that communicator it is, or nothing
    */
-  record Key(int stage, int attempt, int opened, int size) implements Serializable {}
+  record Key(int stage, int attempt, int opened, String splits, int size) implements Serializable {}
 
   record Join(Key key, int rank, Roster.Member member) implements DriverCall<Roster.Verdict> {
     @Override
@@ -39,13 +40,13 @@ final class Rosters extends SparkListener {
     }
   }
 
-  record Leave(Key key, int rank, @Nullable Call lastCall, @Nullable String failure)
+  record Leave(Key key, int rank, List<Call> lastCalls, @Nullable String failure)
       implements DriverCall<Boolean> {
     @Override
     public Boolean answer(DriverSide driver) {
       rosters(driver)
           .computeIfPresent(
-              key, (k, roster) -> roster.leave(rank, lastCall, failure) ? null : roster);
+              key, (k, roster) -> roster.leave(rank, lastCalls, failure) ? null : roster);
       return true;
     }
   }

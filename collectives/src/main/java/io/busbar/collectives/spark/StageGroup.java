@@ -1,27 +1,28 @@
 package io.busbar.collectives.spark;
 
+import static java.util.Objects.requireNonNull;
+
 import io.busbar.collectives.CollectiveException;
 import io.busbar.collectives.Communicator;
 import io.busbar.collectives.internal.Call;
 import io.busbar.collectives.internal.Group;
-import io.busbar.collectives.internal.GroupCommunicator;
-import io.busbar.collectives.internal.Memory;
-import io.busbar.collectives.internal.Planner;
 import io.busbar.collectives.internal.Roster;
-import io.busbar.memory.MemoryKind;
-import io.busbar.memory.internal.Pool;
+import io.busbar.collectives.internal.TaskScope;
+import io.busbar.collectives.internal.plan.Topology;
 import io.busbar.plugin.internal.ExecutorRuntime;
-import io.busbar.plugin.internal.Settings;
 import io.busbar.transport.internal.Mailbox;
 import io.busbar.transport.internal.Peer;
 import java.io.IOException;
+import java.util.Arrays;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.WeakHashMap;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
-import java.util.stream.Collectors;
+import java.util.function.Function;
+import java.util.stream.IntStream;
 import org.apache.spark.BarrierTaskContext;
 import org.apache.spark.TaskContext;
 import org.apache.spark.util.TaskCompletionListener;
@@ -30,69 +31,64 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The tasks of one attempt of a barrier stage, as a {@link Group}. They meet through the driver
- * plugin, because Spark's own {@code barrier()} and {@code allGather()} poll once a second.
+ * The tasks of one attempt of a barrier stage, or some of them, as a {@link Group}. They meet
+ * through the driver plugin, because Spark's own {@code barrier()} and {@code allGather()} poll
+ * once a second.
  */
-final class StageGroup implements Group, Memory {
+final class StageGroup implements Group {
   private static final Logger LOG = LoggerFactory.getLogger(StageGroup.class);
-
-  private static final long REPORT_NANOS = TimeUnit.SECONDS.toNanos(1);
-  private static final long MAX_WARNING_NANOS = TimeUnit.MINUTES.toNanos(1);
   private static final long MIN_JOIN_PAUSE_NANOS = TimeUnit.MICROSECONDS.toNanos(500);
   private static final long MAX_JOIN_PAUSE_NANOS = TimeUnit.MILLISECONDS.toNanos(200);
-  private static final int MAX_RANKS_NAMED = 10;
 
   /** How many communicators each running task has opened. */
   private static final Map<TaskContext, Integer> OPENED =
       Collections.synchronizedMap(new WeakHashMap<>());
 
-  private final BarrierTaskContext task;
+  private final TaskContext task;
   private final ExecutorRuntime runtime;
   private final Rosters.Key key;
   private final int rank;
-  private final long timeoutNanos;
-  private final long warningNanos;
   private final @Nullable Address[] addresses;
-  private List<Roster.Member> members = List.of();
-  private long lastReport = System.nanoTime();
-  private long lastWarning = lastReport;
 
-  private StageGroup(BarrierTaskContext task, ExecutorRuntime runtime) {
+  // Set once, before any call.
+  private List<Roster.Member> members = List.of();
+  private @Nullable Topology topology;
+
+  private StageGroup(TaskContext task, ExecutorRuntime runtime, Rosters.Key key, int rank) {
     this.task = task;
     this.runtime = runtime;
-    key =
-        new Rosters.Key(
-            task.stageId(),
-            task.stageAttemptNumber(),
-            OPENED.merge(task, 1, Integer::sum) - 1,
-            task.numPartitions());
-    rank = task.partitionId();
-    timeoutNanos = runtime.settings().collectivesTimeout().toNanos();
-    warningNanos =
-        Math.min(
-            MAX_WARNING_NANOS, Math.min(timeoutNanos / 4, runtime.settings().timeout().toNanos()));
+    this.key = key;
+    this.rank = rank;
     addresses = new Address[key.size()];
   }
 
   static Communicator open(BarrierTaskContext task, ExecutorRuntime runtime) {
-    StageGroup group = new StageGroup(task, runtime);
+    var key =
+        new Rosters.Key(
+            task.stageId(),
+            task.stageAttemptNumber(),
+            OPENED.merge(task, 1, Integer::sum),
+            "",
+            task.numPartitions());
+    var group = new StageGroup(task, runtime, key, task.partitionId());
+    var resources = new ExecutorResources(runtime);
+    var scope = new TaskScope(resources);
     // Open before joining, so that no rank can send to it too early.
-    Mailbox mailbox = runtime.transport().open("collectives");
-    var comm = new GroupCommunicator(group, mailbox, group, Planner.DEFAULT);
+    Mailbox mailbox = resources.openMailbox();
+    Communicator comm = scope.open(group, mailbox);
     task.addTaskFailureListener(
         (org.apache.spark.util.TaskFailureListener)
-            (context, error) -> comm.abort(error.toString()));
+            (context, error) -> scope.abort(error.toString()));
     task.addTaskCompletionListener(
         (TaskCompletionListener)
             context -> {
-              comm.close();
-              comm.closeBuffers();
-              group.returnMemory();
+              scope.close();
+              resources.returnMemory();
             });
     try {
       group.join(mailbox.id());
     } catch (IOException e) {
-      comm.abort(String.valueOf(e.getMessage()));
+      scope.abort(String.valueOf(e.getMessage()));
       throw new CollectiveException(
           "Opening a communicator in " + group.name() + ": " + e.getMessage(), e);
     }
@@ -101,7 +97,7 @@ final class StageGroup implements Group, Memory {
 
   @Override
   public String name() {
-    return "stage " + key.stage();
+    return key.splits() + "stage " + key.stage();
   }
 
   @Override
@@ -112,6 +108,11 @@ final class StageGroup implements Group, Memory {
   @Override
   public int size() {
     return key.size();
+  }
+
+  @Override
+  public Topology topology() {
+    return requireNonNull(topology);
   }
 
   @Override
@@ -134,112 +135,92 @@ final class StageGroup implements Group, Memory {
     return Roster.describe(other, members.isEmpty() ? null : members.get(other));
   }
 
-  @Override
-  public void whileWaiting(Call call, int awaitedRank, long waitedNanos) throws IOException {
-    checkNotKilled();
-    long now = System.nanoTime();
-    if (waitedNanos >= REPORT_NANOS && now - lastReport >= REPORT_NANOS) {
-      lastReport = now;
-      Roster.Verdict verdict = runtime.ask(new Rosters.Waiting(key, rank, call));
-      judge(
-          verdict.failure(),
-          verdict.missing().isEmpty() ? List.of(awaitedRank) : verdict.missing(),
-          call.toString(),
-          waitedNanos);
-    }
-  }
-
-  @Override
-  public void leave(@Nullable Call lastCall, @Nullable String failure) {
-    try {
-      runtime.ask(new Rosters.Leave(key, rank, lastCall, failure));
-    } catch (IOException e) {
-      LOG.debug("The driver did not hear that {} left {}", describe(rank), name(), e);
-    }
-  }
-
-  @Override
-  public boolean hasGpu() {
-    return runtime.gpu().gpu() != null;
-  }
-
-  @Override
-  public Pool poolOf(MemoryKind kind) {
-    return switch (kind) {
-      case HOST -> runtime.sharedPool();
-      case PINNED -> runtime.gpu().require().pinnedPool();
-      case DEVICE -> runtime.gpu().require().devicePool();
-    };
-  }
-
-  /**
-   * Gives back the slabs behind users' large buffers, which later tasks may need for other ends.
-   */
-  private void returnMemory() {
-    for (MemoryKind kind : hasGpu() ? List.of(MemoryKind.values()) : List.of(MemoryKind.HOST)) {
-      if (poolOf(kind).reservedBytes() > runtime.settings().transferBytes()) {
-        poolOf(kind).trim();
-      }
-    }
-  }
-
-  private void join(long mailbox) throws IOException {
-    var self =
-        new Roster.Member(runtime.env().executorId(), runtime.transport().self().name(), mailbox);
-    long start = System.nanoTime();
-    while (true) {
-      Roster.Verdict verdict = runtime.ask(new Rosters.Join(key, rank, self));
-      if (verdict.missing().isEmpty()) {
-        members = verdict.members();
-        return;
-      }
-      long waited = System.nanoTime() - start;
-      checkNotKilled();
-      judge(verdict.failure(), verdict.missing(), "BarrierCollectives.open()", waited);
-      LockSupport.parkNanos(
-          Math.max(MIN_JOIN_PAUSE_NANOS, Math.min(MAX_JOIN_PAUSE_NANOS, waited / 4)));
-    }
-  }
-
   /** Spark does not interrupt the thread of a task that it kills. */
-  private void checkNotKilled() throws IOException {
+  @Override
+  public void checkNotCancelled() throws IOException {
     if (task.isInterrupted() || Thread.currentThread().isInterrupted()) {
       throw new IOException("the task was cancelled.");
     }
   }
 
-  private void judge(@Nullable String failure, List<Integer> missing, String call, long waitedNanos)
-      throws IOException {
-    if (failure != null) {
-      throw new IOException(failure);
+  @Override
+  public Watch watch(Call call, int awaitedRank) {
+    Stall stall = new Stall(this, runtime.settings(), call.toString());
+    return mayHaveLost -> {
+      checkNotCancelled();
+      if (stall.isReportDue()) {
+        stall.judge(runtime.ask(new Rosters.Waiting(key, rank, call)), awaitedRank, mayHaveLost);
+      }
+    };
+  }
+
+  @Override
+  public Group part(int splitNumber, int color, int[] ranks, long[] mailboxes) throws IOException {
+    String splits = "color " + color + " of split #" + splitNumber + " in " + key.splits();
+    int place = Arrays.stream(ranks).boxed().toList().indexOf(rank);
+    var part =
+        new StageGroup(
+            task,
+            runtime,
+            new Rosters.Key(key.stage(), key.attempt(), key.opened(), splits, ranks.length),
+            place);
+    part.meet(
+        IntStream.range(0, ranks.length)
+            .mapToObj(i -> members.get(ranks[i]).at(mailboxes[i]))
+            .toList());
+    runtime.ask(new Rosters.Join(part.key, place, part.members.get(place)));
+    return part;
+  }
+
+  @Override
+  public void leave(List<Call> lastCalls, @Nullable String failure) {
+    try {
+      runtime.ask(new Rosters.Leave(key, rank, lastCalls, failure));
+    } catch (IOException e) {
+      LOG.debug("The driver did not hear that {} left {}", describe(rank), name(), e);
     }
-    long now = System.nanoTime();
-    if (waitedNanos < timeoutNanos
-        && (waitedNanos < warningNanos || now - lastWarning < warningNanos)) {
-      return;
+  }
+
+  private void join(long mailbox) throws IOException {
+    var self =
+        new Roster.Member(
+            runtime.env().executorId(),
+            runtime.transport().self().name(),
+            runtime.env().blockManager().blockManagerId().host(),
+            runtime.sharesMemory(),
+            runtime.gpu().gpu() != null,
+            mailbox);
+    Stall stall = new Stall(this, runtime.settings(), "BarrierCollectives.open()");
+    while (true) {
+      Roster.Verdict verdict = runtime.ask(new Rosters.Join(key, rank, self));
+      if (verdict.missing().isEmpty()) {
+        meet(verdict.members());
+        return;
+      }
+      checkNotCancelled();
+      stall.judge(verdict, rank, false);
+      LockSupport.parkNanos(
+          Math.max(MIN_JOIN_PAUSE_NANOS, Math.min(MAX_JOIN_PAUSE_NANOS, stall.waitedNanos() / 4)));
     }
-    lastWarning = now;
-    String stall =
-        describe(rank)
-            + " has waited "
-            + TimeUnit.NANOSECONDS.toSeconds(waitedNanos)
-            + " s in "
-            + call
-            + " for "
-            + missing.stream()
-                .limit(MAX_RANKS_NAMED)
-                .map(this::describe)
-                .collect(Collectors.joining(", "))
-            + (missing.size() > MAX_RANKS_NAMED
-                ? " and " + (missing.size() - MAX_RANKS_NAMED) + " more"
-                : "");
-    if (waitedNanos >= timeoutNanos) {
-      throw new IOException(
-          stall
-              + ". If ranks may be so far apart, raise "
-              + Settings.COLLECTIVES_TIMEOUT.key()
-              + ".");
-    }
-    LOG.warn("In {}, {}.", name(), stall);
+  }
+
+  private void meet(List<Roster.Member> all) {
+    members = all;
+    int[] executors = numbered(Roster.Member::executorId);
+    int[] hosts = numbered(Roster.Member::host);
+    boolean sharesMemory =
+        Arrays.stream(executors).allMatch(executor -> executor == 0)
+            || (Arrays.stream(hosts).allMatch(host -> host == 0)
+                && all.stream().allMatch(Roster.Member::sharesMemory));
+    topology =
+        new Topology(executors, hosts, sharesMemory, all.stream().anyMatch(Roster.Member::hasGpu));
+  }
+
+  private int[] numbered(Function<Roster.Member, String> place) {
+    Map<String, Integer> numbers = new HashMap<>();
+    return members.stream()
+        .map(place)
+        .mapToInt(name -> numbers.computeIfAbsent(name, n -> numbers.size()))
+        .toArray();
   }
 }

@@ -3,6 +3,8 @@ package io.busbar.collectives.internal;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.busbar.collectives.ReduceOp;
+import io.busbar.collectives.internal.plan.Algorithm;
+import io.busbar.collectives.internal.plan.Tuning;
 import io.busbar.transport.internal.TestLinks;
 import io.busbar.transport.internal.Traffic;
 import java.util.Arrays;
@@ -16,7 +18,7 @@ class OverUcxTest {
   void smallAndLargeSumsAreRight() throws Exception {
     TestRanks ranks = new TestRanks();
     ranks.links = TestLinks::ucx;
-    ranks.planner = Planner.DEFAULT;
+    ranks.tuning = new Tuning(Algorithm.AUTO, false);
     List<Object> results =
         ranks.run(
             3,

@@ -2,121 +2,253 @@ package io.busbar.collectives.internal;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.esotericsoftware.kryo.Kryo;
+import com.esotericsoftware.kryo.io.Input;
+import com.esotericsoftware.kryo.io.Output;
 import io.busbar.collectives.Communicator;
+import io.busbar.collectives.internal.plan.Algorithm;
+import io.busbar.collectives.internal.plan.Topology;
+import io.busbar.collectives.internal.plan.Tuning;
 import io.busbar.memory.MemoryKind;
-import io.busbar.memory.internal.FakeCudaDriver;
 import io.busbar.memory.internal.Gpu;
 import io.busbar.memory.internal.Pool;
 import io.busbar.memory.internal.SharedSlabs;
+import io.busbar.memory.internal.TestGpus;
 import io.busbar.transport.internal.InProcessNetwork;
 import io.busbar.transport.internal.LinkTransport;
 import io.busbar.transport.internal.Mailbox;
+import io.busbar.transport.internal.Peer;
 import io.busbar.transport.internal.TestLinks;
 import io.busbar.transport.internal.Transport;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.IntStream;
 
-/** Runs ranks as threads, two to a transport, over a network that reorders their messages. */
-final class TestRanks implements Memory {
+/** Runs ranks as threads, two to a transport, over a network that reorders and delays messages. */
+final class TestRanks {
   interface Work<R> {
     R run(Communicator comm) throws Exception;
   }
 
-  /** Tiny windows and thresholds, so that small tests reach their edges. */
-  static final Planner PLANNER = new Planner(64, 128, 1024);
+  /** What a rank checks for itself. */
+  interface Check {
+    void run(Communicator comm) throws Exception;
+  }
+
+  /** Tiny pieces and slots, so that small tests reach their edges. */
+  static Tuning tiny(Algorithm algorithm) {
+    return new Tuning(algorithm, false, 64, 128, 128, 1024);
+  }
 
   /** A real link to use instead. */
   TestLinks.Source links;
 
-  Planner planner = PLANNER;
+  Tuning tuning = tiny(Algorithm.AUTO);
+  int ranksPerExecutor = 2;
+  boolean hasGpu = true;
 
   /** The paths that carried bytes. */
   final Set<String> paths = new TreeSet<>();
 
-  final FakeCudaDriver driver = new FakeCudaDriver();
-  private final Gpu gpu = new Gpu(driver, Duration.ofSeconds(30));
-  private final Pool host = new Pool(new SharedSlabs(), 1 << 20, Long.MAX_VALUE);
+  final Pool host = new Pool(new SharedSlabs(), 1 << 20, Long.MAX_VALUE);
+  final Gpu gpu = TestGpus.open();
+  volatile boolean cancelled;
 
-  @Override
-  public boolean hasGpu() {
-    return true;
-  }
+  /** The network, the transports and the mailboxes of the current run. */
+  InProcessNetwork network;
 
-  @Override
-  public Pool poolOf(MemoryKind kind) {
-    return switch (kind) {
-      case HOST -> host;
-      case PINNED -> gpu.pinnedPool();
-      case DEVICE -> gpu.devicePool();
-    };
+  final List<Transport> transports = new ArrayList<>();
+  final List<Mailbox> mailboxes = new ArrayList<>();
+  private long seed;
+
+  void check(int size, Check check) throws Exception {
+    List<Object> outcomes =
+        run(
+            size,
+            comm -> {
+              check.run(comm);
+              return null;
+            });
+    for (Object outcome : outcomes) {
+      if (outcome != null) {
+        throw (Exception) outcome;
+      }
+    }
   }
 
   /** Returns each rank's result, or what it threw. */
   List<Object> run(int size, Work<?> work) throws Exception {
-    Roster roster = new Roster(size);
-    List<Transport> transports = new ArrayList<>();
-    List<Mailbox> mailboxes = new ArrayList<>();
+    transports.clear();
+    mailboxes.clear();
     List<Group.Address> addresses = new ArrayList<>();
+    Map<String, Roster> rosters = new ConcurrentHashMap<>();
     ExecutorService threads = Executors.newFixedThreadPool(size);
-    try (InProcessNetwork network = new InProcessNetwork(size)) {
+    network = new InProcessNetwork(++seed);
+    network.maxDelayMicros = 200;
+    try {
       for (int rank = 0; rank < size; rank++) {
-        if (rank % 2 == 0) {
+        if (rank % ranksPerExecutor == 0) {
+          var options =
+              new LinkTransport.Options(
+                  "executor " + transports.size(),
+                  Duration.ofSeconds(30),
+                  true,
+                  new LinkTransport.Thresholds(tuning.slotBytes() + 32, tuning.slotBytes() / 2));
           transports.add(
               new LinkTransport(
-                  new LinkTransport.Options("executor " + rank / 2, Duration.ofSeconds(30), true),
-                  List.of(links != null ? links.open() : network.newLink("in-process"))));
+                  options, List.of(links != null ? links.open() : network.newLink("in-process"))));
         }
-        mailboxes.add(transports.get(rank / 2).open("test"));
-        addresses.add(new Group.Address(transports.get(rank / 2).self(), mailboxes.get(rank).id()));
+        Transport transport = transports.get(rank / ranksPerExecutor);
+        mailboxes.add(transport.open("test"));
+        addresses.add(new Group.Address(transport.self(), mailboxes.get(rank).id()));
       }
       List<Future<Object>> outcomes = new ArrayList<>();
       for (int rank = 0; rank < size; rank++) {
-        var comm =
-            new GroupCommunicator(
-                new TestGroup(rank, addresses, roster), mailboxes.get(rank), this, planner);
-        outcomes.add(
-            threads.submit(
-                () -> {
-                  try (comm) {
-                    return work.run(comm);
-                  } catch (RuntimeException e) {
-                    return e;
-                  } finally {
-                    comm.closeBuffers();
-                  }
-                }));
+        var scope = new TaskScope(new TestResources(transports.get(rank / ranksPerExecutor)));
+        Communicator comm =
+            scope.open(new TestGroup("the test", rank, addresses, rosters), mailboxes.get(rank));
+        outcomes.add(threads.submit(() -> runRank(scope, comm, work)));
       }
       List<Object> results = new ArrayList<>();
       for (Future<Object> outcome : outcomes) {
-        results.add(outcome.get(60, TimeUnit.SECONDS));
+        results.add(outcome.get(100L * TestLinks.PATIENCE, TimeUnit.SECONDS));
       }
       transports.forEach(transport -> paths.addAll(transport.traffic().byPath("test").keySet()));
       transports.forEach(Transport::close);
+      for (int i = 0; i < 100 && host.usedBytes() + gpu.devicePool().usedBytes() > 0; i++) {
+        Thread.sleep(10); // The courier may be in the middle of a delivery.
+      }
       assertThat(host.leaks()).isEmpty();
       assertThat(gpu.devicePool().leaks()).isEmpty();
       return results;
     } finally {
+      transports.forEach(Transport::close);
+      network.close();
       threads.shutdownNow();
+      host.trim();
     }
   }
 
-  private record TestGroup(int rank, List<Address> addresses, Roster roster) implements Group {
+  private static Object runRank(TaskScope scope, Communicator comm, Work<?> work) throws Exception {
+    try {
+      return work.run(comm);
+    } catch (RuntimeException e) {
+      scope.abort(e.toString());
+      return e;
+    } finally {
+      scope.close();
+    }
+  }
+
+  private final class TestResources implements Resources {
+    private final Transport transport;
+
+    TestResources(Transport transport) {
+      this.transport = transport;
+    }
+
+    @Override
+    public Tuning tuning() {
+      return tuning;
+    }
+
+    @Override
+    public Mailbox openMailbox() {
+      return transport.open("test");
+    }
+
+    @Override
+    public Codec newCodec() {
+      Kryo kryo = new Kryo();
+      return new Codec() {
+        @Override
+        public byte[] encode(Object value) {
+          Output out = new Output(64, -1);
+          kryo.writeClassAndObject(out, value);
+          return out.toBytes();
+        }
+
+        @Override
+        public Object decode(byte[] bytes) {
+          return kryo.readClassAndObject(new Input(bytes));
+        }
+      };
+    }
+
+    @Override
+    public boolean hasGpu() {
+      return hasGpu;
+    }
+
+    @Override
+    public Gpu gpu() {
+      return gpu;
+    }
+
+    @Override
+    public Pool poolOf(MemoryKind kind) {
+      return switch (kind) {
+        case HOST -> host;
+        case PINNED -> gpu.pinnedPool();
+        case DEVICE -> gpu.devicePool();
+      };
+    }
+  }
+
+  private final class TestGroup implements Group {
+    private final String name;
+    private final int rank;
+    private final List<Address> addresses;
+    private final Map<String, Roster> rosters;
+    private final Roster roster;
+    private final Topology topology;
+
+    TestGroup(String name, int rank, List<Address> addresses, Map<String, Roster> rosters) {
+      this.name = name;
+      this.rank = rank;
+      this.addresses = addresses;
+      this.rosters = rosters;
+      roster = rosters.computeIfAbsent(name, n -> new Roster(addresses.size()));
+      List<Peer> peers = transports.stream().map(Transport::self).toList();
+      int[] executors =
+          addresses.stream().mapToInt(address -> peers.indexOf(address.peer())).toArray();
+      topology =
+          new Topology(
+              executors,
+              Arrays.stream(executors).map(executor -> executor / 2).toArray(),
+              true,
+              hasGpu);
+    }
+
     @Override
     public String name() {
-      return "the test";
+      return name;
+    }
+
+    @Override
+    public int rank() {
+      return rank;
     }
 
     @Override
     public int size() {
       return addresses.size();
+    }
+
+    @Override
+    public Topology topology() {
+      return topology;
     }
 
     @Override
@@ -130,16 +262,37 @@ final class TestRanks implements Memory {
     }
 
     @Override
-    public void whileWaiting(Call call, int awaitedRank, long waitedNanos) throws IOException {
-      String failure = roster.waiting(rank, call).failure();
-      if (failure != null) {
-        throw new IOException(failure);
+    public void checkNotCancelled() throws IOException {
+      if (cancelled) {
+        throw new IOException("the task was cancelled.");
       }
     }
 
     @Override
-    public void leave(Call lastCall, String failure) {
-      roster.leave(rank, lastCall, failure);
+    public Watch watch(Call call, int awaitedRank) {
+      return mayHaveLost -> {
+        checkNotCancelled();
+        String failure = roster.waiting(rank, call).failure();
+        if (failure != null) {
+          throw new IOException(failure);
+        }
+      };
+    }
+
+    @Override
+    public Group part(int splitNumber, int color, int[] ranks, long[] partMailboxes) {
+      return new TestGroup(
+          "color " + color + " of split #" + splitNumber + " in " + name,
+          Arrays.stream(ranks).boxed().toList().indexOf(rank),
+          IntStream.range(0, ranks.length)
+              .mapToObj(i -> new Address(addresses.get(ranks[i]).peer(), partMailboxes[i]))
+              .toList(),
+          rosters);
+    }
+
+    @Override
+    public void leave(List<Call> lastCalls, String failure) {
+      roster.leave(rank, lastCalls, failure);
     }
   }
 }

@@ -8,7 +8,12 @@ import org.jspecify.annotations.Nullable;
 
 /** The range of a slab that a buffer and its slices share, and the GPU work pending on it. */
 final class Allocation {
-  private final Pool pool;
+  /** Takes a range back, once nothing uses it. */
+  interface Owner {
+    void release(Allocation allocation, long offset, long bytes);
+  }
+
+  private final Owner owner;
   private final Slab slab;
   private final long offset;
   private final long bytes;
@@ -16,8 +21,8 @@ final class Allocation {
   private @Nullable Event writer;
   private @Nullable List<Event> readers;
 
-  Allocation(Pool pool, Slab slab, long offset, long bytes) {
-    this.pool = pool;
+  Allocation(Owner owner, Slab slab, long offset, long bytes) {
+    this.owner = owner;
     this.slab = slab;
     this.offset = offset;
     this.bytes = bytes;
@@ -37,16 +42,20 @@ final class Allocation {
     }
   }
 
+  int references() {
+    return references.get();
+  }
+
   void release() {
     if (references.decrementAndGet() == 0) {
-      if (slab.kind() == MemoryKind.DEVICE) {
+      if (slab.kind() != MemoryKind.HOST) {
         try {
           pending(true).forEach(Event::await);
         } catch (CudaException unsafeToReuse) {
           return; // Work that failed or never ended may still touch the range.
         }
       }
-      pool.release(this, offset, bytes);
+      owner.release(this, offset, bytes);
     }
   }
 

@@ -2,6 +2,7 @@ package io.busbar.memory.internal;
 
 import io.busbar.memory.DataType;
 import io.busbar.memory.MemoryKind;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The calls that Busbar makes to one GPU. Handles are opaque numbers. A call makes the GPU's
@@ -18,7 +19,25 @@ public interface CudaDriver extends AutoCloseable {
     UNSAFE
   }
 
+  /**
+   * One of CUDA's allocations of device memory.
+   *
+   * @param id never the same for two in a process
+   * @param shareable whether other processes and network cards can reach it
+   */
+  record DeviceAllocation(long id, long start, long bytes, boolean shareable) {}
+
   String name();
+
+  long totalMemory();
+
+  /** Returns the allocation on this GPU that holds an address, or null. */
+  @Nullable DeviceAllocation allocationAt(long address);
+
+  /** Locks host memory so that the GPU can copy it by itself, and returns whether it could. */
+  boolean pin(long address, long bytes);
+
+  void unpin(long address);
 
   /** Makes the context current, for libraries that call CUDA on this thread. */
   void bind();
@@ -41,6 +60,9 @@ public interface CudaDriver extends AutoCloseable {
   /** Returns whether the work before an event has finished; throws if that work failed. */
   boolean isFinished(long event);
 
+  /** Returns the GPU's time between two events that have finished. */
+  long elapsedNanos(long start, long end);
+
   /** Makes later work on the stream wait for the event. */
   void waitFor(long stream, long event);
 
@@ -49,6 +71,9 @@ public interface CudaDriver extends AutoCloseable {
 
   /** Queues {@code target[i] = target[i] operator operand[i]}. */
   void reduce(Operator operator, DataType type, long target, long operand, long count, long stream);
+
+  /** Queues {@code target[i] /= divisor}. */
+  void divide(DataType type, long target, int divisor, long count, long stream);
 
   RemoteWrites remoteWrites();
 

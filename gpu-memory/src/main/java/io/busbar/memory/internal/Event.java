@@ -5,8 +5,8 @@ import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A point in a {@link GpuStream}. Its outcome is remembered, so the CUDA event behind it goes back
- * to the GPU's pool as soon as it has finished. Thread-safe.
+ * A point in a stream. Its outcome is remembered, so the CUDA event behind it goes back to the
+ * GPU's pool as soon as it has finished. Thread-safe.
  */
 public final class Event {
   /** What became of the work before the event. */
@@ -21,18 +21,29 @@ public final class Event {
 
   private final Gpu gpu;
   private final long handle;
+
+  /** The event before the work, if the work is timed. */
+  private final long start;
+
+  private final @Nullable GpuTimer timer;
   private State state = State.PENDING;
   private @Nullable CudaException failure;
 
-  Event(Gpu gpu, long handle) {
+  Event(Gpu gpu, long handle, long start, @Nullable GpuTimer timer) {
     this.gpu = gpu;
     this.handle = handle;
+    this.start = start;
+    this.timer = timer;
   }
 
   public synchronized State state() {
     if (state == State.PENDING) {
       try {
         if (gpu.driver().isFinished(handle)) {
+          if (timer != null) {
+            timer.add(gpu.driver().elapsedNanos(start, handle));
+            gpu.recycleEvent(start);
+          }
           state = State.FINISHED;
           gpu.recycleEvent(handle);
         }

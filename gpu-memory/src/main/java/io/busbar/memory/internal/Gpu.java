@@ -2,7 +2,9 @@ package io.busbar.memory.internal;
 
 import io.busbar.memory.MemoryKind;
 import java.time.Duration;
+import java.util.Map;
 import java.util.Queue;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import org.jspecify.annotations.Nullable;
 
@@ -16,13 +18,20 @@ public final class Gpu implements AutoCloseable {
   private final Pool device;
   private final Pool pinned;
   private final Queue<Long> idleEvents = new ConcurrentLinkedQueue<>();
+  private final ForeignMemory foreign = new ForeignMemory(this);
+  private final GpuTimer kernelTimer = new GpuTimer();
+  private final GpuTimer copyTimer = new GpuTimer();
   private @Nullable GpuStream copies;
 
-  /** Takes over the driver. Any wait for the GPU fails after {@code timeout}. */
   public Gpu(CudaDriver driver, Duration timeout) {
+    this(driver, timeout, Long.MAX_VALUE);
+  }
+
+  /** Takes over the driver. Any wait for the GPU fails after {@code timeout}. */
+  public Gpu(CudaDriver driver, Duration timeout, long deviceLimitBytes) {
     this.driver = driver;
     this.timeout = timeout;
-    device = new Pool(new Source(MemoryKind.DEVICE), DEVICE_SLAB_BYTES, Long.MAX_VALUE);
+    device = new Pool(new Source(MemoryKind.DEVICE), DEVICE_SLAB_BYTES, deviceLimitBytes);
     pinned = new Pool(new Source(MemoryKind.PINNED), PINNED_SLAB_BYTES, Long.MAX_VALUE);
   }
 
@@ -36,6 +45,19 @@ public final class Gpu implements AutoCloseable {
 
   public Pool pinnedPool() {
     return pinned;
+  }
+
+  public GpuTimer kernelTimer() {
+    return kernelTimer;
+  }
+
+  public GpuTimer copyTimer() {
+    return copyTimer;
+  }
+
+  /** Returns a buffer on others' device memory, and says when its last use has ended. */
+  public PooledBuffer wrap(long address, long bytes, Runnable onRelease) {
+    return foreign.wrap(address, bytes, onRelease);
   }
 
   /** Returns a new stream, which the caller closes. */
@@ -57,9 +79,12 @@ public final class Gpu implements AutoCloseable {
     return timeout;
   }
 
-  long takeEvent() {
+  /** Returns a pooled CUDA event that marks the work now in a stream. */
+  long record(long stream) {
     Long idle = idleEvents.poll();
-    return idle != null ? idle : driver.createEvent();
+    long event = idle != null ? idle : driver.createEvent();
+    driver.record(event, stream);
+    return event;
   }
 
   void recycleEvent(long event) {
@@ -109,6 +134,7 @@ public final class Gpu implements AutoCloseable {
     if (copies != null) {
       copies.close();
     }
+    foreign.close();
     device.close();
     pinned.close();
     for (Long event = idleEvents.poll(); event != null; event = idleEvents.poll()) {
@@ -123,6 +149,11 @@ public final class Gpu implements AutoCloseable {
   private final class Source implements SlabSource {
     private final MemoryKind kind;
 
+    /**
+     * Pinned slabs are shared memory where they can be, so that a peer's GPU reads them directly.
+     */
+    private final Map<Long, SharedSegment> segments = new ConcurrentHashMap<>();
+
     Source(MemoryKind kind) {
       this.kind = kind;
     }
@@ -134,12 +165,30 @@ public final class Gpu implements AutoCloseable {
 
     @Override
     public long allocate(long bytes) {
+      SharedSegment segment = kind == MemoryKind.PINNED ? SharedSegment.create(bytes) : null;
+      if (segment != null && segment.pin(driver)) {
+        segments.put(segment.address(), segment);
+        return segment.address();
+      }
+      if (segment != null) {
+        segment.abandon();
+      }
       return driver.allocate(kind, bytes);
     }
 
     @Override
     public void free(long address, long bytes) {
-      driver.free(kind, address);
+      SharedSegment segment = segments.remove(address);
+      if (segment == null) {
+        driver.free(kind, address);
+      } else {
+        segment.abandon();
+      }
+    }
+
+    @Override
+    public @Nullable SharedSegment segmentAt(long address) {
+      return segments.get(address);
     }
 
     @Override

@@ -10,6 +10,9 @@ public final class GpuStream implements AutoCloseable {
   /** A caller that is this far ahead of the GPU waits. */
   static final int MAX_QUEUED = 64;
 
+  /** How many finished events one call takes off the queue, so that none takes long. */
+  private static final int MAX_DRAINED = 8;
+
   private final Gpu gpu;
   private final long handle;
   private final ArrayDeque<Event> queued = new ArrayDeque<>();
@@ -26,45 +29,69 @@ public final class GpuStream implements AutoCloseable {
       throw new IllegalArgumentException("A kernel reduces device buffers only.");
     }
     Objects.checkFromIndexSize(0, target.length(), operand.length());
-    makeRoom();
-    target.allocation().pending(true).forEach(event -> event.precede(handle));
     operand.allocation().pending(false).forEach(event -> event.precede(handle));
-    gpu.driver()
-        .reduce(
-            operator,
-            type,
-            target.address(),
-            operand.address(),
-            target.length() / type.bytes(),
-            handle);
-    Event done = mark();
+    long count = target.length() / type.bytes();
+    Event done =
+        write(
+            target,
+            gpu.kernelTimer(),
+            () ->
+                gpu.driver()
+                    .reduce(operator, type, target.address(), operand.address(), count, handle));
     operand.allocation().readBy(done);
+    return done;
+  }
+
+  /** Queues {@code target[i] /= divisor}. */
+  public synchronized Event divide(DataType type, PooledBuffer target, int divisor) {
+    long count = target.length() / type.bytes();
+    return write(
+        target,
+        gpu.kernelTimer(),
+        () -> gpu.driver().divide(type, target.address(), divisor, count, handle));
+  }
+
+  /** Queues a copy to all of a buffer. The caller keeps the source as it is until the event. */
+  public synchronized Event copy(long from, PooledBuffer target) {
+    return write(
+        target,
+        gpu.copyTimer(),
+        () -> gpu.driver().copy(from, target.address(), target.length(), handle));
+  }
+
+  /** Queues a copy between addresses of any kind, whose order the caller sees to. */
+  public synchronized Event copy(long from, long to, long bytes) {
+    return queue(gpu.copyTimer(), () -> gpu.driver().copy(from, to, bytes, handle));
+  }
+
+  private Event write(PooledBuffer target, GpuTimer timer, Runnable work) {
+    target.allocation().pending(true).forEach(event -> event.precede(handle));
+    Event done = queue(timer, work);
     target.allocation().writtenBy(done);
     return done;
   }
 
-  synchronized Event copy(long from, long to, long bytes) {
+  private Event queue(GpuTimer timer, Runnable work) {
     makeRoom();
-    gpu.driver().copy(from, to, bytes, handle);
-    return mark();
-  }
-
-  private Event mark() {
-    long event = gpu.takeEvent();
-    gpu.driver().record(event, handle);
-    Event marked = new Event(gpu, event);
-    queued.add(marked);
-    return marked;
+    long start = gpu.record(handle);
+    work.run();
+    Event done = new Event(gpu, gpu.record(handle), start, timer);
+    queued.add(done);
+    return done;
   }
 
   /** Events finish in order, so only the head needs asking. */
   private void makeRoom() {
-    while (!queued.isEmpty()
-        && (queued.size() >= MAX_QUEUED || queued.element().state() != Event.State.PENDING)) {
+    for (int drained = 0;
+        drained < MAX_DRAINED
+            && !queued.isEmpty()
+            && (queued.size() >= MAX_QUEUED || queued.element().state() != Event.State.PENDING);
+        drained++) {
       queued.remove().await();
     }
   }
 
+  /** Waits for the queued work, and throws if it failed. */
   @Override
   public synchronized void close() {
     try {

@@ -9,7 +9,12 @@ final class LibCuda {
   static final int ERROR_NOT_READY = 600;
 
   static final int STREAM_NON_BLOCKING = 1;
-  static final int EVENT_DISABLE_TIMING = 2;
+  static final int MEMORY_TYPE_DEVICE = 2;
+
+  /**
+   * Memory type, device, id, whether CUDA IPC can share it, and the start and size of its range.
+   */
+  static final int[] POINTER_ATTRIBUTES = {2, 9, 7, 10, 11, 12};
 
   static final int ATTRIBUTE_MULTIPROCESSOR_COUNT = 16;
   static final int ATTRIBUTE_FLUSH_WRITES_OPTIONS = 117;
@@ -54,6 +59,15 @@ final class LibCuda {
 
   static native int cuMemFreeHost(long address);
 
+  static native int cuMemHostRegister_v2(long address, long bytes, int flags);
+
+  static native int cuMemHostUnregister(long address);
+
+  static native int cuDeviceTotalMem_v2(long[] bytes, int device);
+
+  static native int cuPointerGetAttributes(
+      int count, int[] attributes, long[] values, long address);
+
   static native int cuMemcpyAsync(long to, long from, long bytes, long stream);
 
   static native int cuStreamCreate(long[] stream, int flags);
@@ -69,6 +83,8 @@ final class LibCuda {
   static native int cuEventRecord(long event, long stream);
 
   static native int cuEventQuery(long event);
+
+  static native int cuEventElapsedTime(float[] milliseconds, long start, long end);
 
   static native int cuModuleLoadData(long[] module, String ptx);
 

@@ -11,10 +11,12 @@ import java.io.InputStream;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.charset.StandardCharsets;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.Locale;
 import java.util.Map;
 import java.util.function.ToIntFunction;
+import org.jspecify.annotations.Nullable;
 
 /** A real GPU, through its primary context, which UCX and cuDF share. */
 public final class NativeCudaDriver implements CudaDriver {
@@ -81,6 +83,43 @@ public final class NativeCudaDriver implements CudaDriver {
   }
 
   @Override
+  public long totalMemory() {
+    return create("cuDeviceTotalMem", out -> LibCuda.cuDeviceTotalMem_v2(out, device));
+  }
+
+  @Override
+  public @Nullable DeviceAllocation allocationAt(long address) {
+    bind();
+    int[] attributes = LibCuda.POINTER_ATTRIBUTES;
+    // Each value has a long of its own, of which it fills the low bytes.
+    ByteBuffer values =
+        ByteBuffer.allocateDirect(attributes.length * Long.BYTES).order(ByteOrder.nativeOrder());
+    long[] pointers = new long[attributes.length];
+    Arrays.setAll(pointers, i -> RawMemory.addressOf(values) + (long) i * Long.BYTES);
+    check(
+        "cuPointerGetAttributes",
+        LibCuda.cuPointerGetAttributes(attributes.length, attributes, pointers, address));
+    if (values.getLong() != LibCuda.MEMORY_TYPE_DEVICE || values.getLong() != device) {
+      return null;
+    }
+    long id = values.getLong();
+    boolean shareable = values.getLong() != 0;
+    return new DeviceAllocation(id, values.getLong(), values.getLong(), shareable);
+  }
+
+  @Override
+  public boolean pin(long address, long bytes) {
+    bind();
+    return LibCuda.cuMemHostRegister_v2(address, bytes, 0) == LibCuda.SUCCESS;
+  }
+
+  @Override
+  public void unpin(long address) {
+    bind();
+    check("cuMemHostUnregister", LibCuda.cuMemHostUnregister(address));
+  }
+
+  @Override
   public void bind() {
     check("cuCtxSetCurrent", LibCuda.cuCtxSetCurrent(context != 0 ? context : retainContext()));
   }
@@ -132,7 +171,7 @@ public final class NativeCudaDriver implements CudaDriver {
   @Override
   public long createEvent() {
     bind();
-    return create("cuEventCreate", out -> LibCuda.cuEventCreate(out, LibCuda.EVENT_DISABLE_TIMING));
+    return create("cuEventCreate", out -> LibCuda.cuEventCreate(out, 0));
   }
 
   @Override
@@ -159,6 +198,13 @@ public final class NativeCudaDriver implements CudaDriver {
   }
 
   @Override
+  public long elapsedNanos(long start, long end) {
+    float[] milliseconds = new float[1];
+    check("cuEventElapsedTime", LibCuda.cuEventElapsedTime(milliseconds, start, end));
+    return (long) (milliseconds[0] * 1e6);
+  }
+
+  @Override
   public void waitFor(long stream, long event) {
     bind();
     check("cuStreamWaitEvent", LibCuda.cuStreamWaitEvent(stream, event, 0));
@@ -171,8 +217,22 @@ public final class NativeCudaDriver implements CudaDriver {
   }
 
   @Override
-  public synchronized void reduce(
+  public void reduce(
       Operator operator, DataType type, long target, long operand, long count, long stream) {
+    if (operator.isBitwise()) { // Bits have no type, so one kernel serves all.
+      launch(operator.name(), DataType.BYTE, target, operand, count * type.bytes(), stream);
+    } else {
+      launch(operator.name(), type, target, operand, count, stream);
+    }
+  }
+
+  @Override
+  public void divide(DataType type, long target, int divisor, long count, long stream) {
+    launch("divide", type, target, divisor, count, stream);
+  }
+
+  private synchronized void launch(
+      String operator, DataType type, long target, long operand, long count, long stream) {
     bind();
     if (module == 0) {
       module = create("cuModuleLoadData", out -> LibCuda.cuModuleLoadData(out, ptx()));

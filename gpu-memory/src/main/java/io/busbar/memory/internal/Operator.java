@@ -1,5 +1,7 @@
 package io.busbar.memory.internal;
 
+import io.busbar.memory.DataType;
+
 /**
  * An element-wise reduction. Integers wrap, and MIN and MAX are those of {@link Math}, on the CPU
  * and the GPU alike: NaN wins, and -0.0 is below 0.0.
@@ -7,5 +9,17 @@ package io.busbar.memory.internal;
 public enum Operator {
   SUM,
   MIN,
-  MAX
+  MAX,
+  PRODUCT,
+  AND,
+  OR,
+  XOR;
+
+  public boolean isBitwise() {
+    return this == AND || this == OR || this == XOR;
+  }
+
+  public boolean appliesTo(DataType type) {
+    return !isBitwise() || type == DataType.BYTE || type == DataType.INT || type == DataType.LONG;
+  }
 }

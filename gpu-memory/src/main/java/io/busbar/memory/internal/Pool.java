@@ -5,6 +5,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -22,6 +23,8 @@ public final class Pool implements AutoCloseable {
   private final long limitBytes;
   private final List<Slab> slabs = new ArrayList<>();
   private final Map<Allocation, Throwable> allocationSites = new HashMap<>();
+  private final Allocation.Owner owner = this::release;
+  private volatile BooleanSupplier relief = () -> false;
   private long reservedBytes;
   private long usedBytes;
   private boolean closed;
@@ -40,12 +43,15 @@ public final class Pool implements AutoCloseable {
       throw new IllegalStateException(
           String.format(
               Locale.ROOT,
-              "Cannot allocate %,d bytes of %s memory: Busbar holds %,d, of which %,d are in use."
+              "Cannot allocate %,d bytes of %s memory: Busbar holds %,d, of which %,d are in use%s."
                   + " Close buffers that are no longer needed, or give the executor more memory.",
               bytes,
               source.kind(),
               reservedBytes(),
-              usedBytes()));
+              usedBytes(),
+              limitBytes == Long.MAX_VALUE
+                  ? ""
+                  : String.format(Locale.ROOT, ", and its limit is %,d", limitBytes)));
     }
     return buffer;
   }
@@ -57,11 +63,14 @@ public final class Pool implements AutoCloseable {
     }
     // An empty buffer still gets an address of its own, which a network card insists on.
     long rounded = Math.max(ALIGNMENT, (bytes + ALIGNMENT - 1) & -ALIGNMENT);
-    Allocation allocation = cut(rounded);
-    if (allocation == null) {
-      trim();
-      allocation = grow(rounded);
-    }
+    Allocation allocation;
+    do {
+      allocation = cut(rounded);
+      if (allocation == null) {
+        trim();
+        allocation = grow(rounded);
+      }
+    } while (allocation == null && rounded <= limitBytes && relief.getAsBoolean());
     return allocation == null ? null : new PooledBuffer(allocation, allocation.address(), bytes);
   }
 
@@ -109,7 +118,7 @@ public final class Pool implements AutoCloseable {
   }
 
   private Allocation track(Slab slab, long offset, long bytes) {
-    Allocation allocation = new Allocation(this, slab, offset, bytes);
+    Allocation allocation = new Allocation(owner, slab, offset, bytes);
     usedBytes += bytes;
     if (TRACE_LEAKS) {
       allocationSites.put(allocation, new Throwable("Leaked " + bytes + " bytes, allocated here"));
@@ -117,7 +126,7 @@ public final class Pool implements AutoCloseable {
     return allocation;
   }
 
-  void release(Allocation allocation, long offset, long bytes) {
+  private void release(Allocation allocation, long offset, long bytes) {
     synchronized (this) {
       allocation.slab().give(offset, bytes);
       usedBytes -= bytes;
@@ -129,6 +138,15 @@ public final class Pool implements AutoCloseable {
       }
     }
     trim();
+  }
+
+  /** Names what to call when there is no room. It closes a buffer, or returns false. */
+  void relieveBy(BooleanSupplier spill) {
+    relief = spill;
+  }
+
+  public long limitBytes() {
+    return limitBytes;
   }
 
   /** Frees every slab that holds no buffer. */

@@ -104,33 +104,52 @@ public final class PooledBuffer implements Buffer {
 
   /** Waits until the GPU has finished writing this buffer. */
   public void awaitReadable() {
-    if (kind == MemoryKind.DEVICE) {
+    if (kind != MemoryKind.HOST) {
       allocation.pending(false).forEach(Event::await);
     }
   }
 
   /** Waits until the GPU has finished reading and writing this buffer. */
   public void awaitWritable() {
-    if (kind == MemoryKind.DEVICE) {
+    if (kind != MemoryKind.HOST) {
       allocation.pending(true).forEach(Event::await);
+    }
+  }
+
+  @Override
+  public void writtenOn(long stream) {
+    awaitOn(stream); // So that the new event stands for the earlier ones.
+    allocation.writtenBy(new Event(gpu(), gpu().record(stream), 0, null));
+  }
+
+  @Override
+  public void readOn(long stream) {
+    checkTracked();
+    allocation.readBy(new Event(gpu(), gpu().record(stream), 0, null));
+  }
+
+  @Override
+  public void awaitOn(long stream) {
+    checkTracked();
+    allocation.pending(true).forEach(event -> event.precede(stream));
+  }
+
+  private void checkTracked() {
+    addressOf(0, 0);
+    if (kind == MemoryKind.HOST) {
+      throw new IllegalStateException(
+          "Only pinned and device buffers are ordered by CUDA streams.");
     }
   }
 
   /** Copies from a primitive array. All three numbers count bytes. */
   public void copyFromArray(long offset, Object array, long arrayOffset, long bytes) {
-    long to = addressOf(offset, bytes);
-    long from = positionIn(array, arrayOffset, bytes);
-    if (kind == MemoryKind.DEVICE) {
-      awaitWritable();
-      gpu().upload(array, from, to, bytes);
-    } else {
-      RawMemory.copy(array, from, null, to, bytes);
-    }
+    copyFromMemory(offset, array, positionIn(array, arrayOffset, bytes), bytes);
   }
 
   /** Copies to a primitive array. All three numbers count bytes. */
   public void copyToArray(long offset, Object array, long arrayOffset, long bytes) {
-    copyTo(offset, array, positionIn(array, arrayOffset, bytes), bytes);
+    copyToMemory(offset, array, positionIn(array, arrayOffset, bytes), bytes);
   }
 
   /** Copies the remaining bytes of {@code source}, without moving its position. */
@@ -143,36 +162,39 @@ public final class PooledBuffer implements Buffer {
       source.duplicate().get(copy);
       write(offset, copy);
     } else {
-      copyFromAddress(offset, RawMemory.addressOf(source) + source.position(), bytes);
+      copyFromMemory(offset, null, RawMemory.addressOf(source) + source.position(), bytes);
     }
   }
 
-  /** Copies from host memory, whose bounds the caller has checked. */
-  public void copyFromAddress(long offset, long source, long bytes) {
+  /**
+   * Copies from host memory, named as for {@link RawMemory}, whose bounds the caller has checked.
+   */
+  public void copyFromMemory(long offset, @Nullable Object base, long from, long bytes) {
+    awaitWritable();
     if (kind == MemoryKind.DEVICE) {
-      awaitWritable();
-      gpu().upload(null, source, addressOf(offset, bytes), bytes);
+      gpu().upload(base, from, addressOf(offset, bytes), bytes);
     } else {
-      RawMemory.copy(source, addressOf(offset, bytes), bytes);
+      RawMemory.copy(base, from, null, addressOf(offset, bytes), bytes);
     }
   }
 
   /** Copies between buffers of any kind, and returns when the copy is complete. */
   public void copyFrom(long offset, PooledBuffer source, long sourceOffset, long bytes) {
     long to = addressOf(offset, bytes);
+    awaitWritable();
     if (kind != MemoryKind.DEVICE) {
-      source.copyTo(sourceOffset, null, to, bytes);
+      source.copyToMemory(sourceOffset, null, to, bytes);
       return;
     }
-    awaitWritable();
     source.awaitReadable();
     gpu().copy(source.addressOf(sourceOffset, bytes), to, bytes);
   }
 
-  private void copyTo(long offset, @Nullable Object base, long to, long bytes) {
+  /** The reverse of {@link #copyFromMemory}. */
+  public void copyToMemory(long offset, @Nullable Object base, long to, long bytes) {
     long from = addressOf(offset, bytes);
+    awaitReadable();
     if (kind == MemoryKind.DEVICE) {
-      awaitReadable();
       gpu().download(from, base, to, bytes);
     } else {
       RawMemory.copy(null, from, base, to, bytes);
@@ -235,6 +257,10 @@ public final class PooledBuffer implements Buffer {
       throw new IllegalStateException("This buffer is already closed.");
     }
     allocation.release();
+  }
+
+  boolean hasOtherReferences() {
+    return allocation.references() > 1;
   }
 
   Allocation allocation() {

@@ -24,7 +24,8 @@ public final class RawMemory {
     copy(null, from, null, to, bytes);
   }
 
-  static void copy(
+  /** Copies between arrays, with offsets from {@link #baseOf}, or addresses where they are null. */
+  public static void copy(
       @Nullable Object source, long from, @Nullable Object target, long to, long bytes) {
     for (long done = 0; done < bytes; done += COPY_STEP) {
       UNSAFE.copyMemory(source, from + done, target, to + done, Math.min(COPY_STEP, bytes - done));
@@ -43,6 +44,14 @@ public final class RawMemory {
     return view.clear();
   }
 
+  public static long getLong(long address) {
+    return UNSAFE.getLong(address);
+  }
+
+  public static void putLong(long address, long value) {
+    UNSAFE.putLong(address, value);
+  }
+
   public static long getVolatile(long address) {
     return UNSAFE.getLongVolatile(null, address);
   }
@@ -56,7 +65,7 @@ public final class RawMemory {
   }
 
   /** Returns the address of a direct buffer's first byte. */
-  public static long addressOf(ByteBuffer direct) {
+  public static long addressOf(java.nio.Buffer direct) {
     return UNSAFE.getLong(direct, ADDRESS_FIELD);
   }
 
@@ -75,9 +84,11 @@ public final class RawMemory {
   }
 
   /** Returns the offset of a primitive array's first element. */
-  static long baseOf(Object array) {
-    if (array instanceof byte[]) {
-      return Unsafe.ARRAY_BYTE_BASE_OFFSET;
+  public static long baseOf(Object array) {
+    if (array instanceof byte[] || array instanceof short[]) {
+      return array instanceof byte[]
+          ? Unsafe.ARRAY_BYTE_BASE_OFFSET
+          : Unsafe.ARRAY_SHORT_BASE_OFFSET;
     }
     return array instanceof int[] || array instanceof float[]
         ? Unsafe.ARRAY_INT_BASE_OFFSET

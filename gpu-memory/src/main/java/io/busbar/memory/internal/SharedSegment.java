@@ -37,6 +37,9 @@ public final class SharedSegment {
   private final long base;
   private final long length;
 
+  private @Nullable CudaDriver pinnedFor;
+  private boolean triedToPin;
+
   private SharedSegment(long name, long base, long length) {
     this.name = name;
     this.base = base;
@@ -105,8 +108,24 @@ public final class SharedSegment {
     return RawMemory.UNSAFE.getIntVolatile(null, base + ABANDONED) != 0;
   }
 
-  public void unmap() {
-    LibC.shmdt(base);
+  /** Lets a GPU copy this mapping by itself, until it is unmapped. Returns whether it can. */
+  public synchronized boolean pin(CudaDriver driver) {
+    if (!triedToPin && driver.pin(address(), length)) {
+      pinnedFor = driver;
+    }
+    triedToPin = true;
+    return pinnedFor != null;
+  }
+
+  public synchronized void unmap() {
+    try {
+      if (pinnedFor != null) {
+        pinnedFor.unpin(address());
+      }
+      LibC.shmdt(base);
+    } catch (CudaException gpuHasFailed) {
+      // CUDA still knows the addresses, so they must not come to mean other memory.
+    }
   }
 
   void abandon() {

@@ -49,6 +49,11 @@ public final class Slab {
     return source.gpu();
   }
 
+  /** Returns false for device memory that only this process can reach. */
+  public boolean isShareable() {
+    return source.isShareable();
+  }
+
   /** Returns the shared memory that this slab lies in, if other processes can map it. */
   public @Nullable SharedSegment segment() {
     return segment;

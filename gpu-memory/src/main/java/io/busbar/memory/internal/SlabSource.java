@@ -44,4 +44,9 @@ public interface SlabSource {
   default @Nullable SharedSegment segmentAt(long address) {
     return null;
   }
+
+  /** Returns false for device memory that only this process can reach. */
+  default boolean isShareable() {
+    return true;
+  }
 }

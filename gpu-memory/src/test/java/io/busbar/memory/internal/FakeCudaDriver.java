@@ -5,22 +5,25 @@ import io.busbar.memory.MemoryKind;
 import java.util.ArrayDeque;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.TreeMap;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /** A GPU in host memory whose queued work runs late: only after its event has been asked enough. */
 public final class FakeCudaDriver implements CudaDriver {
-  private final Pool scratch = new Pool(SlabSource.HOST, 1 << 20, Long.MAX_VALUE);
+
   private final ArrayDeque<Runnable> work = new ArrayDeque<>();
   private final Map<Long, Long> workBeforeEvent = new HashMap<>();
+  private final TreeMap<Long, DeviceAllocation> allocations = new TreeMap<>();
   private long handles;
   private long queued;
   private int questions;
 
+  public volatile boolean shareable = true;
   public volatile boolean stalled;
   public volatile boolean broken;
   public volatile RemoteWrites remoteWrites = RemoteWrites.FLUSHED;
   public final AtomicInteger flushes = new AtomicInteger();
-  public final AtomicInteger kernels = new AtomicInteger();
+
   public final AtomicInteger eventsCreated = new AtomicInteger();
 
   @Override
@@ -32,13 +35,42 @@ public final class FakeCudaDriver implements CudaDriver {
   public void bind() {}
 
   @Override
-  public long allocate(MemoryKind kind, long bytes) {
-    return SlabSource.HOST.allocate(bytes);
+  public synchronized long allocate(MemoryKind kind, long bytes) {
+    long address = SlabSource.HOST.allocate(bytes);
+    allocations.put(address, new DeviceAllocation(++handles, address, bytes, shareable));
+    return address;
   }
 
   @Override
-  public void free(MemoryKind kind, long address) {
+  public synchronized void free(MemoryKind kind, long address) {
+    allocations.remove(address);
     SlabSource.HOST.free(address, 0);
+  }
+
+  @Override
+  public long totalMemory() {
+    return 1L << 30;
+  }
+
+  @Override
+  public synchronized DeviceAllocation allocationAt(long address) {
+    var below = allocations.floorEntry(address);
+    return below != null && address < below.getKey() + below.getValue().bytes()
+        ? below.getValue()
+        : null;
+  }
+
+  @Override
+  public boolean pin(long address, long bytes) {
+    return true;
+  }
+
+  @Override
+  public void unpin(long address) {}
+
+  @Override
+  public long elapsedNanos(long start, long end) {
+    return 1000;
   }
 
   @Override
@@ -87,19 +119,18 @@ public final class FakeCudaDriver implements CudaDriver {
   @Override
   public synchronized void reduce(
       Operator operator, DataType type, long target, long operand, long count, long stream) {
-    kernels.incrementAndGet();
     queued++;
-    long bytes = count * type.bytes();
     work.add(
-        () -> {
-          try (var a = scratch.allocate(bytes);
-              var b = scratch.allocate(bytes)) {
-            RawMemory.copy(target, a.address(), bytes);
-            RawMemory.copy(operand, b.address(), bytes);
-            new HostReduction().reduce(operator, type, a, b);
-            RawMemory.copy(a.address(), target, bytes);
-          }
-        });
+        () ->
+            new HostReduction()
+                .reduce(operator, type, null, target, operand, count * type.bytes()));
+  }
+
+  @Override
+  public synchronized void divide(
+      DataType type, long target, int divisor, long count, long stream) {
+    queued++;
+    work.add(() -> HostReduction.divide(type, null, target, count * type.bytes(), divisor));
   }
 
   @Override
@@ -113,7 +144,5 @@ public final class FakeCudaDriver implements CudaDriver {
   }
 
   @Override
-  public void close() {
-    scratch.close();
-  }
+  public void close() {}
 }

@@ -9,9 +9,11 @@ import java.nio.ByteOrder;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.MessageDigest;
-import java.time.Duration;
+import java.util.ArrayList;
 import java.util.HexFormat;
+import java.util.List;
 import java.util.Random;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -23,25 +25,48 @@ class ReductionTest {
     -0.0,
     Double.POSITIVE_INFINITY,
     Float.MIN_VALUE,
+    6e-8,
+    65504,
     Integer.MAX_VALUE,
     Long.MAX_VALUE
   };
+  private static final int DIVISOR = 7;
 
   private final Pool host = new Pool(SlabSource.HOST, 1 << 20, Long.MAX_VALUE);
 
   @ParameterizedTest
   @EnumSource(DataType.class)
   void theCpuGivesJavasResults(DataType type) {
-    checkAllOperators(type, host, new HostReduction()::reduce);
+    HostReduction reduction = new HostReduction();
+    checkAllOperators(
+        type,
+        host,
+        (operator, target, operand) -> {
+          if (operator == null) {
+            HostReduction.divide(type, null, target.address(), target.length(), DIVISOR);
+          } else {
+            reduction.reduce(
+                operator, type, null, target.address(), operand.address(), target.length());
+          }
+        });
   }
 
   @ParameterizedTest
   @EnumSource(DataType.class)
   void theKernelsGiveJavasResults(DataType type) {
-    assumeTrue(Files.exists(Path.of("/dev/nvidiactl")), "needs a GPU");
-    try (Gpu gpu = new Gpu(NativeCudaDriver.open(0), Duration.ofSeconds(30));
+    assumeTrue(TestGpus.REAL, "needs a GPU: run bin/busbar test --gpu");
+    try (Gpu gpu = TestGpus.open();
         GpuStream stream = gpu.newStream()) {
-      checkAllOperators(type, gpu.devicePool(), stream::reduce);
+      checkAllOperators(
+          type,
+          gpu.devicePool(),
+          (operator, target, operand) -> {
+            if (operator == null) {
+              stream.divide(type, target, DIVISOR);
+            } else {
+              stream.reduce(operator, type, target, operand);
+            }
+          });
     }
   }
 
@@ -54,13 +79,38 @@ class ReductionTest {
         .contains(HexFormat.of().formatHex(MessageDigest.getInstance("SHA-256").digest(source)));
   }
 
+  @Test
+  void everySixteenBitValueConvertsBackAndTiesGoToEven() {
+    assertThat(Halves.fromHalf((short) 0x3c00)).isEqualTo(1f);
+    assertThat(Halves.fromHalf((short) 0xfbff)).isEqualTo(-65504f);
+    assertThat(Halves.fromHalf((short) 1)).isEqualTo(0x1p-24f);
+    assertThat(Halves.toHalf(65520f)).isEqualTo((short) 0x7c00);
+    assertThat(Halves.fromBfloat16((short) 0x3f80)).isEqualTo(1f);
+    for (DataType type : List.of(DataType.HALF, DataType.BFLOAT16)) {
+      for (int bits = 0; Float.isFinite(widen(type, bits + 1)); bits++) {
+        float tie = (float) (((double) widen(type, bits) + widen(type, bits + 1)) / 2);
+        int[] rounded = {
+          narrow(type, widen(type, bits)),
+          narrow(type, Math.nextDown(tie)),
+          narrow(type, tie),
+          narrow(type, Math.nextUp(tie))
+        };
+        assertThat(rounded).isEqualTo(new int[] {bits, bits, bits + bits % 2, bits + 1});
+      }
+    }
+  }
+
+  /** A null operator stands for the division. */
   private interface Reduction {
-    void apply(Operator operator, DataType type, PooledBuffer target, PooledBuffer operand);
+    void apply(Operator operator, PooledBuffer target, PooledBuffer operand);
   }
 
   private static void checkAllOperators(DataType type, Pool pool, Reduction reduction) {
     Random random = new Random(1);
-    for (Operator operator : Operator.values()) {
+    List<Operator> operators =
+        new ArrayList<>(Stream.of(Operator.values()).filter(op -> op.appliesTo(type)).toList());
+    operators.add(null);
+    for (Operator operator : operators) {
       for (int count : new int[] {0, 1, 3, 2049, 70_001}) {
         for (int skew = 0; skew < 4; skew++) {
           ByteBuffer a = numbers(type, count, random);
@@ -72,12 +122,12 @@ class ReductionTest {
               var operand = second.slice((long) (skew >> 1) * type.bytes(), a.capacity())) {
             target.copyFrom(0, a);
             operand.copyFrom(0, b);
-            reduction.apply(operator, type, target, operand);
+            reduction.apply(operator, target, operand);
             target.read(0, result.array());
           }
           for (int i = 0; i < count; i++) {
-            Object expected = expected(operator, type, a, b);
-            Object actual = next(type, result);
+            Number expected = expected(operator, type, next(type, a), next(type, b));
+            Number actual = next(type, result);
             if (!actual.equals(expected)) {
               assertThat(actual).as("%s of %d at %d", operator, count, i).isEqualTo(expected);
             }
@@ -93,12 +143,14 @@ class ReductionTest {
       double value =
           random.nextBoolean()
               ? SPECIAL[random.nextInt(SPECIAL.length)]
-              : random.nextGaussian() * 1e6;
+              : random.nextGaussian() * (type.bytes() == 2 ? 100 : 1e6);
       switch (type) {
+        case BYTE -> bytes.put((byte) value);
         case INT -> bytes.putInt((int) value);
         case LONG -> bytes.putLong((long) value);
         case FLOAT -> bytes.putFloat((float) value);
         case DOUBLE -> bytes.putDouble(value);
+        case HALF, BFLOAT16 -> bytes.putShort(narrow(type, (float) value));
       }
     }
     return bytes.flip();
@@ -106,35 +158,57 @@ class ReductionTest {
 
   private static Number next(DataType type, ByteBuffer bytes) {
     return switch (type) {
+      case BYTE -> bytes.get();
       case INT -> bytes.getInt();
       case LONG -> bytes.getLong();
       case FLOAT -> bytes.getFloat();
       case DOUBLE -> bytes.getDouble();
+      case HALF, BFLOAT16 -> widen(type, bytes.getShort());
     };
   }
 
-  private static Number expected(
-      Operator operator, DataType type, ByteBuffer left, ByteBuffer right) {
-    Number a = next(type, left);
-    Number b = next(type, right);
+  private static Number expected(Operator operator, DataType type, Number a, Number b) {
+    long x = a.longValue();
+    long y = b.longValue();
     long whole =
-        switch (operator) {
-          case SUM -> a.longValue() + b.longValue();
-          case MIN -> Math.min(a.longValue(), b.longValue());
-          case MAX -> Math.max(a.longValue(), b.longValue());
-        };
-    // A sum of two floats is exact enough in a double to round to the same float.
+        operator == null
+            ? x / DIVISOR
+            : switch (operator) {
+              case SUM -> x + y;
+              case PRODUCT -> x * y;
+              case MIN -> Math.min(x, y);
+              case MAX -> Math.max(x, y);
+              case AND -> x & y;
+              case OR -> x | y;
+              case XOR -> x ^ y;
+            };
+    // An operation on two floats is exact enough in a double to round to the same float.
     double real =
-        switch (operator) {
-          case SUM -> a.doubleValue() + b.doubleValue();
-          case MIN -> Math.min(a.doubleValue(), b.doubleValue());
-          case MAX -> Math.max(a.doubleValue(), b.doubleValue());
-        };
+        operator == null
+            ? a.doubleValue() / DIVISOR
+            : switch (operator) {
+              case PRODUCT -> a.doubleValue() * b.doubleValue();
+              case MIN -> Math.min(a.doubleValue(), b.doubleValue());
+              case MAX -> Math.max(a.doubleValue(), b.doubleValue());
+              default -> a.doubleValue() + b.doubleValue();
+            };
     return switch (type) {
+      case BYTE -> (byte) whole;
       case INT -> (int) whole;
       case LONG -> whole;
       case FLOAT -> (float) real;
       case DOUBLE -> real;
+      case HALF, BFLOAT16 -> widen(type, narrow(type, (float) real));
     };
+  }
+
+  private static float widen(DataType type, int bits) {
+    return type == DataType.HALF
+        ? Halves.fromHalf((short) bits)
+        : Halves.fromBfloat16((short) bits);
+  }
+
+  private static short narrow(DataType type, float value) {
+    return type == DataType.HALF ? Halves.toHalf(value) : Halves.toBfloat16(value);
   }
 }

@@ -1,18 +1,30 @@
 package io.busbar.it.jobs;
 
+import io.busbar.collectives.CollectiveException;
 import io.busbar.collectives.Communicator;
+import io.busbar.collectives.Data;
 import io.busbar.collectives.ReduceOp;
 import io.busbar.collectives.spark.BarrierCollectives;
 import io.busbar.collectives.spark.CollectiveFunction;
 import io.busbar.memory.Buffer;
 import io.busbar.memory.DataType;
 import io.busbar.memory.MemoryKind;
+import io.busbar.plugin.internal.ExecutorSide;
 import io.busbar.tools.jobs.OnExecutors;
+import java.io.File;
 import java.io.Serializable;
 import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Random;
+import java.util.Set;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import scala.reflect.ClassTag;
 import scala.reflect.ClassTag$;
 
@@ -114,6 +126,9 @@ final class CollectiveJobs {
             if (comm.rank() == 1 && step == 3) {
               switch (behaviour) {
                 case "throwing" -> throw new IllegalArgumentException("bad row");
+                case "skipping" -> {
+                  continue;
+                }
                 case "late" -> Thread.sleep(9000);
                 case "stopped" -> FaultJobs.stop(ProcessHandle.current().pid(), 7);
                 case "killed" -> new Thread(() -> Runtime.getRuntime().halt(1)).start();
@@ -130,6 +145,142 @@ final class CollectiveJobs {
           }
           return List.of(data[0]).iterator();
         });
+  }
+
+  static Object oneRankTooMany(Driver driver) {
+    return BarrierCollectives.mapPartitions(
+            driver.context.parallelize(List.of(), 3), (comm, rows) -> rows)
+        .collect();
+  }
+
+  /** A class that only the application's jar has. */
+  static final class Word {
+    String text;
+  }
+
+  /** Uses every kind of call once, on as many ranks as the argument says. */
+  static Set<String> onSeveralRanks(Driver driver) {
+    OnExecutors.ask(driver.context, driver.executors(), () -> 0);
+    int size = Integer.parseInt(driver.argument);
+    return new HashSet<>(
+        BarrierCollectives.<Integer, String>mapPartitions(
+                driver.context.parallelize(List.of(), size),
+                (comm, rows) -> {
+                  Word mine = new Word();
+                  mine.text = "" + comm.rank();
+                  Word merged =
+                      comm.allReduceObject(
+                          mine,
+                          (a, b) -> {
+                            a.text += b.text;
+                            return a;
+                          });
+                  double[] noise = new Random(comm.rank()).doubles(700_001).toArray();
+                  noise[5] = comm.rank() == 1 ? Double.NaN : 0;
+                  double[] least = noise.clone();
+                  double[] kept = noise.clone();
+                  comm.reduce(Data.of(kept), ReduceOp.SUM, 1);
+                  boolean untouched = comm.rank() == 1 || Arrays.equals(kept, noise);
+                  comm.async().allReduce(Data.of(noise), ReduceOp.SUM).join();
+                  comm.allReduce(least, ReduceOp.MIN);
+                  int[] halves = {1};
+                  try (Communicator half = comm.split(comm.rank() % 2, 0)) {
+                    half.allReduce(halves, ReduceOp.SUM);
+                  }
+                  comm.allReduce(halves, ReduceOp.MAX);
+                  long distinct =
+                      comm.allGatherObjects(Arrays.hashCode(noise)).stream().distinct().count();
+                  return List.of(
+                          merged.text
+                              + ", "
+                              + distinct
+                              + " sum, min "
+                              + least[5]
+                              + ", untouched "
+                              + untouched
+                              + ", largest half "
+                              + halves[0])
+                      .iterator();
+                })
+            .collect());
+  }
+
+  static Object fromTwoThreads(Driver driver) {
+    return onRanks(
+        driver,
+        (comm, rows) -> {
+          Thread.sleep(500L * comm.rank());
+          var other =
+              comm.rank() == 0
+                  ? CompletableFuture.runAsync(comm::barrier, task -> new Thread(task).start())
+                  : null;
+          comm.barrier();
+          return Stream.ofNullable(other).map(CompletableFuture::join).iterator();
+        });
+  }
+
+  /** Cancels a job whose ranks are busy, or wait for each other, and returns why they ended. */
+  static Object cancelled(Driver driver) throws Exception {
+    boolean stuck = driver.argument.equals("stuck");
+    String folder = Files.createTempDirectory(Path.of(""), "ranks").toAbsolutePath().toString();
+    var job =
+        BarrierCollectives.mapPartitions(
+                driver.context.parallelize(List.of(), 2),
+                (comm, rows) -> {
+                  Files.writeString(Path.of(folder, "started" + comm.rank()), "");
+                  try {
+                    while (true) {
+                      if (stuck) {
+                        comm.receive(Data.of(new int[1]), 1 - comm.rank());
+                      }
+                      comm.barrier();
+                    }
+                  } catch (CollectiveException e) {
+                    Files.createFile(
+                        Path.of(folder, e.getMessage().contains("cancelled") + "" + comm.rank()));
+                    throw e;
+                  }
+                })
+            .collectAsync();
+    Driver.await("the ranks run", () -> new File(folder).list().length == 2);
+    job.cancel(false);
+    Driver.await("the ranks end", () -> new File(folder).list().length == 4);
+    return Stream.of(new File(folder).list())
+        .filter(name -> !name.startsWith("started"))
+        .sorted()
+        .toList();
+  }
+
+  /** Returns by how much threads, descriptors and memory have grown over 50 stages. */
+  static Object fiftyStages(Driver driver) throws Exception {
+    driver.argument = "2";
+    Callable<long[]> held =
+        () -> {
+          Thread.sleep(2500); // The threads of asynchronous calls end after a second.
+          return OnExecutors.ask(
+                  driver.context,
+                  driver.executors(),
+                  () ->
+                      new long[] {
+                        Thread.getAllStackTraces().keySet().stream()
+                            .filter(thread -> thread.getName().startsWith("busbar"))
+                            .count(),
+                        Stream.of(new File("/proc/self/fd").listFiles())
+                            .filter(file -> file.exists() && !file.isFile())
+                            .count(),
+                        ExecutorSide.runtime().sharedPool().usedBytes()
+                      })
+              .values()
+              .iterator()
+              .next();
+        };
+    onSeveralRanks(driver);
+    long[] before = held.call();
+    for (int stage = 0; stage < 50; stage++) {
+      onSeveralRanks(driver);
+    }
+    long[] after = held.call();
+    return IntStream.range(0, 3).mapToObj(i -> Math.max(0, after[i] - before[i])).toList();
   }
 
   static Object outsideABarrierStage(Driver driver) {

@@ -129,6 +129,26 @@ final class Inspect {
         .toList();
   }
 
+  /** Returns the least value that an executor reports for one of the plugin's gauges. */
+  static long gauge(Driver driver) {
+    String name = driver.argument;
+    return Collections.min(
+        OnExecutors.ask(
+                driver.context,
+                driver.executors(),
+                () ->
+                    (Long)
+                        SparkEnv.get()
+                            .metricsSystem()
+                            .getSourcesByName("plugin.io.busbar.BusbarPlugin")
+                            .head()
+                            .metricRegistry()
+                            .getGauges()
+                            .get(name)
+                            .getValue())
+            .values());
+  }
+
   static Set<String> collectivePaths(Driver driver) {
     return OnExecutors.traffic(driver.context, driver.executors(), "collectives").keySet();
   }

@@ -3,7 +3,6 @@ package io.busbar.plugin.internal;
 import io.busbar.memory.internal.CudaException;
 import io.busbar.memory.internal.Gpu;
 import io.busbar.memory.internal.NativeCudaDriver;
-import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import org.apache.spark.resource.ResourceInformation;
@@ -15,7 +14,7 @@ public record AssignedGpu(@Nullable Gpu gpu, String whyNone) implements AutoClos
     return new AssignedGpu(null, why);
   }
 
-  static AssignedGpu open(Map<String, ResourceInformation> resources, Duration timeout) {
+  static AssignedGpu open(Map<String, ResourceInformation> resources, Settings settings) {
     ResourceInformation assigned = resources.get("gpu");
     if (assigned == null || assigned.addresses().length == 0) {
       return none(
@@ -24,7 +23,9 @@ public record AssignedGpu(@Nullable Gpu gpu, String whyNone) implements AutoClos
     }
     try {
       int ordinal = ordinalOf(assigned.addresses()[0], System.getenv("CUDA_VISIBLE_DEVICES"));
-      return new AssignedGpu(new Gpu(NativeCudaDriver.open(ordinal), timeout), "");
+      long limit = Settings.GPU_MEMORY_LIMIT.in(settings.conf()).orElse(Long.MAX_VALUE);
+      return new AssignedGpu(
+          new Gpu(NativeCudaDriver.open(ordinal), settings.timeout(), limit), "");
     } catch (CudaException e) {
       return none(String.valueOf(e.getMessage()));
     }

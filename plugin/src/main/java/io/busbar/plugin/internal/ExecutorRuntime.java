@@ -8,7 +8,11 @@ import java.io.IOException;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import java.util.ServiceLoader;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Function;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.api.plugin.PluginContext;
 import org.slf4j.Logger;
@@ -26,19 +30,24 @@ public final class ExecutorRuntime implements AutoCloseable {
   private final Transport transport;
   private final PeerDirectory peers = new PeerDirectory(ids -> ask(new PeerRegistry.Lookup(ids)));
   private final Pool transferPool = new Pool(SlabSource.HOST, TRANSFER_SLAB_BYTES, Long.MAX_VALUE);
+  private final boolean sharesMemory;
   private final Pool sharedPool;
+  private final Map<Class<?>, AutoCloseable> services = new ConcurrentHashMap<>();
   private final List<AutoCloseable> features = new ArrayList<>();
 
   ExecutorRuntime(PluginContext context, SparkEnv env) throws IOException {
     this.context = context;
     this.env = env;
     settings = new Settings(context.conf());
-    gpu = AssignedGpu.open(context.resources(), settings.timeout());
+    gpu = AssignedGpu.open(context.resources(), settings);
     Transports.Started started = Transports.start(settings, env, gpu.gpu());
     transport = started.transport();
-    boolean hasUcx = transport.self().addresses().containsKey("ucx");
+    sharesMemory = started.sharesMemory();
     sharedPool =
-        new Pool(hasUcx ? new SharedSlabs() : SlabSource.HOST, TRANSFER_SLAB_BYTES, Long.MAX_VALUE);
+        new Pool(
+            sharesMemory ? new SharedSlabs() : SlabSource.HOST,
+            TRANSFER_SLAB_BYTES,
+            Long.MAX_VALUE);
     try {
       for (Feature feature : ServiceLoader.load(Feature.class, Feature.class.getClassLoader())) {
         features.add(feature.start(this));
@@ -78,6 +87,20 @@ public final class ExecutorRuntime implements AutoCloseable {
     return transferPool;
   }
 
+  /** Returns whether this executor can map the memory of others on its host. */
+  public boolean sharesMemory() {
+    return sharesMemory;
+  }
+
+  /** Returns the one instance of a service that starts on first use, and ends with the executor. */
+  public <S extends AutoCloseable> S service(Class<S> type, Function<ExecutorRuntime, S> start) {
+    return type.cast(services.computeIfAbsent(type, t -> start.apply(this)));
+  }
+
+  public <S extends AutoCloseable> Optional<S> serviceIfStarted(Class<S> type) {
+    return Optional.ofNullable(type.cast(services.get(type)));
+  }
+
   /** Returns host memory that peers on this host read and write in place. */
   public Pool sharedPool() {
     return sharedPool;
@@ -113,6 +136,7 @@ public final class ExecutorRuntime implements AutoCloseable {
   public void close() {
     LOG.info("Busbar sent these bytes: {}", transport.traffic());
     List<AutoCloseable> parts = new ArrayList<>(List.of(transport));
+    parts.addAll(services.values());
     parts.addAll(features);
     parts.addAll(List.of(transferPool, sharedPool, gpu));
     for (AutoCloseable part : parts) {

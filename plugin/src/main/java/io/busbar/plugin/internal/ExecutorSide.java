@@ -2,6 +2,7 @@ package io.busbar.plugin.internal;
 
 import static java.util.Objects.requireNonNull;
 
+import io.busbar.memory.internal.Gpu;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ExecutionException;
@@ -10,6 +11,7 @@ import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Function;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.api.plugin.ExecutorPlugin;
 import org.apache.spark.api.plugin.PluginContext;
@@ -66,6 +68,12 @@ public final class ExecutorSide implements ExecutorPlugin {
     SparkEnv env = SparkEnv.get();
     var start = new FutureTask<>(() -> new ExecutorRuntime(context, env));
     CURRENT.set(start);
+    if (context.resources().containsKey("gpu")) {
+      gauge(context, "gpu.kernelNanos", gpu -> gpu.kernelTimer().nanos());
+      gauge(context, "gpu.copyNanos", gpu -> gpu.copyTimer().nanos());
+      gauge(context, "gpu.deviceBytes", gpu -> gpu.devicePool().reservedBytes());
+      gauge(context, "gpu.pinnedBytes", gpu -> gpu.pinnedPool().reservedBytes());
+    }
     Thread thread = new Thread(start, "busbar-start");
     thread.setDaemon(true);
     thread.start();
@@ -80,5 +88,11 @@ public final class ExecutorSide implements ExecutorPlugin {
     } finally {
       CURRENT.set(null);
     }
+  }
+
+  private static void gauge(PluginContext context, String name, Function<Gpu, Long> value) {
+    com.codahale.metrics.Gauge<Long> gauge =
+        () -> runtimeIfStarted().map(runtime -> runtime.gpu().gpu()).map(value).orElse(0L);
+    context.metricRegistry().register(name, gauge);
   }
 }

@@ -29,7 +29,8 @@ public record Setting<T>(String key, String accepted, Function<String, T> parser
     return choice(
         key,
         Arrays.stream(type.getEnumConstants())
-            .collect(Collectors.toMap(value -> clean(value.name()), value -> value)));
+            .collect(
+                Collectors.toMap(value -> clean(value.name()).replace('_', '-'), value -> value)));
   }
 
   static Setting<Long> bytes(String key, long minimum) {
@@ -85,7 +86,7 @@ public record Setting<T>(String key, String accepted, Function<String, T> parser
         key,
         "one of " + String.join(", ", new TreeSet<>(values.keySet())),
         text ->
-            Optional.ofNullable(values.get(clean(text)))
+            Optional.ofNullable(values.get(clean(text).replace('_', '-')))
                 .orElseThrow(IllegalArgumentException::new));
   }
 

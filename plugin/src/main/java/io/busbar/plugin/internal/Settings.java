@@ -28,6 +28,20 @@ public final class Settings {
     NEVER
   }
 
+  /** The values of {@link #COLLECTIVES_ALGORITHM}. */
+  public enum AllReduce {
+    AUTO,
+    BUTTERFLY,
+    HALVING_DOUBLING,
+    RING
+  }
+
+  /** The values of {@link #GPU_STAGING}. */
+  public enum Staging {
+    AUTO,
+    ALWAYS
+  }
+
   private static final String PREFIX = "spark.busbar.";
   private static final long MIB = 1 << 20;
 
@@ -40,9 +54,19 @@ public final class Settings {
   public static final Setting<Integer> UCX_PORT = Setting.port(PREFIX + "ucx.port");
   public static final Setting<String> INTERFACE = Setting.name(PREFIX + "interface");
   public static final Setting<Long> MEMORY_LIMIT = Setting.bytes(PREFIX + "memory.limit", 8 * MIB);
+  public static final Setting<Long> GPU_MEMORY_LIMIT =
+      Setting.bytes(PREFIX + "gpu.memory.limit", 8 * MIB);
+  public static final Setting<Staging> GPU_STAGING =
+      Setting.choice(PREFIX + "gpu.staging", Staging.class);
   public static final Setting<Duration> TIMEOUT = Setting.duration(PREFIX + "timeout");
   public static final Setting<Duration> COLLECTIVES_TIMEOUT =
       Setting.duration(PREFIX + "collectives.timeout");
+  public static final Setting<Duration> SLOT_TIMEOUT =
+      Setting.duration(PREFIX + "collectives.slotTimeout");
+  public static final Setting<AllReduce> COLLECTIVES_ALGORITHM =
+      Setting.choice(PREFIX + "collectives.algorithm", AllReduce.class);
+  public static final Setting<Boolean> COLLECTIVES_DETERMINISTIC =
+      Setting.flag(PREFIX + "collectives.deterministic");
   public static final Setting<Boolean> SHUFFLE_ENABLED = Setting.flag(PREFIX + "shuffle.enabled");
   public static final Setting<Compression> SHUFFLE_COMPRESS =
       Setting.choice(PREFIX + "shuffle.compress", Compression.class);
@@ -56,8 +80,13 @@ public final class Settings {
           UCX_PORT,
           INTERFACE,
           MEMORY_LIMIT,
+          GPU_MEMORY_LIMIT,
+          GPU_STAGING,
           TIMEOUT,
           COLLECTIVES_TIMEOUT,
+          SLOT_TIMEOUT,
+          COLLECTIVES_ALGORITHM,
+          COLLECTIVES_DETERMINISTIC,
           SHUFFLE_ENABLED,
           SHUFFLE_COMPRESS);
 

@@ -30,7 +30,7 @@ final class Transports {
   private static final int MAX_PORT = 65535;
 
   /** A running transport, and why it lacks the fast path, if it does. */
-  record Started(Transport transport, @Nullable String warning) {}
+  record Started(Transport transport, boolean sharesMemory, @Nullable String warning) {}
 
   private Transports() {}
 
@@ -70,8 +70,16 @@ final class Transports {
     links.add(new NettyLink(nettyOptions(settings, env, listening)));
     var options =
         new LinkTransport.Options(
-            "executor " + env.executorId() + " on " + host, settings.timeout(), !ucxRequired);
-    return new Started(new LinkTransport(options, links), warning);
+            "executor " + env.executorId() + " on " + host,
+            settings.timeout(),
+            !ucxRequired,
+            LinkTransport.Thresholds.MEASURED,
+            Settings.GPU_STAGING.in(settings.conf()).orElse(Settings.Staging.AUTO)
+                == Settings.Staging.ALWAYS);
+    return new Started(
+        new LinkTransport(options, links),
+        links.get(0) instanceof UcxLink ucx && ucx.hasSharedMemory(),
+        warning);
   }
 
   private static UcxOptions ucxOptions(Settings settings, Listening listening, @Nullable Gpu gpu)

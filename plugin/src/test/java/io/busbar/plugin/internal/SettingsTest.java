@@ -100,7 +100,8 @@ class SettingsTest {
   void theGpuIsCountedAmongTheVisibleOnes() {
     assertThat(AssignedGpu.ordinalOf("3", null)).isEqualTo(3);
     assertThat(AssignedGpu.ordinalOf("3", "2,3")).isEqualTo(1);
-    assertThatThrownBy(() -> AssignedGpu.open(Map.of(), Duration.ZERO).require())
+    assertThatThrownBy(
+            () -> AssignedGpu.open(Map.of(), new Settings(new SparkConf(false))).require())
         .hasMessageContaining("spark.executor.resource.gpu.amount");
   }
 }

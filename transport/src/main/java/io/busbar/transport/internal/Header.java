@@ -64,7 +64,11 @@ public final class Header {
     /** Answers a REVOKE, once nothing touches the region any more. */
     RELEASE,
     /** Says that a signal has been written directly to the region in the tag. */
-    WAKE
+    WAKE,
+    /** As DATA, but the bytes are in device memory, and follow in chunks once they are wanted. */
+    STAGED,
+    /** Answers the STAGED whose sequence is the tag, with the mailbox for its chunks, or none. */
+    ACCEPT
   }
 
   private static final Type[] TYPES = Type.values();
@@ -125,7 +129,7 @@ public final class Header {
 
   /** Returns the length of the message, wherever its bytes are. */
   long messageBytes() {
-    return type == Type.LOAN ? span : length;
+    return type == Type.LOAN || type == Type.STAGED ? span : length;
   }
 
   /** Starts a new message, with no fields of the last one. */

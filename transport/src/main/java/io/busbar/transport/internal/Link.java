@@ -1,6 +1,7 @@
 package io.busbar.transport.internal;
 
 import io.busbar.memory.MemoryKind;
+import io.busbar.memory.internal.Gpu;
 import io.busbar.memory.internal.PooledBuffer;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -47,6 +48,9 @@ public interface Link {
       return 0;
     }
 
+    /** Lets a GPU copy from {@link #address} by itself, if it can. Needs no lock. */
+    default void pinFor(Gpu gpu) {}
+
     /** Returns whether what has been read at {@link #address} is what was sent. */
     default boolean isIntact() {
       return true;
@@ -77,6 +81,11 @@ public interface Link {
 
     /** Sends a message. The header is valid during the call only. */
     void send(Header header, PooledBuffer payload, Completion completion);
+
+    /** Returns whether device memory has a direct path to the peer. */
+    default boolean movesDeviceMemory() {
+      return false;
+    }
 
     /** Returns whether the peer may be asked to map this process's shared memory. */
     default boolean sharesMemory() {

@@ -28,8 +28,18 @@ public final class LinkTransport implements Transport {
    *
    * @param timeout how long a peer may be silent while transfers wait for it
    * @param mayFallBack whether a peer moves to the next link when one does not work
+   * @param alwaysStages whether device memory goes through pinned chunks even beside a direct path
    */
-  public record Options(String name, Duration timeout, boolean mayFallBack, Thresholds thresholds) {
+  public record Options(
+      String name,
+      Duration timeout,
+      boolean mayFallBack,
+      Thresholds thresholds,
+      boolean alwaysStages) {
+    public Options(String name, Duration timeout, boolean mayFallBack, Thresholds thresholds) {
+      this(name, timeout, mayFallBack, thresholds, false);
+    }
+
     public Options(String name, Duration timeout, boolean mayFallBack) {
       this(name, timeout, mayFallBack, Thresholds.MEASURED);
     }
@@ -54,6 +64,7 @@ public final class LinkTransport implements Transport {
   private final LongObjectHashMap<Route> routes = new LongObjectHashMap<>();
   private final LongObjectHashMap<Mailbox> mailboxes = new LongObjectHashMap<>();
   private final Mappings mappings = new Mappings();
+  private final Stagers stagers = new Stagers();
   private final Unclaimed.Spares spares = new Unclaimed.Spares();
 
   /** Sends the answers to one-sided requests, even for a mailbox that is gone. */
@@ -139,6 +150,7 @@ public final class LinkTransport implements Transport {
   public void close() {
     if (closed.compareAndSet(false, true)) {
       refuse(new IOException("Busbar has stopped on " + self + "."));
+      stagers.stop();
       progress.stop();
       links.forEach(Link::close);
       progress.locked(
@@ -166,6 +178,14 @@ public final class LinkTransport implements Transport {
 
   Thresholds thresholds() {
     return options.thresholds();
+  }
+
+  boolean alwaysStages() {
+    return options.alwaysStages();
+  }
+
+  Stagers stagers() {
+    return stagers;
   }
 
   Mappings mappings() {
@@ -321,6 +341,8 @@ public final class LinkTransport implements Transport {
         case REVOKE -> route.oneSided().onRevoke(header);
         case RELEASE -> route.regions().onRelease(header);
         case WAKE -> route.regions().onWake(header);
+        case STAGED -> deliver(route, header, null, route.staging().onOffer(header));
+        case ACCEPT -> route.staging().onAccept(header);
       }
     }
 

@@ -2,6 +2,7 @@ package io.busbar.transport.internal;
 
 import static java.util.Objects.requireNonNull;
 
+import io.busbar.memory.internal.Gpu;
 import io.busbar.memory.internal.PooledBuffer;
 import io.busbar.memory.internal.SharedSegment;
 import io.netty.util.collection.IntObjectHashMap;
@@ -125,6 +126,11 @@ final class Loans {
     }
 
     @Override
+    public void pinFor(Gpu gpu) {
+      mapping.segment.pin(gpu.driver());
+    }
+
+    @Override
     public boolean isIntact() {
       return stampOf(mapping.segment, Math.floorMod(header.stamp, SharedSegment.STAMPS))
           == header.stamp;
@@ -134,7 +140,7 @@ final class Loans {
     public void pull(PooledBuffer target, Link.Completion completion) {
       Exception failure;
       try {
-        target.copyFromAddress(0, address, header.span);
+        target.copyFromMemory(0, null, address, header.span);
         failure =
             isIntact() ? null : new IOException("it gave up waiting for the message to be read");
       } catch (RuntimeException e) {

@@ -29,6 +29,7 @@ final class Route {
   private final Session session;
   private final Loans loans;
   private final Regions regions;
+  private final Staging staging;
   private final OneSided oneSided;
   private final List<Transfer> outstanding = new ArrayList<>();
   private final ArrayDeque<Transfer> backlog = new ArrayDeque<>();
@@ -56,6 +57,7 @@ final class Route {
     session = new Session(transport, peer);
     loans = new Loans(session, transport.mappings());
     regions = new Regions(transport, this);
+    staging = new Staging(transport, this);
     oneSided = new OneSided(transport, this);
   }
 
@@ -69,6 +71,10 @@ final class Route {
 
   Loans loans() {
     return loans;
+  }
+
+  Staging staging() {
+    return staging;
   }
 
   Regions regions() {
@@ -153,6 +159,8 @@ final class Route {
       transmit(send, false);
     } else if (send.role != Transfer.Role.SEND) {
       transmit(send, !isSmall(send)); // The peer takes it at once, so it needs no credit.
+    } else if (needsStaging(send)) {
+      staging.offer(send, headerOf(send, Header.Type.STAGED));
     } else if (send.length > transport.thresholds().loanBytes() && loans.canLend(send.buffer)) {
       send.path = Traffic.MAPPED;
       loans.lend(send, headerOf(send, Header.Type.LOAN));
@@ -162,6 +170,13 @@ final class Route {
       eagerBytesAtPeer += eager ? cost : 0;
       transmit(send, !eager);
     }
+  }
+
+  private boolean needsStaging(Transfer send) {
+    return send.buffer.kind() == MemoryKind.DEVICE
+        && send.length > 0
+        && peer.id() != transport.self().id()
+        && (transport.alwaysStages() || !session.connection().movesDeviceMemory());
   }
 
   private boolean isSmall(Transfer send) {
@@ -285,6 +300,7 @@ final class Route {
     Object broken = connection;
     connection = new Object();
     loans.revokeAll(cause);
+    staging.abort(cause);
     oneSided.dropGrants();
     for (Transfer transfer : List.copyOf(outstanding)) {
       if (transfer.onLink

@@ -14,6 +14,9 @@ public final class Traffic {
   /** The path of bytes that one process read or wrote in the shared memory of another. */
   public static final String MAPPED = "ucx/mapped";
 
+  /** What follows the path of device memory that went through pinned chunks. */
+  public static final String STAGED = " staged";
+
   /** What follows the lane in the path of an RDMA write or read. */
   public static final String ONE_SIDED = " one-sided";
 

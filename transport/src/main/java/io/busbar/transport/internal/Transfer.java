@@ -1,6 +1,7 @@
 package io.busbar.transport.internal;
 
 import io.busbar.memory.MemoryKind;
+import io.busbar.memory.internal.Gpu;
 import io.busbar.memory.internal.PooledBuffer;
 import java.io.IOException;
 import java.util.concurrent.TimeUnit;
@@ -170,6 +171,13 @@ public final class Transfer {
   /** Returns where a finished {@link Mailbox#borrow} has its bytes, until {@link #release}. */
   public long address() {
     return borrowed != null ? borrowed.address() : address;
+  }
+
+  /** Lets a GPU copy from {@link #address} by itself, if it can. */
+  void pinFor(Gpu gpu) {
+    if (borrowed != null) {
+      borrowed.pinFor(gpu);
+    }
   }
 
   /**

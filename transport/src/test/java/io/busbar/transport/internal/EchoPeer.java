@@ -2,12 +2,12 @@ package io.busbar.transport.internal;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.busbar.memory.internal.FakeCudaDriver;
 import io.busbar.memory.internal.Gpu;
 import io.busbar.memory.internal.Pool;
 import io.busbar.memory.internal.PooledBuffer;
 import io.busbar.memory.internal.SharedSlabs;
 import io.busbar.memory.internal.SlabSource;
+import io.busbar.memory.internal.TestGpus;
 import io.busbar.transport.internal.ucx.UcxLink;
 import java.io.BufferedReader;
 import java.io.File;
@@ -44,7 +44,7 @@ public final class EchoPeer {
   private static final long WAIT = TimeUnit.SECONDS.toNanos(40);
   private static final int[] SIZES = {0, 8, 5000, 60_000, 70_000, 3_000_000};
 
-  private final Gpu gpu = new Gpu(new FakeCudaDriver(), Duration.ofSeconds(30));
+  private final Gpu gpu = TestGpus.open();
   private final Pool host = new Pool(SlabSource.HOST, 4 << 20, Long.MAX_VALUE);
   private final Pool shared = new Pool(new SharedSlabs(), 4 << 20, Long.MAX_VALUE);
 

@@ -15,6 +15,7 @@ import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
@@ -34,6 +35,9 @@ public final class InProcessNetwork implements AutoCloseable {
 
   /** Sees, and may change, each payload on its way. */
   public volatile BiConsumer<Header, byte[]> tamper = (header, payload) -> {};
+
+  /** One message in ten is held up for up to so long. */
+  public volatile int maxDelayMicros;
 
   private boolean held;
 
@@ -76,12 +80,15 @@ public final class InProcessNetwork implements AutoCloseable {
 
   private void deliverOne() {
     Runnable next;
+    long delayMicros;
     synchronized (this) {
       if (held || inTransit.isEmpty()) {
         return;
       }
       next = inTransit.remove(random.nextInt(Math.min(8, inTransit.size())));
+      delayMicros = random.nextInt(10) == 0 ? random.nextInt(maxDelayMicros + 1) : 0;
     }
+    LockSupport.parkNanos(1000 * delayMicros);
     next.run();
   }
 

@@ -8,6 +8,7 @@ import io.busbar.memory.internal.FakeCudaDriver;
 import io.busbar.memory.internal.Gpu;
 import io.busbar.memory.internal.Pool;
 import io.busbar.memory.internal.PooledBuffer;
+import io.busbar.memory.internal.TestGpus;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
@@ -206,8 +207,7 @@ abstract class MessageContract extends TransportFixture {
   @ParameterizedTest
   @ValueSource(ints = {100, 700_000})
   void everyPairOfMemoryKindsWorksToAPeerAndToOneself(int bytes) throws Exception {
-    FakeCudaDriver driver = new FakeCudaDriver();
-    try (Gpu gpu = new Gpu(driver, TIMEOUT)) {
+    try (Gpu gpu = TestGpus.open()) {
       List<Pool> pools = List.of(pool, gpu.pinnedPool(), gpu.devicePool());
       long seed = 0;
       for (Transport receiver : List.of(a, b)) {
@@ -225,8 +225,31 @@ abstract class MessageContract extends TransportFixture {
           }
         }
       }
-      assertThat(driver.flushes).hasPositiveValue();
+      if (gpu.driver() instanceof FakeCudaDriver fake) {
+        assertThat(fake.flushes).hasPositiveValue();
+      }
       assertThat(a.traffic().byPath("test")).containsEntry(Traffic.SAME_EXECUTOR, 9L * bytes);
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {1, 4 << 20, 21_000_001})
+  void deviceMemoryCanBeStagedThroughPinnedChunks(int bytes) throws Exception {
+    var staged =
+        new LinkTransport.Options("staged", TIMEOUT, true, LinkTransport.Thresholds.MEASURED, true);
+    try (Gpu gpu = TestGpus.open();
+        Transport sender = new LinkTransport(staged, List.of(newLink()));
+        PooledBuffer payload = gpu.devicePool().allocate(bytes)) {
+      payload.write(0, pattern(bytes, 1));
+      for (Pool to : List.of(pool, gpu.devicePool())) {
+        try (PooledBuffer target = to.allocate(bytes + 5L)) {
+          Transfer send = sender.open("test").send(b.self(), atB.id(), 1, Label.NONE, payload);
+          finish(atB.receive(sender.self(), 1, target), send);
+          assertHolds(target, bytes, 1);
+          assertThat(send.path()).endsWith(Traffic.STAGED);
+        }
+      }
+      assertThat(gpu.pinnedPool().usedBytes()).isZero();
     }
   }
 }

@@ -3,12 +3,14 @@ package io.busbar.transport.internal;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.busbar.memory.internal.TestGpus;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Set;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -32,6 +34,7 @@ class OtherProcessTest {
                 "-XX:TieredStopAtLevel=1",
                 "-Djava.io.tmpdir=" + temporary,
                 "-Dbusbar.test.ucxHome=" + System.getProperty("busbar.test.ucxHome"),
+                "-Dbusbar.test.gpu=" + TestGpus.REAL,
                 "-cp",
                 System.getProperty("java.class.path"),
                 EchoPeer.class.getName(),
@@ -61,11 +64,20 @@ class OtherProcessTest {
         self.echo(other, here, there);
       }
     }
-    assertThat(String.join(" ", self.transport.traffic().byPath("test").keySet()))
-        .matches(link.equals("ucx") ? Traffic.MAPPED + " " + TestLinks.UCX_PATH : "netty");
+    Set<String> paths = self.transport.traffic().byPath("test").keySet();
+    if (link.equals("netty")) {
+      assertThat(paths).containsExactly("netty", "netty" + Traffic.STAGED);
+    } else {
+      assertThat(paths)
+          .contains(
+              Traffic.MAPPED, TestGpus.REAL ? "ucx/cuda_ipc" : Traffic.MAPPED + Traffic.STAGED)
+          .anyMatch(path -> path.matches(TestLinks.UCX_PATH));
+    }
 
-    process.getOutputStream().close();
-    assertThat(output.readLine()).isEqualTo("left: []");
+    if (!TestGpus.REAL) { // CUDA keeps a socket and threads of its own.
+      process.getOutputStream().close();
+      assertThat(output.readLine()).isEqualTo("left: []");
+    }
   }
 
   @ParameterizedTest

@@ -3,6 +3,8 @@ package io.busbar.transport.internal;
 import static org.assertj.core.api.Assertions.catchThrowable;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import io.busbar.memory.internal.Gpu;
+import io.busbar.memory.internal.TestGpus;
 import io.busbar.transport.internal.netty.NettyLink;
 import io.busbar.transport.internal.netty.NettyOptions;
 import io.busbar.transport.internal.ucx.UcxLibrary;
@@ -34,6 +36,8 @@ public final class TestLinks {
               Map.of(
                   "spark.shuffle.io.serverThreads", "2", "spark.shuffle.io.clientThreads", "2")));
 
+  private static final Gpu REAL_GPU = TestGpus.REAL ? TestGpus.open() : null;
+
   public interface Source {
     Link open() throws IOException;
   }
@@ -50,7 +54,7 @@ public final class TestLinks {
       assumeTrue(
           catchThrowable(() -> UcxLibrary.load(null)) == null, "needs UCX: run bin/busbar setup");
     }
-    return new UcxOptions(Files.exists(home) ? home : null, address, network, null);
+    return new UcxOptions(Files.exists(home) ? home : null, address, network, REAL_GPU);
   }
 
   static Link netty(String address) {

@@ -3,10 +3,10 @@ package io.busbar.transport.internal;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.busbar.memory.internal.FakeCudaDriver;
 import io.busbar.memory.internal.Gpu;
 import io.busbar.memory.internal.Pool;
 import io.busbar.memory.internal.PooledBuffer;
+import io.busbar.memory.internal.TestGpus;
 import java.util.Arrays;
 import java.util.List;
 import org.junit.jupiter.api.Test;
@@ -31,7 +31,7 @@ abstract class TransportContract extends MessageContract {
     finish(borrow);
 
     PooledBuffer seen = buffer(bytes);
-    seen.copyFromAddress(0, borrow.address(), bytes);
+    seen.copyFromMemory(0, null, borrow.address(), bytes);
     assertHolds(seen, bytes, 1);
     if (oneSidedPath().equals(Traffic.MAPPED)) {
       assertHolds(fallback, bytes, 2);
@@ -165,7 +165,7 @@ abstract class TransportContract extends MessageContract {
   @ParameterizedTest
   @ValueSource(ints = {100, 700_000})
   void aRegionMayBeOfAnyKindAndOneselfItsPeer(int bytes) throws Exception {
-    try (Gpu gpu = new Gpu(new FakeCudaDriver(), TIMEOUT)) {
+    try (Gpu gpu = TestGpus.open()) {
       List<Pool> pools = List.of(sharedPool, gpu.pinnedPool(), gpu.devicePool());
       int seed = 0;
       for (Transport owner : List.of(a, b)) {

@@ -4,7 +4,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.busbar.memory.MemoryKind;
+import io.busbar.memory.internal.Gpu;
+import io.busbar.memory.internal.Pool;
 import io.busbar.memory.internal.PooledBuffer;
+import io.busbar.memory.internal.TestGpus;
 import io.busbar.transport.internal.ucx.UcxLink;
 import java.io.File;
 import java.io.IOException;
@@ -31,6 +34,26 @@ class UcxTransportTest extends TransportContract {
   @Override
   String oneSidedPath() {
     return TestLinks.ON_VERBS ? path() + Traffic.ONE_SIDED : Traffic.MAPPED;
+  }
+
+  @Test
+  void deviceAndPinnedSlabsAreRegisteredOnceAndDeviceOnesAsCudaMemory() throws Exception {
+    assumeTrue(TestGpus.REAL, "needs a GPU: run bin/busbar test --gpu");
+    UcxLink link = TestLinks.ucx();
+    reconnect(List.of(newLink()), List.of(link));
+    try (Gpu gpu = TestGpus.open()) {
+      for (Pool to : List.of(gpu.devicePool(), gpu.pinnedPool())) {
+        for (int i = 1; i <= 10; i++) {
+          try (PooledBuffer target = to.allocate(100_000L * i)) {
+            finish(sendToB(i, filled(100_000 * i, i)), atB.receive(a.self(), i, target));
+            assertHolds(target, 100_000 * i, i);
+            assertThat(link.registrations(target.kind())).isOne();
+            assertThat(link.isRegisteredAsCuda(target))
+                .isEqualTo(target.kind() == MemoryKind.DEVICE);
+          }
+        }
+      }
+    }
   }
 
   @Test

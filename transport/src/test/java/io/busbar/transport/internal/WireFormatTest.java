@@ -65,7 +65,7 @@ class WireFormatTest {
     assertThat(Arrays.toString(Header.Type.values()))
         .isEqualTo(
             "[DATA, HELLO, PING, PONG, CREDIT, LOAN, RETURN, PUT, GET, GRANT, REVOKE, RELEASE,"
-                + " WAKE]");
+                + " WAKE, STAGED, ACCEPT]");
     for (byte[] bytes : List.of(encoded(Header.Type.DATA), encoded(Header.Type.PUT))) {
       assertThat(encoded(new Header().readFrom(ByteBuffer.wrap(bytes)).copy())).isEqualTo(bytes);
     }

@@ -136,6 +136,11 @@ public final class ShuffleStore implements AutoCloseable {
     return diskBytes.get();
   }
 
+  /** Returns the memory for stored output, which tables that leave the GPU share. */
+  public Pool pool() {
+    return pool;
+  }
+
   @Override
   public void close() {
     outputs.values().forEach(MapOutput::release);

@@ -1,6 +1,8 @@
 package io.busbar.transport.internal.ucx;
 
 import io.busbar.memory.MemoryKind;
+import io.busbar.memory.internal.CudaDriver;
+import io.busbar.memory.internal.Gpu;
 import io.busbar.memory.internal.PooledBuffer;
 import io.busbar.memory.internal.RawMemory;
 import io.busbar.transport.internal.Header;
@@ -31,6 +33,7 @@ final class UcxConnection implements Link.Connection {
   private final String hostPath;
   private final String devicePath;
   private final boolean sharesMemory;
+  private final boolean movesDeviceMemory;
 
   /** Elsewhere UCX would emulate one-sided operations, without a check of their range. */
   private final boolean hasRdma;
@@ -47,6 +50,11 @@ final class UcxConnection implements Link.Connection {
     devicePath = lanes.contains("cuda_ipc") ? "ucx/cuda_ipc" : hostPath;
     sharesMemory = lane.equals("sysv") || lane.equals("posix");
     hasRdma = link.hasRdma() && (lane.startsWith("rc_") || lane.startsWith("dc_"));
+    Gpu gpu = link.requests().gpu();
+    movesDeviceMemory =
+        gpu != null
+            && (lanes.contains("cuda_ipc")
+                || (hasRdma && gpu.driver().remoteWrites() != CudaDriver.RemoteWrites.UNSAFE));
   }
 
   @Override
@@ -74,6 +82,11 @@ final class UcxConnection implements Link.Connection {
               request.bytes(),
               request.parameters(COPY_HEADER | (rendezvous ? RENDEZVOUS : EAGER))));
     }
+  }
+
+  @Override
+  public boolean movesDeviceMemory() {
+    return movesDeviceMemory;
   }
 
   @Override

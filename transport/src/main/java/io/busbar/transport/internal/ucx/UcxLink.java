@@ -118,6 +118,17 @@ public final class UcxLink implements Link, Link.Poller {
     return options.network() && rdma.objection() != null;
   }
 
+  /** Returns false if the operator has taken shared memory from UCX. */
+  public boolean hasSharedMemory() {
+    return !options.network() || UcxOptions.allowsSharedMemory(System.getenv("UCX_TLS"));
+  }
+
+  /** Asks UCX what it takes a buffer's slab for. */
+  public boolean isRegisteredAsCuda(PooledBuffer buffer) throws IOException {
+    return memory.registrationOf(buffer).reportedType()
+        == UcsConstants.MEMORY_TYPE.UCS_MEMORY_TYPE_CUDA;
+  }
+
   /** Returns how many slabs of a kind have been registered so far. */
   public long registrations(MemoryKind kind) {
     return memory.count(kind);

@@ -82,6 +82,10 @@ final class UcxMemory {
       handle = memory.getNativeId();
     }
 
+    int reportedType() {
+      return memory.getMemType();
+    }
+
     byte[] remoteKey() {
       ByteBuffer packed = memory.getRemoteKeyBuffer();
       byte[] key = new byte[packed.remaining()];

@@ -68,6 +68,13 @@ public record UcxOptions(
     return rdma.areUsable() ? "" : " without RDMA, as " + rdma.objection();
   }
 
+  /** Reads a value of UCX_TLS: the transports to use, or after a caret those to avoid. */
+  static boolean allowsSharedMemory(@Nullable String transports) {
+    return transports == null
+        || transports.startsWith("^")
+            != transports.matches("(.*[,^])?(all|sm|shm|mm|sysv|posix)(,.*)?");
+  }
+
   /** Names what two processes must have in common for UCX to use shared memory between them. */
   static String sharedMemoryDomain() throws IOException {
     return Files.readString(Path.of("/proc/sys/kernel/random/boot_id")).strip()

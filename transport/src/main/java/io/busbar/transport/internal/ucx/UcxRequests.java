@@ -19,8 +19,8 @@ import org.slf4j.LoggerFactory;
 
 /**
  * Starts UCX requests on buffers, polls them, and ends each exactly once. Memory that UCX cannot
- * take as it is goes through a host buffer: device memory where UCX has no CUDA support, and an
- * empty rendezvous message, which travels as one byte.
+ * take as it is goes through a pooled buffer: device memory where UCX has no CUDA support or that
+ * cannot be shared, and an empty rendezvous message, which travels as one byte.
  */
 final class UcxRequests {
   private static final Logger LOG = LoggerFactory.getLogger(UcxRequests.class);
@@ -75,6 +75,11 @@ final class UcxRequests {
     this.memory = memory;
     this.gpu = gpu;
     this.failures = failures;
+  }
+
+  /** Returns the GPU whose memory UCX can move, if any. */
+  @Nullable Gpu gpu() {
+    return gpu;
   }
 
   /** UCX calls CUDA on whichever thread drives it, and expects a current context there. */
@@ -200,9 +205,10 @@ final class UcxRequests {
       gpuInUse |= device;
       bindGpu();
       PooledBuffer used = buffer;
+      boolean throughHost = length == 0 || (device && gpu == null);
       if ((use == Use.RENDEZVOUS_SEND || use == Use.RECEIVE)
-          && (length == 0 || (device && gpu == null))) {
-        used = staging.allocate(Math.max(1, length));
+          && (throughHost || !buffer.slab().isShareable())) {
+        used = (throughHost ? staging : buffer.gpu().devicePool()).allocate(Math.max(1, length));
         stage = used;
         if (use == Use.RENDEZVOUS_SEND) {
           used.copyFrom(0, buffer, 0, length);
@@ -215,15 +221,16 @@ final class UcxRequests {
     private void finished(byte status) {
       Exception failure = null;
       if (status != Ucp.OK) {
-        if (use == Use.RECEIVE
-            && stage == null
-            && buffer.kind() == MemoryKind.DEVICE
-            && status == Ucp.CANCELED) {
-          quarantine.add(buffer.retain());
+        PooledBuffer used = stage != null ? stage : buffer;
+        if (use == Use.RECEIVE && used.kind() == MemoryKind.DEVICE && status == Ucp.CANCELED) {
+          quarantine.add(used.retain());
         }
         failure = new IOException("UCX: " + Ucp.ucs_status_string(status));
       } else if (use == Use.RECEIVE && stage != null) {
         try {
+          if (stage.kind() == MemoryKind.DEVICE) {
+            stage.gpu().afterRemoteWrite();
+          }
           buffer.copyFrom(0, stage, 0, length);
         } catch (RuntimeException e) {
           failure = e;

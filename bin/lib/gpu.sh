@@ -1,0 +1,45 @@
+# shellcheck shell=bash
+# Runs tests on a real GPU. Without Maven it uses what has been built and installed elsewhere.
+# Needs deps.sh.
+
+install_cudf() {
+  [[ -e $DEPS/cudf.jar ]] && return
+  note "installing cuDF in .deps/cudf.jar"
+  quietly maven --non-recursive dependency:copy "-DoutputDirectory=$DEPS" -Dmdep.stripVersion \
+    -Dmdep.stripClassifier "-Dartifact=ai.rapids:cudf:$(pom_value cudf.version):jar:cuda13" ||
+    fail "cuDF could not be installed."
+}
+
+# Runs JUnit's classes of one module, in its folder.
+run_on_gpu() {
+  local module=$1
+  shift
+  (cd "$BUSBAR_HOME/$module" && "$(java_command)" -Xmx2g -cp "$(test_class_path)" \
+    --add-opens=java.base/java.nio=ALL-UNNAMED --add-opens=java.base/java.util=ALL-UNNAMED \
+    -Dbusbar.test.gpu=true -Dbusbar.traceLeaks=true "-Dbusbar.test.ucxHome=$DEPS/ucx" \
+    org.junit.platform.console.ConsoleLauncher execute --disable-banner --details summary \
+    --fail-if-no-tests --config junit.jupiter.execution.timeout.default=2m "${@/#/--select-class=io.busbar.}")
+}
+
+run_gpu_tests() {
+  local status=0
+  install_ucx
+  install_spark "$SPARK_VERSION"
+  install_test_libraries
+  install_cudf
+  if command -v mvn >/dev/null; then
+    quietly maven -DskipTests package || fail "the build failed."
+  fi
+  [[ -e /dev/nvidiactl ]] ||
+    fail "--gpu needs an NVIDIA GPU, and this host has none. This folder is now ready to be copied to one."
+
+  export SPARK_LOCAL_IP=127.0.0.1 UCX_NET_DEVICES=lo
+  run_on_gpu gpu-memory memory.internal.{Reduction,SpillStore,OthersMemory}Test || status=1
+  run_on_gpu transport transport.internal.{UcxTransport,NettyTransport,OtherProcess}Test || status=1
+  run_on_gpu collectives collectives.internal.{Operations,Communicator}Test || status=1
+  "$(java_command)" -cp "$(test_class_path):$TOOLS_JAR:$BUSBAR_HOME/integration-tests/target/test-classes" \
+    "-Dbusbar.home=$BUSBAR_HOME" "-Dbusbar.version=$(pom_value version)" -Dbusbar.test.gpu=true \
+    -Dbusbar.test.slow=false "-Dbusbar.test.spark=$SPARK_VERSION" org.scalatest.tools.Runner -oWD \
+    -s io.busbar.it.DirectGpuSuite -s io.busbar.it.StagedGpuSuite || status=1
+  return $status
+}

@@ -1,0 +1,68 @@
+package io.busbar.collectives.internal;
+
+import io.busbar.collectives.ReduceOp;
+import io.busbar.collectives.internal.data.Elements;
+import io.busbar.memory.internal.GpuStream;
+import io.busbar.memory.internal.HostReduction;
+import io.busbar.memory.internal.Operator;
+import io.busbar.memory.internal.PooledBuffer;
+import org.jspecify.annotations.Nullable;
+
+/** Does a rank's arithmetic where the data is: on its GPU, or else on the CPU. Not thread-safe. */
+final class Reducer implements AutoCloseable {
+  private final HostReduction host = new HostReduction();
+  private @Nullable GpuStream stream;
+
+  static Operator operatorOf(ReduceOp op) {
+    return switch (op) {
+      case SUM, AVERAGE -> Operator.SUM;
+      case MIN -> Operator.MIN;
+      case MAX -> Operator.MAX;
+      case PRODUCT -> Operator.PRODUCT;
+      case AND -> Operator.AND;
+      case OR -> Operator.OR;
+      case XOR -> Operator.XOR;
+    };
+  }
+
+  void onHost(ReduceOp op, Elements target, long offset, long operand, long bytes) {
+    target.reduce(host, operatorOf(op), offset, operand, bytes);
+  }
+
+  /** Only queues the work; the buffers' events keep later uses in order. */
+  void onDevice(ReduceOp op, Elements target, long offset, PooledBuffer operand, long bytes) {
+    if (bytes > 0) {
+      try (PooledBuffer range = target.sliceOfBuffer(offset, bytes)) {
+        streamOf(range).reduce(operatorOf(op), target.type(), range, operand);
+      }
+    }
+  }
+
+  /** Turns a sum over so many ranks into what the operator asks for. */
+  void finish(ReduceOp op, Elements sum, int ranks) {
+    if (op != ReduceOp.AVERAGE || sum.count() == 0) {
+      return;
+    }
+    if (!sum.onDevice()) {
+      sum.divide(ranks);
+      return;
+    }
+    try (PooledBuffer range = sum.sliceOfBuffer(0, sum.bytes())) {
+      streamOf(range).divide(sum.type(), range, ranks).await();
+    }
+  }
+
+  private GpuStream streamOf(PooledBuffer buffer) {
+    if (stream == null) {
+      stream = buffer.gpu().newStream();
+    }
+    return stream;
+  }
+
+  @Override
+  public void close() {
+    if (stream != null) {
+      stream.close();
+    }
+  }
+}

@@ -1,0 +1,32 @@
+package io.busbar.collectives.internal;
+
+import io.busbar.collectives.internal.plan.Tuning;
+import io.busbar.memory.MemoryKind;
+import io.busbar.memory.internal.Gpu;
+import io.busbar.memory.internal.Pool;
+import io.busbar.transport.internal.Mailbox;
+import org.jspecify.annotations.Nullable;
+
+/** What a communicator gets from its executor. Thread-safe. */
+public interface Resources {
+  /** Turns objects into bytes and back, on one thread at a time. */
+  interface Codec {
+    byte[] encode(@Nullable Object value);
+
+    Object decode(byte[] bytes);
+  }
+
+  Tuning tuning();
+
+  Mailbox openMailbox();
+
+  Codec newCodec();
+
+  boolean hasGpu();
+
+  /** Throws an error that says why, if there is none. */
+  Gpu gpu();
+
+  /** Throws an error that says why, if there is no such memory. */
+  Pool poolOf(MemoryKind kind);
+}

@@ -1,0 +1,180 @@
+package io.busbar.collectives.internal;
+
+import static java.util.Objects.requireNonNull;
+
+import io.busbar.collectives.ReduceOp;
+import io.busbar.collectives.internal.data.Elements;
+import io.busbar.collectives.internal.plan.Schedule;
+import io.busbar.memory.MemoryKind;
+import io.busbar.memory.internal.PooledBuffer;
+import io.busbar.memory.internal.RawMemory;
+import io.busbar.transport.internal.Label;
+import io.busbar.transport.internal.Peer;
+import io.busbar.transport.internal.Region;
+import io.busbar.transport.internal.Transfer;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Runs small schedules by one-sided writes: a rank puts its message in a slot that the receiver has
+ * exposed to it, and then signals. Not thread-safe.
+ *
+ * <p>This serves only calls that no rank can finish before all have entered them, and that send at
+ * most one message from one rank to another. So a writer is at most one such call ahead of its
+ * reader, and two slots that take turns are enough. For the same reason the first call of each kind
+ * can go by messages and expose the slots on its way: once it has ended, all are there.
+ */
+final class Slots implements AutoCloseable {
+  /** A slot is a signal, which counts these calls, a label, and the payload. */
+  private static final int LABEL = 8;
+
+  private static final int LABEL_BYTES = 16;
+  private static final int CACHE_LINE = 64;
+
+  /** Schedules of one kind have the same peers. */
+  enum Kind {
+    ALL_REDUCE,
+    ALL_GATHER
+  }
+
+  private record Inbox(Region region, PooledBuffer memory) {}
+
+  private final Wire wire;
+  private final Engine engine;
+  private final Reducer reducer;
+  private final Resources resources;
+  private final int payloadBytes;
+  private final long slotBytes;
+  private final @Nullable Inbox[] inboxes;
+  private final Set<Kind> ready = EnumSet.noneOf(Kind.class);
+  private final List<Transfer> puts = new ArrayList<>();
+
+  /** A label and a payload on their way out, and then room for a copy of device memory. */
+  private @Nullable PooledBuffer outbox;
+
+  private long calls;
+
+  Slots(Wire wire, Engine engine, Reducer reducer, Resources resources) {
+    this.wire = wire;
+    this.engine = engine;
+    this.reducer = reducer;
+    this.resources = resources;
+    payloadBytes = resources.tuning().slotBytes();
+    slotBytes = (LABEL + LABEL_BYTES + payloadBytes + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
+    inboxes = new Inbox[wire.group.size()];
+  }
+
+  /** As {@link Engine#run}. Device memory is worked on in a copy, as a kernel would take longer. */
+  void run(Kind kind, Call call, Schedule schedule, Elements input, Elements output, ReduceOp op)
+      throws IOException {
+    if (outbox == null) {
+      outbox = resources.poolOf(MemoryKind.HOST).allocate(LABEL_BYTES + 2L * payloadBytes);
+    }
+    Elements work = output;
+    if (output.onDevice()) {
+      work =
+          Elements.ofBuffer(outbox, output.type())
+              .part((LABEL_BYTES + payloadBytes) / output.type().bytes(), output.count());
+      if (schedule.copy() == null) {
+        work.copyFrom(output);
+      }
+    }
+    if (ready.add(kind)) {
+      exposeFor(schedule);
+      engine.run(call, schedule, input, work, op, payloadBytes);
+    } else {
+      calls++;
+      Engine.copyOwnPart(schedule, input, work);
+      for (Schedule.Round round : schedule.rounds()) {
+        runRound(call, round.steps(), work, op, outbox);
+      }
+    }
+    output.copyFrom(work);
+  }
+
+  private void exposeFor(Schedule schedule) throws IOException {
+    for (Schedule.Round round : schedule.rounds()) {
+      for (Schedule.Step step : round.steps()) {
+        if (!step.action().sends() && inboxes[step.peer()] == null) {
+          Peer writer = wire.group.addressOf(step.peer()).peer();
+          PooledBuffer memory = resources.poolOf(MemoryKind.HOST).allocate(2 * slotBytes);
+          memory.write(0, new long[] {0});
+          memory.write(slotBytes, new long[] {0});
+          inboxes[step.peer()] =
+              new Inbox(wire.mailbox.expose(writer, step.peer(), memory), memory);
+        }
+      }
+    }
+  }
+
+  /** All sends of a round have the same range, and come before its other steps. */
+  private void runRound(
+      Call call, List<Schedule.Step> steps, Elements data, ReduceOp op, PooledBuffer out)
+      throws IOException {
+    long slot = calls % 2 * slotBytes;
+    int width = data.type().bytes();
+    puts.clear();
+    for (Schedule.Step step : steps) {
+      long offset = step.range().start() * width;
+      long bytes = step.range().count() * width;
+      Label label = call.label(step.range().count());
+      if (step.action().sends()) {
+        if (puts.isEmpty()) {
+          RawMemory.putLong(out.address(), label.first());
+          RawMemory.putLong(out.address() + Long.BYTES, label.second());
+          data.read(offset, out.address() + LABEL_BYTES, bytes);
+        }
+        Group.Address to = wire.group.addressOf(step.peer());
+        long region = Region.key(to.mailbox(), wire.group.rank());
+        puts.add(
+            wire.mailbox.putAndSignal(
+                to.peer(), region, slot + LABEL, out, LABEL_BYTES + bytes, slot, calls));
+      } else if (step.action() == Schedule.Action.REDUCE) {
+        reducer.onHost(op, data, offset, awaitPayload(call, step, label, slot), bytes);
+      } else {
+        data.write(offset, awaitPayload(call, step, label, slot), bytes);
+      }
+    }
+    for (int i = 0; i < puts.size(); i++) {
+      wire.await(call, steps.get(i).peer(), puts.get(i));
+      puts.get(i).release();
+    }
+  }
+
+  private long awaitPayload(Call call, Schedule.Step step, Label label, long slot)
+      throws IOException {
+    Inbox inbox = requireNonNull(inboxes[step.peer()]);
+    if (!inbox.region.pollSignal(slot, calls)) {
+      Transfer signal = inbox.region.whenSignalled(slot, calls);
+      wire.await(call, step.peer(), signal);
+      signal.release();
+    }
+    if (inbox.region.signal(slot) != calls) {
+      throw new IOException(
+          wire.group.describe(step.peer())
+              + " is two collectives ahead, and has overwritten this one.");
+    }
+    long address = inbox.memory.address() + slot + LABEL;
+    long first = RawMemory.getLong(address);
+    long second = RawMemory.getLong(address + Long.BYTES);
+    if (first != label.first() || second != label.second()) {
+      throw wire.disagreement(call, step, new Label(first, second));
+    }
+    return address + LABEL_BYTES;
+  }
+
+  /** The regions end with the mailbox, and hold the memory for as long as a peer may write. */
+  @Override
+  public void close() {
+    Arrays.stream(inboxes).filter(Objects::nonNull).forEach(inbox -> inbox.memory.close());
+    if (outbox != null) {
+      outbox.close();
+    }
+  }
+}

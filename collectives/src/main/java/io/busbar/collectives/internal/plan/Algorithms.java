@@ -1,0 +1,158 @@
+package io.busbar.collectives.internal.plan;
+
+import static io.busbar.collectives.internal.plan.Schedule.receive;
+import static io.busbar.collectives.internal.plan.Schedule.reduce;
+import static io.busbar.collectives.internal.plan.Schedule.send;
+import static java.lang.Math.floorMod;
+
+import io.busbar.collectives.internal.plan.Schedule.Step;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.List;
+import java.util.function.IntFunction;
+import java.util.stream.Stream;
+
+/** The algorithms that work on a range in place. Each adds one rank's rounds to a schedule. */
+final class Algorithms {
+  /** What a butterfly does with the other half's value. */
+  private interface Exchange {
+    /** Takes the places of this rank's half, and of the other. */
+    List<Step> round(
+        int from, List<Integer> to, int ownLow, int ownHigh, int otherLow, int otherHigh);
+  }
+
+  private Algorithms() {}
+
+  /**
+   * Allreduce in ceil(log2(size)) rounds, for small payloads. As every rank combines the same two
+   * values in each round, all get the same bits.
+   */
+  static void butterfly(Schedule.Builder out, Team team, Range range) {
+    butterfly(
+        out,
+        team,
+        (from, to, ownLow, ownHigh, otherLow, otherHigh) -> round(reduce(from, range), to, range));
+  }
+
+  /** Allgather in ceil(log2(size)) rounds. */
+  static void butterflyGather(Schedule.Builder out, Team team, Blocks blocks) {
+    butterfly(
+        out,
+        team,
+        (from, to, ownLow, ownHigh, otherLow, otherHigh) ->
+            round(
+                receive(from, blocks.between(otherLow, otherHigh)),
+                to,
+                blocks.between(ownLow, ownHigh)));
+  }
+
+  /**
+   * Splits the ranks into a lower and an upper half, and lets each half finish within itself. All
+   * ranks of a half then hold the same, so each needs one message from any rank of the other half.
+   * Where the lower half has one rank more, the last upper rank sends twice. So no size needs an
+   * extra round.
+   */
+  private static void butterfly(Schedule.Builder out, Team team, Exchange exchange) {
+    Deque<List<Step>> rounds = new ArrayDeque<>();
+    int me = team.me();
+    for (int low = 0, high = team.size(); high - low > 1; ) {
+      int half = (high - low + 1) / 2;
+      int middle = low + half;
+      if (me < middle) {
+        List<Integer> to = me + half < high ? List.of(team.at(me + half)) : List.of();
+        rounds.addFirst(
+            exchange.round(team.at(Math.min(me + half, high - 1)), to, low, middle, middle, high));
+        high = middle;
+      } else {
+        int partner = team.at(me - half);
+        boolean twice = me == high - 1 && me - half != middle - 1;
+        List<Integer> to = twice ? List.of(partner, team.at(middle - 1)) : List.of(partner);
+        rounds.addFirst(exchange.round(partner, to, middle, high, low, middle));
+        low = middle;
+      }
+    }
+    rounds.forEach(out::round);
+  }
+
+  private static List<Step> round(Step incoming, List<Integer> to, Range range) {
+    return Stream.concat(to.stream().map(peer -> send(peer, range)), Stream.of(incoming)).toList();
+  }
+
+  /**
+   * Allreduce in 2 log2(size) rounds that move less than twice the payload: each round halves the
+   * range that a rank answers for, and then the finished parts double back. Ranks beyond a power of
+   * two first hand their data to a neighbour, which costs two more rounds of the whole payload.
+   */
+  static void halvingDoubling(Schedule.Builder out, Team team, Range range) {
+    int active = Integer.highestOneBit(team.size());
+    int extra = team.size() - active;
+    int me = team.me();
+    if (me < 2 * extra && me % 2 == 1) {
+      out.round(send(team.at(me - 1), range)).round(receive(team.at(me - 1), range));
+      return;
+    }
+    if (me < 2 * extra) {
+      out.round(reduce(team.at(me + 1), range));
+    }
+    int place = me < 2 * extra ? me / 2 : me - extra;
+    Deque<List<Step>> back = new ArrayDeque<>();
+    Range mine = range;
+    for (int bit = 1; bit < active; bit *= 2) {
+      int other = place ^ bit;
+      int peer = team.at(other < extra ? 2 * other : other + extra);
+      Range theirs = mine.part((other & bit) / bit, 2);
+      mine = mine.part((place & bit) / bit, 2);
+      out.round(send(peer, theirs), reduce(peer, mine));
+      back.addFirst(List.of(send(peer, mine), receive(peer, theirs)));
+    }
+    back.forEach(out::round);
+    if (me < 2 * extra) {
+      out.round(send(team.at(me + 1), range));
+    }
+  }
+
+  /** Allreduce that moves less than twice the payload for any size, in 2 (size - 1) rounds. */
+  static void ring(Schedule.Builder out, Team team, Range range) {
+    IntFunction<Range> part = place -> range.part(place, team.size());
+    ringReduceScatter(out, team, part);
+    ringGather(out, team, part);
+  }
+
+  /** Each rank passes a part to the next, size - 1 times; part p ends up reduced at place p. */
+  static void ringReduceScatter(Schedule.Builder out, Team team, IntFunction<Range> part) {
+    int me = team.me();
+    for (int round = 1; round < team.size(); round++) {
+      out.round(
+          send(team.at(me + 1), part.apply(floorMod(me - round, team.size()))),
+          reduce(team.at(me - 1), part.apply(floorMod(me - round - 1, team.size()))));
+    }
+  }
+
+  /** Part p goes from place p round to all others. */
+  static void ringGather(Schedule.Builder out, Team team, IntFunction<Range> part) {
+    int me = team.me();
+    for (int round = 1; round < team.size(); round++) {
+      out.round(
+          send(team.at(me + 1), part.apply(floorMod(me - round + 1, team.size()))),
+          receive(team.at(me - 1), part.apply(floorMod(me - round, team.size()))));
+    }
+  }
+
+  /**
+   * An inclusive scan: in each round a rank's value comes to cover twice as many ranks before it.
+   */
+  static void scan(Schedule.Builder out, Team team, Range range) {
+    int me = team.me();
+    for (int distance = 1; distance < team.size(); distance *= 2) {
+      List<Step> round = new ArrayList<>();
+      if (me + distance < team.size()) {
+        round.add(send(team.at(me + distance), range));
+      }
+      if (me >= distance) {
+        round.add(reduce(team.at(me - distance), range));
+      }
+      out.round(round);
+    }
+  }
+}

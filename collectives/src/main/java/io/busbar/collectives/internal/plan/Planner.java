@@ -1,0 +1,210 @@
+package io.busbar.collectives.internal.plan;
+
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.IntFunction;
+import java.util.function.IntUnaryOperator;
+
+/**
+ * Chooses one rank's schedules, and remembers the latest. A choice depends on the call, the
+ * topology and the tuning alone, so ranks that agree on the call choose alike. Not thread-safe.
+ *
+ * <p>An element-wise call is worked through in windows, with a schedule for each. That keeps a
+ * piece in the cache from its reduction to its way back, and lets the levels of a tree work at
+ * once.
+ */
+public final class Planner {
+  private static final int MAX_REMEMBERED = 32;
+
+  private final Team everyone;
+  private final Topology topology;
+  private final Tuning tuning;
+  private final List<IntUnaryOperator> levels;
+  private final Map<Object, Schedule> remembered = new HashMap<>();
+
+  private record AllReduce(long count, int elementBytes, boolean onDevice) {}
+
+  private record Rooted(boolean reduces, int root, long count, boolean streams) {}
+
+  private record Scan(long count) {}
+
+  private record AllGather(Blocks blocks, boolean small) {}
+
+  public Planner(int rank, Topology topology, Tuning tuning) {
+    everyone = Team.everyone(rank, topology.size());
+    this.topology = topology;
+    this.tuning = tuning;
+    levels = tuning.deterministic() ? List.of() : topology.levels();
+  }
+
+  /** Returns the window of an allreduce. Its edges decide the order of each element's sum. */
+  public long allReduceWindowBytes(boolean onDevice) {
+    return (tuning.deterministic()
+            ? tuning.networkPieceBytes()
+            : tuning.pieceBytes(topology, onDevice))
+        * everyone.size();
+  }
+
+  /** Returns whether an allreduce is so small that its schedule fits one-sided slots. */
+  public boolean isSmall(long bytes) {
+    return bytes == 0
+        || (bytes <= tuning.slotBytes()
+            && (tuning.algorithm() == Algorithm.AUTO || tuning.algorithm() == Algorithm.BUTTERFLY));
+  }
+
+  public Schedule allReduce(long count, int elementBytes, boolean onDevice) {
+    return remember(
+        new AllReduce(count, elementBytes, onDevice),
+        out ->
+            addAllReduce(
+                out,
+                everyone,
+                0,
+                new Range(0, count),
+                new AllReduce(count, elementBytes, onDevice)));
+  }
+
+  /** Returns the schedule of a small allreduce. It has the same peers for every count. */
+  public Schedule smallAllReduce(long count) {
+    return allReduce(count, 0, false);
+  }
+
+  /** Takes whether many windows will follow each other. */
+  public Schedule broadcast(int root, long count, boolean streams) {
+    return remember(
+        new Rooted(false, root, count, streams),
+        out -> tree(root, streams).addBroadcast(out, new Range(0, count)));
+  }
+
+  /** Only the root's output is the result. A rank that has none of its own sends its input. */
+  public Schedule reduce(int root, long count, boolean streams) {
+    return remember(
+        new Rooted(true, root, count, streams),
+        out -> {
+          Range all = new Range(0, count);
+          Tree tree = tree(root, streams);
+          if (tree.children().isEmpty() && tree.parent() >= 0) {
+            out.round(Schedule.sendInput(tree.parent(), all));
+          } else {
+            tree.addReduce(out.copy(all, 0), all);
+          }
+        });
+  }
+
+  public Schedule scan(long count) {
+    return remember(new Scan(count), out -> Algorithms.scan(out, everyone, new Range(0, count)));
+  }
+
+  /** A small one has the same peers for all blocks. */
+  public Schedule allGather(Blocks blocks, boolean small) {
+    return remember(
+        new AllGather(blocks, small),
+        out -> {
+          Range mine = blocks.of(everyone.me());
+          out.copy(new Range(0, mine.count()), mine.start());
+          if (small) {
+            Algorithms.butterflyGather(out, everyone, blocks);
+          } else {
+            Team ring = byLocality();
+            Algorithms.ringGather(out, ring, place -> blocks.of(ring.at(place)));
+          }
+        });
+  }
+
+  /** Returns the butterfly over all ranks, whatever their places. */
+  public Schedule flatButterfly() {
+    return remember(
+        Algorithm.BUTTERFLY, out -> Algorithms.butterfly(out, everyone, new Range(0, 0)));
+  }
+
+  /** Lets the closest ranks combine first, so that fewer bytes take the slower paths. */
+  private void addAllReduce(
+      Schedule.Builder out, Team team, int level, Range range, AllReduce call) {
+    long bytes = range.count() * call.elementBytes;
+    if (level == levels.size()) {
+      switch (call.elementBytes == 0
+          ? Algorithm.BUTTERFLY
+          : algorithm(team.size(), bytes, call.onDevice)) {
+        case HALVING_DOUBLING -> Algorithms.halvingDoubling(out, team, range);
+        case RING -> Algorithms.ring(out, team, range);
+        default -> Algorithms.butterfly(out, team, range);
+      }
+      return;
+    }
+    List<List<Integer>> groups = team.groups(levels.get(level));
+    Team own = team.within(groups);
+    if (groups.size() == 1 || groups.size() == team.size()) {
+      addAllReduce(out, team, level + 1, range, call);
+    } else if (bytes > tuning.slotBytes()
+        && groups.stream().allMatch(group -> group.size() == own.size())) {
+      // Each member takes one part of its group's sum to the other groups, so all stay busy.
+      IntFunction<Range> part = place -> range.part(place, own.size());
+      Algorithms.ringReduceScatter(out, own, part);
+      addAllReduce(out, team.across(groups, own.me()), level + 1, part.apply(own.me()), call);
+      Algorithms.ringGather(out, own, part);
+    } else {
+      Tree tree = Tree.binomial(own);
+      tree.addReduce(out, range);
+      if (own.me() == 0) {
+        addAllReduce(out, team.across(groups, 0), level + 1, range, call);
+      }
+      tree.addBroadcast(out, range);
+    }
+  }
+
+  private Algorithm algorithm(int size, long bytes, boolean onDevice) {
+    if (tuning.algorithm() != Algorithm.AUTO) {
+      return tuning.algorithm();
+    }
+    if (tuning.deterministic()) {
+      return CostModel.NETWORK.cheapest(size, bytes);
+    }
+    return (onDevice
+            ? CostModel.DEVICE
+            : topology.sharesMemory() ? CostModel.SHARED_MEMORY : CostModel.NETWORK)
+        .cheapest(size, bytes);
+  }
+
+  /** Returns a tree in which one edge enters each host, and one each executor. */
+  private Tree tree(int root, boolean streams) {
+    Function<Team, Tree> shape = streams ? Tree::binary : Tree::binomial;
+    Team team = everyone.ledBy(root);
+    Tree tree = new Tree(-1, List.of());
+    for (IntUnaryOperator level : levels) {
+      List<List<Integer>> groups = team.groups(level);
+      Team own = team.within(groups);
+      tree = tree.under(shape.apply(own));
+      if (own.me() != 0) {
+        return tree;
+      }
+      team = team.across(groups, 0);
+    }
+    return tree.under(shape.apply(team));
+  }
+
+  /** Returns the ranks in an order in which a ring leaves each host and executor once. */
+  private Team byLocality() {
+    Comparator<Integer> closeness =
+        Comparator.<Integer>comparingInt(rank -> topology.hosts()[rank])
+            .thenComparingInt(rank -> topology.executors()[rank]);
+    return Team.of(everyone.ranks().stream().sorted(closeness).toList(), everyone.rank());
+  }
+
+  private Schedule remember(Object key, Consumer<Schedule.Builder> algorithm) {
+    Schedule schedule = remembered.get(key);
+    if (schedule == null) {
+      Schedule.Builder out = new Schedule.Builder();
+      algorithm.accept(out);
+      schedule = out.build();
+      if (remembered.size() == MAX_REMEMBERED) {
+        remembered.clear();
+      }
+      remembered.put(key, schedule);
+    }
+    return schedule;
+  }
+}

@@ -1,0 +1,28 @@
+package io.busbar.collectives.internal.plan;
+
+import java.util.List;
+import java.util.function.IntUnaryOperator;
+import java.util.stream.IntStream;
+
+/**
+ * Where the ranks are. Ranks with equal numbers share an executor, or a host.
+ *
+ * @param sharesMemory whether all are on one host, and can map each other's memory
+ * @param anyGpu whether a rank may pass device memory
+ */
+public record Topology(int[] executors, int[] hosts, boolean sharesMemory, boolean anyGpu) {
+  /** Returns the topology of ranks that each have a host to themselves. */
+  public static Topology flat(int size) {
+    int[] distinct = IntStream.range(0, size).toArray();
+    return new Topology(distinct, distinct, false, false);
+  }
+
+  public int size() {
+    return executors.length;
+  }
+
+  /** Returns what groups ranks, the closest first. */
+  List<IntUnaryOperator> levels() {
+    return List.of(rank -> executors[rank], rank -> hosts[rank]);
+  }
+}

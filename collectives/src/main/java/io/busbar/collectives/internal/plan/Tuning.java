@@ -1,0 +1,29 @@
+package io.busbar.collectives.internal.plan;
+
+/**
+ * What the user has chosen, and the sizes that plans go by. The same on every rank.
+ *
+ * @param deterministic whether the order of a sum must depend on rank, size and count alone
+ * @param slotBytes the largest payload that goes through one-sided slots
+ * @param sharedPieceBytes the largest message where all ranks share memory: it stays in the cache
+ * @param networkPieceBytes the largest message elsewhere
+ * @param devicePieceBytes the largest message between GPUs
+ */
+public record Tuning(
+    Algorithm algorithm,
+    boolean deterministic,
+    int slotBytes,
+    long sharedPieceBytes,
+    long networkPieceBytes,
+    long devicePieceBytes) {
+  public Tuning(Algorithm algorithm, boolean deterministic) {
+    this(algorithm, deterministic, 16 << 10, 256 << 10, 1 << 20, 256 << 20);
+  }
+
+  /** Returns the largest message. The engine cuts steps into such pieces. */
+  public long pieceBytes(Topology topology, boolean onDevice) {
+    return onDevice
+        ? devicePieceBytes
+        : topology.sharesMemory() ? sharedPieceBytes : networkPieceBytes;
+  }
+}

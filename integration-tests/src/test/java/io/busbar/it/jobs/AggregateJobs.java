@@ -1,0 +1,102 @@
+package io.busbar.it.jobs;
+
+import io.busbar.collectives.spark.Aggregates;
+import io.busbar.tools.jobs.OnExecutors;
+import java.io.File;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.IntStream;
+import org.apache.spark.TaskContext;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.util.TaskCompletionListener;
+
+final class AggregateJobs {
+  /** How many rows the tasks of this executor have seen. */
+  private static final AtomicLong ROWS_SEEN = new AtomicLong();
+
+  private AggregateJobs() {}
+
+  private static long[] count(long[] counts, Integer row) {
+    ROWS_SEEN.incrementAndGet();
+    counts[row % counts.length] += row;
+    return counts;
+  }
+
+  private static long[] add(long[] a, long[] b) {
+    Arrays.setAll(a, i -> a[i] + b[i]);
+    return a;
+  }
+
+  private static JavaRDD<Integer> rows(Driver driver) {
+    JavaRDD<Integer> some =
+        driver.context.parallelize(IntStream.range(0, 5000).boxed().toList(), 7);
+    return some.union(some.coalesce(2)).union(driver.context.parallelize(List.of(), 3));
+  }
+
+  private static String compare(Driver driver, JavaRDD<Integer> rows, int length) {
+    long before = rowsSeen(driver);
+    long[] sum =
+        Aggregates.treeAggregate(rows, new long[length], AggregateJobs::count, AggregateJobs::add);
+    long seen = rowsSeen(driver) - before;
+    long[] stock =
+        rows(driver).treeAggregate(new long[length], AggregateJobs::count, AggregateJobs::add);
+    return "equal " + Arrays.equals(sum, stock) + ", rows " + seen;
+  }
+
+  private static long rowsSeen(Driver driver) {
+    return OnExecutors.ask(driver.context, driver.executors(), () -> ROWS_SEEN.get())
+        .values()
+        .stream()
+        .mapToLong(n -> n)
+        .sum();
+  }
+
+  static String ofLength(Driver driver) {
+    return compare(driver, rows(driver), Integer.parseInt(driver.argument));
+  }
+
+  static long bytesSent(Driver driver) {
+    return OnExecutors.traffic(driver.context, driver.executors(), "aggregates").values().stream()
+        .mapToLong(n -> n)
+        .sum();
+  }
+
+  static int ofNoPartitions(Driver driver) {
+    return Aggregates.treeAggregate(
+        driver.context.<Integer>emptyRDD(), 42, Integer::sum, Integer::sum);
+  }
+
+  /**
+   * A task fails after its result has been merged, so that its retry offers the partition again.
+   */
+  static String withARetry(Driver driver) {
+    return compare(driver, disturbed(driver, 4, false), 400_000);
+  }
+
+  /** The last task takes its executor with it, and all that has been merged there. */
+  static String withALostExecutor(Driver driver) {
+    return compare(driver, disturbed(driver, 11, true), 400_000);
+  }
+
+  private static JavaRDD<Integer> disturbed(Driver driver, int partition, boolean dies) {
+    String marker = Path.of("disturbed-" + dies).toAbsolutePath().toString();
+    return rows(driver)
+        .mapPartitions(
+            rows -> {
+              if (TaskContext.getPartitionId() == partition && new File(marker).createNewFile()) {
+                if (dies) {
+                  Runtime.getRuntime().halt(1);
+                }
+                TaskContext.get()
+                    .addTaskCompletionListener(
+                        (TaskCompletionListener)
+                            task -> {
+                              throw new IllegalStateException("after the merge");
+                            });
+              }
+              return rows;
+            });
+  }
+}

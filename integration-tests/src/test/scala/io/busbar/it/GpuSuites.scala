@@ -1,0 +1,81 @@
+package io.busbar.it
+
+import scala.jdk.CollectionConverters._
+
+/** Two executors that share the host's GPU, with cuDF. `bin/busbar test --gpu` runs these. */
+abstract class CudfSuite(more: String*) extends SparkSuite {
+  override def options = super.options ++ installation.gpuOptions.asScala
+  override def settings = more ++ Seq(
+    s"spark.driver.extraClassPath=${installation.cudf}",
+    s"spark.executor.extraClassPath=${installation.cudf}",
+    "spark.busbar.transport=ucx"
+  )
+
+  protected def onGpu(name: String)(body: => Unit): Unit = test(name) {
+    assume(Build.gpu, "needs a GPU: run bin/busbar test --gpu")
+    body
+  }
+
+  protected def givesEveryRow(partitions: Int = 5): Unit =
+    value(s"CudfJobs.mixedColumns $partitions") shouldBe "equal true, together true"
+}
+
+class DirectGpuSuite extends CudfSuite() {
+  for (
+    (mode, shared) <- Seq(
+      "CUDA_DEFAULT" -> true,
+      "POOL" -> true,
+      "ARENA" -> true,
+      "CUDA_ASYNC" -> false
+    )
+  )
+    onGpu(s"cuDF's buffers from RMM's $mode are summed over CUDA IPC") {
+      value(s"CudfJobs.allReduce $mode") shouldBe s"[right true, shared $shared]"
+      value("Inspect.collectivePaths") should (include("ucx/cuda_ipc") and not include "staged")
+    }
+
+  onGpu("Busbar's own buffers are summed on the GPU, and its timers feed Spark's metrics") {
+    value("CollectiveJobs.onTheGpu") shouldBe "[3.0, 3.0]"
+    value("Inspect.gauge gpu.kernelNanos").toLong should be > 0L
+  }
+
+  onGpu("tables with strings, nulls and nested columns, and empty ones, go from GPU to GPU") {
+    for (partitions <- Seq(1, 5, 200)) givesEveryRow(partitions)
+    value("CudfJobs.paths") shouldBe "[ucx/cuda_ipc]"
+    error("CudfJobs.badKeyColumn") should include(
+      "The key columns are [4], but a table has 4 columns"
+    )
+  }
+
+  onGpu("with Busbar's shuffle off, the tables travel in stock's") {
+    sameAsStock("CudfJobs.mixedColumns 3", remotePath = "")(
+      "stock"
+    ) shouldBe "equal true, together true"
+  }
+
+  onGpu("a lost executor's tables are made again, and a removed shuffle frees the GPU") {
+    val result = run("CudfJobs.large kill")
+    result("value") shouldBe "right true from [DEVICE], then []"
+    result("mapTasks").toInt should be > 6
+  }
+}
+
+class StagedGpuSuite
+    extends CudfSuite(
+      "spark.busbar.gpu.staging=always",
+      "spark.busbar.gpu.memory.limit=48m",
+      "spark.busbar.memory.limit=32m"
+    ) {
+  onGpu("a setting forces the staged path") {
+    value("CollectiveJobs.onTheGpu") shouldBe "[3.0, 3.0]"
+    value("Inspect.collectivePaths") should (include(
+      "ucx/mapped staged"
+    ) and not include "cuda_ipc")
+    givesEveryRow()
+    value("CudfJobs.paths") should (include("staged") and not include "cuda_ipc")
+  }
+
+  onGpu("tables beyond the limit spill to the host and to disk") {
+    value("CudfJobs.large") shouldBe "right true from [DEVICE, HOST, DISK], then []"
+  }
+}

@@ -1,0 +1,60 @@
+package io.busbar.shuffle.internal.table;
+
+import static java.util.Objects.requireNonNull;
+
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.DataInputStream;
+import java.io.DataOutputStream;
+import java.io.IOException;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The rows of one table for one reducer, as a record of the shuffle. It has cuDF's description of
+ * the packed rows, and either their bytes or the place where they are kept.
+ */
+record Piece(byte[] metadata, long length, byte @Nullable [] bytes, @Nullable Place place) {
+  /** Where a piece is kept, and the map task to run again if it is lost. */
+  record Place(String executorId, String host, int port, long key, long mapId, int mapIndex) {}
+
+  byte[] encode() throws IOException {
+    var record =
+        new ByteArrayOutputStream(metadata.length + (bytes == null ? 0 : bytes.length) + 128);
+    try (var out = new DataOutputStream(record)) {
+      out.writeInt(metadata.length);
+      out.write(metadata);
+      out.writeLong(length);
+      out.writeBoolean(place == null);
+      if (place == null) {
+        out.write(requireNonNull(bytes));
+      } else {
+        out.writeUTF(place.executorId);
+        out.writeUTF(place.host);
+        out.writeInt(place.port);
+        out.writeLong(place.key);
+        out.writeLong(place.mapId);
+        out.writeInt(place.mapIndex);
+      }
+    }
+    return record.toByteArray();
+  }
+
+  static Piece decode(byte[] record) throws IOException {
+    var in = new DataInputStream(new ByteArrayInputStream(record));
+    byte[] metadata = in.readNBytes(in.readInt());
+    long length = in.readLong();
+    if (in.readBoolean()) {
+      byte[] bytes = in.readAllBytes();
+      if (bytes.length != length) {
+        throw new IOException("A table has " + bytes.length + " of its " + length + " bytes.");
+      }
+      return new Piece(metadata, length, bytes, null);
+    }
+    return new Piece(
+        metadata,
+        length,
+        null,
+        new Place(
+            in.readUTF(), in.readUTF(), in.readInt(), in.readLong(), in.readLong(), in.readInt()));
+  }
+}

@@ -1,0 +1,58 @@
+package io.busbar.shuffle.internal.table;
+
+import io.busbar.memory.internal.PooledBuffer;
+import io.busbar.plugin.internal.ExecutorRuntime;
+import io.busbar.transport.internal.Label;
+import io.busbar.transport.internal.Mailbox;
+import io.busbar.transport.internal.Peer;
+import io.busbar.transport.internal.Transfer;
+import java.io.IOException;
+import java.util.concurrent.TimeUnit;
+import org.apache.spark.TaskContext;
+
+/** The fetch of one piece from another executor, straight into device memory. */
+final class PieceFetch implements AutoCloseable {
+  private static final long WAIT_SLICE_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
+
+  private final ExecutorRuntime runtime;
+  private final String executorId;
+  private final PooledBuffer target;
+  private final Mailbox mailbox;
+  private final Transfer reply;
+
+  /** Takes over the target. */
+  PieceFetch(ExecutorRuntime runtime, Peer peer, Piece.Place place, PooledBuffer target) {
+    this.runtime = runtime;
+    this.target = target;
+    executorId = place.executorId();
+    mailbox = runtime.transport().open(PieceStore.PURPOSE + " requests");
+    reply = mailbox.receive(peer, 0, target);
+    try (PooledBuffer request = runtime.transferPool().allocate(2 * Long.BYTES)) {
+      request.view(0, 2 * Long.BYTES).putLong(place.key()).putLong(mailbox.id());
+      mailbox.send(peer, PieceStore.SERVICE, 0, Label.NONE, request);
+    }
+  }
+
+  /** Returns the piece, which the caller closes. */
+  PooledBuffer await(TaskContext task) throws IOException {
+    long deadline = System.nanoTime() + runtime.settings().timeout().toNanos();
+    while (!reply.await(WAIT_SLICE_NANOS)) {
+      task.killTaskIfInterrupted();
+      if (System.nanoTime() - deadline > 0
+          || Thread.currentThread().isInterrupted()
+          || runtime.peers().isGone(executorId)) {
+        throw new IOException("it is gone, or did not answer within spark.busbar.timeout");
+      }
+    }
+    if (!reply.hasLabel(PieceStore.FOUND) || reply.length() != target.length()) {
+      throw new IOException("it cannot send the table; its log says why");
+    }
+    return target.retain();
+  }
+
+  @Override
+  public void close() {
+    mailbox.close();
+    target.close();
+  }
+}

@@ -1,0 +1,141 @@
+package io.busbar.shuffle.internal.table;
+
+import io.busbar.memory.internal.Gpu;
+import io.busbar.memory.internal.PooledBuffer;
+import io.busbar.memory.internal.SpillStore;
+import io.busbar.plugin.internal.ExecutorRuntime;
+import io.busbar.shuffle.internal.ShuffleRuntime;
+import io.busbar.transport.internal.Label;
+import io.busbar.transport.internal.Mailbox;
+import io.busbar.transport.internal.Peer;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Predicate;
+import org.apache.spark.network.util.NettyUtils;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The packed tables that an executor's map tasks have left on its GPU, and their server. */
+public final class PieceStore implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(PieceStore.class);
+
+  /** A request is a key and the mailbox for the reply, whose label says whether it is the piece. */
+  static final long SERVICE = 3;
+
+  static final String PURPOSE = "tables";
+  static final Label FOUND = new Label(1, 0);
+
+  private static final int THREADS = 4;
+  private static final int MAX_QUEUED = 1 << 16;
+
+  private record Kept(int shuffleId, long mapId, SpillStore.Entry entry) {}
+
+  private final ExecutorRuntime runtime;
+  private final SpillStore store;
+  private final Map<Long, Kept> kept = new ConcurrentHashMap<>();
+  private final AtomicLong keys = new AtomicLong();
+  private final ThreadPoolExecutor threads =
+      new ThreadPoolExecutor(
+          THREADS,
+          THREADS,
+          1,
+          TimeUnit.MINUTES,
+          new LinkedBlockingQueue<>(MAX_QUEUED),
+          NettyUtils.createThreadFactory("busbar-tables"),
+          new ThreadPoolExecutor.DiscardPolicy());
+  private final Mailbox mailbox;
+
+  private PieceStore(ExecutorRuntime runtime) {
+    this.runtime = runtime;
+    Gpu gpu = runtime.gpu().require();
+    store =
+        new SpillStore(
+            gpu,
+            gpu.driver().totalMemory() / 2, // cuDF cannot ask for it back.
+            runtime.feature(ShuffleRuntime.class).store().pool(),
+            () ->
+                runtime
+                    .env()
+                    .blockManager()
+                    .diskBlockManager()
+                    .createTempLocalBlock()
+                    ._2()
+                    .toPath());
+    threads.allowCoreThreadTimeOut(true);
+    mailbox =
+        runtime
+            .transport()
+            .serve(
+                SERVICE,
+                PURPOSE,
+                (from, request) -> threads.execute(() -> serve(from, ByteBuffer.wrap(request))));
+  }
+
+  public static PieceStore of(ExecutorRuntime runtime) {
+    return runtime.service(PieceStore.class, PieceStore::new);
+  }
+
+  public long bytes(SpillStore.Tier tier) {
+    return store.bytes(tier);
+  }
+
+  public void remove(int shuffleId) {
+    remove(piece -> piece.shuffleId == shuffleId);
+  }
+
+  /** Forgets what a map task has stored, as it has failed. */
+  void removeMap(long mapId) {
+    remove(piece -> piece.mapId == mapId);
+  }
+
+  /** Takes over a device buffer, and returns its key. */
+  long add(int shuffleId, long mapId, PooledBuffer buffer) {
+    long key = keys.incrementAndGet();
+    kept.put(key, new Kept(shuffleId, mapId, store.add(buffer)));
+    return key;
+  }
+
+  PooledBuffer acquire(long key) throws IOException {
+    Kept piece = kept.get(key);
+    if (piece == null) {
+      throw new IOException("it has been removed");
+    }
+    return piece.entry.acquire();
+  }
+
+  @Override
+  public void close() {
+    mailbox.close();
+    threads.shutdownNow();
+    store.close();
+  }
+
+  private void remove(Predicate<Kept> unwanted) {
+    kept.forEach(
+        (key, piece) -> {
+          if (unwanted.test(piece) && kept.remove(key) != null) {
+            piece.entry.close();
+          }
+        });
+  }
+
+  /** Waits for each reply to be taken, which bounds what is read back from disk at once. */
+  private void serve(Peer to, ByteBuffer request) {
+    long key = request.getLong();
+    long replyTo = request.getLong();
+    try (PooledBuffer piece = acquire(key)) {
+      mailbox.send(to, replyTo, 0, FOUND, piece).await(runtime.settings().timeout().toNanos(), 0);
+    } catch (IOException | RuntimeException e) {
+      LOG.warn("Busbar could not send a table to {}", to, e);
+      try (PooledBuffer nothing = runtime.transferPool().allocate(0)) {
+        mailbox.send(to, replyTo, 0, Label.NONE, nothing);
+      }
+    }
+  }
+}

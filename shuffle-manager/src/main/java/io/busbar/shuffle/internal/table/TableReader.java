@@ -1,0 +1,199 @@
+package io.busbar.shuffle.internal.table;
+
+import static java.util.Objects.requireNonNull;
+
+import ai.rapids.cudf.Cuda;
+import ai.rapids.cudf.DeviceMemoryBuffer;
+import ai.rapids.cudf.HostMemoryBuffer;
+import ai.rapids.cudf.Table;
+import io.busbar.memory.MemoryKind;
+import io.busbar.memory.internal.Pool;
+import io.busbar.memory.internal.PooledBuffer;
+import io.busbar.plugin.internal.ExecutorRuntime;
+import io.busbar.plugin.internal.ExecutorSide;
+import io.busbar.shuffle.internal.compat.CoreInternals;
+import io.busbar.transport.internal.Peer;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.ByteBuffer;
+import java.util.ArrayDeque;
+import java.util.Iterator;
+import java.util.List;
+import java.util.NoSuchElementException;
+import java.util.Objects;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.TaskContext;
+import org.apache.spark.shuffle.FetchFailedException;
+import org.apache.spark.storage.BlockManagerId;
+import org.apache.spark.util.TaskCompletionListener;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The reduce side of a table shuffle: fetches pieces ahead, and unpacks each where it has landed.
+ */
+public final class TableReader implements Iterator<Table> {
+  private static final int MAX_AHEAD = 8;
+  private static final long MAX_BYTES_AHEAD = 256 << 20;
+
+  /** A piece that is due, with its fetch if that has been started. */
+  private record Due(Piece piece, @Nullable PieceFetch fetch) {}
+
+  private final int shuffleId;
+  private final Iterator<byte[]> records;
+  private final TaskContext task = TaskContext.get();
+  private final ArrayDeque<Due> due = new ArrayDeque<>();
+  private long dueBytes;
+
+  public TableReader(int shuffleId, Iterator<byte[]> records) {
+    this.shuffleId = shuffleId;
+    this.records = records;
+    task.addTaskCompletionListener(
+        (TaskCompletionListener)
+            context ->
+                due.stream().map(Due::fetch).filter(Objects::nonNull).forEach(PieceFetch::close));
+  }
+
+  @Override
+  public boolean hasNext() {
+    return !due.isEmpty() || records.hasNext();
+  }
+
+  @Override
+  public Table next() {
+    if (!hasNext()) {
+      throw new NoSuchElementException();
+    }
+    try {
+      while (due.size() < MAX_AHEAD && dueBytes < MAX_BYTES_AHEAD && records.hasNext()) {
+        Piece piece = Piece.decode(records.next());
+        due.add(new Due(piece, startAhead(piece)));
+        dueBytes += piece.length();
+        if (piece.place() == null) {
+          break;
+        }
+      }
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+    Due first = due.remove();
+    dueBytes -= first.piece.length();
+    Piece.Place place = first.piece.place();
+    try (DeviceMemoryBuffer rows =
+        place == null ? upload(requireNonNull(first.piece.bytes())) : lend(obtain(first, place))) {
+      return Table.fromPackedTable(ByteBuffer.wrap(first.piece.metadata()), rows);
+    }
+  }
+
+  /** Takes at most a quarter of the limit on device memory, so that the tables in use have room. */
+  private @Nullable PieceFetch startAhead(Piece piece) throws IOException {
+    Piece.Place place = piece.place();
+    if (place == null || isHere(place)) {
+      return null;
+    }
+    Pool pool = ExecutorSide.runtime().gpu().require().devicePool();
+    Peer peer = peerOf(place);
+    PooledBuffer target =
+        peer == null || dueBytes + piece.length() > pool.limitBytes() / 4
+            ? null
+            : pool.tryAllocate(piece.length());
+    return peer == null || target == null
+        ? null
+        : new PieceFetch(ExecutorSide.runtime(), peer, place, target);
+  }
+
+  private PooledBuffer obtain(Due wanted, Piece.Place place) {
+    ExecutorRuntime runtime = ExecutorSide.runtime();
+    int retries =
+        isHere(place) ? 0 : runtime.settings().conf().getInt("spark.shuffle.io.maxRetries", 3);
+    for (int attempt = 0; ; attempt++) {
+      try {
+        if (isHere(place)) {
+          return onDevice(PieceStore.of(runtime).acquire(place.key()));
+        }
+        try (PieceFetch fetch =
+            attempt == 0 && wanted.fetch != null
+                ? wanted.fetch
+                : start(place, wanted.piece.length())) {
+          return fetch.await(task);
+        }
+      } catch (IOException e) {
+        if (attempt >= retries || runtime.peers().isGone(place.executorId())) {
+          throw lost(place, e);
+        }
+      }
+    }
+  }
+
+  private static PieceFetch start(Piece.Place place, long length) throws IOException {
+    Peer peer = peerOf(place);
+    if (peer == null) {
+      throw new IOException("it is gone");
+    }
+    ExecutorRuntime runtime = ExecutorSide.runtime();
+    return new PieceFetch(
+        runtime, peer, place, runtime.gpu().require().devicePool().allocate(length));
+  }
+
+  private RuntimeException lost(Piece.Place place, IOException cause) {
+    return CoreInternals.rethrow(
+        new FetchFailedException(
+            BlockManagerId.apply(
+                place.executorId(), place.host(), place.port(), scala.Option.empty()),
+            shuffleId,
+            place.mapId(),
+            place.mapIndex(),
+            task.partitionId(),
+            "Busbar cannot fetch a table from executor "
+                + place.executorId()
+                + ": "
+                + cause.getMessage(),
+            cause));
+  }
+
+  private static PooledBuffer onDevice(PooledBuffer stored) {
+    if (stored.kind() == MemoryKind.DEVICE) {
+      return stored;
+    }
+    try (stored;
+        PooledBuffer copy =
+            ExecutorSide.runtime().gpu().require().devicePool().allocate(stored.length())) {
+      copy.copyFrom(0, stored, 0, stored.length());
+      return copy.retain();
+    }
+  }
+
+  /**
+   * Shows a buffer to cuDF, and closes it after the last column, and the kernels that read that.
+   */
+  private static DeviceMemoryBuffer lend(PooledBuffer buffer) {
+    buffer.awaitOn(Cuda.DEFAULT_STREAM.getStream());
+    DeviceMemoryBuffer view =
+        DeviceMemoryBuffer.fromRmm(buffer.address(), buffer.length(), 0); // 0: nothing to free.
+    view.setEventHandler(
+        references -> {
+          if (references == 0) {
+            buffer.readOn(Cuda.DEFAULT_STREAM.getStream());
+            buffer.close();
+          }
+        });
+    return view;
+  }
+
+  private static DeviceMemoryBuffer upload(byte[] bytes) {
+    try (HostMemoryBuffer host = HostMemoryBuffer.allocate(bytes.length);
+        DeviceMemoryBuffer device = DeviceMemoryBuffer.allocate(bytes.length)) {
+      host.setBytes(0, bytes, 0, bytes.length);
+      device.copyFromHostBuffer(host);
+      device.incRefCount();
+      return device;
+    }
+  }
+
+  private static boolean isHere(Piece.Place place) {
+    return place.executorId().equals(SparkEnv.get().executorId());
+  }
+
+  private static @Nullable Peer peerOf(Piece.Place place) throws IOException {
+    return ExecutorSide.runtime().peers().find(List.of(place.executorId())).get(place.executorId());
+  }
+}

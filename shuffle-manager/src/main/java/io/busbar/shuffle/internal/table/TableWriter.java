@@ -1,0 +1,142 @@
+package io.busbar.shuffle.internal.table;
+
+import ai.rapids.cudf.ContiguousTable;
+import ai.rapids.cudf.Cuda;
+import ai.rapids.cudf.DeviceMemoryBuffer;
+import ai.rapids.cudf.HostMemoryBuffer;
+import ai.rapids.cudf.PartitionedTable;
+import ai.rapids.cudf.Table;
+import io.busbar.memory.internal.GpuStream;
+import io.busbar.memory.internal.PooledBuffer;
+import io.busbar.plugin.internal.ExecutorRuntime;
+import io.busbar.plugin.internal.ExecutorSide;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Iterator;
+import java.util.List;
+import org.apache.spark.TaskContext;
+import org.apache.spark.api.java.function.PairFlatMapFunction;
+import org.apache.spark.storage.BlockManagerId;
+import org.jspecify.annotations.Nullable;
+import scala.Tuple2;
+
+/** The map side of a table shuffle: cuts a table into packed pieces, and returns their records. */
+public final class TableWriter implements PairFlatMapFunction<Table, Integer, byte[]> {
+  private static final long serialVersionUID = 1;
+  private static final long MAX_RECORD_BYTES = Integer.MAX_VALUE - (16 << 20);
+
+  private final int partitions;
+  private final int[] keyColumns;
+  private int shuffleId;
+  private boolean staysOnGpu;
+
+  /** The task that is watched for its failure. */
+  private transient @Nullable TaskContext watched;
+
+  public TableWriter(int partitions, int[] keyColumns) {
+    this.partitions = partitions;
+    this.keyColumns = keyColumns;
+  }
+
+  /**
+   * Tells it, before any task is made, of the shuffle that takes its records.
+   *
+   * @param staysOnGpu false if the records must carry the rows, to outlive their executor, say
+   */
+  public void attach(int shuffleId, boolean staysOnGpu) {
+    this.shuffleId = shuffleId;
+    this.staysOnGpu = staysOnGpu;
+  }
+
+  @Override
+  public Iterator<Tuple2<Integer, byte[]>> call(Table table) throws IOException {
+    ContiguousTable[] packed = pack(table);
+    List<Tuple2<Integer, byte[]>> records = new ArrayList<>();
+    // Closing the stream waits for its copies, so it comes before the closing of what they read.
+    try (GpuStream stream =
+        staysOnGpu ? ExecutorSide.runtime().gpu().require().newStream() : null) {
+      for (int partition = 0; partition < packed.length; partition++) {
+        if (packed[partition].getRowCount() > 0) {
+          ByteBuffer description = packed[partition].getMetadataDirectBuffer().duplicate();
+          byte[] metadata = new byte[description.remaining()];
+          description.get(metadata);
+          DeviceMemoryBuffer rows = packed[partition].getBuffer();
+          Piece piece =
+              stream != null
+                  ? new Piece(metadata, rows.getLength(), null, keep(rows, stream))
+                  : new Piece(metadata, rows.getLength(), download(rows), null);
+          records.add(new Tuple2<>(partition, piece.encode()));
+        }
+      }
+    } finally {
+      Arrays.stream(packed).forEach(ContiguousTable::close);
+    }
+    return records.iterator();
+  }
+
+  private ContiguousTable[] pack(Table table) {
+    try (table) {
+      if (Arrays.stream(keyColumns).anyMatch(column -> column >= table.getNumberOfColumns())) {
+        throw new IllegalArgumentException(
+            "The key columns are "
+                + Arrays.toString(keyColumns)
+                + ", but a table has "
+                + table.getNumberOfColumns()
+                + " columns.");
+      }
+      if (table.getRowCount() == 0) {
+        return new ContiguousTable[0];
+      }
+      try (PartitionedTable sorted = table.onColumns(keyColumns).hashPartition(partitions)) {
+        ContiguousTable[] packed =
+            sorted
+                .getTable()
+                .contiguousSplit(Arrays.copyOfRange(sorted.getPartitions(), 1, partitions));
+        Cuda.DEFAULT_STREAM.sync();
+        return packed;
+      }
+    }
+  }
+
+  /** Copies to one of Busbar's slabs, which peers have mapped already, and which can spill. */
+  private Piece.Place keep(DeviceMemoryBuffer rows, GpuStream stream) {
+    ExecutorRuntime runtime = ExecutorSide.runtime();
+    PieceStore store = PieceStore.of(runtime);
+    TaskContext task = TaskContext.get();
+    long mapId = task.taskAttemptId();
+    if (watched != task) {
+      watched = task;
+      task.addTaskFailureListener(
+          (org.apache.spark.util.TaskFailureListener) (context, error) -> store.removeMap(mapId));
+    }
+    try (PooledBuffer copy = runtime.gpu().require().devicePool().allocate(rows.getLength())) {
+      stream.copy(rows.getAddress(), copy);
+      BlockManagerId self = runtime.env().blockManager().shuffleServerId();
+      return new Piece.Place(
+          self.executorId(),
+          self.host(),
+          self.port(),
+          store.add(shuffleId, mapId, copy.retain()),
+          mapId,
+          task.partitionId());
+    }
+  }
+
+  private static byte[] download(DeviceMemoryBuffer rows) throws IOException {
+    if (rows.getLength() > MAX_RECORD_BYTES) {
+      throw new IOException(
+          "One table has "
+              + rows.getLength()
+              + " bytes for one partition, and this shuffle's mode takes under 2 GiB. Use smaller"
+              + " tables.");
+    }
+    try (HostMemoryBuffer host = HostMemoryBuffer.allocate(rows.getLength())) {
+      host.copyFromDeviceBuffer(rows);
+      byte[] bytes = new byte[(int) rows.getLength()];
+      host.getBytes(bytes, 0, 0, bytes.length);
+      return bytes;
+    }
+  }
+}

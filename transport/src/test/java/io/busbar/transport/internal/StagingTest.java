@@ -1,0 +1,103 @@
+package io.busbar.transport.internal;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.busbar.memory.internal.FakeCudaDriver;
+import io.busbar.memory.internal.Gpu;
+import io.busbar.memory.internal.PooledBuffer;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+import org.junit.jupiter.api.Test;
+
+/** The faults of the staged path, with a GPU and a network that fail on request. */
+class StagingTest extends TransportFixture {
+  private static final int BYTES = 30_000_000;
+
+  private final InProcessNetwork network = new InProcessNetwork(1);
+  private final FakeCudaDriver driver = new FakeCudaDriver();
+  private final Gpu gpu = new Gpu(driver, Duration.ofSeconds(30));
+
+  @Override
+  Link newLink() {
+    return network.newLink("in-process");
+  }
+
+  @Override
+  String path() {
+    return "in-process";
+  }
+
+  private PooledBuffer onDevice(int bytes) {
+    PooledBuffer buffer = gpu.devicePool().allocate(bytes);
+    toClose.add(buffer);
+    buffer.write(0, pattern(bytes, 1));
+    return buffer;
+  }
+
+  @Test
+  void aReceiveEndsOnlyAfterItsLastChunkIsOnTheGpu() throws Exception {
+    FakeCudaDriver slow = new FakeCudaDriver();
+    try (PooledBuffer target =
+        new Gpu(slow, Duration.ofSeconds(30)).devicePool().allocate(100_000)) {
+      slow.stalled = true;
+      Transfer receive = atB.receive(a.self(), 1, target);
+      Transfer send = sendToB(1, onDevice(100_000));
+      assertThat(receive.await(TimeUnit.MILLISECONDS.toNanos(300))).isFalse();
+      assertThat(send.isDone()).isFalse();
+      slow.stalled = false;
+      finish(receive, send);
+      assertHolds(target, 100_000, 1);
+    }
+  }
+
+  @Test
+  void manyMessagesInBothDirectionsShareAFewThreadsAndChunks() throws Exception {
+    PooledBuffer payload = onDevice(BYTES / 3);
+    List<Transfer> transfers = new ArrayList<>();
+    PooledBuffer target = onDevice(BYTES / 3);
+    for (int tag = 0; tag < 12; tag++) {
+      transfers.add(sendToB(tag, payload));
+      transfers.add(atB.send(a.self(), atA.id(), tag, Label.NONE, payload));
+      transfers.add(atA.receive(b.self(), 11 - tag, target));
+      transfers.add(atB.receive(a.self(), 11 - tag, target));
+    }
+    finish(transfers.toArray(Transfer[]::new));
+    assertHolds(target, BYTES / 3, 1);
+    assertThat(gpu.pinnedPool().usedBytes()).isZero();
+  }
+
+  @Test
+  void aFailedGpuFailsBothSides() throws Exception {
+    Transfer send = sendToB(1, onDevice(BYTES));
+    driver.broken = true;
+    Transfer receive = atB.receive(a.self(), 1, buffer(BYTES));
+    assertThatThrownBy(() -> finish(send)).hasMessageContaining("ILLEGAL_ADDRESS");
+    assertThatThrownBy(() -> finish(receive)).hasMessageContaining("with a failed");
+  }
+
+  @Test
+  void aCutInTheMiddleFailsBothSidesAndFreesTheChunks() throws Exception {
+    PooledBuffer payload = onDevice(BYTES);
+    PooledBuffer target = onDevice(BYTES);
+    network.drop = header -> header.type() == Header.Type.LOAN && header.tag == 3;
+    Transfer send = sendToB(1, payload);
+    Transfer receive = atB.receive(a.self(), 1, target);
+    assertThat(receive.await(TimeUnit.MILLISECONDS.toNanos(300))).isFalse();
+    cut();
+    assertThatThrownBy(() -> finish(send)).hasMessageContaining("cut");
+    assertThatThrownBy(() -> finish(receive)).hasMessageContaining("with a failed");
+    eventually(() -> gpu.pinnedPool().usedBytes() == 0);
+  }
+
+  @Test
+  void aMessageThatNobodyWantsIsNotMoved() throws Exception {
+    PooledBuffer payload = onDevice(BYTES);
+    long copies = gpu.copyTimer().count();
+    atB.close();
+    finish(sendToB(1, payload));
+    assertThat(gpu.copyTimer().count()).isEqualTo(copies);
+  }
+}
