@@ -1,5 +1,6 @@
 package io.busbar.tools;
 
+
 import static java.util.Objects.requireNonNull;
 
 import java.io.IOException;
@@ -50,7 +51,7 @@ final class TransportBenchCommand implements Callable<Integer> {
 
   private final List<TransportPair> pairs = new ArrayList<>();
 
-  private double mostGarbage;
+  private final Map<String, Samples> garbage = new HashMap<>();
   private long registrations;
 
   @Override
@@ -79,13 +80,13 @@ final class TransportBenchCommand implements Callable<Integer> {
   private void comparePeers(Path folder, ProgressBar bar) throws IOException, InterruptedException {
     TransportPair local = start(folder, SHARED_MEMORY, "ucx");
     Map<String, Variant> variants = new LinkedHashMap<>();
-    variants.put("ucx_perftest", perftest(new Perftest(folder, SHARED_MEMORY)));
+    variants.put("ucx_perftest", perftest(folder, SHARED_MEMORY));
     variants.put("Busbar", busbar(local, "shared", "ucx/(mapped|sysv|posix)"));
     variants.put("Busbar, plain memory", busbar(local, "plain", "ucx/(sysv|posix)"));
     report("Shared memory", variants, sizes, bar);
 
     variants.clear();
-    variants.put("ucx_perftest", perftest(new Perftest(folder, TCP)));
+    variants.put("ucx_perftest", perftest(folder, TCP));
     variants.put("Busbar", busbar(start(folder, TCP, "ucx"), "plain", "ucx/tcp"));
     variants.put("Busbar on Netty", busbar(start(folder, Map.of(), "netty"), "plain", "netty"));
     report("TCP", variants, sizes, bar);
@@ -94,16 +95,17 @@ final class TransportBenchCommand implements Callable<Integer> {
         "On UCX: %d registrations in timed runs; at most %.0f bytes of garbage a message, on both"
             + " sides together.%n",
         registrations,
-        mostGarbage);
+        garbage.values().stream().mapToDouble(Samples::median).max().orElse(Double.NaN));
   }
 
   private void compareWays(Path folder, ProgressBar bar) throws IOException, InterruptedException {
     List<Long> near = List.of(1024L, 4096L, 8192L, 16_384L, 32_768L, 65_536L);
     for (Map<String, String> lane : List.of(SHARED_MEMORY, TCP)) {
       Map<String, Variant> variants = new LinkedHashMap<>();
-      variants.put("eager", busbar(start(folder, lane, "ucx", "65536", "0"), "plain", "ucx/.*"));
+      String path = lane.equals(TCP) ? "ucx/tcp" : "ucx/(sysv|posix)";
+      variants.put("eager", busbar(start(folder, lane, "ucx", "65536", "0"), "plain", path));
       TransportPair waiting = start(folder, lane, "ucx", "0", "0");
-      variants.put("rendezvous", busbar(waiting, "plain", "ucx/.*"));
+      variants.put("rendezvous", busbar(waiting, "plain", path));
       if (lane.equals(SHARED_MEMORY)) {
         variants.put("loan", busbar(waiting, "shared", "ucx/mapped"));
       }
@@ -205,36 +207,39 @@ final class TransportBenchCommand implements Callable<Integer> {
     }
   }
 
-  private static Variant perftest(Perftest perftest) {
-    return (test, bytes) -> perftest.micros(test.equals("latency"), bytes, count(bytes));
+  private static Variant perftest(Path folder, Map<String, String> lane) {
+    Perftest perftest = new Perftest(folder, lane);
+    return (test, bytes) -> perftest.micros(test.equals("latency"), bytes, count(bytes, lane.equals(TCP)));
   }
 
-  private Variant busbar(TransportPair pair, String memory, String path)
-      throws IOException, InterruptedException {
+  private Variant busbar(TransportPair pair, String memory, String path) throws IOException, InterruptedException {
+    boolean tcp = path.equals("netty") || path.equals("ucx/tcp");
     for (int i = 0; i < 3; i++) {
       for (String test : TESTS) {
         for (long bytes : new long[] {8, 16 << 10, 128 << 10}) {
-          pair.measure(test, memory, bytes, count(bytes));
+          pair.measure(test, memory, bytes, count(bytes, tcp) / 2);
         }
       }
+      Thread.sleep(300); // The compiler needs a core too.
     }
     return (test, bytes) -> {
-      TransportPair.Cost cost = pair.measure(test, memory, bytes, count(bytes));
+      TransportPair.Cost cost = pair.measure(test, memory, bytes, count(bytes, tcp));
       if (!cost.path().matches(path)) {
-        throw new IOException(
-            "The path was " + cost.path() + ", but should have been " + path + ".");
+        throw new IOException("The path was " + cost.path() + ", but should have been " + path + ".");
       }
       if (cost.path().startsWith("ucx")) {
         registrations += cost.registrations();
         // In a short run, what the process makes anyway would swamp the messages' share.
-        mostGarbage = Math.max(mostGarbage, count(bytes) >= 500 ? cost.garbage() : 0);
+        if (count(bytes, tcp) >= 1000) {
+          garbage.computeIfAbsent(path + " " + memory + " " + test + " " + bytes, k -> new Samples()).add(cost.garbage());
+        }
       }
       return cost.micros();
     };
   }
 
-  private static int count(long bytes) {
-    return (int) Math.max(3, Math.min(10_000, (512L << 20) / bytes));
+  private static int count(long bytes, boolean tcp) {
+    return (int) Math.min(tcp ? 4000 : 100_000, (1L << 30) / bytes);
   }
 
   private TransportPair start(Path folder, Map<String, String> lane, String... arguments)

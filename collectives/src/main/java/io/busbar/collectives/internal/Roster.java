@@ -1,5 +1,6 @@
 package io.busbar.collectives.internal;
 
+
 import java.io.Serializable;
 import java.util.HashMap;
 import java.util.List;
@@ -18,17 +19,17 @@ public final class Roster {
    * A rank, as it introduces itself.
    *
    * @param sharesMemory whether it can map the memory of others on its host
+   * @param gpu Spark's address of its GPU, or nothing
    */
   public record Member(
       String executorId,
       String executorName,
       String host,
       boolean sharesMemory,
-      boolean hasGpu,
-      long mailbox)
+      String gpu, long mailbox)
       implements Serializable {
     public Member at(long otherMailbox) {
-      return new Member(executorId, executorName, host, sharesMemory, hasGpu, otherMailbox);
+      return new Member(executorId, executorName, host, sharesMemory, gpu, otherMailbox);
     }
   }
 

@@ -1,5 +1,6 @@
 package io.busbar.collectives.internal;
 
+
 import io.busbar.collectives.ReduceOp;
 import io.busbar.collectives.internal.data.Elements;
 import io.busbar.collectives.internal.plan.Blocks;
@@ -68,10 +69,18 @@ final class Runner implements AutoCloseable {
       reducer.finish(op, data, group.size());
       return;
     }
-    boolean onDevice = isLargeAndAllOnDevice(call, data);
-    inWindows(
-        data,
-        planner().allReduceWindowBytes(onDevice),
+    boolean prefersHost = planner().prefersHost(data.bytes());
+    if (prefersHost && data.onDevice()) {
+      try (PooledBuffer pinned = resources.poolOf(MemoryKind.PINNED).allocate(data.bytes())) {
+        Elements copy = Elements.ofBuffer(pinned, data.type());
+        copy.copyFrom(data);
+        allReduce(call, copy, op);
+        data.copyFrom(copy);
+      }
+      return;
+    }
+    boolean onDevice = !prefersHost && isLargeAndAllOnDevice(call, data);
+    inWindows(data, planner().allReduceWindowBytes(onDevice),
         window -> {
           run(
               call,

@@ -1,5 +1,6 @@
 package io.busbar.collectives.spark;
 
+
 import io.busbar.collectives.internal.Resources;
 import io.busbar.collectives.internal.plan.Algorithm;
 import io.busbar.collectives.internal.plan.Tuning;
@@ -31,6 +32,7 @@ final class ExecutorResources implements Resources {
               case BUTTERFLY -> Algorithm.BUTTERFLY;
               case HALVING_DOUBLING -> Algorithm.HALVING_DOUBLING;
               case RING -> Algorithm.RING;
+              case DIRECT -> Algorithm.DIRECT;
             },
             Settings.COLLECTIVES_DETERMINISTIC.in(conf).orElse(false));
   }

@@ -1,5 +1,6 @@
 package io.busbar.collectives.spark;
 
+
 import static java.util.Objects.requireNonNull;
 
 import io.busbar.collectives.CollectiveException;
@@ -188,7 +189,7 @@ final class StageGroup implements Group {
             runtime.transport().self().name(),
             runtime.env().blockManager().blockManagerId().host(),
             runtime.sharesMemory(),
-            runtime.gpu().gpu() != null,
+            runtime.gpu().address(),
             mailbox);
     Stall stall = new Stall(this, runtime.settings(), "BarrierCollectives.open()");
     while (true) {
@@ -212,8 +213,11 @@ final class StageGroup implements Group {
         Arrays.stream(executors).allMatch(executor -> executor == 0)
             || (Arrays.stream(hosts).allMatch(host -> host == 0)
                 && all.stream().allMatch(Roster.Member::sharesMemory));
-    topology =
-        new Topology(executors, hosts, sharesMemory, all.stream().anyMatch(Roster.Member::hasGpu));
+    List<Roster.Member> withGpu = all.stream().filter(member -> !member.gpu().isEmpty()).toList();
+    boolean sharesGpu =
+        withGpu.stream().map(member -> member.host() + " " + member.gpu()).distinct().count()
+            < withGpu.stream().map(Roster.Member::executorId).distinct().count();
+    topology = new Topology(executors, hosts, sharesMemory, !withGpu.isEmpty(), sharesGpu);
   }
 
   private int[] numbered(Function<Roster.Member, String> place) {

@@ -1,5 +1,6 @@
 package io.busbar.collectives.internal;
 
+
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.esotericsoftware.kryo.Kryo;
@@ -227,8 +228,7 @@ final class TestRanks {
           new Topology(
               executors,
               Arrays.stream(executors).map(executor -> executor / 2).toArray(),
-              true,
-              hasGpu);
+              true, hasGpu, hasGpu);
     }
 
     @Override

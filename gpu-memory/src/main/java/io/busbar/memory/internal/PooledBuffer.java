@@ -1,5 +1,6 @@
 package io.busbar.memory.internal;
 
+
 import static java.util.Objects.requireNonNull;
 
 import io.busbar.memory.Buffer;
@@ -182,7 +183,8 @@ public final class PooledBuffer implements Buffer {
   public void copyFrom(long offset, PooledBuffer source, long sourceOffset, long bytes) {
     long to = addressOf(offset, bytes);
     awaitWritable();
-    if (kind != MemoryKind.DEVICE) {
+    // A GPU copies to its own pinned memory by itself.
+    if (kind != MemoryKind.DEVICE && (source.kind != MemoryKind.DEVICE || slab().gpu() != source.gpu())) {
       source.copyToMemory(sourceOffset, null, to, bytes);
       return;
     }

@@ -1,5 +1,6 @@
 package io.busbar.plugin.internal;
 
+
 import io.busbar.memory.internal.CudaException;
 import io.busbar.memory.internal.Gpu;
 import io.busbar.memory.internal.NativeCudaDriver;
@@ -8,10 +9,14 @@ import java.util.Map;
 import org.apache.spark.resource.ResourceInformation;
 import org.jspecify.annotations.Nullable;
 
-/** The GPU that Spark has given this executor, or else the reason that there is none. */
-public record AssignedGpu(@Nullable Gpu gpu, String whyNone) implements AutoCloseable {
+/**
+ * The GPU that Spark has given this executor, or else the reason that there is none.
+ *
+ * @param address Spark's name for it on this host, or nothing
+ */
+public record AssignedGpu(@Nullable Gpu gpu, String address, String whyNone) implements AutoCloseable {
   public static AssignedGpu none(String why) {
-    return new AssignedGpu(null, why);
+    return new AssignedGpu(null, "", why);
   }
 
   static AssignedGpu open(Map<String, ResourceInformation> resources, Settings settings) {
@@ -25,7 +30,7 @@ public record AssignedGpu(@Nullable Gpu gpu, String whyNone) implements AutoClos
       int ordinal = ordinalOf(assigned.addresses()[0], System.getenv("CUDA_VISIBLE_DEVICES"));
       long limit = Settings.GPU_MEMORY_LIMIT.in(settings.conf()).orElse(Long.MAX_VALUE);
       return new AssignedGpu(
-          new Gpu(NativeCudaDriver.open(ordinal), settings.timeout(), limit), "");
+          new Gpu(NativeCudaDriver.open(ordinal), settings.timeout(), limit), assigned.addresses()[0], "");
     } catch (CudaException e) {
       return none(String.valueOf(e.getMessage()));
     }

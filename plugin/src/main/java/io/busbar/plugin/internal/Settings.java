@@ -1,5 +1,6 @@
 package io.busbar.plugin.internal;
 
+
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Arrays;
@@ -33,7 +34,8 @@ public final class Settings {
     AUTO,
     BUTTERFLY,
     HALVING_DOUBLING,
-    RING
+    RING,
+    DIRECT
   }
 
   /** The values of {@link #GPU_STAGING}. */

@@ -1,5 +1,6 @@
 package io.busbar.tools.jobs;
 
+
 import io.busbar.collectives.Communicator;
 import io.busbar.collectives.ReduceOp;
 import io.busbar.collectives.spark.BarrierCollectives;
@@ -174,20 +175,20 @@ public final class GpuBenchJob {
         throw new IllegalStateException(
             "A sum of " + bytes + " bytes is wrong on rank " + comm.rank() + ".");
       }
-      return micros(comm, () -> comm.allReduce(buffer, DataType.FLOAT, ReduceOp.SUM));
+      return micros(comm, bytes <= 1 << 20 ? 30 * CALLS : CALLS, () -> comm.allReduce(buffer, DataType.FLOAT, ReduceOp.SUM));
     }
   }
 
-  private static double micros(Communicator comm, Runnable call) {
+  private static double micros(Communicator comm, int calls, Runnable call) {
     long start = 0;
-    for (int i = -CALLS; i < CALLS; i++) {
+    for (int i = -3 * calls; i < calls; i++) {
       if (i == 0) {
         comm.barrier();
         start = System.nanoTime();
       }
       call.run();
     }
-    double[] micros = {(System.nanoTime() - start) / 1e3 / CALLS};
+    double[] micros = {(System.nanoTime() - start) / 1e3 / calls};
     comm.allReduce(micros, ReduceOp.MAX);
     return micros[0];
   }
@@ -250,7 +251,7 @@ public final class GpuBenchJob {
                   rate(gpu.copyTimer(), () -> stream.copy(pinned.address(), device)));
       long[] last = {comm.rank() + 1L};
       device.write(LARGE - Long.BYTES, last);
-      double micros = micros(comm, () -> comm.broadcast(device, 0));
+      double micros = micros(comm, CALLS, () -> comm.broadcast(device, 0));
       device.read(LARGE - Long.BYTES, last);
       if (last[0] != 1) {
         throw new IllegalStateException("The staged bytes have not arrived.");

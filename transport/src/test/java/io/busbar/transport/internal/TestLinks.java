@@ -1,5 +1,6 @@
 package io.busbar.transport.internal;
 
+
 import static org.assertj.core.api.Assertions.catchThrowable;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
@@ -37,6 +38,12 @@ public final class TestLinks {
                   "spark.shuffle.io.serverThreads", "2", "spark.shuffle.io.clientThreads", "2")));
 
   private static final Gpu REAL_GPU = TestGpus.REAL ? TestGpus.open() : null;
+
+  static {
+    if (REAL_GPU != null) {
+      REAL_GPU.driver().bind(); // CUDA's context must outlive UCX, and tests close their own GPUs.
+    }
+  }
 
   public interface Source {
     Link open() throws IOException;

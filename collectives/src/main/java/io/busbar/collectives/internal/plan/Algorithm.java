@@ -1,10 +1,12 @@
 package io.busbar.collectives.internal.plan;
 
+
 /** The ways to run an allreduce. */
 public enum Algorithm {
   /** The one that {@link CostModel} expects to be quickest. */
   AUTO,
   BUTTERFLY,
   HALVING_DOUBLING,
-  RING
+  RING,
+  DIRECT
 }

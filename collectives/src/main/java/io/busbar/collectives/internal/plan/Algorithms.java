@@ -1,5 +1,6 @@
 package io.busbar.collectives.internal.plan;
 
+
 import static io.busbar.collectives.internal.plan.Schedule.receive;
 import static io.busbar.collectives.internal.plan.Schedule.reduce;
 import static io.busbar.collectives.internal.plan.Schedule.send;
@@ -15,6 +16,9 @@ import java.util.stream.Stream;
 
 /** The algorithms that work on a range in place. Each adds one rank's rounds to a schedule. */
 final class Algorithms {
+  /** The most ranks that deal with each other all at once. */
+  static final int DIRECT_RANKS = 8;
+
   /** What a butterfly does with the other half's value. */
   private interface Exchange {
     /** Takes the places of this rank's half, and of the other. */
@@ -117,6 +121,28 @@ final class Algorithms {
     IntFunction<Range> part = place -> range.part(place, team.size());
     ringReduceScatter(out, team, part);
     ringGather(out, team, part);
+  }
+
+  /**
+   * Moves as few bytes as the ring in just two rounds, for a few ranks: each reduces its own part of
+   * everyone's data, and then sends it to all.
+   */
+  static void direct(Schedule.Builder out, Team team, Range range) {
+    int size = team.size();
+    int me = team.me();
+    Range mine = range.part(me, size);
+    for (boolean reduces : new boolean[] {true, false}) {
+      for (int first = 1; first < size; first += DIRECT_RANKS - 1) {
+        List<Step> round = new ArrayList<>();
+        for (int shift = first; shift < Math.min(size, first + DIRECT_RANKS - 1); shift++) {
+          int to = (me + shift) % size;
+          int from = floorMod(me - shift, size);
+          round.add(send(team.at(to), reduces ? range.part(to, size) : mine));
+          round.add(reduces ? reduce(team.at(from), mine) : receive(team.at(from), range.part(from, size)));
+        }
+        out.round(round);
+      }
+    }
   }
 
   /** Each rank passes a part to the next, size - 1 times; part p ends up reduced at place p. */

@@ -1,5 +1,6 @@
 package io.busbar.collectives.internal.plan;
 
+
 import java.util.Comparator;
 import java.util.stream.Stream;
 
@@ -16,10 +17,12 @@ public record CostModel(double roundMicros, double moveBytesPerMicro, double red
   static final CostModel NETWORK = new CostModel(15, 4_000, 15_000);
 
   /** Processes that share a GPU wait for its time slices. */
-  static final CostModel DEVICE = new CostModel(230, 1_000_000, 900_000);
+  static final CostModel SHARED_GPU = new CostModel(230, 1_000_000, 900_000);
 
   Algorithm cheapest(int size, long bytes) {
-    return Stream.of(Algorithm.BUTTERFLY, Algorithm.HALVING_DOUBLING, Algorithm.RING)
+    // On a network, messages from several ranks at once would collide at the receiver's port.
+    return Stream.of(Algorithm.BUTTERFLY, Algorithm.HALVING_DOUBLING, Algorithm.RING, Algorithm.DIRECT)
+        .filter(algorithm -> algorithm != Algorithm.DIRECT || (!equals(NETWORK) && size <= Algorithms.DIRECT_RANKS))
         .min(Comparator.comparingDouble(algorithm -> micros(algorithm, size, bytes)))
         .orElseThrow();
   }
@@ -38,6 +41,7 @@ public record CostModel(double roundMicros, double moveBytesPerMicro, double red
               + (2 * move + reduce) * (active - 1) / active
               + (uneven ? 2 * (roundMicros + move) + reduce : 0);
       case RING -> 2 * (size - 1) * roundMicros + (2 * move + reduce) * (size - 1) / size;
+      case DIRECT -> 2 * roundMicros + (2 * move + reduce) * (size - 1) / size;
       case AUTO -> throw new IllegalArgumentException();
     };
   }

@@ -1,5 +1,6 @@
 package io.busbar.collectives.internal.plan;
 
+
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
@@ -54,6 +55,11 @@ public final class Planner {
     return bytes == 0
         || (bytes <= tuning.slotBytes()
             && (tuning.algorithm() == Algorithm.AUTO || tuning.algorithm() == Algorithm.BUTTERFLY));
+  }
+
+  /** Returns whether device memory is better summed on the host than in the GPU's time slices. */
+  public boolean prefersHost(long bytes) {
+    return topology.sharesGpu() && tuning.algorithm() == Algorithm.AUTO && bytes <= tuning.networkPieceBytes();
   }
 
   public Schedule allReduce(long count, int elementBytes, boolean onDevice) {
@@ -131,6 +137,7 @@ public final class Planner {
           : algorithm(team.size(), bytes, call.onDevice)) {
         case HALVING_DOUBLING -> Algorithms.halvingDoubling(out, team, range);
         case RING -> Algorithms.ring(out, team, range);
+        case DIRECT -> Algorithms.direct(out, team, range);
         default -> Algorithms.butterfly(out, team, range);
       }
       return;
@@ -163,10 +170,10 @@ public final class Planner {
     if (tuning.deterministic()) {
       return CostModel.NETWORK.cheapest(size, bytes);
     }
-    return (onDevice
-            ? CostModel.DEVICE
-            : topology.sharesMemory() ? CostModel.SHARED_MEMORY : CostModel.NETWORK)
-        .cheapest(size, bytes);
+    if (onDevice && topology.sharesGpu()) {
+      return CostModel.SHARED_GPU.cheapest(size, bytes);
+    }
+    return (topology.sharesMemory() ? CostModel.SHARED_MEMORY : CostModel.NETWORK).cheapest(size, bytes);
   }
 
   /** Returns a tree in which one edge enters each host, and one each executor. */

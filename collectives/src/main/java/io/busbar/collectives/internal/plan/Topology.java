@@ -1,5 +1,6 @@
 package io.busbar.collectives.internal.plan;
 
+
 import java.util.List;
 import java.util.function.IntUnaryOperator;
 import java.util.stream.IntStream;
@@ -9,12 +10,13 @@ import java.util.stream.IntStream;
  *
  * @param sharesMemory whether all are on one host, and can map each other's memory
  * @param anyGpu whether a rank may pass device memory
+ * @param sharesGpu whether several executors take turns on one GPU
  */
-public record Topology(int[] executors, int[] hosts, boolean sharesMemory, boolean anyGpu) {
+public record Topology(int[] executors, int[] hosts, boolean sharesMemory, boolean anyGpu, boolean sharesGpu) {
   /** Returns the topology of ranks that each have a host to themselves. */
   public static Topology flat(int size) {
     int[] distinct = IntStream.range(0, size).toArray();
-    return new Topology(distinct, distinct, false, false);
+    return new Topology(distinct, distinct, false, false, false);
   }
 
   public int size() {

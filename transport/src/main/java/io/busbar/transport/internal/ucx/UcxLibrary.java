@@ -1,4 +1,7 @@
 package io.busbar.transport.internal.ucx;
+import java.util.regex.Matcher;
+import java.nio.charset.StandardCharsets;
+import java.util.regex.Pattern;
 
 import static java.util.Objects.requireNonNullElse;
 
@@ -32,6 +35,8 @@ public final class UcxLibrary {
   private static final long EP_ATTR_FIELD_TRANSPORTS = 1 << 3;
   private static final int TRANSPORT_ENTRY_BYTES = 16;
   private static final int MAX_LANES = 64;
+
+  private static final Pattern UNPACKED = Pattern.compile("(?m)(/.*/jucx\\d+)/libjucx_amd64\\.so$");
 
   /** UCX reads these from the environment alone. What the operator has set there is kept. */
   private static final Map<String, String> ENVIRONMENT =
@@ -116,15 +121,12 @@ public final class UcxLibrary {
   /** JUCX unpacks its native half and deletes it at exit, which a killed executor never reaches. */
   private static void deleteUnpackedLibrary() {
     try {
-      Field field = NativeLibs.class.getDeclaredField("tempDir");
-      field.setAccessible(true);
-      if (field.get(null) instanceof File folder) {
-        for (File file : requireNonNullElse(folder.listFiles(), new File[0])) {
-          Files.deleteIfExists(file.toPath());
-        }
-        Files.deleteIfExists(folder.toPath());
+      Matcher mapped = UNPACKED.matcher(Files.readString(Path.of("/proc/self/maps"), StandardCharsets.ISO_8859_1));
+      if (mapped.find()) {
+        Files.deleteIfExists(Path.of(mapped.group()));
+        Files.deleteIfExists(Path.of(mapped.group(1)));
       }
-    } catch (ReflectiveOperationException | IOException e) {
+    } catch (IOException e) {
       LoggerFactory.getLogger(UcxLibrary.class).debug("JUCX's library stays until the exit", e);
     }
   }
