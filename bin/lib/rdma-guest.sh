@@ -15,7 +15,8 @@ options=(-Xmx1g -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:-UsePerfData -Djava
   --add-opens=java.base/java.nio=ALL-UNNAMED --add-opens=java.base/sun.nio.ch=ALL-UNNAMED
   -Dbusbar.traceLeaks=true -Dbusbar.test.verbs=true "-Dbusbar.test.ucxHome=$ucx" -cp "$class_path")
 junit=(org.junit.platform.console.ConsoleLauncher execute --disable-banner --disable-ansi-colors
-  --details-theme ascii --fail-if-no-tests --include-engine junit-jupiter)
+  --details testfeed --details-theme ascii --fail-if-no-tests --include-engine junit-jupiter
+  --config junit.jupiter.execution.timeout.default=5m)
 
 status=0
 ulimit -l unlimited

@@ -74,7 +74,7 @@ run_rdma_tests() {
   make_initramfs "$work/root" "$kernel" "$BUSBAR_HOME/bin/lib/rdma-guest.sh" \
     "$(readlink -f "$(command -v "$(java_command)")")" "$DEPS/ucx" "$(test_class_path)"
   (cd "$work/root" && find . | cpio --quiet --create --format newc >../initramfs)
-  timeout --foreground "${RDMA_MINUTES}m" qemu-system-x86_64 -accel tcg -cpu max -smp 2 -m 3G -nic none \
+  timeout --foreground "${RDMA_MINUTES}m" qemu-system-x86_64 -accel tcg -cpu Nehalem -smp 2 -m 3G -nic none \
     -display none -serial stdio -no-reboot -kernel "$DEPS/kernel/boot/vmlinuz-$kernel" \
     -initrd "$work/initramfs" -append "console=ttyS0 quiet panic=-1" \
     -virtfs local,path=/,mount_tag=host,readonly=on,security_model=none,multidevs=remap </dev/null |

@@ -1,6 +1,5 @@
 package io.busbar.tools;
 
-
 import static java.util.Objects.requireNonNull;
 
 import java.io.IOException;
@@ -209,10 +208,12 @@ final class TransportBenchCommand implements Callable<Integer> {
 
   private static Variant perftest(Path folder, Map<String, String> lane) {
     Perftest perftest = new Perftest(folder, lane);
-    return (test, bytes) -> perftest.micros(test.equals("latency"), bytes, count(bytes, lane.equals(TCP)));
+    return (test, bytes) ->
+        perftest.micros(test.equals("latency"), bytes, count(bytes, lane.equals(TCP)));
   }
 
-  private Variant busbar(TransportPair pair, String memory, String path) throws IOException, InterruptedException {
+  private Variant busbar(TransportPair pair, String memory, String path)
+      throws IOException, InterruptedException {
     boolean tcp = path.equals("netty") || path.equals("ucx/tcp");
     for (int i = 0; i < 3; i++) {
       for (String test : TESTS) {
@@ -225,13 +226,16 @@ final class TransportBenchCommand implements Callable<Integer> {
     return (test, bytes) -> {
       TransportPair.Cost cost = pair.measure(test, memory, bytes, count(bytes, tcp));
       if (!cost.path().matches(path)) {
-        throw new IOException("The path was " + cost.path() + ", but should have been " + path + ".");
+        throw new IOException(
+            "The path was " + cost.path() + ", but should have been " + path + ".");
       }
       if (cost.path().startsWith("ucx")) {
         registrations += cost.registrations();
         // In a short run, what the process makes anyway would swamp the messages' share.
         if (count(bytes, tcp) >= 1000) {
-          garbage.computeIfAbsent(path + " " + memory + " " + test + " " + bytes, k -> new Samples()).add(cost.garbage());
+          garbage
+              .computeIfAbsent(path + " " + memory + " " + test + " " + bytes, k -> new Samples())
+              .add(cost.garbage());
         }
       }
       return cost.micros();

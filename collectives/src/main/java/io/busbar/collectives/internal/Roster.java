@@ -1,6 +1,5 @@
 package io.busbar.collectives.internal;
 
-
 import java.io.Serializable;
 import java.util.HashMap;
 import java.util.List;
@@ -26,7 +25,8 @@ public final class Roster {
       String executorName,
       String host,
       boolean sharesMemory,
-      String gpu, long mailbox)
+      String gpu,
+      long mailbox)
       implements Serializable {
     public Member at(long otherMailbox) {
       return new Member(executorId, executorName, host, sharesMemory, gpu, otherMailbox);

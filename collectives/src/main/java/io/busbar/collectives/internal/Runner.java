@@ -1,6 +1,5 @@
 package io.busbar.collectives.internal;
 
-
 import io.busbar.collectives.ReduceOp;
 import io.busbar.collectives.internal.data.Elements;
 import io.busbar.collectives.internal.plan.Blocks;
@@ -80,7 +79,9 @@ final class Runner implements AutoCloseable {
       return;
     }
     boolean onDevice = !prefersHost && isLargeAndAllOnDevice(call, data);
-    inWindows(data, planner().allReduceWindowBytes(onDevice),
+    inWindows(
+        data,
+        planner().allReduceWindowBytes(onDevice),
         window -> {
           run(
               call,

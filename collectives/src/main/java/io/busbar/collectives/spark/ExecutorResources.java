@@ -1,6 +1,5 @@
 package io.busbar.collectives.spark;
 
-
 import io.busbar.collectives.internal.Resources;
 import io.busbar.collectives.internal.plan.Algorithm;
 import io.busbar.collectives.internal.plan.Tuning;

@@ -1,6 +1,5 @@
 package io.busbar.collectives.spark;
 
-
 import static java.util.Objects.requireNonNull;
 
 import io.busbar.collectives.CollectiveException;

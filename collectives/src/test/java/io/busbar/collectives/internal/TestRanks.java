@@ -1,6 +1,5 @@
 package io.busbar.collectives.internal;
 
-
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.esotericsoftware.kryo.Kryo;
@@ -228,7 +227,9 @@ final class TestRanks {
           new Topology(
               executors,
               Arrays.stream(executors).map(executor -> executor / 2).toArray(),
-              true, hasGpu, hasGpu);
+              true,
+              hasGpu,
+              hasGpu);
     }
 
     @Override

@@ -51,7 +51,7 @@ public interface CudaDriver extends AutoCloseable {
 
   void destroyStream(long stream);
 
-  long createEvent();
+  long createEvent(boolean timed);
 
   void destroyEvent(long event);
 

@@ -42,10 +42,10 @@ public final class Event {
         if (gpu.driver().isFinished(handle)) {
           if (timer != null) {
             timer.add(gpu.driver().elapsedNanos(start, handle));
-            gpu.recycleEvent(start);
+            gpu.recycleEvent(start, true);
           }
           state = State.FINISHED;
-          gpu.recycleEvent(handle);
+          gpu.recycleEvent(handle, timer != null);
         }
       } catch (CudaException e) {
         state = State.FAILED;

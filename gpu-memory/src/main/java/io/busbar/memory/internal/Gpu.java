@@ -2,6 +2,7 @@ package io.busbar.memory.internal;
 
 import io.busbar.memory.MemoryKind;
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentHashMap;
@@ -18,6 +19,7 @@ public final class Gpu implements AutoCloseable {
   private final Pool device;
   private final Pool pinned;
   private final Queue<Long> idleEvents = new ConcurrentLinkedQueue<>();
+  private final Queue<Long> idleTimedEvents = new ConcurrentLinkedQueue<>();
   private final ForeignMemory foreign = new ForeignMemory(this);
   private final GpuTimer kernelTimer = new GpuTimer();
   private final GpuTimer copyTimer = new GpuTimer();
@@ -79,16 +81,21 @@ public final class Gpu implements AutoCloseable {
     return timeout;
   }
 
-  /** Returns a pooled CUDA event that marks the work now in a stream. */
-  long record(long stream) {
-    Long idle = idleEvents.poll();
-    long event = idle != null ? idle : driver.createEvent();
+  /** Returns an event that marks the work now in a stream. */
+  Event mark(long stream) {
+    return new Event(this, record(stream, false), 0, null);
+  }
+
+  /** Records a pooled CUDA event, and returns it. */
+  long record(long stream, boolean timed) {
+    Long idle = (timed ? idleTimedEvents : idleEvents).poll();
+    long event = idle != null ? idle : driver.createEvent(timed);
     driver.record(event, stream);
     return event;
   }
 
-  void recycleEvent(long event) {
-    idleEvents.add(event);
+  void recycleEvent(long event, boolean timed) {
+    (timed ? idleTimedEvents : idleEvents).add(event);
   }
 
   void copy(long from, long to, long bytes) {
@@ -137,8 +144,10 @@ public final class Gpu implements AutoCloseable {
     foreign.close();
     device.close();
     pinned.close();
-    for (Long event = idleEvents.poll(); event != null; event = idleEvents.poll()) {
-      driver.destroyEvent(event);
+    for (Queue<Long> idle : List.of(idleEvents, idleTimedEvents)) {
+      for (Long event = idle.poll(); event != null; event = idle.poll()) {
+        driver.destroyEvent(event);
+      }
     }
     // Releasing the context would pull the memory from under buffers that are still open.
     if (device.usedBytes() + pinned.usedBytes() == 0) {

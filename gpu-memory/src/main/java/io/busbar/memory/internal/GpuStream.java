@@ -13,6 +13,9 @@ public final class GpuStream implements AutoCloseable {
   /** How many finished events one call takes off the queue, so that none takes long. */
   private static final int MAX_DRAINED = 8;
 
+  /** Timing less work than this would cost more than the work, as it takes a turn on the GPU. */
+  private static final long MIN_TIMED_BYTES = 256 << 10;
+
   private final Gpu gpu;
   private final long handle;
   private final ArrayDeque<Event> queued = new ArrayDeque<>();
@@ -61,21 +64,23 @@ public final class GpuStream implements AutoCloseable {
 
   /** Queues a copy between addresses of any kind, whose order the caller sees to. */
   public synchronized Event copy(long from, long to, long bytes) {
-    return queue(gpu.copyTimer(), () -> gpu.driver().copy(from, to, bytes, handle));
+    return queue(bytes, gpu.copyTimer(), () -> gpu.driver().copy(from, to, bytes, handle));
   }
 
   private Event write(PooledBuffer target, GpuTimer timer, Runnable work) {
     target.allocation().pending(true).forEach(event -> event.precede(handle));
-    Event done = queue(timer, work);
+    Event done = queue(target.length(), timer, work);
     target.allocation().writtenBy(done);
     return done;
   }
 
-  private Event queue(GpuTimer timer, Runnable work) {
+  private Event queue(long bytes, GpuTimer timer, Runnable work) {
     makeRoom();
-    long start = gpu.record(handle);
+    timer.started();
+    boolean timed = bytes >= MIN_TIMED_BYTES;
+    long start = timed ? gpu.record(handle, true) : 0;
     work.run();
-    Event done = new Event(gpu, gpu.record(handle), start, timer);
+    Event done = timed ? new Event(gpu, gpu.record(handle, true), start, timer) : gpu.mark(handle);
     queued.add(done);
     return done;
   }

@@ -9,6 +9,9 @@ public final class GpuTimer {
 
   void add(long elapsedNanos) {
     nanos.add(elapsedNanos);
+  }
+
+  void started() {
     count.increment();
   }
 
@@ -16,7 +19,7 @@ public final class GpuTimer {
     return nanos.sum();
   }
 
-  /** Returns how many pieces of work have been seen to finish. */
+  /** Returns how many pieces of work have been queued, also those too small to be timed. */
   public long count() {
     return count.sum();
   }

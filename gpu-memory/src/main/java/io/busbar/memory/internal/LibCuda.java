@@ -9,6 +9,7 @@ final class LibCuda {
   static final int ERROR_NOT_READY = 600;
 
   static final int STREAM_NON_BLOCKING = 1;
+  static final int EVENT_DISABLE_TIMING = 2;
   static final int MEMORY_TYPE_DEVICE = 2;
 
   /**

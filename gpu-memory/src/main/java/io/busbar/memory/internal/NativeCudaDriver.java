@@ -169,9 +169,11 @@ public final class NativeCudaDriver implements CudaDriver {
   }
 
   @Override
-  public long createEvent() {
+  public long createEvent(boolean timed) {
     bind();
-    return create("cuEventCreate", out -> LibCuda.cuEventCreate(out, 0));
+    return create(
+        "cuEventCreate",
+        out -> LibCuda.cuEventCreate(out, timed ? 0 : LibCuda.EVENT_DISABLE_TIMING));
   }
 
   @Override

@@ -1,6 +1,5 @@
 package io.busbar.memory.internal;
 
-
 import static java.util.Objects.requireNonNull;
 
 import io.busbar.memory.Buffer;
@@ -120,13 +119,13 @@ public final class PooledBuffer implements Buffer {
   @Override
   public void writtenOn(long stream) {
     awaitOn(stream); // So that the new event stands for the earlier ones.
-    allocation.writtenBy(new Event(gpu(), gpu().record(stream), 0, null));
+    allocation.writtenBy(gpu().mark(stream));
   }
 
   @Override
   public void readOn(long stream) {
     checkTracked();
-    allocation.readBy(new Event(gpu(), gpu().record(stream), 0, null));
+    allocation.readBy(gpu().mark(stream));
   }
 
   @Override
@@ -184,7 +183,8 @@ public final class PooledBuffer implements Buffer {
     long to = addressOf(offset, bytes);
     awaitWritable();
     // A GPU copies to its own pinned memory by itself.
-    if (kind != MemoryKind.DEVICE && (source.kind != MemoryKind.DEVICE || slab().gpu() != source.gpu())) {
+    if (kind != MemoryKind.DEVICE
+        && (source.kind != MemoryKind.DEVICE || slab().gpu() != source.gpu())) {
       source.copyToMemory(sourceOffset, null, to, bytes);
       return;
     }

@@ -73,7 +73,7 @@ class EventTrackingTest {
     for (int i = 0; i < 100; i++) {
       add().await();
     }
-    assertThat(driver.eventsCreated).as("one before the work, and one after").hasValue(2);
+    assertThat(driver.eventsCreated).hasValue(1);
   }
 
   @Test

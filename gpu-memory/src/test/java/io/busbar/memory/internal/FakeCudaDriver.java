@@ -82,7 +82,7 @@ public final class FakeCudaDriver implements CudaDriver {
   public void destroyStream(long stream) {}
 
   @Override
-  public synchronized long createEvent() {
+  public synchronized long createEvent(boolean timed) {
     eventsCreated.incrementAndGet();
     return ++handles;
   }

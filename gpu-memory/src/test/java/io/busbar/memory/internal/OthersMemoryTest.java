@@ -14,7 +14,7 @@ import org.junit.jupiter.api.Test;
 
 /** Streams and device memory that belong to the user. */
 class OthersMemoryTest {
-  private static final int COUNT = TestGpus.REAL ? 16 << 20 : 100;
+  private static final int COUNT = TestGpus.REAL ? 16 << 20 : 1 << 16;
 
   private final Gpu gpu = TestGpus.open();
   private final CudaDriver driver = gpu.driver();

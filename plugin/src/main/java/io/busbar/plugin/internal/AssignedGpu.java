@@ -1,6 +1,5 @@
 package io.busbar.plugin.internal;
 
-
 import io.busbar.memory.internal.CudaException;
 import io.busbar.memory.internal.Gpu;
 import io.busbar.memory.internal.NativeCudaDriver;
@@ -14,7 +13,8 @@ import org.jspecify.annotations.Nullable;
  *
  * @param address Spark's name for it on this host, or nothing
  */
-public record AssignedGpu(@Nullable Gpu gpu, String address, String whyNone) implements AutoCloseable {
+public record AssignedGpu(@Nullable Gpu gpu, String address, String whyNone)
+    implements AutoCloseable {
   public static AssignedGpu none(String why) {
     return new AssignedGpu(null, "", why);
   }
@@ -30,7 +30,9 @@ public record AssignedGpu(@Nullable Gpu gpu, String address, String whyNone) imp
       int ordinal = ordinalOf(assigned.addresses()[0], System.getenv("CUDA_VISIBLE_DEVICES"));
       long limit = Settings.GPU_MEMORY_LIMIT.in(settings.conf()).orElse(Long.MAX_VALUE);
       return new AssignedGpu(
-          new Gpu(NativeCudaDriver.open(ordinal), settings.timeout(), limit), assigned.addresses()[0], "");
+          new Gpu(NativeCudaDriver.open(ordinal), settings.timeout(), limit),
+          assigned.addresses()[0],
+          "");
     } catch (CudaException e) {
       return none(String.valueOf(e.getMessage()));
     }

@@ -1,6 +1,5 @@
 package io.busbar.plugin.internal;
 
-
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Arrays;

@@ -1,6 +1,5 @@
 package io.busbar.tools.jobs;
 
-
 import io.busbar.collectives.Communicator;
 import io.busbar.collectives.ReduceOp;
 import io.busbar.collectives.spark.BarrierCollectives;
@@ -175,7 +174,10 @@ public final class GpuBenchJob {
         throw new IllegalStateException(
             "A sum of " + bytes + " bytes is wrong on rank " + comm.rank() + ".");
       }
-      return micros(comm, bytes <= 1 << 20 ? 30 * CALLS : CALLS, () -> comm.allReduce(buffer, DataType.FLOAT, ReduceOp.SUM));
+      return micros(
+          comm,
+          bytes <= 1 << 20 ? 30 * CALLS : CALLS,
+          () -> comm.allReduce(buffer, DataType.FLOAT, ReduceOp.SUM));
     }
   }
 
@@ -216,6 +218,7 @@ public final class GpuBenchJob {
   private static void staged(JavaSparkContext spark, int rounds) {
     Map<String, Long> before = OnExecutors.traffic(spark, 2, "collectives");
     Samples copy = new Samples();
+    Samples bothWays = new Samples();
     Samples staged = new Samples();
     for (int round = 0; round < rounds; round++) {
       List<Double> rates =
@@ -223,13 +226,22 @@ public final class GpuBenchJob {
                   spark.parallelize(List.of(), 2), (comm, rows) -> staged(comm).iterator())
               .collect();
       copy.add(rates.get(0));
-      staged.add(rates.get(1));
+      bothWays.add(rates.get(1));
+      staged.add(rates.get(2));
     }
     Table table =
         new Table(
-            List.of("pinned copy, the slower way, GB/s", "GPU to GPU, staged, GB/s", "ratio"));
+            List.of(
+                "pinned copy, the slower way, GB/s",
+                "both ways at once, GB/s each",
+                "GPU to GPU, staged, GB/s",
+                "staged / one way"));
     table.add(
-        List.of(copy.toString(), staged.toString(), Table.ratio(staged.median() / copy.median())));
+        List.of(
+            copy.toString(),
+            bothWays.toString(),
+            staged.toString(),
+            Table.ratio(staged.median() / copy.median())));
     System.out.println(
         "256 MiB between two executors over "
             + pathsSince(spark, 2, before)
@@ -249,6 +261,8 @@ public final class GpuBenchJob {
               : Math.min(
                   rate(gpu.copyTimer(), () -> stream.copy(device.address(), pinned)),
                   rate(gpu.copyTimer(), () -> stream.copy(pinned.address(), device)));
+      double bothWays =
+          comm.rank() > 0 ? 0 : bothWays(gpu, stream, device.address(), pinned.address());
       long[] last = {comm.rank() + 1L};
       device.write(LARGE - Long.BYTES, last);
       double micros = micros(comm, CALLS, () -> comm.broadcast(device, 0));
@@ -256,7 +270,24 @@ public final class GpuBenchJob {
       if (last[0] != 1) {
         throw new IllegalStateException("The staged bytes have not arrived.");
       }
-      return List.of(copy, LARGE / micros / 1e3);
+      return List.of(copy, bothWays, LARGE / micros / 1e3);
+    }
+  }
+
+  /**
+   * Executors that share a GPU also share its bus, with one copying out while the other copies in.
+   */
+  private static double bothWays(Gpu gpu, GpuStream down, long device, long pinned) {
+    long half = LARGE / 2;
+    try (GpuStream up = gpu.newStream()) {
+      List<Event> copies = new ArrayList<>();
+      long start = System.nanoTime();
+      for (int i = 0; i < CALLS; i++) {
+        copies.add(down.copy(device, pinned, half));
+        copies.add(up.copy(pinned + half, device + half, half));
+      }
+      copies.forEach(Event::await);
+      return (double) CALLS * half / (System.nanoTime() - start);
     }
   }
 

@@ -1,6 +1,5 @@
 package io.busbar.transport.internal;
 
-
 import static org.assertj.core.api.Assertions.catchThrowable;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 

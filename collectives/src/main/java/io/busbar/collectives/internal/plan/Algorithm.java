@@ -1,6 +1,5 @@
 package io.busbar.collectives.internal.plan;
 
-
 /** The ways to run an allreduce. */
 public enum Algorithm {
   /** The one that {@link CostModel} expects to be quickest. */

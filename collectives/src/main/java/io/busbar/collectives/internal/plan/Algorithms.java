@@ -1,6 +1,5 @@
 package io.busbar.collectives.internal.plan;
 
-
 import static io.busbar.collectives.internal.plan.Schedule.receive;
 import static io.busbar.collectives.internal.plan.Schedule.reduce;
 import static io.busbar.collectives.internal.plan.Schedule.send;
@@ -124,8 +123,8 @@ final class Algorithms {
   }
 
   /**
-   * Moves as few bytes as the ring in just two rounds, for a few ranks: each reduces its own part of
-   * everyone's data, and then sends it to all.
+   * Moves as few bytes as the ring in just two rounds, for a few ranks: each reduces its own part
+   * of everyone's data, and then sends it to all.
    */
   static void direct(Schedule.Builder out, Team team, Range range) {
     int size = team.size();
@@ -138,7 +137,10 @@ final class Algorithms {
           int to = (me + shift) % size;
           int from = floorMod(me - shift, size);
           round.add(send(team.at(to), reduces ? range.part(to, size) : mine));
-          round.add(reduces ? reduce(team.at(from), mine) : receive(team.at(from), range.part(from, size)));
+          round.add(
+              reduces
+                  ? reduce(team.at(from), mine)
+                  : receive(team.at(from), range.part(from, size)));
         }
         out.round(round);
       }

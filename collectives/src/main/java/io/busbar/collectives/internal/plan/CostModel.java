@@ -1,6 +1,5 @@
 package io.busbar.collectives.internal.plan;
 
-
 import java.util.Comparator;
 import java.util.stream.Stream;
 
@@ -21,8 +20,12 @@ public record CostModel(double roundMicros, double moveBytesPerMicro, double red
 
   Algorithm cheapest(int size, long bytes) {
     // On a network, messages from several ranks at once would collide at the receiver's port.
-    return Stream.of(Algorithm.BUTTERFLY, Algorithm.HALVING_DOUBLING, Algorithm.RING, Algorithm.DIRECT)
-        .filter(algorithm -> algorithm != Algorithm.DIRECT || (!equals(NETWORK) && size <= Algorithms.DIRECT_RANKS))
+    return Stream.of(
+            Algorithm.BUTTERFLY, Algorithm.HALVING_DOUBLING, Algorithm.RING, Algorithm.DIRECT)
+        .filter(
+            algorithm ->
+                algorithm != Algorithm.DIRECT
+                    || (!equals(NETWORK) && size <= Algorithms.DIRECT_RANKS))
         .min(Comparator.comparingDouble(algorithm -> micros(algorithm, size, bytes)))
         .orElseThrow();
   }

@@ -1,6 +1,5 @@
 package io.busbar.collectives.internal.plan;
 
-
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
@@ -59,7 +58,9 @@ public final class Planner {
 
   /** Returns whether device memory is better summed on the host than in the GPU's time slices. */
   public boolean prefersHost(long bytes) {
-    return topology.sharesGpu() && tuning.algorithm() == Algorithm.AUTO && bytes <= tuning.networkPieceBytes();
+    return topology.sharesGpu()
+        && tuning.algorithm() == Algorithm.AUTO
+        && bytes <= tuning.networkPieceBytes();
   }
 
   public Schedule allReduce(long count, int elementBytes, boolean onDevice) {
@@ -173,7 +174,8 @@ public final class Planner {
     if (onDevice && topology.sharesGpu()) {
       return CostModel.SHARED_GPU.cheapest(size, bytes);
     }
-    return (topology.sharesMemory() ? CostModel.SHARED_MEMORY : CostModel.NETWORK).cheapest(size, bytes);
+    return (topology.sharesMemory() ? CostModel.SHARED_MEMORY : CostModel.NETWORK)
+        .cheapest(size, bytes);
   }
 
   /** Returns a tree in which one edge enters each host, and one each executor. */

@@ -1,6 +1,5 @@
 package io.busbar.collectives.internal.plan;
 
-
 import java.util.List;
 import java.util.function.IntUnaryOperator;
 import java.util.stream.IntStream;
@@ -12,7 +11,8 @@ import java.util.stream.IntStream;
  * @param anyGpu whether a rank may pass device memory
  * @param sharesGpu whether several executors take turns on one GPU
  */
-public record Topology(int[] executors, int[] hosts, boolean sharesMemory, boolean anyGpu, boolean sharesGpu) {
+public record Topology(
+    int[] executors, int[] hosts, boolean sharesMemory, boolean anyGpu, boolean sharesGpu) {
   /** Returns the topology of ranks that each have a host to themselves. */
   public static Topology flat(int size) {
     int[] distinct = IntStream.range(0, size).toArray();

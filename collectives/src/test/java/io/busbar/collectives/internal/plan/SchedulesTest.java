@@ -1,6 +1,5 @@
 package io.busbar.collectives.internal.plan;
 
-
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -44,7 +43,11 @@ class SchedulesTest {
 
   private static Topology placed(int[] executors) {
     return new Topology(
-        executors, Arrays.stream(executors).map(executor -> executor / 2).toArray(), false, false, false);
+        executors,
+        Arrays.stream(executors).map(executor -> executor / 2).toArray(),
+        false,
+        false,
+        false);
   }
 
   /** Returns counts of 0 to 2 elements; mostly 0 for many ranks, to keep the test quick. */

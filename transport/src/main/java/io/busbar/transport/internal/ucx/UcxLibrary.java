@@ -1,20 +1,16 @@
 package io.busbar.transport.internal.ucx;
-import java.util.regex.Matcher;
-import java.nio.charset.StandardCharsets;
-import java.util.regex.Pattern;
-
-import static java.util.Objects.requireNonNullElse;
 
 import com.sun.jna.Memory;
 import com.sun.jna.NativeLibrary;
-import java.io.File;
 import java.io.IOException;
-import java.lang.reflect.Field;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import org.openucx.jucx.NativeLibs;
@@ -121,7 +117,9 @@ public final class UcxLibrary {
   /** JUCX unpacks its native half and deletes it at exit, which a killed executor never reaches. */
   private static void deleteUnpackedLibrary() {
     try {
-      Matcher mapped = UNPACKED.matcher(Files.readString(Path.of("/proc/self/maps"), StandardCharsets.ISO_8859_1));
+      Matcher mapped =
+          UNPACKED.matcher(
+              Files.readString(Path.of("/proc/self/maps"), StandardCharsets.ISO_8859_1));
       if (mapped.find()) {
         Files.deleteIfExists(Path.of(mapped.group()));
         Files.deleteIfExists(Path.of(mapped.group(1)));
