@@ -15,13 +15,15 @@ abstract class StandaloneSuite(hostsOf: => Hosts, service: Boolean) extends Spar
     made
   }
 
+  protected def daemonSettings: Seq[String] = Nil
+
   /** Changes the hosts before Spark starts on them. */
   protected def prepare(made: Hosts): Unit = ()
 
   override def options: Seq[String] = Nil
 
   override def submit(arguments: Seq[String]): Child = {
-    val cluster = new StandaloneCluster(installation, hosts, 1, service, folder)
+    val cluster = new StandaloneCluster(installation, hosts, 1, service, folder, daemonSettings: _*)
     toClose ::= cluster
     cluster.submit("driver", arguments.asJava)
   }

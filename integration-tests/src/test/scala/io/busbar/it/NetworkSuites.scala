@@ -60,12 +60,12 @@ abstract class WatchedSuite
 }
 
 class WireEncryptionSuite extends WatchedSuite {
-  override def settings = Seq(
+  override def daemonSettings = Seq(
     "spark.authenticate=true",
     "spark.authenticate.secret=only-for-this-test",
-    "spark.network.crypto.enabled=true",
-    "spark.busbar.shuffle.compress=never"
+    "spark.network.crypto.enabled=true"
   )
+  override def settings = daemonSettings :+ "spark.busbar.shuffle.compress=never"
 
   test("traffic between hosts takes Netty, and holds no clear text") {
     assumeRoot()

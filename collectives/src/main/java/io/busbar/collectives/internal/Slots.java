@@ -66,7 +66,7 @@ final class Slots implements AutoCloseable {
     this.reducer = reducer;
     this.resources = resources;
     payloadBytes = resources.tuning().slotBytes();
-    slotBytes = (LABEL + LABEL_BYTES + payloadBytes + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
+    slotBytes = (LABEL + LABEL_BYTES + payloadBytes + CACHE_LINE - 1L) / CACHE_LINE * CACHE_LINE;
     inboxes = new Inbox[wire.group.size()];
   }
 

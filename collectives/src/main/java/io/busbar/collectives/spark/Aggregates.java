@@ -136,7 +136,9 @@ public final class Aggregates {
     }
   }
 
-  private static final class Missing extends AbstractFunction1<Object, Object> {
+  private static final class Missing extends AbstractFunction1<Object, Object>
+      implements Serializable {
+    private static final long serialVersionUID = 1;
     private final BitSet done;
 
     Missing(BitSet done) {

@@ -208,11 +208,11 @@ class OperationsTest {
         3,
         comm -> {
           for (int count : new int[] {2, 50}) {
-            Longs all = Longs.of(comm, form, inputOf(comm.rank(), 0, 3 * count));
+            Longs all = Longs.of(comm, form, inputOf(comm.rank(), 0, 3L * count));
             Data mine = all.data().slice((long) comm.rank() * count, count);
             comm.reduceScatter(all.data(), mine, ReduceOp.SUM);
             comm.allGather(mine, all.data());
-            all.assertAre(sumOf(3, 0, 3 * count));
+            all.assertAre(sumOf(3, 0, 3L * count));
           }
         });
   }

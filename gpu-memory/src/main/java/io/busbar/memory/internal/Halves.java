@@ -45,6 +45,6 @@ public final class Halves {
   }
 
   private static int rounded(int bits, int dropped) {
-    return (bits + (1 << dropped - 1) - 1 + (bits >>> dropped & 1)) >>> dropped;
+    return (bits + (1 << (dropped - 1)) - 1 + ((bits >>> dropped) & 1)) >>> dropped;
   }
 }

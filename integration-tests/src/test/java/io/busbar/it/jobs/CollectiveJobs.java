@@ -280,6 +280,7 @@ final class CollectiveJobs {
       onSeveralRanks(driver);
     }
     long[] after = held.call();
+    after[1] -= 2; // Spark's executors connect to each other when they first share a broadcast.
     return IntStream.range(0, 3).mapToObj(i -> Math.max(0, after[i] - before[i])).toList();
   }
 

@@ -21,6 +21,7 @@ public final class StandaloneCluster implements AutoCloseable {
   private final Installation installation;
   private final Hosts hosts;
   private final Path folder;
+  private final List<String> daemonSettings;
   private final List<Child> daemons = new ArrayList<>();
   private final List<String> options = new ArrayList<>();
 
@@ -29,10 +30,17 @@ public final class StandaloneCluster implements AutoCloseable {
    *
    * @param applications how many may run at once, each with one core on each worker
    * @param shuffleService whether the workers run Spark's external shuffle service
+   * @param daemonSettings KEY=VALUE, without spaces, for the master and the workers
    */
   public StandaloneCluster(
-      Installation installation, Hosts hosts, int applications, boolean shuffleService, Path folder)
+      Installation installation,
+      Hosts hosts,
+      int applications,
+      boolean shuffleService,
+      Path folder,
+      String... daemonSettings)
       throws IOException, InterruptedException {
+    this.daemonSettings = List.of(daemonSettings);
     this.installation = installation;
     this.hosts = hosts;
     this.folder = folder;
@@ -114,7 +122,7 @@ public final class StandaloneCluster implements AutoCloseable {
             "SPARK_DAEMON_MEMORY",
             "512m",
             "SPARK_DAEMON_JAVA_OPTS",
-            javaOptions,
+            daemonSettings.stream().reduce(javaOptions, (all, setting) -> all + " -D" + setting),
             "SPARK_LOCAL_DIRS",
             folder.resolve("local-" + hosts.address(host)).toString());
     Child daemon =

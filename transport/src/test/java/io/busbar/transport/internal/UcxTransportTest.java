@@ -90,6 +90,7 @@ class UcxTransportTest extends TransportContract {
   @Test
   @SuppressWarnings("ReturnValueIgnored")
   void aMillionNullPointerExceptionsLeaveTheJvmAlive() {
+    assumeTrue(!TestLinks.ON_VERBS, "takes too long in an emulator, and uses no lane");
     String[] values = {null, "x"};
     int caught = 0;
     for (int i = 0; i < 2_000_000; i++) {

@@ -15,8 +15,8 @@ public record CostModel(double roundMicros, double moveBytesPerMicro, double red
   static final CostModel SHARED_MEMORY = new CostModel(2, 20_000, 15_000);
   static final CostModel NETWORK = new CostModel(15, 4_000, 15_000);
 
-  /** Processes that share a GPU wait for its time slices. */
-  static final CostModel SHARED_GPU = new CostModel(230, 1_000_000, 900_000);
+  /** Processes that share a GPU wait for its time slices, and divide its bandwidth. */
+  static final CostModel SHARED_GPU = new CostModel(60, 700_000, 450_000);
 
   Algorithm cheapest(int size, long bytes) {
     // On a network, messages from several ranks at once would collide at the receiver's port.

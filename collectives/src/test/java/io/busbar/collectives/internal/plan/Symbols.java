@@ -91,7 +91,8 @@ final class Symbols {
       IntFunction<Schedule> schedules) {
     Symbols symbols = new Symbols(size);
     for (int r = 0; r < size; r++) {
-      Rank rank = symbols.ranks[r] = new Rank();
+      Rank rank = new Rank();
+      symbols.ranks[r] = rank;
       Schedule schedule = schedules.apply(r);
       int own = r;
       rank.rounds = schedule.rounds();

@@ -51,6 +51,9 @@ public record UcxOptions(
     if (unusable || System.getenv("UCX_NET_DEVICES") == null) {
       config.put("NET_DEVICES", networkDevices(unusable ? List.of() : rdma.ports()));
     }
+    if (network && !"all".equals(config.getOrDefault("NET_DEVICES", "all"))) {
+      config.put("TCP_BRIDGE_ENABLE", "y"); // Else UCX skips Spark's interface if that is a bridge.
+    }
     if (network && firstPort != 0) {
       config.put("TCP_PORT_RANGE", firstPort + "-" + lastPort);
     }
