@@ -40,6 +40,17 @@ final class Ucp {
 
   static native long ucp_ep_flush_nbx(long endpoint, long parameters);
 
+  /** JUCX's own call crashes the process when this fails. */
+  static native byte ucp_mem_map(long context, long[] parameters, long[] memory);
+
+  static native byte ucp_mem_unmap(long context, long memory);
+
+  static native byte ucp_mem_query(long memory, long[] attributes);
+
+  static native byte ucp_rkey_pack(long context, long memory, long[] key, long[] keyBytes);
+
+  static native void ucp_rkey_buffer_release(long key);
+
   static native byte ucp_request_check_status(long request);
 
   static native void ucp_request_free(long request);

@@ -2,9 +2,9 @@ package io.busbar.transport.internal.ucx;
 
 import io.busbar.memory.MemoryKind;
 import io.busbar.memory.internal.PooledBuffer;
+import io.busbar.memory.internal.RawMemory;
 import io.busbar.memory.internal.Slab;
 import io.busbar.transport.internal.Link;
-import java.nio.ByteBuffer;
 import java.util.EnumMap;
 import java.util.HashSet;
 import java.util.List;
@@ -14,19 +14,25 @@ import java.util.Set;
 import java.util.function.Function;
 import org.openucx.jucx.UcxException;
 import org.openucx.jucx.ucp.UcpContext;
-import org.openucx.jucx.ucp.UcpMemMapParams;
-import org.openucx.jucx.ucp.UcpMemory;
 import org.openucx.jucx.ucs.UcsConstants;
 
 /** Registers each slab with a UCX context once, under its stated memory type. Thread-safe. */
 final class UcxMemory {
-  private final UcpContext context;
+  /** The bits for an address, a length and a memory type in {@code ucp_mem_map_params_t}. */
+  private static final long MAP_FIELDS = 1 | 1 << 1 | 1 << 4;
+
+  /** The bit for the memory type in {@code ucp_mem_attr_t}, and the long that it is in. */
+  private static final long QUERY_TYPE = 1 << 2;
+
+  private static final int QUERIED_TYPE = 3;
+
+  private final long context;
   private final Function<Slab, Slab.Registration> register = this::register;
   private final Set<Registered> registered = new HashSet<>();
   private final Map<MemoryKind, Long> counts = new EnumMap<>(MemoryKind.class);
 
   UcxMemory(UcpContext context) {
-    this.context = context;
+    this.context = context.getNativeId();
   }
 
   Registered registrationOf(PooledBuffer buffer) throws Link.UnusableException {
@@ -59,37 +65,45 @@ final class UcxMemory {
         slab.kind() == MemoryKind.DEVICE
             ? UcsConstants.MEMORY_TYPE.UCS_MEMORY_TYPE_CUDA
             : UcsConstants.MEMORY_TYPE.UCS_MEMORY_TYPE_HOST;
-    var parameters =
-        new UcpMemMapParams()
-            .setAddress(slab.address())
-            .setLength(slab.length())
-            .setMemoryType(type);
-    var registration = new Registered(context.memoryMap(parameters), type);
+    long[] handle = new long[1];
+    check(
+        Ucp.ucp_mem_map(
+            context, new long[] {MAP_FIELDS, slab.address(), slab.length(), 0, type, 0}, handle));
+    var registration = new Registered(handle[0], type);
     registered.add(registration);
     counts.merge(slab.kind(), 1L, Long::sum);
     return registration;
+  }
+
+  private static void check(byte status) {
+    if (status != Ucp.OK) {
+      throw new UcxException(Ucp.ucs_status_string(status));
+    }
   }
 
   /** A slab as UCX knows it. */
   final class Registered implements Slab.Registration {
     final int type;
     final long handle;
-    private final UcpMemory memory;
 
-    private Registered(UcpMemory memory, int type) {
-      this.memory = memory;
+    private Registered(long handle, int type) {
+      this.handle = handle;
       this.type = type;
-      handle = memory.getNativeId();
     }
 
     int reportedType() {
-      return memory.getMemType();
+      long[] attributes = {QUERY_TYPE, 0, 0, 0};
+      check(Ucp.ucp_mem_query(handle, attributes));
+      return (int) attributes[QUERIED_TYPE];
     }
 
     byte[] remoteKey() {
-      ByteBuffer packed = memory.getRemoteKeyBuffer();
-      byte[] key = new byte[packed.remaining()];
-      packed.get(key);
+      long[] packed = new long[1];
+      long[] length = new long[1];
+      check(Ucp.ucp_rkey_pack(context, handle, packed, length));
+      byte[] key = new byte[(int) length[0]];
+      RawMemory.view(packed[0], key.length).get(key);
+      Ucp.ucp_rkey_buffer_release(packed[0]);
       return key;
     }
 
@@ -97,7 +111,7 @@ final class UcxMemory {
     public void close() {
       synchronized (UcxMemory.this) {
         if (registered.remove(this)) {
-          memory.deregister();
+          Ucp.ucp_mem_unmap(context, handle);
         }
       }
     }
