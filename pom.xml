@@ -14,6 +14,7 @@
     <module>plugin</module>
     <module>shuffle-manager</module>
     <module>collectives</module>
+    <module>ml</module>
     <module>dist</module>
     <module>tools</module>
     <module>integration-tests</module>
@@ -68,6 +69,12 @@
       <dependency>
         <groupId>org.apache.spark</groupId>
         <artifactId>spark-sql_2.13</artifactId>
+        <version>${spark.version}</version>
+        <scope>provided</scope>
+      </dependency>
+      <dependency>
+        <groupId>org.apache.spark</groupId>
+        <artifactId>spark-mllib_2.13</artifactId>
         <version>${spark.version}</version>
         <scope>provided</scope>
       </dependency>

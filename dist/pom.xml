@@ -17,7 +17,7 @@
     </dependency>
     <dependency>
       <groupId>io.busbar</groupId>
-      <artifactId>busbar-collectives</artifactId>
+      <artifactId>busbar-ml</artifactId>
       <version>${project.version}</version>
     </dependency>
   </dependencies>

@@ -18,7 +18,7 @@
     </dependency>
     <dependency>
       <groupId>io.busbar</groupId>
-      <artifactId>busbar-collectives</artifactId>
+      <artifactId>busbar-ml</artifactId>
       <version>${project.version}</version>
       <scope>provided</scope>
     </dependency>
@@ -35,6 +35,10 @@
     <dependency>
       <groupId>org.apache.spark</groupId>
       <artifactId>spark-sql_2.13</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.spark</groupId>
+      <artifactId>spark-mllib_2.13</artifactId>
     </dependency>
     <dependency>
       <groupId>info.picocli</groupId>

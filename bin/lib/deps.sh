@@ -44,7 +44,7 @@ build_jars() {
     return # They were built elsewhere.
   fi
   for jar in "$JAR" "$TOOLS_JAR"; do
-    if [[ ! -f $jar || -n $(find "$BUSBAR_HOME"/{pom.xml,*/pom.xml,*/src/main} -type f -newer "$jar" -print -quit) ]]; then
+    if [[ ! -f $jar || -n $(find "$BUSBAR_HOME"/{pom.xml,*/pom.xml,*/src/main,python/busbar} -type f -newer "$jar" -print -quit) ]]; then
       note "building the jar"
       quietly maven -DskipTests -pl dist,tools -am package || fail "the build failed."
       touch "$JAR" "$TOOLS_JAR"
@@ -121,8 +121,19 @@ install_mpi() {
 }
 
 install_pyspark() {
-  [[ -x $DEPS/pyspark/bin/python ]] || conda_install pyspark pyspark=4.1.2 ||
-    fail "the slow suites need PySpark; $GET_MICROMAMBA."
+  [[ -x $DEPS/pyspark/bin/python ]] || conda_install pyspark pyspark=4.1.2 pip setuptools ||
+    fail "the tests need PySpark; $GET_MICROMAMBA."
+}
+
+# Puts the wheel in python/dist. It builds in a copy, so that nothing else is left in the checkout.
+build_wheel() {
+  local copy status=0
+  copy=$(mktemp -d)
+  cp -r "$BUSBAR_HOME"/python/{pyproject.toml,busbar} "$copy"
+  quietly "$DEPS/pyspark/bin/python" -m pip wheel --no-index --no-deps --no-build-isolation \
+    --wheel-dir "$BUSBAR_HOME/python/dist" "$copy" || status=$?
+  rm -rf "$copy"
+  ((status == 0)) || fail "the wheel could not be built."
 }
 
 # Makes .deps/spark-VERSION, a Spark home of Maven's jars. RELEASE is written last.

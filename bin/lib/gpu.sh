@@ -40,6 +40,6 @@ run_gpu_tests() {
   "$(java_command)" -cp "$(test_class_path):$TOOLS_JAR:$BUSBAR_HOME/integration-tests/target/test-classes" \
     "-Dbusbar.home=$BUSBAR_HOME" "-Dbusbar.version=$(pom_value version)" -Dbusbar.test.gpu=true \
     -Dbusbar.test.slow=false "-Dbusbar.test.spark=$SPARK_VERSION" org.scalatest.tools.Runner -oWD \
-    -s io.busbar.it.DirectGpuSuite -s io.busbar.it.StagedGpuSuite || status=1
+    -s io.busbar.it.DirectGpuSuite -s io.busbar.it.StagedGpuSuite -s io.busbar.it.MlGpuSuite || status=1
   return $status
 }

@@ -1,5 +1,5 @@
 // Element-wise reductions, target[i] = target[i] op operand[i], with the results that Java gives.
-// build-ptx, beside this file, compiles it to the reduce.ptx that the jar ships.
+// bin/build-ptx compiles it to the reduce.ptx that the jar ships.
 
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>

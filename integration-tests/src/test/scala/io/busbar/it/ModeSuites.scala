@@ -22,10 +22,10 @@ abstract class StandaloneSuite(hostsOf: => Hosts, service: Boolean) extends Spar
 
   override def options: Seq[String] = Nil
 
-  override def submit(arguments: Seq[String]): Child = {
+  override def submit(arguments: Seq[String], log: String): Child = {
     val cluster = new StandaloneCluster(installation, hosts, 1, service, folder, daemonSettings: _*)
     toClose ::= cluster
-    cluster.submit("driver", arguments.asJava)
+    cluster.submit(log.stripSuffix(".log"), arguments.asJava)
   }
 
   override def afterAll(): Unit =

@@ -65,22 +65,22 @@ class PySparkSuite extends SparkSuite {
       |    print(kind, hash(tuple(sums.sortByKey().collect())), rows.sum())
       |""".stripMargin
 
-  test("PySpark's shuffles give stock's answers") {
+  /** Runs a script on conda-forge's PySpark, and returns what it prints. */
+  private def python(arguments: String*): Seq[String] = {
     assume(Build.slow, "slow")
     val packages = prefix.resolve("lib").toFile.listFiles.filter(_.getName.startsWith("python3."))
     val spark = Build.installation(
       packages.map(_.toPath.resolve("site-packages/pyspark")).find(Files.exists(_)).get
     )
-    val script = Files.writeString(folder.resolve("job.py"), program)
-    val arguments =
-      spark.withBusbar((options ++ Seq("--conf", "spark.ui.enabled=false", script.toString)).asJava)
+    val all =
+      spark.withBusbar((options ++ Seq("--conf", "spark.ui.enabled=false") ++ arguments).asJava)
     val environment = Map(
       "SPARK_HOME" -> spark.sparkHome.toString,
       "PYSPARK_PYTHON" -> prefix.resolve("bin/python").toString
     )
     Using.resource(
       new Child(
-        spark.command("spark-submit", arguments),
+        spark.command("spark-submit", all),
         "127.0.0.1",
         environment.asJava,
         folder.resolve("driver.log")
@@ -91,11 +91,35 @@ class PySparkSuite extends SparkSuite {
         .takeWhile(_.isPresent)
         .map(_.get)
         .toSeq
-      child.finish(Duration.ofMinutes(1)) shouldBe 0
-      val Seq(stock, busbar) = lines.filter(_.matches("\\w+Handle .*")).map(_.split(" ").toSeq)
-      (stock.head, busbar.head) shouldBe ("BypassMergeSortShuffleHandle", "BusbarHandle")
-      busbar.tail shouldBe stock.tail
-      busbar.last shouldBe "1249975000"
+      withClue(lines.mkString("\n"))(child.finish(Duration.ofMinutes(1)) shouldBe 0)
+      lines
     }
+  }
+
+  test("PySpark's shuffles give stock's answers") {
+    val lines = python(Files.writeString(folder.resolve("job.py"), program).toString)
+    val Seq(stock, busbar) = lines.filter(_.matches("\\w+Handle .*")).map(_.split(" ").toSeq)
+    (stock.head, busbar.head) shouldBe ("BypassMergeSortShuffleHandle", "BusbarHandle")
+    busbar.tail shouldBe stock.tail
+    busbar.last shouldBe "1249975000"
+  }
+
+  test("busbar.ml fits from the jar as a py-file, and loads from the wheel in a fresh process") {
+    val script = Build.home.resolve("python/tests/fit_and_load.py").toString
+    python("--py-files", installation.jar.toString, script, "save", s"$folder") should contain(
+      "saved"
+    )
+    Files.readString(folder.resolve("driver.log")) should include("trained on 2 ranks")
+
+    val wheel = Files.copy(Build.wheel, folder.resolve("wheel.zip"))
+    val lines = python("--py-files", wheel.toString, script, "load", s"$folder")
+    lines should contain inOrder (
+      "pyspark.ml.classification.LogisticRegressionModel",
+      "busbar.ml.classification.LogisticRegression 9",
+      "busbar.ml.classification.LogisticRegression",
+      "busbar.ml.clustering.KMeans 4",
+      "busbar.ml.clustering.KMeans 6"
+    )
+    lines.last should startWith("busbar.ml does not work over Spark Connect")
   }
 }

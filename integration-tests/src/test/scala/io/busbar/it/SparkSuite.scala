@@ -23,6 +23,8 @@ object Build {
   val jobs: Path =
     home.resolve(s"integration-tests/target/busbar-integration-tests-$version-tests.jar")
 
+  val wheel: Path = home.resolve(s"python/dist/busbar-$version-py3-none-any.whl")
+
   def installation(sparkHome: Path): Installation = new Installation(
     home,
     sparkHome,
@@ -60,11 +62,11 @@ abstract class SparkSuite extends AnyFunSuite with Matchers with BeforeAndAfterA
   protected def withBusbar(arguments: Seq[String]): Seq[String] =
     installation.withBusbar(arguments.asJava).asScala.toSeq
 
-  protected def submit(arguments: Seq[String]): Child = new Child(
+  protected def submit(arguments: Seq[String], log: String = "driver.log"): Child = new Child(
     (launcher ++ installation.command("spark-submit", arguments.asJava).asScala).asJava,
     "127.0.0.1",
     Map.empty[String, String].asJava,
-    folder.resolve("driver.log")
+    folder.resolve(log)
   )
 
   private var application: Option[Child] = None

@@ -15,10 +15,18 @@ import java.util.stream.Stream;
 final class LocalRun {
   private static final Duration SILENCE = Duration.ofMinutes(10);
 
+  /** The executors to start, and the size of each. */
+  record Cluster(int executors, int cores, int heapMib) {}
+
   private LocalRun() {}
 
-  /** Returns the job's exit status. Its logs are kept if it fails. */
   static int run(String job, int executors, List<String> settings, List<String> jobArguments)
+      throws IOException, InterruptedException {
+    return run(job, new Cluster(executors, 1, 1536), settings, jobArguments);
+  }
+
+  /** Returns the job's exit status. Its logs are kept if it fails. */
+  static int run(String job, Cluster cluster, List<String> settings, List<String> jobArguments)
       throws IOException, InterruptedException {
     Installation installation = Installation.fromLauncher();
     Path folder = Files.createTempDirectory("busbar-");
@@ -26,9 +34,15 @@ final class LocalRun {
         new ArrayList<>(
             List.of(
                 "--master",
-                "local-cluster[" + executors + ",1,1536]",
+                "local-cluster["
+                    + cluster.executors
+                    + ","
+                    + cluster.cores
+                    + ","
+                    + cluster.heapMib
+                    + "]",
                 "--executor-memory",
-                "1536m",
+                cluster.heapMib + "m",
                 "--class",
                 job));
     arguments.addAll(SubmitArguments.conf("spark.ui.enabled=false", "spark.local.dir=" + folder));

@@ -26,7 +26,8 @@ public final class Main {
         AllReduceBenchCommand.class,
         TransportBenchCommand.class,
         CollectivesBenchCommand.class,
-        GpuBenchCommand.class
+        GpuBenchCommand.class,
+        MlBenchCommand.class
       })
   static final class Bench {}
 

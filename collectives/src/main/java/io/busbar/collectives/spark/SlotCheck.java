@@ -58,7 +58,7 @@ final class SlotCheck<T> extends RDD<T> {
     if (known >= ranks || promisedSlots(spark.getConf()) >= ranks) {
       return;
     }
-    Duration patience = Settings.SLOT_TIMEOUT.in(spark.getConf()).orElse(Duration.ofSeconds(10));
+    Duration patience = new Settings(spark.getConf()).slotTimeout();
     for (long since = System.nanoTime();
         System.nanoTime() - since < patience.toNanos() && !spark.isLocal(); ) {
       LockSupport.parkNanos(POLL_NANOS);

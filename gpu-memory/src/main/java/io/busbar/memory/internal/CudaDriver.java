@@ -75,6 +75,11 @@ public interface CudaDriver extends AutoCloseable {
   /** Queues {@code target[i] /= divisor}. */
   void divide(DataType type, long target, int divisor, long count, long stream);
 
+  /**
+   * Queues a kernel that strides over its work, on whole warps and at most about so many threads.
+   */
+  void launch(Kernel kernel, long threads, long[] arguments, long stream);
+
   RemoteWrites remoteWrites();
 
   void flushRemoteWrites();

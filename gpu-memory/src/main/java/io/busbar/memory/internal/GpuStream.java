@@ -67,6 +67,12 @@ public final class GpuStream implements AutoCloseable {
     return queue(bytes, gpu.copyTimer(), () -> gpu.driver().copy(from, to, bytes, handle));
   }
 
+  /** Queues a kernel on addresses whose order the caller sees to. */
+  public synchronized Event launch(Kernel kernel, long threads, long... arguments) {
+    return queue(
+        threads, gpu.kernelTimer(), () -> gpu.driver().launch(kernel, threads, arguments, handle));
+  }
+
   private Event write(PooledBuffer target, GpuTimer timer, Runnable work) {
     target.allocation().pending(true).forEach(event -> event.precede(handle));
     Event done = queue(target.length(), timer, work);

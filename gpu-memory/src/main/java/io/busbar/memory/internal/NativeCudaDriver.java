@@ -1,20 +1,16 @@
 package io.busbar.memory.internal;
 
-import static java.util.Objects.requireNonNull;
-
 import com.sun.jna.Native;
 import com.sun.jna.Pointer;
 import io.busbar.memory.DataType;
 import io.busbar.memory.MemoryKind;
-import java.io.IOException;
-import java.io.InputStream;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
-import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Objects;
 import java.util.function.ToIntFunction;
 import org.jspecify.annotations.Nullable;
 
@@ -23,13 +19,14 @@ public final class NativeCudaDriver implements CudaDriver {
   private static final int THREADS_PER_BLOCK = 256;
   private static final int BLOCKS_PER_MULTIPROCESSOR = 32;
   private static final int BYTES_PER_LOAD = 16;
-  private static final int KERNEL_PARAMETERS = 3;
+  private static final int KERNEL_PARAMETERS = 16;
 
   private final int device;
 
   private final int maxBlocks;
   private final RemoteWrites remoteWrites;
-  private final Map<String, Long> kernels = new HashMap<>();
+  private final Map<String, Long> modules = new HashMap<>();
+  private final Map<Kernel, Long> kernels = new HashMap<>();
 
   /** A kernel's parameters, followed by a pointer to each. */
   private final ByteBuffer parameters =
@@ -37,8 +34,6 @@ public final class NativeCudaDriver implements CudaDriver {
 
   /** Made on first use, because a context takes GPU memory, and may lock other processes out. */
   private volatile long context;
-
-  private long module;
 
   private NativeCudaDriver(int device) {
     this.device = device;
@@ -233,24 +228,37 @@ public final class NativeCudaDriver implements CudaDriver {
     launch("divide", type, target, divisor, count, stream);
   }
 
-  private synchronized void launch(
+  private void launch(
       String operator, DataType type, long target, long operand, long count, long stream) {
+    String name = ("busbar_" + operator + "_" + type).toLowerCase(Locale.ROOT);
+    launch(
+        new Kernel(NativeCudaDriver.class, "reduce.ptx", name),
+        count * type.bytes() / BYTES_PER_LOAD,
+        new long[] {target, operand, count},
+        stream);
+  }
+
+  @Override
+  public synchronized void launch(Kernel kernel, long threads, long[] arguments, long stream) {
     bind();
-    if (module == 0) {
-      module = create("cuModuleLoadData", out -> LibCuda.cuModuleLoadData(out, ptx()));
-    }
-    long kernel =
+    Objects.checkFromToIndex(0, arguments.length, KERNEL_PARAMETERS);
+    long module =
+        modules.computeIfAbsent(
+            kernel.resource(),
+            file -> create(file, out -> LibCuda.cuModuleLoadData(out, kernel.ptx())));
+    long function =
         kernels.computeIfAbsent(
-            ("busbar_" + operator + "_" + type).toLowerCase(Locale.ROOT),
-            name -> create(name, out -> LibCuda.cuModuleGetFunction(out, module, name)));
-    long bytesPerBlock = (long) THREADS_PER_BLOCK * BYTES_PER_LOAD;
-    int blocks = (int) Math.min(maxBlocks, count * type.bytes() / bytesPerBlock + 1);
-    parameters.putLong(0, target).putLong(Long.BYTES, operand).putLong(2 * Long.BYTES, count);
+            kernel,
+            same ->
+                create(
+                    kernel.name(), out -> LibCuda.cuModuleGetFunction(out, module, kernel.name())));
+    int blocks = (int) Math.min(maxBlocks, threads / THREADS_PER_BLOCK + 1);
+    parameters.asLongBuffer().put(arguments);
     long pointers = RawMemory.addressOf(parameters) + KERNEL_PARAMETERS * Long.BYTES;
     check(
         "cuLaunchKernel",
         LibCuda.cuLaunchKernel(
-            kernel, blocks, 1, 1, THREADS_PER_BLOCK, 1, 1, 0, stream, pointers, 0));
+            function, blocks, 1, 1, THREADS_PER_BLOCK, 1, 1, 0, stream, pointers, 0));
   }
 
   @Override
@@ -268,7 +276,7 @@ public final class NativeCudaDriver implements CudaDriver {
 
   @Override
   public synchronized void close() {
-    if (module != 0) {
+    for (long module : modules.values()) {
       bind();
       check("cuModuleUnload", LibCuda.cuModuleUnload(module));
     }
@@ -297,14 +305,6 @@ public final class NativeCudaDriver implements CudaDriver {
           what
               + " failed: "
               + (known ? new Pointer(name[0]).getString(0) : "CUDA error " + status));
-    }
-  }
-
-  private static String ptx() {
-    try (InputStream in = NativeCudaDriver.class.getResourceAsStream("reduce.ptx")) {
-      return new String(requireNonNull(in, "reduce.ptx").readAllBytes(), StandardCharsets.US_ASCII);
-    } catch (IOException e) {
-      throw new CudaException("Busbar's kernels cannot be read from its jar", e);
     }
   }
 }

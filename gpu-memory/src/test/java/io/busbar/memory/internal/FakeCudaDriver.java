@@ -134,6 +134,11 @@ public final class FakeCudaDriver implements CudaDriver {
   }
 
   @Override
+  public void launch(Kernel kernel, long threads, long[] arguments, long stream) {
+    throw new CudaException("a fake GPU cannot run " + kernel.name());
+  }
+
+  @Override
   public RemoteWrites remoteWrites() {
     return remoteWrites;
   }

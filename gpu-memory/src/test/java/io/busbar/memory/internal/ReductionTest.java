@@ -75,7 +75,7 @@ class ReductionTest {
     byte[] source = Files.readAllBytes(Path.of("src/main/cuda/reduce.cu"));
     assertThat(Path.of("src/main/resources/io/busbar/memory/internal/reduce.ptx"))
         .content()
-        .as("run src/main/cuda/build-ptx")
+        .as("run bin/build-ptx")
         .contains(HexFormat.of().formatHex(MessageDigest.getInstance("SHA-256").digest(source)));
   }
 

@@ -251,9 +251,13 @@ final class CollectiveJobs {
         .toList();
   }
 
-  /** Returns by how much threads, descriptors and memory have grown over 50 stages. */
   static Object fiftyStages(Driver driver) throws Exception {
     driver.argument = "2";
+    return growthOverFifty(driver, () -> onSeveralRanks(driver));
+  }
+
+  /** Returns by how much threads, descriptors and memory grow over 50 runs of a job. */
+  static Object growthOverFifty(Driver driver, Runnable job) throws Exception {
     Callable<long[]> held =
         () -> {
           Thread.sleep(2500); // The threads of asynchronous calls end after a second.
@@ -274,10 +278,10 @@ final class CollectiveJobs {
               .iterator()
               .next();
         };
-    onSeveralRanks(driver);
+    job.run();
     long[] before = held.call();
-    for (int stage = 0; stage < 50; stage++) {
-      onSeveralRanks(driver);
+    for (int run = 0; run < 50; run++) {
+      job.run();
     }
     long[] after = held.call();
     after[1] -= 2; // Spark's executors connect to each other when they first share a broadcast.

@@ -152,4 +152,14 @@ final class Inspect {
   static Set<String> collectivePaths(Driver driver) {
     return OnExecutors.traffic(driver.context, driver.executors(), "collectives").keySet();
   }
+
+  /** Returns the fewest kernels that any executor has started. */
+  static long kernelsStarted(Driver driver) {
+    return Collections.min(
+        OnExecutors.ask(
+                driver.context,
+                driver.executors(),
+                () -> ExecutorSide.runtime().gpu().require().kernelTimer().count())
+            .values());
+  }
 }

@@ -147,6 +147,11 @@ public final class Settings {
     return COLLECTIVES_TIMEOUT.in(conf).orElse(Duration.ofMinutes(30));
   }
 
+  /** Returns how long a barrier stage waits for slots. */
+  public Duration slotTimeout() {
+    return SLOT_TIMEOUT.in(conf).orElse(Duration.ofSeconds(10));
+  }
+
   public int executorCores() {
     return conf.getInt("spark.executor.cores", Runtime.getRuntime().availableProcessors());
   }

@@ -24,6 +24,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class CollectivesBenchJob {
   private static final int WARM_UPS = 2;
+  private static final int SETTLING_RUNS = 10;
 
   private final JavaSparkContext spark;
   private final int ranks;
@@ -124,6 +125,11 @@ public final class CollectivesBenchJob {
             spark.parallelize(List.of(), ranks),
             (comm, rows) -> {
               double[][] micros = new double[3][sizes.length];
+              // Spark's own start of a task keeps the JIT compilers, and so a core, busy for a
+              // while.
+              for (int i = 0; i < SETTLING_RUNS; i++) {
+                operation.micros(comm, 8, i % 2 == 0, TimedOperation.calls(8, ranks, tcp));
+              }
               for (int i = 0; i < 2 * sizes.length; i++) {
                 long bytes = sizes[i / 2];
                 micros[i % 2][i / 2] =

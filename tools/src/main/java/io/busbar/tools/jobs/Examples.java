@@ -24,19 +24,29 @@ record Examples(int features, byte[] values, byte[] labels) implements Serializa
 
   /** Fashion-MNIST's training images, labelled by whether they are of the last five classes. */
   static JavaRDD<Examples> fashionMnist(JavaSparkContext spark, int partitions) {
+    return fashionMnist(spark, IMAGE_COUNT, partitions)
+        .map(
+            part -> {
+              for (int i = 0; i < part.labels.length; i++) {
+                part.labels[i] = (byte) (part.labels[i] >= 5 ? 1 : 0);
+              }
+              return part;
+            });
+  }
+
+  /** The first of those images, labelled by their class. */
+  static JavaRDD<Examples> fashionMnist(JavaSparkContext spark, int images, int partitions) {
     return spark
         .parallelize(IntStream.range(0, partitions).boxed().toList(), partitions)
         .map(
             part -> {
-              int count = IMAGE_COUNT / partitions;
+              int count = images / partitions;
               byte[] labels =
                   read(
                       FASHION_MNIST.resolve("train-labels-idx1-ubyte.gz"),
                       8L + (long) part * count,
                       count);
-              for (int i = 0; i < count; i++) {
-                labels[i] = (byte) (labels[i] >= 5 ? 1 : 0);
-              }
+
               return new Examples(
                   PIXELS, read(IMAGES, 16L + (long) part * count * PIXELS, count * PIXELS), labels);
             });

@@ -1,0 +1,178 @@
+package io.busbar.it.jobs;
+
+import io.busbar.ml.classification.LogisticRegression;
+import io.busbar.tools.jobs.MlWorkload;
+import io.busbar.tools.jobs.OnExecutors;
+import java.lang.reflect.Method;
+import java.util.List;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
+import org.apache.commons.lang3.reflect.FieldUtils;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.TaskContext;
+import org.apache.spark.ml.Estimator;
+import org.apache.spark.ml.Model;
+import org.apache.spark.scheduler.SparkListener;
+import org.apache.spark.scheduler.SparkListenerBlockUpdated;
+import org.apache.spark.scheduler.SparkListenerStageSubmitted;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.functions;
+
+/** Fits on a cluster where something is amiss. */
+final class MlFaultJobs {
+  private static final String LOGISTIC = "classification.LogisticRegression";
+
+  private MlFaultJobs() {}
+
+  /** Gives executor 1 the BLAS that was translated from Fortran. Returns each executor's BLAS. */
+  static Object mixBlas(Driver driver) {
+    return OnExecutors.ask(
+            driver.context,
+            driver.executors(),
+            () -> {
+              if (SparkEnv.get().executorId().equals("1")) {
+                Method plain =
+                    Class.forName("dev.ludovic.netlib.blas.F2jBLAS")
+                        .getDeclaredMethod("getInstance");
+                plain.setAccessible(true);
+                for (String name : List.of("_javaBLAS", "_nativeBLAS")) {
+                  FieldUtils.writeField(
+                      org.apache.spark.ml.linalg.BLAS$.MODULE$, name, plain.invoke(null), true);
+                }
+              }
+              return org.apache
+                  .spark
+                  .ml
+                  .linalg
+                  .BLAS$
+                  .MODULE$
+                  .nativeBLAS()
+                  .getClass()
+                  .getSimpleName();
+            })
+        .values();
+  }
+
+  /** Takes "CLASS PARAMETERS". Kills an executor once rank 0 has had time to save its state. */
+  static String losingAnExecutor(Driver driver) throws Exception {
+    String[] words = driver.argument.split(" ", 2);
+    Dataset<Row> data = MlJobs.input(driver, "large").repartition(4, functions.col("class"));
+    Estimator<?> estimator = MlWorkload.create(MlWorkload.BUSBAR + words[0], words[1]);
+    Model<?> unharmed = estimator.fit(data);
+    List<Long> pids = List.copyOf(Inspect.pids(driver));
+    var fit = new FutureTask<Model<?>>(() -> estimator.fit(data));
+    onceRanksRun(driver, fit);
+    // A pause stands in for a long fit, however fast this host is.
+    signal("STOP", pids.get(1));
+    Thread.sleep(1100);
+    signal("CONT", pids.get(1));
+    Thread.sleep(200);
+    signal("KILL", pids.get(1));
+    Model<?> resumed = fit.get(3, TimeUnit.MINUTES);
+    return MlJobs.differences(unharmed, resumed, data);
+  }
+
+  static String cancelled(Driver driver) throws Exception {
+    var fit =
+        new FutureTask<>(
+            () -> {
+              driver.context.setJobGroup("fit", "to be cancelled");
+              return new LogisticRegression()
+                  .setLabelCol("class")
+                  .setTol(0)
+                  .setMaxIter(100_000)
+                  .fit(MlJobs.input(driver, "large"));
+            });
+    onceRanksRun(driver, fit);
+    driver.context.cancelJobGroup("fit");
+    try {
+      return "It ran: " + fit.get(1, TimeUnit.MINUTES);
+    } catch (ExecutionException e) {
+      Driver.await("the blocks are dropped", () -> cachedFits(driver) == 0);
+      return e.getCause().toString();
+    }
+  }
+
+  /** Another job holds one of the two slots throughout. */
+  static String besideAnotherJob(Driver driver) throws Exception {
+    MlJobs.input(driver, "small").count();
+    var other =
+        driver
+            .context
+            .parallelize(List.of(1), 1)
+            .foreachAsync(
+                row -> {
+                  while (!TaskContext.get().isInterrupted()) {
+                    Thread.sleep(50);
+                  }
+                });
+    try {
+
+      Dataset<Row> data = MlJobs.input(driver, "many");
+      return MlJobs.differences(
+          MlWorkload.create(MlWorkload.MLLIB + LOGISTIC, "maxIter=3").fit(data),
+          new LogisticRegression().setMaxIter(3).fit(data),
+          data);
+    } finally {
+      other.cancel(true);
+    }
+  }
+
+  /** Returns by how much threads, descriptors, memory and cached fits have grown. */
+  static Object fiftyFits(Driver driver) throws Exception {
+    Runnable fit = () -> new LogisticRegression().setMaxIter(2).fit(MlJobs.input(driver, "small"));
+    return CollectiveJobs.growthOverFifty(driver, fit) + " " + cachedFits(driver);
+  }
+
+  /** Returns how much of a fit's blocks was on disk, in MiB. */
+  static long blocksOnDisk(Driver driver) throws Exception {
+    var most = new AtomicLong();
+    var listener =
+        new SparkListener() {
+          @Override
+          public void onBlockUpdated(SparkListenerBlockUpdated event) {
+            most.addAndGet(event.blockUpdatedInfo().diskSize());
+          }
+        };
+    driver.spark.sparkContext().addSparkListener(listener);
+    new LogisticRegression().setMaxIter(1).fit(MlJobs.input(driver, "large"));
+    driver.drainEvents();
+    driver.spark.sparkContext().removeSparkListener(listener);
+    return most.get() >> 20;
+  }
+
+  private static long cachedFits(Driver driver) {
+    return driver.context.getPersistentRDDs().values().stream()
+        .filter(rdd -> String.valueOf(rdd.name()).contains("Busbar"))
+        .count();
+  }
+
+  /** Starts a fit, and returns when its ranks have begun to exchange gradients. */
+  private static void onceRanksRun(Driver driver, Runnable fit) throws InterruptedException {
+    var submitted = new CountDownLatch(1);
+    var listener =
+        new SparkListener() {
+          @Override
+          public void onStageSubmitted(SparkListenerStageSubmitted stage) {
+            if (stage.stageInfo().name().startsWith("collectAsync")) {
+              submitted.countDown();
+            }
+          }
+        };
+    driver.spark.sparkContext().addSparkListener(listener);
+    new Thread(fit).start();
+    if (!submitted.await(1, TimeUnit.MINUTES)) {
+      throw new AssertionError("No barrier stage has started.");
+    }
+    driver.spark.sparkContext().removeSparkListener(listener);
+    Thread.sleep(500);
+  }
+
+  private static void signal(String name, long pid) throws Exception {
+    new ProcessBuilder("kill", "-" + name, "" + pid).start().waitFor();
+  }
+}

@@ -1,0 +1,233 @@
+package io.busbar.it.jobs;
+
+import io.busbar.ml.classification.LogisticRegression;
+import io.busbar.tools.jobs.MlData;
+import io.busbar.tools.jobs.MlWorkload;
+import io.busbar.tools.jobs.OnExecutors;
+import java.io.Serializable;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.DoubleStream;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
+import org.apache.commons.lang3.ArrayUtils;
+import org.apache.commons.lang3.exception.ExceptionUtils;
+import org.apache.spark.ml.Model;
+import org.apache.spark.ml.classification.ClassificationModel;
+import org.apache.spark.ml.classification.LinearSVCModel;
+import org.apache.spark.ml.classification.LogisticRegressionModel;
+import org.apache.spark.ml.clustering.KMeansModel;
+import org.apache.spark.ml.feature.PCAModel;
+import org.apache.spark.ml.linalg.Matrix;
+import org.apache.spark.ml.linalg.SQLDataTypes;
+import org.apache.spark.ml.linalg.Vector;
+import org.apache.spark.ml.linalg.Vectors;
+import org.apache.spark.ml.regression.LinearRegressionModel;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.api.java.UDF1;
+import org.apache.spark.sql.functions;
+
+/** Fits with MLlib and with Busbar, and says how the models differ. */
+final class MlJobs {
+  /** A prediction whose two best classes are closer than this is a near tie. */
+  private static final double NEAR_TIE = 1e-2;
+
+  private static final Map<String, Dataset<Row>> INPUTS = new HashMap<>();
+
+  private MlJobs() {}
+
+  static Dataset<Row> input(Driver driver, String name) {
+    if (!INPUTS.containsKey(name)) {
+      INPUTS.put(name, make(driver, name));
+    }
+    return INPUTS.get(name);
+  }
+
+  private static Dataset<Row> make(Driver driver, String name) {
+    SparkSession spark = driver.spark;
+    return switch (name) {
+      case "fashion" -> MlData.fashionMnist(spark, 600, 2).cache();
+      case "wide" -> MlData.sparse(spark, 1500, 20_000, 30, 2).cache();
+      case "thin" -> MlData.sparse(spark, 1500, 200, 8, 3).cache();
+      case "small" -> MlData.dense(spark, 1500, 12, 2).cache();
+      case "large" -> MlData.dense(spark, 40_000, 200, 4);
+      case "lopsided" ->
+          MlData.dense(spark, 65_000, 200, 1).union(MlData.dense(spark, 100, 200, 1));
+      case "many" -> MlData.dense(spark, 1500, 12, 23);
+      case "gaps" -> input(driver, "many").where("spark_partition_id() % 7 = 3");
+      case "single" -> input(driver, "many").coalesce(1);
+      case "union" -> input(driver, "small").union(input(driver, "many").coalesce(3));
+      case "shuffled" -> input(driver, "small").repartition(5, functions.col("class"));
+      case "mixed" -> MlData.dense(spark, 500, 200, 2).union(input(driver, "thin")).cache();
+      case "arrays" ->
+          input(driver, "small")
+              .withColumn(
+                  "features",
+                  org.apache.spark.ml.functions.vector_to_array(
+                      functions.col("features"), "float32"));
+      case "far" -> changed(input(driver, "small"), (j, value) -> j == 0 ? 0.1 : value + 1e5);
+      default -> throw new IllegalArgumentException(name);
+    };
+  }
+
+  private interface Change extends Serializable {
+    double of(int column, double value);
+  }
+
+  private static Dataset<Row> changed(Dataset<Row> data, Change change) {
+    UDF1<Vector, Vector> all =
+        vector ->
+            Vectors.dense(
+                IntStream.range(0, vector.size())
+                    .mapToDouble(j -> change.of(j, vector.apply(j)))
+                    .toArray());
+    return data.withColumn(
+        "features", functions.udf(all, SQLDataTypes.VectorType()).apply(functions.col("features")));
+  }
+
+  /** Takes "INPUT CLASS PARAMETERS". */
+  static String versus(Driver driver) throws Exception {
+    String[] words = (driver.argument + " ").split(" ", 3);
+    Dataset<Row> data = input(driver, words[0]);
+    Model<?> theirs = MlWorkload.create(MlWorkload.MLLIB + words[1], words[2]).fit(data);
+    long before = sentBytes(driver);
+    Model<?> ours = MlWorkload.create(MlWorkload.BUSBAR + words[1], words[2]).fit(data);
+    return differences(theirs, ours, data) + " sent:" + (sentBytes(driver) - before);
+  }
+
+  static String fromAnInitialModel(Driver driver) {
+    Dataset<Row> data = input(driver, "small");
+    var start = new LogisticRegression().setMaxIter(3).fit(data);
+    return differences(
+        new org.apache.spark.ml.classification.LogisticRegression()
+            .setInitialModel(start)
+            .setMaxIter(6)
+            .fit(data),
+        new LogisticRegression().setInitialModel(start).setMaxIter(6).fit(data),
+        data);
+  }
+
+  static long sentBytes(Driver driver) {
+    return !driver.context.getConf().contains("spark.plugins")
+        ? 0
+        : OnExecutors.traffic(driver.context, driver.executors(), "collectives").values().stream()
+            .mapToLong(bytes -> bytes)
+            .sum();
+  }
+
+  /** Returns pairs such as "objective:1e-9". All are 0 for equal models. */
+  static String differences(Model<?> theirs, Model<?> ours, Dataset<Row> data) {
+    if (ours.getClass() != theirs.getClass() || !ours.hasParent()) {
+      throw new AssertionError(ours.getClass() + " has the parent " + ours.parent());
+    }
+    double[] expected = MlWorkload.objectives(theirs);
+    double[] found = MlWorkload.objectives(ours);
+    int early = Math.min(5, expected.length);
+    return "objective:"
+        + Math.abs(found[found.length - 1] / expected[expected.length - 1] - 1)
+        + " early:"
+        + gap(Arrays.copyOf(expected, early), Arrays.copyOf(found, early))
+        + " predictions:"
+        + predictionGap(theirs, ours, data)
+        + " details:"
+        + gap(details(theirs), details(ours));
+  }
+
+  private static double predictionGap(Model<?> theirs, Model<?> ours, Dataset<Row> data) {
+    if (theirs instanceof PCAModel expected) {
+      Matrix cosines = expected.pc().transpose().multiply(((PCAModel) ours).pc());
+      return IntStream.range(0, cosines.numRows())
+          .mapToDouble(i -> Math.abs(1 - Math.abs(cosines.apply(i, i))))
+          .max()
+          .orElseThrow();
+    }
+    List<Row> expected = theirs.transform(data).drop("features").collectAsList();
+    double[] found = column(ours.transform(data).select("prediction").collectAsList());
+    double[] wanted = column(expected);
+    for (int i = 0; i < found.length && theirs instanceof ClassificationModel; i++) {
+      double[] raw =
+          DoubleStream.of(expected.get(i).<Vector>getAs("rawPrediction").toArray())
+              .sorted()
+              .toArray();
+      found[i] = raw[raw.length - 1] - raw[raw.length - 2] < NEAR_TIE ? wanted[i] : found[i];
+    }
+    return gap(wanted, found);
+  }
+
+  private static double[] column(List<Row> rows) {
+    return rows.stream()
+        .mapToDouble(row -> row.<Number>getAs("prediction").doubleValue())
+        .toArray();
+  }
+
+  /** Returns the coefficients, or what a summary says that the other checks do not see. */
+  private static double[] details(Model<?> model) {
+    if (model instanceof LogisticRegressionModel logistic) {
+      return ArrayUtils.addAll(
+          logistic.coefficientMatrix().toArray(), logistic.interceptVector().toArray());
+    } else if (model instanceof LinearSVCModel svc) {
+      return ArrayUtils.addAll(
+          svc.coefficients().toArray(), svc.intercept(), svc.summary().accuracy());
+    } else if (model instanceof LinearRegressionModel linear) {
+      boolean exact = linear.getSolver().equals("normal");
+      return exact
+          ? ArrayUtils.addAll(
+              linear.summary().pValues(), linear.summary().coefficientStandardErrors())
+          : ArrayUtils.addAll(
+              linear.coefficients().toArray(), linear.scale(), linear.summary().r2());
+    } else if (model instanceof KMeansModel clusters) {
+      return LongStream.concat(
+              LongStream.of(clusters.summary().clusterSizes()),
+              LongStream.of(clusters.summary().numIter()))
+          .asDoubleStream()
+          .toArray();
+    }
+    return ((PCAModel) model).explainedVariance().values();
+  }
+
+  /** Returns the largest difference, over the largest expected value. */
+  private static double gap(double[] expected, double[] found) {
+    return expected.length != found.length
+        ? Double.POSITIVE_INFINITY
+        : IntStream.range(0, found.length)
+                .mapToDouble(i -> Math.abs(found[i] - expected[i]))
+                .max()
+                .orElseThrow()
+            / Math.max(
+                Double.MIN_NORMAL, DoubleStream.of(expected).map(Math::abs).max().orElseThrow());
+  }
+
+  /** Takes "FAULT CLASS PARAMETERS", and returns what MLlib and then Busbar make of it. */
+  static String badInput(Driver driver) throws Exception {
+    String[] words = (driver.argument + " ").split(" ", 3);
+    Dataset<Row> good = input(driver, "small");
+    Dataset<Row> one = good.where("weight > 0").limit(1);
+    Dataset<Row> data =
+        switch (words[0]) {
+          case "label" -> good.union(one.withColumn("label", functions.lit(2.5)));
+          case "weight" -> good.union(one.withColumn("weight", functions.lit(-1.0)));
+          case "nan" -> good.union(changed(one, (j, value) -> Double.NaN));
+          case "zero" -> good.union(changed(one, (j, value) -> 0));
+          case "sizes" -> good.union(MlData.dense(driver.spark, 3, 5, 1));
+          case "empty" -> good.where("label < 0");
+          case "constant" -> good.withColumn("label", functions.lit(1.0));
+          default -> good;
+        };
+    List<String> outcomes = new ArrayList<>();
+    for (String library : List.of(MlWorkload.MLLIB, MlWorkload.BUSBAR)) {
+      try {
+        Model<?> model = MlWorkload.create(library + words[1], words[2]).fit(data);
+        outcomes.add("a model of " + model.transform(data).first().getAs("prediction"));
+      } catch (Exception e) {
+        Throwable root = ExceptionUtils.getRootCause(e);
+        outcomes.add(e.getClass().getName() + ": " + root.getMessage().replaceAll("\\d+", "N"));
+      }
+    }
+    return String.join(" <> ", outcomes);
+  }
+}

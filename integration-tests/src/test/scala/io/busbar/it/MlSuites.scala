@@ -1,0 +1,270 @@
+package io.busbar.it
+
+import java.nio.file.Files
+import java.time.Duration
+
+import scala.util.Using
+
+/** Fits with MLlib and with Busbar through `spark-submit`. */
+abstract class FitSuite extends SparkSuite {
+  protected val Logistic = "classification.LogisticRegression"
+  protected val Svc = "classification.LinearSVC"
+  protected val Linear = "regression.LinearRegression"
+  protected val KMeans = "clustering.KMeans"
+  protected val Pca = "feature.PCA inputCol=\"features\""
+  protected val Converge = "tol=1e-9 maxIter=1000"
+  protected val Weighted = "weightCol=\"weight\""
+  protected val TenClasses = "labelCol=\"class\""
+
+  /** MLlib's BLAS crawls without the optimizing compiler. */
+  override def settings = Seq("spark.executor.defaultJavaOptions=-XX:+UseSerialGC")
+
+  protected def gaps(request: String): Map[String, Double] =
+    value(request).split(" ").map(_.split(":")).map(pair => pair(0) -> pair(1).toDouble).toMap
+
+  protected def agree(found: Map[String, Double]): Unit = withClue(found) {
+    found("objective") should be <= 1e-6
+    found("early") should be <= 1e-8
+    found("predictions") should be <= 1e-3
+    found("details") should be <= 1e-2
+  }
+
+  protected def sameAsMllib(fit: String, byRanks: Boolean = true): Unit = {
+    val found = gaps(s"MlJobs.versus $fit")
+    agree(found)
+    if (byRanks) found("sent") should be > 0.0
+    driverLog should not include "is left to MLlib"
+  }
+
+  private def matrix(rows: Int, value: Double) =
+    s"""{"class":"matrix","type":1,"numRows":$rows,"numCols":12,"isTransposed":false,""" +
+      s""""values":${Seq.fill(12 * rows)(value).mkString("[", ",", "]")}}"""
+
+  /** Each estimator on Fashion-MNIST, and on wide sparse rows. */
+  protected val Core = Seq(
+    s"fashion $Logistic $Converge regParam=1",
+    s"wide $Logistic $Converge regParam=0.1 $Weighted",
+    s"small $Logistic $Converge $TenClasses",
+    s"fashion $Svc maxIter=8 regParam=0.1",
+    s"fashion $Linear $TenClasses regParam=1 solver=\"normal\"",
+    s"wide $Linear $Converge $TenClasses regParam=5",
+    s"fashion $KMeans k=10 seed=7",
+    s"wide $KMeans k=4 maxIter=5 distanceMeasure=\"cosine\"",
+    s"thin $Pca k=5"
+  )
+
+  protected val Grid = Seq(
+    s"fashion $Logistic $Converge regParam=3 $TenClasses $Weighted",
+    s"wide $Logistic $Converge regParam=0.05 elasticNetParam=0.5",
+    s"small $Logistic $Converge regParam=0.01 elasticNetParam=1 standardization=false $TenClasses",
+    s"small $Logistic $Converge regParam=0.1 fitIntercept=false standardization=false",
+    s"small $Logistic $Converge regParam=0.1 family=\"multinomial\" maxBlockSizeInMB=0.001",
+    s"small $Logistic $Converge lowerBoundsOnCoefficients=${matrix(1, -0.1)}",
+    s"small $Logistic $Converge regParam=0.1 $TenClasses upperBoundsOnCoefficients=${matrix(10, 0.1)}" +
+      s""" lowerBoundsOnIntercepts={"type":1,"values":${Seq
+          .fill(10)(-1)
+          .mkString("[", ",", "]")}}""",
+    s"far $Logistic $Converge",
+    s"mixed $Logistic $Converge regParam=0.5",
+    s"small $Svc $Converge regParam=0.1 $Weighted",
+    s"wide $Svc maxIter=8 regParam=0.1 standardization=false fitIntercept=false",
+    s"small $Linear $TenClasses $Weighted solver=\"normal\" fitIntercept=false",
+    s"thin $Linear $Converge $TenClasses $Weighted regParam=0.01 elasticNetParam=0.5 standardization=false",
+    s"small $Linear $Converge $TenClasses $Weighted solver=\"l-bfgs\" regParam=0.1 elasticNetParam=0.5",
+    s"small $Linear $Converge $TenClasses $Weighted loss=\"huber\" epsilon=1.5 regParam=0.1",
+    s"small $Linear $Converge $TenClasses loss=\"huber\" fitIntercept=false",
+    s"small $KMeans k=7 initMode=\"random\" $Weighted solver=\"block\"",
+    s"small $KMeans k=20 initSteps=3 distanceMeasure=\"cosine\" $Weighted",
+    s"far $KMeans k=3 solver=\"row\"",
+    s"arrays $KMeans k=3",
+    s"mixed $KMeans k=3",
+    s"fashion $Pca k=10",
+    s"far $Pca k=11"
+  )
+}
+
+class MlSuite extends FitSuite {
+  override def settings = super.settings :+ "spark.busbar.collectives.slotTimeout=3s"
+
+  private def shown(fit: String) = fit.replaceAll("\\{\\S*", "...")
+
+  for (fit <- Core ++ Grid) test(s"as MLlib: ${shown(fit)}")(sameAsMllib(fit))
+
+  test("a fit may start from a model") {
+    agree(gaps("MlJobs.fromAnInitialModel"))
+  }
+
+  for (input <- Seq("many", "gaps", "union", "shuffled", "single"))
+    test(s"the input may be $input") {
+      sameAsMllib(s"$input $KMeans k=3 maxIter=2", byRanks = input != "single")
+    }
+
+  test("pipelines are tuned in parallel, and load in a fresh process; a model needs no Busbar") {
+    val Array(model, best) = value(s"MlStorageJobs.tuneAndSave $folder").split(" "): @unchecked
+    best should startWith("0.001/")
+    driverLog should not include "a Spark job for each step"
+    val load = Seq("--master", "local", "--class", "io.busbar.it.jobs.MlStorageJobs") ++
+      Seq("--conf", "spark.ui.enabled=false", "--driver-java-options", "-XX:TieredStopAtLevel=1") ++
+      Seq(Build.jobs.toString, folder.toString)
+    def printed(arguments: Seq[String]) = Using.resource(submit(arguments, "load.log")) { child =>
+      Iterator
+        .continually(child.readLine(Duration.ofMinutes(2)))
+        .takeWhile(_.isPresent)
+        .map(_.get)
+        .toSeq
+    }
+    printed(load) shouldBe Seq(model)
+    printed(withBusbar(load)) shouldBe Seq(model, best, "7 huber 5 9")
+  }
+
+  test("the manual's example is the one that runs") {
+    def found(pattern: String, file: String) =
+      pattern.r
+        .findFirstMatchIn(Files.readString(Build.home.resolve(file)))
+        .get
+        .group(1)
+        .replaceAll("\\s", "")
+    found("(?s)```java\n(.*?)```", "docs/ml.md") should endWith(
+      found(
+        "(?s)// example\n(.*?)// end",
+        "integration-tests/src/test/java/io/busbar/it/jobs/MlStorageJobs.java"
+      )
+    )
+  }
+
+  test("50 fits in a row leave no more threads, sockets, memory or blocks") {
+    value("MlFaultJobs.fiftyFits") shouldBe "[0, 0, 0] 0"
+  }
+
+  test("a cancelled fit ends, and is not resumed") {
+    value("MlFaultJobs.cancelled") should include regex "SparkException.*cancelled"
+    driverLog should not include "resumes after"
+  }
+
+  test("ranks may have different BLAS") {
+    value("MlFaultJobs.mixBlas") should fullyMatch regex "\\[(Vector|JNI)BLAS, F2jBLAS]"
+    sameAsMllib(s"small $Logistic $Converge $TenClasses")
+  }
+
+  test("without free slots, the fit takes a job for each step, and says why") {
+    agree(gaps("MlFaultJobs.besideAnotherJob"))
+    driverLog should include("which is slower: other jobs kept the slots")
+  }
+
+  test("a fit resumes from its recent state when an executor is lost") {
+    val found = gaps(s"MlFaultJobs.losingAnExecutor $Logistic $Converge $TenClasses regParam=1e-4")
+    found("objective") should be <= 1e-6
+    found("predictions") shouldBe 0
+    driverLog should include regex "resumes after step [1-9]"
+  }
+
+  for (
+    (fit, outcome) <- Seq(
+      s"label $Logistic" -> "Labels MUST be Integers",
+      s"label $Svc" -> "Labels MUST be in",
+      s"weight $Linear $Weighted" -> "Weights MUST NOT be Negative",
+      s"nan $Logistic" -> "MUST NOT be NaN",
+      s"nan $KMeans" -> "MUST NOT be NaN",
+      s"zero $KMeans distanceMeasure=\"cosine\"" -> "zero-length",
+      s"sizes $Logistic" -> "Dimensions mismatch",
+      s"empty $Svc" -> "Nothing has been added",
+      s"good $Pca k=13" -> "must be no less than k",
+      s"good $Logistic $TenClasses family=\"binomial\"" -> "only supports",
+      s"constant $Logistic" -> "a model of 1.0"
+    )
+  ) test(s"MLlib's own outcome: $fit") {
+    val Array(theirs, ours) = value(s"MlJobs.badInput $fit").split(" <> "): @unchecked
+    ours should (equal(theirs) and include(outcome))
+  }
+}
+
+abstract class MlReleaseSuite(override val release: String, slow: Boolean) extends FitSuite {
+  private val fits = if (Build.slow) Core ++ Grid else Core
+
+  test(s"the estimators give MLlib's models on Spark $release") {
+    assume(Build.slow || !slow, "slow")
+    for (fit <- fits :+ s"small $Linear $TenClasses solver=\"normal\"")
+      withClue(fit)(sameAsMllib(fit))
+  }
+}
+
+class Ml35Suite extends MlReleaseSuite("3.5.10", slow = false)
+class Ml40Suite extends MlReleaseSuite("4.0.5", slow = true)
+class Ml43Suite extends MlReleaseSuite("4.3.0", slow = true)
+
+class MlOnDiskSuite extends FitSuite {
+  override def settings = super.settings ++ Seq(
+    "spark.memory.fraction=0.01",
+    "spark.serializer=org.apache.spark.serializer.KryoSerializer"
+  )
+
+  test("blocks that do not fit in memory are read from disk") {
+    value("MlFaultJobs.blocksOnDisk").toLong should be >= 60L
+    sameAsMllib(s"large $Logistic maxIter=4")
+  }
+}
+
+class MlWithoutBarrierSuite extends FitSuite {
+  override def settings = super.settings ++ Seq(
+    "spark.executor.cores=1",
+    "spark.dynamicAllocation.enabled=true",
+    "spark.dynamicAllocation.shuffleTracking.enabled=true",
+    "spark.dynamicAllocation.minExecutors=2"
+  )
+
+  test("under dynamic allocation a fit takes a job for each step, and says why") {
+    for (fit <- Seq(s"small $Logistic maxIter=5", s"gaps $KMeans k=3 maxIter=3", s"small $Pca k=2"))
+      sameAsMllib(fit, byRanks = false)
+    driverLog should include(
+      "which is slower: Spark runs no barrier stage under dynamic allocation"
+    )
+  }
+}
+
+class MlWithoutPluginSuite extends FitSuite {
+  override def options = Seq("--master", "local[2]")
+  override def settings = Seq(
+    s"spark.driver.extraClassPath=${installation.jar}",
+    "spark.driver.defaultJavaOptions="
+  )
+  override def withBusbar(arguments: Seq[String]) = arguments
+
+  test("without the plugin a fit succeeds, and says which line to add") {
+    sameAsMllib(s"small $Logistic maxIter=5", byRanks = false)
+    driverLog should include("add: spark.plugins io.busbar.BusbarPlugin")
+  }
+}
+
+/** Two executors that share the host's GPU. `bin/busbar test --gpu` runs this. */
+class MlGpuSuite extends FitSuite {
+  override def options = super.options ++ installation.gpuOptions.toArray(Array.empty[String])
+  override def settings = super.settings :+ "spark.busbar.gpu.memory.limit=160m"
+
+  private def onGpu(fit: String): Unit = {
+    assume(Build.gpu, "needs a GPU: run bin/busbar test --gpu")
+    val before = value("Inspect.kernelsStarted").toLong
+    sameAsMllib(fit)
+    value("Inspect.kernelsStarted").toLong should be > before + 10
+  }
+
+  for (
+    fit <- Seq(
+      s"wide $Logistic maxIter=8 regParam=0.1 $Weighted",
+      s"mixed $Logistic maxIter=8 regParam=0.1 $TenClasses $Weighted",
+      s"thin $Logistic maxIter=8 $TenClasses",
+      s"small $Svc maxIter=8 $Weighted",
+      s"small $Linear maxIter=8 $TenClasses solver=\"l-bfgs\"",
+      s"small $Linear maxIter=8 $TenClasses $Weighted loss=\"huber\"",
+      s"small $KMeans k=20 maxIter=4 $Weighted",
+      s"thin $KMeans k=3 maxIter=4",
+      s"thin $KMeans k=3 maxIter=4 distanceMeasure=\"cosine\" $Weighted"
+    )
+  ) test(s"on the GPU, as MLlib: $fit")(onGpu(fit))
+
+  test("rows that do not fit on the GPU train on the CPU") {
+    assume(Build.gpu, "needs a GPU: run bin/busbar test --gpu")
+    executorLogs should not include "trains on the CPU"
+    sameAsMllib(s"lopsided $Logistic maxIter=3")
+    executorLogs should include("trains on the CPU")
+  }
+}

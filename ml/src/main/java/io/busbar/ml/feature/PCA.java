@@ -1,0 +1,81 @@
+package io.busbar.ml.feature;
+
+import io.busbar.ml.internal.Fit;
+import io.busbar.ml.internal.data.LeftToMllib;
+import io.busbar.ml.internal.data.Target;
+import io.busbar.ml.internal.program.Components;
+import io.busbar.ml.internal.program.ScatterProgram;
+import org.apache.spark.ml.feature.PCAModel;
+import org.apache.spark.ml.linalg.DenseMatrix;
+import org.apache.spark.ml.linalg.DenseVector;
+import org.apache.spark.ml.param.ParamMap;
+import org.apache.spark.sql.Dataset;
+
+/** MLlib's PCA, summed in one barrier stage. It returns MLlib's own model. */
+public class PCA extends org.apache.spark.ml.feature.PCA {
+  private static final long serialVersionUID = 1;
+
+  /** The square of more would not fit an array. */
+  private static final int MAX_FEATURES = 46_340;
+
+  public PCA() {}
+
+  public PCA(String uid) {
+    super(uid);
+  }
+
+  /** Loads an estimator that Busbar or MLlib has saved. */
+  public static PCA load(String path) {
+    var saved = read().load(path);
+    return saved.copyValues(new PCA(saved.uid()), ParamMap.empty());
+  }
+
+  @Override
+  public PCA copy(ParamMap extra) {
+    return defaultCopy(extra);
+  }
+
+  @Override
+  public PCAModel fit(Dataset<?> dataset) {
+    transformSchema(dataset.schema());
+    return Fit.orMllib(
+        this,
+        new Fit.Input(dataset, "", getInputCol(), Target.POSITION),
+        this::trainOn,
+        () -> super.fit(dataset));
+  }
+
+  private PCAModel trainOn(Fit fit) {
+    int width = fit.census().width();
+    LeftToMllib.unless(getK() <= width, "k is more than the features");
+    LeftToMllib.unless(width <= MAX_FEATURES, "the covariance matrix is too large");
+    Components found =
+        Components.of(fit.run(new ScatterProgram(fit.census(), width)).scatter(), width, getK());
+    var model =
+        new PCAModel(
+            uid(),
+            new DenseMatrix(width, getK(), found.vectors()),
+            new DenseVector(found.shares()));
+    return copyValues(model.setParent(this), ParamMap.empty());
+  }
+
+  // The setters return this class, so that a chain of them can be assigned to it.
+
+  @Override
+  public PCA setInputCol(String value) {
+    super.setInputCol(value);
+    return this;
+  }
+
+  @Override
+  public PCA setOutputCol(String value) {
+    super.setOutputCol(value);
+    return this;
+  }
+
+  @Override
+  public PCA setK(int value) {
+    super.setK(value);
+    return this;
+  }
+}

@@ -1,0 +1,153 @@
+package io.busbar.ml.internal;
+
+import io.busbar.ml.internal.data.BlockReader;
+import io.busbar.ml.internal.data.Census;
+import io.busbar.ml.internal.data.LeftToMllib;
+import io.busbar.ml.internal.data.Target;
+import io.busbar.ml.internal.loop.Program;
+import io.busbar.ml.internal.loop.Training;
+import java.io.Serializable;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import org.apache.commons.lang3.exception.ExceptionUtils;
+import org.apache.spark.SparkException;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.ml.feature.InstanceBlock;
+import org.apache.spark.ml.param.Params;
+import org.apache.spark.ml.util.DatasetUtils;
+import org.apache.spark.ml.util.MetadataUtils;
+import org.apache.spark.sql.Column;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.functions;
+import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.storage.StorageLevel;
+import org.apache.spark.unsafe.Platform;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import scala.Option;
+
+/** One call of an estimator's {@code fit}: its input, read once into cached blocks. */
+public final class Fit {
+  private static final Logger LOG = LoggerFactory.getLogger(Fit.class);
+
+  /** Just under 1 MiB, so that a block's values fill one of the garbage collector's regions. */
+  private static final long BLOCK_BYTES = (1 << 20) - 64;
+
+  private static final long MAX_BLOCK_BYTES = 1 << 30;
+
+  private final String name;
+  private final JavaRDD<InstanceBlock> blocks;
+  private final Target target;
+  private final Census census;
+
+  /**
+   * What to read.
+   *
+   * @param label its column, or nothing
+   */
+  public record Input(Dataset<?> dataset, String label, String features, Target target) {}
+
+  private Fit(String name, JavaRDD<InstanceBlock> blocks, Target target) {
+    this.name = name;
+    this.blocks = blocks;
+    this.target = target;
+    census = Census.take(blocks, target);
+  }
+
+  /**
+   * Returns Busbar's model. Where it throws {@link LeftToMllib}, or Spark's internals are not as it
+   * expects, this returns MLlib's.
+   */
+  public static <M> M orMllib(
+      Params estimator, Input input, Function<Fit, M> busbar, Supplier<M> mllib) {
+    JavaRDD<InstanceBlock> blocks = null;
+    try {
+      blocks = read(estimator, input);
+      return busbar.apply(new Fit(estimator.uid(), blocks, input.target));
+    } catch (Exception | LinkageError e) {
+      Optional<Throwable> reason =
+          ExceptionUtils.getThrowableList(e).stream()
+              .filter(cause -> cause instanceof LeftToMllib || cause instanceof LinkageError)
+              .findFirst();
+      if (reason.isEmpty()) {
+        throw e;
+      }
+      LOG.warn(
+          "{} is left to MLlib: {}.",
+          estimator.uid(),
+          reason.get() instanceof LeftToMllib
+              ? reason.get().getMessage()
+              : "this build of Spark differs (" + reason.get() + ")");
+    } finally {
+      if (blocks != null && !blocks.context().isStopped()) {
+        blocks.unpersist(false);
+      }
+    }
+    return mllib.get();
+  }
+
+  public JavaSparkContext spark() {
+    return JavaSparkContext.fromSparkContext(blocks.context());
+  }
+
+  public Census census() {
+    return census;
+  }
+
+  /** Returns the number of classes: that which the label's metadata states, or else that seen. */
+  public int classes(Dataset<?> dataset, String label) {
+    Option<Object> stated = MetadataUtils.getNumClasses(dataset.schema().apply(label));
+    int seen = census.classWeights().length;
+    LeftToMllib.unless(
+        stated.isEmpty() || (Integer) stated.get() >= seen, "a label is beyond the stated classes");
+    return stated.isEmpty() ? seen : (Integer) stated.get();
+  }
+
+  public <R extends Serializable> R run(Program<R> program) {
+    try {
+      return new Training<>(name, blocks, target, census, program).run();
+    } catch (InterruptedException | SparkException e) {
+      Platform.throwException(e); // Unwrapped, as from MLlib's own fit.
+      throw new AssertionError(e);
+    }
+  }
+
+  private static JavaRDD<InstanceBlock> read(Params estimator, Input input) {
+    Object megabytes = valueOf(estimator, "maxBlockSizeInMB", 0.0);
+    long blockBytes =
+        (Double) megabytes == 0
+            ? BLOCK_BYTES
+            : (long) Math.min(MAX_BLOCK_BYTES, (Double) megabytes * (1 << 20));
+    var level =
+        StorageLevel.fromString(
+            (String) valueOf(estimator, "intermediateStorageLevel", "MEMORY_AND_DISK"));
+    Target target = input.target;
+    return input
+        .dataset
+        .select(
+            numbers(input.label, 0),
+            numbers((String) valueOf(estimator, "weightCol", ""), 1),
+            DatasetUtils.columnToVector(input.dataset, input.features))
+        .queryExecution()
+        .toRdd()
+        .toJavaRDD()
+        .mapPartitions(rows -> new BlockReader(rows, target, blockBytes))
+        .setName(estimator.uid() + ": Busbar's blocks")
+        // Ranks cannot recompute a block, so Spark must never just drop one.
+        .persist(level.useDisk() ? level : StorageLevel.MEMORY_AND_DISK());
+  }
+
+  private static Column numbers(String column, double otherwise) {
+    return column.isEmpty()
+        ? functions.lit(otherwise)
+        : functions.col(column).cast(DataTypes.DoubleType);
+  }
+
+  private static Object valueOf(Params estimator, String param, Object otherwise) {
+    return estimator.hasParam(param) && estimator.isDefined(estimator.getParam(param))
+        ? estimator.getOrDefault(estimator.getParam(param))
+        : otherwise;
+  }
+}

@@ -1,0 +1,161 @@
+package io.busbar.ml.internal.data;
+
+import java.util.ArrayList;
+import java.util.Iterator;
+import java.util.List;
+import org.apache.spark.ml.feature.InstanceBlock;
+import org.apache.spark.ml.linalg.DenseMatrix;
+import org.apache.spark.ml.linalg.Matrix;
+import org.apache.spark.ml.linalg.SparseMatrix;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Checks rows of label, weight and vector, and packs them into MLlib's blocks: dense or sparse,
+ * whichever is smaller. It reads SQL's own rows, so no vector is ever made.
+ */
+public final class BlockReader implements Iterator<InstanceBlock> {
+  // The fields of a vector in SQL.
+  private static final int TYPE = 0;
+  private static final int SIZE = 1;
+  private static final int INDICES = 2;
+  private static final int VALUES = 3;
+  private static final byte SPARSE_TYPE = 0;
+
+  private static final int SPARSE_ENTRY_BYTES = Double.BYTES + Integer.BYTES;
+
+  /** A row. It has no indices if it is dense. */
+  private record Example(
+      double label, double weight, int @Nullable [] indices, double[] values, int nonZeros) {}
+
+  private final Iterator<InternalRow> rows;
+  private final Target target;
+  private final long blockBytes;
+  private int width;
+
+  /** The row that the last block had no room for. */
+  private @Nullable Example held;
+
+  public BlockReader(Iterator<InternalRow> rows, Target target, long blockBytes) {
+    this.rows = rows;
+    this.target = target;
+    this.blockBytes = blockBytes;
+  }
+
+  @Override
+  public boolean hasNext() {
+    return held != null || rows.hasNext();
+  }
+
+  @Override
+  public InstanceBlock next() {
+    List<Example> examples = new ArrayList<>();
+    long nonZeros = 0;
+    do {
+      Example example = held != null ? held : read(rows.next());
+      long count = examples.size() + 1;
+      long bytes =
+          Math.min(
+              count * width * Double.BYTES, (nonZeros + example.nonZeros) * SPARSE_ENTRY_BYTES);
+      held = count > 1 && bytes + count * 2 * Double.BYTES > blockBytes ? example : null;
+      if (held == null) {
+        examples.add(example);
+        nonZeros += example.nonZeros;
+      }
+    } while (held == null && rows.hasNext());
+
+    boolean weighted = examples.stream().anyMatch(example -> example.weight != 1);
+    return new InstanceBlock(
+        examples.stream().mapToDouble(Example::label).toArray(),
+        weighted ? examples.stream().mapToDouble(Example::weight).toArray() : new double[0],
+        (long) examples.size() * width * Double.BYTES <= nonZeros * SPARSE_ENTRY_BYTES
+            ? dense(examples)
+            : sparse(examples, Math.toIntExact(nonZeros)));
+  }
+
+  private Example read(InternalRow row) {
+    LeftToMllib.unless(
+        !row.isNullAt(0) && !row.isNullAt(1) && !row.isNullAt(2), "a row has a null");
+    double label = row.getDouble(0);
+    double weight = row.getDouble(1);
+    LeftToMllib.unless(target.allows(label), "a label is not valid");
+    LeftToMllib.unless(weight >= 0 && Double.isFinite(weight), "a weight is not valid");
+
+    InternalRow vector = row.getStruct(2, VALUES + 1);
+    double[] values = vector.getArray(VALUES).toDoubleArray();
+    int[] indices =
+        vector.getByte(TYPE) == SPARSE_TYPE ? vector.getArray(INDICES).toIntArray() : null;
+    int size = indices == null ? values.length : vector.getInt(SIZE);
+    width = width == 0 ? size : width;
+    LeftToMllib.unless(size == width && size > 0, "the vectors are empty, or differ in size");
+    LeftToMllib.unless(
+        indices == null || (indices.length == values.length && rise(indices)),
+        "a sparse vector's indices are not valid");
+
+    int nonZeros = countNonZeros(values);
+    LeftToMllib.unless(nonZeros > 0 || target != Target.DIRECTION, "a vector has no direction");
+    return new Example(label, weight, indices, values, nonZeros);
+  }
+
+  private boolean rise(int[] indices) {
+    int last = -1;
+    for (int index : indices) {
+      if (index <= last) {
+        return false;
+      }
+      last = index;
+    }
+    return last < width;
+  }
+
+  /** Works on the bits, since a branch on whether a value is zero cannot be predicted. */
+  private static int countNonZeros(double[] values) {
+    long count = 0;
+    long overflow = 0;
+    for (double value : values) {
+      long magnitude = Double.doubleToRawLongBits(value) & Long.MAX_VALUE;
+      count += -magnitude >>> 63;
+      overflow |= magnitude + (1L << 52); // Carries into the sign if the exponent is all ones.
+    }
+    LeftToMllib.unless(overflow >= 0, "a feature is NaN or infinite");
+    return (int) count;
+  }
+
+  private Matrix dense(List<Example> examples) {
+    double[] values = new double[examples.size() * width];
+    int start = 0;
+    for (Example example : examples) {
+      if (example.indices == null) {
+        System.arraycopy(example.values, 0, values, start, width);
+      } else {
+        for (int i = 0; i < example.indices.length; i++) {
+          values[start + example.indices[i]] = example.values[i];
+        }
+      }
+      start += width;
+    }
+    return new DenseMatrix(examples.size(), width, values, true);
+  }
+
+  private Matrix sparse(List<Example> examples, int nonZeros) {
+    int[] starts = new int[examples.size() + 1];
+    int[] columns = new int[nonZeros];
+    double[] values = new double[nonZeros];
+    for (int row = 0; row < examples.size(); row++) {
+      starts[row + 1] = starts[row] + examples.get(row).nonZeros;
+      pack(examples.get(row), columns, values, starts[row], starts[row + 1]);
+    }
+    return new SparseMatrix(examples.size(), width, starts, columns, values, true);
+  }
+
+  /** A zero is written too, and then overwritten, for the same reason. */
+  private static void pack(Example example, int[] columns, double[] values, int from, int to) {
+    int[] indices = example.indices;
+    for (int i = 0, at = from; at < to; i++) {
+      double value = example.values[i];
+      columns[at] = indices == null ? i : indices[i];
+      values[at] = value;
+      at += (int) (-(Double.doubleToRawLongBits(value) & Long.MAX_VALUE) >>> 63);
+    }
+  }
+}

@@ -1,0 +1,128 @@
+package io.busbar.ml.internal.data;
+
+import java.io.Serializable;
+import java.util.Arrays;
+import java.util.Iterator;
+import java.util.List;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.ml.feature.InstanceBlock;
+
+/**
+ * What the driver knows of a fit's input.
+ *
+ * @param rows the rows of each partition
+ * @param values how many values each partition's blocks hold
+ * @param firstWeighted the {@link #rowId} of a row whose weight is not zero
+ * @param firstLabel the label of that row
+ * @param classWeights the weight of each class, up to the last that has any
+ * @param labelVaries whether the rows that have weight differ in their labels
+ */
+public record Census(
+    int width,
+    long[] rows,
+    long[] values,
+    long firstWeighted,
+    double firstLabel,
+    double[] classWeights,
+    boolean labelVaries)
+    implements Serializable {
+  // A partition's tally is an array of doubles, which every serializer takes.
+  private static final int WIDTH = 0;
+  private static final int ROWS = 1;
+  private static final int VALUES = 2;
+  private static final int FIRST_WEIGHTED = 3;
+  private static final int FIRST_LABEL = 4;
+  private static final int OTHER_LABELS = 5;
+  private static final int CLASSES = 6;
+
+  private static final int ROW_BITS = 36;
+
+  /** Runs a job, which also puts any blocks that are missing in the cache. */
+  public static Census take(JavaRDD<InstanceBlock> blocks, Target target) {
+    return of(blocks.mapPartitions(part -> List.of(tally(part, target)).iterator()).collect());
+  }
+
+  /** Names a row by its partition and its place there. */
+  public static long rowId(int partition, long row) {
+    return (long) partition << ROW_BITS | row;
+  }
+
+  public static int partitionOf(long rowId) {
+    return (int) (rowId >>> ROW_BITS);
+  }
+
+  public static long placeOf(long rowId) {
+    return rowId & ((1L << ROW_BITS) - 1);
+  }
+
+  public long totalRows() {
+    return LongStream.of(rows).sum();
+  }
+
+  /** Returns the share of all values, zeros included, that the blocks hold. */
+  public double density() {
+    return LongStream.of(values).sum() / ((double) totalRows() * width);
+  }
+
+  private static double[] tally(Iterator<InstanceBlock> blocks, Target target) {
+    double[] tally = {0, 0, 0, -1, 0, 0};
+    while (blocks.hasNext()) {
+      Block block = Block.of(blocks.next());
+      for (int row = 0; row < block.rows(); row++) {
+        double label = block.labels()[row];
+        if (block.weight(row) == 0) {
+          continue;
+        }
+        if (tally[FIRST_WEIGHTED] < 0) {
+          tally[FIRST_WEIGHTED] = tally[ROWS] + row;
+          tally[FIRST_LABEL] = label;
+        }
+        tally[OTHER_LABELS] += label == tally[FIRST_LABEL] ? 0 : 1;
+        if (target.hasClasses()) {
+          tally = atLeast(tally, CLASSES + (int) label + 1);
+          tally[CLASSES + (int) label] += block.weight(row);
+        }
+      }
+      tally[WIDTH] = block.width();
+      tally[ROWS] += block.rows();
+      tally[VALUES] += block.values().length;
+    }
+    return tally;
+  }
+
+  private static Census of(List<double[]> tallies) {
+    int first =
+        IntStream.range(0, tallies.size())
+            .filter(partition -> tallies.get(partition)[FIRST_WEIGHTED] >= 0)
+            .findFirst()
+            .orElseThrow(() -> new LeftToMllib("no row has any weight"));
+    double[] sample = tallies.get(first);
+    double[] classWeights = {};
+    boolean labelVaries = false;
+    for (double[] tally : tallies) {
+      LeftToMllib.unless(
+          tally[ROWS] == 0 || tally[WIDTH] == sample[WIDTH], "the vectors differ in size");
+      labelVaries |=
+          tally[OTHER_LABELS] > 0
+              || (tally[FIRST_WEIGHTED] >= 0 && tally[FIRST_LABEL] != sample[FIRST_LABEL]);
+      classWeights = atLeast(classWeights, tally.length - CLASSES);
+      for (int at = CLASSES; at < tally.length; at++) {
+        classWeights[at - CLASSES] += tally[at];
+      }
+    }
+    return new Census(
+        (int) sample[WIDTH],
+        tallies.stream().mapToLong(tally -> (long) tally[ROWS]).toArray(),
+        tallies.stream().mapToLong(tally -> (long) tally[VALUES]).toArray(),
+        rowId(first, (long) sample[FIRST_WEIGHTED]),
+        sample[FIRST_LABEL],
+        classWeights,
+        labelVaries);
+  }
+
+  private static double[] atLeast(double[] array, int length) {
+    return array.length < length ? Arrays.copyOf(array, length) : array;
+  }
+}

@@ -1,0 +1,19 @@
+package io.busbar.ml.internal.data;
+
+/**
+ * Ends a fit that MLlib should make instead. Bad input goes that way too, so that the user gets the
+ * very error of their Spark release.
+ */
+public final class LeftToMllib extends RuntimeException {
+  private static final long serialVersionUID = 1;
+
+  public LeftToMllib(String why) {
+    super(why);
+  }
+
+  public static void unless(boolean condition, String why) {
+    if (!condition) {
+      throw new LeftToMllib(why);
+    }
+  }
+}

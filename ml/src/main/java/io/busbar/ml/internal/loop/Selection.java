@@ -1,0 +1,13 @@
+package io.busbar.ml.internal.loop;
+
+import io.busbar.ml.internal.data.Part;
+import io.busbar.ml.internal.device.DeviceRows;
+import java.io.Serializable;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Picks rows. What it picks depends on the partitions, and not on which rank has them. */
+public interface Selection extends Serializable {
+  /** Returns rows of one partition. {@code device} has that partition too, if it is given. */
+  List<double[]> pick(Part part, double[] point, @Nullable DeviceRows device);
+}

@@ -1,0 +1,191 @@
+package io.busbar.ml.internal.loop;
+
+import static java.util.Objects.requireNonNull;
+
+import io.busbar.BusbarPlugin;
+import io.busbar.collectives.CollectiveException;
+import io.busbar.collectives.Communicator;
+import io.busbar.collectives.spark.BarrierCollectives;
+import io.busbar.collectives.spark.CollectiveFunction;
+import io.busbar.ml.internal.data.Census;
+import io.busbar.ml.internal.data.Target;
+import io.busbar.plugin.internal.Settings;
+import java.io.Serializable;
+import java.time.Duration;
+import java.util.Collections;
+import java.util.Iterator;
+import java.util.List;
+import java.util.UUID;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
+import org.apache.spark.SparkContext;
+import org.apache.spark.SparkException;
+import org.apache.spark.api.java.JavaFutureAction;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.ml.feature.InstanceBlock;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Runs a program over cached blocks: in a barrier stage that it sizes itself, again from a recent
+ * state if that fails, and on the driver where no such stage can run.
+ */
+public final class Training<R extends Serializable> {
+  private static final Logger LOG = LoggerFactory.getLogger(Training.class);
+  private static final int MAX_ATTEMPTS = 3;
+
+  /** A fit's stage wants every slot, so concurrent fits take turns. */
+  private static final Semaphore TURN = new Semaphore(1, true);
+
+  private final String name;
+  private final JavaRDD<InstanceBlock> blocks;
+  private final Target target;
+  private final Program<R> program;
+  private final JavaSparkContext spark;
+  private final Settings settings;
+  private Census census;
+  private @Nullable Trace resumed;
+
+  /** Says why the fit goes on without a barrier stage. */
+  private static final class NoStage extends Exception {
+    private static final long serialVersionUID = 1;
+
+    NoStage(String why) {
+      super(why);
+    }
+  }
+
+  public Training(
+      String name,
+      JavaRDD<InstanceBlock> blocks,
+      Target target,
+      Census census,
+      Program<R> program) {
+    this.name = name;
+    this.blocks = blocks;
+    this.target = target;
+    this.census = census;
+    this.program = program;
+    spark = JavaSparkContext.fromSparkContext(blocks.context());
+    settings = new Settings(spark.getConf());
+  }
+
+  public R run() throws InterruptedException, SparkException {
+    boolean hasPlugin =
+        Stream.of("spark.plugins", "spark.plugins.defaultList")
+            .anyMatch(key -> settings.conf().get(key, "").contains(BusbarPlugin.class.getName()));
+    try {
+      if (!hasPlugin) {
+        throw new NoStage("Busbar is not on; add: spark.plugins " + BusbarPlugin.class.getName());
+      }
+      if (settings.isOn("spark.dynamicAllocation.enabled") && !spark.isLocal()) {
+        throw new NoStage("Spark runs no barrier stage under dynamic allocation");
+      }
+      if (!spark.isLocal() && program.stateBytes() > (long) spark.sc().executorMemory() << 19) {
+        throw new NoStage("its state would take over half of an executor's heap");
+      }
+      return takeTurn();
+    } catch (NoStage e) {
+      LOG.warn(
+          "{} trains with a Spark job for each step, which is slower: {}.", name, e.getMessage());
+      return program.run(new DriverRows(blocks, hasPlugin, resumed));
+    }
+  }
+
+  private R takeTurn() throws NoStage, InterruptedException, SparkException {
+    if (!TURN.tryAcquire(settings.collectivesTimeout().toMillis(), TimeUnit.MILLISECONDS)) {
+      throw new NoStage("other fits kept the slots for " + Settings.COLLECTIVES_TIMEOUT.key());
+    }
+    try {
+      for (int failures = 1; ; failures++) {
+        try {
+          return attempt();
+        } catch (ExecutionException e) {
+          String failure = String.valueOf(requireNonNull(e.getCause()).getMessage());
+          if (!failure.startsWith("Job aborted due to stage failure")) {
+            throw new SparkException(failure, e.getCause()); // The user has cancelled it.
+          }
+          if (failures == MAX_ATTEMPTS) {
+            throw new NoStage("its barrier stage failed " + failures + " times");
+          }
+          LOG.warn(
+              "{} resumes after step {}: {}",
+              name,
+              resumed == null ? 0 : resumed.history().length,
+              failure.lines().findFirst().orElse(""));
+          census = Census.take(blocks, target);
+        }
+      }
+    } finally {
+      TURN.release();
+    }
+  }
+
+  @SuppressWarnings("unchecked")
+  private R attempt() throws NoStage, InterruptedException, ExecutionException {
+    SparkContext context = spark.sc();
+    int slots =
+        context.maxNumConcurrentTasks(context.resourceProfileManager().defaultResourceProfile());
+    int ranks = (int) Math.min(slots, LongStream.of(census.rows()).filter(n -> n > 0).count());
+    if (ranks == 0) {
+      throw new NoStage("the cluster has no executor now");
+    }
+    try (Attempt attempt = Attempt.open(resumed)) {
+      var cached = new CachedBlocks(blocks.id(), blocks.getStorageLevel(), census);
+      JavaFutureAction<List<byte[]>> job =
+          BarrierCollectives.mapPartitions(
+                  spark.parallelize(List.of(), ranks),
+                  new Stage(attempt.id, cached, program, resumed))
+              .collectAsync();
+      try {
+        R result = (R) Bytes.read(await(job, attempt).get(0));
+        LOG.info("{} trained on {} ranks.", name, ranks);
+        return result;
+      } finally {
+        job.cancel(true);
+        resumed = attempt.latest();
+      }
+    } catch (CollectiveException executorsLeft) {
+      throw new NoStage("the cluster lost slots");
+    }
+  }
+
+  private List<byte[]> await(JavaFutureAction<List<byte[]>> job, Attempt attempt)
+      throws NoStage, InterruptedException, ExecutionException {
+    Duration patience = settings.slotTimeout();
+    try {
+      return job.get(patience.toMillis(), TimeUnit.MILLISECONDS);
+    } catch (TimeoutException e) {
+      if (attempt.giveUpUnlessStarted()) {
+        throw new NoStage("other jobs kept the slots for " + Settings.SLOT_TIMEOUT.key());
+      }
+      return job.get(); // Each wait of the ranks has its deadline.
+    }
+  }
+
+  private record Stage(
+      UUID attempt, CachedBlocks blocks, Program<?> program, @Nullable Trace resumed)
+      implements CollectiveFunction<Object, byte[]> {
+    @Override
+    public Iterator<byte[]> call(Communicator comm, Iterator<Object> none) {
+      if (comm.rank() == 0) {
+        Attempt.report(attempt, null);
+      }
+      try (Rank rank = new Rank(comm, blocks.share(comm), blocks.census())) {
+        if (comm.rank() > 0) {
+          rank.follow();
+          return Collections.emptyIterator();
+        }
+        Serializable result = program.run(new Leader(rank, attempt, resumed));
+        rank.dismiss();
+        return List.of(Bytes.of(result)).iterator();
+      }
+    }
+  }
+}

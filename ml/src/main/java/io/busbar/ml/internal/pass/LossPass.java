@@ -1,0 +1,70 @@
+package io.busbar.ml.internal.pass;
+
+import io.busbar.memory.Buffer;
+import io.busbar.ml.internal.data.Block;
+import io.busbar.ml.internal.device.DeviceRows;
+import io.busbar.ml.internal.loop.Pass;
+import java.util.Arrays;
+
+/**
+ * A linear model's loss and gradient, summed with the rows' weights.
+ *
+ * <pre>
+ * point: weights (outputs x width) | offsets (outputs) | scale
+ * sum:   the slope along each of these                         | loss
+ * </pre>
+ */
+public record LossPass(Loss loss, double parameter, int outputs, int width)
+    implements Pass.OnDevice {
+  public int offsetsAt() {
+    return outputs * width;
+  }
+
+  public int scaleAt() {
+    return offsetsAt() + outputs;
+  }
+
+  public int lossAt() {
+    return scaleAt() + 1;
+  }
+
+  @Override
+  public int length() {
+    return lossAt() + 1;
+  }
+
+  @Override
+  public void sum(Iterable<Block> blocks, double[] point, double[] sum) {
+    Products products = new Products(outputs, width);
+    for (Block block : blocks) {
+      for (int first = 0, rows; (rows = products.sliceAt(block, first)) > 0; first += rows) {
+        products.score(block, first, rows, point);
+        toSlopes(block, first, rows, products.scores, point[scaleAt()], sum);
+        products.accumulate(block, first, rows, sum);
+      }
+    }
+  }
+
+  private void toSlopes(
+      Block block, int first, int rows, double[] scores, double scale, double[] sum) {
+    for (int r = 0, at = 0; r < rows; r++, at += outputs) {
+      double weight = block.weight(first + r);
+      if (weight == 0) { // Its label may be of a class that the model does not have.
+        Arrays.fill(scores, at, at + outputs, 0);
+        continue;
+      }
+      double label = block.labels()[first + r];
+      sum[lossAt()] += weight * loss.apply(scores, at, outputs, label, parameter, scale);
+      sum[scaleAt()] += weight * loss.byScale(scores[at]);
+      for (int k = 0; k < outputs; k++) {
+        scores[at + k] *= weight;
+        sum[offsetsAt() + k] += scores[at + k];
+      }
+    }
+  }
+
+  @Override
+  public Buffer sum(DeviceRows rows, double[] point) {
+    return rows.losses(loss.ordinal(), parameter, outputs, point);
+  }
+}

@@ -1,0 +1,48 @@
+package io.busbar.ml.internal.pass;
+
+import io.busbar.ml.internal.data.Block;
+import io.busbar.ml.internal.data.Census;
+import io.busbar.ml.internal.data.LeftToMllib;
+import io.busbar.ml.internal.data.Part;
+import io.busbar.ml.internal.device.DeviceRows;
+import io.busbar.ml.internal.loop.Rows;
+import io.busbar.ml.internal.loop.Selection;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.stream.LongStream;
+import org.jspecify.annotations.Nullable;
+
+/** Picks the rows that have these {@link Census#rowId}s, which must rise. */
+public record NamedRows(long[] ids) implements Selection {
+  @Override
+  public List<double[]> pick(Part part, double[] point, @Nullable DeviceRows device) {
+    long[] places =
+        LongStream.of(ids)
+            .filter(id -> Census.partitionOf(id) == part.index())
+            .map(Census::placeOf)
+            .toArray();
+    List<double[]> picked = new ArrayList<>();
+    if (places.length == 0) {
+      return picked;
+    }
+    long first = 0;
+    for (Block block : part.blocks()) {
+      while (places[picked.size()] < first + block.rows()) {
+        picked.add(block.row((int) (places[picked.size()] - first)));
+        if (picked.size() == places.length) {
+          return picked;
+        }
+      }
+      first += block.rows();
+    }
+    throw new LeftToMllib("the input changed when it was read again");
+  }
+
+  /** Returns the rows in the order of the ids. */
+  public static List<double[]> fetch(Rows rows, long... ids) {
+    long[] sorted = LongStream.of(ids).sorted().toArray();
+    List<double[]> found = rows.select(new NamedRows(sorted), new double[0]);
+    return LongStream.of(ids).mapToObj(id -> found.get(Arrays.binarySearch(sorted, id))).toList();
+  }
+}

@@ -1,0 +1,46 @@
+package io.busbar.ml.internal.pass;
+
+import io.busbar.ml.internal.data.Block;
+import io.busbar.ml.internal.data.Part;
+import io.busbar.ml.internal.device.DeviceRows;
+import io.busbar.ml.internal.loop.Selection;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Random;
+import org.apache.spark.util.random.XORShiftRandom;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One round of k-means||: picks each row with a chance in proportion to its cost. The point is the
+ * centres so far. It draws the numbers that MLlib would, so it picks the same rows.
+ */
+public record Oversample(int seed, int step, double chancePerCost, int width, boolean cosine)
+    implements Selection {
+  @Override
+  public List<double[]> pick(Part part, double[] centres, @Nullable DeviceRows device) {
+    Random random = new XORShiftRandom(seed ^ (step << 16) ^ part.index());
+    List<double[]> picked = new ArrayList<>();
+    if (device == null) {
+      new Nearest(centres, width, cosine)
+          .forEach(
+              part.blocks(),
+              (block, row, centre, cost, factor) -> {
+                if (random.nextDouble() < cost * chancePerCost) {
+                  picked.add(block.row(row));
+                }
+              });
+      return picked;
+    }
+    double[] costs =
+        device.costs(part.index(), centres, Nearest.pointOf(centres, width, cosine), cosine);
+    int place = 0;
+    for (Block block : part.blocks()) {
+      for (int row = 0; row < block.rows(); row++) {
+        if (random.nextDouble() < costs[place++] * chancePerCost) {
+          picked.add(block.row(row));
+        }
+      }
+    }
+    return picked;
+  }
+}

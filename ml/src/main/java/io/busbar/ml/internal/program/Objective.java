@@ -1,0 +1,142 @@
+package io.busbar.ml.internal.program;
+
+import io.busbar.ml.internal.loop.Rows;
+import io.busbar.ml.internal.loop.Trace;
+import io.busbar.ml.internal.pass.Loss;
+import io.busbar.ml.internal.pass.LossPass;
+import io.busbar.ml.internal.pass.Moments;
+import java.util.Arrays;
+import java.util.stream.DoubleStream;
+import scala.Tuple2;
+
+/**
+ * What MLlib minimizes for a linear model: the mean loss on standardized features, plus the ridge
+ * penalty. The rows stay as they are, and the standardization is folded into the point instead.
+ *
+ * <pre>
+ * x: weights of standardized features (outputs x width) | any intercepts | any scale
+ * </pre>
+ */
+final class Objective {
+  /** How the offset of a score comes about. */
+  enum Offset {
+    NONE,
+    /** From an intercept. */
+    PLAIN,
+    /** From an intercept at the features' mean, which converges sooner. */
+    CENTRED,
+    /** It is the label's mean at the features' mean, as least squares must have it. */
+    THROUGH_MEAN
+  }
+
+  private final Rows rows;
+  private final LossPass pass;
+  private final Offset offset;
+  private final Moments moments;
+  private final int width;
+  private final double[] deviations;
+  private final double[] inverses;
+  private final double[] origin;
+  private final double[] ridge;
+  private final double[] point;
+
+  Objective(Rows rows, LossPass pass, Offset offset, Moments moments, Penalty penalty) {
+    this.rows = rows;
+    this.pass = pass;
+    this.offset = offset;
+    this.moments = moments;
+    width = pass.width();
+    deviations = moments.standardDeviations();
+    inverses = DoubleStream.of(deviations).map(value -> value == 0 ? 0 : 1 / value).toArray();
+    ridge = DoubleStream.of(deviations).map(penalty::ridge).toArray();
+    origin = offset == Offset.NONE || offset == Offset.PLAIN ? new double[width] : moments.mean();
+    point = new double[pass.lossAt()];
+  }
+
+  int size() {
+    return pass.offsetsAt() + intercepts() + (pass.loss() == Loss.HUBER ? 1 : 0);
+  }
+
+  /** Returns the standard deviation of the feature that an element of x weighs, or NaN. */
+  double deviationAt(int index) {
+    return index < pass.offsetsAt() ? deviations[index % width] : Double.NaN;
+  }
+
+  /** Returns a model's weights and intercepts in the order and the units of x, but not centred. */
+  double[] standardize(double[] weights, double[] intercepts) {
+    double[] x = new double[size()];
+    for (int i = 0; i < weights.length; i++) {
+      x[i] = Double.isInfinite(weights[i]) ? weights[i] : weights[i] * deviationAt(i);
+    }
+    System.arraycopy(intercepts, 0, x, weights.length, intercepts());
+    return x;
+  }
+
+  /** Moves the intercepts from the origin to where x has them. */
+  double[] centre(double[] x) {
+    fillPoint(x);
+    for (int k = 0; k < intercepts(); k++) {
+      int at = pass.offsetsAt() + k;
+      x[at] += x[at] - point[at];
+    }
+    return x;
+  }
+
+  Coefficients modelAt(Trace end) {
+    fillPoint(end.point());
+    double factor = pass.loss() == Loss.SQUARED ? 1 / pass.parameter() : 1;
+    return new Coefficients(
+        Arrays.stream(point, 0, pass.offsetsAt()).map(value -> value * factor).toArray(),
+        Arrays.stream(point, pass.offsetsAt(), pass.scaleAt())
+            .map(value -> value * factor)
+            .toArray(),
+        point[pass.scaleAt()],
+        end.history());
+  }
+
+  /** Returns the value and the gradient at one of Breeze's vectors. */
+  Tuple2<Object, Object> calculate(Object vector) {
+    double[] x = Descent.arrayOf(vector);
+    fillPoint(x);
+    double[] sum = rows.sum(pass, point);
+    double share = 1 / moments.weight();
+    double[] gradient = new double[x.length];
+    double penalty = 0;
+    for (int k = 0; k < pass.outputs(); k++) {
+      double byOffset = sum[pass.offsetsAt() + k];
+      for (int j = 0, i = k * width; j < width; j++, i++) {
+        gradient[i] = (sum[i] - byOffset * origin[j]) * inverses[j] * share + ridge[j] * x[i];
+        penalty += ridge[j] * x[i] * x[i];
+      }
+      if (k < intercepts()) {
+        gradient[pass.offsetsAt() + k] = byOffset * share;
+      }
+    }
+    if (pass.loss() == Loss.HUBER) {
+      gradient[x.length - 1] = sum[pass.scaleAt()] * share;
+    }
+    return new Tuple2<>(sum[pass.lossAt()] * share + penalty / 2, Descent.vectorOf(gradient));
+  }
+
+  private int intercepts() {
+    return offset == Offset.PLAIN || offset == Offset.CENTRED ? pass.outputs() : 0;
+  }
+
+  private void fillPoint(double[] x) {
+    for (int k = 0; k < pass.outputs(); k++) {
+      double atOrigin = 0;
+      for (int j = 0, i = k * width; j < width; j++, i++) {
+        point[i] = x[i] * inverses[j];
+        atOrigin += point[i] * origin[j];
+      }
+      int at = pass.offsetsAt() + k;
+      point[at] =
+          switch (offset) {
+            case NONE -> 0;
+            case PLAIN, CENTRED -> x[at] - atOrigin;
+            case THROUGH_MEAN -> moments.mean()[width] * pass.parameter() - atOrigin;
+          };
+    }
+    point[pass.scaleAt()] = pass.loss() == Loss.HUBER ? x[x.length - 1] : 1;
+  }
+}

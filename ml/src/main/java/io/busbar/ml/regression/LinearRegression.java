@@ -1,0 +1,172 @@
+package io.busbar.ml.regression;
+
+import io.busbar.ml.internal.Fit;
+import io.busbar.ml.internal.compat.RegressionSummaries;
+import io.busbar.ml.internal.data.Census;
+import io.busbar.ml.internal.data.LeftToMllib;
+import io.busbar.ml.internal.data.Target;
+import io.busbar.ml.internal.program.Coefficients;
+import io.busbar.ml.internal.program.HuberProgram;
+import io.busbar.ml.internal.program.Limits;
+import io.busbar.ml.internal.program.NormalEquations;
+import io.busbar.ml.internal.program.Penalty;
+import io.busbar.ml.internal.program.ScatterProgram;
+import io.busbar.ml.internal.program.SquaresProgram;
+import org.apache.spark.ml.linalg.DenseVector;
+import org.apache.spark.ml.param.ParamMap;
+import org.apache.spark.ml.regression.LinearRegressionModel;
+import org.apache.spark.sql.Dataset;
+
+/** MLlib's linear regression, trained in one barrier stage. It returns MLlib's own model. */
+public class LinearRegression extends org.apache.spark.ml.regression.LinearRegression {
+  private static final long serialVersionUID = 1;
+
+  public LinearRegression() {}
+
+  public LinearRegression(String uid) {
+    super(uid);
+  }
+
+  /** Loads an estimator that Busbar or MLlib has saved. */
+  public static LinearRegression load(String path) {
+    var saved = read().load(path);
+    return saved.copyValues(new LinearRegression(saved.uid()), ParamMap.empty());
+  }
+
+  @Override
+  public LinearRegression copy(ParamMap extra) {
+    return defaultCopy(extra);
+  }
+
+  @Override
+  public LinearRegressionModel train(Dataset<?> dataset) {
+    return Fit.orMllib(
+        this,
+        new Fit.Input(dataset, getLabelCol(), getFeaturesCol(), Target.NUMBER),
+        fit -> trainOn(dataset, fit),
+        () -> super.train(dataset));
+  }
+
+  private LinearRegressionModel trainOn(Dataset<?> dataset, Fit fit) {
+    Census census = fit.census();
+    LeftToMllib.unless(census.labelVaries(), "the label is constant");
+    var penalty = new Penalty(getRegParam(), getElasticNetParam(), getStandardization());
+    var limits = new Limits(getMaxIter(), getTol());
+    boolean narrow = census.width() <= MAX_FEATURES_FOR_NORMAL_SOLVER();
+    Coefficients found;
+    double[] inverseDiagonal = {0};
+    if (getLoss().equals("huber")) {
+      found = fit.run(new HuberProgram(census, getEpsilon(), getFitIntercept(), penalty, limits));
+    } else if (getSolver().equals("normal") || (getSolver().equals("auto") && narrow)) {
+      LeftToMllib.unless(narrow && getMaxIter() > 0, "the normal equations do not apply");
+      var columns = fit.run(new ScatterProgram(census, census.width() + 1));
+      var solution = new NormalEquations(columns, getFitIntercept(), penalty).solve(limits);
+      found = solution.model();
+      inverseDiagonal = solution.inverseDiagonal();
+    } else {
+      found = fit.run(new SquaresProgram(census, getFitIntercept(), penalty, limits));
+    }
+    LinearRegressionModel model =
+        copyValues(
+            new LinearRegressionModel(
+                uid(),
+                new DenseVector(found.weights()).compressed(),
+                found.intercepts()[0],
+                found.scale()),
+            ParamMap.empty());
+    RegressionSummaries.attach(model, dataset, inverseDiagonal, found.history());
+    return model;
+  }
+
+  // The setters return this class, so that a chain of them can be assigned to it.
+
+  @Override
+  public LinearRegression setLabelCol(String value) {
+    super.setLabelCol(value);
+    return this;
+  }
+
+  @Override
+  public LinearRegression setFeaturesCol(String value) {
+    super.setFeaturesCol(value);
+    return this;
+  }
+
+  @Override
+  public LinearRegression setPredictionCol(String value) {
+    super.setPredictionCol(value);
+    return this;
+  }
+
+  @Override
+  public LinearRegression setWeightCol(String value) {
+    super.setWeightCol(value);
+    return this;
+  }
+
+  @Override
+  public LinearRegression setRegParam(double value) {
+    super.setRegParam(value);
+    return this;
+  }
+
+  @Override
+  public LinearRegression setMaxIter(int value) {
+    super.setMaxIter(value);
+    return this;
+  }
+
+  @Override
+  public LinearRegression setTol(double value) {
+    super.setTol(value);
+    return this;
+  }
+
+  @Override
+  public LinearRegression setFitIntercept(boolean value) {
+    super.setFitIntercept(value);
+    return this;
+  }
+
+  @Override
+  public LinearRegression setStandardization(boolean value) {
+    super.setStandardization(value);
+    return this;
+  }
+
+  @Override
+  public LinearRegression setAggregationDepth(int value) {
+    super.setAggregationDepth(value);
+    return this;
+  }
+
+  @Override
+  public LinearRegression setMaxBlockSizeInMB(double value) {
+    super.setMaxBlockSizeInMB(value);
+    return this;
+  }
+
+  @Override
+  public LinearRegression setElasticNetParam(double value) {
+    super.setElasticNetParam(value);
+    return this;
+  }
+
+  @Override
+  public LinearRegression setSolver(String value) {
+    super.setSolver(value);
+    return this;
+  }
+
+  @Override
+  public LinearRegression setLoss(String value) {
+    super.setLoss(value);
+    return this;
+  }
+
+  @Override
+  public LinearRegression setEpsilon(double value) {
+    super.setEpsilon(value);
+    return this;
+  }
+}

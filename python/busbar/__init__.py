@@ -1,0 +1,1 @@
+"""Busbar for PySpark. The estimators are in :mod:`busbar.ml`."""

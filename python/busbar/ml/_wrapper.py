@@ -1,0 +1,58 @@
+"""Makes a subclass of one of PySpark's estimators wrap Busbar's Java class."""
+
+from typing import Any
+
+from pyspark.ml.util import JavaMLReader
+from pyspark.ml.wrapper import JavaWrapper
+from pyspark.sql.utils import is_remote
+
+
+def _java_name(estimator: type) -> str:
+    """Returns the name of the class in busbar.ml that an estimator is, or extends."""
+    ours = next(base for base in estimator.__mro__ if OnBusbar in base.__bases__)
+    return f"{ours.__module__}.{ours.__name__}"
+
+
+def _require_classic() -> None:
+    if is_remote():
+        raise RuntimeError(
+            "busbar.ml does not work over Spark Connect. Import the estimator from pyspark.ml, "
+            "or run the job with spark-submit."
+        )
+
+
+class _Reader(JavaMLReader[Any]):
+    """Loads an estimator that Busbar or MLlib has saved."""
+
+    @classmethod
+    def _java_loader_class(cls, clazz: type) -> str:
+        return f"io.{_java_name(clazz)}"
+
+    def load(self, path: str) -> Any:
+        saved = super().load(path)
+        loaded = self._clazz()
+        loaded._resetUid(saved.uid)
+        for param, value in saved._paramMap.items():
+            loaded._set(**{param.name: value})
+        return loaded
+
+
+class OnBusbar:
+    """Comes before PySpark's estimator among the base classes."""
+
+    @classmethod
+    def _new_java_obj(cls, java_class: str, *args: Any) -> Any:
+        _require_classic()
+        try:
+            return JavaWrapper._new_java_obj(_java_name(cls), *args)
+        except TypeError as missing:  # Py4J takes a class that it cannot find for a package.
+            raise RuntimeError(
+                "Busbar's jar is not on the driver's class path. Pass it with --jars, "
+                "or start the job with bin/busbar submit."
+            ) from missing
+
+    @classmethod
+    def read(cls) -> Any:
+        """Returns a reader for estimators of this class."""
+        _require_classic()
+        return _Reader(cls)  # type: ignore[arg-type]

@@ -1,0 +1,81 @@
+package io.busbar.tools;
+
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+
+@Command(name = "ml", description = "Times whole fits of the estimators, beside MLlib's.")
+final class MlBenchCommand implements Callable<Integer> {
+  /** The input, and the two copies that MLlib's k-means makes, must stay in the cache. */
+  private static final int HEAP_PER_INPUT_BYTE = 7;
+
+  @Option(
+      names = "--jobs",
+      split = ",",
+      description =
+          "Of sparse-logistic, logistic, svc, linear, kmeans and pca, which are the default; or"
+              + " with --gpu, of large-multinomial and large-kmeans.")
+  List<String> jobs = new ArrayList<>();
+
+  @Option(names = "--rounds", description = "Timed runs of each case. Default: ${DEFAULT-VALUE}.")
+  int rounds = 3;
+
+  @Option(
+      names = "--gpu",
+      description =
+          "Run the large jobs on one executor that has every core, and the GPU. It needs 44 KB of"
+              + " memory a row.")
+  boolean gpu;
+
+  @Option(names = "--rows", description = "Of the large jobs. Default: ${DEFAULT-VALUE}.")
+  int rows = 2_000_000;
+
+  @Option(names = "--conf", paramLabel = "KEY=VALUE", description = "A Spark or Busbar setting.")
+  List<String> settings = new ArrayList<>();
+
+  @Override
+  public Integer call() throws IOException, InterruptedException {
+    List<String> known =
+        gpu
+            ? List.of("large-multinomial", "large-kmeans")
+            : List.of("sparse-logistic", "logistic", "svc", "linear", "kmeans", "pca");
+    if (rounds < 1 || rows < 1000 || !known.containsAll(jobs)) {
+      throw new IllegalArgumentException(
+          "--rounds must be at least 1, --rows at least 1000, and --jobs some of "
+              + String.join(", ", known)
+              + ".");
+    }
+    if (gpu && Installation.fromLauncher().gpuOptions().isEmpty()) {
+      throw new IllegalArgumentException("--gpu needs a host with an NVIDIA GPU.");
+    }
+    int cores = Runtime.getRuntime().availableProcessors();
+    var cluster =
+        gpu
+            ? new LocalRun.Cluster(
+                1,
+                cores,
+                Math.max(2048, (int) (HEAP_PER_INPUT_BYTE * 784L * Double.BYTES * rows >> 20)))
+            : new LocalRun.Cluster(2, 1, 2048);
+    List<String> all = new ArrayList<>(List.of("spark.driver.memory=2g"));
+    if (gpu) {
+      all.add("spark.task.resource.gpu.amount=" + 1.0 / Integer.highestOneBit(2 * cores - 1));
+    }
+    all.addAll(settings);
+    return LocalRun.run(
+        "io.busbar.tools.jobs.MlBenchJob",
+        cluster,
+        all,
+        List.of(
+            "" + cluster.executors(),
+            "" + cluster.executors() * cluster.cores(),
+            "" + rounds,
+            "" + rows,
+            String.join(",", jobs.isEmpty() ? known : jobs)
+                .toUpperCase(Locale.ROOT)
+                .replace('-', '_')));
+  }
+}

@@ -1,0 +1,123 @@
+package io.busbar.tools.jobs;
+
+import java.io.Serializable;
+import java.util.Arrays;
+import java.util.SplittableRandom;
+import java.util.stream.IntStream;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.ml.linalg.SQLDataTypes;
+import org.apache.spark.ml.linalg.Vector;
+import org.apache.spark.ml.linalg.Vectors;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.RowFactory;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.StructType;
+
+/**
+ * Data sets for the estimators. Each has the columns features, class, label (0 or 1) and weight.
+ */
+public final class MlData {
+  public static final int PIXELS = 28 * 28;
+  private static final int CLASSES = 10;
+  private static final StructType SCHEMA =
+      new StructType()
+          .add("features", SQLDataTypes.VectorType())
+          .add("class", DataTypes.DoubleType)
+          .add("label", DataTypes.DoubleType)
+          .add("weight", DataTypes.DoubleType);
+
+  /** Makes one row from a generator that is seeded by its number. */
+  private interface Maker extends Serializable {
+    Vector features(SplittableRandom random, int kind);
+  }
+
+  private MlData() {}
+
+  /** The first of Fashion-MNIST's 60,000 training images. */
+  public static Dataset<Row> fashionMnist(SparkSession spark, int rows, int partitions) {
+    if (!Examples.hasFashionMnist()) {
+      throw new IllegalStateException(
+          "Fashion-MNIST is missing. Install Debian's dataset-fashion-mnist.");
+    }
+    JavaRDD<Row> images =
+        Examples.fashionMnist(
+                JavaSparkContext.fromSparkContext(spark.sparkContext()), rows, partitions)
+            .flatMap(
+                part ->
+                    IntStream.range(0, part.labels().length)
+                        .mapToObj(
+                            i -> {
+                              double[] pixels = new double[PIXELS];
+                              Arrays.setAll(pixels, j -> part.feature(i, j));
+                              return row(Vectors.dense(pixels), part.labels()[i], i);
+                            })
+                        .iterator());
+    return spark.createDataFrame(images, SCHEMA);
+  }
+
+  /** Rows like hashed words: a few are common and most are rare, and some hint at the class. */
+  public static Dataset<Row> sparse(
+      SparkSession spark, int rows, int width, int perRow, int partitions) {
+    return generated(
+        spark,
+        rows,
+        partitions,
+        (random, kind) -> {
+          int[] indices =
+              IntStream.generate(
+                      () -> {
+                        int word = (int) (Math.pow(random.nextDouble(), 3) * (width - CLASSES));
+                        return random.nextInt(8) == 0 ? word - word % CLASSES + kind : word;
+                      })
+                  .limit(perRow)
+                  .sorted()
+                  .distinct()
+                  .toArray();
+          return Vectors.sparse(width, indices, random.doubles(indices.length, 0.5, 1.5).toArray());
+        });
+  }
+
+  /** Dense rows of ten classes that overlap, with features that depend on their neighbours. */
+  public static Dataset<Row> dense(SparkSession spark, int rows, int width, int partitions) {
+    double[] centres =
+        new SplittableRandom(1)
+            .doubles((long) CLASSES * width, 0, 2.0 / Math.sqrt(width))
+            .toArray();
+    return generated(
+        spark,
+        rows,
+        partitions,
+        (random, kind) -> {
+          double[] values = new double[width];
+          double noise = 0;
+          for (int j = 0; j < width; j++) {
+            noise = 0.9 * noise + random.nextDouble() - 0.5;
+            values[j] = centres[kind * width + j] + noise;
+          }
+          return Vectors.dense(values);
+        });
+  }
+
+  private static Dataset<Row> generated(SparkSession spark, int rows, int partitions, Maker maker) {
+    JavaRDD<Row> made =
+        spark
+            .sparkContext()
+            .range(0, rows, 1, partitions)
+            .toJavaRDD()
+            .map(
+                number -> {
+                  var random = new SplittableRandom((Long) number);
+                  int kind = random.nextInt(CLASSES);
+                  return row(maker.features(random, kind), kind, (Long) number);
+                });
+    return spark.createDataFrame(made, SCHEMA);
+  }
+
+  private static Row row(Vector features, int kind, long number) {
+    return RowFactory.create(
+        features, (double) kind, kind < CLASSES / 2 ? 0.0 : 1.0, number % 5 / 2.0);
+  }
+}

@@ -1,0 +1,82 @@
+package io.busbar.tools.jobs;
+
+import java.util.Locale;
+import java.util.stream.DoubleStream;
+import org.apache.spark.ml.Estimator;
+import org.apache.spark.ml.Model;
+import org.apache.spark.ml.classification.LinearSVCModel;
+import org.apache.spark.ml.classification.LogisticRegressionModel;
+import org.apache.spark.ml.clustering.KMeansModel;
+import org.apache.spark.ml.feature.PCAModel;
+import org.apache.spark.ml.param.Param;
+import org.apache.spark.ml.regression.LinearRegressionModel;
+
+/** A fit that the benchmark times. Its tolerance is 0, so that both sides take every step. */
+public enum MlWorkload {
+  SPARSE_LOGISTIC("classification.LogisticRegression", "maxIter=30 tol=0 regParam=0.01"),
+  LOGISTIC("classification.LogisticRegression", "maxIter=100 tol=0"),
+  SVC("classification.LinearSVC", "maxIter=50 tol=0 regParam=0.01"),
+  LINEAR("regression.LinearRegression", "labelCol=\"class\" regParam=0.01"),
+  KMEANS("clustering.KMeans", "k=10 maxIter=20 tol=0 seed=1"),
+  PCA("feature.PCA", "k=50 inputCol=\"features\""),
+  LARGE_MULTINOMIAL("classification.LogisticRegression", "labelCol=\"class\" maxIter=50 tol=0"),
+  LARGE_KMEANS("clustering.KMeans", "k=10 maxIter=20 tol=0 seed=1");
+
+  public static final String MLLIB = "org.apache.spark.ml.";
+  public static final String BUSBAR = "io.busbar.ml.";
+
+  private final String estimator;
+  private final String parameters;
+
+  MlWorkload(String estimator, String parameters) {
+    this.estimator = estimator;
+    this.parameters = parameters;
+  }
+
+  /**
+   * Makes an estimator by its class's name, with parameters such as {@code k=2 initMode="random"}.
+   */
+  public static Estimator<?> create(String className, String parameters)
+      throws ReflectiveOperationException {
+    var made = (Estimator<?>) Class.forName(className).getConstructor().newInstance();
+    for (String pair : parameters.split(" ", -1)) {
+      if (!pair.isEmpty()) {
+        Param<Object> param = made.getParam(pair.substring(0, pair.indexOf('=')));
+        made.set(param, param.jsonDecode(pair.substring(pair.indexOf('=') + 1)));
+      }
+    }
+    return made;
+  }
+
+  Estimator<?> from(String library) throws ReflectiveOperationException {
+    return create(library + estimator, parameters);
+  }
+
+  /**
+   * Returns the objective after each step. Where there are no steps, it is the result's quality.
+   */
+  public static double[] objectives(Model<?> model) {
+    if (model instanceof LogisticRegressionModel logistic) {
+      return logistic.summary().objectiveHistory();
+    } else if (model instanceof LinearSVCModel svc) {
+      return svc.summary().objectiveHistory();
+    } else if (model instanceof LinearRegressionModel linear) {
+      double[] history = linear.summary().objectiveHistory();
+      return history.length > 1 ? history : new double[] {linear.summary().meanSquaredError()};
+    } else if (model instanceof KMeansModel clusters) {
+      return new double[] {clusters.summary().trainingCost()};
+    }
+    return new double[] {DoubleStream.of(((PCAModel) model).explainedVariance().values()).sum()};
+  }
+
+  public static int steps(Model<?> model) {
+    return model instanceof KMeansModel clusters
+        ? clusters.summary().numIter()
+        : objectives(model).length - 1;
+  }
+
+  @Override
+  public String toString() {
+    return name().toLowerCase(Locale.ROOT).replace('_', '-');
+  }
+}
