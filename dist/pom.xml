@@ -7,7 +7,7 @@
     <version>0.1.0</version>
   </parent>
   <artifactId>busbar</artifactId>
-  <description>The one jar: Busbar's modules, JUCX and JNA.</description>
+  <description>The one jar: Busbar's modules, JUCX and a private JNA.</description>
 
   <dependencies>
     <dependency>

@@ -9,16 +9,32 @@
   <artifactId>busbar-gpu-memory</artifactId>
   <description>Buffers in host, pinned and device memory; pools; CUDA; element-wise reduction.</description>
 
-  <dependencies>
-    <dependency>
-      <groupId>net.java.dev.jna</groupId>
-      <artifactId>jna</artifactId>
-      <version>5.19.1</version>
-    </dependency>
-  </dependencies>
-
   <build>
     <plugins>
+      <plugin>
+        <!-- JNA goes where only NativeCode's class loader looks. -->
+        <artifactId>maven-dependency-plugin</artifactId>
+        <executions>
+          <execution>
+            <phase>generate-resources</phase>
+            <goals>
+              <goal>unpack</goal>
+            </goals>
+            <configuration>
+              <artifactItems>
+                <artifactItem>
+                  <groupId>net.java.dev.jna</groupId>
+                  <artifactId>jna</artifactId>
+                  <version>5.19.1</version>
+                </artifactItem>
+              </artifactItems>
+              <includes>com/sun/jna/*.class,com/sun/jna/internal/,com/sun/jna/ptr/,com/sun/jna/win32/,com/sun/jna/linux-x86-64/,com/sun/jna/linux-aarch64/,com/sun/jna/linux-ppc64le/,META-INF/LICENSE,META-INF/AL2.0</includes>
+              <outputDirectory>${project.build.outputDirectory}/META-INF/busbar-jna</outputDirectory>
+              <overWriteReleases>true</overWriteReleases>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
       <plugin>
         <artifactId>maven-jar-plugin</artifactId>
         <executions>

@@ -1,6 +1,5 @@
 package io.busbar.memory.internal;
 
-import com.sun.jna.Native;
 
 /** The CUDA driver API, mapped by JNA. Handles and pointers travel as 64-bit numbers. */
 final class LibCuda {
@@ -26,11 +25,14 @@ final class LibCuda {
   /** The value of both the ordering attribute and the flush scope that cover our own kernels. */
   static final int TO_OWNER = 100;
 
+  private static boolean loaded;
+
   private LibCuda() {}
 
   static synchronized void load() {
-    if (!Native.registered(LibCuda.class)) {
-      Native.register(LibCuda.class, "libcuda.so.1");
+    if (!loaded) {
+      NativeCode.bind(LibCuda.class, "libcuda.so.1");
+      loaded = true;
     }
   }
 

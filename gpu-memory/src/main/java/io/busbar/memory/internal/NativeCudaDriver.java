@@ -1,7 +1,7 @@
 package io.busbar.memory.internal;
 
-import com.sun.jna.Native;
-import com.sun.jna.Pointer;
+import java.nio.charset.StandardCharsets;
+
 import io.busbar.memory.DataType;
 import io.busbar.memory.MemoryKind;
 import java.nio.ByteBuffer;
@@ -74,7 +74,7 @@ public final class NativeCudaDriver implements CudaDriver {
   public String name() {
     byte[] name = new byte[128];
     check("cuDeviceGetName", LibCuda.cuDeviceGetName(name, name.length, device));
-    return Native.toString(name);
+    return new String(name, StandardCharsets.UTF_8).split("\0", 2)[0];
   }
 
   @Override
@@ -304,7 +304,7 @@ public final class NativeCudaDriver implements CudaDriver {
       throw new CudaException(
           what
               + " failed: "
-              + (known ? new Pointer(name[0]).getString(0) : "CUDA error " + status));
+              + (known ? NativeCode.stringAt(name[0]) : "CUDA error " + status));
     }
   }
 }

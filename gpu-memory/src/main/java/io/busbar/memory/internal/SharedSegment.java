@@ -1,7 +1,5 @@
 package io.busbar.memory.internal;
 
-import com.sun.jna.Native;
-import com.sun.jna.Platform;
 import java.lang.invoke.VarHandle;
 import java.util.Objects;
 import java.util.concurrent.ThreadLocalRandom;
@@ -48,7 +46,7 @@ public final class SharedSegment {
 
   /** Returns a new segment of zeros, or null if the kernel refuses. */
   static @Nullable SharedSegment create(long bytes) {
-    int id = Platform.isLinux() ? LibC.shmget(IPC_PRIVATE, PREFIX_BYTES + bytes, OWNER_ONLY) : -1;
+    int id = System.getProperty("os.name").equals("Linux") ? LibC.shmget(IPC_PRIVATE, PREFIX_BYTES + bytes, OWNER_ONLY) : -1;
     if (id < 0) {
       return null;
     }
@@ -139,7 +137,7 @@ public final class SharedSegment {
 
   private static final class LibC {
     static {
-      Native.register(LibC.class, Platform.C_LIBRARY_NAME);
+      NativeCode.bind(LibC.class, "c");
     }
 
     static native int shmget(int key, long bytes, int flags);

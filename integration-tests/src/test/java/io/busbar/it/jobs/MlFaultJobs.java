@@ -73,7 +73,7 @@ final class MlFaultJobs {
     Thread.sleep(200);
     signal("KILL", pids.get(1));
     Model<?> resumed = fit.get(3, TimeUnit.MINUTES);
-    return MlJobs.differences(unharmed, resumed, data);
+    return MlJobs.differences(unharmed, resumed, MlJobs.input(driver, "large"));
   }
 
   static String cancelled(Driver driver) throws Exception {

@@ -19,10 +19,14 @@ import scala.Some;
 public class KMeans extends org.apache.spark.ml.clustering.KMeans {
   private static final long serialVersionUID = 1;
 
-  public KMeans() {}
+  public KMeans() {
+    this(org.apache.spark.ml.util.Identifiable.randomUID("kmeans"));
+  }
 
   public KMeans(String uid) {
     super(uid);
+    // MLlib takes its default seed from the estimator's class.
+    setDefault(seed(), (long) org.apache.spark.ml.clustering.KMeans.class.getName().hashCode());
   }
 
   /** Loads an estimator that Busbar or MLlib has saved. */

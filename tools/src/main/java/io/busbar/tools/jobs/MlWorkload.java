@@ -1,5 +1,7 @@
 package io.busbar.tools.jobs;
 
+import io.busbar.ml.feature.PCA;
+
 import java.util.Locale;
 import java.util.stream.DoubleStream;
 import org.apache.spark.ml.Estimator;
@@ -42,7 +44,8 @@ public enum MlWorkload {
     for (String pair : parameters.split(" ", -1)) {
       if (!pair.isEmpty()) {
         Param<Object> param = made.getParam(pair.substring(0, pair.indexOf('=')));
-        made.set(param, param.jsonDecode(pair.substring(pair.indexOf('=') + 1)));
+        String value = pair.substring(pair.indexOf('=') + 1);
+        made.set(param, param.jsonDecode(param instanceof org.apache.spark.ml.param.DoubleParam ? Double.valueOf(value).toString() : value));
       }
     }
     return made;

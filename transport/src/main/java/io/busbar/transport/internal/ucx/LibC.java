@@ -1,14 +1,14 @@
 package io.busbar.transport.internal.ucx;
 
-import com.sun.jna.Native;
-import com.sun.jna.Platform;
+import io.busbar.memory.internal.NativeCode;
+
 
 /** The C library's calls that Java lacks. */
 final class LibC {
   static final short POLLIN = 1;
 
   static {
-    Native.register(LibC.class, Platform.C_LIBRARY_NAME);
+    NativeCode.bind(LibC.class, "c");
   }
 
   private LibC() {}

@@ -1,8 +1,5 @@
 package io.busbar.transport.internal.ucx;
 
-import com.sun.jna.Native;
-import com.sun.jna.NativeLibrary;
-import com.sun.jna.Pointer;
 
 /**
  * UCX's calls that JUCX lacks, and those of the data path, where JUCX makes several objects and JNI
@@ -16,8 +13,11 @@ final class Ucp {
 
   private Ucp() {}
 
-  static void bind(NativeLibrary library) {
-    Native.register(Ucp.class, library);
+  /** Binds alone, since another release of UCX may lack the rest. */
+  static final class Version {
+    private Version() {}
+
+    static native void ucp_get_version(int[] major, int[] minor, int[] patch);
   }
 
   static native long ucp_am_send_nbx(
@@ -58,7 +58,7 @@ final class Ucp {
   /** JUCX's own call throws an exception for "busy". */
   static native byte ucp_worker_arm(long worker);
 
-  static native byte ucp_ep_query(long endpoint, Pointer attributes);
+  static native byte ucp_ep_query(long endpoint, long[] attributes);
 
   static native String ucs_status_string(byte status);
 }

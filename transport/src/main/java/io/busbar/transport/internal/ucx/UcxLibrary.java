@@ -1,7 +1,11 @@
 package io.busbar.transport.internal.ucx;
 
-import com.sun.jna.Memory;
-import com.sun.jna.NativeLibrary;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.stream.IntStream;
+import io.busbar.memory.internal.NativeCode;
+import io.busbar.memory.internal.RawMemory;
+
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
@@ -69,14 +73,14 @@ public final class UcxLibrary {
     String file = home == null ? SONAME : libraryIn(home);
     try {
       ENVIRONMENT.forEach(UcxLibrary::setDefault);
-      NativeLibrary ucp = open(file);
+      open(file);
       int[] major = new int[1];
       int[] minor = new int[1];
       int[] patch = new int[1];
-      ucp.getFunction("ucp_get_version").invokeVoid(new Object[] {major, minor, patch});
+      Ucp.Version.ucp_get_version(major, minor, patch);
       String version = major[0] + "." + minor[0] + "." + patch[0];
       checkVersion(file, major[0], minor[0]);
-      Ucp.bind(ucp);
+      NativeCode.bind(Ucp.class, file);
       NativeLibs.load();
       deleteUnpackedLibrary();
       loadedVersion = version;
@@ -131,26 +135,23 @@ public final class UcxLibrary {
 
   /** Returns the UCX transport of each of an endpoint's lanes; the first carries its messages. */
   static List<String> lanes(UcpEndpoint endpoint) {
-    List<String> lanes = new ArrayList<>();
-    try (Memory attributes = new Memory(EP_ATTR_BYTES);
-        Memory entries = new Memory((long) MAX_LANES * TRANSPORT_ENTRY_BYTES)) {
-      attributes.clear();
-      attributes.setLong(0, EP_ATTR_FIELD_TRANSPORTS);
-      attributes.setPointer(EP_ATTR_TRANSPORTS, entries);
-      attributes.setInt(EP_ATTR_TRANSPORTS + 8, MAX_LANES);
-      attributes.setLong(EP_ATTR_TRANSPORTS + 16, TRANSPORT_ENTRY_BYTES);
-      if (Ucp.ucp_ep_query(endpoint.getNativeId(), attributes) == Ucp.OK) {
-        for (long lane = 0; lane < attributes.getInt(EP_ATTR_TRANSPORTS + 8); lane++) {
-          lanes.add(entries.getPointer(lane * TRANSPORT_ENTRY_BYTES).getString(0));
-        }
-      }
-    }
-    return lanes;
+    ByteBuffer entries =
+        ByteBuffer.allocateDirect(MAX_LANES * TRANSPORT_ENTRY_BYTES).order(ByteOrder.nativeOrder());
+    long[] attributes = new long[EP_ATTR_BYTES / Long.BYTES];
+    int transports = EP_ATTR_TRANSPORTS / Long.BYTES;
+    attributes[0] = EP_ATTR_FIELD_TRANSPORTS;
+    attributes[transports] = RawMemory.addressOf(entries);
+    attributes[transports + 1] = MAX_LANES;
+    attributes[transports + 2] = TRANSPORT_ENTRY_BYTES;
+    boolean known = Ucp.ucp_ep_query(endpoint.getNativeId(), attributes) == Ucp.OK;
+    return IntStream.range(0, known ? (int) attributes[transports + 1] : 0)
+        .mapToObj(lane -> NativeCode.stringAt(entries.getLong(lane * TRANSPORT_ENTRY_BYTES)))
+        .toList();
   }
 
-  private static NativeLibrary open(String file) throws IOException {
+  private static void open(String file) throws IOException {
     try {
-      return NativeLibrary.getInstance(file);
+      NativeCode.bind(Ucp.Version.class, file);
     } catch (UnsatisfiedLinkError e) {
       if (file.equals(SONAME)) {
         throw new IOException("the system has no UCX (" + SONAME + ")", e);
