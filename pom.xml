@@ -177,6 +177,25 @@
   </build>
 
   <profiles>
+    <!-- Adds sources and Javadoc, for publishing. -->
+    <profile>
+      <id>release</id>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-source-plugin</artifactId>
+            <version>3.3.1</version>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>jar-no-fork</goal>
+                </goals>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
     <!-- Spotless and Error Prone on all code, NullAway on the source. -->
     <profile>
       <id>lint</id>

@@ -73,6 +73,13 @@
       <scope>test</scope>
     </dependency>
   <dependency>
+      <!-- A user's own, older than Busbar's. -->
+      <groupId>net.java.dev.jna</groupId>
+      <artifactId>jna</artifactId>
+      <version>5.9.0</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
       <groupId>com.tngtech.archunit</groupId>
       <artifactId>archunit</artifactId>
       <version>1.5.1</version>

@@ -7,7 +7,7 @@
     <version>0.1.0</version>
   </parent>
   <artifactId>busbar-tools</artifactId>
-  <description>What bin/busbar runs: the demo and the benchmarks.</description>
+  <description>What bin/busbar runs: the demo, the doctor, the comparison and the benchmarks.</description>
 
   <dependencies>
     <dependency>
@@ -46,6 +46,11 @@
       <version>4.7.7</version>
     </dependency>
     <dependency>
+      <groupId>com.google.code.gson</groupId>
+      <artifactId>gson</artifactId>
+      <version>2.13.2</version>
+    </dependency>
+    <dependency>
       <groupId>io.trino.tpch</groupId>
       <artifactId>tpch</artifactId>
       <version>1.2</version>
@@ -74,6 +79,7 @@
                   <include>info.picocli:*</include>
                   <include>io.trino.tpch:*</include>
                   <include>com.google.guava:*</include>
+                  <include>com.google.code.gson:*</include>
                 </includes>
               </artifactSet>
               <relocations>

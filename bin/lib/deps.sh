@@ -1,14 +1,30 @@
 # shellcheck shell=bash
 # Builds the jars, and installs what Busbar's commands need under .deps. Needs BUSBAR_HOME.
 
-pom_value() {
-  sed -n "s:.*<$1>\(.*\)</$1>.*:\1:p" "$BUSBAR_HOME/pom.xml" | head -n 1
+# A release archive has no sources, and its jars are built.
+is_checkout() {
+  [[ -f $BUSBAR_HOME/pom.xml ]]
 }
 
+pom_value() {
+  sed -n "s:.*<$1>\(.*\)</$1>.*:\1:p" "$POM" | head -n 1
+}
+
+if is_checkout; then
+  POM=$BUSBAR_HOME/pom.xml
+  VERSION=$(pom_value version)
+  JAR=$BUSBAR_HOME/dist/target/busbar-$VERSION.jar
+  TOOLS_JAR=$BUSBAR_HOME/tools/target/busbar-tools.jar
+else
+  POM=$BUSBAR_HOME/lib/versions.xml
+  VERSION=$(pom_value version)
+  JAR=$BUSBAR_HOME/busbar-$VERSION.jar
+  TOOLS_JAR=$BUSBAR_HOME/lib/busbar-tools.jar
+fi
 DEPS=$BUSBAR_HOME/.deps
 SPARK_VERSION=$(pom_value spark.version)
-JAR=$BUSBAR_HOME/dist/target/busbar-$(pom_value version).jar
-TOOLS_JAR=$BUSBAR_HOME/tools/target/busbar-tools.jar
+UCX_VERSION=1.22.0
+PYTHON=python=3.12 # mypy must be able to parse the packages beside PySpark.
 GET_MICROMAMBA="install micromamba (https://mamba.readthedocs.io)"
 
 note() {
@@ -40,7 +56,7 @@ quietly() {
 
 build_jars() {
   local jar
-  if [[ -f $JAR && -f $TOOLS_JAR ]] && ! command -v mvn >/dev/null; then
+  if ! is_checkout || { [[ -f $JAR && -f $TOOLS_JAR ]] && ! command -v mvn >/dev/null; }; then
     return # They were built elsewhere.
   fi
   for jar in "$JAR" "$TOOLS_JAR"; do
@@ -85,7 +101,7 @@ install_ucx() {
   elif ! command -v micromamba >/dev/null; then
     note "using Netty. For the fast path, $GET_MICROMAMBA and run bin/busbar setup."
   else
-    conda_install ucx ucx=1.22.0 || note "using Netty: UCX could not be installed. Run bin/busbar setup to try again."
+    conda_install ucx "ucx=$UCX_VERSION" || note "using Netty: UCX could not be installed. Run bin/busbar setup to try again."
   fi
 }
 
@@ -97,7 +113,7 @@ install_shellcheck() {
 
 install_python_linters() {
   PATH=$PATH:$DEPS/python-linters/bin
-  [[ -x $DEPS/python-linters/bin/mypy ]] || conda_install python-linters ruff mypy ||
+  [[ -x $DEPS/python-linters/bin/mypy ]] || conda_install python-linters "$PYTHON" ruff mypy ||
     fail "the linters need ruff and mypy; $GET_MICROMAMBA."
 }
 
@@ -121,19 +137,8 @@ install_mpi() {
 }
 
 install_pyspark() {
-  [[ -x $DEPS/pyspark/bin/python ]] || conda_install pyspark pyspark=4.1.2 pip setuptools ||
+  [[ -x $DEPS/pyspark/bin/python ]] || conda_install pyspark "$PYTHON" pyspark=4.1.2 ||
     fail "the tests need PySpark; $GET_MICROMAMBA."
-}
-
-# Puts the wheel in python/dist. It builds in a copy, so that nothing else is left in the checkout.
-build_wheel() {
-  local copy status=0
-  copy=$(mktemp -d)
-  cp -r "$BUSBAR_HOME"/python/{pyproject.toml,busbar} "$copy"
-  quietly "$DEPS/pyspark/bin/python" -m pip wheel --no-index --no-deps --no-build-isolation \
-    --wheel-dir "$BUSBAR_HOME/python/dist" "$copy" || status=$?
-  rm -rf "$copy"
-  ((status == 0)) || fail "the wheel could not be built."
 }
 
 # Makes .deps/spark-VERSION, a Spark home of Maven's jars. RELEASE is written last.
@@ -165,8 +170,23 @@ test_class_path() {
   echo "$JAR:${classes[*]}:$DEPS/test-libraries/*:${SPARK_HOME:-$DEPS/spark-$SPARK_VERSION}/jars/*"
 }
 
+# Runs ScalaTest's suites without Maven. Takes options of the JVM, and "-s SUITE" for each.
+run_suites() {
+  local options=()
+  while [[ $1 == -D* ]]; do
+    options+=("$1")
+    shift
+  done
+  SPARK_LOCAL_IP=127.0.0.1 "$(java_command)" -Xmx1g \
+    -cp "$(test_class_path):$TOOLS_JAR:$BUSBAR_HOME/integration-tests/target/test-classes" \
+    "-Dbusbar.home=$BUSBAR_HOME" "-Dbusbar.version=$VERSION" -Dbusbar.test.slow=false \
+    "-Dbusbar.test.spark=$SPARK_VERSION" "${options[@]}" org.scalatest.tools.Runner -oWD "$@"
+}
+
 use_spark() {
   if [[ -z ${SPARK_HOME:-} ]]; then
+    [[ -d $DEPS/spark-$SPARK_VERSION ]] || command -v mvn >/dev/null ||
+      fail "set SPARK_HOME to your Spark. Or install Maven, and Busbar fetches Spark's jars with it."
     install_spark "$SPARK_VERSION"
     export SPARK_HOME=$DEPS/spark-$SPARK_VERSION
   fi

@@ -37,9 +37,7 @@ run_gpu_tests() {
   run_on_gpu gpu-memory memory.internal.{Reduction,SpillStore,OthersMemory}Test || status=1
   run_on_gpu transport transport.internal.{UcxTransport,NettyTransport,OtherProcess}Test || status=1
   run_on_gpu collectives collectives.internal.{Operations,Communicator}Test || status=1
-  "$(java_command)" -cp "$(test_class_path):$TOOLS_JAR:$BUSBAR_HOME/integration-tests/target/test-classes" \
-    "-Dbusbar.home=$BUSBAR_HOME" "-Dbusbar.version=$(pom_value version)" -Dbusbar.test.gpu=true \
-    -Dbusbar.test.slow=false "-Dbusbar.test.spark=$SPARK_VERSION" org.scalatest.tools.Runner -oWD \
+  run_suites -Dbusbar.test.gpu=true \
     -s io.busbar.it.DirectGpuSuite -s io.busbar.it.StagedGpuSuite -s io.busbar.it.MlGpuSuite || status=1
   return $status
 }

@@ -16,9 +16,7 @@ def name(value):
 def save(spark, folder):
     import busbar.ml
 
-    rows = [
-        (Vectors.dense(n % 7, n * n % 11, n % 3), float(n % 7 + n % 5 > 5)) for n in range(300)
-    ]
+    rows = [(Vectors.dense(n % 7, n * n % 11, n % 3), float(n % 7 + n % 5 > 5)) for n in range(300)]
     data = spark.createDataFrame(rows, ["features", "label"]).cache()
     cases = [
         (classification, "LogisticRegression", {"maxIter": 5}, lambda m: m.coefficients),

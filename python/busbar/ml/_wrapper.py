@@ -30,7 +30,7 @@ class _Reader(JavaMLReader[Any]):
 
     def load(self, path: str) -> Any:
         saved = super().load(path)
-        loaded = self._clazz()
+        loaded: Any = self._clazz()
         loaded._resetUid(saved.uid)
         for param, value in saved._paramMap.items():
             loaded._set(**{param.name: value})

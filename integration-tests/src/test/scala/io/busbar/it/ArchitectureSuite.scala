@@ -27,7 +27,7 @@ class ArchitectureSuite extends AnyFunSuite {
       .layer("ml")
       .definedBy("io.busbar.ml..", "busbar.ml..")
       .whereLayer("transport")
-      .mayOnlyBeAccessedByLayers("plugin", "shuffle", "collectives", "barrier")
+      .mayOnlyBeAccessedByLayers("plugin", "shuffle", "collectives", "barrier", "ml")
       .whereLayer("plugin")
       .mayOnlyBeAccessedByLayers("shuffle", "barrier", "ml")
       .whereLayer("collectives")

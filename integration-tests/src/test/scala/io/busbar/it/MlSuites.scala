@@ -1,7 +1,6 @@
 package io.busbar.it
 
 import java.nio.file.Files
-import java.time.Duration
 
 import scala.util.Using
 
@@ -56,6 +55,7 @@ abstract class FitSuite extends SparkSuite {
   protected val Grid = Seq(
     s"fashion $Logistic $Converge regParam=3 $TenClasses $Weighted",
     s"wide $Logistic $Converge regParam=0.05 elasticNetParam=0.5",
+    s"wide $Logistic maxIter=8 regParam=0.1 $TenClasses $Weighted",
     s"small $Logistic $Converge regParam=0.01 elasticNetParam=1 standardization=false $TenClasses",
     s"small $Logistic $Converge regParam=0.1 fitIntercept=false standardization=false",
     s"small $Logistic $Converge regParam=0.1 family=\"multinomial\" maxBlockSizeInMB=0.001",
@@ -66,7 +66,7 @@ abstract class FitSuite extends SparkSuite {
           .mkString("[", ",", "]")}}""",
     s"far $Logistic $Converge",
     s"mixed $Logistic $Converge regParam=0.5",
-    s"small $Svc $Converge regParam=0.1 $Weighted",
+    s"small $Svc tol=1e-9 maxIter=${if (Build.slow) 1000 else 20} regParam=0.1 $Weighted",
     s"wide $Svc maxIter=8 regParam=0.1 standardization=false fitIntercept=false",
     s"small $Linear $TenClasses $Weighted solver=\"normal\" fitIntercept=false",
     s"thin $Linear $Converge $TenClasses $Weighted regParam=0.01 elasticNetParam=0.5 standardization=false",
@@ -106,13 +106,7 @@ class MlSuite extends FitSuite {
     val load = Seq("--master", "local", "--class", "io.busbar.it.jobs.MlStorageJobs") ++
       Seq("--conf", "spark.ui.enabled=false", "--driver-java-options", "-XX:TieredStopAtLevel=1") ++
       Seq(Build.jobs.toString, folder.toString)
-    def printed(arguments: Seq[String]) = Using.resource(submit(arguments, "load.log")) { child =>
-      Iterator
-        .continually(child.readLine(Duration.ofMinutes(2)))
-        .takeWhile(_.isPresent)
-        .map(_.get)
-        .toSeq
-    }
+    def printed(arguments: Seq[String]) = Using.resource(submit(arguments, "load.log"))(Output.of)
     printed(load) shouldBe Seq(model)
     printed(withBusbar(load)) shouldBe Seq(model, best, "7 huber 5 9")
   }

@@ -86,11 +86,7 @@ class PySparkSuite extends SparkSuite {
         folder.resolve("driver.log")
       )
     ) { child =>
-      val lines = Iterator
-        .continually(child.readLine(Duration.ofMinutes(5)))
-        .takeWhile(_.isPresent)
-        .map(_.get)
-        .toSeq
+      val lines = Output.of(child)
       withClue(lines.mkString("\n"))(child.finish(Duration.ofMinutes(1)) shouldBe 0)
       lines
     }

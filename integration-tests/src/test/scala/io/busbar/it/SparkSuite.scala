@@ -135,7 +135,10 @@ abstract class SparkSuite extends AnyFunSuite with Matchers with BeforeAndAfterA
     executors.map(executor => Files.readString(executor.toPath.resolve("stderr"))).mkString
   }
 
-  override protected def afterAll(): Unit = application.foreach { child =>
+  override protected def afterAll(): Unit = stopApplication()
+
+  protected def stopApplication(): Unit = application.foreach { child =>
+    application = None
     try child.finish(Duration.ofMinutes(1)) shouldBe 0
     finally child.close()
   }

@@ -18,8 +18,13 @@ final class DemoCommand implements Callable<Integer> {
   @Option(names = "--scale", description = "TPC-H scale factor. Default: ${DEFAULT-VALUE}.")
   double scale = 0.2;
 
+  @picocli.CommandLine.ParentCommand Main main = new Main();
+
   @Override
   public Integer call() throws IOException, InterruptedException {
+    if (main.json) {
+      throw new IllegalArgumentException("The demo has no --json; bench has.");
+    }
     if (!(scale >= 0.01 && scale <= 100)) {
       throw new IllegalArgumentException("--scale must be from 0.01 to 100.");
     }

@@ -8,6 +8,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -35,10 +36,7 @@ public record Installation(
 
   /** Returns spark-submit's arguments with Busbar on. The user's own jars and plugins are kept. */
   public List<String> withBusbar(List<String> arguments) throws IOException {
-    String confDir =
-        System.getenv().getOrDefault("SPARK_CONF_DIR", sparkHome.resolve("conf").toString());
-    SubmitArguments submit =
-        new SubmitArguments(arguments, Path.of(confDir, "spark-defaults.conf"));
+    SubmitArguments submit = parse(arguments);
     submit.append("spark.plugins", PLUGIN, ",");
     submit.set("spark.shuffle.manager", MANAGER);
     if (isSpark3()) {
@@ -51,6 +49,22 @@ public record Installation(
       submit.set("spark.busbar.ucx.home", ucx.toString());
     }
     return submit.toList();
+  }
+
+  /** Returns spark-submit's arguments with Busbar off, even if Spark's defaults have it on. */
+  List<String> withoutBusbar(List<String> arguments) throws IOException {
+    SubmitArguments submit = parse(arguments);
+    submit.remove("spark.plugins", PLUGIN);
+    if (MANAGER.equals(Objects.toString(submit.get("spark.shuffle.manager")).strip())) {
+      submit.set("spark.shuffle.manager", "sort");
+    }
+    return submit.toList();
+  }
+
+  SubmitArguments parse(List<String> arguments) throws IOException {
+    String confDir =
+        System.getenv().getOrDefault("SPARK_CONF_DIR", sparkHome.resolve("conf").toString());
+    return new SubmitArguments(arguments, Path.of(confDir, "spark-defaults.conf"));
   }
 
   /** Returns the command that runs one of Spark's scripts. */

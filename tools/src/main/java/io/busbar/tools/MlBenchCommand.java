@@ -11,7 +11,7 @@ import picocli.CommandLine.Option;
 @Command(name = "ml", description = "Times whole fits of the estimators, beside MLlib's.")
 final class MlBenchCommand implements Callable<Integer> {
   /** The input, and the two copies that MLlib's k-means makes, must stay in the cache. */
-  private static final int HEAP_PER_INPUT_BYTE = 7;
+  private static final int HEAP_PER_INPUT_BYTE = 5;
 
   @Option(
       names = "--jobs",
@@ -27,7 +27,7 @@ final class MlBenchCommand implements Callable<Integer> {
   @Option(
       names = "--gpu",
       description =
-          "Run the large jobs on one executor that has every core, and the GPU. It needs 44 KB of"
+          "Run the large jobs on one executor that has every core, and the GPU. It needs 32 KB of"
               + " memory a row.")
   boolean gpu;
 
@@ -58,10 +58,18 @@ final class MlBenchCommand implements Callable<Integer> {
             ? new LocalRun.Cluster(
                 1,
                 cores,
-                Math.max(2048, (int) (HEAP_PER_INPUT_BYTE * 784L * Double.BYTES * rows >> 20)))
+                Math.max(2048, (int) ((HEAP_PER_INPUT_BYTE * 784L * Double.BYTES * rows) >> 20)))
             : new LocalRun.Cluster(2, 1, 2048);
-    List<String> all = new ArrayList<>(List.of("spark.driver.memory=2g"));
+    // Else whichever fit runs first would pay for the heap's page faults.
+    String resident = ".defaultJavaOptions=-XX:+AlwaysPreTouch -Xms";
+    List<String> all =
+        new ArrayList<>(
+            List.of(
+                "spark.driver.memory=2g",
+                "spark.driver" + resident + "2g",
+                "spark.executor" + resident + cluster.heapMib() + "m"));
     if (gpu) {
+      all.add("spark.memory.fraction=0.8");
       all.add("spark.task.resource.gpu.amount=" + 1.0 / Integer.highestOneBit(2 * cores - 1));
     }
     all.addAll(settings);

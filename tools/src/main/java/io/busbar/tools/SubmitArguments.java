@@ -15,6 +15,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Properties;
 import java.util.Set;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -79,6 +80,30 @@ public final class SubmitArguments {
 
   @Nullable String get(String key) {
     return settings.containsKey(key) ? settings.get(key) : defaults.getProperty(key);
+  }
+
+  boolean hasApplication() {
+    return !application.isEmpty();
+  }
+
+  boolean isClusterMode() {
+    int at = options.lastIndexOf("--deploy-mode");
+    String mode =
+        at >= 0 && at + 1 < options.size() ? options.get(at + 1) : get("spark.submit.deployMode");
+    return mode != null && mode.strip().equals("cluster");
+  }
+
+  /** Takes an item out of a setting that is a list with commas. */
+  void remove(String key, String item) {
+    String present = get(key);
+    if (present != null) {
+      set(
+          key,
+          Arrays.stream(present.split(",", -1))
+              .map(String::strip)
+              .filter(other -> !other.equals(item))
+              .collect(Collectors.joining(",")));
+    }
   }
 
   void set(String key, String value) {

@@ -16,7 +16,16 @@ public final class Table {
   }
 
   public void add(List<String> cells) {
-    rows.add(cells);
+    rows.add(cells.stream().map(cell -> plain(cell).replace('|', '/')).toList());
+  }
+
+  /** Takes out what a terminal would act on. */
+  static String plain(String text) {
+    return text.replaceAll("\\p{Cc}", " ");
+  }
+
+  static String number(double value) {
+    return String.format(Locale.ROOT, "%.2f", value);
   }
 
   public static String bytes(long count) {

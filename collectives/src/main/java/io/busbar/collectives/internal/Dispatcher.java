@@ -134,6 +134,8 @@ final class Dispatcher {
     Call last = lane.lastCall;
     Call call = request.call.numbered(last == null ? 1 : last.number() + 1);
     lane.lastCall = call;
+    long start = System.nanoTime();
+    resources.observer().began(start);
     try {
       group.checkNotCancelled();
       T result = request.run(lane.runner, call, resources.poolOf(MemoryKind.HOST));
@@ -145,6 +147,8 @@ final class Dispatcher {
     } catch (Error e) {
       abort(e.toString());
       throw e;
+    } finally {
+      resources.observer().ended(call, request.payloadBytes(), start, System.nanoTime());
     }
   }
 

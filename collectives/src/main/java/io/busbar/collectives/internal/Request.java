@@ -71,6 +71,10 @@ final class Request<T> {
     }
   }
 
+  long payloadBytes() {
+    return Math.max(input.bytes(), output.bytes());
+  }
+
   void release() {
     if (heldInput != null) {
       heldInput.release();

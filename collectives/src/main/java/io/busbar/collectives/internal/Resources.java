@@ -18,6 +18,8 @@ public interface Resources {
 
   Tuning tuning();
 
+  Observer observer();
+
   Mailbox openMailbox();
 
   Codec newCodec();

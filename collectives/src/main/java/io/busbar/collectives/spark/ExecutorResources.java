@@ -1,5 +1,6 @@
 package io.busbar.collectives.spark;
 
+import io.busbar.collectives.internal.Observer;
 import io.busbar.collectives.internal.Resources;
 import io.busbar.collectives.internal.plan.Algorithm;
 import io.busbar.collectives.internal.plan.Tuning;
@@ -11,17 +12,20 @@ import io.busbar.plugin.internal.Settings;
 import io.busbar.transport.internal.Mailbox;
 import java.util.List;
 import org.apache.spark.SparkConf;
+import org.apache.spark.TaskContext;
 import org.apache.spark.serializer.KryoSerializer;
 
 /** An executor's memory, transport and settings, as its communicators see them. */
 final class ExecutorResources implements Resources {
   private final ExecutorRuntime runtime;
   private final Tuning tuning;
+  private final Observer observer;
 
   /** The task's, which has the user's classes. */
   private final ClassLoader loader = Thread.currentThread().getContextClassLoader();
 
-  ExecutorResources(ExecutorRuntime runtime) {
+  ExecutorResources(ExecutorRuntime runtime, TaskContext task) {
+    observer = Ledger.observe(runtime, task);
     this.runtime = runtime;
     SparkConf conf = runtime.settings().conf();
     tuning =
@@ -39,6 +43,11 @@ final class ExecutorResources implements Resources {
   @Override
   public Tuning tuning() {
     return tuning;
+  }
+
+  @Override
+  public Observer observer() {
+    return observer;
   }
 
   @Override

@@ -71,7 +71,7 @@ final class StageGroup implements Group {
             "",
             task.numPartitions());
     var group = new StageGroup(task, runtime, key, task.partitionId());
-    var resources = new ExecutorResources(runtime);
+    var resources = new ExecutorResources(runtime, task);
     var scope = new TaskScope(resources);
     // Open before joining, so that no rank can send to it too early.
     Mailbox mailbox = resources.openMailbox();

@@ -151,7 +151,18 @@ final class TestRanks {
     }
   }
 
-  private final class TestResources implements Resources {
+  private final class TestResources implements Resources, Observer {
+    @Override
+    public Observer observer() {
+      return this;
+    }
+
+    @Override
+    public void began(long nanos) {}
+
+    @Override
+    public void ended(Call call, long payloadBytes, long startNanos, long endNanos) {}
+
     private final Transport transport;
 
     TestResources(Transport transport) {

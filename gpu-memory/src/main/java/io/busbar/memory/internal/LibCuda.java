@@ -1,6 +1,5 @@
 package io.busbar.memory.internal;
 
-
 /** The CUDA driver API, mapped by JNA. Handles and pointers travel as 64-bit numbers. */
 final class LibCuda {
   static final int SUCCESS = 0;

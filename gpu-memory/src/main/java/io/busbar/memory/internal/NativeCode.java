@@ -1,15 +1,14 @@
 package io.busbar.memory.internal;
 
 import java.io.IOException;
+import java.io.InputStream;
+import java.lang.reflect.InvocationTargetException;
+import java.net.URL;
 import org.jspecify.annotations.Nullable;
 
-import java.io.InputStream;
-import java.net.URL;
-import java.lang.reflect.InvocationTargetException;
-
 /**
- * Binds native methods through a JNA that only Busbar can see. JNA's native half knows its classes by
- * name, so they cannot be renamed; on the class path they would hide a user's own release, or be
+ * Binds native methods through a JNA that only Busbar can see. JNA's native half knows its classes
+ * by name, so they cannot be renamed; on the class path they would hide a user's own release, or be
  * hidden by it. A bound method may take only numbers, arrays and strings.
  */
 public final class NativeCode {
@@ -28,11 +27,20 @@ public final class NativeCode {
       Class<?> libraries = JNA.loadClass("com.sun.jna.NativeLibrary");
       JNA.loadClass("com.sun.jna.Native")
           .getMethod("register", Class.class, libraries)
-          .invoke(null, methods, libraries.getMethod("getInstance", String.class).invoke(null, library));
+          .invoke(
+              null,
+              methods,
+              libraries.getMethod("getInstance", String.class).invoke(null, library));
     } catch (InvocationTargetException e) {
-      throw e.getCause() instanceof LinkageError error ? error : new LinkageError(library + " cannot be bound", e.getCause());
+      throw e.getCause() instanceof LinkageError error
+          ? error
+          : new LinkageError(library + " cannot be bound", e.getCause());
     } catch (ReflectiveOperationException e) {
-      throw new LinkageError("Busbar's jar has lost " + JnaLoader.FOLDER + ". If you shade it, keep that folder as it is.", e);
+      throw new LinkageError(
+          "Busbar's jar has lost "
+              + JnaLoader.FOLDER
+              + ". If you shade it, keep that folder as it is.",
+          e);
     }
   }
 

@@ -1,11 +1,10 @@
 package io.busbar.memory.internal;
 
-import java.nio.charset.StandardCharsets;
-
 import io.busbar.memory.DataType;
 import io.busbar.memory.MemoryKind;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.Locale;
@@ -302,9 +301,7 @@ public final class NativeCudaDriver implements CudaDriver {
       long[] name = new long[1];
       boolean known = LibCuda.cuGetErrorName(status, name) == LibCuda.SUCCESS;
       throw new CudaException(
-          what
-              + " failed: "
-              + (known ? NativeCode.stringAt(name[0]) : "CUDA error " + status));
+          what + " failed: " + (known ? NativeCode.stringAt(name[0]) : "CUDA error " + status));
     }
   }
 }

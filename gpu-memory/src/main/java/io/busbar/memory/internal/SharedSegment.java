@@ -46,7 +46,10 @@ public final class SharedSegment {
 
   /** Returns a new segment of zeros, or null if the kernel refuses. */
   static @Nullable SharedSegment create(long bytes) {
-    int id = System.getProperty("os.name").equals("Linux") ? LibC.shmget(IPC_PRIVATE, PREFIX_BYTES + bytes, OWNER_ONLY) : -1;
+    int id =
+        System.getProperty("os.name").equals("Linux")
+            ? LibC.shmget(IPC_PRIVATE, PREFIX_BYTES + bytes, OWNER_ONLY)
+            : -1;
     if (id < 0) {
       return null;
     }

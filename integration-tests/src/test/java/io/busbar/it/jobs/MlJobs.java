@@ -62,7 +62,10 @@ final class MlJobs {
       case "gaps" -> input(driver, "many").where("spark_partition_id() % 7 = 3");
       case "single" -> input(driver, "many").coalesce(1);
       case "union" -> input(driver, "small").union(input(driver, "many").coalesce(3));
-      case "shuffled" -> input(driver, "small").repartition(5, functions.col("class")).sortWithinPartitions("features");
+      case "shuffled" ->
+          input(driver, "small")
+              .repartition(5, functions.col("class"))
+              .sortWithinPartitions("features");
       case "mixed" -> MlData.dense(spark, 500, 200, 2).union(input(driver, "thin")).cache();
       case "arrays" ->
           input(driver, "small")

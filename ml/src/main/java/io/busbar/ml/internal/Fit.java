@@ -6,6 +6,7 @@ import io.busbar.ml.internal.data.LeftToMllib;
 import io.busbar.ml.internal.data.Target;
 import io.busbar.ml.internal.loop.Program;
 import io.busbar.ml.internal.loop.Training;
+import io.busbar.transport.internal.Fallbacks;
 import java.io.Serializable;
 import java.util.Optional;
 import java.util.function.Function;
@@ -74,12 +75,11 @@ public final class Fit {
       if (reason.isEmpty()) {
         throw e;
       }
-      LOG.warn(
-          "{} is left to MLlib: {}.",
-          estimator.uid(),
+      String why =
           reason.get() instanceof LeftToMllib
               ? reason.get().getMessage()
-              : "this build of Spark differs (" + reason.get() + ")");
+              : "this build of Spark differs (" + reason.get() + ")";
+      Fallbacks.warn(LOG, estimator.uid() + " is left to MLlib: " + why + ".");
     } finally {
       if (blocks != null && !blocks.context().isStopped()) {
         blocks.unpersist(false);

@@ -2,6 +2,8 @@ package io.busbar.plugin.internal;
 
 import static java.util.Objects.requireNonNull;
 
+import io.busbar.plugin.internal.status.LiveBoard;
+import io.busbar.transport.internal.Fallbacks;
 import java.io.IOException;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -21,17 +23,40 @@ public final class DriverSide implements DriverPlugin {
 
   private final Map<Class<?>, SparkListener> services = new ConcurrentHashMap<>();
   private @Nullable SparkContext spark;
+  private @Nullable LiveBoard board;
 
   @Override
   public Map<String, String> init(SparkContext context, PluginContext plugin) {
     spark = context;
     new Settings(plugin.conf()).check().forEach(LOG::warn);
     if (!plugin.conf().get("spark.shuffle.manager", "").strip().equals(SHUFFLE_MANAGER)) {
-      LOG.warn(
-          "Busbar serves collectives only. For its shuffle, add: spark.shuffle.manager {}",
-          SHUFFLE_MANAGER);
+      Fallbacks.warn(
+          LOG,
+          "Busbar serves collectives only. For its shuffle, add: spark.shuffle.manager "
+              + SHUFFLE_MANAGER);
     }
+    board = service(LiveBoard.class, () -> new LiveBoard(context, plugin.metricRegistry()));
     return Map.of();
+  }
+
+  @Override
+  public void registerMetrics(String appId, PluginContext plugin) {
+    board().start();
+  }
+
+  @Override
+  public void shutdown() {
+    if (board != null) {
+      board.stop();
+    }
+  }
+
+  public SparkContext spark() {
+    return requireNonNull(spark);
+  }
+
+  public LiveBoard board() {
+    return requireNonNull(board);
   }
 
   /** Returns the one instance of a service, which from its first use hears Spark's events. */
@@ -41,7 +66,7 @@ public final class DriverSide implements DriverPlugin {
             type,
             t -> {
               S service = create.get();
-              requireNonNull(spark).addSparkListener(service);
+              spark().addSparkListener(service);
               return service;
             }));
   }

@@ -3,7 +3,14 @@ package io.busbar.plugin.internal;
 import io.busbar.memory.internal.Pool;
 import io.busbar.memory.internal.SharedSlabs;
 import io.busbar.memory.internal.SlabSource;
+import io.busbar.plugin.internal.status.Gauges;
+import io.busbar.plugin.internal.status.LiveBoard;
+import io.busbar.plugin.internal.status.Measured;
+import io.busbar.plugin.internal.status.Report;
+import io.busbar.plugin.internal.status.Reporter;
+import io.busbar.transport.internal.Traffic;
 import io.busbar.transport.internal.Transport;
+import io.busbar.transport.internal.ucx.UcxLink;
 import java.io.IOException;
 import java.io.Serializable;
 import java.util.ArrayList;
@@ -13,8 +20,10 @@ import java.util.Optional;
 import java.util.ServiceLoader;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.api.plugin.PluginContext;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -30,29 +39,44 @@ public final class ExecutorRuntime implements AutoCloseable {
   private final Transport transport;
   private final PeerDirectory peers = new PeerDirectory(ids -> ask(new PeerRegistry.Lookup(ids)));
   private final Pool transferPool = new Pool(SlabSource.HOST, TRANSFER_SLAB_BYTES, Long.MAX_VALUE);
-  private final boolean sharesMemory;
+  private final @Nullable UcxLink ucx;
+  private final @Nullable String warning;
+  private final Reporter reporter;
+  private volatile Map<String, Long> reported = Map.of();
   private final Pool sharedPool;
   private final Map<Class<?>, AutoCloseable> services = new ConcurrentHashMap<>();
   private final List<AutoCloseable> features = new ArrayList<>();
 
-  ExecutorRuntime(PluginContext context, SparkEnv env) throws IOException {
+  ExecutorRuntime(PluginContext context, SparkEnv env, Gauges gauges) throws IOException {
     this.context = context;
     this.env = env;
     settings = new Settings(context.conf());
     gpu = AssignedGpu.open(context.resources(), settings);
     Transports.Started started = Transports.start(settings, env, gpu.gpu());
     transport = started.transport();
-    sharesMemory = started.sharesMemory();
+    ucx = started.ucx();
+    warning = started.warning();
+    reporter =
+        new Reporter(
+            "executor " + env.executorId(),
+            env.blockManager().blockTransferService().hostName(),
+            this::measure,
+            report -> {
+              reported = report.figures();
+              gauges.cover(report);
+              return ask(new LiveBoard.Post(report));
+            });
     sharedPool =
         new Pool(
-            sharesMemory ? new SharedSlabs() : SlabSource.HOST,
+            sharesMemory() ? new SharedSlabs() : SlabSource.HOST,
             TRANSFER_SLAB_BYTES,
             Long.MAX_VALUE);
     try {
       for (Feature feature : ServiceLoader.load(Feature.class, Feature.class.getClassLoader())) {
         features.add(feature.start(this));
       }
-      ask(new PeerRegistry.Register(env.executorId(), transport.self(), started.warning()));
+      ask(new PeerRegistry.Register(env.executorId(), transport.self(), warning));
+      reporter.start();
     } catch (IOException | RuntimeException e) {
       close();
       throw e;
@@ -89,7 +113,21 @@ public final class ExecutorRuntime implements AutoCloseable {
 
   /** Returns whether this executor can map the memory of others on its host. */
   public boolean sharesMemory() {
-    return sharesMemory;
+    return ucx != null && ucx.hasSharedMemory();
+  }
+
+  /** Returns why this executor lacks a fast path that it could have, or null. */
+  public @Nullable String warning() {
+    return warning;
+  }
+
+  public Optional<UcxLink> ucx() {
+    return Optional.ofNullable(ucx);
+  }
+
+  /** Returns a figure of the last report. */
+  long figure(String name) {
+    return reported.getOrDefault(name, 0L);
   }
 
   /** Returns the one instance of a service that starts on first use, and ends with the executor. */
@@ -135,7 +173,7 @@ public final class ExecutorRuntime implements AutoCloseable {
   @Override
   public void close() {
     LOG.info("Busbar sent these bytes: {}", transport.traffic());
-    List<AutoCloseable> parts = new ArrayList<>(List.of(transport));
+    List<AutoCloseable> parts = new ArrayList<>(List.of(reporter, transport));
     parts.addAll(services.values());
     parts.addAll(features);
     parts.addAll(List.of(transferPool, sharedPool, gpu));
@@ -144,6 +182,23 @@ public final class ExecutorRuntime implements AutoCloseable {
         part.close();
       } catch (Exception e) {
         LOG.warn("Busbar could not stop {}", part, e);
+      }
+    }
+  }
+
+  private void measure(Map<String, Long> figures, List<Report.Rank> ranks) {
+    Traffic traffic = transport.traffic();
+    for (String purpose : traffic.purposes()) {
+      traffic
+          .byPath(purpose)
+          .forEach((path, bytes) -> figures.put(Report.BYTES + purpose + "." + path, bytes));
+    }
+    if (gpu.gpu() != null) {
+      figures.put("memory.deviceBytes", gpu.require().devicePool().reservedBytes());
+    }
+    for (Object part : Stream.concat(features.stream(), services.values().stream()).toList()) {
+      if (part instanceof Measured measured) {
+        measured.measure(figures, ranks);
       }
     }
   }

@@ -3,6 +3,7 @@ package io.busbar.plugin.internal;
 import static java.util.Objects.requireNonNull;
 
 import io.busbar.memory.internal.Gpu;
+import io.busbar.plugin.internal.status.Gauges;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ExecutionException;
@@ -66,7 +67,12 @@ public final class ExecutorSide implements ExecutorPlugin {
   @Override
   public void init(PluginContext context, Map<String, String> extraConf) {
     SparkEnv env = SparkEnv.get();
-    var start = new FutureTask<>(() -> new ExecutorRuntime(context, env));
+    var gauges =
+        new Gauges(
+            context.metricRegistry(),
+            "",
+            figure -> runtimeIfStarted().map(runtime -> runtime.figure(figure)).orElse(0L));
+    var start = new FutureTask<>(() -> new ExecutorRuntime(context, env, gauges));
     CURRENT.set(start);
     if (context.resources().containsKey("gpu")) {
       gauge(context, "gpu.kernelNanos", gpu -> gpu.kernelTimer().nanos());

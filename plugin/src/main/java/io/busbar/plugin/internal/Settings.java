@@ -68,6 +68,8 @@ public final class Settings {
       Setting.choice(PREFIX + "collectives.algorithm", AllReduce.class);
   public static final Setting<Boolean> COLLECTIVES_DETERMINISTIC =
       Setting.flag(PREFIX + "collectives.deterministic");
+  public static final Setting<Path> COLLECTIVES_TIMELINE =
+      Setting.path(PREFIX + "collectives.timeline");
   public static final Setting<Boolean> SHUFFLE_ENABLED = Setting.flag(PREFIX + "shuffle.enabled");
   public static final Setting<Compression> SHUFFLE_COMPRESS =
       Setting.choice(PREFIX + "shuffle.compress", Compression.class);
@@ -88,6 +90,7 @@ public final class Settings {
           SLOT_TIMEOUT,
           COLLECTIVES_ALGORITHM,
           COLLECTIVES_DETERMINISTIC,
+          COLLECTIVES_TIMELINE,
           SHUFFLE_ENABLED,
           SHUFFLE_COMPRESS);
 
@@ -102,7 +105,7 @@ public final class Settings {
   }
 
   /** Throws for a bad value, and returns a warning for each key that Busbar does not know. */
-  List<String> check() {
+  public List<String> check() {
     ALL.forEach(setting -> setting.in(conf));
     List<String> keys = ALL.stream().map(Setting::key).toList();
     LevenshteinDistance distance = LevenshteinDistance.getDefaultInstance();
@@ -125,7 +128,7 @@ public final class Settings {
   }
 
   /** Returns whether UCX may use the network: it has no authentication or encryption. */
-  boolean ucxMayUseNetwork() {
+  public boolean ucxMayUseNetwork() {
     return TRUSTED_NETWORK.in(conf).orElse(false)
         || Stream.of("spark.authenticate", "spark.network.crypto.enabled", "spark.ssl.rpc.enabled")
             .noneMatch(this::isOn);

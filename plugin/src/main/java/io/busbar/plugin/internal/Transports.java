@@ -2,6 +2,7 @@ package io.busbar.plugin.internal;
 
 import io.busbar.memory.internal.Gpu;
 import io.busbar.plugin.internal.compat.SparkNetwork;
+import io.busbar.transport.internal.Fallbacks;
 import io.busbar.transport.internal.Link;
 import io.busbar.transport.internal.LinkTransport;
 import io.busbar.transport.internal.Transport;
@@ -30,7 +31,7 @@ final class Transports {
   private static final int MAX_PORT = 65535;
 
   /** A running transport, and why it lacks the fast path, if it does. */
-  record Started(Transport transport, boolean sharesMemory, @Nullable String warning) {}
+  record Started(Transport transport, @Nullable UcxLink ucx, @Nullable String warning) {}
 
   private Transports() {}
 
@@ -52,7 +53,7 @@ final class Transports {
         links.add(ucx);
         if (ucx.wastesRdma()) {
           warning = "Busbar uses " + ucx + ".";
-          LOG.warn(warning);
+          Fallbacks.warn(LOG, warning);
         } else {
           LOG.info("Busbar uses {}.", ucx);
         }
@@ -64,7 +65,7 @@ final class Transports {
         }
         warning =
             "Busbar uses Netty, because " + e.getMessage() + ". " + fix + " for the fast path.";
-        LOG.warn(warning);
+        Fallbacks.warn(LOG, warning);
       }
     }
     links.add(new NettyLink(nettyOptions(settings, env, listening)));
@@ -78,7 +79,7 @@ final class Transports {
                 == Settings.Staging.ALWAYS);
     return new Started(
         new LinkTransport(options, links),
-        links.get(0) instanceof UcxLink ucx && ucx.hasSharedMemory(),
+        links.get(0) instanceof UcxLink ucx ? ucx : null,
         warning);
   }
 

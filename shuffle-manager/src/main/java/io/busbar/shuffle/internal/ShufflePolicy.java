@@ -6,6 +6,7 @@ import io.busbar.plugin.internal.Settings;
 import io.busbar.shuffle.internal.compat.CoreInternals;
 import io.busbar.shuffle.internal.compat.LinkageProbe;
 import io.busbar.shuffle.internal.compat.SqlInternals;
+import io.busbar.transport.internal.Fallbacks;
 import java.util.Arrays;
 import java.util.Optional;
 import org.apache.spark.ShuffleDependency;
@@ -63,13 +64,15 @@ public final class ShufflePolicy {
     if (usable == null) {
       Optional<String> obstacle = obstacle();
       obstacle.ifPresent(
-          reason -> LOG.warn("Busbar leaves shuffles to stock Spark, because {}", reason));
+          reason ->
+              Fallbacks.warn(LOG, "Busbar leaves shuffles to stock Spark, because " + reason));
       usable = obstacle.isEmpty();
     }
     return usable;
   }
 
-  private Optional<String> obstacle() {
+  /** Returns why this application's shuffles must be stock's, if they must. */
+  public Optional<String> obstacle() {
     String plugin = BusbarPlugin.class.getName();
     if (Arrays.stream(conf.get("spark.plugins", "").split(",", -1))
         .map(String::strip)

@@ -4,6 +4,8 @@ import io.busbar.memory.internal.SlabSource;
 import io.busbar.plugin.internal.ExecutorRuntime;
 import io.busbar.plugin.internal.ExecutorSide;
 import io.busbar.plugin.internal.Settings;
+import io.busbar.plugin.internal.status.Measured;
+import io.busbar.plugin.internal.status.Report;
 import io.busbar.shuffle.internal.fetch.FetchContext;
 import io.busbar.shuffle.internal.fetch.FetchLimits;
 import io.busbar.shuffle.internal.fetch.FetchServer;
@@ -22,6 +24,8 @@ import io.busbar.shuffle.internal.write.BusbarShuffleWriter;
 import io.busbar.shuffle.internal.write.ChunkCache;
 import io.busbar.shuffle.internal.write.MapOutputWriter;
 import io.busbar.shuffle.internal.write.SizeEstimator;
+import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
@@ -34,7 +38,7 @@ import org.apache.spark.storage.ShuffleBlockId;
 import org.jspecify.annotations.Nullable;
 
 /** The shuffle on one executor: puts its parts together, and makes tasks' writers and readers. */
-public final class ShuffleRuntime implements AutoCloseable {
+public final class ShuffleRuntime implements Measured, AutoCloseable {
   private final ExecutorRuntime executor;
   private final SparkEnv env;
   private final ShuffleStore store;
@@ -125,6 +129,16 @@ public final class ShuffleRuntime implements AutoCloseable {
           ReadPlan plan = ReadPlan.of(env.mapOutputTracker(), handle.dependency(), selection);
           return new FrameReader(new Fetcher(context, plan, sparkFetch), encryption());
         });
+  }
+
+  @Override
+  public void measure(Map<String, Long> figures, List<Report.Rank> ranks) {
+    Settings settings = executor.settings();
+    figures.put(
+        "memory.heldBytes", store.reservedBytes() + executor.transferPool().reservedBytes());
+    figures.put("memory.limitBytes", settings.storeBytes() + settings.transferBytes());
+    figures.put("memory.storedBytes", store.memoryBytes());
+    figures.put("spilledBytes", store.spilledBytes());
   }
 
   @Override

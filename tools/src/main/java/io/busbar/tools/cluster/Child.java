@@ -30,20 +30,34 @@ public final class Child implements AutoCloseable {
   /** Starts a command in the folder of its log, with Spark pinned to an address. */
   public Child(List<String> command, String address, Map<String, String> environment, Path log)
       throws IOException {
+    this(
+        pinned(command, address, environment).directory(requireNonNull(log.getParent()).toFile()),
+        log);
+  }
+
+  private Child(ProcessBuilder builder, Path log) throws IOException {
     this.log = log;
-    ProcessBuilder builder =
-        new ProcessBuilder(command)
-            .directory(requireNonNull(log.getParent()).toFile())
-            .redirectError(log.toFile());
-    builder.environment().put("SPARK_LOCAL_IP", address);
-    builder.environment().put("SPARK_LOCAL_HOSTNAME", address);
-    builder.environment().remove("UCX_NET_DEVICES"); // Busbar follows the address.
-    builder.environment().putAll(environment);
-    process = builder.start();
+    process = builder.redirectError(log.toFile()).start();
     Runtime.getRuntime().addShutdownHook(onExit);
     Thread reader = new Thread(this::readOutput, "output of " + log.getFileName());
     reader.setDaemon(true);
     reader.start();
+  }
+
+  /** Starts a command in the user's folder and environment. */
+  public static Child asUser(List<String> command, Path log, ProcessBuilder.Redirect output)
+      throws IOException {
+    return new Child(new ProcessBuilder(command).redirectOutput(output), log);
+  }
+
+  private static ProcessBuilder pinned(
+      List<String> command, String address, Map<String, String> environment) {
+    ProcessBuilder builder = new ProcessBuilder(command);
+    builder.environment().put("SPARK_LOCAL_IP", address);
+    builder.environment().put("SPARK_LOCAL_HOSTNAME", address);
+    builder.environment().remove("UCX_NET_DEVICES"); // Busbar follows the address.
+    builder.environment().putAll(environment);
+    return builder;
   }
 
   public Path log() {

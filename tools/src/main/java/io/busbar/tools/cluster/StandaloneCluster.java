@@ -21,6 +21,7 @@ public final class StandaloneCluster implements AutoCloseable {
   private final Installation installation;
   private final Hosts hosts;
   private final Path folder;
+  private final String url;
   private final List<String> daemonSettings;
   private final List<Child> daemons = new ArrayList<>();
   private final List<String> options = new ArrayList<>();
@@ -44,8 +45,8 @@ public final class StandaloneCluster implements AutoCloseable {
     this.installation = installation;
     this.hosts = hosts;
     this.folder = folder;
+    url = "spark://" + hosts.address(0) + ":" + freePort();
     try {
-      String url = "spark://" + hosts.address(0) + ":" + freePort();
       Child master =
           daemon(
               0,
@@ -90,6 +91,10 @@ public final class StandaloneCluster implements AutoCloseable {
       close();
       throw e;
     }
+  }
+
+  public String url() {
+    return url;
   }
 
   /** Submits an application, whose driver runs on host 0. */

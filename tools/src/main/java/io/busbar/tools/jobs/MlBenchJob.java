@@ -17,6 +17,7 @@ import org.apache.spark.ml.Model;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Times whole fits on cached input, MLlib's and Busbar's in turns. Its arguments are the executors,
@@ -38,6 +39,11 @@ public final class MlBenchJob {
   private final int partitions;
   private final int rounds;
   private final int largeRows;
+
+  /** The cached input of the last job, which the next may share. */
+  private @Nullable Dataset<Row> kept;
+
+  private String keptKind = "";
 
   private MlBenchJob(String[] args) {
     executors = Integer.parseInt(args[0]);
@@ -95,7 +101,13 @@ public final class MlBenchJob {
     }
     few.unpersist(true);
 
-    Dataset<Row> data = input(job, 1);
+    String kind = job.name().replaceAll("[A-Z]+$", "");
+    if (kept == null || !kind.equals(keptKind)) {
+      spark.catalog().clearCache();
+      kept = input(job, 1);
+      keptKind = kind;
+    }
+    Dataset<Row> data = kept;
     Samples[] seconds = {new Samples(), new Samples()};
     Model<?>[] models = new Model<?>[2];
     for (int turn = 0; turn < 2 * rounds; turn++) {
@@ -109,7 +121,6 @@ public final class MlBenchJob {
           String.format(
               Locale.ROOT, "%s, %s took %.2f s", job, turn % 2 == 0 ? "Busbar" : "MLlib", taken));
     }
-    data.unpersist(true);
 
     double gap = Math.abs(objective(models[0]) / objective(models[1]) - 1);
     int steps = MlWorkload.steps(models[0]);

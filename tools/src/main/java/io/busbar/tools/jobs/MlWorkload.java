@@ -1,7 +1,5 @@
 package io.busbar.tools.jobs;
 
-import io.busbar.ml.feature.PCA;
-
 import java.util.Locale;
 import java.util.stream.DoubleStream;
 import org.apache.spark.ml.Estimator;
@@ -40,12 +38,18 @@ public enum MlWorkload {
    */
   public static Estimator<?> create(String className, String parameters)
       throws ReflectiveOperationException {
-    var made = (Estimator<?>) Class.forName(className).getConstructor().newInstance();
+    Estimator<?> made =
+        Class.forName(className).asSubclass(Estimator.class).getConstructor().newInstance();
     for (String pair : parameters.split(" ", -1)) {
       if (!pair.isEmpty()) {
         Param<Object> param = made.getParam(pair.substring(0, pair.indexOf('=')));
         String value = pair.substring(pair.indexOf('=') + 1);
-        made.set(param, param.jsonDecode(param instanceof org.apache.spark.ml.param.DoubleParam ? Double.valueOf(value).toString() : value));
+        made.set(
+            param,
+            param.jsonDecode(
+                param instanceof org.apache.spark.ml.param.DoubleParam
+                    ? Double.valueOf(value).toString()
+                    : value));
       }
     }
     return made;

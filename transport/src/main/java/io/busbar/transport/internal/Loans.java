@@ -66,7 +66,8 @@ final class Loans {
       return;
     }
     if (!refused) {
-      LOG.warn("{} cannot map this executor's memory, so Busbar copies to it.", send.route.peer());
+      Fallbacks.warn(
+          LOG, send.route.peer() + " cannot map this executor's memory, so Busbar copies to it.");
     }
     refused = true;
     send.route.transmit(send, true);

@@ -149,7 +149,8 @@ final class Session {
     if (!ready) {
       ready = true;
       if (whyNotFaster != null) {
-        LOG.warn("Busbar reaches {} over {}: {}.", peer, link.name(), whyNotFaster);
+        Fallbacks.warn(
+            LOG, "Busbar reaches " + peer + " over " + link.name() + ": " + whyNotFaster + ".");
         whyNotFaster = null;
       }
       route().regions().onConnected();

@@ -1,6 +1,7 @@
 package io.busbar.transport.internal;
 
 import java.util.Map;
+import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
@@ -34,6 +35,10 @@ public final class Traffic {
     SortedMap<String, Long> totals = new TreeMap<>();
     bytes.getOrDefault(purpose, Map.of()).forEach((path, count) -> totals.put(path, count.sum()));
     return totals;
+  }
+
+  public Set<String> purposes() {
+    return Set.copyOf(bytes.keySet());
   }
 
   @Override

@@ -53,7 +53,7 @@ public final class BlockReader implements Iterator<InstanceBlock> {
     long nonZeros = 0;
     do {
       Example example = held != null ? held : read(rows.next());
-      long count = examples.size() + 1;
+      long count = examples.size() + 1L;
       long bytes =
           Math.min(
               count * width * Double.BYTES, (nonZeros + example.nonZeros) * SPARSE_ENTRY_BYTES);

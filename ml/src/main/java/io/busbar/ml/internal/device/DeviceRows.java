@@ -11,6 +11,7 @@ import io.busbar.memory.internal.Pool;
 import io.busbar.memory.internal.PooledBuffer;
 import io.busbar.ml.internal.data.Census;
 import io.busbar.ml.internal.data.Part;
+import io.busbar.transport.internal.Fallbacks;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
@@ -71,7 +72,8 @@ public final class DeviceRows implements AutoCloseable {
     boolean done = false;
     try {
       if (!rows.allocate(parts, census)) {
-        LOG.warn("This rank trains on the CPU: its rows do not fit in the GPU's memory.");
+        Fallbacks.warn(
+            LOG, "This rank trains on the CPU: its rows do not fit in the GPU's memory.");
         return null;
       }
       parts.forEach(part -> requireNonNull(rows.parts.get(part.index())).fill(part.blocks()));

@@ -10,6 +10,7 @@ import io.busbar.collectives.spark.CollectiveFunction;
 import io.busbar.ml.internal.data.Census;
 import io.busbar.ml.internal.data.Target;
 import io.busbar.plugin.internal.Settings;
+import io.busbar.transport.internal.Fallbacks;
 import java.io.Serializable;
 import java.time.Duration;
 import java.util.Collections;
@@ -92,8 +93,12 @@ public final class Training<R extends Serializable> {
       }
       return takeTurn();
     } catch (NoStage e) {
-      LOG.warn(
-          "{} trains with a Spark job for each step, which is slower: {}.", name, e.getMessage());
+      Fallbacks.warn(
+          LOG,
+          name
+              + " trains with a Spark job for each step, which is slower: "
+              + e.getMessage()
+              + ".");
       return program.run(new DriverRows(blocks, hasPlugin, resumed));
     }
   }

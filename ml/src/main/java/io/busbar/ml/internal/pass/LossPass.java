@@ -36,12 +36,23 @@ public record LossPass(Loss loss, double parameter, int outputs, int width)
   @Override
   public void sum(Iterable<Block> blocks, double[] point, double[] sum) {
     Products products = new Products(outputs, width);
+    WideProducts wide = null;
     for (Block block : blocks) {
       for (int first = 0, rows; (rows = products.sliceAt(block, first)) > 0; first += rows) {
-        products.score(block, first, rows, point);
-        toSlopes(block, first, rows, products.scores, point[scaleAt()], sum);
-        products.accumulate(block, first, rows, sum);
+        if (WideProducts.suit(outputs, block)) {
+          wide = wide != null ? wide : new WideProducts(outputs, width, point);
+          wide.score(block, first, rows, products.scores);
+          toSlopes(block, first, rows, products.scores, point[scaleAt()], sum);
+          wide.accumulate(block, first, rows, products.scores);
+        } else {
+          products.score(block, first, rows, point);
+          toSlopes(block, first, rows, products.scores, point[scaleAt()], sum);
+          products.accumulate(block, first, rows, sum);
+        }
       }
+    }
+    if (wide != null) {
+      wide.addTo(sum);
     }
   }
 
@@ -63,6 +74,7 @@ public record LossPass(Loss loss, double parameter, int outputs, int width)
     }
   }
 
+  @SuppressWarnings("EnumOrdinal") // The kernels have the same enum.
   @Override
   public Buffer sum(DeviceRows rows, double[] point) {
     return rows.losses(loss.ordinal(), parameter, outputs, point);

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.busbar.shuffle.internal.compat.CoreInternals;
 import io.busbar.shuffle.internal.format.BlockRange;
 import io.busbar.shuffle.internal.format.RangeSource;
+import io.busbar.transport.internal.Fallbacks;
 import io.busbar.transport.internal.Peer;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -127,8 +128,12 @@ public final class Fetcher implements RangeSource {
     peer.restart(offset);
     if (sparkFetch != null) {
       if (!context.peers().isGone(range.location().executorId())) {
-        LOG.warn(
-            "Busbar leaves a fetch from {} to Spark's client: {}", peer.peer(), cause.getMessage());
+        Fallbacks.warn(
+            LOG,
+            "Busbar leaves a fetch from "
+                + peer.peer()
+                + " to Spark's client: "
+                + cause.getMessage());
       }
       orphans.addAll(peer.unread());
       current = sparkFetch.fetch(List.of(range), offset).next();

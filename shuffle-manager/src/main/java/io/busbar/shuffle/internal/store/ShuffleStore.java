@@ -37,6 +37,7 @@ public final class ShuffleStore implements AutoCloseable {
   private final Settings.Compression compression;
   private final Map<MapOutputId, MapOutput> outputs = new ConcurrentHashMap<>();
   private final AtomicLong diskBytes = new AtomicLong();
+  private final AtomicLong spilledBytes = new AtomicLong();
 
   /** The outputs in memory by shuffle, the oldest first. Guarded by itself. */
   private final Map<Integer, ArrayDeque<MapOutput>> inMemory = new LinkedHashMap<>();
@@ -136,6 +137,11 @@ public final class ShuffleStore implements AutoCloseable {
     return diskBytes.get();
   }
 
+  /** Returns how much output has so far gone to disk for lack of memory. */
+  public long spilledBytes() {
+    return spilledBytes.get();
+  }
+
   /** Returns the memory for stored output, which tables that leave the GPU share. */
   public Pool pool() {
     return pool;
@@ -152,6 +158,8 @@ public final class ShuffleStore implements AutoCloseable {
     outputs.put(output.id(), output);
     if (isInMemory) {
       queue(output);
+    } else {
+      spilledBytes.addAndGet(output.diskBytes());
     }
   }
 
@@ -201,7 +209,9 @@ public final class ShuffleStore implements AutoCloseable {
       return false;
     }
     try {
-      diskBytes.addAndGet(oldest.evict(files));
+      long written = oldest.evict(files);
+      diskBytes.addAndGet(written);
+      spilledBytes.addAndGet(written);
       return true;
     } catch (IOException e) {
       queue(oldest);

@@ -2,7 +2,6 @@ package io.busbar.transport.internal.ucx;
 
 import io.busbar.memory.internal.NativeCode;
 
-
 /** The C library's calls that Java lacks. */
 final class LibC {
   static final short POLLIN = 1;

@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  * @param ports as UCX names them, such as "mlx5_0:1"
  * @param lockableBytes how much memory the process may lock, as a card needs
  */
-record RdmaDevices(List<String> ports, long lockableBytes) {
+public record RdmaDevices(List<String> ports, long lockableBytes) {
   /** Room for UCX's own queues and for Busbar's pools at their default sizes. */
   private static final long MIN_LOCKABLE_BYTES = 256 << 20;
 
@@ -23,15 +23,13 @@ record RdmaDevices(List<String> ports, long lockableBytes) {
   private static final Pattern LIMIT = Pattern.compile("Max locked memory\\s+(\\d+)");
   private static final Pattern CAPABILITIES = Pattern.compile("CapEff:\\s+(\\p{XDigit}+)");
 
-  static RdmaDevices ofThisHost() throws IOException {
+  public static RdmaDevices ofThisHost() throws IOException {
     Path cards = Path.of("/sys/class/infiniband");
     List<String> ports = new ArrayList<>();
     for (String card : namesIn(cards)) {
       namesIn(cards.resolve(card).resolve("ports")).forEach(port -> ports.add(card + ":" + port));
     }
-    if (ports.isEmpty()) {
-      return new RdmaDevices(ports, 0);
-    }
+
     return new RdmaDevices(
         ports,
         lockableBytes(
@@ -54,7 +52,7 @@ record RdmaDevices(List<String> ports, long lockableBytes) {
   }
 
   /** Returns why the ports that the host has cannot be used, or null. */
-  @Nullable String objection() {
+  public @Nullable String objection() {
     return ports.isEmpty() || lockableBytes >= MIN_LOCKABLE_BYTES
         ? null
         : "this executor may lock only "

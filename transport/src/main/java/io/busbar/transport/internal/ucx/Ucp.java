@@ -1,6 +1,5 @@
 package io.busbar.transport.internal.ucx;
 
-
 /**
  * UCX's calls that JUCX lacks, and those of the data path, where JUCX makes several objects and JNI
  * references for each message. A {@code ucs_status_t} is one byte. A call that starts a request

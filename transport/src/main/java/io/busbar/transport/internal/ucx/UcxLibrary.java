@@ -1,21 +1,19 @@
 package io.busbar.transport.internal.ucx;
 
-import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
-import java.util.stream.IntStream;
 import io.busbar.memory.internal.NativeCode;
 import io.busbar.memory.internal.RawMemory;
-
 import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import org.openucx.jucx.NativeLibs;
 import org.openucx.jucx.ucp.UcpEndpoint;

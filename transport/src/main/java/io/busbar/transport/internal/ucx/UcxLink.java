@@ -113,6 +113,10 @@ public final class UcxLink implements Link, Link.Poller {
     return "UCX " + version + options.describe(rdma);
   }
 
+  public String version() {
+    return version;
+  }
+
   /** Returns whether the host has an RDMA card that the operator could make usable. */
   public boolean wastesRdma() {
     return options.network() && rdma.objection() != null;

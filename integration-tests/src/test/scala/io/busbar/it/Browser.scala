@@ -1,0 +1,49 @@
+package io.busbar.it
+
+import java.io.File
+import java.nio.file.{Files, Path}
+import java.time.Duration
+
+import scala.jdk.CollectionConverters._
+import scala.util.Using
+
+import org.scalatest.Assertions.{assert, cancel}
+
+import io.busbar.tools.cluster.Child
+
+/** Headless Chromium. */
+object Browser {
+
+  /** Returns a page's document once its scripts have run, and leaves a picture of it. */
+  def open(url: String, picture: Path): String = {
+    val chromium = sys
+      .env("PATH")
+      .split(File.pathSeparator)
+      .map(Path.of(_, "chromium"))
+      .find(Files.isExecutable)
+      .getOrElse(cancel("needs chromium on the PATH"))
+    val flags = Seq(
+      "headless",
+      "disable-gpu",
+      "disable-quic",
+      "no-first-run",
+      "disable-background-networking",
+      "disable-component-update",
+      "disable-sync",
+      "no-proxy-server",
+      "host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+      s"user-data-dir=${Files.createTempDirectory(picture.getParent, "chromium")}",
+      "window-size=1300,1100",
+      s"screenshot=$picture",
+      "dump-dom"
+    ) ++ Option.when(sys.props("user.name") == "root")("no-sandbox")
+    val command = chromium.toString +: flags.map("--" + _) :+ url
+    Using.resource(
+      new Child(command.asJava, "127.0.0.1", java.util.Map.of(), Path.of(s"$picture.log"))
+    ) { child =>
+      val document = Output.of(child).mkString("\n")
+      assert(child.finish(Duration.ofMinutes(1)) == 0, s"See ${child.log}")
+      document
+    }
+  }
+}

@@ -1,0 +1,220 @@
+package io.busbar.it
+
+import java.nio.file.{Files, Path}
+import java.time.Duration
+import java.util.zip.ZipFile
+
+import scala.jdk.CollectionConverters._
+import scala.util.Using
+
+import com.fasterxml.jackson.databind.{JsonNode, ObjectMapper}
+import org.scalatest.funsuite.AnyFunSuite
+import org.scalatest.matchers.should.Matchers
+
+import io.busbar.tools.cluster.{Child, Hosts, StandaloneCluster}
+
+/** What an operator does, from the release archive, outside the checkout. */
+class OperatorSuite extends AnyFunSuite with Matchers {
+  private val FastJvm = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+  private val Quick = conf(
+    "spark.ui.enabled=false",
+    s"spark.driver.defaultJavaOptions=$FastJvm",
+    s"spark.executor.defaultJavaOptions=$FastJvm"
+  )
+  private val TwoExecutors = Seq("--master", "local-cluster[2,1,1024]") ++ Quick
+
+  private lazy val folder = Build.workFolder(suiteName)
+  private val spark = Build.installation(Build.sparkHome(Build.spark))
+
+  private case class Outcome(status: Int, printed: String, errors: String) {
+    def succeeded: String = withClue(errors)({ status shouldBe 0; printed })
+    def json: JsonNode = withClue(errors)(new ObjectMapper().readTree(printed))
+  }
+
+  private def conf(settings: String*) = settings.flatMap(Seq("--conf", _))
+
+  private def execute(command: Seq[Any], environment: (String, String)*): Outcome = {
+    val log = Files.createTempFile(folder, "command", ".log")
+    val all = Map("SPARK_HOME" -> spark.sparkHome.toString) ++ environment
+    Using.resource(new Child(command.map(_.toString).asJava, "127.0.0.1", all.asJava, log)) {
+      child =>
+        val printed = Output.of(child).mkString("\n")
+        Outcome(child.finish(Duration.ofMinutes(1)), printed, Files.readString(log))
+    }
+  }
+
+  /** Its "mvn" only fails, and its UCX is that of the checkout. */
+  private lazy val release: Path = {
+    assume(Build.hasUcx, "needs UCX: run bin/busbar setup")
+    val archive = execute(Seq(Build.home.resolve("bin/busbar"), "release")).succeeded
+    val parent = Files.createDirectory(folder.resolve("with space"))
+    execute(Seq("tar", "-xzf", archive, "-C", parent)).succeeded
+    val home = parent.toFile.listFiles.head.toPath
+    Files.createSymbolicLink(Files.createDirectory(home.resolve(".deps")).resolve("ucx"), spark.ucx)
+    Files.writeString(folder.resolve("mvn"), "#!/bin/sh\nexit 1\n").toFile.setExecutable(true)
+    home
+  }
+
+  private def busbar(words: Any*): Outcome =
+    execute(release.resolve("bin/busbar") +: words, "PATH" -> s"$folder:${sys.env("PATH")}")
+
+  private def usersJob(answer: Path) =
+    Seq("--class", "io.busbar.it.jobs.UsersJob", Build.jobs.toString, answer.toString)
+
+  test("the archive has the jar, the wheel, the settings and the manual") {
+    release.toFile.list should contain allOf (spark.jar.getFileName.toString, "conf", "docs")
+    release.resolve("python").toFile.list.toSeq shouldBe Seq(Build.wheel.getFileName.toString)
+  }
+
+  test("the jar has no classes but Busbar's and JUCX's on the class path") {
+    Using.resource(new ZipFile(spark.jar.toFile)) { jar =>
+      val classes = jar.entries.asScala.map(_.getName).filter(_.endsWith(".class"))
+      classes.map(_.split("/").take(2).mkString("/")).toSet shouldBe
+        Set("io/busbar", "busbar/ml", "org/openucx", "META-INF/busbar-jna")
+    }
+  }
+
+  test("commands give their version and help, and status 2 for wrong arguments") {
+    for (command <- Seq("doctor", "compare", "bench")) {
+      busbar(command, "--version").succeeded shouldBe busbar("--version").succeeded
+      busbar(command, "--help").succeeded should include("--json")
+    }
+    for (
+      (words, error) <- Seq(
+        "doctor --master local job.jar" -> "no application",
+        "compare" -> "needs your job",
+        "compare -- --deploy-mode cluster job.jar" -> "--deploy-mode client",
+        "bench ml --rounds 0" -> "at least 1",
+        "pack-ucx ucx.zip" -> ".tar.gz",
+        "test" -> "needs a checkout"
+      )
+    ) {
+      val outcome = busbar(words.split(" ").toSeq: _*)
+      (outcome.status, outcome.errors.contains(error)) shouldBe (2, true)
+    }
+  }
+
+  test("the doctor reports each executor and the pair's lane") {
+    val outcome = busbar(Seq("doctor", "--json", "--executors", "2") ++ TwoExecutors: _*)
+    outcome.succeeded
+    outcome.json.get("executors").asScala.map(_.get("ucx").asText).toSeq shouldBe Seq.fill(2)(
+      "1.22.0"
+    )
+    outcome.json.at("/executors/0/spark").asText shouldBe Build.spark
+    outcome.json.at("/pairs/0/lane").asText should fullyMatch regex "ucx/(posix|sysv)"
+    outcome.json.at("/pairs/0/gigabytesPerSecond").asDouble should be > 0.0
+  }
+
+  test("the doctor gives each problem its fix") {
+    val outcome = busbar(
+      Seq("doctor", "--executors", "2") ++ TwoExecutors ++ conf(
+        "spark.busbar.ucx.home=/nowhere",
+        "spark.busbar.memory.limt=1g"
+      ): _*
+    )
+    outcome.status shouldBe 3
+    outcome.printed should include regex "\\| netty +\\|"
+    outcome.printed should include regex "no lib/libucp.so.0 in /nowhere.*\n  Fix: bin/busbar pack-ucx"
+    outcome.printed should include("Did you mean spark.busbar.memory.limit?")
+  }
+
+  test("compare says that it runs the job twice, and reads both event logs") {
+    val answers = folder.resolve("compared")
+    val outcome = busbar(
+      Seq("compare", "--json", "--", "--jars", spark.toolsJar) ++ TwoExecutors ++ usersJob(
+        answers
+      ): _*
+    )
+    outcome.succeeded
+    outcome.errors should startWith("Your job will run twice")
+    Files.readString(
+      answers
+    ) should fullyMatch regex "1000 \\[] no JNA\n1000 \\[same executor, ucx/\\w+] no JNA\n"
+    for (run <- Seq("stock", "busbar")) {
+      val stages = outcome.json.at(s"/$run/stages").asScala.toSeq
+      stages
+        .filter(_.get("writtenBytes").asLong > 0)
+        .map(_.get("name").asText.take(7)) shouldBe Seq("groupBy")
+      stages.map(_.get("readBytes").asLong).sum should be > 0L
+      (outcome.json.at(s"/$run/busbarBytes").asLong > 0) shouldBe run == "busbar"
+    }
+    execute(Seq("rm", "-r", outcome.json.get("folder").asText)).succeeded
+  }
+
+  test("bench writes JSON and a page that needs no other file") {
+    val report = folder.resolve("report")
+    val outcome = busbar("bench", "allreduce", "--json", "--report", report)
+    outcome.succeeded shouldBe Files.readString(report.resolve("results.json"))
+    outcome.json.at("/benchmarks/0/tables/0/rows/0/2/value").asDouble should be > 0.0
+    val page =
+      Browser.open(report.resolve("report.html").toUri.toString, folder.resolve("report.png"))
+    page should (include("<svg") and not include "src=" and not include "href=")
+  }
+
+  test(
+    "a standalone cluster runs a job in client and in cluster mode, with packed UCX and the user's own JNA"
+  ) {
+    val ucx = folder.resolve("ucx.tar.gz")
+    busbar("pack-ucx", ucx).succeeded should include("spark.busbar.ucx.home=ucx")
+    val jna = Build.jarOf(classOf[com.sun.jna.Native])
+    Using.resource(new StandaloneCluster(spark, Hosts.single(), 2, false, folder)) { cluster =>
+      for (mode <- Seq("client", "cluster")) {
+        val answer = folder.resolve(mode)
+        val options = Seq(
+          "submit",
+          "--master",
+          cluster.url,
+          "--deploy-mode",
+          mode,
+          "--archives",
+          s"$ucx#ucx"
+        ) ++
+          Seq("--jars", s"${spark.toolsJar},$jna") ++ Quick ++
+          conf(
+            "spark.busbar.ucx.home=ucx",
+            "spark.busbar.transport=ucx",
+            "spark.executor.cores=1",
+            "spark.cores.max=2",
+            "spark.standalone.submit.waitAppCompletion=true",
+            "spark.master.rest.enabled=false"
+          )
+        busbar(options ++ usersJob(answer): _*).succeeded
+        Files.readString(
+          answer
+        ) should fullyMatch regex "1000 \\[same executor, ucx/\\w+] JNA 5.9.0.*\n"
+      }
+    }
+  }
+
+  test("the archive runs the demo") {
+    assume(Build.slow, "slow")
+    busbar("demo", "--scale", "0.01").succeeded should include("ucx/")
+  }
+
+  test(
+    "a clone builds artifacts with sources and Javadoc, against which the example compiles and runs"
+  ) {
+    assume(Build.slow, "slow")
+    val clone = folder.resolve("clone")
+    execute(Seq("git", "clone", Build.home.toUri, clone)).succeeded
+    def maven(project: Path, words: String*) =
+      execute(Seq("mvn", "-B", "-q", "-f", project) ++ words).succeeded
+    maven(clone, "-Prelease", "-DskipTests", "-pl", "dist", "-am", "install")
+    for ((kind, entry) <- Seq("sources" -> "java", "javadoc" -> "html"))
+      Using.resource(
+        new ZipFile(
+          clone
+            .resolve(s"dist/target/${spark.jar.getFileName}".replace(".jar", s"-$kind.jar"))
+            .toFile
+        )
+      ) {
+        _.getEntry(s"io/busbar/collectives/Communicator.$entry") should not be null
+      }
+    maven(clone.resolve("examples"), "package")
+    val example =
+      Seq("--class", "com.example.Centre", clone.resolve("examples/target/busbar-example-1.jar"))
+    execute(
+      Seq(clone.resolve("bin/busbar"), "submit") ++ TwoExecutors ++ example
+    ).succeeded shouldBe "[-3.0, -2.0, 0.0, 5.0]"
+  }
+}

@@ -1,0 +1,16 @@
+package io.busbar.it
+
+import java.time.Duration
+
+import io.busbar.tools.cluster.Child
+
+object Output {
+
+  /** Returns all that a process prints. */
+  def of(child: Child): Seq[String] =
+    Iterator
+      .continually(child.readLine(Duration.ofMinutes(10)))
+      .takeWhile(_.isPresent)
+      .map(_.get)
+      .toSeq
+}

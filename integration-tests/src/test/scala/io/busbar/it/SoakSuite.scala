@@ -1,0 +1,47 @@
+package io.busbar.it
+
+/** `bin/busbar test --soak` runs this. */
+class SoakSuite extends SparkSuite {
+  private val Minutes = Integer.getInteger("busbar.test.soakMinutes", 0).toInt
+
+  /** With the heap resident from the start, the resident size grows only with native memory. */
+  private val Jvm = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xms1g -XX:+AlwaysPreTouch"
+
+  override def settings = Seq(
+    s"spark.driver.defaultJavaOptions=$Jvm",
+    s"spark.executor.defaultJavaOptions=$Jvm",
+    "spark.executorEnv.MALLOC_ARENA_MAX=2",
+    "spark.busbar.timeout=5s",
+    "spark.busbar.memory.limit=48m",
+    "spark.log.level=WARN"
+  )
+
+  /** What Spark and the JVM may add by themselves, in pools that fill and in compiled code. */
+  private val Slack =
+    Map("threads" -> 6L, "descriptors" -> 6L, "residentMib" -> 64L).withDefaultValue(0L)
+
+  private def held(): Map[String, Long] =
+    value("SoakJobs.held").split(" ").map(_.split(":")).map(pair => pair(0) -> pair(1).toLong).toMap
+
+  private def round(seed: Int): Seq[Int] =
+    value(s"SoakJobs.round $seed").split(" ").map(_.toInt).toSeq
+
+  test("under kills and stops, jobs give stock's answers, none hangs, and nothing leaks") {
+    assume(Minutes > 0, "run bin/busbar test --soak")
+    run("SoakJobs.start")
+    val first = round(1)
+    val before = held()
+    val Seq(finished, failed, kills, stops) =
+      (first +: (2 to Minutes).map(round)).transpose.map(_.sum): @unchecked
+    val after = held()
+    info(s"$finished jobs finished and $failed failed, under $kills kills and $stops stops")
+    for (name <- before.keys.toSeq.sorted)
+      info(s"$name: ${before(name)} after the first minute, and ${after(name)} at the end")
+
+    all(Seq(kills, stops)) should be > 0
+    failed should be <= finished / 20
+    after.filter { case (name, count) =>
+      count > before(name) + Slack(name.split('.')(1))
+    } shouldBe empty
+  }
+}

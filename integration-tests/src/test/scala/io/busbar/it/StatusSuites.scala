@@ -1,0 +1,113 @@
+package io.busbar.it
+
+import java.net.URI
+import java.nio.file.Files
+
+import scala.io.Source
+import scala.jdk.CollectionConverters._
+import scala.util.{Try, Using}
+
+import com.fasterxml.jackson.databind.ObjectMapper
+import org.scalatest.concurrent.Eventually
+import org.scalatest.time.SpanSugar._
+
+import io.busbar.tools.cluster.{Child, StandaloneCluster}
+
+/** The tab, the metrics and the timeline. */
+abstract class StatusOf(override val release: String, slow: Boolean)
+    extends SparkSuite
+    with Eventually {
+  private val Escaped = "&lt;img src=x onerror=document.title=1&gt;&lt;b&gt;bold&lt;/b&gt;"
+  private lazy val events = Files.createDirectory(folder.resolve("events"))
+
+  override def settings = Seq(
+    "spark.ui.enabled=true",
+    "spark.ui.port=0",
+    "spark.eventLog.enabled=true",
+    s"spark.eventLog.dir=$events",
+    "spark.eventLog.compress=false",
+    "spark.eventLog.rolling.enabled=false",
+    "spark.metrics.conf.*.sink.jmx.class=org.apache.spark.metrics.sink.JmxSink",
+    "spark.metrics.conf.*.sink.prometheusServlet.class=org.apache.spark.metrics.sink.PrometheusServlet",
+    "spark.metrics.conf.*.sink.prometheusServlet.path=/metrics/prometheus",
+    "spark.busbar.memory.limit=8m",
+    s"spark.busbar.collectives.timeline=$folder/timeline"
+  )
+
+  private lazy val ui = {
+    assume(Build.slow || !slow, "slow")
+    value("StatusJobs.doEverything")
+  }
+
+  private def fetch(url: String) =
+    Using.resource(Source.fromURL(URI.create(url).toURL, "UTF-8"))(_.mkString)
+
+  private def showsEverything(page: String): Unit = {
+    val rows = page.replaceAll("</td><td>", " | ")
+    rows should include("Executors")
+    rows should include regex s"shuffle \\| $SharedMemory \\| [\\d.]+ MiB"
+    rows should include("allReduce | 6 | 6.0 KiB")
+    rows should include(s"| 1 | A reason with $Escaped")
+    rows should include regex s"\\Q$Escaped\\E \\| 1 \\| executor \\d"
+    rows should include regex "MiB \\| 8.0 MiB \\| [\\d.]+ \\w+ \\| [1-9][\\d.]+ MiB"
+    page should not include "<b>bold"
+  }
+
+  test("the tab shows paths, fallbacks, collectives, the late rank and memory, all as text") {
+    showsEverything(Browser.open(s"$ui/busbar/", folder.resolve("tab.png")))
+  }
+
+  test("Prometheus and JMX get the same figures") {
+    val metrics = fetch(s"$ui/metrics/prometheus/")
+    metrics should include regex "BusbarPlugin_total_collectives_allReduce_calls_Value\\S* 6\n"
+    metrics should include regex "BusbarPlugin_total_bytes_shuffle_ucx_(posix|sysv)_Value\\S* [1-9]"
+    metrics should include regex "BusbarPlugin_awaited_rank_Value\\S* 1\n"
+    value("StatusJobs.executorsGauge collectives.allReduce.bytes") shouldBe "[3072, 3072]"
+  }
+
+  test("the timeline has each rank's calls") {
+    ui should not be empty
+    val trace = new ObjectMapper().readTree(folder.resolve("timeline").toFile.listFiles.head)
+    val calls = trace.asScala.toSeq.filter(_.get("ph").asText == "X")
+    calls
+      .map(call => (call.get("name").asText, call.get("tid").asInt, call.at("/args/call").asInt))
+      .sorted shouldBe
+      (for (rank <- 0 to 1; number <- 1 to 3) yield ("allReduce", rank, number))
+  }
+
+  test("the history server shows the tab, with a host's name as text") {
+    ui should not be empty
+    stopApplication()
+    val log = events.toFile.listFiles.filter(!_.getName.startsWith(".")).head.toPath
+    val edited = Files.createDirectory(folder.resolve("edited")).resolve(log.getFileName)
+    Files.writeString(
+      edited,
+      Files.readString(log).replace("\"host\":\"127.0.0.1\"", "\"host\":\"<b>bold</b>\"")
+    )
+    val port = StandaloneCluster.freePort()
+    val environment = Map(
+      "SPARK_DAEMON_CLASSPATH" -> installation.jar.toString,
+      "SPARK_HISTORY_OPTS" -> (s"-Dspark.history.fs.logDirectory=${edited.getParent} -Dspark.history.ui.port=$port" +
+        s" -Dspark.history.store.path=$folder/store -XX:TieredStopAtLevel=1")
+    )
+    val command = installation.command(
+      "spark-class",
+      Seq("org.apache.spark.deploy.history.HistoryServer").asJava
+    )
+    Using.resource(
+      new Child(command, "127.0.0.1", environment.asJava, folder.resolve("history.log"))
+    ) { _ =>
+      val url = s"http://127.0.0.1:$port/history/${log.getFileName}/busbar/"
+      eventually(timeout(2.minutes), interval(1.second))(
+        Try(fetch(url)).getOrElse("") should include("Bytes by path")
+      )
+      val page = Browser.open(url, folder.resolve("history.png"))
+      showsEverything(page)
+      page should include("<td>&lt;b&gt;bold&lt;/b&gt;</td>")
+    }
+  }
+}
+
+class StatusSuite extends StatusOf(Build.spark, slow = false)
+class Status35Suite extends StatusOf("3.5.10", slow = true)
+class Status43Suite extends StatusOf("4.3.0", slow = true)

@@ -1,0 +1,78 @@
+package io.busbar.ml.internal.pass;
+
+import io.busbar.ml.internal.data.Block;
+import java.util.Arrays;
+
+/**
+ * The products of {@link Products} for sparse rows of a model too large for the cache. A column's
+ * weights and sums lie side by side, so that a value costs one miss, and not two for each output.
+ */
+final class WideProducts {
+  private static final int MIN_WEIGHTS = 1 << 16;
+  private static final int MAX_WEIGHTS = 1 << 29;
+
+  private final int outputs;
+  private final int width;
+
+  /** For each column and output, the weight and then the sum. */
+  private final double[] cells;
+
+  private final double[] offsets;
+
+  WideProducts(int outputs, int width, double[] point) {
+    this.outputs = outputs;
+    this.width = width;
+    offsets = Arrays.copyOfRange(point, outputs * width, outputs * (width + 1));
+    cells = new double[2 * outputs * width];
+    for (int k = 0; k < outputs; k++) {
+      for (int j = 0; j < width; j++) {
+        cells[2 * (j * outputs + k)] = point[k * width + j];
+      }
+    }
+  }
+
+  static boolean suit(int outputs, Block block) {
+    long weights = (long) outputs * block.width();
+    return !block.isDense() && weights >= MIN_WEIGHTS && weights <= MAX_WEIGHTS;
+  }
+
+  void score(Block block, int first, int rows, double[] scores) {
+    double[] values = block.values();
+    int[] columns = block.columns();
+    int stride = 2 * outputs;
+    for (int r = 0; r < rows; r++) {
+      int end = block.start(first + r + 1);
+      for (int k = 0; k < outputs; k++) {
+        double score = 0;
+        for (int at = block.start(first + r); at < end; at++) {
+          score += values[at] * cells[columns[at] * stride + 2 * k];
+        }
+        scores[r * outputs + k] = score + offsets[k];
+      }
+    }
+  }
+
+  void accumulate(Block block, int first, int rows, double[] scores) {
+    double[] values = block.values();
+    int[] columns = block.columns();
+    int stride = 2 * outputs;
+    for (int r = 0; r < rows; r++) {
+      int end = block.start(first + r + 1);
+      for (int k = 0; k < outputs; k++) {
+        double factor = scores[r * outputs + k];
+        for (int at = block.start(first + r); at < end; at++) {
+          cells[columns[at] * stride + 2 * k + 1] += factor * values[at];
+        }
+      }
+    }
+  }
+
+  /** Adds all that has been accumulated. */
+  void addTo(double[] sum) {
+    for (int k = 0; k < outputs; k++) {
+      for (int j = 0; j < width; j++) {
+        sum[k * width + j] += cells[2 * (j * outputs + k) + 1];
+      }
+    }
+  }
+}

@@ -1,0 +1,41 @@
+package io.busbar.plugin.internal.status;
+
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.List;
+import java.util.SortedMap;
+import java.util.TreeMap;
+
+/**
+ * The rank of a stage that the others wait for. It comes last to each call and so spends the least
+ * time in them, whereas the peer that a rank waits on may itself be waiting.
+ *
+ * @param nanos how much longer the others were in calls, on average
+ */
+record Awaited(Report.Rank rank, Report process, long nanos) {
+  private static final int STAGES = 10;
+
+  /** Covers the latest stages that have several ranks, the newest first. */
+  static List<Awaited> in(List<Report> reports) {
+    SortedMap<Long, List<Awaited>> stages = new TreeMap<>(Comparator.reverseOrder());
+    for (Report report : reports) {
+      for (Report.Rank rank : report.ranks()) {
+        stages
+            .computeIfAbsent((long) rank.stage() << 32 | rank.attempt(), key -> new ArrayList<>())
+            .add(new Awaited(rank, report, rank.callNanos()));
+      }
+    }
+    return stages.values().stream()
+        .filter(ranks -> ranks.size() > 1)
+        .limit(STAGES)
+        .map(Awaited::among)
+        .toList();
+  }
+
+  private static Awaited among(List<Awaited> ranks) {
+    Awaited last = Collections.min(ranks, Comparator.comparingLong(Awaited::nanos));
+    long waited = ranks.stream().mapToLong(other -> other.nanos - last.nanos).sum();
+    return new Awaited(last.rank, last.process, waited / (ranks.size() - 1));
+  }
+}

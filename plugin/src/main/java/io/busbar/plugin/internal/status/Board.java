@@ -1,0 +1,56 @@
+package io.busbar.plugin.internal.status;
+
+import static java.util.Objects.requireNonNull;
+
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.apache.spark.scheduler.SparkListener;
+import org.apache.spark.scheduler.SparkListenerEvent;
+import org.apache.spark.scheduler.SparkListenerExecutorRemoved;
+
+/** The latest report of each process, live or from an event log. Thread-safe. */
+class Board extends SparkListener {
+  private static final int MAX_ENDED = 1000;
+  private static final String EARLIER = "earlier executors";
+
+  private final Map<String, Report> reports = new LinkedHashMap<>();
+  private final Set<String> ended = new LinkedHashSet<>();
+
+  @Override
+  public void onOtherEvent(SparkListenerEvent event) {
+    if (event instanceof Report report) {
+      put(report);
+    }
+  }
+
+  @Override
+  public synchronized void onExecutorRemoved(SparkListenerExecutorRemoved removed) {
+    String source = "executor " + removed.executorId();
+    if (reports.computeIfPresent(source, (key, report) -> report.ended()) != null) {
+      ended.add(source);
+    }
+    if (ended.size() > MAX_ENDED) {
+      String oldest = ended.iterator().next();
+      ended.remove(oldest);
+      reports.merge(
+          EARLIER,
+          Report.sum(EARLIER, List.of(requireNonNull(reports.remove(oldest)))),
+          (earlier, more) -> Report.sum(EARLIER, List.of(earlier, more)));
+    }
+  }
+
+  synchronized void put(Report report) {
+    reports.put(report.source(), ended.contains(report.source()) ? report.ended() : report);
+  }
+
+  synchronized int liveProcesses() {
+    return reports.size() - ended.size();
+  }
+
+  synchronized List<Report> reports() {
+    return List.copyOf(reports.values());
+  }
+}

@@ -1,0 +1,37 @@
+package io.busbar.plugin.internal.status;
+
+import com.codahale.metrics.Gauge;
+import com.codahale.metrics.MetricRegistry;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.ToLongFunction;
+
+/** Gives Spark's metrics system a gauge for each figure, when it first appears. Thread-safe. */
+public final class Gauges {
+  private final MetricRegistry registry;
+  private final String prefix;
+  private final ToLongFunction<String> values;
+  private final Set<String> covered = ConcurrentHashMap.newKeySet();
+
+  public Gauges(MetricRegistry registry, String prefix, ToLongFunction<String> values) {
+    this.registry = registry;
+    this.prefix = prefix;
+    this.values = values;
+    cover("fallbacks"); // Spark ignores a registry that starts empty.
+  }
+
+  public void cover(Report report) {
+    report.figures().keySet().forEach(this::cover);
+  }
+
+  static void register(MetricRegistry registry, String name, Gauge<Long> gauge) {
+    registry.register(name, gauge);
+  }
+
+  private void cover(String figure) {
+    if (covered.add(figure)) {
+      register(
+          registry, prefix + figure.replaceAll("[^\\w.]", "_"), () -> values.applyAsLong(figure));
+    }
+  }
+}

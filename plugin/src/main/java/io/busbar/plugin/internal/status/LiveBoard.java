@@ -1,0 +1,110 @@
+package io.busbar.plugin.internal.status;
+
+import com.codahale.metrics.MetricRegistry;
+import io.busbar.plugin.internal.DriverCall;
+import io.busbar.plugin.internal.DriverSide;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.concurrent.TimeUnit;
+import java.util.function.ToLongFunction;
+import org.apache.spark.SparkContext;
+import org.apache.spark.scheduler.SparkListenerApplicationEnd;
+import org.apache.spark.scheduler.SparkListenerEvent;
+import org.apache.spark.scheduler.SparkListenerJobEnd;
+
+/** The driver's {@link Board}, which feeds its UI, its metrics and its event log. Thread-safe. */
+public final class LiveBoard extends Board {
+  /** So that the driver gets about a hundred reports a second, however many executors it has. */
+  private static final long PAUSE_MS_PER_PROCESS = 10;
+
+  /** How many reports of a process come for each that is logged. */
+  private static final long PAUSES_PER_LOG = 40;
+
+  private final SparkContext spark;
+  private final Gauges gauges;
+  private final Reporter own;
+  private final Map<String, Report> unlogged = new HashMap<>();
+  private long loggedNanos = System.nanoTime();
+  private boolean ending;
+
+  /** An executor's report. The answer is how many milliseconds it should wait before the next. */
+  public record Post(Report report) implements DriverCall<Long> {
+    @Override
+    public Long answer(DriverSide driver) {
+      return driver.board().accept(report);
+    }
+  }
+
+  public LiveBoard(SparkContext spark, MetricRegistry metrics) {
+    this.spark = spark;
+    gauges =
+        new Gauges(
+            metrics,
+            "total.",
+            name -> reports().stream().mapToLong(report -> report.figure(name)).sum());
+    own =
+        new Reporter(
+            "driver",
+            spark.conf().get("spark.driver.host", ""),
+            (figures, ranks) -> {},
+            this::accept);
+    Gauges.register(metrics, "awaited.stage", () -> awaited(wait -> wait.rank().stage()));
+    Gauges.register(metrics, "awaited.rank", () -> awaited(wait -> wait.rank().rank()));
+    Gauges.register(metrics, "awaited.nanos", () -> awaited(Awaited::nanos));
+  }
+
+  /** Call once Spark's UI exists. */
+  public void start() {
+    own.start();
+    if (spark.ui().isDefined()) {
+      StatusPage.attach(spark.ui().get(), this::reports);
+    }
+  }
+
+  public void stop() {
+    own.close();
+  }
+
+  @Override
+  public void onOtherEvent(SparkListenerEvent event) {
+    // Its own reports come back this way, and may be stale by then.
+  }
+
+  @Override
+  public synchronized void onJobEnd(SparkListenerJobEnd end) {
+    logIfDue();
+  }
+
+  @Override
+  public synchronized void onApplicationEnd(SparkListenerApplicationEnd end) {
+    ending = true;
+    logIfDue();
+  }
+
+  private long accept(Report report) {
+    gauges.cover(report);
+    synchronized (this) {
+      put(report);
+      unlogged.put(report.source(), report);
+      logIfDue();
+      return pauseMs();
+    }
+  }
+
+  private void logIfDue() {
+    long now = System.nanoTime();
+    if (ending || now - loggedNanos > TimeUnit.MILLISECONDS.toNanos(PAUSES_PER_LOG * pauseMs())) {
+      loggedNanos = now;
+      unlogged.values().forEach(report -> spark.listenerBus().post(report));
+      unlogged.clear();
+    }
+  }
+
+  private long pauseMs() {
+    return Math.max(Reporter.MIN_PAUSE_MS, PAUSE_MS_PER_PROCESS * liveProcesses());
+  }
+
+  private long awaited(ToLongFunction<Awaited> figure) {
+    return Awaited.in(reports()).stream().mapToLong(figure).findFirst().orElse(-1);
+  }
+}

@@ -1,0 +1,10 @@
+package io.busbar.plugin.internal.status;
+
+import java.util.List;
+import java.util.Map;
+
+/** A part of an executor's runtime that has something to report. Called on any thread. */
+public interface Measured {
+  /** Adds its figures and its ranks. */
+  void measure(Map<String, Long> figures, List<Report.Rank> ranks);
+}

@@ -1,0 +1,87 @@
+package io.busbar.plugin.internal.status;
+
+import io.busbar.transport.internal.Fallbacks;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Measures a process on a thread of its own, and passes each report on that differs from the last.
+ */
+public final class Reporter implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(Reporter.class);
+  static final long MIN_PAUSE_MS = 250;
+  private static final long LAST_REPORT_MS = 500;
+
+  /** Takes a report, and returns how many milliseconds to wait before the next. */
+  public interface Sink {
+    long accept(Report report) throws IOException;
+  }
+
+  private final String source;
+  private final String host;
+  private final Measured process;
+  private final Sink sink;
+  private final CountDownLatch closing = new CountDownLatch(1);
+  private final Thread thread = new Thread(this::run, "busbar-status");
+  private final Map<String, Long> fallbacks = new TreeMap<>();
+  private @Nullable Report last;
+  private long pauseMs = MIN_PAUSE_MS;
+
+  public Reporter(String source, String host, Measured process, Sink sink) {
+    this.source = source;
+    this.host = host;
+    this.process = process;
+    this.sink = sink;
+    thread.setDaemon(true);
+  }
+
+  public void start() {
+    thread.start();
+  }
+
+  @Override
+  public void close() {
+    closing.countDown();
+    try {
+      thread.join(LAST_REPORT_MS);
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    }
+  }
+
+  private void run() {
+    try {
+      do {
+        report();
+      } while (!closing.await(pauseMs, TimeUnit.MILLISECONDS));
+      report();
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    }
+  }
+
+  private void report() {
+    try {
+      Map<String, Long> figures = new TreeMap<>();
+      List<Report.Rank> ranks = new ArrayList<>();
+      process.measure(figures, ranks);
+      Fallbacks.drainTo(fallbacks);
+      figures.put("fallbacks", fallbacks.values().stream().mapToLong(times -> times).sum());
+      var report = new Report(source, host, figures, new TreeMap<>(fallbacks), ranks);
+      if (!report.equals(last)) {
+        pauseMs = sink.accept(report);
+        last = report;
+      }
+    } catch (IOException | RuntimeException e) {
+      LOG.debug("Busbar could not report its status.", e);
+    }
+  }
+}

@@ -1,0 +1,94 @@
+package io.busbar.tools;
+
+import java.io.Serializable;
+import java.util.List;
+import java.util.Objects;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** What the doctor has found. Its fields are those of {@code doctor --json}. */
+public record Diagnosis(List<Executor> executors, List<Pair> pairs, List<Problem> problems) {
+  /**
+   * What an executor has.
+   *
+   * @param ucx its version, or null if it is not in use
+   * @param lockableBytes null if there is no limit
+   */
+  public record Executor(
+      String id,
+      String host,
+      String spark,
+      String java,
+      @Nullable String ucx,
+      List<String> rdmaDevices,
+      @Nullable Long lockableBytes,
+      long freeShmBytes,
+      @Nullable String gpu,
+      String gpuDirect)
+      implements Serializable {}
+
+  /** How fast one executor reaches another. */
+  public record Pair(
+      String from, String to, String lane, double latencyMicros, double gigabytesPerSecond)
+      implements Serializable {}
+
+  /** Something that makes Busbar slower than it could be. */
+  public record Problem(String where, String what, String fix) implements Serializable {}
+
+  @Override
+  public String toString() {
+    Table facts =
+        new Table(
+            List.of(
+                "executor",
+                "host",
+                "Spark",
+                "Java",
+                "UCX",
+                "RDMA",
+                "may lock",
+                "/dev/shm free",
+                "GPU",
+                "GPUDirect"));
+    for (Executor executor : executors) {
+      facts.add(
+          List.of(
+              executor.id,
+              executor.host,
+              executor.spark,
+              executor.java,
+              Objects.toString(executor.ucx, "none"),
+              executor.rdmaDevices.isEmpty() ? "none" : String.join(" ", executor.rdmaDevices),
+              executor.lockableBytes == null ? "any" : Table.bytes(executor.lockableBytes),
+              Table.bytes(executor.freeShmBytes),
+              Objects.toString(executor.gpu, "none"),
+              executor.gpuDirect));
+    }
+    Table lanes = new Table(List.of("from", "to", "lane", "µs one way", "GB/s"));
+    for (Pair pair : pairs) {
+      lanes.add(
+          List.of(
+              pair.from,
+              pair.to,
+              pair.lane,
+              Table.number(pair.latencyMicros),
+              Table.number(pair.gigabytesPerSecond)));
+    }
+    return facts
+        + "\n\n"
+        + (pairs.isEmpty()
+            ? "There is one executor, so no pair was measured. Pass your cluster's --master."
+            : lanes)
+        + "\n\n"
+        + (problems.isEmpty()
+            ? "No problem found."
+            : problems.stream()
+                .map(
+                    problem ->
+                        "Problem on "
+                            + Table.plain(problem.where + ": " + problem.what)
+                            + "\n  Fix: "
+                            + problem.fix)
+                .collect(Collectors.joining("\n")));
+  }
+}

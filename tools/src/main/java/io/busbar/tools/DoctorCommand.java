@@ -1,0 +1,86 @@
+package io.busbar.tools;
+
+import io.busbar.tools.cluster.Child;
+import java.io.IOException;
+import java.lang.ProcessBuilder.Redirect;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+import picocli.CommandLine.ParentCommand;
+
+@Command(
+    name = "doctor",
+    description =
+        "Runs a short job on your cluster, and reports what each executor has, how fast pairs of"
+            + " them are, and what to fix.",
+    exitCodeListHeading = "%nExit status:%n",
+    exitCodeList = {
+      "0:No problem was found.",
+      "1:The job failed.",
+      "2:The arguments are wrong.",
+      "3:There are problems."
+    })
+final class DoctorCommand implements Callable<Integer> {
+  private static final int HAS_PROBLEMS = 3;
+  private static final Duration SILENCE = Duration.ofMinutes(10);
+
+  @ParentCommand Main main = new Main();
+
+  @Option(
+      names = "--executors",
+      description = "How many to wait for. Default: as many as come without a pause of 5 s.")
+  int executors;
+
+  @Parameters(
+      paramLabel = "SPARK_SUBMIT_OPTION",
+      description = "Such as --master, as for your jobs.")
+  List<String> options = new ArrayList<>();
+
+  @Override
+  public Integer call() throws IOException, InterruptedException {
+    Installation installation = Installation.fromLauncher();
+    SubmitArguments submit = installation.parse(options);
+    if (executors < 0 || submit.hasApplication()) {
+      throw new IllegalArgumentException(
+          "doctor takes spark-submit's options but no application, and --executors of 0 or more.");
+    }
+    submit.set("spark.dynamicAllocation.enabled", "false"); // The job is a barrier stage.
+    List<String> arguments = new ArrayList<>(submit.toList());
+    arguments.addAll(
+        List.of(
+            "--deploy-mode",
+            "client",
+            "--class",
+            "io.busbar.tools.jobs.DoctorJob",
+            installation.toolsJar().toString(),
+            "" + executors));
+    Path folder = Files.createTempDirectory("busbar-");
+    Diagnosis diagnosis = null;
+    try (Child spark =
+            Child.asUser(
+                installation.command("spark-submit", installation.withBusbar(arguments)),
+                folder.resolve("driver.log"),
+                Redirect.PIPE);
+        ProgressBar bar = new ProgressBar()) {
+      bar.show(0, "starting Spark");
+      for (var line = spark.readLine(SILENCE); line.isPresent(); line = spark.readLine(SILENCE)) {
+        if (!bar.showIfProgress(line.get()) && line.get().startsWith("result\t")) {
+          diagnosis = Json.read(line.get().substring("result\t".length()), Diagnosis.class);
+        }
+      }
+      int status = spark.finish(SILENCE);
+      if (diagnosis == null) {
+        throw spark.failure("ended with status " + status);
+      }
+    }
+    LocalRun.delete(folder);
+    System.out.println(main.json ? Json.indented(diagnosis) : diagnosis);
+    return diagnosis.problems().isEmpty() ? 0 : HAS_PROBLEMS;
+  }
+}

@@ -1,0 +1,153 @@
+package io.busbar.tools.jobs;
+
+import static java.util.Objects.requireNonNull;
+
+import io.busbar.memory.internal.CudaDriver;
+import io.busbar.memory.internal.Gpu;
+import io.busbar.plugin.internal.ExecutorRuntime;
+import io.busbar.plugin.internal.Settings;
+import io.busbar.shuffle.internal.ShufflePolicy;
+import io.busbar.tools.Diagnosis;
+import io.busbar.tools.Diagnosis.Problem;
+import io.busbar.tools.Table;
+import io.busbar.transport.internal.ucx.RdmaDevices;
+import io.busbar.transport.internal.ucx.UcxLink;
+import java.io.File;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.stream.Collectors;
+import org.apache.spark.SparkConf;
+
+/** What an executor has and lacks, and what is amiss between executors. */
+final class Checkup {
+  /** UCX keeps a few MiB of queues there for each process. */
+  private static final long MIN_SHM_BYTES = 32 << 20;
+
+  private final ExecutorRuntime runtime;
+  private final RdmaDevices rdma = RdmaDevices.ofThisHost();
+  private final long freeShmBytes = new File("/dev/shm").getUsableSpace();
+
+  Checkup(ExecutorRuntime runtime) throws IOException {
+    this.runtime = runtime;
+  }
+
+  Diagnosis.Executor facts() {
+    Gpu gpu = runtime.gpu().gpu();
+    return new Diagnosis.Executor(
+        runtime.env().executorId(),
+        runtime.env().blockManager().blockManagerId().host(),
+        org.apache.spark.package$.MODULE$.SPARK_VERSION(),
+        System.getProperty("java.version"),
+        runtime.ucx().map(UcxLink::version).orElse(null),
+        rdma.ports(),
+        rdma.lockableBytes() == Long.MAX_VALUE ? null : rdma.lockableBytes(),
+        freeShmBytes,
+        gpu == null ? null : gpu.driver().name(),
+        gpu == null
+                || rdma.ports().isEmpty()
+                || gpu.driver().remoteWrites() == CudaDriver.RemoteWrites.UNSAFE
+            ? "no"
+            : Files.exists(Path.of("/sys/module/nvidia_peermem")) ? "yes" : "only by DMA-BUF");
+  }
+
+  List<Problem> problems() {
+    String where = runtime.transport().self().name();
+    List<Problem> problems = new ArrayList<>();
+    if (runtime.ucx().isEmpty() && runtime.warning() != null) {
+      problems.add(
+          new Problem(
+              where,
+              runtime.warning(),
+              "bin/busbar pack-ucx, then --archives ucx.tar.gz#ucx --conf"
+                  + " spark.busbar.ucx.home=ucx"));
+    }
+    if (rdma.objection() != null) {
+      problems.add(
+          new Problem(
+              where,
+              "RDMA is unused, as it may lock only "
+                  + Table.bytes(rdma.lockableBytes())
+                  + " of memory.",
+              "ulimit -l unlimited before the worker starts, or LimitMEMLOCK=infinity in its"
+                  + " systemd unit"));
+    }
+    if (runtime.sharesMemory() && freeShmBytes < MIN_SHM_BYTES) {
+      problems.add(
+          new Problem(
+              where,
+              "/dev/shm has only " + Table.bytes(freeShmBytes) + " free.",
+              "mount -o remount,size=1g /dev/shm; in a container, --shm-size=1g, or an emptyDir"
+                  + " with medium: Memory"));
+    }
+    if (runtime.gpu().gpu() == null
+        && runtime.settings().conf().getInt("spark.executor.resource.gpu.amount", 0) > 0) {
+      problems.add(
+          new Problem(
+              where,
+              "Its GPU is unused: " + runtime.gpu().whyNone() + ".",
+              "install NVIDIA's driver for CUDA 13, and check it with nvidia-smi"));
+    }
+    return problems;
+  }
+
+  static List<Problem> ofCluster(
+      SparkConf conf, List<Diagnosis.Executor> executors, List<Diagnosis.Pair> pairs) {
+    List<Problem> problems = new ArrayList<>();
+    var settings = new Settings(conf);
+    settings
+        .check()
+        .forEach(
+            typo -> problems.add(new Problem("the driver", typo, "correct or remove that key")));
+    new ShufflePolicy(conf)
+        .obstacle()
+        .ifPresent(
+            why ->
+                problems.add(
+                    new Problem(
+                        "the driver",
+                        "Shuffles are stock's, because " + why,
+                        "remove the setting that this names, or use Apache's Spark 3.5 to 4.3")));
+    if (executors.stream().map(Diagnosis.Executor::ucx).filter(Objects::nonNull).distinct().count()
+        > 1) {
+      problems.add(
+          new Problem(
+              "the cluster",
+              "The executors have different releases of UCX.",
+              "bin/busbar pack-ucx, then --archives ucx.tar.gz#ucx --conf"
+                  + " spark.busbar.ucx.home=ucx"));
+    }
+    Map<String, Diagnosis.Executor> byId =
+        executors.stream().collect(Collectors.toMap(Diagnosis.Executor::id, executor -> executor));
+    for (Diagnosis.Pair pair : pairs) {
+      String where = "executors " + pair.from() + " and " + pair.to();
+      List<Diagnosis.Executor> both =
+          List.of(requireNonNull(byId.get(pair.from())), requireNonNull(byId.get(pair.to())));
+      if (pair.lane().equals("netty") && both.stream().allMatch(end -> end.ucx() != null)) {
+        problems.add(
+            settings.ucxMayUseNetwork()
+                ? new Problem(
+                    where,
+                    "They use Netty, as UCX could not connect.",
+                    "--conf spark.busbar.ucx.port=7400, and open that port and the 16 after it")
+                : new Problem(
+                    where,
+                    "They use Netty, as Spark's security is on and UCX has none.",
+                    "on a network that you trust, --conf spark.busbar.ucx.trustedNetwork=true"));
+      } else if (pair.lane().equals("ucx/tcp")
+          && both.stream().noneMatch(end -> end.rdmaDevices().isEmpty())) {
+        problems.add(
+            new Problem(
+                where,
+                "They use TCP, though both have RDMA devices.",
+                "check that ibv_devinfo shows PORT_ACTIVE on both, and unset UCX_TLS and"
+                    + " UCX_NET_DEVICES"));
+      }
+    }
+    return problems;
+  }
+}
