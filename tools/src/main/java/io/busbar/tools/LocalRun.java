@@ -41,8 +41,8 @@ final class LocalRun {
                     + ","
                     + cluster.heapMib
                     + "]",
-                "--executor-memory",
-                cluster.heapMib + "m",
+                "--conf", // A local cluster ignores --executor-memory.
+                "spark.executor.memory=" + cluster.heapMib + "m",
                 "--class",
                 job));
     arguments.addAll(SubmitArguments.conf("spark.ui.enabled=false", "spark.local.dir=" + folder));

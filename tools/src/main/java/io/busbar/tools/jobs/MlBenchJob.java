@@ -57,20 +57,20 @@ public final class MlBenchJob {
     try (var context = JavaSparkContext.fromSparkContext(bench.spark.sparkContext())) {
       OnExecutors.ask(context, bench.executors, () -> 0);
       bench.run(Stream.of(args[4].split(",", -1)).map(MlWorkload::valueOf).toList());
-      long kernelNanos =
+      long kernels =
           Collections.min(
               OnExecutors.ask(
                       context,
                       bench.executors,
                       () ->
                           Optional.ofNullable(ExecutorSide.runtime().gpu().gpu())
-                              .map(gpu -> gpu.kernelTimer().nanos())
+                              .map(gpu -> gpu.kernelTimer().count())
                               .orElse(0L))
                   .values());
       System.out.println(
           "The ranks used "
               + OnExecutors.traffic(context, bench.executors, "collectives").keySet()
-              + (kernelNanos > 0 ? ", and the GPU." : ", and no GPU."));
+              + (kernels > 0 ? ", and the GPU." : ", and no GPU."));
     }
   }
 
