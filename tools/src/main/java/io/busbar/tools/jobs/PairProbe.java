@@ -7,28 +7,30 @@ import io.busbar.memory.DataType;
 import io.busbar.memory.MemoryKind;
 import io.busbar.plugin.internal.ExecutorSide;
 import io.busbar.tools.Diagnosis;
+import java.time.Duration;
 import java.util.Collections;
 import java.util.Map;
-import java.util.concurrent.TimeUnit;
 
 /** One of two ranks that time messages between them. The leader's figures count. */
 record PairProbe(Communicator comm, int other, boolean leads) {
   private static final int LARGE_BYTES = 16 << 20;
-  private static final long BATCH_NANOS = TimeUnit.MILLISECONDS.toNanos(200);
-  private static final int BATCHES = 5;
 
   Diagnosis.Pair measure(String from, String to) {
     Map<String, Long> before = sent();
-    double smallNanos = oneWayNanos(Long.BYTES, 200);
+    double smallNanos = oneWayNanos(Long.BYTES, 200, Duration.ofSeconds(3));
     String lane =
         Collections.max(OnExecutors.growth(before, sent()).entrySet(), Map.Entry.comparingByValue())
             .getKey();
     return new Diagnosis.Pair(
-        from, to, lane, smallNanos / 1e3, LARGE_BYTES / oneWayNanos(LARGE_BYTES, 1));
+        from,
+        to,
+        lane,
+        smallNanos / 1e3,
+        LARGE_BYTES / oneWayNanos(LARGE_BYTES, 1, Duration.ofMillis(500)));
   }
 
   /** Returns that of the best batch, as the first ones run before the compiler has. */
-  private double oneWayNanos(int bytes, int trips) {
+  private double oneWayNanos(int bytes, int trips, Duration time) {
     double best = Double.MAX_VALUE;
     try (Buffer buffer = comm.allocate(MemoryKind.HOST, bytes)) {
       Data data = Data.of(buffer, DataType.BYTE);
@@ -39,7 +41,7 @@ record PairProbe(Communicator comm, int other, boolean leads) {
           pass(data, leads == (i % 2 == 0));
         }
         best = Math.min(best, (System.nanoTime() - start) / 2.0 / trips);
-        more[0] = System.nanoTime() - first < BATCHES * BATCH_NANOS ? 1 : 0;
+        more[0] = System.nanoTime() - first < time.toNanos() ? 1 : 0;
         pass(Data.of(more), leads);
       }
     }

@@ -1,6 +1,7 @@
 package io.busbar.ml.internal.data;
 
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Iterator;
 import java.util.List;
 import org.apache.spark.ml.feature.InstanceBlock;
@@ -8,6 +9,9 @@ import org.apache.spark.ml.linalg.DenseMatrix;
 import org.apache.spark.ml.linalg.Matrix;
 import org.apache.spark.ml.linalg.SparseMatrix;
 import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.UnsafeArrayData;
+import org.apache.spark.sql.catalyst.util.ArrayData;
+import org.apache.spark.unsafe.Platform;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -24,14 +28,22 @@ public final class BlockReader implements Iterator<InstanceBlock> {
 
   private static final int SPARSE_ENTRY_BYTES = Double.BYTES + Integer.BYTES;
 
-  /** A row. It has no indices if it is dense. */
+  /** A block ends early once its rows, with their zeros, take this many times its size. */
+  private static final int MAX_STAGED_BLOCKS = 4;
+
+  /** A row, whose values are staged from {@code at} on. It has no indices if it is dense. */
   private record Example(
-      double label, double weight, int @Nullable [] indices, double[] values, int nonZeros) {}
+      double label, double weight, int @Nullable [] indices, int at, int length, int nonZeros) {}
 
   private final Iterator<InternalRow> rows;
   private final Target target;
   private final long blockBytes;
   private int width;
+
+  /** The values of the rows that have been read for a block. */
+  private double[] staged = {};
+
+  private int stagedCount;
 
   /** The row that the last block had no room for. */
   private @Nullable Example held;
@@ -51,6 +63,12 @@ public final class BlockReader implements Iterator<InstanceBlock> {
   public InstanceBlock next() {
     List<Example> examples = new ArrayList<>();
     long nonZeros = 0;
+    stagedCount = 0;
+    if (held != null) {
+      System.arraycopy(staged, held.at, staged, 0, held.length);
+      stagedCount = held.length;
+      held = new Example(held.label, held.weight, held.indices, 0, held.length, held.nonZeros);
+    }
     do {
       Example example = held != null ? held : read(rows.next());
       long count = examples.size() + 1L;
@@ -62,7 +80,9 @@ public final class BlockReader implements Iterator<InstanceBlock> {
         examples.add(example);
         nonZeros += example.nonZeros;
       }
-    } while (held == null && rows.hasNext());
+    } while (held == null
+        && (long) stagedCount * Double.BYTES / MAX_STAGED_BLOCKS < blockBytes
+        && rows.hasNext());
 
     boolean weighted = examples.stream().anyMatch(example -> example.weight != 1);
     return new InstanceBlock(
@@ -82,19 +102,41 @@ public final class BlockReader implements Iterator<InstanceBlock> {
     LeftToMllib.unless(weight >= 0 && Double.isFinite(weight), "a weight is not valid");
 
     InternalRow vector = row.getStruct(2, VALUES + 1);
-    double[] values = vector.getArray(VALUES).toDoubleArray();
+    int at = stagedCount;
+    int length = stage(vector.getArray(VALUES));
     int[] indices =
         vector.getByte(TYPE) == SPARSE_TYPE ? vector.getArray(INDICES).toIntArray() : null;
-    int size = indices == null ? values.length : vector.getInt(SIZE);
+    int size = indices == null ? length : vector.getInt(SIZE);
     width = width == 0 ? size : width;
     LeftToMllib.unless(size == width && size > 0, "the vectors are empty, or differ in size");
     LeftToMllib.unless(
-        indices == null || (indices.length == values.length && rise(indices)),
+        indices == null || (indices.length == length && rise(indices)),
         "a sparse vector's indices are not valid");
 
-    int nonZeros = countNonZeros(values);
+    int nonZeros = countNonZeros(staged, at, at + length);
     LeftToMllib.unless(nonZeros > 0 || target != Target.DIRECTION, "a vector has no direction");
-    return new Example(label, weight, indices, values, nonZeros);
+    return new Example(label, weight, indices, at, length, nonZeros);
+  }
+
+  /** Returns how many values it has added. */
+  private int stage(ArrayData values) {
+    int length = values.numElements();
+    int end = Math.addExact(stagedCount, length);
+    if (end > staged.length) {
+      staged = Arrays.copyOf(staged, Math.max(end, staged.length + staged.length / 2));
+    }
+    if (values instanceof UnsafeArrayData packed) {
+      Platform.copyMemory(
+          packed.getBaseObject(),
+          packed.getBaseOffset() + UnsafeArrayData.calculateHeaderPortionInBytes(length),
+          staged,
+          Platform.DOUBLE_ARRAY_OFFSET + (long) stagedCount * Double.BYTES,
+          (long) length * Double.BYTES);
+    } else {
+      System.arraycopy(values.toDoubleArray(), 0, staged, stagedCount, length);
+    }
+    stagedCount = end;
+    return length;
   }
 
   private boolean rise(int[] indices) {
@@ -109,11 +151,11 @@ public final class BlockReader implements Iterator<InstanceBlock> {
   }
 
   /** Works on the bits, since a branch on whether a value is zero cannot be predicted. */
-  private static int countNonZeros(double[] values) {
+  private static int countNonZeros(double[] values, int from, int to) {
     long count = 0;
     long overflow = 0;
-    for (double value : values) {
-      long magnitude = Double.doubleToRawLongBits(value) & Long.MAX_VALUE;
+    for (int i = from; i < to; i++) {
+      long magnitude = Double.doubleToRawLongBits(values[i]) & Long.MAX_VALUE;
       count += -magnitude >>> 63;
       overflow |= magnitude + (1L << 52); // Carries into the sign if the exponent is all ones.
     }
@@ -122,14 +164,18 @@ public final class BlockReader implements Iterator<InstanceBlock> {
   }
 
   private Matrix dense(List<Example> examples) {
+    if (examples.stream().allMatch(example -> example.length == width)) {
+      return new DenseMatrix(
+          examples.size(), width, Arrays.copyOf(staged, examples.size() * width), true);
+    }
     double[] values = new double[examples.size() * width];
     int start = 0;
     for (Example example : examples) {
       if (example.indices == null) {
-        System.arraycopy(example.values, 0, values, start, width);
+        System.arraycopy(staged, example.at, values, start, width);
       } else {
         for (int i = 0; i < example.indices.length; i++) {
-          values[start + example.indices[i]] = example.values[i];
+          values[start + example.indices[i]] = staged[example.at + i];
         }
       }
       start += width;
@@ -149,10 +195,10 @@ public final class BlockReader implements Iterator<InstanceBlock> {
   }
 
   /** A zero is written too, and then overwritten, for the same reason. */
-  private static void pack(Example example, int[] columns, double[] values, int from, int to) {
+  private void pack(Example example, int[] columns, double[] values, int from, int to) {
     int[] indices = example.indices;
     for (int i = 0, at = from; at < to; i++) {
-      double value = example.values[i];
+      double value = staged[example.at + i];
       columns[at] = indices == null ? i : indices[i];
       values[at] = value;
       at += (int) (-(Double.doubleToRawLongBits(value) & Long.MAX_VALUE) >>> 63);
