@@ -25,8 +25,8 @@ import picocli.CommandLine.ScopeType;
 @Command(
     name = "bench",
     description =
-        "Measures Busbar. Without a command it runs shuffle, transport, collectives and ml, which"
-            + " takes about an hour on 2 cores.",
+        "Measures Busbar. Without a command it runs shuffle, transport, collectives and ml in"
+            + " full.",
     subcommands = {
       ShuffleBenchCommand.class,
       AllReduceBenchCommand.class,
@@ -60,9 +60,7 @@ final class BenchCommand {
               + " folder here.")
   @Nullable Path report;
 
-  @Option(
-      names = "--quick",
-      description = "Without a command: a few jobs and few runs, in about 4 minutes.")
+  @Option(names = "--quick", description = "Without a command: only a few jobs, and few runs.")
   boolean quick;
 
   private record Run(String version, String machine, List<Results> benchmarks) {}

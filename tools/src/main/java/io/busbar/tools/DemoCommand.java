@@ -6,6 +6,7 @@ import java.util.List;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
+import picocli.CommandLine.ParentCommand;
 
 @Command(
     name = "demo",
@@ -18,7 +19,7 @@ final class DemoCommand implements Callable<Integer> {
   @Option(names = "--scale", description = "TPC-H scale factor. Default: ${DEFAULT-VALUE}.")
   double scale = 0.2;
 
-  @picocli.CommandLine.ParentCommand Main main = new Main();
+  @ParentCommand Main main = new Main();
 
   @Override
   public Integer call() throws IOException, InterruptedException {

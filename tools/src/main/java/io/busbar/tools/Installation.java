@@ -2,6 +2,7 @@ package io.busbar.tools;
 
 import static java.util.Objects.requireNonNull;
 
+import io.busbar.plugin.internal.Settings;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -20,8 +21,6 @@ import org.jspecify.annotations.Nullable;
  */
 public record Installation(
     Path busbarHome, Path sparkHome, Path jar, Path toolsJar, @Nullable Path ucx) {
-  private static final String PLUGIN = "io.busbar.BusbarPlugin";
-  private static final String MANAGER = "io.busbar.shuffle.BusbarShuffleManager";
 
   /** Returns what {@code bin/busbar} has found. */
   static Installation fromLauncher() {
@@ -37,8 +36,8 @@ public record Installation(
   /** Returns spark-submit's arguments with Busbar on. The user's own jars and plugins are kept. */
   public List<String> withBusbar(List<String> arguments) throws IOException {
     SubmitArguments submit = parse(arguments);
-    submit.append("spark.plugins", PLUGIN, ",");
-    submit.set("spark.shuffle.manager", MANAGER);
+    submit.append("spark.plugins", Settings.PLUGIN_CLASS, ",");
+    submit.set("spark.shuffle.manager", Settings.MANAGER_CLASS);
     if (isSpark3()) {
       submit.append("spark.driver.extraClassPath", jar.toString(), File.pathSeparator);
       submit.append("spark.executor.extraClassPath", jar.toString(), File.pathSeparator);
@@ -54,8 +53,9 @@ public record Installation(
   /** Returns spark-submit's arguments with Busbar off, even if Spark's defaults have it on. */
   List<String> withoutBusbar(List<String> arguments) throws IOException {
     SubmitArguments submit = parse(arguments);
-    submit.remove("spark.plugins", PLUGIN);
-    if (MANAGER.equals(Objects.toString(submit.get("spark.shuffle.manager")).strip())) {
+    submit.remove("spark.plugins", Settings.PLUGIN_CLASS);
+    if (Settings.MANAGER_CLASS.equals(
+        Objects.toString(submit.get("spark.shuffle.manager")).strip())) {
       submit.set("spark.shuffle.manager", "sort");
     }
     return submit.toList();

@@ -10,6 +10,7 @@ import java.util.Arrays;
 import org.apache.spark.ml.clustering.KMeansModel;
 import org.apache.spark.ml.clustering.KMeansSummary;
 import org.apache.spark.ml.param.ParamMap;
+import org.apache.spark.ml.util.Identifiable;
 import org.apache.spark.sql.Dataset;
 import scala.Some;
 
@@ -20,7 +21,7 @@ public class KMeans extends org.apache.spark.ml.clustering.KMeans {
   private static final long serialVersionUID = 1;
 
   public KMeans() {
-    this(org.apache.spark.ml.util.Identifiable.randomUID("kmeans"));
+    this(Identifiable.randomUID("kmeans"));
   }
 
   public KMeans(String uid) {

@@ -19,7 +19,6 @@ import org.slf4j.LoggerFactory;
 /** Busbar on the driver: checks the settings, and answers executors' calls. No data passes here. */
 public final class DriverSide implements DriverPlugin {
   private static final Logger LOG = LoggerFactory.getLogger(DriverSide.class);
-  private static final String SHUFFLE_MANAGER = "io.busbar.shuffle.BusbarShuffleManager";
 
   private final Map<Class<?>, SparkListener> services = new ConcurrentHashMap<>();
   private @Nullable SparkContext spark;
@@ -29,11 +28,11 @@ public final class DriverSide implements DriverPlugin {
   public Map<String, String> init(SparkContext context, PluginContext plugin) {
     spark = context;
     new Settings(plugin.conf()).check().forEach(LOG::warn);
-    if (!plugin.conf().get("spark.shuffle.manager", "").strip().equals(SHUFFLE_MANAGER)) {
+    if (!plugin.conf().get("spark.shuffle.manager", "").strip().equals(Settings.MANAGER_CLASS)) {
       Fallbacks.warn(
           LOG,
           "Busbar serves collectives only. For its shuffle, add: spark.shuffle.manager "
-              + SHUFFLE_MANAGER);
+              + Settings.MANAGER_CLASS);
     }
     board = service(LiveBoard.class, () -> new LiveBoard(context, plugin.metricRegistry()));
     return Map.of();

@@ -43,6 +43,10 @@ public final class Settings {
     ALWAYS
   }
 
+  // Constants, so that tools which run without Spark can use them.
+  public static final String PLUGIN_CLASS = "io.busbar.BusbarPlugin";
+  public static final String MANAGER_CLASS = "io.busbar.shuffle.BusbarShuffleManager";
+
   private static final String PREFIX = "spark.busbar.";
   private static final long MIB = 1 << 20;
 
@@ -121,6 +125,12 @@ public final class Settings {
                         keys, Comparator.comparing(known -> distance.apply(known, key)))
                     + "?")
         .toList();
+  }
+
+  public boolean hasPlugin() {
+    return Stream.of("spark.plugins", "spark.plugins.defaultList")
+        .flatMap(key -> Stream.of(conf.get(key, "").split(",", -1)))
+        .anyMatch(name -> name.strip().equals(PLUGIN_CLASS));
   }
 
   TransportChoice transport() {

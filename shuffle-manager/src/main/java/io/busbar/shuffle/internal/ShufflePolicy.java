@@ -1,13 +1,11 @@
 package io.busbar.shuffle.internal;
 
-import io.busbar.BusbarPlugin;
 import io.busbar.plugin.internal.Setting;
 import io.busbar.plugin.internal.Settings;
 import io.busbar.shuffle.internal.compat.CoreInternals;
 import io.busbar.shuffle.internal.compat.LinkageProbe;
 import io.busbar.shuffle.internal.compat.SqlInternals;
 import io.busbar.transport.internal.Fallbacks;
-import java.util.Arrays;
 import java.util.Optional;
 import org.apache.spark.ShuffleDependency;
 import org.apache.spark.SparkConf;
@@ -73,11 +71,8 @@ public final class ShufflePolicy {
 
   /** Returns why this application's shuffles must be stock's, if they must. */
   public Optional<String> obstacle() {
-    String plugin = BusbarPlugin.class.getName();
-    if (Arrays.stream(conf.get("spark.plugins", "").split(",", -1))
-        .map(String::strip)
-        .noneMatch(plugin::equals)) {
-      return Optional.of("its plugin is off. Add: spark.plugins " + plugin);
+    if (!new Settings(conf).hasPlugin()) {
+      return Optional.of("its plugin is off. Add: spark.plugins " + Settings.PLUGIN_CLASS);
     }
     String localDisk = LocalDiskShuffleDataIO.class.getName();
     String storage = conf.get("spark.shuffle.sort.io.plugin.class", localDisk).strip();

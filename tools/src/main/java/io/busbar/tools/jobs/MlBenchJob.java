@@ -101,6 +101,7 @@ public final class MlBenchJob {
     }
     few.unpersist(true);
 
+    // Jobs whose names start with the same word, or with none, have the same input.
     String kind = job.name().replaceAll("[A-Z]+$", "");
     if (kept == null || !kind.equals(keptKind)) {
       spark.catalog().clearCache();

@@ -8,6 +8,7 @@ import org.apache.spark.ml.classification.LinearSVCModel;
 import org.apache.spark.ml.classification.LogisticRegressionModel;
 import org.apache.spark.ml.clustering.KMeansModel;
 import org.apache.spark.ml.feature.PCAModel;
+import org.apache.spark.ml.param.DoubleParam;
 import org.apache.spark.ml.param.Param;
 import org.apache.spark.ml.regression.LinearRegressionModel;
 
@@ -47,9 +48,7 @@ public enum MlWorkload {
         made.set(
             param,
             param.jsonDecode(
-                param instanceof org.apache.spark.ml.param.DoubleParam
-                    ? Double.valueOf(value).toString()
-                    : value));
+                param instanceof DoubleParam ? Double.valueOf(value).toString() : value));
       }
     }
     return made;

@@ -131,6 +131,11 @@ public interface Link {
     return null;
   }
 
+  /** Returns whether the process that had an address is known to have ended. */
+  default boolean hasEnded(String address) {
+    return false;
+  }
+
   Connection connect(Peer peer, int epoch) throws IOException;
 
   default @Nullable Poller poller() {

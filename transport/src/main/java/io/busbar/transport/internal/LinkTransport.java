@@ -248,6 +248,16 @@ public final class LinkTransport implements Transport {
   private void tick(long elapsedNanos) {
     List.copyOf(routes.values()).forEach(route -> route.session().tick(elapsedNanos));
     mappings.tick(elapsedNanos);
+    for (Route route : routes.values()) {
+      if (!route.session().isReady() && route.regions().awaitRelease() && hasEnded(route.peer())) {
+        route.regions().freeClosed();
+      }
+    }
+  }
+
+  private boolean hasEnded(Peer peer) {
+    return links.stream()
+        .anyMatch(link -> link.hasEnded(peer.addresses().getOrDefault(link.name(), "")));
   }
 
   private void crash(Throwable cause) {

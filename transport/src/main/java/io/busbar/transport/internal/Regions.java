@@ -124,6 +124,17 @@ final class Regions {
     transport.progress().nudge();
   }
 
+  boolean awaitRelease() {
+    return !byKey.isEmpty() && byKey.values().stream().anyMatch(Region::isClosed);
+  }
+
+  /** The peer's process has ended, so it will touch nothing more. */
+  void freeClosed() {
+    List.copyOf(byKey.values()).stream()
+        .filter(Region::isClosed)
+        .forEach(region -> byKey.remove(region.key()).memory.close());
+  }
+
   /** The transport has stopped, so nothing more will be confirmed. */
   void close() {
     byKey.values().forEach(region -> region.memory.close());

@@ -36,6 +36,7 @@ import java.util.concurrent.TimeUnit;
  * <pre>
  * echo PEER     has messages of several sizes sent back, and prints the paths or the failure
  * stream PEER   prints "streaming", and does the same until it fails
+ * put PEER KEY  writes to a region twice, the second time under a grant, and prints the paths
  * stop          closes the transport, and prints what is left of it
  * </pre>
  */
@@ -75,7 +76,11 @@ public final class EchoPeer {
     for (String line = input.readLine();
         line != null && !line.equals("stop");
         line = input.readLine()) {
-      String[] words = line.split(" ", 2);
+      String[] words = line.split(" ", 3);
+      if (words[0].equals("put")) {
+        peer.put(decode(words[1]), Long.parseLong(words[2]));
+        continue;
+      }
       try {
         peer.echo(decode(words[1]), 1, 1);
         if (words[0].equals("stream")) {
@@ -129,6 +134,15 @@ public final class EchoPeer {
     } finally {
       buffers.forEach(PooledBuffer::close);
     }
+  }
+
+  private void put(Peer other, long region) throws IOException {
+    try (Mailbox mailbox = transport.open("test");
+        PooledBuffer source = host.allocate(8)) {
+      finish(List.of(mailbox.put(other, region, 0, source)));
+      finish(List.of(mailbox.put(other, region, 0, source)));
+    }
+    System.out.println(transport.traffic().byPath("test").keySet());
   }
 
   void close() throws InterruptedException {

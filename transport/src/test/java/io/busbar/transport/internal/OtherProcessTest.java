@@ -3,6 +3,8 @@ package io.busbar.transport.internal;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.busbar.memory.internal.Pool;
+import io.busbar.memory.internal.PooledBuffer;
 import io.busbar.memory.internal.TestGpus;
 import java.io.BufferedReader;
 import java.io.IOException;
@@ -10,6 +12,7 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Base64;
 import java.util.Set;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
@@ -103,6 +106,29 @@ class OtherProcessTest {
 
     assertThat(temporary).isEmptyDirectory();
     assertThat(segmentsMadeByTheOther()).isZero();
+  }
+
+  @Test
+  void aGrantedRegionIsKeptForAStoppedPeerAndFreedOnceItHasEnded() throws Exception {
+    start("ucx");
+    Pool shared = self.pools.get(1);
+    try (Mailbox mailbox = self.transport.open("test");
+        PooledBuffer memory = shared.allocate(4096)) {
+      long key = mailbox.expose(other, 0, memory).key();
+      String name = Base64.getEncoder().encodeToString(self.transport.self().encode());
+      process.outputWriter(StandardCharsets.UTF_8).append("put " + name + " " + key + "\n").flush();
+      assertThat(output.readLine()).contains(Traffic.MAPPED);
+      signal("-STOP");
+    }
+    assertThatThrownBy(() -> self.echo(other, 0, 0)).hasMessageContaining("silent");
+    Thread.sleep(300);
+    assertThat(shared.usedBytes()).isPositive();
+
+    process.destroyForcibly().waitFor();
+    for (int waits = 0; waits < 300 && shared.usedBytes() > 0; waits++) {
+      Thread.sleep(100);
+    }
+    assertThat(shared.usedBytes()).isZero();
   }
 
   private long segmentsMadeByTheOther() throws IOException {

@@ -2,7 +2,6 @@ package io.busbar.ml.internal.loop;
 
 import static java.util.Objects.requireNonNull;
 
-import io.busbar.BusbarPlugin;
 import io.busbar.collectives.CollectiveException;
 import io.busbar.collectives.Communicator;
 import io.busbar.collectives.spark.BarrierCollectives;
@@ -22,7 +21,6 @@ import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.stream.LongStream;
-import java.util.stream.Stream;
 import org.apache.spark.SparkContext;
 import org.apache.spark.SparkException;
 import org.apache.spark.api.java.JavaFutureAction;
@@ -78,12 +76,10 @@ public final class Training<R extends Serializable> {
   }
 
   public R run() throws InterruptedException, SparkException {
-    boolean hasPlugin =
-        Stream.of("spark.plugins", "spark.plugins.defaultList")
-            .anyMatch(key -> settings.conf().get(key, "").contains(BusbarPlugin.class.getName()));
+    boolean hasPlugin = settings.hasPlugin();
     try {
       if (!hasPlugin) {
-        throw new NoStage("Busbar is not on; add: spark.plugins " + BusbarPlugin.class.getName());
+        throw new NoStage("Busbar is not on; add: spark.plugins " + Settings.PLUGIN_CLASS);
       }
       if (settings.isOn("spark.dynamicAllocation.enabled") && !spark.isLocal()) {
         throw new NoStage("Spark runs no barrier stage under dynamic allocation");

@@ -1,18 +1,13 @@
 package io.busbar.ml.internal.pass;
 
+import org.apache.spark.ml.linalg.BLAS$;
+
 /** Lengths and distances of vectors that lie in larger arrays. */
 public final class Centres {
   private Centres() {}
 
   public static double squaredLength(double[] values, int from, int to) {
-    return org.apache
-        .spark
-        .ml
-        .linalg
-        .BLAS$
-        .MODULE$
-        .javaBLAS()
-        .ddot(to - from, values, from, 1, values, from, 1);
+    return BLAS$.MODULE$.javaBLAS().ddot(to - from, values, from, 1, values, from, 1);
   }
 
   public static double squaredDistance(double[] a, int fromA, double[] b, int fromB, int width) {

@@ -49,7 +49,8 @@ class BoardTest {
     Report total = Report.sum("", board.reports());
     assertThat(board.reports()).hasSize(1001);
     assertThat(total.figures()).isEqualTo(Map.of("spilledBytes", 3000L));
-    assertThat(total.fallbacks()).hasSize(51);
+    assertThat(total.fallbacks()).hasSizeLessThanOrEqualTo(51);
+    assertThat(total.fallbacks().values().stream().mapToLong(times -> times).sum()).isEqualTo(3000);
   }
 
   @Test

@@ -14,6 +14,8 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayDeque;
 import java.util.Base64;
 import java.util.Collections;
@@ -47,6 +49,11 @@ public final class UcxLink implements Link, Link.Poller {
   private final UcxOptions options;
   private final String version;
   private final String domain = UcxOptions.sharedMemoryDomain();
+
+  /** What comes before the pid in the addresses of processes whose pids mean the same here. */
+  private final String processPrefix =
+      domain + " " + Files.readSymbolicLink(Path.of("/proc/self/ns/pid")) + " ";
+
   private final RdmaDevices rdma = RdmaDevices.ofThisHost();
   private final UcpContext context;
   private final UcpWorker worker;
@@ -148,7 +155,10 @@ public final class UcxLink implements Link, Link.Poller {
     this.host = host;
     worker.setAmRecvHandler(MESSAGE_ID, this::onMessage, UcpConstants.UCP_AM_FLAG_WHOLE_MSG);
     ByteBuffer address = worker.getAddress();
-    return domain + " " + StandardCharsets.US_ASCII.decode(Base64.getEncoder().encode(address));
+    return processPrefix
+        + ProcessHandle.current().pid()
+        + " "
+        + StandardCharsets.US_ASCII.decode(Base64.getEncoder().encode(address));
   }
 
   @Override
@@ -160,9 +170,17 @@ public final class UcxLink implements Link, Link.Poller {
   }
 
   @Override
+  public boolean hasEnded(String address) {
+    return address.startsWith(processPrefix)
+        && ProcessHandle.of(
+                Long.parseLong(address.substring(processPrefix.length(), address.lastIndexOf(' '))))
+            .isEmpty();
+  }
+
+  @Override
   public Connection connect(Peer peer, int epoch) {
     String address = requireNonNull(peer.addresses().get(name()));
-    byte[] decoded = Base64.getDecoder().decode(address.substring(address.indexOf(' ') + 1));
+    byte[] decoded = Base64.getDecoder().decode(address.substring(address.lastIndexOf(' ') + 1));
     ByteBuffer direct = ByteBuffer.allocateDirect(decoded.length).put(decoded).flip();
     UcpEndpoint endpoint =
         worker.newEndpoint(
