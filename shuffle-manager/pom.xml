@@ -31,6 +31,13 @@
     </dependency>
     <dependency>
       <groupId>io.busbar</groupId>
+      <artifactId>busbar-gpu-memory</artifactId>
+      <version>${project.version}</version>
+      <scope>test</scope>
+      <classifier>tests</classifier>
+    </dependency>
+    <dependency>
+      <groupId>io.busbar</groupId>
       <artifactId>busbar-transport</artifactId>
       <version>${project.version}</version>
       <scope>test</scope>
