@@ -54,6 +54,13 @@
         <version>${cudf.version}</version>
         <classifier>cuda13</classifier>
         <scope>provided</scope>
+        <exclusions>
+          <!-- Its older release would silence Spark's log in the tests. -->
+          <exclusion>
+            <groupId>org.slf4j</groupId>
+            <artifactId>slf4j-api</artifactId>
+          </exclusion>
+        </exclusions>
       </dependency>
       <dependency>
         <groupId>org.scala-lang</groupId>

@@ -23,6 +23,12 @@
       <artifactId>spark-mllib_${scala.binary.version}</artifactId>
       <version>${spark.version}</version>
     </dependency>
+  <dependency>
+      <!-- Else Spark 3.5 gets a release that its log's binding does not serve. -->
+      <groupId>org.slf4j</groupId>
+      <artifactId>slf4j-api</artifactId>
+      <version>2.0.17</version>
+    </dependency>
   </dependencies>
   <build>
     <plugins>

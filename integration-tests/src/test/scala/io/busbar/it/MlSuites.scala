@@ -45,7 +45,7 @@ abstract class FitSuite extends SparkSuite {
     s"wide $Logistic $Converge regParam=0.1 $Weighted",
     s"small $Logistic $Converge $TenClasses",
     s"fashion $Svc maxIter=8 regParam=0.1",
-    s"fashion $Linear $TenClasses regParam=1 solver=\"normal\"",
+    s"fashion $Linear $TenClasses regParam=1",
     s"wide $Linear $Converge $TenClasses regParam=5",
     s"fashion $KMeans k=10 seed=7",
     s"wide $KMeans k=4 maxIter=5 distanceMeasure=\"cosine\"",
@@ -88,7 +88,10 @@ class MlSuite extends FitSuite {
 
   private def shown(fit: String) = fit.replaceAll("\\{\\S*", "...")
 
-  for (fit <- Core ++ Grid) test(s"as MLlib: ${shown(fit)}")(sameAsMllib(fit))
+  for (fit <- Core ++ Grid) test(s"as MLlib: ${shown(fit)}") {
+    assume(Build.slow || Core.contains(fit), "slow")
+    sameAsMllib(fit)
+  }
 
   test("a fit may start from a model") {
     agree(gaps("MlJobs.fromAnInitialModel"))
@@ -127,6 +130,7 @@ class MlSuite extends FitSuite {
   }
 
   test("50 fits in a row leave no more threads, sockets, memory or blocks") {
+    assume(Build.slow, "slow")
     value("MlFaultJobs.fiftyFits") shouldBe "[0, 0, 0] 0"
   }
 

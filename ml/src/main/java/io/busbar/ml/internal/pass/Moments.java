@@ -52,6 +52,8 @@ public record Moments(double weight, double freedom, double[] mean, double[] dev
       int[] offOrigin = IntStream.range(0, width).filter(j -> origin[j] != 0).toArray();
       double[] spread = new double[width];
       double[] squares = new double[size];
+      // Sparse rows add here, so that a value costs one cache miss and not two.
+      double[] pairs = new double[2 * width];
       for (Block block : blocks) {
         for (int row = 0; row < block.rows(); row++) {
           double weight = block.weight(row);
@@ -59,12 +61,16 @@ public record Moments(double weight, double freedom, double[] mean, double[] dev
             block.copyRow(row, spread, 0);
             addDense(spread, origin, weight, sum, squares);
           } else {
-            addSparse(block, row, origin, offOrigin, sum, squares);
+            addSparse(block, row, origin, offOrigin, pairs);
           }
           add(width, block.labels()[row] - origin[width], weight, sum, squares);
           sum[2 * size] += weight;
           sum[2 * size + 1] += weight * weight;
         }
+      }
+      for (int j = 0; j < width; j++) {
+        sum[j] += pairs[2 * j];
+        squares[j] += pairs[2 * j + 1];
       }
       System.arraycopy(squares, 0, sum, size, size);
     }
@@ -78,7 +84,7 @@ public record Moments(double weight, double freedom, double[] mean, double[] dev
 
     /** Visits the columns where the row or the origin is not zero. */
     private static void addSparse(
-        Block block, int row, double[] origin, int[] offOrigin, double[] sum, double[] squares) {
+        Block block, int row, double[] origin, int[] offOrigin, double[] pairs) {
       int at = block.start(row);
       int end = block.start(row + 1);
       for (int other = 0; at < end || other < offOrigin.length; ) {
@@ -86,7 +92,9 @@ public record Moments(double weight, double freedom, double[] mean, double[] dev
         int theirs = other < offOrigin.length ? offOrigin[other] : Integer.MAX_VALUE;
         double value = mine <= theirs ? block.values()[at++] : 0;
         double from = theirs <= mine ? origin[offOrigin[other++]] : 0;
-        add(Math.min(mine, theirs), value - from, block.weight(row), sum, squares);
+        double weighted = block.weight(row) * (value - from);
+        pairs[2 * Math.min(mine, theirs)] += weighted;
+        pairs[2 * Math.min(mine, theirs) + 1] += weighted * (value - from);
       }
     }
 

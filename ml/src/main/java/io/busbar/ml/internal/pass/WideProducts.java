@@ -18,6 +18,7 @@ final class WideProducts {
   private final double[] cells;
 
   private final double[] offsets;
+  private double[] gathered = {};
 
   WideProducts(int outputs, int width, double[] point) {
     this.outputs = outputs;
@@ -40,12 +41,18 @@ final class WideProducts {
     double[] values = block.values();
     int[] columns = block.columns();
     int stride = 2 * outputs;
-    for (int r = 0; r < rows; r++) {
-      int end = block.start(first + r + 1);
-      for (int k = 0; k < outputs; k++) {
+    int from = block.start(first);
+    int count = block.start(first + rows) - from;
+    gathered = gathered.length < count ? new double[count] : gathered;
+    for (int k = 0; k < outputs; k++) {
+      // A loop of loads alone keeps the most misses under way.
+      for (int i = 0; i < count; i++) {
+        gathered[i] = cells[columns[from + i] * stride + 2 * k];
+      }
+      for (int r = 0; r < rows; r++) {
         double score = 0;
-        for (int at = block.start(first + r); at < end; at++) {
-          score += values[at] * cells[columns[at] * stride + 2 * k];
+        for (int at = block.start(first + r), end = block.start(first + r + 1); at < end; at++) {
+          score += values[at] * gathered[at - from];
         }
         scores[r * outputs + k] = score + offsets[k];
       }

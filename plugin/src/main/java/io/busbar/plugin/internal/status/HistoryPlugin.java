@@ -45,8 +45,9 @@ public final class HistoryPlugin extends Listeners {
         List<Report> reports = store.read(Stored.class, "").reports();
         StatusPage.attach(ui, () -> reports);
       }
-    } catch (Exception e) {
-      LoggerFactory.getLogger(HistoryPlugin.class).warn("Busbar could not read its reports.", e);
+    } catch (Exception | LinkageError e) {
+      LoggerFactory.getLogger(HistoryPlugin.class)
+          .warn("Busbar adds no tab for this application.", e);
     }
   }
 }

@@ -11,9 +11,13 @@ import org.apache.spark.SparkContext;
 import org.apache.spark.scheduler.SparkListenerApplicationEnd;
 import org.apache.spark.scheduler.SparkListenerEvent;
 import org.apache.spark.scheduler.SparkListenerJobEnd;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** The driver's {@link Board}, which feeds its UI, its metrics and its event log. Thread-safe. */
 public final class LiveBoard extends Board {
+  private static final Logger LOG = LoggerFactory.getLogger(LiveBoard.class);
+
   /** So that the driver gets about a hundred reports a second, however many executors it has. */
   private static final long PAUSE_MS_PER_PROCESS = 10;
 
@@ -56,8 +60,12 @@ public final class LiveBoard extends Board {
   /** Call once Spark's UI exists. */
   public void start() {
     own.start();
-    if (spark.ui().isDefined()) {
-      StatusPage.attach(spark.ui().get(), this::reports);
+    try {
+      if (spark.ui().isDefined()) {
+        StatusPage.attach(spark.ui().get(), this::reports);
+      }
+    } catch (LinkageError e) {
+      LOG.warn("Busbar adds no tab to the UI, as this build of Spark differs: {}", e.toString());
     }
   }
 
@@ -95,7 +103,11 @@ public final class LiveBoard extends Board {
     long now = System.nanoTime();
     if (ending || now - loggedNanos > TimeUnit.MILLISECONDS.toNanos(PAUSES_PER_LOG * pauseMs())) {
       loggedNanos = now;
-      unlogged.values().forEach(report -> spark.listenerBus().post(report));
+      try {
+        unlogged.values().forEach(report -> spark.listenerBus().post(report));
+      } catch (LinkageError e) {
+        LOG.debug("This build of Spark takes none of Busbar's events.", e);
+      }
       unlogged.clear();
     }
   }

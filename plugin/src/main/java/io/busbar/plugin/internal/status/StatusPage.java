@@ -8,23 +8,16 @@ import java.util.stream.Stream;
 import org.apache.commons.text.StringEscapeUtils;
 import org.apache.spark.ui.SparkUI;
 import org.apache.spark.util.Utils;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /** The HTML of Busbar's tab. Every cell is text. */
 final class StatusPage {
-  private static final Logger LOG = LoggerFactory.getLogger(StatusPage.class);
 
   private final StringBuilder html = new StringBuilder();
 
   private StatusPage() {}
 
   static void attach(SparkUI ui, Supplier<List<Report>> reports) {
-    try {
-      SparkTab.attach(ui, () -> of(reports.get()));
-    } catch (LinkageError e) {
-      LOG.warn("Busbar adds no tab to the UI, as this build of Spark differs: {}", e.toString());
-    }
+    SparkTab.attach(ui, () -> of(reports.get()));
   }
 
   static String of(List<Report> reports) {

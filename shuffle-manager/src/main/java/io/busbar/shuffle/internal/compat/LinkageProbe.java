@@ -84,7 +84,9 @@ public final class LinkageProbe {
   }
 
   private void follow(String owner) {
-    if (owner.startsWith("io/busbar/") && seen.add(owner)) {
+    // The shuffle can do without the UI and the event log, whose code guards itself.
+    boolean optional = owner.startsWith("io/busbar/plugin/internal/status/");
+    if (owner.startsWith("io/busbar/") && !optional && seen.add(owner)) {
       toRead.add(owner);
     }
   }
