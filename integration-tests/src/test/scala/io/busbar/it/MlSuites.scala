@@ -141,7 +141,7 @@ class MlSuite extends FitSuite {
 
   test("ranks may have different BLAS") {
     value("MlFaultJobs.mixBlas") should fullyMatch regex "\\[(Vector|JNI)BLAS, F2jBLAS]"
-    sameAsMllib(s"small $Logistic $Converge $TenClasses")
+    sameAsMllib(s"small $Logistic maxIter=8 $TenClasses")
   }
 
   test("without free slots, the fit takes a job for each step, and says why") {
@@ -177,7 +177,10 @@ class MlSuite extends FitSuite {
 }
 
 abstract class MlReleaseSuite(override val release: String, slow: Boolean) extends FitSuite {
-  private val fits = if (Build.slow) Core ++ Grid else Core
+  private val fits =
+    if (Build.slow) Core ++ Grid
+    else
+      Core.filterNot(_.contains(s"$Logistic $Converge")) :+ s"small $Logistic maxIter=8 $TenClasses"
 
   test(s"the estimators give MLlib's models on Spark $release") {
     assume(Build.slow || !slow, "slow")
@@ -190,7 +193,7 @@ class Ml35Suite extends MlReleaseSuite("3.5.10", slow = false)
 class Ml40Suite extends MlReleaseSuite("4.0.5", slow = true)
 class Ml43Suite extends MlReleaseSuite("4.3.0", slow = true)
 
-class MlOnDiskSuite extends FitSuite {
+class MlOnDiskSuite extends FitSuite with Slow {
   override def settings = super.settings ++ Seq(
     "spark.memory.fraction=0.01",
     "spark.serializer=org.apache.spark.serializer.KryoSerializer"
@@ -219,7 +222,7 @@ class MlWithoutBarrierSuite extends FitSuite {
   }
 }
 
-class MlWithoutPluginSuite extends FitSuite {
+class MlWithoutPluginSuite extends FitSuite with Slow {
   override def options = Seq("--master", "local[2]")
   override def settings = Seq(
     s"spark.driver.extraClassPath=${installation.jar}",

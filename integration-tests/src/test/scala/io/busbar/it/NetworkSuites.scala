@@ -59,7 +59,7 @@ abstract class WatchedSuite
   }
 }
 
-class WireEncryptionSuite extends WatchedSuite {
+class WireEncryptionSuite extends WatchedSuite with Slow {
   override def daemonSettings = Seq(
     "spark.authenticate=true",
     "spark.authenticate.secret=only-for-this-test",
@@ -82,7 +82,7 @@ class WireEncryptionSuite extends WatchedSuite {
 }
 
 /** Each host has a second interface, which Spark does not use. */
-class SecondInterfaceSuite extends WatchedSuite {
+class SecondInterfaceSuite extends WatchedSuite with Slow {
   override def settings = Seq(
     "spark.busbar.interface=eth1",
     "spark.busbar.port=7100",

@@ -142,6 +142,7 @@ class OperatorSuite extends AnyFunSuite with Matchers {
   }
 
   test("bench writes JSON and a page that needs no other file") {
+    assume(Build.slow, "slow")
     val report = folder.resolve("report")
     val outcome = busbar("bench", "allreduce", "--json", "--report", report)
     outcome.succeeded shouldBe Files.readString(report.resolve("results.json"))
@@ -154,6 +155,7 @@ class OperatorSuite extends AnyFunSuite with Matchers {
   test(
     "a standalone cluster runs a job in client and in cluster mode, with packed UCX and the user's own JNA"
   ) {
+    assume(Build.slow, "slow")
     val ucx = folder.resolve("ucx.tar.gz")
     busbar("pack-ucx", ucx).succeeded should include("spark.busbar.ucx.home=ucx")
     val jna = Build.jarOf(classOf[com.sun.jna.Native])

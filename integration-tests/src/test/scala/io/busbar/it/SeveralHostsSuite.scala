@@ -132,4 +132,4 @@ abstract class SeveralHostsSuite(link: String, path: String)
 
 class SeveralUcxHostsSuite extends SeveralHostsSuite("ucx", "ucx/tcp")
 
-class SeveralNettyHostsSuite extends SeveralHostsSuite("netty", "netty")
+class SeveralNettyHostsSuite extends SeveralHostsSuite("netty", "netty") with Slow

@@ -10,6 +10,7 @@ import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
 import org.apache.spark.HashPartitioner;
+import org.apache.spark.MapOutputTrackerMaster;
 import org.apache.spark.SparkConf;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.api.java.JavaPairRDD;
@@ -64,6 +65,8 @@ final class ServiceJobs {
         () ->
             Arrays.stream(statuses)
                 .noneMatch(status -> status.location().executorId().equals(leaving)));
+    // Spark's executors keep the old locations, and would race with the leaving executor's end.
+    ((MapOutputTrackerMaster) SparkEnv.get().mapOutputTracker()).incrementEpoch();
     return digest(shuffled);
   }
 
