@@ -10,6 +10,9 @@ import io.busbar.ml.internal.data.Block;
  * from the origin would lose its digits.
  */
 final class Nearest {
+  /** Closer scores are settled by distance, so that a tie goes to the first centre, as in MLlib. */
+  private static final double NEAR_TIE = 1e-9;
+
   private final int width;
   private final int count;
   private final boolean cosine;
@@ -76,7 +79,19 @@ final class Nearest {
           Math.sqrt(Centres.squaredLength(block.values(), block.start(row), block.start(row + 1)));
       visitor.visit(block, row, best, 1 + scores[at + best] / length, 1 / length);
     } else {
-      visitor.visit(block, row, best, squaredDistance(block, row, best), 1);
+      double cost = squaredDistance(block, row, best);
+      double close = scores[at + best] + NEAR_TIE * (Math.abs(scores[at + best]) + cost);
+      int first = best;
+      for (int k = 0; k < count; k++) {
+        if (k != first && scores[at + k] <= close) {
+          double other = squaredDistance(block, row, k);
+          if (other < cost || (other == cost && k < best)) {
+            best = k;
+            cost = other;
+          }
+        }
+      }
+      visitor.visit(block, row, best, cost, 1);
     }
   }
 
