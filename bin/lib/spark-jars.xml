@@ -30,6 +30,25 @@
       <version>2.0.17</version>
     </dependency>
   </dependencies>
+  <profiles>
+    <profile>
+      <!-- Spark 3.5's event log needs this release, and Maven would pick an older one. -->
+      <id>spark-3</id>
+      <activation>
+        <property>
+          <name>scala.binary.version</name>
+          <value>2.12</value>
+        </property>
+      </activation>
+      <dependencies>
+        <dependency>
+          <groupId>com.fasterxml.jackson.core</groupId>
+          <artifactId>jackson-core</artifactId>
+          <version>2.15.2</version>
+        </dependency>
+      </dependencies>
+    </profile>
+  </profiles>
   <build>
     <plugins>
       <plugin>
