@@ -190,7 +190,7 @@ class OperatorSuite extends AnyFunSuite with Matchers {
 
   test("the archive runs the demo") {
     assume(Build.slow, "slow")
-    busbar("demo", "--scale", "0.01").succeeded should include("ucx/")
+    busbar("demo", "--scale", "0.01").succeeded should include regex "(posix|sysv). +. 0 B"
   }
 
   test(
