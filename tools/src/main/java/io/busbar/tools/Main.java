@@ -39,10 +39,11 @@ public final class Main {
       System.out.flush();
       return;
     }
+    boolean takesUsersArguments = args.length > 0 && List.of("doctor", "compare").contains(args[0]);
     var commands =
         new CommandLine(new Main())
             .setCaseInsensitiveEnumValuesAllowed(true)
-            .setExpandAtFiles(false)
+            .setExpandAtFiles(!takesUsersArguments)
             .setExecutionStrategy(Main::execute)
             .setExecutionExceptionHandler(
                 (failure, command, parsed) -> {
