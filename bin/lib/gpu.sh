@@ -22,7 +22,7 @@ run_on_gpu() {
 }
 
 run_gpu_tests() {
-  local status=0
+  local status=0 suites=() suite
   install_ucx
   install_spark "$SPARK_VERSION"
   install_test_libraries
@@ -37,7 +37,7 @@ run_gpu_tests() {
   run_on_gpu gpu-memory memory.internal.{Reduction,SpillStore,OthersMemory}Test || status=1
   run_on_gpu transport transport.internal.{UcxTransport,NettyTransport,OtherProcess}Test || status=1
   run_on_gpu collectives collectives.internal.{Operations,Communicator}Test || status=1
-  run_suites -Dbusbar.test.gpu=true \
-    -s io.busbar.it.DirectGpuSuite -s io.busbar.it.StagedGpuSuite -s io.busbar.it.MlGpuSuite || status=1
+  for suite in {Direct,Staged}Gpu{,Fault}Suite MlGpuSuite; do suites+=(-s "io.busbar.it.$suite"); done
+  run_suites -Dbusbar.test.gpu=true "${suites[@]}" || status=1
   return $status
 }

@@ -79,3 +79,23 @@ class StagedGpuSuite
     value("CudfJobs.large") shouldBe "right true from [DEVICE, HOST, DISK], then []"
   }
 }
+
+abstract class GpuFaultSuite(staging: String, path: String)
+    extends CudfSuite(
+      s"spark.busbar.gpu.staging=$staging",
+      "spark.busbar.timeout=3s",
+      "spark.shuffle.io.retryWait=1s"
+    ) {
+  onGpu("tables are fetched again from a peer that was stopped past the deadline") {
+    givesEveryRow()
+    value("CudfJobs.paths") should include(path)
+    val result = run("CudfJobs.stopThePeer")
+    (result("value"), result("retriedStages")) shouldBe ("true", "0")
+    executorLogs should include regex "fetches a table of map \\d+ in shuffle \\d+ again"
+    givesEveryRow()
+  }
+}
+
+class DirectGpuFaultSuite extends GpuFaultSuite("auto", "ucx/cuda_ipc")
+
+class StagedGpuFaultSuite extends GpuFaultSuite("always", "staged")

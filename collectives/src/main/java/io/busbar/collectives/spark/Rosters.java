@@ -85,7 +85,8 @@ final class Rosters extends SparkListener {
         .removeIf(key -> key.stage == stage.stageId() && key.attempt == stage.attemptNumber());
   }
 
-  private synchronized @Nullable Roster open(Key key) {
+  /** Returns a group's roster, or null once its stage has ended. */
+  synchronized @Nullable Roster open(Key key) {
     return completed.contains(List.of(key.stage, key.attempt))
         ? null
         : rosters.computeIfAbsent(key, k -> new Roster(k.size));

@@ -8,6 +8,8 @@ import io.busbar.collectives.CollectiveException;
 import io.busbar.collectives.Data;
 import io.busbar.collectives.ReduceOp;
 import io.busbar.collectives.SparseArray;
+import io.busbar.collectives.internal.plan.Algorithm;
+import io.busbar.collectives.internal.plan.Tuning;
 import io.busbar.memory.Buffer;
 import io.busbar.memory.DataType;
 import io.busbar.memory.MemoryKind;
@@ -24,6 +26,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Supplier;
+import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -33,6 +36,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 class CommunicatorTest {
   private static final int[] COUNTS = {0, 1, 8, 9, 100, 777};
+  private static final int PIECE = 256 << 10;
 
   private final TestRanks ranks = new TestRanks();
 
@@ -393,6 +397,27 @@ class CommunicatorTest {
                   .orElseThrow();
             });
     assertThat((Throwable) outcomes.get(0)).hasMessageContaining("Two threads");
+  }
+
+  @Test
+  void largeMessagesLeaveNoMemoryBehindForEachPeer() throws Exception {
+    ranks.tuning = new Tuning(Algorithm.AUTO, false, 64, PIECE, PIECE, PIECE);
+    ranks.check(
+        6,
+        comm -> {
+          comm.barrier();
+          long before = ranks.host.usedBytes();
+          comm.barrier();
+          Data message = Data.of(new byte[4 * PIECE]);
+          if (comm.rank() == 0) {
+            IntStream.range(1, comm.size()).forEach(peer -> comm.send(message, peer));
+          } else {
+            comm.receive(message, 0);
+          }
+          comm.barrier();
+          assertThat(ranks.host.usedBytes() - before).isLessThan(PIECE);
+          comm.barrier();
+        });
   }
 
   @Test

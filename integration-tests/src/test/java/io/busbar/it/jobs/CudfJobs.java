@@ -157,10 +157,8 @@ final class CudfJobs {
         .count();
   }
 
-  /**
-   * Shuffles 230 MiB and reads them twice, in between killing an executor if the argument says so.
-   */
-  static String large(Driver driver) throws Exception {
+  /** Shuffles 230 MiB of consecutive numbers. */
+  private static JavaRDD<Table> shuffledNumbers(Driver driver) {
     JavaRDD<Table> tables =
         driver
             .context
@@ -172,22 +170,45 @@ final class CudfJobs {
                     return new Table(keys);
                   }
                 });
-    JavaRDD<Table> shuffled = TableShuffle.repartition(tables, 3, 0);
+    return TableShuffle.repartition(tables, 3, 0);
+  }
+
+  private static boolean addUp(JavaRDD<Table> numbers) {
+    long rows = (long) LONG_TABLES * LONG_ROWS;
     JavaRDD<Long> sums =
-        shuffled.map(
+        numbers.map(
             table -> {
               try (table;
                   Scalar sum = table.getColumn(0).sum()) {
                 return sum.getLong();
               }
             });
-    long rows = (long) LONG_TABLES * LONG_ROWS;
-    boolean right = sums.fold(0L, Long::sum) == rows * (rows - 1) / 2;
+    return sums.fold(0L, Long::sum) == rows * (rows - 1) / 2;
+  }
+
+  /** The first reducer stops the other executor before it asks for a table. */
+  static boolean stopThePeer(Driver driver) {
+    List<Long> pids = List.copyOf(Inspect.pids(driver));
+    return addUp(
+        shuffledNumbers(driver)
+            .mapPartitions(
+                tables -> {
+                  if (tables.hasNext() && TaskContext.getPartitionId() == 0) {
+                    FaultJobs.stopTheOther(pids);
+                  }
+                  return tables;
+                }));
+  }
+
+  /** Reads a shuffle twice, in between killing an executor if the argument says so. */
+  static String large(Driver driver) throws Exception {
+    JavaRDD<Table> shuffled = shuffledNumbers(driver);
+    boolean right = addUp(shuffled);
     List<SpillStore.Tier> tiers = tiersInUse(driver);
     if (driver.argument.equals("kill")) {
       ProcessHandle.of(Inspect.pids(driver).iterator().next()).orElseThrow().destroyForcibly();
     }
-    right &= sums.fold(0L, Long::sum) == rows * (rows - 1) / 2;
+    right &= addUp(shuffled);
     int last = driver.context.sc().newShuffleId();
     IntStream.range(0, last)
         .forEach(id -> driver.context.sc().cleaner().get().doCleanupShuffle(id, true));

@@ -63,10 +63,7 @@ final class FaultJobs {
 
   static String stopThePeer(Driver driver) {
     List<Long> pids = List.copyOf(Inspect.pids(driver));
-    return digest(
-        striking(
-            shuffled(driver),
-            () -> stop(pids.get(pids.get(0) == ProcessHandle.current().pid() ? 1 : 0), 7)));
+    return digest(striking(shuffled(driver), () -> stopTheOther(pids)));
   }
 
   /** One map task dawdles on its first attempt, so that a second runs beside it. */
@@ -88,6 +85,11 @@ final class FaultJobs {
                   return rows;
                 })
             .partitionBy(new HashPartitioner(4)));
+  }
+
+  /** Stops the other of two executors for longer than the fault suites' deadline. */
+  static void stopTheOther(List<Long> pids) throws IOException, InterruptedException {
+    stop(pids.get(pids.get(0) == ProcessHandle.current().pid() ? 1 : 0), 7);
   }
 
   /** Stops one of the test's own executors for a while. */

@@ -2,6 +2,7 @@ package io.busbar.transport.internal;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.busbar.memory.internal.Pool;
 import io.busbar.memory.internal.PooledBuffer;
@@ -121,14 +122,30 @@ class OtherProcessTest {
       signal("-STOP");
     }
     assertThatThrownBy(() -> self.echo(other, 0, 0)).hasMessageContaining("silent");
-    Thread.sleep(300);
-    assertThat(shared.usedBytes()).isPositive();
+    assertKeptUntilTheOtherHasEnded(shared);
+  }
 
-    process.destroyForcibly().waitFor();
-    for (int waits = 0; waits < 300 && shared.usedBytes() > 0; waits++) {
-      Thread.sleep(100);
+  @Test
+  void deviceMemoryThatAStoppedPeerMayReadIsKeptUntilItHasEnded() throws Exception {
+    assumeTrue(TestGpus.REAL, "needs a GPU: run bin/busbar test --gpu");
+    start("ucx");
+    self.echo(other, 3, 3);
+    assertThat(self.transport.traffic().byPath("test")).containsKey("ucx/cuda_ipc");
+    signal("-STOP");
+    Pool device = self.pools.get(3);
+    try (Mailbox mailbox = self.transport.open("test");
+        PooledBuffer payload = device.allocate(3_000_000)) {
+      Transfer send = mailbox.send(other, Transport.SERVICE_IDS, 0, Label.NONE, payload);
+      assertThatThrownBy(() -> TransportFixture.finish(send)).hasMessageContaining("silent");
     }
-    assertThat(shared.usedBytes()).isZero();
+    assertKeptUntilTheOtherHasEnded(device);
+  }
+
+  private void assertKeptUntilTheOtherHasEnded(Pool pool) throws InterruptedException {
+    Thread.sleep(300);
+    assertThat(pool.usedBytes()).isPositive();
+    process.destroyForcibly().waitFor();
+    TransportFixture.eventually(() -> pool.usedBytes() == 0);
   }
 
   private long segmentsMadeByTheOther() throws IOException {

@@ -41,7 +41,6 @@ final class PieceFetch implements AutoCloseable {
     while (!reply.await(WAIT_SLICE_NANOS)) {
       checkWanted.run();
       if (System.nanoTime() - deadline > 0 || runtime.peers().isGone(executorId)) {
-
         throw new IOException("it is gone, or did not answer within spark.busbar.timeout");
       }
     }
