@@ -193,7 +193,10 @@ final class CudfJobs {
         shuffledNumbers(driver)
             .mapPartitions(
                 tables -> {
-                  if (tables.hasNext() && TaskContext.getPartitionId() == 0) {
+                  TaskContext task = TaskContext.get();
+                  if (tables.hasNext()
+                      && task.partitionId() == 0
+                      && task.stageAttemptNumber() == 0) {
                     FaultJobs.stopTheOther(pids);
                   }
                   return tables;

@@ -13,6 +13,7 @@ import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
+import java.util.Random;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.LongStream;
 import org.junit.jupiter.api.Test;
@@ -202,6 +203,56 @@ abstract class MessageContract extends TransportFixture {
     }
     exchange(1 << 20);
     assertThat(a.traffic().byPath("test").firstKey()).matches(path());
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {1, 2, 5})
+  void aPeerThatSleptThroughSomeConnectionsIsReachedOverTheNext(int missed) throws Exception {
+    exchange(1 << 20);
+    LinkTransport sleeper = (LinkTransport) b;
+    sleeper.progress().lock();
+    try {
+      for (int i = 0; i < missed; i++) {
+        cut();
+        assertThat(sendToB(i, buffer(1 << 20)).await(TimeUnit.MILLISECONDS.toNanos(50))).isFalse();
+      }
+      cut();
+    } finally {
+      sleeper.progress().unlock();
+    }
+    Thread.sleep(200L * TestLinks.PATIENCE);
+    exchangeBothWays();
+  }
+
+  @Test
+  void bothSidesMayBreakTheConnectionInAnyOrder() throws Exception {
+    Random random = new Random(1);
+    PooledBuffer payload = buffer(100_000);
+    for (int step = 0; step < 200; step++) {
+      switch (random.nextInt(5)) {
+        case 0 -> cut();
+        case 1 -> cut(b, a);
+        case 2 -> sendToB(step, payload);
+        case 3 -> atB.send(a.self(), atA.id(), step, Label.NONE, payload);
+        default -> Thread.sleep(random.nextInt(3));
+      }
+    }
+    cut();
+    cut(b, a);
+    Thread.sleep(500L * TestLinks.PATIENCE);
+    if (!getsThrough()) { // Only the other side may have known the connection to be broken.
+      assertThat(getsThrough()).isTrue();
+    }
+    exchangeBothWays();
+  }
+
+  private void exchangeBothWays() throws IOException {
+    exchange(1 << 20);
+    PooledBuffer target = buffer(1 << 20);
+    Transfer back = atB.send(a.self(), atA.id(), -1, Label.NONE, filled(1 << 20, 2));
+    finish(back, atA.receive(b.self(), -1, target));
+    assertHolds(target, 1 << 20, 2);
+    assertThat(back.path()).matches(path());
   }
 
   @ParameterizedTest

@@ -114,6 +114,17 @@ abstract class TransportFixture {
     assertHolds(target, bytes, 5);
   }
 
+  /** Returns whether a message gets from a to b. One that fails leaves nothing behind. */
+  boolean getsThrough() {
+    try (Mailbox inbox = b.open("test")) {
+      Transfer receive = inbox.receive(a.self(), 0, buffer(100_000));
+      finish(atA.send(b.self(), inbox.id(), 0, Label.NONE, buffer(100_000)));
+      return receive.await(TIMEOUT.toNanos()); // A send that is done may not have arrived.
+    } catch (IOException e) {
+      return false;
+    }
+  }
+
   void reconnect(List<Link> linksOfA, List<Link> linksOfB) throws IOException {
     a = new LinkTransport(new LinkTransport.Options("a", timeout, true), linksOfA);
     b = new LinkTransport(new LinkTransport.Options("b", timeout, true), linksOfB);
@@ -124,7 +135,13 @@ abstract class TransportFixture {
 
   /** Breaks a's connection to b, as a network would. */
   void cut() {
-    LinkTransport broken = (LinkTransport) a;
-    broken.progress().locked(() -> broken.routeTo(b.self()).session().fail(new IOException("cut")));
+    cut(a, b);
+  }
+
+  static void cut(Transport from, Transport to) {
+    LinkTransport broken = (LinkTransport) from;
+    broken
+        .progress()
+        .locked(() -> broken.routeTo(to.self()).session().fail(new IOException("cut")));
   }
 }

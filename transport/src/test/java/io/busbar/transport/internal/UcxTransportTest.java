@@ -1,6 +1,7 @@
 package io.busbar.transport.internal;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.busbar.memory.MemoryKind;
@@ -73,6 +74,17 @@ class UcxTransportTest extends TransportContract {
   }
 
   @Test
+  void manyMissedConnectionsAreMadeUpForInSteps() throws Exception {
+    assumeTrue(!TestLinks.ON_VERBS, "takes too long in an emulator");
+    for (int i = 0; i < 100; i++) {
+      cut();
+    }
+    assertThatThrownBy(() -> finish(sendToB(1, buffer(8)))).hasMessageContaining("36 connections");
+    eventually(this::getsThrough);
+    exchange(1 << 20);
+  }
+
+  @Test
   void withoutTheNetworkUcxOpensNoPortAndRefusesOtherHosts() throws Exception {
     assumeTrue(!TestLinks.ON_VERBS, "needs UCX's TCP");
     Set<String> before = listeningSockets();
@@ -107,7 +119,6 @@ class UcxTransportTest extends TransportContract {
   private static Set<String> listeningSockets() throws IOException {
     Set<String> own = new HashSet<>();
     for (File descriptor : new File("/proc/self/fd").listFiles()) {
-
       if (Files.isSymbolicLink(descriptor.toPath())) {
         own.add(Files.readSymbolicLink(descriptor.toPath()).toString());
       }

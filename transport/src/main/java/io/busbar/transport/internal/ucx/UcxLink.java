@@ -16,11 +16,7 @@ import java.nio.ByteOrder;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayDeque;
 import java.util.Base64;
-import java.util.Collections;
-import java.util.IdentityHashMap;
-import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.function.LongPredicate;
 import org.jspecify.annotations.Nullable;
@@ -29,7 +25,6 @@ import org.openucx.jucx.ucp.UcpAmData;
 import org.openucx.jucx.ucp.UcpConstants;
 import org.openucx.jucx.ucp.UcpContext;
 import org.openucx.jucx.ucp.UcpEndpoint;
-import org.openucx.jucx.ucp.UcpEndpointParams;
 import org.openucx.jucx.ucp.UcpParams;
 import org.openucx.jucx.ucp.UcpWorker;
 import org.openucx.jucx.ucp.UcpWorkerParams;
@@ -61,17 +56,12 @@ public final class UcxLink implements Link, Link.Poller {
   private final long workerHandle;
   private final UcxMemory memory;
   private final UcxRequests requests;
+  private final UcxEndpoints endpoints;
   private final ByteBuffer outgoingHeader = ByteBuffer.allocateDirect(Header.MAX_BYTES);
   private final Header incomingHeader = new Header();
   private final ByteBuffer incomingBytes = RawMemory.view(0, 0);
   private final ByteBuffer pollDescriptor =
       ByteBuffer.allocateDirect(8).order(ByteOrder.nativeOrder());
-
-  /** Endpoints cannot be closed inside UCX's callbacks, so they wait here for the next poll. */
-  private final ArrayDeque<UcpEndpoint> toClose = new ArrayDeque<>();
-
-  /** JUCX holds an endpoint's error handler weakly, so endpoints are kept until they are closed. */
-  private final Set<UcpEndpoint> endpoints = Collections.newSetFromMap(new IdentityHashMap<>());
 
   private @Nullable Host host;
   private boolean open = true;
@@ -113,6 +103,7 @@ public final class UcxLink implements Link, Link.Poller {
         UcsConstants.MEMORY_TYPE.isMemTypeSupported(
             context.getMemoryTypesMask(), UcsConstants.MEMORY_TYPE.UCS_MEMORY_TYPE_CUDA);
     requests = new UcxRequests(memory, cuda ? gpu : null, this::onFailure);
+    endpoints = new UcxEndpoints(worker, this::onFailure);
     pollDescriptor.putInt(0, worker.getEventFD()).putShort(4, LibC.POLLIN);
   }
 
@@ -184,20 +175,10 @@ public final class UcxLink implements Link, Link.Poller {
   }
 
   @Override
-  public Connection connect(Peer peer, int epoch) {
+  public Connection connect(Peer peer, int epoch) throws IOException {
     String address = requireNonNull(peer.addresses().get(name()));
     byte[] decoded = Base64.getDecoder().decode(address.substring(address.lastIndexOf(' ') + 1));
-    ByteBuffer direct = ByteBuffer.allocateDirect(decoded.length).put(decoded).flip();
-    UcpEndpoint endpoint =
-        worker.newEndpoint(
-            new UcpEndpointParams()
-                .setUcpAddress(direct)
-                .setPeerErrorHandlingMode()
-                .setErrorHandler(
-                    (failed, status, message) ->
-                        onFailure(peer.id(), epoch, new IOException("UCX: " + message))));
-    endpoints.add(endpoint);
-    return new UcxConnection(this, endpoint, peer.id(), epoch);
+    return new UcxConnection(this, endpoints.open(peer.id(), decoded, epoch), peer.id(), epoch);
   }
 
   @Override
@@ -208,10 +189,7 @@ public final class UcxLink implements Link, Link.Poller {
   @Override
   public int poll() {
     requests.bindGpu();
-    int work = 0;
-    for (; !toClose.isEmpty(); work++) {
-      closeEndpoint(toClose.remove());
-    }
+    int work = endpoints.closeWaiting();
     try {
       return work + worker.progress() + requests.poll();
     } catch (Exception e) {
@@ -221,7 +199,9 @@ public final class UcxLink implements Link, Link.Poller {
 
   @Override
   public boolean arm() {
-    return requests.sweep() == 0 && toClose.isEmpty() && Ucp.ucp_worker_arm(workerHandle) == Ucp.OK;
+    return requests.sweep() == 0
+        && !endpoints.anyWaitsToClose()
+        && Ucp.ucp_worker_arm(workerHandle) == Ucp.OK;
   }
 
   @Override
@@ -239,7 +219,7 @@ public final class UcxLink implements Link, Link.Poller {
     Runnable shutDown =
         () -> {
           long start = System.nanoTime();
-          while ((poll() > 0 || !endpoints.isEmpty() || !requests.isIdle())
+          while ((poll() > 0 || !endpoints.areAllClosed() || !requests.isIdle())
               && System.nanoTime() - start < CLOSE_NANOS) {
             Thread.yield();
           }
@@ -280,20 +260,11 @@ public final class UcxLink implements Link, Link.Poller {
   }
 
   void closeLater(UcpEndpoint endpoint) {
-    toClose.add(endpoint);
+    endpoints.closeLater(endpoint);
   }
 
   private void onFailure(long peerId, int epoch, Throwable cause) {
     requireNonNull(host).onFailure(peerId, epoch, cause);
-  }
-
-  private void closeEndpoint(UcpEndpoint endpoint) {
-    try {
-      endpoint.closeNonBlockingForce();
-    } catch (UcxException alreadyBroken) {
-      LOG.debug("Closing a UCX endpoint", alreadyBroken);
-    }
-    endpoints.remove(endpoint);
   }
 
   /** Never throws, because it runs inside UCX. */
