@@ -192,15 +192,7 @@ final class CudfJobs {
     return addUp(
         shuffledNumbers(driver)
             .mapPartitions(
-                tables -> {
-                  TaskContext task = TaskContext.get();
-                  if (tables.hasNext()
-                      && task.partitionId() == 0
-                      && task.stageAttemptNumber() == 0) {
-                    FaultJobs.stopTheOther(pids);
-                  }
-                  return tables;
-                }));
+                tables -> FaultJobs.strikeOnce(tables, 0, () -> FaultJobs.stopTheOther(pids))));
   }
 
   /** Reads a shuffle twice, in between killing an executor if the argument says so. */

@@ -7,6 +7,7 @@ import io.busbar.plugin.internal.ExecutorSide;
 import io.busbar.tools.jobs.OnExecutors;
 import java.io.IOException;
 import java.io.Serializable;
+import java.util.Iterator;
 import java.util.List;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.locks.LockSupport;
@@ -114,16 +115,19 @@ final class FaultJobs {
   }
 
   static JavaPairRDD<Long, String> striking(JavaPairRDD<Long, String> rows, Fault fault) {
-    return rows.mapPartitionsToPair(
-        records -> {
-          TaskContext task = TaskContext.get();
-          if (records.hasNext()
-              && task.partitionId() == 2
-              && task.attemptNumber() == 0
-              && task.stageAttemptNumber() == 0) {
-            fault.strike();
-          }
-          return records;
-        });
+    return rows.mapPartitionsToPair(records -> strikeOnce(records, 2, fault));
+  }
+
+  /** Strikes in the first attempt at one partition, and returns the records. */
+  static <T> Iterator<T> strikeOnce(Iterator<T> records, int partition, Fault fault)
+      throws Exception {
+    TaskContext task = TaskContext.get();
+    if (records.hasNext()
+        && task.partitionId() == partition
+        && task.attemptNumber() == 0
+        && task.stageAttemptNumber() == 0) {
+      fault.strike();
+    }
+    return records;
   }
 }
