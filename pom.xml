@@ -13,6 +13,7 @@
     <module>transport</module>
     <module>plugin</module>
     <module>shuffle-manager</module>
+    <module>sql</module>
     <module>collectives</module>
     <module>ml</module>
     <module>dist</module>

@@ -7,7 +7,7 @@
     <version>0.1.0</version>
   </parent>
   <artifactId>busbar</artifactId>
-  <description>The one jar: Busbar's modules, JUCX and a private JNA.</description>
+  <description>The one jar: Busbar's modules, and a private JUCX and JNA.</description>
 
   <properties>
     <publishing>false</publishing>
@@ -18,6 +18,17 @@
       <groupId>io.busbar</groupId>
       <artifactId>busbar-shuffle-manager</artifactId>
       <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>io.busbar</groupId>
+      <artifactId>busbar-sql</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>io.busbar</groupId>
+      <artifactId>busbar-sql</artifactId>
+      <version>${project.version}</version>
+      <classifier>scala212</classifier>
     </dependency>
     <dependency>
       <groupId>io.busbar</groupId>
@@ -45,6 +56,12 @@
             <configuration>
               <createDependencyReducedPom>${publishing}</createDependencyReducedPom>
               <createSourcesJar>${publishing}</createSourcesJar>
+              <relocations>
+                <relocation>
+                  <pattern>org.agrona</pattern>
+                  <shadedPattern>io.busbar.shaded.agrona</shadedPattern>
+                </relocation>
+              </relocations>
               <transformers>
                 <transformer implementation="org.apache.maven.plugins.shade.resource.ServicesResourceTransformer"/>
               </transformers>
@@ -54,7 +71,6 @@
                   <excludes>
                     <exclude>META-INF/MANIFEST.MF</exclude>
                     <exclude>META-INF/versions/**</exclude>
-                    <exclude>org/openucx/jucx/examples/**</exclude>
                   </excludes>
                 </filter>
               </filters>

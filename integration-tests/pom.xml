@@ -55,6 +55,20 @@
       <classifier>tests</classifier>
     </dependency>
     <dependency>
+      <!-- Only the base classes of SQL's suites. -->
+      <groupId>org.apache.spark</groupId>
+      <artifactId>spark-catalyst_2.13</artifactId>
+      <version>4.1.3</version>
+      <scope>test</scope>
+      <classifier>tests</classifier>
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
       <groupId>org.scalatest</groupId>
       <artifactId>scalatest_2.13</artifactId>
       <version>3.2.20</version>
@@ -67,16 +81,17 @@
       <scope>test</scope>
     </dependency>
     <dependency>
-      <groupId>io.trino.tpcds</groupId>
-      <artifactId>tpcds</artifactId>
-      <version>1.4</version>
-      <scope>test</scope>
-    </dependency>
-  <dependency>
       <!-- A user's own, older than Busbar's. -->
       <groupId>net.java.dev.jna</groupId>
       <artifactId>jna</artifactId>
       <version>5.9.0</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <!-- Likewise. -->
+      <groupId>org.openucx</groupId>
+      <artifactId>jucx</artifactId>
+      <version>1.16.0</version>
       <scope>test</scope>
     </dependency>
     <dependency>
@@ -88,6 +103,7 @@
   </dependencies>
 
   <properties>
+    <suites.heap>-Xmx1g</suites.heap>
     <busbar.test.slow>false</busbar.test.slow>
   </properties>
 
@@ -142,7 +158,7 @@
         <version>2.2.0</version>
         <configuration>
           <stdout>WD</stdout>
-          <argLine>${test.jvm.options}</argLine>
+          <argLine>${test.jvm.options} ${suites.heap}</argLine>
           <forkedProcessTimeoutInSeconds>5400</forkedProcessTimeoutInSeconds>
           <environmentVariables>
             <SPARK_LOCAL_IP>127.0.0.1</SPARK_LOCAL_IP>
@@ -151,6 +167,7 @@
           <systemProperties>
             <busbar.home>${maven.multiModuleProjectDirectory}</busbar.home>
             <busbar.version>${project.version}</busbar.version>
+            <busbar.test.archive>true</busbar.test.archive>
             <busbar.test.slow>${busbar.test.slow}</busbar.test.slow>
             <busbar.test.spark>${spark.version}</busbar.test.spark>
           </systemProperties>
@@ -166,4 +183,20 @@
       </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <!-- Spark's own suites run in this JVM, and one has a shuffle of 16 million partitions. -->
+    <profile>
+      <id>slow</id>
+      <activation>
+        <property>
+          <name>busbar.test.slow</name>
+          <value>true</value>
+        </property>
+      </activation>
+      <properties>
+        <suites.heap>-Xmx4g</suites.heap>
+      </properties>
+    </profile>
+  </profiles>
 </project>

@@ -23,6 +23,13 @@
       <scope>provided</scope>
     </dependency>
     <dependency>
+      <groupId>io.busbar</groupId>
+      <artifactId>busbar-gpu-memory</artifactId>
+      <version>${project.version}</version>
+      <scope>test</scope>
+      <classifier>tests</classifier>
+    </dependency>
+    <dependency>
       <groupId>ai.rapids</groupId>
       <artifactId>cudf</artifactId>
       <classifier>cuda13</classifier>
@@ -56,6 +63,11 @@
       <version>1.2</version>
     </dependency>
     <dependency>
+      <groupId>io.trino.tpcds</groupId>
+      <artifactId>tpcds</artifactId>
+      <version>1.4</version>
+    </dependency>
+    <dependency>
       <groupId>com.google.guava</groupId>
       <artifactId>guava</artifactId>
       <version>33.4.0-jre</version>
@@ -78,6 +90,7 @@
                 <includes>
                   <include>info.picocli:*</include>
                   <include>io.trino.tpch:*</include>
+                  <include>io.trino.tpcds:*</include>
                   <include>com.google.guava:*</include>
                   <include>com.google.code.gson:*</include>
                 </includes>

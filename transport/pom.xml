@@ -9,6 +9,10 @@
   <artifactId>busbar-transport</artifactId>
   <description>Moves buffers between JVMs, over UCX or Spark's Netty stack.</description>
 
+  <properties>
+    <jucx.version>1.18.1</jucx.version>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>io.busbar</groupId>
@@ -16,9 +20,15 @@
       <version>${project.version}</version>
     </dependency>
     <dependency>
+      <groupId>org.agrona</groupId>
+      <artifactId>agrona</artifactId>
+      <version>1.23.1</version>
+    </dependency>
+    <dependency>
       <groupId>org.openucx</groupId>
       <artifactId>jucx</artifactId>
-      <version>1.18.1</version>
+      <version>${jucx.version}</version>
+      <scope>provided</scope>
     </dependency>
     <dependency>
       <groupId>org.apache.spark</groupId>
@@ -35,6 +45,30 @@
 
   <build>
     <plugins>
+      <plugin>
+        <!-- JUCX goes where only UcxLibrary's class loader looks. -->
+        <artifactId>maven-dependency-plugin</artifactId>
+        <executions>
+          <execution>
+            <phase>generate-resources</phase>
+            <goals>
+              <goal>unpack</goal>
+            </goals>
+            <configuration>
+              <artifactItems>
+                <artifactItem>
+                  <groupId>org.openucx</groupId>
+                  <artifactId>jucx</artifactId>
+                  <version>${jucx.version}</version>
+                </artifactItem>
+              </artifactItems>
+              <excludes>META-INF/,org/openucx/jucx/examples/</excludes>
+              <outputDirectory>${project.build.outputDirectory}/META-INF/busbar-jucx</outputDirectory>
+              <overWriteReleases>true</overWriteReleases>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
       <plugin>
         <artifactId>maven-jar-plugin</artifactId>
         <executions>

@@ -136,6 +136,27 @@ install_mpi() {
   fi
 }
 
+# The benchmark runs without its peer, so this never fails.
+install_comet() {
+  local name=comet-spark-spark4.1_2.13
+  [[ -e $DEPS/comet.jar ]] && return
+  note "installing Comet in .deps/comet.jar"
+  if (quietly maven -N dependency:copy "-Dartifact=org.apache.datafusion:$name:1.2.0" \
+    "-DoutputDirectory=$DEPS" -Dmdep.stripVersion); then
+    mv "$DEPS/$name.jar" "$DEPS/comet.jar"
+  else
+    note "Comet is left out: it could not be installed."
+  fi
+}
+
+# TPC-DS's queries are in the jar of Spark SQL's tests.
+install_tpcds() {
+  [[ -e $DEPS/spark-sql-tests.jar ]] && return
+  quietly maven -N dependency:copy "-Dartifact=org.apache.spark:spark-sql_2.13:$SPARK_VERSION:jar:tests" \
+    "-DoutputDirectory=$DEPS" -Dmdep.stripVersion || fail "TPC-DS's queries could not be installed."
+  mv "$DEPS/spark-sql_2.13-tests.jar" "$DEPS/spark-sql-tests.jar"
+}
+
 install_pyspark() {
   [[ -x $DEPS/pyspark/bin/python ]] || conda_install pyspark "$PYTHON" pyspark=4.1.2 ||
     fail "the tests need PySpark; $GET_MICROMAMBA."

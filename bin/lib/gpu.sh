@@ -34,10 +34,12 @@ run_gpu_tests() {
     fail "--gpu needs an NVIDIA GPU, and this host has none. This folder is now ready to be copied to one."
 
   export SPARK_LOCAL_IP=127.0.0.1 UCX_NET_DEVICES=lo
-  run_on_gpu gpu-memory memory.internal.{Reduction,SpillStore,OthersMemory}Test || status=1
+  run_on_gpu gpu-memory memory.internal.cuda.{Reduction,SpillStore,OthersMemory,ThreadContext}Test || status=1
   run_on_gpu transport transport.internal.{UcxTransport,NettyTransport,OtherProcess}Test || status=1
   run_on_gpu collectives collectives.internal.{Operations,Communicator,CommunicatorFault}Test || status=1
-  for suite in {Direct,Staged}Gpu{,Fault}Suite MlGpuSuite; do suites+=(-s "io.busbar.it.$suite"); done
+  for suite in {Direct,Staged}Gpu{,Fault}Suite {Doctor,Ml}GpuSuite MlWithoutKernelsSuite; do
+    suites+=(-s "io.busbar.it.$suite")
+  done
   run_suites -Dbusbar.test.gpu=true "${suites[@]}" || status=1
   return $status
 }

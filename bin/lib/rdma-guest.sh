@@ -23,7 +23,9 @@ ulimit -l unlimited
 "$java" "${options[@]}" "${junit[@]}" \
   -c io.busbar.transport.internal.UcxTransportTest \
   -c io.busbar.collectives.internal.OverUcxTest \
-  -c io.busbar.shuffle.internal.read.OverUcxTest || status=1
+  -c io.busbar.shuffle.internal.read.OneSidedTest || status=1
+UCX_TLS=rc,sm "$java" "${options[@]}" "${junit[@]}" \
+  -c io.busbar.transport.internal.BesideACardTest || status=1
 
 for kib in 8192 300000; do
   (

@@ -13,6 +13,12 @@ constexpr int CHUNK = 256;  // The rows that a thread sums before one atomic add
 
 // As in Nearest.java.
 constexpr double NEAR_TIE = 1e-9;
+constexpr double WIDE_ANGLE = 1.0 / 64;
+
+// As in Centres.java.
+struct Facts {
+  double length, coarseSplitter, fineSplitter, coarse, fine, last;
+};
 
 // As in Loss.java.
 enum Loss { LOGISTIC, SOFTMAX, HINGE, SQUARED, HUBER };
@@ -125,47 +131,76 @@ extern "C" __global__ void ml_loss(const double *labels, const double *weights, 
   }
 }
 
-// Gives every lane a row's squared distance from a centre, or from the origin if that is null.
-__device__ static double squaredDistance(const Row &row, const double *centre,
-                                         double squaredLength) {
-  double squares = 0, covered = 0;
+// Gives every lane a row's length.
+__device__ static double lengthOf(const Row &row) {
+  double squares = 0;
+  for (int at = lane(); at < row.length; at += WARP) squares += row.values[at] * row.values[at];
+  return sqrt(warpSum(squares));
+}
+
+// Rounds to the last bit of a larger power of two.
+__device__ static double rounded(double value, double splitter) {
+  return __dsub_rn(__dadd_rn(value, splitter), splitter);
+}
+
+// Gives every lane the squared distance of a row, times a factor, from a centre. The squares must
+// have the bits that Centres.java summed, so the intrinsics keep them from being fused.
+__device__ static double squaredDistance(const Row &row, double factor, const double *centre,
+                                         const Facts &facts) {
+  double squares = 0, coarse = 0, fine = 0, last = 0;
   for (int at = lane(); at < row.length; at += WARP) {
-    double coordinate = centre ? centre[row.column(at)] : 0;
-    squares += (row.values[at] - coordinate) * (row.values[at] - coordinate);
-    covered += coordinate * coordinate;
+    double coordinate = centre[row.column(at)], away = row.values[at] * factor - coordinate;
+    squares += away * away;
+    if (row.columns) {
+      double square = __dmul_rn(coordinate, coordinate);
+      double high = rounded(square, facts.coarseSplitter), low = __dsub_rn(square, high);
+      double middle = rounded(low, facts.fineSplitter);
+      coarse += high;
+      fine += middle;
+      last += low - middle;
+    }
   }
-  return warpSum(squares) + (row.columns ? fmax(0.0, squaredLength - warpSum(covered)) : 0);
+  squares = warpSum(squares);
+  if (!row.columns) return squares;
+  double lacking = (facts.coarse - warpSum(coarse)) + (facts.fine - warpSum(fine));
+  return squares + fmax(0.0, lacking + (facts.last - warpSum(last)));
 }
 
 // Turns scores into what each centre takes of a row, as in Nearest.java. terms[r] = 1, and the
-// cost. Without weights, each row counts as 1. A warp takes a row.
+// cost. Without weights, each row counts as 1. The slack follows the facts. A warp takes a row.
 extern "C" __global__ void ml_nearest(ROWS, const double *weights, Index count, Index cosine,
-                                      const double *centres, const double *squaredLengths,
-                                      double *scores, double *terms) {
+                                      const double *centres, const Facts *facts, double *scores,
+                                      double *terms) {
+  double slack = *(const double *)(facts + count);
   for (Index r = thread() / WARP; r < rows; r += threads() / WARP) {
     Row row(values, columns, starts, r, width);
-    double *mine = scores + r * count, lowest = mine[0];
+    double *mine = scores + r * count, factor = 1;
+    if (cosine) {
+      double length = lengthOf(row);
+      factor = 1 / length;
+      for (int k = lane(); k < count; k += WARP) mine[k] = 1 + mine[k] / facts[k].length / length;
+      __syncwarp();
+    }
+    double lowest = mine[0];
     int best = 0;
     for (int k = 1; k < count; k++) {
       if (mine[k] < lowest) lowest = mine[best = k];
     }
-    double weight = weights ? weights[r] : 1, share = weight, cost;
-    if (cosine) {
-      double length = sqrt(squaredDistance(row, nullptr, 0));
-      cost = 1 + lowest / length;
-      if (weights) share /= length;
-    } else {
-      cost = squaredDistance(row, centres + best * width, squaredLengths[best]);
-      double close = lowest + NEAR_TIE * (fabs(lowest) + cost);
+    double cost = lowest;
+    if (!cosine || lowest < WIDE_ANGLE) {
+      cost = squaredDistance(row, factor, centres + best * width, facts[best]);
+      double close = lowest + slack + NEAR_TIE * cost;
       for (int k = 0, first = best; k < count; k++) {
         if (k == first || mine[k] > close) continue;
-        double other = squaredDistance(row, centres + k * width, squaredLengths[k]);
+        double other = squaredDistance(row, factor, centres + k * width, facts[k]);
         if (other < cost || (other == cost && k < best)) {
           best = k;
           cost = other;
         }
       }
+      if (cosine) cost /= 2;
     }
+    double weight = weights ? weights[r] : 1, share = weights ? weight * factor : 1;
     __syncwarp();  // Every lane has read the scores.
     for (int k = lane(); k < count; k += WARP) mine[k] = k == best ? share : 0;
     if (lane() < 2) terms[2 * r + lane()] = lane() == 0 ? 1 : weight * cost;
@@ -198,14 +233,50 @@ extern "C" __global__ void ml_add_dense(const double *values, Index rows, Index 
   }
 }
 
-// The same for compressed rows. A warp takes a row.
-extern "C" __global__ void ml_add_sparse(ROWS, Index outputs, const double *factors, double *sum) {
+// Returns exactly what a + b loses by rounding: Knuth's two-sum.
+__device__ static double lostBy(double a, double b) {
+  double total = __dadd_rn(a, b), ofB = __dsub_rn(total, a);
+  return __dsub_rn(a, __dsub_rn(total, ofB)) + __dsub_rn(b, ofB);
+}
+
+// The same, and lost[k][j] += what rounding takes from sum[k][j]. Most factors should be zero.
+extern "C" __global__ void ml_add_compensated(const double *values, Index rows, Index width,
+                                              Index outputs, const double *factors, double *sum,
+                                              double *lost) {
+  Index items = (rows + CHUNK - 1) / CHUNK * width;
+  for (Index item = thread(); item < items; item += threads()) {
+    Index column = item % width, from = item / width * CHUNK;
+    Index to = from + CHUNK < rows ? from + CHUNK : rows;
+    for (int k = 0; k < outputs; k++) {
+      double total = 0, missing = 0;
+      for (Index r = from; r < to; r++) {
+        double factor = factors ? factors[r * outputs + k] : 1;
+        if (factor == 0) continue;
+        double term = __dmul_rn(factor, values[r * width + column]);
+        missing += lostBy(total, term);
+        total += term;
+      }
+      if (total != 0) missing += lostBy(atomicAdd(sum + k * width + column, total), total);
+      if (missing != 0) atomicAdd(lost + k * width + column, missing);
+    }
+  }
+}
+
+// Either of these for compressed rows, as `lost` is null or not. A warp takes a row.
+extern "C" __global__ void ml_add_sparse(ROWS, Index outputs, const double *factors, double *sum,
+                                         double *lost) {
   for (Index r = thread() / WARP; r < rows; r += threads() / WARP) {
     Row row(values, columns, starts, r, width);
     for (int k = 0; k < outputs; k++) {
       double factor = factors[r * outputs + k];
       for (int at = lane(); at < row.length && factor != 0; at += WARP) {
-        atomicAdd(sum + k * width + row.column(at), factor * row.values[at]);
+        Index place = k * width + row.column(at);
+        double term = __dmul_rn(factor, row.values[at]);
+        if (lost) {
+          atomicAdd(lost + place, lostBy(atomicAdd(sum + place, term), term));
+        } else {
+          atomicAdd(sum + place, term);
+        }
       }
     }
   }

@@ -13,8 +13,8 @@ import org.jspecify.annotations.Nullable;
  * <p>Every rank makes the same calls in the same order, with the same count, type and operator. A
  * call returns when this rank has its result. It throws {@link CollectiveException} if the ranks
  * disagree, or one fails or stalls; the data is then undefined, and later calls fail too. A rank
- * that only sends in a call, as the root of a small broadcast, may not notice. One thread may use a
- * communicator at a time.
+ * that only sends in a call, as the root of a small broadcast, may not notice before {@link
+ * #close}. One thread may use a communicator at a time.
  *
  * <p>Where data has a block for each rank, the blocks lie one after another in rank order. They are
  * of equal size, unless the call takes their counts. A rank's own data may be its block of the
@@ -180,6 +180,9 @@ public interface Communicator extends AutoCloseable {
   /**
    * Waits for this rank's asynchronous calls, and leaves the group. A rank that still waits for
    * this one then fails.
+   *
+   * @throws CollectiveException if a message was sent that no call took. Closing waits for no other
+   *     rank, so only the later of its sender and its receiver to close learns of it.
    */
   @Override
   void close();

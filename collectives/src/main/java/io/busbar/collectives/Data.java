@@ -6,7 +6,7 @@ import io.busbar.collectives.internal.data.ForeignOperand;
 import io.busbar.collectives.internal.data.NioOperand;
 import io.busbar.memory.Buffer;
 import io.busbar.memory.DataType;
-import io.busbar.memory.internal.PooledBuffer;
+import io.busbar.memory.internal.pool.PooledBuffer;
 import java.nio.ByteBuffer;
 import java.nio.DoubleBuffer;
 import java.nio.FloatBuffer;

@@ -3,11 +3,30 @@ package io.busbar.it
 import com.tngtech.archunit.core.importer.ClassFileImporter
 import com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses
 import com.tngtech.archunit.library.Architectures.layeredArchitecture
+import com.tngtech.archunit.base.DescribedPredicate.alwaysTrue
+import com.tngtech.archunit.core.domain.JavaClass
+import com.tngtech.archunit.core.domain.JavaClass.Predicates.resideInAPackage
+import com.tngtech.archunit.core.domain.properties.HasName.Predicates.nameMatching
+import com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices
 import org.scalatest.funsuite.AnyFunSuite
 
 class ArchitectureSuite extends AnyFunSuite {
   private lazy val jar = new ClassFileImporter()
     .importJar(new java.util.jar.JarFile(Build.installation(Build.home).jar.toFile))
+
+  private val engine =
+    Seq("", ".internal", ".internal.data..", ".internal.plan..").map("io.busbar.collectives" + _)
+
+  test("no package depends on itself through others") {
+    slices()
+      .matching("io.busbar.(**)")
+      .should()
+      .beFreeOfCycles()
+      .ignoreDependency(resideInAPackage("io.busbar.shaded.."), alwaysTrue[JavaClass]())
+      // The public factories of Data name the classes that implement it.
+      .ignoreDependency(nameMatching(".*collectives.(Cudf)?Data"), resideInAPackage("..data"))
+      .check(jar)
+  }
 
   test("dependencies point one way") {
     layeredArchitecture()
@@ -20,19 +39,23 @@ class ArchitectureSuite extends AnyFunSuite {
       .definedBy("io.busbar", "io.busbar.plugin..")
       .layer("shuffle")
       .definedBy("io.busbar.shuffle..")
+      .layer("sql")
+      .definedBy("io.busbar.sql..")
       .layer("collectives")
-      .definedBy("io.busbar.collectives", "io.busbar.collectives.internal..")
+      .definedBy(engine: _*)
       .layer("barrier")
-      .definedBy("io.busbar.collectives.spark..")
+      .definedBy("io.busbar.collectives.spark..", "io.busbar.collectives.internal.spark..")
       .layer("ml")
       .definedBy("io.busbar.ml..", "busbar.ml..")
       .whereLayer("transport")
-      .mayOnlyBeAccessedByLayers("plugin", "shuffle", "collectives", "barrier", "ml")
+      .mayOnlyBeAccessedByLayers("plugin", "shuffle", "sql", "collectives", "barrier", "ml")
       .whereLayer("plugin")
-      .mayOnlyBeAccessedByLayers("shuffle", "barrier", "ml")
+      .mayOnlyBeAccessedByLayers("shuffle", "sql", "barrier", "ml")
       .whereLayer("collectives")
       .mayOnlyBeAccessedByLayers("barrier", "ml")
       .whereLayer("shuffle")
+      .mayNotBeAccessedByAnyLayer()
+      .whereLayer("sql")
       .mayNotBeAccessedByAnyLayer()
       .whereLayer("barrier")
       .mayOnlyBeAccessedByLayers("ml")
@@ -41,16 +64,23 @@ class ArchitectureSuite extends AnyFunSuite {
       .check(jar)
   }
 
+  test("only the classes that share JUCX's class loader name it, or each other") {
+    val link = "io.busbar.transport.internal.link.ucx.jucx"
+    noClasses()
+      .that()
+      .resideOutsideOfPackages(link, "org.openucx..")
+      .should()
+      .dependOnClassesThat()
+      .resideInAnyPackage(link, "org.openucx..")
+      .check(jar)
+  }
+
   test("memory, the transport's core and the collectives' engine do not know Spark") {
     noClasses()
       .that()
-      .resideInAnyPackage(
-        "io.busbar.memory..",
-        "io.busbar.transport.internal",
-        "io.busbar.transport.internal.ucx",
-        "io.busbar.collectives",
-        "io.busbar.collectives.internal.."
-      )
+      .resideInAnyPackage(engine ++ Seq("io.busbar.memory..", "io.busbar.transport.."): _*)
+      .and()
+      .resideOutsideOfPackage("..link.netty")
       .should()
       .dependOnClassesThat()
       .resideInAnyPackage("org.apache.spark..", "scala..")

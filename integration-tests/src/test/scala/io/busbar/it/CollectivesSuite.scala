@@ -38,6 +38,13 @@ class CollectivesSuite extends SparkSuite {
     )
   }
 
+  test("a broadcast of which every rank is the root fails the job, and shows both calls") {
+    val message = error("CollectiveJobs.everyRankIsTheRoot")
+    for (rank <- 0 to 1)
+      message should include regex s"rank $rank \\(.*?\\) called broadcast #1 with 1 ints \\(root $rank\\)"
+    works()
+  }
+
   test("two threads on one communicator get a clear error") {
     error("CollectiveJobs.fromTwoThreads") should include("Two threads use one communicator")
   }
@@ -74,6 +81,10 @@ class CollectivesSuite extends SparkSuite {
     value("AggregateJobs.bytesSent").toLong should (be > 3200000L and be < 3300000L)
   }
 
+  test("the drop-in takes a barrier stage, which Spark cannot compute again in part") {
+    value("AggregateJobs.ofABarrierStage") shouldBe "[6, 6]"
+  }
+
   test("the drop-in counts no partition twice, and loses none with an executor") {
     value("AggregateJobs.withARetry") should startWith("equal true")
     value("AggregateJobs.withALostExecutor") should startWith("equal true")
@@ -98,11 +109,41 @@ class CollectivesSuite extends SparkSuite {
 
 class SeveralRanksSuite extends SparkSuite {
   override def options = Seq("--master", "local-cluster[2,3,1024]")
-  override def settings = Seq("spark.busbar.transport=ucx", "spark.executor.cores=3")
+  override def settings = Seq(
+    "spark.busbar.transport=ucx",
+    "spark.executor.cores=3",
+    "spark.serializer=org.apache.spark.serializer.KryoSerializer"
+  )
+
+  test("with Kryo, the drop-in for treeAggregate ships its zero as Spark does") {
+    value("AggregateJobs.withAZeroThatRestoresItself") shouldBe "[6, 6]"
+  }
 
   for (size <- Seq(3, 5, 6)) test(s"$size ranks on two executors all get the same, right results") {
     value(s"CollectiveJobs.onSeveralRanks $size") shouldBe
       s"[${(0 until size).mkString}, 1 sum, min NaN, untouched true, largest half ${(size + 1) / 2}]"
     value("Inspect.collectivePaths") should include("same executor, ucx/mapped")
+  }
+}
+
+/**
+ * Two executors of two cores, whose tasks take both unless their stage's profile says otherwise.
+ */
+class ResourceProfileSuite extends SparkSuite with Slow {
+  override def options = Seq("--master", "local-cluster[2,2,1024]")
+  override def settings = Seq(
+    "spark.executor.cores=2",
+    "spark.task.cpus=2",
+    "spark.executor.instances=100", // A standalone cluster ignores it.
+    "spark.scheduler.resource.profileMergeConflicts=true",
+    "spark.busbar.collectives.slotTimeout=1s"
+  )
+
+  test("a barrier stage has the slots of its resource profile, whichever RDD brings that") {
+    error("CollectiveJobs.withAProfile 3") should include("3 ranks, but the cluster has 2")
+    for (place <- Seq("parent", "self", "child"))
+      value(s"CollectiveJobs.withAProfile 4 $place=1") shouldBe "4"
+    error("CollectiveJobs.withAProfile 5 parent=1") should include("but the cluster has 4")
+    error("CollectiveJobs.withAProfile 3 parent=1 self=2") should include("but the cluster has 2")
   }
 }

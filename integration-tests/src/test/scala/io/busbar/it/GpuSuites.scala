@@ -1,6 +1,7 @@
 package io.busbar.it
 
 import scala.jdk.CollectionConverters._
+import scala.util.Using
 
 /** Two executors that share the host's GPU, with cuDF. `bin/busbar test --gpu` runs these. */
 abstract class CudfSuite(more: String*) extends SparkSuite {
@@ -15,6 +16,13 @@ abstract class CudfSuite(more: String*) extends SparkSuite {
     assume(Build.gpu, "needs a GPU: run bin/busbar test --gpu")
     body
   }
+
+  protected def keepsEachContext(): Unit =
+    onGpu("a thread that calls a collective keeps its own CUDA context, or none") {
+      for (context <- Seq("none", "second"))
+        value(s"ContextJobs.allReduce $context") shouldBe
+          "[right true kept true, right true kept true]"
+    }
 
   protected def givesEveryRow(partitions: Int = 5): Unit =
     value(s"CudfJobs.mixedColumns $partitions") shouldBe "equal true, together true"
@@ -38,6 +46,8 @@ class DirectGpuSuite extends CudfSuite() {
     value("CollectiveJobs.onTheGpu") shouldBe "[3.0, 3.0]"
     value("Inspect.gauge gpu.kernelNanos").toLong should be > 0L
   }
+
+  keepsEachContext()
 
   onGpu("tables with strings, nulls and nested columns, and empty ones, go from GPU to GPU") {
     for (partitions <- Seq(1, 5, 200)) givesEveryRow(partitions)
@@ -75,8 +85,18 @@ class StagedGpuSuite
     value("CudfJobs.paths") should (include("staged") and not include "cuda_ipc")
   }
 
+  keepsEachContext()
+
   onGpu("tables beyond the limit spill to the host and to disk") {
     value("CudfJobs.large") shouldBe "right true from [DEVICE, HOST, DISK], then []"
+  }
+}
+
+class DoctorGpuSuite extends CudfSuite() {
+  onGpu("the doctor runs a kernel on each executor's GPU") {
+    val job = Seq("--class", "io.busbar.tools.jobs.DoctorJob", installation.toolsJar.toString, "2")
+    val printed = Using.resource(submit(withBusbar(options ++ job)))(Output.of(_).mkString("\n"))
+    withClue(printed)("\"runsKernels\":true".r.findAllIn(printed).size shouldBe 2)
   }
 }
 

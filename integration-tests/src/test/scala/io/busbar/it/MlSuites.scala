@@ -35,6 +35,21 @@ abstract class FitSuite extends SparkSuite {
     driverLog should not include "is left to MLlib"
   }
 
+  /** The fits of `MlPrecisionJobs` whose passes a GPU can make. */
+  protected val Stepwise =
+    Seq("l-bfgs", "huber", "logistic", "multinomial", "svc", "euclidean", "cosine")
+
+  /** Draws offsets, scales, sparsity, weights, a first row and partitions. */
+  protected def asExactAsMllib(fit: String, seed: Int): Unit = {
+    val found = value(s"MlPrecisionJobs.errors $fit $seed").split(" ")
+    found.tail should not be empty
+    for (measure <- found.tail) withClue(s"seed $seed, ${found.head}, $measure: ") {
+      val Array(ours, theirs, floor) = measure.split(":").tail.map(_.toDouble): @unchecked
+      ours should be <= floor.max(if (theirs.isNaN) 0 else theirs)
+    }
+    driverLog should not include "is left to MLlib"
+  }
+
   private def matrix(rows: Int, value: Double) =
     s"""{"class":"matrix","type":1,"numRows":$rows,"numCols":12,"isTransposed":false,""" +
       s""""values":${Seq.fill(12 * rows)(value).mkString("[", ",", "]")}}"""
@@ -47,6 +62,8 @@ abstract class FitSuite extends SparkSuite {
     s"fashion $Svc maxIter=8 regParam=0.1",
     s"fashion $Linear $TenClasses regParam=1",
     s"wide $Linear $Converge $TenClasses regParam=5",
+    s"unused $Svc maxIter=1",
+    s"unused $Linear $TenClasses regParam=1",
     s"fashion $KMeans k=10 seed=7",
     s"lattice $KMeans k=7 maxIter=1 initMode=\"random\"",
     s"wide $KMeans k=4 maxIter=5 distanceMeasure=\"cosine\"",
@@ -94,6 +111,17 @@ class MlSuite extends FitSuite {
     sameAsMllib(fit)
   }
 
+  test("PCA finds the variance of epoch seconds among sparse columns") {
+    val Array(first, second) = value("MlPrecisionJobs.timestamps").split(" "): @unchecked
+    first.toDouble shouldBe 0.8 +- 1e-12
+    second.toDouble shouldBe 0.2 +- 1e-12
+  }
+
+  for (fit <- Seq("pca", "normal", "through-zero", "lasso") ++ Stepwise)
+    test(s"columns far from zero cost no precision: $fit") {
+      for (seed <- 1 to (if (Build.slow) 15 else 1)) asExactAsMllib(fit, seed)
+    }
+
   test("a fit may start from a model") {
     agree(gaps("MlJobs.fromAnInitialModel"))
   }
@@ -102,6 +130,10 @@ class MlSuite extends FitSuite {
     test(s"the input may be $input") {
       sameAsMllib(s"$input $KMeans k=3 maxIter=2", byRanks = input != "single")
     }
+
+  test("the features may be a field of a struct") {
+    sameAsMllib(s"nested $Logistic maxIter=1 featuresCol=\"row.features\"")
+  }
 
   test("pipelines are tuned in parallel, and load in a fresh process; a model needs no Busbar") {
     val Array(model, best) = value(s"MlStorageJobs.tuneAndSave $folder").split(" "): @unchecked
@@ -194,7 +226,12 @@ abstract class MlReleaseSuite(override val release: String, slow: Boolean) exten
   private val fits =
     if (Build.slow) Core ++ Grid
     else
-      Core.filterNot(_.contains(s"$Logistic $Converge")) :+ s"small $Logistic maxIter=8 $TenClasses"
+      Seq(
+        s"small $Logistic maxIter=8 $TenClasses",
+        s"wide $Svc maxIter=8 regParam=0.1",
+        s"wide $KMeans k=4 maxIter=5 distanceMeasure=\"cosine\"",
+        s"thin $Pca k=5"
+      )
 
   test(s"the estimators give MLlib's models on Spark $release") {
     assume(Build.slow || !slow, "slow")
@@ -278,6 +315,16 @@ class MlGpuSuite extends FitSuite {
     )
   ) test(s"on the GPU, as MLlib: $fit")(onGpu(fit))
 
+  for (fit <- Stepwise) test(s"on the GPU, columns far from zero cost no precision: $fit") {
+    assume(Build.gpu, "needs a GPU: run bin/busbar test --gpu")
+    for (seed <- 1 to 3) {
+      val before = value("MlPrecisionJobs.kernels").toLong
+      asExactAsMllib(fit, seed)
+      value("MlPrecisionJobs.kernels").toLong should be >= before + 10
+    }
+    executorLogs should (not include "goes on with its CPU" and not include "trains on the CPU")
+  }
+
   test("a step that does not fit on the GPU goes on with the CPU") {
     assume(Build.gpu, "needs a GPU: run bin/busbar test --gpu")
     executorLogs should not include "goes on with its CPU"
@@ -290,5 +337,19 @@ class MlGpuSuite extends FitSuite {
     executorLogs should not include "trains on the CPU"
     sameAsMllib(s"lopsided $Logistic maxIter=3")
     executorLogs should include("trains on the CPU")
+  }
+}
+
+/** A GPU whose driver refuses all PTX. `bin/busbar test --gpu` runs this. */
+class MlWithoutKernelsSuite extends FitSuite {
+  override def options = super.options ++ installation.gpuOptions.toArray(Array.empty[String])
+  override def settings = super.settings ++
+    Seq("CUDA_DISABLE_PTX_JIT", "CUDA_CACHE_DISABLE").map(name => s"spark.executorEnv.$name=1")
+
+  test("each rank moves to its CPU within the first stage, and says why once") {
+    assume(Build.gpu, "needs a GPU: run bin/busbar test --gpu")
+    sameAsMllib(s"small $Logistic maxIter=3")
+    driverLog should not include "resumes after"
+    "its GPU cannot run Busbar's kernels .*CUDA_ERROR".r.findAllIn(executorLogs) should have size 2
   }
 }

@@ -23,7 +23,14 @@ abstract class StandaloneSuite(hostsOf: => Hosts, service: Boolean) extends Spar
   override def options: Seq[String] = Nil
 
   override def submit(arguments: Seq[String], log: String): Child = {
-    val cluster = new StandaloneCluster(installation, hosts, 1, service, folder, daemonSettings: _*)
+    val cluster = new StandaloneCluster(
+      installation,
+      hosts,
+      StandaloneCluster.Size.twoWorkers(1),
+      service,
+      folder,
+      daemonSettings: _*
+    )
     toClose ::= cluster
     cluster.submit(log.stripSuffix(".log"), arguments.asJava)
   }
@@ -41,6 +48,8 @@ class ShuffleServiceSuite extends StandaloneSuite(Hosts.single(), service = true
   test("Busbar writes, and fetches from live executors") {
     sameAsStock("SqlJobs.joinAndAggregate")
     sameAsStock("RddJobs.nothing", remotePath = "")
+    value("SqlJobs.blocksFetched true") should
+      fullyMatch regex """\[(1 local, 2|2 local, 1) remote]"""
   }
 
   test("a dead executor's output comes from the service, with no map task run again") {
@@ -89,6 +98,11 @@ class PushBasedSuite extends SparkSuite {
     val result = run("ServiceJobs.push")
     result("mergedChunks").toInt should be > 0
     result("value") shouldBe sameAsStock("FaultJobs.unharmed")("value")
+  }
+
+  test("a damaged chunk blames its own merger") {
+    value("ServiceJobs.readADamagedChunk") should
+      (startWith("localhost, partition 3") and include("checksum"))
   }
 
   test("the service gives a reader several ranges of one map") {
@@ -216,8 +230,12 @@ class ManagerWithoutPluginSuite extends SparkSuite {
 }
 
 /** The same jar on other releases. */
-abstract class ReleaseSuite(override val release: String, slow: Boolean) extends SparkSuite {
-  override def settings = Seq("spark.busbar.collectives.slotTimeout=2s")
+abstract class ReleaseSuite(override val release: String, slow: Boolean) extends SqlRules {
+  override def settings =
+    EveryJoinShuffles ++ Seq(
+      "spark.busbar.collectives.slotTimeout=2s",
+      "spark.shuffle.readHostLocalDisk=true"
+    )
 
   test(s"Spark $release gives stock's answers") {
     assume(Build.slow || !slow, "slow")
@@ -229,7 +247,13 @@ abstract class ReleaseSuite(override val release: String, slow: Boolean) extends
         "SqlJobs.joinAndAggregate"
       )
     ) sameAsStock(job)
+    everyRuleFires()
+    run("SqlRuleJobs.createTables")
+    run(s"SqlRuleJobs.generated 0 ${if (Build.slow) 100 else 6}")
+    noRuleFailed()
     if (release >= "4.1") sameAsStock("SqlJobs.statistics")
+    sameAsStock("SqlJobs.blocksFetched true")
+    value("Inspect.slots") shouldBe "[1 cores, 1 slots]"
     value(
       "CollectiveJobs.onSeveralRanks 2"
     ) shouldBe "[01, 1 sum, min NaN, untouched true, largest half 1]"

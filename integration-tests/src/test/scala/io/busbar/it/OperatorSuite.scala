@@ -15,13 +15,13 @@ import io.busbar.tools.cluster.{Child, Hosts, StandaloneCluster}
 
 /** What an operator does, from the release archive, outside the checkout. */
 class OperatorSuite extends AnyFunSuite with Matchers {
-  private val FastJvm = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
-  private val Quick = conf(
+  private def fastJvm = s"-XX:TieredStopAtLevel=1 -XX:+UseSerialGC ${ClassArchive.options}"
+  private def quick = conf(
     "spark.ui.enabled=false",
-    s"spark.driver.defaultJavaOptions=$FastJvm",
-    s"spark.executor.defaultJavaOptions=$FastJvm"
+    s"spark.driver.defaultJavaOptions=$fastJvm",
+    s"spark.executor.defaultJavaOptions=$fastJvm"
   )
-  private val TwoExecutors = Seq("--master", "local-cluster[2,1,1024]") ++ Quick
+  private def twoExecutors = Seq("--master", "local-cluster[2,1,1024]") ++ quick
 
   private lazy val folder = Build.workFolder(suiteName)
   private val spark = Build.installation(Build.sparkHome(Build.spark))
@@ -62,7 +62,7 @@ class OperatorSuite extends AnyFunSuite with Matchers {
     Seq("--class", "io.busbar.it.jobs.UsersJob", Build.jobs.toString, answer.toString)
 
   private def on(cluster: StandaloneCluster, mode: String) =
-    Seq("--master", cluster.url, "--deploy-mode", mode) ++ Quick ++ conf(
+    Seq("--master", cluster.url, "--deploy-mode", mode) ++ quick ++ conf(
       "spark.executor.cores=1",
       "spark.cores.max=2",
       "spark.standalone.submit.waitAppCompletion=true",
@@ -74,11 +74,11 @@ class OperatorSuite extends AnyFunSuite with Matchers {
     release.resolve("python").toFile.list.toSeq shouldBe Seq(Build.wheel.getFileName.toString)
   }
 
-  test("the jar has no classes but Busbar's and JUCX's on the class path") {
+  test("the jar has no classes but Busbar's on the class path") {
     Using.resource(new ZipFile(spark.jar.toFile)) { jar =>
       val classes = jar.entries.asScala.map(_.getName).filter(_.endsWith(".class"))
       classes.map(_.split("/").take(2).mkString("/")).toSet shouldBe
-        Set("io/busbar", "busbar/ml", "org/openucx", "META-INF/busbar-jna")
+        Set("io/busbar", "busbar/ml", "META-INF/busbar-jucx", "META-INF/busbar-jna")
     }
   }
 
@@ -103,19 +103,20 @@ class OperatorSuite extends AnyFunSuite with Matchers {
   }
 
   test("the doctor reports each executor and the pair's lane") {
-    val outcome = busbar(Seq("doctor", "--json", "--executors", "2") ++ TwoExecutors: _*)
+    val outcome = busbar(Seq("doctor", "--json", "--executors", "2") ++ twoExecutors: _*)
     outcome.succeeded
     outcome.json.get("executors").asScala.map(_.get("ucx").asText).toSeq shouldBe Seq.fill(2)(
       "1.22.0"
     )
     outcome.json.at("/executors/0/spark").asText shouldBe Build.spark
+    outcome.json.at("/executors/0/runsKernels").toString shouldBe "false"
     outcome.json.at("/pairs/0/lane").asText should fullyMatch regex "ucx/(posix|sysv)"
     outcome.json.at("/pairs/0/gigabytesPerSecond").asDouble should be > 0.0
   }
 
   test("the doctor gives each problem its fix") {
     val outcome = busbar(
-      Seq("doctor", "--executors", "2") ++ TwoExecutors ++ conf(
+      Seq("doctor", "--executors", "2") ++ twoExecutors ++ conf(
         "spark.busbar.ucx.home=/nowhere",
         "spark.busbar.memory.limt=1g"
       ): _*
@@ -129,7 +130,7 @@ class OperatorSuite extends AnyFunSuite with Matchers {
   test("compare says that it runs the job twice, and reads both event logs") {
     val answers = folder.resolve("compared")
     val outcome = busbar(
-      Seq("compare", "--json", "--", "--jars", spark.toolsJar) ++ TwoExecutors ++ usersJob(
+      Seq("compare", "--json", "--", "--jars", spark.toolsJar) ++ twoExecutors ++ usersJob(
         answers
       ): _*
     )
@@ -167,7 +168,15 @@ class OperatorSuite extends AnyFunSuite with Matchers {
     val ucx = folder.resolve("ucx.tar.gz")
     busbar("pack-ucx", ucx).succeeded should include("spark.busbar.ucx.home=ucx")
     val jna = Build.jarOf(classOf[com.sun.jna.Native])
-    Using.resource(new StandaloneCluster(spark, Hosts.single(), 2, false, folder)) { cluster =>
+    Using.resource(
+      new StandaloneCluster(
+        spark,
+        Hosts.single(),
+        StandaloneCluster.Size.twoWorkers(2),
+        false,
+        folder
+      )
+    ) { cluster =>
       for (mode <- Seq("client", "cluster")) {
         val answer = folder.resolve(mode)
         val options =
@@ -192,7 +201,15 @@ class OperatorSuite extends AnyFunSuite with Matchers {
       samples.mkString.replace("/opt/busbar", home.toString)
     )
     val logs = Files.createDirectory(folder.resolve("samples"))
-    Using.resource(new StandaloneCluster(spark, Hosts.single(), 2, false, logs)) { cluster =>
+    Using.resource(
+      new StandaloneCluster(
+        spark,
+        Hosts.single(),
+        StandaloneCluster.Size.twoWorkers(2),
+        false,
+        logs
+      )
+    ) { cluster =>
       for (mode <- Seq("client", "cluster")) {
         val answer = logs.resolve(mode)
         val submit = Seq(spark.sparkHome.resolve("bin/spark-submit"), "--properties-file", defaults)
@@ -232,7 +249,7 @@ class OperatorSuite extends AnyFunSuite with Matchers {
     val example =
       Seq("--class", "com.example.Centre", clone.resolve("examples/target/busbar-example-1.jar"))
     execute(
-      Seq(clone.resolve("bin/busbar"), "submit") ++ TwoExecutors ++ example
+      Seq(clone.resolve("bin/busbar"), "submit") ++ twoExecutors ++ example
     ).succeeded shouldBe "[-3.0, -2.0, 0.0, 5.0]"
   }
 }

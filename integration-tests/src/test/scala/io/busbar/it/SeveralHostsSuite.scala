@@ -1,7 +1,6 @@
 package io.busbar.it
 
-import io.busbar.tools.cluster.{Child, Hosts}
-import java.time.Duration
+import io.busbar.tools.cluster.Hosts
 import org.scalatest.BeforeAndAfterAll
 import org.scalatest.funsuite.AnyFunSuite
 import org.scalatest.matchers.should.Matchers
@@ -13,42 +12,11 @@ abstract class SeveralHostsSuite(link: String, path: String)
     extends AnyFunSuite
     with Matchers
     with BeforeAndAfterAll {
-  private val TimeoutSeconds = 4
-
-  /** A peer that has a transfer pending for much longer than its timeout ends without an answer. */
-  private val Patience = Duration.ofMinutes(1)
-
-  private class Peer(host: Int) {
-    private val testClasses =
-      Seq("gpu-memory", "transport").map(module =>
-        Build.home.resolve(s"$module/target/test-classes")
-      )
-    private val assertj = Build.jarOf(classOf[org.assertj.core.api.Assertions])
-    private val command = Build
-      .installation(Build.sparkHome(Build.spark))
-      .java(
-        (testClasses :+ assertj).asJava,
-        "io.busbar.transport.internal.EchoPeer",
-        Seq(link, hosts.address(host), TimeoutSeconds.toString).asJava
-      )
-    private val options = s"-XX:TieredStopAtLevel=1 -Dbusbar.test.ucxHome=${Build.home}/.deps/ucx"
-    val child: Child =
-      hosts.start(
-        host,
-        command,
-        Map("JAVA_TOOL_OPTIONS" -> options).asJava,
-        folder.resolve(s"$host.log")
-      )
+  private class Peer(host: Int)
+      extends BarePeer(link, hosts.address(host))(
+        hosts.start(host, _, _, folder.resolve(s"$host.log"))
+      ) {
     started ::= child
-    lazy val name: String = answer()
-
-    def answer(): String = child.readLine(Patience).orElseThrow(() => child.failure("ended early"))
-
-    def ask(request: String, other: Peer): String = {
-      name
-      child.writeLine(s"$request ${other.name}")
-      answer()
-    }
 
     def signal(which: String): Unit = Seq("sh", "-c", s"kill -$which ${child.pid}").! shouldBe 0
   }
@@ -84,7 +52,7 @@ abstract class SeveralHostsSuite(link: String, path: String)
   }
 
   /** The other side may yet notice an old cut, and fail what it has outstanding then. */
-  private def settle(): Unit = Thread.sleep(1000L * (TimeoutSeconds + 1))
+  private def settle(): Unit = Thread.sleep(1000L * (BarePeer.TimeoutSeconds + 1))
 
   withPeers("every host reaches every other over TCP") {
     for (from <- 0 to 2; to <- 0 to 2 if from != to) works(from, to)

@@ -4,6 +4,7 @@ class EveryShuffleSuite extends SparkSuite {
   override def settings = Seq(
     "spark.busbar.transport=ucx",
     "spark.busbar.memory.limit=16m",
+    "spark.shuffle.readHostLocalDisk=true", // Spark's default, except on a local cluster.
     "spark.shuffle.spill.numElementsForceSpillThreshold=40000"
   )
 
@@ -55,6 +56,19 @@ class EveryShuffleSuite extends SparkSuite {
     result("value").toDouble / result("stock").toDouble shouldBe 1.0 +- 0.2
   }
 
+  test("one block's content does not size the others") {
+    sameAsStock("SqlJobs.coalescedUnlikePartitions", remotePath = "")("value") shouldBe "7"
+  }
+
+  test("blocks are counted as stock counts them, in batches and as local to their host") {
+    sameAsStock("SqlJobs.blocksFetched true")("value") shouldBe "[3 local, 0 remote]"
+    sameAsStock("SqlJobs.blocksFetched false")("value") shouldBe "[600 local, 0 remote]"
+  }
+
+  test("an executor has the cores that its worker gave it, not its host's") {
+    value("Inspect.slots") shouldBe "[1 cores, 1 slots]"
+  }
+
   test("an exchange's data size and row checksums are stock's") {
     sameAsStock("SqlJobs.statistics")(
       "value"
@@ -65,7 +79,7 @@ class EveryShuffleSuite extends SparkSuite {
     val result = run("RddJobs.kryo")
     result("recordsWritten") shouldBe "100000"
     result("recordsRead") shouldBe "100000"
-    result("bytesRead").toDouble / result("bytesWritten").toDouble shouldBe 1.0 +- 0.001
+    result("bytesRead") shouldBe result("bytesWritten")
     val rows = run("SqlJobs.rowsWithoutColumns")
     (rows("recordsWritten"), rows("recordsRead")) shouldBe ("1000", "1000")
   }
@@ -79,25 +93,70 @@ class EveryShuffleSuite extends SparkSuite {
     value("SqlJobs.handleWhenOffForTheSession") shouldBe "BypassMergeSortShuffleHandle"
   }
 
+  test("a shuffle of over a million partitions is stock's") {
+    value(s"Inspect.handle ${1 << 20}") shouldBe "BusbarHandle"
+    value(s"Inspect.handle ${(1 << 20) + 1}") shouldBe "BaseShuffleHandle"
+  }
+
   test("cleaning up frees all output, and an unknown shuffle is ignored") {
     value("RddJobs.cleanUp") shouldBe "true"
   }
+
+  test("a killed executor would leave no native library behind") {
+    value("Inspect.jucxIsDeleted") shouldBe "[true, true]"
+  }
 }
 
-class TpchSuite extends SparkSuite {
+class SerializerSuite extends SparkSuite {
+  override def options = Seq("--master", "local-cluster[2,1,512]")
+  override def settings = Seq(
+    "spark.executor.memory=512m",
+    "spark.shuffle.compress=false",
+    "spark.shuffle.sort.bypassMergeThreshold=300"
+  )
+
+  for (partitions <- Seq(2, 301); job <- Seq("readingWhileAvailable", "relocatable")) {
+    test(s"a serializer of the job's own, $job, to $partitions partitions") {
+      sameAsStock(s"SerializerJobs.$job $partitions")("value") should startWith("3000 rows")
+    }
+  }
+
+  test("a reused object is serialized at once wherever stock does so") {
+    sameAsStock("SerializerJobs.reusedValues 300")("value") should startWith("3000 rows")
+  }
+
+  // Stock's open streams would not fit either, so its answer is taken from its sorting writer.
+  test("a writer's open streams keep to the task's memory") {
+    val expected = sameAsStock("SerializerJobs.largeValues 301")("value")
+    expected should startWith("11000 rows")
+    value("SerializerJobs.largeValues 256") shouldBe expected
+  }
+}
+
+class TpchSuite extends SqlRules {
   // At this scale every join would be a broadcast.
-  override def settings = Seq("spark.sql.autoBroadcastJoinThreshold=-1")
+  override def settings = EveryJoinShuffles
+
+  private val JoinHeavy = Set(3, 4, 5, 7, 8, 9, 10, 17, 21)
 
   private lazy val loaded = run("SqlJobs.loadTpch")
 
-  for (query <- 1 to 22) {
-    test(s"TPC-H query $query") {
+  for (mode <- Mode.Pairwise; query <- 1 to 22) {
+    test(s"TPC-H query $query, with $mode") {
+      assume((mode == Mode.Pairwise.head && JoinHeavy(query)) || Build.slow, "slow")
       loaded
+      use(mode)
       val result = sameAsStock(s"SqlJobs.tpch $query", remotePath = "")
       result("paths") should not be "[]"
       result("value") should not startWith "0 rows"
+      if (JoinHeavy(query)) {
+        if (mode.adaptive) result("rows dropped") should not be "0"
+        if (!mode.broadcasts) result("rows not sorted") should not be "0"
+      }
     }
   }
+
+  test("no rule failed") { noRuleFailed() }
 }
 
 class ShuffleFaultSuite extends SparkSuite {
@@ -131,7 +190,7 @@ class ShuffleFaultSuite extends SparkSuite {
   }
 }
 
-class ContainerSuite extends SparkSuite {
+class ContainerSuite extends SparkSuite with Slow {
   // The whole heap is resident, so only the overhead is left for everything else.
   override def settings = Seq(
     "spark.executor.extraJavaOptions=-Xms1g -XX:+AlwaysPreTouch",

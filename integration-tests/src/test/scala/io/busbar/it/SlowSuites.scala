@@ -1,51 +1,46 @@
 package io.busbar.it
 
-import java.nio.file.{Files, Path}
+import java.nio.file.Files
 import java.time.Duration
 
 import scala.jdk.CollectionConverters._
 import scala.util.Using
 
 import io.busbar.tools.cluster.Child
+import io.busbar.tools.jobs.Tpcds
 import org.apache.spark.sql.TPCDSSchema
 
-/** The schema and the queries come from Spark's own tests. */
-class TpcdsSuite extends SparkSuite with TPCDSSchema {
-  private def jarOf(member: Class[_]) =
-    Path.of(member.getProtectionDomain.getCodeSource.getLocation.toURI)
+class TpcdsSuite extends SqlRules {
+  private val testJar = Build.jarOf(classOf[TPCDSSchema])
 
-  override def options = super.options ++
-    Seq("--jars", s"${installation.toolsJar},${jarOf(classOf[io.trino.tpcds.Table])}")
+  override def settings = EveryJoinShuffles
 
-  // Tables this small make some queries divide by zero.
-  override def settings = Seq("spark.sql.ansi.enabled=false")
+  private lazy val loaded = run("SqlJobs.loadTpcds")
 
-  private lazy val loaded = for ((table, columns) <- tableColumns) {
-    value(s"TpcdsJobs.load $table ${columns.replace('\n', ' ')}").toLong should be > 0L
-  }
-
-  private val queries =
-    Using.resource(new java.util.zip.ZipFile(jarOf(classOf[TPCDSSchema]).toFile)) {
-      _.entries.asScala.map(_.getName).filter(_.matches("tpcds/q.*\\.sql")).toSeq.sorted
+  for (mode <- Mode.Pairwise) {
+    test(s"all TPC-DS queries give stock's rows, with $mode") {
+      assume(Build.slow, "slow")
+      loaded
+      use(mode)
+      val queries = Tpcds.queries(testJar).asScala
+      queries should have size 103
+      val results = queries
+        .map(query => query -> attempt(s"compare SqlJobs.tpcds $query $testJar"))
+        // Tables this small make some queries divide by zero, on stock too.
+        .filter { case (_, result) => result.contains("stock") || !mode.ansi }
+      results.filter { case (_, result) =>
+        result.contains("error") || result("value") != result("stock")
+      } shouldBe empty
+      results.count { case (_, result) =>
+        !result("value").startsWith("0 rows") && result("paths") != "[]"
+      } should be > 50
+      val fired = Savings.map(saving => results.count(_._2(saving) != "0"))
+      info(s"Of ${results.size} queries: ${Savings.zip(fired).mkString(", ")}")
+      if (mode.adaptive) fired(0) should be > 50
+      if (!mode.broadcasts) fired(1) should be > 50
+      fired(2) should be > 30
+      noRuleFailed()
     }
-
-  test("all TPC-DS queries give stock's rows") {
-    assume(Build.slow, "slow")
-    loaded
-    queries should have size 103
-    val results = for (query <- queries) yield {
-      val file = folder.resolve(query.stripPrefix("tpcds/"))
-      Files.copy(getClass.getResourceAsStream(s"/$query"), file)
-      query -> attempt(s"compare TpcdsJobs.query $file")
-    }
-    results.filter { case (_, result) =>
-      result.contains("error") || result("value") != result("stock")
-    } shouldBe empty
-    val withRows = results.count { case (_, result) =>
-      !result("value").startsWith("0 rows") && result("paths") != "[]"
-    }
-    info(s"$withRows queries returned rows through Busbar's shuffle")
-    withRows should be > 50
   }
 }
 

@@ -3,6 +3,8 @@ package io.busbar.it
 /** `bin/busbar test --soak` runs this. */
 class SoakSuite extends SparkSuite {
   private val Minutes = Integer.getInteger("busbar.test.soakMinutes", 0).toInt
+  private val LimitMib = 48
+  private val Slabs = "executor.slabMib"
 
   /** With the heap resident from the start, the resident size grows only with native memory. */
   private val Jvm = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xms1g -XX:+AlwaysPreTouch"
@@ -12,7 +14,7 @@ class SoakSuite extends SparkSuite {
     s"spark.executor.defaultJavaOptions=$Jvm",
     "spark.executorEnv.MALLOC_ARENA_MAX=2",
     "spark.busbar.timeout=5s",
-    "spark.busbar.memory.limit=48m",
+    s"spark.busbar.memory.limit=${LimitMib}m",
     "spark.log.level=WARN"
   )
 
@@ -28,7 +30,8 @@ class SoakSuite extends SparkSuite {
 
   test("under kills and stops, jobs give stock's answers, none hangs, and nothing leaks") {
     assume(Minutes > 0, "run bin/busbar test --soak")
-    run("SoakJobs.start")
+    val started = run("SoakJobs.start")
+    all(Seq("rows dropped", "rows not sorted", "rows not hashed").map(started)) should not be "0"
     val first = round(1)
     val before = held()
     val Seq(finished, failed, kills, stops) =
@@ -40,7 +43,9 @@ class SoakSuite extends SparkSuite {
 
     all(Seq(kills, stops)) should be > 0
     failed should be <= finished / 20
-    after.filter { case (name, count) =>
+    // Pools keep the slabs of their busiest moment: the limit, and one more for collectives.
+    after(Slabs) should (be > 0L and be <= LimitMib + 4L)
+    (after - Slabs).filter { case (name, count) =>
       count > before(name) + Slack(name.split('.')(1))
     } shouldBe empty
   }

@@ -51,10 +51,14 @@ abstract class SparkSuite extends AnyFunSuite with Matchers with BeforeAndAfterA
   private val JobTimeout = Duration.ofMinutes(5)
   protected val SharedMemory = "ucx/(posix|sysv)"
 
+  /** Large replies are read in place, and small ones are sent. */
+  protected val OneHost = s"ucx/mapped|(ucx/mapped)?$SharedMemory"
+
   protected def release: String = Build.spark
   protected def settings: Seq[String] = Nil
   protected def options: Seq[String] = Seq("--master", "local-cluster[2,1,1024]")
   protected def needsUcx: Boolean = true
+  protected def sharesClasses: Boolean = release == Build.spark
   protected def launcher: Seq[String] = Nil
   protected lazy val installation: Installation = Build.installation(Build.sparkHome(release))
   protected lazy val folder: Path = Build.workFolder(suiteName)
@@ -80,7 +84,9 @@ abstract class SparkSuite extends AnyFunSuite with Matchers with BeforeAndAfterA
       // Short runs on few cores spend more in the optimizing compiler than it gives back.
       "spark.driver.defaultJavaOptions=-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
       "spark.executor.defaultJavaOptions=-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
-    )
+    ) ++ Seq("driver", "executor").collect {
+      case role if sharesClasses => s"spark.$role.extraJavaOptions=${ClassArchive.options}"
+    }
     val arguments =
       Seq("--class", "io.busbar.it.jobs.Driver", "--jars", installation.toolsJar.toString) ++
         options ++ (defaults ++ settings).flatMap(Seq("--conf", _)) :+ Build.jobs.toString
@@ -113,7 +119,7 @@ abstract class SparkSuite extends AnyFunSuite with Matchers with BeforeAndAfterA
     attempt(request).getOrElse("error", fail("It ran."))
 
   /** Checks that Busbar gives stock's answer, and that just this path carried its remote bytes. */
-  protected def sameAsStock(job: String, remotePath: String = SharedMemory): Map[String, String] = {
+  protected def sameAsStock(job: String, remotePath: String = OneHost): Map[String, String] = {
     val result = run(s"compare $job")
     result("value") shouldBe result("stock")
     result("stockPaths") shouldBe "[]"
@@ -139,7 +145,7 @@ abstract class SparkSuite extends AnyFunSuite with Matchers with BeforeAndAfterA
 
   protected def stopApplication(): Unit = application.foreach { child =>
     application = None
-    try child.finish(Duration.ofMinutes(1)) shouldBe 0
+    try child.finish(Duration.ofMinutes(2)) shouldBe 0
     finally child.close()
   }
 }

@@ -28,7 +28,7 @@ class SparksOwnSuite extends ShuffleSuite {
   override protected def test(name: String, tags: Tag*)(
       body: => Any
   )(implicit position: Position): Unit =
-    if (name.startsWith(SparksOwnSuite.AboutStocksChecksums)) {
+    if (!Build.slow || name.startsWith(SparksOwnSuite.AboutStocksChecksums)) {
       ignore(name, tags: _*)(body)
     } else {
       super.test(name, tags: _*) {

@@ -49,7 +49,7 @@ abstract class StatusOf(override val release: String, slow: Boolean)
   private def showsEverything(page: String): Unit = {
     val rows = page.replaceAll("</td><td>", " | ")
     rows should (include("Executors") and include("Bytes by path"))
-    rows should include regex s"shuffle \\| $SharedMemory \\| [\\d.]+ MiB"
+    rows should include regex s"shuffle \\| ucx/mapped \\| [\\d.]+ MiB"
     rows should include("allReduce | 6 | 6.0 KiB")
     rows should include(s"| 1 | A reason with $Escaped")
     rows should include regex s"\\Q$Escaped\\E \\| 1 \\| executor \\d"
@@ -64,7 +64,7 @@ abstract class StatusOf(override val release: String, slow: Boolean)
   test("Prometheus and JMX get the same figures") {
     val metrics = fetch(s"$ui/metrics/prometheus/")
     metrics should include regex "BusbarPlugin_total_collectives_allReduce_calls_Value\\S* 6\n"
-    metrics should include regex "BusbarPlugin_total_bytes_shuffle_ucx_(posix|sysv)_Value\\S* [1-9]"
+    metrics should include regex "BusbarPlugin_total_bytes_shuffle_ucx_mapped_Value\\S* [1-9]"
     metrics should include regex "BusbarPlugin_awaited_rank_Value\\S* 1\n"
     value("StatusJobs.executorsGauge collectives.allReduce.bytes") shouldBe "[3072, 3072]"
   }

@@ -43,6 +43,7 @@ class EstimatorsTest {
     assertThat(Path.of("src/main/resources/io/busbar/ml/internal/device/ml.ptx"))
         .content()
         .as("run bin/build-ptx")
+        .contains("\n.version 6.3\n") // Drivers refuse a version that is newer than they are.
         .contains(HexFormat.of().formatHex(MessageDigest.getInstance("SHA-256").digest(source)));
   }
 }

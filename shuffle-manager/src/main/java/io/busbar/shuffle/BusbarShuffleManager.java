@@ -1,10 +1,10 @@
 package io.busbar.shuffle;
 
 import io.busbar.plugin.internal.ExecutorSide;
-import io.busbar.shuffle.internal.BusbarHandle;
 import io.busbar.shuffle.internal.ShufflePolicy;
 import io.busbar.shuffle.internal.ShuffleRuntime;
 import io.busbar.shuffle.internal.fetch.Selection;
+import io.busbar.shuffle.internal.format.BusbarHandle;
 import io.busbar.shuffle.internal.table.PieceStore;
 import org.apache.spark.ShuffleDependency;
 import org.apache.spark.SparkConf;

@@ -1,7 +1,8 @@
 package io.busbar.shuffle;
 
 import ai.rapids.cudf.Table;
-import io.busbar.shuffle.internal.BusbarHandle;
+import io.busbar.plugin.internal.ExecutorSide;
+import io.busbar.shuffle.internal.format.BusbarHandle;
 import io.busbar.shuffle.internal.table.TableReader;
 import io.busbar.shuffle.internal.table.TableWriter;
 import java.util.Arrays;
@@ -45,6 +46,8 @@ public final class TableShuffle {
         dependency.shuffleHandle() instanceof BusbarHandle handle
             && !handle.durable()
             && !SparkEnv.get().serializerManager().encryptionEnabled());
-    return pieces.values().mapPartitions(records -> new TableReader(shuffleId, records));
+    return pieces
+        .values()
+        .mapPartitions(records -> new TableReader(ExecutorSide.runtime(), shuffleId, records));
   }
 }

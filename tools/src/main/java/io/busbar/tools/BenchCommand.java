@@ -29,6 +29,7 @@ import picocli.CommandLine.ScopeType;
             + " full.",
     subcommands = {
       ShuffleBenchCommand.class,
+      SqlBenchCommand.class,
       AllReduceBenchCommand.class,
       TransportBenchCommand.class,
       CollectivesBenchCommand.class,

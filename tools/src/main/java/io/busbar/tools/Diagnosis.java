@@ -13,6 +13,7 @@ public record Diagnosis(List<Executor> executors, List<Pair> pairs, List<Problem
    *
    * @param ucx its version, or null if it is not in use
    * @param lockableBytes null if there is no limit
+   * @param runsKernels whether its GPU has run one of Busbar's kernels, with the right result
    */
   public record Executor(
       String id,
@@ -24,7 +25,8 @@ public record Diagnosis(List<Executor> executors, List<Pair> pairs, List<Problem
       @Nullable Long lockableBytes,
       long freeShmBytes,
       @Nullable String gpu,
-      String gpuDirect)
+      String gpuDirect,
+      boolean runsKernels)
       implements Serializable {}
 
   /** How fast one executor reaches another. */
@@ -49,6 +51,7 @@ public record Diagnosis(List<Executor> executors, List<Pair> pairs, List<Problem
                 "may lock",
                 "/dev/shm free",
                 "GPU",
+                "kernels",
                 "GPUDirect"));
     for (Executor executor : executors) {
       facts.add(
@@ -62,6 +65,7 @@ public record Diagnosis(List<Executor> executors, List<Pair> pairs, List<Problem
               executor.lockableBytes == null ? "any" : Table.bytes(executor.lockableBytes),
               Table.bytes(executor.freeShmBytes),
               Objects.toString(executor.gpu, "none"),
+              executor.runsKernels ? "yes" : "no",
               executor.gpuDirect));
     }
     Table lanes = new Table(List.of("from", "to", "lane", "µs one way", "GB/s"));

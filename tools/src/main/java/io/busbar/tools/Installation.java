@@ -93,6 +93,16 @@ public record Installation(
     return busbarHome.resolve(".deps/cudf.jar");
   }
 
+  /** Returns where bin/busbar puts Comet's jar. */
+  Path comet() {
+    return busbarHome.resolve(".deps/comet.jar");
+  }
+
+  /** Returns where bin/busbar puts the jar that has TPC-DS's queries. */
+  Path sqlTests() {
+    return busbarHome.resolve(".deps/spark-sql-tests.jar");
+  }
+
   /** Returns the options that give each executor of a local cluster a GPU, if this host has one. */
   public List<String> gpuOptions() {
     if (!Files.exists(Path.of("/dev/nvidiactl"))) {

@@ -1,17 +1,13 @@
 package io.busbar.tools;
 
-import static java.util.Objects.requireNonNull;
-
-import io.busbar.tools.cluster.Child;
 import io.busbar.tools.cluster.Hosts;
 import io.busbar.tools.cluster.StandaloneCluster;
+import io.busbar.tools.jobs.FromDiskWorkload;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
-import java.util.EnumMap;
 import java.util.EnumSet;
 import java.util.HashMap;
 import java.util.List;
@@ -30,29 +26,35 @@ import picocli.CommandLine.Option;
     name = "shuffle",
     description = "Times jobs on stock Spark, tuned stock Spark and Busbar, interleaved.")
 final class ShuffleBenchCommand implements Callable<Integer> {
-  private static final Duration JOB_TIMEOUT = Duration.ofMinutes(20);
+  static final String TUNED =
+      "spark.shuffle.compress=false spark.shuffle.sort.bypassMergeThreshold=1"
+          + " spark.shuffle.file.buffer=1m spark.shuffle.checksum.enabled=false";
   private static final String SIX_JOBS = "repartition,join,aggregate,sort,small-blocks,wide";
   private static final Set<String> OTHER_JOBS =
-      Set.of("tpch", "repartition-x10", "small-blocks-x10");
+      Set.of("tpch", FromDiskWorkload.NAME, "repartition-x10", "small-blocks-x10");
 
   enum Variant {
     STOCK,
     TUNED,
-    BUSBAR
+    BUSBAR,
+    /** Busbar without UCX. */
+    NETTY
   }
 
   @Option(
       names = "--jobs",
       split = ",",
       defaultValue = SIX_JOBS + ",tpch",
-      description = "Default: ${DEFAULT-VALUE}. Also repartition-x10 and small-blocks-x10.")
+      description =
+          "Default: ${DEFAULT-VALUE}. Also repartition-x10 and small-blocks-x10; or from-disk"
+              + " alone, which gives CPU seconds for each GiB fetched.")
   List<String> jobs = new ArrayList<>();
 
   @Option(
       names = "--variants",
       split = ",",
       defaultValue = "stock,tuned,busbar",
-      description = "Default: ${DEFAULT-VALUE}.")
+      description = "Default: ${DEFAULT-VALUE}. Also netty, which is Busbar without UCX.")
   List<Variant> variants = new ArrayList<>();
 
   @Option(names = "--rounds", description = "Timed runs of each job. Default: ${DEFAULT-VALUE}.")
@@ -64,9 +66,29 @@ final class ShuffleBenchCommand implements Callable<Integer> {
   int warmUps = 2;
 
   @Option(
-      names = "--two-hosts",
-      description = "Put the executors in separate namespaces. Needs root.")
-  boolean twoHosts;
+      names = {"--separate-hosts", "--two-hosts"},
+      description = "Put each executor in namespaces of its own. Needs root.")
+  boolean separateHosts;
+
+  @Option(
+      names = "--delay",
+      paramLabel = "MS",
+      description =
+          "With separate hosts: put all but the first behind a slow link with this delay each way."
+              + " Needs vde-switch and vde-wirefilter.")
+  int delayMs;
+
+  @Option(names = "--executors", description = "Default: ${DEFAULT-VALUE}.")
+  int executors = 2;
+
+  @Option(names = "--slots", description = "Cores of each executor. Default: ${DEFAULT-VALUE}.")
+  int slots = 1;
+
+  @Option(
+      names = "--heap",
+      paramLabel = "GIB",
+      description = "Of each executor. Default: ${DEFAULT-VALUE}.")
+  int heapGib = 2;
 
   @Option(names = "--tpch-scale", description = "TPC-H scale factor. Default: ${DEFAULT-VALUE}.")
   double tpchScale = 0.1;
@@ -80,7 +102,7 @@ final class ShuffleBenchCommand implements Callable<Integer> {
   @Option(names = "--conf", paramLabel = "KEY=VALUE", description = "A setting for every variant.")
   List<String> settings = new ArrayList<>();
 
-  private final Map<Variant, Child> applications = new EnumMap<>(Variant.class);
+  private final Applications<Variant> applications = new Applications<>();
   private final Map<String, String> answers = new HashMap<>();
   private final ShuffleReport report = new ShuffleReport(List.of(SIX_JOBS.split(",")));
 
@@ -98,23 +120,37 @@ final class ShuffleBenchCommand implements Callable<Integer> {
     if (!(tpchScale >= 0.01 && tpchScale <= 100)) {
       throw new IllegalArgumentException("--tpch-scale must be from 0.01 to 100.");
     }
+    if (executors < 2 || executors > 64 || slots < 1 || heapGib < 1) {
+      throw new IllegalArgumentException(
+          "--executors must be from 2 to 64, and --slots and --heap at least 1.");
+    }
+    if (delayMs < 0 || delayMs > 1000 || (delayMs > 0 && !separateHosts)) {
+      throw new IllegalArgumentException(
+          "--delay must be from 0 to 1000, and needs --separate-hosts.");
+    }
+    if (jobs.contains(FromDiskWorkload.NAME) && jobs.size() > 1) {
+      throw new IllegalArgumentException(
+          "The job from-disk has settings of its own, so name it alone.");
+    }
+    var size = new StandaloneCluster.Size(executors, slots, heapGib, variants.size());
     Installation installation = Installation.fromLauncher();
     Path folder = Files.createTempDirectory("busbar-");
     try (ProgressBar bar = new ProgressBar();
-        Hosts hosts = twoHosts ? Hosts.separate(3) : Hosts.single();
+        Hosts hosts = separateHosts ? Hosts.separate(executors + 1) : Hosts.single();
         StandaloneCluster cluster =
-            new StandaloneCluster(installation, hosts, variants.size(), service, folder)) {
+            new StandaloneCluster(installation, hosts, size, service, folder)) {
+      for (int host = 2; host <= executors && delayMs > 0; host++) {
+        hosts.delay(host, delayMs, folder);
+      }
       bar.show(0, "starting Spark");
       for (Variant variant : EnumSet.copyOf(variants)) {
-        applications.put(
+        applications.add(
             variant, cluster.submit(variant.name(), arguments(installation, variant, folder)));
       }
-      for (Variant variant : applications.keySet()) {
-        ask(variant, "ready");
-      }
+      applications.awaitReady();
       measure(bar);
-      String paths = ask(Variant.BUSBAR, "paths")[1];
-      String memory = ask(Variant.BUSBAR, "memory")[1];
+      String paths = applications.ask(Variant.BUSBAR, "paths")[1];
+      String memory = applications.ask(Variant.BUSBAR, "memory")[1];
       bar.clear();
       System.out.println(
           report
@@ -122,23 +158,26 @@ final class ShuffleBenchCommand implements Callable<Integer> {
               + paths
               + "\nIts memory now, by executor: "
               + memory);
-      if (twoHosts
+
+      if (separateHosts
           && (paths.matches(".*ucx/(?!tcp).*")
               || (installation.ucx() != null && !paths.contains("ucx/tcp")))) {
-        throw new IOException("Between two hosts, Busbar's lane should have been UCX's TCP.");
+        throw new IOException("Between hosts, Busbar's lane should have been UCX's TCP.");
       }
-      for (Child application : applications.values()) {
-        application.finish(JOB_TIMEOUT);
+      if (variants.contains(Variant.NETTY)
+          && !applications.ask(Variant.NETTY, "paths")[1].contains("netty")) {
+        throw new IOException("The variant netty should have sent its bytes over Netty.");
       }
+      applications.finish();
     } finally {
-      applications.values().forEach(Child::close);
+      applications.close();
     }
     LocalRun.delete(folder);
     return 0;
   }
 
   private void measure(ProgressBar bar) throws IOException, InterruptedException {
-    List<Variant> order = new ArrayList<>(applications.keySet());
+    List<Variant> order = new ArrayList<>(EnumSet.copyOf(variants));
     int step = 0;
     for (int round = -warmUps; round < rounds; round++) {
       for (String job : jobs) {
@@ -146,7 +185,7 @@ final class ShuffleBenchCommand implements Callable<Integer> {
             (double) step++ / jobs.size() / (warmUps + rounds),
             (round < 0 ? "warming up " : "timing ") + job);
         for (Variant variant : order) {
-          String[] result = ask(variant, job);
+          String[] result = applications.ask(variant, job);
           if (!answers.computeIfAbsent(job, j -> result[1]).equals(result[1])) {
             throw new IOException(job + " gave different rows on " + variant + ".");
           }
@@ -155,7 +194,7 @@ final class ShuffleBenchCommand implements Callable<Integer> {
           }
         }
         if (floor && report.isSynthetic(job)) {
-          double seconds = Double.parseDouble(ask(Variant.BUSBAR, job + " floor")[0]);
+          double seconds = Double.parseDouble(applications.ask(Variant.BUSBAR, job + " floor")[0]);
           if (round >= 0) {
             report.add(job, "floor", seconds);
           }
@@ -165,42 +204,39 @@ final class ShuffleBenchCommand implements Callable<Integer> {
     }
   }
 
-  /** Returns the seconds that a request took, and its answer. */
-  private String[] ask(Variant variant, String request) throws IOException, InterruptedException {
-    Child application = requireNonNull(applications.get(variant));
-    application.writeLine(request);
-    for (var line = application.readLine(JOB_TIMEOUT);
-        line.isPresent();
-        line = application.readLine(JOB_TIMEOUT)) {
-      if (line.get().startsWith("result\t")) {
-        return line.get().substring("result\t".length()).split("\t", 2);
-      }
-    }
-    throw application.failure("failed in " + request);
-  }
-
   private List<String> arguments(Installation installation, Variant variant, Path folder)
       throws IOException {
     List<String> arguments =
         new ArrayList<>(
-            List.of("--class", "io.busbar.tools.jobs.ShuffleBenchJob", "--executor-memory", "2g"));
+            List.of(
+                "--class",
+                "io.busbar.tools.jobs.ShuffleBenchJob",
+                "--executor-memory",
+                heapGib + "g"));
     arguments.addAll(
         SubmitArguments.conf(
             "spark.ui.enabled=false",
             "spark.log.level=WARN",
+            "spark.busbar.sql.enabled=false",
             "spark.serializer=org.apache.spark.serializer.KryoSerializer"));
     if (variant == Variant.TUNED) {
-      arguments.addAll(
-          SubmitArguments.conf(
-              "spark.shuffle.compress=false", "spark.shuffle.sort.bypassMergeThreshold=1",
-              "spark.shuffle.file.buffer=1m", "spark.shuffle.checksum.enabled=false"));
+      arguments.addAll(SubmitArguments.conf(TUNED.split(" ")));
+    }
+    if (variant == Variant.NETTY) {
+      arguments.addAll(SubmitArguments.conf("spark.busbar.transport=netty"));
+    }
+    if (jobs.contains(FromDiskWorkload.NAME)) {
+      arguments.addAll(SubmitArguments.conf(FromDiskWorkload.SETTINGS.split(" ")));
     }
     arguments.addAll(SubmitArguments.conf(settings.toArray(String[]::new)));
     arguments.addAll(
         List.of(
             installation.toolsJar().toString(),
             folder.resolve("tpch").toString(),
-            String.valueOf(tpchScale)));
-    return variant == Variant.BUSBAR ? installation.withBusbar(arguments) : arguments;
+            String.valueOf(tpchScale),
+            String.valueOf(executors)));
+    return variant == Variant.BUSBAR || variant == Variant.NETTY
+        ? installation.withBusbar(arguments)
+        : arguments;
   }
 }

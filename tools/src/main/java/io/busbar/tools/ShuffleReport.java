@@ -2,6 +2,7 @@ package io.busbar.tools;
 
 import static java.util.Objects.requireNonNull;
 
+import io.busbar.tools.jobs.FromDiskWorkload;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -13,7 +14,14 @@ import java.util.stream.Stream;
 
 /** The shuffle benchmark's times, and Busbar's ratios to the others. */
 final class ShuffleReport {
-  private static final List<String> BASELINES = List.of("stock", "tuned");
+  private record Ratio(String variant, String baseline, String heading) {}
+
+  private static final List<Ratio> RATIOS =
+      List.of(
+          new Ratio("busbar", "stock", "vs stock"),
+          new Ratio("busbar", "tuned", "vs tuned"),
+          new Ratio("netty", "stock", "netty vs stock"),
+          new Ratio("netty", "tuned", "netty vs tuned"));
 
   private final List<String> synthetic;
   private final Map<String, Map<String, Samples>> seconds = new LinkedHashMap<>();
@@ -36,12 +44,16 @@ final class ShuffleReport {
   @Override
   public String toString() {
     List<String> variants =
-        Stream.of("stock", "tuned", "busbar", "floor").filter(this::wasRun).toList();
-    List<String> baselines = BASELINES.stream().filter(this::wasRun).toList();
+        Stream.of("stock", "tuned", "busbar", "netty", "floor").filter(this::wasRun).toList();
+    List<Ratio> ratios =
+        RATIOS.stream().filter(ratio -> wasRun(ratio.variant) && wasRun(ratio.baseline)).toList();
     boolean overhead = wasRun("floor") && wasRun("stock");
     List<String> headings = new ArrayList<>(List.of("job"));
-    variants.forEach(variant -> headings.add(variant + ", s"));
-    baselines.forEach(baseline -> headings.add("vs " + baseline));
+    variants.forEach(
+        variant ->
+            headings.add(
+                variant + (seconds.containsKey(FromDiskWorkload.NAME) ? ", CPU s/GiB" : ", s")));
+    ratios.forEach(ratio -> headings.add(ratio.heading));
     if (overhead) {
       headings.add("overhead removed");
     }
@@ -50,7 +62,7 @@ final class ShuffleReport {
         (job, times) -> {
           List<String> row = new ArrayList<>(List.of(job));
           variants.forEach(variant -> row.add(Objects.toString(times.get(variant), "")));
-          baselines.forEach(baseline -> row.add(Table.ratio(speedUp(job, baseline))));
+          ratios.forEach(ratio -> row.add(Table.ratio(speedUp(job, ratio))));
           if (overhead) {
             row.add(times.containsKey("floor") ? overheadRemoved(job) : "");
           }
@@ -60,14 +72,15 @@ final class ShuffleReport {
     StringBuilder text = new StringBuilder(table.toString());
     if (seconds.keySet().containsAll(synthetic)) {
       text.append('\n');
-      for (String baseline : baselines) {
+      for (Ratio ratio : ratios) {
         double logMean =
             synthetic.stream()
-                .mapToDouble(job -> Math.log(speedUp(job, baseline)))
+                .mapToDouble(job -> Math.log(speedUp(job, ratio)))
                 .average()
                 .orElseThrow();
-        text.append("\nGeometric mean of the six synthetic jobs against ")
-            .append(baseline)
+        text.append("\nGeometric mean of the six synthetic jobs")
+            .append(ratio.variant.equals("netty") ? " on Netty against " : " against ")
+            .append(ratio.baseline)
             .append(": ")
             .append(Table.ratio(Math.exp(logMean)));
       }
@@ -79,8 +92,8 @@ final class ShuffleReport {
     return seconds.values().stream().anyMatch(times -> times.containsKey(variant));
   }
 
-  private double speedUp(String job, String baseline) {
-    return median(job, baseline) / median(job, "busbar");
+  private double speedUp(String job, Ratio ratio) {
+    return median(job, ratio.baseline) / median(job, ratio.variant);
   }
 
   private String overheadRemoved(String job) {

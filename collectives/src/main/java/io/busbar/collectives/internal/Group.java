@@ -46,7 +46,7 @@ public interface Group {
 
   void checkNotCancelled() throws IOException;
 
-  Watch watch(Call call, int awaitedRank, SendsInDoubt sends);
+  Watch watch(Call call, int awaitedRank, SendsInDoubt sends, Tally tally);
 
   /** Returns the group of some of these ranks, this one among them, with mailboxes of its own. */
   Group part(int splitNumber, int color, int[] ranks, long[] mailboxes) throws IOException;
@@ -58,6 +58,7 @@ public interface Group {
    * Tells the others that this rank makes no more calls, and why, if it has failed.
    *
    * @param lastCalls its last collective, and its last send to and receive from each rank
+   * @return how the ranks' calls have differed, if that shows only now; else null
    */
-  void leave(List<Call> lastCalls, @Nullable String failure);
+  @Nullable String leave(List<Call> lastCalls, Tally tally, @Nullable String failure);
 }

@@ -12,18 +12,18 @@ import java.util.List;
 import java.util.function.BinaryOperator;
 import org.jspecify.annotations.Nullable;
 
-/** The {@link Communicator}: hands each call, as a checked request, to its dispatcher. */
+/** The {@link Communicator}: hands each call, as a checked request, to its queues. */
 final class GroupCommunicator implements Communicator {
   private final Group group;
-  private final Dispatcher dispatcher;
+  private final CallQueues queues;
   private final TaskScope scope;
-  private final Requests requests;
+  private final ArgumentChecks checks;
 
-  GroupCommunicator(Group group, Dispatcher dispatcher, TaskScope scope) {
+  GroupCommunicator(Group group, CallQueues queues, TaskScope scope) {
     this.group = group;
-    this.dispatcher = dispatcher;
+    this.queues = queues;
     this.scope = scope;
-    requests = new Requests(group.rank(), group.size());
+    checks = new ArgumentChecks(group.rank(), group.size());
   }
 
   @Override
@@ -38,114 +38,114 @@ final class GroupCommunicator implements Communicator {
 
   @Override
   public void barrier() {
-    dispatcher.call(requests.barrier());
+    queues.call(checks.barrier());
   }
 
   @Override
   public void allReduce(Data data, ReduceOp op) {
-    dispatcher.call(requests.allReduce(data, op));
+    queues.call(checks.allReduce(data, op));
   }
 
   @Override
   public void broadcast(Data data, int root) {
-    dispatcher.call(requests.broadcast(data, root));
+    queues.call(checks.broadcast(data, root));
   }
 
   @Override
   public void reduce(Data data, ReduceOp op, int root) {
-    dispatcher.call(requests.reduce(data, op, root));
+    queues.call(checks.reduce(data, op, root));
   }
 
   @Override
   public void scan(Data data, ReduceOp op) {
-    dispatcher.call(requests.scan(data, op));
+    queues.call(checks.scan(data, op));
   }
 
   @Override
   public void allGather(Data mine, Data all) {
-    dispatcher.call(requests.allGather(mine, all, null));
+    queues.call(checks.allGather(mine, all, null));
   }
 
   @Override
   public void allGather(Data mine, Data all, long[] counts) {
-    dispatcher.call(requests.allGather(mine, all, counts));
+    queues.call(checks.allGather(mine, all, counts));
   }
 
   @Override
   public void reduceScatter(Data all, Data mine, ReduceOp op) {
-    dispatcher.call(requests.reduceScatter(all, mine, null, op));
+    queues.call(checks.reduceScatter(all, mine, null, op));
   }
 
   @Override
   public void reduceScatter(Data all, Data mine, long[] counts, ReduceOp op) {
-    dispatcher.call(requests.reduceScatter(all, mine, counts, op));
+    queues.call(checks.reduceScatter(all, mine, counts, op));
   }
 
   @Override
   public void gather(Data mine, @Nullable Data all, int root) {
-    dispatcher.call(requests.gather(mine, all, null, root));
+    queues.call(checks.gather(mine, all, null, root));
   }
 
   @Override
   public void gather(Data mine, @Nullable Data all, long @Nullable [] counts, int root) {
-    dispatcher.call(requests.gather(mine, all, counts, root));
+    queues.call(checks.gather(mine, all, counts, root));
   }
 
   @Override
   public void scatter(@Nullable Data all, Data mine, int root) {
-    dispatcher.call(requests.scatter(all, mine, null, root));
+    queues.call(checks.scatter(all, mine, null, root));
   }
 
   @Override
   public void scatter(@Nullable Data all, Data mine, long @Nullable [] counts, int root) {
-    dispatcher.call(requests.scatter(all, mine, counts, root));
+    queues.call(checks.scatter(all, mine, counts, root));
   }
 
   @Override
   public void allToAll(Data out, Data in) {
-    dispatcher.call(requests.allToAll(out, null, in, null));
+    queues.call(checks.allToAll(out, null, in, null));
   }
 
   @Override
   public void allToAll(Data out, long[] outCounts, Data in, long[] inCounts) {
-    dispatcher.call(requests.allToAll(out, outCounts, in, inCounts));
+    queues.call(checks.allToAll(out, outCounts, in, inCounts));
   }
 
   @Override
   public void send(Data data, int to) {
-    dispatcher.call(requests.send(data, to));
+    queues.call(checks.send(data, to));
   }
 
   @Override
   public void receive(Data data, int from) {
-    dispatcher.call(requests.receive(data, from));
+    queues.call(checks.receive(data, from));
   }
 
   @Override
   public SparseArray allReduceSparse(SparseArray mine) {
-    return dispatcher.call(requests.allReduceSparse(mine));
+    return queues.call(checks.allReduceSparse(mine));
   }
 
   @Override
   public <T> T allReduceObject(T mine, BinaryOperator<T> merge) {
-    return dispatcher.call(requests.allReduceObject(mine, merge));
+    return queues.call(checks.allReduceObject(mine, merge));
   }
 
   @Override
   public <T> T broadcastObject(@Nullable T value, int root) {
-    return dispatcher.call(requests.broadcastObject(value, root));
+    return queues.call(checks.broadcastObject(value, root));
   }
 
   @Override
   public <T> List<T> allGatherObjects(T mine) {
-    return dispatcher.call(requests.allGatherObjects(mine));
+    return queues.call(checks.allGatherObjects(mine));
   }
 
   @Override
   public Communicator split(int color, int key) {
     Mailbox mailbox = scope.resources.openMailbox();
     try {
-      return scope.open(dispatcher.call(requests.split(color, key, mailbox.id())), mailbox);
+      return scope.open(queues.call(checks.split(color, key, mailbox.id())), mailbox);
     } catch (RuntimeException e) {
       mailbox.close();
       throw e;
@@ -154,7 +154,7 @@ final class GroupCommunicator implements Communicator {
 
   @Override
   public AsyncCommunicator async() {
-    return new AsyncForms(requests, dispatcher);
+    return new AsyncForms(checks, queues);
   }
 
   @Override
@@ -164,7 +164,7 @@ final class GroupCommunicator implements Communicator {
 
   @Override
   public Buffer allocate(MemoryKind kind, long bytes) {
-    if (dispatcher.isClosed()) {
+    if (queues.isClosed()) {
       throw new IllegalStateException("This communicator is closed.");
     }
     return scope.keep(scope.resources.poolOf(kind).allocate(bytes));
@@ -172,6 +172,6 @@ final class GroupCommunicator implements Communicator {
 
   @Override
   public void close() {
-    dispatcher.close();
+    queues.close();
   }
 }

@@ -17,39 +17,40 @@ final class ObjectCalls {
   private ObjectCalls() {}
 
   /** Merges on the way up a tree, and sends the root's result down, so that all get the same. */
-  static <T> T allReduce(Runner runner, Call call, T mine, BinaryOperator<T> merge)
+  static <T> T allReduce(NumericCalls numeric, Call call, T mine, BinaryOperator<T> merge)
       throws IOException {
-    Tree tree = Tree.binomial(runner.group().rank(), runner.group().size());
+    Tree tree = Tree.binomial(numeric.group().rank(), numeric.group().size());
     T merged = mine;
     for (int child : tree.children()) {
       int[] length = new int[1];
-      runner.pass(call, of(length), List.of(), of(length), child);
+      numeric.pass(call, of(length), List.of(), of(length), child);
       byte[] bytes = new byte[length[0]];
-      runner.pass(call, of(bytes), List.of(), of(bytes), child);
-      merged = merge.apply(merged, (T) runner.codec().decode(bytes));
+      numeric.pass(call, of(bytes), List.of(), of(bytes), child);
+      merged = merge.apply(merged, (T) numeric.codec().decode(bytes));
     }
     if (tree.parent() >= 0) {
-      byte[] bytes = runner.codec().encode(merged);
+      byte[] bytes = numeric.codec().encode(merged);
       for (Elements part : List.of(of(new int[] {bytes.length}), of(bytes))) {
-        runner.pass(call, part, List.of(tree.parent()), part, -1);
+        numeric.pass(call, part, List.of(tree.parent()), part, -1);
       }
     }
-    return broadcast(runner, call, merged, 0);
+    return broadcast(numeric, call, merged, 0);
   }
 
-  static <T> T broadcast(Runner runner, Call call, @Nullable T value, int root) throws IOException {
-    byte[] bytes = runner.group().rank() == root ? runner.codec().encode(value) : new byte[0];
+  static <T> T broadcast(NumericCalls numeric, Call call, @Nullable T value, int root)
+      throws IOException {
+    byte[] bytes = numeric.group().rank() == root ? numeric.codec().encode(value) : new byte[0];
     int[] length = {bytes.length};
-    runner.broadcast(call, of(length), root);
+    numeric.broadcast(call, of(length), root);
     bytes = bytes.length == length[0] ? bytes : new byte[length[0]];
-    runner.broadcast(call, of(bytes), root);
-    return (T) runner.codec().decode(bytes);
+    numeric.broadcast(call, of(bytes), root);
+    return (T) numeric.codec().decode(bytes);
   }
 
-  static <T> List<T> allGather(Runner runner, Call call, T mine) throws IOException {
-    byte[] bytes = runner.codec().encode(mine);
-    int[] lengths = new int[runner.group().size()];
-    runner.allGather(call, of(new int[] {bytes.length}), of(lengths), Blocks.equal(1));
+  static <T> List<T> allGather(NumericCalls numeric, Call call, T mine) throws IOException {
+    byte[] bytes = numeric.codec().encode(mine);
+    int[] lengths = new int[numeric.group().size()];
+    numeric.allGather(call, of(new int[] {bytes.length}), of(lengths), Blocks.equal(1));
     long[] counts = Arrays.stream(lengths).asLongStream().toArray();
     long total = Arrays.stream(counts).sum();
     if (total > Integer.MAX_VALUE - 8) {
@@ -57,10 +58,10 @@ final class ObjectCalls {
           "the objects have " + total + " bytes together, and at most 2 GiB can be gathered.");
     }
     byte[] all = new byte[(int) total];
-    runner.allGather(call, of(bytes), of(all), Blocks.of(counts));
+    numeric.allGather(call, of(bytes), of(all), Blocks.of(counts));
     List<T> values = new ArrayList<>();
     for (int rank = 0, at = 0; rank < lengths.length; at += lengths[rank++]) {
-      values.add((T) runner.codec().decode(Arrays.copyOfRange(all, at, at + lengths[rank])));
+      values.add((T) numeric.codec().decode(Arrays.copyOfRange(all, at, at + lengths[rank])));
     }
     return values;
   }

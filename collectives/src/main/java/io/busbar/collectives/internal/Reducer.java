@@ -2,10 +2,11 @@ package io.busbar.collectives.internal;
 
 import io.busbar.collectives.ReduceOp;
 import io.busbar.collectives.internal.data.Elements;
-import io.busbar.memory.internal.GpuStream;
-import io.busbar.memory.internal.HostReduction;
-import io.busbar.memory.internal.Operator;
-import io.busbar.memory.internal.PooledBuffer;
+import io.busbar.memory.internal.cuda.Gpu;
+import io.busbar.memory.internal.cuda.GpuStream;
+import io.busbar.memory.internal.pool.PooledBuffer;
+import io.busbar.memory.internal.reduction.HostReduction;
+import io.busbar.memory.internal.reduction.Operator;
 import org.jspecify.annotations.Nullable;
 
 /** Does a rank's arithmetic where the data is: on its GPU, or else on the CPU. Not thread-safe. */
@@ -54,7 +55,7 @@ final class Reducer implements AutoCloseable {
 
   private GpuStream streamOf(PooledBuffer buffer) {
     if (stream == null) {
-      stream = buffer.gpu().newStream();
+      stream = Gpu.of(buffer).newStream();
     }
     return stream;
   }

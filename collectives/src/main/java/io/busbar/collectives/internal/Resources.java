@@ -2,8 +2,8 @@ package io.busbar.collectives.internal;
 
 import io.busbar.collectives.internal.plan.Tuning;
 import io.busbar.memory.MemoryKind;
-import io.busbar.memory.internal.Gpu;
-import io.busbar.memory.internal.Pool;
+import io.busbar.memory.internal.cuda.Gpu;
+import io.busbar.memory.internal.pool.Pool;
 import io.busbar.transport.internal.Mailbox;
 import org.jspecify.annotations.Nullable;
 

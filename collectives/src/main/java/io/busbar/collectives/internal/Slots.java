@@ -6,8 +6,8 @@ import io.busbar.collectives.ReduceOp;
 import io.busbar.collectives.internal.data.Elements;
 import io.busbar.collectives.internal.plan.Schedule;
 import io.busbar.memory.MemoryKind;
-import io.busbar.memory.internal.PooledBuffer;
 import io.busbar.memory.internal.RawMemory;
+import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.transport.internal.Label;
 import io.busbar.transport.internal.Peer;
 import io.busbar.transport.internal.Region;
@@ -45,8 +45,8 @@ final class Slots implements AutoCloseable {
 
   private record Inbox(Region region, PooledBuffer memory) {}
 
-  private final Wire wire;
-  private final Engine engine;
+  private final RankMessages wire;
+  private final ScheduleEngine engine;
   private final Reducer reducer;
   private final Resources resources;
   private final int payloadBytes;
@@ -60,7 +60,7 @@ final class Slots implements AutoCloseable {
 
   private long calls;
 
-  Slots(Wire wire, Engine engine, Reducer reducer, Resources resources) {
+  Slots(RankMessages wire, ScheduleEngine engine, Reducer reducer, Resources resources) {
     this.wire = wire;
     this.engine = engine;
     this.reducer = reducer;
@@ -70,7 +70,10 @@ final class Slots implements AutoCloseable {
     inboxes = new Inbox[wire.group.size()];
   }
 
-  /** As {@link Engine#run}. Device memory is worked on in a copy, as a kernel would take longer. */
+  /**
+   * As {@link ScheduleEngine#run}. Device memory is worked on in a copy, as a kernel would take
+   * longer.
+   */
   void run(Kind kind, Call call, Schedule schedule, Elements input, Elements output, ReduceOp op)
       throws IOException {
     if (outbox == null) {
@@ -89,8 +92,8 @@ final class Slots implements AutoCloseable {
       exposeFor(schedule);
       engine.run(call, schedule, input, work, op, payloadBytes);
     } else {
-      calls++;
-      Engine.copyOwnPart(schedule, input, work);
+      calls = wire.nextSlotRun();
+      ScheduleEngine.copyOwnPart(schedule, input, work);
       for (Schedule.Round round : schedule.rounds()) {
         runRound(call, round.steps(), work, op, outbox);
       }

@@ -15,36 +15,37 @@ final class SparseSum {
 
   private SparseSum() {}
 
-  static SparseArray run(Runner runner, Call call, SparseArray mine) throws IOException {
-    int size = runner.group().size();
+  static SparseArray run(NumericCalls numeric, Call call, SparseArray mine) throws IOException {
+    int size = numeric.group().size();
     long[] stored = {mine.stored()};
-    runner.allReduce(call, Elements.ofArray(stored, DataType.LONG, 1), ReduceOp.SUM);
+    numeric.allReduce(call, Elements.ofArray(stored, DataType.LONG, 1), ReduceOp.SUM);
     // The butterfly sends at least an average input in each round.
     int rounds = Integer.SIZE - Integer.numberOfLeadingZeros(size - 1);
     if (isSmallerDense(stored[0] / size * rounds, mine.length())) {
       double[] sum = mine.toArray();
-      runner.allReduce(call, of(sum), ReduceOp.SUM);
+      numeric.allReduce(call, of(sum), ReduceOp.SUM);
       return SparseArray.dense(sum);
     }
     SparseArray sum = compact(mine);
-    for (Schedule.Round round : runner.planner().flatButterfly().rounds()) {
-      sum = compact(add(sum, swap(runner, call, round.steps(), sum)));
+    for (Schedule.Round round : numeric.planner().flatButterfly().rounds()) {
+      sum = compact(add(sum, swap(numeric, call, round.steps(), sum)));
     }
     return sum;
   }
 
   private static SparseArray swap(
-      Runner runner, Call call, List<Schedule.Step> steps, SparseArray mine) throws IOException {
+      NumericCalls numeric, Call call, List<Schedule.Step> steps, SparseArray mine)
+      throws IOException {
     List<Integer> to =
         steps.stream().filter(step -> step.action().sends()).map(Schedule.Step::peer).toList();
     int from = steps.get(steps.size() - 1).peer();
     int[] stored = new int[1];
-    runner.pass(call, of(new int[] {mine.stored()}), to, of(stored), from);
+    numeric.pass(call, of(new int[] {mine.stored()}), to, of(stored), from);
     boolean dense = stored[0] == mine.length();
     int[] indices = new int[dense ? 0 : stored[0]];
     double[] values = new double[stored[0]];
-    runner.pass(call, of(mine.isDense() ? new int[0] : mine.indices()), to, of(indices), from);
-    runner.pass(call, of(mine.values()), to, of(values), from);
+    numeric.pass(call, of(mine.isDense() ? new int[0] : mine.indices()), to, of(indices), from);
+    numeric.pass(call, of(mine.values()), to, of(values), from);
     return dense ? SparseArray.dense(values) : SparseArray.of(mine.length(), indices, values);
   }
 

@@ -1,7 +1,8 @@
 package io.busbar.collectives.internal;
 
+import io.busbar.collectives.CollectiveException;
 import io.busbar.collectives.Communicator;
-import io.busbar.memory.internal.PooledBuffer;
+import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.transport.internal.Mailbox;
 import java.util.ArrayList;
 import java.util.List;
@@ -9,7 +10,7 @@ import java.util.List;
 /** The communicators and buffers that come from one opening, and end with its task. Thread-safe. */
 public final class TaskScope {
   final Resources resources;
-  private final List<Dispatcher> communicators = new ArrayList<>();
+  private final List<CallQueues> communicators = new ArrayList<>();
   private final List<PooledBuffer> buffers = new ArrayList<>();
 
   public TaskScope(Resources resources) {
@@ -18,10 +19,10 @@ public final class TaskScope {
 
   /** Returns a communicator, which takes over the mailbox. */
   public synchronized Communicator open(Group group, Mailbox mailbox) {
-    var dispatcher = new Dispatcher(group, mailbox, resources);
-    communicators.removeIf(Dispatcher::isClosed);
-    communicators.add(dispatcher);
-    return new GroupCommunicator(group, dispatcher, this);
+    var queues = new CallQueues(group, mailbox, resources);
+    communicators.removeIf(CallQueues::isClosed);
+    communicators.add(queues);
+    return new GroupCommunicator(group, queues, this);
   }
 
   /** Leaves every group because of a failure, which the other ranks will report. */
@@ -29,12 +30,22 @@ public final class TaskScope {
     communicators().forEach(communicator -> communicator.abort(reason));
   }
 
-  /** Closes what the user has left open. */
+  /** Closes all that the user has left open, and then throws the first mistake that this showed. */
   public void close() {
-    communicators().forEach(Dispatcher::close);
+    CollectiveException mistake = null;
+    for (CallQueues communicator : communicators()) {
+      try {
+        communicator.close();
+      } catch (CollectiveException e) {
+        mistake = mistake != null ? mistake : e;
+      }
+    }
     synchronized (this) {
       buffers.stream().filter(buffer -> !buffer.isClosed()).forEach(PooledBuffer::close);
       buffers.clear();
+    }
+    if (mistake != null) {
+      throw mistake;
     }
   }
 
@@ -44,7 +55,7 @@ public final class TaskScope {
     return buffer;
   }
 
-  private synchronized List<Dispatcher> communicators() {
+  private synchronized List<CallQueues> communicators() {
     return List.copyOf(communicators);
   }
 }

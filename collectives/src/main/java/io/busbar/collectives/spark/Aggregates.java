@@ -1,32 +1,11 @@
 package io.busbar.collectives.spark;
 
-import io.busbar.plugin.internal.ExecutorSide;
-import java.io.Serializable;
-import java.util.ArrayList;
-import java.util.BitSet;
-import java.util.Iterator;
-import java.util.List;
-import java.util.Set;
-import java.util.TreeSet;
-import java.util.concurrent.atomic.AtomicLong;
-import java.util.stream.Stream;
-import org.apache.spark.SparkEnv;
+import io.busbar.collectives.internal.spark.TreeAggregation;
 import org.apache.spark.api.java.JavaRDD;
-import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.api.java.function.Function2;
-import org.apache.spark.rdd.PartitionPruningRDD;
-import org.apache.spark.unsafe.Platform;
-import org.apache.spark.util.SizeEstimator;
-import org.jspecify.annotations.Nullable;
-import scala.runtime.AbstractFunction1;
 
 /** Aggregation for jobs that cannot be barrier stages. */
 public final class Aggregates {
-  /** Tasks whose results are this small together return them, which saves a job. */
-  private static final long MAX_DIRECT_BYTES = 4 << 20;
-
-  private static final AtomicLong JOBS = new AtomicLong();
-
   private Aggregates() {}
 
   /**
@@ -35,119 +14,15 @@ public final class Aggregates {
    * commutative, with {@code zero} as its neutral element.
    *
    * <p>Large results are merged in each executor's memory first, so that one value for each
-   * executor is serialized, and not one for each partition.
+   * executor is serialized, and not one for each partition. So a result must not be one of the rows
+   * of a cached RDD, if {@code combOp} changes it; and where one is lost, the accumulators that
+   * {@code seqOp} updates count its partitions again.
    */
-  @SuppressWarnings("unchecked")
   public static <T, U> U treeAggregate(
       JavaRDD<T> rdd, U zero, Function2<U, T, U> seqOp, Function2<U, U, U> combOp) {
-    SparkCodec codec = new SparkCodec(SparkEnv.get().serializer());
-    var job =
-        new Job<>(
-            JOBS.incrementAndGet(),
-            rdd.getNumPartitions(),
-            codec.encode(zero),
-            (Function2<Object, T, Object>) seqOp,
-            (Function2<Object, Object, Object>) combOp);
-    try {
-      Partial all = job.run(rdd);
-      return (U) (all == null ? codec.decode(job.zero) : all.value());
-    } catch (Exception e) {
-      Platform.throwException(e); // Unwrapped, as Spark passes on any function's exception.
-      throw new AssertionError(e);
+    if (rdd.rdd().isBarrier()) { // Its partitions cannot be computed again one by one.
+      return rdd.treeAggregate(zero, seqOp, combOp);
     }
-  }
-
-  private record Job<T>(
-      long id,
-      int partitions,
-      byte[] zero,
-      Function2<Object, T, Object> seqOp,
-      Function2<Object, Object, Object> combOp)
-      implements Serializable {
-    @Nullable Partial run(JavaRDD<T> rdd) throws Exception {
-      Partial all = null;
-      Set<String> executors = new TreeSet<>();
-      for (Object result :
-          rdd.mapPartitionsWithIndex(
-                  (index, rows) -> List.of(keep(fold(index, rows))).iterator(), false)
-              .collect()) {
-        if (result instanceof String executor) {
-          executors.add(executor);
-        } else {
-          all = Partial.merge(all, Partial.ofPair(result), combOp);
-        }
-      }
-      if (!executors.isEmpty()) {
-        int groups = (int) Math.sqrt(executors.size());
-        var spark = JavaSparkContext.fromSparkContext(rdd.context());
-        for (Object result :
-            spark
-                .parallelize(new ArrayList<>(executors), groups)
-                .mapPartitions(this::fetch)
-                .collect()) {
-          all = Partial.merge(all, Partial.ofPair(result), combOp);
-        }
-      }
-      BitSet done = all == null ? new BitSet() : all.partitions();
-      if (done.cardinality() < partitions) {
-        JavaRDD<Object> values =
-            rdd.mapPartitionsWithIndex(
-                (index, rows) ->
-                    Stream.of(fold(index, rows).toPair()).map(pair -> (Object) pair).iterator(),
-                false);
-        Object rest =
-            JavaRDD.fromRDD(
-                    PartitionPruningRDD.create(values.rdd(), new Missing(done)), SparkCodec.ANY)
-                .treeReduce(
-                    (a, b) -> Partial.merge(Partial.ofPair(a), Partial.ofPair(b), combOp).toPair());
-        all = Partial.merge(all, Partial.ofPair(rest), combOp);
-      }
-      return all;
-    }
-
-    private Partial fold(int partition, Iterator<T> rows) throws Exception {
-      Object value = new SparkCodec(SparkEnv.get().serializer()).decode(zero);
-      while (rows.hasNext()) {
-        value = seqOp.call(value, rows.next());
-      }
-      return Partial.of(value, partition);
-    }
-
-    /** Returns a small result, or else keeps it and returns the executor's id. */
-    private Object keep(Partial result) throws Exception {
-      if (SizeEstimator.estimate(result.value()) <= MAX_DIRECT_BYTES / partitions) {
-        return result.toPair();
-      }
-      store().add(id, result, combOp);
-      return SparkEnv.get().executorId();
-    }
-
-    private Iterator<Object> fetch(Iterator<String> executors) throws Exception {
-      Partial merged = null;
-      while (executors.hasNext()) {
-        Partial fetched = store().fetch(id, executors.next());
-        merged = fetched == null ? merged : Partial.merge(merged, fetched, combOp);
-      }
-      return Stream.ofNullable(merged).<Object>map(Partial::toPair).iterator();
-    }
-
-    private static PartialStore store() {
-      return ExecutorSide.runtime().service(PartialStore.class, PartialStore::new);
-    }
-  }
-
-  private static final class Missing extends AbstractFunction1<Object, Object>
-      implements Serializable {
-    private static final long serialVersionUID = 1;
-    private final BitSet done;
-
-    Missing(BitSet done) {
-      this.done = done;
-    }
-
-    @Override
-    public Object apply(Object partition) {
-      return !done.get((Integer) partition);
-    }
+    return TreeAggregation.run(rdd, zero, seqOp, combOp);
   }
 }

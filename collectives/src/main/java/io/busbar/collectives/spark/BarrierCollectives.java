@@ -1,6 +1,8 @@
 package io.busbar.collectives.spark;
 
 import io.busbar.collectives.Communicator;
+import io.busbar.collectives.internal.spark.SlotCheck;
+import io.busbar.collectives.internal.spark.StageGroup;
 import io.busbar.plugin.internal.ExecutorSide;
 import java.io.Serializable;
 import org.apache.spark.BarrierTaskContext;

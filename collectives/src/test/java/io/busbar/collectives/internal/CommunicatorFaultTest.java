@@ -10,7 +10,7 @@ import io.busbar.collectives.ReduceOp;
 import io.busbar.collectives.SparseArray;
 import io.busbar.memory.DataType;
 import io.busbar.memory.MemoryKind;
-import io.busbar.memory.internal.PooledBuffer;
+import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.transport.internal.Region;
 import java.nio.IntBuffer;
 import java.util.List;
@@ -222,10 +222,13 @@ class CommunicatorFaultTest {
     var roster = new Roster(2);
     Call send = new Call(1, Call.Operation.SEND, DataType.INT, null, 1, 1);
     Call receive = new Call(1, Call.Operation.RECEIVE, DataType.INT, null, 0, 1);
-    assertThat(roster.waiting(1, receive, List.of()).missing()).containsExactly(0);
-    roster.waiting(0, new Call(1, Call.Operation.BARRIER, null, null, 0, 0), List.of(send));
-    assertThat(roster.waiting(1, receive, List.of()).missing()).isEmpty();
-    assertThat(roster.waiting(1, receive.numbered(2), List.of()).missing()).containsExactly(0);
+    assertThat(roster.waiting(1, receive, List.of(), Tally.NONE).missing().named())
+        .containsExactly(0);
+    roster.waiting(
+        0, new Call(1, Call.Operation.BARRIER, null, null, 0, 0), List.of(send), Tally.NONE);
+    assertThat(roster.waiting(1, receive, List.of(), Tally.NONE).missing().named()).isEmpty();
+    assertThat(roster.waiting(1, receive.numbered(2), List.of(), Tally.NONE).missing().named())
+        .containsExactly(0);
   }
 
   @Test

@@ -13,11 +13,11 @@ import io.busbar.collectives.internal.plan.Tuning;
 import io.busbar.memory.Buffer;
 import io.busbar.memory.DataType;
 import io.busbar.memory.MemoryKind;
-import io.busbar.memory.internal.CudaDriver;
-import io.busbar.memory.internal.Halves;
-import io.busbar.transport.internal.Header;
+import io.busbar.memory.internal.cuda.CudaDriver;
+import io.busbar.memory.internal.reduction.Halves;
 import io.busbar.transport.internal.TestLinks;
 import io.busbar.transport.internal.Traffic;
+import io.busbar.transport.internal.link.Header;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.List;
@@ -392,7 +392,7 @@ class OperationsTest {
           for (int call = 0; call < 300; call++) {
             if (call == 50) {
               ranks.network.drop =
-                  header -> header.type() == Header.Type.DATA || header.type() == Header.Type.PUT;
+                  header -> header.type == Header.Type.DATA || header.type == Header.Type.PUT;
             }
             LockSupport.parkNanos(pauses.nextInt(10) == 0 ? 2_000_000 : 0);
             long[] all = new long[5];

@@ -10,16 +10,17 @@ import io.busbar.collectives.internal.plan.Algorithm;
 import io.busbar.collectives.internal.plan.Topology;
 import io.busbar.collectives.internal.plan.Tuning;
 import io.busbar.memory.MemoryKind;
-import io.busbar.memory.internal.Gpu;
-import io.busbar.memory.internal.Pool;
-import io.busbar.memory.internal.SharedSlabs;
-import io.busbar.memory.internal.TestGpus;
+import io.busbar.memory.internal.cuda.Gpu;
+import io.busbar.memory.internal.cuda.TestGpus;
+import io.busbar.memory.internal.pool.Pool;
+import io.busbar.memory.internal.pool.SharedSlabs;
 import io.busbar.transport.internal.InProcessNetwork;
-import io.busbar.transport.internal.LinkTransport;
 import io.busbar.transport.internal.Mailbox;
 import io.busbar.transport.internal.Peer;
 import io.busbar.transport.internal.TestLinks;
 import io.busbar.transport.internal.Transport;
+import io.busbar.transport.internal.TransportOptions;
+import io.busbar.transport.internal.shard.ShardedTransport;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -100,13 +101,13 @@ final class TestRanks {
       for (int rank = 0; rank < size; rank++) {
         if (rank % ranksPerExecutor == 0) {
           var options =
-              new LinkTransport.Options(
+              new TransportOptions(
                   "executor " + transports.size(),
                   Duration.ofSeconds(30),
-                  true,
-                  new LinkTransport.Thresholds(tuning.slotBytes() + 32, tuning.slotBytes() / 2));
+                  TestLinks.WORKERS,
+                  new TransportOptions.Thresholds(tuning.slotBytes() + 32, tuning.slotBytes() / 2));
           transports.add(
-              new LinkTransport(
+              new ShardedTransport(
                   options, List.of(links != null ? links.open() : network.newLink("in-process"))));
         }
         Transport transport = transports.get(rank / ranksPerExecutor);
@@ -142,10 +143,15 @@ final class TestRanks {
 
   private static Object runRank(TaskScope scope, Communicator comm, Work<?> work) throws Exception {
     try {
-      return work.run(comm);
+      Object result = work.run(comm);
+      scope.close();
+      return result;
     } catch (RuntimeException e) {
       scope.abort(e.toString());
       return e;
+    } catch (Exception | Error e) {
+      scope.abort(e.toString());
+      throw e;
     } finally {
       scope.close();
     }
@@ -281,10 +287,10 @@ final class TestRanks {
     }
 
     @Override
-    public Watch watch(Call call, int awaitedRank, SendsInDoubt sends) {
+    public Watch watch(Call call, int awaitedRank, SendsInDoubt sends, Tally tally) {
       return mayHaveLost -> {
         checkNotCancelled();
-        String failure = roster.waiting(rank, call, sends.get()).failure();
+        String failure = roster.waiting(rank, call, sends.get(), tally).failure();
         if (failure != null) {
           throw new IOException(failure);
         }
@@ -308,8 +314,8 @@ final class TestRanks {
     }
 
     @Override
-    public void leave(List<Call> lastCalls, String failure) {
-      roster.leave(rank, lastCalls, failure);
+    public String leave(List<Call> lastCalls, Tally tally, String failure) {
+      return roster.leave(rank, lastCalls, tally, failure);
     }
   }
 }

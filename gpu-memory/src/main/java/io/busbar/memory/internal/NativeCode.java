@@ -1,18 +1,16 @@
 package io.busbar.memory.internal;
 
-import java.io.IOException;
-import java.io.InputStream;
 import java.lang.reflect.InvocationTargetException;
-import java.net.URL;
-import org.jspecify.annotations.Nullable;
+import java.util.Map;
 
 /**
- * Binds native methods through a JNA that only Busbar can see. JNA's native half knows its classes
- * by name, so they cannot be renamed; on the class path they would hide a user's own release, or be
- * hidden by it. A bound method may take only numbers, arrays and strings.
+ * Binds native methods through a JNA that only Busbar can see. A bound method may take only
+ * numbers, arrays and strings.
  */
 public final class NativeCode {
-  private static final ClassLoader JNA = new JnaLoader();
+  private static final ClassLoader JNA = new PrivateLoader("busbar-jna", "com.sun.jna");
+
+  private static final int RTLD_NOW = 2;
 
   private NativeCode() {}
 
@@ -23,6 +21,18 @@ public final class NativeCode {
    * @throws LinkageError if the library or a function is missing
    */
   public static void bind(Class<?> methods, String library) {
+    bind(methods, library, Map.of());
+  }
+
+  /**
+   * Like {@link #bind}, but the library's symbols do not stand in for those of another release of
+   * it that the process loads later, and one that it lacks is an error at once.
+   */
+  public static void bindLocally(Class<?> methods, String library) {
+    bind(methods, library, Map.of("open-flags", RTLD_NOW));
+  }
+
+  private static void bind(Class<?> methods, String library, Map<String, ?> options) {
     try {
       Class<?> libraries = JNA.loadClass("com.sun.jna.NativeLibrary");
       JNA.loadClass("com.sun.jna.Native")
@@ -30,17 +40,15 @@ public final class NativeCode {
           .invoke(
               null,
               methods,
-              libraries.getMethod("getInstance", String.class).invoke(null, library));
+              libraries
+                  .getMethod("getInstance", String.class, Map.class)
+                  .invoke(null, library, options));
     } catch (InvocationTargetException e) {
       throw e.getCause() instanceof LinkageError error
           ? error
           : new LinkageError(library + " cannot be bound", e.getCause());
     } catch (ReflectiveOperationException e) {
-      throw new LinkageError(
-          "Busbar's jar has lost "
-              + JnaLoader.FOLDER
-              + ". If you shade it, keep that folder as it is.",
-          e);
+      throw new LinkageError(e.getMessage(), e);
     }
   }
 
@@ -51,31 +59,5 @@ public final class NativeCode {
       text.append((char) RawMemory.UNSAFE.getByte(at));
     }
     return text.toString();
-  }
-
-  private static final class JnaLoader extends ClassLoader {
-    static final String FOLDER = "/META-INF/busbar-jna/";
-
-    JnaLoader() {
-      super("busbar-jna", getPlatformClassLoader());
-    }
-
-    @Override
-    protected Class<?> findClass(String name) throws ClassNotFoundException {
-      try (InputStream in = getResourceAsStream(name.replace('.', '/') + ".class")) {
-        if (in == null) {
-          throw new ClassNotFoundException(name);
-        }
-        byte[] bytes = in.readAllBytes();
-        return defineClass(name, bytes, 0, bytes.length);
-      } catch (IOException e) {
-        throw new ClassNotFoundException(name, e);
-      }
-    }
-
-    @Override
-    protected @Nullable URL findResource(String name) {
-      return NativeCode.class.getResource(FOLDER + name);
-    }
   }
 }

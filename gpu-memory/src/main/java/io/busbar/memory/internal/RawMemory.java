@@ -8,7 +8,7 @@ import sun.misc.Unsafe;
 
 /** Unchecked access to native memory. Callers check their bounds. */
 public final class RawMemory {
-  static final Unsafe UNSAFE = unsafe();
+  public static final Unsafe UNSAFE = unsafe();
 
   private static final ByteBuffer VIEW_TEMPLATE = ByteBuffer.allocateDirect(0);
   private static final long ADDRESS_FIELD = nioField("address");
@@ -70,7 +70,7 @@ public final class RawMemory {
   }
 
   /** Returns the size of a primitive array's content. */
-  static long bytesOf(Object array) {
+  public static long bytesOf(Object array) {
     if (array instanceof byte[] bytes) {
       return bytes.length;
     }

@@ -1,8 +1,13 @@
 package io.busbar.it.jobs;
 
 import io.busbar.collectives.spark.Aggregates;
+import io.busbar.collectives.spark.BarrierCollectives;
 import io.busbar.tools.jobs.OnExecutors;
 import java.io.File;
+import java.io.IOException;
+import java.io.ObjectInputStream;
+import java.io.ObjectOutputStream;
+import java.io.Serializable;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
@@ -78,6 +83,52 @@ final class AggregateJobs {
   /** The last task takes its executor with it, and all that has been merged there. */
   static String withALostExecutor(Driver driver) {
     return compare(driver, disturbed(driver, 11, true), 400_000);
+  }
+
+  /** Counts rows. Java's serialization alone restores its step; Busbar's server cannot send it. */
+  static final class Counter implements Serializable {
+    private static final long serialVersionUID = 1;
+    final long[] counts = new long[400_000];
+    transient int step = 1;
+
+    Counter count(Integer row) {
+      counts[0] += step;
+      return this;
+    }
+
+    Counter add(Counter other) {
+      counts[0] += other.counts[0];
+      return this;
+    }
+
+    private void writeObject(ObjectOutputStream out) throws IOException {
+      if (Thread.currentThread().getName().startsWith("busbar-aggregate")) {
+        throw new IOException("This result is lost on purpose.");
+      }
+      out.defaultWriteObject();
+    }
+
+    private void readObject(ObjectInputStream in) throws IOException, ClassNotFoundException {
+      in.defaultReadObject();
+      step = 2;
+    }
+  }
+
+  /** Returns the drop-in's count, and Spark's. */
+  private static List<Long> counted(JavaRDD<Integer> rows) {
+    return List.of(
+        Aggregates.treeAggregate(rows, new Counter(), Counter::count, Counter::add).counts[0],
+        rows.treeAggregate(new Counter(), Counter::count, Counter::add).counts[0]);
+  }
+
+  static List<Long> withAZeroThatRestoresItself(Driver driver) {
+    return counted(driver.context.parallelize(List.of(1, 2, 3), 2));
+  }
+
+  static List<Long> ofABarrierStage(Driver driver) {
+    return counted(
+        BarrierCollectives.mapPartitions(
+            driver.context.parallelize(List.of(1, 2, 3), 2), (comm, rows) -> rows));
   }
 
   private static JavaRDD<Integer> disturbed(Driver driver, int partition, boolean dies) {

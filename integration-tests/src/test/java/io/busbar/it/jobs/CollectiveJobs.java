@@ -25,6 +25,9 @@ import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.resource.ResourceProfileBuilder;
+import org.apache.spark.resource.TaskResourceRequests;
 import scala.reflect.ClassTag;
 import scala.reflect.ClassTag$;
 
@@ -151,6 +154,34 @@ final class CollectiveJobs {
     return BarrierCollectives.mapPartitions(
             driver.context.parallelize(List.of(), 3), (comm, rows) -> rows)
         .collect();
+  }
+
+  static List<Integer> everyRankIsTheRoot(Driver driver) {
+    return onRanks(
+        driver,
+        (comm, rows) -> {
+          comm.broadcast(new int[1], comm.rank());
+          return rows;
+        });
+  }
+
+  /** Takes how many ranks, and the task CPUs of some RDDs in their stage: "4 parent=1 self=2". */
+  static int withAProfile(Driver driver) {
+    OnExecutors.ask(driver.context, driver.executors(), () -> 0);
+    String[] words = driver.argument.split(" ", -1);
+    List<String> places = List.of(words).subList(1, words.length);
+    JavaRDD<Integer> rows = driver.context.parallelize(List.of(), Integer.parseInt(words[0]));
+    JavaRDD<Integer> sizes =
+        BarrierCollectives.mapPartitions(
+            rows.map(row -> row), (comm, none) -> List.of(comm.size()).iterator());
+    JavaRDD<Integer> child = sizes.map(size -> size);
+    for (String place : places) {
+      int cpus = Integer.parseInt(place.split("=", 2)[1]);
+      (place.startsWith("parent") ? rows : place.startsWith("self") ? sizes : child)
+          .withResources(
+              new ResourceProfileBuilder().require(new TaskResourceRequests().cpus(cpus)).build());
+    }
+    return child.collect().get(0);
   }
 
   /** A class that only the application's jar has. */

@@ -14,7 +14,7 @@ import io.busbar.collectives.CudfData;
 import io.busbar.collectives.ReduceOp;
 import io.busbar.collectives.spark.BarrierCollectives;
 import io.busbar.memory.DataType;
-import io.busbar.memory.internal.SpillStore;
+import io.busbar.memory.internal.cuda.SpillStore;
 import io.busbar.plugin.internal.ExecutorSide;
 import io.busbar.shuffle.TableShuffle;
 import io.busbar.shuffle.internal.table.PieceStore;

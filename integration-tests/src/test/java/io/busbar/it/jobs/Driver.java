@@ -10,6 +10,7 @@ import java.util.Map;
 import java.util.SplittableRandom;
 import java.util.TreeMap;
 import java.util.concurrent.Callable;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -20,7 +21,9 @@ import org.apache.spark.SparkConf;
 import org.apache.spark.api.java.JavaPairRDD;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.scheduler.AccumulableInfo;
 import org.apache.spark.scheduler.SparkListener;
+import org.apache.spark.scheduler.SparkListenerStageCompleted;
 import org.apache.spark.scheduler.SparkListenerStageSubmitted;
 import org.apache.spark.scheduler.SparkListenerTaskEnd;
 import org.apache.spark.sql.SparkSession;
@@ -31,7 +34,7 @@ import scala.Tuple2;
  * The application that the suites submit. Each line of its input names a job, as "Class.method",
  * with any argument after a space; it answers with one line of key=value pairs.
  *
- * <p>"compare" before the name runs the job on stock Spark's shuffle and then on Busbar's.
+ * <p>"compare" before the name runs the job as stock Spark would, and then with Busbar.
  */
 public final class Driver {
   final SparkSession spark = SparkSession.builder().getOrCreate();
@@ -45,6 +48,16 @@ public final class Driver {
   final AtomicLong mergedChunks = new AtomicLong();
   final AtomicLong spilledBytes = new AtomicLong();
   String argument = "";
+
+  /** The planner rules' metrics, by their names in the SQL tab, and then by accumulator. */
+  private final Map<String, Map<Long, Long>> ruleMetrics =
+      Stream.of(
+              "rows dropped",
+              "rows passed unchecked",
+              "rows not sorted",
+              "partitions too large to hash",
+              "rows not hashed")
+          .collect(Collectors.toMap(name -> name, name -> new ConcurrentHashMap<>()));
 
   private Driver() {
     spark
@@ -64,6 +77,19 @@ public final class Driver {
                   spilledBytes.addAndGet(end.taskMetrics().diskBytesSpilled());
                   mergedChunks.addAndGet(
                       read.localMergedChunksFetched() + read.remoteMergedChunksFetched());
+                }
+              }
+
+              @Override
+              public void onStageCompleted(SparkListenerStageCompleted completed) {
+                for (var all = completed.stageInfo().accumulables().valuesIterator();
+                    all.hasNext(); ) {
+                  AccumulableInfo metric = all.next();
+                  if (ruleMetrics.containsKey(metric.name().get())) {
+                    ruleMetrics
+                        .get(metric.name().get())
+                        .put(metric.id(), Long.valueOf(metric.value().get().toString()));
+                  }
                 }
               }
 
@@ -100,6 +126,14 @@ public final class Driver {
     return context.isLocal() ? 1 : 2;
   }
 
+  /** Switches the shuffle and the planner rules, for this thread. */
+  void useBusbar(boolean on) {
+    Stream.of("shuffle", "sql")
+        .forEach(
+            part ->
+                context.setLocalProperty("spark.busbar." + part + ".enabled", on ? null : "false"));
+  }
+
   void drainEvents() throws TimeoutException {
     spark.sparkContext().listenerBus().waitUntilEmpty();
   }
@@ -117,11 +151,11 @@ public final class Driver {
     Map<String, Long> before = Map.of();
     if (compare) {
       before = OnExecutors.traffic(context, executors(), "shuffle");
-      context.setLocalProperty("spark.busbar.shuffle.enabled", "false");
+      useBusbar(false);
       try {
         result.put("stock", job.invoke(null, this));
       } finally {
-        context.setLocalProperty("spark.busbar.shuffle.enabled", null);
+        useBusbar(true);
       }
       result.put(
           "stockPaths",
@@ -132,8 +166,12 @@ public final class Driver {
     Stream.of(mapTasks, retriedStages).forEach(count -> count.set(0));
     Stream.of(recordsWritten, recordsRead, bytesWritten, bytesRead, mergedChunks, spilledBytes)
         .forEach(count -> count.set(0));
+    ruleMetrics.values().forEach(Map::clear);
     result.put("value", job.invoke(null, this));
     drainEvents();
+    ruleMetrics.forEach(
+        (metric, values) ->
+            result.put(metric, values.values().stream().mapToLong(Long::longValue).sum()));
     result.putAll(
         Map.of(
             "mapTasks",

@@ -55,8 +55,24 @@ final class Inspect {
                 + ExecutorSide.runtime().sharedPool().usedBytes());
   }
 
+  /** Returns each executor's cores and slots, as Busbar sees them. */
+  static Set<String> slots(Driver driver) {
+    return Set.copyOf(
+        OnExecutors.ask(
+                driver.context,
+                driver.executors(),
+                () ->
+                    ExecutorSide.runtime().settings().executorCores()
+                        + " cores, "
+                        + ExecutorSide.runtime().settings().taskSlots()
+                        + " slots")
+            .values());
+  }
+
+  /** Returns the kind of handle for a shuffle. Its partitions are the argument, or one. */
   static String handle(Driver driver) {
-    return dependencyOf(driver.pairs(1, 1, 1).partitionBy(new HashPartitioner(1)))
+    int partitions = driver.argument.isEmpty() ? 1 : Integer.parseInt(driver.argument);
+    return dependencyOf(driver.pairs(1, 1, 1).partitionBy(new HashPartitioner(partitions)))
         .shuffleHandle()
         .getClass()
         .getSimpleName();
@@ -110,6 +126,19 @@ final class Inspect {
         .values()
         .forEach(files::addAll);
     return Collections.frequency(files, true) + " of " + files.size();
+  }
+
+  /** Returns, for each executor, whether the file that its JUCX was loaded from is gone. */
+  static Collection<Boolean> jucxIsDeleted(Driver driver) {
+    return OnExecutors.ask(
+            driver.context,
+            driver.executors(),
+            () -> {
+              ExecutorSide.runtime();
+              return Files.readString(Path.of("/proc/self/maps"))
+                  .contains("libjucx_amd64.so (deleted)");
+            })
+        .values();
   }
 
   /** Returns the names of each executor's links. */

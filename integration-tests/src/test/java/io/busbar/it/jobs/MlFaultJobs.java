@@ -4,8 +4,8 @@ import io.busbar.ml.classification.LogisticRegression;
 import io.busbar.ml.internal.Fit;
 import io.busbar.ml.internal.data.LeftToMllib;
 import io.busbar.ml.internal.data.Target;
-import io.busbar.ml.internal.loop.Program;
-import io.busbar.ml.internal.loop.Rows;
+import io.busbar.ml.internal.loop.Solver;
+import io.busbar.ml.internal.loop.TrainingData;
 import io.busbar.tools.jobs.MlWorkload;
 import io.busbar.tools.jobs.OnExecutors;
 import java.lang.reflect.Method;
@@ -181,9 +181,9 @@ final class MlFaultJobs {
     new ProcessBuilder("kill", "-" + name, "" + pid).start().waitFor();
   }
 
-  private record Refusing() implements Program<String> {
+  private record Refusing() implements Solver<String> {
     @Override
-    public String run(Rows rows) {
+    public String run(TrainingData rows) {
       throw new LeftToMllib("a test");
     }
 

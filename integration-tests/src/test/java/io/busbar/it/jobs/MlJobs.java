@@ -54,6 +54,7 @@ final class MlJobs {
       case "fashion" -> MlData.fashionMnist(spark, 600, 2).cache();
       case "wide" -> MlData.sparse(spark, 1500, 20_000, 30, 2).cache();
       case "thin" -> MlData.sparse(spark, 1500, 200, 8, 3).cache();
+      case "unused" -> MlData.sparse(spark, 30, 200, 2, 2).cache(); // Most columns are zero.
       case "small" -> MlData.dense(spark, 1500, 12, 2).cache();
       case "large" -> MlData.dense(spark, 40_000, 200, 4);
       case "lopsided" ->
@@ -73,6 +74,8 @@ final class MlJobs {
                   "features",
                   org.apache.spark.ml.functions.vector_to_array(
                       functions.col("features"), "float32"));
+      case "nested" ->
+          input(driver, "small").withColumn("row", functions.struct("features")).drop("features");
       // Many of these rows are exactly as near to one centre as to another.
       case "lattice" ->
           changed(input(driver, "small"), (j, value) -> 1 + Math.abs(Math.rint(value * 7)) % 2);
@@ -131,6 +134,9 @@ final class MlJobs {
     if (ours.getClass() != theirs.getClass() || !ours.hasParent()) {
       throw new AssertionError(ours.getClass() + " has the parent " + ours.parent());
     }
+    if (storageOf(ours) != storageOf(theirs)) {
+      throw new AssertionError("MLlib's coefficients are a " + storageOf(theirs));
+    }
     double[] expected = MlWorkload.objectives(theirs);
     double[] found = MlWorkload.objectives(ours);
     int early = Math.min(5, expected.length);
@@ -142,6 +148,13 @@ final class MlJobs {
         + predictionGap(theirs, ours, data)
         + " details:"
         + gap(details(theirs), details(ours));
+  }
+
+  private static Class<?> storageOf(Model<?> model) {
+    if (model instanceof LinearRegressionModel linear) {
+      return linear.coefficients().getClass();
+    }
+    return model instanceof LinearSVCModel svc ? svc.coefficients().getClass() : null;
   }
 
   private static double predictionGap(Model<?> theirs, Model<?> ours, Dataset<Row> data) {

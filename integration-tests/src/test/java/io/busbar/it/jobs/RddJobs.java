@@ -13,6 +13,7 @@ import org.apache.spark.api.java.JavaPairRDD;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.rdd.ShuffledRDD;
 import org.apache.spark.serializer.KryoSerializer;
+import org.apache.spark.serializer.Serializer;
 import scala.Tuple2;
 import scala.reflect.ClassTag;
 import scala.reflect.ClassTag$;
@@ -121,10 +122,14 @@ final class RddJobs {
 
   static JavaPairRDD<Long, String> withKryo(
       Driver driver, JavaPairRDD<Long, String> rows, int partitions) {
+    return with(new KryoSerializer(driver.context.getConf()), rows, partitions);
+  }
+
+  static <K, V> JavaPairRDD<K, V> with(
+      Serializer serializer, JavaPairRDD<K, V> rows, int partitions) {
     var shuffled =
-        new ShuffledRDD<Long, String, String>(
-                rows.rdd(), new HashPartitioner(partitions), any(), any(), any())
-            .setSerializer(new KryoSerializer(driver.context.getConf()));
+        new ShuffledRDD<K, V, V>(rows.rdd(), new HashPartitioner(partitions), any(), any(), any())
+            .setSerializer(serializer);
     return JavaPairRDD.fromRDD(shuffled, any(), any());
   }
 

@@ -9,6 +9,8 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
+import java.util.stream.Stream;
+import org.apache.spark.FetchFailed;
 import org.apache.spark.HashPartitioner;
 import org.apache.spark.MapOutputTrackerMaster;
 import org.apache.spark.SparkConf;
@@ -22,7 +24,9 @@ import org.apache.spark.network.shuffle.RemoteBlockPushResolver;
 import org.apache.spark.network.util.TransportConf;
 import org.apache.spark.scheduler.ExecutorDecommissionInfo;
 import org.apache.spark.scheduler.MapStatus;
+import org.apache.spark.scheduler.MergeStatus;
 import org.apache.spark.scheduler.cluster.CoarseGrainedSchedulerBackend;
+import org.apache.spark.shuffle.FetchFailedException;
 import org.apache.spark.shuffle.ShuffleHandle;
 import org.apache.spark.storage.BlockManagerId;
 import scala.Option;
@@ -88,6 +92,66 @@ final class ServiceJobs {
                   .size();
             })
         .first();
+  }
+
+  /**
+   * One task reads all merged partitions, of which the last is damaged. Its merger has another name
+   * than the others'. Returns what the task's fetch failure blames.
+   */
+  static String readADamagedChunk(Driver driver) throws Exception {
+    JavaPairRDD<Long, String> shuffled = pushed(driver, driver.pairs(4000, 2, 4000), 4);
+    shuffled.count();
+    int shuffle = Inspect.dependencyOf(shuffled).shuffleId();
+    var tracker = (MapOutputTrackerMaster) SparkEnv.get().mapOutputTracker();
+    MergeStatus last = tracker.shuffleStatuses().apply(shuffle).mergeStatuses()[3];
+    BlockManagerId at = last.location();
+    tracker.registerMergeResult(
+        shuffle,
+        3,
+        MergeStatus.apply(
+            BlockManagerId.apply(at.executorId(), "localhost", at.port(), Option.empty()),
+            last.shuffleMergeId(),
+            last.tracker(),
+            last.totalSize()));
+    tracker.incrementEpoch();
+    String application = driver.context.sc().applicationId();
+    flipAByte(driver, "shuffleMerged_" + application + "_" + shuffle + "_0_3.data");
+
+    ShuffleHandle handle = Inspect.dependencyOf(shuffled).shuffleHandle();
+    return driver
+        .context
+        .parallelize(List.of(0), 1)
+        .map(
+            unused -> {
+              TaskContext task = TaskContext.get();
+              try {
+                return SparkEnv.get()
+                        .shuffleManager()
+                        .getReader(
+                            handle, 0, 4, task, task.taskMetrics().createTempShuffleReadMetrics())
+                        .read()
+                        .size()
+                    + " rows";
+              } catch (Exception e) {
+                var failure = (FetchFailed) ((FetchFailedException) e).toTaskFailedReason();
+                return failure.bmAddress().host()
+                    + ", partition "
+                    + failure.reduceId()
+                    + ": "
+                    + e.getMessage();
+              }
+            })
+        .first();
+  }
+
+  private static void flipAByte(Driver driver, String fileName) throws IOException {
+    Path folder = Path.of(driver.context.getConf().get("spark.local.dir"));
+    try (Stream<Path> files = Files.walk(folder)) {
+      Path file = files.filter(each -> each.endsWith(fileName)).findAny().orElseThrow();
+      byte[] bytes = Files.readAllBytes(file);
+      bytes[bytes.length / 4] ^= 1;
+      Files.write(file, bytes);
+    }
   }
 
   /** Only YARN's scheduler finds mergers, so this names one itself. */

@@ -14,6 +14,7 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Locale;
+import java.util.LongSummaryStatistics;
 import java.util.Set;
 import java.util.SplittableRandom;
 import java.util.concurrent.ExecutorService;
@@ -39,6 +40,7 @@ final class SoakJobs {
   private static final List<Job> JOBS =
       List.of(
           (driver, library) -> SqlJobs.joinAndAggregate(driver),
+          (driver, library) -> SqlJobs.filteredJoins(driver),
           (driver, library) -> SqlJobs.largeRows(driver),
           (driver, library) -> RddJobs.sortByKey(driver),
           (driver, library) -> RddJobs.join(driver),
@@ -55,11 +57,11 @@ final class SoakJobs {
   /** Takes stock's answers, and runs each job once on Busbar. */
   static Object start(Driver driver) throws Exception {
     survivor = Collections.min(Inspect.pids(driver));
-    driver.context.setLocalProperty("spark.busbar.shuffle.enabled", "false");
+    driver.useBusbar(false);
     for (Job job : JOBS) {
       ANSWERS.add(job.run(driver, MlWorkload.MLLIB));
     }
-    driver.context.setLocalProperty("spark.busbar.shuffle.enabled", null);
+    driver.useBusbar(true);
     for (int job = 0; job < JOBS.size(); job++) {
       check(driver, job);
     }
@@ -140,7 +142,11 @@ final class SoakJobs {
   private static String heldByExecutor() throws IOException {
     System.gc();
     ExecutorRuntime runtime = ExecutorSide.runtime();
-    List<String> maps = Files.readAllLines(Path.of("/proc/self/maps"));
+    long mappings =
+        Files.readAllLines(Path.of("/proc/self/maps")).stream()
+            .filter(line -> line.contains("/SYSV") || line.contains("/dev/shm"))
+            .count();
+    LongSummaryStatistics slabs = ownSlabBytes();
     long used =
         runtime.transferPool().usedBytes()
             + runtime.sharedPool().usedBytes()
@@ -148,9 +154,21 @@ final class SoakJobs {
     return heldByProcess("executor.")
         + "executor.bufferBytes:"
         + used
-        + " executor.sharedMappings:"
-        + maps.stream().filter(line -> line.contains("/SYSV") || line.contains("/dev/shm")).count()
+        + " executor.slabMib:"
+        + (slabs.getSum() >> 20)
+        + " executor.otherSharedMappings:"
+        + (mappings - slabs.getCount())
         + " ";
+  }
+
+  /** The segments that this process has made for its user alone. UCX's are for the group too. */
+  private static LongSummaryStatistics ownSlabBytes() throws IOException {
+    String pid = Long.toString(ProcessHandle.current().pid());
+    return Files.readAllLines(Path.of("/proc/sysvipc/shm")).stream()
+        .map(line -> line.strip().split(" +")) // key, id, permissions, size, creator
+        .filter(fields -> fields[2].endsWith("600") && fields[4].equals(pid))
+        .mapToLong(fields -> Long.parseLong(fields[3]))
+        .summaryStatistics();
   }
 
   private static String heldByProcess(String prefix) throws IOException {

@@ -2,6 +2,7 @@ package io.busbar.it.jobs;
 
 import static io.busbar.it.jobs.Driver.digest;
 
+import io.busbar.tools.jobs.Tpcds;
 import io.busbar.tools.jobs.Tpch;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -10,8 +11,12 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
+import org.apache.spark.TaskContext;
+import org.apache.spark.api.java.function.MapPartitionsFunction;
 import org.apache.spark.scheduler.MapStatus;
+import org.apache.spark.shuffle.sort.SortShuffleManager;
 import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Encoders;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.execution.exchange.ShuffleExchangeExec;
@@ -36,6 +41,23 @@ final class SqlJobs {
                     + " r ON l.id = r.id * 2 GROUP BY l.k ORDER BY l.k")
             .javaRDD()
             .zipWithIndex());
+  }
+
+  /** Has work for every planner rule. */
+  static String filteredJoins(Driver driver) {
+    return digest(
+        session(
+                driver,
+                "spark.sql.autoBroadcastJoinThreshold=-1",
+                "spark.busbar.sql.filters.waitThreshold=0")
+            .sql(
+                "SELECT l.id % 30000, sum(length(r.s)) FROM "
+                    + ROWS
+                    + " l JOIN (SELECT id * 2 AS id, s FROM "
+                    + ROWS
+                    + ") r USING (id) SEMI JOIN (SELECT id FROM range(1000) WHERE id % 3 = 0) few"
+                    + " ON l.k = few.id GROUP BY 1")
+            .javaRDD());
   }
 
   static String largeRows(Driver driver) {
@@ -84,6 +106,51 @@ final class SqlJobs {
             "spark.sql.adaptive.advisoryPartitionSizeInBytes=400k",
             "spark.sql.adaptive.coalescePartitions.minPartitionSize=1k");
     return session.sql("SELECT * FROM " + ROWS + " DISTRIBUTE BY id").rdd().getNumPartitions();
+  }
+
+  /** The same for 8, of which the first has strings that are all alike, and the others hashes. */
+  static int coalescedUnlikePartitions(Driver driver) {
+    SparkSession session =
+        session(
+            driver,
+            "spark.sql.shuffle.partitions=8",
+            "spark.sql.adaptive.coalescePartitions.parallelismFirst=false",
+            "spark.sql.adaptive.advisoryPartitionSizeInBytes=3m");
+    return session
+        .sql(
+            "SELECT id, if(pmod(hash(id), 8) = 0, repeat('a', 128), sha2(string(id), 512))"
+                + " FROM range(0, 160000, 1, 4) DISTRIBUTE BY id")
+        .rdd()
+        .getNumPartitions();
+  }
+
+  /** Returns the local and remote blocks that one task counts for 3 maps' 200 partitions. */
+  static String blocksFetched(Driver driver) {
+    // Spark sets it for a query, and never clears it.
+    driver.context.setLocalProperty(
+        SortShuffleManager.FETCH_SHUFFLE_BLOCKS_IN_BATCH_ENABLED_KEY(), null);
+    Dataset<Row> rows =
+        session(
+                driver,
+                "spark.sql.shuffle.partitions=200",
+                "spark.sql.adaptive.coalescePartitions.parallelismFirst=false",
+                "spark.sql.adaptive.fetchShuffleBlocksInBatch=" + driver.argument)
+            .sql("SELECT * FROM range(0, 30000, 1, 3) DISTRIBUTE BY id");
+    return rows.mapPartitions(
+            (MapPartitionsFunction<Row, String>)
+                all -> {
+                  all.forEachRemaining(row -> {});
+                  var read = TaskContext.get().taskMetrics().shuffleReadMetrics();
+                  return List.of(
+                          read.localBlocksFetched()
+                              + " local, "
+                              + read.remoteBlocksFetched()
+                              + " remote")
+                      .iterator();
+                },
+            Encoders.STRING())
+        .collectAsList()
+        .toString();
   }
 
   /**
@@ -135,6 +202,18 @@ final class SqlJobs {
   static boolean loadTpch(Driver driver) {
     Tpch.load(driver.spark, 0.02, Path.of("tpch").toAbsolutePath());
     return true;
+  }
+
+  static boolean loadTpcds(Driver driver) {
+    Tpcds.load(driver.spark, 0.01, Path.of("tpcds").toAbsolutePath());
+    return true;
+  }
+
+  /** The argument is the query's name, and then the jar that has it. */
+  static String tpcds(Driver driver) throws IOException {
+    String[] words = driver.argument.split(" ", 2);
+    List<String> rows = Tpcds.run(driver.spark, Path.of(words[1]), words[0]);
+    return rows.size() + " rows, hash " + rows.hashCode();
   }
 
   static String tpch(Driver driver) throws IOException {

@@ -2,8 +2,8 @@ package io.busbar.it.jobs;
 
 import io.busbar.collectives.ReduceOp;
 import io.busbar.collectives.spark.BarrierCollectives;
+import io.busbar.plugin.internal.DriverSide;
 import io.busbar.tools.jobs.OnExecutors;
-import io.busbar.transport.internal.Fallbacks;
 import java.lang.management.ManagementFactory;
 import java.util.Collection;
 import java.util.List;
@@ -32,7 +32,8 @@ final class StatusJobs {
               return List.of().iterator();
             })
         .count();
-    Fallbacks.warn(LoggerFactory.getLogger(StatusJobs.class), "A reason with " + HTML);
+    DriverSide.fallbacksOf(driver.context.sc())
+        .warn(LoggerFactory.getLogger(StatusJobs.class), "A reason with " + HTML);
     Driver.await(
         "the driver has heard of it",
         () -> jmx("total.collectives.allReduce.calls") == 2 * CALLS && jmx("total.fallbacks") > 0);

@@ -1,15 +1,15 @@
 package io.busbar.ml.classification;
 
 import io.busbar.ml.internal.Fit;
+import io.busbar.ml.internal.compat.ModelVectors;
 import io.busbar.ml.internal.data.LeftToMllib;
 import io.busbar.ml.internal.data.Target;
-import io.busbar.ml.internal.program.Coefficients;
-import io.busbar.ml.internal.program.HingeProgram;
-import io.busbar.ml.internal.program.Limits;
-import io.busbar.ml.internal.program.Penalty;
+import io.busbar.ml.internal.solver.Coefficients;
+import io.busbar.ml.internal.solver.HingeSolver;
+import io.busbar.ml.internal.solver.Limits;
+import io.busbar.ml.internal.solver.Penalty;
 import org.apache.spark.ml.classification.LinearSVCModel;
 import org.apache.spark.ml.classification.LinearSVCTrainingSummaryImpl;
-import org.apache.spark.ml.linalg.DenseVector;
 import org.apache.spark.ml.param.ParamMap;
 import org.apache.spark.sql.Dataset;
 import scala.Some;
@@ -49,14 +49,14 @@ public class LinearSVC extends org.apache.spark.ml.classification.LinearSVC {
     LeftToMllib.unless(fit.classes(dataset, getLabelCol()) == 2, "there are not two classes");
     Coefficients found =
         fit.run(
-            new HingeProgram(
+            new HingeSolver(
                 fit.census(),
                 getFitIntercept(),
                 new Penalty(getRegParam(), 0, getStandardization()),
                 new Limits(getMaxIter(), getTol())));
     LinearSVCModel model =
         copyValues(
-            new LinearSVCModel(uid(), new DenseVector(found.weights()), found.intercepts()[0]),
+            new LinearSVCModel(uid(), ModelVectors.of(found.weights()), found.intercepts()[0]),
             ParamMap.empty());
     Tuple3<?, String, String> predictor = model.findSummaryModel();
     model.setSummary(

@@ -3,10 +3,10 @@ package io.busbar.ml.classification;
 import io.busbar.ml.internal.Fit;
 import io.busbar.ml.internal.data.LeftToMllib;
 import io.busbar.ml.internal.pass.Loss;
-import io.busbar.ml.internal.program.Coefficients;
-import io.busbar.ml.internal.program.Limits;
-import io.busbar.ml.internal.program.LogisticProgram;
-import io.busbar.ml.internal.program.Penalty;
+import io.busbar.ml.internal.solver.Coefficients;
+import io.busbar.ml.internal.solver.Limits;
+import io.busbar.ml.internal.solver.LogisticSolver;
+import io.busbar.ml.internal.solver.Penalty;
 import java.util.List;
 import java.util.Locale;
 import java.util.stream.DoubleStream;
@@ -26,7 +26,7 @@ import org.jspecify.annotations.Nullable;
 import scala.Some;
 import scala.Tuple3;
 
-/** Turns a {@link LogisticRegression}'s parameters into a program, and its result into a model. */
+/** Turns a {@link LogisticRegression}'s parameters into a solver, and its result into a model. */
 final class LogisticFit {
   private final LogisticRegression params;
   private final Dataset<?> dataset;
@@ -56,7 +56,7 @@ final class LogisticFit {
     LeftToMllib.unless((width + 2L) * outputs < Integer.MAX_VALUE, "the model is too large");
     Coefficients found =
         fit.run(
-            new LogisticProgram(
+            new LogisticSolver(
                 fit.census(),
                 multinomial ? Loss.SOFTMAX : Loss.LOGISTIC,
                 outputs,

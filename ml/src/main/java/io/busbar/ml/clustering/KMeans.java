@@ -4,9 +4,9 @@ import io.busbar.ml.internal.Fit;
 import io.busbar.ml.internal.data.LeftToMllib;
 import io.busbar.ml.internal.data.Target;
 import io.busbar.ml.internal.loop.Trace;
-import io.busbar.ml.internal.program.Limits;
-import io.busbar.ml.internal.program.LloydProgram;
-import io.busbar.ml.internal.program.Seeding;
+import io.busbar.ml.internal.solver.Limits;
+import io.busbar.ml.internal.solver.LloydSolver;
+import io.busbar.ml.internal.solver.Seeding;
 import java.util.Arrays;
 import org.apache.spark.ml.clustering.KMeansModel;
 import org.apache.spark.ml.clustering.KMeansSummary;
@@ -59,7 +59,7 @@ public class KMeans extends org.apache.spark.ml.clustering.KMeans {
     Seeding seeding = Seeding.of(fit.spark(), fit.census(), getK(), getSeed(), rounds);
     LeftToMllib.unless(seeding.suits(fit.census()), "its first centres would take too much memory");
     Trace end =
-        fit.run(new LloydProgram(width, cosine, seeding, new Limits(getMaxIter(), getTol())));
+        fit.run(new LloydSolver(width, cosine, seeding, new Limits(getMaxIter(), getTol())));
 
     var centres = new org.apache.spark.mllib.linalg.Vector[end.point().length / width];
     Arrays.setAll(

@@ -3,8 +3,8 @@ package io.busbar.ml.feature;
 import io.busbar.ml.internal.Fit;
 import io.busbar.ml.internal.data.LeftToMllib;
 import io.busbar.ml.internal.data.Target;
-import io.busbar.ml.internal.program.Components;
-import io.busbar.ml.internal.program.ScatterProgram;
+import io.busbar.ml.internal.solver.Components;
+import io.busbar.ml.internal.solver.ScatterSolver;
 import org.apache.spark.ml.feature.PCAModel;
 import org.apache.spark.ml.linalg.DenseMatrix;
 import org.apache.spark.ml.linalg.DenseVector;
@@ -50,7 +50,7 @@ public class PCA extends org.apache.spark.ml.feature.PCA {
     LeftToMllib.unless(getK() <= width, "k is more than the features");
     LeftToMllib.unless(width <= MAX_FEATURES, "the covariance matrix is too large");
     Components found =
-        Components.of(fit.run(new ScatterProgram(fit.census(), width)).scatter(), width, getK());
+        Components.of(fit.run(new ScatterSolver(fit.census(), width)).scatter(), width, getK());
     var model =
         new PCAModel(
             uid(),

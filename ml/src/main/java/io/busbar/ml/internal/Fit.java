@@ -4,9 +4,9 @@ import io.busbar.ml.internal.data.BlockReader;
 import io.busbar.ml.internal.data.Census;
 import io.busbar.ml.internal.data.LeftToMllib;
 import io.busbar.ml.internal.data.Target;
-import io.busbar.ml.internal.loop.Program;
+import io.busbar.ml.internal.loop.Solver;
 import io.busbar.ml.internal.loop.Training;
-import io.busbar.transport.internal.Fallbacks;
+import io.busbar.plugin.internal.DriverSide;
 import java.io.Serializable;
 import java.util.Optional;
 import java.util.function.Function;
@@ -22,6 +22,7 @@ import org.apache.spark.ml.util.MetadataUtils;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.functions;
+import org.apache.spark.sql.types.ArrayType;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.storage.StorageLevel;
 import org.apache.spark.unsafe.Platform;
@@ -79,7 +80,8 @@ public final class Fit {
           reason.get() instanceof LeftToMllib
               ? reason.get().getMessage()
               : "this build of Spark differs (" + reason.get() + ")";
-      Fallbacks.warn(LOG, estimator.uid() + " is left to MLlib: " + why + ".");
+      DriverSide.fallbacksOf(input.dataset.sparkSession().sparkContext())
+          .warn(LOG, estimator.uid() + " is left to MLlib: " + why + ".");
     } finally {
       if (blocks != null && !blocks.context().isStopped()) {
         blocks.unpersist(false);
@@ -105,9 +107,9 @@ public final class Fit {
     return stated.isEmpty() ? seen : (Integer) stated.get();
   }
 
-  public <R extends Serializable> R run(Program<R> program) {
+  public <R extends Serializable> R run(Solver<R> solver) {
     try {
-      return new Training<>(name, blocks, target, census, program).run();
+      return new Training<>(name, blocks, target, census, solver).run();
     } catch (InterruptedException | SparkException e) {
       Platform.throwException(e); // Unwrapped, as from MLlib's own fit.
       throw new AssertionError(e);
@@ -129,7 +131,7 @@ public final class Fit {
         .select(
             numbers(input.label, 0),
             numbers((String) valueOf(estimator, "weightCol", ""), 1),
-            DatasetUtils.columnToVector(input.dataset, input.features))
+            vectors(input.dataset, input.features))
         .queryExecution()
         .toRdd()
         .toJavaRDD()
@@ -137,6 +139,13 @@ public final class Fit {
         .setName(estimator.uid() + ": Busbar's blocks")
         // Ranks cannot recompute a block, so Spark must never just drop one.
         .persist(level.useDisk() ? level : StorageLevel.MEMORY_AND_DISK());
+  }
+
+  /** MLlib converts only a top-level column, but takes vectors by any name that SQL resolves. */
+  private static Column vectors(Dataset<?> dataset, String column) {
+    return dataset.select(column).schema().fields()[0].dataType() instanceof ArrayType
+        ? DatasetUtils.columnToVector(dataset, column)
+        : functions.col(column);
   }
 
   private static Column numbers(String column, double otherwise) {

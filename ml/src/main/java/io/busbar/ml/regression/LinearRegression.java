@@ -1,17 +1,18 @@
 package io.busbar.ml.regression;
 
 import io.busbar.ml.internal.Fit;
+import io.busbar.ml.internal.compat.ModelVectors;
 import io.busbar.ml.internal.compat.RegressionSummaries;
 import io.busbar.ml.internal.data.Census;
 import io.busbar.ml.internal.data.LeftToMllib;
 import io.busbar.ml.internal.data.Target;
-import io.busbar.ml.internal.program.Coefficients;
-import io.busbar.ml.internal.program.HuberProgram;
-import io.busbar.ml.internal.program.Limits;
-import io.busbar.ml.internal.program.NormalEquations;
-import io.busbar.ml.internal.program.Penalty;
-import io.busbar.ml.internal.program.ScatterProgram;
-import io.busbar.ml.internal.program.SquaresProgram;
+import io.busbar.ml.internal.solver.Coefficients;
+import io.busbar.ml.internal.solver.HuberSolver;
+import io.busbar.ml.internal.solver.Limits;
+import io.busbar.ml.internal.solver.NormalEquations;
+import io.busbar.ml.internal.solver.Penalty;
+import io.busbar.ml.internal.solver.ScatterSolver;
+import io.busbar.ml.internal.solver.SquaresSolver;
 import org.apache.spark.ml.linalg.DenseVector;
 import org.apache.spark.ml.param.ParamMap;
 import org.apache.spark.ml.regression.LinearRegressionModel;
@@ -53,24 +54,29 @@ public class LinearRegression extends org.apache.spark.ml.regression.LinearRegre
     var penalty = new Penalty(getRegParam(), getElasticNetParam(), getStandardization());
     var limits = new Limits(getMaxIter(), getTol());
     boolean narrow = census.width() <= MAX_FEATURES_FOR_NORMAL_SOLVER();
+    boolean huber = getLoss().equals("huber");
+    boolean normal =
+        getSolver().equals("normal") || (getSolver().equals("auto") && narrow && !huber);
     Coefficients found;
     double[] inverseDiagonal = {0};
-    if (getLoss().equals("huber")) {
-      found = fit.run(new HuberProgram(census, getEpsilon(), getFitIntercept(), penalty, limits));
-    } else if (getSolver().equals("normal") || (getSolver().equals("auto") && narrow)) {
+    if (huber) {
+      found = fit.run(new HuberSolver(census, getEpsilon(), getFitIntercept(), penalty, limits));
+    } else if (normal) {
       LeftToMllib.unless(narrow && getMaxIter() > 0, "the normal equations do not apply");
-      var columns = fit.run(new ScatterProgram(census, census.width() + 1));
+      var columns = fit.run(new ScatterSolver(census, census.width() + 1));
       var solution = new NormalEquations(columns, getFitIntercept(), penalty).solve(limits);
       found = solution.model();
       inverseDiagonal = solution.inverseDiagonal();
     } else {
-      found = fit.run(new SquaresProgram(census, getFitIntercept(), penalty, limits));
+      found = fit.run(new SquaresSolver(census, getFitIntercept(), penalty, limits));
     }
     LinearRegressionModel model =
         copyValues(
             new LinearRegressionModel(
                 uid(),
-                new DenseVector(found.weights()).compressed(),
+                normal
+                    ? ModelVectors.of(found.weights())
+                    : new DenseVector(found.weights()).compressed(),
                 found.intercepts()[0],
                 found.scale()),
             ParamMap.empty());

@@ -1,8 +1,8 @@
 package io.busbar.plugin.internal;
 
-import io.busbar.memory.internal.CudaException;
-import io.busbar.memory.internal.Gpu;
-import io.busbar.memory.internal.NativeCudaDriver;
+import io.busbar.memory.internal.cuda.CudaException;
+import io.busbar.memory.internal.cuda.Gpu;
+import io.busbar.memory.internal.cuda.NativeCudaDriver;
 import java.util.List;
 import java.util.Map;
 import org.apache.spark.resource.ResourceInformation;
@@ -12,11 +12,12 @@ import org.jspecify.annotations.Nullable;
  * The GPU that Spark has given this executor, or else the reason that there is none.
  *
  * @param address Spark's name for it on this host, or nothing
+ * @param ordinal CUDA's number for it in this process
  */
-public record AssignedGpu(@Nullable Gpu gpu, String address, String whyNone)
+public record AssignedGpu(@Nullable Gpu gpu, String address, int ordinal, String whyNone)
     implements AutoCloseable {
   public static AssignedGpu none(String why) {
-    return new AssignedGpu(null, "", why);
+    return new AssignedGpu(null, "", -1, why);
   }
 
   static AssignedGpu open(Map<String, ResourceInformation> resources, Settings settings) {
@@ -32,6 +33,7 @@ public record AssignedGpu(@Nullable Gpu gpu, String address, String whyNone)
       return new AssignedGpu(
           new Gpu(NativeCudaDriver.open(ordinal), settings.timeout(), limit),
           assigned.addresses()[0],
+          ordinal,
           "");
     } catch (CudaException e) {
       return none(String.valueOf(e.getMessage()));
@@ -54,6 +56,21 @@ public record AssignedGpu(@Nullable Gpu gpu, String address, String whyNone)
       throw new IllegalStateException("This executor has no GPU: " + whyNone + ".");
     }
     return gpu;
+  }
+
+  /** Throws an error that says what to do, unless cuDF works on this GPU. */
+  public void checkIsSelected(int cudfOrdinal) {
+    require();
+    if (cudfOrdinal != ordinal) {
+      throw new IllegalStateException(
+          "cuDF works on GPU "
+              + cudfOrdinal
+              + " in this task, but Spark has assigned its executor GPU "
+              + ordinal
+              + ". Call Cuda.setDevice("
+              + ordinal
+              + ") before you initialize RMM or make a table.");
+    }
   }
 
   @Override

@@ -2,12 +2,14 @@ package io.busbar.plugin.internal;
 
 import static java.util.Objects.requireNonNull;
 
+import io.busbar.plugin.internal.compat.Attachments;
 import io.busbar.plugin.internal.status.LiveBoard;
 import io.busbar.transport.internal.Fallbacks;
 import java.io.IOException;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
+import org.apache.spark.SparkConf;
 import org.apache.spark.SparkContext;
 import org.apache.spark.api.plugin.DriverPlugin;
 import org.apache.spark.api.plugin.PluginContext;
@@ -19,27 +21,49 @@ import org.slf4j.LoggerFactory;
 /** Busbar on the driver: checks the settings, and answers executors' calls. No data passes here. */
 public final class DriverSide implements DriverPlugin {
   private static final Logger LOG = LoggerFactory.getLogger(DriverSide.class);
+  private static final String EXTENSIONS = "spark.sql.extensions";
+  private static final String SQL_RULES = "io.busbar.sql.internal.SqlExtensions";
 
   private final Map<Class<?>, SparkListener> services = new ConcurrentHashMap<>();
+  private final Fallbacks fallbacks = new Fallbacks();
   private @Nullable SparkContext spark;
   private @Nullable LiveBoard board;
+
+  /** Returns where an application's driver counts its fallbacks. Without the plugin, none does. */
+  public static Fallbacks fallbacksOf(SparkContext spark) {
+    return Attachments.find(spark.env(), DriverSide.class)
+        .map(driver -> driver.fallbacks)
+        .orElseGet(Fallbacks::new);
+  }
 
   @Override
   public Map<String, String> init(SparkContext context, PluginContext plugin) {
     spark = context;
-    new Settings(plugin.conf()).check().forEach(LOG::warn);
-    if (!plugin.conf().get("spark.shuffle.manager", "").strip().equals(Settings.MANAGER_CLASS)) {
-      Fallbacks.warn(
+    Settings settings = new Settings(plugin.conf());
+    settings.check().forEach(LOG::warn);
+    if (!settings.text("spark.shuffle.manager").equals(Settings.MANAGER_CLASS)) {
+      fallbacks.warn(
           LOG,
           "Busbar serves collectives only. For its shuffle, add: spark.shuffle.manager "
               + Settings.MANAGER_CLASS);
     }
-    board = service(LiveBoard.class, () -> new LiveBoard(context, plugin.metricRegistry()));
+    addSqlRules(context.conf());
+    board =
+        service(LiveBoard.class, () -> new LiveBoard(context, plugin.metricRegistry(), fallbacks));
     return Map.of();
+  }
+
+  /** Sessions are made after the context, and read their extensions from its settings. */
+  private static void addSqlRules(SparkConf conf) {
+    String users = conf.get(EXTENSIONS, "");
+    if (!users.contains(SQL_RULES)) {
+      conf.set(EXTENSIONS, users.isBlank() ? SQL_RULES : users + "," + SQL_RULES);
+    }
   }
 
   @Override
   public void registerMetrics(String appId, PluginContext plugin) {
+    Attachments.attach(spark().env(), this);
     board().start();
   }
 

@@ -1,16 +1,17 @@
 package io.busbar.plugin.internal;
 
-import io.busbar.memory.internal.Pool;
-import io.busbar.memory.internal.SharedSlabs;
-import io.busbar.memory.internal.SlabSource;
+import io.busbar.memory.internal.pool.Pool;
+import io.busbar.memory.internal.pool.SharedSlabs;
+import io.busbar.memory.internal.pool.SlabSource;
+import io.busbar.plugin.internal.compat.SparkNetwork;
 import io.busbar.plugin.internal.status.Gauges;
-import io.busbar.plugin.internal.status.LiveBoard;
 import io.busbar.plugin.internal.status.Measured;
 import io.busbar.plugin.internal.status.Report;
 import io.busbar.plugin.internal.status.Reporter;
+import io.busbar.transport.internal.Fallbacks;
 import io.busbar.transport.internal.Traffic;
 import io.busbar.transport.internal.Transport;
-import io.busbar.transport.internal.ucx.UcxLink;
+import io.busbar.transport.internal.link.ucx.UcxLink;
 import java.io.IOException;
 import java.io.Serializable;
 import java.util.ArrayList;
@@ -30,7 +31,7 @@ import org.slf4j.LoggerFactory;
 /** What the shuffle and the collectives share on one executor. Thread-safe. */
 public final class ExecutorRuntime implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(ExecutorRuntime.class);
-  private static final long TRANSFER_SLAB_BYTES = 4 << 20;
+  private static final long MIN_SLAB_BYTES = 4 << 20;
 
   private final PluginContext context;
   private final SparkEnv env;
@@ -38,7 +39,8 @@ public final class ExecutorRuntime implements AutoCloseable {
   private final AssignedGpu gpu;
   private final Transport transport;
   private final PeerDirectory peers = new PeerDirectory(ids -> ask(new PeerRegistry.Lookup(ids)));
-  private final Pool transferPool = new Pool(SlabSource.HOST, TRANSFER_SLAB_BYTES, Long.MAX_VALUE);
+  private final Fallbacks fallbacks = new Fallbacks();
+  private final Pool transferPool;
   private final @Nullable UcxLink ucx;
   private final @Nullable String warning;
   private final Reporter reporter;
@@ -50,9 +52,9 @@ public final class ExecutorRuntime implements AutoCloseable {
   ExecutorRuntime(PluginContext context, SparkEnv env, Gauges gauges) throws IOException {
     this.context = context;
     this.env = env;
-    settings = new Settings(context.conf());
+    settings = new Settings(context.conf(), SparkNetwork.cores(env));
     gpu = AssignedGpu.open(context.resources(), settings);
-    Transports.Started started = Transports.start(settings, env, gpu.gpu());
+    Transports.Started started = Transports.start(settings, env, gpu.gpu(), fallbacks);
     transport = started.transport();
     ucx = started.ucx();
     warning = started.warning();
@@ -61,16 +63,15 @@ public final class ExecutorRuntime implements AutoCloseable {
             "executor " + env.executorId(),
             env.blockManager().blockTransferService().hostName(),
             this::measure,
+            fallbacks,
             report -> {
               reported = report.figures();
               gauges.cover(report);
-              return ask(new LiveBoard.Post(report));
+              return ask(new PostReport(report));
             });
-    sharedPool =
-        new Pool(
-            sharesMemory() ? new SharedSlabs() : SlabSource.HOST,
-            TRANSFER_SLAB_BYTES,
-            Long.MAX_VALUE);
+    long slabBytes = Math.max(MIN_SLAB_BYTES, settings.transferBytes() / 16);
+    transferPool = new Pool(newHostSlabs(), slabBytes, Long.MAX_VALUE);
+    sharedPool = new Pool(newHostSlabs(), MIN_SLAB_BYTES, Long.MAX_VALUE);
     try {
       for (Feature feature : ServiceLoader.load(Feature.class, Feature.class.getClassLoader())) {
         features.add(feature.start(this));
@@ -95,6 +96,10 @@ public final class ExecutorRuntime implements AutoCloseable {
     return transport;
   }
 
+  public Fallbacks fallbacks() {
+    return fallbacks;
+  }
+
   public PeerDirectory peers() {
     return peers;
   }
@@ -114,6 +119,11 @@ public final class ExecutorRuntime implements AutoCloseable {
   /** Returns whether this executor can map the memory of others on its host. */
   public boolean sharesMemory() {
     return ucx != null && ucx.hasSharedMemory();
+  }
+
+  /** Returns a source of host memory, which peers on this host can map if any can be. */
+  public SlabSource newHostSlabs() {
+    return sharesMemory() ? new SharedSlabs() : SlabSource.HOST;
   }
 
   /** Returns why this executor lacks a fast path that it could have, or null. */
@@ -139,7 +149,7 @@ public final class ExecutorRuntime implements AutoCloseable {
     return Optional.ofNullable(type.cast(services.get(type)));
   }
 
-  /** Returns host memory that peers on this host read and write in place. */
+  /** Returns the host memory of the collectives. */
   public Pool sharedPool() {
     return sharedPool;
   }

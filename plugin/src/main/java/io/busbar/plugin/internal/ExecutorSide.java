@@ -2,21 +2,19 @@ package io.busbar.plugin.internal;
 
 import static java.util.Objects.requireNonNull;
 
-import io.busbar.memory.internal.Gpu;
+import io.busbar.memory.internal.cuda.Gpu;
+import io.busbar.plugin.internal.compat.Attachments;
 import io.busbar.plugin.internal.status.Gauges;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
-import java.util.concurrent.Future;
-import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
-import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Function;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.api.plugin.ExecutorPlugin;
 import org.apache.spark.api.plugin.PluginContext;
-import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -25,39 +23,26 @@ public final class ExecutorSide implements ExecutorPlugin {
   private static final Logger LOG = LoggerFactory.getLogger(ExecutorSide.class);
   private static final long START_SECONDS = 300;
 
-  /** The runtime of the running executor. In local mode a JVM has one executor after another. */
-  private static final AtomicReference<@Nullable Future<ExecutorRuntime>> CURRENT =
-      new AtomicReference<>();
+  private final CompletableFuture<ExecutorRuntime> runtime = new CompletableFuture<>();
+  private Runnable detach = () -> {};
 
-  /** Returns this executor's runtime, and waits if it is still starting. */
+  /**
+   * Returns the runtime of the executor that this thread works for, and waits if it is still
+   * starting. It is for where Spark calls Busbar; all else is passed the runtime.
+   */
   public static ExecutorRuntime runtime() {
-    Future<ExecutorRuntime> runtime = CURRENT.get();
-    if (runtime == null) {
-      throw new IllegalStateException(
-          "Busbar's plugin is not running on this executor. Add: spark.plugins"
-              + " io.busbar.BusbarPlugin");
-    }
-    try {
-      return runtime.get(START_SECONDS, TimeUnit.SECONDS);
-    } catch (ExecutionException e) {
-      throw new IllegalStateException(
-          "Busbar did not start: " + requireNonNull(e.getCause()).getMessage(), e.getCause());
-    } catch (TimeoutException e) {
-      throw new IllegalStateException("Busbar did not start within " + START_SECONDS + " s.", e);
-    } catch (InterruptedException e) {
-      Thread.currentThread().interrupt();
-      throw new IllegalStateException("Interrupted while Busbar was starting.", e);
-    }
+    return Attachments.find(SparkEnv.get(), ExecutorSide.class)
+        .orElseThrow(
+            () ->
+                new IllegalStateException(
+                    "Busbar's plugin is not running on this executor. Add: spark.plugins"
+                        + " io.busbar.BusbarPlugin"))
+        .await();
   }
 
   /** Returns the runtime if it has started; never on a driver that is no executor. */
   public static Optional<ExecutorRuntime> runtimeIfStarted() {
-    Future<ExecutorRuntime> runtime = CURRENT.get();
-    try {
-      return runtime != null && runtime.isDone() ? Optional.of(runtime()) : Optional.empty();
-    } catch (IllegalStateException failedToStart) {
-      return Optional.empty();
-    }
+    return Attachments.find(SparkEnv.get(), ExecutorSide.class).flatMap(ExecutorSide::ifStarted);
   }
 
   /**
@@ -71,9 +56,16 @@ public final class ExecutorSide implements ExecutorPlugin {
         new Gauges(
             context.metricRegistry(),
             "",
-            figure -> runtimeIfStarted().map(runtime -> runtime.figure(figure)).orElse(0L));
-    var start = new FutureTask<>(() -> new ExecutorRuntime(context, env, gauges));
-    CURRENT.set(start);
+            figure -> ifStarted().map(started -> started.figure(figure)).orElse(0L));
+    Runnable start =
+        () -> {
+          try {
+            runtime.complete(new ExecutorRuntime(context, env, gauges));
+          } catch (Throwable failure) {
+            runtime.completeExceptionally(failure);
+          }
+        };
+    detach = Attachments.attach(env, this);
     if (context.resources().containsKey("gpu")) {
       gauge(context, "gpu.kernelNanos", gpu -> gpu.kernelTimer().nanos());
       gauge(context, "gpu.copyNanos", gpu -> gpu.copyTimer().nanos());
@@ -88,17 +80,37 @@ public final class ExecutorSide implements ExecutorPlugin {
   @Override
   public void shutdown() {
     try {
-      runtime().close();
+      await().close();
     } catch (IllegalStateException e) {
       LOG.debug("Busbar was not running.", e);
     } finally {
-      CURRENT.set(null);
+      detach.run();
     }
   }
 
-  private static void gauge(PluginContext context, String name, Function<Gpu, Long> value) {
+  private ExecutorRuntime await() {
+    try {
+      return runtime.get(START_SECONDS, TimeUnit.SECONDS);
+    } catch (ExecutionException e) {
+      throw new IllegalStateException(
+          "Busbar did not start: " + requireNonNull(e.getCause()).getMessage(), e.getCause());
+    } catch (TimeoutException e) {
+      throw new IllegalStateException("Busbar did not start within " + START_SECONDS + " s.", e);
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      throw new IllegalStateException("Interrupted while Busbar was starting.", e);
+    }
+  }
+
+  private Optional<ExecutorRuntime> ifStarted() {
+    return runtime.isDone() && !runtime.isCompletedExceptionally()
+        ? Optional.of(runtime.join())
+        : Optional.empty();
+  }
+
+  private void gauge(PluginContext context, String name, Function<Gpu, Long> value) {
     com.codahale.metrics.Gauge<Long> gauge =
-        () -> runtimeIfStarted().map(runtime -> runtime.gpu().gpu()).map(value).orElse(0L);
+        () -> ifStarted().map(started -> started.gpu().gpu()).map(value).orElse(0L);
     context.metricRegistry().register(name, gauge);
   }
 }

@@ -40,6 +40,13 @@ public record Setting<T>(String key, String accepted, Function<String, T> parser
         text -> within(JavaUtils.byteStringAsBytes(clean(text)), minimum, Long.MAX_VALUE / 2));
   }
 
+  static Setting<Long> bytes(String key, long minimum, long maximum) {
+    return new Setting<>(
+        key,
+        "a size from " + (minimum >> 20) + "m to " + (maximum >> 20) + "m",
+        text -> within(JavaUtils.byteStringAsBytes(clean(text)), minimum, maximum));
+  }
+
   static Setting<Duration> duration(String key) {
     return new Setting<>(
         key,
@@ -54,6 +61,13 @@ public record Setting<T>(String key, String accepted, Function<String, T> parser
   static Setting<Integer> port(String key) {
     return new Setting<>(
         key, "a port from 0 to 65535", text -> (int) within(Long.parseLong(clean(text)), 0, 65535));
+  }
+
+  static Setting<Integer> count(String key, int maximum) {
+    return new Setting<>(
+        key,
+        "a number from 1 to " + maximum,
+        text -> (int) within(Long.parseLong(clean(text)), 1, maximum));
   }
 
   static Setting<String> name(String key) {

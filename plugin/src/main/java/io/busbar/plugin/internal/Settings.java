@@ -1,5 +1,9 @@
 package io.busbar.plugin.internal;
 
+import io.busbar.plugin.internal.compat.SparkEntries;
+import io.busbar.plugin.internal.compat.SparkNetwork;
+import java.math.BigDecimal;
+import java.math.RoundingMode;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Arrays;
@@ -7,9 +11,12 @@ import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
+import java.util.OptionalInt;
 import java.util.stream.Stream;
 import org.apache.commons.text.similarity.LevenshteinDistance;
 import org.apache.spark.SparkConf;
+import org.apache.spark.SparkContext$;
+import org.apache.spark.SparkEnv;
 import scala.Tuple2;
 
 /** Busbar's settings, with their defaults. docs/configuration.md describes each. */
@@ -50,6 +57,9 @@ public final class Settings {
   private static final String PREFIX = "spark.busbar.";
   private static final long MIB = 1 << 20;
 
+  /** Fixed before Spark 4.0. */
+  private static final long MIN_OVERHEAD_MIB = 384;
+
   public static final Setting<TransportChoice> TRANSPORT =
       Setting.choice(PREFIX + "transport", TransportChoice.class);
   public static final Setting<Path> UCX_HOME = Setting.path(PREFIX + "ucx.home");
@@ -58,6 +68,7 @@ public final class Settings {
   public static final Setting<Integer> PORT = Setting.port(PREFIX + "port");
   public static final Setting<Integer> UCX_PORT = Setting.port(PREFIX + "ucx.port");
   public static final Setting<String> INTERFACE = Setting.name(PREFIX + "interface");
+  public static final Setting<Integer> WORKERS = Setting.count(PREFIX + "workers", 16);
   public static final Setting<Long> MEMORY_LIMIT = Setting.bytes(PREFIX + "memory.limit", 8 * MIB);
   public static final Setting<Long> GPU_MEMORY_LIMIT =
       Setting.bytes(PREFIX + "gpu.memory.limit", 8 * MIB);
@@ -78,6 +89,17 @@ public final class Settings {
   public static final Setting<Compression> SHUFFLE_COMPRESS =
       Setting.choice(PREFIX + "shuffle.compress", Compression.class);
 
+  public static final Setting<Boolean> SQL_ENABLED = Setting.flag(PREFIX + "sql.enabled");
+  public static final Setting<Boolean> SQL_FILTERS = Setting.flag(PREFIX + "sql.filters.enabled");
+  public static final Setting<Long> SQL_FILTER_LIMIT =
+      Setting.bytes(PREFIX + "sql.filters.limit", MIB, 1024 * MIB);
+  public static final Setting<Long> SQL_FILTER_WAIT =
+      Setting.bytes(PREFIX + "sql.filters.waitThreshold", 0);
+  public static final Setting<Boolean> SQL_HASH_JOIN =
+      Setting.flag(PREFIX + "sql.hashJoin.enabled");
+  public static final Setting<Boolean> SQL_SKIP_AGGREGATE =
+      Setting.flag(PREFIX + "sql.skipPartialAggregate.enabled");
+
   static final List<Setting<?>> ALL =
       List.of(
           TRANSPORT,
@@ -86,6 +108,7 @@ public final class Settings {
           PORT,
           UCX_PORT,
           INTERFACE,
+          WORKERS,
           MEMORY_LIMIT,
           GPU_MEMORY_LIMIT,
           GPU_STAGING,
@@ -96,12 +119,30 @@ public final class Settings {
           COLLECTIVES_DETERMINISTIC,
           COLLECTIVES_TIMELINE,
           SHUFFLE_ENABLED,
-          SHUFFLE_COMPRESS);
+          SHUFFLE_COMPRESS,
+          SQL_ENABLED,
+          SQL_FILTERS,
+          SQL_FILTER_LIMIT,
+          SQL_FILTER_WAIT,
+          SQL_HASH_JOIN,
+          SQL_SKIP_AGGREGATE);
 
   private final SparkConf conf;
+  private final OptionalInt grantedCores;
 
   public Settings(SparkConf conf) {
+    this(conf, OptionalInt.empty());
+  }
+
+  /** For an executor, with the cores that its cluster manager gave it, if Spark tells. */
+  Settings(SparkConf conf, OptionalInt grantedCores) {
     this.conf = conf;
+    this.grantedCores = grantedCores;
+  }
+
+  /** Returns an executor's settings, without waiting for its runtime to start. */
+  public static Settings ofExecutor(SparkEnv env) {
+    return new Settings(env.conf(), SparkNetwork.cores(env));
   }
 
   public SparkConf conf() {
@@ -128,9 +169,7 @@ public final class Settings {
   }
 
   public boolean hasPlugin() {
-    return Stream.of("spark.plugins", "spark.plugins.defaultList")
-        .flatMap(key -> Stream.of(conf.get(key, "").split(",", -1)))
-        .anyMatch(name -> name.strip().equals(PLUGIN_CLASS));
+    return ((scala.collection.Seq<?>) sparks("spark.plugins")).contains(PLUGIN_CLASS);
   }
 
   TransportChoice transport() {
@@ -144,16 +183,26 @@ public final class Settings {
             .noneMatch(this::isOn);
   }
 
-  /** Returns whether one of Spark's flags that are off by default is on. */
+  /** Returns one of Spark's flags. One that Spark reads without declaring it is off by default. */
   public boolean isOn(String sparkKey) {
-    return Boolean.parseBoolean(conf.get(sparkKey, "false").strip());
+    return (Boolean)
+        SparkEntries.read(conf, sparkKey)
+            .orElseGet(() -> Boolean.valueOf(conf.get(sparkKey, "false").strip()));
+  }
+
+  /** Returns one of Spark's numbers, in the unit in which Spark declares it. */
+  public Number number(String sparkKey) {
+    return (Number) sparks(sparkKey);
+  }
+
+  public String text(String sparkKey) {
+    return (String) sparks(sparkKey);
   }
 
   public Duration timeout() {
     return TIMEOUT
         .in(conf)
-        .orElseGet(
-            () -> Duration.ofSeconds(conf.getTimeAsSeconds("spark.network.timeout", "120s")));
+        .orElseGet(() -> Duration.ofSeconds(number("spark.network.timeout").longValue()));
   }
 
   public Duration collectivesTimeout() {
@@ -166,7 +215,27 @@ public final class Settings {
   }
 
   public int executorCores() {
-    return conf.getInt("spark.executor.cores", Runtime.getRuntime().availableProcessors());
+    return grantedCores.orElseGet(() -> number("spark.executor.cores").intValue());
+  }
+
+  /**
+   * Returns how many tasks an executor runs at once. From Spark 4.3 one may take part of a core.
+   */
+  public int taskSlots() {
+    var taskCores = new BigDecimal(number("spark.task.cpus").toString());
+    return Math.max(
+        1, BigDecimal.valueOf(executorCores()).divide(taskCores, 0, RoundingMode.DOWN).intValue());
+  }
+
+  /** By default one for every four cores. Each takes a port, so a fixed range gets just one. */
+  int transportWorkers() {
+    boolean hasFixedPorts = UCX_PORT.in(conf).orElse(0) != 0;
+    return WORKERS.in(conf).orElse(hasFixedPorts ? 1 : Math.min(4, (executorCores() + 3) / 4));
+  }
+
+  /** Returns how many more ports a server tries after its first. */
+  int portRetries() {
+    return conf.getInt("spark.port.maxRetries", conf.contains("spark.testing") ? 100 : 16);
   }
 
   /** Returns the memory for bytes on their way between executors: a quarter of the limit. */
@@ -179,11 +248,24 @@ public final class Settings {
     if (storeIsOffHeapPool() && MEMORY_LIMIT.in(conf).isEmpty()) {
       // Tasks can never evict Spark's storage region, so taking half of it cannot starve them.
       return (long)
-          (conf.getSizeAsBytes("spark.memory.offHeap.size", "0")
-              * conf.getDouble("spark.memory.storageFraction", 0.5)
+          (number("spark.memory.offHeap.size").longValue()
+              * number("spark.memory.storageFraction").doubleValue()
               / 2);
     }
     return memoryLimit() - transferBytes();
+  }
+
+  public Compression compression() {
+    return SHUFFLE_COMPRESS
+        .in(conf)
+        .orElse(isOn("spark.shuffle.compress") ? Compression.AUTO : Compression.NEVER);
+  }
+
+  /** Local directories in memory count against a pod's limit, so they get no more than stock's. */
+  public Compression storeCompression() {
+    return compression() == Compression.AUTO && isOn("spark.kubernetes.local.dirs.tmpfs")
+        ? Compression.ALWAYS
+        : compression();
   }
 
   /** Returns whether stored output is charged to Spark's off-heap pool. */
@@ -197,12 +279,29 @@ public final class Settings {
   }
 
   private long overheadMib() {
-    if (conf.contains("spark.executor.memoryOverhead")) {
-      return conf.getSizeAsMb("spark.executor.memoryOverhead");
-    }
-    double factor = conf.getDouble("spark.executor.memoryOverheadFactor", 0.1);
-    return Math.max(
-        conf.getSizeAsMb("spark.executor.minMemoryOverhead", "384m"),
-        (long) (factor * conf.getSizeAsMb("spark.executor.memory", "1g")));
+    return (Long)
+        SparkEntries.read(conf, "spark.executor.memoryOverhead")
+            .orElseGet(
+                () ->
+                    Math.max(
+                        (Long)
+                            SparkEntries.read(conf, "spark.executor.minMemoryOverhead")
+                                .orElse(MIN_OVERHEAD_MIB),
+                        (long)
+                            (overheadFactor() * SparkContext$.MODULE$.executorMemoryInMb(conf))));
+  }
+
+  /** Kubernetes has a factor of its own, which it raises by itself for Python and R. */
+  private double overheadFactor() {
+    String general = "spark.executor.memoryOverheadFactor";
+    double factor = number(general).doubleValue();
+    return !conf.contains(general) && conf.get("spark.master", "").startsWith("k8s")
+        ? conf.getDouble("spark.kubernetes.memoryOverheadFactor", factor)
+        : factor;
+  }
+
+  private Object sparks(String key) {
+    return SparkEntries.read(conf, key)
+        .orElseThrow(() -> new LinkageError("This Spark has no setting " + key));
   }
 }

@@ -1,15 +1,16 @@
 package io.busbar.plugin.internal;
 
-import io.busbar.memory.internal.Gpu;
+import io.busbar.memory.internal.cuda.Gpu;
 import io.busbar.plugin.internal.compat.SparkNetwork;
 import io.busbar.transport.internal.Fallbacks;
-import io.busbar.transport.internal.Link;
-import io.busbar.transport.internal.LinkTransport;
 import io.busbar.transport.internal.Transport;
-import io.busbar.transport.internal.netty.NettyLink;
-import io.busbar.transport.internal.netty.NettyOptions;
-import io.busbar.transport.internal.ucx.UcxLink;
-import io.busbar.transport.internal.ucx.UcxOptions;
+import io.busbar.transport.internal.TransportOptions;
+import io.busbar.transport.internal.link.Link;
+import io.busbar.transport.internal.link.netty.NettyLink;
+import io.busbar.transport.internal.link.netty.NettyOptions;
+import io.busbar.transport.internal.link.ucx.UcxLink;
+import io.busbar.transport.internal.link.ucx.UcxOptions;
+import io.busbar.transport.internal.shard.ShardedTransport;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.util.ArrayList;
@@ -35,7 +36,8 @@ final class Transports {
 
   private Transports() {}
 
-  static Started start(Settings settings, SparkEnv env, @Nullable Gpu gpu) throws IOException {
+  static Started start(Settings settings, SparkEnv env, @Nullable Gpu gpu, Fallbacks fallbacks)
+      throws IOException {
     String host = env.blockManager().blockTransferService().hostName();
     Optional<String> chosen = Settings.INTERFACE.in(settings.conf());
     Listening listening =
@@ -53,7 +55,7 @@ final class Transports {
         links.add(ucx);
         if (ucx.wastesRdma()) {
           warning = "Busbar uses " + ucx + ".";
-          Fallbacks.warn(LOG, warning);
+          fallbacks.warn(LOG, warning);
         } else {
           LOG.info("Busbar uses {}.", ucx);
         }
@@ -65,20 +67,23 @@ final class Transports {
         }
         warning =
             "Busbar uses Netty, because " + e.getMessage() + ". " + fix + " for the fast path.";
-        Fallbacks.warn(LOG, warning);
+        fallbacks.warn(LOG, warning);
       }
     }
     links.add(new NettyLink(nettyOptions(settings, env, listening)));
     var options =
-        new LinkTransport.Options(
+        new TransportOptions(
             "executor " + env.executorId() + " on " + host,
             settings.timeout(),
             !ucxRequired,
-            LinkTransport.Thresholds.MEASURED,
+            settings.transportWorkers(),
+            TransportOptions.Thresholds.MEASURED,
             Settings.GPU_STAGING.in(settings.conf()).orElse(Settings.Staging.AUTO)
-                == Settings.Staging.ALWAYS);
+                == Settings.Staging.ALWAYS,
+            fallbacks,
+            System::nanoTime);
     return new Started(
-        new LinkTransport(options, links),
+        new ShardedTransport(options, links),
         links.get(0) instanceof UcxLink ucx ? ucx : null,
         warning);
   }
@@ -90,13 +95,10 @@ final class Transports {
         Settings.UCX_HOME.in(settings.conf()).orElse(null),
         InetAddress.getByName(listening.bindAddress()),
         port,
-        Math.min(MAX_PORT, port + portRetries(settings)),
+        Math.min(MAX_PORT, port + settings.portRetries()),
         settings.ucxMayUseNetwork(),
+        settings.transportWorkers(),
         gpu);
-  }
-
-  private static int portRetries(Settings settings) {
-    return settings.conf().getInt("spark.port.maxRetries", 16);
   }
 
   private static NettyOptions nettyOptions(Settings settings, SparkEnv env, Listening listening) {
@@ -109,7 +111,7 @@ final class Transports {
         listening.bindAddress(),
         listening.host(),
         Settings.PORT.in(settings.conf()).orElse(0),
-        portRetries(settings),
+        settings.portRetries(),
         authenticate ? List.of(new AuthServerBootstrap(conf, security)) : List.of(),
         authenticate ? List.of(new AuthClientBootstrap(conf, "busbar", security)) : List.of());
   }

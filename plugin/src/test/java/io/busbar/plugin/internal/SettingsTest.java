@@ -9,6 +9,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.OptionalInt;
 import java.util.regex.Pattern;
 import org.apache.spark.SparkConf;
 import org.junit.jupiter.api.Test;
@@ -73,6 +74,63 @@ class SettingsTest {
         .isEqualTo(1 << 30);
     Settings limited = with("spark.busbar.memory.limit", "100m");
     assertThat(limited.storeBytes() + limited.transferBytes()).isEqualTo(100 << 20);
+  }
+
+  @Test
+  void memoryIsReadInSparksUnits() {
+    assertThat(with("spark.executor.memory", String.valueOf(12000L << 20)).storeBytes())
+        .isEqualTo(300 << 20);
+    assertThat(with("spark.yarn.executor.memoryOverhead", "3g").storeBytes()).isEqualTo(768 << 20);
+    assertThat(with("spark.executor.minMemoryOverhead", "3072").storeBytes()).isEqualTo(768 << 20);
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "k8s://https://localhost, , 1200",
+    "k8s://https://localhost, 0.2, 600",
+    "yarn, , 300"
+  })
+  void kubernetesHasAnOverheadFactorOfItsOwn(String master, String general, long storeMib) {
+    Settings settings =
+        with(
+            "spark.master", master,
+            "spark.executor.memory", "12000m",
+            "spark.kubernetes.memoryOverheadFactor", "0.4");
+    if (general != null) {
+      settings.conf().set("spark.executor.memoryOverheadFactor", general);
+    }
+    assertThat(settings.storeBytes()).isEqualTo(storeMib << 20);
+  }
+
+  @Test
+  void outputIsCompressedWhereAPodsDiskIsItsMemory() {
+    String tmpfs = "spark.kubernetes.local.dirs.tmpfs";
+    assertThat(with().storeCompression()).isEqualTo(Settings.Compression.AUTO);
+    assertThat(with(tmpfs, "true").storeCompression()).isEqualTo(Settings.Compression.ALWAYS);
+    assertThat(with(tmpfs, "true", "spark.shuffle.compress", "false").storeCompression())
+        .isEqualTo(Settings.Compression.NEVER);
+  }
+
+  @Test
+  void slotsFollowTheExecutorsCoresAndTheTasks() {
+    assertThat(with("spark.master", "yarn").taskSlots()).isOne();
+    assertThat(with("spark.executor.cores", "9", "spark.task.cpus", " 4").taskSlots()).isEqualTo(2);
+    assertThat(new Settings(with("spark.task.cpus", "2").conf(), OptionalInt.of(64)).taskSlots())
+        .isEqualTo(32);
+  }
+
+  @Test
+  void sparksDefaultsOlderNamesAndReferencesHold() {
+    assertThat(with().isOn("spark.shuffle.compress")).isTrue();
+    assertThat(with().timeout()).hasSeconds(120);
+    assertThat(with("spark.unsafe.offHeap", "true").storeIsOffHeapPool()).isTrue();
+    assertThat(with("spark.authenticate", "${spark.on}", "spark.on", "true").ucxMayUseNetwork())
+        .isFalse();
+    assertThat(with("spark.network.timeout", "${spark.wait}", "spark.wait", "7").timeout())
+        .hasSeconds(7);
+    assertThat(with("spark.plugins.defaultList", "a.B, " + Settings.PLUGIN_CLASS).hasPlugin())
+        .isTrue();
+    assertThat(with("spark.plugins", "a.B").hasPlugin()).isFalse();
   }
 
   @ParameterizedTest

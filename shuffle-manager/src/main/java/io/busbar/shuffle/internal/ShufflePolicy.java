@@ -1,11 +1,12 @@
 package io.busbar.shuffle.internal;
 
+import io.busbar.plugin.internal.DriverSide;
 import io.busbar.plugin.internal.Setting;
 import io.busbar.plugin.internal.Settings;
+import io.busbar.plugin.internal.compat.LinkageProbe;
 import io.busbar.shuffle.internal.compat.CoreInternals;
-import io.busbar.shuffle.internal.compat.LinkageProbe;
 import io.busbar.shuffle.internal.compat.SqlInternals;
-import io.busbar.transport.internal.Fallbacks;
+import io.busbar.shuffle.internal.format.BusbarHandle;
 import java.util.Optional;
 import org.apache.spark.ShuffleDependency;
 import org.apache.spark.SparkConf;
@@ -20,6 +21,9 @@ import org.slf4j.LoggerFactory;
 public final class ShufflePolicy {
   private static final Logger LOG = LoggerFactory.getLogger(ShufflePolicy.class);
 
+  /** A writer keeps some 50 bytes of heap for each partition, which is more than stock's does. */
+  private static final int MAX_PARTITIONS = 1 << 20;
+
   private final SparkConf conf;
   private @Nullable Boolean usable;
 
@@ -30,7 +34,15 @@ public final class ShufflePolicy {
   /** Returns Busbar's handle for the shuffle, or nothing if it is to be stock's. */
   @SuppressWarnings("unchecked")
   public Optional<ShuffleHandle> handleFor(int shuffleId, ShuffleDependency<?, ?, ?> dependency) {
-    if (!isUsable() || !isEnabled(dependency.rdd().context())) {
+    SparkContext spark = dependency.rdd().context();
+    if (!isUsable(spark) || !isEnabled(spark)) {
+      return Optional.empty();
+    }
+    if (dependency.partitioner().numPartitions() > MAX_PARTITIONS) {
+      DriverSide.fallbacksOf(spark)
+          .warn(
+              LOG,
+              "Busbar leaves shuffles of over " + MAX_PARTITIONS + " partitions to stock Spark.");
       return Optional.empty();
     }
     Settings settings = new Settings(conf);
@@ -58,12 +70,13 @@ public final class ShufflePolicy {
         .orElse(true);
   }
 
-  private synchronized boolean isUsable() {
+  private synchronized boolean isUsable(SparkContext spark) {
     if (usable == null) {
       Optional<String> obstacle = obstacle();
       obstacle.ifPresent(
           reason ->
-              Fallbacks.warn(LOG, "Busbar leaves shuffles to stock Spark, because " + reason));
+              DriverSide.fallbacksOf(spark)
+                  .warn(LOG, "Busbar leaves shuffles to stock Spark, because " + reason));
       usable = obstacle.isEmpty();
     }
     return usable;
@@ -71,20 +84,23 @@ public final class ShufflePolicy {
 
   /** Returns why this application's shuffles must be stock's, if they must. */
   public Optional<String> obstacle() {
-    if (!new Settings(conf).hasPlugin()) {
+    Settings settings = new Settings(conf);
+    if (!settings.hasPlugin()) {
       return Optional.of("its plugin is off. Add: spark.plugins " + Settings.PLUGIN_CLASS);
     }
     String localDisk = LocalDiskShuffleDataIO.class.getName();
-    String storage = conf.get("spark.shuffle.sort.io.plugin.class", localDisk).strip();
+    String storage = settings.text("spark.shuffle.sort.io.plugin.class");
     if (!storage.equals(localDisk)) {
       return Optional.of(storage + " stores them (spark.shuffle.sort.io.plugin.class).");
     }
-    if (new Settings(conf).isOn("spark.shuffle.useOldFetchProtocol")) {
+    if (settings.isOn("spark.shuffle.useOldFetchProtocol")) {
       return Optional.of(
           "spark.shuffle.useOldFetchProtocol cannot tell the attempts of a task apart.");
     }
     return LinkageProbe.mismatch(
-            ShuffleRuntime.class.getName(), SparkContext.class.getClassLoader())
+            ShuffleRuntime.class.getName(),
+            SparkContext.class.getClassLoader(),
+            SqlInternals.hasRowSerializer())
         .or(CoreInternals::mismatch)
         .map(
             difference ->

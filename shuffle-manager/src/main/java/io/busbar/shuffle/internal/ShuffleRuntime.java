@@ -1,6 +1,5 @@
 package io.busbar.shuffle.internal;
 
-import io.busbar.memory.internal.SlabSource;
 import io.busbar.plugin.internal.ExecutorRuntime;
 import io.busbar.plugin.internal.ExecutorSide;
 import io.busbar.plugin.internal.Settings;
@@ -8,11 +7,15 @@ import io.busbar.plugin.internal.status.Measured;
 import io.busbar.plugin.internal.status.Report;
 import io.busbar.shuffle.internal.fetch.FetchContext;
 import io.busbar.shuffle.internal.fetch.FetchLimits;
+import io.busbar.shuffle.internal.fetch.FetchMemory;
 import io.busbar.shuffle.internal.fetch.FetchServer;
 import io.busbar.shuffle.internal.fetch.Fetcher;
+import io.busbar.shuffle.internal.fetch.LinkSpeed;
+import io.busbar.shuffle.internal.fetch.ReadMetrics;
 import io.busbar.shuffle.internal.fetch.ReadPlan;
 import io.busbar.shuffle.internal.fetch.Selection;
 import io.busbar.shuffle.internal.fetch.SparkFetch;
+import io.busbar.shuffle.internal.format.BusbarHandle;
 import io.busbar.shuffle.internal.format.Encryption;
 import io.busbar.shuffle.internal.format.FrameReader;
 import io.busbar.shuffle.internal.read.BusbarShuffleReader;
@@ -23,7 +26,6 @@ import io.busbar.shuffle.internal.store.SparkFiles;
 import io.busbar.shuffle.internal.write.BusbarShuffleWriter;
 import io.busbar.shuffle.internal.write.ChunkCache;
 import io.busbar.shuffle.internal.write.MapOutputWriter;
-import io.busbar.shuffle.internal.write.SizeEstimator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -34,7 +36,6 @@ import org.apache.spark.shuffle.ShuffleReadMetricsReporter;
 import org.apache.spark.shuffle.ShuffleReader;
 import org.apache.spark.shuffle.ShuffleWriteMetricsReporter;
 import org.apache.spark.shuffle.ShuffleWriter;
-import org.apache.spark.storage.ShuffleBlockId;
 import org.jspecify.annotations.Nullable;
 
 /** The shuffle on one executor: puts its parts together, and makes tasks' writers and readers. */
@@ -44,30 +45,33 @@ public final class ShuffleRuntime implements Measured, AutoCloseable {
   private final ShuffleStore store;
   private final ChunkCache chunks = new ChunkCache(Runtime.getRuntime().maxMemory() / 32);
   private final FetchLimits limits;
+  private final FetchMemory fetchMemory;
+  private final LinkSpeed linkSpeed = new LinkSpeed();
   private final FetchServer server;
+  private final StockShuffle stock;
   private final int cores;
+  private final int slots;
   private final long limitBytes;
 
   ShuffleRuntime(ExecutorRuntime executor) {
     this.executor = executor;
     env = executor.env();
     Settings settings = executor.settings();
-    Settings.Compression compression =
-        Settings.SHUFFLE_COMPRESS
-            .in(settings.conf())
-            .orElse(
-                settings.conf().getBoolean("spark.shuffle.compress", true)
-                    ? Settings.Compression.AUTO
-                    : Settings.Compression.NEVER);
     store =
         new ShuffleStore(
-            settings.storeIsOffHeapPool() ? new OffHeapPoolSlabs(env) : SlabSource.HOST,
+            settings.storeIsOffHeapPool()
+                ? new OffHeapPoolSlabs(env, executor.newHostSlabs())
+                : executor.newHostSlabs(),
             settings.storeBytes(),
             new SparkFiles(env),
-            compression);
-    limits = FetchLimits.of(settings);
+            settings.storeCompression());
+    slots = settings.taskSlots();
+    stock = new StockShuffle(env, settings);
+    limits = FetchLimits.of(settings, slots);
+    fetchMemory = new FetchMemory(limits.sharedBytes());
     server =
-        new FetchServer(executor.transport(), executor.transferPool(), store, limits, compression);
+        new FetchServer(
+            executor.transport(), executor.transferPool(), store, limits, settings.compression());
     cores = settings.executorCores();
     limitBytes = settings.storeBytes() + settings.transferBytes();
   }
@@ -99,14 +103,17 @@ public final class ShuffleRuntime implements Measured, AutoCloseable {
             handle.durable(),
             store,
             chunks,
-            Runtime.getRuntime().maxMemory() / 6 / cores,
+            Runtime.getRuntime().maxMemory() / 6 / concurrentTasks(task),
             encryption(),
-            new SizeEstimator(
-                out ->
-                    env.serializerManager()
-                        .wrapForCompression(new ShuffleBlockId(id.shuffleId(), mapId, 0), out)));
+            stock.sizeEstimator());
     return new BusbarShuffleWriter(
-        handle, mapId, output, task, metrics, env.blockManager().shuffleServerId());
+        handle,
+        mapId,
+        output,
+        task,
+        metrics,
+        env.blockManager().shuffleServerId(),
+        stock.bypassThreshold());
   }
 
   public ShuffleReader<?, ?> reader(
@@ -114,12 +121,16 @@ public final class ShuffleRuntime implements Measured, AutoCloseable {
       Selection selection,
       TaskContext task,
       ShuffleReadMetricsReporter metrics) {
+    int tasks = concurrentTasks(task);
     return new BusbarShuffleReader(
         handle,
         task,
         metrics,
-        cores,
+        tasks,
         () -> {
+          ReadPlan plan = ReadPlan.of(env.mapOutputTracker(), handle.dependency(), selection);
+          ReadMetrics counts =
+              stock.readMetrics(metrics, handle.dependency().serializer(), selection, plan, task);
           var context =
               new FetchContext(
                   handle.shuffleId(),
@@ -128,12 +139,16 @@ public final class ShuffleRuntime implements Measured, AutoCloseable {
                   executor.transport(),
                   executor.transferPool(),
                   executor.peers(),
-                  limits,
-                  metrics,
+                  tasks == slots ? limits : FetchLimits.of(executor.settings(), tasks),
+                  fetchMemory,
+                  linkSpeed,
+                  executor.fallbacks(),
+                  counts,
                   task::killTaskIfInterrupted);
           var sparkFetch =
-              handle.durable() ? new SparkFetch(env, task, metrics, handle.shuffleId()) : null;
-          ReadPlan plan = ReadPlan.of(env.mapOutputTracker(), handle.dependency(), selection);
+              handle.durable()
+                  ? new SparkFetch(env, executor.settings(), task, counts, handle.shuffleId())
+                  : null;
           return new FrameReader(new Fetcher(context, plan, sparkFetch), encryption());
         });
   }
@@ -151,6 +166,11 @@ public final class ShuffleRuntime implements Measured, AutoCloseable {
   public void close() {
     server.close();
     store.close();
+  }
+
+  /** Returns how many tasks may run at once. A stage's resource profile can ask for fewer cores. */
+  private int concurrentTasks(TaskContext task) {
+    return Math.max(slots, cores / Math.max(1, task.cpus()));
   }
 
   private @Nullable Encryption encryption() {

@@ -16,6 +16,7 @@ public final class Hosts implements AutoCloseable {
   private final @Nullable String prefix;
 
   private final List<String> namespaces = new CopyOnWriteArrayList<>();
+  private final List<Child> relays = new ArrayList<>();
   private final Thread onExit = new Thread(this::delete);
 
   private Hosts(@Nullable String prefix) {
@@ -64,8 +65,36 @@ public final class Hosts implements AutoCloseable {
     return new Child(words, address(host), environment, log);
   }
 
+  /**
+   * Puts a host behind a relay that delays each packet, in both directions. The relay works in user
+   * space, so the link is also slow.
+   */
+  public void delay(int host, int millis, Path folder) throws IOException, InterruptedException {
+    String link = "-n " + prefix + "0 link ";
+    ip(link + "add near" + host + " type bridge");
+    for (String tap : List.of("in" + host, "out" + host)) {
+      ip("-n " + prefix + "0 tuntap add " + tap + " mode tap");
+    }
+    String socket = folder.resolve("relay-" + host).toString();
+    Child hub =
+        startRelay(
+            List.of("vde_switch", "--hub", "--tap", "in" + host, "--sock", socket),
+            socket + "-hub.log");
+    awaitCarrier("in" + host, hub);
+    Child filter =
+        startRelay(
+            List.of("wirefilter", "-v", socket + ":tap://out" + host, "-d", String.valueOf(millis)),
+            socket + ".log");
+    awaitCarrier("out" + host, filter);
+    ip(link + "set in" + host + " master near" + host);
+    ip(link + "set out" + host + " master eth0");
+    ip(link + "set port" + host + " master near" + host);
+    ip(link + "set near" + host + " up");
+  }
+
   @Override
   public void close() {
+    relays.forEach(Child::close);
     delete();
     Runtime.getRuntime().removeShutdownHook(onExit);
   }
@@ -86,6 +115,24 @@ public final class Hosts implements AutoCloseable {
     ip("-n " + name + " link set lo up");
   }
 
+  private Child startRelay(List<String> command, String log) throws IOException {
+    List<String> words = new ArrayList<>(inNetworkOf(0));
+    words.addAll(command);
+    relays.add(new Child(words, address(0), Map.of(), Path.of(log)));
+    return relays.get(relays.size() - 1);
+  }
+
+  /** A tap has a carrier once its relay has opened it. */
+  private void awaitCarrier(String tap, Child relay) throws IOException, InterruptedException {
+    ip("-n " + prefix + "0 link set " + tap + " up");
+    for (int i = 0; !ip("-n " + prefix + "0 link show " + tap).contains("LOWER_UP"); i++) {
+      if (!relay.isAlive() || i == 100) {
+        throw relay.failure("could not delay a link. Install vde-switch and vde-wirefilter");
+      }
+      Thread.sleep(100);
+    }
+  }
+
   private void delete() {
     for (String name : namespaces) {
       try {
@@ -96,16 +143,17 @@ public final class Hosts implements AutoCloseable {
     }
   }
 
-  private static void ip(String arguments) throws IOException, InterruptedException {
+  private static String ip(String arguments) throws IOException, InterruptedException {
     Process ip =
         new ProcessBuilder(("ip " + arguments).split(" ")).redirectErrorStream(true).start();
     if (!ip.waitFor(30, TimeUnit.SECONDS)) {
       ip.destroyForcibly();
       throw new IOException("'ip " + arguments + "' did not end");
     }
+    String output = new String(ip.getInputStream().readAllBytes(), StandardCharsets.UTF_8).strip();
     if (ip.exitValue() != 0) {
-      throw new IOException(
-          new String(ip.getInputStream().readAllBytes(), StandardCharsets.UTF_8).strip());
+      throw new IOException(output);
     }
+    return output;
   }
 }

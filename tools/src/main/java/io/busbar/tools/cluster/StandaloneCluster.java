@@ -13,10 +13,16 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 
-/** A standalone master on host 0, and a worker on each of hosts 1 and 2. */
+/** A standalone master on host 0, and a worker on each host from 1 on. */
 public final class StandaloneCluster implements AutoCloseable {
   private static final Duration START = Duration.ofMinutes(2);
-  private static final int WORKERS = 2;
+
+  /** So many applications may run at once, each with one such executor on each worker. */
+  public record Size(int workers, int cores, int heapGib, int applications) {
+    public static Size twoWorkers(int applications) {
+      return new Size(2, 1, 2, applications);
+    }
+  }
 
   private final Installation installation;
   private final Hosts hosts;
@@ -29,14 +35,13 @@ public final class StandaloneCluster implements AutoCloseable {
   /**
    * Starts the cluster.
    *
-   * @param applications how many may run at once, each with one core on each worker
    * @param shuffleService whether the workers run Spark's external shuffle service
    * @param daemonSettings KEY=VALUE, without spaces, for the master and the workers
    */
   public StandaloneCluster(
       Installation installation,
       Hosts hosts,
-      int applications,
+      Size size,
       boolean shuffleService,
       Path folder,
       String... daemonSettings)
@@ -57,7 +62,10 @@ public final class StandaloneCluster implements AutoCloseable {
               "--port",
               url.replaceAll(".*:", ""));
       options.addAll(List.of("--master", url));
-      options.addAll(SubmitArguments.conf("spark.executor.cores=1", "spark.cores.max=" + WORKERS));
+      options.addAll(
+          SubmitArguments.conf(
+              "spark.executor.cores=" + size.cores,
+              "spark.cores.max=" + size.workers * size.cores));
       int servicePort = freePort();
       if (shuffleService) {
         options.addAll(
@@ -65,7 +73,7 @@ public final class StandaloneCluster implements AutoCloseable {
                 "spark.shuffle.service.enabled=true", "spark.shuffle.service.port=" + servicePort));
       }
       await(master, "I have been elected leader");
-      for (int host = 1; host <= WORKERS; host++) {
+      for (int host = 1; host <= size.workers; host++) {
         // Workers on one host share a service, as all executors of a YARN node do.
         boolean serves =
             shuffleService && (host == 1 || !hosts.address(host).equals(hosts.address(1)));
@@ -77,9 +85,9 @@ public final class StandaloneCluster implements AutoCloseable {
                 + " -Dspark.shuffle.service.port="
                 + servicePort,
             "--cores",
-            String.valueOf(applications),
+            String.valueOf(size.cores * size.applications),
             "--memory",
-            2 * applications + "g",
+            size.heapGib * size.applications + "g",
             "--work-dir",
             folder.resolve("worker-" + host).toString(),
             url);

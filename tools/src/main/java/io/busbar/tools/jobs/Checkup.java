@@ -2,16 +2,16 @@ package io.busbar.tools.jobs;
 
 import static java.util.Objects.requireNonNull;
 
-import io.busbar.memory.internal.CudaDriver;
-import io.busbar.memory.internal.Gpu;
+import io.busbar.memory.internal.cuda.CudaDriver;
+import io.busbar.memory.internal.cuda.Gpu;
 import io.busbar.plugin.internal.ExecutorRuntime;
 import io.busbar.plugin.internal.Settings;
 import io.busbar.shuffle.internal.ShufflePolicy;
 import io.busbar.tools.Diagnosis;
 import io.busbar.tools.Diagnosis.Problem;
 import io.busbar.tools.Table;
-import io.busbar.transport.internal.ucx.RdmaDevices;
-import io.busbar.transport.internal.ucx.UcxLink;
+import io.busbar.transport.internal.link.ucx.RdmaDevices;
+import io.busbar.transport.internal.link.ucx.UcxLink;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -22,6 +22,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.stream.Collectors;
 import org.apache.spark.SparkConf;
+import org.jspecify.annotations.Nullable;
 
 /** What an executor has and lacks, and what is amiss between executors. */
 final class Checkup {
@@ -34,9 +35,12 @@ final class Checkup {
   private final ExecutorRuntime runtime;
   private final RdmaDevices rdma = RdmaDevices.ofThisHost();
   private final long freeShmBytes = new File("/dev/shm").getUsableSpace();
+  private final @Nullable String kernelFailure;
 
   Checkup(ExecutorRuntime runtime) throws IOException {
     this.runtime = runtime;
+    Gpu gpu = runtime.gpu().gpu();
+    kernelFailure = gpu == null ? null : KernelCheck.failureOn(gpu);
   }
 
   Diagnosis.Executor facts() {
@@ -55,7 +59,8 @@ final class Checkup {
                 || rdma.ports().isEmpty()
                 || gpu.driver().remoteWrites() == CudaDriver.RemoteWrites.UNSAFE
             ? "no"
-            : Files.exists(Path.of("/sys/module/nvidia_peermem")) ? "yes" : "only by DMA-BUF");
+            : Files.exists(Path.of("/sys/module/nvidia_peermem")) ? "yes" : "only by DMA-BUF",
+        gpu != null && kernelFailure == null);
   }
 
   List<Problem> problems() {
@@ -88,7 +93,14 @@ final class Checkup {
           new Problem(
               where,
               "Its GPU is unused: " + runtime.gpu().whyNone() + ".",
-              "install NVIDIA's driver for CUDA 13, and check it with nvidia-smi"));
+              KernelCheck.fixFor(runtime.gpu().whyNone())));
+    }
+    if (kernelFailure != null) {
+      problems.add(
+          new Problem(
+              where,
+              "Its GPU cannot run Busbar's kernels: " + kernelFailure,
+              KernelCheck.fixFor(kernelFailure)));
     }
     return problems;
   }

@@ -68,6 +68,7 @@ public final class DemoJob {
         Job<List<String>> job =
             withBusbar -> {
               spark.conf().set(Settings.SHUFFLE_ENABLED.key(), withBusbar);
+              spark.conf().set(Settings.SQL_ENABLED.key(), withBusbar);
               return Tpch.run(spark, query);
             };
         ProgressBar.report(

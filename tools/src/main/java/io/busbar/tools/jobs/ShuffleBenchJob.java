@@ -13,10 +13,10 @@ import java.util.List;
 import java.util.stream.Collectors;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.sql.SparkSession;
+import org.jspecify.annotations.Nullable;
 
 /** One variant of the shuffle benchmark: runs the jobs that its standard input names. */
 public final class ShuffleBenchJob {
-  private static final int EXECUTORS = 2;
 
   /** Lets the cleaner and the compilers end their work, so that it slows nobody's next run. */
   private static final long SETTLE_MS = 300;
@@ -26,10 +26,15 @@ public final class ShuffleBenchJob {
   private final JavaSparkContext context = JavaSparkContext.fromSparkContext(spark.sparkContext());
   private final ShuffleWorkloads workloads = new ShuffleWorkloads(spark);
 
-  private ShuffleBenchJob() {}
+  private final int executors;
+  private @Nullable FromDiskWorkload fromDisk;
+
+  private ShuffleBenchJob(int executors) {
+    this.executors = executors;
+  }
 
   public static void main(String[] args) throws IOException, InterruptedException {
-    ShuffleBenchJob bench = new ShuffleBenchJob();
+    ShuffleBenchJob bench = new ShuffleBenchJob(Integer.parseInt(args[2]));
     try (SparkSession spark = bench.spark) {
       var requests = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
       for (String request = requests.readLine(); request != null; request = requests.readLine()) {
@@ -39,6 +44,10 @@ public final class ShuffleBenchJob {
         long start = System.nanoTime();
         Object answer = bench.answer(request);
         double seconds = (System.nanoTime() - start) / 1e9;
+        if (answer instanceof FromDiskWorkload.Cost cost) {
+          seconds = cost.secondsPerGib();
+          answer = cost.bytes();
+        }
         System.gc(); // Spark cleans a shuffle up once the driver has collected its dependency.
         Thread.sleep(SETTLE_MS);
         System.out.println("result\t" + seconds + "\t" + answer);
@@ -48,9 +57,13 @@ public final class ShuffleBenchJob {
 
   private Object answer(String request) throws IOException {
     return switch (request) {
-      case "ready" -> OnExecutors.ask(context, EXECUTORS, () -> true);
-      case "paths" -> Busbar.paths(context);
-      case "memory" -> Busbar.memory(context);
+      case "ready" -> OnExecutors.ask(context, executors, () -> true);
+      case "paths" -> Busbar.paths(context, executors);
+      case "memory" -> Busbar.memory(context, executors);
+      case FromDiskWorkload.NAME -> {
+        fromDisk = fromDisk != null ? fromDisk : new FromDiskWorkload(spark, executors);
+        yield fromDisk.run();
+      }
       case "tpch" -> {
         List<List<String>> results = new ArrayList<>();
         for (int query = 1; query <= Tpch.QUERIES; query++) {
@@ -67,16 +80,16 @@ public final class ShuffleBenchJob {
 
   /** Apart from the rest, because the stock variants run without Busbar's jar. */
   private static final class Busbar {
-    static String paths(JavaSparkContext context) {
-      return OnExecutors.traffic(context, EXECUTORS, "shuffle").entrySet().stream()
+    static String paths(JavaSparkContext context, int executors) {
+      return OnExecutors.traffic(context, executors, "shuffle").entrySet().stream()
           .map(path -> path.getKey() + " " + Table.bytes(path.getValue()))
           .collect(Collectors.joining(", "));
     }
 
-    static Object memory(JavaSparkContext context) {
+    static Object memory(JavaSparkContext context, int executors) {
       return OnExecutors.ask(
           context,
-          EXECUTORS,
+          executors,
           () ->
               Table.bytes(
                       ShuffleRuntime.current().store().reservedBytes()

@@ -96,13 +96,15 @@ final class ShuffleWorkloads {
   }
 
   private Dataset<Row> rows(long count, int maps) {
-    return spark
-        .range(0, count, 1, maps)
-        .selectExpr(
-            "id",
-            "xxhash64(id) AS key",
-            "id % 1000 AS amount",
-            "concat('customer-', id, '@example.com') AS text");
+    return rowsOf(spark.range(0, count, 1, maps));
+  }
+
+  static Dataset<Row> rowsOf(Dataset<?> ids) {
+    return ids.selectExpr(
+        "id",
+        "xxhash64(id) AS key",
+        "id % 1000 AS amount",
+        "concat('customer-', id, '@example.com') AS text");
   }
 
   /** 10-byte random keys and 90-byte values, half random, as in the sort benchmark. */

@@ -36,6 +36,8 @@ import org.apache.spark.sql.types.StructType;
 /** TPC-H tables in Parquet, and the 22 queries, both from Trino's generator. */
 public final class Tpch {
   public static final int QUERIES = 22;
+  public static final List<String> JOIN_HEAVY =
+      List.of("3", "4", "5", "7", "8", "9", "10", "17", "18", "21");
 
   private static final int PARTS = 4;
 

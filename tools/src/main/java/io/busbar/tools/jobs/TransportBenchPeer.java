@@ -4,21 +4,23 @@ import static java.util.Objects.requireNonNull;
 
 import com.sun.management.ThreadMXBean;
 import io.busbar.memory.MemoryKind;
-import io.busbar.memory.internal.Pool;
-import io.busbar.memory.internal.PooledBuffer;
-import io.busbar.memory.internal.SharedSlabs;
-import io.busbar.memory.internal.SlabSource;
+import io.busbar.memory.internal.pool.Pool;
+import io.busbar.memory.internal.pool.PooledBuffer;
+import io.busbar.memory.internal.pool.SharedSlabs;
+import io.busbar.memory.internal.pool.SlabSource;
 import io.busbar.transport.internal.Label;
-import io.busbar.transport.internal.Link;
-import io.busbar.transport.internal.LinkTransport;
 import io.busbar.transport.internal.Mailbox;
+import io.busbar.transport.internal.Outgoing;
 import io.busbar.transport.internal.Peer;
 import io.busbar.transport.internal.Transfer;
 import io.busbar.transport.internal.Transport;
-import io.busbar.transport.internal.netty.NettyLink;
-import io.busbar.transport.internal.netty.NettyOptions;
-import io.busbar.transport.internal.ucx.UcxLink;
-import io.busbar.transport.internal.ucx.UcxOptions;
+import io.busbar.transport.internal.TransportOptions;
+import io.busbar.transport.internal.link.Link;
+import io.busbar.transport.internal.link.netty.NettyLink;
+import io.busbar.transport.internal.link.netty.NettyOptions;
+import io.busbar.transport.internal.link.ucx.UcxLink;
+import io.busbar.transport.internal.link.ucx.UcxOptions;
+import io.busbar.transport.internal.shard.ShardedTransport;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
@@ -74,12 +76,11 @@ public final class TransportBenchPeer {
     Link link = open(args[0]);
     var thresholds =
         args.length > 1
-            ? new LinkTransport.Thresholds(Long.parseLong(args[1]), Long.parseLong(args[2]))
-            : LinkTransport.Thresholds.MEASURED;
+            ? new TransportOptions.Thresholds(Long.parseLong(args[1]), Long.parseLong(args[2]))
+            : TransportOptions.Thresholds.MEASURED;
     var options =
-        new LinkTransport.Options(
-            "the other peer", Duration.ofNanos(WAIT_NANOS), false, thresholds);
-    try (Transport transport = new LinkTransport(options, List.of(link))) {
+        new TransportOptions("the other peer", Duration.ofNanos(WAIT_NANOS), 1, thresholds);
+    try (Transport transport = new ShardedTransport(options, List.of(link))) {
       Mailbox mailbox = transport.open("benchmark");
       System.out.println(Base64.getEncoder().encodeToString(transport.self().encode()));
       var input = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
@@ -107,7 +108,11 @@ public final class TransportBenchPeer {
     String home = System.getProperty("busbar.ucx", "");
     return UcxLink.open(
         new UcxOptions(
-            home.isEmpty() ? null : Path.of(home), InetAddress.getLoopbackAddress(), true, null));
+            home.isEmpty() ? null : Path.of(home),
+            InetAddress.getLoopbackAddress(),
+            true,
+            1,
+            null));
   }
 
   private String answer(String[] words) throws IOException, InterruptedException {
@@ -184,8 +189,8 @@ public final class TransportBenchPeer {
     if (!transfer.await(WAIT_NANOS)) {
       throw new IOException("The other peer has stalled.");
     }
-    if (notePath && !transfer.path().isEmpty()) {
-      path = transfer.path();
+    if (notePath && transfer instanceof Outgoing send) {
+      path = send.path();
     }
     transfer.release();
   }

@@ -5,28 +5,26 @@ import java.util.TreeMap;
 import org.slf4j.Logger;
 
 /**
- * Where Busbar says that it has taken a slower way. Like the log, which gets each reason too, this
- * belongs to the process. Thread-safe.
+ * Where a process says that Busbar has taken a slower way. The log gets each reason too.
+ * Thread-safe.
  */
 public final class Fallbacks {
   private static final int MAX_REASONS = 50;
   private static final int MAX_LENGTH = 1000;
-  private static final Map<String, Long> UNREPORTED = new TreeMap<>();
 
-  private Fallbacks() {}
+  private final Map<String, Long> counts = new TreeMap<>();
 
-  public static void warn(Logger log, String reason) {
+  public void warn(Logger log, String reason) {
     log.warn("{}", reason);
-    synchronized (UNREPORTED) {
-      count(UNREPORTED, reason.substring(0, Math.min(MAX_LENGTH, reason.length())), 1);
+    synchronized (counts) {
+      count(counts, reason.substring(0, Math.min(MAX_LENGTH, reason.length())), 1);
     }
   }
 
-  /** Adds the reasons since the last call to the counts. */
-  public static void drainTo(Map<String, Long> counts) {
-    synchronized (UNREPORTED) {
-      UNREPORTED.forEach((reason, times) -> count(counts, reason, times));
-      UNREPORTED.clear();
+  /** Returns how often each reason has been given. */
+  public Map<String, Long> counts() {
+    synchronized (counts) {
+      return new TreeMap<>(counts);
     }
   }
 

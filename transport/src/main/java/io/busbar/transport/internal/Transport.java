@@ -1,22 +1,24 @@
 package io.busbar.transport.internal;
 
+import io.busbar.memory.internal.pool.Pool;
+import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
+
 /**
- * Moves buffers between processes. All traffic goes from one {@link Mailbox} to another.
+ * Moves buffers between processes: as messages from one {@link Mailbox} to another, and as the
+ * replies to calls.
  *
  * <p>Connections are made on first use. A peer that dies, or is silent for the timeout, fails all
  * its outstanding transfers at once, and the next transfer reconnects. Thread-safe.
  */
 public interface Transport extends AutoCloseable {
-  /** Mailbox ids below this are for services, which every peer knows by number. */
-  long SERVICE_IDS = 256;
-
-  /** The most bytes in a message to a service. */
+  /** The most bytes in a request. */
   int MAX_REQUEST_BYTES = 32 << 10;
 
-  /** Takes the messages of a service. It runs on the thread that drives the transport. */
-  interface Handler {
-    /** Must not block. It may send. */
-    void onRequest(Peer from, byte[] request);
+  /** A service that takes requests until it is closed. */
+  interface Service extends AutoCloseable {
+    @Override
+    void close();
   }
 
   /** Returns what other processes need to reach this one. */
@@ -25,8 +27,20 @@ public interface Transport extends AutoCloseable {
   /** Opens a mailbox with a new id. Its bytes are counted under {@code purpose}. */
   Mailbox open(String purpose);
 
-  /** Opens a mailbox of a known id, whose messages go to a handler. */
-  Mailbox serve(long id, String purpose, Handler handler);
+  /**
+   * Starts a service, which peers know by its number.
+   *
+   * @param handler runs on whichever thread drives the transport, with no lock, and must not block
+   */
+  Service serve(int number, String purpose, Consumer<Request> handler);
+
+  /**
+   * Sends a request. The caller must have room for the reply, which comes without further asking.
+   *
+   * @param memory gives a buffer of the reply's size, unless the reply is read where it lies
+   */
+  Call call(
+      Peer to, int service, byte[] request, int maxReplyBytes, Pool memory, Call.Listener onEnd);
 
   /**
    * Moves a peer to the next slower link, which fails the transfers that are under way.
@@ -34,6 +48,9 @@ public interface Transport extends AutoCloseable {
    * @return false if there is no such link
    */
   boolean fallBack(Peer peer, String reason);
+
+  /** Parks while the transport's threads work. Whoever makes the condition true must unpark. */
+  void sleepUntil(BooleanSupplier condition, long timeoutNanos);
 
   /** Returns the bytes that this process has sent. */
   Traffic traffic();

@@ -2,13 +2,13 @@ package io.busbar.transport.internal;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.busbar.memory.internal.Gpu;
-import io.busbar.memory.internal.Pool;
-import io.busbar.memory.internal.PooledBuffer;
-import io.busbar.memory.internal.SharedSlabs;
-import io.busbar.memory.internal.SlabSource;
-import io.busbar.memory.internal.TestGpus;
-import io.busbar.transport.internal.ucx.UcxLink;
+import io.busbar.memory.internal.cuda.Gpu;
+import io.busbar.memory.internal.cuda.TestGpus;
+import io.busbar.memory.internal.pool.Pool;
+import io.busbar.memory.internal.pool.PooledBuffer;
+import io.busbar.memory.internal.pool.SharedSlabs;
+import io.busbar.memory.internal.pool.SlabSource;
+import io.busbar.transport.internal.link.ucx.UcxLink;
 import java.io.BufferedReader;
 import java.io.File;
 import java.io.IOException;
@@ -23,6 +23,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Base64;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.ExecutorService;
@@ -34,14 +35,14 @@ import java.util.concurrent.TimeUnit;
  * an address and a timeout in seconds. It prints its name, and then obeys lines of input:
  *
  * <pre>
- * echo PEER     has messages of several sizes sent back, and prints the paths or the failure
+ * echo PEER     has messages of several sizes sent back, and prints their paths or the failure
  * stream PEER   prints "streaming", and does the same until it fails
  * put PEER KEY  writes to a region twice, the second time under a grant, and prints the paths
  * stop          closes the transport, and prints what is left of it
  * </pre>
  */
 public final class EchoPeer {
-  private static final long SERVICE = 7;
+  private static final int SERVICE = 7;
   private static final long WAIT = TimeUnit.SECONDS.toNanos(40);
   private static final int[] SIZES = {0, 8, 5000, 60_000, 70_000, 3_000_000};
 
@@ -57,14 +58,14 @@ public final class EchoPeer {
 
   EchoPeer(String link, String address, Duration timeout) throws IOException {
     transport =
-        new LinkTransport(
-            new LinkTransport.Options("the peer at " + address, timeout, true),
+        TestLinks.transport(
+            "the peer at " + address,
+            timeout,
             List.of(
                 link.equals("ucx")
                     ? UcxLink.open(TestLinks.ucxOptions(InetAddress.getByName(address), true))
                     : TestLinks.netty(address)));
-    transport.serve(
-        SERVICE, "echo", (from, request) -> threads.execute(() -> serve(from, request)));
+    transport.serve(SERVICE, "echo", request -> threads.execute(() -> serve(request)));
   }
 
   public static void main(String[] args) throws Exception {
@@ -82,6 +83,7 @@ public final class EchoPeer {
         continue;
       }
       try {
+        Map<String, Long> earlier = peer.transport.traffic().byPath("test");
         peer.echo(decode(words[1]), 1, 1);
         if (words[0].equals("stream")) {
           System.out.println("streaming");
@@ -89,7 +91,9 @@ public final class EchoPeer {
         while (words[0].equals("stream")) {
           peer.echo(decode(words[1]), 1, 1);
         }
-        System.out.println(peer.transport.traffic().byPath("test").keySet());
+        Map<String, Long> paths = peer.transport.traffic().byPath("test");
+        paths.entrySet().removeAll(earlier.entrySet());
+        System.out.println(paths.keySet());
       } catch (IOException e) {
         System.out.println(e.getMessage());
       }
@@ -116,15 +120,14 @@ public final class EchoPeer {
         buffers.add(pools.get(poolHere).allocate(bytes));
         transfers.add(mailbox.receive(other, bytes + 1L, buffers.get(buffers.size() - 1)));
       }
-      try (PooledBuffer request = host.allocate(12);
-          PooledBuffer inbox = host.allocate(0)) {
-        request.view(0, 12).putLong(mailbox.id()).putInt(poolThere);
-        Transfer ready = mailbox.receive(other, -1, inbox);
-        finish(List.of(mailbox.send(other, SERVICE, 0, Label.NONE, request), ready));
+      byte[] request = ByteBuffer.allocate(12).putLong(mailbox.id()).putInt(poolThere).array();
+      try (Call call = transport.call(other, SERVICE, request, 0, host, Call.Listener.NONE)) {
+        finish(List.of(call));
+        long inbox = call.take().label().first();
         for (int bytes : SIZES) {
           try (PooledBuffer payload = pools.get(poolHere).allocate(bytes)) {
             payload.write(0, TransportFixture.pattern(bytes, mailbox.id()));
-            transfers.add(mailbox.send(other, ready.label().first(), bytes, Label.NONE, payload));
+            transfers.add(mailbox.send(other, inbox, bytes, Label.NONE, payload));
           }
         }
       }
@@ -136,11 +139,13 @@ public final class EchoPeer {
     }
   }
 
-  private void put(Peer other, long region) throws IOException {
+  private void put(Peer other, long region) throws IOException, InterruptedException {
     try (Mailbox mailbox = transport.open("test");
         PooledBuffer source = host.allocate(8)) {
-      finish(List.of(mailbox.put(other, region, 0, source)));
-      finish(List.of(mailbox.put(other, region, 0, source)));
+      for (int signal = 1; signal <= 2; signal++) {
+        finish(List.of(mailbox.putAndSignal(other, region, 8, source, 8, 0, signal)));
+        Thread.sleep(300);
+      }
     }
     System.out.println(transport.traffic().byPath("test").keySet());
   }
@@ -154,12 +159,12 @@ public final class EchoPeer {
     gpu.close();
   }
 
-  private void serve(Peer from, byte[] request) {
-    long replyTo = ByteBuffer.wrap(request).getLong();
-    Pool pool = pools.get(ByteBuffer.wrap(request).getInt(Long.BYTES));
-    try (Mailbox mailbox = transport.open("echo");
-        PooledBuffer nothing = host.allocate(0)) {
-      mailbox.send(from, replyTo, -1, new Label(mailbox.id(), 0), nothing);
+  private void serve(Request request) {
+    Peer from = request.from();
+    long replyTo = ByteBuffer.wrap(request.bytes()).getLong();
+    Pool pool = pools.get(ByteBuffer.wrap(request.bytes()).getInt(Long.BYTES));
+    try (Mailbox mailbox = transport.open("echo")) {
+      request.reply(new Label(mailbox.id(), 0));
       for (int bytes : SIZES) {
         try (PooledBuffer buffer = pool.allocate(bytes)) {
           finish(List.of(mailbox.receive(from, bytes, buffer)));

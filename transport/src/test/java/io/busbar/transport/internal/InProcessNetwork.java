@@ -1,7 +1,9 @@
 package io.busbar.transport.internal;
 
 import io.busbar.memory.MemoryKind;
-import io.busbar.memory.internal.PooledBuffer;
+import io.busbar.memory.internal.pool.PooledBuffer;
+import io.busbar.transport.internal.link.Header;
+import io.busbar.transport.internal.link.Link;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.time.Duration;
@@ -39,6 +41,9 @@ public final class InProcessNetwork implements AutoCloseable {
   /** One message in ten is held up for up to so long. */
   public volatile int maxDelayMicros;
 
+  /** Whether links behave as between processes of one host, or as TCP does. */
+  public volatile boolean sharesMemory = true;
+
   private boolean held;
 
   public InProcessNetwork(long seed) {
@@ -50,8 +55,7 @@ public final class InProcessNetwork implements AutoCloseable {
   }
 
   public Transport newTransport(String name, Duration timeout) throws IOException {
-    return new LinkTransport(
-        new LinkTransport.Options(name, timeout, true), List.of(newLink("in-process")));
+    return TestLinks.transport(name, timeout, List.of(newLink("in-process")));
   }
 
   /** Delays everything until {@link #resume}, as if the other side were stopped. */
@@ -69,9 +73,9 @@ public final class InProcessNetwork implements AutoCloseable {
     courier.shutdownNow();
   }
 
-  private synchronized void post(Node to, Runnable action) {
+  private synchronized void post(Node to, Node from, Runnable action) {
     if (nodes.containsKey(to.address)) {
-      inTransit.add(() -> to.host.locked(action));
+      inTransit.add(() -> to.hostOf(from).locked(action));
     }
     if (!courier.isShutdown()) {
       courier.execute(this::deliverOne);
@@ -102,7 +106,8 @@ public final class InProcessNetwork implements AutoCloseable {
   private final class Node implements Link {
     private final String name;
     private final String address = UUID.randomUUID().toString();
-    private volatile Host host;
+    private volatile List<Host> shards;
+    private volatile long id;
 
     Node(String name) {
       this.name = name;
@@ -114,8 +119,9 @@ public final class InProcessNetwork implements AutoCloseable {
     }
 
     @Override
-    public String start(Host host) {
-      this.host = host;
+    public String start(long selfId, List<Host> hosts) {
+      id = selfId;
+      shards = hosts;
       nodes.put(address, this);
       return address;
     }
@@ -132,6 +138,10 @@ public final class InProcessNetwork implements AutoCloseable {
     @Override
     public void close() {
       nodes.remove(address);
+    }
+
+    Host hostOf(Node peer) {
+      return shards.get(Link.shardOf(peer.id, shards.size()));
     }
   }
 
@@ -152,7 +162,12 @@ public final class InProcessNetwork implements AutoCloseable {
 
     @Override
     public boolean sharesMemory() {
-      return true;
+      return sharesMemory;
+    }
+
+    @Override
+    public int streamPieceBytes() {
+      return sharesMemory ? 0 : 128 << 10;
     }
 
     @Override
@@ -168,15 +183,16 @@ public final class InProcessNetwork implements AutoCloseable {
       for (int i = 0; i < copies; i++) {
         post(
             to,
+            from,
             () -> {
-              if (header.rendezvous()) {
-                to.host.onOffer(header, offerOf(fill, sent));
+              if (header.rendezvous) {
+                to.hostOf(from).onOffer(header, offerOf(fill, sent));
               } else {
-                to.host.onMessage(header, ByteBuffer.wrap(bytes));
+                to.hostOf(from).onMessage(header, ByteBuffer.wrap(bytes));
               }
             });
       }
-      if (header.rendezvous()) {
+      if (header.rendezvous) {
         offered.add(sent);
       } else {
         sent.onDone(null);
@@ -189,6 +205,7 @@ public final class InProcessNetwork implements AutoCloseable {
         public void pull(PooledBuffer target, Link.Completion received) {
           post(
               to,
+              from,
               () -> {
                 fill.accept(target);
                 received.onDone(null);
@@ -200,6 +217,7 @@ public final class InProcessNetwork implements AutoCloseable {
         public void discard() {
           post(
               from,
+              to,
               () -> {
                 if (offered.remove(sent)) {
                   sent.onDone(null);

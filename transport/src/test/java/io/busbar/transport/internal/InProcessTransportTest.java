@@ -3,7 +3,9 @@ package io.busbar.transport.internal;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.busbar.memory.internal.PooledBuffer;
+import io.busbar.memory.internal.pool.PooledBuffer;
+import io.busbar.transport.internal.link.Header;
+import io.busbar.transport.internal.link.Link;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
@@ -32,14 +34,14 @@ class InProcessTransportTest extends TransportContract {
   @Test
   void aDuplicateIsAnError() throws Exception {
     Transfer other = atB.receive(a.self(), 2, buffer(1));
-    network.duplicate = header -> header.type() == Header.Type.DATA;
+    network.duplicate = header -> header.type == Header.Type.DATA;
     sendToB(1, buffer(1));
     assertThatThrownBy(() -> finish(other)).hasMessageContaining("duplicate");
   }
 
   @Test
   void aStoppedPeersLateWriteLandsInMemoryThatNobodyElseHas() throws Exception {
-    Transfer send = sendToB(1, filled(1 << 20, 1));
+    Outgoing send = sendToB(1, filled(1 << 20, 1));
     exchange(10);
     Thread.sleep(100);
     network.hold();
@@ -105,8 +107,8 @@ class InProcessTransportTest extends TransportContract {
 
   @Test
   void aReaderThatWasStoppedLearnsThatItsLoanWasTakenBack() throws Exception {
-    Transfer send = sendToB(1, shared(100_000, 1));
-    Transfer borrow = atB.borrow(a.self(), 1, buffer(100_000), 0, 100_000);
+    Outgoing send = sendToB(1, shared(100_000, 1));
+    Incoming borrow = atB.borrow(a.self(), 1, buffer(100_000), 0, 100_000);
     finish(borrow);
     network.hold();
     assertThatThrownBy(() -> finish(send)).hasMessageContaining("silent");
@@ -119,7 +121,7 @@ class InProcessTransportTest extends TransportContract {
     network.hold();
     sendToB(1, shared(100_000, 1));
     cut();
-    Transfer receive = atB.receive(a.self(), 1, buffer(100_000));
+    Incoming receive = atB.receive(a.self(), 1, buffer(100_000));
     network.resume();
     assertThatThrownBy(() -> finish(receive)).hasMessageContaining("gave up waiting");
   }
@@ -136,7 +138,7 @@ class InProcessTransportTest extends TransportContract {
   @Test
   void aLoanBeyondItsSegmentIsAnError() throws Exception {
     network.tamper = (header, payload) -> header.offset += 1 << 20;
-    Transfer receive = atB.receive(a.self(), 1, buffer(100_000));
+    Incoming receive = atB.receive(a.self(), 1, buffer(100_000));
     sendToB(1, shared(100_000, 1));
     assertThatThrownBy(() -> finish(receive)).hasMessageContaining("outside its shared memory");
   }
@@ -145,12 +147,13 @@ class InProcessTransportTest extends TransportContract {
   void aRegionThatAStoppedPeerCanWriteIsNotReused() throws Exception {
     Region region;
     try (PooledBuffer memory = sharedPool.allocate(64)) {
+      memory.write(0, new long[] {0});
       region = atB.expose(a.self(), 1, memory);
     }
     awaitGrant(region);
     network.hold();
     region.close();
-    finish(atA.put(b.self(), region.key(), 0, buffer(64)));
+    finish(atA.putAndSignal(b.self(), region.key(), 8, buffer(56), 56, 0, 2));
     assertThat(sharedPool.usedBytes()).isEqualTo(64);
     network.resume();
     eventually(() -> sharedPool.usedBytes() == 0);
@@ -159,10 +162,11 @@ class InProcessTransportTest extends TransportContract {
   @Test
   void aPeerThatIgnoresItsCreditIsCutOff() throws Exception {
     Transfer other = atB.receive(a.self(), -1, buffer(1));
-    LinkTransport greedy = (LinkTransport) a;
+    network.tamper =
+        (header, bytes) -> header.tag = header.type == Header.Type.CREDIT ? 1L << 40 : header.tag;
     PooledBuffer payload = buffer(60_000);
     for (int tag = 0; tag < 25; tag++) {
-      greedy.progress().locked(() -> greedy.routeTo(b.self()).credited(Long.MAX_VALUE));
+
       finish(sendToB(tag, payload));
     }
     assertThatThrownBy(() -> finish(other)).hasMessageContaining("more unclaimed messages");
@@ -176,5 +180,42 @@ class InProcessTransportTest extends TransportContract {
     exchange(1);
     assertThat(atB.mayHaveLost(a.self())).isTrue();
     assertThat(b.open("test").mayHaveLost(a.self())).isFalse();
+  }
+
+  @Test
+  void aReaderInPlaceLearnsThatTheReplyWasTakenBack() throws Exception {
+    serve(List.of(shared(100_000, 1)), true);
+    try (Reply reply = replyOf(call(100_000))) {
+      assertHolds(reply, 100_000, 1);
+      network.hold();
+      eventually(() -> ended.get() == 1);
+      assertThatThrownBy(() -> reply.read(0, new byte[1], 0, 1))
+          .hasMessageContaining("gave up waiting");
+    }
+  }
+
+  @Test
+  void aReplyThatTheCallerCannotMapIsSent() throws Exception {
+    network.tamper =
+        (header, payload) -> {
+          if (header.type == Header.Type.LENT) {
+            payload[2 * Integer.BYTES + 2] ^= 1; // In the name of the first range's segment.
+          }
+        };
+    serve(List.of(shared(100_000, 1)), true);
+    try (Reply reply = replyOf(call(100_000))) {
+      assertHolds(reply, 100_000, 1);
+    }
+    eventually(() -> ended.get() == 1);
+    assertThat(b.traffic().byPath("test")).containsOnlyKeys("in-process");
+  }
+
+  @Test
+  void aReplyThatIsLargerThanItsCallAllowsTakesNoMemory() {
+    network.tamper =
+        (header, payload) -> header.span += header.type == Header.Type.PIECE ? 1L << 30 : 0;
+    serve(List.of(buffer(100)), true);
+    assertThatThrownBy(() -> finish(call(100))).hasMessageContaining("does not fit its call");
+    assertThat(pool.usedBytes()).isLessThan(1000);
   }
 }

@@ -4,8 +4,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import io.busbar.memory.internal.PooledBuffer;
-import io.busbar.transport.internal.ucx.UcxLink;
+import io.busbar.memory.internal.pool.PooledBuffer;
+import io.busbar.transport.internal.link.Link;
+import io.busbar.transport.internal.link.ucx.UcxLink;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;

@@ -4,11 +4,15 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import io.busbar.memory.internal.FakeCudaDriver;
-import io.busbar.memory.internal.Gpu;
-import io.busbar.memory.internal.Pool;
-import io.busbar.memory.internal.PooledBuffer;
-import io.busbar.memory.internal.TestGpus;
+import io.busbar.memory.internal.cuda.FakeCudaDriver;
+import io.busbar.memory.internal.cuda.Gpu;
+import io.busbar.memory.internal.cuda.TestGpus;
+import io.busbar.memory.internal.pool.Pool;
+import io.busbar.memory.internal.pool.PooledBuffer;
+import io.busbar.transport.internal.peer.CreditBudget;
+import io.busbar.transport.internal.progress.Worker;
+import io.busbar.transport.internal.shard.Sabotage;
+import io.busbar.transport.internal.shard.ShardedTransport;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
@@ -23,11 +27,19 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** What every link must do with messages. */
 abstract class MessageContract extends TransportFixture {
   @ParameterizedTest
-  @ValueSource(ints = {0, 1, 9000, Header.MAX_EAGER_BYTES, Header.MAX_EAGER_BYTES + 1, 5_000_003})
+  @ValueSource(
+      ints = {
+        0,
+        1,
+        9000,
+        TransportOptions.Thresholds.MAX_EAGER_BYTES,
+        TransportOptions.Thresholds.MAX_EAGER_BYTES + 1,
+        5_000_003
+      })
   void aMessageAndItsReceiveMayComeInEitherOrder(int bytes) throws Exception {
     PooledBuffer first = buffer(bytes + 7L);
     PooledBuffer second = buffer(bytes);
-    Transfer early = atB.receive(a.self(), 1, first);
+    Incoming early = atB.receive(a.self(), 1, first);
     Transfer unclaimed = sendToB(2, filled(bytes, 2));
     finish(atA.send(b.self(), atB.id(), 1, new Label(3, -4), filled(bytes, 1)), early);
     finish(atB.receive(a.self(), 2, second), unclaimed);
@@ -42,7 +54,7 @@ abstract class MessageContract extends TransportFixture {
 
   @Test
   void aLargeMessageWaitsForItsReceiveLongerThanTheTimeout() throws Exception {
-    Transfer send = sendToB(1, filled(1 << 20, 1));
+    Outgoing send = sendToB(1, filled(1 << 20, 1));
     assertThat(send.await(TIMEOUT.toNanos() * 3 / 2)).isFalse();
     finish(atB.receive(a.self(), 1, buffer(1 << 20)), send);
   }
@@ -52,12 +64,12 @@ abstract class MessageContract extends TransportFixture {
   void aSlowReceiverSlowsItsSenderAndLosesNothing(int bytes) throws Exception {
     int count = 6000;
     PooledBuffer payload = filled(bytes, 1);
-    List<Transfer> sends =
+    List<Outgoing> sends =
         LongStream.range(0, count).mapToObj(tag -> sendToB(tag, payload)).toList();
     finish(sends.get(0));
     assertThat(sends.get(count - 1).await(TimeUnit.MILLISECONDS.toNanos(300))).isFalse();
     assertThat(sends.stream().filter(Transfer::isDone).count() * Math.max(256, bytes))
-        .isLessThanOrEqualTo(Route.EAGER_WINDOW_BYTES);
+        .isLessThanOrEqualTo(CreditBudget.MAX_WINDOW_BYTES);
 
     PooledBuffer target = buffer(bytes);
     for (int tag = 0; tag < count; tag++) {
@@ -69,7 +81,7 @@ abstract class MessageContract extends TransportFixture {
   @ParameterizedTest
   @ValueSource(ints = {1000, 1_000_000})
   void aReceiveThatIsTooSmallGivesBothSizes(int bytes) throws Exception {
-    Transfer send = sendToB(1, buffer(bytes));
+    Outgoing send = sendToB(1, buffer(bytes));
     assertThatThrownBy(() -> finish(atB.receive(a.self(), 1, buffer(999))))
         .hasMessageContainingAll(String.format(Locale.ROOT, "%,d bytes", bytes), "999");
     finish(send);
@@ -88,7 +100,7 @@ abstract class MessageContract extends TransportFixture {
         payload.write(mark, pattern(1000, mark));
       }
       reconnectPatiently();
-      Transfer receive = atB.receive(a.self(), 1, target);
+      Incoming receive = atB.receive(a.self(), 1, target);
       finish(sendToB(1, payload), receive);
       assertThat(receive.length()).isEqualTo(bytes);
       for (long mark : marks) {
@@ -118,7 +130,7 @@ abstract class MessageContract extends TransportFixture {
       finish(atB.receive(a.self(), i, target, 8L * i, 8));
     }
     assertHolds(target, 300 * 8, 1);
-    assertThat(((LinkTransport) a).routeTo(b.self()).session().nextSequence()).isNegative();
+    Sabotage.withSession(a, b.self(), session -> assertThat(session.nextSequence()).isNegative());
   }
 
   @Test
@@ -151,23 +163,10 @@ abstract class MessageContract extends TransportFixture {
   }
 
   @Test
-  void aServiceAnswersAPeerThatItDidNotKnow() throws Exception {
-    PooledBuffer answer = filled(300_000, 9);
-    Mailbox replies = b.open("test");
-    b.serve(
-        7, "test", (from, request) -> replies.send(from, atA.id(), request[0], Label.NONE, answer));
-    PooledBuffer question = buffer(1);
-    question.write(0, new byte[] {42});
-    PooledBuffer target = buffer(300_000);
-    finish(atA.send(b.self(), 7, 0, Label.NONE, question), atA.receive(b.self(), 42, target));
-    assertHolds(target, 300_000, 9);
-  }
-
-  @Test
   void aClosedMailboxFailsItsReceivesAndReleasesItsSenders() throws Exception {
     Transfer unclaimed = sendToB(1, buffer(1 << 20));
     exchange(10);
-    Transfer receive = atB.receive(a.self(), 2, buffer(1));
+    Incoming receive = atB.receive(a.self(), 2, buffer(1));
     atB.close();
     assertThatThrownBy(() -> finish(receive)).hasMessageContaining("closed");
     assertThatThrownBy(() -> finish(atB.receive(a.self(), 3, buffer(1))))
@@ -178,9 +177,9 @@ abstract class MessageContract extends TransportFixture {
   @Test
   void aDeadPeerFailsEverythingOutstandingByName() throws Exception {
     exchange(10);
-    Transfer receive = atA.receive(b.self(), 1, buffer(1));
+    Incoming receive = atA.receive(b.self(), 1, buffer(1));
     b.close();
-    Transfer send = sendToB(2, buffer(1 << 20));
+    Outgoing send = sendToB(2, buffer(1 << 20));
     assertThatThrownBy(() -> finish(receive)).hasMessageContaining("with b failed");
     assertThatThrownBy(() -> finish(send)).hasMessageContaining("with b failed");
   }
@@ -209,8 +208,8 @@ abstract class MessageContract extends TransportFixture {
   @ValueSource(ints = {1, 2, 5})
   void aPeerThatSleptThroughSomeConnectionsIsReachedOverTheNext(int missed) throws Exception {
     exchange(1 << 20);
-    LinkTransport sleeper = (LinkTransport) b;
-    sleeper.progress().lock();
+    Worker sleeper = Sabotage.workerOf(b, a.self());
+    sleeper.lock();
     try {
       for (int i = 0; i < missed; i++) {
         cut();
@@ -218,7 +217,7 @@ abstract class MessageContract extends TransportFixture {
       }
       cut();
     } finally {
-      sleeper.progress().unlock();
+      sleeper.unlock();
     }
     Thread.sleep(200L * TestLinks.PATIENCE);
     exchangeBothWays();
@@ -249,7 +248,7 @@ abstract class MessageContract extends TransportFixture {
   private void exchangeBothWays() throws IOException {
     exchange(1 << 20);
     PooledBuffer target = buffer(1 << 20);
-    Transfer back = atB.send(a.self(), atA.id(), -1, Label.NONE, filled(1 << 20, 2));
+    Outgoing back = atB.send(a.self(), atA.id(), -1, Label.NONE, filled(1 << 20, 2));
     finish(back, atA.receive(b.self(), -1, target));
     assertHolds(target, 1 << 20, 2);
     assertThat(back.path()).matches(path());
@@ -287,14 +286,22 @@ abstract class MessageContract extends TransportFixture {
   @ValueSource(ints = {1, 4 << 20, 21_000_001})
   void deviceMemoryCanBeStagedThroughPinnedChunks(int bytes) throws Exception {
     var staged =
-        new LinkTransport.Options("staged", TIMEOUT, true, LinkTransport.Thresholds.MEASURED, true);
+        new TransportOptions(
+            "staged",
+            TIMEOUT,
+            true,
+            TestLinks.WORKERS,
+            TransportOptions.Thresholds.MEASURED,
+            true,
+            new Fallbacks(),
+            System::nanoTime);
     try (Gpu gpu = TestGpus.open();
-        Transport sender = new LinkTransport(staged, List.of(newLink()));
+        Transport sender = new ShardedTransport(staged, List.of(newLink()));
         PooledBuffer payload = gpu.devicePool().allocate(bytes)) {
       payload.write(0, pattern(bytes, 1));
       for (Pool to : List.of(pool, gpu.devicePool())) {
         try (PooledBuffer target = to.allocate(bytes + 5L)) {
-          Transfer send = sender.open("test").send(b.self(), atB.id(), 1, Label.NONE, payload);
+          Outgoing send = sender.open("test").send(b.self(), atB.id(), 1, Label.NONE, payload);
           finish(atB.receive(sender.self(), 1, target), send);
           assertHolds(target, bytes, 1);
           assertThat(send.path()).endsWith(Traffic.STAGED);

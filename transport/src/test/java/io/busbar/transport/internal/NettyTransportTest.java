@@ -1,12 +1,21 @@
 package io.busbar.transport.internal;
 
+import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.busbar.memory.internal.PooledBuffer;
-import io.busbar.transport.internal.netty.NettyLink;
-import io.busbar.transport.internal.netty.NettyOptions;
+import io.busbar.memory.internal.pool.PooledBuffer;
+import io.busbar.transport.internal.link.Link;
+import io.busbar.transport.internal.link.netty.NettyLink;
+import io.busbar.transport.internal.link.netty.NettyOptions;
 import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
 import java.util.List;
+import java.util.Map;
 import org.apache.spark.network.client.TransportClientBootstrap;
 import org.apache.spark.network.crypto.AuthClientBootstrap;
 import org.apache.spark.network.crypto.AuthServerBootstrap;
@@ -14,6 +23,7 @@ import org.apache.spark.network.sasl.SecretKeyHolder;
 import org.apache.spark.network.server.TransportServerBootstrap;
 import org.apache.spark.network.util.TransportConf;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 class NettyTransportTest extends TransportContract {
   private static final TransportConf CONF = TestLinks.CONF;
@@ -38,7 +48,7 @@ class NettyTransportTest extends TransportContract {
     Transport guarded = withSecret("guarded", "sesame");
     Mailbox inbox = guarded.open("test");
     for (Transport stranger : List.of(a, withSecret("guesser", "barley"))) {
-      Transfer send =
+      Outgoing send =
           stranger.open("test").send(guarded.self(), inbox.id(), 1, Label.NONE, buffer(1));
       assertThatThrownBy(() -> finish(send)).hasMessageContaining("with guarded failed");
     }
@@ -50,25 +60,31 @@ class NettyTransportTest extends TransportContract {
     assertHolds(target, 600_000, 1);
   }
 
-  private Transport withSecret(String name, String secret) throws IOException {
-    SecretKeyHolder holder =
-        new SecretKeyHolder() {
-          @Override
-          public String getSaslUser(String appId) {
-            return "user";
-          }
+  @Test
+  void peersThatNeverAnswerDoNotHoldUpOneThatDoes() throws Exception {
+    Transport caller = withSecret("caller", "sesame");
+    Transport friend = withSecret("friend", "sesame");
+    Mailbox outbox = caller.open("test");
+    Mailbox inbox = friend.open("test");
+    // As with a stopped process, the kernel takes each connection and nobody reads it.
+    try (var stopped = new ServerSocket(0, 50, InetAddress.getLoopbackAddress())) {
+      Map<String, String> address = Map.of("netty", "127.0.0.1 " + stopped.getLocalPort());
+      for (int id = 1; id <= 20; id++) {
+        outbox.send(new Peer(id, "a stopped peer", address), inbox.id(), 1, Label.NONE, buffer(1));
+      }
+      finish(
+          outbox.send(friend.self(), inbox.id(), 1, Label.NONE, buffer(1)),
+          inbox.receive(caller.self(), 1, buffer(1)));
+    }
+  }
 
-          @Override
-          public String getSecretKey(String appId) {
-            return secret;
-          }
-        };
+  private Transport withSecret(String name, String secret) throws IOException {
+    SecretKeyHolder holder = TestLinks.secret(secret);
     Link link =
         link(
             List.of(new AuthServerBootstrap(CONF, holder)),
             List.of(new AuthClientBootstrap(CONF, "app", holder)));
-    Transport transport =
-        new LinkTransport(new LinkTransport.Options(name, TIMEOUT, true), List.of(link));
+    Transport transport = TestLinks.transport(name, TIMEOUT, List.of(link));
     toClose.add(transport);
     return transport;
   }
@@ -76,5 +92,31 @@ class NettyTransportTest extends TransportContract {
   private static Link link(
       List<TransportServerBootstrap> server, List<TransportClientBootstrap> client) {
     return new NettyLink(new NettyOptions(CONF, "127.0.0.1", "127.0.0.1", 0, 0, server, client));
+  }
+
+  @Test
+  void theKernelSendsPartsOfFiles(@TempDir Path folder) throws Exception {
+    int bytes = 3_000_001;
+    Path path = Files.write(folder.resolve("data"), new byte[5]);
+    Files.write(path, pattern(bytes, 1), StandardOpenOption.APPEND);
+    try (FileChannel file = FileChannel.open(path)) {
+      b.serve(
+          SERVICE,
+          "test",
+          request -> {
+            assertThat(request.wayBack().sendsFiles()).isTrue();
+            request.reply(
+                Label.NONE,
+                List.of(new ReplyPart.InFile(file, 5, bytes)),
+                false,
+                ended::incrementAndGet);
+          });
+      for (int i = 0; i < 2; i++) {
+        try (Reply reply = replyOf(call(bytes))) {
+          assertHolds(reply, bytes, 1);
+        }
+      }
+      eventually(() -> ended.get() == 2);
+    }
   }
 }

@@ -4,9 +4,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import io.busbar.memory.internal.Pool;
-import io.busbar.memory.internal.PooledBuffer;
-import io.busbar.memory.internal.TestGpus;
+import io.busbar.memory.internal.cuda.TestGpus;
+import io.busbar.memory.internal.pool.Pool;
+import io.busbar.memory.internal.pool.PooledBuffer;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
@@ -135,7 +135,7 @@ class OtherProcessTest {
     Pool device = self.pools.get(3);
     try (Mailbox mailbox = self.transport.open("test");
         PooledBuffer payload = device.allocate(3_000_000)) {
-      Transfer send = mailbox.send(other, Transport.SERVICE_IDS, 0, Label.NONE, payload);
+      Outgoing send = mailbox.send(other, 1, 0, Label.NONE, payload);
       assertThatThrownBy(() -> TransportFixture.finish(send)).hasMessageContaining("silent");
     }
     assertKeptUntilTheOtherHasEnded(device);

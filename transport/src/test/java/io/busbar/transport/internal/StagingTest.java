@@ -3,9 +3,12 @@ package io.busbar.transport.internal;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.busbar.memory.internal.FakeCudaDriver;
-import io.busbar.memory.internal.Gpu;
-import io.busbar.memory.internal.PooledBuffer;
+import io.busbar.memory.internal.cuda.FakeCudaDriver;
+import io.busbar.memory.internal.cuda.Gpu;
+import io.busbar.memory.internal.pool.PooledBuffer;
+import io.busbar.transport.internal.link.Header;
+import io.busbar.transport.internal.link.Link;
+import io.busbar.transport.internal.peer.SendQueue;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -43,8 +46,8 @@ class StagingTest extends TransportFixture {
     try (PooledBuffer target =
         new Gpu(slow, Duration.ofSeconds(30)).devicePool().allocate(100_000)) {
       slow.stalled = true;
-      Transfer receive = atB.receive(a.self(), 1, target);
-      Transfer send = sendToB(1, onDevice(100_000));
+      Incoming receive = atB.receive(a.self(), 1, target);
+      Outgoing send = sendToB(1, onDevice(100_000));
       assertThat(receive.await(TimeUnit.MILLISECONDS.toNanos(300))).isFalse();
       assertThat(send.isDone()).isFalse();
       slow.stalled = false;
@@ -74,8 +77,8 @@ class StagingTest extends TransportFixture {
     PooledBuffer target = onDevice(BYTES);
     Transfer first = sendToB(-1, onDevice(BYTES));
     PooledBuffer small = onDevice(100);
-    List<Transfer> others = new ArrayList<>();
-    for (int tag = 0; tag < Route.MAX_IN_FLIGHT + 10; tag++) {
+    List<Outgoing> others = new ArrayList<>();
+    for (int tag = 0; tag < SendQueue.MAX_IN_FLIGHT + 10; tag++) {
       others.add(sendToB(tag, small));
     }
     target.write(0, new byte[BYTES]);
@@ -91,9 +94,9 @@ class StagingTest extends TransportFixture {
 
   @Test
   void aFailedGpuFailsBothSides() throws Exception {
-    Transfer send = sendToB(1, onDevice(BYTES));
+    Outgoing send = sendToB(1, onDevice(BYTES));
     driver.broken = true;
-    Transfer receive = atB.receive(a.self(), 1, buffer(BYTES));
+    Incoming receive = atB.receive(a.self(), 1, buffer(BYTES));
     assertThatThrownBy(() -> finish(send)).hasMessageContaining("ILLEGAL_ADDRESS");
     assertThatThrownBy(() -> finish(receive)).hasMessageContaining("with a failed");
   }
@@ -102,9 +105,9 @@ class StagingTest extends TransportFixture {
   void aCutInTheMiddleFailsBothSidesAndFreesTheChunks() throws Exception {
     PooledBuffer payload = onDevice(BYTES);
     PooledBuffer target = onDevice(BYTES);
-    network.drop = header -> header.type() == Header.Type.LOAN && header.tag == 3;
-    Transfer send = sendToB(1, payload);
-    Transfer receive = atB.receive(a.self(), 1, target);
+    network.drop = header -> header.type == Header.Type.LOAN && header.tag == 3;
+    Outgoing send = sendToB(1, payload);
+    Incoming receive = atB.receive(a.self(), 1, target);
     assertThat(receive.await(TimeUnit.MILLISECONDS.toNanos(300))).isFalse();
     cut();
     assertThatThrownBy(() -> finish(send)).hasMessageContaining("cut");

@@ -3,19 +3,23 @@ package io.busbar.transport.internal;
 import static org.assertj.core.api.Assertions.catchThrowable;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import io.busbar.memory.internal.Gpu;
-import io.busbar.memory.internal.TestGpus;
-import io.busbar.transport.internal.netty.NettyLink;
-import io.busbar.transport.internal.netty.NettyOptions;
-import io.busbar.transport.internal.ucx.UcxLibrary;
-import io.busbar.transport.internal.ucx.UcxLink;
-import io.busbar.transport.internal.ucx.UcxOptions;
+import io.busbar.memory.internal.cuda.Gpu;
+import io.busbar.memory.internal.cuda.TestGpus;
+import io.busbar.transport.internal.link.Link;
+import io.busbar.transport.internal.link.netty.NettyLink;
+import io.busbar.transport.internal.link.netty.NettyOptions;
+import io.busbar.transport.internal.link.ucx.UcxLibrary;
+import io.busbar.transport.internal.link.ucx.UcxLink;
+import io.busbar.transport.internal.link.ucx.UcxOptions;
+import io.busbar.transport.internal.shard.ShardedTransport;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import org.apache.spark.network.sasl.SecretKeyHolder;
 import org.apache.spark.network.util.MapConfigProvider;
 import org.apache.spark.network.util.TransportConf;
 
@@ -29,6 +33,11 @@ public final class TestLinks {
   /** What to multiply deadlines by. */
   public static final int PATIENCE = ON_VERBS ? 10 : 1;
 
+  /**
+   * Two, so that peers fall to different shards; one where the queues of two could not be locked.
+   */
+  public static final int WORKERS = Long.getLong("busbar.test.lockedKib") == null ? 2 : 1;
+
   static final TransportConf CONF =
       new TransportConf(
           "shuffle",
@@ -40,7 +49,8 @@ public final class TestLinks {
 
   static {
     if (REAL_GPU != null) {
-      REAL_GPU.driver().bind(); // CUDA's context must outlive UCX, and tests close their own GPUs.
+      // CUDA's context must outlive UCX, and tests close their own GPUs.
+      REAL_GPU.driver().enter().close();
     }
   }
 
@@ -49,6 +59,12 @@ public final class TestLinks {
   }
 
   private TestLinks() {}
+
+  public static Transport transport(String name, Duration timeout, List<Link> links)
+      throws IOException {
+    return new ShardedTransport(
+        new TransportOptions(name, timeout, WORKERS, TransportOptions.Thresholds.MEASURED), links);
+  }
 
   public static UcxLink ucx() throws IOException {
     return UcxLink.open(ucxOptions(InetAddress.getLoopbackAddress(), true));
@@ -60,10 +76,24 @@ public final class TestLinks {
       assumeTrue(
           catchThrowable(() -> UcxLibrary.load(null)) == null, "needs UCX: run bin/busbar setup");
     }
-    return new UcxOptions(Files.exists(home) ? home : null, address, network, REAL_GPU);
+    return new UcxOptions(Files.exists(home) ? home : null, address, network, WORKERS, REAL_GPU);
   }
 
-  static Link netty(String address) {
+  static SecretKeyHolder secret(String secret) {
+    return new SecretKeyHolder() {
+      @Override
+      public String getSaslUser(String appId) {
+        return "user";
+      }
+
+      @Override
+      public String getSecretKey(String appId) {
+        return secret;
+      }
+    };
+  }
+
+  public static Link netty(String address) {
     return new NettyLink(new NettyOptions(CONF, address, address, 0, 0, List.of(), List.of()));
   }
 }

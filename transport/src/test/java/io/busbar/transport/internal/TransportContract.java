@@ -3,90 +3,84 @@ package io.busbar.transport.internal;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.busbar.memory.internal.Gpu;
-import io.busbar.memory.internal.Pool;
-import io.busbar.memory.internal.PooledBuffer;
-import io.busbar.memory.internal.TestGpus;
+import io.busbar.memory.internal.cuda.Gpu;
+import io.busbar.memory.internal.cuda.TestGpus;
+import io.busbar.memory.internal.pool.Pool;
+import io.busbar.memory.internal.pool.PooledBuffer;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.util.Arrays;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** What every link must do: messages, and beyond them shared memory and one-sided operations. */
-abstract class TransportContract extends MessageContract {
-  /** Returns the path of a put or get on shared slabs, once the peer has granted what it can. */
-  abstract String oneSidedPath();
-
+/** What every link must do: messages and calls, and beyond them shared memory and regions. */
+abstract class TransportContract extends CallContract {
   @ParameterizedTest
   @ValueSource(booleans = {false, true})
   void aBorrowerReadsSharedMemoryInPlaceWhereItCan(boolean messageFirst) throws Exception {
     int bytes = 300_000;
     PooledBuffer payload = shared(bytes, 1);
     PooledBuffer fallback = filled(bytes, 2);
-    Transfer send = messageFirst ? sendToB(1, payload) : null;
+    Outgoing send = messageFirst ? sendToB(1, payload) : null;
     exchange(1);
-    Transfer borrow = atB.borrow(a.self(), 1, fallback, 0, bytes);
+    Incoming borrow = atB.borrow(a.self(), 1, fallback, 0, bytes);
     send = messageFirst ? send : sendToB(1, payload);
     finish(borrow);
 
     PooledBuffer seen = buffer(bytes);
     seen.copyFromMemory(0, null, borrow.address(), bytes);
     assertHolds(seen, bytes, 1);
-    if (oneSidedPath().equals(Traffic.MAPPED)) {
+    if (maps()) {
       assertHolds(fallback, bytes, 2);
       assertThat(send.isDone()).isFalse();
     }
     assertThat(borrow.release()).isTrue();
     finish(send);
-    assertThat(send.path())
-        .matches(oneSidedPath().equals(Traffic.MAPPED) ? Traffic.MAPPED : path());
+    assertThat(send.path()).matches(maps() ? Traffic.MAPPED : path());
   }
 
   @ParameterizedTest
   @ValueSource(ints = {0, 1, 5000, 3_000_001})
-  void putsAndGetsTouchJustTheirRange(int bytes) throws Exception {
-    int number = 0;
-    for (PooledBuffer memory : List.of(buffer(bytes + 20L), shared(bytes + 20, 0))) {
-      byte[] expected = pattern(bytes + 20, 0);
-      memory.write(0, expected);
-      try (Region region = atB.expose(a.self(), number++, memory)) {
-        for (int seed = 1; seed <= 3; seed++) {
-          finish(atA.put(b.self(), region.key(), 9, filled(bytes, seed)));
-          System.arraycopy(pattern(bytes, seed), 0, expected, 9, bytes);
-          assertThat(Arrays.mismatch(bytesOf(memory), expected)).isEqualTo(-1);
-          PooledBuffer target = buffer(bytes);
-          finish(atA.get(b.self(), region.key(), 9, target));
-          assertHolds(target, bytes, seed);
+  void aPutTouchesJustItsRangeInMemoryOfAnyHostKindAndOneselfMayBeThePeer(int bytes)
+      throws Exception {
+    try (Gpu gpu = TestGpus.open()) {
+      for (Transport owner : List.of(a, b)) {
+        for (Pool there : List.of(pool, sharedPool, gpu.pinnedPool())) {
+          try (Mailbox exposer = owner.open("test");
+              PooledBuffer memory = there.allocate(bytes + 20L)) {
+            ByteBuffer expected = ByteBuffer.wrap(pattern(bytes + 20, 0)).putLong(0, 0);
+            memory.write(0, expected.order(ByteOrder.nativeOrder()).array());
+            Region region = exposer.expose(a.self(), 0, memory);
+            for (int seed = 1; seed <= 3; seed++) {
+              finish(
+                  atA.putAndSignal(
+                      owner.self(), region.key(), 9, filled(bytes, seed), bytes, 0, seed),
+                  region.whenSignalled(0, seed));
+              expected.putLong(0, seed).put(9, pattern(bytes, seed));
+              assertThat(Arrays.mismatch(bytesOf(memory), expected.array())).isEqualTo(-1);
+            }
+          }
         }
       }
     }
   }
 
   @Test
-  void oneSidedOperationsTakeTheMostDirectPath() throws Exception {
-    Region region = atB.expose(a.self(), 1, shared(1000, 0));
+  void aPutTakesTheMostDirectPath() throws Exception {
+    PooledBuffer memory = signalled(1008);
+    Region region = atB.expose(a.self(), 1, memory);
     awaitGrant(region);
-    Transfer put = atA.put(b.self(), region.key(), 0, filled(1000, 1));
-    finish(put);
-    PooledBuffer target = buffer(1000);
-    finish(atA.get(b.self(), region.key(), 0, target));
-
-    assertHolds(target, 1000, 1);
-    assertThat(a.traffic().byPath("test")).containsKey(oneSidedPath());
-    if (!oneSidedPath().matches(path())) {
-      assertThat(put.path()).isEqualTo(oneSidedPath());
-      assertThat(b.traffic().byPath("test").values())
-          .as("bytes that the owner sent")
-          .allMatch(n -> n == 0);
-    }
+    Outgoing put = atA.putAndSignal(b.self(), region.key(), 8, filled(1000, 1), 1000, 0, 2);
+    finish(put, region.whenSignalled(0, 2));
+    assertThat(put.path()).matches(maps() ? Traffic.MAPPED : path());
   }
 
   @ParameterizedTest
   @ValueSource(ints = {0, 24, 1_000_000})
   void whoeverSeesASignalSeesItsBytes(int bytes) throws Exception {
-    PooledBuffer memory = shared(8 + bytes, 0);
-    memory.write(0, new long[] {0});
+    PooledBuffer memory = signalled(8 + bytes);
     Region region = atB.expose(a.self(), 1, memory);
     try (PooledBuffer data = memory.slice(8, bytes)) {
       for (int round = 1; round <= 12; round++) {
@@ -99,7 +93,7 @@ abstract class TransportContract extends MessageContract {
         }
         assertHolds(data, bytes, round);
         finish(put);
-        awaitGrant(region);
+        Thread.sleep(round == 2 ? 20 : 0); // From then on, the grant has come.
       }
     }
   }
@@ -107,31 +101,36 @@ abstract class TransportContract extends MessageContract {
   @Test
   void aPeerReachesOnlyWhatWasExposedToIt() throws Exception {
     PooledBuffer around = shared(3000, 1);
+    around.write(1000, new long[] {0});
     Region region;
     try (PooledBuffer memory = around.slice(1000, 1000)) {
       region = atB.expose(a.self(), 1, memory);
     }
     awaitGrant(region);
-    Mailbox stranger = newTransport("c").open("test");
+    byte[] before = bytesOf(around);
+    long key = region.key();
+    PooledBuffer source = filled(1 << 20, 2);
 
     for (long offset : new long[] {901, 1000, Long.MAX_VALUE - 50}) {
-      assertThatThrownBy(() -> finish(atA.put(b.self(), region.key(), offset, buffer(100))))
-          .hasMessageContainingAll("100 bytes", "which has 1,000");
-      assertThatThrownBy(() -> finish(atA.get(b.self(), region.key(), offset, buffer(100))))
-          .hasMessageContaining("do not fit");
+      finish(atA.putAndSignal(b.self(), key, offset, source, 100, 0, 2));
     }
-    assertThatThrownBy(() -> finish(atA.put(b.self(), region.key(), 0, buffer(1 << 20))))
-        .hasMessageContaining("do not fit");
-    assertThatThrownBy(() -> atA.put(b.self(), region.key(), -8, buffer(1)))
+    finish(
+        atA.putAndSignal(b.self(), key, 8, source, 1 << 20, 0, 2),
+        atA.putAndSignal(b.self(), key, 8, source, 8, 1000, 2),
+        atA.putAndSignal(b.self(), key + 1, 8, source, 8, 0, 2),
+        newTransport("c").open("test").putAndSignal(b.self(), key, 8, source, 8, 0, 2));
+    assertThatThrownBy(() -> atA.putAndSignal(b.self(), key, -8, source, 1, 0, 2))
         .hasMessageContaining("-8");
-    finish(atA.putAndSignal(b.self(), region.key(), 0, buffer(8), 8, 1000, 1));
-    assertThatThrownBy(() -> finish(atA.get(b.self(), region.key() + 1, 0, buffer(1))))
-        .hasMessageContaining("no such region");
-    assertThatThrownBy(() -> finish(stranger.put(b.self(), region.key(), 0, buffer(1))))
-        .hasMessageContaining("no such region");
-    assertThatThrownBy(() -> finish(stranger.get(b.self(), region.key(), 0, buffer(1))))
-        .hasMessageContaining("no such region");
-    assertHolds(around, 3000, 1);
+    Thread.sleep(100L * TestLinks.PATIENCE);
+    assertThat(bytesOf(around)).isEqualTo(before);
+  }
+
+  @Test
+  void deviceMemoryIsRefusedAsARegion() {
+    try (Gpu gpu = TestGpus.open();
+        PooledBuffer memory = gpu.devicePool().allocate(8)) {
+      assertThatThrownBy(() -> atB.expose(a.self(), 1, memory)).hasMessageContaining("host memory");
+    }
   }
 
   @Test
@@ -142,57 +141,41 @@ abstract class TransportContract extends MessageContract {
       region = atB.expose(a.self(), 1, memory);
     }
     awaitGrant(region);
-    Transfer wait = region.whenSignalled(0, 1);
+    Transfer wait = region.whenSignalled(0, 2);
     region.close();
 
     assertThatThrownBy(() -> finish(wait)).hasMessageContaining("closed");
     eventually(() -> sharedPool.usedBytes() == 0);
-    assertThatThrownBy(() -> finish(atA.put(b.self(), region.key(), 0, buffer(1))))
-        .hasMessageContaining("no such region");
   }
 
   @Test
   void theWaitForASignalFailsWithItsPeer() throws Exception {
-    PooledBuffer memory = shared(8, 0);
-    memory.write(0, new long[] {0});
-    Region region = atB.expose(a.self(), 1, memory);
+    Region region = atB.expose(a.self(), 1, signalled(8));
     awaitGrant(region);
     a.close();
-    assertThatThrownBy(() -> finish(region.whenSignalled(0, 1)))
+    assertThatThrownBy(() -> finish(region.whenSignalled(0, 2)))
         .hasMessageContaining("with a failed");
   }
 
-  @ParameterizedTest
-  @ValueSource(ints = {100, 700_000})
-  void aRegionMayBeOfAnyKindAndOneselfItsPeer(int bytes) throws Exception {
-    try (Gpu gpu = TestGpus.open()) {
-      List<Pool> pools = List.of(sharedPool, gpu.pinnedPool(), gpu.devicePool());
-      int seed = 0;
-      for (Transport owner : List.of(a, b)) {
-        for (Pool there : pools) {
-          for (Pool here : pools) {
-            try (Mailbox exposer = owner.open("test");
-                var memory = there.allocate(bytes);
-                var source = here.allocate(bytes);
-                var target = here.allocate(bytes)) {
-              long key = exposer.expose(a.self(), 0, memory).key();
-              source.write(0, pattern(bytes, ++seed));
-              finish(atA.put(owner.self(), key, 0, source));
-              finish(atA.get(owner.self(), key, 0, target));
-              assertHolds(memory, bytes, seed);
-              assertHolds(target, bytes, seed);
-            }
-          }
-        }
-      }
-    }
+  /**
+   * Sets the signal at 0 to 1. A grant follows that, and has come soon after, even if overtaken.
+   */
+  void awaitGrant(Region region) throws Exception {
+    finish(
+        atA.putAndSignal(b.self(), region.key(), 0, buffer(0), 0, 0, 1),
+        region.whenSignalled(0, 1));
+    Thread.sleep(50);
   }
 
-  /** A grant follows the first access; a round trip later it has come, even if overtaken. */
-  void awaitGrant(Region region) throws Exception {
-    finish(atA.get(b.self(), region.key(), 0, buffer(0)));
-    Thread.sleep(20);
-    finish(atA.get(b.self(), region.key(), 0, buffer(0)));
+  /** Returns shared memory that starts with a signal. */
+  private PooledBuffer signalled(int bytes) {
+    PooledBuffer memory = shared(bytes, 0);
+    memory.write(0, new long[] {0});
+    return memory;
+  }
+
+  private boolean maps() {
+    return oneSidedPath().equals(Traffic.MAPPED);
   }
 
   private static byte[] bytesOf(PooledBuffer buffer) {

@@ -2,10 +2,12 @@ package io.busbar.transport.internal;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.busbar.memory.internal.Pool;
-import io.busbar.memory.internal.PooledBuffer;
-import io.busbar.memory.internal.SharedSlabs;
-import io.busbar.memory.internal.SlabSource;
+import io.busbar.memory.internal.pool.Pool;
+import io.busbar.memory.internal.pool.PooledBuffer;
+import io.busbar.memory.internal.pool.SharedSlabs;
+import io.busbar.memory.internal.pool.SlabSource;
+import io.busbar.transport.internal.link.Link;
+import io.busbar.transport.internal.shard.Sabotage;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -18,7 +20,7 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 
 /** Two transports on the link under test, and checks that they leak nothing. */
-abstract class TransportFixture {
+public abstract class TransportFixture {
   static final long WAIT = TimeUnit.SECONDS.toNanos(30L * TestLinks.PATIENCE);
   static final Duration TIMEOUT = Duration.ofSeconds(2L * TestLinks.PATIENCE);
 
@@ -55,8 +57,7 @@ abstract class TransportFixture {
   }
 
   Transport newTransport(String name) throws IOException {
-    Transport transport =
-        new LinkTransport(new LinkTransport.Options(name, TIMEOUT, true), List.of(newLink()));
+    Transport transport = TestLinks.transport(name, TIMEOUT, List.of(newLink()));
     toClose.add(transport);
     return transport;
   }
@@ -98,13 +99,13 @@ abstract class TransportFixture {
     }
   }
 
-  static void eventually(BooleanSupplier condition) throws InterruptedException {
+  public static void eventually(BooleanSupplier condition) throws InterruptedException {
     for (long start = System.nanoTime(); !condition.getAsBoolean(); Thread.sleep(5)) {
       assertThat(System.nanoTime() - start).as("time waited for the condition").isLessThan(WAIT);
     }
   }
 
-  Transfer sendToB(long tag, PooledBuffer payload) {
+  Outgoing sendToB(long tag, PooledBuffer payload) {
     return atA.send(b.self(), atB.id(), tag, Label.NONE, payload);
   }
 
@@ -117,7 +118,7 @@ abstract class TransportFixture {
   /** Returns whether a message gets from a to b. One that fails leaves nothing behind. */
   boolean getsThrough() {
     try (Mailbox inbox = b.open("test")) {
-      Transfer receive = inbox.receive(a.self(), 0, buffer(100_000));
+      Incoming receive = inbox.receive(a.self(), 0, buffer(100_000));
       finish(atA.send(b.self(), inbox.id(), 0, Label.NONE, buffer(100_000)));
       return receive.await(TIMEOUT.toNanos()); // A send that is done may not have arrived.
     } catch (IOException e) {
@@ -126,8 +127,8 @@ abstract class TransportFixture {
   }
 
   void reconnect(List<Link> linksOfA, List<Link> linksOfB) throws IOException {
-    a = new LinkTransport(new LinkTransport.Options("a", timeout, true), linksOfA);
-    b = new LinkTransport(new LinkTransport.Options("b", timeout, true), linksOfB);
+    a = TestLinks.transport("a", timeout, linksOfA);
+    b = TestLinks.transport("b", timeout, linksOfB);
     toClose.addAll(List.of(a, b));
     atA = a.open("test");
     atB = b.open("test");
@@ -139,9 +140,6 @@ abstract class TransportFixture {
   }
 
   static void cut(Transport from, Transport to) {
-    LinkTransport broken = (LinkTransport) from;
-    broken
-        .progress()
-        .locked(() -> broken.routeTo(to.self()).session().fail(new IOException("cut")));
+    Sabotage.cut(from, to.self());
   }
 }

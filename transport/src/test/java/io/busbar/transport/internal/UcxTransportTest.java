@@ -5,14 +5,17 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.busbar.memory.MemoryKind;
-import io.busbar.memory.internal.Gpu;
-import io.busbar.memory.internal.Pool;
-import io.busbar.memory.internal.PooledBuffer;
-import io.busbar.memory.internal.TestGpus;
-import io.busbar.transport.internal.ucx.UcxLink;
+import io.busbar.memory.internal.cuda.Gpu;
+import io.busbar.memory.internal.cuda.TestGpus;
+import io.busbar.memory.internal.pool.Pool;
+import io.busbar.memory.internal.pool.PooledBuffer;
+import io.busbar.transport.internal.link.Link;
+import io.busbar.transport.internal.link.ucx.Place;
+import io.busbar.transport.internal.link.ucx.UcxLink;
 import java.io.File;
 import java.io.IOException;
 import java.net.InetAddress;
+import java.net.NetworkInterface;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashSet;
@@ -58,6 +61,13 @@ class UcxTransportTest extends TransportContract {
   }
 
   @Test
+  void ucxKnowsThatThreadsUseTheWorkerInTurn() throws IOException {
+    UcxLink link = TestLinks.ucx();
+    toClose.add(link::close);
+    assertThat(link.isSerialized()).isTrue();
+  }
+
+  @Test
   void aSlabIsRegisteredOnce() throws Exception {
     UcxLink link = TestLinks.ucx();
     reconnect(List.of(link), List.of(newLink()));
@@ -87,16 +97,34 @@ class UcxTransportTest extends TransportContract {
   @Test
   void withoutTheNetworkUcxOpensNoPortAndRefusesOtherHosts() throws Exception {
     assumeTrue(!TestLinks.ON_VERBS, "needs UCX's TCP");
-    Set<String> before = listeningSockets();
+    Set<String> before = listeningSockets("tcp");
     UcxLink closedToNetwork =
         UcxLink.open(TestLinks.ucxOptions(InetAddress.getLoopbackAddress(), false));
-    assertThat(listeningSockets()).isSubsetOf(before);
-    assertThat(closedToNetwork.objection(a.self().addresses().get("ucx"))).isNull();
-    assertThat(closedToNetwork.objection("other-host AAAA")).contains("trustedNetwork");
+    assertThat(listeningSockets("tcp")).isSubsetOf(before);
+    String address = a.self().addresses().get("ucx");
+    Place here = Place.ofThisProcess();
+    assertThat(closedToNetwork.objection(address)).isNull();
+    assertThat(closedToNetwork.objection(address.replace(here.host(), "other")))
+        .contains("another host", "trustedNetwork");
+    for (String namespace : List.of(here.ipc(), here.network(), here.pids())) {
+      assertThat(closedToNetwork.objection(address.replace(namespace, "other")))
+          .contains("other namespaces", "trustedNetwork");
+    }
     closedToNetwork.close();
 
     newTransport("open");
-    assertThat(listeningSockets()).as("with the network").hasSizeGreaterThan(before.size());
+    assertThat(listeningSockets("tcp")).as("with the network").hasSizeGreaterThan(before.size());
+  }
+
+  @Test
+  void ucxListensOnIpv6IfSparkDoes() throws Exception {
+    assumeTrue(!TestLinks.ON_VERBS, "needs UCX's TCP");
+    InetAddress loopback = InetAddress.getAllByName("::1")[0];
+    assumeTrue(NetworkInterface.getByInetAddress(loopback) != null, "needs IPv6");
+    Set<String> before = listeningSockets("tcp6");
+    UcxLink link = UcxLink.open(TestLinks.ucxOptions(loopback, true));
+    toClose.add(link::close);
+    assertThat(listeningSockets("tcp6")).anyMatch(socket -> !before.contains(socket));
   }
 
   @Test
@@ -115,15 +143,15 @@ class UcxTransportTest extends TransportContract {
     assertThat(caught).isEqualTo(1_000_000);
   }
 
-  /** Returns the inodes of this process's listening TCP sockets. */
-  private static Set<String> listeningSockets() throws IOException {
+  /** Returns the inodes of this process's listening sockets, from "tcp" or "tcp6". */
+  private static Set<String> listeningSockets(String table) throws IOException {
     Set<String> own = new HashSet<>();
     for (File descriptor : new File("/proc/self/fd").listFiles()) {
       if (Files.isSymbolicLink(descriptor.toPath())) {
         own.add(Files.readSymbolicLink(descriptor.toPath()).toString());
       }
     }
-    return Files.readAllLines(Path.of("/proc/self/net/tcp")).stream()
+    return Files.readAllLines(Path.of("/proc/self/net", table)).stream()
         .map(line -> line.strip().split("\\s+", -1))
         .filter(fields -> fields[3].equals("0A") && own.contains("socket:[" + fields[9] + "]"))
         .map(fields -> fields[9])

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.busbar.memory.MemoryKind;
+import io.busbar.transport.internal.link.Header;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
@@ -13,8 +14,6 @@ import java.util.Map;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
 
 class WireFormatTest {
   private static final String COMMON =
@@ -53,10 +52,10 @@ class WireFormatTest {
 
   @Test
   void theLayoutIsPinned() throws IOException {
-    assertThat(HexFormat.of().formatHex(encoded(Header.Type.DATA))).isEqualTo("01000201" + COMMON);
+    assertThat(HexFormat.of().formatHex(encoded(Header.Type.DATA))).isEqualTo("02000201" + COMMON);
     assertThat(HexFormat.of().formatHex(encoded(Header.Type.PUT)))
         .isEqualTo(
-            "01070201"
+            "02110201"
                 + COMMON
                 + "000000000000000c"
                 + "000000000000000d"
@@ -64,8 +63,8 @@ class WireFormatTest {
                 + "0000000f");
     assertThat(Arrays.toString(Header.Type.values()))
         .isEqualTo(
-            "[DATA, HELLO, PING, PONG, CREDIT, LOAN, RETURN, PUT, GET, GRANT, REVOKE, RELEASE,"
-                + " WAKE, STAGED, ACCEPT]");
+            "[DATA, HELLO, PING, PONG, WINDOW, CREDIT, RETURN, ACCEPT, REVOKE, RELEASE, WAKE,"
+                + " REQUEST, NO_SERVICE, READ, CONFIRM, LOAN, STAGED, PUT, GRANT, PIECE, LENT]");
     for (byte[] bytes : List.of(encoded(Header.Type.DATA), encoded(Header.Type.PUT))) {
       assertThat(encoded(new Header().readFrom(ByteBuffer.wrap(bytes)).copy())).isEqualTo(bytes);
     }
@@ -73,8 +72,8 @@ class WireFormatTest {
 
   @Test
   void anUnknownVersionNamesTheFix() {
-    assertThatThrownBy(() -> new Header().readFrom(ByteBuffer.wrap(new byte[] {2})))
-        .hasMessageContainingAll("version 2", "same Busbar jar");
+    assertThatThrownBy(() -> new Header().readFrom(ByteBuffer.wrap(new byte[] {1})))
+        .hasMessageContainingAll("version 1", "same Busbar jar");
   }
 
   @Test
@@ -95,18 +94,5 @@ class WireFormatTest {
     assertThatThrownBy(() -> new Header().readFrom(ByteBuffer.wrap(bytes)))
         .isInstanceOf(IOException.class);
     assertThatThrownBy(() -> Peer.decode(bytes)).isInstanceOf(IOException.class);
-  }
-
-  @ParameterizedTest
-  @ValueSource(ints = {0, -3, Integer.MAX_VALUE - 3})
-  void sequenceNumbersAreTakenOnceInAnyOrderAcrossTheWrap(int first) throws IOException {
-    SequenceWindow window = new SequenceWindow(first);
-    for (int step : new int[] {2, 0, 5, 1, 4, 3, 7}) {
-      window.accept(first + step);
-      assertThatThrownBy(() -> window.accept(first + step)).hasMessageContaining("duplicate");
-    }
-    assertThatThrownBy(() -> window.accept(first + 6 + SequenceWindow.SIZE))
-        .hasMessageContaining("outside");
-    window.accept(first + 5 + SequenceWindow.SIZE);
   }
 }

@@ -2,7 +2,7 @@ package io.busbar.collectives.internal.data;
 
 import io.busbar.collectives.Data;
 import io.busbar.memory.DataType;
-import io.busbar.memory.internal.Gpu;
+import io.busbar.memory.internal.cuda.Gpu;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.BiConsumer;

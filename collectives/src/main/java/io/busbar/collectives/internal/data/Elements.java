@@ -4,11 +4,11 @@ import static java.util.Objects.requireNonNull;
 
 import io.busbar.memory.DataType;
 import io.busbar.memory.MemoryKind;
-import io.busbar.memory.internal.Gpu;
-import io.busbar.memory.internal.HostReduction;
-import io.busbar.memory.internal.Operator;
-import io.busbar.memory.internal.PooledBuffer;
 import io.busbar.memory.internal.RawMemory;
+import io.busbar.memory.internal.cuda.Gpu;
+import io.busbar.memory.internal.pool.PooledBuffer;
+import io.busbar.memory.internal.reduction.HostReduction;
+import io.busbar.memory.internal.reduction.Operator;
 import java.util.Objects;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;

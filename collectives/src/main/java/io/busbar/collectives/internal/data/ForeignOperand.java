@@ -1,8 +1,8 @@
 package io.busbar.collectives.internal.data;
 
 import io.busbar.memory.DataType;
-import io.busbar.memory.internal.Gpu;
-import io.busbar.memory.internal.PooledBuffer;
+import io.busbar.memory.internal.cuda.Gpu;
+import io.busbar.memory.internal.pool.PooledBuffer;
 import java.util.function.Supplier;
 
 /** Device memory that the user owns, and works on in a stream of their own. */

@@ -1,7 +1,7 @@
 package io.busbar.collectives.internal.data;
 
 import io.busbar.memory.DataType;
-import io.busbar.memory.internal.Gpu;
+import io.busbar.memory.internal.cuda.Gpu;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.DoubleBuffer;

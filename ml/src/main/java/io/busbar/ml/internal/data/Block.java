@@ -11,7 +11,8 @@ import org.apache.spark.ml.linalg.SparseMatrix;
  *
  * @param weights empty if all are 1
  * @param starts empty if the block is dense
- * @param columns the column of each value, or empty if the block is dense
+ * @param columns the column of each value, unless the block is dense
+ * @param values the first {@link #size} count
  */
 public record Block(
     int width, double[] labels, double[] weights, int[] starts, int[] columns, double[] values) {
@@ -38,6 +39,11 @@ public record Block(
 
   public int rows() {
     return labels.length;
+  }
+
+  /** Returns how many values the rows hold. */
+  public int size() {
+    return start(rows());
   }
 
   public boolean isDense() {

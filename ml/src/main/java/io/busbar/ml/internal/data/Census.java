@@ -4,7 +4,6 @@ import java.io.Serializable;
 import java.util.Arrays;
 import java.util.Iterator;
 import java.util.List;
-import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.ml.feature.InstanceBlock;
@@ -14,8 +13,7 @@ import org.apache.spark.ml.feature.InstanceBlock;
  *
  * @param rows the rows of each partition
  * @param values how many values each partition's blocks hold
- * @param firstWeighted the {@link #rowId} of a row whose weight is not zero
- * @param firstLabel the label of that row
+ * @param weight that of all rows
  * @param classWeights the weight of each class, up to the last that has any
  * @param labelVaries whether the rows that have weight differ in their labels
  */
@@ -23,8 +21,7 @@ public record Census(
     int width,
     long[] rows,
     long[] values,
-    long firstWeighted,
-    double firstLabel,
+    double weight,
     double[] classWeights,
     boolean labelVaries)
     implements Serializable {
@@ -32,7 +29,7 @@ public record Census(
   private static final int WIDTH = 0;
   private static final int ROWS = 1;
   private static final int VALUES = 2;
-  private static final int FIRST_WEIGHTED = 3;
+  private static final int WEIGHT = 3;
   private static final int FIRST_LABEL = 4;
   private static final int OTHER_LABELS = 5;
   private static final int CLASSES = 6;
@@ -67,7 +64,7 @@ public record Census(
   }
 
   private static double[] tally(Iterator<InstanceBlock> blocks, Target target) {
-    double[] tally = {0, 0, 0, -1, 0, 0};
+    double[] tally = new double[CLASSES];
     while (blocks.hasNext()) {
       Block block = Block.of(blocks.next());
       for (int row = 0; row < block.rows(); row++) {
@@ -75,10 +72,10 @@ public record Census(
         if (block.weight(row) == 0) {
           continue;
         }
-        if (tally[FIRST_WEIGHTED] < 0) {
-          tally[FIRST_WEIGHTED] = tally[ROWS] + row;
+        if (tally[WEIGHT] == 0) {
           tally[FIRST_LABEL] = label;
         }
+        tally[WEIGHT] += block.weight(row);
         tally[OTHER_LABELS] += label == tally[FIRST_LABEL] ? 0 : 1;
         if (target.hasClasses()) {
           tally = atLeast(tally, CLASSES + (int) label + 1);
@@ -87,18 +84,17 @@ public record Census(
       }
       tally[WIDTH] = block.width();
       tally[ROWS] += block.rows();
-      tally[VALUES] += block.values().length;
+      tally[VALUES] += block.size();
     }
     return tally;
   }
 
   private static Census of(List<double[]> tallies) {
-    int first =
-        IntStream.range(0, tallies.size())
-            .filter(partition -> tallies.get(partition)[FIRST_WEIGHTED] >= 0)
+    double[] sample =
+        tallies.stream()
+            .filter(tally -> tally[WEIGHT] > 0)
             .findFirst()
             .orElseThrow(() -> new LeftToMllib("no row has any weight"));
-    double[] sample = tallies.get(first);
     double[] classWeights = {};
     boolean labelVaries = false;
     for (double[] tally : tallies) {
@@ -106,7 +102,7 @@ public record Census(
           tally[ROWS] == 0 || tally[WIDTH] == sample[WIDTH], "the vectors differ in size");
       labelVaries |=
           tally[OTHER_LABELS] > 0
-              || (tally[FIRST_WEIGHTED] >= 0 && tally[FIRST_LABEL] != sample[FIRST_LABEL]);
+              || (tally[WEIGHT] > 0 && tally[FIRST_LABEL] != sample[FIRST_LABEL]);
       classWeights = atLeast(classWeights, tally.length - CLASSES);
       for (int at = CLASSES; at < tally.length; at++) {
         classWeights[at - CLASSES] += tally[at];
@@ -116,8 +112,7 @@ public record Census(
         (int) sample[WIDTH],
         tallies.stream().mapToLong(tally -> (long) tally[ROWS]).toArray(),
         tallies.stream().mapToLong(tally -> (long) tally[VALUES]).toArray(),
-        rowId(first, (long) sample[FIRST_WEIGHTED]),
-        sample[FIRST_LABEL],
+        tallies.stream().mapToDouble(tally -> tally[WEIGHT]).sum(),
         classWeights,
         labelVaries);
   }

@@ -1,9 +1,11 @@
 package io.busbar.ml.internal.device;
 
-import io.busbar.memory.internal.Pool;
-import io.busbar.memory.internal.PooledBuffer;
+import io.busbar.memory.internal.pool.Pool;
+import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.ml.internal.data.Block;
 import io.busbar.ml.internal.data.Census;
+import io.busbar.ml.internal.data.Origin;
+import java.util.Arrays;
 import java.util.stream.IntStream;
 import org.apache.commons.lang3.ArrayUtils;
 import org.jspecify.annotations.Nullable;
@@ -16,6 +18,8 @@ final class DevicePart implements AutoCloseable {
   final int rows;
   final int width;
   final boolean dense;
+
+  /** How many values there is room for. */
   private final long valueCount;
 
   /** Labels | weights | starts | values | columns. Dense rows have no starts and no columns. */
@@ -29,11 +33,12 @@ final class DevicePart implements AutoCloseable {
     this.memory = memory;
   }
 
-  /** Returns room for a partition, or null if the GPU has none. */
-  static @Nullable DevicePart allocate(Pool pool, Census census, int partition) {
+  /** Returns room for a partition less an origin, or null if the GPU has none. */
+  static @Nullable DevicePart allocate(Pool pool, Census census, int partition, Origin origin) {
     long rows = census.rows()[partition];
     boolean dense = census.density() >= DENSE;
-    long values = dense ? rows * census.width() : census.values()[partition];
+    long values =
+        dense ? rows * census.width() : census.values()[partition] + rows * origin.columns().length;
     long bytes = (3 * rows + 1 + values) * Double.BYTES + (dense ? 0 : values * Integer.BYTES);
     PooledBuffer memory = rows < Integer.MAX_VALUE / 2 ? pool.tryAllocate(bytes) : null;
     return memory == null
@@ -56,7 +61,7 @@ final class DevicePart implements AutoCloseable {
       if (dense && !block.isDense()) {
         spread(block, at);
       } else {
-        memory.write(valuesAt() + at * Double.BYTES, block.values());
+        memory.write(valuesAt() + at * Double.BYTES, valuesOf(block));
       }
       if (!dense) {
         memory.write(columnsAt() + at * Integer.BYTES, columnsOf(block));
@@ -70,7 +75,7 @@ final class DevicePart implements AutoCloseable {
 
   /** Writes a sparse block with its zeros, about as many values at a time as it has. */
   private void spread(Block block, long at) {
-    int step = Math.max(1, block.values().length / width);
+    int step = Math.max(1, block.size() / width);
     for (int first = 0; first < block.rows(); first += step) {
       double[] values = new double[Math.min(step, block.rows() - first) * width];
       for (int r = 0; r * width < values.length; r++) {
@@ -80,10 +85,15 @@ final class DevicePart implements AutoCloseable {
     }
   }
 
+  private static double[] valuesOf(Block block) {
+    double[] values = block.values();
+    return values.length == block.size() ? values : Arrays.copyOf(values, block.size());
+  }
+
   private int[] columnsOf(Block block) {
     return block.isDense()
-        ? IntStream.range(0, block.values().length).map(at -> at % width).toArray()
-        : block.columns();
+        ? IntStream.range(0, block.size()).map(at -> at % width).toArray()
+        : Arrays.copyOf(block.columns(), block.size());
   }
 
   long labels(int first) {

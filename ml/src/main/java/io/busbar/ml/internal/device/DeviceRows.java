@@ -3,32 +3,31 @@ package io.busbar.ml.internal.device;
 import static java.util.Objects.requireNonNull;
 
 import io.busbar.memory.Buffer;
-import io.busbar.memory.internal.Event;
-import io.busbar.memory.internal.Gpu;
-import io.busbar.memory.internal.GpuStream;
-import io.busbar.memory.internal.Kernel;
-import io.busbar.memory.internal.Pool;
-import io.busbar.memory.internal.PooledBuffer;
+import io.busbar.memory.DataType;
+import io.busbar.memory.internal.cuda.CudaException;
+import io.busbar.memory.internal.cuda.Event;
+import io.busbar.memory.internal.cuda.Gpu;
+import io.busbar.memory.internal.cuda.GpuStream;
+import io.busbar.memory.internal.cuda.Kernel;
+import io.busbar.memory.internal.pool.Pool;
+import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.ml.internal.data.Census;
+import io.busbar.ml.internal.data.Origin;
 import io.busbar.ml.internal.data.Part;
-import io.busbar.transport.internal.Fallbacks;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * A rank's rows on its GPU, and the passes over them. Each method returns when its kernels have
  * finished, so no buffer is in use between calls. Not thread-safe.
  */
 public final class DeviceRows implements AutoCloseable {
-  private static final Logger LOG = LoggerFactory.getLogger(DeviceRows.class);
   private static final int WARP = 32;
 
-  /** Rows that a thread of {@code ml_add_dense} sums. */
+  /** Dense rows that a thread sums. */
   private static final int CHUNK = 256;
 
   /** What the kernels write for each row beside its scores. */
@@ -50,7 +49,16 @@ public final class DeviceRows implements AutoCloseable {
     CENTRES,
     SCORES,
     TERMS,
-    SUM
+    SUM,
+    LOST
+  }
+
+  /** How a sum takes the rows times each output's factors. */
+  private enum Vectors {
+    NONE,
+    PLAIN,
+    /** With what rounding loses added back, to them and to the factors. */
+    COMPENSATED
   }
 
   /** Launches the kernel that turns some rows' scores into factors and terms. */
@@ -71,17 +79,23 @@ public final class DeviceRows implements AutoCloseable {
     this.width = width;
   }
 
-  /** Returns the rows on the GPU, or null if they do not fit. */
-  public static @Nullable DeviceRows upload(Gpu gpu, List<Part> parts, Census census) {
+  /**
+   * Returns the rows, less an origin, on the GPU; or null if they do not fit.
+   *
+   * @throws CudaException before it copies any, if the GPU cannot run Busbar's kernels
+   */
+  public static @Nullable DeviceRows upload(
+      Gpu gpu, List<Part> parts, Census census, Origin origin) {
     var rows = new DeviceRows(gpu, census.width());
     boolean done = false;
     try {
-      if (!rows.allocate(parts, census)) {
-        Fallbacks.warn(
-            LOG, "This rank trains on the CPU: its rows do not fit in the GPU's memory.");
+      if (!rows.allocate(parts, census, origin)) {
         return null;
       }
-      parts.forEach(part -> requireNonNull(rows.parts.get(part.index())).fill(part.blocks()));
+      rows.tryKernels();
+      for (Part part : parts) {
+        requireNonNull(rows.parts.get(part.index())).fill(origin.shift(part.blocks()));
+      }
       done = true;
       return rows;
     } finally {
@@ -91,11 +105,12 @@ public final class DeviceRows implements AutoCloseable {
     }
   }
 
-  private boolean allocate(List<Part> wanted, Census census) {
+  private boolean allocate(List<Part> wanted, Census census, Origin origin) {
     try (PooledBuffer spare =
         pool.tryAllocate(((long) SPARE_POINTS * width + 2 * SLICE_VALUES) * Double.BYTES)) {
       for (Part part : wanted) {
-        DevicePart room = spare == null ? null : DevicePart.allocate(pool, census, part.index());
+        DevicePart room =
+            spare == null ? null : DevicePart.allocate(pool, census, part.index(), origin);
         if (room == null) {
           return false;
         }
@@ -105,6 +120,11 @@ public final class DeviceRows implements AutoCloseable {
     }
   }
 
+  /** Runs one of these kernels, and one of those that the ranks' sums are reduced with. */
+  private void tryKernels() {
+    stream.divide(DataType.DOUBLE, cleared(Use.SUM, 1), 1).await();
+  }
+
   /** Makes a {@code LossPass}. */
   public Buffer losses(int loss, double parameter, int outputs, double[] point) {
     long parameterBits = Double.doubleToRawLongBits(parameter);
@@ -112,7 +132,7 @@ public final class DeviceRows implements AutoCloseable {
     return sum(
         outputs,
         put(Use.POINT, point),
-        true,
+        Vectors.PLAIN,
         (part, first, rows, scores, terms) ->
             launch(
                 "ml_loss",
@@ -128,11 +148,14 @@ public final class DeviceRows implements AutoCloseable {
                 terms));
   }
 
-  /** Makes a {@code ClusterPass}, given the point that {@code Nearest} makes of the centres. */
+  /** Makes a {@code ClusterPass}, given the arrays of its {@code Centres}. */
   public Buffer clusters(double[] centres, double[] point, boolean cosine, boolean seeding) {
     long address = put(Use.POINT, point);
     return sum(
-        centres.length / width, address, !seeding, nearest(centres, address, cosine, seeding));
+        centres.length / width,
+        address,
+        seeding ? Vectors.NONE : Vectors.COMPENSATED,
+        nearest(centres, address, cosine, seeding));
   }
 
   /** Returns the cost of each row of a partition at its nearest centre. */
@@ -161,7 +184,7 @@ public final class DeviceRows implements AutoCloseable {
   private Middle nearest(double[] centres, long point, boolean cosine, boolean seeding) {
     int count = centres.length / width;
     long address = put(Use.CENTRES, centres);
-    long squaredLengths = point + ((long) centres.length + count) * Double.BYTES;
+    long facts = point + ((long) centres.length + count) * Double.BYTES;
     return (part, first, rows, scores, terms) ->
         launch(
             "ml_nearest",
@@ -173,32 +196,37 @@ public final class DeviceRows implements AutoCloseable {
                 count,
                 cosine ? 1 : 0,
                 address,
-                squaredLengths,
+                facts,
                 scores,
                 terms));
   }
 
-  /** Sums: if wanted, the rows times each output's factors | those factors | the terms. */
-  private Buffer sum(int outputs, long point, boolean withRows, Middle middle) {
-    long vectors = withRows ? (long) outputs * width : 0;
-    long length = vectors + outputs + TERMS;
-    PooledBuffer sum = buffer(Use.SUM, length);
-    launch("ml_clear", length, sum.address(), length);
+  /** Sums: any vectors | the factors | the terms. */
+  private Buffer sum(int outputs, long point, Vectors vectors, Middle middle) {
+    long factorsAt = vectors == Vectors.NONE ? 0 : (long) outputs * width * Double.BYTES;
+    long termsAt = factorsAt + (long) outputs * Double.BYTES;
+    long length = termsAt / Double.BYTES + TERMS;
+    PooledBuffer result = cleared(Use.SUM, length);
+    long sum = result.address();
+    long lost = vectors == Vectors.COMPENSATED ? cleared(Use.LOST, length).address() : 0;
     Middle whole =
         (part, first, rows, scores, terms) -> {
           middle.launch(part, first, rows, scores, terms);
-          long[] arguments = part.arguments(first, rows, outputs, scores, sum.address());
-          if (withRows && part.dense) {
-            addDense(arguments[0], rows, width, outputs, scores, sum.address());
-          } else if (withRows) {
+          long[] arguments = part.arguments(first, rows, outputs, scores, sum, lost);
+          if (vectors != Vectors.NONE && part.dense) {
+            addDense(arguments[0], rows, width, outputs, scores, sum, lost);
+          } else if (vectors != Vectors.NONE) {
             launch("ml_add_sparse", (long) rows * WARP, arguments);
           }
-          addDense(scores, rows, outputs, 1, 0, sum.address() + vectors * Double.BYTES);
-          addDense(terms, rows, TERMS, 1, 0, sum.address() + (length - TERMS) * Double.BYTES);
+          addDense(scores, rows, outputs, 1, 0, sum + factorsAt, lost == 0 ? 0 : lost + factorsAt);
+          addDense(terms, rows, TERMS, 1, 0, sum + termsAt, 0);
         };
     parts.values().forEach(part -> forSlices(part, outputs, point, whole));
+    if (lost != 0) {
+      addDense(lost, 1, length, 1, 0, sum, 0);
+    }
     finish();
-    return sum;
+    return result;
   }
 
   private void forSlices(DevicePart part, int outputs, long point, Middle afterScores) {
@@ -212,16 +240,21 @@ public final class DeviceRows implements AutoCloseable {
     }
   }
 
-  private void addDense(long values, int rows, int columns, int outputs, long factors, long sum) {
-    launch(
-        "ml_add_dense",
-        (rows / CHUNK + 1L) * columns,
-        values,
-        rows,
-        columns,
-        outputs,
-        factors,
-        sum);
+  /** Compensates if it has an address for what is lost. */
+  private void addDense(
+      long values, int rows, long columns, int outputs, long factors, long sum, long lost) {
+    long threads = (rows / CHUNK + 1L) * columns;
+    if (lost == 0) {
+      launch("ml_add_dense", threads, values, rows, columns, outputs, factors, sum);
+    } else {
+      launch("ml_add_compensated", threads, values, rows, columns, outputs, factors, sum, lost);
+    }
+  }
+
+  private PooledBuffer cleared(Use use, long doubles) {
+    PooledBuffer buffer = buffer(use, doubles);
+    launch("ml_clear", doubles, buffer.address(), doubles);
+    return buffer;
   }
 
   private void launch(String kernel, long threads, long... arguments) {

@@ -2,6 +2,7 @@ package io.busbar.ml.internal.loop;
 
 import io.busbar.memory.Buffer;
 import io.busbar.ml.internal.data.Block;
+import io.busbar.ml.internal.data.Origin;
 import io.busbar.ml.internal.device.DeviceRows;
 import java.io.Serializable;
 
@@ -15,6 +16,9 @@ public interface Pass extends Serializable {
 
   /** A pass that a GPU can make too. */
   interface OnDevice extends Pass {
+    /** Returns what the GPU's rows are measured from. All passes of a solver must agree. */
+    Origin origin();
+
     /** Returns the sum over these rows, in device memory that they own. */
     Buffer sum(DeviceRows rows, double[] point);
   }

@@ -9,8 +9,11 @@ import io.busbar.collectives.spark.CollectiveFunction;
 import io.busbar.ml.internal.data.Census;
 import io.busbar.ml.internal.data.LeftToMllib;
 import io.busbar.ml.internal.data.Target;
+import io.busbar.plugin.internal.AssignedGpu;
+import io.busbar.plugin.internal.DriverSide;
+import io.busbar.plugin.internal.ExecutorRuntime;
+import io.busbar.plugin.internal.ExecutorSide;
 import io.busbar.plugin.internal.Settings;
-import io.busbar.transport.internal.Fallbacks;
 import java.io.Serializable;
 import java.time.Duration;
 import java.util.Collections;
@@ -24,6 +27,7 @@ import java.util.concurrent.TimeoutException;
 import java.util.stream.LongStream;
 import org.apache.spark.SparkContext;
 import org.apache.spark.SparkException;
+import org.apache.spark.TaskContext;
 import org.apache.spark.api.java.JavaFutureAction;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.api.java.JavaSparkContext;
@@ -33,7 +37,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Runs a program over cached blocks: in a barrier stage that it sizes itself, again from a recent
+ * Runs a solver over cached blocks: in a barrier stage that it sizes itself, again from a recent
  * state if that fails, and on the driver where no such stage can run.
  */
 public final class Training<R extends Serializable> {
@@ -46,7 +50,7 @@ public final class Training<R extends Serializable> {
   private final String name;
   private final JavaRDD<InstanceBlock> blocks;
   private final Target target;
-  private final Program<R> program;
+  private final Solver<R> solver;
   private final JavaSparkContext spark;
   private final Settings settings;
   private Census census;
@@ -62,16 +66,12 @@ public final class Training<R extends Serializable> {
   }
 
   public Training(
-      String name,
-      JavaRDD<InstanceBlock> blocks,
-      Target target,
-      Census census,
-      Program<R> program) {
+      String name, JavaRDD<InstanceBlock> blocks, Target target, Census census, Solver<R> solver) {
     this.name = name;
     this.blocks = blocks;
     this.target = target;
     this.census = census;
-    this.program = program;
+    this.solver = solver;
     spark = JavaSparkContext.fromSparkContext(blocks.context());
     settings = new Settings(spark.getConf());
   }
@@ -85,18 +85,19 @@ public final class Training<R extends Serializable> {
       if (settings.isOn("spark.dynamicAllocation.enabled") && !spark.isLocal()) {
         throw new NoStage("Spark runs no barrier stage under dynamic allocation");
       }
-      if (!spark.isLocal() && program.stateBytes() > (long) spark.sc().executorMemory() << 19) {
+      if (!spark.isLocal() && solver.stateBytes() > (long) spark.sc().executorMemory() << 19) {
         throw new NoStage("its state would take over half of an executor's heap");
       }
       return takeTurn();
     } catch (NoStage e) {
-      Fallbacks.warn(
-          LOG,
-          name
-              + " trains with a Spark job for each step, which is slower: "
-              + e.getMessage()
-              + ".");
-      return program.run(new DriverRows(blocks, hasPlugin, resumed));
+      DriverSide.fallbacksOf(spark.sc())
+          .warn(
+              LOG,
+              name
+                  + " trains with a Spark job for each step, which is slower: "
+                  + e.getMessage()
+                  + ".");
+      return solver.run(new DataByJobs(blocks, hasPlugin, resumed));
     }
   }
 
@@ -143,7 +144,7 @@ public final class Training<R extends Serializable> {
       JavaFutureAction<List<byte[]>> job =
           BarrierCollectives.mapPartitions(
                   spark.parallelize(List.of(), ranks),
-                  new Stage(attempt.id, cached, program, resumed))
+                  new Stage(attempt.id, cached, solver, resumed))
               .collectAsync();
       try {
         Object result = Bytes.read(await(job, attempt).get(0));
@@ -176,22 +177,26 @@ public final class Training<R extends Serializable> {
     }
   }
 
-  private record Stage(
-      UUID attempt, CachedBlocks blocks, Program<?> program, @Nullable Trace resumed)
+  private record Stage(UUID attempt, CachedBlocks blocks, Solver<?> solver, @Nullable Trace resumed)
       implements CollectiveFunction<Object, byte[]> {
     @Override
     public Iterator<byte[]> call(Communicator comm, Iterator<Object> none) {
       if (comm.rank() == 0) {
         Attempt.report(attempt, null);
       }
-      try (Rank rank = new Rank(comm, blocks.share(comm), blocks.census())) {
+      boolean hasGpu = TaskContext.get().resourcesJMap().containsKey("gpu");
+      ExecutorRuntime runtime = ExecutorSide.runtime();
+      AssignedGpu gpu = hasGpu ? runtime.gpu() : null;
+      try (LocalRows rows =
+          new LocalRows(blocks.share(comm), blocks.census(), gpu, runtime.fallbacks())) {
+        FitTask rank = new FitTask(comm, rows);
         if (comm.rank() > 0) {
           rank.follow();
           return Collections.emptyIterator();
         }
         Serializable result;
         try {
-          result = program.run(new Leader(rank, attempt, resumed));
+          result = solver.run(new DataByCollectives(rank, attempt, resumed));
         } catch (LeftToMllib | LinkageError reason) {
           if (rank.isInAnOrder()) {
             throw reason;

@@ -2,6 +2,7 @@ package io.busbar.ml.internal.pass;
 
 import io.busbar.memory.Buffer;
 import io.busbar.ml.internal.data.Block;
+import io.busbar.ml.internal.data.Origin;
 import io.busbar.ml.internal.device.DeviceRows;
 import io.busbar.ml.internal.loop.Pass;
 
@@ -11,6 +12,9 @@ import io.busbar.ml.internal.loop.Pass;
  * <pre>
  * sum: each cluster's rows (count x width) | their weight (count) | number of rows | cost
  * </pre>
+ *
+ * <p>Clusters may each lie far from zero, and far apart, so no origin suits them all. The rows are
+ * summed with Kahan's compensation instead, which leaves a centre right to its last bits.
  *
  * @param seeding whether to leave out the first part, and count each row as 1
  */
@@ -30,23 +34,53 @@ public record ClusterPass(int count, int width, boolean cosine, boolean seeding)
   }
 
   @Override
+  public Origin origin() {
+    return Origin.ZERO;
+  }
+
+  @Override
   public void sum(Iterable<Block> blocks, double[] centres, double[] sum) {
-    var nearest = new Nearest(centres, width, cosine);
-    nearest.forEach(
-        blocks,
-        (block, row, centre, cost, factor) -> {
-          double weight = seeding ? 1 : block.weight(row);
-          sum[costAt()] += weight * cost;
-          sum[costAt() - 1]++;
-          sum[weightsAt() + centre] += seeding ? 1 : weight * factor;
-          if (!seeding) {
-            nearest.products.addRow(block, row, weight * factor, sum, centre * width);
-          }
-        });
+    double[] excess = new double[sum.length];
+    new Nearest(Centres.of(centres, width, cosine))
+        .forEach(
+            blocks,
+            (block, row, centre, cost, factor) -> {
+              double weight = seeding ? 1 : block.weight(row);
+              sum[costAt()] += weight * cost;
+              sum[costAt() - 1]++;
+              add(seeding ? 1 : weight * factor, weightsAt() + centre, sum, excess);
+              if (!seeding) {
+                addRow(block, row, weight * factor, centre * width, sum, excess);
+              }
+            });
   }
 
   @Override
   public Buffer sum(DeviceRows rows, double[] centres) {
-    return rows.clusters(centres, Nearest.pointOf(centres, width, cosine), cosine, seeding);
+    Centres ready = Centres.of(centres, width, cosine);
+    return rows.clusters(ready.positions(), ready.point(), cosine, seeding);
+  }
+
+  private void addRow(
+      Block block, int row, double factor, int start, double[] sum, double[] excess) {
+    double[] values = block.values();
+    int first = block.start(row);
+    if (block.isDense()) {
+      for (int j = 0; j < width; j++) {
+        add(factor * values[first + j], start + j, sum, excess);
+      }
+    } else {
+      for (int at = first, end = block.start(row + 1); at < end; at++) {
+        add(factor * values[at], start + block.columns()[at], sum, excess);
+      }
+    }
+  }
+
+  /** What rounding has added to a sum is taken from its next term. */
+  private static void add(double value, int at, double[] sum, double[] excess) {
+    double term = value - excess[at];
+    double total = sum[at] + term;
+    excess[at] = (total - sum[at]) - term;
+    sum[at] = total;
   }
 }

@@ -2,6 +2,7 @@ package io.busbar.ml.internal.pass;
 
 import io.busbar.memory.Buffer;
 import io.busbar.ml.internal.data.Block;
+import io.busbar.ml.internal.data.Origin;
 import io.busbar.ml.internal.device.DeviceRows;
 import io.busbar.ml.internal.loop.Pass;
 import java.util.Arrays;
@@ -14,8 +15,17 @@ import java.util.Arrays;
  * sum:   the slope along each of these                         | loss
  * </pre>
  */
-public record LossPass(Loss loss, double parameter, int outputs, int width)
+public record LossPass(Loss loss, double parameter, int outputs, int width, Origin origin)
     implements Pass.OnDevice {
+  public LossPass(Loss loss, double parameter, int outputs, int width) {
+    this(loss, parameter, outputs, width, Origin.ZERO);
+  }
+
+  /** Returns this pass over the rows less a point. */
+  public LossPass about(Origin other) {
+    return new LossPass(loss, parameter, outputs, width, other);
+  }
+
   public int offsetsAt() {
     return outputs * width;
   }
@@ -37,7 +47,7 @@ public record LossPass(Loss loss, double parameter, int outputs, int width)
   public void sum(Iterable<Block> blocks, double[] point, double[] sum) {
     Products products = new Products(outputs, width);
     WideProducts wide = null;
-    for (Block block : blocks) {
+    for (Block block : origin.shift(blocks)) {
       for (int first = 0, rows; (rows = products.sliceAt(block, first)) > 0; first += rows) {
         if (WideProducts.suit(outputs, block)) {
           wide = wide != null ? wide : new WideProducts(outputs, width, point);

@@ -2,34 +2,68 @@ package io.busbar.ml.internal.pass;
 
 import io.busbar.ml.internal.data.Block;
 import io.busbar.ml.internal.data.Census;
+import io.busbar.ml.internal.data.Origin;
 import io.busbar.ml.internal.loop.Pass;
-import io.busbar.ml.internal.loop.Rows;
-import java.util.Arrays;
+import io.busbar.ml.internal.loop.TrainingData;
 import java.util.stream.DoubleStream;
-import java.util.stream.IntStream;
 
 /**
  * The weighted mean and spread of each feature, and after them of the label.
  *
+ * @param freedom what an unbiased variance divides the deviations by
+ * @param origin a point within four standard deviations of the mean: zero wherever that is
+ * @param rest the mean less the origin, which has digits that their sum has no room for
  * @param deviations the weighted sum of squares about the mean
- * @param freedom what an unbiased variance divides that by
  */
-public record Moments(double weight, double freedom, double[] mean, double[] deviations) {
+public record Moments(
+    double weight, double freedom, double[] origin, double[] rest, double[] deviations) {
+  /** Squares about a point that is so many standard deviations from the mean lose four bits. */
+  private static final double NEAR = 4;
+
+  /** A constant column takes three. Only sums that overflow do not settle. */
+  private static final int MAX_PASSES = 5;
+
   /**
-   * Takes one pass. It sums each value's distance from that in one of the rows, so no digits are
-   * lost far from the origin, and a constant feature has a deviation of exactly 0.
+   * Sums about zero. While a column's mean turns out to be far from its origin, the origin moves
+   * there and the sums are taken again. So no row decides the precision, and a constant column has
+   * a deviation of exactly 0.
    */
-  public static Moments of(Rows rows, Census census) {
+  public static Moments of(TrainingData rows, Census census) {
     int size = census.width() + 1;
-    double[] origin = Arrays.copyOf(NamedRows.fetch(rows, census.firstWeighted()).get(0), size);
-    origin[size - 1] = census.firstLabel();
-    double[] sum = rows.sum(new Sums(size), origin);
-    double weight = sum[2 * size];
-    double[] mean = new double[size];
+    double[] origin = new double[size];
+    for (int passes = 1; ; passes++) {
+      Moments moments = about(origin, rows, census.weight());
+      boolean moved = false;
+      for (int j = 0; j < size && passes < MAX_PASSES; j++) {
+        double spread = Math.sqrt(moments.deviations[j] / moments.weight);
+        if (Math.abs(moments.rest[j]) > NEAR * spread || !Double.isFinite(spread)) {
+          moved |= moments.mean(j) != origin[j];
+          origin[j] = moments.mean(j);
+        }
+      }
+      if (!moved) {
+        return moments;
+      }
+    }
+  }
+
+  private static Moments about(double[] origin, TrainingData rows, double weight) {
+    int size = origin.length;
+    double[] sum = rows.sum(new Sums(size, Origin.of(origin), weight), new double[0]);
+    double[] rest = new double[size];
     double[] deviations = new double[size];
-    Arrays.setAll(mean, j -> origin[j] + sum[j] / weight);
-    Arrays.setAll(deviations, j -> Math.max(0, sum[size + j] - sum[j] * sum[j] / weight));
-    return new Moments(weight, weight - sum[2 * size + 1] / weight, mean, deviations);
+    for (int j = 0; j < size; j++) {
+      rest[j] = sum[j] / weight;
+      deviations[j] = Math.max(0, sum[size + j] - sum[j] * rest[j]);
+    }
+    // The weight less the squared weights over it, in terms that one heavy row does not cancel.
+    double light = sum[2 * size];
+    double freedom = light * (2 - light / weight) - sum[2 * size + 1];
+    return new Moments(weight, freedom, origin, rest, deviations);
+  }
+
+  public double mean(int j) {
+    return origin[j] + rest[j];
   }
 
   /** Returns the unbiased standard deviations. */
@@ -39,33 +73,42 @@ public record Moments(double weight, double freedom, double[] mean, double[] dev
         .toArray();
   }
 
-  /** Sums: the distances (size) | their squares (size) | weights | squared weights. */
-  private record Sums(int size) implements Pass {
+  /**
+   * A row is light unless it has most of the total weight.
+   *
+   * <pre>
+   * sum: distances (size) | their squares (size) | light weights | their squares over the total
+   * </pre>
+   */
+  private record Sums(int size, Origin origin, double total) implements Pass {
+    private static final double MOST = 0.75;
+
     @Override
     public int length() {
       return 2 * size + 2;
     }
 
     @Override
-    public void sum(Iterable<Block> blocks, double[] origin, double[] sum) {
+    public void sum(Iterable<Block> blocks, double[] none, double[] sum) {
       int width = size - 1;
-      int[] offOrigin = IntStream.range(0, width).filter(j -> origin[j] != 0).toArray();
       double[] spread = new double[width];
       double[] squares = new double[size];
       // Sparse rows add here, so that a value costs one cache miss and not two.
       double[] pairs = new double[2 * width];
-      for (Block block : blocks) {
+      for (Block block : origin.shift(blocks)) {
         for (int row = 0; row < block.rows(); row++) {
           double weight = block.weight(row);
-          if (block.isDense() || offOrigin.length > width / 16) {
+          if (block.isDense()) {
             block.copyRow(row, spread, 0);
-            addDense(spread, origin, weight, sum, squares);
+            addDense(spread, weight, sum, squares);
           } else {
-            addSparse(block, row, origin, offOrigin, pairs);
+            addSparse(block, row, weight, pairs);
           }
-          add(width, block.labels()[row] - origin[width], weight, sum, squares);
-          sum[2 * size] += weight;
-          sum[2 * size + 1] += weight * weight;
+          add(width, block.labels()[row], weight, sum, squares);
+          if (weight <= MOST * total) {
+            sum[2 * size] += weight;
+            sum[2 * size + 1] += weight * (weight / total);
+          }
         }
       }
       for (int j = 0; j < width; j++) {
@@ -75,26 +118,17 @@ public record Moments(double weight, double freedom, double[] mean, double[] dev
       System.arraycopy(squares, 0, sum, size, size);
     }
 
-    private static void addDense(
-        double[] row, double[] origin, double weight, double[] sum, double[] squares) {
+    private static void addDense(double[] row, double weight, double[] sum, double[] squares) {
       for (int j = 0; j < row.length; j++) {
-        add(j, row[j] - origin[j], weight, sum, squares);
+        add(j, row[j], weight, sum, squares);
       }
     }
 
-    /** Visits the columns where the row or the origin is not zero. */
-    private static void addSparse(
-        Block block, int row, double[] origin, int[] offOrigin, double[] pairs) {
-      int at = block.start(row);
-      int end = block.start(row + 1);
-      for (int other = 0; at < end || other < offOrigin.length; ) {
-        int mine = at < end ? block.columns()[at] : Integer.MAX_VALUE;
-        int theirs = other < offOrigin.length ? offOrigin[other] : Integer.MAX_VALUE;
-        double value = mine <= theirs ? block.values()[at++] : 0;
-        double from = theirs <= mine ? origin[offOrigin[other++]] : 0;
-        double weighted = block.weight(row) * (value - from);
-        pairs[2 * Math.min(mine, theirs)] += weighted;
-        pairs[2 * Math.min(mine, theirs) + 1] += weighted * (value - from);
+    private static void addSparse(Block block, int row, double weight, double[] pairs) {
+      for (int at = block.start(row), end = block.start(row + 1); at < end; at++) {
+        double weighted = weight * block.values()[at];
+        pairs[2 * block.columns()[at]] += weighted;
+        pairs[2 * block.columns()[at] + 1] += weighted * block.values()[at];
       }
     }
 

@@ -5,8 +5,8 @@ import io.busbar.ml.internal.data.Census;
 import io.busbar.ml.internal.data.LeftToMllib;
 import io.busbar.ml.internal.data.Part;
 import io.busbar.ml.internal.device.DeviceRows;
-import io.busbar.ml.internal.loop.Rows;
 import io.busbar.ml.internal.loop.Selection;
+import io.busbar.ml.internal.loop.TrainingData;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -40,7 +40,7 @@ public record NamedRows(long[] ids) implements Selection {
   }
 
   /** Returns the rows in the order of the ids. */
-  public static List<double[]> fetch(Rows rows, long... ids) {
+  public static List<double[]> fetch(TrainingData rows, long... ids) {
     long[] sorted = LongStream.of(ids).sorted().toArray();
     List<double[]> found = rows.select(new NamedRows(sorted), new double[0]);
     return LongStream.of(ids).mapToObj(id -> found.get(Arrays.binarySearch(sorted, id))).toList();

@@ -20,8 +20,9 @@ public record Oversample(int seed, int step, double chancePerCost, int width, bo
   public List<double[]> pick(Part part, double[] centres, @Nullable DeviceRows device) {
     Random random = new XORShiftRandom(seed ^ (step << 16) ^ part.index());
     List<double[]> picked = new ArrayList<>();
+    Centres ready = Centres.of(centres, width, cosine);
     if (device == null) {
-      new Nearest(centres, width, cosine)
+      new Nearest(ready)
           .forEach(
               part.blocks(),
               (block, row, centre, cost, factor) -> {
@@ -31,8 +32,7 @@ public record Oversample(int seed, int step, double chancePerCost, int width, bo
               });
       return picked;
     }
-    double[] costs =
-        device.costs(part.index(), centres, Nearest.pointOf(centres, width, cosine), cosine);
+    double[] costs = device.costs(part.index(), ready.positions(), ready.point(), cosine);
     int place = 0;
     for (Block block : part.blocks()) {
       for (int row = 0; row < block.rows(); row++) {

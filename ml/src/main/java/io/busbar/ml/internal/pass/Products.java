@@ -90,21 +90,17 @@ final class Products {
             1);
       } else {
         for (int r = 0; r < rows; r++) {
-          addRow(block, first + r, column[r], sum, k * width);
+          addSparse(block, first + r, column[r], sum, k * width);
         }
       }
     }
   }
 
-  void addRow(Block block, int row, double factor, double[] sum, int offset) {
+  private static void addSparse(Block block, int row, double factor, double[] sum, int offset) {
     if (factor == 0) {
       return;
     }
     double[] values = block.values();
-    if (block.isDense()) {
-      blas.daxpy(width, factor, values, row * width, 1, sum, offset, 1);
-      return;
-    }
     int[] columns = block.columns();
     for (int at = block.start(row), end = block.start(row + 1); at < end; at++) {
       sum[offset + columns[at]] += factor * values[at];

@@ -2,8 +2,9 @@ package io.busbar.ml.internal.pass;
 
 import io.busbar.ml.internal.data.Block;
 import io.busbar.ml.internal.data.Census;
+import io.busbar.ml.internal.data.Origin;
 import io.busbar.ml.internal.loop.Pass;
-import io.busbar.ml.internal.loop.Rows;
+import io.busbar.ml.internal.loop.TrainingData;
 import java.util.Arrays;
 
 /**
@@ -21,25 +22,25 @@ public final class Scatter {
   }
 
   /** Covers the first {@code size} columns. That after the features is the label. */
-  public static double[] of(Rows rows, Census census, Moments moments, int size) {
-    double[] mean = moments.mean();
+  public static double[] of(TrainingData rows, Census census, Moments moments, int size) {
+    double[] mean = moments.rest();
+    Origin origin = Origin.of(moments.origin());
     if (census.density() >= SPARSE_DENSITY) {
-      return rows.sum(new Dense(size), mean);
+      return rows.sum(new Dense(size, origin), mean);
     }
-    double[] sum = rows.sum(new Sparse(size), mean);
+    double[] sum = rows.sum(new Sparse(size, origin), mean);
     double[] deviations = moments.deviations();
     for (int i = 0; i < size; i++) {
       for (int j = 0; j < i; j++) {
-        boolean constant = deviations[i] == 0 || deviations[j] == 0;
-        sum[at(i, j)] = constant ? 0 : sum[at(i, j)] - moments.weight() * mean[i] * mean[j];
+        sum[at(i, j)] -= moments.weight() * mean[i] * mean[j];
       }
       sum[at(i, i)] = deviations[i];
     }
     return sum;
   }
 
-  /** Products about the origin, which keeps the zeros. */
-  private record Sparse(int size) implements Pass {
+  /** Products about the origin, which is near the mean, and keeps the zeros. */
+  private record Sparse(int size, Origin origin) implements Pass {
     @Override
     public int length() {
       return at(size, 0);
@@ -47,7 +48,7 @@ public final class Scatter {
 
     @Override
     public void sum(Iterable<Block> blocks, double[] mean, double[] sum) {
-      for (Block block : blocks) {
+      for (Block block : origin.shift(blocks)) {
         double[] values = block.values();
         for (int row = 0; row < block.rows(); row++) {
           int first = block.start(row);
@@ -71,7 +72,7 @@ public final class Scatter {
    * Takes a batch of rows at a time, so that the triangle is read once for all of them. Every row
    * and every line of the triangle is an array of its own, since only then does the JIT vectorize.
    */
-  private record Dense(int size) implements Pass {
+  private record Dense(int size, Origin origin) implements Pass {
     private static final int BATCH = 32;
 
     @Override
@@ -85,7 +86,7 @@ public final class Scatter {
       Arrays.setAll(lines, i -> new double[i + 1]);
       double[][] batch = new double[BATCH][size];
       int filled = 0;
-      for (Block block : blocks) {
+      for (Block block : origin.shift(blocks)) {
         for (int row = 0; row < block.rows(); row++) {
           double[] centred = batch[filled++];
           centred[size - 1] = block.labels()[row]; // The last feature overwrites it if unwanted.

@@ -6,6 +6,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
+import java.util.OptionalInt;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.network.netty.SparkTransportConf;
 import org.apache.spark.network.util.TransportConf;
@@ -39,11 +40,26 @@ public final class SparkNetwork {
 
   /** Returns the address on which Spark's block server listens, if this build tells. */
   public static Optional<String> bindAddress(SparkEnv env) {
+    return blockServers(env, "bindAddress").map(String.class::cast);
+  }
+
+  /**
+   * Returns the cores that this executor was started with, if this build tells. No setting has them
+   * in local mode, or where a standalone worker gives all of its own.
+   */
+  public static OptionalInt cores(SparkEnv env) {
+    return blockServers(env, "numCores").stream()
+        .mapToInt(cores -> (Integer) cores)
+        .filter(cores -> cores > 0)
+        .findAny();
+  }
+
+  private static Optional<Object> blockServers(SparkEnv env, String fieldName) {
     Object service = env.blockManager().blockTransferService();
     try {
-      Field field = service.getClass().getDeclaredField("bindAddress");
+      Field field = service.getClass().getDeclaredField(fieldName);
       field.setAccessible(true);
-      return Optional.ofNullable((String) field.get(service));
+      return Optional.ofNullable(field.get(service));
     } catch (ReflectiveOperationException | RuntimeException hidden) {
       return Optional.empty();
     }

@@ -1,8 +1,7 @@
 package io.busbar.plugin.internal.status;
 
 import com.codahale.metrics.MetricRegistry;
-import io.busbar.plugin.internal.DriverCall;
-import io.busbar.plugin.internal.DriverSide;
+import io.busbar.transport.internal.Fallbacks;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
@@ -31,15 +30,7 @@ public final class LiveBoard extends Board {
   private long loggedNanos = System.nanoTime();
   private boolean ending;
 
-  /** An executor's report. The answer is how many milliseconds it should wait before the next. */
-  public record Post(Report report) implements DriverCall<Long> {
-    @Override
-    public Long answer(DriverSide driver) {
-      return driver.board().accept(report);
-    }
-  }
-
-  public LiveBoard(SparkContext spark, MetricRegistry metrics) {
+  public LiveBoard(SparkContext spark, MetricRegistry metrics, Fallbacks fallbacks) {
     this.spark = spark;
     gauges =
         new Gauges(
@@ -51,6 +42,7 @@ public final class LiveBoard extends Board {
             "driver",
             spark.conf().get("spark.driver.host", ""),
             (figures, ranks) -> {},
+            fallbacks,
             this::accept);
     Gauges.register(metrics, "awaited.stage", () -> awaited(wait -> wait.rank().stage()));
     Gauges.register(metrics, "awaited.rank", () -> awaited(wait -> wait.rank().rank()));
@@ -66,6 +58,17 @@ public final class LiveBoard extends Board {
       }
     } catch (LinkageError e) {
       LOG.warn("Busbar adds no tab to the UI, as this build of Spark differs: {}", e.toString());
+    }
+  }
+
+  /** Takes a report, and returns how many milliseconds its sender should wait. */
+  public long accept(Report report) {
+    gauges.cover(report);
+    synchronized (this) {
+      put(report);
+      unlogged.put(report.source(), report);
+      logIfDue();
+      return pauseMs();
     }
   }
 
@@ -87,16 +90,6 @@ public final class LiveBoard extends Board {
   public synchronized void onApplicationEnd(SparkListenerApplicationEnd end) {
     ending = true;
     logIfDue();
-  }
-
-  private long accept(Report report) {
-    gauges.cover(report);
-    synchronized (this) {
-      put(report);
-      unlogged.put(report.source(), report);
-      logIfDue();
-      return pauseMs();
-    }
   }
 
   private void logIfDue() {

@@ -28,14 +28,16 @@ public final class Reporter implements AutoCloseable {
   private final String source;
   private final String host;
   private final Measured process;
+  private final Fallbacks fallbacks;
   private final Sink sink;
   private final CountDownLatch closing = new CountDownLatch(1);
   private final Thread thread = new Thread(this::run, "busbar-status");
-  private final Map<String, Long> fallbacks = new TreeMap<>();
+
   private @Nullable Report last;
   private long pauseMs = MIN_PAUSE_MS;
 
-  public Reporter(String source, String host, Measured process, Sink sink) {
+  public Reporter(String source, String host, Measured process, Fallbacks fallbacks, Sink sink) {
+    this.fallbacks = fallbacks;
     this.source = source;
     this.host = host;
     this.process = process;
@@ -73,9 +75,9 @@ public final class Reporter implements AutoCloseable {
       Map<String, Long> figures = new TreeMap<>();
       List<Report.Rank> ranks = new ArrayList<>();
       process.measure(figures, ranks);
-      Fallbacks.drainTo(fallbacks);
-      figures.put("fallbacks", fallbacks.values().stream().mapToLong(times -> times).sum());
-      var report = new Report(source, host, figures, new TreeMap<>(fallbacks), ranks);
+      Map<String, Long> reasons = fallbacks.counts();
+      figures.put("fallbacks", reasons.values().stream().mapToLong(times -> times).sum());
+      var report = new Report(source, host, figures, reasons, ranks);
       if (!report.equals(last)) {
         pauseMs = sink.accept(report);
         last = report;

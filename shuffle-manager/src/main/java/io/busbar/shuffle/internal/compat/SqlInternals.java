@@ -18,7 +18,7 @@ public final class SqlInternals {
 
   private SqlInternals() {}
 
-  static boolean hasRowSerializer() {
+  public static boolean hasRowSerializer() {
     return ROW_SERIALIZER != null;
   }
 

@@ -1,10 +1,10 @@
 package io.busbar.shuffle.internal.fetch;
 
-import io.busbar.memory.internal.Pool;
+import io.busbar.memory.internal.pool.Pool;
 import io.busbar.plugin.internal.PeerDirectory;
 import io.busbar.shuffle.internal.store.ShuffleStore;
+import io.busbar.transport.internal.Fallbacks;
 import io.busbar.transport.internal.Transport;
-import org.apache.spark.shuffle.ShuffleReadMetricsReporter;
 
 /**
  * What one reader's fetches need.
@@ -20,5 +20,8 @@ public record FetchContext(
     Pool pool,
     PeerDirectory peers,
     FetchLimits limits,
-    ShuffleReadMetricsReporter metrics,
+    FetchMemory memory,
+    LinkSpeed linkSpeed,
+    Fallbacks fallbacks,
+    ReadMetrics metrics,
     Runnable killCheck) {}

@@ -4,39 +4,54 @@ import io.busbar.plugin.internal.Settings;
 import java.time.Duration;
 
 /**
- * How fetches share the executor's memory for transfers: half for the replies that it serves, half
- * for those that its tasks wait for.
+ * How fetches share the executor's memory for transfers: half for the replies that it serves, a
+ * quarter divided among its readers, and a quarter that they borrow from.
  *
  * @param replyBytes the largest reply that a reader asks for
- * @param peersAtOnce how many peers one reader has a request out to
- * @param repliesAtOnce how many replies the server has on their way
+ * @param ownBytes the replies that a reader may hold without borrowing
+ * @param windowBytes the most that it holds
+ * @param sharedBytes what all readers may borrow
+ * @param maxRequests how many replies a reader may be owed
+ * @param servingBytes what the server's replies may hold
  * @param timeout how long a reader waits for one reply
  */
 public record FetchLimits(
     int replyBytes,
-    int peersAtOnce,
-    int repliesAtOnce,
+    long ownBytes,
+    long windowBytes,
+    long sharedBytes,
+    int maxRequests,
+    long servingBytes,
     int servingThreads,
     int maxRetries,
     Duration retryWait,
     Duration timeout) {
   static final int MAX_REPLY_BYTES = 1 << 20;
 
-  private static final int MIN_REPLY_BYTES = 128 << 10;
+  /** Of a reader's own bytes, so many replies are kept for the range that it is reading. */
+  static final int RESERVED_REPLIES = 2;
+
+  private static final int OWN_REPLIES = 2 * RESERVED_REPLIES;
+  private static final int MIN_REPLY_BYTES = 64 << 10;
 
   /** A join reads two shuffles at once. */
   private static final int READERS_PER_TASK = 2;
 
-  public static FetchLimits of(Settings settings) {
-    int cores = settings.executorCores();
+  /** Returns the limits for an executor that runs so many tasks at once. */
+  public static FetchLimits of(Settings settings, int tasks) {
     long half = settings.transferBytes() / 2;
-    long perReader = half / cores / READERS_PER_TASK;
-    int replyBytes = clamp(perReader / 4, MIN_REPLY_BYTES, MAX_REPLY_BYTES);
+    long window = settings.number("spark.reducer.maxSizeInFlight").longValue() << 20;
+    long own = Math.min(window, half / 2 / tasks / READERS_PER_TASK);
+    int replyBytes = clamp(own / OWN_REPLIES, MIN_REPLY_BYTES, MAX_REPLY_BYTES);
+    own = Math.max(own, (long) OWN_REPLIES * replyBytes);
     return new FetchLimits(
         replyBytes,
-        clamp(perReader / replyBytes - 1, 1, 32),
-        clamp(half / replyBytes, 4, 1024),
-        clamp(2L * cores, 2, 32),
+        own,
+        Math.max(own, window),
+        Math.max(0, half - own * tasks * READERS_PER_TASK),
+        Math.max(1, settings.number("spark.reducer.maxReqsInFlight").intValue()),
+        half,
+        clamp(2L * settings.executorCores(), 2, 32),
         settings.conf().getInt("spark.shuffle.io.maxRetries", 3),
         Duration.ofSeconds(settings.conf().getTimeAsSeconds("spark.shuffle.io.retryWait", "5s")),
         settings.timeout());

@@ -1,80 +1,51 @@
 package io.busbar.shuffle.internal.fetch;
 
-import io.busbar.memory.internal.Pool;
-import io.busbar.memory.internal.PooledBuffer;
-import io.busbar.shuffle.internal.format.Frame;
-import io.busbar.transport.internal.Label;
+import io.busbar.memory.internal.pool.Pool;
+import io.busbar.memory.internal.pool.PooledBuffer;
+import io.busbar.transport.internal.Reply;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 
 /**
- * The answer to a {@link FetchRequest}: the bytes of its first few ranges, and then, for each, how
- * many bytes it had left (8). Only a lone range may be cut short, to be continued by the next
- * request. The label holds the status and the number of ranges.
+ * The answer to a {@link FetchRequest}: the bytes of its first few ranges, and then the length (8)
+ * of each but the first, whose is in the {@link ReplyLabel}. Only a lone range may be cut short, to
+ * be continued by another request. A codec compresses all of that as one.
  */
 final class FetchReply implements AutoCloseable {
-  /** The reply is as described. */
-  static final long PLAIN = 0;
-
-  /** The same, compressed with LZ4 as a whole. */
-  static final long COMPRESSED = 1;
-
-  /** The executor does not have the first range. */
-  static final long MISSING = 2;
-
-  /** The executor could not read it; the reply is the reason, in UTF-8. */
-  static final long FAILED = 3;
-
   static final int ENTRY_BYTES = Long.BYTES;
 
-  private final PooledBuffer buffer;
+  private final Reply body;
   private final long[] lengths;
   private final long dataBytes;
 
-  private FetchReply(PooledBuffer buffer, long[] lengths, long dataBytes) {
-    this.buffer = buffer;
+  private FetchReply(Reply body, long[] lengths, long dataBytes) {
+    this.body = body;
     this.lengths = lengths;
     this.dataBytes = dataBytes;
   }
 
-  /** Checks a reply to a request for so many ranges. It takes its own reference to the buffer. */
-  static FetchReply parse(Label label, PooledBuffer buffer, int length, int asked, Pool pool)
-      throws IOException {
-    if (label.first() == MISSING) {
-      throw new MissingException();
-    }
-    if (label.first() == FAILED) {
-      throw new IOException(
-          "the executor failed to serve it: "
-              + StandardCharsets.UTF_8.decode(buffer.view(0, length)));
-    }
-    if (label.first() == COMPRESSED) {
-      try (PooledBuffer plain = pool.allocate(buffer.length())) {
-        int room = (int) plain.length();
-        int plainLength =
-            Frame.lz4()
-                .safeDecompressor()
-                .decompress(buffer.view(0, length), 0, length, plain.view(0, room), 0, room);
-        return parse(new Label(PLAIN, label.second()), plain, plainLength, asked, pool);
-      } catch (net.jpountz.lz4.LZ4Exception e) {
-        throw new IOException("a compressed reply is damaged", e);
+  /** Takes over and checks the reply to a request for so many ranges, in so many bytes. */
+  static FetchReply parse(Reply reply, int asked, int replyBytes, Pool pool) throws IOException {
+    ReplyLabel label = ReplyLabel.decode(reply.label());
+    Reply body = reply;
+    try {
+      if (label.status() == ReplyLabel.MISSING) {
+        throw new MissingException();
+      } else if (label.status() == ReplyLabel.FAILED) {
+        throw new IOException(
+            "the executor failed to serve it: " + StandardCharsets.UTF_8.decode(reply.view()));
       }
+      WireCodec codec = WireCodec.of(label.codec());
+      if (codec != WireCodec.NONE) {
+        body = decompress(reply, codec, replyBytes, pool);
+        reply.close();
+      }
+      return checked(label, body, asked);
+    } catch (IOException | RuntimeException e) {
+      body.close();
+      throw e;
     }
-    long count = label.second();
-    long dataBytes = length - count * ENTRY_BYTES;
-    if (label.first() != PLAIN || count < 1 || count > asked || dataBytes < 0) {
-      throw new IOException("a reply is damaged: " + label);
-    }
-    long[] lengths = new long[(int) count];
-    buffer.view(dataBytes, lengths.length * ENTRY_BYTES).asLongBuffer().get(lengths);
-    long total = 0;
-    for (long each : lengths) {
-      total = each < 0 || total < 0 ? -1 : total + each;
-    }
-    if (total != dataBytes && !(count == 1 && total > dataBytes && dataBytes > 0)) {
-      throw new IOException("a reply of " + dataBytes + " bytes claims " + total);
-    }
-    return new FetchReply(buffer.retain(), lengths, dataBytes);
   }
 
   int ranges() {
@@ -86,6 +57,11 @@ final class FetchReply implements AutoCloseable {
     return Math.min(lengths[range], dataBytes);
   }
 
+  /** Returns how many bytes a range had left, whether or not they have fitted. */
+  long leftOf(int range) {
+    return lengths[range];
+  }
+
   boolean isCutShort() {
     return lengths[0] > dataBytes;
   }
@@ -94,12 +70,44 @@ final class FetchReply implements AutoCloseable {
     return dataBytes;
   }
 
-  void read(long position, byte[] into, int offset, int length) {
-    buffer.copyToArray(position, into, offset, length);
+  void read(long position, byte[] into, int offset, int length) throws IOException {
+    body.read(position, into, offset, length);
   }
 
   @Override
   public void close() {
-    buffer.close();
+    body.close();
+  }
+
+  private static Reply decompress(Reply packed, WireCodec codec, int maxBytes, Pool pool)
+      throws IOException {
+    try (PooledBuffer plain = pool.allocate(maxBytes)) {
+      int length = codec.decompress(packed.view(), plain.view(0, maxBytes));
+      if (length < 0) {
+        throw new IOException("a compressed reply is damaged");
+      }
+      return new BufferedReply(packed.label(), plain.retain(), length);
+    }
+  }
+
+  private static FetchReply checked(ReplyLabel label, Reply body, int asked) throws IOException {
+    int count = label.ranges();
+    long dataBytes = body.length() - (count - 1L) * ENTRY_BYTES;
+    if (label.status() != ReplyLabel.FOUND || count < 1 || count > asked || dataBytes < 0) {
+      throw new IOException("a reply is damaged: " + label);
+    }
+    byte[] table = new byte[(count - 1) * ENTRY_BYTES];
+    body.read(dataBytes, table, 0, table.length);
+    long[] lengths = new long[count];
+    lengths[0] = label.firstLeft();
+    ByteBuffer.wrap(table).asLongBuffer().get(lengths, 1, count - 1);
+    long total = 0;
+    for (long each : lengths) {
+      total = each < 0 || total < 0 ? -1 : total + each;
+    }
+    if (total != dataBytes && !(count == 1 && total > dataBytes && dataBytes > 0)) {
+      throw new IOException("a reply of " + dataBytes + " bytes claims " + total);
+    }
+    return new FetchReply(body, lengths, dataBytes);
   }
 }

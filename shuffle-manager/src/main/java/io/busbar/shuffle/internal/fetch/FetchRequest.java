@@ -1,7 +1,5 @@
 package io.busbar.shuffle.internal.fetch;
 
-import io.busbar.memory.internal.Pool;
-import io.busbar.memory.internal.PooledBuffer;
 import io.busbar.transport.internal.Transport;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -12,30 +10,27 @@ import java.util.List;
  * Asks a peer for as many of some ranges as fit one reply. It names blocks, never paths.
  *
  * <pre>
- *  0  mailbox for the reply
- *  8  shuffle                12  most bytes in the reply
- * 16  bytes to skip in the first range
- * 24  for each range: map id (8), first partition (4), end partition (4)
+ *  0  shuffle    4  most bytes in the reply    8  the codec that suits the reader's link
+ * 12  bytes to skip in the first range
+ * 20  for each range: map id (8), first partition (4), end partition (4)
  * </pre>
  */
-record FetchRequest(long replyMailbox, int shuffleId, int replyBytes, long skip, List<Item> items) {
-  static final long SERVICE = 1;
+record FetchRequest(int shuffleId, int replyBytes, WireCodec codec, long skip, List<Item> items) {
+  static final int SERVICE = 1;
   static final String PURPOSE = "shuffle";
 
-  private static final int FIXED_BYTES = 24;
+  private static final int FIXED_BYTES = 20;
   private static final int ITEM_BYTES = 16;
-  private static final int MIN_REPLY_BYTES = 1024;
+  static final int MIN_REPLY_BYTES = 1024;
   static final int MAX_ITEMS = (Transport.MAX_REQUEST_BYTES - FIXED_BYTES) / ITEM_BYTES;
 
   record Item(long mapId, int first, int end) {}
 
-  /** Returns a buffer that the caller closes. */
-  PooledBuffer encode(Pool pool) {
-    PooledBuffer buffer = pool.allocate(FIXED_BYTES + (long) ITEM_BYTES * items.size());
-    ByteBuffer out = buffer.view(0, (int) buffer.length());
-    out.putLong(replyMailbox).putInt(shuffleId).putInt(replyBytes).putLong(skip);
+  byte[] encode() {
+    ByteBuffer out = ByteBuffer.allocate(FIXED_BYTES + ITEM_BYTES * items.size());
+    out.putInt(shuffleId).putInt(replyBytes).putInt(codec.code()).putLong(skip);
     items.forEach(item -> out.putLong(item.mapId).putInt(item.first).putInt(item.end));
-    return buffer;
+    return out.array();
   }
 
   static FetchRequest decode(byte[] bytes) throws IOException {
@@ -44,9 +39,9 @@ record FetchRequest(long replyMailbox, int shuffleId, int replyBytes, long skip,
     }
     ByteBuffer in = ByteBuffer.wrap(bytes);
     var request =
-        new FetchRequest(in.getLong(), in.getInt(), in.getInt(), in.getLong(), new ArrayList<>());
-    if (request.replyMailbox < Transport.SERVICE_IDS
-        || request.skip < 0
+        new FetchRequest(
+            in.getInt(), in.getInt(), WireCodec.of(in.getInt()), in.getLong(), new ArrayList<>());
+    if (request.skip < 0
         || request.replyBytes < MIN_REPLY_BYTES
         || request.replyBytes > FetchLimits.MAX_REPLY_BYTES) {
       throw new IOException("A fetch request is damaged: " + request);

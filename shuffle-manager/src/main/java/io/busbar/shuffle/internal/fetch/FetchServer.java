@@ -1,53 +1,52 @@
 package io.busbar.shuffle.internal.fetch;
 
-import io.busbar.memory.internal.Pool;
-import io.busbar.memory.internal.PooledBuffer;
+import io.busbar.memory.internal.pool.Pool;
+import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.plugin.internal.Settings;
-import io.busbar.shuffle.internal.format.Frame;
 import io.busbar.shuffle.internal.store.MapOutputId;
 import io.busbar.shuffle.internal.store.ShuffleStore;
 import io.busbar.shuffle.internal.store.StoredRange;
-import io.busbar.transport.internal.Label;
-import io.busbar.transport.internal.Mailbox;
-import io.busbar.transport.internal.Peer;
-import io.busbar.transport.internal.Transfer;
+import io.busbar.transport.internal.ReplyPart;
+import io.busbar.transport.internal.Request;
 import io.busbar.transport.internal.Transport;
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
-import java.util.Map;
-import java.util.concurrent.ConcurrentHashMap;
+import java.util.Arrays;
+import java.util.List;
 import java.util.concurrent.LinkedBlockingQueue;
-import java.util.concurrent.RejectedExecutionException;
-import java.util.concurrent.Semaphore;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
-import net.jpountz.lz4.LZ4Compressor;
+import org.apache.commons.lang3.StringUtils;
 import org.apache.spark.network.util.NettyUtils;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Answers other executors' requests for blocks. Every request gets a reply, if only an error. */
+/**
+ * Answers other executors' requests for blocks. Every request gets a reply, if only an error. One
+ * that needs no disk and little copying is answered on the transport's thread.
+ */
 public final class FetchServer implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(FetchServer.class);
-
-  /** Each reader has one request here at a time, so this is room for as many readers. */
-  private static final int MAX_QUEUED = 1 << 16;
 
   /** Copying this much takes less time than waking a serving thread. */
   private static final int MAX_INLINE_BYTES = 128 << 10;
 
-  private static final int MAX_REASON_CHARS = 300;
+  /** What a reply counts for beyond its copies, so that replies without any are bounded too. */
+  private static final int REPLY_COST_BYTES = 1024;
+
+  private static final int MAX_REASON_CHARS = 200;
 
   private final Pool pool;
   private final ShuffleStore store;
-  private final FetchLimits limits;
   private final Settings.Compression compression;
-  private final Semaphore replies;
+  private final ServingQueue<Job> queue;
+
+  /** The queue admits its jobs, and so bounds them. */
   private final ThreadPoolExecutor threads;
-  private final Mailbox mailbox;
-  private final Map<Long, LinkSpeed> speeds = new ConcurrentHashMap<>();
+
+  private final Transport.Service service;
 
   public FetchServer(
       Transport transport,
@@ -57,158 +56,184 @@ public final class FetchServer implements AutoCloseable {
       Settings.Compression compression) {
     this.pool = pool;
     this.store = store;
-    this.limits = limits;
     this.compression = compression;
-    replies = new Semaphore(limits.repliesAtOnce());
+    queue = new ServingQueue<>(limits.servingBytes());
     threads =
         new ThreadPoolExecutor(
             limits.servingThreads(),
             limits.servingThreads(),
             1,
             TimeUnit.MINUTES,
-            new LinkedBlockingQueue<>(MAX_QUEUED),
-            NettyUtils.createThreadFactory("busbar-serve"));
+            new LinkedBlockingQueue<>(),
+            NettyUtils.createThreadFactory("busbar-serve"),
+            new ThreadPoolExecutor.DiscardPolicy());
     threads.allowCoreThreadTimeOut(true);
-    mailbox = transport.serve(FetchRequest.SERVICE, FetchRequest.PURPOSE, this::onRequest);
+    service = transport.serve(FetchRequest.SERVICE, FetchRequest.PURPOSE, this::onRequest);
   }
 
   @Override
   public void close() {
-    mailbox.close();
+    service.close();
     threads.shutdownNow();
   }
 
-  private void onRequest(Peer from, byte[] bytes) {
-    FetchRequest request;
+  private void onRequest(Request call) {
+    Job job;
     try {
-      request = FetchRequest.decode(bytes);
+      job = new Job(call, FetchRequest.decode(call.bytes()));
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
-    if (isQuick(request) && replies.tryAcquire()) {
-      serve(from, request, true);
-      return;
-    }
-    try {
-      threads.execute(() -> serve(from, request, false));
-    } catch (RejectedExecutionException e) {
-      refuse(from, request, FetchReply.FAILED, "it has too many requests, or is stopping");
+    if (!queue.add(call.from().id(), job, job.heldBytes)) {
+      refuse(call, "it has too many requests");
+    } else if (startJobs(job.isQuick() ? job : null)) {
+      job.run();
     }
   }
 
-  private boolean isQuick(FetchRequest request) {
-    long total = 0;
-    for (FetchRequest.Item item : request.items()) {
-      long bytes =
-          store.bytesAtHand(
-              new MapOutputId(request.shuffleId(), item.mapId()), item.first(), item.end());
-      total += bytes;
-      if (bytes < 0 || total > MAX_INLINE_BYTES) {
-        return false;
+  /** Starts the jobs that may start, and returns whether the caller's own is left to the caller. */
+  private boolean startJobs(@Nullable Job own) {
+    boolean admitted = false;
+    for (Job job = queue.poll(); job != null; job = queue.poll()) {
+      job.admittedNanos = System.nanoTime();
+      if (job == own) {
+        admitted = true;
+      } else {
+        threads.execute(job);
       }
     }
-    return true;
+    return admitted;
   }
 
-  private void serve(Peer to, FetchRequest request, boolean hasPermit) {
-    boolean permitted = hasPermit;
-    try {
-      permitted = permitted || replies.tryAcquire(limits.timeout().toNanos(), TimeUnit.NANOSECONDS);
-      if (!permitted) {
-        throw new IOException("its earlier replies have not been taken");
+  private void refuse(Request call, String reason) {
+    byte[] text = StringUtils.left(reason, MAX_REASON_CHARS).getBytes(StandardCharsets.UTF_8);
+    PooledBuffer buffer = pool.allocate(text.length);
+    buffer.write(0, text);
+    call.reply(
+        ReplyLabel.refusal(ReplyLabel.FAILED),
+        List.of(new ReplyPart.InMemory(buffer)),
+        false,
+        buffer::close);
+  }
+
+  /** A request, until its reply has ended. One thread has it at a time. */
+  private final class Job implements Runnable {
+    private final Request call;
+    private final FetchRequest request;
+    private final WireCodec codec;
+    private final boolean takesMemory;
+    private long heldBytes;
+    private long parkedBytes;
+    private long admittedNanos;
+
+    Job(Request call, FetchRequest request) {
+      this.call = call;
+      this.request = request;
+      WireCodec wanted = call.wayBack().isStream() ? request.codec() : WireCodec.NONE;
+      codec =
+          switch (compression) {
+            case NEVER -> WireCodec.NONE;
+            case AUTO -> wanted;
+            case ALWAYS -> wanted == WireCodec.NONE ? WireCodec.LZ4 : wanted;
+          };
+      takesMemory = codec == WireCodec.NONE && call.wayBack().takesAnyMemory();
+      heldBytes = (long) REPLY_COST_BYTES + request.replyBytes();
+    }
+
+    boolean isQuick() {
+      long copied = 0;
+      for (FetchRequest.Item item : request.items()) {
+        long bytes = store.bytesAtHand(outputOf(item), item.first(), item.end());
+        copied += takesMemory && bytes >= ReplyBody.MIN_MEMORY_PART_BYTES ? 0 : bytes;
+        if (bytes < 0 || copied > MAX_INLINE_BYTES) {
+          return false;
+        }
       }
-      LinkSpeed speed = speeds.computeIfAbsent(to.id(), id -> new LinkSpeed());
-      Transfer reply = reply(to, request, speed);
-      long start = System.nanoTime();
-      permitted = false;
-      reply.whenDone(
-          () -> {
-            speed.record(reply.path(), reply.length(), System.nanoTime() - start);
-            replies.release();
-          });
-    } catch (MissingException e) {
-      refuse(to, request, FetchReply.MISSING, "");
-    } catch (Throwable failure) {
-      LOG.warn("Busbar could not serve shuffle {} to {}", request.shuffleId(), to, failure);
-      refuse(to, request, FetchReply.FAILED, failure.toString());
-    } finally {
-      if (permitted) {
-        replies.release();
+      return codec == WireCodec.NONE;
+    }
+
+    @Override
+    public void run() {
+      boolean takesFiles =
+          codec == WireCodec.NONE && call.wayBack().sendsFiles() && !store.diskCache().isCrowded();
+      var body = new ReplyBody(pool, request.replyBytes(), takesMemory, takesFiles);
+      try {
+        send(body, fill(body));
+      } catch (MissingException e) {
+        end(body);
+        call.reply(ReplyLabel.refusal(ReplyLabel.MISSING));
+      } catch (Throwable failure) {
+        LOG.warn(
+            "Busbar could not serve shuffle {} to {}", request.shuffleId(), call.from(), failure);
+        end(body);
+        refuse(call, failure.toString());
       }
     }
-  }
 
-  private Transfer reply(Peer to, FetchRequest request, LinkSpeed speed) throws IOException {
-    try (PooledBuffer plain = pool.allocate(request.replyBytes())) {
-      ByteBuffer body = plain.view(0, request.replyBytes());
-      int ranges = gather(request, body);
-      int length = body.position();
-      if (compression == Settings.Compression.ALWAYS
-          || (compression == Settings.Compression.AUTO && speed.isSlow())) {
-        LZ4Compressor lz4 = Frame.lz4().fastCompressor();
-        int room = lz4.maxCompressedLength(length);
-        try (PooledBuffer packed = pool.allocate(room)) {
-          int packedLength = lz4.compress(body, 0, length, packed.view(0, room), 0, room);
-          if (packedLength < length - length / 8) {
-            return send(
-                to, request, new Label(FetchReply.COMPRESSED, ranges), packed, packedLength);
+    /** Returns how much each range in the body had left. A bad one waits until it comes first. */
+    private long[] fill(ReplyBody body) throws IOException {
+      long[] lengths = new long[request.items().size()];
+      int count = 0;
+      for (FetchRequest.Item item : request.items()) {
+        try {
+          StoredRange range = store.open(outputOf(item), item.first(), item.end());
+          if (range == null) {
+            throw new MissingException();
           }
-        }
-      }
-      return send(to, request, new Label(FetchReply.PLAIN, ranges), plain, length);
-    }
-  }
-
-  /** Fills the reply, and returns its number of ranges. A bad range waits until it comes first. */
-  private int gather(FetchRequest request, ByteBuffer body) throws IOException {
-    long[] lengths = new long[request.items().size()];
-    int count = 0;
-    for (FetchRequest.Item item : request.items()) {
-      int start = body.position();
-      try (StoredRange range =
-          store.open(
-              new MapOutputId(request.shuffleId(), item.mapId()), item.first(), item.end())) {
-        if (range == null) {
-          throw new MissingException();
-        }
-        long skip = count == 0 ? request.skip() : 0;
-        long left = Math.max(0, range.length() - skip);
-        int room = body.remaining() - (count + 1) * FetchReply.ENTRY_BYTES;
-        if (left > room && count > 0) {
+          long skip = count == 0 ? request.skip() : 0;
+          long left = Math.max(0, range.length() - skip);
+          int room = request.replyBytes() - body.length() - (count + 1) * FetchReply.ENTRY_BYTES;
+          if (left > room && count > 0) {
+            range.close();
+            break;
+          }
+          body.add(range, skip, (int) Math.min(left, room));
+          lengths[count++] = left;
+        } catch (IOException e) {
+          if (count == 0) {
+            throw e;
+          }
           break;
         }
-        int bytes = (int) Math.min(left, room);
-        range.read(skip, body.slice(start, bytes));
-        body.position(start + bytes);
-        lengths[count++] = left;
-      } catch (IOException e) {
-        if (count == 0) {
-          throw e;
-        }
-        break;
       }
+      body.finish(lengths, 1, count);
+      return Arrays.copyOf(lengths, count);
     }
-    for (int i = 0; i < count; i++) {
-      body.putLong(lengths[i]);
-    }
-    return count;
-  }
 
-  private void refuse(Peer to, FetchRequest request, long status, String reason) {
-    byte[] text =
-        reason
-            .substring(0, Math.min(MAX_REASON_CHARS, reason.length()))
-            .getBytes(StandardCharsets.UTF_8);
-    try (PooledBuffer buffer = pool.allocate(text.length)) {
-      buffer.write(0, text);
-      send(to, request, new Label(status, 0), buffer, text.length);
+    private void send(ReplyBody body, long[] lengths) {
+      boolean packed = codec != WireCodec.NONE && body.compress(codec);
+      long cost = REPLY_COST_BYTES + body.copyBytes();
+      boolean stays = !packed && call.wayBack().mapsMemory() && queue.tryPark(cost);
+      parkedBytes = stays ? cost : 0;
+      holdOnly(stays ? 0 : cost);
+      var label =
+          new ReplyLabel(
+              ReplyLabel.FOUND,
+              (packed ? codec : WireCodec.NONE).code(),
+              call.wayBack().isStream(),
+              lengths.length,
+              (int) Math.min(Integer.MAX_VALUE, (System.nanoTime() - admittedNanos) / 1000),
+              lengths[0]);
+      call.reply(label.encode(), body.parts(), stays, () -> end(body));
     }
-  }
 
-  private Transfer send(
-      Peer to, FetchRequest request, Label label, PooledBuffer buffer, int length) {
-    try (PooledBuffer body = buffer.slice(0, length)) {
-      return mailbox.send(to, request.replyMailbox(), 0, label, body);
+    private void end(ReplyBody body) {
+      body.close();
+      queue.unpark(parkedBytes);
+      parkedBytes = 0;
+      holdOnly(0);
+    }
+
+    private void holdOnly(long bytes) {
+      if (bytes < heldBytes) {
+        queue.release(call.from().id(), heldBytes - bytes);
+        heldBytes = bytes;
+      }
+      startJobs(null);
+    }
+
+    private MapOutputId outputOf(FetchRequest.Item item) {
+      return new MapOutputId(request.shuffleId(), item.mapId());
     }
   }
 }

@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNull;
 import io.busbar.shuffle.internal.compat.CoreInternals;
 import io.busbar.shuffle.internal.format.BlockRange;
 import io.busbar.shuffle.internal.format.RangeSource;
-import io.busbar.transport.internal.Fallbacks;
 import io.busbar.transport.internal.Peer;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -18,21 +17,19 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ThreadLocalRandom;
-import java.util.concurrent.TimeUnit;
 import org.apache.spark.shuffle.FetchFailedException;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Brings one reader its ranges. Requests go out to several peers at once; a reply that has come is
- * read first, and this executor's own ranges fill the time in between.
+ * Brings one reader its ranges. What its {@link FetchWindow} has brought from peers is read first,
+ * this executor's own ranges fill the time in between, and Spark's client fetches the rest.
  *
  * <p>All of it runs on the task's thread, which is the only place to build a fetch failure.
  */
 public final class Fetcher implements RangeSource {
   private static final Logger LOG = LoggerFactory.getLogger(Fetcher.class);
-  private static final long WAIT_SLICE_NANOS = TimeUnit.MILLISECONDS.toNanos(50);
   private static final int READ_AHEAD_BYTES = 8 << 10;
 
   private final FetchContext context;
@@ -42,22 +39,22 @@ public final class Fetcher implements RangeSource {
   private final ByteBuffer readAhead = ByteBuffer.allocate(READ_AHEAD_BYTES);
 
   private final ArrayDeque<BlockRange> local = new ArrayDeque<>();
-  private final ArrayDeque<PeerInput> waiting = new ArrayDeque<>();
-
-  /** Peers that have a request out, the longest waiting first. */
-  private final ArrayDeque<PeerInput> active = new ArrayDeque<>();
+  private final FetchWindow window;
 
   /** Ranges that no live executor serves. */
   private final List<BlockRange> orphans = new ArrayList<>();
 
   private Iterator<RangeInput> fromSpark = Collections.emptyIterator();
   private boolean mergedStarted;
-  private long waitedNanos;
   private @Nullable RangeInput current;
   private volatile boolean closed;
 
   /** Starts to fetch. {@code sparkFetch} is null unless the shuffle is durable. */
   public Fetcher(FetchContext context, ReadPlan plan, @Nullable SparkFetch sparkFetch) {
+    this(context, plan, sparkFetch, new TransportWire(context));
+  }
+
+  Fetcher(FetchContext context, ReadPlan plan, @Nullable SparkFetch sparkFetch, Wire wire) {
     this.context = context;
     this.plan = plan;
     this.sparkFetch = sparkFetch;
@@ -74,18 +71,28 @@ public final class Fetcher implements RangeSource {
       throw new UncheckedIOException(e);
     }
     local.addAll(plan.byExecutor().getOrDefault(context.executorId(), List.of()));
+    List<Source> sources = new ArrayList<>();
     for (String executorId : others) {
       List<BlockRange> ranges = requireNonNull(plan.byExecutor().get(executorId));
       Peer peer = peers.get(executorId);
       if (peer != null) {
-        waiting.add(new PeerInput(context, peer, ranges, this::await));
+        sources.add(new Source(peer, ranges));
       } else if (sparkFetch != null) {
         orphans.addAll(ranges);
       } else {
         throw fetchFailure(ranges.get(0), new IOException("the executor is gone"));
       }
     }
-    activatePeers();
+    window =
+        new FetchWindow(
+            wire,
+            context.limits(),
+            context.memory(),
+            context.peers(),
+            context.metrics(),
+            this::checkWanted);
+    sources.forEach(window::add);
+    window.advance();
   }
 
   @Override
@@ -94,17 +101,7 @@ public final class Fetcher implements RangeSource {
     if (current != null) {
       current.release();
     }
-    if (current instanceof PeerInput peer) {
-      if (peer.holdsNext()) {
-        peer.next();
-        return peer.range();
-      }
-      if (peer.hasNext()) {
-        active.add(peer);
-      }
-    }
     current = null;
-    activatePeers();
     current = choose();
     return current == null ? null : current.range();
   }
@@ -124,26 +121,27 @@ public final class Fetcher implements RangeSource {
     checkWanted();
     RangeInput failed = input();
     BlockRange range = failed.range();
-    if (!(failed instanceof PeerInput peer)) {
+    if (failed instanceof SparkFetch.Input fromSparksClient) {
+      throw fromSparksClient.fetchFailure(cause);
+    }
+    if (!(failed instanceof RemoteRange remote)) {
       throw fetchFailure(range, cause);
     }
-    peer.restart(offset);
+    remote.restart(offset);
+    Peer peer = remote.source.peer;
     if (sparkFetch != null) {
-      if (!context.peers().isGone(range.location().executorId())) {
-        Fallbacks.warn(
-            LOG,
-            "Busbar leaves a fetch from "
-                + peer.peer()
-                + " to Spark's client: "
-                + cause.getMessage());
+      if (!remote.source.abandoned && !context.peers().isGone(range.location().executorId())) {
+        context
+            .fallbacks()
+            .warn(
+                LOG,
+                "Busbar leaves a fetch from " + peer + " to Spark's client: " + cause.getMessage());
       }
-      orphans.addAll(peer.unread());
+      window.abandon(remote);
+      current = null;
       current = sparkFetch.fetch(List.of(range), offset).next();
     } else if (!retries.shouldRetry(
-        range.location().executorId(),
-        peer.peer(),
-        describe(range) + " from byte " + offset,
-        cause)) {
+        range.location().executorId(), peer, describe(range) + " from byte " + offset, cause)) {
       throw fetchFailure(range, cause);
     }
   }
@@ -152,14 +150,11 @@ public final class Fetcher implements RangeSource {
   public void close() {
     closed = true;
     synchronized (this) {
-      if (current instanceof PeerInput peer) {
-        peer.close();
-      } else if (current != null) {
+      if (current != null) {
         current.release();
       }
       current = null;
-      active.forEach(PeerInput::close);
-      active.clear();
+      window.close();
     }
   }
 
@@ -170,27 +165,19 @@ public final class Fetcher implements RangeSource {
     return current;
   }
 
-  private void activatePeers() {
-    while (active.size() < context.limits().peersAtOnce() && !waiting.isEmpty()) {
-      active.add(waiting.remove());
-      active.getLast().exchange();
-    }
-  }
-
   private @Nullable RangeInput choose() {
-    while (!active.isEmpty() || !local.isEmpty()) {
-      for (PeerInput peer : active) {
-        if (peer.exchange().await(0)) {
-          active.remove(peer);
-          peer.next();
-          return peer;
-        }
-      }
-      if (!local.isEmpty()) {
+    while (true) {
+      RemoteRange remote = window.poll();
+      if (remote != null) {
+        return remote;
+      } else if (!local.isEmpty()) {
         return new LocalInput(context, local.remove(), readAhead);
+      } else if (window.isEmpty()) {
+        break;
       }
-      awaitBriefly(active.element().exchange());
+      window.await();
     }
+    orphans.addAll(window.takeOrphans());
     if (sparkFetch != null && !fromSpark.hasNext()) {
       if (!orphans.isEmpty()) {
         fromSpark = sparkFetch.fetch(takeOrphans(), 0);
@@ -207,21 +194,6 @@ public final class Fetcher implements RangeSource {
     Map<Long, BlockRange> byMap = new LinkedHashMap<>();
     orphans.removeIf(range -> byMap.putIfAbsent(range.mapId(), range) == null);
     return List.copyOf(byMap.values());
-  }
-
-  private void await(Exchange exchange) {
-    while (!exchange.await(0)) {
-      awaitBriefly(exchange);
-    }
-  }
-
-  private void awaitBriefly(Exchange exchange) {
-    checkWanted();
-    long start = System.nanoTime();
-    exchange.await(WAIT_SLICE_NANOS);
-    long before = TimeUnit.NANOSECONDS.toMillis(waitedNanos);
-    waitedNanos += System.nanoTime() - start;
-    context.metrics().incFetchWaitTime(TimeUnit.NANOSECONDS.toMillis(waitedNanos) - before);
   }
 
   /** Comes before any fetch failure: an interrupt breaks file reads, but loses no output. */

@@ -1,36 +1,62 @@
 package io.busbar.shuffle.internal.fetch;
 
-import java.util.Set;
+import java.util.Arrays;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
 
 /**
- * Judges whether compressing replies to one peer pays. It does when even the fastest of the recent
- * large replies went slower than LZ4 works. The fastest, because a busy CPU slows some replies on
- * any link, but a slow link slows all. Thread-safe.
+ * Chooses the codec that an executor's readers ask for, by how fast replies reach it over TCP.
+ * Thread-safe.
+ *
+ * <p>A sample counts all that arrived while one request waited, since requests queue behind each
+ * other. A busy CPU slows some samples on any link, but a slow link slows nearly all.
  */
-final class LinkSpeed {
-  private static final double SLOW_BYTES_PER_NANO = 0.25;
-  private static final int MIN_SAMPLE_BYTES = 96 << 10;
-  private static final int SLOW_REPLIES = 16;
-
-  /** Shared memory and RDMA are never slower than LZ4. */
-  private static final Set<String> TCP_PATHS = Set.of("netty", "ucx/tcp");
+public final class LinkSpeed {
+  private static final int SAMPLES = 16;
+  private static final int VOTES_TO_TIGHTEN = 14;
+  private static final int MIN_SAMPLE_BYTES = 64 << 10;
 
   /** The time that a round trip and its wake-ups may take, which compression would not shorten. */
   private static final long LATENCY_NANOS = TimeUnit.MILLISECONDS.toNanos(2);
 
-  private int slowInARow;
+  private final AtomicLong arrivedBytes = new AtomicLong();
+  private final WireCodec[] votes = new WireCodec[SAMPLES];
+  private int next;
+  private volatile WireCodec codec = WireCodec.NONE;
 
-  synchronized void record(String path, long bytes, long nanos) {
-    if (bytes >= MIN_SAMPLE_BYTES && TCP_PATHS.contains(path)) {
-      slowInARow =
-          bytes < (nanos - LATENCY_NANOS) * SLOW_BYTES_PER_NANO
-              ? Math.min(SLOW_REPLIES, slowInARow + 1)
-              : 0;
+  public LinkSpeed() {
+    Arrays.fill(votes, WireCodec.NONE);
+  }
+
+  WireCodec codec() {
+    return codec;
+  }
+
+  /** Returns the bytes that have arrived so far. */
+  long arrivedBytes() {
+    return arrivedBytes.get();
+  }
+
+  /**
+   * Takes a reply as it arrives.
+   *
+   * @param arrivedBefore {@link #arrivedBytes} when it was asked for
+   * @param nanos since then, less the time that the server took to make it
+   */
+  void record(long arrivedBefore, int bytes, long nanos) {
+    long meanwhile = arrivedBytes.addAndGet(bytes) - arrivedBefore;
+    if (meanwhile >= MIN_SAMPLE_BYTES) {
+      vote(WireCodec.forSpeed((double) meanwhile / Math.max(1, nanos - LATENCY_NANOS)));
     }
   }
 
-  synchronized boolean isSlow() {
-    return slowInARow == SLOW_REPLIES;
+  private synchronized void vote(WireCodec vote) {
+    votes[next] = vote;
+    next = (next + 1) % SAMPLES;
+    WireCodec[] sorted = votes.clone();
+    Arrays.sort(sorted);
+    WireCodec agreed = sorted[SAMPLES - VOTES_TO_TIGHTEN];
+    WireCodec median = sorted[SAMPLES / 2];
+    codec = agreed.compareTo(codec) > 0 ? agreed : median.compareTo(codec) < 0 ? median : codec;
   }
 }

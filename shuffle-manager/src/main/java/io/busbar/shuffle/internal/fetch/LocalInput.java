@@ -7,12 +7,9 @@ import io.busbar.transport.internal.Traffic;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /** A range of this executor's own, read straight from the store. It is opened on first use. */
 final class LocalInput implements RangeInput {
-  private static final Logger LOG = LoggerFactory.getLogger(LocalInput.class);
 
   private final FetchContext context;
   private final BlockRange range;
@@ -67,14 +64,10 @@ final class LocalInput implements RangeInput {
   @Override
   public void release() {
     if (stored != null) {
-      try {
-        stored.close();
-      } catch (IOException e) {
-        LOG.debug("Closing {}", range, e);
-      }
+      stored.close();
       stored = null;
-      context.metrics().incLocalBlocksFetched(range.blocks());
-      context.metrics().incLocalBytesRead(position);
+      context.metrics().addBlocks(range);
+      context.metrics().addBytes(range.location(), position);
       context.transport().traffic().add(FetchRequest.PURPOSE, Traffic.SAME_EXECUTOR, position);
     }
   }

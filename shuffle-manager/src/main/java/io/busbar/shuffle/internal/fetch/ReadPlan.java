@@ -6,6 +6,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import org.apache.spark.MapOutputTracker;
+import org.apache.spark.MapSizesByExecutorId;
 import org.apache.spark.ShuffleDependency;
 import org.apache.spark.storage.BlockId;
 import org.apache.spark.storage.BlockManagerId;
@@ -19,33 +20,35 @@ import scala.collection.Seq;
  *
  * @param byExecutor the ranges of each executor
  * @param merged what push-based shuffle has merged on shuffle services, in Spark's own terms
+ * @param batchable whether Spark's tracker lets stock fetch a map's adjacent blocks as one
  */
 public record ReadPlan(
     Map<String, List<BlockRange>> byExecutor,
-    List<Tuple2<BlockManagerId, Seq<Tuple3<BlockId, Object, Object>>>> merged) {
+    List<Tuple2<BlockManagerId, Seq<Tuple3<BlockId, Object, Object>>>> merged,
+    boolean batchable) {
 
   public static ReadPlan of(
       MapOutputTracker tracker, ShuffleDependency<?, ?, ?> dependency, Selection wanted) {
-    var locations =
+    var sizes =
         dependency.isShuffleMergeFinalizedMarked()
-            ? tracker
-                .getPushBasedShuffleMapSizesByExecutorId(
-                    dependency.shuffleId(),
-                    wanted.startMapIndex(),
-                    wanted.endMapIndex(),
-                    wanted.startPartition(),
-                    wanted.endPartition())
-                .iter()
-            : tracker.getMapSizesByExecutorId(
+            ? tracker.getPushBasedShuffleMapSizesByExecutorId(
                 dependency.shuffleId(),
                 wanted.startMapIndex(),
                 wanted.endMapIndex(),
                 wanted.startPartition(),
-                wanted.endPartition());
-    // A block between two that are listed is empty, unless it was merged, and so is listed
-    // elsewhere.
-    boolean gapsAreEmpty = !dependency.isShuffleMergeFinalizedMarked();
-    ReadPlan plan = new ReadPlan(new HashMap<>(), new ArrayList<>());
+                wanted.endPartition())
+            : new MapSizesByExecutorId(
+                tracker.getMapSizesByExecutorId(
+                    dependency.shuffleId(),
+                    wanted.startMapIndex(),
+                    wanted.endMapIndex(),
+                    wanted.startPartition(),
+                    wanted.endPartition()),
+                true);
+    var locations = sizes.iter();
+    // A block between two listed ones is empty, unless it was merged, which also ends batches.
+    boolean gapsAreEmpty = sizes.enableBatchFetch();
+    ReadPlan plan = new ReadPlan(new HashMap<>(), new ArrayList<>(), gapsAreEmpty);
     while (locations.hasNext()) {
       var location = locations.next();
       if (location

@@ -2,28 +2,31 @@ package io.busbar.shuffle.internal.fetch;
 
 import static java.util.Objects.requireNonNull;
 
+import io.busbar.plugin.internal.Settings;
 import io.busbar.shuffle.internal.format.BlockRange;
 import java.io.BufferedInputStream;
 import java.io.DataInputStream;
+import java.io.FilterInputStream;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
-import org.apache.spark.SparkConf;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
-import org.apache.spark.shuffle.ShuffleReadMetricsReporter;
 import org.apache.spark.storage.BlockId;
 import org.apache.spark.storage.BlockManagerId;
 import org.apache.spark.storage.ShuffleBlockBatchId;
 import org.apache.spark.storage.ShuffleBlockChunkId;
 import org.apache.spark.storage.ShuffleBlockFetcherIterator;
 import org.apache.spark.storage.ShuffleBlockId;
+import org.apache.spark.storage.ShuffleMergedBlockId;
 import org.apache.spark.util.SystemClock;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 import scala.Tuple2;
 import scala.Tuple3;
@@ -38,11 +41,13 @@ import scala.collection.Seq;
 public final class SparkFetch {
   private final SparkEnv env;
   private final TaskContext task;
-  private final ShuffleReadMetricsReporter metrics;
+  private final Settings settings;
+  private final ReadMetrics metrics;
   private final int shuffleId;
 
   public SparkFetch(
-      SparkEnv env, TaskContext task, ShuffleReadMetricsReporter metrics, int shuffleId) {
+      SparkEnv env, Settings settings, TaskContext task, ReadMetrics metrics, int shuffleId) {
+    this.settings = settings;
     this.env = env;
     this.task = task;
     this.metrics = metrics;
@@ -65,12 +70,24 @@ public final class SparkFetch {
     byLocation.forEach(
         (location, blocks) ->
             locations.add(new Tuple2<>(location, JavaConverters.asScalaBuffer(blocks))));
-    return fetch(locations, id -> requireNonNull(byId.get(id)), skip);
+    return fetch(
+        locations,
+        id -> {
+          BlockRange range = requireNonNull(byId.get(id));
+          metrics.addUncountedBlocks(range);
+          return range;
+        },
+        skip);
   }
 
   /** Returns merged chunks, or the blocks that they were made of where Spark cannot get a chunk. */
   Iterator<RangeInput> fetchMerged(ReadPlan plan) {
-    BlockManagerId merger = plan.merged().get(0)._1();
+    Map<Integer, BlockManagerId> mergers = new HashMap<>();
+    for (var merger : plan.merged()) {
+      for (var blocks = merger._2().iterator(); blocks.hasNext(); ) {
+        mergers.put(((ShuffleMergedBlockId) blocks.next()._1()).reduceId(), merger._1());
+      }
+    }
     return fetch(
         plan.merged(),
         id -> {
@@ -78,7 +95,9 @@ public final class SparkFetch {
               id instanceof ShuffleBlockChunkId chunk
                   ? chunk.reduceId()
                   : ((ShuffleBlockId) id).reduceId();
-          return new BlockRange(merger, -1, -1, partition, partition + 1, BlockRange.MERGED, 0);
+          int blocks = id instanceof ShuffleBlockChunkId ? BlockRange.MERGED : 1;
+          return new BlockRange(
+              requireNonNull(mergers.get(partition)), -1, -1, partition, partition + 1, blocks, 0);
         },
         0);
   }
@@ -87,29 +106,30 @@ public final class SparkFetch {
       List<Tuple2<BlockManagerId, Seq<Tuple3<BlockId, Object, Object>>>> locations,
       Function<BlockId, BlockRange> rangeOf,
       long skip) {
-    SparkConf conf = env.conf();
+    Damage damage = new Damage();
     var blocks =
         new ShuffleBlockFetcherIterator(
-            task,
-            env.blockManager().blockStoreClient(),
-            env.blockManager(),
-            env.mapOutputTracker(),
-            JavaConverters.asScalaIterator(locations.iterator()),
-            (id, stream) -> stream,
-            (conf.getSizeAsMb("spark.reducer.maxSizeInFlight", "48m") << 20)
-                / BlockRange.MAX_UNDERESTIMATE,
-            conf.getInt("spark.reducer.maxReqsInFlight", Integer.MAX_VALUE),
-            conf.getInt("spark.reducer.maxBlocksInFlightPerAddress", Integer.MAX_VALUE),
-            conf.getSizeAsBytes("spark.network.maxRemoteBlockSizeFetchToMem", "200m")
-                / BlockRange.MAX_UNDERESTIMATE,
-            conf.getInt("spark.shuffle.maxAttemptsOnNettyOOM", 10),
-            /* detectCorrupt= */ false,
-            /* detectCorruptUseExtraMemory= */ false,
-            /* checksumEnabled= */ false,
-            /* checksumAlgorithm= */ "ADLER32",
-            metrics,
-            /* doBatchFetch= */ false,
-            new SystemClock());
+                task,
+                env.blockManager().blockStoreClient(),
+                env.blockManager(),
+                env.mapOutputTracker(),
+                JavaConverters.asScalaIterator(locations.iterator()),
+                (id, stream) -> damage.around(stream),
+                (settings.number("spark.reducer.maxSizeInFlight").longValue() << 20)
+                    / BlockRange.MAX_UNDERESTIMATE,
+                settings.number("spark.reducer.maxReqsInFlight").intValue(),
+                settings.number("spark.reducer.maxBlocksInFlightPerAddress").intValue(),
+                settings.number("spark.network.maxRemoteBlockSizeFetchToMem").longValue()
+                    / BlockRange.MAX_UNDERESTIMATE,
+                settings.number("spark.shuffle.maxAttemptsOnNettyOOM").intValue(),
+                /* detectCorrupt= */ true,
+                /* detectCorruptUseExtraMemory= */ false,
+                /* checksumEnabled= */ false,
+                /* checksumAlgorithm= */ "ADLER32",
+                metrics.reporter(),
+                /* doBatchFetch= */ false,
+                new SystemClock())
+            .toCompletionIterator();
     return new Iterator<>() {
       @Override
       public boolean hasNext() {
@@ -119,17 +139,42 @@ public final class SparkFetch {
       @Override
       public RangeInput next() {
         Tuple2<BlockId, InputStream> block = blocks.next();
-        return new StreamInput(rangeOf.apply(block._1()), block._2(), skip);
+        return new Input(rangeOf.apply(block._1()), block._2(), skip, damage);
       }
     };
   }
 
-  private static final class StreamInput implements RangeInput {
+  /**
+   * Makes Spark's stream of a block fail. Spark then throws the fetch failure, since it alone knows
+   * where the block came from: a merger, or after a fallback the map task's own executor.
+   */
+  private static final class Damage {
+    @Nullable IOException cause;
+
+    InputStream around(InputStream block) {
+      return new FilterInputStream(block) {
+        @Override
+        public int available() throws IOException {
+          if (cause != null) {
+            throw cause;
+          }
+          return super.available();
+        }
+      };
+    }
+  }
+
+  /** A range from Spark's client. */
+  static final class Input implements RangeInput {
     private final BlockRange range;
+    private final InputStream stream;
+    private final Damage damage;
     private final DataInputStream in;
     private long toSkip;
 
-    StreamInput(BlockRange range, InputStream stream, long skip) {
+    private Input(BlockRange range, InputStream stream, long skip, Damage damage) {
+      this.stream = stream;
+      this.damage = damage;
       this.range = range;
       this.in = new DataInputStream(new BufferedInputStream(stream));
       this.toSkip = skip;
@@ -138,6 +183,20 @@ public final class SparkFetch {
     @Override
     public BlockRange range() {
       return range;
+    }
+
+    /** Throws Spark's fetch failure for this range. */
+    RuntimeException fetchFailure(IOException cause) {
+      damage.cause =
+          new IOException(
+              "Busbar could not read partition " + range.first() + ": " + cause.getMessage(),
+              cause);
+      try {
+        stream.available();
+      } catch (IOException e) {
+        throw new UncheckedIOException(e);
+      }
+      throw new UncheckedIOException(damage.cause);
     }
 
     @Override

@@ -14,7 +14,7 @@ import net.jpountz.lz4.LZ4Factory;
  *  0  CRC32C of the rest of the header, and of the payload
  *  4  flags (top byte), payload length (lower three bytes)
  *  8  partition
- * 12  index of the frame in its block
+ * 12  index of the frame in its block; those of a {@link StreamTable} count up to -1
  * 16  records in the block, modulo 2^32; in the last frame only
  * 20  payload: up to 64 KiB of the block's records, then compressed, then encrypted
  * </pre>

@@ -23,8 +23,10 @@ public final class FrameReader implements AutoCloseable {
   private int blocksInRange;
   private int partition;
 
-  /** The index of the next frame; 0 between blocks. */
-  private int nextIndex;
+  private boolean inBlock;
+
+  /** The index of the last frame read. */
+  private int index;
 
   private int records;
   private boolean finished;
@@ -51,8 +53,7 @@ public final class FrameReader implements AutoCloseable {
         if (source.hasRemaining()) {
           return readFrame(range, into, offset);
         }
-        if (nextIndex != 0
-            || (range.blocks() != BlockRange.MERGED && blocksInRange != range.blocks())) {
+        if (inBlock || (range.blocks() != BlockRange.MERGED && blocksInRange != range.blocks())) {
           throw damage("it ends after " + blocksInRange + " of " + range.blocks() + " blocks");
         }
         range = null;
@@ -65,7 +66,12 @@ public final class FrameReader implements AutoCloseable {
 
   /** Returns whether the last frame read ended its block. */
   public boolean atBlockEnd() {
-    return nextIndex == 0;
+    return !inBlock;
+  }
+
+  /** Returns whether the last frame read belongs to its block's {@link StreamTable}. */
+  public boolean inTable() {
+    return index < 0;
   }
 
   /** Returns how many records the finished blocks hold, modulo 2^32. */
@@ -81,7 +87,8 @@ public final class FrameReader implements AutoCloseable {
               + Integer.toUnsignedString(records)
               + " records were read as "
               + decoded
-              + ". Check that the records' serializer reads exactly what it writes.");
+              + ". Check that the records' serializer reads exactly what it writes. If it is meant"
+              + " to merge or split records, set spark.busbar.shuffle.enabled=false.");
     }
   }
 
@@ -106,7 +113,7 @@ public final class FrameReader implements AutoCloseable {
     if (!Frame.isIntact(header, payload, at, crc)) {
       throw damage("a frame does not match its checksum");
     }
-    if (Frame.index(header) != nextIndex || !isExpected(Frame.partition(header), expected)) {
+    if (!isExpected(Frame.partition(header), Frame.index(header), expected)) {
       throw damage(
           "frame "
               + Frame.index(header)
@@ -118,20 +125,21 @@ public final class FrameReader implements AutoCloseable {
 
     offsetInRange += Frame.HEADER_BYTES + length;
     partition = Frame.partition(header);
-    nextIndex++;
-    if (Frame.has(header, Frame.LAST)) {
-      nextIndex = 0;
+    index = Frame.index(header);
+    inBlock = !Frame.has(header, Frame.LAST);
+    if (!inBlock) {
       blocksInRange++;
       records += Frame.records(header);
     }
     return content;
   }
 
-  private boolean isExpected(int found, BlockRange expected) {
-    if (nextIndex > 0) {
-      return found == partition;
+  private boolean isExpected(int found, int foundIndex, BlockRange expected) {
+    if (inBlock) {
+      return found == partition && foundIndex == index + 1;
     }
-    return found >= expected.first()
+    return foundIndex <= 0
+        && found >= expected.first()
         && found < expected.end()
         && (found > partition || expected.blocks() == BlockRange.MERGED);
   }

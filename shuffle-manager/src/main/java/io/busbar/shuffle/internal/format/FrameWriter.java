@@ -10,10 +10,17 @@ import org.jspecify.annotations.Nullable;
 
 /** Cuts blocks into {@link Frame}s, and passes them on in large writes. */
 public final class FrameWriter {
+  /** Sees the records of each frame, while they are in the cache. */
+  public interface Watcher {
+    /** {@code lz4Bytes} is their length under LZ4, or -1 if that is not known. */
+    void see(byte[] content, int offset, int length, int lz4Bytes) throws IOException;
+  }
+
   private final OutputStream out;
   private final byte[] buffer;
   private final @Nullable Encryption encryption;
   private final @Nullable LZ4Compressor compressor;
+  private final Watcher watcher;
   private final byte[] compressed;
   private final CRC32C crc = new CRC32C();
 
@@ -25,7 +32,12 @@ public final class FrameWriter {
 
   /** Borrows {@code buffer}, which must hold several frames. */
   public FrameWriter(
-      OutputStream out, byte[] buffer, boolean compress, @Nullable Encryption encryption) {
+      OutputStream out,
+      byte[] buffer,
+      boolean compress,
+      @Nullable Encryption encryption,
+      Watcher watcher) {
+    this.watcher = watcher;
     this.out = out;
     this.buffer = buffer;
     this.encryption = encryption;
@@ -92,13 +104,17 @@ public final class FrameWriter {
     int payload = frameStart + Frame.HEADER_BYTES;
     int length = contentBytes;
     int allFlags = flags;
-    if (compressor != null) {
-      int packed = compressor.compress(buffer, payload, length, compressed, 0, compressed.length);
-      if (packed < length - length / 8) {
-        System.arraycopy(compressed, 0, buffer, payload, packed);
-        length = packed;
-        allFlags |= Frame.COMPRESSED;
-      }
+    int packed =
+        compressor == null
+            ? -1
+            : compressor.compress(buffer, payload, length, compressed, 0, compressed.length);
+    if (index >= 0 && length > 0) {
+      watcher.see(buffer, payload, length, packed);
+    }
+    if (packed >= 0 && packed < length - length / 8) {
+      System.arraycopy(compressed, 0, buffer, payload, packed);
+      length = packed;
+      allFlags |= Frame.COMPRESSED;
     }
     if (encryption != null) {
       byte[] sealed = encryption.encrypt(buffer, payload, length);

@@ -1,8 +1,8 @@
 package io.busbar.shuffle.internal.read;
 
-import io.busbar.shuffle.internal.BusbarHandle;
 import io.busbar.shuffle.internal.compat.CoreInternals;
 import io.busbar.shuffle.internal.compat.SqlInternals;
+import io.busbar.shuffle.internal.format.BusbarHandle;
 import io.busbar.shuffle.internal.format.FrameReader;
 import java.util.function.Supplier;
 import org.apache.spark.Aggregator;

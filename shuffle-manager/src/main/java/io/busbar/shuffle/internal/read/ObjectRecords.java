@@ -3,10 +3,8 @@ package io.busbar.shuffle.internal.read;
 import static java.util.Objects.requireNonNull;
 
 import io.busbar.shuffle.internal.format.FrameReader;
-import java.io.InputStream;
 import java.util.NoSuchElementException;
 import org.apache.spark.TaskContext;
-import org.apache.spark.serializer.DeserializationStream;
 import org.apache.spark.serializer.JavaSerializer;
 import org.apache.spark.serializer.KryoSerializer;
 import org.apache.spark.serializer.Serializer;
@@ -17,18 +15,18 @@ import scala.Product2;
 import scala.Tuple2;
 import scala.collection.Iterator;
 
-/** Deserializes records with the job's serializer: a stream a block, or one for all under Kryo. */
+/**
+ * Deserializes records with the job's serializer: each stream as it was written, or all as one
+ * under Kryo. A serializer that does not give as many records as it took fails the task.
+ */
 final class ObjectRecords extends Records {
   private final SerializerInstance serializer;
+  private final BlockStreams streams = new BlockStreams(this);
   private final boolean oneStream;
 
-  /** Other serializers may read more or fewer records than they wrote, as columnar ones do. */
-  private final boolean counted;
+  /** Java's serializer gives a record for each that it took, so its last need not be sought. */
+  private final boolean endsByCount;
 
-  private final byte[] buffer = new byte[FrameReader.ROOM];
-  private int position;
-  private int limit;
-  private @Nullable DeserializationStream stream;
   private @Nullable Iterator<Tuple2<Object, Object>> records;
   private boolean ended;
 
@@ -39,14 +37,15 @@ final class ObjectRecords extends Records {
       ShuffleReadMetricsReporter metrics) {
     super(frames, task, metrics);
     this.serializer = serializer.newInstance();
-    boolean kryo = serializer.getClass() == KryoSerializer.class;
-    oneStream = kryo && serializer.supportsRelocationOfSerializedObjects();
-    counted = kryo || serializer.getClass() == JavaSerializer.class;
+    oneStream =
+        serializer.getClass() == KryoSerializer.class
+            && serializer.supportsRelocationOfSerializedObjects();
+    endsByCount = serializer.getClass() == JavaSerializer.class;
   }
 
   @Override
   public boolean hasNext() {
-    while (records == null || isBlockRead() || !records.hasNext()) {
+    while (records == null || (endsByCount && isBlockRead()) || !records.hasNext()) {
       if (!openStream()) {
         return false;
       }
@@ -59,74 +58,38 @@ final class ObjectRecords extends Records {
     if (!hasNext()) {
       throw new NoSuchElementException();
     }
+    if (isBlockRead()) {
+      frames.checkRecords(count + 1); // It might never end.
+    }
     count++;
     return requireNonNull(records).next();
   }
 
-  /** Spares the exception by which a stream would find its end. */
   private boolean isBlockRead() {
-    return counted && !oneStream && frames.atBlockEnd() && (int) count == frames.records();
+    return frames.atBlockEnd() && (int) count == frames.records();
   }
 
+  /** As in stock Spark, closing a stream is up to its iterator. */
   private boolean openStream() {
     if (ended) {
       return false;
     }
-    if (stream != null) {
-      stream.close();
-      stream = null;
+    if (records != null) {
       records = null;
-      while (!frames.atBlockEnd()) {
-        loadFrame();
-      }
-      if (counted) {
+      streams.leave();
+      if (streams.isLastOfBlock()) {
         frames.checkRecords(count);
       }
     }
-    if (!loadFrame()) {
+    if (!streams.next()) {
       ended = true;
       finish();
       return false;
     }
-    stream = serializer.deserializeStream(new Content());
-    records = stream.asKeyValueIterator();
+    records =
+        serializer
+            .deserializeStream(oneStream ? streams.openAll() : streams.open())
+            .asKeyValueIterator();
     return true;
-  }
-
-  private boolean loadFrame() {
-    int length = readFrame(buffer, 0);
-    position = 0;
-    limit = Math.max(0, length);
-    return length >= 0;
-  }
-
-  private final class Content extends InputStream {
-    @Override
-    public int read() {
-      return isAvailable() ? buffer[position++] & 0xff : -1;
-    }
-
-    @Override
-    public int read(byte[] into, int offset, int length) {
-      if (length == 0) {
-        return 0;
-      }
-      if (!isAvailable()) {
-        return -1;
-      }
-      int step = Math.min(length, limit - position);
-      System.arraycopy(buffer, position, into, offset, step);
-      position += step;
-      return step;
-    }
-
-    private boolean isAvailable() {
-      while (position == limit) {
-        if ((!oneStream && frames.atBlockEnd()) || !loadFrame()) {
-          return false;
-        }
-      }
-      return true;
-    }
   }
 }

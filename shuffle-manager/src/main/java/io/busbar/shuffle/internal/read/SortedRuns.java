@@ -1,7 +1,6 @@
 package io.busbar.shuffle.internal.read;
 
-import com.sun.management.ThreadMXBean;
-import java.lang.management.ManagementFactory;
+import io.busbar.shuffle.internal.compat.ThreadAllocation;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.NoSuchElementException;
@@ -55,14 +54,12 @@ final class SortedRuns extends AbstractIterator<Product2<Object, Object>> {
    */
   static Iterator<Product2<Object, Object>> of(
       Iterator<Product2<Object, Object>> input, Comparator<Object> order, int concurrentTasks) {
-    if (ManagementFactory.getThreadMXBean() instanceof ThreadMXBean threads
-        && threads.isThreadAllocatedMemorySupported()
-        && threads.getCurrentThreadAllocatedBytes() >= 0) {
-      long share = Runtime.getRuntime().maxMemory() / HEAP_SHARES / concurrentTasks;
-      return new SortedRuns(
-          input, order, Math.min(MAX_RUN_BYTES, share), threads::getCurrentThreadAllocatedBytes);
-    }
-    return input;
+    long runBytes =
+        Math.min(MAX_RUN_BYTES, Runtime.getRuntime().maxMemory() / HEAP_SHARES / concurrentTasks);
+    return ThreadAllocation.counter()
+        .<Iterator<Product2<Object, Object>>>map(
+            allocated -> new SortedRuns(input, order, runBytes, allocated))
+        .orElse(input);
   }
 
   @Override

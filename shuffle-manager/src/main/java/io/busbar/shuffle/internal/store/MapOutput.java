@@ -8,7 +8,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * One map task's blocks, in partition order, followed by the offset of each and of their end. The
- * index lies with the data, so the heap holds a few words for an output of any width. Thread-safe.
+ * index lies with the data, so the heap holds a few words for an output of any width. Thread-safe,
+ * and does no I/O with its lock held.
  */
 final class MapOutput {
   private final MapOutputId id;
@@ -20,9 +21,7 @@ final class MapOutput {
   /** False from the start of an eviction. */
   private volatile boolean atHand;
 
-  /** Busbar's own file. A durable output has Spark's instead. */
-  private @Nullable File file;
-
+  private @Nullable OutputFiles onDisk;
   private boolean removed;
 
   MapOutput(
@@ -31,14 +30,14 @@ final class MapOutput {
       long dataBytes,
       boolean durable,
       @Nullable MemoryBytes memory,
-      @Nullable File file) {
+      @Nullable OutputFiles onDisk) {
     this.id = id;
     this.partitions = partitions;
     this.dataBytes = dataBytes;
     this.durable = durable;
     this.memory = memory;
     this.atHand = memory != null;
-    this.file = file;
+    this.onDisk = onDisk;
   }
 
   static long indexBytes(int partitions) {
@@ -55,37 +54,29 @@ final class MapOutput {
   }
 
   synchronized long diskBytes() {
-    return durable || file != null ? dataBytes : 0;
+    return onDisk != null ? dataBytes : 0;
   }
 
-  /** Returns null if neither memory nor Busbar's file has the output. */
+  /** Returns null if the output has been removed. */
   @Nullable StoredRange open(int first, int end) throws IOException {
     if (first < 0 || first >= end || end > partitions) {
       throw new IOException(
           "an output of " + partitions + " partitions has none from " + first + " to " + end);
     }
-    Bytes bytes = openBytes();
-    if (bytes == null) {
+    try (MemoryBytes held = retainMemory()) {
+      if (held != null) {
+        long start = offsetIn(held, first);
+        long length = lengthOf(start, offsetIn(held, end));
+        return new StoredRange(held.retain(), start, length);
+      }
+    }
+    OutputFiles files = onDisk();
+    if (files == null) {
       return null;
     }
-    try {
-      ByteBuffer offsets = ByteBuffer.allocate(2 * Long.BYTES);
-      if (end == first + 1) {
-        bytes.read(dataBytes + (long) first * Long.BYTES, offsets);
-      } else {
-        bytes.read(dataBytes + (long) first * Long.BYTES, offsets.slice(0, Long.BYTES));
-        bytes.read(dataBytes + (long) end * Long.BYTES, offsets.slice(Long.BYTES, Long.BYTES));
-      }
-      long start = offsets.getLong(0);
-      long stop = offsets.getLong(Long.BYTES);
-      if (start < 0 || start > stop || stop > dataBytes) {
-        throw new IOException("the index of the output is damaged");
-      }
-      return new StoredRange(bytes, start, stop - start);
-    } catch (IOException | RuntimeException e) {
-      bytes.close();
-      throw e;
-    }
+    long start = files.offset(partitions, first);
+    long length = lengthOf(start, files.offset(partitions, end));
+    return new StoredRange(files.data().open(), start, length);
   }
 
   /**
@@ -94,14 +85,14 @@ final class MapOutput {
    *
    * @return the bytes that were added to the disk
    */
-  long evict(ShuffleFiles files) throws IOException {
+  long evict(ShuffleFiles files, DiskCache cache) throws IOException {
     atHand = false;
     MemoryBytes held = durable ? null : retainMemory();
     if (held == null) {
       release();
       return 0;
     }
-    try (held) { // Without the lock, for which the transport's thread may come.
+    try (held) {
       File target = files.newFile();
       try (FileOutputStream out = new FileOutputStream(target)) {
         held.writeTo(out.getChannel());
@@ -109,40 +100,33 @@ final class MapOutput {
         ShuffleFiles.delete(target);
         throw ShuffleFiles.cannotWrite(target, e);
       }
-      return moveTo(target);
-    }
-  }
-
-  private synchronized @Nullable MemoryBytes retainMemory() {
-    return memory == null ? null : memory.retain();
-  }
-
-  private synchronized long moveTo(File copy) {
-    if (removed) {
-      ShuffleFiles.delete(copy);
+      if (moveTo(OutputFiles.own(cache, target, dataBytes))) {
+        return dataBytes;
+      }
+      ShuffleFiles.delete(target);
       return 0;
     }
-    file = copy;
-    release();
-    return dataBytes;
   }
 
   /** Returns the bytes that were taken off the disk. */
-  synchronized long remove(ShuffleFiles files) {
-    if (removed) {
+  long remove(ShuffleFiles files) {
+    OutputFiles unwanted;
+    synchronized (this) {
+      removed = true;
+      release();
+      unwanted = onDisk;
+      onDisk = null;
+    }
+    if (unwanted == null) {
       return 0;
     }
-    removed = true;
-    long freed = diskBytes();
-    release();
-    if (file != null) {
-      ShuffleFiles.delete(file);
-      file = null;
-    }
+    unwanted.forget();
     if (durable) {
       files.removeDurable(id);
+    } else {
+      ShuffleFiles.delete(unwanted.data().path);
     }
-    return freed;
+    return dataBytes;
   }
 
   /** Frees the memory and keeps the files: a shuffle service may serve them after the executor. */
@@ -153,7 +137,32 @@ final class MapOutput {
     }
   }
 
-  private synchronized @Nullable Bytes openBytes() throws IOException {
-    return memory != null ? memory.retain() : file != null ? Bytes.of(file) : null;
+  private synchronized @Nullable MemoryBytes retainMemory() {
+    return memory == null ? null : memory.retain();
+  }
+
+  private synchronized @Nullable OutputFiles onDisk() {
+    return onDisk;
+  }
+
+  private synchronized boolean moveTo(OutputFiles copy) {
+    if (!removed) {
+      onDisk = copy;
+      release();
+    }
+    return !removed;
+  }
+
+  private long offsetIn(MemoryBytes bytes, int partition) throws IOException {
+    ByteBuffer offset = ByteBuffer.allocate(Long.BYTES);
+    bytes.read(dataBytes + (long) partition * Long.BYTES, offset);
+    return offset.getLong(0);
+  }
+
+  private long lengthOf(long start, long stop) throws IOException {
+    if (start < 0 || start > stop || stop > dataBytes) {
+      throw new IOException("the index of the output is damaged");
+    }
+    return stop - start;
   }
 }

@@ -1,6 +1,7 @@
 package io.busbar.shuffle.internal.store;
 
-import io.busbar.memory.internal.PooledBuffer;
+import io.busbar.memory.internal.pool.PooledBuffer;
+import io.busbar.transport.internal.ReplyPart;
 import java.io.EOFException;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -72,6 +73,18 @@ final class MemoryBytes implements Bytes {
       at += piece.remaining();
       into.put(piece);
     }
+  }
+
+  @Override
+  public List<ReplyPart> parts(long position, int bytes) {
+    List<ReplyPart> parts = new ArrayList<>();
+    for (long at = position, end = position + bytes; at < end; ) {
+      long within = at % EXTENT_BYTES;
+      long step = Math.min(end - at, EXTENT_BYTES - within);
+      parts.add(new ReplyPart.InMemory(extents.get((int) (at / EXTENT_BYTES)).slice(within, step)));
+      at += step;
+    }
+    return parts;
   }
 
   @Override

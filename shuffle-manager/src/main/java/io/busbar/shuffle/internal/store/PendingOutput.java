@@ -1,7 +1,5 @@
 package io.busbar.shuffle.internal.store;
 
-import static java.util.Objects.requireNonNull;
-
 import java.io.File;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -71,16 +69,19 @@ public final class PendingOutput extends OutputStream {
     if (fileStream != null) {
       fileStream.close();
     }
-    if (durable) {
-      store.files().commitDurable(id, lengths, requireNonNull(file));
+    OutputFiles onDisk = null;
+    if (file != null) {
+      onDisk =
+          durable
+              ? OutputFiles.sparks(
+                  store.diskCache(), store.files().commitDurable(id, lengths, file))
+              : OutputFiles.own(store.diskCache(), file, offset);
     }
     if (memory != null) {
       memory.trim();
     }
     ended = true;
-    store.add(
-        new MapOutput(id, lengths.length, offset, durable, memory, durable ? null : file),
-        memory != null);
+    store.add(new MapOutput(id, lengths.length, offset, durable, memory, onDisk), memory != null);
   }
 
   @Override

@@ -10,15 +10,18 @@ public interface ShuffleFiles {
   /** A part of a file. */
   record Segment(File file, long offset, long length) {}
 
+  /** Spark's pair of files for one output. */
+  record Durable(File data, File index) {}
+
   /** Names a new file of Busbar's own, which does not outlive the executor. */
   File newFile() throws IOException;
 
   /** Names the file that {@link #commitDurable} will turn into an output's data file. */
   File newDurableFile(MapOutputId id) throws IOException;
 
-  void commitDurable(MapOutputId id, long[] lengths, File data) throws IOException;
+  Durable commitDurable(MapOutputId id, long[] lengths, File data) throws IOException;
 
-  /** Finds blocks of durable output, also if another executor has written and migrated it. */
+  /** Finds blocks of durable output that another executor has written, and migrated here. */
   @Nullable Segment findDurable(MapOutputId id, int first, int end) throws IOException;
 
   void removeDurable(MapOutputId id);

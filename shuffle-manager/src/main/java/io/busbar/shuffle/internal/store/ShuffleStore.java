@@ -2,9 +2,9 @@ package io.busbar.shuffle.internal.store;
 
 import static java.util.Objects.requireNonNull;
 
-import io.busbar.memory.internal.Pool;
-import io.busbar.memory.internal.PooledBuffer;
-import io.busbar.memory.internal.SlabSource;
+import io.busbar.memory.internal.pool.Pool;
+import io.busbar.memory.internal.pool.PooledBuffer;
+import io.busbar.memory.internal.pool.SlabSource;
 import io.busbar.plugin.internal.Settings;
 import java.io.File;
 import java.io.IOException;
@@ -22,7 +22,10 @@ import org.jspecify.annotations.Nullable;
  * is being written stay, since writing the new one instead costs the same and saves a copy.
  */
 public final class ShuffleStore implements AutoCloseable {
-  private static final long SLAB_BYTES = 8 << 20;
+  private static final long MIN_SLAB_BYTES = 8 << 20;
+
+  /** Peers map or register each slab, so a large store has large ones. */
+  private static final int MAX_SLABS = 64;
 
   /**
    * The page cache absorbs the first writes faster than LZ4 could shrink them. Beyond this much, or
@@ -32,8 +35,9 @@ public final class ShuffleStore implements AutoCloseable {
 
   private final Pool pool;
   private final long limitBytes;
-  private final boolean sharesMemory;
+  private final boolean isChargedToSpark;
   private final ShuffleFiles files;
+  private final DiskCache diskCache = new DiskCache();
   private final Settings.Compression compression;
   private final Map<MapOutputId, MapOutput> outputs = new ConcurrentHashMap<>();
   private final AtomicLong diskBytes = new AtomicLong();
@@ -50,15 +54,19 @@ public final class ShuffleStore implements AutoCloseable {
 
   public ShuffleStore(
       SlabSource slabs, long limitBytes, ShuffleFiles files, Settings.Compression compression) {
-    this.pool = new Pool(slabs, SLAB_BYTES, limitBytes);
+    this.pool = new Pool(slabs, Math.max(MIN_SLAB_BYTES, limitBytes / MAX_SLABS), limitBytes);
     this.limitBytes = limitBytes;
-    this.sharesMemory = slabs != SlabSource.HOST;
+    this.isChargedToSpark = slabs instanceof OffHeapPoolSlabs;
     this.files = files;
     this.compression = compression;
   }
 
   public ShuffleFiles files() {
     return files;
+  }
+
+  public DiskCache diskCache() {
+    return diskCache;
   }
 
   /** Returns whether to compress so much new output. */
@@ -98,14 +106,16 @@ public final class ShuffleStore implements AutoCloseable {
    */
   public @Nullable StoredRange open(MapOutputId id, int first, int end) throws IOException {
     MapOutput output = outputs.get(id);
-    StoredRange range = output == null ? null : output.open(first, end);
-    if (range != null) {
-      return range;
+    if (output != null) {
+      return output.open(first, end);
     }
     ShuffleFiles.Segment segment = files.findDurable(id, first, end);
-    return segment == null
-        ? null
-        : new StoredRange(Bytes.of(segment.file()), segment.offset(), segment.length());
+    if (segment == null) {
+      return null;
+    }
+    DiskCache.CachedFile file = diskCache.of(segment.file());
+    file.forget(); // Nothing would tell this store when Spark deletes it.
+    return new StoredRange(file.open(), segment.offset(), segment.length());
   }
 
   /** Returns roughly the size of some blocks if they are in memory, else -1. Never blocks. */
@@ -120,7 +130,7 @@ public final class ShuffleStore implements AutoCloseable {
       inMemory.remove(shuffleId);
     }
     outputs.keySet().stream().filter(id -> id.shuffleId() == shuffleId).forEach(this::remove);
-    if (sharesMemory) {
+    if (isChargedToSpark) {
       pool.trim();
     }
   }
@@ -159,6 +169,7 @@ public final class ShuffleStore implements AutoCloseable {
   @Override
   public void close() {
     outputs.values().forEach(MapOutput::release);
+    diskCache.close();
     pool.close();
   }
 
@@ -218,7 +229,7 @@ public final class ShuffleStore implements AutoCloseable {
       return false;
     }
     try {
-      long written = oldest.evict(files);
+      long written = oldest.evict(files, diskCache);
       diskBytes.addAndGet(written);
       spilledBytes.addAndGet(written);
       return true;

@@ -32,8 +32,11 @@ public final class SparkFiles implements ShuffleFiles {
 
   /** Writes no checksum file: every frame has its own checksum. */
   @Override
-  public void commitDurable(MapOutputId id, long[] lengths, File data) {
+  public Durable commitDurable(MapOutputId id, long[] lengths, File data) {
     resolver().writeMetadataFileAndCommit(id.shuffleId(), id.mapId(), lengths, new long[0], data);
+    return new Durable(
+        resolver().getDataFile(id.shuffleId(), id.mapId()),
+        resolver().getIndexFile(id.shuffleId(), id.mapId(), Option.empty()));
   }
 
   @Override

@@ -1,12 +1,13 @@
 package io.busbar.shuffle.internal.store;
 
-import java.io.Closeable;
+import io.busbar.transport.internal.ReplyPart;
 import java.io.EOFException;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.util.List;
 
 /** The stored bytes of adjacent blocks, which stay readable until this is closed. */
-public final class StoredRange implements Closeable {
+public final class StoredRange implements AutoCloseable {
   private final Bytes bytes;
   private final long start;
   private final long length;
@@ -28,14 +29,23 @@ public final class StoredRange implements Closeable {
 
   /** Fills the rest of {@code into}, or throws. */
   public void read(long offset, ByteBuffer into) throws IOException {
-    if (offset < 0 || offset > length - into.remaining()) {
-      throw new EOFException("the blocks end before byte " + (offset + into.remaining()));
-    }
-    bytes.read(start + offset, into);
+    bytes.read(positionOf(offset, into.remaining()), into);
+  }
+
+  /** Says where some bytes lie: in this range's open file, or in buffers that the caller closes. */
+  public List<ReplyPart> parts(long offset, int count) throws IOException {
+    return bytes.parts(positionOf(offset, count), count);
   }
 
   @Override
-  public void close() throws IOException {
+  public void close() {
     bytes.close();
+  }
+
+  private long positionOf(long offset, int count) throws EOFException {
+    if (offset < 0 || offset > length - count) {
+      throw new EOFException("the blocks end before byte " + (offset + count));
+    }
+    return start + offset;
   }
 }

@@ -1,13 +1,14 @@
 package io.busbar.shuffle.internal.table;
 
-import io.busbar.memory.internal.PooledBuffer;
+import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.plugin.internal.ExecutorRuntime;
 import io.busbar.shuffle.internal.fetch.MissingException;
-import io.busbar.transport.internal.Label;
+import io.busbar.transport.internal.Call;
+import io.busbar.transport.internal.Incoming;
 import io.busbar.transport.internal.Mailbox;
 import io.busbar.transport.internal.Peer;
-import io.busbar.transport.internal.Transfer;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.util.concurrent.TimeUnit;
 
 /** The fetch of one piece from another executor, straight into device memory. */
@@ -19,7 +20,8 @@ final class PieceFetch implements AutoCloseable {
   private final String executorId;
   private final PooledBuffer target;
   private final Mailbox mailbox;
-  private final Transfer reply;
+  private final Call call;
+  private final Incoming reply;
 
   /** Takes over the target. */
   PieceFetch(ExecutorRuntime runtime, Peer peer, Piece.Place place, PooledBuffer target) {
@@ -29,17 +31,22 @@ final class PieceFetch implements AutoCloseable {
     executorId = place.executorId();
     mailbox = runtime.transport().open(PieceStore.PURPOSE + " requests");
     reply = mailbox.receive(peer, 0, target);
-    try (PooledBuffer request = runtime.transferPool().allocate(2 * Long.BYTES)) {
-      request.view(0, 2 * Long.BYTES).putLong(place.key()).putLong(mailbox.id());
-      mailbox.send(peer, PieceStore.SERVICE, 0, Label.NONE, request);
-    }
+    byte[] request =
+        ByteBuffer.allocate(2 * Long.BYTES).putLong(place.key()).putLong(mailbox.id()).array();
+    call =
+        runtime
+            .transport()
+            .call(peer, PieceStore.SERVICE, request, 0, runtime.transferPool(), Call.Listener.NONE);
   }
 
   /** Returns the piece, which the caller closes. */
   PooledBuffer await(Runnable checkWanted) throws IOException {
     long deadline = System.nanoTime() + runtime.settings().timeout().toNanos();
-    while (!reply.await(WAIT_SLICE_NANOS)) {
+    while (!call.await(WAIT_SLICE_NANOS) || !reply.await(WAIT_SLICE_NANOS)) {
       checkWanted.run();
+      if (mailbox.mayHaveLost(peer)) {
+        throw new IOException("the connection to it broke");
+      }
       if (System.nanoTime() - deadline > 0 || runtime.peers().isGone(executorId)) {
         throw new IOException("it is gone, or did not answer within spark.busbar.timeout");
       }
@@ -55,6 +62,7 @@ final class PieceFetch implements AutoCloseable {
 
   @Override
   public void close() {
+    call.close();
     mailbox.close();
     target.close();
   }

@@ -1,8 +1,8 @@
 package io.busbar.shuffle.internal.table;
 
-import io.busbar.memory.internal.Gpu;
-import io.busbar.memory.internal.PooledBuffer;
-import io.busbar.memory.internal.SpillStore;
+import io.busbar.memory.internal.cuda.Gpu;
+import io.busbar.memory.internal.cuda.SpillStore;
+import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.plugin.internal.ExecutorRuntime;
 import io.busbar.shuffle.internal.ShuffleRuntime;
 import io.busbar.shuffle.internal.fetch.MissingException;
@@ -10,6 +10,7 @@ import io.busbar.shuffle.internal.store.SparkFiles;
 import io.busbar.transport.internal.Label;
 import io.busbar.transport.internal.Mailbox;
 import io.busbar.transport.internal.Peer;
+import io.busbar.transport.internal.Transport;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.Map;
@@ -27,8 +28,8 @@ import org.slf4j.LoggerFactory;
 public final class PieceStore implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(PieceStore.class);
 
-  /** A request is a key and the mailbox for the reply, whose label says whether it is the piece. */
-  static final long SERVICE = 3;
+  /** A request is a key and a mailbox. A message to that has the piece, if its label says so. */
+  static final int SERVICE = 3;
 
   static final String PURPOSE = "tables";
   static final Label FOUND = new Label(1, 0);
@@ -50,9 +51,9 @@ public final class PieceStore implements AutoCloseable {
           1,
           TimeUnit.MINUTES,
           new LinkedBlockingQueue<>(MAX_QUEUED),
-          NettyUtils.createThreadFactory("busbar-tables"),
-          new ThreadPoolExecutor.DiscardPolicy());
+          NettyUtils.createThreadFactory("busbar-tables"));
   private final Mailbox mailbox;
+  private final Transport.Service service;
 
   private PieceStore(ExecutorRuntime runtime) {
     this.runtime = runtime;
@@ -64,13 +65,17 @@ public final class PieceStore implements AutoCloseable {
             runtime.feature(ShuffleRuntime.class).store().pool(),
             () -> new SparkFiles(runtime.env()).newFile().toPath());
     threads.allowCoreThreadTimeOut(true);
-    mailbox =
+    mailbox = runtime.transport().open(PURPOSE);
+    service =
         runtime
             .transport()
             .serve(
                 SERVICE,
                 PURPOSE,
-                (from, request) -> threads.execute(() -> serve(from, ByteBuffer.wrap(request))));
+                request -> {
+                  threads.execute(() -> serve(request.from(), ByteBuffer.wrap(request.bytes())));
+                  request.reply(Label.NONE);
+                });
   }
 
   public static PieceStore of(ExecutorRuntime runtime) {
@@ -107,6 +112,7 @@ public final class PieceStore implements AutoCloseable {
 
   @Override
   public void close() {
+    service.close();
     mailbox.close();
     threads.shutdownNow();
     store.close();

@@ -7,10 +7,9 @@ import ai.rapids.cudf.DeviceMemoryBuffer;
 import ai.rapids.cudf.HostMemoryBuffer;
 import ai.rapids.cudf.Table;
 import io.busbar.memory.MemoryKind;
-import io.busbar.memory.internal.Pool;
-import io.busbar.memory.internal.PooledBuffer;
+import io.busbar.memory.internal.pool.Pool;
+import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.plugin.internal.ExecutorRuntime;
-import io.busbar.plugin.internal.ExecutorSide;
 import io.busbar.shuffle.internal.ShuffleRuntime;
 import io.busbar.shuffle.internal.compat.CoreInternals;
 import io.busbar.shuffle.internal.fetch.RetryPolicy;
@@ -40,13 +39,15 @@ public final class TableReader implements Iterator<Table> {
   /** A piece that is due, with its fetch if that has been started. */
   private record Due(Piece piece, @Nullable PieceFetch fetch) {}
 
+  private final ExecutorRuntime runtime;
   private final int shuffleId;
   private final Iterator<byte[]> records;
   private final TaskContext task = TaskContext.get();
   private final ArrayDeque<Due> due = new ArrayDeque<>();
   private long dueBytes;
 
-  public TableReader(int shuffleId, Iterator<byte[]> records) {
+  public TableReader(ExecutorRuntime runtime, int shuffleId, Iterator<byte[]> records) {
+    this.runtime = runtime;
     this.shuffleId = shuffleId;
     this.records = records;
     task.addTaskCompletionListener(
@@ -68,6 +69,9 @@ public final class TableReader implements Iterator<Table> {
     try {
       while (due.size() < MAX_AHEAD && dueBytes < MAX_BYTES_AHEAD && records.hasNext()) {
         Piece piece = Piece.decode(records.next());
+        if (piece.place() != null) {
+          runtime.gpu().checkIsSelected(Cuda.getDevice());
+        }
         due.add(new Due(piece, startAhead(piece)));
         dueBytes += piece.length();
         if (piece.place() == null) {
@@ -92,22 +96,19 @@ public final class TableReader implements Iterator<Table> {
     if (place == null || isHere(place)) {
       return null;
     }
-    Pool pool = ExecutorSide.runtime().gpu().require().devicePool();
+    Pool pool = runtime.gpu().require().devicePool();
     Peer peer = peerOf(place);
     PooledBuffer target =
         peer == null || dueBytes + piece.length() > pool.limitBytes() / 4
             ? null
             : pool.tryAllocate(piece.length());
-    return peer == null || target == null
-        ? null
-        : new PieceFetch(ExecutorSide.runtime(), peer, place, target);
+    return peer == null || target == null ? null : new PieceFetch(runtime, peer, place, target);
   }
 
   private PooledBuffer obtain(Due wanted, Piece.Place place) {
-    ExecutorRuntime runtime = ExecutorSide.runtime();
     var retries =
         new RetryPolicy(
-            ShuffleRuntime.current().limits(),
+            runtime.feature(ShuffleRuntime.class).limits(),
             runtime.transport(),
             runtime.peers(),
             this::checkWanted);
@@ -142,12 +143,10 @@ public final class TableReader implements Iterator<Table> {
     }
   }
 
-  private static PieceFetch start(@Nullable Peer peer, Piece.Place place, long length)
-      throws IOException {
+  private PieceFetch start(@Nullable Peer peer, Piece.Place place, long length) throws IOException {
     if (peer == null) {
       throw new IOException("it is gone");
     }
-    ExecutorRuntime runtime = ExecutorSide.runtime();
     return new PieceFetch(
         runtime, peer, place, runtime.gpu().require().devicePool().allocate(length));
   }
@@ -168,13 +167,12 @@ public final class TableReader implements Iterator<Table> {
             cause));
   }
 
-  private static PooledBuffer onDevice(PooledBuffer stored) {
+  private PooledBuffer onDevice(PooledBuffer stored) {
     if (stored.kind() == MemoryKind.DEVICE) {
       return stored;
     }
     try (stored;
-        PooledBuffer copy =
-            ExecutorSide.runtime().gpu().require().devicePool().allocate(stored.length())) {
+        PooledBuffer copy = runtime.gpu().require().devicePool().allocate(stored.length())) {
       copy.copyFrom(0, stored, 0, stored.length());
       return copy.retain();
     }
@@ -211,7 +209,7 @@ public final class TableReader implements Iterator<Table> {
     return place.executorId().equals(SparkEnv.get().executorId());
   }
 
-  private static @Nullable Peer peerOf(Piece.Place place) throws IOException {
-    return ExecutorSide.runtime().peers().find(List.of(place.executorId())).get(place.executorId());
+  private @Nullable Peer peerOf(Piece.Place place) throws IOException {
+    return runtime.peers().find(List.of(place.executorId())).get(place.executorId());
   }
 }

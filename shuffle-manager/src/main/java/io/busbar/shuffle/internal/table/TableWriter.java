@@ -6,8 +6,8 @@ import ai.rapids.cudf.DeviceMemoryBuffer;
 import ai.rapids.cudf.HostMemoryBuffer;
 import ai.rapids.cudf.PartitionedTable;
 import ai.rapids.cudf.Table;
-import io.busbar.memory.internal.GpuStream;
-import io.busbar.memory.internal.PooledBuffer;
+import io.busbar.memory.internal.cuda.GpuStream;
+import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.plugin.internal.ExecutorRuntime;
 import io.busbar.plugin.internal.ExecutorSide;
 import java.io.IOException;
@@ -78,6 +78,9 @@ public final class TableWriter implements PairFlatMapFunction<Table, Integer, by
 
   private ContiguousTable[] pack(Table table) {
     try (table) {
+      if (staysOnGpu) {
+        ExecutorSide.runtime().gpu().checkIsSelected(Cuda.getDevice());
+      }
       if (Arrays.stream(keyColumns).anyMatch(column -> column >= table.getNumberOfColumns())) {
         throw new IllegalArgumentException(
             "The key columns are "

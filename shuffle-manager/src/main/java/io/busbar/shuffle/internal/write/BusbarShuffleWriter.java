@@ -1,7 +1,7 @@
 package io.busbar.shuffle.internal.write;
 
-import io.busbar.shuffle.internal.BusbarHandle;
 import io.busbar.shuffle.internal.compat.CoreInternals;
+import io.busbar.shuffle.internal.format.BusbarHandle;
 import java.io.IOException;
 import java.util.Arrays;
 import org.apache.spark.TaskContext;
@@ -22,6 +22,7 @@ public final class BusbarShuffleWriter extends ShuffleWriter<Object, Object> {
   private final TaskContext task;
   private final ShuffleWriteMetricsReporter metrics;
   private final BlockManagerId location;
+  private final int bypassThreshold;
   private @Nullable MapStatus status;
   private long[] lengths = new long[0];
   private boolean stopped;
@@ -32,7 +33,9 @@ public final class BusbarShuffleWriter extends ShuffleWriter<Object, Object> {
       MapOutputWriter output,
       TaskContext task,
       ShuffleWriteMetricsReporter metrics,
-      BlockManagerId location) {
+      BlockManagerId location,
+      int bypassThreshold) {
+    this.bypassThreshold = bypassThreshold;
     this.handle = handle;
     this.mapId = mapId;
     this.output = output;
@@ -44,13 +47,14 @@ public final class BusbarShuffleWriter extends ShuffleWriter<Object, Object> {
   @Override
   public void write(Iterator<Product2<Object, Object>> records) throws IOException {
     try (output) {
-      output.chargeTo(new WriterMemory(task.taskMemoryManager(), output));
+      var memory = new WriterMemory(task.taskMemoryManager(), output::spill);
+      output.chargeTo(memory);
       var checksums = CoreInternals.rowChecksums(handle.dependency());
       var writer = new RecordWriter(handle.dependency(), output, checksums);
       if (handle.rows()) {
         writer.writeRows(records);
       } else {
-        writer.writeObjects(records, task);
+        writer.writeObjects(records, task, memory, bypassThreshold);
       }
 
       long start = System.nanoTime();

@@ -41,12 +41,12 @@ public final class MapOutputWriter implements Closeable {
   /**
    * A writer may always hold this much, so that it gets on when other operators have all memory.
    */
-  private static final long MIN_RUN_BYTES = 2 << 20;
+  static final long MIN_RUN_BYTES = 2 << 20;
 
   /** Positions in pages are ints. */
   private static final long MAX_RUN_BYTES = 1 << 30;
 
-  private static final long ACQUIRE_STEP_BYTES = 2 << 20;
+  static final long ACQUIRE_STEP_BYTES = 2 << 20;
 
   private final MapOutputId id;
   private final boolean durable;
@@ -60,6 +60,7 @@ public final class MapOutputWriter implements Closeable {
   private final long[] reportedSizes;
   private final int[] spilledFrames;
   private final List<SpillFile> spills = new ArrayList<>();
+  private @Nullable StreamEnds streamEnds;
   private @Nullable TaskMemory memory;
   private long acquiredBytes;
   private long peakBytes;
@@ -107,6 +108,12 @@ public final class MapOutputWriter implements Closeable {
   void addBytes(int partition, byte[] bytes, int offset, int length) throws IOException {
     Objects.checkFromIndexSize(offset, length, bytes.length);
     pages.append(partition, bytes, Platform.BYTE_ARRAY_OFFSET + (long) offset, length);
+    streamEnds().add(partition, length);
+  }
+
+  /** Notes that the bytes which follow in a block are of a new stream of its serializer. */
+  void startAnotherStream(int partition) {
+    streamEnds().split(partition);
   }
 
   void countRecord(int partition) {
@@ -124,12 +131,14 @@ public final class MapOutputWriter implements Closeable {
     byte[] buffer = chunks.take();
     try (OutputStream out = spill.create()) {
       var frames =
-          new FrameWriter(out, buffer, store.shouldCompress(pages.heldBytes()), encryption);
+          new FrameWriter(
+              out, buffer, store.shouldCompress(pages.heldBytes()), encryption, estimator);
       for (int partition = 0; partition < records.length; partition++) {
         if (pages.length(partition) > 0) {
           long start = frames.position();
           writePages(partition, frames);
           spilledFrames[partition] = frames.suspend();
+          reportedSizes[partition] += estimator.take();
           spill.add(partition, (int) (frames.position() - start));
         }
       }
@@ -150,17 +159,21 @@ public final class MapOutputWriter implements Closeable {
     busy = true;
     long maxBytes = spilledDiskBytes;
     long recordCount = 0;
+    int tables = 0;
     for (int partition = 0; partition < records.length; partition++) {
       maxBytes +=
           records[partition] == 0
               ? 0
               : Frame.maxBlockBytes(pages.length(partition), encryption != null);
       recordCount += records[partition];
+      tables += needsTable(partition) ? 1 : 0;
     }
+    maxBytes += tables == 0 ? 0 : streamEnds().maxTableBytes(tables, encryption != null);
     long[] lengths = new long[records.length];
     byte[] buffer = chunks.take();
     try (PendingOutput out = store.create(id, records.length, maxBytes, durable)) {
-      var frames = new FrameWriter(out, buffer, store.shouldCompress(maxBytes), encryption);
+      var frames =
+          new FrameWriter(out, buffer, store.shouldCompress(maxBytes), encryption, estimator);
       for (int partition = 0; partition < records.length; partition++) {
         if (records[partition] > 0) {
           lengths[partition] = writeBlock(partition, frames);
@@ -176,6 +189,15 @@ public final class MapOutputWriter implements Closeable {
   /** Takes the committed output back, because the task has failed after all. */
   void discard() {
     store.remove(id);
+  }
+
+  /** Returns the most that the pages hold before they are spilled. */
+  long runBytes() {
+    return Math.max(MIN_RUN_BYTES, maxRunBytes);
+  }
+
+  long heldBytes() {
+    return pages.heldBytes();
   }
 
   long peakBytes() {
@@ -205,11 +227,15 @@ public final class MapOutputWriter implements Closeable {
 
   private long writeBlock(int partition, FrameWriter frames) throws IOException {
     long start = frames.position();
+    if (needsTable(partition)) {
+      streamEnds().writeTable(partition, frames);
+    }
     for (int i = 0; i < spills.size(); i++) {
       spills.get(i).copy(partition, frames);
     }
     writePages(partition, frames);
     frames.end(records[partition]);
+    reportedSizes[partition] += estimator.take();
     long length = frames.position() - start;
     long floor = durable ? length / BlockRange.MAX_UNDERESTIMATE : 0;
     reportedSizes[partition] = Math.max(1, Math.max(floor, reportedSizes[partition]));
@@ -217,13 +243,24 @@ public final class MapOutputWriter implements Closeable {
   }
 
   private void writePages(int partition, FrameWriter frames) throws IOException {
-    reportedSizes[partition] += estimator.estimate(pages, partition);
     frames.begin(partition, spilledFrames[partition]);
-    pages.read(partition, Integer.MAX_VALUE, frames::write);
+    pages.read(partition, frames::write);
+  }
+
+  private boolean needsTable(int partition) {
+    return streamEnds != null && streamEnds.needsTable(partition, spilledFrames[partition] > 0);
+  }
+
+  /** Rows have no streams. */
+  private StreamEnds streamEnds() {
+    if (streamEnds == null) {
+      streamEnds = new StreamEnds(records.length);
+    }
+    return streamEnds;
   }
 
   private void beforeChunk() throws IOException {
-    if (pages.heldBytes() >= Math.max(MIN_RUN_BYTES, maxRunBytes)) {
+    if (pages.heldBytes() >= runBytes()) {
       spill();
     }
     if (memory != null && pages.heldBytes() + ChunkCache.CHUNK_BYTES > acquiredBytes) {

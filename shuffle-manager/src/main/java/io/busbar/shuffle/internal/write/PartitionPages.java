@@ -93,9 +93,9 @@ final class PartitionPages {
     }
   }
 
-  /** Passes on at most {@code maxBytes} from the start of a partition's stream. */
-  void read(int partition, int maxBytes, Sink sink) throws IOException {
-    int length = Math.min(maxBytes, length(partition));
+  /** Passes on a partition's stream. */
+  void read(int partition, Sink sink) throws IOException {
+    int length = length(partition);
     int page = firstPages[partition];
     for (int done = 0; done < length; ) {
       int step = Math.min(pageBytesAfter(done), length - done);

@@ -3,9 +3,6 @@ package io.busbar.shuffle.internal.write;
 import io.busbar.shuffle.internal.compat.CoreInternals;
 import io.busbar.shuffle.internal.compat.SqlInternals;
 import java.io.IOException;
-import java.io.OutputStream;
-import java.util.Arrays;
-import java.util.Objects;
 import org.apache.spark.Partitioner;
 import org.apache.spark.ShuffleDependency;
 import org.apache.spark.TaskContext;
@@ -26,9 +23,6 @@ import scala.reflect.ClassTag$;
  * allows. Records are serialized at once, because Spark reuses their objects.
  */
 final class RecordWriter {
-  /** An open stream costs kilobytes, and Java's holds on to the objects that it has written. */
-  private static final int MAX_OPEN_STREAMS = 256;
-
   private static final ClassTag<Object> ANY = ClassTag$.MODULE$.apply(Object.class);
 
   private final ShuffleDependency<Object, Object, Object> dependency;
@@ -60,25 +54,48 @@ final class RecordWriter {
     SqlInternals.addDataSize(dependency.serializer(), bytes);
   }
 
-  void writeObjects(Iterator<Product2<Object, Object>> records, TaskContext task)
-      throws IOException {
+  /**
+   * Uses the serializer as stock Spark would: which streams a serializer can write, and whether
+   * records may share an object, differ between Spark's writers.
+   *
+   * @param bypassThreshold the most partitions for which stock keeps a stream open for each
+   */
+  void writeObjects(
+      Iterator<Product2<Object, Object>> records,
+      TaskContext task,
+      WriterMemory memory,
+      int bypassThreshold) {
     Serializer serializer = dependency.serializer();
-    boolean wide = partitioner.numPartitions() > MAX_OPEN_STREAMS;
+    boolean wide = partitioner.numPartitions() > bypassThreshold;
     if (dependency.mapSideCombine()) {
       writeSorted(records, task);
-    } else if ((wide || serializer instanceof KryoSerializer)
+    } else if ((wide || serializer.getClass() == KryoSerializer.class)
         && serializer.supportsRelocationOfSerializedObjects()) {
       writeThroughOneStream(records);
     } else if (wide) {
       writeSorted(records, task);
     } else {
-      writeThroughStreamPerPartition(records);
+      writeThroughStreamPerPartition(records, memory);
     }
   }
 
-  /** For a serializer whose records mean the same wherever they are put. */
+  static void serialize(Object key, Object value, SerializationStream stream) {
+    stream.writeKey(key, ANY);
+    stream.writeValue(value, ANY);
+  }
+
+  /** A serializer may count on a flush before its close, since stock Spark's writer gives one. */
+  static void finish(SerializationStream stream) {
+    stream.flush();
+    stream.close();
+  }
+
+  /**
+   * For a serializer whose records mean the same wherever they are put. What it writes outside a
+   * record belongs to no block.
+   */
   private void writeThroughOneStream(Iterator<Product2<Object, Object>> records) {
-    PartitionStream target = new PartitionStream(0);
+    PartitionStream target = new PartitionStream(output, PartitionStream.NONE);
     SerializationStream stream = dependency.serializer().newInstance().serializeStream(target);
     while (records.hasNext()) {
       Product2<Object, Object> record = records.next();
@@ -87,22 +104,28 @@ final class RecordWriter {
       stream.flush();
       checksums.update(target.partition, record._1(), record._2());
     }
+    target.partition = PartitionStream.NONE;
     stream.close();
   }
 
-  private void writeThroughStreamPerPartition(Iterator<Product2<Object, Object>> records) {
-    SerializerInstance serializer = dependency.serializer().newInstance();
-    SerializationStream[] streams = new SerializationStream[partitioner.numPartitions()];
-    while (records.hasNext()) {
-      Product2<Object, Object> record = records.next();
-      int partition = partitioner.getPartition(record._1());
-      if (streams[partition] == null) {
-        streams[partition] = serializer.serializeStream(new PartitionStream(partition));
+  private void writeThroughStreamPerPartition(
+      Iterator<Product2<Object, Object>> records, WriterMemory memory) {
+    var streams =
+        new OpenStreams(
+            dependency.serializer().newInstance(), partitioner.numPartitions(), output, memory);
+    memory.spillWith(streams);
+    try {
+      while (records.hasNext()) {
+        Product2<Object, Object> record = records.next();
+        int partition = partitioner.getPartition(record._1());
+        streams.write(partition, record._1(), record._2());
+        checksums.update(partition, record._1(), record._2());
       }
-      write(record, partition, streams[partition]);
-      checksums.update(partition, record._1(), record._2());
+      streams.close();
+    } finally {
+      memory.spillWith(output::spill);
+      streams.release();
     }
-    Arrays.stream(streams).filter(Objects::nonNull).forEach(SerializationStream::close);
   }
 
   /** Lets Spark's sorter combine and group the records, and then writes a partition at a time. */
@@ -116,11 +139,12 @@ final class RecordWriter {
         Tuple2<Object, Iterator<Product2<Object, Object>>> group = groups.next();
         if (group._2().hasNext()) {
           int partition = (Integer) group._1();
-          SerializationStream stream = serializer.serializeStream(new PartitionStream(partition));
+          SerializationStream stream =
+              serializer.serializeStream(new PartitionStream(output, partition));
           while (group._2().hasNext()) {
             write(group._2().next(), partition, stream);
           }
-          stream.close();
+          finish(stream);
         }
       }
       task.taskMetrics().incMemoryBytesSpilled(sorter.memoryBytesSpilled());
@@ -133,27 +157,6 @@ final class RecordWriter {
 
   private void write(Product2<Object, Object> record, int partition, SerializationStream stream) {
     output.countRecord(partition);
-    stream.writeKey(record._1(), ANY);
-    stream.writeValue(record._2(), ANY);
-  }
-
-  private final class PartitionStream extends OutputStream {
-    private final byte[] single = new byte[1];
-    int partition;
-
-    PartitionStream(int partition) {
-      this.partition = partition;
-    }
-
-    @Override
-    public void write(int value) throws IOException {
-      single[0] = (byte) value;
-      write(single, 0, 1);
-    }
-
-    @Override
-    public void write(byte[] bytes, int offset, int length) throws IOException {
-      output.addBytes(partition, bytes, offset, length);
-    }
+    serialize(record._1(), record._2(), stream);
   }
 }

@@ -1,53 +1,109 @@
 package io.busbar.shuffle.internal.write;
 
+import io.busbar.shuffle.internal.format.Frame;
+import io.busbar.shuffle.internal.format.FrameWriter;
 import java.io.IOException;
 import java.io.OutputStream;
-import java.util.function.UnaryOperator;
+import java.util.SplittableRandom;
+import net.jpountz.lz4.LZ4Compressor;
 import org.apache.commons.io.output.CountingOutputStream;
+import org.apache.spark.io.CompressionCodec;
+import org.apache.spark.io.LZ4CompressionCodec;
+import org.jspecify.annotations.Nullable;
 
 /**
- * Estimates the size that stock Spark would report for a block, by compressing samples with its
- * codec. Adaptive execution coalesces and splits by these sizes, so true ones would change plans.
+ * Estimates the size that stock Spark would report for a block. Adaptive execution coalesces and
+ * splits by these sizes, so uncompressed ones would change plans.
+ *
+ * <p>A block is seen in windows. Its first is compressed with the job's codec. A later one is taken
+ * to compress alike if it has a like {@link Texture}. Else it is compressed too, as is one in every
+ * few, lest the texture miss a change. No block borrows another's ratio.
  */
-public final class SizeEstimator {
-  private static final int SAMPLE_BYTES = 32 << 10;
+public final class SizeEstimator implements FrameWriter.Watcher {
+  /** What Spark's LZ4 and Snappy compress at a time. */
+  private static final int WINDOW_BYTES = 32 << 10;
 
-  /**
-   * A block this large may be skewed, and compress unlike the others, so it gets its own sample.
-   */
-  private static final int OWN_SAMPLE_BYTES = 2 << 20;
+  /** Spark's LZ4 stream has such a header before each window, and one at its end. */
+  private static final int LZ4_HEADER_BYTES = 21;
 
-  private final UnaryOperator<OutputStream> codec;
+  private static final int MEAN_WINDOWS_A_SAMPLE = 16;
 
-  /**
-   * Small blocks compress worse, so there is a ratio for each power of four. 0 if not yet known.
-   */
-  private final double[] ratios = new double[Integer.SIZE / 2];
+  private final @Nullable CompressionCodec codec;
 
-  public SizeEstimator(UnaryOperator<OutputStream> codec) {
+  /** The default codec without its stream, which costs more than a small block does. */
+  private final @Nullable LZ4Compressor lz4;
+
+  /** Seeded, so that the same output gives the same plan. */
+  private final SplittableRandom random = new SplittableRandom(1);
+
+  private byte[] compressed = new byte[0];
+  private int[] table = new int[0];
+  private double bytes;
+
+  /** Of the block's last window that was compressed. Null before the first. */
+  private @Nullable Texture sampled;
+
+  private double ratio;
+
+  /** Takes the codec of stock's shuffle, or null if that would not compress. */
+  public SizeEstimator(@Nullable CompressionCodec codec) {
     this.codec = codec;
+    lz4 = codec instanceof LZ4CompressionCodec ? Frame.lz4().fastCompressor() : null;
   }
 
-  long estimate(PartitionPages pages, int partition) throws IOException {
-    int length = pages.length(partition);
-    if (length == 0) {
-      return 0;
+  @Override
+  public void see(byte[] content, int offset, int length, int lz4Bytes) throws IOException {
+    if (codec == null) {
+      bytes += length;
+    } else if (lz4 != null && lz4Bytes >= 0 && length <= WINDOW_BYTES) {
+      bytes += Math.min(length, lz4Bytes) + LZ4_HEADER_BYTES;
+    } else {
+      for (int done = 0; done < length; done += WINDOW_BYTES) {
+        seeWindow(codec, content, offset + done, Math.min(WINDOW_BYTES, length - done));
+      }
     }
-    int sizeClass = Integer.numberOfLeadingZeros(Math.min(length, SAMPLE_BYTES)) / 2;
-    if (length >= OWN_SAMPLE_BYTES) {
-      return (long) (length * sample(pages, partition));
-    }
-    if (ratios[sizeClass] == 0) {
-      ratios[sizeClass] = sample(pages, partition);
-    }
-    return (long) (length * ratios[sizeClass]);
   }
 
-  private double sample(PartitionPages pages, int partition) throws IOException {
+  /** Returns the estimate for what has been seen since the last call, which is of one block. */
+  long take() {
+    long estimate = (long) bytes + (lz4 != null && bytes > 0 ? LZ4_HEADER_BYTES : 0);
+    bytes = 0;
+    sampled = null;
+    return estimate;
+  }
+
+  private void seeWindow(CompressionCodec with, byte[] content, int offset, int length)
+      throws IOException {
+    if (sampled == null && length < WINDOW_BYTES) {
+      bytes += compress(with, content, offset, length);
+      return;
+    }
+    if (table.length == 0) {
+      table = Texture.newTable();
+    }
+    Texture texture = Texture.of(content, offset, length, table);
+    if (sampled == null
+        || !texture.resembles(sampled)
+        || random.nextInt(MEAN_WINDOWS_A_SAMPLE) == 0) {
+      ratio = (double) compress(with, content, offset, length) / length;
+      sampled = texture;
+    }
+    bytes += ratio * length;
+  }
+
+  private long compress(CompressionCodec with, byte[] content, int offset, int length)
+      throws IOException {
+    if (lz4 != null) {
+      if (compressed.length == 0) {
+        compressed = new byte[lz4.maxCompressedLength(WINDOW_BYTES)];
+      }
+      int packed = lz4.compress(content, offset, length, compressed, 0, compressed.length);
+      return Math.min(length, packed) + (long) LZ4_HEADER_BYTES;
+    }
     var counter = new CountingOutputStream(OutputStream.nullOutputStream());
-    try (OutputStream compressed = codec.apply(counter)) {
-      pages.read(partition, SAMPLE_BYTES, compressed::write);
+    try (OutputStream out = with.compressedOutputStream(counter)) {
+      out.write(content, offset, length);
     }
-    return (double) counter.getByteCount() / Math.min(SAMPLE_BYTES, pages.length(partition));
+    return counter.getByteCount();
   }
 }

@@ -5,18 +5,36 @@ import org.apache.spark.memory.MemoryConsumer;
 import org.apache.spark.memory.MemoryMode;
 import org.apache.spark.memory.TaskMemoryManager;
 
-/** Charges a writer's pages to Spark's task memory manager, and spills them when others need it. */
+/** Charges a writer to Spark's task memory manager, and spills it when others need the memory. */
 final class WriterMemory extends MemoryConsumer implements MapOutputWriter.TaskMemory {
-  private final MapOutputWriter output;
-  private final Thread owner = Thread.currentThread();
-
-  WriterMemory(TaskMemoryManager manager, MapOutputWriter output) {
-    super(manager, manager.pageSizeBytes(), MemoryMode.ON_HEAP);
-    this.output = output;
+  /** What has the memory. */
+  interface Holder {
+    /** Returns the memory that it gave back. */
+    long spill() throws IOException;
   }
 
+  private final Thread owner = Thread.currentThread();
+  private Holder holder;
+  private boolean spilling;
+
+  WriterMemory(TaskMemoryManager manager, Holder holder) {
+    super(manager, manager.pageSizeBytes(), MemoryMode.ON_HEAP);
+    this.holder = holder;
+  }
+
+  void spillWith(Holder newHolder) {
+    holder = newHolder;
+  }
+
+  /**
+   * Refuses during a spill, which would else make the operator that asked for it spill in turn. It
+   * also refuses a serializer's own threads, for which a spill may be waiting.
+   */
   @Override
   public boolean acquire(long bytes) {
+    if (Thread.currentThread() != owner || spilling) {
+      return false;
+    }
     long granted = acquireMemory(bytes);
     if (granted < bytes) {
       freeMemory(granted);
@@ -34,6 +52,14 @@ final class WriterMemory extends MemoryConsumer implements MapOutputWriter.TaskM
    */
   @Override
   public long spill(long bytes, MemoryConsumer trigger) throws IOException {
-    return trigger != this && Thread.currentThread() == owner ? output.spill() : 0;
+    if (trigger == this || Thread.currentThread() != owner) {
+      return 0;
+    }
+    spilling = true;
+    try {
+      return holder.spill();
+    } finally {
+      spilling = false;
+    }
   }
 }

@@ -2,6 +2,7 @@ package io.busbar.shuffle.internal.compat;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.busbar.plugin.internal.compat.LinkageProbe;
 import io.busbar.shuffle.internal.ShuffleRuntime;
 import java.io.IOException;
 import java.io.InputStream;
@@ -20,7 +21,7 @@ class LinkageProbeTest {
 
   @Test
   void theSparkOfTheBuildHasEverything() {
-    assertThat(LinkageProbe.mismatch(ShuffleRuntime.class.getName(), SPARK)).isEmpty();
+    assertThat(LinkageProbe.mismatch(ShuffleRuntime.class.getName(), SPARK, true)).isEmpty();
     assertThat(CoreInternals.mismatch()).isEmpty();
   }
 
@@ -30,7 +31,9 @@ class LinkageProbeTest {
     "org.apache.spark.storage.ShuffleBlockFetcherIterator, <init>"
   })
   void aMemberThatAVendorHasChangedIsNamed(String owner, String member) {
-    assertThat(LinkageProbe.mismatch(ShuffleRuntime.class.getName(), sparkWithout(owner, member)))
+    assertThat(
+            LinkageProbe.mismatch(
+                ShuffleRuntime.class.getName(), sparkWithout(owner, member), true))
         .hasValueSatisfying(difference -> assertThat(difference).contains(owner + "." + member));
   }
 

@@ -6,19 +6,39 @@ import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
 class LinkSpeedTest {
+  private static final int BYTES = 1_000_000;
+
+  private final LinkSpeed speed = new LinkSpeed();
+
   @Test
-  void aLinkIsSlowOnlyWhileAllItsLargeRepliesAre() {
-    LinkSpeed speed = new LinkSpeed();
+  void aBusyCpuAndSmallRepliesDoNotMakeALinkSlow() {
     for (int i = 0; i < 100; i++) {
-      speed.record("ucx/tcp", 1_000_000, i % 10 == 0 ? 1_000_000 : 50_000_000);
-      speed.record("ucx/tcp", 1000, 50_000_000);
-      speed.record("ucx/posix", 1_000_000, 50_000_000);
-      speed.record("ucx/rc_mlx5", 1_000_000, 50_000_000);
-      assertThat(speed.isSlow()).isFalse();
+      speed.record(speed.arrivedBytes(), BYTES, i % 3 == 0 ? 1_000_000 : 50_000_000);
+      speed.record(speed.arrivedBytes(), 1000, 50_000_000);
+      assertThat(speed.codec()).isEqualTo(WireCodec.NONE);
     }
-    IntStream.range(0, 16).forEach(i -> speed.record("ucx/tcp", 1_000_000, 8_000_000));
-    assertThat(speed.isSlow()).isTrue();
-    speed.record("ucx/tcp", 1_000_000, 1_000_000);
-    assertThat(speed.isSlow()).isFalse();
+  }
+
+  @Test
+  void repliesThatQueueOnAFastLinkDoNotEither() {
+    for (int i = 1; i <= 100; i++) {
+      speed.record(0, BYTES, i * 1_000_000L);
+    }
+    assertThat(speed.codec()).isEqualTo(WireCodec.NONE);
+  }
+
+  @Test
+  void theCodecFollowsTheLinkAndNotOneOutlier() {
+    arrive(16, 8_000_000);
+    assertThat(speed.codec()).isEqualTo(WireCodec.LZ4);
+    arrive(16, 40_000_000);
+    arrive(2, 1_000_000);
+    assertThat(speed.codec()).isEqualTo(WireCodec.ZSTD);
+    arrive(9, 1_000_000);
+    assertThat(speed.codec()).isEqualTo(WireCodec.NONE);
+  }
+
+  private void arrive(int replies, long nanosEach) {
+    IntStream.range(0, replies).forEach(i -> speed.record(speed.arrivedBytes(), BYTES, nanosEach));
   }
 }

@@ -13,8 +13,7 @@ import io.busbar.shuffle.internal.store.ShuffleStore;
 import io.busbar.shuffle.internal.write.ChunkCache;
 import io.busbar.shuffle.internal.write.MapOutputWriter;
 import io.busbar.shuffle.internal.write.SizeEstimator;
-import io.busbar.transport.internal.Header;
-import io.busbar.transport.internal.Transport;
+import io.busbar.transport.internal.link.Header;
 import java.io.IOException;
 import java.io.RandomAccessFile;
 import java.util.List;
@@ -59,7 +58,7 @@ class FaultTest {
   }
 
   private static boolean isReply(Header header) {
-    return header.type() == Header.Type.DATA && header.mailbox() >= Transport.SERVICE_IDS;
+    return header.type == Header.Type.PIECE && header.offset == 0;
   }
 
   @ParameterizedTest
@@ -145,7 +144,7 @@ class FaultTest {
             new ChunkCache(0),
             Long.MAX_VALUE,
             null,
-            new SizeEstimator(out -> out))) {
+            new SizeEstimator(null))) {
       writer.addSized(0, new byte[8], Platform.BYTE_ARRAY_OFFSET, 8);
       writer.spill();
       assertThat(store.shouldCompress(allowance)).isTrue();

@@ -7,6 +7,7 @@ import io.busbar.plugin.internal.Settings;
 import io.busbar.shuffle.internal.read.TestExecutors.Input;
 import io.busbar.shuffle.internal.read.TestExecutors.Output;
 import io.busbar.shuffle.internal.write.MapOutputWriter;
+import io.busbar.transport.internal.link.Header;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
@@ -62,8 +63,10 @@ class RoundTripTest {
       for (int map = 0; map < 450; map++) {
         outputs.add(cluster.write(1, 0, map, 2, randomRows(random, 4, 2, 32)));
       }
+      cluster.estimate = 30;
       AtomicInteger requests = new AtomicInteger();
-      cluster.fast.tamper = (header, bytes) -> requests.addAndGet(header.mailbox() == 1 ? 1 : 0);
+      cluster.fast.tamper =
+          (header, bytes) -> requests.addAndGet(header.type == Header.Type.REQUEST ? 1 : 0);
       cluster.assertReads(outputs, 0, 1);
       assertThat(requests).hasValue(1);
     }

@@ -3,14 +3,18 @@ package io.busbar.shuffle.internal.read;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.busbar.memory.MemoryKind;
-import io.busbar.memory.internal.Pool;
-import io.busbar.memory.internal.SlabSource;
+import io.busbar.memory.internal.pool.Pool;
+import io.busbar.memory.internal.pool.SharedSlabs;
+import io.busbar.memory.internal.pool.SlabSource;
 import io.busbar.plugin.internal.PeerDirectory;
 import io.busbar.plugin.internal.Settings;
 import io.busbar.shuffle.internal.fetch.FetchContext;
 import io.busbar.shuffle.internal.fetch.FetchLimits;
+import io.busbar.shuffle.internal.fetch.FetchMemory;
 import io.busbar.shuffle.internal.fetch.FetchServer;
 import io.busbar.shuffle.internal.fetch.Fetcher;
+import io.busbar.shuffle.internal.fetch.LinkSpeed;
+import io.busbar.shuffle.internal.fetch.ReadMetrics;
 import io.busbar.shuffle.internal.fetch.ReadPlan;
 import io.busbar.shuffle.internal.format.BlockRange;
 import io.busbar.shuffle.internal.format.FrameReader;
@@ -20,10 +24,11 @@ import io.busbar.shuffle.internal.store.ShuffleStore;
 import io.busbar.shuffle.internal.write.ChunkCache;
 import io.busbar.shuffle.internal.write.MapOutputWriter;
 import io.busbar.shuffle.internal.write.SizeEstimator;
+import io.busbar.transport.internal.Fallbacks;
 import io.busbar.transport.internal.InProcessNetwork;
-import io.busbar.transport.internal.LinkTransport;
 import io.busbar.transport.internal.TestLinks;
 import io.busbar.transport.internal.Transport;
+import io.busbar.transport.internal.TransportFixture;
 import java.io.File;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -44,6 +49,7 @@ import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.apache.spark.TaskContext$;
 import org.apache.spark.executor.TempShuffleReadMetrics;
+import org.apache.spark.io.CompressionCodec;
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.storage.BlockManagerId;
 import org.apache.spark.unsafe.Platform;
@@ -53,17 +59,35 @@ import scala.Option;
 final class TestExecutors implements AutoCloseable {
   static final FetchLimits LIMITS =
       new FetchLimits(
-          100_000, 2, 4, 2, 2, Duration.ofMillis(10), Duration.ofSeconds(3L * TestLinks.PATIENCE));
+          100_000,
+          400_000,
+          500_000,
+          100_000,
+          1000,
+          1_600_000,
+          2,
+          2,
+          Duration.ofMillis(10),
+          Duration.ofSeconds(3L * TestLinks.PATIENCE));
 
   final InProcessNetwork fast = new InProcessNetwork(1);
   final InProcessNetwork slow = new InProcessNetwork(2);
   final Pool transferPool = new Pool(SlabSource.HOST, 1 << 20, Long.MAX_VALUE);
+  final Pool servingPool;
   final Path folder = Files.createTempDirectory("busbar-test");
   final List<Node> nodes = new ArrayList<>();
   final Set<String> dead = ConcurrentHashMap.newKeySet();
 
   /** The address of the slab that a store has allocated last. */
   final AtomicLong lastSlab = new AtomicLong();
+
+  final FetchMemory fetchMemory = new FetchMemory(LIMITS.sharedBytes());
+  final TempShuffleReadMetrics metrics = new TempShuffleReadMetrics();
+
+  CompressionCodec codec;
+
+  /** What the map statuses say of each range. */
+  long estimate = 100;
 
   long maxRunBytes = Long.MAX_VALUE;
   MapOutputWriter.TaskMemory taskMemory;
@@ -85,27 +109,30 @@ final class TestExecutors implements AutoCloseable {
       boolean spilled) {}
 
   TestExecutors(long limitBytes, Settings.Compression compression) throws IOException {
-    this(limitBytes, compression, null);
+    this(limitBytes, compression, null, false);
   }
 
-  /** Takes a real link in place of the two simulated ones. */
-  TestExecutors(long limitBytes, Settings.Compression compression, TestLinks.Source real)
+  /** Takes a real link in place of the two simulated ones, and may let peers map its slabs. */
+  TestExecutors(
+      long limitBytes, Settings.Compression compression, TestLinks.Source real, boolean shared)
       throws IOException {
+    SlabSource slabs = shared ? new SharedSlabs() : new WatchedSlabs();
+    servingPool = new Pool(shared ? slabs : SlabSource.HOST, 1 << 20, Long.MAX_VALUE);
     for (String id : List.of("0", "1")) {
       Transport transport =
-          new LinkTransport(
-              new LinkTransport.Options(id, LIMITS.timeout(), true),
+          TestLinks.transport(
+              id,
+              LIMITS.timeout(),
               real != null
                   ? List.of(real.open())
                   : List.of(fast.newLink("fast"), slow.newLink("slow")));
-      ShuffleStore store =
-          new ShuffleStore(new WatchedSlabs(), limitBytes, new TestFiles(), compression);
+      ShuffleStore store = new ShuffleStore(slabs, limitBytes, new TestFiles(), compression);
       nodes.add(
           new Node(
               id,
               transport,
               store,
-              new FetchServer(transport, transferPool, store, LIMITS, compression)));
+              new FetchServer(transport, servingPool, store, LIMITS, compression)));
     }
   }
 
@@ -126,16 +153,7 @@ final class TestExecutors implements AutoCloseable {
   Output write(int node, int shuffle, long mapId, int partitions, List<Input> rows)
       throws IOException {
     var id = new MapOutputId(shuffle, mapId);
-    try (var writer =
-        new MapOutputWriter(
-            id,
-            partitions,
-            false,
-            nodes.get(node).store,
-            new ChunkCache(1 << 20),
-            maxRunBytes,
-            null,
-            new SizeEstimator(out -> out))) {
+    try (var writer = newWriter(node, id, partitions)) {
       if (taskMemory != null) {
         writer.chargeTo(taskMemory);
       }
@@ -146,8 +164,24 @@ final class TestExecutors implements AutoCloseable {
     }
   }
 
+  MapOutputWriter newWriter(int node, MapOutputId id, int partitions) {
+    return new MapOutputWriter(
+        id,
+        partitions,
+        false,
+        nodes.get(node).store,
+        new ChunkCache(1 << 20),
+        maxRunBytes,
+        null,
+        new SizeEstimator(codec));
+  }
+
   /** Opens a reader on executor 0. */
   RowRecords open(List<Output> outputs, int first, int end) {
+    return new RowRecords(0, frames(outputs, first, end), TaskContext$.MODULE$.empty(), metrics);
+  }
+
+  FrameReader frames(List<Output> outputs, int first, int end) {
     Map<String, List<BlockRange>> ranges = new HashMap<>();
     for (Output output : outputs) {
       int blocks =
@@ -161,7 +195,13 @@ final class TestExecutors implements AutoCloseable {
             .computeIfAbsent(output.node.id, id -> new ArrayList<>())
             .add(
                 new BlockRange(
-                    location, output.id.mapId(), (int) output.id.mapId(), first, end, blocks, 100));
+                    location,
+                    output.id.mapId(),
+                    (int) output.id.mapId(),
+                    first,
+                    end,
+                    blocks,
+                    estimate));
       }
     }
     var peers =
@@ -170,7 +210,6 @@ final class TestExecutors implements AutoCloseable {
                 nodes.stream()
                     .filter(node -> ids.contains(node.id) && !dead.contains(node.id))
                     .collect(Collectors.toMap(Node::id, node -> node.transport.self())));
-    var metrics = new TempShuffleReadMetrics();
     Node self = nodes.get(0);
     var context =
         new FetchContext(
@@ -181,10 +220,12 @@ final class TestExecutors implements AutoCloseable {
             transferPool,
             peers,
             LIMITS,
-            metrics,
+            fetchMemory,
+            new LinkSpeed(),
+            new Fallbacks(),
+            new ReadMetrics(metrics, false, location -> location.executorId().equals(self.id)),
             () -> {});
-    var frames = new FrameReader(new Fetcher(context, new ReadPlan(ranges, List.of()), null), null);
-    return new RowRecords(0, frames, TaskContext$.MODULE$.empty(), metrics);
+    return new FrameReader(new Fetcher(context, new ReadPlan(ranges, List.of(), true), null), null);
   }
 
   /** Reads the rest. Each row is copied only after {@code hasNext}, which must leave it intact. */
@@ -228,13 +269,16 @@ final class TestExecutors implements AutoCloseable {
   @Override
   public void close() throws IOException, InterruptedException {
     for (long start = System.nanoTime();
-        transferPool.usedBytes() > 0 && System.nanoTime() - start < 10e9; ) {
+        transferPool.usedBytes() + servingPool.usedBytes() > 0
+            && System.nanoTime() - start < 10e9; ) {
       Thread.sleep(10);
     }
     assertThat(transferPool.leaks()).isEmpty();
+    assertThat(servingPool.leaks()).isEmpty();
     for (Node node : nodes) {
       IntStream.range(0, 10).forEach(node.store::remove);
-      assertThat(node.store.memoryBytes()).isZero();
+      TransportFixture.eventually(
+          () -> node.store.memoryBytes() + node.store.diskCache().handles() == 0);
       assertThat(node.store.diskBytes()).isZero();
       node.transport.close();
       node.server.close();
@@ -245,6 +289,7 @@ final class TestExecutors implements AutoCloseable {
     fast.close();
     slow.close();
     transferPool.close();
+    servingPool.close();
   }
 
   private final class WatchedSlabs implements SlabSource {
@@ -287,7 +332,7 @@ final class TestExecutors implements AutoCloseable {
     }
 
     @Override
-    public void commitDurable(MapOutputId id, long[] lengths, File data) {
+    public Durable commitDurable(MapOutputId id, long[] lengths, File data) {
       throw new AssertionError("no output here is durable");
     }
 

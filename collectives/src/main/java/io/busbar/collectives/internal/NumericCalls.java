@@ -1,0 +1,283 @@
+package io.busbar.collectives.internal;
+
+import io.busbar.collectives.ReduceOp;
+import io.busbar.collectives.internal.data.Elements;
+import io.busbar.collectives.internal.plan.Blocks;
+import io.busbar.collectives.internal.plan.Exchanges;
+import io.busbar.collectives.internal.plan.Planner;
+import io.busbar.collectives.internal.plan.Range;
+import io.busbar.collectives.internal.plan.Schedule;
+import io.busbar.collectives.internal.plan.Tuning;
+import io.busbar.memory.DataType;
+import io.busbar.memory.MemoryKind;
+import io.busbar.memory.internal.pool.PooledBuffer;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Carries out checked calls on numbers, by choosing their schedules. Not thread-safe. */
+final class NumericCalls implements AutoCloseable {
+  /** The operator of a schedule that reduces nothing. */
+  private static final ReduceOp UNUSED = ReduceOp.SUM;
+
+  private final Group group;
+  private final Resources resources;
+  private final RankMessages wire;
+  private final Tuning tuning;
+  private final Reducer reducer = new Reducer();
+  private final ScheduleEngine engine;
+
+  // A sequence of sends or receives needs none of these.
+  private @Nullable Planner planner;
+  private @Nullable Slots slots;
+  private Resources.@Nullable Codec codec;
+
+  private boolean closed;
+
+  NumericCalls(RankMessages wire, Resources resources) {
+    this.wire = wire;
+    this.resources = resources;
+    group = wire.group;
+    tuning = resources.tuning();
+    engine = new ScheduleEngine(wire, resources, reducer);
+  }
+
+  Group group() {
+    return group;
+  }
+
+  Tally tally(@Nullable Call latest) {
+    return wire.tally(latest);
+  }
+
+  Planner planner() {
+    if (planner == null) {
+      planner = new Planner(group.rank(), group.topology(), tuning);
+    }
+    return planner;
+  }
+
+  Resources.Codec codec() {
+    if (codec == null) {
+      codec = resources.newCodec();
+    }
+    return codec;
+  }
+
+  void allReduce(Call call, Elements data, ReduceOp op) throws IOException {
+    if (planner().isSmall(data.bytes())) {
+      slots()
+          .run(Slots.Kind.ALL_REDUCE, call, planner().smallAllReduce(data.count()), data, data, op);
+      reducer.finish(op, data, group.size());
+      return;
+    }
+    boolean prefersHost = planner().prefersHost(data.bytes());
+    if (prefersHost && data.onDevice()) {
+      try (PooledBuffer pinned = resources.poolOf(MemoryKind.PINNED).allocate(data.bytes())) {
+        Elements copy = Elements.ofBuffer(pinned, data.type());
+        copy.copyFrom(data);
+        allReduce(call, copy, op);
+        data.copyFrom(copy);
+      }
+      return;
+    }
+    boolean onDevice = !prefersHost && isLargeAndAllOnDevice(call, data);
+    inWindows(
+        data,
+        planner().allReduceWindowBytes(onDevice),
+        window -> {
+          run(
+              call,
+              planner().allReduce(window.count(), window.type().bytes(), onDevice),
+              window,
+              window,
+              op,
+              onDevice);
+          reducer.finish(op, window, group.size());
+        });
+  }
+
+  void broadcast(Call call, Elements data, int root) throws IOException {
+    boolean onDevice = isLargeAndAllOnDevice(call, data);
+    inWindows(
+        data,
+        treeWindowBytes(onDevice),
+        window ->
+            run(
+                call,
+                planner().broadcast(root, window.count(), streams(data)),
+                window,
+                window,
+                UNUSED,
+                onDevice));
+  }
+
+  void reduce(Call call, Elements data, ReduceOp op, int root) throws IOException {
+    boolean onDevice = isLargeAndAllOnDevice(call, data);
+    inWindows(
+        data,
+        treeWindowBytes(onDevice),
+        window -> {
+          Schedule schedule = planner().reduce(root, window.count(), streams(data));
+          if (group.rank() == root || schedule.copy() == null) {
+            run(call, schedule, window, window, op, onDevice);
+            return;
+          }
+          MemoryKind kind = data.onDevice() ? MemoryKind.DEVICE : MemoryKind.HOST;
+          try (PooledBuffer partial = resources.poolOf(kind).allocate(window.bytes())) {
+            run(call, schedule, window, Elements.ofBuffer(partial, data.type()), op, onDevice);
+          }
+        });
+    if (group.rank() == root) {
+      reducer.finish(op, data, group.size());
+    }
+  }
+
+  void scan(Call call, Elements data, ReduceOp op) throws IOException {
+    boolean onDevice = isLargeAndAllOnDevice(call, data);
+    inWindows(
+        data,
+        treeWindowBytes(onDevice),
+        window -> run(call, planner().scan(window.count()), window, window, op, onDevice));
+    reducer.finish(op, data, group.rank() + 1);
+  }
+
+  void allGather(Call call, Elements mine, Elements all, Blocks blocks) throws IOException {
+    if (all.bytes() <= tuning.slotBytes()) {
+      slots()
+          .run(Slots.Kind.ALL_GATHER, call, planner().allGather(blocks, true), mine, all, UNUSED);
+    } else {
+      run(
+          call,
+          planner().allGather(blocks, false),
+          mine,
+          all,
+          UNUSED,
+          areAllOnDevice(call, mine, all));
+    }
+  }
+
+  void reduceScatter(Call call, Elements all, Elements mine, Blocks blocks, ReduceOp op)
+      throws IOException {
+    boolean onDevice = all.bytes() > tuning.slotBytes() && areAllOnDevice(call, all, mine);
+    run(call, Exchanges.reduceScatter(group.rank(), group.size(), blocks), all, mine, op, onDevice);
+    reducer.finish(op, mine, group.size());
+  }
+
+  /** Runs a schedule in which each pair of ranks alone knows how much it exchanges. */
+  void exchange(Call call, Schedule schedule, Elements input, Elements output) throws IOException {
+    run(call, schedule, input, output, UNUSED, areAllOnDevice(call, input, output));
+  }
+
+  /** Sends all of {@code out} to some ranks, and fills {@code in} from one, unless that is -1. */
+  void pass(Call call, Elements out, List<Integer> to, Elements in, int from) throws IOException {
+    pass(call, out, to, in, from, false);
+  }
+
+  void sendOrReceive(Call call, Elements data, int other) throws IOException {
+    boolean onDevice = false;
+    if (group.topology().anyGpu() && data.bytes() > tuning.slotBytes()) {
+      byte[] theirs = new byte[1];
+      pass(
+          call,
+          flag(new byte[] {(byte) (data.onDevice() ? 1 : 0)}),
+          List.of(other),
+          flag(theirs),
+          other);
+      onDevice = data.onDevice() && theirs[0] == 1;
+    }
+    boolean sends = call.operation() == Call.Operation.SEND;
+    pass(call, data, sends ? List.of(other) : List.of(), data, sends ? -1 : other, onDevice);
+    if (data.bytes() > tuning.slotBytes()) {
+      engine.close(); // There is a numeric for each peer, so their stages would add up.
+    }
+  }
+
+  /** Ends a call. */
+  void trim() {
+    engine.trim();
+  }
+
+  @Override
+  public void close() {
+    if (closed) {
+      return;
+    }
+    closed = true;
+    engine.close();
+    if (slots != null) {
+      slots.close();
+    }
+    reducer.close();
+  }
+
+  private void pass(
+      Call call, Elements out, List<Integer> to, Elements in, int from, boolean onDevice)
+      throws IOException {
+    List<Schedule.Step> steps = new ArrayList<>();
+    to.forEach(rank -> steps.add(Schedule.sendInput(rank, new Range(0, out.count()))));
+    if (from >= 0) {
+      steps.add(Schedule.receive(from, new Range(0, in.count())));
+    }
+    run(call, Schedule.of(steps), out, in, UNUSED, onDevice);
+  }
+
+  private void run(
+      Call call, Schedule schedule, Elements input, Elements output, ReduceOp op, boolean onDevice)
+      throws IOException {
+    engine.run(call, schedule, input, output, op, tuning.pieceBytes(group.topology(), onDevice));
+  }
+
+  private boolean isLargeAndAllOnDevice(Call call, Elements data) throws IOException {
+    return data.bytes() > tuning.slotBytes() && areAllOnDevice(call, data, data);
+  }
+
+  /** GPUs want far larger pieces than caches do, so ranks that may have either must agree first. */
+  private boolean areAllOnDevice(Call call, Elements input, Elements output) throws IOException {
+    if (!group.topology().anyGpu()) {
+      return false;
+    }
+    boolean mine =
+        (input.onDevice() || input.count() == 0) && (output.onDevice() || output.count() == 0);
+    byte[] all = {(byte) (mine ? 1 : 0)};
+    Elements flag = flag(all);
+    slots().run(Slots.Kind.ALL_REDUCE, call, planner().smallAllReduce(1), flag, flag, ReduceOp.AND);
+    return all[0] == 1;
+  }
+
+  private static Elements flag(byte[] value) {
+    return Elements.ofArray(value, DataType.BYTE, 1);
+  }
+
+  private long treeWindowBytes(boolean onDevice) {
+    return (onDevice ? 1 : ScheduleEngine.DEPTH) * tuning.pieceBytes(group.topology(), onDevice);
+  }
+
+  /** Returns whether the payload is so large that a tree's width matters more than its height. */
+  private boolean streams(Elements data) {
+    return data.bytes() > 2L * ScheduleEngine.DEPTH * tuning.networkPieceBytes();
+  }
+
+  private Slots slots() {
+    if (slots == null) {
+      slots = new Slots(wire, engine, reducer, resources);
+    }
+    return slots;
+  }
+
+  private interface WindowWork {
+    void run(Elements window) throws IOException;
+  }
+
+  /** An empty call runs one window too, so that the ranks check that they agree. */
+  private static void inWindows(Elements data, long windowBytes, WindowWork work)
+      throws IOException {
+    long done = 0;
+    do {
+      long count = Math.min(windowBytes / data.type().bytes(), data.count() - done);
+      work.run(data.part(done, count));
+      done += count;
+    } while (done < data.count());
+  }
+}

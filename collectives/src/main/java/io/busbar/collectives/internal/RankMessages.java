@@ -1,0 +1,142 @@
+package io.busbar.collectives.internal;
+
+import io.busbar.collectives.internal.plan.Schedule;
+import io.busbar.memory.internal.pool.PooledBuffer;
+import io.busbar.transport.internal.Incoming;
+import io.busbar.transport.internal.Label;
+import io.busbar.transport.internal.Mailbox;
+import io.busbar.transport.internal.Peer;
+import io.busbar.transport.internal.Transfer;
+import java.io.IOException;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/** One sequence of messages with each other rank, and the waits for them. Not thread-safe. */
+final class RankMessages {
+  private static final long WAIT_SLICE_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
+
+  /** Which sequence it is. Two ends that face each other have each other's bits. */
+  enum Kind {
+    COLLECTIVES(0, 0),
+    SENDS(1, 2),
+    RECEIVES(2, 1);
+
+    private final long outgoing;
+    private final long incoming;
+
+    Kind(long outgoing, long incoming) {
+      this.outgoing = outgoing;
+      this.incoming = incoming;
+    }
+  }
+
+  final Group group;
+  final Mailbox mailbox;
+  private final Kind kind;
+  private final Group.SendsInDoubt sendsInDoubt;
+
+  /** How many messages have gone to each rank, and been asked of each; or just to and of one. */
+  private final int[] sent;
+
+  private final int[] received;
+
+  /** The calls of the last of those messages. */
+  private final @Nullable Call[] lastSent;
+
+  private final @Nullable Call[] lastReceived;
+  private long slotRuns;
+
+  RankMessages(Group group, Mailbox mailbox, Kind kind, Group.SendsInDoubt sendsInDoubt) {
+    this.sendsInDoubt = sendsInDoubt;
+    this.group = group;
+    this.mailbox = mailbox;
+    this.kind = kind;
+    sent = new int[kind == Kind.COLLECTIVES ? group.size() : 1];
+    received = new int[sent.length];
+    lastSent = new Call[sent.length];
+    lastReceived = new Call[sent.length];
+  }
+
+  Transfer send(Call call, Schedule.Step step, PooledBuffer buffer, long offset, long bytes)
+      throws IOException {
+    int to = step.peer();
+    Label label = call.label(step.range().count());
+    lastSent[to % sent.length] = call;
+    Group.Address address = group.addressOf(to);
+    long tag = tag(group.rank(), kind.outgoing, sent[to % sent.length]++);
+    return mailbox.send(address.peer(), address.mailbox(), tag, label, buffer, offset, bytes);
+  }
+
+  Incoming receive(
+      Call call, int from, boolean borrow, PooledBuffer buffer, long offset, long bytes)
+      throws IOException {
+    lastReceived[from % received.length] = call;
+    Peer peer = group.addressOf(from).peer();
+    long tag = tag(from, kind.incoming, received[from % received.length]++);
+    return borrow
+        ? mailbox.borrow(peer, tag, buffer, offset, bytes)
+        : mailbox.receive(peer, tag, buffer, offset, bytes);
+  }
+
+  /** Counts a schedule that goes by {@link Slots} instead, and returns its number, from 1. */
+  long nextSlotRun() {
+    return ++slotRuns;
+  }
+
+  /** Takes the last call that has started. Only collectives are tallied. */
+  Tally tally(@Nullable Call latest) {
+    return kind != Kind.COLLECTIVES
+        ? Tally.NONE
+        : new Tally(
+            latest,
+            slotRuns,
+            Tally.Messages.of(sent, lastSent),
+            Tally.Messages.of(received, lastReceived));
+  }
+
+  /** Waits for a transfer with a rank, for as long as the group sees hope. */
+  void await(Call call, int rank, Transfer transfer) throws IOException {
+    Group.Watch watch = null;
+    while (!isDone(rank, transfer)) {
+      watch = watch != null ? watch : group.watch(call, rank, sendsInDoubt, tally(call));
+      watch.check(mailbox.mayHaveLost(group.addressOf(rank).peer()));
+    }
+  }
+
+  /** Waits for a piece of a step, and checks that its sender is in the same call. */
+  void awaitPiece(Call call, Schedule.Step step, Incoming receive, long bytes) throws IOException {
+    Label label = call.label(step.range().count());
+    try {
+      await(call, step.peer(), receive);
+    } catch (IOException e) {
+      if (!receive.isDone() || receive.length() < 0 || receive.hasLabel(label)) {
+        throw e;
+      }
+    }
+    if (!receive.hasLabel(label) || receive.length() != bytes) {
+      throw disagreement(call, step, receive.label());
+    }
+  }
+
+  IOException disagreement(Call call, Schedule.Step step, Label theirs) {
+    return new IOException(
+        Call.disagreement(
+            group.describe(step.peer()),
+            Call.of(theirs),
+            group.describe(group.rank()),
+            call.atStep(step.range().count())));
+  }
+
+  private static boolean isDone(int rank, Transfer transfer) throws IOException {
+    try {
+      return transfer.await(WAIT_SLICE_NANOS);
+    } catch (IOException e) {
+      throw new IOException("rank " + rank + " cannot be reached. " + e.getMessage(), e);
+    }
+  }
+
+  /** Several ranks may share a peer, so the tag names the sender. */
+  private static long tag(int sender, long sequence, int message) {
+    return (long) sender << 34 | sequence << 32 | Integer.toUnsignedLong(message);
+  }
+}

@@ -1,0 +1,94 @@
+package io.busbar.collectives.internal.spark;
+
+import static java.util.Objects.requireNonNull;
+
+import java.util.ArrayList;
+import java.util.List;
+import org.apache.spark.SparkConf;
+import org.apache.spark.SparkContext;
+import org.apache.spark.rdd.RDD;
+import org.apache.spark.resource.ExecutorResourceRequest;
+import org.apache.spark.resource.ResourceProfile;
+import org.apache.spark.resource.ResourceProfile$;
+import org.apache.spark.resource.TaskResourceRequest;
+import org.apache.spark.scheduler.cluster.SchedulerBackendUtils;
+import org.jspecify.annotations.Nullable;
+
+/** How many tasks of an RDD's stage can run at once, as Spark's scheduler counts them. */
+final class ClusterSlots {
+  private final SparkContext spark;
+  private final ResourceProfile profile;
+
+  /**
+   * The profiles that the stage may end up with. If it has none so far, an RDD that is made from
+   * this one may bring any, and cannot be seen from here.
+   */
+  private @Nullable List<ResourceProfile> candidates;
+
+  ClusterSlots(RDD<?> rdd) {
+    spark = rdd.context();
+    var inStage = spark.dagScheduler().getShuffleDependenciesAndResourceProfiles(rdd)._2();
+    profile = spark.dagScheduler().mergeResourceProfilesForStage(inStage);
+    candidates = inStage.isEmpty() ? null : List.of(profile);
+  }
+
+  /** Counts the slots of the executors that are there. */
+  int count() {
+    return spark.maxNumConcurrentTasks(profile);
+  }
+
+  /** Returns whether the stage may have so many, now or once all its executors have come. */
+  boolean mayReach(int slots) {
+    if (count() >= slots) {
+      return true;
+    }
+    candidates = candidates != null ? candidates : allProfiles();
+    ResourceProfile defaults = spark.resourceProfileManager().defaultResourceProfile();
+    return candidates.stream()
+        .anyMatch(
+            stage ->
+                spark.maxNumConcurrentTasks(stage) >= slots
+                    || promised(spark.getConf(), defaults, stage) >= slots);
+  }
+
+  /**
+   * Counts the slots of the executors that the application has asked for. They have the default
+   * profile, since barrier stages exclude dynamic allocation.
+   */
+  static long promised(SparkConf conf, ResourceProfile defaults, ResourceProfile stage) {
+    String master = conf.get("spark.master");
+    if (master.matches("local(\\[.*)?")) {
+      return 0;
+    }
+    long perExecutor = stage.maxTasksPerExecutor(conf);
+    if (!master.matches("(spark://|mesos://|local-cluster).*")) {
+      return perExecutor
+          * SchedulerBackendUtils.getInitialTargetExecutorNumber(
+              conf, SchedulerBackendUtils.DEFAULT_NUMBER_EXECUTORS());
+    }
+    scala.Option<Object> limit =
+        conf.get(org.apache.spark.internal.config.package$.MODULE$.CORES_MAX());
+    int cores = limit.isDefined() ? (Integer) limit.get() : 0;
+    ExecutorResourceRequest each = defaults.executorResourcesJMap().get(ResourceProfile.CORES());
+    if (each != null) {
+      return cores / each.amount() * perExecutor;
+    }
+    String cpus = ResourceProfile.CPUS();
+    TaskResourceRequest task =
+        stage.taskResourcesJMap().getOrDefault(cpus, defaults.taskResourcesJMap().get(cpus));
+    return (long) (cores / requireNonNull(task).amount());
+  }
+
+  /** Spark gives no list of them, but numbers them from the default's 0. */
+  private List<ResourceProfile> allProfiles() {
+    List<ResourceProfile> all = new ArrayList<>();
+    for (int id = ResourceProfile$.MODULE$.getNextProfileId() - 1; id >= 0; id--) {
+      try {
+        all.add(spark.resourceProfileManager().resourceProfileFromId(id));
+      } catch (Exception unknown) {
+        // No RDD of this application has been given it.
+      }
+    }
+    return all;
+  }
+}

@@ -1,0 +1,93 @@
+package io.busbar.collectives.internal.spark;
+
+import io.busbar.collectives.internal.Observer;
+import io.busbar.collectives.internal.Resources;
+import io.busbar.collectives.internal.plan.Algorithm;
+import io.busbar.collectives.internal.plan.Tuning;
+import io.busbar.memory.MemoryKind;
+import io.busbar.memory.internal.cuda.Gpu;
+import io.busbar.memory.internal.pool.Pool;
+import io.busbar.plugin.internal.ExecutorRuntime;
+import io.busbar.plugin.internal.Settings;
+import io.busbar.transport.internal.Mailbox;
+import java.util.List;
+import org.apache.spark.SparkConf;
+import org.apache.spark.TaskContext;
+import org.apache.spark.serializer.KryoSerializer;
+
+/** An executor's memory, transport and settings, as its communicators see them. */
+final class ExecutorResources implements Resources {
+  private final ExecutorRuntime runtime;
+  private final Tuning tuning;
+  private final Observer observer;
+
+  /** The task's, which has the user's classes. */
+  private final ClassLoader loader = Thread.currentThread().getContextClassLoader();
+
+  ExecutorResources(ExecutorRuntime runtime, TaskContext task) {
+    observer = Ledger.observe(runtime, task);
+    this.runtime = runtime;
+    SparkConf conf = runtime.settings().conf();
+    tuning =
+        new Tuning(
+            switch (Settings.COLLECTIVES_ALGORITHM.in(conf).orElse(Settings.AllReduce.AUTO)) {
+              case AUTO -> Algorithm.AUTO;
+              case BUTTERFLY -> Algorithm.BUTTERFLY;
+              case HALVING_DOUBLING -> Algorithm.HALVING_DOUBLING;
+              case RING -> Algorithm.RING;
+              case DIRECT -> Algorithm.DIRECT;
+            },
+            Settings.COLLECTIVES_DETERMINISTIC.in(conf).orElse(false));
+  }
+
+  @Override
+  public Tuning tuning() {
+    return tuning;
+  }
+
+  @Override
+  public Observer observer() {
+    return observer;
+  }
+
+  @Override
+  public Mailbox openMailbox() {
+    return runtime.transport().open("collectives");
+  }
+
+  @Override
+  public Codec newCodec() {
+    return new SparkCodec(
+        new KryoSerializer(runtime.settings().conf()).setDefaultClassLoader(loader));
+  }
+
+  @Override
+  public boolean hasGpu() {
+    return runtime.gpu().gpu() != null;
+  }
+
+  @Override
+  public Gpu gpu() {
+    return runtime.gpu().require();
+  }
+
+  @Override
+  public Pool poolOf(MemoryKind kind) {
+    return switch (kind) {
+      case HOST -> runtime.sharedPool();
+      case PINNED -> gpu().pinnedPool();
+      case DEVICE -> gpu().devicePool();
+    };
+  }
+
+  /**
+   * Gives back the slabs behind users' large buffers, which later tasks may need for other ends.
+   */
+  void returnMemory() {
+    for (MemoryKind kind : hasGpu() ? List.of(MemoryKind.values()) : List.of(MemoryKind.HOST)) {
+      if (poolOf(kind).reservedBytes() > runtime.settings().transferBytes()) {
+        poolOf(kind).trim();
+      }
+    }
+  }
+}

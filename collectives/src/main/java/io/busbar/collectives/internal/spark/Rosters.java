@@ -1,0 +1,108 @@
+package io.busbar.collectives.internal.spark;
+
+import io.busbar.collectives.internal.Call;
+import io.busbar.collectives.internal.Roster;
+import io.busbar.collectives.internal.Tally;
+import io.busbar.plugin.internal.DriverCall;
+import io.busbar.plugin.internal.DriverSide;
+import java.io.Serializable;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import org.apache.spark.scheduler.SparkListener;
+import org.apache.spark.scheduler.SparkListenerStageCompleted;
+import org.apache.spark.scheduler.StageInfo;
+import org.jspecify.annotations.Nullable;
+
+/** The rosters of the running barrier stages, on the driver, and the calls that reach them. */
+final class Rosters extends SparkListener {
+  /**
+   * Names a group.
+   *
+   * @param opened counts the communicators that each task has opened
+   * @param splits which part of that communicator it is, or nothing
+   */
+  record Key(int stage, int attempt, int opened, String splits, int size) implements Serializable {}
+
+  record Join(Key key, int rank, Roster.Member member) implements DriverCall<Roster.Verdict> {
+    @Override
+    public Roster.Verdict answer(DriverSide driver) {
+      Roster roster = of(driver).open(key);
+      return roster != null ? roster.join(rank, member) : ended(rank);
+    }
+  }
+
+  record Waiting(Key key, int rank, Call call, List<Call> sendsInDoubt, Tally tally)
+      implements DriverCall<Roster.Verdict> {
+    @Override
+    public Roster.Verdict answer(DriverSide driver) {
+      Roster roster = of(driver).rosters.get(key);
+      return roster != null ? roster.waiting(rank, call, sendsInDoubt, tally) : ended(rank);
+    }
+  }
+
+  record Closing(Key key, int rank, List<Call> lastCalls) implements DriverCall<Boolean> {
+    @Override
+    public Boolean answer(DriverSide driver) {
+      Roster roster = of(driver).rosters.get(key);
+      if (roster != null) {
+        roster.closing(rank, lastCalls);
+      }
+      return true;
+    }
+  }
+
+  /** Its answer is the mistake that it shows, or nothing. */
+  record Leave(Key key, int rank, List<Call> lastCalls, Tally tally, @Nullable String failure)
+      implements DriverCall<String> {
+    @Override
+    public String answer(DriverSide driver) {
+      Roster roster = of(driver).rosters.get(key);
+      if (roster == null) {
+        return "";
+      }
+      String mistake = roster.leave(rank, lastCalls, tally, failure);
+      if (roster.haveAllLeft()) {
+        of(driver).rosters.remove(key);
+      }
+      return mistake == null ? "" : mistake;
+    }
+  }
+
+  private static final int REMEMBERED_ATTEMPTS = 1024;
+
+  private final Map<Key, Roster> rosters = new ConcurrentHashMap<>();
+
+  /** The stage and number of recent attempts, whose ranks may still be asking to join. */
+  private final Set<List<Integer>> completed = new LinkedHashSet<>();
+
+  /** Forgets the groups whose ranks died without leaving. */
+  @Override
+  public synchronized void onStageCompleted(SparkListenerStageCompleted event) {
+    StageInfo stage = event.stageInfo();
+    completed.add(List.of(stage.stageId(), stage.attemptNumber()));
+    if (completed.size() > REMEMBERED_ATTEMPTS) {
+      completed.remove(completed.iterator().next());
+    }
+    rosters
+        .keySet()
+        .removeIf(key -> key.stage == stage.stageId() && key.attempt == stage.attemptNumber());
+  }
+
+  /** Returns a group's roster, or null once its stage has ended. */
+  synchronized @Nullable Roster open(Key key) {
+    return completed.contains(List.of(key.stage, key.attempt))
+        ? null
+        : rosters.computeIfAbsent(key, k -> new Roster(k.size));
+  }
+
+  private static Roster.Verdict ended(int rank) {
+    return new Roster.Verdict("the stage has ended.", Roster.Missing.of(rank), List.of());
+  }
+
+  private static Rosters of(DriverSide driver) {
+    return driver.service(Rosters.class, Rosters::new);
+  }
+}

@@ -1,0 +1,249 @@
+package io.busbar.collectives.internal.spark;
+
+import static java.util.Objects.requireNonNull;
+
+import io.busbar.collectives.CollectiveException;
+import io.busbar.collectives.Communicator;
+import io.busbar.collectives.internal.Call;
+import io.busbar.collectives.internal.Group;
+import io.busbar.collectives.internal.Roster;
+import io.busbar.collectives.internal.Tally;
+import io.busbar.collectives.internal.TaskScope;
+import io.busbar.collectives.internal.plan.Topology;
+import io.busbar.plugin.internal.DriverCall;
+import io.busbar.plugin.internal.ExecutorRuntime;
+import io.busbar.transport.internal.Mailbox;
+import io.busbar.transport.internal.Peer;
+import java.io.IOException;
+import java.io.Serializable;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.WeakHashMap;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+import org.apache.spark.BarrierTaskContext;
+import org.apache.spark.TaskContext;
+import org.apache.spark.util.TaskCompletionListener;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The tasks of one attempt of a barrier stage, or some of them, as a {@link Group}. They meet
+ * through the driver plugin, because Spark's own {@code barrier()} and {@code allGather()} poll
+ * once a second.
+ */
+public final class StageGroup implements Group {
+  private static final Logger LOG = LoggerFactory.getLogger(StageGroup.class);
+  private static final long MIN_JOIN_PAUSE_NANOS = TimeUnit.MICROSECONDS.toNanos(500);
+  private static final long MAX_JOIN_PAUSE_NANOS = TimeUnit.MILLISECONDS.toNanos(200);
+
+  /** How many communicators each running task has opened. */
+  private static final Map<TaskContext, Integer> OPENED =
+      Collections.synchronizedMap(new WeakHashMap<>());
+
+  private final TaskContext task;
+  private final ExecutorRuntime runtime;
+  private final Rosters.Key key;
+  private final int rank;
+  private final @Nullable Address[] addresses;
+
+  // Set once, before any call.
+  private List<Roster.Member> members = List.of();
+  private @Nullable Topology topology;
+
+  private StageGroup(TaskContext task, ExecutorRuntime runtime, Rosters.Key key, int rank) {
+    this.task = task;
+    this.runtime = runtime;
+    this.key = key;
+    this.rank = rank;
+    addresses = new Address[key.size()];
+  }
+
+  public static Communicator open(BarrierTaskContext task, ExecutorRuntime runtime) {
+    var key =
+        new Rosters.Key(
+            task.stageId(),
+            task.stageAttemptNumber(),
+            OPENED.merge(task, 1, Integer::sum),
+            "",
+            task.numPartitions());
+    var group = new StageGroup(task, runtime, key, task.partitionId());
+    var resources = new ExecutorResources(runtime, task);
+    var scope = new TaskScope(resources);
+    // Open before joining, so that no rank can send to it too early.
+    Mailbox mailbox = resources.openMailbox();
+    Communicator comm = scope.open(group, mailbox);
+    task.addTaskFailureListener(
+        (org.apache.spark.util.TaskFailureListener)
+            (context, error) -> scope.abort(error.toString()));
+    task.addTaskCompletionListener(
+        (TaskCompletionListener)
+            context -> {
+              try {
+                scope.close();
+              } finally {
+                resources.returnMemory();
+              }
+            });
+    try {
+      group.join(mailbox.id());
+    } catch (IOException e) {
+      scope.abort(String.valueOf(e.getMessage()));
+      throw new CollectiveException(
+          "Opening a communicator in " + group.name() + ": " + e.getMessage(), e);
+    }
+    return comm;
+  }
+
+  @Override
+  public String name() {
+    return key.splits() + "stage " + key.stage();
+  }
+
+  @Override
+  public int rank() {
+    return rank;
+  }
+
+  @Override
+  public int size() {
+    return key.size();
+  }
+
+  @Override
+  public Topology topology() {
+    return requireNonNull(topology);
+  }
+
+  @Override
+  public Address addressOf(int other) throws IOException {
+    Address known = addresses[other];
+    if (known == null) {
+      Roster.Member member = members.get(other);
+      Peer peer = runtime.peers().find(List.of(member.executorId())).get(member.executorId());
+      if (peer == null) {
+        throw new IOException(describe(other) + " has lost its executor.");
+      }
+      known = new Address(peer, member.mailbox());
+      addresses[other] = known;
+    }
+    return known;
+  }
+
+  @Override
+  public String describe(int other) {
+    return Roster.describe(other, members.isEmpty() ? null : members.get(other));
+  }
+
+  /** Spark does not interrupt the thread of a task that it kills. */
+  @Override
+  public void checkNotCancelled() throws IOException {
+    if (task.isInterrupted() || Thread.currentThread().isInterrupted()) {
+      throw new IOException("the task was cancelled.");
+    }
+  }
+
+  @Override
+  public Watch watch(Call call, int awaitedRank, SendsInDoubt sends, Tally tally) {
+    Stall stall = new Stall(this, runtime.settings(), call.toString());
+    return mayHaveLost -> {
+      checkNotCancelled();
+      if (stall.isReportDue()) {
+        stall.judge(
+            runtime.ask(new Rosters.Waiting(key, rank, call, sends.get(), tally)),
+            awaitedRank,
+            mayHaveLost);
+      }
+    };
+  }
+
+  @Override
+  public Group part(int splitNumber, int color, int[] ranks, long[] mailboxes) throws IOException {
+    String splits = "color " + color + " of split #" + splitNumber + " in " + key.splits();
+    int place = Arrays.stream(ranks).boxed().toList().indexOf(rank);
+    var part =
+        new StageGroup(
+            task,
+            runtime,
+            new Rosters.Key(key.stage(), key.attempt(), key.opened(), splits, ranks.length),
+            place);
+    part.meet(
+        IntStream.range(0, ranks.length)
+            .mapToObj(i -> members.get(ranks[i]).at(mailboxes[i]))
+            .toList());
+    runtime.ask(new Rosters.Join(part.key, place, part.members.get(place)));
+    return part;
+  }
+
+  @Override
+  public void closing(List<Call> lastCalls) {
+    tell(new Rosters.Closing(key, rank, lastCalls));
+  }
+
+  @Override
+  public @Nullable String leave(List<Call> lastCalls, Tally tally, @Nullable String failure) {
+    String mistake = tell(new Rosters.Leave(key, rank, lastCalls, tally, failure));
+    return mistake == null || mistake.isEmpty() ? null : mistake;
+  }
+
+  private <R extends Serializable> @Nullable R tell(DriverCall<R> farewell) {
+    try {
+      return runtime.ask(farewell);
+    } catch (IOException e) {
+      LOG.debug("The driver did not hear that {} left {}", describe(rank), name(), e);
+      return null;
+    }
+  }
+
+  private void join(long mailbox) throws IOException {
+    var self =
+        new Roster.Member(
+            runtime.env().executorId(),
+            runtime.transport().self().name(),
+            runtime.env().blockManager().blockManagerId().host(),
+            runtime.sharesMemory(),
+            runtime.gpu().address(),
+            mailbox);
+    Stall stall = new Stall(this, runtime.settings(), "BarrierCollectives.open()");
+    while (true) {
+      Roster.Verdict verdict = runtime.ask(new Rosters.Join(key, rank, self));
+      if (verdict.missing().isEmpty()) {
+        meet(verdict.members());
+        return;
+      }
+      checkNotCancelled();
+      stall.judge(verdict, rank, false);
+      LockSupport.parkNanos(
+          Math.max(MIN_JOIN_PAUSE_NANOS, Math.min(MAX_JOIN_PAUSE_NANOS, stall.waitedNanos() / 4)));
+    }
+  }
+
+  private void meet(List<Roster.Member> all) {
+    members = all;
+    int[] executors = numbered(Roster.Member::executorId);
+    int[] hosts = numbered(Roster.Member::host);
+    boolean sharesMemory =
+        Arrays.stream(executors).allMatch(executor -> executor == 0)
+            || (Arrays.stream(hosts).allMatch(host -> host == 0)
+                && all.stream().allMatch(Roster.Member::sharesMemory));
+    List<Roster.Member> withGpu = all.stream().filter(member -> !member.gpu().isEmpty()).toList();
+    boolean sharesGpu =
+        withGpu.stream().map(member -> member.host() + " " + member.gpu()).distinct().count()
+            < withGpu.stream().map(Roster.Member::executorId).distinct().count();
+    topology = new Topology(executors, hosts, sharesMemory, !withGpu.isEmpty(), sharesGpu);
+  }
+
+  private int[] numbered(Function<Roster.Member, String> place) {
+    Map<String, Integer> numbers = new HashMap<>();
+    return members.stream()
+        .map(place)
+        .mapToInt(name -> numbers.computeIfAbsent(name, n -> numbers.size()))
+        .toArray();
+  }
+}

@@ -1,0 +1,88 @@
+package io.busbar.collectives.internal.spark;
+
+import io.busbar.collectives.internal.Group;
+import io.busbar.collectives.internal.Roster;
+import io.busbar.plugin.internal.Settings;
+import java.io.IOException;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Collectors;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** One long wait of a rank: when it reports to the driver, warns, and gives up. */
+final class Stall {
+  private static final Logger LOG = LoggerFactory.getLogger(Stall.class);
+  private static final long REPORT_NANOS = TimeUnit.SECONDS.toNanos(1);
+  private static final long MAX_WARNING_NANOS = TimeUnit.MINUTES.toNanos(1);
+
+  private final Group group;
+  private final String call;
+  private final long timeoutNanos;
+  private final long peerTimeoutNanos;
+  private final long warningNanos;
+  private final long start = System.nanoTime();
+  private long lastReport = start;
+  private long lastWarning = start;
+
+  /** The last time that there was a reason for the wait other than a lost message. */
+  private long lastExplained = start;
+
+  Stall(Group group, Settings settings, String call) {
+    this.group = group;
+    this.call = call;
+    timeoutNanos = settings.collectivesTimeout().toNanos();
+    peerTimeoutNanos = settings.timeout().toNanos();
+    warningNanos = Math.min(MAX_WARNING_NANOS, Math.min(timeoutNanos / 4, peerTimeoutNanos));
+  }
+
+  long waitedNanos() {
+    return System.nanoTime() - start;
+  }
+
+  boolean isReportDue() {
+    return System.nanoTime() - lastReport >= REPORT_NANOS;
+  }
+
+  /** Throws if the wait cannot end, or has taken too long. */
+  void judge(Roster.Verdict verdict, int awaitedRank, boolean mayHaveLost) throws IOException {
+    if (verdict.failure() != null) {
+      throw new IOException(verdict.failure());
+    }
+    long now = System.nanoTime();
+    lastReport = now;
+    if (!mayHaveLost || !verdict.missing().isEmpty()) {
+      lastExplained = now;
+    } else if (now - lastExplained > peerTimeoutNanos) {
+      throw new IOException(
+          "a message of "
+              + group.describe(awaitedRank)
+              + " was lost when the connection to it broke.");
+    }
+    Roster.Missing missing =
+        verdict.missing().isEmpty() ? Roster.Missing.of(awaitedRank) : verdict.missing();
+    if (now - start >= timeoutNanos) {
+      throw new IOException(
+          describe(missing)
+              + ". If ranks may be so far apart, raise "
+              + Settings.COLLECTIVES_TIMEOUT.key()
+              + ".");
+    }
+    if (now - lastWarning >= warningNanos) {
+      lastWarning = now;
+      LOG.warn("In {}, {}.", group.name(), describe(missing));
+    }
+  }
+
+  private String describe(Roster.Missing missing) {
+    return group.describe(group.rank())
+        + " has waited "
+        + TimeUnit.NANOSECONDS.toSeconds(waitedNanos())
+        + " s in "
+        + call
+        + " for "
+        + missing.named().stream().map(group::describe).collect(Collectors.joining(", "))
+        + (missing.count() > missing.named().size()
+            ? " and " + (missing.count() - missing.named().size()) + " more"
+            : "");
+  }
+}

@@ -1,0 +1,76 @@
+package io.busbar.memory.internal;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.net.URL;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Loads a library that only Busbar can see. A library with a native half knows its classes by name,
+ * so they cannot be renamed; on the class path they would hide a user's own release, or be hidden
+ * by it. So they lie in a folder of the jar, beside the library's resources.
+ */
+public final class PrivateLoader extends ClassLoader {
+  private final String folder;
+
+  /** Where the classes that it defines itself are, by the start of their names. */
+  private final Map<String, String> roots;
+
+  /** Takes the library's folder under META-INF, and its package. */
+  PrivateLoader(String name, String library) {
+    this(name, Map.of(library + ".", folderOf(name)));
+  }
+
+  /** Also defines one package of Busbar's, whose classes can then name those of the library. */
+  public PrivateLoader(String name, String library, String client) {
+    this(name, Map.of(library + ".", folderOf(name), client + ".", "/"));
+  }
+
+  private PrivateLoader(String name, Map<String, String> roots) {
+    super(name, PrivateLoader.class.getClassLoader());
+    this.folder = folderOf(name);
+    this.roots = roots;
+  }
+
+  @Override
+  protected synchronized Class<?> loadClass(String name, boolean resolve)
+      throws ClassNotFoundException {
+    for (var root : roots.entrySet()) {
+      if (name.startsWith(root.getKey())) {
+        Class<?> loaded = findLoadedClass(name);
+        return loaded != null ? loaded : define(name, root.getValue());
+      }
+    }
+    return super.loadClass(name, resolve);
+  }
+
+  @Override
+  public @Nullable URL getResource(String name) {
+    return PrivateLoader.class.getResource(folder + name);
+  }
+
+  /** JUCX would load any other UCX that it finds on java.library.path, beside the one in use. */
+  @Override
+  protected String findLibrary(String name) {
+    throw new UnsatisfiedLinkError(name + " is not in " + folder);
+  }
+
+  private Class<?> define(String name, String root) throws ClassNotFoundException {
+    String file = root + name.replace('.', '/') + ".class";
+    try (InputStream in = PrivateLoader.class.getResourceAsStream(file)) {
+      if (in == null) {
+        throw new ClassNotFoundException(
+            "Busbar's jar has lost " + file + ". If you shade it, keep " + folder + " as it is.");
+      }
+      byte[] bytes = in.readAllBytes();
+      return defineClass(name, bytes, 0, bytes.length);
+    } catch (IOException e) {
+      throw new ClassNotFoundException(name, e);
+    }
+  }
+
+  private static String folderOf(String name) {
+    return "/META-INF/" + name + "/";
+  }
+}

@@ -1,0 +1,241 @@
+package io.busbar.memory.internal.cuda;
+
+import io.busbar.memory.MemoryKind;
+import io.busbar.memory.internal.RawMemory;
+import io.busbar.memory.internal.pool.Device;
+import io.busbar.memory.internal.pool.Pool;
+import io.busbar.memory.internal.pool.PooledBuffer;
+import io.busbar.memory.internal.pool.SharedSegment;
+import io.busbar.memory.internal.pool.SlabSource;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.LinkedBlockingQueue;
+import org.jspecify.annotations.Nullable;
+
+/** An executor's GPU: its memory pools, its events and its streams. Thread-safe. */
+public final class Gpu implements Device, AutoCloseable {
+  private static final long DEVICE_SLAB_BYTES = 64 << 20;
+  private static final long PINNED_SLAB_BYTES = 8 << 20;
+  private static final int MARKS_PER_CALL = 4;
+
+  private final CudaDriver driver;
+  private final Duration timeout;
+  private final Pool device;
+  private final Pool pinned;
+  private final Queue<Long> idleEvents = new ConcurrentLinkedQueue<>();
+  private final Queue<Long> idleTimedEvents = new ConcurrentLinkedQueue<>();
+  private final Queue<Event> foreignMarks = new LinkedBlockingQueue<>();
+  private final ForeignMemory foreign = new ForeignMemory(this);
+  private final GpuTimer kernelTimer = new GpuTimer();
+  private final GpuTimer copyTimer = new GpuTimer();
+  private @Nullable GpuStream copies;
+
+  public Gpu(CudaDriver driver, Duration timeout) {
+    this(driver, timeout, Long.MAX_VALUE);
+  }
+
+  /** Takes over the driver. Any wait for the GPU fails after {@code timeout}. */
+  public Gpu(CudaDriver driver, Duration timeout, long deviceLimitBytes) {
+    this.driver = driver;
+    this.timeout = timeout;
+    device = new Pool(new Source(MemoryKind.DEVICE), DEVICE_SLAB_BYTES, deviceLimitBytes);
+    pinned = new Pool(new Source(MemoryKind.PINNED), PINNED_SLAB_BYTES, Long.MAX_VALUE);
+  }
+
+  /** Returns the GPU of a pinned or device buffer. */
+  public static Gpu of(PooledBuffer buffer) {
+    return (Gpu) buffer.device();
+  }
+
+  public CudaDriver driver() {
+    return driver;
+  }
+
+  public Pool devicePool() {
+    return device;
+  }
+
+  public Pool pinnedPool() {
+    return pinned;
+  }
+
+  public GpuTimer kernelTimer() {
+    return kernelTimer;
+  }
+
+  public GpuTimer copyTimer() {
+    return copyTimer;
+  }
+
+  /** Returns a buffer on others' device memory, and says when its last use has ended. */
+  public PooledBuffer wrap(long address, long bytes, Runnable onRelease) {
+    return foreign.wrap(address, bytes, onRelease);
+  }
+
+  /** Returns a new stream, which the caller closes. */
+  public GpuStream newStream() {
+    return new GpuStream(this);
+  }
+
+  /**
+   * Makes a completed receive visible to kernels. A network completion alone does not: the card's
+   * writes may still be on their way to the GPU's memory.
+   */
+  public void afterRemoteWrite() {
+    if (driver.remoteWrites() == CudaDriver.RemoteWrites.FLUSHED) {
+      driver.flushRemoteWrites();
+    }
+  }
+
+  Duration timeout() {
+    return timeout;
+  }
+
+  /** Returns an event that marks the work now in a stream. */
+  Event mark(long stream) {
+    return new Event(this, record(stream, false), 0, null);
+  }
+
+  /** Marks a user's stream. No queue of Busbar's has such events, so their turn comes here. */
+  @Override
+  public Event markForeign(long stream) {
+    for (int i = Math.min(MARKS_PER_CALL, foreignMarks.size()); i > 0; i--) {
+      Event earlier = foreignMarks.poll();
+      if (earlier != null && earlier.state() == Event.State.PENDING) {
+        foreignMarks.add(earlier);
+      }
+    }
+    Event mark = mark(stream);
+    foreignMarks.add(mark);
+    return mark;
+  }
+
+  /** Records a pooled CUDA event, and returns it. */
+  long record(long stream, boolean timed) {
+    Long idle = (timed ? idleTimedEvents : idleEvents).poll();
+    long event = idle != null ? idle : driver.createEvent(timed);
+    driver.record(event, stream);
+    return event;
+  }
+
+  void recycleEvent(long event, boolean timed) {
+    (timed ? idleTimedEvents : idleEvents).add(event);
+  }
+
+  /** The target knows of the copy, so that one that times out keeps it from being reused. */
+  @Override
+  public void copy(long from, PooledBuffer target, long offset, long bytes) {
+    if (bytes > 0) {
+      try (PooledBuffer part = target.slice(offset, bytes)) {
+        copyStream().copy(from, part).await();
+      }
+    }
+  }
+
+  private synchronized GpuStream copyStream() {
+    if (copies == null) {
+      copies = newStream();
+    }
+    return copies;
+  }
+
+  /** Goes through pinned memory, as {@link #download} does. */
+  @Override
+  public void upload(
+      @Nullable Object base, long from, PooledBuffer target, long offset, long bytes) {
+    PooledBuffer stage = pinned.allocate(Math.min(bytes, PINNED_SLAB_BYTES));
+    for (long done = 0; done < bytes; done += stage.length()) {
+      long step = Math.min(stage.length(), bytes - done);
+      RawMemory.copy(base, from + done, null, stage.address(), step);
+      copy(stage.address(), target, offset + done, step);
+    }
+    stage.close(); // Not after a failure, when the GPU may still be using it.
+  }
+
+  @Override
+  public void download(long from, @Nullable Object base, long to, long bytes) {
+    PooledBuffer stage = pinned.allocate(Math.min(bytes, PINNED_SLAB_BYTES));
+    for (long done = 0; done < bytes; done += stage.length()) {
+      long step = Math.min(stage.length(), bytes - done);
+      copy(from + done, stage, 0, step);
+      RawMemory.copy(null, stage.address(), base, to + done, step);
+    }
+    stage.close();
+  }
+
+  /** Close transports first: they hold registrations of this GPU's memory. */
+  @Override
+  public synchronized void close() {
+    if (copies != null) {
+      copies.close();
+    }
+    foreign.close();
+    device.close();
+    pinned.close();
+    foreignMarks.forEach(Event::state);
+    for (Queue<Long> idle : List.of(idleEvents, idleTimedEvents)) {
+      for (Long event = idle.poll(); event != null; event = idle.poll()) {
+        driver.destroyEvent(event);
+      }
+    }
+    // Releasing the context would pull the memory from under buffers that are still open.
+    if (device.usedBytes() + pinned.usedBytes() == 0) {
+      driver.close();
+    }
+  }
+
+  private final class Source implements SlabSource {
+    private final MemoryKind kind;
+
+    /**
+     * Pinned slabs are shared memory where they can be, so that a peer's GPU reads them directly.
+     */
+    private final Map<Long, SharedSegment> segments = new ConcurrentHashMap<>();
+
+    Source(MemoryKind kind) {
+      this.kind = kind;
+    }
+
+    @Override
+    public MemoryKind kind() {
+      return kind;
+    }
+
+    @Override
+    public long allocate(long bytes) {
+      SharedSegment segment = kind == MemoryKind.PINNED ? SharedSegment.create(bytes) : null;
+      if (segment != null && segment.pin(driver)) {
+        segments.put(segment.address(), segment);
+        return segment.address();
+      }
+      if (segment != null) {
+        segment.abandon();
+      }
+      return driver.allocate(kind, bytes);
+    }
+
+    @Override
+    public void free(long address, long bytes) {
+      SharedSegment segment = segments.remove(address);
+      if (segment == null) {
+        driver.free(kind, address);
+      } else {
+        segment.abandon();
+      }
+    }
+
+    @Override
+    public @Nullable SharedSegment segmentAt(long address) {
+      return segments.get(address);
+    }
+
+    @Override
+    public Device device() {
+      return Gpu.this;
+    }
+  }
+}

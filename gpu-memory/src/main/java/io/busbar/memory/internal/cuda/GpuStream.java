@@ -1,0 +1,121 @@
+package io.busbar.memory.internal.cuda;
+
+import io.busbar.memory.DataType;
+import io.busbar.memory.MemoryKind;
+import io.busbar.memory.internal.pool.Device;
+import io.busbar.memory.internal.pool.PooledBuffer;
+import io.busbar.memory.internal.reduction.Operator;
+import java.util.ArrayDeque;
+import java.util.List;
+import java.util.Objects;
+
+/** A CUDA stream that orders its work after the events of the buffers that it touches. */
+public final class GpuStream implements AutoCloseable {
+  /** A caller that is this far ahead of the GPU waits. */
+  static final int MAX_QUEUED = 64;
+
+  /** How many finished events one call takes off the queue, so that none takes long. */
+  private static final int MAX_DRAINED = 8;
+
+  /** Timing less work than this would cost more than the work, as it takes a turn on the GPU. */
+  private static final long MIN_TIMED_BYTES = 256 << 10;
+
+  private final Gpu gpu;
+  private final long handle;
+  private final ArrayDeque<Event> queued = new ArrayDeque<>();
+
+  GpuStream(Gpu gpu) {
+    this.gpu = gpu;
+    this.handle = gpu.driver().createStream();
+  }
+
+  /** Queues {@code target[i] = target[i] operator operand[i]} for all of {@code target}. */
+  public synchronized Event reduce(
+      Operator operator, DataType type, PooledBuffer target, PooledBuffer operand) {
+    if (target.kind() != MemoryKind.DEVICE || operand.kind() != MemoryKind.DEVICE) {
+      throw new IllegalArgumentException("A kernel reduces device buffers only.");
+    }
+    Objects.checkFromIndexSize(0, target.length(), operand.length());
+    operand.allocation().pending(false).forEach(event -> event.precede(handle));
+    long count = target.length() / type.bytes();
+    Event done =
+        write(
+            target,
+            gpu.kernelTimer(),
+            () ->
+                gpu.driver()
+                    .reduce(operator, type, target.address(), operand.address(), count, handle));
+    operand.allocation().readBy(done);
+    return done;
+  }
+
+  /** Queues {@code target[i] /= divisor}. */
+  public synchronized Event divide(DataType type, PooledBuffer target, int divisor) {
+    long count = target.length() / type.bytes();
+    return write(
+        target,
+        gpu.kernelTimer(),
+        () -> gpu.driver().divide(type, target.address(), divisor, count, handle));
+  }
+
+  /** Queues a copy to all of a buffer. The caller keeps the source as it is until the event. */
+  public synchronized Event copy(long from, PooledBuffer target) {
+    return write(
+        target,
+        gpu.copyTimer(),
+        () -> gpu.driver().copy(from, target.address(), target.length(), handle));
+  }
+
+  /** Queues a copy between addresses of any kind, whose order the caller sees to. */
+  public synchronized Event copy(long from, long to, long bytes) {
+    return queue(bytes, gpu.copyTimer(), () -> gpu.driver().copy(from, to, bytes, handle));
+  }
+
+  /** Queues a kernel on addresses whose order the caller sees to. */
+  public synchronized Event launch(Kernel kernel, long threads, long... arguments) {
+    return queue(
+        threads, gpu.kernelTimer(), () -> gpu.driver().launch(kernel, threads, arguments, handle));
+  }
+
+  private Event write(PooledBuffer target, GpuTimer timer, Runnable work) {
+    List<Device.Work> earlier = target.allocation().pending(true);
+    earlier.forEach(event -> event.precede(handle));
+    Event done = queue(target.length(), timer, work);
+    target.allocation().writtenBy(done, earlier);
+    return done;
+  }
+
+  private Event queue(long bytes, GpuTimer timer, Runnable work) {
+    makeRoom();
+    timer.started();
+    boolean timed = bytes >= MIN_TIMED_BYTES;
+    long start = timed ? gpu.record(handle, true) : 0;
+    work.run();
+    Event done = timed ? new Event(gpu, gpu.record(handle, true), start, timer) : gpu.mark(handle);
+    queued.add(done);
+    return done;
+  }
+
+  /** Events finish in order, so only the head needs asking. */
+  private void makeRoom() {
+    for (int drained = 0;
+        drained < MAX_DRAINED
+            && !queued.isEmpty()
+            && (queued.size() >= MAX_QUEUED || queued.element().state() != Event.State.PENDING);
+        drained++) {
+      queued.remove().await();
+    }
+  }
+
+  /** Waits for the queued work, and throws if it failed. */
+  @Override
+  public synchronized void close() {
+    try {
+      while (!queued.isEmpty()) {
+        queued.remove().await();
+      }
+    } finally {
+      gpu.driver().destroyStream(handle);
+    }
+  }
+}

@@ -1,0 +1,120 @@
+package io.busbar.memory.internal.cuda;
+
+import io.busbar.memory.internal.NativeCode;
+
+/**
+ * The CUDA driver API, mapped by JNA. Handles and pointers travel as 64-bit numbers. A driver must
+ * have all these functions; the newest, the flush, came with CUDA 11.3.
+ */
+final class LibCuda {
+  static final int SUCCESS = 0;
+  static final int ERROR_OUT_OF_MEMORY = 2;
+  static final int ERROR_NOT_READY = 600;
+
+  static final int STREAM_NON_BLOCKING = 1;
+  static final int EVENT_DISABLE_TIMING = 2;
+  static final int MEMORY_TYPE_DEVICE = 2;
+
+  /**
+   * Memory type, device, id, whether CUDA IPC can share it, and the start and size of its range.
+   */
+  static final int[] POINTER_ATTRIBUTES = {2, 9, 7, 10, 11, 12};
+
+  static final int ATTRIBUTE_MULTIPROCESSOR_COUNT = 16;
+  static final int ATTRIBUTE_FLUSH_WRITES_OPTIONS = 117;
+  static final int ATTRIBUTE_WRITES_ORDERING = 118;
+  static final int FLUSH_OPTION_HOST = 1;
+  static final int FLUSH_TARGET_CURRENT_CONTEXT = 0;
+
+  /** The value of both the ordering attribute and the flush scope that cover our own kernels. */
+  static final int TO_OWNER = 100;
+
+  private static boolean loaded;
+
+  private LibCuda() {}
+
+  static synchronized void load() {
+    if (!loaded) {
+      NativeCode.bind(LibCuda.class, "libcuda.so.1");
+      loaded = true;
+    }
+  }
+
+  static native int cuInit(int flags);
+
+  static native int cuGetErrorName(int error, long[] name);
+
+  static native int cuDeviceGetCount(int[] count);
+
+  static native int cuDeviceGet(int[] device, int ordinal);
+
+  static native int cuDeviceGetName(byte[] name, int length, int device);
+
+  static native int cuDeviceGetAttribute(int[] value, int attribute, int device);
+
+  static native int cuDevicePrimaryCtxRetain(long[] context, int device);
+
+  static native int cuDevicePrimaryCtxRelease_v2(int device);
+
+  static native int cuDevicePrimaryCtxGetState(int device, int[] flags, int[] active);
+
+  static native int cuCtxPushCurrent_v2(long context);
+
+  static native int cuCtxPopCurrent_v2(long popped);
+
+  static native int cuMemAlloc_v2(long[] address, long bytes);
+
+  static native int cuMemFree_v2(long address);
+
+  static native int cuMemHostAlloc(long[] address, long bytes, int flags);
+
+  static native int cuMemFreeHost(long address);
+
+  static native int cuMemHostRegister_v2(long address, long bytes, int flags);
+
+  static native int cuMemHostUnregister(long address);
+
+  static native int cuDeviceTotalMem_v2(long[] bytes, int device);
+
+  static native int cuPointerGetAttributes(
+      int count, int[] attributes, long[] values, long address);
+
+  static native int cuMemcpyAsync(long to, long from, long bytes, long stream);
+
+  static native int cuStreamCreate(long[] stream, int flags);
+
+  static native int cuStreamDestroy_v2(long stream);
+
+  static native int cuStreamWaitEvent(long stream, long event, int flags);
+
+  static native int cuEventCreate(long[] event, int flags);
+
+  static native int cuEventDestroy_v2(long event);
+
+  static native int cuEventRecord(long event, long stream);
+
+  static native int cuEventQuery(long event);
+
+  static native int cuEventElapsedTime(float[] milliseconds, long start, long end);
+
+  static native int cuModuleLoadData(long[] module, String ptx);
+
+  static native int cuModuleUnload(long module);
+
+  static native int cuModuleGetFunction(long[] function, long module, String name);
+
+  static native int cuLaunchKernel(
+      long function,
+      int gridX,
+      int gridY,
+      int gridZ,
+      int blockX,
+      int blockY,
+      int blockZ,
+      int sharedBytes,
+      long stream,
+      long parameters,
+      long extra);
+
+  static native int cuFlushGPUDirectRDMAWrites(int target, int scope);
+}

@@ -1,0 +1,335 @@
+package io.busbar.memory.internal.cuda;
+
+import io.busbar.memory.DataType;
+import io.busbar.memory.MemoryKind;
+import io.busbar.memory.internal.NativeCode;
+import io.busbar.memory.internal.RawMemory;
+import io.busbar.memory.internal.reduction.Operator;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.nio.charset.StandardCharsets;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import java.util.function.IntSupplier;
+import java.util.function.ToIntFunction;
+import org.jspecify.annotations.Nullable;
+
+/** A real GPU, through its primary context, which UCX and cuDF share. */
+public final class NativeCudaDriver implements CudaDriver {
+  private static final int THREADS_PER_BLOCK = 256;
+  private static final int BLOCKS_PER_MULTIPROCESSOR = 32;
+  private static final int BYTES_PER_LOAD = 16;
+  private static final int KERNEL_PARAMETERS = 16;
+
+  /** It cannot fail after a push, unless CUDA has shut down. */
+  private static final Scope POP = () -> LibCuda.cuCtxPopCurrent_v2(0);
+
+  private final int device;
+  private final int maxBlocks;
+  private final RemoteWrites remoteWrites;
+  private final Map<String, Long> modules = new HashMap<>();
+  private final Map<Kernel, Long> kernels = new HashMap<>();
+
+  /** A kernel's parameters, followed by a pointer to each. */
+  private final ByteBuffer parameters =
+      ByteBuffer.allocateDirect(2 * KERNEL_PARAMETERS * Long.BYTES).order(ByteOrder.nativeOrder());
+
+  /** Made on first use, because a context takes GPU memory, and may lock other processes out. */
+  private volatile long context;
+
+  private NativeCudaDriver(int device) {
+    this.device = device;
+    maxBlocks = attribute(LibCuda.ATTRIBUTE_MULTIPROCESSOR_COUNT) * BLOCKS_PER_MULTIPROCESSOR;
+    if (attribute(LibCuda.ATTRIBUTE_WRITES_ORDERING) >= LibCuda.TO_OWNER) {
+      remoteWrites = RemoteWrites.ORDERED;
+    } else if ((attribute(LibCuda.ATTRIBUTE_FLUSH_WRITES_OPTIONS) & LibCuda.FLUSH_OPTION_HOST)
+        != 0) {
+      remoteWrites = RemoteWrites.FLUSHED;
+    } else {
+      remoteWrites = RemoteWrites.UNSAFE;
+    }
+    for (int i = 0; i < KERNEL_PARAMETERS; i++) {
+      parameters.putLong(
+          (KERNEL_PARAMETERS + i) * Long.BYTES,
+          RawMemory.addressOf(parameters) + (long) i * Long.BYTES);
+    }
+  }
+
+  /** Opens the GPU of that number, or throws a {@link CudaException} that says why not. */
+  public static CudaDriver open(int ordinal) {
+    try {
+      LibCuda.load();
+    } catch (LinkageError e) {
+      throw new CudaException(
+          "NVIDIA's driver (libcuda.so.1, for CUDA 11.3 or later) cannot be loaded", e);
+    }
+    check("cuInit", LibCuda.cuInit(0));
+    int[] out = new int[1];
+    check("cuDeviceGetCount", LibCuda.cuDeviceGetCount(out));
+    if (ordinal < 0 || ordinal >= out[0]) {
+      throw new CudaException("there is no GPU " + ordinal + "; this process sees " + out[0]);
+    }
+    check("cuDeviceGet", LibCuda.cuDeviceGet(out, ordinal));
+    return new NativeCudaDriver(out[0]);
+  }
+
+  @Override
+  public String name() {
+    byte[] name = new byte[128];
+    check("cuDeviceGetName", LibCuda.cuDeviceGetName(name, name.length, device));
+    return new String(name, StandardCharsets.UTF_8).split("\0", 2)[0];
+  }
+
+  @Override
+  public long totalMemory() {
+    return create("cuDeviceTotalMem", out -> LibCuda.cuDeviceTotalMem_v2(out, device));
+  }
+
+  @Override
+  public @Nullable DeviceAllocation allocationAt(long address) {
+    int[] attributes = LibCuda.POINTER_ATTRIBUTES;
+    // Each value has a long of its own, of which it fills the low bytes.
+    ByteBuffer values =
+        ByteBuffer.allocateDirect(attributes.length * Long.BYTES).order(ByteOrder.nativeOrder());
+    long[] pointers = new long[attributes.length];
+    Arrays.setAll(pointers, i -> RawMemory.addressOf(values) + (long) i * Long.BYTES);
+    call(
+        "cuPointerGetAttributes",
+        () -> LibCuda.cuPointerGetAttributes(attributes.length, attributes, pointers, address));
+    if (values.getLong() != LibCuda.MEMORY_TYPE_DEVICE || values.getLong() != device) {
+      return null;
+    }
+    long id = values.getLong();
+    boolean shareable = values.getLong() != 0;
+    return new DeviceAllocation(id, values.getLong(), values.getLong(), shareable);
+  }
+
+  @Override
+  public boolean pin(long address, long bytes) {
+    return inContext(() -> LibCuda.cuMemHostRegister_v2(address, bytes, 0)) == LibCuda.SUCCESS;
+  }
+
+  @Override
+  public void unpin(long address) {
+    call("cuMemHostUnregister", () -> LibCuda.cuMemHostUnregister(address));
+  }
+
+  @Override
+  public Scope enter() {
+    long known = context;
+    check("cuCtxPushCurrent", LibCuda.cuCtxPushCurrent_v2(known != 0 ? known : retainContext()));
+    return POP;
+  }
+
+  @Override
+  public boolean hasContext() {
+    int[] active = new int[1];
+    return LibCuda.cuDevicePrimaryCtxGetState(device, new int[1], active) == LibCuda.SUCCESS
+        && active[0] != 0;
+  }
+
+  private synchronized long retainContext() {
+    if (context == 0) {
+      context =
+          create("cuDevicePrimaryCtxRetain", out -> LibCuda.cuDevicePrimaryCtxRetain(out, device));
+    }
+    return context;
+  }
+
+  @Override
+  public long allocate(MemoryKind kind, long bytes) {
+    long[] address = new long[1];
+    int status =
+        inContext(
+            () ->
+                kind == MemoryKind.DEVICE
+                    ? LibCuda.cuMemAlloc_v2(address, bytes)
+                    : LibCuda.cuMemHostAlloc(address, bytes, 0));
+    if (status == LibCuda.ERROR_OUT_OF_MEMORY) {
+      return 0;
+    }
+    check("Allocating " + kind + " memory", status);
+    return address[0];
+  }
+
+  @Override
+  public void free(MemoryKind kind, long address) {
+    call(
+        "Freeing " + kind + " memory",
+        () ->
+            kind == MemoryKind.DEVICE
+                ? LibCuda.cuMemFree_v2(address)
+                : LibCuda.cuMemFreeHost(address));
+  }
+
+  @Override
+  public long createStream() {
+    return createInContext(
+        "cuStreamCreate", out -> LibCuda.cuStreamCreate(out, LibCuda.STREAM_NON_BLOCKING));
+  }
+
+  @Override
+  public void destroyStream(long stream) {
+    call("cuStreamDestroy", () -> LibCuda.cuStreamDestroy_v2(stream));
+  }
+
+  @Override
+  public long createEvent(boolean timed) {
+    return createInContext(
+        "cuEventCreate",
+        out -> LibCuda.cuEventCreate(out, timed ? 0 : LibCuda.EVENT_DISABLE_TIMING));
+  }
+
+  @Override
+  public void destroyEvent(long event) {
+    call("cuEventDestroy", () -> LibCuda.cuEventDestroy_v2(event));
+  }
+
+  @Override
+  public void record(long event, long stream) {
+    call("cuEventRecord", () -> LibCuda.cuEventRecord(event, stream));
+  }
+
+  @Override
+  public boolean isFinished(long event) {
+    int status = inContext(() -> LibCuda.cuEventQuery(event));
+    if (status == LibCuda.ERROR_NOT_READY) {
+      return false;
+    }
+    check("Work on the GPU", status);
+    return true;
+  }
+
+  @Override
+  public long elapsedNanos(long start, long end) {
+    float[] milliseconds = new float[1];
+    call("cuEventElapsedTime", () -> LibCuda.cuEventElapsedTime(milliseconds, start, end));
+    return (long) (milliseconds[0] * 1e6);
+  }
+
+  @Override
+  public void waitFor(long stream, long event) {
+    call("cuStreamWaitEvent", () -> LibCuda.cuStreamWaitEvent(stream, event, 0));
+  }
+
+  @Override
+  public void copy(long from, long to, long bytes, long stream) {
+    call("cuMemcpyAsync", () -> LibCuda.cuMemcpyAsync(to, from, bytes, stream));
+  }
+
+  @Override
+  public void reduce(
+      Operator operator, DataType type, long target, long operand, long count, long stream) {
+    if (operator.isBitwise()) { // Bits have no type, so one kernel serves all.
+      launch(operator.name(), DataType.BYTE, target, operand, count * type.bytes(), stream);
+    } else {
+      launch(operator.name(), type, target, operand, count, stream);
+    }
+  }
+
+  @Override
+  public void divide(DataType type, long target, int divisor, long count, long stream) {
+    launch("divide", type, target, divisor, count, stream);
+  }
+
+  private void launch(
+      String operator, DataType type, long target, long operand, long count, long stream) {
+    String name = ("busbar_" + operator + "_" + type).toLowerCase(Locale.ROOT);
+    launch(
+        new Kernel(NativeCudaDriver.class, "reduce.ptx", name),
+        count * type.bytes() / BYTES_PER_LOAD,
+        new long[] {target, operand, count},
+        stream);
+  }
+
+  @Override
+  public synchronized void launch(Kernel kernel, long threads, long[] arguments, long stream) {
+    Objects.checkFromToIndex(0, arguments.length, KERNEL_PARAMETERS);
+    long module =
+        modules.computeIfAbsent(
+            kernel.resource(),
+            file ->
+                createInContext(
+                    "Loading " + file, out -> LibCuda.cuModuleLoadData(out, kernel.ptx())));
+    long function =
+        kernels.computeIfAbsent(
+            kernel,
+            same ->
+                createInContext(
+                    kernel.name(), out -> LibCuda.cuModuleGetFunction(out, module, kernel.name())));
+    int blocks = (int) Math.min(maxBlocks, threads / THREADS_PER_BLOCK + 1);
+    parameters.asLongBuffer().put(arguments);
+    long pointers = RawMemory.addressOf(parameters) + KERNEL_PARAMETERS * Long.BYTES;
+    call(
+        "cuLaunchKernel",
+        () ->
+            LibCuda.cuLaunchKernel(
+                function, blocks, 1, 1, THREADS_PER_BLOCK, 1, 1, 0, stream, pointers, 0));
+  }
+
+  @Override
+  public RemoteWrites remoteWrites() {
+    return remoteWrites;
+  }
+
+  @Override
+  public void flushRemoteWrites() {
+    call(
+        "cuFlushGPUDirectRDMAWrites",
+        () ->
+            LibCuda.cuFlushGPUDirectRDMAWrites(
+                LibCuda.FLUSH_TARGET_CURRENT_CONTEXT, LibCuda.TO_OWNER));
+  }
+
+  @Override
+  public synchronized void close() {
+    for (long module : modules.values()) {
+      call("cuModuleUnload", () -> LibCuda.cuModuleUnload(module));
+    }
+    modules.clear();
+    kernels.clear();
+    if (context != 0) {
+      context = 0; // A second release would take the reference of cuDF or UCX.
+      check("cuDevicePrimaryCtxRelease", LibCuda.cuDevicePrimaryCtxRelease_v2(device));
+    }
+  }
+
+  private int attribute(int attribute) {
+    int[] value = new int[1];
+    check("cuDeviceGetAttribute", LibCuda.cuDeviceGetAttribute(value, attribute, device));
+    return value[0];
+  }
+
+  /** Returns the call's status. */
+  private int inContext(IntSupplier call) {
+    try (Scope ignored = enter()) {
+      return call.getAsInt();
+    }
+  }
+
+  private void call(String what, IntSupplier call) {
+    check(what, inContext(call));
+  }
+
+  private long createInContext(String what, ToIntFunction<long[]> call) {
+    return create(what, out -> inContext(() -> call.applyAsInt(out)));
+  }
+
+  private static long create(String what, ToIntFunction<long[]> call) {
+    long[] handle = new long[1];
+    check(what, call.applyAsInt(handle));
+    return handle[0];
+  }
+
+  private static void check(String what, int status) {
+    if (status != LibCuda.SUCCESS) {
+      long[] name = new long[1];
+      boolean known = LibCuda.cuGetErrorName(status, name) == LibCuda.SUCCESS;
+      throw new CudaException(
+          what + " failed: " + (known ? NativeCode.stringAt(name[0]) : "CUDA error " + status));
+    }
+  }
+}

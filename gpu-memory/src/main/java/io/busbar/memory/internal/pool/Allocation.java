@@ -1,0 +1,96 @@
+package io.busbar.memory.internal.pool;
+
+import io.busbar.memory.MemoryKind;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.jspecify.annotations.Nullable;
+
+/** The range of a slab that a buffer and its slices share, and the GPU work pending on it. */
+public final class Allocation {
+  /** Takes a range back, once nothing uses it. */
+  public interface Owner {
+    void release(Allocation allocation, long offset, long bytes);
+  }
+
+  private final Owner owner;
+  private final Slab slab;
+  private final long offset;
+  private final long bytes;
+  private final AtomicInteger references = new AtomicInteger(1);
+
+  /** Several only where threads have written different slices at once. */
+  private @Nullable List<Device.Work> writers;
+
+  private @Nullable List<Device.Work> readers;
+
+  public Allocation(Owner owner, Slab slab, long offset, long bytes) {
+    this.owner = owner;
+    this.slab = slab;
+    this.offset = offset;
+    this.bytes = bytes;
+  }
+
+  Slab slab() {
+    return slab;
+  }
+
+  long address() {
+    return slab.address() + offset;
+  }
+
+  void retain() {
+    if (references.getAndUpdate(count -> count == 0 ? 0 : count + 1) == 0) {
+      throw new IllegalStateException("This buffer is closed.");
+    }
+  }
+
+  int references() {
+    return references.get();
+  }
+
+  void release() {
+    if (references.decrementAndGet() == 0) {
+      if (slab.kind() != MemoryKind.HOST) {
+        try {
+          pending(true).forEach(Device.Work::await);
+        } catch (RuntimeException unsafeToReuse) {
+          return; // Work that failed or never ended may still touch the range.
+        }
+      }
+      owner.release(this, offset, bytes);
+    }
+  }
+
+  /** Records work that was ordered after some events, and so stands for them. */
+  public synchronized void writtenBy(Device.Work event, List<Device.Work> after) {
+    if (writers == null) {
+      writers = new ArrayList<>(1);
+    }
+    writers.removeAll(after);
+    writers.add(event);
+    if (readers != null) {
+      readers.removeAll(after);
+    }
+  }
+
+  public synchronized void readBy(Device.Work event) {
+    if (readers == null) {
+      readers = new ArrayList<>();
+    }
+    readers.removeIf(Device.Work::isFinished);
+    readers.add(event);
+  }
+
+  /** Returns the work that must finish before the range is read, or before it is overwritten. */
+  public synchronized List<Device.Work> pending(boolean toOverwrite) {
+    List<Device.Work> events = new ArrayList<>();
+    if (writers != null) {
+      events.addAll(writers);
+    }
+    if (toOverwrite && readers != null) {
+      events.addAll(readers);
+    }
+    return events;
+  }
+}

@@ -1,0 +1,186 @@
+package io.busbar.memory.internal.pool;
+
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Cuts buffers of one memory kind out of large slabs, so that memory is allocated and registered
+ * once, never per message. Thread-safe.
+ */
+public final class Pool implements AutoCloseable {
+  /** Buffers start at multiples of this within a slab: enough for any vector load. */
+  private static final long ALIGNMENT = 64;
+
+  private static final boolean TRACE_LEAKS = Boolean.getBoolean("busbar.traceLeaks");
+
+  private final SlabSource source;
+  private final long slabBytes;
+  private final long limitBytes;
+  private final List<Slab> slabs = new ArrayList<>();
+  private final Map<Allocation, Throwable> allocationSites = new HashMap<>();
+  private final Allocation.Owner owner = this::release;
+  private volatile BooleanSupplier relief = () -> false;
+  private long reservedBytes;
+  private long usedBytes;
+  private boolean closed;
+
+  /** A buffer larger than {@code slabBytes} gets a slab of its own. */
+  public Pool(SlabSource source, long slabBytes, long limitBytes) {
+    this.source = source;
+    this.slabBytes = Math.min(slabBytes, limitBytes);
+    this.limitBytes = limitBytes;
+  }
+
+  /** Returns a buffer with undefined content, or throws an error that gives the sizes. */
+  public PooledBuffer allocate(long bytes) {
+    PooledBuffer buffer = tryAllocate(bytes);
+    if (buffer == null) {
+      throw new IllegalStateException(
+          String.format(
+              Locale.ROOT,
+              "Cannot allocate %,d bytes of %s memory: Busbar holds %,d, of which %,d are in use%s."
+                  + " Close buffers that are no longer needed, or give the executor more memory.",
+              bytes,
+              source.kind(),
+              reservedBytes(),
+              usedBytes(),
+              limitBytes == Long.MAX_VALUE
+                  ? ""
+                  : String.format(Locale.ROOT, ", and its limit is %,d", limitBytes)));
+    }
+    return buffer;
+  }
+
+  /** Returns a buffer with undefined content, or null if the limit or the source refuses. */
+  public @Nullable PooledBuffer tryAllocate(long bytes) {
+    if (bytes < 0 || bytes > Long.MAX_VALUE / 2) {
+      throw new IllegalArgumentException("A buffer cannot have " + bytes + " bytes.");
+    }
+    // An empty buffer still gets an address of its own, which a network card insists on.
+    long rounded = Math.max(ALIGNMENT, (bytes + ALIGNMENT - 1) & -ALIGNMENT);
+    Allocation allocation;
+    do {
+      allocation = cut(rounded);
+      if (allocation == null) {
+        trim();
+        allocation = grow(rounded);
+      }
+    } while (allocation == null && rounded <= limitBytes && relief.getAsBoolean());
+    return allocation == null ? null : new PooledBuffer(allocation, allocation.address(), bytes);
+  }
+
+  private synchronized @Nullable Allocation cut(long bytes) {
+    if (closed) {
+      throw new IllegalStateException("Busbar has stopped, so it cannot allocate memory.");
+    }
+    for (Slab slab : slabs) {
+      long offset = slab.take(bytes);
+      if (offset >= 0) {
+        return track(slab, offset, bytes);
+      }
+    }
+    return null;
+  }
+
+  /** Calls the source without the lock, because a source may wait for Spark or for CUDA. */
+  private @Nullable Allocation grow(long bytes) {
+    long length;
+    synchronized (this) {
+      length = Math.max(bytes, Math.min(slabBytes, limitBytes - reservedBytes));
+      if (length > limitBytes - reservedBytes) {
+        return null;
+      }
+      reservedBytes += length;
+    }
+    long address = 0;
+    try {
+      address = source.allocate(length);
+    } finally {
+      if (address == 0) {
+        synchronized (this) {
+          reservedBytes -= length;
+        }
+      }
+    }
+    if (address == 0) {
+      return null;
+    }
+    synchronized (this) {
+      Slab slab = new Slab(source, address, length);
+      slabs.add(slab);
+      return track(slab, slab.take(bytes), bytes);
+    }
+  }
+
+  private Allocation track(Slab slab, long offset, long bytes) {
+    Allocation allocation = new Allocation(owner, slab, offset, bytes);
+    usedBytes += bytes;
+    if (TRACE_LEAKS) {
+      allocationSites.put(allocation, new Throwable("Leaked " + bytes + " bytes, allocated here"));
+    }
+    return allocation;
+  }
+
+  private void release(Allocation allocation, long offset, long bytes) {
+    synchronized (this) {
+      allocation.slab().give(offset, bytes);
+      usedBytes -= bytes;
+      if (TRACE_LEAKS) {
+        allocationSites.remove(allocation);
+      }
+      if (!closed) {
+        return;
+      }
+    }
+    trim();
+  }
+
+  /** Names what to call when there is no room. It closes a buffer, or returns false. */
+  public void relieveBy(BooleanSupplier spill) {
+    relief = spill;
+  }
+
+  public long limitBytes() {
+    return limitBytes;
+  }
+
+  /** Frees every slab that holds no buffer. */
+  public void trim() {
+    List<Slab> unused;
+    synchronized (this) {
+      unused = slabs.stream().filter(Slab::isUnused).toList();
+      slabs.removeAll(unused);
+      reservedBytes -= unused.stream().mapToLong(Slab::length).sum();
+    }
+    unused.forEach(Slab::destroy);
+  }
+
+  /** Returns the bytes in open buffers. */
+  public synchronized long usedBytes() {
+    return usedBytes;
+  }
+
+  /** Returns the bytes in slabs. */
+  public synchronized long reservedBytes() {
+    return reservedBytes;
+  }
+
+  /** Returns where each open buffer was allocated; empty without -Dbusbar.traceLeaks=true. */
+  public synchronized List<Throwable> leaks() {
+    return List.copyOf(allocationSites.values());
+  }
+
+  /** Frees the slabs. One that still holds buffers lives until they are closed. */
+  @Override
+  public void close() {
+    synchronized (this) {
+      closed = true;
+    }
+    trim();
+  }
+}

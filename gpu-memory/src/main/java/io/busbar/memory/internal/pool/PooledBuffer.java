@@ -1,0 +1,288 @@
+package io.busbar.memory.internal.pool;
+
+import static java.util.Objects.requireNonNull;
+
+import io.busbar.memory.Buffer;
+import io.busbar.memory.MemoryKind;
+import io.busbar.memory.internal.RawMemory;
+import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.atomic.AtomicIntegerFieldUpdater;
+import org.jspecify.annotations.Nullable;
+
+/** The one implementation of {@link Buffer}, with what Busbar's modules need beyond it. */
+public final class PooledBuffer implements Buffer {
+  private static final AtomicIntegerFieldUpdater<PooledBuffer> CLOSED =
+      AtomicIntegerFieldUpdater.newUpdater(PooledBuffer.class, "closed");
+
+  // Not final, for sliceInto.
+  private Allocation allocation;
+  private long address;
+  private long length;
+  private MemoryKind kind;
+  private volatile int closed;
+
+  public PooledBuffer(Allocation allocation, long address, long length) {
+    this.allocation = allocation;
+    this.address = address;
+    this.length = length;
+    this.kind = allocation.slab().kind();
+  }
+
+  /** Returns a user's buffer as what it is. */
+  public static PooledBuffer of(Buffer buffer) {
+    if (buffer instanceof PooledBuffer pooled) {
+      return pooled;
+    }
+    throw new IllegalArgumentException("Pass a buffer that Communicator.allocate returned.");
+  }
+
+  @Override
+  public MemoryKind kind() {
+    return kind;
+  }
+
+  @Override
+  public long address() {
+    return addressOf(0, length);
+  }
+
+  @Override
+  public long length() {
+    return length;
+  }
+
+  public boolean isClosed() {
+    return closed != 0;
+  }
+
+  public Slab slab() {
+    return allocation.slab();
+  }
+
+  /** Returns the GPU of a pinned or device buffer. */
+  public Device device() {
+    return requireNonNull(slab().device(), "A host buffer has no GPU.");
+  }
+
+  @Override
+  public PooledBuffer slice(long offset, long bytes) {
+    long start = addressOf(offset, bytes);
+    allocation.retain();
+    return new PooledBuffer(allocation, start, bytes);
+  }
+
+  /**
+   * As {@link #slice}, but makes no garbage if it is given a closed buffer to reuse. Nothing else
+   * may still refer to that one.
+   */
+  public PooledBuffer sliceInto(@Nullable PooledBuffer spare, long offset, long bytes) {
+    if (spare == null || !spare.isClosed()) {
+      return slice(offset, bytes);
+    }
+    long start = addressOf(offset, bytes);
+    allocation.retain();
+    spare.allocation = allocation;
+    spare.address = start;
+    spare.length = bytes;
+    spare.kind = kind;
+    CLOSED.lazySet(spare, 0);
+    return spare;
+  }
+
+  /** Returns a new reference to the whole buffer, which the caller closes. */
+  public PooledBuffer retain() {
+    return slice(0, length);
+  }
+
+  /** Returns a view of host memory, valid while this buffer is open. */
+  public ByteBuffer view(long offset, int bytes) {
+    if (kind == MemoryKind.DEVICE) {
+      throw new IllegalStateException("The CPU cannot view device memory; copy it instead.");
+    }
+    return RawMemory.view(addressOf(offset, bytes), bytes);
+  }
+
+  /** Waits until the GPU has finished writing this buffer. */
+  public void awaitReadable() {
+    if (kind != MemoryKind.HOST) {
+      allocation.pending(false).forEach(Device.Work::await);
+    }
+  }
+
+  /** Waits until the GPU has finished reading and writing this buffer. */
+  public void awaitWritable() {
+    if (kind != MemoryKind.HOST) {
+      allocation.pending(true).forEach(Device.Work::await);
+    }
+  }
+
+  @Override
+  public void writtenOn(long stream) {
+    checkTracked();
+    List<Device.Work> earlier = allocation.pending(true);
+    earlier.forEach(event -> event.precede(stream)); // So that the new event stands for them.
+    allocation.writtenBy(device().markForeign(stream), earlier);
+  }
+
+  @Override
+  public void readOn(long stream) {
+    checkTracked();
+    allocation.readBy(device().markForeign(stream));
+  }
+
+  @Override
+  public void awaitOn(long stream) {
+    checkTracked();
+    allocation.pending(true).forEach(event -> event.precede(stream));
+  }
+
+  private void checkTracked() {
+    addressOf(0, 0);
+    if (kind == MemoryKind.HOST) {
+      throw new IllegalStateException(
+          "Only pinned and device buffers are ordered by CUDA streams.");
+    }
+  }
+
+  /** Copies from a primitive array. All three numbers count bytes. */
+  public void copyFromArray(long offset, Object array, long arrayOffset, long bytes) {
+    copyFromMemory(offset, array, positionIn(array, arrayOffset, bytes), bytes);
+  }
+
+  /** Copies to a primitive array. All three numbers count bytes. */
+  public void copyToArray(long offset, Object array, long arrayOffset, long bytes) {
+    copyToMemory(offset, array, positionIn(array, arrayOffset, bytes), bytes);
+  }
+
+  /** Copies the remaining bytes of {@code source}, without moving its position. */
+  public void copyFrom(long offset, ByteBuffer source) {
+    int bytes = source.remaining();
+    if (source.hasArray()) {
+      copyFromArray(offset, source.array(), (long) source.arrayOffset() + source.position(), bytes);
+    } else if (!source.isDirect()) {
+      byte[] copy = new byte[bytes];
+      source.duplicate().get(copy);
+      write(offset, copy);
+    } else {
+      copyFromMemory(offset, null, RawMemory.addressOf(source) + source.position(), bytes);
+    }
+  }
+
+  /**
+   * Copies from host memory, named as for {@link RawMemory}, whose bounds the caller has checked.
+   */
+  public void copyFromMemory(long offset, @Nullable Object base, long from, long bytes) {
+    awaitWritable();
+    if (kind == MemoryKind.DEVICE) {
+      addressOf(offset, bytes);
+      device().upload(base, from, this, offset, bytes);
+    } else {
+      RawMemory.copy(base, from, null, addressOf(offset, bytes), bytes);
+    }
+  }
+
+  /** Copies between buffers of any kind, and returns when the copy is complete. */
+  public void copyFrom(long offset, PooledBuffer source, long sourceOffset, long bytes) {
+    long to = addressOf(offset, bytes);
+    awaitWritable();
+    // A GPU copies to its own pinned memory by itself.
+    if (kind != MemoryKind.DEVICE
+        && (source.kind != MemoryKind.DEVICE || slab().device() != source.device())) {
+      source.copyToMemory(sourceOffset, null, to, bytes);
+      return;
+    }
+    source.awaitReadable();
+    device().copy(source.addressOf(sourceOffset, bytes), this, offset, bytes);
+  }
+
+  /** The reverse of {@link #copyFromMemory}. */
+  public void copyToMemory(long offset, @Nullable Object base, long to, long bytes) {
+    long from = addressOf(offset, bytes);
+    awaitReadable();
+    if (kind == MemoryKind.DEVICE) {
+      device().download(from, base, to, bytes);
+    } else {
+      RawMemory.copy(null, from, base, to, bytes);
+    }
+  }
+
+  @Override
+  public void write(long offset, byte[] source) {
+    copyFromArray(offset, source, 0, source.length);
+  }
+
+  @Override
+  public void write(long offset, int[] source) {
+    copyFromArray(offset, source, 0, RawMemory.bytesOf(source));
+  }
+
+  @Override
+  public void write(long offset, long[] source) {
+    copyFromArray(offset, source, 0, RawMemory.bytesOf(source));
+  }
+
+  @Override
+  public void write(long offset, float[] source) {
+    copyFromArray(offset, source, 0, RawMemory.bytesOf(source));
+  }
+
+  @Override
+  public void write(long offset, double[] source) {
+    copyFromArray(offset, source, 0, RawMemory.bytesOf(source));
+  }
+
+  @Override
+  public void read(long offset, byte[] target) {
+    copyToArray(offset, target, 0, target.length);
+  }
+
+  @Override
+  public void read(long offset, int[] target) {
+    copyToArray(offset, target, 0, RawMemory.bytesOf(target));
+  }
+
+  @Override
+  public void read(long offset, long[] target) {
+    copyToArray(offset, target, 0, RawMemory.bytesOf(target));
+  }
+
+  @Override
+  public void read(long offset, float[] target) {
+    copyToArray(offset, target, 0, RawMemory.bytesOf(target));
+  }
+
+  @Override
+  public void read(long offset, double[] target) {
+    copyToArray(offset, target, 0, RawMemory.bytesOf(target));
+  }
+
+  @Override
+  public void close() {
+    if (!CLOSED.compareAndSet(this, 0, 1)) {
+      throw new IllegalStateException("This buffer is already closed.");
+    }
+    allocation.release();
+  }
+
+  public boolean hasOtherReferences() {
+    return allocation.references() > 1;
+  }
+
+  public Allocation allocation() {
+    return allocation;
+  }
+
+  private long addressOf(long offset, long bytes) {
+    if (closed != 0) {
+      throw new IllegalStateException("This buffer is closed.");
+    }
+    return address + Objects.checkFromIndexSize(offset, bytes, length);
+  }
+
+  private static long positionIn(Object array, long offset, long bytes) {
+    return RawMemory.baseOf(array)
+        + Objects.checkFromIndexSize(offset, bytes, RawMemory.bytesOf(array));
+  }
+}

@@ -1,0 +1,173 @@
+package io.busbar.memory.internal.pool;
+
+import io.busbar.memory.internal.NativeCode;
+import io.busbar.memory.internal.RawMemory;
+import java.lang.invoke.VarHandle;
+import java.util.Objects;
+import java.util.concurrent.ThreadLocalRandom;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * System V shared memory, which other processes of the same user and host can map by its name. It
+ * has no file, and the kernel frees it with its last mapping, so a killed process leaves nothing.
+ *
+ * <p>A page in front of the data holds a cookie, as the kernel reuses ids, a mark that the owner
+ * has let go, and the stamps by which an owner takes back what it has lent to a reader.
+ */
+public final class SharedSegment {
+  /** How many readers can be told apart. */
+  public static final int STAMPS = 512;
+
+  private static final int PREFIX_BYTES = 4096;
+  private static final int COOKIE = 0;
+  private static final int ABANDONED = 4;
+  private static final int FIRST_STAMP = 64;
+
+  private static final int IPC_PRIVATE = 0;
+  private static final int IPC_RMID = 0;
+  private static final int IPC_STAT = 2;
+  private static final int OWNER_ONLY = 0600;
+  private static final int MADV_DONTNEED = 4;
+
+  /** Linux maps so much around a page that is read. */
+  private static final long FAULT_AROUND_BYTES = 64 << 10;
+
+  /** The size of {@code struct shmid_ds} in longs, and the place of its {@code shm_segsz}. */
+  private static final int STATUS_LONGS = 14;
+
+  private static final int STATUS_SIZE = 6;
+
+  private final long name;
+  private final long base;
+  private final long length;
+
+  private @Nullable PageLocker pinnedFor;
+  private boolean triedToPin;
+
+  private SharedSegment(long name, long base, long length) {
+    this.name = name;
+    this.base = base;
+    this.length = length;
+  }
+
+  /** Returns a new segment of zeros, or null if the kernel refuses. */
+  public static @Nullable SharedSegment create(long bytes) {
+    int id =
+        System.getProperty("os.name").equals("Linux")
+            ? LibC.shmget(IPC_PRIVATE, PREFIX_BYTES + bytes, OWNER_ONLY)
+            : -1;
+    if (id < 0) {
+      return null;
+    }
+    long base = LibC.shmat(id, 0, 0);
+    LibC.shmctl(id, IPC_RMID, null); // Linux lets others map it for as long as it has a mapping.
+    if (base == -1) {
+      return null;
+    }
+    int cookie = ThreadLocalRandom.current().nextInt(1, Integer.MAX_VALUE);
+    RawMemory.UNSAFE.putIntVolatile(null, base + COOKIE, cookie);
+    return new SharedSegment((long) cookie << 32 | id, base, bytes);
+  }
+
+  /** Maps the segment of that {@link #name}, or returns null if it is gone or not this user's. */
+  public static @Nullable SharedSegment map(long name) {
+    int id = (int) name;
+    long base = LibC.shmat(id, 0, 0);
+    if (base == -1) {
+      return null;
+    }
+    long[] status = new long[STATUS_LONGS];
+    if (LibC.shmctl(id, IPC_STAT, status) != 0
+        || status[STATUS_SIZE] < PREFIX_BYTES
+        || RawMemory.UNSAFE.getIntVolatile(null, base + COOKIE) != (int) (name >>> 32)) {
+      LibC.shmdt(base);
+      return null;
+    }
+    return new SharedSegment(name, base, status[STATUS_SIZE] - PREFIX_BYTES);
+  }
+
+  /** Returns what another process needs to map it. Never 0. */
+  public long name() {
+    return name;
+  }
+
+  public long address() {
+    return base + PREFIX_BYTES;
+  }
+
+  public long length() {
+    return length;
+  }
+
+  /** Returns a reader's stamp, as of after all the reads that this thread has made. */
+  public int stamp(int reader) {
+    VarHandle.acquireFence();
+    return RawMemory.UNSAFE.getIntVolatile(null, stampOf(reader));
+  }
+
+  /** Changes a reader's stamp, which tells it that what it has been lent may be overwritten. */
+  public void revoke(int reader) {
+    RawMemory.UNSAFE.getAndAddInt(null, stampOf(reader), 1);
+  }
+
+  /**
+   * Takes the pages around a range out of this process's resident size, which YARN would count
+   * against its container. They stay in the segment, and come back when they are touched.
+   */
+  public void forgetPages(long address, long bytes) {
+    long start = Math.max(address(), address & -FAULT_AROUND_BYTES);
+    long end = Math.min(address() + length, ((address + bytes - 1) | (FAULT_AROUND_BYTES - 1)) + 1);
+    LibC.madvise(start, end - start, MADV_DONTNEED);
+  }
+
+  /** Returns whether the owner has freed it, so that only other mappings keep it alive. */
+  public boolean isAbandoned() {
+    return RawMemory.UNSAFE.getIntVolatile(null, base + ABANDONED) != 0;
+  }
+
+  /** Lets a GPU copy this mapping by itself, until it is unmapped. Returns whether it can. */
+  public synchronized boolean pin(PageLocker driver) {
+    if (!triedToPin && driver.pin(address(), length)) {
+      pinnedFor = driver;
+    }
+    triedToPin = true;
+    return pinnedFor != null;
+  }
+
+  public synchronized void unmap() {
+    try {
+      if (pinnedFor != null) {
+        pinnedFor.unpin(address());
+      }
+      LibC.shmdt(base);
+    } catch (RuntimeException gpuHasFailed) {
+      // CUDA still knows the addresses, so they must not come to mean other memory.
+    }
+  }
+
+  /** Marks its own segment as freed, and unmaps it. */
+  public void abandon() {
+    RawMemory.UNSAFE.putIntVolatile(null, base + ABANDONED, 1);
+    unmap();
+  }
+
+  private long stampOf(int reader) {
+    return base + FIRST_STAMP + (long) Objects.checkIndex(reader, STAMPS) * Integer.BYTES;
+  }
+
+  private static final class LibC {
+    static {
+      NativeCode.bind(LibC.class, "c");
+    }
+
+    static native int shmget(int key, long bytes, int flags);
+
+    static native long shmat(int id, long address, int flags);
+
+    static native int shmdt(long address);
+
+    static native int madvise(long address, long bytes, int advice);
+
+    static native int shmctl(int id, int command, long @Nullable [] status);
+  }
+}

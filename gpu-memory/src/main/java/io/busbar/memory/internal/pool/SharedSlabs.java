@@ -1,0 +1,41 @@
+package io.busbar.memory.internal.pool;
+
+import io.busbar.memory.MemoryKind;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
+
+/** Host slabs that peers on this host can map. Where the kernel refuses, they are ordinary ones. */
+public final class SharedSlabs implements SlabSource {
+  private final Map<Long, SharedSegment> segments = new ConcurrentHashMap<>();
+
+  @Override
+  public MemoryKind kind() {
+    return MemoryKind.HOST;
+  }
+
+  @Override
+  public long allocate(long bytes) {
+    SharedSegment segment = SharedSegment.create(bytes);
+    if (segment == null) {
+      return HOST.allocate(bytes);
+    }
+    segments.put(segment.address(), segment);
+    return segment.address();
+  }
+
+  @Override
+  public void free(long address, long bytes) {
+    SharedSegment segment = segments.remove(address);
+    if (segment == null) {
+      HOST.free(address, bytes);
+    } else {
+      segment.abandon();
+    }
+  }
+
+  @Override
+  public @Nullable SharedSegment segmentAt(long address) {
+    return segments.get(address);
+  }
+}

@@ -1,0 +1,178 @@
+package io.busbar.memory.internal.reduction;
+
+/** {@code a[i] = a[i] operator b[i]}, each in a loop so plain that the JIT vectorizes it. */
+final class ArrayLoops {
+  private ArrayLoops() {}
+
+  static void apply(Operator operator, byte[] a, byte[] b, int count) {
+    switch (operator) {
+      case SUM -> {
+        for (int i = 0; i < count; i++) {
+          a[i] = (byte) (a[i] + b[i]);
+        }
+      }
+      case PRODUCT -> {
+        for (int i = 0; i < count; i++) {
+          a[i] = (byte) (a[i] * b[i]);
+        }
+      }
+      case MIN -> {
+        for (int i = 0; i < count; i++) {
+          a[i] = (byte) Math.min(a[i], b[i]);
+        }
+      }
+      case MAX -> {
+        for (int i = 0; i < count; i++) {
+          a[i] = (byte) Math.max(a[i], b[i]);
+        }
+      }
+      case AND -> {
+        for (int i = 0; i < count; i++) {
+          a[i] = (byte) (a[i] & b[i]);
+        }
+      }
+      case OR -> {
+        for (int i = 0; i < count; i++) {
+          a[i] = (byte) (a[i] | b[i]);
+        }
+      }
+      case XOR -> {
+        for (int i = 0; i < count; i++) {
+          a[i] = (byte) (a[i] ^ b[i]);
+        }
+      }
+    }
+  }
+
+  static void apply(Operator operator, int[] a, int[] b, int count) {
+    switch (operator) {
+      case SUM -> {
+        for (int i = 0; i < count; i++) {
+          a[i] = a[i] + b[i];
+        }
+      }
+      case PRODUCT -> {
+        for (int i = 0; i < count; i++) {
+          a[i] = a[i] * b[i];
+        }
+      }
+      case MIN -> {
+        for (int i = 0; i < count; i++) {
+          a[i] = Math.min(a[i], b[i]);
+        }
+      }
+      case MAX -> {
+        for (int i = 0; i < count; i++) {
+          a[i] = Math.max(a[i], b[i]);
+        }
+      }
+      case AND -> {
+        for (int i = 0; i < count; i++) {
+          a[i] = a[i] & b[i];
+        }
+      }
+      case OR -> {
+        for (int i = 0; i < count; i++) {
+          a[i] = a[i] | b[i];
+        }
+      }
+      case XOR -> {
+        for (int i = 0; i < count; i++) {
+          a[i] = a[i] ^ b[i];
+        }
+      }
+    }
+  }
+
+  static void apply(Operator operator, long[] a, long[] b, int count) {
+    switch (operator) {
+      case SUM -> {
+        for (int i = 0; i < count; i++) {
+          a[i] = a[i] + b[i];
+        }
+      }
+      case PRODUCT -> {
+        for (int i = 0; i < count; i++) {
+          a[i] = a[i] * b[i];
+        }
+      }
+      case MIN -> {
+        for (int i = 0; i < count; i++) {
+          a[i] = Math.min(a[i], b[i]);
+        }
+      }
+      case MAX -> {
+        for (int i = 0; i < count; i++) {
+          a[i] = Math.max(a[i], b[i]);
+        }
+      }
+      case AND -> {
+        for (int i = 0; i < count; i++) {
+          a[i] = a[i] & b[i];
+        }
+      }
+      case OR -> {
+        for (int i = 0; i < count; i++) {
+          a[i] = a[i] | b[i];
+        }
+      }
+      case XOR -> {
+        for (int i = 0; i < count; i++) {
+          a[i] = a[i] ^ b[i];
+        }
+      }
+    }
+  }
+
+  static void apply(Operator operator, float[] a, float[] b, int count) {
+    switch (operator) {
+      case SUM -> {
+        for (int i = 0; i < count; i++) {
+          a[i] = a[i] + b[i];
+        }
+      }
+      case PRODUCT -> {
+        for (int i = 0; i < count; i++) {
+          a[i] = a[i] * b[i];
+        }
+      }
+      case MIN -> {
+        for (int i = 0; i < count; i++) {
+          a[i] = Math.min(a[i], b[i]);
+        }
+      }
+      case MAX -> {
+        for (int i = 0; i < count; i++) {
+          a[i] = Math.max(a[i], b[i]);
+        }
+      }
+      case AND, OR, XOR -> throw new IllegalArgumentException(operator + " needs integers.");
+    }
+  }
+
+  static void apply(Operator operator, double[] a, double[] b, int count) {
+    switch (operator) {
+      case SUM -> {
+        for (int i = 0; i < count; i++) {
+          a[i] = a[i] + b[i];
+        }
+      }
+      case PRODUCT -> {
+        for (int i = 0; i < count; i++) {
+          a[i] = a[i] * b[i];
+        }
+      }
+      case MIN -> {
+        for (int i = 0; i < count; i++) {
+          a[i] = Math.min(a[i], b[i]);
+        }
+      }
+      case MAX -> {
+        for (int i = 0; i < count; i++) {
+          a[i] = Math.max(a[i], b[i]);
+        }
+      }
+      case AND, OR, XOR -> throw new IllegalArgumentException(operator + " needs integers.");
+    }
+  }
+}

@@ -1,0 +1,105 @@
+package io.busbar.memory.internal.reduction;
+
+import io.busbar.memory.DataType;
+import io.busbar.memory.internal.RawMemory;
+import java.util.EnumMap;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import sun.misc.Unsafe;
+
+/**
+ * Element-wise reduction on the CPU. Memory is named as for {@link RawMemory}, and callers check
+ * their bounds.
+ *
+ * <p>The JIT vectorizes loops over arrays but not over native memory, so the operands pass through
+ * small arrays that stay in the first-level cache. Not thread-safe.
+ */
+public final class HostReduction {
+  private static final int TILE_BYTES = 8 << 10;
+
+  private final Map<DataType, Object[]> tiles = new EnumMap<>(DataType.class);
+
+  /** What the two 16-bit types are widened to. */
+  private float[][] wide = {};
+
+  /** Sets {@code target[i] = target[i] operator operand[i]}. */
+  public void reduce(
+      Operator operator,
+      DataType type,
+      @Nullable Object base,
+      long target,
+      long operand,
+      long bytes) {
+    Object[] pair = tiles.computeIfAbsent(type, HostReduction::newTiles);
+    long first = RawMemory.baseOf(pair[0]);
+    for (long at = 0; at < bytes; at += TILE_BYTES) {
+      int step = (int) Math.min(TILE_BYTES, bytes - at);
+      int count = step / type.bytes();
+      RawMemory.UNSAFE.copyMemory(base, target + at, pair[0], first, step);
+      RawMemory.UNSAFE.copyMemory(null, operand + at, pair[1], first, step);
+      switch (type) {
+        case BYTE -> ArrayLoops.apply(operator, (byte[]) pair[0], (byte[]) pair[1], count);
+        case INT -> ArrayLoops.apply(operator, (int[]) pair[0], (int[]) pair[1], count);
+        case LONG -> ArrayLoops.apply(operator, (long[]) pair[0], (long[]) pair[1], count);
+        case FLOAT -> ArrayLoops.apply(operator, (float[]) pair[0], (float[]) pair[1], count);
+        case DOUBLE -> ArrayLoops.apply(operator, (double[]) pair[0], (double[]) pair[1], count);
+        case HALF, BFLOAT16 ->
+            applyWidened(operator, type, (short[]) pair[0], (short[]) pair[1], count);
+      }
+      RawMemory.UNSAFE.copyMemory(pair[0], first, base, target + at, step);
+    }
+  }
+
+  /** Divides each element. An integer is rounded towards zero. */
+  public static void divide(
+      DataType type, @Nullable Object base, long target, long bytes, int divisor) {
+    Unsafe memory = RawMemory.UNSAFE;
+    for (long at = target; at < target + bytes; at += type.bytes()) {
+      switch (type) {
+        case BYTE -> memory.putByte(base, at, (byte) (memory.getByte(base, at) / divisor));
+        case INT -> memory.putInt(base, at, memory.getInt(base, at) / divisor);
+        case LONG -> memory.putLong(base, at, memory.getLong(base, at) / divisor);
+        case FLOAT -> memory.putFloat(base, at, memory.getFloat(base, at) / divisor);
+        case DOUBLE -> memory.putDouble(base, at, memory.getDouble(base, at) / divisor);
+        case HALF, BFLOAT16 ->
+            memory.putShort(
+                base, at, narrow(type, widen(type, memory.getShort(base, at)) / divisor));
+      }
+    }
+  }
+
+  /** A float has more than twice their bits, so rounding twice gives what rounding once would. */
+  private void applyWidened(Operator operator, DataType type, short[] a, short[] b, int count) {
+    if (wide.length == 0) {
+      wide = new float[2][a.length];
+    }
+    for (int i = 0; i < count; i++) {
+      wide[0][i] = widen(type, a[i]);
+      wide[1][i] = widen(type, b[i]);
+    }
+    ArrayLoops.apply(operator, wide[0], wide[1], count);
+    for (int i = 0; i < count; i++) {
+      a[i] = narrow(type, wide[0][i]);
+    }
+  }
+
+  private static float widen(DataType type, short bits) {
+    return type == DataType.HALF ? Halves.fromHalf(bits) : Halves.fromBfloat16(bits);
+  }
+
+  private static short narrow(DataType type, float value) {
+    return type == DataType.HALF ? Halves.toHalf(value) : Halves.toBfloat16(value);
+  }
+
+  private static Object[] newTiles(DataType type) {
+    int count = TILE_BYTES / type.bytes();
+    return switch (type) {
+      case BYTE -> new byte[2][count];
+      case INT -> new int[2][count];
+      case LONG -> new long[2][count];
+      case FLOAT -> new float[2][count];
+      case DOUBLE -> new double[2][count];
+      case HALF, BFLOAT16 -> new short[2][count];
+    };
+  }
+}

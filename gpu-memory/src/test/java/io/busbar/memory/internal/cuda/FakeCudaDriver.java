@@ -1,0 +1,164 @@
+package io.busbar.memory.internal.cuda;
+
+import io.busbar.memory.DataType;
+import io.busbar.memory.MemoryKind;
+import io.busbar.memory.internal.RawMemory;
+import io.busbar.memory.internal.pool.SlabSource;
+import io.busbar.memory.internal.reduction.HostReduction;
+import io.busbar.memory.internal.reduction.Operator;
+import java.util.ArrayDeque;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.concurrent.atomic.AtomicInteger;
+
+/** A GPU in host memory whose queued work runs late: only after its event has been asked enough. */
+public final class FakeCudaDriver implements CudaDriver {
+
+  private final ArrayDeque<Runnable> work = new ArrayDeque<>();
+  private final Map<Long, Long> workBeforeEvent = new HashMap<>();
+  private final TreeMap<Long, DeviceAllocation> allocations = new TreeMap<>();
+  private long handles;
+  private long queued;
+  private int questions;
+
+  public volatile boolean shareable = true;
+  public volatile boolean stalled;
+  public volatile boolean broken;
+  public volatile RemoteWrites remoteWrites = RemoteWrites.FLUSHED;
+  public final AtomicInteger flushes = new AtomicInteger();
+
+  public final AtomicInteger eventsCreated = new AtomicInteger();
+
+  @Override
+  public String name() {
+    return "fake";
+  }
+
+  @Override
+  public Scope enter() {
+    return Scope.NONE;
+  }
+
+  @Override
+  public boolean hasContext() {
+    return true;
+  }
+
+  @Override
+  public synchronized long allocate(MemoryKind kind, long bytes) {
+    long address = SlabSource.HOST.allocate(bytes);
+    allocations.put(address, new DeviceAllocation(++handles, address, bytes, shareable));
+    return address;
+  }
+
+  @Override
+  public synchronized void free(MemoryKind kind, long address) {
+    allocations.remove(address);
+    SlabSource.HOST.free(address, 0);
+  }
+
+  @Override
+  public long totalMemory() {
+    return 1L << 30;
+  }
+
+  @Override
+  public synchronized DeviceAllocation allocationAt(long address) {
+    var below = allocations.floorEntry(address);
+    return below != null && address < below.getKey() + below.getValue().bytes()
+        ? below.getValue()
+        : null;
+  }
+
+  @Override
+  public boolean pin(long address, long bytes) {
+    return true;
+  }
+
+  @Override
+  public void unpin(long address) {}
+
+  @Override
+  public long elapsedNanos(long start, long end) {
+    return 1000;
+  }
+
+  @Override
+  public synchronized long createStream() {
+    return ++handles;
+  }
+
+  @Override
+  public void destroyStream(long stream) {}
+
+  @Override
+  public synchronized long createEvent(boolean timed) {
+    eventsCreated.incrementAndGet();
+    return ++handles;
+  }
+
+  @Override
+  public void destroyEvent(long event) {}
+
+  @Override
+  public synchronized void record(long event, long stream) {
+    workBeforeEvent.put(event, queued);
+  }
+
+  @Override
+  public synchronized boolean isFinished(long event) {
+    if (broken) {
+      throw new CudaException("Work on the GPU failed: CUDA_ERROR_ILLEGAL_ADDRESS");
+    }
+    if (!stalled && !work.isEmpty() && ++questions % 5 == 0) {
+      work.remove().run();
+    }
+    return queued - work.size() >= workBeforeEvent.get(event);
+  }
+
+  /** All streams share one queue, so they are already in order. */
+  @Override
+  public void waitFor(long stream, long event) {}
+
+  @Override
+  public synchronized void copy(long from, long to, long bytes, long stream) {
+    queued++;
+    work.add(() -> RawMemory.copy(from, to, bytes));
+  }
+
+  @Override
+  public synchronized void reduce(
+      Operator operator, DataType type, long target, long operand, long count, long stream) {
+    queued++;
+    work.add(
+        () ->
+            new HostReduction()
+                .reduce(operator, type, null, target, operand, count * type.bytes()));
+  }
+
+  @Override
+  public synchronized void divide(
+      DataType type, long target, int divisor, long count, long stream) {
+    queued++;
+    work.add(() -> HostReduction.divide(type, null, target, count * type.bytes(), divisor));
+  }
+
+  @Override
+  public void launch(Kernel kernel, long threads, long[] arguments, long stream) {
+    throw new CudaException("a fake GPU cannot run " + kernel.name());
+  }
+
+  @Override
+  public RemoteWrites remoteWrites() {
+    return remoteWrites;
+  }
+
+  @Override
+  public void flushRemoteWrites() {
+    flushes.incrementAndGet();
+  }
+
+  @Override
+  public void close() {}
+}

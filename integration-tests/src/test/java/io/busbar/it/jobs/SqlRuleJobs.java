@@ -1,0 +1,198 @@
+package io.busbar.it.jobs;
+
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
+import org.apache.spark.TaskContext;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.api.java.UDF1;
+import org.apache.spark.sql.execution.ExplainMode;
+import org.apache.spark.sql.types.DataTypes;
+
+/**
+ * Queries for the planner rules. An argument is settings and statements, with semicolons between.
+ */
+final class SqlRuleJobs {
+  private static final int THREADS = 2;
+
+  private SqlRuleJobs() {}
+
+  /** Returns the last statement's rows, as a digest that ignores their order. */
+  static String rows(Driver driver) {
+    return digest(prepare(driver).collectAsList().stream().map(Row::toString).sorted().toList());
+  }
+
+  static String orderedRows(Driver driver) {
+    return digest(prepare(driver).collectAsList().stream().map(Row::toString).toList());
+  }
+
+  /** Runs the last statement, and returns the plan that it ran by. */
+  static String plan(Driver driver) {
+    Dataset<Row> query = prepare(driver);
+    query.collectAsList();
+    // Lineage tools ask for these forms.
+    query.queryExecution().executedPlan().toJSON();
+    query.queryExecution().explainString(ExplainMode.fromString("formatted"));
+    return query
+        .queryExecution()
+        .executedPlan()
+        .toString()
+        .replaceAll("(?s)== Initial Plan ==.*", "");
+  }
+
+  /** Changes a setting of the session that other classes' jobs use. */
+  static long set(Driver driver) {
+    return driver.spark.sql("SET " + driver.argument).collectAsList().size();
+  }
+
+  static String firstValue(Driver driver) {
+    return String.valueOf(prepare(driver).collectAsList().get(0).get(0));
+  }
+
+  /**
+   * Kills the executor that reads the last stage's first partition, so that map tasks run again.
+   */
+  static String rowsAfterAKill(Driver driver) {
+    return Driver.digest(
+        prepare(driver)
+            .javaRDD()
+            .mapPartitions(
+                rows -> FaultJobs.strikeOnce(rows, 0, () -> Runtime.getRuntime().halt(1))));
+  }
+
+  static String rowsOfRdd(Driver driver) {
+    return Driver.digest(prepare(driver).javaRDD());
+  }
+
+  /**
+   * Cancels a query once its first job runs. Returns the jobs that it had, and those still running.
+   */
+  static String cancel(Driver driver) throws Exception {
+    Dataset<Row> query = prepare(driver);
+    var run =
+        new FutureTask<>(
+            () -> {
+              driver.context.setJobGroup("cancelled", "", true);
+              return query.collectAsList();
+            });
+    new Thread(run).start();
+    var jobs = driver.context.statusTracker();
+    Driver.await("a job runs", () -> jobs.getJobIdsForGroup("cancelled").length > 0);
+    Thread.sleep(1000);
+    driver.context.cancelJobGroup("cancelled");
+    try {
+      return "It gave " + run.get(1, TimeUnit.MINUTES);
+    } catch (ExecutionException cancelled) {
+      Driver.await(
+          "no task runs",
+          () ->
+              Arrays.stream(driver.context.sc().statusTracker().getExecutorInfos())
+                  .allMatch(executor -> executor.numRunningTasks() == 0));
+      return jobs.getJobIdsForGroup("cancelled").length
+          + " jobs, "
+          + jobs.getActiveJobIds().length
+          + " running";
+    }
+  }
+
+  static boolean createTables(Driver driver) {
+    QueryGenerator.createTables(driver.spark, Path.of("generated").toAbsolutePath());
+    return true;
+  }
+
+  /**
+   * Takes the first seed and the one after the last. Throws at a query whose rows are not stock's.
+   */
+  static int generated(Driver driver) throws Exception {
+    String[] seeds = driver.argument.split(" ", 2);
+    var next = new AtomicLong(Long.parseLong(seeds[0]));
+    var withRows = new AtomicInteger();
+    Callable<Object> work =
+        () -> {
+          SparkSession session = driver.spark.newSession();
+          for (long seed = next.getAndIncrement();
+              seed < Long.parseLong(seeds[1]);
+              seed = next.getAndIncrement()) {
+            withRows.addAndGet(compare(session, seed).getLong(0) > 0 ? 1 : 0);
+          }
+          return null;
+        };
+    ExecutorService threads = Executors.newFixedThreadPool(THREADS);
+    try {
+      for (Future<Object> thread : threads.invokeAll(Collections.nCopies(THREADS, work))) {
+        thread.get();
+      }
+    } finally {
+      threads.shutdown();
+    }
+    return withRows.get();
+  }
+
+  private static Row compare(SparkSession session, long seed) {
+    var generator = new QueryGenerator(seed);
+    Map<String, String> settings = generator.settings();
+    String query = generator.query();
+    settings.forEach(session.conf()::set);
+    List<Row> answers = new ArrayList<>();
+    try {
+      for (String enabled : List.of("false", "true")) {
+        session.conf().set("spark.busbar.sql.enabled", enabled);
+        answers.add(session.sql(query).collectAsList().get(0));
+      }
+    } catch (Exception e) {
+      throw new AssertionError(
+          "Seed " + seed + " failed after " + answers + ": " + e + " in " + query, e);
+    }
+    if (!answers.get(0).equals(answers.get(1))) {
+      throw new AssertionError(
+          "Seed " + seed + " gave " + answers + " under " + settings + ": " + query);
+    }
+    return answers.get(0);
+  }
+
+  private static Dataset<Row> prepare(Driver driver) {
+    SparkSession session = driver.spark.newSession();
+    // Both are declared to be deterministic.
+    session
+        .udf()
+        .register("by_attempt", (UDF1<Long, Long>) key -> key + stageAttempt(), DataTypes.LongType);
+    session.udf().register("slowly", (UDF1<Long, Long>) SqlRuleJobs::slowly, DataTypes.LongType);
+    Dataset<Row> last = null;
+    for (String statement : driver.argument.split(";", -1)) {
+      if (statement.startsWith("spark.")) {
+        session.conf().set(statement.split("=", 2)[0], statement.split("=", 2)[1]);
+      } else {
+        last = session.sql(statement);
+      }
+    }
+    return last;
+  }
+
+  /** A lost map task runs again in a later stage than at first. */
+  private static long stageAttempt() {
+    return 1_000_000L * Math.min(1, TaskContext.get().stageAttemptNumber());
+  }
+
+  private static long slowly(long key) throws InterruptedException {
+    Thread.sleep(60_000);
+    return key;
+  }
+
+  private static String digest(List<String> rows) {
+    return rows.size() + " rows, hash " + rows.hashCode();
+  }
+}

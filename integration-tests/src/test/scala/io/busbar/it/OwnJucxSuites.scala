@@ -1,0 +1,82 @@
+package io.busbar.it
+
+import io.busbar.tools.cluster.Child
+import java.nio.file.{Files, Path}
+import java.time.Duration
+import org.scalatest.Assertions.assume
+import org.scalatest.funsuite.AnyFunSuite
+import org.scalatest.matchers.should.Matchers
+import scala.jdk.CollectionConverters._
+import scala.util.Using
+
+/** What a job brings: an older JUCX than Busbar's, and a copy of UCX on its library path. */
+object OwnJucx {
+  def jar: Path = Build.jarOf(classOf[org.openucx.jucx.ucp.UcpWorker])
+
+  def libraries(folder: Path): Path = {
+    assume(Build.hasUcx, "needs UCX: run bin/busbar setup")
+    val copy = Files.createDirectories(folder.resolve("own-ucx"))
+    for (name <- "mstp".map(letter => s"libuc$letter.so") if !Files.exists(copy.resolve(name))) {
+      val file = Files.copy(Build.home.resolve(s".deps/ucx/lib/$name.0"), copy.resolve(s"$name.0"))
+      Files.createSymbolicLink(copy.resolve(name), file)
+    }
+    copy
+  }
+}
+
+/** Without Spark, in one class loader. */
+class OwnJucxSuite extends AnyFunSuite with Matchers {
+  private lazy val folder = Build.workFolder(suiteName)
+
+  for ((when, whose) <- Seq("before" -> "the job's", "while" -> "the job's", "after" -> "Busbar's"))
+    test(s"a JUCX that is loaded $when Busbar starts works, and so does Busbar") {
+      val installation = Build.installation(Build.sparkHome(Build.spark))
+      val environment = Map(
+        "LD_LIBRARY_PATH" -> OwnJucx.libraries(folder).toString,
+        "JAVA_TOOL_OPTIONS" -> "-XX:TieredStopAtLevel=1"
+      )
+      val command = installation.java(
+        Seq(OwnJucx.jar, Build.jobs).asJava,
+        "io.busbar.it.jobs.OwnJucxProcess",
+        Seq(when, installation.ucx.toString).asJava
+      )
+      Using.resource(
+        new Child(command, "127.0.0.1", environment.asJava, folder.resolve(s"$when.log"))
+      ) { child =>
+        val printed = Output.of(child).mkString(" ")
+        withClue(Files.readString(child.log)) {
+          printed should fullyMatch regex
+            s"\\{ucx/(posix|sysv)=1048576} on $whose UCX ${OwnJucx.jar.getFileName}"
+          child.finish(Duration.ofMinutes(1)) shouldBe 0
+        }
+      }
+    }
+}
+
+abstract class OwnJucxJobSuite(key: String, early: Boolean) extends SparkSuite with Slow {
+  override def options = super.options ++
+    (if (key == "--jars") Seq(key, s"${installation.toolsJar},${OwnJucx.jar}")
+     else Seq("--conf", s"$key=${OwnJucx.jar}"))
+
+  override def settings =
+    Seq(s"spark.executor.extraLibraryPath=${OwnJucx.libraries(folder)}") ++
+      Option.when(early)("spark.plugins=io.busbar.it.jobs.OwnJucxJobs")
+
+  test(s"a job's JUCX from $key works beside Busbar's shuffle") {
+    value("OwnJucxJobs.send") shouldBe Seq.fill(2)(OwnJucx.jar.getFileName).mkString("[", ", ", "]")
+    sameAsStock("SqlJobs.joinAndAggregate")
+  }
+}
+
+class EarlyJucxInJarsSuite extends OwnJucxJobSuite("--jars", early = true)
+
+class LateJucxInJarsSuite extends OwnJucxJobSuite("--jars", early = false)
+
+class EarlyJucxOnClassPathSuite
+    extends OwnJucxJobSuite("spark.executor.extraClassPath", early = true)
+
+/** Spark 3.5 has Busbar's jar on the class path too. */
+class LateJucxOnClassPathSuite
+    extends OwnJucxJobSuite("spark.executor.extraClassPath", early = false) {
+  override def release = "3.5.10"
+}

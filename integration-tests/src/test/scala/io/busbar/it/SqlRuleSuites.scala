@@ -1,0 +1,360 @@
+package io.busbar.it
+
+final case class Mode(broadcasts: Boolean, adaptive: Boolean, ansi: Boolean) {
+  override def toString = s"broadcasts=$broadcasts, adaptive=$adaptive, ansi=$ansi"
+}
+
+object Mode {
+
+  /** Any two of the switches meet in all four ways. */
+  val Pairwise: Seq[Mode] =
+    for (broadcasts <- Seq(false, true); adaptive <- Seq(true, false))
+      yield Mode(broadcasts, adaptive, ansi = broadcasts != adaptive)
+}
+
+/** Runs queries with the planner rules and without. */
+trait SqlRules extends SparkSuite {
+  protected val EveryJoinShuffles = Seq(
+    "spark.sql.autoBroadcastJoinThreshold=-1",
+    "spark.busbar.sql.filters.waitThreshold=0"
+  )
+
+  /**
+   * 20,000 rows with 1,000 values of k, and 100 of those, by a predicate that Spark cannot move.
+   */
+  protected val Large = "(SELECT id, id % 1000 AS k FROM range(0, 20000, 1, 2))"
+  protected val Small = "(SELECT id * 10 AS k FROM range(0, 1000, 1, 2) WHERE id < 100)"
+
+  /** Returns the result with the rules on, once it is known to have stock's rows. */
+  protected def asStock(statements: String, job: String = "rows"): Map[String, String] =
+    withClue(statements) {
+      val stock = run(s"SqlRuleJobs.$job spark.busbar.sql.enabled=false;$statements")
+      Savings.map(stock) should contain only "0"
+      val result = run(s"SqlRuleJobs.$job $statements")
+      result("value") shouldBe stock("value")
+      result
+    }
+
+  protected def plan(statements: String): String = value(s"SqlRuleJobs.plan $statements")
+
+  protected val Savings = Seq("rows dropped", "rows not sorted", "rows not hashed")
+
+  protected def everyRuleFires(): Unit = {
+    val result = asStock(s"SELECT l.id, sum(k) FROM $Large l JOIN $Small s USING (k) GROUP BY l.id")
+    result("value") should startWith("2000 rows")
+    result("rows dropped") shouldBe "18000"
+    result("rows not sorted") shouldBe "2100"
+    asStock(s"SELECT id * 3, sum(k) FROM $Large GROUP BY 1")("rows not hashed") shouldBe "20000"
+  }
+
+  protected def use(mode: Mode): Unit = Seq(
+    s"spark.sql.autoBroadcastJoinThreshold=${if (mode.broadcasts) "10m" else "-1"}",
+    s"spark.sql.adaptive.enabled=${mode.adaptive}",
+    s"spark.sql.ansi.enabled=${mode.ansi}"
+  ).foreach(setting => run(s"SqlRuleJobs.set $setting"))
+
+  protected def noRuleFailed(): Unit = driverLog should not include "to stock Spark, because"
+}
+
+class SqlRuleSuite extends SqlRules {
+  override def needsUcx = false
+
+  // A task has 22 MiB.
+  override def settings = EveryJoinShuffles ++ Seq(
+    "spark.memory.fraction=0.03",
+    "spark.buffer.pageSize=512k",
+    s"spark.sql.warehouse.dir=$folder/warehouse",
+    "spark.serializer=org.apache.spark.serializer.KryoSerializer"
+  )
+
+  private val Joined = s"SELECT * FROM $Large l JOIN $Small s USING (k)"
+
+  test("each rule saves rows, and counts them") { everyRuleFires() }
+
+  test("EXPLAIN shows the rules, before the query runs and after") {
+    val query = s"SELECT l.id % 7, count(*) FROM ($Joined) l GROUP BY 1"
+    val before = value(s"SqlRuleJobs.firstValue EXPLAIN $query")
+    for (node <- Seq("AwaitKeys", "CollectKeys", "HashJoin", "SkipAggregate"))
+      before should include(s"Busbar$node")
+    plan(query) should include regex "BusbarKeyFilter .*bitmap of 100 keys"
+  }
+
+  test("each rule has a switch, and a bad value is named") {
+    val query = s"SELECT l.id % 7, count(*) FROM ($Joined) l GROUP BY 1"
+    val rules = Seq("filters", "hashJoin", "skipPartialAggregate")
+    for ((rule, saving) <- rules.zip(Savings)) {
+      val result = run(s"SqlRuleJobs.rows spark.busbar.sql.$rule.enabled= False ;$query")
+      Savings.filter(result(_) == "0") shouldBe Seq(saving)
+    }
+    error(s"SqlRuleJobs.rows spark.busbar.sql.filters.limit=2g;$query") should include(
+      "spark.busbar.sql.filters.limit is '2g', but must be a size from 1m to 1024m"
+    )
+  }
+
+  test("a small input does not wait for a filter") {
+    plan(s"spark.busbar.sql.filters.waitThreshold=4m;$Joined") should not include "Keys"
+  }
+
+  test("filters chain through broadcast joins, and pass aggregates and windows on their key") {
+    val middle = "(SELECT id AS k, id % 100 AS g FROM range(0, 1000, 1, 2))"
+    val result = asStock(
+      s"""SELECT /*+ BROADCAST(g) */ * FROM
+         |(SELECT *, sum(n) OVER (PARTITION BY k) FROM (SELECT k, id % 3, count(*) n FROM $Large GROUP BY 1, 2))
+         |JOIN $middle USING (k) JOIN (SELECT id * 3 AS g FROM range(100) WHERE id < 5) g USING (g)
+         |""".stripMargin.replace('\n', ' ')
+    )
+    result("rows dropped").toInt should be >= 19000
+  }
+
+  test("a filter that drops little rests") {
+    val most = "(SELECT id - 1 AS id FROM range(400000) WHERE id % 99 > 0)"
+    val result = asStock(s"SELECT count(*) FROM range(0, 400000, 1, 2) JOIN $most USING (id)")
+    result("rows passed unchecked").toInt should be > 300000
+  }
+
+  test("keys that outgrow the limit give no filter") {
+    val result = asStock(
+      "spark.busbar.sql.filters.limit=1m;SELECT count(*) FROM (SELECT id AS k FROM range(0, 1400000, 1, 2)) " +
+        "JOIN (SELECT id * 7919 AS k FROM range(0, 1300000, 1, 2) WHERE id % 99 > 0) USING (k)"
+    )
+    result("rows dropped") shouldBe "0"
+  }
+
+  test("a file scan skips what lies outside the keys' range") {
+    value(
+      "SqlRuleJobs.rows CREATE TABLE sorted USING parquet AS SELECT int(id) AS k FROM range(0, 100000, 1, 2)"
+    )
+    val query = s"SELECT * FROM sorted JOIN $Small USING (k)"
+    asStock(query)("rows dropped").toInt should be < 50000
+    plan(s"spark.sql.maxMetadataStringLength=500;$query") should include("LessThanOrEqual(k,990)")
+  }
+
+  test("keys of every kind match as they do on stock") {
+    val keys = Seq(
+      "nullif(k, 10)" -> "nullif(k, 10)",
+      "if(k = 10, double('NaN'), -double(k))" -> "if(k = 10, double('NaN'), 0 - double(k))",
+      "cast(k AS decimal(9, 2))" -> "cast(k AS decimal(24, 5))",
+      "struct(nullif(k, 10) a, float(-k) b)" -> "struct(nullif(k, 10) c, float(0 - k) d)",
+      "string(k)" -> "int(k)"
+    )
+    def query(large: String, small: String) =
+      s"SELECT id FROM (SELECT id, $large AS k FROM $Large) l JOIN (SELECT $small AS k FROM $Small) s ON l.k = s.k"
+    for ((large, small) <- keys) {
+      val result = asStock(query(large, small))
+      result("value") should fullyMatch regex "(1980|2000) rows.*"
+      all(Savings.take(2).map(result)) should not be "0"
+    }
+    asStock(
+      query("collate(concat('a', k), 'UTF8_LCASE')", "collate(concat('A', k), 'UTF8_LCASE')")
+    )(
+      "value"
+    ) should startWith("2000 rows")
+  }
+
+  test("each type of join, with a residual condition, either side the smaller, and either empty") {
+    // Without adaptive execution, which would take the joins of empty sides out.
+    val sides = Seq("many" -> "few", "few" -> "many", "none" -> "few", "few" -> "none")
+    def side(name: String, rows: Int, where: String) =
+      s"$name AS (SELECT id, nullif(id % 40, 3) AS k FROM range(0, $rows, 1, 2) WHERE $where)"
+    val tables = Seq(
+      side("many", 3000, "id % 40 > 1"),
+      side("few", 90, "id % 40 < 30"),
+      side("none", 9, "id * id < 0")
+    )
+    val on = "l.k = r.k AND (l.id + r.id) % 7 = 0"
+    for ((left, right) <- sides) {
+      val pairs = Seq("INNER", "LEFT", "RIGHT", "FULL")
+        .map(kind => s"SELECT '$kind', l.id, r.id FROM $left l $kind JOIN $right r ON $on")
+      val lefts = Seq("SEMI", "ANTI")
+        .map(kind => s"SELECT '$kind', id, 0 FROM $left l $kind JOIN $right r ON $on")
+      val exists =
+        s"SELECT 'EXISTS', id, 0 FROM $left l WHERE id = 5 OR EXISTS (SELECT 1 FROM $right r WHERE $on)"
+      val query =
+        (pairs ++ lefts :+ exists).mkString(s"WITH ${tables.mkString(", ")} ", " UNION ALL ", "")
+      asStock(s"spark.sql.adaptive.enabled=false;spark.sql.shuffle.partitions=2;$query")(
+        "rows not sorted"
+      ) should not be "0"
+    }
+  }
+
+  test("one task may join many partitions, and leave some unread") {
+    asStock(
+      s"spark.sql.adaptive.enabled=false;spark.sql.shuffle.partitions=300;SELECT /*+ COALESCE(1) */ * FROM $Large JOIN $Small USING (k)"
+    )("value") should startWith("2000 rows")
+  }
+
+  test("sides of ten times a task's memory are merged, and so is one key that large") {
+    def side(key: String) =
+      s"(SELECT $key AS k, repeat(string(id + 100000), 300) AS s FROM range(0, 125000, 1, 2))"
+    val one = "spark.sql.shuffle.partitions=1;spark.busbar.sql.filters.enabled=false"
+    for (key <- Seq("id", "if(id < 0, id, 7)")) {
+      val result = run(
+        s"SqlRuleJobs.firstValue $one;SELECT count(*) FROM ${side("id")} l JOIN ${side(key)} r ON l.k = r.k AND length(l.s) <= length(r.s)"
+      )
+      (result("value"), result("partitions too large to hash")) shouldBe ("125000", "1")
+      result("spilledBytes").toLong should be > 0L
+    }
+  }
+
+  test("a key that is frequent on both sides of a semi join takes linear time") {
+    def side(rows: Int) = s"(SELECT id, if(id < 0, id, 7) AS k FROM range(0, $rows, 1, 2))"
+    val result = run(
+      s"SqlRuleJobs.firstValue spark.sql.shuffle.partitions=1;SELECT count(*) FROM ${side(60000)} SEMI JOIN ${side(900000)} USING (k)"
+    )
+    (result("value"), result("rows not sorted")) shouldBe ("60000", "960000")
+  }
+
+  test("rows pass a partial aggregate until their keys repeat") {
+    def passed(key: String) =
+      asStock(
+        s"SELECT $key, count(*), sum(decimal(id)), min(id) FROM range(0, 400000, 1, 2) GROUP BY 1"
+      )("rows not hashed").toInt
+    passed("id % 5") should (be > 0 and be < 200)
+    passed("id % 50000") should (be > 110000 and be < 140000)
+    passed("id * 3") shouldBe 400000
+  }
+
+  test("floating-point sums are added up as on stock") {
+    asStock(s"SELECT id % 9000, sum(id / 7) FROM $Large GROUP BY 1")("rows not hashed") shouldBe "0"
+  }
+
+  test("a side that is not deterministic gives no filter, and gets none below its dice") {
+    val source = "(SELECT id AS k FROM range(0, 1000, 1, 2) WHERE rand(1) < 0.1)"
+    asStock(s"SELECT * FROM $Large JOIN $source USING (k)")("rows dropped") shouldBe "0"
+    asStock(s"SELECT * FROM (SELECT k, rand(1) FROM $Large) JOIN $Small USING (k)")(
+      "rows dropped"
+    ) shouldBe "18000"
+  }
+
+  test("an exchange that two joins read is written once, with all its rows") {
+    val keys = "(SELECT id % 1000 AS k FROM range(0, 20000, 1, 2))"
+    val query = Seq(Small, Small.replace("* 10", "* 10 + 1"))
+      .map(side => s"SELECT * FROM $keys JOIN $side USING (k)")
+      .mkString(" UNION ALL ")
+    asStock(query)("value") should startWith("4000 rows")
+    plan(query) should include("ReusedExchange")
+  }
+
+  test("a cached table keeps the rows that its first reader drops") {
+    val result = run(
+      s"SqlRuleJobs.rows CACHE LAZY TABLE kept AS SELECT * FROM $Large DISTRIBUTE BY k;SELECT * FROM kept JOIN $Small USING (k)"
+    )
+    (result("value").take(9), result("rows dropped")) shouldBe ("2000 rows", "18000")
+    val again = s"SELECT count(id) FROM (SELECT * FROM $Large DISTRIBUTE BY k)"
+    plan(again) should include("InMemory")
+    value(s"SqlRuleJobs.firstValue $again") shouldBe "20000"
+    run("SqlRuleJobs.rows CLEAR CACHE")
+  }
+
+  test("no expression sees a row, or half a group, that it does not see on stock") {
+    val ansi = "spark.sql.ansi.enabled=true"
+    val texts = s"(SELECT id % 3 AS g, if(id % 3 = 0, string(k), 'text') AS t FROM $Large)"
+    val numbers =
+      s"(SELECT /*+ BROADCAST(h) */ if(g = h.id, t, 'text') AS t FROM $texts JOIN range(1) h ON g = h.id)"
+    asStock(s"$ansi;SELECT * FROM $numbers JOIN $Small ON bigint(t) = k")(
+      "rows dropped"
+    ) should not be "0"
+    // Each group has 40 rows, and the filter drops too few to be worth asking.
+    val groups =
+      "(SELECT id % 1000 AS k, 1 / int(count(*) = 40) FROM range(0, 40000, 1, 2) GROUP BY 1)"
+    asStock(
+      s"$ansi;SELECT * FROM $groups JOIN (SELECT id - 99 AS k FROM range(99, 1099) WHERE id % 99 > 0) USING (k)"
+    )("rows dropped") shouldBe "440"
+  }
+
+  test("whoever relies on a merge join's order gets it") {
+    val unique =
+      s"(SELECT id AS k FROM range(0, 9000, 1, 2) ORDER BY hash(id) LIMIT 9000) JOIN (SELECT id * 3 AS k FROM range(9000)) USING (k)"
+    val fixed = "spark.sql.adaptive.coalescePartitions.enabled=false"
+    for (
+      query <- Seq(
+        s"$fixed;SELECT k FROM $unique SORT BY k",
+        s"spark.sql.adaptive.enabled=false;SELECT k AS renamed FROM $unique SORT BY renamed",
+        s"spark.sql.shuffle.partitions=1;SELECT k FROM $unique ORDER BY k",
+        s"$fixed;SELECT k, count(*) OVER (PARTITION BY k) FROM $unique",
+        s"$fixed;SELECT k, rand(1) FROM $unique"
+      )
+    ) asStock(query, "orderedRows")("rows not sorted") shouldBe "0"
+    asStock(s"SELECT k FROM $unique ORDER BY k", "orderedRows")("rows not sorted") should not be "0"
+  }
+
+  test("hints, buckets and partition pruning do what they do on stock") {
+    plan(s"SELECT /*+ MERGE(l) */ * FROM $Large l JOIN $Small USING (k)") should include(
+      "SortMergeJoin"
+    )
+    plan(s"SELECT /*+ SHUFFLE_HASH(s) */ * FROM $Large JOIN $Small s USING (k)") should include(
+      "ShuffledHashJoin"
+    )
+    run(
+      s"SqlRuleJobs.rows CREATE TABLE buckets USING parquet CLUSTERED BY (k) INTO 4 BUCKETS AS $Large;" +
+        s"CREATE TABLE parts USING parquet PARTITIONED BY (p) AS SELECT id, k % 4 AS p FROM $Large;" +
+        "CREATE TABLE names USING parquet AS SELECT id AS p, string(id) AS name FROM range(4)"
+    )
+    val bucketed = "SELECT count(*) FROM buckets a JOIN buckets b ON a.k = b.k AND a.id % 50 = 0"
+    asStock(bucketed)
+    plan(bucketed) should (include("SortMergeJoin") and not include "hashpartitioning")
+    val pruned =
+      "spark.sql.autoBroadcastJoinThreshold=1m;SELECT count(*) FROM parts JOIN names USING (p) WHERE name = '1'"
+    asStock(pruned)
+    plan(pruned) should include("SubqueryBroadcast")
+  }
+
+  test("a streaming query keeps stock's plan") {
+    Savings.map(run("SqlJobs.streaming")) should contain only "0"
+  }
+
+  test("a query that is cancelled while a side waits leaves nothing running") {
+    value(
+      s"SqlRuleJobs.cancel SELECT * FROM $Large JOIN (SELECT id AS k FROM range(9) WHERE slowly(id) > 3) USING (k)"
+    ) shouldBe "1 jobs, 0 running"
+  }
+
+  test("map tasks that run again lose no row") {
+    val expected = value(s"SqlRuleJobs.rowsOfRdd spark.busbar.sql.enabled=false;$Joined")
+    val result = run(s"SqlRuleJobs.rowsAfterAKill $Joined")
+    result("value") shouldBe expected
+    all(Seq("retriedStages", "rows dropped").map(result)) should not be "0"
+  }
+
+  test("a retry that has other keys fails, and says why") {
+    assume(Build.slow, "slow")
+    val changing = "(SELECT by_attempt(id) AS k FROM range(0, 1000, 1, 8) WHERE id % 10 = 0)"
+    error(
+      s"SqlRuleJobs.rowsAfterAKill SELECT * FROM $Large JOIN $changing USING (k)"
+    ) should include(
+      "did not have at first"
+    )
+  }
+
+  test("no rule failed") { noRuleFailed() }
+}
+
+class GeneratedQuerySuite extends SqlRules {
+  private val Queries =
+    Integer.getInteger("busbar.test.queries", if (Build.slow) 20000 else 200).toInt
+
+  override def needsUcx = false
+  override def options = Seq("--master", "local[2]")
+  override def settings = Seq("spark.log.level=WARN")
+
+  test("generated queries give stock's rows") {
+    run("SqlRuleJobs.createTables")
+    for (first <- 0 until Queries by 100) {
+      val result = run(s"SqlRuleJobs.generated $first ${first + 100}")
+      result("value").toInt should be > 50
+      all(Savings.map(result)) should not be "0"
+    }
+    noRuleFailed()
+  }
+}
+
+class AnotherEngineSuite extends SqlRules with Slow {
+  override def needsUcx = false
+  override def options = Seq("--master", "local[2]")
+  override def settings =
+    EveryJoinShuffles :+ "spark.sql.extensions=io.busbar.it.jobs.AnotherEngine"
+
+  test("the user's extensions stay, and the rules leave another engine's plans alone") {
+    plan(s"SELECT * FROM $Large JOIN $Small USING (k)") should not include "Busbar"
+  }
+}

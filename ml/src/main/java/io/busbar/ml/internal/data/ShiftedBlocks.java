@@ -1,0 +1,99 @@
+package io.busbar.ml.internal.data;
+
+import java.util.Arrays;
+import java.util.Iterator;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Rows less an {@link Origin}. They come in blocks so small that they stay in the CPU's cache until
+ * they are read, and all share the same arrays.
+ */
+final class ShiftedBlocks implements Iterator<Block> {
+  private static final int SLICE_VALUES = 16 << 10;
+  private static final int MIN_SLICE_ROWS = 8;
+
+  private final Iterator<Block> blocks;
+  private final Origin origin;
+  private int[] columns = {};
+  private double[] values = {};
+
+  /** The block that has rows left, from {@code first} on. */
+  private @Nullable Block open;
+
+  private int first;
+
+  ShiftedBlocks(Iterator<Block> blocks, Origin origin) {
+    this.blocks = blocks;
+    this.origin = origin;
+  }
+
+  @Override
+  public boolean hasNext() {
+    return open != null || blocks.hasNext();
+  }
+
+  @Override
+  public Block next() {
+    Block block = open != null ? open : blocks.next();
+    int perRow = 1 + block.size() / block.rows() + (block.isDense() ? 0 : origin.columns().length);
+    int from = first;
+    int to = Math.min(block.rows(), from + Math.max(MIN_SLICE_ROWS, SLICE_VALUES / perRow / 4 * 4));
+    open = to < block.rows() ? block : null;
+    first = open != null ? to : 0;
+
+    double[] labels = new double[to - from];
+    Arrays.setAll(labels, r -> block.labels()[from + r] - origin.label());
+    double[] weights =
+        block.weights().length == 0
+            ? block.weights()
+            : Arrays.copyOfRange(block.weights(), from, to);
+    int[] starts = block.isDense() ? dense(block, from, to) : sparse(block, from, to);
+    return new Block(block.width(), labels, weights, starts, columns, values);
+  }
+
+  /** Fills the arrays, and returns the rows' starts. */
+  private int[] dense(Block block, int from, int to) {
+    int size = (to - from) * block.width();
+    values = values.length < size ? new double[size] : values;
+    System.arraycopy(block.values(), block.start(from), values, 0, size);
+    int[] moved = origin.columns();
+    double[] by = origin.values();
+    for (int start = 0; start < size; start += block.width()) {
+      for (int i = 0; i < moved.length; i++) {
+        values[start + moved[i]] -= by[i];
+      }
+    }
+    return block.starts();
+  }
+
+  /** The same. A row gains a value for each moved column that it lacks. */
+  private int[] sparse(Block block, int from, int to) {
+    int[] moved = origin.columns();
+    int most = block.start(to) - block.start(from) + (to - from) * moved.length;
+    values = values.length < most ? new double[most] : values;
+    columns = columns.length < most ? new int[most] : columns;
+    int[] starts = new int[to - from + 1];
+    int size = 0;
+    for (int row = from; row < to; row++) {
+      int at = block.start(row);
+      int end = block.start(row + 1);
+      for (int i = 0; i < moved.length; i++) {
+        int found = Arrays.binarySearch(block.columns(), at, end, moved[i]);
+        int place = found >= 0 ? found : -found - 1;
+        size = copy(block, at, place, size);
+        columns[size] = moved[i];
+        values[size++] = (found >= 0 ? block.values()[found] : 0) - origin.values()[i];
+        at = found >= 0 ? found + 1 : place;
+      }
+      size = copy(block, at, end, size);
+      starts[row - from + 1] = size;
+    }
+    return starts;
+  }
+
+  private int copy(Block block, int from, int to, int size) {
+    System.arraycopy(block.columns(), from, columns, size, to - from);
+    System.arraycopy(block.values(), from, values, size, to - from);
+    return size + to - from;
+  }
+}

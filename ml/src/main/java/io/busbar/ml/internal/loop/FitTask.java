@@ -1,0 +1,138 @@
+package io.busbar.ml.internal.loop;
+
+import static java.util.Objects.requireNonNull;
+
+import io.busbar.collectives.Communicator;
+import io.busbar.collectives.Data;
+import io.busbar.collectives.ReduceOp;
+import io.busbar.memory.Buffer;
+import io.busbar.memory.DataType;
+import java.io.Serializable;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.stream.LongStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One task of a fit's barrier stage. Rank 0 runs the solver and broadcasts each order and point;
+ * every rank does the order on its own rows, and the results are reduced to rank 0.
+ */
+final class FitTask {
+  // An order's header.
+  private static final int KIND = 0;
+  private static final int WORK_BYTES = 1;
+  private static final int POINT_LENGTH = 2;
+
+  // Its kinds. Work of no bytes is that of the last order.
+  private static final int STOP = 0;
+  private static final int SUM = 1;
+  private static final int SELECT = 2;
+
+  private final Communicator comm;
+  private final LocalRows rows;
+  private final int[] header = new int[3];
+  private @Nullable Serializable work;
+  private double[] sum = {};
+  private boolean inAnOrder;
+
+  FitTask(Communicator comm, LocalRows rows) {
+    this.comm = comm;
+    this.rows = rows;
+  }
+
+  /** On rank 0: returns the sum over all ranks, which is valid until the next call. */
+  double[] sum(Pass pass, double[] point) {
+    order(SUM, pass, point);
+    reduce(pass, point);
+    inAnOrder = false;
+    return sum;
+  }
+
+  /** On rank 0: returns what all ranks pick. */
+  List<double[]> select(Selection selection, double[] point) {
+    order(SELECT, selection, point);
+    List<double[]> picked = gather(selection, point);
+    inAnOrder = false;
+    return picked;
+  }
+
+  /** On rank 0: returns whether the last order has not ended, so that no other can follow. */
+  boolean isInAnOrder() {
+    return inAnOrder;
+  }
+
+  /** On rank 0: ends {@link #follow} on the others. */
+  void dismiss() {
+    header[KIND] = STOP;
+    comm.broadcast(header, 0);
+  }
+
+  /** On the other ranks: does rank 0's orders. */
+  void follow() {
+    double[] point = {};
+    for (comm.broadcast(header, 0); header[KIND] != STOP; comm.broadcast(header, 0)) {
+      if (header[WORK_BYTES] > 0) {
+        byte[] bytes = new byte[header[WORK_BYTES]];
+        comm.broadcast(bytes, 0);
+        work = (Serializable) Bytes.read(bytes);
+      }
+      point = point.length == header[POINT_LENGTH] ? point : new double[header[POINT_LENGTH]];
+      comm.broadcast(point, 0);
+      if (header[KIND] == SUM) {
+        reduce((Pass) requireNonNull(work), point);
+      } else {
+        gather((Selection) requireNonNull(work), point);
+      }
+    }
+  }
+
+  private void order(int kind, Serializable next, double[] point) {
+    byte[] bytes = next.equals(work) ? new byte[0] : Bytes.of(next);
+    inAnOrder = true;
+    work = next;
+    header[KIND] = kind;
+    header[WORK_BYTES] = bytes.length;
+    header[POINT_LENGTH] = point.length;
+    comm.broadcast(header, 0);
+    if (bytes.length > 0) {
+      comm.broadcast(bytes, 0);
+    }
+    comm.broadcast(point, 0);
+  }
+
+  private void reduce(Pass pass, double[] point) {
+    sum = sum.length == pass.length() ? sum : new double[pass.length()];
+    Buffer mine = rows.sum(pass, point, sum);
+    if (mine != null) {
+      comm.reduce(Data.of(mine, DataType.DOUBLE), ReduceOp.SUM, 0);
+      if (comm.rank() == 0) {
+        mine.read(0, sum);
+      }
+    } else {
+      comm.reduce(Data.of(sum), ReduceOp.SUM, 0);
+    }
+  }
+
+  @SuppressWarnings("unchecked")
+  private List<double[]> gather(Selection selection, double[] point) {
+    TreeMap<Integer, List<double[]>> picked = rows.pick(selection, point);
+    byte[] mine = Bytes.of(picked);
+    long[] counts = new long[comm.size()];
+    comm.gather(Data.of(new long[] {mine.length}), Data.of(counts), 0);
+    if (comm.rank() > 0) {
+      comm.gather(Data.of(mine), null, null, 0);
+      return List.of();
+    }
+    byte[] all = new byte[Math.toIntExact(LongStream.of(counts).sum())];
+    comm.gather(Data.of(mine), Data.of(all), counts, 0);
+    int start = 0;
+    for (long count : counts) {
+      int end = start + (int) count;
+      picked.putAll((Map<Integer, List<double[]>>) Bytes.read(Arrays.copyOfRange(all, start, end)));
+      start = end;
+    }
+    return picked.values().stream().flatMap(List::stream).toList();
+  }
+}

@@ -1,0 +1,20 @@
+package io.busbar.ml.internal.loop;
+
+import java.util.List;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** All the input of a fit, as its {@link Solver} sees it. */
+public interface TrainingData {
+  /** Returns the sum of a pass over all rows, which is valid until the next call. */
+  double[] sum(Pass pass, double[] point);
+
+  /** Returns the rows that a selection picks, in the order of the input. */
+  List<double[]> select(Selection selection, double[] point);
+
+  /** Returns where an earlier attempt had got to. */
+  @Nullable Trace resumed();
+
+  /** Offers a state to resume from. It is asked for only now and then. */
+  void reached(Supplier<Trace> trace);
+}

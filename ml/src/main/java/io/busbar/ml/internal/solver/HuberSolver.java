@@ -1,0 +1,44 @@
+package io.busbar.ml.internal.solver;
+
+import io.busbar.ml.internal.data.Census;
+import io.busbar.ml.internal.loop.Solver;
+import io.busbar.ml.internal.loop.TrainingData;
+import io.busbar.ml.internal.pass.Loss;
+import io.busbar.ml.internal.pass.LossPass;
+import io.busbar.ml.internal.pass.Moments;
+import java.util.Arrays;
+
+/** Regression with Huber's loss, whose scale is learnt with the weights and must stay positive. */
+public record HuberSolver(
+    Census census, double epsilon, boolean intercept, Penalty penalty, Limits limits)
+    implements Solver<Coefficients> {
+  @Override
+  public long stateBytes() {
+    return Descent.stateBytes(1, census.width());
+  }
+
+  @Override
+  public Coefficients run(TrainingData rows) {
+    var objective =
+        new Objective(
+            rows,
+            new LossPass(Loss.HUBER, epsilon, 1, census.width()),
+            intercept ? Objective.Offset.CENTRED : Objective.Offset.NONE,
+            Moments.of(rows, census),
+            penalty);
+    int size = objective.size();
+    double[] lower = filled(size, -Double.MAX_VALUE);
+    lower[size - 1] = Double.MIN_VALUE;
+    // From all ones, a column's mean is in every error, and a large one takes all the steps to
+    // undo.
+    double[] start = objective.centreNear(filled(size, 1));
+    return new Descent(rows, objective, limits)
+        .within(lower, filled(size, Double.MAX_VALUE), start);
+  }
+
+  private static double[] filled(int size, double value) {
+    double[] values = new double[size];
+    Arrays.fill(values, value);
+    return values;
+  }
+}

@@ -1,0 +1,66 @@
+package io.busbar.ml.internal.solver;
+
+import io.busbar.ml.internal.data.LeftToMllib;
+import io.busbar.ml.internal.loop.Solver;
+import io.busbar.ml.internal.loop.Trace;
+import io.busbar.ml.internal.loop.TrainingData;
+import io.busbar.ml.internal.pass.Centres;
+import io.busbar.ml.internal.pass.ClusterPass;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.DoubleStream;
+
+/** K-means. Its result is the centres, one after another, and the cost at each step. */
+public record LloydSolver(int width, boolean cosine, Seeding seeding, Limits limits)
+    implements Solver<Trace> {
+  /** The centres, their scores' weights, the sums' errors, and copies on their way. */
+  private static final int COPIES = 5;
+
+  @Override
+  public long stateBytes() {
+    return (long) COPIES * Double.BYTES * width * seeding.candidates();
+  }
+
+  @Override
+  public Trace run(TrainingData rows) {
+    Trace resumed = rows.resumed();
+    double[] centres =
+        resumed != null ? resumed.point().clone() : seeding.centres(rows, width, cosine);
+    List<Double> costs = new ArrayList<>();
+    if (resumed != null) {
+      DoubleStream.of(resumed.history()).forEach(costs::add);
+    }
+    var pass = new ClusterPass(centres.length / width, width, cosine, false);
+    for (boolean moving = true; moving && costs.size() < limits.steps(); ) {
+      rows.reached(() -> Trace.of(centres, costs));
+      double[] sum = rows.sum(pass, centres);
+      costs.add(sum[pass.costAt()]);
+      moving = false;
+      for (int k = 0; k < pass.count(); k++) {
+        double weight = sum[pass.weightsAt() + k];
+        moving |= weight > 0 && move(centres, sum, k * width, weight) > limits.tolerance();
+      }
+    }
+    return Trace.of(centres, costs);
+  }
+
+  /** Moves a centre to the mean of its rows, and returns how far that was. */
+  private double move(double[] centres, double[] sum, int start, double weight) {
+    int end = start + width;
+    for (int i = start; i < end; i++) {
+      sum[i] /= weight;
+    }
+    double divisor = cosine ? Math.sqrt(Centres.squaredLength(sum, start, end)) : 1;
+    LeftToMllib.unless(divisor > 0, "a cluster has no direction");
+    double oldLength = Math.sqrt(Centres.squaredLength(centres, start, end));
+    double squares = 0;
+    double product = 0;
+    for (int i = start; i < end; i++) {
+      double mean = sum[i] / divisor;
+      squares += (mean - centres[i]) * (mean - centres[i]);
+      product += mean * centres[i];
+      centres[i] = mean;
+    }
+    return cosine ? 1 - product / oldLength : Math.sqrt(squares);
+  }
+}

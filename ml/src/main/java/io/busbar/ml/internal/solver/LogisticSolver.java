@@ -1,0 +1,94 @@
+package io.busbar.ml.internal.solver;
+
+import io.busbar.ml.internal.data.Census;
+import io.busbar.ml.internal.loop.Solver;
+import io.busbar.ml.internal.loop.TrainingData;
+import io.busbar.ml.internal.pass.Loss;
+import io.busbar.ml.internal.pass.LossPass;
+import io.busbar.ml.internal.pass.Moments;
+import java.util.Arrays;
+import java.util.List;
+import java.util.stream.DoubleStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Logistic regression: binomial or multinomial, as its loss says.
+ *
+ * @param bounds the lowest and the highest model, or none
+ */
+public record LogisticSolver(
+    Census census,
+    Loss loss,
+    int outputs,
+    boolean intercept,
+    Penalty penalty,
+    Limits limits,
+    List<Coefficients> bounds,
+    @Nullable Coefficients initial)
+    implements Solver<Coefficients> {
+  @Override
+  public long stateBytes() {
+    return Descent.stateBytes(outputs, census.width());
+  }
+
+  @Override
+  public Coefficients run(TrainingData rows) {
+    boolean freeIntercepts =
+        bounds.stream()
+            .flatMapToDouble(bound -> DoubleStream.of(bound.intercepts()))
+            .allMatch(Double::isInfinite);
+    var objective =
+        new Objective(
+            rows,
+            new LossPass(loss, 0, outputs, census.width()),
+            !intercept
+                ? Objective.Offset.NONE
+                : freeIntercepts ? Objective.Offset.CENTRED : Objective.Offset.PLAIN,
+            Moments.of(rows, census),
+            penalty);
+    double[] start =
+        initial == null
+            ? objective.standardize(new double[outputs * census.width()], priors())
+            : objective.standardize(initial.weights(), initial.intercepts());
+    var descent = new Descent(rows, objective, limits);
+    if (bounds.isEmpty()) {
+      Coefficients model = descent.from(objective.centre(start), penalty);
+      return loss == Loss.SOFTMAX ? centred(model) : model;
+    }
+    double[] lower = objective.standardize(bounds.get(0).weights(), bounds.get(0).intercepts());
+    double[] upper = objective.standardize(bounds.get(1).weights(), bounds.get(1).intercepts());
+    Arrays.setAll(start, i -> Math.min(upper[i], Math.max(lower[i], start[i])));
+    return descent.within(lower, upper, objective.centre(start));
+  }
+
+  /** Returns the intercepts that predict how common each class is. */
+  private double[] priors() {
+    double[] weights = census.classWeights();
+    if (loss == Loss.LOGISTIC) {
+      return new double[] {intercept ? Math.log(weights[1] / weights[0]) : 0};
+    }
+    double[] priors = DoubleStream.of(weights).map(Math::log1p).toArray();
+    subtractMean(priors, 0, 1);
+    return Arrays.copyOf(priors, outputs);
+  }
+
+  /** Adding one number to all classes changes no prediction, so MLlib makes them sum to zero. */
+  private Coefficients centred(Coefficients model) {
+    subtractMean(model.intercepts(), 0, 1);
+    for (int j = 0; j < census.width() && penalty.strength() == 0; j++) {
+      subtractMean(model.weights(), j, census.width());
+    }
+    return model;
+  }
+
+  private static void subtractMean(double[] values, int first, int stride) {
+    double sum = 0;
+    for (int i = first; i < values.length; i += stride) {
+      sum += values[i];
+    }
+    int count = values.length / stride;
+    for (int i = first; i < values.length; i += stride) {
+      values[i] -= sum / count;
+    }
+  }
+}

@@ -1,0 +1,176 @@
+package io.busbar.ml.internal.solver;
+
+import io.busbar.ml.internal.data.LeftToMllib;
+import io.busbar.ml.internal.pass.Scatter;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.stream.IntStream;
+import org.apache.spark.ml.linalg.DenseVector;
+import org.apache.spark.ml.optim.CholeskySolver;
+import org.apache.spark.ml.optim.NormalEquationSolution;
+import org.apache.spark.ml.optim.NormalEquationSolver;
+import org.apache.spark.ml.optim.QuasiNewtonSolver;
+import org.apache.spark.ml.optim.SingularMatrixException;
+import scala.Option;
+import scala.Some;
+
+/**
+ * Least squares from the scatter of features and label, by MLlib's solvers. In standardized columns
+ * it minimizes
+ *
+ * <pre>
+ * x'Cx - 2 c'x + (m'x - the label's mean)^2
+ * </pre>
+ *
+ * where C and c are covariances, and m has the means. An intercept is a last feature that is always
+ * 1. The last term is kept apart, since far from zero it would swamp the covariances.
+ */
+public final class NormalEquations {
+  private final ScatterSolver.Result columns;
+  private final int width;
+  private final int unknowns;
+  private final double[] deviations;
+  private final double[] means;
+  private final double labelMean;
+  private final Penalty penalty;
+
+  /** A model, and for its summary the diagonal of the inverse of the weighted Gram matrix. */
+  public record Solution(Coefficients model, double[] inverseDiagonal) {}
+
+  public NormalEquations(ScatterSolver.Result columns, boolean intercept, Penalty penalty) {
+    this.columns = columns;
+    width = columns.mean().length - 1;
+    unknowns = intercept ? width + 1 : width;
+    deviations = new double[width + 1];
+    Arrays.setAll(
+        deviations, j -> Math.sqrt(columns.scatter()[Scatter.at(j, j)] / columns.weight()));
+    LeftToMllib.unless(deviations[width] > 0, "the label is constant");
+    means = new double[unknowns];
+    Arrays.setAll(means, j -> j < width ? columns.mean()[j] * inverse(j) : 1);
+    labelMean = columns.mean()[width] * inverse(width);
+    this.penalty = penalty.dividedBy(deviations[width]);
+  }
+
+  public Solution solve(Limits limits) {
+    if (penalty.hasLasso()) {
+      double[] lasso = new double[width];
+      Arrays.setAll(lasso, j -> penalty.lasso(deviations[j]));
+      return descend(limits, new Some<>(Descent.lookUp(lasso)));
+    }
+    try {
+      return factorize();
+    } catch (SingularMatrixException e) {
+      return descend(limits, Option.empty());
+    }
+  }
+
+  /**
+   * Solves for m'x over the pivot's mean, in place of the pivot, so that the means stand in just
+   * one element. The pivot is the intercept, or else the feature of largest mean.
+   */
+  private Solution factorize() {
+    int pivot =
+        unknowns > width
+            ? width
+            : Collections.max(
+                IntStream.range(0, width).boxed().toList(),
+                Comparator.comparingDouble(j -> Math.abs(means[j])));
+    // The pivot is its stand-in, less these times the other unknowns.
+    double[] shares = new double[unknowns];
+    Arrays.setAll(shares, j -> j == pivot || means[j] == 0 ? 0 : means[j] / means[pivot]);
+    double[] withPivot = new double[unknowns];
+    Arrays.setAll(withPivot, j -> curvature(Math.max(j, pivot), Math.min(j, pivot)));
+
+    double[] left = new double[Scatter.at(unknowns, 0)];
+    double[] right = new double[unknowns];
+    for (int i = 0; i < unknowns; i++) {
+      double moved = withPivot[i] - shares[i] * withPivot[pivot];
+      for (int j = 0; j <= i; j++) {
+        left[Scatter.at(i, j)] = curvature(i, j) - shares[i] * withPivot[j] - shares[j] * moved;
+      }
+      right[i] = withLabel(i) - shares[i] * withLabel(pivot);
+    }
+    left[Scatter.at(pivot, pivot)] += means[pivot] * means[pivot];
+    right[pivot] += means[pivot] * labelMean;
+    NormalEquationSolution solved = solve(new CholeskySolver(), left, right, 0);
+
+    double[] x = solved.coefficients();
+    double[] inverted = solved.aaInv().get();
+    double[] diagonal = new double[unknowns];
+    Arrays.setAll(diagonal, j -> inverted[Scatter.at(j, j)]);
+    x[pivot] -= dot(shares, x);
+    shares[pivot] = -1;
+    diagonal[pivot] = 0;
+    for (int i = 0; i < unknowns; i++) {
+      for (int j = 0; j <= i; j++) {
+        diagonal[pivot] += (i == j ? 1 : 2) * shares[i] * shares[j] * inverted[Scatter.at(i, j)];
+      }
+    }
+    for (int j = 0; j < unknowns; j++) {
+      diagonal[j] /= columns.weight() * (j < width ? deviations[j] * deviations[j] : 1);
+    }
+    return new Solution(modelAt(x, new double[1]), diagonal);
+  }
+
+  /** An intercept makes the last term zero, so then the descent need know of neither. */
+  private Solution descend(Limits limits, Option<scala.Function1<Object, Object>> lasso) {
+    double share = unknowns > width ? 0 : 1;
+    double[] left = new double[Scatter.at(width, 0)];
+    double[] right = new double[width];
+    for (int i = 0; i < width; i++) {
+      for (int j = 0; j <= i; j++) {
+        left[Scatter.at(i, j)] = curvature(i, j) + share * means[i] * means[j];
+      }
+      right[i] = withLabel(i) + share * means[i] * labelMean;
+    }
+    NormalEquationSolution solved =
+        solve(
+            new QuasiNewtonSolver(false, limits.steps(), limits.tolerance(), lasso),
+            left,
+            right,
+            share * labelMean);
+    return new Solution(
+        modelAt(solved.coefficients(), solved.objectiveHistory().get()), new double[1]);
+  }
+
+  /** Without an intercept, the solvers use only the number of the features' means. */
+  private static NormalEquationSolution solve(
+      NormalEquationSolver solver, double[] left, double[] right, double labelMean) {
+    return solver.solve(
+        labelMean,
+        1 + labelMean * labelMean,
+        new DenseVector(right),
+        new DenseVector(left),
+        new DenseVector(new double[right.length]));
+  }
+
+  private Coefficients modelAt(double[] x, double[] history) {
+    double[] weights = new double[width];
+    Arrays.setAll(weights, j -> x[j] * deviations[width] * inverse(j));
+    double intercept = unknowns > width ? columns.mean()[width] - dot(weights, columns.mean()) : 0;
+    return new Coefficients(weights, new double[] {intercept}, 1, history);
+  }
+
+  /** Returns an element of C, with the ridge, for j up to i. */
+  private double curvature(int i, int j) {
+    return i == width ? 0 : correlation(i, j) + (i == j ? penalty.ridge(deviations[i]) : 0);
+  }
+
+  /** Returns an element of c. */
+  private double withLabel(int j) {
+    return j == width ? 0 : correlation(width, j);
+  }
+
+  private double correlation(int i, int j) {
+    return columns.scatter()[Scatter.at(i, j)] / columns.weight() * inverse(i) * inverse(j);
+  }
+
+  private static double dot(double[] shorter, double[] other) {
+    return IntStream.range(0, shorter.length).mapToDouble(j -> shorter[j] * other[j]).sum();
+  }
+
+  private double inverse(int j) {
+    return deviations[j] == 0 ? 0 : 1 / deviations[j];
+  }
+}

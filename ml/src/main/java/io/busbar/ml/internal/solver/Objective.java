@@ -1,0 +1,173 @@
+package io.busbar.ml.internal.solver;
+
+import io.busbar.ml.internal.data.Origin;
+import io.busbar.ml.internal.loop.Trace;
+import io.busbar.ml.internal.loop.TrainingData;
+import io.busbar.ml.internal.pass.Loss;
+import io.busbar.ml.internal.pass.LossPass;
+import io.busbar.ml.internal.pass.Moments;
+import java.util.Arrays;
+import java.util.stream.DoubleStream;
+import scala.Tuple2;
+
+/**
+ * What MLlib minimizes for a linear model: the mean loss on standardized features, plus the ridge
+ * penalty. The rows stay as they are, and the standardization is folded into the point instead.
+ *
+ * <p>With a free intercept, the rows are measured from the mean of any column that is far from
+ * zero. Else a score would cancel that column's leading digits, and so would the gradient.
+ *
+ * <pre>
+ * x: weights of standardized features (outputs x width) | any intercepts | any scale
+ * </pre>
+ */
+final class Objective {
+  /** How the offset of a score comes about. */
+  enum Offset {
+    NONE,
+    /** From an intercept. */
+    PLAIN,
+    /** From an intercept at the features' mean, which converges sooner. */
+    CENTRED,
+    /** It is the label's mean at the features' mean, as least squares must have it. */
+    THROUGH_MEAN
+  }
+
+  /** A mean within so many standard deviations of zero costs less than the rows' shift would. */
+  private static final double FAR = 1024;
+
+  private final TrainingData rows;
+  private final LossPass pass;
+  private final Offset offset;
+  private final double weight;
+  private final int width;
+  private final double[] deviations;
+  private final double[] inverses;
+  private final double[] ridge;
+  private final double[] point;
+
+  /** Where x has its intercepts, from the pass's origin: for each feature, and for the label. */
+  private final double[] centre;
+
+  Objective(TrainingData rows, LossPass pass, Offset offset, Moments moments, Penalty penalty) {
+    this.rows = rows;
+    this.offset = offset;
+    weight = moments.weight();
+    width = pass.width();
+    deviations = moments.standardDeviations();
+    inverses = DoubleStream.of(deviations).map(value -> value == 0 ? 0 : 1 / value).toArray();
+    ridge = DoubleStream.of(deviations).map(penalty::ridge).toArray();
+    double[] origin = new double[width + 1];
+    centre = new double[width + 1];
+    boolean regression = pass.loss() == Loss.SQUARED || pass.loss() == Loss.HUBER;
+    for (int j = 0; j <= width && offset != Offset.NONE && offset != Offset.PLAIN; j++) {
+      boolean far =
+          deviations[j] > 0
+              && Math.abs(moments.mean(j)) > FAR * deviations[j]
+              && (j < width || regression);
+      origin[j] = far ? moments.origin()[j] : 0;
+      centre[j] = far ? moments.rest()[j] : moments.mean(j);
+    }
+    this.pass = pass.about(Origin.of(origin));
+    point = new double[pass.lossAt()];
+  }
+
+  int size() {
+    return pass.offsetsAt() + intercepts() + (pass.loss() == Loss.HUBER ? 1 : 0);
+  }
+
+  /** Returns the standard deviation of the feature that an element of x weighs, or NaN. */
+  double deviationAt(int index) {
+    return index < pass.offsetsAt() ? deviations[index % width] : Double.NaN;
+  }
+
+  /** Returns a model's weights and intercepts in the order and the units of x, but not centred. */
+  double[] standardize(double[] weights, double[] intercepts) {
+    double[] x = new double[size()];
+    for (int i = 0; i < weights.length; i++) {
+      x[i] = Double.isInfinite(weights[i]) ? weights[i] : weights[i] * deviationAt(i);
+    }
+    System.arraycopy(intercepts, 0, x, weights.length, intercepts());
+    return x;
+  }
+
+  /** Moves the intercepts from zero to where x has them. */
+  double[] centre(double[] x) {
+    fillPoint(x);
+    for (int k = 0; k < intercepts(); k++) {
+      int at = pass.offsetsAt() + k;
+      x[at] += x[at] - point[at] + pass.origin().dot(point, k * width) - pass.origin().label();
+    }
+    return x;
+  }
+
+  /** The same for one output, but as if each column that is far from zero had a mean of zero. */
+  double[] centreNear(double[] x) {
+    fillPoint(x);
+    for (int j = 0; j < width && intercepts() > 0; j++) {
+      x[width] += Arrays.binarySearch(pass.origin().columns(), j) < 0 ? point[j] * centre[j] : 0;
+    }
+    x[width] += pass.origin().label() != 0 ? centre[width] : 0;
+    return x;
+  }
+
+  Coefficients modelAt(Trace end) {
+    fillPoint(end.point());
+    double factor = pass.loss() == Loss.SQUARED ? 1 / pass.parameter() : 1;
+    double[] weights = new double[pass.offsetsAt()];
+    Arrays.setAll(weights, i -> point[i] * factor);
+    double[] intercepts = new double[pass.outputs()];
+    Origin origin = pass.origin();
+    Arrays.setAll(
+        intercepts,
+        k ->
+            point[weights.length + k] * factor + (origin.label() - origin.dot(weights, k * width)));
+    return new Coefficients(weights, intercepts, point[pass.scaleAt()], end.history());
+  }
+
+  /** Returns the value and the gradient at one of Breeze's vectors. */
+  Tuple2<Object, Object> calculate(Object vector) {
+    double[] x = Descent.arrayOf(vector);
+    fillPoint(x);
+    double[] sum = rows.sum(pass, point);
+    double share = 1 / weight;
+    double[] gradient = new double[x.length];
+    double penalty = 0;
+    for (int k = 0; k < pass.outputs(); k++) {
+      double byOffset = sum[pass.offsetsAt() + k];
+      for (int j = 0, i = k * width; j < width; j++, i++) {
+        gradient[i] = (sum[i] - byOffset * centre[j]) * inverses[j] * share + ridge[j] * x[i];
+        penalty += ridge[j] * x[i] * x[i];
+      }
+      if (k < intercepts()) {
+        gradient[pass.offsetsAt() + k] = byOffset * share;
+      }
+    }
+    if (pass.loss() == Loss.HUBER) {
+      gradient[x.length - 1] = sum[pass.scaleAt()] * share;
+    }
+    return new Tuple2<>(sum[pass.lossAt()] * share + penalty / 2, Descent.vectorOf(gradient));
+  }
+
+  private int intercepts() {
+    return offset == Offset.PLAIN || offset == Offset.CENTRED ? pass.outputs() : 0;
+  }
+
+  private void fillPoint(double[] x) {
+    for (int k = 0; k < pass.outputs(); k++) {
+      double atCentre = 0;
+      for (int j = 0, i = k * width; j < width; j++, i++) {
+        point[i] = x[i] * inverses[j];
+        atCentre += point[i] * centre[j];
+      }
+      int at = pass.offsetsAt() + k;
+      point[at] =
+          switch (offset) {
+            case NONE -> 0;
+            case PLAIN, CENTRED -> x[at] - atCentre;
+            case THROUGH_MEAN -> centre[width] * pass.parameter() - atCentre;
+          };
+    }
+    point[pass.scaleAt()] = pass.loss() == Loss.HUBER ? x[x.length - 1] : 1;
+  }
+}

@@ -1,0 +1,188 @@
+package io.busbar.ml.internal.pass;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.within;
+import static org.assertj.core.api.Assertions.withinPercentage;
+
+import io.busbar.ml.internal.data.Block;
+import io.busbar.ml.internal.data.Census;
+import io.busbar.ml.internal.data.Origin;
+import io.busbar.ml.internal.loop.Pass;
+import io.busbar.ml.internal.loop.Selection;
+import io.busbar.ml.internal.loop.Trace;
+import io.busbar.ml.internal.loop.TrainingData;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.SplittableRandom;
+import java.util.function.Supplier;
+import java.util.stream.DoubleStream;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** The passes on columns far from zero, without Spark. */
+class PassesTest {
+  private static final double[] EQUAL = {};
+
+  private int passes;
+
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void aLightFirstRowCostsTheMomentsNoDigits(boolean sparse) {
+    double[][] rows = {{0, 1e9}, {1.7e15, 1}, {1.7e15 + 0.25, 3}};
+    Moments moments = momentsOf(block(sparse, new double[] {1e-60, 1, 1}, rows));
+    assertThat(moments.deviations()).containsExactly(new double[] {1 / 32.0, 2, 0}, within(1e-15));
+    assertThat(moments.origin()[0] - 1.7e15 + moments.rest()[0]).isEqualTo(0.125);
+  }
+
+  @ParameterizedTest
+  @ValueSource(doubles = {0.1, -1.7e9, 1e200})
+  void aConstantColumnHasNoSpreadAtAll(double value) {
+    double[] weights = new SplittableRandom(1).doubles(1000).toArray();
+    Moments moments = momentsOf(block(false, weights, copies(1000, value)));
+    assertThat(moments.deviations()[0]).isZero();
+    assertThat(moments.mean(0)).isEqualTo(value);
+  }
+
+  @Test
+  void aHeavyRowLeavesTheOthersTheirSpread() {
+    Moments moments = momentsOf(block(false, new double[] {1e20, 1}, new double[][] {{5}, {7}}));
+    assertThat(moments.standardDeviations()[0]).isCloseTo(Math.sqrt(2), within(1e-15));
+  }
+
+  @Test
+  void sparseRowsTakeOnePassAndAreNotShifted() {
+    Moments moments = momentsOf(block(true, EQUAL, new double[][] {{1e9, 1}, {0, 0}, {0, 2}}));
+    assertThat(passes).isOne();
+    assertThat(moments.origin()).containsOnly(0);
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void aShiftChangesOnlyItsOwnColumns(boolean sparse) {
+    var random = new SplittableRandom(2);
+    double[][] rows = new double[9001][];
+    Arrays.setAll(rows, i -> random.doubles(9).map(value -> value < 0.7 ? 0 : value).toArray());
+    double[] weights = random.doubles(rows.length).toArray();
+    double[] point = {3, 0, 0, 0, 5, 7, 0, 0, 11, 13};
+    int seen = 0;
+    for (Block block : Origin.of(point).shift(List.of(block(sparse, weights, rows)))) {
+      for (int r = 0; r < block.rows(); r++, seen++) {
+        double[] row = rows[seen];
+        double[] shifted = IntStream.range(0, 9).mapToDouble(j -> row[j] - point[j]).toArray();
+        assertThat(block.row(r)).isEqualTo(shifted);
+        assertThat(block.labels()[r]).isEqualTo(-13);
+        assertThat(block.weight(r)).isEqualTo(weights[seen]);
+        assertThat(block.start(r + 1) - block.start(r))
+            .isEqualTo(sparse ? DoubleStream.of(shifted).filter(value -> value != 0).count() : 9);
+      }
+    }
+    assertThat(seen).isEqualTo(rows.length);
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void aLargeClusterHasItsCentreToTheLastBit(boolean sparse) {
+    double value = 1.7e9 + 0.3;
+    double[] sum = clusters(block(sparse, EQUAL, copies(200_000, value)), false, value);
+    assertThat(sum[0] / sum[1]).isCloseTo(value, within(Math.ulp(value)));
+  }
+
+  @Test
+  void aSparseRowsCostHasTheSmallCoordinatesThatItLacks() {
+    double[] row = {1.7e12 + 0.7, 0, 1.7e9 + 0.1, 0};
+    double[] sum = clusters(block(true, EQUAL, row), false, row[0], 0.003, row[2], 0.004);
+    assertThat(sum[sum.length - 1]).isCloseTo(25e-6, withinPercentage(1e-8));
+  }
+
+  @Test
+  void aRowFarFromZeroGoesToItsNearestCentre() {
+    double far = 1.7e15;
+    for (int i = 0; i < 100; i++) {
+      double near = 0.5 + (i - 49.5) / 1000;
+      double[] row = {far + 0.5, near};
+      double[] sum = clusters(block(false, EQUAL, row), false, far, 0, far + 1, 1);
+      assertThat(sum[near < 0.5 ? 4 : 5]).as("the weight of %s", near).isOne();
+    }
+  }
+
+  @Test
+  void equalCosinesOfCountsGoToTheFirstCentre() {
+    var random = new SplittableRandom(3);
+    for (int i = 0; i < 100; i++) {
+      List<Integer> counts = new ArrayList<>(random.ints(12, 0, 6).boxed().toList());
+      counts.addAll(IntStream.range(0, 12).mapToObj(j -> counts.get((j + 5) % 12)).toList());
+      double[] ones = DoubleStream.generate(() -> 1).limit(12).toArray();
+      double[] centres = counts.stream().mapToDouble(count -> count).toArray();
+      assertThat(clusters(block(true, EQUAL, ones), true, centres)[24]).isPositive();
+    }
+  }
+
+  private static double[] clusters(Block block, boolean cosine, double... centres) {
+    var pass = new ClusterPass(centres.length / block.width(), block.width(), cosine, false);
+    double[] sum = new double[pass.length()];
+    pass.sum(List.of(block), centres, sum);
+    return sum;
+  }
+
+  private Moments momentsOf(Block block) {
+    double weight = IntStream.range(0, block.rows()).mapToDouble(block::weight).sum();
+    return Moments.of(
+        new TrainingData() {
+          @Override
+          public double[] sum(Pass pass, double[] point) {
+            passes++;
+            double[] sum = new double[pass.length()];
+            pass.sum(List.of(block), point, sum);
+            return sum;
+          }
+
+          @Override
+          public List<double[]> select(Selection selection, double[] point) {
+            throw new UnsupportedOperationException();
+          }
+
+          @Override
+          public Trace resumed() {
+            return null;
+          }
+
+          @Override
+          public void reached(Supplier<Trace> trace) {}
+        },
+        new Census(
+            block.width(),
+            new long[] {block.rows()},
+            new long[] {block.size()},
+            weight,
+            new double[0],
+            false));
+  }
+
+  private static double[][] copies(int count, double value) {
+    return Stream.generate(() -> new double[] {value}).limit(count).toArray(double[][]::new);
+  }
+
+  private static Block block(boolean sparse, double[] weights, double[]... rows) {
+    int width = rows[0].length;
+    double[] all = Stream.of(rows).flatMapToDouble(DoubleStream::of).toArray();
+    if (!sparse) {
+      return new Block(width, new double[rows.length], weights, new int[0], new int[0], all);
+    }
+    int[] starts = new int[rows.length + 1];
+    for (int r = 0; r < rows.length; r++) {
+      starts[r + 1] = starts[r] + (int) DoubleStream.of(rows[r]).filter(v -> v != 0).count();
+    }
+    int[] stored = IntStream.range(0, all.length).filter(at -> all[at] != 0).toArray();
+    return new Block(
+        width,
+        new double[rows.length],
+        weights,
+        starts,
+        IntStream.of(stored).map(at -> at % width).toArray(),
+        IntStream.of(stored).mapToDouble(at -> all[at]).toArray());
+  }
+}

@@ -1,0 +1,11 @@
+package io.busbar.plugin.internal;
+
+import io.busbar.plugin.internal.status.Report;
+
+/** An executor's report. The answer is how many milliseconds it should wait before the next. */
+record PostReport(Report report) implements DriverCall<Long> {
+  @Override
+  public Long answer(DriverSide driver) {
+    return driver.board().accept(report);
+  }
+}

@@ -1,0 +1,77 @@
+package io.busbar.shuffle.internal;
+
+import io.busbar.plugin.internal.Settings;
+import io.busbar.shuffle.internal.fetch.ReadMetrics;
+import io.busbar.shuffle.internal.fetch.ReadPlan;
+import io.busbar.shuffle.internal.fetch.Selection;
+import io.busbar.shuffle.internal.write.SizeEstimator;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.TaskContext;
+import org.apache.spark.io.CompressionCodec;
+import org.apache.spark.io.CompressionCodec$;
+import org.apache.spark.serializer.Serializer;
+import org.apache.spark.shuffle.ShuffleReadMetricsReporter;
+import org.apache.spark.shuffle.sort.SortShuffleManager;
+import org.apache.spark.storage.BlockManagerId;
+import org.apache.spark.storage.FallbackStorage;
+import org.jspecify.annotations.Nullable;
+
+/** What stock Spark's shuffle would do on this executor, where a job can tell the difference. */
+final class StockShuffle {
+  private final SparkEnv env;
+  private final Settings settings;
+  private final int bypassThreshold;
+  private @Nullable CompressionCodec codec;
+
+  StockShuffle(SparkEnv env, Settings settings) {
+    this.env = env;
+    this.settings = settings;
+    bypassThreshold = settings.number("spark.shuffle.sort.bypassMergeThreshold").intValue();
+  }
+
+  /** Returns the most partitions for which a writer keeps a stream open for each. */
+  int bypassThreshold() {
+    return bypassThreshold;
+  }
+
+  SizeEstimator sizeEstimator() {
+    return new SizeEstimator(codec());
+  }
+
+  ReadMetrics readMetrics(
+      ShuffleReadMetricsReporter reporter,
+      Serializer serializer,
+      Selection selection,
+      ReadPlan plan,
+      TaskContext task) {
+    boolean batched =
+        plan.batchable()
+            && SortShuffleManager.canUseBatchFetch(
+                selection.startPartition(), selection.endPartition(), task)
+            && serializer.supportsRelocationOfSerializedObjects()
+            && !env.serializerManager().encryptionEnabled()
+            && concatenates(codec());
+    return new ReadMetrics(reporter, batched, this::isLocal);
+  }
+
+  private static boolean concatenates(@Nullable CompressionCodec codec) {
+    return codec == null
+        || CompressionCodec$.MODULE$.supportsConcatenationOfSerializedStreams(codec);
+  }
+
+  private boolean isLocal(BlockManagerId location) {
+    BlockManagerId self = env.blockManager().blockManagerId();
+    return location.executorId().equals(self.executorId())
+        || location.equals(FallbackStorage.FALLBACK_BLOCK_MANAGER_ID())
+        || (env.blockManager().hostLocalDirManager().isDefined()
+            && location.host().equals(self.host()));
+  }
+
+  /** Made on a task's thread, whose class loader has the user's jars. */
+  private synchronized @Nullable CompressionCodec codec() {
+    if (codec == null && settings.isOn("spark.shuffle.compress")) {
+      codec = CompressionCodec$.MODULE$.createCodec(env.conf());
+    }
+    return codec;
+  }
+}

@@ -1,0 +1,25 @@
+package io.busbar.shuffle.internal.fetch;
+
+import io.busbar.memory.internal.pool.PooledBuffer;
+import io.busbar.transport.internal.Label;
+import io.busbar.transport.internal.Reply;
+import java.nio.ByteBuffer;
+import java.util.Objects;
+
+/** A reply that lies whole in a buffer, which it takes over. */
+record BufferedReply(Label label, PooledBuffer buffer, int length) implements Reply {
+  @Override
+  public void read(long position, byte[] into, int offset, int bytes) {
+    buffer.copyToArray(Objects.checkFromIndexSize(position, bytes, length), into, offset, bytes);
+  }
+
+  @Override
+  public ByteBuffer view() {
+    return buffer.view(0, length);
+  }
+
+  @Override
+  public void close() {
+    buffer.close();
+  }
+}

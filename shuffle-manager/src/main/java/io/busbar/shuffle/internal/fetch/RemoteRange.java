@@ -1,0 +1,159 @@
+package io.busbar.shuffle.internal.fetch;
+
+import static java.util.Objects.requireNonNull;
+
+import io.busbar.shuffle.internal.format.BlockRange;
+import java.io.EOFException;
+import java.io.IOException;
+import java.util.ArrayDeque;
+
+/** A range of another executor, read from the replies that hold its consecutive slices. */
+final class RemoteRange implements RangeInput {
+  final Source source;
+
+  private final FetchWindow window;
+  private final BlockRange range;
+  private final ArrayDeque<SentRequest> slices = new ArrayDeque<>();
+
+  /** Plans the requests, and no more: only a reply that is not cut short ends the range. */
+  private long expectedBytes;
+
+  /** What the reader will go on to, whatever other replies say. */
+  private long leastBytes;
+
+  private long askedBytes;
+
+  /** After an error, one slice at a time is asked for until one has been read. */
+  private boolean wary;
+
+  /** The bytes of the first slice in its reply. The end is negative until that has been opened. */
+  private long position;
+
+  private long end = -1;
+  private boolean cutShort;
+
+  /** A range that has yet to be asked for. */
+  RemoteRange(FetchWindow window, Source source, BlockRange range, long expectedBytes) {
+    this.window = window;
+    this.source = source;
+    this.range = range;
+    this.expectedBytes = expectedBytes;
+  }
+
+  /** A range that has come whole, behind others in a reply. */
+  RemoteRange(FetchWindow window, BlockRange range, SentRequest answered, long start, long bytes) {
+    this(window, answered.source, range, 0);
+    slices.add(answered);
+    position = start;
+    end = start + bytes;
+  }
+
+  /** Returns where the next request starts. */
+  long askedBytes() {
+    return askedBytes;
+  }
+
+  /** Returns how much more to ask for now. */
+  long wantedBytes() {
+    return wary && !slices.isEmpty()
+        ? 0
+        : Math.max(0, Math.max(leastBytes, expectedBytes) - askedBytes);
+  }
+
+  int slices() {
+    return slices.size();
+  }
+
+  void asked(SentRequest request) {
+    slices.add(request);
+    askedBytes = request.endOffset();
+  }
+
+  /** Takes a reply's word for how much was left of the range. */
+  void answered(SentRequest request, long leftBytes) {
+    expectedBytes =
+        leftBytes > 0 ? request.skip + leftBytes : Math.min(expectedBytes, request.skip);
+    if (expectedBytes > request.endOffset()) {
+      leastBytes = Math.max(leastBytes, request.endOffset() + 1);
+    }
+  }
+
+  /** Returns whether reading it would end, or fail, without a wait. */
+  boolean isComplete() {
+    for (SentRequest slice : slices) {
+      if (slice.reply == null || !slice.reply.isCutShort()) {
+        return !slice.isOwed();
+      }
+    }
+    return false;
+  }
+
+  /** Returns whether most of what has been asked for is there to be read. */
+  boolean isUnderWay() {
+    long there = slices.stream().takeWhile(slice -> !slice.isOwed()).count();
+    return there > 0 && 2 * there >= slices.size();
+  }
+
+  /** Drops what has been fetched, and goes on from an offset. */
+  void restart(long offset) {
+    close();
+    askedBytes = offset;
+    leastBytes = offset + 1;
+    wary = true;
+  }
+
+  @Override
+  public BlockRange range() {
+    return range;
+  }
+
+  @Override
+  public boolean hasRemaining() throws IOException {
+    while (end < 0 || (position == end && cutShort)) {
+      openSlice();
+    }
+    return position < end;
+  }
+
+  @Override
+  public void readFully(byte[] into, int offset, int length) throws IOException {
+    for (int done = 0; done < length; ) {
+      if (!hasRemaining()) {
+        throw new EOFException("the blocks end in the middle of a frame");
+      }
+      int step = (int) Math.min(length - done, end - position);
+      requireNonNull(slices.element().reply).read(position, into, offset + done, step);
+      position += step;
+      done += step;
+    }
+  }
+
+  @Override
+  public void release() {
+    window.finish(this);
+  }
+
+  /** Lets go of its slices. */
+  void close() {
+    while (!slices.isEmpty()) {
+      window.letGo(slices.remove());
+    }
+    end = -1;
+  }
+
+  private void openSlice() throws IOException {
+    if (end >= 0) {
+      window.letGo(slices.remove());
+      end = -1;
+      wary = false;
+    }
+    window.awaitUntil(() -> !slices.isEmpty() && !slices.element().isOwed());
+    SentRequest slice = slices.element();
+    if (slice.reply == null) {
+      throw requireNonNull(slice.failure);
+    }
+    position = 0;
+    end = slice.reply.bytesOf(0);
+    cutShort = slice.reply.isCutShort();
+  }
+}

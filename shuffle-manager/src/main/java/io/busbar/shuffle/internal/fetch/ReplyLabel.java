@@ -1,0 +1,41 @@
+package io.busbar.shuffle.internal.fetch;
+
+import io.busbar.transport.internal.Label;
+
+/**
+ * What the label of a {@link FetchReply} says.
+ *
+ * @param isStream whether it came over TCP
+ * @param serverMicros how long the server took to make it
+ * @param firstLeft how many bytes the first range had left
+ */
+record ReplyLabel(
+    int status, int codec, boolean isStream, int ranges, int serverMicros, long firstLeft) {
+  static final int FOUND = 0;
+
+  /** The executor does not have the first range. */
+  static final int MISSING = 1;
+
+  /** The executor could not read it; the reply is the reason, in UTF-8. */
+  static final int FAILED = 2;
+
+  static Label refusal(int status) {
+    return new ReplyLabel(status, 0, false, 0, 0, 0).encode();
+  }
+
+  static ReplyLabel decode(Label label) {
+    long bits = label.first();
+    return new ReplyLabel(
+        (int) bits & 0xf,
+        (int) (bits >>> 4) & 0xf,
+        (bits & 1 << 8) != 0,
+        (int) (bits >>> 16) & 0xffff,
+        (int) (bits >>> 32),
+        label.second());
+  }
+
+  Label encode() {
+    long flags = status | codec << 4 | (isStream ? 1 << 8 : 0);
+    return new Label((long) serverMicros << 32 | (long) ranges << 16 | flags, firstLeft);
+  }
+}

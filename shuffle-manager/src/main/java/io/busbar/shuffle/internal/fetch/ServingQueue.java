@@ -1,0 +1,103 @@
+package io.busbar.shuffle.internal.fetch;
+
+import static java.util.Objects.requireNonNull;
+
+import java.util.ArrayDeque;
+import org.agrona.collections.Long2ObjectHashMap;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Decides which requests a server works on, so that its replies keep to a budget of memory. Peers
+ * take turns, and none may hold more than its share, so one that has stopped holds up no other.
+ * Thread-safe.
+ *
+ * <p>A reply that its reader leaves in this process's memory is parked. That takes nothing from the
+ * peer's share, since the reader may need another reply before it reads this one.
+ */
+final class ServingQueue<T> {
+  private static final int MAX_WAITING = 1 << 16;
+  private static final long MAX_SHARE_BYTES = 4 << 20;
+
+  private record Waiting<T>(T request, long bytes) {}
+
+  private static final class Client<T> {
+    final ArrayDeque<Waiting<T>> waiting = new ArrayDeque<>();
+    long heldBytes;
+    boolean inRound;
+  }
+
+  private final long budgetBytes;
+  private final long shareBytes;
+
+  /** The peers that wait, or hold memory. */
+  private final Long2ObjectHashMap<Client<T>> clients = new Long2ObjectHashMap<>();
+
+  /** Those that wait, and are within their share. */
+  private final ArrayDeque<Client<T>> round = new ArrayDeque<>();
+
+  private int waiting;
+  private long heldBytes;
+  private long parkedBytes;
+
+  ServingQueue(long budgetBytes) {
+    this.budgetBytes = budgetBytes;
+    shareBytes = Math.min(MAX_SHARE_BYTES, budgetBytes / 8);
+  }
+
+  /** Queues a request that needs so much memory, and returns false if too many wait. */
+  synchronized boolean add(long peer, T request, long bytes) {
+    if (waiting == MAX_WAITING) {
+      return false;
+    }
+    waiting++;
+    Client<T> client = clients.computeIfAbsent(peer, id -> new Client<>());
+    client.waiting.add(new Waiting<>(request, bytes));
+    enterRound(client);
+    return true;
+  }
+
+  /** Returns the next request, whose memory the caller then holds, or null if none may start. */
+  synchronized @Nullable T poll() {
+    Client<T> client = round.peek();
+    if (client == null
+        || (heldBytes > 0
+            && heldBytes + parkedBytes + client.waiting.element().bytes > budgetBytes)) {
+      return null;
+    }
+    Waiting<T> next = client.waiting.remove();
+    waiting--;
+    heldBytes += next.bytes;
+    client.heldBytes += next.bytes;
+    round.remove().inRound = false;
+    enterRound(client);
+    return next.request;
+  }
+
+  synchronized void release(long peer, long bytes) {
+    Client<T> client = requireNonNull(clients.get(peer));
+    heldBytes -= bytes;
+    client.heldBytes -= bytes;
+    enterRound(client);
+    if (client.heldBytes == 0 && client.waiting.isEmpty()) {
+      clients.remove(peer);
+    }
+  }
+
+  /** Returns whether so much may be parked: up to half of the budget. */
+  synchronized boolean tryPark(long bytes) {
+    boolean fits = parkedBytes + bytes <= budgetBytes / 2;
+    parkedBytes += fits ? bytes : 0;
+    return fits;
+  }
+
+  synchronized void unpark(long bytes) {
+    parkedBytes -= bytes;
+  }
+
+  private void enterRound(Client<T> client) {
+    if (!client.inRound && !client.waiting.isEmpty() && client.heldBytes < shareBytes) {
+      client.inRound = true;
+      round.add(client);
+    }
+  }
+}

@@ -1,0 +1,68 @@
+package io.busbar.shuffle.internal.fetch;
+
+import io.busbar.transport.internal.Peer;
+import java.io.IOException;
+import java.util.List;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
+
+/** Carries one reader's requests over the transport. */
+final class TransportWire implements Wire {
+  private final FetchContext context;
+  private volatile @Nullable Thread waiter;
+
+  TransportWire(FetchContext context) {
+    this.context = context;
+  }
+
+  @Override
+  public Wire.Call ask(
+      Peer peer, List<FetchRequest.Item> items, long skip, int replyBytes, Runnable onEnd) {
+    LinkSpeed speed = context.linkSpeed();
+    long arrivedBefore = speed.arrivedBytes();
+    long askedNanos = nanoTime();
+    var call =
+        context
+            .transport()
+            .call(
+                peer,
+                FetchRequest.SERVICE,
+                new FetchRequest(context.shuffleId(), replyBytes, speed.codec(), skip, items)
+                    .encode(),
+                replyBytes,
+                context.pool(),
+                (label, bytes) -> {
+                  ReplyLabel said = ReplyLabel.decode(label);
+                  if (said.isStream()) {
+                    long nanos = nanoTime() - askedNanos - 1000L * said.serverMicros();
+                    speed.record(arrivedBefore, bytes, nanos);
+                  }
+                  onEnd.run();
+                  LockSupport.unpark(waiter);
+                });
+    return new Wire.Call() {
+      @Override
+      public FetchReply take() throws IOException {
+        return FetchReply.parse(call.take(), items.size(), replyBytes, context.pool());
+      }
+
+      @Override
+      public void close() {
+        call.close();
+      }
+    };
+  }
+
+  @Override
+  public void await(BooleanSupplier condition, long nanos) {
+    waiter = Thread.currentThread();
+    context.transport().sleepUntil(condition, nanos);
+    waiter = null;
+  }
+
+  @Override
+  public long nanoTime() {
+    return System.nanoTime();
+  }
+}

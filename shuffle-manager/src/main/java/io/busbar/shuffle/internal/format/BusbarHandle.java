@@ -1,0 +1,32 @@
+package io.busbar.shuffle.internal.format;
+
+import org.apache.spark.ShuffleDependency;
+import org.apache.spark.shuffle.BaseShuffleHandle;
+
+/** Marks a shuffle as Busbar's, and carries what the driver has decided about it. */
+public final class BusbarHandle extends BaseShuffleHandle<Object, Object, Object> {
+  private static final long serialVersionUID = 1;
+
+  private final boolean durable;
+  private final boolean rows;
+
+  public BusbarHandle(
+      int shuffleId,
+      ShuffleDependency<Object, Object, Object> dependency,
+      boolean durable,
+      boolean rows) {
+    super(shuffleId, dependency);
+    this.durable = durable;
+    this.rows = rows;
+  }
+
+  /** Returns whether output must outlive its executor, and so also goes to Spark's own files. */
+  public boolean durable() {
+    return durable;
+  }
+
+  /** Returns whether the records are {@code UnsafeRow}s, which are copied as bytes. */
+  public boolean rows() {
+    return rows;
+  }
+}

@@ -1,0 +1,187 @@
+package io.busbar.shuffle.internal.read;
+
+import io.busbar.shuffle.internal.format.FrameReader;
+import io.busbar.shuffle.internal.format.StreamTable;
+import java.io.BufferedInputStream;
+import java.io.FilterInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.Objects;
+import java.util.PrimitiveIterator;
+import java.util.stream.LongStream;
+import org.apache.commons.io.IOUtils;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Cuts a reader's frames into the streams that the serializer wrote.
+ *
+ * <p>What stock Spark's stream can do depends on its codec and on where the block is, and a
+ * serializer may rely on any of it. So these do it all: a read is short only at the end, {@code
+ * available} is what is left, and a mark is kept.
+ */
+final class BlockStreams {
+  private final Records records;
+  private final byte[] buffer = new byte[FrameReader.ROOM];
+  private int position;
+  private int limit;
+
+  /** The ends of the block's later streams, and that of the current one. */
+  private PrimitiveIterator.OfLong ends = LongStream.empty().iterator();
+
+  private long end;
+
+  /** What is left of the current stream. */
+  private long remaining;
+
+  private @Nullable Content current;
+
+  BlockStreams(Records records) {
+    this.records = records;
+  }
+
+  /** Returns whether the current stream is the last of its block. */
+  boolean isLastOfBlock() {
+    return !ends.hasNext();
+  }
+
+  /** Passes over what the serializer has left of the current stream, such as a trailer. */
+  void leave() {
+    current = null;
+    while (remaining > 0) {
+      advance(buffered());
+    }
+    while (isLastOfBlock() && !records.frames.atBlockEnd()) {
+      loadFrame();
+    }
+  }
+
+  /** Moves to the next stream, and returns false if there is none. Call {@link #leave} first. */
+  boolean next() {
+    if (isLastOfBlock()) {
+      if (!loadFrame()) {
+        return false;
+      }
+      end = 0;
+      if (!records.frames.inTable()) {
+        remaining = limit;
+        return true;
+      }
+      LongStream.Builder table = LongStream.builder();
+      do {
+        StreamTable.read(buffer, limit, table);
+      } while (loadFrame() && records.frames.inTable());
+      ends = table.build().iterator();
+    }
+    long start = end;
+    end = ends.nextLong();
+    remaining = end - start;
+    return true;
+  }
+
+  /** Returns the current stream, which ends for good once it is left. */
+  InputStream open() {
+    current = new Content(false);
+    return new Markable(current);
+  }
+
+  /** Returns the current stream and all later ones as one. */
+  InputStream openAll() {
+    current = new Content(true);
+    return current;
+  }
+
+  private boolean loadFrame() {
+    int length = records.readFrame(buffer, 0);
+    position = 0;
+    limit = Math.max(0, length);
+    return length >= 0;
+  }
+
+  /** Returns how many of the current stream's next bytes are in the buffer. Some must remain. */
+  private int buffered() {
+    while (position == limit) {
+      if (records.frames.atBlockEnd() || !loadFrame()) {
+        throw new IllegalStateException("A shuffle block is shorter than its table of streams.");
+      }
+    }
+    return (int) Math.min(remaining, limit - position);
+  }
+
+  private void advance(int bytes) {
+    position += bytes;
+    remaining -= bytes;
+  }
+
+  private final class Content extends InputStream {
+    private final boolean joined;
+
+    Content(boolean joined) {
+      this.joined = joined;
+    }
+
+    @Override
+    public int read() {
+      if (!hasMore()) {
+        return -1;
+      }
+      buffered();
+      remaining--;
+      return buffer[position++] & 0xff;
+    }
+
+    @Override
+    public int read(byte[] into, int offset, int length) {
+      Objects.checkFromIndexSize(offset, length, into.length);
+      if (length > 0 && !hasMore()) {
+        return -1;
+      }
+      int done = 0;
+      while (done < length && remaining > 0) {
+        int step = Math.min(length - done, buffered());
+        System.arraycopy(buffer, position, into, offset + done, step);
+        advance(step);
+        done += step;
+      }
+      return done;
+    }
+
+    @Override
+    public int available() {
+      return current == this ? (int) Math.min(Integer.MAX_VALUE, remaining) : 0;
+    }
+
+    private boolean hasMore() {
+      while (joined && current == this && remaining == 0) {
+        leave();
+        current = next() ? this : null;
+      }
+      return current == this && remaining > 0;
+    }
+  }
+
+  /** Buffers only from the first mark on, since few serializers set one. */
+  private static final class Markable extends FilterInputStream {
+    Markable(InputStream content) {
+      super(content);
+    }
+
+    @Override
+    public boolean markSupported() {
+      return true;
+    }
+
+    @Override
+    public synchronized void mark(int readLimit) {
+      if (!in.markSupported()) {
+        in = new BufferedInputStream(in);
+      }
+      in.mark(readLimit);
+    }
+
+    /** A buffered stream's own skip may stop short. */
+    @Override
+    public long skip(long bytes) throws IOException {
+      return IOUtils.skip(in, Math.max(0, bytes));
+    }
+  }
+}

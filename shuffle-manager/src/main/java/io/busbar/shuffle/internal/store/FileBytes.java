@@ -1,0 +1,52 @@
+package io.busbar.shuffle.internal.store;
+
+import io.busbar.transport.internal.ReplyPart;
+import java.io.EOFException;
+import java.io.File;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.util.List;
+
+/** An open file, for one user. */
+final class FileBytes implements Bytes {
+  private final File path;
+  private final FileChannel channel;
+  private final Runnable onClose;
+
+  FileBytes(File path, FileChannel channel, Runnable onClose) {
+    this.path = path;
+    this.channel = channel;
+    this.onClose = onClose;
+  }
+
+  @Override
+  public void read(long position, ByteBuffer into) throws IOException {
+    for (long at = position; into.hasRemaining(); ) {
+      int read = channel.read(into, at);
+      if (read < 0) {
+        throw cutShortAt(at);
+      }
+      at += read;
+    }
+  }
+
+  /** Checks the length first, because a link that meets the file's end can only disconnect. */
+  @Override
+  public List<ReplyPart> parts(long position, int bytes) throws IOException {
+    long size = channel.size();
+    if (size < position + bytes) {
+      throw cutShortAt(size);
+    }
+    return List.of(new ReplyPart.InFile(channel, position, bytes));
+  }
+
+  @Override
+  public void close() {
+    onClose.run();
+  }
+
+  private EOFException cutShortAt(long position) {
+    return new EOFException(path + " is cut short at byte " + position);
+  }
+}

@@ -1,0 +1,30 @@
+package io.busbar.shuffle.internal.store;
+
+import java.io.File;
+import java.io.IOException;
+
+/**
+ * Where a map output lies on disk.
+ *
+ * @param index Spark's index file, or else the data file itself
+ */
+record OutputFiles(DiskCache.CachedFile data, DiskCache.CachedFile index, long indexPosition) {
+  /** Busbar's own file, whose index follows its blocks. */
+  static OutputFiles own(DiskCache cache, File file, long dataBytes) {
+    DiskCache.CachedFile both = cache.of(file);
+    return new OutputFiles(both, both, dataBytes);
+  }
+
+  static OutputFiles sparks(DiskCache cache, ShuffleFiles.Durable files) {
+    return new OutputFiles(cache.of(files.data()), cache.of(files.index()), 0);
+  }
+
+  long offset(int partitions, int partition) throws IOException {
+    return index.offset(indexPosition, partitions + 1, partition);
+  }
+
+  void forget() {
+    data.forget();
+    index.forget();
+  }
+}

@@ -1,0 +1,35 @@
+package io.busbar.shuffle.internal.write;
+
+import java.util.Arrays;
+import org.apache.spark.util.SizeEstimator;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Estimates the heap that one more record keeps alive. It weighs two neighbours together, less the
+ * first alone, so that what records share is left out. That walks their objects, so the samples
+ * grow ever further apart.
+ */
+final class RecordWeight {
+  private final @Nullable Object[] pair = new Object[4];
+  private long records;
+  private long nextSample = 1;
+  private long firstBytes;
+  private long bytes;
+
+  long of(Object key, Object value) {
+    records++;
+    if (records == nextSample) {
+      pair[0] = key;
+      pair[1] = value;
+      firstBytes = SizeEstimator.estimate(pair);
+    } else if (records > nextSample) {
+      pair[2] = key;
+      pair[3] = value;
+      long sample = Math.max(0, SizeEstimator.estimate(pair) - firstBytes);
+      bytes = bytes == 0 ? sample : (bytes + sample) / 2;
+      Arrays.fill(pair, null);
+      nextSample = 2 * records;
+    }
+    return bytes;
+  }
+}

@@ -1,0 +1,26 @@
+package io.busbar.shuffle.internal.fetch;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.nio.ByteBuffer;
+import java.util.Random;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+
+class WireCodecTest {
+  @ParameterizedTest
+  @EnumSource(names = {"LZ4", "ZSTD"})
+  void bytesComeBackAndNoBufferIsOverrun(WireCodec codec) {
+    ByteBuffer plain = ByteBuffer.allocateDirect(100_000);
+    new Random(1).ints(50_000, 0, 4).forEach(value -> plain.putShort((short) value));
+    ByteBuffer packed = ByteBuffer.allocateDirect(100_000);
+    ByteBuffer back = ByteBuffer.allocateDirect(100_000);
+
+    assertThat(codec.compress(plain.flip(), packed.slice(0, 1000))).isNegative();
+    int bytes = codec.compress(plain, packed);
+    assertThat(codec.decompress(packed.slice(0, bytes), back)).isEqualTo(100_000);
+    assertThat(back).isEqualTo(plain);
+    assertThat(codec.decompress(packed.slice(0, bytes), back.slice(0, 99_999))).isNegative();
+    assertThat(codec.decompress(packed.slice(0, bytes - 1), back)).isNegative();
+  }
+}

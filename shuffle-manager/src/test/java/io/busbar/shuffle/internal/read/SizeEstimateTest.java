@@ -1,0 +1,116 @@
+package io.busbar.shuffle.internal.read;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.busbar.plugin.internal.Settings;
+import io.busbar.shuffle.internal.read.TestExecutors.Input;
+import java.io.ByteArrayOutputStream;
+import java.io.DataOutputStream;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.nio.charset.StandardCharsets;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Random;
+import net.jqwik.api.ForAll;
+import net.jqwik.api.Property;
+import org.apache.spark.SparkConf;
+import org.apache.spark.io.CompressionCodec;
+import org.apache.spark.io.CompressionCodec$;
+import org.junit.jupiter.api.Test;
+
+/** Holds each block's reported size against what stock's stream makes of the same rows. */
+class SizeEstimateTest {
+  private static final int ROW_BYTES = 128;
+
+  private enum Content {
+    ALIKE,
+    HASHES,
+    NOISE,
+    NUMBERS,
+    WORDS;
+
+    byte[] row(Random random) {
+      byte[] bytes = new byte[ROW_BYTES];
+      switch (this) {
+        case ALIKE -> Arrays.fill(bytes, (byte) 'a');
+        case NOISE -> random.nextBytes(bytes);
+        case HASHES -> {
+          random.nextBytes(bytes);
+          bytes = HexFormat.of().formatHex(bytes, 0, 64).getBytes(StandardCharsets.US_ASCII);
+        }
+        case NUMBERS -> {
+          ByteBuffer row = ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN);
+          random.longs(ROW_BYTES / Long.BYTES, 0, 1 << 20).forEach(row::putLong);
+        }
+        case WORDS -> {
+          StringBuilder text = new StringBuilder();
+          while (text.length() < ROW_BYTES) {
+            text.append(Long.toString(random.nextInt(1, 200) * 0x9E3779B97F4AL, 36)).append(' ');
+          }
+          bytes = text.substring(0, ROW_BYTES).getBytes(StandardCharsets.US_ASCII);
+        }
+      }
+      return bytes;
+    }
+  }
+
+  /** Each block has a size of its own, and up to four kinds of content, one after another. */
+  @Property(seed = "5", tries = 24)
+  @SuppressWarnings("EnumOrdinal") // It draws among the constants.
+  void anEstimateFollowsAllOfItsBlocksOwnContent(@ForAll long seed) throws Exception {
+    Random draw = new Random(seed);
+    int partitions = 1 + draw.nextInt(8);
+    List<Input> rows = new ArrayList<>();
+    for (int stretch = 0; stretch < 4 * partitions; stretch++) {
+      Content content = Content.values()[draw.nextInt(Content.values().length)];
+      for (int i = draw.nextInt(1 << draw.nextInt(14)); i > 0; i--) {
+        rows.add(new Input(stretch % partitions, content.row(draw)));
+      }
+    }
+    String codec = List.of("lz4", "lz4", "zstd", "snappy", "lzf").get(draw.nextInt(5));
+    try (var cluster = new TestExecutors(1 << 20, Settings.Compression.values()[draw.nextInt(3)])) {
+      cluster.codec = CompressionCodec$.MODULE$.createCodec(new SparkConf(false), codec);
+      cluster.maxRunBytes = 1L << (21 + draw.nextInt(4));
+      long[] reported = cluster.write(0, 0, 0, partitions, rows).result().reportedSizes();
+      for (int partition = 0; partition < partitions; partition++) {
+        double stock = stockBytes(cluster.codec, rows, partition);
+        // Codecs with a longer window than the estimate's gain a little more on repeats.
+        double slack = codec.equals("lz4") ? 0 : rows.size() * ROW_BYTES / 200.0;
+        assertThat((double) reported[partition])
+            .as("block %d under %s", partition, codec)
+            .isBetween(0.85 * stock, 1.2 * stock + slack);
+      }
+    }
+  }
+
+  @Test
+  void withoutACodecAnEstimateIsTheRowsBytes() throws Exception {
+    try (var cluster = new TestExecutors(1 << 20, Settings.Compression.ALWAYS)) {
+      List<Input> rows = Collections.nCopies(5000, new Input(1, new byte[ROW_BYTES]));
+      assertThat(cluster.write(0, 0, 0, 2, rows).result().reportedSizes())
+          .containsExactly(0, 5000 * (Integer.BYTES + ROW_BYTES));
+    }
+  }
+
+  private static int stockBytes(CompressionCodec codec, List<Input> rows, int partition)
+      throws IOException {
+    var block = new ByteArrayOutputStream();
+    try (var out = new DataOutputStream(codec.compressedOutputStream(block))) {
+      for (Input row : rows) {
+        if (row.partition() == partition) {
+          out.writeInt(row.bytes().length);
+          out.write(row.bytes());
+        }
+      }
+      if (out.size() == 0) {
+        return 0;
+      }
+    }
+    return block.size();
+  }
+}

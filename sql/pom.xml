@@ -1,0 +1,75 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+  <parent>
+    <groupId>io.busbar</groupId>
+    <artifactId>busbar-parent</artifactId>
+    <version>0.1.0</version>
+  </parent>
+  <artifactId>busbar-sql</artifactId>
+  <description>Planner rules that send fewer rows through a shuffle, and do less around it.</description>
+
+  <dependencies>
+    <dependency>
+      <groupId>io.busbar</groupId>
+      <artifactId>busbar-plugin</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.spark</groupId>
+      <artifactId>spark-core_2.13</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.spark</groupId>
+      <artifactId>spark-sql_2.13</artifactId>
+    </dependency>
+  </dependencies>
+
+  <build>
+    <plugins>
+      <plugin>
+        <!-- A second copy of the rules, for Scala 2.12, in which Seq names another type. -->
+        <artifactId>maven-shade-plugin</artifactId>
+        <executions>
+          <execution>
+            <goals>
+              <goal>shade</goal>
+            </goals>
+            <configuration>
+              <shadedArtifactAttached>true</shadedArtifactAttached>
+              <shadedClassifierName>scala212</shadedClassifierName>
+              <createDependencyReducedPom>false</createDependencyReducedPom>
+              <artifactSet>
+                <includes>
+                  <include>io.busbar:busbar-sql</include>
+                </includes>
+              </artifactSet>
+              <filters>
+                <filter>
+                  <artifact>*:*</artifact>
+                  <includes>
+                    <include>io/busbar/sql/internal/rules/**</include>
+                  </includes>
+                </filter>
+              </filters>
+              <relocations>
+                <relocation>
+                  <pattern>io.busbar.sql.internal.rules</pattern>
+                  <shadedPattern>io.busbar.sql.internal.scala212</shadedPattern>
+                </relocation>
+                <relocation>
+                  <pattern>scala.collection.immutable.Seq</pattern>
+                  <shadedPattern>scala.collection.Seq</shadedPattern>
+                </relocation>
+                <relocation>
+                  <pattern>scala.collection.immutable.IndexedSeq</pattern>
+                  <shadedPattern>scala.collection.IndexedSeq</shadedPattern>
+                </relocation>
+              </relocations>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+    </plugins>
+  </build>
+</project>

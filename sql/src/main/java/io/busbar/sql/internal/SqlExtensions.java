@@ -1,0 +1,58 @@
+package io.busbar.sql.internal;
+
+import io.busbar.plugin.internal.DriverSide;
+import io.busbar.plugin.internal.compat.LinkageProbe;
+import java.util.Optional;
+import java.util.function.Consumer;
+import org.apache.spark.SparkContext$;
+import org.apache.spark.sql.SparkSessionExtensions;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import scala.Function1;
+import scala.runtime.BoxedUnit;
+
+/**
+ * Adds Busbar's rules to a session. The plugin names it in {@code spark.sql.extensions}.
+ *
+ * <p>The build makes a copy of the rules for each Scala, so they are found by name.
+ */
+public final class SqlExtensions implements Function1<SparkSessionExtensions, BoxedUnit> {
+  private static final Logger LOG = LoggerFactory.getLogger(SqlExtensions.class);
+
+  private static final String RULES =
+      SqlExtensions.class.getPackageName()
+          + (scala.util.Properties.versionNumberString().startsWith("2.12.")
+              ? ".scala212"
+              : ".rules")
+          + ".Rules";
+
+  /** Returns how a Spark differs from those that the rules know, if it does. */
+  public static Optional<String> mismatch(ClassLoader spark) {
+    return LinkageProbe.mismatch(RULES, spark, true);
+  }
+
+  @Override
+  @SuppressWarnings("unchecked")
+  public BoxedUnit apply(SparkSessionExtensions extensions) {
+    Optional<String> difference = mismatch(SparkSessionExtensions.class.getClassLoader());
+    if (difference.isPresent()) {
+      DriverSide.fallbacksOf(SparkContext$.MODULE$.getActive().get())
+          .warn(
+              LOG,
+              "Busbar leaves SQL's plans to stock Spark, because this build of Spark differs from"
+                  + " those that Busbar knows: "
+                  + difference.get());
+      return BoxedUnit.UNIT;
+    }
+    try {
+      Class.forName(RULES)
+          .asSubclass(Consumer.class)
+          .getConstructor()
+          .newInstance()
+          .accept(extensions);
+    } catch (ReflectiveOperationException e) {
+      throw new LinkageError("Busbar's jar lacks " + RULES, e);
+    }
+    return BoxedUnit.UNIT;
+  }
+}

@@ -1,0 +1,55 @@
+package io.busbar.sql.internal.rules;
+
+import io.busbar.plugin.internal.DriverSide;
+import io.busbar.sql.internal.rules.plan.Plans;
+import io.busbar.sql.internal.rules.plan.SqlSettings;
+import java.util.function.BiFunction;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.catalyst.rules.Rule;
+import org.apache.spark.sql.execution.SparkPlan;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Applies a change to the plans that Busbar may change. A change that fails leaves Spark's plan.
+ */
+final class Rewrite extends Rule<SparkPlan> {
+  private static final Logger LOG = LoggerFactory.getLogger(Rewrite.class);
+
+  private final SparkSession session;
+  private final BiFunction<SparkPlan, SqlSettings, SparkPlan> change;
+
+  Rewrite(SparkSession session, BiFunction<SparkPlan, SqlSettings, SparkPlan> change) {
+    this.session = session;
+    this.change = change;
+  }
+
+  @Override
+  public SparkPlan apply(SparkPlan plan) {
+    if (plan.children().isEmpty()) {
+      return plan;
+    }
+    var settings = new SqlSettings(session.sparkContext(), session.sessionState().conf());
+    if (!settings.enabled() || hasAnotherEngine() || Plans.any(plan, Rewrite::isStreaming)) {
+      return plan;
+    }
+    settings.check();
+    try {
+      return change.apply(plan, settings);
+    } catch (RuntimeException | LinkageError failure) {
+      LOG.debug("A rule failed.", failure);
+      DriverSide.fallbacksOf(session.sparkContext())
+          .warn(LOG, "Busbar leaves a plan to stock Spark, because a rule failed: " + failure);
+      return plan;
+    }
+  }
+
+  /** Such an engine replaces the operators that it knows, and Busbar's would be in its way. */
+  private boolean hasAnotherEngine() {
+    return session.sessionState().columnarRules().size() > 1;
+  }
+
+  private static boolean isStreaming(SparkPlan node) {
+    return node.logicalLink().isDefined() && node.logicalLink().get().isStreaming();
+  }
+}

@@ -1,0 +1,92 @@
+package io.busbar.sql.internal.rules.filter;
+
+import static io.busbar.sql.internal.rules.plan.Scala.list;
+
+import io.busbar.sql.internal.rules.plan.Expressions;
+import io.busbar.sql.internal.rules.plan.KeyCodes;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.apache.spark.sql.catalyst.expressions.Alias;
+import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.NamedExpression;
+import org.apache.spark.sql.execution.SparkPlan;
+import org.jspecify.annotations.Nullable;
+import scala.collection.immutable.Seq;
+
+/** Some or all of a join's keys, in terms of the columns at one place in the plan. */
+record Key(List<Expression> parts) {
+  Expression code() {
+    return KeyCodes.of(parts);
+  }
+
+  /** Only plain columns can be read where Spark would not read them, with no risk of an error. */
+  boolean isColumns() {
+    return parts.stream().allMatch(Attribute.class::isInstance);
+  }
+
+  boolean isAmong(SparkPlan node) {
+    return parts.stream().allMatch(part -> part.references().subsetOf(node.outputSet()));
+  }
+
+  boolean isSameAs(Key other) {
+    return parts.size() == other.parts.size()
+        && IntStream.range(0, parts.size())
+            .allMatch(i -> parts.get(i).semanticEquals(other.parts.get(i)));
+  }
+
+  /** Returns the key with each column replaced by that at the same position of other columns. */
+  Key moved(List<Attribute> from, List<Attribute> to) {
+    return new Key(
+        parts.stream()
+            .map(
+                part ->
+                    Expressions.replace(
+                        part, column -> to.get(Expressions.positionOf(column, from))))
+            .toList());
+  }
+
+  /** Returns the key below a list of results, if it only renames or widens columns there. */
+  Optional<Key> below(Seq<? extends NamedExpression> results) {
+    List<? extends NamedExpression> named = list(results);
+    return map(
+        part -> {
+          int position = Expressions.positionOf(part, named);
+          Object result = position < 0 ? null : named.get(position);
+          return result instanceof Alias alias ? alias.child() : (Expression) result;
+        });
+  }
+
+  /** Returns the key on a join's other side, if the join compares each of its columns. */
+  Optional<Key> across(Seq<Expression> own, Seq<Expression> others) {
+    List<Expression> keys = list(own).stream().map(KeyCodes::withoutWidening).toList();
+    return map(
+        part ->
+            IntStream.range(0, keys.size())
+                .filter(i -> keys.get(i).semanticEquals(part))
+                .mapToObj(list(others)::get)
+                .findFirst()
+                .orElse(null));
+  }
+
+  private Optional<Key> map(Function<Expression, @Nullable Expression> change) {
+    List<Expression> changed = new ArrayList<>();
+    for (Expression part : parts) {
+      Expression other = change.apply(part);
+      if (other == null || !(KeyCodes.withoutWidening(other) instanceof Attribute column)) {
+        return Optional.empty();
+      }
+      changed.add(column);
+    }
+    return Optional.of(new Key(changed));
+  }
+
+  @Override
+  public String toString() {
+    return parts.stream().map(Object::toString).collect(Collectors.joining(", ", "[", "]"));
+  }
+}

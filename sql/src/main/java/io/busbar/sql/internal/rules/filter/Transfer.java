@@ -1,0 +1,137 @@
+package io.busbar.sql.internal.rules.filter;
+
+import static io.busbar.sql.internal.rules.plan.Scala.list;
+
+import io.busbar.sql.internal.rules.plan.Expressions;
+import io.busbar.sql.internal.rules.plan.KeyCodes;
+import io.busbar.sql.internal.rules.plan.Plans;
+import java.util.ArrayList;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.apache.spark.sql.catalyst.expressions.DynamicPruningExpression;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.PlanExpression;
+import org.apache.spark.sql.catalyst.plans.InnerLike;
+import org.apache.spark.sql.catalyst.plans.JoinType;
+import org.apache.spark.sql.catalyst.plans.LeftSemi$;
+import org.apache.spark.sql.catalyst.plans.RightOuter$;
+import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.exchange.BroadcastExchangeExec;
+import org.apache.spark.sql.execution.exchange.Exchange;
+import org.apache.spark.sql.execution.joins.BaseJoinExec;
+import org.apache.spark.sql.execution.joins.BroadcastHashJoinExec;
+import org.apache.spark.sql.execution.joins.ShuffledHashJoinExec;
+import org.apache.spark.sql.execution.joins.SortMergeJoinExec;
+import org.apache.spark.sql.types.BooleanType;
+
+/**
+ * A way in which one exchange's keys could spare another part of the plan some rows.
+ *
+ * @param source an exchange or a stage
+ */
+record Transfer(SparkPlan source, Key sourceKey, Lineage.Target target) {
+  /** Bounds the time that planning takes, which grows with its square. */
+  private static final int MAX_TRANSFERS = 1000;
+
+  static List<Transfer> allIn(SparkPlan plan) {
+    List<SparkPlan> nodes = Plans.nodes(plan);
+    Set<SparkPlan> untouchable = Plans.identitySet();
+    if (Plans.anyInput(plan, Transfer::prunesPartitions)) {
+      // Partition pruning finds its broadcast by comparing plans.
+      nodes.stream()
+          .filter(BroadcastExchangeExec.class::isInstance)
+          .map(Plans::nodes)
+          .forEach(untouchable::addAll);
+    }
+    Map<Object, Long> copies =
+        nodes.stream()
+            .filter(node -> Plans.isExchange(node) || node instanceof BaseJoinExec)
+            .collect(Collectors.groupingBy(SparkPlan::canonicalized, Collectors.counting()));
+    IdentityHashMap<SparkPlan, Long> copiesOf = new IdentityHashMap<>();
+    nodes.stream()
+        .filter(Exchange.class::isInstance)
+        .forEach(node -> copiesOf.put(node, copies.get(node.canonicalized())));
+    List<Transfer> found = new ArrayList<>();
+    for (SparkPlan node : nodes) {
+      if (isEquiJoin(node) && !untouchable.contains(node) && found.size() < MAX_TRANSFERS) {
+        // An exchange that is read elsewhere too is cheaper written once than filtered twice.
+        long own = copies.getOrDefault(node.canonicalized(), 1L);
+        Set<SparkPlan> closed = Plans.identitySet();
+        closed.addAll(untouchable);
+        copiesOf.forEach(
+            (exchange, count) -> {
+              if (count > own) {
+                closed.add(exchange);
+              }
+            });
+        addBothWays((BaseJoinExec) node, closed, found);
+      }
+    }
+    return found;
+  }
+
+  private static void addBothWays(BaseJoinExec join, Set<SparkPlan> closed, List<Transfer> found) {
+    JoinType type = join.joinType();
+    List<Expression> left = list(join.leftKeys());
+    List<Expression> right = list(join.rightKeys());
+    List<List<Integer>> choices = new ArrayList<>();
+    List<Integer> usable =
+        IntStream.range(0, left.size())
+            .filter(i -> isUsable(left.get(i)) && isUsable(right.get(i)))
+            .boxed()
+            .toList();
+    usable.forEach(i -> choices.add(List.of(i)));
+    if (usable.size() > 1) {
+      choices.add(usable);
+    }
+    for (List<Integer> choice : choices) {
+      if (type instanceof InnerLike || Lineage.keepsLeft(type)) {
+        add(join.left(), pick(left, choice), join.right(), pick(right, choice), closed, found);
+      }
+      if (type instanceof InnerLike
+          || type.equals(LeftSemi$.MODULE$)
+          || type.equals(RightOuter$.MODULE$)) {
+        add(join.right(), pick(right, choice), join.left(), pick(left, choice), closed, found);
+      }
+    }
+  }
+
+  private static void add(
+      SparkPlan from,
+      Key fromKey,
+      SparkPlan to,
+      Key toKey,
+      Set<SparkPlan> closed,
+      List<Transfer> found) {
+    List<Lineage.Target> targets = Lineage.targets(to, toKey, closed);
+    for (Lineage.Place source : Lineage.sources(from, fromKey)) {
+      targets.forEach(target -> found.add(new Transfer(source.node(), source.key(), target)));
+    }
+  }
+
+  private static Key pick(List<Expression> keys, List<Integer> choice) {
+    return new Key(choice.stream().map(keys::get).map(KeyCodes::withoutWidening).toList());
+  }
+
+  private static boolean isUsable(Expression key) {
+    return key.deterministic()
+        && KeyCodes.supports(List.of(key))
+        && !(key.dataType() instanceof BooleanType)
+        && !Expressions.any(key, PlanExpression.class::isInstance);
+  }
+
+  private static boolean isEquiJoin(SparkPlan node) {
+    return node instanceof SortMergeJoinExec
+        || node instanceof ShuffledHashJoinExec
+        || (node instanceof BroadcastHashJoinExec join && !join.isNullAwareAntiJoin());
+  }
+
+  private static boolean prunesPartitions(SparkPlan node) {
+    return list(node.expressions()).stream()
+        .anyMatch(root -> Expressions.any(root, DynamicPruningExpression.class::isInstance));
+  }
+}

@@ -1,0 +1,43 @@
+package io.busbar.sql.internal.rules.plan;
+
+import org.apache.spark.sql.catalyst.expressions.BoundReference;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.UnsafeProjection;
+import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
+import org.apache.spark.sql.types.IntegerType;
+import org.jspecify.annotations.Nullable;
+
+/** Reads the code of each row's key, in one task. See {@link KeyCodes}. */
+public final class CodeReader {
+  /** Null where the code can be read straight from the row. */
+  private final @Nullable UnsafeProjection projection;
+
+  private final int position;
+  private final boolean isInt;
+  private long code;
+
+  /** Takes a code's expression, bound to the rows. */
+  public CodeReader(Expression bound) {
+    if (KeyCodes.withoutWidening(bound) instanceof BoundReference column
+        && column.dataType().defaultSize() >= Integer.BYTES) {
+      projection = null;
+      position = column.ordinal();
+      isInt = column.dataType() instanceof IntegerType;
+    } else {
+      projection = UnsafeProjection.create(bound);
+      position = 0;
+      isInt = false;
+    }
+  }
+
+  /** Returns false if the row's key can match nothing. */
+  public boolean read(UnsafeRow row) {
+    UnsafeRow holder = projection == null ? row : projection.apply(row);
+    code = isInt ? holder.getInt(position) : holder.getLong(position);
+    return !holder.isNullAt(position);
+  }
+
+  public long code() {
+    return code;
+  }
+}

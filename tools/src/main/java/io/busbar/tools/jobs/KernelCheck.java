@@ -1,0 +1,67 @@
+package io.busbar.tools.jobs;
+
+import io.busbar.memory.DataType;
+import io.busbar.memory.internal.cuda.CudaException;
+import io.busbar.memory.internal.cuda.Gpu;
+import io.busbar.memory.internal.cuda.GpuStream;
+import io.busbar.memory.internal.pool.PooledBuffer;
+import io.busbar.memory.internal.reduction.Operator;
+import java.util.Arrays;
+import java.util.Map;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/** Tries one of Busbar's kernels on a GPU, and knows what to do when CUDA refuses. */
+final class KernelCheck {
+  private static final int COUNT = 10_001;
+
+  /** By what a failure says; none says two of these. */
+  private static final Map<String, String> FIXES =
+      Map.of(
+          "UNSUPPORTED_PTX_VERSION|libcuda.so.1",
+          "install NVIDIA's driver for CUDA 11.3 or later, and check it with nvidia-smi",
+          "INVALID_PTX|NO_BINARY_FOR_GPU",
+          "use a GPU of compute capability 7.5 or later",
+          "JIT_COMPILER_NOT_FOUND",
+          "install libnvidia-ptxjitcompiler.so.1, which comes with the driver, or mount it in the"
+              + " container",
+          "JIT_COMPILATION_DISABLED",
+          "unset CUDA_DISABLE_PTX_JIT on the executors",
+          "DEVICE_UNAVAILABLE",
+          "give each executor a GPU of its own, or nvidia-smi --compute-mode=DEFAULT",
+          "OUT_OF_MEMORY|Cannot allocate",
+          "free some of the GPU's memory, and check spark.busbar.gpu.memory.limit",
+          "NO_DEVICE|there is no GPU|no device number",
+          "make Spark's discovery script give the numbers of GPUs that CUDA_VISIBLE_DEVICES"
+              + " allows");
+
+  private KernelCheck() {}
+
+  /** Returns why the kernel did not give the right result, or null if it did. */
+  static @Nullable String failureOn(Gpu gpu) {
+    int[] values = IntStream.range(0, COUNT).toArray();
+    try (GpuStream stream = gpu.newStream();
+        PooledBuffer sum = gpu.devicePool().allocate((long) COUNT * Integer.BYTES);
+        PooledBuffer step = gpu.devicePool().allocate(sum.length())) {
+      sum.write(0, values);
+      step.write(0, values);
+      stream.reduce(Operator.SUM, DataType.INT, sum, step);
+      sum.read(0, values);
+    } catch (CudaException | IllegalStateException e) {
+      return String.valueOf(e.getMessage());
+    }
+    return Arrays.equals(values, IntStream.range(0, COUNT).map(i -> 2 * i).toArray())
+        ? null
+        : "a sum came out wrong";
+  }
+
+  /** Takes why a GPU cannot be opened, or cannot run a kernel. */
+  static String fixFor(String failure) {
+    return FIXES.entrySet().stream()
+        .filter(fix -> failure.matches("(?s).*(" + fix.getKey() + ").*"))
+        .map(Map.Entry::getValue)
+        .findAny()
+        .orElse(
+            "check the GPU and its driver with nvidia-smi -q, and look for Xid errors in dmesg");
+  }
+}

@@ -1,0 +1,211 @@
+package io.busbar.transport.internal.link.netty;
+
+import static java.util.Objects.requireNonNull;
+
+import io.busbar.transport.internal.Peer;
+import io.busbar.transport.internal.link.Header;
+import io.busbar.transport.internal.link.Link;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.Unpooled;
+import io.netty.channel.AdaptiveRecvByteBufAllocator;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.SimpleChannelInboundHandler;
+import io.netty.handler.ssl.SslHandler;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import org.apache.spark.network.TransportContext;
+import org.apache.spark.network.client.RpcResponseCallback;
+import org.apache.spark.network.client.TransportClient;
+import org.apache.spark.network.client.TransportClientFactory;
+import org.apache.spark.network.protocol.OneWayMessage;
+import org.apache.spark.network.server.OneForOneStreamManager;
+import org.apache.spark.network.server.RpcHandler;
+import org.apache.spark.network.server.StreamManager;
+import org.apache.spark.network.server.TransportChannelHandler;
+import org.apache.spark.network.server.TransportServer;
+import org.apache.spark.network.util.NettyUtils;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Carries messages over Spark's Netty stack, with Spark's authentication and encryption. Each side
+ * of a pair sends over a connection of its own; {@link NettyStream} has the protocol.
+ */
+public final class NettyLink implements Link {
+  private static final Logger LOG = LoggerFactory.getLogger(NettyLink.class);
+
+  /** The most that one system call reads. Netty's default of 64 KiB would need many for a reply. */
+  private static final int READ_BYTES = 512 << 10;
+
+  private static final long CLOSE_MS = 1000;
+
+  private final NettyOptions options;
+  private final Set<Channel> channels = ConcurrentHashMap.newKeySet();
+
+  /**
+   * Connecting and authenticating block, for as long as Spark's timeouts if the peer is lost. So
+   * each attempt has a thread, and none waits for another.
+   */
+  private final ExecutorService connector =
+      Executors.newCachedThreadPool(NettyUtils.createThreadFactory("busbar-connect"));
+
+  private final TransportContext context;
+  private final TransportClientFactory clients;
+  private @Nullable TransportServer server;
+  private volatile List<Host> shards = List.of();
+
+  public NettyLink(NettyOptions options) {
+    this.options = options;
+    context = new TransportContext(options.conf(), new Inbound());
+    clients = context.createClientFactory(options.clientBootstraps());
+  }
+
+  @Override
+  public String name() {
+    return "netty";
+  }
+
+  @Override
+  public String start(long selfId, List<Host> hosts) throws IOException {
+    shards = hosts;
+    for (int retry = 0; ; retry++) {
+      try {
+        server =
+            context.createServer(
+                options.bindAddress(), options.port() + retry, options.serverBootstraps());
+        return options.host() + " " + server.getPort();
+      } catch (Exception e) { // Netty throws checked exceptions without declaring them.
+        if (options.port() == 0 || retry >= options.portRetries()) {
+          throw new IOException(
+              "Busbar cannot listen on "
+                  + options.bindAddress()
+                  + ", port "
+                  + options.port()
+                  + ": "
+                  + e,
+              e);
+        }
+      }
+    }
+  }
+
+  @Override
+  public Connection connect(Peer peer, int epoch) {
+    String address = requireNonNull(peer.addresses().get(name()));
+    int space = address.indexOf(' ');
+    int port = Integer.parseInt(address.substring(space + 1));
+    Host shard = shardOf(peer.id());
+    NettyStream stream = new NettyStream(shard, peer.id(), epoch);
+    connector.execute(
+        () -> {
+          try {
+            attach(
+                stream,
+                shard,
+                clients.createUnmanagedClient(address.substring(0, space), port).getChannel());
+          } catch (Throwable failure) {
+            stream.fail(failure);
+          }
+        });
+    return stream;
+  }
+
+  @Override
+  public void close() {
+    connector.shutdownNow();
+    channels.forEach(channel -> channel.close().awaitUninterruptibly(CLOSE_MS));
+    if (server != null) {
+      server.close();
+    }
+    clients.close();
+    context.close();
+  }
+
+  private Host shardOf(long peerId) {
+    return shards.get(Link.shardOf(peerId, shards.size()));
+  }
+
+  /** Gives a stream the frames of a channel that has passed Spark's authentication. */
+  @SuppressWarnings("FutureReturnValueIgnored") // It is the future that was passed in.
+  private void attach(NettyStream stream, Host shard, Channel channel) {
+    boolean isPlain =
+        !options.conf().encryptionEnabled()
+            && !options.conf().saslEncryption()
+            && channel.pipeline().get(SslHandler.class) == null;
+    String sparksHandler = channel.pipeline().context(TransportChannelHandler.class).name();
+    channel.pipeline().addBefore(sparksHandler, "busbar", new Frames(stream));
+    channel
+        .config()
+        .setRecvByteBufAllocator(new AdaptiveRecvByteBufAllocator(256, 4096, READ_BYTES));
+    channels.add(channel);
+    shard.locked(() -> stream.attach(channel, isPlain));
+    channel
+        .closeFuture()
+        .addListener(
+            closed -> {
+              channels.remove(channel);
+              stream.fail(new IOException("the connection was closed"));
+            });
+  }
+
+  /**
+   * Takes frames before Spark's handler does, which would copy each into one buffer on the heap.
+   */
+  private static final class Frames extends SimpleChannelInboundHandler<OneWayMessage> {
+    private final NettyStream stream;
+
+    Frames(NettyStream stream) {
+      this.stream = stream;
+    }
+
+    @Override
+    protected void channelRead0(ChannelHandlerContext context, OneWayMessage message)
+        throws IOException {
+      ByteBuf frame = (ByteBuf) message.body().convertToNetty();
+      try {
+        stream.onFrame(frame);
+      } finally {
+        frame.release();
+        message.body().release();
+      }
+    }
+  }
+
+  /** Sees the first frame of each connection, which says whose it is. */
+  private final class Inbound extends RpcHandler {
+    private final StreamManager noStreams = new OneForOneStreamManager();
+
+    @Override
+    @SuppressWarnings("FutureReturnValueIgnored") // Nothing depends on the channel yet.
+    public void receive(TransportClient client, ByteBuffer frame) {
+      try {
+        Header greeting = NettyStream.greetingIn(frame);
+        Host shard = shardOf(greeting.sender);
+        var stream = new NettyStream(shard, greeting.sender, greeting.epoch);
+        attach(stream, shard, client.getChannel());
+        stream.onFrame(Unpooled.wrappedBuffer(frame));
+      } catch (IOException e) {
+        LOG.warn(
+            "Busbar refuses a connection from {}: {}", client.getSocketAddress(), e.getMessage());
+        client.getChannel().close();
+      }
+    }
+
+    @Override
+    public void receive(TransportClient client, ByteBuffer message, RpcResponseCallback callback) {
+      callback.onFailure(new IOException("Busbar's port takes no calls."));
+    }
+
+    @Override
+    public StreamManager getStreamManager() {
+      return noStreams;
+    }
+  }
+}

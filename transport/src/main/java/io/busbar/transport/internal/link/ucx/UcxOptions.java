@@ -1,0 +1,126 @@
+package io.busbar.transport.internal.link.ucx;
+
+import io.busbar.memory.internal.cuda.CudaDriver;
+import io.busbar.memory.internal.cuda.Gpu;
+import java.io.IOException;
+import java.net.Inet6Address;
+import java.net.InetAddress;
+import java.net.NetworkInterface;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a {@link UcxLink} may use.
+ *
+ * @param home a UCX prefix, or null for the system's
+ * @param bindAddress the address whose interface carries UCX's TCP traffic
+ * @param firstPort the first of the TCP ports that UCX may listen on, or 0 for any
+ * @param network false keeps UCX to shared memory and CUDA, so that it opens no port
+ * @param workers as many as the transport has
+ * @param gpu the executor's GPU, if it has one
+ */
+public record UcxOptions(
+    @Nullable Path home,
+    InetAddress bindAddress,
+    int firstPort,
+    int lastPort,
+    boolean network,
+    int workers,
+    @Nullable Gpu gpu) {
+  /** Settings of Busbar's context alone, which those of a job's own JUCX do not get. */
+  private static final Map<String, String> DEFAULTS =
+      Map.of(
+          // Without it, asking to hear of dead peers silently turns shared memory off.
+          "MM_ERROR_HANDLING", "y",
+          "KEEPALIVE_INTERVAL", "1s",
+          "TCP_TX_SEG_SIZE", "256k",
+          "TCP_RX_SEG_SIZE", "256k");
+
+  /** The names in UCX_TLS for all the transports that carry messages through shared memory. */
+  private static final List<String> ALL_SHARED_MEMORY = List.of("all", "sm", "shm", "mm");
+
+  public UcxOptions(
+      @Nullable Path home,
+      InetAddress bindAddress,
+      boolean network,
+      int workers,
+      @Nullable Gpu gpu) {
+    this(home, bindAddress, 0, 0, network, workers, gpu);
+  }
+
+  /**
+   * Returns UCX's settings. The operator's UCX_ variables win, except to open a closed network or
+   * to use a card that cannot work.
+   */
+  public Map<String, String> config(RdmaDevices rdma, Map<String, String> environment)
+      throws IOException {
+    Map<String, String> config = new HashMap<>(DEFAULTS);
+    if (gpu != null && gpu.driver().remoteWrites() == CudaDriver.RemoteWrites.UNSAFE) {
+      config.put("IB_GPU_DIRECT_RDMA", "no");
+    }
+    if (bindAddress instanceof Inet6Address) {
+      config.put("TCP_AF_PRIO", "inet6,inet");
+    }
+    config.keySet().removeIf(name -> environment.containsKey("UCX_" + name));
+    String cuda = gpu == null ? "" : ",cuda_copy,cuda_ipc";
+    boolean unusable = rdma.objection() != null;
+    if (!network) {
+      config.put("TLS", "sm,self" + cuda);
+    } else if (unusable) {
+      config.put("TLS", "sm,self,tcp" + cuda);
+    } else if (gpu == null && !environment.containsKey("UCX_TLS")) {
+      config.put("TLS", "^cuda"); // Leaves alone the GPUs that belong to other executors.
+    }
+    if (unusable || !environment.containsKey("UCX_NET_DEVICES")) {
+      config.put("NET_DEVICES", networkDevices(unusable ? List.of() : rdma.ports()));
+    }
+    if (network && !"all".equals(config.getOrDefault("NET_DEVICES", "all"))) {
+      config.put("TCP_BRIDGE_ENABLE", "y"); // Else UCX skips Spark's interface if that is a bridge.
+    }
+    if (network && firstPort != 0) {
+      config.put("TCP_PORT_RANGE", firstPort + "-" + lastPort);
+    }
+    return config;
+  }
+
+  /** Says what limits the paths that UCX can take, if anything does. */
+  public String describe(RdmaDevices rdma) {
+    if (!network) {
+      return " within this host only, as Spark's security is on";
+    }
+    if (rdma.ports().isEmpty()) {
+      return " over shared memory and TCP, as this host has no RDMA device";
+    }
+    return rdma.areUsable() ? "" : " without RDMA, as " + rdma.objection();
+  }
+
+  /** Reads UCX_TLS: the transports to use, or after a caret those to avoid. */
+  public boolean allowsSharedMemory(RdmaDevices rdma, Map<String, String> environment)
+      throws IOException {
+    String transports =
+        config(rdma, environment).getOrDefault("TLS", environment.getOrDefault("UCX_TLS", "all"));
+    List<String> names = List.of(transports.split("[,^\\\\]", -1));
+    boolean all = names.stream().anyMatch(ALL_SHARED_MEMORY::contains);
+    return transports.startsWith("^")
+        ? !all && !(names.contains("sysv") && names.contains("posix"))
+        : all || names.contains("sysv") || names.contains("posix") || names.contains("xpmem");
+  }
+
+  /** Returns the interface of the bind address and, unless that is loopback, the RDMA ports. */
+  private String networkDevices(List<String> rdmaPorts) throws IOException {
+    if (bindAddress.isLoopbackAddress()) {
+      return "lo";
+    }
+    NetworkInterface bound = NetworkInterface.getByInetAddress(bindAddress);
+    if (bound == null) {
+      return "all";
+    }
+    List<String> devices = new ArrayList<>(List.of(bound.getName()));
+    devices.addAll(rdmaPorts);
+    return String.join(",", devices);
+  }
+}

@@ -1,0 +1,177 @@
+package io.busbar.transport.internal.link.ucx.jucx;
+
+import static java.util.Objects.requireNonNull;
+
+import io.busbar.memory.MemoryKind;
+import io.busbar.memory.internal.cuda.CudaDriver.Scope;
+import io.busbar.memory.internal.cuda.Gpu;
+import io.busbar.memory.internal.pool.PooledBuffer;
+import io.busbar.transport.internal.Peer;
+import io.busbar.transport.internal.link.Link;
+import io.busbar.transport.internal.link.ucx.Place;
+import io.busbar.transport.internal.link.ucx.RdmaDevices;
+import io.busbar.transport.internal.link.ucx.UcxLink;
+import io.busbar.transport.internal.link.ucx.UcxOptions;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import org.openucx.jucx.UcxException;
+import org.openucx.jucx.ucp.UcpContext;
+import org.openucx.jucx.ucp.UcpParams;
+import org.openucx.jucx.ucs.UcsConstants;
+
+/**
+ * The {@link UcxLink}: one context, in which each slab is registered once, and a worker a shard.
+ */
+public final class JucxLink implements UcxLink {
+  private final UcxOptions options;
+  private final String version;
+  private final Place place = Place.ofThisProcess();
+  private final RdmaDevices rdma = RdmaDevices.ofThisHost();
+  private final boolean hasSharedMemory;
+  private final UcpContext context;
+  private final UcxMemory memory;
+
+  /** The GPU whose memory UCX can move, if any. */
+  private final @Nullable Gpu gpu;
+
+  private final List<UcxWorker> workers = new ArrayList<>();
+  private long selfId;
+
+  /** Needs UCX of that version in the process. */
+  public JucxLink(UcxOptions options, String version) throws IOException {
+    this.options = options;
+    this.version = version;
+    Jucx.load();
+    // Slabs are deregistered on whichever thread frees them, so the context must be thread-safe.
+    UcpParams parameters =
+        new UcpParams().requestAmFeature().requestWakeupFeature().setMtWorkersShared(true);
+    if (hasRdma()) {
+      parameters.requestRmaFeature();
+    }
+    options.config(rdma, System.getenv()).forEach(parameters::setConfig);
+    hasSharedMemory = options.allowsSharedMemory(rdma, System.getenv());
+    context = new UcpContext(parameters);
+    memory = new UcxMemory(context, options.gpu());
+    boolean cuda =
+        UcsConstants.MEMORY_TYPE.isMemTypeSupported(
+            context.getMemoryTypesMask(), UcsConstants.MEMORY_TYPE.UCS_MEMORY_TYPE_CUDA);
+    gpu = cuda ? options.gpu() : null;
+    try {
+      while (workers.size() < options.workers()) {
+        workers.add(new UcxWorker(Jucx.newSerializedWorker(context), memory, gpu, place));
+      }
+    } catch (UcxException e) {
+      close();
+      throw e;
+    }
+  }
+
+  @Override
+  public String toString() {
+    return "UCX " + version + options.describe(rdma);
+  }
+
+  @Override
+  public String version() {
+    return version;
+  }
+
+  @Override
+  public boolean wastesRdma() {
+    return options.network() && rdma.objection() != null;
+  }
+
+  @Override
+  public boolean hasSharedMemory() {
+    return hasSharedMemory;
+  }
+
+  @Override
+  public boolean isSerialized() {
+    return workers.stream().allMatch(worker -> Jucx.isSerialized(worker.handle()));
+  }
+
+  @Override
+  public boolean isRegisteredAsCuda(PooledBuffer buffer) throws IOException {
+    return memory.registrationOf(buffer).reportedType()
+        == UcsConstants.MEMORY_TYPE.UCS_MEMORY_TYPE_CUDA;
+  }
+
+  @Override
+  public long registrations(MemoryKind kind) {
+    return memory.count(kind);
+  }
+
+  @Override
+  public String name() {
+    return "ucx";
+  }
+
+  @Override
+  public String start(long id, List<Host> shards) {
+    if (shards.size() != workers.size()) {
+      throw new IllegalArgumentException("UCX needs as many workers as there are shards.");
+    }
+    selfId = id;
+    for (int i = 0; i < shards.size(); i++) {
+      workers.get(i).start(shards.get(i));
+    }
+    return new UcxAddress(
+            place,
+            workers.stream().map(worker -> UcxAddress.WorkerAddress.of(worker.handle())).toList())
+        .toString();
+  }
+
+  @Override
+  public @Nullable String objection(String address) {
+    Place there = UcxAddress.parse(address).place();
+    if (options.network() || (place.sharesMemoryWith(there) && !place.misleadsUcxAbout(there))) {
+      return null;
+    }
+    return (place.host().equals(there.host())
+            ? "it is in other namespaces"
+            : "it is on another host")
+        + ", and UCX has no authentication or encryption"
+        + " (spark.busbar.ucx.trustedNetwork=true allows it)";
+  }
+
+  @Override
+  public boolean hasEnded(String address) {
+    return place.seesTheEndOf(UcxAddress.parse(address).place());
+  }
+
+  @Override
+  public Connection connect(Peer peer, int epoch) throws IOException {
+    UcxAddress address = UcxAddress.parse(requireNonNull(peer.addresses().get(name())));
+    UcxWorker worker = workers.get(Link.shardOf(peer.id(), workers.size()));
+    return new UcxConnection(
+        worker,
+        worker.endpoints().open(peer.id(), address.from(place, selfId), epoch),
+        new UcxConnection.Remote(peer.id(), epoch, address.place()),
+        new UcxConnection.Abilities(
+            hasSharedMemory && place.sharesMemoryWith(address.place()),
+            hasRdma(),
+            !hasRdma() || rdma.lockableBytes() == Long.MAX_VALUE));
+  }
+
+  @Override
+  public Poller poller(int shard) {
+    return workers.get(shard);
+  }
+
+  @Override
+  public void close() {
+    workers.forEach(UcxWorker::close);
+    boolean usedGpu = workers.stream().anyMatch(worker -> worker.requests().hasUsedGpu());
+    try (Scope ignored = gpu != null && usedGpu ? gpu.driver().enter() : Scope.NONE) {
+      memory.close();
+      context.close();
+    }
+  }
+
+  private boolean hasRdma() {
+    return options.network() && rdma.areUsable();
+  }
+}

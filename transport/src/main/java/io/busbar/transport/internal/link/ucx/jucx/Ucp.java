@@ -1,0 +1,67 @@
+package io.busbar.transport.internal.link.ucx.jucx;
+
+import org.openucx.jucx.UcxException;
+
+/**
+ * UCX's calls that JUCX lacks, and those of the data path, where JUCX makes several objects and JNI
+ * references for each message. A {@code ucs_status_t} is one byte. A call that starts a request
+ * returns 0 if it is complete, a negative status, or the request.
+ */
+final class Ucp {
+  static final byte OK = 0;
+  static final byte IN_PROGRESS = 1;
+  static final byte CANCELED = -16;
+
+  private Ucp() {}
+
+  static void check(byte status) {
+    if (status != OK) {
+      throw new UcxException(ucs_status_string(status));
+    }
+  }
+
+  static native long ucp_am_send_nbx(
+      long endpoint,
+      int id,
+      long header,
+      long headerBytes,
+      long buffer,
+      long bytes,
+      long parameters);
+
+  static native long ucp_am_recv_data_nbx(
+      long worker, long descriptor, long buffer, long bytes, long parameters);
+
+  static native long ucp_get_nbx(
+      long endpoint, long buffer, long bytes, long remote, long key, long parameters);
+
+  static native byte ucp_ep_rkey_unpack(long endpoint, byte[] packed, long[] key);
+
+  static native void ucp_rkey_destroy(long key);
+
+  /** JUCX's own call crashes the process when this fails. */
+  static native byte ucp_mem_map(long context, long[] parameters, long[] memory);
+
+  static native byte ucp_mem_unmap(long context, long memory);
+
+  static native byte ucp_mem_query(long memory, long[] attributes);
+
+  static native byte ucp_rkey_pack(long context, long memory, long[] key, long[] keyBytes);
+
+  static native void ucp_rkey_buffer_release(long key);
+
+  static native byte ucp_request_check_status(long request);
+
+  static native void ucp_request_free(long request);
+
+  /** JUCX's own call throws an exception for "busy". */
+  static native byte ucp_worker_arm(long worker);
+
+  static native byte ucp_worker_query(long worker, long[] attributes);
+
+  static native void ucp_worker_release_address(long worker, long address);
+
+  static native byte ucp_ep_query(long endpoint, long[] attributes);
+
+  static native String ucs_status_string(byte status);
+}

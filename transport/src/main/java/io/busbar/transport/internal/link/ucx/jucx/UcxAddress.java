@@ -1,0 +1,53 @@
+package io.busbar.transport.internal.link.ucx.jucx;
+
+import io.busbar.transport.internal.link.Link;
+import io.busbar.transport.internal.link.ucx.Place;
+import java.util.Base64;
+import java.util.List;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+
+/** How a process's workers are reached: its place, and then two words for each worker. */
+record UcxAddress(Place place, List<WorkerAddress> workers) {
+  /**
+   * UCX chooses lanes among those in the address that it is given.
+   *
+   * @param everyLane the worker's own address
+   * @param networkLanes the same, without the lanes that work only within a host
+   */
+  record WorkerAddress(String everyLane, String networkLanes) {
+    static WorkerAddress of(long worker) {
+      Base64.Encoder base64 = Base64.getEncoder();
+      return new WorkerAddress(
+          base64.encodeToString(Jucx.addressOf(worker, false)),
+          base64.encodeToString(Jucx.addressOf(worker, true)));
+    }
+  }
+
+  /** Reads what {@link #toString} has written. */
+  static UcxAddress parse(String text) {
+    String[] parts = text.split(" ", -1);
+    if (parts.length < 3 || parts.length % 2 == 0) {
+      throw new IllegalArgumentException("A UCX address cannot have " + parts.length + " parts.");
+    }
+    return new UcxAddress(
+        Place.parse(parts[0]),
+        IntStream.range(0, parts.length / 2)
+            .mapToObj(i -> new WorkerAddress(parts[2 * i + 1], parts[2 * i + 2]))
+            .toList());
+  }
+
+  /** Returns what a process should connect to: the worker of the shard that has it. */
+  byte[] from(Place caller, long callerId) {
+    WorkerAddress worker = workers.get(Link.shardOf(callerId, workers.size()));
+    return Base64.getDecoder()
+        .decode(caller.misleadsUcxAbout(place) ? worker.networkLanes : worker.everyLane);
+  }
+
+  @Override
+  public String toString() {
+    return workers.stream()
+        .map(worker -> " " + worker.everyLane + " " + worker.networkLanes)
+        .collect(Collectors.joining("", place.toString(), ""));
+  }
+}

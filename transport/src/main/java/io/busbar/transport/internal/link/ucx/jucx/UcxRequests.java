@@ -1,0 +1,266 @@
+package io.busbar.transport.internal.link.ucx.jucx;
+
+import io.busbar.memory.MemoryKind;
+import io.busbar.memory.internal.RawMemory;
+import io.busbar.memory.internal.cuda.CudaDriver.Scope;
+import io.busbar.memory.internal.cuda.Gpu;
+import io.busbar.memory.internal.pool.Pool;
+import io.busbar.memory.internal.pool.PooledBuffer;
+import io.busbar.memory.internal.pool.SlabSource;
+import io.busbar.transport.internal.link.Link;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.ArrayDeque;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Starts UCX requests on buffers, polls them, and ends each exactly once. Memory that UCX cannot
+ * take as it is goes through a pooled buffer: device memory where UCX has no CUDA support or that
+ * cannot be shared, and an empty rendezvous message, which travels as one byte.
+ */
+final class UcxRequests {
+  private static final Logger LOG = LoggerFactory.getLogger(UcxRequests.class);
+
+  /** How many requests one poll finds unfinished before it gives up. */
+  private static final int CHECKS_PER_POLL = 4;
+
+  /** The layout of {@code ucp_request_param_t}, and the bits of its mask. */
+  private static final int PARAMETER_BYTES = 256;
+
+  private static final int FLAGS = 4;
+  private static final int MEMORY_TYPE = 48;
+  private static final int MEMORY_HANDLE = 64;
+  private static final int HAS_FLAGS = 1 << 4;
+  private static final int HAS_MEMORY = 1 << 6 | 1 << 8;
+
+  /** What a request does with its buffer. */
+  enum Use {
+    EAGER_SEND,
+    RENDEZVOUS_SEND,
+    RECEIVE,
+    REMOTE_READ
+  }
+
+  /** Hears of a failure after which the connection of that epoch cannot go on. */
+  interface Failures {
+    void onFailure(long peerId, int epoch, Throwable cause);
+  }
+
+  private final UcxMemory memory;
+  private final @Nullable Gpu gpu;
+  private final Quarantine quarantine;
+  private final Failures failures;
+  private final Pool staging = new Pool(SlabSource.HOST, 1 << 20, Long.MAX_VALUE);
+  private final ByteBuffer parameters =
+      ByteBuffer.allocateDirect(PARAMETER_BYTES).order(ByteOrder.nativeOrder());
+
+  /** Oldest first, apart from those that a poll has found unfinished and moved to the back. */
+  private final ArrayDeque<Request> pending = new ArrayDeque<>();
+
+  private final ArrayDeque<Request> spares = new ArrayDeque<>();
+
+  private boolean gpuInUse;
+
+  /** Takes the GPU whose memory UCX can move, if any. */
+  UcxRequests(UcxMemory memory, @Nullable Gpu gpu, Quarantine quarantine, Failures failures) {
+    this.quarantine = quarantine;
+    this.memory = memory;
+    this.gpu = gpu;
+    this.failures = failures;
+  }
+
+  /** Returns the GPU whose memory UCX can move, if any. */
+  @Nullable Gpu gpu() {
+    return gpu;
+  }
+
+  /** UCX calls CUDA on whichever thread drives it, and expects a current context there. */
+  Scope enterGpu() {
+    return gpu != null && gpuInUse ? gpu.driver().enter() : Scope.NONE;
+  }
+
+  /**
+   * Returns a request that is ready for its call into UCX, or null if it has failed already. The
+   * thread may be in the GPU's context until it calls {@link Request#started}.
+   */
+  @Nullable Request prepare(
+      Use use,
+      PooledBuffer buffer,
+      long length,
+      long peerId,
+      int epoch,
+      Link.Completion completion) {
+    Request request = spares.isEmpty() ? new Request() : spares.removeLast();
+    request.use = use;
+    request.buffer = buffer;
+    request.length = length;
+    request.peerId = peerId;
+    request.epoch = epoch;
+    request.completion = completion;
+    try {
+      request.place();
+      return request;
+    } catch (Link.UnusableException | RuntimeException e) {
+      request.leaveGpu();
+      request.end(e);
+      return null;
+    }
+  }
+
+  /** Ends some finished requests, and returns how many. */
+  int poll() {
+    return check(CHECKS_PER_POLL);
+  }
+
+  /** Ends every finished request, and returns how many. */
+  int sweep() {
+    return check(Integer.MAX_VALUE);
+  }
+
+  boolean isIdle() {
+    return pending.isEmpty();
+  }
+
+  Quarantine quarantine() {
+    return quarantine;
+  }
+
+  boolean hasUsedGpu() {
+    return gpuInUse;
+  }
+
+  /** Gives UCX its unfinished requests back, before the worker is closed. */
+  void abandon() {
+    pending.forEach(request -> Ucp.ucp_request_free(request.handle));
+  }
+
+  /** Call after the worker has been closed. */
+  void close() {
+    while (!pending.isEmpty()) {
+      pending.remove().end(new IOException("UCX was closed"));
+    }
+    quarantine.close();
+    staging.close();
+  }
+
+  private int check(int maxUnfinished) {
+    int ended = 0;
+    int unfinished = 0;
+    for (int left = pending.size(); left > 0 && unfinished < maxUnfinished; left--) {
+      Request request = pending.remove();
+      byte status = Ucp.ucp_request_check_status(request.handle);
+      if (status == Ucp.IN_PROGRESS) {
+        pending.add(request);
+        unfinished++;
+      } else {
+        Ucp.ucp_request_free(request.handle);
+        request.finished(status);
+        ended++;
+      }
+    }
+    return ended;
+  }
+
+  /** One use of a buffer by UCX. */
+  @SuppressWarnings("NullAway.Init") // It is reused, so prepare() stands in for its constructor.
+  final class Request {
+    private Use use;
+    private PooledBuffer buffer;
+    private long length;
+    private long peerId;
+    private int epoch;
+    private Link.Completion completion;
+    private @Nullable PooledBuffer stage;
+    private Scope scope = Scope.NONE;
+    private long handle;
+
+    long address() {
+      return stage != null ? stage.address() : buffer.address();
+    }
+
+    long bytes() {
+      return stage != null ? stage.length() : length;
+    }
+
+    /** Returns the address of the call's parameters, which state the memory's type. */
+    long parameters(int flags) {
+      parameters.putInt(0, flags == 0 ? HAS_MEMORY : HAS_MEMORY | HAS_FLAGS).putInt(FLAGS, flags);
+      return RawMemory.addressOf(parameters);
+    }
+
+    /** Takes what the call returned. */
+    void started(long outcome) {
+      leaveGpu();
+      if (outcome > 0) {
+        handle = outcome;
+        pending.add(this);
+      } else {
+        finished((byte) outcome);
+      }
+    }
+
+    private void leaveGpu() {
+      scope.close();
+      scope = Scope.NONE;
+    }
+
+    private void place() throws Link.UnusableException {
+      boolean device = buffer.kind() == MemoryKind.DEVICE;
+      gpuInUse |= device;
+      scope = device || use != Use.EAGER_SEND ? enterGpu() : Scope.NONE;
+      PooledBuffer used = buffer;
+      boolean throughHost = length == 0 || (device && gpu == null);
+      if ((use == Use.RENDEZVOUS_SEND || use == Use.RECEIVE)
+          && (throughHost || !buffer.slab().isShareable())) {
+        used = (throughHost ? staging : Gpu.of(buffer).devicePool()).allocate(Math.max(1, length));
+        stage = used;
+        if (use == Use.RENDEZVOUS_SEND) {
+          used.copyFrom(0, buffer, 0, length);
+        }
+      }
+      UcxMemory.Registered registered = memory.registrationOf(used);
+      parameters.putInt(MEMORY_TYPE, registered.type).putLong(MEMORY_HANDLE, registered.handle);
+    }
+
+    private void finished(byte status) {
+      Exception failure = null;
+      if (status != Ucp.OK) {
+        if (status == Ucp.CANCELED) {
+          quarantine.onCancelled(peerId, stage != null ? stage : buffer);
+        }
+        failure = new IOException("UCX: " + Ucp.ucs_status_string(status));
+      } else if (use == Use.RECEIVE && stage != null) {
+        try {
+          if (stage.kind() == MemoryKind.DEVICE) {
+            Gpu.of(stage).afterRemoteWrite();
+          }
+          buffer.copyFrom(0, stage, 0, length);
+        } catch (RuntimeException e) {
+          failure = e;
+        }
+      }
+      end(failure);
+    }
+
+    /** Never throws, because it may run inside UCX. */
+    private void end(@Nullable Throwable failure) {
+      try {
+        if (stage != null) {
+          stage.close();
+          stage = null;
+        }
+        // A failed send leaves a gap in the sequence.
+        if (failure != null && (use != Use.RECEIVE || failure instanceof Link.UnusableException)) {
+          failures.onFailure(peerId, epoch, failure);
+        }
+        completion.onDone(failure);
+        spares.add(this);
+      } catch (Throwable e) {
+        LOG.error("Busbar could not end a UCX request.", e);
+      }
+    }
+  }
+}

@@ -1,0 +1,133 @@
+package io.busbar.transport.internal.onesided;
+
+import static java.util.Objects.requireNonNull;
+
+import io.busbar.memory.internal.pool.PooledBuffer;
+import io.busbar.transport.internal.Region;
+import io.busbar.transport.internal.link.Header;
+import io.busbar.transport.internal.link.Link;
+import io.busbar.transport.internal.peer.Inbox;
+import io.busbar.transport.internal.peer.PeerSession;
+import java.nio.ByteBuffer;
+import java.util.List;
+import org.agrona.collections.Long2ObjectHashMap;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The regions that this process has exposed to one peer. Guarded by the shard's lock.
+ *
+ * <p>The peer names a region and an offset, never an address, and each range is checked here. Where
+ * the peer can map the region, its first put is answered with a grant.
+ */
+public final class ExposedRegions {
+  private final PeerSession session;
+
+  /** The open regions, and the closed ones that the peer may still touch directly. */
+  private final Long2ObjectHashMap<ExposedRegion> byKey = new Long2ObjectHashMap<>();
+
+  public ExposedRegions(PeerSession session) {
+    this.session = session;
+  }
+
+  public Region add(Inbox owner, long key, PooledBuffer memory) {
+    if (byKey.containsKey(key)) {
+      throw new IllegalArgumentException(
+          "This mailbox has exposed a region of that number already.");
+    }
+    var region = new ExposedRegion(this, session, owner, key, memory);
+    byKey.put(key, region);
+    owner.attach(region);
+    return region;
+  }
+
+  public boolean isEmpty() {
+    return byKey.isEmpty();
+  }
+
+  /** What was said on the last connection may have been lost. */
+  public void onConnected() {
+    for (ExposedRegion region : List.copyOf(byKey.values())) {
+      if (region.isClosed()) {
+        withdraw(region);
+      } else {
+        region.checkWaits();
+      }
+    }
+  }
+
+  public void onRelease(Header header) {
+    ExposedRegion region = byKey.get(header.tag);
+    if (region != null && region.isClosed()) {
+      free(region);
+    }
+  }
+
+  public void onWake(Header header) {
+    ExposedRegion region = byKey.get(header.tag);
+    if (region != null) {
+      region.checkWaits();
+    }
+  }
+
+  public void onPut(Header header, @Nullable ByteBuffer payload, Link.@Nullable Offer offer) {
+    ExposedRegion region = byKey.get(header.memory);
+    if (region == null
+        || region.isClosed()
+        || !region.contains(header.offset, header.length)
+        || !region.hasSignalAt(header.labelFirst)) {
+      if (offer != null) {
+        offer.discard();
+        session.worker().nudge();
+      }
+      return;
+    }
+    if (offer == null) {
+      region.memory().copyFrom(header.offset, requireNonNull(payload));
+      region.grant();
+      region.setSignal(header.labelFirst, header.labelSecond);
+      return;
+    }
+    Header put = header.copy();
+    PooledBuffer target = region.memory().slice(put.offset, put.length);
+    offer.pull(
+        target,
+        failure -> {
+          target.close();
+          if (failure == null) {
+            region.setSignal(put.labelFirst, put.labelSecond);
+          } else if (session.isCurrent(put)) {
+            session.fail(failure); // Else the signal would be waited for in vain.
+          }
+        });
+    session.worker().nudge();
+  }
+
+  /** Frees the closed regions of a peer whose process has ended, as it will touch nothing more. */
+  public void tick() {
+    if (!session.isReady() && !byKey.isEmpty()) {
+      List<ExposedRegion> closed =
+          List.copyOf(byKey.values()).stream().filter(ExposedRegion::isClosed).toList();
+      if (!closed.isEmpty() && session.hasEnded()) {
+        closed.forEach(this::free);
+      }
+    }
+  }
+
+  /** The transport has stopped, so nothing more will be confirmed. */
+  public void close() {
+    List.copyOf(byKey.values()).forEach(this::free);
+  }
+
+  void withdraw(ExposedRegion region) {
+    if (!region.wasGranted()) {
+      free(region);
+    } else if (session.isReady()) {
+      session.tell(Header.Type.REVOKE, region.key());
+    }
+  }
+
+  private void free(ExposedRegion region) {
+    byKey.remove(region.key());
+    region.memory().close();
+  }
+}

@@ -1,0 +1,83 @@
+package io.busbar.transport.internal.onesided;
+
+import io.busbar.memory.internal.RawMemory;
+import io.busbar.memory.internal.cuda.Gpu;
+import io.busbar.memory.internal.pool.PooledBuffer;
+import io.busbar.memory.internal.pool.SharedSegment;
+import java.io.IOException;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A range that a peer on this host has lent. It is opened and closed with the shard's lock held,
+ * and read without it. It may be opened again once it is closed.
+ */
+@SuppressWarnings("NullAway.Init") // open() stands in for its constructor.
+public final class MappedRange {
+  private Mappings.Mapping mapping;
+  private long address;
+  private long length;
+  private int stamp;
+
+  /** Returns false, and stays closed, if the segment cannot be mapped. */
+  public boolean open(Mappings mappings, long segment, long offset, long bytes, int lentStamp)
+      throws IOException {
+    Mappings.Mapping found = mappings.find(segment);
+    if (found == null) {
+      return false;
+    }
+    address = found.addressOf(offset, bytes);
+    length = bytes;
+    stamp = lentStamp;
+    mapping = found;
+    mapping.retain();
+    return true;
+  }
+
+  /** Copies all of it, and returns why that is worthless, or null. */
+  public @Nullable Exception copyTo(PooledBuffer target, long offset) {
+    try {
+      target.copyFromMemory(offset, null, address, length);
+      checkIntact();
+      return null;
+    } catch (IOException | RuntimeException e) {
+      return e;
+    }
+  }
+
+  public void read(long position, byte[] into, int offset, int bytes) throws IOException {
+    long from = address + Objects.checkFromIndexSize(position, bytes, length);
+    long to = RawMemory.baseOf(into) + Objects.checkFromIndexSize(offset, bytes, into.length);
+    RawMemory.copy(null, from, into, to, bytes);
+    checkIntact();
+  }
+
+  /**
+   * Takes its pages out of this process's resident size, where a container's limit would see them.
+   */
+  public void forgetPages() {
+    mapping.segment.forgetPages(address, length);
+  }
+
+  public void close() {
+    mapping.release();
+  }
+
+  long address() {
+    return address;
+  }
+
+  void pinFor(Gpu gpu) {
+    mapping.segment.pin(gpu.driver());
+  }
+
+  boolean isIntact() {
+    return Lender.stampOf(mapping.segment, Math.floorMod(stamp, SharedSegment.STAMPS)) == stamp;
+  }
+
+  private void checkIntact() throws IOException {
+    if (!isIntact()) {
+      throw new IOException("it gave up waiting for the message to be read");
+    }
+  }
+}

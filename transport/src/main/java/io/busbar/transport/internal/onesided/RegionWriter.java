@@ -1,0 +1,101 @@
+package io.busbar.transport.internal.onesided;
+
+import io.busbar.memory.internal.RawMemory;
+import io.busbar.transport.internal.Traffic;
+import io.busbar.transport.internal.TransportOptions;
+import io.busbar.transport.internal.link.Header;
+import io.busbar.transport.internal.peer.PeerSession;
+import io.busbar.transport.internal.peer.Send;
+import io.busbar.transport.internal.peer.SendQueue;
+import io.busbar.transport.internal.peer.SequenceWindow;
+import java.io.IOException;
+import org.agrona.collections.Long2ObjectHashMap;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * This process's writes to one peer's regions. Guarded by the shard's lock.
+ *
+ * <p>They travel as messages, on every link, until the peer grants a mapping. From then on those of
+ * eager size are written directly. Over RDMA a signal stays one message with its data, since only a
+ * message can wake a worker that sleeps.
+ */
+public final class RegionWriter {
+  /** A region that is mapped here. */
+  private record Grant(Mappings.Mapping mapping, long address, long length) {
+    boolean contains(long offset, long bytes) {
+      return bytes <= length - offset;
+    }
+  }
+
+  private final PeerSession session;
+  private final SendQueue sends;
+  private final Mappings mappings;
+  private final Long2ObjectHashMap<Grant> grants = new Long2ObjectHashMap<>();
+
+  /** The sequence of the latest REVOKE on this connection, which an earlier GRANT may follow. */
+  private @Nullable Integer latestRevoke;
+
+  public RegionWriter(PeerSession session, SendQueue sends, Mappings mappings) {
+    this.session = session;
+    this.sends = sends;
+    this.mappings = mappings;
+  }
+
+  /** Makes a new send a put, and starts it. */
+  public void put(Send put, long region, long offset, long signalOffset, long value) {
+    Grant grant = grants.get(region);
+    if (grant != null
+        && !put.isDone()
+        && put.length() <= TransportOptions.Thresholds.MAX_EAGER_BYTES
+        && grant.contains(offset, put.length())
+        && grant.contains(signalOffset, Long.BYTES)) {
+      RawMemory.copy(put.buffer().address(), grant.address + offset, put.length());
+      if ((RawMemory.getAndSet(grant.address + signalOffset, value) & ExposedRegion.ASLEEP) != 0) {
+        session.tell(Header.Type.WAKE, region);
+      }
+      put.complete(Traffic.MAPPED, null);
+      return;
+    }
+    Header header = put.header();
+    header.memory = region;
+    header.offset = offset;
+    header.labelFirst = signalOffset;
+    header.labelSecond = value;
+    sends.add(put);
+  }
+
+  public void onGrant(Header header) throws IOException {
+    int overtakenBy = latestRevoke == null ? 0 : latestRevoke - header.sequence;
+    if (grants.containsKey(header.tag)
+        || (overtakenBy > 0 && overtakenBy <= SequenceWindow.SIZE)
+        || header.offset % Long.BYTES != 0
+        || !session.connection().sharesMemory()) {
+      return;
+    }
+    Mappings.Mapping mapping = mappings.find(header.memory);
+    if (mapping != null) {
+      long address = mapping.addressOf(header.offset, header.span);
+      grants.put(header.tag, new Grant(mapping, address, header.span));
+      mapping.retain();
+    }
+  }
+
+  public void onRevoke(Header header) {
+    int behind = latestRevoke == null ? 0 : latestRevoke - header.sequence;
+    if (behind <= 0 || behind > SequenceWindow.SIZE) {
+      latestRevoke = header.sequence;
+    }
+    Grant grant = grants.remove(header.tag);
+    if (grant != null) {
+      grant.mapping.release();
+    }
+    session.tell(Header.Type.RELEASE, header.tag);
+  }
+
+  /** Grants end with their connection. */
+  public void onDisconnected() {
+    latestRevoke = null;
+    grants.values().forEach(grant -> grant.mapping.release());
+    grants.clear();
+  }
+}

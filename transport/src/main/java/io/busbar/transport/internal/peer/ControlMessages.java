@@ -1,0 +1,50 @@
+package io.busbar.transport.internal.peer;
+
+import static java.util.Objects.requireNonNull;
+
+import io.busbar.memory.internal.pool.Pool;
+import io.busbar.memory.internal.pool.PooledBuffer;
+import io.busbar.memory.internal.pool.SlabSource;
+import io.busbar.transport.internal.Peer;
+import java.security.SecureRandom;
+import org.jspecify.annotations.Nullable;
+
+/** This process's name on the wire, and the memory of the protocol's own messages. Thread-safe. */
+public final class ControlMessages implements AutoCloseable {
+  private static final long SLAB_BYTES = 256 << 10;
+
+  private final long selfId = new SecureRandom().nextLong();
+  private final Pool memory = new Pool(SlabSource.HOST, SLAB_BYTES, Long.MAX_VALUE);
+  private final PooledBuffer nothing = memory.allocate(0);
+  private volatile byte @Nullable [] greeting;
+
+  public long selfId() {
+    return selfId;
+  }
+
+  /** Sets what peers are greeted with, once the links have their addresses. */
+  public void greetAs(Peer self) {
+    greeting = self.encode();
+  }
+
+  @Override
+  public void close() {
+    nothing.close();
+    memory.close();
+  }
+
+  byte[] greeting() {
+    return requireNonNull(greeting);
+  }
+
+  /** Returns an empty payload, which the caller does not close. */
+  PooledBuffer nothing() {
+    return nothing;
+  }
+
+  PooledBuffer payloadOf(byte[] bytes) {
+    PooledBuffer payload = memory.allocate(bytes.length);
+    payload.write(0, bytes);
+    return payload;
+  }
+}

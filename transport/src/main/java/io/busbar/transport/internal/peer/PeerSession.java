@@ -1,0 +1,368 @@
+package io.busbar.transport.internal.peer;
+
+import static java.util.Objects.requireNonNull;
+
+import io.busbar.memory.MemoryKind;
+import io.busbar.memory.internal.pool.PooledBuffer;
+import io.busbar.transport.internal.Peer;
+import io.busbar.transport.internal.TransportOptions;
+import io.busbar.transport.internal.link.Header;
+import io.busbar.transport.internal.link.Link;
+import io.busbar.transport.internal.progress.Worker;
+import java.io.IOException;
+import java.nio.channels.FileChannel;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.OptionalLong;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The connection to one peer: which link it uses, and whether it works. Guarded by the shard's
+ * lock.
+ *
+ * <p>No data is sent before the peer has answered a HELLO, so a link that turns out not to work
+ * loses nothing, and the next one is tried. Both sides may connect or reconnect at any time. They
+ * converge because each follows the highest (epoch, link) that it has seen.
+ */
+public final class PeerSession {
+  private static final Logger LOG = LoggerFactory.getLogger(PeerSession.class);
+
+  /** Just below the wrap, so that every connection crosses it early, not once in 4 billion. */
+  private static final int FIRST_SEQUENCE = Integer.MAX_VALUE - 100;
+
+  /** The parts of the protocol that keep state for a connection. */
+  public interface Listener {
+    void onConnected();
+
+    /** Comes before any transfer's caller hears of it, so that loans can be taken back first. */
+    void onDisconnected(Throwable cause);
+  }
+
+  /**
+   * What a later session with the same peer must know.
+   *
+   * @param brokenNanos when a connection that carried data last broke
+   */
+  public record History(int epoch, OptionalLong brokenNanos) {
+    public static final History NONE = new History(0, OptionalLong.empty());
+  }
+
+  private final Worker worker;
+  private final TransportOptions options;
+  private final ControlMessages control;
+  private final Peer peer;
+  private final Listener listener;
+  private final Liveness liveness;
+  private final Outstanding outstanding = new Outstanding();
+  private final Header outgoing = new Header();
+
+  /** A link reports its failure through the host, so a control message's needs no handling. */
+  private final Link.Completion onControlSent = failure -> this.controlsOnLink--;
+
+  /** The links that both sides have, the fastest first. */
+  private final List<Link> links = new ArrayList<>();
+
+  private Link.@Nullable Connection connection;
+  private @Nullable String whyNotFaster;
+  private boolean ready;
+  private int epoch;
+  private int linkIndex;
+  private long generation;
+  private int nextSequence = FIRST_SEQUENCE;
+  private SequenceWindow window = new SequenceWindow(FIRST_SEQUENCE);
+  private OptionalLong brokenNanos;
+  private int controlsOnLink;
+
+  public PeerSession(
+      Worker worker,
+      TransportOptions options,
+      ControlMessages control,
+      Peer peer,
+      List<Link> ownLinks,
+      History history,
+      Listener listener) {
+    this.worker = worker;
+    this.options = options;
+    this.control = control;
+    this.peer = peer;
+    this.listener = listener;
+    epoch = history.epoch;
+    brokenNanos = history.brokenNanos;
+    liveness = new Liveness(options.timeout().toNanos(), options.clock().getAsLong());
+    for (Link link : ownLinks) {
+      String address = peer.addresses().get(link.name());
+      String objection = address == null ? "it has no " + link.name() : link.objection(address);
+      if (objection == null) {
+        links.add(link);
+      } else if (links.isEmpty()) {
+        whyNotFaster = objection;
+      }
+    }
+  }
+
+  public Peer peer() {
+    return peer;
+  }
+
+  public Worker worker() {
+    return worker;
+  }
+
+  public boolean isReady() {
+    return ready;
+  }
+
+  public boolean isConnected() {
+    return connection != null;
+  }
+
+  /** Returns whether any transfer is outstanding. */
+  public boolean isBusy() {
+    return !outstanding.isEmpty();
+  }
+
+  public boolean isCurrent(Header header) {
+    return ready && header.epoch == epoch;
+  }
+
+  /** Returns a number that changes whenever the connection is given up. */
+  public long generation() {
+    return generation;
+  }
+
+  /** Returns the connection, which must be ready. */
+  public Link.Connection connection() {
+    return requireNonNull(connection);
+  }
+
+  public int nextSequence() {
+    return nextSequence;
+  }
+
+  public History history() {
+    return new History(epoch, brokenNanos);
+  }
+
+  public boolean hasBrokenSince(long nanos) {
+    return brokenNanos.isPresent() && brokenNanos.getAsLong() - nanos >= 0;
+  }
+
+  /** Returns whether the peer's process is known to have ended. */
+  public boolean hasEnded() {
+    return links.stream()
+        .anyMatch(link -> link.hasEnded(requireNonNull(peer.addresses().get(link.name()))));
+  }
+
+  /** Connects and greets the peer, unless that has been done. */
+  public void open() {
+    if (connection == null && connect()) {
+      tell(header(Header.Type.HELLO, 0), control.greeting());
+    }
+  }
+
+  /** Returns a blank header, to be filled in and sent before the next is asked for. */
+  public Header header(Header.Type type, long tag) {
+    return outgoing.reset(type, tag);
+  }
+
+  public void send(Header header, PooledBuffer payload, Link.Completion completion) {
+    connection().send(address(header, payload.kind(), payload.length()), payload, completion);
+  }
+
+  public void sendFile(
+      Header header, FileChannel file, long position, int bytes, Link.Completion completion) {
+    connection().sendFile(address(header, MemoryKind.HOST, bytes), file, position, completion);
+  }
+
+  /** Sends a control message, if there is a connection. */
+  public void tell(Header.Type type, long tag) {
+    tell(header(type, tag));
+  }
+
+  public void tell(Header header) {
+    if (connection != null) {
+      tell(header, control.nothing(), onControlSent);
+    }
+  }
+
+  public void tell(Header header, byte[] bytes) {
+    if (connection != null) {
+      PooledBuffer payload = control.payloadOf(bytes);
+      tell(
+          header,
+          payload,
+          failure -> {
+            payload.close();
+            onControlSent.onDone(failure);
+          });
+    }
+  }
+
+  /**
+   * Checks a message that has come, and follows the peer to a newer connection.
+   *
+   * @return whether the message belongs to the current connection
+   */
+  public boolean admit(Link link, Header header) throws IOException {
+    assert worker.isHeld();
+    liveness.reset();
+    int index = links.indexOf(link);
+    if (index < 0) {
+      return false;
+    }
+    int order = header.epoch != epoch ? header.epoch - epoch : index - linkIndex;
+    if (order < 0) {
+      open(); // The peer has not noticed that its connection is dead.
+      return false;
+    }
+    if (header.type == Header.Type.HELLO) {
+      if (order > 0) {
+        disconnect(new IOException("it reconnected"));
+        epoch = header.epoch;
+        linkIndex = index;
+      }
+      if (connection == null && !connect()) {
+        return false;
+      }
+    } else if (order > 0 || connection == null) {
+      return false;
+    }
+    window.accept(header.sequence);
+    if (header.type == Header.Type.HELLO || header.type == Header.Type.PING) {
+      tell(Header.Type.PONG, 0);
+    }
+    if (!ready && connection != null && header.epoch == epoch) {
+      becomeReady(link);
+    }
+    return isCurrent(header);
+  }
+
+  /** Keeps watch over the peer. */
+  public void tick(long nowNanos) {
+    switch (liveness.tick(nowNanos, isBusy(), connection != null, ready)) {
+      case NOTHING -> {}
+      case CONNECT -> open();
+      case PING -> tell(Header.Type.PING, 0);
+      case TRY_NEXT_LINK -> fallBack("it did not answer over " + links.get(linkIndex).name());
+      case GIVE_UP ->
+          fail(
+              new IOException(
+                  "it has been silent for "
+                      + options.timeout().toMillis()
+                      + " ms (spark.busbar.timeout)"));
+    }
+  }
+
+  public void onFailure(Link link, int failedEpoch, Throwable cause) {
+    if (failedEpoch != epoch || links.indexOf(link) != linkIndex) {
+      return;
+    }
+    boolean replaced =
+        cause instanceof Link.UnusableException
+            ? fallBack(String.valueOf(cause.getMessage()))
+            : !ready && fallBack(link.name() + " could not connect (" + cause.getMessage() + ")");
+    if (!replaced) {
+      fail(cause);
+    }
+  }
+
+  /** Moves to the next link, if there is one. */
+  public boolean fallBack(String reason) {
+    if (!options.mayFallBack() || linkIndex + 1 >= links.size()) {
+      return false;
+    }
+    disconnect(new IOException(reason));
+    whyNotFaster = reason;
+    epoch++;
+    linkIndex++;
+    open();
+    return true;
+  }
+
+  /** Fails everything outstanding. The next transfer starts afresh, on the fastest link. */
+  public void fail(Throwable cause) {
+    if (isBusy()) {
+      LOG.warn("Busbar lost {}: {}", peer, cause.getMessage());
+    }
+    disconnect(cause);
+    epoch++;
+    linkIndex = 0;
+    liveness.reset();
+    outstanding.abort(transfer -> true, failure(cause));
+  }
+
+  /** Returns the error of a transfer that fails for this cause. */
+  public IOException failure(Throwable cause) {
+    String why = cause.getMessage() != null ? cause.getMessage() : cause.toString();
+    return new IOException("A transfer with " + peer + " failed: " + why, cause);
+  }
+
+  Outstanding outstanding() {
+    return outstanding;
+  }
+
+  private void becomeReady(Link link) {
+    ready = true;
+    if (whyNotFaster != null) {
+      options
+          .fallbacks()
+          .warn(LOG, "Busbar reaches " + peer + " over " + link.name() + ": " + whyNotFaster + ".");
+      whyNotFaster = null;
+    }
+    listener.onConnected();
+  }
+
+  private boolean connect() {
+    if (links.isEmpty()) {
+      fail(new IOException("no link reaches it: " + whyNotFaster));
+      return false;
+    }
+    Link link = links.get(linkIndex);
+    try {
+      connection = link.connect(peer, epoch);
+      return true;
+    } catch (IOException | RuntimeException e) {
+      onFailure(link, epoch, e);
+      return false;
+    }
+  }
+
+  private void disconnect(Throwable cause) {
+    Link.Connection old = connection;
+    if (ready) {
+      brokenNanos = OptionalLong.of(options.clock().getAsLong());
+    }
+    connection = null;
+    ready = false;
+    nextSequence = FIRST_SEQUENCE;
+    window = new SequenceWindow(FIRST_SEQUENCE);
+    liveness.onDisconnected();
+    listener.onDisconnected(cause);
+    outstanding.abort(PeerTransfer::needsThisConnection, failure(cause));
+    generation++;
+    if (old != null) {
+      old.close();
+      worker.nudge();
+    }
+  }
+
+  private void tell(Header header, PooledBuffer payload, Link.Completion completion) {
+    controlsOnLink++;
+    send(header, payload, completion);
+    if (controlsOnLink > 0) {
+      worker.nudge();
+    }
+  }
+
+  private Header address(Header header, MemoryKind kind, long bytes) {
+    assert worker.isHeld();
+    header.kind = kind;
+    header.length = bytes;
+    header.sequence = nextSequence++;
+    header.sender = control.selfId();
+    header.epoch = epoch;
+    return header;
+  }
+}

@@ -1,0 +1,84 @@
+package io.busbar.transport.internal.peer;
+
+import io.busbar.transport.internal.Transfer;
+import io.busbar.transport.internal.progress.WorkerGroup;
+import java.io.IOException;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What every kind of transfer has: an outcome that a thread can wait for, and a place among its
+ * peer's outstanding transfers, which keeps that peer under watch. Each kind adds its own states,
+ * and alone changes them, with the shard's lock held.
+ */
+public abstract class PeerTransfer implements Transfer {
+  private final BooleanSupplier isDone = this::isDone;
+
+  @SuppressWarnings("NullAway.Init") // A transfer may be reused, so begin() sets it.
+  private PeerSession session;
+
+  private @Nullable IOException failure;
+  private volatile @Nullable Thread waiter;
+  private volatile boolean done;
+
+  /** The position in {@link Outstanding}, which keeps it. */
+  int slot;
+
+  @Override
+  public final boolean isDone() {
+    return done;
+  }
+
+  @Override
+  public final boolean hasFailed() {
+    return done && failure != null;
+  }
+
+  @Override
+  public final boolean await(long timeoutNanos, long pollNanos) throws IOException {
+    if (!done && timeoutNanos > 0) {
+      assert !session.worker().isHeld();
+      WorkerGroup workers = session.worker().group();
+      if (!workers.spin(isDone, timeoutNanos, pollNanos, true)) {
+        waiter = Thread.currentThread();
+        workers.sleep(isDone, timeoutNanos);
+        waiter = null;
+      }
+    }
+    if (!done) {
+      return false;
+    }
+    if (failure != null) {
+      throw new IOException(failure.getMessage(), failure);
+    }
+    return true;
+  }
+
+  protected final PeerSession session() {
+    return session;
+  }
+
+  protected final void begin(PeerSession with) {
+    assert with.worker().isHeld();
+    session = with;
+    failure = null;
+    done = false;
+    with.outstanding().add(this);
+  }
+
+  /** Ends the transfer for its caller. */
+  protected final void end(@Nullable IOException outcome) {
+    assert session.worker().isHeld() && !done;
+    session.outstanding().remove(this);
+    failure = outcome;
+    done = true;
+    LockSupport.unpark(waiter);
+  }
+
+  /** Returns whether it cannot go on over another connection than the current one. */
+  protected abstract boolean needsThisConnection();
+
+  /** Ends it, whatever state it is in. */
+  protected abstract void abort(IOException reason);
+}

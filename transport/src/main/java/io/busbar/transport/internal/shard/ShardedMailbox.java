@@ -1,0 +1,167 @@
+package io.busbar.transport.internal.shard;
+
+import io.busbar.memory.MemoryKind;
+import io.busbar.memory.internal.pool.PooledBuffer;
+import io.busbar.transport.internal.Incoming;
+import io.busbar.transport.internal.Label;
+import io.busbar.transport.internal.Mailbox;
+import io.busbar.transport.internal.Outgoing;
+import io.busbar.transport.internal.Peer;
+import io.busbar.transport.internal.Region;
+import io.busbar.transport.internal.link.Header;
+import io.busbar.transport.internal.link.Link;
+import io.busbar.transport.internal.peer.Inbox;
+import io.busbar.transport.internal.peer.PeerSession;
+import io.busbar.transport.internal.peer.Send;
+import io.busbar.transport.internal.peer.SendQueue;
+import java.io.IOException;
+import java.util.List;
+
+/** A {@link Mailbox}: it checks arguments, waits for the GPU, and goes to the peer's shard. */
+final class ShardedMailbox implements Mailbox {
+  /** Shared, because a task's stack is slow to record. */
+  @SuppressWarnings("StaticAssignmentOfThrowable")
+  private static final IOException CLOSED = new IOException("The mailbox was closed.");
+
+  private final long id;
+  private final long openedNanos;
+  private final Shard[] shards;
+  private final Inbox[] inboxes;
+
+  /** Given one of several shards, it serves that shard's peers alone, and takes no other's lock. */
+  ShardedMailbox(Commons commons, List<Shard> shards, String purpose, boolean urgent) {
+    id = commons.mailboxes.incrementAndGet();
+    openedNanos = commons.nowNanos();
+    this.shards = shards.toArray(Shard[]::new);
+    inboxes = new Inbox[shards.size()];
+    for (int i = 0; i < inboxes.length; i++) {
+      Shard shard = lock(i);
+      try {
+        inboxes[i] = shard.openInbox(id, purpose, urgent);
+      } finally {
+        shard.worker().unlock();
+      }
+    }
+  }
+
+  @Override
+  public long id() {
+    return id;
+  }
+
+  @Override
+  public Outgoing send(
+      Peer to, long mailbox, long tag, Label label, PooledBuffer payload, long offset, long bytes) {
+    payload.awaitReadable();
+    int index = indexOf(to);
+    Shard shard = lock(index);
+    try {
+      SendQueue queue = shard.routes().to(to).sends();
+      Send send = inboxes[index].newSend(queue, Header.Type.DATA, tag, payload, offset, bytes);
+      send.header().mailbox = mailbox;
+      send.header().labelFirst = label.first();
+      send.header().labelSecond = label.second();
+      queue.add(send);
+      return send;
+    } finally {
+      shard.worker().unlock();
+    }
+  }
+
+  @Override
+  public Incoming receive(Peer from, long tag, PooledBuffer target, long offset, long bytes) {
+    return receive(from, tag, target, offset, bytes, false);
+  }
+
+  @Override
+  public Incoming borrow(Peer from, long tag, PooledBuffer target, long offset, long bytes) {
+    return receive(from, tag, target, offset, bytes, true);
+  }
+
+  @Override
+  public Region expose(Peer to, int number, PooledBuffer memory) {
+    checkIsOnHost(memory);
+    memory.awaitWritable();
+    int index = indexOf(to);
+    Shard shard = lock(index);
+    try {
+      return shard.routes().to(to).regions().add(inboxes[index], Region.key(id, number), memory);
+    } finally {
+      shard.worker().unlock();
+    }
+  }
+
+  @Override
+  public Outgoing putAndSignal(
+      Peer to,
+      long region,
+      long offset,
+      PooledBuffer source,
+      long bytes,
+      long signalOffset,
+      long value) {
+    if (value <= 0 || signalOffset < 0 || signalOffset % Long.BYTES != 0) {
+      throw new IllegalArgumentException("A signal is a positive long at a multiple of 8 bytes.");
+    }
+    if (offset < 0) {
+      throw new IllegalArgumentException("An offset in a region cannot be " + offset + ".");
+    }
+    checkIsOnHost(source);
+    source.awaitReadable();
+    int index = indexOf(to);
+    Shard shard = lock(index);
+    try {
+      Route route = shard.routes().to(to);
+      Send put = inboxes[index].newSend(route.sends(), Header.Type.PUT, 0, source, 0, bytes);
+      route.regionWriter().put(put, region, offset, signalOffset, value);
+      return put;
+    } finally {
+      shard.worker().unlock();
+    }
+  }
+
+  @Override
+  public boolean mayHaveLost(Peer from) {
+    Shard shard = lock(indexOf(from));
+    try {
+      return shard.routes().to(from).session().hasBrokenSince(openedNanos);
+    } finally {
+      shard.worker().unlock();
+    }
+  }
+
+  @Override
+  public void close() {
+    for (Shard shard : shards) {
+      shard.worker().locked(() -> shard.closeInbox(id, CLOSED));
+    }
+  }
+
+  private Incoming receive(
+      Peer from, long tag, PooledBuffer target, long offset, long bytes, boolean borrows) {
+    target.awaitWritable();
+    int index = indexOf(from);
+    Shard shard = lock(index);
+    try {
+      PeerSession session = shard.routes().to(from).session();
+      return inboxes[index].receive(session, tag, target, offset, bytes, borrows);
+    } finally {
+      shard.worker().unlock();
+    }
+  }
+
+  private int indexOf(Peer peer) {
+    return shards.length == 1 ? 0 : Link.shardOf(peer.id(), shards.length);
+  }
+
+  private Shard lock(int index) {
+    shards[index].worker().lock();
+    return shards[index];
+  }
+
+  private static void checkIsOnHost(PooledBuffer memory) {
+    if (memory.kind() == MemoryKind.DEVICE) {
+      throw new IllegalArgumentException("Regions and puts are for host memory. Send it instead.");
+    }
+  }
+}

@@ -1,0 +1,152 @@
+package io.busbar.transport.internal.staging;
+
+import io.busbar.memory.MemoryKind;
+import io.busbar.memory.internal.pool.PooledBuffer;
+import io.busbar.transport.internal.Mailbox;
+import io.busbar.transport.internal.Traffic;
+import io.busbar.transport.internal.link.Header;
+import io.busbar.transport.internal.link.Link;
+import io.busbar.transport.internal.peer.PeerSession;
+import io.busbar.transport.internal.peer.Send;
+import io.busbar.transport.internal.peer.SendQueue;
+import java.io.IOException;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.Executor;
+import java.util.function.BiConsumer;
+import java.util.function.BooleanSupplier;
+import java.util.function.Supplier;
+import org.agrona.collections.Int2ObjectHashMap;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Messages with one peer that start in device memory which no link can move as it is. Guarded by
+ * the shard's lock.
+ *
+ * <p>Such a message is offered, and once its receive is there, each side runs its half of a {@link
+ * ChunkPipeline} on a thread of its own. The receiver accepts only when its thread is running, so a
+ * sender's thread never waits for one that is queued.
+ */
+public final class StagedMessages implements SendQueue.Detour {
+  /** One side's half. It returns the path that the chunks took. */
+  private interface Half {
+    String run(Mailbox mailbox) throws IOException;
+  }
+
+  private final PeerSession session;
+  private final StagingThreads threads;
+  private final Supplier<Mailbox> newMailbox;
+  private final BooleanSupplier isNeeded;
+  private final Int2ObjectHashMap<Send> offered = new Int2ObjectHashMap<>();
+  private final Set<Mailbox> running = new HashSet<>();
+
+  /**
+   * @param newMailbox opens an urgent mailbox in this shard alone
+   * @param isNeeded whether device memory lacks a direct path on the current connection
+   */
+  public StagedMessages(
+      PeerSession session,
+      StagingThreads threads,
+      Supplier<Mailbox> newMailbox,
+      BooleanSupplier isNeeded) {
+    this.session = session;
+    this.threads = threads;
+    this.newMailbox = newMailbox;
+    this.isNeeded = isNeeded;
+  }
+
+  @Override
+  public boolean take(Send send) {
+    if (send.buffer().kind() != MemoryKind.DEVICE
+        || send.length() == 0
+        || !isNeeded.getAsBoolean()) {
+      return false;
+    }
+    offered.put(session.nextSequence(), send);
+    session.tell(send.announceAs(Header.Type.STAGED));
+    return true;
+  }
+
+  /** The mailbox in the answer takes the chunks; with none, the message is not wanted. */
+  public void onAccept(Header answer) throws IOException {
+    Send send = offered.remove((int) answer.tag);
+    if (send == null) {
+      throw new IOException("it accepted a message that it had not been offered");
+    }
+    long inbox = answer.mailbox;
+    if (inbox == 0) {
+      send.complete("", null);
+      return;
+    }
+    start(
+        threads.senders(),
+        mailbox ->
+            ChunkPipeline.send(mailbox, session.peer(), inbox, send.buffer()) + Traffic.STAGED,
+        send::complete);
+  }
+
+  public Link.Offer onOffer(Header reused) {
+    Header header = reused.copy();
+    return new Link.Offer() {
+      @Override
+      public void pull(PooledBuffer target, Link.Completion completion) {
+        start(
+            threads.receivers(),
+            mailbox -> {
+              session.worker().locked(() -> answer(header, mailbox.id()));
+              ChunkPipeline.receive(mailbox, session.peer(), target, header.span);
+              return "";
+            },
+            (path, failure) -> completion.onDone(failure));
+      }
+
+      @Override
+      public void discard() {
+        answer(header, 0);
+      }
+    };
+  }
+
+  public void onDisconnected(Throwable cause) {
+    List<Send> sends = List.copyOf(offered.values());
+    offered.clear();
+    sends.forEach(send -> send.complete("", cause));
+    List.copyOf(running).forEach(Mailbox::close);
+  }
+
+  private void answer(Header offer, long inbox) {
+    if (session.isCurrent(offer)) {
+      Header answer = session.header(Header.Type.ACCEPT, offer.sequence);
+      answer.mailbox = inbox;
+      session.tell(answer);
+    }
+  }
+
+  private void start(Executor pool, Half half, BiConsumer<String, @Nullable Throwable> onEnd) {
+    Mailbox mailbox = newMailbox.get();
+    long generation = session.generation();
+    running.add(mailbox);
+    pool.execute(
+        () -> {
+          String path = "";
+          Throwable failure = null;
+          try {
+            path = half.run(mailbox);
+          } catch (Throwable e) {
+            failure = e;
+          }
+          session.worker().lock();
+          try {
+            running.remove(mailbox);
+            mailbox.close();
+            if (failure != null && session.generation() == generation) {
+              session.fail(failure); // Else the other half would wait for ever.
+            }
+            onEnd.accept(path, failure);
+          } finally {
+            session.worker().unlock();
+          }
+        });
+  }
+}
