@@ -153,7 +153,13 @@ final class SqlBenchCommand implements Callable<Integer> {
           String[] result = applications.ask(variant, query);
           answers.put(variant, result[1]);
           if (round >= 0) {
-            report.add(query, variant, Double.parseDouble(result[0]), Long.parseLong(result[2]));
+            report.add(
+                query,
+                variant,
+                new SqlReport.Run(
+                    Double.parseDouble(result[0]),
+                    Long.parseLong(result[2]),
+                    Long.parseLong(result[3])));
           }
         }
         if (Set.copyOf(answers.values()).size() > 1) {

@@ -15,7 +15,8 @@ import java.util.stream.IntStream;
 /** The SQL benchmark's times and shuffled bytes, for each query and for groups of them. */
 final class SqlReport {
 
-  private record Run(double seconds, long shuffledBytes) {}
+  /** Shuffled bytes are counted as they were stored, and as rows before any compression. */
+  record Run(double seconds, long storedBytes, long rowBytes) {}
 
   /** By variant, query and round. */
   private final Map<Variant, Map<String, List<Run>>> runs = new EnumMap<>(Variant.class);
@@ -26,10 +27,10 @@ final class SqlReport {
     this.joinHeavy = joinHeavy;
   }
 
-  void add(String query, Variant variant, double seconds, long shuffledBytes) {
+  void add(String query, Variant variant, Run run) {
     runs.computeIfAbsent(variant, none -> new LinkedHashMap<>())
         .computeIfAbsent(query, none -> new ArrayList<>())
-        .add(new Run(seconds, shuffledBytes));
+        .add(run);
   }
 
   @Override
@@ -39,7 +40,7 @@ final class SqlReport {
     List<String> headings = new ArrayList<>(List.of("query"));
     runs.keySet().forEach(variant -> headings.add(name(variant) + ", s"));
     others.forEach(variant -> headings.add("vs " + name(variant)));
-    headings.add("shuffled, of stock's");
+    headings.addAll(List.of("shuffled, of stock's", "the same, uncompressed"));
     List<String> queries = List.copyOf(requireNonNull(runs.get(Variant.BUSBAR)).keySet());
     Map<String, List<String>> groups = new LinkedHashMap<>();
     queries.forEach(query -> groups.put(query, List.of(query)));
@@ -54,14 +55,16 @@ final class SqlReport {
           runs.keySet().forEach(variant -> row.add(total(variant, group, Run::seconds).toString()));
           others.forEach(
               variant -> row.add(Table.ratio(ratio(variant, Variant.BUSBAR, group, Run::seconds))));
-          row.add(
-              String.format(
-                  Locale.ROOT,
-                  "%.0f%%",
-                  100 * ratio(Variant.BUSBAR, Variant.STOCK, group, Run::shuffledBytes)));
+          row.add(shareOfStock(group, Run::storedBytes));
+          row.add(shareOfStock(group, Run::rowBytes));
           table.add(row);
         });
     return table.toString();
+  }
+
+  private String shareOfStock(List<String> queries, ToDoubleFunction<Run> bytes) {
+    return String.format(
+        Locale.ROOT, "%.0f%%", 100 * ratio(Variant.BUSBAR, Variant.STOCK, queries, bytes));
   }
 
   private double ratio(

@@ -8,8 +8,10 @@ import java.nio.file.Path;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicLong;
 import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.scheduler.AccumulableInfo;
 import org.apache.spark.scheduler.SparkListener;
 import org.apache.spark.scheduler.SparkListenerStageCompleted;
+import org.apache.spark.scheduler.StageInfo;
 import org.apache.spark.sql.SparkSession;
 
 /** One variant of the SQL benchmark: runs the queries whose names come on its standard input. */
@@ -24,15 +26,17 @@ public final class SqlBenchJob {
       throws IOException, InterruptedException, TimeoutException {
     try (SparkSession spark =
         SparkSession.builder().appName("Busbar SQL benchmark").getOrCreate()) {
-      var shuffledBytes = new AtomicLong();
+      var storedBytes = new AtomicLong();
+      var rowBytes = new AtomicLong();
       spark
           .sparkContext()
           .addSparkListener(
               new SparkListener() {
                 @Override
                 public void onStageCompleted(SparkListenerStageCompleted stage) {
-                  shuffledBytes.addAndGet(
+                  storedBytes.addAndGet(
                       stage.stageInfo().taskMetrics().shuffleWriteMetrics().bytesWritten());
+                  rowBytes.addAndGet(rowBytesOf(stage.stageInfo()));
                 }
               });
       var requests = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
@@ -56,8 +60,19 @@ public final class SqlBenchJob {
         Thread.sleep(SETTLE_MS);
         spark.sparkContext().listenerBus().waitUntilEmpty();
         System.out.println(
-            "result\t" + seconds + "\t" + answer + "\t" + shuffledBytes.getAndSet(0));
+            "result\t%s\t%s\t%s\t%s"
+                .formatted(seconds, answer, storedBytes.getAndSet(0), rowBytes.getAndSet(0)));
       }
     }
+  }
+
+  /** Returns the size of the rows that a stage shuffled, before any compression. */
+  private static long rowBytesOf(StageInfo stage) {
+    long bytes = 0;
+    for (var metrics = stage.accumulables().valuesIterator(); metrics.hasNext(); ) {
+      AccumulableInfo metric = metrics.next();
+      bytes += metric.name().contains("data size") ? (Long) metric.value().get() : 0;
+    }
+    return bytes;
   }
 }
