@@ -24,12 +24,14 @@ trait SqlRules extends SparkSuite {
    */
   protected val Large = "(SELECT id, id % 1000 AS k FROM range(0, 20000, 1, 2))"
   protected val Small = "(SELECT id * 10 AS k FROM range(0, 1000, 1, 2) WHERE id < 100)"
+  protected val Repartitioned = s"(SELECT /*+ REPARTITION(7) */ * FROM $Large)"
+  protected val Dealt = "rows dealt unsorted"
 
   /** Returns the result with the rules on, once it is known to have stock's rows. */
   protected def asStock(statements: String, job: String = "rows"): Map[String, String] =
     withClue(statements) {
       val stock = run(s"SqlRuleJobs.$job spark.busbar.sql.enabled=false;$statements")
-      Savings.map(stock) should contain only "0"
+      (Savings :+ Dealt).map(stock) should contain only "0"
       val result = run(s"SqlRuleJobs.$job $statements")
       result("value") shouldBe stock("value")
       result
@@ -45,6 +47,7 @@ trait SqlRules extends SparkSuite {
     result("rows dropped") shouldBe "18000"
     result("rows not sorted") shouldBe "2100"
     asStock(s"SELECT id * 3, sum(k) FROM $Large GROUP BY 1")("rows not hashed") shouldBe "20000"
+    asStock(s"SELECT k, sum(id) FROM $Repartitioned GROUP BY k")(Dealt) shouldBe "20000"
   }
 
   protected def use(mode: Mode): Unit = Seq(
@@ -104,6 +107,19 @@ class SqlRuleSuite extends SqlRules {
          |""".stripMargin.replace('\n', ' ')
     )
     result("rows dropped").toInt should be >= 19000
+  }
+
+  test("the groups that pass a HAVING give a filter, and are computed once") {
+    val groups = s"(SELECT k FROM $Large GROUP BY k HAVING sum(id) % 200 = 0)"
+    val other = "(SELECT id % 1000 AS k FROM range(0, 30000, 1, 2))"
+    val query = s"SELECT * FROM $other JOIN $groups USING (k)"
+    val result = asStock(query)
+    (result("value").take(9), result("rows dropped")) shouldBe ("3000 rows", "27000")
+    def exchanges(plan: String) = "- Exchange hashpartitioning".r.findAllIn(plan).size
+    exchanges(plan(query)) shouldBe 3
+    exchanges(plan(s"$query UNION ALL ${query.replace("30000", "40000")}")) shouldBe 4
+    // Where they can spare no row, they get no exchange.
+    exchanges(plan(query.replace(" JOIN ", " ANTI JOIN "))) shouldBe 2
   }
 
   test("a filter that drops little rests") {
@@ -218,6 +234,44 @@ class SqlRuleSuite extends SqlRules {
     asStock(s"SELECT id % 9000, sum(id / 7) FROM $Large GROUP BY 1")("rows not hashed") shouldBe "0"
   }
 
+  test("a repartition that is written is not sorted, and its files have stock's sizes") {
+    val settings = Seq(
+      "spark.busbar.sql.skipRepartitionSort.enabled=false",
+      "spark.sql.adaptive.enabled=true",
+      "spark.sql.adaptive.enabled=false",
+      "spark.sql.optimizer.plannedWrite.enabled=false;spark.sql.codegen.factoryMode=NO_CODEGEN"
+    )
+    val contents = for ((setting, i) <- settings.zipWithIndex) yield withClue(setting) {
+      val write = s"CREATE TABLE dealt$i USING parquet AS $Repartitioned"
+      run(s"SqlRuleJobs.rows $setting;$write")(Dealt) shouldBe (if (i == 0) "0" else "20000")
+      Seq(
+        value(s"SqlRuleJobs.rows SELECT * FROM dealt$i"),
+        value(
+          s"SqlRuleJobs.rows SELECT left(_metadata.file_name, 10), count(*) FROM dealt$i GROUP BY 1"
+        )
+      )
+    }
+    contents.distinct should have size 1
+    contents.head.last should startWith("7 rows")
+    for (adaptive <- Seq(true, false))
+      run(s"SqlRuleJobs.discard spark.sql.adaptive.enabled=$adaptive;SELECT * FROM $Repartitioned")(
+        Dealt
+      ) shouldBe "20000"
+    plan(s"SELECT count(k) FROM $Repartitioned") should include("BusbarDeal")
+  }
+
+  test("a repartition is sorted if its partitions can be seen, or its input has no one order") {
+    for (
+      query <- Seq(
+        s"SELECT * FROM $Repartitioned",
+        s"SELECT spark_partition_id(), sum(id) FROM $Repartitioned GROUP BY 1",
+        s"SELECT sum(id) FROM (SELECT * FROM $Repartitioned SORT BY id) TABLESAMPLE (10 PERCENT) REPEATABLE (1)",
+        s"SELECT sum(k) FROM (SELECT /*+ REPARTITION(7) */ k FROM $Large GROUP BY k)",
+        s"SELECT sum(k) FROM (SELECT /*+ REPARTITION(7) */ k FROM $Large WHERE rand(1) < 0.5)"
+      )
+    ) asStock(query)(Dealt) shouldBe "0"
+  }
+
   test("a side that is not deterministic gives no filter, and gets none below its dice") {
     val source = "(SELECT id AS k FROM range(0, 1000, 1, 2) WHERE rand(1) < 0.1)"
     asStock(s"SELECT * FROM $Large JOIN $source USING (k)")("rows dropped") shouldBe "0"
@@ -310,10 +364,12 @@ class SqlRuleSuite extends SqlRules {
   }
 
   test("map tasks that run again lose no row") {
-    val expected = value(s"SqlRuleJobs.rowsOfRdd spark.busbar.sql.enabled=false;$Joined")
-    val result = run(s"SqlRuleJobs.rowsAfterAKill $Joined")
+    val query =
+      s"SELECT * FROM ($Joined) LEFT JOIN (SELECT id, sum(k) FROM $Repartitioned GROUP BY id) USING (id)"
+    val expected = value(s"SqlRuleJobs.rowsOfRdd spark.busbar.sql.enabled=false;$query")
+    val result = run(s"SqlRuleJobs.rowsAfterAKill $query")
     result("value") shouldBe expected
-    all(Seq("retriedStages", "rows dropped").map(result)) should not be "0"
+    all(Seq("retriedStages", "rows dropped", Dealt).map(result)) should not be "0"
   }
 
   test("a retry that has other keys fails, and says why") {

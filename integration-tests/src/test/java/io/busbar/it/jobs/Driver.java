@@ -56,7 +56,8 @@ public final class Driver {
               "rows passed unchecked",
               "rows not sorted",
               "partitions too large to hash",
-              "rows not hashed")
+              "rows not hashed",
+              "rows dealt unsorted")
           .collect(Collectors.toMap(name -> name, name -> new ConcurrentHashMap<>()));
 
   private Driver() {

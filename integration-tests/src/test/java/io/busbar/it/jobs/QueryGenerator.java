@@ -107,7 +107,9 @@ final class QueryGenerator {
     if (operators == 0) {
       int table = random.nextInt(TABLE_ROWS.length);
       return new Relation(
-          "(SELECT * FROM global_temp.t%d WHERE %s)".formatted(table, predicate()),
+          "(SELECT %s * FROM global_temp.t%d WHERE %s)"
+              .formatted(
+                  random.nextInt(12) == 0 ? "/*+ REPARTITION(3) */" : "", table, predicate()),
           4 + TABLE_ROWS[table] / 50);
     }
     int kind = random.nextInt(12);
@@ -168,7 +170,7 @@ final class QueryGenerator {
             "count_if(v > 50)",
             "sum(v) FILTER (WHERE i > 9)");
     return new Relation(
-        "(SELECT %s FROM %s GROUP BY %s)"
+        "(SELECT %s FROM %s GROUP BY %s HAVING %s)"
             .formatted(
                 each(
                     name ->
@@ -178,7 +180,8 @@ final class QueryGenerator {
                                 ? "int(%s %% 100)".formatted(value)
                                 : "max(%s)".formatted(name)),
                 input.sql,
-                String.join(", ", groups)),
+                String.join(", ", groups),
+                pick("true", "true", "count(*) > 1", "min(i) % 4 = 0")),
         input.weight);
   }
 

@@ -59,6 +59,12 @@ final class SqlRuleJobs {
     return driver.spark.sql("SET " + driver.argument).collectAsList().size();
   }
 
+  /** Writes the last statement's rows to a table of the second version of Spark's data sources. */
+  static boolean discard(Driver driver) {
+    prepare(driver).write().format("noop").mode("append").save();
+    return true;
+  }
+
   static String firstValue(Driver driver) {
     return String.valueOf(prepare(driver).collectAsList().get(0).get(0));
   }

@@ -99,6 +99,8 @@ public final class Settings {
       Setting.flag(PREFIX + "sql.hashJoin.enabled");
   public static final Setting<Boolean> SQL_SKIP_AGGREGATE =
       Setting.flag(PREFIX + "sql.skipPartialAggregate.enabled");
+  public static final Setting<Boolean> SQL_SKIP_REPARTITION_SORT =
+      Setting.flag(PREFIX + "sql.skipRepartitionSort.enabled");
 
   static final List<Setting<?>> ALL =
       List.of(
@@ -125,7 +127,8 @@ public final class Settings {
           SQL_FILTER_LIMIT,
           SQL_FILTER_WAIT,
           SQL_HASH_JOIN,
-          SQL_SKIP_AGGREGATE);
+          SQL_SKIP_AGGREGATE,
+          SQL_SKIP_REPARTITION_SORT);
 
   private final SparkConf conf;
   private final OptionalInt grantedCores;

@@ -1,6 +1,8 @@
 package io.busbar.sql.internal.rules;
 
 import io.busbar.sql.internal.rules.aggregate.SkipAggregateRule;
+import io.busbar.sql.internal.rules.deal.DealRule;
+import io.busbar.sql.internal.rules.deal.WrittenQueries;
 import io.busbar.sql.internal.rules.filter.FilterPlanner;
 import io.busbar.sql.internal.rules.filter.StageFilters;
 import io.busbar.sql.internal.rules.join.HashJoinRule;
@@ -17,6 +19,7 @@ public final class Rules implements Consumer<SparkSessionExtensions> {
   @Override
   public void accept(SparkSessionExtensions extensions) {
     extensions.injectPlannerStrategy(session -> new SortsAbove());
+    extensions.injectPlannerStrategy(session -> new WrittenQueries());
     extensions.injectQueryStagePrepRule(session -> new Rewrite(session, Rules::wholePlan));
     extensions.injectColumnar(session -> new BeforeCodegen(new Rewrite(session, Rules::stage)));
   }
@@ -33,7 +36,8 @@ public final class Rules implements Consumer<SparkSessionExtensions> {
   }
 
   private static SparkPlan operators(SparkPlan plan, SqlSettings settings, boolean aboutToRun) {
-    SparkPlan joined = settings.hashJoin() ? HashJoinRule.apply(plan, aboutToRun) : plan;
+    SparkPlan dealt = settings.skipRepartitionSort() ? DealRule.apply(plan) : plan;
+    SparkPlan joined = settings.hashJoin() ? HashJoinRule.apply(dealt, aboutToRun) : dealt;
     return settings.skipAggregate() ? SkipAggregateRule.apply(joined, settings.conf()) : joined;
   }
 

@@ -38,6 +38,7 @@ public final class FilterPlanner {
   private final SparkPlan plan;
   private final SqlSettings settings;
   private final WaitOrder order;
+  private final List<Transfer> transfers;
 
   /** By an exchange's canonical form, since any of its copies may be the one that runs. */
   private final Map<Object, List<Transfer>> collected = new HashMap<>();
@@ -50,6 +51,7 @@ public final class FilterPlanner {
     this.plan = plan;
     this.settings = settings;
     order = new WaitOrder(plan, settings.bytesWorthAWait());
+    transfers = choose();
   }
 
   public static SparkPlan plan(SparkPlan plan, SqlSettings settings) {
@@ -58,7 +60,16 @@ public final class FilterPlanner {
         Plans.any(bare, BaseJoinExec.class::isInstance)
             // Such a root is a copy of another plan's broadcast, which prunes partitions.
             && !(bare instanceof BroadcastExchangeExec);
-    return mayFilter ? new FilterPlanner(bare, settings).plan() : bare;
+    if (!mayFilter) {
+      return bare;
+    }
+    seal(bare, settings);
+    var stages = new HavingStages(bare);
+    var planner = new FilterPlanner(stages.plan(), settings);
+    while (stages.removeUnless(planner::givesAFilter)) {
+      planner = new FilterPlanner(stages.plan(), settings);
+    }
+    return planner.plan();
   }
 
   /**
@@ -72,8 +83,7 @@ public final class FilterPlanner {
         : Plans.mapChildren(node, FilterPlanner::withoutFilters);
   }
 
-  private SparkPlan plan() {
-    IdentityHashMap<SparkPlan, Boolean> keepsItsKeys = new IdentityHashMap<>();
+  private static void seal(SparkPlan plan, SqlSettings settings) {
     for (SparkPlan node : Plans.nodes(plan)) {
       if (node instanceof ExchangeQueryStageExec stage && stage.isMaterialized()) {
         CollectKeysExec.of(stage)
@@ -81,6 +91,10 @@ public final class FilterPlanner {
                 collector -> collector.sources().forEach(source -> source.seal(settings.spark())));
       }
     }
+  }
+
+  private List<Transfer> choose() {
+    IdentityHashMap<SparkPlan, Boolean> keepsItsKeys = new IdentityHashMap<>();
     List<Transfer> chosen =
         order.choose(
             Transfer.allIn(plan).stream()
@@ -97,9 +111,19 @@ public final class FilterPlanner {
       if (chosen.stream().noneMatch(other -> isStronger(other, transfer))
           && kept.stream().noneMatch(other -> isSame(other, transfer))) {
         kept.add(transfer);
-        carryOut(transfer);
       }
     }
+    return kept;
+  }
+
+  /** Copies of an exchange run as one, so they stay or go together. */
+  private boolean givesAFilter(SparkPlan exchange) {
+    return transfers.stream()
+        .anyMatch(transfer -> transfer.source().sameResult(exchange) && !order.isInOrder(transfer));
+  }
+
+  private SparkPlan plan() {
+    transfers.forEach(this::carryOut);
     replaceWhatHasNotStarted();
     return rebuild(plan);
   }

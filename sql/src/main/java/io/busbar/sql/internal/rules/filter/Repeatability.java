@@ -78,9 +78,7 @@ final class Repeatability {
           && list(aggregate.aggregateExpressions()).stream()
               .allMatch(call -> ignoresOrder(call.aggregateFunction()));
     }
-    return Plans.isDeterministic(node)
-        && (Plans.isOrderedScan(node)
-            || OPERATORS.stream().anyMatch(type -> type.isInstance(node)));
+    return Plans.isOrderedScan(node) ? Plans.isDeterministic(node) : Plans.isOneOf(node, OPERATORS);
   }
 
   private static boolean ignoresOrder(AggregateFunction function) {

@@ -9,7 +9,6 @@ import io.busbar.sql.internal.rules.plan.Plans;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.stream.IntStream;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.GreaterThanOrEqual;
@@ -88,8 +87,7 @@ public final class StageFilters {
 
   /** The constructor differs between releases, but the filters are always its last list. */
   private static SparkPlan withDataFilters(FileSourceScanExec scan, Seq<Expression> predicates) {
-    Object[] arguments =
-        IntStream.range(0, scan.productArity()).mapToObj(scan::productElement).toArray();
+    Object[] arguments = Plans.argumentsOf(scan);
     int position = arguments.length - 1;
     while (position >= 0 && arguments[position] != scan.dataFilters()) {
       position--;

@@ -12,6 +12,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.execution.FileSourceScanExec;
@@ -96,12 +97,22 @@ public final class Plans {
     return (SparkPlan) node.withNewChildren(seq(children));
   }
 
+  /** Returns what the node's constructor took, for {@code makeCopy}. */
+  public static Object[] argumentsOf(SparkPlan node) {
+    return IntStream.range(0, node.productArity()).mapToObj(node::productElement).toArray();
+  }
+
   public static SparkPlan child(SparkPlan node) {
     return node.children().apply(0);
   }
 
   public static boolean isDeterministic(SparkPlan node) {
     return list(node.expressions()).stream().allMatch(Expression::deterministic);
+  }
+
+  /** Returns whether a node is deterministic, and of one of the types. */
+  public static boolean isOneOf(SparkPlan node, List<Class<?>> types) {
+    return types.stream().anyMatch(type -> type.isInstance(node)) && isDeterministic(node);
   }
 
   /** Nodes are equal by their content, which is neither cheap nor what tells two places apart. */

@@ -32,6 +32,10 @@ public record SqlSettings(SparkContext spark, SQLConf conf) {
     return read(Settings.SQL_SKIP_AGGREGATE, true);
   }
 
+  public boolean skipRepartitionSort() {
+    return read(Settings.SQL_SKIP_REPARTITION_SORT, true) && conf.sortBeforeRepartition();
+  }
+
   /** Throws for a bad value. */
   public void check() {
     filters();
@@ -39,6 +43,7 @@ public record SqlSettings(SparkContext spark, SQLConf conf) {
     bytesWorthAWait();
     hashJoin();
     skipAggregate();
+    skipRepartitionSort();
   }
 
   private <T> T read(Setting<T> setting, T otherwise) {

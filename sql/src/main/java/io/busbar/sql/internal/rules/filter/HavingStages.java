@@ -1,0 +1,86 @@
+package io.busbar.sql.internal.rules.filter;
+
+import static io.busbar.sql.internal.rules.plan.Scala.list;
+
+import io.busbar.sql.internal.rules.plan.Plans;
+import io.busbar.sql.internal.rules.plan.Shuffles;
+import java.util.IdentityHashMap;
+import java.util.Set;
+import java.util.function.Predicate;
+import org.apache.spark.sql.catalyst.plans.physical.HashPartitioning;
+import org.apache.spark.sql.catalyst.trees.TreeNodeTag;
+import org.apache.spark.sql.execution.FilterExec;
+import org.apache.spark.sql.execution.ProjectExec;
+import org.apache.spark.sql.execution.SortExec;
+import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.adaptive.QueryStageExec;
+import org.apache.spark.sql.execution.aggregate.BaseAggregateExec;
+import org.apache.spark.sql.execution.joins.SortMergeJoinExec;
+
+/**
+ * Gives an exchange to each side of a join that selects among groups, as {@code HAVING} does. Spark
+ * computes such a side in the join's own stage, so its keys would be known too late for a filter.
+ * The exchange keeps the partitioning that the side has.
+ *
+ * <p>Adaptive execution turns down a plan that has more exchanges than its last. So only a query's
+ * first plan adds one, and later plans keep it or give it up for good.
+ */
+final class HavingStages {
+  private static final TreeNodeTag<Boolean> HAS_EXCHANGE = new TreeNodeTag<>("busbar.hasExchange");
+
+  private final SparkPlan original;
+  private final Set<SparkPlan> sides = Plans.identitySet();
+  private final IdentityHashMap<SparkPlan, SparkPlan> exchanges = new IdentityHashMap<>();
+  private SparkPlan plan;
+
+  HavingStages(SparkPlan original) {
+    this.original = original;
+    boolean isFirst = !Plans.any(original, QueryStageExec.class::isInstance);
+    Plans.nodes(original).stream()
+        .filter(SortMergeJoinExec.class::isInstance)
+        .flatMap(join -> list(join.children()).stream())
+        // Any other child gives the join an order, which an exchange would lose.
+        .filter(SortExec.class::isInstance)
+        .map(Plans::child)
+        .filter(side -> side.outputPartitioning() instanceof HashPartitioning)
+        .filter(side -> selectsGroups(side, false) && side.logicalLink().isDefined())
+        .filter(
+            side -> isFirst || side.logicalLink().get().getTagValue(HAS_EXCHANGE).contains(true))
+        .forEach(sides::add);
+    plan = withExchanges(original);
+  }
+
+  SparkPlan plan() {
+    return plan;
+  }
+
+  /** Takes out the exchanges that are of no use, and returns whether there were any. */
+  boolean removeUnless(Predicate<SparkPlan> isUsed) {
+    boolean removed =
+        sides.removeIf(
+            side -> {
+              boolean stays = isUsed.test(exchanges.get(side));
+              side.logicalLink().get().setTagValue(HAS_EXCHANGE, stays);
+              return !stays;
+            });
+    if (removed) {
+      plan = withExchanges(original);
+    }
+    return removed;
+  }
+
+  private SparkPlan withExchanges(SparkPlan node) {
+    SparkPlan changed = Plans.mapChildren(node, this::withExchanges);
+    if (sides.contains(node)) {
+      changed = Shuffles.of(changed, changed.outputPartitioning());
+      exchanges.put(node, changed);
+    }
+    return changed;
+  }
+
+  private static boolean selectsGroups(SparkPlan node, boolean selected) {
+    return node instanceof ProjectExec || node instanceof FilterExec
+        ? selectsGroups(Plans.child(node), selected || Estimates.selects(node))
+        : selected && node instanceof BaseAggregateExec;
+  }
+}
