@@ -11,6 +11,7 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.EnumMap;
 import java.util.EnumSet;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -84,6 +85,9 @@ final class SqlBenchCommand implements Callable<Integer> {
   @Option(names = "--conf", paramLabel = "KEY=VALUE", description = "A setting for every variant.")
   List<String> settings = new ArrayList<>();
 
+  /** Such a query fails the run at its end, so that one run names them all. */
+  private final Map<String, Map<Variant, String>> differing = new LinkedHashMap<>();
+
   @Override
   public Integer call() throws IOException, InterruptedException {
     if (rounds < 1
@@ -133,6 +137,9 @@ final class SqlBenchCommand implements Callable<Integer> {
       applications.finish();
     }
     LocalRun.delete(folder);
+    if (!differing.isEmpty()) {
+      throw new IOException("These queries gave different rows, by their hashes: " + differing);
+    }
     return 0;
   }
 
@@ -163,8 +170,7 @@ final class SqlBenchCommand implements Callable<Integer> {
           }
         }
         if (Set.copyOf(answers.values()).size() > 1) {
-          throw new IOException(
-              "Query " + query + " gave different rows. Their hashes are " + answers + ".");
+          differing.put(query, answers);
         }
       }
     }
