@@ -79,7 +79,7 @@ final class HavingStages {
   }
 
   private static boolean selectsGroups(SparkPlan node, boolean selected) {
-    return node instanceof ProjectExec || node instanceof FilterExec
+    return (node instanceof ProjectExec || node instanceof FilterExec)
         ? selectsGroups(Plans.child(node), selected || Estimates.selects(node))
         : selected && node instanceof BaseAggregateExec;
   }
