@@ -7,6 +7,7 @@ import io.busbar.sql.internal.rules.plan.Expressions;
 import io.busbar.sql.internal.rules.plan.GeneratedPassage;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import org.apache.spark.sql.catalyst.expressions.Alias;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.AttributeReference;
@@ -22,9 +23,6 @@ import org.apache.spark.sql.execution.CodegenSupport;
 import org.apache.spark.sql.execution.ProjectExec;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.aggregate.HashAggregateExec;
-import org.apache.spark.sql.execution.metric.SQLMetric;
-import org.apache.spark.sql.execution.metric.SQLMetrics;
-import org.jspecify.annotations.Nullable;
 import scala.Option;
 import scala.collection.immutable.Seq;
 
@@ -37,8 +35,6 @@ import scala.collection.immutable.Seq;
  */
 public final class SkipAggregateExec extends GeneratedPassage {
   private static final long serialVersionUID = 1;
-
-  private transient @Nullable SQLMetric passed;
 
   public SkipAggregateExec(SparkPlan child) {
     super(child);
@@ -55,11 +51,8 @@ public final class SkipAggregateExec extends GeneratedPassage {
   }
 
   @Override
-  public synchronized scala.collection.immutable.Map<String, SQLMetric> metrics() {
-    if (passed == null) {
-      passed = SQLMetrics.createMetric(sparkContext(), "rows not hashed");
-    }
-    return new scala.collection.immutable.Map.Map1<>("rowsNotHashed", passed);
+  protected Map<String, String> counters() {
+    return Map.of("rowsNotHashed", "rows not hashed");
   }
 
   @Override

@@ -4,19 +4,16 @@ import io.busbar.sql.internal.rules.plan.Passage;
 import io.busbar.sql.internal.rules.plan.Scala;
 import java.io.Serializable;
 import java.util.List;
+import java.util.Map;
 import org.apache.spark.rdd.RDD;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.metric.SQLMetric;
-import org.apache.spark.sql.execution.metric.SQLMetrics;
-import org.jspecify.annotations.Nullable;
 import scala.Function1;
 
 /** Stands where Spark would sort the rows of a round-robin exchange, and counts them. */
 public final class DealExec extends Passage {
   private static final long serialVersionUID = 1;
-
-  private transient @Nullable SQLMetric dealt;
 
   public DealExec(SparkPlan child) {
     super(child);
@@ -33,11 +30,8 @@ public final class DealExec extends Passage {
   }
 
   @Override
-  public synchronized scala.collection.immutable.Map<String, SQLMetric> metrics() {
-    if (dealt == null) {
-      dealt = SQLMetrics.createMetric(sparkContext(), "rows dealt unsorted");
-    }
-    return new scala.collection.immutable.Map.Map1<>("rowsDealt", dealt);
+  protected Map<String, String> counters() {
+    return Map.of("rowsDealt", "rows dealt unsorted");
   }
 
   @Override

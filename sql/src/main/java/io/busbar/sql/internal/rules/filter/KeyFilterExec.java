@@ -8,6 +8,7 @@ import io.busbar.sql.internal.rules.plan.GeneratedPassage;
 import io.busbar.sql.internal.rules.plan.Scala;
 import java.io.Serializable;
 import java.util.List;
+import java.util.Map;
 import org.apache.spark.rdd.RDD;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.Expression;
@@ -16,8 +17,6 @@ import org.apache.spark.sql.catalyst.expressions.codegen.CodegenContext;
 import org.apache.spark.sql.catalyst.expressions.codegen.ExprCode;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.metric.SQLMetric;
-import org.apache.spark.sql.execution.metric.SQLMetrics;
-import org.jspecify.annotations.Nullable;
 import scala.Function1;
 import scala.collection.Iterator;
 import scala.collection.immutable.Seq;
@@ -29,7 +28,6 @@ public final class KeyFilterExec extends GeneratedPassage {
   private final Seq<Expression> key;
   private final KeySource source;
   private final boolean mayRest;
-  private transient scala.collection.immutable.@Nullable Map<String, SQLMetric> counts;
 
   /**
    * @param mayRest false where the rows of a key must all pass or all be dropped
@@ -65,14 +63,8 @@ public final class KeyFilterExec extends GeneratedPassage {
   }
 
   @Override
-  public synchronized scala.collection.immutable.Map<String, SQLMetric> metrics() {
-    if (counts == null) {
-      counts =
-          new scala.collection.immutable.Map.Map2<>(
-              "rowsDropped", SQLMetrics.createMetric(sparkContext(), "rows dropped"),
-              "rowsUnchecked", SQLMetrics.createMetric(sparkContext(), "rows passed unchecked"));
-    }
-    return counts;
+  protected Map<String, String> counters() {
+    return Map.of("rowsDropped", "rows dropped", "rowsUnchecked", "rows passed unchecked");
   }
 
   @Override
