@@ -15,7 +15,7 @@ import io.busbar.tools.cluster.{Child, Hosts, StandaloneCluster}
 
 /** What an operator does, from the release archive, outside the checkout. */
 class OperatorSuite extends AnyFunSuite with Matchers {
-  private def fastJvm = s"-XX:TieredStopAtLevel=1 -XX:+UseSerialGC ${ClassArchive.options}"
+  private def fastJvm = s"${Build.QuickJvm} ${ClassArchive.options}"
   private def quick = conf(
     "spark.ui.enabled=false",
     s"spark.driver.defaultJavaOptions=$fastJvm",

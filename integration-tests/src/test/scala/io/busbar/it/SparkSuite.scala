@@ -23,6 +23,12 @@ object Build {
   val jobs: Path =
     home.resolve(s"integration-tests/target/busbar-integration-tests-$version-tests.jar")
 
+  /**
+   * Short runs on few cores spend more in the optimizing compiler than it gives back. Without it, a
+   * JVM keeps only 48 MiB of compiled code, and would compile Spark again and again.
+   */
+  val QuickJvm = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseSerialGC"
+
   val wheel: Path = home.resolve(s"python/dist/busbar-$version-py3-none-any.whl")
 
   def installation(sparkHome: Path): Installation = new Installation(
@@ -81,9 +87,8 @@ abstract class SparkSuite extends AnyFunSuite with Matchers with BeforeAndAfterA
       "spark.ui.enabled=false",
       s"spark.local.dir=$folder",
       "spark.sql.shuffle.partitions=4",
-      // Short runs on few cores spend more in the optimizing compiler than it gives back.
-      "spark.driver.defaultJavaOptions=-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
-      "spark.executor.defaultJavaOptions=-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+      s"spark.driver.defaultJavaOptions=${Build.QuickJvm}",
+      s"spark.executor.defaultJavaOptions=${Build.QuickJvm}"
     ) ++ Seq("driver", "executor").collect {
       case role if sharesClasses => s"spark.$role.extraJavaOptions=${ClassArchive.options}"
     }

@@ -21,7 +21,7 @@ class SparksOwnSuite extends ShuffleSuite {
         "spark.executor.extraClassPath",
         (Seq(installation.jar.toString, testJar) ++ scalaTest).mkString(":")
       )
-      .set("spark.executor.defaultJavaOptions", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC")
+      .set("spark.executor.defaultJavaOptions", Build.QuickJvm)
     Option(installation.ucx).foreach(ucx => conf.set("spark.busbar.ucx.home", ucx.toString))
   }
 

@@ -386,22 +386,34 @@ class SqlRuleSuite extends SqlRules {
 }
 
 class GeneratedQuerySuite extends SqlRules {
+  private val First = Integer.getInteger("busbar.test.firstSeed", 0).toInt
   private val Queries =
     Integer.getInteger("busbar.test.queries", if (Build.slow) 20000 else 200).toInt
 
   override def needsUcx = false
   override def options = Seq("--master", "local[2]")
-  override def settings = Seq("spark.log.level=WARN")
 
-  test("generated queries give stock's rows") {
-    run("SqlRuleJobs.createTables")
-    for (first <- 0 until Queries by 100) {
-      val result = run(s"SqlRuleJobs.generated $first ${first + 100}")
+  // Small queries are all overhead: garbage, classes sought on the driver, and plans as text.
+  override def settings = Seq(
+    "spark.log.level=WARN",
+    "spark.driver.memory=2g",
+    "spark.buffer.pageSize=256k",
+    "spark.sql.artifact.isolation.enabled=false",
+    "spark.sql.ui.explainMode=simple",
+    "spark.sql.ui.retainedExecutions=10",
+    "spark.sql.codegen.cache.maxEntries=2000"
+  ) ++ Option.when(Queries >= 5000)("spark.driver.defaultJavaOptions=-Xms2g -XX:+UseParallelGC")
+
+  for (first <- First until First + Queries by 100) {
+    test(s"generated queries give stock's rows, from seed $first") {
+      if (first == First) run("GeneratedQueryJobs.createTables")
+      val result = run(s"GeneratedQueryJobs.compare $first ${first + 100}")
       result("value").toInt should be > 50
       all(Savings.map(result)) should not be "0"
     }
-    noRuleFailed()
   }
+
+  test("no rule failed") { noRuleFailed() }
 }
 
 class AnotherEngineSuite extends SqlRules with Slow {

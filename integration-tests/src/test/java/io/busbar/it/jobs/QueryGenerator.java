@@ -1,6 +1,5 @@
 package io.busbar.it.jobs;
 
-import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -9,6 +8,9 @@ import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 
 /**
@@ -68,21 +70,19 @@ final class QueryGenerator {
     random = new SplittableRandom(seed);
   }
 
-  static void createTables(SparkSession spark, Path folder) {
-    for (int table = 0; table < TABLE_ROWS.length; table++) {
-      String files = folder.resolve("t" + table).toString();
-      spark
-          .sql(
-              "SELECT %s FROM (SELECT id, CASE pmod(hash(id), 60) WHEN 0 THEN NULL WHEN 1 THEN 7 ELSE pmod(xxhash64(id, %d), %d) END AS n FROM range(0, %d, 1, 2))"
-                  .formatted(
-                      each(name -> COLUMNS.get(name)),
-                      table,
-                      Math.min(1400, 2 * TABLE_ROWS[table]),
-                      TABLE_ROWS[table]))
-          .write()
-          .parquet(files);
-      spark.read().parquet(files).createOrReplaceGlobalTempView("t" + table);
-    }
+  /** Returns the rows of the tables that the queries name t0, t1 and so on. */
+  static List<Dataset<Row>> tables(SparkSession spark) {
+    return IntStream.range(0, TABLE_ROWS.length)
+        .mapToObj(
+            table ->
+                spark.sql(
+                    "SELECT %s FROM (SELECT id, CASE pmod(hash(id), 60) WHEN 0 THEN NULL WHEN 1 THEN 7 ELSE pmod(xxhash64(id, %d), %d) END AS n FROM range(0, %d, 1, 2))"
+                        .formatted(
+                            each(name -> COLUMNS.get(name)),
+                            table,
+                            Math.min(1400, 2 * TABLE_ROWS[table]),
+                            TABLE_ROWS[table])))
+        .toList();
   }
 
   Map<String, String> settings() {
@@ -107,7 +107,7 @@ final class QueryGenerator {
     if (operators == 0) {
       int table = random.nextInt(TABLE_ROWS.length);
       return new Relation(
-          "(SELECT %s * FROM global_temp.t%d WHERE %s)"
+          "(SELECT %s * FROM t%d WHERE %s)"
               .formatted(
                   random.nextInt(12) == 0 ? "/*+ REPARTITION(3) */" : "", table, predicate()),
           4 + TABLE_ROWS[table] / 50);

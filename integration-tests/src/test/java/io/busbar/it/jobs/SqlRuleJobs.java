@@ -1,20 +1,10 @@
 package io.busbar.it.jobs;
 
-import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.Collections;
 import java.util.List;
-import java.util.Map;
-import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutionException;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
-import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicInteger;
-import java.util.concurrent.atomic.AtomicLong;
 import org.apache.spark.TaskContext;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
@@ -27,8 +17,6 @@ import org.apache.spark.sql.types.DataTypes;
  * Queries for the planner rules. An argument is settings and statements, with semicolons between.
  */
 final class SqlRuleJobs {
-  private static final int THREADS = 2;
-
   private SqlRuleJobs() {}
 
   /** Returns the last statement's rows, as a digest that ignores their order. */
@@ -113,61 +101,6 @@ final class SqlRuleJobs {
           + jobs.getActiveJobIds().length
           + " running";
     }
-  }
-
-  static boolean createTables(Driver driver) {
-    QueryGenerator.createTables(driver.spark, Path.of("generated").toAbsolutePath());
-    return true;
-  }
-
-  /**
-   * Takes the first seed and the one after the last. Throws at a query whose rows are not stock's.
-   */
-  static int generated(Driver driver) throws Exception {
-    String[] seeds = driver.argument.split(" ", 2);
-    var next = new AtomicLong(Long.parseLong(seeds[0]));
-    var withRows = new AtomicInteger();
-    Callable<Object> work =
-        () -> {
-          SparkSession session = driver.spark.newSession();
-          for (long seed = next.getAndIncrement();
-              seed < Long.parseLong(seeds[1]);
-              seed = next.getAndIncrement()) {
-            withRows.addAndGet(compare(session, seed).getLong(0) > 0 ? 1 : 0);
-          }
-          return null;
-        };
-    ExecutorService threads = Executors.newFixedThreadPool(THREADS);
-    try {
-      for (Future<Object> thread : threads.invokeAll(Collections.nCopies(THREADS, work))) {
-        thread.get();
-      }
-    } finally {
-      threads.shutdown();
-    }
-    return withRows.get();
-  }
-
-  private static Row compare(SparkSession session, long seed) {
-    var generator = new QueryGenerator(seed);
-    Map<String, String> settings = generator.settings();
-    String query = generator.query();
-    settings.forEach(session.conf()::set);
-    List<Row> answers = new ArrayList<>();
-    try {
-      for (String enabled : List.of("false", "true")) {
-        session.conf().set("spark.busbar.sql.enabled", enabled);
-        answers.add(session.sql(query).collectAsList().get(0));
-      }
-    } catch (Exception e) {
-      throw new AssertionError(
-          "Seed " + seed + " failed after " + answers + ": " + e + " in " + query, e);
-    }
-    if (!answers.get(0).equals(answers.get(1))) {
-      throw new AssertionError(
-          "Seed " + seed + " gave " + answers + " under " + settings + ": " + query);
-    }
-    return answers.get(0);
   }
 
   private static Dataset<Row> prepare(Driver driver) {
