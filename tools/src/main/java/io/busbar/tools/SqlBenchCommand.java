@@ -35,12 +35,15 @@ final class SqlBenchCommand implements Callable<Integer> {
           + " spark.sql.optimizer.runtime.bloomFilter.applicationSideScanSizeThreshold=0 "
           + "spark.sql.optimizer.runtime.bloomFilter.creationSideThreshold=100m";
 
-  /** Half of its 2 GiB is off the heap, where its operators work. */
+  /**
+   * Half of its 2 GiB is off the heap, where its operators work. Its hash joins cannot spill, so
+   * each may take all that is free.
+   */
   private static final String COMET =
       "spark.plugins=org.apache.spark.CometPlugin spark.comet.exec.forceShuffledHashJoin=true"
           + " spark.shuffle.manager=org.apache.spark.sql.comet.execution.shuffle.CometShuffleManager"
           + " spark.executor.memory=1g spark.memory.offHeap.enabled=true"
-          + " spark.memory.offHeap.size=1g";
+          + " spark.memory.offHeap.size=1g spark.comet.exec.memoryPool=greedy_unified";
 
   enum Variant {
     STOCK,
