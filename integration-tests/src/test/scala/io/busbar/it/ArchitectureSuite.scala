@@ -15,7 +15,9 @@ class ArchitectureSuite extends AnyFunSuite {
     .importJar(new java.util.jar.JarFile(Build.installation(Build.home).jar.toFile))
 
   private val engine =
-    Seq("", ".internal", ".internal.data..", ".internal.plan..").map("io.busbar.collectives" + _)
+    Seq("", ".internal", ".internal.data..", ".internal.pipe..", ".internal.plan..").map(
+      "io.busbar.collectives" + _
+    )
 
   test("no package depends on itself through others") {
     slices()

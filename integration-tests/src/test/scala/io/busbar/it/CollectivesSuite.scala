@@ -14,7 +14,7 @@ class CollectivesSuite extends SparkSuite {
 
   test("allreduce, broadcast and barrier run over UCX, with a rank that has no rows") {
     works()
-    value("Inspect.collectivePaths") should fullyMatch regex s"\\[ucx/mapped, $SharedMemory]"
+    value("Inspect.collectivePaths") shouldBe "[ucx/mapped]"
   }
 
   test("a barrier stage of the user's own can open communicators") {

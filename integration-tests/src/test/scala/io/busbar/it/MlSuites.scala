@@ -177,9 +177,10 @@ class MlSuite extends FitSuite {
     sameAsMllib(s"small $Logistic maxIter=8 $TenClasses")
   }
 
-  test("without free slots, the fit takes a job for each step, and says why") {
+  test("beside another job, a fit takes the slots that it can get") {
+    val before = driverLog.length
     agree(gaps("MlFaultJobs.besideAnotherJob"))
-    driverLog should include("which is slower: other jobs kept the slots")
+    driverLog.drop(before) should (include("trained on 1 ranks") and not include "which is slower")
   }
 
   test("a fit resumes from its recent state when an executor is lost") {
@@ -256,25 +257,7 @@ class MlOnDiskSuite extends FitSuite with Slow {
   }
 }
 
-class MlWithoutBarrierSuite extends FitSuite {
-  override def settings = super.settings ++ Seq(
-    "spark.executor.cores=1",
-    "spark.dynamicAllocation.enabled=true",
-    "spark.dynamicAllocation.shuffleTracking.enabled=true",
-    "spark.dynamicAllocation.minExecutors=2"
-  )
-
-  test("under dynamic allocation a fit takes a job for each step, and says why") {
-    val fits = Seq(s"small $Logistic maxIter=5", s"small $Pca k=2") ++
-      Option.when(Build.slow)(s"gaps $KMeans k=3 maxIter=3")
-    for (fit <- fits) sameAsMllib(fit, byRanks = false)
-    driverLog should include(
-      "which is slower: Spark runs no barrier stage under dynamic allocation"
-    )
-  }
-}
-
-class MlWithoutPluginSuite extends FitSuite with Slow {
+class MlWithoutPluginSuite extends FitSuite {
   override def options = Seq("--master", "local[2]")
   override def settings = Seq(
     s"spark.driver.extraClassPath=${installation.jar}",
@@ -283,7 +266,8 @@ class MlWithoutPluginSuite extends FitSuite with Slow {
   override def withBusbar(arguments: Seq[String]) = arguments
 
   test("without the plugin a fit succeeds, and says which line to add") {
-    sameAsMllib(s"small $Logistic maxIter=5", byRanks = false)
+    for (fit <- Seq(s"small $Logistic maxIter=5", s"small $Pca k=2", s"gaps $KMeans k=3 maxIter=3"))
+      sameAsMllib(fit, byRanks = false)
     driverLog should include("add: spark.plugins io.busbar.BusbarPlugin")
   }
 }

@@ -9,7 +9,7 @@ import io.busbar.collectives.internal.Call.Operation;
 import io.busbar.collectives.internal.data.Elements;
 import io.busbar.collectives.internal.data.Operand;
 import io.busbar.collectives.internal.plan.Blocks;
-import io.busbar.collectives.internal.plan.Exchanges;
+import io.busbar.collectives.internal.plan.Planner;
 import io.busbar.collectives.internal.plan.Schedule;
 import io.busbar.memory.DataType;
 import java.io.IOException;
@@ -17,6 +17,7 @@ import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
 import java.util.function.BinaryOperator;
+import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -116,16 +117,26 @@ final class ArgumentChecks {
     Operand part = Operand.of(mine);
     Operand whole = checkRank("root", root) == rank ? Operand.of(all) : part;
     Blocks blocks = rank == root ? blocksAround(part, whole, counts) : Blocks.equal(0);
-    Schedule schedule = Exchanges.gather(rank, size, root, blocks, part.count());
-    return exchange(Operation.GATHER, root, schedule, part, whole, rank == root);
+    return exchange(
+        Operation.GATHER,
+        root,
+        planner -> planner.gather(root, blocks, part.count()),
+        part,
+        whole,
+        rank == root);
   }
 
   CheckedCall<Void> scatter(@Nullable Data all, Data mine, long @Nullable [] counts, int root) {
     Operand part = Operand.of(mine);
     Operand whole = checkRank("root", root) == rank ? Operand.of(all) : part;
     Blocks blocks = rank == root ? blocksAround(part, whole, counts) : Blocks.equal(0);
-    Schedule schedule = Exchanges.scatter(rank, size, root, blocks, part.count());
-    return exchange(Operation.SCATTER, root, schedule, whole, part, true);
+    return exchange(
+        Operation.SCATTER,
+        root,
+        planner -> planner.scatter(root, blocks, part.count()),
+        whole,
+        part,
+        true);
   }
 
   CheckedCall<Void> allToAll(
@@ -142,7 +153,7 @@ final class ArgumentChecks {
     return exchange(
         Operation.ALL_TO_ALL,
         0,
-        Exchanges.allToAll(rank, size, outBlocks, inBlocks),
+        planner -> planner.allToAll(outBlocks, inBlocks),
         outgoing,
         incoming,
         true);
@@ -184,27 +195,29 @@ final class ArgumentChecks {
         (numeric, c, in, out) -> ObjectCalls.allGather(numeric, c, mine));
   }
 
-  /** Returns the group of the ranks of one color, whose messages to this rank go to a mailbox. */
-  CheckedCall<Group> split(int color, int key, long mailbox) {
+  /** Returns the group of the ranks of one color, which reach this rank at a port. */
+  CheckedCall<Group> split(int color, int key, Port port) {
     return other(
         Operation.SPLIT,
         0,
         (numeric, call, in, out) -> {
-          long[] all = new long[3 * size];
+          long[] all = new long[4 * size];
           numeric.allGather(
               call,
-              Elements.ofArray(new long[] {color, key, mailbox}, DataType.LONG, 3),
+              Elements.ofArray(
+                  new long[] {color, key, port.mailbox().id(), port.inboxName()}, DataType.LONG, 4),
               Elements.ofArray(all, DataType.LONG, all.length),
-              Blocks.equal(3));
+              Blocks.equal(4));
           int[] ranks =
               IntStream.range(0, size)
-                  .filter(other -> all[3 * other] == color)
+                  .filter(other -> all[4 * other] == color)
                   .boxed()
-                  .sorted(Comparator.comparingLong(other -> all[3 * other + 1]))
+                  .sorted(Comparator.comparingLong(other -> all[4 * other + 1]))
                   .mapToInt(other -> other)
                   .toArray();
-          long[] mailboxes = Arrays.stream(ranks).mapToLong(other -> all[3 * other + 2]).toArray();
-          return numeric.group().part(call.number(), color, ranks, mailboxes);
+          long[] mailboxes = Arrays.stream(ranks).mapToLong(other -> all[4 * other + 2]).toArray();
+          long[] inboxes = Arrays.stream(ranks).mapToLong(other -> all[4 * other + 3]).toArray();
+          return numeric.group().part(call.number(), color, ranks, mailboxes, inboxes);
         });
   }
 
@@ -216,7 +229,7 @@ final class ArgumentChecks {
   private static CheckedCall<Void> exchange(
       Operation operation,
       int root,
-      Schedule schedule,
+      Function<Planner, Schedule> schedule,
       Operand input,
       Operand output,
       boolean writes) {
@@ -226,7 +239,7 @@ final class ArgumentChecks {
         input,
         output,
         writes,
-        (numeric, c, in, out) -> numeric.exchange(c, schedule, in, out));
+        (numeric, c, in, out) -> numeric.exchange(c, schedule.apply(numeric.planner()), in, out));
   }
 
   private static CheckedCall<Void> direct(Operation operation, Operand data, int other) {

@@ -21,6 +21,7 @@ final class CallQueue {
   private @Nullable Thread owner;
   private boolean callerWaits;
   private boolean closed;
+  private int waiters;
   private int accepted;
   private @Nullable Call lastAccepted;
 
@@ -82,6 +83,7 @@ final class CallQueue {
   synchronized void awaitIdle() {
     boolean interrupted = false;
     while (busy && owner != Thread.currentThread()) {
+      waiters++;
       try {
         wait();
       } catch (InterruptedException e) {
@@ -89,6 +91,8 @@ final class CallQueue {
         if (owner != null) {
           owner.interrupt();
         }
+      } finally {
+        waiters--;
       }
     }
     if (interrupted) {
@@ -128,7 +132,9 @@ final class CallQueue {
 
   private void becomeIdle() {
     busy = false;
-    notifyAll();
+    if (waiters > 0) {
+      notifyAll();
+    }
     if (closed) {
       numeric.close();
     }

@@ -3,7 +3,6 @@ package io.busbar.collectives.internal;
 import io.busbar.collectives.CollectiveException;
 import io.busbar.memory.MemoryKind;
 import io.busbar.memory.internal.cuda.Gpu;
-import io.busbar.transport.internal.Mailbox;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -22,7 +21,7 @@ import org.jspecify.annotations.Nullable;
 /** Runs a communicator's requests on their queues, and handles their failure. Thread-safe. */
 final class CallQueues {
   private final Group group;
-  private final Mailbox mailbox;
+  private final Port port;
   private final Resources resources;
   private final Supplier<Gpu> gpu;
   private final CallQueue collectives;
@@ -44,10 +43,10 @@ final class CallQueues {
   private volatile boolean left;
   private volatile @Nullable String failure;
 
-  /** Takes over the mailbox. */
-  CallQueues(Group group, Mailbox mailbox, Resources resources) {
+  /** Takes over the port. */
+  CallQueues(Group group, Port port, Resources resources) {
     this.group = group;
-    this.mailbox = mailbox;
+    this.port = port;
     this.resources = resources;
     gpu = resources::gpu;
     collectives = newLane(RankMessages.Kind.COLLECTIVES);
@@ -142,7 +141,7 @@ final class CallQueues {
             // After a failure, another thread may still have the numeric.
             reason == null ? collectives.numeric.tally(collectives.lastCall) : Tally.NONE,
             reason);
-    mailbox.close();
+    port.close();
     queues.forEach(CallQueue::close);
     return mistake;
   }
@@ -198,7 +197,8 @@ final class CallQueues {
 
   private CallQueue newLane(RankMessages.Kind kind) {
     return new CallQueue(
-        new NumericCalls(new RankMessages(group, mailbox, kind, this::sendsInDoubt), resources),
+        new NumericCalls(
+            new RankMessages(group, port.mailbox(), kind, this::sendsInDoubt), resources),
         threads);
   }
 
@@ -209,7 +209,7 @@ final class CallQueues {
       Call last = queue.lastCall;
       if (last != null
           && last.operation() == Call.Operation.SEND
-          && mailbox.mayHaveLost(group.addressOf(last.argument()).peer())) {
+          && port.mailbox().mayHaveLost(group.addressOf(last.argument()).peer())) {
         sends.add(last);
       }
     }

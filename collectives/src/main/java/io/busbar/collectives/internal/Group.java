@@ -1,5 +1,6 @@
 package io.busbar.collectives.internal;
 
+import io.busbar.collectives.internal.plan.CostModel;
 import io.busbar.collectives.internal.plan.Topology;
 import io.busbar.transport.internal.Peer;
 import java.io.IOException;
@@ -41,15 +42,26 @@ public interface Group {
 
   Address addressOf(int rank) throws IOException;
 
+  /** Returns the name of each inbox that this rank can map, its own among them, and else 0. */
+  long[] inboxes();
+
   /** Returns the likes of "rank 3 (executor 7 on host-b)". */
   String describe(int rank);
+
+  /**
+   * Returns what the application knows of this group's slowest kind of lane, or null.
+   *
+   * @param measured what it is to know from now on, unless it knows something already
+   */
+  @Nullable CostModel settleCosts(@Nullable CostModel measured) throws IOException;
 
   void checkNotCancelled() throws IOException;
 
   Watch watch(Call call, int awaitedRank, SendsInDoubt sends, Tally tally);
 
-  /** Returns the group of some of these ranks, this one among them, with mailboxes of its own. */
-  Group part(int splitNumber, int color, int[] ranks, long[] mailboxes) throws IOException;
+  /** Returns the group of some of these ranks, this one among them, with ports of its own. */
+  Group part(int splitNumber, int color, int[] ranks, long[] mailboxes, long[] inboxes)
+      throws IOException;
 
   /** Tells the others which calls will be this rank's last, while some of them have not ended. */
   void closing(List<Call> lastCalls);

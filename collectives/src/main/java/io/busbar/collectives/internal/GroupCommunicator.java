@@ -7,7 +7,6 @@ import io.busbar.collectives.ReduceOp;
 import io.busbar.collectives.SparseArray;
 import io.busbar.memory.Buffer;
 import io.busbar.memory.MemoryKind;
-import io.busbar.transport.internal.Mailbox;
 import java.util.List;
 import java.util.function.BinaryOperator;
 import org.jspecify.annotations.Nullable;
@@ -143,11 +142,11 @@ final class GroupCommunicator implements Communicator {
 
   @Override
   public Communicator split(int color, int key) {
-    Mailbox mailbox = scope.resources.openMailbox();
+    Port port = scope.resources.openPort();
     try {
-      return scope.open(queues.call(checks.split(color, key, mailbox.id())), mailbox);
+      return scope.open(queues.call(checks.split(color, key, port)), port);
     } catch (RuntimeException e) {
-      mailbox.close();
+      port.close();
       throw e;
     }
   }

@@ -3,7 +3,6 @@ package io.busbar.collectives.internal;
 import io.busbar.collectives.ReduceOp;
 import io.busbar.collectives.internal.data.Elements;
 import io.busbar.collectives.internal.plan.Blocks;
-import io.busbar.collectives.internal.plan.Exchanges;
 import io.busbar.collectives.internal.plan.Planner;
 import io.busbar.collectives.internal.plan.Range;
 import io.busbar.collectives.internal.plan.Schedule;
@@ -31,8 +30,10 @@ final class NumericCalls implements AutoCloseable {
   // A sequence of sends or receives needs none of these.
   private @Nullable Planner planner;
   private @Nullable Slots slots;
+  private @Nullable PipeEngine pipes;
   private Resources.@Nullable Codec codec;
 
+  private boolean knowsCosts;
   private boolean closed;
 
   NumericCalls(RankMessages wire, Resources resources) {
@@ -67,8 +68,11 @@ final class NumericCalls implements AutoCloseable {
 
   void allReduce(Call call, Elements data, ReduceOp op) throws IOException {
     if (planner().isSmall(data.bytes())) {
-      slots()
-          .run(Slots.Kind.ALL_REDUCE, call, planner().smallAllReduce(data.count()), data, data, op);
+      Schedule schedule =
+          pipes().reachesEveryone()
+              ? planner().smallAllReduceOnOneHost(data.count())
+              : planner().smallAllReduce(data.count());
+      slots().run(Slots.Kind.ALL_REDUCE, call, schedule, data, data, op);
       reducer.finish(op, data, group.size());
       return;
     }
@@ -81,6 +85,10 @@ final class NumericCalls implements AutoCloseable {
         data.copyFrom(copy);
       }
       return;
+    }
+    if (!knowsCosts && planner().goesByCosts()) {
+      planner().setCosts(LaneProbe.agree(this, call, (int) tuning.networkPieceBytes()));
+      knowsCosts = true;
     }
     boolean onDevice = !prefersHost && isLargeAndAllOnDevice(call, data);
     inWindows(
@@ -161,7 +169,7 @@ final class NumericCalls implements AutoCloseable {
   void reduceScatter(Call call, Elements all, Elements mine, Blocks blocks, ReduceOp op)
       throws IOException {
     boolean onDevice = all.bytes() > tuning.slotBytes() && areAllOnDevice(call, all, mine);
-    run(call, Exchanges.reduceScatter(group.rank(), group.size(), blocks), all, mine, op, onDevice);
+    run(call, planner().reduceScatter(blocks), all, mine, op, onDevice);
     reducer.finish(op, mine, group.size());
   }
 
@@ -209,6 +217,9 @@ final class NumericCalls implements AutoCloseable {
     if (slots != null) {
       slots.close();
     }
+    if (pipes != null) {
+      pipes.close();
+    }
     reducer.close();
   }
 
@@ -226,7 +237,12 @@ final class NumericCalls implements AutoCloseable {
   private void run(
       Call call, Schedule schedule, Elements input, Elements output, ReduceOp op, boolean onDevice)
       throws IOException {
-    engine.run(call, schedule, input, output, op, tuning.pieceBytes(group.topology(), onDevice));
+    // A rank cannot tell whether its mate has device memory, or in which thread it receives.
+    boolean piped = !group.topology().anyGpu() && !call.operation().isPointToPoint();
+    long pieceBytes = tuning.pieceBytes(group.topology(), onDevice);
+    // What comes through pipes is reduced before what comes as messages.
+    piped = piped && (!tuning.deterministic() || pipes().reachesEveryone());
+    engine.run(call, schedule, input, output, op, pieceBytes, piped ? pipes() : null);
   }
 
   private boolean isLargeAndAllOnDevice(Call call, Elements data) throws IOException {
@@ -261,9 +277,16 @@ final class NumericCalls implements AutoCloseable {
 
   private Slots slots() {
     if (slots == null) {
-      slots = new Slots(wire, engine, reducer, resources);
+      slots = new Slots(wire, engine, pipes(), reducer, resources);
     }
     return slots;
+  }
+
+  private PipeEngine pipes() {
+    if (pipes == null) {
+      pipes = new PipeEngine(wire, reducer, resources);
+    }
+    return pipes;
   }
 
   private interface WindowWork {

@@ -1,6 +1,7 @@
 package io.busbar.collectives.internal;
 
 import io.busbar.collectives.internal.plan.Schedule;
+import io.busbar.memory.MemoryKind;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.transport.internal.Incoming;
 import io.busbar.transport.internal.Label;
@@ -8,6 +9,8 @@ import io.busbar.transport.internal.Mailbox;
 import io.busbar.transport.internal.Peer;
 import io.busbar.transport.internal.Transfer;
 import java.io.IOException;
+import java.util.HashMap;
+import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
@@ -30,6 +33,15 @@ final class RankMessages {
     }
   }
 
+  /** Keeps watch over a wait that is for no transfer. */
+  interface Vigil {
+    /** Throws if the wait can never end. */
+    void check() throws IOException;
+  }
+
+  /** No message has it. */
+  private static final long SILENT_SEQUENCE = 3;
+
   final Group group;
   final Mailbox mailbox;
   private final Kind kind;
@@ -45,6 +57,9 @@ final class RankMessages {
 
   private final @Nullable Call[] lastReceived;
   private long slotRuns;
+
+  /** For some ranks, a receive that is never answered, and so fails if its peer does. */
+  private final Map<Integer, Transfer> listening = new HashMap<>();
 
   RankMessages(Group group, Mailbox mailbox, Kind kind, Group.SendsInDoubt sendsInDoubt) {
     this.sendsInDoubt = sendsInDoubt;
@@ -76,6 +91,33 @@ final class RankMessages {
     return borrow
         ? mailbox.borrow(peer, tag, buffer, offset, bytes)
         : mailbox.receive(peer, tag, buffer, offset, bytes);
+  }
+
+  /** Counts a message that goes through a pipe instead. */
+  void count(Call call, Schedule.Step step) {
+    boolean sends = step.action().sends();
+    (sends ? lastSent : lastReceived)[step.peer()] = call;
+    (sends ? sent : received)[step.peer()]++;
+  }
+
+  /** Has the transport watch a rank's life, as it does while a message is awaited. */
+  Vigil vigil(Call call, int rank, Resources resources) throws IOException {
+    Transfer known = listening.get(rank);
+    if (known == null || known.isDone()) {
+      try (PooledBuffer nothing = resources.poolOf(MemoryKind.HOST).allocate(0)) {
+        known =
+            mailbox.receive(group.addressOf(rank).peer(), tag(rank, SILENT_SEQUENCE, 0), nothing);
+      }
+      listening.put(rank, known);
+    }
+    Transfer silence = known;
+    Group.Watch watch = group.watch(call, rank, sendsInDoubt, tally(call));
+    return () -> {
+      if (silence.isDone()) {
+        isDone(rank, silence);
+      }
+      watch.check(false);
+    };
   }
 
   /** Counts a schedule that goes by {@link Slots} instead, and returns its number, from 1. */

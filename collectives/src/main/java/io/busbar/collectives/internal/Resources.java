@@ -4,7 +4,6 @@ import io.busbar.collectives.internal.plan.Tuning;
 import io.busbar.memory.MemoryKind;
 import io.busbar.memory.internal.cuda.Gpu;
 import io.busbar.memory.internal.pool.Pool;
-import io.busbar.transport.internal.Mailbox;
 import org.jspecify.annotations.Nullable;
 
 /** What a communicator gets from its executor. Thread-safe. */
@@ -20,7 +19,10 @@ public interface Resources {
 
   Observer observer();
 
-  Mailbox openMailbox();
+  Port openPort();
+
+  /** Counts bytes that have gone through pipes. */
+  void countPiped(long inExecutor, long betweenExecutors);
 
   Codec newCodec();
 

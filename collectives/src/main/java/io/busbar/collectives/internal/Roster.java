@@ -22,19 +22,21 @@ public final class Roster {
   /**
    * A rank, as it introduces itself.
    *
-   * @param sharesMemory whether it can map the memory of others on its host
+   * @param memory the same for ranks that can map each other's memory, or nothing if it can map
+   *     none
    * @param gpu Spark's address of its GPU, or nothing
    */
   public record Member(
       String executorId,
       String executorName,
       String host,
-      boolean sharesMemory,
+      String memory,
       String gpu,
-      long mailbox)
+      long mailbox,
+      long inbox)
       implements Serializable {
-    public Member at(long otherMailbox) {
-      return new Member(executorId, executorName, host, sharesMemory, gpu, otherMailbox);
+    public Member at(long otherMailbox, long otherInbox) {
+      return new Member(executorId, executorName, host, memory, gpu, otherMailbox, otherInbox);
     }
   }
 

@@ -32,7 +32,17 @@ final class ScheduleEngine implements AutoCloseable {
   private final List<Flight> flights = new ArrayList<>();
 
   /** What all rounds of a run have in common. */
-  private record Run(Call call, Elements input, Elements output, ReduceOp op, long pieceBytes) {}
+  private record Run(
+      Call call,
+      Elements input,
+      Elements output,
+      ReduceOp op,
+      long pieceBytes,
+      @Nullable PipeEngine pipes) {
+    boolean pipes(Schedule.Step step) {
+      return pipes != null && pipes.takes(call, step, output.type().bytes());
+    }
+  }
 
   ScheduleEngine(RankMessages wire, Resources resources, Reducer reducer) {
     this.wire = wire;
@@ -40,12 +50,29 @@ final class ScheduleEngine implements AutoCloseable {
     this.reducer = reducer;
   }
 
-  /** Returns when the output holds the result, on the GPU too. The input may be the output. */
+  /**
+   * Returns when the output holds the result, on the GPU too. The input may be the output.
+   *
+   * @param pipes what takes the steps with this rank's mates, if no rank has device memory
+   */
   void run(
-      Call call, Schedule schedule, Elements input, Elements output, ReduceOp op, long pieceBytes)
+      Call call,
+      Schedule schedule,
+      Elements input,
+      Elements output,
+      ReduceOp op,
+      long pieceBytes,
+      @Nullable PipeEngine pipes)
       throws IOException {
+    if (pipes != null
+        && pipes.reachesEveryone()
+        && pipes.suits(call, Math.max(input.bytes(), output.bytes()))) {
+      wire.group.checkNotCancelled();
+      pipes.run(call, schedule, input, output, op);
+      return;
+    }
     copyOwnPart(schedule, input, output);
-    Run run = new Run(call, input, output, op, pieceBytes);
+    Run run = new Run(call, input, output, op, pieceBytes, pipes);
     try {
       for (Schedule.Round round : schedule.rounds()) {
         runRound(run, round);
@@ -88,12 +115,25 @@ final class ScheduleEngine implements AutoCloseable {
           flightOf(steps, i, started).start(run, steps.get(i), started, !sendsFirst);
         }
       }
-      for (int pass = 0; pass < 2; pass++) {
-        for (int i = 0; i < steps.size(); i++) {
-          if (steps.get(i).action().sends() == (sendsFirst == (pass == 0))) {
-            flightOf(steps, i, piece).finish(run, steps.get(i));
-          }
-        }
+      if (sendsFirst) {
+        finish(run, steps, piece, true);
+      }
+      if (run.pipes != null) {
+        long from = piece * run.pieceBytes;
+        run.pipes.move(run.call, round, run.input, run.output, run.op, from, from + run.pieceBytes);
+      }
+      finish(run, steps, piece, false);
+      if (!sendsFirst) {
+        finish(run, steps, piece, true);
+      }
+    }
+  }
+
+  private void finish(Run run, List<Schedule.Step> steps, long piece, boolean sends)
+      throws IOException {
+    for (int i = 0; i < steps.size(); i++) {
+      if (steps.get(i).action().sends() == sends) {
+        flightOf(steps, i, piece).finish(run, steps.get(i));
       }
     }
   }
@@ -129,7 +169,7 @@ final class ScheduleEngine implements AutoCloseable {
       int width = data.type().bytes();
       offset = step.range().start() * width + piece * run.pieceBytes;
       bytes = Math.min(run.pieceBytes, step.range().count() * width - piece * run.pieceBytes);
-      if (bytes <= 0 && piece > 0) {
+      if ((bytes <= 0 && piece > 0) || run.pipes(step)) {
         return;
       }
       PooledBuffer buffer = step.action() == Schedule.Action.REDUCE ? null : data.buffer();

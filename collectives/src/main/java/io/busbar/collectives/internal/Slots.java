@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Runs small schedules by one-sided writes: a rank puts its message in a slot that the receiver has
- * exposed to it, and then signals. Not thread-safe.
+ * exposed to it, and then signals. Steps with its mates go through their pipes. Not thread-safe.
  *
  * <p>This serves only calls that no rank can finish before all have entered them, and that send at
  * most one message from one rank to another. So a writer is at most one such call ahead of its
@@ -45,24 +45,33 @@ final class Slots implements AutoCloseable {
 
   private record Inbox(Region region, PooledBuffer memory) {}
 
+  private record Put(int to, Transfer transfer) {}
+
   private final RankMessages wire;
   private final ScheduleEngine engine;
+  private final PipeEngine pipes;
   private final Reducer reducer;
   private final Resources resources;
   private final int payloadBytes;
   private final long slotBytes;
   private final @Nullable Inbox[] inboxes;
   private final Set<Kind> ready = EnumSet.noneOf(Kind.class);
-  private final List<Transfer> puts = new ArrayList<>();
+  private final List<Put> puts = new ArrayList<>();
 
   /** A label and a payload on their way out, and then room for a copy of device memory. */
   private @Nullable PooledBuffer outbox;
 
   private long calls;
 
-  Slots(RankMessages wire, ScheduleEngine engine, Reducer reducer, Resources resources) {
+  Slots(
+      RankMessages wire,
+      ScheduleEngine engine,
+      PipeEngine pipes,
+      Reducer reducer,
+      Resources resources) {
     this.wire = wire;
     this.engine = engine;
+    this.pipes = pipes;
     this.reducer = reducer;
     this.resources = resources;
     payloadBytes = resources.tuning().slotBytes();
@@ -76,35 +85,41 @@ final class Slots implements AutoCloseable {
    */
   void run(Kind kind, Call call, Schedule schedule, Elements input, Elements output, ReduceOp op)
       throws IOException {
-    if (outbox == null) {
-      outbox = resources.poolOf(MemoryKind.HOST).allocate(LABEL_BYTES + 2L * payloadBytes);
-    }
     Elements work = output;
     if (output.onDevice()) {
       work =
-          Elements.ofBuffer(outbox, output.type())
+          Elements.ofBuffer(outbox(), output.type())
               .part((LABEL_BYTES + payloadBytes) / output.type().bytes(), output.count());
       if (schedule.copy() == null) {
         work.copyFrom(output);
       }
     }
-    if (ready.add(kind)) {
+    if (pipes.reachesEveryone()) {
+      pipes.run(call, schedule, input, work, op);
+    } else if (ready.add(kind)) {
       exposeFor(schedule);
-      engine.run(call, schedule, input, work, op, payloadBytes);
+      engine.run(call, schedule, input, work, op, payloadBytes, pipes);
     } else {
       calls = wire.nextSlotRun();
       ScheduleEngine.copyOwnPart(schedule, input, work);
       for (Schedule.Round round : schedule.rounds()) {
-        runRound(call, round.steps(), work, op, outbox);
+        runRound(call, round, work, op);
       }
     }
     output.copyFrom(work);
   }
 
+  private PooledBuffer outbox() {
+    if (outbox == null) {
+      outbox = resources.poolOf(MemoryKind.HOST).allocate(LABEL_BYTES + 2L * payloadBytes);
+    }
+    return outbox;
+  }
+
   private void exposeFor(Schedule schedule) throws IOException {
     for (Schedule.Round round : schedule.rounds()) {
       for (Schedule.Step step : round.steps()) {
-        if (!step.action().sends() && inboxes[step.peer()] == null) {
+        if (!step.action().sends() && !pipes.reaches(step.peer()) && inboxes[step.peer()] == null) {
           Peer writer = wire.group.addressOf(step.peer()).peer();
           PooledBuffer memory = resources.poolOf(MemoryKind.HOST).allocate(2 * slotBytes);
           memory.write(0, new long[] {0});
@@ -116,38 +131,51 @@ final class Slots implements AutoCloseable {
     }
   }
 
-  /** All sends of a round have the same range, and come before its other steps. */
-  private void runRound(
-      Call call, List<Schedule.Step> steps, Elements data, ReduceOp op, PooledBuffer out)
+  /** All sends of a round have the same range. */
+  private void runRound(Call call, Schedule.Round round, Elements data, ReduceOp op)
       throws IOException {
     long slot = calls % 2 * slotBytes;
-    int width = data.type().bytes();
     puts.clear();
-    for (Schedule.Step step : steps) {
-      long offset = step.range().start() * width;
-      long bytes = step.range().count() * width;
-      Label label = call.label(step.range().count());
-      if (step.action().sends()) {
-        if (puts.isEmpty()) {
-          RawMemory.putLong(out.address(), label.first());
-          RawMemory.putLong(out.address() + Long.BYTES, label.second());
-          data.read(offset, out.address() + LABEL_BYTES, bytes);
-        }
-        Group.Address to = wire.group.addressOf(step.peer());
-        long region = Region.key(to.mailbox(), wire.group.rank());
-        puts.add(
-            wire.mailbox.putAndSignal(
-                to.peer(), region, slot + LABEL, out, LABEL_BYTES + bytes, slot, calls));
-      } else if (step.action() == Schedule.Action.REDUCE) {
-        reducer.onHost(op, data, offset, awaitPayload(call, step, label, slot), bytes);
-      } else {
-        data.write(offset, awaitPayload(call, step, label, slot), bytes);
+    for (Schedule.Step step : round.steps()) {
+      if (step.action().sends() && !pipes.reaches(step.peer())) {
+        put(call, step, data, slot);
       }
     }
-    for (int i = 0; i < puts.size(); i++) {
-      wire.await(call, steps.get(i).peer(), puts.get(i));
-      puts.get(i).release();
+    pipes.move(call, round, data, data, op, 0, payloadBytes);
+    for (Schedule.Step step : round.steps()) {
+      if (!step.action().sends() && !pipes.reaches(step.peer())) {
+        long offset = step.range().start() * data.type().bytes();
+        long bytes = step.range().count() * data.type().bytes();
+        long payload = awaitPayload(call, step, call.label(step.range().count()), slot);
+        if (step.action() == Schedule.Action.REDUCE) {
+          reducer.onHost(op, data, offset, payload, bytes);
+        } else {
+          data.write(offset, payload, bytes);
+        }
+      }
     }
+    for (Put put : puts) {
+      wire.await(call, put.to, put.transfer);
+      put.transfer.release();
+    }
+  }
+
+  private void put(Call call, Schedule.Step step, Elements data, long slot) throws IOException {
+    PooledBuffer out = outbox();
+    long bytes = step.range().count() * data.type().bytes();
+    if (puts.isEmpty()) {
+      Label label = call.label(step.range().count());
+      RawMemory.putLong(out.address(), label.first());
+      RawMemory.putLong(out.address() + Long.BYTES, label.second());
+      data.read(step.range().start() * data.type().bytes(), out.address() + LABEL_BYTES, bytes);
+    }
+    Group.Address to = wire.group.addressOf(step.peer());
+    long region = Region.key(to.mailbox(), wire.group.rank());
+    puts.add(
+        new Put(
+            step.peer(),
+            wire.mailbox.putAndSignal(
+                to.peer(), region, slot + LABEL, out, LABEL_BYTES + bytes, slot, calls)));
   }
 
   private long awaitPayload(Call call, Schedule.Step step, Label label, long slot)

@@ -3,7 +3,6 @@ package io.busbar.collectives.internal;
 import io.busbar.collectives.CollectiveException;
 import io.busbar.collectives.Communicator;
 import io.busbar.memory.internal.pool.PooledBuffer;
-import io.busbar.transport.internal.Mailbox;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -17,9 +16,9 @@ public final class TaskScope {
     this.resources = resources;
   }
 
-  /** Returns a communicator, which takes over the mailbox. */
-  public synchronized Communicator open(Group group, Mailbox mailbox) {
-    var queues = new CallQueues(group, mailbox, resources);
+  /** Returns a communicator, which takes over the port. */
+  public synchronized Communicator open(Group group, Port port) {
+    var queues = new CallQueues(group, port, resources);
     communicators.removeIf(CallQueues::isClosed);
     communicators.add(queues);
     return new GroupCommunicator(group, queues, this);

@@ -1,6 +1,8 @@
 package io.busbar.collectives.spark;
 
 import io.busbar.collectives.internal.spark.TreeAggregation;
+import io.busbar.collectives.internal.spark.gang.GangRDD;
+import io.busbar.plugin.internal.DriverSide;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.api.java.function.Function2;
 
@@ -20,7 +22,10 @@ public final class Aggregates {
    */
   public static <T, U> U treeAggregate(
       JavaRDD<T> rdd, U zero, Function2<U, T, U> seqOp, Function2<U, U, U> combOp) {
-    if (rdd.rdd().isBarrier()) { // Its partitions cannot be computed again one by one.
+    // The partitions of ranks cannot be computed again one by one.
+    if (rdd.rdd().isBarrier()
+        || GangRDD.isInTheStageOf(rdd.rdd())
+        || DriverSide.of(rdd.context()).isEmpty()) {
       return rdd.treeAggregate(zero, seqOp, combOp);
     }
     return TreeAggregation.run(rdd, zero, seqOp, combOp);

@@ -3,11 +3,15 @@ package io.busbar.collectives.spark;
 import io.busbar.collectives.Communicator;
 import io.busbar.collectives.internal.spark.SlotCheck;
 import io.busbar.collectives.internal.spark.StageGroup;
+import io.busbar.collectives.internal.spark.gang.GangRDD;
+import io.busbar.collectives.internal.spark.gang.Seat;
 import io.busbar.plugin.internal.ExecutorSide;
+import io.busbar.plugin.internal.Settings;
 import java.io.Serializable;
 import org.apache.spark.BarrierTaskContext;
 import org.apache.spark.TaskContext;
 import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.rdd.RDD;
 import org.apache.spark.unsafe.Platform;
 import scala.collection.JavaConverters;
 import scala.reflect.ClassTag;
@@ -15,27 +19,35 @@ import scala.reflect.ClassTag$;
 import scala.runtime.AbstractFunction1;
 
 /**
- * Gives the tasks of a barrier stage a {@link Communicator}. Each partition is a rank, and all run
- * at once, so the cluster needs a free slot for each.
+ * Gives the tasks of a stage a {@link Communicator}. Each partition is a rank, and all run at once,
+ * so the cluster needs a free slot for each.
  */
 public final class BarrierCollectives {
   private BarrierCollectives() {}
 
-  /** Runs a function on every partition, in one barrier stage. */
+  /**
+   * Runs a function on every partition, in one barrier stage. Under dynamic allocation, where Spark
+   * allows none, it is an ordinary stage whose tasks start, fail and are retried together.
+   */
   public static <T, U> JavaRDD<U> mapPartitions(JavaRDD<T> rdd, CollectiveFunction<T, U> function) {
     ClassTag<U> anyType = ClassTag$.MODULE$.apply(Object.class);
-    return JavaRDD.fromRDD(
-        new SlotCheck<>(
-            rdd.rdd().barrier().mapPartitions(new Rank<>(function), false, anyType), anyType),
-        anyType);
+    RDD<T> input = rdd.rdd();
+    var rank = new Rank<>(function);
+    RDD<U> ranks =
+        new Settings(input.context().getConf()).allocatesDynamically()
+            ? new GangRDD<>(input.mapPartitions(rank, false, anyType), anyType)
+            : input.barrier().mapPartitions(rank, false, anyType);
+    return JavaRDD.fromRDD(new SlotCheck<>(ranks, anyType), anyType);
   }
 
   /**
-   * Opens a communicator inside a barrier task. It returns once every task of the stage has made
-   * this call, and the communicator is closed when the task ends, at the latest.
+   * Opens a communicator inside a barrier task, or a task of {@link #mapPartitions}. It returns
+   * once every task of the stage has made this call, and the communicator is closed when the task
+   * ends, at the latest.
    */
   public static Communicator open() {
-    if (!(TaskContext.get() instanceof BarrierTaskContext task)) {
+    TaskContext task = TaskContext.get();
+    if (task == null || !(task instanceof BarrierTaskContext || Seat.of(task) != null)) {
       throw new IllegalStateException(
           "BarrierCollectives.open() must be called on the thread of a barrier task. Use"
               + " BarrierCollectives.mapPartitions, or rdd.barrier().mapPartitions.");

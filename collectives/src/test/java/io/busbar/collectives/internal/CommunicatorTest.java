@@ -130,7 +130,7 @@ class CommunicatorTest {
 
   @Test
   void largeMessagesLeaveNoMemoryBehindForEachPeer() throws Exception {
-    ranks.tuning = new Tuning(Algorithm.AUTO, false, 64, PIECE, PIECE, PIECE);
+    ranks.tuning = new Tuning(Algorithm.AUTO, false, 64, 32, PIECE, PIECE, PIECE);
     ranks.check(
         6,
         comm -> {

@@ -406,7 +406,7 @@ class OperationsTest {
 
   @Test
   void extraMemoryDoesNotGrowWithThePayload() throws Exception {
-    ranks.tuning = new Tuning(Algorithm.AUTO, false, 64, 16 << 10, 16 << 10, 1024);
+    ranks.tuning = new Tuning(Algorithm.AUTO, false, 64, 32, 16 << 10, 16 << 10, 1024);
     ranks.check(
         3,
         comm -> {

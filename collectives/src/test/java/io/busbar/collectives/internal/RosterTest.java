@@ -13,7 +13,7 @@ class RosterTest {
   void aHundredThousandRanksJoinWaitAndLeaveWithAnswersOfBoundedSize() {
     int size = 100_000;
     var roster = new Roster(size);
-    var member = new Roster.Member("0", "executor 0", "host", false, "", 1);
+    var member = new Roster.Member("0", "executor 0", "host", "", "", 1, 0);
     Call call = new Call(1, Call.Operation.BROADCAST, DataType.INT, null, 0, 1);
     for (int rank = 0; rank < size; rank++) {
       assertMisses(roster.join(rank, member), rank + 1, size);

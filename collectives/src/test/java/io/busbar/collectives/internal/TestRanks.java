@@ -6,7 +6,9 @@ import com.esotericsoftware.kryo.Kryo;
 import com.esotericsoftware.kryo.io.Input;
 import com.esotericsoftware.kryo.io.Output;
 import io.busbar.collectives.Communicator;
+import io.busbar.collectives.internal.pipe.Pipes;
 import io.busbar.collectives.internal.plan.Algorithm;
+import io.busbar.collectives.internal.plan.CostModel;
 import io.busbar.collectives.internal.plan.Topology;
 import io.busbar.collectives.internal.plan.Tuning;
 import io.busbar.memory.MemoryKind;
@@ -34,6 +36,8 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.concurrent.atomic.LongAdder;
 import java.util.stream.IntStream;
 
 /** Runs ranks as threads, two to a transport, over a network that reorders and delays messages. */
@@ -49,7 +53,7 @@ final class TestRanks {
 
   /** Tiny pieces and slots, so that small tests reach their edges. */
   static Tuning tiny(Algorithm algorithm) {
-    return new Tuning(algorithm, false, 64, 128, 128, 1024);
+    return new Tuning(algorithm, false, 64, 32, 128, 128, 1024);
   }
 
   /** A real link to use instead. */
@@ -58,6 +62,14 @@ final class TestRanks {
   Tuning tuning = tiny(Algorithm.AUTO);
   int ranksPerExecutor = 2;
   boolean hasGpu = true;
+
+  /** How many executors can map each other's memory; with 0 there are no pipes. */
+  int executorsPerDomain;
+
+  /** With null, the first group measures its own. */
+  final AtomicReference<CostModel> costs = new AtomicReference<>(new CostModel(2, 20_000, 15_000));
+
+  final LongAdder pipedBytes = new LongAdder();
 
   /** The paths that carried bytes. */
   final Set<String> paths = new TreeSet<>();
@@ -93,6 +105,7 @@ final class TestRanks {
     transports.clear();
     mailboxes.clear();
     List<Group.Address> addresses = new ArrayList<>();
+    List<Port> ports = new ArrayList<>();
     Map<String, Roster> rosters = new ConcurrentHashMap<>();
     ExecutorService threads = Executors.newFixedThreadPool(size);
     network = new InProcessNetwork(++seed);
@@ -111,14 +124,17 @@ final class TestRanks {
                   options, List.of(links != null ? links.open() : network.newLink("in-process"))));
         }
         Transport transport = transports.get(rank / ranksPerExecutor);
-        mailboxes.add(transport.open("test"));
+        ports.add(new TestResources(transport).openPort());
+        mailboxes.add(ports.get(rank).mailbox());
         addresses.add(new Group.Address(transport.self(), mailboxes.get(rank).id()));
       }
+      long[] inboxes = ports.stream().mapToLong(Port::inboxName).toArray();
       List<Future<Object>> outcomes = new ArrayList<>();
       for (int rank = 0; rank < size; rank++) {
         var scope = new TaskScope(new TestResources(transports.get(rank / ranksPerExecutor)));
         Communicator comm =
-            scope.open(new TestGroup("the test", rank, addresses, rosters), mailboxes.get(rank));
+            scope.open(
+                new TestGroup("the test", rank, addresses, inboxes, rosters), ports.get(rank));
         outcomes.add(threads.submit(() -> runRank(scope, comm, work)));
       }
       List<Object> results = new ArrayList<>();
@@ -181,8 +197,13 @@ final class TestRanks {
     }
 
     @Override
-    public Mailbox openMailbox() {
-      return transport.open("test");
+    public Port openPort() {
+      return new Port(transport.open("test"), executorsPerDomain > 0 ? Pipes.newInbox() : null);
+    }
+
+    @Override
+    public void countPiped(long inExecutor, long betweenExecutors) {
+      pipedBytes.add(inExecutor + betweenExecutors);
     }
 
     @Override
@@ -227,14 +248,21 @@ final class TestRanks {
     private final String name;
     private final int rank;
     private final List<Address> addresses;
+    private final long[] inboxes;
     private final Map<String, Roster> rosters;
     private final Roster roster;
     private final Topology topology;
 
-    TestGroup(String name, int rank, List<Address> addresses, Map<String, Roster> rosters) {
+    TestGroup(
+        String name,
+        int rank,
+        List<Address> addresses,
+        long[] inboxes,
+        Map<String, Roster> rosters) {
       this.name = name;
       this.rank = rank;
       this.addresses = addresses;
+      this.inboxes = inboxes;
       this.rosters = rosters;
       roster = rosters.computeIfAbsent(name, n -> new Roster(addresses.size()));
       List<Peer> peers = transports.stream().map(Transport::self).toList();
@@ -275,8 +303,24 @@ final class TestRanks {
     }
 
     @Override
+    public long[] inboxes() {
+      return IntStream.range(0, size())
+          .mapToLong(other -> domainOf(other) == domainOf(rank) ? inboxes[other] : 0)
+          .toArray();
+    }
+
+    private int domainOf(int member) {
+      return topology.executors()[member] / Math.max(1, executorsPerDomain);
+    }
+
+    @Override
     public String describe(int other) {
       return Roster.describe(other, null);
+    }
+
+    @Override
+    public CostModel settleCosts(CostModel measured) {
+      return costs.updateAndGet(known -> known != null ? known : measured);
     }
 
     @Override
@@ -298,13 +342,15 @@ final class TestRanks {
     }
 
     @Override
-    public Group part(int splitNumber, int color, int[] ranks, long[] partMailboxes) {
+    public Group part(
+        int splitNumber, int color, int[] ranks, long[] partMailboxes, long[] partInboxes) {
       return new TestGroup(
           "color " + color + " of split #" + splitNumber + " in " + name,
           Arrays.stream(ranks).boxed().toList().indexOf(rank),
           IntStream.range(0, ranks.length)
               .mapToObj(i -> new Address(addresses.get(ranks[i]).peer(), partMailboxes[i]))
               .toList(),
+          partInboxes,
           rosters);
     }
 

@@ -56,6 +56,11 @@ public final class RawMemory {
     return UNSAFE.getLongVolatile(null, address);
   }
 
+  /** Whoever sees the value also sees this thread's earlier writes. */
+  public static void putReleasing(long address, long value) {
+    UNSAFE.putOrderedLong(null, address, value);
+  }
+
   public static long getAndSet(long address, long value) {
     return UNSAFE.getAndSetLong(null, address, value);
   }

@@ -11,6 +11,7 @@ import java.io.Serializable;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
+import java.util.UUID;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.IntStream;
 import org.apache.spark.TaskContext;
@@ -60,6 +61,26 @@ final class AggregateJobs {
 
   static String ofLength(Driver driver) {
     return compare(driver, rows(driver), Integer.parseInt(driver.argument));
+  }
+
+  /** Returns how many stages a right result has taken. */
+  static int stages(Driver driver) {
+    String group = UUID.randomUUID().toString();
+    driver.context.setJobGroup(group, "");
+    long[] sum =
+        Aggregates.treeAggregate(
+            rows(driver),
+            new long[Integer.parseInt(driver.argument)],
+            AggregateJobs::count,
+            AggregateJobs::add);
+    driver.context.clearJobGroup();
+    if (Arrays.stream(sum).sum() != 5000L * 4999) {
+      throw new AssertionError("The sum is wrong.");
+    }
+    var status = driver.context.statusTracker();
+    return IntStream.of(status.getJobIdsForGroup(group))
+        .map(job -> status.getJobInfo(job).stageIds().length)
+        .sum();
   }
 
   static long bytesSent(Driver driver) {

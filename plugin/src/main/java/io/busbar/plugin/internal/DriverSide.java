@@ -7,6 +7,7 @@ import io.busbar.plugin.internal.status.LiveBoard;
 import io.busbar.transport.internal.Fallbacks;
 import java.io.IOException;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
 import org.apache.spark.SparkConf;
@@ -29,11 +30,14 @@ public final class DriverSide implements DriverPlugin {
   private @Nullable SparkContext spark;
   private @Nullable LiveBoard board;
 
+  /** Returns nothing if the plugin is not on. */
+  public static Optional<DriverSide> of(SparkContext spark) {
+    return Attachments.find(spark.env(), DriverSide.class);
+  }
+
   /** Returns where an application's driver counts its fallbacks. Without the plugin, none does. */
   public static Fallbacks fallbacksOf(SparkContext spark) {
-    return Attachments.find(spark.env(), DriverSide.class)
-        .map(driver -> driver.fallbacks)
-        .orElseGet(Fallbacks::new);
+    return of(spark).map(driver -> driver.fallbacks).orElseGet(Fallbacks::new);
   }
 
   @Override

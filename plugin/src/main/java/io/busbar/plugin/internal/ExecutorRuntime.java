@@ -11,6 +11,7 @@ import io.busbar.plugin.internal.status.Reporter;
 import io.busbar.transport.internal.Fallbacks;
 import io.busbar.transport.internal.Traffic;
 import io.busbar.transport.internal.Transport;
+import io.busbar.transport.internal.link.ucx.Place;
 import io.busbar.transport.internal.link.ucx.UcxLink;
 import java.io.IOException;
 import java.io.Serializable;
@@ -119,6 +120,21 @@ public final class ExecutorRuntime implements AutoCloseable {
   /** Returns whether this executor can map the memory of others on its host. */
   public boolean sharesMemory() {
     return ucx != null && ucx.hasSharedMemory();
+  }
+
+  /** Returns what is the same for executors that can map each other's memory, or else nothing. */
+  public String memoryDomain() throws IOException {
+    if (!sharesMemory()) {
+      return "";
+    }
+    Place place = Place.ofThisProcess();
+    return String.join(
+        ",",
+        place.host(),
+        place.ipc(),
+        place.network(),
+        place.pids(),
+        System.getProperty("user.name"));
   }
 
   /** Returns a source of host memory, which peers on this host can map if any can be. */

@@ -217,6 +217,18 @@ public final class Settings {
     return SLOT_TIMEOUT.in(conf).orElse(Duration.ofSeconds(10));
   }
 
+  /** Returns how long a gang waits for dynamic allocation to bring another executor. */
+  public Duration growthTimeout() {
+    return SLOT_TIMEOUT.in(conf).orElse(Duration.ofMinutes(10));
+  }
+
+  /** Spark then refuses barrier stages. It ignores the setting in local mode. */
+  public boolean allocatesDynamically() {
+    return isOn("spark.dynamicAllocation.enabled")
+        && (!conf.get("spark.master", "").matches("local(\\[.*)?")
+            || isOn("spark.dynamicAllocation.testing"));
+  }
+
   public int executorCores() {
     return grantedCores.orElseGet(() -> number("spark.executor.cores").intValue());
   }

@@ -1,6 +1,7 @@
 package io.busbar.tools.jobs;
 
 import io.busbar.collectives.internal.plan.Algorithm;
+import io.busbar.collectives.internal.plan.CostModel;
 import io.busbar.collectives.internal.plan.Planner;
 import io.busbar.collectives.internal.plan.Schedule;
 import io.busbar.collectives.internal.plan.Topology;
@@ -13,7 +14,8 @@ import java.util.Locale;
 
 /**
  * Works out how long an allreduce's schedules would take on a network that is only a model: each
- * rank has a host and a full-duplex port to itself, and no link is shared.
+ * rank has a host and a full-duplex port to itself, and no link is shared. As in the engine, a rank
+ * adds up one piece while the next arrives, and begins a round only when it has ended the last.
  */
 public final class Simulation {
   private static final int RANKS = 1024;
@@ -28,12 +30,24 @@ public final class Simulation {
 
   public static void main(String[] args) {
     Table table =
-        new Table(List.of("size", "butterfly", "halving-doubling", "ring", "auto", "lower bound"));
+        new Table(
+            List.of(
+                "size",
+                "butterfly",
+                "halving-doubling",
+                "ring",
+                "staggered",
+                "auto",
+                "lower bound"));
     for (long bytes : new long[] {8, 8 << 10, 1 << 20, 64 << 20, 1 << 30}) {
       List<String> row = new ArrayList<>(List.of(Table.bytes(bytes)));
       for (Algorithm algorithm :
           List.of(
-              Algorithm.BUTTERFLY, Algorithm.HALVING_DOUBLING, Algorithm.RING, Algorithm.AUTO)) {
+              Algorithm.BUTTERFLY,
+              Algorithm.HALVING_DOUBLING,
+              Algorithm.RING,
+              Algorithm.STAGGERED,
+              Algorithm.AUTO)) {
         row.add(String.format(Locale.ROOT, "%,.0f", micros(algorithm, bytes)));
       }
       double share = bytes * (RANKS - 1.0) / RANKS;
@@ -51,9 +65,11 @@ public final class Simulation {
   /** With a power of two of ranks, all have the same rounds, so they can be walked side by side. */
   private static double micros(Algorithm algorithm, long bytes) {
     Topology topology = Topology.flat(RANKS);
+    var tuning = new Tuning(algorithm, false);
     List<List<Schedule.Round>> rounds = new ArrayList<>();
     for (int rank = 0; rank < RANKS; rank++) {
-      Planner planner = new Planner(rank, topology, new Tuning(algorithm, false));
+      Planner planner = new Planner(rank, topology, tuning);
+      planner.setCosts(CostModel.measured(LATENCY_MICROS, BYTES_PER_MICRO));
       long count = bytes / Double.BYTES;
       rounds.add(
           (planner.isSmall(bytes)
@@ -65,17 +81,35 @@ public final class Simulation {
     for (int round = 0; round < rounds.get(0).size(); round++) {
       double[] before = clocks.clone();
       for (int rank = 0; rank < RANKS; rank++) {
-        for (Schedule.Step step : rounds.get(rank).get(round).steps()) {
-          double stepBytes = (double) step.range().count() * Double.BYTES;
-          double end =
-              Math.max(before[rank], before[step.peer()])
-                  + LATENCY_MICROS
-                  + stepBytes / BYTES_PER_MICRO;
-          end += step.action() == Schedule.Action.REDUCE ? stepBytes / REDUCED_BYTES_PER_MICRO : 0;
-          clocks[rank] = Math.max(clocks[rank], end);
+        List<Schedule.Step> steps = rounds.get(rank).get(round).steps();
+        double start = before[rank];
+        for (Schedule.Step step : steps) {
+          start = Math.max(start, before[step.peer()]);
         }
+        clocks[rank] = start + LATENCY_MICROS + busyMicros(steps, tuning.networkPieceBytes());
       }
     }
     return Arrays.stream(clocks).max().orElseThrow();
+  }
+
+  /** Returns when the port and the core have both done their part of a round. */
+  private static double busyMicros(List<Schedule.Step> steps, long pieceBytes) {
+    long longest =
+        steps.stream().mapToLong(step -> step.range().count()).max().orElse(0) * Double.BYTES;
+    double sent = 0;
+    double received = 0;
+    double reduced = 0;
+    for (long offset = 0; offset < longest; offset += pieceBytes) {
+      for (Schedule.Step step : steps) {
+        long bytes =
+            Math.max(0, Math.min(pieceBytes, step.range().count() * Double.BYTES - offset));
+        sent += step.action().sends() ? bytes / BYTES_PER_MICRO : 0;
+        received += step.action().sends() ? 0 : bytes / BYTES_PER_MICRO;
+        if (step.action() == Schedule.Action.REDUCE) {
+          reduced = Math.max(reduced, received) + bytes / REDUCED_BYTES_PER_MICRO;
+        }
+      }
+    }
+    return Math.max(sent, Math.max(received, reduced));
   }
 }

@@ -7,5 +7,6 @@ public enum Algorithm {
   BUTTERFLY,
   HALVING_DOUBLING,
   RING,
-  DIRECT
+  DIRECT,
+  STAGGERED
 }

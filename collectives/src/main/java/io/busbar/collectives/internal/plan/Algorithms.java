@@ -11,6 +11,7 @@ import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
 import java.util.function.IntFunction;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** The algorithms that work on a range in place. Each adds one rank's rounds to a schedule. */
@@ -83,6 +84,16 @@ final class Algorithms {
   }
 
   /**
+   * Allreduce in one hop, for a few numbers among a few ranks: each sends to all, itself included,
+   * and then combines all in the order of their ranks.
+   */
+  static void flat(Schedule.Builder out, Team team, Range range) {
+    out.round(team.ranks().stream().map(peer -> send(peer, range)).toList());
+    out.round(receive(team.at(0), range));
+    out.round(team.ranks().stream().skip(1).map(peer -> reduce(peer, range)).toList());
+  }
+
+  /**
    * Allreduce in 2 log2(size) rounds that move less than twice the payload: each round halves the
    * range that a rank answers for, and then the finished parts double back. Ranks beyond a power of
    * two first hand their data to a neighbour, which costs two more rounds of the whole payload.
@@ -127,24 +138,68 @@ final class Algorithms {
    * of everyone's data, and then sends it to all.
    */
   static void direct(Schedule.Builder out, Team team, Range range) {
+    directPhase(team, range, true).forEach(out::round);
+    directPhase(team, range, false).forEach(out::round);
+  }
+
+  private static List<List<Step>> directPhase(Team team, Range range, boolean reduces) {
     int size = team.size();
     int me = team.me();
     Range mine = range.part(me, size);
-    for (boolean reduces : new boolean[] {true, false}) {
-      for (int first = 1; first < size; first += DIRECT_RANKS - 1) {
-        List<Step> round = new ArrayList<>();
-        for (int shift = first; shift < Math.min(size, first + DIRECT_RANKS - 1); shift++) {
-          int to = (me + shift) % size;
-          int from = floorMod(me - shift, size);
-          round.add(send(team.at(to), reduces ? range.part(to, size) : mine));
-          round.add(
-              reduces
-                  ? reduce(team.at(from), mine)
-                  : receive(team.at(from), range.part(from, size)));
-        }
-        out.round(round);
+    List<List<Step>> rounds = new ArrayList<>();
+    for (int first = 1; first < size; first += DIRECT_RANKS - 1) {
+      List<Step> round = new ArrayList<>();
+      for (int shift = first; shift < Math.min(size, first + DIRECT_RANKS - 1); shift++) {
+        int to = (me + shift) % size;
+        int from = floorMod(me - shift, size);
+        round.add(send(team.at(to), reduces ? range.part(to, size) : mine));
+        round.add(
+            reduces ? reduce(team.at(from), mine) : receive(team.at(from), range.part(from, size)));
       }
+      rounds.add(round);
     }
+    return rounds;
+  }
+
+  /**
+   * Allreduce for links that are faster than a core can add. The payload goes in parts, each by
+   * direct exchanges within groups of a few ranks, and then across those groups. Most of a part's
+   * adding is in its first round, which shares the link with the last round of the part before.
+   */
+  static void staggered(Schedule.Builder out, Team team, Range range, int parts) {
+    List<Step> last = List.of();
+    for (int part = 0; part < parts && team.size() > 1; part++) {
+      List<List<Step>> rounds = nested(team, range.part(part, parts));
+      out.round(Stream.concat(rounds.get(0).stream(), last.stream()).toList());
+      rounds.subList(1, rounds.size() - 1).forEach(out::round);
+      last = rounds.get(rounds.size() - 1);
+    }
+    out.round(last);
+  }
+
+  /** Returns the size of the first groups of {@link #staggered}. */
+  static int radixOf(int size) {
+    return IntStream.rangeClosed(2, DIRECT_RANKS).filter(n -> size % n == 0).max().orElse(size);
+  }
+
+  private static List<List<Step>> nested(Team team, Range range) {
+    if (team.size() == 1) {
+      return List.of();
+    }
+    int radix = radixOf(team.size());
+    int place = team.me() % radix;
+    int first = team.me() - place;
+    var near = new Team(team.ranks().subList(first, first + radix), place);
+    var far =
+        new Team(
+            IntStream.range(0, team.size() / radix)
+                .mapToObj(i -> team.at(i * radix + place))
+                .toList(),
+            team.me() / radix);
+    List<List<Step>> rounds = directPhase(near, range, true);
+    rounds.addAll(nested(far, range.part(place, radix)));
+    rounds.addAll(directPhase(near, range, false));
+    return rounds;
   }
 
   /** Each rank passes a part to the next, size - 1 times; part p ends up reduced at place p. */

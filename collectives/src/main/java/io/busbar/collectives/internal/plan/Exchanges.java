@@ -13,15 +13,15 @@ import java.util.stream.IntStream;
  * The collectives in which each block goes straight from the rank that has it to the rank that
  * wants it. No byte travels twice, and no rank needs room for another's.
  */
-public final class Exchanges {
+final class Exchanges {
   /** How many peers a rank deals with at once, which hides their latency but bounds its memory. */
   private static final int PEERS_PER_ROUND = 4;
 
   private Exchanges() {}
 
-  public static Schedule allToAll(int rank, int size, Blocks out, Blocks in) {
-    return rounds(
-        new Schedule.Builder().copy(out.of(rank), in.of(rank).start()),
+  static void allToAll(Schedule.Builder schedule, int rank, int size, Blocks out, Blocks in) {
+    rounds(
+        schedule.copy(out.of(rank), in.of(rank).start()),
         size,
         shift -> {
           int to = (rank + shift) % size;
@@ -30,10 +30,10 @@ public final class Exchanges {
         });
   }
 
-  public static Schedule reduceScatter(int rank, int size, Blocks blocks) {
+  static void reduceScatter(Schedule.Builder out, int rank, int size, Blocks blocks) {
     Range mine = new Range(0, blocks.of(rank).count());
-    return rounds(
-        new Schedule.Builder().copy(blocks.of(rank), 0),
+    rounds(
+        out.copy(blocks.of(rank), 0),
         size,
         shift -> {
           int to = (rank + shift) % size;
@@ -42,31 +42,32 @@ public final class Exchanges {
         });
   }
 
-  /** Takes blocks that only the root needs to know, and this rank's own count. */
-  public static Schedule gather(int rank, int size, int root, Blocks blocks, long count) {
+  static void gather(
+      Schedule.Builder out, int rank, int size, int root, Blocks blocks, long count) {
     Range mine = new Range(0, count);
     if (rank != root) {
-      return Schedule.of(List.of(sendInput(root, mine)));
+      out.round(sendInput(root, mine));
+      return;
     }
-    return rounds(
-        new Schedule.Builder().copy(mine, blocks.of(root).start()),
+    rounds(
+        out.copy(mine, blocks.of(root).start()),
         size,
         shift -> List.of(receive((root + shift) % size, blocks.of((root + shift) % size))));
   }
 
-  /** As {@link #gather}. */
-  public static Schedule scatter(int rank, int size, int root, Blocks blocks, long count) {
+  static void scatter(
+      Schedule.Builder out, int rank, int size, int root, Blocks blocks, long count) {
     if (rank != root) {
-      return Schedule.of(List.of(receive(root, new Range(0, count))));
+      out.round(receive(root, new Range(0, count)));
+      return;
     }
-    return rounds(
-        new Schedule.Builder().copy(blocks.of(root), 0),
+    rounds(
+        out.copy(blocks.of(root), 0),
         size,
         shift -> List.of(sendInput((root + shift) % size, blocks.of((root + shift) % size))));
   }
 
-  private static Schedule rounds(
-      Schedule.Builder out, int size, IntFunction<List<Step>> stepsAtShift) {
+  private static void rounds(Schedule.Builder out, int size, IntFunction<List<Step>> stepsAtShift) {
     for (int first = 1; first < size; first += PEERS_PER_ROUND) {
       out.round(
           IntStream.range(first, Math.min(size, first + PEERS_PER_ROUND))
@@ -74,6 +75,5 @@ public final class Exchanges {
               .flatMap(List::stream)
               .toList());
     }
-    return out.build();
   }
 }

@@ -11,7 +11,8 @@ import java.util.function.IntUnaryOperator;
 
 /**
  * Chooses one rank's schedules, and remembers the latest. A choice depends on the call, the
- * topology and the tuning alone, so ranks that agree on the call choose alike. Not thread-safe.
+ * topology, the tuning and the agreed costs alone, so ranks that agree on the call choose alike.
+ * Not thread-safe.
  *
  * <p>An element-wise call is worked through in windows, with a schedule for each. That keeps a
  * piece in the cache from its reduction to its way back, and lets the levels of a tree work at
@@ -19,6 +20,7 @@ import java.util.function.IntUnaryOperator;
  */
 public final class Planner {
   private static final int MAX_REMEMBERED = 32;
+  private static final int MAX_FLAT_COUNT = 64;
 
   private final Team everyone;
   private final Topology topology;
@@ -26,13 +28,23 @@ public final class Planner {
   private final List<IntUnaryOperator> levels;
   private final Map<Object, Schedule> remembered = new HashMap<>();
 
+  private CostModel costs = CostModel.FIXED;
+
   private record AllReduce(long count, int elementBytes, boolean onDevice) {}
 
   private record Rooted(boolean reduces, int root, long count, boolean streams) {}
 
+  private record Tiny(long count) {}
+
   private record Scan(long count) {}
 
   private record AllGather(Blocks blocks, boolean small) {}
+
+  private record ReduceScatter(Blocks blocks) {}
+
+  private record Star(boolean gathers, int root, Blocks blocks, long count) {}
+
+  private record AllToAll(Blocks out, Blocks in) {}
 
   public Planner(int rank, Topology topology, Tuning tuning) {
     everyone = Team.everyone(rank, topology.size());
@@ -41,12 +53,28 @@ public final class Planner {
     levels = tuning.deterministic() ? List.of() : topology.levels();
   }
 
+  /** Returns whether the choice of an allreduce's algorithm goes by what its lanes cost. */
+  public boolean goesByCosts() {
+    return tuning.algorithm() == Algorithm.AUTO && !tuning.deterministic() && topology.size() > 1;
+  }
+
+  public void setCosts(CostModel agreed) {
+    costs = agreed;
+    remembered.clear();
+  }
+
   /** Returns the window of an allreduce. Its edges decide the order of each element's sum. */
   public long allReduceWindowBytes(boolean onDevice) {
-    return (tuning.deterministic()
-            ? tuning.networkPieceBytes()
-            : tuning.pieceBytes(topology, onDevice))
-        * everyone.size();
+    long partBytes;
+    if (tuning.deterministic()) {
+      partBytes = tuning.networkPieceBytes();
+    } else if (topology.sharesMemory() && !topology.anyGpu()) {
+      // Small parts are still in the cache when they go back; but more ranks take longer to meet.
+      partBytes = Math.min(tuning.sharedPieceBytes(), (long) everyone.size() * tuning.frameBytes());
+    } else {
+      partBytes = tuning.pieceBytes(topology, onDevice);
+    }
+    return partBytes * everyone.size();
   }
 
   /** Returns whether an allreduce is so small that its schedule fits one-sided slots. */
@@ -78,6 +106,18 @@ public final class Planner {
   /** Returns the schedule of a small allreduce. It has the same peers for every count. */
   public Schedule smallAllReduce(long count) {
     return allReduce(count, 0, false);
+  }
+
+  /**
+   * As {@link #smallAllReduce}, where all ranks are joined by pipes, so that its peers may vary.
+   */
+  public Schedule smallAllReduceOnOneHost(long count) {
+    return everyone.size() > 2
+            && everyone.size() <= Algorithms.DIRECT_RANKS
+            && count <= MAX_FLAT_COUNT
+            && goesByCosts()
+        ? remember(new Tiny(count), out -> Algorithms.flat(out, everyone, new Range(0, count)))
+        : smallAllReduce(count);
   }
 
   /** Takes whether many windows will follow each other. */
@@ -122,6 +162,32 @@ public final class Planner {
         });
   }
 
+  public Schedule reduceScatter(Blocks blocks) {
+    return remember(
+        new ReduceScatter(blocks),
+        out -> Exchanges.reduceScatter(out, everyone.me(), everyone.size(), blocks));
+  }
+
+  /** Takes blocks that only the root needs to know, and this rank's own count. */
+  public Schedule gather(int root, Blocks blocks, long count) {
+    return remember(
+        new Star(true, root, blocks, count),
+        out -> Exchanges.gather(out, everyone.me(), everyone.size(), root, blocks, count));
+  }
+
+  /** As {@link #gather}. */
+  public Schedule scatter(int root, Blocks blocks, long count) {
+    return remember(
+        new Star(false, root, blocks, count),
+        out -> Exchanges.scatter(out, everyone.me(), everyone.size(), root, blocks, count));
+  }
+
+  public Schedule allToAll(Blocks outgoing, Blocks incoming) {
+    return remember(
+        new AllToAll(outgoing, incoming),
+        out -> Exchanges.allToAll(out, everyone.me(), everyone.size(), outgoing, incoming));
+  }
+
   /** Returns the butterfly over all ranks, whatever their places. */
   public Schedule flatButterfly() {
     return remember(
@@ -139,6 +205,7 @@ public final class Planner {
         case HALVING_DOUBLING -> Algorithms.halvingDoubling(out, team, range);
         case RING -> Algorithms.ring(out, team, range);
         case DIRECT -> Algorithms.direct(out, team, range);
+        case STAGGERED -> Algorithms.staggered(out, team, range, costs.parts(team.size(), bytes));
         default -> Algorithms.butterfly(out, team, range);
       }
       return;
@@ -169,13 +236,12 @@ public final class Planner {
       return tuning.algorithm();
     }
     if (tuning.deterministic()) {
-      return CostModel.NETWORK.cheapest(size, bytes);
+      return CostModel.FIXED.cheapest(size, bytes, true);
     }
     if (onDevice && topology.sharesGpu()) {
-      return CostModel.SHARED_GPU.cheapest(size, bytes);
+      return CostModel.SHARED_GPU.cheapest(size, bytes, false);
     }
-    return (topology.sharesMemory() ? CostModel.SHARED_MEMORY : CostModel.NETWORK)
-        .cheapest(size, bytes);
+    return costs.cheapest(size, bytes, !topology.sharesMemory());
   }
 
   /** Returns a tree in which one edge enters each host, and one each executor. */

@@ -7,7 +7,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * What one rank does in a collective, as data. It may first copy a range of its input to its
  * output. Then the steps of each round run together, and all sends of a round carry what was there
- * before it.
+ * before it. A round's reductions have one range, and are made in their order; where that range is
+ * sent too, the sends come first.
  *
  * <p>Between two ranks, the nth send meets the nth receive.
  */
@@ -36,8 +37,9 @@ public record Schedule(@Nullable Copy copy, List<Round> rounds) {
    * Steps that run together.
    *
    * @param inPlace whether a range is both sent and reduced into
+   * @param repeatsPeers whether two steps go to one rank, or come from one
    */
-  public record Round(List<Step> steps, boolean inPlace) {}
+  public record Round(List<Step> steps, boolean inPlace, boolean repeatsPeers) {}
 
   /** Collects rounds. */
   static final class Builder {
@@ -64,7 +66,12 @@ public record Schedule(@Nullable Copy copy, List<Round> rounds) {
         }
       }
       if (!steps.isEmpty()) {
-        rounds.add(new Round(List.copyOf(steps), inPlace));
+        long lanes =
+            steps.stream()
+                .map(step -> step.action.sends() ? step.peer : ~step.peer)
+                .distinct()
+                .count();
+        rounds.add(new Round(List.copyOf(steps), inPlace, lanes < steps.size()));
       }
       return this;
     }

@@ -1,5 +1,6 @@
 package io.busbar.collectives.internal.plan;
 
+import java.util.Comparator;
 import java.util.List;
 import java.util.function.IntUnaryOperator;
 import java.util.stream.IntStream;
@@ -21,6 +22,16 @@ public record Topology(
 
   public int size() {
     return executors.length;
+  }
+
+  /** Returns a rank that is as far from rank 0 as any. */
+  public int farthest() {
+    return IntStream.range(1, size())
+        .boxed()
+        .max(
+            Comparator.comparing((Integer rank) -> hosts[rank] != hosts[0])
+                .thenComparing(rank -> executors[rank] != executors[0]))
+        .orElse(0);
   }
 
   /** Returns what groups ranks, the closest first. */

@@ -5,6 +5,7 @@ package io.busbar.collectives.internal.plan;
  *
  * @param deterministic whether the order of a sum must depend on rank, size and count alone
  * @param slotBytes the largest payload that goes through one-sided slots
+ * @param frameBytes the largest payload of a frame in a pipe
  * @param sharedPieceBytes the largest message where all ranks share memory: it stays in the cache
  * @param networkPieceBytes the largest message elsewhere
  * @param devicePieceBytes the largest message between GPUs
@@ -13,11 +14,12 @@ public record Tuning(
     Algorithm algorithm,
     boolean deterministic,
     int slotBytes,
+    int frameBytes,
     long sharedPieceBytes,
     long networkPieceBytes,
     long devicePieceBytes) {
   public Tuning(Algorithm algorithm, boolean deterministic) {
-    this(algorithm, deterministic, 16 << 10, 256 << 10, 1 << 20, 256 << 20);
+    this(algorithm, deterministic, 16 << 10, 32 << 10, 256 << 10, 1 << 20, 256 << 20);
   }
 
   /** Returns the largest message. The engine cuts steps into such pieces. */

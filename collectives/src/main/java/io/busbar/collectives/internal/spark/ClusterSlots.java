@@ -53,7 +53,7 @@ final class ClusterSlots {
 
   /**
    * Counts the slots of the executors that the application has asked for. They have the default
-   * profile, since barrier stages exclude dynamic allocation.
+   * profile, since only dynamic allocation brings others.
    */
   static long promised(SparkConf conf, ResourceProfile defaults, ResourceProfile stage) {
     String master = conf.get("spark.master");

@@ -1,7 +1,9 @@
 package io.busbar.collectives.internal.spark;
 
 import io.busbar.collectives.internal.Observer;
+import io.busbar.collectives.internal.Port;
 import io.busbar.collectives.internal.Resources;
+import io.busbar.collectives.internal.pipe.Pipes;
 import io.busbar.collectives.internal.plan.Algorithm;
 import io.busbar.collectives.internal.plan.Tuning;
 import io.busbar.memory.MemoryKind;
@@ -9,7 +11,7 @@ import io.busbar.memory.internal.cuda.Gpu;
 import io.busbar.memory.internal.pool.Pool;
 import io.busbar.plugin.internal.ExecutorRuntime;
 import io.busbar.plugin.internal.Settings;
-import io.busbar.transport.internal.Mailbox;
+import io.busbar.transport.internal.Traffic;
 import java.util.List;
 import org.apache.spark.SparkConf;
 import org.apache.spark.TaskContext;
@@ -17,6 +19,8 @@ import org.apache.spark.serializer.KryoSerializer;
 
 /** An executor's memory, transport and settings, as its communicators see them. */
 final class ExecutorResources implements Resources {
+  private static final String PURPOSE = "collectives";
+
   private final ExecutorRuntime runtime;
   private final Tuning tuning;
   private final Observer observer;
@@ -51,8 +55,19 @@ final class ExecutorResources implements Resources {
   }
 
   @Override
-  public Mailbox openMailbox() {
-    return runtime.transport().open("collectives");
+  public Port openPort() {
+    return new Port(
+        runtime.transport().open(PURPOSE), runtime.sharesMemory() ? Pipes.newInbox() : null);
+  }
+
+  @Override
+  public void countPiped(long inExecutor, long betweenExecutors) {
+    if (inExecutor > 0) {
+      runtime.transport().traffic().add(PURPOSE, Traffic.SAME_EXECUTOR, inExecutor);
+    }
+    if (betweenExecutors > 0) {
+      runtime.transport().traffic().add(PURPOSE, Traffic.MAPPED, betweenExecutors);
+    }
   }
 
   @Override

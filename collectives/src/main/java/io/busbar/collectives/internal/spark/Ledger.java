@@ -1,19 +1,18 @@
 package io.busbar.collectives.internal.spark;
 
-import static java.util.Objects.requireNonNull;
-
 import io.busbar.collectives.internal.Call;
 import io.busbar.collectives.internal.Observer;
 import io.busbar.plugin.internal.ExecutorRuntime;
 import io.busbar.plugin.internal.status.Measured;
 import io.busbar.plugin.internal.status.Report;
 import java.util.ArrayDeque;
-import java.util.EnumMap;
+import java.util.Arrays;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.concurrent.atomic.LongAdder;
 import org.apache.spark.TaskContext;
+import org.apache.spark.util.TaskCompletionListener;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -22,17 +21,45 @@ import org.jspecify.annotations.Nullable;
 final class Ledger implements Measured, AutoCloseable {
   private static final int RECENT_STAGES = 10;
 
-  private record Counts(LongAdder calls, LongAdder bytes, LongAdder nanos) {}
+  /** For each operation: its calls, bytes and nanoseconds. */
+  @SuppressWarnings("EnumOrdinal")
+  private static final class Counts {
+    private static final String[] NAMES = {".calls", ".bytes", ".nanos"};
 
-  private final Map<Call.Operation, Counts> operations = new EnumMap<>(Call.Operation.class);
+    private final long[] figures = new long[NAMES.length * Call.Operation.values().length];
+
+    void add(Call.Operation operation, long bytes, long nanos) {
+      int first = NAMES.length * operation.ordinal();
+      figures[first]++;
+      figures[first + 1] += bytes;
+      figures[first + 2] += nanos;
+    }
+
+    void add(Counts other) {
+      Arrays.setAll(figures, i -> figures[i] + other.figures[i]);
+    }
+
+    void report(Map<String, Long> report) {
+      for (int i = 0; i < figures.length; i++) {
+        if (figures[i - i % NAMES.length] > 0) {
+          report.put(
+              Report.COLLECTIVES
+                  + Call.Operation.values()[i / NAMES.length]
+                  + NAMES[i % NAMES.length],
+              figures[i]);
+        }
+      }
+    }
+  }
+
+  /** What the accounts that have been dropped had counted. */
+  private final Counts earlier = new Counts();
+
   private final int maxAccounts;
   private final ArrayDeque<Account> accounts = new ArrayDeque<>();
 
   private Ledger(ExecutorRuntime runtime) {
     maxAccounts = RECENT_STAGES * runtime.settings().taskSlots();
-    for (Call.Operation operation : Call.Operation.values()) {
-      operations.put(operation, new Counts(new LongAdder(), new LongAdder(), new LongAdder()));
-    }
   }
 
   /** Returns the observer of a task's calls: the same for all its communicators. */
@@ -46,8 +73,13 @@ final class Ledger implements Measured, AutoCloseable {
         return account;
       }
     }
-    if (accounts.size() == maxAccounts) {
-      accounts.remove();
+    for (Iterator<Account> oldest = accounts.iterator();
+        oldest.hasNext() && accounts.size() >= maxAccounts; ) {
+      Account account = oldest.next();
+      if (account.ended) {
+        account.addTo(earlier);
+        oldest.remove();
+      }
     }
     accounts.add(new Account(task, Timeline.ifWanted(runtime, task)));
     return accounts.getLast();
@@ -55,14 +87,10 @@ final class Ledger implements Measured, AutoCloseable {
 
   @Override
   public synchronized void measure(Map<String, Long> figures, List<Report.Rank> ranks) {
-    operations.forEach(
-        (operation, counts) -> {
-          if (counts.calls.sum() > 0) {
-            figures.put(Report.COLLECTIVES + operation + ".calls", counts.calls.sum());
-            figures.put(Report.COLLECTIVES + operation + ".bytes", counts.bytes.sum());
-            figures.put(Report.COLLECTIVES + operation + ".nanos", counts.nanos.sum());
-          }
-        });
+    var total = new Counts();
+    total.add(earlier);
+    accounts.forEach(account -> account.addTo(total));
+    total.report(figures);
     accounts.forEach(account -> ranks.add(account.rank()));
   }
 
@@ -71,12 +99,14 @@ final class Ledger implements Measured, AutoCloseable {
     accounts.clear();
   }
 
-  private final class Account implements Observer {
+  private static final class Account implements Observer {
     private static final int MAX_JOB_LENGTH = 200;
 
     private final long taskId;
     private final Report.Rank start;
     private final @Nullable Timeline timeline;
+    private final Counts counts = new Counts();
+    private volatile boolean ended;
     private int open;
 
     /** The ends of the calls less their starts, so that open calls count too. */
@@ -85,6 +115,7 @@ final class Ledger implements Measured, AutoCloseable {
     Account(TaskContext task, @Nullable Timeline timeline) {
       this.timeline = timeline;
       taskId = task.taskAttemptId();
+      task.addTaskCompletionListener((TaskCompletionListener) context -> ended = true);
       String job = Objects.toString(task.getLocalProperty("spark.job.description"), "");
       start =
           new Report.Rank(
@@ -106,14 +137,15 @@ final class Ledger implements Measured, AutoCloseable {
       synchronized (this) {
         open--;
         nanos += endNanos;
+        counts.add(call.operation(), payloadBytes, endNanos - startNanos);
       }
-      Counts counts = requireNonNull(operations.get(call.operation()));
-      counts.calls.increment();
-      counts.bytes.add(payloadBytes);
-      counts.nanos.add(endNanos - startNanos);
       if (timeline != null) {
         timeline.add(call, payloadBytes, startNanos, endNanos);
       }
+    }
+
+    synchronized void addTo(Counts total) {
+      total.add(counts);
     }
 
     synchronized Report.Rank rank() {

@@ -3,6 +3,7 @@ package io.busbar.collectives.internal.spark;
 import io.busbar.collectives.internal.Call;
 import io.busbar.collectives.internal.Roster;
 import io.busbar.collectives.internal.Tally;
+import io.busbar.collectives.internal.spark.gang.Gangs;
 import io.busbar.plugin.internal.DriverCall;
 import io.busbar.plugin.internal.DriverSide;
 import java.io.Serializable;
@@ -21,16 +22,19 @@ final class Rosters extends SparkListener {
   /**
    * Names a group.
    *
+   * @param gangTry null in a barrier stage
    * @param opened counts the communicators that each task has opened
    * @param splits which part of that communicator it is, or nothing
    */
-  record Key(int stage, int attempt, int opened, String splits, int size) implements Serializable {}
+  record Key(
+      int stage, int attempt, Gangs.@Nullable Try gangTry, int opened, String splits, int size)
+      implements Serializable {}
 
   record Join(Key key, int rank, Roster.Member member) implements DriverCall<Roster.Verdict> {
     @Override
     public Roster.Verdict answer(DriverSide driver) {
       Roster roster = of(driver).open(key);
-      return roster != null ? roster.join(rank, member) : ended(rank);
+      return roster != null ? withGang(driver, key, roster.join(rank, member)) : ended(rank);
     }
   }
 
@@ -39,7 +43,9 @@ final class Rosters extends SparkListener {
     @Override
     public Roster.Verdict answer(DriverSide driver) {
       Roster roster = of(driver).rosters.get(key);
-      return roster != null ? roster.waiting(rank, call, sendsInDoubt, tally) : ended(rank);
+      return roster != null
+          ? withGang(driver, key, roster.waiting(rank, call, sendsInDoubt, tally))
+          : ended(rank);
     }
   }
 
@@ -96,6 +102,14 @@ final class Rosters extends SparkListener {
     return completed.contains(List.of(key.stage, key.attempt))
         ? null
         : rosters.computeIfAbsent(key, k -> new Roster(k.size));
+  }
+
+  /** Spark does not end the other tasks of a gang when one fails, so they must be told. */
+  private static Roster.Verdict withGang(DriverSide driver, Key key, Roster.Verdict verdict) {
+    return key.gangTry == null || verdict.failure() != null
+        ? verdict
+        : new Roster.Verdict(
+            Gangs.of(driver).failureOf(key.gangTry), verdict.missing(), verdict.members());
   }
 
   private static Roster.Verdict ended(int rank) {

@@ -38,9 +38,8 @@ public final class SlotCheck<T> extends RDD<T> {
   public Partition[] getPartitions() {
     Partition[] partitions = firstParent(rowType).partitions();
     try {
-      // With dynamic allocation, Spark rejects the stage for that reason.
-      if (context().isLocal()
-          || !new Settings(context().getConf()).isOn("spark.dynamicAllocation.enabled")) {
+      // A gang waits for the cluster to grow.
+      if (!new Settings(context().getConf()).allocatesDynamically()) {
         awaitSlots(context(), new ClusterSlots(this), partitions.length);
       }
     } catch (LinkageError otherInternals) {

@@ -6,13 +6,15 @@ import io.busbar.collectives.CollectiveException;
 import io.busbar.collectives.Communicator;
 import io.busbar.collectives.internal.Call;
 import io.busbar.collectives.internal.Group;
+import io.busbar.collectives.internal.Port;
 import io.busbar.collectives.internal.Roster;
 import io.busbar.collectives.internal.Tally;
 import io.busbar.collectives.internal.TaskScope;
+import io.busbar.collectives.internal.plan.CostModel;
 import io.busbar.collectives.internal.plan.Topology;
+import io.busbar.collectives.internal.spark.gang.Seat;
 import io.busbar.plugin.internal.DriverCall;
 import io.busbar.plugin.internal.ExecutorRuntime;
-import io.busbar.transport.internal.Mailbox;
 import io.busbar.transport.internal.Peer;
 import java.io.IOException;
 import java.io.Serializable;
@@ -26,7 +28,6 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Function;
 import java.util.stream.IntStream;
-import org.apache.spark.BarrierTaskContext;
 import org.apache.spark.TaskContext;
 import org.apache.spark.util.TaskCompletionListener;
 import org.jspecify.annotations.Nullable;
@@ -34,9 +35,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The tasks of one attempt of a barrier stage, or some of them, as a {@link Group}. They meet
- * through the driver plugin, because Spark's own {@code barrier()} and {@code allGather()} poll
- * once a second.
+ * The tasks of one attempt of a barrier stage or one try of a gang, or some of them, as a {@link
+ * Group}. They meet through the driver plugin, because Spark's own {@code barrier()} and {@code
+ * allGather()} poll once a second.
  */
 public final class StageGroup implements Group {
   private static final Logger LOG = LoggerFactory.getLogger(StageGroup.class);
@@ -65,20 +66,22 @@ public final class StageGroup implements Group {
     addresses = new Address[key.size()];
   }
 
-  public static Communicator open(BarrierTaskContext task, ExecutorRuntime runtime) {
+  public static Communicator open(TaskContext task, ExecutorRuntime runtime) {
+    Seat seat = Seat.of(task);
     var key =
         new Rosters.Key(
             task.stageId(),
             task.stageAttemptNumber(),
+            seat == null ? null : seat.gangTry(),
             OPENED.merge(task, 1, Integer::sum),
             "",
-            task.numPartitions());
-    var group = new StageGroup(task, runtime, key, task.partitionId());
+            seat == null ? task.numPartitions() : seat.size());
+    var group = new StageGroup(task, runtime, key, seat == null ? task.partitionId() : seat.rank());
     var resources = new ExecutorResources(runtime, task);
     var scope = new TaskScope(resources);
     // Open before joining, so that no rank can send to it too early.
-    Mailbox mailbox = resources.openMailbox();
-    Communicator comm = scope.open(group, mailbox);
+    Port port = resources.openPort();
+    Communicator comm = scope.open(group, port);
     task.addTaskFailureListener(
         (org.apache.spark.util.TaskFailureListener)
             (context, error) -> scope.abort(error.toString()));
@@ -92,7 +95,7 @@ public final class StageGroup implements Group {
               }
             });
     try {
-      group.join(mailbox.id());
+      group.join(port);
     } catch (IOException e) {
       scope.abort(String.valueOf(e.getMessage()));
       throw new CollectiveException(
@@ -137,8 +140,32 @@ public final class StageGroup implements Group {
   }
 
   @Override
+  public long[] inboxes() {
+    Roster.Member self = members.get(rank);
+    return members.stream()
+        .mapToLong(
+            other -> self.inbox() != 0 && other.memory().equals(self.memory()) ? other.inbox() : 0)
+        .toArray();
+  }
+
+  @Override
   public String describe(int other) {
     return Roster.describe(other, members.isEmpty() ? null : members.get(other));
+  }
+
+  @Override
+  public @Nullable CostModel settleCosts(@Nullable CostModel measured) throws IOException {
+    Roster.Member first = members.get(0);
+    Roster.Member far = members.get(topology().farthest());
+    LaneCosts.Lane lane;
+    if (far.executorId().equals(first.executorId())) {
+      lane = LaneCosts.Lane.IN_AN_EXECUTOR;
+    } else if (topology().sharesMemory()) {
+      lane = LaneCosts.Lane.SHARED_MEMORY;
+    } else {
+      lane = far.host().equals(first.host()) ? LaneCosts.Lane.LOOPBACK : LaneCosts.Lane.NETWORK;
+    }
+    return runtime.ask(new LaneCosts.Settle(lane, measured)).costs();
   }
 
   /** Spark does not interrupt the thread of a task that it kills. */
@@ -164,18 +191,20 @@ public final class StageGroup implements Group {
   }
 
   @Override
-  public Group part(int splitNumber, int color, int[] ranks, long[] mailboxes) throws IOException {
+  public Group part(int splitNumber, int color, int[] ranks, long[] mailboxes, long[] inboxes)
+      throws IOException {
     String splits = "color " + color + " of split #" + splitNumber + " in " + key.splits();
     int place = Arrays.stream(ranks).boxed().toList().indexOf(rank);
     var part =
         new StageGroup(
             task,
             runtime,
-            new Rosters.Key(key.stage(), key.attempt(), key.opened(), splits, ranks.length),
+            new Rosters.Key(
+                key.stage(), key.attempt(), key.gangTry(), key.opened(), splits, ranks.length),
             place);
     part.meet(
         IntStream.range(0, ranks.length)
-            .mapToObj(i -> members.get(ranks[i]).at(mailboxes[i]))
+            .mapToObj(i -> members.get(ranks[i]).at(mailboxes[i], inboxes[i]))
             .toList());
     runtime.ask(new Rosters.Join(part.key, place, part.members.get(place)));
     return part;
@@ -201,15 +230,16 @@ public final class StageGroup implements Group {
     }
   }
 
-  private void join(long mailbox) throws IOException {
+  private void join(Port port) throws IOException {
     var self =
         new Roster.Member(
             runtime.env().executorId(),
             runtime.transport().self().name(),
             runtime.env().blockManager().blockManagerId().host(),
-            runtime.sharesMemory(),
+            runtime.memoryDomain(),
             runtime.gpu().address(),
-            mailbox);
+            port.mailbox().id(),
+            port.inboxName());
     Stall stall = new Stall(this, runtime.settings(), "BarrierCollectives.open()");
     while (true) {
       Roster.Verdict verdict = runtime.ask(new Rosters.Join(key, rank, self));
@@ -231,7 +261,7 @@ public final class StageGroup implements Group {
     boolean sharesMemory =
         Arrays.stream(executors).allMatch(executor -> executor == 0)
             || (Arrays.stream(hosts).allMatch(host -> host == 0)
-                && all.stream().allMatch(Roster.Member::sharesMemory));
+                && all.stream().noneMatch(member -> member.memory().isEmpty()));
     List<Roster.Member> withGpu = all.stream().filter(member -> !member.gpu().isEmpty()).toList();
     boolean sharesGpu =
         withGpu.stream().map(member -> member.host() + " " + member.gpu()).distinct().count()

@@ -6,13 +6,11 @@ import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.Iterator;
 import java.util.List;
-import java.util.Set;
-import java.util.TreeSet;
-import java.util.concurrent.atomic.AtomicLong;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Stream;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.api.java.JavaRDD;
-import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.api.java.function.Function2;
 import org.apache.spark.rdd.PartitionPruningRDD;
 import org.apache.spark.unsafe.Platform;
@@ -20,12 +18,13 @@ import org.apache.spark.util.SizeEstimator;
 import org.jspecify.annotations.Nullable;
 import scala.runtime.AbstractFunction1;
 
-/** An aggregation whose large results are merged in each executor first. */
+/** An aggregation in one stage, whose large results are merged in each executor first. */
 public final class TreeAggregation {
-  /** Tasks whose results are this small together return them, which saves a job. */
+  /** Tasks whose results are this small together return them. */
   private static final long MAX_DIRECT_BYTES = 4 << 20;
 
-  private static final AtomicLong JOBS = new AtomicLong();
+  /** How many tasks of each aggregation are folding on this executor. */
+  private static final Map<Long, Integer> FOLDING = new ConcurrentHashMap<>();
 
   private TreeAggregation() {}
 
@@ -33,15 +32,15 @@ public final class TreeAggregation {
   public static <T, U> U run(
       JavaRDD<T> rdd, U zero, Function2<U, T, U> seqOp, Function2<U, U, U> combOp) {
     boolean asClosure = zero instanceof Serializable;
-    var job =
-        new Job<>(
-            JOBS.incrementAndGet(),
-            rdd.getNumPartitions(),
-            codecOfZero(asClosure).encode(zero),
-            asClosure,
-            (Function2<Object, T, Object>) seqOp,
-            (Function2<Object, Object, Object>) combOp);
-    try {
+    try (Tournament tournament = Tournament.open(rdd.getNumPartitions())) {
+      var job =
+          new Job<>(
+              tournament.id,
+              rdd.getNumPartitions(),
+              codecOfZero(asClosure).encode(zero),
+              asClosure,
+              (Function2<Object, T, Object>) seqOp,
+              (Function2<Object, Object, Object>) combOp);
       Partial all = job.run(rdd);
       return (U) (all == null ? job.newZero() : all.value());
     } catch (Exception e) {
@@ -66,27 +65,8 @@ public final class TreeAggregation {
       implements Serializable {
     @Nullable Partial run(JavaRDD<T> rdd) throws Exception {
       Partial all = null;
-      Set<String> executors = new TreeSet<>();
-      for (Object result :
-          rdd.mapPartitionsWithIndex(
-                  (index, rows) -> List.of(keep(fold(index, rows))).iterator(), false)
-              .collect()) {
-        if (result instanceof String executor) {
-          executors.add(executor);
-        } else {
-          all = Partial.merge(all, Partial.ofPair(result), combOp);
-        }
-      }
-      if (!executors.isEmpty()) {
-        int groups = (int) Math.sqrt(executors.size());
-        var spark = JavaSparkContext.fromSparkContext(rdd.context());
-        for (Object result :
-            spark
-                .parallelize(new ArrayList<>(executors), groups)
-                .mapPartitions(this::fetch)
-                .collect()) {
-          all = Partial.merge(all, Partial.ofPair(result), combOp);
-        }
+      for (Object result : rdd.mapPartitionsWithIndex(this::task, false).collect()) {
+        all = Partial.merge(all, Partial.ofPair(result), combOp);
       }
       BitSet done = all == null ? new BitSet() : all.partitions();
       if (done.cardinality() < partitions) {
@@ -117,22 +97,40 @@ public final class TreeAggregation {
       return Partial.of(value, partition);
     }
 
-    /** Returns a small result, or else keeps it and returns the executor's id. */
-    private Object keep(Partial result) throws Exception {
-      if (SizeEstimator.estimate(result.value()) <= MAX_DIRECT_BYTES / partitions) {
-        return result.toPair();
+    /** Returns its own result if that is small, and the executors' if it is the last task. */
+    private Iterator<Object> task(int partition, Iterator<T> rows) throws Exception {
+      List<Object> results = new ArrayList<>();
+      boolean holds;
+      FOLDING.merge(id, 1, Integer::sum);
+      try {
+        Partial result = fold(partition, rows);
+        holds = SizeEstimator.estimate(result.value()) > MAX_DIRECT_BYTES / partitions;
+        if (holds) {
+          store().add(id, result, combOp);
+        } else {
+          results.add(result.toPair());
+        }
+      } finally {
+        FOLDING.computeIfPresent(id, (job, tasks) -> tasks == 1 ? null : tasks - 1);
       }
-      store().add(id, result, combOp);
-      return SparkEnv.get().executorId();
-    }
-
-    private Iterator<Object> fetch(Iterator<String> executors) throws Exception {
-      Partial merged = null;
-      while (executors.hasNext()) {
-        Partial fetched = store().fetch(id, executors.next());
-        merged = fetched == null ? merged : Partial.merge(merged, fetched, combOp);
+      String executor = SparkEnv.get().executorId();
+      while (true) {
+        Tournament.Move move =
+            ExecutorSide.runtime()
+                .ask(
+                    new Tournament.Report(
+                        id, partition, executor, holds, !FOLDING.containsKey(id)));
+        if (move.fetchFrom() == null) {
+          Partial all = move.returns() ? store().fetch(id, executor) : null;
+          Stream.ofNullable(all).map(Partial::toPair).forEach(results::add);
+          return results.iterator();
+        }
+        Partial fetched = store().fetch(id, move.fetchFrom());
+        holds = fetched != null;
+        if (fetched != null) {
+          store().add(id, fetched, combOp);
+        }
       }
-      return Stream.ofNullable(merged).<Object>map(Partial::toPair).iterator();
     }
 
     private static PartialStore store() {

@@ -29,7 +29,11 @@ class SchedulesTest {
   }
 
   private static Tuning tuning(Algorithm algorithm, boolean deterministic) {
-    return new Tuning(algorithm, deterministic, 8, 128, 128, 1024);
+    return new Tuning(algorithm, deterministic, 8, 32, 128, 128, 1024);
+  }
+
+  private static Planner flat(int rank, int size) {
+    return new Planner(rank, Topology.flat(size), AUTO);
   }
 
   /** A host for each rank; four ranks an executor and two executors a host; and any placement. */
@@ -221,7 +225,7 @@ class SchedulesTest {
                       size,
                       own,
                       rank -> total,
-                      rank -> Exchanges.gather(rank, size, root, blocks, counts[rank]))[root])
+                      rank -> flat(rank, size).gather(root, blocks, counts[rank]))[root])
               .isEqualTo(gathered(counts));
           assertThat(
                   joined(
@@ -229,15 +233,12 @@ class SchedulesTest {
                           size,
                           rank -> total,
                           own,
-                          rank -> Exchanges.scatter(rank, size, root, blocks, counts[rank]))))
+                          rank -> flat(rank, size).scatter(root, blocks, counts[rank]))))
               .isEqualTo(IntStream.range(0, total).mapToObj(i -> Value.of(root, i)).toArray());
           assertCovers(
               joined(
                   Symbols.run(
-                      size,
-                      rank -> total,
-                      own,
-                      rank -> Exchanges.reduceScatter(rank, size, blocks))),
+                      size, rank -> total, own, rank -> flat(rank, size).reduceScatter(blocks))),
               size);
         });
   }
@@ -256,7 +257,7 @@ class SchedulesTest {
                   size,
                   rank -> (int) out[rank].between(0, size).count(),
                   rank -> (int) in.apply(rank).between(0, size).count(),
-                  rank -> Exchanges.allToAll(rank, size, out[rank], in.apply(rank)));
+                  rank -> flat(rank, size).allToAll(out[rank], in.apply(rank)));
           for (int to = 0; to < size; to++) {
             List<Value> expected = new ArrayList<>();
             for (int from = 0; from < size; from++) {
@@ -312,9 +313,9 @@ class SchedulesTest {
 
   @Test
   void theCostModelGoesFromFewRoundsToFewBytes() {
-    assertThat(CostModel.NETWORK.cheapest(64, 1000)).isEqualTo(Algorithm.BUTTERFLY);
-    assertThat(CostModel.NETWORK.cheapest(64, 1 << 20)).isEqualTo(Algorithm.HALVING_DOUBLING);
-    assertThat(CostModel.NETWORK.cheapest(48, 48 << 20)).isEqualTo(Algorithm.RING);
+    assertThat(CostModel.FIXED.cheapest(64, 1000, true)).isEqualTo(Algorithm.BUTTERFLY);
+    assertThat(CostModel.FIXED.cheapest(64, 1 << 20, true)).isEqualTo(Algorithm.HALVING_DOUBLING);
+    assertThat(CostModel.FIXED.cheapest(48, 48 << 20, true)).isEqualTo(Algorithm.RING);
   }
 
   @Test

@@ -11,7 +11,7 @@ class RostersTest {
   private final Rosters rosters = new Rosters();
 
   private static Rosters.Key keyOf(int stage, int attempt) {
-    return new Rosters.Key(stage, attempt, 0, "", 2);
+    return new Rosters.Key(stage, attempt, null, 0, "", 2);
   }
 
   private void complete(int stage, int attempt) {

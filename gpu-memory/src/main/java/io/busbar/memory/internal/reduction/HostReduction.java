@@ -30,6 +30,53 @@ public final class HostReduction {
       long target,
       long operand,
       long bytes) {
+    if (operator == Operator.SUM && type == DataType.DOUBLE && base == null) {
+      addDoubles(target, operand, bytes);
+    } else if (operator == Operator.SUM
+        && type == DataType.DOUBLE
+        && base instanceof double[] array) {
+      addDoubles(array, target, operand, bytes);
+    } else {
+      reduceInTiles(operator, type, base, target, operand, bytes);
+    }
+  }
+
+  /** With so few elements in a vector, a plain loop is quicker than the copies. */
+  private static void addDoubles(long target, long operand, long bytes) {
+    Unsafe memory = RawMemory.UNSAFE;
+    long at = 0;
+    for (; at + 32 <= bytes; at += 32) {
+      long to = target + at;
+      long from = operand + at;
+      double first = memory.getDouble(to) + memory.getDouble(from);
+      double second = memory.getDouble(to + 8) + memory.getDouble(from + 8);
+      double third = memory.getDouble(to + 16) + memory.getDouble(from + 16);
+      double fourth = memory.getDouble(to + 24) + memory.getDouble(from + 24);
+      memory.putDouble(to, first);
+      memory.putDouble(to + 8, second);
+      memory.putDouble(to + 16, third);
+      memory.putDouble(to + 24, fourth);
+    }
+    for (; at < bytes; at += Double.BYTES) {
+      memory.putDouble(target + at, memory.getDouble(target + at) + memory.getDouble(operand + at));
+    }
+  }
+
+  private static void addDoubles(double[] array, long target, long operand, long bytes) {
+    int first = (int) ((target - Unsafe.ARRAY_DOUBLE_BASE_OFFSET) / Double.BYTES);
+    int count = (int) (bytes / Double.BYTES);
+    for (int i = 0; i < count; i++) {
+      array[first + i] += RawMemory.UNSAFE.getDouble(operand + (long) i * Double.BYTES);
+    }
+  }
+
+  private void reduceInTiles(
+      Operator operator,
+      DataType type,
+      @Nullable Object base,
+      long target,
+      long operand,
+      long bytes) {
     Object[] pair = tiles.computeIfAbsent(type, HostReduction::newTiles);
     long first = RawMemory.baseOf(pair[0]);
     for (long at = 0; at < bytes; at += TILE_BYTES) {

@@ -10,7 +10,7 @@ import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
-/** The driver's record of one barrier stage of a fit, which its rank 0 reports to. Thread-safe. */
+/** The driver's record of one stage of a fit, which its rank 0 reports to. Thread-safe. */
 final class Attempt implements AutoCloseable {
   private static final Map<UUID, Attempt> OPEN = new ConcurrentHashMap<>();
 

@@ -30,14 +30,16 @@ import scala.reflect.ClassTag$;
 record CachedBlocks(int rdd, StorageLevel level, Census census) implements Serializable {
   private static final ClassTag<InstanceBlock> TYPE = ClassTag$.MODULE$.apply(InstanceBlock.class);
 
-  /** Agrees with the other ranks on this one's partitions, and brings them to its executor. */
-  List<Part> share(Communicator comm) {
-    List<String> names = comm.allGatherObjects(SparkEnv.get().executorId());
+  /** Returns a number for the executor of each rank. */
+  static int[] executorsOf(Communicator comm) {
     Map<String, Integer> numbers = new HashMap<>();
-    int[] executors =
-        names.stream()
-            .mapToInt(name -> numbers.computeIfAbsent(name, n -> numbers.size()))
-            .toArray();
+    return comm.allGatherObjects(SparkEnv.get().executorId()).stream()
+        .mapToInt(name -> numbers.computeIfAbsent(name, n -> numbers.size()))
+        .toArray();
+  }
+
+  /** Agrees with the other ranks on this one's partitions, and brings them to its executor. */
+  List<Part> share(Communicator comm, int[] executors) {
     int[] holders = new int[census.rows().length];
     Arrays.setAll(holders, p -> isHere(p) ? executors[comm.rank()] : Shares.NOBODY);
     comm.allReduce(holders, ReduceOp.MAX);

@@ -12,12 +12,13 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One task of a fit's barrier stage. Rank 0 runs the solver and broadcasts each order and point;
- * every rank does the order on its own rows, and the results are reduced to rank 0.
+ * One task of a fit's stage. Rank 0 runs the solver and broadcasts each order and point; every rank
+ * does the order on its own rows, and the results are reduced to rank 0.
  */
 final class FitTask {
   // An order's header.
@@ -30,14 +31,26 @@ final class FitTask {
   private static final int SUM = 1;
   private static final int SELECT = 2;
 
+  /**
+   * With fewer numbers in a step, a {@link Crew}'s barriers cost more than the copies they save.
+   */
+  private static final int CREW_NUMBERS = 1 << 14;
+
   private final Communicator comm;
   private final LocalRows rows;
+  private final int[] executors;
+  private final boolean mayFormCrews;
   private final int[] header = new int[3];
   private @Nullable Serializable work;
+  private double[] copy = {};
   private double[] sum = {};
   private boolean inAnOrder;
+  private @Nullable Crew crew;
 
-  FitTask(Communicator comm, LocalRows rows) {
+  /** Takes the executor of each rank, and whether the ranks may use GPUs. */
+  FitTask(Communicator comm, LocalRows rows, int[] executors, boolean onGpus) {
+    this.executors = executors;
+    mayFormCrews = !onGpus && IntStream.of(executors).distinct().count() < executors.length;
     this.comm = comm;
     this.rows = rows;
   }
@@ -71,15 +84,13 @@ final class FitTask {
 
   /** On the other ranks: does rank 0's orders. */
   void follow() {
-    double[] point = {};
     for (comm.broadcast(header, 0); header[KIND] != STOP; comm.broadcast(header, 0)) {
       if (header[WORK_BYTES] > 0) {
         byte[] bytes = new byte[header[WORK_BYTES]];
         comm.broadcast(bytes, 0);
         work = (Serializable) Bytes.read(bytes);
       }
-      point = point.length == header[POINT_LENGTH] ? point : new double[header[POINT_LENGTH]];
-      comm.broadcast(point, 0);
+      double[] point = share(copy);
       if (header[KIND] == SUM) {
         reduce((Pass) requireNonNull(work), point);
       } else {
@@ -99,7 +110,33 @@ final class FitTask {
     if (bytes.length > 0) {
       comm.broadcast(bytes, 0);
     }
-    comm.broadcast(point, 0);
+    share(point);
+  }
+
+  /** Takes the point on rank 0, and returns it on every rank. */
+  private double[] share(double[] point) {
+    if (isForCrews()) {
+      return crew().broadcast(point, header[POINT_LENGTH]);
+    }
+    if (comm.rank() > 0 && copy.length != header[POINT_LENGTH]) {
+      copy = new double[header[POINT_LENGTH]];
+    }
+    double[] target = comm.rank() == 0 ? point : copy;
+    comm.broadcast(target, 0);
+    return target;
+  }
+
+  private boolean isForCrews() {
+    return mayFormCrews
+        && header[KIND] == SUM
+        && (long) header[POINT_LENGTH] + ((Pass) requireNonNull(work)).length() >= CREW_NUMBERS;
+  }
+
+  private Crew crew() {
+    if (crew == null) {
+      crew = new Crew(comm, executors[comm.rank()]);
+    }
+    return crew;
   }
 
   private void reduce(Pass pass, double[] point) {
@@ -110,6 +147,8 @@ final class FitTask {
       if (comm.rank() == 0) {
         mine.read(0, sum);
       }
+    } else if (isForCrews()) {
+      crew().reduce(sum);
     } else {
       comm.reduce(Data.of(sum), ReduceOp.SUM, 0);
     }

@@ -1,7 +1,5 @@
 package io.busbar.ml.internal.loop;
 
-import static java.util.Objects.requireNonNull;
-
 import io.busbar.collectives.CollectiveException;
 import io.busbar.collectives.Communicator;
 import io.busbar.collectives.spark.BarrierCollectives;
@@ -15,15 +13,12 @@ import io.busbar.plugin.internal.ExecutorRuntime;
 import io.busbar.plugin.internal.ExecutorSide;
 import io.busbar.plugin.internal.Settings;
 import java.io.Serializable;
-import java.time.Duration;
 import java.util.Collections;
 import java.util.Iterator;
 import java.util.List;
 import java.util.UUID;
-import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.TimeoutException;
 import java.util.stream.LongStream;
 import org.apache.spark.SparkContext;
 import org.apache.spark.SparkException;
@@ -37,7 +32,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Runs a solver over cached blocks: in a barrier stage that it sizes itself, again from a recent
+ * Runs a solver over cached blocks: in one stage of ranks that it sizes itself, again from a recent
  * state if that fails, and on the driver where no such stage can run.
  */
 public final class Training<R extends Serializable> {
@@ -56,7 +51,7 @@ public final class Training<R extends Serializable> {
   private Census census;
   private @Nullable Trace resumed;
 
-  /** Says why the fit goes on without a barrier stage. */
+  /** Says why the fit goes on without such a stage. */
   private static final class NoStage extends Exception {
     private static final long serialVersionUID = 1;
 
@@ -82,9 +77,6 @@ public final class Training<R extends Serializable> {
       if (!hasPlugin) {
         throw new NoStage("Busbar is not on; add: spark.plugins " + Settings.PLUGIN_CLASS);
       }
-      if (settings.isOn("spark.dynamicAllocation.enabled") && !spark.isLocal()) {
-        throw new NoStage("Spark runs no barrier stage under dynamic allocation");
-      }
       if (!spark.isLocal() && solver.stateBytes() > (long) spark.sc().executorMemory() << 19) {
         throw new NoStage("its state would take over half of an executor's heap");
       }
@@ -109,19 +101,15 @@ public final class Training<R extends Serializable> {
       for (int failures = 1; ; failures++) {
         try {
           return attempt();
-        } catch (ExecutionException e) {
-          String failure = String.valueOf(requireNonNull(e.getCause()).getMessage());
-          if (!failure.startsWith("Job aborted due to stage failure")) {
-            throw new SparkException(failure, e.getCause()); // The user has cancelled it.
-          }
+        } catch (FitJob.Failed failure) {
           if (failures == MAX_ATTEMPTS) {
-            throw new NoStage("its barrier stage failed " + failures + " times");
+            throw new NoStage("its stage failed " + failures + " times");
           }
           LOG.warn(
               "{} resumes after step {}: {}",
               name,
               resumed == null ? 0 : resumed.history().length,
-              failure.lines().findFirst().orElse(""));
+              failure.getMessage());
           census = Census.take(blocks, target);
         }
       }
@@ -130,15 +118,31 @@ public final class Training<R extends Serializable> {
     }
   }
 
-  @SuppressWarnings("unchecked")
-  private R attempt() throws NoStage, InterruptedException, ExecutionException {
-    SparkContext context = spark.sc();
-    int slots =
-        context.maxNumConcurrentTasks(context.resourceProfileManager().defaultResourceProfile());
-    int ranks = (int) Math.min(slots, LongStream.of(census.rows()).filter(n -> n > 0).count());
+  /** Asks for every slot, and then for fewer as long as other jobs keep some. */
+  private R attempt() throws NoStage, InterruptedException, SparkException, FitJob.Failed {
+    int ranks = (int) Math.min(slots(), LongStream.of(census.rows()).filter(n -> n > 0).count());
     if (ranks == 0) {
       throw new NoStage("the cluster has no executor now");
     }
+    while (ranks > 0) {
+      try {
+        return attempt(ranks);
+      } catch (FitJob.Crowded crowded) {
+        int free = slots() - crowded.busySlots;
+        ranks = free < ranks ? free : ranks / 2;
+      }
+    }
+    throw new NoStage("other jobs kept the slots for " + Settings.SLOT_TIMEOUT.key());
+  }
+
+  private int slots() {
+    SparkContext context = spark.sc();
+    return context.maxNumConcurrentTasks(context.resourceProfileManager().defaultResourceProfile());
+  }
+
+  @SuppressWarnings("unchecked")
+  private R attempt(int ranks)
+      throws NoStage, FitJob.Crowded, InterruptedException, SparkException, FitJob.Failed {
     try (Attempt attempt = Attempt.open(resumed)) {
       var cached = new CachedBlocks(blocks.id(), blocks.getStorageLevel(), census);
       JavaFutureAction<List<byte[]>> job =
@@ -147,7 +151,7 @@ public final class Training<R extends Serializable> {
                   new Stage(attempt.id, cached, solver, resumed))
               .collectAsync();
       try {
-        Object result = Bytes.read(await(job, attempt).get(0));
+        Object result = Bytes.read(new FitJob(spark, job, attempt).await(settings));
         if (result instanceof LeftToMllib reason) {
           throw reason;
         } else if (result instanceof LinkageError reason) {
@@ -164,19 +168,6 @@ public final class Training<R extends Serializable> {
     }
   }
 
-  private List<byte[]> await(JavaFutureAction<List<byte[]>> job, Attempt attempt)
-      throws NoStage, InterruptedException, ExecutionException {
-    Duration patience = settings.slotTimeout();
-    try {
-      return job.get(patience.toMillis(), TimeUnit.MILLISECONDS);
-    } catch (TimeoutException e) {
-      if (attempt.giveUpUnlessStarted()) {
-        throw new NoStage("other jobs kept the slots for " + Settings.SLOT_TIMEOUT.key());
-      }
-      return job.get(); // Each wait of the ranks has its deadline.
-    }
-  }
-
   private record Stage(UUID attempt, CachedBlocks blocks, Solver<?> solver, @Nullable Trace resumed)
       implements CollectiveFunction<Object, byte[]> {
     @Override
@@ -187,9 +178,10 @@ public final class Training<R extends Serializable> {
       boolean hasGpu = TaskContext.get().resourcesJMap().containsKey("gpu");
       ExecutorRuntime runtime = ExecutorSide.runtime();
       AssignedGpu gpu = hasGpu ? runtime.gpu() : null;
+      int[] executors = CachedBlocks.executorsOf(comm);
       try (LocalRows rows =
-          new LocalRows(blocks.share(comm), blocks.census(), gpu, runtime.fallbacks())) {
-        FitTask rank = new FitTask(comm, rows);
+          new LocalRows(blocks.share(comm, executors), blocks.census(), gpu, runtime.fallbacks())) {
+        FitTask rank = new FitTask(comm, rows, executors, hasGpu);
         if (comm.rank() > 0) {
           rank.follow();
           return Collections.emptyIterator();

@@ -1,0 +1,144 @@
+package io.busbar.collectives.internal.spark.gang;
+
+import io.busbar.plugin.internal.Settings;
+import java.time.Duration;
+import java.util.BitSet;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.TimeUnit;
+import org.apache.spark.scheduler.StageInfo;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** One attempt of a stage that has gangs, and how long it may wait for slots. Not thread-safe. */
+final class GangStage {
+  private static final Logger LOG = LoggerFactory.getLogger(GangStage.class);
+  private static final long FIRST_WARNING_NANOS = TimeUnit.SECONDS.toNanos(5);
+  private static final long WARNING_NANOS = TimeUnit.MINUTES.toNanos(1);
+
+  final int id;
+  final int attempt;
+
+  /** By their RDDs. */
+  final Map<Integer, Gang> gangs = new HashMap<>();
+
+  /** Spark's events come late, so a gang may form before this is known. */
+  @Nullable StageInfo info;
+
+  /** The ranks that it is known to need, until a task starts and can tell for itself. */
+  int expectedRanks;
+
+  /** Whether a task has asked for a rank that cannot be run again. */
+  boolean hasLoneRank;
+
+  /** Why this attempt has been given up, or null. */
+  @Nullable String failure;
+
+  /** A task on an executor that was given up for lost may still ask for a seat. */
+  final Set<Long> endedTasks = new HashSet<>();
+
+  private final BitSet succeeded = new BitSet();
+  private boolean waits;
+  private long waitStartNanos;
+  private long lastGrowthNanos;
+  private long nextWarningNanos;
+  private int knownSlots;
+
+  GangStage(int id, int attempt) {
+    this.id = id;
+    this.attempt = attempt;
+  }
+
+  /** Takes null for a task that succeeded. */
+  void taskEnded(long task, int index, @Nullable String taskFailure, boolean outputIsLost) {
+    endedTasks.add(task);
+    if (taskFailure == null || outputIsLost) {
+      succeeded.set(index, !outputIsLost);
+    }
+    gangs.values().forEach(gang -> gang.ended(task, taskFailure));
+  }
+
+  /** Returns the gang that lacks ranks, or null. */
+  @Nullable Gang forming() {
+    return gangs.values().stream().filter(Gang::isForming).findAny().orElse(null);
+  }
+
+  /** Returns why some ranks would have to run without the others, or null. */
+  @Nullable String incompleteness() {
+    Gang gang = forming();
+    int tasksLeft = info == null ? Integer.MAX_VALUE : info.numTasks() - succeeded.cardinality();
+    if (hasLoneRank) {
+      return "the result of a rank was lost after all had finished, and no rank can run alone.";
+    }
+    if (gang == null || tasksLeft >= gang.size()) {
+      return null;
+    }
+    return "only "
+        + tasksLeft
+        + " of its "
+        + gang.size()
+        + " ranks are to run, but they can only run together. Do not follow"
+        + " BarrierCollectives.mapPartitions with take, first or coalesce, nor cache a part of it.";
+  }
+
+  /** Returns why the wait for slots must end, or null. It warns of one that goes on. */
+  @Nullable String judgeWait(Capacity capacity, Settings settings, long nowNanos) {
+    Gang gang = forming();
+    int ranks = gang != null ? gang.size() : expectedRanks;
+    if (ranks == 0) {
+      waits = false;
+      return null;
+    }
+    int slots = capacity.slots();
+    if (!waits) {
+      waits = true;
+      waitStartNanos = nowNanos;
+      lastGrowthNanos = nowNanos;
+      nextWarningNanos = nowNanos + FIRST_WARNING_NANOS;
+    }
+    lastGrowthNanos = slots > knownSlots || slots >= ranks ? nowNanos : lastGrowthNanos;
+    knownSlots = slots;
+    String need = "it needs a slot for each of its " + ranks + " ranks, but ";
+    if (slots < ranks && capacity.limit() < ranks) {
+      return need
+          + "the cluster may grow to only "
+          + capacity.limit()
+          + ". Repartition the RDD to at most "
+          + capacity.limit()
+          + " partitions, or raise "
+          + capacity.limitingSetting()
+          + ".";
+    }
+    String state =
+        need
+            + (slots < ranks
+                ? "the cluster has " + slots + ", so it waits for executors"
+                : "holds " + (gang == null ? 0 : gang.seated()) + ", so it waits for other tasks");
+    if (hasPassed(settings.growthTimeout(), lastGrowthNanos, nowNanos)) {
+      return overdue(state, capacity, Settings.SLOT_TIMEOUT.key());
+    }
+    if (hasPassed(settings.collectivesTimeout(), waitStartNanos, nowNanos)) {
+      return overdue(state, capacity, Settings.COLLECTIVES_TIMEOUT.key());
+    }
+    if (nowNanos - nextWarningNanos >= 0) {
+      nextWarningNanos = nowNanos + WARNING_NANOS;
+      LOG.warn("Stage {} has not started: {}.{}", id, state, capacity.advice());
+    }
+    return null;
+  }
+
+  private static boolean hasPassed(Duration timeout, long sinceNanos, long nowNanos) {
+    return nowNanos - sinceNanos >= timeout.toNanos();
+  }
+
+  private static String overdue(String state, Capacity capacity, String setting) {
+    return state
+        + ", and has done so for too long. Use fewer ranks, or raise "
+        + setting
+        + "."
+        + capacity.advice();
+  }
+}

@@ -1,0 +1,78 @@
+package io.busbar.collectives.internal.spark.gang;
+
+import java.util.ArrayList;
+import java.util.List;
+import org.apache.spark.MapOutputTrackerMaster;
+import org.apache.spark.SparkContext;
+import org.apache.spark.rdd.RDD;
+import org.apache.spark.scheduler.Pool;
+import org.apache.spark.scheduler.SchedulingMode;
+import org.apache.spark.scheduler.StageInfo;
+import org.apache.spark.scheduler.TaskSchedulerImpl;
+import org.apache.spark.scheduler.TaskSetManager;
+import org.apache.spark.storage.RDDInfo;
+import org.jspecify.annotations.Nullable;
+import scala.Option;
+
+/** The internals of Spark's schedulers that gangs use. Not thread-safe. */
+final class Scheduling {
+  private final SparkContext spark;
+  private @Nullable Pool first;
+
+  Scheduling(SparkContext spark) {
+    this.spark = spark;
+  }
+
+  static List<RDDInfo> rddsOf(StageInfo stage) {
+    return listed(stage, "rddInfos", RDDInfo.class);
+  }
+
+  static List<?> narrowAncestorsOf(RDD<?> rdd) {
+    return listed(rdd, "getNarrowAncestors", Object.class);
+  }
+
+  /** Calls a method by reflection, because its return type depends on the release of Scala. */
+  private static <T> List<T> listed(Object owner, String method, Class<T> type) {
+    try {
+      List<T> all = new ArrayList<>();
+      ((scala.collection.Seq<?>) owner.getClass().getMethod(method).invoke(owner))
+          .foreach(element -> all.add(type.cast(element)));
+      return all;
+    } catch (ReflectiveOperationException e) {
+      throw new LinkageError("This Spark's " + method + " differs from those that Busbar knows", e);
+    }
+  }
+
+  /**
+   * Has Spark offer each free slot to one stage before all others, or with null to none. A fair
+   * scheduler would hand a slot that one gang gives up straight back to it.
+   */
+  void putFirst(@Nullable GangStage stage) {
+    if (stage == null && first == null) {
+      return;
+    }
+    var scheduler = (TaskSchedulerImpl) spark.taskScheduler();
+    Option<TaskSetManager> tasks =
+        stage == null
+            ? Option.empty()
+            : scheduler.taskSetManagerForAttempt(stage.id, stage.attempt);
+    if (first != null && tasks.isDefined() && first.schedulableQueue().contains(tasks.get())) {
+      return;
+    }
+    if (first != null) {
+      scheduler.rootPool().removeSchedulable(first);
+      first = null;
+    }
+    if (tasks.isDefined()) {
+      first = new Pool("(Busbar's next gang)", SchedulingMode.FIFO(), Integer.MAX_VALUE, 1);
+      first.schedulableQueue().add(tasks.get()); // It stays in its own pool too, and counts there.
+      scheduler.rootPool().addSchedulable(first);
+    }
+  }
+
+  /** Makes the next attempt of a map stage run all its tasks. */
+  void discardOutput(int shuffle) {
+    ((MapOutputTrackerMaster) spark.env().mapOutputTracker())
+        .unregisterAllMapAndMergeOutput(shuffle);
+  }
+}

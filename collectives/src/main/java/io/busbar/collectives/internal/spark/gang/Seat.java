@@ -1,0 +1,189 @@
+package io.busbar.collectives.internal.spark.gang;
+
+import io.busbar.collectives.CollectiveException;
+import io.busbar.plugin.internal.DriverCall;
+import io.busbar.plugin.internal.DriverSide;
+import io.busbar.plugin.internal.ExecutorRuntime;
+import io.busbar.plugin.internal.ExecutorSide;
+import java.io.IOException;
+import java.io.Serializable;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
+import org.apache.spark.TaskContext;
+import org.apache.spark.executor.CommitDeniedException;
+import org.apache.spark.shuffle.MetadataFetchFailedException;
+import org.apache.spark.util.TaskCompletionListener;
+import org.apache.spark.util.TaskFailureListener;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** An ordinary task's place in a gang, from when all ranks have one until all have finished. */
+public final class Seat {
+  private static final Logger LOG = LoggerFactory.getLogger(Seat.class);
+  private static final long MIN_PAUSE_NANOS = TimeUnit.MICROSECONDS.toNanos(500);
+  private static final long MAX_PAUSE_NANOS = TimeUnit.MILLISECONDS.toNanos(200);
+
+  /** A gang that fits beside the one whose turn it is has formed by then. */
+  private static final long YIELD_NANOS = TimeUnit.MILLISECONDS.toNanos(300);
+
+  /** By the id of the running task. */
+  private static final Map<Long, Seat> TAKEN = new ConcurrentHashMap<>();
+
+  record Join(
+      int stage,
+      int attempt,
+      int rdd,
+      int size,
+      int rank,
+      long task,
+      int partition,
+      boolean mayYield)
+      implements DriverCall<Gangs.Answer> {
+    @Override
+    public Gangs.Answer answer(DriverSide driver) {
+      return Gangs.of(driver).join(this);
+    }
+  }
+
+  /** Whether a rank may end, or else why its try has failed, if it has. */
+  private record Outcome(boolean mayEnd, @Nullable String failure) implements Serializable {}
+
+  private record Finish(Gangs.Try gangTry, int rank, boolean atOnce)
+      implements DriverCall<Outcome> {
+    @Override
+    public Outcome answer(DriverSide driver) {
+      Gangs gangs = Gangs.of(driver);
+      return new Outcome(gangs.finish(gangTry, rank, atOnce), gangs.failureOf(gangTry));
+    }
+  }
+
+  private record Fail(Gangs.Try gangTry, String reason) implements DriverCall<Boolean> {
+    @Override
+    public Boolean answer(DriverSide driver) {
+      Gangs.of(driver).fail(gangTry, reason);
+      return true;
+    }
+  }
+
+  private final ExecutorRuntime runtime;
+  private final Gangs.Try gangTry;
+  private final int rank;
+  private final int size;
+  private volatile boolean failed;
+
+  private Seat(ExecutorRuntime runtime, Gangs.Try gangTry, int rank, int size) {
+    this.runtime = runtime;
+    this.gangTry = gangTry;
+    this.rank = rank;
+    this.size = size;
+  }
+
+  /** Returns null if the task is in no gang. */
+  public static @Nullable Seat of(TaskContext task) {
+    return TAKEN.get(task.taskAttemptId());
+  }
+
+  public Gangs.Try gangTry() {
+    return gangTry;
+  }
+
+  public int rank() {
+    return rank;
+  }
+
+  public int size() {
+    return size;
+  }
+
+  /** Returns once every rank has a slot. The driver ends a wait that is too long, by a kill. */
+  static void take(TaskContext task, int rdd, int rank, int size) throws Exception {
+    Seat held = of(task);
+    if (held != null && (held.rank != rank || held.size != size)) {
+      throw new CollectiveException(
+          "One task cannot be two ranks. Put a shuffle between BarrierCollectives.mapPartitions and"
+              + " a coalesce or a cartesian product.",
+          null);
+    } else if (held != null) {
+      return;
+    }
+    ExecutorRuntime runtime = ExecutorSide.runtime();
+    int number = awaitStart(runtime, task, rdd, rank, size);
+    var gangTry = new Gangs.Try(task.stageId(), task.stageAttemptNumber(), rdd, number);
+    var seat = new Seat(runtime, gangTry, rank, size);
+    TAKEN.put(task.taskAttemptId(), seat);
+    task.addTaskFailureListener((TaskFailureListener) (context, error) -> seat.fail(error));
+    // Spark calls the first listener last, so the task's communicators have been closed by then.
+    task.addTaskCompletionListener((TaskCompletionListener) seat::leave);
+  }
+
+  private static int awaitStart(
+      ExecutorRuntime runtime, TaskContext task, int rdd, int rank, int size) throws Exception {
+    for (long start = System.nanoTime(); ; pause(task, start)) {
+      Gangs.Answer answer =
+          runtime.ask(
+              new Join(
+                  task.stageId(),
+                  task.stageAttemptNumber(),
+                  rdd,
+                  size,
+                  rank,
+                  task.taskAttemptId(),
+                  task.partitionId(),
+                  System.nanoTime() - start > YIELD_NANOS));
+      switch (answer.order()) {
+        case START -> {
+          return answer.tryNumber();
+        }
+        // The one failure that Spark does not count, and after which it still asks for executors.
+        case YIELD ->
+            throw new CommitDeniedException(
+                "Rank " + rank + " gives its slot back until its gang has its turn.",
+                task.stageId(),
+                task.partitionId(),
+                task.attemptNumber());
+        // The one way for a task to have its whole stage run again.
+        case ALONE ->
+            throw new MetadataFetchFailedException(
+                answer.shuffle(), task.partitionId(), answer.reason());
+        case WAIT -> {}
+      }
+    }
+  }
+
+  private void fail(Throwable error) {
+    failed = true;
+    try {
+      runtime.ask(new Fail(gangTry, "rank " + rank + " failed: " + error));
+    } catch (IOException e) {
+      LOG.debug("The driver will hear of the failure when the task ends.", e);
+    }
+  }
+
+  /** No rank ends before all have finished, so that all can be tried again if one fails. */
+  private void leave(TaskContext task) {
+    TAKEN.remove(task.taskAttemptId());
+    long patienceNanos = runtime.settings().collectivesTimeout().toNanos();
+    try {
+      for (long start = System.nanoTime(); !failed; pause(task, start)) {
+        Outcome outcome =
+            runtime.ask(new Finish(gangTry, rank, System.nanoTime() - start > patienceNanos));
+        if (outcome.mayEnd) {
+          return;
+        } else if (outcome.failure != null) {
+          throw new IOException(outcome.failure);
+        }
+      }
+    } catch (IOException e) {
+      throw new CollectiveException("Ending stage " + gangTry.stage() + ": " + e.getMessage(), e);
+    }
+  }
+
+  private static void pause(TaskContext task, long startNanos) {
+    long waitedNanos = System.nanoTime() - startNanos;
+    LockSupport.parkNanos(Math.max(MIN_PAUSE_NANOS, Math.min(MAX_PAUSE_NANOS, waitedNanos / 4)));
+    task.killTaskIfInterrupted();
+  }
+}

@@ -1,0 +1,176 @@
+package io.busbar.it.jobs;
+
+import io.busbar.collectives.Communicator;
+import io.busbar.collectives.ReduceOp;
+import io.busbar.collectives.spark.BarrierCollectives;
+import java.io.File;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.UUID;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.IntStream;
+import org.apache.spark.TaskContext;
+import org.apache.spark.api.java.JavaPairRDD;
+import org.apache.spark.api.java.JavaRDD;
+import scala.Tuple2;
+
+/** Ranks under dynamic allocation. An argument begins with their number. */
+final class GangJobs {
+  private GangJobs() {}
+
+  /** Each rank gives the sum of the ranks, and a number that rank 0 has drawn for this try. */
+  private static String sumAndToken(Communicator comm) {
+    long[] values = {comm.rank(), comm.rank() == 0 ? ThreadLocalRandom.current().nextLong() : 0};
+    comm.allReduce(values, ReduceOp.SUM);
+    return values[0] + " " + values[1];
+  }
+
+  private static String verdict(List<String> results) {
+    Set<String> tries = new TreeSet<>(results);
+    return results.size()
+        + " ranks of "
+        + tries.size()
+        + " try, sum "
+        + results.get(0).split(" ", 2)[0];
+  }
+
+  private static JavaRDD<Integer> input(Driver driver) {
+    int ranks = Integer.parseInt(driver.argument.split(" ", 2)[0]);
+    return driver.context.parallelize(IntStream.range(0, ranks).boxed().toList(), ranks);
+  }
+
+  private static JavaRDD<String> ranks(JavaRDD<Integer> input) {
+    return BarrierCollectives.mapPartitions(
+        input, (comm, rows) -> List.of(sumAndToken(comm)).iterator());
+  }
+
+  private static String newMarker() {
+    return Path.of("gang-" + UUID.randomUUID()).toAbsolutePath().toString();
+  }
+
+  private static boolean isFirst(String marker) throws IOException {
+    return new File(marker).createNewFile();
+  }
+
+  static int executors(Driver driver) {
+    return driver.context.sc().statusTracker().getExecutorInfos().length - 1;
+  }
+
+  /** Waits until Spark has removed every executor for being idle. */
+  static String afterShrinking(Driver driver) throws Exception {
+    Driver.await("the executors are gone", () -> executors(driver) == 0);
+    return plain(driver);
+  }
+
+  static String plain(Driver driver) {
+    return verdict(ranks(input(driver)).collect());
+  }
+
+  /** Returns how far apart, in seconds, the ranks began to read their input. */
+  static long startSpread(Driver driver) {
+    JavaRDD<Long> starts =
+        input(driver).mapPartitions(rows -> List.of(System.currentTimeMillis()).iterator());
+    var times =
+        new TreeSet<>(BarrierCollectives.mapPartitions(starts, (comm, rows) -> rows).collect());
+    return TimeUnit.MILLISECONDS.toSeconds(times.last() - times.first());
+  }
+
+  /** Two functions in one stage, of which the second opens another communicator; then a union. */
+  static String composed(Driver driver) {
+    JavaRDD<String> second =
+        BarrierCollectives.mapPartitions(
+            ranks(input(driver)),
+            (comm, rows) -> {
+              try (Communicator other = BarrierCollectives.open()) {
+                other.barrier();
+              }
+              return rows;
+            });
+    return verdict(driver.context.parallelize(List.<String>of(), 1).union(second).collect());
+  }
+
+  static Object first(Driver driver) {
+    return ranks(input(driver)).first();
+  }
+
+  /** The argument ends in what befalls rank 1. */
+  static String withRankOne(Driver driver) {
+    String fate = driver.argument.split(" ", 2)[1];
+    String marker = newMarker();
+    return verdict(
+        BarrierCollectives.<Integer, String>mapPartitions(
+                input(driver),
+                (comm, rows) -> {
+                  String result = sumAndToken(comm);
+                  if (comm.rank() == 1 && (fate.equals("alwaysThrows") || isFirst(marker))) {
+                    switch (fate) {
+                      case "dies" -> Runtime.getRuntime().halt(1);
+                      case "isDecommissioned" -> {
+                        new ProcessBuilder("kill", "-PWR", "" + ProcessHandle.current().pid())
+                            .start()
+                            .waitFor();
+                        Thread.sleep(2000);
+                        Runtime.getRuntime().halt(1); // The notice has run out.
+                      }
+                      case "lingers" -> Thread.sleep(4000);
+                      default -> {
+                        Thread.sleep(500); // The others have long been done.
+                        throw new IllegalStateException("bad row");
+                      }
+                    }
+                  }
+                  if (fate.equals("dies") || fate.equals("isDecommissioned")) {
+                    comm.barrier();
+                  }
+                  return List.of(result).iterator();
+                })
+            .collect());
+  }
+
+  /** Ranks write a shuffle, and an executor goes before it is read. */
+  static String afterLosingOutput(Driver driver) throws Exception {
+    JavaPairRDD<Integer, String> shuffled =
+        ranks(input(driver)).mapToPair(result -> new Tuple2<>(0, result)).repartition(1);
+    String before = shuffled.values().first();
+    String marker = newMarker();
+    List<String> after =
+        shuffled
+            .values()
+            .map(
+                result -> {
+                  if (isFirst(marker)) {
+                    Runtime.getRuntime().halt(1);
+                  }
+                  return result;
+                })
+            .collect();
+    return verdict(after) + (after.contains(before) ? ", not run again" : "");
+  }
+
+  /** Gangs in pools of their own, which get the slots of a job that ends, one by one. */
+  static List<String> rivals(Driver driver) throws Exception {
+    JavaRDD<Integer> input = input(driver);
+    var blocker =
+        input.foreachAsync(row -> Thread.sleep(2000 + 500L * TaskContext.getPartitionId()));
+    Thread.sleep(1000);
+    List<FutureTask<String>> gangs = new ArrayList<>();
+    for (String pool : List.of("a", "b")) {
+      var gang =
+          new FutureTask<>(
+              () -> {
+                driver.context.setLocalProperty("spark.scheduler.pool", pool);
+                return verdict(ranks(input).collect());
+              });
+      new Thread(gang).start();
+      gangs.add(gang);
+    }
+    blocker.get(1, TimeUnit.MINUTES);
+    return List.of(gangs.get(0).get(1, TimeUnit.MINUTES), gangs.get(1).get(1, TimeUnit.MINUTES));
+  }
+}

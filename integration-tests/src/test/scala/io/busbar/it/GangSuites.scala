@@ -1,0 +1,160 @@
+package io.busbar.it
+
+import java.nio.file.Files
+
+import scala.jdk.CollectionConverters._
+
+import io.busbar.tools.cluster.{Hosts, StandaloneCluster}
+import org.apache.commons.io.FileUtils
+import org.apache.commons.io.filefilter.{NameFileFilter, TrueFileFilter}
+
+/** A standalone cluster with dynamic allocation, whose application starts with one executor. */
+trait GrowingCluster extends SparkSuite {
+  protected def workers: Int
+  protected def cores: Int
+
+  private var cluster = Option.empty[StandaloneCluster]
+
+  override def options: Seq[String] = {
+    val size = new StandaloneCluster.Size(workers, cores, 1, 1)
+    cluster = Some(new StandaloneCluster(installation, Hosts.single(), size, false, folder))
+    Seq("--master", cluster.get.url)
+  }
+
+  override def settings: Seq[String] = super.settings ++ Seq(
+    s"spark.executor.cores=$cores",
+    "spark.dynamicAllocation.enabled=true",
+    "spark.dynamicAllocation.shuffleTracking.enabled=true",
+    "spark.dynamicAllocation.initialExecutors=1"
+  )
+
+  protected def workersLogs: String = FileUtils
+    .listFiles(folder.toFile, new NameFileFilter("stderr"), TrueFileFilter.INSTANCE)
+    .asScala
+    .map(log => Files.readString(log.toPath))
+    .mkString
+
+  override protected def afterAll(): Unit =
+    try super.afterAll()
+    finally cluster.foreach(_.close())
+}
+
+class GangSuite extends FitSuite with GrowingCluster {
+  def workers = 2
+  def cores = 2
+
+  override def settings = super.settings ++ Seq(
+    "spark.dynamicAllocation.maxExecutors=3",
+    "spark.busbar.collectives.slotTimeout=25s",
+    "spark.scheduler.mode=FAIR",
+    "spark.shuffle.io.maxRetries=0",
+    "spark.speculation=true",
+    "spark.speculation.task.duration.threshold=2s"
+  )
+
+  private val Three = "3 ranks of 1 try, sum 3"
+
+  test("pending ranks make the cluster grow, and none starts before the last") {
+    value("GangJobs.plain 2") shouldBe "2 ranks of 1 try, sum 1"
+    value("GangJobs.executors") shouldBe "1"
+    value("GangJobs.startSpread 4").toInt should be <= 1
+    value("GangJobs.executors") shouldBe "2"
+  }
+
+  test("functions may follow each other in a stage, open communicators, and be in a union") {
+    value("GangJobs.composed 3") shouldBe Three
+  }
+
+  test("a gang that can never fit fails at once, with both numbers") {
+    error("GangJobs.plain 7") should include regex
+      "each of its 7 ranks, but the cluster may grow to only 6.*maxExecutors"
+  }
+
+  test("a job that would run only some of the ranks fails, and says why") {
+    error("GangJobs.first 3") should include("only 1 of its 3 ranks are to run")
+  }
+
+  test("a rank that throws after the others are done has all run again") {
+    value("GangJobs.withRankOne 3 throws") shouldBe Three
+    error("GangJobs.withRankOne 3 alwaysThrows") should include("bad row")
+  }
+
+  test("a speculative copy does not become a second rank of its number") {
+    val before = driverLog.length
+    value("GangJobs.withRankOne 2 lingers") shouldBe "2 ranks of 1 try, sum 1"
+    driverLog.drop(before) should include("as speculatable")
+  }
+
+  test("two gangs that each want every slot take turns") {
+    value("GangJobs.rivals 4") shouldBe "[4 ranks of 1 try, sum 6, 4 ranks of 1 try, sum 6]"
+    driverLog should include("TaskCommitDenied")
+  }
+
+  test("a fit is one stage, in which an executor's slots are the threads of one rank") {
+    sameAsMllib(s"small $Logistic maxIter=5")
+    sameAsMllib(s"wide $Logistic maxIter=5 regParam=0.1 $TenClasses")
+    driverLog should not include "a Spark job for each step"
+    workersLogs should include("2 tasks of this executor work as one rank")
+  }
+
+  test("the drop-in for treeAggregate is one stage") {
+    value("AggregateJobs.stages 400000") shouldBe "1"
+  }
+
+  test("a gang is tried again as a whole when an executor dies") {
+    value("GangJobs.withRankOne 3 dies") shouldBe Three
+  }
+
+  test("output that is lost has all the ranks run again") {
+    value("GangJobs.afterLosingOutput 4") shouldBe "4 ranks of 1 try, sum 6"
+    driverLog should include("runs again as a whole")
+  }
+
+  test("a fit resumes from its recent state when an executor is lost") {
+    assume(Build.slow, "slow")
+    value("GangJobs.plain 4")
+    val found = gaps(s"MlFaultJobs.losingAnExecutor $Logistic $Converge $TenClasses regParam=1e-4")
+    found("objective") should be <= 1e-6
+    driverLog should include regex "resumes after step [1-9]"
+  }
+
+  test("a gang whose executors do not come says so, and then fails") {
+    assume(Build.slow, "slow")
+    val waiting = "each of its 5 ranks, but the cluster has 4, so it waits for executors"
+    error("GangJobs.plain 5") should include regex s"$waiting.*slotTimeout"
+    driverLog should include regex s"has not started: .*$waiting"
+  }
+}
+
+/** Executors that come and go, on the oldest and the newest Spark. */
+abstract class ChangingClusterSuite(override val release: String) extends GrowingCluster with Slow {
+  def workers = 2
+  def cores = 1
+
+  override def settings = super.settings ++ Seq(
+    "spark.dynamicAllocation.executorIdleTimeout=3s",
+    "spark.decommission.enabled=true",
+    "spark.scheduler.mode=FAIR",
+    "spark.shuffle.io.maxRetries=0"
+  )
+
+  private val Two = "2 ranks of 1 try, sum 1"
+
+  test("a gang forms on a cluster that has shrunk to nothing") {
+    value("GangJobs.afterShrinking 2") shouldBe Two
+  }
+
+  test("a gang is tried again as a whole when an executor is decommissioned") {
+    value("GangJobs.withRankOne 2 isDecommissioned") shouldBe Two
+    driverLog should include regex "(?i)decommission.*executor"
+  }
+
+  test("gangs take turns, and run again when their output is lost") {
+    value("GangJobs.rivals 2") shouldBe s"[$Two, $Two]"
+    value("GangJobs.afterLosingOutput 2") shouldBe Two
+    driverLog should not include "cannot keep watch"
+  }
+}
+
+class ChangingCluster35Suite extends ChangingClusterSuite("3.5.10")
+class ChangingCluster43Suite extends ChangingClusterSuite("4.3.0")
