@@ -35,23 +35,6 @@ class PipesTest {
     ranks.executorsPerDomain = ONE_HOST;
   }
 
-  private void assertFails(int size, TestRanks.Check mistake, String... parts) throws Exception {
-    List<Object> outcomes =
-        ranks.run(
-            size,
-            comm -> {
-              mistake.run(comm);
-              return null;
-            });
-    assertThat(outcomes.stream().filter(Objects::nonNull))
-        .isNotEmpty()
-        .allSatisfy(
-            outcome ->
-                assertThat((Throwable) outcome)
-                    .isInstanceOf(CollectiveException.class)
-                    .hasMessageContainingAll(parts));
-  }
-
   @ParameterizedTest
   @CsvSource({"2,99,false", "5,99,false", "9,99,false", "4,2,false", "7,3,false", "5,3,true"})
   void everyOperationWorksWithAllOrSomeMates(int size, int perHost, boolean gpus) throws Exception {
@@ -150,13 +133,13 @@ class PipesTest {
   @Test
   void callsThatDifferShowBothSides() throws Exception {
     for (int odd : new int[] {3, 100}) {
-      assertFails(
+      ranks.assertFails(
           4,
           comm -> comm.allReduce(new double[comm.rank() == 3 ? odd : 4], ReduceOp.SUM),
           "with 4 doubles",
           "with " + odd + " doubles");
     }
-    assertFails(
+    ranks.assertFails(
         2,
         comm -> comm.allReduce(new int[1], comm.rank() == 0 ? ReduceOp.MAX : ReduceOp.SUM),
         "1 ints (MAX)",
@@ -165,14 +148,14 @@ class PipesTest {
 
   @Test
   void ranksThatAllOnlyWriteFailWithBothCalls() throws Exception {
-    assertFails(
+    ranks.assertFails(
         2, comm -> comm.broadcast(new int[1], comm.rank()), "broadcast #1", "(root 0)", "(root 1)");
   }
 
   @Test
   void aRankThatHasLeftIsNamed() throws Exception {
     for (int count : new int[] {1, 1000}) {
-      assertFails(
+      ranks.assertFails(
           2,
           comm -> {
             if (comm.rank() == 0) {

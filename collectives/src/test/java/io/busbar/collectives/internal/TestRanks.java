@@ -2,6 +2,8 @@ package io.busbar.collectives.internal;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.busbar.collectives.CollectiveException;
+import java.util.Objects;
 import com.esotericsoftware.kryo.Kryo;
 import com.esotericsoftware.kryo.io.Input;
 import com.esotericsoftware.kryo.io.Output;
@@ -98,6 +100,24 @@ final class TestRanks {
         throw (Exception) outcome;
       }
     }
+  }
+
+  /** Checks that some rank fails, and that each one that does says all these things. */
+  void assertFails(int size, Check mistake, String... parts) throws Exception {
+    List<Object> outcomes =
+        run(
+            size,
+            comm -> {
+              mistake.run(comm);
+              return null;
+            });
+    assertThat(outcomes.stream().filter(Objects::nonNull))
+        .isNotEmpty()
+        .allSatisfy(
+            outcome ->
+                assertThat((Throwable) outcome)
+                    .isInstanceOf(CollectiveException.class)
+                    .hasMessageContainingAll(parts));
   }
 
   /** Returns each rank's result, or what it threw. */

@@ -38,28 +38,11 @@ class UnclaimedMessageTest {
     return Data.of(new int[count]);
   }
 
-  private void assertFails(int size, TestRanks.Check mistake, String... parts) throws Exception {
-    List<Object> outcomes =
-        ranks.run(
-            size,
-            comm -> {
-              mistake.run(comm);
-              return null;
-            });
-    assertThat(outcomes.stream().filter(Objects::nonNull))
-        .isNotEmpty()
-        .allSatisfy(
-            outcome ->
-                assertThat((Throwable) outcome)
-                    .isInstanceOf(CollectiveException.class)
-                    .hasMessageContainingAll(parts));
-  }
-
   @ParameterizedTest
   @ValueSource(strings = {"broadcast", "broadcastObject", "scatter", "gather", "reduce"})
   void ranksThatAllOnlySendFailOnCloseWithBothCalls(String name) throws Exception {
     boolean rootSends = !List.of("gather", "reduce").contains(name);
-    assertFails(
+    ranks.assertFails(
         2,
         comm -> ROOTED.get(name).accept(comm, rootSends ? comm.rank() : 1 - comm.rank()),
         "Closing a communicator in the test",
@@ -71,7 +54,7 @@ class UnclaimedMessageTest {
 
   @Test
   void theMistakeIsStillShownAfterManyCallsThatAgree() throws Exception {
-    assertFails(
+    ranks.assertFails(
         5,
         comm -> {
           comm.barrier();
@@ -86,7 +69,7 @@ class UnclaimedMessageTest {
 
   @Test
   void aBroadcastThatNobodyReceivesIsNamed() throws Exception {
-    assertFails(
+    ranks.assertFails(
         2,
         comm -> {
           if (comm.rank() == 0) {
@@ -100,7 +83,7 @@ class UnclaimedMessageTest {
   @ParameterizedTest
   @ValueSource(ints = {0, 1})
   void aSendThatIsNeverReceivedIsNamed(int to) throws Exception {
-    assertFails(
+    ranks.assertFails(
         2,
         comm -> {
           if (comm.rank() == 0) {
@@ -112,7 +95,7 @@ class UnclaimedMessageTest {
 
   @Test
   void aLargeSendDoesNotWaitForARankThatHasGoneOn() throws Exception {
-    assertFails(
+    ranks.assertFails(
         2,
         comm -> {
           comm.barrier();
@@ -125,7 +108,7 @@ class UnclaimedMessageTest {
 
   @Test
   void aBarrierDoesNotWaitForARankThatSentInsteadAndLeft() throws Exception {
-    assertFails(
+    ranks.assertFails(
         2,
         comm -> {
           comm.barrier();
@@ -163,7 +146,7 @@ class UnclaimedMessageTest {
               }
             };
         if (errs) {
-          assertFails(size, program, "Every rank must make the same calls");
+          ranks.assertFails(size, program, "Every rank must make the same calls");
         } else {
           ranks.check(size, program);
         }
