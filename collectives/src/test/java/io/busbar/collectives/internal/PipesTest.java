@@ -2,7 +2,6 @@ package io.busbar.collectives.internal;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.busbar.collectives.CollectiveException;
 import io.busbar.collectives.Data;
 import io.busbar.collectives.ReduceOp;
 import io.busbar.collectives.internal.plan.Algorithm;
@@ -12,7 +11,6 @@ import io.busbar.transport.internal.TestLinks;
 import java.util.Arrays;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Objects;
 import java.util.Random;
 import java.util.Set;
 import java.util.stream.LongStream;

@@ -2,11 +2,10 @@ package io.busbar.collectives.internal;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.busbar.collectives.CollectiveException;
-import java.util.Objects;
 import com.esotericsoftware.kryo.Kryo;
 import com.esotericsoftware.kryo.io.Input;
 import com.esotericsoftware.kryo.io.Output;
+import io.busbar.collectives.CollectiveException;
 import io.busbar.collectives.Communicator;
 import io.busbar.collectives.internal.pipe.Pipes;
 import io.busbar.collectives.internal.plan.Algorithm;
@@ -31,6 +30,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.ConcurrentHashMap;

@@ -1,14 +1,10 @@
 package io.busbar.collectives.internal;
 
-import static org.assertj.core.api.Assertions.assertThat;
-
-import io.busbar.collectives.CollectiveException;
 import io.busbar.collectives.Communicator;
 import io.busbar.collectives.Data;
 import io.busbar.collectives.ReduceOp;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Random;
 import java.util.function.BiConsumer;
 import org.junit.jupiter.api.BeforeEach;
