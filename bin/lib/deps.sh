@@ -157,11 +157,6 @@ install_tpcds() {
   mv "$DEPS/spark-sql_2.13-tests.jar" "$DEPS/spark-sql-tests.jar"
 }
 
-install_pyspark() {
-  [[ -x $DEPS/pyspark/bin/python ]] || conda_install pyspark "$PYTHON" pyspark=4.1.2 ||
-    fail "the tests need PySpark; $GET_MICROMAMBA."
-}
-
 # Makes .deps/spark-VERSION, a Spark home of Maven's jars. RELEASE is written last.
 install_spark() {
   local home=$DEPS/spark-$1 scala=2.13

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Runs tests on a real GPU. Without Maven it uses what has been built and installed elsewhere.
-# Needs deps.sh.
+# Needs deps.sh, release.sh and python.sh.
 
 install_cudf() {
   [[ -e $DEPS/cudf.jar ]] && return
@@ -29,6 +29,7 @@ run_gpu_tests() {
   install_cudf
   if command -v mvn >/dev/null; then
     quietly maven -DskipTests package || fail "the build failed."
+    build_wheel
   fi
   [[ -e /dev/nvidiactl ]] ||
     fail "--gpu needs an NVIDIA GPU, and this host has none. This folder is now ready to be copied to one."
@@ -41,5 +42,11 @@ run_gpu_tests() {
     suites+=(-s "io.busbar.it.$suite")
   done
   run_suites -Dbusbar.test.gpu=true "${suites[@]}" || status=1
+  if python3 -c 'import pyspark, pytest, torch'; then
+    use_spark
+    test_wheel python3 test_torch.py test_gpu.py || status=1
+  else
+    note "Python's tests are skipped: they need a python3 with PySpark, pytest and PyTorch."
+  fi
   return $status
 }

@@ -1,15 +1,19 @@
 # shellcheck shell=bash
 # Packs what an operator installs. Needs deps.sh.
 
-# Puts the wheel in python/dist. It builds in a copy, so that nothing else is left in the checkout.
+# Puts the wheel and the sdist in python/dist, with the jars that have been built. It builds in a
+# copy, so that nothing else is left in the checkout.
 build_wheel() {
   local copy status=0
-  [[ -x $DEPS/wheel-builder/bin/python ]] || conda_install wheel-builder pip setuptools ||
-    fail "the wheel needs pip and setuptools; $GET_MICROMAMBA."
+  [[ -x $DEPS/wheel-builder/bin/pyproject-build ]] || conda_install wheel-builder pip setuptools python-build ||
+    fail "the wheel needs setuptools and build; $GET_MICROMAMBA."
   copy=$(mktemp -d)
-  cp -r "$BUSBAR_HOME"/python/{pyproject.toml,busbar} "$copy"
-  quietly "$DEPS/wheel-builder/bin/python" -m pip wheel --no-index --no-deps --no-build-isolation \
-    --wheel-dir "$BUSBAR_HOME/python/dist" "$copy" || status=$?
+  cp -r "$BUSBAR_HOME"/python/{pyproject.toml,setup.py,busbar} "$copy"
+  mkdir -p "$copy/busbar/_home/conf"
+  cp "$JAR" "$TOOLS_JAR" "$copy/busbar/_home"
+  cp "$BUSBAR_HOME/conf/find-gpus.sh" "$copy/busbar/_home/conf"
+  quietly "$DEPS/wheel-builder/bin/pyproject-build" --no-isolation --outdir "$BUSBAR_HOME/python/dist" \
+    "$copy" || status=$?
   rm -rf "$copy"
   ((status == 0)) || fail "the wheel could not be built."
 }
@@ -22,7 +26,7 @@ pack_release() {
   stage=$(mktemp -d)
   mkdir -p "$stage/$name"/{lib,python}
   (cd "$BUSBAR_HOME" && cp -r --parents README.md bin/busbar bin/lib conf docs \
-    tools/src/main/{mpi/collectives.c,python/gloo_allreduce.py} "$stage/$name")
+    tools/src/main/{mpi/collectives.c,python} "$stage/$name")
   cp "$JAR" "$stage/$name"
   cp "$TOOLS_JAR" "$stage/$name/lib"
   cp "$POM" "$stage/$name/lib/versions.xml"

@@ -66,22 +66,9 @@ def load(folder):
         assert (again.uid, again.getSeed()) == (loaded.uid, loaded.getSeed())
 
 
-def over_connect():
-    import os
-
-    from busbar.ml.feature import PCA
-
-    os.environ["SPARK_CONNECT_MODE_ENABLED"] = "1"
-    try:
-        PCA()
-    except RuntimeError as error:
-        print(error)
-
-
 if __name__ == "__main__":
     session = SparkSession.builder.getOrCreate()
     if sys.argv[1] == "save":
         save(session, sys.argv[2])
     else:
         load(sys.argv[2])
-        over_connect()

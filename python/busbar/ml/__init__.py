@@ -1,15 +1,28 @@
-"""MLlib's estimators, trained by Busbar: import from ``busbar.ml`` in place of ``pyspark.ml``."""
+"""All of ``pyspark.ml``, with estimators that Busbar trains. Import from here in its place."""
 
 import io
 import sys
+from typing import TYPE_CHECKING
+
+import pyspark.ml
 
 import busbar
-from busbar.ml import classification, clustering, feature, regression
+from busbar._distributor import TorchDistributor
+from busbar.ml import _mirror, classification, clustering, feature, regression
+from busbar.ml._install import install, uninstall
 
-__all__ = ["classification", "clustering", "feature", "regression"]
+if TYPE_CHECKING:
+    from pyspark.ml.base import *  # noqa: F403
+    from pyspark.ml.pipeline import *  # noqa: F403
+
+__all__ = ["TorchDistributor", "install", "uninstall"]
+__all__ += ["classification", "clustering", "feature", "regression"]
+__all__ += [name for name in pyspark.ml.__all__ if name not in __all__]
+__getattr__ = _mirror.rest_of(pyspark.ml)
+sys.meta_path.insert(0, _mirror.Finder())
 
 # PySpark imports the wrapper of a saved stage by the name of its Java class, and a stage that Java
 # or Scala has saved is in the package io.busbar.
-for _name in __all__:
-    sys.modules[f"io.busbar.ml.{_name}"] = sys.modules[f"busbar.ml.{_name}"]
+for _module in (classification, clustering, feature, regression):
+    sys.modules[f"io.{_module.__name__}"] = _module
 vars(io)["busbar"] = busbar

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import pyspark
 from pyspark.ml.util import JavaMLReader
 from pyspark.ml.wrapper import JavaWrapper
 from pyspark.sql.utils import is_remote
@@ -13,12 +14,9 @@ def _java_name(estimator: type) -> str:
     return f"{ours.__module__}.{ours.__name__}"
 
 
-def _require_classic() -> None:
-    if is_remote():
-        raise RuntimeError(
-            "busbar.ml does not work over Spark Connect. Import the estimator from pyspark.ml, "
-            "or run the job with spark-submit."
-        )
+def _check_connect() -> None:
+    if is_remote() and pyspark.__version__.startswith("3."):
+        raise RuntimeError("Over Spark Connect, estimators need Spark 4. Or use spark-submit.")
 
 
 class _Reader(JavaMLReader[Any]):
@@ -44,17 +42,19 @@ class OnBusbar:
 
     @classmethod
     def _new_java_obj(cls, java_class: str, *args: Any) -> Any:
-        _require_classic()
+        _check_connect()
         try:
             return JavaWrapper._new_java_obj(_java_name(cls), *args)
         except TypeError as missing:  # Py4J takes a class that it cannot find for a package.
             raise RuntimeError(
-                "Busbar's jar is not on the driver's class path. Pass it with --jars, "
-                "or start the job with bin/busbar submit."
+                "Busbar's jar is not on the driver's class path. Start Spark with "
+                "busbar.configure, or pass the jar with --jars."
             ) from missing
 
     @classmethod
     def read(cls) -> Any:
         """Returns a reader for estimators of this class."""
-        _require_classic()
+        _check_connect()
+        if is_remote():
+            return super().read()  # type: ignore[misc]
         return _Reader(cls)  # type: ignore[arg-type]

@@ -1,15 +1,19 @@
-"""Classifiers."""
+"""All of :mod:`pyspark.ml.classification`."""
 
-from pyspark.ml import classification
+from pyspark.ml import classification as _sparks
+from pyspark.ml.classification import *  # noqa: F403
 
+from busbar.ml import _mirror
 from busbar.ml._wrapper import OnBusbar
 
-__all__ = ["LinearSVC", "LogisticRegression"]
+__all__ = ["LogisticRegression", "LinearSVC"]
+__all__ += [name for name in _mirror.public_names(_sparks) if name not in __all__]
+__getattr__ = _mirror.rest_of(_sparks)
 
 
-class LogisticRegression(OnBusbar, classification.LogisticRegression):
-    """:class:`pyspark.ml.classification.LogisticRegression`, trained in one barrier stage."""
+class LogisticRegression(OnBusbar, _sparks.LogisticRegression):  # type: ignore[no-redef]
+    """:class:`pyspark.ml.classification.LogisticRegression`, trained in one stage."""
 
 
-class LinearSVC(OnBusbar, classification.LinearSVC):
-    """:class:`pyspark.ml.classification.LinearSVC`, trained in one barrier stage."""
+class LinearSVC(OnBusbar, _sparks.LinearSVC):  # type: ignore[no-redef]
+    """:class:`pyspark.ml.classification.LinearSVC`, trained in one stage."""

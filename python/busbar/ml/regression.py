@@ -1,11 +1,15 @@
-"""Regression."""
+"""All of :mod:`pyspark.ml.regression`."""
 
-from pyspark.ml import regression
+from pyspark.ml import regression as _sparks
+from pyspark.ml.regression import *  # noqa: F403
 
+from busbar.ml import _mirror
 from busbar.ml._wrapper import OnBusbar
 
 __all__ = ["LinearRegression"]
+__all__ += [name for name in _mirror.public_names(_sparks) if name not in __all__]
+__getattr__ = _mirror.rest_of(_sparks)
 
 
-class LinearRegression(OnBusbar, regression.LinearRegression):
-    """:class:`pyspark.ml.regression.LinearRegression`, trained in one barrier stage."""
+class LinearRegression(OnBusbar, _sparks.LinearRegression):  # type: ignore[no-redef]
+    """:class:`pyspark.ml.regression.LinearRegression`, trained in one stage."""

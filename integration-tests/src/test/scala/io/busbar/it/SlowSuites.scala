@@ -111,6 +111,5 @@ class PySparkSuite extends SparkSuite {
       "busbar.ml.clustering.KMeans 4",
       "busbar.ml.clustering.KMeans 6"
     )
-    lines.last should startWith("busbar.ml does not work over Spark Connect")
   }
 }

@@ -4,6 +4,8 @@ package busbar.ml.classification;
 public final class LinearSVC extends io.busbar.ml.classification.LinearSVC {
   private static final long serialVersionUID = 1;
 
+  public LinearSVC() {}
+
   public LinearSVC(String uid) {
     super(uid);
   }

@@ -4,6 +4,8 @@ package busbar.ml.classification;
 public final class LogisticRegression extends io.busbar.ml.classification.LogisticRegression {
   private static final long serialVersionUID = 1;
 
+  public LogisticRegression() {}
+
   public LogisticRegression(String uid) {
     super(uid);
   }

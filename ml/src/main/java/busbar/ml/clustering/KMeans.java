@@ -4,6 +4,8 @@ package busbar.ml.clustering;
 public final class KMeans extends io.busbar.ml.clustering.KMeans {
   private static final long serialVersionUID = 1;
 
+  public KMeans() {}
+
   public KMeans(String uid) {
     super(uid);
   }

@@ -4,6 +4,8 @@ package busbar.ml.feature;
 public final class PCA extends io.busbar.ml.feature.PCA {
   private static final long serialVersionUID = 1;
 
+  public PCA() {}
+
   public PCA(String uid) {
     super(uid);
   }

@@ -4,6 +4,8 @@ package busbar.ml.regression;
 public final class LinearRegression extends io.busbar.ml.regression.LinearRegression {
   private static final long serialVersionUID = 1;
 
+  public LinearRegression() {}
+
   public LinearRegression(String uid) {
     super(uid);
   }

@@ -33,6 +33,7 @@ import picocli.CommandLine.ScopeType;
       AllReduceBenchCommand.class,
       TransportBenchCommand.class,
       CollectivesBenchCommand.class,
+      PythonBenchCommand.class,
       GpuBenchCommand.class,
       MlBenchCommand.class
     })

@@ -1,5 +1,6 @@
 package io.busbar.tools;
 
+import java.util.function.Consumer;
 import io.busbar.tools.cluster.Child;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -28,6 +29,17 @@ final class LocalRun {
   /** Returns the job's exit status. Its logs are kept if it fails. */
   static int run(String job, Cluster cluster, List<String> settings, List<String> jobArguments)
       throws IOException, InterruptedException {
+    List<String> application =
+        new ArrayList<>(List.of("--class", job, Installation.fromLauncher().toolsJar().toString()));
+    application.addAll(jobArguments);
+    submit(cluster, settings, application, line -> System.out.println(line));
+    return 0;
+  }
+
+  /** Takes the last of spark-submit's arguments, and what is to get each line of the output. */
+  static void submit(
+      Cluster cluster, List<String> settings, List<String> application, Consumer<String> output)
+      throws IOException, InterruptedException {
     Installation installation = Installation.fromLauncher();
     Path folder = Files.createTempDirectory("busbar-");
     List<String> arguments =
@@ -42,14 +54,11 @@ final class LocalRun {
                     + cluster.heapMib
                     + "]",
                 "--conf", // A local cluster ignores --executor-memory.
-                "spark.executor.memory=" + cluster.heapMib + "m",
-                "--class",
-                job));
+                "spark.executor.memory=" + cluster.heapMib + "m"));
     arguments.addAll(SubmitArguments.conf("spark.ui.enabled=false", "spark.local.dir=" + folder));
     arguments.addAll(installation.gpuOptions());
     arguments.addAll(SubmitArguments.conf(settings.toArray(String[]::new)));
-    arguments.add(installation.toolsJar().toString());
-    arguments.addAll(jobArguments);
+    arguments.addAll(application);
 
     List<String> command = installation.command("spark-submit", installation.withBusbar(arguments));
     try (Child spark = new Child(command, "127.0.0.1", Map.of(), folder.resolve("driver.log"));
@@ -58,7 +67,7 @@ final class LocalRun {
       for (var line = spark.readLine(SILENCE); line.isPresent(); line = spark.readLine(SILENCE)) {
         if (!bar.showIfProgress(line.get())) {
           bar.clear();
-          System.out.println(line.get());
+          output.accept(line.get());
         }
       }
       int status = spark.finish(SILENCE);
@@ -67,7 +76,6 @@ final class LocalRun {
       }
     }
     delete(folder);
-    return 0;
   }
 
   static void delete(Path folder) throws IOException {

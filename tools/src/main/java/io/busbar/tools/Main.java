@@ -42,6 +42,7 @@ public final class Main {
     boolean takesUsersArguments = args.length > 0 && List.of("doctor", "compare").contains(args[0]);
     var commands =
         new CommandLine(new Main())
+            .setCommandName(System.getProperty("busbar.command", "bin/busbar"))
             .setCaseInsensitiveEnumValuesAllowed(true)
             .setExpandAtFiles(!takesUsersArguments)
             .setExecutionStrategy(Main::execute)

@@ -169,6 +169,10 @@ final class GroupCommunicator implements Communicator {
     return scope.keep(scope.resources.poolOf(kind).allocate(bytes));
   }
 
+  void abort(String reason) {
+    queues.abort(reason);
+  }
+
   @Override
   public void close() {
     queues.close();

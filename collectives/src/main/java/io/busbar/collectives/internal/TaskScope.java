@@ -29,6 +29,11 @@ public final class TaskScope {
     communicators().forEach(communicator -> communicator.abort(reason));
   }
 
+  /** As {@link #abort(String)}, for one communicator. */
+  public static void abort(Communicator comm, String reason) {
+    ((GroupCommunicator) comm).abort(reason);
+  }
+
   /** Closes all that the user has left open, and then throws the first mistake that this showed. */
   public void close() {
     CollectiveException mistake = null;

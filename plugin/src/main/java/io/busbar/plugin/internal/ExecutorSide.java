@@ -2,6 +2,9 @@ package io.busbar.plugin.internal;
 
 import static java.util.Objects.requireNonNull;
 
+import java.util.List;
+import java.util.ServiceLoader;
+import org.apache.spark.TaskContext;
 import io.busbar.memory.internal.cuda.Gpu;
 import io.busbar.plugin.internal.compat.Attachments;
 import io.busbar.plugin.internal.status.Gauges;
@@ -24,6 +27,10 @@ public final class ExecutorSide implements ExecutorPlugin {
   private static final long START_SECONDS = 300;
 
   private final CompletableFuture<ExecutorRuntime> runtime = new CompletableFuture<>();
+  private final List<TaskHook> hooks =
+      ServiceLoader.load(TaskHook.class, TaskHook.class.getClassLoader()).stream()
+          .map(ServiceLoader.Provider::get)
+          .toList();
   private Runnable detach = () -> {};
 
   /**
@@ -75,6 +82,11 @@ public final class ExecutorSide implements ExecutorPlugin {
     Thread thread = new Thread(start, "busbar-start");
     thread.setDaemon(true);
     thread.start();
+  }
+
+  @Override
+  public void onTaskStart() {
+    hooks.forEach(hook -> hook.beforeTask(TaskContext.get()));
   }
 
   @Override

@@ -68,15 +68,33 @@ public final class StageGroup implements Group {
 
   public static Communicator open(TaskContext task, ExecutorRuntime runtime) {
     Seat seat = Seat.of(task);
+    OPENED.merge(task, 1, Integer::sum);
+    return seat == null
+        ? open(task, runtime, "", task.partitionId(), task.numPartitions())
+        : open(task, runtime, "", seat.rank(), seat.size());
+  }
+
+  /**
+   * Joins those of the stage's tasks that give the same name, after as many calls of {@link
+   * #open(TaskContext, ExecutorRuntime)}. Unlike a split, it needs no call of the others.
+   */
+  public static Communicator openNamed(
+      TaskContext task, ExecutorRuntime runtime, String name, int rank, int size) {
+    return open(task, runtime, name + " in ", rank, size);
+  }
+
+  private static Communicator open(
+      TaskContext task, ExecutorRuntime runtime, String part, int rank, int size) {
+    Seat seat = Seat.of(task);
     var key =
         new Rosters.Key(
             task.stageId(),
             task.stageAttemptNumber(),
             seat == null ? null : seat.gangTry(),
-            OPENED.merge(task, 1, Integer::sum),
-            "",
-            seat == null ? task.numPartitions() : seat.size());
-    var group = new StageGroup(task, runtime, key, seat == null ? task.partitionId() : seat.rank());
+            OPENED.getOrDefault(task, 0),
+            part,
+            size);
+    var group = new StageGroup(task, runtime, key, rank);
     var resources = new ExecutorResources(runtime, task);
     var scope = new TaskScope(resources);
     // Open before joining, so that no rank can send to it too early.

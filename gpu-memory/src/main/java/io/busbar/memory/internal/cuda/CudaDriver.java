@@ -40,7 +40,13 @@ public interface CudaDriver extends PageLocker, AutoCloseable {
 
   String name();
 
+  /** Returns the 16 bytes that name this GPU alike in every process. */
+  byte[] uuid();
+
   long totalMemory();
+
+  /** Returns the handle by which another process maps the allocation that starts at an address. */
+  byte[] export(long address);
 
   /** Returns the allocation on this GPU that holds an address, or null. */
   @Nullable DeviceAllocation allocationAt(long address);

@@ -14,6 +14,8 @@ final class LibCuda {
   static final int STREAM_NON_BLOCKING = 1;
   static final int EVENT_DISABLE_TIMING = 2;
   static final int MEMORY_TYPE_DEVICE = 2;
+  static final int UUID_BYTES = 16;
+  static final int IPC_HANDLE_BYTES = 64;
 
   /**
    * Memory type, device, id, whether CUDA IPC can share it, and the start and size of its range.
@@ -49,6 +51,10 @@ final class LibCuda {
   static native int cuDeviceGet(int[] device, int ordinal);
 
   static native int cuDeviceGetName(byte[] name, int length, int device);
+
+  static native int cuDeviceGetUuid(byte[] uuid, int device);
+
+  static native int cuIpcGetMemHandle(byte[] handle, long address);
 
   static native int cuDeviceGetAttribute(int[] value, int attribute, int device);
 

@@ -84,6 +84,20 @@ public final class NativeCudaDriver implements CudaDriver {
   }
 
   @Override
+  public byte[] uuid() {
+    byte[] uuid = new byte[LibCuda.UUID_BYTES];
+    check("cuDeviceGetUuid", LibCuda.cuDeviceGetUuid(uuid, device));
+    return uuid;
+  }
+
+  @Override
+  public byte[] export(long address) {
+    byte[] handle = new byte[LibCuda.IPC_HANDLE_BYTES];
+    call("cuIpcGetMemHandle", () -> LibCuda.cuIpcGetMemHandle(handle, address));
+    return handle;
+  }
+
+  @Override
   public long totalMemory() {
     return create("cuDeviceTotalMem", out -> LibCuda.cuDeviceTotalMem_v2(out, device));
   }

@@ -86,6 +86,18 @@ public final class SharedSegment {
     return new SharedSegment(name, base, status[STATUS_SIZE] - PREFIX_BYTES);
   }
 
+  /**
+   * Maps a segment that a Python worker has made, to use it as its own. {@code busbar._memory}
+   * writes the same prefix.
+   */
+  static @Nullable SharedSegment adopt(long name) {
+    SharedSegment segment = map(name);
+    if (segment != null) {
+      RawMemory.UNSAFE.putIntVolatile(null, segment.base + ABANDONED, 0);
+    }
+    return segment;
+  }
+
   /** Returns what another process needs to map it. Never 0. */
   public long name() {
     return name;

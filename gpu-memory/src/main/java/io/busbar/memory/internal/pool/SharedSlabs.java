@@ -9,6 +9,19 @@ import org.jspecify.annotations.Nullable;
 public final class SharedSlabs implements SlabSource {
   private final Map<Long, SharedSegment> segments = new ConcurrentHashMap<>();
 
+  /** Returns all of another process's segment as a buffer, or null if it cannot be mapped. */
+  public static @Nullable PooledBuffer adopt(long name) {
+    SharedSegment segment = SharedSegment.adopt(name);
+    if (segment == null) {
+      return null;
+    }
+    var source = new SharedSlabs();
+    source.segments.put(segment.address(), segment);
+    var slab = new Slab(source, segment.address(), segment.length());
+    var whole = new Allocation((same, offset, bytes) -> slab.destroy(), slab, 0, slab.length());
+    return new PooledBuffer(whole, slab.address(), slab.length());
+  }
+
   @Override
   public MemoryKind kind() {
     return MemoryKind.HOST;

@@ -36,6 +36,16 @@ public final class FakeCudaDriver implements CudaDriver {
   }
 
   @Override
+  public byte[] uuid() {
+    return new byte[16];
+  }
+
+  @Override
+  public byte[] export(long address) {
+    throw new CudaException("a fake GPU's memory cannot be shared");
+  }
+
+  @Override
   public Scope enter() {
     return Scope.NONE;
   }

@@ -1,0 +1,84 @@
+package io.busbar.collectives.internal.spark.python;
+
+import io.busbar.collectives.internal.spark.SlotCheck;
+import io.busbar.collectives.internal.spark.gang.GangRDD;
+import io.busbar.plugin.internal.ExecutorSide;
+import io.busbar.plugin.internal.Settings;
+import io.busbar.plugin.internal.TaskHook;
+import java.io.Serializable;
+import java.io.UncheckedIOException;
+import org.apache.spark.BarrierTaskContext;
+import org.apache.spark.Partition;
+import org.apache.spark.TaskContext;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.rdd.RDD;
+import scala.collection.Iterator;
+import scala.reflect.ClassTag;
+import scala.runtime.AbstractFunction1;
+
+/**
+ * Tells the Python worker of each task that can be a rank how to reach its executor. PySpark hands
+ * a task's local properties to its worker, and to nobody else.
+ */
+public final class PythonRanks implements TaskHook {
+  private static final String TICKET = "spark.busbar.python.ticket";
+  private static final String NO_TICKET = "spark.busbar.python.error";
+
+  @Override
+  public void beforeTask(TaskContext task) {
+    if (task instanceof BarrierTaskContext) {
+      invite(task);
+    }
+  }
+
+  /** Runs all partitions of a Python RDD at once. {@code busbar.collectives} calls this. */
+  public static <T> JavaRDD<T> together(JavaRDD<T> rdd) {
+    ClassTag<T> rowType = rdd.classTag();
+    RDD<T> ranks =
+        new Settings(rdd.context().getConf()).allocatesDynamically()
+            ? new GangRDD<>(new Invited<>(rdd.rdd(), rowType), rowType)
+            : rdd.rdd().barrier().mapPartitions(new Unchanged<T>(), false, rowType);
+    return JavaRDD.fromRDD(new SlotCheck<>(ranks, rowType), rowType);
+  }
+
+  /** A task that never uses Busbar must not fail for it, so the worker gets the reason. */
+  private static void invite(TaskContext task) {
+    try {
+      WorkerGate gate = ExecutorSide.runtime().service(WorkerGate.class, WorkerGate::new);
+      task.getLocalProperties().setProperty(TICKET, gate.ticketFor(task));
+    } catch (IllegalStateException | UncheckedIOException e) {
+      task.getLocalProperties().setProperty(NO_TICKET, String.valueOf(e.getMessage()));
+    }
+  }
+
+  private static final class Invited<T> extends RDD<T> {
+    private static final long serialVersionUID = 1;
+    private final ClassTag<T> rowType;
+
+    Invited(RDD<T> python, ClassTag<T> rowType) {
+      super(python, rowType);
+      this.rowType = rowType;
+    }
+
+    @Override
+    public Iterator<T> compute(Partition partition, TaskContext task) {
+      invite(task);
+      return firstParent(rowType).iterator(partition, task);
+    }
+
+    @Override
+    public Partition[] getPartitions() {
+      return firstParent(rowType).partitions();
+    }
+  }
+
+  private static final class Unchanged<T> extends AbstractFunction1<Iterator<T>, Iterator<T>>
+      implements Serializable {
+    private static final long serialVersionUID = 1;
+
+    @Override
+    public Iterator<T> apply(Iterator<T> rows) {
+      return rows;
+    }
+  }
+}

@@ -1,0 +1,228 @@
+"""One communicator's way to the executor, which does all its work."""
+
+from __future__ import annotations
+
+import atexit
+import contextlib
+import os
+import socket
+import sys
+import threading
+import weakref
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from busbar.collectives import _memory
+from busbar.collectives._lane import NO_OPERAND, Lane, Request
+from busbar.collectives._operands import Operand, operand_of
+from busbar.collectives._outcomes import Finish, Merge, Outcomes, ask_with_parts
+from busbar.collectives._staging import Staging
+from busbar.collectives._ticket import Ticket
+from busbar.collectives._types import ReduceOp, wire_of
+from busbar.collectives._work import Work
+
+#: How often a caller looks for its reply before it sleeps. A small call has ended by then.
+_POLLS = 100
+
+_CLOSED = "This communicator is closed."
+_LONGS = wire_of("int64", 8, None)
+
+_channels: weakref.WeakSet[Channel] = weakref.WeakSet()
+
+
+class Channel:
+    """It lasts until it is closed, or until the executor hangs up at the end of the task."""
+
+    def __init__(
+        self, ticket: Ticket, opening: Request, words: Sequence[int] = (), text: str = ""
+    ) -> None:
+        self.ticket = ticket
+        segment = _memory.Segment(2 * Lane.BYTES)
+        self._socket = link = _Link()
+        self._calls = Lane(segment, 0, _POLLS, link.hang_up)
+        self._answers = Lane(segment, Lane.BYTES, 0, link.hang_up)
+        self._turn = threading.Lock()
+        self._blocked = False
+        self._opened = False
+        link.socket = ticket.connect(segment.name)
+        self._watcher = threading.Thread(target=self._watch, name="busbar-watch", daemon=True)
+        with self._turn:
+            self._watcher.start()
+            try:
+                self._calls.ask(opening, words, text)
+            except BaseException:
+                link.hang_up()
+                raise
+            self.number, self.rank, self.size = self._calls.words(3)
+            self._staging = Staging(self._calls, self._calls.text())
+            self._outcomes = Outcomes(self._answers, self._staging.host, link.hang_up)
+            self._opened = True
+        _channels.add(self)
+
+    def has_ended(self) -> bool:
+        return self._calls.ended is not None
+
+    def is_idle(self) -> bool:
+        return self._outcomes.is_idle()
+
+    def call(
+        self,
+        request: Request,
+        first: Operand | None,
+        second: Operand | None,
+        asynchronous: bool,
+        op: ReduceOp | str | None = None,
+        peer: int = 0,
+        counts: Sequence[int] | None = None,
+    ) -> Any:
+        """Runs a call on numbers. Returns its Work if it is asynchronous."""
+        lead = first or second
+        wire = _LONGS if lead is None else wire_of(lead.type_name, lead.itemsize, op)
+        if first and second and first.type_name != second.type_name:
+            raise TypeError(
+                f"Both arrays must have one type, not {first.type_name} and {second.type_name}."
+            )
+        units = None
+        if counts is not None:
+            units = operand_of(np.array(counts, np.int64) * wire.units, True, False)
+
+        def finish(parts: list[memoryview] | None) -> None:
+            for operand in (first, second, units):
+                if operand:
+                    operand.finish(parts is not None)
+
+        self._take_turn(not asynchronous)
+        try:
+            staging = self._staging
+            words = (
+                wire.type,
+                wire.op,
+                peer,
+                *(first.place(staging, wire) if first else NO_OPERAND),
+                *(second.place(staging, wire) if second else NO_OPERAND),
+                *(units.place(staging, _LONGS) if units else NO_OPERAND),
+            )
+            if asynchronous:
+                return self._outcomes.start(lambda n: self._calls.ask(request, (n, *words)), finish)
+            self._calls.ask(request, (0, *words))
+            return finish([])
+        except BaseException:
+            finish(None)
+            raise
+        finally:
+            self._end_turn()
+
+    def start_on_parts(
+        self,
+        request: Request,
+        parts: Sequence[bytes],
+        finish: Finish,
+        peer: int = 0,
+        merge: Merge | None = None,
+    ) -> Work:
+        def ask(number: int) -> None:
+            ask_with_parts(self._calls, self._staging.host, request, (number, 0, 0, peer), parts)
+
+        self._take_turn(False)
+        try:
+            return self._outcomes.start(ask, finish, merge)
+        finally:
+            self._end_turn()
+
+    def split(self, color: int, key: int) -> Channel:
+        self._take_turn(True)
+        try:
+            return Channel(self.ticket, Request.SPLIT, (self.number, color, key))
+        finally:
+            self._end_turn()
+
+    def close(self, failure: str | None = None) -> None:
+        """With a failure, it waits for no call, and the other ranks fail too."""
+        if self._calls.ended:
+            return
+        self._take_turn(True)
+        try:
+            self._calls.ask(Request.CLOSE if failure is None else Request.ABORT, text=failure or "")
+        finally:
+            self._calls.end(_CLOSED)
+            self._end_turn()
+            self._outcomes.await_all()
+            self._release(_CLOSED)
+
+    def forget_in_child(self) -> None:
+        """A forked process must neither call, nor keep the executor from seeing its parent die."""
+        self._calls.ended = "This communicator belongs to the process that opened it."
+        self._socket.socket.close()
+
+    def _take_turn(self, blocks: bool) -> None:
+        if self._calls.ended:
+            raise RuntimeError(self._calls.ended)
+        if self._blocked or threading.current_thread() is self._outcomes.thread:
+            raise RuntimeError(
+                "Two threads use one communicator at once, or a merge function does, so the ranks' "
+                "calls may come in different orders. Make all calls from one thread."
+            )
+        self._turn.acquire()
+        if self._calls.ended:
+            self._turn.release()
+            raise RuntimeError(self._calls.ended)
+        self._blocked = blocks
+
+    def _end_turn(self) -> None:
+        self._blocked = False
+        self._turn.release()
+
+    def _watch(self) -> None:
+        with contextlib.suppress(OSError):
+            self._socket.socket.recv(1)
+        try:
+            self._release(
+                self._answers.ended or "This communicator's task has ended, or its executor has."
+            )
+        finally:
+            self._socket.socket.close()
+
+    def _release(self, reason: str) -> None:
+        """Lets go of all memory, and only then hangs up, since the executor then reuses its own."""
+        self._calls.end(reason)
+        self._answers.end(reason)
+        try:
+            with self._turn:
+                opened = self._opened
+            if opened:
+                self._outcomes.join()
+                with self._turn:
+                    self._outcomes.fail_all(reason)
+                    self._staging.close()
+            _memory.users_arena.let_go()
+        finally:
+            self._socket.hang_up()
+
+
+class _Link:
+    """A socket that the lanes can hang up, without keeping their channel alive."""
+
+    socket: socket.socket
+
+    def hang_up(self) -> None:
+        with contextlib.suppress(OSError):
+            self.socket.shutdown(socket.SHUT_RDWR)
+
+
+def _forget_all() -> None:
+    for channel in _channels:
+        channel.forget_in_child()
+
+
+@atexit.register
+def _close_all() -> None:
+    """For a process that a task has started, which ends before the task does."""
+    crash = getattr(sys, "last_value", None)
+    for channel in list(_channels):
+        with contextlib.suppress(RuntimeError):
+            channel.close(None if crash is None else repr(crash))
+
+
+os.register_at_fork(after_in_child=_forget_all)

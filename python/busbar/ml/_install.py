@@ -1,0 +1,32 @@
+"""Makes PySpark's own estimators train as Busbar's do."""
+
+from typing import Any
+
+from pyspark.ml.wrapper import JavaEstimator
+
+from busbar.ml._wrapper import OnBusbar
+
+
+def install() -> None:
+    """Has Busbar fit the estimators of ``pyspark.ml``, whenever they were imported or made.
+
+    They stay PySpark's classes, so what you save needs no Busbar to load.
+    """
+    for ours in OnBusbar.__subclasses__():
+        setattr(ours.__bases__[1], "_fit", _fit_as(ours))
+
+
+def uninstall() -> None:
+    """Undoes :func:`install`."""
+    for ours in OnBusbar.__subclasses__():
+        if "_fit" in vars(ours.__bases__[1]):
+            delattr(ours.__bases__[1], "_fit")
+
+
+def _fit_as(ours: Any) -> Any:
+    def fit(estimator: Any, dataset: Any) -> Any:
+        twin = estimator.copy()
+        twin._java_obj = ours._new_java_obj("", estimator.uid)
+        return JavaEstimator._fit(twin, dataset)
+
+    return fit

@@ -1,0 +1,1 @@
+from pyspark.ml.evaluation import *  # noqa: F403

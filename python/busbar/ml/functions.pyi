@@ -1,0 +1,1 @@
+from pyspark.ml.functions import *  # noqa: F403

@@ -1,0 +1,1 @@
+from pyspark.ml.linalg import *  # noqa: F403

@@ -1,0 +1,1 @@
+from pyspark.ml.pipeline import *  # noqa: F403

@@ -1,0 +1,1 @@
+from pyspark.ml.recommendation import *  # noqa: F403

@@ -1,0 +1,1 @@
+from pyspark.ml.stat import *  # noqa: F403

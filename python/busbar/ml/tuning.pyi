@@ -1,0 +1,1 @@
+from pyspark.ml.tuning import *  # noqa: F403

@@ -1,0 +1,64 @@
+import importlib
+import pkgutil
+import runpy
+
+import cluster
+import pyspark.ml
+import pytest
+from pyspark.ml.classification import LogisticRegression
+from pyspark.ml.linalg import Vectors
+
+import busbar.ml
+
+OURS = {"LogisticRegression", "LinearSVC", "LinearRegression", "KMeans", "PCA", "TorchDistributor"}
+
+
+def test_every_name_of_every_module_is_there():
+    modules = [found.name for found in pkgutil.iter_modules(pyspark.ml.__path__) if not found.ispkg]
+    replaced = set()
+    for name in ["", *(f".{m}" for m in modules), ".linalg", ".param.shared", ".torch.distributor"]:
+        sparks = importlib.import_module(f"pyspark.ml{name}")
+        ours = importlib.import_module(f"busbar.ml{name}")
+        starred = {}
+        exec(f"from busbar.ml{name} import *", starred)
+        assert set(getattr(sparks, "__all__", [])) <= set(starred)
+        for key, value in list(vars(sparks).items()):
+            if key.startswith("_") or isinstance(value, type(sparks)):
+                continue
+            if getattr(ours, key) is not value:
+                assert issubclass(getattr(ours, key), value)
+                replaced.add(key)
+    assert replaced == OURS
+    with pytest.raises(ModuleNotFoundError):
+        importlib.import_module("busbar.ml.nothing")
+
+
+def test_install_reaches_estimators_made_earlier_and_can_be_undone(spark, tmp_path):
+    rows = [(Vectors.dense(n % 7, n % 3), float(n % 7 + n % 5 > 5)) for n in range(200)]
+    data = spark.createDataFrame(rows, ["features", "label"])
+    estimator = LogisticRegression(regParam=0.1)
+
+    def fit():
+        model = estimator.fit(data)
+        return model._java_obj.parent().getClass().getName(), model.coefficients.toArray()
+
+    busbar.ml.install()
+    busbar.ml.install()
+    try:
+        trainer, ours = fit()
+        estimator.save(str(tmp_path / "saved"))
+    finally:
+        busbar.ml.uninstall()
+    assert trainer == "busbar.ml.classification.LogisticRegression"
+    assert "busbar" not in next((tmp_path / "saved/metadata").glob("part-*")).read_text()
+    trainer, sparks = fit()
+    assert trainer == "org.apache.spark.ml.classification.LogisticRegression"
+    assert ours == pytest.approx(sparks, rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    "name, expected", [("column_means", "[499.5, 999.0]"), ("estimators", "accuracy 1.0")]
+)
+def test_the_examples_run(spark, capsys, name, expected):
+    runpy.run_path(str(cluster.CHECKOUT / f"examples/python/{name}.py"), run_name="__main__")
+    assert expected in capsys.readouterr().out

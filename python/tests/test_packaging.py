@@ -1,0 +1,51 @@
+"""Each way to install the package."""
+
+import json
+import os
+import re
+import shutil
+import sys
+
+import pytest
+from cluster import CHECKOUT, run
+
+import busbar
+
+DIST = CHECKOUT / "python/dist"
+
+
+def install(source, folder, **variables):
+    options = ["--no-deps", "--no-index", "--no-build-isolation", "--target", folder]
+    run(sys.executable, "-m", "pip", "install", *options, source, **variables)
+    names = {path.name for path in (folder / "busbar").rglob("*")}
+    assert {f"busbar-{busbar.__version__}.jar", "busbar-tools.jar", "py.typed"} <= names
+
+
+@pytest.fixture
+def path_without_maven(tmp_path):
+    (tmp_path / "git").symlink_to(shutil.which("git"))
+    return str(tmp_path)
+
+
+def test_the_version_is_the_jars():
+    assert re.search("<version>(.*?)<", (CHECKOUT / "pom.xml").read_text())[1] == busbar.__version__
+
+
+@pytest.mark.slow
+def test_the_sdist_needs_no_maven_and_its_command_works(tmp_path, path_without_maven):
+    folder = tmp_path / "site"
+    install(DIST / f"busbar-{busbar.__version__}.tar.gz", folder, PATH=path_without_maven)
+    command, path = folder / "bin/busbar", str(folder)
+    assert run(command, "--version", PYTHONPATH=path).stdout == f"Busbar {busbar.__version__}\n"
+    assert "Usage: busbar compare" in run(command, "compare", "--help", PYTHONPATH=path).stdout
+    ucx = f"spark.busbar.ucx.home={os.environ['BUSBAR_TEST_UCX']}"
+    doctor = run(command, "doctor", "--json", "--master", "local[1]", "--conf", ucx, PYTHONPATH=path)
+    assert len(json.loads(doctor.stdout)["executors"]) == 1
+
+
+@pytest.mark.slow
+def test_a_git_url_builds_the_jar_or_asks_for_maven(tmp_path, path_without_maven):
+    url = f"git+{CHECKOUT.as_uri()}#subdirectory=python"
+    with pytest.raises(AssertionError, match="needs Maven"):
+        install(url, tmp_path / "site", PATH=path_without_maven)
+    install(url, tmp_path / "site")

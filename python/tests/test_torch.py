@@ -1,0 +1,158 @@
+"""PyTorch's tensors and its backend, on the CPU and on a GPU."""
+
+import runpy
+
+import cluster
+import pytest
+
+import busbar
+
+torch = pytest.importorskip("torch")
+dist = torch.distributed
+pytestmark = pytest.mark.slow
+
+needs_gpu = pytest.mark.skipif(not cluster.HAS_GPU, reason="needs a GPU")
+on_each_device = pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
+
+
+def in_barrier_stage(spark, function, size=2):
+    ranks = spark.sparkContext.parallelize(range(size), size).barrier()
+    return ranks.mapPartitions(lambda rows: [function()]).collect()
+
+
+@on_each_device
+def test_tensors_of_any_type_and_layout(on_ranks, device):
+    def rank(comm):
+        types = "float16 bfloat16 float32 float64 uint8 int16 int64 complex64".split()
+        for dtype in (getattr(torch, name) for name in types):
+            expected = torch.arange(24, device=device).reshape(4, 6).to(dtype)
+            for data in (expected.clone(), expected.T.contiguous().T):
+                comm.all_reduce(data)
+                assert torch.equal(data, 2 * expected), dtype
+        weight = torch.nn.Parameter(torch.ones(3, device=device))
+        with torch.inference_mode():
+            frozen = torch.ones(3, device=device)
+        for work in [comm.all_reduce(data, async_op=True) for data in (weight, frozen)]:
+            work.wait()
+        conjugate = torch.full((1,), 1j * (comm.rank + 1), device=device)
+        comm.broadcast(conjugate := conjugate.conj() if comm.rank else conjugate, 1)
+        with pytest.raises(TypeError, match="dense"):
+            comm.all_reduce(weight.to_sparse())
+        with pytest.raises(ValueError, match="repeats"):
+            comm.all_reduce(weight[:1].expand(3))
+        on_device = comm._channel._staging._device is not None
+        return (weight + frozen).tolist(), conjugate.item(), on_device
+
+    assert on_ranks(rank, 2) == [([4] * 3, -2j, device == "cuda")] * 2
+
+
+def test_a_tensor_on_a_shared_array_is_not_copied(on_ranks):
+    def rank(comm):
+        data = torch.from_numpy(busbar.collectives.empty(9, "f4")).fill_(1)
+        comm.all_reduce(data)
+        return data.sum().item(), len(comm._channel._staging.host._all)
+
+    assert on_ranks(rank, 2) == [(18, 0)] * 2
+
+
+@on_each_device
+def test_the_calls_of_torch_distributed(spark, device):
+    def task():
+        busbar.torch.init_process_group()
+        rank = dist.get_rank()
+
+        def of(*values):
+            return torch.tensor(values, dtype=torch.float32, device=device)
+
+        def listed(tensors):
+            return [tensor.tolist() for tensor in tensors]
+
+        dist.all_reduce(data := of(rank), dist.ReduceOp.AVG)
+        assert data.item() == 1
+        assert dist.all_reduce(data, async_op=True).get_future().wait()[0].item() == 3
+        dist.reduce(data := of(rank), 1, dist.ReduceOp.MAX)
+        assert data.item() == (2 if rank == 1 else rank)
+        dist.broadcast(data := of(rank), 2)
+        assert data.item() == 2
+        uneven = [of(*[9] * r) for r in range(3)]
+        dist.all_gather(uneven, of(*[rank] * rank), async_op=True).wait()
+        assert listed(uneven) == [[], [1], [2, 2]]
+        dist.all_gather_into_tensor(data := of(0, 0, 0), of(rank))
+        assert data.tolist() == [0, 1, 2]
+        dist.reduce_scatter_tensor(mine := of(0), data)
+        assert mine.item() == 3 * rank
+        dist.reduce_scatter(mine, [of(r + 1) for r in range(3)])
+        assert mine.item() == 3 * rank + 3
+        dist.gather(of(rank), blocks := [of(9) for _ in range(3)] if rank == 0 else None)
+        dist.scatter(mine, blocks and blocks[::-1])
+        assert mine.item() == 2 - rank
+        dist.all_to_all_single(data := of(0, 0, 0), of(0, 10, 20) + rank)
+        assert data.tolist() == [10 * rank + r for r in range(3)]
+        dist.all_to_all(uneven, [of(*[r] * rank) for r in range(3)])
+        assert listed(uneven) == [[], [rank], [rank] * 2]
+        ring = [dist.P2POp(dist.isend, of(rank), (rank + 1) % 3)]
+        for work in dist.batch_isend_irecv([*ring, dist.P2POp(dist.irecv, mine, (rank - 1) % 3)]):
+            work.wait()
+        assert mine.item() == (rank - 1) % 3
+        dist.all_gather_object(objects := [None] * 3, {"rank": rank})
+        assert objects[2] == {"rank": 2}
+        ends = dist.new_group([0, 2])
+        if rank != 1:
+            dist.all_reduce(data := of(rank + 1), group=ends)
+            assert data.item() == 4
+        with pytest.raises(ValueError, match="tag"):
+            dist.send(mine, (rank + 1) % 3, tag=1)
+        with pytest.raises(RuntimeError, match="no key-value store"):
+            dist.new_group(backend="gloo")
+        dist.barrier()
+        with pytest.raises(RuntimeError, match="floats"):
+            dist.all_reduce(of(*[1] * (rank + 1)), async_op=True).get_future().wait()
+        return dist.get_backend()
+
+    # The second stage finds the groups that the first has left in its workers.
+    for _ in range(2):
+        assert in_barrier_stage(spark, task, 3) == ["busbar"] * 3
+
+
+def losses(device):
+    torch.manual_seed(dist.get_rank())
+    layers = [torch.nn.Linear(20, 300), torch.nn.BatchNorm1d(300), torch.nn.Linear(300, 1)]
+    model = torch.nn.parallel.DistributedDataParallel(
+        torch.nn.Sequential(*layers).to(device), bucket_cap_mb=0.01, find_unused_parameters=True
+    )
+    optimizer = torch.optim.SGD(model.parameters(), lr=0.002)
+    x = torch.randn(64, 20).to(device)
+    found = []
+    for _ in range(20):
+        optimizer.zero_grad()
+        loss = torch.nn.functional.mse_loss(model(x), x.sum(1, keepdim=True))
+        loss.backward()
+        optimizer.step()
+        found.append(loss.item())
+    dist.destroy_process_group()
+    return found
+
+
+@on_each_device
+def test_ddp_has_gloos_losses_also_under_torch_distributor(spark, tmp_path, device):
+    def on_busbar():
+        busbar.torch.init_process_group()
+        return losses(device)
+
+    def on_both():
+        ours = on_busbar()
+        rank = busbar.collectives.open().rank
+        dist.init_process_group("gloo", f"file://{tmp_path}/meeting", rank=rank, world_size=2)
+        return ours, losses(device)
+
+    ranks = in_barrier_stage(spark, on_both)
+    for ours, gloos in ranks:
+        assert ours == pytest.approx(gloos, rel=1e-5) and ours[-1] < ours[0] / 2
+    distributor = busbar.torch.TorchDistributor(2, local_mode=False, use_gpu=False)
+    distributor.use_gpu = device == "cuda"  # Its own check allows no share of a GPU.
+    assert distributor.run(on_busbar) == pytest.approx(ranks[0][1], rel=1e-5)
+
+
+def test_the_example_runs(spark, capsys):
+    runpy.run_path(str(cluster.CHECKOUT / "examples/python/ddp.py"), run_name="__main__")
+    assert "slopes [3.0, 3.0]" in capsys.readouterr().out
