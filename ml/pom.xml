@@ -26,7 +26,8 @@
     <dependency>
       <groupId>org.apache.spark</groupId>
       <artifactId>spark-connect_2.13</artifactId>
-      <version>${spark.version}</version>
+      <!-- For one interface, which is the same in every Spark 4. -->
+      <version>4.1.2</version>
       <scope>provided</scope>
       <exclusions>
         <exclusion>

@@ -30,12 +30,12 @@ use_pytorch() {
 # Runs pytest with a Python and its arguments, on the built wheel. Executors get the package from
 # configure alone, so only the driver has it on its path.
 test_wheel() {
-  local python=$1 site status=0
+  local interpreter=$1 site status=0
   shift
   site=$(mktemp -d)
-  "$python" -m zipfile --extract "$BUSBAR_HOME/python/dist/busbar-$VERSION"-*.whl "$site"
+  "$interpreter" -m zipfile --extract "$BUSBAR_HOME/python/dist/busbar-$VERSION"-*.whl "$site"
   (cd "$BUSBAR_HOME/python/tests" && BUSBAR_TEST_UCX=$DEPS/ucx PYTHONDONTWRITEBYTECODE=1 \
-    timeout 30m "$python" -m pytest -q -o "pythonpath=$site" "$@") || status=$?
+    timeout 30m "$interpreter" -m pytest -q -o "pythonpath=$site" "$@") || status=$?
   rm -rf "$site"
   return $status
 }

@@ -10,6 +10,7 @@ from busbar.ml.feature import VectorAssembler
 
 spark = busbar.configure(SparkSession.builder).getOrCreate()
 data = spark.range(1000).selectExpr("id % 10 AS x", "double(id % 10 > 4) AS label")
-stages = [VectorAssembler(inputCols=["x"], outputCol="features"), LogisticRegression(maxIter=20)]
-predictions = Pipeline(stages=stages).fit(data).transform(data)
+assembler = VectorAssembler(inputCols=["x"], outputCol="features")
+model = Pipeline(stages=[assembler, LogisticRegression(maxIter=20)]).fit(data)
+predictions = model.transform(data)
 print("accuracy", MulticlassClassificationEvaluator(metricName="accuracy").evaluate(predictions))

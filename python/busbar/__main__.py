@@ -61,7 +61,7 @@ def main() -> None:
     options = [f"-Dbusbar.{name}={value}" for name, value in properties.items()]
     os.execve(
         java,
-        [java, "-Xmx256m", "-cp", _files.TOOLS_JAR, *options, "io.busbar.tools.Main"]
+        [java, "-Xmx256m", "-cp", str(_files.TOOLS_JAR), *options, "io.busbar.tools.Main"]
         + sys.argv[1:],
         {"PYSPARK_PYTHON": sys.executable, **os.environ, "SPARK_HOME": spark_home},
     )

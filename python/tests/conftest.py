@@ -1,11 +1,11 @@
 import os
 import sys
 
-import cluster
 import pytest
 from pyspark import cloudpickle
 
 import busbar
+import cluster
 from busbar import collectives
 
 os.environ.update(

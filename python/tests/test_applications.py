@@ -6,6 +6,7 @@ import zipfile
 
 import pyspark
 import pytest
+
 from cluster import run_script
 
 pytestmark = pytest.mark.slow

@@ -99,7 +99,9 @@ def test_every_type_and_operator_gives_numpys_result(on_ranks):
         cases += [(t, op) for t in "efd" for op in ("sum", "min", "max", "product")]
         cases += [("L", "sum"), ("L", "xor"), ("F", "sum"), ("D", "sum"), (">f8", "sum")]
         for dtype, op in cases:
-            sign = 1 if np.dtype(dtype).kind in "fc" else -23  # Unsigned types then pass their half.
+            sign = (
+                1 if np.dtype(dtype).kind in "fc" else -23
+            )  # Unsigned types then pass their half.
             each = [(numbers(r, 50, int) * sign).astype(dtype) for r in range(comm.size)]
             comm.all_reduce(data := each[comm.rank].copy(), op)
             assert_array_equal(data, functools.reduce(FOLDS[op], each), f"{op} of {dtype}")

@@ -78,12 +78,14 @@ def test_a_killed_worker_fails_the_job_and_its_memory_is_freed(on_ranks):
 
 def test_a_process_that_dies_while_its_task_lives_is_named(spark):
     def task(rows):
-        if next(rows) == 0:
+        if list(rows) == [0]:
             return [failure_of(collectives.open().barrier)]
         program = "import busbar, os; busbar.collectives.open(); print(os.getpid(), flush=True);"
         variables = {"BUSBAR_TICKET": Ticket.text(), "PYTHONPATH": os.pathsep.join(sys.path)}
         command = [sys.executable, "-c", program + "os._exit(1)"]
-        process = subprocess.run(command, env=variables, capture_output=True, text=True).stdout
+        process = subprocess.run(
+            command, env=variables, capture_output=True, text=True, check=False
+        ).stdout
         time.sleep(3)
         return [process.strip()]
 
@@ -104,7 +106,7 @@ def test_a_reused_worker_keeps_nothing_of_a_communicator_left_open(spark):
         yield earlier is not None and not earlier._channel._staging.host._all
 
     ranks = spark.sparkContext.parallelize(range(4), 4).barrier().mapPartitions(task)
-    assert any([any(ranks.collect()) for _ in range(4)])
+    assert sum(sum(ranks.collect()) for _ in range(3)) >= 4
     await_no_marked_segment()
 
 

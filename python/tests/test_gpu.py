@@ -3,10 +3,10 @@
 import os
 import signal
 
-import cluster
 import numpy as np
 import pytest
 
+import cluster
 from busbar.collectives import _cuda
 
 pytestmark = pytest.mark.skipif(not cluster.HAS_GPU, reason="needs a GPU")
@@ -43,7 +43,9 @@ def test_cupy_torch_and_numpy_meet_in_one_call(on_ranks, other_gpu):
         with cupy.cuda.Stream(non_blocking=True):
             for dtype in ("f2", "f8", "u1"):
                 plain = expected.astype(dtype)
-                data = [cupy.asarray(plain, order="F"), torch.tensor(plain).cuda(), plain][comm.rank]
+                data = [cupy.asarray(plain, order="F"), torch.tensor(plain).cuda(), plain][
+                    comm.rank
+                ]
                 comm.all_reduce(data)
                 assert data.tolist() == (3 * expected).tolist()
         return comm._channel._staging._device is not None

@@ -2,13 +2,13 @@ import importlib
 import pkgutil
 import runpy
 
-import cluster
 import pyspark.ml
 import pytest
 from pyspark.ml.classification import LogisticRegression
 from pyspark.ml.linalg import Vectors
 
 import busbar.ml
+import cluster
 
 OURS = {"LogisticRegression", "LinearSVC", "LinearRegression", "KMeans", "PCA", "TorchDistributor"}
 
@@ -20,7 +20,7 @@ def test_every_name_of_every_module_is_there():
         sparks = importlib.import_module(f"pyspark.ml{name}")
         ours = importlib.import_module(f"busbar.ml{name}")
         starred = {}
-        exec(f"from busbar.ml{name} import *", starred)
+        exec(f"from busbar.ml{name} import *", starred)  # noqa: S102
         assert set(getattr(sparks, "__all__", [])) <= set(starred)
         for key, value in list(vars(sparks).items()):
             if key.startswith("_") or isinstance(value, type(sparks)):

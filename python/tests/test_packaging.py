@@ -7,9 +7,9 @@ import shutil
 import sys
 
 import pytest
-from cluster import CHECKOUT, run
 
 import busbar
+from cluster import CHECKOUT, run
 
 DIST = CHECKOUT / "python/dist"
 
@@ -39,7 +39,9 @@ def test_the_sdist_needs_no_maven_and_its_command_works(tmp_path, path_without_m
     assert run(command, "--version", PYTHONPATH=path).stdout == f"Busbar {busbar.__version__}\n"
     assert "Usage: busbar compare" in run(command, "compare", "--help", PYTHONPATH=path).stdout
     ucx = f"spark.busbar.ucx.home={os.environ['BUSBAR_TEST_UCX']}"
-    doctor = run(command, "doctor", "--json", "--master", "local[1]", "--conf", ucx, PYTHONPATH=path)
+    doctor = run(
+        command, "doctor", "--json", "--master", "local[1]", "--conf", ucx, PYTHONPATH=path
+    )
     assert len(json.loads(doctor.stdout)["executors"]) == 1
 
 

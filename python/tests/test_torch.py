@@ -2,10 +2,11 @@
 
 import runpy
 
-import cluster
 import pytest
+from pyspark import TaskContext
 
 import busbar
+import cluster
 
 torch = pytest.importorskip("torch")
 dist = torch.distributed
@@ -23,7 +24,7 @@ def in_barrier_stage(spark, function, size=2):
 @on_each_device
 def test_tensors_of_any_type_and_layout(on_ranks, device):
     def rank(comm):
-        types = "float16 bfloat16 float32 float64 uint8 int16 int64 complex64".split()
+        types = ["float16", "bfloat16", "float32", "float64", "uint8", "int16", "int64", "complex64"]
         for dtype in (getattr(torch, name) for name in types):
             expected = torch.arange(24, device=device).reshape(4, 6).to(dtype)
             for data in (expected.clone(), expected.T.contiguous().T):
@@ -133,24 +134,36 @@ def losses(device):
     return found
 
 
-@on_each_device
-def test_ddp_has_gloos_losses_also_under_torch_distributor(spark, tmp_path, device):
-    def on_busbar():
-        busbar.torch.init_process_group()
+def gloos_losses(spark, folder, device):
+    def task():
+        if dist.is_initialized():
+            dist.destroy_process_group()
+        rank = TaskContext.get().partitionId()
+        dist.init_process_group("gloo", f"file://{folder}/meeting", rank=rank, world_size=2)
         return losses(device)
 
-    def on_both():
-        ours = on_busbar()
-        rank = busbar.collectives.open().rank
-        dist.init_process_group("gloo", f"file://{tmp_path}/meeting", rank=rank, world_size=2)
-        return ours, losses(device)
+    found = in_barrier_stage(spark, task)
+    assert found[0][-1] < found[0][0] / 2
+    return [pytest.approx(each, rel=1e-5) for each in found]
 
-    ranks = in_barrier_stage(spark, on_both)
-    for ours, gloos in ranks:
-        assert ours == pytest.approx(gloos, rel=1e-5) and ours[-1] < ours[0] / 2
+
+def busbars_losses(device):
+    busbar.torch.init_process_group()
+    return losses(device)
+
+
+@on_each_device
+def test_ddp_has_gloos_losses(spark, tmp_path, device):
+    ours = in_barrier_stage(spark, lambda: busbars_losses(device))
+    assert ours == gloos_losses(spark, tmp_path, device)
+
+
+@on_each_device
+def test_ddp_under_torch_distributor(spark, tmp_path, device):
+    pytest.importorskip("pyarrow")
     distributor = busbar.torch.TorchDistributor(2, local_mode=False, use_gpu=False)
     distributor.use_gpu = device == "cuda"  # Its own check allows no share of a GPU.
-    assert distributor.run(on_busbar) == pytest.approx(ranks[0][1], rel=1e-5)
+    assert distributor.run(busbars_losses, device) == gloos_losses(spark, tmp_path, device)[0]
 
 
 def test_the_example_runs(spark, capsys):

@@ -51,7 +51,9 @@ class Communicator:
         """Returns once every rank has made this call."""
         return self._channel.call(Request.BARRIER, None, None, async_op)
 
-    def all_reduce(self, data: Any, op: ReduceOp | str = ReduceOp.SUM, *, async_op: bool = False) -> Any:
+    def all_reduce(
+        self, data: Any, op: ReduceOp | str = ReduceOp.SUM, *, async_op: bool = False
+    ) -> Any:
         """Replaces each element by its reduction over all ranks. All get the same bits."""
         both = operand_of(data, True, True)
         return self._channel.call(Request.ALL_REDUCE, both, None, async_op, op)
@@ -61,7 +63,9 @@ class Communicator:
         both = operand_of(data, root == self.rank, root != self.rank)
         return self._channel.call(Request.BROADCAST, both, None, async_op, peer=root)
 
-    def reduce(self, data: Any, op: ReduceOp | str = ReduceOp.SUM, root: int = 0, *, async_op: bool = False) -> Any:
+    def reduce(
+        self, data: Any, op: ReduceOp | str = ReduceOp.SUM, root: int = 0, *, async_op: bool = False
+    ) -> Any:
         """Replaces the root's data by the reduction. The others' data is not changed."""
         both = operand_of(data, True, root == self.rank)
         return self._channel.call(Request.REDUCE, both, None, async_op, op, root)
@@ -70,39 +74,75 @@ class Communicator:
         """Replaces each element by its reduction over the ranks up to and including this one."""
         return self._channel.call(Request.SCAN, operand_of(data, True, True), None, async_op, op)
 
-    def all_gather(self, mine: Any, whole: Any, counts: Counts = None, *, async_op: bool = False) -> Any:
+    def all_gather(
+        self, mine: Any, whole: Any, counts: Counts = None, *, async_op: bool = False
+    ) -> Any:
         """Fills ``whole`` with every rank's ``mine``."""
         return self._exchange(Request.ALL_GATHER, mine, whole, async_op, _listed(counts))
 
-    def reduce_scatter(self, whole: Any, mine: Any, op: ReduceOp | str = ReduceOp.SUM, counts: Counts = None, *, async_op: bool = False) -> Any:
+    def reduce_scatter(
+        self,
+        whole: Any,
+        mine: Any,
+        op: ReduceOp | str = ReduceOp.SUM,
+        counts: Counts = None,
+        *,
+        async_op: bool = False,
+    ) -> Any:
         """Reduces ``whole``, and puts this rank's block of the result in ``mine``."""
         return self._exchange(Request.REDUCE_SCATTER, whole, mine, async_op, _listed(counts), op=op)
 
-    def gather(self, mine: Any, whole: Any = None, root: int = 0, counts: Counts = None, *, async_op: bool = False) -> Any:
+    def gather(
+        self,
+        mine: Any,
+        whole: Any = None,
+        root: int = 0,
+        counts: Counts = None,
+        *,
+        async_op: bool = False,
+    ) -> Any:
         """Fills the root's ``whole`` with every rank's ``mine``. Only the root needs ``whole``."""
         source = operand_of(mine, True, False)
         target = operand_of(whole, False, True) if root == self.rank else None
-        return self._channel.call(Request.GATHER, source, target, async_op, None, root, _listed(counts))
+        return self._channel.call(
+            Request.GATHER, source, target, async_op, None, root, _listed(counts)
+        )
 
-    def scatter(self, whole: Any, mine: Any, root: int = 0, counts: Counts = None, *, async_op: bool = False) -> Any:
+    def scatter(
+        self, whole: Any, mine: Any, root: int = 0, counts: Counts = None, *, async_op: bool = False
+    ) -> Any:
         """Gives each rank its block of the root's ``whole``. The others may pass None for it."""
         source = operand_of(whole, True, False) if root == self.rank else None
         target = operand_of(mine, False, True)
-        return self._channel.call(Request.SCATTER, source, target, async_op, None, root, _listed(counts))
+        return self._channel.call(
+            Request.SCATTER, source, target, async_op, None, root, _listed(counts)
+        )
 
-    def all_to_all(self, outgoing: Any, incoming: Any, out_counts: Counts = None, in_counts: Counts = None, *, async_op: bool = False) -> Any:
+    def all_to_all(
+        self,
+        outgoing: Any,
+        incoming: Any,
+        out_counts: Counts = None,
+        in_counts: Counts = None,
+        *,
+        async_op: bool = False,
+    ) -> Any:
         """Sends block r of ``outgoing`` to rank r, and fills block r of ``incoming`` from it."""
         counts = None
         if out_counts is not None or in_counts is not None:
             sides = [_listed(side) or [] for side in (out_counts, in_counts)]
             if any(len(side) != self.size for side in sides):
-                raise ValueError(f"Pass {self.size} out_counts and {self.size} in_counts, or neither.")
+                raise ValueError(
+                    f"Pass {self.size} out_counts and {self.size} in_counts, or neither."
+                )
             counts = sides[0] + sides[1]
         return self._exchange(Request.ALL_TO_ALL, outgoing, incoming, async_op, counts)
 
     def send(self, data: Any, to: int, *, async_op: bool = False) -> Any:
         """Sends to one rank, whose nth :meth:`receive` gets the nth send. It may wait for that."""
-        return self._channel.call(Request.SEND, operand_of(data, True, False), None, async_op, peer=to)
+        return self._channel.call(
+            Request.SEND, operand_of(data, True, False), None, async_op, peer=to
+        )
 
     def receive(self, data: Any, source: int, *, async_op: bool = False) -> Any:
         """Fills the data from a :meth:`send` of the same count and type."""
@@ -118,7 +158,9 @@ class Communicator:
         """Returns a list of every rank's value, in rank order."""
         return self._on_parts(Request.ALL_GATHER_OBJECTS, [pickled(value)], _objects, async_op)
 
-    def all_reduce_object(self, value: Any, merge: Merge = operator.add, *, async_op: bool = False) -> Any:
+    def all_reduce_object(
+        self, value: Any, merge: Merge = operator.add, *, async_op: bool = False
+    ) -> Any:
         """Returns every rank's value merged, in rank order.
 
         ``merge`` must be associative, but need not commute. It gets copies, on another thread.
@@ -128,7 +170,9 @@ class Communicator:
         parts = [pickled(value)]
         return self._on_parts(Request.ALL_REDUCE_OBJECT, parts, _only_object, async_op, merge=merge)
 
-    def all_reduce_sparse(self, length: int, indices: npt.ArrayLike, values: npt.ArrayLike, *, async_op: bool = False) -> Any:
+    def all_reduce_sparse(
+        self, length: int, indices: npt.ArrayLike, values: npt.ArrayLike, *, async_op: bool = False
+    ) -> Any:
         """Sums vectors of doubles that are mostly zeros, and returns the indices and the values.
 
         Indices ascend. The sum has every index once that is the smaller form.
@@ -148,7 +192,7 @@ class Communicator:
         """Waits for this rank's asynchronous calls, and leaves the group."""
         self._channel.close()
 
-    def __enter__(self) -> Communicator:
+    def __enter__(self) -> Communicator:  # noqa: PYI034
         return self
 
     def __exit__(

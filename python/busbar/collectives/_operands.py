@@ -142,10 +142,10 @@ class _Torch(Operand):
 
     def _copy(self, target: Any, source: Any) -> None:
         torch, stream = sys.modules["torch"], self._stream
+        in_stream = contextlib.nullcontext() if stream is None else torch.cuda.stream(stream)
         # Only in this mode may every tensor be written, whichever mode it was made in.
-        with torch.inference_mode():
-            with contextlib.nullcontext() if stream is None else torch.cuda.stream(stream):
-                target.copy_(source)
+        with torch.inference_mode(), in_stream:
+            target.copy_(source)
         if stream is not None:
             stream.synchronize()
 

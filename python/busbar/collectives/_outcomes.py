@@ -27,7 +27,7 @@ _MERGE = 2
 def pickled(value: Any) -> bytes:
     from pyspark import cloudpickle  # It also takes the classes of a script or a notebook.
 
-    data: bytes = cloudpickle.dumps(value)
+    data: bytes = cloudpickle.dumps(value)  # type: ignore[no-untyped-call]
     return data
 
 
@@ -99,7 +99,7 @@ class Outcomes:
             while True:
                 self._lane.ask(Request.NEXT)
                 self._handle(*self._lane.words(3))
-        except BaseException as error:
+        except BaseException as error:  # noqa: BLE001
             self._lane.end(f"An asynchronous call could not be ended: {error!r}")
             self._hang_up()
 
@@ -124,7 +124,7 @@ class Outcomes:
         work, finish, _ = self._pending[number]
         try:
             result = finish(parts)
-        except Exception as error:
+        except Exception as error:  # noqa: BLE001
             failure = failure or error
         if failure is None:
             work.set_result(result)
@@ -135,7 +135,7 @@ class Outcomes:
     def _merge(self, merge: Merge, parts: list[memoryview]) -> None:
         try:
             merged = pickled(merge(*map(pickle.loads, parts)))
-        except Exception as error:
+        except Exception as error:  # noqa: BLE001
             self._merge_failure = error
             self._lane.ask(Request.MERGE_FAILED, text=f"merge raised {error!r}")
         else:

@@ -12,8 +12,8 @@ from busbar.ml import _mirror, classification, clustering, feature, regression
 from busbar.ml._install import install, uninstall
 
 if TYPE_CHECKING:
-    from pyspark.ml.base import *  # noqa: F403
-    from pyspark.ml.pipeline import *  # noqa: F403
+    from pyspark.ml.base import *
+    from pyspark.ml.pipeline import *
 
 __all__ = ["TorchDistributor", "install", "uninstall"]
 __all__ += ["classification", "clustering", "feature", "regression"]

@@ -13,7 +13,7 @@ def install() -> None:
     They stay PySpark's classes, so what you save needs no Busbar to load.
     """
     for ours in OnBusbar.__subclasses__():
-        setattr(ours.__bases__[1], "_fit", _fit_as(ours))
+        ours.__bases__[1]._fit = _fit_as(ours)  # type: ignore[attr-defined]
 
 
 def uninstall() -> None:

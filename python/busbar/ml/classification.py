@@ -1,12 +1,12 @@
 """All of :mod:`pyspark.ml.classification`."""
 
 from pyspark.ml import classification as _sparks
-from pyspark.ml.classification import *  # noqa: F403
+from pyspark.ml.classification import *
 
 from busbar.ml import _mirror
 from busbar.ml._wrapper import OnBusbar
 
-__all__ = ["LogisticRegression", "LinearSVC"]
+__all__ = ["LinearSVC", "LogisticRegression"]
 __all__ += [name for name in _mirror.public_names(_sparks) if name not in __all__]
 __getattr__ = _mirror.rest_of(_sparks)
 

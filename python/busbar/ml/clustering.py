@@ -1,7 +1,7 @@
 """All of :mod:`pyspark.ml.clustering`."""
 
 from pyspark.ml import clustering as _sparks
-from pyspark.ml.clustering import *  # noqa: F403
+from pyspark.ml.clustering import *
 
 from busbar.ml import _mirror
 from busbar.ml._wrapper import OnBusbar

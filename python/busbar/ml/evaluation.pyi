@@ -1,1 +1,1 @@
-from pyspark.ml.evaluation import *  # noqa: F403
+from pyspark.ml.evaluation import *

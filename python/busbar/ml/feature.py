@@ -1,7 +1,7 @@
 """All of :mod:`pyspark.ml.feature`."""
 
 from pyspark.ml import feature as _sparks
-from pyspark.ml.feature import *  # noqa: F403
+from pyspark.ml.feature import *
 
 from busbar.ml import _mirror
 from busbar.ml._wrapper import OnBusbar

@@ -1,1 +1,1 @@
-from pyspark.ml.fpm import *  # noqa: F403
+from pyspark.ml.fpm import *

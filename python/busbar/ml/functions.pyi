@@ -1,1 +1,1 @@
-from pyspark.ml.functions import *  # noqa: F403
+from pyspark.ml.functions import *

@@ -1,1 +1,1 @@
-from pyspark.ml.linalg import *  # noqa: F403
+from pyspark.ml.linalg import *

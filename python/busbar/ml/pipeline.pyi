@@ -1,1 +1,1 @@
-from pyspark.ml.pipeline import *  # noqa: F403
+from pyspark.ml.pipeline import *

@@ -1,1 +1,1 @@
-from pyspark.ml.recommendation import *  # noqa: F403
+from pyspark.ml.recommendation import *

@@ -1,7 +1,7 @@
 """All of :mod:`pyspark.ml.regression`."""
 
 from pyspark.ml import regression as _sparks
-from pyspark.ml.regression import *  # noqa: F403
+from pyspark.ml.regression import *
 
 from busbar.ml import _mirror
 from busbar.ml._wrapper import OnBusbar

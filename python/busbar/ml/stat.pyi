@@ -1,1 +1,1 @@
-from pyspark.ml.stat import *  # noqa: F403
+from pyspark.ml.stat import *

@@ -1,1 +1,1 @@
-from pyspark.ml.tuning import *  # noqa: F403
+from pyspark.ml.tuning import *

@@ -1,1 +1,1 @@
-from pyspark.ml.util import *  # noqa: F403
+from pyspark.ml.util import *

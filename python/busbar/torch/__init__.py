@@ -39,7 +39,9 @@ def init_process_group() -> None:
     if dist.is_initialized():
         earlier = dist.group.WORLD
         if not isinstance(earlier, Group) or not earlier.has_ended():
-            raise RuntimeError("There is a default group already. Call destroy_process_group first.")
+            raise RuntimeError(
+                "There is a default group already. Call destroy_process_group first."
+            )
         dist.destroy_process_group()  # An earlier task of this worker has left it.
     comm = collectives.open()
     _opened[:] = [comm]
