@@ -1,5 +1,6 @@
 package io.busbar.collectives.internal.spark.python;
 
+import io.busbar.plugin.internal.compat.TaskProperties;
 import io.busbar.collectives.internal.spark.SlotCheck;
 import io.busbar.collectives.internal.spark.gang.GangRDD;
 import io.busbar.plugin.internal.ExecutorSide;
@@ -45,9 +46,9 @@ public final class PythonRanks implements TaskHook {
   private static void invite(TaskContext task) {
     try {
       WorkerGate gate = ExecutorSide.runtime().service(WorkerGate.class, WorkerGate::new);
-      task.getLocalProperties().setProperty(TICKET, gate.ticketFor(task));
+      TaskProperties.set(task, TICKET, gate.ticketFor(task));
     } catch (IllegalStateException | UncheckedIOException e) {
-      task.getLocalProperties().setProperty(NO_TICKET, String.valueOf(e.getMessage()));
+      TaskProperties.set(task, NO_TICKET, String.valueOf(e.getMessage()));
     }
   }
 
