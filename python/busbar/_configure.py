@@ -89,15 +89,16 @@ def _settings(options: dict[str, Any]) -> dict[str, str]:
         add("spark.plugins.defaultList" if _serves_connect(options) else "spark.plugins", _PLUGIN)
 
     master = _remote(options) or conf.get("spark.master", "local")
+    to_yarn = master == "yarn" and conf.get("spark.submit.deployMode") != "cluster"
     manager = (conf.get("spark.shuffle.manager") or "sort").strip()
     if manager.lower() not in (stock.lower() for stock in _STOCK_MANAGERS):
         pass  # The user's own stays.
     elif not pyspark.__version__.startswith("3.") or on_executors:
         added["spark.shuffle.manager"] = _MANAGER
-    elif jar is not None and (master == "yarn" or _ONE_HOST.match(master)):
+    elif jar is not None and (to_yarn or _ONE_HOST.match(master)):
         # Spark 3.5's executors make their shuffle manager before they fetch spark.jars.
-        add(_EXECUTOR_PATH, jar.name if master == "yarn" else str(jar), os.pathsep)
-        if master == "yarn":
+        add(_EXECUTOR_PATH, jar.name if to_yarn else str(jar), os.pathsep)
+        if to_yarn:
             add("spark.yarn.dist.jars", jar.as_uri())
         added["spark.shuffle.manager"] = _MANAGER
 

@@ -1,17 +1,31 @@
 """Applications of their own: each way to start Spark."""
 
 import os
-import sys
-import zipfile
 
 import pyspark
 import pytest
 
-from cluster import run_script
+from cluster import run, run_script
 
 pytestmark = pytest.mark.slow
 
-SUBMIT = os.path.join(os.environ.get("SPARK_HOME", pyspark.__path__[0]), "bin/spark-submit")
+SPARK_HOME = pyspark.__path__[0]
+PLUGIN = """
+    import org.apache.spark.api.plugin.*;
+
+    public class Mine implements SparkPlugin {
+      public DriverPlugin driverPlugin() { System.err.println("Mine has started."); return null; }
+      public ExecutorPlugin executorPlugin() { return null; }
+    }
+"""
+LOG_OF_FITS = """
+    appender.out.type = Console
+    appender.out.name = out
+    appender.out.target = SYSTEM_ERR
+    rootLogger = warn, out
+    logger.fits.name = io.busbar.ml
+    logger.fits.level = info
+"""
 ON_BUSBAR = """
     import busbar, cluster, sys
 
@@ -31,20 +45,23 @@ ON_BUSBAR = """
 
 @pytest.mark.parametrize("submitted", [False, True])
 def test_the_users_own_settings_stay_wherever_they_are(tmp_path, submitted):
-    jar = tmp_path / "my own.jar"
-    zipfile.ZipFile(jar, "w").close()
+    jar, ucx = tmp_path / "my own.jar", os.environ["BUSBAR_TEST_UCX"]
+    (tmp_path / "Mine.java").write_text(PLUGIN)
+    run("javac", "-proc:none", "-cp", f"{SPARK_HOME}/jars/*", tmp_path / "Mine.java")
+    run("jar", "cf", jar, "-C", tmp_path, "Mine.class")
     (tmp_path / "spark-defaults.conf").write_text(f"spark.executor.extraClassPath {tmp_path}\n")
     script = f"""{ON_BUSBAR}
     builder = busbar.configure(cluster.builder("local-cluster[2,1,1024]"))
-    conf = check(builder.config("spark.driver.memory", "600m").getOrCreate())
+    conf = check(builder.config("spark.plugins", "Mine").getOrCreate())
+    assert conf.get("spark.busbar.ucx.home") == {ucx!r}
     assert "own.jar" in conf.get("spark.jars") and "busbar-" in conf.get("spark.jars")
     assert conf.get("spark.executor.extraClassPath").startswith({str(tmp_path)!r})
     """
-    launcher = [SUBMIT, "--jars", jar.as_uri()] if submitted else []
+    launcher = [f"{SPARK_HOME}/bin/spark-submit", "--jars", jar.as_uri()] if submitted else []
     arguments = f"--jars {jar.as_uri()} pyspark-shell"
-    run_script(
-        tmp_path, script, *launcher, SPARK_CONF_DIR=str(tmp_path), PYSPARK_SUBMIT_ARGS=arguments
-    )
+    variables = {"SPARK_CONF_DIR": str(tmp_path), "PYSPARK_SUBMIT_ARGS": arguments}
+    done = run_script(tmp_path, script, *launcher, CONDA_PREFIX=ucx, **variables)
+    assert "Mine has started." in done.stderr and "Warning: Busbar" not in done.stderr
 
 
 def test_a_running_session_gets_a_warning_whose_advice_works(tmp_path):
@@ -94,8 +111,6 @@ def test_over_spark_connect(tmp_path):
     builder = cluster.builder("local[2]", "remote")
     builder.config("spark.connect.grpc.binding.address", "127.0.0.1")
     spark = busbar.configure(builder).getOrCreate()
-    spark.conf.set("spark.connect.ml.backend.classes", "")
-    pyspark.SparkContext._active_spark_context.setLogLevel("INFO")
 
     def count(frames):
         with busbar.collectives.open() as comm:
@@ -120,4 +135,6 @@ def test_over_spark_connect(tmp_path):
     spark.conf.set("spark.connect.ml.backend.classes", "io.busbar.ml.ConnectBackend")
     pyspark.ml.clustering.KMeans().fit(data)
     """
-    assert run_script(tmp_path, script, sys.executable).stderr.count("trained on 2 ranks") == 6
+    (tmp_path / "log4j2.properties").write_text(LOG_OF_FITS)
+    log = run_script(tmp_path, script, SPARK_CONF_DIR=str(tmp_path)).stderr
+    assert log.count("trained on 2 ranks") == 6 and "Warning: Busbar" not in log

@@ -58,6 +58,9 @@ public record Installation(
         Objects.toString(submit.get("spark.shuffle.manager")).strip())) {
       submit.set("spark.shuffle.manager", "sort");
     }
+    // For a job that brings the plugin itself, as Python's configure does.
+    submit.set("spark.busbar.shuffle.enabled", "false");
+    submit.set("spark.busbar.sql.enabled", "false");
     return submit.toList();
   }
 
