@@ -24,7 +24,16 @@ def in_barrier_stage(spark, function, size=2):
 @on_each_device
 def test_tensors_of_any_type_and_layout(on_ranks, device):
     def rank(comm):
-        types = ["float16", "bfloat16", "float32", "float64", "uint8", "int16", "int64", "complex64"]
+        types = [
+            "float16",
+            "bfloat16",
+            "float32",
+            "float64",
+            "uint8",
+            "int16",
+            "int64",
+            "complex64",
+        ]
         for dtype in (getattr(torch, name) for name in types):
             expected = torch.arange(24, device=device).reshape(4, 6).to(dtype)
             for data in (expected.clone(), expected.T.contiguous().T):

@@ -55,7 +55,18 @@ def mpi_rank() -> None:
 
 def on_mpi(script: str) -> Iterator[Sample]:
     mpirun = os.path.join(os.path.dirname(sys.executable), "mpirun")
-    options = ["-n", "2", "--allow-run-as-root", "--oversubscribe", "--mca", "pml", "ob1", "--mca", "btl", "self,sm"]
+    options = [
+        "-n",
+        "2",
+        "--allow-run-as-root",
+        "--oversubscribe",
+        "--mca",
+        "pml",
+        "ob1",
+        "--mca",
+        "btl",
+        "self,sm",
+    ]
     command = [mpirun, *options, sys.executable, script, "mpi"]
     printed = subprocess.run(command, check=True, stdout=subprocess.PIPE, timeout=300).stdout
     for name, took in zip(SIZES, printed.split()):

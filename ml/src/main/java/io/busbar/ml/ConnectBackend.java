@@ -6,8 +6,9 @@ import org.apache.spark.ml.Estimator;
 import org.apache.spark.sql.connect.plugin.MLBackendPlugin;
 
 /**
- * Makes a Spark Connect server train MLlib's estimators with Busbar's, for clients that know nothing
- * of it: {@code spark.connect.ml.backend.classes io.busbar.ml.ConnectBackend}. It needs Spark 4.
+ * Makes a Spark Connect server train MLlib's estimators with Busbar's, for clients that know
+ * nothing of it: {@code spark.connect.ml.backend.classes io.busbar.ml.ConnectBackend}. It needs
+ * Spark 4.
  */
 public final class ConnectBackend implements MLBackendPlugin {
   @Override

@@ -1,6 +1,5 @@
 package io.busbar.tools;
 
-import java.util.function.Consumer;
 import io.busbar.tools.cluster.Child;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -10,6 +9,7 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
 
 /** Runs one of the tools' jobs on executor JVMs of this host, and shows what it reports. */

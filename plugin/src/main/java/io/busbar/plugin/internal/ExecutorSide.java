@@ -2,20 +2,20 @@ package io.busbar.plugin.internal;
 
 import static java.util.Objects.requireNonNull;
 
-import java.util.List;
-import java.util.ServiceLoader;
-import org.apache.spark.TaskContext;
 import io.busbar.memory.internal.cuda.Gpu;
 import io.busbar.plugin.internal.compat.Attachments;
 import io.busbar.plugin.internal.status.Gauges;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.ServiceLoader;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.function.Function;
 import org.apache.spark.SparkEnv;
+import org.apache.spark.TaskContext;
 import org.apache.spark.api.plugin.ExecutorPlugin;
 import org.apache.spark.api.plugin.PluginContext;
 import org.slf4j.Logger;

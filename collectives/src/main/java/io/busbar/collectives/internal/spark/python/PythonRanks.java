@@ -1,11 +1,11 @@
 package io.busbar.collectives.internal.spark.python;
 
-import io.busbar.plugin.internal.compat.TaskProperties;
 import io.busbar.collectives.internal.spark.SlotCheck;
 import io.busbar.collectives.internal.spark.gang.GangRDD;
 import io.busbar.plugin.internal.ExecutorSide;
 import io.busbar.plugin.internal.Settings;
 import io.busbar.plugin.internal.TaskHook;
+import io.busbar.plugin.internal.compat.TaskProperties;
 import java.io.Serializable;
 import java.io.UncheckedIOException;
 import org.apache.spark.BarrierTaskContext;
