@@ -92,7 +92,7 @@ class GangSuite extends FitSuite with GrowingCluster {
 
   test("a fit is one stage, in which an executor's slots are the threads of one rank") {
     sameAsMllib(s"small $Logistic maxIter=5")
-    sameAsMllib(s"wide $Logistic maxIter=5 regParam=0.1 $TenClasses")
+    sameAsMllib(s"wide-in-four $Logistic maxIter=5 regParam=0.1")
     driverLog should not include "a Spark job for each step"
     workersLogs should include("2 tasks of this executor work as one rank")
   }

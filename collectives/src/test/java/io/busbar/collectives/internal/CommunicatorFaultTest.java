@@ -1,5 +1,6 @@
 package io.busbar.collectives.internal;
 
+import static io.busbar.collectives.internal.TestRanks.assertAllFailed;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
@@ -28,16 +29,6 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** How calls end when ranks disagree, leave, are cancelled or misuse the communicator. */
 class CommunicatorFaultTest {
   private final TestRanks ranks = new TestRanks();
-
-  private static void assertAllFailed(List<Object> outcomes, String... parts) {
-    assertThat(outcomes)
-        .isNotEmpty()
-        .allSatisfy(
-            outcome ->
-                assertThat((Throwable) outcome)
-                    .isInstanceOf(CollectiveException.class)
-                    .hasMessageContainingAll(parts));
-  }
 
   @ParameterizedTest
   @ValueSource(ints = {3, 5, 1000})

@@ -111,7 +111,11 @@ final class TestRanks {
               mistake.run(comm);
               return null;
             });
-    assertThat(outcomes.stream().filter(Objects::nonNull))
+    assertAllFailed(outcomes.stream().filter(Objects::nonNull).toList(), parts);
+  }
+
+  static void assertAllFailed(List<Object> outcomes, String... parts) {
+    assertThat(outcomes)
         .isNotEmpty()
         .allSatisfy(
             outcome ->

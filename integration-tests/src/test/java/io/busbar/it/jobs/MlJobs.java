@@ -53,6 +53,7 @@ final class MlJobs {
     return switch (name) {
       case "fashion" -> MlData.fashionMnist(spark, 600, 2).cache();
       case "wide" -> MlData.sparse(spark, 1500, 20_000, 30, 2).cache();
+      case "wide-in-four" -> MlData.sparse(spark, 1500, 20_000, 30, 4).cache();
       case "thin" -> MlData.sparse(spark, 1500, 200, 8, 3).cache();
       case "unused" -> MlData.sparse(spark, 30, 200, 2, 2).cache(); // Most columns are zero.
       case "small" -> MlData.dense(spark, 1500, 12, 2).cache();
