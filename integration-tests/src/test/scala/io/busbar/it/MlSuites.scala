@@ -136,6 +136,7 @@ class MlSuite extends FitSuite {
   }
 
   test("pipelines are tuned in parallel, and load in a fresh process; a model needs no Busbar") {
+    assume(Build.slow, "slow")
     val Array(model, best) = value(s"MlStorageJobs.tuneAndSave $folder").split(" "): @unchecked
     best should startWith("0.001/")
     driverLog should not include "a Spark job for each step"
@@ -257,7 +258,7 @@ class MlOnDiskSuite extends FitSuite with Slow {
   }
 }
 
-class MlWithoutPluginSuite extends FitSuite {
+class MlWithoutPluginSuite extends FitSuite with Slow {
   override def options = Seq("--master", "local[2]")
   override def settings = Seq(
     s"spark.driver.extraClassPath=${installation.jar}",

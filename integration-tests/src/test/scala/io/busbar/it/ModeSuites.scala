@@ -80,7 +80,7 @@ class TwoHostsSuite extends StandaloneSuite(Hosts.separate(3), service = false) 
   }
 }
 
-class PushBasedSuite extends SparkSuite {
+class PushBasedSuite extends SparkSuite with Slow {
   override def settings = Seq(
     "spark.shuffle.service.enabled=true",
     s"spark.shuffle.service.port=${StandaloneCluster.freePort()}",

@@ -112,7 +112,7 @@ class SecondInterfaceSuite extends WatchedSuite with Slow {
 }
 
 /** The second worker's executors find no UCX. */
-class MixedClusterSuite extends WatchedSuite {
+class MixedClusterSuite extends WatchedSuite with Slow {
   override def settings =
     Seq("spark.busbar.ucx.home=../../ucx", "spark.busbar.shuffle.compress=never")
 
