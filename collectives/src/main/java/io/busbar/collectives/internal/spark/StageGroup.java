@@ -28,6 +28,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Function;
 import java.util.stream.IntStream;
+import org.apache.spark.BarrierTaskContext;
 import org.apache.spark.TaskContext;
 import org.apache.spark.util.TaskCompletionListener;
 import org.jspecify.annotations.Nullable;
@@ -86,6 +87,7 @@ public final class StageGroup implements Group {
   private static Communicator open(
       TaskContext task, ExecutorRuntime runtime, String part, int rank, int size) {
     Seat seat = Seat.of(task);
+    checkAllRun(task);
     var key =
         new Rosters.Key(
             task.stageId(),
@@ -120,6 +122,23 @@ public final class StageGroup implements Group {
           "Opening a communicator in " + group.name() + ": " + e.getMessage(), e);
     }
     return comm;
+  }
+
+  /**
+   * Of a barrier stage whose output an earlier job has made, Spark runs only the tasks whose output
+   * is lost. When one of those fails, it runs them all.
+   */
+  private static void checkAllRun(TaskContext task) {
+    if (task instanceof BarrierTaskContext barrier
+        && barrier.getTaskInfos().length < task.numPartitions()) {
+      throw new CollectiveException(
+          "Spark runs only "
+              + barrier.getTaskInfos().length
+              + " of this stage's "
+              + task.numPartitions()
+              + " ranks, whose output was lost. They fail, so that it runs all again.",
+          null);
+    }
   }
 
   @Override
