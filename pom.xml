@@ -29,6 +29,7 @@
     <spark.version>4.1.4</spark.version>
     <scala.version>2.13.17</scala.version>
     <cudf.version>26.08.1</cudf.version>
+    <xgboost.version>3.4.0</xgboost.version>
     <!-- Tests and tools start UCX from here; bin/busbar setup fills it. -->
     <ucx.home>${maven.multiModuleProjectDirectory}/.deps/ucx</ucx.home>
     <test.jvm.options>-Xmx1g -XX:+IgnoreUnrecognizedVMOptions

@@ -36,6 +36,19 @@
       <optional>true</optional>
     </dependency>
     <dependency>
+      <!-- A peer of the benchmarks. Its Java classes need no Scala. -->
+      <groupId>ml.dmlc</groupId>
+      <artifactId>xgboost4j_2.12</artifactId>
+      <version>${xgboost.version}</version>
+      <scope>provided</scope>
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
       <groupId>org.apache.spark</groupId>
       <artifactId>spark-core_2.13</artifactId>
     </dependency>

@@ -136,18 +136,22 @@ install_mpi() {
   fi
 }
 
-# The benchmark runs without its peer, so this never fails.
-install_comet() {
-  local name=comet-spark-spark4.1_2.13
-  [[ -e $DEPS/comet.jar ]] && return
-  note "installing Comet in .deps/comet.jar"
-  if (quietly maven -N dependency:copy "-Dartifact=org.apache.datafusion:$name:1.2.0" \
-    "-DoutputDirectory=$DEPS" -Dmdep.stripVersion); then
-    mv "$DEPS/$name.jar" "$DEPS/comet.jar"
+# Takes a peer's name, and its group, artifact and version. A benchmark runs without its peer, so this
+# never fails.
+install_peer() {
+  local jar=$DEPS/${1,,}.jar
+  [[ -e $jar ]] && return
+  note "installing $1 in .deps/${1,,}.jar"
+  if (quietly maven -N dependency:copy "-Dartifact=$2:$3:$4" "-DoutputDirectory=$DEPS" -Dmdep.stripVersion); then
+    mv "$DEPS/$3.jar" "$jar"
   else
-    note "Comet is left out: it could not be installed."
+    note "$1 is left out: it could not be installed."
   fi
 }
+
+install_comet() { install_peer Comet org.apache.datafusion comet-spark-spark4.1_2.13 1.2.0; }
+
+install_xgboost() { install_peer XGBoost ml.dmlc xgboost4j_2.12 "$(pom_value xgboost.version)"; }
 
 # TPC-DS's queries are in the jar of Spark SQL's tests.
 install_tpcds() {

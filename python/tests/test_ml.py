@@ -11,6 +11,8 @@ import busbar.ml
 import cluster
 
 OURS = {"LogisticRegression", "LinearSVC", "LinearRegression", "KMeans", "PCA", "TorchDistributor"}
+TREES = {"DecisionTree", "RandomForest", "GBT"}
+OURS |= {"ALS", *(kind + use for kind in TREES for use in ("Classifier", "Regressor"))}
 
 
 def test_every_name_of_every_module_is_there():
@@ -54,6 +56,23 @@ def test_install_reaches_estimators_made_earlier_and_can_be_undone(spark, tmp_pa
     trainer, sparks = fit()
     assert trainer == "org.apache.spark.ml.classification.LogisticRegression"
     assert ours == pytest.approx(sparks, rel=1e-5)
+
+
+def test_trees_and_als_are_fitted_by_busbar_and_save(spark, tmp_path):
+    rows = [(Vectors.dense(n % 7, n % 3), float(n % 7 > 3), n % 11, n % 5) for n in range(200)]
+    data = spark.createDataFrame(rows, ["features", "label", "user", "item"])
+    for estimator in (
+        busbar.ml.classification.GBTClassifier(maxIter=2),
+        busbar.ml.regression.RandomForestRegressor(numTrees=2),
+        busbar.ml.recommendation.ALS(
+            ratingCol="label", maxIter=1, numUserBlocks=2, numItemBlocks=2
+        ),
+    ):
+        path = str(tmp_path / estimator.uid)
+        estimator.save(path)
+        model = type(estimator).load(path).fit(data)
+        assert model._java_obj.parent().getClass().getName().startswith("busbar.ml.")
+        assert model.transform(data).where("abs(prediction - label) <= 1").count() == 200
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,8 @@ from pyspark.ml.torch import distributor
 
 from busbar._distributor import TorchDistributor
 
-_OWN = {"classification", "clustering", "feature", "regression", "_install", "_mirror", "_wrapper"}
+_OWN = {"classification", "clustering", "feature", "recommendation", "regression"}
+_OWN |= {"_install", "_mirror", "_wrapper"}
 
 
 def rest_of(sparks: ModuleType) -> Callable[[str], Any]:

@@ -39,7 +39,7 @@ trait GrowingCluster extends SparkSuite {
     finally cluster.foreach(_.close())
 }
 
-class GangSuite extends FitSuite with GrowingCluster {
+class GangSuite extends TreesAndAls with GrowingCluster {
   def workers = 2
   def cores = 2
 
@@ -97,6 +97,12 @@ class GangSuite extends FitSuite with GrowingCluster {
     workersLogs should include("2 tasks of this executor work as one rank")
   }
 
+  test("trees and ALS run as gangs") {
+    assume(Build.slow, "slow")
+    treesAsMllib(CoreTrees.head)
+    factorsAsMllib(CoreAls)
+  }
+
   test("the drop-in for treeAggregate is one stage") {
     value("AggregateJobs.stages 400000") shouldBe "1"
   }
@@ -108,6 +114,10 @@ class GangSuite extends FitSuite with GrowingCluster {
   test("output that is lost has all the ranks run again") {
     value("GangJobs.afterLosingOutput 4") shouldBe "4 ranks of 1 try, sum 6"
     driverLog should include("runs again as a whole")
+  }
+
+  test("a gang restores the factors that a lost executor had") {
+    restoresFactors()
   }
 
   test("a fit resumes from its recent state when an executor is lost") {

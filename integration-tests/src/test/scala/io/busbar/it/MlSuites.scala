@@ -101,7 +101,7 @@ abstract class FitSuite extends SparkSuite {
   )
 }
 
-class MlSuite extends FitSuite {
+class MlSuite extends TreesAndAls {
   override def settings = super.settings :+ "spark.busbar.collectives.slotTimeout=3s"
 
   private def shown(fit: String) = fit.replaceAll("\\{\\S*", "...")
@@ -109,6 +109,24 @@ class MlSuite extends FitSuite {
   for (fit <- Core ++ Grid) test(s"as MLlib: ${shown(fit)}") {
     assume(Build.slow || Core.contains(fit), "slow")
     sameAsMllib(fit)
+  }
+
+  for (fit <- CoreTrees ++ TreeGrid) test(s"MLlib's trees: $fit") {
+    assume(Build.slow || CoreTrees.contains(fit), "slow")
+    treesAsMllib(fit)
+  }
+
+  for (fit <- CoreAls +: AlsGrid) test(s"MLlib's factors: $fit") {
+    assume(Build.slow || fit == CoreAls, "slow")
+    factorsAsMllib(fit)
+  }
+
+  test("a model of ALS saves, loads, predicts and recommends") {
+    gaps(s"AlsJobs.savedAndLoaded $folder") should contain.allOf(
+      "factors" -> 0,
+      "predicted" -> 6000,
+      "recommended" -> 400
+    )
   }
 
   test("PCA finds the variance of epoch seconds among sparse columns") {
@@ -146,6 +164,11 @@ class MlSuite extends FitSuite {
     def printed(arguments: Seq[String]) = Using.resource(submit(arguments, "load.log"))(Output.of)
     printed(load) shouldBe Seq(model)
     printed(withBusbar(load)) shouldBe Seq(model, best, "7 huber 5 9")
+  }
+
+  test("estimators that format version 1 has saved load, in a pipeline and in a tuning") {
+    val samples = Build.home.resolve("integration-tests/src/test/format-1")
+    value(s"MlStorageJobs.loadEstimators $samples") shouldBe "[2, 7, huber, 5, 6, 3, 2.0]"
   }
 
   test("the manual's example is the one that runs") {
@@ -191,6 +214,17 @@ class MlSuite extends FitSuite {
     driverLog should include regex "resumes after step [1-9]"
   }
 
+  test("boosting resumes from its recent trees when an executor is lost") {
+    assume(Build.slow, "slow")
+    val before = driverLog.length
+    sameTrees(gaps(s"MlFaultJobs.losingAnExecutor $Boosted maxIter=200 minInstancesPerNode=200"))
+    driverLog.drop(before) should include regex "resumes after step [1-9]"
+  }
+
+  test("Spark restores the factors that a lost executor had") {
+    restoresFactors()
+  }
+
   test("a program that finds on a rank that MLlib must fit is not tried again") {
     val before = driverLog.length
     value("MlFaultJobs.leftOnARank") shouldBe "MLlib's"
@@ -216,15 +250,28 @@ class MlSuite extends FitSuite {
       s"empty $Svc" -> "Nothing has been added",
       s"good $Pca k=13" -> "must be no less than k",
       s"good $Logistic $TenClasses family=\"binomial\"" -> "only supports",
-      s"constant $Logistic" -> "a model of 1.0"
+      s"constant $Logistic" -> "a model of 1.0",
+      s"label $Forest" -> "Labels MUST be Integers",
+      s"label $Boosted" -> "Labels MUST be in",
+      s"nan $NumberTree" -> "MUST NOT be NaN",
+      s"empty $NumberForest" -> "empty",
+      s"constant $Tree" -> "a model of 1.0",
+      s"category $Tree" -> "given invalid data",
+      s"table $NumberTree maxBins=8" -> "to be at least as large",
+      s"table $Tree thresholds=[1.0,1.0,1.0]" -> "non-matching numClasses",
+      s"fraction $Als" -> "without fractional part",
+      s"unrated $Als" -> "Ratings MUST NOT be Null or NaN",
+      s"nobody $Als" -> "No ratings available",
+      s"ratings $Als rank=40 regParam=0 maxIter=1" -> "not positive definite"
     )
   ) test(s"MLlib's own outcome: $fit") {
+    assume(Build.slow || !fit.matches(".*(Forest|GBT|Regressor|ALS).*"), "slow")
     val Array(theirs, ours) = value(s"MlJobs.badInput $fit").split(" <> "): @unchecked
     ours should (equal(theirs) and include(outcome))
   }
 }
 
-abstract class MlReleaseSuite(override val release: String, slow: Boolean) extends FitSuite {
+abstract class MlReleaseSuite(override val release: String, slow: Boolean) extends TreesAndAls {
   private val fits =
     if (Build.slow) Core ++ Grid
     else
@@ -239,6 +286,8 @@ abstract class MlReleaseSuite(override val release: String, slow: Boolean) exten
     assume(Build.slow || !slow, "slow")
     for (fit <- fits :+ s"small $Linear $TenClasses solver=\"normal\"")
       withClue(fit)(sameAsMllib(fit))
+    for (fit <- CoreTrees ++ TreeGrid.filter(_ => Build.slow)) withClue(fit)(treesAsMllib(fit))
+    for (fit <- CoreAls +: AlsGrid.filter(_ => Build.slow)) withClue(fit)(factorsAsMllib(fit))
   }
 }
 
@@ -246,15 +295,24 @@ class Ml35Suite extends MlReleaseSuite("3.5.10", slow = false)
 class Ml40Suite extends MlReleaseSuite("4.0.5", slow = true)
 class Ml43Suite extends MlReleaseSuite("4.3.0", slow = true)
 
-class MlOnDiskSuite extends FitSuite with Slow {
+class MlOnDiskSuite extends TreesAndAls with Slow {
   override def settings = super.settings ++ Seq(
     "spark.memory.fraction=0.01",
+    "spark.io.encryption.enabled=true",
     "spark.serializer=org.apache.spark.serializer.KryoSerializer"
   )
 
   test("blocks that do not fit in memory are read from disk") {
     value("MlFaultJobs.blocksOnDisk").toLong should be >= 60L
     sameAsMllib(s"large $Logistic maxIter=4")
+  }
+
+  test("trees and ALS work from disk, and factors go only where they are needed") {
+    treesAsMllib(s"long-table $Forest numTrees=8 maxDepth=4")
+    treesAsMllib(s"long-table $NumberBoosted $Target maxIter=3 maxDepth=3")
+    executorLogs should include("keeps some of its working data on disk")
+    factorsAsMllib("many-ratings rank=16 maxIter=2 implicitPrefs=true")
+    executorLogs should include("Users' factors are fetched")
   }
 }
 
@@ -270,20 +328,43 @@ class MlWithoutPluginSuite extends FitSuite with Slow {
     for (fit <- Seq(s"small $Logistic maxIter=5", s"small $Pca k=2", s"gaps $KMeans k=3 maxIter=3"))
       sameAsMllib(fit, byRanks = false)
     driverLog should include("add: spark.plugins io.busbar.BusbarPlugin")
+    gaps("TreeJobs.versus small classification.DecisionTreeClassifier maxDepth=1")(
+      "wrong"
+    ) shouldBe 0
+    driverLog should include("is left to MLlib: Busbar is not on")
   }
 }
 
 /** Two executors that share the host's GPU. `bin/busbar test --gpu` runs this. */
-class MlGpuSuite extends FitSuite {
+class MlGpuSuite extends TreesAndAls {
   override def options = super.options ++ installation.gpuOptions.toArray(Array.empty[String])
   override def settings = super.settings :+ "spark.busbar.gpu.memory.limit=160m"
 
-  private def onGpu(fit: String): Unit = {
+  private def onGpu(kernels: Int)(fit: => Unit): Unit = {
     assume(Build.gpu, "needs a GPU: run bin/busbar test --gpu")
     val before = value("Inspect.kernelsStarted").toLong
-    sameAsMllib(fit)
-    value("Inspect.kernelsStarted").toLong should be > before + 10
+    fit
+    value("Inspect.kernelsStarted").toLong should be > before + kernels
+    executorLogs should not include "goes on with its CPU"
   }
+
+  private val ManyCells = Seq(
+    s"large $Tree $TenClasses maxDepth=3",
+    s"large $Tree $TenClasses maxDepth=1 maxBins=700 $Weighted"
+  )
+
+  for (fit <- CoreTrees ++ TreeGrid.filterNot(_.matches("(wide|fashion) .*")) ++ ManyCells)
+    test(s"on the GPU, MLlib's trees: $fit")(onGpu(1)(treesAsMllib(fit)))
+
+  for (
+    fit <- Seq(
+      CoreAls,
+      AlsGrid.head,
+      "ratings rank=64 maxIter=2 implicitPrefs=true",
+      "ratings rank=1 maxIter=2",
+      "many-ratings rank=33 maxIter=2"
+    )
+  ) test(s"on the GPU, MLlib's factors: $fit")(onGpu(3)(factorsAsMllib(fit)))
 
   for (
     fit <- Seq(
@@ -298,7 +379,7 @@ class MlGpuSuite extends FitSuite {
       s"thin $KMeans k=3 maxIter=4",
       s"thin $KMeans k=3 maxIter=4 distanceMeasure=\"cosine\" $Weighted"
     )
-  ) test(s"on the GPU, as MLlib: $fit")(onGpu(fit))
+  ) test(s"on the GPU, as MLlib: $fit")(onGpu(10)(sameAsMllib(fit)))
 
   for (fit <- Stepwise) test(s"on the GPU, columns far from zero cost no precision: $fit") {
     assume(Build.gpu, "needs a GPU: run bin/busbar test --gpu")

@@ -96,6 +96,11 @@ public record Installation(
     return busbarHome.resolve(".deps/cudf.jar");
   }
 
+  /** Returns where bin/busbar puts XGBoost's jar. */
+  Path xgboost() {
+    return busbarHome.resolve(".deps/xgboost.jar");
+  }
+
   /** Returns where bin/busbar puts Comet's jar. */
   Path comet() {
     return busbarHome.resolve(".deps/comet.jar");

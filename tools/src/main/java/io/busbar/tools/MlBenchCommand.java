@@ -1,6 +1,8 @@
 package io.busbar.tools;
 
 import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -17,8 +19,9 @@ final class MlBenchCommand implements Callable<Integer> {
       names = "--jobs",
       split = ",",
       description =
-          "Of sparse-logistic, logistic, svc, linear, kmeans and pca, which are the default; or"
-              + " with --gpu, of large-multinomial and large-kmeans.")
+          "Of sparse-logistic, logistic, svc, linear, kmeans, pca, table-boosted, table-forest,"
+              + " als-explicit and als-implicit, which are the default; or with --gpu, of"
+              + " large-multinomial, large-kmeans, large-table-boosted and large-als-explicit.")
   List<String> jobs = new ArrayList<>();
 
   @Option(names = "--rounds", description = "Timed runs of each case. Default: ${DEFAULT-VALUE}.")
@@ -34,6 +37,11 @@ final class MlBenchCommand implements Callable<Integer> {
   @Option(names = "--rows", description = "Of the large jobs. Default: ${DEFAULT-VALUE}.")
   int rows = 2_000_000;
 
+  @Option(
+      names = "--scale",
+      description = "Multiplies the rows of the trees and of ALS. Default: ${DEFAULT-VALUE}.")
+  double scale = 1;
+
   @Option(names = "--conf", paramLabel = "KEY=VALUE", description = "A Spark or Busbar setting.")
   List<String> settings = new ArrayList<>();
 
@@ -41,11 +49,26 @@ final class MlBenchCommand implements Callable<Integer> {
   public Integer call() throws IOException, InterruptedException {
     List<String> known =
         gpu
-            ? List.of("large-multinomial", "large-kmeans")
-            : List.of("sparse-logistic", "logistic", "svc", "linear", "kmeans", "pca");
-    if (rounds < 1 || rows < 1000 || !known.containsAll(jobs)) {
+            ? List.of(
+                "large-multinomial", "large-kmeans", "large-table-boosted", "large-als-explicit")
+            : List.of(
+                "sparse-logistic",
+                "logistic",
+                "svc",
+                "linear",
+                "kmeans",
+                "pca",
+                "table-boosted",
+                "table-forest",
+                "als-explicit",
+                "als-implicit");
+    if (rounds < 1
+        || rows < 1000
+        || !(scale >= 0.001 && scale <= 100)
+        || !known.containsAll(jobs)) {
       throw new IllegalArgumentException(
-          "--rounds must be at least 1, --rows at least 1000, and --jobs some of "
+          "--rounds must be at least 1, --rows at least 1000, --scale from 0.001 to 100,"
+              + " and --jobs some of "
               + String.join(", ", known)
               + ".");
     }
@@ -72,6 +95,10 @@ final class MlBenchCommand implements Callable<Integer> {
       all.add("spark.memory.fraction=0.8");
       all.add("spark.task.resource.gpu.amount=" + 1.0 / Integer.highestOneBit(2 * cores - 1));
     }
+    Path xgboost = Installation.fromLauncher().xgboost();
+    if (Files.exists(xgboost)) {
+      all.add("spark.jars=" + xgboost);
+    }
     all.addAll(settings);
     return LocalRun.run(
         "io.busbar.tools.jobs.MlBenchJob",
@@ -84,6 +111,7 @@ final class MlBenchCommand implements Callable<Integer> {
             "" + rows,
             String.join(",", jobs.isEmpty() ? known : jobs)
                 .toUpperCase(Locale.ROOT)
-                .replace('-', '_')));
+                .replace('-', '_'),
+            "" + scale));
   }
 }

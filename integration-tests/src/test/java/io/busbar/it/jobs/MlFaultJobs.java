@@ -20,6 +20,7 @@ import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
 import org.apache.spark.ml.Estimator;
 import org.apache.spark.ml.Model;
+import org.apache.spark.ml.tree.TreeEnsembleModel;
 import org.apache.spark.scheduler.SparkListener;
 import org.apache.spark.scheduler.SparkListenerBlockUpdated;
 import org.apache.spark.scheduler.SparkListenerStageSubmitted;
@@ -65,12 +66,20 @@ final class MlFaultJobs {
   /** Takes "CLASS PARAMETERS". Kills an executor once rank 0 has had time to save its state. */
   static String losingAnExecutor(Driver driver) throws Exception {
     String[] words = driver.argument.split(" ", 2);
-    Dataset<Row> data = MlJobs.input(driver, "large").repartition(4, functions.col("class"));
+    Dataset<Row> data =
+        MlJobs.input(driver, "large")
+            .repartition(4, functions.col("class"))
+            .sortWithinPartitions("features");
     Estimator<?> estimator = MlWorkload.create(MlWorkload.BUSBAR + words[0], words[1]);
+    long start = System.nanoTime();
     Model<?> unharmed = estimator.fit(data);
+    long millis = TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - start);
     List<Long> pids = List.copyOf(Inspect.pids(driver));
     var fit = new FutureTask<Model<?>>(() -> estimator.fit(data));
     onceRanksRun(driver, fit);
+    if (unharmed instanceof TreeEnsembleModel) {
+      Thread.sleep(millis / 5); // Nothing is saved while the rows are binned.
+    }
     // A pause stands in for a long fit, however fast this host is.
     signal("STOP", pids.get(1));
     Thread.sleep(1100);
@@ -78,6 +87,9 @@ final class MlFaultJobs {
     Thread.sleep(200);
     signal("KILL", pids.get(1));
     Model<?> resumed = fit.get(3, TimeUnit.MINUTES);
+    if (resumed instanceof TreeEnsembleModel) {
+      return TreeJobs.differences(unharmed, resumed, MlJobs.input(driver, "large"));
+    }
     return MlJobs.differences(unharmed, resumed, MlJobs.input(driver, "large"));
   }
 

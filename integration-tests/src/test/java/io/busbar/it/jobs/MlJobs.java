@@ -60,6 +60,11 @@ final class MlJobs {
       case "large" -> MlData.dense(spark, 40_000, 200, 4);
       case "lopsided" ->
           MlData.dense(spark, 65_000, 200, 1).union(MlData.dense(spark, 100, 200, 1));
+      case "table" -> TreeJobs.table(spark, 12_000, 3, 2, 3, 5, 20, 1).cache();
+      case "codes" -> TreeJobs.table(spark, 4000, 2, 300, 9).cache();
+      case "long-table" -> TreeJobs.table(spark, 400_000, 4, 2, 3, 5, 20, 1);
+      case "ratings" -> MlData.ratings(spark, 6000, 400, 90, 3).cache();
+      case "many-ratings" -> MlData.ratings(spark, 400_000, 40_000, 900, 4);
       case "many" -> MlData.dense(spark, 1500, 12, 23);
       case "gaps" -> input(driver, "many").where("spark_partition_id() % 7 = 3");
       case "single" -> input(driver, "many").coalesce(1);
@@ -211,7 +216,7 @@ final class MlJobs {
   }
 
   /** Returns the largest difference, over the largest expected value. */
-  private static double gap(double[] expected, double[] found) {
+  static double gap(double[] expected, double[] found) {
     return expected.length != found.length
         ? Double.POSITIVE_INFINITY
         : IntStream.range(0, found.length)
@@ -234,6 +239,12 @@ final class MlJobs {
           case "nan" -> good.union(changed(one, (j, value) -> Double.NaN));
           case "zero" -> good.union(changed(one, (j, value) -> 0));
           case "sizes" -> good.union(MlData.dense(driver.spark, 3, 5, 1));
+          case "category" ->
+              input(driver, "table").union(changed(input(driver, "table"), (j, value) -> 2));
+          case "fraction" -> input(driver, "ratings").withColumn("user", functions.lit(0.5));
+          case "unrated" -> input(driver, "ratings").withColumn("rating", functions.lit(Float.NaN));
+          case "nobody" -> input(driver, "ratings").where("rating > 9");
+          case "table", "ratings" -> input(driver, words[0]);
           case "empty" -> good.where("label < 0");
           case "constant" -> good.withColumn("label", functions.lit(1.0));
           default -> good;

@@ -7,6 +7,7 @@ import io.busbar.ml.feature.PCA;
 import io.busbar.ml.regression.LinearRegression;
 import java.io.IOException;
 import java.util.Arrays;
+import java.util.List;
 import org.apache.spark.ml.Pipeline;
 import org.apache.spark.ml.PipelineModel;
 import org.apache.spark.ml.PipelineStage;
@@ -59,6 +60,11 @@ public final class MlStorageJobs {
     return describe(model) + " " + describe((PipelineModel) tuned.bestModel());
   }
 
+  /** Loads the pipeline and the tuning in the folder that the argument names. */
+  static String loadEstimators(Driver driver) {
+    return Estimators.describeSamples(driver.argument);
+  }
+
   private static String describe(PipelineModel pipeline) {
     var model = (LogisticRegressionModel) pipeline.stages()[1];
     return model.getRegParam() + "/" + Arrays.hashCode(model.coefficients().toArray());
@@ -88,6 +94,21 @@ public final class MlStorageJobs {
           + ((KMeans) stages[2]).getK()
           + " "
           + converted.getK();
+    }
+
+    static String describeSamples(String folder) {
+      PipelineStage[] stages = Pipeline.load(folder + "/pipeline").getStages();
+      CrossValidator tuning = CrossValidator.load(folder + "/tuning");
+      var tuned = (LogisticRegression) tuning.getEstimator();
+      return List.of(
+              ((PCA) stages[0]).getK(),
+              ((LinearSVC) stages[1]).getMaxIter(),
+              ((LinearRegression) stages[2]).getLoss(),
+              ((KMeans) stages[3]).getK(),
+              ((KMeans) stages[4]).getK(),
+              ((LogisticRegression) stages[5]).getMaxIter(),
+              tuned.copy(tuning.getEstimatorParamMaps()[1]).getRegParam())
+          .toString();
     }
   }
 }

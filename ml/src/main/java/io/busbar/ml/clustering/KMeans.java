@@ -1,6 +1,7 @@
 package io.busbar.ml.clustering;
 
 import io.busbar.ml.internal.Fit;
+import io.busbar.ml.internal.compat.Defaults;
 import io.busbar.ml.internal.data.LeftToMllib;
 import io.busbar.ml.internal.data.Target;
 import io.busbar.ml.internal.loop.Trace;
@@ -27,8 +28,7 @@ public class KMeans extends org.apache.spark.ml.clustering.KMeans {
 
   public KMeans(String uid) {
     super(uid);
-    // MLlib takes its default seed from the estimator's class.
-    setDefault(seed(), (long) org.apache.spark.ml.clustering.KMeans.class.getName().hashCode());
+    Defaults.seedAs(org.apache.spark.ml.clustering.KMeans.class, this);
   }
 
   /** Loads an estimator that Busbar or MLlib has saved. */

@@ -4,6 +4,8 @@ import io.busbar.ml.internal.data.BlockReader;
 import io.busbar.ml.internal.data.Census;
 import io.busbar.ml.internal.data.LeftToMllib;
 import io.busbar.ml.internal.data.Target;
+import io.busbar.ml.internal.loop.CachedInput;
+import io.busbar.ml.internal.loop.Program;
 import io.busbar.ml.internal.loop.Solver;
 import io.busbar.ml.internal.loop.Training;
 import io.busbar.plugin.internal.DriverSide;
@@ -11,8 +13,8 @@ import java.io.Serializable;
 import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.apache.commons.lang3.exception.ExceptionUtils;
-import org.apache.spark.SparkException;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.ml.feature.InstanceBlock;
@@ -25,7 +27,6 @@ import org.apache.spark.sql.functions;
 import org.apache.spark.sql.types.ArrayType;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.storage.StorageLevel;
-import org.apache.spark.unsafe.Platform;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import scala.Option;
@@ -40,9 +41,7 @@ public final class Fit {
   private static final long MAX_BLOCK_BYTES = 1 << 30;
 
   private final String name;
-  private final JavaRDD<InstanceBlock> blocks;
-  private final Target target;
-  private final Census census;
+  private final CachedInput input;
 
   /**
    * What to read.
@@ -51,11 +50,29 @@ public final class Fit {
    */
   public record Input(Dataset<?> dataset, String label, String features, Target target) {}
 
-  private Fit(String name, JavaRDD<InstanceBlock> blocks, Target target) {
+  private Fit(String name, CachedInput input) {
     this.name = name;
-    this.blocks = blocks;
-    this.target = target;
-    census = Census.take(blocks, target);
+    this.input = input;
+  }
+
+  /**
+   * Reads the input for Busbar's fit, and goes on as {@link #orMllib(Params, Dataset, Supplier,
+   * Supplier)}.
+   */
+  public static <M> M orMllib(
+      Params estimator, Input input, Function<Fit, M> busbar, Supplier<M> mllib) {
+    return orMllib(
+        estimator,
+        input.dataset,
+        () -> {
+          JavaRDD<InstanceBlock> blocks = read(estimator, input);
+          try {
+            return busbar.apply(new Fit(estimator.uid(), CachedInput.of(blocks, input.target)));
+          } finally {
+            unpersist(blocks);
+          }
+        },
+        mllib);
   }
 
   /**
@@ -63,11 +80,9 @@ public final class Fit {
    * expects, this returns MLlib's.
    */
   public static <M> M orMllib(
-      Params estimator, Input input, Function<Fit, M> busbar, Supplier<M> mllib) {
-    JavaRDD<InstanceBlock> blocks = null;
+      Params estimator, Dataset<?> dataset, Supplier<M> busbar, Supplier<M> mllib) {
     try {
-      blocks = read(estimator, input);
-      return busbar.apply(new Fit(estimator.uid(), blocks, input.target));
+      return busbar.get();
     } catch (Exception | LinkageError e) {
       Optional<Throwable> reason =
           ExceptionUtils.getThrowableList(e).stream()
@@ -80,40 +95,45 @@ public final class Fit {
           reason.get() instanceof LeftToMllib
               ? reason.get().getMessage()
               : "this build of Spark differs (" + reason.get() + ")";
-      DriverSide.fallbacksOf(input.dataset.sparkSession().sparkContext())
+      DriverSide.fallbacksOf(dataset.sparkSession().sparkContext())
           .warn(LOG, estimator.uid() + " is left to MLlib: " + why + ".");
-    } finally {
-      if (blocks != null && !blocks.context().isStopped()) {
-        blocks.unpersist(false);
-      }
     }
     return mllib.get();
   }
 
+  public static void unpersist(JavaRDD<?> rdd) {
+    if (!rdd.context().isStopped()) {
+      rdd.unpersist(false);
+    }
+  }
+
   public JavaSparkContext spark() {
-    return JavaSparkContext.fromSparkContext(blocks.context());
+    return JavaSparkContext.fromSparkContext(input.blocks().context());
   }
 
   public Census census() {
-    return census;
+    return input.census();
   }
 
   /** Returns the number of classes: that which the label's metadata states, or else that seen. */
   public int classes(Dataset<?> dataset, String label) {
     Option<Object> stated = MetadataUtils.getNumClasses(dataset.schema().apply(label));
-    int seen = census.classWeights().length;
+    int seen = census().classWeights().length;
     LeftToMllib.unless(
         stated.isEmpty() || (Integer) stated.get() >= seen, "a label is beyond the stated classes");
     return stated.isEmpty() ? seen : (Integer) stated.get();
   }
 
   public <R extends Serializable> R run(Solver<R> solver) {
-    try {
-      return new Training<>(name, blocks, target, census, solver).run();
-    } catch (InterruptedException | SparkException e) {
-      Platform.throwException(e); // Unwrapped, as from MLlib's own fit.
-      throw new AssertionError(e);
-    }
+    return Training.run(name, input, solver);
+  }
+
+  /** The program's first input is this one. */
+  public <R extends Serializable> R run(Program<R> program, Fit... others) {
+    return Training.run(
+        name,
+        Stream.concat(Stream.of(this), Stream.of(others)).map(fit -> fit.input).toList(),
+        program);
   }
 
   private static JavaRDD<InstanceBlock> read(Params estimator, Input input) {

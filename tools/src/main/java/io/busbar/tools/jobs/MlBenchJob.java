@@ -1,9 +1,11 @@
 package io.busbar.tools.jobs;
 
+import io.busbar.ml.internal.device.Accelerator;
 import io.busbar.plugin.internal.ExecutorSide;
 import io.busbar.tools.ProgressBar;
 import io.busbar.tools.Samples;
 import io.busbar.tools.Table;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.EnumSet;
 import java.util.List;
@@ -14,6 +16,7 @@ import java.util.stream.Stream;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.ml.Estimator;
 import org.apache.spark.ml.Model;
+import org.apache.spark.ml.classification.GBTClassifier;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
@@ -21,7 +24,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Times whole fits on cached input, MLlib's and Busbar's in turns. Its arguments are the executors,
- * the slots, the rounds, the rows of the large jobs, and the jobs.
+ * the slots, the rounds, the rows of the large jobs, the jobs, and the scale of trees and ALS.
  */
 public final class MlBenchJob {
   private static final int PARTITIONS_PER_SLOT = 4;
@@ -34,11 +37,18 @@ public final class MlBenchJob {
 
   private static final Set<MlWorkload> FIVE = EnumSet.range(MlWorkload.LOGISTIC, MlWorkload.PCA);
 
+  /** MLlib would take too long at these, so they are timed beside Busbar without its GPU. */
+  private static final Set<MlWorkload> BESIDE_OWN_CPUS =
+      EnumSet.of(MlWorkload.LARGE_TABLE_BOOSTED, MlWorkload.LARGE_ALS_EXPLICIT);
+
   private final SparkSession spark = SparkSession.builder().appName("Busbar ML").getOrCreate();
   private final int executors;
   private final int partitions;
   private final int rounds;
   private final int largeRows;
+  private final double scale;
+  private final int slots;
+  private final List<String> peers = new ArrayList<>();
 
   /** The cached input of the last job, which the next may share. */
   private @Nullable Dataset<Row> kept;
@@ -47,9 +57,11 @@ public final class MlBenchJob {
 
   private MlBenchJob(String[] args) {
     executors = Integer.parseInt(args[0]);
-    partitions = PARTITIONS_PER_SLOT * Integer.parseInt(args[1]);
+    slots = Integer.parseInt(args[1]);
+    partitions = PARTITIONS_PER_SLOT * slots;
     rounds = Integer.parseInt(args[2]);
     largeRows = Integer.parseInt(args[3]);
+    scale = Double.parseDouble(args[5]);
   }
 
   public static void main(String[] args) throws ReflectiveOperationException {
@@ -84,6 +96,7 @@ public final class MlBenchJob {
       logSum += FIVE.contains(job) ? Math.log(ratio) : 0;
     }
     System.out.println(table + "\n");
+    peers.forEach(System.out::println);
     if (jobs.containsAll(FIVE)) {
       System.out.println(
           "Geometric mean over the five estimators: "
@@ -93,12 +106,10 @@ public final class MlBenchJob {
 
   private double compare(MlWorkload job, double done, Table table)
       throws ReflectiveOperationException {
-    List<String> libraries = List.of(MlWorkload.BUSBAR, MlWorkload.MLLIB);
     ProgressBar.report(done, job + ", warming up");
     Dataset<Row> few = input(job, WARM_UP_DIVISOR);
-    for (String library : libraries) {
-      job.from(library).fit(few);
-    }
+    estimator(job, false).fit(few);
+    estimator(job, true).fit(few);
     few.unpersist(true);
 
     // Jobs whose names start with the same word, or with none, have the same input.
@@ -111,8 +122,16 @@ public final class MlBenchJob {
     Dataset<Row> data = kept;
     Samples[] seconds = {new Samples(), new Samples()};
     Model<?>[] models = new Model<?>[2];
+    XgboostPeer peer =
+        job == MlWorkload.TABLE_BOOSTED && hasXgboost()
+            ? new XgboostPeer(data, (GBTClassifier) job.from(MlWorkload.MLLIB), slots)
+            : null;
+    Samples peerSeconds = new Samples();
     for (int turn = 0; turn < 2 * rounds; turn++) {
-      Estimator<?> estimator = job.from(libraries.get(turn % 2));
+      if (peer != null && turn % 2 == 0) {
+        peerSeconds.add(peer.seconds());
+      }
+      Estimator<?> estimator = estimator(job, turn % 2 == 1);
       long start = System.nanoTime();
       models[turn % 2] = estimator.fit(data);
       double taken = (System.nanoTime() - start) / 1e9;
@@ -120,34 +139,57 @@ public final class MlBenchJob {
       ProgressBar.report(
           done,
           String.format(
-              Locale.ROOT, "%s, %s took %.2f s", job, turn % 2 == 0 ? "Busbar" : "MLlib", taken));
+              Locale.ROOT,
+              "%s, %s took %.2f s",
+              job,
+              turn % 2 == 0 ? "Busbar" : "the baseline",
+              taken));
     }
 
-    double gap = Math.abs(objective(models[0]) / objective(models[1]) - 1);
+    double ours = MlWorkload.objective(models[0], data);
+    double theirs = MlWorkload.objective(models[1], data);
+    double gap = Math.abs(ours / theirs - 1);
     int steps = MlWorkload.steps(models[0]);
     if (!(gap < AGREEMENT) || steps != MlWorkload.steps(models[1])) {
       throw new IllegalStateException(
           job
               + ": Busbar reached "
-              + objective(models[0])
+              + ours
               + " in "
               + steps
               + " steps, but MLlib "
-              + objective(models[1])
+              + theirs
               + " in "
               + MlWorkload.steps(models[1])
               + ".");
     }
+    if (peer != null) {
+      peers.add(
+          job
+              + ": XGBoost takes "
+              + peerSeconds
+              + " s, and Busbar "
+              + Table.ratio(seconds[0].median() / peerSeconds.median())
+              + " that.");
+    }
     double ratio = seconds[1].median() / seconds[0].median();
     table.add(
         List.of(
-            job.toString(),
+            job + (BESIDE_OWN_CPUS.contains(job) ? ", beside Busbar on CPUs" : ""),
             steps == 0 ? "" : "" + steps,
             seconds[1].toString(),
             seconds[0].toString(),
             Table.ratio(ratio),
             String.format(Locale.ROOT, "%.0e", gap)));
     return ratio;
+  }
+
+  /** Also readies this thread for its fit. */
+  private Estimator<?> estimator(MlWorkload job, boolean baseline)
+      throws ReflectiveOperationException {
+    boolean own = BESIDE_OWN_CPUS.contains(job);
+    spark.sparkContext().setLocalProperty(Accelerator.UNUSED, baseline && own ? "true" : null);
+    return job.from(baseline && !own ? MlWorkload.MLLIB : MlWorkload.BUSBAR);
   }
 
   private Dataset<Row> input(MlWorkload job, int divisor) {
@@ -157,14 +199,34 @@ public final class MlBenchJob {
               MlData.sparse(spark, 400_000 / divisor, 1_000_000, 50, partitions);
           case LARGE_MULTINOMIAL, LARGE_KMEANS ->
               MlData.dense(spark, largeRows / divisor, MlData.PIXELS, partitions);
+          case TABLE_BOOSTED, TABLE_FOREST ->
+              MlData.dense(spark, scaled(1_000_000) / divisor, 50, partitions);
+          case ALS_EXPLICIT, ALS_IMPLICIT ->
+              MlData.ratings(
+                  spark,
+                  scaled(5_000_000) / divisor,
+                  scaled(100_000) / divisor,
+                  20_000 / divisor,
+                  partitions);
+          case LARGE_TABLE_BOOSTED -> MlData.dense(spark, largeRows / divisor * 5, 100, partitions);
+          case LARGE_ALS_EXPLICIT ->
+              MlData.ratings(
+                  spark,
+                  largeRows / divisor * 25,
+                  largeRows / divisor / 2,
+                  largeRows / divisor / 20,
+                  partitions);
           default -> MlData.fashionMnist(spark, 60_000 / divisor, partitions);
         };
     data.cache().count();
     return data;
   }
 
-  private static double objective(Model<?> model) {
-    double[] all = MlWorkload.objectives(model);
-    return all[all.length - 1];
+  private static boolean hasXgboost() {
+    return MlBenchJob.class.getResource("/ml/dmlc/xgboost4j/java/XGBoost.class") != null;
+  }
+
+  private int scaled(int count) {
+    return (int) Math.max(WARM_UP_DIVISOR, count * scale);
   }
 }

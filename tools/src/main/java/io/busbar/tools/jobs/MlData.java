@@ -17,7 +17,8 @@ import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructType;
 
 /**
- * Data sets for the estimators. Each has the columns features, class, label (0 or 1) and weight.
+ * Data sets for the estimators. All but the ratings have the columns features, class, label (0 or
+ * 1) and weight.
  */
 public final class MlData {
   public static final int PIXELS = 28 * 28;
@@ -101,12 +102,32 @@ public final class MlData {
         });
   }
 
+  /**
+   * Ratings from 1 to 5, in the columns user, item and rating. A few users and items have most of
+   * them, and users prefer the items of their own kind.
+   */
+  public static Dataset<Row> ratings(
+      SparkSession spark, int rows, int users, int items, int partitions) {
+    JavaRDD<Row> made =
+        numbers(spark, rows, partitions)
+            .map(
+                number -> {
+                  var random = new SplittableRandom((Long) number);
+                  int user = (int) (Math.pow(random.nextDouble(), 2) * users);
+                  int item = (int) (Math.pow(random.nextDouble(), 4) * items);
+                  double liking =
+                      3
+                          + 1.5 * Math.cos(user % CLASSES - item % CLASSES)
+                          + random.nextGaussian() / 2;
+                  return RowFactory.create(
+                      user, item, (float) Math.max(1, Math.min(5, Math.rint(liking))));
+                });
+    return spark.createDataFrame(made, StructType.fromDDL("user INT, item INT, rating FLOAT"));
+  }
+
   private static Dataset<Row> generated(SparkSession spark, int rows, int partitions, Maker maker) {
     JavaRDD<Row> made =
-        spark
-            .sparkContext()
-            .range(0, rows, 1, partitions)
-            .toJavaRDD()
+        numbers(spark, rows, partitions)
             .map(
                 number -> {
                   var random = new SplittableRandom((Long) number);
@@ -114,6 +135,10 @@ public final class MlData {
                   return row(maker.features(random, kind), kind, (Long) number);
                 });
     return spark.createDataFrame(made, SCHEMA);
+  }
+
+  private static JavaRDD<Object> numbers(SparkSession spark, int rows, int partitions) {
+    return spark.sparkContext().range(0, rows, 1, partitions).toJavaRDD();
   }
 
   private static Row row(Vector features, int kind, long number) {

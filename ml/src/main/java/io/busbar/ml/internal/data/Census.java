@@ -16,6 +16,8 @@ import org.apache.spark.ml.feature.InstanceBlock;
  * @param weight that of all rows
  * @param classWeights the weight of each class, up to the last that has any
  * @param labelVaries whether the rows that have weight differ in their labels
+ * @param weighted whether any row's weight is not 1
+ * @param largestLabel that of any row, or 0 if that is larger
  */
 public record Census(
     int width,
@@ -23,7 +25,9 @@ public record Census(
     long[] values,
     double weight,
     double[] classWeights,
-    boolean labelVaries)
+    boolean labelVaries,
+    boolean weighted,
+    double largestLabel)
     implements Serializable {
   // A partition's tally is an array of doubles, which every serializer takes.
   private static final int WIDTH = 0;
@@ -32,7 +36,9 @@ public record Census(
   private static final int WEIGHT = 3;
   private static final int FIRST_LABEL = 4;
   private static final int OTHER_LABELS = 5;
-  private static final int CLASSES = 6;
+  private static final int WEIGHTED = 6;
+  private static final int LARGEST_LABEL = 7;
+  private static final int CLASSES = 8;
 
   private static final int ROW_BITS = 36;
 
@@ -69,6 +75,7 @@ public record Census(
       Block block = Block.of(blocks.next());
       for (int row = 0; row < block.rows(); row++) {
         double label = block.labels()[row];
+        tally[LARGEST_LABEL] = Math.max(tally[LARGEST_LABEL], label);
         if (block.weight(row) == 0) {
           continue;
         }
@@ -83,6 +90,7 @@ public record Census(
         }
       }
       tally[WIDTH] = block.width();
+      tally[WEIGHTED] += block.weights().length;
       tally[ROWS] += block.rows();
       tally[VALUES] += block.size();
     }
@@ -114,7 +122,9 @@ public record Census(
         tallies.stream().mapToLong(tally -> (long) tally[VALUES]).toArray(),
         tallies.stream().mapToDouble(tally -> tally[WEIGHT]).sum(),
         classWeights,
-        labelVaries);
+        labelVaries,
+        tallies.stream().anyMatch(tally -> tally[WEIGHTED] > 0),
+        tallies.stream().mapToDouble(tally -> tally[LARGEST_LABEL]).max().orElseThrow());
   }
 
   private static double[] atLeast(double[] array, int length) {

@@ -11,36 +11,36 @@ import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
 /** The driver's record of one stage of a fit, which its rank 0 reports to. Thread-safe. */
-final class Attempt implements AutoCloseable {
+public final class Attempt implements AutoCloseable {
   private static final Map<UUID, Attempt> OPEN = new ConcurrentHashMap<>();
 
   final UUID id = UUID.randomUUID();
   private boolean started;
   private boolean givenUp;
-  private @Nullable Trace latest;
+  private @Nullable Progress latest;
 
-  private record Report(UUID id, @Nullable Trace trace) implements DriverCall<Boolean> {
+  private record Report(UUID id, @Nullable Progress progress) implements DriverCall<Boolean> {
     @Override
     public Boolean answer(DriverSide driver) {
       Attempt attempt = OPEN.get(id);
-      return attempt != null && attempt.hear(trace);
+      return attempt != null && attempt.hear(progress);
     }
   }
 
-  private Attempt(@Nullable Trace resumed) {
+  private Attempt(@Nullable Progress resumed) {
     latest = resumed;
   }
 
-  static Attempt open(@Nullable Trace resumed) {
+  static Attempt open(@Nullable Progress resumed) {
     var attempt = new Attempt(resumed);
     OPEN.put(attempt.id, attempt);
     return attempt;
   }
 
   /** On an executor: says that the stage runs, and throws if the driver no longer wants it. */
-  static void report(UUID id, @Nullable Trace trace) {
+  public static void report(UUID id, @Nullable Progress progress) {
     try {
-      if (!ExecutorSide.runtime().ask(new Report(id, trace))) {
+      if (!ExecutorSide.runtime().ask(new Report(id, progress))) {
         throw new IllegalStateException("The driver has given up this attempt of the fit.");
       }
     } catch (IOException e) {
@@ -54,13 +54,13 @@ final class Attempt implements AutoCloseable {
     return givenUp;
   }
 
-  synchronized @Nullable Trace latest() {
+  synchronized @Nullable Progress latest() {
     return latest;
   }
 
-  private synchronized boolean hear(@Nullable Trace trace) {
+  private synchronized boolean hear(@Nullable Progress progress) {
     started = !givenUp;
-    latest = trace != null ? trace : latest;
+    latest = progress != null ? progress.after(latest) : latest;
     return started;
   }
 

@@ -9,10 +9,10 @@ import java.io.Serializable;
 import java.io.UncheckedIOException;
 
 /** Java serialization of Busbar's own classes, which a job's serializer may not know. */
-final class Bytes {
+public final class Bytes {
   private Bytes() {}
 
-  static byte[] of(Serializable value) {
+  public static byte[] of(Serializable value) {
     var bytes = new ByteArrayOutputStream();
     try (var out = new ObjectOutputStream(bytes)) {
       out.writeObject(value);

@@ -1,6 +1,5 @@
 package io.busbar.ml.internal.loop;
 
-import java.io.Serializable;
 import java.util.List;
 
 /**
@@ -8,8 +7,13 @@ import java.util.List;
  *
  * @param history the objective at each step so far
  */
-public record Trace(double[] point, double[] history) implements Serializable {
+public record Trace(double[] point, double[] history) implements Progress {
   public static Trace of(double[] point, List<Double> history) {
     return new Trace(point, history.stream().mapToDouble(value -> value).toArray());
+  }
+
+  @Override
+  public int steps() {
+    return history.length;
   }
 }

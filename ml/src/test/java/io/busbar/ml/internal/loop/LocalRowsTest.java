@@ -35,7 +35,7 @@ class LocalRowsTest {
                       new double[] {1, 2}))));
 
   private static final Census CENSUS =
-      new Census(1, new long[] {2}, new long[] {2}, 2, new double[0], true);
+      new Census(1, new long[] {2}, new long[] {2}, 2, new double[0], true, false, 0);
   private static final LossPass PASS = new LossPass(Loss.SQUARED, 1, 1, 1);
   private static final double[] POINT = {1, 0, 1};
 

@@ -7,15 +7,11 @@ import static org.assertj.core.api.Assertions.withinPercentage;
 import io.busbar.ml.internal.data.Block;
 import io.busbar.ml.internal.data.Census;
 import io.busbar.ml.internal.data.Origin;
-import io.busbar.ml.internal.loop.Pass;
-import io.busbar.ml.internal.loop.Selection;
-import io.busbar.ml.internal.loop.Trace;
-import io.busbar.ml.internal.loop.TrainingData;
+import io.busbar.ml.internal.loop.BlockData;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.SplittableRandom;
-import java.util.function.Supplier;
 import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -27,7 +23,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 class PassesTest {
   private static final double[] EQUAL = {};
 
-  private int passes;
+  private BlockData data;
 
   @ParameterizedTest
   @ValueSource(booleans = {false, true})
@@ -56,7 +52,7 @@ class PassesTest {
   @Test
   void sparseRowsTakeOnePassAndAreNotShifted() {
     Moments moments = momentsOf(block(true, EQUAL, new double[][] {{1e9, 1}, {0, 0}, {0, 2}}));
-    assertThat(passes).isOne();
+    assertThat(data.passes).isOne();
     assertThat(moments.origin()).containsOnly(0);
   }
 
@@ -130,36 +126,18 @@ class PassesTest {
 
   private Moments momentsOf(Block block) {
     double weight = IntStream.range(0, block.rows()).mapToDouble(block::weight).sum();
+    data = new BlockData(block);
     return Moments.of(
-        new TrainingData() {
-          @Override
-          public double[] sum(Pass pass, double[] point) {
-            passes++;
-            double[] sum = new double[pass.length()];
-            pass.sum(List.of(block), point, sum);
-            return sum;
-          }
-
-          @Override
-          public List<double[]> select(Selection selection, double[] point) {
-            throw new UnsupportedOperationException();
-          }
-
-          @Override
-          public Trace resumed() {
-            return null;
-          }
-
-          @Override
-          public void reached(Supplier<Trace> trace) {}
-        },
+        data,
         new Census(
             block.width(),
             new long[] {block.rows()},
             new long[] {block.size()},
             weight,
             new double[0],
-            false));
+            false,
+            true,
+            0));
   }
 
   private static double[][] copies(int count, double value) {

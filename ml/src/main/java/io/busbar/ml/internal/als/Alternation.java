@@ -1,0 +1,79 @@
+package io.busbar.ml.internal.als;
+
+import io.busbar.collectives.Communicator;
+import io.busbar.ml.internal.device.Accelerator;
+import io.busbar.ml.internal.loop.Shelf;
+import io.busbar.ml.internal.loop.Uneven;
+import java.util.Iterator;
+import java.util.List;
+import org.apache.spark.util.random.XORShiftRandom;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** One rank of ALS. It solves for its items and for its users in turns. */
+final class Alternation {
+  private static final Logger LOG = LoggerFactory.getLogger(Alternation.class);
+
+  private static final int BUCKET_RATINGS = 1 << 20;
+
+  /** The most floats that a page may have to fetch. */
+  private static final int PAGE_FLOATS = 16 << 20;
+
+  private Alternation() {}
+
+  /** Takes this rank's chunks of all the ratings, and returns its users and its items. */
+  static List<Side> run(
+      Communicator comm,
+      Shelf shelf,
+      Accelerator gpu,
+      Rules rules,
+      long ratings,
+      Iterator<int[]> chunks) {
+    int length = rules.length();
+    List<Side> sides = sort(shelf, ratings / comm.size(), length, chunks);
+    Side users = sides.get(Routing.USERS);
+    Side items = sides.get(Routing.ITEMS);
+    long floats = ((long) users.ids.length + items.ids.length) * length;
+    Uneven.leaveToMllibUnless(
+        comm,
+        floats < Integer.MAX_VALUE && floats * Float.BYTES <= shelf.spare(),
+        "a task's share of the factors does not fit in its memory");
+    shelf.setAside(floats * Float.BYTES);
+    sides.forEach(side -> side.factors = new float[side.ids.length * length]);
+
+    var seeds = new XORShiftRandom(rules.seed());
+    FirstFactors.draw(comm, users, length, rules.userBlocks(), seeds.nextLong());
+    if (rules.steps() == 0) {
+      FirstFactors.draw(comm, items, length, rules.itemBlocks(), seeds.nextLong());
+    }
+    var ofItems = new Supply(comm, shelf, items, length);
+    var ofUsers = new Supply(comm, shelf, users, length);
+    ofItems.link(users, shelf);
+    ofUsers.link(items, shelf);
+    if (comm.rank() == 0) {
+      LOG.info("Users' factors are {}, and items' are {}.", how(ofUsers), how(ofItems));
+    }
+
+    var half = new HalfStep(comm, gpu, rules);
+    for (int step = 0; step < rules.steps(); step++) {
+      half.solve(items, users, ofUsers);
+      half.solve(users, items, ofItems);
+    }
+    return sides;
+  }
+
+  private static String how(Supply supply) {
+    return supply.gathers() ? "gathered" : "fetched";
+  }
+
+  private static List<Side> sort(Shelf shelf, long expected, int length, Iterator<int[]> chunks) {
+    int pageRatings =
+        (int) Math.max(1, Math.min(PAGE_FLOATS, shelf.spare() / 4 / Float.BYTES) / length);
+    List<Sorter> sorters =
+        List.of(
+            new Sorter(shelf, expected, BUCKET_RATINGS, pageRatings),
+            new Sorter(shelf, expected, BUCKET_RATINGS, pageRatings));
+    chunks.forEachRemaining(chunk -> sorters.get(chunk[0]).add(chunk, 1));
+    return sorters.stream().map(Sorter::finish).toList();
+  }
+}

@@ -1,0 +1,126 @@
+package io.busbar.ml.internal.als;
+
+import io.busbar.collectives.Communicator;
+import io.busbar.collectives.ReduceOp;
+import io.busbar.ml.internal.device.Accelerator;
+import io.busbar.ml.internal.loop.Shelf;
+import io.busbar.ml.internal.loop.Uneven;
+
+/** Solves for one side's factors, given the other's. All ranks make the same calls. */
+final class HalfStep {
+  /** The factors of so many ratings are asked of memory at once. */
+  private static final int AHEAD = 32;
+
+  private static final int LINE_FLOATS = 16;
+
+  private final Communicator comm;
+  private final Rules rules;
+  private final Equations equations;
+  private final DeviceSolver device;
+
+  /** How many ratings of the row that is being summed the penalty counts. */
+  private long counted;
+
+  private boolean singular;
+
+  /** Keeps the compiler from dropping the loads that fetch factors ahead. */
+  @SuppressWarnings("UnusedVariable")
+  private int touched;
+
+  HalfStep(Communicator comm, Accelerator gpu, Rules rules) {
+    this.comm = comm;
+    this.rules = rules;
+    equations = new Equations(rules.length());
+    device = new DeviceSolver(gpu, rules);
+  }
+
+  void solve(Side target, Side source, Supply supply) {
+    double[] common = commonSums(source);
+    supply.refresh();
+    device.forgetFactors();
+    equations.start(common);
+    boolean continued = false;
+    for (Shelf.Item<Page> item : target.pages) {
+      Page page = item.get();
+      if (!supply.gathers()) {
+        device.forgetFactors();
+      }
+      solve(page, continued, supply.factorsFor(page), common, target.factors);
+      continued = page.open();
+    }
+    Uneven.leaveToMllibUnless(comm, !singular, "its equations are singular");
+  }
+
+  /** A row that spans pages stays on the CPU, which keeps its sums in between. */
+  private void solve(
+      Page page, boolean continued, float[] given, double[] common, float[] factors) {
+    int length = rules.length();
+    int first = continued ? 1 : 0;
+    int end = page.rows().length - (page.open() ? 1 : 0);
+    float[] solved = device.solve(page, first, end, given, common);
+    for (int row = 0; row < page.rows().length; row++) {
+      int at = page.rows()[row] * length;
+      if (solved != null && row >= first && row < end) {
+        System.arraycopy(solved, row * length, factors, at, length);
+        singular |= Float.isNaN(factors[at]);
+        continue;
+      }
+      counted += add(page, row, given);
+      if (row < end) {
+        singular |=
+            !equations.solve((double) counted * rules.penalty(), rules.nonNegative(), factors, at);
+        equations.start(common);
+        counted = 0;
+      }
+    }
+  }
+
+  /** With implicit preferences, every pair that has no rating counts too. */
+  private double[] commonSums(Side source) {
+    var all = new Equations(rules.length());
+    if (!rules.implicit()) {
+      return all.sums();
+    }
+    for (int at = 0; at < source.factors.length; at += rules.length()) {
+      all.add(source.factors, at, 1, 0);
+    }
+    double[] sums = all.sums();
+    comm.allReduce(sums, ReduceOp.SUM);
+    return sums;
+  }
+
+  /** Returns how many of the row's ratings the penalty counts. */
+  private int add(Page page, int row, float[] factors) {
+    int count = 0;
+    for (int i = page.starts()[row]; i < page.starts()[row + 1]; i++) {
+      if (i % AHEAD == 0) {
+        fetch(page.sources(), i, factors);
+      }
+      int at = page.sources()[i] * rules.length();
+      double rating = page.ratings()[i];
+      if (rules.implicit()) {
+        double confidence = rules.alpha() * Math.abs(rating);
+        equations.add(factors, at, Math.sqrt(confidence), rating > 0 ? 1 + confidence : 0);
+        count += rating > 0 ? 1 : 0;
+      } else {
+        equations.add(factors, at, 1, rating);
+        count++;
+      }
+    }
+    return count;
+  }
+
+  /** The factors lie apart. In a loop this short, their cache misses overlap. */
+  private void fetch(int[] sources, int from, float[] factors) {
+    int length = rules.length();
+    int bits = 0;
+    for (int i = from, end = Math.min(sources.length, from + AHEAD); i < end; i++) {
+      int at = sources[i] * length;
+      bits |= Float.floatToRawIntBits(factors[at + length - 1]);
+      for (int j = 0; j < length; j += LINE_FLOATS) {
+        bits |= Float.floatToRawIntBits(factors[at + j]);
+      }
+    }
+    touched |= bits;
+  }
+}

@@ -1,0 +1,32 @@
+package io.busbar.ml.internal.als;
+
+import io.busbar.ml.internal.loop.Shelf;
+import java.util.Arrays;
+import java.util.List;
+
+/** The users, or the items, that one rank solves for. */
+final class Side {
+  /** In rising order. */
+  final int[] ids;
+
+  final List<Shelf.Item<Page>> pages;
+
+  /** Those of each id in turn. */
+  float[] factors = {};
+
+  Side(int[] ids, List<Shelf.Item<Page>> pages) {
+    this.ids = ids;
+    this.pages = pages;
+  }
+
+  int placeOf(int id) {
+    int place = Arrays.binarySearch(ids, id);
+    if (place < 0) {
+      throw new IllegalStateException(
+          "ALS has ratings of the id "
+              + id
+              + " on one side only. Did its input change while it was read?");
+    }
+    return place;
+  }
+}

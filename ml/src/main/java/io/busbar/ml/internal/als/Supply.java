@@ -1,0 +1,130 @@
+package io.busbar.ml.internal.als;
+
+import io.busbar.collectives.Communicator;
+import io.busbar.collectives.Data;
+import io.busbar.ml.internal.loop.Shelf;
+import io.busbar.ml.internal.loop.Uneven;
+import java.util.Arrays;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
+
+/**
+ * Brings one side's factors to the pages of the other. Where all fit on each rank, they are
+ * gathered once a step. Else each page fetches its own from their owners. All ranks make the same
+ * calls.
+ */
+final class Supply {
+  private static final long MAX_ARRAY = Integer.MAX_VALUE - 8;
+
+  private final Communicator comm;
+  private final Side source;
+  private final int length;
+  private final long[] owned;
+  private final boolean gathers;
+  private float[] given = {};
+
+  Supply(Communicator comm, Shelf shelf, Side source, int length) {
+    this.comm = comm;
+    this.source = source;
+    this.length = length;
+    owned = Uneven.countsOf(comm, source.ids.length);
+    long floats = LongStream.of(owned).sum() * length;
+    gathers = Uneven.onAll(comm, floats <= Math.min(MAX_ARRAY, shelf.spare() / 2 / Float.BYTES));
+    if (gathers) {
+      shelf.setAside(floats * Float.BYTES);
+      given = new float[(int) floats];
+    }
+  }
+
+  boolean gathers() {
+    return gathers;
+  }
+
+  /** Replaces the ids in a side's pages by places, and gives every rank as many pages. */
+  void link(Side target, Shelf shelf) {
+    for (long most = Uneven.most(comm, target.pages.size()); target.pages.size() < most; ) {
+      target.pages.add(shelf.put(Page.empty()));
+    }
+    int[] firstOf = new int[comm.size()];
+    for (int rank = 1; gathers && rank < firstOf.length; rank++) {
+      firstOf[rank] = firstOf[rank - 1] + (int) owned[rank - 1];
+    }
+    target.pages.forEach(item -> item.set(link(item.get(), target, firstOf)));
+  }
+
+  /** Takes note of the source's new factors. */
+  void refresh() {
+    if (gathers) {
+      comm.allGather(Data.of(source.factors), Data.of(given), floatsOf(owned));
+    }
+  }
+
+  /** Returns the factors that a page's sources point into. They are valid until the next call. */
+  float[] factorsFor(Page page) {
+    if (gathers) {
+      return given;
+    }
+    long[] askedCounts = Uneven.countsFrom(comm, page.wantedCounts());
+    int[] asked = exchange(page.wanted(), page.wantedCounts(), askedCounts);
+    float[] answers = new float[Math.multiplyExact(asked.length, length)];
+    for (int i = 0; i < asked.length; i++) {
+      System.arraycopy(source.factors, asked[i] * length, answers, i * length, length);
+    }
+    int floats = page.wanted().length * length;
+    given = given.length < floats ? new float[floats] : given;
+    comm.allToAll(
+        Data.of(answers),
+        floatsOf(askedCounts),
+        Data.of(given).slice(0, floats),
+        floatsOf(page.wantedCounts()));
+    return given;
+  }
+
+  private Page link(Page page, Side target, int[] firstOf) {
+    var numbering = new Numbering();
+    int[] sources = page.sources();
+    Arrays.setAll(sources, i -> numbering.numberOf(sources[i]));
+    int[] ids = numbering.ids();
+    int[] owners = IntStream.of(ids).map(id -> Routing.owner(id, comm.size())).toArray();
+    long[] counts = new long[comm.size()];
+    IntStream.of(owners).forEach(owner -> counts[owner]++);
+    int[] next = new int[comm.size()];
+    for (int rank = 1; rank < next.length; rank++) {
+      next[rank] = next[rank - 1] + (int) counts[rank - 1];
+    }
+    int[] turnOf = new int[ids.length];
+    int[] byOwner = new int[ids.length];
+    for (int number = 0; number < ids.length; number++) {
+      turnOf[number] = next[owners[number]]++;
+      byOwner[turnOf[number]] = ids[number];
+    }
+
+    long[] askedCounts = Uneven.countsFrom(comm, counts);
+    int[] asked = exchange(byOwner, counts, askedCounts);
+    Arrays.setAll(asked, i -> source.placeOf(asked[i]));
+    int[] places = exchange(asked, askedCounts, counts);
+
+    if (gathers) {
+      Arrays.setAll(turnOf, number -> firstOf[owners[number]] + places[turnOf[number]]);
+    }
+    Arrays.setAll(sources, i -> turnOf[sources[i]]);
+    return new Page(
+        IntStream.of(page.rows()).map(target::placeOf).toArray(),
+        page.starts(),
+        sources,
+        page.ratings(),
+        page.open(),
+        gathers ? new int[0] : places,
+        gathers ? new long[0] : counts);
+  }
+
+  private int[] exchange(int[] out, long[] outCounts, long[] inCounts) {
+    int[] in = new int[Uneven.total(inCounts)];
+    comm.allToAll(Data.of(out), outCounts, Data.of(in), inCounts);
+    return in;
+  }
+
+  private long[] floatsOf(long[] factors) {
+    return LongStream.of(factors).map(count -> count * length).toArray();
+  }
+}

@@ -1,0 +1,34 @@
+package io.busbar.ml.internal.compat;
+
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.List;
+import scala.Tuple2;
+import scala.collection.Iterator;
+
+/** Scala's maps, through calls that 2.12 and 2.13 share. */
+public final class ScalaMaps {
+  /** An immutable map up to this size keeps the order that it was filled in. */
+  private static final int SMALL = 4;
+
+  private ScalaMaps() {}
+
+  /**
+   * Returns the order of keys that were put in a mutable hash map, and then in an immutable map.
+   */
+  public static List<Integer> orderOf(Collection<Integer> keys) {
+    var mutable = new scala.collection.mutable.HashMap<Integer, Integer>();
+    var immutable = new scala.collection.immutable.HashMap<Integer, Integer>();
+    for (Integer key : keys) {
+      mutable.update(key, key);
+      immutable = immutable.updated(key, key);
+    }
+    Iterator<Tuple2<Integer, Integer>> entries =
+        keys.size() <= SMALL ? mutable.iterator() : immutable.iterator();
+    List<Integer> order = new ArrayList<>();
+    while (entries.hasNext()) {
+      order.add(entries.next()._1());
+    }
+    return order;
+  }
+}

@@ -1,0 +1,19 @@
+package io.busbar.ml.internal.compat;
+
+import java.util.List;
+import org.apache.spark.ml.tree.Node;
+import org.apache.spark.ml.tree.TreeConfig$;
+import org.apache.spark.util.SizeEstimator;
+
+/** From Spark 4.1 on, a Connect server may have MLlib stop growing a model at some size. */
+public final class TreeSizeLimit {
+  private TreeSizeLimit() {}
+
+  public static boolean allows(List<Node> roots) {
+    long limit =
+        Release.isAtLeast(4, 1)
+            ? TreeConfig$.MODULE$.trainingEarlyStopModelSizeThresholdInBytes()
+            : 0;
+    return limit <= 0 || SizeEstimator.estimate(roots) <= limit;
+  }
+}

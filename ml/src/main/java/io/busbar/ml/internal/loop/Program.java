@@ -1,0 +1,9 @@
+package io.busbar.ml.internal.loop;
+
+import java.io.Serializable;
+
+/** What all ranks of a fit run, in step. */
+public interface Program<R extends Serializable> extends Serializable {
+  /** Only rank 0's result counts. If one rank throws {@code LeftToMllib}, all must. */
+  R run(Rank rank);
+}

@@ -1,0 +1,48 @@
+package io.busbar.ml.internal.tree;
+
+import java.io.Serializable;
+
+/** The rows of a page that one tree sees, grouped by the node that they have reached. */
+final class Bag implements Serializable {
+  private static final long serialVersionUID = 1;
+
+  static final int ROW_BYTES = Character.BYTES + Byte.BYTES;
+
+  /** How often each row of the page counts. Empty if each counts once. */
+  private final byte[] times;
+
+  /** The rows of run r end at {@code ends[r]}, and rise. No run is empty, but maybe a root's. */
+  final char[] order;
+
+  int[] ends;
+
+  /** The id of each run's bud. */
+  int[] buds;
+
+  Bag(int rows, byte[] times, int root) {
+    this.times = times;
+    int count = 0;
+    for (int row = 0; row < rows; row++) {
+      count += Math.min(1, times(row));
+    }
+    order = new char[count];
+    for (int row = 0, at = 0; at < count; row++) {
+      order[at] = (char) row;
+      at += Math.min(1, times(row));
+    }
+    ends = new int[] {count};
+    buds = new int[] {root};
+  }
+
+  int times(int row) {
+    return times.length == 0 ? 1 : times[row];
+  }
+
+  int start(int run) {
+    return run == 0 ? 0 : ends[run - 1];
+  }
+
+  long bytes() {
+    return times.length + (long) Character.BYTES * order.length + 2L * Integer.BYTES * ends.length;
+  }
+}

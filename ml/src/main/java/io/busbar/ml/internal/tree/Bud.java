@@ -1,0 +1,35 @@
+package io.busbar.ml.internal.tree;
+
+import org.jspecify.annotations.Nullable;
+
+/** What a rank knows of a node only while its tree grows. */
+final class Bud {
+  static final int IDLE = -1;
+
+  final Node node;
+  final int tree;
+
+  /** Its place among all nodes that grow together. */
+  final int id;
+
+  final int depth;
+  final @Nullable Bud parent;
+  @Nullable Bud sibling;
+
+  /** The features that it may split on. Of equal gains, the first wins. */
+  int[] features = {};
+
+  /** Its place among the nodes of the running pass. */
+  int slot = IDLE;
+
+  /** This rank's share of its histogram, while its children need that. */
+  long @Nullable [] histogram;
+
+  Bud(Node node, int tree, int id, @Nullable Bud parent) {
+    this.node = node;
+    this.tree = tree;
+    this.id = id;
+    this.parent = parent;
+    depth = parent == null ? 0 : parent.depth + 1;
+  }
+}

@@ -1,0 +1,89 @@
+package io.busbar.ml.internal.tree;
+
+import io.busbar.collectives.Communicator;
+import io.busbar.collectives.ReduceOp;
+import io.busbar.ml.internal.loop.Rank;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Grows trees side by side, a group of nodes at a time. All ranks make the same calls. */
+final class Grower {
+  /** A node whose impurity is nearer to 0 is not split. */
+  private static final double PURE = Math.ulp(1.0);
+
+  private final Communicator comm;
+  private final Rules rules;
+  private final BinnedRows rows;
+  private final SplitSearch search;
+
+  Grower(Rank rank, Rules rules, BinnedRows rows) {
+    this.rules = rules;
+    this.rows = rows;
+    comm = rank.comm();
+    search = new SplitSearch(rank, rules, rows);
+  }
+
+  /** Returns the roots. */
+  List<Node> grow(int trees, long seed) {
+    var agenda = new Agenda(rules, rows.bins, seed);
+    double[] sums = rows.plant(trees, seed);
+    comm.allReduce(sums, ReduceOp.SUM);
+    List<Bud> roots = new ArrayList<>();
+    for (int tree = 0; tree < trees; tree++) {
+      roots.add(sprout(sums, tree, tree, null));
+    }
+    roots.forEach(agenda::push);
+    Cells cells = Cells.of(rules, rows.weighted, roots);
+    while (!agenda.isEmpty()) {
+      List<Bud> group = agenda.takeGroup();
+      search.examine(group, cells);
+      for (Bud bud : group) {
+        if (bud.parent != null) {
+          search.forget(bud.parent);
+        }
+        if (bud.node.split == null) {
+          search.forget(bud);
+        }
+      }
+      split(group.stream().filter(bud -> bud.node.split != null).toList(), agenda);
+      group.forEach(bud -> bud.features = new int[0]);
+    }
+    return roots.stream().map(root -> root.node).toList();
+  }
+
+  private void split(List<Bud> parents, Agenda agenda) {
+    if (parents.isEmpty()) {
+      return;
+    }
+    double[] sums = rows.split(parents);
+    comm.allReduce(sums, ReduceOp.SUM);
+    for (int i = 0; i < parents.size(); i++) {
+      Bud parent = parents.get(i);
+      Bud left = sprout(sums, 2 * i, parent.tree, parent);
+      Bud right = sprout(sums, 2 * i + 1, parent.tree, parent);
+      left.sibling = right;
+      right.sibling = left;
+      parent.node.left = left.node;
+      parent.node.right = right.node;
+      List<Bud> open = List.of(left, right).stream().filter(this::maySplit).toList();
+      open.forEach(agenda::push);
+      if (open.isEmpty()) {
+        search.forget(parent);
+      }
+    }
+  }
+
+  private boolean maySplit(Bud bud) {
+    return bud.depth < rules.maxDepth() && !(Math.abs(rules.impurity().of(bud.node.sums)) < PURE);
+  }
+
+  private Bud sprout(double[] sums, int place, int tree, @Nullable Bud parent) {
+    int length = rules.sumCount();
+    var node = new Node(Arrays.copyOfRange(sums, place * length, (place + 1) * length));
+    var bud = new Bud(node, tree, rows.buds.size(), parent);
+    rows.buds.add(bud);
+    return bud;
+  }
+}

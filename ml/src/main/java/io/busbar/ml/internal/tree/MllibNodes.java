@@ -1,0 +1,58 @@
+package io.busbar.ml.internal.tree;
+
+import static java.util.Objects.requireNonNull;
+
+import java.util.Arrays;
+import java.util.BitSet;
+import org.apache.spark.ml.tree.CategoricalSplit;
+import org.apache.spark.ml.tree.ContinuousSplit;
+import org.apache.spark.ml.tree.InternalNode;
+import org.apache.spark.ml.tree.LeafNode;
+import org.apache.spark.mllib.tree.impurity.EntropyCalculator;
+import org.apache.spark.mllib.tree.impurity.GiniCalculator;
+import org.apache.spark.mllib.tree.impurity.ImpurityCalculator;
+import org.apache.spark.mllib.tree.impurity.VarianceCalculator;
+
+/** Makes MLlib's nodes. As there, two leaves that predict the same become one. */
+final class MllibNodes {
+  /** What MLlib gives as the impurity of a leaf that had no split within the rules. */
+  private static final double UNSPLITTABLE = -1;
+
+  private MllibNodes() {}
+
+  static org.apache.spark.ml.tree.Node of(Node node, Rules rules) {
+    double[] sums = Arrays.copyOf(node.sums, node.sums.length - 1);
+    ImpurityCalculator statistics =
+        switch (rules.impurity()) {
+          case GINI -> new GiniCalculator(sums, (long) node.rows());
+          case ENTROPY -> new EntropyCalculator(sums, (long) node.rows());
+          case VARIANCE -> new VarianceCalculator(sums, (long) node.rows());
+        };
+    double impurity = node.gain == Node.NO_GAIN ? UNSPLITTABLE : rules.impurity().of(node.sums);
+    Node.Split split = node.split;
+    if (split == null) {
+      return new LeafNode(statistics.predict(), impurity, statistics);
+    }
+    var left = of(requireNonNull(node.left), rules);
+    var right = of(requireNonNull(node.right), rules);
+    if (left instanceof LeafNode
+        && right instanceof LeafNode
+        && left.prediction() == right.prediction()) {
+      return new LeafNode(left.prediction(), impurity, statistics);
+    }
+    BitSet categories = split.categories();
+    return new InternalNode(
+        statistics.predict(),
+        impurity,
+        node.gain,
+        left,
+        right,
+        categories == null
+            ? new ContinuousSplit(split.feature(), split.threshold())
+            : new CategoricalSplit(
+                split.feature(),
+                categories.stream().asDoubleStream().toArray(),
+                rules.arities()[split.feature()]),
+        statistics);
+  }
+}

@@ -1,0 +1,176 @@
+package io.busbar.ml.internal.tree;
+
+import io.busbar.collectives.Communicator;
+import io.busbar.collectives.Data;
+import io.busbar.ml.internal.data.Block;
+import io.busbar.ml.internal.data.Census;
+import io.busbar.ml.internal.data.Part;
+import io.busbar.ml.internal.loop.Uneven;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Random;
+import java.util.stream.DoubleStream;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
+import org.apache.spark.util.random.BernoulliSampler;
+import org.apache.spark.util.random.XORShiftRandom;
+import scala.reflect.ClassTag$;
+
+/**
+ * Finds MLlib's thresholds, from MLlib's sample of the rows. Each rank sorts the values of some
+ * features, and wide samples take several waves.
+ */
+final class Quantiles {
+  private static final int MIN_SAMPLE_ROWS = 10_000;
+
+  /** About how many values a rank gets in one wave. */
+  private static final int WAVE_VALUES = 1 << 20;
+
+  // A value travels as three doubles.
+  private static final int FEATURE = 0;
+  private static final int VALUE = 1;
+  private static final int WEIGHT = 2;
+  private static final int FIELDS = 3;
+
+  private final Communicator comm;
+  private final Rules rules;
+  private final Census census;
+  private final List<Part> parts;
+  private final double fraction;
+
+  private Quantiles(Communicator comm, Rules rules, Census census, List<Part> parts) {
+    this.comm = comm;
+    this.rules = rules;
+    this.census = census;
+    this.parts = parts;
+    int wanted = Math.max(rules.maxBins() * rules.maxBins(), MIN_SAMPLE_ROWS);
+    fraction = Math.min(1, (double) wanted / census.totalRows());
+  }
+
+  /** All ranks must call this, and get the same. */
+  static Bins find(Communicator comm, Rules rules, Census census, List<Part> parts) {
+    var quantiles = new Quantiles(comm, rules, census, parts);
+    double[][] thresholds = new double[rules.width()][];
+    Arrays.fill(thresholds, new double[0]);
+    double perFeature = quantiles.fraction * census.totalRows() * census.density();
+    int wave = (int) Math.min(rules.width(), comm.size() * Math.max(1, WAVE_VALUES / perFeature));
+    for (int from = 0; from < rules.width(); from += wave) {
+      quantiles.fill(thresholds, from, Math.min(rules.width(), from + wave));
+    }
+    return new Bins(rules.arities(), thresholds);
+  }
+
+  /**
+   * Returns at most {@code most} thresholds that cut a sample into parts of about equal weight.
+   *
+   * @param values those of the sample that are not 0
+   * @param weight that of the whole sample, as expected. What the values lack of it belongs to 0.
+   */
+  static double[] cut(double[] values, double[] weights, double weight, int most) {
+    double missing = weight - Arrays.stream(weights).reduce(0, Double::sum);
+    boolean hasZero = missing > Math.ulp(1.0) * values.length * 100;
+    double[] distinct = Arrays.copyOf(values, values.length + (hasZero ? 1 : 0));
+    Arrays.sort(distinct);
+    int count = 1;
+    for (int i = 1; i < distinct.length; i++) {
+      if (distinct[i] != distinct[count - 1]) {
+        distinct[count++] = distinct[i];
+      }
+    }
+    double[] shares = new double[count];
+    for (int i = 0; i < values.length; i++) {
+      shares[Arrays.binarySearch(distinct, 0, count, values[i])] += weights[i];
+    }
+    if (hasZero) {
+      shares[Arrays.binarySearch(distinct, 0, count, 0)] = missing;
+    }
+
+    DoubleStream.Builder cuts = DoubleStream.builder();
+    double stride = weight / (most + 1);
+    double target = stride;
+    double below = shares[0];
+    for (int i = 1; i < count; i++) {
+      double through = below + shares[i];
+      if (count - 1 <= most || Math.abs(below - target) < Math.abs(through - target)) {
+        cuts.add((distinct[i - 1] + distinct[i]) / 2);
+        target += stride;
+      }
+      below = through;
+    }
+    return cuts.build().toArray();
+  }
+
+  private void fill(double[][] thresholds, int from, int to) {
+    double[][] sampled = sample(from, to);
+    long[] sent = Stream.of(sampled).mapToLong(values -> values.length).toArray();
+    long[] received = Uneven.countsFrom(comm, sent);
+    double[] mine = new double[Uneven.total(received)];
+    comm.allToAll(
+        Data.of(Stream.of(sampled).flatMapToDouble(Arrays::stream).toArray()),
+        sent,
+        Data.of(mine),
+        received);
+
+    double[] found = cutEach(mine);
+    long[] counts = Uneven.countsOf(comm, found.length);
+    double[] all = new double[Uneven.total(counts)];
+    comm.allGather(Data.of(found), Data.of(all), counts);
+    for (int at = 0; at < all.length; at += 2 + (int) all[at + 1]) {
+      thresholds[(int) all[at]] = Arrays.copyOfRange(all, at + 2, at + 2 + (int) all[at + 1]);
+    }
+  }
+
+  /** Returns the values for each rank. */
+  private double[][] sample(int from, int to) {
+    List<DoubleStream.Builder> out =
+        Stream.generate(DoubleStream::builder).limit(comm.size()).toList();
+    var seeds = new Random(new XORShiftRandom(rules.seed()).nextInt());
+    long[] seedOf = LongStream.generate(seeds::nextLong).limit(census.rows().length).toArray();
+    for (Part part : parts) {
+      var sampler = new BernoulliSampler<>(fraction, ClassTag$.MODULE$.apply(Object.class));
+      sampler.setSeed(seedOf[part.index()]);
+      for (Block block : part.blocks()) {
+        for (int row = 0; row < block.rows(); row++) {
+          if (sampler.sample() > 0) {
+            take(block, row, from, to, out);
+          }
+        }
+      }
+    }
+    return out.stream().map(values -> values.build().toArray()).toArray(double[][]::new);
+  }
+
+  private void take(Block block, int row, int from, int to, List<DoubleStream.Builder> out) {
+    for (int at = block.start(row); at < block.start(row + 1); at++) {
+      int feature = block.column(row, at);
+      double value = block.values()[at];
+      if (feature >= from && feature < to && value != 0 && rules.arities()[feature] == 0) {
+        out.get(feature % comm.size()).add(feature).add(value).add(block.weight(row));
+      }
+    }
+  }
+
+  /** Returns, for each feature: its number, how many thresholds it has, and those. */
+  private double[] cutEach(double[] sample) {
+    long[] byFeature = new long[sample.length / FIELDS];
+    Arrays.setAll(byFeature, i -> (long) sample[i * FIELDS + FEATURE] << 32 | (long) i * FIELDS);
+    Arrays.sort(byFeature);
+    DoubleStream.Builder found = DoubleStream.builder();
+    for (int first = 0, end = 0; first < byFeature.length; first = end) {
+      long feature = byFeature[first] >> 32;
+      while (end < byFeature.length && byFeature[end] >> 32 == feature) {
+        end++;
+      }
+      long[] own = Arrays.copyOfRange(byFeature, first, end);
+      double[] cuts =
+          cut(
+              LongStream.of(own).mapToDouble(at -> sample[(int) at + VALUE]).toArray(),
+              LongStream.of(own).mapToDouble(at -> sample[(int) at + WEIGHT]).toArray(),
+              fraction * census.weight(),
+              rules.maxBins() - 1);
+      found.add((double) feature).add(cuts.length);
+      DoubleStream.of(cuts).forEach(found);
+    }
+    return found.build().toArray();
+  }
+}

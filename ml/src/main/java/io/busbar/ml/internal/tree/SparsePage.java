@@ -1,0 +1,50 @@
+package io.busbar.ml.internal.tree;
+
+import java.util.Arrays;
+
+/** A page that has only the bins that are not those of 0. */
+final class SparsePage extends Page {
+  private static final long serialVersionUID = 1;
+
+  static final int ENTRY_BYTES = Integer.BYTES + Character.BYTES;
+
+  /** Row r has the entries from {@code starts[r]} up to the next, with rising features. */
+  private final int[] starts;
+
+  private final int[] features;
+  private final char[] bins;
+
+  SparsePage(
+      int partition, double[] labels, double[] weights, int[] starts, int[] features, char[] bins) {
+    super(partition, labels, weights);
+    this.starts = starts;
+    this.features = features;
+    this.bins = bins;
+  }
+
+  @Override
+  int bin(int row, int feature, int zero) {
+    int at = Arrays.binarySearch(features, starts[row], starts[row + 1], feature);
+    return at < 0 ? zero : bins[at];
+  }
+
+  @Override
+  void add(Terms terms, Layout layout, int slot, long[] histogram) {
+    int[] startOf = layout.startsByFeature(slot);
+    int cells = terms.cells.count();
+    for (int i = 0; i < terms.count; i++) {
+      int row = terms.rows[i];
+      for (int at = starts[row]; at < starts[row + 1]; at++) {
+        int start = startOf[features[at]];
+        if (start != Layout.ABSENT) {
+          terms.add(i, histogram, start + bins[at] * cells);
+        }
+      }
+    }
+  }
+
+  @Override
+  public long bytes() {
+    return super.bytes() + (long) Integer.BYTES * starts.length + (long) ENTRY_BYTES * bins.length;
+  }
+}

@@ -1,0 +1,321 @@
+package io.busbar.ml.internal.tree;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.within;
+
+import io.busbar.collectives.internal.InProcessRanks;
+import io.busbar.memory.internal.cuda.FakeCudaDriver;
+import io.busbar.memory.internal.cuda.Gpu;
+import io.busbar.ml.internal.data.Block;
+import io.busbar.ml.internal.data.Census;
+import io.busbar.ml.internal.data.LeftToMllib;
+import io.busbar.ml.internal.data.Part;
+import io.busbar.ml.internal.device.Accelerator;
+import io.busbar.ml.internal.loop.Program;
+import io.busbar.ml.internal.loop.Progress;
+import io.busbar.ml.internal.loop.Rank;
+import io.busbar.ml.internal.loop.Shelf;
+import io.busbar.ml.internal.loop.TestSpace;
+import io.busbar.plugin.internal.AssignedGpu;
+import io.busbar.transport.internal.Fallbacks;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.List;
+import java.util.SplittableRandom;
+import java.util.function.Predicate;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** Grows trees on ranks that are threads, and checks each node against the rows that reach it. */
+class GrowingTest {
+  private static final int PARTS = 7;
+  private static final int ROWS = 60;
+  private static final int[] ARITIES = {0, 0, 0, 3, 6};
+  private static final int MIN_ROWS = 4;
+
+  @TempDir Path folder;
+
+  private record Row(double[] features, double label, double weight) {}
+
+  private final List<Row> rows = new ArrayList<>();
+  private boolean weighted;
+  private boolean sparse;
+  private long memory = Long.MAX_VALUE;
+  private int inputs = 1;
+  private Progress resumed;
+  private Progress saved;
+  private AssignedGpu gpu;
+  private final Fallbacks fallbacks = new Fallbacks();
+
+  @ParameterizedTest
+  @CsvSource({
+    "GINI, 2, false, false, 3",
+    "ENTROPY, 4, false, true, 7",
+    "GINI, 4, true, false, 1",
+    "VARIANCE, 0, false, false, 2",
+    "VARIANCE, 0, true, true, 3",
+    "VARIANCE, 0, true, false, 7"
+  })
+  void everyNodeHasItsRowsSumsAndTheBestSplit(
+      Impurity impurity, int classes, boolean hasWeights, boolean isSparse, int ranks)
+      throws Exception {
+    weighted = hasWeights;
+    sparse = isSparse;
+    draw(classes);
+    Rules rules = rules(impurity, classes, ARITIES.length, new Bagging(1, false));
+    Node root = run(ranks, new Forest(rules, 1)).roots().get(0);
+    assertThat(root.size()).isGreaterThan(15);
+    check(root, rows, rules, 0);
+  }
+
+  @Test
+  void aForestIsTheSameOnAnyRanksInAnyLayoutAndFromDisk() throws Exception {
+    draw(3);
+    var forest = new Forest(rules(Impurity.GINI, 3, 2, new Bagging(1, true)), 6);
+    List<String> expected = shapes(run(1, forest));
+    assertThat(expected).doesNotHaveDuplicates();
+    sparse = true;
+    assertThat(shapes(run(7, forest))).isEqualTo(expected);
+    memory = 0;
+    assertThat(shapes(run(2, forest))).isEqualTo(expected);
+  }
+
+  @Test
+  void boostingResumesFromTheTreesThatItHasSaved() throws Exception {
+    draw(0);
+    Rules rules = rules(Impurity.VARIANCE, 0, ARITIES.length, new Bagging(0.6, false));
+    List<String> expected = shapes(run(2, new Boosting(rules, BoostLoss.SQUARED, 6, 0.3, 0)));
+    assertThat(expected).hasSize(6);
+    saved = null;
+    run(2, new Boosting(rules, BoostLoss.SQUARED, 3, 0.3, 0));
+    resumed = saved;
+    assertThat(resumed.steps()).isEqualTo(3);
+    Trees whole = run(3, new Boosting(rules, BoostLoss.SQUARED, 6, 0.3, 0));
+    assertThat(shapes(whole)).isEqualTo(expected);
+    assertThat(whole.roots().get(2)).isSameAs(((Trees) resumed).roots().get(2));
+    assertThat(shapes((Trees) saved)).isEqualTo(expected);
+  }
+
+  @Test
+  void boostingResumesWithItsFirstThresholdsWhateverItWouldFindNow() throws Exception {
+    draw(0);
+    Rules rules = rules(Impurity.VARIANCE, 0, ARITIES.length, new Bagging(1, false));
+    run(2, new Boosting(rules, BoostLoss.SQUARED, 2, 0.3, 0));
+    resumed = saved;
+    rows.get(0).features[0] = -4.5;
+    List<String> found = shapes(run(2, new Boosting(rules, BoostLoss.SQUARED, 5, 0.3, 0)));
+
+    // The new value lies in the bin of the least old one.
+    rows.get(0).features[0] = -4;
+    assertThat(found).isEqualTo(shapes(run(2, new Boosting(rules, BoostLoss.SQUARED, 5, 0.3, 0))));
+  }
+
+  @Test
+  void validationStopsBoostingOnceItGainsTooLittle() throws Exception {
+    draw(0);
+    inputs = 2;
+    Rules rules = rules(Impurity.VARIANCE, 0, ARITIES.length, new Bagging(1, false));
+    assertThat(run(2, new Boosting(rules, BoostLoss.SQUARED, 4, 0.3, 1e-9)).roots()).hasSize(4);
+    assertThat(run(2, new Boosting(rules, BoostLoss.SQUARED, 4, 0.3, 10)).roots()).hasSize(1);
+  }
+
+  @Test
+  void aGpuThatRefusesTheKernelsIsLeftAtOnce() throws Exception {
+    draw(2);
+    var tree = new Forest(rules(Impurity.GINI, 2, ARITIES.length, new Bagging(1, false)), 1);
+    List<String> expected = shapes(run(1, tree));
+    try (Gpu fake = new Gpu(new FakeCudaDriver(), Duration.ofSeconds(30))) {
+      gpu = new AssignedGpu(fake, "0", 0, "");
+      assertThat(shapes(run(1, tree))).isEqualTo(expected);
+      assertThat(fake.devicePool().usedBytes()).isZero();
+    }
+    assertThat(fallbacks.counts().values()).containsExactly(1L);
+  }
+
+  @Test
+  void oneValueThatIsNoCategoryEndsAllRanksAlike() {
+    draw(2);
+    rows.get(rows.size() - 1).features[3] = 3;
+    var tree = new Forest(rules(Impurity.GINI, 2, ARITIES.length, new Bagging(1, false)), 1);
+    assertThatThrownBy(() -> run(3, tree)).isInstanceOf(LeftToMllib.class);
+  }
+
+  private void draw(int classes) {
+    var random = new SplittableRandom(5);
+    for (int i = 0; i < PARTS * ROWS; i++) {
+      double[] x = {
+        random.nextInt(-4, 5),
+        random.nextInt(3) * 0.5,
+        random.nextInt(400),
+        random.nextInt(3),
+        random.nextInt(6)
+      };
+      double score =
+          Math.abs(x[0]) * x[1] + x[2] / 100 + x[3] % 2 + x[4] * 7 % 3 + random.nextDouble(2);
+      rows.add(
+          new Row(
+              x,
+              classes == 0 ? score : (int) (score / 2) % classes,
+              weighted ? random.nextInt(4) * 0.7 : 1));
+    }
+  }
+
+  /** With more bins than values, every cut is a candidate, and feature 2 needs two bytes. */
+  private Rules rules(Impurity impurity, int classes, int featuresPerNode, Bagging bagging) {
+    int bins = weighted ? 400 : 255;
+    if (!weighted) {
+      rows.forEach(row -> row.features[2] -= row.features[2] % 10);
+    }
+    return new Rules(
+        impurity,
+        classes,
+        ARITIES,
+        bins,
+        5,
+        MIN_ROWS,
+        0,
+        0,
+        32 << 10,
+        featuresPerNode,
+        bagging,
+        11);
+  }
+
+  private Trees run(int ranks, Program<Trees> program) throws Exception {
+    long[] counts = LongStream.generate(() -> ROWS).limit(PARTS).toArray();
+    long[] values =
+        LongStream.generate(() -> sparse ? 1 : ROWS * ARITIES.length).limit(PARTS).toArray();
+    double weight = rows.stream().mapToDouble(Row::weight).sum();
+    var census =
+        new Census(ARITIES.length, counts, values, weight, new double[0], true, weighted, 0);
+    List<Trees> found =
+        InProcessRanks.run(
+            ranks,
+            comm -> {
+              List<Part> parts =
+                  IntStream.range(0, PARTS)
+                      .filter(p -> p % ranks == comm.rank())
+                      .mapToObj(this::part)
+                      .toList();
+              var space = new TestSpace(memory, folder);
+              try (Shelf shelf = new Shelf(space)) {
+                Trees trees =
+                    program.run(
+                        new Rank(
+                            comm,
+                            new int[ranks],
+                            Collections.nCopies(inputs, census),
+                            Collections.nCopies(inputs, parts),
+                            shelf,
+                            new Accelerator(gpu, fallbacks),
+                            resumed,
+                            state -> {
+                              if (comm.rank() == 0) {
+                                saved = state.get().after(saved);
+                              }
+                            }));
+                assertThat(space.reads > 0).isEqualTo(memory == 0);
+                return trees;
+              }
+            });
+    assertThat(found.stream().map(GrowingTest::shapes).distinct()).hasSize(1);
+    return found.get(0);
+  }
+
+  private Part part(int index) {
+    List<Row> own = rows.subList(index * ROWS, (index + 1) * ROWS);
+    return new Part(
+        index,
+        List.of(
+            new Block(
+                ARITIES.length,
+                own.stream().mapToDouble(Row::label).toArray(),
+                own.stream().mapToDouble(Row::weight).toArray(),
+                new int[0],
+                new int[0],
+                own.stream().flatMapToDouble(row -> Arrays.stream(row.features)).toArray())));
+  }
+
+  private static List<String> shapes(Trees trees) {
+    return trees.roots().stream().map(GrowingTest::shape).toList();
+  }
+
+  private static String shape(Node node) {
+    return node.rows()
+        + (node.split == null ? "" : node.split + shape(node.left) + "|" + shape(node.right));
+  }
+
+  private static void check(Node node, List<Row> here, Rules rules, int depth) {
+    assertThat(node.sums).containsExactly(sums(here, rules), within(1e-9));
+    double best = 0;
+    for (int f = 0; f < ARITIES.length && depth < rules.maxDepth(); f++) {
+      int feature = f;
+      for (int set = 1; set < 1 << ARITIES[f]; set++) {
+        int bits = set;
+        // For two classes MLlib sorts categories by a count, which need not find the best set.
+        if (rules.isUnordered(f)) {
+          best =
+              Math.max(
+                  best, gain(here, row -> (bits >> (int) row.features[feature] & 1) == 1, rules));
+        }
+      }
+      for (Row cut : ARITIES[f] == 0 ? here : List.<Row>of()) {
+        best =
+            Math.max(
+                best, gain(here, row -> row.features[feature] <= cut.features[feature], rules));
+      }
+    }
+    Node.Split split = node.split;
+    if (split == null) {
+      assertThat(best).isLessThan(1e-12);
+      return;
+    }
+    Predicate<Row> left =
+        row ->
+            split.categories() == null
+                ? row.features[split.feature()] <= split.threshold()
+                : split.categories().get((int) row.features[split.feature()]);
+    assertThat(node.gain)
+        .isCloseTo(gain(here, left, rules), within(1e-12))
+        .isGreaterThan(best - 1e-12);
+    check(node.left, here.stream().filter(left).toList(), rules, depth + 1);
+    check(node.right, here.stream().filter(left.negate()).toList(), rules, depth + 1);
+  }
+
+  private static double gain(List<Row> here, Predicate<Row> goesLeft, Rules rules) {
+    Impurity impurity = rules.impurity();
+    double[] all = sums(here, rules);
+    double gain = impurity.of(all);
+    for (Predicate<Row> side : List.of(goesLeft, goesLeft.negate())) {
+      double[] sums = sums(here.stream().filter(side).toList(), rules);
+      if (sums[sums.length - 1] < MIN_ROWS) {
+        return -1;
+      }
+      gain -= impurity.weight(sums) / impurity.weight(all) * impurity.of(sums);
+    }
+    return gain;
+  }
+
+  private static double[] sums(List<Row> here, Rules rules) {
+    double[] sums = new double[rules.sumCount()];
+    for (Row row : here) {
+      if (rules.classes() > 0) {
+        sums[(int) row.label] += row.weight;
+      } else {
+        sums[0] += row.weight;
+        sums[1] += row.weight * row.label;
+        sums[2] += row.weight * row.label * row.label;
+      }
+      sums[sums.length - 1]++;
+    }
+    return sums;
+  }
+}

@@ -1,1 +1,0 @@
-from pyspark.ml.recommendation import *
