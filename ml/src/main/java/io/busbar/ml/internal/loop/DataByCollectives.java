@@ -6,6 +6,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Rank 0's side of {@link TrainingData}. */
 record DataByCollectives(FitTask task, Rank rank) implements TrainingData {
+  /** Rank 0 is done with a shorter vector before the others could be. */
+  private static final int MIN_SLICED_LENGTH = 1 << 14;
+
   @Override
   public double[] sum(Pass pass, double[] point) {
     return task.sum(pass, point);
@@ -14,6 +17,15 @@ record DataByCollectives(FitTask task, Rank rank) implements TrainingData {
   @Override
   public List<double[]> select(Selection selection, double[] point) {
     return task.select(selection, point);
+  }
+
+  @Override
+  public void inSlices(Sliced work, double number, double[] vector, double[] result) {
+    if (vector.length < MIN_SLICED_LENGTH || rank.comm().size() == 1) {
+      TrainingData.super.inSlices(work, number, vector, result);
+    } else {
+      task.inSlices(work, number, vector, result);
+    }
   }
 
   @Override

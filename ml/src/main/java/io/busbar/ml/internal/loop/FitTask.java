@@ -26,10 +26,11 @@ final class FitTask {
   private static final int WORK_BYTES = 1;
   private static final int POINT_LENGTH = 2;
 
-  // Its kinds. Work of no bytes is that of the last order.
+  // Its kinds. Work of no bytes is that of the last order of its kind.
   private static final int STOP = 0;
   private static final int SUM = 1;
   private static final int SELECT = 2;
+  private static final int SLICES = 3;
 
   /**
    * With fewer numbers in a step, a {@link Crew}'s barriers cost more than the copies they save.
@@ -41,7 +42,9 @@ final class FitTask {
   private final int[] executors;
   private final boolean mayFormCrews;
   private final int[] header = new int[3];
-  private @Nullable Serializable work;
+  private final @Nullable Serializable[] works = new Serializable[SLICES + 1];
+  private double[] slice = {};
+  private double[] sliceResult = {};
   private double[] copy = {};
   private double[] sum = {};
   private boolean inAnOrder;
@@ -57,7 +60,8 @@ final class FitTask {
 
   /** On rank 0: returns the sum over all ranks, which is valid until the next call. */
   double[] sum(Pass pass, double[] point) {
-    order(SUM, pass, point);
+    order(SUM, pass, point.length);
+    share(point);
     reduce(pass, point);
     inAnOrder = false;
     return sum;
@@ -65,10 +69,18 @@ final class FitTask {
 
   /** On rank 0: returns what all ranks pick. */
   List<double[]> select(Selection selection, double[] point) {
-    order(SELECT, selection, point);
+    order(SELECT, selection, point.length);
+    share(point);
     List<double[]> picked = gather(selection, point);
     inAnOrder = false;
     return picked;
+  }
+
+  /** On rank 0: has each rank do its slice of the work. */
+  void inSlices(Sliced work, double number, double[] vector, double[] result) {
+    order(SLICES, work, vector.length);
+    doSlice(work, number, Data.of(vector), Data.of(result));
+    inAnOrder = false;
   }
 
   /** On rank 0: returns whether the last order has not ended, so that no other can follow. */
@@ -88,29 +100,31 @@ final class FitTask {
       if (header[WORK_BYTES] > 0) {
         byte[] bytes = new byte[header[WORK_BYTES]];
         comm.broadcast(bytes, 0);
-        work = (Serializable) Bytes.read(bytes);
+        works[header[KIND]] = (Serializable) Bytes.read(bytes);
       }
-      double[] point = share(copy);
-      if (header[KIND] == SUM) {
-        reduce((Pass) requireNonNull(work), point);
-      } else {
-        gather((Selection) requireNonNull(work), point);
+      switch (header[KIND]) {
+        case SUM -> reduce((Pass) work(), share(copy));
+        case SELECT -> gather((Selection) work(), share(copy));
+        default -> doSlice((Sliced) work(), 0, null, null);
       }
     }
   }
 
-  private void order(int kind, Serializable next, double[] point) {
-    byte[] bytes = next.equals(work) ? new byte[0] : Bytes.of(next);
+  private Serializable work() {
+    return requireNonNull(works[header[KIND]]);
+  }
+
+  private void order(int kind, Serializable next, int length) {
+    byte[] bytes = next.equals(works[kind]) ? new byte[0] : Bytes.of(next);
     inAnOrder = true;
-    work = next;
+    works[kind] = next;
     header[KIND] = kind;
     header[WORK_BYTES] = bytes.length;
-    header[POINT_LENGTH] = point.length;
+    header[POINT_LENGTH] = length;
     comm.broadcast(header, 0);
     if (bytes.length > 0) {
       comm.broadcast(bytes, 0);
     }
-    share(point);
   }
 
   /** Takes the point on rank 0, and returns it on every rank. */
@@ -129,7 +143,7 @@ final class FitTask {
   private boolean isForCrews() {
     return mayFormCrews
         && header[KIND] == SUM
-        && (long) header[POINT_LENGTH] + ((Pass) requireNonNull(work)).length() >= CREW_NUMBERS;
+        && (long) header[POINT_LENGTH] + ((Pass) work()).length() >= CREW_NUMBERS;
   }
 
   private Crew crew() {
@@ -152,6 +166,21 @@ final class FitTask {
     } else {
       comm.reduce(Data.of(sum), ReduceOp.SUM, 0);
     }
+  }
+
+  /** Only rank 0 has the arguments. */
+  private void doSlice(Sliced work, double number, @Nullable Data vector, @Nullable Data result) {
+    double[] shared = {number};
+    comm.broadcast(shared, 0);
+    long[] counts = new long[comm.size()];
+    Arrays.setAll(counts, rank -> ((long) header[POINT_LENGTH] + rank) / counts.length);
+    if (slice.length != counts[comm.rank()]) {
+      slice = new double[(int) counts[comm.rank()]];
+      sliceResult = new double[slice.length];
+    }
+    comm.scatter(vector, Data.of(slice), counts, 0);
+    work.apply(shared[0], slice, sliceResult, sums -> comm.allReduce(sums, ReduceOp.SUM));
+    comm.gather(Data.of(sliceResult), result, counts, 0);
   }
 
   @SuppressWarnings("unchecked")

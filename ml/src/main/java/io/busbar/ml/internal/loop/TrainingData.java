@@ -12,6 +12,11 @@ public interface TrainingData {
   /** Returns the rows that a selection picks, in the order of the input. */
   List<double[]> select(Selection selection, double[] point);
 
+  /** Does work on a vector. Where there are no ranks to share it, all is one slice. */
+  default void inSlices(Sliced work, double number, double[] vector, double[] result) {
+    work.apply(number, vector, result, sums -> {});
+  }
+
   /** Returns where an earlier attempt had got to. */
   @Nullable Trace resumed();
 

@@ -1,23 +1,22 @@
 package io.busbar.ml.internal.solver;
 
+import static io.busbar.ml.internal.solver.Breeze.arrayOf;
+import static io.busbar.ml.internal.solver.Breeze.lookUp;
+import static io.busbar.ml.internal.solver.Breeze.vectorOf;
+
 import breeze.optimize.CachedDiffFunction;
-import breeze.optimize.DiffFunction;
 import breeze.optimize.FirstOrderMinimizer;
-import breeze.optimize.LBFGS;
 import breeze.optimize.LBFGSB;
 import breeze.optimize.OWLQN;
 import io.busbar.ml.internal.loop.Trace;
 import io.busbar.ml.internal.loop.TrainingData;
-import java.lang.invoke.LambdaMetafactory;
-import java.lang.invoke.MethodHandles;
-import java.lang.invoke.MethodType;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import scala.Tuple2;
 
-/** Minimizes an {@link Objective} with the optimizer of Breeze's that MLlib would use. */
+/** Minimizes an {@link Objective} by the method that MLlib would use. */
 @SuppressWarnings({"rawtypes", "unchecked"}) // Breeze's types cannot be written in Java.
 final class Descent {
   private static final int CORRECTIONS = 10;
@@ -49,7 +48,12 @@ final class Descent {
     return penalty.hasLasso()
         ? orthantWise(start, penalty)
         : run(
-            new LBFGS(steps, CORRECTIONS, tolerance, breeze.linalg.DenseVector.space_Double()),
+            new SlicedLbfgs(
+                rows,
+                objective::calculate,
+                start.length,
+                CORRECTIONS,
+                new Limits(steps, tolerance)),
             start);
   }
 
@@ -79,58 +83,28 @@ final class Descent {
 
   private Coefficients run(FirstOrderMinimizer optimizer, double[] start) {
     List<Double> history = new ArrayList<>();
-    double[] x = resumed == null ? start : resumed.point();
+    double[] x = resumed == null ? start : resumed.point().clone();
     if (resumed != null) { // The first state repeats the last one.
       Arrays.stream(resumed.history(), 0, resumed.history().length - 1).forEach(history::add);
     }
     scala.collection.Iterator<FirstOrderMinimizer.State> states =
         optimizer.iterations(
             new CachedDiffFunction(
-                forBreeze(objective), breeze.linalg.DenseVector.space_Double().copy()),
+                Breeze.function(this::calculate), breeze.linalg.DenseVector.space_Double().copy()),
             vectorOf(x));
     while (states.hasNext()) {
       FirstOrderMinimizer.State state = states.next();
       double[] reached = arrayOf(state.x());
       history.add(state.adjustedValue());
-      rows.reached(() -> Trace.of(reached, history));
+      rows.reached(() -> Trace.of(reached.clone(), history));
       x = reached;
     }
     return objective.modelAt(Trace.of(x, history));
   }
 
-  /**
-   * Makes the lambda that javac will not: the interface has two methods {@code apply} that differ
-   * only in what they return.
-   */
-  private static DiffFunction forBreeze(Objective objective) {
-    try {
-      MethodHandles.Lookup lookup = MethodHandles.lookup();
-      MethodType calculate = MethodType.methodType(Tuple2.class, Object.class);
-      return (DiffFunction)
-          LambdaMetafactory.metafactory(
-                  lookup,
-                  "calculate",
-                  MethodType.methodType(DiffFunction.class, Objective.class),
-                  calculate,
-                  lookup.findVirtual(Objective.class, "calculate", calculate),
-                  calculate)
-              .getTarget()
-              .invoke(objective);
-    } catch (Throwable e) {
-      throw new LinkageError("Breeze's functions differ", e);
-    }
-  }
-
-  static scala.Function1<Object, Object> lookUp(double[] table) {
-    return index -> table[(Integer) index];
-  }
-
-  static breeze.linalg.DenseVector<Object> vectorOf(double[] values) {
-    return new breeze.linalg.DenseVector$mcD$sp(values);
-  }
-
-  /** Every vector that the optimizers make fills its array. */
-  static double[] arrayOf(Object vector) {
-    return (double[]) ((breeze.linalg.DenseVector) vector).data();
+  private Tuple2<Object, Object> calculate(Object vector) {
+    double[] x = arrayOf(vector);
+    double[] gradient = new double[x.length];
+    return new Tuple2<>(objective.calculate(x, gradient), vectorOf(gradient));
   }
 }

@@ -56,7 +56,7 @@ public final class NormalEquations {
     if (penalty.hasLasso()) {
       double[] lasso = new double[width];
       Arrays.setAll(lasso, j -> penalty.lasso(deviations[j]));
-      return descend(limits, new Some<>(Descent.lookUp(lasso)));
+      return descend(limits, new Some<>(Breeze.lookUp(lasso)));
     }
     try {
       return factorize();

@@ -8,7 +8,6 @@ import io.busbar.ml.internal.pass.LossPass;
 import io.busbar.ml.internal.pass.Moments;
 import java.util.Arrays;
 import java.util.stream.DoubleStream;
-import scala.Tuple2;
 
 /**
  * What MLlib minimizes for a linear model: the mean loss on standardized features, plus the ridge
@@ -125,13 +124,11 @@ final class Objective {
     return new Coefficients(weights, intercepts, point[pass.scaleAt()], end.history());
   }
 
-  /** Returns the value and the gradient at one of Breeze's vectors. */
-  Tuple2<Object, Object> calculate(Object vector) {
-    double[] x = Descent.arrayOf(vector);
+  /** Returns the value at x, and fills in the gradient. */
+  double calculate(double[] x, double[] gradient) {
     fillPoint(x);
     double[] sum = rows.sum(pass, point);
     double share = 1 / weight;
-    double[] gradient = new double[x.length];
     double penalty = 0;
     for (int k = 0; k < pass.outputs(); k++) {
       double byOffset = sum[pass.offsetsAt() + k];
@@ -146,7 +143,7 @@ final class Objective {
     if (pass.loss() == Loss.HUBER) {
       gradient[x.length - 1] = sum[pass.scaleAt()] * share;
     }
-    return new Tuple2<>(sum[pass.lossAt()] * share + penalty / 2, Descent.vectorOf(gradient));
+    return sum[pass.lossAt()] * share + penalty / 2;
   }
 
   private int intercepts() {

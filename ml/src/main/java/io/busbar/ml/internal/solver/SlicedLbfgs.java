@@ -1,0 +1,129 @@
+package io.busbar.ml.internal.solver;
+
+import static io.busbar.ml.internal.solver.Breeze.arrayOf;
+import static io.busbar.ml.internal.solver.Breeze.vectorOf;
+
+import breeze.linalg.DenseVector;
+import breeze.optimize.FirstOrderMinimizer;
+import breeze.optimize.NaNHistory;
+import breeze.optimize.StepSizeUnderflow;
+import breeze.optimize.StochasticDiffFunction;
+import breeze.optimize.StrongWolfeLineSearch;
+import io.busbar.ml.internal.loop.TrainingData;
+import java.util.function.ToDoubleBiFunction;
+import org.apache.spark.ml.linalg.BLAS$;
+import scala.Tuple2;
+
+/**
+ * L-BFGS with its memory in slices on the ranks. The line search, and when to stop or start afresh,
+ * are Breeze's, as they are in MLlib. A state's vectors are valid until the next state.
+ */
+// Breeze's types cannot be written in Java, and nothing serializes its optimizers.
+@SuppressWarnings({"rawtypes", "unchecked", "serial"})
+final class SlicedLbfgs extends FirstOrderMinimizer {
+  // As in Breeze's LBFGS.
+  private static final int REMEMBERED_VALUES = 20;
+  private static final int SEARCH_STEPS = 10;
+  private static final double LEAST_MOVE = 1e-10;
+
+  private final TrainingData rows;
+  private final ToDoubleBiFunction<double[], double[]> objective;
+  private final int corrections;
+  private final double[] direction;
+
+  // The point that was tried last, how far along the direction it is, and what was found there.
+  private double[] trial;
+  private double moved;
+  private double[] gradient;
+  private double value;
+
+  /** The objective takes a point, fills in its gradient, and returns its value. */
+  SlicedLbfgs(
+      TrainingData rows,
+      ToDoubleBiFunction<double[], double[]> objective,
+      int length,
+      int corrections,
+      Limits limits) {
+    super(limits.steps(), limits.tolerance(), REMEMBERED_VALUES, true, DenseVector.space_Double());
+    this.rows = rows;
+    this.objective = objective;
+    this.corrections = corrections;
+    direction = new double[length];
+    trial = new double[length];
+    gradient = new double[length];
+  }
+
+  @Override
+  public Object initialHistory(StochasticDiffFunction unused, Object x) {
+    return new Corrections(corrections);
+  }
+
+  /** Only the first point is new. The search has been at each later one. */
+  @Override
+  public Tuple2 calculateObjective(StochasticDiffFunction function, Object x, Object history) {
+    return arrayOf(x) == trial ? new Tuple2<>(value, vectorOf(gradient)) : function.calculate(x);
+  }
+
+  @Override
+  public Object chooseDescentDirection(State state, StochasticDiffFunction unused) {
+    var memory = (Corrections) state.history();
+    rows.inSlices(memory, moved, arrayOf(state.grad()), direction);
+    if (memory.isBroken()) {
+      throw new NaNHistory();
+    }
+    return vectorOf(direction);
+  }
+
+  @Override
+  public double determineStepSize(State state, StochasticDiffFunction unused, Object along) {
+    double[] slopes = arrayOf(state.grad());
+    var line =
+        Breeze.function(
+            step -> {
+              if ((Double) step == 0) {
+                return new Tuple2<>(state.value(), dot(slopes, direction));
+              }
+              tryStep(state, (Double) step);
+              return new Tuple2<>(value, dot(gradient, direction));
+            });
+    double first = state.iter() == 0 ? 1 / Math.sqrt(dot(direction, direction)) : 1;
+    double step = new StrongWolfeLineSearch(SEARCH_STEPS, SEARCH_STEPS).minimize(line, first);
+    if (step * Math.sqrt(dot(slopes, slopes)) < LEAST_MOVE) {
+      throw new StepSizeUnderflow();
+    }
+    return step;
+  }
+
+  @Override
+  public Object takeStep(State state, Object along, double step) {
+    if (step != moved) {
+      tryStep(state, step);
+    }
+    return vectorOf(trial);
+  }
+
+  /**
+   * The memory learns of the step with the next direction. The old vectors take the next trials.
+   */
+  @Override
+  public Object updateHistory(
+      Object x, Object slopes, double reached, StochasticDiffFunction unused, State old) {
+    trial = arrayOf(old.x());
+    gradient = arrayOf(old.grad());
+    return old.history();
+  }
+
+  private void tryStep(State state, double step) {
+    double[] from = arrayOf(state.x());
+    double[] to = trial;
+    for (int i = 0; i < to.length; i++) {
+      to[i] = from[i] + step * direction[i];
+    }
+    moved = step;
+    value = objective.applyAsDouble(to, gradient);
+  }
+
+  private static double dot(double[] a, double[] b) {
+    return BLAS$.MODULE$.javaBLAS().ddot(a.length, a, 1, b, 1);
+  }
+}
