@@ -19,5 +19,12 @@
       <groupId>org.apache.spark</groupId>
       <artifactId>spark-core_2.13</artifactId>
     </dependency>
+    <dependency>
+      <groupId>io.busbar</groupId>
+      <artifactId>busbar-gpu-memory</artifactId>
+      <version>${project.version}</version>
+      <scope>test</scope>
+      <classifier>tests</classifier>
+    </dependency>
   </dependencies>
 </project>

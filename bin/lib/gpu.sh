@@ -37,7 +37,8 @@ run_gpu_tests() {
   export SPARK_LOCAL_IP=127.0.0.1 UCX_NET_DEVICES=lo
   run_on_gpu gpu-memory memory.internal.cuda.{Reduction,SpillStore,OthersMemory,ThreadContext}Test || status=1
   run_on_gpu transport transport.internal.{UcxTransport,NettyTransport,OtherProcess}Test || status=1
-  run_on_gpu collectives collectives.internal.{Operations,Communicator,CommunicatorFault}Test || status=1
+  run_on_gpu collectives collectives.internal.{Operations,Teams,Communicator,CommunicatorFault}Test || status=1
+  run_on_gpu ml ml.internal.{device.DevicePasses,tree.Growing,als.Alternation}Test || status=1
   for suite in {Direct,Staged}Gpu{,Fault}Suite {Doctor,Ml}GpuSuite MlWithoutKernelsSuite; do
     suites+=(-s "io.busbar.it.$suite")
   done

@@ -105,6 +105,78 @@ __device__ void divide(T* target, int divisor, int64_t count) {
   }
 }
 
+// As in Operator.java and CudaDriver.java.
+enum Operator { SUM, MIN, MAX, PRODUCT, AND, OR, XOR };
+constexpr int kMaxCombined = 32;
+
+struct Addresses {
+  uintptr_t operands[kMaxCombined], targets[kMaxCombined];
+};
+
+template <typename Op, typename T, int kLanes>
+__device__ void applyAll(T (&sum)[kLanes], const T (&more)[kLanes]) {
+#pragma unroll
+  for (int k = 0; k < kLanes; k++) sum[k] = apply<Op>(sum[k], more[k]);
+}
+
+// Combines the elements at one offset that fill a Bits. All are read before any is written.
+template <typename T, typename Bits>
+__device__ __forceinline__ void combineAt(int64_t offset, int op, int divisor, int operands, int targets,
+                                          const Addresses& all) {
+  constexpr int kLanes = sizeof(Bits) / sizeof(T);
+  T sum[kLanes], more[kLanes];
+  Bits bits = *reinterpret_cast<const Bits*>(all.operands[0] + offset);
+  memcpy(sum, &bits, sizeof(bits));
+#pragma unroll 1
+  for (int j = 1; j < operands; j++) {
+    bits = *reinterpret_cast<const Bits*>(all.operands[j] + offset);
+    memcpy(more, &bits, sizeof(bits));
+    if (op == SUM) applyAll<Sum>(sum, more);
+    if (op == PRODUCT) applyAll<Product>(sum, more);
+    if (op == MIN) applyAll<Extreme<true>>(sum, more);
+    if (op == MAX) applyAll<Extreme<false>>(sum, more);
+    if constexpr (std::is_integral_v<T>) {
+      if (op == AND) applyAll<And>(sum, more);
+      if (op == OR) applyAll<Or>(sum, more);
+      if (op == XOR) applyAll<Xor>(sum, more);
+    }
+  }
+  if (divisor != 1) {
+#pragma unroll
+    for (int k = 0; k < kLanes; k++) sum[k] = static_cast<T>(static_cast<Wide<T>>(sum[k]) / divisor);
+  }
+  memcpy(&bits, sum, sizeof(bits));
+#pragma unroll 1
+  for (int j = 0; j < targets; j++) *reinterpret_cast<Bits*>(all.targets[j] + offset) = bits;
+}
+
+// Memory bounds it too, so one kernel of each type serves all operators.
+template <typename T>
+__device__ __forceinline__ void combine(int64_t count, int op, int divisor, int operands, int targets,
+                                        const Addresses& all) {
+  constexpr int kLanes = Vector<T>::kLanes;
+  const int64_t first = static_cast<int64_t>(blockIdx.x) * blockDim.x + threadIdx.x;
+  const int64_t stride = static_cast<int64_t>(gridDim.x) * blockDim.x;
+
+  uintptr_t differences = 0;
+#pragma unroll 1
+  for (int j = 0; j < operands; j++) differences |= all.operands[j] ^ all.operands[0];
+#pragma unroll 1
+  for (int j = 0; j < targets; j++) differences |= all.targets[j] ^ all.operands[0];
+  const int64_t skew = (16 - all.operands[0] % 16) % 16 / sizeof(T);
+  const int64_t head = differences % 16 ? count : min(count, skew);
+  const int64_t vectors = (count - head) / kLanes;
+
+#pragma unroll 1
+  for (int64_t i = first; i < vectors; i += stride) {
+    combineAt<T, uint4>((head + i * kLanes) * sizeof(T), op, divisor, operands, targets, all);
+  }
+#pragma unroll 1
+  for (int64_t i = first; i < count - vectors * kLanes; i += stride) {
+    combineAt<T, T>((i < head ? i : i + vectors * kLanes) * sizeof(T), op, divisor, operands, targets, all);
+  }
+}
+
 }  // namespace
 
 #define KERNEL(name, Op, T)                                                     \
@@ -119,6 +191,11 @@ __device__ void divide(T* target, int divisor, int64_t count) {
   KERNEL(busbar_max_##type, Extreme<false>, T)                                                 \
   extern "C" __global__ void busbar_divide_##type(T* target, int64_t divisor, int64_t count) { \
     divide(target, static_cast<int>(divisor), count);                                          \
+  }                                                                                            \
+  extern "C" __global__ void busbar_combine_##type(int64_t count, int64_t op, int64_t divisor, \
+                                                   int64_t operands, int64_t targets,          \
+                                                   const Addresses all) {                      \
+    combine<T>(count, op, divisor, operands, targets, all);                                    \
   }
 
 KERNELS(byte, int8_t)

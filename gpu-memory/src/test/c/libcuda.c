@@ -10,6 +10,8 @@
 
 enum { SUCCESS = 0, INVALID_CONTEXT = 201, PRIMARY = 1, SECOND = 2, MAX_DEPTH = 16 };
 
+typedef struct { char bytes[56]; int64_t last; } Handle;
+
 static __thread int64_t stack[MAX_DEPTH + 1];
 static __thread int depth;
 static _Atomic int retained;
@@ -45,6 +47,7 @@ ANYWHERE(cuDeviceGet, (int* device), *device = 0)
 ANYWHERE(cuDeviceGetName, (char* name), strcpy(name, "stand-in"))
 ANYWHERE(cuDeviceGetUuid, (char* uuid), memset(uuid, 7, 16))
 ANYWHERE(cuDeviceGetAttribute, (int* value), *value = 1)
+ANYWHERE(cuDeviceCanAccessPeer, (int* can), *can = 0)
 ANYWHERE(cuDeviceTotalMem_v2, (int64_t* bytes), *bytes = 1 << 30)
 
 IN_PRIMARY(cuMemAlloc_v2, (void** address, size_t bytes), *address = malloc(bytes))
@@ -55,6 +58,11 @@ IN_PRIMARY(cuMemHostRegister_v2, (), )
 IN_PRIMARY(cuMemHostUnregister, (), )
 IN_PRIMARY(cuPointerGetAttributes, (), )
 IN_PRIMARY(cuIpcGetMemHandle, (), )
+IN_PRIMARY(cuIpcOpenMemHandle_v2, (int64_t* address, Handle handle, int flags), *address = handle.last + flags)
+IN_PRIMARY(cuIpcCloseMemHandle, (), )
+IN_PRIMARY(cuCtxEnablePeerAccess, (), )
+IN_PRIMARY(cuMemGetInfo_v2, (int64_t* bytes), *bytes = 1 << 30)
+IN_PRIMARY(cuMemHostGetDevicePointer_v2, (void** address, void* pinned), *address = pinned)
 IN_PRIMARY(cuMemcpyAsync, (void* to, void* from, size_t bytes), memmove(to, from, bytes))
 IN_PRIMARY(cuStreamCreate, (int64_t* stream), *stream = 3)
 IN_PRIMARY(cuStreamDestroy_v2, (), )

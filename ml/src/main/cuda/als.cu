@@ -1,8 +1,7 @@
-// The solves of ALS. DeviceSolver launches this; every parameter has 64 bits.
+// The solves of ALS.
 
-using Index = long long;
+#include "rows.cuh"
 
-constexpr int THREADS = 256;
 constexpr int MAX_LENGTH = 64;  // As in DeviceSolver.java.
 constexpr int STRIDE = MAX_LENGTH + 1;
 constexpr int BATCH = 24;  // The ratings whose factors are in shared memory at once.
@@ -10,13 +9,20 @@ constexpr int BATCH = 24;  // The ratings whose factors are in shared memory at 
 // The lower triangle, and the right side as one more row.
 constexpr int MAX_OWN = (MAX_LENGTH * (MAX_LENGTH + 3) / 2 + THREADS - 1) / THREADS;
 
-// A block takes a row of a page: it sums the normal equations, with some of their entries in each
-// thread's registers, and solves them by Cholesky's factor. `common` is laid out as Equations.java
-// has it. A row whose equations are singular gets NaN.
+// As in DeviceSolver.java.
+struct Job {
+  int first, end;  // Of its ratings.
+  int result;      // The place of its solution; or if negative, the complement of that of its sums.
+};
+
+// A block takes a job: it sums the normal equations, with some of their entries in each thread's
+// registers. It solves those of a whole row by Cholesky's factor, and gives NaN if they are
+// singular. Of a part of a row it writes the sums, and then how many ratings the penalty counts.
+// `common` is laid out as Equations.java has it.
 extern "C" __global__ void __launch_bounds__(THREADS)
-    als_solve(const int *starts, const int *sources, const float *ratings, Index firstRow,
-              Index endRow, const float *factors, Index length, const double *common,
-              Index commonStride, Index implicit, double alpha, double penalty, float *solutions) {
+    als_solve(const Job *jobs, Index jobCount, const int *sources, const float *ratings,
+              const float *factors, Index length, const double *common, Index commonStride,
+              Index implicit, double alpha, double penalty, float *solutions, double *parts) {
   __shared__ double matrix[STRIDE * STRIDE];
   __shared__ double batch[BATCH][STRIDE];  // Each factor, and then what the right side takes of it.
   __shared__ double weights[BATCH];
@@ -32,11 +38,12 @@ extern "C" __global__ void __launch_bounds__(THREADS)
     columnOf[e] = rest;
   }
 
-  for (Index row = firstRow + blockIdx.x; row < endRow; row += gridDim.x) {
+  for (Index number = blockIdx.x; number < jobCount; number += gridDim.x) {
+    Job job = jobs[number];
     double sums[MAX_OWN] = {};
     if (threadIdx.x == 0) counted = 0;
-    for (int first = starts[row], end = starts[row + 1]; first < end; first += BATCH) {
-      int count = min(BATCH, end - first);
+    for (int first = job.first; first < job.end; first += BATCH) {
+      int count = min(BATCH, job.end - first);
       __syncthreads();
       for (int i = threadIdx.x; i < count * k; i += THREADS) {
         batch[i / k][i % k] = factors[sources[first + i / k] * length + i % k];
@@ -54,6 +61,15 @@ extern "C" __global__ void __launch_bounds__(THREADS)
           sums[e] += (rowOf[e] == k ? 1 : weights[t]) * batch[t][rowOf[e]] * batch[t][columnOf[e]];
         }
       }
+    }
+    if (job.result < 0) {
+      double *part = parts + ~job.result * (entries + 1LL);
+#pragma unroll
+      for (int e = 0; e < MAX_OWN; e++) {
+        if (e * THREADS + threadIdx.x < entries) part[e * THREADS + threadIdx.x] = sums[e];
+      }
+      if (threadIdx.x == 0) part[entries] = counted;
+      continue;
     }
 #pragma unroll
     for (int e = 0; e < MAX_OWN; e++) {
@@ -85,7 +101,7 @@ extern "C" __global__ void __launch_bounds__(THREADS)
     for (int j = k - 1; j >= 0; j--) {
       if (threadIdx.x == j) {
         batch[0][j] = rest / matrix[j * STRIDE + j];
-        solutions[row * length + j] = singular ? nanf("") : (float)batch[0][j];
+        solutions[job.result * length + j] = singular ? nanf("") : (float)batch[0][j];
       }
       __syncthreads();
       if (threadIdx.x < j) rest -= batch[0][j] * matrix[j * STRIDE + threadIdx.x];

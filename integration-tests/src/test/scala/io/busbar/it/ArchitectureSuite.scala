@@ -15,7 +15,14 @@ class ArchitectureSuite extends AnyFunSuite {
     .importJar(new java.util.jar.JarFile(Build.installation(Build.home).jar.toFile))
 
   private val engine =
-    Seq("", ".internal", ".internal.data..", ".internal.pipe..", ".internal.plan..").map(
+    Seq(
+      "",
+      ".internal",
+      ".internal.data..",
+      ".internal.pipe..",
+      ".internal.plan..",
+      ".internal.team.."
+    ).map(
       "io.busbar.collectives" + _
     )
 

@@ -37,9 +37,11 @@ class DirectGpuSuite extends CudfSuite() {
       "CUDA_ASYNC" -> false
     )
   )
-    onGpu(s"cuDF's buffers from RMM's $mode are summed over CUDA IPC") {
+    onGpu(s"cuDF's buffers from RMM's $mode are summed where they lie, or else over CUDA IPC") {
       value(s"CudfJobs.allReduce $mode") shouldBe s"[right true, shared $shared]"
-      value("Inspect.collectivePaths") should (include("ucx/cuda_ipc") and not include "staged")
+      val paths = value("Inspect.collectivePaths")
+      paths should (include("shared GPU") and not include "staged")
+      paths.contains("ucx/cuda_ipc") shouldBe !shared
     }
 
   onGpu("Busbar's own buffers are summed on the GPU, and its timers feed Spark's metrics") {
@@ -48,6 +50,11 @@ class DirectGpuSuite extends CudfSuite() {
   }
 
   keepsEachContext()
+
+  for (kind <- Seq("HOST", "PINNED", "array"))
+    onGpu(s"the kernel of a rank on the GPU sums its peer's $kind memory too") {
+      value(s"GpuJobs.mixed $kind") shouldBe "[3.0, 3.0] lent true"
+    }
 
   onGpu("tables with strings, nulls and nested columns, and empty ones, go from GPU to GPU") {
     for (partitions <- Seq(1, 5, 200)) givesEveryRow(partitions)
@@ -80,7 +87,7 @@ class StagedGpuSuite
     value("CollectiveJobs.onTheGpu") shouldBe "[3.0, 3.0]"
     value("Inspect.collectivePaths") should (include(
       "ucx/mapped staged"
-    ) and not include "cuda_ipc")
+    ) and not include "cuda_ipc" and not include "shared GPU")
     givesEveryRow()
     value("CudfJobs.paths") should (include("staged") and not include "cuda_ipc")
   }

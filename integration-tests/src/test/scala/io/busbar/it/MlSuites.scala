@@ -374,21 +374,43 @@ class MlGpuSuite extends TreesAndAls {
       s"small $Svc maxIter=8 $Weighted",
       s"small $Linear maxIter=8 $TenClasses solver=\"l-bfgs\"",
       s"small $Linear maxIter=8 $TenClasses $Weighted loss=\"huber\"",
+      s"small $Linear $TenClasses $Weighted solver=\"normal\"",
+      s"thin $Linear $TenClasses regParam=1",
+      s"far $Pca k=11",
+      s"thin $Pca k=5",
       s"small $KMeans k=20 maxIter=4 $Weighted",
       s"lattice $KMeans k=7 maxIter=2 initMode=\"random\"",
       s"thin $KMeans k=3 maxIter=4",
       s"thin $KMeans k=3 maxIter=4 distanceMeasure=\"cosine\" $Weighted"
     )
-  ) test(s"on the GPU, as MLlib: $fit")(onGpu(10)(sameAsMllib(fit)))
+  ) test(s"on the GPU, as MLlib: $fit")(onGpu(5)(sameAsMllib(fit)))
 
-  for (fit <- Stepwise) test(s"on the GPU, columns far from zero cost no precision: $fit") {
-    assume(Build.gpu, "needs a GPU: run bin/busbar test --gpu")
-    for (seed <- 1 to 3) {
-      val before = value("MlPrecisionJobs.kernels").toLong
-      asExactAsMllib(fit, seed)
-      value("MlPrecisionJobs.kernels").toLong should be >= before + 10
+  test("the products are cuBLAS's and cuSPARSE's") {
+    onGpu(5)(sameAsMllib(s"mixed $Logistic maxIter=2 regParam=0.1"))
+    value("GpuJobs.libraries") shouldBe "dense true, sparse true"
+  }
+
+  test("tuning uploads each fold once, and its copies go when it does") {
+    onGpu(5)(value("GpuJobs.tune") shouldBe "6 uploads, 0 bytes left")
+  }
+
+  for (fit <- Seq("pca", "normal") ++ Stepwise)
+    test(s"on the GPU, columns far from zero cost no precision: $fit") {
+      assume(Build.gpu, "needs a GPU: run bin/busbar test --gpu")
+      for (seed <- 1 to 3) {
+        val before = value("GpuJobs.kernels").toLong
+        asExactAsMllib(fit, seed)
+        value("GpuJobs.kernels").toLong should be >= before + 10
+      }
+      executorLogs should not include "goes on with its CPU"
     }
-    executorLogs should (not include "goes on with its CPU" and not include "trains on the CPU")
+
+  test("rows that do not fit on the GPU stream through it") {
+    onGpu(100) {
+      executorLogs should not include "streams some of its rows"
+      sameAsMllib(s"huge $Logistic maxIter=3")
+      executorLogs should include("streams some of its rows")
+    }
   }
 
   test("a step that does not fit on the GPU goes on with the CPU") {
@@ -396,13 +418,6 @@ class MlGpuSuite extends TreesAndAls {
     executorLogs should not include "goes on with its CPU"
     sameAsMllib(s"wide $KMeans k=300 maxIter=1 initMode=\"random\"")
     executorLogs should include("goes on with its CPU")
-  }
-
-  test("rows that do not fit on the GPU train on the CPU") {
-    assume(Build.gpu, "needs a GPU: run bin/busbar test --gpu")
-    executorLogs should not include "trains on the CPU"
-    sameAsMllib(s"lopsided $Logistic maxIter=3")
-    executorLogs should include("trains on the CPU")
   }
 }
 

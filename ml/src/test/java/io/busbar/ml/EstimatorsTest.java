@@ -69,13 +69,17 @@ class EstimatorsTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"ml, device", "trees, tree", "als, als"})
+  @CsvSource({"ml, device", "clusters, device", "moments, device", "trees, tree", "als, als"})
   void thePtxIsOfItsSource(String name, String folder) throws Exception {
-    byte[] source = Files.readAllBytes(Path.of("src/main/cuda", name + ".cu"));
     assertThat(Path.of("src/main/resources/io/busbar/ml/internal", folder, name + ".ptx"))
         .content()
         .as("run bin/build-ptx")
         .contains("\n.version 6.3\n") // Drivers refuse a version that is newer than they are.
-        .contains(HexFormat.of().formatHex(MessageDigest.getInstance("SHA-256").digest(source)));
+        .contains(hashOf(name + ".cu"), hashOf("rows.cuh"));
+  }
+
+  private static String hashOf(String file) throws Exception {
+    byte[] source = Files.readAllBytes(Path.of("src/main/cuda", file));
+    return HexFormat.of().formatHex(MessageDigest.getInstance("SHA-256").digest(source));
   }
 }

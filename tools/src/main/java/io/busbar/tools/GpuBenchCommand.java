@@ -11,11 +11,13 @@ import picocli.CommandLine.Option;
 @Command(
     name = "gpu",
     description =
-        "Times kernels, allreduce beside Gloo, the staged path and the table shuffle, on one GPU.")
+        "Times kernels, allreduce beside Gloo and PyTorch, the staged path and the table shuffle,"
+            + " on one GPU.")
 final class GpuBenchCommand implements Callable<Integer> {
   enum Part {
     KERNELS,
     ALLREDUCE,
+    SHARED,
     STAGED,
     TABLES
   }
@@ -23,7 +25,7 @@ final class GpuBenchCommand implements Callable<Integer> {
   @Option(
       names = "--parts",
       split = ",",
-      defaultValue = "kernels,allreduce,staged,tables",
+      defaultValue = "kernels,allreduce,shared,staged,tables",
       description = "Default: ${DEFAULT-VALUE}.")
   List<Part> parts = new ArrayList<>();
 
@@ -55,13 +57,20 @@ final class GpuBenchCommand implements Callable<Integer> {
                 "spark.shuffle.checksum.enabled=false"));
       }
       all.addAll(settings);
-      String gloo =
-          installation.busbarHome().resolve("tools/src/main/python/gloo_allreduce.py").toString();
-      LocalRun.run(
-          "io.busbar.tools.jobs.GpuBenchJob",
-          part == Part.ALLREDUCE ? 4 : 2,
-          all,
-          List.of(part.name().toLowerCase(Locale.ROOT), "" + rounds, gloo));
+      if (part == Part.SHARED) {
+        LocalRun.run(
+            "io.busbar.tools.jobs.SharedGpuBenchJob",
+            5,
+            all,
+            List.of("" + rounds, installation.script("gpu_floors.py")));
+      } else {
+        String gloo = installation.script("gloo_allreduce.py");
+        LocalRun.run(
+            "io.busbar.tools.jobs.GpuBenchJob",
+            part == Part.ALLREDUCE ? 4 : 2,
+            all,
+            List.of(part.name().toLowerCase(Locale.ROOT), "" + rounds, gloo));
+      }
     }
     return 0;
   }

@@ -123,6 +123,11 @@ public record Installation(
         "spark.worker.resource.gpu.discoveryScript=" + busbarHome.resolve("conf/find-gpus.sh"));
   }
 
+  /** Returns the path of one of the benchmarks' Python scripts. */
+  public String script(String name) {
+    return busbarHome.resolve("tools/src/main/python").resolve(name).toString();
+  }
+
   private boolean isSpark3() throws IOException {
     try (Stream<Path> jars = Files.list(sparkHome.resolve("jars"))) {
       return jars.anyMatch(

@@ -15,13 +15,17 @@ final class MlBenchCommand implements Callable<Integer> {
   /** The input, and the two copies that MLlib's k-means makes, must stay in the cache. */
   private static final int HEAP_PER_INPUT_BYTE = 5;
 
+  /** Steps and fits on the GPU, beside PyTorch doing their arithmetic. */
+  private static final String FLOORS = "floors";
+
   @Option(
       names = "--jobs",
       split = ",",
       description =
           "Of sparse-logistic, logistic, svc, linear, kmeans, pca, table-boosted, table-forest,"
               + " als-explicit and als-implicit, which are the default; or with --gpu, of"
-              + " large-multinomial, large-kmeans, large-table-boosted and large-als-explicit.")
+              + " floors, large-multinomial, large-kmeans, large-table-boosted and"
+              + " large-als-explicit.")
   List<String> jobs = new ArrayList<>();
 
   @Option(names = "--rounds", description = "Timed runs of each case. Default: ${DEFAULT-VALUE}.")
@@ -50,7 +54,11 @@ final class MlBenchCommand implements Callable<Integer> {
     List<String> known =
         gpu
             ? List.of(
-                "large-multinomial", "large-kmeans", "large-table-boosted", "large-als-explicit")
+                FLOORS,
+                "large-multinomial",
+                "large-kmeans",
+                "large-table-boosted",
+                "large-als-explicit")
             : List.of(
                 "sparse-logistic",
                 "logistic",
@@ -100,6 +108,18 @@ final class MlBenchCommand implements Callable<Integer> {
       all.add("spark.jars=" + xgboost);
     }
     all.addAll(settings);
+    List<String> fits = new ArrayList<>(jobs.isEmpty() ? known : jobs);
+    if (fits.removeIf(FLOORS::equals)) {
+      String script = Installation.fromLauncher().script("gpu_floors.py");
+      LocalRun.run(
+          "io.busbar.tools.jobs.GpuFitBenchJob",
+          cluster,
+          all,
+          List.of("" + cores, "" + rounds, "" + rows, script));
+    }
+    if (fits.isEmpty()) {
+      return 0;
+    }
     return LocalRun.run(
         "io.busbar.tools.jobs.MlBenchJob",
         cluster,
@@ -109,9 +129,7 @@ final class MlBenchCommand implements Callable<Integer> {
             "" + cluster.executors() * cluster.cores(),
             "" + rounds,
             "" + rows,
-            String.join(",", jobs.isEmpty() ? known : jobs)
-                .toUpperCase(Locale.ROOT)
-                .replace('-', '_'),
+            String.join(",", fits).toUpperCase(Locale.ROOT).replace('-', '_'),
             "" + scale));
   }
 }

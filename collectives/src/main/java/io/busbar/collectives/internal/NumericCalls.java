@@ -3,6 +3,7 @@ package io.busbar.collectives.internal;
 import io.busbar.collectives.ReduceOp;
 import io.busbar.collectives.internal.data.Elements;
 import io.busbar.collectives.internal.plan.Blocks;
+import io.busbar.collectives.internal.plan.Placement;
 import io.busbar.collectives.internal.plan.Planner;
 import io.busbar.collectives.internal.plan.Range;
 import io.busbar.collectives.internal.plan.Schedule;
@@ -20,12 +21,16 @@ final class NumericCalls implements AutoCloseable {
   /** The operator of a schedule that reduces nothing. */
   private static final ReduceOp UNUSED = ReduceOp.SUM;
 
+  private static final int ALL_ON_DEVICE = 1;
+  private static final int NONE_ON_DEVICE = 2;
+
   private final Group group;
   private final Resources resources;
   private final RankMessages wire;
   private final Tuning tuning;
   private final Reducer reducer = new Reducer();
   private final ScheduleEngine engine;
+  private final TeamCalls teams;
 
   // A sequence of sends or receives needs none of these.
   private @Nullable Planner planner;
@@ -42,6 +47,7 @@ final class NumericCalls implements AutoCloseable {
     group = wire.group;
     tuning = resources.tuning();
     engine = new ScheduleEngine(wire, resources, reducer);
+    teams = new TeamCalls(this, resources);
   }
 
   Group group() {
@@ -76,41 +82,54 @@ final class NumericCalls implements AutoCloseable {
       reducer.finish(op, data, group.size());
       return;
     }
+    if (!knowsCosts && planner().goesByCosts()) {
+      planner().setCosts(LaneProbe.agree(this, call, (int) tuning.networkPieceBytes()));
+      knowsCosts = true;
+    }
+    Placement placement = placementIfLarge(call, data);
+    if (placement == Placement.HOST || !teams.allReduce(call, data, op, placement)) {
+      allReduceByMessages(call, data, op, placement);
+    }
+  }
+
+  void allReduceByMessages(Call call, Elements data, ReduceOp op, Placement agreed)
+      throws IOException {
     boolean prefersHost = planner().prefersHost(data.bytes());
     if (prefersHost && data.onDevice()) {
       try (PooledBuffer pinned = resources.poolOf(MemoryKind.PINNED).allocate(data.bytes())) {
         Elements copy = Elements.ofBuffer(pinned, data.type());
         copy.copyFrom(data);
-        allReduce(call, copy, op);
+        allReduceByMessages(call, copy, op, agreed);
         data.copyFrom(copy);
       }
       return;
     }
-    if (!knowsCosts && planner().goesByCosts()) {
-      planner().setCosts(LaneProbe.agree(this, call, (int) tuning.networkPieceBytes()));
-      knowsCosts = true;
-    }
-    boolean onDevice = !prefersHost && isLargeAndAllOnDevice(call, data);
+    Placement placement = prefersHost ? Placement.HOST : agreed;
+    boolean onDevice = placement == Placement.DEVICE;
     inWindows(
         data,
-        planner().allReduceWindowBytes(onDevice),
+        planner().allReduceWindowBytes(placement),
         window -> {
-          run(
-              call,
-              planner().allReduce(window.count(), window.type().bytes(), onDevice),
-              window,
-              window,
-              op,
-              onDevice);
+          Schedule schedule = planner().allReduce(window.count(), window.type().bytes(), onDevice);
+          run(call, schedule, window, window, op, placement);
           reducer.finish(op, window, group.size());
         });
   }
 
+  /** Only some ranks make this call. Together, their numbers stand for those of all. */
+  void allReduceAmong(
+      List<Integer> ranks, Call call, Elements data, ReduceOp op, Placement placement)
+      throws IOException {
+    Schedule schedule = planner().allReduceAmong(ranks, data.count(), data.type().bytes());
+    run(call, schedule, data, data, op, placement);
+    reducer.finish(op, data, group.size());
+  }
+
   void broadcast(Call call, Elements data, int root) throws IOException {
-    boolean onDevice = isLargeAndAllOnDevice(call, data);
+    Placement placement = placementIfLarge(call, data);
     inWindows(
         data,
-        treeWindowBytes(onDevice),
+        treeWindowBytes(placement),
         window ->
             run(
                 call,
@@ -118,23 +137,25 @@ final class NumericCalls implements AutoCloseable {
                 window,
                 window,
                 UNUSED,
-                onDevice));
+                placement));
   }
 
   void reduce(Call call, Elements data, ReduceOp op, int root) throws IOException {
-    boolean onDevice = isLargeAndAllOnDevice(call, data);
+    Placement placement = placementIfLarge(call, data);
+    if (placement == Placement.DEVICE && teams.reduce(call, data, op, root)) {
+      return;
+    }
     inWindows(
         data,
-        treeWindowBytes(onDevice),
+        treeWindowBytes(placement),
         window -> {
           Schedule schedule = planner().reduce(root, window.count(), streams(data));
           if (group.rank() == root || schedule.copy() == null) {
-            run(call, schedule, window, window, op, onDevice);
+            run(call, schedule, window, window, op, placement);
             return;
           }
-          MemoryKind kind = data.onDevice() ? MemoryKind.DEVICE : MemoryKind.HOST;
-          try (PooledBuffer partial = resources.poolOf(kind).allocate(window.bytes())) {
-            run(call, schedule, window, Elements.ofBuffer(partial, data.type()), op, onDevice);
+          try (PooledBuffer partial = resources.scratch(data.onDevice(), window.bytes())) {
+            run(call, schedule, window, Elements.ofBuffer(partial, data.type()), op, placement);
           }
         });
     if (group.rank() == root) {
@@ -143,11 +164,11 @@ final class NumericCalls implements AutoCloseable {
   }
 
   void scan(Call call, Elements data, ReduceOp op) throws IOException {
-    boolean onDevice = isLargeAndAllOnDevice(call, data);
+    Placement placement = placementIfLarge(call, data);
     inWindows(
         data,
-        treeWindowBytes(onDevice),
-        window -> run(call, planner().scan(window.count()), window, window, op, onDevice));
+        treeWindowBytes(placement),
+        window -> run(call, planner().scan(window.count()), window, window, op, placement));
     reducer.finish(op, data, group.rank() + 1);
   }
 
@@ -162,29 +183,32 @@ final class NumericCalls implements AutoCloseable {
           mine,
           all,
           UNUSED,
-          areAllOnDevice(call, mine, all));
+          placementOf(call, mine, all));
     }
   }
 
   void reduceScatter(Call call, Elements all, Elements mine, Blocks blocks, ReduceOp op)
       throws IOException {
-    boolean onDevice = all.bytes() > tuning.slotBytes() && areAllOnDevice(call, all, mine);
-    run(call, planner().reduceScatter(blocks), all, mine, op, onDevice);
-    reducer.finish(op, mine, group.size());
+    Placement placement =
+        all.bytes() > tuning.slotBytes() ? placementOf(call, all, mine) : Placement.HOST;
+    if (placement != Placement.DEVICE || !teams.reduceScatter(call, all, mine, blocks, op)) {
+      run(call, planner().reduceScatter(blocks), all, mine, op, placement);
+      reducer.finish(op, mine, group.size());
+    }
   }
 
   /** Runs a schedule in which each pair of ranks alone knows how much it exchanges. */
   void exchange(Call call, Schedule schedule, Elements input, Elements output) throws IOException {
-    run(call, schedule, input, output, UNUSED, areAllOnDevice(call, input, output));
+    run(call, schedule, input, output, UNUSED, placementOf(call, input, output));
   }
 
   /** Sends all of {@code out} to some ranks, and fills {@code in} from one, unless that is -1. */
   void pass(Call call, Elements out, List<Integer> to, Elements in, int from) throws IOException {
-    pass(call, out, to, in, from, false);
+    pass(call, out, to, in, from, Placement.HOST);
   }
 
   void sendOrReceive(Call call, Elements data, int other) throws IOException {
-    boolean onDevice = false;
+    Placement placement = Placement.HOST;
     if (group.topology().anyGpu() && data.bytes() > tuning.slotBytes()) {
       byte[] theirs = new byte[1];
       pass(
@@ -193,10 +217,14 @@ final class NumericCalls implements AutoCloseable {
           List.of(other),
           flag(theirs),
           other);
-      onDevice = data.onDevice() && theirs[0] == 1;
+      if (data.onDevice() != (theirs[0] == 1)) {
+        placement = Placement.MIXED;
+      } else if (data.onDevice()) {
+        placement = Placement.DEVICE;
+      }
     }
     boolean sends = call.operation() == Call.Operation.SEND;
-    pass(call, data, sends ? List.of(other) : List.of(), data, sends ? -1 : other, onDevice);
+    pass(call, data, sends ? List.of(other) : List.of(), data, sends ? -1 : other, placement);
     if (data.bytes() > tuning.slotBytes()) {
       engine.close(); // There is a numeric for each peer, so their stages would add up.
     }
@@ -221,53 +249,75 @@ final class NumericCalls implements AutoCloseable {
       pipes.close();
     }
     reducer.close();
+    teams.close();
   }
 
   private void pass(
-      Call call, Elements out, List<Integer> to, Elements in, int from, boolean onDevice)
+      Call call, Elements out, List<Integer> to, Elements in, int from, Placement placement)
       throws IOException {
     List<Schedule.Step> steps = new ArrayList<>();
     to.forEach(rank -> steps.add(Schedule.sendInput(rank, new Range(0, out.count()))));
     if (from >= 0) {
       steps.add(Schedule.receive(from, new Range(0, in.count())));
     }
-    run(call, Schedule.of(steps), out, in, UNUSED, onDevice);
+    run(call, Schedule.of(steps), out, in, UNUSED, placement);
   }
 
   private void run(
-      Call call, Schedule schedule, Elements input, Elements output, ReduceOp op, boolean onDevice)
+      Call call,
+      Schedule schedule,
+      Elements input,
+      Elements output,
+      ReduceOp op,
+      Placement placement)
       throws IOException {
     // A rank cannot tell whether its mate has device memory, or in which thread it receives.
     boolean piped = !group.topology().anyGpu() && !call.operation().isPointToPoint();
-    long pieceBytes = tuning.pieceBytes(group.topology(), onDevice);
+    long pieceBytes = tuning.pieceBytes(group.topology(), placement);
     // What comes through pipes is reduced before what comes as messages.
     piped = piped && (!tuning.deterministic() || pipes().reachesEveryone());
     engine.run(call, schedule, input, output, op, pieceBytes, piped ? pipes() : null);
   }
 
-  private boolean isLargeAndAllOnDevice(Call call, Elements data) throws IOException {
-    return data.bytes() > tuning.slotBytes() && areAllOnDevice(call, data, data);
+  private Placement placementIfLarge(Call call, Elements data) throws IOException {
+    return data.bytes() > tuning.slotBytes() ? placementOf(call, data, data) : Placement.HOST;
   }
 
   /** GPUs want far larger pieces than caches do, so ranks that may have either must agree first. */
-  private boolean areAllOnDevice(Call call, Elements input, Elements output) throws IOException {
+  private Placement placementOf(Call call, Elements input, Elements output) throws IOException {
     if (!group.topology().anyGpu()) {
-      return false;
+      return Placement.HOST;
     }
-    boolean mine =
+    boolean all =
         (input.onDevice() || input.count() == 0) && (output.onDevice() || output.count() == 0);
-    byte[] all = {(byte) (mine ? 1 : 0)};
-    Elements flag = flag(all);
-    slots().run(Slots.Kind.ALL_REDUCE, call, planner().smallAllReduce(1), flag, flag, ReduceOp.AND);
+    boolean none = !input.onDevice() && !output.onDevice();
+    byte[] agreed = {(byte) ((all ? ALL_ON_DEVICE : 0) | (none ? NONE_ON_DEVICE : 0))};
+    keepCommonBits(call, agreed);
+    if ((agreed[0] & NONE_ON_DEVICE) != 0) {
+      return Placement.HOST;
+    }
+    return agreed[0] == ALL_ON_DEVICE ? Placement.DEVICE : Placement.MIXED;
+  }
+
+  /** All ranks must call this. */
+  boolean holdsOnAll(Call call, boolean condition) throws IOException {
+    byte[] all = {(byte) (condition ? 1 : 0)};
+    keepCommonBits(call, all);
     return all[0] == 1;
+  }
+
+  private void keepCommonBits(Call call, byte[] bits) throws IOException {
+    Elements flag = flag(bits);
+    slots().run(Slots.Kind.ALL_REDUCE, call, planner().smallAllReduce(1), flag, flag, ReduceOp.AND);
   }
 
   private static Elements flag(byte[] value) {
     return Elements.ofArray(value, DataType.BYTE, 1);
   }
 
-  private long treeWindowBytes(boolean onDevice) {
-    return (onDevice ? 1 : ScheduleEngine.DEPTH) * tuning.pieceBytes(group.topology(), onDevice);
+  private long treeWindowBytes(Placement placement) {
+    return (placement == Placement.DEVICE ? 1 : ScheduleEngine.DEPTH)
+        * tuning.pieceBytes(group.topology(), placement);
   }
 
   /** Returns whether the payload is so large that a tree's width matters more than its height. */
@@ -289,13 +339,12 @@ final class NumericCalls implements AutoCloseable {
     return pipes;
   }
 
-  private interface WindowWork {
+  interface WindowWork {
     void run(Elements window) throws IOException;
   }
 
   /** An empty call runs one window too, so that the ranks check that they agree. */
-  private static void inWindows(Elements data, long windowBytes, WindowWork work)
-      throws IOException {
+  static void inWindows(Elements data, long windowBytes, WindowWork work) throws IOException {
     long done = 0;
     do {
       long count = Math.min(windowBytes / data.type().bytes(), data.count() - done);

@@ -4,6 +4,7 @@ import io.busbar.collectives.internal.plan.Tuning;
 import io.busbar.memory.MemoryKind;
 import io.busbar.memory.internal.cuda.Gpu;
 import io.busbar.memory.internal.pool.Pool;
+import io.busbar.memory.internal.pool.PooledBuffer;
 import org.jspecify.annotations.Nullable;
 
 /** What a communicator gets from its executor. Thread-safe. */
@@ -24,6 +25,9 @@ public interface Resources {
   /** Counts bytes that have gone through pipes. */
   void countPiped(long inExecutor, long betweenExecutors);
 
+  /** Counts bytes that another rank's kernel has worked on. */
+  void countLent(long bytes);
+
   Codec newCodec();
 
   boolean hasGpu();
@@ -33,4 +37,12 @@ public interface Resources {
 
   /** Throws an error that says why, if there is no such memory. */
   Pool poolOf(MemoryKind kind);
+
+  /** Returns memory to work on beside a user's. For a GPU that is full, it is pinned. */
+  default PooledBuffer scratch(boolean onDevice, long bytes) {
+    PooledBuffer found = onDevice ? poolOf(MemoryKind.DEVICE).tryAllocate(bytes) : null;
+    return found != null
+        ? found
+        : poolOf(onDevice ? MemoryKind.PINNED : MemoryKind.HOST).allocate(bytes);
+  }
 }

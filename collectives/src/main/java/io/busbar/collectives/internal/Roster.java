@@ -24,7 +24,7 @@ public final class Roster {
    *
    * @param memory the same for ranks that can map each other's memory, or nothing if it can map
    *     none
-   * @param gpu Spark's address of its GPU, or nothing
+   * @param gpu the UUID of its GPU, or nothing
    */
   public record Member(
       String executorId,

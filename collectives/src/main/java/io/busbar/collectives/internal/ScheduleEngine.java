@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNull;
 import io.busbar.collectives.ReduceOp;
 import io.busbar.collectives.internal.data.Elements;
 import io.busbar.collectives.internal.plan.Schedule;
-import io.busbar.memory.MemoryKind;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.transport.internal.Incoming;
 import io.busbar.transport.internal.Transfer;
@@ -145,7 +144,7 @@ final class ScheduleEngine implements AutoCloseable {
   /** Gives back the stages on the GPU, which are large. */
   void trim() {
     for (Flight flight : flights) {
-      if (flight.stage != null && flight.stage.kind() == MemoryKind.DEVICE) {
+      if (flight.stage != null && flight.forDevice) {
         flight.close();
       }
     }
@@ -160,6 +159,7 @@ final class ScheduleEngine implements AutoCloseable {
   private final class Flight {
     private @Nullable Transfer transfer;
     private @Nullable PooledBuffer stage;
+    private boolean forDevice;
     private long offset;
     private long bytes;
 
@@ -175,7 +175,7 @@ final class ScheduleEngine implements AutoCloseable {
       PooledBuffer buffer = step.action() == Schedule.Action.REDUCE ? null : data.buffer();
       long at = buffer == null ? 0 : data.inBuffer(offset);
       if (buffer == null) {
-        buffer = stage(data.onDevice() ? MemoryKind.DEVICE : MemoryKind.HOST);
+        buffer = stage(data.onDevice());
         if (step.action().sends()) {
           data.read(offset, buffer.address(), bytes);
         }
@@ -218,10 +218,11 @@ final class ScheduleEngine implements AutoCloseable {
       }
     }
 
-    private PooledBuffer stage(MemoryKind kind) {
-      if (stage == null || stage.kind() != kind || stage.length() < bytes) {
+    private PooledBuffer stage(boolean onDevice) {
+      if (stage == null || forDevice != onDevice || stage.length() < bytes) {
         close();
-        stage = resources.poolOf(kind).allocate(bytes);
+        forDevice = onDevice;
+        stage = resources.scratch(onDevice, bytes);
       }
       return stage;
     }

@@ -3,6 +3,7 @@ package io.busbar.collectives.internal;
 import io.busbar.collectives.Communicator;
 import io.busbar.collectives.internal.plan.Algorithm;
 import io.busbar.collectives.internal.plan.Tuning;
+import io.busbar.memory.internal.cuda.Gpu;
 import java.util.List;
 import java.util.function.Function;
 
@@ -10,11 +11,17 @@ import java.util.function.Function;
 public final class InProcessRanks {
   private InProcessRanks() {}
 
-  /** Returns each rank's result, or throws what the first has thrown. */
+  /** Returns each rank's result, or throws what the first has thrown. The GPU may be null. */
   @SuppressWarnings("unchecked")
-  public static <R> List<R> run(int size, Function<Communicator, R> work) throws Exception {
+  public static <R> List<R> run(int size, Gpu shared, Function<Communicator, R> work)
+      throws Exception {
     var ranks = new TestRanks();
-    ranks.hasGpu = false;
+    ranks.hasGpu = shared != null;
+    if (shared != null) {
+      ranks.gpu = shared;
+      ranks.formsTeams = true;
+      ranks.ranksPerExecutor = size;
+    }
     ranks.executorsPerDomain = size;
     ranks.tuning =
         new Tuning(Algorithm.AUTO, false, 16 << 10, 8 << 10, 32 << 10, 32 << 10, 256 << 10);

@@ -65,6 +65,14 @@ final class TestRanks {
   int ranksPerExecutor = 2;
   boolean hasGpu = true;
 
+  /** Whether the ranks of a host, which has two executors, may lend each other their memory. */
+  boolean formsTeams;
+
+  /** Whether device memory may still be held when the ranks have ended. */
+  boolean keepsDeviceMemory;
+
+  final LongAdder lentBytes = new LongAdder();
+
   /** How many executors can map each other's memory; with 0 there are no pipes. */
   int executorsPerDomain;
 
@@ -77,7 +85,7 @@ final class TestRanks {
   final Set<String> paths = new TreeSet<>();
 
   final Pool host = new Pool(new SharedSlabs(), 1 << 20, Long.MAX_VALUE);
-  final Gpu gpu = TestGpus.open();
+  Gpu gpu = TestGpus.open();
   volatile boolean cancelled;
 
   /** The network, the transports and the mailboxes of the current run. */
@@ -171,7 +179,7 @@ final class TestRanks {
         Thread.sleep(10); // The courier may be in the middle of a delivery.
       }
       assertThat(host.leaks()).isEmpty();
-      assertThat(gpu.devicePool().leaks()).isEmpty();
+      assertThat(keepsDeviceMemory ? List.of() : gpu.devicePool().leaks()).isEmpty();
       return results;
     } finally {
       transports.forEach(Transport::close);
@@ -228,6 +236,11 @@ final class TestRanks {
     @Override
     public void countPiped(long inExecutor, long betweenExecutors) {
       pipedBytes.add(inExecutor + betweenExecutors);
+    }
+
+    @Override
+    public void countLent(long bytes) {
+      lentBytes.add(bytes);
     }
 
     @Override
@@ -292,13 +305,12 @@ final class TestRanks {
       List<Peer> peers = transports.stream().map(Transport::self).toList();
       int[] executors =
           addresses.stream().mapToInt(address -> peers.indexOf(address.peer())).toArray();
+      int[] hosts = Arrays.stream(executors).map(executor -> executor / 2).toArray();
+      int[] domains = formsTeams ? hosts : IntStream.range(0, hosts.length).toArray();
       topology =
-          new Topology(
-              executors,
-              Arrays.stream(executors).map(executor -> executor / 2).toArray(),
-              true,
-              hasGpu,
-              hasGpu);
+          hasGpu
+              ? Topology.of(executors, hosts, true, new int[hosts.length], domains)
+              : Topology.withoutGpus(executors, hosts, true);
     }
 
     @Override

@@ -2,6 +2,8 @@ package io.busbar.memory.internal;
 
 import java.lang.reflect.InvocationTargetException;
 import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Stream;
 
 /**
  * Binds native methods through a JNA that only Busbar can see. A bound method may take only
@@ -11,6 +13,7 @@ public final class NativeCode {
   private static final ClassLoader JNA = new PrivateLoader("busbar-jna", "com.sun.jna");
 
   private static final int RTLD_NOW = 2;
+  private static final Map<Class<?>, Boolean> TRIED = new ConcurrentHashMap<>();
 
   private NativeCode() {}
 
@@ -30,6 +33,24 @@ public final class NativeCode {
    */
   public static void bindLocally(Class<?> methods, String library) {
     bind(methods, library, Map.of("open-flags", RTLD_NOW));
+  }
+
+  /**
+   * Binds locally to the first of these libraries that loads, and returns whether any has. Only the
+   * first call for a class tries.
+   */
+  public static boolean bindAny(Class<?> methods, String... libraries) {
+    return TRIED.computeIfAbsent(
+        methods, same -> Stream.of(libraries).anyMatch(library -> tryToBind(methods, library)));
+  }
+
+  private static boolean tryToBind(Class<?> methods, String library) {
+    try {
+      bindLocally(methods, library);
+      return true;
+    } catch (LinkageError missing) {
+      return false;
+    }
   }
 
   private static void bind(Class<?> methods, String library, Map<String, ?> options) {

@@ -66,7 +66,8 @@ final class CudfJobs {
                                 && device.getRefCount() == 1;
                         shared =
                             ExecutorSide.runtime()
-                                .gpu()
+                                .gpus()
+                                .first()
                                 .require()
                                 .driver()
                                 .allocationAt(device.getAddress())

@@ -188,7 +188,7 @@ final class Inspect {
         OnExecutors.ask(
                 driver.context,
                 driver.executors(),
-                () -> ExecutorSide.runtime().gpu().require().kernelTimer().count())
+                () -> ExecutorSide.runtime().gpus().first().require().kernelTimer().count())
             .values());
   }
 }

@@ -26,6 +26,7 @@ import org.apache.spark.ml.linalg.SQLDataTypes;
 import org.apache.spark.ml.linalg.Vector;
 import org.apache.spark.ml.linalg.Vectors;
 import org.apache.spark.ml.regression.LinearRegressionModel;
+import org.apache.spark.ml.regression.LinearRegressionSummary;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
@@ -58,8 +59,7 @@ final class MlJobs {
       case "unused" -> MlData.sparse(spark, 30, 200, 2, 2).cache(); // Most columns are zero.
       case "small" -> MlData.dense(spark, 1500, 12, 2).cache();
       case "large" -> MlData.dense(spark, 40_000, 200, 4);
-      case "lopsided" ->
-          MlData.dense(spark, 65_000, 200, 1).union(MlData.dense(spark, 100, 200, 1));
+      case "huge" -> MlData.dense(spark, 200_000, 200, 8);
       case "table" -> TreeJobs.table(spark, 12_000, 3, 2, 3, 5, 20, 1).cache();
       case "codes" -> TreeJobs.table(spark, 4000, 2, 300, 9).cache();
       case "long-table" -> TreeJobs.table(spark, 400_000, 4, 2, 3, 5, 20, 1);
@@ -143,6 +143,14 @@ final class MlJobs {
     if (storageOf(ours) != storageOf(theirs)) {
       throw new AssertionError("MLlib's coefficients are a " + storageOf(theirs));
     }
+    if (ours instanceof LinearRegressionModel linear) {
+      double[] wanted = metricsOf(linear.evaluate(data));
+      double[] given = metricsOf(linear.summary());
+      if (IntStream.range(0, given.length)
+          .anyMatch(i -> Math.abs(given[i] - wanted[i]) > 1e-9 * (1 + Math.abs(wanted[i])))) {
+        throw new AssertionError(Arrays.toString(given) + " is not " + Arrays.toString(wanted));
+      }
+    }
     double[] expected = MlWorkload.objectives(theirs);
     double[] found = MlWorkload.objectives(ours);
     int early = Math.min(5, expected.length);
@@ -154,6 +162,20 @@ final class MlJobs {
         + predictionGap(theirs, ours, data)
         + " details:"
         + gap(details(theirs), details(ours));
+  }
+
+  private static double[] metricsOf(LinearRegressionSummary summary) {
+    return new double[] {
+      summary.explainedVariance(),
+      summary.meanAbsoluteError(),
+      summary.meanSquaredError(),
+      summary.rootMeanSquaredError(),
+      summary.r2(),
+      summary.r2adj(),
+      (double) summary.numInstances(),
+      (double) summary.degreesOfFreedom(),
+      summary.devianceResiduals()[1]
+    };
   }
 
   private static Class<?> storageOf(Model<?> model) {

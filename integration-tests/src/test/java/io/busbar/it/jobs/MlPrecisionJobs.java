@@ -1,8 +1,6 @@
 package io.busbar.it.jobs;
 
-import io.busbar.plugin.internal.ExecutorSide;
 import io.busbar.tools.jobs.MlWorkload;
-import io.busbar.tools.jobs.OnExecutors;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -104,18 +102,6 @@ final class MlPrecisionJobs {
     var pca = new io.busbar.ml.feature.PCA().setInputCol("features").setK(2);
     Vector shares = pca.fit(sample.on(driver)).explainedVariance();
     return shares.apply(0) + " " + shares.apply(1);
-  }
-
-  /** Returns how many kernels the executors have started in all. */
-  static long kernels(Driver driver) {
-    return OnExecutors.ask(
-            driver.context,
-            driver.executors(),
-            () -> ExecutorSide.runtime().gpu().require().kernelTimer().count())
-        .values()
-        .stream()
-        .mapToLong(count -> count)
-        .sum();
   }
 
   private void components() throws Exception {

@@ -4,12 +4,15 @@ import io.busbar.ml.internal.data.BlockReader;
 import io.busbar.ml.internal.data.Census;
 import io.busbar.ml.internal.data.LeftToMllib;
 import io.busbar.ml.internal.data.Target;
+import io.busbar.ml.internal.device.Preload;
 import io.busbar.ml.internal.loop.CachedInput;
 import io.busbar.ml.internal.loop.Program;
 import io.busbar.ml.internal.loop.Solver;
 import io.busbar.ml.internal.loop.Training;
 import io.busbar.plugin.internal.DriverSide;
 import java.io.Serializable;
+import java.util.Iterator;
+import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -17,15 +20,18 @@ import java.util.stream.Stream;
 import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.api.java.function.Function2;
 import org.apache.spark.ml.feature.InstanceBlock;
 import org.apache.spark.ml.param.Params;
 import org.apache.spark.ml.util.DatasetUtils;
 import org.apache.spark.ml.util.MetadataUtils;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.functions;
 import org.apache.spark.sql.types.ArrayType;
 import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.storage.RDDBlockId;
 import org.apache.spark.storage.StorageLevel;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -47,8 +53,37 @@ public final class Fit {
    * What to read.
    *
    * @param label its column, or nothing
+   * @param forSolver whether GPUs will want the rows as they are
    */
-  public record Input(Dataset<?> dataset, String label, String features, Target target) {}
+  public record Input(
+      Dataset<?> dataset, String label, String features, Target target, boolean forSolver) {
+    public Input(Dataset<?> dataset, String label, String features, Target target) {
+      this(dataset, label, features, target, true);
+    }
+  }
+
+  /** Makes a partition's blocks. It learns the id of their RDD before any task gets it. */
+  private static final class Packing
+      implements Function2<Integer, Iterator<InternalRow>, Iterator<InstanceBlock>> {
+    private static final long serialVersionUID = 1;
+
+    private final Target target;
+    private final long blockBytes;
+    private final boolean preloads;
+    private int rdd;
+
+    Packing(Input input, long blockBytes) {
+      this.blockBytes = blockBytes;
+      target = input.target;
+      preloads = input.forSolver;
+    }
+
+    @Override
+    public Iterator<InstanceBlock> call(Integer partition, Iterator<InternalRow> rows) {
+      var blocks = new BlockReader(rows, target, blockBytes);
+      return preloads ? Preload.of(blocks, new RDDBlockId(rdd, partition)) : blocks;
+    }
+  }
 
   private Fit(String name, CachedInput input) {
     this.name = name;
@@ -65,11 +100,8 @@ public final class Fit {
         estimator,
         input.dataset,
         () -> {
-          JavaRDD<InstanceBlock> blocks = read(estimator, input);
-          try {
-            return busbar.apply(new Fit(estimator.uid(), CachedInput.of(blocks, input.target)));
-          } finally {
-            unpersist(blocks);
+          try (KeptBlocks.Lease lease = read(estimator, input)) {
+            return busbar.apply(new Fit(estimator.uid(), lease.cache(input.target)));
           }
         },
         mllib);
@@ -136,7 +168,7 @@ public final class Fit {
         program);
   }
 
-  private static JavaRDD<InstanceBlock> read(Params estimator, Input input) {
+  private static KeptBlocks.Lease read(Params estimator, Input input) {
     Object megabytes = valueOf(estimator, "maxBlockSizeInMB", 0.0);
     long blockBytes =
         (Double) megabytes == 0
@@ -145,20 +177,22 @@ public final class Fit {
     var level =
         StorageLevel.fromString(
             (String) valueOf(estimator, "intermediateStorageLevel", "MEMORY_AND_DISK"));
-    Target target = input.target;
-    return input
-        .dataset
-        .select(
-            numbers(input.label, 0),
-            numbers((String) valueOf(estimator, "weightCol", ""), 1),
-            vectors(input.dataset, input.features))
-        .queryExecution()
-        .toRdd()
-        .toJavaRDD()
-        .mapPartitions(rows -> new BlockReader(rows, target, blockBytes))
-        .setName(estimator.uid() + ": Busbar's blocks")
-        // Ranks cannot recompute a block, so Spark must never just drop one.
-        .persist(level.useDisk() ? level : StorageLevel.MEMORY_AND_DISK());
+    String weight = (String) valueOf(estimator, "weightCol", "");
+    var packing = new Packing(input, blockBytes);
+    JavaRDD<InstanceBlock> blocks =
+        input
+            .dataset
+            .select(
+                numbers(input.label, 0), numbers(weight, 1), vectors(input.dataset, input.features))
+            .queryExecution()
+            .toRdd()
+            .toJavaRDD()
+            .mapPartitionsWithIndex(packing, false)
+            .setName(estimator.uid() + ": Busbar's blocks");
+    packing.rdd = blocks.id();
+    // Ranks cannot recompute a block, so Spark must never just drop one.
+    StorageLevel kept = level.useDisk() ? level : StorageLevel.MEMORY_AND_DISK();
+    return KeptBlocks.lease(input, List.of(weight, blockBytes), blocks, kept);
   }
 
   /** MLlib converts only a top-level column, but takes vectors by any name that SQL resolves. */

@@ -9,6 +9,7 @@ import io.busbar.ml.internal.data.Target;
 import io.busbar.ml.internal.solver.Coefficients;
 import io.busbar.ml.internal.solver.HuberSolver;
 import io.busbar.ml.internal.solver.Limits;
+import io.busbar.ml.internal.solver.MetricsSolver;
 import io.busbar.ml.internal.solver.NormalEquations;
 import io.busbar.ml.internal.solver.Penalty;
 import io.busbar.ml.internal.solver.ScatterSolver;
@@ -80,7 +81,9 @@ public class LinearRegression extends org.apache.spark.ml.regression.LinearRegre
                 found.intercepts()[0],
                 found.scale()),
             ParamMap.empty());
-    RegressionSummaries.attach(model, dataset, inverseDiagonal, found.history());
+    var metrics = new MetricsSolver(found, getFitIntercept(), census.weight());
+    RegressionSummaries.attach(
+        model, dataset, inverseDiagonal, found.history(), () -> fit.run(metrics));
     return model;
   }
 

@@ -1,40 +1,33 @@
 package io.busbar.plugin.internal;
 
+import io.busbar.memory.internal.cuda.CudaDriver;
 import io.busbar.memory.internal.cuda.CudaException;
 import io.busbar.memory.internal.cuda.Gpu;
-import io.busbar.memory.internal.cuda.NativeCudaDriver;
+import java.util.HexFormat;
 import java.util.List;
-import java.util.Map;
-import org.apache.spark.resource.ResourceInformation;
+import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The GPU that Spark has given this executor, or else the reason that there is none.
+ * One of the GPUs that Spark has given this executor, or else the reason that there is none.
  *
- * @param address Spark's name for it on this host, or nothing
+ * @param uuid its name in every process, or nothing. Spark's address of it holds only within a
+ *     container.
  * @param ordinal CUDA's number for it in this process
  */
-public record AssignedGpu(@Nullable Gpu gpu, String address, int ordinal, String whyNone)
+public record AssignedGpu(@Nullable Gpu gpu, String uuid, int ordinal, String whyNone)
     implements AutoCloseable {
   public static AssignedGpu none(String why) {
     return new AssignedGpu(null, "", -1, why);
   }
 
-  static AssignedGpu open(Map<String, ResourceInformation> resources, Settings settings) {
-    ResourceInformation assigned = resources.get("gpu");
-    if (assigned == null || assigned.addresses().length == 0) {
-      return none(
-          "Spark has assigned it none; set spark.executor.resource.gpu.amount, as in"
-              + " conf/gpu.conf");
-    }
+  static AssignedGpu open(String address, Settings settings, IntFunction<CudaDriver> drivers) {
     try {
-      int ordinal = ordinalOf(assigned.addresses()[0], System.getenv("CUDA_VISIBLE_DEVICES"));
+      int ordinal = ordinalOf(address, System.getenv("CUDA_VISIBLE_DEVICES"));
       long limit = Settings.GPU_MEMORY_LIMIT.in(settings.conf()).orElse(Long.MAX_VALUE);
-      return new AssignedGpu(
-          new Gpu(NativeCudaDriver.open(ordinal), settings.timeout(), limit),
-          assigned.addresses()[0],
-          ordinal,
-          "");
+      CudaDriver driver = drivers.apply(ordinal);
+      String uuid = HexFormat.of().formatHex(driver.uuid());
+      return new AssignedGpu(new Gpu(driver, settings.timeout(), limit), uuid, ordinal, "");
     } catch (CudaException e) {
       return none(String.valueOf(e.getMessage()));
     }
@@ -65,7 +58,7 @@ public record AssignedGpu(@Nullable Gpu gpu, String address, int ordinal, String
       throw new IllegalStateException(
           "cuDF works on GPU "
               + cudfOrdinal
-              + " in this task, but Spark has assigned its executor GPU "
+              + " in this task, but its executor's first is GPU "
               + ordinal
               + ". Call Cuda.setDevice("
               + ordinal

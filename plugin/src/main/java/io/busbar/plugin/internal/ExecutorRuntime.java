@@ -1,5 +1,6 @@
 package io.busbar.plugin.internal;
 
+import io.busbar.memory.internal.cuda.NativeCudaDriver;
 import io.busbar.memory.internal.pool.Pool;
 import io.busbar.memory.internal.pool.SharedSlabs;
 import io.busbar.memory.internal.pool.SlabSource;
@@ -37,7 +38,7 @@ public final class ExecutorRuntime implements AutoCloseable {
   private final PluginContext context;
   private final SparkEnv env;
   private final Settings settings;
-  private final AssignedGpu gpu;
+  private final AssignedGpus gpus;
   private final Transport transport;
   private final PeerDirectory peers = new PeerDirectory(ids -> ask(new PeerRegistry.Lookup(ids)));
   private final Fallbacks fallbacks = new Fallbacks();
@@ -54,8 +55,8 @@ public final class ExecutorRuntime implements AutoCloseable {
     this.context = context;
     this.env = env;
     settings = new Settings(context.conf(), SparkNetwork.cores(env));
-    gpu = AssignedGpu.open(context.resources(), settings);
-    Transports.Started started = Transports.start(settings, env, gpu.gpu(), fallbacks);
+    gpus = new AssignedGpus(context.resources(), settings, NativeCudaDriver::open);
+    Transports.Started started = Transports.start(settings, env, gpus.usable(), fallbacks);
     transport = started.transport();
     ucx = started.ucx();
     warning = started.warning();
@@ -105,8 +106,8 @@ public final class ExecutorRuntime implements AutoCloseable {
     return peers;
   }
 
-  public AssignedGpu gpu() {
-    return gpu;
+  public AssignedGpus gpus() {
+    return gpus;
   }
 
   /**
@@ -202,7 +203,7 @@ public final class ExecutorRuntime implements AutoCloseable {
     List<AutoCloseable> parts = new ArrayList<>(List.of(reporter, transport));
     parts.addAll(services.values());
     parts.addAll(features);
-    parts.addAll(List.of(transferPool, sharedPool, gpu));
+    parts.addAll(List.of(transferPool, sharedPool, gpus));
     for (AutoCloseable part : parts) {
       try {
         part.close();
@@ -219,8 +220,8 @@ public final class ExecutorRuntime implements AutoCloseable {
           .byPath(purpose)
           .forEach((path, bytes) -> figures.put(Report.BYTES + purpose + "." + path, bytes));
     }
-    if (gpu.gpu() != null) {
-      figures.put("memory.deviceBytes", gpu.require().devicePool().reservedBytes());
+    if (!gpus.usable().isEmpty()) {
+      figures.put("memory.deviceBytes", gpus.sum(gpu -> gpu.devicePool().reservedBytes()));
     }
     for (Object part : Stream.concat(features.stream(), services.values().stream()).toList()) {
       if (part instanceof Measured measured) {

@@ -13,7 +13,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
-import java.util.function.Function;
+import java.util.function.ToLongFunction;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
 import org.apache.spark.api.plugin.ExecutorPlugin;
@@ -120,9 +120,9 @@ public final class ExecutorSide implements ExecutorPlugin {
         : Optional.empty();
   }
 
-  private void gauge(PluginContext context, String name, Function<Gpu, Long> value) {
+  private void gauge(PluginContext context, String name, ToLongFunction<Gpu> value) {
     com.codahale.metrics.Gauge<Long> gauge =
-        () -> ifStarted().map(started -> started.gpu().gpu()).map(value).orElse(0L);
+        () -> ifStarted().map(started -> started.gpus().sum(value)).orElse(0L);
     context.metricRegistry().register(name, gauge);
   }
 }

@@ -175,6 +175,11 @@ public final class Settings {
     return ((scala.collection.Seq<?>) sparks("spark.plugins")).contains(PLUGIN_CLASS);
   }
 
+  /** Returns whether device memory must go through the host to reach another executor. */
+  public boolean alwaysStages() {
+    return GPU_STAGING.in(conf).orElse(Staging.AUTO) == Staging.ALWAYS;
+  }
+
   TransportChoice transport() {
     return TRANSPORT.in(conf).orElse(TransportChoice.AUTO);
   }

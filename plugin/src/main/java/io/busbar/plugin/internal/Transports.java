@@ -36,7 +36,7 @@ final class Transports {
 
   private Transports() {}
 
-  static Started start(Settings settings, SparkEnv env, @Nullable Gpu gpu, Fallbacks fallbacks)
+  static Started start(Settings settings, SparkEnv env, List<Gpu> gpus, Fallbacks fallbacks)
       throws IOException {
     String host = env.blockManager().blockTransferService().hostName();
     Optional<String> chosen = Settings.INTERFACE.in(settings.conf());
@@ -51,7 +51,7 @@ final class Transports {
     String warning = null;
     if (ucxRequired || (hasPeers && settings.transport() == Settings.TransportChoice.AUTO)) {
       try {
-        UcxLink ucx = UcxLink.open(ucxOptions(settings, listening, gpu));
+        UcxLink ucx = UcxLink.open(ucxOptions(settings, listening, gpus));
         links.add(ucx);
         if (ucx.wastesRdma()) {
           warning = "Busbar uses " + ucx + ".";
@@ -78,8 +78,7 @@ final class Transports {
             !ucxRequired,
             settings.transportWorkers(),
             TransportOptions.Thresholds.MEASURED,
-            Settings.GPU_STAGING.in(settings.conf()).orElse(Settings.Staging.AUTO)
-                == Settings.Staging.ALWAYS,
+            settings.alwaysStages(),
             fallbacks,
             System::nanoTime);
     return new Started(
@@ -88,7 +87,7 @@ final class Transports {
         warning);
   }
 
-  private static UcxOptions ucxOptions(Settings settings, Listening listening, @Nullable Gpu gpu)
+  private static UcxOptions ucxOptions(Settings settings, Listening listening, List<Gpu> gpus)
       throws IOException {
     int port = Settings.UCX_PORT.in(settings.conf()).orElse(0);
     return new UcxOptions(
@@ -98,7 +97,7 @@ final class Transports {
         Math.min(MAX_PORT, port + settings.portRetries()),
         settings.ucxMayUseNetwork(),
         settings.transportWorkers(),
-        gpu);
+        gpus);
   }
 
   private static NettyOptions nettyOptions(Settings settings, SparkEnv env, Listening listening) {

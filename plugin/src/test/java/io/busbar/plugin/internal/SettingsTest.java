@@ -159,7 +159,10 @@ class SettingsTest {
     assertThat(AssignedGpu.ordinalOf("3", null)).isEqualTo(3);
     assertThat(AssignedGpu.ordinalOf("3", "2,3")).isEqualTo(1);
     assertThatThrownBy(
-            () -> AssignedGpu.open(Map.of(), new Settings(new SparkConf(false))).require())
+            () ->
+                new AssignedGpus(Map.of(), new Settings(new SparkConf(false)), null)
+                    .first()
+                    .require())
         .hasMessageContaining("spark.executor.resource.gpu.amount");
   }
 }

@@ -32,7 +32,8 @@ public final class AllReduceBenchJob {
     try (JavaSparkContext spark =
         new JavaSparkContext(new SparkConf().setAppName("Busbar allreduce"))) {
       boolean gpu =
-          !OnExecutors.ask(spark, EXECUTORS, () -> ExecutorSide.runtime().gpu().gpu() != null)
+          !OnExecutors.ask(
+                  spark, EXECUTORS, () -> ExecutorSide.runtime().gpus().first().gpu() != null)
               .containsValue(false);
       Table table = new Table(List.of("memory", "size", "µs a call", "GB/s", "path"));
       List<MemoryKind> kinds =

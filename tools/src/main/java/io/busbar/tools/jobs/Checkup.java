@@ -39,12 +39,16 @@ final class Checkup {
 
   Checkup(ExecutorRuntime runtime) throws IOException {
     this.runtime = runtime;
-    Gpu gpu = runtime.gpu().gpu();
-    kernelFailure = gpu == null ? null : KernelCheck.failureOn(gpu);
+    kernelFailure =
+        runtime.gpus().usable().stream()
+            .map(KernelCheck::failureOn)
+            .filter(Objects::nonNull)
+            .findFirst()
+            .orElse(null);
   }
 
   Diagnosis.Executor facts() {
-    Gpu gpu = runtime.gpu().gpu();
+    Gpu gpu = runtime.gpus().first().gpu();
     return new Diagnosis.Executor(
         runtime.env().executorId(),
         runtime.env().blockManager().blockManagerId().host(),
@@ -87,13 +91,13 @@ final class Checkup {
               "mount -o remount,size=1g /dev/shm; in a container, --shm-size=1g, or an emptyDir"
                   + " with medium: Memory"));
     }
-    if (runtime.gpu().gpu() == null
+    if (runtime.gpus().first().gpu() == null
         && runtime.settings().conf().getInt("spark.executor.resource.gpu.amount", 0) > 0) {
       problems.add(
           new Problem(
               where,
-              "Its GPU is unused: " + runtime.gpu().whyNone() + ".",
-              KernelCheck.fixFor(runtime.gpu().whyNone())));
+              "Its GPU is unused: " + runtime.gpus().first().whyNone() + ".",
+              KernelCheck.fixFor(runtime.gpus().first().whyNone())));
     }
     if (kernelFailure != null) {
       problems.add(

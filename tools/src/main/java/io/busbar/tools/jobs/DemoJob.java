@@ -57,7 +57,8 @@ public final class DemoJob {
 
   private void run(double scale) throws IOException {
     boolean gpu =
-        !OnExecutors.ask(context, EXECUTORS, () -> ExecutorSide.runtime().gpu().gpu() != null)
+        !OnExecutors.ask(
+                context, EXECUTORS, () -> ExecutorSide.runtime().gpus().first().gpu() != null)
             .containsValue(false);
     ProgressBar.report(0.1, "generating TPC-H at scale " + scale);
     Tpch.load(spark, scale, Path.of("tpch").toAbsolutePath());

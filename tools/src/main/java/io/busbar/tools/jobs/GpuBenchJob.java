@@ -67,7 +67,7 @@ public final class GpuBenchJob {
   }
 
   private static String kernels(int rounds) {
-    Gpu gpu = ExecutorSide.runtime().gpu().require();
+    Gpu gpu = ExecutorSide.runtime().gpus().first().require();
     Table table =
         new Table(
             List.of("type", "copy, GB/s", "sum, GB/s", "slowest operator, GB/s", "slowest / copy"));
@@ -181,7 +181,7 @@ public final class GpuBenchJob {
     }
   }
 
-  private static double micros(Communicator comm, int calls, Runnable call) {
+  static double micros(Communicator comm, int calls, Runnable call) {
     long start = 0;
     for (int i = -3 * calls; i < calls; i++) {
       if (i == 0) {
@@ -251,7 +251,7 @@ public final class GpuBenchJob {
   }
 
   private static List<Double> staged(Communicator comm) {
-    Gpu gpu = ExecutorSide.runtime().gpu().require();
+    Gpu gpu = ExecutorSide.runtime().gpus().first().require();
     try (GpuStream stream = gpu.newStream();
         PooledBuffer device = gpu.devicePool().allocate(LARGE);
         PooledBuffer pinned = gpu.pinnedPool().allocate(LARGE)) {
@@ -291,8 +291,7 @@ public final class GpuBenchJob {
     }
   }
 
-  private static String pathsSince(
-      JavaSparkContext spark, int executors, Map<String, Long> before) {
+  static String pathsSince(JavaSparkContext spark, int executors, Map<String, Long> before) {
     return String.join(
         ", ",
         OnExecutors.growth(before, OnExecutors.traffic(spark, executors, "collectives")).keySet());

@@ -75,7 +75,7 @@ public final class MlBenchJob {
                       context,
                       bench.executors,
                       () ->
-                          Optional.ofNullable(ExecutorSide.runtime().gpu().gpu())
+                          Optional.ofNullable(ExecutorSide.runtime().gpus().first().gpu())
                               .map(gpu -> gpu.kernelTimer().count())
                               .orElse(0L))
                   .values());
@@ -132,8 +132,9 @@ public final class MlBenchJob {
         peerSeconds.add(peer.seconds());
       }
       Estimator<?> estimator = estimator(job, turn % 2 == 1);
+      Dataset<Row> anew = data.select("*"); // Else a fit on GPUs would find the last one's rows.
       long start = System.nanoTime();
-      models[turn % 2] = estimator.fit(data);
+      models[turn % 2] = estimator.fit(anew);
       double taken = (System.nanoTime() - start) / 1e9;
       seconds[turn % 2].add(taken);
       ProgressBar.report(

@@ -15,6 +15,9 @@ public final class Traffic {
   /** The path of bytes that one process read or wrote in the shared memory of another. */
   public static final String MAPPED = "ucx/mapped";
 
+  /** The path of bytes that one rank's kernel read or wrote in the memory of another. */
+  public static final String SHARED_GPU = "shared GPU";
+
   /** What follows the path of device memory that went through pinned chunks. */
   public static final String STAGED = " staged";
 

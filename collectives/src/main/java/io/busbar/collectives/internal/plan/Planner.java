@@ -32,6 +32,8 @@ public final class Planner {
 
   private record AllReduce(long count, int elementBytes, boolean onDevice) {}
 
+  private record Among(List<Integer> ranks, AllReduce call) {}
+
   private record Rooted(boolean reduces, int root, long count, boolean streams) {}
 
   private record Tiny(long count) {}
@@ -64,7 +66,7 @@ public final class Planner {
   }
 
   /** Returns the window of an allreduce. Its edges decide the order of each element's sum. */
-  public long allReduceWindowBytes(boolean onDevice) {
+  public long allReduceWindowBytes(Placement placement) {
     long partBytes;
     if (tuning.deterministic()) {
       partBytes = tuning.networkPieceBytes();
@@ -72,7 +74,7 @@ public final class Planner {
       // Small parts are still in the cache when they go back; but more ranks take longer to meet.
       partBytes = Math.min(tuning.sharedPieceBytes(), (long) everyone.size() * tuning.frameBytes());
     } else {
-      partBytes = tuning.pieceBytes(topology, onDevice);
+      partBytes = tuning.pieceBytes(topology, placement);
     }
     return partBytes * everyone.size();
   }
@@ -101,6 +103,14 @@ public final class Planner {
                 0,
                 new Range(0, count),
                 new AllReduce(count, elementBytes, onDevice)));
+  }
+
+  /** Returns an allreduce of some ranks, this one among them, that share no GPU. */
+  public Schedule allReduceAmong(List<Integer> ranks, long count, int elementBytes) {
+    var call = new AllReduce(count, elementBytes, false);
+    return remember(
+        new Among(ranks, call),
+        out -> addAllReduce(out, Team.of(ranks, everyone.rank()), 0, new Range(0, count), call));
   }
 
   /** Returns the schedule of a small allreduce. It has the same peers for every count. */

@@ -9,15 +9,41 @@ import java.util.stream.IntStream;
  * Where the ranks are. Ranks with equal numbers share an executor, or a host.
  *
  * @param sharesMemory whether all are on one host, and can map each other's memory
+ * @param gpus a number for each rank's GPU, or {@link #NO_GPU}
+ * @param domains equal for ranks whose memory one kernel may be lent
  * @param anyGpu whether a rank may pass device memory
  * @param sharesGpu whether several executors take turns on one GPU
  */
 public record Topology(
-    int[] executors, int[] hosts, boolean sharesMemory, boolean anyGpu, boolean sharesGpu) {
+    int[] executors,
+    int[] hosts,
+    boolean sharesMemory,
+    int[] gpus,
+    int[] domains,
+    boolean anyGpu,
+    boolean sharesGpu) {
+  public static final int NO_GPU = -1;
+
+  public static Topology of(
+      int[] executors, int[] hosts, boolean sharesMemory, int[] gpus, int[] domains) {
+    List<Integer> withGpu =
+        IntStream.range(0, gpus.length).filter(rank -> gpus[rank] != NO_GPU).boxed().toList();
+    boolean sharesGpu =
+        withGpu.stream().map(rank -> gpus[rank]).distinct().count()
+            < withGpu.stream().map(rank -> List.of(gpus[rank], executors[rank])).distinct().count();
+    return new Topology(
+        executors, hosts, sharesMemory, gpus, domains, !withGpu.isEmpty(), sharesGpu);
+  }
+
+  public static Topology withoutGpus(int[] executors, int[] hosts, boolean sharesMemory) {
+    int[] none = IntStream.of(executors).map(executor -> NO_GPU).toArray();
+    return of(executors, hosts, sharesMemory, none, executors);
+  }
+
   /** Returns the topology of ranks that each have a host to themselves. */
   public static Topology flat(int size) {
     int[] distinct = IntStream.range(0, size).toArray();
-    return new Topology(distinct, distinct, false, false, false);
+    return withoutGpus(distinct, distinct, false);
   }
 
   public int size() {

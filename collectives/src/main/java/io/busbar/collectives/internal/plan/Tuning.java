@@ -18,14 +18,19 @@ public record Tuning(
     long sharedPieceBytes,
     long networkPieceBytes,
     long devicePieceBytes) {
+  /** Each message to or from a GPU costs some of its calls, but host ranks must stage each. */
+  private static final int MIXED_PIECES = 64;
+
   public Tuning(Algorithm algorithm, boolean deterministic) {
     this(algorithm, deterministic, 16 << 10, 32 << 10, 256 << 10, 1 << 20, 256 << 20);
   }
 
   /** Returns the largest message. The engine cuts steps into such pieces. */
-  public long pieceBytes(Topology topology, boolean onDevice) {
-    return onDevice
-        ? devicePieceBytes
-        : topology.sharesMemory() ? sharedPieceBytes : networkPieceBytes;
+  public long pieceBytes(Topology topology, Placement placement) {
+    return switch (placement) {
+      case HOST -> topology.sharesMemory() ? sharedPieceBytes : networkPieceBytes;
+      case MIXED -> Math.max(networkPieceBytes, devicePieceBytes / MIXED_PIECES);
+      case DEVICE -> devicePieceBytes;
+    };
   }
 }

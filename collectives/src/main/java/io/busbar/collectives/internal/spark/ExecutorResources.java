@@ -9,6 +9,7 @@ import io.busbar.collectives.internal.plan.Tuning;
 import io.busbar.memory.MemoryKind;
 import io.busbar.memory.internal.cuda.Gpu;
 import io.busbar.memory.internal.pool.Pool;
+import io.busbar.plugin.internal.AssignedGpu;
 import io.busbar.plugin.internal.ExecutorRuntime;
 import io.busbar.plugin.internal.Settings;
 import io.busbar.transport.internal.Traffic;
@@ -22,6 +23,7 @@ final class ExecutorResources implements Resources {
   private static final String PURPOSE = "collectives";
 
   private final ExecutorRuntime runtime;
+  private final AssignedGpu assigned;
   private final Tuning tuning;
   private final Observer observer;
 
@@ -31,6 +33,7 @@ final class ExecutorResources implements Resources {
   ExecutorResources(ExecutorRuntime runtime, TaskContext task) {
     observer = Ledger.observe(runtime, task);
     this.runtime = runtime;
+    assigned = runtime.gpus().of(task);
     SparkConf conf = runtime.settings().conf();
     tuning =
         new Tuning(
@@ -71,6 +74,11 @@ final class ExecutorResources implements Resources {
   }
 
   @Override
+  public void countLent(long bytes) {
+    runtime.transport().traffic().add(PURPOSE, Traffic.SHARED_GPU, bytes);
+  }
+
+  @Override
   public Codec newCodec() {
     return new SparkCodec(
         new KryoSerializer(runtime.settings().conf()).setDefaultClassLoader(loader));
@@ -78,12 +86,12 @@ final class ExecutorResources implements Resources {
 
   @Override
   public boolean hasGpu() {
-    return runtime.gpu().gpu() != null;
+    return assigned.gpu() != null;
   }
 
   @Override
   public Gpu gpu() {
-    return runtime.gpu().require();
+    return assigned.require();
   }
 
   @Override

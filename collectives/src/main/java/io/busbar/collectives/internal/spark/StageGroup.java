@@ -274,7 +274,7 @@ public final class StageGroup implements Group {
             runtime.transport().self().name(),
             runtime.env().blockManager().blockManagerId().host(),
             runtime.memoryDomain(),
-            runtime.gpu().address(),
+            runtime.gpus().of(task).uuid(),
             port.mailbox().id(),
             port.inboxName());
     Stall stall = new Stall(this, runtime.settings(), "BarrierCollectives.open()");
@@ -299,11 +299,13 @@ public final class StageGroup implements Group {
         Arrays.stream(executors).allMatch(executor -> executor == 0)
             || (Arrays.stream(hosts).allMatch(host -> host == 0)
                 && all.stream().noneMatch(member -> member.memory().isEmpty()));
-    List<Roster.Member> withGpu = all.stream().filter(member -> !member.gpu().isEmpty()).toList();
-    boolean sharesGpu =
-        withGpu.stream().map(member -> member.host() + " " + member.gpu()).distinct().count()
-            < withGpu.stream().map(Roster.Member::executorId).distinct().count();
-    topology = new Topology(executors, hosts, sharesMemory, !withGpu.isEmpty(), sharesGpu);
+    int[] gpus = numbered(Roster.Member::gpu);
+    Arrays.setAll(gpus, other -> all.get(other).gpu().isEmpty() ? Topology.NO_GPU : gpus[other]);
+    boolean stages = runtime.settings().alwaysStages();
+    int[] domains =
+        numbered(
+            member -> stages || member.memory().isEmpty() ? member.executorId() : member.memory());
+    topology = Topology.of(executors, hosts, sharesMemory, gpus, domains);
   }
 
   private int[] numbered(Function<Roster.Member, String> place) {

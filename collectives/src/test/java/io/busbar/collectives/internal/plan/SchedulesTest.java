@@ -46,12 +46,8 @@ class SchedulesTest {
   }
 
   private static Topology placed(int[] executors) {
-    return new Topology(
-        executors,
-        Arrays.stream(executors).map(executor -> executor / 2).toArray(),
-        false,
-        false,
-        false);
+    return Topology.withoutGpus(
+        executors, Arrays.stream(executors).map(executor -> executor / 2).toArray(), false);
   }
 
   /** Returns counts of 0 to 2 elements; mostly 0 for many ranks, to keep the test quick. */
@@ -303,7 +299,12 @@ class SchedulesTest {
           order.addAll(
               List.of(
                   Symbols.inPlace(size, 1, rank -> planner.apply(rank).reduce(2, 1, false))[2]));
-          order.add(Value.of(0, planner.apply(0).allReduceWindowBytes(onDevice)));
+          order.add(
+              Value.of(
+                  0,
+                  planner
+                      .apply(0)
+                      .allReduceWindowBytes(onDevice ? Placement.DEVICE : Placement.HOST)));
           orders.add(order);
         }
       }

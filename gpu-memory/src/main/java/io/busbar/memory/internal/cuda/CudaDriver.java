@@ -12,6 +12,9 @@ import org.jspecify.annotations.Nullable;
  * fails.
  */
 public interface CudaDriver extends PageLocker, AutoCloseable {
+  /** The most operands, and the most targets, that {@link #combine} takes. As in reduce.cu. */
+  int MAX_COMBINED = 32;
+
   /** How writes by a network card become visible to kernels. */
   enum RemoteWrites {
     /** The device orders them before later kernels. */
@@ -45,8 +48,22 @@ public interface CudaDriver extends PageLocker, AutoCloseable {
 
   long totalMemory();
 
+  /** Returns what no process has allocated. */
+  long freeMemory();
+
   /** Returns the handle by which another process maps the allocation that starts at an address. */
   byte[] export(long address);
+
+  /** Maps what another process has exported, and returns its address here. */
+  long map(byte[] handle);
+
+  void unmap(long address);
+
+  /** Returns where kernels find host memory that is pinned. */
+  long addressForKernels(long pinned);
+
+  /** Lets this GPU read and write another's memory by itself, if the two are so connected. */
+  void reach(CudaDriver peer);
 
   /** Returns the allocation on this GPU that holds an address, or null. */
   @Nullable DeviceAllocation allocationAt(long address);
@@ -87,6 +104,19 @@ public interface CudaDriver extends PageLocker, AutoCloseable {
   /** Queues {@code target[i] = target[i] operator operand[i]}. */
   void reduce(Operator operator, DataType type, long target, long operand, long count, long stream);
 
+  /**
+   * Queues one kernel that reduces all operands in their order, divides by {@code divisor}, and
+   * writes the result to all targets. A target may be an operand.
+   */
+  void combine(
+      Operator operator,
+      DataType type,
+      long[] operands,
+      long[] targets,
+      long count,
+      int divisor,
+      long stream);
+
   /** Queues {@code target[i] /= divisor}. */
   void divide(DataType type, long target, int divisor, long count, long stream);
 
@@ -94,6 +124,9 @@ public interface CudaDriver extends PageLocker, AutoCloseable {
    * Queues a kernel that strides over its work, on whole warps and at most about so many threads.
    */
   void launch(Kernel kernel, long threads, long[] arguments, long stream);
+
+  /** Returns NVIDIA's libraries of matrix products, or null if this driver cannot have any. */
+  @Nullable Algebra algebra();
 
   RemoteWrites remoteWrites();
 

@@ -11,6 +11,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Queue;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.LinkedBlockingQueue;
@@ -32,6 +33,7 @@ public final class Gpu implements Device, AutoCloseable {
   private final ForeignMemory foreign = new ForeignMemory(this);
   private final GpuTimer kernelTimer = new GpuTimer();
   private final GpuTimer copyTimer = new GpuTimer();
+  private final Set<Device> reached = ConcurrentHashMap.newKeySet();
   private @Nullable GpuStream copies;
 
   public Gpu(CudaDriver driver, Duration timeout) {
@@ -57,6 +59,16 @@ public final class Gpu implements Device, AutoCloseable {
 
   public Pool devicePool() {
     return device;
+  }
+
+  /** Returns the most device memory that Busbar could have if it were alone on this GPU. */
+  public long capacityBytes() {
+    return Math.min(device.limitBytes(), driver.totalMemory());
+  }
+
+  /** Returns the most that it could have beside what others hold now. */
+  public long availableBytes() {
+    return Math.min(device.limitBytes(), device.reservedBytes() + driver.freeMemory());
   }
 
   public Pool pinnedPool() {
@@ -124,6 +136,13 @@ public final class Gpu implements Device, AutoCloseable {
 
   void recycleEvent(long event, boolean timed) {
     (timed ? idleTimedEvents : idleEvents).add(event);
+  }
+
+  @Override
+  public void reach(Device peer) {
+    if (peer != this && reached.add(peer)) {
+      driver.reach(((Gpu) peer).driver);
+    }
   }
 
   /** The target knows of the copy, so that one that times out keeps it from being reused. */

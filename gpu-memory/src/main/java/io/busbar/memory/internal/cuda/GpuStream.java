@@ -8,6 +8,7 @@ import io.busbar.memory.internal.reduction.Operator;
 import java.util.ArrayDeque;
 import java.util.List;
 import java.util.Objects;
+import java.util.function.LongConsumer;
 
 /** A CUDA stream that orders its work after the events of the buffers that it touches. */
 public final class GpuStream implements AutoCloseable {
@@ -32,9 +33,14 @@ public final class GpuStream implements AutoCloseable {
   /** Queues {@code target[i] = target[i] operator operand[i]} for all of {@code target}. */
   public synchronized Event reduce(
       Operator operator, DataType type, PooledBuffer target, PooledBuffer operand) {
-    if (target.kind() != MemoryKind.DEVICE || operand.kind() != MemoryKind.DEVICE) {
-      throw new IllegalArgumentException("A kernel reduces device buffers only.");
+    if (target.kind() != MemoryKind.DEVICE || operand.kind() == MemoryKind.HOST) {
+      throw new IllegalArgumentException(
+          "A kernel reduces device buffers only, or reads pinned ones.");
     }
+    long from =
+        operand.kind() == MemoryKind.PINNED
+            ? gpu.driver().addressForKernels(operand.address())
+            : operand.address();
     Objects.checkFromIndexSize(0, target.length(), operand.length());
     operand.allocation().pending(false).forEach(event -> event.precede(handle));
     long count = target.length() / type.bytes();
@@ -42,11 +48,18 @@ public final class GpuStream implements AutoCloseable {
         write(
             target,
             gpu.kernelTimer(),
-            () ->
-                gpu.driver()
-                    .reduce(operator, type, target.address(), operand.address(), count, handle));
+            () -> gpu.driver().reduce(operator, type, target.address(), from, count, handle));
     operand.allocation().readBy(done);
     return done;
+  }
+
+  /** Queues {@link CudaDriver#combine} on addresses whose order the caller sees to. */
+  public synchronized Event combine(
+      Operator operator, DataType type, long[] operands, long[] targets, long count, int divisor) {
+    return queue(
+        count * type.bytes(),
+        gpu.kernelTimer(),
+        () -> gpu.driver().combine(operator, type, operands, targets, count, divisor, handle));
   }
 
   /** Queues {@code target[i] /= divisor}. */
@@ -75,6 +88,11 @@ public final class GpuStream implements AutoCloseable {
   public synchronized Event launch(Kernel kernel, long threads, long... arguments) {
     return queue(
         threads, gpu.kernelTimer(), () -> gpu.driver().launch(kernel, threads, arguments, handle));
+  }
+
+  /** Queues what a library launches, given CUDA's handle of this stream. */
+  public synchronized Event launch(LongConsumer library) {
+    return queue(MIN_TIMED_BYTES, gpu.kernelTimer(), () -> library.accept(handle));
   }
 
   private Event write(PooledBuffer target, GpuTimer timer, Runnable work) {
@@ -108,12 +126,17 @@ public final class GpuStream implements AutoCloseable {
   }
 
   /** Waits for the queued work, and throws if it failed. */
+  public synchronized void finish() {
+    for (; !queued.isEmpty(); queued.remove()) {
+      queued.element().await();
+    }
+  }
+
+  /** Finishes first. */
   @Override
   public synchronized void close() {
     try {
-      while (!queued.isEmpty()) {
-        queued.remove().await();
-      }
+      finish();
     } finally {
       gpu.driver().destroyStream(handle);
     }

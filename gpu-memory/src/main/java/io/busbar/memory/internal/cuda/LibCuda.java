@@ -11,6 +11,8 @@ final class LibCuda {
   static final int ERROR_OUT_OF_MEMORY = 2;
   static final int ERROR_NOT_READY = 600;
 
+  static final int HOST_MEMORY_FOR_ALL_GPUS_AND_KERNELS = 1 | 2;
+  static final int IPC_ENABLE_PEER_ACCESS = 1;
   static final int STREAM_NON_BLOCKING = 1;
   static final int EVENT_DISABLE_TIMING = 2;
   static final int MEMORY_TYPE_DEVICE = 2;
@@ -55,6 +57,36 @@ final class LibCuda {
   static native int cuDeviceGetUuid(byte[] uuid, int device);
 
   static native int cuIpcGetMemHandle(byte[] handle, long address);
+
+  /**
+   * C takes the handle by value. On x86-64 that puts it on the stack, where the arguments after the
+   * sixth go.
+   */
+  static native int cuIpcOpenMemHandle_v2(
+      long[] address,
+      int flags,
+      long third,
+      long fourth,
+      long fifth,
+      long sixth,
+      long handle0,
+      long handle1,
+      long handle2,
+      long handle3,
+      long handle4,
+      long handle5,
+      long handle6,
+      long handle7);
+
+  static native int cuIpcCloseMemHandle(long address);
+
+  static native int cuDeviceCanAccessPeer(int[] can, int device, int peer);
+
+  static native int cuCtxEnablePeerAccess(long peerContext, int flags);
+
+  static native int cuMemGetInfo_v2(long[] free, long[] total);
+
+  static native int cuMemHostGetDevicePointer_v2(long[] address, long pinned, int flags);
 
   static native int cuDeviceGetAttribute(int[] value, int attribute, int device);
 

@@ -15,6 +15,8 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.function.IntSupplier;
 import java.util.function.ToIntFunction;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A real GPU, through its primary context, which UCX and cuDF share. */
@@ -22,7 +24,7 @@ public final class NativeCudaDriver implements CudaDriver {
   private static final int THREADS_PER_BLOCK = 256;
   private static final int BLOCKS_PER_MULTIPROCESSOR = 32;
   private static final int BYTES_PER_LOAD = 16;
-  private static final int KERNEL_PARAMETERS = 16;
+  private static final int KERNEL_PARAMETERS = 8 + 2 * MAX_COMBINED;
 
   /** It cannot fail after a push, unless CUDA has shut down. */
   private static final Scope POP = () -> LibCuda.cuCtxPopCurrent_v2(0);
@@ -30,6 +32,7 @@ public final class NativeCudaDriver implements CudaDriver {
   private final int device;
   private final int maxBlocks;
   private final RemoteWrites remoteWrites;
+  private final Algebra algebra = new Algebra(this);
   private final Map<String, Long> modules = new HashMap<>();
   private final Map<Kernel, Long> kernels = new HashMap<>();
 
@@ -98,6 +101,49 @@ public final class NativeCudaDriver implements CudaDriver {
   }
 
   @Override
+  public long map(byte[] handle) {
+    if (!System.getProperty("os.arch").equals("amd64")) {
+      throw new CudaException("Busbar maps another process's device memory only on x86-64");
+    }
+    long[] h = new long[LibCuda.IPC_HANDLE_BYTES / Long.BYTES];
+    ByteBuffer.wrap(handle).order(ByteOrder.nativeOrder()).asLongBuffer().get(h);
+    int flags = LibCuda.IPC_ENABLE_PEER_ACCESS;
+    return createInContext(
+        "cuIpcOpenMemHandle",
+        out ->
+            LibCuda.cuIpcOpenMemHandle_v2(
+                out, flags, 0, 0, 0, 0, h[0], h[1], h[2], h[3], h[4], h[5], h[6], h[7]));
+  }
+
+  @Override
+  public void unmap(long address) {
+    call("cuIpcCloseMemHandle", () -> LibCuda.cuIpcCloseMemHandle(address));
+  }
+
+  @Override
+  public long addressForKernels(long pinned) {
+    return createInContext(
+        "cuMemHostGetDevicePointer", out -> LibCuda.cuMemHostGetDevicePointer_v2(out, pinned, 0));
+  }
+
+  /** A refusal does no harm: CUDA then copies through the host, or a library has asked before. */
+  @Override
+  public void reach(CudaDriver peer) {
+    int[] can = new int[1];
+    if (peer instanceof NativeCudaDriver other
+        && LibCuda.cuDeviceCanAccessPeer(can, device, other.device) == LibCuda.SUCCESS
+        && can[0] != 0) {
+      long theirs = other.retainContext();
+      inContext(() -> LibCuda.cuCtxEnablePeerAccess(theirs, 0));
+    }
+  }
+
+  @Override
+  public long freeMemory() {
+    return createInContext("cuMemGetInfo", out -> LibCuda.cuMemGetInfo_v2(out, new long[1]));
+  }
+
+  @Override
   public long totalMemory() {
     return create("cuDeviceTotalMem", out -> LibCuda.cuDeviceTotalMem_v2(out, device));
   }
@@ -123,7 +169,8 @@ public final class NativeCudaDriver implements CudaDriver {
 
   @Override
   public boolean pin(long address, long bytes) {
-    return inContext(() -> LibCuda.cuMemHostRegister_v2(address, bytes, 0)) == LibCuda.SUCCESS;
+    int flags = LibCuda.HOST_MEMORY_FOR_ALL_GPUS_AND_KERNELS;
+    return inContext(() -> LibCuda.cuMemHostRegister_v2(address, bytes, flags)) == LibCuda.SUCCESS;
   }
 
   @Override
@@ -161,7 +208,8 @@ public final class NativeCudaDriver implements CudaDriver {
             () ->
                 kind == MemoryKind.DEVICE
                     ? LibCuda.cuMemAlloc_v2(address, bytes)
-                    : LibCuda.cuMemHostAlloc(address, bytes, 0));
+                    : LibCuda.cuMemHostAlloc(
+                        address, bytes, LibCuda.HOST_MEMORY_FOR_ALL_GPUS_AND_KERNELS));
     if (status == LibCuda.ERROR_OUT_OF_MEMORY) {
       return 0;
     }
@@ -187,6 +235,7 @@ public final class NativeCudaDriver implements CudaDriver {
 
   @Override
   public void destroyStream(long stream) {
+    algebra.forget(stream);
     call("cuStreamDestroy", () -> LibCuda.cuStreamDestroy_v2(stream));
   }
 
@@ -244,6 +293,27 @@ public final class NativeCudaDriver implements CudaDriver {
     }
   }
 
+  @SuppressWarnings("EnumOrdinal") // The kernels have the same enum.
+  @Override
+  public void combine(
+      Operator operator,
+      DataType type,
+      long[] operands,
+      long[] targets,
+      long count,
+      int divisor,
+      long stream) {
+    Objects.checkIndex(Math.max(operands.length, targets.length) - 1, MAX_COMBINED);
+    long[] arguments =
+        Stream.of(
+                new long[] {count, operator.ordinal(), divisor, operands.length, targets.length},
+                Arrays.copyOf(operands, MAX_COMBINED),
+                targets)
+            .flatMapToLong(LongStream::of)
+            .toArray();
+    launch(kernelFor("combine", type), count * type.bytes() / BYTES_PER_LOAD, arguments, stream);
+  }
+
   @Override
   public void divide(DataType type, long target, int divisor, long count, long stream) {
     launch("divide", type, target, divisor, count, stream);
@@ -251,12 +321,16 @@ public final class NativeCudaDriver implements CudaDriver {
 
   private void launch(
       String operator, DataType type, long target, long operand, long count, long stream) {
-    String name = ("busbar_" + operator + "_" + type).toLowerCase(Locale.ROOT);
     launch(
-        new Kernel(NativeCudaDriver.class, "reduce.ptx", name),
+        kernelFor(operator, type),
         count * type.bytes() / BYTES_PER_LOAD,
         new long[] {target, operand, count},
         stream);
+  }
+
+  private static Kernel kernelFor(String work, DataType type) {
+    String name = ("busbar_" + work + "_" + type).toLowerCase(Locale.ROOT);
+    return new Kernel(NativeCudaDriver.class, "reduce.ptx", name);
   }
 
   @Override
@@ -285,6 +359,11 @@ public final class NativeCudaDriver implements CudaDriver {
   }
 
   @Override
+  public Algebra algebra() {
+    return algebra;
+  }
+
+  @Override
   public RemoteWrites remoteWrites() {
     return remoteWrites;
   }
@@ -300,6 +379,7 @@ public final class NativeCudaDriver implements CudaDriver {
 
   @Override
   public synchronized void close() {
+    algebra.close();
     for (long module : modules.values()) {
       call("cuModuleUnload", () -> LibCuda.cuModuleUnload(module));
     }

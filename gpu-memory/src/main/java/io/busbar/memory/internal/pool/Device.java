@@ -18,6 +18,9 @@ public interface Device {
   /** Returns the work that is now in a stream of the user's. */
   Work markForeign(long stream);
 
+  /** Readies copies from another GPU of this process, so that they need not cross the host. */
+  void reach(Device peer);
+
   /** Copies from an address that the GPU can read. */
   void copy(long from, PooledBuffer target, long offset, long bytes);
 

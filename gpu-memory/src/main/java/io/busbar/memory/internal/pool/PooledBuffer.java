@@ -194,6 +194,9 @@ public final class PooledBuffer implements Buffer {
       return;
     }
     source.awaitReadable();
+    if (source.kind == MemoryKind.DEVICE) {
+      device().reach(source.device());
+    }
     device().copy(source.addressOf(sourceOffset, bytes), this, offset, bytes);
   }
 

@@ -6,10 +6,13 @@ import io.busbar.memory.internal.RawMemory;
 import io.busbar.memory.internal.pool.SlabSource;
 import io.busbar.memory.internal.reduction.HostReduction;
 import io.busbar.memory.internal.reduction.Operator;
+import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /** A GPU in host memory whose queued work runs late: only after its event has been asked enough. */
@@ -23,6 +26,11 @@ public final class FakeCudaDriver implements CudaDriver {
   private int questions;
 
   public volatile boolean shareable = true;
+  public volatile boolean maps = true;
+  public volatile boolean full;
+  public volatile int number;
+  public final AtomicInteger mappings = new AtomicInteger();
+  public final List<CudaDriver> reached = new CopyOnWriteArrayList<>();
   public volatile boolean stalled;
   public volatile boolean broken;
   public volatile RemoteWrites remoteWrites = RemoteWrites.FLUSHED;
@@ -37,12 +45,74 @@ public final class FakeCudaDriver implements CudaDriver {
 
   @Override
   public byte[] uuid() {
-    return new byte[16];
+    return ByteBuffer.allocate(16).putInt(number).array();
   }
 
   @Override
   public byte[] export(long address) {
-    throw new CudaException("a fake GPU's memory cannot be shared");
+    return ByteBuffer.allocate(64).putLong(address).array();
+  }
+
+  @Override
+  public long map(byte[] handle) {
+    if (!maps) {
+      throw new CudaException("cuIpcOpenMemHandle failed: CUDA_ERROR_INVALID_CONTEXT");
+    }
+    mappings.incrementAndGet();
+    return ByteBuffer.wrap(handle).getLong();
+  }
+
+  @Override
+  public void unmap(long address) {
+    mappings.decrementAndGet();
+  }
+
+  @Override
+  public long addressForKernels(long pinned) {
+    return pinned;
+  }
+
+  @Override
+  public void reach(CudaDriver peer) {
+    reached.add(peer);
+  }
+
+  @Override
+  public long freeMemory() {
+    return totalMemory();
+  }
+
+  @Override
+  public Algebra algebra() {
+    return null;
+  }
+
+  @Override
+  public synchronized void combine(
+      Operator operator,
+      DataType type,
+      long[] operands,
+      long[] targets,
+      long count,
+      int divisor,
+      long stream) {
+    long bytes = count * type.bytes();
+    queued++;
+    work.add(
+        () -> {
+          long sum = SlabSource.HOST.allocate(bytes);
+          RawMemory.copy(operands[0], sum, bytes);
+          for (int j = 1; j < operands.length; j++) {
+            new HostReduction().reduce(operator, type, null, sum, operands[j], bytes);
+          }
+          if (divisor != 1) {
+            HostReduction.divide(type, null, sum, bytes, divisor);
+          }
+          for (long target : targets) {
+            RawMemory.copy(sum, target, bytes);
+          }
+          SlabSource.HOST.free(sum, bytes);
+        });
   }
 
   @Override
@@ -57,6 +127,9 @@ public final class FakeCudaDriver implements CudaDriver {
 
   @Override
   public synchronized long allocate(MemoryKind kind, long bytes) {
+    if (full && kind == MemoryKind.DEVICE) {
+      return 0;
+    }
     long address = SlabSource.HOST.allocate(bytes);
     allocations.put(address, new DeviceAllocation(++handles, address, bytes, shareable));
     return address;

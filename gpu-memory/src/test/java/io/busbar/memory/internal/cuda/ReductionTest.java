@@ -15,7 +15,9 @@ import java.nio.ByteOrder;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.MessageDigest;
+import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Random;
@@ -72,6 +74,27 @@ class ReductionTest {
             } else {
               stream.reduce(operator, type, target, operand);
             }
+          });
+    }
+  }
+
+  @ParameterizedTest
+  @EnumSource(DataType.class)
+  void theKernelOfATeamGivesJavasResults(DataType type) {
+    try (Gpu gpu = new Gpu(TestGpus.realDriver(), Duration.ofSeconds(30));
+        GpuStream stream = gpu.newStream()) {
+      checkAllOperators(
+          type,
+          gpu.devicePool(),
+          (operator, target, operand) -> {
+            long[] both = {target.address(), operand.address()};
+            long count = target.length() / type.bytes();
+            if (operator == null) {
+              stream.combine(Operator.SUM, type, Arrays.copyOf(both, 1), both, count, DIVISOR);
+            } else {
+              stream.combine(operator, type, both, both, count, 1);
+            }
+            stream.finish();
           });
     }
   }

@@ -1,12 +1,45 @@
 package io.busbar.memory.internal.cuda;
 
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import java.lang.reflect.InvocationTargetException;
+import java.lang.reflect.Proxy;
 import java.time.Duration;
+import java.util.concurrent.Callable;
 
 /** The GPU that suites run on: a fake, or under {@code bin/busbar test --gpu} the real one. */
 public final class TestGpus {
   public static final boolean REAL = Boolean.getBoolean("busbar.test.gpu");
 
   private TestGpus() {}
+
+  /** Stands in for a driver's method, which it may call. */
+  public interface Replacement {
+    Object call(Object[] arguments, Callable<Object> real) throws Exception;
+  }
+
+  public static CudaDriver replacing(CudaDriver driver, String name, Replacement replacement) {
+    return (CudaDriver)
+        Proxy.newProxyInstance(
+            TestGpus.class.getClassLoader(),
+            new Class<?>[] {CudaDriver.class},
+            (proxy, method, arguments) -> {
+              Callable<Object> real = () -> method.invoke(driver, arguments);
+              try {
+                return method.getName().equals(name)
+                    ? replacement.call(arguments, real)
+                    : real.call();
+              } catch (InvocationTargetException e) {
+                throw e.getCause();
+              }
+            });
+  }
+
+  /** Returns the real GPU's driver, or skips the test. */
+  public static CudaDriver realDriver() {
+    assumeTrue(REAL, "needs a GPU: run bin/busbar test --gpu");
+    return NativeCudaDriver.open(0);
+  }
 
   public static Gpu open() {
     return open(Long.MAX_VALUE);

@@ -90,6 +90,16 @@ class ThreadContextTest {
     }
   }
 
+  @Test
+  void aHandleOfAnotherProcessIsPassedByValue() {
+    assumeTrue(!TestGpus.REAL, "CUDA maps no memory of the same process");
+    byte[] handle = new byte[64];
+    handle[56] = 40;
+    try (CudaDriver driver = NativeCudaDriver.open(0)) {
+      assertThat(driver.map(handle)).as("its last word, plus the flags").isEqualTo(41);
+    }
+  }
+
   private static void useEveryCall(CudaDriver driver, Runnable check) {
     int[] values = IntStream.range(0, 1 << 18).toArray();
     try (Gpu gpu = new Gpu(driver, Duration.ofSeconds(30));

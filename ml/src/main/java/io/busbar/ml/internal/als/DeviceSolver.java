@@ -1,25 +1,41 @@
 package io.busbar.ml.internal.als;
 
 import io.busbar.memory.internal.cuda.Kernel;
-import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.ml.internal.device.Accelerator;
+import java.util.List;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** Solves for the rows of a page on the GPU. Pages pass through it, so they need not fit there. */
+/** Solves for the rows of a page on the GPU. Its ratings stay there if there is room. */
 final class DeviceSolver {
   private static final Kernel KERNEL = new Kernel(DeviceSolver.class, "als.ptx", "als_solve");
 
   /** The longest factor whose equations fit in a block's shared memory. */
   private static final int MAX_LENGTH = 64;
 
+  /** A longer row is summed in parts, since one block of threads would hold up all others. */
+  private static final int JOB_RATINGS = 2048;
+
+  private static final int JOB_FIELDS = 3;
+
   private enum Use {
-    STARTS,
+    JOBS,
     SOURCES,
     RATINGS,
     FACTORS,
     COMMON,
-    SOLUTIONS
+    SOLUTIONS,
+    PARTS
   }
+
+  /**
+   * What the GPU has made of a page.
+   *
+   * @param factors those of each row that has no parts; NaN if its equations are singular
+   * @param firstParts where each row's parts start, and the last's end
+   * @param parts sums for {@link Equations#addPacked}, each followed by what the penalty counts
+   */
+  record Solved(float[] factors, int[] firstParts, double[] parts) {}
 
   private final Accelerator gpu;
   private final Rules rules;
@@ -35,39 +51,81 @@ final class DeviceSolver {
     factorsAddress = 0;
   }
 
+  int partLength() {
+    return rules.length() * (rules.length() + 3) / 2 + 1;
+  }
+
   /**
-   * Returns the factors of a page's rows, of which those from {@code first} up to {@code end} are
-   * set, and NaN if singular; or null if the CPU must solve.
+   * Returns null if the CPU must solve.
+   *
+   * @param name the same for this page in every step
+   * @param continued whether its first row began in the page before
    */
-  float @Nullable [] solve(Page page, int first, int end, float[] factors, double[] common) {
-    if (rules.nonNegative() || rules.length() > MAX_LENGTH || first >= end) {
-      return null;
+  @Nullable Solved solve(
+      Object name, Page page, boolean continued, float[] factors, double[] common) {
+    return rules.nonNegative() || rules.length() > MAX_LENGTH || page.rows().length == 0
+        ? null
+        : gpu.attempt(() -> solveOrThrow(name, page, continued, factors, common));
+  }
+
+  private Solved solveOrThrow(
+      Object name, Page page, boolean continued, float[] factors, double[] common) {
+    if (factorsAddress == 0) {
+      factorsAddress = gpu.put(Use.FACTORS, factors);
     }
-    return gpu.attempt(
-        () -> {
-          if (factorsAddress == 0) {
-            factorsAddress = gpu.put(Use.FACTORS, factors, (long) factors.length * Float.BYTES);
-          }
-          float[] solutions = new float[end * rules.length()];
-          PooledBuffer solved = gpu.buffer(Use.SOLUTIONS, (long) solutions.length * Float.BYTES);
-          gpu.run(
-              KERNEL,
-              end - first,
-              gpu.put(Use.STARTS, page.starts(), (long) page.starts().length * Integer.BYTES),
-              gpu.put(Use.SOURCES, page.sources(), (long) page.sources().length * Integer.BYTES),
-              gpu.put(Use.RATINGS, page.ratings(), (long) page.ratings().length * Float.BYTES),
-              first,
-              end,
-              factorsAddress,
-              rules.length(),
-              gpu.put(Use.COMMON, common, (long) common.length * Double.BYTES),
-              Equations.strideOf(rules.length()),
-              rules.implicit() ? 1 : 0,
-              Double.doubleToRawLongBits(rules.alpha()),
-              Double.doubleToRawLongBits(rules.penalty()),
-              solved.address());
-          solved.read(0, solutions);
-          return solutions;
-        });
+    int rows = page.rows().length;
+    int[] firstParts = new int[rows + 1];
+    int[] jobs = jobsOf(page, continued, firstParts);
+    var solved =
+        new Solved(
+            new float[rows * rules.length()],
+            firstParts,
+            new double[firstParts[rows] * partLength()]);
+    long factorBytes = (long) solved.factors.length * Float.BYTES;
+    long partBytes = (long) solved.parts.length * Double.BYTES;
+    long solutions = gpu.buffer(Use.SOLUTIONS, factorBytes).address();
+    long parts = gpu.buffer(Use.PARTS, partBytes).address();
+    gpu.launchBlocks(
+        KERNEL,
+        jobs.length / JOB_FIELDS,
+        gpu.put(Use.JOBS, jobs),
+        jobs.length / JOB_FIELDS,
+        kept(Use.SOURCES, name, page.sources(), page),
+        kept(Use.RATINGS, name, page.ratings(), page),
+        factorsAddress,
+        rules.length(),
+        gpu.put(Use.COMMON, common),
+        Equations.strideOf(rules.length()),
+        rules.implicit() ? 1 : 0,
+        Double.doubleToRawLongBits(rules.alpha()),
+        Double.doubleToRawLongBits(rules.penalty()),
+        solutions,
+        parts);
+    gpu.download(solutions, solved.factors, 0, factorBytes);
+    gpu.download(parts, solved.parts, 0, partBytes);
+    return solved;
+  }
+
+  private static int[] jobsOf(Page page, boolean continued, int[] firstParts) {
+    IntStream.Builder jobs = IntStream.builder();
+    int last = page.rows().length - 1;
+    for (int row = 0, parts = 0; row <= last; firstParts[++row] = parts) {
+      int first = page.starts()[row];
+      int end = page.starts()[row + 1];
+      boolean whole =
+          end - first <= JOB_RATINGS && !(row == 0 && continued) && !(row == last && page.open());
+      for (; first < end; first += JOB_RATINGS) {
+        jobs.add(first).add(Math.min(end, first + JOB_RATINGS)).add(whole ? row : ~parts++);
+      }
+    }
+    return jobs.build().toArray();
+  }
+
+  /** Takes an array with four bytes for each of a page's ratings. */
+  private long kept(Use use, Object name, Object array, Page page) {
+    Object own = List.of(use, name);
+    return gpu.has(own)
+        ? gpu.buffer(own, 0).address()
+        : gpu.put(gpu.mayKeep(4L * page.ratings().length) ? own : use, array);
   }
 }

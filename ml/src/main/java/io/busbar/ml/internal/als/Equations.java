@@ -64,6 +64,16 @@ final class Equations {
     }
   }
 
+  /** Adds sums that lie without gaps: the lower triangle by rows, and then the right side. */
+  void addPacked(double[] packed, int at) {
+    for (int i = 0; i <= length; i++) {
+      int start = (i < length ? i : stride) * stride;
+      for (int j = 0; j < Math.min(i + 1, length); j++) {
+        matrix[start + j] += packed[at++];
+      }
+    }
+  }
+
   /** Uses up the equations. Returns false if they have no one solution. */
   boolean solve(double ridge, boolean nonNegative, float[] factors, int at) {
     flush();

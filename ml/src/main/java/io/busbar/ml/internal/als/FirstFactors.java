@@ -81,10 +81,7 @@ final class FirstFactors {
     for (int at = 0; at < records.length; at += fields) {
       sent[rankOf.applyAsInt(records[at])] += fields;
     }
-    int[] next = new int[sent.length];
-    for (int rank = 1; rank < next.length; rank++) {
-      next[rank] = next[rank - 1] + (int) sent[rank - 1];
-    }
+    int[] next = Uneven.starts(sent);
     int[] out = new int[records.length];
     for (int at = 0; at < records.length; at += fields) {
       int rank = rankOf.applyAsInt(records[at]);

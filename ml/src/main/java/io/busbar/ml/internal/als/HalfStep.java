@@ -5,6 +5,7 @@ import io.busbar.collectives.ReduceOp;
 import io.busbar.ml.internal.device.Accelerator;
 import io.busbar.ml.internal.loop.Shelf;
 import io.busbar.ml.internal.loop.Uneven;
+import org.jspecify.annotations.Nullable;
 
 /** Solves for one side's factors, given the other's. All ranks make the same calls. */
 final class HalfStep {
@@ -45,27 +46,31 @@ final class HalfStep {
       if (!supply.gathers()) {
         device.forgetFactors();
       }
-      solve(page, continued, supply.factorsFor(page), common, target.factors);
+      float[] given = supply.factorsFor(page);
+      DeviceSolver.Solved solved = device.solve(item, page, continued, given, common);
+      solve(page, solved, given, common, target.factors);
       continued = page.open();
     }
     Uneven.leaveToMllibUnless(comm, !singular, "its equations are singular");
   }
 
-  /** A row that spans pages stays on the CPU, which keeps its sums in between. */
+  /** Does what the GPU has left. The sums of a row that spans pages stay here in between. */
   private void solve(
-      Page page, boolean continued, float[] given, double[] common, float[] factors) {
+      Page page,
+      DeviceSolver.@Nullable Solved solved,
+      float[] given,
+      double[] common,
+      float[] factors) {
     int length = rules.length();
-    int first = continued ? 1 : 0;
     int end = page.rows().length - (page.open() ? 1 : 0);
-    float[] solved = device.solve(page, first, end, given, common);
     for (int row = 0; row < page.rows().length; row++) {
       int at = page.rows()[row] * length;
-      if (solved != null && row >= first && row < end) {
-        System.arraycopy(solved, row * length, factors, at, length);
+      if (solved != null && solved.firstParts()[row] == solved.firstParts()[row + 1]) {
+        System.arraycopy(solved.factors(), row * length, factors, at, length);
         singular |= Float.isNaN(factors[at]);
         continue;
       }
-      counted += add(page, row, given);
+      counted += solved == null ? add(page, row, given) : addParts(solved, row);
       if (row < end) {
         singular |=
             !equations.solve((double) counted * rules.penalty(), rules.nonNegative(), factors, at);
@@ -73,6 +78,16 @@ final class HalfStep {
         counted = 0;
       }
     }
+  }
+
+  /** Returns how many of the row's ratings the penalty counts. */
+  private int addParts(DeviceSolver.Solved solved, int row) {
+    int count = 0;
+    for (int part = solved.firstParts()[row]; part < solved.firstParts()[row + 1]; part++) {
+      equations.addPacked(solved.parts(), part * device.partLength());
+      count += (int) solved.parts()[(part + 1) * device.partLength() - 1];
+    }
+    return count;
   }
 
   /** With implicit preferences, every pair that has no rating counts too. */

@@ -45,10 +45,7 @@ final class Supply {
     for (long most = Uneven.most(comm, target.pages.size()); target.pages.size() < most; ) {
       target.pages.add(shelf.put(Page.empty()));
     }
-    int[] firstOf = new int[comm.size()];
-    for (int rank = 1; gathers && rank < firstOf.length; rank++) {
-      firstOf[rank] = firstOf[rank - 1] + (int) owned[rank - 1];
-    }
+    int[] firstOf = gathers ? Uneven.starts(owned) : new int[0];
     target.pages.forEach(item -> item.set(link(item.get(), target, firstOf)));
   }
 
@@ -88,10 +85,7 @@ final class Supply {
     int[] owners = IntStream.of(ids).map(id -> Routing.owner(id, comm.size())).toArray();
     long[] counts = new long[comm.size()];
     IntStream.of(owners).forEach(owner -> counts[owner]++);
-    int[] next = new int[comm.size()];
-    for (int rank = 1; rank < next.length; rank++) {
-      next[rank] = next[rank - 1] + (int) counts[rank - 1];
-    }
+    int[] next = Uneven.starts(counts);
     int[] turnOf = new int[ids.length];
     int[] byOwner = new int[ids.length];
     for (int number = 0; number < ids.length; number++) {

@@ -1,12 +1,26 @@
 package io.busbar.ml.internal.compat;
 
+import java.io.Serializable;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Supplier;
 import org.apache.commons.lang3.ArrayUtils;
+import org.apache.commons.lang3.StringUtils;
+import org.apache.commons.lang3.reflect.FieldUtils;
 import org.apache.commons.lang3.reflect.MethodUtils;
+import org.apache.spark.ml.linalg.SQLDataTypes;
+import org.apache.spark.ml.linalg.Vectors;
 import org.apache.spark.ml.regression.LinearRegressionModel;
 import org.apache.spark.ml.regression.LinearRegressionTrainingSummary;
 import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.RowFactory;
+import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.StructField;
+import org.apache.spark.sql.types.StructType;
 import org.apache.spark.unsafe.Platform;
 import scala.Some;
 import scala.Tuple2;
@@ -16,11 +30,82 @@ public final class RegressionSummaries {
   private RegressionSummaries() {}
 
   /**
-   * Gives a model its summary. This runs a job.
+   * What a summary works out from all rows as it is made.
+   *
+   * @param rows those that have any weight
+   */
+  public record Metrics(
+      long rows, double explainedVariance, double absoluteError, double squaredError, double r2)
+      implements Serializable {}
+
+  /**
+   * Gives a model its summary. MLlib's can only be made by a job that transforms every row, so it
+   * is made of one row, and then gets the figures and the predictions of all.
    *
    * @param inverseDiagonal from the normal equations, or just a zero
    */
   public static void attach(
+      LinearRegressionModel model,
+      Dataset<?> dataset,
+      double[] inverseDiagonal,
+      double[] history,
+      Supplier<Metrics> metrics) {
+    Map<String, Object> row = new LinkedHashMap<>();
+    row.put(model.getLabelCol(), 1.0);
+    if (model.isDefined(model.weightCol()) && !model.getWeightCol().isEmpty()) {
+      row.put(model.getWeightCol(), 1.0);
+    }
+    row.put(model.getFeaturesCol(), Vectors.sparse(model.numFeatures(), new int[0], new double[0]));
+    boolean plain = row.keySet().stream().noneMatch(name -> StringUtils.containsAny(name, ".`"));
+    if (!plain || model.getPredictionCol().isEmpty()) {
+      make(model, dataset, inverseDiagonal, history);
+      return;
+    }
+    StructField[] columns =
+        row.entrySet().stream()
+            .map(
+                value ->
+                    DataTypes.createStructField(
+                        value.getKey(),
+                        value.getValue() instanceof Double
+                            ? DataTypes.DoubleType
+                            : SQLDataTypes.VectorType(),
+                        false))
+            .toArray(StructField[]::new);
+    List<Row> one = List.of(RowFactory.create(row.values().toArray()));
+    make(
+        model,
+        dataset.sparkSession().createDataFrame(one, new StructType(columns)),
+        inverseDiagonal,
+        history);
+    fill(model, dataset, metrics.get());
+  }
+
+  private static void fill(LinearRegressionModel model, Dataset<?> dataset, Metrics metrics) {
+    long centred = metrics.rows - (model.getFitIntercept() ? 1 : 0);
+    long freedom = centred - model.numFeatures();
+    Map<String, Object> fields =
+        Map.of(
+            "predictions", model.transform(dataset),
+            "numInstances", metrics.rows,
+            "degreesOfFreedom", freedom,
+            "explainedVariance", metrics.explainedVariance,
+            "meanAbsoluteError", metrics.absoluteError,
+            "meanSquaredError", metrics.squaredError,
+            "rootMeanSquaredError", Math.sqrt(metrics.squaredError),
+            "r2", metrics.r2,
+            "r2adj", 1 - (1 - metrics.r2) * centred / freedom);
+    model.summary().numInstances(); // It is lazy, and would overwrite the field.
+    try {
+      for (var field : fields.entrySet()) {
+        FieldUtils.writeField(model.summary(), field.getKey(), field.getValue(), true);
+      }
+    } catch (IllegalAccessException | IllegalArgumentException e) {
+      throw new LinkageError("its regression's summary has other fields", e);
+    }
+  }
+
+  private static void make(
       LinearRegressionModel model, Dataset<?> dataset, double[] inverseDiagonal, double[] history) {
     try {
       Method create =

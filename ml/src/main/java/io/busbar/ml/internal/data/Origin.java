@@ -1,6 +1,7 @@
 package io.busbar.ml.internal.data;
 
 import java.io.Serializable;
+import java.util.Arrays;
 import java.util.stream.IntStream;
 
 /**
@@ -20,6 +21,12 @@ public record Origin(int[] columns, double[] values, double label) implements Se
     int[] columns = IntStream.range(0, width).filter(j -> point[j] != 0).toArray();
     return new Origin(
         columns, IntStream.of(columns).mapToDouble(j -> point[j]).toArray(), point[width]);
+  }
+
+  public boolean isAt(Origin other) {
+    return Arrays.equals(columns, other.columns)
+        && Arrays.equals(values, other.values)
+        && label == other.label;
   }
 
   /** Returns this point times the weights from {@code from} on. */

@@ -5,13 +5,18 @@ import io.busbar.collectives.ReduceOp;
 import io.busbar.ml.internal.data.Block;
 import io.busbar.ml.internal.data.Census;
 import io.busbar.ml.internal.data.Part;
+import io.busbar.ml.internal.device.Accelerator;
+import io.busbar.ml.internal.device.Residents;
+import io.busbar.plugin.internal.AssignedGpu;
 import java.io.Serializable;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
+import java.util.SplittableRandom;
 import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
 import org.apache.spark.ml.feature.InstanceBlock;
@@ -32,25 +37,48 @@ record CachedBlocks(int rdd, StorageLevel level, Census census) implements Seria
 
   /** Returns a number for the executor of each rank. */
   static int[] executorsOf(Communicator comm) {
-    Map<String, Integer> numbers = new HashMap<>();
-    return comm.allGatherObjects(SparkEnv.get().executorId()).stream()
-        .mapToInt(name -> numbers.computeIfAbsent(name, n -> numbers.size()))
-        .toArray();
+    return numbered(comm.allGatherObjects(SparkEnv.get().executorId()));
+  }
+
+  /** Returns a number for each rank's executor and GPU together. */
+  static int[] seatsOf(Communicator comm, int[] executors) {
+    AssignedGpu gpu = Accelerator.gpuOfTask();
+    long seat = (long) executors[comm.rank()] << 32 | (gpu == null ? 0 : gpu.ordinal() + 1);
+    return numbered(LongStream.of(Uneven.countsOf(comm, seat)).boxed().toList());
   }
 
   /** Agrees with the other ranks on this one's partitions, and brings them to its executor. */
-  List<Part> share(Communicator comm, int[] executors) {
-    int[] holders = new int[census.rows().length];
-    Arrays.setAll(holders, p -> isHere(p) ? executors[comm.rank()] : Shares.NOBODY);
-    comm.allReduce(holders, ReduceOp.MAX);
-
+  List<Part> share(Communicator comm, int[] seats) {
+    long[] claims = new long[census.rows().length];
+    Arrays.setAll(claims, p -> isHere(p) ? claim(p, seats[comm.rank()]) : Shares.NOBODY);
+    comm.allReduce(claims, ReduceOp.MAX);
+    int[] holders = LongStream.of(claims).mapToInt(claim -> (int) claim).toArray();
     long[] sizes = new long[holders.length];
     Arrays.setAll(sizes, p -> census.rows()[p] + census.values()[p]);
-    int[] owners = Shares.divide(sizes, holders, executors);
+    int[] owners = Shares.divide(sizes, holders, seats);
     return IntStream.range(0, owners.length)
         .filter(partition -> owners[partition] == comm.rank())
         .mapToObj(this::fetch)
         .toList();
+  }
+
+  /** The GPU that has the rows wins. Else an executor's seats have equal chances. */
+  private long claim(int partition, int seat) {
+    AssignedGpu gpu = Accelerator.gpuOfTask();
+    boolean resident =
+        gpu != null && Residents.ofExecutor().has(new RDDBlockId(rdd, partition), gpu.gpu());
+    long strength =
+        resident
+            ? Integer.MAX_VALUE
+            : new SplittableRandom((long) partition << 32 | seat).nextInt(Integer.MAX_VALUE);
+    return strength << 32 | seat;
+  }
+
+  private static int[] numbered(List<?> names) {
+    Map<Object, Integer> numbers = new HashMap<>();
+    return names.stream()
+        .mapToInt(name -> numbers.computeIfAbsent(name, n -> numbers.size()))
+        .toArray();
   }
 
   private boolean isHere(int partition) {
@@ -61,6 +89,7 @@ record CachedBlocks(int rdd, StorageLevel level, Census census) implements Seria
     BlockManager store = SparkEnv.get().blockManager();
     var id = new RDDBlockId(rdd, partition);
     if (!isHere(partition)) {
+      Residents.ofExecutor().drop(id);
       store.putIterator(id, blocksOf(store.get(id, TYPE), id), level, true, TYPE);
     }
     return new Part(partition, () -> viewed(blocksOf(store.getLocalValues(id), id)));

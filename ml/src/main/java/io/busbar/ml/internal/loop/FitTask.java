@@ -157,7 +157,7 @@ final class FitTask {
     sum = sum.length == pass.length() ? sum : new double[pass.length()];
     Buffer mine = rows.sum(pass, point, sum);
     if (mine != null) {
-      comm.reduce(Data.of(mine, DataType.DOUBLE), ReduceOp.SUM, 0);
+      comm.reduce(Data.of(mine, DataType.DOUBLE).slice(0, sum.length), ReduceOp.SUM, 0);
       if (comm.rank() == 0) {
         mine.read(0, sum);
       }

@@ -8,6 +8,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Picks rows. What it picks depends on the partitions, and not on which rank has them. */
 public interface Selection extends Serializable {
-  /** Returns rows of one partition. {@code device} has that partition too, if it is given. */
+  /** Returns rows of one partition. It may use {@code device}, if that is given. */
   List<double[]> pick(Part part, double[] point, @Nullable DeviceRows device);
 }

@@ -1,21 +1,25 @@
 package io.busbar.ml.internal.loop;
 
 import io.busbar.ml.internal.data.LeftToMllib;
-import io.busbar.plugin.internal.AssignedGpu;
-import io.busbar.plugin.internal.ExecutorRuntime;
-import io.busbar.plugin.internal.ExecutorSide;
+import io.busbar.ml.internal.data.Part;
+import io.busbar.ml.internal.device.Accelerator;
+import io.busbar.ml.internal.device.DeviceRows;
+import io.busbar.ml.internal.device.Residents;
 import java.io.Serializable;
-import org.apache.spark.TaskContext;
+import java.util.List;
 
-/** Runs a solver on rank 0, whose orders the others follow. */
-record SolverProgram(Solver<?> solver) implements Program<Serializable> {
+/**
+ * Runs a solver on rank 0, whose orders the others follow.
+ *
+ * @param rdd the id of its blocks
+ */
+record SolverProgram(Solver<?> solver, int rdd) implements Program<Serializable> {
   @Override
   public Serializable run(Rank rank) {
-    boolean hasGpu = TaskContext.get().resourcesJMap().containsKey("gpu");
-    ExecutorRuntime runtime = ExecutorSide.runtime();
-    AssignedGpu gpu = hasGpu ? runtime.gpu() : null;
-    try (LocalRows rows =
-        new LocalRows(rank.inputs().get(0), rank.censuses().get(0), gpu, runtime.fallbacks())) {
+    boolean hasGpu = Accelerator.gpuOfTask() != null;
+    List<Part> parts = rank.inputs().get(0);
+    try (DeviceRows device = new DeviceRows(rank.gpu(), parts, Residents.ofExecutor(), rdd)) {
+      LocalRows rows = new LocalRows(parts, device, rank.shelf());
       FitTask task = new FitTask(rank.comm(), rows, rank.executors(), hasGpu);
       if (rank.comm().rank() > 0) {
         task.follow();

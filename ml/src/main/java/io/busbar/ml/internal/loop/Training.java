@@ -49,11 +49,10 @@ public final class Training implements FitStage.Launcher {
   /** Runs the solver on the driver where no stage can run. */
   @SuppressWarnings("unchecked")
   public static <R extends Serializable> R run(String name, CachedInput input, Solver<R> solver) {
-    var training = new Training(List.of(input), new SolverProgram(solver));
+    var training = new Training(List.of(input), new SolverProgram(solver, input.blocks().id()));
     JavaSparkContext spark = training.spark;
     var stage = new FitStage(name, spark, training);
     try {
-      FitStage.requirePlugin(spark);
       if (!spark.isLocal() && solver.stateBytes() > (long) spark.sc().executorMemory() << 19) {
         throw new NoStage("its state would take over half of an executor's heap");
       }
@@ -99,6 +98,7 @@ public final class Training implements FitStage.Launcher {
         Attempt.report(attempt, null);
       }
       int[] executors = CachedBlocks.executorsOf(comm);
+      int[] seats = CachedBlocks.seatsOf(comm, executors);
       Serializable result;
       try (Shelf shelf = new Shelf(new TaskSpace(comm, executors));
           Accelerator gpu = Accelerator.ofTask()) {
@@ -108,7 +108,7 @@ public final class Training implements FitStage.Launcher {
                     comm,
                     executors,
                     inputs.stream().map(CachedBlocks::census).toList(),
-                    inputs.stream().map(input -> input.share(comm, executors)).toList(),
+                    inputs.stream().map(input -> input.share(comm, seats)).toList(),
                     shelf,
                     gpu,
                     resumed,

@@ -28,6 +28,15 @@ public final class Uneven {
     return Math.toIntExact(LongStream.of(counts).sum());
   }
 
+  /** Returns where each count's elements start, if they follow each other. */
+  public static int[] starts(long[] counts) {
+    int[] starts = new int[counts.length];
+    for (int i = 1; i < starts.length; i++) {
+      starts[i] = Math.toIntExact(starts[i - 1] + counts[i - 1]);
+    }
+    return starts;
+  }
+
   public static long most(Communicator comm, long mine) {
     long[] most = {mine};
     comm.allReduce(most, ReduceOp.MAX);

@@ -1,10 +1,12 @@
 package io.busbar.ml.internal.pass;
 
 import io.busbar.ml.internal.data.Block;
+import io.busbar.ml.internal.device.DeviceClusters;
+import io.busbar.ml.internal.device.DeviceRows;
 import org.apache.spark.ml.linalg.BLAS$;
 
 /**
- * Some centres, ready for finding the nearest. {@code ml.cu} reads the same arrays.
+ * Some centres, ready for finding the nearest. {@code clusters.cu} reads the same arrays.
  *
  * <pre>
  * point: the scores' weights (count x width) | offsets (count) | facts (count x 6) | slack
@@ -42,6 +44,10 @@ public record Centres(int count, int width, boolean cosine, double[] positions, 
 
   public static double squaredLength(double[] values, int from, int to) {
     return BLAS$.MODULE$.javaBLAS().ddot(to - from, values, from, 1, values, from, 1);
+  }
+
+  DeviceClusters on(DeviceRows rows) {
+    return new DeviceClusters(rows, count, cosine, positions, point);
   }
 
   /** Returns the length that a centre had when it was given. */

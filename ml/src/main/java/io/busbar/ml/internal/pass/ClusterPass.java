@@ -2,7 +2,6 @@ package io.busbar.ml.internal.pass;
 
 import io.busbar.memory.Buffer;
 import io.busbar.ml.internal.data.Block;
-import io.busbar.ml.internal.data.Origin;
 import io.busbar.ml.internal.device.DeviceRows;
 import io.busbar.ml.internal.loop.Pass;
 
@@ -18,8 +17,7 @@ import io.busbar.ml.internal.loop.Pass;
  *
  * @param seeding whether to leave out the first part, and count each row as 1
  */
-public record ClusterPass(int count, int width, boolean cosine, boolean seeding)
-    implements Pass.OnDevice {
+public record ClusterPass(int count, int width, boolean cosine, boolean seeding) implements Pass {
   public int weightsAt() {
     return seeding ? 0 : count * width;
   }
@@ -31,11 +29,6 @@ public record ClusterPass(int count, int width, boolean cosine, boolean seeding)
   @Override
   public int length() {
     return costAt() + 1;
-  }
-
-  @Override
-  public Origin origin() {
-    return Origin.ZERO;
   }
 
   @Override
@@ -57,8 +50,7 @@ public record ClusterPass(int count, int width, boolean cosine, boolean seeding)
 
   @Override
   public Buffer sum(DeviceRows rows, double[] centres) {
-    Centres ready = Centres.of(centres, width, cosine);
-    return rows.clusters(ready.positions(), ready.point(), cosine, seeding);
+    return Centres.of(centres, width, cosine).on(rows).sum(seeding);
   }
 
   private void addRow(

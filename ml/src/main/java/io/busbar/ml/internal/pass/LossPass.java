@@ -4,8 +4,11 @@ import io.busbar.memory.Buffer;
 import io.busbar.ml.internal.data.Block;
 import io.busbar.ml.internal.data.Origin;
 import io.busbar.ml.internal.device.DeviceRows;
+import io.busbar.ml.internal.device.DeviceSums;
 import io.busbar.ml.internal.loop.Pass;
+import io.busbar.ml.internal.loop.Shelf;
 import java.util.Arrays;
+import java.util.List;
 
 /**
  * A linear model's loss and gradient, summed with the rows' weights.
@@ -16,7 +19,7 @@ import java.util.Arrays;
  * </pre>
  */
 public record LossPass(Loss loss, double parameter, int outputs, int width, Origin origin)
-    implements Pass.OnDevice {
+    implements Pass {
   public LossPass(Loss loss, double parameter, int outputs, int width) {
     this(loss, parameter, outputs, width, Origin.ZERO);
   }
@@ -66,6 +69,34 @@ public record LossPass(Loss loss, double parameter, int outputs, int width, Orig
     }
   }
 
+  /** Sorts the sparse rows of a large model into panels, if there is room for a copy. */
+  @Override
+  public Repeated over(Iterable<Block> blocks, Shelf shelf) {
+    long rows = 0;
+    long values = 0;
+    for (Block block : blocks) {
+      rows += block.rows();
+      values += block.size() + (long) origin.columns().length * block.rows();
+      if (!WideProducts.suit(outputs, block) || Panel.bytes(rows, values) > shelf.spare()) {
+        return Pass.super.over(blocks, shelf);
+      }
+    }
+    if (!Panel.pays(rows, values, width, outputs)) {
+      return Pass.super.over(blocks, shelf);
+    }
+    shelf.setAside(Panel.bytes(rows, values));
+    List<Panel> panels = Panel.of(origin.shift(blocks), width, outputs);
+    int most = panels.stream().mapToInt(panel -> panel.rows().rows()).max().orElse(0);
+    double[] scores = new double[Math.multiplyExact(most, outputs)];
+    return (point, sum) -> {
+      for (Panel panel : panels) {
+        panel.score(outputs, point, scores);
+        toSlopes(panel.rows(), 0, panel.rows().rows(), scores, point[scaleAt()], sum);
+        panel.accumulate(outputs, scores, sum);
+      }
+    };
+  }
+
   private void toSlopes(
       Block block, int first, int rows, double[] scores, double scale, double[] sum) {
     for (int r = 0, at = 0; r < rows; r++, at += outputs) {
@@ -87,6 +118,6 @@ public record LossPass(Loss loss, double parameter, int outputs, int width, Orig
   @SuppressWarnings("EnumOrdinal") // The kernels have the same enum.
   @Override
   public Buffer sum(DeviceRows rows, double[] point) {
-    return rows.losses(loss.ordinal(), parameter, outputs, point);
+    return new DeviceSums(rows, origin, length()).losses(loss.ordinal(), parameter, outputs, point);
   }
 }

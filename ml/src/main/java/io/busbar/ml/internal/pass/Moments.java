@@ -1,8 +1,11 @@
 package io.busbar.ml.internal.pass;
 
+import io.busbar.memory.Buffer;
 import io.busbar.ml.internal.data.Block;
 import io.busbar.ml.internal.data.Census;
 import io.busbar.ml.internal.data.Origin;
+import io.busbar.ml.internal.device.DeviceRows;
+import io.busbar.ml.internal.device.DeviceSums;
 import io.busbar.ml.internal.loop.Pass;
 import io.busbar.ml.internal.loop.TrainingData;
 import java.util.stream.DoubleStream;
@@ -116,6 +119,11 @@ public record Moments(
         squares[j] += pairs[2 * j + 1];
       }
       System.arraycopy(squares, 0, sum, size, size);
+    }
+
+    @Override
+    public Buffer sum(DeviceRows rows, double[] none) {
+      return new DeviceSums(rows, origin, length()).moments(size, MOST * total, total);
     }
 
     private static void addDense(double[] row, double weight, double[] sum, double[] squares) {

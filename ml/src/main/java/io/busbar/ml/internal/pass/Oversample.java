@@ -1,12 +1,13 @@
 package io.busbar.ml.internal.pass;
 
-import io.busbar.ml.internal.data.Block;
+import io.busbar.ml.internal.data.Census;
 import io.busbar.ml.internal.data.Part;
 import io.busbar.ml.internal.device.DeviceRows;
 import io.busbar.ml.internal.loop.Selection;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
+import java.util.stream.LongStream;
 import org.apache.spark.util.random.XORShiftRandom;
 import org.jspecify.annotations.Nullable;
 
@@ -32,15 +33,20 @@ public record Oversample(int seed, int step, double chancePerCost, int width, bo
               });
       return picked;
     }
-    double[] costs = device.costs(part.index(), ready.positions(), ready.point(), cosine);
-    int place = 0;
-    for (Block block : part.blocks()) {
-      for (int row = 0; row < block.rows(); row++) {
-        if (random.nextDouble() < costs[place++] * chancePerCost) {
-          picked.add(block.row(row));
-        }
-      }
-    }
-    return picked;
+    LongStream.Builder places = LongStream.builder();
+    long[] place = {0};
+    ready
+        .on(device)
+        .costs(
+            part,
+            costs -> {
+              for (double cost : costs) {
+                if (random.nextDouble() < cost * chancePerCost) {
+                  places.add(Census.rowId(part.index(), place[0]));
+                }
+                place[0]++;
+              }
+            });
+    return new NamedRows(places.build().toArray()).pick(part, centres, null);
   }
 }

@@ -1,8 +1,11 @@
 package io.busbar.ml.internal.pass;
 
+import io.busbar.memory.Buffer;
 import io.busbar.ml.internal.data.Block;
 import io.busbar.ml.internal.data.Census;
 import io.busbar.ml.internal.data.Origin;
+import io.busbar.ml.internal.device.DeviceRows;
+import io.busbar.ml.internal.device.DeviceSums;
 import io.busbar.ml.internal.loop.Pass;
 import io.busbar.ml.internal.loop.TrainingData;
 import java.util.Arrays;
@@ -44,6 +47,11 @@ public final class Scatter {
     @Override
     public int length() {
       return at(size, 0);
+    }
+
+    @Override
+    public Buffer sum(DeviceRows rows, double[] mean) {
+      return new DeviceSums(rows, origin, length()).storedProducts(size);
     }
 
     @Override
@@ -103,6 +111,11 @@ public final class Scatter {
       for (int i = 0; i < size; i++) {
         System.arraycopy(lines[i], 0, sum, at(i, 0), i + 1);
       }
+    }
+
+    @Override
+    public Buffer sum(DeviceRows rows, double[] mean) {
+      return new DeviceSums(rows, origin, length()).centredProducts(size, mean);
     }
 
     private static void centre(double[] row, double[] mean, double factor) {

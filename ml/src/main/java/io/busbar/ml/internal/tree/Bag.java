@@ -11,13 +11,10 @@ final class Bag implements Serializable {
   /** How often each row of the page counts. Empty if each counts once. */
   private final byte[] times;
 
-  /** The rows of run r end at {@code ends[r]}, and rise. No run is empty, but maybe a root's. */
+  /** Those of each run rise. */
   final char[] order;
 
-  int[] ends;
-
-  /** The id of each run's bud. */
-  int[] buds;
+  Runs runs;
 
   Bag(int rows, byte[] times, int root) {
     this.times = times;
@@ -30,19 +27,16 @@ final class Bag implements Serializable {
       order[at] = (char) row;
       at += Math.min(1, times(row));
     }
-    ends = new int[] {count};
-    buds = new int[] {root};
+    runs = new Runs(new int[] {count}, new int[] {root});
   }
 
   int times(int row) {
     return times.length == 0 ? 1 : times[row];
   }
 
-  int start(int run) {
-    return run == 0 ? 0 : ends[run - 1];
-  }
-
   long bytes() {
-    return times.length + (long) Character.BYTES * order.length + 2L * Integer.BYTES * ends.length;
+    return times.length
+        + (long) Character.BYTES * order.length
+        + 2L * Integer.BYTES * runs.ends().length;
   }
 }

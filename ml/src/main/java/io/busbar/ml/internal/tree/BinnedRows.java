@@ -2,8 +2,10 @@ package io.busbar.ml.internal.tree;
 
 import static java.util.Objects.requireNonNull;
 
+import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.ml.internal.data.Census;
 import io.busbar.ml.internal.data.Part;
+import io.busbar.ml.internal.device.Accelerator;
 import io.busbar.ml.internal.loop.Rank;
 import io.busbar.ml.internal.loop.Shelf;
 import io.busbar.ml.internal.loop.Uneven;
@@ -13,7 +15,9 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.BiConsumer;
+import java.util.function.Function;
 import java.util.function.IntSupplier;
+import org.jspecify.annotations.Nullable;
 
 /** One rank's rows of one input, and the passes over them. Not thread-safe. */
 final class BinnedRows {
@@ -30,11 +34,18 @@ final class BinnedRows {
   private final Divider divider;
   private final List<Shelf.Item<Page>> pages = new ArrayList<>();
   private final List<Shelf.Item<Sheet>> sheets = new ArrayList<>();
-  private int plantings;
+  private final Accelerator gpu;
+  private final DevicePages devicePages;
+  private final DeviceTrees deviceTrees;
+
+  /** The splits that only the GPU's copies of the bags have had. */
+  private final List<Splitting> ahead = new ArrayList<>();
+
+  private record Splitting(List<Bud> parents, int firstChild) {}
 
   /** Takes a stretch of a bag's order. */
   interface RunVisitor {
-    void visit(int number, Page page, double[] targets, Bag bag, int slot, int start, int end);
+    void visit(Page page, double[] targets, Bag bag, int slot, int start, int end);
   }
 
   /** All ranks must call this. Takes how many trees grow at once. */
@@ -54,6 +65,9 @@ final class BinnedRows {
             sheets.add(rank.shelf().put(new Sheet()));
           });
     }
+    gpu = sparse ? new Accelerator(null, null) : rank.gpu();
+    devicePages = new DevicePages(gpu, pages.size(), census.width());
+    deviceTrees = new DeviceTrees(gpu, devicePages, rules, bins, buds);
     Uneven.leaveToMllibUnless(
         rank.comm(), writer.allValid(), "a value is none of its feature's categories");
   }
@@ -67,7 +81,6 @@ final class BinnedRows {
   /** Draws the rows of new trees, and returns the sums of their roots. */
   double[] plant(int trees, long seed) {
     buds.clear();
-    plantings++;
     double[] sums = new double[trees * rules.sumCount()];
     Map<Integer, IntSupplier> streams = new HashMap<>();
     change(
@@ -88,38 +101,43 @@ final class BinnedRows {
             divider.sum(page, sheet.targets(page), bag, 0, bag.order.length, sums, tree);
           }
         });
+    gpu.attempt(
+        () -> {
+          for (int p = 0; p < pages.size(); p++) {
+            devicePages.plant(p, (DensePage) pages.get(p).get(), sheets.get(p).get(), weighted);
+          }
+          return true;
+        });
     return sums;
   }
 
-  int pageCount() {
-    return pages.size();
-  }
-
-  /** Returns how often trees have been planted. The targets change only in between. */
-  int plantings() {
-    return plantings;
+  /**
+   * Returns device memory that starts with the layout's cells, or null if the CPU must fill them.
+   */
+  @Nullable PooledBuffer histogramsOnGpu(Layout layout, Cells cells) {
+    return gpu.attempt(
+        () -> withSlots(layout.buds(), trees -> deviceTrees.histograms(trees, layout, cells)));
   }
 
   /** Visits the rows of some nodes, page by page. A node's slot is its place among them. */
   void forRuns(List<Bud> some, RunVisitor visitor) {
-    int[] trees = giveSlots(some);
-    try {
-      for (int p = 0; p < pages.size(); p++) {
-        Page page = pages.get(p).get();
-        Sheet sheet = sheets.get(p).get();
-        for (int tree : trees) {
-          Bag bag = sheet.bags[tree];
-          for (int run = 0; run < bag.buds.length; run++) {
-            int slot = buds.get(bag.buds[run]).slot;
-            if (slot != Bud.IDLE) {
-              visitor.visit(p, page, sheet.targets(page), bag, slot, bag.start(run), bag.ends[run]);
+    catchUp();
+    withSlots(
+        some,
+        trees -> {
+          for (int p = 0; p < pages.size(); p++) {
+            Page page = pages.get(p).get();
+            Sheet sheet = sheets.get(p).get();
+            for (int tree : trees) {
+              Bag bag = sheet.bags[tree];
+              bag.runs.forSlotted(
+                  buds,
+                  (bud, from, to) ->
+                      visitor.visit(page, sheet.targets(page), bag, bud.slot, from, to));
             }
           }
-        }
-      }
-    } finally {
-      some.forEach(bud -> bud.slot = Bud.IDLE);
-    }
+          return true;
+        });
   }
 
   /**
@@ -127,16 +145,15 @@ final class BinnedRows {
    * that order.
    */
   double[] split(List<Bud> parents) {
-    double[] sums = new double[2 * parents.size() * rules.sumCount()];
-    int[] trees = giveSlots(parents);
-    change(
-        (page, sheet) -> {
-          for (int tree : trees) {
-            divider.divide(page, sheet.targets(page), sheet.bags[tree], buds, sums);
-          }
-        });
-    parents.forEach(bud -> bud.slot = Bud.IDLE);
-    return sums;
+    var splitting = new Splitting(parents, buds.size());
+    double[] sums =
+        gpu.attempt(() -> withSlots(parents, trees -> deviceTrees.split(trees, parents)));
+    if (sums != null) {
+      ahead.add(splitting);
+      return sums;
+    }
+    catchUp();
+    return splitOnCpu(splitting);
   }
 
   /** Makes the labels what the first tree of boosting learns. */
@@ -150,14 +167,15 @@ final class BinnedRows {
 
   /** Adds a tree to the predictions, and makes their gradient what the next tree learns. */
   void boost(Node root, double step, BoostLoss loss) {
+    fetchBags();
     change(
         (page, sheet) -> {
           double[] predictions = sheet.predictions;
           // The rows that have just grown this tree are at its leaves already.
           Bag bag = sheet.bags.length == 0 ? null : sheet.bags[0];
-          for (int run = 0; bag != null && run < bag.buds.length; run++) {
-            double change = buds.get(bag.buds[run]).node.mean() * step;
-            for (int i = bag.start(run); i < bag.ends[run]; i++) {
+          for (int run = 0; bag != null && run < bag.runs.ids().length; run++) {
+            double change = buds.get(bag.runs.ids()[run]).node.mean() * step;
+            for (int i = bag.runs.start(run); i < bag.runs.ends()[run]; i++) {
               predictions[bag.order[i]] += change;
             }
           }
@@ -203,12 +221,54 @@ final class BinnedRows {
     }
   }
 
-  /** Returns the trees that these nodes are in. */
-  private static int[] giveSlots(List<Bud> some) {
+  private double[] splitOnCpu(Splitting splitting) {
+    double[] sums = new double[2 * splitting.parents.size() * rules.sumCount()];
+    return withSlots(
+        splitting.parents,
+        trees -> {
+          change(
+              (page, sheet) -> {
+                double[] targets = sheet.targets(page);
+                for (int tree : trees) {
+                  divider.divide(page, targets, sheet.bags[tree], buds, splitting.firstChild, sums);
+                }
+              });
+          return sums;
+        });
+  }
+
+  /** Makes the GPU's splits again, after it has failed. A bag that has had them stays as it is. */
+  private void catchUp() {
+    ahead.forEach(this::splitOnCpu);
+    ahead.clear();
+  }
+
+  private void fetchBags() {
+    if (!ahead.isEmpty()) {
+      gpu.attempt(
+          () -> {
+            for (int p = 0; p < pages.size(); p++) {
+              Sheet sheet = sheets.get(p).get();
+              devicePages.fetch(p, sheet);
+              sheets.get(p).set(sheet);
+            }
+            ahead.clear();
+            return true;
+          });
+      catchUp();
+    }
+  }
+
+  /** Gives the work the trees that these nodes are in. */
+  private static <T> T withSlots(List<Bud> some, Function<int[], T> work) {
     for (int slot = 0; slot < some.size(); slot++) {
       some.get(slot).slot = slot;
     }
-    return some.stream().mapToInt(bud -> bud.tree).distinct().toArray();
+    try {
+      return work.apply(some.stream().mapToInt(bud -> bud.tree).distinct().toArray());
+    } finally {
+      some.forEach(bud -> bud.slot = Bud.IDLE);
+    }
   }
 
   private void change(BiConsumer<Page, Sheet> pass) {

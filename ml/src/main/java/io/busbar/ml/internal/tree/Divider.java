@@ -2,7 +2,6 @@ package io.busbar.ml.internal.tree;
 
 import static java.util.Objects.requireNonNull;
 
-import java.util.Arrays;
 import java.util.List;
 
 /** Moves the rows of split nodes to their children, and sums each child's labels. */
@@ -19,32 +18,19 @@ final class Divider {
 
   /**
    * Divides the runs of the buds that have a slot. The children of slot s are number 2s and the
-   * next in {@code sums}, and get ids in that order, after those of {@code buds}.
+   * next in {@code sums}, and get ids in that order.
    */
-  void divide(Page page, double[] targets, Bag bag, List<Bud> buds, double[] sums) {
-    int[] ids = new int[2 * bag.buds.length];
-    int[] ends = new int[ids.length];
-    int runs = 0;
-    for (int run = 0; run < bag.buds.length; run++) {
-      Bud bud = buds.get(bag.buds[run]);
-      int from = bag.start(run);
-      int to = bag.ends[run];
-      if (bud.slot == Bud.IDLE) {
-        ids[runs] = bud.id;
-        ends[runs++] = to;
-        continue;
-      }
-      int middle = partition(page, bag.order, from, to, requireNonNull(bud.node.split));
-      for (int child = 2 * bud.slot, end = middle; from < to; child++, from = end, end = to) {
-        if (from < end) {
-          sum(page, targets, bag, from, end, sums, child);
-          ids[runs] = buds.size() + child;
-          ends[runs++] = end;
-        }
-      }
-    }
-    bag.buds = Arrays.copyOf(ids, runs);
-    bag.ends = Arrays.copyOf(ends, runs);
+  void divide(Page page, double[] targets, Bag bag, List<Bud> buds, int firstChild, double[] sums) {
+    bag.runs =
+        bag.runs.divided(
+            buds,
+            firstChild,
+            (bud, from, to) -> {
+              int middle = partition(page, bag.order, from, to, requireNonNull(bud.node.split));
+              sum(page, targets, bag, from, middle, sums, 2 * bud.slot);
+              sum(page, targets, bag, middle, to, sums, 2 * bud.slot + 1);
+              return middle;
+            });
   }
 
   /** Adds a stretch of a bag's order to the sums of the node at that place. */

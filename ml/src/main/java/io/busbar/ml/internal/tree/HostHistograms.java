@@ -19,7 +19,7 @@ final class HostHistograms {
     long[] totals = new long[rows.sparse ? layout.buds().size() * cells.count() : 0];
     rows.forRuns(
         layout.buds(),
-        (number, page, targets, bag, slot, start, end) -> {
+        (page, targets, bag, slot, start, end) -> {
           for (int from = start; from < end; from += Terms.ROWS) {
             terms.load(page, targets, bag, from, Math.min(end, from + Terms.ROWS));
             page.add(terms, layout, slot, histogram);

@@ -36,10 +36,7 @@ final class Layout {
         counts[owner] += (long) bins.counts[features[j]] * cells.count();
       }
     }
-    int[] bases = new int[ranks];
-    for (int rank = 1; rank < ranks; rank++) {
-      bases[rank] = Math.toIntExact(bases[rank - 1] + counts[rank - 1]);
-    }
+    int[] bases = Uneven.starts(counts);
     for (int slot = 0; slot < buds.size(); slot++) {
       for (int j = 0; j < starts[slot].length; j++) {
         starts[slot][j] += bases[owner(slot, j)];

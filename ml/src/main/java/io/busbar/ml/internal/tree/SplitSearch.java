@@ -35,7 +35,7 @@ final class SplitSearch {
   private final Rules rules;
   private final Bins bins;
   private final HostHistograms onCpu;
-  private final DeviceHistograms onGpu;
+  private final BinnedRows rows;
 
   /** How many nodes one pass takes, and how many histograms are kept. */
   private final int passNodes;
@@ -50,7 +50,7 @@ final class SplitSearch {
     comm = rank.comm();
     bins = rows.bins;
     onCpu = new HostHistograms(rows);
-    onGpu = new DeviceHistograms(rank.gpu(), rows);
+    this.rows = rows;
     int cellsPerBin = new Cells(rules.classes(), rows.weighted, 1, 1).count();
     long nodeCells = mostCells(rules.featuresPerNode(), cellsPerBin);
     LeftToMllib.unless(nodeCells <= MAX_NODE_CELLS, "one node's histogram would take over 1 GiB");
@@ -122,7 +122,7 @@ final class SplitSearch {
   private void reduce(Layout layout, Cells cells, int base) {
     int own = (int) layout.counts[comm.rank()];
     mine = mine.length < own ? new long[own] : mine;
-    PooledBuffer device = onGpu.fill(layout, cells);
+    PooledBuffer device = rows.histogramsOnGpu(layout, cells);
     Data all = device == null ? Data.of(onCpu.fill(layout, cells)) : Data.of(device, DataType.LONG);
     comm.reduceScatter(
         all.slice(0, layout.length()),

@@ -99,7 +99,8 @@ public final class TreeFit {
 
   private <M> M reading(
       Dataset<?> rows, Target target, Function<Fit, M> busbar, Supplier<M> mllib) {
-    var input = new Fit.Input(rows, estimator.getLabelCol(), estimator.getFeaturesCol(), target);
+    var input =
+        new Fit.Input(rows, estimator.getLabelCol(), estimator.getFeaturesCol(), target, false);
     return Fit.orMllib(estimator, input, busbar, mllib);
   }
 

@@ -5,12 +5,16 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
 
 import io.busbar.collectives.internal.InProcessRanks;
+import io.busbar.memory.internal.cuda.Gpu;
+import io.busbar.memory.internal.cuda.TestGpus;
 import io.busbar.ml.internal.data.LeftToMllib;
 import io.busbar.ml.internal.device.Accelerator;
 import io.busbar.ml.internal.loop.Shelf;
 import io.busbar.ml.internal.loop.TestSpace;
+import io.busbar.plugin.internal.AssignedGpu;
 import io.busbar.transport.internal.Fallbacks;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -21,6 +25,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 import scala.Tuple2;
 
 /** Runs ALS on ranks that are threads, and checks that the factors solve their equations. */
@@ -37,6 +42,9 @@ class AlternationTest {
   @TempDir Path folder;
 
   private final int[] ratings = new int[RATINGS * Routing.FIELDS];
+
+  private final Fallbacks fallbacks = new Fallbacks();
+  private AssignedGpu gpu;
 
   AlternationTest() {
     var random = new SplittableRandom(3);
@@ -85,8 +93,25 @@ class AlternationTest {
   void factorsAreTheSameOnAnyRanksAndWhereTheyDoNotFit(int steps, boolean implicit)
       throws Exception {
     var rules = new Rules(6, steps, PENALTY, implicit, ALPHA, false, 4, 3, 1);
-    var expected = run(1, Long.MAX_VALUE, rules);
-    var found = run(5, LITTLE, rules);
+    assertSame(run(1, Long.MAX_VALUE, rules), run(5, LITTLE, rules));
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void aGpuGivesTheSameFactorsAlsoOfRowsThatSpanPages(boolean implicit) throws Exception {
+    var rules = new Rules(6, 2, PENALTY, implicit, ALPHA, false, 4, 3, 1);
+    try (Gpu real = new Gpu(TestGpus.realDriver(), Duration.ofSeconds(30))) {
+      var expected = run(1, Long.MAX_VALUE, rules);
+      gpu = new AssignedGpu(real, "0", 0, "");
+      assertSame(expected, run(2, Long.MAX_VALUE, rules));
+      assertSame(expected, run(5, LITTLE, rules));
+      assertThat(real.kernelTimer().count()).isGreaterThan(30);
+    }
+    assertThat(fallbacks.counts()).isEmpty();
+  }
+
+  private static void assertSame(
+      List<Map<Integer, float[]>> expected, List<Map<Integer, float[]>> found) {
     for (int side = 0; side < Routing.SIDES; side++) {
       Map<Integer, float[]> wanted = expected.get(side);
       assertThat(found.get(side)).containsOnlyKeys(wanted.keySet());
@@ -148,19 +173,15 @@ class AlternationTest {
     List<List<Side>> ofRanks =
         InProcessRanks.run(
             ranks,
+            gpu == null ? null : gpu.gpu(),
             comm -> {
               var space = new TestSpace(memory, folder);
-              try (Shelf shelf = new Shelf(space)) {
+              try (Shelf shelf = new Shelf(space);
+                  Accelerator device = new Accelerator(gpu, fallbacks)) {
                 var own =
                     routed.stream().filter(chunk -> chunk._1() == comm.rank()).map(Tuple2::_2);
                 List<Side> sides =
-                    Alternation.run(
-                        comm,
-                        shelf,
-                        new Accelerator(null, new Fallbacks()),
-                        rules,
-                        RATINGS,
-                        own.iterator());
+                    Alternation.run(comm, shelf, device, rules, RATINGS, own.iterator());
                 assertThat(sides.get(Routing.ITEMS).pages.get(0).get().wantedCounts().length > 0)
                     .as("fetches")
                     .isEqualTo(memory == LITTLE);

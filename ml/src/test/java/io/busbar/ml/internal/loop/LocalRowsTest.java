@@ -5,15 +5,16 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.busbar.memory.internal.cuda.CudaDriver;
 import io.busbar.memory.internal.cuda.FakeCudaDriver;
 import io.busbar.memory.internal.cuda.Gpu;
+import io.busbar.memory.internal.cuda.TestGpus;
 import io.busbar.ml.internal.data.Block;
-import io.busbar.ml.internal.data.Census;
 import io.busbar.ml.internal.data.Part;
+import io.busbar.ml.internal.device.Accelerator;
+import io.busbar.ml.internal.device.DeviceRows;
+import io.busbar.ml.internal.device.Residents;
 import io.busbar.ml.internal.pass.Loss;
 import io.busbar.ml.internal.pass.LossPass;
 import io.busbar.plugin.internal.AssignedGpu;
 import io.busbar.transport.internal.Fallbacks;
-import java.lang.reflect.InvocationTargetException;
-import java.lang.reflect.Proxy;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -34,8 +35,6 @@ class LocalRowsTest {
                       new int[0],
                       new double[] {1, 2}))));
 
-  private static final Census CENSUS =
-      new Census(1, new long[] {2}, new long[] {2}, 2, new double[0], true, false, 0);
   private static final LossPass PASS = new LossPass(Loss.SQUARED, 1, 1, 1);
   private static final double[] POINT = {1, 0, 1};
 
@@ -45,55 +44,52 @@ class LocalRowsTest {
 
   @Test
   void aGpuThatCannotBeOpenedIsReported() {
-    try (LocalRows rows = new LocalRows(PARTS, CENSUS, AssignedGpu.none("no driver"), fallbacks)) {
-      assertSumsOnTheCpuSaying(rows, "no driver");
-    }
+    assertSumsOnTheCpuSaying(AssignedGpu.none("no driver"), "no driver");
   }
 
   @Test
   void aGpuThatRefusesTheKernelsGetsNoRows() {
-    try (Gpu gpu = new Gpu(fake, Duration.ofSeconds(30));
-        LocalRows rows =
-            new LocalRows(PARTS, CENSUS, new AssignedGpu(gpu, "0", 0, ""), fallbacks)) {
-      assertSumsOnTheCpuSaying(rows, "a fake GPU cannot run ml_clear");
+    try (Gpu gpu = new Gpu(fake, Duration.ofSeconds(30))) {
+      assertSumsOnTheCpuSaying(new AssignedGpu(gpu, "0", 0, ""), "a fake GPU cannot run ml_clear");
       assertThat(gpu.copyTimer().count()).isZero();
       assertThat(gpu.devicePool().usedBytes()).isZero();
     }
   }
 
   @Test
-  void aGpuThatFailsInAStepIsLeftInThatStep() {
-    // Its kernels do nothing, until the first on the rows faults.
-    var faulting =
-        (CudaDriver)
-            Proxy.newProxyInstance(
-                getClass().getClassLoader(),
-                new Class<?>[] {CudaDriver.class},
-                (proxy, method, arguments) -> {
-                  if (method.getName().equals("launch")) {
-                    fake.broken |= arguments[0].toString().contains("ml_score");
-                    return null;
-                  }
-                  try {
-                    return method.invoke(fake, arguments);
-                  } catch (InvocationTargetException e) {
-                    throw e.getCause();
-                  }
-                });
-    // It stays open, since memory that a failed kernel has had is never given back.
-    Gpu gpu = new Gpu(faulting, Duration.ofSeconds(30));
-    try (LocalRows rows =
-        new LocalRows(PARTS, CENSUS, new AssignedGpu(gpu, "0", 0, ""), fallbacks)) {
-      assertSumsOnTheCpuSaying(rows, "CUDA_ERROR_ILLEGAL_ADDRESS");
-      assertThat(gpu.copyTimer().count()).isPositive();
+  void aGpuThatOthersHaveFilledIsLeft() {
+    fake.full = true;
+    try (Gpu gpu = new Gpu(fake, Duration.ofSeconds(30))) {
+      assertSumsOnTheCpuSaying(new AssignedGpu(gpu, "0", 0, ""), "does not fit");
     }
   }
 
-  private void assertSumsOnTheCpuSaying(LocalRows rows, String why) {
+  @Test
+  void aGpuThatFailsInAStepIsLeftInThatStep() {
+    // Its kernels do nothing, until the first on the rows faults.
+    CudaDriver faulting =
+        TestGpus.replacing(
+            fake,
+            "launch",
+            (arguments, real) -> {
+              fake.broken |= arguments[0].toString().contains("ml_score");
+              return null;
+            });
+    // It stays open, since memory that a failed kernel has had is never given back.
+    Gpu gpu = new Gpu(faulting, Duration.ofSeconds(30));
+    assertSumsOnTheCpuSaying(new AssignedGpu(gpu, "0", 0, ""), "CUDA_ERROR_ILLEGAL_ADDRESS");
+    assertThat(gpu.copyTimer().count()).isPositive();
+  }
+
+  private void assertSumsOnTheCpuSaying(AssignedGpu assigned, String why) {
     double[] sum = new double[PASS.length()];
-    for (int step = 0; step < 2; step++) {
-      assertThat(rows.sum(PASS, POINT, sum)).isNull();
-      assertThat(sum).containsExactly(-8, -5, 0, 6.5);
+    try (Accelerator gpu = new Accelerator(assigned, fallbacks);
+        DeviceRows device = new DeviceRows(gpu, PARTS, new Residents(id -> true), 0)) {
+      var rows = new LocalRows(PARTS, device, new Shelf(new TestSpace(0, null)));
+      for (int step = 0; step < 2; step++) {
+        assertThat(rows.sum(PASS, POINT, sum)).isNull();
+        assertThat(sum).containsExactly(-8, -5, 0, 6.5);
+      }
     }
     Map<String, Long> warnings = fallbacks.counts();
     assertThat(warnings.values()).containsExactly(1L);

@@ -7,13 +7,17 @@ import static org.assertj.core.api.Assertions.within;
 import io.busbar.ml.internal.data.Block;
 import io.busbar.ml.internal.data.Census;
 import io.busbar.ml.internal.data.LeftToMllib;
+import io.busbar.ml.internal.data.Origin;
 import io.busbar.ml.internal.loop.BlockData;
+import io.busbar.ml.internal.loop.Shelf;
+import io.busbar.ml.internal.loop.TestSpace;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.SplittableRandom;
 import java.util.function.IntToDoubleFunction;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.spark.util.random.XORShiftRandom;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -114,6 +118,41 @@ class DefinitionsTest {
     assertThat(expected).hasSizeBetween(3, ROWS - 3);
     assertThat(new BlockData(block).select(new Oversample(9, 1, 1 / 8.0, WIDTH, false), centres))
         .containsExactlyElementsOf(expected);
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {1, 2})
+  void panelsGiveTheSumsOfTheRowsThatTheyHold(int outputs) {
+    int width = 70_000;
+    var origin = new Origin(new int[] {5000}, new double[] {0.25}, 0);
+    var pass = new LossPass(outputs == 1 ? Loss.LOGISTIC : Loss.SOFTMAX, 0, outputs, width, origin);
+    List<Block> blocks = Stream.generate(() -> block(width, true)).limit(800).toList();
+    double[] point = random.doubles(pass.lossAt(), -1, 1).toArray();
+    double[] expected = new double[pass.length()];
+    pass.sum(blocks, point, expected);
+    for (long memory : new long[] {1 << 20, 1 << 30}) {
+      var space = new TestSpace(memory, null);
+      double[] found = new double[pass.length()];
+      pass.over(blocks, new Shelf(space)).sum(point, found);
+      assertThat(found).containsExactly(expected, within(1e-8));
+      assertThat(space.used > 0).as("has panels").isEqualTo(memory > 1 << 20);
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void residualsHaveTheErrorsOfAModel(boolean sparse) {
+    Block block = block(WIDTH, sparse);
+    double[] point = random.doubles(WIDTH + 1, -1, 1).toArray();
+    IntToDoubleFunction error =
+        r -> block.labels()[r] - point[WIDTH] - total(WIDTH, j -> block.row(r)[j] * point[j]);
+    double[] sum = new BlockData(block).sum(new Residuals(WIDTH, 0.5), point);
+    assertThat(sum[Residuals.ROWS]).isEqualTo(ROWS - ROWS / 5);
+    assertThat(sum[Residuals.ABSOLUTE_ERRORS])
+        .isCloseTo(
+            total(ROWS, r -> block.weight(r) * Math.abs(error.applyAsDouble(r))), within(1e-11));
+    assertThat(sum[Residuals.LABELS] - sum[Residuals.PREDICTIONS])
+        .isCloseTo(total(ROWS, r -> block.weight(r) * error.applyAsDouble(r)), within(1e-11));
   }
 
   @Test

@@ -49,6 +49,7 @@ class SlicedLbfgsTest {
     List<double[]> slices =
         InProcessRanks.run(
             3,
+            null,
             comm ->
                 lastDirection(
                     bounds[comm.rank()],

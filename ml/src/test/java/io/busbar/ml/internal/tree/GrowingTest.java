@@ -5,8 +5,11 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
 
 import io.busbar.collectives.internal.InProcessRanks;
+import io.busbar.memory.internal.cuda.CudaDriver;
+import io.busbar.memory.internal.cuda.CudaException;
 import io.busbar.memory.internal.cuda.FakeCudaDriver;
 import io.busbar.memory.internal.cuda.Gpu;
+import io.busbar.memory.internal.cuda.TestGpus;
 import io.busbar.ml.internal.data.Block;
 import io.busbar.ml.internal.data.Census;
 import io.busbar.ml.internal.data.LeftToMllib;
@@ -26,6 +29,7 @@ import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
 import java.util.SplittableRandom;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
@@ -33,6 +37,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Grows trees on ranks that are threads, and checks each node against the rows that reach it. */
 class GrowingTest {
@@ -140,6 +145,48 @@ class GrowingTest {
     assertThat(fallbacks.counts().values()).containsExactly(1L);
   }
 
+  @ParameterizedTest
+  @CsvSource({"GINI, 2, false, 1", "ENTROPY, 4, true, 3", "VARIANCE, 0, true, 2"})
+  void onAGpuEveryNodeHasItsRowsSumsAndTheBestSplit(
+      Impurity impurity, int classes, boolean hasWeights, int ranks) throws Exception {
+    try (Gpu real = new Gpu(TestGpus.realDriver(), Duration.ofSeconds(30))) {
+      gpu = new AssignedGpu(real, "0", 0, "");
+      everyNodeHasItsRowsSumsAndTheBestSplit(impurity, classes, hasWeights, false, ranks);
+      assertThat(real.kernelTimer().count()).isGreaterThan(10);
+    }
+    assertThat(fallbacks.counts()).isEmpty();
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {0, 4, 9, 14, 24, 40})
+  void treesAreTheSameWheneverTheirGpuFails(int launch) throws Exception {
+    CudaDriver driver = TestGpus.realDriver();
+    draw(0);
+    Rules some = rules(Impurity.VARIANCE, 0, 2, new Bagging(1, true));
+    Rules all = rules(Impurity.VARIANCE, 0, ARITIES.length, new Bagging(0.8, false));
+    for (Program<Trees> program :
+        List.of(new Forest(some, 12), new Boosting(all, BoostLoss.SQUARED, 4, 0.3, 0))) {
+      gpu = null;
+      List<String> expected = shapes(run(2, program));
+      var launches = new AtomicInteger();
+      TestGpus.Replacement failing =
+          (arguments, real) -> {
+            if (launches.incrementAndGet() == launch) {
+              throw new CudaException("a test");
+            }
+            return real.call();
+          };
+      try (Gpu real =
+          new Gpu(TestGpus.replacing(driver, "launch", failing), Duration.ofSeconds(30))) {
+        gpu = new AssignedGpu(real, "0", 0, "");
+        assertThat(shapes(run(2, program))).isEqualTo(expected);
+      }
+      assertThat(launches.get()).isGreaterThan(launch);
+    }
+    assertThat(fallbacks.counts().values())
+        .containsExactly(launch == 0 ? new Long[0] : new Long[] {2L});
+  }
+
   @Test
   void oneValueThatIsNoCategoryEndsAllRanksAlike() {
     draw(2);
@@ -199,6 +246,7 @@ class GrowingTest {
     List<Trees> found =
         InProcessRanks.run(
             ranks,
+            gpu == null ? null : gpu.gpu(),
             comm -> {
               List<Part> parts =
                   IntStream.range(0, PARTS)
@@ -206,7 +254,8 @@ class GrowingTest {
                       .mapToObj(this::part)
                       .toList();
               var space = new TestSpace(memory, folder);
-              try (Shelf shelf = new Shelf(space)) {
+              try (Shelf shelf = new Shelf(space);
+                  Accelerator own = new Accelerator(gpu, fallbacks)) {
                 Trees trees =
                     program.run(
                         new Rank(
@@ -215,7 +264,7 @@ class GrowingTest {
                             Collections.nCopies(inputs, census),
                             Collections.nCopies(inputs, parts),
                             shelf,
-                            new Accelerator(gpu, fallbacks),
+                            own,
                             resumed,
                             state -> {
                               if (comm.rank() == 0) {

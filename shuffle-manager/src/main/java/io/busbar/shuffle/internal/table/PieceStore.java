@@ -57,7 +57,7 @@ public final class PieceStore implements AutoCloseable {
 
   private PieceStore(ExecutorRuntime runtime) {
     this.runtime = runtime;
-    Gpu gpu = runtime.gpu().require();
+    Gpu gpu = runtime.gpus().first().require();
     store =
         new SpillStore(
             gpu,

@@ -70,7 +70,7 @@ public final class TableReader implements Iterator<Table> {
       while (due.size() < MAX_AHEAD && dueBytes < MAX_BYTES_AHEAD && records.hasNext()) {
         Piece piece = Piece.decode(records.next());
         if (piece.place() != null) {
-          runtime.gpu().checkIsSelected(Cuda.getDevice());
+          runtime.gpus().first().checkIsSelected(Cuda.getDevice());
         }
         due.add(new Due(piece, startAhead(piece)));
         dueBytes += piece.length();
@@ -96,7 +96,7 @@ public final class TableReader implements Iterator<Table> {
     if (place == null || isHere(place)) {
       return null;
     }
-    Pool pool = runtime.gpu().require().devicePool();
+    Pool pool = runtime.gpus().first().require().devicePool();
     Peer peer = peerOf(place);
     PooledBuffer target =
         peer == null || dueBytes + piece.length() > pool.limitBytes() / 4
@@ -148,7 +148,7 @@ public final class TableReader implements Iterator<Table> {
       throw new IOException("it is gone");
     }
     return new PieceFetch(
-        runtime, peer, place, runtime.gpu().require().devicePool().allocate(length));
+        runtime, peer, place, runtime.gpus().first().require().devicePool().allocate(length));
   }
 
   private RuntimeException lost(Piece.Place place, IOException cause) {
@@ -172,7 +172,8 @@ public final class TableReader implements Iterator<Table> {
       return stored;
     }
     try (stored;
-        PooledBuffer copy = runtime.gpu().require().devicePool().allocate(stored.length())) {
+        PooledBuffer copy =
+            runtime.gpus().first().require().devicePool().allocate(stored.length())) {
       copy.copyFrom(0, stored, 0, stored.length());
       return copy.retain();
     }

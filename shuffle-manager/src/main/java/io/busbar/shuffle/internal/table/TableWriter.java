@@ -56,7 +56,7 @@ public final class TableWriter implements PairFlatMapFunction<Table, Integer, by
     List<Tuple2<Integer, byte[]>> records = new ArrayList<>();
     // Closing the stream waits for its copies, so it comes before the closing of what they read.
     try (GpuStream stream =
-        staysOnGpu ? ExecutorSide.runtime().gpu().require().newStream() : null) {
+        staysOnGpu ? ExecutorSide.runtime().gpus().first().require().newStream() : null) {
       for (int partition = 0; partition < packed.length; partition++) {
         if (packed[partition].getRowCount() > 0) {
           ByteBuffer description = packed[partition].getMetadataDirectBuffer().duplicate();
@@ -79,7 +79,7 @@ public final class TableWriter implements PairFlatMapFunction<Table, Integer, by
   private ContiguousTable[] pack(Table table) {
     try (table) {
       if (staysOnGpu) {
-        ExecutorSide.runtime().gpu().checkIsSelected(Cuda.getDevice());
+        ExecutorSide.runtime().gpus().first().checkIsSelected(Cuda.getDevice());
       }
       if (Arrays.stream(keyColumns).anyMatch(column -> column >= table.getNumberOfColumns())) {
         throw new IllegalArgumentException(
@@ -114,7 +114,8 @@ public final class TableWriter implements PairFlatMapFunction<Table, Integer, by
       task.addTaskFailureListener(
           (org.apache.spark.util.TaskFailureListener) (context, error) -> store.removeMap(mapId));
     }
-    try (PooledBuffer copy = runtime.gpu().require().devicePool().allocate(rows.getLength())) {
+    try (PooledBuffer copy =
+        runtime.gpus().first().require().devicePool().allocate(rows.getLength())) {
       stream.copy(rows.getAddress(), copy);
       BlockManagerId self = runtime.env().blockManager().shuffleServerId();
       return new Piece.Place(

@@ -41,7 +41,7 @@ final class Channel {
     this.lanes = lanes;
     callLane = new Lane(lanes, 0);
     outcomeLane = new Lane(lanes, Lane.BYTES);
-    memory = new WorkerMemory(worker.runtime.gpu());
+    memory = new WorkerMemory(worker.runtime.gpus().of(worker.task));
     outcomes = new Outcomes(memory);
     calls = new WorkerCalls(worker, memory, outcomes);
   }

@@ -2,7 +2,6 @@ package io.busbar.collectives.internal.spark.python;
 
 import static java.util.Objects.requireNonNull;
 
-import io.busbar.memory.internal.cuda.Gpu;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.memory.internal.pool.SharedSlabs;
 import io.busbar.plugin.internal.AssignedGpu;
@@ -82,10 +81,9 @@ final class WorkerMemory implements AutoCloseable {
     }
   }
 
-  /** Returns the UUID of the executor's GPU, or nothing. */
+  /** Returns the UUID of the task's GPU, or nothing. */
   String gpuUuid() {
-    Gpu device = gpu.gpu();
-    return device == null ? "" : HexFormat.of().formatHex(device.driver().uuid());
+    return gpu.uuid();
   }
 
   synchronized void allocateOnDevice(Lane lane) {

@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
  * @param firstPort the first of the TCP ports that UCX may listen on, or 0 for any
  * @param network false keeps UCX to shared memory and CUDA, so that it opens no port
  * @param workers as many as the transport has
- * @param gpu the executor's GPU, if it has one
+ * @param gpus the executor's
  */
 public record UcxOptions(
     @Nullable Path home,
@@ -30,7 +30,7 @@ public record UcxOptions(
     int lastPort,
     boolean network,
     int workers,
-    @Nullable Gpu gpu) {
+    List<Gpu> gpus) {
   /** Settings of Busbar's context alone, which those of a job's own JUCX do not get. */
   private static final Map<String, String> DEFAULTS =
       Map.of(
@@ -49,7 +49,7 @@ public record UcxOptions(
       boolean network,
       int workers,
       @Nullable Gpu gpu) {
-    this(home, bindAddress, 0, 0, network, workers, gpu);
+    this(home, bindAddress, 0, 0, network, workers, gpu == null ? List.of() : List.of(gpu));
   }
 
   /**
@@ -59,20 +59,21 @@ public record UcxOptions(
   public Map<String, String> config(RdmaDevices rdma, Map<String, String> environment)
       throws IOException {
     Map<String, String> config = new HashMap<>(DEFAULTS);
-    if (gpu != null && gpu.driver().remoteWrites() == CudaDriver.RemoteWrites.UNSAFE) {
+    if (gpus.stream()
+        .anyMatch(gpu -> gpu.driver().remoteWrites() == CudaDriver.RemoteWrites.UNSAFE)) {
       config.put("IB_GPU_DIRECT_RDMA", "no");
     }
     if (bindAddress instanceof Inet6Address) {
       config.put("TCP_AF_PRIO", "inet6,inet");
     }
     config.keySet().removeIf(name -> environment.containsKey("UCX_" + name));
-    String cuda = gpu == null ? "" : ",cuda_copy,cuda_ipc";
+    String cuda = gpus.isEmpty() ? "" : ",cuda_copy,cuda_ipc";
     boolean unusable = rdma.objection() != null;
     if (!network) {
       config.put("TLS", "sm,self" + cuda);
     } else if (unusable) {
       config.put("TLS", "sm,self,tcp" + cuda);
-    } else if (gpu == null && !environment.containsKey("UCX_TLS")) {
+    } else if (gpus.isEmpty() && !environment.containsKey("UCX_TLS")) {
       config.put("TLS", "^cuda"); // Leaves alone the GPUs that belong to other executors.
     }
     if (unusable || !environment.containsKey("UCX_NET_DEVICES")) {

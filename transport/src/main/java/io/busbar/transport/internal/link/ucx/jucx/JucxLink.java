@@ -33,7 +33,7 @@ public final class JucxLink implements UcxLink {
   private final UcpContext context;
   private final UcxMemory memory;
 
-  /** The GPU whose memory UCX can move, if any. */
+  /** If UCX can move device memory, the GPU in whose context it makes progress. */
   private final @Nullable Gpu gpu;
 
   private final List<UcxWorker> workers = new ArrayList<>();
@@ -53,11 +53,13 @@ public final class JucxLink implements UcxLink {
     options.config(rdma, System.getenv()).forEach(parameters::setConfig);
     hasSharedMemory = options.allowsSharedMemory(rdma, System.getenv());
     context = new UcpContext(parameters);
-    memory = new UcxMemory(context, options.gpu());
+    memory = new UcxMemory(context, options.gpus());
     boolean cuda =
         UcsConstants.MEMORY_TYPE.isMemTypeSupported(
             context.getMemoryTypesMask(), UcsConstants.MEMORY_TYPE.UCS_MEMORY_TYPE_CUDA);
-    gpu = cuda ? options.gpu() : null;
+    int most = version.startsWith("1.18.") ? 1 : Integer.MAX_VALUE; // Several came with 1.19.
+    List<Gpu> gpus = options.gpus();
+    gpu = cuda && !gpus.isEmpty() && gpus.size() <= most ? gpus.get(0) : null;
     try {
       while (workers.size() < options.workers()) {
         workers.add(new UcxWorker(Jucx.newSerializedWorker(context), memory, gpu, place));

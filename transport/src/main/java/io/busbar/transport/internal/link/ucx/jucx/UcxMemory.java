@@ -2,6 +2,7 @@ package io.busbar.transport.internal.link.ucx.jucx;
 
 import io.busbar.memory.MemoryKind;
 import io.busbar.memory.internal.RawMemory;
+import io.busbar.memory.internal.cuda.CudaDriver;
 import io.busbar.memory.internal.cuda.CudaDriver.Scope;
 import io.busbar.memory.internal.cuda.Gpu;
 import io.busbar.memory.internal.pool.PooledBuffer;
@@ -30,13 +31,13 @@ final class UcxMemory {
   private static final int QUERIED_TYPE = 3;
 
   private final long context;
-  private final @Nullable Gpu gpu;
+  private final List<Gpu> gpus;
   private final Function<Slab, Slab.Registration> register = this::register;
   private final Set<Registered> registered = new HashSet<>();
   private final Map<MemoryKind, Long> counts = new EnumMap<>(MemoryKind.class);
 
-  UcxMemory(UcpContext context, @Nullable Gpu gpu) {
-    this.gpu = gpu;
+  UcxMemory(UcpContext context, List<Gpu> gpus) {
+    this.gpus = gpus;
     this.context = context.getNativeId();
   }
 
@@ -80,6 +81,15 @@ final class UcxMemory {
     return registration;
   }
 
+  private Scope enterAnyContext() {
+    return gpus.stream()
+        .map(Gpu::driver)
+        .filter(CudaDriver::hasContext)
+        .findFirst()
+        .map(CudaDriver::enter)
+        .orElse(Scope.NONE);
+  }
+
   /** A slab as UCX knows it. */
   final class Registered implements Slab.Registration {
     final int type;
@@ -121,8 +131,7 @@ final class UcxMemory {
       synchronized (UcxMemory.this) {
         if (registered.remove(this)) {
           // UCX has had CUDA pin even a host slab, if its first user's thread had a context.
-          try (Scope ignored =
-              gpu != null && gpu.driver().hasContext() ? gpu.driver().enter() : Scope.NONE) {
+          try (Scope ignored = enterAnyContext()) {
             Ucp.ucp_mem_unmap(context, handle);
           }
         }

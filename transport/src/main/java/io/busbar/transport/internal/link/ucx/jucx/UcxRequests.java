@@ -210,7 +210,11 @@ final class UcxRequests {
     private void place() throws Link.UnusableException {
       boolean device = buffer.kind() == MemoryKind.DEVICE;
       gpuInUse |= device;
-      scope = device || use != Use.EAGER_SEND ? enterGpu() : Scope.NONE;
+      if (device && gpu != null) {
+        scope = Gpu.of(buffer).driver().enter();
+      } else if (use != Use.EAGER_SEND) {
+        scope = enterGpu();
+      }
       PooledBuffer used = buffer;
       boolean throughHost = length == 0 || (device && gpu == null);
       if ((use == Use.RENDEZVOUS_SEND || use == Use.RECEIVE)

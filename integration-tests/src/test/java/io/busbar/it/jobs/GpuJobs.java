@@ -1,0 +1,111 @@
+package io.busbar.it.jobs;
+
+import io.busbar.collectives.Data;
+import io.busbar.collectives.ReduceOp;
+import io.busbar.collectives.spark.BarrierCollectives;
+import io.busbar.memory.Buffer;
+import io.busbar.memory.DataType;
+import io.busbar.memory.MemoryKind;
+import io.busbar.memory.internal.cuda.Gpu;
+import io.busbar.ml.classification.LogisticRegression;
+import io.busbar.ml.internal.device.Residents;
+import io.busbar.plugin.internal.ExecutorSide;
+import io.busbar.tools.jobs.MlData;
+import io.busbar.tools.jobs.OnExecutors;
+import io.busbar.transport.internal.Traffic;
+import java.io.Serializable;
+import java.util.Arrays;
+import java.util.List;
+import java.util.function.ToLongFunction;
+import java.util.stream.IntStream;
+import org.apache.spark.ml.evaluation.BinaryClassificationEvaluator;
+import org.apache.spark.ml.tuning.CrossValidator;
+import org.apache.spark.ml.tuning.ParamGridBuilder;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+
+/** Jobs on GPUs that need no cuDF. */
+final class GpuJobs {
+  private interface Figure extends ToLongFunction<Gpu>, Serializable {}
+
+  private GpuJobs() {}
+
+  static long kernels(Driver driver) {
+    return sum(driver, gpu -> gpu.kernelTimer().count());
+  }
+
+  static String libraries(Driver driver) {
+    return "dense "
+        + (sum(driver, gpu -> gpu.driver().algebra().denseProducts()) > 0)
+        + ", sparse "
+        + (sum(driver, gpu -> gpu.driver().algebra().sparseProducts()) > 0);
+  }
+
+  /** Tries three settings on each of two folds of two partitions, and then fits the best. */
+  static String tune(Driver driver) throws InterruptedException {
+    Dataset<Row> data = MlData.dense(driver.spark, 1500, 12, 2).cache();
+    LogisticRegression classifier = new LogisticRegression().setMaxIter(3);
+    Figure uploads = gpu -> Residents.ofExecutor().uploads();
+    long before = sum(driver, uploads);
+    new CrossValidator()
+        .setEstimator(classifier)
+        .setEvaluator(new BinaryClassificationEvaluator())
+        .setEstimatorParamMaps(
+            new ParamGridBuilder().addGrid(classifier.regParam(), new double[] {1, 2, 3}).build())
+        .setNumFolds(2)
+        .setParallelism(2)
+        .fit(data);
+    long uploaded = sum(driver, uploads) - before;
+    data.unpersist(true);
+    long left = 1;
+    for (int i = 0; i < 100 && left > 0; i++) {
+      Thread.sleep(100);
+      left = sum(driver, gpu -> gpu.devicePool().usedBytes());
+    }
+    return uploaded + " uploads, " + left + " bytes left";
+  }
+
+  /** Rank 0 passes an array, or the kind of memory that the argument names; rank 1 the GPU's. */
+  static String mixed(Driver driver) {
+    String kind = driver.argument;
+    long before = lentBytes(driver);
+    List<Float> sums =
+        BarrierCollectives.<Integer, Float>mapPartitions(
+                driver.context.parallelize(List.of(), 2),
+                (comm, rows) -> {
+                  float[] values = new float[10 << 20];
+                  Arrays.fill(values, comm.rank() + 1);
+                  if (comm.rank() == 0 && kind.equals("array")) {
+                    comm.allReduce(Data.of(values), ReduceOp.SUM);
+                  } else {
+                    Buffer buffer =
+                        comm.allocate(
+                            comm.rank() == 0 ? MemoryKind.valueOf(kind) : MemoryKind.DEVICE,
+                            4L * values.length);
+                    buffer.write(0, values);
+                    comm.allReduce(buffer, DataType.FLOAT, ReduceOp.SUM);
+                    buffer.read(0, values);
+                  }
+                  return IntStream.range(0, values.length)
+                      .mapToObj(i -> values[i])
+                      .distinct()
+                      .iterator();
+                })
+            .collect();
+    return sums + " lent " + (lentBytes(driver) - before == 40 << 20);
+  }
+
+  private static long lentBytes(Driver driver) {
+    return OnExecutors.traffic(driver.context, driver.executors(), "collectives")
+        .getOrDefault(Traffic.SHARED_GPU, 0L);
+  }
+
+  private static long sum(Driver driver, Figure figure) {
+    return OnExecutors.ask(
+            driver.context, driver.executors(), () -> ExecutorSide.runtime().gpus().sum(figure))
+        .values()
+        .stream()
+        .mapToLong(value -> value)
+        .sum();
+  }
+}

@@ -1,0 +1,46 @@
+// What the kernels of Busbar's estimators share. Every parameter of a kernel has 64 bits, and every
+// kernel strides over its work, so any number of blocks will do.
+
+using Index = long long;
+
+constexpr int WARP = 32;
+constexpr int THREADS = 256;  // Of a block.
+constexpr unsigned ALL_LANES = 0xffffffff;
+
+__device__ inline Index thread() { return (Index)blockIdx.x * blockDim.x + threadIdx.x; }
+__device__ inline Index threads() { return (Index)gridDim.x * blockDim.x; }
+__device__ inline int lane() { return threadIdx.x % WARP; }
+
+// Gives every lane the sum.
+__device__ inline double warpSum(double value) {
+  for (int distance = WARP / 2; distance > 0; distance /= 2) {
+    value += __shfl_xor_sync(ALL_LANES, value, distance);
+  }
+  return value;
+}
+
+// All lanes must call this.
+__device__ inline void addOfWarp(double *sum, double value) {
+  value = warpSum(value);
+  if (lane() == 0 && value != 0) atomicAdd(sum, value);
+}
+
+// Rows are dense if `starts` is null, and else compressed: row r has the values from starts[r] up
+// to starts[r + 1].
+#define ROWS const double *values, const int *columns, const int *starts, Index rows, Index width
+
+struct Row {
+  const double *values;
+  const int *columns;
+  int length;
+
+  __device__ Row(const double *allValues, const int *allColumns, const int *starts, Index row,
+                 Index width) {
+    Index start = starts ? starts[row] : row * width;
+    values = allValues + start;
+    columns = starts ? allColumns + start : nullptr;
+    length = starts ? starts[row + 1] - start : width;
+  }
+
+  __device__ int column(int at) const { return columns ? columns[at] : at; }
+};

@@ -1,0 +1,133 @@
+package io.busbar.ml.internal.device;
+
+import static io.busbar.ml.internal.device.DeviceProducts.WARP;
+
+import io.busbar.memory.internal.cuda.Algebra.Matrix;
+import io.busbar.memory.internal.cuda.Kernel;
+import io.busbar.memory.internal.pool.PooledBuffer;
+import io.busbar.ml.internal.data.Origin;
+import io.busbar.ml.internal.data.Part;
+import java.util.function.Consumer;
+
+/** The passes of k-means, as steps of a GPU. */
+public final class DeviceClusters {
+  private static final Kernel NEAREST = kernel("clusters_nearest");
+  private static final Kernel ADD_DENSE = kernel("clusters_add_dense");
+  private static final Kernel ADD_SPARSE = kernel("clusters_add_sparse");
+
+  /** As in clusters.cu. */
+  private static final int SPAN = 8192;
+
+  private enum Use {
+    CENTRES,
+    LOST,
+    CHOSEN,
+    SHARES,
+    COSTS
+  }
+
+  private final DeviceRows rows;
+  private final Accelerator gpu;
+  private final DeviceProducts products;
+  private final int count;
+  private final int values;
+  private final boolean cosine;
+  private final long centres;
+  private final long point;
+
+  // What the last slice's rows have found.
+  private long chosen;
+  private long shares;
+  private long costs;
+
+  /** Takes the arrays of some {@code Centres}. */
+  public DeviceClusters(
+      DeviceRows rows, int count, boolean cosine, double[] positions, double[] point) {
+    this.rows = rows;
+    this.count = count;
+    this.cosine = cosine;
+    gpu = rows.gpu;
+    products = new DeviceProducts(gpu);
+    values = positions.length;
+    centres = gpu.put(Use.CENTRES, positions);
+    this.point = gpu.put(DeviceSums.Use.POINT, point);
+  }
+
+  /** Returns memory that starts with the sum of a {@code ClusterPass}. */
+  public PooledBuffer sum(boolean seeding) {
+    int sharesAt = seeding ? 0 : values;
+    int totalsAt = sharesAt + count;
+    PooledBuffer result = gpu.zeros(DeviceSums.Use.SUM, totalsAt + 2L);
+    long sum = result.address();
+    long lost = gpu.zeros(Use.LOST, totalsAt).address();
+    Consumer<Shard> add =
+        slice -> {
+          Matrix x = slice.matrix();
+          int width = seeding || !x.isDense() ? 0 : x.width();
+          long jobs = (x.rows() + SPAN - 1L) / SPAN * count;
+          gpu.launchBlocks(
+              ADD_DENSE,
+              jobs,
+              x.values(),
+              x.rows(),
+              width,
+              count,
+              chosen,
+              shares,
+              sharesAt,
+              sum,
+              lost);
+          if (!seeding && !x.isDense()) {
+            gpu.launch(
+                ADD_SPARSE, (long) x.rows() * WARP, slice.arguments(chosen, shares, sum, lost));
+          }
+        };
+    rows.forEach(Origin.ZERO, nearest(!seeding, sum + (long) totalsAt * Double.BYTES, add));
+    products.add(lost, totalsAt, sum);
+    return result;
+  }
+
+  /** Gives the cost of each row of a partition at its nearest centre, some rows at a time. */
+  public void costs(Part part, Consumer<double[]> out) {
+    Consumer<Shard> read =
+        slice -> {
+          double[] found = new double[slice.rows()];
+          gpu.download(costs, found, 0, (long) found.length * Double.BYTES);
+          out.accept(found);
+        };
+    rows.forEach(part, Origin.ZERO, nearest(false, gpu.zeros(Use.LOST, 2).address(), read));
+  }
+
+  private Consumer<Shard> nearest(boolean weighted, long totals, Consumer<Shard> then) {
+    return shard ->
+        products.withScores(
+            shard,
+            count,
+            point,
+            (slice, scores) -> {
+              long doubles = (long) slice.rows() * Double.BYTES;
+              chosen = gpu.buffer(Use.CHOSEN, doubles / 2).address();
+              shares = gpu.buffer(Use.SHARES, doubles).address();
+              costs = gpu.buffer(Use.COSTS, doubles).address();
+              gpu.launch(
+                  NEAREST,
+                  (long) slice.rows() * WARP / 4,
+                  slice.arguments(
+                      weighted ? slice.weights() : 0,
+                      count,
+                      cosine ? 1 : 0,
+                      centres,
+                      point + (long) values * Double.BYTES,
+                      scores,
+                      chosen,
+                      shares,
+                      costs,
+                      totals));
+              then.accept(slice);
+            });
+  }
+
+  private static Kernel kernel(String name) {
+    return new Kernel(DeviceClusters.class, "clusters.ptx", name);
+  }
+}

@@ -1,0 +1,87 @@
+package io.busbar.ml.internal.device;
+
+import io.busbar.memory.internal.cuda.Algebra.Matrix;
+import io.busbar.memory.internal.cuda.Kernel;
+import java.util.function.ObjLongConsumer;
+
+/** The matrix products of the passes: by NVIDIA's libraries, or else by Busbar's kernels. */
+record DeviceProducts(Accelerator gpu) {
+  static final int WARP = 32;
+
+  /** Dense rows that a thread sums. */
+  static final int CHUNK = 256;
+
+  private static final Kernel SCORE = linear("ml_score");
+  private static final Kernel ADD_DENSE = linear("ml_add_dense");
+  private static final Kernel ADD_SPARSE = linear("ml_add_sparse");
+
+  /** More would not make a product any faster. */
+  private static final long MAX_SLICE_BYTES = 64 << 20;
+
+  private enum Use {
+    SCORES,
+    WORKSPACE
+  }
+
+  static Kernel linear(String name) {
+    return new Kernel(DeviceProducts.class, "ml.ptx", name);
+  }
+
+  /** Visits slices of a shard, each with room for so many doubles a row. */
+  void withScratch(Shard shard, int perRow, ObjLongConsumer<Shard> visitor) {
+    long rowBytes = (long) perRow * Double.BYTES;
+    shard.forSlices(
+        Math.min(MAX_SLICE_BYTES, gpu.pieceBytes()) / rowBytes,
+        slice -> visitor.accept(slice, gpu.buffer(Use.SCORES, slice.rows() * rowBytes).address()));
+  }
+
+  /** Visits slices of a shard, each with its rows times the weights of each output. */
+  void withScores(Shard shard, int outputs, long weights, ObjLongConsumer<Shard> visitor) {
+    Matrix all = Matrix.dense(outputs, shard.matrix().width(), weights);
+    withScratch(
+        shard,
+        outputs,
+        (slice, scores) -> {
+          if (!gpu.byLibrary(
+              (algebra, stream) ->
+                  algebra.times(stream, slice.matrix(), all, scores, this::room))) {
+            gpu.launch(
+                SCORE, (long) slice.rows() * WARP, slice.arguments(outputs, weights, scores));
+          }
+          visitor.accept(slice, scores);
+        });
+  }
+
+  /** Adds each row, times its factor for each output, to that output's vector. */
+  void addRows(Shard slice, int outputs, long factors, long sum) {
+    Matrix x = slice.matrix();
+    Matrix all = Matrix.dense(x.rows(), outputs, factors);
+    if (gpu.byLibrary((algebra, stream) -> algebra.addRows(stream, x, all, sum, this::room))) {
+      return;
+    } else if (x.isDense()) {
+      addDense(x, outputs, factors, sum);
+    } else {
+      gpu.launch(ADD_SPARSE, (long) x.rows() * WARP, slice.arguments(outputs, factors, sum));
+    }
+  }
+
+  /** Adds the products of each two dense columns, at least on and under a square's diagonal. */
+  void addGram(Matrix x, long square) {
+    if (!gpu.byLibrary((algebra, stream) -> algebra.addGram(stream, x, square))) {
+      addDense(x, x.width(), x.values(), square);
+    }
+  }
+
+  void add(long vector, int length, long sum) {
+    addDense(Matrix.dense(1, length, vector), 1, 0, sum);
+  }
+
+  private void addDense(Matrix x, int outputs, long factors, long sum) {
+    long threads = (x.rows() / CHUNK + 1L) * x.width();
+    gpu.launch(ADD_DENSE, threads, x.values(), x.rows(), x.width(), outputs, factors, sum);
+  }
+
+  private long room(long bytes) {
+    return gpu.buffer(Use.WORKSPACE, bytes).address();
+  }
+}

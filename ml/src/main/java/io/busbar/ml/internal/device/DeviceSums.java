@@ -1,0 +1,163 @@
+package io.busbar.ml.internal.device;
+
+import static io.busbar.ml.internal.device.DeviceProducts.CHUNK;
+import static io.busbar.ml.internal.device.DeviceProducts.WARP;
+import static java.lang.Double.doubleToRawLongBits;
+
+import io.busbar.memory.internal.cuda.Algebra.Matrix;
+import io.busbar.memory.internal.cuda.Kernel;
+import io.busbar.memory.internal.pool.PooledBuffer;
+import io.busbar.ml.internal.data.Origin;
+
+/**
+ * The passes of the linear models and of PCA, as steps of a GPU. Each returns memory that starts
+ * with its sum, laid out as on the CPU.
+ */
+public final class DeviceSums {
+  private static final Kernel LOSS = DeviceProducts.linear("ml_loss");
+  private static final Kernel RESIDUALS = DeviceProducts.linear("ml_residuals");
+  private static final Kernel COLUMNS = kernel("moments_columns");
+  private static final Kernel WEIGHTS = kernel("moments_weights");
+  private static final Kernel CENTRE = kernel("moments_centre");
+  private static final Kernel PACK = kernel("moments_pack");
+  private static final Kernel PAIRS = kernel("moments_pairs");
+
+  enum Use {
+    POINT,
+    SUM,
+    SQUARE
+  }
+
+  private final DeviceRows rows;
+  private final Origin origin;
+  private final Accelerator gpu;
+  private final DeviceProducts products;
+  private final PooledBuffer result;
+  private final long sum;
+
+  /** Takes what the rows are measured from, and the length of the sum. */
+  public DeviceSums(DeviceRows rows, Origin origin, int length) {
+    this.rows = rows;
+    this.origin = origin;
+    gpu = rows.gpu;
+    products = new DeviceProducts(gpu);
+    result = gpu.zeros(Use.SUM, length);
+    sum = result.address();
+  }
+
+  public PooledBuffer losses(int loss, double parameter, int outputs, double[] point) {
+    long weights = gpu.put(Use.POINT, point);
+    long offsetsAt = (point.length - outputs - 1L) * Double.BYTES;
+    rows.forEach(
+        origin,
+        shard ->
+            products.withScores(
+                shard,
+                outputs,
+                weights,
+                (slice, scores) -> {
+                  gpu.launch(
+                      LOSS,
+                      slice.rows(),
+                      slice.labels(),
+                      slice.weights(),
+                      slice.rows(),
+                      outputs,
+                      loss,
+                      doubleToRawLongBits(parameter),
+                      weights + offsetsAt,
+                      scores,
+                      sum + offsetsAt);
+                  products.addRows(slice, outputs, scores, sum);
+                }));
+    return result;
+  }
+
+  /** The point is a model's weights and its intercept. */
+  public PooledBuffer residuals(double[] point, double centre) {
+    long weights = gpu.put(Use.POINT, point);
+    rows.forEach(
+        origin,
+        shard ->
+            products.withScores(
+                shard,
+                1,
+                weights,
+                (slice, scores) ->
+                    gpu.launch(
+                        RESIDUALS,
+                        slice.rows(),
+                        slice.labels(),
+                        slice.weights(),
+                        slice.rows(),
+                        doubleToRawLongBits(point[point.length - 1]),
+                        doubleToRawLongBits(centre),
+                        scores,
+                        sum)));
+    return result;
+  }
+
+  /** Takes the features and the label, the most that a light row weighs, and what all do. */
+  public PooledBuffer moments(int size, double lightest, double total) {
+    long half = (long) size * Double.BYTES;
+    rows.forEach(
+        origin,
+        shard -> {
+          addColumns(shard, sum, half);
+          Matrix labels = Matrix.dense(shard.rows(), 1, shard.labels());
+          addColumns(new Shard(labels, 0, shard.weights()), sum + half - Double.BYTES, half);
+          gpu.launch(
+              WEIGHTS,
+              shard.rows() / WARP,
+              shard.weights(),
+              shard.rows(),
+              doubleToRawLongBits(lightest),
+              doubleToRawLongBits(total),
+              sum + 2 * half);
+        });
+    return result;
+  }
+
+  /** Sums the products of the first {@code size} columns about a mean. */
+  public PooledBuffer centredProducts(int size, double[] mean) {
+    long means = gpu.put(Use.POINT, mean);
+    long square = gpu.zeros(Use.SQUARE, (long) size * size).address();
+    rows.forEach(
+        origin,
+        shard ->
+            products.withScratch(
+                shard,
+                size,
+                (slice, centred) -> {
+                  gpu.launch(
+                      CENTRE,
+                      (long) slice.rows() * WARP,
+                      slice.arguments(slice.labels(), slice.weights(), size, means, centred));
+                  products.addGram(Matrix.dense(slice.rows(), size, centred), square);
+                }));
+    gpu.launch(PACK, (long) size * size, square, size, sum);
+    return result;
+  }
+
+  /** Sums the products of the values that are stored, under the diagonal. */
+  public PooledBuffer storedProducts(int size) {
+    rows.forEach(
+        origin,
+        shard ->
+            gpu.launch(
+                PAIRS,
+                (long) shard.rows() * WARP,
+                shard.arguments(shard.labels(), shard.weights(), size, sum)));
+    return result;
+  }
+
+  private void addColumns(Shard shard, long sums, long toSquares) {
+    Matrix x = shard.matrix();
+    long threads = x.isDense() ? (x.rows() / CHUNK + 1L) * x.width() : (long) x.rows() * WARP;
+    gpu.launch(COLUMNS, threads, shard.arguments(shard.weights(), sums, sums + toSquares));
+  }
+
+  private static Kernel kernel(String name) {
+    return new Kernel(DeviceSums.class, "moments.ptx", name);
+  }
+}

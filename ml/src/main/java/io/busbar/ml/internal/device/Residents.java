@@ -1,0 +1,97 @@
+package io.busbar.ml.internal.device;
+
+import io.busbar.memory.internal.cuda.Gpu;
+import io.busbar.plugin.internal.ExecutorSide;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Predicate;
+import org.apache.spark.storage.RDDBlockId;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * An executor's copies of cached partitions on its GPUs. A copy goes soon after Spark's block does.
+ * Thread-safe.
+ */
+public final class Residents implements AutoCloseable {
+  private static final Executor SOON =
+      CompletableFuture.delayedExecutor(200, TimeUnit.MILLISECONDS);
+
+  private final Predicate<RDDBlockId> isCached;
+  private final Map<RDDBlockId, Resident> copies = new HashMap<>();
+  private long uploads;
+  private boolean watching;
+
+  public Residents(Predicate<RDDBlockId> isCached) {
+    this.isCached = isCached;
+  }
+
+  public static Residents ofExecutor() {
+    return ExecutorSide.runtime()
+        .service(
+            Residents.class,
+            runtime -> new Residents(id -> runtime.env().blockManager().getStatus(id).isDefined()));
+  }
+
+  /** Returns how many partitions have ever been kept. */
+  public synchronized long uploads() {
+    return uploads;
+  }
+
+  public synchronized boolean has(RDDBlockId id, @Nullable Gpu gpu) {
+    Resident known = copies.get(id);
+    return known != null && known.gpu == gpu;
+  }
+
+  /** Returns a reference, which the caller closes. */
+  synchronized @Nullable Resident find(RDDBlockId id, Gpu gpu) {
+    Resident known = copies.get(id);
+    return known != null && known.gpu == gpu ? known.retain() : null;
+  }
+
+  /** Takes over a reference to rows that have arrived. */
+  synchronized void keep(RDDBlockId id, Resident rows) {
+    drop(id);
+    copies.put(id, rows);
+    uploads++;
+    if (!watching) {
+      watching = true;
+      SOON.execute(this::watch);
+    }
+  }
+
+  public synchronized void drop(RDDBlockId id) {
+    Resident known = copies.remove(id);
+    if (known != null) {
+      known.close();
+    }
+  }
+
+  /** Gives the memory of what Spark no longer has back to CUDA, for other programs too. */
+  synchronized void sweep() {
+    List<Gpu> freed =
+        copies.entrySet().stream()
+            .filter(copy -> !isCached.test(copy.getKey()))
+            .map(copy -> copy.getValue().gpu)
+            .distinct()
+            .toList();
+    List.copyOf(copies.keySet()).stream().filter(isCached.negate()).forEach(this::drop);
+    freed.forEach(gpu -> gpu.devicePool().trim());
+  }
+
+  @Override
+  public synchronized void close() {
+    List.copyOf(copies.keySet()).forEach(this::drop);
+  }
+
+  private synchronized void watch() {
+    watching = !copies.isEmpty();
+    if (watching) {
+      SOON.execute(this::watch);
+      sweep();
+    }
+  }
+}

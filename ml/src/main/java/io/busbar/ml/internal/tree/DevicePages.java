@@ -1,0 +1,94 @@
+package io.busbar.ml.internal.tree;
+
+import io.busbar.ml.internal.device.Accelerator;
+import java.util.Arrays;
+import java.util.List;
+import org.apache.commons.lang3.ArrayUtils;
+
+/**
+ * Dense pages and their bags on the GPU, as {@code trees.cu} reads them. Bins go there once, and
+ * the rest once for each planting. Only steps of the GPU may use it.
+ */
+final class DevicePages {
+  // The fields of a page.
+  private static final int BINS = 0;
+  private static final int WEIGHTS = 1;
+  private static final int TARGETS = 2;
+  private static final int ENTRIES = 3;
+  private static final int SPARE = 4;
+  private static final int FIELDS = 5;
+
+  /** For each page and tree: the runs, which are ahead of the bag's while the GPU splits them. */
+  final Runs[][] runs;
+
+  /** For each page and tree: where its bag's entries start. */
+  final int[][] firsts;
+
+  private final Accelerator gpu;
+  private final int width;
+  private final long[] fields;
+  private int[] entries = {};
+  private int rowBytes;
+  private long address;
+
+  DevicePages(Accelerator gpu, int count, int width) {
+    this.gpu = gpu;
+    this.width = width;
+    fields = new long[count * FIELDS];
+    runs = new Runs[count][];
+    firsts = new int[count][];
+  }
+
+  /** Takes a page with new bags. All pages must come, in their order. */
+  void plant(int number, DensePage page, Sheet sheet, boolean weighted) {
+    if (fields[number * FIELDS + BINS] == 0) {
+      rowBytes = page.rowBytes;
+      put(number, BINS, page.bins, page.bins.length);
+      if (weighted) {
+        put(number, WEIGHTS, page.weights, (long) page.rows() * Double.BYTES);
+      }
+    }
+    put(number, TARGETS, sheet.targets(page), (long) page.rows() * Double.BYTES);
+    runs[number] = Arrays.stream(sheet.bags).map(bag -> bag.runs).toArray(Runs[]::new);
+    firsts[number] = new int[sheet.bags.length];
+    int most = page.rows() * sheet.bags.length;
+    entries = entries.length < most ? new int[most] : entries;
+    int count = 0;
+    for (int tree = 0; tree < sheet.bags.length; tree++) {
+      firsts[number][tree] = count;
+      Bag bag = sheet.bags[tree];
+      for (char row : bag.order) {
+        entries[count++] = bag.times(row) << 16 | row;
+      }
+    }
+    fields[number * FIELDS + SPARE] =
+        gpu.buffer(List.of(number, SPARE), (long) most * Integer.BYTES).address();
+    put(number, ENTRIES, entries, (long) count * Integer.BYTES);
+    if (number == runs.length - 1) {
+      address = gpu.put(this, fields);
+    }
+  }
+
+  /** Brings a page's bags up to date. */
+  void fetch(int number, Sheet sheet) {
+    for (int tree = 0; tree < sheet.bags.length; tree++) {
+      Bag bag = sheet.bags[tree];
+      long from = fields[number * FIELDS + ENTRIES] + (long) firsts[number][tree] * Integer.BYTES;
+      gpu.download(from, entries, 0, (long) bag.order.length * Integer.BYTES);
+      for (int i = 0; i < bag.order.length; i++) {
+        bag.order[i] = (char) entries[i];
+      }
+      bag.runs = runs[number][tree];
+    }
+  }
+
+  /** Returns a kernel's arguments: those that both kernels start with, and then others. */
+  long[] arguments(long jobs, int jobCount, long... others) {
+    long[] common = {address, jobs, jobCount, rowBytes, rowBytes > width ? 1 : 0};
+    return ArrayUtils.addAll(common, others);
+  }
+
+  private void put(int number, int field, Object array, long bytes) {
+    fields[number * FIELDS + field] = gpu.put(List.of(number, field), array, bytes);
+  }
+}

@@ -1,0 +1,184 @@
+package io.busbar.ml.internal.tree;
+
+import static java.util.Objects.requireNonNull;
+
+import io.busbar.memory.internal.cuda.Kernel;
+import io.busbar.memory.internal.pool.PooledBuffer;
+import io.busbar.ml.internal.device.Accelerator;
+import java.util.Arrays;
+import java.util.List;
+import java.util.PrimitiveIterator;
+import java.util.function.LongConsumer;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
+
+/**
+ * The passes that grow trees, as steps of a GPU. The rows stay there, and the CPU learns only how
+ * many each node has. Histograms have the CPU's very bits. The nodes must have their slots.
+ */
+final class DeviceTrees {
+  private static final Kernel HISTOGRAMS = kernel("tree_histograms");
+  private static final Kernel DIVIDE = kernel("tree_divide");
+
+  /** The rows that one block of threads takes for a histogram. */
+  private static final int JOB_ROWS = 2048;
+
+  private static final int LAUNCH_JOBS = 1 << 14;
+  private static final int LAUNCH_RESULTS = 1 << 19;
+
+  // The fields of the structures in trees.cu.
+  private static final int JOB_FIELDS = 4;
+  private static final int JOB_SLOT = 1;
+  private static final int COLUMN_FIELDS = 3;
+
+  private enum Use {
+    JOBS,
+    COLUMNS,
+    HISTOGRAM,
+    SPLITS,
+    WORDS,
+    RESULTS
+  }
+
+  private final Accelerator gpu;
+  private final DevicePages pages;
+  private final Rules rules;
+  private final Bins bins;
+  private final List<Bud> buds;
+  private int[] jobs = {};
+  private int jobCount;
+
+  DeviceTrees(Accelerator gpu, DevicePages pages, Rules rules, Bins bins, List<Bud> buds) {
+    this.gpu = gpu;
+    this.pages = pages;
+    this.rules = rules;
+    this.bins = bins;
+    this.buds = buds;
+  }
+
+  /** Returns memory that starts with the layout's cells. */
+  PooledBuffer histograms(int[] trees, Layout layout, Cells cells) {
+    PooledBuffer histogram = gpu.zeros(Use.HISTOGRAM, layout.length());
+    long[] own = {
+      putColumns(layout, cells),
+      layout.bud(0).features.length,
+      cells.classes(),
+      cells.weighted() ? 1 : 0,
+      Double.doubleToRawLongBits(cells.weightScale()),
+      Double.doubleToRawLongBits(cells.labelScale()),
+      histogram.address()
+    };
+    inLaunches(
+        trees,
+        JOB_ROWS,
+        LAUNCH_JOBS,
+        address -> gpu.launchBlocks(HISTOGRAMS, jobCount, pages.arguments(address, jobCount, own)));
+    return histogram;
+  }
+
+  /** As {@link BinnedRows#split}. */
+  double[] split(int[] trees, List<Bud> parents) {
+    int pair = 2 * rules.sumCount();
+    double[] sums = new double[parents.size() * pair];
+    long[] splits = putSplits(parents);
+    IntStream.Builder lefts = IntStream.builder();
+    inLaunches(
+        trees,
+        Page.MAX_ROWS,
+        Math.max(1, Math.min(LAUNCH_JOBS, LAUNCH_RESULTS / (1 + pair))),
+        address -> {
+          double[] results = new double[jobCount * (1 + pair)];
+          long bytes = (long) results.length * Double.BYTES;
+          long out = gpu.buffer(Use.RESULTS, bytes).address();
+          gpu.launchBlocks(
+              DIVIDE,
+              jobCount,
+              pages.arguments(address, jobCount, splits[0], splits[1], rules.classes(), out));
+          gpu.download(out, results, 0, bytes);
+          for (int job = 0, at = 0; job < jobCount; job++) {
+            lefts.add((int) results[at++]);
+            for (int i = 0; i < pair; i++) {
+              sums[jobs[job * JOB_FIELDS + JOB_SLOT] * pair + i] += results[at++];
+            }
+          }
+        });
+    PrimitiveIterator.OfInt inTurn = lefts.build().iterator();
+    for (Runs[] ofPage : pages.runs) {
+      for (int tree : trees) {
+        ofPage[tree] =
+            ofPage[tree].divided(
+                buds, buds.size(), (bud, from, to) -> from == to ? to : from + inTurn.nextInt());
+      }
+    }
+    return sums;
+  }
+
+  /** Cuts the runs of the nodes into jobs, and gives the address of some at a time. */
+  private void inLaunches(int[] trees, int jobRows, int mostJobs, LongConsumer launch) {
+    jobs = jobs.length == 0 ? new int[LAUNCH_JOBS * JOB_FIELDS] : jobs;
+    Runnable flush =
+        () -> {
+          launch.accept(gpu.put(Use.JOBS, jobs, (long) jobCount * JOB_FIELDS * Integer.BYTES));
+          jobCount = 0;
+        };
+    for (int number = 0; number < pages.runs.length; number++) {
+      for (int tree : trees) {
+        int page = number;
+        pages.runs[page][tree].forSlotted(
+            buds,
+            (bud, start, end) -> {
+              for (int from = start; from < end; from += jobRows) {
+                int at = jobCount++ * JOB_FIELDS;
+                jobs[at] = page;
+                jobs[at + JOB_SLOT] = bud.slot;
+                jobs[at + 2] = pages.firsts[page][tree] + from;
+                jobs[at + 3] = Math.min(jobRows, end - from);
+                if (jobCount == mostJobs) {
+                  flush.run();
+                }
+              }
+            });
+      }
+    }
+    if (jobCount > 0) {
+      flush.run();
+    }
+  }
+
+  private long putColumns(Layout layout, Cells cells) {
+    int[] columns = new int[layout.buds().size() * layout.bud(0).features.length * COLUMN_FIELDS];
+    for (int slot = 0, at = 0; slot < layout.buds().size(); slot++) {
+      int[] features = layout.bud(slot).features;
+      for (int j = 0, end = 0; j < features.length; j++) {
+        end += bins.counts[features[j]] * cells.count();
+        columns[at++] = features[j];
+        columns[at++] = layout.starts(slot)[j];
+        columns[at++] = end;
+      }
+    }
+    return gpu.put(Use.COLUMNS, columns);
+  }
+
+  /** Returns the address of the splits, and that of their categories. */
+  private long[] putSplits(List<Bud> parents) {
+    IntStream.Builder splits = IntStream.builder();
+    LongStream.Builder words = LongStream.builder();
+    int wordCount = 0;
+    for (Bud parent : parents) {
+      Node.Split split = requireNonNull(parent.node.split);
+      splits.add(split.feature()).add(split.bin()).add(split.categories() == null ? -1 : wordCount);
+      if (split.categories() != null) {
+        int length = bins.counts[split.feature()] / Long.SIZE + 1;
+        LongStream.of(Arrays.copyOf(split.categories().toLongArray(), length)).forEach(words);
+        wordCount += length;
+      }
+    }
+    return new long[] {
+      gpu.put(Use.SPLITS, splits.build().toArray()), gpu.put(Use.WORDS, words.build().toArray())
+    };
+  }
+
+  private static Kernel kernel(String name) {
+    return new Kernel(DeviceTrees.class, "trees.ptx", name);
+  }
+}
