@@ -186,7 +186,7 @@ install_test_libraries() {
 
 # Prints the class path on which the unit tests run against the built jar, without Maven.
 test_class_path() {
-  local IFS=: classes=("$BUSBAR_HOME"/{gpu-memory,transport,shuffle-manager,collectives}/target/test-classes)
+  local IFS=: classes=("$BUSBAR_HOME"/{gpu-memory,transport,shuffle-manager,collectives,ml}/target/test-classes)
   echo "$JAR:${classes[*]}:$DEPS/test-libraries/*:${SPARK_HOME:-$DEPS/spark-$SPARK_VERSION}/jars/*"
 }
 

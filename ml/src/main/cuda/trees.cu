@@ -6,6 +6,7 @@ using Cell = unsigned long long;
 
 constexpr int SHARED_CELLS = 6144;  // 48 KiB, which every GPU gives a block.
 constexpr int FEW_ROWS = 64;        // Fewer are not worth clearing and adding a shared histogram.
+constexpr int AHEAD = 8;            // The bins that a lane asks for at once.
 
 // As in DevicePages.java and DeviceTrees.java.
 struct Page {
@@ -28,7 +29,7 @@ struct Job {
 struct Column {
   int feature;
   int start;  // Of its cells in the whole layout.
-  int end;    // Of its cells, if the node's features followed each other.
+  int cells;
 };
 
 __device__ static int binOf(const unsigned char *row, int feature, bool wide) {
@@ -36,71 +37,76 @@ __device__ static int binOf(const unsigned char *row, int feature, bool wide) {
 }
 
 // Shared memory adds 64 bits only by a loop, so this adds the halves, with their carry.
-__device__ static void addShared(Cell *cell, Cell term) {
-  unsigned *halves = (unsigned *)cell;
+__device__ static void addShared(unsigned *lowHalf, int toHighHalf, Cell term) {
   unsigned low = (unsigned)term;
-  unsigned before = atomicAdd(halves, low);
+  unsigned before = atomicAdd(lowHalf, low);
   unsigned high = (unsigned)(term >> 32) + (before + low < before);
-  if (high) atomicAdd(halves + 1, high);
+  if (high) atomicAdd(lowHalf + toHighHalf, high);
 }
 
-// A block takes a job, a warp a row, and a lane a feature. The terms are those of Terms.java, bit
-// for bit.
-extern "C" __global__ void tree_histograms(const Page *pages, const Job *jobs, Index jobCount,
-                                           Index rowBytes, Index wide,
-                                           const Column *allColumns, Index columnCount,
-                                           Index classes, Index weighted, double weightScale,
-                                           double labelScale, Cell *histogram) {
-  __shared__ Cell shared[SHARED_CELLS];
+// A block takes a job, and a group of its features at a time. Their cells are interleaved in shared
+// memory, so that the lanes of one row, which take a feature each, meet in no bank. The terms are
+// those of Terms.java, bit for bit.
+extern "C" __global__ void __launch_bounds__(THREADS)
+    tree_histograms(const Page *pages, const Job *jobs, Index jobCount, Index rowBytes, Index wide,
+                    const Column *allColumns, Index columnCount, Index mostCells, Index classes,
+                    Index weighted, double weightScale, double labelScale, Cell *histogram) {
+  __shared__ unsigned shared[2 * SHARED_CELLS];
   int cells = (classes ? classes : 2) + weighted;
-  int warp = threadIdx.x / WARP, warps = blockDim.x / WARP;
   for (Index number = blockIdx.x; number < jobCount; number += gridDim.x) {
     Job job = jobs[number];
     Page page = pages[job.page];
-    const Column *columns = allColumns + job.slot * columnCount;
-    for (int from = 0, to; from < columnCount; from = to) {
-      int base = from ? columns[from - 1].end : 0;
-      for (to = from + 1; to < columnCount && columns[to].end - base <= SHARED_CELLS;) to++;
-      int length = columns[to - 1].end - base;
-      bool direct = length > SHARED_CELLS || job.rows < FEW_ROWS;
+    bool direct = mostCells > SHARED_CELLS || job.rows < FEW_ROWS;
+    for (int from = 0, group = WARP; from < columnCount; from += group) {
+      while (group / 2 >= columnCount - from || (!direct && group * mostCells > SHARED_CELLS)) group /= 2;
+      int place = lane() % group;
+      bool active = from + place < columnCount;
+      Column column = allColumns[job.slot * columnCount + from + (active ? place : 0)];
       if (!direct) {
-        for (int i = threadIdx.x; i < length; i += blockDim.x) shared[i] = 0;
+        for (int i = threadIdx.x; i < 2 * group * mostCells; i += THREADS) shared[i] = 0;
         __syncthreads();
       }
+      auto add = [&](int cell, Cell term) {
+        if (direct) {
+          atomicAdd(histogram + column.start + cell, term);
+        } else {
+          addShared(shared + 2 * cell * group + place, group, term);
+        }
+      };
 
-      for (int i = warp; i < job.rows; i += warps) {
-        int entry = page.entries[job.first + i];
-        int row = entry & 0xffff;
-        Index times = entry >> 16;
-        double weight = page.weights ? page.weights[row] : 1, target = page.targets[row];
-        Cell first = times * (Index)(weight * weightScale);
-        Cell labels = times * (Index)(weight * target * labelScale);
-        int firstCell = classes ? (int)target : 0;
-        const unsigned char *bins = page.bins + row * rowBytes;
-        for (int j = from + lane(); j < to; j += WARP) {
-          int bin = binOf(bins, columns[j].feature, wide);
-          if (direct) {
-            Cell *at = histogram + columns[j].start + bin * cells;
-            atomicAdd(at + firstCell, first);
-            if (!classes) atomicAdd(at + 1, labels);
-            if (weighted) atomicAdd(at + cells - 1, (Cell)times);
-          } else {
-            Cell *at = shared + ((j ? columns[j - 1].end : 0) - base) + bin * cells;
-            addShared(at + firstCell, first);
-            if (!classes) addShared(at + 1, labels);
-            if (weighted) addShared(at + cells - 1, times);
+      // Each lane works out one row's terms, and then the warp goes through those rows.
+      for (int i = threadIdx.x; i - lane() < job.rows; i += THREADS) {
+        int ownEntry = i < job.rows ? page.entries[job.first + i] : 0;
+        double weight = page.weights ? page.weights[ownEntry & 0xffff] : 1;
+        double target = page.targets[ownEntry & 0xffff];
+        Cell ownWeight = (ownEntry >> 16) * (Index)(weight * weightScale);
+        Cell ownLabel = classes ? (Index)target : (ownEntry >> 16) * (Index)(weight * target * labelScale);
+        for (int step = 0; step < group; step += AHEAD) {
+          int entries[AHEAD], bins[AHEAD];
+#pragma unroll
+          for (int a = 0; a < AHEAD; a++) {
+            entries[a] = __shfl_sync(ALL_LANES, ownEntry, lane() - place + (step + a) % group);
+            bins[a] = binOf(page.bins + (entries[a] & 0xffff) * rowBytes, column.feature, wide);
+          }
+#pragma unroll
+          for (int a = 0; a < AHEAD; a++) {
+            int source = lane() - place + (step + a) % group, times = entries[a] >> 16;
+            Cell first = __shfl_sync(ALL_LANES, ownWeight, source);
+            Cell label = __shfl_sync(ALL_LANES, ownLabel, source);
+            if (!active || times == 0 || step + a >= group) continue;
+            add(bins[a] * cells + (classes ? (int)label : 0), first);
+            if (!classes) add(bins[a] * cells + 1, label);
+            if (weighted) add(bins[a] * cells + cells - 1, times);
           }
         }
       }
 
       if (!direct) {
         __syncthreads();
-        for (int j = from + warp; j < to; j += warps) {
-          int start = j ? columns[j - 1].end : 0;
-          for (int i = lane(); i < columns[j].end - start; i += WARP) {
-            Cell sum = shared[start - base + i];
-            if (sum) atomicAdd(histogram + columns[j].start + i, sum);
-          }
+        for (int cell = threadIdx.x / group; active && cell < column.cells; cell += THREADS / group) {
+          const unsigned *halves = shared + 2 * cell * group + place;
+          Cell sum = (Cell)halves[group] << 32 | halves[0];
+          if (sum) atomicAdd(histogram + column.start + cell, sum);
         }
         __syncthreads();
       }

@@ -87,7 +87,7 @@ final class NumericCalls implements AutoCloseable {
       knowsCosts = true;
     }
     Placement placement = placementIfLarge(call, data);
-    if (placement == Placement.HOST || !teams.allReduce(call, data, op, placement)) {
+    if (!placement.hasDevices() || !teams.allReduce(call, data, op, placement)) {
       allReduceByMessages(call, data, op, placement);
     }
   }
@@ -190,7 +190,7 @@ final class NumericCalls implements AutoCloseable {
   void reduceScatter(Call call, Elements all, Elements mine, Blocks blocks, ReduceOp op)
       throws IOException {
     Placement placement =
-        all.bytes() > tuning.slotBytes() ? placementOf(call, all, mine) : Placement.HOST;
+        all.bytes() > tuning.slotBytes() ? placementOf(call, all, mine) : Placement.UNTOLD;
     if (placement != Placement.DEVICE || !teams.reduceScatter(call, all, mine, blocks, op)) {
       run(call, planner().reduceScatter(blocks), all, mine, op, placement);
       reducer.finish(op, mine, group.size());
@@ -204,11 +204,11 @@ final class NumericCalls implements AutoCloseable {
 
   /** Sends all of {@code out} to some ranks, and fills {@code in} from one, unless that is -1. */
   void pass(Call call, Elements out, List<Integer> to, Elements in, int from) throws IOException {
-    pass(call, out, to, in, from, Placement.HOST);
+    pass(call, out, to, in, from, Placement.UNTOLD);
   }
 
   void sendOrReceive(Call call, Elements data, int other) throws IOException {
-    Placement placement = Placement.HOST;
+    Placement placement = Placement.UNTOLD;
     if (group.topology().anyGpu() && data.bytes() > tuning.slotBytes()) {
       byte[] theirs = new byte[1];
       pass(
@@ -271,8 +271,10 @@ final class NumericCalls implements AutoCloseable {
       ReduceOp op,
       Placement placement)
       throws IOException {
-    // A rank cannot tell whether its mate has device memory, or in which thread it receives.
-    boolean piped = !group.topology().anyGpu() && !call.operation().isPointToPoint();
+    // Pipes take no device memory, and a rank cannot tell in which thread its mate receives.
+    boolean piped =
+        (placement == Placement.HOST || !group.topology().anyGpu())
+            && !call.operation().isPointToPoint();
     long pieceBytes = tuning.pieceBytes(group.topology(), placement);
     // What comes through pipes is reduced before what comes as messages.
     piped = piped && (!tuning.deterministic() || pipes().reachesEveryone());
@@ -280,7 +282,7 @@ final class NumericCalls implements AutoCloseable {
   }
 
   private Placement placementIfLarge(Call call, Elements data) throws IOException {
-    return data.bytes() > tuning.slotBytes() ? placementOf(call, data, data) : Placement.HOST;
+    return data.bytes() > tuning.slotBytes() ? placementOf(call, data, data) : Placement.UNTOLD;
   }
 
   /** GPUs want far larger pieces than caches do, so ranks that may have either must agree first. */

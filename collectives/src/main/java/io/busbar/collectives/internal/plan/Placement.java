@@ -2,7 +2,13 @@ package io.busbar.collectives.internal.plan;
 
 /** Where the ranks of one call have their numbers. */
 public enum Placement {
+  /** They have not told each other, since that would take as long as the call. */
+  UNTOLD,
   HOST,
   MIXED,
-  DEVICE
+  DEVICE;
+
+  public boolean hasDevices() {
+    return this == MIXED || this == DEVICE;
+  }
 }

@@ -28,7 +28,7 @@ public record Tuning(
   /** Returns the largest message. The engine cuts steps into such pieces. */
   public long pieceBytes(Topology topology, Placement placement) {
     return switch (placement) {
-      case HOST -> topology.sharesMemory() ? sharedPieceBytes : networkPieceBytes;
+      case UNTOLD, HOST -> topology.sharesMemory() ? sharedPieceBytes : networkPieceBytes;
       case MIXED -> Math.max(networkPieceBytes, devicePieceBytes / MIXED_PIECES);
       case DEVICE -> devicePieceBytes;
     };

@@ -20,6 +20,9 @@ public final class Event implements Device.Work {
   private static final long SPIN_NANOS = TimeUnit.MILLISECONDS.toNanos(2);
   private static final long SLEEP_NANOS = TimeUnit.MICROSECONDS.toNanos(100);
 
+  /** A question holds up other threads' launches, so each follows this part of the wait so far. */
+  private static final int PAUSE_DIVISOR = 32;
+
   private final Gpu gpu;
   private final long handle;
 
@@ -74,7 +77,10 @@ public final class Event implements Device.Work {
       } else if (waited > SPIN_NANOS) {
         LockSupport.parkNanos(SLEEP_NANOS);
       } else {
-        Thread.yield();
+        long next = System.nanoTime() + waited / PAUSE_DIVISOR;
+        do {
+          Thread.yield();
+        } while (System.nanoTime() - next < 0);
       }
     }
     throwIfFailed();

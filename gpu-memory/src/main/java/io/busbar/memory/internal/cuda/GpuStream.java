@@ -21,9 +21,14 @@ public final class GpuStream implements AutoCloseable {
   /** Timing less work than this would cost more than the work, as it takes a turn on the GPU. */
   private static final long MIN_TIMED_BYTES = 256 << 10;
 
+  /** So many launches share their events, since the threads of a process take turns in CUDA. */
+  private static final int MAX_BATCHED = 16;
+
   private final Gpu gpu;
   private final long handle;
   private final ArrayDeque<Event> queued = new ArrayDeque<>();
+  private int batched;
+  private long batchStart;
 
   GpuStream(Gpu gpu) {
     this.gpu = gpu;
@@ -84,15 +89,30 @@ public final class GpuStream implements AutoCloseable {
     return queue(bytes, gpu.copyTimer(), () -> gpu.driver().copy(from, to, bytes, handle));
   }
 
-  /** Queues a kernel on addresses whose order the caller sees to. */
-  public synchronized Event launch(Kernel kernel, long threads, long... arguments) {
-    return queue(
-        threads, gpu.kernelTimer(), () -> gpu.driver().launch(kernel, threads, arguments, handle));
+  /** Queues a kernel on addresses whose order the caller sees to, until {@link #finish}. */
+  public void launch(Kernel kernel, long threads, long... arguments) {
+    launch(stream -> gpu.driver().launch(kernel, threads, arguments, stream));
   }
 
-  /** Queues what a library launches, given CUDA's handle of this stream. */
-  public synchronized Event launch(LongConsumer library) {
-    return queue(MIN_TIMED_BYTES, gpu.kernelTimer(), () -> library.accept(handle));
+  /** The same for what a library launches, given CUDA's handle of this stream. */
+  public synchronized void launch(LongConsumer library) {
+    if (batched == 0) {
+      makeRoom();
+      batchStart = gpu.record(handle, true);
+    }
+    batched++;
+    gpu.kernelTimer().started();
+    library.accept(handle);
+    if (batched == MAX_BATCHED) {
+      endBatch();
+    }
+  }
+
+  private void endBatch() {
+    if (batched > 0) {
+      batched = 0;
+      queued.add(new Event(gpu, gpu.record(handle, true), batchStart, gpu.kernelTimer()));
+    }
   }
 
   private Event write(PooledBuffer target, GpuTimer timer, Runnable work) {
@@ -104,6 +124,7 @@ public final class GpuStream implements AutoCloseable {
   }
 
   private Event queue(long bytes, GpuTimer timer, Runnable work) {
+    endBatch();
     makeRoom();
     timer.started();
     boolean timed = bytes >= MIN_TIMED_BYTES;
@@ -127,6 +148,7 @@ public final class GpuStream implements AutoCloseable {
 
   /** Waits for the queued work, and throws if it failed. */
   public synchronized void finish() {
+    endBatch();
     for (; !queued.isEmpty(); queued.remove()) {
       queued.element().await();
     }

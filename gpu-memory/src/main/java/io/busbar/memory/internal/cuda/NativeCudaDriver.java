@@ -9,10 +9,10 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
-import java.util.HashMap;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.IntSupplier;
 import java.util.function.ToIntFunction;
 import java.util.stream.LongStream;
@@ -29,16 +29,16 @@ public final class NativeCudaDriver implements CudaDriver {
   /** It cannot fail after a push, unless CUDA has shut down. */
   private static final Scope POP = () -> LibCuda.cuCtxPopCurrent_v2(0);
 
+  /** A kernel's parameters, followed by a pointer to each. */
+  private static final ThreadLocal<ByteBuffer> PARAMETERS =
+      ThreadLocal.withInitial(NativeCudaDriver::newParameters);
+
   private final int device;
   private final int maxBlocks;
   private final RemoteWrites remoteWrites;
   private final Algebra algebra = new Algebra(this);
-  private final Map<String, Long> modules = new HashMap<>();
-  private final Map<Kernel, Long> kernels = new HashMap<>();
-
-  /** A kernel's parameters, followed by a pointer to each. */
-  private final ByteBuffer parameters =
-      ByteBuffer.allocateDirect(2 * KERNEL_PARAMETERS * Long.BYTES).order(ByteOrder.nativeOrder());
+  private final Map<String, Long> modules = new ConcurrentHashMap<>();
+  private final Map<Kernel, Long> kernels = new ConcurrentHashMap<>();
 
   /** Made on first use, because a context takes GPU memory, and may lock other processes out. */
   private volatile long context;
@@ -54,11 +54,18 @@ public final class NativeCudaDriver implements CudaDriver {
     } else {
       remoteWrites = RemoteWrites.UNSAFE;
     }
+  }
+
+  private static ByteBuffer newParameters() {
+    ByteBuffer parameters =
+        ByteBuffer.allocateDirect(2 * KERNEL_PARAMETERS * Long.BYTES)
+            .order(ByteOrder.nativeOrder());
     for (int i = 0; i < KERNEL_PARAMETERS; i++) {
       parameters.putLong(
           (KERNEL_PARAMETERS + i) * Long.BYTES,
           RawMemory.addressOf(parameters) + (long) i * Long.BYTES);
     }
+    return parameters;
   }
 
   /** Opens the GPU of that number, or throws a {@link CudaException} that says why not. */
@@ -334,7 +341,7 @@ public final class NativeCudaDriver implements CudaDriver {
   }
 
   @Override
-  public synchronized void launch(Kernel kernel, long threads, long[] arguments, long stream) {
+  public void launch(Kernel kernel, long threads, long[] arguments, long stream) {
     Objects.checkFromToIndex(0, arguments.length, KERNEL_PARAMETERS);
     long module =
         modules.computeIfAbsent(
@@ -349,6 +356,7 @@ public final class NativeCudaDriver implements CudaDriver {
                 createInContext(
                     kernel.name(), out -> LibCuda.cuModuleGetFunction(out, module, kernel.name())));
     int blocks = (int) Math.min(maxBlocks, threads / THREADS_PER_BLOCK + 1);
+    ByteBuffer parameters = PARAMETERS.get();
     parameters.asLongBuffer().put(arguments);
     long pointers = RawMemory.addressOf(parameters) + KERNEL_PARAMETERS * Long.BYTES;
     call(

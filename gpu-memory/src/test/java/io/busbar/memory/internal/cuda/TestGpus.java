@@ -6,6 +6,7 @@ import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Proxy;
 import java.time.Duration;
 import java.util.concurrent.Callable;
+import java.util.concurrent.atomic.AtomicInteger;
 
 /** The GPU that suites run on: a fake, or under {@code bin/busbar test --gpu} the real one. */
 public final class TestGpus {
@@ -39,6 +40,19 @@ public final class TestGpus {
   public static CudaDriver realDriver() {
     assumeTrue(REAL, "needs a GPU: run bin/busbar test --gpu");
     return NativeCudaDriver.open(0);
+  }
+
+  /** Returns the real GPU, which refuses one launch. They count from 1. */
+  public static Gpu failingAt(int launch) {
+    var launches = new AtomicInteger();
+    Replacement failing =
+        (arguments, real) -> {
+          if (launches.incrementAndGet() == launch) {
+            throw new CudaException("a test");
+          }
+          return real.call();
+        };
+    return new Gpu(replacing(realDriver(), "launch", failing), Duration.ofSeconds(30));
   }
 
   public static Gpu open() {

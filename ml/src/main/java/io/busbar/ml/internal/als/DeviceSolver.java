@@ -1,6 +1,9 @@
 package io.busbar.ml.internal.als;
 
+import io.busbar.collectives.Data;
+import io.busbar.memory.DataType;
 import io.busbar.memory.internal.cuda.Kernel;
+import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.ml.internal.device.Accelerator;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -23,6 +26,7 @@ final class DeviceSolver {
     SOURCES,
     RATINGS,
     FACTORS,
+    OWN_FACTORS,
     COMMON,
     SOLUTIONS,
     PARTS
@@ -51,6 +55,29 @@ final class DeviceSolver {
     factorsAddress = 0;
   }
 
+  /** Returns where the next pages' factors must be gathered, or null if that is on the CPU. */
+  @Nullable Data roomForFactors(int floats) {
+    if (!suits()) {
+      return null;
+    }
+    return gpu.attempt(
+        () -> {
+          PooledBuffer room = gpu.buffer(Use.FACTORS, (long) floats * Float.BYTES);
+          factorsAddress = room.address();
+          return Data.of(room, DataType.FLOAT).slice(0, floats);
+        });
+  }
+
+  /** Returns a copy on the GPU, or null if that has failed. */
+  @Nullable Data ownFactors(float[] factors) {
+    return gpu.attempt(
+        () -> {
+          PooledBuffer copy = gpu.buffer(Use.OWN_FACTORS, (long) factors.length * Float.BYTES);
+          gpu.put(Use.OWN_FACTORS, factors);
+          return Data.of(copy, DataType.FLOAT).slice(0, factors.length);
+        });
+  }
+
   int partLength() {
     return rules.length() * (rules.length() + 3) / 2 + 1;
   }
@@ -63,9 +90,13 @@ final class DeviceSolver {
    */
   @Nullable Solved solve(
       Object name, Page page, boolean continued, float[] factors, double[] common) {
-    return rules.nonNegative() || rules.length() > MAX_LENGTH || page.rows().length == 0
+    return !suits() || page.rows().length == 0
         ? null
         : gpu.attempt(() -> solveOrThrow(name, page, continued, factors, common));
+  }
+
+  private boolean suits() {
+    return !rules.nonNegative() && rules.length() <= MAX_LENGTH;
   }
 
   private Solved solveOrThrow(

@@ -37,9 +37,19 @@ final class HalfStep {
 
   void solve(Side target, Side source, Supply supply) {
     double[] common = commonSums(source);
-    supply.refresh();
+    if (!Uneven.onAll(comm, attempt(target, supply, common))) {
+      solve(target, source, supply); // Each rank can lose its GPU only once.
+      return;
+    }
+    Uneven.leaveToMllibUnless(comm, !singular, "its equations are singular");
+  }
+
+  /** Returns false if the GPU has failed, and had the only copy of the source's factors. */
+  private boolean attempt(Side target, Supply supply, double[] common) {
     device.forgetFactors();
+    boolean onlyOnGpu = supply.refresh(device);
     equations.start(common);
+    counted = 0;
     boolean continued = false;
     for (Shelf.Item<Page> item : target.pages) {
       Page page = item.get();
@@ -48,10 +58,13 @@ final class HalfStep {
       }
       float[] given = supply.factorsFor(page);
       DeviceSolver.Solved solved = device.solve(item, page, continued, given, common);
+      if (solved == null && onlyOnGpu) {
+        return false;
+      }
       solve(page, solved, given, common, target.factors);
       continued = page.open();
     }
-    Uneven.leaveToMllibUnless(comm, !singular, "its equations are singular");
+    return true;
   }
 
   /** Does what the GPU has left. The sums of a row that spans pages stay here in between. */

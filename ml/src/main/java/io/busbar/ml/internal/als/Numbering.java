@@ -4,19 +4,33 @@ import java.util.Arrays;
 
 /** Numbers ids from 0, in the order that they are first seen. */
 final class Numbering {
+  /** The most memory that it takes. */
+  static final int INTS_PER_ID = 10;
+
   /** Each has an id in its high half, and its number plus one in the low. */
   private long[] table = new long[16];
 
   private int[] ids = new int[8];
   private int count;
 
+  static Numbering of(int[] ids) {
+    var numbering = new Numbering();
+    Arrays.stream(ids).forEach(numbering::numberOf);
+    return numbering;
+  }
+
+  /** Returns -1 for an id that has not been seen. */
+  int find(int id) {
+    return (int) table[slotOf(id)] - 1;
+  }
+
   int numberOf(int id) {
-    int slot = find(id);
+    int slot = slotOf(id);
     if (table[slot] != 0) {
       return (int) table[slot] - 1;
     } else if (count == ids.length) {
       grow();
-      slot = find(id);
+      slot = slotOf(id);
     }
     ids[count++] = id;
     table[slot] = (long) id << 32 | count;
@@ -28,7 +42,7 @@ final class Numbering {
     return Arrays.copyOf(ids, count);
   }
 
-  private int find(int id) {
+  private int slotOf(int id) {
     int mask = table.length - 1;
     int slot = (id * 0x2c1b3c6d) >>> Integer.numberOfLeadingZeros(mask);
     while (table[slot] != 0 && (int) (table[slot] >> 32) != id) {
@@ -41,7 +55,7 @@ final class Numbering {
     ids = Arrays.copyOf(ids, 2 * count);
     table = new long[2 * ids.length];
     for (int number = 0; number < count; number++) {
-      table[find(ids[number])] = (long) ids[number] << 32 | (number + 1);
+      table[slotOf(ids[number])] = (long) ids[number] << 32 | (number + 1);
     }
   }
 }

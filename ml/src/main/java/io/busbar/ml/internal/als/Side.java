@@ -20,7 +20,11 @@ final class Side {
   }
 
   int placeOf(int id) {
-    int place = Arrays.binarySearch(ids, id);
+    return checked(id, Arrays.binarySearch(ids, id));
+  }
+
+  /** Takes the place that a search has found for an id, which is negative if there is none. */
+  static int checked(int id, int place) {
     if (place < 0) {
       throw new IllegalStateException(
           "ALS has ratings of the id "

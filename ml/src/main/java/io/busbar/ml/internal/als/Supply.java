@@ -29,10 +29,10 @@ final class Supply {
     this.length = length;
     owned = Uneven.countsOf(comm, source.ids.length);
     long floats = LongStream.of(owned).sum() * length;
-    gathers = Uneven.onAll(comm, floats <= Math.min(MAX_ARRAY, shelf.spare() / 2 / Float.BYTES));
+    long most = Math.min(MAX_ARRAY, shelf.spare() / 2 / Float.BYTES);
+    gathers = Uneven.onAll(comm, floats / length * Math.max(length, Numbering.INTS_PER_ID) <= most);
     if (gathers) {
       shelf.setAside(floats * Float.BYTES);
-      given = new float[(int) floats];
     }
   }
 
@@ -40,20 +40,36 @@ final class Supply {
     return gathers;
   }
 
-  /** Replaces the ids in a side's pages by places, and gives every rank as many pages. */
+  /** Replaces the ids in a side's pages by places. Ranks that fetch get as many pages each. */
   void link(Side target, Shelf shelf) {
+    if (gathers) {
+      int[] ids = new int[Uneven.total(owned)];
+      comm.allGather(Data.of(source.ids), Data.of(ids), owned);
+      Numbering places = Numbering.of(ids);
+      target.pages.forEach(item -> item.set(linkToAll(item.get(), target, places)));
+      return;
+    }
     for (long most = Uneven.most(comm, target.pages.size()); target.pages.size() < most; ) {
       target.pages.add(shelf.put(Page.empty()));
     }
-    int[] firstOf = gathers ? Uneven.starts(owned) : new int[0];
-    target.pages.forEach(item -> item.set(link(item.get(), target, firstOf)));
+    target.pages.forEach(item -> item.set(link(item.get(), target)));
   }
 
-  /** Takes note of the source's new factors. */
-  void refresh() {
-    if (gathers) {
-      comm.allGather(Data.of(source.factors), Data.of(given), floatsOf(owned));
+  /** Takes note of the source's new factors. Returns whether only the GPU has got them. */
+  boolean refresh(DeviceSolver device) {
+    if (!gathers) {
+      return false;
     }
+    long[] counts = floatsOf(owned);
+    Data all = device.roomForFactors(Uneven.total(counts));
+    Data mine = all == null ? null : device.ownFactors(source.factors);
+    if (all != null && mine != null) {
+      comm.allGather(mine, all, counts);
+      return true;
+    }
+    given = given.length == 0 ? new float[Uneven.total(counts)] : given;
+    comm.allGather(Data.of(source.factors), Data.of(given), counts);
+    return false;
   }
 
   /** Returns the factors that a page's sources point into. They are valid until the next call. */
@@ -77,7 +93,14 @@ final class Supply {
     return given;
   }
 
-  private Page link(Page page, Side target, int[] firstOf) {
+  private static Page linkToAll(Page page, Side target, Numbering places) {
+    int[] sources = page.sources();
+    Arrays.setAll(sources, i -> Side.checked(sources[i], places.find(sources[i])));
+    int[] rows = IntStream.of(page.rows()).map(target::placeOf).toArray();
+    return Page.of(rows, page.starts(), sources, page.ratings(), page.open());
+  }
+
+  private Page link(Page page, Side target) {
     var numbering = new Numbering();
     int[] sources = page.sources();
     Arrays.setAll(sources, i -> numbering.numberOf(sources[i]));
@@ -98,9 +121,6 @@ final class Supply {
     Arrays.setAll(asked, i -> source.placeOf(asked[i]));
     int[] places = exchange(asked, askedCounts, counts);
 
-    if (gathers) {
-      Arrays.setAll(turnOf, number -> firstOf[owners[number]] + places[turnOf[number]]);
-    }
     Arrays.setAll(sources, i -> turnOf[sources[i]]);
     return new Page(
         IntStream.of(page.rows()).map(target::placeOf).toArray(),
@@ -108,8 +128,8 @@ final class Supply {
         sources,
         page.ratings(),
         page.open(),
-        gathers ? new int[0] : places,
-        gathers ? new long[0] : counts);
+        places,
+        counts);
   }
 
   private int[] exchange(int[] out, long[] outCounts, long[] inCounts) {

@@ -114,7 +114,7 @@ public final class Accelerator implements AutoCloseable {
       return buffer;
     }
     free(use);
-    return hold(use, gpu().devicePool().tryAllocate(Math.max(1, bytes)));
+    return hold(use, gpu().devicePool().tryAllocate(bytes));
   }
 
   public boolean has(Object use) {

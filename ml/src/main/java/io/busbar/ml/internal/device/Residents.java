@@ -1,5 +1,7 @@
 package io.busbar.ml.internal.device;
 
+import static java.util.Objects.requireNonNull;
+
 import io.busbar.memory.internal.cuda.Gpu;
 import io.busbar.plugin.internal.ExecutorSide;
 import java.util.HashMap;
@@ -70,16 +72,13 @@ public final class Residents implements AutoCloseable {
     }
   }
 
-  /** Gives the memory of what Spark no longer has back to CUDA, for other programs too. */
-  synchronized void sweep() {
+  /** Drops the copies of what Spark no longer has, and returns the GPUs that had them. */
+  synchronized List<Gpu> sweep() {
+    List<RDDBlockId> gone = copies.keySet().stream().filter(isCached.negate()).toList();
     List<Gpu> freed =
-        copies.entrySet().stream()
-            .filter(copy -> !isCached.test(copy.getKey()))
-            .map(copy -> copy.getValue().gpu)
-            .distinct()
-            .toList();
-    List.copyOf(copies.keySet()).stream().filter(isCached.negate()).forEach(this::drop);
-    freed.forEach(gpu -> gpu.devicePool().trim());
+        gone.stream().map(id -> requireNonNull(copies.get(id)).gpu).distinct().toList();
+    gone.forEach(this::drop);
+    return freed;
   }
 
   @Override
@@ -87,11 +86,14 @@ public final class Residents implements AutoCloseable {
     List.copyOf(copies.keySet()).forEach(this::drop);
   }
 
-  private synchronized void watch() {
-    watching = !copies.isEmpty();
-    if (watching) {
-      SOON.execute(this::watch);
-      sweep();
+  /** Gives the memory back to CUDA, for other programs too. */
+  private void watch() {
+    synchronized (this) {
+      watching = !copies.isEmpty();
+      if (watching) {
+        SOON.execute(this::watch);
+      }
     }
+    sweep().forEach(gpu -> gpu.devicePool().trim());
   }
 }

@@ -12,7 +12,8 @@ import org.jspecify.annotations.Nullable;
  * pinned memory while the GPU empties the other. Offsets count bytes. Not thread-safe.
  */
 final class Staging {
-  static final long BYTES = 8 << 20;
+  /** So little stays in the CPU's cache. */
+  static final long BYTES = 2 << 20;
 
   private static final long HALF = BYTES / 2;
   private static final long ALIGNMENT = 256;

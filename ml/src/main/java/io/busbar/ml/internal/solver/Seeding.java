@@ -6,16 +6,13 @@ import io.busbar.ml.internal.pass.ClusterPass;
 import io.busbar.ml.internal.pass.NamedRows;
 import io.busbar.ml.internal.pass.Oversample;
 import java.io.Serializable;
+import java.nio.DoubleBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import java.util.stream.DoubleStream;
 import java.util.stream.LongStream;
-import java.util.stream.Stream;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.ml.linalg.DenseVector;
-import org.apache.spark.mllib.clustering.LocalKMeans;
-import org.apache.spark.mllib.clustering.VectorWithNorm;
 import org.apache.spark.util.random.XORShiftRandom;
 
 /**
@@ -25,7 +22,6 @@ import org.apache.spark.util.random.XORShiftRandom;
  * @param rounds the rounds of k-means||, or 0 to take just the sample
  */
 public record Seeding(int count, int seed, long[] sample, int rounds) implements Serializable {
-  private static final int LOCAL_STEPS = 30;
   private static final long MAX_MOSTLY_ZERO_VALUES = 8 << 20;
 
   /** On the driver. A sample depends only on the sizes of the partitions, so this reads no data. */
@@ -74,17 +70,12 @@ public record Seeding(int count, int seed, long[] sample, int rounds) implements
     }
     double[] nearest =
         rows.sum(new ClusterPass(distinct.size(), width, cosine, true), joined(distinct));
-    VectorWithNorm[] chosen =
-        LocalKMeans.kMeansPlusPlus(
-            0,
-            distinct.stream().map(VectorWithNorm::new).toArray(VectorWithNorm[]::new),
-            Arrays.copyOf(nearest, distinct.size()),
-            count,
-            LOCAL_STEPS);
-    return joined(Stream.of(chosen).map(centre -> centre.vector().toArray()).toList());
+    return joined(Candidates.cluster(distinct, Arrays.copyOf(nearest, distinct.size()), count));
   }
 
   private static double[] joined(List<double[]> vectors) {
-    return vectors.stream().flatMapToDouble(DoubleStream::of).toArray();
+    DoubleBuffer all = DoubleBuffer.allocate(vectors.size() * vectors.get(0).length);
+    vectors.forEach(all::put);
+    return all.array();
   }
 }

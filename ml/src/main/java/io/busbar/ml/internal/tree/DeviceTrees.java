@@ -45,6 +45,7 @@ final class DeviceTrees {
   private final Rules rules;
   private final Bins bins;
   private final List<Bud> buds;
+  private final int mostBins;
   private int[] jobs = {};
   private int jobCount;
 
@@ -54,6 +55,7 @@ final class DeviceTrees {
     this.rules = rules;
     this.bins = bins;
     this.buds = buds;
+    mostBins = IntStream.of(bins.counts).max().orElseThrow();
   }
 
   /** Returns memory that starts with the layout's cells. */
@@ -62,6 +64,7 @@ final class DeviceTrees {
     long[] own = {
       putColumns(layout, cells),
       layout.bud(0).features.length,
+      (long) mostBins * cells.count(),
       cells.classes(),
       cells.weighted() ? 1 : 0,
       Double.doubleToRawLongBits(cells.weightScale()),
@@ -149,11 +152,10 @@ final class DeviceTrees {
     int[] columns = new int[layout.buds().size() * layout.bud(0).features.length * COLUMN_FIELDS];
     for (int slot = 0, at = 0; slot < layout.buds().size(); slot++) {
       int[] features = layout.bud(slot).features;
-      for (int j = 0, end = 0; j < features.length; j++) {
-        end += bins.counts[features[j]] * cells.count();
+      for (int j = 0; j < features.length; j++) {
         columns[at++] = features[j];
         columns[at++] = layout.starts(slot)[j];
-        columns[at++] = end;
+        columns[at++] = bins.counts[features[j]] * cells.count();
       }
     }
     return gpu.put(Use.COLUMNS, columns);

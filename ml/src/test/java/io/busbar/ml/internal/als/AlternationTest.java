@@ -110,6 +110,18 @@ class AlternationTest {
     assertThat(fallbacks.counts()).isEmpty();
   }
 
+  @ParameterizedTest
+  @ValueSource(ints = {1, 3, 6})
+  void aRankWhoseGpuFailsGoesOnWithTheSameFactors(int launch) throws Exception {
+    var rules = new Rules(6, 2, PENALTY, true, ALPHA, false, 4, 3, 1);
+    try (Gpu real = TestGpus.failingAt(launch)) {
+      var expected = run(1, Long.MAX_VALUE, rules);
+      gpu = new AssignedGpu(real, "0", 0, "");
+      assertSame(expected, run(2, Long.MAX_VALUE, rules));
+    }
+    assertThat(fallbacks.counts().values()).containsExactly(1L);
+  }
+
   private static void assertSame(
       List<Map<Integer, float[]>> expected, List<Map<Integer, float[]>> found) {
     for (int side = 0; side < Routing.SIDES; side++) {

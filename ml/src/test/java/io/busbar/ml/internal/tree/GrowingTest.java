@@ -5,8 +5,6 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
 
 import io.busbar.collectives.internal.InProcessRanks;
-import io.busbar.memory.internal.cuda.CudaDriver;
-import io.busbar.memory.internal.cuda.CudaException;
 import io.busbar.memory.internal.cuda.FakeCudaDriver;
 import io.busbar.memory.internal.cuda.Gpu;
 import io.busbar.memory.internal.cuda.TestGpus;
@@ -29,7 +27,6 @@ import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
 import java.util.SplittableRandom;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
@@ -160,28 +157,18 @@ class GrowingTest {
   @ParameterizedTest
   @ValueSource(ints = {0, 4, 9, 14, 24, 40})
   void treesAreTheSameWheneverTheirGpuFails(int launch) throws Exception {
-    CudaDriver driver = TestGpus.realDriver();
     draw(0);
     Rules some = rules(Impurity.VARIANCE, 0, 2, new Bagging(1, true));
     Rules all = rules(Impurity.VARIANCE, 0, ARITIES.length, new Bagging(0.8, false));
     for (Program<Trees> program :
         List.of(new Forest(some, 12), new Boosting(all, BoostLoss.SQUARED, 4, 0.3, 0))) {
-      gpu = null;
-      List<String> expected = shapes(run(2, program));
-      var launches = new AtomicInteger();
-      TestGpus.Replacement failing =
-          (arguments, real) -> {
-            if (launches.incrementAndGet() == launch) {
-              throw new CudaException("a test");
-            }
-            return real.call();
-          };
-      try (Gpu real =
-          new Gpu(TestGpus.replacing(driver, "launch", failing), Duration.ofSeconds(30))) {
+      try (Gpu real = TestGpus.failingAt(launch)) {
+        gpu = null;
+        List<String> expected = shapes(run(2, program));
         gpu = new AssignedGpu(real, "0", 0, "");
         assertThat(shapes(run(2, program))).isEqualTo(expected);
+        assertThat(real.kernelTimer().count()).isGreaterThan(launch);
       }
-      assertThat(launches.get()).isGreaterThan(launch);
     }
     assertThat(fallbacks.counts().values())
         .containsExactly(launch == 0 ? new Long[0] : new Long[] {2L});
