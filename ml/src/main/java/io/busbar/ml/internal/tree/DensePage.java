@@ -1,15 +1,25 @@
 package io.busbar.ml.internal.tree;
 
+import java.util.HashMap;
+import java.util.Map;
 import org.apache.spark.unsafe.Platform;
+import org.jspecify.annotations.Nullable;
 
 /** A page that has every bin of every row, each in one byte or in two. */
 final class DensePage extends Page {
   private static final long serialVersionUID = 1;
   private static final int CACHE_LINE = 64;
+  private static final int MAX_COLUMNS = 64;
 
   final byte[] bins;
   final int rowBytes;
   private final boolean wide;
+
+  /**
+   * Copies of the features that were split on, by feature. A node's rows have a line of the cache
+   * each in {@link #bins}, and share lines here. A page that was read from disk makes none.
+   */
+  private final transient @Nullable Map<Integer, byte[]> columns = new HashMap<>();
 
   /** Keeps the compiler from dropping the loads that fetch rows ahead. */
   @SuppressWarnings("UnusedVariable")
@@ -26,6 +36,33 @@ final class DensePage extends Page {
   int bin(int row, int feature, int zero) {
     int at = row * rowBytes + (wide ? 2 * feature : feature);
     return wide ? (bins[at] & 0xff) | (bins[at + 1] & 0xff) << 8 : bins[at] & 0xff;
+  }
+
+  @Override
+  void binsOf(char[] order, int from, int to, int feature, int zero, int[] out) {
+    byte[] column = column(feature);
+    if (column == null) {
+      super.binsOf(order, from, to, feature, zero, out);
+      return;
+    }
+    for (int i = from; i < to; i++) {
+      out[i] = column[order[i]] & 0xff;
+    }
+  }
+
+  private byte @Nullable [] column(int feature) {
+    if (columns == null || wide) {
+      return null;
+    }
+    byte[] column = columns.get(feature);
+    if (column == null && columns.size() < MAX_COLUMNS) {
+      column = new byte[rows()];
+      for (int row = 0; row < column.length; row++) {
+        column[row] = bins[row * rowBytes + feature];
+      }
+      columns.put(feature, column);
+    }
+    return column;
   }
 
   @Override
@@ -52,8 +89,8 @@ final class DensePage extends Page {
   }
 
   /**
-   * The usual case of boosting, where most of its time goes: all features, no weights. It checks no
-   * bounds, since the layout has room for every bin that {@link Bins} gives.
+   * All features and no weights, for rows too few for a {@link Tally}. It checks no bounds, since
+   * the layout has room for every bin that {@link Bins} gives.
    */
   private void addPairs(Terms terms, int[] starts, long[] histogram) {
     for (int i = 0; i < terms.count; i++) {
@@ -71,7 +108,7 @@ final class DensePage extends Page {
   }
 
   /** A node's rows lie apart. In a loop this short, their cache misses overlap. */
-  private void fetch(Terms terms) {
+  void fetch(Terms terms) {
     int sum = 0;
     for (int i = 0; i < terms.count; i++) {
       int start = terms.rows[i] * rowBytes;
@@ -82,6 +119,8 @@ final class DensePage extends Page {
 
   @Override
   public long bytes() {
-    return super.bytes() + bins.length;
+    return super.bytes()
+        + bins.length
+        + (wide ? 0 : (long) rows() * Math.min(rowBytes, MAX_COLUMNS));
   }
 }

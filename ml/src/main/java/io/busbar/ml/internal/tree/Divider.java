@@ -67,11 +67,7 @@ final class Divider {
    * needed.
    */
   private int partition(Page page, char[] order, int from, int to, Node.Split split) {
-    int feature = split.feature();
-    int zero = bins.zeros[feature];
-    for (int i = from; i < to; i++) {
-      rowBins[i] = page.bin(order[i], feature, zero);
-    }
+    page.binsOf(order, from, to, split.feature(), bins.zeros[split.feature()], rowBins);
     int left = from;
     int right = 0;
     for (int i = from; i < to; i++) {

@@ -16,10 +16,23 @@ final class HostHistograms {
     histogram = histogram.length < layout.length() ? new long[layout.length()] : histogram;
     Arrays.fill(histogram, 0, layout.length(), 0);
     var terms = new Terms(cells);
+    boolean allFeatures = layout.bud(0).features.length == rows.bins.counts.length;
+    Tally tally =
+        allFeatures && !rows.sparse && Tally.suits(rows.bins, cells) ? new Tally(rows.bins) : null;
     long[] totals = new long[rows.sparse ? layout.buds().size() * cells.count() : 0];
     rows.forRuns(
         layout.buds(),
         (page, targets, bag, slot, start, end) -> {
+          if (tally != null && tally.paysFor(end - start) && page instanceof DensePage dense) {
+            for (int from = start; from < end; from += Terms.ROWS) {
+              terms.load(page, targets, bag, from, Math.min(end, from + Terms.ROWS));
+              if (!tally.add(dense, terms, layout.starts(slot), histogram)) {
+                page.add(terms, layout, slot, histogram);
+              }
+            }
+            tally.emptyInto(layout.starts(slot), histogram);
+            return;
+          }
           for (int from = start; from < end; from += Terms.ROWS) {
             terms.load(page, targets, bag, from, Math.min(end, from + Terms.ROWS));
             page.add(terms, layout, slot, histogram);

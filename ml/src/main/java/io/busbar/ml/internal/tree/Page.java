@@ -32,6 +32,13 @@ abstract class Page implements Shelf.Sized {
   /** Takes the bin of 0 in that feature. */
   abstract int bin(int row, int feature, int zero);
 
+  /** Writes the bins of a stretch of a bag's order to the same stretch of {@code out}. */
+  void binsOf(char[] order, int from, int to, int feature, int zero, int[] out) {
+    for (int i = from; i < to; i++) {
+      out[i] = bin(order[i], feature, zero);
+    }
+  }
+
   /** Adds rows to a node's histogram. A sparse page leaves out the bins of 0. */
   abstract void add(Terms terms, Layout layout, int slot, long[] histogram);
 
