@@ -18,6 +18,7 @@
     <module>ml</module>
     <module>dist</module>
     <module>tools</module>
+    <module>benchmarks</module>
     <module>integration-tests</module>
   </modules>
 

@@ -18,7 +18,7 @@
     </dependency>
     <dependency>
       <groupId>io.busbar</groupId>
-      <artifactId>busbar-tools</artifactId>
+      <artifactId>busbar-benchmarks</artifactId>
       <version>${project.version}</version>
       <scope>test</scope>
     </dependency>
@@ -115,7 +115,6 @@
         <version>4.10.0</version>
         <configuration>
           <recompileMode>all</recompileMode>
-          <sendJavaToScalac>false</sendJavaToScalac>
           <args>
             <arg>-Werror</arg>
             <arg>-deprecation</arg>

@@ -30,6 +30,8 @@ def add_jars(tree: str, version: str) -> None:
     shutil.copy(CHECKOUT / f"dist/target/busbar-{version}.jar", home)
     shutil.copy(CHECKOUT / "tools/target/busbar-tools.jar", home)
     shutil.copy(CHECKOUT / "conf/find-gpus.sh", home / "conf")
+    shutil.copy(CHECKOUT / "NOTICE", home)
+    shutil.copytree(CHECKOUT / "licenses", home / "licenses", dirs_exist_ok=True)
 
 
 class BuildWithJars(build_py):

@@ -7,7 +7,7 @@
     <version>0.1.0</version>
   </parent>
   <artifactId>busbar-tools</artifactId>
-  <description>What bin/busbar runs: the demo, the doctor, the comparison and the benchmarks.</description>
+  <description>What bin/busbar runs: the demo, the doctor, the comparison and the advice.</description>
 
   <dependencies>
     <dependency>
@@ -28,25 +28,6 @@
       <version>${project.version}</version>
       <scope>test</scope>
       <classifier>tests</classifier>
-    </dependency>
-    <dependency>
-      <groupId>ai.rapids</groupId>
-      <artifactId>cudf</artifactId>
-      <classifier>cuda13</classifier>
-      <optional>true</optional>
-    </dependency>
-    <dependency>
-      <!-- A peer of the benchmarks. Its Java classes need no Scala. -->
-      <groupId>ml.dmlc</groupId>
-      <artifactId>xgboost4j_2.12</artifactId>
-      <version>${xgboost.version}</version>
-      <scope>provided</scope>
-      <exclusions>
-        <exclusion>
-          <groupId>*</groupId>
-          <artifactId>*</artifactId>
-        </exclusion>
-      </exclusions>
     </dependency>
     <dependency>
       <groupId>org.apache.spark</groupId>
@@ -76,11 +57,6 @@
       <version>1.2</version>
     </dependency>
     <dependency>
-      <groupId>io.trino.tpcds</groupId>
-      <artifactId>tpcds</artifactId>
-      <version>1.4</version>
-    </dependency>
-    <dependency>
       <groupId>com.google.guava</groupId>
       <artifactId>guava</artifactId>
       <version>33.4.0-jre</version>
@@ -88,6 +64,16 @@
   </dependencies>
 
   <build>
+    <resources>
+      <resource>
+        <directory>${maven.multiModuleProjectDirectory}</directory>
+        <targetPath>META-INF</targetPath>
+        <includes>
+          <include>NOTICE</include>
+          <include>licenses/*</include>
+        </includes>
+      </resource>
+    </resources>
     <plugins>
       <plugin>
         <artifactId>maven-shade-plugin</artifactId>
@@ -103,7 +89,6 @@
                 <includes>
                   <include>info.picocli:*</include>
                   <include>io.trino.tpch:*</include>
-                  <include>io.trino.tpcds:*</include>
                   <include>com.google.guava:*</include>
                   <include>com.google.code.gson:*</include>
                 </includes>

@@ -15,11 +15,13 @@ if is_checkout; then
   VERSION=$(pom_value version)
   JAR=$BUSBAR_HOME/dist/target/busbar-$VERSION.jar
   TOOLS_JAR=$BUSBAR_HOME/tools/target/busbar-tools.jar
+  BENCH_JAR=$BUSBAR_HOME/benchmarks/target/busbar-benchmarks.jar
 else
   POM=$BUSBAR_HOME/lib/versions.xml
   VERSION=$(pom_value version)
   JAR=$BUSBAR_HOME/busbar-$VERSION.jar
   TOOLS_JAR=$BUSBAR_HOME/lib/busbar-tools.jar
+  BENCH_JAR=$BUSBAR_HOME/lib/busbar-benchmarks.jar
 fi
 DEPS=$BUSBAR_HOME/.deps
 SPARK_VERSION=$(pom_value spark.version)
@@ -59,11 +61,11 @@ build_jars() {
   if ! is_checkout || { [[ -f $JAR && -f $TOOLS_JAR ]] && ! command -v mvn >/dev/null; }; then
     return # They were built elsewhere.
   fi
-  for jar in "$JAR" "$TOOLS_JAR"; do
+  for jar in "$JAR" "$TOOLS_JAR" "$BENCH_JAR"; do
     if [[ ! -f $jar || -n $(find "$BUSBAR_HOME"/{pom.xml,*/pom.xml,*/src/main,python/busbar} -type f -newer "$jar" -print -quit) ]]; then
       note "building the jar"
-      quietly maven -DskipTests -pl dist,tools -am package || fail "the build failed."
-      touch "$JAR" "$TOOLS_JAR"
+      quietly maven -DskipTests -pl dist,benchmarks -am package || fail "the build failed."
+      touch "$JAR" "$TOOLS_JAR" "$BENCH_JAR"
       return
     fi
   done
@@ -124,7 +126,7 @@ mpi_home() {
 
 # The benchmark runs without its peer, so this never fails.
 install_mpi() {
-  local home=$DEPS/openmpi source=$BUSBAR_HOME/tools/src/main/mpi/collectives.c
+  local home=$DEPS/openmpi source=$BUSBAR_HOME/benchmarks/src/main/mpi/collectives.c
   if [[ $home/bin/busbar-collectives -nt $source ]]; then
     return
   elif ! command -v micromamba >/dev/null || ! command -v cc >/dev/null; then
@@ -159,6 +161,13 @@ install_tpcds() {
   quietly maven -N dependency:copy "-Dartifact=org.apache.spark:spark-sql_2.13:$SPARK_VERSION:jar:tests" \
     "-DoutputDirectory=$DEPS" -Dmdep.stripVersion || fail "TPC-DS's queries could not be installed."
   mv "$DEPS/spark-sql_2.13-tests.jar" "$DEPS/spark-sql-tests.jar"
+}
+
+# YARN's daemons, of the Hadoop that PySpark's distribution has.
+install_yarn() {
+  [[ -e $DEPS/yarn/hadoop-client-minicluster.jar ]] ||
+    quietly maven -N dependency:copy -Dartifact=org.apache.hadoop:hadoop-client-minicluster:3.4.2 \
+      "-DoutputDirectory=$DEPS/yarn" -Dmdep.stripVersion || fail "YARN could not be installed."
 }
 
 # Makes .deps/spark-VERSION, a Spark home of Maven's jars. RELEASE is written last.
@@ -198,7 +207,7 @@ run_suites() {
     shift
   done
   SPARK_LOCAL_IP=127.0.0.1 "$(java_command)" -Xmx1g \
-    -cp "$(test_class_path):$TOOLS_JAR:$BUSBAR_HOME/integration-tests/target/test-classes" \
+    -cp "$(test_class_path):$BENCH_JAR:$DEPS/cudf.jar:$BUSBAR_HOME/integration-tests/target/test-classes" \
     "-Dbusbar.home=$BUSBAR_HOME" "-Dbusbar.version=$VERSION" -Dbusbar.test.slow=false \
     "-Dbusbar.test.spark=$SPARK_VERSION" "${options[@]}" org.scalatest.tools.Runner -oWD "$@"
 }

@@ -10,7 +10,7 @@ build_wheel() {
   copy=$(mktemp -d)
   cp -r "$BUSBAR_HOME"/python/{pyproject.toml,setup.py,busbar} "$copy"
   mkdir -p "$copy/busbar/_home/conf"
-  cp "$JAR" "$TOOLS_JAR" "$copy/busbar/_home"
+  cp -r "$JAR" "$TOOLS_JAR" "$BUSBAR_HOME"/{NOTICE,licenses} "$copy/busbar/_home"
   cp "$BUSBAR_HOME/conf/find-gpus.sh" "$copy/busbar/_home/conf"
   quietly "$DEPS/wheel-builder/bin/pyproject-build" --no-isolation --outdir "$BUSBAR_HOME/python/dist" \
     "$copy" || status=$?
@@ -25,10 +25,10 @@ pack_release() {
   build_wheel
   stage=$(mktemp -d)
   mkdir -p "$stage/$name"/{lib,python}
-  (cd "$BUSBAR_HOME" && cp -r --parents README.md bin/busbar bin/lib conf docs \
-    tools/src/main/{mpi/collectives.c,python} "$stage/$name")
+  (cd "$BUSBAR_HOME" && cp -r --parents README.md NOTICE licenses bin/busbar bin/lib conf docs \
+    benchmarks/src/main/{mpi/collectives.c,python} "$stage/$name")
   cp "$JAR" "$stage/$name"
-  cp "$TOOLS_JAR" "$stage/$name/lib"
+  cp "$TOOLS_JAR" "$BENCH_JAR" "$stage/$name/lib"
   cp "$POM" "$stage/$name/lib/versions.xml"
   cp "$BUSBAR_HOME/python/dist/$name"-*.whl "$stage/$name/python"
   tar -czf "$BUSBAR_HOME/dist/target/$name.tar.gz" --owner=0 --group=0 -C "$stage" "$name"
@@ -43,7 +43,7 @@ pack_ucx() {
   [[ -n $(ucx_home) ]] || conda_install ucx "ucx=$UCX_VERSION" || fail "UCX could not be installed; $GET_MICROMAMBA."
   part=$(mktemp -- "$archive.XXXXXX") || fail "$archive cannot be written."
   if ! (cd "$DEPS/ucx" && tar -cz --owner=0 --group=0 --exclude='*perftest*' lib/libuc[mpst].so* lib/ucx \
-    lib/lib{gcc_s,gomp,stdc++}.so.*) >"$part"; then
+    lib/lib{gcc_s,gomp,stdc++}.so.* share/licenses -C "$BUSBAR_HOME" NOTICE licenses/UCX.txt) >"$part"; then
     rm -f -- "$part"
     fail "$archive could not be written."
   fi

@@ -11,9 +11,10 @@ from busbar import _files
 USAGE = """Usage: busbar COMMAND [ARGS]
 
   doctor OPTS      check a cluster, given spark-submit's options, and say what to fix
-  compare -- ARGS  run your job twice, without and with Busbar, and compare its stages
+  advise LOG...    rank the applications in Spark's event logs by what Busbar could save
+  compare -- ARGS  run your job several times, without and with Busbar, and compare them
 
-Both take --help, --version and --json. They use SPARK_HOME, or else the installed PySpark."""
+All take --help, --version and --json. They use SPARK_HOME, or else the installed PySpark."""
 
 
 def _fail(message: str) -> NoReturn:
@@ -39,7 +40,7 @@ def main() -> None:
     if command in ("-V", "--version"):
         print(f"Busbar {busbar.__version__}")
         return
-    if command not in ("doctor", "compare"):
+    if command not in ("doctor", "advise", "compare"):
         _fail(f"there is no command {command!r}.\n{USAGE}")
     if not _files.TOOLS_JAR.exists():
         _fail("this copy of the package has no commands. Install it with pip.")

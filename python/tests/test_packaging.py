@@ -18,7 +18,7 @@ def install(source, folder, **variables):
     options = ["--no-deps", "--no-index", "--no-build-isolation", "--target", folder]
     run(sys.executable, "-m", "pip", "install", *options, source, **variables)
     names = {path.name for path in (folder / "busbar").rglob("*")}
-    assert {f"busbar-{busbar.__version__}.jar", "busbar-tools.jar", "py.typed"} <= names
+    assert {f"busbar-{busbar.__version__}.jar", "busbar-tools.jar", "py.typed", "NOTICE"} <= names
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 package io.busbar.it
 
-import io.busbar.tools.cluster.Child
+import io.busbar.tools.Child
 import java.time.Duration
 import scala.jdk.CollectionConverters._
 

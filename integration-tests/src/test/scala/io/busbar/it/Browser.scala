@@ -9,7 +9,7 @@ import scala.util.Using
 
 import org.scalatest.Assertions.{assert, cancel}
 
-import io.busbar.tools.cluster.Child
+import io.busbar.tools.Child
 
 /** Headless Chromium. */
 object Browser {
@@ -33,7 +33,7 @@ object Browser {
       "no-proxy-server",
       "host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
       s"user-data-dir=${Files.createTempDirectory(picture.getParent, "chromium")}",
-      "window-size=1300,1100",
+      "window-size=1300,2300",
       s"screenshot=$picture",
       "dump-dom"
     ) ++ Option.when(sys.props("user.name") == "root")("no-sandbox")

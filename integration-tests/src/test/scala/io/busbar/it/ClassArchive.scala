@@ -1,5 +1,7 @@
 package io.busbar.it
 
+import io.busbar.it.jobs.{RddJobs, SqlJobs}
+
 /**
  * Most of a short application's time goes into loading Spark's classes. One application leaves them
  * in an archive, which the later ones map. A JVM with another class path ignores it.
@@ -20,7 +22,7 @@ object ClassArchive {
       Seq(s"spark.driver.extraJavaOptions=$Quiet -XX:ArchiveClassesAtExit=$file")
 
     def record(): String = {
-      try Seq("RddJobs.kryo", "SqlJobs.joinAndAggregate").foreach(run)
+      try Seq(RddJobs.KRYO, SqlJobs.JOIN_AND_AGGREGATE).foreach(run)
       finally stopApplication()
       s"$Quiet -XX:SharedArchiveFile=$file"
     }

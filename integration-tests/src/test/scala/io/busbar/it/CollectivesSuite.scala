@@ -2,6 +2,8 @@ package io.busbar.it
 
 import java.nio.file.Files
 
+import io.busbar.it.jobs.{AggregateJobs, CollectiveJobs, Inspect, JavaExamples}
+
 class CollectivesSuite extends SparkSuite {
   override def settings = Seq(
     "spark.busbar.transport=ucx",
@@ -10,58 +12,58 @@ class CollectivesSuite extends SparkSuite {
   )
 
   private def works(): Unit =
-    value("CollectiveJobs.everyOperation") shouldBe "[[7, 1] true hello, [7, 1] true hello]"
+    value(CollectiveJobs.EVERY_OPERATION) shouldBe "[[7, 1] true hello, [7, 1] true hello]"
 
   test("allreduce, broadcast and barrier run over UCX, with a rank that has no rows") {
     works()
-    value("Inspect.collectivePaths") shouldBe "[ucx/mapped]"
+    value(Inspect.COLLECTIVE_PATHS) shouldBe "[ucx/mapped]"
   }
 
   test("a barrier stage of the user's own can open communicators") {
-    value("CollectiveJobs.openTwiceInABarrierStage") shouldBe "[6, 6]"
-    error("CollectiveJobs.outsideABarrierStage") should include("on the thread of a barrier task")
+    value(CollectiveJobs.OPEN_TWICE_IN_A_BARRIER_STAGE) shouldBe "[6, 6]"
+    error(CollectiveJobs.OUTSIDE_A_BARRIER_STAGE) should include("on the thread of a barrier task")
   }
 
   test("without a GPU, a request for device memory says why") {
 
-    error("CollectiveJobs.onTheGpu") should include("spark.executor.resource.gpu.amount")
+    error(CollectiveJobs.ON_THE_GPU) should include("spark.executor.resource.gpu.amount")
   }
 
   test("a healthy rank may be three times the timeout late") {
-    value("CollectiveJobs.withRankOne late") shouldBe "[2.0, 2.0]"
+    value(CollectiveJobs.WITH_RANK_ONE.on("late")) shouldBe "[2.0, 2.0]"
     executorLogs should include regex "rank 0 .* has waited \\d s in allReduce #4 .* for rank 1 \\(executor"
   }
 
   test("one rank more than the cluster has slots is an error that gives both numbers") {
-    error("CollectiveJobs.oneRankTooMany") should include(
+    error(CollectiveJobs.ONE_RANK_TOO_MANY) should include(
       "each of its 3 ranks, but the cluster has 2"
     )
   }
 
   test("a broadcast of which every rank is the root fails the job, and shows both calls") {
-    val message = error("CollectiveJobs.everyRankIsTheRoot")
+    val message = error(CollectiveJobs.EVERY_RANK_IS_THE_ROOT)
     for (rank <- 0 to 1)
       message should include regex s"rank $rank \\(.*?\\) called broadcast #1 with 1 ints \\(root $rank\\)"
     works()
   }
 
   test("two threads on one communicator get a clear error") {
-    error("CollectiveJobs.fromTwoThreads") should include("Two threads use one communicator")
+    error(CollectiveJobs.FROM_TWO_THREADS) should include("Two threads use one communicator")
   }
 
   for (state <- Seq("busy", "stuck")) test(s"cancelling a job frees its $state ranks") {
-    value(s"CollectiveJobs.cancelled $state") shouldBe "[true0, true1]"
+    value(CollectiveJobs.CANCELLED.on(s"$state")) shouldBe "[true0, true1]"
   }
 
   test("50 stages in a row leave no more threads, sockets or memory") {
-    value("CollectiveJobs.fiftyStages") shouldBe "[0, 0, 0]"
+    value(CollectiveJobs.FIFTY_STAGES) shouldBe "[0, 0, 0]"
   }
 
   test("the manual's examples run, and are as the manual shows them") {
-    value("JavaExamples.means") shouldBe "[3.0, 2.0, 3.0, 2.0]"
-    value("JavaExamples.onBuffers") shouldBe "[[0.5, 4.0][meanwhile], [0.5, 4.0][meanwhile]]"
-    value("JavaExamples.aggregate") shouldBe "6"
-    value("JavaExamples.inScala") shouldBe "(0,0)(1,1)(0,2)(2,3)(1,4)"
+    value(JavaExamples.MEANS) shouldBe "[3.0, 2.0, 3.0, 2.0]"
+    value(JavaExamples.ON_BUFFERS) shouldBe "[[0.5, 4.0][meanwhile], [0.5, 4.0][meanwhile]]"
+    value(JavaExamples.AGGREGATE) shouldBe "6"
+    value(JavaExamples.IN_SCALA) shouldBe "(0,0)(1,1)(0,2)(2,3)(1,4)"
 
     def found(pattern: String, file: String) = pattern.r
       .findAllMatchIn(Files.readString(Build.home.resolve(file)))
@@ -74,20 +76,20 @@ class CollectivesSuite extends SparkSuite {
   }
 
   test("the drop-in for treeAggregate gives Spark's result, and reads each row once") {
-    value("AggregateJobs.ofNoPartitions") shouldBe "42"
-    value("AggregateJobs.ofLength 10") shouldBe "equal true, rows 10000"
-    value("AggregateJobs.bytesSent") shouldBe "0"
-    value("AggregateJobs.ofLength 400000") shouldBe "equal true, rows 10000"
-    value("AggregateJobs.bytesSent").toLong should (be > 3200000L and be < 3300000L)
+    value(AggregateJobs.OF_NO_PARTITIONS) shouldBe "42"
+    value(AggregateJobs.OF_LENGTH.on("10")) shouldBe "equal true, rows 10000"
+    value(AggregateJobs.BYTES_SENT) shouldBe "0"
+    value(AggregateJobs.OF_LENGTH.on("400000")) shouldBe "equal true, rows 10000"
+    value(AggregateJobs.BYTES_SENT).toLong should (be > 3200000L and be < 3300000L)
   }
 
   test("the drop-in takes a barrier stage, which Spark cannot compute again in part") {
-    value("AggregateJobs.ofABarrierStage") shouldBe "[6, 6]"
+    value(AggregateJobs.OF_A_BARRIER_STAGE) shouldBe "[6, 6]"
   }
 
   test("the drop-in counts no partition twice, and loses none with an executor") {
-    value("AggregateJobs.withARetry") should startWith("equal true")
-    value("AggregateJobs.withALostExecutor") should startWith("equal true")
+    value(AggregateJobs.WITH_A_RETRY) should startWith("equal true")
+    value(AggregateJobs.WITH_A_LOST_EXECUTOR) should startWith("equal true")
   }
 
   for (
@@ -101,7 +103,7 @@ class CollectivesSuite extends SparkSuite {
     )
   ) {
     test(s"a $behaviour rank fails the job and is named, and the next job works") {
-      error(s"CollectiveJobs.withRankOne $behaviour") should include regex message
+      error(CollectiveJobs.WITH_RANK_ONE.on(s"$behaviour")) should include regex message
       works()
     }
   }
@@ -116,13 +118,13 @@ class SeveralRanksSuite extends SparkSuite {
   )
 
   test("with Kryo, the drop-in for treeAggregate ships its zero as Spark does") {
-    value("AggregateJobs.withAZeroThatRestoresItself") shouldBe "[6, 6]"
+    value(AggregateJobs.WITH_A_ZERO_THAT_RESTORES_ITSELF) shouldBe "[6, 6]"
   }
 
   for (size <- Seq(3, 5, 6)) test(s"$size ranks on two executors all get the same, right results") {
-    value(s"CollectiveJobs.onSeveralRanks $size") shouldBe
+    value(CollectiveJobs.ON_SEVERAL_RANKS.on(s"$size")) shouldBe
       s"[${(0 until size).mkString}, 1 sum, min NaN, untouched true, largest half ${(size + 1) / 2}]"
-    value("Inspect.collectivePaths") should include("same executor, ucx/mapped")
+    value(Inspect.COLLECTIVE_PATHS) should include("same executor, ucx/mapped")
   }
 }
 
@@ -140,10 +142,12 @@ class ResourceProfileSuite extends SparkSuite with Slow {
   )
 
   test("a barrier stage has the slots of its resource profile, whichever RDD brings that") {
-    error("CollectiveJobs.withAProfile 3") should include("3 ranks, but the cluster has 2")
+    error(CollectiveJobs.WITH_A_PROFILE.on("3")) should include("3 ranks, but the cluster has 2")
     for (place <- Seq("parent", "self", "child"))
-      value(s"CollectiveJobs.withAProfile 4 $place=1") shouldBe "4"
-    error("CollectiveJobs.withAProfile 5 parent=1") should include("but the cluster has 4")
-    error("CollectiveJobs.withAProfile 3 parent=1 self=2") should include("but the cluster has 2")
+      value(CollectiveJobs.WITH_A_PROFILE.on(s"4 $place=1")) shouldBe "4"
+    error(CollectiveJobs.WITH_A_PROFILE.on("5 parent=1")) should include("but the cluster has 4")
+    error(CollectiveJobs.WITH_A_PROFILE.on("3 parent=1 self=2")) should include(
+      "but the cluster has 2"
+    )
   }
 }

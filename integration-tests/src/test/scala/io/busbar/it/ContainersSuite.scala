@@ -1,6 +1,7 @@
 package io.busbar.it
 
-import io.busbar.tools.cluster.{Child, Hosts}
+import io.busbar.bench.cluster.Hosts
+import io.busbar.tools.Child
 import org.scalatest.BeforeAndAfterAll
 import org.scalatest.funsuite.AnyFunSuite
 import org.scalatest.matchers.should.Matchers

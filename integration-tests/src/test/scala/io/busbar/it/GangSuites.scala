@@ -4,7 +4,8 @@ import java.nio.file.Files
 
 import scala.jdk.CollectionConverters._
 
-import io.busbar.tools.cluster.{Hosts, StandaloneCluster}
+import io.busbar.bench.cluster.{Hosts, StandaloneCluster}
+import io.busbar.it.jobs.{AggregateJobs, GangJobs, MlFaultJobs}
 import org.apache.commons.io.FileUtils
 import org.apache.commons.io.filefilter.{NameFileFilter, TrueFileFilter}
 
@@ -55,38 +56,38 @@ class GangSuite extends TreesAndAls with GrowingCluster {
   private val Three = "3 ranks of 1 try, sum 3"
 
   test("pending ranks make the cluster grow, and none starts before the last") {
-    value("GangJobs.plain 2") shouldBe "2 ranks of 1 try, sum 1"
-    value("GangJobs.executors") shouldBe "1"
-    value("GangJobs.startSpread 4").toInt should be <= 1
-    value("GangJobs.executors") shouldBe "2"
+    value(GangJobs.PLAIN.on("2")) shouldBe "2 ranks of 1 try, sum 1"
+    value(GangJobs.EXECUTORS) shouldBe "1"
+    value(GangJobs.START_SPREAD.on("4")).toInt should be <= 1
+    value(GangJobs.EXECUTORS) shouldBe "2"
   }
 
   test("functions may follow each other in a stage, open communicators, and be in a union") {
-    value("GangJobs.composed 3") shouldBe Three
+    value(GangJobs.COMPOSED.on("3")) shouldBe Three
   }
 
   test("a gang that can never fit fails at once, with both numbers") {
-    error("GangJobs.plain 7") should include regex
+    error(GangJobs.PLAIN.on("7")) should include regex
       "each of its 7 ranks, but the cluster may grow to only 6.*maxExecutors"
   }
 
   test("a job that would run only some of the ranks fails, and says why") {
-    error("GangJobs.first 3") should include("only 1 of its 3 ranks are to run")
+    error(GangJobs.FIRST.on("3")) should include("only 1 of its 3 ranks are to run")
   }
 
   test("a rank that throws after the others are done has all run again") {
-    value("GangJobs.withRankOne 3 throws") shouldBe Three
-    error("GangJobs.withRankOne 3 alwaysThrows") should include("bad row")
+    value(GangJobs.WITH_RANK_ONE.on("3 throws")) shouldBe Three
+    error(GangJobs.WITH_RANK_ONE.on("3 alwaysThrows")) should include("bad row")
   }
 
   test("a speculative copy does not become a second rank of its number") {
     val before = driverLog.length
-    value("GangJobs.withRankOne 2 lingers") shouldBe "2 ranks of 1 try, sum 1"
+    value(GangJobs.WITH_RANK_ONE.on("2 lingers")) shouldBe "2 ranks of 1 try, sum 1"
     driverLog.drop(before) should include("as speculatable")
   }
 
   test("two gangs that each want every slot take turns") {
-    value("GangJobs.rivals 4") shouldBe "[4 ranks of 1 try, sum 6, 4 ranks of 1 try, sum 6]"
+    value(GangJobs.RIVALS.on("4")) shouldBe "[4 ranks of 1 try, sum 6, 4 ranks of 1 try, sum 6]"
     driverLog should include("TaskCommitDenied")
   }
 
@@ -104,15 +105,15 @@ class GangSuite extends TreesAndAls with GrowingCluster {
   }
 
   test("the drop-in for treeAggregate is one stage") {
-    value("AggregateJobs.stages 400000") shouldBe "1"
+    value(AggregateJobs.STAGES.on("400000")) shouldBe "1"
   }
 
   test("a gang is tried again as a whole when an executor dies") {
-    value("GangJobs.withRankOne 3 dies") shouldBe Three
+    value(GangJobs.WITH_RANK_ONE.on("3 dies")) shouldBe Three
   }
 
   test("output that is lost has all the ranks run again") {
-    value("GangJobs.afterLosingOutput 4") shouldBe "4 ranks of 1 try, sum 6"
+    value(GangJobs.AFTER_LOSING_OUTPUT.on("4")) shouldBe "4 ranks of 1 try, sum 6"
     driverLog should include("runs again as a whole")
   }
 
@@ -122,8 +123,9 @@ class GangSuite extends TreesAndAls with GrowingCluster {
 
   test("a fit resumes from its recent state when an executor is lost") {
     assume(Build.slow, "slow")
-    value("GangJobs.plain 4")
-    val found = gaps(s"MlFaultJobs.losingAnExecutor $Logistic $Converge $TenClasses regParam=1e-4")
+    value(GangJobs.PLAIN.on("4"))
+    val found =
+      gaps(MlFaultJobs.LOSING_AN_EXECUTOR.on(s"$Logistic $Converge $TenClasses regParam=1e-4"))
     found("objective") should be <= 1e-6
     driverLog should include regex "resumes after step [1-9]"
   }
@@ -131,7 +133,7 @@ class GangSuite extends TreesAndAls with GrowingCluster {
   test("a gang whose executors do not come says so, and then fails") {
     assume(Build.slow, "slow")
     val waiting = "each of its 5 ranks, but the cluster has 4, so it waits for executors"
-    error("GangJobs.plain 5") should include regex s"$waiting.*slotTimeout"
+    error(GangJobs.PLAIN.on("5")) should include regex s"$waiting.*slotTimeout"
     driverLog should include regex s"has not started: .*$waiting"
   }
 }
@@ -151,17 +153,17 @@ abstract class ChangingClusterSuite(override val release: String) extends Growin
   private val Two = "2 ranks of 1 try, sum 1"
 
   test("a gang forms on a cluster that has shrunk to nothing") {
-    value("GangJobs.afterShrinking 2") shouldBe Two
+    value(GangJobs.AFTER_SHRINKING.on("2")) shouldBe Two
   }
 
   test("a gang is tried again as a whole when an executor is decommissioned") {
-    value("GangJobs.withRankOne 2 isDecommissioned") shouldBe Two
+    value(GangJobs.WITH_RANK_ONE.on("2 isDecommissioned")) shouldBe Two
     driverLog should include regex "(?i)decommission.*executor"
   }
 
   test("gangs take turns, and run again when their output is lost") {
-    value("GangJobs.rivals 2") shouldBe s"[$Two, $Two]"
-    value("GangJobs.afterLosingOutput 2") shouldBe Two
+    value(GangJobs.RIVALS.on("2")) shouldBe s"[$Two, $Two]"
+    value(GangJobs.AFTER_LOSING_OUTPUT.on("2")) shouldBe Two
     driverLog should not include "cannot keep watch"
   }
 }

@@ -3,6 +3,8 @@ package io.busbar.it
 import scala.jdk.CollectionConverters._
 import scala.util.Using
 
+import io.busbar.it.jobs.{CollectiveJobs, ContextJobs, CudfJobs, GpuJobs, Inspect}
+
 /** Two executors that share the host's GPU, with cuDF. `bin/busbar test --gpu` runs these. */
 abstract class CudfSuite(more: String*) extends SparkSuite {
   override def options = super.options ++ installation.gpuOptions.asScala
@@ -20,12 +22,12 @@ abstract class CudfSuite(more: String*) extends SparkSuite {
   protected def keepsEachContext(): Unit =
     onGpu("a thread that calls a collective keeps its own CUDA context, or none") {
       for (context <- Seq("none", "second"))
-        value(s"ContextJobs.allReduce $context") shouldBe
+        value(ContextJobs.ALL_REDUCE.on(s"$context")) shouldBe
           "[right true kept true, right true kept true]"
     }
 
   protected def givesEveryRow(partitions: Int = 5): Unit =
-    value(s"CudfJobs.mixedColumns $partitions") shouldBe "equal true, together true"
+    value(CudfJobs.MIXED_COLUMNS.on(s"$partitions")) shouldBe "equal true, together true"
 }
 
 class DirectGpuSuite extends CudfSuite() {
@@ -38,40 +40,40 @@ class DirectGpuSuite extends CudfSuite() {
     )
   )
     onGpu(s"cuDF's buffers from RMM's $mode are summed where they lie, or else over CUDA IPC") {
-      value(s"CudfJobs.allReduce $mode") shouldBe s"[right true, shared $shared]"
-      val paths = value("Inspect.collectivePaths")
+      value(CudfJobs.ALL_REDUCE.on(s"$mode")) shouldBe s"[right true, shared $shared]"
+      val paths = value(Inspect.COLLECTIVE_PATHS)
       paths should (include("shared GPU") and not include "staged")
       paths.contains("ucx/cuda_ipc") shouldBe !shared
     }
 
   onGpu("Busbar's own buffers are summed on the GPU, and its timers feed Spark's metrics") {
-    value("CollectiveJobs.onTheGpu") shouldBe "[3.0, 3.0]"
-    value("Inspect.gauge gpu.kernelNanos").toLong should be > 0L
+    value(CollectiveJobs.ON_THE_GPU) shouldBe "[3.0, 3.0]"
+    value(Inspect.GAUGE.on("gpu.kernelNanos")).toLong should be > 0L
   }
 
   keepsEachContext()
 
   for (kind <- Seq("HOST", "PINNED", "array"))
     onGpu(s"the kernel of a rank on the GPU sums its peer's $kind memory too") {
-      value(s"GpuJobs.mixed $kind") shouldBe "[3.0, 3.0] lent true"
+      value(GpuJobs.MIXED.on(s"$kind")) shouldBe "[3.0, 3.0] lent true"
     }
 
   onGpu("tables with strings, nulls and nested columns, and empty ones, go from GPU to GPU") {
     for (partitions <- Seq(1, 5, 200)) givesEveryRow(partitions)
-    value("CudfJobs.paths") shouldBe "[ucx/cuda_ipc]"
-    error("CudfJobs.badKeyColumn") should include(
+    value(CudfJobs.PATHS) shouldBe "[ucx/cuda_ipc]"
+    error(CudfJobs.BAD_KEY_COLUMN) should include(
       "The key columns are [4], but a table has 4 columns"
     )
   }
 
   onGpu("with Busbar's shuffle off, the tables travel in stock's") {
-    sameAsStock("CudfJobs.mixedColumns 3", remotePath = "")(
+    sameAsStock(CudfJobs.MIXED_COLUMNS.on("3"), remotePath = "")(
       "stock"
     ) shouldBe "equal true, together true"
   }
 
   onGpu("a lost executor's tables are made again, and a removed shuffle frees the GPU") {
-    val result = run("CudfJobs.large kill")
+    val result = run(CudfJobs.LARGE.on("kill"))
     result("value") shouldBe "right true from [DEVICE], then []"
     result("mapTasks").toInt should be > 6
   }
@@ -84,18 +86,18 @@ class StagedGpuSuite
       "spark.busbar.memory.limit=32m"
     ) {
   onGpu("a setting forces the staged path") {
-    value("CollectiveJobs.onTheGpu") shouldBe "[3.0, 3.0]"
-    value("Inspect.collectivePaths") should (include(
+    value(CollectiveJobs.ON_THE_GPU) shouldBe "[3.0, 3.0]"
+    value(Inspect.COLLECTIVE_PATHS) should (include(
       "ucx/mapped staged"
     ) and not include "cuda_ipc" and not include "shared GPU")
     givesEveryRow()
-    value("CudfJobs.paths") should (include("staged") and not include "cuda_ipc")
+    value(CudfJobs.PATHS) should (include("staged") and not include "cuda_ipc")
   }
 
   keepsEachContext()
 
   onGpu("tables beyond the limit spill to the host and to disk") {
-    value("CudfJobs.large") shouldBe "right true from [DEVICE, HOST, DISK], then []"
+    value(CudfJobs.LARGE) shouldBe "right true from [DEVICE, HOST, DISK], then []"
   }
 }
 
@@ -115,8 +117,8 @@ abstract class GpuFaultSuite(staging: String, path: String)
     ) {
   onGpu("tables are fetched again from a peer that was stopped past the deadline") {
     givesEveryRow()
-    value("CudfJobs.paths") should include(path)
-    val result = run("CudfJobs.stopThePeer")
+    value(CudfJobs.PATHS) should include(path)
+    val result = run(CudfJobs.STOP_THE_PEER)
     (result("value"), result("retriedStages")) shouldBe ("true", "0")
     executorLogs should include regex "fetches a table of map \\d+ in shuffle \\d+ again"
     givesEveryRow()

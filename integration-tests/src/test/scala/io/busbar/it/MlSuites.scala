@@ -4,6 +4,18 @@ import java.nio.file.Files
 
 import scala.util.Using
 
+import io.busbar.it.jobs.{
+  AlsJobs,
+  GpuJobs,
+  Inspect,
+  Job,
+  MlFaultJobs,
+  MlJobs,
+  MlPrecisionJobs,
+  MlStorageJobs,
+  TreeJobs
+}
+
 /** Fits with MLlib and with Busbar through `spark-submit`. */
 abstract class FitSuite extends SparkSuite {
   protected val Logistic = "classification.LogisticRegression"
@@ -18,8 +30,8 @@ abstract class FitSuite extends SparkSuite {
   /** MLlib's BLAS crawls without the optimizing compiler. */
   override def settings = Seq("spark.executor.defaultJavaOptions=-XX:+UseSerialGC")
 
-  protected def gaps(request: String): Map[String, Double] =
-    value(request).split(" ").map(_.split(":")).map(pair => pair(0) -> pair(1).toDouble).toMap
+  protected def gaps(job: Job): Map[String, Double] =
+    value(job).split(" ").map(_.split(":")).map(pair => pair(0) -> pair(1).toDouble).toMap
 
   protected def agree(found: Map[String, Double]): Unit = withClue(found) {
     found("objective") should be <= 1e-6
@@ -29,7 +41,7 @@ abstract class FitSuite extends SparkSuite {
   }
 
   protected def sameAsMllib(fit: String, byRanks: Boolean = true): Unit = {
-    val found = gaps(s"MlJobs.versus $fit")
+    val found = gaps(MlJobs.VERSUS.on(s"$fit"))
     agree(found)
     if (byRanks) found("sent") should be > 0.0
     driverLog should not include "is left to MLlib"
@@ -41,7 +53,7 @@ abstract class FitSuite extends SparkSuite {
 
   /** Draws offsets, scales, sparsity, weights, a first row and partitions. */
   protected def asExactAsMllib(fit: String, seed: Int): Unit = {
-    val found = value(s"MlPrecisionJobs.errors $fit $seed").split(" ")
+    val found = value(MlPrecisionJobs.ERRORS.on(s"$fit $seed")).split(" ")
     found.tail should not be empty
     for (measure <- found.tail) withClue(s"seed $seed, ${found.head}, $measure: ") {
       val Array(ours, theirs, floor) = measure.split(":").tail.map(_.toDouble): @unchecked
@@ -122,7 +134,7 @@ class MlSuite extends TreesAndAls {
   }
 
   test("a model of ALS saves, loads, predicts and recommends") {
-    gaps(s"AlsJobs.savedAndLoaded $folder") should contain.allOf(
+    gaps(AlsJobs.SAVED_AND_LOADED.on(s"$folder")) should contain.allOf(
       "factors" -> 0,
       "predicted" -> 6000,
       "recommended" -> 400
@@ -130,7 +142,7 @@ class MlSuite extends TreesAndAls {
   }
 
   test("PCA finds the variance of epoch seconds among sparse columns") {
-    val Array(first, second) = value("MlPrecisionJobs.timestamps").split(" "): @unchecked
+    val Array(first, second) = value(MlPrecisionJobs.TIMESTAMPS).split(" "): @unchecked
     first.toDouble shouldBe 0.8 +- 1e-12
     second.toDouble shouldBe 0.2 +- 1e-12
   }
@@ -141,7 +153,7 @@ class MlSuite extends TreesAndAls {
     }
 
   test("a fit may start from a model") {
-    agree(gaps("MlJobs.fromAnInitialModel"))
+    agree(gaps(MlJobs.FROM_AN_INITIAL_MODEL))
   }
 
   for (input <- Seq("many", "gaps", "union", "shuffled", "single"))
@@ -155,7 +167,8 @@ class MlSuite extends TreesAndAls {
 
   test("pipelines are tuned in parallel, and load in a fresh process; a model needs no Busbar") {
     assume(Build.slow, "slow")
-    val Array(model, best) = value(s"MlStorageJobs.tuneAndSave $folder").split(" "): @unchecked
+    val Array(model, best) =
+      value(MlStorageJobs.TUNE_AND_SAVE.on(s"$folder")).split(" "): @unchecked
     best should startWith("0.001/")
     driverLog should not include "a Spark job for each step"
     val load = Seq("--master", "local", "--class", "io.busbar.it.jobs.MlStorageJobs") ++
@@ -168,7 +181,7 @@ class MlSuite extends TreesAndAls {
 
   test("estimators that format version 1 has saved load, in a pipeline and in a tuning") {
     val samples = Build.home.resolve("integration-tests/src/test/format-1")
-    value(s"MlStorageJobs.loadEstimators $samples") shouldBe "[2, 7, huber, 5, 6, 3, 2.0]"
+    value(MlStorageJobs.LOAD_ESTIMATORS.on(s"$samples")) shouldBe "[2, 7, huber, 5, 6, 3, 2.0]"
   }
 
   test("the manual's example is the one that runs") {
@@ -188,27 +201,28 @@ class MlSuite extends TreesAndAls {
 
   test("50 fits in a row leave no more threads, sockets, memory or blocks") {
     assume(Build.slow, "slow")
-    value("MlFaultJobs.fiftyFits") shouldBe "[0, 0, 0] 0"
+    value(MlFaultJobs.FIFTY_FITS) shouldBe "[0, 0, 0] 0"
   }
 
   test("a cancelled fit ends, and is not resumed") {
-    value("MlFaultJobs.cancelled") should include regex "SparkException.*cancelled"
+    value(MlFaultJobs.CANCELLED) should include regex "SparkException.*cancelled"
     driverLog should not include "resumes after"
   }
 
   test("ranks may have different BLAS") {
-    value("MlFaultJobs.mixBlas") should fullyMatch regex "\\[(Vector|JNI)BLAS, F2jBLAS]"
+    value(MlFaultJobs.MIX_BLAS) should fullyMatch regex "\\[(Vector|JNI)BLAS, F2jBLAS]"
     sameAsMllib(s"small $Logistic maxIter=8 $TenClasses")
   }
 
   test("beside another job, a fit takes the slots that it can get") {
     val before = driverLog.length
-    agree(gaps("MlFaultJobs.besideAnotherJob"))
+    agree(gaps(MlFaultJobs.BESIDE_ANOTHER_JOB))
     driverLog.drop(before) should (include("trained on 1 ranks") and not include "which is slower")
   }
 
   test("a fit resumes from its recent state when an executor is lost") {
-    val found = gaps(s"MlFaultJobs.losingAnExecutor $Logistic $Converge $TenClasses regParam=1e-4")
+    val found =
+      gaps(MlFaultJobs.LOSING_AN_EXECUTOR.on(s"$Logistic $Converge $TenClasses regParam=1e-4"))
     found("objective") should be <= 1e-6
     found("predictions") shouldBe 0
     driverLog should include regex "resumes after step [1-9]"
@@ -217,7 +231,9 @@ class MlSuite extends TreesAndAls {
   test("boosting resumes from its recent trees when an executor is lost") {
     assume(Build.slow, "slow")
     val before = driverLog.length
-    sameTrees(gaps(s"MlFaultJobs.losingAnExecutor $Boosted maxIter=200 minInstancesPerNode=200"))
+    sameTrees(
+      gaps(MlFaultJobs.LOSING_AN_EXECUTOR.on(s"$Boosted maxIter=200 minInstancesPerNode=200"))
+    )
     driverLog.drop(before) should include regex "resumes after step [1-9]"
   }
 
@@ -227,14 +243,14 @@ class MlSuite extends TreesAndAls {
 
   test("a program that finds on a rank that MLlib must fit is not tried again") {
     val before = driverLog.length
-    value("MlFaultJobs.leftOnARank") shouldBe "MLlib's"
+    value(MlFaultJobs.LEFT_ON_A_RANK) shouldBe "MLlib's"
     driverLog
       .drop(before) should (include("is left to MLlib: a test") and not include "resumes after")
   }
 
   test("k-means|| leaves many wide sparse centres to MLlib") {
     assume(Build.slow, "slow")
-    gaps(s"MlJobs.versus wide $KMeans k=100 maxIter=1")("sent") shouldBe 0
+    gaps(MlJobs.VERSUS.on(s"wide $KMeans k=100 maxIter=1"))("sent") shouldBe 0
     driverLog should include("its first centres would take too much memory")
   }
 
@@ -266,7 +282,7 @@ class MlSuite extends TreesAndAls {
     )
   ) test(s"MLlib's own outcome: $fit") {
     assume(Build.slow || !fit.matches(".*(Forest|GBT|Regressor|ALS).*"), "slow")
-    val Array(theirs, ours) = value(s"MlJobs.badInput $fit").split(" <> "): @unchecked
+    val Array(theirs, ours) = value(MlJobs.BAD_INPUT.on(s"$fit")).split(" <> "): @unchecked
     ours should (equal(theirs) and include(outcome))
   }
 }
@@ -303,7 +319,7 @@ class MlOnDiskSuite extends TreesAndAls with Slow {
   )
 
   test("blocks that do not fit in memory are read from disk") {
-    value("MlFaultJobs.blocksOnDisk").toLong should be >= 60L
+    value(MlFaultJobs.BLOCKS_ON_DISK).toLong should be >= 60L
     sameAsMllib(s"large $Logistic maxIter=4")
   }
 
@@ -328,7 +344,7 @@ class MlWithoutPluginSuite extends FitSuite with Slow {
     for (fit <- Seq(s"small $Logistic maxIter=5", s"small $Pca k=2", s"gaps $KMeans k=3 maxIter=3"))
       sameAsMllib(fit, byRanks = false)
     driverLog should include("add: spark.plugins io.busbar.BusbarPlugin")
-    gaps("TreeJobs.versus small classification.DecisionTreeClassifier maxDepth=1")(
+    gaps(TreeJobs.VERSUS.on("small classification.DecisionTreeClassifier maxDepth=1"))(
       "wrong"
     ) shouldBe 0
     driverLog should include("is left to MLlib: Busbar is not on")
@@ -342,9 +358,9 @@ class MlGpuSuite extends TreesAndAls {
 
   private def onGpu(kernels: Int)(fit: => Unit): Unit = {
     assume(Build.gpu, "needs a GPU: run bin/busbar test --gpu")
-    val before = value("Inspect.kernelsStarted").toLong
+    val before = value(Inspect.KERNELS_STARTED).toLong
     fit
-    value("Inspect.kernelsStarted").toLong should be > before + kernels
+    value(Inspect.KERNELS_STARTED).toLong should be > before + kernels
     executorLogs should not include "goes on with its CPU"
   }
 
@@ -387,20 +403,20 @@ class MlGpuSuite extends TreesAndAls {
 
   test("the products are cuBLAS's and cuSPARSE's") {
     onGpu(5)(sameAsMllib(s"mixed $Logistic maxIter=2 regParam=0.1"))
-    value("GpuJobs.libraries") shouldBe "dense true, sparse true"
+    value(GpuJobs.LIBRARIES) shouldBe "dense true, sparse true"
   }
 
   test("tuning uploads each fold once, and its copies go when it does") {
-    onGpu(5)(value("GpuJobs.tune") shouldBe "6 uploads, 0 bytes left")
+    onGpu(5)(value(GpuJobs.TUNE) shouldBe "6 uploads, 0 bytes left")
   }
 
   for (fit <- Seq("pca", "normal") ++ Stepwise)
     test(s"on the GPU, columns far from zero cost no precision: $fit") {
       assume(Build.gpu, "needs a GPU: run bin/busbar test --gpu")
       for (seed <- 1 to 3) {
-        val before = value("GpuJobs.kernels").toLong
+        val before = value(GpuJobs.KERNELS).toLong
         asExactAsMllib(fit, seed)
-        value("GpuJobs.kernels").toLong should be >= before + 10
+        value(GpuJobs.KERNELS).toLong should be >= before + 10
       }
       executorLogs should not include "goes on with its CPU"
     }

@@ -2,7 +2,18 @@ package io.busbar.it
 
 import scala.jdk.CollectionConverters._
 
-import io.busbar.tools.cluster.{Child, Hosts, StandaloneCluster}
+import io.busbar.bench.cluster.{Hosts, StandaloneCluster}
+import io.busbar.it.jobs.{
+  AggregateJobs,
+  CollectiveJobs,
+  FaultJobs,
+  GeneratedQueryJobs,
+  Inspect,
+  RddJobs,
+  ServiceJobs,
+  SqlJobs
+}
+import io.busbar.tools.Child
 
 /** On a standalone master and two workers. */
 abstract class StandaloneSuite(hostsOf: => Hosts, service: Boolean) extends SparkSuite {
@@ -46,15 +57,15 @@ class ShuffleServiceSuite extends StandaloneSuite(Hosts.single(), service = true
     Seq("spark.shuffle.readHostLocalDisk=false", "spark.busbar.memory.limit=48m")
 
   test("Busbar writes, and fetches from live executors") {
-    sameAsStock("SqlJobs.joinAndAggregate")
-    sameAsStock("RddJobs.nothing", remotePath = "")
-    value("SqlJobs.blocksFetched true") should
+    sameAsStock(SqlJobs.JOIN_AND_AGGREGATE)
+    sameAsStock(RddJobs.NOTHING, remotePath = "")
+    value(SqlJobs.BLOCKS_FETCHED.on("true")) should
       fullyMatch regex """\[(1 local, 2|2 local, 1) remote]"""
   }
 
   test("a dead executor's output comes from the service, with no map task run again") {
-    val expected = sameAsStock("FaultJobs.unharmed")("value")
-    val result = run("FaultJobs.killAnExecutor")
+    val expected = sameAsStock(FaultJobs.UNHARMED)("value")
+    val result = run(FaultJobs.KILL_AN_EXECUTOR)
     (result("value"), result("retriedStages"), result("mapTasks")) shouldBe (expected, "0", "4")
   }
 }
@@ -69,14 +80,14 @@ class TwoHostsSuite extends StandaloneSuite(Hosts.separate(3), service = false) 
 
   test("between hosts without RDMA, the lane is UCX's TCP") {
     assumeRoot()
-    sameAsStock("SqlJobs.joinAndAggregate", "ucx/tcp")
-    value("CollectiveJobs.everyOperation") shouldBe "[[7, 1] true hello, [7, 1] true hello]"
-    value("Inspect.collectivePaths") shouldBe "[ucx/tcp]"
+    sameAsStock(SqlJobs.JOIN_AND_AGGREGATE, "ucx/tcp")
+    value(CollectiveJobs.EVERY_OPERATION) shouldBe "[[7, 1] true hello, [7, 1] true hello]"
+    value(Inspect.COLLECTIVE_PATHS) shouldBe "[ucx/tcp]"
   }
 
   test("readers see one attempt of a speculated task") {
     assumeRoot()
-    value("FaultJobs.speculate") shouldBe sameAsStock("FaultJobs.unharmed", "ucx/tcp")("value")
+    value(FaultJobs.SPECULATE) shouldBe sameAsStock(FaultJobs.UNHARMED, "ucx/tcp")("value")
   }
 }
 
@@ -95,18 +106,18 @@ class PushBasedSuite extends SparkSuite with Slow {
   )
 
   test("merged chunks of Busbar's blocks give stock's rows") {
-    val result = run("ServiceJobs.push")
+    val result = run(ServiceJobs.PUSH)
     result("mergedChunks").toInt should be > 0
-    result("value") shouldBe sameAsStock("FaultJobs.unharmed")("value")
+    result("value") shouldBe sameAsStock(FaultJobs.UNHARMED)("value")
   }
 
   test("a damaged chunk blames its own merger") {
-    value("ServiceJobs.readADamagedChunk") should
+    value(ServiceJobs.READ_A_DAMAGED_CHUNK) should
       (startWith("localhost, partition 3") and include("checksum"))
   }
 
   test("the service gives a reader several ranges of one map") {
-    value("ServiceJobs.readAroundGapsFromTheService") shouldBe "600"
+    value(ServiceJobs.READ_AROUND_GAPS_FROM_THE_SERVICE) shouldBe "600"
   }
 }
 
@@ -118,9 +129,26 @@ class DecommissionSuite extends SparkSuite {
   )
 
   test("migrated output is read, with no map task run again") {
-    val expected = sameAsStock("FaultJobs.unharmed")("value")
-    val result = run("ServiceJobs.decommission")
+    val expected = sameAsStock(FaultJobs.UNHARMED)("value")
+    val result = run(ServiceJobs.DECOMMISSION)
     (result("value"), result("retriedStages"), result("mapTasks")) shouldBe (expected, "0", "4")
+  }
+}
+
+class FallbackStorageSuite extends SparkSuite with Slow {
+  override def options = Seq("--master", "local-cluster[1,1,1024]")
+  override def settings = Seq(
+    "spark.decommission.enabled=true",
+    "spark.storage.decommission.enabled=true",
+    "spark.storage.decommission.replicationReattemptInterval=500ms",
+    s"spark.storage.decommission.fallbackStorage.path=file:$folder/fallback/"
+  )
+
+  test("the next executor reads output from fallback storage, with no map task run again") {
+    value(Inspect.HANDLE) shouldBe "BusbarHandle"
+    val result = run(ServiceJobs.DECOMMISSION_ALONE)
+    (result("retriedStages"), result("mapTasks")) shouldBe ("0", "4")
+    result("value") shouldBe value(FaultJobs.UNSHUFFLED)
   }
 }
 
@@ -136,7 +164,7 @@ class DynamicAllocationSuite extends SparkSuite {
   )
 
   test("an executor that joins in the middle of a job fetches and serves, from the off-heap pool") {
-    value("ServiceJobs.lateExecutor") shouldBe sameAsStock("FaultJobs.unharmed")("value")
+    value(ServiceJobs.LATE_EXECUTOR) shouldBe sameAsStock(FaultJobs.UNHARMED)("value")
   }
 }
 
@@ -152,21 +180,21 @@ class SecuritySuite extends SparkSuite {
   )
 
   test("encrypted output gives stock's rows in batched fetches, and leaves no clear text") {
-    sameAsStock("SqlJobs.joinAndAggregate")
-    sameAsStock("FaultJobs.unharmed")
-    value("Inspect.leastDiskMib").toInt should be > 0
-    value("Inspect.clearTextFiles") should fullyMatch regex "0 of [1-9].*"
+    sameAsStock(SqlJobs.JOIN_AND_AGGREGATE)
+    sameAsStock(FaultJobs.UNHARMED)
+    value(Inspect.LEAST_DISK_MIB).toInt should be > 0
+    value(Inspect.CLEAR_TEXT_FILES) should fullyMatch regex "0 of [1-9].*"
   }
 
   test("an executor listens on Spark's port and Busbar's Netty port, and on none of UCX's") {
     val listening = sys.process.Process("ss -Hltnp").!!.linesIterator.toSeq
-    for (pid <- value("Inspect.pids").drop(1).dropRight(1).split(", ")) {
+    for (pid <- value(Inspect.PIDS).drop(1).dropRight(1).split(", ")) {
       listening.filter(_.contains(s"pid=$pid,")) should have size 2
     }
   }
 
   test("Netty carries fetches under authentication and encryption") {
-    value("FaultJobs.dropTheConnection") shouldBe sameAsStock("FaultJobs.unharmed", "netty")(
+    value(FaultJobs.DROP_THE_CONNECTION) shouldBe sameAsStock(FaultJobs.UNHARMED, "netty")(
       "value"
     )
   }
@@ -186,9 +214,9 @@ class WithoutUcxSuite extends SparkSuite {
     )
 
   test("jobs run over Netty, and one line says why") {
-    sameAsStock("SqlJobs.joinAndAggregate", "netty")
-    value("CollectiveJobs.everyOperation") shouldBe "[[7, 1] true hello, [7, 1] true hello]"
-    value("Inspect.collectivePaths") shouldBe "[netty]"
+    sameAsStock(SqlJobs.JOIN_AND_AGGREGATE, "netty")
+    value(CollectiveJobs.EVERY_OPERATION) shouldBe "[[7, 1] true hello, [7, 1] true hello]"
+    value(Inspect.COLLECTIVE_PATHS) shouldBe "[netty]"
     driverLog should include regex "Busbar uses Netty, because there is no lib/libucp.so.0 .*bin/busbar setup"
   }
 
@@ -210,7 +238,7 @@ class SmallSharedMemorySuite extends SparkSuite {
 
   test("64 MiB of /dev/shm is enough for shared memory") {
     assumeRoot()
-    sameAsStock("FaultJobs.unharmed")
+    sameAsStock(FaultJobs.UNHARMED)
   }
 }
 
@@ -223,8 +251,8 @@ class ManagerWithoutPluginSuite extends SparkSuite {
       .map(_.replace("spark.plugins=io.busbar.BusbarPlugin", "spark.plugins="))
 
   test("the job runs on stock's shuffle, and the log names the line to add") {
-    value("RddJobs.reduceByKey") should startWith("5000 rows")
-    value("Inspect.handle") shouldBe "BypassMergeSortShuffleHandle"
+    value(RddJobs.REDUCE_BY_KEY) should startWith("5000 rows")
+    value(Inspect.HANDLE) shouldBe "BypassMergeSortShuffleHandle"
     driverLog should include("Add: spark.plugins io.busbar.BusbarPlugin")
   }
 }
@@ -241,25 +269,25 @@ abstract class ReleaseSuite(override val release: String, slow: Boolean) extends
     assume(Build.slow || !slow, "slow")
     for (
       job <- Seq(
-        "RddJobs.reduceByKey",
-        "RddJobs.sortByKey",
-        "RddJobs.kryo",
-        "SqlJobs.joinAndAggregate"
+        RddJobs.REDUCE_BY_KEY,
+        RddJobs.SORT_BY_KEY,
+        RddJobs.KRYO,
+        SqlJobs.JOIN_AND_AGGREGATE
       )
     ) sameAsStock(job)
     everyRuleFires()
-    run("GeneratedQueryJobs.createTables")
-    run(s"GeneratedQueryJobs.compare 0 ${if (Build.slow) 100 else 6}")
+    run(GeneratedQueryJobs.CREATE_TABLES)
+    run(GeneratedQueryJobs.COMPARE.on(s"0 ${if (Build.slow) 100 else 6}"))
     noRuleFailed()
-    if (release >= "4.1") sameAsStock("SqlJobs.statistics")
-    sameAsStock("SqlJobs.blocksFetched true")
-    value("Inspect.slots") shouldBe "[1 cores, 1 slots]"
+    if (release >= "4.1") sameAsStock(SqlJobs.STATISTICS)
+    sameAsStock(SqlJobs.BLOCKS_FETCHED.on("true"))
+    value(Inspect.SLOTS) shouldBe "[1 cores, 1 slots]"
     value(
-      "CollectiveJobs.onSeveralRanks 2"
+      CollectiveJobs.ON_SEVERAL_RANKS.on("2")
     ) shouldBe "[01, 1 sum, min NaN, untouched true, largest half 1]"
-    value("AggregateJobs.withARetry") should startWith("equal true")
-    error("CollectiveJobs.oneRankTooMany") should include("but the cluster has 2")
-    value("CollectiveJobs.everyOperation") shouldBe "[[7, 1] true hello, [7, 1] true hello]"
+    value(AggregateJobs.WITH_A_RETRY) should startWith("equal true")
+    error(CollectiveJobs.ONE_RANK_TOO_MANY) should include("but the cluster has 2")
+    value(CollectiveJobs.EVERY_OPERATION) shouldBe "[[7, 1] true hello, [7, 1] true hello]"
   }
 }
 

@@ -1,9 +1,10 @@
 package io.busbar.it
 
-import io.busbar.tools.cluster.Hosts
+import io.busbar.bench.cluster.Hosts
 import java.nio.charset.StandardCharsets
 import java.nio.file.Files
 import java.time.Duration
+import io.busbar.it.jobs.{CollectiveJobs, FaultJobs, Inspect, SqlJobs}
 import org.scalatest.concurrent.Eventually
 import org.scalatest.time.SpanSugar._
 import scala.jdk.CollectionConverters._
@@ -59,26 +60,61 @@ abstract class WatchedSuite
   }
 }
 
-class WireEncryptionSuite extends WatchedSuite with Slow {
+abstract class EncryptedSuite extends WatchedSuite with Slow {
+  override def settings = daemonSettings :+ "spark.busbar.shuffle.compress=never"
+
+  test("traffic between hosts takes Netty, and holds no clear text") {
+    assumeRoot()
+    value(Inspect.PIDS)
+    val packets = captured {
+      run(FaultJobs.UNHARMED)
+      value(CollectiveJobs.BROADCAST_TEXT) shouldBe "[true, true]"
+    }
+    value(Inspect.COLLECTIVE_PATHS) shouldBe "[netty]"
+    packets.length should be > 2000000
+    packets.indexOf("value-of-row") shouldBe -1
+    packets.indexOf("text-of-a-broadcast") shouldBe -1
+  }
+}
+
+class WireEncryptionSuite extends EncryptedSuite {
   override def daemonSettings = Seq(
     "spark.authenticate=true",
     "spark.authenticate.secret=only-for-this-test",
     "spark.network.crypto.enabled=true"
   )
-  override def settings = daemonSettings :+ "spark.busbar.shuffle.compress=never"
+}
 
-  test("traffic between hosts takes Netty, and holds no clear text") {
-    assumeRoot()
-    value("Inspect.pids")
-    val packets = captured {
-      run("FaultJobs.unharmed")
-      value("CollectiveJobs.broadcastText") shouldBe "[true, true]"
-    }
-    value("Inspect.collectivePaths") shouldBe "[netty]"
-    packets.length should be > 2000000
-    packets.indexOf("value-of-row") shouldBe -1
-    packets.indexOf("text-of-a-broadcast") shouldBe -1
+class SslSuite extends EncryptedSuite {
+  private val Password = "only-for-this-test"
+
+  private lazy val store = {
+    val file = folder.resolve("keys.p12")
+    val keytool = s"${sys.props("java.home")}/bin/keytool"
+    Seq(
+      keytool,
+      "-genkeypair",
+      "-keyalg",
+      "RSA",
+      "-dname",
+      "CN=test",
+      "-storepass",
+      Password,
+      "-keystore",
+      s"$file"
+    ).!!
+    file
   }
+
+  override def daemonSettings = Seq(
+    "enabled=true",
+    "protocol=TLSv1.3",
+    s"keyStore=$store",
+    s"keyStorePassword=$Password",
+    s"keyPassword=$Password",
+    s"trustStore=$store",
+    s"trustStorePassword=$Password"
+  ).map("spark.ssl.rpc." + _)
 }
 
 /** Each host has a second interface, which Spark does not use. */
@@ -104,10 +140,10 @@ class SecondInterfaceSuite extends WatchedSuite with Slow {
     "Busbar listens on the interface and the ports that it is told to, and sends nothing elsewhere"
   ) {
     assumeRoot()
-    sameAsStock("FaultJobs.unharmed", "ucx/tcp")
+    sameAsStock(FaultJobs.UNHARMED, "ucx/tcp")
     listening(2, "7[12]\\d\\d") should have size 2
     all(listening(2, "7[12]\\d\\d")) should fullyMatch regex "198.19.0.2:7(100|2[01]\\d)"
-    captured(run("FaultJobs.unharmed")).indexOf("value-of-row") shouldBe -1
+    captured(run(FaultJobs.UNHARMED)).indexOf("value-of-row") shouldBe -1
   }
 }
 
@@ -123,13 +159,13 @@ class MixedClusterSuite extends WatchedSuite with Slow {
 
   test("an executor with UCX and one without exchange data over Netty, on Spark's interface") {
     assumeRoot()
-    value("Inspect.links") shouldBe "[[netty, ucx], [netty]]"
+    value(Inspect.LINKS) shouldBe "[[netty, ucx], [netty]]"
     // Also shows that a capture would see clear text if there were any.
     captured {
-      run("FaultJobs.unharmed")
-      value("CollectiveJobs.broadcastText") shouldBe "[true, true]"
+      run(FaultJobs.UNHARMED)
+      value(CollectiveJobs.BROADCAST_TEXT) shouldBe "[true, true]"
     } should (include("value-of-row") and include("text-of-a-broadcast"))
-    sameAsStock("SqlJobs.joinAndAggregate", "netty")
-    value("Inspect.collectivePaths") shouldBe "[netty]"
+    sameAsStock(SqlJobs.JOIN_AND_AGGREGATE, "netty")
+    value(Inspect.COLLECTIVE_PATHS) shouldBe "[netty]"
   }
 }

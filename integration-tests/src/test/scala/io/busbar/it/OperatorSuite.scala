@@ -1,5 +1,6 @@
 package io.busbar.it
 
+import java.nio.charset.StandardCharsets.UTF_8
 import java.nio.file.{Files, Path}
 import java.time.Duration
 import java.util.zip.ZipFile
@@ -11,7 +12,8 @@ import com.fasterxml.jackson.databind.{JsonNode, ObjectMapper}
 import org.scalatest.funsuite.AnyFunSuite
 import org.scalatest.matchers.should.Matchers
 
-import io.busbar.tools.cluster.{Child, Hosts, StandaloneCluster}
+import io.busbar.bench.cluster.{Hosts, StandaloneCluster}
+import io.busbar.tools.Child
 
 /** What an operator does, from the release archive, outside the checkout. */
 class OperatorSuite extends AnyFunSuite with Matchers {
@@ -83,7 +85,7 @@ class OperatorSuite extends AnyFunSuite with Matchers {
   }
 
   test("commands give their version and help, and status 2 for wrong arguments") {
-    for (command <- Seq("doctor", "compare", "bench")) {
+    for (command <- Seq("doctor", "advise", "compare", "bench")) {
       busbar(command, "--version").succeeded shouldBe busbar("--version").succeeded
       busbar(command, "--help").succeeded should include("--json")
     }
@@ -92,6 +94,8 @@ class OperatorSuite extends AnyFunSuite with Matchers {
         "doctor --master local job.jar" -> "no application",
         "compare" -> "needs your job",
         "compare -- --deploy-mode cluster job.jar" -> "--deploy-mode client",
+        "compare --rounds 0 -- job.jar" -> "from 1 to 100",
+        "advise" -> "needs event logs",
         "bench ml --rounds 0" -> "at least 1",
         "pack-ucx ucx.zip" -> ".tar.gz",
         "test" -> "needs a checkout"
@@ -127,15 +131,25 @@ class OperatorSuite extends AnyFunSuite with Matchers {
     outcome.printed should include("Did you mean spark.busbar.memory.limit?")
   }
 
-  test("compare says that it runs the job twice, and reads both event logs") {
+  test("compare says how often it runs the job, and reads the event logs, as advise does") {
     val answers = folder.resolve("compared")
     val outcome = busbar(
-      Seq("compare", "--json", "--", "--jars", spark.toolsJar) ++ twoExecutors ++ usersJob(
+      Seq(
+        "compare",
+        "--json",
+        "--rounds",
+        "1",
+        "--warm-ups",
+        "0",
+        "--",
+        "--jars",
+        spark.toolsJar
+      ) ++ twoExecutors ++ usersJob(
         answers
       ): _*
     )
     outcome.succeeded
-    outcome.errors should startWith("Your job will run twice")
+    outcome.errors should startWith("Your job will run 2 times")
     Files.readString(
       answers
     ) should fullyMatch regex "1000 \\[] no JNA\n1000 \\[same executor, ucx/\\w+] no JNA\n"
@@ -147,7 +161,82 @@ class OperatorSuite extends AnyFunSuite with Matchers {
       stages.map(_.get("readBytes").asLong).sum should be > 0L
       (outcome.json.at(s"/$run/busbarBytes").asLong > 0) shouldBe run == "busbar"
     }
-    execute(Seq("rm", "-r", outcome.json.get("folder").asText)).succeeded
+    outcome.json.get("verdict").asText shouldBe "unknown"
+    outcome.errors should include regex "run 2 of 2, with Busbar: \\d+ stages done, 0:\\d\\d"
+
+    val kept = Path.of(outcome.json.get("folder").asText)
+    val logs = Files.createDirectory(folder.resolve("event logs"))
+    val lines = Files
+      .readAllLines(
+        kept.resolve("stock-events").toFile.listFiles.filter(!_.getName.startsWith(".")).head.toPath
+      )
+      .asScala
+    val rolled = Files.createDirectory(logs.resolve("eventlog_v2_app"))
+    for (
+      ((part, codec), i) <- lines
+        .grouped(lines.size / 4 + 1)
+        .zip(Seq("zstd", "lz4", "snappy", "lzf"))
+        .zipWithIndex
+    ) {
+      val file = Files.newOutputStream(rolled.resolve(s"events_${i + 8}_app.$codec"))
+      Using.resource(jobs.Codecs.compressing(codec, file))(
+        _.write(part.mkString("", "\n", "\n").getBytes(UTF_8))
+      )
+    }
+    Files.writeString(logs.resolve("cut.inprogress"), lines.init.mkString("\n").dropRight(9))
+    Files.writeString(logs.resolve("notes.txt"), "no log")
+    val ranking = busbar("advise", "--json", logs, kept.resolve("busbar-events"), "missing").json
+    val byNote =
+      ranking.get("applications").asScala.map(advice => advice.get("note").asText -> advice).toMap
+    byNote.keySet shouldBe Set("", "Its log ends early.", "It ran with Busbar.")
+    for (figure <- Seq("seconds", "taskSeconds", "savedTaskSeconds"))
+      byNote("").get(figure).asDouble should (be > 0.0 and equal(
+        outcome.json.at(s"/stock/advice/$figure").asDouble
+      ))
+    ranking.get("problems").toString should (include("notes.txt starts no") and include(
+      "missing does not exist"
+    ))
+    execute(Seq("rm", "-r", kept)).succeeded
+  }
+
+  test("compare names the cause of a failure, the variant and the log") {
+    val outcome = busbar(
+      "compare",
+      "--",
+      "--master",
+      "local",
+      "--class",
+      "io.busbar.tools.jobs.AdviseJob",
+      spark.toolsJar,
+      "text"
+    )
+    outcome.status shouldBe 1
+    outcome.errors should (include("in run 1 of 7, warm-up on stock Spark") and
+      include(
+        "NumberFormatException: For input string: \"text\""
+      ) and include regex "The log is /\\S+warm-up-1.log")
+    execute(Seq("rm", "-r", "/\\S+busbar-compare-\\d+".r.findFirstIn(outcome.errors).get)).succeeded
+  }
+
+  test("the jars, the archive, the wheel and packed UCX carry the notices of what they bundle") {
+    def entries(zip: Path) =
+      Using.resource(new ZipFile(zip.toFile))(_.entries.asScala.map(_.getName).toSeq)
+    val notices = Seq("NOTICE", "licenses/Apache-2.0.txt", "licenses/UCX.txt")
+    for (
+      jar <- Seq(
+        spark.jar.getFileName.toString,
+        "lib/busbar-tools.jar",
+        "lib/busbar-benchmarks.jar"
+      )
+    )
+      entries(release.resolve(jar)) should contain allElementsOf notices.map("META-INF/" + _)
+    entries(Build.wheel) should contain allElementsOf notices.map("busbar/_home/" + _)
+    notices.filterNot(name => Files.exists(release.resolve(name))) shouldBe empty
+    val ucx = folder.resolve("noticed.tar.gz")
+    busbar("pack-ucx", ucx).succeeded
+    execute(Seq("tar", "-tzf", ucx)).succeeded should (include("licenses/UCX.txt") and include(
+      "RUNTIME.LIBRARY.EXCEPTION"
+    ))
   }
 
   test("bench writes JSON and a page that needs no other file") {
@@ -223,7 +312,11 @@ class OperatorSuite extends AnyFunSuite with Matchers {
 
   test("the archive runs the demo") {
     assume(Build.slow, "slow")
-    busbar("demo", "--scale", "0.01").succeeded should include regex "(posix|sysv). +. 0 B"
+    busbar(
+      "demo",
+      "--scale",
+      "0.01"
+    ).succeeded should include regex "boosted trees .* yes .*(posix|sysv|mapped). +. 0 B"
   }
 
   test(

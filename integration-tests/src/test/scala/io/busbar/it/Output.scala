@@ -2,7 +2,7 @@ package io.busbar.it
 
 import java.time.Duration
 
-import io.busbar.tools.cluster.Child
+import io.busbar.tools.Child
 
 object Output {
 

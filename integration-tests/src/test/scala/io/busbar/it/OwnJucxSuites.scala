@@ -1,6 +1,7 @@
 package io.busbar.it
 
-import io.busbar.tools.cluster.Child
+import io.busbar.it.jobs.{OwnJucxJobs, SqlJobs}
+import io.busbar.tools.Child
 import java.nio.file.{Files, Path}
 import java.time.Duration
 import org.scalatest.Assertions.assume
@@ -63,8 +64,8 @@ abstract class OwnJucxJobSuite(key: String, early: Boolean) extends SparkSuite w
       Option.when(early)("spark.plugins=io.busbar.it.jobs.OwnJucxJobs")
 
   test(s"a job's JUCX from $key works beside Busbar's shuffle") {
-    value("OwnJucxJobs.send") shouldBe Seq.fill(2)(OwnJucx.jar.getFileName).mkString("[", ", ", "]")
-    sameAsStock("SqlJobs.joinAndAggregate")
+    value(OwnJucxJobs.SEND) shouldBe Seq.fill(2)(OwnJucx.jar.getFileName).mkString("[", ", ", "]")
+    sameAsStock(SqlJobs.JOIN_AND_AGGREGATE)
   }
 }
 

@@ -1,6 +1,6 @@
 package io.busbar.it
 
-import io.busbar.tools.cluster.Hosts
+import io.busbar.bench.cluster.Hosts
 import org.scalatest.BeforeAndAfterAll
 import org.scalatest.funsuite.AnyFunSuite
 import org.scalatest.matchers.should.Matchers

@@ -6,8 +6,9 @@ import java.time.Duration
 import scala.jdk.CollectionConverters._
 import scala.util.Using
 
-import io.busbar.tools.cluster.Child
-import io.busbar.tools.jobs.Tpcds
+import io.busbar.it.jobs.SqlJobs
+import io.busbar.tools.Child
+import io.busbar.bench.jobs.Tpcds
 import org.apache.spark.sql.TPCDSSchema
 
 class TpcdsSuite extends SqlRules {
@@ -15,7 +16,7 @@ class TpcdsSuite extends SqlRules {
 
   override def settings = EveryJoinShuffles
 
-  private lazy val loaded = run("SqlJobs.loadTpcds")
+  private lazy val loaded = run(SqlJobs.LOAD_TPCDS)
 
   for (mode <- Mode.Pairwise) {
     test(s"all TPC-DS queries give stock's rows, with $mode") {
@@ -25,7 +26,7 @@ class TpcdsSuite extends SqlRules {
       val queries = Tpcds.queries(testJar).asScala
       queries should have size 103
       val results = queries
-        .map(query => query -> attempt(s"compare SqlJobs.tpcds $query $testJar"))
+        .map(query => query -> attempt(SqlJobs.TPCDS.on(s"$query $testJar").besideStock))
         // Tables this small make some queries divide by zero, on stock too.
         .filter { case (_, result) => result.contains("stock") || !mode.ansi }
       results.filter { case (_, result) =>

@@ -1,5 +1,7 @@
 package io.busbar.it
 
+import io.busbar.it.jobs.SoakJobs
+
 /** `bin/busbar test --soak` runs this. */
 class SoakSuite extends SparkSuite {
   private val Minutes = Integer.getInteger("busbar.test.soakMinutes", 0).toInt
@@ -23,14 +25,14 @@ class SoakSuite extends SparkSuite {
     Map("threads" -> 6L, "descriptors" -> 6L, "residentMib" -> 64L).withDefaultValue(0L)
 
   private def held(): Map[String, Long] =
-    value("SoakJobs.held").split(" ").map(_.split(":")).map(pair => pair(0) -> pair(1).toLong).toMap
+    value(SoakJobs.HELD).split(" ").map(_.split(":")).map(pair => pair(0) -> pair(1).toLong).toMap
 
   private def round(seed: Int): Seq[Int] =
-    value(s"SoakJobs.round $seed").split(" ").map(_.toInt).toSeq
+    value(SoakJobs.ROUND.on(s"$seed")).split(" ").map(_.toInt).toSeq
 
   test("under kills and stops, jobs give stock's answers, none hangs, and nothing leaks") {
     assume(Minutes > 0, "run bin/busbar test --soak")
-    val started = run("SoakJobs.start")
+    val started = run(SoakJobs.START)
     all(Seq("rows dropped", "rows not sorted", "rows not hashed").map(started)) should not be "0"
     val first = round(1)
     val before = held()

@@ -5,8 +5,9 @@ import java.time.Duration
 
 import scala.jdk.CollectionConverters._
 
+import io.busbar.it.jobs.Job
 import io.busbar.tools.Installation
-import io.busbar.tools.cluster.Child
+import io.busbar.tools.Child
 import org.apache.commons.io.FileUtils
 import org.scalatest.BeforeAndAfterAll
 import org.scalatest.funsuite.AnyFunSuite
@@ -35,7 +36,7 @@ object Build {
     home,
     sparkHome,
     home.resolve(s"dist/target/busbar-$version.jar"),
-    home.resolve("tools/target/busbar-tools.jar"),
+    home.resolve("benchmarks/target/busbar-benchmarks.jar"),
     if (hasUcx) home.resolve(".deps/ucx") else null
   )
 
@@ -100,9 +101,9 @@ abstract class SparkSuite extends AnyFunSuite with Matchers with BeforeAndAfterA
   }
 
   /** Returns a job's result, which has an "error" if it threw. */
-  protected def attempt(request: String): Map[String, String] = {
+  protected def attempt(job: Job): Map[String, String] = {
     val child = started
-    child.writeLine(request)
+    child.writeLine(job.encode)
     Iterator
       .continually(child.readLine(JobTimeout).orElseThrow(() => child.failure("ended early")))
       .collectFirst { case line if line.startsWith("result\t") => line.split("\t").tail }
@@ -112,20 +113,20 @@ abstract class SparkSuite extends AnyFunSuite with Matchers with BeforeAndAfterA
       .toMap
   }
 
-  protected def run(request: String): Map[String, String] = {
-    val result = attempt(request)
+  protected def run(job: Job): Map[String, String] = {
+    val result = attempt(job)
     result.get("error").foreach(error => fail(s"${error.take(1500)}\nSee ${started.log}"))
     result
   }
 
-  protected def value(request: String): String = run(request)("value")
+  protected def value(job: Job): String = run(job)("value")
 
-  protected def error(request: String): String =
-    attempt(request).getOrElse("error", fail("It ran."))
+  protected def error(job: Job): String =
+    attempt(job).getOrElse("error", fail("It ran."))
 
   /** Checks that Busbar gives stock's answer, and that just this path carried its remote bytes. */
-  protected def sameAsStock(job: String, remotePath: String = OneHost): Map[String, String] = {
-    val result = run(s"compare $job")
+  protected def sameAsStock(job: Job, remotePath: String = OneHost): Map[String, String] = {
+    val result = run(job.besideStock)
     result("value") shouldBe result("stock")
     result("stockPaths") shouldBe "[]"
     val paths = result("paths").drop(1).dropRight(1).split(", ").filter(_.nonEmpty).toSeq

@@ -1,5 +1,7 @@
 package io.busbar.it
 
+import io.busbar.it.jobs.{GeneratedQueryJobs, Job, SqlJobs, SqlRuleJobs}
+
 final case class Mode(broadcasts: Boolean, adaptive: Boolean, ansi: Boolean) {
   override def toString = s"broadcasts=$broadcasts, adaptive=$adaptive, ansi=$ansi"
 }
@@ -28,16 +30,16 @@ trait SqlRules extends SparkSuite {
   protected val Dealt = "rows dealt unsorted"
 
   /** Returns the result with the rules on, once it is known to have stock's rows. */
-  protected def asStock(statements: String, job: String = "rows"): Map[String, String] =
+  protected def asStock(statements: String, job: Job = SqlRuleJobs.ROWS): Map[String, String] =
     withClue(statements) {
-      val stock = run(s"SqlRuleJobs.$job spark.busbar.sql.enabled=false;$statements")
+      val stock = run(job.on(s"spark.busbar.sql.enabled=false;$statements"))
       (Savings :+ Dealt).map(stock) should contain only "0"
-      val result = run(s"SqlRuleJobs.$job $statements")
+      val result = run(job.on(statements))
       result("value") shouldBe stock("value")
       result
     }
 
-  protected def plan(statements: String): String = value(s"SqlRuleJobs.plan $statements")
+  protected def plan(statements: String): String = value(SqlRuleJobs.PLAN.on(s"$statements"))
 
   protected val Savings = Seq("rows dropped", "rows not sorted", "rows not hashed")
 
@@ -54,7 +56,7 @@ trait SqlRules extends SparkSuite {
     s"spark.sql.autoBroadcastJoinThreshold=${if (mode.broadcasts) "10m" else "-1"}",
     s"spark.sql.adaptive.enabled=${mode.adaptive}",
     s"spark.sql.ansi.enabled=${mode.ansi}"
-  ).foreach(setting => run(s"SqlRuleJobs.set $setting"))
+  ).foreach(setting => run(SqlRuleJobs.SET.on(s"$setting")))
 
   protected def noRuleFailed(): Unit = driverLog should not include "to stock Spark, because"
 }
@@ -76,7 +78,7 @@ class SqlRuleSuite extends SqlRules {
 
   test("EXPLAIN shows the rules, before the query runs and after") {
     val query = s"SELECT l.id % 7, count(*) FROM ($Joined) l GROUP BY 1"
-    val before = value(s"SqlRuleJobs.firstValue EXPLAIN $query")
+    val before = value(SqlRuleJobs.FIRST_VALUE.on(s"EXPLAIN $query"))
     for (node <- Seq("AwaitKeys", "CollectKeys", "HashJoin", "SkipAggregate"))
       before should include(s"Busbar$node")
     plan(query) should include regex "BusbarKeyFilter .*bitmap of 100 keys"
@@ -86,10 +88,10 @@ class SqlRuleSuite extends SqlRules {
     val query = s"SELECT l.id % 7, count(*) FROM ($Joined) l GROUP BY 1"
     val rules = Seq("filters", "hashJoin", "skipPartialAggregate")
     for ((rule, saving) <- rules.zip(Savings)) {
-      val result = run(s"SqlRuleJobs.rows spark.busbar.sql.$rule.enabled= False ;$query")
+      val result = run(SqlRuleJobs.ROWS.on(s"spark.busbar.sql.$rule.enabled= False ;$query"))
       Savings.filter(result(_) == "0") shouldBe Seq(saving)
     }
-    error(s"SqlRuleJobs.rows spark.busbar.sql.filters.limit=2g;$query") should include(
+    error(SqlRuleJobs.ROWS.on(s"spark.busbar.sql.filters.limit=2g;$query")) should include(
       "spark.busbar.sql.filters.limit is '2g', but must be a size from 1m to 1024m"
     )
   }
@@ -138,7 +140,9 @@ class SqlRuleSuite extends SqlRules {
 
   test("a file scan skips what lies outside the keys' range") {
     value(
-      "SqlRuleJobs.rows CREATE TABLE sorted USING parquet AS SELECT int(id) AS k FROM range(0, 100000, 1, 2)"
+      SqlRuleJobs.ROWS.on(
+        "CREATE TABLE sorted USING parquet AS SELECT int(id) AS k FROM range(0, 100000, 1, 2)"
+      )
     )
     val query = s"SELECT * FROM sorted JOIN $Small USING (k)"
     asStock(query)("rows dropped").toInt should be < 50000
@@ -205,7 +209,9 @@ class SqlRuleSuite extends SqlRules {
     val one = "spark.sql.shuffle.partitions=1;spark.busbar.sql.filters.enabled=false"
     for (key <- Seq("id", "if(id < 0, id, 7)")) {
       val result = run(
-        s"SqlRuleJobs.firstValue $one;SELECT count(*) FROM ${side("id")} l JOIN ${side(key)} r ON l.k = r.k AND length(l.s) <= length(r.s)"
+        SqlRuleJobs.FIRST_VALUE.on(
+          s"$one;SELECT count(*) FROM ${side("id")} l JOIN ${side(key)} r ON l.k = r.k AND length(l.s) <= length(r.s)"
+        )
       )
       (result("value"), result("partitions too large to hash")) shouldBe ("125000", "1")
       result("spilledBytes").toLong should be > 0L
@@ -215,7 +221,9 @@ class SqlRuleSuite extends SqlRules {
   test("a key that is frequent on both sides of a semi join takes linear time") {
     def side(rows: Int) = s"(SELECT id, if(id < 0, id, 7) AS k FROM range(0, $rows, 1, 2))"
     val result = run(
-      s"SqlRuleJobs.firstValue spark.sql.shuffle.partitions=1;SELECT count(*) FROM ${side(60000)} SEMI JOIN ${side(900000)} USING (k)"
+      SqlRuleJobs.FIRST_VALUE.on(
+        s"spark.sql.shuffle.partitions=1;SELECT count(*) FROM ${side(60000)} SEMI JOIN ${side(900000)} USING (k)"
+      )
     )
     (result("value"), result("rows not sorted")) shouldBe ("60000", "960000")
   }
@@ -243,18 +251,22 @@ class SqlRuleSuite extends SqlRules {
     )
     val contents = for ((setting, i) <- settings.zipWithIndex) yield withClue(setting) {
       val write = s"CREATE TABLE dealt$i USING parquet AS $Repartitioned"
-      run(s"SqlRuleJobs.rows $setting;$write")(Dealt) shouldBe (if (i == 0) "0" else "20000")
+      run(SqlRuleJobs.ROWS.on(s"$setting;$write"))(Dealt) shouldBe (if (i == 0) "0" else "20000")
       Seq(
-        value(s"SqlRuleJobs.rows SELECT * FROM dealt$i"),
+        value(SqlRuleJobs.ROWS.on(s"SELECT * FROM dealt$i")),
         value(
-          s"SqlRuleJobs.rows SELECT left(_metadata.file_name, 10), count(*) FROM dealt$i GROUP BY 1"
+          SqlRuleJobs.ROWS.on(
+            s"SELECT left(_metadata.file_name, 10), count(*) FROM dealt$i GROUP BY 1"
+          )
         )
       )
     }
     contents.distinct should have size 1
     contents.head.last should startWith("7 rows")
     for (adaptive <- Seq(true, false))
-      run(s"SqlRuleJobs.discard spark.sql.adaptive.enabled=$adaptive;SELECT * FROM $Repartitioned")(
+      run(
+        SqlRuleJobs.DISCARD.on(s"spark.sql.adaptive.enabled=$adaptive;SELECT * FROM $Repartitioned")
+      )(
         Dealt
       ) shouldBe "20000"
     plan(s"SELECT count(k) FROM $Repartitioned") should include("BusbarDeal")
@@ -291,13 +303,15 @@ class SqlRuleSuite extends SqlRules {
 
   test("a cached table keeps the rows that its first reader drops") {
     val result = run(
-      s"SqlRuleJobs.rows CACHE LAZY TABLE kept AS SELECT * FROM $Large DISTRIBUTE BY k;SELECT * FROM kept JOIN $Small USING (k)"
+      SqlRuleJobs.ROWS.on(
+        s"CACHE LAZY TABLE kept AS SELECT * FROM $Large DISTRIBUTE BY k;SELECT * FROM kept JOIN $Small USING (k)"
+      )
     )
     (result("value").take(9), result("rows dropped")) shouldBe ("2000 rows", "18000")
     val again = s"SELECT count(id) FROM (SELECT * FROM $Large DISTRIBUTE BY k)"
     plan(again) should include("InMemory")
-    value(s"SqlRuleJobs.firstValue $again") shouldBe "20000"
-    run("SqlRuleJobs.rows CLEAR CACHE")
+    value(SqlRuleJobs.FIRST_VALUE.on(s"$again")) shouldBe "20000"
+    run(SqlRuleJobs.ROWS.on("CLEAR CACHE"))
   }
 
   test("no expression sees a row, or half a group, that it does not see on stock") {
@@ -328,8 +342,10 @@ class SqlRuleSuite extends SqlRules {
         s"$fixed;SELECT k, count(*) OVER (PARTITION BY k) FROM $unique",
         s"$fixed;SELECT k, rand(1) FROM $unique"
       )
-    ) asStock(query, "orderedRows")("rows not sorted") shouldBe "0"
-    asStock(s"SELECT k FROM $unique ORDER BY k", "orderedRows")("rows not sorted") should not be "0"
+    ) asStock(query, SqlRuleJobs.ORDERED_ROWS)("rows not sorted") shouldBe "0"
+    asStock(s"SELECT k FROM $unique ORDER BY k", SqlRuleJobs.ORDERED_ROWS)(
+      "rows not sorted"
+    ) should not be "0"
   }
 
   test("hints, buckets and partition pruning do what they do on stock") {
@@ -340,9 +356,11 @@ class SqlRuleSuite extends SqlRules {
       "ShuffledHashJoin"
     )
     run(
-      s"SqlRuleJobs.rows CREATE TABLE buckets USING parquet CLUSTERED BY (k) INTO 4 BUCKETS AS $Large;" +
-        s"CREATE TABLE parts USING parquet PARTITIONED BY (p) AS SELECT id, k % 4 AS p FROM $Large;" +
-        "CREATE TABLE names USING parquet AS SELECT id AS p, string(id) AS name FROM range(4)"
+      SqlRuleJobs.ROWS.on(
+        s"CREATE TABLE buckets USING parquet CLUSTERED BY (k) INTO 4 BUCKETS AS $Large;" +
+          s"CREATE TABLE parts USING parquet PARTITIONED BY (p) AS SELECT id, k % 4 AS p FROM $Large;" +
+          "CREATE TABLE names USING parquet AS SELECT id AS p, string(id) AS name FROM range(4)"
+      )
     )
     val bucketed = "SELECT count(*) FROM buckets a JOIN buckets b ON a.k = b.k AND a.id % 50 = 0"
     asStock(bucketed)
@@ -354,20 +372,22 @@ class SqlRuleSuite extends SqlRules {
   }
 
   test("a streaming query keeps stock's plan") {
-    Savings.map(run("SqlJobs.streaming")) should contain only "0"
+    Savings.map(run(SqlJobs.STREAMING)) should contain only "0"
   }
 
   test("a query that is cancelled while a side waits leaves nothing running") {
     value(
-      s"SqlRuleJobs.cancel SELECT * FROM $Large JOIN (SELECT id AS k FROM range(9) WHERE slowly(id) > 3) USING (k)"
+      SqlRuleJobs.CANCEL.on(
+        s"SELECT * FROM $Large JOIN (SELECT id AS k FROM range(9) WHERE slowly(id) > 3) USING (k)"
+      )
     ) shouldBe "1 jobs, 0 running"
   }
 
   test("map tasks that run again lose no row") {
     val query =
       s"SELECT * FROM ($Joined) LEFT JOIN (SELECT id, sum(k) FROM $Repartitioned GROUP BY id) USING (id)"
-    val expected = value(s"SqlRuleJobs.rowsOfRdd spark.busbar.sql.enabled=false;$query")
-    val result = run(s"SqlRuleJobs.rowsAfterAKill $query")
+    val expected = value(SqlRuleJobs.ROWS_OF_RDD.on(s"spark.busbar.sql.enabled=false;$query"))
+    val result = run(SqlRuleJobs.ROWS_AFTER_A_KILL.on(s"$query"))
     result("value") shouldBe expected
     all(Seq("retriedStages", "rows dropped", Dealt).map(result)) should not be "0"
   }
@@ -376,7 +396,7 @@ class SqlRuleSuite extends SqlRules {
     assume(Build.slow, "slow")
     val changing = "(SELECT by_attempt(id) AS k FROM range(0, 1000, 1, 8) WHERE id % 10 = 0)"
     error(
-      s"SqlRuleJobs.rowsAfterAKill SELECT * FROM $Large JOIN $changing USING (k)"
+      SqlRuleJobs.ROWS_AFTER_A_KILL.on(s"SELECT * FROM $Large JOIN $changing USING (k)")
     ) should include(
       "did not have at first"
     )
@@ -406,8 +426,8 @@ class GeneratedQuerySuite extends SqlRules {
 
   for (first <- First until First + Queries by 100) {
     test(s"generated queries give stock's rows, from seed $first") {
-      if (first == First) run("GeneratedQueryJobs.createTables")
-      val result = run(s"GeneratedQueryJobs.compare $first ${first + 100}")
+      if (first == First) run(GeneratedQueryJobs.CREATE_TABLES)
+      val result = run(GeneratedQueryJobs.COMPARE.on(s"$first ${first + 100}"))
       result("value").toInt should be > 50
       all(Savings.map(result)) should not be "0"
     }

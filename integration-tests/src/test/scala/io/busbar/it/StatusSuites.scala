@@ -8,10 +8,12 @@ import scala.jdk.CollectionConverters._
 import scala.util.Using
 
 import com.fasterxml.jackson.databind.ObjectMapper
+import io.busbar.it.jobs.StatusJobs
 import org.scalatest.concurrent.Eventually
 import org.scalatest.time.SpanSugar._
 
-import io.busbar.tools.cluster.{Child, StandaloneCluster}
+import io.busbar.bench.cluster.StandaloneCluster
+import io.busbar.tools.Child
 
 /** The tab, the metrics and the timeline. */
 abstract class StatusOf(override val release: String, slow: Boolean)
@@ -31,12 +33,14 @@ abstract class StatusOf(override val release: String, slow: Boolean)
     "spark.metrics.conf.*.sink.prometheusServlet.class=org.apache.spark.metrics.sink.PrometheusServlet",
     "spark.metrics.conf.*.sink.prometheusServlet.path=/metrics/prometheus",
     "spark.busbar.memory.limit=8m",
+    "spark.sql.autoBroadcastJoinThreshold=-1",
+    "spark.busbar.sql.filters.waitThreshold=0",
     s"spark.busbar.collectives.timeline=$folder/timeline"
   )
 
   private lazy val ui = {
     assume(Build.slow || !slow, "slow")
-    value("StatusJobs.doEverything")
+    value(StatusJobs.DO_EVERYTHING)
   }
 
   private def fetch(url: String) = {
@@ -54,6 +58,20 @@ abstract class StatusOf(override val release: String, slow: Boolean)
     rows should include(s"| 1 | A reason with $Escaped")
     rows should include regex s"\\Q$Escaped\\E \\| 1 \\| executor \\d"
     rows should include regex "MiB \\| 8.0 MiB \\| [\\d.]+ \\w+ \\| [1-9][\\d.]+ MiB"
+    rows should include regex "allGatherObjects \\| 2 \\| [1-9][\\d.]+ B"
+    rows should include regex "</a> \\| count at StatusJobs.java:\\d+ \\| [01] \\| executor"
+    rows should include regex
+      """href="../stages/stage/\?id=\d+&amp;attempt=0">\d+</a> \| .* \| [\d.]+ MiB \| .* \| [\d.]+ MiB \| same executor .*, ucx/mapped .* \|  \| \d"""
+    rows should include("| 18,000 |")
+    for (
+      plot <- Seq(
+        "Throughput",
+        "The shuffle's memory",
+        "Shuffle bytes between",
+        "How long each rank"
+      )
+    )
+      page should include(s"aria-label=\"$plot")
     page should not include "<b>bold"
   }
 
@@ -66,7 +84,7 @@ abstract class StatusOf(override val release: String, slow: Boolean)
     metrics should include regex "BusbarPlugin_total_collectives_allReduce_calls_Value\\S* 6\n"
     metrics should include regex "BusbarPlugin_total_bytes_shuffle_ucx_mapped_Value\\S* [1-9]"
     metrics should include regex "BusbarPlugin_awaited_rank_Value\\S* 1\n"
-    value("StatusJobs.executorsGauge collectives.allReduce.bytes") shouldBe "[3072, 3072]"
+    value(StatusJobs.EXECUTORS_GAUGE.on("collectives.allReduce.bytes")) shouldBe "[3072, 3072]"
   }
 
   test("the timeline has each rank's calls") {
@@ -74,14 +92,31 @@ abstract class StatusOf(override val release: String, slow: Boolean)
     val trace = new ObjectMapper().readTree(folder.resolve("timeline").toFile.listFiles.head)
     val calls = trace.asScala.toSeq.filter(_.get("ph").asText == "X")
     calls
+      .filter(_.get("name").asText == "allReduce")
       .map(call => (call.get("name").asText, call.get("tid").asInt, call.at("/args/call").asInt))
       .sorted shouldBe
       (for (rank <- 0 to 1; number <- 1 to 3) yield ("allReduce", rank, number))
   }
 
+  private def showsACluster(page: String): Unit = page should (
+    include("<td>executor 2, and 497 more</td>") and include("rank 321, executor 321") and
+      include("<title>0-15 to 288-303") and include("485 more</summary>")
+  )
+
+  test("the tab stays short with 500 executors") {
+    ui should not be empty
+    run(StatusJobs.SIMULATE_A_CLUSTER)
+    showsACluster(Browser.open(s"$ui/busbar/", folder.resolve("tab-500.png")))
+  }
+
   test("the history server shows the tab, with a host's name as text") {
     ui should not be empty
+    val driver = folder.resolve("driver.log")
     stopApplication()
+    Files.readString(driver) should (
+      include regex "Busbar \\d[\\d.]+: shuffle on, SQL rules on, collectives on. Transport: UCX from" and
+        include regex "Busbar carried .* of shuffle by ucx/mapped.* Fallbacks: .*A reason with"
+    )
     val log = events.toFile.listFiles.filter(!_.getName.startsWith(".")).head.toPath
     val edited = Files.createDirectory(folder.resolve("edited")).resolve(log.getFileName)
     Files.writeString(
@@ -111,6 +146,7 @@ abstract class StatusOf(override val release: String, slow: Boolean)
       }
       val page = Browser.open(s"$root/history/$id/busbar/", folder.resolve("history.png"))
       showsEverything(page)
+      showsACluster(page)
       page should include("<td>&lt;b&gt;bold&lt;/b&gt;</td>")
     }
   }

@@ -1,5 +1,7 @@
 package io.busbar.it
 
+import io.busbar.it.jobs.{AlsJobs, TreeJobs}
+
 /** Compares trees and ALS with MLlib's. Suites that have a cluster for other fits mix this in. */
 trait TreesAndAls extends FitSuite {
   protected val Tree = "classification.DecisionTreeClassifier"
@@ -22,7 +24,7 @@ trait TreesAndAls extends FitSuite {
 
   protected def treesAsMllib(fit: String): Unit = {
     val before = driverLog.length
-    val found = gaps(s"TreeJobs.versus $fit")
+    val found = gaps(TreeJobs.VERSUS.on(s"$fit"))
     sameTrees(found)
     found("same") should be > 0.0
     found("sent") should be > 0.0
@@ -31,7 +33,7 @@ trait TreesAndAls extends FitSuite {
 
   protected def factorsAsMllib(fit: String): Unit = {
     val before = driverLog.length
-    val found = gaps(s"AlsJobs.versus $fit")
+    val found = gaps(AlsJobs.VERSUS.on(s"$fit"))
     withClue(found) {
       found("factors") should be <= 1e-4
       found("schema") shouldBe 0
@@ -43,7 +45,7 @@ trait TreesAndAls extends FitSuite {
   protected def restoresFactors(): Unit = {
     assume(Build.slow, "slow")
     val before = driverLog.length
-    gaps("AlsJobs.losingTheFactors")("factors") should be <= 1e-5
+    gaps(AlsJobs.LOSING_THE_FACTORS)("factors") should be <= 1e-5
     val afterTheFit = driverLog.drop(before).split("trained on").last
     afterTheFit should include regex "Submitting ShuffleMapStage \\d+ \\(SlotCheck"
   }

@@ -1,10 +1,6 @@
 package io.busbar.tools;
 
-import io.busbar.tools.cluster.Child;
 import java.io.IOException;
-import java.lang.ProcessBuilder.Redirect;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -16,10 +12,10 @@ import picocli.CommandLine.ParentCommand;
 
 @Command(
     name = "compare",
-    description = "Runs your job twice, without and with Busbar, and compares its stages.",
+    description = "Runs your job in turns without and with Busbar, and says whether that differs.",
     showEndOfOptionsDelimiterInUsageHelp = true,
     exitCodeListHeading = "%nExit status:%n",
-    exitCodeList = {"0:Both runs succeeded.", "1:A run failed.", "2:The arguments are wrong."})
+    exitCodeList = {"0:All runs succeeded.", "1:A run failed.", "2:The arguments are wrong."})
 final class CompareCommand implements Callable<Integer> {
   @ParentCommand Main main = new Main();
 
@@ -28,6 +24,16 @@ final class CompareCommand implements Callable<Integer> {
       paramLabel = "MINUTES",
       description = "After which a run is ended. Default: ${DEFAULT-VALUE}.")
   int timeoutMinutes = 24 * 60;
+
+  @Option(
+      names = "--rounds",
+      description = "Timed runs of each variant. Default: ${DEFAULT-VALUE}.")
+  int rounds = 3;
+
+  @Option(
+      names = "--warm-ups",
+      description = "Untimed runs before those. Default: ${DEFAULT-VALUE}.")
+  int warmUps = 1;
 
   @Parameters(
       paramLabel = "SPARK_SUBMIT_ARG",
@@ -47,40 +53,18 @@ final class CompareCommand implements Callable<Integer> {
       throw new IllegalArgumentException(
           "compare reads the driver's event log on this host. Pass --deploy-mode client.");
     }
-    System.err.println("Your job will run twice, so whatever it writes or sends, it does twice.");
-    Path folder = Files.createTempDirectory("busbar-compare-");
-    EventLog stock;
-    EventLog busbar;
-    try (ProgressBar bar = new ProgressBar()) {
-      bar.show(0, "running without Busbar");
-      stock = run(installation, installation.withoutBusbar(arguments), folder, "stock");
-      bar.show(0.5, "running with Busbar");
-      busbar = run(installation, installation.withBusbar(arguments), folder, "busbar");
+    if (rounds < 1 || rounds > 100 || warmUps < 0 || warmUps > 100) {
+      throw new IllegalArgumentException(
+          "--rounds must be from 1 to 100, and --warm-ups from 0 to 100.");
     }
-    var comparison =
-        new Comparison(stock, busbar, stock.seconds() / busbar.seconds(), folder.toString());
+    System.err.println(
+        "Your job will run "
+            + (warmUps + 2 * rounds)
+            + " times, and repeat whatever it writes or sends. For just two, pass --rounds 1"
+            + " --warm-ups 0.");
+    Comparison comparison =
+        new Trial(installation, arguments, Duration.ofMinutes(timeoutMinutes)).run(warmUps, rounds);
     System.out.println(main.json ? Json.indented(comparison) : comparison);
     return 0;
-  }
-
-  private EventLog run(Installation installation, List<String> words, Path folder, String name)
-      throws IOException, InterruptedException {
-    Path events = Files.createDirectory(folder.resolve(name + "-events"));
-    SubmitArguments submit = installation.parse(words);
-    submit.set("spark.eventLog.enabled", "true");
-    submit.set("spark.eventLog.dir", "file:" + events);
-    submit.set("spark.eventLog.compress", "false");
-    submit.set("spark.eventLog.rolling.enabled", "false");
-    try (Child spark =
-        Child.asUser(
-            installation.command("spark-submit", submit.toList()),
-            folder.resolve(name + ".log"),
-            Redirect.to(folder.resolve(name + ".out").toFile()))) {
-      int status = spark.finish(Duration.ofMinutes(timeoutMinutes));
-      if (status != 0) {
-        throw spark.failure("ended with status " + status + " in the run on " + name);
-      }
-    }
-    return EventLog.read(events);
   }
 }

@@ -1,24 +1,44 @@
 package io.busbar.tools;
 
-import io.busbar.tools.EventLog.Stage;
-import java.util.ArrayDeque;
-import java.util.ArrayList;
+import io.busbar.tools.logs.Advice;
 import java.util.Comparator;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
-import java.util.function.ToDoubleFunction;
-import java.util.stream.Stream;
 
-/** Two runs of a job, side by side. Its fields are those of {@code compare --json}. */
-record Comparison(EventLog stock, EventLog busbar, double speedUp, String folder) {
+/**
+ * A job's runs, side by side. Its fields are those of {@code compare --json}.
+ *
+ * @param stock the run of median length, as {@code busbar} is
+ * @param stockSeconds each round's, as {@code busbarSeconds} has
+ * @param parts by query, or by job and call site
+ */
+public record Comparison(
+    EventLog stock,
+    EventLog busbar,
+    double speedUp,
+    String folder,
+    Gain gain,
+    String verdict,
+    List<Double> stockSeconds,
+    List<Double> busbarSeconds,
+    List<Part> parts) {
   private static final int MAX_ROWS = 40;
 
-  /** A stage in either run, or in both. */
-  private record Match(String name, List<Stage> stock, List<Stage> busbar) {
-    double seconds() {
-      return Math.max(sum(stock, Stage::seconds), sum(busbar, Stage::seconds));
-    }
+  /** Takes the runs in the order of their rounds. */
+  static Comparison of(List<EventLog> stock, List<EventLog> busbar, String folder) {
+    Gain gain =
+        Gain.of(
+            stock.stream().mapToDouble(EventLog::seconds).toArray(),
+            busbar.stream().mapToDouble(EventLog::seconds).toArray());
+    return new Comparison(
+        median(stock),
+        median(busbar),
+        gain.ratio(),
+        folder,
+        gain,
+        gain.verdict(),
+        stock.stream().map(EventLog::seconds).toList(),
+        busbar.stream().map(EventLog::seconds).toList(),
+        Part.all(stock, busbar));
   }
 
   @Override
@@ -26,90 +46,87 @@ record Comparison(EventLog stock, EventLog busbar, double speedUp, String folder
     Table table =
         new Table(
             List.of(
-                "stage",
-                "stock, s",
-                "Busbar, s",
+                "query or job",
+                "stages",
+                "seconds",
                 "vs stock",
-                "stock's shuffle, s",
-                "Busbar's shuffle, s",
-                "stock wrote",
-                "Busbar wrote"));
-    List<Match> all = matches();
-    double least =
-        all.stream()
-            .map(Match::seconds)
-            .sorted(Comparator.reverseOrder())
-            .limit(MAX_ROWS)
-            .min(Double::compare)
-            .orElse(0.0);
-    all.stream()
-        .filter(match -> match.seconds() >= least)
+                "in shuffles, s",
+                "rows shuffled",
+                "raw",
+                "stored"));
+    parts.stream()
+        .sorted(Comparator.comparingDouble(Part::longest).reversed())
         .limit(MAX_ROWS)
-        .forEach(match -> table.add(row(match)));
-    table.add(row(new Match("all stages", stock.stages(), busbar.stages())));
-    return table
-        + (all.size() > MAX_ROWS
-            ? "\n\nThese are the "
-                + MAX_ROWS
-                + " longest of "
-                + all.size()
-                + " stages; --json has all."
-            : "")
-        + "\n\nThe application took "
-        + Table.number(stock.seconds())
-        + " s on stock and "
-        + Table.number(busbar.seconds())
-        + " s on Busbar: "
-        + Table.ratio(speedUp)
-        + ". That is one run of each, and the second may have found warm caches.\n"
-        + (sum(stock.stages(), Stage::writtenBytes) == 0
-            ? "The job shuffles nothing, so Busbar's shuffle cannot help it."
-            : busbar.busbarBytes() == 0
-                ? "Busbar reported no shuffle bytes. See bin/busbar doctor, and the warnings in"
-                    + " busbar.log."
-                : "Busbar's shuffle carried " + Table.bytes(busbar.busbarBytes()) + ".")
-        + "\nThe job's output and logs are in "
-        + folder;
+        .sorted(Comparator.comparingInt(parts::indexOf))
+        .forEach(part -> table.add(part.row()));
+    return String.join(
+        "\n",
+        reach(),
+        finding(),
+        "",
+        table.toString(),
+        "",
+        "Each pair is stock / Busbar."
+            + (parts.size() > MAX_ROWS
+                ? " These are the " + MAX_ROWS + " longest of " + parts.size() + "; --json has all."
+                : ""),
+        bytes(),
+        "The job's output and logs are in " + folder);
   }
 
-  /** Pairs the n-th stage of a name with the n-th of that name, as plans and ids may differ. */
-  private List<Match> matches() {
-    Map<String, ArrayDeque<Stage>> unmatched = new LinkedHashMap<>();
-    busbar
-        .stages()
-        .forEach(
-            stage ->
-                unmatched.computeIfAbsent(stage.name(), name -> new ArrayDeque<>()).add(stage));
-    List<Match> matches = new ArrayList<>();
-    for (Stage stage : stock.stages()) {
-      Stage other = unmatched.getOrDefault(stage.name(), new ArrayDeque<>()).poll();
-      matches.add(
-          new Match(
-              stage.id() + " " + stage.name(), List.of(stage), Stream.ofNullable(other).toList()));
+  private String reach() {
+    Advice on = stock.advice();
+    return "Busbar can touch about "
+        + Table.percent(on.touchableSeconds(), on.taskSeconds())
+        + " of this job's task time, so it could gain at most about "
+        + Table.ratio(on.ceiling())
+        + ".\nOf "
+        + Table.time(on.taskSeconds())
+        + " in stock's tasks, Spark timed "
+        + Table.time(on.shuffleSeconds())
+        + " in shuffles; the rest of that share allows for sorting and joining their rows."
+        + (on.fitSeconds() > 0
+            ? "\nMLlib's fits took "
+                + Table.time(on.fitSeconds())
+                + ". They gain only with Busbar's estimators, which compare does not swap in."
+            : "");
+  }
+
+  private String finding() {
+    String times =
+        "The application took "
+            + Table.number(stock.seconds())
+            + " s on stock and "
+            + Table.number(busbar.seconds())
+            + " s on Busbar";
+    if (gain.low() == null) {
+      return times + ". One round cannot tell that from noise; use --rounds 3 or more.";
     }
-    unmatched.values().stream()
-        .flatMap(ArrayDeque::stream)
-        .forEach(
-            stage ->
-                matches.add(new Match(stage.id() + " " + stage.name(), List.of(), List.of(stage))));
-    return matches;
+    return times
+        + ", as medians of "
+        + stockSeconds.size()
+        + " rounds.\nVerdict, with its 95% interval: "
+        + (verdict.equals("no difference")
+            ? gain + ". More --rounds narrow it."
+            : verdict + ", " + gain + ".");
   }
 
-  private static List<String> row(Match match) {
-    double before = sum(match.stock, Stage::seconds);
-    double after = sum(match.busbar, Stage::seconds);
-    return List.of(
-        match.name,
-        match.stock.isEmpty() ? "" : Table.number(before),
-        match.busbar.isEmpty() ? "" : Table.number(after),
-        before > 0 && after > 0 ? Table.ratio(before / after) : "",
-        Table.number(sum(match.stock, Stage::shuffleSeconds)),
-        Table.number(sum(match.busbar, Stage::shuffleSeconds)),
-        Table.bytes((long) sum(match.stock, Stage::writtenBytes)),
-        Table.bytes((long) sum(match.busbar, Stage::writtenBytes)));
+  private String bytes() {
+    if (stock.stages().stream().allMatch(stage -> stage.writtenBytes() == 0)) {
+      return "The job shuffles nothing, so Busbar's shuffle cannot help it.";
+    }
+    return "Raw is the rows' own size, which Spark counts only in SQL. Stock compresses what it"
+        + " stores; Busbar does only for a slow link or a filling disk.\n"
+        + (busbar.busbarBytes() == 0
+            ? "Busbar reported no shuffle bytes. See bin/busbar doctor, and the warnings in"
+                + " busbar.log."
+            : "Busbar's shuffle carried " + Table.bytes(busbar.busbarBytes()) + ".");
   }
 
-  private static double sum(List<Stage> stages, ToDoubleFunction<Stage> figure) {
-    return stages.stream().mapToDouble(figure).sum();
+  private static EventLog median(List<EventLog> runs) {
+    return runs.stream()
+        .sorted(Comparator.comparingDouble(EventLog::seconds))
+        .toList()
+        .get(runs.size() / 2);
   }
 }

@@ -11,13 +11,13 @@ import picocli.CommandLine.ParentCommand;
 @Command(
     name = "demo",
     description =
-        "Runs TPC-H queries and a training loop on two executors, without and with Busbar.")
+        "Runs joins, boosted trees and a training loop on two executors, without and with Busbar.")
 final class DemoCommand implements Callable<Integer> {
   @Option(names = "--conf", paramLabel = "KEY=VALUE", description = "A Spark or Busbar setting.")
   List<String> settings = new ArrayList<>();
 
   @Option(names = "--scale", description = "TPC-H scale factor. Default: ${DEFAULT-VALUE}.")
-  double scale = 0.2;
+  double scale = 0.5;
 
   @ParentCommand Main main = new Main();
 

@@ -1,10 +1,6 @@
 package io.busbar.tools;
 
-import io.busbar.tools.cluster.Child;
 import java.io.IOException;
-import java.lang.ProcessBuilder.Redirect;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -60,26 +56,8 @@ final class DoctorCommand implements Callable<Integer> {
             "io.busbar.tools.jobs.DoctorJob",
             installation.toolsJar().toString(),
             "" + executors));
-    Path folder = Files.createTempDirectory("busbar-");
-    Diagnosis diagnosis = null;
-    try (Child spark =
-            Child.asUser(
-                installation.command("spark-submit", installation.withBusbar(arguments)),
-                folder.resolve("driver.log"),
-                Redirect.PIPE);
-        ProgressBar bar = new ProgressBar()) {
-      bar.show(0, "starting Spark");
-      for (var line = spark.readLine(SILENCE); line.isPresent(); line = spark.readLine(SILENCE)) {
-        if (!bar.showIfProgress(line.get()) && line.get().startsWith("result\t")) {
-          diagnosis = Json.read(line.get().substring("result\t".length()), Diagnosis.class);
-        }
-      }
-      int status = spark.finish(SILENCE);
-      if (diagnosis == null) {
-        throw spark.failure("ended with status " + status);
-      }
-    }
-    LocalRun.delete(folder);
+    List<String> command = installation.command("spark-submit", installation.withBusbar(arguments));
+    Diagnosis diagnosis = Answer.of(command, SILENCE, Diagnosis.class);
     System.out.println(main.json ? Json.indented(diagnosis) : diagnosis);
     return diagnosis.problems().isEmpty() ? 0 : HAS_PROBLEMS;
   }

@@ -23,7 +23,7 @@ public record Installation(
     Path busbarHome, Path sparkHome, Path jar, Path toolsJar, @Nullable Path ucx) {
 
   /** Returns what {@code bin/busbar} has found. */
-  static Installation fromLauncher() {
+  public static Installation fromLauncher() {
     String ucx = System.getProperty("busbar.ucx", "");
     return new Installation(
         Path.of(System.getProperty("busbar.home")),
@@ -97,17 +97,17 @@ public record Installation(
   }
 
   /** Returns where bin/busbar puts XGBoost's jar. */
-  Path xgboost() {
+  public Path xgboost() {
     return busbarHome.resolve(".deps/xgboost.jar");
   }
 
   /** Returns where bin/busbar puts Comet's jar. */
-  Path comet() {
+  public Path comet() {
     return busbarHome.resolve(".deps/comet.jar");
   }
 
   /** Returns where bin/busbar puts the jar that has TPC-DS's queries. */
-  Path sqlTests() {
+  public Path sqlTests() {
     return busbarHome.resolve(".deps/spark-sql-tests.jar");
   }
 
@@ -125,7 +125,7 @@ public record Installation(
 
   /** Returns the path of one of the benchmarks' Python scripts. */
   public String script(String name) {
-    return busbarHome.resolve("tools/src/main/python").resolve(name).toString();
+    return busbarHome.resolve("benchmarks/src/main/python").resolve(name).toString();
   }
 
   private boolean isSpark3() throws IOException {

@@ -14,7 +14,7 @@ public final class Json {
     return GSON.toJson(value);
   }
 
-  static String indented(Object value) {
+  public static String indented(Object value) {
     return GSON.newBuilder().setPrettyPrinting().create().toJson(value);
   }
 

@@ -1,6 +1,5 @@
 package io.busbar.tools;
 
-import io.busbar.tools.cluster.Child;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -13,21 +12,22 @@ import java.util.function.Consumer;
 import java.util.stream.Stream;
 
 /** Runs one of the tools' jobs on executor JVMs of this host, and shows what it reports. */
-final class LocalRun {
+public final class LocalRun {
   private static final Duration SILENCE = Duration.ofMinutes(10);
 
   /** The executors to start, and the size of each. */
-  record Cluster(int executors, int cores, int heapMib) {}
+  public record Cluster(int executors, int cores, int heapMib) {}
 
   private LocalRun() {}
 
-  static int run(String job, int executors, List<String> settings, List<String> jobArguments)
+  public static int run(String job, int executors, List<String> settings, List<String> jobArguments)
       throws IOException, InterruptedException {
     return run(job, new Cluster(executors, 1, 1536), settings, jobArguments);
   }
 
   /** Returns the job's exit status. Its logs are kept if it fails. */
-  static int run(String job, Cluster cluster, List<String> settings, List<String> jobArguments)
+  public static int run(
+      String job, Cluster cluster, List<String> settings, List<String> jobArguments)
       throws IOException, InterruptedException {
     List<String> application =
         new ArrayList<>(List.of("--class", job, Installation.fromLauncher().toolsJar().toString()));
@@ -37,7 +37,7 @@ final class LocalRun {
   }
 
   /** Takes the last of spark-submit's arguments, and what is to get each line of the output. */
-  static void submit(
+  public static void submit(
       Cluster cluster, List<String> settings, List<String> application, Consumer<String> output)
       throws IOException, InterruptedException {
     Installation installation = Installation.fromLauncher();
@@ -78,7 +78,7 @@ final class LocalRun {
     delete(folder);
   }
 
-  static void delete(Path folder) throws IOException {
+  public static void delete(Path folder) throws IOException {
     try (Stream<Path> files = Files.walk(folder)) {
       for (Path file : files.sorted(Comparator.reverseOrder()).toList()) {
         Files.deleteIfExists(file);

@@ -19,12 +19,9 @@ import picocli.CommandLine.ScopeType;
       DemoCommand.class,
       DoctorCommand.class,
       CompareCommand.class,
-      BenchCommand.class
+      AdviseCommand.class
     })
 public final class Main {
-  private static final int FAILED = 1;
-  private static final int WRONG_ARGUMENTS = 2;
-
   @Option(names = "--json", scope = ScopeType.INHERIT, description = "Print the result as JSON.")
   boolean json;
 
@@ -40,37 +37,9 @@ public final class Main {
       return;
     }
     boolean takesUsersArguments = args.length > 0 && List.of("doctor", "compare").contains(args[0]);
-    var commands =
-        new CommandLine(new Main())
-            .setCommandName(System.getProperty("busbar.command", "bin/busbar"))
-            .setCaseInsensitiveEnumValuesAllowed(true)
-            .setExpandAtFiles(!takesUsersArguments)
-            .setExecutionStrategy(Main::execute)
-            .setExecutionExceptionHandler(
-                (failure, command, parsed) -> {
-                  System.err.println(
-                      "busbar: " + (failure.getMessage() != null ? failure.getMessage() : failure));
-                  return failure instanceof IllegalArgumentException ? WRONG_ARGUMENTS : FAILED;
-                });
+    CommandLine commands = Commands.of(new Main()).setExpandAtFiles(!takesUsersArguments);
     requireNonNull(commands.getSubcommands().get("doctor"))
         .setUnmatchedOptionsArePositionalParams(true);
     System.exit(commands.execute(args));
-  }
-
-  private static int execute(CommandLine.ParseResult parsed) {
-    Integer helped = CommandLine.executeHelpRequest(parsed);
-    if (helped != null) {
-      return helped;
-    }
-    if (!parsed.hasSubcommand()
-        || !(parsed.subcommand().commandSpec().userObject() instanceof BenchCommand bench)) {
-      return new CommandLine.RunLast().execute(parsed);
-    }
-    try {
-      return bench.run(parsed.subcommand());
-    } catch (Exception e) {
-      throw new CommandLine.ExecutionException(
-          parsed.commandSpec().commandLine(), "bench failed", e);
-    }
   }
 }

@@ -6,16 +6,19 @@ import java.util.Locale;
 public final class ProgressBar implements AutoCloseable {
   private static final String PREFIX = "progress\t";
   private static final int WIDTH = 24;
+  private static final long LINE_NANOS = 5_000_000_000L;
 
   @SuppressWarnings("SystemConsoleNull") // Console.isTerminal needs Java 22.
   private final boolean terminal = System.console() != null;
+
+  private long shownNanos;
 
   /** Reports a step from inside a Spark job, to the tool that has started it. */
   public static void report(double done, String step) {
     System.out.println(PREFIX + done + "\t" + step);
   }
 
-  boolean showIfProgress(String line) {
+  public boolean showIfProgress(String line) {
     if (line.startsWith(PREFIX)) {
       String[] fields = line.split("\t", 3);
       show(Double.parseDouble(fields[1]), fields[2]);
@@ -23,7 +26,15 @@ public final class ProgressBar implements AutoCloseable {
     return line.startsWith(PREFIX);
   }
 
-  void show(double done, String step) {
+  /** Shows how a step goes on. Where each would be a line of its own, most are left out. */
+  void update(double done, String step) {
+    if (terminal || System.nanoTime() - shownNanos > LINE_NANOS) {
+      show(done, step);
+    }
+  }
+
+  public void show(double done, String step) {
+    shownNanos = System.nanoTime();
     int filled = (int) Math.round(done * WIDTH);
     clear();
     System.err.printf(
@@ -32,11 +43,11 @@ public final class ProgressBar implements AutoCloseable {
         "#".repeat(filled),
         "-".repeat(WIDTH - filled),
         100 * done,
-        step,
+        Table.plain(step),
         terminal ? "" : "\n");
   }
 
-  void clear() {
+  public void clear() {
     if (terminal) {
       System.err.print("\r\033[K");
     }

@@ -20,11 +20,11 @@ public final class Table {
   }
 
   /** Takes out what a terminal would act on. */
-  static String plain(String text) {
+  public static String plain(String text) {
     return text.replaceAll("\\p{Cc}", " ");
   }
 
-  static String number(double value) {
+  public static String number(double value) {
     return String.format(Locale.ROOT, "%.2f", value);
   }
 
@@ -35,6 +35,17 @@ public final class Table {
     int power = (63 - Long.numberOfLeadingZeros(count)) / 10;
     return String.format(
         Locale.ROOT, "%.1f %ciB", count / Math.pow(1024, power), " KMGTPE".charAt(power));
+  }
+
+  static String time(double seconds) {
+    return seconds < 600
+        ? String.format(Locale.ROOT, "%.1f s", seconds)
+        : String.format(
+            Locale.ROOT, seconds < 36_000 ? "%.0f min" : "%2$.0f h", seconds / 60, seconds / 3600);
+  }
+
+  static String percent(double part, double whole) {
+    return String.format(Locale.ROOT, "%.0f%%", whole > 0 ? 100 * part / whole : 0);
   }
 
   public static String ratio(double value) {

@@ -165,7 +165,8 @@ final class CallQueues {
       abort(e.toString());
       throw e;
     } finally {
-      resources.observer().ended(call, request.payloadBytes(), start, System.nanoTime());
+      long payload = request.payloadBytes() + queue.numeric.takeEncodedBytes();
+      resources.observer().ended(call, payload, start, System.nanoTime());
     }
   }
 

@@ -40,6 +40,7 @@ final class NumericCalls implements AutoCloseable {
 
   private boolean knowsCosts;
   private boolean closed;
+  private long encodedBytes;
 
   NumericCalls(RankMessages wire, Resources resources) {
     this.wire = wire;
@@ -63,6 +64,17 @@ final class NumericCalls implements AutoCloseable {
       planner = new Planner(group.rank(), group.topology(), tuning);
     }
     return planner;
+  }
+
+  /** Notes the payload of a call that has no operand to tell it by. */
+  void noteEncoded(long bytes) {
+    encodedBytes = bytes;
+  }
+
+  long takeEncodedBytes() {
+    long bytes = encodedBytes;
+    encodedBytes = 0;
+    return bytes;
   }
 
   Resources.Codec codec() {

@@ -44,6 +44,7 @@ final class ObjectCalls {
     numeric.broadcast(call, of(length), root);
     bytes = bytes.length == length[0] ? bytes : new byte[length[0]];
     numeric.broadcast(call, of(bytes), root);
+    numeric.noteEncoded(bytes.length);
     return (T) numeric.codec().decode(bytes);
   }
 
@@ -59,6 +60,7 @@ final class ObjectCalls {
     }
     byte[] all = new byte[(int) total];
     numeric.allGather(call, of(bytes), of(all), Blocks.of(counts));
+    numeric.noteEncoded(total);
     List<T> values = new ArrayList<>();
     for (int rank = 0, at = 0; rank < lengths.length; at += lengths[rank++]) {
       values.add((T) numeric.codec().decode(Arrays.copyOfRange(all, at, at + lengths[rank])));

@@ -11,6 +11,7 @@ import io.busbar.memory.MemoryKind;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import java.io.IOException;
 import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -20,6 +21,8 @@ import org.jspecify.annotations.Nullable;
 final class TeamCalls implements AutoCloseable {
   /** An array is copied to memory that can be lent, this part of a device's piece at a time. */
   private static final int MIXED_WINDOWS = 8;
+
+  private static final int COPY_BYTES = 1 << 20;
 
   private final NumericCalls numeric;
   private final Resources resources;
@@ -78,13 +81,25 @@ final class TeamCalls implements AutoCloseable {
     }
     try (PooledBuffer shared = resources.poolOf(MemoryKind.HOST).allocate(window.bytes())) {
       Elements copy = Elements.ofBuffer(shared, window.type());
-      copy.copyFrom(window);
+      copyInParts(window, copy);
       boolean done = inTeams(call, teams, copy, op);
       if (done) {
-        window.copyFrom(copy);
+        copyInParts(copy, window);
       }
       return done;
     }
+  }
+
+  /** One core copies at a fraction of the bus's speed, while those of the team's ranks are idle. */
+  private static void copyInParts(Elements from, Elements to) {
+    long step = COPY_BYTES / from.type().bytes();
+    LongStream.range(0, (from.count() + step - 1) / step)
+        .parallel()
+        .forEach(
+            part -> {
+              long count = Math.min(step, from.count() - part * step);
+              to.part(part * step, count).copyFrom(from.part(part * step, count));
+            });
   }
 
   private boolean inTeams(Call call, GpuTeams teams, Elements data, ReduceOp op)

@@ -18,7 +18,17 @@ import org.apache.spark.TaskContext;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.util.TaskCompletionListener;
 
-final class AggregateJobs {
+public final class AggregateJobs {
+  public static final Job OF_LENGTH = Job.of(AggregateJobs::ofLength);
+  public static final Job STAGES = Job.of(AggregateJobs::stages);
+  public static final Job BYTES_SENT = Job.of(AggregateJobs::bytesSent);
+  public static final Job OF_NO_PARTITIONS = Job.of(AggregateJobs::ofNoPartitions);
+  public static final Job WITH_A_RETRY = Job.of(AggregateJobs::withARetry);
+  public static final Job WITH_A_LOST_EXECUTOR = Job.of(AggregateJobs::withALostExecutor);
+  public static final Job WITH_A_ZERO_THAT_RESTORES_ITSELF =
+      Job.of(AggregateJobs::withAZeroThatRestoresItself);
+  public static final Job OF_A_BARRIER_STAGE = Job.of(AggregateJobs::ofABarrierStage);
+
   /** How many rows the tasks of this executor have seen. */
   private static final AtomicLong ROWS_SEEN = new AtomicLong();
 

@@ -1,7 +1,7 @@
 package io.busbar.it.jobs;
 
+import io.busbar.bench.jobs.MlWorkload;
 import io.busbar.ml.recommendation.ALS;
-import io.busbar.tools.jobs.MlWorkload;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
@@ -13,7 +13,11 @@ import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 
 /** Fits ALS with MLlib and with Busbar, and compares the factors. */
-final class AlsJobs {
+public final class AlsJobs {
+  public static final Job VERSUS = Job.of(AlsJobs::versus);
+  public static final Job SAVED_AND_LOADED = Job.of(AlsJobs::savedAndLoaded);
+  public static final Job LOSING_THE_FACTORS = Job.of(AlsJobs::losingTheFactors);
+
   private AlsJobs() {}
 
   /** Takes "INPUT PARAMETERS". */

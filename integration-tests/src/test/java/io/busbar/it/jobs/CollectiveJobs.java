@@ -31,7 +31,22 @@ import org.apache.spark.resource.TaskResourceRequests;
 import scala.reflect.ClassTag;
 import scala.reflect.ClassTag$;
 
-final class CollectiveJobs {
+public final class CollectiveJobs {
+  public static final Job EVERY_OPERATION = Job.of(CollectiveJobs::everyOperation);
+  public static final Job OPEN_TWICE_IN_A_BARRIER_STAGE =
+      Job.of(CollectiveJobs::openTwiceInABarrierStage);
+  public static final Job BROADCAST_TEXT = Job.of(CollectiveJobs::broadcastText);
+  public static final Job ON_THE_GPU = Job.of(CollectiveJobs::onTheGpu);
+  public static final Job WITH_RANK_ONE = Job.of(CollectiveJobs::withRankOne);
+  public static final Job ONE_RANK_TOO_MANY = Job.of(CollectiveJobs::oneRankTooMany);
+  public static final Job EVERY_RANK_IS_THE_ROOT = Job.of(CollectiveJobs::everyRankIsTheRoot);
+  public static final Job WITH_A_PROFILE = Job.of(CollectiveJobs::withAProfile);
+  public static final Job ON_SEVERAL_RANKS = Job.of(CollectiveJobs::onSeveralRanks);
+  public static final Job FROM_TWO_THREADS = Job.of(CollectiveJobs::fromTwoThreads);
+  public static final Job CANCELLED = Job.of(CollectiveJobs::cancelled);
+  public static final Job FIFTY_STAGES = Job.of(CollectiveJobs::fiftyStages);
+  public static final Job OUTSIDE_A_BARRIER_STAGE = Job.of(CollectiveJobs::outsideABarrierStage);
+
   private CollectiveJobs() {}
 
   private static <T> List<T> onRanks(Driver driver, CollectiveFunction<Integer, T> function) {

@@ -14,7 +14,9 @@ import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 
 /** Jobs that watch their thread's CUDA context. They need a GPU. */
-final class ContextJobs {
+public final class ContextJobs {
+  public static final Job ALL_REDUCE = Job.of(ContextJobs::allReduce);
+
   private static final class Cuda {
     static {
       NativeCode.bind(Cuda.class, "libcuda.so.1");

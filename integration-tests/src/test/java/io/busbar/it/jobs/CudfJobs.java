@@ -32,7 +32,14 @@ import org.apache.spark.api.java.JavaRDD;
 import scala.Tuple2;
 
 /** Jobs that need a GPU and cuDF. */
-final class CudfJobs {
+public final class CudfJobs {
+  public static final Job ALL_REDUCE = Job.of(CudfJobs::allReduce);
+  public static final Job MIXED_COLUMNS = Job.of(CudfJobs::mixedColumns);
+  public static final Job BAD_KEY_COLUMN = Job.of(CudfJobs::badKeyColumn);
+  public static final Job STOP_THE_PEER = Job.of(CudfJobs::stopThePeer);
+  public static final Job LARGE = Job.of(CudfJobs::large);
+  public static final Job PATHS = Job.of(CudfJobs::paths);
+
   private static final int COUNT = 3_000_000;
   private static final int LONG_ROWS = 500_000;
   private static final int LONG_TABLES = 60;

@@ -3,8 +3,6 @@ package io.busbar.it.jobs;
 import io.busbar.tools.jobs.OnExecutors;
 import java.io.BufferedReader;
 import java.io.InputStreamReader;
-import java.lang.reflect.InvocationTargetException;
-import java.lang.reflect.Method;
 import java.nio.charset.StandardCharsets;
 import java.util.Map;
 import java.util.SplittableRandom;
@@ -31,10 +29,8 @@ import org.slf4j.LoggerFactory;
 import scala.Tuple2;
 
 /**
- * The application that the suites submit. Each line of its input names a job, as "Class.method",
- * with any argument after a space; it answers with one line of key=value pairs.
- *
- * <p>"compare" before the name runs the job as stock Spark would, and then with Busbar.
+ * The application that the suites submit. Each line of its input is a {@link Job}; it answers with
+ * one line of key=value pairs.
  */
 public final class Driver {
   final SparkSession spark = SparkSession.builder().getOrCreate();
@@ -108,10 +104,10 @@ public final class Driver {
     for (String request = requests.readLine(); request != null; request = requests.readLine()) {
       Map<String, Object> result = new TreeMap<>();
       try {
-        driver.answer(request, result);
-      } catch (InvocationTargetException e) {
-        LoggerFactory.getLogger(Driver.class).error("{} failed", request, e.getCause());
-        result.put("error", e.getCause());
+        driver.answer(Job.decode(request), result);
+      } catch (Throwable failure) {
+        LoggerFactory.getLogger(Driver.class).error("A job failed", failure);
+        result.put("error", failure);
       }
       System.out.println(
           "result\t"
@@ -139,22 +135,15 @@ public final class Driver {
     spark.sparkContext().listenerBus().waitUntilEmpty();
   }
 
-  private void answer(String request, Map<String, Object> result) throws Exception {
-    boolean compare = request.startsWith("compare ");
-    String[] words = request.substring(compare ? "compare ".length() : 0).split(" ", 2);
-    String[] name = words[0].split("\\.", 2);
-    argument = words.length > 1 ? words[1] : "";
-    Method job =
-        Class.forName(getClass().getPackageName() + "." + name[0])
-            .getDeclaredMethod(name[1], Driver.class);
-    job.setAccessible(true);
-
+  private void answer(Job job, Map<String, Object> result) throws Exception {
+    boolean compare = job.compares();
+    argument = job.argument();
     Map<String, Long> before = Map.of();
     if (compare) {
       before = OnExecutors.traffic(context, executors(), "shuffle");
       useBusbar(false);
       try {
-        result.put("stock", job.invoke(null, this));
+        result.put("stock", job.body().run(this));
       } finally {
         useBusbar(true);
       }
@@ -168,7 +157,7 @@ public final class Driver {
     Stream.of(recordsWritten, recordsRead, bytesWritten, bytesRead, mergedChunks, spilledBytes)
         .forEach(count -> count.set(0));
     ruleMetrics.values().forEach(Map::clear);
-    result.put("value", job.invoke(null, this));
+    result.put("value", job.body().run(this));
     drainEvents();
     ruleMetrics.forEach(
         (metric, values) ->

@@ -16,7 +16,16 @@ import org.apache.spark.TaskContext;
 import org.apache.spark.api.java.JavaPairRDD;
 
 /** Shuffles during which something goes wrong. Each gives the digest of {@link #unharmed}. */
-final class FaultJobs {
+public final class FaultJobs {
+  public static final Job UNHARMED = Job.of(FaultJobs::unharmed);
+  public static final Job UNSHUFFLED = Job.of(FaultJobs::unshuffled);
+  public static final Job KILL_AN_EXECUTOR = Job.of(FaultJobs::killAnExecutor);
+  public static final Job KILL_AN_EXECUTOR_UNDER_UNORDERED_OUTPUT =
+      Job.of(FaultJobs::killAnExecutorUnderUnorderedOutput);
+  public static final Job DROP_THE_CONNECTION = Job.of(FaultJobs::dropTheConnection);
+  public static final Job STOP_THE_PEER = Job.of(FaultJobs::stopThePeer);
+  public static final Job SPECULATE = Job.of(FaultJobs::speculate);
+
   static final int MAPS = 4;
 
   /** What a reducer does once it has its first record. */
@@ -28,6 +37,10 @@ final class FaultJobs {
 
   static String unharmed(Driver driver) {
     return digest(shuffled(driver));
+  }
+
+  static String unshuffled(Driver driver) {
+    return digest(input(driver));
   }
 
   static String killAnExecutor(Driver driver) {

@@ -21,7 +21,17 @@ import org.apache.spark.api.java.JavaRDD;
 import scala.Tuple2;
 
 /** Ranks under dynamic allocation. An argument begins with their number. */
-final class GangJobs {
+public final class GangJobs {
+  public static final Job EXECUTORS = Job.of(GangJobs::executors);
+  public static final Job AFTER_SHRINKING = Job.of(GangJobs::afterShrinking);
+  public static final Job PLAIN = Job.of(GangJobs::plain);
+  public static final Job START_SPREAD = Job.of(GangJobs::startSpread);
+  public static final Job COMPOSED = Job.of(GangJobs::composed);
+  public static final Job FIRST = Job.of(GangJobs::first);
+  public static final Job WITH_RANK_ONE = Job.of(GangJobs::withRankOne);
+  public static final Job AFTER_LOSING_OUTPUT = Job.of(GangJobs::afterLosingOutput);
+  public static final Job RIVALS = Job.of(GangJobs::rivals);
+
   private GangJobs() {}
 
   /** Each rank gives the sum of the ranks, and a number that rank 0 has drawn for this try. */

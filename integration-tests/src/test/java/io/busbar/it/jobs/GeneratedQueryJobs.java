@@ -15,7 +15,10 @@ import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 
 /** Runs the queries of {@link QueryGenerator} with Busbar, and compares with stock's answers. */
-final class GeneratedQueryJobs {
+public final class GeneratedQueryJobs {
+  public static final Job CREATE_TABLES = Job.of(GeneratedQueryJobs::createTables);
+  public static final Job COMPARE = Job.of(GeneratedQueryJobs::compare);
+
   private static final int THREADS = 2;
 
   /**

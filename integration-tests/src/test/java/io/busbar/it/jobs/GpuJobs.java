@@ -25,7 +25,12 @@ import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 
 /** Jobs on GPUs that need no cuDF. */
-final class GpuJobs {
+public final class GpuJobs {
+  public static final Job KERNELS = Job.of(GpuJobs::kernels);
+  public static final Job LIBRARIES = Job.of(GpuJobs::libraries);
+  public static final Job TUNE = Job.of(GpuJobs::tune);
+  public static final Job MIXED = Job.of(GpuJobs::mixed);
+
   private interface Figure extends ToLongFunction<Gpu>, Serializable {}
 
   private GpuJobs() {}

@@ -5,6 +5,8 @@ import io.busbar.shuffle.internal.ShuffleRuntime;
 import io.busbar.tools.jobs.OnExecutors;
 import java.io.File;
 import java.io.IOException;
+import java.net.InetAddress;
+import java.net.UnknownHostException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -23,8 +25,51 @@ import org.apache.spark.api.java.JavaPairRDD;
 import org.apache.spark.scheduler.MapStatus;
 
 /** Looks inside the driver and the executors. */
-final class Inspect {
+public final class Inspect {
+  public static final Job CONFINEMENT = Job.of(Inspect::confinement);
+  public static final Job SLOTS = Job.of(Inspect::slots);
+  public static final Job HANDLE = Job.of(Inspect::handle);
+  public static final Job PIDS = Job.of(Inspect::pids);
+  public static final Job PEAK_RESIDENT_MIB = Job.of(Inspect::peakResidentMib);
+  public static final Job LEAST_DISK_MIB = Job.of(Inspect::leastDiskMib);
+  public static final Job CLEAR_TEXT_FILES = Job.of(Inspect::clearTextFiles);
+  public static final Job JUCX_IS_DELETED = Job.of(Inspect::jucxIsDeleted);
+  public static final Job LINKS = Job.of(Inspect::links);
+  public static final Job GAUGE = Job.of(Inspect::gauge);
+  public static final Job COLLECTIVE_PATHS = Job.of(Inspect::collectivePaths);
+  public static final Job KERNELS_STARTED = Job.of(Inspect::kernelsStarted);
+
   private Inspect() {}
+
+  /** Returns what an executor's container denies it. */
+  static Set<String> confinement(Driver driver) {
+    return Set.copyOf(
+        OnExecutors.ask(
+                driver.context,
+                2,
+                () -> {
+                  File script = File.createTempFile("script", "");
+                  return "user "
+                      + System.getProperty("user.name")
+                      + ", name resolves "
+                      + ownNameResolves()
+                      + ", writes to / "
+                      + !Files.getFileStore(Path.of("/")).isReadOnly()
+                      + ", runs from /tmp "
+                      + (script.setExecutable(true) && script.canExecute())
+                      + ", /dev/shm "
+                      + (new File("/dev/shm").getTotalSpace() >> 20);
+                })
+            .values());
+  }
+
+  private static boolean ownNameResolves() {
+    try {
+      return InetAddress.getLocalHost() != null;
+    } catch (UnknownHostException e) {
+      return false;
+    }
+  }
 
   static ShuffleDependency<?, ?, ?> dependencyOf(JavaPairRDD<?, ?> shuffled) {
     return (ShuffleDependency<?, ?, ?>) shuffled.rdd().dependencies().head();

@@ -13,7 +13,12 @@ import java.util.List;
 import org.apache.spark.api.java.JavaRDD;
 
 /** The examples of docs/collectives.md, which must have the lines between the marks. */
-final class JavaExamples {
+public final class JavaExamples {
+  public static final Job MEANS = Job.of(JavaExamples::means);
+  public static final Job ON_BUFFERS = Job.of(JavaExamples::onBuffers);
+  public static final Job AGGREGATE = Job.of(JavaExamples::aggregate);
+  public static final Job IN_SCALA = Job.of(JavaExamples::inScala);
+
   private JavaExamples() {}
 
   static Object means(Driver driver) {

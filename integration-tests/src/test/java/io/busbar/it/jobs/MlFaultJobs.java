@@ -1,12 +1,12 @@
 package io.busbar.it.jobs;
 
+import io.busbar.bench.jobs.MlWorkload;
 import io.busbar.ml.classification.LogisticRegression;
 import io.busbar.ml.internal.Fit;
 import io.busbar.ml.internal.data.LeftToMllib;
 import io.busbar.ml.internal.data.Target;
 import io.busbar.ml.internal.loop.Solver;
 import io.busbar.ml.internal.loop.TrainingData;
-import io.busbar.tools.jobs.MlWorkload;
 import io.busbar.tools.jobs.OnExecutors;
 import java.lang.reflect.Method;
 import java.util.List;
@@ -29,7 +29,15 @@ import org.apache.spark.sql.Row;
 import org.apache.spark.sql.functions;
 
 /** Fits on a cluster where something is amiss. */
-final class MlFaultJobs {
+public final class MlFaultJobs {
+  public static final Job MIX_BLAS = Job.of(MlFaultJobs::mixBlas);
+  public static final Job LOSING_AN_EXECUTOR = Job.of(MlFaultJobs::losingAnExecutor);
+  public static final Job CANCELLED = Job.of(MlFaultJobs::cancelled);
+  public static final Job BESIDE_ANOTHER_JOB = Job.of(MlFaultJobs::besideAnotherJob);
+  public static final Job FIFTY_FITS = Job.of(MlFaultJobs::fiftyFits);
+  public static final Job BLOCKS_ON_DISK = Job.of(MlFaultJobs::blocksOnDisk);
+  public static final Job LEFT_ON_A_RANK = Job.of(MlFaultJobs::leftOnARank);
+
   private static final String LOGISTIC = "classification.LogisticRegression";
 
   private MlFaultJobs() {}

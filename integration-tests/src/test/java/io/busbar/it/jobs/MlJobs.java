@@ -1,8 +1,8 @@
 package io.busbar.it.jobs;
 
+import io.busbar.bench.jobs.MlWorkload;
 import io.busbar.ml.classification.LogisticRegression;
 import io.busbar.tools.jobs.MlData;
-import io.busbar.tools.jobs.MlWorkload;
 import io.busbar.tools.jobs.OnExecutors;
 import java.io.Serializable;
 import java.util.ArrayList;
@@ -34,7 +34,11 @@ import org.apache.spark.sql.api.java.UDF1;
 import org.apache.spark.sql.functions;
 
 /** Fits with MLlib and with Busbar, and says how the models differ. */
-final class MlJobs {
+public final class MlJobs {
+  public static final Job VERSUS = Job.of(MlJobs::versus);
+  public static final Job FROM_AN_INITIAL_MODEL = Job.of(MlJobs::fromAnInitialModel);
+  public static final Job BAD_INPUT = Job.of(MlJobs::badInput);
+
   /** A prediction whose two best classes are closer than this is a near tie. */
   private static final double NEAR_TIE = 1e-2;
 

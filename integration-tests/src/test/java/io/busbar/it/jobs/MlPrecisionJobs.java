@@ -1,6 +1,6 @@
 package io.busbar.it.jobs;
 
-import io.busbar.tools.jobs.MlWorkload;
+import io.busbar.bench.jobs.MlWorkload;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -24,7 +24,10 @@ import org.apache.spark.ml.linalg.Vector;
 import org.apache.spark.ml.regression.LinearRegressionModel;
 
 /** Measures how far Busbar's and MLlib's models of a drawn sample are from the right one. */
-final class MlPrecisionJobs {
+public final class MlPrecisionJobs {
+  public static final Job ERRORS = Job.of(MlPrecisionJobs::errors);
+  public static final Job TIMESTAMPS = Job.of(MlPrecisionJobs::timestamps);
+
   private static final double ULP = Math.ulp(1.0);
 
   /** What the roundings of a sum over some hundred rows come to. */

@@ -22,6 +22,9 @@ import org.apache.spark.sql.SparkSession;
 
 /** Tunes, saves and loads pipelines that have Busbar's estimators. */
 public final class MlStorageJobs {
+  public static final Job TUNE_AND_SAVE = Job.of(MlStorageJobs::tuneAndSave);
+  public static final Job LOAD_ESTIMATORS = Job.of(MlStorageJobs::loadEstimators);
+
   private MlStorageJobs() {}
 
   /** Saves things under the folder that the argument names, and returns {@link #describe}. */

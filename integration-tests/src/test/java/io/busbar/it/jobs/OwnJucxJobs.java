@@ -11,6 +11,8 @@ import org.apache.spark.api.plugin.SparkPlugin;
 
 /** A job that has a JUCX of its own. As a plugin, it loads that before Busbar starts. */
 public final class OwnJucxJobs implements SparkPlugin {
+  public static final Job SEND = Job.of(OwnJucxJobs::send);
+
   private static volatile OwnJucx early;
 
   /** Returns the jar of the JUCX that carried a message on each executor. */

@@ -18,7 +18,21 @@ import scala.Tuple2;
 import scala.reflect.ClassTag;
 import scala.reflect.ClassTag$;
 
-final class RddJobs {
+public final class RddJobs {
+  public static final Job GROUP_BY_KEY = Job.of(RddJobs::groupByKey);
+  public static final Job REDUCE_BY_KEY = Job.of(RddJobs::reduceByKey);
+  public static final Job SORT_BY_KEY = Job.of(RddJobs::sortByKey);
+  public static final Job JOIN = Job.of(RddJobs::join);
+  public static final Job KRYO = Job.of(RddJobs::kryo);
+  public static final Job MANY_MAPS_FEW_REDUCERS = Job.of(RddJobs::manyMapsFewReducers);
+  public static final Job FEW_MAPS_MANY_REDUCERS = Job.of(RddJobs::fewMapsManyReducers);
+  public static final Job NOTHING = Job.of(RddJobs::nothing);
+  public static final Job LARGE_RECORDS = Job.of(RddJobs::largeRecords);
+  public static final Job FROM_A_BARRIER_STAGE = Job.of(RddJobs::fromABarrierStage);
+  public static final Job COMBINE_AND_SORT_WITH_SPILLS = Job.of(RddJobs::combineAndSortWithSpills);
+  public static final Job READERS_THAT_STOP_EARLY = Job.of(RddJobs::readersThatStopEarly);
+  public static final Job CLEAN_UP = Job.of(RddJobs::cleanUp);
+
   private RddJobs() {}
 
   static String groupByKey(Driver driver) {

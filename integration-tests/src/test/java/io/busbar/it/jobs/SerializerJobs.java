@@ -24,7 +24,12 @@ import scala.Tuple2;
 import scala.reflect.ClassTag;
 
 /** Shuffles that depend on how their serializer is used. The argument is the partition count. */
-final class SerializerJobs {
+public final class SerializerJobs {
+  public static final Job READING_WHILE_AVAILABLE = Job.of(SerializerJobs::readingWhileAvailable);
+  public static final Job RELOCATABLE = Job.of(SerializerJobs::relocatable);
+  public static final Job REUSED_VALUES = Job.of(SerializerJobs::reusedValues);
+  public static final Job LARGE_VALUES = Job.of(SerializerJobs::largeValues);
+
   private SerializerJobs() {}
 
   static String readingWhileAvailable(Driver driver) {

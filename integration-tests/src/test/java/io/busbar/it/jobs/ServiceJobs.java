@@ -34,7 +34,16 @@ import scala.Tuple2;
 import scala.jdk.javaapi.CollectionConverters;
 
 /** Shuffles whose executors come and go. Each gives the digest of {@link FaultJobs#unharmed}. */
-final class ServiceJobs {
+public final class ServiceJobs {
+  public static final Job PUSH = Job.of(ServiceJobs::push);
+  public static final Job READ_AROUND_GAPS_FROM_THE_SERVICE =
+      Job.of(ServiceJobs::readAroundGapsFromTheService);
+  public static final Job READ_A_DAMAGED_CHUNK = Job.of(ServiceJobs::readADamagedChunk);
+  public static final Job DECOMMISSION = Job.of(ServiceJobs::decommission);
+  public static final Job DECOMMISSION_ALONE = Job.of(ServiceJobs::decommissionAlone);
+  public static final Job LATE_EXECUTOR = Job.of(ServiceJobs::lateExecutor);
+  public static final Job LARGE = Job.of(ServiceJobs::large);
+
   private ServiceJobs() {}
 
   /** Runs the service that YARN's node managers run, which alone can merge pushed blocks. */
@@ -181,6 +190,24 @@ final class ServiceJobs {
                 .noneMatch(status -> status.location().executorId().equals(leaving)));
     // Spark's executors keep the old locations, and would race with the leaving executor's end.
     ((MapOutputTrackerMaster) SparkEnv.get().mapOutputTracker()).incrementEpoch();
+    return digest(shuffled);
+  }
+
+  /** The only executor has no peer to give its output to. */
+  static String decommissionAlone(Driver driver) throws Exception {
+    JavaPairRDD<Long, String> shuffled = FaultJobs.shuffled(driver);
+    shuffled.count();
+    MapStatus[] statuses = Inspect.statuses(Inspect.dependencyOf(shuffled));
+    String leaving = statuses[0].location().executorId();
+    var backend = (CoarseGrainedSchedulerBackend) driver.spark.sparkContext().schedulerBackend();
+    backend.decommissionExecutor(
+        leaving, new ExecutorDecommissionInfo("the test", Option.empty()), false, false);
+    Driver.await(
+        "the output is in fallback storage",
+        () ->
+            Arrays.stream(statuses)
+                .allMatch(status -> status.location().executorId().equals("fallback")));
+    Driver.await("the executor has ended", () -> !backend.getExecutorIds().contains(leaving));
     return digest(shuffled);
   }
 

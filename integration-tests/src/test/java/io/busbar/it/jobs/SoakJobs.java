@@ -1,10 +1,10 @@
 package io.busbar.it.jobs;
 
+import io.busbar.bench.jobs.MlWorkload;
 import io.busbar.plugin.internal.ExecutorRuntime;
 import io.busbar.plugin.internal.ExecutorSide;
 import io.busbar.shuffle.internal.ShuffleRuntime;
 import io.busbar.tools.jobs.MlData;
-import io.busbar.tools.jobs.MlWorkload;
 import io.busbar.tools.jobs.OnExecutors;
 import java.io.File;
 import java.io.IOException;
@@ -29,15 +29,19 @@ import org.slf4j.LoggerFactory;
 /**
  * Mixed jobs, two at a time, on executors that are killed and stopped. One is only ever stopped.
  */
-final class SoakJobs {
+public final class SoakJobs {
+  public static final Job START = Job.of(SoakJobs::start);
+  public static final Job ROUND = Job.of(SoakJobs::round);
+  public static final Job HELD = Job.of(SoakJobs::held);
+
   private static final long ROUND_NANOS = TimeUnit.SECONDS.toNanos(60);
   private static final long JOB_MINUTES = 3;
 
-  private interface Job {
+  private interface Work {
     String run(Driver driver, String library) throws Exception;
   }
 
-  private static final List<Job> JOBS =
+  private static final List<Work> JOBS =
       List.of(
           (driver, library) -> SqlJobs.joinAndAggregate(driver),
           (driver, library) -> SqlJobs.filteredJoins(driver),
@@ -58,7 +62,7 @@ final class SoakJobs {
   static Object start(Driver driver) throws Exception {
     survivor = Collections.min(Inspect.pids(driver));
     driver.useBusbar(false);
-    for (Job job : JOBS) {
+    for (Work job : JOBS) {
       ANSWERS.add(job.run(driver, MlWorkload.MLLIB));
     }
     driver.useBusbar(true);

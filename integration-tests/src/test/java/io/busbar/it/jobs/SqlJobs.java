@@ -2,7 +2,7 @@ package io.busbar.it.jobs;
 
 import static io.busbar.it.jobs.Driver.digest;
 
-import io.busbar.tools.jobs.Tpcds;
+import io.busbar.bench.jobs.Tpcds;
 import io.busbar.tools.jobs.Tpch;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -22,7 +22,24 @@ import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.execution.exchange.ShuffleExchangeExec;
 import org.apache.spark.sql.functions;
 
-final class SqlJobs {
+public final class SqlJobs {
+  public static final Job JOIN_AND_AGGREGATE = Job.of(SqlJobs::joinAndAggregate);
+  public static final Job LARGE_ROWS = Job.of(SqlJobs::largeRows);
+  public static final Job ROWS_WITHOUT_COLUMNS = Job.of(SqlJobs::rowsWithoutColumns);
+  public static final Job SKEW_JOIN = Job.of(SqlJobs::skewJoin);
+  public static final Job LOCAL_READ = Job.of(SqlJobs::localRead);
+  public static final Job COALESCED_PARTITIONS = Job.of(SqlJobs::coalescedPartitions);
+  public static final Job COALESCED_UNLIKE_PARTITIONS = Job.of(SqlJobs::coalescedUnlikePartitions);
+  public static final Job BLOCKS_FETCHED = Job.of(SqlJobs::blocksFetched);
+  public static final Job STATISTICS = Job.of(SqlJobs::statistics);
+  public static final Job STREAMING = Job.of(SqlJobs::streaming);
+  public static final Job LOAD_TPCH = Job.of(SqlJobs::loadTpch);
+  public static final Job LOAD_TPCDS = Job.of(SqlJobs::loadTpcds);
+  public static final Job TPCDS = Job.of(SqlJobs::tpcds);
+  public static final Job TPCH = Job.of(SqlJobs::tpch);
+  public static final Job HANDLE_WHEN_OFF_FOR_THE_SESSION =
+      Job.of(SqlJobs::handleWhenOffForTheSession);
+
   private static final String ROWS =
       "(SELECT id, id % 1000 AS k, concat('a-row-of-text-', id) AS s, array(id, id * 2) AS a FROM"
           + " range(0, 200000, 1, 4))";

@@ -16,7 +16,17 @@ import org.apache.spark.sql.types.DataTypes;
 /**
  * Queries for the planner rules. An argument is settings and statements, with semicolons between.
  */
-final class SqlRuleJobs {
+public final class SqlRuleJobs {
+  public static final Job ROWS = Job.of(SqlRuleJobs::rows);
+  public static final Job ORDERED_ROWS = Job.of(SqlRuleJobs::orderedRows);
+  public static final Job PLAN = Job.of(SqlRuleJobs::plan);
+  public static final Job SET = Job.of(SqlRuleJobs::set);
+  public static final Job DISCARD = Job.of(SqlRuleJobs::discard);
+  public static final Job FIRST_VALUE = Job.of(SqlRuleJobs::firstValue);
+  public static final Job ROWS_AFTER_A_KILL = Job.of(SqlRuleJobs::rowsAfterAKill);
+  public static final Job ROWS_OF_RDD = Job.of(SqlRuleJobs::rowsOfRdd);
+  public static final Job CANCEL = Job.of(SqlRuleJobs::cancel);
+
   private SqlRuleJobs() {}
 
   /** Returns the last statement's rows, as a digest that ignores their order. */

@@ -3,15 +3,24 @@ package io.busbar.it.jobs;
 import io.busbar.collectives.ReduceOp;
 import io.busbar.collectives.spark.BarrierCollectives;
 import io.busbar.plugin.internal.DriverSide;
+import io.busbar.plugin.internal.status.LiveBoard;
+import io.busbar.plugin.internal.status.Moved;
+import io.busbar.plugin.internal.status.Report;
 import io.busbar.tools.jobs.OnExecutors;
 import java.lang.management.ManagementFactory;
 import java.util.Collection;
 import java.util.List;
+import java.util.Map;
+import java.util.SplittableRandom;
 import javax.management.ObjectName;
 import org.slf4j.LoggerFactory;
 
 /** Gives Busbar's tab and metrics something of each kind to show. */
-final class StatusJobs {
+public final class StatusJobs {
+  public static final Job DO_EVERYTHING = Job.of(StatusJobs::doEverything);
+  public static final Job SIMULATE_A_CLUSTER = Job.of(StatusJobs::simulateACluster);
+  public static final Job EXECUTORS_GAUGE = Job.of(StatusJobs::executorsGauge);
+
   static final String HTML = "<img src=x onerror=document.title=1><b>bold</b>";
   private static final int CALLS = 3;
 
@@ -21,6 +30,16 @@ final class StatusJobs {
   static String doEverything(Driver driver) throws Exception {
     OnExecutors.ask(driver.context, driver.executors(), () -> 0);
     FaultJobs.unharmed(driver);
+    driver
+        .spark
+        .sql(
+            "SELECT * FROM (SELECT id % 1000 AS k FROM range(0, 20000, 1, 2))"
+                + " JOIN (SELECT id * 10 AS k FROM range(0, 1000, 1, 2) WHERE id < 100) USING (k)")
+        .count();
+    BarrierCollectives.mapPartitions(
+            driver.context.parallelize(List.of(), 2),
+            (comm, none) -> comm.allGatherObjects("text").iterator())
+        .count();
     driver.context.setJobDescription(HTML);
     BarrierCollectives.mapPartitions(
             driver.context.parallelize(List.of(), 2),
@@ -38,6 +57,46 @@ final class StatusJobs {
         "the driver has heard of it",
         () -> jmx("total.collectives.allReduce.calls") == 2 * CALLS && jmx("total.fallbacks") > 0);
     return driver.spark.sparkContext().uiWebUrl().get();
+  }
+
+  /** Reports to the driver as 500 executors would, of which one is late to every call. */
+  static String simulateACluster(Driver driver) throws InterruptedException {
+    LiveBoard board = DriverSide.of(driver.context.sc()).orElseThrow().board();
+    var random = new SplittableRandom(1);
+    for (long round = 1; round <= 4; round++) {
+      for (int id = 2; id < 500; id++) {
+        var moved = new Moved();
+        for (int peer = 0; peer < 500; peer++) {
+          moved.addSent(
+              0, "netty", "executor " + peer, random.nextLong(peer == 300 ? 20_000 : 1000));
+        }
+        var figures =
+            Map.of(
+                "bytes.shuffle.netty",
+                round << 18,
+                "memory.heldBytes",
+                round * id << 8,
+                "spilledBytes",
+                0L);
+        var rank =
+            new Report.Rank(
+                999,
+                0,
+                "simulated",
+                id,
+                id == 321 ? 1 : random.nextLong(4_000_000_000L, 5_000_000_000L));
+        board.accept(
+            new Report(
+                "executor " + id,
+                "host-" + id,
+                figures,
+                Map.of("A shared reason", 1L),
+                List.of(rank)),
+            moved);
+      }
+      Thread.sleep(1500);
+    }
+    return "";
   }
 
   static Collection<Long> executorsGauge(Driver driver) {

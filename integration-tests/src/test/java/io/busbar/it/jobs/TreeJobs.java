@@ -1,6 +1,6 @@
 package io.busbar.it.jobs;
 
-import io.busbar.tools.jobs.MlWorkload;
+import io.busbar.bench.jobs.MlWorkload;
 import java.util.Arrays;
 import java.util.List;
 import java.util.SplittableRandom;
@@ -27,7 +27,9 @@ import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructType;
 
 /** Grows trees with MLlib and with Busbar, and compares them node for node. */
-final class TreeJobs {
+public final class TreeJobs {
+  public static final Job VERSUS = Job.of(TreeJobs::versus);
+
   private static final double ROUNDING = 1e-9;
 
   private int same;

@@ -114,7 +114,7 @@ public final class Fit {
   public static <M> M orMllib(
       Params estimator, Dataset<?> dataset, Supplier<M> busbar, Supplier<M> mllib) {
     try {
-      return busbar.get();
+      return CallSites.named(dataset.sparkSession().sparkContext(), estimator, busbar);
     } catch (Exception | LinkageError e) {
       Optional<Throwable> reason =
           ExceptionUtils.getThrowableList(e).stream()

@@ -52,9 +52,35 @@ public final class DriverSide implements DriverPlugin {
               + Settings.MANAGER_CLASS);
     }
     addSqlRules(context.conf());
+    LOG.info("{}", greeting(settings));
     board =
         service(LiveBoard.class, () -> new LiveBoard(context, plugin.metricRegistry(), fallbacks));
     return Map.of();
+  }
+
+  private static String greeting(Settings settings) {
+    SparkConf conf = settings.conf();
+    boolean shuffles =
+        settings.text("spark.shuffle.manager").equals(Settings.MANAGER_CLASS)
+            && Settings.SHUFFLE_ENABLED.in(conf).orElse(true);
+    String ucx =
+        "UCX from "
+            + Settings.UCX_HOME.in(conf).map(Object::toString).orElse("the system")
+            + (settings.ucxMayUseNetwork()
+                ? ""
+                : " within a host, and secured Netty between hosts");
+    return "Busbar "
+        + DriverSide.class.getPackage().getImplementationVersion()
+        + ": shuffle "
+        + (shuffles ? "on" : "off")
+        + ", SQL rules "
+        + (Settings.SQL_ENABLED.in(conf).orElse(true) ? "on" : "off")
+        + ", collectives on. Transport: "
+        + switch (settings.transport()) {
+          case NETTY -> "Netty.";
+          case UCX -> ucx + ".";
+          case AUTO -> ucx + "; an executor that lacks it says so, and uses Netty.";
+        };
   }
 
   /** Sessions are made after the context, and read their extensions from its settings. */

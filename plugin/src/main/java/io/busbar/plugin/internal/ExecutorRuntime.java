@@ -7,6 +7,7 @@ import io.busbar.memory.internal.pool.SlabSource;
 import io.busbar.plugin.internal.compat.SparkNetwork;
 import io.busbar.plugin.internal.status.Gauges;
 import io.busbar.plugin.internal.status.Measured;
+import io.busbar.plugin.internal.status.Moved;
 import io.busbar.plugin.internal.status.Report;
 import io.busbar.plugin.internal.status.Reporter;
 import io.busbar.transport.internal.Fallbacks;
@@ -64,12 +65,12 @@ public final class ExecutorRuntime implements AutoCloseable {
         new Reporter(
             "executor " + env.executorId(),
             env.blockManager().blockTransferService().hostName(),
-            this::measure,
+            new Figures(),
             fallbacks,
-            report -> {
+            (report, moved) -> {
               reported = report.figures();
               gauges.cover(report);
-              return ask(new PostReport(report));
+              return ask(new PostReport(report, moved));
             });
     long slabBytes = Math.max(MIN_SLAB_BYTES, settings.transferBytes() / 16);
     transferPool = new Pool(newHostSlabs(), slabBytes, Long.MAX_VALUE);
@@ -213,20 +214,30 @@ public final class ExecutorRuntime implements AutoCloseable {
     }
   }
 
-  private void measure(Map<String, Long> figures, List<Report.Rank> ranks) {
-    Traffic traffic = transport.traffic();
-    for (String purpose : traffic.purposes()) {
-      traffic
-          .byPath(purpose)
-          .forEach((path, bytes) -> figures.put(Report.BYTES + purpose + "." + path, bytes));
-    }
-    if (!gpus.usable().isEmpty()) {
-      figures.put("memory.deviceBytes", gpus.sum(gpu -> gpu.devicePool().reservedBytes()));
-    }
-    for (Object part : Stream.concat(features.stream(), services.values().stream()).toList()) {
-      if (part instanceof Measured measured) {
-        measured.measure(figures, ranks);
+  private final class Figures implements Measured {
+    @Override
+    public void measure(Map<String, Long> figures, List<Report.Rank> ranks) {
+      Traffic traffic = transport.traffic();
+      for (String purpose : traffic.purposes()) {
+        traffic
+            .byPath(purpose)
+            .forEach((path, bytes) -> figures.put(Report.BYTES + purpose + "." + path, bytes));
       }
+      if (!gpus.usable().isEmpty()) {
+        figures.put("memory.deviceBytes", gpus.sum(gpu -> gpu.devicePool().reservedBytes()));
+      }
+      parts().forEach(part -> part.measure(figures, ranks));
+    }
+
+    @Override
+    public void drainInto(Moved moved) {
+      parts().forEach(part -> part.drainInto(moved));
+    }
+
+    private Stream<Measured> parts() {
+      return Stream.concat(features.stream(), services.values().stream())
+          .filter(Measured.class::isInstance)
+          .map(Measured.class::cast);
     }
   }
 }

@@ -4,6 +4,7 @@ import io.busbar.plugin.internal.ExecutorRuntime;
 import io.busbar.plugin.internal.ExecutorSide;
 import io.busbar.plugin.internal.Settings;
 import io.busbar.plugin.internal.status.Measured;
+import io.busbar.plugin.internal.status.Moved;
 import io.busbar.plugin.internal.status.Report;
 import io.busbar.shuffle.internal.fetch.FetchContext;
 import io.busbar.shuffle.internal.fetch.FetchLimits;
@@ -36,6 +37,7 @@ import org.apache.spark.shuffle.ShuffleReadMetricsReporter;
 import org.apache.spark.shuffle.ShuffleReader;
 import org.apache.spark.shuffle.ShuffleWriteMetricsReporter;
 import org.apache.spark.shuffle.ShuffleWriter;
+import org.apache.spark.util.TaskCompletionListener;
 import org.jspecify.annotations.Nullable;
 
 /** The shuffle on one executor: puts its parts together, and makes tasks' writers and readers. */
@@ -131,6 +133,12 @@ public final class ShuffleRuntime implements Measured, AutoCloseable {
           ReadPlan plan = ReadPlan.of(env.mapOutputTracker(), handle.dependency(), selection);
           ReadMetrics counts =
               stock.readMetrics(metrics, handle.dependency().serializer(), selection, plan, task);
+          task.addTaskCompletionListener(
+              (TaskCompletionListener)
+                  ended ->
+                      store
+                          .moved()
+                          .add(handle.shuffleId(), Moved.WAIT_NANOS, counts.waitedNanos()));
           var context =
               new FetchContext(
                   handle.shuffleId(),
@@ -160,6 +168,11 @@ public final class ShuffleRuntime implements Measured, AutoCloseable {
     figures.put("memory.limitBytes", limitBytes);
     figures.put("memory.storedBytes", store.memoryBytes());
     figures.put("spilledBytes", store.spilledBytes());
+  }
+
+  @Override
+  public void drainInto(Moved moved) {
+    store.moved().drainInto(moved);
   }
 
   @Override

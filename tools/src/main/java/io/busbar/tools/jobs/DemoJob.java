@@ -11,16 +11,26 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.concurrent.TimeoutException;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.BiPredicate;
+import java.util.function.Function;
 import java.util.stream.Collectors;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.ml.classification.GBTClassifier;
+import org.apache.spark.scheduler.SparkListener;
+import org.apache.spark.scheduler.SparkListenerStageCompleted;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 
 /** The demo's driver: runs each job without and with Busbar, and prints one table. */
 public final class DemoJob {
   private static final int EXECUTORS = 2;
-  private static final int[] QUERIES = {3, 9, 18};
+  private static final int[] QUERIES = {5, 9, 21};
+  private static final int TREE_ROUNDS = 20;
+  private static final int TREE_ROWS_PER_SCALE = 400_000;
   private static final int STEPS = 200;
 
   /** One job, to be run without or with Busbar. */
@@ -38,12 +48,26 @@ public final class DemoJob {
               "with Busbar",
               "speed-up",
               "equal",
+              "stock shuffled",
               "same executor",
               "UCX",
               "Netty"));
   private boolean allEqual = true;
 
-  private DemoJob() {}
+  private final AtomicLong shuffled = new AtomicLong();
+
+  private DemoJob() {
+    spark
+        .sparkContext()
+        .addSparkListener(
+            new SparkListener() {
+              @Override
+              public void onStageCompleted(SparkListenerStageCompleted stage) {
+                shuffled.addAndGet(
+                    stage.stageInfo().taskMetrics().shuffleWriteMetrics().bytesWritten());
+              }
+            });
+  }
 
   public static void main(String[] args) throws IOException {
     DemoJob demo = new DemoJob();
@@ -62,6 +86,8 @@ public final class DemoJob {
             .containsValue(false);
     ProgressBar.report(0.1, "generating TPC-H at scale " + scale);
     Tpch.load(spark, scale, Path.of("tpch").toAbsolutePath());
+    // Tables of a real size are too large to broadcast, and so must be shuffled.
+    spark.conf().set("spark.sql.autoBroadcastJoinThreshold", -1);
 
     for (int pass = 0; pass < 2; pass++) {
       for (int i = 0; i < QUERIES.length; i++) {
@@ -73,7 +99,7 @@ public final class DemoJob {
               return Tpch.run(spark, query);
             };
         ProgressBar.report(
-            0.3 + 0.25 * pass + 0.08 * i,
+            0.2 + 0.25 * pass + 0.08 * i,
             (pass == 0 ? "warming up" : "timing") + " TPC-H query " + query);
         if (pass == 0) {
           job.run(false);
@@ -84,8 +110,12 @@ public final class DemoJob {
       }
     }
 
+    ProgressBar.report(0.7, "fitting boosted trees");
+    int treeRows = (int) (TREE_ROWS_PER_SCALE * scale);
+    boostTrees(treeRows);
+
     String source = Examples.hasFashionMnist() ? "Fashion-MNIST" : "TPC-H line items";
-    ProgressBar.report(0.8, "training on " + source);
+    ProgressBar.report(0.85, "training on " + source);
     JavaRDD<Examples> data =
         (Examples.hasFashionMnist()
                 ? Examples.fashionMnist(context, EXECUTORS)
@@ -109,19 +139,56 @@ public final class DemoJob {
     System.out.println(table);
     System.out.printf(
         Locale.ROOT,
-        "%nTPC-H at scale %s. %d steps on %s, to %.1f%% training accuracy. One timed run each,"
-            + " after a warm-up.%n",
+        "%nTPC-H at scale %s, without broadcasts. %d trees on %,d rows. %d steps on %s, to %.1f%%"
+            + " training accuracy. One timed run each, after a warm-up.%n",
         scale,
+        TREE_ROUNDS,
+        treeRows,
         STEPS,
         source,
         100 * accuracy);
   }
 
+  /** The models count as equal if they predict the same class for 99 rows in 100. */
+  private void boostTrees(int rows) throws IOException {
+    Dataset<Row> data = MlData.dense(spark, rows, 50, 2 * EXECUTORS).cache();
+    Dataset<Row> few = data.sample(0.05, 1);
+    data.count();
+    Function<Boolean, GBTClassifier> estimator =
+        withBusbar -> {
+          context.setLocalProperty(Settings.SHUFFLE_ENABLED.key(), withBusbar ? null : "false");
+          return withBusbar ? new io.busbar.ml.classification.GBTClassifier() : new GBTClassifier();
+        };
+    estimator.apply(false).setMaxIter(2).fit(few);
+    estimator.apply(true).setMaxIter(2).fit(few);
+    compare(
+        "boosted trees",
+        "collectives",
+        withBusbar -> estimator.apply(withBusbar).setMaxIter(TREE_ROUNDS).setSeed(1).fit(data),
+        (theirs, ours) ->
+            ours.transform(theirs.transform(data).selectExpr("features", "prediction AS theirs"))
+                    .where("prediction != theirs")
+                    .count()
+                <= rows / 100);
+    data.unpersist(true);
+  }
+
+  private long shuffledBytes() throws IOException {
+    try {
+      spark.sparkContext().listenerBus().waitUntilEmpty();
+    } catch (TimeoutException e) {
+      throw new IOException("Spark's listeners have stalled.", e);
+    }
+    return shuffled.getAndSet(0);
+  }
+
   private <R> R compare(String name, String purpose, Job<R> job, BiPredicate<R, R> isEqual)
       throws IOException {
+    shuffledBytes();
     long start = System.nanoTime();
     R expected = job.run(false);
     double without = (System.nanoTime() - start) / 1e9;
+    long stockBytes = shuffledBytes();
     Map<String, Long> before = OnExecutors.traffic(context, EXECUTORS, purpose);
     start = System.nanoTime();
     R actual = job.run(true);
@@ -148,6 +215,7 @@ public final class DemoJob {
             String.format(Locale.ROOT, "%.2f s", with),
             Table.ratio(without / with),
             equal ? "yes" : "NO",
+            Table.bytes(stockBytes),
             Table.bytes(bytes.getOrDefault(Traffic.SAME_EXECUTOR, 0L)),
             ucx.isEmpty() ? Table.bytes(0) : ucx,
             Table.bytes(bytes.getOrDefault("netty", 0L))));

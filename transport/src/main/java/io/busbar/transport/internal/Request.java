@@ -1,6 +1,7 @@
 package io.busbar.transport.internal;
 
 import java.util.List;
+import java.util.function.ObjLongConsumer;
 
 /** What a peer asks of a service. It must get one reply, from any thread. */
 public interface Request {
@@ -23,6 +24,9 @@ public interface Request {
   byte[] bytes();
 
   WayBack wayBack();
+
+  /** Names one more to be told of the reply's bytes, by path. Call it before the reply. */
+  void countWith(ObjLongConsumer<String> counter);
 
   /**
    * Answers with the parts' bytes, one after another. They must stay open, and unchanged, until

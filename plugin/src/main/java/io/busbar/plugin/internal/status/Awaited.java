@@ -12,8 +12,9 @@ import java.util.TreeMap;
  * time in them, whereas the peer that a rank waits on may itself be waiting.
  *
  * @param nanos how much longer the others were in calls, on average
+ * @param ranks all of the stage, in their order
  */
-record Awaited(Report.Rank rank, Report process, long nanos) {
+record Awaited(Report.Rank rank, Report process, long nanos, List<Report.Rank> ranks) {
   private static final int STAGES = 10;
 
   /** Covers the latest stages that have several ranks, the newest first. */
@@ -23,7 +24,7 @@ record Awaited(Report.Rank rank, Report process, long nanos) {
       for (Report.Rank rank : report.ranks()) {
         stages
             .computeIfAbsent((long) rank.stage() << 32 | rank.attempt(), key -> new ArrayList<>())
-            .add(new Awaited(rank, report, rank.callNanos()));
+            .add(new Awaited(rank, report, rank.callNanos(), List.of()));
       }
     }
     return stages.values().stream()
@@ -36,6 +37,13 @@ record Awaited(Report.Rank rank, Report process, long nanos) {
   private static Awaited among(List<Awaited> ranks) {
     Awaited last = Collections.min(ranks, Comparator.comparingLong(Awaited::nanos));
     long waited = ranks.stream().mapToLong(other -> other.nanos - last.nanos).sum();
-    return new Awaited(last.rank, last.process, waited / (ranks.size() - 1));
+    return new Awaited(
+        last.rank,
+        last.process,
+        waited / (ranks.size() - 1),
+        ranks.stream()
+            .map(Awaited::rank)
+            .sorted(Comparator.comparingInt(Report.Rank::rank))
+            .toList());
   }
 }

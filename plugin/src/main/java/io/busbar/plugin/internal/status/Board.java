@@ -18,11 +18,14 @@ class Board extends SparkListener {
 
   private final Map<String, Report> reports = new LinkedHashMap<>();
   private final Set<String> ended = new LinkedHashSet<>();
+  private final History history = new History();
 
   @Override
   public void onOtherEvent(SparkListenerEvent event) {
     if (event instanceof Report report) {
       put(report);
+    } else if (event instanceof Activity activity) {
+      add(activity);
     }
   }
 
@@ -44,6 +47,14 @@ class Board extends SparkListener {
 
   synchronized void put(Report report) {
     reports.put(report.source(), ended.contains(report.source()) ? report.ended() : report);
+  }
+
+  synchronized Activity activity() {
+    return history.all();
+  }
+
+  private synchronized void add(Activity activity) {
+    history.add(activity);
   }
 
   synchronized int liveProcesses() {

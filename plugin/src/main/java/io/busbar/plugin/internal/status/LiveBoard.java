@@ -1,8 +1,10 @@
 package io.busbar.plugin.internal.status;
 
 import com.codahale.metrics.MetricRegistry;
+import io.busbar.plugin.internal.compat.SparkTab;
 import io.busbar.transport.internal.Fallbacks;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import java.util.function.ToLongFunction;
@@ -10,6 +12,8 @@ import org.apache.spark.SparkContext;
 import org.apache.spark.scheduler.SparkListenerApplicationEnd;
 import org.apache.spark.scheduler.SparkListenerEvent;
 import org.apache.spark.scheduler.SparkListenerJobEnd;
+import org.apache.spark.scheduler.SparkListenerStageCompleted;
+import org.apache.spark.scheduler.SparkListenerStageSubmitted;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -23,10 +27,14 @@ public final class LiveBoard extends Board {
   /** How many reports of a process come for each that is logged. */
   private static final long PAUSES_PER_LOG = 40;
 
+  private static final long SAMPLE_MS = 1000;
+
   private final SparkContext spark;
   private final Gauges gauges;
   private final Reporter own;
   private final Map<String, Report> unlogged = new HashMap<>();
+  private final Recorder recorder = new Recorder();
+  private long sampledMillis;
   private long loggedNanos = System.nanoTime();
   private boolean ending;
 
@@ -41,7 +49,7 @@ public final class LiveBoard extends Board {
         new Reporter(
             "driver",
             spark.conf().get("spark.driver.host", ""),
-            (figures, ranks) -> {},
+            (figures, ranks) -> sampleIfDue(),
             fallbacks,
             this::accept);
     Gauges.register(metrics, "awaited.stage", () -> awaited(wait -> wait.rank().stage()));
@@ -54,7 +62,7 @@ public final class LiveBoard extends Board {
     own.start();
     try {
       if (spark.ui().isDefined()) {
-        StatusPage.attach(spark.ui().get(), this::reports);
+        SparkTab.attach(spark.ui().get(), () -> StatusPage.of(reports(), activity()));
       }
     } catch (LinkageError e) {
       LOG.warn("Busbar adds no tab to the UI, as this build of Spark differs: {}", e.toString());
@@ -62,10 +70,13 @@ public final class LiveBoard extends Board {
   }
 
   /** Takes a report, and returns how many milliseconds its sender should wait. */
-  public long accept(Report report) {
-    gauges.cover(report);
+  public long accept(Report sent, Moved moved) {
+    gauges.cover(sent);
     synchronized (this) {
+      List<Report.Rank> ranks = sent.ranks().stream().map(this::named).toList();
+      var report = new Report(sent.source(), sent.host(), sent.figures(), sent.fallbacks(), ranks);
       put(report);
+      recorder.add(report.source(), moved);
       unlogged.put(report.source(), report);
       logIfDue();
       return pauseMs();
@@ -74,6 +85,22 @@ public final class LiveBoard extends Board {
 
   public void stop() {
     own.close();
+    LOG.info("{}", Summary.of(Report.sum("", reports())));
+  }
+
+  @Override
+  synchronized Activity activity() {
+    return recorder.all();
+  }
+
+  @Override
+  public synchronized void onStageSubmitted(SparkListenerStageSubmitted submitted) {
+    recorder.onSubmitted(submitted.stageInfo(), submitted.properties());
+  }
+
+  @Override
+  public synchronized void onStageCompleted(SparkListenerStageCompleted completed) {
+    recorder.onCompleted(completed.stageInfo());
   }
 
   @Override
@@ -89,7 +116,22 @@ public final class LiveBoard extends Board {
   @Override
   public synchronized void onApplicationEnd(SparkListenerApplicationEnd end) {
     ending = true;
+    sampledMillis = 0;
+    sampleIfDue();
     logIfDue();
+  }
+
+  private Report.Rank named(Report.Rank rank) {
+    String job = rank.job().isEmpty() ? recorder.jobOf(rank.stage()) : rank.job();
+    return new Report.Rank(rank.stage(), rank.attempt(), job, rank.rank(), rank.callNanos());
+  }
+
+  private synchronized void sampleIfDue() {
+    long now = System.currentTimeMillis();
+    if (now - sampledMillis >= Math.max(SAMPLE_MS, pauseMs())) {
+      sampledMillis = now;
+      recorder.sample(now, Report.sum("", reports()));
+    }
   }
 
   private void logIfDue() {
@@ -98,6 +140,10 @@ public final class LiveBoard extends Board {
       loggedNanos = now;
       try {
         unlogged.values().forEach(report -> spark.listenerBus().post(report));
+        Activity activity = recorder.takeUnlogged();
+        if (!activity.equals(Activity.NONE)) {
+          spark.listenerBus().post(activity);
+        }
       } catch (LinkageError e) {
         LOG.debug("This build of Spark takes none of Busbar's events.", e);
       }

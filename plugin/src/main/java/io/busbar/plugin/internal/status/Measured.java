@@ -7,4 +7,7 @@ import java.util.Map;
 public interface Measured {
   /** Adds its figures and its ranks. */
   void measure(Map<String, Long> figures, List<Report.Rank> ranks);
+
+  /** Hands over what it has counted for each shuffle. */
+  default void drainInto(Moved moved) {}
 }

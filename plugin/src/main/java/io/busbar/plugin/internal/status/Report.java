@@ -36,13 +36,21 @@ public record Report(
   /**
    * How long a rank has been in collectives.
    *
-   * @param job the description of its job, or nothing
+   * @param job the description of its job, or else its call site
    */
   public record Rank(int stage, int attempt, String job, int rank, long callNanos)
       implements Serializable {}
 
   long figure(String name) {
     return figures.getOrDefault(name, 0L);
+  }
+
+  /** Returns the bytes of a purpose, on all paths. */
+  long bytesOf(String purpose) {
+    return figures.entrySet().stream()
+        .filter(figure -> figure.getKey().startsWith(BYTES + purpose + "."))
+        .mapToLong(Map.Entry::getValue)
+        .sum();
   }
 
   /** Returns what still holds once the process has ended. */

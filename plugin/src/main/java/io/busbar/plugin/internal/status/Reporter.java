@@ -22,7 +22,7 @@ public final class Reporter implements AutoCloseable {
 
   /** Takes a report, and returns how many milliseconds to wait before the next. */
   public interface Sink {
-    long accept(Report report) throws IOException;
+    long accept(Report report, Moved moved) throws IOException;
   }
 
   private final String source;
@@ -34,6 +34,7 @@ public final class Reporter implements AutoCloseable {
   private final Thread thread = new Thread(this::run, "busbar-status");
 
   private @Nullable Report last;
+  private Moved unsent = new Moved();
   private long pauseMs = MIN_PAUSE_MS;
 
   public Reporter(String source, String host, Measured process, Fallbacks fallbacks, Sink sink) {
@@ -78,8 +79,10 @@ public final class Reporter implements AutoCloseable {
       Map<String, Long> reasons = fallbacks.counts();
       figures.put("fallbacks", reasons.values().stream().mapToLong(times -> times).sum());
       var report = new Report(source, host, figures, reasons, ranks);
-      if (!report.equals(last)) {
-        pauseMs = sink.accept(report);
+      process.drainInto(unsent);
+      if (!report.equals(last) || !unsent.isEmpty()) {
+        pauseMs = sink.accept(report, unsent);
+        unsent = new Moved();
         last = report;
       }
     } catch (IOException | RuntimeException e) {

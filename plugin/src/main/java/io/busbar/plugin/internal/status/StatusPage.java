@@ -1,28 +1,42 @@
 package io.busbar.plugin.internal.status;
 
-import io.busbar.plugin.internal.compat.SparkTab;
+import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
-import java.util.concurrent.TimeUnit;
-import java.util.function.Supplier;
+import java.util.Locale;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.function.LongFunction;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import org.apache.commons.text.StringEscapeUtils;
-import org.apache.spark.ui.SparkUI;
-import org.apache.spark.util.Utils;
 
-/** The HTML of Busbar's tab. Every cell is text. */
+/** The HTML of Busbar's tab. */
 final class StatusPage {
-
   private final StringBuilder html = new StringBuilder();
 
   private StatusPage() {}
 
-  static void attach(SparkUI ui, Supplier<List<Report>> reports) {
-    SparkTab.attach(ui, () -> of(reports.get()));
-  }
-
-  static String of(List<Report> reports) {
+  static String of(List<Report> reports, Activity activity) {
     var page = new StatusPage();
     Report total = Report.sum("", reports);
+    List<Awaited> awaited = Awaited.in(reports);
+    page.html.append("<p>").append(Html.of(Summary.bytes(total))).append(".</p>");
+    page.plots(activity, awaited);
+    page.table(
+        "Shuffles",
+        List.of(
+            "Shuffle",
+            "Stage",
+            "Job",
+            "Written",
+            "In memory",
+            "On disk",
+            "Read, by path",
+            "Rows dropped before it",
+            "Fetch wait"),
+        activity.shuffles().stream()
+            .sorted(Comparator.comparingInt(Activity.Shuffle::id).reversed())
+            .map(StatusPage::shuffle));
     page.table("Bytes by path", List.of("Purpose", "Path", "Bytes"), paths(total));
     page.table("Fallbacks", List.of("Process", "Host", "Times", "Reason"), fallbacks(reports));
     page.table(
@@ -32,7 +46,7 @@ final class StatusPage {
     page.table(
         "The rank that others wait for",
         List.of("Stage", "Job", "Rank", "Process", "Host", "The others waited"),
-        Awaited.in(reports).stream().map(StatusPage::awaited));
+        awaited.stream().map(StatusPage::awaited));
     page.table(
         "Memory",
         List.of(
@@ -45,8 +59,43 @@ final class StatusPage {
             "Device memory"),
         reports.stream()
             .filter(report -> report.figures().containsKey("spilledBytes"))
+            .sorted(Comparator.comparingLong(report -> -report.figure("memory.heldBytes")))
             .map(StatusPage::memory));
     return page.html.toString();
+  }
+
+  private void plots(Activity activity, List<Awaited> awaited) {
+    if (activity.samples().size() > 1) {
+      html.append(Plots.throughput(activity.samples())).append(Plots.memory(activity.samples()));
+    }
+    if (activity.pairs() != null && activity.pairs().side() > 0) {
+      html.append(Plots.pairs(activity.pairs()));
+    }
+    if (!awaited.isEmpty()) {
+      html.append(Plots.waits(awaited.get(0)));
+    }
+  }
+
+  private static List<Object> shuffle(Activity.Shuffle shuffle) {
+    Map<String, Long> figures = shuffle.figures();
+    return List.of(
+        shuffle.id(),
+        shuffle.stage() < 0 ? "" : Html.stage(shuffle.stage(), shuffle.attempt()),
+        shuffle.job(),
+        shown(figures, Activity.WRITTEN, Html::size),
+        shown(figures, Moved.IN_MEMORY, Html::size),
+        shown(figures, Moved.ON_DISK, Html::size),
+        new TreeMap<>(figures)
+            .entrySet().stream()
+                .filter(figure -> figure.getKey().startsWith(Report.BYTES))
+                .map(
+                    path ->
+                        path.getKey().substring(Report.BYTES.length())
+                            + " "
+                            + Html.size(path.getValue()))
+                .collect(Collectors.joining(", ")),
+        shown(figures, Activity.DROPPED, rows -> String.format(Locale.ROOT, "%,d", rows)),
+        shown(figures, Moved.WAIT_NANOS, Html::time));
   }
 
   private static Stream<List<Object>> paths(Report total) {
@@ -54,18 +103,23 @@ final class StatusPage {
         .map(name -> List.of(name[0], name[1], size(total, Report.BYTES + String.join(".", name))));
   }
 
+  /** Has one row for a reason, however many processes gave it. */
   private static Stream<List<Object>> fallbacks(List<Report> reports) {
-    return reports.stream()
-        .flatMap(
-            report ->
-                report.fallbacks().entrySet().stream()
-                    .map(
-                        reason ->
-                            List.of(
-                                report.source(),
-                                report.host(),
-                                reason.getValue(),
-                                reason.getKey())));
+    Map<String, List<Report>> byReason = new TreeMap<>();
+    for (Report report : reports) {
+      for (String reason : report.fallbacks().keySet()) {
+        byReason.computeIfAbsent(reason, unused -> new ArrayList<>()).add(report);
+      }
+    }
+    return byReason.entrySet().stream().map(entry -> fallback(entry.getKey(), entry.getValue()));
+  }
+
+  private static List<Object> fallback(String reason, List<Report> all) {
+    return List.of(
+        all.get(0).source() + (all.size() == 1 ? "" : ", and " + (all.size() - 1) + " more"),
+        all.get(0).host(),
+        all.stream().mapToLong(report -> report.fallbacks().getOrDefault(reason, 0L)).sum(),
+        reason);
   }
 
   private static Stream<List<Object>> operations(Report total) {
@@ -78,18 +132,18 @@ final class StatusPage {
                     operation,
                     total.figure(Report.COLLECTIVES + operation + ".calls"),
                     size(total, Report.COLLECTIVES + operation + ".bytes"),
-                    time(total.figure(Report.COLLECTIVES + operation + ".nanos"))));
+                    Html.time(total.figure(Report.COLLECTIVES + operation + ".nanos"))));
   }
 
   private static List<Object> awaited(Awaited wait) {
     Report.Rank rank = wait.rank();
     return List.of(
-        rank.stage() + (rank.attempt() == 0 ? "" : " (retry " + rank.attempt() + ")"),
+        Html.stage(rank.stage(), rank.attempt()),
         rank.job(),
         rank.rank(),
         wait.process().source(),
         wait.process().host(),
-        time(wait.nanos()));
+        Html.time(wait.nanos()));
   }
 
   private static List<Object> memory(Report report) {
@@ -111,33 +165,15 @@ final class StatusPage {
   }
 
   private static String size(Report report, String figure) {
-    return report.figures().containsKey(figure) ? Utils.bytesToString(report.figure(figure)) : "";
+    return shown(report.figures(), figure, Html::size);
   }
 
-  private static String time(long nanos) {
-    return Utils.msDurationToString(TimeUnit.NANOSECONDS.toMillis(nanos));
+  private static String shown(Map<String, Long> figures, String name, LongFunction<String> unit) {
+    Long value = figures.get(name);
+    return value == null ? "" : unit.apply(value);
   }
 
-  private void table(String title, List<Object> headings, Stream<List<Object>> content) {
-    List<List<Object>> rows = content.toList();
-    html.append("<h4>").append(title).append("</h4>");
-    if (rows.isEmpty()) {
-      html.append("<p>None.</p>");
-      return;
-    }
-    html.append("<table class=\"table table-bordered table-sm table-striped\"><thead>");
-    row("th", headings);
-    html.append("</thead><tbody>");
-    rows.forEach(cells -> row("td", cells));
-    html.append("</tbody></table>");
-  }
-
-  private void row(String tag, List<Object> cells) {
-    html.append("<tr>");
-    for (Object cell : cells) {
-      html.append(
-          "<" + tag + ">" + StringEscapeUtils.escapeHtml4(cell.toString()) + "</" + tag + ">");
-    }
-    html.append("</tr>\n");
+  private void table(String title, List<Object> headings, Stream<List<Object>> rows) {
+    html.append("<h4>").append(title).append("</h4>").append(Html.table(headings, rows.toList()));
   }
 }

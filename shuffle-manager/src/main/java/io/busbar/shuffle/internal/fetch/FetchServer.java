@@ -214,6 +214,9 @@ public final class FetchServer implements AutoCloseable {
               lengths.length,
               (int) Math.min(Integer.MAX_VALUE, (System.nanoTime() - admittedNanos) / 1000),
               lengths[0]);
+      call.countWith(
+          (path, bytes) ->
+              store.moved().addSent(request.shuffleId(), path, call.from().name(), bytes));
       call.reply(label.encode(), body.parts(), stays, () -> end(body));
     }
 

@@ -69,6 +69,7 @@ final class LocalInput implements RangeInput {
       context.metrics().addBlocks(range);
       context.metrics().addBytes(range.location(), position);
       context.transport().traffic().add(FetchRequest.PURPOSE, Traffic.SAME_EXECUTOR, position);
+      context.store().moved().addCarried(context.shuffleId(), Traffic.SAME_EXECUTOR, position);
     }
   }
 

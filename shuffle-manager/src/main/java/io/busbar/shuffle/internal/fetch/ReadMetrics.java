@@ -25,6 +25,10 @@ public final class ReadMetrics {
     this.isLocal = isLocal;
   }
 
+  public long waitedNanos() {
+    return waitedNanos;
+  }
+
   ShuffleReadMetricsReporter reporter() {
     return reporter;
   }

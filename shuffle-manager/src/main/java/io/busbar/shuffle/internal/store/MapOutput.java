@@ -48,6 +48,10 @@ final class MapOutput {
     return id;
   }
 
+  long dataBytes() {
+    return dataBytes;
+  }
+
   /** Returns the average size of so many blocks if they are in memory, else -1. Never blocks. */
   long bytesAtHand(int blocks) {
     return atHand ? dataBytes / Math.max(1, partitions) * blocks : -1;

@@ -6,6 +6,7 @@ import io.busbar.memory.internal.pool.Pool;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.memory.internal.pool.SlabSource;
 import io.busbar.plugin.internal.Settings;
+import io.busbar.plugin.internal.status.Moved;
 import java.io.File;
 import java.io.IOException;
 import java.util.ArrayDeque;
@@ -46,6 +47,7 @@ public final class ShuffleStore implements AutoCloseable {
   private final AtomicLong temporaryBytes = new AtomicLong();
 
   private final AtomicLong spilledBytes = new AtomicLong();
+  private final Moved moved = new Moved();
 
   /** The outputs in memory by shuffle, the oldest first. Guarded by itself. */
   private final Map<Integer, ArrayDeque<MapOutput>> inMemory = new LinkedHashMap<>();
@@ -63,6 +65,11 @@ public final class ShuffleStore implements AutoCloseable {
 
   public ShuffleFiles files() {
     return files;
+  }
+
+  /** Returns where the store, and those that read it, count for Busbar's tab. */
+  public Moved moved() {
+    return moved;
   }
 
   public DiskCache diskCache() {
@@ -176,6 +183,8 @@ public final class ShuffleStore implements AutoCloseable {
   void add(MapOutput output, boolean isInMemory) {
     diskBytes.addAndGet(output.diskBytes());
     outputs.put(output.id(), output);
+    moved.add(output.id().shuffleId(), Moved.ON_DISK, output.diskBytes());
+    moved.add(output.id().shuffleId(), Moved.IN_MEMORY, isInMemory ? output.dataBytes() : 0);
     if (isInMemory) {
       queue(output);
     } else {
@@ -232,6 +241,8 @@ public final class ShuffleStore implements AutoCloseable {
       long written = oldest.evict(files, diskCache);
       diskBytes.addAndGet(written);
       spilledBytes.addAndGet(written);
+      moved.add(oldest.id().shuffleId(), Moved.ON_DISK, written);
+      moved.add(oldest.id().shuffleId(), Moved.IN_MEMORY, -oldest.dataBytes());
       return true;
     } catch (IOException e) {
       queue(oldest);

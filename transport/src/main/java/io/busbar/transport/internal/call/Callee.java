@@ -13,6 +13,7 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.function.Consumer;
+import java.util.function.ObjLongConsumer;
 import org.agrona.collections.Long2ObjectHashMap;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -74,6 +75,7 @@ public final class Callee {
     private final byte[] bytes;
     private final long generation = session.generation();
     private final WayBack wayBack;
+    private ObjLongConsumer<String> counter = (path, count) -> {};
 
     PeerRequest(String purpose, Header header, byte[] bytes) {
       this.purpose = purpose;
@@ -105,6 +107,11 @@ public final class Callee {
     }
 
     @Override
+    public void countWith(ObjLongConsumer<String> counter) {
+      this.counter = counter;
+    }
+
+    @Override
     public void reply(Label label, List<ReplyPart> parts, boolean mayStay, Runnable onEnd) {
       long length = parts.stream().mapToLong(ReplyPart::length).sum();
       if (length > roomBytes || parts.size() > MAX_PARTS) {
@@ -130,7 +137,10 @@ public final class Callee {
                         call,
                         label,
                         (int) length,
-                        (path, count) -> traffic.add(purpose, path, count),
+                        (path, count) -> {
+                          traffic.add(purpose, path, count);
+                          counter.accept(path, count);
+                        },
                         onEnd);
                 reply.send(parts, length > minLoanBytes, mayStay, () -> lending.put(call, reply));
               });

@@ -1,0 +1,89 @@
+package io.busbar.bench;
+
+import io.busbar.tools.Comparison;
+import io.busbar.tools.Installation;
+import io.busbar.tools.LocalRun;
+import io.busbar.tools.SubmitArguments;
+import io.busbar.tools.Table;
+import io.busbar.tools.Trial;
+import io.busbar.tools.logs.Advice;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+
+@Command(name = "advice", description = "Checks advise's estimates against what compare measures.")
+final class AdviceBenchCommand implements Callable<Integer> {
+  private static final List<String> JOBS =
+      List.of(
+          "repartition",
+          "join",
+          "aggregate",
+          "sort",
+          "small-blocks",
+          "wide",
+          "tpch",
+          "boosted",
+          "logistic");
+
+  @Option(names = "--jobs", split = ",", description = "Default: ${DEFAULT-VALUE}.")
+  List<String> jobs = new ArrayList<>(JOBS);
+
+  @Option(names = "--rounds", description = "Timed runs of each case. Default: ${DEFAULT-VALUE}.")
+  int rounds = 3;
+
+  @Override
+  public Integer call() throws IOException, InterruptedException {
+    if (rounds < 1 || !JOBS.containsAll(jobs)) {
+      throw new IllegalArgumentException(
+          "--rounds must be at least 1, and --jobs some of " + String.join(", ", JOBS) + ".");
+    }
+    Installation installation = Installation.fromLauncher();
+    Path data = Files.createTempDirectory("busbar-");
+    Table table =
+        new Table(
+            List.of("job", "stock, s", "at most", "advise", "compare", "95% interval", "error"));
+    for (String job : jobs) {
+      List<String> arguments = new ArrayList<>(List.of("--master", "local-cluster[2,1,2048]"));
+      arguments.addAll(
+          SubmitArguments.conf(
+              "spark.executor.memory=2g",
+              "spark.ui.enabled=false",
+              "spark.serializer=org.apache.spark.serializer.KryoSerializer",
+              "spark.driver.host=127.0.0.1",
+              "spark.local.dir=" + data));
+      arguments.addAll(
+          List.of(
+              "--class",
+              "io.busbar.bench.jobs.WholeJob",
+              installation.toolsJar().toString(),
+              job,
+              data.toString()));
+      // TPC-H's first run makes its tables.
+      Comparison measured =
+          new Trial(installation, arguments, Duration.ofMinutes(20))
+              .run(job.equals("tpch") ? 1 : 0, rounds);
+      Advice advice = measured.stock().advice();
+      table.add(
+          List.of(
+              job,
+              Table.number(measured.stock().seconds()),
+              advice.fitSeconds() > 0 ? "" : Table.ratio(advice.ceiling()),
+              Table.ratio(advice.speedUp()),
+              Table.ratio(measured.speedUp()),
+              measured.gain().interval(),
+              String.format(
+                  Locale.ROOT, "%+.0f%%", 100 * (advice.speedUp() / measured.speedUp() - 1))));
+      LocalRun.delete(Path.of(measured.folder()));
+    }
+    LocalRun.delete(data);
+    System.out.println(table);
+    return 0;
+  }
+}

@@ -1,0 +1,52 @@
+package io.busbar.bench;
+
+import static java.util.Objects.requireNonNull;
+
+import io.busbar.tools.Child;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.LinkedHashMap;
+import java.util.Map;
+
+/** A benchmark's applications, one for each variant. Each answers the requests on its input. */
+final class Applications<V> implements AutoCloseable {
+  private static final Duration TIMEOUT = Duration.ofMinutes(20);
+  private static final String RESULT = "result\t";
+
+  private final Map<V, Child> byVariant = new LinkedHashMap<>();
+
+  void add(V variant, Child application) {
+    byVariant.put(variant, application);
+  }
+
+  void awaitReady() throws IOException, InterruptedException {
+    for (V variant : byVariant.keySet()) {
+      ask(variant, "ready");
+    }
+  }
+
+  /** Returns the seconds that a request took, and then the parts of its answer. */
+  String[] ask(V variant, String request) throws IOException, InterruptedException {
+    Child application = requireNonNull(byVariant.get(variant));
+    application.writeLine(request);
+    for (var line = application.readLine(TIMEOUT);
+        line.isPresent();
+        line = application.readLine(TIMEOUT)) {
+      if (line.get().startsWith(RESULT)) {
+        return line.get().substring(RESULT.length()).split("\t", -1);
+      }
+    }
+    throw application.failure("failed in " + request);
+  }
+
+  void finish() throws IOException, InterruptedException {
+    for (Child application : byVariant.values()) {
+      application.finish(TIMEOUT);
+    }
+  }
+
+  @Override
+  public void close() {
+    byVariant.values().forEach(Child::close);
+  }
+}

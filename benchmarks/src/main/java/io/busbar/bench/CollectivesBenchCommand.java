@@ -1,0 +1,113 @@
+package io.busbar.bench;
+
+import io.busbar.tools.Installation;
+import io.busbar.tools.LocalRun;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.Callable;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+
+@Command(
+    name = "collectives",
+    description = "Times and checks collectives by size, beside Open MPI and Spark's own means.")
+final class CollectivesBenchCommand implements Callable<Integer> {
+  enum Operation {
+    ALLREDUCE,
+    BROADCAST,
+    REDUCE,
+    ALLGATHER,
+    REDUCESCATTER,
+    ALLTOALL
+  }
+
+  @Option(
+      names = "--ranks",
+      description = "Executors, with a rank each. Default: ${DEFAULT-VALUE}.")
+  int ranks = 2;
+
+  @Option(
+      names = "--operations",
+      split = ",",
+      defaultValue = "allreduce",
+      description = "Of ${COMPLETION-CANDIDATES}. Default: ${DEFAULT-VALUE}.")
+  List<Operation> operations = new ArrayList<>();
+
+  @Option(
+      names = "--sizes",
+      split = ",",
+      defaultValue = "8,8192,1048576,16777216,67108864,268435456",
+      description = "Bytes, in multiples of 8. Default: ${DEFAULT-VALUE}.")
+  List<Long> sizes = new ArrayList<>();
+
+  @Option(names = "--rounds", description = "Timed runs of each case. Default: ${DEFAULT-VALUE}.")
+  int rounds = 5;
+
+  @Option(names = "--tcp", description = "Use TCP in place of shared memory.")
+  boolean tcp;
+
+  @Option(
+      names = "--no-spark",
+      description = "Leave out treeAggregate and the task context's calls.")
+  boolean noSpark;
+
+  @Option(
+      names = "--simulate",
+      description = "Instead, work out an allreduce on 1,024 ranks at 200 Gb/s.")
+  boolean simulate;
+
+  @Option(names = "--conf", paramLabel = "KEY=VALUE", description = "A Spark or Busbar setting.")
+  List<String> settings = new ArrayList<>();
+
+  @Override
+  public Integer call() throws IOException, InterruptedException {
+    if (simulate) {
+      Installation installation = Installation.fromLauncher();
+      return new ProcessBuilder(
+              installation.java(
+                  List.of(installation.toolsJar()), "io.busbar.bench.jobs.Simulation", List.of()))
+          .inheritIO()
+          .start()
+          .waitFor();
+    }
+    if (ranks < 2
+        || ranks > 64
+        || rounds < 1
+        || sizes.stream().anyMatch(size -> size < 8 || size % 8 != 0 || size > 256 << 20)) {
+      throw new IllegalArgumentException(
+          "--ranks must be from 2 to 64, --rounds at least 1, and each of --sizes a multiple of 8"
+              + " up to 268435456.");
+    }
+    List<String> all =
+        new ArrayList<>(
+            List.of(
+                "spark.driver.memory=2g",
+                "spark.serializer=org.apache.spark.serializer.KryoSerializer",
+                "spark.kryoserializer.buffer.max=256m"));
+    if (tcp) {
+      all.add("spark.executorEnv.UCX_TLS=tcp,self");
+    }
+    all.addAll(settings);
+    return LocalRun.run(
+        "io.busbar.bench.jobs.CollectivesBenchJob",
+        ranks,
+        all,
+        Stream.of(
+                ranks,
+                rounds,
+                joined(operations),
+                joined(sizes),
+                tcp,
+                System.getProperty("busbar.mpi", ""),
+                !noSpark)
+            .map(String::valueOf)
+            .toList());
+  }
+
+  private static String joined(List<?> values) {
+    return values.stream().map(String::valueOf).collect(Collectors.joining(","));
+  }
+}

@@ -1,0 +1,39 @@
+package io.busbar.bench;
+
+import io.busbar.tools.Commands;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.ScopeType;
+
+/** The Java half of {@code bin/busbar bench}. Its first argument is "bench". */
+@Command(
+    name = "bin/busbar",
+    scope = ScopeType.INHERIT,
+    mixinStandardHelpOptions = true,
+    version = "Busbar ${sys:busbar.version}",
+    subcommands = BenchCommand.class)
+public final class Main {
+  @Option(names = "--json", scope = ScopeType.INHERIT, description = "Print the result as JSON.")
+  boolean json;
+
+  Main() {}
+
+  public static void main(String[] args) {
+    System.exit(Commands.of(new Main()).setExecutionStrategy(Main::execute).execute(args));
+  }
+
+  private static int execute(CommandLine.ParseResult parsed) {
+    Integer helped = CommandLine.executeHelpRequest(parsed);
+    if (helped != null) {
+      return helped;
+    }
+    try {
+      return ((BenchCommand) parsed.subcommand().commandSpec().userObject())
+          .run(parsed.subcommand());
+    } catch (Exception e) {
+      throw new CommandLine.ExecutionException(
+          parsed.commandSpec().commandLine(), "bench failed", e);
+    }
+  }
+}

@@ -1,0 +1,86 @@
+package io.busbar.bench;
+
+import static java.util.Objects.requireNonNull;
+
+import io.busbar.tools.Installation;
+import io.busbar.tools.LocalRun;
+import io.busbar.tools.Table;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+
+@Command(
+    name = "python",
+    description =
+        "Times allreduce from Python on 2 ranks, beside Gloo and mpi4py. PYSPARK_PYTHON may name a"
+            + " Python that has those.")
+final class PythonBenchCommand implements Callable<Integer> {
+  private static final String SAMPLE = "sample\t";
+
+  @Option(names = "--rounds", description = "Timed runs of each case. Default: ${DEFAULT-VALUE}.")
+  int rounds = 5;
+
+  @Option(names = "--gpu", description = "Instead, CUDA tensors and a step of DDP, beside Gloo.")
+  boolean gpu;
+
+  /** By the work, and then by the variant. */
+  private final Map<String, Map<String, Samples>> samples = new LinkedHashMap<>();
+
+  @Override
+  public Integer call() throws IOException, InterruptedException {
+    Installation installation = Installation.fromLauncher();
+    if (rounds < 1 || (gpu && installation.gpuOptions().isEmpty())) {
+      throw new IllegalArgumentException("--rounds must be at least 1, and --gpu needs a GPU.");
+    }
+    Path script = installation.busbarHome().resolve("benchmarks/src/main/python/python_bench.py");
+    LocalRun.submit(
+        new LocalRun.Cluster(2, 1, 1024),
+        List.of(),
+        List.of(
+            "--py-files",
+            installation.jar().toString(),
+            script.toString(),
+            String.valueOf(rounds),
+            gpu ? "gpu" : "cpu"),
+        this::record);
+    System.out.println(table());
+    return 0;
+  }
+
+  private void record(String line) {
+    if (line.startsWith(SAMPLE)) {
+      String[] fields = line.split("\t", -1);
+      samples
+          .computeIfAbsent(fields[1], work -> new TreeMap<>())
+          .computeIfAbsent(fields[2], variant -> new Samples())
+          .add(Double.parseDouble(fields[3]));
+    }
+  }
+
+  private Table table() {
+    List<String> variants = List.copyOf(samples.values().iterator().next().keySet());
+    List<String> peers = variants.stream().filter(name -> !name.startsWith("busbar")).toList();
+    List<String> headings = new ArrayList<>(List.of("work"));
+    variants.forEach(variant -> headings.add(variant + ", µs"));
+    peers.forEach(peer -> headings.add("vs " + peer));
+    var table = new Table(headings);
+    samples.forEach(
+        (work, byVariant) -> {
+          List<String> cells = new ArrayList<>(List.of(work));
+          byVariant.values().forEach(times -> cells.add(times.toString()));
+          double busbar = requireNonNull(byVariant.get("busbar")).median();
+          for (String peer : peers) {
+            cells.add(Table.ratio(requireNonNull(byVariant.get(peer)).median() / busbar));
+          }
+          table.add(cells);
+        });
+    return table;
+  }
+}

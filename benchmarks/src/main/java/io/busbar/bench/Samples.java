@@ -1,0 +1,31 @@
+package io.busbar.bench;
+
+import io.busbar.tools.Table;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+
+/** Repeated measurements of one thing. */
+public final class Samples {
+  private final List<Double> values = new ArrayList<>();
+
+  public void add(double value) {
+    values.add(value);
+    Collections.sort(values);
+  }
+
+  public double median() {
+    return (values.get((values.size() - 1) / 2) + values.get(values.size() / 2)) / 2;
+  }
+
+  /** Returns the median, and in brackets the lowest and the highest. */
+  @Override
+  public String toString() {
+    return Table.number(median())
+        + " ("
+        + Table.number(values.get(0))
+        + "-"
+        + Table.number(values.get(values.size() - 1))
+        + ")";
+  }
+}

@@ -1,0 +1,258 @@
+package io.busbar.bench;
+
+import static java.util.Objects.requireNonNull;
+
+import io.busbar.tools.LocalRun;
+import io.busbar.tools.ProgressBar;
+import io.busbar.tools.Table;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+
+@Command(
+    name = "transport",
+    description =
+        "Times messages between two processes: Busbar on UCX and on Netty, and ucx_perftest.")
+final class TransportBenchCommand implements Callable<Integer> {
+  private static final Map<String, String> SHARED_MEMORY = Map.of("UCX_TLS", "sm,self");
+  private static final Map<String, String> TCP = Map.of("UCX_TLS", "tcp,self");
+  private static final List<String> TESTS = List.of("latency", "bandwidth");
+  private static final int CROWD_PAIRS = 4;
+
+  @Option(
+      names = "--sizes",
+      split = ",",
+      defaultValue = "8,4096,65536,1048576,16777216,268435456",
+      description = "Bytes, in multiples of 8. Default: ${DEFAULT-VALUE}.")
+  List<Long> sizes = new ArrayList<>();
+
+  @Option(names = "--rounds", description = "Timed runs of each case. Default: ${DEFAULT-VALUE}.")
+  int rounds = 5;
+
+  @Option(
+      names = "--thresholds",
+      description = "Instead, compare the ways in which a message can go, near the thresholds.")
+  boolean thresholds;
+
+  @Option(names = "--load", description = "Instead, measure an idle process, and eight busy ones.")
+  boolean load;
+
+  /** Times one case. */
+  private interface Variant {
+    double micros(String test, long bytes) throws IOException, InterruptedException;
+  }
+
+  private final List<TransportPair> pairs = new ArrayList<>();
+
+  private final Map<String, Samples> garbage = new HashMap<>();
+  private long registrations;
+
+  @Override
+  public Integer call() throws IOException, InterruptedException {
+    if (rounds < 1
+        || sizes.stream().anyMatch(size -> size < 8 || size % 8 != 0 || size > 1 << 30)) {
+      throw new IllegalArgumentException(
+          "--rounds must be at least 1, and each of --sizes a multiple of 8 up to 1073741824.");
+    }
+    Path folder = Files.createTempDirectory("busbar-");
+    try (ProgressBar bar = new ProgressBar()) {
+      if (thresholds) {
+        compareWays(folder, bar);
+      } else if (load) {
+        measureLoad(folder, bar);
+      } else {
+        comparePeers(folder, bar);
+      }
+    } finally {
+      pairs.forEach(TransportPair::close);
+    }
+    LocalRun.delete(folder);
+    return 0;
+  }
+
+  private void comparePeers(Path folder, ProgressBar bar) throws IOException, InterruptedException {
+    TransportPair local = start(folder, SHARED_MEMORY, "ucx");
+    Map<String, Variant> variants = new LinkedHashMap<>();
+    variants.put("ucx_perftest", perftest(folder, SHARED_MEMORY));
+    variants.put("Busbar", busbar(local, "shared", "ucx/(mapped|sysv|posix)"));
+    variants.put("Busbar, plain memory", busbar(local, "plain", "ucx/(sysv|posix)"));
+    report("Shared memory", variants, sizes, bar);
+
+    variants.clear();
+    variants.put("ucx_perftest", perftest(folder, TCP));
+    variants.put("Busbar", busbar(start(folder, TCP, "ucx"), "plain", "ucx/tcp"));
+    variants.put("Busbar on Netty", busbar(start(folder, Map.of(), "netty"), "plain", "netty"));
+    report("TCP", variants, sizes, bar);
+    System.out.printf(
+        Locale.ROOT,
+        "On UCX: %d registrations in timed runs; at most %.0f bytes of garbage a message, on both"
+            + " sides together.%n",
+        registrations,
+        garbage.values().stream().mapToDouble(Samples::median).max().orElse(Double.NaN));
+  }
+
+  private void compareWays(Path folder, ProgressBar bar) throws IOException, InterruptedException {
+    List<Long> near = List.of(1024L, 4096L, 8192L, 16_384L, 32_768L, 65_536L);
+    for (Map<String, String> lane : List.of(SHARED_MEMORY, TCP)) {
+      Map<String, Variant> variants = new LinkedHashMap<>();
+      String path = lane.equals(TCP) ? "ucx/tcp" : "ucx/(sysv|posix)";
+      variants.put("eager", busbar(start(folder, lane, "ucx", "65536", "0"), "plain", path));
+      TransportPair waiting = start(folder, lane, "ucx", "0", "0");
+      variants.put("rendezvous", busbar(waiting, "plain", path));
+      if (lane.equals(SHARED_MEMORY)) {
+        variants.put("loan", busbar(waiting, "shared", "ucx/mapped"));
+      }
+      report(lane.equals(TCP) ? "TCP" : "Shared memory", variants, near, bar);
+    }
+  }
+
+  private void measureLoad(Path folder, ProgressBar bar) throws IOException, InterruptedException {
+    List<String> links = List.of("ucx", "netty");
+    Map<String, List<TransportPair>> crowds = new HashMap<>();
+    for (String link : links) {
+      bar.show(0, "starting " + link);
+      List<TransportPair> crowd = new ArrayList<>();
+      for (int i = 0; i < CROWD_PAIRS; i++) {
+        crowd.add(start(folder, SHARED_MEMORY, link));
+        crowd.get(i).measure("latency", "shared", 8, 20_000);
+      }
+      crowds.put(link, crowd);
+    }
+    Map<String, Samples> samples = new HashMap<>();
+    for (int round = 0; round < rounds; round++) {
+      for (String link : links) {
+        bar.show((double) round / rounds, link + " in a crowd");
+        List<TransportPair> crowd = requireNonNull(crowds.get(link));
+        samples
+            .computeIfAbsent(link + " talk", k -> new Samples())
+            .add(crowded(crowd, CROWD_PAIRS));
+        samples.computeIfAbsent(link + " burn", k -> new Samples()).add(crowded(crowd, 1));
+      }
+    }
+    bar.show(1, "idling");
+    Table table =
+        new Table(
+            List.of(
+                "link",
+                "8 processes exchange, µs",
+                "2 exchange and 6 compute, µs",
+                "idle, % of a core"));
+    for (String link : links) {
+      TransportPair pair = requireNonNull(crowds.get(link)).get(0);
+      pair.tell("idle 10");
+      double share = pair.answers().stream().mapToDouble(Double::parseDouble).max().orElseThrow();
+      table.add(
+          List.of(
+              link,
+              String.valueOf(samples.get(link + " talk")),
+              String.valueOf(samples.get(link + " burn")),
+              String.format(Locale.ROOT, "%.1f", 100 * share)));
+    }
+    bar.clear();
+    System.out.println(table);
+  }
+
+  /** Returns the 8-byte latency of the slowest of some pairs, while the other pairs compute. */
+  private static double crowded(List<TransportPair> crowd, int talking)
+      throws IOException, InterruptedException {
+    for (int i = crowd.size() - 1; i >= 0; i--) {
+      crowd.get(i).tell(i < talking ? "latency shared 8 " + 2000 * talking : "burn 4");
+    }
+    double slowest = 0;
+    for (int i = 0; i < crowd.size(); i++) {
+      if (i < talking) {
+        slowest = Math.max(slowest, crowd.get(i).cost().micros());
+      } else {
+        crowd.get(i).answers();
+      }
+    }
+    return slowest;
+  }
+
+  /** Prints a table for each test. The ratio is the second variant's speed over the first's. */
+  private void report(String lane, Map<String, Variant> variants, List<Long> cases, ProgressBar bar)
+      throws IOException, InterruptedException {
+    List<String> names = List.copyOf(variants.keySet());
+    for (String test : TESTS) {
+      boolean latency = test.equals("latency");
+      List<String> headings = new ArrayList<>(List.of("size"));
+      headings.addAll(names);
+      headings.add(names.get(1) + " / " + names.get(0));
+      Table table = new Table(headings);
+      for (long bytes : cases) {
+        bar.show(
+            (double) cases.indexOf(bytes) / cases.size(),
+            lane + ": " + test + " at " + Table.bytes(bytes));
+        List<Samples> columns = names.stream().map(name -> new Samples()).toList();
+        for (int round = 0; round < rounds; round++) {
+          for (int i = 0; i < names.size(); i++) {
+            double micros = requireNonNull(variants.get(names.get(i))).micros(test, bytes);
+            columns.get(i).add(latency ? micros : bytes / micros / 1e3);
+          }
+        }
+        List<String> row = new ArrayList<>(List.of(Table.bytes(bytes)));
+        columns.forEach(column -> row.add(column.toString()));
+        row.add(Table.ratio(columns.get(1).median() / columns.get(0).median()));
+        table.add(row);
+      }
+      bar.clear();
+      System.out.println(lane + (latency ? ", µs one way" : ", GB/s") + "\n\n" + table + "\n");
+    }
+  }
+
+  private static Variant perftest(Path folder, Map<String, String> lane) {
+    Perftest perftest = new Perftest(folder, lane);
+    return (test, bytes) ->
+        perftest.micros(test.equals("latency"), bytes, count(bytes, lane.equals(TCP)));
+  }
+
+  private Variant busbar(TransportPair pair, String memory, String path)
+      throws IOException, InterruptedException {
+    boolean tcp = path.equals("netty") || path.equals("ucx/tcp");
+    for (int i = 0; i < 3; i++) {
+      for (String test : TESTS) {
+        for (long bytes : new long[] {8, 16 << 10, 128 << 10}) {
+          pair.measure(test, memory, bytes, count(bytes, tcp) / 2);
+        }
+      }
+      Thread.sleep(300); // The compiler needs a core too.
+    }
+    return (test, bytes) -> {
+      TransportPair.Cost cost = pair.measure(test, memory, bytes, count(bytes, tcp));
+      if (!cost.path().matches(path)) {
+        throw new IOException(
+            "The path was " + cost.path() + ", but should have been " + path + ".");
+      }
+      if (cost.path().startsWith("ucx")) {
+        registrations += cost.registrations();
+        // In a short run, what the process makes anyway would swamp the messages' share.
+        if (count(bytes, tcp) >= 1000) {
+          garbage
+              .computeIfAbsent(path + " " + memory + " " + test + " " + bytes, k -> new Samples())
+              .add(cost.garbage());
+        }
+      }
+      return cost.micros();
+    };
+  }
+
+  private static int count(long bytes, boolean tcp) {
+    return (int) Math.min(tcp ? 4000 : 100_000, (1L << 30) / bytes);
+  }
+
+  private TransportPair start(Path folder, Map<String, String> lane, String... arguments)
+      throws IOException, InterruptedException {
+    TransportPair pair = new TransportPair(folder, lane, arguments);
+    pairs.add(pair);
+    return pair;
+  }
+}

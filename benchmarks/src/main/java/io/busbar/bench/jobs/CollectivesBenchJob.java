@@ -1,0 +1,146 @@
+package io.busbar.bench.jobs;
+
+import io.busbar.bench.Samples;
+import io.busbar.collectives.spark.BarrierCollectives;
+import io.busbar.plugin.internal.ExecutorSide;
+import io.busbar.tools.ProgressBar;
+import io.busbar.tools.Table;
+import io.busbar.tools.jobs.OnExecutors;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.apache.spark.SparkConf;
+import org.apache.spark.api.java.JavaSparkContext;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Times collectives by size beside Open MPI, in turns. Its arguments are the ranks, the rounds, the
+ * operations, the sizes, whether the lane is TCP, Open MPI's prefix, and whether to time Spark too.
+ */
+public final class CollectivesBenchJob {
+  private static final int WARM_UPS = 2;
+  private static final int SETTLING_RUNS = 10;
+
+  private final JavaSparkContext spark;
+  private final int ranks;
+  private final int rounds;
+  private final long[] sizes;
+  private final boolean tcp;
+  private final @Nullable OpenMpi mpi;
+
+  private CollectivesBenchJob(JavaSparkContext spark, String[] args) {
+    this.spark = spark;
+    ranks = Integer.parseInt(args[0]);
+    rounds = Integer.parseInt(args[1]);
+    sizes = Stream.of(args[3].split(",", -1)).mapToLong(Long::parseLong).toArray();
+    tcp = Boolean.parseBoolean(args[4]);
+    mpi = args[5].isEmpty() ? null : new OpenMpi(Path.of(args[5]), ranks, tcp);
+  }
+
+  public static void main(String[] args) throws IOException, InterruptedException {
+    try (JavaSparkContext spark =
+        new JavaSparkContext(new SparkConf().setAppName("Busbar collectives"))) {
+      var job = new CollectivesBenchJob(spark, args);
+      OnExecutors.ask(spark, job.ranks, () -> 0);
+      for (String operation : args[2].split(",", -1)) {
+        job.compare(TimedOperation.valueOf(operation.toUpperCase(Locale.ROOT)));
+      }
+      if (Boolean.parseBoolean(args[6])) {
+        System.out.println(new SparkBaselines(spark, job.ranks).compare(job.rounds));
+      }
+    }
+  }
+
+  private void compare(TimedOperation operation) throws IOException, InterruptedException {
+    Samples[][] samples = new Samples[3][sizes.length];
+    Arrays.stream(samples).forEach(row -> Arrays.setAll(row, i -> new Samples()));
+    Map<String, Long> before = OnExecutors.traffic(spark, ranks, "collectives");
+    long extraBytes = 0;
+    for (int round = -WARM_UPS; round < rounds; round++) {
+      ProgressBar.report(
+          (double) (round + WARM_UPS) / (rounds + WARM_UPS), operation + " on " + ranks + " ranks");
+      double[][] micros = busbar(spark, ranks, operation, sizes, tcp);
+      extraBytes = Math.max(extraBytes, (long) micros[2][0]);
+      if (round >= 0) {
+        micros[2] = mpi == null ? new double[sizes.length] : mpi.micros(operation, sizes);
+        for (int i = 0; i < sizes.length * samples.length; i++) {
+          samples[i % 3][i / 3].add(micros[i % 3][i / 3]);
+        }
+      }
+    }
+    Set<String> paths =
+        OnExecutors.growth(before, OnExecutors.traffic(spark, ranks, "collectives")).keySet();
+    if (tcp
+        && paths.stream().anyMatch(path -> path.startsWith("ucx/") && !path.equals("ucx/tcp"))) {
+      throw new IOException("The lane should have been TCP, but the paths were " + paths + ".");
+    }
+
+    Table table =
+        new Table(
+            List.of(
+                "size",
+                "buffer, µs",
+                "bus GB/s",
+                "double[], µs",
+                "Open MPI, µs",
+                "buffer vs MPI",
+                "double[] vs MPI"));
+    for (int i = 0; i < sizes.length; i++) {
+      double theirs = samples[2][i].median();
+      table.add(
+          List.of(
+              Table.bytes(sizes[i]),
+              samples[0][i].toString(),
+              String.format(
+                  Locale.ROOT,
+                  "%.2f",
+                  sizes[i] * operation.busFactor(ranks) / samples[0][i].median() / 1e3),
+              samples[1][i].toString(),
+              mpi == null ? "not run" : samples[2][i].toString(),
+              mpi == null ? "" : Table.ratio(theirs / samples[0][i].median()),
+              mpi == null ? "" : Table.ratio(theirs / samples[1][i].median())));
+    }
+    System.out.println(
+        operation
+            + ", "
+            + ranks
+            + " ranks, over "
+            + String.join(", ", paths)
+            + "\n\n"
+            + table
+            + "\n\nEvery result was checked. Rank 0 held "
+            + Table.bytes(extraBytes)
+            + " beyond its data.\n");
+  }
+
+  /** Returns the times on buffers and on arrays, and the memory that rank 0 holds besides. */
+  private static double[][] busbar(
+      JavaSparkContext spark, int ranks, TimedOperation operation, long[] sizes, boolean tcp) {
+    return BarrierCollectives.<Integer, double[][]>mapPartitions(
+            spark.parallelize(List.of(), ranks),
+            (comm, rows) -> {
+              double[][] micros = new double[3][sizes.length];
+              // Spark's own start of a task keeps the JIT compilers, and so a core, busy for a
+              // while.
+              for (int i = 0; i < SETTLING_RUNS; i++) {
+                operation.micros(comm, 8, i % 2 == 0, TimedOperation.calls(8, ranks, tcp));
+              }
+              for (int i = 0; i < 2 * sizes.length; i++) {
+                long bytes = sizes[i / 2];
+                micros[i % 2][i / 2] =
+                    operation.micros(
+                        comm, bytes, i % 2 == 0, TimedOperation.calls(bytes, ranks, tcp));
+              }
+              micros[2][0] = (double) ExecutorSide.runtime().sharedPool().usedBytes();
+              return Collections.singleton(micros).iterator();
+            })
+        .collect()
+        .get(0);
+  }
+}

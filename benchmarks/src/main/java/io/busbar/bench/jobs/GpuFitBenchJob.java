@@ -1,0 +1,153 @@
+package io.busbar.bench.jobs;
+
+import io.busbar.bench.Samples;
+import io.busbar.ml.internal.Fit;
+import io.busbar.ml.internal.data.Target;
+import io.busbar.ml.internal.loop.Pass;
+import io.busbar.ml.internal.loop.Solver;
+import io.busbar.ml.internal.loop.TrainingData;
+import io.busbar.ml.internal.pass.ClusterPass;
+import io.busbar.ml.internal.pass.Loss;
+import io.busbar.ml.internal.pass.LossPass;
+import io.busbar.plugin.internal.ExecutorSide;
+import io.busbar.tools.ProgressBar;
+import io.busbar.tools.Table;
+import io.busbar.tools.jobs.MlData;
+import io.busbar.tools.jobs.OnExecutors;
+import java.util.List;
+import java.util.Objects;
+import java.util.SplittableRandom;
+import java.util.concurrent.Callable;
+import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.ml.Estimator;
+import org.apache.spark.ml.feature.PCA;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
+
+/**
+ * Times steps and whole fits on the GPU, in turns with PyTorch's bare arithmetic for them. Its
+ * arguments are the slots, the rounds, the rows, and PyTorch's script.
+ */
+public final class GpuFitBenchJob {
+  private static final int WIDTH = MlData.PIXELS;
+  private static final int CLASSES = 10;
+  private static final int CLUSTERS = 256;
+
+  private record Work(String name, Callable<Double> ours, Callable<Double> floor, Samples[] times) {
+    Work(String name, Callable<Double> ours, Callable<Double> floor) {
+      this(name, ours, floor, new Samples[] {new Samples(), new Samples()});
+    }
+  }
+
+  /** Its result is the seconds of a pass, from the point's broadcast to the sum on rank 0. */
+  private record Stopwatch(Pass pass, int pointLength) implements Solver<Double> {
+    private static final int PASSES = 20;
+
+    @Override
+    public Double run(TrainingData rows) {
+      double[] point = new SplittableRandom(1).doubles(pointLength, -0.1, 0.1).toArray();
+      long start = 0;
+      for (int i = -PASSES; i < PASSES; i++) {
+        start = i == 0 ? System.nanoTime() : start;
+        rows.sum(pass, point);
+      }
+      return (System.nanoTime() - start) / 1e9 / PASSES;
+    }
+
+    @Override
+    public long stateBytes() {
+      return (long) Double.BYTES * pointLength;
+    }
+  }
+
+  private final Dataset<Row> data;
+
+  private GpuFitBenchJob(Dataset<Row> data) {
+    this.data = data;
+  }
+
+  public static void main(String[] args) throws Exception {
+    int rounds = Integer.parseInt(args[1]);
+    int rows = Integer.parseInt(args[2]);
+    SparkSession spark = SparkSession.builder().appName("Busbar ML").getOrCreate();
+    try (var context = JavaSparkContext.fromSparkContext(spark.sparkContext());
+        TorchFloors torch = new TorchFloors(args[3])) {
+      Dataset<Row> data = MlData.dense(spark, rows, WIDTH, 4 * Integer.parseInt(args[0])).cache();
+      data.count();
+      List<Work> all = new GpuFitBenchJob(data).works(torch, rows);
+      for (int round = -1; round < rounds; round++) {
+        for (Work work : all) {
+          double ours = work.ours.call();
+          ProgressBar.report(
+              (round + 1.0) / (rounds + 1), work.name + " took " + (float) ours + " s");
+          if (round >= 0) {
+            work.times[0].add(1e3 * ours);
+            work.times[1].add(1e3 * work.floor.call());
+          }
+        }
+      }
+      Table table = new Table(List.of("work", "Busbar, ms", "PyTorch, ms", "vs PyTorch"));
+      for (Work work : all) {
+        String ratio = Table.ratio(work.times[1].median() / work.times[0].median());
+        table.add(List.of(work.name, "" + work.times[0], "" + work.times[1], ratio));
+      }
+      System.out.println(table + "\n");
+      System.out.println(OnExecutors.ask(context, 1, GpuFitBenchJob::gpuUse).values() + "\n");
+    }
+  }
+
+  private List<Work> works(TorchFloors torch, int rows) {
+    var softmax = new LossPass(Loss.SOFTMAX, 0, CLASSES, WIDTH);
+    Callable<Double> upload = () -> torch.seconds("upload", rows, WIDTH);
+    Callable<Double> gram = () -> upload.call() + torch.seconds("gram", rows, WIDTH);
+    Callable<Double> lloyd = () -> torch.seconds("kmeans", rows, WIDTH, CLUSTERS);
+    return List.of(
+        new Work(
+            "a pass of multinomial regression, 10 classes",
+            () -> pass(softmax, softmax.lossAt()),
+            () -> torch.seconds("multinomial", rows, WIDTH, CLASSES)),
+        new Work(
+            "a pass of k-means, k = 256",
+            () -> pass(new ClusterPass(CLUSTERS, WIDTH, false, false), CLUSTERS * WIDTH),
+            lloyd),
+        new Work(
+            "a multinomial fit of 1 step",
+            () -> fit("classification.LogisticRegression", "labelCol=\"class\" maxIter=1"),
+            upload),
+        new Work(
+            "a k-means fit of 2 steps, k = 256",
+            () -> fit("clustering.KMeans", "k=256 maxIter=2 tol=0 seed=1"),
+            () -> upload.call() + 2 * lloyd.call()),
+        new Work("PCA", () -> fit("feature.PCA", "k=50 inputCol=\"features\""), gram),
+        new Work(
+            "linear regression, with its summary",
+            () -> fit("regression.LinearRegression", "labelCol=\"class\" regParam=0.01"),
+            gram));
+  }
+
+  private double pass(Pass pass, int pointLength) {
+    return Fit.orMllib(
+        new PCA(),
+        new Fit.Input(data, "class", "features", Target.CLASS),
+        fit -> fit.run(new Stopwatch(pass, pointLength)),
+        () -> Double.NaN);
+  }
+
+  private double fit(String className, String parameters) throws ReflectiveOperationException {
+    Estimator<?> estimator = MlWorkload.create(MlWorkload.BUSBAR + className, parameters);
+    Dataset<Row> anew = data.select("*"); // Else it would find the last fit's rows on the GPU.
+    long start = System.nanoTime();
+    estimator.fit(anew);
+    return (System.nanoTime() - start) / 1e9;
+  }
+
+  private static String gpuUse() {
+    var driver = ExecutorSide.runtime().gpus().first().require().driver();
+    return driver.name()
+        + ", products by cuBLAS: "
+        + Objects.requireNonNull(driver.algebra()).denseProducts()
+        + ", fallbacks: "
+        + ExecutorSide.runtime().fallbacks().counts();
+  }
+}

@@ -1,0 +1,235 @@
+package io.busbar.bench.jobs;
+
+import io.busbar.bench.Samples;
+import io.busbar.ml.internal.device.Accelerator;
+import io.busbar.plugin.internal.ExecutorSide;
+import io.busbar.tools.ProgressBar;
+import io.busbar.tools.Table;
+import io.busbar.tools.jobs.MlData;
+import io.busbar.tools.jobs.OnExecutors;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.ml.Estimator;
+import org.apache.spark.ml.Model;
+import org.apache.spark.ml.classification.GBTClassifier;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Times whole fits on cached input, MLlib's and Busbar's in turns. Its arguments are the executors,
+ * the slots, the rounds, the rows of the large jobs, the jobs, and the scale of trees and ALS.
+ */
+public final class MlBenchJob {
+  private static final int PARTITIONS_PER_SLOT = 4;
+
+  /** The warm-up takes this fraction of the rows. */
+  private static final int WARM_UP_DIVISOR = 20;
+
+  /** Rounding sends two descents along paths that part, so those cut short agree only roughly. */
+  private static final double AGREEMENT = 1e-2;
+
+  private static final Set<MlWorkload> FIVE = EnumSet.range(MlWorkload.LOGISTIC, MlWorkload.PCA);
+
+  /** MLlib would take too long at these, so they are timed beside Busbar without its GPU. */
+  private static final Set<MlWorkload> BESIDE_OWN_CPUS =
+      EnumSet.of(MlWorkload.LARGE_TABLE_BOOSTED, MlWorkload.LARGE_ALS_EXPLICIT);
+
+  private final SparkSession spark = SparkSession.builder().appName("Busbar ML").getOrCreate();
+  private final int executors;
+  private final int partitions;
+  private final int rounds;
+  private final int largeRows;
+  private final double scale;
+  private final int slots;
+  private final List<String> peers = new ArrayList<>();
+
+  /** The cached input of the last job, which the next may share. */
+  private @Nullable Dataset<Row> kept;
+
+  private String keptKind = "";
+
+  private MlBenchJob(String[] args) {
+    executors = Integer.parseInt(args[0]);
+    slots = Integer.parseInt(args[1]);
+    partitions = PARTITIONS_PER_SLOT * slots;
+    rounds = Integer.parseInt(args[2]);
+    largeRows = Integer.parseInt(args[3]);
+    scale = Double.parseDouble(args[5]);
+  }
+
+  public static void main(String[] args) throws ReflectiveOperationException {
+    var bench = new MlBenchJob(args);
+    try (var context = JavaSparkContext.fromSparkContext(bench.spark.sparkContext())) {
+      OnExecutors.ask(context, bench.executors, () -> 0);
+      bench.run(Stream.of(args[4].split(",", -1)).map(MlWorkload::valueOf).toList());
+      long kernels =
+          Collections.min(
+              OnExecutors.ask(
+                      context,
+                      bench.executors,
+                      () ->
+                          Optional.ofNullable(ExecutorSide.runtime().gpus().first().gpu())
+                              .map(gpu -> gpu.kernelTimer().count())
+                              .orElse(0L))
+                  .values());
+      System.out.println(
+          "The ranks used "
+              + OnExecutors.traffic(context, bench.executors, "collectives").keySet()
+              + (kernels > 0 ? ", and the GPU." : ", and no GPU."));
+    }
+  }
+
+  private void run(List<MlWorkload> jobs) throws ReflectiveOperationException {
+    Table table =
+        new Table(
+            List.of("job", "steps", "MLlib, s", "Busbar, s", "vs MLlib", "objectives differ by"));
+    double logSum = 0;
+    for (MlWorkload job : jobs) {
+      double ratio = compare(job, (double) jobs.indexOf(job) / jobs.size(), table);
+      logSum += FIVE.contains(job) ? Math.log(ratio) : 0;
+    }
+    System.out.println(table + "\n");
+    peers.forEach(System.out::println);
+    if (jobs.containsAll(FIVE)) {
+      System.out.println(
+          "Geometric mean over the five estimators: "
+              + Table.ratio(Math.exp(logSum / FIVE.size())));
+    }
+  }
+
+  private double compare(MlWorkload job, double done, Table table)
+      throws ReflectiveOperationException {
+    ProgressBar.report(done, job + ", warming up");
+    Dataset<Row> few = input(job, WARM_UP_DIVISOR);
+    estimator(job, false).fit(few);
+    estimator(job, true).fit(few);
+    few.unpersist(true);
+
+    // Jobs whose names start with the same word, or with none, have the same input.
+    String kind = job.name().replaceAll("[A-Z]+$", "");
+    if (kept == null || !kind.equals(keptKind)) {
+      spark.catalog().clearCache();
+      kept = input(job, 1);
+      keptKind = kind;
+    }
+    Dataset<Row> data = kept;
+    Samples[] seconds = {new Samples(), new Samples()};
+    Model<?>[] models = new Model<?>[2];
+    XgboostPeer peer =
+        job == MlWorkload.TABLE_BOOSTED && hasXgboost()
+            ? new XgboostPeer(data, (GBTClassifier) job.from(MlWorkload.MLLIB), slots)
+            : null;
+    Samples peerSeconds = new Samples();
+    for (int turn = 0; turn < 2 * rounds; turn++) {
+      if (peer != null && turn % 2 == 0) {
+        peerSeconds.add(peer.seconds());
+      }
+      Estimator<?> estimator = estimator(job, turn % 2 == 1);
+      Dataset<Row> anew = data.select("*"); // Else a fit on GPUs would find the last one's rows.
+      long start = System.nanoTime();
+      models[turn % 2] = estimator.fit(anew);
+      double taken = (System.nanoTime() - start) / 1e9;
+      seconds[turn % 2].add(taken);
+      ProgressBar.report(
+          done,
+          String.format(
+              Locale.ROOT,
+              "%s, %s took %.2f s",
+              job,
+              turn % 2 == 0 ? "Busbar" : "the baseline",
+              taken));
+    }
+
+    double ours = MlWorkload.objective(models[0], data);
+    double theirs = MlWorkload.objective(models[1], data);
+    double gap = Math.abs(ours / theirs - 1);
+    int steps = MlWorkload.steps(models[0]);
+    if (!(gap < AGREEMENT) || steps != MlWorkload.steps(models[1])) {
+      throw new IllegalStateException(
+          job
+              + ": Busbar reached "
+              + ours
+              + " in "
+              + steps
+              + " steps, but MLlib "
+              + theirs
+              + " in "
+              + MlWorkload.steps(models[1])
+              + ".");
+    }
+    if (peer != null) {
+      peers.add(
+          job
+              + ": XGBoost takes "
+              + peerSeconds
+              + " s, and Busbar "
+              + Table.ratio(seconds[0].median() / peerSeconds.median())
+              + " that.");
+    }
+    double ratio = seconds[1].median() / seconds[0].median();
+    table.add(
+        List.of(
+            job + (BESIDE_OWN_CPUS.contains(job) ? ", beside Busbar on CPUs" : ""),
+            steps == 0 ? "" : "" + steps,
+            seconds[1].toString(),
+            seconds[0].toString(),
+            Table.ratio(ratio),
+            String.format(Locale.ROOT, "%.0e", gap)));
+    return ratio;
+  }
+
+  /** Also readies this thread for its fit. */
+  private Estimator<?> estimator(MlWorkload job, boolean baseline)
+      throws ReflectiveOperationException {
+    boolean own = BESIDE_OWN_CPUS.contains(job);
+    spark.sparkContext().setLocalProperty(Accelerator.UNUSED, baseline && own ? "true" : null);
+    return job.from(baseline && !own ? MlWorkload.MLLIB : MlWorkload.BUSBAR);
+  }
+
+  private Dataset<Row> input(MlWorkload job, int divisor) {
+    Dataset<Row> data =
+        switch (job) {
+          case SPARSE_LOGISTIC ->
+              MlData.sparse(spark, 400_000 / divisor, 1_000_000, 50, partitions);
+          case LARGE_MULTINOMIAL, LARGE_KMEANS ->
+              MlData.dense(spark, largeRows / divisor, MlData.PIXELS, partitions);
+          case TABLE_BOOSTED, TABLE_FOREST ->
+              MlData.dense(spark, scaled(1_000_000) / divisor, 50, partitions);
+          case ALS_EXPLICIT, ALS_IMPLICIT ->
+              MlData.ratings(
+                  spark,
+                  scaled(5_000_000) / divisor,
+                  scaled(100_000) / divisor,
+                  20_000 / divisor,
+                  partitions);
+          case LARGE_TABLE_BOOSTED -> MlData.dense(spark, largeRows / divisor * 5, 100, partitions);
+          case LARGE_ALS_EXPLICIT ->
+              MlData.ratings(
+                  spark,
+                  largeRows / divisor * 25,
+                  largeRows / divisor / 2,
+                  largeRows / divisor / 20,
+                  partitions);
+          default -> MlData.fashionMnist(spark, 60_000 / divisor, partitions);
+        };
+    data.cache().count();
+    return data;
+  }
+
+  private static boolean hasXgboost() {
+    return MlBenchJob.class.getResource("/ml/dmlc/xgboost4j/java/XGBoost.class") != null;
+  }
+
+  private int scaled(int count) {
+    return (int) Math.max(WARM_UP_DIVISOR, count * scale);
+  }
+}

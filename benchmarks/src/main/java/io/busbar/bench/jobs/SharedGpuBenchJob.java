@@ -1,0 +1,97 @@
+package io.busbar.bench.jobs;
+
+import io.busbar.bench.Samples;
+import io.busbar.collectives.Communicator;
+import io.busbar.collectives.Data;
+import io.busbar.collectives.ReduceOp;
+import io.busbar.collectives.spark.BarrierCollectives;
+import io.busbar.memory.Buffer;
+import io.busbar.memory.DataType;
+import io.busbar.memory.MemoryKind;
+import io.busbar.tools.ProgressBar;
+import io.busbar.tools.Table;
+import io.busbar.tools.jobs.OnExecutors;
+import java.io.IOException;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+import org.apache.spark.SparkConf;
+import org.apache.spark.api.java.JavaSparkContext;
+
+/**
+ * Times a large allreduce of executors that share a GPU, where the last may have host memory. Its
+ * arguments are the rounds, and PyTorch's script.
+ */
+public final class SharedGpuBenchJob {
+  private static final int BYTES = 256 << 20;
+  private static final int EXECUTORS = 5;
+  private static final int CALLS = 4;
+  private static final String ARRAY = "float[]";
+
+  private SharedGpuBenchJob() {}
+
+  public static void main(String[] args) throws IOException, InterruptedException {
+    Table table =
+        new Table(List.of("ranks", "the last has", "Busbar, ms", "PyTorch, ms", "vs PyTorch"));
+    try (JavaSparkContext spark = new JavaSparkContext(new SparkConf().setAppName("Busbar GPU"));
+        TorchFloors torch = new TorchFloors(args[1])) {
+      OnExecutors.ask(spark, EXECUTORS, () -> 0);
+      for (int ranks : new int[] {2, EXECUTORS}) {
+        for (String last : List.of("DEVICE", "HOST", ARRAY)) {
+          ProgressBar.report(ranks == 2 ? 0 : 0.5, ranks + " ranks, " + last);
+          Samples ours = new Samples();
+          Samples floor = new Samples();
+          for (int round = 0; round < Integer.parseInt(args[0]); round++) {
+            ours.add(
+                BarrierCollectives.<Integer, Double>mapPartitions(
+                        spark.parallelize(List.of(), ranks),
+                        (comm, rows) -> List.of(millis(comm, last)).iterator())
+                    .collect()
+                    .get(0));
+            floor.add(
+                1e3 * torch.seconds("allreduce", BYTES, ranks, last.equals("DEVICE") ? 0 : 1));
+          }
+          table.add(
+              List.of(
+                  "" + ranks,
+                  last,
+                  ours.toString(),
+                  floor.toString(),
+                  Table.ratio(floor.median() / ours.median())));
+        }
+      }
+      System.out.println(
+          "Float allreduce of 256 MiB, checked, over "
+              + GpuBenchJob.pathsSince(spark, EXECUTORS, Map.of())
+              + ", beside the same sums and copies in one process\n\n"
+              + table
+              + "\n");
+    }
+  }
+
+  private static double millis(Communicator comm, String last) {
+    String kind = comm.rank() == comm.size() - 1 ? last : "DEVICE";
+    float[] values = new float[BYTES / Float.BYTES];
+    for (int i = 0; i < values.length; i++) {
+      values[i] = comm.rank() + i % 1000;
+    }
+    try (Buffer buffer =
+        kind.equals(ARRAY) ? null : comm.allocate(MemoryKind.valueOf(kind), BYTES)) {
+      Data data = buffer == null ? Data.of(values) : Data.of(buffer, DataType.FLOAT);
+      if (buffer != null) {
+        buffer.write(0, values);
+      }
+      comm.allReduce(data, ReduceOp.SUM);
+      if (buffer != null) {
+        buffer.read(0, values);
+      }
+      int ranks = comm.size() * (comm.size() - 1) / 2;
+      if (IntStream.range(0, values.length)
+          .anyMatch(i -> values[i] != ranks + comm.size() * (i % 1000))) {
+        throw new IllegalStateException("The sum is wrong on rank " + comm.rank() + ".");
+      }
+      int calls = last.equals("DEVICE") ? 25 * CALLS : CALLS;
+      return GpuBenchJob.micros(comm, calls, () -> comm.allReduce(data, ReduceOp.SUM)) / 1e3;
+    }
+  }
+}

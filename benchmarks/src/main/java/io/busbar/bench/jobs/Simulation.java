@@ -1,0 +1,115 @@
+package io.busbar.bench.jobs;
+
+import io.busbar.collectives.internal.plan.Algorithm;
+import io.busbar.collectives.internal.plan.CostModel;
+import io.busbar.collectives.internal.plan.Planner;
+import io.busbar.collectives.internal.plan.Schedule;
+import io.busbar.collectives.internal.plan.Topology;
+import io.busbar.collectives.internal.plan.Tuning;
+import io.busbar.tools.Table;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Locale;
+
+/**
+ * Works out how long an allreduce's schedules would take on a network that is only a model: each
+ * rank has a host and a full-duplex port to itself, and no link is shared. As in the engine, a rank
+ * adds up one piece while the next arrives, and begins a round only when it has ended the last.
+ */
+public final class Simulation {
+  private static final int RANKS = 1024;
+  private static final double LATENCY_MICROS = 2;
+
+  /** 200 Gb/s. */
+  private static final double BYTES_PER_MICRO = 25_000;
+
+  private static final double REDUCED_BYTES_PER_MICRO = 15_000;
+
+  private Simulation() {}
+
+  public static void main(String[] args) {
+    Table table =
+        new Table(
+            List.of(
+                "size",
+                "butterfly",
+                "halving-doubling",
+                "ring",
+                "staggered",
+                "auto",
+                "lower bound"));
+    for (long bytes : new long[] {8, 8 << 10, 1 << 20, 64 << 20, 1 << 30}) {
+      List<String> row = new ArrayList<>(List.of(Table.bytes(bytes)));
+      for (Algorithm algorithm :
+          List.of(
+              Algorithm.BUTTERFLY,
+              Algorithm.HALVING_DOUBLING,
+              Algorithm.RING,
+              Algorithm.STAGGERED,
+              Algorithm.AUTO)) {
+        row.add(String.format(Locale.ROOT, "%,.0f", micros(algorithm, bytes)));
+      }
+      double share = bytes * (RANKS - 1.0) / RANKS;
+      double bound =
+          Math.max(
+              Integer.numberOfTrailingZeros(RANKS) * LATENCY_MICROS, 2 * share / BYTES_PER_MICRO);
+      row.add(String.format(Locale.ROOT, "%,.0f", bound));
+      table.add(row);
+    }
+    System.out.println(
+        "Simulation, not measurement: µs of an allreduce on 1,024 ranks, at 200 Gb/s and 2 µs.\n\n"
+            + table);
+  }
+
+  /** With a power of two of ranks, all have the same rounds, so they can be walked side by side. */
+  private static double micros(Algorithm algorithm, long bytes) {
+    Topology topology = Topology.flat(RANKS);
+    var tuning = new Tuning(algorithm, false);
+    List<List<Schedule.Round>> rounds = new ArrayList<>();
+    for (int rank = 0; rank < RANKS; rank++) {
+      Planner planner = new Planner(rank, topology, tuning);
+      planner.setCosts(CostModel.measured(LATENCY_MICROS, BYTES_PER_MICRO));
+      long count = bytes / Double.BYTES;
+      rounds.add(
+          (planner.isSmall(bytes)
+                  ? planner.smallAllReduce(count)
+                  : planner.allReduce(count, Double.BYTES, false))
+              .rounds());
+    }
+    double[] clocks = new double[RANKS];
+    for (int round = 0; round < rounds.get(0).size(); round++) {
+      double[] before = clocks.clone();
+      for (int rank = 0; rank < RANKS; rank++) {
+        List<Schedule.Step> steps = rounds.get(rank).get(round).steps();
+        double start = before[rank];
+        for (Schedule.Step step : steps) {
+          start = Math.max(start, before[step.peer()]);
+        }
+        clocks[rank] = start + LATENCY_MICROS + busyMicros(steps, tuning.networkPieceBytes());
+      }
+    }
+    return Arrays.stream(clocks).max().orElseThrow();
+  }
+
+  /** Returns when the port and the core have both done their part of a round. */
+  private static double busyMicros(List<Schedule.Step> steps, long pieceBytes) {
+    long longest =
+        steps.stream().mapToLong(step -> step.range().count()).max().orElse(0) * Double.BYTES;
+    double sent = 0;
+    double received = 0;
+    double reduced = 0;
+    for (long offset = 0; offset < longest; offset += pieceBytes) {
+      for (Schedule.Step step : steps) {
+        long bytes =
+            Math.max(0, Math.min(pieceBytes, step.range().count() * Double.BYTES - offset));
+        sent += step.action().sends() ? bytes / BYTES_PER_MICRO : 0;
+        received += step.action().sends() ? 0 : bytes / BYTES_PER_MICRO;
+        if (step.action() == Schedule.Action.REDUCE) {
+          reduced = Math.max(reduced, received) + bytes / REDUCED_BYTES_PER_MICRO;
+        }
+      }
+    }
+    return Math.max(sent, Math.max(received, reduced));
+  }
+}

@@ -1,0 +1,137 @@
+package io.busbar.bench.jobs;
+
+import io.busbar.bench.Samples;
+import io.busbar.collectives.Communicator;
+import io.busbar.collectives.ReduceOp;
+import io.busbar.collectives.spark.Aggregates;
+import io.busbar.collectives.spark.BarrierCollectives;
+import io.busbar.tools.ProgressBar;
+import io.busbar.tools.Table;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.List;
+import java.util.function.DoubleSupplier;
+import org.apache.spark.BarrierTaskContext;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.api.java.function.Function2;
+import org.apache.spark.api.java.function.VoidFunction;
+import org.apache.spark.broadcast.Broadcast;
+
+/** Times what Spark offers in place of collectives, in turns with what Busbar does. */
+record SparkBaselines(JavaSparkContext spark, int ranks) {
+  private static final int WARM_UPS = 2;
+  private static final int MANY_PARTITIONS = 16;
+
+  private record Contest(String what, DoubleSupplier sparks, DoubleSupplier busbars) {}
+
+  Table compare(int rounds) {
+    List<Contest> contests = new ArrayList<>();
+    for (int bytes : new int[] {8 << 10, 64 << 20}) {
+      contests.add(
+          new Contest(
+              "treeAggregate and broadcast; allReduce, " + Table.bytes(bytes),
+              () -> aggregate(bytes, ranks, false),
+              () -> allReduce(bytes)));
+    }
+    for (int bytes : new int[] {8 << 10, 16 << 20}) {
+      contests.add(
+          new Contest(
+              "treeAggregate; its drop-in, " + MANY_PARTITIONS + " x " + Table.bytes(bytes),
+              () -> aggregate(bytes, MANY_PARTITIONS, false),
+              () -> aggregate(bytes, MANY_PARTITIONS, true)));
+    }
+    contests.add(
+        new Contest(
+            "allGather of a string: the task context's; Busbar's",
+            () -> inStage(1, comm -> BarrierTaskContext.get().allGather("a word")),
+            () -> inStage(1000, comm -> comm.allGatherObjects("a word"))));
+    contests.add(
+        new Contest(
+            "the task context's barrier(); opening and closing a communicator",
+            () -> inStage(1, comm -> BarrierTaskContext.get().barrier()),
+            () -> inStage(1, comm -> BarrierCollectives.open().close())));
+
+    Table table = new Table(List.of("Spark's; Busbar's", "Spark, µs", "Busbar, µs", "ratio"));
+    for (Contest contest : contests) {
+      ProgressBar.report((double) contests.indexOf(contest) / contests.size(), contest.what);
+      Samples sparks = new Samples();
+      Samples busbars = new Samples();
+      for (int round = -WARM_UPS; round < rounds; round++) {
+        double[] micros = {contest.sparks.getAsDouble(), contest.busbars.getAsDouble()};
+        if (round >= 0) {
+          sparks.add(micros[0]);
+          busbars.add(micros[1]);
+        }
+      }
+      table.add(
+          List.of(
+              contest.what,
+              sparks.toString(),
+              busbars.toString(),
+              Table.ratio(sparks.median() / busbars.median())));
+    }
+    return table;
+  }
+
+  /** Times one step of a training loop that does no work. */
+  private double aggregate(int bytes, int partitions, boolean dropIn) {
+    double[] ones = new double[bytes / Double.BYTES];
+    Arrays.fill(ones, 1);
+    JavaRDD<Integer> rows = spark.parallelize(Collections.nCopies(partitions, 0), partitions);
+    long start = System.nanoTime();
+    Broadcast<double[]> weights = spark.broadcast(ones);
+    Function2<double[], Integer, double[]> addRow = (sum, row) -> add(sum, weights.value());
+    // An empty zero, as MLlib has it, so that no large value travels with the tasks.
+    double[] total =
+        dropIn
+            ? Aggregates.treeAggregate(rows, new double[0], addRow, SparkBaselines::add)
+            : rows.treeAggregate(new double[0], addRow, SparkBaselines::add);
+    double micros = (System.nanoTime() - start) / 1e3;
+    weights.destroy();
+    if (total.length != ones.length || Arrays.stream(total).anyMatch(sum -> sum != partitions)) {
+      throw new IllegalStateException("An aggregate is wrong.");
+    }
+    return micros;
+  }
+
+  private static double[] add(double[] sum, double[] more) {
+    if (sum.length == 0) {
+      return more.clone();
+    }
+    for (int i = 0; i < more.length; i++) {
+      sum[i] += more[i];
+    }
+    return sum;
+  }
+
+  private double allReduce(int bytes) {
+    return onRanks(
+        comm ->
+            TimedOperation.ALLREDUCE.micros(
+                comm, bytes, false, TimedOperation.calls(bytes, comm.size(), true)));
+  }
+
+  private double inStage(int calls, VoidFunction<Communicator> call) {
+    return onRanks(
+        comm -> {
+          comm.allGatherObjects("so that Kryo has started");
+          long start = System.nanoTime();
+          for (int i = 0; i < calls; i++) {
+            call.call(comm);
+          }
+          double[] micros = {(System.nanoTime() - start) / 1e3 / calls};
+          comm.allReduce(micros, ReduceOp.MAX);
+          return micros[0];
+        });
+  }
+
+  private double onRanks(org.apache.spark.api.java.function.Function<Communicator, Double> work) {
+    return BarrierCollectives.<Integer, Double>mapPartitions(
+            spark.parallelize(List.of(), ranks),
+            (comm, rows) -> List.of(work.call(comm)).iterator())
+        .collect()
+        .get(0);
+  }
+}

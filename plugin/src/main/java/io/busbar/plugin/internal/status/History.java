@@ -1,0 +1,60 @@
+package io.busbar.plugin.internal.status;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The sum of {@link Activity} events, in bounded memory: the latest shuffles, and fewer samples.
+ */
+final class History {
+  static final int MAX_SHUFFLES = 500;
+  private static final int MAX_SAMPLES = 600;
+
+  private final TreeMap<Integer, Activity.Shuffle> shuffles = new TreeMap<>();
+  private List<Activity.Sample> samples = new ArrayList<>();
+  private Activity.@Nullable Grid pairs;
+
+  void add(Activity more) {
+    more.shuffles().forEach(shuffle -> shuffles.put(shuffle.id(), shuffle));
+    while (shuffles.size() > MAX_SHUFFLES) {
+      shuffles.pollFirstEntry();
+    }
+    samples.addAll(more.samples());
+    if (samples.size() > MAX_SAMPLES) {
+      thin();
+    }
+    pairs = more.pairs() != null ? more.pairs() : pairs;
+  }
+
+  Activity.@Nullable Shuffle shuffle(int id) {
+    return shuffles.get(id);
+  }
+
+  Activity all() {
+    return new Activity(List.copyOf(shuffles.values()), List.copyOf(samples), pairs);
+  }
+
+  /**
+   * Keeps the first sample, and the last of each equal stretch of time with its peaks of memory.
+   */
+  private void thin() {
+    long first = samples.get(0).millis();
+    long step = Math.abs(samples.get(samples.size() - 1).millis() - first) / (MAX_SAMPLES / 2) + 1;
+    TreeMap<Long, Activity.Sample> kept = new TreeMap<>();
+    for (Activity.Sample sample : samples) {
+      kept.merge(
+          Math.floorDiv(sample.millis() - first - 1, step),
+          sample,
+          (earlier, later) ->
+              new Activity.Sample(
+                  later.millis(),
+                  later.shuffled(),
+                  later.collected(),
+                  Math.max(earlier.held(), later.held()),
+                  Math.max(earlier.stored(), later.stored())));
+    }
+    samples = new ArrayList<>(kept.values());
+  }
+}

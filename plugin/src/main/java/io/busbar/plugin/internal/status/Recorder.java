@@ -1,0 +1,132 @@
+package io.busbar.plugin.internal.status;
+
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Properties;
+import java.util.TreeMap;
+import org.apache.spark.scheduler.AccumulableInfo;
+import org.apache.spark.scheduler.StageInfo;
+import org.jspecify.annotations.Nullable;
+
+/** Turns Spark's stages and the executors' counts into {@link Activity}, on the driver. */
+final class Recorder {
+  private static final int MAX_JOB_LENGTH = 200;
+  private static final int MAX_STAGES = 2000;
+
+  private final History all = new History();
+  private History unlogged = new History();
+  private final Pairs pairs = new Pairs();
+  private boolean pairsChanged;
+  private final TreeMap<Integer, String> jobs = new TreeMap<>();
+  private Activity.@Nullable Sample last;
+  private boolean lastIsKept;
+
+  void onSubmitted(StageInfo stage, @Nullable Properties properties) {
+    String described = properties == null ? null : properties.getProperty("spark.job.description");
+    String job = Objects.toString(described, stage.name());
+    jobs.put(stage.stageId(), job.substring(0, Math.min(MAX_JOB_LENGTH, job.length())));
+    if (jobs.size() > MAX_STAGES) {
+      jobs.pollFirstEntry();
+    }
+    addOf(stage, Map.of());
+  }
+
+  void onCompleted(StageInfo stage) {
+    Map<String, Long> figures = new TreeMap<>();
+    for (var metrics = stage.accumulables().valuesIterator(); metrics.hasNext(); ) {
+      AccumulableInfo metric = metrics.next();
+      String name = metric.name().isDefined() ? metric.name().get() : "";
+      boolean written = name.equals("internal.metrics.shuffle.write.bytesWritten");
+      if ((written || name.equals("rows dropped"))
+          && metric.value().isDefined()
+          && metric.value().get() instanceof Long value) {
+        figures.merge(written ? Activity.WRITTEN : Activity.DROPPED, value, Long::sum);
+      }
+    }
+    addOf(stage, figures);
+  }
+
+  /** Returns the description of a stage's job, or else the stage's call site. */
+  String jobOf(int stage) {
+    return jobs.getOrDefault(stage, "");
+  }
+
+  void add(String source, Moved moved) {
+    moved.figures.forEach(
+        (figure, amount) -> put(plus(shuffle(figure.shuffle()), Map.of(figure.name(), amount))));
+    int sender = Pairs.numberOf(source);
+    moved.sent.forEach((receiver, bytes) -> pairs.add(sender, receiver, bytes));
+    pairsChanged |= !moved.sent.isEmpty();
+  }
+
+  /**
+   * Keeps only the ends of a stretch in which nothing changes, so an idle application adds none.
+   */
+  void sample(long millis, Report total) {
+    var now =
+        new Activity.Sample(
+            millis,
+            total.bytesOf("shuffle") + total.bytesOf("tables"),
+            total.bytesOf("collectives"),
+            total.figure("memory.heldBytes"),
+            total.figure("memory.storedBytes"));
+    boolean changed = last == null || !last.at(millis).equals(now);
+    if (changed) {
+      keep(
+          new Activity(
+              List.of(), last == null || lastIsKept ? List.of(now) : List.of(last, now), null));
+    }
+    last = now;
+    lastIsKept = changed;
+  }
+
+  Activity all() {
+    Activity kept = all.all();
+    return new Activity(kept.shuffles(), kept.samples(), pairs.grid());
+  }
+
+  /** Returns what has changed since the last call. */
+  Activity takeUnlogged() {
+    Activity changed = unlogged.all();
+    Activity.Grid grid = pairsChanged ? pairs.grid() : null;
+    unlogged = new History();
+    pairsChanged = false;
+    return new Activity(changed.shuffles(), changed.samples(), grid);
+  }
+
+  private void addOf(StageInfo stage, Map<String, Long> figures) {
+    if (stage.shuffleDepId().isDefined()) {
+      int id = (Integer) stage.shuffleDepId().get();
+      var named =
+          new Activity.Shuffle(
+              id,
+              stage.stageId(),
+              stage.attemptNumber(),
+              jobOf(stage.stageId()),
+              shuffle(id).figures());
+      put(plus(named, figures));
+    }
+  }
+
+  private Activity.Shuffle shuffle(int id) {
+    return Objects.requireNonNullElse(
+        all.shuffle(id), new Activity.Shuffle(id, -1, 0, "", Map.of()));
+  }
+
+  private static Activity.Shuffle plus(Activity.Shuffle shuffle, Map<String, Long> more) {
+    Map<String, Long> figures = new TreeMap<>(shuffle.figures());
+    more.forEach((name, amount) -> figures.merge(name, amount, Long::sum));
+    return new Activity.Shuffle(
+        shuffle.id(), shuffle.stage(), shuffle.attempt(), shuffle.job(), figures);
+  }
+
+  private void put(Activity.Shuffle shuffle) {
+    keep(new Activity(List.of(shuffle), List.of(), null));
+  }
+
+  private void keep(Activity more) {
+    all.add(more);
+    unlogged.add(more);
+  }
+}

@@ -1,0 +1,71 @@
+package io.busbar.tools;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Collectors;
+
+/** Finds why a process failed, at the end of what it printed. Python's errors are in its output. */
+final class Cause {
+  private static final int TAIL_BYTES = 1 << 20;
+  private static final int MAX_LENGTH = 500;
+  private static final int LAST_LINES = 3;
+
+  private Cause() {}
+
+  /** Returns whole lines: the errors in the first file that has any, or else the files' last. */
+  static String in(Path... files) throws IOException {
+    List<String> last = new ArrayList<>();
+    for (Path file : files) {
+      List<String> lines = tail(file);
+      List<String> errors = errorsIn(lines);
+      if (!errors.isEmpty()) {
+        return text(errors);
+      }
+      List<String> own =
+          lines.stream()
+              .filter(
+                  line ->
+                      !line.isBlank()
+                          && !line.matches("\\s.*|Using .*|WARNING: .*|.{0,30}\\b(INFO|WARN)\\b.*"))
+              .toList();
+      last.addAll(own.subList(Math.max(0, own.size() - LAST_LINES), own.size()));
+    }
+    return text(last);
+  }
+
+  /** Returns the last error, and its root cause if it shows one. */
+  private static List<String> errorsIn(List<String> lines) {
+    List<String> errors = new ArrayList<>();
+    boolean inTraceback = false;
+    for (String line : lines) {
+      if (line.startsWith("Traceback (most recent call last)")) {
+        inTraceback = true;
+      } else if (line.matches("Exception in thread .*|Error\\b.*|\\w+Error: .*")
+          || (inTraceback && line.matches("\\S.*"))) {
+        errors = new ArrayList<>(List.of(line));
+        inTraceback = false;
+      } else if (!errors.isEmpty() && line.matches("(Caused by)?: .*")) {
+        errors = new ArrayList<>(List.of(errors.get(0), line.replaceFirst("^: ", "")));
+      }
+    }
+    return errors;
+  }
+
+  private static List<String> tail(Path file) throws IOException {
+    try (InputStream in = Files.newInputStream(file)) {
+      in.skipNBytes(Math.max(0, Files.size(file) - TAIL_BYTES));
+      return new String(in.readNBytes(TAIL_BYTES), StandardCharsets.UTF_8).lines().toList();
+    }
+  }
+
+  private static String text(List<String> lines) {
+    return lines.stream()
+        .map(line -> Table.plain(line.substring(0, Math.min(MAX_LENGTH, line.length()))) + "\n")
+        .collect(Collectors.joining());
+  }
+}

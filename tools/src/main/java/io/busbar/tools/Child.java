@@ -1,0 +1,133 @@
+package io.busbar.tools;
+
+import static java.util.Objects.requireNonNull;
+
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.TimeUnit;
+
+/**
+ * A process that a tool has started. Its errors go to a log, its output is read by the line, and it
+ * ends, with all its descendants, when it is closed or this JVM exits.
+ */
+public final class Child implements AutoCloseable {
+  private static final int MAX_UNREAD_LINES = 100_000;
+
+  private final Process process;
+  private final Path log;
+  private final BlockingQueue<Optional<String>> lines = new LinkedBlockingQueue<>(MAX_UNREAD_LINES);
+  private final Thread onExit = new Thread(this::destroy);
+
+  /** Starts a command in the folder of its log, with Spark pinned to an address. */
+  public Child(List<String> command, String address, Map<String, String> environment, Path log)
+      throws IOException {
+    this(
+        pinned(command, address, environment).directory(requireNonNull(log.getParent()).toFile()),
+        log);
+  }
+
+  private Child(ProcessBuilder builder, Path log) throws IOException {
+    this.log = log;
+    process = builder.redirectError(log.toFile()).start();
+    Runtime.getRuntime().addShutdownHook(onExit);
+    Thread reader = new Thread(this::readOutput, "output of " + log.getFileName());
+    reader.setDaemon(true);
+    reader.start();
+  }
+
+  /** Starts a command in the user's folder and environment. */
+  public static Child asUser(List<String> command, Path log, ProcessBuilder.Redirect output)
+      throws IOException {
+    return new Child(new ProcessBuilder(command).redirectOutput(output), log);
+  }
+
+  private static ProcessBuilder pinned(
+      List<String> command, String address, Map<String, String> environment) {
+    ProcessBuilder builder = new ProcessBuilder(command);
+    builder.environment().put("SPARK_LOCAL_IP", address);
+    builder.environment().put("SPARK_LOCAL_HOSTNAME", address);
+    builder.environment().remove("UCX_NET_DEVICES"); // Busbar follows the address.
+    builder.environment().putAll(environment);
+    return builder;
+  }
+
+  public Path log() {
+    return log;
+  }
+
+  public long pid() {
+    return process.pid();
+  }
+
+  public boolean isAlive() {
+    return process.isAlive();
+  }
+
+  /** Returns the next line of output, or nothing at its end. */
+  public Optional<String> readLine(Duration timeout) throws IOException, InterruptedException {
+    Optional<String> line = lines.poll(timeout.toMillis(), TimeUnit.MILLISECONDS);
+    if (line == null) {
+      throw failure("printed nothing for " + timeout.toSeconds() + " s");
+    }
+    return line;
+  }
+
+  public void writeLine(String line) throws IOException {
+    process.getOutputStream().write((line + "\n").getBytes(StandardCharsets.UTF_8));
+    process.getOutputStream().flush();
+  }
+
+  /** Closes the input first. */
+  boolean endsWithin(Duration timeout) throws IOException, InterruptedException {
+    process.getOutputStream().close();
+    return process.waitFor(timeout.toMillis(), TimeUnit.MILLISECONDS);
+  }
+
+  /** Closes the input, and returns the exit status. */
+  public int finish(Duration timeout) throws IOException, InterruptedException {
+    if (!endsWithin(timeout)) {
+      throw failure("did not end within " + timeout.toSeconds() + " s");
+    }
+    return process.exitValue();
+  }
+
+  /** Returns an error that gives the log, and the exception that it shows last. */
+  public IOException failure(String what) throws IOException {
+    return new IOException("A process " + what + ".\n" + Cause.in(log) + "The log is " + log);
+  }
+
+  @Override
+  public void close() {
+    destroy();
+    Runtime.getRuntime().removeShutdownHook(onExit);
+  }
+
+  private void destroy() {
+    List<ProcessHandle> descendants = process.descendants().toList();
+    process.destroyForcibly();
+    descendants.forEach(ProcessHandle::destroyForcibly);
+  }
+
+  private void readOutput() {
+    try {
+      try (BufferedReader out = process.inputReader(StandardCharsets.UTF_8)) {
+        for (String line = out.readLine(); line != null; line = out.readLine()) {
+          lines.put(Optional.of(line));
+        }
+      } catch (IOException destroyed) {
+        // Ending the process closes its output, which is an end like any other.
+      }
+      lines.put(Optional.empty());
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    }
+  }
+}

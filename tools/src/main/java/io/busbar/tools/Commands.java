@@ -1,0 +1,23 @@
+package io.busbar.tools;
+
+import picocli.CommandLine;
+
+/** How every command parses its line, and ends when it fails. */
+public final class Commands {
+  private static final int FAILED = 1;
+  private static final int WRONG_ARGUMENTS = 2;
+
+  private Commands() {}
+
+  public static CommandLine of(Object main) {
+    return new CommandLine(main)
+        .setCommandName(System.getProperty("busbar.command", "bin/busbar"))
+        .setCaseInsensitiveEnumValuesAllowed(true)
+        .setExecutionExceptionHandler(
+            (failure, command, parsed) -> {
+              System.err.println(
+                  "busbar: " + (failure.getMessage() != null ? failure.getMessage() : failure));
+              return failure instanceof IllegalArgumentException ? WRONG_ARGUMENTS : FAILED;
+            });
+  }
+}

@@ -1,0 +1,100 @@
+package io.busbar.tools;
+
+import io.busbar.tools.logs.Span;
+import io.busbar.tools.logs.Stage;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The stages that have one label, in both variants. Their plans differ, so single stages have no
+ * counterparts.
+ *
+ * @param gain null unless every run has such stages
+ */
+public record Part(String label, Side stock, Side busbar, @Nullable Gain gain) {
+  /** The stages of the run in which they took the median time. */
+  public record Side(
+      int stages,
+      double seconds,
+      double shuffleSeconds,
+      long rows,
+      long rawBytes,
+      long storedBytes) {
+    static Side of(List<Stage> stages) {
+      var span = new Span(0);
+      stages.stream().sorted(Comparator.comparingLong(Stage::endMillis)).forEach(span::add);
+      return new Side(
+          stages.size(),
+          span.seconds(),
+          stages.stream().mapToDouble(Stage::shuffleSeconds).sum(),
+          stages.stream().mapToLong(Stage::writtenRows).sum(),
+          stages.stream().mapToLong(Stage::rawBytes).sum(),
+          stages.stream().mapToLong(Stage::writtenBytes).sum());
+    }
+  }
+
+  static List<Part> all(List<EventLog> stock, List<EventLog> busbar) {
+    List<Map<String, List<Stage>>> before = stock.stream().map(Part::byLabel).toList();
+    List<Map<String, List<Stage>>> after = busbar.stream().map(Part::byLabel).toList();
+    return Stream.concat(before.stream(), after.stream())
+        .flatMap(run -> run.keySet().stream())
+        .distinct()
+        .map(label -> of(label, sides(before, label), sides(after, label)))
+        .toList();
+  }
+
+  double longest() {
+    return Math.max(stock.seconds, busbar.seconds);
+  }
+
+  List<String> row() {
+    boolean shuffles = stock.rows + busbar.rows > 0;
+    return List.of(
+        label,
+        both(side -> "" + side.stages),
+        both(side -> Table.number(side.seconds)),
+        gain == null ? "" : gain.toString(),
+        shuffles ? both(side -> Table.number(side.shuffleSeconds)) : "",
+        shuffles ? both(side -> String.format(Locale.ROOT, "%,d", side.rows)) : "",
+        stock.rawBytes + busbar.rawBytes > 0 ? both(side -> Table.bytes(side.rawBytes)) : "",
+        shuffles ? both(side -> Table.bytes(side.storedBytes)) : "");
+  }
+
+  private String both(Function<Side, String> figure) {
+    return figure.apply(stock) + " / " + figure.apply(busbar);
+  }
+
+  private static Part of(String label, List<Side> stock, List<Side> busbar) {
+    boolean always =
+        Stream.concat(stock.stream(), busbar.stream()).allMatch(side -> side.stages > 0);
+    return new Part(
+        label, median(stock), median(busbar), always ? Gain.of(times(stock), times(busbar)) : null);
+  }
+
+  private static Map<String, List<Stage>> byLabel(EventLog run) {
+    return run.stages().stream()
+        .collect(Collectors.groupingBy(Stage::label, LinkedHashMap::new, Collectors.toList()));
+  }
+
+  private static List<Side> sides(List<Map<String, List<Stage>>> runs, String label) {
+    return runs.stream().map(run -> Side.of(run.getOrDefault(label, List.of()))).toList();
+  }
+
+  private static double[] times(List<Side> runs) {
+    return runs.stream().mapToDouble(Side::seconds).toArray();
+  }
+
+  private static Side median(List<Side> runs) {
+    return runs.stream()
+        .sorted(Comparator.comparingDouble(Side::seconds))
+        .toList()
+        .get(runs.size() / 2);
+  }
+}

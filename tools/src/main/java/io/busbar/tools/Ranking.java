@@ -1,0 +1,59 @@
+package io.busbar.tools;
+
+import io.busbar.tools.logs.Advice;
+import java.util.List;
+import java.util.Locale;
+
+/**
+ * The applications that Busbar would save most. Its fields are those of {@code advise --json}.
+ *
+ * @param read how many applications' logs were read
+ * @param unreadable how many were not, of which {@code problems} has the first
+ */
+public record Ranking(
+    List<Advice> applications, long read, long unreadable, List<String> problems) {
+  @Override
+  public String toString() {
+    Table table =
+        new Table(
+            List.of(
+                "application",
+                "ran",
+                "task time",
+                "in shuffles",
+                "mean block",
+                "join rows dropped",
+                "in MLlib fits",
+                "task time saved",
+                "speed-up",
+                "note"));
+    for (Advice advice : applications) {
+      table.add(
+          List.of(
+              advice.name() + " (" + advice.id() + ")",
+              Table.time(advice.seconds()),
+              Table.time(advice.taskSeconds()),
+              Table.percent(advice.shuffleSeconds(), advice.taskSeconds()),
+              advice.meanBlockBytes() == 0 ? "" : Table.bytes(advice.meanBlockBytes()),
+              advice.joinRows() == 0
+                  ? ""
+                  : Table.percent((double) advice.droppedRows(), (double) advice.joinRows())
+                      + String.format(Locale.ROOT, " of %,d", advice.joinRows()),
+              advice.fitSeconds() == 0 ? "" : Table.time(advice.fitSeconds()),
+              Table.time(advice.savedTaskSeconds()),
+              String.format(Locale.ROOT, "%.1fx", advice.speedUp()),
+              advice.note()));
+    }
+    var text = new StringBuilder(table.toString());
+    text.append("\n\nThese are ").append(applications.size()).append(" of ").append(read);
+    text.append(" applications. The last figures are estimates; measure one with compare.");
+    if (applications.stream().anyMatch(advice -> advice.fitSeconds() > 0)) {
+      text.append("\nA fit gains only once it uses Busbar's estimators.");
+    }
+    problems.forEach(problem -> text.append("\nLeft out: ").append(Table.plain(problem)));
+    if (unreadable > problems.size()) {
+      text.append("\nLeft out: ").append(unreadable - problems.size()).append(" more.");
+    }
+    return text.toString();
+  }
+}

@@ -1,0 +1,151 @@
+package io.busbar.tools.jobs;
+
+import io.busbar.tools.Json;
+import io.busbar.tools.ProgressBar;
+import io.busbar.tools.Ranking;
+import io.busbar.tools.logs.Advice;
+import io.busbar.tools.logs.Profile;
+import java.io.FileNotFoundException;
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.PriorityQueue;
+import java.util.TreeMap;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.FileStatus;
+import org.apache.hadoop.fs.FileSystem;
+import org.apache.hadoop.fs.Path;
+import org.apache.hadoop.fs.RemoteIterator;
+import org.apache.spark.SparkConf;
+import org.apache.spark.deploy.SparkHadoopUtil;
+import org.apache.spark.deploy.history.EventLogFileReader;
+
+/**
+ * Reads event logs with Spark's codecs and Hadoop's file systems, and starts no context. Its
+ * arguments are how many applications to rank, and the logs or their folders.
+ */
+public final class AdviseJob {
+  private static final int MAX_PROBLEMS = 20;
+  private static final int MAX_DEPTH = 8;
+  private static final long REPORT_NANOS = 5_000_000_000L;
+  private static final Pattern ROLLED = Pattern.compile("events_(\\d{1,18})_.*");
+  private static final Comparator<Advice> BY_SAVING =
+      Comparator.comparingDouble(Advice::savedTaskSeconds);
+
+  private final int top;
+  private final PriorityQueue<Advice> best = new PriorityQueue<>(BY_SAVING);
+  private final List<String> problems = new ArrayList<>();
+  private long read;
+  private long unreadable;
+  private long reportedNanos = System.nanoTime();
+  private double done;
+
+  private AdviseJob(int top) {
+    this.top = top;
+  }
+
+  public static void main(String[] args) {
+    var job = new AdviseJob(Integer.parseInt(args[0]));
+    Configuration hadoop = SparkHadoopUtil.get().newConfiguration(new SparkConf());
+    for (int i = 1; i < args.length; i++) {
+      job.done = (i - 1.0) / (args.length - 1);
+      try {
+        var path = new Path(args[i]);
+        FileSystem files = path.getFileSystem(hadoop);
+        files.setVerifyChecksum(!files.getScheme().equals("file")); // A copy's may be stale.
+        job.visit(files, files.getFileStatus(path), 0);
+      } catch (FileNotFoundException e) {
+        job.leaveOut(args[i] + " does not exist.");
+      } catch (IOException | RuntimeException e) {
+        job.leaveOut(args[i] + " cannot be read: " + e.getMessage());
+      }
+    }
+    List<Advice> ranked = job.best.stream().sorted(BY_SAVING.reversed()).toList();
+    System.out.println(
+        "result\t" + Json.line(new Ranking(ranked, job.read, job.unreadable, job.problems)));
+  }
+
+  private void visit(FileSystem files, FileStatus status, int depth) throws IOException {
+    if (!status.isDirectory()) {
+      application(files, status.getPath(), List.of(status.getPath()));
+      return;
+    }
+    TreeMap<Long, Path> rolled = new TreeMap<>();
+    for (RemoteIterator<FileStatus> all = files.listStatusIterator(status.getPath());
+        all.hasNext(); ) {
+      FileStatus inside = all.next();
+      String name = inside.getPath().getName();
+      Matcher part = ROLLED.matcher(name);
+      if (part.matches() && !inside.isDirectory()) {
+        rolled.merge(
+            Long.valueOf(part.group(1)), inside.getPath(), (a, b) -> isCompacted(a) ? a : b);
+      } else if (!name.startsWith(".") && !name.startsWith("appstatus_") && depth < MAX_DEPTH) {
+        try {
+          visit(files, inside, depth + 1);
+        } catch (IOException e) {
+          leaveOut(inside.getPath() + " cannot be read: " + e.getMessage());
+        }
+      }
+    }
+    // A compacted file stands for all before it.
+    List<Path> parts = new ArrayList<>();
+    for (Path part : rolled.values()) {
+      if (isCompacted(part)) {
+        parts.clear();
+      }
+      parts.add(part);
+    }
+    if (!parts.isEmpty()) {
+      application(files, status.getPath(), parts);
+    }
+  }
+
+  private void application(FileSystem files, Path log, List<Path> parts) {
+    var profile = new Profile(stage -> report(log));
+    String fault = "";
+    for (Path part : parts) {
+      report(log);
+      try (InputStream in = EventLogFileReader.openEventLog(part, files)) {
+        profile.read(in);
+      } catch (IOException | RuntimeException e) {
+        fault = String.valueOf(e.getMessage()).lines().findFirst().orElse("");
+      }
+    }
+    if (!profile.hasStarted()) {
+      leaveOut(log + " starts no Spark application" + (fault.isEmpty() ? "." : ": " + fault));
+      return;
+    }
+    String note =
+        isCompacted(parts.get(0))
+            ? "Compaction has dropped its earlier jobs."
+            : !profile.hasEnded()
+                ? "Its log ends early."
+                : fault.isEmpty() ? "" : "Its log is damaged.";
+    read++;
+    best.add(profile.advice(log.toString(), note));
+    if (best.size() > top) {
+      best.remove();
+    }
+  }
+
+  private void report(Path log) {
+    if (System.nanoTime() - reportedNanos > REPORT_NANOS) {
+      reportedNanos = System.nanoTime();
+      ProgressBar.report(done, read + " applications read, now " + log.getName());
+    }
+  }
+
+  private void leaveOut(String problem) {
+    if (unreadable++ < MAX_PROBLEMS) {
+      problems.add(problem);
+    }
+  }
+
+  private static boolean isCompacted(Path part) {
+    return part.getName().endsWith(".compact");
+  }
+}

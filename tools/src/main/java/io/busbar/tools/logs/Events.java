@@ -1,0 +1,109 @@
+package io.busbar.tools.logs;
+
+import com.google.gson.JsonArray;
+import com.google.gson.JsonElement;
+import com.google.gson.JsonObject;
+import com.google.gson.JsonParser;
+import com.google.gson.Strictness;
+import com.google.gson.stream.JsonReader;
+import com.google.gson.stream.JsonToken;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.InputStreamReader;
+import java.nio.charset.StandardCharsets;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Consumer;
+
+/** Streams an event log. It keeps nothing of other events and fields, however long they are. */
+final class Events {
+  /** A plan has two levels for each operator. */
+  private static final int MAX_DEPTH = 3000;
+
+  private static final Set<String> FIELDS =
+      Set.of(
+          "App Name",
+          "App ID",
+          "Timestamp",
+          "Stage Info",
+          "Stage ID",
+          "Stage Name",
+          "Details",
+          "Submission Time",
+          "Completion Time",
+          "Accumulables",
+          "ID",
+          "Name",
+          "Value",
+          "Properties",
+          "spark.job.description",
+          "spark.sql.execution.id",
+          "executionId",
+          "description",
+          "details",
+          "sparkPlanInfo",
+          "nodeName",
+          "simpleString",
+          "children",
+          "metrics",
+          "name",
+          "accumulatorId",
+          "source",
+          "figures");
+
+  private Events() {}
+
+  /** Takes the handlers by the last part of their events' names. */
+  static void read(InputStream log, Map<String, Consumer<JsonObject>> handlers) throws IOException {
+    var in = new JsonReader(new InputStreamReader(log, StandardCharsets.UTF_8));
+    in.setStrictness(Strictness.LENIENT); // For one value after another.
+    in.setNestingLimit(MAX_DEPTH);
+    while (in.peek() != JsonToken.END_DOCUMENT) {
+      in.beginObject();
+      if (!in.nextName().equals("Event")) {
+        throw new IOException("a line is no event of Spark's");
+      }
+      String name = in.nextString();
+      Consumer<JsonObject> handler = handlers.get(name.substring(name.lastIndexOf('.') + 1));
+      JsonObject event = rest(in, handler != null);
+      if (handler != null) {
+        handler.accept(event);
+      }
+    }
+  }
+
+  static String text(JsonObject object, String field) {
+    return object.get(field) == null || object.get(field).isJsonNull()
+        ? ""
+        : object.get(field).getAsString();
+  }
+
+  private static JsonObject rest(JsonReader in, boolean wanted) throws IOException {
+    var object = new JsonObject();
+    while (in.hasNext()) {
+      String field = in.nextName();
+      if (wanted && (FIELDS.contains(field) || field.startsWith("bytes.shuffle."))) {
+        object.add(field, value(in));
+      } else {
+        in.skipValue();
+      }
+    }
+    in.endObject();
+    return object;
+  }
+
+  private static JsonElement value(JsonReader in) throws IOException {
+    if (in.peek() == JsonToken.BEGIN_OBJECT) {
+      in.beginObject();
+      return rest(in, true);
+    } else if (in.peek() != JsonToken.BEGIN_ARRAY) {
+      return JsonParser.parseReader(in);
+    }
+    var array = new JsonArray();
+    for (in.beginArray(); in.hasNext(); ) {
+      array.add(value(in));
+    }
+    in.endArray();
+    return array;
+  }
+}

@@ -1,0 +1,31 @@
+package io.busbar.tools.logs;
+
+import java.util.Optional;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/**
+ * MLlib's fits that Busbar has too, by the frames in their stages' call sites. Each gain is well
+ * under the benchmark's, since a real fit also reads its input, and starts in a cold JVM.
+ */
+enum Fits {
+  TREES("ml\\.tree\\.impl\\.", 5),
+  ALS("ml\\.recommendation\\.ALS\\$?\\.", 2.5),
+  KMEANS("mllib\\.clustering\\.KMeans\\.", 4),
+  PCA("mllib\\.feature\\.PCA\\.", 2),
+  LINEAR("ml\\.optim\\.(loss\\.RDDLossFunction|WeightedLeastSquares)\\.", 3);
+
+  final double gain;
+
+  @SuppressWarnings("ImmutableEnumChecker")
+  private final Pattern frame;
+
+  Fits(String frame, double gain) {
+    this.frame = Pattern.compile("org\\.apache\\.spark\\." + frame);
+    this.gain = gain;
+  }
+
+  static Optional<Fits> at(String callSite) {
+    return Stream.of(values()).filter(fit -> fit.frame.matcher(callSite).find()).findFirst();
+  }
+}

@@ -1,0 +1,88 @@
+package io.busbar.tools.logs;
+
+import com.google.gson.JsonElement;
+import com.google.gson.JsonObject;
+import java.util.HashSet;
+import java.util.Map;
+import java.util.Set;
+
+/** Counts the rows that are shuffled for joins, and those of them that can have found no match. */
+final class Joins {
+  private static final String OUTPUT = "number of output rows";
+  private static final String SHUFFLED = "shuffle records written";
+  private static final long NONE = -1;
+
+  /** The ids of a join's metrics. */
+  private record Join(long output, long left, long right, boolean keepsUnmatched) {}
+
+  private final Map<String, Set<Join>> running = new Recent<>(1000);
+  private final Map<Long, Long> values = new Recent<>(200_000);
+  long shuffledRows;
+  long droppedRows;
+
+  void onPlan(JsonObject event) {
+    Set<Join> joins = new HashSet<>();
+    if (event.get("sparkPlanInfo") instanceof JsonObject plan) {
+      collect(plan, joins);
+    }
+    running.put(Events.text(event, "executionId"), joins);
+  }
+
+  void onStage(JsonObject info) {
+    for (JsonElement element : info.getAsJsonArray("Accumulables")) {
+      JsonObject metric = element.getAsJsonObject();
+      String name = Events.text(metric, "Name");
+      if (name.equals(OUTPUT) || name.equals(SHUFFLED)) {
+        values.put(metric.get("ID").getAsLong(), Stage.valueOf(metric));
+      }
+    }
+  }
+
+  /** Each row of the output has one of each side, so a larger side has lost at least the rest. */
+  void onEnd(JsonObject event) {
+    String id = Events.text(event, "executionId");
+    for (Join join : running.getOrDefault(id, Set.of())) {
+      for (long side : new long[] {join.left, join.right}) {
+        long rows = values.getOrDefault(side, 0L);
+        shuffledRows += rows;
+        droppedRows +=
+            join.keepsUnmatched ? 0 : Math.max(0, rows - values.getOrDefault(join.output, 0L));
+      }
+    }
+    running.remove(id);
+  }
+
+  private static void collect(JsonObject node, Set<Join> joins) {
+    var children = node.getAsJsonArray("children");
+    if (Events.text(node, "nodeName").matches("(SortMerge|ShuffledHash)Join.*")
+        && children.size() == 2) {
+      joins.add(
+          new Join(
+              metric(node, OUTPUT),
+              shuffleBelow(children.get(0).getAsJsonObject()),
+              shuffleBelow(children.get(1).getAsJsonObject()),
+              Events.text(node, "simpleString").contains(" LeftAnti")));
+    }
+    children.forEach(child -> collect(child.getAsJsonObject(), joins));
+  }
+
+  private static long shuffleBelow(JsonObject node) {
+    var children = node.getAsJsonArray("children");
+    String name = Events.text(node, "nodeName");
+    if (name.equals("Exchange")) {
+      return metric(node, SHUFFLED);
+    }
+    return children.size() == 1 && !name.contains("Aggregate")
+        ? shuffleBelow(children.get(0).getAsJsonObject())
+        : NONE;
+  }
+
+  private static long metric(JsonObject node, String name) {
+    return node.getAsJsonArray("metrics").asList().stream()
+        .map(JsonElement::getAsJsonObject)
+        .filter(metric -> Events.text(metric, "name").equals(name))
+        .mapToLong(metric -> metric.get("accumulatorId").getAsLong())
+        .findFirst()
+        .orElse(NONE);
+  }
+}

@@ -1,0 +1,108 @@
+package io.busbar.tools.logs;
+
+import com.google.gson.JsonElement;
+import com.google.gson.JsonObject;
+import com.google.gson.JsonParseException;
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.function.Consumer;
+
+/** Sums up event logs. Its memory does not grow with their tasks, stages or queries. */
+public final class Profile {
+  private final Consumer<Stage> onStage;
+  private final Labels labels = new Labels();
+  private final Joins joins = new Joins();
+  private final Savings savings = new Savings();
+  private final Map<String, Long> carried = new HashMap<>();
+  String id = "";
+  String name = "";
+  private long earlierMillis;
+  private long startMillis;
+  private long lastMillis;
+  private boolean ended;
+
+  public Profile(Consumer<Stage> onStage) {
+    this.onStage = onStage;
+  }
+
+  /** Takes the next file: of the same application, or of one that ran after it. */
+  public void read(InputStream log) throws IOException {
+    try {
+      Events.read(
+          log,
+          Map.of(
+              "SparkListenerApplicationStart", this::onStart,
+              "SparkListenerApplicationEnd", this::onEnd,
+              "SparkListenerStageSubmitted", labels::onSubmitted,
+              "SparkListenerStageCompleted",
+                  event -> onCompleted(event.getAsJsonObject("Stage Info")),
+              "SparkListenerSQLExecutionStart",
+                  ((Consumer<JsonObject>) labels::onQuery).andThen(joins::onPlan),
+              "SparkListenerSQLAdaptiveExecutionUpdate", joins::onPlan,
+              "SparkListenerSQLExecutionEnd", joins::onEnd,
+              "Report", this::onReport));
+    } catch (IllegalStateException | JsonParseException e) {
+      throw new IOException(e.getMessage(), e);
+    }
+  }
+
+  public boolean hasStarted() {
+    return startMillis != 0;
+  }
+
+  public boolean hasEnded() {
+    return ended;
+  }
+
+  /** Returns the time from each application's start to its end, or to its last stage's. */
+  public double seconds() {
+    return (earlierMillis + lastMillis - startMillis) / 1e3;
+  }
+
+  /** Returns what Busbar's shuffle has carried, by its executors' last reports. */
+  public long busbarBytes() {
+    return carried.values().stream().mapToLong(bytes -> bytes).sum();
+  }
+
+  public Advice advice(String log, String note) {
+    return savings.advice(this, joins, log, note);
+  }
+
+  boolean hasBusbar() {
+    return !carried.isEmpty();
+  }
+
+  private void onStart(JsonObject event) {
+    id = Events.text(event, "App ID");
+    name = Events.text(event, "App Name");
+    earlierMillis += lastMillis - startMillis;
+    startMillis = event.get("Timestamp").getAsLong();
+    lastMillis = startMillis;
+    ended = false;
+  }
+
+  private void onEnd(JsonObject event) {
+    lastMillis = event.get("Timestamp").getAsLong();
+    ended = true;
+  }
+
+  private void onCompleted(JsonObject info) {
+    if (info.has("Submission Time") && info.has("Completion Time")) {
+      Stage stage = Stage.of(info, labels.of(info));
+      lastMillis = Math.max(lastMillis, stage.endMillis());
+      joins.onStage(info);
+      savings.add(stage, Events.text(info, "Details"));
+      onStage.accept(stage);
+    }
+  }
+
+  private void onReport(JsonObject report) {
+    if (report.get("figures") instanceof JsonObject figures) {
+      carried.put(
+          id + " " + Events.text(report, "source"),
+          figures.asMap().values().stream().mapToLong(JsonElement::getAsLong).sum());
+    }
+  }
+}
