@@ -1,17 +1,44 @@
 package io.busbar.it
 
+import java.io.ByteArrayInputStream
+import java.nio.file.Files
+import java.util.jar.{JarEntry, JarOutputStream, Manifest}
+
 import scala.jdk.CollectionConverters._
+import scala.util.Using
 
 import io.busbar.bench.cluster.Hosts
-import io.busbar.it.jobs.{CollectiveJobs, Inspect, SqlJobs, TreeJobs}
+import io.busbar.it.jobs.{CollectiveJobs, Inspect, NamelessLogin, SqlJobs, TreeJobs}
 
 /** Each worker, and so its executor, has what a strict Kubernetes pod gives. No Kubernetes runs. */
 class PodSuite extends StandaloneSuite(Hosts.separate(3), service = false) with Slow {
-  override def settings = Seq("spark.busbar.transport=ucx")
+  // Spark's own Zstandard cannot load from a folder that is noexec.
+  override def settings = Seq(
+    "spark.busbar.transport=ucx",
+    "spark.shuffle.mapStatus.compression.codec=lz4",
+    "spark.busbar.shuffle.compress=always"
+  )
 
   override protected def prepare(made: Hosts): Unit = for (host <- 1 to 2) {
     val pod = Build.home.resolve("integration-tests/src/test/scripts/pod")
-    made.wrap(host, Seq(s"$pod", s"app-exec-$host", s"$folder").asJava)
+    made.wrap(
+      host,
+      Seq(s"$pod", s"app-exec-$host", s"$folder", s"JAVA_TOOL_OPTIONS=-javaagent:$agent").asJava
+    )
+  }
+
+  private lazy val agent = {
+    val file = folder.resolve("login.jar")
+    val name = classOf[NamelessLogin].getName
+    val entry = name.replace('.', '/') + ".class"
+    val manifest = new Manifest(
+      new ByteArrayInputStream(s"Manifest-Version: 1.0\nPremain-Class: $name\n".getBytes)
+    )
+    Using.resource(new JarOutputStream(Files.newOutputStream(file), manifest)) { jar =>
+      jar.putNextEntry(new JarEntry(entry))
+      Using.resource(getClass.getResourceAsStream(s"/$entry"))(_.transferTo(jar))
+    }
+    file
   }
 
   test("the executors are confined") {
@@ -22,6 +49,7 @@ class PodSuite extends StandaloneSuite(Hosts.separate(3), service = false) with 
 
   test("SQL and collectives run on UCX") {
     assumeRoot()
+    value(Inspect.JUCX_IS_DELETED) shouldBe "[true, true]"
     sameAsStock(SqlJobs.JOIN_AND_AGGREGATE, "ucx/tcp")
     value(CollectiveJobs.EVERY_OPERATION) shouldBe "[[7, 1] true hello, [7, 1] true hello]"
     value(Inspect.COLLECTIVE_PATHS) shouldBe "[ucx/tcp]"

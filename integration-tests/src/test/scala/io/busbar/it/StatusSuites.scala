@@ -62,7 +62,7 @@ abstract class StatusOf(override val release: String, slow: Boolean)
     rows should include regex "</a> \\| count at StatusJobs.java:\\d+ \\| [01] \\| executor"
     rows should include regex
       """href="../stages/stage/\?id=\d+&amp;attempt=0">\d+</a> \| .* \| [\d.]+ MiB \| .* \| [\d.]+ MiB \| same executor .*, ucx/mapped .* \|  \| \d"""
-    rows should include("| 18,000 |")
+    rows should include regex "count at StatusJobs.java:\\d+ \\|.*\\| 18,000 \\|"
     for (
       plot <- Seq(
         "Throughput",
@@ -99,7 +99,7 @@ abstract class StatusOf(override val release: String, slow: Boolean)
   }
 
   private def showsACluster(page: String): Unit = page should (
-    include("<td>executor 2, and 497 more</td>") and include("rank 321, executor 321") and
+    include(", and 497 more</td>") and include("rank 321, executor 321") and
       include("<title>0-15 to 288-303") and include("485 more</summary>")
   )
 

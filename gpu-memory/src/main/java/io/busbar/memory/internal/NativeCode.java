@@ -10,7 +10,7 @@ import java.util.stream.Stream;
  * numbers, arrays and strings.
  */
 public final class NativeCode {
-  private static final ClassLoader JNA = new PrivateLoader("busbar-jna", "com.sun.jna");
+  private static final PrivateLoader JNA = new PrivateLoader("busbar-jna", "com.sun.jna");
 
   private static final int RTLD_NOW = 2;
   private static final Map<Class<?>, Boolean> TRIED = new ConcurrentHashMap<>();
@@ -70,6 +70,8 @@ public final class NativeCode {
           : new LinkageError(library + " cannot be bound", e.getCause());
     } catch (ReflectiveOperationException e) {
       throw new LinkageError(e.getMessage(), e);
+    } finally {
+      JNA.deleteUnpacked();
     }
   }
 

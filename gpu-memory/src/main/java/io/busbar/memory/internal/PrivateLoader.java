@@ -13,6 +13,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class PrivateLoader extends ClassLoader {
   private final String folder;
+  private final UnpackedLibraries unpacked = new UnpackedLibraries();
 
   /** Where the classes that it defines itself are, by the start of their names. */
   private final Map<String, String> roots;
@@ -45,9 +46,16 @@ public final class PrivateLoader extends ClassLoader {
     return super.loadClass(name, resolve);
   }
 
+  /** A native library comes as a file, which JNA and JUCX then load where it lies. */
   @Override
   public @Nullable URL getResource(String name) {
-    return PrivateLoader.class.getResource(folder + name);
+    URL packed = PrivateLoader.class.getResource(folder + name);
+    return packed != null && name.endsWith(".so") ? unpacked.copy(packed) : packed;
+  }
+
+  /** Call this once its native libraries are loaded, as a killed process could not clean up. */
+  public void deleteUnpacked() {
+    unpacked.delete();
   }
 
   /** JUCX would load any other UCX that it finds on java.library.path, beside the one in use. */

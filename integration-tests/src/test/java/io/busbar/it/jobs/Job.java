@@ -1,5 +1,8 @@
 package io.busbar.it.jobs;
 
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.io.ObjectInputStream;
 import java.io.Serializable;
 import java.util.Base64;
 import org.apache.commons.lang3.SerializationUtils;
@@ -19,8 +22,9 @@ public record Job(Body body, String argument, boolean compares) implements Seria
     return new Job(body, "", false);
   }
 
-  static Job decode(String line) {
-    return SerializationUtils.deserialize(Base64.getDecoder().decode(line));
+  static Job decode(String line) throws IOException, ClassNotFoundException {
+    byte[] bytes = Base64.getDecoder().decode(line);
+    return (Job) new ObjectInputStream(new ByteArrayInputStream(bytes)).readObject();
   }
 
   public Job on(String text) {

@@ -1,6 +1,7 @@
 package io.busbar.plugin.internal.status;
 
 import com.codahale.metrics.MetricRegistry;
+import io.busbar.plugin.internal.compat.Queries;
 import io.busbar.plugin.internal.compat.SparkTab;
 import io.busbar.transport.internal.Fallbacks;
 import java.util.HashMap;
@@ -104,8 +105,9 @@ public final class LiveBoard extends Board {
   }
 
   @Override
-  public void onOtherEvent(SparkListenerEvent event) {
-    // Its own reports come back this way, and may be stale by then.
+  public synchronized void onOtherEvent(SparkListenerEvent event) {
+    // Its own reports come back this way too, and may be stale by then.
+    Queries.startedBy(event).ifPresent(query -> recorder.onQuery(query.getKey(), query.getValue()));
   }
 
   @Override

@@ -1,12 +1,12 @@
 package io.busbar.plugin.internal.status;
 
 import java.io.Serializable;
+import java.util.HashMap;
 import java.util.Map;
-import java.util.concurrent.ConcurrentHashMap;
 
 /**
  * What an executor's shuffle has done since it last told the driver. Only the driver keeps totals,
- * so a report does not grow with the shuffles so far. Thread-safe.
+ * so a report does not grow with the shuffles so far. Thread-safe until it is sent.
  */
 public final class Moved implements Serializable {
   private static final long serialVersionUID = 1;
@@ -22,12 +22,12 @@ public final class Moved implements Serializable {
 
   record Figure(int shuffle, String name) implements Serializable {}
 
-  final Map<Figure, Long> figures = new ConcurrentHashMap<>();
+  final Map<Figure, Long> figures = new HashMap<>();
 
   /** By the receiver's {@link Pairs#numberOf number}. */
-  final Map<Integer, Long> sent = new ConcurrentHashMap<>();
+  final Map<Integer, Long> sent = new HashMap<>();
 
-  public void add(int shuffle, String figure, long amount) {
+  public synchronized void add(int shuffle, String figure, long amount) {
     figures.merge(new Figure(shuffle, figure), amount, Long::sum);
   }
 
@@ -36,27 +36,20 @@ public final class Moved implements Serializable {
   }
 
   /** Takes the name that the transport has for the receiver. */
-  public void addSent(int shuffle, String path, String receiver, long bytes) {
+  public synchronized void addSent(int shuffle, String path, String receiver, long bytes) {
     addCarried(shuffle, path, bytes);
     sent.merge(Pairs.numberOf(receiver), bytes, Long::sum);
   }
 
   /** Hands over all that has been counted. */
-  public void drainInto(Moved other) {
-    drain(figures, other.figures);
-    drain(sent, other.sent);
+  public synchronized void drainInto(Moved other) {
+    figures.forEach((figure, amount) -> other.figures.merge(figure, amount, Long::sum));
+    sent.forEach((receiver, bytes) -> other.sent.merge(receiver, bytes, Long::sum));
+    figures.clear();
+    sent.clear();
   }
 
   boolean isEmpty() {
     return figures.isEmpty() && sent.isEmpty();
-  }
-
-  private static <K> void drain(Map<K, Long> from, Map<K, Long> to) {
-    for (K key : from.keySet()) {
-      Long amount = from.remove(key);
-      if (amount != null) {
-        to.merge(key, amount, Long::sum);
-      }
-    }
   }
 }

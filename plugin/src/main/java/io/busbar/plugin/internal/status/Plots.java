@@ -85,7 +85,7 @@ final class Plots {
             cell,
             cell,
             BLUE,
-            0.08 + 0.92 * bytes / most,
+            Math.sqrt((double) bytes / most),
             ids(grid, from),
             ids(grid, to),
             Html.size(bytes));

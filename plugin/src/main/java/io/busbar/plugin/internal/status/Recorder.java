@@ -5,6 +5,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Properties;
 import java.util.TreeMap;
+import org.apache.commons.lang3.math.NumberUtils;
 import org.apache.spark.scheduler.AccumulableInfo;
 import org.apache.spark.scheduler.StageInfo;
 import org.jspecify.annotations.Nullable;
@@ -19,13 +20,23 @@ final class Recorder {
   private final Pairs pairs = new Pairs();
   private boolean pairsChanged;
   private final TreeMap<Integer, String> jobs = new TreeMap<>();
+  private final TreeMap<Long, String> queries = new TreeMap<>();
   private Activity.@Nullable Sample last;
   private boolean lastIsKept;
 
-  void onSubmitted(StageInfo stage, @Nullable Properties properties) {
-    String described = properties == null ? null : properties.getProperty("spark.job.description");
-    String job = Objects.toString(described, stage.name());
-    jobs.put(stage.stageId(), job.substring(0, Math.min(MAX_JOB_LENGTH, job.length())));
+  /** A query's stages are named after a thread of Spark's, so they take the query's name. */
+  void onQuery(long id, String description) {
+    queries.put(id, cut(description));
+    if (queries.size() > MAX_STAGES) {
+      queries.pollFirstEntry();
+    }
+  }
+
+  void onSubmitted(StageInfo stage, @Nullable Properties given) {
+    Properties properties = Objects.requireNonNullElseGet(given, Properties::new);
+    String job = cut(properties.getProperty("spark.job.description", stage.name()));
+    long query = NumberUtils.toLong(properties.getProperty("spark.sql.execution.id"), -1);
+    jobs.put(stage.stageId(), queries.getOrDefault(query, job));
     if (jobs.size() > MAX_STAGES) {
       jobs.pollFirstEntry();
     }
@@ -119,6 +130,10 @@ final class Recorder {
     more.forEach((name, amount) -> figures.merge(name, amount, Long::sum));
     return new Activity.Shuffle(
         shuffle.id(), shuffle.stage(), shuffle.attempt(), shuffle.job(), figures);
+  }
+
+  private static String cut(String text) {
+    return text.substring(0, Math.min(MAX_JOB_LENGTH, text.length()));
   }
 
   private void put(Activity.Shuffle shuffle) {

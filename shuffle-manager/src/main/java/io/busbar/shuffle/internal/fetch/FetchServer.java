@@ -129,7 +129,7 @@ public final class FetchServer implements AutoCloseable {
     Job(Request call, FetchRequest request) {
       this.call = call;
       this.request = request;
-      WireCodec wanted = call.wayBack().isStream() ? request.codec() : WireCodec.NONE;
+      WireCodec wanted = call.wayBack().isStream() ? request.codec().orLz4() : WireCodec.NONE;
       codec =
           switch (compression) {
             case NEVER -> WireCodec.NONE;

@@ -2,6 +2,7 @@ package io.busbar.shuffle.internal.fetch;
 
 import com.github.luben.zstd.Zstd;
 import com.github.luben.zstd.ZstdException;
+import com.github.luben.zstd.util.Native;
 import io.busbar.shuffle.internal.format.Frame;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -24,7 +25,7 @@ enum WireCodec {
   }
 
   static WireCodec forSpeed(double bytesPerNano) {
-    return bytesPerNano < ZSTD.paysBelow ? ZSTD : bytesPerNano < LZ4.paysBelow ? LZ4 : NONE;
+    return bytesPerNano < ZSTD.paysBelow ? ZSTD.orLz4() : bytesPerNano < LZ4.paysBelow ? LZ4 : NONE;
   }
 
   static WireCodec of(int code) throws IOException {
@@ -32,6 +33,24 @@ enum WireCodec {
       throw new IOException("there is no codec " + code);
     }
     return values()[code];
+  }
+
+  /** Zstandard's library cannot load from a temporary folder that is noexec. LZ4 needs none. */
+  WireCodec orLz4() {
+    return this == ZSTD && !ZstdLibrary.LOADS ? LZ4 : this;
+  }
+
+  private static final class ZstdLibrary {
+    static final boolean LOADS = load();
+
+    private static boolean load() {
+      try {
+        Native.load();
+        return true;
+      } catch (LinkageError missing) {
+        return false;
+      }
+    }
   }
 
   int code() {

@@ -1,20 +1,11 @@
 package io.busbar.transport.internal.link.ucx.jucx;
 
-import static java.util.Objects.requireNonNull;
-
 import io.busbar.memory.internal.NativeCode;
+import io.busbar.memory.internal.PrivateLoader;
 import io.busbar.memory.internal.RawMemory;
 import io.busbar.transport.internal.link.ucx.UcxLibrary;
-import java.io.File;
 import java.io.IOException;
 import java.lang.reflect.Field;
-import java.nio.charset.StandardCharsets;
-import java.nio.file.Files;
-import java.nio.file.Path;
-import java.util.Set;
-import java.util.regex.MatchResult;
-import java.util.regex.Pattern;
-import java.util.stream.Collectors;
 import org.openucx.jucx.NativeLibs;
 import org.openucx.jucx.ucp.UcpContext;
 import org.openucx.jucx.ucp.UcpWorker;
@@ -30,8 +21,6 @@ final class Jucx {
   private static final long QUERY_ADDRESS = 1 << 1 | 1 << 2;
   private static final long NETWORK_ONLY = 1;
 
-  private static final Pattern UNPACKED = Pattern.compile("/.*/jucx\\d+/libjucx_amd64\\.so");
-
   private static boolean loaded;
 
   private Jucx() {}
@@ -40,14 +29,10 @@ final class Jucx {
   static synchronized void load() throws IOException {
     if (!loaded) {
       NativeCode.bindLocally(Ucp.class, UcxLibrary.SONAME);
-      Set<String> jobsOwn = unpackedLibraries();
-      NativeLibs.load();
-      // JUCX deletes what it has unpacked at exit, which a killed executor never reaches.
-      for (String path : unpackedLibraries()) {
-        File library = new File(path);
-        if (!jobsOwn.contains(path) && library.delete()) {
-          requireNonNull(library.getParentFile()).delete();
-        }
+      try {
+        NativeLibs.load();
+      } finally {
+        ((PrivateLoader) Jucx.class.getClassLoader()).deleteUnpacked();
       }
       loaded = true;
     }
@@ -87,11 +72,6 @@ final class Jucx {
   }
 
   /** Asks the kernel, because JUCX forgets its temporary folder once it has loaded. */
-  private static Set<String> unpackedLibraries() throws IOException {
-    String maps = Files.readString(Path.of("/proc/self/maps"), StandardCharsets.ISO_8859_1);
-    return UNPACKED.matcher(maps).results().map(MatchResult::group).collect(Collectors.toSet());
-  }
-
   private static Field field(Class<?> owner, String name) throws NoSuchFieldException {
     Field field = owner.getDeclaredField(name);
     field.setAccessible(true);

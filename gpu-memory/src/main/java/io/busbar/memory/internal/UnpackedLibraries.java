@@ -1,0 +1,64 @@
+package io.busbar.memory.internal;
+
+import java.io.File;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.net.URL;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.stream.Stream;
+
+/**
+ * Copies of the jar's native libraries. A container's temporary folder may be read-only or mounted
+ * noexec, so Spark's local directories and the working directory serve too. Thread-safe.
+ */
+final class UnpackedLibraries {
+  private final List<File> files = new ArrayList<>();
+
+  /** Its path is not encoded, since JUCX would not decode it. */
+  synchronized URL copy(URL library) {
+    List<String> folders =
+        Stream.of(
+                System.getProperty("java.io.tmpdir"),
+                System.getenv("SPARK_LOCAL_DIRS"),
+                System.getenv("LOCAL_DIRS"),
+                System.getProperty("user.dir"))
+            .filter(Objects::nonNull)
+            .flatMap(list -> Stream.of(list.split(",", -1)))
+            .toList();
+    IOException failure = null;
+    for (String folder : folders) {
+      try {
+        Path file =
+            Files.createTempFile(
+                Path.of(folder), "busbar-", "-" + new File(library.getPath()).getName());
+        files.add(file.toFile());
+        if (file.toFile().setExecutable(true) && Files.isExecutable(file)) {
+          try (InputStream in = library.openStream();
+              OutputStream out = Files.newOutputStream(file)) {
+            in.transferTo(out);
+          }
+          return new URL("file", "", file.toAbsolutePath().toString());
+        }
+      } catch (IOException e) {
+        failure = e;
+      }
+    }
+    delete();
+    throw new LinkageError(
+        "none of "
+            + folders
+            + " can hold a native library. Give spark.local.dir a volume that is writable and not"
+            + " noexec",
+        failure);
+  }
+
+  synchronized void delete() {
+    files.forEach(File::delete);
+    files.clear();
+  }
+}
