@@ -163,11 +163,16 @@ install_tpcds() {
   mv "$DEPS/spark-sql_2.13-tests.jar" "$DEPS/spark-sql-tests.jar"
 }
 
-# YARN's daemons, of the Hadoop that PySpark's distribution has.
+# YARN's daemons, of the Hadoop that PySpark's distribution has, and what they need beside it.
 install_yarn() {
-  [[ -e $DEPS/yarn/hadoop-client-minicluster.jar ]] ||
-    quietly maven -N dependency:copy -Dartifact=org.apache.hadoop:hadoop-client-minicluster:3.4.2 \
-      "-DoutputDirectory=$DEPS/yarn" -Dmdep.stripVersion || fail "YARN could not be installed."
+  local artifact
+  [[ -e $DEPS/yarn/complete ]] && return
+  for artifact in org.apache.hadoop:hadoop-client-minicluster:3.4.2 javax.xml.bind:jaxb-api:2.3.1 \
+    javax.activation:activation:1.1.1 org.bouncycastle:bc{prov,pkix,util}-jdk18on:1.78.1; do
+    quietly maven -N dependency:copy "-Dartifact=$artifact" "-DoutputDirectory=$DEPS/yarn" ||
+      fail "YARN could not be installed."
+  done
+  touch "$DEPS/yarn/complete"
 }
 
 # Makes .deps/spark-VERSION, a Spark home of Maven's jars. RELEASE is written last.

@@ -437,6 +437,29 @@ class MlGpuSuite extends TreesAndAls {
   }
 }
 
+/**
+ * Spark is told of a GPU that is not there, so the driver plans for one and the CPUs do the work.
+ */
+abstract class KeptInputOf(override val release: String) extends SparkSuite with Slow {
+  override def settings = {
+    val script = Files.writeString(
+      folder.resolve("gpu.sh"),
+      "#!/bin/sh\necho '{\"name\":\"gpu\",\"addresses\":[\"0\"]}'\n"
+    )
+    script.toFile.setExecutable(true)
+    Seq("worker", "executor", "task").map(role => s"spark.$role.resource.gpu.amount=1") :+
+      s"spark.worker.resource.gpu.discoveryScript=$script"
+  }
+
+  test("tuning reads each fold once, but a user's function runs for each fit") {
+    value(GpuJobs.READINGS) shouldBe "[3, 2]"
+  }
+}
+
+class KeptInputSuite extends KeptInputOf(Build.spark)
+class KeptInput35Suite extends KeptInputOf("3.5.10")
+class KeptInput43Suite extends KeptInputOf("4.3.0")
+
 /** A GPU whose driver refuses all PTX. `bin/busbar test --gpu` runs this. */
 class MlWithoutKernelsSuite extends FitSuite {
   override def options = super.options ++ installation.gpuOptions.toArray(Array.empty[String])

@@ -7,9 +7,12 @@ import scala.jdk.CollectionConverters._
 
 import io.busbar.bench.cluster.Hosts
 import io.busbar.tools.Child
+import org.scalatest.concurrent.Eventually._
+import org.scalatest.time.SpanSugar._
 
 /** Hadoop's ResourceManager on host 0, and a NodeManager on each host that is asked for. */
 class YarnCluster(spark: Path, folder: Path) extends AutoCloseable {
+  private val Ready = "(?s).*(Transitioned to active state|Registered with ResourceManager).*"
   private val hosts = Hosts.separate(4)
   private val daemons = mutable.Map.empty[Int, Child]
   private var starts = 0
@@ -19,6 +22,8 @@ class YarnCluster(spark: Path, folder: Path) extends AutoCloseable {
     "yarn.resourcemanager.scheduler.class" ->
       "org.apache.hadoop.yarn.server.resourcemanager.scheduler.fifo.FifoScheduler",
     "yarn.scheduler.minimum-allocation-mb" -> "128",
+    // For so long, the largest container is not bounded by the nodes that are there.
+    "yarn.resourcemanager.work-preserving-recovery.scheduling-wait-ms" -> "3600000",
     "yarn.nm.liveness-monitor.expiry-interval-ms" -> "15000",
     "yarn.nodemanager.hostname" -> "${node.address}",
     "yarn.nodemanager.resource.memory-mb" -> "${node.memory}",
@@ -101,5 +106,9 @@ class YarnCluster(spark: Path, folder: Path) extends AutoCloseable {
     val log = folder.resolve(s"${name.takeWhile(_ != '.')}-$starts.log")
     daemons(host) = hosts.start(host, command.asJava, environment.asJava, log)
     starts += 1
+    eventually(timeout(2.minutes), interval(300.millis)) {
+      assert(!daemons(host).isAlive || Files.readString(log).matches(Ready), s"See $log")
+    }
+    assert(daemons(host).isAlive, s"See $log")
   }
 }

@@ -98,10 +98,8 @@ class YarnSuite extends AnyFunSuite with Matchers with BeforeAndAfterAll with Ev
     eventually(timeout(4.minutes), interval(300.millis))(
       assert(condition || !application.isAlive, s"See ${application.log}")
     )
-    assert(
-      condition,
-      s"It ended early: ${Output.of(application).mkString("\n")}\nSee ${application.log}"
-    )
+    if (!condition)
+      fail(s"It ended early: ${Output.of(application).mkString("\n")}\nSee ${application.log}")
   }
 
   private def succeeds(application: Child): Unit =

@@ -24,6 +24,7 @@ import org.apache.spark.ml.feature.PCA;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.functions;
 
 /**
  * Times steps and whole fits on the GPU, in turns with PyTorch's bare arithmetic for them. Its
@@ -136,7 +137,8 @@ public final class GpuFitBenchJob {
 
   private double fit(String className, String parameters) throws ReflectiveOperationException {
     Estimator<?> estimator = MlWorkload.create(MlWorkload.BUSBAR + className, parameters);
-    Dataset<Row> anew = data.select("*"); // Else it would find the last fit's rows on the GPU.
+    // Else it would find the last fit's rows on the GPU.
+    Dataset<Row> anew = data.withColumn("fit", functions.lit(estimator.uid()));
     long start = System.nanoTime();
     estimator.fit(anew);
     return (System.nanoTime() - start) / 1e9;

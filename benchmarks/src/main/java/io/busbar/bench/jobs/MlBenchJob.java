@@ -22,6 +22,7 @@ import org.apache.spark.ml.classification.GBTClassifier;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.functions;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -134,7 +135,8 @@ public final class MlBenchJob {
         peerSeconds.add(peer.seconds());
       }
       Estimator<?> estimator = estimator(job, turn % 2 == 1);
-      Dataset<Row> anew = data.select("*"); // Else a fit on GPUs would find the last one's rows.
+      // Else a fit on GPUs would find the last one's rows.
+      Dataset<Row> anew = data.withColumn("turn", functions.lit(turn));
       long start = System.nanoTime();
       models[turn % 2] = estimator.fit(anew);
       double taken = (System.nanoTime() - start) / 1e9;

@@ -16,19 +16,29 @@ import io.busbar.transport.internal.Traffic;
 import java.io.Serializable;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeoutException;
 import java.util.function.ToLongFunction;
 import java.util.stream.IntStream;
 import org.apache.spark.ml.evaluation.BinaryClassificationEvaluator;
 import org.apache.spark.ml.tuning.CrossValidator;
 import org.apache.spark.ml.tuning.ParamGridBuilder;
+import org.apache.spark.scheduler.SparkListener;
+import org.apache.spark.scheduler.SparkListenerStageSubmitted;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
+import org.apache.spark.sql.api.java.UDF1;
+import org.apache.spark.sql.functions;
+import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.storage.RDDInfo;
 
 /** Jobs on GPUs that need no cuDF. */
 public final class GpuJobs {
   public static final Job KERNELS = Job.of(GpuJobs::kernels);
   public static final Job LIBRARIES = Job.of(GpuJobs::libraries);
   public static final Job TUNE = Job.of(GpuJobs::tune);
+  public static final Job READINGS = Job.of(GpuJobs::readings);
   public static final Job MIXED = Job.of(GpuJobs::mixed);
 
   private interface Figure extends ToLongFunction<Gpu>, Serializable {}
@@ -49,17 +59,9 @@ public final class GpuJobs {
   /** Tries three settings on each of two folds of two partitions, and then fits the best. */
   static String tune(Driver driver) throws InterruptedException {
     Dataset<Row> data = MlData.dense(driver.spark, 1500, 12, 2).cache();
-    LogisticRegression classifier = new LogisticRegression().setMaxIter(3);
     Figure uploads = gpu -> Residents.ofExecutor().uploads();
     long before = sum(driver, uploads);
-    new CrossValidator()
-        .setEstimator(classifier)
-        .setEvaluator(new BinaryClassificationEvaluator())
-        .setEstimatorParamMaps(
-            new ParamGridBuilder().addGrid(classifier.regParam(), new double[] {1, 2, 3}).build())
-        .setNumFolds(2)
-        .setParallelism(2)
-        .fit(data);
+    crossValidate(data);
     long uploaded = sum(driver, uploads) - before;
     data.unpersist(true);
     long left = 1;
@@ -68,6 +70,48 @@ public final class GpuJobs {
       left = sum(driver, gpu -> gpu.devicePool().usedBytes());
     }
     return uploaded + " uploads, " + left + " bytes left";
+  }
+
+  /** Returns how often the input is read: in tuning, and by two fits on a user's function of it. */
+  static List<Integer> readings(Driver driver) throws TimeoutException {
+    Set<Integer> read = ConcurrentHashMap.newKeySet();
+    driver
+        .context
+        .sc()
+        .addSparkListener(
+            new SparkListener() {
+              @Override
+              public void onStageSubmitted(SparkListenerStageSubmitted stage) {
+                for (var all = stage.stageInfo().rddInfos().iterator(); all.hasNext(); ) {
+                  RDDInfo rdd = all.next();
+                  if (rdd.name().endsWith("Busbar's blocks")) {
+                    read.add(rdd.id());
+                  }
+                }
+              }
+            });
+    Dataset<Row> data = MlData.dense(driver.spark, 1500, 12, 2).cache();
+    crossValidate(data);
+    driver.drainEvents();
+    int inTuning = read.size();
+    var flip = functions.udf((UDF1<Double, Double>) label -> 1 - label, DataTypes.DoubleType);
+    Dataset<Row> flipped = data.withColumn("label", flip.apply(data.col("label")));
+    new LogisticRegression().setMaxIter(1).fit(flipped);
+    new LogisticRegression().setMaxIter(1).fit(flipped);
+    driver.drainEvents();
+    return List.of(inTuning, read.size() - inTuning);
+  }
+
+  private static void crossValidate(Dataset<Row> data) {
+    LogisticRegression classifier = new LogisticRegression().setMaxIter(3);
+    new CrossValidator()
+        .setEstimator(classifier)
+        .setEvaluator(new BinaryClassificationEvaluator())
+        .setEstimatorParamMaps(
+            new ParamGridBuilder().addGrid(classifier.regParam(), new double[] {1, 2, 3}).build())
+        .setNumFolds(2)
+        .setParallelism(2)
+        .fit(data);
   }
 
   /** Rank 0 passes an array, or the kind of memory that the argument names; rank 1 the GPU's. */

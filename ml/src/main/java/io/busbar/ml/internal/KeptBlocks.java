@@ -14,6 +14,10 @@ import org.apache.spark.ml.feature.InstanceBlock;
 import org.apache.spark.rdd.RDD;
 import org.apache.spark.scheduler.SparkListener;
 import org.apache.spark.scheduler.SparkListenerUnpersistRDD;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.catalyst.plans.logical.Project;
+import org.apache.spark.sql.catalyst.trees.TreePattern;
+import org.apache.spark.sql.execution.columnar.InMemoryRelation;
 import org.apache.spark.storage.StorageLevel;
 import org.jspecify.annotations.Nullable;
 import scala.reflect.ClassTag$;
@@ -81,13 +85,26 @@ final class KeptBlocks extends SparkListener {
     boolean keeps =
         input.forSolver()
             && driver.isPresent()
-            && blocks.context().conf().contains("spark.task.resource.gpu.amount")
-            && input.dataset().storageLevel().isValid();
-    int source = keeps ? cacheUnder(blocks.rdd()) : NOT_CACHED;
+            && blocks.context().conf().contains("spark.task.resource.gpu.amount");
+    LogicalPlan plan = keeps ? input.dataset().queryExecution().optimizedPlan() : null;
+    int source = NOT_CACHED;
+    List<Object> reading = List.of();
+    if (plan != null && onlyProjectsACache(plan)) {
+      source = cacheUnder(blocks.rdd());
+      reading =
+          List.of(
+              plan.canonicalized(),
+              input.dataset().schema(),
+              input.label(),
+              input.features(),
+              input.target(),
+              details,
+              level);
+    }
     return driver
         .map(side -> side.service(KeptBlocks.class, KeptBlocks::new))
         .orElseGet(KeptBlocks::new)
-        .take(List.of(input, details, level), source, () -> blocks.persist(level));
+        .take(reading, source, () -> blocks.persist(level));
   }
 
   @Override
@@ -114,6 +131,18 @@ final class KeptBlocks extends SparkListener {
       Fit.unpersist(kept.blocks);
     }
     kept = null;
+  }
+
+  /**
+   * MLlib casts the labels of each fit anew. A user's function might give other values each time.
+   */
+  private static boolean onlyProjectsACache(LogicalPlan plan) {
+    if (plan instanceof Project project) {
+      return project.deterministic()
+          && !project.containsPattern(TreePattern.SCALA_UDF())
+          && onlyProjectsACache(project.child());
+    }
+    return plan instanceof InMemoryRelation;
   }
 
   /** A dataset that is cached anew, as when its table is refreshed, gets another RDD. */
