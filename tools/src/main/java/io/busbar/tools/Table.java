@@ -38,10 +38,10 @@ public final class Table {
   }
 
   static String time(double seconds) {
-    return seconds < 600
-        ? String.format(Locale.ROOT, "%.1f s", seconds)
-        : String.format(
-            Locale.ROOT, seconds < 36_000 ? "%.0f min" : "%2$.0f h", seconds / 60, seconds / 3600);
+    if (seconds < 600) {
+      return String.format(Locale.ROOT, "%.1f s", seconds);
+    }
+    return seconds < 36_000 ? Math.round(seconds / 60) + " min" : Math.round(seconds / 3600) + " h";
   }
 
   static String percent(double part, double whole) {

@@ -75,7 +75,7 @@ public final class StatusJobs {
                 "bytes.shuffle.netty",
                 round << 18,
                 "memory.heldBytes",
-                round * id << 8,
+                (round * id) << 8,
                 "spilledBytes",
                 0L);
         var rank =

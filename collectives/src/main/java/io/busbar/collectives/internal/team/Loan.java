@@ -107,6 +107,7 @@ public final class Loan {
   }
 
   /** A leader that has not answered may only be stopped, and write when it resumes. */
+  @SuppressWarnings("FutureReturnValueIgnored") // Nobody waits for a failed call's memory.
   public void endWith(long leadersProcess) {
     if (held == null) {
       end();

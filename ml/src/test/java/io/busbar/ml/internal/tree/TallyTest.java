@@ -31,7 +31,7 @@ class TallyTest {
       for (int i = 0; i < terms.count; i++) {
         long size = outlierBits > 0 && first + i == 777 ? 1L << outlierBits : (1L << bits) - 1;
         terms.rows[i] = first + i;
-        terms.first[i] = 1 + random.nextInt(3);
+        terms.first[i] = 1L + random.nextInt(3);
         terms.second[i] = terms.first[i] * size * (sign != 0 ? sign : random.nextInt(3) - 1 | 1);
       }
       if (!tally.add(page, terms, STARTS, actual)) {
