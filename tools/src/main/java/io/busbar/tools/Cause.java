@@ -45,7 +45,7 @@ final class Cause {
     for (String line : lines) {
       if (line.startsWith("Traceback (most recent call last)")) {
         inTraceback = true;
-      } else if (line.matches("Exception in thread .*|Error\\b.*|\\w+Error: .*")
+      } else if (line.matches("Exception in thread .*|Error: .*|\\w+Error: .*")
           || (inTraceback && line.matches("\\S.*"))) {
         errors = new ArrayList<>(List.of(line));
         inTraceback = false;

@@ -92,9 +92,11 @@ public record Part(String label, Side stock, Side busbar, @Nullable Gain gain) {
   }
 
   private static Side median(List<Side> runs) {
-    return runs.stream()
-        .sorted(Comparator.comparingDouble(Side::seconds))
-        .toList()
-        .get(runs.size() / 2);
+    List<Side> present =
+        runs.stream()
+            .filter(side -> side.stages > 0)
+            .sorted(Comparator.comparingDouble(Side::seconds))
+            .toList();
+    return present.isEmpty() ? runs.get(0) : present.get(present.size() / 2);
   }
 }

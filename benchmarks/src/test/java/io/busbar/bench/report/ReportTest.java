@@ -43,7 +43,7 @@ class ReportTest {
             Path.of("target/speed.svg"), Plot.headline(manual.tables()).orElseThrow());
 
     assertThat(Path.of("../docs/speed.svg"))
-        .as("Copy tools/target/speed.svg to docs")
+        .as("Copy benchmarks/target/speed.svg to docs")
         .hasSameTextualContentAs(drawn);
   }
 }

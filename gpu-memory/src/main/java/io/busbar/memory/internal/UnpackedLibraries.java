@@ -26,9 +26,11 @@ final class UnpackedLibraries {
                 System.getProperty("java.io.tmpdir"),
                 System.getenv("SPARK_LOCAL_DIRS"),
                 System.getenv("LOCAL_DIRS"),
+                System.getenv("SPARK_EXECUTOR_DIRS"),
+                System.getProperty("spark.local.dir"),
                 System.getProperty("user.dir"))
             .filter(Objects::nonNull)
-            .flatMap(list -> Stream.of(list.split(",", -1)))
+            .flatMap(list -> Stream.of(list.split("[,:]", -1)))
             .toList();
     IOException failure = null;
     for (String folder : folders) {

@@ -20,6 +20,7 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeoutException;
 import java.util.function.ToLongFunction;
+import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import org.apache.spark.ml.evaluation.BinaryClassificationEvaluator;
 import org.apache.spark.ml.tuning.CrossValidator;
@@ -31,7 +32,7 @@ import org.apache.spark.sql.Row;
 import org.apache.spark.sql.api.java.UDF1;
 import org.apache.spark.sql.functions;
 import org.apache.spark.sql.types.DataTypes;
-import org.apache.spark.storage.RDDInfo;
+import org.apache.spark.util.JsonProtocol;
 
 /** Jobs on GPUs that need no cuDF. */
 public final class GpuJobs {
@@ -82,12 +83,11 @@ public final class GpuJobs {
             new SparkListener() {
               @Override
               public void onStageSubmitted(SparkListenerStageSubmitted stage) {
-                for (var all = stage.stageInfo().rddInfos().iterator(); all.hasNext(); ) {
-                  RDDInfo rdd = all.next();
-                  if (rdd.name().endsWith("Busbar's blocks")) {
-                    read.add(rdd.id());
-                  }
-                }
+                // The type of its list of RDDs differs between releases of Scala.
+                Pattern.compile("\"RDD ID\":(\\d+),\"Name\":\"[^\"]*Busbar's blocks")
+                    .matcher(JsonProtocol.sparkEventToJsonString(stage))
+                    .results()
+                    .forEach(match -> read.add(Integer.valueOf(match.group(1))));
               }
             });
     Dataset<Row> data = MlData.dense(driver.spark, 1500, 12, 2).cache();

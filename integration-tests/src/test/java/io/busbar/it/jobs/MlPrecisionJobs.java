@@ -158,10 +158,12 @@ public final class MlPrecisionJobs {
         floor,
         models,
         model -> {
-          if (model.summary().totalIterations() > 0) {
-            return 1; // It took the equations for singular, and has none.
+          double[] found;
+          try {
+            found = model.summary().coefficientStandardErrors();
+          } catch (UnsupportedOperationException none) {
+            return 1; // It took the equations for singular, or the label for constant.
           }
-          double[] found = model.summary().coefficientStandardErrors();
           return most(
               found.length, j -> found[j] / found[0] / Math.sqrt(diagonal[j] / diagonal[0]) - 1);
         });
@@ -203,7 +205,8 @@ public final class MlPrecisionJobs {
   private void measureIntercept(
       double floor, List<? extends Model<?>> models, double[] right, double atMean) {
     boolean regression = models.get(0) instanceof LinearRegressionModel;
-    double unit = regression ? exact.deviation(width) : 1;
+    // As for the coefficients, the error is relative where a few steps have gone far astray.
+    double unit = Math.max(regression ? exact.deviation(width) : 1, Math.abs(atMean));
     double terms =
         IntStream.range(0, width).mapToDouble(j -> Math.abs(right[j] * exact.mean(j))).sum()
             + Math.abs(exact.mean(width));
@@ -273,16 +276,22 @@ public final class MlPrecisionJobs {
             + ":"
             + error.applyAsDouble(models.get(0))
             + ":"
-            + error.applyAsDouble(models.get(1))
+            + (models.size() > 1 ? error.applyAsDouble(models.get(1)) : Double.NaN)
             + ":"
             + floor);
   }
 
-  /** Returns Busbar's model, and then MLlib's. */
+  /** Returns Busbar's model, and then MLlib's, unless its sums have lost the label's variance. */
   private <M extends Model<?>> List<M> both(String estimator, String parameters) throws Exception {
-    return List.of(
-        this.<M>fit(MlWorkload.BUSBAR + estimator, parameters, sample),
-        this.<M>fit(MlWorkload.MLLIB + estimator, parameters, sample));
+    M ours = fit(MlWorkload.BUSBAR + estimator, parameters, sample);
+    try {
+      return List.of(ours, this.<M>fit(MlWorkload.MLLIB + estimator, parameters, sample));
+    } catch (IllegalArgumentException e) {
+      if (String.valueOf(e.getMessage()).contains("standard deviation of the label is zero")) {
+        return List.of(ours);
+      }
+      throw e;
+    }
   }
 
   @SuppressWarnings({"unchecked", "TypeParameterUnusedInFormals"})

@@ -48,8 +48,7 @@ public final class DriverSide implements DriverPlugin {
     if (!settings.text("spark.shuffle.manager").equals(Settings.MANAGER_CLASS)) {
       fallbacks.warn(
           LOG,
-          "Busbar serves collectives only. For its shuffle, add: spark.shuffle.manager "
-              + Settings.MANAGER_CLASS);
+          "Busbar's shuffle is off. For it, add: spark.shuffle.manager " + Settings.MANAGER_CLASS);
     }
     addSqlRules(context.conf());
     LOG.info("{}", greeting(settings));

@@ -4,6 +4,7 @@ import com.google.gson.JsonElement;
 import com.google.gson.JsonObject;
 import java.util.HashSet;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 
 /** Counts the rows that are shuffled for joins, and those of them that can have found no match. */
@@ -12,8 +13,11 @@ final class Joins {
   private static final String SHUFFLED = "shuffle records written";
   private static final long NONE = -1;
 
-  /** The ids of a join's metrics. */
-  private record Join(long output, long left, long right, boolean keepsUnmatched) {}
+  /**
+   * The ids of a join's metrics. Its output says nothing of matches under a limit, or in an anti
+   * join.
+   */
+  private record Join(long output, long left, long right, boolean tellsMatches) {}
 
   private final Map<String, Set<Join>> running = new Recent<>(1000);
   private final Map<Long, Long> values = new Recent<>(200_000);
@@ -23,7 +27,7 @@ final class Joins {
   void onPlan(JsonObject event) {
     Set<Join> joins = new HashSet<>();
     if (event.get("sparkPlanInfo") instanceof JsonObject plan) {
-      collect(plan, joins);
+      collect(plan, false, joins);
     }
     running.put(Events.text(event, "executionId"), joins);
   }
@@ -43,16 +47,17 @@ final class Joins {
     String id = Events.text(event, "executionId");
     for (Join join : running.getOrDefault(id, Set.of())) {
       for (long side : new long[] {join.left, join.right}) {
-        long rows = values.getOrDefault(side, 0L);
+        // A cached or reused plan shows the same metrics again.
+        long rows = Objects.requireNonNullElse(values.remove(side), 0L);
         shuffledRows += rows;
         droppedRows +=
-            join.keepsUnmatched ? 0 : Math.max(0, rows - values.getOrDefault(join.output, 0L));
+            join.tellsMatches ? Math.max(0, rows - values.getOrDefault(join.output, rows)) : 0;
       }
     }
     running.remove(id);
   }
 
-  private static void collect(JsonObject node, Set<Join> joins) {
+  private static void collect(JsonObject node, boolean limited, Set<Join> joins) {
     var children = node.getAsJsonArray("children");
     if (Events.text(node, "nodeName").matches("(SortMerge|ShuffledHash)Join.*")
         && children.size() == 2) {
@@ -61,9 +66,11 @@ final class Joins {
               metric(node, OUTPUT),
               shuffleBelow(children.get(0).getAsJsonObject()),
               shuffleBelow(children.get(1).getAsJsonObject()),
-              Events.text(node, "simpleString").contains(" LeftAnti")));
+              !limited && !Events.text(node, "simpleString").contains(" LeftAnti")));
     }
-    children.forEach(child -> collect(child.getAsJsonObject(), joins));
+    String name = Events.text(node, "nodeName");
+    boolean limits = name.endsWith("Limit") || (limited && !name.endsWith("Exchange"));
+    children.forEach(child -> collect(child.getAsJsonObject(), limits, joins));
   }
 
   private static long shuffleBelow(JsonObject node) {

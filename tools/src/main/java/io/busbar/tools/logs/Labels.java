@@ -48,13 +48,14 @@ final class Labels {
         info.get("Stage ID").getAsInt(), cut(Events.text(info, "Stage Name")));
   }
 
-  /** Of a Python file's path, it keeps the name. */
+  /** Of a Python file's path, it keeps the name. A UUID would differ from run to run. */
   private static String cut(String text) {
     String line =
         NO_PLACE
             .matcher(text)
             .replaceAll("")
             .replaceFirst("^(\\S+ at )/.*/", "$1")
+            .replaceAll("\\p{XDigit}{8}(-\\p{XDigit}{4}){3}-\\p{XDigit}{12}", "...")
             .strip()
             .replaceAll("\\s+", " ");
     return line.length() <= MAX_LENGTH ? line : line.substring(0, MAX_LENGTH - 3) + "...";

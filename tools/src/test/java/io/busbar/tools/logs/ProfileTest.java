@@ -40,20 +40,26 @@ class ProfileTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"Inner, 900", "LeftAnti, 0"})
-  void rowsThatAJoinDropsAreCounted(String kind, long dropped) throws IOException {
+  @CsvSource({"Project, Inner, 900", "Project, LeftAnti, 0", "CollectLimit, Inner, 0"})
+  void rowsThatAJoinDropsAreCountedOnce(String above, String kind, long dropped)
+      throws IOException {
     String side =
         "{'nodeName':'Sort','metrics':[],'children':[{'nodeName':'Exchange','children':[],"
             + "'metrics':[{'name':'shuffle records written','accumulatorId':ID}]}]}";
-    read(
+    String plan =
         "{'Event':'x.SparkListenerSQLAdaptiveExecutionUpdate','executionId':1,'sparkPlanInfo':"
-            + "{'nodeName':'SortMergeJoin','simpleString':'SortMergeJoin [k], [k], "
+            + "{'nodeName':'"
+            + above
+            + "','children':[{'nodeName':'SortMergeJoin','simpleString':'SortMergeJoin [k], [k], "
             + kind
             + "','metrics':[{'name':'number of output rows','accumulatorId':1}],'children':["
             + side.replace("ID", "2")
             + ","
             + side.replace("ID", "3")
-            + "]}}",
+            + "]}]}}";
+    String end = "{'Event':'x.SparkListenerSQLExecutionEnd','executionId':1}";
+    read(
+        plan,
         stage(
             1000,
             2000,
@@ -61,7 +67,9 @@ class ProfileTest {
             ",{'ID':1,'Name':'number of output rows','Value':'100'},{'ID':2,'Name':'shuffle records"
                 + " written','Value':'1000'},{'ID':3,'Name':'shuffle records"
                 + " written','Value':'10'},{'ID':4,'Name':'own','Value':['a']}"),
-        "{'Event':'x.SparkListenerSQLExecutionEnd','executionId':1}");
+        end,
+        plan,
+        end);
 
     assertThat(profile.advice("", ""))
         .extracting(Advice::joinRows, Advice::droppedRows)

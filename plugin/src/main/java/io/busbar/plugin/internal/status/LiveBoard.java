@@ -96,12 +96,12 @@ public final class LiveBoard extends Board {
 
   @Override
   public synchronized void onStageSubmitted(SparkListenerStageSubmitted submitted) {
-    recorder.onSubmitted(submitted.stageInfo(), submitted.properties());
+    unlessSparkDiffers(() -> recorder.onSubmitted(submitted.stageInfo(), submitted.properties()));
   }
 
   @Override
   public synchronized void onStageCompleted(SparkListenerStageCompleted completed) {
-    recorder.onCompleted(completed.stageInfo());
+    unlessSparkDiffers(() -> recorder.onCompleted(completed.stageInfo()));
   }
 
   @Override
@@ -121,6 +121,15 @@ public final class LiveBoard extends Board {
     sampledMillis = 0;
     sampleIfDue();
     logIfDue();
+  }
+
+  /** Spark stops an application whose listener throws such an error. */
+  private static void unlessSparkDiffers(Runnable work) {
+    try {
+      work.run();
+    } catch (LinkageError e) {
+      LOG.debug("This build of Spark describes its stages otherwise.", e);
+    }
   }
 
   private Report.Rank named(Report.Rank rank) {
