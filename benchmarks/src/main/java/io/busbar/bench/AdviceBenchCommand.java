@@ -80,6 +80,8 @@ final class AdviceBenchCommand implements Callable<Integer> {
               measured.gain().interval(),
               String.format(
                   Locale.ROOT, "%+.0f%%", 100 * (advice.speedUp() / measured.speedUp() - 1))));
+      System.err.println(
+          job + ": advise " + Table.ratio(advice.speedUp()) + ", compare " + measured.gain());
       LocalRun.delete(Path.of(measured.folder()));
     }
     LocalRun.delete(data);

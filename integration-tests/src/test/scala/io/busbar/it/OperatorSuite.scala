@@ -183,7 +183,8 @@ class OperatorSuite extends AnyFunSuite with Matchers {
         _.write(part.mkString("", "\n", "\n").getBytes(UTF_8))
       )
     }
-    Files.writeString(logs.resolve("cut.inprogress"), lines.init.mkString("\n").dropRight(9))
+    val cut = Files.writeString(logs.resolve("cut.json"), lines.init.mkString("\n").dropRight(9))
+    execute(Seq("gzip", cut)).succeeded
     Files.writeString(logs.resolve("notes.txt"), "no log")
     val ranking = busbar("advise", "--json", logs, kept.resolve("busbar-events"), "missing").json
     val byNote =

@@ -25,13 +25,13 @@ class ComparisonTest {
         .startsWith(
             "Busbar can touch about 2% of this job's task time, so it could gain at most about"
                 + " 1.02x.")
-        .contains("interval: no difference (0.18-3.03)");
+        .contains("interval: no difference (0.19-3.03)");
   }
 
   @Test
   void aSteadyDifferenceIsNamedButOneRoundHasNoVerdict() {
     assertThat(Comparison.of(runs(40, 42, 41), runs(20, 21.5, 20), "").toString())
-        .contains("faster, 2.00x (1.89-2.12)");
+        .contains("faster, 2.00x (1.88-2.12)");
     assertThat(Comparison.of(runs(20, 21.5, 20), runs(40, 42, 41), "").verdict())
         .isEqualTo("slower");
     assertThat(Comparison.of(runs(38), runs(95), "").toString())

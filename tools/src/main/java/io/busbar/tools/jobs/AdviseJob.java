@@ -20,6 +20,8 @@ import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.fs.RemoteIterator;
+import org.apache.hadoop.io.compress.CompressionCodec;
+import org.apache.hadoop.io.compress.CompressionCodecFactory;
 import org.apache.spark.SparkConf;
 import org.apache.spark.deploy.SparkHadoopUtil;
 import org.apache.spark.deploy.history.EventLogFileReader;
@@ -33,6 +35,8 @@ public final class AdviseJob {
   private static final int MAX_DEPTH = 8;
   private static final long REPORT_NANOS = 5_000_000_000L;
   private static final Pattern ROLLED = Pattern.compile("events_(\\d{1,18})_.*");
+  private static final Pattern SPARKS_CODEC =
+      Pattern.compile(".*\\.(lz4|lzf|snappy|zstd)(\\.inprogress|\\.compact)?");
   private static final Comparator<Advice> BY_SAVING =
       Comparator.comparingDouble(Advice::savedTaskSeconds);
 
@@ -109,7 +113,7 @@ public final class AdviseJob {
     String fault = "";
     for (Path part : parts) {
       report(log);
-      try (InputStream in = EventLogFileReader.openEventLog(part, files)) {
+      try (InputStream in = open(files, part)) {
         profile.read(in);
       } catch (IOException | RuntimeException e) {
         fault = String.valueOf(e.getMessage()).lines().findFirst().orElse("");
@@ -130,6 +134,17 @@ public final class AdviseJob {
     if (best.size() > top) {
       best.remove();
     }
+  }
+
+  /** Spark's reader takes any suffix for a codec of its own, but a copy may end in .json or .gz. */
+  private static InputStream open(FileSystem files, Path part) throws IOException {
+    if (SPARKS_CODEC.matcher(part.getName()).matches()) {
+      return EventLogFileReader.openEventLog(part, files);
+    } else if (part.getName().endsWith(".zip")) {
+      throw new IOException("unzip it first.");
+    }
+    CompressionCodec codec = new CompressionCodecFactory(files.getConf()).getCodec(part);
+    return codec == null ? files.open(part) : codec.createInputStream(files.open(part));
   }
 
   private void report(Path log) {

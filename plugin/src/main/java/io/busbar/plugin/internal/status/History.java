@@ -41,7 +41,9 @@ final class History {
    */
   private void thin() {
     long first = samples.get(0).millis();
-    long step = Math.abs(samples.get(samples.size() - 1).millis() - first) / (MAX_SAMPLES / 2) + 1;
+    long span = Math.abs(samples.get(samples.size() - 1).millis() - first);
+    // A power of two, so that each stretch is made of whole earlier ones.
+    long step = 2 * Long.highestOneBit(span / (MAX_SAMPLES / 2) + 1);
     TreeMap<Long, Activity.Sample> kept = new TreeMap<>();
     for (Activity.Sample sample : samples) {
       kept.merge(

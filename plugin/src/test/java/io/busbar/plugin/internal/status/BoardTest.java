@@ -70,7 +70,7 @@ class BoardTest {
 
     for (Activity kept : List.of(recorder.all(), board.activity())) {
       assertThat(kept.shuffles()).hasSize(History.MAX_SHUFFLES);
-      assertThat(kept.samples()).hasSizeBetween(300, 600).anyMatch(sample -> sample.held() == 99);
+      assertThat(kept.samples()).hasSizeBetween(150, 600).anyMatch(sample -> sample.held() == 99);
       assertThat(kept.samples().get(kept.samples().size() - 1).shuffled()).isEqualTo(3 * 19_999);
       assertThat(kept.pairs().bytes()).hasSizeLessThanOrEqualTo(1600);
       assertThat(kept.pairs().bytes().stream().mapToLong(bytes -> bytes).sum()).isEqualTo(60_000);
