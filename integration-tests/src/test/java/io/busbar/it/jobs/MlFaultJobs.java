@@ -183,7 +183,7 @@ public final class MlFaultJobs {
         new SparkListener() {
           @Override
           public void onStageSubmitted(SparkListenerStageSubmitted stage) {
-            if (stage.stageInfo().name().startsWith("collectAsync")) {
+            if (stage.stageInfo().details().contains("Training.start")) {
               submitted.countDown();
             }
           }
