@@ -68,7 +68,7 @@ public final class StatusJobs {
         var moved = new Moved();
         for (int peer = 0; peer < 500; peer++) {
           moved.addSent(
-              0, "netty", "executor " + peer, random.nextLong(peer == 300 ? 20_000 : 1000));
+              99, "netty", "executor " + peer, random.nextLong(peer == 300 ? 20_000 : 1000));
         }
         var figures =
             Map.of(
