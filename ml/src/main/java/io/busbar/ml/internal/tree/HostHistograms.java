@@ -23,22 +23,19 @@ final class HostHistograms {
     rows.forRuns(
         layout.buds(),
         (page, targets, bag, slot, start, end) -> {
-          if (tally != null && tally.paysFor(end - start) && page instanceof DensePage dense) {
-            for (int from = start; from < end; from += Terms.ROWS) {
-              terms.load(page, targets, bag, from, Math.min(end, from + Terms.ROWS));
-              if (!tally.add(dense, terms, layout.starts(slot), histogram)) {
-                page.add(terms, layout, slot, histogram);
-              }
-            }
-            tally.emptyInto(layout.starts(slot), histogram);
-            return;
-          }
+          Tally packed = tally != null && tally.paysFor(end - start) ? tally : null;
           for (int from = start; from < end; from += Terms.ROWS) {
             terms.load(page, targets, bag, from, Math.min(end, from + Terms.ROWS));
-            page.add(terms, layout, slot, histogram);
+            if (packed == null
+                || !packed.add((DensePage) page, terms, layout.starts(slot), histogram)) {
+              page.add(terms, layout, slot, histogram);
+            }
             for (int i = 0; rows.sparse && i < terms.count; i++) {
               terms.add(i, totals, slot * cells.count());
             }
+          }
+          if (packed != null) {
+            packed.emptyInto(layout.starts(slot), histogram);
           }
         });
     for (int slot = 0; rows.sparse && slot < layout.buds().size(); slot++) {
