@@ -51,7 +51,6 @@ public final class DriverSide implements DriverPlugin {
           "Busbar's shuffle is off. For it, add: spark.shuffle.manager " + Settings.MANAGER_CLASS);
     }
     addSqlRules(context.conf());
-    LOG.info("{}", greeting(settings));
     board =
         service(LiveBoard.class, () -> new LiveBoard(context, plugin.metricRegistry(), fallbacks));
     return Map.of();
@@ -73,13 +72,22 @@ public final class DriverSide implements DriverPlugin {
         + ": shuffle "
         + (shuffles ? "on" : "off")
         + ", SQL rules "
-        + (Settings.SQL_ENABLED.in(conf).orElse(true) ? "on" : "off")
+        + stateOfSqlRules(conf)
         + ", collectives on. Transport: "
         + switch (settings.transport()) {
           case NETTY -> "Netty.";
           case UCX -> ucx + ".";
           case AUTO -> ucx + "; an executor that lacks it says so, and uses Netty.";
         };
+  }
+
+  private static String stateOfSqlRules(SparkConf conf) {
+    if (!Settings.SQL_ENABLED.in(conf).orElse(true)) {
+      return "off";
+    }
+    return conf.get(EXTENSIONS, "").strip().equals(SQL_RULES)
+        ? "on"
+        : "limited to plans without another extension's operators";
   }
 
   /** Sessions are made after the context, and read their extensions from its settings. */
@@ -92,6 +100,8 @@ public final class DriverSide implements DriverPlugin {
 
   @Override
   public void registerMetrics(String appId, PluginContext plugin) {
+    // By now the other plugins have added their extensions.
+    LOG.info("{}", greeting(new Settings(spark().conf())));
     Attachments.attach(spark().env(), this);
     board().start();
   }
