@@ -166,7 +166,7 @@ class TpchSuite extends SqlRules {
       result("value") should not startWith "0 rows"
       if (JoinHeavy(query)) {
         if (mode.adaptive) result("rows dropped") should not be "0"
-        if (!mode.broadcasts) result("rows not sorted") should not be "0"
+        if (mode.adaptive && !mode.broadcasts) result("rows not sorted") should not be "0"
       }
     }
   }

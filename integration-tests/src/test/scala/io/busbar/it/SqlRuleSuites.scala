@@ -30,7 +30,7 @@ trait SqlRules extends SparkSuite {
   protected val Dealt = "rows dealt unsorted"
 
   /** Returns the result with the rules on, once it is known to have stock's rows. */
-  protected def asStock(statements: String, job: Job = SqlRuleJobs.ROWS): Map[String, String] =
+  protected def asStock(statements: String, job: Job = SqlRuleJobs.SUMMARY): Map[String, String] =
     withClue(statements) {
       val stock = run(job.on(s"spark.busbar.sql.enabled=false;$statements"))
       (Savings :+ Dealt).map(stock) should contain only "0"
@@ -44,12 +44,16 @@ trait SqlRules extends SparkSuite {
   protected val Savings = Seq("rows dropped", "rows not sorted", "rows not hashed")
 
   protected def everyRuleFires(): Unit = {
-    val result = asStock(s"SELECT l.id, sum(k) FROM $Large l JOIN $Small s USING (k) GROUP BY l.id")
+    val result = asStock(
+      s"SELECT l.id, sum(int(k)) FROM $Large l JOIN $Small s USING (k) GROUP BY l.id"
+    )
     result("value") should startWith("2000 rows")
     result("rows dropped") shouldBe "18000"
     result("rows not sorted") shouldBe "2100"
-    asStock(s"SELECT id * 3, sum(k) FROM $Large GROUP BY 1")("rows not hashed") shouldBe "20000"
-    asStock(s"SELECT k, sum(id) FROM $Repartitioned GROUP BY k")(Dealt) shouldBe "20000"
+    asStock(s"SELECT id * 3, sum(int(k)) FROM $Large GROUP BY 1")(
+      "rows not hashed"
+    ) shouldBe "20000"
+    asStock(s"SELECT k, max(id) FROM $Repartitioned GROUP BY k")(Dealt) shouldBe "20000"
   }
 
   protected def use(mode: Mode): Unit = Seq(
@@ -72,6 +76,7 @@ class SqlRuleSuite extends SqlRules {
     "spark.serializer=org.apache.spark.serializer.KryoSerializer"
   )
 
+  private val EachPartitionATask = "spark.sql.adaptive.coalescePartitions.enabled=false"
   private val Joined = s"SELECT * FROM $Large l JOIN $Small s USING (k)"
 
   test("each rule saves rows, and counts them") { everyRuleFires() }
@@ -79,9 +84,10 @@ class SqlRuleSuite extends SqlRules {
   test("EXPLAIN shows the rules, before the query runs and after") {
     val query = s"SELECT l.id % 7, count(*) FROM ($Joined) l GROUP BY 1"
     val before = value(SqlRuleJobs.FIRST_VALUE.on(s"EXPLAIN $query"))
-    for (node <- Seq("AwaitKeys", "CollectKeys", "HashJoin", "SkipAggregate"))
+    for (node <- Seq("AwaitKeys", "CollectKeys", "SketchKeys", "SkipAggregate"))
       before should include(s"Busbar$node")
-    plan(query) should include regex "BusbarKeyFilter .*bitmap of 100 keys"
+    plan(query) should
+      (include regex "BusbarKeyFilter .*bitmap of 100 keys" and include("BusbarHashJoin"))
   }
 
   test("each rule has a switch, and a bad value is named") {
@@ -97,14 +103,14 @@ class SqlRuleSuite extends SqlRules {
   }
 
   test("a small input does not wait for a filter") {
-    plan(s"spark.busbar.sql.filters.waitThreshold=4m;$Joined") should not include "Keys"
+    plan(s"spark.busbar.sql.filters.waitThreshold=4m;$Joined") should not include "AwaitKeys"
   }
 
   test("filters chain through broadcast joins, and pass aggregates and windows on their key") {
     val middle = "(SELECT id AS k, id % 100 AS g FROM range(0, 1000, 1, 2))"
     val result = asStock(
       s"""SELECT /*+ BROADCAST(g) */ * FROM
-         |(SELECT *, sum(n) OVER (PARTITION BY k) FROM (SELECT k, id % 3, count(*) n FROM $Large GROUP BY 1, 2))
+         |(SELECT *, max(n) OVER (PARTITION BY k) FROM (SELECT k, id % 3, count(*) n FROM $Large GROUP BY 1, 2))
          |JOIN $middle USING (k) JOIN (SELECT id * 3 AS g FROM range(100) WHERE id < 5) g USING (g)
          |""".stripMargin.replace('\n', ' ')
     )
@@ -112,7 +118,7 @@ class SqlRuleSuite extends SqlRules {
   }
 
   test("the groups that pass a HAVING give a filter, and are computed once") {
-    val groups = s"(SELECT k FROM $Large GROUP BY k HAVING sum(id) % 200 = 0)"
+    val groups = s"(SELECT k FROM $Large GROUP BY k HAVING sum(int(id)) % 200 = 0)"
     val other = "(SELECT id % 1000 AS k FROM range(0, 30000, 1, 2))"
     val query = s"SELECT * FROM $other JOIN $groups USING (k)"
     val result = asStock(query)
@@ -172,7 +178,8 @@ class SqlRuleSuite extends SqlRules {
   }
 
   test("each type of join, with a residual condition, either side the smaller, and either empty") {
-    // Without adaptive execution, which would take the joins of empty sides out.
+    val keepEmptySides = "spark.sql.adaptive.optimizer.excludedRules=" +
+      "org.apache.spark.sql.execution.adaptive.AQEPropagateEmptyRelation"
     val sides = Seq("many" -> "few", "few" -> "many", "none" -> "few", "few" -> "none")
     def side(name: String, rows: Int, where: String) =
       s"$name AS (SELECT id, nullif(id % 40, 3) AS k FROM range(0, $rows, 1, 2) WHERE $where)"
@@ -191,16 +198,18 @@ class SqlRuleSuite extends SqlRules {
         s"SELECT 'EXISTS', id, 0 FROM $left l WHERE id = 5 OR EXISTS (SELECT 1 FROM $right r WHERE $on)"
       val query =
         (pairs ++ lefts :+ exists).mkString(s"WITH ${tables.mkString(", ")} ", " UNION ALL ", "")
-      asStock(s"spark.sql.adaptive.enabled=false;spark.sql.shuffle.partitions=2;$query")(
+      asStock(s"$keepEmptySides;spark.sql.shuffle.partitions=2;$query")(
         "rows not sorted"
       ) should not be "0"
     }
   }
 
   test("one task may join many partitions, and leave some unread") {
-    asStock(
-      s"spark.sql.adaptive.enabled=false;spark.sql.shuffle.partitions=300;SELECT /*+ COALESCE(1) */ * FROM $Large JOIN $Small USING (k)"
-    )("value") should startWith("2000 rows")
+    val result = asStock(
+      s"spark.sql.adaptive.enabled=false;spark.sql.shuffle.partitions=300;SELECT /*+ COALESCE(1) */ * FROM $Large SEMI JOIN $Small USING (k)"
+    )
+    result("value") should startWith("2000 rows")
+    result("rows not sorted") should not be "0"
   }
 
   test("sides of ten times a task's memory are merged, and so is one key that large") {
@@ -276,12 +285,12 @@ class SqlRuleSuite extends SqlRules {
     for (
       query <- Seq(
         s"SELECT * FROM $Repartitioned",
-        s"SELECT spark_partition_id(), sum(id) FROM $Repartitioned GROUP BY 1",
-        s"SELECT sum(id) FROM (SELECT * FROM $Repartitioned SORT BY id) TABLESAMPLE (10 PERCENT) REPEATABLE (1)",
-        s"SELECT sum(k) FROM (SELECT /*+ REPARTITION(7) */ k FROM $Large GROUP BY k)",
-        s"SELECT sum(k) FROM (SELECT /*+ REPARTITION(7) */ k FROM $Large WHERE rand(1) < 0.5)"
+        s"SELECT spark_partition_id(), max(id) FROM $Repartitioned GROUP BY 1",
+        s"SELECT max(id) FROM (SELECT * FROM $Repartitioned SORT BY id) TABLESAMPLE (10 PERCENT) REPEATABLE (1)",
+        s"SELECT max(k) FROM (SELECT /*+ REPARTITION(7) */ k FROM $Large GROUP BY k)",
+        s"SELECT max(k) FROM (SELECT /*+ REPARTITION(7) */ k FROM $Large WHERE rand(1) < 0.5)"
       )
-    ) asStock(query)(Dealt) shouldBe "0"
+    ) asStock(query, SqlRuleJobs.ROWS)(Dealt) shouldBe "0"
   }
 
   test("a side that is not deterministic gives no filter, and gets none below its dice") {
@@ -303,7 +312,7 @@ class SqlRuleSuite extends SqlRules {
 
   test("a cached table keeps the rows that its first reader drops") {
     val result = run(
-      SqlRuleJobs.ROWS.on(
+      SqlRuleJobs.SUMMARY.on(
         s"CACHE LAZY TABLE kept AS SELECT * FROM $Large DISTRIBUTE BY k;SELECT * FROM kept JOIN $Small USING (k)"
       )
     )
@@ -323,8 +332,7 @@ class SqlRuleSuite extends SqlRules {
       "rows dropped"
     ) should not be "0"
     // Each group has 40 rows, and the filter drops too few to be worth asking.
-    val groups =
-      "(SELECT id % 1000 AS k, 1 / int(count(*) = 40) FROM range(0, 40000, 1, 2) GROUP BY 1)"
+    val groups = "(SELECT id % 1000 AS k, count(*) FROM range(0, 40000, 1, 2) GROUP BY 1)"
     asStock(
       s"$ansi;SELECT * FROM $groups JOIN (SELECT id - 99 AS k FROM range(99, 1099) WHERE id % 99 > 0) USING (k)"
     )("rows dropped") shouldBe "440"
@@ -333,19 +341,21 @@ class SqlRuleSuite extends SqlRules {
   test("whoever relies on a merge join's order gets it") {
     val unique =
       s"(SELECT id AS k FROM range(0, 9000, 1, 2) ORDER BY hash(id) LIMIT 9000) JOIN (SELECT id * 3 AS k FROM range(9000)) USING (k)"
-    val fixed = "spark.sql.adaptive.coalescePartitions.enabled=false"
     for (
       query <- Seq(
-        s"$fixed;SELECT k FROM $unique SORT BY k",
+        s"$EachPartitionATask;SELECT k FROM $unique SORT BY k",
         s"spark.sql.adaptive.enabled=false;SELECT k AS renamed FROM $unique SORT BY renamed",
-        s"spark.sql.shuffle.partitions=1;SELECT k FROM $unique ORDER BY k",
-        s"$fixed;SELECT k, count(*) OVER (PARTITION BY k) FROM $unique",
-        s"$fixed;SELECT k, rand(1) FROM $unique"
+        s"$EachPartitionATask;SELECT k, count(*) OVER (PARTITION BY k) FROM $unique",
+        s"$EachPartitionATask;SELECT k, rand(1) FROM $unique"
       )
     ) asStock(query, SqlRuleJobs.ORDERED_ROWS)("rows not sorted") shouldBe "0"
-    asStock(s"SELECT k FROM $unique ORDER BY k", SqlRuleJobs.ORDERED_ROWS)(
-      "rows not sorted"
-    ) should not be "0"
+    for (partitions <- Seq(1, 4))
+      asStock(
+        s"spark.sql.shuffle.partitions=$partitions;SELECT k FROM $unique ORDER BY k",
+        SqlRuleJobs.ORDERED_ROWS
+      )("rows not sorted") should not be "0"
+    // Here only the window can tell, and it has no sort of its own.
+    asStock(s"SELECT k, count(*) OVER (PARTITION BY k) FROM $unique")("rows not sorted") shouldBe "0"
   }
 
   test("hints, buckets and partition pruning do what they do on stock") {
@@ -378,25 +388,27 @@ class SqlRuleSuite extends SqlRules {
   test("a query that is cancelled while a side waits leaves nothing running") {
     value(
       SqlRuleJobs.CANCEL.on(
-        s"SELECT * FROM $Large JOIN (SELECT id AS k FROM range(9) WHERE slowly(id) > 3) USING (k)"
+        s"SELECT /*+ BROADCAST(s) */ * FROM (SELECT DISTINCT k FROM $Large) JOIN (SELECT id AS k FROM range(9) WHERE slowly(id) > 3) s USING (k)"
       )
     ) shouldBe "1 jobs, 0 running"
   }
 
   test("map tasks that run again lose no row") {
     val query =
-      s"SELECT * FROM ($Joined) LEFT JOIN (SELECT id, sum(k) FROM $Repartitioned GROUP BY id) USING (id)"
-    val expected = value(SqlRuleJobs.ROWS_OF_RDD.on(s"spark.busbar.sql.enabled=false;$query"))
-    val result = run(SqlRuleJobs.ROWS_AFTER_A_KILL.on(s"$query"))
+      s"$EachPartitionATask;SELECT * FROM ($Joined) LEFT JOIN (SELECT id, max(k) FROM $Repartitioned GROUP BY id) USING (id)"
+    val expected = value(SqlRuleJobs.SUMMARY.on(s"spark.busbar.sql.enabled=false;$query"))
+    val result = run(SqlRuleJobs.SUMMARY_AFTER_A_KILL.on(s"$query"))
     result("value") shouldBe expected
     all(Seq("retriedStages", "rows dropped", Dealt).map(result)) should not be "0"
   }
 
   test("a retry that has other keys fails, and says why") {
     assume(Build.slow, "slow")
-    val changing = "(SELECT by_attempt(id) AS k FROM range(0, 1000, 1, 8) WHERE id % 10 = 0)"
+    val table = "CREATE TEMP VIEW changing (k long) USING csv OPTIONS (path 'CHANGING')"
     error(
-      SqlRuleJobs.ROWS_AFTER_A_KILL.on(s"SELECT * FROM $Large JOIN $changing USING (k)")
+      SqlRuleJobs.SUMMARY_AFTER_A_CHANGE.on(
+        s"$EachPartitionATask;spark.sql.files.maxPartitionBytes=1k;$table;SELECT * FROM $Large JOIN changing USING (k) WHERE k > 0"
+      )
     ) should include(
       "did not have at first"
     )
@@ -442,7 +454,10 @@ class AnotherEngineSuite extends SqlRules with Slow {
   override def settings =
     EveryJoinShuffles :+ "spark.sql.extensions=io.busbar.it.jobs.AnotherEngine"
 
-  test("the user's extensions stay, and the rules leave another engine's plans alone") {
-    plan(s"SELECT * FROM $Large JOIN $Small USING (k)") should not include "Busbar"
+  test("the rules step aside for the plans that another engine takes, and only for those") {
+    val query = s"SELECT * FROM $Large JOIN $Small USING (k)"
+    plan(s"spark.anotherEngine=true;$query") should (include("Vendors") and not include "Busbar")
+    asStock(query)("rows dropped") shouldBe "18000"
+    driverLog should (include("step aside for plans that hold") and not include "SQL rules on")
   }
 }

@@ -62,19 +62,19 @@ public final class SqlJobs {
 
   /** Has work for every planner rule. */
   static String filteredJoins(Driver driver) {
-    return digest(
-        session(
-                driver,
-                "spark.sql.autoBroadcastJoinThreshold=-1",
-                "spark.busbar.sql.filters.waitThreshold=0")
-            .sql(
-                "SELECT l.id % 30000, sum(length(r.s)) FROM "
-                    + ROWS
-                    + " l JOIN (SELECT id * 2 AS id, s FROM "
-                    + ROWS
-                    + ") r USING (id) SEMI JOIN (SELECT id FROM range(1000) WHERE id % 3 = 0) few"
-                    + " ON l.k = few.id GROUP BY 1")
-            .javaRDD());
+    return SqlRuleJobs.summary(
+        SqlRuleJobs.summed(
+            session(
+                    driver,
+                    "spark.sql.autoBroadcastJoinThreshold=-1",
+                    "spark.busbar.sql.filters.waitThreshold=0")
+                .sql(
+                    "SELECT l.id % 30000, sum(length(r.s)) FROM "
+                        + ROWS
+                        + " l JOIN (SELECT id * 2 AS id, s FROM "
+                        + ROWS
+                        + ") r USING (id) SEMI JOIN (SELECT id FROM range(1000) WHERE id % 3 = 0)"
+                        + " few ON l.k = few.id GROUP BY 1")));
   }
 
   static String largeRows(Driver driver) {

@@ -1,15 +1,21 @@
 package io.busbar.it.jobs;
 
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 import org.apache.spark.TaskContext;
+import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.api.java.UDF1;
+import org.apache.spark.sql.api.java.UDF2;
+import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.execution.ExplainMode;
 import org.apache.spark.sql.types.DataTypes;
 
@@ -18,13 +24,14 @@ import org.apache.spark.sql.types.DataTypes;
  */
 public final class SqlRuleJobs {
   public static final Job ROWS = Job.of(SqlRuleJobs::rows);
+  public static final Job SUMMARY = Job.of(driver -> summary(summed(driver)));
   public static final Job ORDERED_ROWS = Job.of(SqlRuleJobs::orderedRows);
   public static final Job PLAN = Job.of(SqlRuleJobs::plan);
   public static final Job SET = Job.of(SqlRuleJobs::set);
   public static final Job DISCARD = Job.of(SqlRuleJobs::discard);
   public static final Job FIRST_VALUE = Job.of(SqlRuleJobs::firstValue);
-  public static final Job ROWS_AFTER_A_KILL = Job.of(SqlRuleJobs::rowsAfterAKill);
-  public static final Job ROWS_OF_RDD = Job.of(SqlRuleJobs::rowsOfRdd);
+  public static final Job SUMMARY_AFTER_A_KILL = Job.of(driver -> afterAKill(driver, () -> {}));
+  public static final Job SUMMARY_AFTER_A_CHANGE = Job.of(SqlRuleJobs::afterAChange);
   public static final Job CANCEL = Job.of(SqlRuleJobs::cancel);
 
   private SqlRuleJobs() {}
@@ -34,13 +41,30 @@ public final class SqlRuleJobs {
     return digest(prepare(driver).collectAsList().stream().map(Row::toString).sorted().toList());
   }
 
+  /** Sums the last statement's rows up inside its query, so that nobody can tell their order. */
+  private static Dataset<Row> summed(Driver driver) {
+    return summed(prepare(driver));
+  }
+
+  static Dataset<Row> summed(Dataset<Row> rows) {
+    return rows.selectExpr("count(*)", "sum(hash(*))");
+  }
+
+  static String summary(Dataset<Row> summed) {
+    Row sums = summed.collectAsList().get(0);
+    return sums.get(0) + " rows, hash " + sums.get(1);
+  }
+
   static String orderedRows(Driver driver) {
     return digest(prepare(driver).collectAsList().stream().map(Row::toString).toList());
   }
 
-  /** Runs the last statement, and returns the plan that it ran by. */
+  /** Sums the last statement up, and returns the plan that it ran by. */
   static String plan(Driver driver) {
-    Dataset<Row> query = prepare(driver);
+    return finalPlan(summed(driver));
+  }
+
+  static String finalPlan(Dataset<Row> query) {
     query.collectAsList();
     // Lineage tools ask for these forms.
     query.queryExecution().executedPlan().toJSON();
@@ -68,25 +92,44 @@ public final class SqlRuleJobs {
   }
 
   /**
-   * Kills the executor that reads the last stage's first partition, so that map tasks run again.
+   * Writes the query's shuffles, and kills the executor that first reads its last one. Then map
+   * tasks of every stage run again.
    */
-  static String rowsAfterAKill(Driver driver) {
-    return Driver.digest(
-        prepare(driver)
-            .javaRDD()
-            .mapPartitions(
-                rows -> FaultJobs.strikeOnce(rows, 0, () -> Runtime.getRuntime().halt(1))));
+  private static String afterAKill(Driver driver, Executable meanwhile) throws Exception {
+    JavaRDD<InternalRow> sums = summed(driver).queryExecution().toRdd().toJavaRDD();
+    meanwhile.execute();
+    return sums.mapPartitions(
+            rows -> FaultJobs.strikeOnce(rows, 0, () -> Runtime.getRuntime().halt(1)))
+        .map(row -> row.getLong(0) + " rows, hash " + row.getLong(1))
+        .collect()
+        .get(0);
   }
 
-  static String rowsOfRdd(Driver driver) {
-    return Driver.digest(prepare(driver).javaRDD());
+  /** As above, but the text files in the folder "changing" get other digits before the kill. */
+  private static String afterAChange(Driver driver) throws Exception {
+    Path folder = Files.createDirectories(Path.of("changing").toAbsolutePath());
+    for (int file = 0; file < 8; file++) {
+      Files.writeString(folder.resolve(file + ".csv"), "10\n20\n");
+    }
+    driver.argument = driver.argument.replace("CHANGING", folder.toString());
+    return afterAKill(
+        driver,
+        () -> {
+          for (int file = 0; file < 8; file++) {
+            Files.writeString(folder.resolve(file + ".csv"), "30\n40\n");
+          }
+        });
+  }
+
+  private interface Executable {
+    void execute() throws IOException;
   }
 
   /**
    * Cancels a query once its first job runs. Returns the jobs that it had, and those still running.
    */
   static String cancel(Driver driver) throws Exception {
-    Dataset<Row> query = prepare(driver);
+    Dataset<Row> query = summed(driver);
     var run =
         new FutureTask<>(
             () -> {
@@ -113,13 +156,12 @@ public final class SqlRuleJobs {
     }
   }
 
-  private static Dataset<Row> prepare(Driver driver) {
+  static Dataset<Row> prepare(Driver driver) {
     SparkSession session = driver.spark.newSession();
-    // Both are declared to be deterministic.
+    session.udf().register("slowly", (UDF1<Long, Long>) SqlRuleJobs::slowly, DataTypes.LongType);
     session
         .udf()
-        .register("by_attempt", (UDF1<Long, Long>) key -> key + stageAttempt(), DataTypes.LongType);
-    session.udf().register("slowly", (UDF1<Long, Long>) SqlRuleJobs::slowly, DataTypes.LongType);
+        .register("late", (UDF2<Long, String, Long>) SqlRuleJobs::late, DataTypes.LongType);
     Dataset<Row> last = null;
     for (String statement : driver.argument.split(";", -1)) {
       if (statement.startsWith("spark.")) {
@@ -131,9 +173,12 @@ public final class SqlRuleJobs {
     return last;
   }
 
-  /** A lost map task runs again in a later stage than at first. */
-  private static long stageAttempt() {
-    return 1_000_000L * Math.min(1, TaskContext.get().stageAttemptNumber());
+  /** Returns the key. It holds a task up at the key 0, if the setting spark.late has its name. */
+  private static long late(long key, String name) throws InterruptedException {
+    if (key == 0 && name.equals(TaskContext.get().getLocalProperty("spark.late"))) {
+      Thread.sleep(700);
+    }
+    return key;
   }
 
   private static long slowly(long key) throws InterruptedException {

@@ -3,6 +3,8 @@ package io.busbar.sql.internal.rules;
 import io.busbar.plugin.internal.DriverSide;
 import io.busbar.sql.internal.rules.plan.Plans;
 import io.busbar.sql.internal.rules.plan.SqlSettings;
+import io.busbar.transport.internal.Fallbacks;
+import java.util.Optional;
 import java.util.function.BiFunction;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.rules.Rule;
@@ -30,12 +32,14 @@ final class Rewrite extends Rule<SparkPlan> {
       return plan;
     }
     var settings = new SqlSettings(session.sparkContext(), session.sessionState().conf());
-    if (!settings.enabled() || hasAnotherEngine() || Plans.any(plan, Rewrite::isStreaming)) {
+    if (!settings.enabled() || Plans.any(plan, Rewrite::isStreaming)) {
       return plan;
     }
     settings.check();
     try {
-      return change.apply(plan, settings);
+      Optional<String> foreign = OtherEngines.operatorIn(plan, session);
+      foreign.ifPresent(this::stepAsideFor);
+      return foreign.isPresent() ? plan : change.apply(plan, settings);
     } catch (RuntimeException | LinkageError failure) {
       LOG.debug("A rule failed.", failure);
       DriverSide.fallbacksOf(session.sparkContext())
@@ -44,9 +48,12 @@ final class Rewrite extends Rule<SparkPlan> {
     }
   }
 
-  /** Such an engine replaces the operators that it knows, and Busbar's would be in its way. */
-  private boolean hasAnotherEngine() {
-    return session.sessionState().columnarRules().size() > 1;
+  private void stepAsideFor(String operator) {
+    String reason = "Busbar's SQL rules step aside for plans that hold " + operator + ".";
+    Fallbacks fallbacks = DriverSide.fallbacksOf(session.sparkContext());
+    if (!fallbacks.counts().containsKey(reason)) {
+      fallbacks.warn(LOG, reason);
+    }
   }
 
   private static boolean isStreaming(SparkPlan node) {

@@ -2,11 +2,13 @@ package io.busbar.sql.internal.rules;
 
 import io.busbar.sql.internal.rules.aggregate.SkipAggregateRule;
 import io.busbar.sql.internal.rules.deal.DealRule;
-import io.busbar.sql.internal.rules.deal.WrittenQueries;
 import io.busbar.sql.internal.rules.filter.FilterPlanner;
+import io.busbar.sql.internal.rules.filter.PinnedJoins;
 import io.busbar.sql.internal.rules.filter.StageFilters;
 import io.busbar.sql.internal.rules.join.HashJoinRule;
-import io.busbar.sql.internal.rules.join.SortsAbove;
+import io.busbar.sql.internal.rules.join.SketchKeysExec;
+import io.busbar.sql.internal.rules.plan.Plans;
+import io.busbar.sql.internal.rules.plan.QueryRoots;
 import io.busbar.sql.internal.rules.plan.SqlSettings;
 import java.util.function.Consumer;
 import org.apache.spark.sql.SparkSessionExtensions;
@@ -18,27 +20,38 @@ import org.apache.spark.sql.execution.SparkPlan;
 public final class Rules implements Consumer<SparkSessionExtensions> {
   @Override
   public void accept(SparkSessionExtensions extensions) {
-    extensions.injectPlannerStrategy(session -> new SortsAbove());
-    extensions.injectPlannerStrategy(session -> new WrittenQueries());
-    extensions.injectQueryStagePrepRule(session -> new Rewrite(session, Rules::wholePlan));
-    extensions.injectColumnar(session -> new BeforeCodegen(new Rewrite(session, Rules::stage)));
+    extensions.injectPlannerStrategy(session -> new QueryRoots());
+    extensions.injectPlannerStrategy(session -> new PinnedJoins());
+    extensions.injectQueryStagePrepRule(session -> new Rewrite(session, Rules::adaptivePlan));
+    extensions.injectColumnar(
+        session -> new BeforeCodegen(new Rewrite(session, Rules::aboutToRun)));
   }
 
   /** Adaptive execution calls this at first, and again whenever a stage has finished. */
-  private static SparkPlan wholePlan(SparkPlan plan, SqlSettings settings) {
-    return operators(
-        settings.filters() ? FilterPlanner.plan(plan, settings) : plan, settings, false);
+  private static SparkPlan adaptivePlan(SparkPlan plan, SqlSettings settings) {
+    // Spark plans again from the logical plan, but keeps the parts that stand right above a stage.
+    SparkPlan bare =
+        Plans.without(plan, node -> node instanceof SketchKeysExec || FilterPlanner.hasAdded(node));
+    SparkPlan filtered = settings.filters() ? FilterPlanner.plan(bare, settings) : bare;
+    SparkPlan skipping = withoutWastedWork(filtered, settings);
+    return settings.hashJoin() ? HashJoinRule.markAndMeasure(skipping) : skipping;
   }
 
-  /** Takes a stage that is about to run, or without adaptive execution the whole plan. */
-  private static SparkPlan stage(SparkPlan plan, SqlSettings settings) {
-    return operators(StageFilters.settle(plan), settings, true);
+  /** Takes one stage, which shows nothing of who reads it, or else a whole plan. */
+  private static SparkPlan aboutToRun(SparkPlan plan, SqlSettings settings) {
+    if (settings.conf().adaptiveExecutionEnabled()) {
+      return HashJoinRule.replace(StageFilters.settle(plan));
+    }
+    SparkPlan skipping = withoutWastedWork(plan, settings);
+    if (settings.hashJoin()) {
+      HashJoinRule.mark(skipping);
+    }
+    return HashJoinRule.replace(skipping);
   }
 
-  private static SparkPlan operators(SparkPlan plan, SqlSettings settings, boolean aboutToRun) {
+  private static SparkPlan withoutWastedWork(SparkPlan plan, SqlSettings settings) {
     SparkPlan dealt = settings.skipRepartitionSort() ? DealRule.apply(plan) : plan;
-    SparkPlan joined = settings.hashJoin() ? HashJoinRule.apply(dealt, aboutToRun) : dealt;
-    return settings.skipAggregate() ? SkipAggregateRule.apply(joined, settings.conf()) : joined;
+    return settings.skipAggregate() ? SkipAggregateRule.apply(dealt, settings.conf()) : dealt;
   }
 
   /** The one hook that sees the final plan both with adaptive execution and without. */

@@ -24,6 +24,7 @@ import org.apache.spark.sql.execution.ProjectExec;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.aggregate.HashAggregateExec;
 import scala.Option;
+import scala.collection.Iterator;
 import scala.collection.immutable.Seq;
 
 /**
@@ -36,18 +37,26 @@ import scala.collection.immutable.Seq;
 public final class SkipAggregateExec extends GeneratedPassage {
   private static final long serialVersionUID = 1;
 
-  public SkipAggregateExec(SparkPlan child) {
+  private final int reducers;
+
+  public SkipAggregateExec(int reducers, SparkPlan child) {
     super(child);
+    this.reducers = reducers;
   }
 
   @Override
   protected List<Object> arguments() {
-    return List.of(child());
+    return List.of(reducers, child());
+  }
+
+  @Override
+  public Iterator<Object> stringArgs() {
+    return seq(List.of()).iterator();
   }
 
   @Override
   public SparkPlan withNewChildInternal(SparkPlan child) {
-    return new SkipAggregateExec(child);
+    return new SkipAggregateExec(reducers, child);
   }
 
   @Override
@@ -74,8 +83,8 @@ public final class SkipAggregateExec extends GeneratedPassage {
       return super.doProduce(code);
     }
     String passing = field(code, "boolean", "passing", "true");
-    String type = DistinctKeys.class.getName();
-    String keys = field(code, type, "keys", "new " + type + "()");
+    String type = RepeatedKeys.class.getName();
+    String keys = field(code, type, "keys", "new " + type + "(" + reducers + ")");
     counter.divert(
         passing,
         keys,
@@ -83,7 +92,7 @@ public final class SkipAggregateExec extends GeneratedPassage {
         columns -> asGroup(code, aggregate, columns));
     String aggregating = super.doProduce(code);
     return """
-    if (%1$s && %2$s.repeat()) %1$s = false;
+    if (%1$s && %2$s.areWorthAggregating()) %1$s = false;
     if (%1$s) {
       %3$s();
     } else {

@@ -1,79 +1,103 @@
 package io.busbar.sql.internal.rules.aggregate;
 
+import static io.busbar.sql.internal.rules.plan.KnownClasses.roleOf;
 import static io.busbar.sql.internal.rules.plan.Scala.list;
 
+import io.busbar.sql.internal.rules.plan.Demand.Level;
+import io.busbar.sql.internal.rules.plan.Demands;
 import io.busbar.sql.internal.rules.plan.Expressions;
+import io.busbar.sql.internal.rules.plan.Hazard;
 import io.busbar.sql.internal.rules.plan.KeyCodes;
 import io.busbar.sql.internal.rules.plan.Passage;
 import io.busbar.sql.internal.rules.plan.Plans;
+import io.busbar.sql.internal.rules.plan.Role;
+import io.busbar.sql.internal.rules.plan.Sources;
 import java.util.List;
+import java.util.Set;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateExpression;
 import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateFunction;
 import org.apache.spark.sql.catalyst.expressions.aggregate.DeclarativeAggregate;
-import org.apache.spark.sql.catalyst.expressions.aggregate.Max;
-import org.apache.spark.sql.catalyst.expressions.aggregate.Min;
 import org.apache.spark.sql.catalyst.expressions.aggregate.Partial$;
 import org.apache.spark.sql.catalyst.expressions.codegen.CodegenFallback;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.WholeStageCodegenExec;
 import org.apache.spark.sql.execution.adaptive.BroadcastQueryStageExec;
 import org.apache.spark.sql.execution.aggregate.HashAggregateExec;
-import org.apache.spark.sql.execution.exchange.BroadcastExchangeExec;
-import org.apache.spark.sql.execution.exchange.ShuffleExchangeExec;
 import org.apache.spark.sql.internal.SQLConf;
-import org.apache.spark.sql.types.DoubleType;
-import org.apache.spark.sql.types.FloatType;
 
 /** Lets rows pass by each partial aggregate until their keys begin to repeat. */
 public final class SkipAggregateRule {
   private static final String RETRY_ON_OTHER_ROWS =
       "spark.sql.shuffle.orderIndependentChecksum.enableFullRetryOnMismatch";
 
-  private SkipAggregateRule() {}
+  private final Demands demands;
+  private final SQLConf conf;
 
-  public static SparkPlan apply(SparkPlan plan, SQLConf conf) {
-    return conf.wholeStageEnabled() ? rewrite(plan, false, conf) : plan;
+  private SkipAggregateRule(Demands demands, SQLConf conf) {
+    this.demands = demands;
+    this.conf = conf;
   }
 
-  private static SparkPlan rewrite(SparkPlan node, boolean feedsShuffle, SQLConf conf) {
-    boolean childFeedsShuffle =
-        node instanceof ShuffleExchangeExec
-            || (feedsShuffle && node instanceof Passage && !(node instanceof SkipAggregateExec));
-    SparkPlan changed = Plans.mapChildren(node, child -> rewrite(child, childFeedsShuffle, conf));
-    return feedsShuffle
-            && changed instanceof HashAggregateExec aggregate
-            && maySkip(aggregate, conf)
-        ? new SkipAggregateExec(Plans.mapChildren(aggregate, CountKeysExec::new))
+  public static SparkPlan apply(SparkPlan plan, SQLConf conf) {
+    return conf.wholeStageEnabled() && Plans.any(plan, HashAggregateExec.class::isInstance)
+        ? new SkipAggregateRule(new Demands(plan), conf).rewrite(plan, 0)
+        : plan;
+  }
+
+  /**
+   * @param reducers the partitions of the shuffle that the node feeds, or 0 if it feeds none
+   */
+  private SparkPlan rewrite(SparkPlan node, int reducers) {
+    boolean passesOn = node instanceof Passage && !(node instanceof SkipAggregateExec);
+    int below =
+        roleOf(node) == Role.SHUFFLE
+            ? node.outputPartitioning().numPartitions()
+            : passesOn ? reducers : 0;
+    SparkPlan changed = Plans.mapChildren(node, child -> rewrite(child, below));
+    return reducers > 0
+            && roleOf(node) == Role.AGGREGATE
+            && node instanceof HashAggregateExec aggregate
+            && !demands.on(node).includes(Level.ORDER)
+            && maySkip(aggregate)
+        ? new SkipAggregateExec(reducers, Plans.mapChildren(changed, CountKeysExec::new))
         : changed;
   }
 
-  private static boolean maySkip(HashAggregateExec aggregate, SQLConf conf) {
+  private boolean maySkip(HashAggregateExec aggregate) {
     List<Expression> key = CountKeysExec.keyOf(aggregate);
+    Set<Hazard> hazards = Hazard.of(aggregate);
     return aggregate.requiredChildDistributionExpressions().isEmpty()
         && !key.isEmpty()
         && KeyCodes.supports(key)
+        && !hazards.contains(Hazard.OPAQUE)
+        && !hazards.contains(Hazard.USER_CODE) // It could be called more often than on stock.
         && list(aggregate.aggregateExpressions()).stream().allMatch(SkipAggregateRule::maySplit)
-        && Plans.isDeterministic(aggregate)
-        && isGenerated(aggregate, conf)
-        && (!retriesOnOtherRows(conf)
-            || Plans.stageInputs(aggregate).allMatch(SkipAggregateRule::repeatsItsOrder));
+        && isGenerated(aggregate)
+        && (!retriesOnOtherRows()
+            || Plans.stageNodes(aggregate.child()).allMatch(this::keepsOrder));
   }
 
-  /** A floating-point sum depends on which rows are added first, and queries compare such sums. */
+  /**
+   * The reducer merges a skipped row as a group of its own, in the order of the input. So the
+   * function must be associative, which a sum that rounds or may overflow is not.
+   */
   private static boolean maySplit(AggregateExpression call) {
     AggregateFunction function = call.aggregateFunction();
-    return call.mode().equals(Partial$.MODULE$)
+    Set<Hazard> hazards = Hazard.of(function);
+    boolean isAssociative =
+        switch (roleOf(function)) {
+          case EXACT_AGGREGATE, ORDERED_FUNCTION -> true;
+          case SUM -> Set.of(Hazard.MAY_FAIL).containsAll(hazards);
+          default -> false;
+        };
+    return isAssociative
+        && call.mode().equals(Partial$.MODULE$)
         && call.filter().isEmpty()
-        && function instanceof DeclarativeAggregate
-        && (function instanceof Min
-            || function instanceof Max
-            || list(function.aggBufferAttributes()).stream()
-                .map(Expression::dataType)
-                .noneMatch(type -> type instanceof DoubleType || type instanceof FloatType));
+        && function instanceof DeclarativeAggregate;
   }
 
-  private static boolean isGenerated(HashAggregateExec aggregate, SQLConf conf) {
+  private boolean isGenerated(HashAggregateExec aggregate) {
     return aggregate.supportCodegen()
         && !WholeStageCodegenExec.isTooManyFields(conf, aggregate.schema())
         && !WholeStageCodegenExec.isTooManyFields(conf, aggregate.child().schema())
@@ -85,14 +109,17 @@ public final class SkipAggregateRule {
    * Which rows pass depends on their order. Spark would take a retry that passes others for a sign
    * that the query is not deterministic, and may then fail it.
    */
-  private static boolean retriesOnOtherRows(SQLConf conf) {
+  private boolean retriesOnOtherRows() {
     return conf.isModifiable(RETRY_ON_OTHER_ROWS)
         && Boolean.parseBoolean(conf.getConfString(RETRY_ON_OTHER_ROWS).strip());
   }
 
-  private static boolean repeatsItsOrder(SparkPlan input) {
-    return Plans.isOrderedScan(input)
-        || input instanceof BroadcastExchangeExec
-        || input instanceof BroadcastQueryStageExec;
+  /** Returns whether a node gives a retry its rows in the same order, if its inputs do. */
+  private boolean keepsOrder(SparkPlan node) {
+    return Plans.isExchange(node) || node.children().isEmpty()
+        ? Sources.repeatsOrder(node)
+            || roleOf(node) == Role.BROADCAST
+            || node instanceof BroadcastQueryStageExec
+        : !roleOf(node).isWall();
   }
 }

@@ -1,32 +1,20 @@
 package io.busbar.sql.internal.rules.deal;
 
+import static io.busbar.sql.internal.rules.plan.KnownClasses.roleOf;
 import static io.busbar.sql.internal.rules.plan.Scala.seq;
 
-import io.busbar.sql.internal.rules.plan.Passage;
+import io.busbar.sql.internal.rules.plan.Demand.Level;
+import io.busbar.sql.internal.rules.plan.Demands;
+import io.busbar.sql.internal.rules.plan.Hazard;
 import io.busbar.sql.internal.rules.plan.Plans;
+import io.busbar.sql.internal.rules.plan.Role;
 import io.busbar.sql.internal.rules.plan.Shuffles;
+import io.busbar.sql.internal.rules.plan.Sources;
 import java.util.List;
 import org.apache.spark.sql.catalyst.plans.physical.HashPartitioning;
-import org.apache.spark.sql.catalyst.plans.physical.Partitioning;
 import org.apache.spark.sql.catalyst.plans.physical.RoundRobinPartitioning;
-import org.apache.spark.sql.catalyst.plans.physical.SinglePartition$;
-import org.apache.spark.sql.execution.ColumnarToRowExec;
-import org.apache.spark.sql.execution.ExpandExec;
-import org.apache.spark.sql.execution.FileSourceScanExec;
-import org.apache.spark.sql.execution.FilterExec;
-import org.apache.spark.sql.execution.GenerateExec;
-import org.apache.spark.sql.execution.ProjectExec;
-import org.apache.spark.sql.execution.RangeExec;
-import org.apache.spark.sql.execution.SortExec;
 import org.apache.spark.sql.execution.SparkPlan;
-import org.apache.spark.sql.execution.UnionExec;
-import org.apache.spark.sql.execution.aggregate.BaseAggregateExec;
-import org.apache.spark.sql.execution.command.DataWritingCommandExec;
-import org.apache.spark.sql.execution.datasources.WriteFilesExec;
-import org.apache.spark.sql.execution.datasources.v2.V2TableWriteExec;
 import org.apache.spark.sql.execution.exchange.ShuffleExchangeExec;
-import org.apache.spark.sql.execution.joins.BroadcastHashJoinExec;
-import org.apache.spark.sql.execution.python.EvalPythonExec;
 
 /**
  * Takes the sort out of a round-robin exchange. Spark sorts so that a retried task deals each row
@@ -36,64 +24,34 @@ public final class DealRule {
   /** Bounds the search that {@link NextPartition} makes in each task. */
   private static final int MAX_PARTITIONS = 1 << 15;
 
-  /** These give their rows in one order if their inputs do. */
-  private static final List<Class<?>> REPEATING =
-      List.of(
-          FileSourceScanExec.class,
-          RangeExec.class,
-          ColumnarToRowExec.class,
-          ProjectExec.class,
-          FilterExec.class,
-          GenerateExec.class,
-          UnionExec.class);
-
-  /** These compute the same, whichever rows share a partition. */
-  private static final List<Class<?>> INDIFFERENT =
-      List.of(
-          ProjectExec.class,
-          FilterExec.class,
-          GenerateExec.class,
-          ExpandExec.class,
-          EvalPythonExec.class,
-          BroadcastHashJoinExec.class,
-          BaseAggregateExec.class,
-          SortExec.class,
-          WriteFilesExec.class,
-          Passage.class);
-
   private DealRule() {}
 
   public static SparkPlan apply(SparkPlan plan) {
-    return rewrite(plan, WrittenQueries.has(plan));
+    return Plans.any(plan, DealRule::mayDropSort) ? rewrite(plan, new Demands(plan)) : plan;
   }
 
-  /**
-   * @param isFree whether the node's rows may be in other partitions than on stock. The caller of a
-   *     query can tell: it may cache the rows, and split them by a seed.
-   */
-  private static SparkPlan rewrite(SparkPlan node, boolean isFree) {
-    if (isFree
-        && node instanceof ShuffleExchangeExec exchange
-        && exchange.outputPartitioning() instanceof RoundRobinPartitioning turns
-        && turns.numPartitions() > 1
-        && turns.numPartitions() <= MAX_PARTITIONS
-        && !Plans.any(exchange.child(), input -> !Plans.isOneOf(input, REPEATING))) {
-      int count = turns.numPartitions();
+  private static SparkPlan rewrite(SparkPlan node, Demands demands) {
+    if (mayDropSort(node) && !demands.on(node).includes(Level.ORDER)) {
+      int count = node.outputPartitioning().numPartitions();
       return Shuffles.like(
-          exchange,
-          new DealExec(exchange.child()),
+          (ShuffleExchangeExec) node,
+          new DealExec(Plans.child(node)),
           new HashPartitioning(seq(List.of(new NextPartition(count))), count));
     }
-    boolean freesChildren = forgetsPartitions(node) || (isFree && Plans.isOneOf(node, INDIFFERENT));
-    return Plans.mapChildren(node, child -> rewrite(child, freesChildren));
+    return Plans.mapChildren(node, child -> rewrite(child, demands));
   }
 
-  private static boolean forgetsPartitions(SparkPlan node) {
-    if (node instanceof ShuffleExchangeExec exchange) {
-      Partitioning target = exchange.outputPartitioning();
-      return (target instanceof HashPartitioning || target instanceof SinglePartition$)
-          && Plans.isDeterministic(exchange);
-    }
-    return node instanceof DataWritingCommandExec || node instanceof V2TableWriteExec;
+  private static boolean mayDropSort(SparkPlan node) {
+    return roleOf(node) == Role.SHUFFLE
+        && node.outputPartitioning() instanceof RoundRobinPartitioning turns
+        && turns.numPartitions() > 1
+        && turns.numPartitions() <= MAX_PARTITIONS
+        && Plans.nodes(Plans.child(node)).stream().allMatch(DealRule::repeatsOrder);
+  }
+
+  /** Returns whether a node gives a retry the same rows in the same order, if its inputs do. */
+  private static boolean repeatsOrder(SparkPlan node) {
+    return Sources.repeatsOrder(node)
+        || (roleOf(node) == Role.ROW_WISE && Hazard.allowRepeating(Hazard.of(node)));
   }
 }

@@ -14,10 +14,8 @@ import java.util.stream.IntStream;
 import org.apache.spark.rdd.RDD;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.Expression;
-import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.adaptive.ExchangeQueryStageExec;
-import org.apache.spark.sql.execution.exchange.ReusedExchangeExec;
 import org.jspecify.annotations.Nullable;
 import scala.Function2;
 import scala.collection.AbstractIterator;
@@ -44,11 +42,7 @@ public final class CollectKeysExec extends Passage {
    * Returns the collector of a stage, which may be a reused one, with other names for its columns.
    */
   static Optional<CollectKeysExec> of(ExchangeQueryStageExec stage) {
-    SparkPlan exchange =
-        stage.plan() instanceof ReusedExchangeExec reused ? reused.child() : stage.plan();
-    return Plans.child(exchange) instanceof CollectKeysExec collector
-        ? Optional.of(collector)
-        : Optional.empty();
+    return Plans.belowExchange(stage, CollectKeysExec.class);
   }
 
   Optional<KeySource> sourceOf(Key wanted, ExchangeQueryStageExec stage) {
@@ -128,7 +122,7 @@ public final class CollectKeysExec extends Passage {
 
         @Override
         public InternalRow next() {
-          UnsafeRow row = (UnsafeRow) rows.next();
+          InternalRow row = rows.next();
           for (KeyRecorder recorder : recorders) {
             recorder.record(row);
           }

@@ -1,10 +1,14 @@
 package io.busbar.sql.internal.rules.filter;
 
+import static io.busbar.sql.internal.rules.plan.KnownClasses.roleOf;
 import static io.busbar.sql.internal.rules.plan.Scala.list;
 import static io.busbar.sql.internal.rules.plan.Scala.seq;
 import static java.util.Objects.requireNonNull;
 
+import io.busbar.sql.internal.rules.plan.Demand.Level;
+import io.busbar.sql.internal.rules.plan.Demands;
 import io.busbar.sql.internal.rules.plan.Plans;
+import io.busbar.sql.internal.rules.plan.Role;
 import io.busbar.sql.internal.rules.plan.SqlSettings;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -16,17 +20,17 @@ import java.util.Set;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.plans.logical.Join;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.adaptive.ExchangeQueryStageExec;
 import org.apache.spark.sql.execution.adaptive.QueryStageExec;
-import org.apache.spark.sql.execution.exchange.BroadcastExchangeExec;
 import org.apache.spark.sql.execution.exchange.Exchange;
-import org.apache.spark.sql.execution.joins.BaseJoinExec;
+import org.apache.spark.sql.execution.joins.ShuffledJoin;
 import scala.collection.immutable.Seq;
 
 /**
- * Makes filters travel ahead of the rows. It keeps no state: each time that adaptive execution
- * plans, it sees which stages have finished, and adds what the next ones need.
+ * Makes filters travel ahead of the rows. Each time that adaptive execution plans, it sees which
+ * stages have finished, and adds what the next ones need.
  *
  * <ul>
  *   <li>A source that has not started gets a {@link CollectKeysExec}.
@@ -37,6 +41,8 @@ import scala.collection.immutable.Seq;
 public final class FilterPlanner {
   private final SparkPlan plan;
   private final SqlSettings settings;
+  private final Demands demands;
+  private final Estimates estimates = new Estimates();
   private final WaitOrder order;
   private final List<Transfer> transfers;
 
@@ -50,37 +56,54 @@ public final class FilterPlanner {
   private FilterPlanner(SparkPlan plan, SqlSettings settings) {
     this.plan = plan;
     this.settings = settings;
-    order = new WaitOrder(plan, settings.bytesWorthAWait());
+    demands = new Demands(plan);
+    order = new WaitOrder(plan, estimates, settings.bytesWorthAWait());
     transfers = choose();
   }
 
+  /** Takes a plan without the operators that this has added. */
   public static SparkPlan plan(SparkPlan plan, SqlSettings settings) {
-    SparkPlan bare = withoutFilters(plan);
-    boolean mayFilter =
-        Plans.any(bare, BaseJoinExec.class::isInstance)
-            // Such a root is a copy of another plan's broadcast, which prunes partitions.
-            && !(bare instanceof BroadcastExchangeExec);
-    if (!mayFilter) {
-      return bare;
+    boolean isFirst = !Plans.any(plan, QueryStageExec.class::isInstance);
+    seal(plan, settings);
+    if (isFirst ? !mayHaveFilters(plan) : Schedule.of(plan) == Schedule.STOCK) {
+      return plan;
     }
-    seal(bare, settings);
-    var stages = new HavingStages(bare);
+    boolean isMidRound = Schedule.of(plan) == Schedule.IN_ROUNDS && runningStage(plan).isPresent();
+    var stages = new HavingStages(plan, new Demands(plan), isFirst);
     var planner = new FilterPlanner(stages.plan(), settings);
-    while (stages.removeUnless(planner::givesAFilter)) {
+    while (!isMidRound && stages.removeUnless(planner::givesAFilter)) {
       planner = new FilterPlanner(stages.plan(), settings);
     }
-    return planner.plan();
+    if (isFirst) {
+      Schedule.choose(planner.transfers, planner.order, planner.demands).noteOn(plan);
+    }
+    return planner.plan(Schedule.of(plan));
+  }
+
+  public static boolean hasAdded(SparkPlan node) {
+    return node instanceof KeyFilterExec
+        || node instanceof CollectKeysExec
+        || node instanceof AwaitKeysExec;
   }
 
   /**
-   * Spark plans again from the logical plan, but keeps the parts that stand right above a stage.
+   * Where a filter leaves a stage empty, Spark takes whole joins out of the plan. An observer below
+   * any of them would never report.
    */
-  private static SparkPlan withoutFilters(SparkPlan node) {
-    return node instanceof KeyFilterExec
-            || node instanceof CollectKeysExec
-            || node instanceof AwaitKeysExec
-        ? withoutFilters(Plans.child(node))
-        : Plans.mapChildren(node, FilterPlanner::withoutFilters);
+  private static boolean mayHaveFilters(SparkPlan plan) {
+    List<SparkPlan> joins =
+        Plans.nodes(plan).stream().filter(node -> roleOf(node).isJoin()).toList();
+    return !joins.isEmpty() && joins.stream().noneMatch(FilterPlanner::hasObserver);
+  }
+
+  private static boolean hasObserver(SparkPlan plan) {
+    return Plans.findReachable(
+            plan,
+            node ->
+                Stream.concat(Plans.origins(node).stream(), list(node.subqueries()).stream())
+                    .toList(),
+            node -> roleOf(node) == Role.OBSERVER)
+        .isPresent();
   }
 
   private static void seal(SparkPlan plan, SqlSettings settings) {
@@ -97,7 +120,8 @@ public final class FilterPlanner {
     IdentityHashMap<SparkPlan, Boolean> keepsItsKeys = new IdentityHashMap<>();
     List<Transfer> chosen =
         order.choose(
-            Transfer.allIn(plan).stream()
+            Transfer.allIn(plan, demands).stream()
+                .filter(this::mayPinJoins)
                 .filter(
                     transfer ->
                         transfer.source() instanceof Exchange exchange
@@ -122,10 +146,48 @@ public final class FilterPlanner {
         .anyMatch(transfer -> transfer.source().sameResult(exchange) && !order.isInOrder(transfer));
   }
 
-  private SparkPlan plan() {
+  private SparkPlan plan(Schedule schedule) {
     transfers.forEach(this::carryOut);
+    if (schedule == Schedule.IN_ROUNDS) {
+      runningStage(plan).ifPresent(this::holdAllUntil);
+    }
     replaceWhatHasNotStarted();
     return rebuild(plan);
+  }
+
+  /**
+   * A join's small side might have been broadcast by stock too, so only its large one is pinned.
+   */
+  private boolean mayPinJoins(Transfer transfer) {
+    return visibleJoins(transfer).entrySet().stream()
+        .allMatch(
+            join ->
+                join.getKey().logicalLink().exists(Join.class::isInstance)
+                    && join.getValue()
+                        .equals(
+                            PinnedJoins.filtersLeft(join.getKey())
+                                .orElseGet(() -> isLargerOnTheLeft(join.getKey()))));
+  }
+
+  private boolean isLargerOnTheLeft(SparkPlan join) {
+    return estimates.inputBytes(Plans.child(join))
+        >= estimates.inputBytes(join.children().apply(1));
+  }
+
+  /**
+   * Returns the shuffled joins whose order can be seen and which a filter gives fewer rows, and for
+   * each whether that is on its left side.
+   */
+  private Map<SparkPlan, Boolean> visibleJoins(Transfer transfer) {
+    IdentityHashMap<SparkPlan, Boolean> joins = new IdentityHashMap<>();
+    List<SparkPlan> path = order.pathToRoot(transfer.target().node());
+    for (int i = 1; i < path.size() && path.get(i - 1) != transfer.join(); i++) {
+      SparkPlan node = path.get(i);
+      if (node instanceof ShuffledJoin && demands.on(node).includes(Level.SORTED_RUNS)) {
+        joins.put(node, Plans.child(node) == path.get(i - 1));
+      }
+    }
+    return joins;
   }
 
   /** Only a stage that scans is held back. Others take the filters that happen to be there. */
@@ -171,6 +233,7 @@ public final class FilterPlanner {
   }
 
   private void carryOut(Transfer transfer) {
+    visibleJoins(transfer).forEach(PinnedJoins::pin);
     Lineage.Target target = transfer.target();
     if (transfer.source() instanceof QueryStageExec) {
       KeySource source = keysOf(transfer).orElseThrow();
@@ -202,9 +265,7 @@ public final class FilterPlanner {
                 .anyMatch(
                     node -> startsNow(node) && !awaited.isEmpty() && ReplanExec.mayFollow(node))
             ? Optional.of(ReplanExec.exchange())
-            : nodes.stream()
-                .filter(node -> node instanceof QueryStageExec && !isFinished(node))
-                .findFirst();
+            : runningStage(plan);
     awaited.replaceAll(
         (exchange, sources) -> {
           Set<SparkPlan> seen = Plans.identitySet();
@@ -215,6 +276,22 @@ public final class FilterPlanner {
               .filter(seen::add)
               .toList();
         });
+  }
+
+  /** One stage is enough to wait for: when it ends, the next plan waits for another. */
+  private void holdAllUntil(SparkPlan running) {
+    for (SparkPlan node : Plans.nodes(plan)) {
+      // What no rule may touch keeps stock's timing too.
+      if (startsNow(node) && demands.on(Plans.child(node)).upstream() != Level.PARTITIONS) {
+        awaited.put(node, List.of(running));
+      }
+    }
+  }
+
+  private static Optional<SparkPlan> runningStage(SparkPlan plan) {
+    return Plans.nodes(plan).stream()
+        .filter(node -> node instanceof QueryStageExec && !isFinished(node))
+        .findFirst();
   }
 
   private boolean startsNow(SparkPlan node) {

@@ -1,8 +1,12 @@
 package io.busbar.sql.internal.rules.filter;
 
+import static io.busbar.sql.internal.rules.plan.KnownClasses.roleOf;
 import static io.busbar.sql.internal.rules.plan.Scala.list;
 
+import io.busbar.sql.internal.rules.plan.Demand.Level;
+import io.busbar.sql.internal.rules.plan.Demands;
 import io.busbar.sql.internal.rules.plan.Plans;
+import io.busbar.sql.internal.rules.plan.Role;
 import io.busbar.sql.internal.rules.plan.Shuffles;
 import java.util.IdentityHashMap;
 import java.util.Set;
@@ -13,8 +17,6 @@ import org.apache.spark.sql.execution.FilterExec;
 import org.apache.spark.sql.execution.ProjectExec;
 import org.apache.spark.sql.execution.SortExec;
 import org.apache.spark.sql.execution.SparkPlan;
-import org.apache.spark.sql.execution.adaptive.QueryStageExec;
-import org.apache.spark.sql.execution.aggregate.BaseAggregateExec;
 import org.apache.spark.sql.execution.joins.SortMergeJoinExec;
 
 /**
@@ -33,11 +35,11 @@ final class HavingStages {
   private final IdentityHashMap<SparkPlan, SparkPlan> exchanges = new IdentityHashMap<>();
   private SparkPlan plan;
 
-  HavingStages(SparkPlan original) {
+  HavingStages(SparkPlan original, Demands demands, boolean isFirst) {
     this.original = original;
-    boolean isFirst = !Plans.any(original, QueryStageExec.class::isInstance);
     Plans.nodes(original).stream()
-        .filter(SortMergeJoinExec.class::isInstance)
+        .filter(node -> node.getClass() == SortMergeJoinExec.class)
+        .filter(join -> !demands.on(join).includes(Level.SORTED_RUNS))
         .flatMap(join -> list(join.children()).stream())
         // Any other child gives the join an order, which an exchange would lose.
         .filter(SortExec.class::isInstance)
@@ -81,6 +83,6 @@ final class HavingStages {
   private static boolean selectsGroups(SparkPlan node, boolean selected) {
     return (node instanceof ProjectExec || node instanceof FilterExec)
         ? selectsGroups(Plans.child(node), selected || Estimates.selects(node))
-        : selected && node instanceof BaseAggregateExec;
+        : selected && roleOf(node) == Role.AGGREGATE;
   }
 }

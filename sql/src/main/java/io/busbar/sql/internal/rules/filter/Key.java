@@ -3,6 +3,7 @@ package io.busbar.sql.internal.rules.filter;
 import static io.busbar.sql.internal.rules.plan.Scala.list;
 
 import io.busbar.sql.internal.rules.plan.Expressions;
+import io.busbar.sql.internal.rules.plan.Hazard;
 import io.busbar.sql.internal.rules.plan.KeyCodes;
 import java.util.ArrayList;
 import java.util.List;
@@ -27,6 +28,17 @@ record Key(List<Expression> parts) {
   /** Only plain columns can be read where Spark would not read them, with no risk of an error. */
   boolean isColumns() {
     return parts.stream().allMatch(Attribute.class::isInstance);
+  }
+
+  /**
+   * Returns whether the key has each of the expressions that may fail. A filter then computes it
+   * for the rows that it drops, and fails where stock does.
+   */
+  boolean evaluatesAllThatMayFail(List<Expression> expressions) {
+    return expressions.stream()
+        .filter(expression -> Hazard.missesRows(Hazard.of(expression)))
+        .map(KeyCodes::withoutWidening)
+        .allMatch(expression -> parts.stream().anyMatch(expression::semanticEquals));
   }
 
   boolean isAmong(SparkPlan node) {

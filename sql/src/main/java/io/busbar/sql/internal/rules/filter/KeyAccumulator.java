@@ -1,13 +1,18 @@
 package io.busbar.sql.internal.rules.filter;
 
 import java.io.Serializable;
+import java.util.ArrayList;
 import java.util.BitSet;
+import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CopyOnWriteArrayList;
 import org.apache.spark.util.AccumulatorV2;
 import org.jspecify.annotations.Nullable;
 
-/** Merges the keys of a stage's tasks on the driver, and gives up once they outgrow their limit. */
+/**
+ * Holds the keys of a stage's tasks on the driver, and gives up once they outgrow their limit. It
+ * only lists them, since Spark calls it on the scheduler's thread.
+ */
 final class KeyAccumulator extends AccumulatorV2<KeyAccumulator.Part, Object> {
   private static final long serialVersionUID = 1;
 
@@ -24,18 +29,39 @@ final class KeyAccumulator extends AccumulatorV2<KeyAccumulator.Part, Object> {
   private final CopyOnWriteArrayList<Part> parts = new CopyOnWriteArrayList<>();
 
   // On the driver.
-  private transient @Nullable KeySet merged = new KeySet();
+  private final transient KeyMemory memory;
   private final transient BitSet partitions = new BitSet();
+  private transient @Nullable List<KeySet> received = new ArrayList<>();
+  private transient long receivedBytes;
 
-  KeyAccumulator(long limitBytes) {
+  KeyAccumulator(long limitBytes, KeyMemory memory) {
     this.limitBytes = limitBytes;
+    this.memory = memory;
   }
 
-  /** Returns the keys, once, and only if every partition's are among them. */
-  synchronized Optional<KeySet> take(int partitionCount) {
-    KeySet keys = partitions.cardinality() == partitionCount ? merged : null;
-    merged = null;
-    return Optional.ofNullable(keys);
+  /**
+   * Turns the keys into a filter, once, and only if every partition's are among them. It runs on
+   * the query's own thread, and the scheduler does not wait for it.
+   */
+  Optional<KeyFilter> toFilter(int partitionCount, long filterLimitBytes) {
+    List<KeySet> keys = take(partitionCount);
+    if (keys.isEmpty()) {
+      return Optional.empty();
+    }
+    try {
+      return KeyFilter.of(keys, filterLimitBytes, bytes -> memory.acquire(this, bytes));
+    } finally {
+      memory.releaseAll(this);
+    }
+  }
+
+  private synchronized List<KeySet> take(int partitionCount) {
+    List<KeySet> keys = received;
+    received = null;
+    if (keys != null && partitions.cardinality() < partitionCount) {
+      memory.releaseAll(this);
+    }
+    return keys != null && partitions.cardinality() == partitionCount ? keys : List.of();
   }
 
   @Override
@@ -46,14 +72,22 @@ final class KeyAccumulator extends AccumulatorV2<KeyAccumulator.Part, Object> {
   @Override
   public synchronized void merge(AccumulatorV2<Part, Object> task) {
     for (Part part : ((KeyAccumulator) task).parts) {
-      KeySet keys = merged;
-      merged = null; // Spark only logs a failure here, and half a merge must give no filter.
-      if (keys != null && part.keys != null) {
-        keys.add(part.keys);
+      if (received == null) {
+        break;
+      } else if (part.keys != null && hasRoomFor(part.keys.bitmap().length)) {
+        received.add(part.keys);
         partitions.set(part.partition);
-        merged = keys.mergedBytes() <= limitBytes ? keys : null;
+      } else {
+        received = null;
+        memory.releaseAll(this);
       }
     }
+    task.reset(); // Else the events that wait for Spark's listeners would hold the keys.
+  }
+
+  private boolean hasRoomFor(long bytes) {
+    receivedBytes += bytes;
+    return receivedBytes <= limitBytes && memory.acquire(this, bytes);
   }
 
   @Override
@@ -63,7 +97,7 @@ final class KeyAccumulator extends AccumulatorV2<KeyAccumulator.Part, Object> {
 
   @Override
   public AccumulatorV2<Part, Object> copy() {
-    var copy = new KeyAccumulator(limitBytes);
+    var copy = new KeyAccumulator(limitBytes, memory);
     copy.parts.addAll(parts);
     return copy;
   }

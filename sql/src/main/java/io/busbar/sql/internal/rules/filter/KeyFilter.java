@@ -1,9 +1,13 @@
 package io.busbar.sql.internal.rules.filter;
 
+import io.busbar.sql.internal.rules.plan.DistinctKeys;
 import io.busbar.sql.internal.rules.plan.KeyCodes;
 import java.io.Serializable;
+import java.util.List;
+import java.util.LongSummaryStatistics;
 import java.util.Optional;
-import org.roaringbitmap.RoaringBitmap;
+import java.util.function.LongPredicate;
+import org.roaringbitmap.IntConsumer;
 
 /**
  * Tells which codes a set may hold, and never denies one that it does. It has a bit for each folded
@@ -13,6 +17,7 @@ final class KeyFilter {
   /**
    * All of a filter but its bits.
    *
+   * @param count exact up to 4,096, and beyond that within a few percent
    * @param first the folded code that an exact filter's first bit stands for
    */
   record Shape(long least, long greatest, long count, boolean exact, int first)
@@ -41,32 +46,43 @@ final class KeyFilter {
     this.words = words;
   }
 
-  /** Returns nothing if no useful filter fits the limit. */
-  static Optional<KeyFilter> of(KeySet keys, long limitBytes) {
-    RoaringBitmap folded = keys.folded();
-    long count = folded.getLongCardinality();
-    long span = count == 0 ? 0 : Integer.toUnsignedLong(folded.last() - folded.first()) + 1;
+  /**
+   * Returns nothing if no useful filter fits the limit, or if its memory is refused.
+   *
+   * @param sets at least one
+   */
+  static Optional<KeyFilter> of(List<KeySet> sets, long limitBytes, LongPredicate acquire) {
+    var distinct = new DistinctKeys();
+    var folded = new LongSummaryStatistics();
+    forEachKey(
+        sets,
+        key -> {
+          distinct.add(KeyCodes.spread(key));
+          folded.accept(Integer.toUnsignedLong(key));
+        });
+    long count = distinct.estimate();
+    long span = count == 0 ? 0 : folded.getMax() - folded.getMin() + 1;
     long limitBits = limitBytes * Byte.SIZE;
-    if (span <= Math.min(limitBits, Math.max(DENSE_BITS_ANYWAY, count * DENSE_BITS_PER_KEY))) {
-      return Optional.of(of(keys, true, span));
+    boolean exact =
+        span <= Math.min(limitBits, Math.max(DENSE_BITS_ANYWAY, count * DENSE_BITS_PER_KEY));
+    long bits = exact ? span : Math.min(limitBits, count * BLOOM_BITS);
+    if ((!exact && count * MIN_BLOOM_BITS > limitBits) || !acquire.test(bits / Byte.SIZE)) {
+      return Optional.empty();
     }
-    return count * MIN_BLOOM_BITS > limitBits
-        ? Optional.empty()
-        : Optional.of(of(keys, false, Math.min(limitBits, count * BLOOM_BITS)));
-  }
-
-  private static KeyFilter of(KeySet keys, boolean exact, long bits) {
-    RoaringBitmap folded = keys.folded();
     var shape =
         new Shape(
-            keys.least(),
-            keys.greatest(),
-            folded.getLongCardinality(),
+            sets.stream().mapToLong(KeySet::least).min().orElseThrow(),
+            sets.stream().mapToLong(KeySet::greatest).max().orElseThrow(),
+            count,
             exact,
-            folded.isEmpty() ? 0 : folded.first());
+            (int) folded.getMin());
     var filter = new KeyFilter(shape, new long[(int) ((bits + Long.SIZE - 1) / Long.SIZE)]);
-    folded.forEach((org.roaringbitmap.IntConsumer) filter::put);
-    return filter;
+    forEachKey(sets, filter::put);
+    return Optional.of(filter);
+  }
+
+  private static void forEachKey(List<KeySet> sets, IntConsumer action) {
+    sets.forEach(set -> set.folded().forEach(action));
   }
 
   boolean mayHold(long code) {

@@ -11,8 +11,8 @@ import java.util.List;
 import java.util.Map;
 import org.apache.spark.rdd.RDD;
 import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.AttributeSet;
 import org.apache.spark.sql.catalyst.expressions.Expression;
-import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.sql.catalyst.expressions.codegen.CodegenContext;
 import org.apache.spark.sql.catalyst.expressions.codegen.ExprCode;
 import org.apache.spark.sql.execution.SparkPlan;
@@ -65,6 +65,12 @@ public final class KeyFilterExec extends GeneratedPassage {
   @Override
   protected Map<String, String> counters() {
     return Map.of("rowsDropped", "rows dropped", "rowsUnchecked", "rows passed unchecked");
+  }
+
+  /** Generated code computes a column only when it is used, and a dropped row may still fail. */
+  @Override
+  public AttributeSet usedInputs() {
+    return Lineage.defersHazards(child()) ? inputSet() : references();
   }
 
   @Override
@@ -126,8 +132,7 @@ public final class KeyFilterExec extends GeneratedPassage {
     public Iterator<InternalRow> apply(Iterator<InternalRow> rows) {
       KeyProbe probe = source.newProbe(mayRest, dropped, unchecked);
       var codes = new CodeReader(code);
-      return rows.filter(
-          row -> probe.rests() || probe.passes(!codes.read((UnsafeRow) row), codes.code()));
+      return rows.filter(row -> probe.rests() || probe.passes(!codes.read(row), codes.code()));
     }
   }
 }

@@ -20,15 +20,20 @@ import org.jspecify.annotations.Nullable;
 public final class KeySource implements Serializable {
   private static final long serialVersionUID = 1;
 
-  /** A compressed set takes up to twice the bytes of its filter. */
-  private static final int SET_BYTES_PER_FILTER_BYTE = 2;
+  /** A compressed set takes up to twice the bytes of its filter, and tasks' sets overlap. */
+  private static final int SET_BYTES_PER_FILTER_BYTE = 4;
 
-  /** Tasks see the same keys, so together they may send more than the driver holds. */
-  private static final int SENT_BYTES_PER_HELD_BYTE = 8;
+  /** A task with many more keys than the others may send so many times its even share. */
+  private static final int SHARES_PER_TASK = 4;
+
+  /** Spark fails a task whose result is too large, and one task may collect several keys. */
+  private static final int SETS_PER_RESULT = 16;
 
   private final Expression code;
   private final String name;
   private final long limitBytes;
+  private final long setsLimitBytes;
+  private final long resultLimitBytes;
   private final KeyAccumulator keys;
   private volatile int partitions = -1;
   private volatile @Nullable Sealed sealed;
@@ -47,7 +52,11 @@ public final class KeySource implements Serializable {
     this.code = code;
     this.name = name;
     this.limitBytes = limitBytes;
-    keys = new KeyAccumulator(SET_BYTES_PER_FILTER_BYTE * limitBytes);
+    setsLimitBytes =
+        Math.min(SET_BYTES_PER_FILTER_BYTE * limitBytes, KeyMemory.OF_DRIVER.limitBytes());
+    long maxResult = spark.conf().getSizeAsBytes("spark.driver.maxResultSize", "1g");
+    resultLimitBytes = maxResult > 0 ? maxResult / SETS_PER_RESULT : Long.MAX_VALUE;
+    keys = new KeyAccumulator(setsLimitBytes, KeyMemory.OF_DRIVER);
     spark.register(keys);
   }
 
@@ -57,8 +66,10 @@ public final class KeySource implements Serializable {
 
   /** Returns what takes one partition's rows, in a task. */
   KeyRecorder recorder(int partition) {
-    long held = SET_BYTES_PER_FILTER_BYTE * limitBytes;
-    long share = Math.min(held, held * SENT_BYTES_PER_HELD_BYTE / partitions);
+    long share =
+        Math.min(
+            resultLimitBytes,
+            setsLimitBytes * SHARES_PER_TASK / Math.max(partitions, 2 * SHARES_PER_TASK));
     Sealed filter = sealed;
     return filter == null
         ? new KeyRecorder.Collecting(
@@ -70,8 +81,7 @@ public final class KeySource implements Serializable {
 
   /** Makes the filter, if there can be one. The exchange must have been written. */
   synchronized void seal(SparkContext spark) {
-    keys.take(partitions)
-        .flatMap(all -> KeyFilter.of(all, limitBytes))
+    keys.toFilter(partitions, limitBytes)
         .ifPresent(
             made ->
                 sealed =

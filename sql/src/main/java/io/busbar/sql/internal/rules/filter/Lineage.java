@@ -1,14 +1,19 @@
 package io.busbar.sql.internal.rules.filter;
 
+import static io.busbar.sql.internal.rules.plan.KnownClasses.roleOf;
 import static io.busbar.sql.internal.rules.plan.Scala.list;
 
+import io.busbar.sql.internal.rules.plan.Hazard;
 import io.busbar.sql.internal.rules.plan.KeyCodes;
 import io.busbar.sql.internal.rules.plan.Plans;
+import io.busbar.sql.internal.rules.plan.Role;
+import io.busbar.sql.internal.rules.plan.Sources;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.SortOrder;
 import org.apache.spark.sql.catalyst.plans.ExistenceJoin;
 import org.apache.spark.sql.catalyst.plans.InnerLike;
 import org.apache.spark.sql.catalyst.plans.JoinType;
@@ -24,10 +29,8 @@ import org.apache.spark.sql.execution.ProjectExec;
 import org.apache.spark.sql.execution.SortExec;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.UnionExec;
-import org.apache.spark.sql.execution.adaptive.AQEShuffleReadExec;
 import org.apache.spark.sql.execution.adaptive.ExchangeQueryStageExec;
 import org.apache.spark.sql.execution.aggregate.BaseAggregateExec;
-import org.apache.spark.sql.execution.exchange.BroadcastExchangeExec;
 import org.apache.spark.sql.execution.exchange.Exchange;
 import org.apache.spark.sql.execution.joins.BaseJoinExec;
 import org.apache.spark.sql.execution.window.WindowExec;
@@ -83,30 +86,29 @@ final class Lineage {
    */
   private static List<Target> targets(
       SparkPlan node, Key key, boolean whole, Set<SparkPlan> closed) {
-    if (closed.contains(node) || !Plans.isDeterministic(node)) {
+    if (closed.contains(node)) {
       return List.of();
     }
     SparkPlan scan = scanOf(node);
     if (scan != null) {
       // The order of other leaves may differ in a retry, and a rest would then pass other rows.
       return key.isColumns()
-          ? List.of(new Target(node, key, !whole && Plans.isOrderedScan(scan)))
+          ? List.of(new Target(node, key, !whole && Sources.repeatsOrder(scan)))
           : List.of();
     }
-    if (node instanceof Exchange
-        && !(node instanceof BroadcastExchangeExec
-            || node.outputPartitioning() instanceof HashPartitioning)) {
-      return List.of(); // Dealing rows out in turn must see the same rows in a retry.
+    if (!mayMissRows(node, key)) {
+      return List.of();
     }
+    Role role = roleOf(node);
     List<Target> found = new ArrayList<>();
     if (key.isColumns() || !(node instanceof Exchange)) {
-      boolean groups = node instanceof BaseAggregateExec || partitionOf(node) != null;
+      boolean groups = role == Role.AGGREGATE || role == Role.WINDOW;
       for (Place below :
           node instanceof UnionExec && !whole ? branches(node, key) : step(node, key, true)) {
         List<Target> lower = targets(below.node, below.key, whole || groups, closed);
-        // An aggregate evaluates its key on each row in any case.
+        // An aggregate evaluates all its input on each row in any case.
         boolean stopsHere =
-            lower.isEmpty() && node instanceof BaseAggregateExec && !Plans.isExchange(below.node);
+            lower.isEmpty() && role == Role.AGGREGATE && !Plans.isExchange(below.node);
         found.addAll(stopsHere ? List.of(new Target(below.node, below.key, false)) : lower);
       }
     }
@@ -114,6 +116,30 @@ final class Lineage {
       found.add(new Target(Plans.child(node), key, false));
     }
     return found;
+  }
+
+  /** Returns whether nobody can tell that the rows with some values of the key never arrive. */
+  private static boolean mayMissRows(SparkPlan node, Key key) {
+    Role role = roleOf(node);
+    if (role == Role.SHUFFLE) {
+      // Round robin must see the same rows in a retry, and ranges come from a sample of them.
+      return node.outputPartitioning() instanceof HashPartitioning hashed
+          && key.evaluatesAllThatMayFail(list(hashed.expressions()));
+    }
+    if (role == Role.SORT) {
+      return key.evaluatesAllThatMayFail(
+          list(((SortExec) node).sortOrder()).stream().map(SortOrder::child).toList());
+    }
+    return !Hazard.missesRows(Hazard.of(node)) && !(role.isJoin() && defersHazards(node));
+  }
+
+  /**
+   * Returns whether a node's stage has a column that may fail or call the user's code. Generated
+   * code computes it only for the rows that get as far as its first use.
+   */
+  static boolean defersHazards(SparkPlan node) {
+    return Plans.stageNodes(node)
+        .anyMatch(below -> below instanceof ProjectExec && Hazard.missesRows(Hazard.of(below)));
   }
 
   /** Returns whether a join's own exchange evaluates the key on each of its rows in any case. */
@@ -130,8 +156,14 @@ final class Lineage {
 
   /** Returns the scan if the node is one, with or without its predicate. */
   private static @Nullable SparkPlan scanOf(SparkPlan node) {
-    SparkPlan leaf = node instanceof FilterExec filter ? filter.child() : node;
-    return leaf.children().isEmpty() && !Plans.isExchange(leaf) ? leaf : null;
+    SparkPlan leaf = node.getClass() == FilterExec.class ? Plans.child(node) : node;
+    boolean isScan =
+        switch (roleOf(leaf)) {
+          case SCAN, ORDERED_SOURCE -> true;
+          case NESTED_PLAN -> !Plans.isExchange(leaf);
+          default -> false;
+        };
+    return isScan ? leaf : null;
   }
 
   /**
@@ -140,28 +172,28 @@ final class Lineage {
    * @param toDrop whether rows are to be dropped there, and not just looked at
    */
   private static List<Place> step(SparkPlan node, Key key, boolean toDrop) {
-    if (node instanceof SortExec
-        || node instanceof Exchange
-        || node instanceof AQEShuffleReadExec) {
+    Role role = roleOf(node);
+    if (role == Role.SORT || role == Role.SHUFFLE || role == Role.BROADCAST) {
       return List.of(new Place(Plans.child(node), key));
     }
     if (!key.isColumns()) {
       return List.of();
     }
-    if (node instanceof BaseJoinExec join) {
-      return sides(join, key, toDrop);
+    if (role.isJoin()) {
+      return sides((BaseJoinExec) node, key, toDrop);
     }
     Optional<Key> below = Optional.empty();
-    Seq<Expression> partition = partitionOf(node);
-    if (node instanceof ProjectExec project) {
-      below = key.below(project.projectList());
-    } else if (node instanceof BaseAggregateExec aggregate) {
+    if (role == Role.AGGREGATE) {
+      var aggregate = (BaseAggregateExec) node;
       below =
           key.below(aggregate.resultExpressions())
               .flatMap(results -> results.below(aggregate.groupingExpressions()));
-    } else if (partition != null && toDrop) {
-      below = key.across(partition, partition);
-    } else if (partition != null || node instanceof FilterExec || node instanceof GenerateExec) {
+    } else if (role == Role.WINDOW) {
+      below = toDrop ? key.across(partitionOf(node), partitionOf(node)) : Optional.of(key);
+    } else if (role == Role.ROW_WISE && node instanceof ProjectExec project) {
+      below = key.below(project.projectList());
+    } else if (role == Role.ROW_WISE
+        && (node instanceof FilterExec || node instanceof GenerateExec)) {
       below = Optional.of(key);
     }
     return below.filter(found -> found.isAmong(Plans.child(node))).stream()
@@ -204,10 +236,9 @@ final class Lineage {
             .toList();
   }
 
-  private static @Nullable Seq<Expression> partitionOf(SparkPlan node) {
-    if (node instanceof WindowGroupLimitExec limit) {
-      return limit.partitionSpec();
-    }
-    return node instanceof WindowExec window ? window.partitionSpec() : null;
+  private static Seq<Expression> partitionOf(SparkPlan window) {
+    return window instanceof WindowGroupLimitExec limit
+        ? limit.partitionSpec()
+        : ((WindowExec) window).partitionSpec();
   }
 }

@@ -1,10 +1,15 @@
 package io.busbar.sql.internal.rules.filter;
 
+import static io.busbar.sql.internal.rules.plan.KnownClasses.roleOf;
 import static io.busbar.sql.internal.rules.plan.Scala.list;
 
+import io.busbar.sql.internal.rules.plan.Demand.Level;
+import io.busbar.sql.internal.rules.plan.Demands;
 import io.busbar.sql.internal.rules.plan.Expressions;
+import io.busbar.sql.internal.rules.plan.Hazard;
 import io.busbar.sql.internal.rules.plan.KeyCodes;
 import io.busbar.sql.internal.rules.plan.Plans;
+import io.busbar.sql.internal.rules.plan.Role;
 import java.util.ArrayList;
 import java.util.IdentityHashMap;
 import java.util.List;
@@ -12,7 +17,6 @@ import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
-import org.apache.spark.sql.catalyst.expressions.DynamicPruningExpression;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.PlanExpression;
 import org.apache.spark.sql.catalyst.plans.InnerLike;
@@ -24,23 +28,22 @@ import org.apache.spark.sql.execution.exchange.BroadcastExchangeExec;
 import org.apache.spark.sql.execution.exchange.Exchange;
 import org.apache.spark.sql.execution.joins.BaseJoinExec;
 import org.apache.spark.sql.execution.joins.BroadcastHashJoinExec;
-import org.apache.spark.sql.execution.joins.ShuffledHashJoinExec;
-import org.apache.spark.sql.execution.joins.SortMergeJoinExec;
 import org.apache.spark.sql.types.BooleanType;
 
 /**
  * A way in which one exchange's keys could spare another part of the plan some rows.
  *
+ * @param join the join that would drop those rows
  * @param source an exchange or a stage
  */
-record Transfer(SparkPlan source, Key sourceKey, Lineage.Target target) {
+record Transfer(SparkPlan join, SparkPlan source, Key sourceKey, Lineage.Target target) {
   /** Bounds the time that planning takes, which grows with its square. */
   private static final int MAX_TRANSFERS = 1000;
 
-  static List<Transfer> allIn(SparkPlan plan) {
+  static List<Transfer> allIn(SparkPlan plan, Demands demands) {
     List<SparkPlan> nodes = Plans.nodes(plan);
     Set<SparkPlan> untouchable = Plans.identitySet();
-    if (Plans.anyInput(plan, Transfer::prunesPartitions)) {
+    if (Plans.prunesPartitions(plan)) {
       // Partition pruning finds its broadcast by comparing plans.
       nodes.stream()
           .filter(BroadcastExchangeExec.class::isInstance)
@@ -57,7 +60,9 @@ record Transfer(SparkPlan source, Key sourceKey, Lineage.Target target) {
         .forEach(node -> copiesOf.put(node, copies.get(node.canonicalized())));
     List<Transfer> found = new ArrayList<>();
     for (SparkPlan node : nodes) {
-      if (isEquiJoin(node) && !untouchable.contains(node) && found.size() < MAX_TRANSFERS) {
+      if (isEquiJoin(node)
+          && !demands.on(node).includes(Level.PARTITIONS)
+          && found.size() < MAX_TRANSFERS) {
         // An exchange that is read elsewhere too is cheaper written once than filtered twice.
         long own = copies.getOrDefault(node.canonicalized(), 1L);
         Set<SparkPlan> closed = Plans.identitySet();
@@ -90,26 +95,31 @@ record Transfer(SparkPlan source, Key sourceKey, Lineage.Target target) {
     }
     for (List<Integer> choice : choices) {
       if (type instanceof InnerLike || Lineage.keepsLeft(type)) {
-        add(join.left(), pick(left, choice), join.right(), pick(right, choice), closed, found);
+        add(join, true, pick(left, choice), pick(right, choice), closed, found);
       }
       if (type instanceof InnerLike
           || type.equals(LeftSemi$.MODULE$)
           || type.equals(RightOuter$.MODULE$)) {
-        add(join.right(), pick(right, choice), join.left(), pick(left, choice), closed, found);
+        add(join, false, pick(right, choice), pick(left, choice), closed, found);
       }
     }
   }
 
   private static void add(
-      SparkPlan from,
+      BaseJoinExec join,
+      boolean fromLeft,
       Key fromKey,
-      SparkPlan to,
       Key toKey,
       Set<SparkPlan> closed,
       List<Transfer> found) {
-    List<Lineage.Target> targets = Lineage.targets(to, toKey, closed);
-    for (Lineage.Place source : Lineage.sources(from, fromKey)) {
-      targets.forEach(target -> found.add(new Transfer(source.node(), source.key(), target)));
+    if (!toKey.evaluatesAllThatMayFail(list(fromLeft ? join.rightKeys() : join.leftKeys()))) {
+      return;
+    }
+    List<Lineage.Target> targets =
+        Lineage.targets(fromLeft ? join.right() : join.left(), toKey, closed);
+    for (Lineage.Place source : Lineage.sources(fromLeft ? join.left() : join.right(), fromKey)) {
+      targets.forEach(
+          target -> found.add(new Transfer((SparkPlan) join, source.node(), source.key(), target)));
     }
   }
 
@@ -118,20 +128,15 @@ record Transfer(SparkPlan source, Key sourceKey, Lineage.Target target) {
   }
 
   private static boolean isUsable(Expression key) {
-    return key.deterministic()
+    return Hazard.allowRepeating(Hazard.of(key))
         && KeyCodes.supports(List.of(key))
         && !(key.dataType() instanceof BooleanType)
         && !Expressions.any(key, PlanExpression.class::isInstance);
   }
 
   private static boolean isEquiJoin(SparkPlan node) {
-    return node instanceof SortMergeJoinExec
-        || node instanceof ShuffledHashJoinExec
-        || (node instanceof BroadcastHashJoinExec join && !join.isNullAwareAntiJoin());
-  }
-
-  private static boolean prunesPartitions(SparkPlan node) {
-    return list(node.expressions()).stream()
-        .anyMatch(root -> Expressions.any(root, DynamicPruningExpression.class::isInstance));
+    return roleOf(node) == Role.EQUI_JOIN
+        && !Hazard.of(node).contains(Hazard.OPAQUE)
+        && !(node instanceof BroadcastHashJoinExec join && join.isNullAwareAntiJoin());
   }
 }

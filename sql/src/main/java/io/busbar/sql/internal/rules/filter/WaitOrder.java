@@ -7,8 +7,10 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.IdentityHashMap;
 import java.util.List;
+import java.util.Objects;
 import java.util.Set;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.exchange.Exchange;
 import org.jspecify.annotations.Nullable;
@@ -23,7 +25,7 @@ import org.jspecify.annotations.Nullable;
 final class WaitOrder {
   private static final int FAR_SMALLER = 16;
 
-  private final Estimates estimates = new Estimates();
+  private final Estimates estimates;
   private final IdentityHashMap<SparkPlan, SparkPlan> parents = new IdentityHashMap<>();
 
   /** For each exchange, the exchanges and stages that must finish before it starts. */
@@ -36,7 +38,8 @@ final class WaitOrder {
 
   private final double bytesWorthAWait;
 
-  WaitOrder(SparkPlan plan, double bytesWorthAWait) {
+  WaitOrder(SparkPlan plan, Estimates estimates, double bytesWorthAWait) {
+    this.estimates = estimates;
     this.bytesWorthAWait = bytesWorthAWait;
     for (SparkPlan node : Plans.nodes(plan)) {
       list(node.children()).forEach(child -> parents.put(child, node));
@@ -75,9 +78,7 @@ final class WaitOrder {
       Transfer transfer = left.remove(next);
       if (tryToOrder(transfer)) {
         chosen.add(transfer);
-        for (SparkPlan node = transfer.target().node(); node != null; node = parents.get(node)) {
-          selecting.put(node, true);
-        }
+        pathToRoot(transfer.target().node()).forEach(node -> selecting.put(node, true));
       }
     }
     for (Transfer transfer : left) {
@@ -90,6 +91,11 @@ final class WaitOrder {
       }
     }
     return chosen;
+  }
+
+  /** Returns a node, its parent, and so on up to the root. */
+  List<SparkPlan> pathToRoot(SparkPlan node) {
+    return Stream.iterate(node, Objects::nonNull, parents::get).toList();
   }
 
   boolean isBelow(SparkPlan node, SparkPlan ancestor) {

@@ -1,116 +1,130 @@
 package io.busbar.sql.internal.rules.join;
 
+import static io.busbar.sql.internal.rules.plan.KnownClasses.roleOf;
 import static io.busbar.sql.internal.rules.plan.Scala.list;
 
+import io.busbar.sql.internal.rules.plan.Demand.Level;
+import io.busbar.sql.internal.rules.plan.Demands;
+import io.busbar.sql.internal.rules.plan.Hazard;
 import io.busbar.sql.internal.rules.plan.KeyCodes;
-import io.busbar.sql.internal.rules.plan.Operator;
 import io.busbar.sql.internal.rules.plan.Plans;
+import io.busbar.sql.internal.rules.plan.Role;
 import java.util.ArrayList;
 import java.util.List;
-import org.apache.spark.sql.catalyst.expressions.SortOrder;
+import java.util.Set;
 import org.apache.spark.sql.catalyst.plans.logical.HintInfo;
 import org.apache.spark.sql.catalyst.plans.logical.Join;
 import org.apache.spark.sql.catalyst.plans.logical.SHUFFLE_MERGE$;
-import org.apache.spark.sql.catalyst.plans.logical.Sort;
-import org.apache.spark.sql.execution.CollectLimitExec;
-import org.apache.spark.sql.execution.LimitExec;
+import org.apache.spark.sql.catalyst.plans.physical.HashPartitioning;
+import org.apache.spark.sql.catalyst.trees.TreeNodeTag;
 import org.apache.spark.sql.execution.ProjectExec;
-import org.apache.spark.sql.execution.SampleExec;
 import org.apache.spark.sql.execution.SortExec;
 import org.apache.spark.sql.execution.SparkPlan;
-import org.apache.spark.sql.execution.TakeOrderedAndProjectExec;
 import org.apache.spark.sql.execution.exchange.Exchange;
 import org.apache.spark.sql.execution.joins.SortMergeJoinExec;
 import scala.Option;
-import scala.collection.immutable.Seq;
 
-/** Replaces each sort-merge join whose order nobody needs with a {@link HashJoinExec}. */
+/**
+ * Replaces sort-merge joins with {@link HashJoinExec}, in two steps. Only the whole plan shows who
+ * could tell a join's order, and only its finished shuffles show whether hashing pays.
+ */
 public final class HashJoinRule {
-  private final boolean aboutToRun;
+  private static final TreeNodeTag<Boolean> ORDER_IS_FREE = new TreeNodeTag<>("busbar.freeOrder");
+
+  private HashJoinRule() {}
+
+  /** Marks the joins of a whole plan whose order nobody can tell, and returns them. */
+  public static List<SortMergeJoinExec> mark(SparkPlan plan) {
+    List<SortMergeJoinExec> joins =
+        Plans.nodes(plan).stream()
+            .filter(node -> node.getClass() == SortMergeJoinExec.class)
+            .map(SortMergeJoinExec.class::cast)
+            .filter(HashJoinRule::mayHash)
+            .toList();
+    if (joins.isEmpty()) {
+      return joins;
+    }
+    var demands = new Demands(plan);
+    List<SortMergeJoinExec> free =
+        joins.stream().filter(join -> !demands.on(join).includes(Level.SORTED_RUNS)).toList();
+    free.forEach(join -> join.setTagValue(ORDER_IS_FREE, true));
+    return free;
+  }
+
+  /** Marks the joins, and has their shuffles measure the keys. */
+  public static SparkPlan markAndMeasure(SparkPlan plan) {
+    Set<SparkPlan> inputs = Plans.identitySet();
+    mark(plan).stream()
+        .filter(join -> !FanOut.isAlwaysLow(join))
+        .flatMap(Plans::stageInputs)
+        .forEach(inputs::add);
+    return inputs.isEmpty() ? plan : withSketches(plan, inputs);
+  }
+
+  private static SparkPlan withSketches(SparkPlan node, Set<SparkPlan> inputs) {
+    SparkPlan changed = Plans.mapChildren(node, child -> withSketches(child, inputs));
+    return inputs.contains(node)
+            && roleOf(node) == Role.SHUFFLE
+            && node.outputPartitioning() instanceof HashPartitioning hashed
+            && KeyCodes.supports(list(hashed.expressions()))
+            && Hazard.allowRepeating(Hazard.of(node))
+        ? Plans.mapChildren(changed, rows -> new SketchKeysExec(hashed.expressions(), rows))
+        : changed;
+  }
+
+  /** Replaces the marked joins of a plan that is about to run, where that pays. */
+  public static SparkPlan replace(SparkPlan plan) {
+    return replace(plan, false, false);
+  }
 
   /**
-   * What lies above a node, up to the next shuffle or sort.
-   *
-   * @param needsOrder whether something there is known to depend on the order of the node's rows
-   * @param orders the orders that those nodes promise
+   * @param needsOrder whether an operator above requires the order that the node promises
    */
-  private record Above(boolean needsOrder, List<Seq<SortOrder>> orders, boolean isProjection) {
-    static final Above NOTHING = new Above(false, List.of(), false);
-  }
-
-  private HashJoinRule(boolean aboutToRun) {
-    this.aboutToRun = aboutToRun;
-  }
-
-  /** Skew joins wait until they are about to run, since Spark's cost model counts them by class. */
-  public static SparkPlan apply(SparkPlan plan, boolean aboutToRun) {
-    return Plans.any(plan, SortMergeJoinExec.class::isInstance)
-        ? new HashJoinRule(aboutToRun).rewrite(plan, Above.NOTHING)
-        : plan;
-  }
-
-  private SparkPlan rewrite(SparkPlan original, Above above) {
-    List<Seq<SortOrder>> orders = new ArrayList<>(above.orders);
-    orders.add(original.outputOrdering());
+  private static SparkPlan replace(SparkPlan original, boolean needsOrder, boolean isProjected) {
     SparkPlan node = original;
-    if (node instanceof SortMergeJoinExec join && !above.needsOrder && mayHash(join, orders)) {
+    if (!needsOrder
+        && node.getTagValue(ORDER_IS_FREE).isDefined()
+        && node instanceof SortMergeJoinExec join
+        && FanOut.isLow(join)) {
       node =
-          HashJoinExec.inPlaceOf(
-              join, unsorted(join.left()), unsorted(join.right()), above.isProjection);
+          HashJoinExec.inPlaceOf(join, unsorted(join.left()), unsorted(join.right()), isProjected);
     }
+    boolean passesOrderOn = needsOrder && !(node instanceof Exchange || node instanceof SortExec);
     List<SparkPlan> children = new ArrayList<>(list(node.children()));
     for (int i = 0; i < children.size(); i++) {
-      boolean needsOrder =
-          above.needsOrder || showsOrder(node) || !node.requiredChildOrdering().apply(i).isEmpty();
       children.set(
           i,
-          rewrite(
+          replace(
               children.get(i),
-              node instanceof Exchange
-                      || node instanceof SortExec
-                      || node instanceof TakeOrderedAndProjectExec
-                  ? Above.NOTHING
-                  : new Above(needsOrder, orders, node instanceof ProjectExec)));
+              passesOrderOn || !node.requiredChildOrdering().apply(i).isEmpty(),
+              node.getClass() == ProjectExec.class));
     }
     return Plans.withChildren(node, children);
   }
 
-  private boolean mayHash(SortMergeJoinExec join, List<Seq<SortOrder>> orders) {
-    return (aboutToRun || !join.isSkewJoin())
-        && KeyCodes.supports(list(join.leftKeys()))
+  private static boolean mayHash(SortMergeJoinExec join) {
+    return KeyCodes.supports(list(join.leftKeys()))
         && JoinKind.of(join.joinType()).isPresent()
-        && Plans.isDeterministic(join)
         && (join.left() instanceof SortExec || join.right() instanceof SortExec)
         // Scans cannot take turns in one task: they share the name of the current file.
         && Plans.stageInputs(join).allMatch(Plans::isExchange)
+        // It may read less or more of a side than a merge join would.
+        && Plans.stageNodes(join)
+            .noneMatch(
+                node -> roleOf(node) == Role.OBSERVER || Hazard.of(node).contains(Hazard.OPAQUE))
         && join.logicalLink().isDefined()
         && join.logicalLink().get() instanceof Join logical
         && !asksForMerge(logical.hint().leftHint())
-        && !asksForMerge(logical.hint().rightHint())
-        && SortsAbove.of(logical).stream().noneMatch(sort -> mayStandIn(join, orders, sort));
-  }
-
-  /** A global sort has a shuffle of its own, unless there is just one partition. */
-  private static boolean mayStandIn(
-      SortMergeJoinExec join, List<Seq<SortOrder>> orders, Sort sort) {
-    return (!sort.global() || join.outputPartitioning().numPartitions() == 1)
-        && orders.stream().anyMatch(order -> SortOrder.orderingSatisfies(order, sort.order()));
+        && !asksForMerge(logical.hint().rightHint());
   }
 
   private static boolean asksForMerge(Option<HintInfo> hint) {
     return hint.isDefined() && hint.get().strategy().contains(SHUFFLE_MERGE$.MODULE$);
   }
 
-  /** Returns whether rows in another order could give other values, in a retry too. */
-  private static boolean showsOrder(SparkPlan node) {
-    String name = node.getClass().getName();
-    return node instanceof SampleExec
-        || (node instanceof LimitExec && !(node instanceof CollectLimitExec))
-        || !Plans.isDeterministic(node)
-        || !(name.startsWith("org.apache.spark.") || node instanceof Operator);
-  }
-
   private static SparkPlan unsorted(SparkPlan side) {
-    return side instanceof SortExec sort && !sort.global() ? sort.child() : side;
+    return side.getClass() == SortExec.class && !((SortExec) side).global()
+        ? Plans.child(side)
+        : side;
   }
 }

@@ -51,7 +51,8 @@ abstract class Matches extends AbstractIterator<InternalRow> {
     check = spec.newCheck();
     Seq<Expression> columns = spec.result();
     result = columns == null ? null : UnsafeProjection.create(columns);
-    probing = table.rows().count() > 0 || kind.keepsUnmatched(!buildsLeft);
+    // A merge join computes its left side even if the right is empty, and that may fail.
+    probing = table.rows().count() > 0 || !buildsLeft || kind.keepsUnmatched(false);
     boolean tableGivesRows = kind.keepsUnmatched(buildsLeft) || (buildsLeft && !kind.pairs());
     leftover = tableGivesRows ? table.rows().first() : 0;
   }

@@ -1,9 +1,9 @@
 package io.busbar.sql.internal.rules.plan;
 
+import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.BoundReference;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.UnsafeProjection;
-import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.sql.types.IntegerType;
 import org.jspecify.annotations.Nullable;
 
@@ -31,10 +31,13 @@ public final class CodeReader {
   }
 
   /** Returns false if the row's key can match nothing. */
-  public boolean read(UnsafeRow row) {
-    UnsafeRow holder = projection == null ? row : projection.apply(row);
+  public boolean read(InternalRow row) {
+    InternalRow holder = projection == null ? row : projection.apply(row);
+    if (holder.isNullAt(position)) {
+      return false;
+    }
     code = isInt ? holder.getInt(position) : holder.getLong(position);
-    return !holder.isNullAt(position);
+    return true;
   }
 
   public long code() {

@@ -9,19 +9,19 @@ import java.util.Collections;
 import java.util.Deque;
 import java.util.IdentityHashMap;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import org.apache.spark.sql.catalyst.expressions.Expression;
-import org.apache.spark.sql.execution.FileSourceScanExec;
-import org.apache.spark.sql.execution.LocalTableScanExec;
-import org.apache.spark.sql.execution.RangeExec;
+import org.apache.spark.sql.catalyst.expressions.DynamicPruningExpression;
 import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.adaptive.AdaptiveSparkPlanExec;
 import org.apache.spark.sql.execution.adaptive.ExchangeQueryStageExec;
 import org.apache.spark.sql.execution.adaptive.QueryStageExec;
-import org.apache.spark.sql.execution.datasources.v2.BatchScanExec;
+import org.apache.spark.sql.execution.columnar.InMemoryTableScanExec;
 import org.apache.spark.sql.execution.exchange.Exchange;
 import org.apache.spark.sql.execution.exchange.ReusedExchangeExec;
 
@@ -52,18 +52,34 @@ public final class Plans {
         : list(node.children());
   }
 
+  /** As {@link #inputs}, but goes on into cached tables and adaptive plans too. */
+  public static List<SparkPlan> origins(SparkPlan node) {
+    if (node instanceof InMemoryTableScanExec cache) {
+      return List.of(cache.relation().cachedPlan());
+    }
+    return node instanceof AdaptiveSparkPlanExec adaptive
+        ? List.of(adaptive.inputPlan())
+        : inputs(node);
+  }
+
   /** As {@link #any}, but looks into stages too. */
   public static boolean anyInput(SparkPlan plan, Predicate<SparkPlan> test) {
+    return findReachable(plan, Plans::inputs, test).isPresent();
+  }
+
+  /** Returns the nearest node that passes a test, of those that some steps lead to. */
+  public static Optional<SparkPlan> findReachable(
+      SparkPlan plan, Function<SparkPlan, List<SparkPlan>> step, Predicate<SparkPlan> test) {
     Set<SparkPlan> seen = identitySet();
     Deque<SparkPlan> left = new ArrayDeque<>(List.of(plan));
     while (!left.isEmpty()) {
       SparkPlan node = left.remove();
       if (test.test(node)) {
-        return true;
+        return Optional.of(node);
       }
-      inputs(node).stream().filter(seen::add).forEach(left::add);
+      step.apply(node).stream().filter(seen::add).forEach(left::add);
     }
-    return false;
+    return Optional.empty();
   }
 
   /** Returns whether a node reads a shuffle or a broadcast, and so begins a stage. */
@@ -73,20 +89,42 @@ public final class Plans {
         || node instanceof ReusedExchangeExec;
   }
 
-  /** Returns the leaves and exchanges that the tasks which compute a node read. */
-  public static Stream<SparkPlan> stageInputs(SparkPlan node) {
-    return isExchange(node) || node.children().isEmpty()
+  /** Returns what the tasks that compute a node run, down to the leaves and exchanges they read. */
+  public static Stream<SparkPlan> stageNodes(SparkPlan node) {
+    return isExchange(node)
         ? Stream.of(node)
-        : list(node.children()).stream().flatMap(Plans::stageInputs);
+        : Stream.concat(Stream.of(node), list(node.children()).stream().flatMap(Plans::stageNodes));
   }
 
-  /** Returns whether every attempt at a partition of a leaf gives its rows in one order. */
-  public static boolean isOrderedScan(SparkPlan node) {
-    return node instanceof FileSourceScanExec
-        || node instanceof BatchScanExec
-        || node instanceof RangeExec
-        || node instanceof LocalTableScanExec
-        || node.getClass().getSimpleName().equals("HiveTableScanExec");
+  /** Returns the leaves and exchanges that the tasks which compute a node read. */
+  public static Stream<SparkPlan> stageInputs(SparkPlan node) {
+    return stageNodes(node).filter(input -> isExchange(input) || input.children().isEmpty());
+  }
+
+  /** Returns the operator of a type among those of Busbar's that stand right below an exchange. */
+  public static <T> Optional<T> belowExchange(ExchangeQueryStageExec stage, Class<T> type) {
+    SparkPlan node =
+        child(stage.plan() instanceof ReusedExchangeExec reused ? reused.child() : stage.plan());
+    while (node instanceof Passage && !type.isInstance(node)) {
+      node = child(node);
+    }
+    return Optional.of(node).filter(type::isInstance).map(type::cast);
+  }
+
+  public static boolean prunesPartitions(SparkPlan plan) {
+    return anyInput(
+        plan,
+        node ->
+            list(node.expressions()).stream()
+                .anyMatch(
+                    root -> Expressions.any(root, DynamicPruningExpression.class::isInstance)));
+  }
+
+  /** Returns a plan in which each node that passes a test has given way to its first child. */
+  public static SparkPlan without(SparkPlan node, Predicate<SparkPlan> test) {
+    return test.test(node)
+        ? without(child(node), test)
+        : mapChildren(node, child -> without(child, test));
   }
 
   public static SparkPlan mapChildren(SparkPlan node, UnaryOperator<SparkPlan> change) {
@@ -104,15 +142,6 @@ public final class Plans {
 
   public static SparkPlan child(SparkPlan node) {
     return node.children().apply(0);
-  }
-
-  public static boolean isDeterministic(SparkPlan node) {
-    return list(node.expressions()).stream().allMatch(Expression::deterministic);
-  }
-
-  /** Returns whether a node is deterministic, and of one of the types. */
-  public static boolean isOneOf(SparkPlan node, List<Class<?>> types) {
-    return types.stream().anyMatch(type -> type.isInstance(node)) && isDeterministic(node);
   }
 
   /** Nodes are equal by their content, which is neither cheap nor what tells two places apart. */

@@ -2,9 +2,11 @@ package io.busbar.sql.internal.rules.filter;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.busbar.sql.internal.rules.filter.KeyAccumulator.Part;
 import java.util.Arrays;
 import java.util.List;
 import java.util.LongSummaryStatistics;
+import java.util.Optional;
 import java.util.SplittableRandom;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
@@ -17,16 +19,21 @@ class KeyFilterTest {
   private static final long MIB = 1 << 20;
 
   private static KeySet setOf(long... codes) {
-    var keys = new KeySet();
-    for (int from = 0; from < codes.length; from += 1000) {
-      long[] part = Arrays.copyOfRange(codes, from, Math.min(codes.length, from + 1000));
-      LongSummaryStatistics bounds = Arrays.stream(part).summaryStatistics();
-      keys.add(
-          RoaringBitmap.bitmapOfUnordered(Arrays.stream(part).mapToInt(KeySet::fold).toArray()),
-          bounds.getMin(),
-          bounds.getMax());
-    }
-    return keys;
+    LongSummaryStatistics bounds = Arrays.stream(codes).summaryStatistics();
+    return KeySet.of(
+        RoaringBitmap.bitmapOfUnordered(Arrays.stream(codes).mapToInt(KeySet::fold).toArray()),
+        bounds.getMin(),
+        bounds.getMax());
+  }
+
+  /** Gives the codes to two tasks, which overlap. */
+  private static Optional<KeyFilter> filterOf(long[] codes, long limitBytes) {
+    return KeyFilter.of(
+        List.of(
+            setOf(Arrays.copyOfRange(codes, 0, codes.length * 2 / 3)),
+            setOf(Arrays.copyOfRange(codes, codes.length / 3, codes.length))),
+        limitBytes,
+        bytes -> true);
   }
 
   @Property
@@ -37,7 +44,7 @@ class KeyFilterTest {
             anywhere,
             Arrays.stream(near).mapToLong(step -> base + step).toArray(),
             IntStream.range(0, nearer.length).mapToLong(i -> base + nearer[i]).toArray())) {
-      KeyFilter filter = KeyFilter.of(setOf(codes), MIB).orElseThrow();
+      KeyFilter filter = filterOf(codes, MIB).orElseThrow();
       assertThat(Arrays.stream(codes).allMatch(filter::mayHold)).isTrue();
     }
   }
@@ -46,8 +53,7 @@ class KeyFilterTest {
   void denseKeysGiveAnExactFilter() {
     long base = 5L << 40;
     KeyFilter filter =
-        KeyFilter.of(setOf(LongStream.range(0, 50_000).map(i -> base + 7 * i).toArray()), MIB)
-            .orElseThrow();
+        filterOf(LongStream.range(0, 50_000).map(i -> base + 7 * i).toArray(), MIB).orElseThrow();
     assertThat(filter.shape().exact()).isTrue();
     assertThat(LongStream.range(base - 1000, base + 400_000).filter(filter::mayHold).count())
         .isEqualTo(50_000);
@@ -56,8 +62,7 @@ class KeyFilterTest {
   @Test
   void sparseKeysLetFewOthersThrough() {
     KeyFilter filter =
-        KeyFilter.of(setOf(LongStream.range(0, 50_000).map(i -> 1000 * i).toArray()), MIB)
-            .orElseThrow();
+        filterOf(LongStream.range(0, 50_000).map(i -> 1000 * i).toArray(), MIB).orElseThrow();
     assertThat(filter.shape().exact()).isFalse();
     assertThat(LongStream.range(0, 50_000).filter(i -> filter.mayHold(1000 * i + 1)).count())
         .isLessThan(500);
@@ -65,34 +70,42 @@ class KeyFilterTest {
 
   @Test
   void aFilterKeepsToItsLimit() {
-    KeySet keys = setOf(new SplittableRandom(1).longs(10_000).toArray());
-    assertThat(KeyFilter.of(keys, 16_000).orElseThrow().words()).hasSize(2000);
-    assertThat(KeyFilter.of(keys, 9000)).isEmpty();
+    long[] keys = new SplittableRandom(1).longs(10_000).toArray();
+    assertThat(filterOf(keys, 16_000).orElseThrow().words()).hasSize(2000);
+    assertThat(filterOf(keys, 9000)).isEmpty();
   }
 
   @Test
   void keysCountOnlyOnceEveryPartitionHasGivenItsOwn() {
-    assertThat(
-            merged(new KeyAccumulator.Part(0, setOf(1)), new KeyAccumulator.Part(0, setOf(1)))
-                .take(2))
+    var memory = new KeyMemory(MIB);
+    assertThat(merged(memory, new Part(0, setOf(1)), new Part(0, setOf(1))).toFilter(2, MIB))
         .isEmpty();
-    assertThat(
-            merged(new KeyAccumulator.Part(0, setOf(1)), new KeyAccumulator.Part(1, null)).take(2))
-        .isEmpty();
-    KeyAccumulator retried =
-        merged(
-            new KeyAccumulator.Part(0, setOf(1)),
-            new KeyAccumulator.Part(1, setOf(2)),
-            new KeyAccumulator.Part(0, setOf(3)));
-    assertThat(retried.take(2).orElseThrow().folded().toArray()).containsExactly(1, 2, 3);
+    assertThat(merged(memory, new Part(0, setOf(1)), new Part(1, null)).toFilter(2, MIB)).isEmpty();
+    KeyFilter retried =
+        merged(memory, new Part(0, setOf(1)), new Part(1, setOf(2)), new Part(0, setOf(4)))
+            .toFilter(2, MIB)
+            .orElseThrow();
+    assertThat(LongStream.range(0, 9).filter(retried::mayHold)).containsExactly(1L, 2L, 4L);
+    assertThat(memory.acquire(this, MIB)).as("all was given back").isTrue();
   }
 
-  private static KeyAccumulator merged(KeyAccumulator.Part... parts) {
-    var driver = new KeyAccumulator(MIB);
-    for (KeyAccumulator.Part part : parts) {
-      var task = new KeyAccumulator(MIB);
+  @Test
+  void allQueriesShareOneBoundOnTheDriver() {
+    var keys = new Part(0, setOf(new SplittableRandom(1).longs(10_000).toArray()));
+    var memory = new KeyMemory(keys.keys().bitmap().length * 3L / 2);
+    KeyAccumulator first = merged(memory, keys);
+    assertThat(merged(memory, keys).toFilter(1, MIB)).isEmpty();
+    assertThat(first.toFilter(1, MIB)).isPresent();
+    assertThat(merged(memory, keys).toFilter(1, MIB)).isPresent();
+  }
+
+  private static KeyAccumulator merged(KeyMemory memory, Part... parts) {
+    var driver = new KeyAccumulator(MIB, memory);
+    for (Part part : parts) {
+      var task = new KeyAccumulator(MIB, memory);
       task.add(part);
       driver.merge(task);
+      assertThat(task.isZero()).as("the task's event holds no keys").isTrue();
     }
     return driver;
   }

@@ -1,0 +1,61 @@
+package io.busbar.it
+
+import java.lang.reflect.Modifier
+import java.nio.file.{Files, Path}
+import java.util.jar.JarFile
+
+import scala.jdk.CollectionConverters._
+import scala.util.Using
+
+import io.busbar.sql.internal.rules.plan.KnownClasses
+import org.apache.xbean.asm9.ClassReader
+import org.scalatest.funsuite.AnyFunSuite
+import org.scalatest.matchers.should.Matchers
+
+/** Holds the table of what the SQL rules may touch against the jars of each release. */
+class KnownClassesSuite extends AnyFunSuite with Matchers {
+  private val SlowReleases = Seq("4.0.5", "4.2.1")
+  private val Releases = Seq("3.5.10", Build.spark, "4.3.0") ++ SlowReleases
+
+  private val listed = KnownClasses.all.keySet.asScala.map(_.replace('.', '/')).toSet
+
+  /** Returns the header of each class of Spark SQL, by its name. */
+  private def classesIn(jars: Path): Map[String, ClassReader] =
+    Using
+      .resource(Files.newDirectoryStream(jars, "spark-{sql,catalyst,hive,avro}*.jar"))(
+        _.asScala.toList
+      )
+      .flatMap { path =>
+        Using.resource(new JarFile(path.toFile)) { jar =>
+          jar.entries.asScala
+            .filter(entry => entry.getName.matches("org/apache/spark/sql/.*\\.class"))
+            .map(entry => new ClassReader(jar.getInputStream(entry)))
+            .toList
+        }
+      }
+      .map(header => header.getClassName -> header)
+      .toMap
+
+  private def jarsOf(release: String) = Build.sparkHome(release).resolve("jars")
+
+  for (release <- Releases) test(s"each operator of Spark $release is listed, or declared a wall") {
+    assume(Build.slow || !SlowReleases.contains(release), "slow")
+    val classes = classesIn(jarsOf(release))
+    def isOperator(name: String): Boolean = name == "org/apache/spark/sql/execution/SparkPlan" ||
+      classes.get(name).exists(header => isOperator(header.getSuperName))
+    val operators =
+      classes.keySet.filter(name =>
+        isOperator(name) && !Modifier.isAbstract(classes(name).getAccess)
+      )
+    operators.size should be > 100
+    operators -- listed shouldBe empty
+  }
+
+  test("each listed class of Spark SQL is in some release") {
+    assume(Build.slow, "slow")
+    val elsewhere = "org/apache/(iceberg|spark/sql/(hive|avro|delta))/.*"
+    Releases
+      .foldLeft(listed)((left, release) => left -- classesIn(jarsOf(release)).keySet)
+      .filterNot(_.matches(elsewhere)) shouldBe empty
+  }
+}
