@@ -1,8 +1,9 @@
 # shellcheck shell=bash
 # Installs Python environments, and tests the wheel in them. Needs deps.sh and release.sh.
 
+# PySpark 4.1's pandas-on-Spark cannot be imported with pandas 3.
 install_pyspark() {
-  [[ -x $DEPS/pyspark/bin/pytest ]] || conda_install pyspark "$PYTHON" pyspark=4.1.2 pytest ||
+  [[ -x $DEPS/pyspark/bin/pytest ]] || conda_install pyspark "$PYTHON" pyspark=4.1.2 'pandas<3' pytest ||
     fail "the tests need PySpark; $GET_MICROMAMBA."
 }
 
@@ -13,7 +14,7 @@ install_old_pyspark() {
 
 # PySpark with PyTorch, mpi4py and what Spark Connect needs.
 install_pytorch() {
-  [[ -x $DEPS/pytorch/bin/pytest ]] || conda_install pytorch "$PYTHON" pyspark=4.1.2 pytest pytorch-cpu \
+  [[ -x $DEPS/pytorch/bin/pytest ]] || conda_install pytorch "$PYTHON" pyspark=4.1.2 'pandas<3' pytest pytorch-cpu \
     mpi4py openmpi=5.0.11 grpcio grpcio-status googleapis-common-protos zstandard ||
     fail "PyTorch could not be installed; $GET_MICROMAMBA."
 }
