@@ -104,6 +104,7 @@
 
   <properties>
     <suites.heap>-Xmx1g</suites.heap>
+    <suites.seconds>5400</suites.seconds>
     <busbar.test.slow>false</busbar.test.slow>
   </properties>
 
@@ -158,7 +159,7 @@
         <configuration>
           <stdout>WD</stdout>
           <argLine>${test.jvm.options} ${suites.heap}</argLine>
-          <forkedProcessTimeoutInSeconds>5400</forkedProcessTimeoutInSeconds>
+          <forkedProcessTimeoutInSeconds>${suites.seconds}</forkedProcessTimeoutInSeconds>
           <environmentVariables>
             <SPARK_LOCAL_IP>127.0.0.1</SPARK_LOCAL_IP>
             <SPARK_SCALA_VERSION>2.13</SPARK_SCALA_VERSION>
@@ -195,6 +196,7 @@
       </activation>
       <properties>
         <suites.heap>-Xmx4g</suites.heap>
+        <suites.seconds>36000</suites.seconds>
       </properties>
     </profile>
   </profiles>

@@ -198,6 +198,15 @@ install_test_libraries() {
   touch "$DEPS/test-libraries/complete"
 }
 
+# Puts Derby, Delta and Iceberg, which generated programs read, in .deps/data-sources.
+install_data_sources() {
+  [[ -e $DEPS/data-sources/complete ]] && return
+  quietly maven -f bin/lib/data-sources.xml "-DoutputDirectory=$DEPS/data-sources" \
+    -DincludeGroupIds=org.apache.derby,io.delta,io.unitycatalog,org.apache.iceberg dependency:copy-dependencies ||
+    fail "the data sources of the tests could not be installed."
+  touch "$DEPS/data-sources/complete"
+}
+
 # Prints the class path on which the unit tests run against the built jar, without Maven.
 test_class_path() {
   local IFS=: classes=("$BUSBAR_HOME"/{gpu-memory,transport,shuffle-manager,collectives,ml}/target/test-classes)
