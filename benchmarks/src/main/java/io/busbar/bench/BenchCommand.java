@@ -31,6 +31,7 @@ import picocli.CommandLine.ScopeType;
     subcommands = {
       ShuffleBenchCommand.class,
       SqlBenchCommand.class,
+      RulesBenchCommand.class,
       AllReduceBenchCommand.class,
       TransportBenchCommand.class,
       CollectivesBenchCommand.class,
