@@ -83,7 +83,7 @@ class SqlRuleSuite extends SqlRules {
 
   test("EXPLAIN shows the rules, before the query runs and after") {
     val query = s"SELECT l.id % 7, count(*) FROM ($Joined) l GROUP BY 1"
-    val before = value(SqlRuleJobs.FIRST_VALUE.on(s"EXPLAIN $query"))
+    val before = value(SqlRuleJobs.FIRST_VALUE.on(s"EXPLAIN $query ORDER BY 1"))
     for (node <- Seq("AwaitKeys", "CollectKeys", "SketchKeys", "SkipAggregate"))
       before should include(s"Busbar$node")
     plan(query) should
@@ -94,7 +94,7 @@ class SqlRuleSuite extends SqlRules {
     val query = s"SELECT l.id % 7, count(*) FROM ($Joined) l GROUP BY 1"
     val rules = Seq("filters", "hashJoin", "skipPartialAggregate")
     for ((rule, saving) <- rules.zip(Savings)) {
-      val result = run(SqlRuleJobs.ROWS.on(s"spark.busbar.sql.$rule.enabled= False ;$query"))
+      val result = run(SqlRuleJobs.SUMMARY.on(s"spark.busbar.sql.$rule.enabled= False ;$query"))
       Savings.filter(result(_) == "0") shouldBe Seq(saving)
     }
     error(SqlRuleJobs.ROWS.on(s"spark.busbar.sql.filters.limit=2g;$query")) should include(
@@ -243,7 +243,7 @@ class SqlRuleSuite extends SqlRules {
         s"SELECT $key, count(*), sum(decimal(id)), min(id) FROM range(0, 400000, 1, 2) GROUP BY 1"
       )("rows not hashed").toInt
     passed("id % 5") should (be > 0 and be < 200)
-    passed("id % 50000") should (be > 110000 and be < 140000)
+    passed("id % 50000") should (be > 100000 and be < 112000)
     passed("id * 3") shouldBe 400000
   }
 
@@ -355,7 +355,9 @@ class SqlRuleSuite extends SqlRules {
         SqlRuleJobs.ORDERED_ROWS
       )("rows not sorted") should not be "0"
     // Here only the window can tell, and it has no sort of its own.
-    asStock(s"SELECT k, count(*) OVER (PARTITION BY k) FROM $unique")("rows not sorted") shouldBe "0"
+    asStock(s"SELECT k, count(*) OVER (PARTITION BY k) FROM $unique")(
+      "rows not sorted"
+    ) shouldBe "0"
   }
 
   test("hints, buckets and partition pruning do what they do on stock") {

@@ -109,6 +109,17 @@ abstract class StockAnswers(override val release: String, slow: Boolean) extends
     asStock(s"${reread("large", "parquet", "k byte")};$join")("value") should startWith("5 rows")
   }
 
+  test("a row-based source is filtered without generated code too") {
+    for (source <- Seq("V2_WIDE", "spark.sql.codegen.wholeStage=false;V2_ROWS"))
+      asStock(s"$source;SELECT * FROM v2 JOIN $Small USING (k)")("rows dropped") should not be "0"
+  }
+
+  test("a source that may answer a retry in another order gives no filter, and is sorted") {
+    val few = "(SELECT k FROM v2 WHERE j < 20)"
+    asStock(s"V2_REORDERED;SELECT * FROM $few LEFT JOIN $Large USING (k)")("rows dropped") shouldBe "0"
+    asStock("V2_REORDERED;SELECT /*+ REPARTITION(3) */ * FROM v2")(Dealt) shouldBe "0"
+  }
+
   test("an observer and a function see the rows that a join drops") {
     for ((keys, joined) <- Seq("id + 5000" -> 0, "id" -> 2000)) {
       val query =

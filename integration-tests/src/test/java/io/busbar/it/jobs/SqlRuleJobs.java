@@ -1,5 +1,6 @@
 package io.busbar.it.jobs;
 
+import io.busbar.it.jobs.programs.RowBasedSource;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -21,6 +22,7 @@ import org.apache.spark.sql.types.DataTypes;
 
 /**
  * Queries for the planner rules. An argument is settings and statements, with semicolons between.
+ * The name of a {@link RowBasedSource} among them makes that the view "v2".
  */
 public final class SqlRuleJobs {
   public static final Job ROWS = Job.of(SqlRuleJobs::rows);
@@ -166,6 +168,8 @@ public final class SqlRuleJobs {
     for (String statement : driver.argument.split(";", -1)) {
       if (statement.startsWith("spark.")) {
         session.conf().set(statement.split("=", 2)[0], statement.split("=", 2)[1]);
+      } else if (statement.startsWith("V2_")) {
+        session.read().format(RowBasedSource.class.getName()).option("source", statement).load().createOrReplaceTempView("v2");
       } else {
         last = session.sql(statement);
       }

@@ -15,6 +15,7 @@ import org.apache.spark.sql.SparkSessionExtensions;
 import org.apache.spark.sql.catalyst.rules.Rule;
 import org.apache.spark.sql.execution.ColumnarRule;
 import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.adaptive.QueryStageExec;
 
 /** Hooks the rules into a session's planner. */
 public final class Rules implements Consumer<SparkSessionExtensions> {
@@ -39,7 +40,8 @@ public final class Rules implements Consumer<SparkSessionExtensions> {
 
   /** Takes one stage, which shows nothing of who reads it, or else a whole plan. */
   private static SparkPlan aboutToRun(SparkPlan plan, SqlSettings settings) {
-    if (settings.conf().adaptiveExecutionEnabled()) {
+    if (settings.conf().adaptiveExecutionEnabled()
+        || Plans.any(plan, QueryStageExec.class::isInstance)) {
       return HashJoinRule.replace(StageFilters.settle(plan));
     }
     SparkPlan skipping = withoutWastedWork(plan, settings);

@@ -10,6 +10,9 @@ public final class RepeatedKeys {
   /** So few repeats save nothing, and may be chance. */
   private static final int MIN_REPEATS = 32;
 
+  /** Keys that come at random then add about an eighth to the rows that stock shuffles. */
+  private static final int ROWS_PER_REPEAT = 16;
+
   /** A key is hot once it has a quarter of the rows that this task gives an average reducer. */
   private static final int HOT_KEYS_PER_REDUCER = 4;
 
@@ -47,8 +50,8 @@ public final class RepeatedKeys {
     }
   }
 
-  /** Returns whether one key is hot, or over a fifth of the rows had a key that was seen before. */
+  /** Returns whether one key is hot, or over 1 row in 16 had a key that was seen before. */
   public boolean areWorthAggregating() {
-    return hasHotKey || rows - distinct.estimate() > Math.max(MIN_REPEATS, rows / 5);
+    return hasHotKey || distinct.repeats() > Math.max(MIN_REPEATS, rows / ROWS_PER_REPEAT);
   }
 }

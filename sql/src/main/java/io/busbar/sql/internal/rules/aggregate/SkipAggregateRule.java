@@ -25,6 +25,7 @@ import org.apache.spark.sql.execution.WholeStageCodegenExec;
 import org.apache.spark.sql.execution.adaptive.BroadcastQueryStageExec;
 import org.apache.spark.sql.execution.aggregate.HashAggregateExec;
 import org.apache.spark.sql.internal.SQLConf;
+import org.jspecify.annotations.Nullable;
 
 /** Lets rows pass by each partial aggregate until their keys begin to repeat. */
 public final class SkipAggregateRule {
@@ -41,26 +42,27 @@ public final class SkipAggregateRule {
 
   public static SparkPlan apply(SparkPlan plan, SQLConf conf) {
     return conf.wholeStageEnabled() && Plans.any(plan, HashAggregateExec.class::isInstance)
-        ? new SkipAggregateRule(new Demands(plan), conf).rewrite(plan, 0)
+        ? new SkipAggregateRule(new Demands(plan), conf).rewrite(plan, null)
         : plan;
   }
 
   /**
-   * @param reducers the partitions of the shuffle that the node feeds, or 0 if it feeds none
+   * @param shuffle the exchange that the node feeds, if it does
    */
-  private SparkPlan rewrite(SparkPlan node, int reducers) {
+  private SparkPlan rewrite(SparkPlan node, @Nullable SparkPlan shuffle) {
     boolean passesOn = node instanceof Passage && !(node instanceof SkipAggregateExec);
-    int below =
-        roleOf(node) == Role.SHUFFLE
-            ? node.outputPartitioning().numPartitions()
-            : passesOn ? reducers : 0;
+    SparkPlan below = roleOf(node) == Role.SHUFFLE ? node : passesOn ? shuffle : null;
     SparkPlan changed = Plans.mapChildren(node, child -> rewrite(child, below));
-    return reducers > 0
+    return shuffle != null
             && roleOf(node) == Role.AGGREGATE
             && node instanceof HashAggregateExec aggregate
             && !demands.on(node).includes(Level.ORDER)
             && maySkip(aggregate)
-        ? new SkipAggregateExec(reducers, Plans.mapChildren(changed, CountKeysExec::new))
+            && (!mustSkipTheSameRows(shuffle)
+                || Plans.stageNodes(node).allMatch(SkipAggregateRule::keepsOrder))
+        ? new SkipAggregateExec(
+            shuffle.outputPartitioning().numPartitions(),
+            Plans.mapChildren(changed, CountKeysExec::new))
         : changed;
   }
 
@@ -73,9 +75,7 @@ public final class SkipAggregateRule {
         && !hazards.contains(Hazard.OPAQUE)
         && !hazards.contains(Hazard.USER_CODE) // It could be called more often than on stock.
         && list(aggregate.aggregateExpressions()).stream().allMatch(SkipAggregateRule::maySplit)
-        && isGenerated(aggregate)
-        && (!retriesOnOtherRows()
-            || Plans.stageNodes(aggregate.child()).allMatch(this::keepsOrder));
+        && isGenerated(aggregate);
   }
 
   /**
@@ -106,20 +106,23 @@ public final class SkipAggregateRule {
   }
 
   /**
-   * Which rows pass depends on their order. Spark would take a retry that passes others for a sign
-   * that the query is not deterministic, and may then fail it.
+   * Which rows pass depends on their order. That decides the shuffle's sizes, by which Spark
+   * coalesces its partitions. And Spark may take a retry that passes other rows for a sign that the
+   * query is not deterministic, and fail it.
    */
-  private boolean retriesOnOtherRows() {
-    return conf.isModifiable(RETRY_ON_OTHER_ROWS)
-        && Boolean.parseBoolean(conf.getConfString(RETRY_ON_OTHER_ROWS).strip());
+  private boolean mustSkipTheSameRows(SparkPlan shuffle) {
+    return demands.on(shuffle).includes(Level.PARTITIONS)
+        || (conf.isModifiable(RETRY_ON_OTHER_ROWS)
+            && Boolean.parseBoolean(conf.getConfString(RETRY_ON_OTHER_ROWS).strip()));
   }
 
   /** Returns whether a node gives a retry its rows in the same order, if its inputs do. */
-  private boolean keepsOrder(SparkPlan node) {
-    return Plans.isExchange(node) || node.children().isEmpty()
-        ? Sources.repeatsOrder(node)
-            || roleOf(node) == Role.BROADCAST
-            || node instanceof BroadcastQueryStageExec
-        : !roleOf(node).isWall();
+  private static boolean keepsOrder(SparkPlan node) {
+    if (!Plans.isExchange(node) && !node.children().isEmpty()) {
+      return !roleOf(node).isWall();
+    }
+    return Sources.repeatsOrder(node)
+        || roleOf(node) == Role.BROADCAST
+        || node instanceof BroadcastQueryStageExec;
   }
 }

@@ -21,7 +21,8 @@ import org.apache.spark.sql.execution.joins.SortMergeJoinExec;
  * compiled together with the operators above it.
  */
 final class FanOut {
-  private static final double MAX_PAIRS_PER_ROW = 4;
+  /** A foreign key gives at most 1. By 2.5 the hash join has been measured to lose. */
+  private static final double MAX_PAIRS_PER_ROW = 1.5;
 
   private FanOut() {}
 

@@ -1,6 +1,5 @@
 package io.busbar.sql.internal.rules.plan;
 
-import org.apache.spark.sql.catalyst.plans.physical.AllTuples$;
 import static io.busbar.sql.internal.rules.plan.KnownClasses.roleOf;
 import static io.busbar.sql.internal.rules.plan.Scala.list;
 
@@ -12,6 +11,7 @@ import java.util.Map;
 import java.util.Set;
 import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateExpression;
 import org.apache.spark.sql.catalyst.expressions.aggregate.Final$;
+import org.apache.spark.sql.catalyst.plans.physical.AllTuples$;
 import org.apache.spark.sql.catalyst.plans.physical.HashPartitioning;
 import org.apache.spark.sql.catalyst.plans.physical.Partitioning;
 import org.apache.spark.sql.catalyst.plans.physical.RangePartitioning;

@@ -12,12 +12,23 @@ public final class DistinctKeys {
 
   private LongHashSet kept = new LongHashSet();
   private int zeros;
+  private long repeats;
 
   /** Takes a hash whose bits are evenly spread. */
   public void add(long hash) {
-    if (Long.numberOfTrailingZeros(hash) >= zeros && kept.add(hash) && kept.size() > MAX_KEPT) {
+    if (Long.numberOfTrailingZeros(hash) < zeros) {
+      return;
+    }
+    if (!kept.add(hash)) {
+      repeats += 1L << zeros;
+    } else if (kept.size() > MAX_KEPT) {
       thinOut();
     }
+  }
+
+  /** Estimates how many rows had a key that was seen before. It is 0 if none had. */
+  public long repeats() {
+    return repeats;
   }
 
   public long estimate() {

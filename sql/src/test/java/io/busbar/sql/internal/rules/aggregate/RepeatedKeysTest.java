@@ -30,6 +30,12 @@ class RepeatedKeysTest {
     assertThat(rowsSkipped(200, row -> row % 2000 == 0 ? -1 : row)).isEqualTo(ROWS);
   }
 
+  @Test
+  void keysThatComeAtRandomAddLittleToTheShuffle() {
+    var random = new SplittableRandom(1);
+    assertThat(rowsSkipped(200, row -> random.nextLong(400_000))).isBetween(30_000L, 70_000L);
+  }
+
   @ParameterizedTest
   @CsvSource({"200, 7", "200, 400", "5000, 5000"})
   void aHotKeyIsFoundWithinAHundredOfItsRows(int reducers, long every) {

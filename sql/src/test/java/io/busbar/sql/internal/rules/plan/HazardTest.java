@@ -1,7 +1,5 @@
 package io.busbar.sql.internal.rules.plan;
 
-import org.apache.spark.sql.execution.datasources.parquet.ParquetFileFormat;
-import org.apache.spark.sql.catalyst.expressions.SparkVersion;
 import static io.busbar.sql.internal.rules.plan.Hazard.DEPENDS_ON_ORDER;
 import static io.busbar.sql.internal.rules.plan.Hazard.FAILS_BY_ORDER;
 import static io.busbar.sql.internal.rules.plan.Hazard.MAY_FAIL;
@@ -20,8 +18,10 @@ import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.catalyst.expressions.NumericEvalContext;
 import org.apache.spark.sql.catalyst.expressions.Remainder;
 import org.apache.spark.sql.catalyst.expressions.SparkPartitionID;
+import org.apache.spark.sql.catalyst.expressions.SparkVersion;
 import org.apache.spark.sql.catalyst.expressions.aggregate.Min;
 import org.apache.spark.sql.catalyst.expressions.aggregate.Sum;
+import org.apache.spark.sql.execution.datasources.parquet.ParquetFileFormat;
 import org.apache.spark.sql.types.DataType;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -72,7 +72,10 @@ class HazardTest {
 
   @Test
   void divisionMayFailUnlessItsDivisorIsKnown() {
-    assertThat(Hazard.of(new Remainder(column("int"), new Literal(7, DataType.fromDDL("int")), in("ANSI")))).isEmpty();
+    assertThat(
+            Hazard.of(
+                new Remainder(column("int"), new Literal(7, DataType.fromDDL("int")), in("ANSI"))))
+        .isEmpty();
     assertThat(Hazard.of(new Remainder(column("int"), column("int"), in("ANSI"))))
         .containsExactly(MAY_FAIL);
   }
