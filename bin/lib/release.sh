@@ -25,7 +25,7 @@ pack_release() {
   build_wheel
   stage=$(mktemp -d)
   mkdir -p "$stage/$name"/{lib,python}
-  (cd "$BUSBAR_HOME" && cp -r --parents README.md NOTICE licenses bin/busbar bin/lib conf docs \
+  (cd "$BUSBAR_HOME" && cp -r --parents README.md CHANGELOG.md NOTICE licenses bin/busbar bin/lib conf docs \
     benchmarks/src/main/{mpi/collectives.c,python} "$stage/$name")
   cp "$JAR" "$stage/$name"
   cp "$TOOLS_JAR" "$BENCH_JAR" "$stage/$name/lib"
