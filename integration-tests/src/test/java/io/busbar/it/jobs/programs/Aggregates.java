@@ -188,16 +188,16 @@ final class Aggregates {
     return grouped.call("agg", expr(value + " AS v"), exprs(others));
   }
 
-  /** Sometimes joins groups, on their grouping columns, to a stored copy of some of them. */
+  /** Sometimes joins groups, on their grouping columns, to some of a stored copy of them. */
   private static Term keepSome(ProgramBuilder program, Term groups, List<String> keys) {
     if (!program.oneIn(3)) {
       return groups;
     }
     program.add(Trait.JOINS);
     Term all = program.let(groups);
-    Term some = all.call("where", RowOperators.predicate(program)).call("select", exprs(keys));
-    return all.call(
-        "join", Storage.copy(program, some), strings(keys), program.pick("inner", "semi"));
+    String predicate = RowOperators.predicate(program);
+    Term some = Storage.copy(program, all).call("where", predicate).call("select", exprs(keys));
+    return all.call("join", some, strings(keys), program.pick("inner", "semi"));
   }
 
   private static Relation flatten(

@@ -84,7 +84,9 @@ final class Joins {
         program.oneIn(4) ? program.pick("broadcast", "broadcast", "merge", "shuffle_hash") : "";
     Term rightRows =
         hint.isEmpty() ? asRight(right) : asRight(right).call("hint", hint, strings(List.of()));
-    Term joined = left.call("join", rightRows, expr(condition), type);
+    // Rows that match nothing can still be seen on their way.
+    Relation seen = condition.startsWith(NEVER_TRUE) && program.oneIn(2) ? RowOperators.observe(program, left) : left;
+    Term joined = seen.call("join", rightRows, expr(condition), type);
 
     List<String> fromRight = new ArrayList<>();
     if (!keepsLeftOnly) {

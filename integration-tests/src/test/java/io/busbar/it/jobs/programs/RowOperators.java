@@ -138,7 +138,7 @@ final class RowOperators {
         input.rowsPerKey() + other.rowsPerKey());
   }
 
-  private static Relation observe(ProgramBuilder program, Relation input) {
+  static Relation observe(ProgramBuilder program, Relation input) {
     program.add(Trait.DEPENDS_ON_PLAN);
     Term observation = Term.computed("observation()", Observation.class, Execution::newObservation);
     return input.with(
