@@ -125,7 +125,8 @@ def generate(seed):
     lines = [f"df = {choose(list(TABLES))}"]
 
     def add(template):
-        other = f"{choose(list(TABLES))}.where({choose(PREDICATES)!r})"
+        # Without new names for its columns, Spark cannot tell a table from itself in a cogroup.
+        other = f"{choose(list(TABLES))}.where({choose(PREDICATES)!r}).toDF('k', 'j', 'v')"
         lines.append(f"df = {template.format(df='df', other=other)}.select('k', 'j', 'v')")
 
     shows_order = choose([False, False, True])
