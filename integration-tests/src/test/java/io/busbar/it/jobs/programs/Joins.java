@@ -85,7 +85,10 @@ final class Joins {
     Term rightRows =
         hint.isEmpty() ? asRight(right) : asRight(right).call("hint", hint, strings(List.of()));
     // Rows that match nothing can still be seen on their way.
-    Relation seen = condition.startsWith(NEVER_TRUE) && program.oneIn(2) ? RowOperators.observe(program, left) : left;
+    Relation seen =
+        condition.startsWith(NEVER_TRUE) && program.oneIn(2)
+            ? RowOperators.observe(program, left)
+            : left;
     Term joined = seen.call("join", rightRows, expr(condition), type);
 
     List<String> fromRight = new ArrayList<>();

@@ -107,6 +107,7 @@ final class Tables implements AutoCloseable {
     threads.shutdownNow();
   }
 
+  @SuppressWarnings("EnumOrdinal") // Any number that differs from table to table would do.
   static List<Row> rows(Source source) {
     return Columns.rows(source.rows, source.ordinal());
   }

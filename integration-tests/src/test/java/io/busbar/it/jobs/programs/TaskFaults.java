@@ -60,7 +60,7 @@ final class TaskFaults {
   static TaskFaults of(Program program, int round) {
     var random = new SplittableRandom(~program.seed());
     boolean fails = random.nextInt(4) == 0 && !program.has(Trait.WRITES);
-    long failing = fails ? random.nextLong() & random.nextLong() : 0;
+    long failing = fails ? random.longs(2).reduce(-1, (a, b) -> a & b) : 0;
     // Stock gives up on a sample whose input is computed again, and observes that input twice.
     boolean loses =
         random.nextInt(3) == 0 && !program.has(Trait.WRITES) && !program.has(Trait.DEPENDS_ON_PLAN);
