@@ -203,11 +203,27 @@ final class BinnedRows {
     return sums;
   }
 
+  /** Visits each page, and changes nothing. */
+  void forPages(BiConsumer<Page, Sheet> visitor) {
+    for (int p = 0; p < pages.size(); p++) {
+      visitor.accept(pages.get(p).get(), sheets.get(p).get());
+    }
+  }
+
+  /** Returns where a row goes from a node, or null if that is a leaf. */
+  @Nullable Node childOf(Node node, Page page, int row) {
+    Node.Split split = node.split;
+    if (split == null) {
+      return null;
+    }
+    int bin = page.bin(row, split.feature(), bins.zeros[split.feature()]);
+    return split.side(bin) == 0 ? node.left : node.right;
+  }
+
   private Node leafOf(Node root, Page page, int row) {
     Node node = root;
-    for (Node.Split split = node.split; split != null; split = node.split) {
-      int bin = page.bin(row, split.feature(), bins.zeros[split.feature()]);
-      node = requireNonNull(split.side(bin) == 0 ? node.left : node.right);
+    while (node.split != null) {
+      node = requireNonNull(childOf(node, page, row));
     }
     return node;
   }

@@ -19,6 +19,12 @@ final class Bud {
   /** The features that it may split on. Of equal gains, the first wins. */
   int[] features = {};
 
+  /** The scales of its histogram, if it needs one. */
+  @Nullable Cells cells;
+
+  /** Whether this rank found its split, and a category too light to be sorted among the others. */
+  boolean hasLightCategory;
+
   /** Its place among the nodes of the running pass. */
   int slot = IDLE;
 

@@ -7,28 +7,54 @@ import java.util.List;
  * What a histogram holds for each bin: the weight of each class, or the weight and the labels; and
  * then, if rows have weights, how many there are.
  *
- * <p>The cells are fixed-point numbers, scaled so that a root's sums take 61 bits. So they add up
- * to the same in any order, and a difference of two histograms is exact.
+ * <p>The cells are fixed-point numbers, scaled so that a node's sums take at most 61 bits. So they
+ * add up to the same in any order, and a difference of two histograms is exact. A node keeps its
+ * parent's scales, and with them that shortcut, until they leave its own rows too few bits.
  *
  * @param classes 0 for a label that is a number
  */
 record Cells(int classes, boolean weighted, double weightScale, double labelScale) {
   private static final int BITS = 61;
 
-  static Cells of(Rules rules, boolean weighted, List<Bud> roots) {
+  /** A node takes finer scales where its average row would count for fewer units. */
+  private static final double ROW_UNITS = 0x1p32;
+
+  /** Scales change by multiples of so many bits, since only nodes of one scale share a pass. */
+  private static final int STEP_BITS = 8;
+
+  /** Nearer to the ends of a double's range, overflow and underflow decide MLlib's gains. */
+  private static final double LARGEST = 0x1p960;
+
+  /** Returns cells that have room for the sums of each of these roots. */
+  static Cells of(Rules rules, boolean weighted, List<Node> roots) {
     double weight = 0;
     double labels = 0;
-    for (Bud root : roots) {
-      double[] sums = root.node.sums;
-      weight = Math.max(weight, rules.impurity().weight(sums));
-      if (rules.classes() == 0) {
-        // By Cauchy and Schwarz, with room for squares that were too small to count.
-        double squares = sums[2] + root.node.rows() * Double.MIN_NORMAL;
-        labels = Math.max(labels, Math.sqrt(sums[0]) * Math.sqrt(squares));
-      }
+    for (Node root : roots) {
+      weight = Math.max(weight, rules.impurity().weight(root.sums));
+      labels = Math.max(labels, rules.classes() == 0 ? labelBound(root) : 0);
     }
-    LeftToMllib.unless(Double.isFinite(weight + labels), "the labels or the weights overflow");
     return new Cells(rules.classes(), weighted, weighted ? scale(weight) : 1, scale(labels));
+  }
+
+  /** Returns the cells for a node whose rows these have room for: these, or finer ones. */
+  Cells forNode(Node node, Impurity impurity) {
+    double weight = impurity.weight(node.sums);
+    double squares = classes == 0 ? node.sums[2] : 0;
+    LeftToMllib.unless(
+        (weight == 0 || inRange(weight))
+            && (squares == 0
+                || (inRange(squares) && inRange(squares * weight) && squares / weight < LARGEST)),
+        "the labels or the weights are too large or too small to sum");
+    double units = node.rows() * ROW_UNITS;
+    if (squares > 0) {
+      // The bits that all labels share tell no rows apart.
+      units *= Math.sqrt(squares / weight / Math.abs(impurity.of(node.sums)));
+    }
+    return new Cells(
+        classes,
+        weighted,
+        weighted ? finer(weightScale, weight, units) : 1,
+        classes == 0 ? finer(labelScale, labelBound(node), units) : 1);
   }
 
   /** Returns how many there are in a bin. */
@@ -46,7 +72,29 @@ record Cells(int classes, boolean weighted, double weightScale, double labelScal
     return classes == 0 ? 1 : classes;
   }
 
+  /** Returns what a cell lacks of a row's weight. */
+  double lostOf(double weight) {
+    return weight - Math.floor(weight * weightScale) / weightScale;
+  }
+
+  private static boolean inRange(double sum) {
+    return sum > 1 / LARGEST && sum < LARGEST;
+  }
+
+  /** By Cauchy and Schwarz, no sum of some of the node's weighted labels is larger. */
+  private static double labelBound(Node node) {
+    return Math.sqrt(node.sums[0]) * Math.sqrt(node.sums[2]);
+  }
+
+  private static double finer(double scale, double bound, double units) {
+    if (bound == 0) {
+      return 1;
+    }
+    int spare = Math.getExponent(scale(bound)) - Math.getExponent(scale);
+    return bound * scale >= units ? scale : Math.scalb(scale, spare / STEP_BITS * STEP_BITS);
+  }
+
   private static double scale(double bound) {
-    return Math.scalb(1.0, Math.min(Double.MAX_EXPONENT, BITS - 1 - Math.getExponent(bound)));
+    return bound == 0 ? 1 : Math.scalb(1.0, BITS - 1 - Math.getExponent(bound));
   }
 }

@@ -1,5 +1,7 @@
 package io.busbar.ml.internal.tree;
 
+import static java.util.Objects.requireNonNull;
+
 import io.busbar.collectives.Communicator;
 import io.busbar.collectives.ReduceOp;
 import io.busbar.ml.internal.loop.Rank;
@@ -17,12 +19,14 @@ final class Grower {
   private final Rules rules;
   private final BinnedRows rows;
   private final SplitSearch search;
+  private final LightRows lightRows;
 
   Grower(Rank rank, Rules rules, BinnedRows rows) {
     this.rules = rules;
     this.rows = rows;
     comm = rank.comm();
     search = new SplitSearch(rank, rules, rows);
+    lightRows = new LightRows(comm, rules, rows, rank.censuses().get(0).weight());
   }
 
   /** Returns the roots. */
@@ -34,11 +38,12 @@ final class Grower {
     for (int tree = 0; tree < trees; tree++) {
       roots.add(sprout(sums, tree, tree, null));
     }
-    roots.forEach(agenda::push);
-    Cells cells = Cells.of(rules, rows.weighted, roots);
+    List<Node> nodes = roots.stream().map(root -> root.node).toList();
+    Cells cells = Cells.of(rules, rows.weighted, nodes);
+    roots.forEach(root -> schedule(root, cells, agenda));
     while (!agenda.isEmpty()) {
       List<Bud> group = agenda.takeGroup();
-      search.examine(group, cells);
+      search.examine(group);
       for (Bud bud : group) {
         if (bud.parent != null) {
           search.forget(bud.parent);
@@ -50,7 +55,13 @@ final class Grower {
       split(group.stream().filter(bud -> bud.node.split != null).toList(), agenda);
       group.forEach(bud -> bud.features = new int[0]);
     }
-    return roots.stream().map(root -> root.node).toList();
+    lightRows.check(nodes);
+    return nodes;
+  }
+
+  private void schedule(Bud bud, Cells inherited, Agenda agenda) {
+    bud.cells = inherited.forNode(bud.node, rules.impurity());
+    agenda.push(bud);
   }
 
   private void split(List<Bud> parents, Agenda agenda) {
@@ -68,7 +79,7 @@ final class Grower {
       parent.node.left = left.node;
       parent.node.right = right.node;
       List<Bud> open = List.of(left, right).stream().filter(this::maySplit).toList();
-      open.forEach(agenda::push);
+      open.forEach(child -> schedule(child, requireNonNull(parent.cells), agenda));
       if (open.isEmpty()) {
         search.forget(parent);
       }

@@ -61,7 +61,15 @@ final class SplitSearch {
   }
 
   /** Sets the gain of each node, and its split if that gains anything. */
-  void examine(List<Bud> buds, Cells cells) {
+  void examine(List<Bud> buds) {
+    Map<Cells, List<Bud>> byCells = new LinkedHashMap<>();
+    for (Bud bud : buds) {
+      byCells.computeIfAbsent(requireNonNull(bud.cells), cells -> new ArrayList<>()).add(bud);
+    }
+    byCells.forEach((cells, alike) -> examine(alike, cells));
+  }
+
+  private void examine(List<Bud> buds, Cells cells) {
     var splitter = new Splitter(rules, bins, cells);
     for (int from = 0; from < buds.size(); from += passNodes) {
       List<Bud> some = buds.subList(from, Math.min(buds.size(), from + passNodes));
@@ -137,7 +145,11 @@ final class SplitSearch {
   /** Returns the node whose rows give this one's histogram: itself, or a sibling that has fewer. */
   private static Bud counted(Bud bud) {
     Bud other = bud.sibling;
-    if (other == null || requireNonNull(bud.parent).histogram == null || other.node.left != null) {
+    if (other == null || other.node.left != null) {
+      return bud;
+    }
+    Bud parent = requireNonNull(bud.parent);
+    if (parent.histogram == null || !requireNonNull(bud.cells).equals(parent.cells)) {
       return bud;
     }
     double more = bud.node.rows() - other.node.rows();
@@ -179,6 +191,7 @@ final class SplitSearch {
       Bud bud = buds.get(i);
       bud.node.gain = gains[i];
       if (gains[i] > 0 && bud.depth < rules.maxDepth()) {
+        bud.hasLightCategory = own[i].hasLightCategory() && nameOf(own[i]) == winners[i];
         int bin = (int) winners[i];
         long[] bits = Arrays.copyOfRange(words, wordsAt[i], wordsAt[i + 1]);
         bud.node.split =

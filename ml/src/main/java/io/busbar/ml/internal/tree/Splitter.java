@@ -25,9 +25,11 @@ final class Splitter {
    * A split, by its feature's place among those of the node.
    *
    * @param categories those that go left; or null, and then the bins up to {@code bin} do
+   * @param hasLightCategory whether one has rows, but too little weight to be sorted by its labels
    */
-  record Best(double gain, int place, int bin, @Nullable BitSet categories) {
-    static final Best NONE = new Best(Node.NO_GAIN, 0, 0, null);
+  record Best(
+      double gain, int place, int bin, @Nullable BitSet categories, boolean hasLightCategory) {
+    static final Best NONE = new Best(Node.NO_GAIN, 0, 0, null, false);
   }
 
   Splitter(Rules rules, Bins bins, Cells cells) {
@@ -75,7 +77,7 @@ final class Splitter {
     for (int bin = 0; bin < binCount - 1; bin++) {
       if (moveLeft(histogram, at + bin * count)) {
         double gain = gain();
-        best = gain > best.gain ? new Best(gain, place, bin, null) : best;
+        best = gain > best.gain ? new Best(gain, place, bin, null, false) : best;
       }
     }
     return best;
@@ -90,7 +92,7 @@ final class Splitter {
       }
       double gain = gain();
       if (gain > best.gain) {
-        best = new Best(gain, place, 0, BitSet.valueOf(new long[] {division}));
+        best = new Best(gain, place, 0, BitSet.valueOf(new long[] {division}), false);
       }
     }
     return best;
@@ -118,7 +120,14 @@ final class Splitter {
     }
     BitSet categories = new BitSet();
     Arrays.stream(order, 0, taken).forEach(categories::set);
-    return taken == 0 ? best : new Best(bestGain, place, 0, categories);
+    boolean light = IntStream.range(0, arity).anyMatch(c -> isLight(histogram, at + c * count));
+    return taken == 0 ? best : new Best(bestGain, place, 0, categories, light);
+  }
+
+  private boolean isLight(long[] histogram, int at) {
+    return cells.weighted()
+        && histogram[at + count - 1] > 0
+        && Arrays.stream(histogram, at, at + cells.second()).sum() < LightRows.FEW_UNITS;
   }
 
   private double keyOf(long[] histogram, int at) {

@@ -78,6 +78,33 @@ class GrowingTest {
     check(root, rows, rules, 0);
   }
 
+  @ParameterizedTest
+  @CsvSource({"1e15, false, false", "-1e100, true, false", "1e15, true, true"})
+  void smallLabelsAreSplitBesideHugeOnes(double huge, boolean hasWeights, boolean isSparse)
+      throws Exception {
+    weighted = hasWeights;
+    sparse = isSparse;
+    draw(0);
+    rows.replaceAll(row -> row.features[0] < -3 ? new Row(row.features, huge, row.weight) : row);
+    Rules rules = rules(Impurity.VARIANCE, 0, ARITIES.length, new Bagging(1, false));
+    Node small = run(3, new Forest(rules, 1)).roots().get(0).right;
+    assertThat(small.size()).isGreaterThan(15);
+    check(small, rows.stream().filter(row -> row.label != huge).toList(), rules, 1);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"ENTROPY, 2", "VARIANCE, 0"})
+  void veryLightRowsEndAllRanksAlikeOnlyIfTheyDecideASplit(Impurity impurity, int classes)
+      throws Exception {
+    weighted = true;
+    draw(classes);
+    Rules rules = rules(impurity, classes, ARITIES.length, new Bagging(1, false));
+    rows.set(0, new Row(rows.get(0).features, 1, 1e-30));
+    check(run(3, new Forest(rules, 1)).roots().get(0), rows, rules, 0);
+    rows.set(0, new Row(rows.get(0).features, 0, 1e19));
+    assertThatThrownBy(() -> run(3, new Forest(rules, 1))).isInstanceOf(LeftToMllib.class);
+  }
+
   @Test
   void aForestIsTheSameOnAnyRanksInAnyLayoutAndFromDisk() throws Exception {
     draw(3);
@@ -150,6 +177,16 @@ class GrowingTest {
       gpu = new AssignedGpu(real, "0", 0, "");
       everyNodeHasItsRowsSumsAndTheBestSplit(impurity, classes, hasWeights, false, ranks);
       assertThat(real.kernelTimer().count()).isGreaterThan(10);
+    }
+    assertThat(fallbacks.counts()).isEmpty();
+  }
+
+  @Test
+  void onAGpuSmallLabelsAreSplitBesideHugeOnes() throws Exception {
+    try (Gpu real = new Gpu(TestGpus.realDriver(), Duration.ofSeconds(30))) {
+      gpu = new AssignedGpu(real, "0", 0, "");
+      smallLabelsAreSplitBesideHugeOnes(-1e100, true, false);
+      assertThat(real.kernelTimer().count()).isGreaterThan(5);
     }
     assertThat(fallbacks.counts()).isEmpty();
   }
