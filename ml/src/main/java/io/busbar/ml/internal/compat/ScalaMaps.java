@@ -3,8 +3,11 @@ package io.busbar.ml.internal.compat;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
+import org.apache.spark.util.collection.OpenHashMap;
 import scala.Tuple2;
 import scala.collection.Iterator;
+import scala.reflect.ClassTag;
+import scala.reflect.ClassTag$;
 
 /** Scala's maps, through calls that 2.12 and 2.13 share. */
 public final class ScalaMaps {
@@ -30,5 +33,29 @@ public final class ScalaMaps {
       order.add(entries.next()._1());
     }
     return order;
+  }
+
+  /** Sums values in the order that they get in Spark's open hash map, and then an immutable map. */
+  public static double sumOfValues(double[] keys, double[] values) {
+    Iterator<Tuple2<Object, Object>> entries;
+    if (keys.length <= SMALL) {
+      ClassTag<Object> doubles = ClassTag$.MODULE$.apply(double.class);
+      var open = new OpenHashMap<>(doubles, doubles);
+      for (int i = 0; i < keys.length; i++) {
+        open.update(keys[i], values[i]);
+      }
+      entries = open.iterator();
+    } else {
+      var immutable = new scala.collection.immutable.HashMap<Object, Object>();
+      for (int i = 0; i < keys.length; i++) {
+        immutable = immutable.updated(keys[i], values[i]);
+      }
+      entries = immutable.iterator();
+    }
+    double sum = 0;
+    while (entries.hasNext()) {
+      sum += (Double) entries.next()._2();
+    }
+    return sum;
   }
 }

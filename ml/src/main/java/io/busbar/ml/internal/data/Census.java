@@ -13,7 +13,7 @@ import org.apache.spark.ml.feature.InstanceBlock;
  *
  * @param rows the rows of each partition
  * @param values how many values each partition's blocks hold
- * @param weight that of all rows
+ * @param weight that of all rows, added without compensation, as MLlib adds it
  * @param classWeights the weight of each class, up to the last that has any
  * @param labelVaries whether the rows that have weight differ in their labels
  * @param weighted whether any row's weight is not 1
@@ -120,7 +120,7 @@ public record Census(
         (int) sample[WIDTH],
         tallies.stream().mapToLong(tally -> (long) tally[ROWS]).toArray(),
         tallies.stream().mapToLong(tally -> (long) tally[VALUES]).toArray(),
-        tallies.stream().mapToDouble(tally -> tally[WEIGHT]).sum(),
+        tallies.stream().mapToDouble(tally -> tally[WEIGHT]).reduce(0, Double::sum),
         classWeights,
         labelVaries,
         tallies.stream().anyMatch(tally -> tally[WEIGHTED] > 0),

@@ -2,6 +2,7 @@ package io.busbar.ml.internal.tree;
 
 import io.busbar.collectives.Communicator;
 import io.busbar.collectives.Data;
+import io.busbar.ml.internal.compat.ScalaMaps;
 import io.busbar.ml.internal.data.Block;
 import io.busbar.ml.internal.data.Census;
 import io.busbar.ml.internal.data.Part;
@@ -12,6 +13,7 @@ import java.util.Random;
 import java.util.stream.DoubleStream;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
+import org.apache.commons.lang3.ArrayUtils;
 import org.apache.spark.util.random.BernoulliSampler;
 import org.apache.spark.util.random.XORShiftRandom;
 import scala.reflect.ClassTag$;
@@ -26,11 +28,12 @@ final class Quantiles {
   /** About how many values a rank gets in one wave. */
   private static final int WAVE_VALUES = 1 << 20;
 
-  // A value travels as three doubles.
+  // A value travels as four doubles.
   private static final int FEATURE = 0;
   private static final int VALUE = 1;
   private static final int WEIGHT = 2;
-  private static final int FIELDS = 3;
+  private static final int PARTITION = 3;
+  private static final int FIELDS = 4;
 
   private final Communicator comm;
   private final Rules rules;
@@ -63,28 +66,30 @@ final class Quantiles {
   /**
    * Returns at most {@code most} thresholds that cut a sample into parts of about equal weight.
    *
+   * <p>Weights are added in MLlib's order. Its test for a missing weight has an absolute tolerance,
+   * so with large weights the rounding of these sums decides whether there is a threshold beside 0.
+   *
    * @param values those of the sample that are not 0
+   * @param partitions that of each value, in rising order
    * @param weight that of the whole sample, as expected. What the values lack of it belongs to 0.
    */
-  static double[] cut(double[] values, double[] weights, double weight, int most) {
-    double missing = weight - Arrays.stream(weights).reduce(0, Double::sum);
-    boolean hasZero = missing > Math.ulp(1.0) * values.length * 100;
-    double[] distinct = Arrays.copyOf(values, values.length + (hasZero ? 1 : 0));
-    Arrays.sort(distinct);
-    int count = 1;
-    for (int i = 1; i < distinct.length; i++) {
-      if (distinct[i] != distinct[count - 1]) {
-        distinct[count++] = distinct[i];
-      }
+  static double[] cut(
+      double[] values, double[] weights, int[] partitions, double weight, int most) {
+    double[] distinct = distinct(values);
+    double[] shares = weightsOf(distinct, values, weights, partitions);
+    double tolerance = Math.ulp(1.0) * values.length * 100;
+    double missing = weight - DoubleStream.of(shares).reduce(0, Double::sum);
+    boolean exact = weight < 0x1p52 && DoubleStream.of(shares).allMatch(s -> s == Math.rint(s));
+    if (!exact && Math.abs(missing - tolerance) <= 2 * Math.ulp(weight) * shares.length) {
+      missing = weight - ScalaMaps.sumOfValues(distinct, shares);
     }
-    double[] shares = new double[count];
-    for (int i = 0; i < values.length; i++) {
-      shares[Arrays.binarySearch(distinct, 0, count, values[i])] += weights[i];
-    }
-    if (hasZero) {
-      shares[Arrays.binarySearch(distinct, 0, count, 0)] = missing;
+    if (missing > tolerance) {
+      int zero = -Arrays.binarySearch(distinct, 0) - 1;
+      distinct = ArrayUtils.insert(zero, distinct, 0.0);
+      shares = ArrayUtils.insert(zero, shares, missing);
     }
 
+    int count = distinct.length;
     DoubleStream.Builder cuts = DoubleStream.builder();
     double stride = weight / (most + 1);
     double target = stride;
@@ -98,6 +103,37 @@ final class Quantiles {
       below = through;
     }
     return cuts.build().toArray();
+  }
+
+  private static double[] distinct(double[] values) {
+    double[] sorted = values.clone();
+    Arrays.sort(sorted);
+    int count = 1;
+    for (int i = 1; i < sorted.length; i++) {
+      if (sorted[i] != sorted[count - 1]) {
+        sorted[count++] = sorted[i];
+      }
+    }
+    return Arrays.copyOf(sorted, count);
+  }
+
+  /** Sums each distinct value's weights in each partition, and then over the partitions. */
+  private static double[] weightsOf(
+      double[] distinct, double[] values, double[] weights, int[] partitions) {
+    double[] sums = new double[distinct.length];
+    double[] partial = new double[distinct.length];
+    int[] lastPartition = new int[distinct.length];
+    for (int i = 0; i < values.length; i++) {
+      int at = Arrays.binarySearch(distinct, values[i]);
+      if (lastPartition[at] != partitions[i]) {
+        lastPartition[at] = partitions[i];
+        sums[at] += partial[at];
+        partial[at] = 0;
+      }
+      partial[at] += weights[i];
+    }
+    Arrays.setAll(sums, at -> sums[at] + partial[at]);
+    return sums;
   }
 
   private void fill(double[][] thresholds, int from, int to) {
@@ -132,7 +168,7 @@ final class Quantiles {
       for (Block block : part.blocks()) {
         for (int row = 0; row < block.rows(); row++) {
           if (sampler.sample() > 0) {
-            take(block, row, from, to, out);
+            take(part.index(), block, row, from, to, out);
           }
         }
       }
@@ -140,12 +176,17 @@ final class Quantiles {
     return out.stream().map(values -> values.build().toArray()).toArray(double[][]::new);
   }
 
-  private void take(Block block, int row, int from, int to, List<DoubleStream.Builder> out) {
+  private void take(
+      int partition, Block block, int row, int from, int to, List<DoubleStream.Builder> out) {
     for (int at = block.start(row); at < block.start(row + 1); at++) {
       int feature = block.column(row, at);
       double value = block.values()[at];
       if (feature >= from && feature < to && value != 0 && rules.arities()[feature] == 0) {
-        out.get(feature % comm.size()).add(feature).add(value).add(block.weight(row));
+        out.get(feature % comm.size())
+            .add(feature)
+            .add(value)
+            .add(block.weight(row))
+            .add(partition);
       }
     }
   }
@@ -161,11 +202,16 @@ final class Quantiles {
       while (end < byFeature.length && byFeature[end] >> 32 == feature) {
         end++;
       }
-      long[] own = Arrays.copyOfRange(byFeature, first, end);
+      long[] own =
+          Arrays.stream(byFeature, first, end)
+              .map(at -> (long) sample[(int) at + PARTITION] << 32 | (int) at)
+              .sorted()
+              .toArray();
       double[] cuts =
           cut(
               LongStream.of(own).mapToDouble(at -> sample[(int) at + VALUE]).toArray(),
               LongStream.of(own).mapToDouble(at -> sample[(int) at + WEIGHT]).toArray(),
+              LongStream.of(own).mapToInt(at -> (int) (at >> 32)).toArray(),
               fraction * census.weight(),
               rules.maxBins() - 1);
       found.add((double) feature).add(cuts.length);

@@ -37,15 +37,15 @@ class BinningTest {
   void fewValuesAreAllCutApartAndMissingWeightBelongsToZero() {
     double[] values = {4, -2, 4};
     double[] ones = {1, 1, 1};
-    assertThat(Quantiles.cut(values, ones, 3, 5)).containsExactly(1);
-    assertThat(Quantiles.cut(values, ones, 9, 5)).containsExactly(-1, 2);
+    assertThat(Quantiles.cut(values, ones, new int[3], 3, 5)).containsExactly(1);
+    assertThat(Quantiles.cut(values, ones, new int[3], 9, 5)).containsExactly(-1, 2);
   }
 
   @Test
   void manyValuesAreCutIntoEqualWeights() {
     double[] values = IntStream.rangeClosed(1, 12).asDoubleStream().toArray();
     double[] weights = DoubleStream.of(values).map(value -> value <= 3 ? 3 : 1).toArray();
-    assertThat(Quantiles.cut(values, weights, 18, 2)).containsExactly(2.5, 6.5);
+    assertThat(Quantiles.cut(values, weights, new int[12], 18, 2)).containsExactly(2.5, 6.5);
   }
 
   @ParameterizedTest
