@@ -114,7 +114,8 @@ public final class BlockReader implements Iterator<InstanceBlock> {
         "a sparse vector's indices are not valid");
 
     int nonZeros = countNonZeros(staged, at, at + length);
-    LeftToMllib.unless(nonZeros > 0 || target != Target.DIRECTION, "a vector has no direction");
+    LeftToMllib.unless(
+        target != Target.DIRECTION || hasDirection(at, at + length), "a vector has no direction");
     return new Example(label, weight, indices, at, length, nonZeros);
   }
 
@@ -151,16 +152,27 @@ public final class BlockReader implements Iterator<InstanceBlock> {
   }
 
   /** Works on the bits, since a branch on whether a value is zero cannot be predicted. */
-  private static int countNonZeros(double[] values, int from, int to) {
+  private int countNonZeros(double[] values, int from, int to) {
     long count = 0;
     long overflow = 0;
+    long room = Long.MAX_VALUE - Double.doubleToRawLongBits(target.largestFeature());
     for (int i = from; i < to; i++) {
       long magnitude = Double.doubleToRawLongBits(values[i]) & Long.MAX_VALUE;
       count += -magnitude >>> 63;
-      overflow |= magnitude + (1L << 52); // Carries into the sign if the exponent is all ones.
+      overflow |= magnitude + room; // Carries into the sign if it is larger, or NaN.
     }
-    LeftToMllib.unless(overflow >= 0, "a feature is NaN or infinite");
+    LeftToMllib.unless(overflow >= 0, "a feature is NaN or too large");
     return (int) count;
+  }
+
+  /** Returns whether some staged value is large enough to be squared. */
+  private boolean hasDirection(int from, int to) {
+    for (int i = from; i < to; i++) {
+      if (Math.abs(staged[i]) > 1 / target.largestFeature()) {
+        return true;
+      }
+    }
+    return false;
   }
 
   private Matrix dense(List<Example> examples) {

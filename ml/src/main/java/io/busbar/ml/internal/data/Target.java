@@ -10,6 +10,8 @@ public enum Target {
   NUMBER,
   /** The vectors alone. */
   POSITION,
+  /** The distances between the vectors. */
+  DISTANCE,
   /** The vectors' directions, so none may be zero. */
   DIRECTION;
 
@@ -20,6 +22,11 @@ public enum Target {
     return hasClasses()
         ? label >= 0 && label < (this == BINARY ? 2 : MAX_CLASSES) && label == Math.rint(label)
         : Double.isFinite(label);
+  }
+
+  /** Squared distances must stay well within a double's range. */
+  double largestFeature() {
+    return this == DISTANCE || this == DIRECTION ? 0x1p480 : Double.MAX_VALUE;
   }
 
   boolean hasClasses() {

@@ -3,12 +3,14 @@ package io.busbar.ml.internal.pass;
 import io.busbar.memory.Buffer;
 import io.busbar.ml.internal.data.Block;
 import io.busbar.ml.internal.data.Census;
+import io.busbar.ml.internal.data.LeftToMllib;
 import io.busbar.ml.internal.data.Origin;
 import io.busbar.ml.internal.device.DeviceRows;
 import io.busbar.ml.internal.device.DeviceSums;
 import io.busbar.ml.internal.loop.Pass;
 import io.busbar.ml.internal.loop.TrainingData;
 import java.util.stream.DoubleStream;
+import java.util.stream.IntStream;
 
 /**
  * The weighted mean and spread of each feature, and after them of the label.
@@ -26,12 +28,31 @@ public record Moments(
   /** A constant column takes three. Only sums that overflow do not settle. */
   private static final int MAX_PASSES = 5;
 
+  /** The squares of larger or smaller weights leave a double's range, and MLlib sums those. */
+  private static final double LARGEST_WEIGHT = 0x1p480;
+
+  private static final double LARGEST_SQUARES = 0x1p1000;
+
+  /** Leaves the fit to MLlib where overflow or underflow decides its variances. */
+  public static Moments of(TrainingData rows, Census census) {
+    LeftToMllib.unless(
+        census.weight() < LARGEST_WEIGHT && census.weight() > 1 / LARGEST_WEIGHT,
+        "the weights are too large or too small to square");
+    Moments moments = settled(rows, census);
+    LeftToMllib.unless(
+        IntStream.rangeClosed(0, census.width()).allMatch(moments::canBeSquared),
+        "a feature or the label is too large or too small to square");
+    LeftToMllib.unless(
+        !LightZeros.exist(rows, census, moments), "a feature varies only in very light rows");
+    return moments;
+  }
+
   /**
    * Sums about zero. While a column's mean turns out to be far from its origin, the origin moves
    * there and the sums are taken again. So no row decides the precision, and a constant column has
    * a deviation of exactly 0.
    */
-  public static Moments of(TrainingData rows, Census census) {
+  private static Moments settled(TrainingData rows, Census census) {
     int size = census.width() + 1;
     double[] origin = new double[size];
     for (int passes = 1; ; passes++) {
@@ -67,6 +88,13 @@ public record Moments(
 
   public double mean(int j) {
     return origin[j] + rest[j];
+  }
+
+  private boolean canBeSquared(int j) {
+    double squares = deviations[j] + weight * mean(j) * mean(j);
+    return deviations[j] == 0
+        || (Math.max(squares, squares / weight) < LARGEST_SQUARES
+            && Math.min(deviations[j], deviations[j] / weight) > 1 / LARGEST_SQUARES);
   }
 
   /** Returns the unbiased standard deviations. */

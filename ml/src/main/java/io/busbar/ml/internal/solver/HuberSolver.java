@@ -1,6 +1,7 @@
 package io.busbar.ml.internal.solver;
 
 import io.busbar.ml.internal.data.Census;
+import io.busbar.ml.internal.data.LeftToMllib;
 import io.busbar.ml.internal.loop.Solver;
 import io.busbar.ml.internal.loop.TrainingData;
 import io.busbar.ml.internal.pass.Loss;
@@ -19,12 +20,14 @@ public record HuberSolver(
 
   @Override
   public Coefficients run(TrainingData rows) {
+    Moments moments = Moments.of(rows, census);
+    LeftToMllib.unless(moments.standardDeviations()[census.width()] > 0, "the label is constant");
     var objective =
         new Objective(
             rows,
             new LossPass(Loss.HUBER, epsilon, 1, census.width()),
             intercept ? Objective.Offset.CENTRED : Objective.Offset.NONE,
-            Moments.of(rows, census),
+            moments,
             penalty);
     int size = objective.size();
     double[] lower = filled(size, -Double.MAX_VALUE);

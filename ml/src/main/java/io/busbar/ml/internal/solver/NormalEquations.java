@@ -46,6 +46,10 @@ public final class NormalEquations {
     Arrays.setAll(
         deviations, j -> Math.sqrt(columns.scatter()[Scatter.at(j, j)] / columns.weight()));
     LeftToMllib.unless(deviations[width] > 0, "the label is constant");
+    // MLlib squares a constant column too.
+    LeftToMllib.unless(
+        Arrays.stream(columns.mean()).allMatch(m -> Double.isFinite(columns.weight() * m * m)),
+        "a feature is too large to square");
     means = new double[unknowns];
     Arrays.setAll(means, j -> j < width ? columns.mean()[j] * inverse(j) : 1);
     labelMean = columns.mean()[width] * inverse(width);

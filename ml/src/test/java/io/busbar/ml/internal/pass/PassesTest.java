@@ -1,11 +1,13 @@
 package io.busbar.ml.internal.pass;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
 import static org.assertj.core.api.Assertions.withinPercentage;
 
 import io.busbar.ml.internal.data.Block;
 import io.busbar.ml.internal.data.Census;
+import io.busbar.ml.internal.data.LeftToMllib;
 import io.busbar.ml.internal.data.Origin;
 import io.busbar.ml.internal.loop.BlockData;
 import java.util.ArrayList;
@@ -47,6 +49,22 @@ class PassesTest {
   void aHeavyRowLeavesTheOthersTheirSpread() {
     Moments moments = momentsOf(block(false, new double[] {1e20, 1}, new double[][] {{5}, {7}}));
     assertThat(moments.standardDeviations()[0]).isCloseTo(Math.sqrt(2), within(1e-15));
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void aColumnThatVariesOnlyByLightZerosIsLeftToMllib(boolean sparse) {
+    Block block = block(sparse, new double[] {1e20, 1e20, 1}, new double[][] {{5}, {5}, {0}});
+    assertThatThrownBy(() -> momentsOf(block)).isInstanceOf(LeftToMllib.class);
+  }
+
+  @ParameterizedTest
+  @ValueSource(doubles = {1e300, 1e152, 1e-160})
+  void squaresAtTheEndsOfADoublesRangeAreLeftToMllib(double size) {
+    Block values = block(false, EQUAL, new double[][] {{size}, {2 * size}, {4 * size}});
+    assertThatThrownBy(() -> momentsOf(values)).isInstanceOf(LeftToMllib.class);
+    Block weights = block(false, new double[] {size, size}, new double[][] {{5}, {7}});
+    assertThatThrownBy(() -> momentsOf(weights)).isInstanceOf(LeftToMllib.class);
   }
 
   @Test
