@@ -13,14 +13,14 @@ import org.apache.spark.mllib.tree.impurity.GiniCalculator;
 import org.apache.spark.mllib.tree.impurity.ImpurityCalculator;
 import org.apache.spark.mllib.tree.impurity.VarianceCalculator;
 
-/** Makes MLlib's nodes. As there, two leaves that predict the same become one. */
+/** Makes MLlib's nodes. As there, pruning makes one leaf of two that predict the same. */
 final class MllibNodes {
   /** What MLlib gives as the impurity of a leaf that had no split within the rules. */
   private static final double UNSPLITTABLE = -1;
 
   private MllibNodes() {}
 
-  static org.apache.spark.ml.tree.Node of(Node node, Rules rules) {
+  static org.apache.spark.ml.tree.Node of(Node node, Rules rules, boolean prunes) {
     double[] sums = Arrays.copyOf(node.sums, node.sums.length - 1);
     ImpurityCalculator statistics =
         switch (rules.impurity()) {
@@ -33,9 +33,10 @@ final class MllibNodes {
     if (split == null) {
       return new LeafNode(statistics.predict(), impurity, statistics);
     }
-    var left = of(requireNonNull(node.left), rules);
-    var right = of(requireNonNull(node.right), rules);
-    if (left instanceof LeafNode
+    var left = of(requireNonNull(node.left), rules, prunes);
+    var right = of(requireNonNull(node.right), rules, prunes);
+    if (prunes
+        && left instanceof LeafNode
         && right instanceof LeafNode
         && left.prediction() == right.prediction()) {
       return new LeafNode(left.prediction(), impurity, statistics);

@@ -34,6 +34,9 @@ public final class TreeFit {
   /** A bin must fit in a {@code char}, with one to spare. */
   private static final int MAX_BINS = 65_535;
 
+  /** A parameter of the classifiers from Spark 4.3 on. */
+  private static final String PRUNE_TREE = "pruneTree";
+
   private final DecisionTreeParams estimator;
   private final Dataset<?> dataset;
 
@@ -63,7 +66,7 @@ public final class TreeFit {
         classifies ? Target.CLASS : Target.NUMBER,
         fit -> {
           Rules rules = own.rules(fit.census(), classifies ? own.classes(fit.census()) : 0, trees);
-          return model.apply(grown(fit.run(new Forest(rules, trees)), rules));
+          return model.apply(own.grown(fit.run(new Forest(rules, trees)), rules));
         },
         mllib);
   }
@@ -137,8 +140,11 @@ public final class TreeFit {
         .toArray(DecisionTreeRegressionModel[]::new);
   }
 
-  private static Grown grown(Trees trees, Rules rules) {
-    var roots = trees.roots().stream().map(root -> MllibNodes.of(root, rules)).toList();
+  private Grown grown(Trees trees, Rules rules) {
+    boolean prunes =
+        !estimator.hasParam(PRUNE_TREE)
+            || (Boolean) estimator.getOrDefault(estimator.getParam(PRUNE_TREE));
+    var roots = trees.roots().stream().map(root -> MllibNodes.of(root, rules, prunes)).toList();
     LeftToMllib.unless(
         TreeSizeLimit.allows(roots), "the model is larger than Spark Connect allows");
     return new Grown(roots, rules.width(), rules.classes());
