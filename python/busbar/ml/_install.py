@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from pyspark.ml.param import Params
 from pyspark.ml.wrapper import JavaEstimator
 
 from busbar.ml._wrapper import OnBusbar
@@ -25,8 +26,8 @@ def uninstall() -> None:
 
 def _fit_as(ours: Any) -> Any:
     def fit(estimator: Any, dataset: Any) -> Any:
-        twin = estimator.copy()
-        twin._java_obj = ours._new_java_obj("", estimator.uid)
+        twin = Params.copy(estimator)  # Java's own copy would keep only the parameters.
+        twin._java_obj = ours._in_place_of(estimator._java_obj)
         return JavaEstimator._fit(twin, dataset)
 
     return fit

@@ -1,9 +1,11 @@
 """Makes a subclass of one of PySpark's estimators wrap Busbar's Java class."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import pyspark
-from pyspark.ml.util import JavaMLReader
+from pyspark.ml.util import JavaMLReader, _jvm
 from pyspark.ml.wrapper import JavaWrapper
 from pyspark.sql.utils import is_remote
 
@@ -17,6 +19,17 @@ def _java_name(estimator: type) -> str:
 def _check_connect() -> None:
     if is_remote() and pyspark.__version__.startswith("3."):
         raise RuntimeError("Over Spark Connect, estimators need Spark 4. Or use spark-submit.")
+
+
+@contextmanager
+def _needing_the_jar() -> Iterator[None]:
+    try:
+        yield
+    except TypeError as missing:  # Py4J takes a class that it cannot find for a package.
+        raise RuntimeError(
+            "Busbar's jar is not on the driver's class path. Start Spark with "
+            "busbar.configure, or pass the jar with --jars."
+        ) from missing
 
 
 class _Reader(JavaMLReader[Any]):
@@ -43,13 +56,19 @@ class OnBusbar:
     @classmethod
     def _new_java_obj(cls, java_class: str, *args: Any) -> Any:
         _check_connect()
-        try:
+        with _needing_the_jar():
             return JavaWrapper._new_java_obj(_java_name(cls), *args)
-        except TypeError as missing:  # Py4J takes a class that it cannot find for a package.
-            raise RuntimeError(
-                "Busbar's jar is not on the driver's class path. Start Spark with "
-                "busbar.configure, or pass the jar with --jars."
-            ) from missing
+
+    @classmethod
+    def _in_place_of(cls, java_estimator: Any) -> Any:
+        """Returns Busbar's Java estimator with all the settings of MLlib's. Any other stays."""
+        _check_connect()
+        ours = _java_name(cls)
+        if isinstance(java_estimator, str):  # Over Spark Connect, it is the name of its class.
+            mllibs = ours.replace("busbar", "org.apache.spark", 1)
+            return ours if java_estimator == mllibs else java_estimator
+        with _needing_the_jar():
+            return _jvm().io.busbar.ml.internal.Counterparts.toFit(java_estimator, ours)
 
     @classmethod
     def read(cls) -> Any:
