@@ -45,6 +45,9 @@ def save(spark, folder):
     ).fit(data).save(f"{folder}/tuned")
     pipeline.save(f"{folder}/pipeline")
     pipeline.fit(data).save(f"{folder}/model")
+    Pipeline(stages=[classification.OneVsRest(classifier=classifier)]).fit(data).save(
+        f"{folder}/one-vs-rest"
+    )
     clustering.KMeans(k=4).save(f"{folder}/stock")
     spark._jvm.io.busbar.ml.clustering.KMeans().setK(6).save(f"{folder}/java")
     print("saved")
@@ -52,9 +55,12 @@ def save(spark, folder):
 
 def load(folder):
     print(name(PipelineModel.load(f"{folder}/model").stages[0]))
+    print(name(CrossValidatorModel.load(f"{folder}/tuned").getEstimator().getStages()[0]))
+    classifier = PipelineModel.load(f"{folder}/one-vs-rest").stages[0].getClassifier()
+    print(name(classifier), classifier.getMaxIter())
+    assert "busbar.ml" not in sys.modules
     stage = Pipeline.load(f"{folder}/pipeline").getStages()[0]  # Before any import of busbar.
     print(name(stage), stage.getMaxIter())
-    print(name(CrossValidatorModel.load(f"{folder}/tuned").getEstimator().getStages()[0]))
 
     from busbar.ml.clustering import KMeans
 

@@ -1,11 +1,16 @@
 import importlib
+import json
 import pkgutil
 import runpy
 
 import pyspark.ml
 import pytest
+from pyspark.ml import Pipeline, Transformer
 from pyspark.ml.classification import LogisticRegression
+from pyspark.ml.evaluation import RegressionEvaluator
 from pyspark.ml.linalg import Vectors
+from pyspark.ml.tuning import TrainValidationSplit
+from pyspark.ml.util import DefaultParamsWritable
 
 import busbar.ml
 import cluster
@@ -56,6 +61,56 @@ def test_install_reaches_estimators_made_earlier_and_can_be_undone(spark, tmp_pa
     trainer, sparks = fit()
     assert trainer == "org.apache.spark.ml.classification.LogisticRegression"
     assert ours == pytest.approx(sparks, rel=1e-5)
+
+
+def test_install_keeps_what_was_set_on_the_java_estimator(spark):
+    rows = [(Vectors.dense(n % 7, n % 3), float(n % 7 + n % 5 > 5)) for n in range(200)]
+    data = spark.createDataFrame(rows, ["features", "label"])
+    start = LogisticRegression(maxIter=2).fit(data)
+
+    def fit(estimator):
+        estimator._java_obj.setInitialModel(start._java_obj).setMaxIter(1)
+        model = estimator.fit(data)
+        return model._java_obj.parent().getClass().getName(), model.summary.objectiveHistory
+
+    _, sparks = fit(LogisticRegression())
+    assert sparks[0] == pytest.approx(start.summary.objectiveHistory[-1])
+    busbar.ml.install()
+    try:
+        fits = [fit(LogisticRegression()), fit(busbar.ml.classification.LogisticRegression())]
+    finally:
+        busbar.ml.uninstall()
+    assert fits == [("busbar.ml.classification.LogisticRegression", pytest.approx(sparks))] * 2
+
+
+class InPython(Transformer, DefaultParamsWritable):
+    """A stage that makes PySpark save a pipeline with its own writers, and not with Java's."""
+
+    def _transform(self, dataset):
+        return dataset
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("first", [[], [InPython()]], ids=["by Java", "by Python"])
+def test_only_what_is_not_fitted_is_saved_with_busbars_class(spark, tmp_path, first):
+    rows = [(Vectors.dense(n % 7), float(n % 7 > 3)) for n in range(50)]
+    data = spark.createDataFrame(rows, ["features", "label"])
+    tree = busbar.ml.classification.DecisionTreeClassifier(maxDepth=1)
+    tuning = TrainValidationSplit(
+        estimator=Pipeline(stages=[*first, tree]),
+        estimatorParamMaps=[{}],
+        evaluator=RegressionEvaluator(),
+    )
+
+    def saved_class(instance):
+        instance.save(str(tmp_path / instance.uid))
+        stages = tmp_path / instance.uid / "estimator/stages"
+        (metadata,) = stages.glob(f"*{tree.uid}/metadata/part-*")
+        return json.loads(metadata.read_text())["class"]
+
+    assert saved_class(tuning) == "busbar.ml.classification.DecisionTreeClassifier"
+    fitted = saved_class(tuning.fit(data))
+    assert fitted == "org.apache.spark.ml.classification.DecisionTreeClassifier"
 
 
 def test_trees_and_als_are_fitted_by_busbar_and_save(spark, tmp_path):

@@ -107,8 +107,9 @@ class PySparkSuite extends SparkSuite {
     val lines = python("--py-files", wheel.toString, script, "load", s"$folder")
     lines should contain inOrder (
       "pyspark.ml.classification.LogisticRegressionModel",
+      "pyspark.ml.classification.LogisticRegression",
+      "pyspark.ml.classification.LogisticRegression 9",
       "busbar.ml.classification.LogisticRegression 9",
-      "busbar.ml.classification.LogisticRegression",
       "busbar.ml.clustering.KMeans 4",
       "busbar.ml.clustering.KMeans 6"
     )

@@ -1,9 +1,11 @@
 package io.busbar.ml.classification;
 
+import io.busbar.ml.internal.EstimatorWriter;
 import io.busbar.ml.internal.compat.Defaults;
 import io.busbar.ml.internal.tree.TreeFit;
 import org.apache.spark.ml.classification.DecisionTreeClassificationModel;
 import org.apache.spark.ml.param.ParamMap;
+import org.apache.spark.ml.util.MLWriter;
 import org.apache.spark.sql.Dataset;
 
 /**
@@ -34,6 +36,11 @@ public class DecisionTreeClassifier
   }
 
   @Override
+  public MLWriter write() {
+    return new EstimatorWriter(this);
+  }
+
+  @Override
   public DecisionTreeClassificationModel train(Dataset<?> dataset) {
     return TreeFit.forest(
         this,
@@ -42,6 +49,12 @@ public class DecisionTreeClassifier
             new DecisionTreeClassificationModel(
                 uid(), grown.roots().get(0), grown.width(), grown.classes()),
         () -> super.train(dataset));
+  }
+
+  /** Needs a release of Spark that has this parameter, such as 4.3. */
+  public DecisionTreeClassifier setPruneTree(boolean value) {
+    set("pruneTree", value);
+    return this;
   }
 
   // The setters return this class, so that a chain of them can be assigned to it.

@@ -1,9 +1,11 @@
 package io.busbar.ml.classification;
 
+import io.busbar.ml.internal.EstimatorWriter;
 import io.busbar.ml.internal.compat.Defaults;
 import io.busbar.ml.internal.tree.TreeFit;
 import org.apache.spark.ml.classification.GBTClassificationModel;
 import org.apache.spark.ml.param.ParamMap;
+import org.apache.spark.ml.util.MLWriter;
 import org.apache.spark.sql.Dataset;
 
 /**
@@ -31,6 +33,11 @@ public class GBTClassifier extends org.apache.spark.ml.classification.GBTClassif
   @Override
   public GBTClassifier copy(ParamMap extra) {
     return defaultCopy(extra);
+  }
+
+  @Override
+  public MLWriter write() {
+    return new EstimatorWriter(this);
   }
 
   @Override

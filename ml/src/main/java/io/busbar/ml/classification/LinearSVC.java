@@ -1,5 +1,6 @@
 package io.busbar.ml.classification;
 
+import io.busbar.ml.internal.EstimatorWriter;
 import io.busbar.ml.internal.Fit;
 import io.busbar.ml.internal.compat.ModelVectors;
 import io.busbar.ml.internal.data.LeftToMllib;
@@ -11,6 +12,7 @@ import io.busbar.ml.internal.solver.Penalty;
 import org.apache.spark.ml.classification.LinearSVCModel;
 import org.apache.spark.ml.classification.LinearSVCTrainingSummaryImpl;
 import org.apache.spark.ml.param.ParamMap;
+import org.apache.spark.ml.util.MLWriter;
 import org.apache.spark.sql.Dataset;
 import scala.Some;
 import scala.Tuple3;
@@ -34,6 +36,11 @@ public class LinearSVC extends org.apache.spark.ml.classification.LinearSVC {
   @Override
   public LinearSVC copy(ParamMap extra) {
     return defaultCopy(extra);
+  }
+
+  @Override
+  public MLWriter write() {
+    return new EstimatorWriter(this);
   }
 
   @Override

@@ -1,5 +1,6 @@
 package io.busbar.ml.classification;
 
+import io.busbar.ml.internal.EstimatorWriter;
 import io.busbar.ml.internal.compat.Defaults;
 import io.busbar.ml.internal.tree.TreeFit;
 import org.apache.spark.ml.classification.BinaryRandomForestClassificationTrainingSummaryImpl;
@@ -7,6 +8,7 @@ import org.apache.spark.ml.classification.DecisionTreeClassificationModel;
 import org.apache.spark.ml.classification.RandomForestClassificationModel;
 import org.apache.spark.ml.classification.RandomForestClassificationTrainingSummaryImpl;
 import org.apache.spark.ml.param.ParamMap;
+import org.apache.spark.ml.util.MLWriter;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import scala.Some;
@@ -40,6 +42,11 @@ public class RandomForestClassifier
   }
 
   @Override
+  public MLWriter write() {
+    return new EstimatorWriter(this);
+  }
+
+  @Override
   public RandomForestClassificationModel train(Dataset<?> dataset) {
     return TreeFit.forest(
         this, dataset, grown -> modelOf(grown, dataset), () -> super.train(dataset));
@@ -68,6 +75,12 @@ public class RandomForestClassifier
                 : new RandomForestClassificationTrainingSummaryImpl(
                     predictions, predictor._3(), getLabelCol(), weight, history)));
     return model;
+  }
+
+  /** Needs a release of Spark that has this parameter, such as 4.3. */
+  public RandomForestClassifier setPruneTree(boolean value) {
+    set("pruneTree", value);
+    return this;
   }
 
   // The setters return this class, so that a chain of them can be assigned to it.

@@ -1,5 +1,6 @@
 package io.busbar.ml.clustering;
 
+import io.busbar.ml.internal.EstimatorWriter;
 import io.busbar.ml.internal.Fit;
 import io.busbar.ml.internal.compat.Defaults;
 import io.busbar.ml.internal.data.LeftToMllib;
@@ -13,6 +14,7 @@ import org.apache.spark.ml.clustering.KMeansModel;
 import org.apache.spark.ml.clustering.KMeansSummary;
 import org.apache.spark.ml.param.ParamMap;
 import org.apache.spark.ml.util.Identifiable;
+import org.apache.spark.ml.util.MLWriter;
 import org.apache.spark.sql.Dataset;
 import scala.Some;
 
@@ -43,12 +45,17 @@ public class KMeans extends org.apache.spark.ml.clustering.KMeans {
   }
 
   @Override
+  public MLWriter write() {
+    return new EstimatorWriter(this);
+  }
+
+  @Override
   public KMeansModel fit(Dataset<?> dataset) {
     transformSchema(dataset.schema());
     boolean cosine = getDistanceMeasure().equals("cosine");
     return Fit.orMllib(
         this,
-        new Fit.Input(dataset, "", getFeaturesCol(), cosine ? Target.DIRECTION : Target.POSITION),
+        new Fit.Input(dataset, "", getFeaturesCol(), cosine ? Target.DIRECTION : Target.DISTANCE),
         fit -> trainOn(dataset, fit, cosine),
         () -> super.fit(dataset));
   }

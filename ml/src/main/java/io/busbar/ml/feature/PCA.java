@@ -1,5 +1,6 @@
 package io.busbar.ml.feature;
 
+import io.busbar.ml.internal.EstimatorWriter;
 import io.busbar.ml.internal.Fit;
 import io.busbar.ml.internal.data.LeftToMllib;
 import io.busbar.ml.internal.data.Target;
@@ -9,6 +10,7 @@ import org.apache.spark.ml.feature.PCAModel;
 import org.apache.spark.ml.linalg.DenseMatrix;
 import org.apache.spark.ml.linalg.DenseVector;
 import org.apache.spark.ml.param.ParamMap;
+import org.apache.spark.ml.util.MLWriter;
 import org.apache.spark.sql.Dataset;
 
 /** MLlib's PCA, summed in one barrier stage. It returns MLlib's own model. */
@@ -33,6 +35,11 @@ public class PCA extends org.apache.spark.ml.feature.PCA {
   @Override
   public PCA copy(ParamMap extra) {
     return defaultCopy(extra);
+  }
+
+  @Override
+  public MLWriter write() {
+    return new EstimatorWriter(this);
   }
 
   @Override

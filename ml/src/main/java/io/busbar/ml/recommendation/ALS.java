@@ -1,10 +1,12 @@
 package io.busbar.ml.recommendation;
 
+import io.busbar.ml.internal.EstimatorWriter;
 import io.busbar.ml.internal.Fit;
 import io.busbar.ml.internal.als.AlsFit;
 import io.busbar.ml.internal.compat.Defaults;
 import org.apache.spark.ml.param.ParamMap;
 import org.apache.spark.ml.recommendation.ALSModel;
+import org.apache.spark.ml.util.MLWriter;
 import org.apache.spark.sql.Dataset;
 
 /**
@@ -31,6 +33,11 @@ public class ALS extends org.apache.spark.ml.recommendation.ALS {
   @Override
   public ALS copy(ParamMap extra) {
     return defaultCopy(extra);
+  }
+
+  @Override
+  public MLWriter write() {
+    return new EstimatorWriter(this);
   }
 
   @Override

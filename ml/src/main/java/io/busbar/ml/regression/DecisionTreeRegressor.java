@@ -1,9 +1,11 @@
 package io.busbar.ml.regression;
 
+import io.busbar.ml.internal.EstimatorWriter;
 import io.busbar.ml.internal.compat.Defaults;
 import io.busbar.ml.internal.tree.TreeFit;
 import org.apache.spark.ml.param.ParamMap;
 import org.apache.spark.ml.regression.DecisionTreeRegressionModel;
+import org.apache.spark.ml.util.MLWriter;
 import org.apache.spark.sql.Dataset;
 
 /** MLlib's regression tree, trained in one barrier stage. It returns MLlib's own model. */
@@ -28,6 +30,11 @@ public class DecisionTreeRegressor extends org.apache.spark.ml.regression.Decisi
   @Override
   public DecisionTreeRegressor copy(ParamMap extra) {
     return defaultCopy(extra);
+  }
+
+  @Override
+  public MLWriter write() {
+    return new EstimatorWriter(this);
   }
 
   @Override

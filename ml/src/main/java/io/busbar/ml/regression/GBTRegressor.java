@@ -1,9 +1,11 @@
 package io.busbar.ml.regression;
 
+import io.busbar.ml.internal.EstimatorWriter;
 import io.busbar.ml.internal.compat.Defaults;
 import io.busbar.ml.internal.tree.TreeFit;
 import org.apache.spark.ml.param.ParamMap;
 import org.apache.spark.ml.regression.GBTRegressionModel;
+import org.apache.spark.ml.util.MLWriter;
 import org.apache.spark.sql.Dataset;
 
 /**
@@ -30,6 +32,11 @@ public class GBTRegressor extends org.apache.spark.ml.regression.GBTRegressor {
   @Override
   public GBTRegressor copy(ParamMap extra) {
     return defaultCopy(extra);
+  }
+
+  @Override
+  public MLWriter write() {
+    return new EstimatorWriter(this);
   }
 
   @Override

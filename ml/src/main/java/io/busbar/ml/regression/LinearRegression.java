@@ -1,5 +1,6 @@
 package io.busbar.ml.regression;
 
+import io.busbar.ml.internal.EstimatorWriter;
 import io.busbar.ml.internal.Fit;
 import io.busbar.ml.internal.compat.ModelVectors;
 import io.busbar.ml.internal.compat.RegressionSummaries;
@@ -17,6 +18,7 @@ import io.busbar.ml.internal.solver.SquaresSolver;
 import org.apache.spark.ml.linalg.DenseVector;
 import org.apache.spark.ml.param.ParamMap;
 import org.apache.spark.ml.regression.LinearRegressionModel;
+import org.apache.spark.ml.util.MLWriter;
 import org.apache.spark.sql.Dataset;
 
 /** MLlib's linear regression, trained in one barrier stage. It returns MLlib's own model. */
@@ -38,6 +40,11 @@ public class LinearRegression extends org.apache.spark.ml.regression.LinearRegre
   @Override
   public LinearRegression copy(ParamMap extra) {
     return defaultCopy(extra);
+  }
+
+  @Override
+  public MLWriter write() {
+    return new EstimatorWriter(this);
   }
 
   @Override
