@@ -2,6 +2,7 @@ package io.busbar.it
 
 import java.nio.file.Files
 
+import scala.jdk.CollectionConverters._
 import scala.util.Using
 
 import io.busbar.it.jobs.{
@@ -10,11 +11,13 @@ import io.busbar.it.jobs.{
   Inspect,
   Job,
   MlFaultJobs,
+  MlHostileJobs,
   MlJobs,
   MlPrecisionJobs,
   MlStorageJobs,
   TreeJobs
 }
+import org.apache.commons.io.FileUtils
 
 /** Fits with MLlib and with Busbar through `spark-submit`. */
 abstract class FitSuite extends SparkSuite {
@@ -113,7 +116,7 @@ abstract class FitSuite extends SparkSuite {
   )
 }
 
-class MlSuite extends TreesAndAls {
+class MlSuite extends MlHostileNumbers with MlSettings {
   override def settings = super.settings :+ "spark.busbar.collectives.slotTimeout=3s"
 
   private def shown(fit: String) = fit.replaceAll("\\{\\S*", "...")
@@ -152,6 +155,41 @@ class MlSuite extends TreesAndAls {
       for (seed <- 1 to (if (Build.slow) 15 else 1)) asExactAsMllib(fit, seed)
     }
 
+  test("a tree tells small labels apart beside a fill value of 1e15") {
+    val before = driverLog.length
+    value(MlHostileJobs.FILL_VALUE) shouldBe "[[0.0, 4.0, 9.0], [0.0, 4.0, 9.0]]"
+    driverLog.drop(before) should (include("trained on") and not include "is left to MLlib")
+  }
+
+  test("boosting tells small labels apart beside huge ones") {
+    hostileAsMllib(s"label marked 1e20 $NumberBoosted $Rated maxIter=1 maxDepth=3")
+  }
+
+  test("very large weights give MLlib's thresholds") {
+    thresholdsAsMllib()
+  }
+
+  test("a category too light for the histograms is left to MLlib") {
+    val fit = s"weight category 1e-30 $NumberTree $Rated $Weighted maxDepth=2"
+    hostileAsMllib(fit, leftBecause = "its weights differ too much")
+  }
+
+  test("weights too large to square are left to MLlib") {
+    val fit = s"weight scaled 1e300 $Logistic $Weighted maxIter=1"
+    hostileAsMllib(fit, leftBecause = "the weights are too large")
+  }
+
+  test("Busbar knows every setting of MLlib's estimators") {
+    knowsEverySetting()
+  }
+
+  test("a fitted pipeline with OneVsRest saves only MLlib's classes") {
+    run(MlStorageJobs.SAVE_ONE_VS_REST.on(s"$folder/one-vs-rest"))
+    val files = FileUtils.listFiles(folder.resolve("one-vs-rest").toFile, Array("txt"), true)
+    val metadata = files.asScala.map(file => Files.readString(file.toPath)).mkString
+    metadata should (include(s"\"org.apache.spark.ml.$Tree\"") and not include "busbar")
+  }
+
   test("a fit may start from a model") {
     agree(gaps(MlJobs.FROM_AN_INITIAL_MODEL))
   }
@@ -171,17 +209,26 @@ class MlSuite extends TreesAndAls {
       value(MlStorageJobs.TUNE_AND_SAVE.on(s"$folder")).split(" "): @unchecked
     best should startWith("0.001/")
     driverLog should not include "a Spark job for each step"
+    val anywhere = Seq(model, best, savesModelsWithMllibsClasses())
     val load = Seq("--master", "local", "--class", "io.busbar.it.jobs.MlStorageJobs") ++
       Seq("--conf", "spark.ui.enabled=false", "--driver-java-options", "-XX:TieredStopAtLevel=1") ++
       Seq(Build.jobs.toString, folder.toString)
     def printed(arguments: Seq[String]) = Using.resource(submit(arguments, "load.log"))(Output.of)
-    printed(load) shouldBe Seq(model)
-    printed(withBusbar(load)) shouldBe Seq(model, best, "7 huber 5 9")
+    printed(load) shouldBe anywhere
+    printed(withBusbar(load)) shouldBe anywhere :+ "7 huber 5 9"
   }
 
   test("estimators that format version 1 has saved load, in a pipeline and in a tuning") {
     val samples = Build.home.resolve("integration-tests/src/test/format-1")
     value(MlStorageJobs.LOAD_ESTIMATORS.on(s"$samples")) shouldBe "[2, 7, huber, 5, 6, 3, 2.0]"
+  }
+
+  test("trees and ALS that format version 2 has saved load") {
+    val samples = Build.home.resolve("integration-tests/src/test/format-2")
+    val saved = Seq(Tree, Forest, Boosted, NumberTree, NumberForest, NumberBoosted, Als)
+      .map("io.busbar.ml." + _) :+ s"busbar.ml.$Als"
+    value(MlStorageJobs.LOAD_TREES_AND_ALS.on(s"$samples")) shouldBe
+      saved.zipWithIndex.map { case (name, seed) => s"$name $seed" }.mkString("[", ", ", "]")
   }
 
   test("the manual's example is the one that runs") {
@@ -287,7 +334,9 @@ class MlSuite extends TreesAndAls {
   }
 }
 
-abstract class MlReleaseSuite(override val release: String, slow: Boolean) extends TreesAndAls {
+abstract class MlReleaseSuite(override val release: String, slow: Boolean)
+    extends MlHostileNumbers
+    with MlSettings {
   private val fits =
     if (Build.slow) Core ++ Grid
     else
@@ -304,6 +353,21 @@ abstract class MlReleaseSuite(override val release: String, slow: Boolean) exten
       withClue(fit)(sameAsMllib(fit))
     for (fit <- CoreTrees ++ TreeGrid.filter(_ => Build.slow)) withClue(fit)(treesAsMllib(fit))
     for (fit <- CoreAls +: AlsGrid.filter(_ => Build.slow)) withClue(fit)(factorsAsMllib(fit))
+  }
+
+  test(s"Busbar knows every setting of MLlib's estimators on Spark $release") {
+    assume(Build.slow || !slow, "slow")
+    knowsEverySetting()
+  }
+
+  test(s"very large weights give MLlib's thresholds on Spark $release") {
+    assume(Build.slow || !slow, "slow")
+    thresholdsAsMllib()
+  }
+
+  test(s"a fitted model saves MLlib's classes on Spark $release") {
+    assume(Build.slow, "slow")
+    savesModelsWithMllibsClasses()
   }
 }
 

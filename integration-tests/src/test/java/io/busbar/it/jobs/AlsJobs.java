@@ -79,7 +79,7 @@ public final class AlsJobs {
     return rows(model).mapToInt(row -> row.getInt(0)).toArray();
   }
 
-  private static double[] numbers(ALSModel model) {
+  static double[] numbers(ALSModel model) {
     return rows(model)
         .flatMap(row -> row.<Float>getList(1).stream())
         .mapToDouble(value -> value)

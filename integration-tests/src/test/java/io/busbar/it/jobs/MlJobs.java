@@ -5,11 +5,14 @@ import io.busbar.ml.classification.LogisticRegression;
 import io.busbar.tools.jobs.MlData;
 import io.busbar.tools.jobs.OnExecutors;
 import java.io.Serializable;
+import java.lang.reflect.Field;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
 import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
@@ -38,6 +41,7 @@ public final class MlJobs {
   public static final Job VERSUS = Job.of(MlJobs::versus);
   public static final Job FROM_AN_INITIAL_MODEL = Job.of(MlJobs::fromAnInitialModel);
   public static final Job BAD_INPUT = Job.of(MlJobs::badInput);
+  public static final Job SETTINGS = Job.of(MlJobs::settings);
 
   /** A prediction whose two best classes are closer than this is a near tie. */
   private static final double NEAR_TIE = 1e-2;
@@ -129,6 +133,20 @@ public final class MlJobs {
             .fit(data),
         new LogisticRegression().setInitialModel(start).setMaxIter(6).fit(data),
         data);
+  }
+
+  /**
+   * Takes the names of MLlib's estimators. Returns the names of their fields, which hold all of
+   * their settings, be those parameters or not.
+   */
+  static String settings(Driver driver) throws ClassNotFoundException {
+    Set<String> names = new TreeSet<>();
+    for (String estimator : driver.argument.split(" ", -1)) {
+      for (Field field : Class.forName(MlWorkload.MLLIB + estimator).getDeclaredFields()) {
+        names.add(field.getName());
+      }
+    }
+    return String.join(" ", names);
   }
 
   static long sentBytes(Driver driver) {

@@ -128,7 +128,7 @@ public final class TreeJobs {
         + MlJobs.gap(details(theirs, data), details(ours, data));
   }
 
-  private static List<DecisionTreeModel> treesOf(Model<?> model) {
+  static List<DecisionTreeModel> treesOf(Model<?> model) {
     return model instanceof TreeEnsembleModel<?> ensemble
         ? List.of(ensemble.trees())
         : List.of((DecisionTreeModel) model);
@@ -158,7 +158,7 @@ public final class TreeJobs {
     }
   }
 
-  private static double gainOf(Node node) {
+  static double gainOf(Node node) {
     return node instanceof InternalNode split ? split.gain() : 0;
   }
 
