@@ -68,7 +68,7 @@ class MlHostileSuite extends MlHostileNumbers with Slow {
   grid(
     "feature",
     Regressors.take(4) ++ Classifiers.take(3) ++ Clusterings,
-    s"scaled 1e300, scaled 1e153, marked 1e300, $Small"
+    s"scaled 1e300, scaled 1e153, constant 1e300, marked 1e300, $Small"
   )
   grid(
     "features",

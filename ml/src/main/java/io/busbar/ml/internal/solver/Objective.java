@@ -1,5 +1,6 @@
 package io.busbar.ml.internal.solver;
 
+import io.busbar.ml.internal.data.LeftToMllib;
 import io.busbar.ml.internal.data.Origin;
 import io.busbar.ml.internal.loop.Trace;
 import io.busbar.ml.internal.loop.TrainingData;
@@ -8,6 +9,7 @@ import io.busbar.ml.internal.pass.LossPass;
 import io.busbar.ml.internal.pass.Moments;
 import java.util.Arrays;
 import java.util.stream.DoubleStream;
+import java.util.stream.IntStream;
 
 /**
  * What MLlib minimizes for a linear model: the mean loss on standardized features, plus the ridge
@@ -49,6 +51,11 @@ final class Objective {
   private final double[] centre;
 
   Objective(TrainingData rows, LossPass pass, Offset offset, Moments moments, Penalty penalty) {
+    // MLlib squares a constant column too.
+    LeftToMllib.unless(
+        IntStream.rangeClosed(0, pass.width())
+            .allMatch(j -> Double.isFinite(moments.mean(j) * moments.mean(j) * moments.weight())),
+        "a feature is too large to square");
     this.rows = rows;
     this.offset = offset;
     weight = moments.weight();
