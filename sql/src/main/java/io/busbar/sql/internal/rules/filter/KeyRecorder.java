@@ -65,7 +65,7 @@ interface KeyRecorder {
     private void flush(RoaringBitmap before) {
       RoaringBitmap all = withBatch(before);
       long setBytes = all.getLongSizeInBytes();
-      long containers = ((all.last() - all.first()) >>> 16) + 1;
+      long containers = ((all.last() - all.first()) >>> 16) + 1L;
       long heapBytes = setBytes + CONTAINER_BYTES * Math.min(containers, all.getLongCardinality());
       int next = (int) Math.max(Math.min(16L * MIN_BATCH, 4L * size), heapBytes / 8);
       // The next union holds the batch and the set up to three times over.
