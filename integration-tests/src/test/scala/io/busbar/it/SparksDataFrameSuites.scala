@@ -1,0 +1,53 @@
+package io.busbar.it
+
+import org.apache.spark.sql._
+import org.apache.spark.sql.connector.{DataSourceV2Suite, KeyGroupedPartitioningSuite}
+import org.apache.spark.sql.util.DataFrameCallbackSuite
+
+class SparksDataFrameSuite extends DataFrameSuite with WithSortedAnswers {
+  override protected def operators: Seq[String] = Seq("HashJoin", "SkipAggregate")
+}
+
+class SparksDatasetSuite extends DatasetSuite with WithSortedAnswers {
+  override protected def operators: Seq[String] = Seq("SkipAggregate")
+}
+
+class SparksDataFrameJoinSuite extends DataFrameJoinSuite with WithSortedAnswers {
+  override protected def operators: Seq[String] = Seq("HashJoin", "KeyFilter", "SkipAggregate")
+}
+
+class SparksAsOfJoinSuite extends DataFrameAsOfJoinSuite with WithSortedAnswers {
+  override protected def operators: Seq[String] = Seq("HashJoin")
+}
+
+class SparksWindowFunctionsSuite extends DataFrameWindowFunctionsSuite with WithSortedAnswers {
+  override protected def operators: Seq[String] = Seq("SkipAggregate")
+}
+
+class SparksTimeWindowSuite extends DataFrameTimeWindowingSuite with WithSortedAnswers {
+  override protected def operators: Seq[String] = Seq("SkipAggregate")
+}
+
+class SparksSessionWindowSuite extends DataFrameSessionWindowingSuite with WithSortedAnswers {
+  // The operators of a session window are walls.
+  override protected def operators: Seq[String] = Nil
+}
+
+class SparksFileSourceSuite extends FileBasedDataSourceSuite with WithSortedAnswers {
+  override protected def operators: Seq[String] = Seq("SkipAggregate")
+}
+
+class SparksDataSourceV2Suite extends DataSourceV2Suite with WithSortedAnswers {
+  override protected def operators: Seq[String] = Seq("SkipAggregate")
+}
+
+class SparksKeyGroupedSuite extends KeyGroupedPartitioningSuite with WithSortedAnswers {
+  override protected def operators: Seq[String] = Seq("SkipAggregate")
+
+  // Its table needs a transform that Catalyst's test classes of 4.1.3 lack.
+  override protected def inapplicable: Seq[String] = Seq("transform collapsing -0.0 and 0.0")
+}
+
+class SparksCallbackSuite extends DataFrameCallbackSuite with WithSortedAnswers {
+  override protected def operators: Seq[String] = Seq("SkipAggregate")
+}
