@@ -11,7 +11,9 @@ import scala.util.Try
  * @param resources
  *   is a parameter so that the files exist before Spark's constructor lists them
  */
-class SparksSqlFilesSuite private (resources: Path) extends SQLQueryTestSuite with WithSortedAnswers {
+class SparksSqlFilesSuite private (resources: Path)
+    extends SQLQueryTestSuite
+    with WithSortedAnswers {
   def this() = this(SparksSourceTree.install())
 
   override protected def operators: Seq[String] = Seq("HashJoin", "SkipAggregate")

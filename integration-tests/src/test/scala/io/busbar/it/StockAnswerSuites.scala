@@ -116,7 +116,9 @@ abstract class StockAnswers(override val release: String, slow: Boolean) extends
 
   test("a source that may answer a retry in another order gives no filter, and is sorted") {
     val few = "(SELECT k FROM v2 WHERE j < 20)"
-    asStock(s"V2_REORDERED;SELECT * FROM $few LEFT JOIN $Large USING (k)")("rows dropped") shouldBe "0"
+    asStock(s"V2_REORDERED;SELECT * FROM $few LEFT JOIN $Large USING (k)")(
+      "rows dropped"
+    ) shouldBe "0"
     asStock("V2_REORDERED;SELECT /*+ REPARTITION(3) */ * FROM v2")(Dealt) shouldBe "0"
   }
 

@@ -169,7 +169,12 @@ public final class SqlRuleJobs {
       if (statement.startsWith("spark.")) {
         session.conf().set(statement.split("=", 2)[0], statement.split("=", 2)[1]);
       } else if (statement.startsWith("V2_")) {
-        session.read().format(RowBasedSource.class.getName()).option("source", statement).load().createOrReplaceTempView("v2");
+        session
+            .read()
+            .format(RowBasedSource.class.getName())
+            .option("source", statement)
+            .load()
+            .createOrReplaceTempView("v2");
       } else {
         last = session.sql(statement);
       }
