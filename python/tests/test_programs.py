@@ -10,9 +10,6 @@ from pyspark import cloudpickle
 
 import programs
 
-BATCH = 6
-SLOW_BATCHES = 50
-
 
 @pytest.fixture(scope="module")
 def tables(spark, tmp_path_factory):
@@ -53,13 +50,10 @@ def compare(spark, tables, seed):
     return bool(actual) and "Busbar" in plan
 
 
-@pytest.mark.parametrize(
-    "first",
-    [0, *(pytest.param(n * BATCH, marks=pytest.mark.slow) for n in range(1, SLOW_BATCHES))],
-)
-def test_generated_programs_give_stocks_rows(spark, tables, first):
+@pytest.mark.parametrize("seeds", [range(6), pytest.param(range(6, 300), marks=pytest.mark.slow)])
+def test_generated_programs_give_stocks_rows(spark, tables, seeds):
     if "BUSBAR_TEST_SEED" in os.environ:
         compare(spark, tables, int(os.environ["BUSBAR_TEST_SEED"]))
     else:
-        changed = [compare(spark, tables, seed) for seed in range(first, first + BATCH)]
+        changed = [compare(spark, tables, seed) for seed in seeds]
         assert any(changed)
