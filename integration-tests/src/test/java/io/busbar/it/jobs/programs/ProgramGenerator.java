@@ -56,7 +56,7 @@ final class ProgramGenerator {
     return family.pick(program).apply(program, input);
   }
 
-  private static Relation anyTable(ProgramBuilder program) {
+  static Relation anyTable(ProgramBuilder program) {
     Source source = SOURCES.pick(program);
     boolean isReadable =
         switch (source) {

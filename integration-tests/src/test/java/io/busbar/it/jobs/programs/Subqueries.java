@@ -23,7 +23,7 @@ final class Subqueries {
   private Subqueries() {}
 
   private static Relation inSql(ProgramBuilder program, Relation input) {
-    Relation other = ProgramGenerator.otherInput(program);
+    Relation other = deterministicInput(program);
     String query =
         program
             .pick(
@@ -64,7 +64,7 @@ final class Subqueries {
   }
 
   private static Relation lateralJoin(ProgramBuilder program, Relation input) {
-    Relation other = ProgramGenerator.otherInput(program);
+    Relation other = deterministicInput(program);
     Term right =
         program.oneIn(2)
             ? matches(program, other).call("selectExpr", strings(List.of("max(rj) AS rj")))
@@ -74,6 +74,11 @@ final class Subqueries {
             .call("lateralJoin", right, expr("true"), program.pick("inner", "left"))
             .call("selectExpr", strings(Columns.each(name -> name.equals("j") ? "rj" : name)));
     return program.let(rows, Joins.anyJoin(program, input, other), input.rowsPerKey());
+  }
+
+  /** Spark rejects a lateral subquery that has rand() or a generated id in it. */
+  private static Relation deterministicInput(ProgramBuilder program) {
+    return RowOperators.filter(program, ProgramGenerator.anyTable(program));
   }
 
   /** Returns the rows that have the key of the outer query's row. */
