@@ -169,16 +169,6 @@ class MlSuite extends MlHostileNumbers with MlSettings {
     thresholdsAsMllib()
   }
 
-  test("a category too light for the histograms is left to MLlib") {
-    val fit = s"weight category 1e-30 $NumberTree $Rated $Weighted maxDepth=2"
-    hostileAsMllib(fit, leftBecause = "its weights differ too much")
-  }
-
-  test("weights too large to square are left to MLlib") {
-    val fit = s"weight scaled 1e300 $Logistic $Weighted maxIter=1"
-    hostileAsMllib(fit, leftBecause = "the weights are too large")
-  }
-
   test("Busbar knows every setting of MLlib's estimators") {
     knowsEverySetting()
   }
@@ -286,6 +276,17 @@ class MlSuite extends MlHostileNumbers with MlSettings {
 
   test("Spark restores the factors that a lost executor had") {
     restoresFactors()
+  }
+
+  // From here on, the log says that fits were left to MLlib.
+  test("a category too light for the histograms is left to MLlib") {
+    val fit = s"weight category 1e-30 $NumberTree $Rated $Weighted maxDepth=2"
+    hostileAsMllib(fit, leftBecause = "its weights differ too much")
+  }
+
+  test("weights too large to square are left to MLlib") {
+    val fit = s"weight scaled 1e300 $Logistic $Weighted maxIter=1"
+    hostileAsMllib(fit, leftBecause = "the weights are too large")
   }
 
   test("a program that finds on a rank that MLlib must fit is not tried again") {
