@@ -22,8 +22,6 @@ final class Oracle {
     BOTH_FAIL,
     /** Stock's own answer changes from run to run. */
     STOCK_VARIES,
-    /** Stock fails on a row that does not reach the result, and Busbar drops that row before. */
-    ERROR_AVOIDED,
     /** Spark rejects the program: the generator is at fault. */
     INVALID,
     WRONG
@@ -89,18 +87,17 @@ final class Oracle {
   }
 
   private Verdict confirm(Answer actual, String plan) throws Exception {
+    Answer stock = run(stockSettings, TaskFaults.of(program, 0));
     boolean isRacy =
         (program.has(Trait.DEPENDS_ON_PLAN)
                 && program.settings().get("spark.sql.adaptive.enabled").equals("true"))
-            || (actual.failed() && TaskFaults.of(program, 0).losesOutput());
-    Answer stock = run(stockSettings, TaskFaults.of(program, 0));
+            || (actual.failed() && TaskFaults.of(program, 0).losesOutput())
+            // An empty side of a join ends the other, before or after that has failed.
+            || (stock.failed() && program.has(Trait.JOINS));
     if (stock.isSameAs(actual)) {
       return agreement(actual);
     }
     String answers = "stock: " + stock.describe(actual) + "\nBusbar: " + actual.describe(stock);
-    if (stock.failed() && program.has(Trait.JOINS)) {
-      return new Verdict(Outcome.ERROR_AVOIDED, answers);
-    }
     int differences = 1;
     for (int round = 1; round < (isRacy ? RACY_ROUNDS : ROUNDS); round++) {
       if (!run(stockSettings, TaskFaults.of(program, round)).isSameAs(stock)) {
