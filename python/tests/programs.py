@@ -149,4 +149,7 @@ def generate(seed):
         "spark.sql.execution.arrow.pyspark.enabled": choose(["true", "false"]),
         "spark.sql.shuffle.partitions": choose(["1", "2", "3"]),
     }
+    if choose([True, True, True, False]):
+        # The rules leave a join alone if its rows are collected as they are.
+        lines.append("df = df.orderBy('k', 'j', 'v')")
     return Program(settings, lines)
