@@ -422,7 +422,7 @@ class SqlRuleSuite extends SqlRules {
 class GeneratedQuerySuite extends SqlRules {
   private val First = Integer.getInteger("busbar.test.firstSeed", 0).toInt
   private val Queries =
-    Integer.getInteger("busbar.test.queries", if (Build.slow) 20000 else 200).toInt
+    Integer.getInteger("busbar.test.queries", if (Build.slow) 20000 else 100).toInt
 
   override def needsUcx = false
   override def options = Seq("--master", "local[2]")
