@@ -185,7 +185,7 @@ class SqlRuleSuite extends SqlRules {
       s"$name AS (SELECT id, nullif(id % 40, 3) AS k FROM range(0, $rows, 1, 2) WHERE $where)"
     val tables = Seq(
       side("many", 3000, "id % 40 > 1"),
-      side("few", 90, "id % 40 < 30"),
+      side("few", 55, "id % 40 < 30"),
       side("none", 9, "id * id < 0")
     )
     val on = "l.k = r.k AND (l.id + r.id) % 7 = 0"
