@@ -7,6 +7,7 @@ import io.busbar.sql.internal.rules.filter.PinnedJoins;
 import io.busbar.sql.internal.rules.filter.StageFilters;
 import io.busbar.sql.internal.rules.join.HashJoinRule;
 import io.busbar.sql.internal.rules.join.SketchKeysExec;
+import io.busbar.sql.internal.rules.plan.Demands;
 import io.busbar.sql.internal.rules.plan.Plans;
 import io.busbar.sql.internal.rules.plan.QueryRoots;
 import io.busbar.sql.internal.rules.plan.SqlSettings;
@@ -33,9 +34,13 @@ public final class Rules implements Consumer<SparkSessionExtensions> {
     // Spark plans again from the logical plan, but keeps the parts that stand right above a stage.
     SparkPlan bare =
         Plans.without(plan, node -> node instanceof SketchKeysExec || FilterPlanner.hasAdded(node));
-    SparkPlan filtered = settings.filters() ? FilterPlanner.plan(bare, settings) : bare;
-    SparkPlan skipping = withoutWastedWork(filtered, settings);
-    return settings.hashJoin() ? HashJoinRule.markAndMeasure(skipping) : skipping;
+    var demands = new Demands(bare);
+    if (settings.filters()) {
+      demands = demands.after(FilterPlanner.plan(bare, demands, settings));
+    }
+    demands = withoutWastedWork(demands, settings);
+    SparkPlan changed = demands.plan();
+    return settings.hashJoin() ? HashJoinRule.markAndMeasure(changed, demands) : changed;
   }
 
   /** Takes one stage, which shows nothing of who reads it, or else a whole plan. */
@@ -44,16 +49,21 @@ public final class Rules implements Consumer<SparkSessionExtensions> {
         || Plans.any(plan, QueryStageExec.class::isInstance)) {
       return HashJoinRule.replace(StageFilters.settle(plan));
     }
-    SparkPlan skipping = withoutWastedWork(plan, settings);
+    Demands demands = withoutWastedWork(new Demands(plan), settings);
     if (settings.hashJoin()) {
-      HashJoinRule.mark(skipping);
+      HashJoinRule.mark(demands.plan(), demands);
     }
-    return HashJoinRule.replace(skipping);
+    return HashJoinRule.replace(demands.plan());
   }
 
-  private static SparkPlan withoutWastedWork(SparkPlan plan, SqlSettings settings) {
-    SparkPlan dealt = settings.skipRepartitionSort() ? DealRule.apply(plan) : plan;
-    return settings.skipAggregate() ? SkipAggregateRule.apply(dealt, settings.conf()) : dealt;
+  private static Demands withoutWastedWork(Demands before, SqlSettings settings) {
+    Demands dealt =
+        settings.skipRepartitionSort()
+            ? before.after(DealRule.apply(before.plan(), before))
+            : before;
+    return settings.skipAggregate()
+        ? dealt.after(SkipAggregateRule.apply(dealt.plan(), dealt, settings.conf()))
+        : dealt;
   }
 
   /** The one hook that sees the final plan both with adaptive execution and without. */

@@ -40,9 +40,9 @@ public final class SkipAggregateRule {
     this.conf = conf;
   }
 
-  public static SparkPlan apply(SparkPlan plan, SQLConf conf) {
+  public static SparkPlan apply(SparkPlan plan, Demands demands, SQLConf conf) {
     return conf.wholeStageEnabled() && Plans.any(plan, HashAggregateExec.class::isInstance)
-        ? new SkipAggregateRule(new Demands(plan), conf).rewrite(plan, null)
+        ? new SkipAggregateRule(demands, conf).rewrite(plan, null)
         : plan;
   }
 

@@ -26,8 +26,8 @@ public final class DealRule {
 
   private DealRule() {}
 
-  public static SparkPlan apply(SparkPlan plan) {
-    return Plans.any(plan, DealRule::mayDropSort) ? rewrite(plan, new Demands(plan)) : plan;
+  public static SparkPlan apply(SparkPlan plan, Demands demands) {
+    return Plans.any(plan, DealRule::mayDropSort) ? rewrite(plan, demands) : plan;
   }
 
   private static SparkPlan rewrite(SparkPlan node, Demands demands) {

@@ -5,7 +5,6 @@ import static io.busbar.sql.internal.rules.plan.Scala.list;
 import static io.busbar.sql.internal.rules.plan.Scala.seq;
 import static java.util.Objects.requireNonNull;
 
-import io.busbar.sql.internal.rules.plan.Demand.Level;
 import io.busbar.sql.internal.rules.plan.Demands;
 import io.busbar.sql.internal.rules.plan.Plans;
 import io.busbar.sql.internal.rules.plan.Role;
@@ -16,16 +15,13 @@ import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.apache.spark.sql.catalyst.expressions.Expression;
-import org.apache.spark.sql.catalyst.plans.logical.Join;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.adaptive.ExchangeQueryStageExec;
 import org.apache.spark.sql.execution.adaptive.QueryStageExec;
 import org.apache.spark.sql.execution.exchange.Exchange;
-import org.apache.spark.sql.execution.joins.ShuffledJoin;
 import scala.collection.immutable.Seq;
 
 /**
@@ -44,6 +40,7 @@ public final class FilterPlanner {
   private final Demands demands;
   private final Estimates estimates = new Estimates();
   private final WaitOrder order;
+  private final VisibleJoins visibleJoins;
   private final List<Transfer> transfers;
 
   /** By an exchange's canonical form, since any of its copies may be the one that runs. */
@@ -51,28 +48,31 @@ public final class FilterPlanner {
 
   private final IdentityHashMap<SparkPlan, List<UnaryOperator<SparkPlan>>> filters =
       new IdentityHashMap<>();
-  private final IdentityHashMap<SparkPlan, List<SparkPlan>> awaited = new IdentityHashMap<>();
+  private final Waits waits;
 
-  private FilterPlanner(SparkPlan plan, SqlSettings settings) {
-    this.plan = plan;
+  private FilterPlanner(Demands demands, SqlSettings settings) {
+    this.demands = demands;
     this.settings = settings;
-    demands = new Demands(plan);
+    plan = demands.plan();
+    waits = new Waits(plan);
     order = new WaitOrder(plan, estimates, settings.bytesWorthAWait());
+    visibleJoins = new VisibleJoins(order, demands, estimates);
     transfers = choose();
   }
 
   /** Takes a plan without the operators that this has added. */
-  public static SparkPlan plan(SparkPlan plan, SqlSettings settings) {
+  public static SparkPlan plan(SparkPlan plan, Demands demands, SqlSettings settings) {
     boolean isFirst = !Plans.any(plan, QueryStageExec.class::isInstance);
     seal(plan, settings);
-    if (isFirst ? !mayHaveFilters(plan) : Schedule.of(plan) == Schedule.STOCK) {
+    Schedule schedule = Schedule.of(plan);
+    if (isFirst ? !mayHaveFilters(plan) : schedule == Schedule.STOCK) {
       return plan;
     }
-    boolean isMidRound = Schedule.of(plan) == Schedule.IN_ROUNDS && runningStage(plan).isPresent();
-    var stages = new HavingStages(plan, new Demands(plan), isFirst);
-    var planner = new FilterPlanner(stages.plan(), settings);
+    boolean isMidRound = schedule == Schedule.IN_ROUNDS && Waits.runningStage(plan).isPresent();
+    var stages = new HavingStages(plan, demands, isFirst);
+    var planner = new FilterPlanner(demands.after(stages.plan()), settings);
     while (!isMidRound && stages.removeUnless(planner::givesAFilter)) {
-      planner = new FilterPlanner(stages.plan(), settings);
+      planner = new FilterPlanner(demands.after(stages.plan()), settings);
     }
     if (isFirst) {
       Schedule.choose(planner.transfers, planner.order, planner.demands).noteOn(plan);
@@ -121,7 +121,7 @@ public final class FilterPlanner {
     List<Transfer> chosen =
         order.choose(
             Transfer.allIn(plan, demands).stream()
-                .filter(this::mayPinJoins)
+                .filter(visibleJoins::mayPin)
                 .filter(
                     transfer ->
                         transfer.source() instanceof Exchange exchange
@@ -149,45 +149,10 @@ public final class FilterPlanner {
   private SparkPlan plan(Schedule schedule) {
     transfers.forEach(this::carryOut);
     if (schedule == Schedule.IN_ROUNDS) {
-      runningStage(plan).ifPresent(this::holdAllUntil);
+      Waits.runningStage(plan).ifPresent(running -> waits.holdAllUntil(running, demands));
     }
-    replaceWhatHasNotStarted();
+    waits.replaceWhatHasNotStarted();
     return rebuild(plan);
-  }
-
-  /**
-   * A join's small side might have been broadcast by stock too, so only its large one is pinned.
-   */
-  private boolean mayPinJoins(Transfer transfer) {
-    return visibleJoins(transfer).entrySet().stream()
-        .allMatch(
-            join ->
-                join.getKey().logicalLink().exists(Join.class::isInstance)
-                    && join.getValue()
-                        .equals(
-                            PinnedJoins.filtersLeft(join.getKey())
-                                .orElseGet(() -> isLargerOnTheLeft(join.getKey()))));
-  }
-
-  private boolean isLargerOnTheLeft(SparkPlan join) {
-    return estimates.inputBytes(Plans.child(join))
-        >= estimates.inputBytes(join.children().apply(1));
-  }
-
-  /**
-   * Returns the shuffled joins whose order can be seen and which a filter gives fewer rows, and for
-   * each whether that is on its left side.
-   */
-  private Map<SparkPlan, Boolean> visibleJoins(Transfer transfer) {
-    IdentityHashMap<SparkPlan, Boolean> joins = new IdentityHashMap<>();
-    List<SparkPlan> path = order.pathToRoot(transfer.target().node());
-    for (int i = 1; i < path.size() && path.get(i - 1) != transfer.join(); i++) {
-      SparkPlan node = path.get(i);
-      if (node instanceof ShuffledJoin && demands.on(node).includes(Level.SORTED_RUNS)) {
-        joins.put(node, Plans.child(node) == path.get(i - 1));
-      }
-    }
-    return joins;
   }
 
   /** Only a stage that scans is held back. Others take the filters that happen to be there. */
@@ -233,7 +198,7 @@ public final class FilterPlanner {
   }
 
   private void carryOut(Transfer transfer) {
-    visibleJoins(transfer).forEach(PinnedJoins::pin);
+    visibleJoins.pin(transfer);
     Lineage.Target target = transfer.target();
     if (transfer.source() instanceof QueryStageExec) {
       KeySource source = keysOf(transfer).orElseThrow();
@@ -246,62 +211,9 @@ public final class FilterPlanner {
           .computeIfAbsent(transfer.source().canonicalized(), none -> new ArrayList<>())
           .add(transfer);
     }
-    if (!order.isInOrder(transfer) && !isFinished(transfer.source())) {
-      awaited
-          .computeIfAbsent(
-              requireNonNull(order.exchangeAbove(target.node())), none -> new ArrayList<>())
-          .add(transfer.source());
+    if (!order.isInOrder(transfer) && !Waits.isFinished(transfer.source())) {
+      waits.add(requireNonNull(order.exchangeAbove(target.node())), transfer.source());
     }
-  }
-
-  /**
-   * Only a stage can be awaited. In place of a source that is none yet, an exchange waits for the
-   * next occasion to plan: at once if some exchange starts now, else when a running stage ends.
-   */
-  private void replaceWhatHasNotStarted() {
-    List<SparkPlan> nodes = Plans.nodes(plan);
-    Optional<SparkPlan> occasion =
-        nodes.stream()
-                .anyMatch(
-                    node -> startsNow(node) && !awaited.isEmpty() && ReplanExec.mayFollow(node))
-            ? Optional.of(ReplanExec.exchange())
-            : runningStage(plan);
-    awaited.replaceAll(
-        (exchange, sources) -> {
-          Set<SparkPlan> seen = Plans.identitySet();
-          return sources.stream()
-              .flatMap(
-                  source ->
-                      source instanceof QueryStageExec ? Stream.of(source) : occasion.stream())
-              .filter(seen::add)
-              .toList();
-        });
-  }
-
-  /** One stage is enough to wait for: when it ends, the next plan waits for another. */
-  private void holdAllUntil(SparkPlan running) {
-    for (SparkPlan node : Plans.nodes(plan)) {
-      // What no rule may touch keeps stock's timing too.
-      if (startsNow(node) && demands.on(Plans.child(node)).upstream() != Level.PARTITIONS) {
-        awaited.put(node, List.of(running));
-      }
-    }
-  }
-
-  private static Optional<SparkPlan> runningStage(SparkPlan plan) {
-    return Plans.nodes(plan).stream()
-        .filter(node -> node instanceof QueryStageExec && !isFinished(node))
-        .findFirst();
-  }
-
-  private boolean startsNow(SparkPlan node) {
-    return node instanceof Exchange
-        && !awaited.containsKey(node)
-        && Plans.stageInputs(Plans.child(node))
-            .noneMatch(
-                input ->
-                    input instanceof Exchange
-                        || (input instanceof QueryStageExec && !isFinished(input)));
   }
 
   private SparkPlan rebuild(SparkPlan original) {
@@ -317,8 +229,7 @@ public final class FilterPlanner {
   }
 
   private SparkPlan feed(SparkPlan exchange, SparkPlan rows) {
-    List<SparkPlan> stages = awaited.getOrDefault(exchange, List.of());
-    SparkPlan held = stages.isEmpty() ? rows : new AwaitKeysExec(rows, seq(stages));
+    SparkPlan held = waits.hold(exchange, rows);
     List<Key> keys = new ArrayList<>();
     for (Transfer transfer : collected.getOrDefault(exchange.canonicalized(), List.of())) {
       Key key =
@@ -339,9 +250,5 @@ public final class FilterPlanner {
     var stage = (ExchangeQueryStageExec) transfer.source();
     return CollectKeysExec.of(stage)
         .flatMap(collector -> collector.sourceOf(transfer.sourceKey(), stage));
-  }
-
-  private static boolean isFinished(SparkPlan source) {
-    return source instanceof QueryStageExec stage && stage.isMaterialized();
   }
 }

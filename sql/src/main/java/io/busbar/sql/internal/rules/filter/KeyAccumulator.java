@@ -44,12 +44,11 @@ final class KeyAccumulator extends AccumulatorV2<KeyAccumulator.Part, Object> {
    * the query's own thread, and the scheduler does not wait for it.
    */
   Optional<KeyFilter> toFilter(int partitionCount, long filterLimitBytes) {
-    List<KeySet> keys = take(partitionCount);
-    if (keys.isEmpty()) {
-      return Optional.empty();
-    }
     try {
-      return KeyFilter.of(keys, filterLimitBytes, bytes -> memory.acquire(this, bytes));
+      List<KeySet> keys = take(partitionCount);
+      return keys.isEmpty()
+          ? Optional.empty()
+          : KeyFilter.of(keys, filterLimitBytes, bytes -> memory.acquire(this, bytes));
     } finally {
       memory.releaseAll(this);
     }
@@ -58,9 +57,6 @@ final class KeyAccumulator extends AccumulatorV2<KeyAccumulator.Part, Object> {
   private synchronized List<KeySet> take(int partitionCount) {
     List<KeySet> keys = received;
     received = null;
-    if (keys != null && partitions.cardinality() < partitionCount) {
-      memory.releaseAll(this);
-    }
     return keys != null && partitions.cardinality() == partitionCount ? keys : List.of();
   }
 

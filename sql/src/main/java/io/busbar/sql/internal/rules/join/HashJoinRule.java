@@ -34,27 +34,21 @@ public final class HashJoinRule {
   private HashJoinRule() {}
 
   /** Marks the joins of a whole plan whose order nobody can tell, and returns them. */
-  public static List<SortMergeJoinExec> mark(SparkPlan plan) {
-    List<SortMergeJoinExec> joins =
+  public static List<SortMergeJoinExec> mark(SparkPlan plan, Demands demands) {
+    List<SortMergeJoinExec> free =
         Plans.nodes(plan).stream()
             .filter(node -> node.getClass() == SortMergeJoinExec.class)
             .map(SortMergeJoinExec.class::cast)
-            .filter(HashJoinRule::mayHash)
+            .filter(join -> mayHash(join) && !demands.on(join).includes(Level.SORTED_RUNS))
             .toList();
-    if (joins.isEmpty()) {
-      return joins;
-    }
-    var demands = new Demands(plan);
-    List<SortMergeJoinExec> free =
-        joins.stream().filter(join -> !demands.on(join).includes(Level.SORTED_RUNS)).toList();
     free.forEach(join -> join.setTagValue(ORDER_IS_FREE, true));
     return free;
   }
 
   /** Marks the joins, and has their shuffles measure the keys. */
-  public static SparkPlan markAndMeasure(SparkPlan plan) {
+  public static SparkPlan markAndMeasure(SparkPlan plan, Demands demands) {
     Set<SparkPlan> inputs = Plans.identitySet();
-    mark(plan).stream()
+    mark(plan, demands).stream()
         .filter(join -> !FanOut.isAlwaysLow(join))
         .flatMap(Plans::stageInputs)
         .forEach(inputs::add);

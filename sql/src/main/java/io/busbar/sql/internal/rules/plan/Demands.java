@@ -36,19 +36,37 @@ public final class Demands {
   /** Copies of an exchange run once only if they stay alike, so their inputs get one demand. */
   private final Map<Object, Demand> byCanonicalExchange = new HashMap<>();
 
-  private final boolean prunesPartitions;
+  private final SparkPlan plan;
+  private boolean prunesPartitions;
 
+  /** Works nothing out until it is asked. */
   public Demands(SparkPlan plan) {
+    this.plan = plan;
+  }
+
+  /** Returns the demands of the plan that a rule has made from this one, which may be the same. */
+  public Demands after(SparkPlan changed) {
+    return changed == plan ? this : new Demands(changed);
+  }
+
+  public SparkPlan plan() {
+    return plan;
+  }
+
+  public Demand on(SparkPlan node) {
+    if (demands.isEmpty()) {
+      visitAll();
+    }
+    return demands.getOrDefault(node, Demand.EVERYTHING);
+  }
+
+  private void visitAll() {
     prunesPartitions = Plans.prunesPartitions(plan);
     Map<Object, Demand> before;
     do {
       before = Map.copyOf(byCanonicalExchange);
       visit(plan, QueryRoots.demandOn(plan));
     } while (!before.equals(byCanonicalExchange));
-  }
-
-  public Demand on(SparkPlan node) {
-    return demands.getOrDefault(node, Demand.EVERYTHING);
   }
 
   private void visit(SparkPlan node, Demand demand) {
