@@ -45,6 +45,9 @@ abstract class ProgramSuite(override val release: String, defaultCount: Int) ext
     "spark.cleaner.referenceTracking.cleanCheckpoints=true",
     "spark.sql.artifact.isolation.enabled=false",
     "spark.sql.codegen.cache.maxEntries=2000",
+    "spark.sql.dataFrameQueryContext.enabled=false",
+    "spark.sql.shuffleExchange.maxThreadThreshold=32",
+    "spark.sql.resultQueryStage.maxThreadThreshold=32",
     "spark.sql.ui.explainMode=simple",
     "spark.sql.ui.retainedExecutions=10",
     "spark.driver.defaultJavaOptions=-Xms2g -XX:+UseParallelGC " +

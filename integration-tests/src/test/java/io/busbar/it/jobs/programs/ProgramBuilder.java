@@ -99,6 +99,10 @@ final class ProgramBuilder {
     traits.add(trait);
   }
 
+  boolean has(Trait trait) {
+    return traits.contains(trait);
+  }
+
   Program build() {
     return new Program(seed, settings.toMap(), List.copyOf(statements), Set.copyOf(traits));
   }

@@ -50,7 +50,9 @@ final class Storage {
   static void writeAndCompare(ProgramBuilder program, Relation input) {
     Term files = writeFiles(program, input.data());
     Actions.compareRows(program, files);
-    if (input.layout().hasOrder()) {
+    // A filter makes a shuffle smaller, so more of its partitions are coalesced into one file.
+    boolean filesFollowSizes = program.settings.coalescesBySize() && program.has(Trait.JOINS);
+    if (input.layout().hasOrder() && !filesFollowSizes) {
       program.add(Trait.DEPENDS_ON_PLAN);
       List<String> columns = new ArrayList<>(input.layout().ordered());
       columns.addAll(List.of("left(_metadata.file_name, 10)", "_metadata.row_index"));
