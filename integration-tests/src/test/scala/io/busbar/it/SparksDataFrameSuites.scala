@@ -34,11 +34,18 @@ class SparksSessionWindowSuite extends DataFrameSessionWindowingSuite with WithS
 }
 
 class SparksFileSourceSuite extends FileBasedDataSourceSuite with WithSortedAnswers {
-  override protected def operators: Seq[String] = Seq("SkipAggregate")
+  // Its few joins are broadcast or collected.
+  override protected def operators: Seq[String] = Nil
+
+  // It reads a folder of the class path, which here is inside a jar.
+  override protected def inapplicable: Seq[String] = Seq("disable partition inferring")
+
+  // The cases on missing files expect the exception of that count.
+  override protected def countsRdd: Boolean = true
 }
 
 class SparksDataSourceV2Suite extends DataSourceV2Suite with WithSortedAnswers {
-  override protected def operators: Seq[String] = Seq("SkipAggregate")
+  override protected def operators: Seq[String] = Seq("HashJoin")
 }
 
 class SparksKeyGroupedSuite extends KeyGroupedPartitioningSuite with WithSortedAnswers {

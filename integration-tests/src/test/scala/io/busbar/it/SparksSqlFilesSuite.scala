@@ -23,8 +23,9 @@ class SparksSqlFilesSuite private (resources: Path)
     "sql-on-files.sql"
   )
 
-  // A LIMIT with no ORDER BY expects the order of a broadcast join.
-  override protected def broadcasts: Seq[String] = Seq("cte-recursion.sql")
+  // A LIMIT with no ORDER BY, or ties under one, expect the order of a broadcast join.
+  override protected def broadcasts: Seq[String] =
+    Seq("cte-recursion.sql", "in-limit.sql", "in-order-by.sql", "in-set-operations.sql")
 
   override protected def planShapes: Seq[String] = Seq("explain.sql", "explain-aqe.sql")
 

@@ -1,6 +1,5 @@
 package io.busbar.it
 
-import org.apache.spark.SparkConf
 import org.apache.spark.sql.{DataFrameAggregateSuite, JoinSuite, SubquerySuite}
 import org.apache.spark.sql.execution.adaptive.AdaptiveQueryExecSuite
 import org.apache.spark.sql.execution.metric.SQLMetricsSuite
@@ -27,9 +26,6 @@ class SparksJoinSuite extends JoinSuite with WithSortedAnswers {
 
 class SparksAggregateSuite extends DataFrameAggregateSuite with WithSortedAnswers {
   override protected def operators: Seq[String] = Seq("SkipAggregate")
-
-  override def sparkConf: SparkConf =
-    super.sparkConf.set("spark.sql.timeType.enabled", "true")
 }
 
 class SparksSubquerySuite extends SubquerySuite with WithSortedAnswers {

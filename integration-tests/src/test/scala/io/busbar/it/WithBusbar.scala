@@ -44,6 +44,8 @@ trait WithBusbar extends SharedSparkSession {
     .set("spark.busbar.sql.filters.waitThreshold", "0")
     .set(SQLConf.AUTO_BROADCASTJOIN_THRESHOLD.key, "-1")
     .set("spark.sql.warehouse.dir", warehouse.toString)
+    // Spark's own build has this on, as a default for tests.
+    .set("spark.sql.timeType.enabled", "true")
     // These only save time.
     .set("spark.sql.codegen.cache.maxEntries", "1000")
     .set("spark.sql.planChangeValidation", "false")

@@ -22,10 +22,12 @@ trait WithSortedAnswers extends QueryTest with WithBusbar {
   }
 
   /** The sorted query takes the place of Spark's count of the RDD, whose joins stay stock's. */
+  protected def countsRdd: Boolean = false
+
   override protected def checkAnswer(df: => DataFrame, expected: Seq[Row]): Unit = {
     val query = df
     assertEmptyMissingInput(query)
-    QueryTest.checkAnswer(query, expected, checkToRDD = false)
+    QueryTest.checkAnswer(query, expected, countsRdd)
     for {
       sorted <- sortedIfJoined(query)
       difference <- QueryTest.sameRows(expected, sorted.collect().toSeq)
