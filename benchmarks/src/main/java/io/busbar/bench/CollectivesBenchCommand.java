@@ -89,6 +89,7 @@ final class CollectivesBenchCommand implements Callable<Integer> {
                 "spark.kryoserializer.buffer.max=256m"));
     if (tcp) {
       all.add("spark.executorEnv.UCX_TLS=tcp,self");
+      all.add("spark.busbar.ucx.trustedNetwork=true");
     }
     all.addAll(settings);
     return LocalRun.run(

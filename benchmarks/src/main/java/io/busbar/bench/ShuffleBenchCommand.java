@@ -163,10 +163,8 @@ final class ShuffleBenchCommand implements Callable<Integer> {
               + "\nIts memory now, by executor: "
               + memory);
 
-      if (separateHosts
-          && (paths.matches(".*ucx/(?!tcp).*")
-              || (installation.ucx() != null && !paths.contains("ucx/tcp")))) {
-        throw new IOException("Between hosts, Busbar's lane should have been UCX's TCP.");
+      if (separateHosts && paths.matches(".*ucx/(?!tcp).*")) {
+        throw new IOException("Between hosts, Busbar should have sent its bytes over TCP.");
       }
       if (variants.contains(Variant.NETTY)
           && !applications.ask(Variant.NETTY, "paths")[1].contains("netty")) {

@@ -1,13 +1,7 @@
 package io.busbar.it
 
-import java.nio.file.Files
-
-import scala.jdk.CollectionConverters._
-
 import io.busbar.bench.cluster.{Hosts, StandaloneCluster}
 import io.busbar.it.jobs.{AggregateJobs, GangJobs, MlFaultJobs}
-import org.apache.commons.io.FileUtils
-import org.apache.commons.io.filefilter.{NameFileFilter, TrueFileFilter}
 
 /** A standalone cluster with dynamic allocation, whose application starts with one executor. */
 trait GrowingCluster extends SparkSuite {
@@ -28,12 +22,6 @@ trait GrowingCluster extends SparkSuite {
     "spark.dynamicAllocation.shuffleTracking.enabled=true",
     "spark.dynamicAllocation.initialExecutors=1"
   )
-
-  protected def workersLogs: String = FileUtils
-    .listFiles(folder.toFile, new NameFileFilter("stderr"), TrueFileFilter.INSTANCE)
-    .asScala
-    .map(log => Files.readString(log.toPath))
-    .mkString
 
   override protected def afterAll(): Unit =
     try super.afterAll()

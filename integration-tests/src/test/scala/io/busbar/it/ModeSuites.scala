@@ -78,16 +78,28 @@ class TwoHostsSuite extends StandaloneSuite(Hosts.separate(3), service = false) 
     "spark.speculation.efficiency.enabled=false"
   )
 
-  test("between hosts without RDMA, the lane is UCX's TCP") {
+  test("between hosts without RDMA, Netty carries all, and that is no fallback") {
     assumeRoot()
-    sameAsStock(SqlJobs.JOIN_AND_AGGREGATE, "ucx/tcp")
+    sameAsStock(SqlJobs.JOIN_AND_AGGREGATE, "netty")
     value(CollectiveJobs.EVERY_OPERATION) shouldBe "[[7, 1] true hello, [7, 1] true hello]"
-    value(Inspect.COLLECTIVE_PATHS) shouldBe "[ucx/tcp]"
+    value(Inspect.COLLECTIVE_PATHS) shouldBe "[netty]"
+    workersLogs should (include("within this host only") and not include "over netty")
+  }
+
+  test("an executor has UCX, and listens only on Spark's port and Busbar's Netty port") {
+    assumeRoot()
+    value(Inspect.LINKS) shouldBe "[[netty, ucx], [netty, ucx]]"
+    val listening = (1 to 2).flatMap { host =>
+      sys.process.Process(hosts.inNetworkOf(host).asScala.toSeq ++ Seq("ss", "-Hltnp")).lazyLines
+    }
+    for (pid <- value(Inspect.PIDS).drop(1).dropRight(1).split(", "))
+      listening.filter(line => line.contains(s"pid=$pid,") && !line.contains("127.0.0.1:")) should
+        have size 2
   }
 
   test("readers see one attempt of a speculated task") {
     assumeRoot()
-    value(FaultJobs.SPECULATE) shouldBe sameAsStock(FaultJobs.UNHARMED, "ucx/tcp")("value")
+    value(FaultJobs.SPECULATE) shouldBe sameAsStock(FaultJobs.UNHARMED, "netty")("value")
   }
 }
 

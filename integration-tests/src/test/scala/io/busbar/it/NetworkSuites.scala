@@ -123,6 +123,7 @@ class SecondInterfaceSuite extends WatchedSuite with Slow {
     "spark.busbar.interface=eth1",
     "spark.busbar.port=7100",
     "spark.busbar.ucx.port=7200",
+    "spark.busbar.ucx.trustedNetwork=true",
     "spark.busbar.shuffle.compress=never"
   )
 

@@ -15,6 +15,7 @@ class PodSuite extends StandaloneSuite(Hosts.separate(3), service = false) with 
   // Spark's own Zstandard cannot load from a folder that is noexec.
   override def settings = Seq(
     "spark.busbar.transport=ucx",
+    "spark.busbar.ucx.trustedNetwork=true",
     "spark.shuffle.mapStatus.compression.codec=lz4",
     "spark.busbar.shuffle.compress=always"
   )

@@ -9,6 +9,7 @@ import io.busbar.it.jobs.Job
 import io.busbar.tools.Installation
 import io.busbar.tools.Child
 import org.apache.commons.io.FileUtils
+import org.apache.commons.io.filefilter.{NameFileFilter, TrueFileFilter}
 import org.scalatest.BeforeAndAfterAll
 import org.scalatest.funsuite.AnyFunSuite
 import org.scalatest.matchers.should.Matchers
@@ -146,6 +147,13 @@ abstract class SparkSuite extends AnyFunSuite with Matchers with BeforeAndAfterA
     val executors = installation.sparkHome.resolve(s"work/$id").toFile.listFiles
     executors.map(executor => Files.readString(executor.toPath.resolve("stderr"))).mkString
   }
+
+  /** A standalone cluster's workers keep their executors' logs in the suite's folder. */
+  protected def workersLogs: String = FileUtils
+    .listFiles(folder.toFile, new NameFileFilter("stderr"), TrueFileFilter.INSTANCE)
+    .asScala
+    .map(log => Files.readString(log.toPath))
+    .mkString
 
   override protected def afterAll(): Unit = stopApplication()
 

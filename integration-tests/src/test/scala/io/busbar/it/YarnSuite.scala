@@ -164,7 +164,7 @@ class YarnSuite extends AnyFunSuite with Matchers with BeforeAndAfterAll with Ev
         answer
       )
     )(succeeds)
-    Files.readString(answer) shouldBe "1000 [same executor, ucx/tcp] no JNA\n"
+    Files.readString(answer) shouldBe "1000 [netty, same executor] no JNA\n"
   }
 
   override def afterAll(): Unit = made.foreach(_.close())

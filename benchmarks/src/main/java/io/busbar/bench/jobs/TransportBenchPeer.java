@@ -110,7 +110,7 @@ public final class TransportBenchPeer {
         new UcxOptions(
             home.isEmpty() ? null : Path.of(home),
             InetAddress.getLoopbackAddress(),
-            true,
+            UcxOptions.Network.ANY,
             1,
             null));
   }

@@ -64,9 +64,11 @@ public final class DriverSide implements DriverPlugin {
     String ucx =
         "UCX from "
             + Settings.UCX_HOME.in(conf).map(Object::toString).orElse("the system")
-            + (settings.ucxMayUseNetwork()
-                ? ""
-                : " within a host, and secured Netty between hosts");
+            + switch (settings.ucxNetwork()) {
+              case NONE -> " within a host, and secured Netty between hosts";
+              case RDMA -> " within a host and over RDMA, and else Netty";
+              case ANY -> "";
+            };
     return "Busbar "
         + DriverSide.class.getPackage().getImplementationVersion()
         + ": shuffle "

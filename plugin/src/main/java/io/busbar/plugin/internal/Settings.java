@@ -1,5 +1,6 @@
 package io.busbar.plugin.internal;
 
+import io.busbar.transport.internal.link.ucx.UcxOptions;
 import io.busbar.plugin.internal.compat.SparkEntries;
 import io.busbar.plugin.internal.compat.SparkNetwork;
 import java.math.BigDecimal;
@@ -184,11 +185,15 @@ public final class Settings {
     return TRANSPORT.in(conf).orElse(TransportChoice.AUTO);
   }
 
-  /** Returns whether UCX may use the network: it has no authentication or encryption. */
-  public boolean ucxMayUseNetwork() {
-    return TRUSTED_NETWORK.in(conf).orElse(false)
-        || Stream.of("spark.authenticate", "spark.network.crypto.enabled", "spark.ssl.rpc.enabled")
-            .noneMatch(this::isOn);
+  /** Returns what UCX may use between hosts. It has no authentication or encryption. */
+  public UcxOptions.Network ucxNetwork() {
+    if (TRUSTED_NETWORK.in(conf).orElse(false)) {
+      return UcxOptions.Network.ANY;
+    }
+    return Stream.of("spark.authenticate", "spark.network.crypto.enabled", "spark.ssl.rpc.enabled")
+            .anyMatch(this::isOn)
+        ? UcxOptions.Network.NONE
+        : UcxOptions.Network.RDMA;
   }
 
   /** Returns one of Spark's flags. One that Spark reads without declaring it is off by default. */

@@ -95,7 +95,7 @@ final class Transports {
         InetAddress.getByName(listening.bindAddress()),
         port,
         Math.min(MAX_PORT, port + settings.portRetries()),
-        settings.ucxMayUseNetwork(),
+        settings.ucxNetwork(),
         settings.transportWorkers(),
         gpus);
   }

@@ -1,5 +1,6 @@
 package io.busbar.plugin.internal;
 
+import io.busbar.transport.internal.link.ucx.UcxOptions;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -124,8 +125,8 @@ class SettingsTest {
     assertThat(with().isOn("spark.shuffle.compress")).isTrue();
     assertThat(with().timeout()).hasSeconds(120);
     assertThat(with("spark.unsafe.offHeap", "true").storeIsOffHeapPool()).isTrue();
-    assertThat(with("spark.authenticate", "${spark.on}", "spark.on", "true").ucxMayUseNetwork())
-        .isFalse();
+    assertThat(with("spark.authenticate", "${spark.on}", "spark.on", "true").ucxNetwork())
+        .isEqualTo(UcxOptions.Network.NONE);
     assertThat(with("spark.network.timeout", "${spark.wait}", "spark.wait", "7").timeout())
         .hasSeconds(7);
     assertThat(with("spark.plugins.defaultList", "a.B, " + Settings.PLUGIN_CLASS).hasPlugin())
@@ -137,10 +138,10 @@ class SettingsTest {
   @ValueSource(
       strings = {"spark.authenticate", "spark.network.crypto.enabled", "spark.ssl.rpc.enabled"})
   void securityKeepsUcxOffTheNetworkUnlessItIsTrusted(String key) {
-    assertThat(with(key, "false").ucxMayUseNetwork()).isTrue();
-    assertThat(with(key, "TRUE ").ucxMayUseNetwork()).isFalse();
-    assertThat(with(key, "true", "spark.busbar.ucx.trustedNetwork", "true").ucxMayUseNetwork())
-        .isTrue();
+    assertThat(with(key, "false").ucxNetwork()).isEqualTo(UcxOptions.Network.RDMA);
+    assertThat(with(key, "TRUE ").ucxNetwork()).isEqualTo(UcxOptions.Network.NONE);
+    assertThat(with(key, "true", "spark.busbar.ucx.trustedNetwork", "true").ucxNetwork())
+        .isEqualTo(UcxOptions.Network.ANY);
   }
 
   @Test

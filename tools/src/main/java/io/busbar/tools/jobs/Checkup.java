@@ -1,5 +1,7 @@
 package io.busbar.tools.jobs;
 
+import io.busbar.transport.internal.link.ucx.UcxOptions;
+import java.util.Optional;
 import static java.util.Objects.requireNonNull;
 
 import io.busbar.memory.internal.cuda.CudaDriver;
@@ -31,6 +33,9 @@ final class Checkup {
 
   private static final String SHIP_UCX =
       "bin/busbar pack-ucx, then --archives ucx.tar.gz#ucx --conf spark.busbar.ucx.home=ucx";
+
+  private static final String CHECK_CARDS =
+      "check that ibv_devinfo shows PORT_ACTIVE on both, and unset UCX_TLS and UCX_NET_DEVICES";
 
   private final ExecutorRuntime runtime;
   private final RdmaDevices rdma = RdmaDevices.ofThisHost();
@@ -137,27 +142,34 @@ final class Checkup {
       String where = "executors " + pair.from() + " and " + pair.to();
       List<Diagnosis.Executor> both =
           List.of(requireNonNull(byId.get(pair.from())), requireNonNull(byId.get(pair.to())));
+      boolean haveCards = both.stream().noneMatch(end -> end.rdmaDevices().isEmpty());
       if (pair.lane().equals("netty") && both.stream().allMatch(end -> end.ucx() != null)) {
-        problems.add(
-            settings.ucxMayUseNetwork()
-                ? new Problem(
-                    where,
-                    "They use Netty, as UCX could not connect.",
-                    "--conf spark.busbar.ucx.port=7400, and open that port and the 16 after it")
-                : new Problem(
-                    where,
-                    "They use Netty, as Spark's security is on and UCX has none.",
-                    "on a network that you trust, --conf spark.busbar.ucx.trustedNetwork=true"));
-      } else if (pair.lane().equals("ucx/tcp")
-          && both.stream().noneMatch(end -> end.rdmaDevices().isEmpty())) {
-        problems.add(
-            new Problem(
-                where,
-                "They use TCP, though both have RDMA devices.",
-                "check that ibv_devinfo shows PORT_ACTIVE on both, and unset UCX_TLS and"
-                    + " UCX_NET_DEVICES"));
+        nettyProblem(settings.ucxNetwork(), where, haveCards).ifPresent(problems::add);
+      } else if (pair.lane().equals("ucx/tcp") && haveCards) {
+        problems.add(new Problem(where, "They use TCP, though both have RDMA devices.", CHECK_CARDS));
       }
     }
     return problems;
+  }
+
+  /** Between hosts without RDMA, Netty is no problem unless the user has asked for UCX's TCP. */
+  private static Optional<Problem> nettyProblem(
+      UcxOptions.Network network, String where, boolean haveCards) {
+    if (network == UcxOptions.Network.ANY) {
+      return Optional.of(
+          new Problem(
+              where,
+              "They use Netty, as UCX could not connect.",
+              "--conf spark.busbar.ucx.port=7400, and open that port and the 16 after it"));
+    } else if (!haveCards) {
+      return Optional.empty();
+    }
+    return Optional.of(
+        network == UcxOptions.Network.RDMA
+            ? new Problem(where, "They use Netty, though both have RDMA devices.", CHECK_CARDS)
+            : new Problem(
+                where,
+                "They use Netty, as Spark's security is on and UCX has none.",
+                "on a network that you trust, --conf spark.busbar.ucx.trustedNetwork=true"));
   }
 }

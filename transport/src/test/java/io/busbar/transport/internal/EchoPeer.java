@@ -1,5 +1,6 @@
 package io.busbar.transport.internal;
 
+import io.busbar.transport.internal.link.ucx.UcxOptions;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.busbar.memory.internal.cuda.Gpu;
@@ -63,7 +64,7 @@ public final class EchoPeer {
             timeout,
             List.of(
                 link.equals("ucx")
-                    ? UcxLink.open(TestLinks.ucxOptions(InetAddress.getByName(address), true))
+                    ? UcxLink.open(TestLinks.ucxOptions(InetAddress.getByName(address), UcxOptions.Network.ANY))
                     : TestLinks.netty(address)));
     transport.serve(SERVICE, "echo", request -> threads.execute(() -> serve(request)));
   }

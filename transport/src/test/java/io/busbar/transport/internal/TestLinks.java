@@ -67,10 +67,10 @@ public final class TestLinks {
   }
 
   public static UcxLink ucx() throws IOException {
-    return UcxLink.open(ucxOptions(InetAddress.getLoopbackAddress(), true));
+    return UcxLink.open(ucxOptions(InetAddress.getLoopbackAddress(), UcxOptions.Network.ANY));
   }
 
-  static UcxOptions ucxOptions(InetAddress address, boolean network) {
+  static UcxOptions ucxOptions(InetAddress address, UcxOptions.Network network) {
     Path home = Path.of(System.getProperty("busbar.test.ucxHome"));
     if (!Files.exists(home)) {
       assumeTrue(

@@ -1,5 +1,8 @@
 package io.busbar.transport.internal;
 
+import io.busbar.transport.internal.link.ucx.UcxOptions;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
@@ -94,12 +97,13 @@ class UcxTransportTest extends TransportContract {
     exchange(1 << 20);
   }
 
-  @Test
-  void withoutTheNetworkUcxOpensNoPortAndRefusesOtherHosts() throws Exception {
+  @ParameterizedTest
+  @EnumSource(names = {"NONE", "RDMA"})
+  void withoutItsTcpUcxOpensNoPortAndRefusesOtherHosts(UcxOptions.Network network) throws Exception {
     assumeTrue(!TestLinks.ON_VERBS, "needs UCX's TCP");
     Set<String> before = listeningSockets("tcp");
     UcxLink closedToNetwork =
-        UcxLink.open(TestLinks.ucxOptions(InetAddress.getLoopbackAddress(), false));
+        UcxLink.open(TestLinks.ucxOptions(InetAddress.getLoopbackAddress(), network));
     assertThat(listeningSockets("tcp")).isSubsetOf(before);
     String address = a.self().addresses().get("ucx");
     Place here = Place.ofThisProcess();
@@ -122,7 +126,7 @@ class UcxTransportTest extends TransportContract {
     InetAddress loopback = InetAddress.getAllByName("::1")[0];
     assumeTrue(NetworkInterface.getByInetAddress(loopback) != null, "needs IPv6");
     Set<String> before = listeningSockets("tcp6");
-    UcxLink link = UcxLink.open(TestLinks.ucxOptions(loopback, true));
+    UcxLink link = UcxLink.open(TestLinks.ucxOptions(loopback, UcxOptions.Network.ANY));
     toClose.add(link::close);
     assertThat(listeningSockets("tcp6")).anyMatch(socket -> !before.contains(socket));
   }

@@ -166,6 +166,14 @@ public interface Link {
     return null;
   }
 
+  /**
+   * Returns whether an {@link #objection} is worth a warning, because the operator has a faster
+   * path that goes unused.
+   */
+  default boolean warnsOfObjections() {
+    return true;
+  }
+
   /** Returns whether the process that had an address is known to have ended. */
   default boolean hasEnded(String address) {
     return false;

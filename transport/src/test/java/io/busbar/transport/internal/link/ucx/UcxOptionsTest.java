@@ -14,7 +14,7 @@ class UcxOptionsTest {
   private static final RdmaDevices NO_CARD = new RdmaDevices(List.of(), 0);
 
   private final UcxOptions options =
-      new UcxOptions(null, InetAddress.getLoopbackAddress(), true, 1, null);
+      new UcxOptions(null, InetAddress.getLoopbackAddress(), UcxOptions.Network.ANY, 1, null);
 
   @ParameterizedTest
   @CsvSource(
@@ -45,5 +45,29 @@ class UcxOptionsTest {
     assertThat(options.config(NO_CARD, Map.of("UCX_KEEPALIVE_INTERVAL", "5s")))
         .containsKey("MM_ERROR_HANDLING")
         .doesNotContainKey("KEEPALIVE_INTERVAL");
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = ' ',
+      nullValues = "unset",
+      value = {
+        "unset ^cuda,tcp",
+        "all ^tcp",
+        "^dc ^dc,tcp",
+        "rc,tcp,sm rc,sm",
+        "rc,\\tcp rc",
+        "tcp sm,self"
+      })
+  void onlyATrustedNetworkGetsTcpWhateverTheOperatorsVariableSays(String wanted, String given)
+      throws IOException {
+    var byDefault =
+        new UcxOptions(null, InetAddress.getLoopbackAddress(), UcxOptions.Network.RDMA, 1, null);
+    Map<String, String> environment = wanted == null ? Map.of() : Map.of("UCX_TLS", wanted);
+    var card = new RdmaDevices(List.of("mlx5_0:1"), Long.MAX_VALUE);
+    assertThat(byDefault.config(card, environment)).containsEntry("TLS", given);
+    for (RdmaDevices none : List.of(NO_CARD, new RdmaDevices(card.ports(), 8 << 20))) {
+      assertThat(byDefault.config(none, environment)).containsEntry("TLS", "sm,self");
+    }
   }
 }

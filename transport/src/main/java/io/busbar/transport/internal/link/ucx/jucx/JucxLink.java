@@ -82,7 +82,7 @@ public final class JucxLink implements UcxLink {
 
   @Override
   public boolean wastesRdma() {
-    return options.network() && rdma.objection() != null;
+    return options.network() != UcxOptions.Network.NONE && rdma.objection() != null;
   }
 
   @Override
@@ -129,7 +129,7 @@ public final class JucxLink implements UcxLink {
   @Override
   public @Nullable String objection(String address) {
     Place there = UcxAddress.parse(address).place();
-    if (options.network() || (place.sharesMemoryWith(there) && !place.misleadsUcxAbout(there))) {
+    if (options.reachesOtherHosts(rdma) || (place.sharesMemoryWith(there) && !place.misleadsUcxAbout(there))) {
       return null;
     }
     return (place.host().equals(there.host())
@@ -137,6 +137,12 @@ public final class JucxLink implements UcxLink {
             : "it is on another host")
         + ", and UCX has no authentication or encryption"
         + " (spark.busbar.ucx.trustedNetwork=true allows it)";
+  }
+
+  /** Without a card, Netty is the usual way between hosts. */
+  @Override
+  public boolean warnsOfObjections() {
+    return rdma.areUsable();
   }
 
   @Override
@@ -174,6 +180,6 @@ public final class JucxLink implements UcxLink {
   }
 
   private boolean hasRdma() {
-    return options.network() && rdma.areUsable();
+    return options.usesRdma(rdma);
   }
 }
