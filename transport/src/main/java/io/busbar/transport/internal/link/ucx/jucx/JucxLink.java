@@ -1,5 +1,6 @@
 package io.busbar.transport.internal.link.ucx.jucx;
 
+import static java.util.Comparator.comparingLong;
 import static java.util.Objects.requireNonNull;
 
 import io.busbar.memory.MemoryKind;
@@ -22,7 +23,8 @@ import org.openucx.jucx.ucp.UcpParams;
 import org.openucx.jucx.ucs.UcsConstants;
 
 /**
- * The {@link UcxLink}: one context, in which each slab is registered once, and a worker a shard.
+ * The {@link UcxLink}: a worker for each shard, each in a context of its own. In a rendezvous UCX
+ * adds keys to a registration without a lock, so workers that run at once must not share one.
  */
 public final class JucxLink implements UcxLink {
   private final UcxOptions options;
@@ -30,8 +32,7 @@ public final class JucxLink implements UcxLink {
   private final Place place = Place.ofThisProcess();
   private final RdmaDevices rdma = RdmaDevices.ofThisHost();
   private final boolean hasSharedMemory;
-  private final UcpContext context;
-  private final UcxMemory memory;
+  private final List<UcpContext> contexts = new ArrayList<>();
 
   /** If UCX can move device memory, the GPU in whose context it makes progress. */
   private final @Nullable Gpu gpu;
@@ -52,16 +53,19 @@ public final class JucxLink implements UcxLink {
     }
     options.config(rdma, System.getenv()).forEach(parameters::setConfig);
     hasSharedMemory = options.allowsSharedMemory(rdma, System.getenv());
-    context = new UcpContext(parameters);
-    memory = new UcxMemory(context, options.gpus());
+    contexts.add(new UcpContext(parameters));
     boolean cuda =
         UcsConstants.MEMORY_TYPE.isMemTypeSupported(
-            context.getMemoryTypesMask(), UcsConstants.MEMORY_TYPE.UCS_MEMORY_TYPE_CUDA);
+            contexts.get(0).getMemoryTypesMask(), UcsConstants.MEMORY_TYPE.UCS_MEMORY_TYPE_CUDA);
     int most = version.startsWith("1.18.") ? 1 : Integer.MAX_VALUE; // Several came with 1.19.
     List<Gpu> gpus = options.gpus();
     gpu = cuda && !gpus.isEmpty() && gpus.size() <= most ? gpus.get(0) : null;
     try {
-      while (workers.size() < options.workers()) {
+      while (contexts.size() < options.workers()) {
+        contexts.add(new UcpContext(parameters));
+      }
+      for (UcpContext context : contexts) {
+        var memory = new UcxMemory(context, options.gpus());
         workers.add(new UcxWorker(Jucx.newSerializedWorker(context), memory, gpu, place));
       }
     } catch (UcxException e) {
@@ -97,13 +101,15 @@ public final class JucxLink implements UcxLink {
 
   @Override
   public boolean isRegisteredAsCuda(PooledBuffer buffer) throws IOException {
+    UcxMemory memory =
+        workers.stream().map(UcxWorker::memory).max(comparingLong(each -> each.count(buffer.kind()))).orElseThrow();
     return memory.registrationOf(buffer).reportedType()
         == UcsConstants.MEMORY_TYPE.UCS_MEMORY_TYPE_CUDA;
   }
 
   @Override
   public long registrations(MemoryKind kind) {
-    return memory.count(kind);
+    return workers.stream().mapToLong(worker -> worker.memory().count(kind)).sum();
   }
 
   @Override
@@ -174,8 +180,8 @@ public final class JucxLink implements UcxLink {
     workers.forEach(UcxWorker::close);
     boolean usedGpu = workers.stream().anyMatch(worker -> worker.requests().hasUsedGpu());
     try (Scope ignored = gpu != null && usedGpu ? gpu.driver().enter() : Scope.NONE) {
-      memory.close();
-      context.close();
+      workers.forEach(worker -> worker.memory().close());
+      contexts.forEach(UcpContext::close);
     }
   }
 
