@@ -56,4 +56,9 @@ record Lanes(List<String> transports) {
   boolean haveCudaIpc() {
     return transports.contains("cuda_ipc");
   }
+
+  /** Returns whether the peer's card can reach memory without a connection, as on DC and EFA. */
+  boolean anyIsConnectionless() {
+    return transports.stream().anyMatch(name -> name.startsWith("dc_") || name.equals("srd"));
+  }
 }

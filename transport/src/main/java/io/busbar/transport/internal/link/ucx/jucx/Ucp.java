@@ -10,7 +10,6 @@ import org.openucx.jucx.UcxException;
 final class Ucp {
   static final byte OK = 0;
   static final byte IN_PROGRESS = 1;
-  static final byte CANCELED = -16;
 
   private Ucp() {}
 

@@ -61,8 +61,8 @@ final class UcxConnection implements Link.Connection {
     hostPath = "ucx/" + lanes.messages();
     devicePath = lanes.haveCudaIpc() ? "ucx/cuda_ipc" : hostPath;
     isTcp = lanes.messages().equals("tcp");
-    if (lanes.haveCudaIpc()) {
-      worker.requests().quarantine().sharesDeviceMemoryWith(remote.peerId, remote.place);
+    if (lanes.haveCudaIpc() || lanes.anyIsConnectionless()) {
+      worker.requests().quarantine().watch(remote.peerId, remote.place, lanes.anyIsConnectionless());
     }
     hasRdma = abilities.hasCard && lanes.areRdma();
     Gpu gpu = worker.requests().gpu();

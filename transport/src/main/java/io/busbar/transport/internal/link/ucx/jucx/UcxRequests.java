@@ -1,5 +1,6 @@
 package io.busbar.transport.internal.link.ucx.jucx;
 
+import io.busbar.transport.internal.link.ucx.Quarantine;
 import io.busbar.memory.MemoryKind;
 import io.busbar.memory.internal.RawMemory;
 import io.busbar.memory.internal.cuda.CudaDriver.Scope;
@@ -232,8 +233,8 @@ final class UcxRequests {
     private void finished(byte status) {
       Exception failure = null;
       if (status != Ucp.OK) {
-        if (status == Ucp.CANCELED) {
-          quarantine.onCancelled(peerId, stage != null ? stage : buffer);
+        if (use == Use.RENDEZVOUS_SEND || use == Use.RECEIVE) {
+          quarantine.onFailed(peerId, stage != null ? stage : buffer);
         }
         failure = new IOException("UCX: " + Ucp.ucs_status_string(status));
       } else if (use == Use.RECEIVE && stage != null) {

@@ -1,5 +1,6 @@
 package io.busbar.transport.internal.link.ucx.jucx;
 
+import io.busbar.transport.internal.link.ucx.Quarantine;
 import static java.util.Objects.requireNonNull;
 
 import io.busbar.memory.internal.RawMemory;
