@@ -1,5 +1,6 @@
 package io.busbar.transport.internal;
 
+import java.util.stream.IntStream;
 import io.busbar.transport.internal.link.ucx.UcxOptions;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -68,6 +69,19 @@ class UcxTransportTest extends TransportContract {
     UcxLink link = TestLinks.ucx();
     toClose.add(link::close);
     assertThat(link.isSerialized()).isTrue();
+  }
+
+  @Test
+  void aGreetingHasTheAddressOfOneWorkerHoweverManyThereAre() throws IOException {
+    UcxLink link = TestLinks.ucx();
+    toClose.add(link::close);
+    String place = Place.ofThisProcess().toString();
+    String sixteen =
+        IntStream.range(0, 16)
+            .mapToObj(worker -> (" " + "w".repeat(5000) + worker).repeat(2))
+            .collect(Collectors.joining("", place, ""));
+    assertThat(link.addressFor(19, sixteen))
+        .isEqualTo(place + (" " + "w".repeat(5000) + 3).repeat(2));
   }
 
   @Test

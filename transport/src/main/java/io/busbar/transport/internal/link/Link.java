@@ -161,6 +161,11 @@ public interface Link {
   /** Starts to listen for the process of that id, and returns the address. Has no lock. */
   String start(long selfId, List<Host> shards) throws IOException;
 
+  /** Returns the part of this process's address that one peer needs, since a greeting is small. */
+  default String addressFor(long peerId, String ownAddress) {
+    return ownAddress;
+  }
+
   /** Returns why this link must not be used for a peer's address, or null. */
   default @Nullable String objection(String address) {
     return null;

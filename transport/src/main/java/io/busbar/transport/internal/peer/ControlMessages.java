@@ -1,5 +1,9 @@
 package io.busbar.transport.internal.peer;
 
+import java.util.List;
+import java.util.Map;
+import java.util.HashMap;
+import io.busbar.transport.internal.link.Link;
 import static java.util.Objects.requireNonNull;
 
 import io.busbar.memory.internal.pool.Pool;
@@ -16,15 +20,17 @@ public final class ControlMessages implements AutoCloseable {
   private final long selfId = new SecureRandom().nextLong();
   private final Pool memory = new Pool(SlabSource.HOST, SLAB_BYTES, Long.MAX_VALUE);
   private final PooledBuffer nothing = memory.allocate(0);
-  private volatile byte @Nullable [] greeting;
+  private volatile @Nullable Peer self;
+  private volatile List<Link> links = List.of();
 
   public long selfId() {
     return selfId;
   }
 
   /** Sets what peers are greeted with, once the links have their addresses. */
-  public void greetAs(Peer self) {
-    greeting = self.encode();
+  public void greetAs(Peer process, List<Link> itsLinks) {
+    links = itsLinks;
+    self = process;
   }
 
   @Override
@@ -33,8 +39,13 @@ public final class ControlMessages implements AutoCloseable {
     memory.close();
   }
 
-  byte[] greeting() {
-    return requireNonNull(greeting);
+  byte[] greeting(long peerId) {
+    Peer whole = requireNonNull(self);
+    Map<String, String> addresses = new HashMap<>(whole.addresses());
+    for (Link link : links) {
+      addresses.computeIfPresent(link.name(), (name, own) -> link.addressFor(peerId, own));
+    }
+    return new Peer(selfId, whole.name(), addresses).encode();
   }
 
   /** Returns an empty payload, which the caller does not close. */

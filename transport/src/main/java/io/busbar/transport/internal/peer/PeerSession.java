@@ -158,7 +158,7 @@ public final class PeerSession {
   /** Connects and greets the peer, unless that has been done. */
   public void open() {
     if (connection == null && connect()) {
-      tell(header(Header.Type.HELLO, 0), control.greeting());
+      tell(header(Header.Type.HELLO, 0), control.greeting(peer.id()));
     }
   }
 

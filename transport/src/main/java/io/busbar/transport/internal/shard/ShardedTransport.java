@@ -39,7 +39,7 @@ public final class ShardedTransport implements Transport {
       shards.add(new Shard(commons, workers.worker(i)));
     }
     self = new Peer(commons.control.selfId(), options.name(), startLinks());
-    commons.control.greetAs(self);
+    commons.control.greetAs(self, links);
     for (int i = 0; i < options.workers(); i++) {
       workers.worker(i).start("busbar-progress-" + i, pollerOf(i), shards.get(i));
     }

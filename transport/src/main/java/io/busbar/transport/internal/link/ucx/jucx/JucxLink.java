@@ -133,6 +133,11 @@ public final class JucxLink implements UcxLink {
   }
 
   @Override
+  public String addressFor(long peerId, String ownAddress) {
+    return UcxAddress.parse(ownAddress).narrowedTo(peerId).toString();
+  }
+
+  @Override
   public @Nullable String objection(String address) {
     Place there = UcxAddress.parse(address).place();
     if (options.reachesOtherHosts(rdma) || (place.sharesMemoryWith(there) && !place.misleadsUcxAbout(there))) {

@@ -37,6 +37,11 @@ record UcxAddress(Place place, List<WorkerAddress> workers) {
             .toList());
   }
 
+  /** Keeps only the worker of the shard that has a process. */
+  UcxAddress narrowedTo(long callerId) {
+    return new UcxAddress(place, List.of(workers.get(Link.shardOf(callerId, workers.size()))));
+  }
+
   /** Returns what a process should connect to: the worker of the shard that has it. */
   byte[] from(Place caller, long callerId) {
     WorkerAddress worker = workers.get(Link.shardOf(callerId, workers.size()));
