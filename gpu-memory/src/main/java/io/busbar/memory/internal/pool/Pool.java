@@ -22,6 +22,10 @@ public final class Pool implements AutoCloseable {
   private final long slabBytes;
   private final long limitBytes;
   private final List<Slab> slabs = new ArrayList<>();
+
+  /** Held while a slab is allocated or freed, and taken before this pool's own lock. */
+  private final Object growth = new Object();
+
   private final Map<Allocation, Throwable> allocationSites = new HashMap<>();
   private final Allocation.Owner owner = this::release;
   private volatile BooleanSupplier relief = () -> false;
@@ -67,8 +71,7 @@ public final class Pool implements AutoCloseable {
     do {
       allocation = cut(rounded);
       if (allocation == null) {
-        trim();
-        allocation = grow(rounded);
+        allocation = cutOrGrow(rounded);
       }
     } while (allocation == null && rounded <= limitBytes && relief.getAsBoolean());
     return allocation == null ? null : new PooledBuffer(allocation, allocation.address(), bytes);
@@ -85,6 +88,21 @@ public final class Pool implements AutoCloseable {
       }
     }
     return null;
+  }
+
+  /**
+   * A slab that another thread is allocating or freeing counts against the limit, but has no room
+   * to give. So threads take turns here, and look again for room that was made meanwhile.
+   */
+  private @Nullable Allocation cutOrGrow(long bytes) {
+    synchronized (growth) {
+      Allocation allocation = cut(bytes);
+      if (allocation == null) {
+        trim();
+        allocation = grow(bytes);
+      }
+      return allocation != null ? allocation : cut(bytes);
+    }
   }
 
   /** Calls the source without the lock, because a source may wait for Spark or for CUDA. */
@@ -151,13 +169,15 @@ public final class Pool implements AutoCloseable {
 
   /** Frees every slab that holds no buffer. */
   public void trim() {
-    List<Slab> unused;
-    synchronized (this) {
-      unused = slabs.stream().filter(Slab::isUnused).toList();
-      slabs.removeAll(unused);
-      reservedBytes -= unused.stream().mapToLong(Slab::length).sum();
+    synchronized (growth) {
+      List<Slab> unused;
+      synchronized (this) {
+        unused = slabs.stream().filter(Slab::isUnused).toList();
+        slabs.removeAll(unused);
+        reservedBytes -= unused.stream().mapToLong(Slab::length).sum();
+      }
+      unused.forEach(Slab::destroy);
     }
-    unused.forEach(Slab::destroy);
   }
 
   /** Returns the bytes in open buffers. */

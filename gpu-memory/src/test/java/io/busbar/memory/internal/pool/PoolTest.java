@@ -1,5 +1,8 @@
 package io.busbar.memory.internal.pool;
 
+import io.busbar.memory.MemoryKind;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.atomic.AtomicReference;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -25,6 +28,42 @@ class PoolTest {
     assertThat(pool.usedBytes()).isPositive();
     half.close();
     assertThat(pool.usedBytes()).isZero();
+  }
+
+  @Test
+  void aSlabThatIsOnItsWayHasRoomForAnotherThread() throws Exception {
+    var asked = new AtomicReference<Pool>();
+    var second = new FutureTask<>(() -> asked.get().tryAllocate(64));
+    var slow =
+        new SlabSource() {
+          @Override
+          public MemoryKind kind() {
+            return MemoryKind.HOST;
+          }
+
+          @Override
+          public long allocate(long bytes) {
+            Thread other = new Thread(second);
+            other.start();
+            while (other.isAlive() && other.getState() != Thread.State.BLOCKED) {
+              Thread.onSpinWait();
+            }
+            return HOST.allocate(bytes);
+          }
+
+          @Override
+          public void free(long address, long bytes) {
+            HOST.free(address, bytes);
+          }
+        };
+    try (var oneSlab = new Pool(slow, 4096, 4096)) {
+      asked.set(oneSlab);
+      try (PooledBuffer first = oneSlab.allocate(64);
+          PooledBuffer beside = second.get()) {
+        assertThat(beside).isNotNull();
+        assertThat(beside.slab()).isSameAs(first.slab());
+      }
+    }
   }
 
   @Test
