@@ -10,6 +10,7 @@ from unittest import mock
 from pyspark.ml.torch import distributor
 
 import busbar
+from busbar.collectives import _ticket
 
 
 class TorchDistributor(distributor.TorchDistributor):
@@ -21,8 +22,6 @@ class TorchDistributor(distributor.TorchDistributor):
 
 
 def _with_ticket(task: Callable[[Any], Any], batches: Any) -> Iterator[Any]:
-    from busbar.collectives import _ticket  # Only here: a driver need not run on Linux.
-
     # Spark puts shipped packages on the worker's path, but not on that of its children.
     path = filter(None, [os.environ.get("PYTHONPATH"), str(Path(busbar.__file__).parent.parent)])
     variables = {"PYTHONPATH": os.pathsep.join(path)}

@@ -31,6 +31,21 @@ def test_the_version_is_the_jars():
     assert re.search("<version>(.*?)<", (CHECKOUT / "pom.xml").read_text())[1] == busbar.__version__
 
 
+def test_a_driver_imports_the_package_where_there_is_no_c_library_and_no_fork():
+    as_on_windows = """
+import ctypes, os, sys
+import concurrent.futures.thread, numpy, pyspark.ml.torch.distributor, unittest.mock
+sys.platform, ctypes.CDLL = "win32", None
+del os.register_at_fork, os.sched_yield
+import busbar, busbar.collectives, busbar.ml
+try:
+    busbar.collectives.empty(1)
+except RuntimeError as error:
+    print(error)
+"""
+    assert "need Linux" in run(sys.executable, "-c", as_on_windows).stdout
+
+
 @pytest.mark.slow
 def test_the_sdist_needs_no_maven_and_its_command_works(tmp_path, path_without_maven):
     folder = tmp_path / "site"

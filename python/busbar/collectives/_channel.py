@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import atexit
 import contextlib
-import os
 import socket
 import sys
 import threading
@@ -14,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from busbar.collectives import _memory
+from busbar.collectives import _libc, _memory
 from busbar.collectives._lane import NO_OPERAND, Lane, Request
 from busbar.collectives._operands import Operand, operand_of
 from busbar.collectives._outcomes import Finish, Merge, Outcomes, ask_with_parts
@@ -225,4 +224,4 @@ def _close_all() -> None:
             channel.close(None if crash is None else repr(crash))
 
 
-os.register_at_fork(after_in_child=_forget_all)
+_libc.after_fork(_forget_all)

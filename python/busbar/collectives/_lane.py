@@ -11,6 +11,7 @@ from typing import Callable
 
 import numpy as np
 
+from busbar.collectives import _libc
 from busbar.collectives._memory import Segment
 
 
@@ -58,8 +59,6 @@ _TEXT = 256
 _FAILURES = {-1: ValueError, -2: RuntimeError, -3: CollectiveError}
 _LONGS = [struct.Struct(f"{count}q") for count in range(17)]
 
-_libc = ctypes.CDLL(None)
-
 
 class Lane:
     """One request at a time. The executor answers each, unless :meth:`end` says that it is gone."""
@@ -72,9 +71,10 @@ class Lane:
         self._replies = ctypes.c_void_p(segment.address + offset + _REPLY_SEMAPHORE)
         self._polls = range(polls)
         self._hang_up = hang_up
+        self._libc = _libc.load()
         self.ended: str | None = None
         for semaphore in (self._requests, self._replies):
-            if _libc.sem_init(semaphore, 1, 0) != 0:
+            if self._libc.sem_init(semaphore, 1, 0) != 0:
                 raise RuntimeError("This system has no semaphores that processes can share.")
 
     def ask(self, request: Request, words: Sequence[int] = (), text: str = "") -> None:
@@ -89,7 +89,7 @@ class Lane:
         except struct.error as wrong:
             raise TypeError(f"A rank, color, key or length must be an integer: {wrong}.") from None
         try:
-            _libc.sem_post(self._requests)
+            self._libc.sem_post(self._requests)
             self._await_reply()
         except BaseException:  # From a signal's handler. The reply would be taken for the next's.
             self.ended = "This communicator was interrupted in a call."
@@ -111,13 +111,13 @@ class Lane:
     def end(self, reason: str) -> None:
         """Fails the request that waits, and all later ones. Any thread may call it."""
         self.ended = self.ended or reason
-        _libc.sem_post(self._replies)
+        self._libc.sem_post(self._replies)
 
     def _await_reply(self) -> None:
         replies = self._replies
         for _ in self._polls:
             os.sched_yield()
-            if _libc.sem_trywait(replies) == 0:
+            if self._libc.sem_trywait(replies) == 0:
                 return
-        while _libc.sem_wait(replies) != 0:
+        while self._libc.sem_wait(replies) != 0:
             pass  # A signal came, and its handler runs now.

@@ -16,11 +16,7 @@ from typing import Any, SupportsIndex
 import numpy as np
 import numpy.typing as npt
 
-_libc = ctypes.CDLL(None, use_errno=True)
-_libc.shmget.argtypes = [ctypes.c_int, ctypes.c_size_t, ctypes.c_int]
-_libc.shmat.argtypes = [ctypes.c_int, ctypes.c_void_p, ctypes.c_int]
-_libc.shmat.restype = ctypes.c_ssize_t
-_libc.shmdt.argtypes = [ctypes.c_void_p]
+from busbar.collectives import _libc
 
 # The page in front of the data is that of the executor's SharedSegment.
 _PREFIX_BYTES = 4096
@@ -37,13 +33,12 @@ class Segment:
     """System V shared memory. It has no file, and ends with its last mapping."""
 
     def __init__(self, size: int) -> None:
-        if sys.platform != "linux":
-            raise RuntimeError("Busbar's collectives need Linux in Python.")
-        key = _libc.shmget(_IPC_PRIVATE, _PREFIX_BYTES + size, 0o600)
-        base = -1 if key < 0 else _libc.shmat(key, None, 0)
+        libc = _libc.load()
+        key = libc.shmget(_IPC_PRIVATE, _PREFIX_BYTES + size, 0o600)
+        base = -1 if key < 0 else libc.shmat(key, None, 0)
         reason = os.strerror(ctypes.get_errno())
         if key >= 0:
-            _libc.shmctl(key, _IPC_RMID, None)
+            libc.shmctl(key, _IPC_RMID, None)
         if base == -1:
             raise MemoryError(
                 f"The kernel refuses {size:,} bytes of shared memory: {reason}. See "
@@ -65,7 +60,7 @@ class Segment:
 
 def _free(base: int) -> None:
     ctypes.c_int32.from_address(base + _ABANDONED).value = 1
-    _libc.shmdt(base)
+    _libc.load().shmdt(base)
 
 
 class Arena:
@@ -97,7 +92,7 @@ users_arena = Arena()
 _users_segments: weakref.WeakValueDictionary[int, Segment] = weakref.WeakValueDictionary()
 
 # A forked child must not hand out the same pieces as its parent.
-os.register_at_fork(after_in_child=users_arena.__init__)  # type: ignore[misc]
+_libc.after_fork(users_arena.__init__)  # type: ignore[misc]
 
 
 def empty(

@@ -131,6 +131,16 @@ class OperatorSuite extends AnyFunSuite with Matchers {
     outcome.printed should include("Did you mean spark.busbar.memory.limit?")
   }
 
+  test("on a Mac with an Arm processor the doctor runs, and does not ask for UCX") {
+    val asOnAMac = s"$fastJvm -Dos.name=Mac -Dos.arch=aarch64"
+    val outcome = busbar(
+      Seq("doctor", "--json", "--executors", "1", "--master", "local-cluster[1,1,1024]") ++ quick ++
+        conf(s"spark.executor.defaultJavaOptions=$asOnAMac", "spark.io.compression.codec=lzf"): _*
+    )
+    outcome.succeeded
+    outcome.json.at("/executors/0/ucx").asText(null) shouldBe null
+  }
+
   test("compare says how often it runs the job, and reads the event logs, as advise does") {
     val answers = folder.resolve("compared")
     val outcome = busbar(

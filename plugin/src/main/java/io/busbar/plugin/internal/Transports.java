@@ -1,5 +1,6 @@
 package io.busbar.plugin.internal;
 
+import io.busbar.transport.internal.link.ucx.UcxLibrary;
 import io.busbar.memory.internal.cuda.Gpu;
 import io.busbar.plugin.internal.compat.SparkNetwork;
 import io.busbar.transport.internal.Fallbacks;
@@ -60,14 +61,21 @@ final class Transports {
           LOG.info("Busbar uses {}.", ucx);
         }
       } catch (IOException e) {
-        String fix = "Install UCX (bin/busbar setup) and set " + Settings.UCX_HOME.key() + " to it";
+        boolean canInstall = UcxLibrary.suitsThisPlatform();
+        String fix =
+            canInstall
+                ? "Install UCX (bin/busbar setup) and set " + Settings.UCX_HOME.key() + " to it"
+                : "Set it to auto";
         if (ucxRequired) {
           throw new IOException(
               Settings.TRANSPORT.key() + " is ucx, but " + e.getMessage() + ". " + fix + ".", e);
+        } else if (canInstall) {
+          warning =
+              "Busbar uses Netty, because " + e.getMessage() + ". " + fix + " for the fast path.";
+          fallbacks.warn(LOG, warning);
+        } else {
+          LOG.info("Busbar uses Netty, because {}.", e.getMessage());
         }
-        warning =
-            "Busbar uses Netty, because " + e.getMessage() + ". " + fix + " for the fast path.";
-        fallbacks.warn(LOG, warning);
       }
     }
     links.add(new NettyLink(nettyOptions(settings, env, listening)));

@@ -24,6 +24,9 @@ public record RdmaDevices(List<String> ports, long lockableBytes) {
   private static final Pattern CAPABILITIES = Pattern.compile("CapEff:\\s+(\\p{XDigit}+)");
 
   public static RdmaDevices ofThisHost() throws IOException {
+    if (!System.getProperty("os.name").equals("Linux")) {
+      return new RdmaDevices(List.of(), Long.MAX_VALUE);
+    }
     Path cards = Path.of("/sys/class/infiniband");
     List<String> ports = new ArrayList<>();
     for (String card : namesIn(cards)) {

@@ -85,8 +85,17 @@ public final class UcxLibrary {
     }
   }
 
+  /** Returns whether installing UCX could help this host. */
+  public static boolean suitsThisPlatform() {
+    return suits(System.getProperty("os.name"), System.getProperty("os.arch"));
+  }
+
+  private static boolean suits(String system, String processor) {
+    return system.equals("Linux") && processor.equals("amd64");
+  }
+
   static void checkPlatform(String system, String processor) throws IOException {
-    if (!system.equals("Linux") || !processor.equals("amd64")) {
+    if (!suits(system, processor)) {
       throw new IOException(
           "UCX's Java binding is built for Linux on amd64, and this is "
               + system
