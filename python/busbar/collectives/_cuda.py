@@ -37,7 +37,7 @@ def _device(ordinal: int) -> ctypes.c_int:
 @functools.cache
 def uuid(ordinal: int) -> str:
     found = ctypes.create_string_buffer(16)
-    _call("cuDeviceGetUuid", found, _device(ordinal))
+    _call("cuDeviceGetUuid_v2", found, _device(ordinal))
     return found.raw.hex()
 
 

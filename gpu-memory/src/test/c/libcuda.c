@@ -45,7 +45,7 @@ ANYWHERE(cuGetErrorName, (int error, const char** name), *name = "CUDA_ERROR_INV
 ANYWHERE(cuDeviceGetCount, (int* count), *count = 1)
 ANYWHERE(cuDeviceGet, (int* device), *device = 0)
 ANYWHERE(cuDeviceGetName, (char* name), strcpy(name, "stand-in"))
-ANYWHERE(cuDeviceGetUuid, (char* uuid), memset(uuid, 7, 16))
+ANYWHERE(cuDeviceGetUuid_v2, (char* uuid), memset(uuid, 7, 16))
 ANYWHERE(cuDeviceGetAttribute, (int* value), *value = 1)
 ANYWHERE(cuDeviceCanAccessPeer, (int* can), *can = 0)
 ANYWHERE(cuDeviceTotalMem_v2, (int64_t* bytes), *bytes = 1 << 30)

@@ -1,5 +1,7 @@
 package io.busbar.plugin.internal;
 
+import io.busbar.memory.internal.cuda.VisibleGpu;
+import java.util.function.Supplier;
 import io.busbar.memory.internal.cuda.CudaDriver;
 import io.busbar.memory.internal.cuda.CudaException;
 import io.busbar.memory.internal.cuda.Gpu;
@@ -21,9 +23,9 @@ public record AssignedGpu(@Nullable Gpu gpu, String uuid, int ordinal, String wh
     return new AssignedGpu(null, "", -1, why);
   }
 
-  static AssignedGpu open(String address, Settings settings, IntFunction<CudaDriver> drivers) {
+  static AssignedGpu open(String address, Settings settings, Supplier<List<VisibleGpu>> visible, IntFunction<CudaDriver> drivers) {
     try {
-      int ordinal = ordinalOf(address, System.getenv("CUDA_VISIBLE_DEVICES"));
+      int ordinal = VisibleGpu.ordinalOf(address, System.getenv("CUDA_VISIBLE_DEVICES"), visible.get());
       long limit = Settings.GPU_MEMORY_LIMIT.in(settings.conf()).orElse(Long.MAX_VALUE);
       CudaDriver driver = drivers.apply(ordinal);
       String uuid = HexFormat.of().formatHex(driver.uuid());
@@ -31,16 +33,6 @@ public record AssignedGpu(@Nullable Gpu gpu, String uuid, int ordinal, String wh
     } catch (CudaException e) {
       return none(String.valueOf(e.getMessage()));
     }
-  }
-
-  /** CUDA numbers only the visible devices, where Spark's address numbers the host's. */
-  static int ordinalOf(String address, @Nullable String visibleDevices) {
-    int position =
-        visibleDevices == null ? -1 : List.of(visibleDevices.split(",", -1)).indexOf(address);
-    if (position < 0 && !address.matches("\\d{1,4}")) {
-      throw new CudaException("Spark's address for it, '" + address + "', is no device number");
-    }
-    return position >= 0 ? position : Integer.parseInt(address);
   }
 
   /** Returns the GPU, or throws an error that says why there is none. */

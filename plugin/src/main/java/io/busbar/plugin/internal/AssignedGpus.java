@@ -1,5 +1,7 @@
 package io.busbar.plugin.internal;
 
+import io.busbar.memory.internal.cuda.VisibleGpu;
+import java.util.function.Supplier;
 import io.busbar.memory.internal.cuda.CudaDriver;
 import io.busbar.memory.internal.cuda.Gpu;
 import java.util.LinkedHashMap;
@@ -23,13 +25,14 @@ public final class AssignedGpus implements AutoCloseable {
 
   private final Map<String, AssignedGpu> byAddress = new LinkedHashMap<>();
 
-  /** Takes what opens the GPU of each of CUDA's numbers. */
+  /** Takes what lists CUDA's GPUs, and what opens each by its place there. */
   AssignedGpus(
       Map<String, ResourceInformation> resources,
       Settings settings,
+      Supplier<List<VisibleGpu>> visible,
       IntFunction<CudaDriver> drivers) {
     for (String address : addressesIn(resources)) {
-      byAddress.put(address, AssignedGpu.open(address, settings, drivers));
+      byAddress.put(address, AssignedGpu.open(address, settings, visible, drivers));
     }
   }
 

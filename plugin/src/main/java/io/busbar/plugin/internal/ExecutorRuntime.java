@@ -56,7 +56,7 @@ public final class ExecutorRuntime implements AutoCloseable {
     this.context = context;
     this.env = env;
     settings = new Settings(context.conf(), SparkNetwork.cores(env));
-    gpus = new AssignedGpus(context.resources(), settings, NativeCudaDriver::open);
+    gpus = new AssignedGpus(context.resources(), settings, NativeCudaDriver::visible, NativeCudaDriver::open);
     Transports.Started started = Transports.start(settings, env, gpus.usable(), fallbacks);
     transport = started.transport();
     ucx = started.ucx();

@@ -1,5 +1,7 @@
 package io.busbar.plugin.internal;
 
+import io.busbar.memory.internal.cuda.VisibleGpu;
+import java.util.stream.IntStream;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.busbar.memory.internal.cuda.CudaDriver;
@@ -16,7 +18,7 @@ import org.junit.jupiter.api.Test;
 class AssignedGpusTest {
   private final AssignedGpus gpus =
       new AssignedGpus(
-          resources("2", "5", "9"), new Settings(new SparkConf(false)), AssignedGpusTest::open);
+          resources("2", "5", "9"), new Settings(new SparkConf(false)), () -> IntStream.range(0, 10).mapToObj(bus -> new VisibleGpu("", bus)).toList(), AssignedGpusTest::open);
 
   @Test
   void aTaskGetsTheGpuThatSparkHasGivenIt() {

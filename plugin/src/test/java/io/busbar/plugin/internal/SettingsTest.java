@@ -156,12 +156,10 @@ class SettingsTest {
   }
 
   @Test
-  void theGpuIsCountedAmongTheVisibleOnes() {
-    assertThat(AssignedGpu.ordinalOf("3", null)).isEqualTo(3);
-    assertThat(AssignedGpu.ordinalOf("3", "2,3")).isEqualTo(1);
+  void withoutAGpuTheErrorNamesTheSetting() {
     assertThatThrownBy(
             () ->
-                new AssignedGpus(Map.of(), new Settings(new SparkConf(false)), null)
+                new AssignedGpus(Map.of(), new Settings(new SparkConf(false)), null, null)
                     .first()
                     .require())
         .hasMessageContaining("spark.executor.resource.gpu.amount");

@@ -19,7 +19,7 @@ final class KernelCheck {
   private static final Map<String, String> FIXES =
       Map.of(
           "UNSUPPORTED_PTX_VERSION|libcuda.so.1",
-          "install NVIDIA's driver for CUDA 11.3 or later, and check it with nvidia-smi",
+          "install NVIDIA's driver for CUDA 11.4 or later, and check it with nvidia-smi",
           "INVALID_PTX|NO_BINARY_FOR_GPU",
           "use a GPU of compute capability 7.5 or later",
           "JIT_COMPILER_NOT_FOUND",
@@ -31,7 +31,7 @@ final class KernelCheck {
           "give each executor a GPU of its own, or nvidia-smi --compute-mode=DEFAULT",
           "OUT_OF_MEMORY|Cannot allocate",
           "free some of the GPU's memory, and check spark.busbar.gpu.memory.limit",
-          "NO_DEVICE|there is no GPU|no device number",
+          "NO_DEVICE|there is no GPU",
           "make Spark's discovery script give the numbers of GPUs that CUDA_VISIBLE_DEVICES"
               + " allows");
 

@@ -4,7 +4,7 @@ import io.busbar.memory.internal.NativeCode;
 
 /**
  * The CUDA driver API, mapped by JNA. Handles and pointers travel as 64-bit numbers. A driver must
- * have all these functions; the newest, the flush, came with CUDA 11.3.
+ * have all these functions; the newest came with CUDA 11.4.
  */
 final class LibCuda {
   static final int SUCCESS = 0;
@@ -25,6 +25,9 @@ final class LibCuda {
   static final int[] POINTER_ATTRIBUTES = {2, 9, 7, 10, 11, 12};
 
   static final int ATTRIBUTE_MULTIPROCESSOR_COUNT = 16;
+  static final int ATTRIBUTE_PCI_BUS = 33;
+  static final int ATTRIBUTE_PCI_DEVICE = 34;
+  static final int ATTRIBUTE_PCI_DOMAIN = 50;
   static final int ATTRIBUTE_FLUSH_WRITES_OPTIONS = 117;
   static final int ATTRIBUTE_WRITES_ORDERING = 118;
   static final int FLUSH_OPTION_HOST = 1;
@@ -54,7 +57,8 @@ final class LibCuda {
 
   static native int cuDeviceGetName(byte[] name, int length, int device);
 
-  static native int cuDeviceGetUuid(byte[] uuid, int device);
+  /** Unlike the first version, it names a MIG instance and not its parent. */
+  static native int cuDeviceGetUuid_v2(byte[] uuid, int device);
 
   static native int cuIpcGetMemHandle(byte[] handle, long address);
 

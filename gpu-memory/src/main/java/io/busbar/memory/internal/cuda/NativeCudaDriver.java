@@ -1,5 +1,8 @@
 package io.busbar.memory.internal.cuda;
 
+import java.util.List;
+import java.util.HexFormat;
+import java.util.stream.IntStream;
 import io.busbar.memory.DataType;
 import io.busbar.memory.MemoryKind;
 import io.busbar.memory.internal.NativeCode;
@@ -70,20 +73,44 @@ public final class NativeCudaDriver implements CudaDriver {
 
   /** Opens the GPU of that number, or throws a {@link CudaException} that says why not. */
   public static CudaDriver open(int ordinal) {
+    int count = count();
+    if (ordinal < 0 || ordinal >= count) {
+      throw new CudaException("there is no GPU " + ordinal + "; this process sees " + count);
+    }
+    return at(ordinal);
+  }
+
+  /** Returns the GPUs that this process sees, in CUDA's order. It makes no context. */
+  public static List<VisibleGpu> visible() {
+    return IntStream.range(0, count())
+        .mapToObj(NativeCudaDriver::at)
+        .map(gpu -> new VisibleGpu(HexFormat.of().formatHex(gpu.uuid()), gpu.pciAddress()))
+        .toList();
+  }
+
+  private static int count() {
     try {
       LibCuda.load();
     } catch (LinkageError e) {
       throw new CudaException(
-          "NVIDIA's driver (libcuda.so.1, for CUDA 11.3 or later) cannot be loaded", e);
+          "NVIDIA's driver (libcuda.so.1, for CUDA 11.4 or later) cannot be loaded", e);
     }
     check("cuInit", LibCuda.cuInit(0));
-    int[] out = new int[1];
-    check("cuDeviceGetCount", LibCuda.cuDeviceGetCount(out));
-    if (ordinal < 0 || ordinal >= out[0]) {
-      throw new CudaException("there is no GPU " + ordinal + "; this process sees " + out[0]);
-    }
-    check("cuDeviceGet", LibCuda.cuDeviceGet(out, ordinal));
-    return new NativeCudaDriver(out[0]);
+    int[] count = new int[1];
+    check("cuDeviceGetCount", LibCuda.cuDeviceGetCount(count));
+    return count[0];
+  }
+
+  private static NativeCudaDriver at(int ordinal) {
+    int[] device = new int[1];
+    check("cuDeviceGet", LibCuda.cuDeviceGet(device, ordinal));
+    return new NativeCudaDriver(device[0]);
+  }
+
+  private long pciAddress() {
+    return (long) attribute(LibCuda.ATTRIBUTE_PCI_DOMAIN) << 16
+        | attribute(LibCuda.ATTRIBUTE_PCI_BUS) << 8
+        | attribute(LibCuda.ATTRIBUTE_PCI_DEVICE);
   }
 
   @Override
@@ -96,7 +123,7 @@ public final class NativeCudaDriver implements CudaDriver {
   @Override
   public byte[] uuid() {
     byte[] uuid = new byte[LibCuda.UUID_BYTES];
-    check("cuDeviceGetUuid", LibCuda.cuDeviceGetUuid(uuid, device));
+    check("cuDeviceGetUuid", LibCuda.cuDeviceGetUuid_v2(uuid, device));
     return uuid;
   }
 
