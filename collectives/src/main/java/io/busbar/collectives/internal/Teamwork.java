@@ -163,17 +163,14 @@ final class Teamwork implements AutoCloseable {
     boolean reached =
         LongStream.concat(LongStream.of(inputs), LongStream.of(outputs))
             .noneMatch(address -> address == Borrower.NOWHERE);
-    if (!numeric.holdsOnAll(call, reached)) {
-      borrower.giveBack();
-      return false;
-    }
-    Event last = kernels.queue(inputs, outputs);
+    boolean done = numeric.holdsOnAll(call, reached);
+    Event last = done ? kernels.queue(inputs, outputs) : null;
     if (last != null) {
       last.await();
     }
     borrower.giveBack();
     send(call, Elements.ofArray(new byte[1], DataType.BYTE, 1), team.subList(1, team.size()));
-    return true;
+    return done;
   }
 
   private boolean follow(Call call, int leader, Elements input, Elements output)
@@ -195,8 +192,8 @@ final class Teamwork implements AutoCloseable {
     try {
       send(call, Elements.ofArray(described, DataType.BYTE, described.length), List.of(leader));
       done = numeric.holdsOnAll(call, true);
+      receive(call, Elements.ofArray(new byte[1], DataType.BYTE, 1), leader);
       if (done) {
-        receive(call, Elements.ofArray(new byte[1], DataType.BYTE, 1), leader);
         resources.countLent(input.bytes() + output.bytes());
       }
     } catch (IOException | RuntimeException | Error e) {

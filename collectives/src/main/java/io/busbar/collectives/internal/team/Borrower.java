@@ -19,8 +19,8 @@ import org.slf4j.LoggerFactory;
 
 /**
  * Brings {@link Loan}s within reach of a leader's kernels. Mapping is slow, so each lender's latest
- * mappings stay; but only a few, since they keep memory alive that it may have freed. Not
- * thread-safe.
+ * mappings stay; but only a few, since its pool cannot free them. Memory that is not Busbar's is
+ * mapped for one call, as nothing keeps its owner from freeing it. Not thread-safe.
  */
 public final class Borrower implements AutoCloseable {
   /** The address of what cannot be reached. */
@@ -29,7 +29,11 @@ public final class Borrower implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(Borrower.class);
   private static final int MAPPINGS_PER_LENDER = 4;
 
-  private record Mapping(int kind, long name, long address, long length, Runnable unmap) {}
+  private record Mapping(int kind, long name, long address, long length, Runnable unmap) {
+    boolean isForeign() {
+      return kind == Loan.FOREIGN_EXPORT;
+    }
+  }
 
   private final CudaDriver driver;
   private final Map<Integer, Deque<Mapping>> byLender = new HashMap<>();
@@ -45,7 +49,7 @@ public final class Borrower implements AutoCloseable {
     int kind = loan.getInt(0);
     if (kind == Loan.IN_PROCESS) {
       return take(loan.getLong(Loan.NAME), bytes);
-    } else if (kind != Loan.SEGMENT && kind != Loan.EXPORT) {
+    } else if (kind != Loan.SEGMENT && kind != Loan.EXPORT && kind != Loan.FOREIGN_EXPORT) {
       return kind == Loan.EMPTY && bytes == 0 ? 0 : NOWHERE;
     }
     Mapping mapping = mappingOf(lender, loan);
@@ -60,6 +64,10 @@ public final class Borrower implements AutoCloseable {
   public void giveBack() {
     taken.forEach(PooledBuffer::close);
     taken.clear();
+    for (Deque<Mapping> recent : byLender.values()) {
+      recent.stream().filter(Mapping::isForeign).forEach(mapping -> mapping.unmap.run());
+      recent.removeIf(Mapping::isForeign);
+    }
   }
 
   @Override
@@ -119,7 +127,8 @@ public final class Borrower implements AutoCloseable {
   }
 
   private @Nullable Mapping mapExport(long name, ByteBuffer loan) {
-    if (!mapsExports) {
+    SharedSegment marker = mapsExports ? SharedSegment.map(name) : null;
+    if (marker == null) {
       return null;
     }
     byte[] handle = new byte[Loan.BYTES - Loan.HANDLE];
@@ -127,8 +136,14 @@ public final class Borrower implements AutoCloseable {
     try {
       long address = driver.map(handle);
       long length = loan.getLong(Loan.LENGTH);
-      return new Mapping(Loan.EXPORT, name, address, length, () -> driver.unmap(address));
+      Runnable unmap =
+          () -> {
+            driver.unmap(address);
+            marker.unmap();
+          };
+      return new Mapping(loan.getInt(0), name, address, length, unmap);
     } catch (CudaException e) {
+      marker.unmap();
       LOG.warn("Ranks that share a GPU exchange messages, which is slower: {}.", e.getMessage());
       mapsExports = false;
       return null;

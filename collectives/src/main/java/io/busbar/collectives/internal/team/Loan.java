@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
  *
  * <pre>
  *  0  kind                    4  unused
- *  8  name: of the offer, the shared segment, or the export
+ *  8  name: of the offer, the shared segment, or the export's marker
  * 16  offset in that         24  length of the export
  * 32  CUDA's handle of the export, in 64 bytes
  * </pre>
@@ -35,6 +35,9 @@ public final class Loan {
   static final int SEGMENT = 3;
   static final int EXPORT = 4;
 
+  /** Its owner may free it once the call has ended. */
+  static final int FOREIGN_EXPORT = 5;
+
   static final int NAME = 8;
   static final int OFFSET = 16;
   static final int LENGTH = 24;
@@ -48,10 +51,31 @@ public final class Loan {
   private final long name = NAMES.incrementAndGet();
   private @Nullable PooledBuffer held;
 
+  /**
+   * CUDA forbids freeing memory that another process has mapped.
+   *
+   * @param marker is mapped by each leader for as long as it has the slab mapped
+   */
   @SuppressWarnings("ArrayRecordComponent") // Exports are never compared.
-  private record Export(long name, byte[] handle) implements Slab.Registration {
+  private record Export(byte[] handle, SharedSegment marker) implements Slab.Registration {
+    static Export of(CudaDriver driver, Slab slab) {
+      byte[] handle = driver.export(slab.address());
+      SharedSegment marker = SharedSegment.create(0);
+      if (marker == null) {
+        throw new CudaException("the kernel refuses shared memory");
+      }
+      return new Export(handle, marker);
+    }
+
     @Override
-    public void close() {}
+    public boolean isInUse() {
+      return marker.isMappedElsewhere();
+    }
+
+    @Override
+    public void close() {
+      marker.abandon();
+    }
   }
 
   /** Describes the numbers in {@link #BYTES} zeros, which stand for a refusal. */
@@ -81,12 +105,9 @@ public final class Loan {
     CudaDriver driver = Gpu.of(memory).driver();
     Slab slab = memory.slab();
     try {
-      var export =
-          (Export)
-              slab.registration(
-                  Export.class,
-                  same -> new Export(NAMES.incrementAndGet(), driver.export(slab.address())));
-      out.putInt(0, EXPORT).putLong(NAME, export.name).put(HANDLE, export.handle);
+      var export = (Export) slab.registration(Export.class, same -> Export.of(driver, slab));
+      out.putInt(0, slab.isForeign() ? FOREIGN_EXPORT : EXPORT);
+      out.putLong(NAME, export.marker.name()).put(HANDLE, export.handle);
       out.putLong(OFFSET, memory.address() - slab.address()).putLong(LENGTH, slab.length());
     } catch (CudaException cannotBeShared) {
       out.putInt(0, REFUSED);

@@ -128,5 +128,10 @@ final class ForeignMemory {
     public boolean isShareable() {
       return shareable;
     }
+
+    @Override
+    public boolean isForeign() {
+      return true;
+    }
   }
 }

@@ -32,10 +32,11 @@ public final class SharedSegment {
   /** Linux maps so much around a page that is read. */
   private static final long FAULT_AROUND_BYTES = 64 << 10;
 
-  /** The size of {@code struct shmid_ds} in longs, and the place of its {@code shm_segsz}. */
+  /** The size of {@code struct shmid_ds} in longs, and the places of its size and its mappings. */
   private static final int STATUS_LONGS = 14;
 
   private static final int STATUS_SIZE = 6;
+  private static final int STATUS_MAPPINGS = 11;
 
   private final long name;
   private final long base;
@@ -130,6 +131,12 @@ public final class SharedSegment {
     long start = Math.max(address(), address & -FAULT_AROUND_BYTES);
     long end = Math.min(address() + length, ((address + bytes - 1) | (FAULT_AROUND_BYTES - 1)) + 1);
     LibC.madvise(start, end - start, MADV_DONTNEED);
+  }
+
+  /** Returns whether it has a mapping besides this one. A process that dies has none any more. */
+  public boolean isMappedElsewhere() {
+    long[] status = new long[STATUS_LONGS];
+    return LibC.shmctl((int) name, IPC_STAT, status) == 0 && status[STATUS_MAPPINGS] > 1;
   }
 
   /** Returns whether the owner has freed it, so that only other mappings keep it alive. */

@@ -11,6 +11,11 @@ import org.jspecify.annotations.Nullable;
 public final class Slab {
   /** A transport's hold on a slab, closed just before the slab is freed. */
   public interface Registration {
+    /** Returns whether the slab must stay, although it holds no buffer. */
+    default boolean isInUse() {
+      return false;
+    }
+
     void close();
   }
 
@@ -54,6 +59,11 @@ public final class Slab {
     return source.isShareable();
   }
 
+  /** Returns whether its owner is not Busbar, and may free it as soon as a call has ended. */
+  public boolean isForeign() {
+    return source.isForeign();
+  }
+
   /** Returns the shared memory that this slab lies in, if other processes can map it. */
   public @Nullable SharedSegment segment() {
     return segment;
@@ -95,7 +105,7 @@ public final class Slab {
   }
 
   boolean isUnused() {
-    return freeBytes == length;
+    return freeBytes == length && registrations.values().stream().noneMatch(Registration::isInUse);
   }
 
   public void destroy() {

@@ -50,4 +50,9 @@ public interface SlabSource {
   default boolean isShareable() {
     return true;
   }
+
+  /** Returns true for memory that another library has allocated. */
+  default boolean isForeign() {
+    return false;
+  }
 }

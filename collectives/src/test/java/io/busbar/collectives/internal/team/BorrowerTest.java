@@ -1,0 +1,53 @@
+package io.busbar.collectives.internal.team;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.mockito.ArgumentMatchers.anyLong;
+import static org.mockito.Mockito.never;
+import static org.mockito.Mockito.spy;
+import static org.mockito.Mockito.verify;
+
+import io.busbar.collectives.internal.data.Elements;
+import io.busbar.memory.DataType;
+import io.busbar.memory.internal.cuda.FakeCudaDriver;
+import io.busbar.memory.internal.cuda.Gpu;
+import io.busbar.memory.internal.pool.PooledBuffer;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import org.junit.jupiter.api.Test;
+
+class BorrowerTest {
+  private final FakeCudaDriver driver = spy(new FakeCudaDriver());
+  private final Gpu gpu = new Gpu(driver, Duration.ofMinutes(1), Long.MAX_VALUE);
+  private final Borrower borrower = new Borrower(driver);
+
+  @Test
+  void aPoolKeepsASlabUntilTheLeaderHasUnmappedIt() throws IOException {
+    lendForOneCall(gpu.devicePool().allocate(64));
+    gpu.devicePool().trim();
+    verify(driver, never()).unmap(anyLong());
+    assertThat(gpu.devicePool().reservedBytes()).isPositive();
+
+    borrower.close();
+    gpu.devicePool().trim();
+    assertThat(gpu.devicePool().reservedBytes()).isZero();
+  }
+
+  @Test
+  void theUsersOwnMemoryIsUnmappedBeforeTheCallEnds() throws IOException {
+    try (PooledBuffer users = gpu.devicePool().allocate(64)) {
+      lendForOneCall(gpu.wrap(users.address(), 64, () -> {}));
+      verify(driver).unmap(anyLong());
+    }
+  }
+
+  private void lendForOneCall(PooledBuffer memory) throws IOException {
+    try (memory) {
+      ByteBuffer described = ByteBuffer.allocate(Loan.BYTES);
+      var loan = new Loan(Elements.ofBuffer(memory, DataType.BYTE), false, described);
+      assertThat(borrower.reach(1, described, 64)).isNotEqualTo(Borrower.NOWHERE);
+      borrower.giveBack();
+      loan.end();
+    }
+  }
+}
