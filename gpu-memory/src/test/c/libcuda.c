@@ -2,7 +2,7 @@
 // stack of contexts for each thread, as CUDA does, and refuses work outside the primary one. Memory
 // is the host's, work ends at once, and kernels do nothing.
 //
-// It has only functions that CUDA 11.3 has. One that is newer raises the driver that Busbar needs.
+// It has only functions that CUDA 11.4 has. One that is newer raises the driver that Busbar needs.
 
 #include <stdint.h>
 #include <stdlib.h>

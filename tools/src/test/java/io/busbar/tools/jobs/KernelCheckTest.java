@@ -44,7 +44,7 @@ class KernelCheckTest {
 
   @ParameterizedTest
   @CsvSource({
-    "UNSUPPORTED_PTX_VERSION, driver for CUDA 11.3",
+    "UNSUPPORTED_PTX_VERSION, driver for CUDA 11.4",
     "INVALID_PTX, compute capability 7.5",
     "JIT_COMPILER_NOT_FOUND, libnvidia-ptxjitcompiler",
     "UNKNOWN, nvidia-smi -q"

@@ -65,6 +65,25 @@ class UcxTransportTest extends TransportContract {
   }
 
   @Test
+  void deviceMemoryThatACardRefusesGoesThroughTheHost() throws Exception {
+    assumeTrue(TestGpus.REAL, "needs a GPU: run bin/busbar test --gpu");
+    UcxLink link = TestLinks.ucx();
+    reconnect(List.of(newLink()), List.of(link));
+    try (Gpu gpu = TestGpus.open();
+        PooledBuffer target = gpu.devicePool().allocate(500_000)) {
+      target.slab().markRefusedByCard();
+      finish(sendToB(1, filled(500_000, 1)), atB.receive(a.self(), 1, target));
+      assertHolds(target, 500_000, 1);
+      PooledBuffer back = buffer(500_000);
+      finish(
+          atB.send(a.self(), atA.id(), 2, Label.NONE, target, 0, 500_000),
+          atA.receive(b.self(), 2, back));
+      assertHolds(back, 500_000, 1);
+      assertThat(link.registrations(MemoryKind.DEVICE)).isZero();
+    }
+  }
+
+  @Test
   void ucxKnowsThatThreadsUseTheWorkerInTurn() throws IOException {
     UcxLink link = TestLinks.ucx();
     toClose.add(link::close);

@@ -1,10 +1,6 @@
 package io.busbar.collectives.internal.team;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.mockito.ArgumentMatchers.anyLong;
-import static org.mockito.Mockito.never;
-import static org.mockito.Mockito.spy;
-import static org.mockito.Mockito.verify;
 
 import io.busbar.collectives.internal.data.Elements;
 import io.busbar.memory.DataType;
@@ -17,7 +13,7 @@ import java.time.Duration;
 import org.junit.jupiter.api.Test;
 
 class BorrowerTest {
-  private final FakeCudaDriver driver = spy(new FakeCudaDriver());
+  private final FakeCudaDriver driver = new FakeCudaDriver();
   private final Gpu gpu = new Gpu(driver, Duration.ofMinutes(1), Long.MAX_VALUE);
   private final Borrower borrower = new Borrower(driver);
 
@@ -25,7 +21,7 @@ class BorrowerTest {
   void aPoolKeepsASlabUntilTheLeaderHasUnmappedIt() throws IOException {
     lendForOneCall(gpu.devicePool().allocate(64));
     gpu.devicePool().trim();
-    verify(driver, never()).unmap(anyLong());
+    assertThat(driver.mappings).hasValue(1);
     assertThat(gpu.devicePool().reservedBytes()).isPositive();
 
     borrower.close();
@@ -37,7 +33,7 @@ class BorrowerTest {
   void theUsersOwnMemoryIsUnmappedBeforeTheCallEnds() throws IOException {
     try (PooledBuffer users = gpu.devicePool().allocate(64)) {
       lendForOneCall(gpu.wrap(users.address(), 64, () -> {}));
-      verify(driver).unmap(anyLong());
+      assertThat(driver.mappings).hasValue(0);
     }
   }
 

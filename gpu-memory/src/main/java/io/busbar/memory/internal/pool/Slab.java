@@ -29,6 +29,7 @@ public final class Slab {
   private final TreeMap<Long, Long> free = new TreeMap<>();
 
   private long freeBytes;
+  private volatile boolean refusedByCard;
 
   public Slab(SlabSource source, long address, long length) {
     this.source = source;
@@ -57,6 +58,15 @@ public final class Slab {
   /** Returns false for device memory that only this process can reach. */
   public boolean isShareable() {
     return source.isShareable();
+  }
+
+  /** Notes that a network card cannot register it, as when it is larger than a GPU's BAR1. */
+  public void markRefusedByCard() {
+    refusedByCard = true;
+  }
+
+  public boolean isRefusedByCard() {
+    return refusedByCard;
   }
 
   /** Returns whether its owner is not Busbar, and may free it as soon as a call has ended. */

@@ -48,11 +48,13 @@ final class UcxMemory {
       throw new Link.UnusableException(
           String.format(
               Locale.ROOT,
-              "UCX cannot register %,d bytes of %s memory (%s); raise the executor's limit on"
-                  + " locked memory (ulimit -l)",
+              "UCX cannot register %,d bytes of %s memory (%s); %s",
               buffer.slab().length(),
               buffer.kind(),
-              e.getMessage()));
+              e.getMessage(),
+              buffer.kind() == MemoryKind.DEVICE
+                  ? "the GPU's BAR1 may be too small for it"
+                  : "raise the executor's limit on locked memory (ulimit -l)"));
     }
   }
 

@@ -1,5 +1,6 @@
 package io.busbar.transport.internal.link.ucx.jucx;
 
+import io.busbar.memory.internal.pool.Slab;
 import io.busbar.transport.internal.link.ucx.Quarantine;
 import io.busbar.memory.MemoryKind;
 import io.busbar.memory.internal.RawMemory;
@@ -19,8 +20,8 @@ import org.slf4j.LoggerFactory;
 
 /**
  * Starts UCX requests on buffers, polls them, and ends each exactly once. Memory that UCX cannot
- * take as it is goes through a pooled buffer: device memory where UCX has no CUDA support or that
- * cannot be shared, and an empty rendezvous message, which travels as one byte.
+ * take as it is goes through a pooled buffer: device memory where UCX has no CUDA support, or that
+ * cannot be shared or registered, and an empty rendezvous message, which travels as one byte.
  */
 final class UcxRequests {
   private static final Logger LOG = LoggerFactory.getLogger(UcxRequests.class);
@@ -217,17 +218,47 @@ final class UcxRequests {
         scope = enterGpu();
       }
       PooledBuffer used = buffer;
-      boolean throughHost = length == 0 || (device && gpu == null);
-      if ((use == Use.RENDEZVOUS_SEND || use == Use.RECEIVE)
-          && (throughHost || !buffer.slab().isShareable())) {
-        used = (throughHost ? staging : Gpu.of(buffer).devicePool()).allocate(Math.max(1, length));
-        stage = used;
-        if (use == Use.RENDEZVOUS_SEND) {
-          used.copyFrom(0, buffer, 0, length);
+      if (use == Use.RENDEZVOUS_SEND || use == Use.RECEIVE) {
+        stage = stageIfNeeded(device);
+        used = stage != null ? stage : buffer;
+        if (stage != null && use == Use.RENDEZVOUS_SEND) {
+          stage.copyFrom(0, buffer, 0, length);
         }
       }
       UcxMemory.Registered registered = memory.registrationOf(used);
       parameters.putInt(MEMORY_TYPE, registered.type).putLong(MEMORY_HANDLE, registered.handle);
+    }
+
+    /** A card that cannot take a user's large allocation may take one of Busbar's slabs. */
+    private @Nullable PooledBuffer stageIfNeeded(boolean device) {
+      if (length > 0 && !device) {
+        return null;
+      } else if (length > 0 && gpu != null) {
+        if (canRegister(buffer)) {
+          return null;
+        }
+        PooledBuffer onDevice = Gpu.of(buffer).devicePool().allocate(length);
+        if (canRegister(onDevice)) {
+          return onDevice;
+        }
+        onDevice.close();
+      }
+      return staging.allocate(Math.max(1, length));
+    }
+
+    private boolean canRegister(PooledBuffer onDevice) {
+      Slab slab = onDevice.slab();
+      if (!slab.isShareable() || slab.isRefusedByCard()) {
+        return false;
+      }
+      try {
+        memory.registrationOf(onDevice);
+        return true;
+      } catch (Link.UnusableException e) {
+        LOG.warn("Busbar copies a slab's transfers through other memory: {}.", e.getMessage());
+        slab.markRefusedByCard();
+        return false;
+      }
     }
 
     private void finished(byte status) {
