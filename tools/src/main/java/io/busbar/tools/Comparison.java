@@ -115,8 +115,7 @@ public record Comparison(
     if (stock.stages().stream().allMatch(stage -> stage.writtenBytes() == 0)) {
       return "The job shuffles nothing, so Busbar's shuffle cannot help it.";
     }
-    return "Raw is the rows' own size, which Spark counts only in SQL. Stock compresses what it"
-        + " stores; Busbar does only for a slow link or a filling disk.\n"
+    return "Raw is the rows' own size, which Spark counts only in SQL.\n"
         + (busbar.busbarBytes() == 0
             ? "Busbar reported no shuffle bytes. See bin/busbar doctor, and the warnings in"
                 + " busbar.log."

@@ -280,17 +280,12 @@ public final class Settings {
     return memoryLimit() - transferBytes();
   }
 
-  public Compression compression() {
-    return SHUFFLE_COMPRESS
-        .in(conf)
-        .orElse(isOn("spark.shuffle.compress") ? Compression.AUTO : Compression.NEVER);
-  }
-
-  /** Local directories in memory count against a pod's limit, so they get no more than stock's. */
-  public Compression storeCompression() {
-    return compression() == Compression.AUTO && isOn("spark.kubernetes.local.dirs.tmpfs")
-        ? Compression.ALWAYS
-        : compression();
+  public boolean compressesShuffle() {
+    return switch (SHUFFLE_COMPRESS.in(conf).orElse(Compression.AUTO)) {
+      case AUTO -> isOn("spark.shuffle.compress");
+      case ALWAYS -> true;
+      case NEVER -> false;
+    };
   }
 
   /** Returns whether stored output is charged to Spark's off-heap pool. */

@@ -104,12 +104,10 @@ class SettingsTest {
   }
 
   @Test
-  void outputIsCompressedWhereAPodsDiskIsItsMemory() {
-    String tmpfs = "spark.kubernetes.local.dirs.tmpfs";
-    assertThat(with().storeCompression()).isEqualTo(Settings.Compression.AUTO);
-    assertThat(with(tmpfs, "true").storeCompression()).isEqualTo(Settings.Compression.ALWAYS);
-    assertThat(with(tmpfs, "true", "spark.shuffle.compress", "false").storeCompression())
-        .isEqualTo(Settings.Compression.NEVER);
+  void outputIsCompressedWhereStocksIsUnlessTheUserSaysOtherwise() {
+    assertThat(with().compressesShuffle()).isTrue();
+    assertThat(with("spark.shuffle.compress", "false").compressesShuffle()).isFalse();
+    assertThat(with("spark.busbar.shuffle.compress", "never").compressesShuffle()).isFalse();
   }
 
   @Test

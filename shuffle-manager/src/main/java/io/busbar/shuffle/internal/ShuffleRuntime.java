@@ -1,5 +1,6 @@
 package io.busbar.shuffle.internal;
 
+import io.busbar.shuffle.internal.format.FrameCodec;
 import io.busbar.plugin.internal.ExecutorRuntime;
 import io.busbar.plugin.internal.ExecutorSide;
 import io.busbar.plugin.internal.Settings;
@@ -66,14 +67,18 @@ public final class ShuffleRuntime implements Measured, AutoCloseable {
                 : executor.newHostSlabs(),
             settings.storeBytes(),
             new SparkFiles(env),
-            settings.storeCompression());
+            settings.compressesShuffle()
+                ? FrameCodec.atLeastAsTightAs(
+                    settings.text("spark.io.compression.codec"),
+                    settings.number("spark.io.compression.zstd.level").intValue())
+                : FrameCodec.NONE);
     slots = settings.taskSlots();
     stock = new StockShuffle(env, settings);
     limits = FetchLimits.of(settings, slots);
     fetchMemory = new FetchMemory(limits.sharedBytes());
     server =
         new FetchServer(
-            executor.transport(), executor.transferPool(), store, limits, settings.compression());
+            executor.transport(), executor.transferPool(), store, limits);
     cores = settings.executorCores();
     limitBytes = settings.storeBytes() + settings.transferBytes();
   }

@@ -1,5 +1,6 @@
 package io.busbar.shuffle.internal.fetch;
 
+import io.busbar.shuffle.internal.format.FrameCodec;
 import io.busbar.memory.internal.pool.Pool;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.plugin.internal.Settings;
@@ -40,7 +41,6 @@ public final class FetchServer implements AutoCloseable {
 
   private final Pool pool;
   private final ShuffleStore store;
-  private final Settings.Compression compression;
   private final ServingQueue<Job> queue;
 
   /** The queue admits its jobs, and so bounds them. */
@@ -52,11 +52,9 @@ public final class FetchServer implements AutoCloseable {
       Transport transport,
       Pool pool,
       ShuffleStore store,
-      FetchLimits limits,
-      Settings.Compression compression) {
+      FetchLimits limits) {
     this.pool = pool;
     this.store = store;
-    this.compression = compression;
     queue = new ServingQueue<>(limits.servingBytes());
     threads =
         new ThreadPoolExecutor(
@@ -129,13 +127,8 @@ public final class FetchServer implements AutoCloseable {
     Job(Request call, FetchRequest request) {
       this.call = call;
       this.request = request;
-      WireCodec wanted = call.wayBack().isStream() ? request.codec().orLz4() : WireCodec.NONE;
-      codec =
-          switch (compression) {
-            case NEVER -> WireCodec.NONE;
-            case AUTO -> wanted;
-            case ALWAYS -> wanted == WireCodec.NONE ? WireCodec.LZ4 : wanted;
-          };
+      boolean mayCompress = call.wayBack().isStream() && !store.codec().equals(FrameCodec.NONE);
+      codec = mayCompress ? request.codec().ifLoaded() : WireCodec.NONE;
       takesMemory = codec == WireCodec.NONE && call.wayBack().takesAnyMemory();
       heldBytes = (long) REPLY_COST_BYTES + request.replyBytes();
     }

@@ -31,7 +31,8 @@ public final class Frame {
   static final int MAX_BYTES = HEADER_BYTES + MAX_CONTENT_BYTES + MAX_CIPHER_BYTES;
 
   static final int LAST = 1 << 24;
-  static final int COMPRESSED = 1 << 25;
+  static final int LZ4 = 1 << 25;
+  static final int ZSTD = 1 << 26;
 
   private static final int LENGTH_MASK = (1 << 24) - 1;
   private static final VarHandle INT =
@@ -83,6 +84,11 @@ public final class Frame {
 
   static boolean has(byte[] header, int flag) {
     return ((int) INT.get(header, 4) & flag) != 0;
+  }
+
+  /** Returns the flag of the frame's codec, or 0. */
+  static int codec(byte[] header) {
+    return (int) INT.get(header, 4) & (LZ4 | ZSTD);
   }
 
   static int partition(byte[] header) {

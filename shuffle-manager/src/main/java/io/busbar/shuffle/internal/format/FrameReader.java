@@ -100,7 +100,7 @@ public final class FrameReader implements AutoCloseable {
   private int readFrame(BlockRange expected, byte[] into, int offset) throws IOException {
     source.readFully(header, 0, header.length);
     int length = Frame.length(header);
-    boolean plain = encryption == null && !Frame.has(header, Frame.COMPRESSED);
+    boolean plain = encryption == null && Frame.codec(header) == 0;
     if (length > (plain ? ROOM : ROOM + Frame.MAX_CIPHER_BYTES)) {
       throw damage("a frame claims " + length + " bytes");
     }
@@ -148,12 +148,12 @@ public final class FrameReader implements AutoCloseable {
     int length = encodedLength;
     if (encryption != null) {
       length = encryption.decrypt(encoded, length, into, offset);
-      if (!Frame.has(header, Frame.COMPRESSED)) {
+      if (Frame.codec(header) == 0) {
         return length;
       }
       System.arraycopy(into, offset, encoded, 0, length);
     }
-    return Frame.lz4().safeDecompressor().decompress(encoded, 0, length, into, offset, ROOM);
+    return FrameCodec.decompress(Frame.codec(header), encoded, length, into, offset);
   }
 
   private IOException damage(String what) {

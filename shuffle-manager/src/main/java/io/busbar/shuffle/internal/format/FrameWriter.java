@@ -19,7 +19,7 @@ public final class FrameWriter {
   private final OutputStream out;
   private final byte[] buffer;
   private final @Nullable Encryption encryption;
-  private final @Nullable LZ4Compressor compressor;
+  private final FrameCodec codec;
   private final Watcher watcher;
   private final byte[] compressed;
   private final CRC32C crc = new CRC32C();
@@ -34,16 +34,15 @@ public final class FrameWriter {
   public FrameWriter(
       OutputStream out,
       byte[] buffer,
-      boolean compress,
+      FrameCodec codec,
       @Nullable Encryption encryption,
       Watcher watcher) {
     this.watcher = watcher;
     this.out = out;
     this.buffer = buffer;
     this.encryption = encryption;
-    compressor = compress ? Frame.lz4().fastCompressor() : null;
-    compressed =
-        new byte[compressor == null ? 0 : compressor.maxCompressedLength(Frame.MAX_CONTENT_BYTES)];
+    this.codec = codec;
+    compressed = new byte[codec.equals(FrameCodec.NONE) ? 0 : FrameCodec.MAX_COMPRESSED_BYTES];
   }
 
   /** Starts a block, or goes on with one that already has so many frames. */
@@ -104,17 +103,14 @@ public final class FrameWriter {
     int payload = frameStart + Frame.HEADER_BYTES;
     int length = contentBytes;
     int allFlags = flags;
-    int packed =
-        compressor == null
-            ? -1
-            : compressor.compress(buffer, payload, length, compressed, 0, compressed.length);
+    int packed = compressed.length == 0 ? -1 : codec.compress(buffer, payload, length, compressed);
     if (index >= 0 && length > 0) {
-      watcher.see(buffer, payload, length, packed);
+      watcher.see(buffer, payload, length, codec.flag() == Frame.LZ4 ? packed : -1);
     }
-    if (packed >= 0 && packed < length - length / 8) {
+    if (packed >= 0 && packed < length) {
       System.arraycopy(compressed, 0, buffer, payload, packed);
       length = packed;
-      allFlags |= Frame.COMPRESSED;
+      allFlags |= codec.flag();
     }
     if (encryption != null) {
       byte[] sealed = encryption.encrypt(buffer, payload, length);

@@ -1,5 +1,6 @@
 package io.busbar.shuffle.internal.store;
 
+import io.busbar.memory.internal.pool.Pool;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.transport.internal.ReplyPart;
 import java.io.EOFException;
@@ -19,14 +20,30 @@ final class MemoryBytes implements Bytes {
 
   private final List<PooledBuffer> extents = new ArrayList<>();
   private final AtomicInteger references = new AtomicInteger(1);
+  private final long maxBytes;
   private long capacity;
   private long length;
+
+  MemoryBytes(long maxBytes) {
+    this.maxBytes = maxBytes;
+  }
+
+  long length() {
+    return length;
+  }
+
+  /** Only the last extent may be shorter than {@link #EXTENT_BYTES}. */
+  long nextExtentBytes() {
+    if (capacity >= maxBytes) {
+      throw new IllegalStateException("A map output has outgrown its bound.");
+    }
+    return Math.min(EXTENT_BYTES, maxBytes - capacity);
+  }
 
   long capacity() {
     return capacity;
   }
 
-  /** Adds room. Only the last extent may be shorter than {@link #EXTENT_BYTES}. */
   void add(PooledBuffer extent) {
     extents.add(extent);
     capacity += extent.length();
@@ -44,10 +61,16 @@ final class MemoryBytes implements Bytes {
     }
   }
 
-  /** Frees the extents that were not needed. */
-  void trim() {
-    while ((extents.size() - 1L) * EXTENT_BYTES >= length) {
-      extents.remove(extents.size() - 1).close();
+  /** Moves the last bytes to an extent of their own size, if that frees a quarter of theirs. */
+  void trim(Pool pool) {
+    int last = extents.size() - 1;
+    long used = length - (long) last * EXTENT_BYTES;
+    PooledBuffer smaller =
+        used < extents.get(last).length() * 3 / 4 ? pool.tryAllocate(used) : null;
+    if (smaller != null) {
+      try (PooledBuffer larger = extents.set(last, smaller)) {
+        smaller.copyFrom(0, larger, 0, used);
+      }
     }
   }
 

@@ -7,7 +7,7 @@ import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A map output while it is written: to memory if there is room, else to a file; to Spark's files as
+ * A map output while it is written: to memory while there is room, and else to a file; to Spark's files as
  * well if it is durable. Closing it without {@link #commit} leaves nothing behind.
  */
 public final class PendingOutput extends OutputStream {
@@ -16,9 +16,9 @@ public final class PendingOutput extends OutputStream {
   private final ShuffleStore store;
   private final MapOutputId id;
   private final boolean durable;
-  private final @Nullable MemoryBytes memory;
-  private final @Nullable File file;
-  private @Nullable OutputStream fileStream;
+  private @Nullable MemoryBytes memory;
+  private @Nullable File file;
+  private @Nullable ShuffleFileStream fileStream;
   private boolean ended;
 
   PendingOutput(
@@ -41,9 +41,7 @@ public final class PendingOutput extends OutputStream {
 
   @Override
   public void write(byte[] bytes, int offset, int length) throws IOException {
-    if (memory != null) {
-      memory.append(bytes, offset, length);
-    }
+    writeToMemory(bytes, offset, length);
     if (file != null) {
       if (fileStream == null) {
         fileStream = new ShuffleFileStream(file);
@@ -78,7 +76,7 @@ public final class PendingOutput extends OutputStream {
               : OutputFiles.own(store.diskCache(), file, offset);
     }
     if (memory != null) {
-      memory.trim();
+      memory.trim(store.pool());
     }
     ended = true;
     store.add(new MapOutput(id, lengths.length, offset, durable, memory, onDisk), memory != null);
@@ -101,12 +99,29 @@ public final class PendingOutput extends OutputStream {
     }
   }
 
+  private void writeToMemory(byte[] bytes, int offset, int length) throws IOException {
+    if (memory == null) {
+      return;
+    } else if (store.makeRoom(memory, length, id.shuffleId())) {
+      memory.append(bytes, offset, length);
+      return;
+    }
+    try (MemoryBytes soFar = memory) {
+      memory = null;
+      if (file == null) {
+        file = store.files().newFile();
+        fileStream = new ShuffleFileStream(file);
+        fileStream.write(soFar);
+      }
+    }
+  }
+
   /** Spark's data file holds blocks only; its index is a file of its own. */
   private void writeIndex(ByteBuffer index) throws IOException {
     if (!durable) {
       write(index.array(), index.arrayOffset(), index.position());
-    } else if (memory != null) {
-      memory.append(index.array(), index.arrayOffset(), index.position());
+    } else {
+      writeToMemory(index.array(), index.arrayOffset(), index.position());
     }
     index.clear();
   }

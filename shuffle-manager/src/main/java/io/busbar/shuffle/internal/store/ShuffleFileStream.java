@@ -8,7 +8,7 @@ import java.io.OutputStream;
 /** Writes a file of shuffle data, with errors that name the file and the fix. */
 public final class ShuffleFileStream extends OutputStream {
   private final File file;
-  private final OutputStream out;
+  private final FileOutputStream out;
 
   public ShuffleFileStream(File file) throws IOException {
     this.file = file;
@@ -28,6 +28,14 @@ public final class ShuffleFileStream extends OutputStream {
   public void write(byte[] bytes, int offset, int length) throws IOException {
     try {
       out.write(bytes, offset, length);
+    } catch (IOException e) {
+      throw ShuffleFiles.cannotWrite(file, e);
+    }
+  }
+
+  void write(MemoryBytes bytes) throws IOException {
+    try {
+      bytes.writeTo(out.getChannel());
     } catch (IOException e) {
       throw ShuffleFiles.cannotWrite(file, e);
     }

@@ -1,5 +1,6 @@
 package io.busbar.shuffle.internal.store;
 
+import io.busbar.shuffle.internal.format.FrameCodec;
 import static java.util.Objects.requireNonNull;
 
 import io.busbar.memory.internal.pool.Pool;
@@ -28,23 +29,14 @@ public final class ShuffleStore implements AutoCloseable {
   /** Peers map or register each slab, so a large store has large ones. */
   private static final int MAX_SLABS = 64;
 
-  /**
-   * The page cache absorbs the first writes faster than LZ4 could shrink them. Beyond this much, or
-   * a tenth of the free space, the disk's speed and size matter, and output is compressed.
-   */
-  private static final long MAX_UNCOMPRESSED_DISK_BYTES = 4L << 30;
-
   private final Pool pool;
   private final long limitBytes;
   private final boolean isChargedToSpark;
   private final ShuffleFiles files;
   private final DiskCache diskCache = new DiskCache();
-  private final Settings.Compression compression;
+  private final FrameCodec codec;
   private final Map<MapOutputId, MapOutput> outputs = new ConcurrentHashMap<>();
   private final AtomicLong diskBytes = new AtomicLong();
-
-  /** In the spill files of running writers. */
-  private final AtomicLong temporaryBytes = new AtomicLong();
 
   private final AtomicLong spilledBytes = new AtomicLong();
   private final Moved moved = new Moved();
@@ -52,15 +44,13 @@ public final class ShuffleStore implements AutoCloseable {
   /** The outputs in memory by shuffle, the oldest first. Guarded by itself. */
   private final Map<Integer, ArrayDeque<MapOutput>> inMemory = new LinkedHashMap<>();
 
-  private volatile long uncompressedDiskBytes = -1;
-
   public ShuffleStore(
-      SlabSource slabs, long limitBytes, ShuffleFiles files, Settings.Compression compression) {
+      SlabSource slabs, long limitBytes, ShuffleFiles files, FrameCodec codec) {
     this.pool = new Pool(slabs, Math.max(MIN_SLAB_BYTES, limitBytes / MAX_SLABS), limitBytes);
     this.limitBytes = limitBytes;
     this.isChargedToSpark = slabs instanceof OffHeapPoolSlabs;
     this.files = files;
-    this.compression = compression;
+    this.codec = codec;
   }
 
   public ShuffleFiles files() {
@@ -76,36 +66,18 @@ public final class ShuffleStore implements AutoCloseable {
     return diskCache;
   }
 
-  /** Returns whether to compress so much new output. */
-  public boolean shouldCompress(long bytes) throws IOException {
-    if (compression != Settings.Compression.AUTO) {
-      return compression == Settings.Compression.ALWAYS;
-    }
-    if (uncompressedDiskBytes < 0) {
-      long free = requireNonNull(files.newFile().getParentFile()).getUsableSpace();
-      uncompressedDiskBytes = Math.min(MAX_UNCOMPRESSED_DISK_BYTES, free / 10);
-    }
-    return diskBytes.get() + temporaryBytes.get() + bytes > uncompressedDiskBytes;
+  public FrameCodec codec() {
+    return codec;
   }
 
-  /** Counts what a writer has spilled, or with a negative number, has deleted. */
-  public void addTemporaryBytes(long bytes) {
-    temporaryBytes.addAndGet(bytes);
-  }
-
-  /** Starts an output whose blocks take at most {@code maxBytes}. */
-  public PendingOutput create(MapOutputId id, int partitions, long maxBytes, boolean durable)
-      throws IOException {
-    MemoryBytes memory = reserve(id.shuffleId(), maxBytes + MapOutput.indexBytes(partitions));
-    try {
-      File file = durable ? files.newDurableFile(id) : memory == null ? files.newFile() : null;
-      return new PendingOutput(this, id, durable, memory, file);
-    } catch (Throwable e) {
-      if (memory != null) {
-        memory.close();
-      }
-      throw e;
-    }
+  /** Starts an output whose blocks are likely to take from {@code minBytes} to {@code maxBytes}. */
+  public PendingOutput create(
+      MapOutputId id, int partitions, long minBytes, long maxBytes, boolean durable) {
+    long indexBytes = MapOutput.indexBytes(partitions);
+    MemoryBytes memory =
+        minBytes + indexBytes > maxOutputBytes() ? null : new MemoryBytes(maxBytes + indexBytes);
+    File file = durable ? files.newDurableFile(id) : memory == null ? files.newFile() : null;
+    return new PendingOutput(this, id, durable, memory, file);
   }
 
   /**
@@ -198,29 +170,24 @@ public final class ShuffleStore implements AutoCloseable {
     }
   }
 
-  private @Nullable MemoryBytes reserve(int shuffleId, long bytes) throws IOException {
-    if (bytes > limitBytes / 2) {
-      return null;
+  /** Returns whether it has found room for so many more bytes of a shuffle's output. */
+  boolean makeRoom(MemoryBytes memory, int bytes, int shuffleId) throws IOException {
+    if (memory.length() + bytes > maxOutputBytes()) {
+      return false;
     }
-    MemoryBytes memory = new MemoryBytes();
-    boolean complete = false;
-    try {
-      while (memory.capacity() < bytes) {
-        PooledBuffer extent =
-            pool.tryAllocate(Math.min(MemoryBytes.EXTENT_BYTES, bytes - memory.capacity()));
-        if (extent != null) {
-          memory.add(extent);
-        } else if (!evictOldestBesides(shuffleId)) {
-          return null;
-        }
-      }
-      complete = true;
-      return memory;
-    } finally {
-      if (!complete) {
-        memory.close();
+    while (memory.capacity() < memory.length() + bytes) {
+      PooledBuffer extent = pool.tryAllocate(memory.nextExtentBytes());
+      if (extent != null) {
+        memory.add(extent);
+      } else if (!evictOldestBesides(shuffleId)) {
+        return false;
       }
     }
+    return true;
+  }
+
+  private long maxOutputBytes() {
+    return limitBytes / 2;
   }
 
   private boolean evictOldestBesides(int shuffleId) throws IOException {

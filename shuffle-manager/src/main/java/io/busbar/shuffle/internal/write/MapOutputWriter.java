@@ -1,5 +1,6 @@
 package io.busbar.shuffle.internal.write;
 
+import io.busbar.shuffle.internal.format.FrameCodec;
 import io.busbar.shuffle.internal.format.BlockRange;
 import io.busbar.shuffle.internal.format.Encryption;
 import io.busbar.shuffle.internal.format.Frame;
@@ -48,6 +49,9 @@ public final class MapOutputWriter implements Closeable {
 
   static final long ACQUIRE_STEP_BYTES = 2 << 20;
 
+  /** Few outputs shrink by more than this factor. */
+  private static final int HIGH_COMPRESSION = 8;
+
   private final MapOutputId id;
   private final boolean durable;
   private final ShuffleStore store;
@@ -66,7 +70,6 @@ public final class MapOutputWriter implements Closeable {
   private long peakBytes;
   private long spilledMemoryBytes;
   private long spilledDiskBytes;
-  private boolean closed;
 
   /** While set, the pages are being read, and so cannot be spilled. */
   private boolean busy;
@@ -132,7 +135,7 @@ public final class MapOutputWriter implements Closeable {
     try (OutputStream out = spill.create()) {
       var frames =
           new FrameWriter(
-              out, buffer, store.shouldCompress(pages.heldBytes()), encryption, estimator);
+              out, buffer, store.codec(), encryption, estimator);
       for (int partition = 0; partition < records.length; partition++) {
         if (pages.length(partition) > 0) {
           long start = frames.position();
@@ -144,7 +147,6 @@ public final class MapOutputWriter implements Closeable {
       }
       frames.flush();
       spilledDiskBytes += frames.position();
-      store.addTemporaryBytes(frames.position());
     }
     chunks.give(buffer);
     spilledMemoryBytes += pages.heldBytes();
@@ -171,9 +173,13 @@ public final class MapOutputWriter implements Closeable {
     maxBytes += tables == 0 ? 0 : streamEnds().maxTableBytes(tables, encryption != null);
     long[] lengths = new long[records.length];
     byte[] buffer = chunks.take();
-    try (PendingOutput out = store.create(id, records.length, maxBytes, durable)) {
+    long minBytes =
+        store.codec().equals(FrameCodec.NONE)
+            ? maxBytes
+            : spilledDiskBytes + (maxBytes - spilledDiskBytes) / HIGH_COMPRESSION;
+    try (PendingOutput out = store.create(id, records.length, minBytes, maxBytes, durable)) {
       var frames =
-          new FrameWriter(out, buffer, store.shouldCompress(maxBytes), encryption, estimator);
+          new FrameWriter(out, buffer, store.codec(), encryption, estimator);
       for (int partition = 0; partition < records.length; partition++) {
         if (records[partition] > 0) {
           lengths[partition] = writeBlock(partition, frames);
@@ -216,10 +222,6 @@ public final class MapOutputWriter implements Closeable {
   public void close() throws IOException {
     busy = true;
     freePages();
-    if (!closed) {
-      closed = true;
-      store.addTemporaryBytes(-spilledDiskBytes);
-    }
     while (!spills.isEmpty()) {
       spills.remove(spills.size() - 1).close();
     }

@@ -13,9 +13,10 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Estimates the size that stock Spark would report for a block. Adaptive execution coalesces and
- * splits by these sizes, so uncompressed ones would change plans.
+ * splits by these sizes, so others would change plans. Where stock and Busbar both use LZ4, the
+ * frames' own sizes serve.
  *
- * <p>A block is seen in windows. Its first is compressed with the job's codec. A later one is taken
+ * <p>Otherwise a block is seen in windows. Its first is compressed with the job's codec. A later one is taken
  * to compress alike if it has a like {@link Texture}. Else it is compressed too, as is one in every
  * few, lest the texture miss a change. No block borrows another's ratio.
  */
@@ -55,8 +56,9 @@ public final class SizeEstimator implements FrameWriter.Watcher {
   public void see(byte[] content, int offset, int length, int lz4Bytes) throws IOException {
     if (codec == null) {
       bytes += length;
-    } else if (lz4 != null && lz4Bytes >= 0 && length <= WINDOW_BYTES) {
-      bytes += Math.min(length, lz4Bytes) + LZ4_HEADER_BYTES;
+    } else if (lz4 != null && lz4Bytes >= 0) {
+      int windows = (length + WINDOW_BYTES - 1) / WINDOW_BYTES;
+      bytes += Math.min(length, lz4Bytes) + LZ4_HEADER_BYTES * windows;
     } else {
       for (int done = 0; done < length; done += WINDOW_BYTES) {
         seeWindow(codec, content, offset + done, Math.min(WINDOW_BYTES, length - done));

@@ -30,7 +30,7 @@ class LinkSpeedTest {
   @Test
   void theCodecFollowsTheLinkAndNotOneOutlier() {
     arrive(16, 8_000_000);
-    assertThat(speed.codec()).isEqualTo(WireCodec.LZ4);
+    assertThat(speed.codec()).isEqualTo(WireCodec.NONE);
     arrive(16, 40_000_000);
     arrive(2, 1_000_000);
     assertThat(speed.codec()).isEqualTo(WireCodec.ZSTD);

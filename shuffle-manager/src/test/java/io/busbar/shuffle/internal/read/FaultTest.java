@@ -1,5 +1,6 @@
 package io.busbar.shuffle.internal.read;
 
+import io.busbar.shuffle.internal.format.FrameCodec;
 import static io.busbar.shuffle.internal.read.TestExecutors.drain;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -41,7 +42,7 @@ class FaultTest {
 
   /** Writes about 1 MB on one executor: ten replies' worth. */
   private List<Output> write(int node, long memoryLimit) throws IOException {
-    cluster = new TestExecutors(memoryLimit, Settings.Compression.NEVER);
+    cluster = new TestExecutors(memoryLimit, FrameCodec.NONE);
     return List.of(
         cluster.write(
             node,
@@ -125,31 +126,6 @@ class FaultTest {
     cluster.write(1, 1, 1, 1, TestExecutors.randomRows(new Random(3), 2000, 1, 1000));
     assertThat(evictions).hasValue(1);
     assertThat(cluster.files()).isEmpty();
-  }
-
-  @Test
-  void theSpillsOfRunningWritersCountAgainstTheUncompressedDisk() throws Exception {
-    cluster = new TestExecutors(8 << 20, Settings.Compression.AUTO);
-    ShuffleStore store = cluster.nodes.get(0).store();
-    long allowance = 0;
-    for (long step = 1L << 32; step > 0; step /= 2) {
-      allowance += store.shouldCompress(allowance + step) ? 0 : step;
-    }
-    try (var writer =
-        new MapOutputWriter(
-            new MapOutputId(0, 0),
-            1,
-            false,
-            store,
-            new ChunkCache(0),
-            Long.MAX_VALUE,
-            null,
-            new SizeEstimator(null))) {
-      writer.addSized(0, new byte[8], Platform.BYTE_ARRAY_OFFSET, 8);
-      writer.spill();
-      assertThat(store.shouldCompress(allowance)).isTrue();
-    }
-    assertThat(store.shouldCompress(allowance)).isFalse();
   }
 
   @Test

@@ -1,5 +1,6 @@
 package io.busbar.shuffle.internal.read;
 
+import io.busbar.shuffle.internal.format.FrameCodec;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -29,7 +30,7 @@ class FromDiskTest {
   void write() throws IOException {
     cluster =
         new TestExecutors(
-            4096, Settings.Compression.NEVER, () -> TestLinks.netty("127.0.0.1"), false);
+            4096, FrameCodec.NONE, () -> TestLinks.netty("127.0.0.1"), false);
     cache = cluster.nodes.get(1).store().diskCache();
     for (int map = 0; map < 3; map++) {
       var rows = TestExecutors.randomRows(new Random(map), 4000, PARTITIONS, 500);

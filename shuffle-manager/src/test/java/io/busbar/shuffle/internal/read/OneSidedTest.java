@@ -1,5 +1,6 @@
 package io.busbar.shuffle.internal.read;
 
+import io.busbar.shuffle.internal.format.FrameCodec;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -33,7 +34,7 @@ class OneSidedTest {
 
   @BeforeEach
   void write() throws IOException {
-    cluster = new TestExecutors(3 << 20, Settings.Compression.NEVER, TestLinks::ucx, true);
+    cluster = new TestExecutors(3 << 20, FrameCodec.NONE, TestLinks::ucx, true);
     owner = cluster.nodes.get(1).store();
     outputs = List.of(write(0, 0), write(0, 1));
   }

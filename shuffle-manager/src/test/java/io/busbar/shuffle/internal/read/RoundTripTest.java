@@ -1,5 +1,10 @@
 package io.busbar.shuffle.internal.read;
 
+import static java.util.stream.Collectors.joining;
+import static java.nio.charset.StandardCharsets.US_ASCII;
+import io.busbar.transport.internal.TestLinks;
+import io.busbar.shuffle.internal.fetch.TestSpeeds;
+import io.busbar.shuffle.internal.format.FrameCodec;
 import static io.busbar.shuffle.internal.read.TestExecutors.randomRows;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -24,7 +29,6 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class RoundTripTest {
-  private static final Settings.Compression NEVER = Settings.Compression.NEVER;
 
   private final Random random = new Random(1);
 
@@ -35,7 +39,7 @@ class RoundTripTest {
     int maxRowBytes = 1 << draw.nextInt(20);
     long limit = 1L << (12 + draw.nextInt(14));
     try (var cluster =
-        new TestExecutors(limit, List.of(Settings.Compression.values()).get(draw.nextInt(3)))) {
+        new TestExecutors(limit, TestExecutors.CODECS.get(draw.nextInt(3)))) {
       cluster.maxRunBytes = 1L << (20 + draw.nextInt(4));
       List<Output> outputs = new ArrayList<>();
       for (int map = draw.nextInt(5); map >= 0; map--) {
@@ -58,7 +62,7 @@ class RoundTripTest {
 
   @Test
   void manyBlocksShareOneRequest() throws Exception {
-    try (var cluster = new TestExecutors(1 << 20, NEVER)) {
+    try (var cluster = new TestExecutors(1 << 20, FrameCodec.NONE)) {
       List<Output> outputs = new ArrayList<>();
       for (int map = 0; map < 450; map++) {
         outputs.add(cluster.write(1, 0, map, 2, randomRows(random, 4, 2, 32)));
@@ -74,7 +78,7 @@ class RoundTripTest {
 
   @Test
   void theOldestShuffleMovesToDiskEvenWhileItIsRead() throws Exception {
-    try (var cluster = new TestExecutors(4 << 20, NEVER)) {
+    try (var cluster = new TestExecutors(4 << 20, FrameCodec.NONE)) {
       List<Output> old = List.of(cluster.write(1, 0, 0, 1, randomRows(random, 3000, 1, 1000)));
       assertThat(cluster.files()).isEmpty();
       RowRecords reader = cluster.open(old, 0, 1);
@@ -94,7 +98,7 @@ class RoundTripTest {
   @ValueSource(ints = {2, 20_000})
   void aWriterKeepsToItsGrantWhateverTheNumberOfPartitions(int partitions) throws Exception {
     AtomicLong held = new AtomicLong();
-    try (var cluster = new TestExecutors(1 << 20, NEVER)) {
+    try (var cluster = new TestExecutors(1 << 20, FrameCodec.NONE)) {
       cluster.taskMemory =
           new MapOutputWriter.TaskMemory() {
             @Override
@@ -122,7 +126,7 @@ class RoundTripTest {
 
   @Test
   void twoAttemptsOfAMapTaskStayApart() throws Exception {
-    try (var cluster = new TestExecutors(1 << 20, NEVER)) {
+    try (var cluster = new TestExecutors(1 << 20, FrameCodec.NONE)) {
       Output first = cluster.write(1, 0, 7, 2, randomRows(random, 100, 2, 64));
       Output second = cluster.write(1, 0, 8, 2, randomRows(random, 100, 2, 64));
       cluster.assertReads(List.of(first), 0, 2);
@@ -131,13 +135,29 @@ class RoundTripTest {
   }
 
   @Test
-  void onlyAFullOrSlowDiskOrLinkCompresses() throws Exception {
-    List<Input> zeros = Collections.nCopies(1000, new Input(0, new byte[1000]));
-    try (var auto = new TestExecutors(4096, Settings.Compression.AUTO);
-        var always = new TestExecutors(4096, Settings.Compression.ALWAYS)) {
-      assertThat(auto.write(0, 0, 0, 1, zeros).result().lengths()[0]).isGreaterThan(1_000_000);
-      assertThat(always.write(0, 0, 0, 1, zeros).result().lengths()[0]).isLessThan(50_000);
-      assertThat(auto.nodes.get(0).store().shouldCompress(4L << 30)).isTrue();
+  void onASlowLinkRepliesAreSmallerThanWhatIsStored() throws Exception {
+    List<Input> digits = new ArrayList<>();
+    for (int i = 0; i < 5000; i++) {
+      digits.add(new Input(0, random.ints(64, 0, 10).mapToObj(String::valueOf).collect(joining()).getBytes(US_ASCII)));
+    }
+    try (var cluster =
+        new TestExecutors(8 << 20, FrameCodec.LZ4, () -> TestLinks.netty("127.0.0.1"), false)) {
+      cluster.linkSpeed = TestSpeeds.slow();
+      Output output = cluster.write(1, 0, 0, 1, digits);
+      cluster.assertReads(List.of(output), 0, 1);
+      assertThat(output.node().transport().traffic().byPath("shuffle").get("netty"))
+          .isLessThan(output.result().lengths()[0] * 9 / 10);
+    }
+  }
+
+  @Test
+  void anOutputThatOutgrowsTheMemoryGoesOnInAFile() throws Exception {
+    try (var cluster = new TestExecutors(2 << 20, FrameCodec.LZ4)) {
+      Output output = cluster.write(1, 0, 0, 3, randomRows(random, 12_000, 3, 1000));
+      assertThat(cluster.files()).hasSize(1);
+      assertThat(output.node().store().memoryBytes()).isZero();
+      assertThat(output.node().store().reservedBytes()).as("it began in memory").isPositive();
+      cluster.assertReads(List.of(output), 0, 3);
     }
   }
 
@@ -146,7 +166,7 @@ class RoundTripTest {
   void aBlockMayPassTwoGibibytes() throws Exception {
     byte[] bytes = TestExecutors.randomRows(new Random(4), 1, 1, 1 << 20).get(0).bytes();
     int count = (int) ((2100L << 20) / bytes.length);
-    try (var cluster = new TestExecutors(1 << 20, NEVER)) {
+    try (var cluster = new TestExecutors(1 << 20, FrameCodec.NONE)) {
       cluster.maxRunBytes = 256 << 20;
       Output output = cluster.write(1, 0, 0, 1, Collections.nCopies(count, new Input(0, bytes)));
       assertThat(output.result().lengths()[0]).isGreaterThan(1L << 31);

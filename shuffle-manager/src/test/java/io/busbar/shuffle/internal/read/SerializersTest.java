@@ -1,5 +1,6 @@
 package io.busbar.shuffle.internal.read;
 
+import io.busbar.shuffle.internal.format.FrameCodec;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -70,7 +71,7 @@ class SerializersTest {
     int partitions = 1 + draw.nextInt(1 << draw.nextInt(8));
     int maxBytes = 1 << draw.nextInt(19);
     recordsToASpill = draw.nextBoolean() ? 0 : 200 + draw.nextInt(2000);
-    try (var cluster = new TestExecutors(1 << 22, Settings.Compression.values()[draw.nextInt(3)])) {
+    try (var cluster = new TestExecutors(1 << 22, TestExecutors.CODECS.get(draw.nextInt(3)))) {
       cluster.maxRunBytes = 1L << (20 + draw.nextInt(5));
       List<Output> outputs = new ArrayList<>();
       for (int map = draw.nextInt(3); map >= 0; map--) {
@@ -88,7 +89,7 @@ class SerializersTest {
   @EnumSource(names = {"LOSING_RECORDS", "INVENTING_RECORDS"})
   void aSerializerThatReadsOtherRecordsFailsTheTask(Reading reading) throws Exception {
     var serializer = new QuirkySerializer(Writing.DIRECT, reading, 0);
-    try (var cluster = new TestExecutors(1 << 20, Settings.Compression.NEVER)) {
+    try (var cluster = new TestExecutors(1 << 20, FrameCodec.NONE)) {
       List<Input> rows = Collections.nCopies(3000, new Input(0, new byte[100]));
       List<Output> outputs = List.of(write(cluster, serializer, 1, 1, rows));
       assertThatThrownBy(() -> assertReads(cluster, serializer, outputs, 0, 1))
@@ -101,7 +102,7 @@ class SerializersTest {
   @EnumSource(names = {"ON_CLOSE", "ON_FLUSH"})
   void openStreamsHoldNoMoreThanTheTaskWasGranted(Writing writing) throws Exception {
     var serializer = new QuirkySerializer(writing, Reading.UNTIL_EOF, 1 << 20);
-    try (var cluster = new TestExecutors(1 << 20, Settings.Compression.NEVER)) {
+    try (var cluster = new TestExecutors(1 << 20, FrameCodec.NONE)) {
       List<Input> rows =
           IntStream.range(0, 1000).mapToObj(i -> new Input(i % 200, new byte[50_000])).toList();
       List<Output> outputs = List.of(write(cluster, serializer, 1, 200, rows));
@@ -113,7 +114,7 @@ class SerializersTest {
   @Test
   void streamsThatFitAreOpenedOnce() throws Exception {
     var serializer = new QuirkySerializer(Writing.DIRECT, Reading.UNTIL_EOF, 0);
-    try (var cluster = new TestExecutors(1 << 20, Settings.Compression.NEVER)) {
+    try (var cluster = new TestExecutors(1 << 20, FrameCodec.NONE)) {
       write(cluster, serializer, 1, 200, TestExecutors.randomRows(new Random(1), 9000, 200, 64));
       assertThat(serializer.streams).hasValue(200);
     }
@@ -123,7 +124,7 @@ class SerializersTest {
   void aBlocksTableOfStreamsMayTakeSeveralFrames() throws Exception {
     var serializer = new QuirkySerializer(Writing.DIRECT, Reading.ALL_AT_ONCE, 0);
     var id = new MapOutputId(0, 1);
-    try (var cluster = new TestExecutors(1 << 20, Settings.Compression.NEVER);
+    try (var cluster = new TestExecutors(1 << 20, FrameCodec.NONE);
         var writer = cluster.newWriter(1, id, 1)) {
       List<Input> rows = TestExecutors.randomRows(new Random(1), 20_000, 1, 16);
       var streams = new OpenStreams(serializer.newInstance(), 1, writer, memory);

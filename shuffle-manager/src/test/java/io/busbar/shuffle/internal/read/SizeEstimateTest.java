@@ -1,5 +1,10 @@
 package io.busbar.shuffle.internal.read;
 
+import static java.nio.charset.StandardCharsets.US_ASCII;
+import java.util.stream.LongStream;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import io.busbar.shuffle.internal.format.FrameCodec;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.busbar.plugin.internal.Settings;
@@ -73,7 +78,7 @@ class SizeEstimateTest {
       }
     }
     String codec = List.of("lz4", "lz4", "zstd", "snappy", "lzf").get(draw.nextInt(5));
-    try (var cluster = new TestExecutors(1 << 20, Settings.Compression.values()[draw.nextInt(3)])) {
+    try (var cluster = new TestExecutors(1 << 20, TestExecutors.CODECS.get(draw.nextInt(3)))) {
       cluster.codec = CompressionCodec$.MODULE$.createCodec(new SparkConf(false), codec);
       cluster.maxRunBytes = 1L << (21 + draw.nextInt(4));
       long[] reported = cluster.write(0, 0, 0, partitions, rows).result().reportedSizes();
@@ -88,9 +93,31 @@ class SizeEstimateTest {
     }
   }
 
+  @ParameterizedTest
+  @CsvSource({"lz4, 3", "lz4, 2000", "zstd, 3", "zstd, 200", "snappy, 3", "lzf, 3"})
+  void outputIsNoLargerThanStocksUnderAnyOfItsCodecs(String codec, int partitions) throws Exception {
+    Random draw = new Random(partitions);
+    List<Input> rows = new ArrayList<>();
+    for (long id = 0; id < 40_000; id++) {
+      String url = "https://example.org/" + draw.nextInt(50) + "/" + Long.toHexString(draw.nextLong());
+      ByteBuffer row = ByteBuffer.allocate(96).order(ByteOrder.LITTLE_ENDIAN);
+      row.putLong(0).putLong(id).putLong(draw.nextInt(1000)).putLong(32L << 32 | url.length());
+      rows.add(new Input(draw.nextInt(partitions), row.put(url.getBytes(US_ASCII)).array()));
+    }
+    CompressionCodec stocks = CompressionCodec$.MODULE$.createCodec(new SparkConf(false), codec);
+    long stock = 0;
+    for (int partition = 0; partition < partitions; partition++) {
+      stock += stockBytes(stocks, rows, partition) + Long.BYTES; // It also stores a checksum.
+    }
+    try (var cluster = new TestExecutors(4096, FrameCodec.atLeastAsTightAs(codec, 1))) {
+      long[] lengths = cluster.write(0, 0, 0, partitions, rows).result().lengths();
+      assertThat(LongStream.of(lengths).sum()).isLessThanOrEqualTo(stock);
+    }
+  }
+
   @Test
   void withoutACodecAnEstimateIsTheRowsBytes() throws Exception {
-    try (var cluster = new TestExecutors(1 << 20, Settings.Compression.ALWAYS)) {
+    try (var cluster = new TestExecutors(1 << 20, FrameCodec.LZ4)) {
       List<Input> rows = Collections.nCopies(5000, new Input(1, new byte[ROW_BYTES]));
       assertThat(cluster.write(0, 0, 0, 2, rows).result().reportedSizes())
           .containsExactly(0, 5000 * (Integer.BYTES + ROW_BYTES));

@@ -1,5 +1,6 @@
 package io.busbar.shuffle.internal.read;
 
+import io.busbar.shuffle.internal.format.FrameCodec;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.busbar.memory.MemoryKind;
@@ -70,6 +71,9 @@ final class TestExecutors implements AutoCloseable {
           Duration.ofMillis(10),
           Duration.ofSeconds(3L * TestLinks.PATIENCE));
 
+  static final List<FrameCodec> CODECS =
+      List.of(FrameCodec.NONE, FrameCodec.LZ4, FrameCodec.atLeastAsTightAs("zstd", 1));
+
   final InProcessNetwork fast = new InProcessNetwork(1);
   final InProcessNetwork slow = new InProcessNetwork(2);
   final Pool transferPool = new Pool(SlabSource.HOST, 1 << 20, Long.MAX_VALUE);
@@ -85,6 +89,7 @@ final class TestExecutors implements AutoCloseable {
   final TempShuffleReadMetrics metrics = new TempShuffleReadMetrics();
 
   CompressionCodec codec;
+  LinkSpeed linkSpeed = new LinkSpeed();
 
   /** What the map statuses say of each range. */
   long estimate = 100;
@@ -108,13 +113,13 @@ final class TestExecutors implements AutoCloseable {
       List<Input> rows,
       boolean spilled) {}
 
-  TestExecutors(long limitBytes, Settings.Compression compression) throws IOException {
+  TestExecutors(long limitBytes, FrameCodec compression) throws IOException {
     this(limitBytes, compression, null, false);
   }
 
   /** Takes a real link in place of the two simulated ones, and may let peers map its slabs. */
   TestExecutors(
-      long limitBytes, Settings.Compression compression, TestLinks.Source real, boolean shared)
+      long limitBytes, FrameCodec compression, TestLinks.Source real, boolean shared)
       throws IOException {
     SlabSource slabs = shared ? new SharedSlabs() : new WatchedSlabs();
     servingPool = new Pool(shared ? slabs : SlabSource.HOST, 1 << 20, Long.MAX_VALUE);
@@ -132,7 +137,7 @@ final class TestExecutors implements AutoCloseable {
               id,
               transport,
               store,
-              new FetchServer(transport, servingPool, store, LIMITS, compression)));
+              new FetchServer(transport, servingPool, store, LIMITS)));
     }
   }
 
@@ -221,7 +226,7 @@ final class TestExecutors implements AutoCloseable {
             peers,
             LIMITS,
             fetchMemory,
-            new LinkSpeed(),
+            linkSpeed,
             new Fallbacks(),
             new ReadMetrics(metrics, false, location -> location.executorId().equals(self.id)),
             () -> {});

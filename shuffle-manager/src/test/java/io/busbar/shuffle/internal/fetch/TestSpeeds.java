@@ -1,0 +1,14 @@
+package io.busbar.shuffle.internal.fetch;
+
+public final class TestSpeeds {
+  private TestSpeeds() {}
+
+  /** Has seen replies arrive at a MiB a second. */
+  public static LinkSpeed slow() {
+    var speed = new LinkSpeed();
+    for (int i = 0; i < 16; i++) {
+      speed.record(speed.arrivedBytes(), 1 << 20, 1_000_000_000);
+    }
+    return speed;
+  }
+}
