@@ -1,5 +1,6 @@
 package io.busbar.shuffle.internal.format;
 
+import java.io.DataInput;
 import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
@@ -76,15 +77,19 @@ public final class FrameWriter {
   }
 
   /** Copies frames that were made earlier. Call it between frames. */
-  public void copy(InputStream frames, long bytes) throws IOException {
+  public void copy(DataInput frames, long bytes) throws IOException {
     for (long left = bytes; left > 0; ) {
       int step = (int) Math.min(left, buffer.length - frameStart);
-      if (frames.readNBytes(buffer, frameStart, step) != step) {
-        throw new EOFException("A spill file is shorter than what was written to it.");
-      }
+      frames.readFully(buffer, frameStart, step);
       left -= step;
       advance(step);
     }
+  }
+
+  /** The same, for no more bytes than one frame may have. */
+  public void copy(byte[] frames, int offset, int bytes) throws IOException {
+    System.arraycopy(frames, offset, buffer, frameStart, bytes);
+    advance(bytes);
   }
 
   /** Returns the bytes of all finished frames. */

@@ -136,7 +136,7 @@ public final class MapOutputWriter implements Closeable {
       var frames =
           new FrameWriter(
               out, buffer, store.codec(), encryption, estimator);
-      for (int partition = 0; partition < records.length; partition++) {
+      for (int partition = records.length - 1; partition >= 0; partition--) {
         if (pages.length(partition) > 0) {
           long start = frames.position();
           writePages(partition, frames);

@@ -3,32 +3,37 @@ package io.busbar.shuffle.internal.write;
 import io.busbar.shuffle.internal.format.FrameWriter;
 import io.busbar.shuffle.internal.store.ShuffleFileStream;
 import io.busbar.shuffle.internal.store.ShuffleFiles;
-import java.io.BufferedInputStream;
 import java.io.Closeable;
 import java.io.File;
-import java.io.FileInputStream;
 import java.io.IOException;
-import java.io.InputStream;
 import java.io.OutputStream;
+import java.io.RandomAccessFile;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Frames that a writer had no memory to keep, in partition order. It is written once, and then read
- * once, in the same order, so its index is small and is never searched.
+ * Frames that a writer had no memory to keep, with the last partition first. It is read once, from
+ * its end, and is cut short as it is read. So the disk never holds a task's output twice.
  */
 final class SpillFile implements Closeable {
-  private static final int READ_BUFFER_BYTES = 16 << 10;
+  private static final int WINDOW_BYTES = 16 << 10;
+  private static final int CUT_BYTES = 256 << 10;
 
   private final File file;
 
-  /** The partitions that have frames here, and the bytes of each. */
+  /** The partitions that have frames left here, and the bytes of each. */
   private int[] partitions = new int[16];
 
   private int[] lengths = new int[16];
   private int count;
-  private int next;
-  private @Nullable InputStream in;
+  private long unreadBytes;
+  private long fileBytes;
+  private @Nullable RandomAccessFile in;
+
+  /** The end of what is unread, from {@link #windowStart} on, so small blocks share a read. */
+  private byte[] window = {};
+
+  private long windowStart = Long.MAX_VALUE;
 
   SpillFile(File file) {
     this.file = file;
@@ -38,6 +43,7 @@ final class SpillFile implements Closeable {
     return new ShuffleFileStream(file);
   }
 
+  /** Call it for falling partitions. */
   void add(int partition, int bytes) {
     if (count == partitions.length) {
       partitions = Arrays.copyOf(partitions, 2 * count);
@@ -45,27 +51,53 @@ final class SpillFile implements Closeable {
     }
     partitions[count] = partition;
     lengths[count++] = bytes;
+    unreadBytes += bytes;
+    fileBytes = unreadBytes;
   }
 
   /** Copies a partition's frames, if there are any. Call it for rising partitions. */
   void copy(int partition, FrameWriter to) throws IOException {
-    if (next < count && partitions[next] == partition) {
-      if (in == null) {
-        in = new BufferedInputStream(new FileInputStream(file), READ_BUFFER_BYTES);
+    if (count == 0 || partitions[count - 1] != partition) {
+      return;
+    }
+    int bytes = lengths[--count];
+    long start = unreadBytes - bytes;
+    if (bytes > WINDOW_BYTES) {
+      to.copy(at(start), bytes);
+    } else {
+      if (start < windowStart) {
+        window = window.length > 0 ? window : new byte[WINDOW_BYTES];
+        windowStart = Math.max(0, unreadBytes - WINDOW_BYTES);
+        at(windowStart).readFully(window, 0, (int) (unreadBytes - windowStart));
       }
-      to.copy(in, lengths[next++]);
-      if (next == count) {
-        close();
-      }
+      to.copy(window, (int) (start - windowStart), bytes);
+    }
+    unreadBytes = start;
+    if (count == 0) {
+      close();
+    } else if (fileBytes - unreadBytes >= CUT_BYTES) {
+      at(0).setLength(unreadBytes);
+      fileBytes = unreadBytes;
     }
   }
 
   /** Deletes the file. */
   @Override
   public void close() throws IOException {
-    ShuffleFiles.delete(file);
-    if (in != null) {
-      in.close();
+    try {
+      if (in != null) {
+        in.close();
+      }
+    } finally {
+      ShuffleFiles.delete(file);
     }
+  }
+
+  private RandomAccessFile at(long position) throws IOException {
+    if (in == null) {
+      in = new RandomAccessFile(file, "rw");
+    }
+    in.seek(position);
+    return in;
   }
 }
