@@ -122,12 +122,14 @@ class OperatorSuite extends AnyFunSuite with Matchers {
     val outcome = busbar(
       Seq("doctor", "--executors", "2") ++ twoExecutors ++ conf(
         "spark.busbar.ucx.home=/nowhere",
-        "spark.busbar.memory.limt=1g"
+        "spark.busbar.memory.limt=1g",
+        "spark.busbar.memory.limit=8g"
       ): _*
     )
     outcome.status shouldBe 3
     outcome.printed should include regex "\\| netty +\\|"
     outcome.printed should include regex "no lib/libucp.so.0 in /nowhere.*\n  Fix: bin/busbar pack-ucx"
+    outcome.printed should include regex "8192 MiB.*overhead is only 384 MiB.\n  Fix: raise"
     outcome.printed should include("Did you mean spark.busbar.memory.limit?")
   }
 

@@ -39,6 +39,7 @@ public final class ExecutorRuntime implements AutoCloseable {
   private final PluginContext context;
   private final SparkEnv env;
   private final Settings settings;
+  private final ContainerMemory container;
   private final AssignedGpus gpus;
   private final Transport transport;
   private final PeerDirectory peers = new PeerDirectory(ids -> ask(new PeerRegistry.Lookup(ids)));
@@ -56,6 +57,7 @@ public final class ExecutorRuntime implements AutoCloseable {
     this.context = context;
     this.env = env;
     settings = new Settings(context.conf(), SparkNetwork.cores(env));
+    container = new ContainerMemory(settings.containerBytes(Runtime.getRuntime().maxMemory()));
     gpus = new AssignedGpus(context.resources(), settings, NativeCudaDriver::visible, NativeCudaDriver::open);
     Transports.Started started = Transports.start(settings, env, gpus.usable(), fallbacks);
     transport = started.transport();
@@ -105,6 +107,10 @@ public final class ExecutorRuntime implements AutoCloseable {
 
   public PeerDirectory peers() {
     return peers;
+  }
+
+  public ContainerMemory container() {
+    return container;
   }
 
   public AssignedGpus gpus() {

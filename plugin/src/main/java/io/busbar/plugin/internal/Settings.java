@@ -1,5 +1,7 @@
 package io.busbar.plugin.internal;
 
+import java.util.Optional;
+import java.util.OptionalLong;
 import io.busbar.transport.internal.link.ucx.UcxOptions;
 import io.busbar.plugin.internal.compat.SparkEntries;
 import io.busbar.plugin.internal.compat.SparkNetwork;
@@ -265,7 +267,41 @@ public final class Settings {
 
   /** Returns the memory for bytes on their way between executors: a quarter of the limit. */
   public long transferBytes() {
-    return Math.min(512 * MIB, memoryLimit() / 4);
+    long limit = hasContainer() ? Math.min(memoryLimit(), overheadMib() * MIB) : memoryLimit();
+    return Math.min(512 * MIB, Math.max(8 * MIB, limit) / 4);
+  }
+
+  /** Returns the size of the container around a heap, if it has one. */
+  OptionalLong containerBytes(long heapBytes) {
+    long offHeap = storeIsOffHeapPool() ? number("spark.memory.offHeap.size").longValue() : 0;
+    long pythonMib = (Long) SparkEntries.read(conf, "spark.executor.pyspark.memory").orElse(0L);
+    return hasContainer()
+        ? OptionalLong.of(heapBytes + offHeap + (overheadMib() + pythonMib) * MIB)
+        : OptionalLong.empty();
+  }
+
+  /** Says so if the user's limit is more than an executor has outside its heap. */
+  public Optional<String> memoryObjection() {
+    return storeIsOffHeapPool()
+        ? Optional.empty()
+        : MEMORY_LIMIT
+            .in(conf)
+            .filter(limit -> limit > overheadMib() * MIB)
+            .map(
+                limit ->
+                    MEMORY_LIMIT.key()
+                        + " is "
+                        + limit / MIB
+                        + " MiB, but an executor's memory overhead is only "
+                        + overheadMib()
+                        + " MiB.");
+  }
+
+  /** A standalone worker enforces no size, but its user may have stated one. */
+  private boolean hasContainer() {
+    String master = conf.get("spark.master", "");
+    return master.matches("yarn|k8s.*")
+        || (conf.contains("spark.executor.memoryOverhead") && !master.matches("local(\\[.*)?"));
   }
 
   /** Returns the memory for stored shuffle output. */

@@ -104,6 +104,18 @@ class SettingsTest {
   }
 
   @Test
+  void aContainerHasTheSizeThatSparkAsksFor() {
+    assertThat(with("spark.master", "spark://host:7077").containerBytes(1 << 30)).isEmpty();
+    Settings yarn =
+        with(
+            "spark.master", "yarn",
+            "spark.executor.pyspark.memory", "100m",
+            "spark.busbar.memory.limit", "8g");
+    assertThat(yarn.containerBytes(1 << 30)).hasValue((1024L + 384 + 100) << 20);
+    assertThat(yarn.transferBytes()).isEqualTo(96 << 20);
+  }
+
+  @Test
   void outputIsCompressedWhereStocksIsUnlessTheUserSaysOtherwise() {
     assertThat(with().compressesShuffle()).isTrue();
     assertThat(with("spark.shuffle.compress", "false").compressesShuffle()).isFalse();

@@ -1,5 +1,13 @@
 package io.busbar.shuffle.internal;
 
+import io.busbar.shuffle.internal.store.StoreBudget;
+import java.io.IOException;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
+import org.apache.spark.network.util.NettyUtils;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 import io.busbar.shuffle.internal.format.FrameCodec;
 import io.busbar.plugin.internal.ExecutorRuntime;
 import io.busbar.plugin.internal.ExecutorSide;
@@ -43,9 +51,15 @@ import org.jspecify.annotations.Nullable;
 
 /** The shuffle on one executor: puts its parts together, and makes tasks' writers and readers. */
 public final class ShuffleRuntime implements Measured, AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(ShuffleRuntime.class);
+  private static final long WATCH_MS = 100;
+
   private final ExecutorRuntime executor;
   private final SparkEnv env;
+  private final StoreBudget budget;
   private final ShuffleStore store;
+  private final ScheduledExecutorService memoryWatch =
+      Executors.newSingleThreadScheduledExecutor(NettyUtils.createThreadFactory("busbar-memory"));
   private final ChunkCache chunks = new ChunkCache(Runtime.getRuntime().maxMemory() / 32);
   private final FetchLimits limits;
   private final FetchMemory fetchMemory;
@@ -56,15 +70,17 @@ public final class ShuffleRuntime implements Measured, AutoCloseable {
   private final int slots;
   private final long limitBytes;
 
+  @SuppressWarnings("FutureReturnValueIgnored") // The watch ends with its thread.
   ShuffleRuntime(ExecutorRuntime executor) {
     this.executor = executor;
     env = executor.env();
     Settings settings = executor.settings();
+    budget = new StoreBudget(executor.newHostSlabs(), executor.container()::freeBytes);
     store =
         new ShuffleStore(
             settings.storeIsOffHeapPool()
                 ? new OffHeapPoolSlabs(env, executor.newHostSlabs())
-                : executor.newHostSlabs(),
+                : budget,
             settings.storeBytes(),
             new SparkFiles(env),
             settings.compressesShuffle()
@@ -81,6 +97,7 @@ public final class ShuffleRuntime implements Measured, AutoCloseable {
             executor.transport(), executor.transferPool(), store, limits);
     cores = settings.executorCores();
     limitBytes = settings.storeBytes() + settings.transferBytes();
+    memoryWatch.scheduleWithFixedDelay(this::giveBackMemory, WATCH_MS, WATCH_MS, TimeUnit.MILLISECONDS);
   }
 
   public static ShuffleRuntime current() {
@@ -182,8 +199,24 @@ public final class ShuffleRuntime implements Measured, AutoCloseable {
 
   @Override
   public void close() {
+    memoryWatch.shutdownNow();
     server.close();
     store.close();
+  }
+
+  private void giveBackMemory() {
+    try {
+      if (budget.enforceOn(store)) {
+        executor.transferPool().trim();
+        executor.sharedPool().trim();
+      }
+    } catch (IOException | RuntimeException e) {
+      String reason = "Busbar cannot move shuffle output out of a container that is nearly full.";
+      if (!executor.fallbacks().counts().containsKey(reason)) {
+        executor.fallbacks().warn(LOG, reason);
+        LOG.warn("The cause:", e);
+      }
+    }
   }
 
   /** Returns how many tasks may run at once. A stage's resource profile can ask for fewer cores. */

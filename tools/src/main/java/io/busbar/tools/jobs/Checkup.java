@@ -122,6 +122,15 @@ final class Checkup {
         .check()
         .forEach(
             typo -> problems.add(new Problem("the driver", typo, "correct or remove that key")));
+    settings
+        .memoryObjection()
+        .ifPresent(
+            what ->
+                problems.add(
+                    new Problem(
+                        "the executors",
+                        what,
+                        "raise spark.executor.memoryOverhead, or lower the limit")));
     new ShufflePolicy(conf)
         .obstacle()
         .ifPresent(

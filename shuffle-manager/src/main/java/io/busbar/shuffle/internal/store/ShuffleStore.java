@@ -29,6 +29,8 @@ public final class ShuffleStore implements AutoCloseable {
   /** Peers map or register each slab, so a large store has large ones. */
   private static final int MAX_SLABS = 64;
 
+  private static final int NO_SHUFFLE = -1;
+
   private final Pool pool;
   private final long limitBytes;
   private final boolean isChargedToSpark;
@@ -120,6 +122,13 @@ public final class ShuffleStore implements AutoCloseable {
     if (output != null) {
       diskBytes.addAndGet(-output.remove(files));
     }
+  }
+
+  /** Moves the oldest outputs to disk, until it holds no more than so much memory or has none. */
+  public void shrinkTo(long bytes) throws IOException {
+    do {
+      pool.trim();
+    } while (pool.reservedBytes() > bytes && evictOldestBesides(NO_SHUFFLE));
   }
 
   public long memoryBytes() {

@@ -1,8 +1,9 @@
 package io.busbar.shuffle.internal.write;
 
+import java.lang.ref.SoftReference;
 import java.util.ArrayDeque;
 
-/** Keeps writers' heap chunks for the next task, which spares the collector. Thread-safe. */
+/** Keeps writers' heap chunks for the next task, which spares the collector. It takes them back before the heap runs out. Thread-safe. */
 public final class ChunkCache {
   static final int OFFSET_BITS = 18;
 
@@ -10,23 +11,24 @@ public final class ChunkCache {
   static final int CHUNK_BYTES = (1 << OFFSET_BITS) - 64;
 
   private final int maxIdle;
-  private final ArrayDeque<byte[]> idle = new ArrayDeque<>();
+  private final ArrayDeque<SoftReference<byte[]>> idle = new ArrayDeque<>();
 
   public ChunkCache(long maxIdleBytes) {
     maxIdle = (int) (maxIdleBytes / CHUNK_BYTES);
   }
 
   byte[] take() {
-    byte[] chunk;
+    SoftReference<byte[]> kept;
     synchronized (this) {
-      chunk = idle.pollLast();
+      kept = idle.pollLast();
     }
+    byte[] chunk = kept == null ? null : kept.get();
     return chunk != null ? chunk : new byte[CHUNK_BYTES];
   }
 
   synchronized void give(byte[] chunk) {
     if (idle.size() < maxIdle) {
-      idle.addLast(chunk);
+      idle.addLast(new SoftReference<>(chunk));
     }
   }
 }
