@@ -76,6 +76,32 @@ def test_a_running_session_gets_a_warning_whose_advice_works(tmp_path):
     run_script(tmp_path, script)
 
 
+def test_a_rank_frees_the_room_of_its_calls_in_a_full_container(tmp_path):
+    script = """
+    import busbar, cluster, numpy, time
+    builder = cluster.builder("local-cluster[1,2,512]").config("spark.executor.memory", "512m")
+    spark = busbar.configure(builder.config("spark.executor.memoryOverhead", "640m")).getOrCreate()
+
+    def rank(comm, rows):
+        kept = comm._channel._staging.host._all
+        comm.all_reduce(numpy.ones(1 << 20))
+        time.sleep(1)
+        yield bool(kept)
+        comm.barrier()
+        ballast = numpy.ones(50 << 20)
+        deadline = time.monotonic() + 20
+        while any(block.size >= 8 << 20 for block in list(kept)) and time.monotonic() < deadline:
+            time.sleep(0.1)
+        yield any(block.size >= 8 << 20 for block in list(kept))
+        comm.all_reduce(data := numpy.ones(1 << 20))
+        yield data[-1] + ballast[-1]
+
+    ranks = busbar.collectives.map_partitions(spark.sparkContext.range(2, numSlices=2), rank)
+    assert ranks.collect() == [True, False, 3] * 2
+    """
+    run_script(tmp_path, script)
+
+
 def test_ranks_run_and_are_retried_together_under_dynamic_allocation(tmp_path):
     script = f"""{ON_BUSBAR}
     import os, pyspark

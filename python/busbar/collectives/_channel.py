@@ -175,7 +175,10 @@ class Channel:
 
     def _watch(self) -> None:
         with contextlib.suppress(OSError):
-            self._socket.socket.recv(1)
+            # Each byte says that the container is short of memory.
+            while self._socket.socket.recv(4096):
+                if self._opened:
+                    self._staging.host.trim()
         try:
             self._release(
                 self._answers.ended or "This communicator's task has ended, or its executor has."

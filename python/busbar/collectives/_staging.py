@@ -79,15 +79,20 @@ class Pool:
             larger = [other for other, idle in self._idle.items() if other > size and idle]
             if larger:
                 return self._idle[min(larger)].pop()
-            useless = [block for idle in self._idle.values() for block in idle]
-            self._idle.clear()
-            self._all.difference_update(useless)
-        while useless:
-            self._free(useless.pop())
+        self.trim()
         block = self._make(self, size)
         with self._lock:
             self._all.add(block)
         return block
+
+    def trim(self) -> None:
+        """Frees the blocks that no call is using."""
+        with self._lock:
+            unused = [block for idle in self._idle.values() for block in idle]
+            self._idle.clear()
+            self._all.difference_update(unused)
+        while unused:
+            self._free(unused.pop())
 
     def give(self, block: Block) -> None:
         with self._lock:

@@ -13,14 +13,15 @@ import org.slf4j.LoggerFactory;
 
 /**
  * The life of one communicator of a Python worker. One {@link Lane} carries its calls, and another
- * the outcomes of asynchronous ones. The socket stays silent: each side learns from its end that
- * the other has gone, and the worker's end also says that it has let go of the executor's memory.
+ * the outcomes of asynchronous ones. Each side learns from the socket's end that the other has
+ * gone, and the worker's end also says that it has let go of the executor's memory. A byte on it
+ * asks the worker to free the memory that it keeps for later calls.
  */
 final class Channel {
   static final int BYTES = 2 * Lane.BYTES;
 
   private static final Logger LOG = LoggerFactory.getLogger(Channel.class);
-  private static final int SWEEP_MS = 1000;
+  private static final int SWEEP_MS = 100;
 
   /** A worker may exit without closing, just before its task succeeds. */
   private static final int GRACE_MS = 1000;
@@ -86,12 +87,25 @@ final class Channel {
   private void awaitHangUp() {
     for (boolean there = true; there; ) {
       try {
+        askForMemoryIfShort();
         socket.setSoTimeout(SWEEP_MS);
         there = socket.getInputStream().read() >= 0;
       } catch (SocketTimeoutException quiet) {
         memory.sweep();
       } catch (IOException reset) {
         there = false;
+      }
+    }
+  }
+
+  private void askForMemoryIfShort() {
+    long shared = memory.hostBytes();
+    if (shared > 0 && shared > worker.runtime.container().freeBytes()) {
+      memory.forgetPages();
+      try {
+        socket.getOutputStream().write(0);
+      } catch (IOException e) {
+        LOG.trace("The worker has been dismissed.", e);
       }
     }
   }

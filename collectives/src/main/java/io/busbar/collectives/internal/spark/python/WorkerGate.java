@@ -34,7 +34,7 @@ final class WorkerGate implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(WorkerGate.class);
 
   /** It changes with this greeting, a {@link Lane} or a {@link Request}, and in Python too. */
-  private static final int PROTOCOL = 1;
+  private static final int PROTOCOL = 2;
 
   private static final int SECRET_BYTES = 32;
   private static final int MAX_CONNECTIONS = 4096;

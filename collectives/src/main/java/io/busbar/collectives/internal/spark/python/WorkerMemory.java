@@ -1,5 +1,7 @@
 package io.busbar.collectives.internal.spark.python;
 
+import io.busbar.memory.internal.pool.SharedSegment;
+import java.util.stream.Stream;
 import static java.util.Objects.requireNonNull;
 
 import io.busbar.memory.internal.pool.PooledBuffer;
@@ -97,6 +99,20 @@ final class WorkerMemory implements AutoCloseable {
 
   synchronized void free(long name) {
     requireNonNull(byName.remove(name)).close();
+  }
+
+  /** Returns the size of the worker's segments that the executor has mapped. */
+  synchronized long hostBytes() {
+    return segments().mapToLong(SharedSegment::length).sum();
+  }
+
+  /** Takes them out of the executor's resident size. YARN counts them for both processes. */
+  synchronized void forgetPages() {
+    segments().forEach(segment -> segment.forgetPages(segment.address(), segment.length()));
+  }
+
+  private Stream<SharedSegment> segments() {
+    return byName.values().stream().map(buffer -> buffer.slab().segment()).filter(Objects::nonNull);
   }
 
   /** Lets go of the segments that the worker has freed. */
