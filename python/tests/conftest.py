@@ -19,6 +19,7 @@ os.environ.update(
 @pytest.fixture(scope="session")
 def spark(tmp_path_factory):
     builder = cluster.builder().config("spark.local.dir", tmp_path_factory.mktemp("spark"))
+    builder.config("spark.stage.maxConsecutiveAttempts", 1)  # Some tests' ranks always fail.
     if "BUSBAR_TEST_UCX" in os.environ:
         builder.config("spark.busbar.ucx.home", os.environ["BUSBAR_TEST_UCX"])
     if cluster.HAS_GPU:

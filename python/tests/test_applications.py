@@ -118,6 +118,13 @@ def test_ranks_run_and_are_retried_together_under_dynamic_allocation(tmp_path):
 
     rows = spark.sparkContext.range(10, numSlices=2).map(lambda n: n + 1)
     assert busbar.collectives.map_partitions(rows, rank).map(str).collect() == ["55", "55"]
+
+    def total(comm, frames):
+        frame, = frames
+        yield frame.assign(id=comm.all_reduce_object(frame.id.sum()))
+
+    totals = busbar.collectives.map_partitions(spark.range(0, 4, 1, 2), total, "id long")
+    assert totals.first().id == 6 and totals.rdd.take(1)[0].id == 6 and totals.count() == 4
     """
     run_script(tmp_path, script)
 

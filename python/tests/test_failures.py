@@ -131,5 +131,5 @@ def test_outside_a_rank_the_error_says_where_to_call(spark):
         collectives.open()
     with pytest.raises(Exception, match="This task is no rank"):
         spark.sparkContext.parallelize([1], 1).foreach(lambda row: collectives.open())
-    with pytest.raises(TypeError, match="takes an RDD, not a DataFrame"):
-        collectives.map_partitions(spark.range(1), lambda comm, rows: rows)
+    with pytest.raises(TypeError, match="takes an RDD or a DataFrame, not a list"):
+        collectives.map_partitions([1], lambda comm, rows: rows)

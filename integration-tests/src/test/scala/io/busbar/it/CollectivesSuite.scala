@@ -2,13 +2,14 @@ package io.busbar.it
 
 import java.nio.file.Files
 
-import io.busbar.it.jobs.{AggregateJobs, CollectiveJobs, Inspect, JavaExamples}
+import io.busbar.it.jobs.{AggregateJobs, CollectiveJobs, GangJobs, Inspect, JavaExamples}
 
 class CollectivesSuite extends SparkSuite {
   override def settings = Seq(
     "spark.busbar.transport=ucx",
     "spark.busbar.timeout=3s",
-    "spark.busbar.collectives.slotTimeout=4s"
+    "spark.busbar.collectives.slotTimeout=4s",
+    "spark.stage.maxConsecutiveAttempts=1" // Some tests' ranks always fail.
   )
 
   private def works(): Unit =
@@ -17,6 +18,10 @@ class CollectivesSuite extends SparkSuite {
   test("allreduce, broadcast and barrier run over UCX, with a rank that has no rows") {
     works()
     value(Inspect.COLLECTIVE_PATHS) shouldBe "[ucx/mapped]"
+  }
+
+  test("first, take, coalesce and show read what one run of all ranks has given") {
+    value(GangJobs.FIRST.on("2")) shouldBe "3 ranks of 1 try, sum 1"
   }
 
   test("a barrier stage of the user's own can open communicators") {
@@ -99,7 +104,7 @@ class CollectivesSuite extends SparkSuite {
       "returning" -> "rank 1 \\(executor.* left after allReduce #3, and never called allReduce #4",
       "skipping" -> "rank 1 \\(executor.* left after allReduce #5, and never called allReduce #6",
       "stopped" -> "allReduce #4 in stage \\d+: rank 1 cannot be reached.*silent for 3000 ms",
-      "killed" -> "(rank 1 cannot be reached|ResultTask\\(\\d+, 1\\).*ExecutorLostFailure)"
+      "killed" -> "(rank 1 cannot be reached|ShuffleMapTask\\(\\d+, 1\\).*ExecutorLostFailure)"
     )
   ) {
     test(s"a $behaviour rank fails the job and is named, and the next job works") {
@@ -141,9 +146,9 @@ class ResourceProfileSuite extends SparkSuite with Slow {
     "spark.busbar.collectives.slotTimeout=1s"
   )
 
-  test("a barrier stage has the slots of its resource profile, whichever RDD brings that") {
+  test("a barrier stage has the slots of its resource profile, which its input or its result brings") {
     error(CollectiveJobs.WITH_A_PROFILE.on("3")) should include("3 ranks, but the cluster has 2")
-    for (place <- Seq("parent", "self", "child"))
+    for (place <- Seq("parent", "self"))
       value(CollectiveJobs.WITH_A_PROFILE.on(s"4 $place=1")) shouldBe "4"
     error(CollectiveJobs.WITH_A_PROFILE.on("5 parent=1")) should include("but the cluster has 4")
     error(CollectiveJobs.WITH_A_PROFILE.on("3 parent=1 self=2")) should include(

@@ -50,7 +50,7 @@ class GangSuite extends TreesAndAls with GrowingCluster {
     value(GangJobs.EXECUTORS) shouldBe "2"
   }
 
-  test("functions may follow each other in a stage, open communicators, and be in a union") {
+  test("functions may follow each other, open communicators, and be in a union") {
     value(GangJobs.COMPOSED.on("3")) shouldBe Three
   }
 
@@ -59,8 +59,8 @@ class GangSuite extends TreesAndAls with GrowingCluster {
       "each of its 7 ranks, but the cluster may grow to only 6.*maxExecutors"
   }
 
-  test("a job that would run only some of the ranks fails, and says why") {
-    error(GangJobs.FIRST.on("3")) should include("only 1 of its 3 ranks are to run")
+  test("first, take, coalesce and show read what one run of all ranks has given") {
+    value(GangJobs.FIRST.on("3")) shouldBe Three
   }
 
   test("a rank that throws after the others are done has all run again") {
@@ -102,7 +102,11 @@ class GangSuite extends TreesAndAls with GrowingCluster {
 
   test("output that is lost has all the ranks run again") {
     value(GangJobs.AFTER_LOSING_OUTPUT.on("4")) shouldBe "4 ranks of 1 try, sum 6"
-    driverLog should include("runs again as a whole")
+    driverLog should (include("runs again as a whole") and not include "with take")
+  }
+
+  test("a cached gang runs again when an executor is lost") {
+    value(GangJobs.CACHED.on("4")) shouldBe "4 ranks of 1 try, sum 6"
   }
 
   test("a gang restores the factors that a lost executor had") {

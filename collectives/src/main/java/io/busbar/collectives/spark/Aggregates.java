@@ -24,7 +24,6 @@ public final class Aggregates {
       JavaRDD<T> rdd, U zero, Function2<U, T, U> seqOp, Function2<U, U, U> combOp) {
     // The partitions of ranks cannot be computed again one by one.
     if (rdd.rdd().isBarrier()
-        || GangRDD.isInTheStageOf(rdd.rdd())
         || DriverSide.of(rdd.context()).isEmpty()) {
       return rdd.treeAggregate(zero, seqOp, combOp);
     }

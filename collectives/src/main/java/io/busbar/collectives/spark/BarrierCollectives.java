@@ -1,5 +1,6 @@
 package io.busbar.collectives.spark;
 
+import io.busbar.collectives.internal.spark.RankOutput;
 import io.busbar.collectives.Communicator;
 import io.busbar.collectives.internal.spark.SlotCheck;
 import io.busbar.collectives.internal.spark.StageGroup;
@@ -28,16 +29,13 @@ public final class BarrierCollectives {
   /**
    * Runs a function on every partition, in one barrier stage. Under dynamic allocation, where Spark
    * allows none, it is an ordinary stage whose tasks start, fail and are retried together.
+   *
+   * <p>The ranks' results are kept as a shuffle's are, so they must be serializable. Any operation
+   * may follow, and later actions read them without running the function again.
    */
   public static <T, U> JavaRDD<U> mapPartitions(JavaRDD<T> rdd, CollectiveFunction<T, U> function) {
     ClassTag<U> anyType = ClassTag$.MODULE$.apply(Object.class);
-    RDD<T> input = rdd.rdd();
-    var rank = new Rank<>(function);
-    RDD<U> ranks =
-        new Settings(input.context().getConf()).allocatesDynamically()
-            ? new GangRDD<>(input.mapPartitions(rank, false, anyType), anyType)
-            : input.barrier().mapPartitions(rank, false, anyType);
-    return JavaRDD.fromRDD(new SlotCheck<>(ranks, anyType), anyType);
+    return RankOutput.of(rdd.rdd().mapPartitions(new Rank<>(function), false, anyType), anyType, null);
   }
 
   /**

@@ -189,14 +189,13 @@ public final class CollectiveJobs {
     JavaRDD<Integer> sizes =
         BarrierCollectives.mapPartitions(
             rows.map(row -> row), (comm, none) -> List.of(comm.size()).iterator());
-    JavaRDD<Integer> child = sizes.map(size -> size);
     for (String place : places) {
       int cpus = Integer.parseInt(place.split("=", 2)[1]);
-      (place.startsWith("parent") ? rows : place.startsWith("self") ? sizes : child)
+      (place.startsWith("parent") ? rows : sizes)
           .withResources(
               new ResourceProfileBuilder().require(new TaskResourceRequests().cpus(cpus)).build());
     }
-    return child.collect().get(0);
+    return sizes.collect().get(0);
   }
 
   /** A class that only the application's jar has. */

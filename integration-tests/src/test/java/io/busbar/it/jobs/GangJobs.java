@@ -1,5 +1,6 @@
 package io.busbar.it.jobs;
 
+import org.apache.spark.sql.Encoders;
 import io.busbar.collectives.Communicator;
 import io.busbar.collectives.ReduceOp;
 import io.busbar.collectives.spark.BarrierCollectives;
@@ -28,6 +29,7 @@ public final class GangJobs {
   public static final Job START_SPREAD = Job.of(GangJobs::startSpread);
   public static final Job COMPOSED = Job.of(GangJobs::composed);
   public static final Job FIRST = Job.of(GangJobs::first);
+  public static final Job CACHED = Job.of(GangJobs::cached);
   public static final Job WITH_RANK_ONE = Job.of(GangJobs::withRankOne);
   public static final Job AFTER_LOSING_OUTPUT = Job.of(GangJobs::afterLosingOutput);
   public static final Job RIVALS = Job.of(GangJobs::rivals);
@@ -91,7 +93,7 @@ public final class GangJobs {
     return TimeUnit.MILLISECONDS.toSeconds(times.last() - times.first());
   }
 
-  /** Two functions in one stage, of which the second opens another communicator; then a union. */
+  /** Two functions in a row, of which the second opens another communicator; then a union. */
   static String composed(Driver driver) {
     JavaRDD<String> second =
         BarrierCollectives.mapPartitions(
@@ -105,8 +107,30 @@ public final class GangJobs {
     return verdict(driver.context.parallelize(List.<String>of(), 1).union(second).collect());
   }
 
-  static Object first(Driver driver) {
-    return ranks(input(driver)).first();
+  /** Runs the actions that compute only some partitions. */
+  static String first(Driver driver) {
+    JavaRDD<String> results = ranks(input(driver));
+    String shown =
+        driver.spark.createDataset(results.rdd(), Encoders.STRING()).showString(1, 0, false);
+    List<String> all = new ArrayList<>(results.take(1));
+    all.add(results.first());
+    all.add(results.coalesce(1).first());
+    return verdict(all) + (shown.contains(all.get(0)) ? "" : ", but not shown");
+  }
+
+  /** Caches the ranks' results, and loses an executor while it reads them. */
+  static String cached(Driver driver) {
+    JavaRDD<String> results = ranks(input(driver)).map(result -> result.split(" ", 2)[0]).cache();
+    results.count();
+    String marker = newMarker();
+    return verdict(results.map(result -> orHalt(marker, result)).collect());
+  }
+
+  private static String orHalt(String marker, String result) throws IOException {
+    if (isFirst(marker)) {
+      Runtime.getRuntime().halt(1);
+    }
+    return result;
   }
 
   /** The argument ends in what befalls rank 1. */
@@ -143,23 +167,12 @@ public final class GangJobs {
             .collect());
   }
 
-  /** Ranks write a shuffle, and an executor goes before it is read. */
+  /** An executor goes before the ranks' results are read again. */
   static String afterLosingOutput(Driver driver) throws Exception {
-    JavaPairRDD<Integer, String> shuffled =
-        ranks(input(driver)).mapToPair(result -> new Tuple2<>(0, result)).repartition(1);
-    String before = shuffled.values().first();
+    JavaRDD<String> results = ranks(input(driver));
+    String before = results.first();
     String marker = newMarker();
-    List<String> after =
-        shuffled
-            .values()
-            .map(
-                result -> {
-                  if (isFirst(marker)) {
-                    Runtime.getRuntime().halt(1);
-                  }
-                  return result;
-                })
-            .collect();
+    List<String> after = results.coalesce(1).map(result -> orHalt(marker, result)).collect();
     return verdict(after) + (after.contains(before) ? ", not run again" : "");
   }
 

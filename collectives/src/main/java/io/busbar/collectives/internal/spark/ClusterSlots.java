@@ -19,17 +19,10 @@ final class ClusterSlots {
   private final SparkContext spark;
   private final ResourceProfile profile;
 
-  /**
-   * The profiles that the stage may end up with. If it has none so far, an RDD that is made from
-   * this one may bring any, and cannot be seen from here.
-   */
-  private @Nullable List<ResourceProfile> candidates;
-
   ClusterSlots(RDD<?> rdd) {
     spark = rdd.context();
     var inStage = spark.dagScheduler().getShuffleDependenciesAndResourceProfiles(rdd)._2();
     profile = spark.dagScheduler().mergeResourceProfilesForStage(inStage);
-    candidates = inStage.isEmpty() ? null : List.of(profile);
   }
 
   /** Counts the slots of the executors that are there. */
@@ -39,16 +32,8 @@ final class ClusterSlots {
 
   /** Returns whether the stage may have so many, now or once all its executors have come. */
   boolean mayReach(int slots) {
-    if (count() >= slots) {
-      return true;
-    }
-    candidates = candidates != null ? candidates : allProfiles();
     ResourceProfile defaults = spark.resourceProfileManager().defaultResourceProfile();
-    return candidates.stream()
-        .anyMatch(
-            stage ->
-                spark.maxNumConcurrentTasks(stage) >= slots
-                    || promised(spark.getConf(), defaults, stage) >= slots);
+    return count() >= slots || promised(spark.getConf(), defaults, profile) >= slots;
   }
 
   /**
@@ -77,18 +62,5 @@ final class ClusterSlots {
     TaskResourceRequest task =
         stage.taskResourcesJMap().getOrDefault(cpus, defaults.taskResourcesJMap().get(cpus));
     return (long) (cores / requireNonNull(task).amount());
-  }
-
-  /** Spark gives no list of them, but numbers them from the default's 0. */
-  private List<ResourceProfile> allProfiles() {
-    List<ResourceProfile> all = new ArrayList<>();
-    for (int id = ResourceProfile$.MODULE$.getNextProfileId() - 1; id >= 0; id--) {
-      try {
-        all.add(spark.resourceProfileManager().resourceProfileFromId(id));
-      } catch (Exception unknown) {
-        // No RDD of this application has been given it.
-      }
-    }
-    return all;
   }
 }

@@ -1,5 +1,6 @@
 package io.busbar.ml.internal.als;
 
+import io.busbar.collectives.internal.spark.RankOutput;
 import static java.util.Objects.requireNonNull;
 
 import io.busbar.collectives.spark.BarrierCollectives;
@@ -103,7 +104,7 @@ public final class AlsFit implements FitStage.Launcher {
     stage = new AlsStage(rules, count, attempt);
     int last = AlsStage.outcomePartition(rules);
     output =
-        JavaPairRDD.fromJavaRDD(BarrierCollectives.mapPartitions(routed, stage))
+        JavaPairRDD.fromJavaRDD(RankOutput.inTheRanksStage(BarrierCollectives.mapPartitions(routed, stage)))
             .partitionBy(new HashPartitioner(last + 1))
             .values();
     return partitions(output, last, last + 1).map(outcome -> (byte[]) outcome).collectAsync();

@@ -1,5 +1,6 @@
 package io.busbar.ml.internal.loop;
 
+import io.busbar.collectives.internal.spark.RankOutput;
 import io.busbar.collectives.Communicator;
 import io.busbar.collectives.spark.BarrierCollectives;
 import io.busbar.collectives.spark.CollectiveFunction;
@@ -78,8 +79,8 @@ public final class Training implements FitStage.Launcher {
   @Override
   public JavaFutureAction<List<byte[]>> start(int ranks, UUID attempt, @Nullable Progress resumed) {
     List<CachedBlocks> cached = inputs.stream().map(CachedInput::forRanks).toList();
-    return BarrierCollectives.mapPartitions(
-            spark.parallelize(List.of(), ranks), new Stage(attempt, cached, program, resumed))
+    return RankOutput.inTheRanksStage(BarrierCollectives.mapPartitions(
+            spark.parallelize(List.of(), ranks), new Stage(attempt, cached, program, resumed)))
         .collectAsync();
   }
 

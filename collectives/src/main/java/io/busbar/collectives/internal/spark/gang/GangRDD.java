@@ -26,11 +26,6 @@ public final class GangRDD<T> extends RDD<T> {
     DriverSide.of(ranks.context()).ifPresent(Gangs::of); // It must hear of the stage.
   }
 
-  public static boolean isInTheStageOf(RDD<?> rdd) {
-    return rdd instanceof GangRDD
-        || Scheduling.narrowAncestorsOf(rdd).stream().anyMatch(GangRDD.class::isInstance);
-  }
-
   @Override
   public Partition[] getPartitions() {
     Partition[] partitions = firstParent(rowType).partitions();

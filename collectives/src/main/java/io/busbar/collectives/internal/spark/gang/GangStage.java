@@ -80,8 +80,7 @@ final class GangStage {
         + tasksLeft
         + " of its "
         + gang.size()
-        + " ranks are to run, but they can only run together. Do not follow"
-        + " BarrierCollectives.mapPartitions with take, first or coalesce, nor cache a part of it.";
+        + " ranks are to run, but they can only run together.";
   }
 
   /** Returns why the wait for slots must end, or null. It warns of one that goes on. */

@@ -116,9 +116,7 @@ public final class Gangs extends SparkListener {
     GangStage stage = last == null ? null : open(info.stageId(), info.attemptNumber());
     if (last != null && stage != null) {
       stage.info = info;
-      boolean mayBeCached =
-          rdds.stream().anyMatch(rdd -> rdd.id() > last.id() && rdd.storageLevel().isValid());
-      stage.expectedRanks = mayBeCached || info.numTasks() == 0 ? 0 : last.numPartitions();
+      stage.expectedRanks = info.numTasks() == 0 ? 0 : last.numPartitions();
     }
   }
 

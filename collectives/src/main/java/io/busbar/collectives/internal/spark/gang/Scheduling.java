@@ -27,10 +27,6 @@ final class Scheduling {
     return listed(stage, "rddInfos", RDDInfo.class);
   }
 
-  static List<?> narrowAncestorsOf(RDD<?> rdd) {
-    return listed(rdd, "getNarrowAncestors", Object.class);
-  }
-
   /** Calls a method by reflection, because its return type depends on the release of Scala. */
   private static <T> List<T> listed(Object owner, String method, Class<T> type) {
     try {

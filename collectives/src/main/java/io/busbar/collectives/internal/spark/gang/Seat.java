@@ -100,15 +100,6 @@ public final class Seat {
 
   /** Returns once every rank has a slot. The driver ends a wait that is too long, by a kill. */
   static void take(TaskContext task, int rdd, int rank, int size) throws Exception {
-    Seat held = of(task);
-    if (held != null && (held.rank != rank || held.size != size)) {
-      throw new CollectiveException(
-          "One task cannot be two ranks. Put a shuffle between BarrierCollectives.mapPartitions and"
-              + " a coalesce or a cartesian product.",
-          null);
-    } else if (held != null) {
-      return;
-    }
     ExecutorRuntime runtime = ExecutorSide.runtime();
     int number = awaitStart(runtime, task, rdd, rank, size);
     var gangTry = new Gangs.Try(task.stageId(), task.stageAttemptNumber(), rdd, number);

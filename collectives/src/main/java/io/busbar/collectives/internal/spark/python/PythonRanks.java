@@ -1,5 +1,8 @@
 package io.busbar.collectives.internal.spark.python;
 
+import io.busbar.collectives.internal.spark.RankOutput;
+import org.apache.spark.serializer.Serializer;
+import org.jspecify.annotations.Nullable;
 import io.busbar.collectives.internal.spark.SlotCheck;
 import io.busbar.collectives.internal.spark.gang.GangRDD;
 import io.busbar.plugin.internal.ExecutorSide;
@@ -32,14 +35,13 @@ public final class PythonRanks implements TaskHook {
     }
   }
 
-  /** Runs all partitions of a Python RDD at once. {@code busbar.collectives} calls this. */
-  public static <T> JavaRDD<T> together(JavaRDD<T> rdd) {
-    ClassTag<T> rowType = rdd.classTag();
-    RDD<T> ranks =
-        new Settings(rdd.context().getConf()).allocatesDynamically()
-            ? new GangRDD<>(new Invited<>(rdd.rdd(), rowType), rowType)
-            : rdd.rdd().barrier().mapPartitions(new Unchanged<T>(), false, rowType);
-    return JavaRDD.fromRDD(new SlotCheck<>(ranks, rowType), rowType);
+  /**
+   * Runs all partitions of a Python RDD at once. {@code busbar.collectives} calls this.
+   *
+   * @param serializer that of a DataFrame's rows, or null
+   */
+  public static <T> JavaRDD<T> together(JavaRDD<T> rdd, @Nullable Serializer serializer) {
+    return RankOutput.of(new Invited<>(rdd.rdd(), rdd.classTag()), rdd.classTag(), serializer);
   }
 
   /** A task that never uses Busbar must not fail for it, so the worker gets the reason. */
@@ -70,16 +72,6 @@ public final class PythonRanks implements TaskHook {
     @Override
     public Partition[] getPartitions() {
       return firstParent(rowType).partitions();
-    }
-  }
-
-  private static final class Unchanged<T> extends AbstractFunction1<Iterator<T>, Iterator<T>>
-      implements Serializable {
-    private static final long serialVersionUID = 1;
-
-    @Override
-    public Iterator<T> apply(Iterator<T> rows) {
-      return rows;
     }
   }
 }
