@@ -64,7 +64,12 @@ class GangSuite extends TreesAndAls with GrowingCluster {
   }
 
   test("a rank that throws after the others are done has all run again") {
+    val before = driverLog.length
     value(GangJobs.WITH_RANK_ONE.on("3 throws")) shouldBe Three
+    val lost = driverLog.drop(before).linesIterator.filter(_.contains("Lost task")).toSeq
+    withClue("only that rank's failure counts: ") {
+      lost.filterNot(_.matches(".*(TaskKilled|TaskCommitDenied).*")).map(_.contains("task 1.")) shouldBe Seq(true)
+    }
     error(GangJobs.WITH_RANK_ONE.on("3 alwaysThrows")) should include("bad row")
   }
 
@@ -157,6 +162,21 @@ abstract class ChangingClusterSuite(override val release: String) extends Growin
     value(GangJobs.RIVALS.on("2")) shouldBe s"[$Two, $Two]"
     value(GangJobs.AFTER_LOSING_OUTPUT.on("2")) shouldBe Two
     driverLog should not include "cannot keep watch"
+  }
+}
+
+/** Spark drops nearly all its listeners' events here. */
+class DroppedEventsSuite extends SparkSuite {
+  override def options = Seq("--master", "local[3,4]")
+  override def settings = Seq(
+    "spark.dynamicAllocation.enabled=true",
+    "spark.dynamicAllocation.testing=true",
+    "spark.scheduler.listenerbus.eventqueue.shared.capacity=1"
+  )
+
+  test("a gang forms, and is tried again, while the listeners' queue is full") {
+    value(GangJobs.WITHOUT_EVENTS.on("3 throws")) shouldBe "3 ranks of 1 try, sum 3"
+    driverLog should include("Dropping event from queue shared")
   }
 }
 

@@ -1,5 +1,8 @@
 package io.busbar.it.jobs;
 
+import java.util.concurrent.CompletableFuture;
+import org.apache.spark.scheduler.SparkListener;
+import org.apache.spark.scheduler.SparkListenerJobStart;
 import org.apache.spark.sql.Encoders;
 import io.busbar.collectives.Communicator;
 import io.busbar.collectives.ReduceOp;
@@ -30,6 +33,7 @@ public final class GangJobs {
   public static final Job COMPOSED = Job.of(GangJobs::composed);
   public static final Job FIRST = Job.of(GangJobs::first);
   public static final Job CACHED = Job.of(GangJobs::cached);
+  public static final Job WITHOUT_EVENTS = Job.of(GangJobs::withoutEvents);
   public static final Job WITH_RANK_ONE = Job.of(GangJobs::withRankOne);
   public static final Job AFTER_LOSING_OUTPUT = Job.of(GangJobs::afterLosingOutput);
   public static final Job RIVALS = Job.of(GangJobs::rivals);
@@ -131,6 +135,24 @@ public final class GangJobs {
       Runtime.getRuntime().halt(1);
     }
     return result;
+  }
+
+  /** The same as {@link #withRankOne}, while a listener holds up the queue that Busbar's are on. */
+  static String withoutEvents(Driver driver) {
+    var done = new CompletableFuture<Object>();
+    driver.context.sc().addSparkListener(
+        new SparkListener() {
+          @Override
+          public void onJobStart(SparkListenerJobStart job) {
+            done.join();
+          }
+        });
+    try {
+      input(driver).count();
+      return withRankOne(driver);
+    } finally {
+      done.complete(true);
+    }
   }
 
   /** The argument ends in what befalls rank 1. */

@@ -33,15 +33,14 @@ final class Gang {
 
   private static final class Seat {
     final long task;
-    final int partition;
     final int tryNumber;
     boolean finished;
     boolean ended;
     boolean succeeded;
+    boolean blamesOthers;
 
-    Seat(long task, int partition, int tryNumber) {
+    Seat(long task, int tryNumber) {
       this.task = task;
-      this.partition = partition;
       this.tryNumber = tryNumber;
     }
   }
@@ -55,6 +54,9 @@ final class Gang {
   private int finished;
   private @Nullable String lastFailure;
   private boolean failedLate;
+
+  /** The last try in which a rank was lost, or failed for a reason of its own. */
+  private int tryWithACause = -1;
 
   Gang(int size) {
     seats = new Seat[size];
@@ -79,17 +81,16 @@ final class Gang {
   /**
    * Answers a task that wants to be a rank. It asks again for as long as it is told to wait.
    *
-   * @param partition its place in the stage, which a {@code union} makes differ from its rank
    * @param hasTurn whether the gang may hold slots while it lacks others
    * @param mayYield whether the task has waited long enough for a gang that fits to have formed
    */
-  Order join(int rank, long task, int partition, boolean hasTurn, boolean mayYield) {
+  Order join(int rank, long task, boolean hasTurn, boolean mayYield) {
     Seat seat = seats[rank];
     if (seat != null && seat.task != task) {
-      return answerToACopy(seat, partition, mayYield);
+      return answerToACopy(seat, mayYield);
     }
     if (seat == null || seat.tryNumber != tryNumber) {
-      seat = new Seat(task, partition, tryNumber);
+      seat = new Seat(task, tryNumber);
       seats[rank] = seat;
       phase = ++seated == seats.length ? Phase.RUNNING : Phase.FORMING;
     }
@@ -136,6 +137,20 @@ final class Gang {
     finished = 0;
   }
 
+  /** Notes that one rank is the cause of a try's failure, so that the others need take no blame. */
+  void noteCause(int ofTry) {
+    tryWithACause = Math.max(tryWithACause, ofTry);
+  }
+
+  /** Hears of a rank that has failed in a collective call, and returns whether another caused that. */
+  boolean isVictim(int rank, int ofTry) {
+    Seat seat = seats[rank];
+    if (seat != null && seat.tryNumber == ofTry) {
+      seat.blamesOthers = true;
+    }
+    return tryWithACause == ofTry;
+  }
+
   /** Returns why a try has failed, or null. */
   @Nullable String failureOf(int ofTry) {
     return ofTry != tryNumber || failedLate ? lastFailure : null;
@@ -158,17 +173,20 @@ final class Gang {
         seated--;
       } else if (failure != null && (phase != Phase.FINISHED || !seat.finished)) {
         fail(seat.tryNumber, "rank " + rank + " was lost: " + failure);
+        if (!seat.blamesOthers) {
+          noteCause(seat.tryNumber);
+        }
       }
       seats[rank] = phase == Phase.FINISHED ? seat : null;
     }
   }
 
   /** Answers a task whose rank another has: a speculative copy, or a retry. */
-  private Order answerToACopy(Seat holder, int partition, boolean mayYield) {
+  private Order answerToACopy(Seat holder, boolean mayYield) {
     if (phase == Phase.FORMING) {
       return mayYield ? Order.YIELD : Order.WAIT;
     }
-    if (holder.succeeded && holder.partition == partition) {
+    if (holder.succeeded) {
       return mayYield ? Order.YIELD : Order.WAIT;
     }
     // Until all have ended, one of them might yet hand in its output.

@@ -23,7 +23,7 @@ public final class GangRDD<T> extends RDD<T> {
     super(ranks, rowType);
     this.rowType = rowType;
     setName(NAME);
-    DriverSide.of(ranks.context()).ifPresent(Gangs::of); // It must hear of the stage.
+    DriverSide.of(ranks.context()).ifPresent(Gangs::of); // So that it hears of the stage.
   }
 
   @Override
@@ -36,7 +36,7 @@ public final class GangRDD<T> extends RDD<T> {
   @Override
   public Iterator<T> compute(Partition partition, TaskContext task) {
     try {
-      Seat.take(task, id(), partition.index(), size);
+      Seat.take(task, partition.index(), size);
     } catch (Exception e) {
       Platform.throwException(e); // Spark goes by its class.
     }

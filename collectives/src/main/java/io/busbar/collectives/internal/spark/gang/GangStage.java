@@ -1,5 +1,6 @@
 package io.busbar.collectives.internal.spark.gang;
 
+import java.util.Optional;
 import io.busbar.plugin.internal.Settings;
 import java.time.Duration;
 import java.util.BitSet;
@@ -13,7 +14,7 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** One attempt of a stage that has gangs, and how long it may wait for slots. Not thread-safe. */
+/** One attempt of a stage that is a gang, and how long it may wait for slots. Not thread-safe. */
 final class GangStage {
   private static final Logger LOG = LoggerFactory.getLogger(GangStage.class);
   private static final long FIRST_WARNING_NANOS = TimeUnit.SECONDS.toNanos(5);
@@ -22,14 +23,16 @@ final class GangStage {
   final int id;
   final int attempt;
 
-  /** By their RDDs. */
-  final Map<Integer, Gang> gangs = new HashMap<>();
+  /** Null until a task asks for a seat. */
+  @Nullable Gang gang;
 
-  /** Spark's events come late, so a gang may form before this is known. */
-  @Nullable StageInfo info;
+  /** As last seen. Null while the scheduler has yet to get the stage. */
+  private @Nullable StageTasks tasks;
 
   /** The ranks that it is known to need, until a task starts and can tell for itself. */
   int expectedRanks;
+
+  final long openedNanos = System.nanoTime();
 
   /** Whether a task has asked for a rank that cannot be run again. */
   boolean hasLoneRank;
@@ -37,10 +40,9 @@ final class GangStage {
   /** Why this attempt has been given up, or null. */
   @Nullable String failure;
 
-  /** A task on an executor that was given up for lost may still ask for a seat. */
-  final Set<Long> endedTasks = new HashSet<>();
+  /** Whether its job has been cancelled for that, so that no other attempt follows. */
+  boolean isCancelled;
 
-  private final BitSet succeeded = new BitSet();
   private boolean waits;
   private long waitStartNanos;
   private long lastGrowthNanos;
@@ -52,24 +54,46 @@ final class GangStage {
     this.attempt = attempt;
   }
 
-  /** Takes null for a task that succeeded. */
-  void taskEnded(long task, int index, @Nullable String taskFailure, boolean outputIsLost) {
-    endedTasks.add(task);
-    if (taskFailure == null || outputIsLost) {
-      succeeded.set(index, !outputIsLost);
-    }
-    gangs.values().forEach(gang -> gang.ended(task, taskFailure));
+  /** Tells the gang of the tasks that have ended, or have lost their output, since the last call. */
+  void see(StageTasks now) {
+    Map<Long, Optional<String>> known = tasks == null ? Map.of() : tasks.ended();
+    tasks = now;
+    expectedRanks = now.anyHasStarted() ? 0 : expectedRanks;
+    now.ended()
+        .forEach(
+            (task, taskFailure) -> {
+              if (gang != null && !taskFailure.equals(known.get(task))) {
+                gang.ended(task, taskFailure.orElse(null));
+              }
+            });
   }
 
-  /** Returns the gang that lacks ranks, or null. */
+  boolean hasBeenScheduled() {
+    return tasks != null;
+  }
+
+  /** A task on an executor that was given up for lost may still ask for a seat. */
+  boolean hasEnded(long task) {
+    return tasks != null && tasks.ended().containsKey(task);
+  }
+
+  int profile() {
+    return tasks == null ? 0 : tasks.profile();
+  }
+
+  int shuffle() {
+    return tasks == null ? StageTasks.NO_SHUFFLE : tasks.shuffle();
+  }
+
+  /** Returns the gang if it lacks ranks, or null. */
   @Nullable Gang forming() {
-    return gangs.values().stream().filter(Gang::isForming).findAny().orElse(null);
+    return gang != null && gang.isForming() ? gang : null;
   }
 
   /** Returns why some ranks would have to run without the others, or null. */
   @Nullable String incompleteness() {
     Gang gang = forming();
-    int tasksLeft = info == null ? Integer.MAX_VALUE : info.numTasks() - succeeded.cardinality();
+    int tasksLeft = tasks == null ? Integer.MAX_VALUE : tasks.left();
     if (hasLoneRank) {
       return "the result of a rank was lost after all had finished, and no rank can run alone.";
     }

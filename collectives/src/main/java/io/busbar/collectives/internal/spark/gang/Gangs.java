@@ -27,16 +27,20 @@ import org.slf4j.LoggerFactory;
 
 /**
  * An application's gangs, on the driver. Of those that lack ranks, only the one of the earliest
- * stage may hold slots, so no two wait for each other. Thread-safe.
+ * stage may hold slots, so no two wait for each other. It reads tasks' fates from the scheduler, ten
+ * times a second. An event only lets it warn of a stage before any task runs. Thread-safe.
  */
 public final class Gangs extends SparkListener {
   private static final Logger LOG = LoggerFactory.getLogger(Gangs.class);
-  private static final int REMEMBERED_ATTEMPTS = 1024;
+
+  /** The scheduler gets a stage soon after its event, or else it has ended already. */
+  private static final long SUBMISSION_NANOS = TimeUnit.SECONDS.toNanos(30);
+
   private static final Executor NEXT_TICK =
       CompletableFuture.delayedExecutor(100, TimeUnit.MILLISECONDS, Runnable::run);
 
   /** Names one try of a gang. */
-  public record Try(int stage, int attempt, int rdd, int number) implements Serializable {}
+  public record Try(int stage, int attempt, int number) implements Serializable {}
 
   /**
    * The answer to a task that asks for a seat.
@@ -54,7 +58,6 @@ public final class Gangs extends SparkListener {
   private final Settings settings;
   private final Scheduling scheduling;
   private final TreeMap<Long, GangStage> stages = new TreeMap<>();
-  private final Set<Long> completed = new LinkedHashSet<>();
   private boolean ticking;
 
   private Gangs(SparkContext spark) {
@@ -73,20 +76,28 @@ public final class Gangs extends SparkListener {
     return gang == null ? "the stage has ended." : gang.failureOf(gangTry.number);
   }
 
+  /** Returns whether a stage's tasks hold their slots until more can start. */
+  public synchronized boolean isForming(int stageId, int attempt) {
+    GangStage stage = stages.get(keyOf(stageId, attempt));
+    return stage != null && stage.forming() != null;
+  }
+
   synchronized Answer join(Seat.Join request) {
     GangStage stage = open(request.stage(), request.attempt());
-    if (stage == null || stage.endedTasks.contains(request.task())) {
+    if (!stage.hasBeenScheduled() && !refresh(stage)) {
+      stages.remove(keyOf(stage.id, stage.attempt));
+    }
+    if (!stage.hasBeenScheduled() || stage.hasEnded(request.task())) {
       return Answer.of(Gang.Order.YIELD, 0);
     }
     if (stage.failure != null) {
-      int shuffle = shuffleOf(stage);
       return new Answer(
-          shuffle < 0 ? Gang.Order.WAIT : Gang.Order.ALONE, 0, shuffle, stage.failure);
+          stage.isCancelled ? Gang.Order.WAIT : Gang.Order.ALONE, 0, stage.shuffle(), stage.failure);
     }
-    Gang gang = stage.gangs.computeIfAbsent(request.rdd(), rdd -> new Gang(request.size()));
+    Gang gang = stage.gang != null ? stage.gang : new Gang(request.size());
+    stage.gang = gang;
     boolean hasTurn = forming().stream().noneMatch(rival -> isAhead(rival, stage));
-    Gang.Order order =
-        gang.join(request.rank(), request.task(), request.partition(), hasTurn, request.mayYield());
+    Gang.Order order = gang.join(request.rank(), request.task(), hasTurn, request.mayYield());
     stage.hasLoneRank |= order == Gang.Order.ALONE;
     return Answer.of(order == Gang.Order.ALONE ? Gang.Order.WAIT : order, gang.tryNumber());
   }
@@ -97,71 +108,56 @@ public final class Gangs extends SparkListener {
     return gang != null && gang.finish(rank, gangTry.number, atOnce);
   }
 
-  synchronized void fail(Try gangTry, String reason) {
+  synchronized void fail(Try gangTry, String reason, boolean isOwnFault) {
     Gang gang = find(gangTry);
     if (gang != null) {
       gang.fail(gangTry.number, reason);
+      if (isOwnFault) {
+        gang.noteCause(gangTry.number);
+      }
     }
+  }
+
+  /** Kills a task that has failed only because another did, and returns whether it was one. */
+  synchronized boolean excuse(Try gangTry, int rank, long task) {
+    Gang gang = find(gangTry);
+    boolean isVictim = gang != null && gang.isVictim(rank, gangTry.number);
+    if (isVictim) {
+      scheduling.kill(task, "it runs again with its gang, since " + failureOf(gangTry));
+    }
+    return isVictim;
   }
 
   @Override
   public synchronized void onStageSubmitted(SparkListenerStageSubmitted event) {
     StageInfo info = event.stageInfo();
-    List<RDDInfo> rdds = Scheduling.rddsOf(info);
-    RDDInfo last =
-        rdds.stream()
-            .filter(rdd -> rdd.name().equals(GangRDD.NAME))
-            .max(Comparator.comparingInt(RDDInfo::id))
-            .orElse(null);
-    GangStage stage = last == null ? null : open(info.stageId(), info.attemptNumber());
-    if (last != null && stage != null) {
-      stage.info = info;
-      stage.expectedRanks = info.numTasks() == 0 ? 0 : last.numPartitions();
+    for (RDDInfo rdd : Scheduling.rddsOf(info)) {
+      if (rdd.name().equals(GangRDD.NAME) && info.numTasks() > 0) {
+        open(info.stageId(), info.attemptNumber()).expectedRanks = rdd.numPartitions();
+      }
     }
   }
 
-  @Override
-  public synchronized void onTaskStart(SparkListenerTaskStart event) {
-    GangStage stage = stages.get(keyOf(event.stageId(), event.stageAttemptId()));
-    if (stage != null) {
-      stage.expectedRanks = 0;
-    }
-  }
-
-  @Override
-  public synchronized void onTaskEnd(SparkListenerTaskEnd event) {
-    GangStage stage = stages.get(keyOf(event.stageId(), event.stageAttemptId()));
-    if (stage != null) {
-      stage.taskEnded(
-          event.taskInfo().taskId(),
-          event.taskInfo().index(),
-          event.reason() instanceof TaskFailedReason reason
-              ? reason.toErrorString().lines().findFirst().orElse("")
-              : null,
-          event.reason() instanceof Resubmitted$);
-    }
-  }
-
-  @Override
-  public synchronized void onStageCompleted(SparkListenerStageCompleted event) {
-    long key = keyOf(event.stageInfo().stageId(), event.stageInfo().attemptNumber());
-    if (stages.remove(key) != null) {
-      completed.add(key);
-    }
-    if (completed.size() > REMEMBERED_ATTEMPTS) {
-      completed.remove(completed.iterator().next());
-    }
-  }
-
-  private @Nullable GangStage open(int id, int attempt) {
-    if (completed.contains(keyOf(id, attempt))) {
-      return null;
-    }
+  private GangStage open(int id, int attempt) {
     if (!ticking) {
       ticking = true;
       NEXT_TICK.execute(this::tick);
     }
     return stages.computeIfAbsent(keyOf(id, attempt), key -> new GangStage(id, attempt));
+  }
+
+  /** Returns whether the scheduler runs the stage now. */
+  private boolean refresh(GangStage stage) {
+    StageTasks tasks = scheduling.tasksOf(stage.id, stage.attempt);
+    if (tasks != null) {
+      stage.see(tasks);
+    }
+    return tasks != null;
+  }
+
+  private boolean hasEnded(GangStage stage) {
+    return !refresh(stage)
+        && (stage.hasBeenScheduled() || System.nanoTime() - stage.openedNanos > SUBMISSION_NANOS);
   }
 
   private synchronized void tick() {
@@ -170,7 +166,8 @@ public final class Gangs extends SparkListener {
         stages.clear();
         return;
       }
-      stages.values().stream().filter(stage -> stage.failure == null).forEach(this::judge);
+      stages.values().removeIf(this::hasEnded);
+      stages.values().stream().filter(stage -> stage.hasBeenScheduled() && stage.failure == null).forEach(this::judge);
       List<GangStage> forming = forming();
       scheduling.putFirst(forming.size() > 1 ? forming.get(0) : null);
     } catch (RuntimeException | LinkageError e) {
@@ -186,8 +183,8 @@ public final class Gangs extends SparkListener {
   /** A map stage that lacks ranks runs again as a whole. Any other that cannot run is cancelled. */
   private void judge(GangStage stage) {
     String incomplete = stage.incompleteness();
-    if (incomplete != null && shuffleOf(stage) >= 0) {
-      scheduling.discardOutput(shuffleOf(stage));
+    if (incomplete != null && stage.shuffle() != StageTasks.NO_SHUFFLE) {
+      scheduling.discardOutput(stage.shuffle());
       stage.failure = "Stage " + stage.id + " runs again as a whole, because " + incomplete;
       return;
     }
@@ -195,10 +192,10 @@ public final class Gangs extends SparkListener {
         incomplete != null
             ? incomplete
             : stage.judgeWait(
-                Capacity.of(spark, settings, profileOf(stage)), settings, System.nanoTime());
+                Capacity.of(spark, settings, stage.profile()), settings, System.nanoTime());
     if (reason != null) {
       stage.failure = reason;
-      stage.info = null; // So that its tasks wait to be killed, and do not ask for another attempt.
+      stage.isCancelled = true;
       spark.cancelStage(stage.id, "stage " + stage.id + " cannot run: " + reason);
     }
   }
@@ -210,22 +207,12 @@ public final class Gangs extends SparkListener {
   }
 
   private static boolean isAhead(GangStage rival, GangStage stage) {
-    return rival.id < stage.id && profileOf(rival) == profileOf(stage);
+    return rival.id < stage.id && rival.profile() == stage.profile();
   }
 
   private @Nullable Gang find(Try gangTry) {
     GangStage stage = stages.get(keyOf(gangTry.stage, gangTry.attempt));
-    return stage == null ? null : stage.gangs.get(gangTry.rdd);
-  }
-
-  private static int profileOf(GangStage stage) {
-    return stage.info == null ? 0 : stage.info.resourceProfileId();
-  }
-
-  private static int shuffleOf(GangStage stage) {
-    return stage.info == null || stage.info.shuffleDepId().isEmpty()
-        ? -1
-        : (Integer) stage.info.shuffleDepId().get();
+    return stage == null ? null : stage.gang;
   }
 
   private static long keyOf(int stage, int attempt) {

@@ -1,5 +1,9 @@
 package io.busbar.collectives.internal.spark.gang;
 
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Optional;
+import org.apache.spark.scheduler.TaskInfo;
 import java.util.ArrayList;
 import java.util.List;
 import org.apache.spark.MapOutputTrackerMaster;
@@ -37,6 +41,47 @@ final class Scheduling {
     } catch (ReflectiveOperationException e) {
       throw new LinkageError("This Spark's " + method + " differs from those that Busbar knows", e);
     }
+  }
+
+  /**
+   * Reads a stage's tasks from the scheduler, since Spark drops its listeners' events when their
+   * queue is full. Returns null unless the scheduler runs that attempt now.
+   */
+  @Nullable StageTasks tasksOf(int stage, int attempt) {
+    var scheduler = (TaskSchedulerImpl) spark.taskScheduler();
+    synchronized (scheduler) {
+      Option<TaskSetManager> found = scheduler.taskSetManagerForAttempt(stage, attempt);
+      if (found.isEmpty() || found.get().isZombie()) {
+        return null;
+      }
+      TaskSetManager tasks = found.get();
+      Map<Long, Optional<String>> ended = new HashMap<>();
+      for (var all = tasks.taskInfos().valuesIterator(); all.hasNext(); ) {
+        TaskInfo task = all.next();
+        if (task.finished()) {
+          ended.put(task.taskId(), failureOf(task, tasks.successful()[task.index()]));
+        }
+      }
+      Option<Object> shuffle = tasks.taskSet().shuffleId();
+      return new StageTasks(
+          tasks.taskSet().resourceProfileId(),
+          shuffle.isEmpty() ? StageTasks.NO_SHUFFLE : (Integer) shuffle.get(),
+          tasks.numTasks() - tasks.tasksSuccessful(),
+          !tasks.taskInfos().isEmpty(),
+          ended);
+    }
+  }
+
+  private static Optional<String> failureOf(TaskInfo task, boolean hasOutput) {
+    if (task.successful()) {
+      return hasOutput ? Optional.empty() : Optional.of("its output went with its executor");
+    }
+    return Optional.of("its task on executor " + task.executorId() + " has ended as " + task.status());
+  }
+
+  /** Spark runs a killed task again, and counts that against neither the task nor its host. */
+  void kill(long task, String reason) {
+    spark.killTaskAttempt(task, false, reason);
   }
 
   /**

@@ -1,5 +1,6 @@
 package io.busbar.collectives.internal.spark.gang;
 
+import org.apache.commons.lang3.exception.ExceptionUtils;
 import io.busbar.collectives.CollectiveException;
 import io.busbar.plugin.internal.DriverCall;
 import io.busbar.plugin.internal.DriverSide;
@@ -32,15 +33,10 @@ public final class Seat {
   /** By the id of the running task. */
   private static final Map<Long, Seat> TAKEN = new ConcurrentHashMap<>();
 
-  record Join(
-      int stage,
-      int attempt,
-      int rdd,
-      int size,
-      int rank,
-      long task,
-      int partition,
-      boolean mayYield)
+  /** The cause of a failure, such as an executor that has died, shows itself within this time. */
+  private static final long BLAME_NANOS = TimeUnit.SECONDS.toNanos(3);
+
+  record Join(int stage, int attempt, int size, int rank, long task, boolean mayYield)
       implements DriverCall<Gangs.Answer> {
     @Override
     public Gangs.Answer answer(DriverSide driver) {
@@ -60,11 +56,18 @@ public final class Seat {
     }
   }
 
-  private record Fail(Gangs.Try gangTry, String reason) implements DriverCall<Boolean> {
+  private record Fail(Gangs.Try gangTry, String reason, boolean isOwnFault) implements DriverCall<Boolean> {
     @Override
     public Boolean answer(DriverSide driver) {
-      Gangs.of(driver).fail(gangTry, reason);
+      Gangs.of(driver).fail(gangTry, reason, isOwnFault);
       return true;
+    }
+  }
+
+  private record Excuse(Gangs.Try gangTry, int rank, long task) implements DriverCall<Boolean> {
+    @Override
+    public Boolean answer(DriverSide driver) {
+      return Gangs.of(driver).excuse(gangTry, rank, task);
     }
   }
 
@@ -99,30 +102,28 @@ public final class Seat {
   }
 
   /** Returns once every rank has a slot. The driver ends a wait that is too long, by a kill. */
-  static void take(TaskContext task, int rdd, int rank, int size) throws Exception {
+  static void take(TaskContext task, int rank, int size) throws Exception {
     ExecutorRuntime runtime = ExecutorSide.runtime();
-    int number = awaitStart(runtime, task, rdd, rank, size);
-    var gangTry = new Gangs.Try(task.stageId(), task.stageAttemptNumber(), rdd, number);
+    int number = awaitStart(runtime, task, rank, size);
+    var gangTry = new Gangs.Try(task.stageId(), task.stageAttemptNumber(), number);
     var seat = new Seat(runtime, gangTry, rank, size);
     TAKEN.put(task.taskAttemptId(), seat);
-    task.addTaskFailureListener((TaskFailureListener) (context, error) -> seat.fail(error));
+    task.addTaskFailureListener((TaskFailureListener) (context, error) -> seat.fail(context, error));
     // Spark calls the first listener last, so the task's communicators have been closed by then.
     task.addTaskCompletionListener((TaskCompletionListener) seat::leave);
   }
 
   private static int awaitStart(
-      ExecutorRuntime runtime, TaskContext task, int rdd, int rank, int size) throws Exception {
+      ExecutorRuntime runtime, TaskContext task, int rank, int size) throws Exception {
     for (long start = System.nanoTime(); ; pause(task, start)) {
       Gangs.Answer answer =
           runtime.ask(
               new Join(
                   task.stageId(),
                   task.stageAttemptNumber(),
-                  rdd,
                   size,
                   rank,
                   task.taskAttemptId(),
-                  task.partitionId(),
                   System.nanoTime() - start > YIELD_NANOS));
       switch (answer.order()) {
         case START -> {
@@ -144,12 +145,34 @@ public final class Seat {
     }
   }
 
-  private void fail(Throwable error) {
+  private void fail(TaskContext task, Throwable error) {
     failed = true;
+    boolean isOwnFault = ExceptionUtils.getThrowableList(error).stream().noneMatch(Seat::isCollective);
     try {
-      runtime.ask(new Fail(gangTry, "rank " + rank + " failed: " + error));
+      runtime.ask(new Fail(gangTry, "rank " + rank + " failed: " + error, isOwnFault));
+      if (!isOwnFault) {
+        awaitExcuse(task);
+      }
     } catch (IOException e) {
       LOG.debug("The driver will hear of the failure when the task ends.", e);
+    }
+  }
+
+  /** A Python worker's error comes as its text. */
+  private static boolean isCollective(Throwable error) {
+    return error instanceof CollectiveException
+        || String.valueOf(error.getMessage()).contains("CollectiveError");
+  }
+
+  /**
+   * If another rank has caused the failure, the driver kills this task. So one bad host does not get
+   * all the others excluded. Where none has, as when ranks disagree, the failure counts for all.
+   */
+  private void awaitExcuse(TaskContext task) throws IOException {
+    boolean isExcused = false;
+    for (long start = System.nanoTime();
+        !task.isInterrupted() && System.nanoTime() - start < BLAME_NANOS; sleep(start)) {
+      isExcused = isExcused || runtime.ask(new Excuse(gangTry, rank, task.taskAttemptId()));
     }
   }
 
@@ -164,6 +187,7 @@ public final class Seat {
         if (outcome.mayEnd) {
           return;
         } else if (outcome.failure != null) {
+          awaitExcuse(task);
           throw new IOException(outcome.failure);
         }
       }
@@ -173,8 +197,12 @@ public final class Seat {
   }
 
   private static void pause(TaskContext task, long startNanos) {
+    sleep(startNanos);
+    task.killTaskIfInterrupted();
+  }
+
+  private static void sleep(long startNanos) {
     long waitedNanos = System.nanoTime() - startNanos;
     LockSupport.parkNanos(Math.max(MIN_PAUSE_NANOS, Math.min(MAX_PAUSE_NANOS, waitedNanos / 4)));
-    task.killTaskIfInterrupted();
   }
 }

@@ -13,7 +13,7 @@ class GangTest {
   private final Gang gang = new Gang(2);
 
   private Gang.Order join(long task) {
-    return gang.join((int) task % 10, task, (int) task % 10, true, true);
+    return gang.join((int) task % 10, task, true, true);
   }
 
   private void start() {
@@ -94,10 +94,30 @@ class GangTest {
 
   @Test
   void withoutItsTurnAGangStartsOnlyIfItFits() {
-    assertThat(gang.join(0, 10, 0, false, false)).isEqualTo(WAIT);
-    assertThat(gang.join(0, 10, 0, false, true)).isEqualTo(YIELD);
+    assertThat(gang.join(0, 10, false, false)).isEqualTo(WAIT);
+    assertThat(gang.join(0, 10, false, true)).isEqualTo(YIELD);
     assertThat(gang.seated()).isZero();
-    assertThat(gang.join(0, 20, 0, false, false)).isEqualTo(WAIT);
-    assertThat(gang.join(1, 11, 1, false, true)).isEqualTo(START);
+    assertThat(gang.join(0, 20, false, false)).isEqualTo(WAIT);
+    assertThat(gang.join(1, 11, false, true)).isEqualTo(START);
+  }
+
+  @Test
+  void ranksThatFailInACallAreVictimsOnceAnotherIsLost() {
+    join(10);
+    join(11);
+    gang.fail(0, "rank 1 cannot be reached");
+    assertThat(gang.isVictim(0, 0)).isFalse();
+    gang.ended(11, "its executor has died");
+    assertThat(gang.isVictim(0, 0)).isTrue();
+  }
+
+  @Test
+  void whereRanksDisagreeNoneIsAVictim() {
+    join(10);
+    join(11);
+    gang.fail(0, "they pass different counts");
+    assertThat(gang.isVictim(0, 0)).isFalse();
+    gang.ended(10, "it has failed");
+    assertThat(gang.isVictim(1, 0)).isFalse();
   }
 }
