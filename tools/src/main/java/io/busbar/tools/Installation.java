@@ -59,8 +59,7 @@ public record Installation(
       submit.set("spark.shuffle.manager", "sort");
     }
     // For a job that brings the plugin itself, as Python's configure does.
-    submit.set("spark.busbar.shuffle.enabled", "false");
-    submit.set("spark.busbar.sql.enabled", "false");
+    submit.set("spark.busbar.enabled", "false");
     return submit.toList();
   }
 

@@ -1,5 +1,6 @@
 package io.busbar.collectives.spark;
 
+import io.busbar.plugin.internal.Settings;
 import io.busbar.collectives.internal.spark.TreeAggregation;
 import io.busbar.collectives.internal.spark.gang.GangRDD;
 import io.busbar.plugin.internal.DriverSide;
@@ -24,7 +25,8 @@ public final class Aggregates {
       JavaRDD<T> rdd, U zero, Function2<U, T, U> seqOp, Function2<U, U, U> combOp) {
     // The partitions of ranks cannot be computed again one by one.
     if (rdd.rdd().isBarrier()
-        || DriverSide.of(rdd.context()).isEmpty()) {
+        || DriverSide.of(rdd.context()).isEmpty()
+        || !Settings.ENABLED.forJob(rdd.context(), key -> null).orElseThrow()) {
       return rdd.treeAggregate(zero, seqOp, combOp);
     }
     return TreeAggregation.run(rdd, zero, seqOp, combOp);

@@ -1,5 +1,7 @@
 package io.busbar.ml.internal;
 
+import io.busbar.plugin.internal.Settings;
+import org.apache.spark.sql.SparkSession;
 import io.busbar.ml.internal.data.BlockReader;
 import io.busbar.ml.internal.data.Census;
 import io.busbar.ml.internal.data.LeftToMllib;
@@ -113,6 +115,10 @@ public final class Fit {
    */
   public static <M> M orMllib(
       Params estimator, Dataset<?> dataset, Supplier<M> busbar, Supplier<M> mllib) {
+    SparkSession session = dataset.sparkSession();
+    if (!Settings.isOnForJob(Settings.ML_ENABLED, session.sparkContext(), key -> session.conf().get(key, null))) {
+      return mllib.get();
+    }
     try {
       return CallSites.named(dataset.sparkSession().sparkContext(), estimator, busbar);
     } catch (Exception | LinkageError e) {

@@ -58,6 +58,9 @@ public final class DriverSide implements DriverPlugin {
 
   private static String greeting(Settings settings) {
     SparkConf conf = settings.conf();
+    if (!settings.startsOn()) {
+      return "Busbar is off, by " + Settings.ENABLED.key() + ".";
+    }
     boolean shuffles =
         settings.text("spark.shuffle.manager").equals(Settings.MANAGER_CLASS)
             && Settings.SHUFFLE_ENABLED.in(conf).orElse(true);

@@ -1,5 +1,7 @@
 package io.busbar.plugin.internal;
 
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
 import static java.util.Objects.requireNonNull;
 
 import io.busbar.memory.internal.cuda.Gpu;
@@ -31,6 +33,7 @@ public final class ExecutorSide implements ExecutorPlugin {
       ServiceLoader.load(TaskHook.class, TaskHook.class.getClassLoader()).stream()
           .map(ServiceLoader.Provider::get)
           .toList();
+  private final AtomicReference<@Nullable Thread> starter = new AtomicReference<>();
   private Runnable detach = () -> {};
 
   /**
@@ -54,7 +57,8 @@ public final class ExecutorSide implements ExecutorPlugin {
 
   /**
    * Starts in the background. A failure then fails the tasks that need Busbar, with its reason,
-   * where throwing here would only make the cluster restart the executor again and again.
+   * where throwing here would only make the cluster restart the executor again and again. An
+   * application that has Busbar off starts nothing, until a session switches it on.
    */
   @Override
   public void init(PluginContext context, Map<String, String> extraConf) {
@@ -81,7 +85,10 @@ public final class ExecutorSide implements ExecutorPlugin {
     }
     Thread thread = new Thread(start, "busbar-start");
     thread.setDaemon(true);
-    thread.start();
+    starter.set(thread);
+    if (new Settings(context.conf()).startsOn()) {
+      start();
+    }
   }
 
   @Override
@@ -92,7 +99,9 @@ public final class ExecutorSide implements ExecutorPlugin {
   @Override
   public void shutdown() {
     try {
-      await().close();
+      if (starter.get() == null) {
+        await().close();
+      }
     } catch (IllegalStateException e) {
       LOG.debug("Busbar was not running.", e);
     } finally {
@@ -100,7 +109,15 @@ public final class ExecutorSide implements ExecutorPlugin {
     }
   }
 
+  private void start() {
+    Thread thread = starter.getAndSet(null);
+    if (thread != null) {
+      thread.start();
+    }
+  }
+
   private ExecutorRuntime await() {
+    start();
     try {
       return runtime.get(START_SECONDS, TimeUnit.SECONDS);
     } catch (ExecutionException e) {

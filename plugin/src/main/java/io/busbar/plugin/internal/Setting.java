@@ -1,5 +1,6 @@
 package io.busbar.plugin.internal;
 
+import org.apache.spark.SparkContext;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Arrays;
@@ -19,8 +20,36 @@ import org.jspecify.annotations.Nullable;
  *
  * @param accepted the accepted forms, for an error message
  * @param parser throws {@link IllegalArgumentException} for any other form
+ * @param perJob null if it is read only when the application starts
  */
-public record Setting<T>(String key, String accepted, Function<String, T> parser) {
+public record Setting<T>(
+    String key, String accepted, Function<String, T> parser, @Nullable PerJob perJob) {
+  /**
+   * What Spark shows of a setting that a session or a job may change.
+   *
+   * @param defaultText null if there is no default
+   */
+  public record PerJob(@Nullable String defaultText, String meaning) {}
+
+  private Setting(String key, String accepted, Function<String, T> parser) {
+    this(key, accepted, parser, null);
+  }
+
+  Setting<T> perJob(@Nullable String defaultText, String meaning) {
+    return new Setting<>(key, accepted, parser, new PerJob(defaultText, meaning));
+  }
+
+  /**
+   * Returns the value for what this thread runs. The job's local property wins over the SQL
+   * session's setting, that over the application's, and that over the default.
+   */
+  public Optional<T> forJob(SparkContext spark, Function<String, @Nullable String> session) {
+    return parse(spark.getLocalProperty(key))
+        .or(() -> parse(session.apply(key)))
+        .or(() -> in(spark.conf()))
+        .or(() -> parse(perJob == null ? null : perJob.defaultText));
+  }
+
   static Setting<Boolean> flag(String key) {
     return choice(key, Map.of("true", true, "false", false));
   }

@@ -1,5 +1,8 @@
 package io.busbar.plugin.internal;
 
+import java.util.function.Function;
+import org.apache.spark.SparkContext;
+import org.jspecify.annotations.Nullable;
 import java.util.Optional;
 import java.util.OptionalLong;
 import io.busbar.transport.internal.link.ucx.UcxOptions;
@@ -63,6 +66,12 @@ public final class Settings {
   /** Fixed before Spark 4.0. */
   private static final long MIN_OVERHEAD_MIB = 384;
 
+  public static final Setting<Boolean> ENABLED =
+      Setting.flag(PREFIX + "enabled")
+          .perJob("true", "When false, shuffles, SQL's plans and fits are stock Spark's.");
+  public static final Setting<Boolean> ML_ENABLED =
+      Setting.flag(PREFIX + "ml.enabled")
+          .perJob("true", "When false, Busbar's estimators leave their fits to MLlib.");
   public static final Setting<TransportChoice> TRANSPORT =
       Setting.choice(PREFIX + "transport", TransportChoice.class);
   public static final Setting<Path> UCX_HOME = Setting.path(PREFIX + "ucx.home");
@@ -88,25 +97,27 @@ public final class Settings {
       Setting.flag(PREFIX + "collectives.deterministic");
   public static final Setting<Path> COLLECTIVES_TIMELINE =
       Setting.path(PREFIX + "collectives.timeline");
-  public static final Setting<Boolean> SHUFFLE_ENABLED = Setting.flag(PREFIX + "shuffle.enabled");
+  public static final Setting<Boolean> SHUFFLE_ENABLED = Setting.flag(PREFIX + "shuffle.enabled").perJob("true", "When false, shuffles are stock Spark's.");
   public static final Setting<Compression> SHUFFLE_COMPRESS =
       Setting.choice(PREFIX + "shuffle.compress", Compression.class);
 
-  public static final Setting<Boolean> SQL_ENABLED = Setting.flag(PREFIX + "sql.enabled");
-  public static final Setting<Boolean> SQL_FILTERS = Setting.flag(PREFIX + "sql.filters.enabled");
+  public static final Setting<Boolean> SQL_ENABLED = Setting.flag(PREFIX + "sql.enabled").perJob("true", "When false, SQL's plans are stock Spark's.");
+  public static final Setting<Boolean> SQL_FILTERS = Setting.flag(PREFIX + "sql.filters.enabled").perJob("true", "Whether a join's keys filter its other side before that is shuffled.");
   public static final Setting<Long> SQL_FILTER_LIMIT =
-      Setting.bytes(PREFIX + "sql.filters.limit", MIB, 1024 * MIB);
+      Setting.bytes(PREFIX + "sql.filters.limit", MIB, 1024 * MIB).perJob("32m", "The most memory that one filter of a join takes.");
   public static final Setting<Long> SQL_FILTER_WAIT =
-      Setting.bytes(PREFIX + "sql.filters.waitThreshold", 0);
+      Setting.bytes(PREFIX + "sql.filters.waitThreshold", 0).perJob("4m", "The bytes that a scan must read, for each core, to wait for a filter.");
   public static final Setting<Boolean> SQL_HASH_JOIN =
-      Setting.flag(PREFIX + "sql.hashJoin.enabled");
+      Setting.flag(PREFIX + "sql.hashJoin.enabled").perJob("true", "Whether merge joins become hash joins where that pays.");
   public static final Setting<Boolean> SQL_SKIP_AGGREGATE =
-      Setting.flag(PREFIX + "sql.skipPartialAggregate.enabled");
+      Setting.flag(PREFIX + "sql.skipPartialAggregate.enabled").perJob("true", "Whether a partial aggregate is skipped until its keys repeat.");
   public static final Setting<Boolean> SQL_SKIP_REPARTITION_SORT =
-      Setting.flag(PREFIX + "sql.skipRepartitionSort.enabled");
+      Setting.flag(PREFIX + "sql.skipRepartitionSort.enabled").perJob("true", "Whether repartition(n) skips its sort for rows that come from files.");
 
-  static final List<Setting<?>> ALL =
+  public static final List<Setting<?>> ALL =
       List.of(
+          ENABLED,
+          ML_ENABLED,
           TRANSPORT,
           UCX_HOME,
           TRUSTED_NETWORK,
@@ -158,20 +169,33 @@ public final class Settings {
   /** Throws for a bad value, and returns a warning for each key that Busbar does not know. */
   public List<String> check() {
     ALL.forEach(setting -> setting.in(conf));
+    return Arrays.stream(conf.getAll()).flatMap(pair -> typoIn(pair._1()).stream()).toList();
+  }
+
+  /** Says so if a key looks like one of Busbar's, but is none. */
+  public static Optional<String> typoIn(String key) {
+    if (!key.toLowerCase(Locale.ROOT).startsWith(PREFIX)) {
+      return Optional.empty();
+    }
     List<String> keys = ALL.stream().map(Setting::key).toList();
+    if (keys.contains(key)) {
+      return Optional.empty();
+    }
     LevenshteinDistance distance = LevenshteinDistance.getDefaultInstance();
-    return Arrays.stream(conf.getAll())
-        .map(Tuple2::_1)
-        .filter(key -> key.toLowerCase(Locale.ROOT).startsWith(PREFIX) && !keys.contains(key))
-        .map(
-            key ->
-                "Busbar has no setting "
-                    + key
-                    + ". Did you mean "
-                    + Collections.min(
-                        keys, Comparator.comparing(known -> distance.apply(known, key)))
-                    + "?")
-        .toList();
+    String nearest =
+        Collections.min(keys, Comparator.comparing(known -> distance.apply(known, key)));
+    return Optional.of("Busbar has no setting " + key + ". Did you mean " + nearest + "?");
+  }
+
+  /** Returns whether Busbar, and one of its parts, are on for what this thread runs. */
+  public static boolean isOnForJob(
+      Setting<Boolean> part, SparkContext spark, Function<String, @Nullable String> session) {
+    return ENABLED.forJob(spark, session).orElseThrow() && part.forJob(spark, session).orElseThrow();
+  }
+
+  /** Returns whether Busbar is on when the application starts. */
+  public boolean startsOn() {
+    return ENABLED.in(conf).orElse(true);
   }
 
   public boolean hasPlugin() {

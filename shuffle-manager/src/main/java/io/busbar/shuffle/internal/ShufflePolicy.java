@@ -35,7 +35,7 @@ public final class ShufflePolicy {
   @SuppressWarnings("unchecked")
   public Optional<ShuffleHandle> handleFor(int shuffleId, ShuffleDependency<?, ?, ?> dependency) {
     SparkContext spark = dependency.rdd().context();
-    if (!isUsable(spark) || !isEnabled(spark)) {
+    if (!Settings.isOnForJob(Settings.SHUFFLE_ENABLED, spark, SqlInternals::sessionSetting) || !isUsable(spark)) {
       return Optional.empty();
     }
     if (dependency.partitioner().numPartitions() > MAX_PARTITIONS) {
@@ -56,18 +56,6 @@ public final class ShufflePolicy {
     return Optional.of(
         new BusbarHandle(
             shuffleId, (ShuffleDependency<Object, Object, Object>) dependency, durable, rows));
-  }
-
-  /**
-   * The job's local property wins over the SQL session's setting, and that over the application's.
-   */
-  private boolean isEnabled(SparkContext spark) {
-    Setting<Boolean> enabled = Settings.SHUFFLE_ENABLED;
-    return enabled
-        .parse(spark.getLocalProperty(enabled.key()))
-        .or(() -> enabled.parse(SqlInternals.sessionSetting(enabled.key())))
-        .or(() -> enabled.in(conf))
-        .orElse(true);
   }
 
   private synchronized boolean isUsable(SparkContext spark) {

@@ -211,11 +211,8 @@ public final class ShuffleRuntime implements Measured, AutoCloseable {
         executor.sharedPool().trim();
       }
     } catch (IOException | RuntimeException e) {
-      String reason = "Busbar cannot move shuffle output out of a container that is nearly full.";
-      if (!executor.fallbacks().counts().containsKey(reason)) {
-        executor.fallbacks().warn(LOG, reason);
-        LOG.warn("The cause:", e);
-      }
+      LOG.debug("Output could not be moved to disk.", e);
+      executor.fallbacks().warnOnce(LOG, "Busbar cannot move shuffle output to disk, though its container is nearly full.");
     }
   }
 

@@ -21,6 +21,13 @@ public final class Fallbacks {
     }
   }
 
+  /** For a reason that holds for many jobs or queries. */
+  public void warnOnce(Logger log, String reason) {
+    if (!counts().containsKey(reason)) {
+      warn(log, reason);
+    }
+  }
+
   /** Returns how often each reason has been given. */
   public Map<String, Long> counts() {
     synchronized (counts) {

@@ -31,6 +31,7 @@ final class Rewrite extends Rule<SparkPlan> {
     if (plan.children().isEmpty()) {
       return plan;
     }
+    SessionSettings.warnOfTypos(session);
     var settings = new SqlSettings(session.sparkContext(), session.sessionState().conf());
     if (!settings.enabled() || Plans.any(plan, Rewrite::isStreaming)) {
       return plan;
@@ -49,11 +50,8 @@ final class Rewrite extends Rule<SparkPlan> {
   }
 
   private void stepAsideFor(String operator) {
-    String reason = "Busbar's SQL rules step aside for plans that hold " + operator + ".";
-    Fallbacks fallbacks = DriverSide.fallbacksOf(session.sparkContext());
-    if (!fallbacks.counts().containsKey(reason)) {
-      fallbacks.warn(LOG, reason);
-    }
+    DriverSide.fallbacksOf(session.sparkContext())
+        .warnOnce(LOG, "Busbar's SQL rules step aside for plans that hold " + operator + ".");
   }
 
   private static boolean isStreaming(SparkPlan node) {

@@ -22,6 +22,8 @@ import org.apache.spark.sql.execution.adaptive.QueryStageExec;
 public final class Rules implements Consumer<SparkSessionExtensions> {
   @Override
   public void accept(SparkSessionExtensions extensions) {
+    SessionSettings.register();
+    extensions.injectCheckRule(session -> SessionSettings::checkKey);
     extensions.injectPlannerStrategy(session -> new QueryRoots());
     extensions.injectPlannerStrategy(session -> new PinnedJoins());
     extensions.injectQueryStagePrepRule(session -> new Rewrite(session, Rules::adaptivePlan));

@@ -1,5 +1,7 @@
 package io.busbar.collectives.internal.spark.python;
 
+import io.busbar.plugin.internal.Setting;
+import org.apache.spark.SparkEnv;
 import io.busbar.collectives.internal.spark.RankOutput;
 import org.apache.spark.serializer.Serializer;
 import org.jspecify.annotations.Nullable;
@@ -30,8 +32,17 @@ public final class PythonRanks implements TaskHook {
 
   @Override
   public void beforeTask(TaskContext task) {
-    if (task instanceof BarrierTaskContext) {
+    if (!(task instanceof BarrierTaskContext)) {
+      return;
+    }
+    Setting<Boolean> enabled = Settings.ENABLED;
+    if (enabled.parse(task.getLocalProperty(enabled.key())).or(() -> enabled.in(SparkEnv.get().conf())).orElse(true)) {
       invite(task);
+    } else {
+      TaskProperties.set(
+          task,
+          NO_TICKET,
+          "Busbar is off, by " + enabled.key() + ". Switch it on, or use busbar.collectives.map_partitions.");
     }
   }
 

@@ -1,5 +1,6 @@
 package io.busbar.sql.internal.rules.plan;
 
+import org.jspecify.annotations.Nullable;
 import io.busbar.plugin.internal.Setting;
 import io.busbar.plugin.internal.Settings;
 import org.apache.spark.SparkContext;
@@ -8,32 +9,32 @@ import org.apache.spark.sql.internal.SQLConf;
 /** The rules' settings for one query. A job's local property wins over its session's setting. */
 public record SqlSettings(SparkContext spark, SQLConf conf) {
   public boolean enabled() {
-    return read(Settings.SQL_ENABLED, true);
+    return Settings.isOnForJob(Settings.SQL_ENABLED, spark, this::inSession);
   }
 
   public boolean filters() {
-    return read(Settings.SQL_FILTERS, true);
+    return read(Settings.SQL_FILTERS);
   }
 
   public long filterLimitBytes() {
-    return read(Settings.SQL_FILTER_LIMIT, 32L << 20);
+    return read(Settings.SQL_FILTER_LIMIT);
   }
 
   /** Returns the input, over all cores, that makes it worth waiting for one more stage. */
   public double bytesWorthAWait() {
-    return (double) read(Settings.SQL_FILTER_WAIT, 4L << 20) * spark.defaultParallelism();
+    return (double) read(Settings.SQL_FILTER_WAIT) * spark.defaultParallelism();
   }
 
   public boolean hashJoin() {
-    return read(Settings.SQL_HASH_JOIN, true);
+    return read(Settings.SQL_HASH_JOIN);
   }
 
   public boolean skipAggregate() {
-    return read(Settings.SQL_SKIP_AGGREGATE, true);
+    return read(Settings.SQL_SKIP_AGGREGATE);
   }
 
   public boolean skipRepartitionSort() {
-    return read(Settings.SQL_SKIP_REPARTITION_SORT, true) && conf.sortBeforeRepartition();
+    return read(Settings.SQL_SKIP_REPARTITION_SORT) && conf.sortBeforeRepartition();
   }
 
   /** Throws for a bad value. */
@@ -46,10 +47,11 @@ public record SqlSettings(SparkContext spark, SQLConf conf) {
     skipRepartitionSort();
   }
 
-  private <T> T read(Setting<T> setting, T otherwise) {
-    return setting
-        .parse(spark.getLocalProperty(setting.key()))
-        .or(() -> setting.parse(conf.getConfString(setting.key(), null)))
-        .orElse(otherwise);
+  private <T> T read(Setting<T> setting) {
+    return setting.forJob(spark, this::inSession).orElseThrow();
+  }
+
+  private @Nullable String inSession(String key) {
+    return conf.getConfString(key, null);
   }
 }

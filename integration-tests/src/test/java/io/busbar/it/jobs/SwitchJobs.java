@@ -1,0 +1,59 @@
+package io.busbar.it.jobs;
+
+import io.busbar.ml.clustering.KMeans;
+import io.busbar.plugin.internal.ExecutorSide;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
+import org.apache.spark.ShuffleDependency;
+import org.apache.spark.scheduler.SparkListener;
+import org.apache.spark.scheduler.SparkListenerStageSubmitted;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+
+/** Busbar's settings in a running session. */
+public final class SwitchJobs {
+  public static final Job SQL = Job.of(driver -> driver.spark.sql(driver.argument).collectAsList());
+  public static final Job SET = Job.of(SwitchJobs::set);
+  public static final Job PARTS_IN_USE = Job.of(SwitchJobs::partsInUse);
+  public static final Job HAS_STARTED = Job.of(driver -> ExecutorSide.runtimeIfStarted().isPresent());
+
+  private SwitchJobs() {}
+
+  static String set(Driver driver) {
+    String[] pair = driver.argument.split("=", 2);
+    driver.spark.conf().set(pair[0], pair[1]);
+    return driver.spark.conf().get(pair[0]);
+  }
+
+  /** Runs a shuffle, a query and a fit, and returns which of them Busbar took. */
+  static List<String> partsInUse(Driver driver) throws Exception {
+    List<String> parts = new ArrayList<>();
+    var shuffle = (ShuffleDependency<?, ?, ?>) driver.pairs(1, 1, 1).groupByKey(1).rdd().dependencies().head().rdd().dependencies().head();
+    if (shuffle.shuffleHandle().getClass().getName().contains("Busbar")) {
+      parts.add("shuffle");
+    }
+    Dataset<Row> groups =
+        driver.spark.sql("SELECT max(n) FROM (SELECT count(*) n FROM range(0, 99, 1, 2) GROUP BY id % 50)");
+    groups.collectAsList();
+    if (groups.queryExecution().executedPlan().toString().contains("Busbar")) {
+      parts.add("sql");
+    }
+    List<String> callSites = new CopyOnWriteArrayList<>();
+    var listener =
+        new SparkListener() {
+          @Override
+          public void onStageSubmitted(SparkListenerStageSubmitted stage) {
+            callSites.add(stage.stageInfo().details());
+          }
+        };
+    driver.context.sc().addSparkListener(listener);
+    new KMeans().setMaxIter(1).setInitMode("random").fit(driver.spark.sql("SELECT array(double(id)) features FROM range(0, 9, 1, 1)"));
+    driver.drainEvents();
+    driver.context.sc().removeSparkListener(listener);
+    if (callSites.stream().anyMatch(site -> site.contains("Training.start"))) {
+      parts.add("ml");
+    }
+    return parts;
+  }
+}
