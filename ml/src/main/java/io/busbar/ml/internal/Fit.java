@@ -1,5 +1,6 @@
 package io.busbar.ml.internal;
 
+import java.util.regex.Pattern;
 import io.busbar.plugin.internal.Settings;
 import org.apache.spark.sql.SparkSession;
 import io.busbar.ml.internal.data.BlockReader;
@@ -47,6 +48,9 @@ public final class Fit {
   private static final long BLOCK_BYTES = (1 << 20) - 64;
 
   private static final long MAX_BLOCK_BYTES = 1 << 30;
+
+  private static final Pattern CALLS_SPARK =
+      Pattern.compile("io\\.busbar\\.(ml|collectives|plugin)\\.");
 
   private final String name;
   private final CachedInput input;
@@ -124,7 +128,7 @@ public final class Fit {
     } catch (Exception | LinkageError e) {
       Optional<Throwable> reason =
           ExceptionUtils.getThrowableList(e).stream()
-              .filter(cause -> cause instanceof LeftToMllib || cause instanceof LinkageError)
+              .filter(cause -> cause instanceof LeftToMllib || showsAnotherSpark(cause))
               .findFirst();
       if (reason.isEmpty()) {
         throw e;
@@ -137,6 +141,14 @@ public final class Fit {
           .warn(LOG, estimator.uid() + " is left to MLlib: " + why + ".");
     }
     return mllib.get();
+  }
+
+  /** A class that the user's own function lacks, or a native library, is no fault of Spark's. */
+  static boolean showsAnotherSpark(Throwable error) {
+    return error instanceof LinkageError
+        && !(error instanceof UnsatisfiedLinkError)
+        && error.getStackTrace().length > 0
+        && CALLS_SPARK.matcher(error.getStackTrace()[0].getClassName()).lookingAt();
   }
 
   public static void unpersist(JavaRDD<?> rdd) {
