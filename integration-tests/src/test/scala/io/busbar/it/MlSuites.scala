@@ -169,6 +169,10 @@ class MlSuite extends MlHostileNumbers with MlSettings {
     thresholdsAsMllib()
   }
 
+  test("PCA refuses a variance that overflows, where MLlib's would not return") {
+    error(MlFaultJobs.OVERFLOWING_PCA) should include("overflows a double")
+  }
+
   test("Busbar knows every setting of MLlib's estimators") {
     knowsEverySetting()
   }

@@ -1,5 +1,6 @@
 package io.busbar.it.jobs;
 
+import org.apache.spark.sql.Column;
 import io.busbar.bench.jobs.MlWorkload;
 import io.busbar.ml.classification.LogisticRegression;
 import io.busbar.ml.internal.Fit;
@@ -37,6 +38,7 @@ public final class MlFaultJobs {
   public static final Job FIFTY_FITS = Job.of(MlFaultJobs::fiftyFits);
   public static final Job BLOCKS_ON_DISK = Job.of(MlFaultJobs::blocksOnDisk);
   public static final Job LEFT_ON_A_RANK = Job.of(MlFaultJobs::leftOnARank);
+  public static final Job OVERFLOWING_PCA = Job.of(MlFaultJobs::overflowingPca);
 
   private static final String LOGISTIC = "classification.LogisticRegression";
 
@@ -211,6 +213,13 @@ public final class MlFaultJobs {
     public long stateBytes() {
       return 0;
     }
+  }
+
+  static Object overflowingPca(Driver driver) {
+    Column numbers = functions.expr("array(id * 1e300D, double(id % 3))");
+    Dataset<Row> rows =
+        driver.spark.range(9).select(org.apache.spark.ml.functions.array_to_vector(numbers).as("x"));
+    return new io.busbar.ml.feature.PCA().setInputCol("x").setK(1).fit(rows);
   }
 
   static String leftOnARank(Driver driver) {

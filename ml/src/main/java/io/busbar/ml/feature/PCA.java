@@ -57,13 +57,25 @@ public class PCA extends org.apache.spark.ml.feature.PCA {
     LeftToMllib.unless(getK() <= width, "k is more than the features");
     LeftToMllib.unless(width <= MAX_FEATURES, "the covariance matrix is too large");
     Components found =
-        Components.of(fit.run(new ScatterSolver(fit.census(), width)).scatter(), width, getK());
+        Components.of(scatterOf(fit, width), width, getK());
     var model =
         new PCAModel(
             uid(),
             new DenseMatrix(width, getK(), found.vectors()),
             new DenseVector(found.shares()));
     return copyValues(model.setParent(this), ParamMap.empty());
+  }
+
+  /** MLlib would never return from decomposing a matrix that has overflowed. */
+  private double[] scatterOf(Fit fit, int width) {
+    try {
+      return fit.run(new ScatterSolver(fit.census(), width)).scatter();
+    } catch (LeftToMllib.Overflow unused) {
+      throw new IllegalArgumentException(
+          "The variance of a feature in "
+              + getInputCol()
+              + " overflows a double, so PCA has no result. Scale it first, as MaxAbsScaler does.");
+    }
   }
 
   // The setters return this class, so that a chain of them can be assigned to it.

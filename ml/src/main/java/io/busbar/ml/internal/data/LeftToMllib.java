@@ -4,8 +4,17 @@ package io.busbar.ml.internal.data;
  * Ends a fit that MLlib should make instead. Bad input goes that way too, so that the user gets the
  * very error of their Spark release.
  */
-public final class LeftToMllib extends RuntimeException {
+public class LeftToMllib extends RuntimeException {
   private static final long serialVersionUID = 1;
+
+  /** A variance is not finite. */
+  public static final class Overflow extends LeftToMllib {
+    private static final long serialVersionUID = 1;
+
+    public Overflow(String why) {
+      super(why);
+    }
+  }
 
   public LeftToMllib(String why) {
     super(why);

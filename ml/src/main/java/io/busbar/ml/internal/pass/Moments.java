@@ -39,6 +39,9 @@ public record Moments(
         census.weight() < LARGEST_WEIGHT && census.weight() > 1 / LARGEST_WEIGHT,
         "the weights are too large or too small to square");
     Moments moments = settled(rows, census);
+    if (!DoubleStream.of(moments.deviations).allMatch(Double::isFinite)) {
+      throw new LeftToMllib.Overflow("a feature or the label is too large to square");
+    }
     LeftToMllib.unless(
         IntStream.rangeClosed(0, census.width()).allMatch(moments::canBeSquared),
         "a feature or the label is too large or too small to square");
