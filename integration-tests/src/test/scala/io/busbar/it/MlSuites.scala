@@ -116,7 +116,7 @@ abstract class FitSuite extends SparkSuite {
   )
 }
 
-class MlSuite extends MlHostileNumbers with MlSettings {
+class MlSuite extends MlHostileNumbers with MlSettings with MlSharing {
   override def settings = super.settings :+ "spark.busbar.collectives.slotTimeout=3s"
 
   private def shown(fit: String) = fit.replaceAll("\\{\\S*", "...")
@@ -260,6 +260,8 @@ class MlSuite extends MlHostileNumbers with MlSettings {
     agree(gaps(MlFaultJobs.BESIDE_ANOTHER_JOB))
     driverLog.drop(before) should (include("trained on 1 ranks") and not include "which is slower")
   }
+
+  sharesItsSlots()
 
   test("a fit resumes from its recent state when an executor is lost") {
     val found =

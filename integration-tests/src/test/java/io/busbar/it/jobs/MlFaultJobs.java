@@ -1,6 +1,5 @@
 package io.busbar.it.jobs;
 
-import org.apache.spark.sql.Column;
 import io.busbar.bench.jobs.MlWorkload;
 import io.busbar.ml.classification.LogisticRegression;
 import io.busbar.ml.internal.Fit;
@@ -25,6 +24,7 @@ import org.apache.spark.ml.tree.TreeEnsembleModel;
 import org.apache.spark.scheduler.SparkListener;
 import org.apache.spark.scheduler.SparkListenerBlockUpdated;
 import org.apache.spark.scheduler.SparkListenerStageSubmitted;
+import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.functions;
@@ -179,13 +179,13 @@ public final class MlFaultJobs {
   }
 
   /** Starts a fit, and returns when its ranks have begun to exchange gradients. */
-  private static void onceRanksRun(Driver driver, Runnable fit) throws InterruptedException {
+  static void onceRanksRun(Driver driver, Runnable fit) throws InterruptedException {
     var submitted = new CountDownLatch(1);
     var listener =
         new SparkListener() {
           @Override
           public void onStageSubmitted(SparkListenerStageSubmitted stage) {
-            if (stage.stageInfo().details().contains("Training.start")) {
+            if (stage.stageInfo().details().matches("(?s).*(Training|AlsFit)\\.start.*")) {
               submitted.countDown();
             }
           }
@@ -218,7 +218,10 @@ public final class MlFaultJobs {
   static Object overflowingPca(Driver driver) {
     Column numbers = functions.expr("array(id * 1e300D, double(id % 3))");
     Dataset<Row> rows =
-        driver.spark.range(9).select(org.apache.spark.ml.functions.array_to_vector(numbers).as("x"));
+        driver
+            .spark
+            .range(9)
+            .select(org.apache.spark.ml.functions.array_to_vector(numbers).as("x"));
     return new io.busbar.ml.feature.PCA().setInputCol("x").setK(1).fit(rows);
   }
 

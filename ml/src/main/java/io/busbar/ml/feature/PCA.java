@@ -56,8 +56,7 @@ public class PCA extends org.apache.spark.ml.feature.PCA {
     int width = fit.census().width();
     LeftToMllib.unless(getK() <= width, "k is more than the features");
     LeftToMllib.unless(width <= MAX_FEATURES, "the covariance matrix is too large");
-    Components found =
-        Components.of(scatterOf(fit, width), width, getK());
+    Components found = Components.of(scatterOf(fit, width), width, getK());
     var model =
         new PCAModel(
             uid(),

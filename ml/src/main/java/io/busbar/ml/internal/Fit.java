@@ -1,24 +1,24 @@
 package io.busbar.ml.internal;
 
-import java.util.regex.Pattern;
-import io.busbar.plugin.internal.Settings;
-import org.apache.spark.sql.SparkSession;
 import io.busbar.ml.internal.data.BlockReader;
 import io.busbar.ml.internal.data.Census;
 import io.busbar.ml.internal.data.LeftToMllib;
 import io.busbar.ml.internal.data.Target;
 import io.busbar.ml.internal.device.Preload;
 import io.busbar.ml.internal.loop.CachedInput;
+import io.busbar.ml.internal.loop.FittingThreads;
 import io.busbar.ml.internal.loop.Program;
 import io.busbar.ml.internal.loop.Solver;
 import io.busbar.ml.internal.loop.Training;
 import io.busbar.plugin.internal.DriverSide;
+import io.busbar.plugin.internal.Settings;
 import java.io.Serializable;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.spark.api.java.JavaRDD;
@@ -30,6 +30,7 @@ import org.apache.spark.ml.util.DatasetUtils;
 import org.apache.spark.ml.util.MetadataUtils;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.functions;
 import org.apache.spark.sql.types.ArrayType;
@@ -53,6 +54,7 @@ public final class Fit {
       Pattern.compile("io\\.busbar\\.(ml|collectives|plugin)\\.");
 
   private final String name;
+  private final int maxRanks;
   private final CachedInput input;
 
   /**
@@ -91,7 +93,8 @@ public final class Fit {
     }
   }
 
-  private Fit(String name, CachedInput input) {
+  private Fit(String name, int maxRanks, CachedInput input) {
+    this.maxRanks = maxRanks;
     this.name = name;
     this.input = input;
   }
@@ -107,7 +110,8 @@ public final class Fit {
         input.dataset,
         () -> {
           try (KeptBlocks.Lease lease = read(estimator, input)) {
-            return busbar.apply(new Fit(estimator.uid(), lease.cache(input.target)));
+            return busbar.apply(
+                new Fit(estimator.uid(), maxRanks(input.dataset), lease.cache(input.target)));
           }
         },
         mllib);
@@ -120,9 +124,11 @@ public final class Fit {
   public static <M> M orMllib(
       Params estimator, Dataset<?> dataset, Supplier<M> busbar, Supplier<M> mllib) {
     SparkSession session = dataset.sparkSession();
-    if (!Settings.isOnForJob(Settings.ML_ENABLED, session.sparkContext(), key -> session.conf().get(key, null))) {
+    if (!Settings.isOnForJob(
+        Settings.ML_ENABLED, session.sparkContext(), key -> session.conf().get(key, null))) {
       return mllib.get();
     }
+    FittingThreads.mark(session.sparkContext(), estimator.uid());
     try {
       return CallSites.named(dataset.sparkSession().sparkContext(), estimator, busbar);
     } catch (Exception | LinkageError e) {
@@ -151,6 +157,13 @@ public final class Fit {
         && CALLS_SPARK.matcher(error.getStackTrace()[0].getClassName()).lookingAt();
   }
 
+  public static int maxRanks(Dataset<?> dataset) {
+    SparkSession session = dataset.sparkSession();
+    return Settings.ML_MAX_RANKS
+        .forJob(session.sparkContext(), key -> session.conf().get(key, null))
+        .orElse(Integer.MAX_VALUE);
+  }
+
   public static void unpersist(JavaRDD<?> rdd) {
     if (!rdd.context().isStopped()) {
       rdd.unpersist(false);
@@ -175,13 +188,14 @@ public final class Fit {
   }
 
   public <R extends Serializable> R run(Solver<R> solver) {
-    return Training.run(name, input, solver);
+    return Training.run(name, maxRanks, input, solver);
   }
 
   /** The program's first input is this one. */
   public <R extends Serializable> R run(Program<R> program, Fit... others) {
     return Training.run(
         name,
+        maxRanks,
         Stream.concat(Stream.of(this), Stream.of(others)).map(fit -> fit.input).toList(),
         program);
   }

@@ -7,9 +7,11 @@ import org.junit.jupiter.api.Test;
 class FitTest {
   @Test
   void onlyALinkThatBusbarsOwnCodeLacksIsBlamedOnSpark() {
-    assertThat(Fit.showsAnotherSpark(in("io.busbar.ml.internal.Fit", new NoSuchMethodError()))).isTrue();
+    assertThat(Fit.showsAnotherSpark(in("io.busbar.ml.internal.Fit", new NoSuchMethodError())))
+        .isTrue();
     assertThat(Fit.showsAnotherSpark(in("com.example.Udf", new NoClassDefFoundError()))).isFalse();
-    assertThat(Fit.showsAnotherSpark(in("io.busbar.ml.internal.Fit", new UnsatisfiedLinkError()))).isFalse();
+    assertThat(Fit.showsAnotherSpark(in("io.busbar.ml.internal.Fit", new UnsatisfiedLinkError())))
+        .isFalse();
   }
 
   private static Throwable in(String className, Throwable error) {

@@ -1,13 +1,8 @@
 package io.busbar.plugin.internal;
 
-import java.util.function.Function;
-import org.apache.spark.SparkContext;
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
-import java.util.OptionalLong;
-import io.busbar.transport.internal.link.ucx.UcxOptions;
 import io.busbar.plugin.internal.compat.SparkEntries;
 import io.busbar.plugin.internal.compat.SparkNetwork;
+import io.busbar.transport.internal.link.ucx.UcxOptions;
 import java.math.BigDecimal;
 import java.math.RoundingMode;
 import java.nio.file.Path;
@@ -17,13 +12,17 @@ import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
+import java.util.Optional;
 import java.util.OptionalInt;
+import java.util.OptionalLong;
+import java.util.function.Function;
 import java.util.stream.Stream;
 import org.apache.commons.text.similarity.LevenshteinDistance;
 import org.apache.spark.SparkConf;
+import org.apache.spark.SparkContext;
 import org.apache.spark.SparkContext$;
 import org.apache.spark.SparkEnv;
-import scala.Tuple2;
+import org.jspecify.annotations.Nullable;
 
 /** Busbar's settings, with their defaults. docs/configuration.md describes each. */
 public final class Settings {
@@ -72,6 +71,9 @@ public final class Settings {
   public static final Setting<Boolean> ML_ENABLED =
       Setting.flag(PREFIX + "ml.enabled")
           .perJob("true", "When false, Busbar's estimators leave their fits to MLlib.");
+  public static final Setting<Integer> ML_MAX_RANKS =
+      Setting.count(PREFIX + "ml.maxRanks", 1_000_000)
+          .perJob(null, "The most task slots that one fit takes.");
   public static final Setting<TransportChoice> TRANSPORT =
       Setting.choice(PREFIX + "transport", TransportChoice.class);
   public static final Setting<Path> UCX_HOME = Setting.path(PREFIX + "ucx.home");
@@ -97,27 +99,39 @@ public final class Settings {
       Setting.flag(PREFIX + "collectives.deterministic");
   public static final Setting<Path> COLLECTIVES_TIMELINE =
       Setting.path(PREFIX + "collectives.timeline");
-  public static final Setting<Boolean> SHUFFLE_ENABLED = Setting.flag(PREFIX + "shuffle.enabled").perJob("true", "When false, shuffles are stock Spark's.");
+  public static final Setting<Boolean> SHUFFLE_ENABLED =
+      Setting.flag(PREFIX + "shuffle.enabled")
+          .perJob("true", "When false, shuffles are stock Spark's.");
   public static final Setting<Compression> SHUFFLE_COMPRESS =
       Setting.choice(PREFIX + "shuffle.compress", Compression.class);
 
-  public static final Setting<Boolean> SQL_ENABLED = Setting.flag(PREFIX + "sql.enabled").perJob("true", "When false, SQL's plans are stock Spark's.");
-  public static final Setting<Boolean> SQL_FILTERS = Setting.flag(PREFIX + "sql.filters.enabled").perJob("true", "Whether a join's keys filter its other side before that is shuffled.");
+  public static final Setting<Boolean> SQL_ENABLED =
+      Setting.flag(PREFIX + "sql.enabled")
+          .perJob("true", "When false, SQL's plans are stock Spark's.");
+  public static final Setting<Boolean> SQL_FILTERS =
+      Setting.flag(PREFIX + "sql.filters.enabled")
+          .perJob("true", "Whether a join's keys filter its other side before that is shuffled.");
   public static final Setting<Long> SQL_FILTER_LIMIT =
-      Setting.bytes(PREFIX + "sql.filters.limit", MIB, 1024 * MIB).perJob("32m", "The most memory that one filter of a join takes.");
+      Setting.bytes(PREFIX + "sql.filters.limit", MIB, 1024 * MIB)
+          .perJob("32m", "The most memory that one filter of a join takes.");
   public static final Setting<Long> SQL_FILTER_WAIT =
-      Setting.bytes(PREFIX + "sql.filters.waitThreshold", 0).perJob("4m", "The bytes that a scan must read, for each core, to wait for a filter.");
+      Setting.bytes(PREFIX + "sql.filters.waitThreshold", 0)
+          .perJob("4m", "The bytes that a scan must read, for each core, to wait for a filter.");
   public static final Setting<Boolean> SQL_HASH_JOIN =
-      Setting.flag(PREFIX + "sql.hashJoin.enabled").perJob("true", "Whether merge joins become hash joins where that pays.");
+      Setting.flag(PREFIX + "sql.hashJoin.enabled")
+          .perJob("true", "Whether merge joins become hash joins where that pays.");
   public static final Setting<Boolean> SQL_SKIP_AGGREGATE =
-      Setting.flag(PREFIX + "sql.skipPartialAggregate.enabled").perJob("true", "Whether a partial aggregate is skipped until its keys repeat.");
+      Setting.flag(PREFIX + "sql.skipPartialAggregate.enabled")
+          .perJob("true", "Whether a partial aggregate is skipped until its keys repeat.");
   public static final Setting<Boolean> SQL_SKIP_REPARTITION_SORT =
-      Setting.flag(PREFIX + "sql.skipRepartitionSort.enabled").perJob("true", "Whether repartition(n) skips its sort for rows that come from files.");
+      Setting.flag(PREFIX + "sql.skipRepartitionSort.enabled")
+          .perJob("true", "Whether repartition(n) skips its sort for rows that come from files.");
 
   public static final List<Setting<?>> ALL =
       List.of(
           ENABLED,
           ML_ENABLED,
+          ML_MAX_RANKS,
           TRANSPORT,
           UCX_HOME,
           TRUSTED_NETWORK,
@@ -190,7 +204,8 @@ public final class Settings {
   /** Returns whether Busbar, and one of its parts, are on for what this thread runs. */
   public static boolean isOnForJob(
       Setting<Boolean> part, SparkContext spark, Function<String, @Nullable String> session) {
-    return ENABLED.forJob(spark, session).orElseThrow() && part.forJob(spark, session).orElseThrow();
+    return ENABLED.forJob(spark, session).orElseThrow()
+        && part.forJob(spark, session).orElseThrow();
   }
 
   /** Returns whether Busbar is on when the application starts. */

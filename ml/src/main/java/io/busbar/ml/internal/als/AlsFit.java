@@ -1,18 +1,17 @@
 package io.busbar.ml.internal.als;
 
-import io.busbar.collectives.internal.spark.RankOutput;
 import static java.util.Objects.requireNonNull;
 
+import io.busbar.collectives.internal.spark.RankOutput;
 import io.busbar.collectives.spark.BarrierCollectives;
 import io.busbar.ml.internal.Fit;
 import io.busbar.ml.internal.data.LeftToMllib;
+import io.busbar.ml.internal.loop.AttemptInfo;
 import io.busbar.ml.internal.loop.FitStage;
-import io.busbar.ml.internal.loop.Progress;
 import java.io.Serializable;
 import java.util.Arrays;
 import java.util.Iterator;
 import java.util.List;
-import java.util.UUID;
 import java.util.stream.IntStream;
 import org.apache.spark.HashPartitioner;
 import org.apache.spark.api.java.JavaFutureAction;
@@ -71,7 +70,7 @@ public final class AlsFit implements FitStage.Launcher {
       FitStage.requirePlugin(spark);
       var fit = new AlsFit(rulesOf(estimator), ratings);
       LeftToMllib.unless(fit.count > 0, "there are no ratings");
-      new FitStage(estimator.uid(), spark, fit).run();
+      new FitStage(estimator.uid(), spark, Fit.maxRanks(dataset), fit).run();
       requireNonNull(fit.stage).outliveAttempt();
       int users = fit.rules.userBlocks();
       return new ALSModel(
@@ -93,7 +92,10 @@ public final class AlsFit implements FitStage.Launcher {
   }
 
   @Override
-  public JavaFutureAction<List<byte[]>> start(int ranks, UUID attempt, @Nullable Progress resumed) {
+  public JavaFutureAction<List<byte[]>> start(int ranks, AttemptInfo attempt) {
+    if (output != null) {
+      output.rdd().cleanShuffleDependencies(false); // Those of an earlier attempt.
+    }
     JavaRDD<int[]> routed =
         ratings
             .mapPartitionsToPair(chunks -> new Routing(chunks, ranks))
@@ -104,7 +106,8 @@ public final class AlsFit implements FitStage.Launcher {
     stage = new AlsStage(rules, count, attempt);
     int last = AlsStage.outcomePartition(rules);
     output =
-        JavaPairRDD.fromJavaRDD(RankOutput.inTheRanksStage(BarrierCollectives.mapPartitions(routed, stage)))
+        JavaPairRDD.fromJavaRDD(
+                RankOutput.inTheRanksStage(BarrierCollectives.mapPartitions(routed, stage)))
             .partitionBy(new HashPartitioner(last + 1))
             .values();
     return partitions(output, last, last + 1).map(outcome -> (byte[]) outcome).collectAsync();

@@ -5,14 +5,16 @@ import io.busbar.collectives.spark.CollectiveFunction;
 import io.busbar.ml.internal.data.LeftToMllib;
 import io.busbar.ml.internal.device.Accelerator;
 import io.busbar.ml.internal.loop.Attempt;
+import io.busbar.ml.internal.loop.AttemptInfo;
 import io.busbar.ml.internal.loop.Bytes;
+import io.busbar.ml.internal.loop.Checkpoints;
+import io.busbar.ml.internal.loop.Paused;
 import io.busbar.ml.internal.loop.Shelf;
 import io.busbar.ml.internal.loop.TaskSpace;
 import java.io.Serializable;
 import java.util.Arrays;
 import java.util.Iterator;
 import java.util.List;
-import java.util.UUID;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.commons.collections4.IteratorUtils;
@@ -30,9 +32,9 @@ final class AlsStage implements CollectiveFunction<int[], Tuple2<Integer, Object
 
   private final Rules rules;
   private final long ratings;
-  private volatile @Nullable UUID attempt;
+  private volatile @Nullable AttemptInfo attempt;
 
-  AlsStage(Rules rules, long ratings, UUID attempt) {
+  AlsStage(Rules rules, long ratings, AttemptInfo attempt) {
     this.rules = rules;
     this.ratings = ratings;
     this.attempt = attempt;
@@ -49,18 +51,21 @@ final class AlsStage implements CollectiveFunction<int[], Tuple2<Integer, Object
 
   @Override
   public Iterator<Tuple2<Integer, Object>> call(Communicator comm, Iterator<int[]> chunks) {
-    UUID waiting = attempt;
+    AttemptInfo waiting = attempt;
     if (comm.rank() == 0 && waiting != null) {
-      Attempt.report(waiting, null);
+      Attempt.report(waiting.id(), null);
     }
     try (Shelf shelf = new Shelf(new TaskSpace(comm));
         Accelerator gpu = Accelerator.ofTask()) {
-      List<Side> sides = Alternation.run(comm, shelf, gpu, rules, ratings, chunks);
+      Checkpoints checkpoints = waiting == null ? Checkpoints.NONE : waiting.checkpoints();
+      List<Side> sides = Alternation.run(comm, shelf, gpu, checkpoints, rules, ratings, chunks);
       return IteratorUtils.chainedIterator(
           List.<Iterator<? extends Tuple2<Integer, Object>>>of(
               chunksOf(sides.get(Routing.USERS), 0, rules.userBlocks()),
               chunksOf(sides.get(Routing.ITEMS), rules.userBlocks(), rules.itemBlocks()),
               outcome(comm, true)));
+    } catch (Paused pause) {
+      return outcome(comm, pause);
     } catch (LeftToMllib reason) {
       if (waiting == null) {
         throw new IllegalStateException(
@@ -94,20 +99,11 @@ final class AlsStage implements CollectiveFunction<int[], Tuple2<Integer, Object
             i ->
                 new Tuple2<Integer, Object>(
                     firstPartition + (int) (byBlock[starts[i - 1]] >> 32),
-                    chunkOf(side, Arrays.copyOfRange(byBlock, starts[i - 1], starts[i]))))
+                    side.chunkOf(
+                        Arrays.stream(byBlock, starts[i - 1], starts[i])
+                            .mapToInt(entry -> (int) entry)
+                            .toArray(),
+                        rules.length())))
         .iterator();
-  }
-
-  private int[] chunkOf(Side side, long[] places) {
-    int length = rules.length();
-    int[] chunk = new int[places.length * (1 + length)];
-    int at = 0;
-    for (long place : places) {
-      chunk[at++] = side.ids[(int) place];
-      for (int j = 0; j < length; j++) {
-        chunk[at++] = Float.floatToRawIntBits(side.factors[(int) place * length + j]);
-      }
-    }
-    return chunk;
   }
 }

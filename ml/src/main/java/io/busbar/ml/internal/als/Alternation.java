@@ -2,6 +2,8 @@ package io.busbar.ml.internal.als;
 
 import io.busbar.collectives.Communicator;
 import io.busbar.ml.internal.device.Accelerator;
+import io.busbar.ml.internal.loop.Checkpoints;
+import io.busbar.ml.internal.loop.Paused;
 import io.busbar.ml.internal.loop.Shelf;
 import io.busbar.ml.internal.loop.Uneven;
 import java.util.Iterator;
@@ -26,6 +28,7 @@ final class Alternation {
       Communicator comm,
       Shelf shelf,
       Accelerator gpu,
+      Checkpoints checkpoints,
       Rules rules,
       long ratings,
       Iterator<int[]> chunks) {
@@ -42,7 +45,10 @@ final class Alternation {
     sides.forEach(side -> side.factors = new float[side.ids.length * length]);
 
     var seeds = new XORShiftRandom(rules.seed());
-    FirstFactors.draw(comm, users, length, rules.userBlocks(), seeds.nextLong());
+    int done = FactorCheckpoint.load(comm, checkpoints, users, length);
+    if (done == 0) {
+      FirstFactors.draw(comm, users, length, rules.userBlocks(), seeds.nextLong());
+    }
     if (rules.steps() == 0) {
       FirstFactors.draw(comm, items, length, rules.itemBlocks(), seeds.nextLong());
     }
@@ -55,7 +61,11 @@ final class Alternation {
     }
 
     var half = new HalfStep(comm, gpu, rules);
-    for (int step = 0; step < rules.steps(); step++) {
+    for (int step = done; step < rules.steps(); step++) {
+      if (step > done && checkpoints.isDueOnAll(comm)) {
+        FactorCheckpoint.save(comm, checkpoints, users, length, step);
+        throw new Paused();
+      }
       half.solve(items, users, ofUsers);
       half.solve(users, items, ofItems);
     }

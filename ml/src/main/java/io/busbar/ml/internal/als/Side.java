@@ -19,6 +19,19 @@ final class Side {
     this.pages = pages;
   }
 
+  /** Returns the ids at some places, each followed by its factor's bits. */
+  int[] chunkOf(int[] places, int length) {
+    int[] chunk = new int[places.length * (1 + length)];
+    int at = 0;
+    for (int place : places) {
+      chunk[at++] = ids[place];
+      for (int j = 0; j < length; j++) {
+        chunk[at++] = Float.floatToRawIntBits(factors[place * length + j]);
+      }
+    }
+    return chunk;
+  }
+
   int placeOf(int id) {
     return checked(id, Arrays.binarySearch(ids, id));
   }

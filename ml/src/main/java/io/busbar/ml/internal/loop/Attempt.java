@@ -17,6 +17,10 @@ public final class Attempt implements AutoCloseable {
   final UUID id = UUID.randomUUID();
   private boolean started;
   private boolean givenUp;
+  private boolean pauses;
+  private boolean hasBeenAskedToPause;
+  private long startNanos;
+  private long startUpNanos = -1;
   private @Nullable Progress latest;
 
   private record Report(UUID id, @Nullable Progress progress) implements DriverCall<Boolean> {
@@ -24,6 +28,14 @@ public final class Attempt implements AutoCloseable {
     public Boolean answer(DriverSide driver) {
       Attempt attempt = OPEN.get(id);
       return attempt != null && attempt.hear(progress);
+    }
+  }
+
+  private record StepEnded(UUID id) implements DriverCall<Boolean> {
+    @Override
+    public Boolean answer(DriverSide driver) {
+      Attempt attempt = OPEN.get(id);
+      return attempt != null && attempt.hearOfAStep();
     }
   }
 
@@ -39,13 +51,47 @@ public final class Attempt implements AutoCloseable {
 
   /** On an executor: says that the stage runs, and throws if the driver no longer wants it. */
   public static void report(UUID id, @Nullable Progress progress) {
+    if (!ask(new Report(id, progress))) {
+      throw new IllegalStateException("The driver has given up this attempt of the fit.");
+    }
+  }
+
+  /** On an executor, after a step. */
+  static boolean shouldPause(UUID id) {
+    return ask(new StepEnded(id));
+  }
+
+  private static boolean ask(DriverCall<Boolean> question) {
     try {
-      if (!ExecutorSide.runtime().ask(new Report(id, progress))) {
-        throw new IllegalStateException("The driver has given up this attempt of the fit.");
-      }
+      return ExecutorSide.runtime().ask(question);
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
+  }
+
+  synchronized boolean hasStarted() {
+    return started;
+  }
+
+  /** Returns how long the ranks took until their first step had ended, or -1 before that. */
+  synchronized long startUpNanos() {
+    return startUpNanos;
+  }
+
+  /** Says what rank 0 is to hear when its step has ended. */
+  synchronized void setPausing(boolean wanted) {
+    pauses = wanted;
+  }
+
+  private synchronized boolean hearOfAStep() {
+    startUpNanos = startUpNanos < 0 ? System.nanoTime() - startNanos : startUpNanos;
+    hasBeenAskedToPause |= pauses;
+    return pauses;
+  }
+
+  /** Returns whether its ranks may have saved a checkpoint. */
+  synchronized boolean hasBeenAskedToPause() {
+    return hasBeenAskedToPause;
   }
 
   /** Returns whether it has given up. If so, a stage that starts later ends at once. */
@@ -59,6 +105,7 @@ public final class Attempt implements AutoCloseable {
   }
 
   private synchronized boolean hear(@Nullable Progress progress) {
+    startNanos = started ? startNanos : System.nanoTime();
     started = !givenUp;
     latest = progress != null ? progress.after(latest) : latest;
     return started;

@@ -21,11 +21,30 @@ record DataByCollectives(FitTask task, Rank rank) implements TrainingData {
 
   @Override
   public void inSlices(Sliced work, double number, double[] vector, double[] result) {
-    if (vector.length < MIN_SLICED_LENGTH || rank.comm().size() == 1) {
+    if (!isSliced(vector.length)) {
       TrainingData.super.inSlices(work, number, vector, result);
     } else {
       task.inSlices(work, number, vector, result);
     }
+  }
+
+  @Override
+  public double[] gather(Sliced work, int vector, int length) {
+    return isSliced(length) ? task.gatherKept(work, vector, length) : work.kept(vector);
+  }
+
+  @Override
+  public void scatter(Sliced work, int vector, double[] whole) {
+    if (isSliced(whole.length)) {
+      task.scatterKept(work, vector, whole);
+    } else {
+      work.keep(vector, whole);
+    }
+  }
+
+  @Override
+  public Checkpoints checkpoints() {
+    return rank.checkpoints();
   }
 
   @Override
@@ -36,5 +55,9 @@ record DataByCollectives(FitTask task, Rank rank) implements TrainingData {
   @Override
   public void reached(Supplier<Trace> trace) {
     rank.reached().accept(trace);
+  }
+
+  private boolean isSliced(int length) {
+    return length >= MIN_SLICED_LENGTH && rank.comm().size() > 1;
   }
 }

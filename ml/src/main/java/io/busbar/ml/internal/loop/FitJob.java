@@ -4,20 +4,22 @@ import static java.util.Objects.requireNonNull;
 
 import io.busbar.plugin.internal.Settings;
 import java.util.List;
-import java.util.Objects;
+import java.util.Map;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
-import java.util.function.ToIntFunction;
-import java.util.stream.IntStream;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
 import org.apache.spark.SparkException;
-import org.apache.spark.SparkStageInfo;
 import org.apache.spark.api.java.JavaFutureAction;
 import org.apache.spark.api.java.JavaSparkContext;
 
 /** The job of one attempt of a fit, as the driver waits for it. */
 record FitJob(JavaSparkContext spark, JavaFutureAction<List<byte[]>> job, Attempt attempt) {
-  private static final long POLL_MS = 200;
+  /** The local property that names the attempt of a fit's own jobs. */
+  static final String ATTEMPT = "busbar.ml.attempt";
+
+  private static final long POLL_MS = 50;
 
   /** Other jobs have kept some of the slots that it asked for. */
   static final class Crowded extends Exception {
@@ -39,8 +41,13 @@ record FitJob(JavaSparkContext spark, JavaFutureAction<List<byte[]>> job, Attemp
     }
   }
 
-  /** Returns rank 0's result. Once the ranks run, each of their waits has its deadline. */
-  byte[] await(Settings settings) throws Crowded, Failed, InterruptedException, SparkException {
+  /**
+   * Returns rank 0's result. Once the ranks run, each of their waits has its deadline.
+   *
+   * @param watch sees the stages of other jobs, now and then
+   */
+  byte[] await(Settings settings, Consumer<List<ActiveStage>> watch)
+      throws Crowded, Failed, InterruptedException, SparkException {
     long patienceNanos = settings.slotTimeout().toNanos();
     for (long start = System.nanoTime(); ; ) {
       try {
@@ -52,32 +59,23 @@ record FitJob(JavaSparkContext spark, JavaFutureAction<List<byte[]>> job, Attemp
         }
         throw new Failed(failure.lines().findFirst().orElse(""));
       } catch (TimeoutException running) {
+        Map<Boolean, List<ActiveStage>> byOwn =
+            ActiveStage.allOf(spark.sc()).stream().collect(Collectors.partitioningBy(this::isOwn));
+        List<ActiveStage> others = requireNonNull(byOwn.get(false));
         if (System.nanoTime() - start > patienceNanos && attempt.giveUpUnlessStarted()) {
-          IntStream others = IntStream.of(spark.statusTracker().getActiveStageIds());
-          List<Integer> own = stages().boxed().toList();
-          throw new Crowded(
-              sum(others.filter(id -> !own.contains(id)), SparkStageInfo::numActiveTasks));
+          throw new Crowded(others.stream().mapToInt(ActiveStage::running).sum());
         }
         // Spark would try a gang again from its first state, and without the blocks that are lost.
-        if (settings.allocatesDynamically() && sum(stages(), SparkStageInfo::numFailedTasks) > 0) {
+        if (settings.allocatesDynamically()
+            && requireNonNull(byOwn.get(true)).stream().anyMatch(ActiveStage::hasFailedTask)) {
           throw new Failed("one of its tasks has failed.");
         }
+        watch.accept(others);
       }
     }
   }
 
-  private IntStream stages() {
-    return job.jobIds().stream()
-        .map(spark.statusTracker()::getJobInfo)
-        .filter(Objects::nonNull)
-        .flatMapToInt(info -> IntStream.of(info.stageIds()));
-  }
-
-  private int sum(IntStream stages, ToIntFunction<SparkStageInfo> tasks) {
-    return stages
-        .mapToObj(spark.statusTracker()::getStageInfo)
-        .filter(Objects::nonNull)
-        .mapToInt(tasks)
-        .sum();
+  private boolean isOwn(ActiveStage stage) {
+    return attempt.id.toString().equals(stage.properties().getProperty(ATTEMPT));
   }
 }

@@ -4,41 +4,44 @@ import io.busbar.collectives.CollectiveException;
 import io.busbar.ml.internal.data.LeftToMllib;
 import io.busbar.plugin.internal.Settings;
 import java.util.List;
-import java.util.UUID;
-import java.util.concurrent.Semaphore;
-import java.util.concurrent.TimeUnit;
 import org.apache.spark.SparkContext;
 import org.apache.spark.SparkException;
 import org.apache.spark.api.java.JavaFutureAction;
+import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.unsafe.Platform;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Runs a fit's stage on as many ranks as it can get, and again from a recent state if it fails. */
+/**
+ * Runs a fit's stage on as many ranks as it can get. It runs it again from a recent state if it
+ * fails, and from a checkpoint if it has paused for other jobs.
+ */
 public final class FitStage {
   private static final Logger LOG = LoggerFactory.getLogger(FitStage.class);
-  private static final int MAX_ATTEMPTS = 3;
-
-  /** A fit's stage wants every slot, so concurrent fits take turns. */
-  private static final Semaphore TURN = new Semaphore(1, true);
+  private static final int MAX_FAILURES = 3;
 
   private final String name;
   private final JavaSparkContext spark;
   private final Settings settings;
+  private final int maxRanks;
   private final Launcher launcher;
+  private final SlotSharing sharing;
   private @Nullable Progress resumed;
+
+  /** Its blocks are what the last attempt saved, if that has paused. */
+  private @Nullable JavaRDD<?> checkpoint;
 
   /** Makes the job of each attempt. */
   public interface Launcher {
     int mostRanks();
 
     /**
-     * Rank 0 must call {@link Attempt#report} as it starts. The job's one value is the result, or a
-     * {@link LeftToMllib}, as {@link Bytes}.
+     * Rank 0 must call {@link Attempt#report} as it starts. The job's one value is the result, a
+     * {@link LeftToMllib} or a {@link Paused}, as {@link Bytes}.
      */
-    JavaFutureAction<List<byte[]>> start(int ranks, UUID attempt, @Nullable Progress resumed);
+    JavaFutureAction<List<byte[]>> start(int ranks, AttemptInfo attempt);
 
     /** Restores what a failed attempt may have lost. */
     void recover();
@@ -53,7 +56,10 @@ public final class FitStage {
     }
   }
 
-  public FitStage(String name, JavaSparkContext spark, Launcher launcher) {
+  /** Takes the estimator's uid. */
+  public FitStage(String name, JavaSparkContext spark, int maxRanks, Launcher launcher) {
+    this.maxRanks = maxRanks;
+    sharing = new SlotSharing(name);
     this.name = name;
     this.spark = spark;
     this.launcher = launcher;
@@ -70,10 +76,12 @@ public final class FitStage {
   public Object run() throws NoStage {
     requirePlugin(spark);
     try {
-      return takeTurn();
+      return runToTheEnd();
     } catch (InterruptedException | SparkException e) {
       Platform.throwException(e); // Unwrapped, as from MLlib's own fit.
       throw new AssertionError(e);
+    } finally {
+      replaceCheckpoint(null);
     }
   }
 
@@ -82,46 +90,63 @@ public final class FitStage {
     return resumed;
   }
 
-  private Object takeTurn() throws NoStage, InterruptedException, SparkException {
-    if (!TURN.tryAcquire(settings.collectivesTimeout().toMillis(), TimeUnit.MILLISECONDS)) {
-      throw new NoStage("other fits kept the slots for " + Settings.COLLECTIVES_TIMEOUT.key());
-    }
-    try {
-      for (int failures = 1; ; failures++) {
-        try {
-          return attempt();
-        } catch (FitJob.Failed failure) {
-          if (failures == MAX_ATTEMPTS) {
-            throw new NoStage("its stage failed " + failures + " times");
-          }
-          LOG.warn(
-              "{} resumes after step {}: {}",
-              name,
-              resumed == null ? 0 : resumed.steps(),
-              failure.getMessage());
-          launcher.recover();
-        }
+  private Object runToTheEnd() throws NoStage, InterruptedException, SparkException {
+    for (int failures = 0; ; ) {
+      if (!FitTurn.take(name, settings.collectivesTimeout())) {
+        throw new NoStage("other fits kept the slots for " + Settings.COLLECTIVES_TIMEOUT.key());
       }
-    } finally {
-      TURN.release();
+      try {
+        Object result = attempt();
+        if (!(result instanceof Paused)) {
+          return result;
+        }
+      } catch (FitJob.Failed failure) {
+        if (++failures == MAX_FAILURES) {
+          throw new NoStage("its stage failed " + failures + " times");
+        }
+        LOG.warn(
+            "{} resumes after step {}: {}",
+            name,
+            resumed == null ? 0 : resumed.steps(),
+            failure.getMessage());
+        replaceCheckpoint(null); // Rows that are computed again may not be the ones it stands for.
+        launcher.recover();
+      } finally {
+        FitTurn.pass();
+      }
     }
   }
 
-  /** Asks for every slot, and then for fewer as long as other jobs keep some. */
+  /**
+   * Asks for every slot or for its share, and then for fewer as long as other jobs keep some. A fit
+   * that has given its slots to them waits for one, as it would on stock.
+   */
   private Object attempt() throws NoStage, InterruptedException, SparkException, FitJob.Failed {
-    int ranks = Math.min(slots(), launcher.mostRanks());
+    boolean hasPaused = checkpoint != null;
+    SlotSharing.Load load = loadWith(hasPaused ? ActiveStage.allOf(spark.sc()) : List.of());
+    int ranks = hasPaused ? sharing.ranksAfterPause(load) : load.wanted();
     if (ranks == 0) {
       throw new NoStage("the cluster has no executor now");
     }
+    long deadline = System.nanoTime() + settings.collectivesTimeout().toNanos();
     while (ranks > 0) {
       try {
         return attempt(ranks);
       } catch (FitJob.Crowded crowded) {
         int free = slots() - crowded.busySlots;
-        ranks = free < ranks ? free : ranks / 2;
+        int fewest = hasPaused && System.nanoTime() - deadline < 0 ? 1 : 0;
+        ranks = Math.max(fewest, free < ranks ? free : ranks / 2);
       }
     }
-    throw new NoStage("other jobs kept the slots for " + Settings.SLOT_TIMEOUT.key());
+    throw new NoStage(
+        "other jobs kept the slots for "
+            + (hasPaused ? Settings.COLLECTIVES_TIMEOUT : Settings.SLOT_TIMEOUT).key());
+  }
+
+  private SlotSharing.Load loadWith(List<ActiveStage> others) {
+    int slots = slots();
+    int wanted = Math.min(slots, Math.min(maxRanks, launcher.mostRanks()));
+    return new SlotSharing.Load(slots, wanted, others, FitTurn.isAwaitedByAnother(name));
   }
 
   private int slots() {
@@ -131,23 +156,71 @@ public final class FitStage {
 
   private Object attempt(int ranks)
       throws NoStage, FitJob.Crowded, InterruptedException, SparkException, FitJob.Failed {
+    JavaRDD<?> next = spark.emptyRDD();
     try (Attempt attempt = Attempt.open(resumed)) {
-      JavaFutureAction<List<byte[]>> job = launcher.start(ranks, attempt.id, resumed);
+      long start = System.nanoTime();
+      JavaFutureAction<List<byte[]>> job = launch(ranks, attempt, next);
+      long launchNanos = System.nanoTime() - start;
+      sharing.notRunningAt(start + launchNanos);
       try {
-        Object result = Bytes.read(new FitJob(spark, job, attempt).await(settings));
+        var running = new FitJob(spark, job, attempt);
+        Object result =
+            Bytes.read(
+                running.await(settings, others -> share(attempt, ranks, launchNanos, others)));
         if (result instanceof LeftToMllib reason) {
           throw reason;
         } else if (result instanceof LinkageError reason) {
           throw reason;
+        } else if (result instanceof Paused) {
+          LOG.info("{} has paused on {} ranks, to share the slots anew.", name, ranks);
+          replaceCheckpoint(next);
+        } else {
+          LOG.info("{} trained on {} ranks.", name, ranks);
         }
-        LOG.info("{} trained on {} ranks.", name, ranks);
         return result;
       } finally {
         job.cancel(true);
         resumed = attempt.latest();
+        if (!next.equals(checkpoint) && attempt.hasBeenAskedToPause()) {
+          drop(next);
+        }
       }
     } catch (CollectiveException executorsLeft) {
       throw new NoStage("the cluster lost slots");
+    }
+  }
+
+  private JavaFutureAction<List<byte[]>> launch(int ranks, Attempt attempt, JavaRDD<?> next) {
+    int last = checkpoint == null ? BlockCheckpoints.NO_RDD : checkpoint.id();
+    spark.setLocalProperty(FitJob.ATTEMPT, attempt.id.toString());
+    try {
+      return launcher.start(ranks, new AttemptInfo(attempt.id, resumed, last, next.id()));
+    } finally {
+      spark.setLocalProperty(FitJob.ATTEMPT, null);
+    }
+  }
+
+  private void share(Attempt attempt, int ranks, long launchNanos, List<ActiveStage> others) {
+    if (!attempt.hasStarted()) {
+      sharing.notRunningAt(System.nanoTime());
+      return;
+    }
+    long startUpNanos = attempt.startUpNanos() < 0 ? -1 : launchNanos + attempt.startUpNanos();
+    SlotSharing.Verdict verdict =
+        sharing.judge(loadWith(others), ranks, startUpNanos, System.nanoTime());
+    attempt.setPausing(verdict != SlotSharing.Verdict.GO_ON);
+  }
+
+  private void replaceCheckpoint(@Nullable JavaRDD<?> next) {
+    if (checkpoint != null) {
+      drop(checkpoint);
+    }
+    checkpoint = next;
+  }
+
+  private void drop(JavaRDD<?> blocks) {
+    if (!spark.sc().isStopped()) {
+      blocks.unpersist(false);
     }
   }
 }

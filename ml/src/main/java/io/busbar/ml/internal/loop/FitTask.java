@@ -25,12 +25,17 @@ final class FitTask {
   private static final int KIND = 0;
   private static final int WORK_BYTES = 1;
   private static final int POINT_LENGTH = 2;
+  private static final int KEPT_VECTOR = 3;
 
   // Its kinds. Work of no bytes is that of the last order of its kind.
   private static final int STOP = 0;
   private static final int SUM = 1;
   private static final int SELECT = 2;
   private static final int SLICES = 3;
+
+  // These have the same work as SLICES.
+  private static final int GATHER_KEPT = 4;
+  private static final int SCATTER_KEPT = 5;
 
   /**
    * With fewer numbers in a step, a {@link Crew}'s barriers cost more than the copies they save.
@@ -41,7 +46,7 @@ final class FitTask {
   private final LocalRows rows;
   private final int[] executors;
   private final boolean mayFormCrews;
-  private final int[] header = new int[3];
+  private final int[] header = new int[4];
   private final @Nullable Serializable[] works = new Serializable[SLICES + 1];
   private double[] slice = {};
   private double[] sliceResult = {};
@@ -83,6 +88,24 @@ final class FitTask {
     inAnOrder = false;
   }
 
+  /** On rank 0: returns a vector of which each rank's copy of the work keeps a slice. */
+  double[] gatherKept(Sliced work, int vector, int length) {
+    header[KEPT_VECTOR] = vector;
+    order(GATHER_KEPT, work, length);
+    double[] whole = new double[length];
+    sendKept(Data.of(whole));
+    inAnOrder = false;
+    return whole;
+  }
+
+  /** On rank 0: the reverse of {@link #gatherKept}. */
+  void scatterKept(Sliced work, int vector, double[] whole) {
+    header[KEPT_VECTOR] = vector;
+    order(SCATTER_KEPT, work, whole.length);
+    receiveKept(Data.of(whole));
+    inAnOrder = false;
+  }
+
   /** On rank 0: returns whether the last order has not ended, so that no other can follow. */
   boolean isInAnOrder() {
     return inAnOrder;
@@ -100,24 +123,30 @@ final class FitTask {
       if (header[WORK_BYTES] > 0) {
         byte[] bytes = new byte[header[WORK_BYTES]];
         comm.broadcast(bytes, 0);
-        works[header[KIND]] = (Serializable) Bytes.read(bytes);
+        works[placeOf(header[KIND])] = (Serializable) Bytes.read(bytes);
       }
       switch (header[KIND]) {
         case SUM -> reduce((Pass) work(), share(copy));
         case SELECT -> gather((Selection) work(), share(copy));
+        case GATHER_KEPT -> sendKept(null);
+        case SCATTER_KEPT -> receiveKept(null);
         default -> doSlice((Sliced) work(), 0, null, null);
       }
     }
   }
 
   private Serializable work() {
-    return requireNonNull(works[header[KIND]]);
+    return requireNonNull(works[placeOf(header[KIND])]);
+  }
+
+  private static int placeOf(int kind) {
+    return Math.min(kind, SLICES);
   }
 
   private void order(int kind, Serializable next, int length) {
-    byte[] bytes = next.equals(works[kind]) ? new byte[0] : Bytes.of(next);
+    byte[] bytes = next.equals(works[placeOf(kind)]) ? new byte[0] : Bytes.of(next);
     inAnOrder = true;
-    works[kind] = next;
+    works[placeOf(kind)] = next;
     header[KIND] = kind;
     header[WORK_BYTES] = bytes.length;
     header[POINT_LENGTH] = length;
@@ -172,8 +201,7 @@ final class FitTask {
   private void doSlice(Sliced work, double number, @Nullable Data vector, @Nullable Data result) {
     double[] shared = {number};
     comm.broadcast(shared, 0);
-    long[] counts = new long[comm.size()];
-    Arrays.setAll(counts, rank -> ((long) header[POINT_LENGTH] + rank) / counts.length);
+    long[] counts = sliceLengths();
     if (slice.length != counts[comm.rank()]) {
       slice = new double[(int) counts[comm.rank()]];
       sliceResult = new double[slice.length];
@@ -181,6 +209,23 @@ final class FitTask {
     comm.scatter(vector, Data.of(slice), counts, 0);
     work.apply(shared[0], slice, sliceResult, sums -> comm.allReduce(sums, ReduceOp.SUM));
     comm.gather(Data.of(sliceResult), result, counts, 0);
+  }
+
+  private void sendKept(@Nullable Data whole) {
+    comm.gather(Data.of(((Sliced) work()).kept(header[KEPT_VECTOR])), whole, sliceLengths(), 0);
+  }
+
+  private void receiveKept(@Nullable Data whole) {
+    long[] counts = sliceLengths();
+    double[] mine = new double[(int) counts[comm.rank()]];
+    comm.scatter(whole, Data.of(mine), counts, 0);
+    ((Sliced) work()).keep(header[KEPT_VECTOR], mine);
+  }
+
+  private long[] sliceLengths() {
+    long[] counts = new long[comm.size()];
+    Arrays.setAll(counts, rank -> ((long) header[POINT_LENGTH] + rank) / counts.length);
+    return counts;
   }
 
   @SuppressWarnings("unchecked")

@@ -4,6 +4,9 @@ import java.io.Serializable;
 
 /** What all ranks of a fit run, in step. */
 public interface Program<R extends Serializable> extends Serializable {
-  /** Only rank 0's result counts. If one rank throws {@code LeftToMllib}, all must. */
+  /**
+   * Only rank 0's result counts. If one rank throws {@code LeftToMllib} or {@link Paused}, all
+   * must.
+   */
   R run(Rank rank);
 }

@@ -25,4 +25,5 @@ public record Rank(
     Shelf shelf,
     Accelerator gpu,
     @Nullable Progress resumed,
-    Consumer<Supplier<? extends Progress>> reached) {}
+    Consumer<Supplier<? extends Progress>> reached,
+    Checkpoints checkpoints) {}

@@ -14,4 +14,10 @@ public interface Sliced extends Serializable {
    * @param total replaces some numbers by their sums over all slices
    */
   void apply(double number, double[] slice, double[] result, Consumer<double[]> total);
+
+  /** Returns this copy's slice of one of the vectors in its state. */
+  double[] kept(int vector);
+
+  /** Takes over such a slice. */
+  void keep(int vector, double[] slice);
 }

@@ -19,23 +19,26 @@ record SolverProgram(Solver<?> solver, int rdd) implements Program<Serializable>
     boolean hasGpu = Accelerator.gpuOfTask() != null;
     List<Part> parts = rank.inputs().get(0);
     try (DeviceRows device = new DeviceRows(rank.gpu(), parts, Residents.ofExecutor(), rdd)) {
-      LocalRows rows = new LocalRows(parts, device, rank.shelf());
-      FitTask task = new FitTask(rank.comm(), rows, rank.executors(), hasGpu);
-      if (rank.comm().rank() > 0) {
-        task.follow();
-        return true;
-      }
-      Serializable result;
-      try {
-        result = solver.run(new DataByCollectives(task, rank));
-      } catch (LeftToMllib | LinkageError reason) {
-        if (task.isInAnOrder()) {
-          throw new IllegalStateException(reason);
-        }
-        result = reason; // Another attempt would end the same way.
-      }
-      task.dismiss();
-      return result;
+      return run(solver, rank, new LocalRows(parts, device, rank.shelf()), hasGpu);
     }
+  }
+
+  static Serializable run(Solver<?> solver, Rank rank, LocalRows rows, boolean hasGpu) {
+    FitTask task = new FitTask(rank.comm(), rows, rank.executors(), hasGpu);
+    if (rank.comm().rank() > 0) {
+      task.follow();
+      return true;
+    }
+    Serializable result;
+    try {
+      result = solver.run(new DataByCollectives(task, rank));
+    } catch (LeftToMllib | Paused | LinkageError reason) {
+      if (task.isInAnOrder()) {
+        throw new IllegalStateException(reason);
+      }
+      result = reason; // These are no failures of the stage.
+    }
+    task.dismiss();
+    return result;
   }
 }

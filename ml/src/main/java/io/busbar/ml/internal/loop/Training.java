@@ -1,7 +1,7 @@
 package io.busbar.ml.internal.loop;
 
-import io.busbar.collectives.internal.spark.RankOutput;
 import io.busbar.collectives.Communicator;
+import io.busbar.collectives.internal.spark.RankOutput;
 import io.busbar.collectives.spark.BarrierCollectives;
 import io.busbar.collectives.spark.CollectiveFunction;
 import io.busbar.ml.internal.data.LeftToMllib;
@@ -13,11 +13,9 @@ import java.io.Serializable;
 import java.util.Collections;
 import java.util.Iterator;
 import java.util.List;
-import java.util.UUID;
 import java.util.stream.LongStream;
 import org.apache.spark.api.java.JavaFutureAction;
 import org.apache.spark.api.java.JavaSparkContext;
-import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -38,10 +36,10 @@ public final class Training implements FitStage.Launcher {
   /** Leaves the fit to MLlib where no stage can run. */
   @SuppressWarnings("unchecked")
   public static <R extends Serializable> R run(
-      String name, List<CachedInput> inputs, Program<R> program) {
+      String name, int maxRanks, List<CachedInput> inputs, Program<R> program) {
     var training = new Training(inputs, program);
     try {
-      return (R) new FitStage(name, training.spark, training).run();
+      return (R) new FitStage(name, training.spark, maxRanks, training).run();
     } catch (NoStage e) {
       throw new LeftToMllib(String.valueOf(e.getMessage()));
     }
@@ -49,10 +47,11 @@ public final class Training implements FitStage.Launcher {
 
   /** Runs the solver on the driver where no stage can run. */
   @SuppressWarnings("unchecked")
-  public static <R extends Serializable> R run(String name, CachedInput input, Solver<R> solver) {
+  public static <R extends Serializable> R run(
+      String name, int maxRanks, CachedInput input, Solver<R> solver) {
     var training = new Training(List.of(input), new SolverProgram(solver, input.blocks().id()));
     JavaSparkContext spark = training.spark;
-    var stage = new FitStage(name, spark, training);
+    var stage = new FitStage(name, spark, maxRanks, training);
     try {
       if (!spark.isLocal() && solver.stateBytes() > (long) spark.sc().executorMemory() << 19) {
         throw new NoStage("its state would take over half of an executor's heap");
@@ -77,10 +76,11 @@ public final class Training implements FitStage.Launcher {
   }
 
   @Override
-  public JavaFutureAction<List<byte[]>> start(int ranks, UUID attempt, @Nullable Progress resumed) {
+  public JavaFutureAction<List<byte[]>> start(int ranks, AttemptInfo attempt) {
     List<CachedBlocks> cached = inputs.stream().map(CachedInput::forRanks).toList();
-    return RankOutput.inTheRanksStage(BarrierCollectives.mapPartitions(
-            spark.parallelize(List.of(), ranks), new Stage(attempt, cached, program, resumed)))
+    return RankOutput.inTheRanksStage(
+            BarrierCollectives.mapPartitions(
+                spark.parallelize(List.of(), ranks), new Stage(attempt, cached, program)))
         .collectAsync();
   }
 
@@ -89,14 +89,13 @@ public final class Training implements FitStage.Launcher {
     inputs = inputs.stream().map(input -> CachedInput.of(input.blocks(), input.target())).toList();
   }
 
-  private record Stage(
-      UUID attempt, List<CachedBlocks> inputs, Program<?> program, @Nullable Progress resumed)
+  private record Stage(AttemptInfo attempt, List<CachedBlocks> inputs, Program<?> program)
       implements CollectiveFunction<Object, byte[]> {
     @Override
     public Iterator<byte[]> call(Communicator comm, Iterator<Object> none) {
       boolean leads = comm.rank() == 0;
       if (leads) {
-        Attempt.report(attempt, null);
+        Attempt.report(attempt.id(), null);
       }
       int[] executors = CachedBlocks.executorsOf(comm);
       int[] seats = CachedBlocks.seatsOf(comm, executors);
@@ -112,9 +111,10 @@ public final class Training implements FitStage.Launcher {
                     inputs.stream().map(input -> input.share(comm, seats)).toList(),
                     shelf,
                     gpu,
-                    resumed,
-                    leads ? new Reporter(attempt) : unused -> {}));
-      } catch (LeftToMllib reason) {
+                    attempt.resumed(),
+                    leads ? new Reporter(attempt.id()) : unused -> {},
+                    attempt.checkpoints()));
+      } catch (LeftToMllib | Paused reason) {
         result = reason;
       }
       return leads ? List.of(Bytes.of(result)).iterator() : Collections.emptyIterator();

@@ -17,6 +17,21 @@ public interface TrainingData {
     work.apply(number, vector, result, sums -> {});
   }
 
+  /** Returns one of the vectors that the work keeps, joined from its slices. */
+  default double[] gather(Sliced work, int vector, int length) {
+    return work.kept(vector);
+  }
+
+  /** Gives the work's copies their slices of a vector to keep. */
+  default void scatter(Sliced work, int vector, double[] whole) {
+    work.keep(vector, whole);
+  }
+
+  /** Returns where the solver can pause. It uses part 0. */
+  default Checkpoints checkpoints() {
+    return Checkpoints.NONE;
+  }
+
   /** Returns where an earlier attempt had got to. */
   @Nullable Trace resumed();
 

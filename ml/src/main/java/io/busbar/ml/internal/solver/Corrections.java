@@ -29,8 +29,8 @@ final class Corrections implements Sliced {
   private static final class Pair implements Serializable {
     private static final long serialVersionUID = 1;
 
-    final double[] step;
-    final double[] change;
+    double[] step;
+    double[] change;
 
     /** Those that were taken when this pair was the newest: its own, and then each older one's. */
     double[] products = {};
@@ -50,6 +50,35 @@ final class Corrections implements Sliced {
 
   Corrections(int most) {
     this.most = most;
+  }
+
+  /** Returns a copy whose vectors have yet to be given to {@link #keep}. */
+  Corrections withoutVectors() {
+    var copy = new Corrections(most);
+    for (Pair pair : pairs) {
+      copy.pairs.add(new Pair(0));
+      copy.pairs.get(copy.pairs.size() - 1).products = pair.products;
+    }
+    return copy;
+  }
+
+  int vectorCount() {
+    return 2 * pairs.size();
+  }
+
+  @Override
+  public double[] kept(int vector) {
+    Pair pair = pairs.get(vector / 2);
+    return vector % 2 == 0 ? pair.step : pair.change;
+  }
+
+  @Override
+  public void keep(int vector, double[] slice) {
+    if (vector % 2 == 0) {
+      pairs.get(vector / 2).step = slice;
+    } else {
+      pairs.get(vector / 2).change = slice;
+    }
   }
 
   /** Returns whether the last direction is of no use, since the steps show no convex function. */

@@ -3,15 +3,18 @@ package io.busbar.ml.internal.solver;
 import static io.busbar.ml.internal.solver.Breeze.arrayOf;
 import static io.busbar.ml.internal.solver.Breeze.lookUp;
 import static io.busbar.ml.internal.solver.Breeze.vectorOf;
+import static java.util.Objects.requireNonNull;
 
 import breeze.optimize.CachedDiffFunction;
 import breeze.optimize.FirstOrderMinimizer;
 import breeze.optimize.LBFGSB;
 import breeze.optimize.OWLQN;
+import io.busbar.ml.internal.loop.Paused;
 import io.busbar.ml.internal.loop.Trace;
 import io.busbar.ml.internal.loop.TrainingData;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Iterator;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import scala.Tuple2;
@@ -29,6 +32,8 @@ final class Descent {
   private final Objective objective;
   private final double tolerance;
   private final @Nullable Trace resumed;
+  private final @Nullable Iterator<Object> checkpoint;
+  private final OptimizerCheckpoint.@Nullable Header header;
   private final int steps;
 
   Descent(TrainingData rows, Objective objective, Limits limits) {
@@ -36,7 +41,12 @@ final class Descent {
     this.objective = objective;
     tolerance = limits.tolerance();
     resumed = rows.resumed();
-    steps = limits.steps() - (resumed == null ? 0 : resumed.history().length - 1);
+    checkpoint = rows.checkpoints().load(0);
+    header = checkpoint == null ? null : (OptimizerCheckpoint.Header) checkpoint.next();
+    steps =
+        header != null
+            ? header.steps()
+            : limits.steps() - (resumed == null ? 0 : resumed.history().length - 1);
   }
 
   static long stateBytes(int outputs, int width) {
@@ -82,24 +92,41 @@ final class Descent {
   }
 
   private Coefficients run(FirstOrderMinimizer optimizer, double[] start) {
+    var function =
+        new CachedDiffFunction(
+            Breeze.function(this::calculate), breeze.linalg.DenseVector.space_Double().copy());
     List<Double> history = new ArrayList<>();
-    double[] x = resumed == null ? start : resumed.point().clone();
-    if (resumed != null) { // The first state repeats the last one.
-      Arrays.stream(resumed.history(), 0, resumed.history().length - 1).forEach(history::add);
+    FirstOrderMinimizer.State first;
+    if (header != null) {
+      history.addAll(header.history());
+      first = OptimizerCheckpoint.read(optimizer, header, requireNonNull(checkpoint), rows);
+    } else {
+      if (resumed != null) { // The first state repeats the last one.
+        Arrays.stream(resumed.history(), 0, resumed.history().length - 1).forEach(history::add);
+      }
+      double[] x = resumed == null ? start : resumed.point().clone();
+      first = (FirstOrderMinimizer.State) optimizer.iterations(function, vectorOf(x)).next();
     }
     scala.collection.Iterator<FirstOrderMinimizer.State> states =
-        optimizer.iterations(
-            new CachedDiffFunction(
-                Breeze.function(this::calculate), breeze.linalg.DenseVector.space_Double().copy()),
-            vectorOf(x));
-    while (states.hasNext()) {
+        optimizer.infiniteIterations(function, first);
+    for (int lastStep = first.iter(); ; ) {
       FirstOrderMinimizer.State state = states.next();
+      boolean isLast =
+          optimizer.convergenceCheck().apply(state, state.convergenceInfo()).isDefined();
+      // After a search that has failed, Breeze knows something that is not in the state.
+      if (!isLast && state.iter() > lastStep && rows.checkpoints().isDue()) {
+        rows.checkpoints()
+            .save(0, OptimizerCheckpoint.write(optimizer, state, steps, history, rows));
+        throw new Paused();
+      }
+      lastStep = state.iter();
       double[] reached = arrayOf(state.x());
       history.add(state.adjustedValue());
       rows.reached(() -> Trace.of(reached.clone(), history));
-      x = reached;
+      if (isLast) {
+        return objective.modelAt(Trace.of(reached, history));
+      }
     }
-    return objective.modelAt(Trace.of(x, history));
   }
 
   private Tuple2<Object, Object> calculate(Object vector) {

@@ -1,12 +1,14 @@
 package io.busbar.ml.internal.solver;
 
 import io.busbar.ml.internal.data.LeftToMllib;
+import io.busbar.ml.internal.loop.Paused;
 import io.busbar.ml.internal.loop.Solver;
 import io.busbar.ml.internal.loop.Trace;
 import io.busbar.ml.internal.loop.TrainingData;
 import io.busbar.ml.internal.pass.Centres;
 import io.busbar.ml.internal.pass.ClusterPass;
 import java.util.ArrayList;
+import java.util.Iterator;
 import java.util.List;
 import java.util.stream.DoubleStream;
 
@@ -23,7 +25,8 @@ public record LloydSolver(int width, boolean cosine, Seeding seeding, Limits lim
 
   @Override
   public Trace run(TrainingData rows) {
-    Trace resumed = rows.resumed();
+    Iterator<Object> checkpoint = rows.checkpoints().load(0);
+    Trace resumed = checkpoint != null ? (Trace) checkpoint.next() : rows.resumed();
     double[] centres =
         resumed != null ? resumed.point().clone() : seeding.centres(rows, width, cosine);
     List<Double> costs = new ArrayList<>();
@@ -33,6 +36,10 @@ public record LloydSolver(int width, boolean cosine, Seeding seeding, Limits lim
     var pass = new ClusterPass(centres.length / width, width, cosine, false);
     for (boolean moving = true; moving && costs.size() < limits.steps(); ) {
       rows.reached(() -> Trace.of(centres, costs));
+      if ((resumed == null || costs.size() > resumed.steps()) && rows.checkpoints().isDue()) {
+        rows.checkpoints().save(0, List.of(Trace.of(centres, costs)).iterator());
+        throw new Paused();
+      }
       double[] sum = rows.sum(pass, centres);
       costs.add(sum[pass.costAt()]);
       moving = false;

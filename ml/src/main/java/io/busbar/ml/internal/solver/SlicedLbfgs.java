@@ -53,6 +53,15 @@ final class SlicedLbfgs extends FirstOrderMinimizer {
     gradient = new double[length];
   }
 
+  /** Returns the length of the last step, which the memory has yet to learn of. */
+  double lastStep() {
+    return moved;
+  }
+
+  void setLastStep(double step) {
+    moved = step;
+  }
+
   @Override
   public Object initialHistory(StochasticDiffFunction unused, Object x) {
     return new Corrections(corrections);

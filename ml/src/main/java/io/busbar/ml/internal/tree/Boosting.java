@@ -28,7 +28,8 @@ record Boosting(Rules rules, BoostLoss loss, int rounds, double step, double tol
   @Override
   public Trees run(Rank rank) {
     // Rows that were computed again may come in another order, and would give other thresholds.
-    var known = (Trees) rank.resumed();
+    var reported = (Trees) rank.resumed();
+    Trees known = rank.checkpoints().loadCommon(rank.comm()) instanceof Trees all ? all : reported;
     BinnedRows rows =
         known == null
             ? BinnedRows.ofTraining(rank, rules, 1)
@@ -41,14 +42,18 @@ record Boosting(Rules rules, BoostLoss loss, int rounds, double step, double tol
     var grower = new Grower(rank, rules, rows);
 
     List<Node> roots = new ArrayList<>(known == null ? List.of() : known.roots());
-    int[] saved = {roots.size()};
+    int[] saved = {reported == null ? 0 : reported.steps()};
     int useful = 0;
     double least = 0;
     for (int round = 0; round < rounds; round++) {
       if (round == roots.size()) {
-        roots.addAll(grower.grow(1, rules.seed() + round));
+        roots.addAll(grower.grow(1, rules.seed() + round, List.of(), growing -> {}));
         if (saves) {
           rank.reached().accept(() -> unsaved(roots, saved, rows.bins));
+        }
+        if (round + 1 < rounds && rank.checkpoints().isDueOnAll(rank.comm())) {
+          throw rank.checkpoints()
+              .saveCommon(rank.comm(), new Trees(0, roots, rows.bins.thresholds));
         }
       }
       for (BinnedRows input : all) {

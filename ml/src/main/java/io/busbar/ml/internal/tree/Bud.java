@@ -16,6 +16,9 @@ final class Bud {
   final @Nullable Bud parent;
   @Nullable Bud sibling;
 
+  /** The same node before the fit paused, if it was there. */
+  @Nullable Node earlier;
+
   /** The features that it may split on. Of equal gains, the first wins. */
   int[] features = {};
 

@@ -17,6 +17,7 @@ final class Node implements Serializable {
   /** That of the best split, or NaN if none was sought. */
   double gain = Double.NaN;
 
+  boolean isExamined;
   @Nullable Split split;
   @Nullable Node left;
   @Nullable Node right;

@@ -9,7 +9,10 @@ import io.busbar.memory.internal.cuda.Gpu;
 import io.busbar.memory.internal.cuda.TestGpus;
 import io.busbar.ml.internal.data.LeftToMllib;
 import io.busbar.ml.internal.device.Accelerator;
+import io.busbar.ml.internal.loop.Checkpoints;
+import io.busbar.ml.internal.loop.Paused;
 import io.busbar.ml.internal.loop.Shelf;
+import io.busbar.ml.internal.loop.TestCheckpoints;
 import io.busbar.ml.internal.loop.TestSpace;
 import io.busbar.plugin.internal.AssignedGpu;
 import io.busbar.transport.internal.Fallbacks;
@@ -45,6 +48,7 @@ class AlternationTest {
 
   private final Fallbacks fallbacks = new Fallbacks();
   private AssignedGpu gpu;
+  private Checkpoints checkpoints = Checkpoints.NONE;
 
   AlternationTest() {
     var random = new SplittableRandom(3);
@@ -167,6 +171,19 @@ class AlternationTest {
     return gradient;
   }
 
+  @Test
+  void theFactorsAreTheSameIfTheFitPausesAfterEveryStep() throws Exception {
+    var rules = new Rules(4, 5, PENALTY, false, ALPHA, false, 4, 3, 1);
+    var expected = run(2, Long.MAX_VALUE, rules).get(Routing.USERS);
+    var always = new TestCheckpoints();
+    checkpoints = always;
+    var found = always.runToTheEnd(pauses -> () -> run(3 - pauses % 3, Long.MAX_VALUE, rules));
+    assertThat(always.pauses).isEqualTo(4);
+    expected.forEach(
+        (id, factor) ->
+            assertThat(found.get(Routing.USERS).get(id)).containsExactly(factor, within(1e-4f)));
+  }
+
   private static double dot(float[] a, float[] b) {
     double sum = 0;
     for (int j = 0; j < a.length; j++) {
@@ -193,13 +210,19 @@ class AlternationTest {
                 var own =
                     routed.stream().filter(chunk -> chunk._1() == comm.rank()).map(Tuple2::_2);
                 List<Side> sides =
-                    Alternation.run(comm, shelf, device, rules, RATINGS, own.iterator());
+                    Alternation.run(
+                        comm, shelf, device, checkpoints, rules, RATINGS, own.iterator());
                 assertThat(sides.get(Routing.ITEMS).pages.get(0).get().wantedCounts().length > 0)
                     .as("fetches")
                     .isEqualTo(memory == LITTLE);
                 return sides;
+              } catch (Paused pause) {
+                return List.<Side>of();
               }
             });
+    if (ofRanks.get(0).isEmpty()) {
+      return null;
+    }
     List<Map<Integer, float[]>> factors = List.of(new TreeMap<>(), new TreeMap<>());
     int length = rules.length();
     for (List<Side> sides : ofRanks) {

@@ -13,10 +13,13 @@ import io.busbar.ml.internal.data.Census;
 import io.busbar.ml.internal.data.LeftToMllib;
 import io.busbar.ml.internal.data.Part;
 import io.busbar.ml.internal.device.Accelerator;
+import io.busbar.ml.internal.loop.Checkpoints;
+import io.busbar.ml.internal.loop.Paused;
 import io.busbar.ml.internal.loop.Program;
 import io.busbar.ml.internal.loop.Progress;
 import io.busbar.ml.internal.loop.Rank;
 import io.busbar.ml.internal.loop.Shelf;
+import io.busbar.ml.internal.loop.TestCheckpoints;
 import io.busbar.ml.internal.loop.TestSpace;
 import io.busbar.plugin.internal.AssignedGpu;
 import io.busbar.transport.internal.Fallbacks;
@@ -26,6 +29,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
+import java.util.Optional;
 import java.util.SplittableRandom;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
@@ -54,6 +58,7 @@ class GrowingTest {
   private int inputs = 1;
   private Progress resumed;
   private Progress saved;
+  private Checkpoints checkpoints = Checkpoints.NONE;
   private AssignedGpu gpu;
   private final Fallbacks fallbacks = new Fallbacks();
 
@@ -115,6 +120,25 @@ class GrowingTest {
     assertThat(shapes(run(7, forest))).isEqualTo(expected);
     memory = 0;
     assertThat(shapes(run(2, forest))).isEqualTo(expected);
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"tree", "forest", "boosting"})
+  void treesAreTheSameIfTheFitPausesAtEveryChance(String kind) throws Exception {
+    draw(0);
+    boolean draws = kind.equals("forest");
+    Rules rules = rules(Impurity.VARIANCE, 0, draws ? 2 : ARITIES.length, new Bagging(0.8, draws));
+    Program<Trees> program =
+        kind.equals("boosting")
+            ? new Boosting(rules, BoostLoss.SQUARED, 5, 0.3, 0)
+            : new Forest(rules, draws ? 5 : 1);
+    List<String> expected = shapes(run(2, program));
+    saved = null;
+    var always = new TestCheckpoints();
+    checkpoints = always;
+    Trees found = always.runToTheEnd(pauses -> () -> run(1 + pauses % 3, program));
+    assertThat(always.pauses).isGreaterThan(1);
+    assertThat(shapes(found)).isEqualTo(expected);
   }
 
   @Test
@@ -269,36 +293,45 @@ class GrowingTest {
         new Census(ARITIES.length, counts, values, weight, new double[0], true, weighted, 0);
     List<Trees> found =
         InProcessRanks.run(
-            ranks,
-            gpu == null ? null : gpu.gpu(),
-            comm -> {
-              List<Part> parts =
-                  IntStream.range(0, PARTS)
-                      .filter(p -> p % ranks == comm.rank())
-                      .mapToObj(this::part)
-                      .toList();
-              var space = new TestSpace(memory, folder);
-              try (Shelf shelf = new Shelf(space);
-                  Accelerator own = new Accelerator(gpu, fallbacks)) {
-                Trees trees =
-                    program.run(
-                        new Rank(
-                            comm,
-                            new int[ranks],
-                            Collections.nCopies(inputs, census),
-                            Collections.nCopies(inputs, parts),
-                            shelf,
-                            own,
-                            resumed,
-                            state -> {
-                              if (comm.rank() == 0) {
-                                saved = state.get().after(saved);
-                              }
-                            }));
-                assertThat(space.reads > 0).isEqualTo(memory == 0);
-                return trees;
-              }
-            });
+                ranks,
+                gpu == null ? null : gpu.gpu(),
+                comm -> {
+                  List<Part> parts =
+                      IntStream.range(0, PARTS)
+                          .filter(p -> p % ranks == comm.rank())
+                          .mapToObj(this::part)
+                          .toList();
+                  var space = new TestSpace(memory, folder);
+                  try (Shelf shelf = new Shelf(space);
+                      Accelerator own = new Accelerator(gpu, fallbacks)) {
+                    Trees trees =
+                        program.run(
+                            new Rank(
+                                comm,
+                                new int[ranks],
+                                Collections.nCopies(inputs, census),
+                                Collections.nCopies(inputs, parts),
+                                shelf,
+                                own,
+                                resumed,
+                                state -> {
+                                  if (comm.rank() == 0) {
+                                    saved = state.get().after(saved);
+                                  }
+                                },
+                                checkpoints));
+                    assertThat(space.reads > 0).isEqualTo(memory == 0);
+                    return Optional.of(trees);
+                  } catch (Paused pause) {
+                    return Optional.<Trees>empty();
+                  }
+                })
+            .stream()
+            .flatMap(Optional::stream)
+            .toList();
+    if (found.isEmpty()) {
+      return null;
+    }
     assertThat(found.stream().map(GrowingTest::shapes).distinct()).hasSize(1);
     return found.get(0);
   }

@@ -1,0 +1,95 @@
+package io.busbar.ml.internal.als;
+
+import io.busbar.collectives.Communicator;
+import io.busbar.collectives.Data;
+import io.busbar.ml.internal.loop.Checkpoints;
+import io.busbar.ml.internal.loop.Uneven;
+import java.io.Serializable;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Iterator;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.apache.commons.collections4.IteratorUtils;
+
+/**
+ * The users' factors after a step, from which all later steps follow. Each rank saves its own as a
+ * part: a header, and chunks in which each id is followed by its factor's bits.
+ */
+final class FactorCheckpoint {
+  private static final int CHUNK_FLOATS = 256 << 10;
+
+  private record Header(int steps, int parts) implements Serializable {}
+
+  private FactorCheckpoint() {}
+
+  static void save(Communicator comm, Checkpoints checkpoints, Side users, int length, int steps) {
+    int most = Math.max(1, CHUNK_FLOATS / length);
+    int count = users.ids.length;
+    Iterator<int[]> chunks =
+        IntStream.range(0, (count + most - 1) / most)
+            .mapToObj(i -> IntStream.range(i * most, Math.min(count, (i + 1) * most)).toArray())
+            .map(places -> users.chunkOf(places, length))
+            .iterator();
+    checkpoints.save(
+        comm.rank(),
+        IteratorUtils.<Serializable>chainedIterator(
+            List.of(new Header(steps, comm.size())).iterator(), chunks));
+  }
+
+  /**
+   * Gives each rank the factors of its users, and returns the steps that they have had. If there is
+   * no whole checkpoint, it returns 0 and changes nothing. All ranks must call this.
+   */
+  static int load(Communicator comm, Checkpoints checkpoints, Side users, int length) {
+    Iterator<Object> first = comm.rank() == 0 ? checkpoints.load(0) : null;
+    Header own = first == null ? new Header(0, 0) : (Header) first.next();
+    int[] told = {own.steps, own.parts};
+    comm.broadcast(told, 0);
+    var header = new Header(told[0], told[1]);
+    if (header.parts == 0) {
+      return 0;
+    }
+    List<Iterator<?>> parts = new ArrayList<>();
+    boolean isWhole = true;
+    for (int part = comm.rank(); part < header.parts && isWhole; part += comm.size()) {
+      Iterator<Object> chunks = part == 0 ? first : checkpoints.load(part);
+      isWhole = chunks != null && (part == 0 || header.equals(chunks.next()));
+      parts.add(chunks == null ? Collections.emptyIterator() : chunks);
+    }
+    if (!Uneven.onAll(comm, isWhole)) {
+      return 0;
+    }
+    Iterator<?> chunks = IteratorUtils.<Object>chainedIterator(parts);
+    while (!Uneven.onAll(comm, !chunks.hasNext())) {
+      int[] received =
+          toOwners(comm, chunks.hasNext() ? (int[]) chunks.next() : new int[0], length);
+      for (int at = 0; at < received.length; at += 1 + length) {
+        int start = users.placeOf(received[at]) * length;
+        for (int j = 0; j < length; j++) {
+          users.factors[start + j] = Float.intBitsToFloat(received[at + 1 + j]);
+        }
+      }
+    }
+    return header.steps;
+  }
+
+  private static int[] toOwners(Communicator comm, int[] chunk, int length) {
+    int width = 1 + length;
+    long[] sent = new long[comm.size()];
+    for (int at = 0; at < chunk.length; at += width) {
+      sent[Routing.owner(chunk[at], comm.size())] += width;
+    }
+    int[] next = Uneven.starts(sent);
+    int[] sorted = new int[chunk.length];
+    for (int at = 0; at < chunk.length; at += width) {
+      int owner = Routing.owner(chunk[at], comm.size());
+      System.arraycopy(chunk, at, sorted, next[owner], width);
+      next[owner] += width;
+    }
+    long[] counts = Uneven.countsFrom(comm, sent);
+    int[] received = new int[Uneven.total(counts)];
+    comm.allToAll(Data.of(sorted), sent, Data.of(received), counts);
+    return received;
+  }
+}

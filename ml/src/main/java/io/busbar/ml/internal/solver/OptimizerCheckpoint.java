@@ -1,0 +1,138 @@
+package io.busbar.ml.internal.solver;
+
+import breeze.linalg.DenseVector;
+import breeze.optimize.FirstOrderMinimizer;
+import io.busbar.ml.internal.loop.TrainingData;
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.ObjectInputStream;
+import java.io.ObjectOutputStream;
+import java.io.Serializable;
+import java.io.UncheckedIOException;
+import java.util.ArrayList;
+import java.util.Iterator;
+import java.util.List;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.commons.collections4.IteratorUtils;
+
+/**
+ * Saves the state of one of Breeze's optimizers, with its memory, so that a descent goes on along
+ * the same path. Each vector is an object of its own, so only one is copied at a time.
+ *
+ * <pre>
+ * header | the state's vectors | the state | the vectors of corrections that lie in slices
+ * </pre>
+ */
+@SuppressWarnings("rawtypes") // Breeze's types cannot be written in Java.
+final class OptimizerCheckpoint {
+  /**
+   * What the descent needs before it has an optimizer.
+   *
+   * @param steps the optimizer's limit
+   * @param history the objective at each step before this state
+   */
+  record Header(int steps, List<Double> history, int vectors, double lastStep)
+      implements Serializable {}
+
+  /** Stands for the optimizer, its vector space, or after those a vector. */
+  private record Reference(int index) implements Serializable {}
+
+  private OptimizerCheckpoint() {}
+
+  static Iterator<Serializable> write(
+      FirstOrderMinimizer optimizer,
+      FirstOrderMinimizer.State state,
+      int steps,
+      List<Double> history,
+      TrainingData rows) {
+    List<Object> referred = unsaved(optimizer);
+    int firstVector = referred.size();
+    var bytes = new ByteArrayOutputStream();
+    try (var out = new Writer(bytes, referred)) {
+      out.writeObject(state);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+    List<Object> vectors = referred.subList(firstVector, referred.size());
+    double lastStep = optimizer instanceof SlicedLbfgs sliced ? sliced.lastStep() : 0;
+    List<Serializable> first = new ArrayList<>();
+    first.add(new Header(steps, List.copyOf(history), vectors.size(), lastStep));
+    vectors.forEach(vector -> first.add((double[]) vector));
+    first.add(bytes.toByteArray());
+    int length = Breeze.arrayOf(state.x()).length;
+    Stream<Serializable> gathered =
+        state.history() instanceof Corrections memory
+            ? IntStream.range(0, memory.vectorCount()).mapToObj(i -> rows.gather(memory, i, length))
+            : Stream.empty();
+    return IteratorUtils.chainedIterator(first.iterator(), gathered.iterator());
+  }
+
+  /** Takes the objects after the header. */
+  static FirstOrderMinimizer.State read(
+      FirstOrderMinimizer optimizer, Header header, Iterator<Object> saved, TrainingData rows) {
+    List<Object> referred = unsaved(optimizer);
+    for (int i = 0; i < header.vectors; i++) {
+      referred.add(saved.next());
+    }
+    FirstOrderMinimizer.State state;
+    try (var in = new Reader((byte[]) saved.next(), referred)) {
+      state = (FirstOrderMinimizer.State) in.readObject();
+    } catch (IOException | ClassNotFoundException e) {
+      throw new IllegalStateException("A fit's checkpoint cannot be read.", e);
+    }
+    if (optimizer instanceof SlicedLbfgs sliced) {
+      sliced.setLastStep(header.lastStep);
+      var memory = (Corrections) state.history();
+      for (int i = 0; i < memory.vectorCount(); i++) {
+        rows.scatter(memory, i, (double[]) saved.next());
+      }
+    }
+    return state;
+  }
+
+  private static List<Object> unsaved(FirstOrderMinimizer optimizer) {
+    return new ArrayList<>(List.of(optimizer, DenseVector.space_Double()));
+  }
+
+  private static final class Writer extends ObjectOutputStream {
+    private final List<Object> referred;
+
+    Writer(ByteArrayOutputStream bytes, List<Object> referred) throws IOException {
+      super(bytes);
+      this.referred = referred;
+      enableReplaceObject(true);
+    }
+
+    @Override
+    protected Object replaceObject(Object object) {
+      if (object instanceof Corrections memory) {
+        return memory.withoutVectors();
+      } else if (object instanceof double[]) {
+        referred.add(object);
+      }
+      for (int i = 0; i < referred.size(); i++) {
+        if (referred.get(i) == object) {
+          return new Reference(i);
+        }
+      }
+      return object;
+    }
+  }
+
+  private static final class Reader extends ObjectInputStream {
+    private final List<Object> referred;
+
+    Reader(byte[] bytes, List<Object> referred) throws IOException {
+      super(new ByteArrayInputStream(bytes));
+      this.referred = referred;
+      enableResolveObject(true);
+    }
+
+    @Override
+    protected Object resolveObject(Object object) {
+      return object instanceof Reference reference ? referred.get(reference.index) : object;
+    }
+  }
+}

@@ -1,0 +1,100 @@
+package io.busbar.ml.internal.loop;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.within;
+
+import io.busbar.collectives.internal.InProcessRanks;
+import io.busbar.ml.internal.data.Block;
+import io.busbar.ml.internal.data.Census;
+import io.busbar.ml.internal.data.Part;
+import io.busbar.ml.internal.device.Accelerator;
+import io.busbar.ml.internal.device.DeviceRows;
+import io.busbar.ml.internal.pass.Loss;
+import io.busbar.ml.internal.solver.Coefficients;
+import io.busbar.ml.internal.solver.HuberSolver;
+import io.busbar.ml.internal.solver.Limits;
+import io.busbar.ml.internal.solver.LogisticSolver;
+import io.busbar.ml.internal.solver.Penalty;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Random;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** A descent that pauses after every step, and changes its ranks, takes the same steps. */
+class PausedSolversTest {
+  private static final int PARTS = 3;
+  private static final int ROWS = 20;
+  private static final int STEPS = 14;
+
+  @TempDir Path folder;
+
+  @ParameterizedTest
+  @CsvSource({"L-BFGS, 30", "L-BFGS, 20000", "OWL-QN, 30", "L-BFGS-B, 30"})
+  void theModelIsTheSame(String method, int width) throws Exception {
+    long[] rows = LongStream.generate(() -> ROWS).limit(PARTS).toArray();
+    long[] values = LongStream.of(rows).map(count -> count * width).toArray();
+    double half = PARTS * ROWS / 2.0;
+    var census =
+        new Census(width, rows, values, 2 * half, new double[] {half, half}, true, false, 1);
+    var limits = new Limits(STEPS, 0);
+    var penalty = new Penalty(0.01, method.equals("OWL-QN") ? 0.5 : 0, true);
+    Solver<Coefficients> solver =
+        method.equals("L-BFGS-B")
+            ? new HuberSolver(census, 1.35, true, penalty, limits)
+            : new LogisticSolver(census, Loss.LOGISTIC, 1, true, penalty, limits, List.of(), null);
+
+    Coefficients expected = run(solver, census, 2, Checkpoints.NONE);
+    var checkpoints = new TestCheckpoints();
+    Coefficients found =
+        checkpoints.runToTheEnd(
+            pauses -> () -> run(solver, census, 1 + pauses % PARTS, checkpoints));
+
+    assertThat(checkpoints.pauses).as("more than the optimizer remembers").isGreaterThan(10);
+    assertThat(found.history()).containsExactly(expected.history(), within(1e-8));
+    assertThat(found.weights()).containsExactly(expected.weights(), within(1e-6));
+  }
+
+  private Coefficients run(
+      Solver<Coefficients> solver, Census census, int ranks, Checkpoints checkpoints)
+      throws Exception {
+    List<Object> results =
+        InProcessRanks.run(
+            ranks,
+            null,
+            comm -> {
+              List<Part> parts =
+                  IntStream.range(0, PARTS)
+                      .filter(part -> part % ranks == comm.rank())
+                      .mapToObj(part -> new Part(part, List.of(block(part, census.width()))))
+                      .toList();
+              try (Shelf shelf = new Shelf(new TestSpace(Long.MAX_VALUE, folder));
+                  Accelerator none = new Accelerator(null, null);
+                  DeviceRows device = new DeviceRows(none, parts, null, 0)) {
+                int[] executors = IntStream.range(0, ranks).toArray();
+                var rank =
+                    new Rank(
+                        comm,
+                        executors,
+                        List.of(census),
+                        List.of(parts),
+                        shelf,
+                        none,
+                        null,
+                        state -> {},
+                        checkpoints);
+                return SolverProgram.run(solver, rank, new LocalRows(parts, device, shelf), false);
+              }
+            });
+    return results.get(0) instanceof Paused ? null : (Coefficients) results.get(0);
+  }
+
+  private static Block block(int part, int width) {
+    double[] labels = IntStream.range(0, ROWS).mapToDouble(row -> row % 2).toArray();
+    double[] features = new Random(part).doubles((long) ROWS * width).toArray();
+    return new Block(width, labels, new double[0], new int[0], new int[0], features);
+  }
+}
