@@ -1,9 +1,8 @@
 package io.busbar.collectives.spark;
 
-import io.busbar.plugin.internal.Settings;
 import io.busbar.collectives.internal.spark.TreeAggregation;
-import io.busbar.collectives.internal.spark.gang.GangRDD;
 import io.busbar.plugin.internal.DriverSide;
+import io.busbar.plugin.internal.Settings;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.api.java.function.Function2;
 

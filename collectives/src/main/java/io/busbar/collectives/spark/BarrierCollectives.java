@@ -1,18 +1,14 @@
 package io.busbar.collectives.spark;
 
-import io.busbar.collectives.internal.spark.RankOutput;
 import io.busbar.collectives.Communicator;
-import io.busbar.collectives.internal.spark.SlotCheck;
+import io.busbar.collectives.internal.spark.RankOutput;
 import io.busbar.collectives.internal.spark.StageGroup;
-import io.busbar.collectives.internal.spark.gang.GangRDD;
 import io.busbar.collectives.internal.spark.gang.Seat;
 import io.busbar.plugin.internal.ExecutorSide;
-import io.busbar.plugin.internal.Settings;
 import java.io.Serializable;
 import org.apache.spark.BarrierTaskContext;
 import org.apache.spark.TaskContext;
 import org.apache.spark.api.java.JavaRDD;
-import org.apache.spark.rdd.RDD;
 import org.apache.spark.unsafe.Platform;
 import scala.collection.JavaConverters;
 import scala.reflect.ClassTag;
@@ -35,7 +31,8 @@ public final class BarrierCollectives {
    */
   public static <T, U> JavaRDD<U> mapPartitions(JavaRDD<T> rdd, CollectiveFunction<T, U> function) {
     ClassTag<U> anyType = ClassTag$.MODULE$.apply(Object.class);
-    return RankOutput.of(rdd.rdd().mapPartitions(new Rank<>(function), false, anyType), anyType, null);
+    return RankOutput.of(
+        rdd.rdd().mapPartitions(new Rank<>(function), false, anyType), anyType, null);
   }
 
   /**

@@ -103,7 +103,8 @@ public final class FootprintJobs {
     return driver
         .spark
         .range(0, 1_000_000, 1, 24)
-        .selectExpr("id", "hex(xxhash64(id)) AS key", "concat(repeat('a path/', 12), id % 97) AS url")
+        .selectExpr(
+            "id", "hex(xxhash64(id)) AS key", "concat(repeat('a path/', 12), id % 97) AS url")
         .repartition(4, functions.col("key"))
         .javaRDD();
   }

@@ -1,9 +1,5 @@
 package io.busbar.it.jobs;
 
-import java.util.concurrent.CompletableFuture;
-import org.apache.spark.scheduler.SparkListener;
-import org.apache.spark.scheduler.SparkListenerJobStart;
-import org.apache.spark.sql.Encoders;
 import io.busbar.collectives.Communicator;
 import io.busbar.collectives.ReduceOp;
 import io.busbar.collectives.spark.BarrierCollectives;
@@ -15,14 +11,16 @@ import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
 import org.apache.spark.TaskContext;
-import org.apache.spark.api.java.JavaPairRDD;
 import org.apache.spark.api.java.JavaRDD;
-import scala.Tuple2;
+import org.apache.spark.scheduler.SparkListener;
+import org.apache.spark.scheduler.SparkListenerJobStart;
+import org.apache.spark.sql.Encoders;
 
 /** Ranks under dynamic allocation. An argument begins with their number. */
 public final class GangJobs {
@@ -114,8 +112,7 @@ public final class GangJobs {
   /** Runs the actions that compute only some partitions. */
   static String first(Driver driver) {
     JavaRDD<String> results = ranks(input(driver));
-    String shown =
-        driver.spark.createDataset(results.rdd(), Encoders.STRING()).showString(1, 0, false);
+    String shown = driver.spark.createDataset(results.rdd(), Encoders.STRING()).first();
     List<String> all = new ArrayList<>(results.take(1));
     all.add(results.first());
     all.add(results.coalesce(1).first());
@@ -140,13 +137,16 @@ public final class GangJobs {
   /** The same as {@link #withRankOne}, while a listener holds up the queue that Busbar's are on. */
   static String withoutEvents(Driver driver) {
     var done = new CompletableFuture<Object>();
-    driver.context.sc().addSparkListener(
-        new SparkListener() {
-          @Override
-          public void onJobStart(SparkListenerJobStart job) {
-            done.join();
-          }
-        });
+    driver
+        .context
+        .sc()
+        .addSparkListener(
+            new SparkListener() {
+              @Override
+              public void onJobStart(SparkListenerJobStart job) {
+                done.join();
+              }
+            });
     try {
       input(driver).count();
       return withRankOne(driver);

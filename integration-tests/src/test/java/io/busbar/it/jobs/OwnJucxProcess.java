@@ -33,7 +33,9 @@ public final class OwnJucxProcess {
     if (args[0].equals("while")) {
       System.loadLibrary("ucs");
     }
-    var options = new UcxOptions(Path.of(args[1]), InetAddress.getLoopbackAddress(), UcxOptions.Network.ANY, 1, null);
+    var options =
+        new UcxOptions(
+            Path.of(args[1]), InetAddress.getLoopbackAddress(), UcxOptions.Network.ANY, 1, null);
     Transport a;
     try {
       a = transport(options);

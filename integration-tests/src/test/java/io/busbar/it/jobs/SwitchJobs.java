@@ -16,7 +16,8 @@ public final class SwitchJobs {
   public static final Job SQL = Job.of(driver -> driver.spark.sql(driver.argument).collectAsList());
   public static final Job SET = Job.of(SwitchJobs::set);
   public static final Job PARTS_IN_USE = Job.of(SwitchJobs::partsInUse);
-  public static final Job HAS_STARTED = Job.of(driver -> ExecutorSide.runtimeIfStarted().isPresent());
+  public static final Job HAS_STARTED =
+      Job.of(driver -> ExecutorSide.runtimeIfStarted().isPresent());
 
   private SwitchJobs() {}
 
@@ -29,12 +30,23 @@ public final class SwitchJobs {
   /** Runs a shuffle, a query and a fit, and returns which of them Busbar took. */
   static List<String> partsInUse(Driver driver) throws Exception {
     List<String> parts = new ArrayList<>();
-    var shuffle = (ShuffleDependency<?, ?, ?>) driver.pairs(1, 1, 1).groupByKey(1).rdd().dependencies().head().rdd().dependencies().head();
+    var shuffle =
+        (ShuffleDependency<?, ?, ?>)
+            driver
+                .pairs(1, 1, 1)
+                .groupByKey(1)
+                .rdd()
+                .dependencies()
+                .head()
+                .rdd()
+                .dependencies()
+                .head();
     if (shuffle.shuffleHandle().getClass().getName().contains("Busbar")) {
       parts.add("shuffle");
     }
     Dataset<Row> groups =
-        driver.spark.sql("SELECT max(n) FROM (SELECT count(*) n FROM range(0, 99, 1, 2) GROUP BY id % 50)");
+        driver.spark.sql(
+            "SELECT max(n) FROM (SELECT count(*) n FROM range(0, 99, 1, 2) GROUP BY id % 50)");
     groups.collectAsList();
     if (groups.queryExecution().executedPlan().toString().contains("Busbar")) {
       parts.add("sql");
@@ -48,7 +60,10 @@ public final class SwitchJobs {
           }
         };
     driver.context.sc().addSparkListener(listener);
-    new KMeans().setMaxIter(1).setInitMode("random").fit(driver.spark.sql("SELECT array(double(id)) features FROM range(0, 9, 1, 1)"));
+    new KMeans()
+        .setMaxIter(1)
+        .setInitMode("random")
+        .fit(driver.spark.sql("SELECT array(double(id)) features FROM range(0, 9, 1, 1)"));
     driver.drainEvents();
     driver.context.sc().removeSparkListener(listener);
     if (callSites.stream().anyMatch(site -> site.contains("Training.start"))) {

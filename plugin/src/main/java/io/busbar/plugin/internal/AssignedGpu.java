@@ -1,13 +1,13 @@
 package io.busbar.plugin.internal;
 
-import io.busbar.memory.internal.cuda.VisibleGpu;
-import java.util.function.Supplier;
 import io.busbar.memory.internal.cuda.CudaDriver;
 import io.busbar.memory.internal.cuda.CudaException;
 import io.busbar.memory.internal.cuda.Gpu;
+import io.busbar.memory.internal.cuda.VisibleGpu;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.function.IntFunction;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -23,9 +23,14 @@ public record AssignedGpu(@Nullable Gpu gpu, String uuid, int ordinal, String wh
     return new AssignedGpu(null, "", -1, why);
   }
 
-  static AssignedGpu open(String address, Settings settings, Supplier<List<VisibleGpu>> visible, IntFunction<CudaDriver> drivers) {
+  static AssignedGpu open(
+      String address,
+      Settings settings,
+      Supplier<List<VisibleGpu>> visible,
+      IntFunction<CudaDriver> drivers) {
     try {
-      int ordinal = VisibleGpu.ordinalOf(address, System.getenv("CUDA_VISIBLE_DEVICES"), visible.get());
+      int ordinal =
+          VisibleGpu.ordinalOf(address, System.getenv("CUDA_VISIBLE_DEVICES"), visible.get());
       long limit = Settings.GPU_MEMORY_LIMIT.in(settings.conf()).orElse(Long.MAX_VALUE);
       CudaDriver driver = drivers.apply(ordinal);
       String uuid = HexFormat.of().formatHex(driver.uuid());

@@ -1,14 +1,14 @@
 package io.busbar.plugin.internal;
 
-import io.busbar.memory.internal.cuda.VisibleGpu;
-import java.util.function.Supplier;
 import io.busbar.memory.internal.cuda.CudaDriver;
 import io.busbar.memory.internal.cuda.Gpu;
+import io.busbar.memory.internal.cuda.VisibleGpu;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.IntFunction;
+import java.util.function.Supplier;
 import java.util.function.ToLongFunction;
 import org.apache.spark.TaskContext;
 import org.apache.spark.resource.ResourceInformation;

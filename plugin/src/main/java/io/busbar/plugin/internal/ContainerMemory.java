@@ -33,7 +33,9 @@ public final class ContainerMemory {
   private long nextSampleNanos = nextSearchNanos;
   private long freeBytes;
 
-  /** Takes the size of Spark's container, if it has one. The JVM knows that of its cgroup or host. */
+  /**
+   * Takes the size of Spark's container, if it has one. The JVM knows that of its cgroup or host.
+   */
   ContainerMemory(OptionalLong containerBytes) {
     long visible =
         ManagementFactory.getPlatformMXBean(OperatingSystemMXBean.class).getTotalMemorySize();
@@ -45,7 +47,8 @@ public final class ContainerMemory {
     long now = System.nanoTime();
     if (now - nextSearchNanos >= 0) {
       ProcessHandle self = ProcessHandle.current();
-      processes = Stream.concat(Stream.of(self), self.descendants()).map(ProcessHandle::pid).toList();
+      processes =
+          Stream.concat(Stream.of(self), self.descendants()).map(ProcessHandle::pid).toList();
       long pause = PAUSES_PER_SEARCH * (System.nanoTime() - now);
       nextSearchNanos = now + Math.max(SAMPLE_NANOS, Math.min(MAX_PAUSE_NANOS, pause));
     }

@@ -58,7 +58,9 @@ public final class ExecutorRuntime implements AutoCloseable {
     this.env = env;
     settings = new Settings(context.conf(), SparkNetwork.cores(env));
     container = new ContainerMemory(settings.containerBytes(Runtime.getRuntime().maxMemory()));
-    gpus = new AssignedGpus(context.resources(), settings, NativeCudaDriver::visible, NativeCudaDriver::open);
+    gpus =
+        new AssignedGpus(
+            context.resources(), settings, NativeCudaDriver::visible, NativeCudaDriver::open);
     Transports.Started started = Transports.start(settings, env, gpus.usable(), fallbacks);
     transport = started.transport();
     ucx = started.ucx();

@@ -1,6 +1,5 @@
 package io.busbar.plugin.internal;
 
-import io.busbar.transport.internal.link.ucx.UcxLibrary;
 import io.busbar.memory.internal.cuda.Gpu;
 import io.busbar.plugin.internal.compat.SparkNetwork;
 import io.busbar.transport.internal.Fallbacks;
@@ -9,6 +8,7 @@ import io.busbar.transport.internal.TransportOptions;
 import io.busbar.transport.internal.link.Link;
 import io.busbar.transport.internal.link.netty.NettyLink;
 import io.busbar.transport.internal.link.netty.NettyOptions;
+import io.busbar.transport.internal.link.ucx.UcxLibrary;
 import io.busbar.transport.internal.link.ucx.UcxLink;
 import io.busbar.transport.internal.link.ucx.UcxOptions;
 import io.busbar.transport.internal.shard.ShardedTransport;

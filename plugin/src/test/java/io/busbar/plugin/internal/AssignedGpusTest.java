@@ -1,15 +1,15 @@
 package io.busbar.plugin.internal;
 
-import io.busbar.memory.internal.cuda.VisibleGpu;
-import java.util.stream.IntStream;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.busbar.memory.internal.cuda.CudaDriver;
 import io.busbar.memory.internal.cuda.CudaException;
 import io.busbar.memory.internal.cuda.FakeCudaDriver;
 import io.busbar.memory.internal.cuda.Gpu;
+import io.busbar.memory.internal.cuda.VisibleGpu;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import java.util.Map;
+import java.util.stream.IntStream;
 import org.apache.spark.SparkConf;
 import org.apache.spark.resource.ResourceInformation;
 import org.junit.jupiter.api.Test;
@@ -18,7 +18,10 @@ import org.junit.jupiter.api.Test;
 class AssignedGpusTest {
   private final AssignedGpus gpus =
       new AssignedGpus(
-          resources("2", "5", "9"), new Settings(new SparkConf(false)), () -> IntStream.range(0, 10).mapToObj(bus -> new VisibleGpu("", bus)).toList(), AssignedGpusTest::open);
+          resources("2", "5", "9"),
+          new Settings(new SparkConf(false)),
+          () -> IntStream.range(0, 10).mapToObj(bus -> new VisibleGpu("", bus)).toList(),
+          AssignedGpusTest::open);
 
   @Test
   void aTaskGetsTheGpuThatSparkHasGivenIt() {

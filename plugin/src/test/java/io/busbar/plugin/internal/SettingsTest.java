@@ -1,9 +1,9 @@
 package io.busbar.plugin.internal;
 
-import io.busbar.transport.internal.link.ucx.UcxOptions;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.busbar.transport.internal.link.ucx.UcxOptions;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

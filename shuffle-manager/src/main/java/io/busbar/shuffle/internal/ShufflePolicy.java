@@ -1,7 +1,6 @@
 package io.busbar.shuffle.internal;
 
 import io.busbar.plugin.internal.DriverSide;
-import io.busbar.plugin.internal.Setting;
 import io.busbar.plugin.internal.Settings;
 import io.busbar.plugin.internal.compat.LinkageProbe;
 import io.busbar.shuffle.internal.compat.CoreInternals;
@@ -35,7 +34,8 @@ public final class ShufflePolicy {
   @SuppressWarnings("unchecked")
   public Optional<ShuffleHandle> handleFor(int shuffleId, ShuffleDependency<?, ?, ?> dependency) {
     SparkContext spark = dependency.rdd().context();
-    if (!Settings.isOnForJob(Settings.SHUFFLE_ENABLED, spark, SqlInternals::sessionSetting) || !isUsable(spark)) {
+    if (!Settings.isOnForJob(Settings.SHUFFLE_ENABLED, spark, SqlInternals::sessionSetting)
+        || !isUsable(spark)) {
       return Optional.empty();
     }
     if (dependency.partitioner().numPartitions() > MAX_PARTITIONS) {

@@ -1,14 +1,5 @@
 package io.busbar.shuffle.internal;
 
-import io.busbar.shuffle.internal.store.StoreBudget;
-import java.io.IOException;
-import java.util.concurrent.Executors;
-import java.util.concurrent.ScheduledExecutorService;
-import java.util.concurrent.TimeUnit;
-import org.apache.spark.network.util.NettyUtils;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
-import io.busbar.shuffle.internal.format.FrameCodec;
 import io.busbar.plugin.internal.ExecutorRuntime;
 import io.busbar.plugin.internal.ExecutorSide;
 import io.busbar.plugin.internal.Settings;
@@ -27,20 +18,27 @@ import io.busbar.shuffle.internal.fetch.Selection;
 import io.busbar.shuffle.internal.fetch.SparkFetch;
 import io.busbar.shuffle.internal.format.BusbarHandle;
 import io.busbar.shuffle.internal.format.Encryption;
+import io.busbar.shuffle.internal.format.FrameCodec;
 import io.busbar.shuffle.internal.format.FrameReader;
 import io.busbar.shuffle.internal.read.BusbarShuffleReader;
 import io.busbar.shuffle.internal.store.MapOutputId;
 import io.busbar.shuffle.internal.store.OffHeapPoolSlabs;
 import io.busbar.shuffle.internal.store.ShuffleStore;
 import io.busbar.shuffle.internal.store.SparkFiles;
+import io.busbar.shuffle.internal.store.StoreBudget;
 import io.busbar.shuffle.internal.write.BusbarShuffleWriter;
 import io.busbar.shuffle.internal.write.ChunkCache;
 import io.busbar.shuffle.internal.write.MapOutputWriter;
+import java.io.IOException;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
+import org.apache.spark.network.util.NettyUtils;
 import org.apache.spark.serializer.SerializerManager;
 import org.apache.spark.shuffle.ShuffleReadMetricsReporter;
 import org.apache.spark.shuffle.ShuffleReader;
@@ -48,6 +46,8 @@ import org.apache.spark.shuffle.ShuffleWriteMetricsReporter;
 import org.apache.spark.shuffle.ShuffleWriter;
 import org.apache.spark.util.TaskCompletionListener;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** The shuffle on one executor: puts its parts together, and makes tasks' writers and readers. */
 public final class ShuffleRuntime implements Measured, AutoCloseable {
@@ -92,12 +92,11 @@ public final class ShuffleRuntime implements Measured, AutoCloseable {
     stock = new StockShuffle(env, settings);
     limits = FetchLimits.of(settings, slots);
     fetchMemory = new FetchMemory(limits.sharedBytes());
-    server =
-        new FetchServer(
-            executor.transport(), executor.transferPool(), store, limits);
+    server = new FetchServer(executor.transport(), executor.transferPool(), store, limits);
     cores = settings.executorCores();
     limitBytes = settings.storeBytes() + settings.transferBytes();
-    memoryWatch.scheduleWithFixedDelay(this::giveBackMemory, WATCH_MS, WATCH_MS, TimeUnit.MILLISECONDS);
+    memoryWatch.scheduleWithFixedDelay(
+        this::giveBackMemory, WATCH_MS, WATCH_MS, TimeUnit.MILLISECONDS);
   }
 
   public static ShuffleRuntime current() {
@@ -212,7 +211,11 @@ public final class ShuffleRuntime implements Measured, AutoCloseable {
       }
     } catch (IOException | RuntimeException e) {
       LOG.debug("Output could not be moved to disk.", e);
-      executor.fallbacks().warnOnce(LOG, "Busbar cannot move shuffle output to disk, though its container is nearly full.");
+      executor
+          .fallbacks()
+          .warnOnce(
+              LOG,
+              "Busbar cannot move shuffle output to disk, though its container is nearly full.");
     }
   }
 

@@ -1,7 +1,5 @@
 package io.busbar.tools.jobs;
 
-import io.busbar.transport.internal.link.ucx.UcxOptions;
-import java.util.Optional;
 import static java.util.Objects.requireNonNull;
 
 import io.busbar.memory.internal.cuda.CudaDriver;
@@ -14,6 +12,7 @@ import io.busbar.tools.Diagnosis.Problem;
 import io.busbar.tools.Table;
 import io.busbar.transport.internal.link.ucx.RdmaDevices;
 import io.busbar.transport.internal.link.ucx.UcxLink;
+import io.busbar.transport.internal.link.ucx.UcxOptions;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -22,6 +21,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.stream.Collectors;
 import org.apache.spark.SparkConf;
 import org.jspecify.annotations.Nullable;
@@ -155,7 +155,8 @@ final class Checkup {
       if (pair.lane().equals("netty") && both.stream().allMatch(end -> end.ucx() != null)) {
         nettyProblem(settings.ucxNetwork(), where, haveCards).ifPresent(problems::add);
       } else if (pair.lane().equals("ucx/tcp") && haveCards) {
-        problems.add(new Problem(where, "They use TCP, though both have RDMA devices.", CHECK_CARDS));
+        problems.add(
+            new Problem(where, "They use TCP, though both have RDMA devices.", CHECK_CARDS));
       }
     }
     return problems;

@@ -1,6 +1,5 @@
 package io.busbar.transport.internal;
 
-import io.busbar.transport.internal.link.ucx.UcxOptions;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.busbar.memory.internal.cuda.Gpu;
@@ -10,6 +9,7 @@ import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.memory.internal.pool.SharedSlabs;
 import io.busbar.memory.internal.pool.SlabSource;
 import io.busbar.transport.internal.link.ucx.UcxLink;
+import io.busbar.transport.internal.link.ucx.UcxOptions;
 import java.io.BufferedReader;
 import java.io.File;
 import java.io.IOException;
@@ -64,7 +64,9 @@ public final class EchoPeer {
             timeout,
             List.of(
                 link.equals("ucx")
-                    ? UcxLink.open(TestLinks.ucxOptions(InetAddress.getByName(address), UcxOptions.Network.ANY))
+                    ? UcxLink.open(
+                        TestLinks.ucxOptions(
+                            InetAddress.getByName(address), UcxOptions.Network.ANY))
                     : TestLinks.netty(address)));
     transport.serve(SERVICE, "echo", request -> threads.execute(() -> serve(request)));
   }

@@ -1,9 +1,5 @@
 package io.busbar.transport.internal;
 
-import java.util.stream.IntStream;
-import io.busbar.transport.internal.link.ucx.UcxOptions;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.EnumSource;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
@@ -16,6 +12,7 @@ import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.transport.internal.link.Link;
 import io.busbar.transport.internal.link.ucx.Place;
 import io.busbar.transport.internal.link.ucx.UcxLink;
+import io.busbar.transport.internal.link.ucx.UcxOptions;
 import java.io.File;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -26,7 +23,10 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 
 class UcxTransportTest extends TransportContract {
   @Override
@@ -132,7 +132,8 @@ class UcxTransportTest extends TransportContract {
 
   @ParameterizedTest
   @EnumSource(names = {"NONE", "RDMA"})
-  void withoutItsTcpUcxOpensNoPortAndRefusesOtherHosts(UcxOptions.Network network) throws Exception {
+  void withoutItsTcpUcxOpensNoPortAndRefusesOtherHosts(UcxOptions.Network network)
+      throws Exception {
     assumeTrue(!TestLinks.ON_VERBS, "needs UCX's TCP");
     Set<String> before = listeningSockets("tcp");
     UcxLink closedToNetwork =

@@ -2,17 +2,13 @@ package io.busbar.collectives.internal.spark;
 
 import static java.util.Objects.requireNonNull;
 
-import java.util.ArrayList;
-import java.util.List;
 import org.apache.spark.SparkConf;
 import org.apache.spark.SparkContext;
 import org.apache.spark.rdd.RDD;
 import org.apache.spark.resource.ExecutorResourceRequest;
 import org.apache.spark.resource.ResourceProfile;
-import org.apache.spark.resource.ResourceProfile$;
 import org.apache.spark.resource.TaskResourceRequest;
 import org.apache.spark.scheduler.cluster.SchedulerBackendUtils;
-import org.jspecify.annotations.Nullable;
 
 /** How many tasks of an RDD's stage can run at once, as Spark's scheduler counts them. */
 final class ClusterSlots {

@@ -45,7 +45,8 @@ public final class RankOutput<T> extends RDD<T> {
    *
    * @param serializer for the rows, or null for the job's
    */
-  public static <T> JavaRDD<T> of(RDD<T> work, ClassTag<T> rowType, @Nullable Serializer serializer) {
+  public static <T> JavaRDD<T> of(
+      RDD<T> work, ClassTag<T> rowType, @Nullable Serializer serializer) {
     RDD<T> together =
         new Settings(work.context().getConf()).allocatesDynamically()
             ? new GangRDD<>(work, rowType)

@@ -1,9 +1,8 @@
 package io.busbar.shuffle.internal.fetch;
 
-import io.busbar.shuffle.internal.format.FrameCodec;
 import io.busbar.memory.internal.pool.Pool;
 import io.busbar.memory.internal.pool.PooledBuffer;
-import io.busbar.plugin.internal.Settings;
+import io.busbar.shuffle.internal.format.FrameCodec;
 import io.busbar.shuffle.internal.store.MapOutputId;
 import io.busbar.shuffle.internal.store.ShuffleStore;
 import io.busbar.shuffle.internal.store.StoredRange;
@@ -48,11 +47,7 @@ public final class FetchServer implements AutoCloseable {
 
   private final Transport.Service service;
 
-  public FetchServer(
-      Transport transport,
-      Pool pool,
-      ShuffleStore store,
-      FetchLimits limits) {
+  public FetchServer(Transport transport, Pool pool, ShuffleStore store, FetchLimits limits) {
     this.pool = pool;
     this.store = store;
     queue = new ServingQueue<>(limits.servingBytes());

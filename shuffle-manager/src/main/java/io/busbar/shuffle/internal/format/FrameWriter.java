@@ -1,12 +1,9 @@
 package io.busbar.shuffle.internal.format;
 
 import java.io.DataInput;
-import java.io.EOFException;
 import java.io.IOException;
-import java.io.InputStream;
 import java.io.OutputStream;
 import java.util.zip.CRC32C;
-import net.jpountz.lz4.LZ4Compressor;
 import org.jspecify.annotations.Nullable;
 
 /** Cuts blocks into {@link Frame}s, and passes them on in large writes. */

@@ -1,13 +1,10 @@
 package io.busbar.shuffle.internal.store;
 
-import io.busbar.shuffle.internal.format.FrameCodec;
-import static java.util.Objects.requireNonNull;
-
 import io.busbar.memory.internal.pool.Pool;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.memory.internal.pool.SlabSource;
-import io.busbar.plugin.internal.Settings;
 import io.busbar.plugin.internal.status.Moved;
+import io.busbar.shuffle.internal.format.FrameCodec;
 import java.io.File;
 import java.io.IOException;
 import java.util.ArrayDeque;
@@ -46,8 +43,7 @@ public final class ShuffleStore implements AutoCloseable {
   /** The outputs in memory by shuffle, the oldest first. Guarded by itself. */
   private final Map<Integer, ArrayDeque<MapOutput>> inMemory = new LinkedHashMap<>();
 
-  public ShuffleStore(
-      SlabSource slabs, long limitBytes, ShuffleFiles files, FrameCodec codec) {
+  public ShuffleStore(SlabSource slabs, long limitBytes, ShuffleFiles files, FrameCodec codec) {
     this.pool = new Pool(slabs, Math.max(MIN_SLAB_BYTES, limitBytes / MAX_SLABS), limitBytes);
     this.limitBytes = limitBytes;
     this.isChargedToSpark = slabs instanceof OffHeapPoolSlabs;
@@ -74,7 +70,8 @@ public final class ShuffleStore implements AutoCloseable {
 
   /** Starts an output whose blocks are likely to take from {@code minBytes} to {@code maxBytes}. */
   public PendingOutput create(
-      MapOutputId id, int partitions, long minBytes, long maxBytes, boolean durable) {
+      MapOutputId id, int partitions, long minBytes, long maxBytes, boolean durable)
+      throws IOException {
     long indexBytes = MapOutput.indexBytes(partitions);
     MemoryBytes memory =
         minBytes + indexBytes > maxOutputBytes() ? null : new MemoryBytes(maxBytes + indexBytes);

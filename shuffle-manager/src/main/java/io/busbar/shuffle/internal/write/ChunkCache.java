@@ -3,7 +3,10 @@ package io.busbar.shuffle.internal.write;
 import java.lang.ref.SoftReference;
 import java.util.ArrayDeque;
 
-/** Keeps writers' heap chunks for the next task, which spares the collector. It takes them back before the heap runs out. Thread-safe. */
+/**
+ * Keeps writers' heap chunks for the next task, which spares the collector. It takes them back
+ * before the heap runs out. Thread-safe.
+ */
 public final class ChunkCache {
   static final int OFFSET_BITS = 18;
 

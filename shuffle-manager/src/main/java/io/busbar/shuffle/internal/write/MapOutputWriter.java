@@ -1,9 +1,9 @@
 package io.busbar.shuffle.internal.write;
 
-import io.busbar.shuffle.internal.format.FrameCodec;
 import io.busbar.shuffle.internal.format.BlockRange;
 import io.busbar.shuffle.internal.format.Encryption;
 import io.busbar.shuffle.internal.format.Frame;
+import io.busbar.shuffle.internal.format.FrameCodec;
 import io.busbar.shuffle.internal.format.FrameWriter;
 import io.busbar.shuffle.internal.store.MapOutputId;
 import io.busbar.shuffle.internal.store.PendingOutput;
@@ -133,9 +133,7 @@ public final class MapOutputWriter implements Closeable {
     spills.add(spill);
     byte[] buffer = chunks.take();
     try (OutputStream out = spill.create()) {
-      var frames =
-          new FrameWriter(
-              out, buffer, store.codec(), encryption, estimator);
+      var frames = new FrameWriter(out, buffer, store.codec(), encryption, estimator);
       for (int partition = records.length - 1; partition >= 0; partition--) {
         if (pages.length(partition) > 0) {
           long start = frames.position();
@@ -178,8 +176,7 @@ public final class MapOutputWriter implements Closeable {
             ? maxBytes
             : spilledDiskBytes + (maxBytes - spilledDiskBytes) / HIGH_COMPRESSION;
     try (PendingOutput out = store.create(id, records.length, minBytes, maxBytes, durable)) {
-      var frames =
-          new FrameWriter(out, buffer, store.codec(), encryption, estimator);
+      var frames = new FrameWriter(out, buffer, store.codec(), encryption, estimator);
       for (int partition = 0; partition < records.length; partition++) {
         if (records[partition] > 0) {
           lengths[partition] = writeBlock(partition, frames);

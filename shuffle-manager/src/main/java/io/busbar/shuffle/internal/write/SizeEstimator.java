@@ -16,9 +16,9 @@ import org.jspecify.annotations.Nullable;
  * splits by these sizes, so others would change plans. Where stock and Busbar both use LZ4, the
  * frames' own sizes serve.
  *
- * <p>Otherwise a block is seen in windows. Its first is compressed with the job's codec. A later one is taken
- * to compress alike if it has a like {@link Texture}. Else it is compressed too, as is one in every
- * few, lest the texture miss a change. No block borrows another's ratio.
+ * <p>Otherwise a block is seen in windows. Its first is compressed with the job's codec. A later
+ * one is taken to compress alike if it has a like {@link Texture}. Else it is compressed too, as is
+ * one in every few, lest the texture miss a change. No block borrows another's ratio.
  */
 public final class SizeEstimator implements FrameWriter.Watcher {
   /** What Spark's LZ4 and Snappy compress at a time. */

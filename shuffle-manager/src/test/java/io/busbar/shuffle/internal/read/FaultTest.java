@@ -1,19 +1,13 @@
 package io.busbar.shuffle.internal.read;
 
-import io.busbar.shuffle.internal.format.FrameCodec;
 import static io.busbar.shuffle.internal.read.TestExecutors.drain;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.busbar.memory.internal.RawMemory;
-import io.busbar.plugin.internal.Settings;
 import io.busbar.shuffle.internal.format.Frame;
+import io.busbar.shuffle.internal.format.FrameCodec;
 import io.busbar.shuffle.internal.read.TestExecutors.Output;
-import io.busbar.shuffle.internal.store.MapOutputId;
-import io.busbar.shuffle.internal.store.ShuffleStore;
-import io.busbar.shuffle.internal.write.ChunkCache;
-import io.busbar.shuffle.internal.write.MapOutputWriter;
-import io.busbar.shuffle.internal.write.SizeEstimator;
 import io.busbar.transport.internal.link.Header;
 import java.io.IOException;
 import java.io.RandomAccessFile;
@@ -22,7 +16,6 @@ import java.util.Random;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.spark.shuffle.FetchFailedException;
-import org.apache.spark.unsafe.Platform;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;

@@ -1,11 +1,10 @@
 package io.busbar.shuffle.internal.read;
 
-import io.busbar.shuffle.internal.format.FrameCodec;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.busbar.memory.internal.pool.Pool;
-import io.busbar.plugin.internal.Settings;
+import io.busbar.shuffle.internal.format.FrameCodec;
 import io.busbar.shuffle.internal.store.DiskCache;
 import io.busbar.shuffle.internal.store.StoredRange;
 import io.busbar.transport.internal.TestLinks;
@@ -28,9 +27,7 @@ class FromDiskTest {
 
   @BeforeEach
   void write() throws IOException {
-    cluster =
-        new TestExecutors(
-            4096, FrameCodec.NONE, () -> TestLinks.netty("127.0.0.1"), false);
+    cluster = new TestExecutors(4096, FrameCodec.NONE, () -> TestLinks.netty("127.0.0.1"), false);
     cache = cluster.nodes.get(1).store().diskCache();
     for (int map = 0; map < 3; map++) {
       var rows = TestExecutors.randomRows(new Random(map), 4000, PARTITIONS, 500);

@@ -1,17 +1,16 @@
 package io.busbar.shuffle.internal.read;
 
-import static java.util.stream.Collectors.joining;
-import static java.nio.charset.StandardCharsets.US_ASCII;
-import io.busbar.transport.internal.TestLinks;
-import io.busbar.shuffle.internal.fetch.TestSpeeds;
-import io.busbar.shuffle.internal.format.FrameCodec;
 import static io.busbar.shuffle.internal.read.TestExecutors.randomRows;
+import static java.nio.charset.StandardCharsets.US_ASCII;
+import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.busbar.plugin.internal.Settings;
+import io.busbar.shuffle.internal.fetch.TestSpeeds;
+import io.busbar.shuffle.internal.format.FrameCodec;
 import io.busbar.shuffle.internal.read.TestExecutors.Input;
 import io.busbar.shuffle.internal.read.TestExecutors.Output;
 import io.busbar.shuffle.internal.write.MapOutputWriter;
+import io.busbar.transport.internal.TestLinks;
 import io.busbar.transport.internal.link.Header;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -38,8 +37,7 @@ class RoundTripTest {
     int partitions = 1 + draw.nextInt(1 << draw.nextInt(13));
     int maxRowBytes = 1 << draw.nextInt(20);
     long limit = 1L << (12 + draw.nextInt(14));
-    try (var cluster =
-        new TestExecutors(limit, TestExecutors.CODECS.get(draw.nextInt(3)))) {
+    try (var cluster = new TestExecutors(limit, TestExecutors.CODECS.get(draw.nextInt(3)))) {
       cluster.maxRunBytes = 1L << (20 + draw.nextInt(4));
       List<Output> outputs = new ArrayList<>();
       for (int map = draw.nextInt(5); map >= 0; map--) {
@@ -138,7 +136,14 @@ class RoundTripTest {
   void onASlowLinkRepliesAreSmallerThanWhatIsStored() throws Exception {
     List<Input> digits = new ArrayList<>();
     for (int i = 0; i < 5000; i++) {
-      digits.add(new Input(0, random.ints(64, 0, 10).mapToObj(String::valueOf).collect(joining()).getBytes(US_ASCII)));
+      digits.add(
+          new Input(
+              0,
+              random
+                  .ints(64, 0, 10)
+                  .mapToObj(String::valueOf)
+                  .collect(joining())
+                  .getBytes(US_ASCII)));
     }
     try (var cluster =
         new TestExecutors(8 << 20, FrameCodec.LZ4, () -> TestLinks.netty("127.0.0.1"), false)) {

@@ -1,10 +1,9 @@
 package io.busbar.shuffle.internal.read;
 
-import io.busbar.shuffle.internal.format.FrameCodec;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.busbar.plugin.internal.Settings;
+import io.busbar.shuffle.internal.format.FrameCodec;
 import io.busbar.shuffle.internal.read.QuirkySerializer.Reading;
 import io.busbar.shuffle.internal.read.QuirkySerializer.Writing;
 import io.busbar.shuffle.internal.read.TestExecutors.Input;

@@ -1,13 +1,9 @@
 package io.busbar.shuffle.internal.read;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
-import java.util.stream.LongStream;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.CsvSource;
-import io.busbar.shuffle.internal.format.FrameCodec;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.busbar.plugin.internal.Settings;
+import io.busbar.shuffle.internal.format.FrameCodec;
 import io.busbar.shuffle.internal.read.TestExecutors.Input;
 import java.io.ByteArrayOutputStream;
 import java.io.DataOutputStream;
@@ -21,12 +17,15 @@ import java.util.Collections;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Random;
+import java.util.stream.LongStream;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
 import org.apache.spark.SparkConf;
 import org.apache.spark.io.CompressionCodec;
 import org.apache.spark.io.CompressionCodec$;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** Holds each block's reported size against what stock's stream makes of the same rows. */
 class SizeEstimateTest {
@@ -95,11 +94,13 @@ class SizeEstimateTest {
 
   @ParameterizedTest
   @CsvSource({"lz4, 3", "lz4, 2000", "zstd, 3", "zstd, 200", "snappy, 3", "lzf, 3"})
-  void outputIsNoLargerThanStocksUnderAnyOfItsCodecs(String codec, int partitions) throws Exception {
+  void outputIsNoLargerThanStocksUnderAnyOfItsCodecs(String codec, int partitions)
+      throws Exception {
     Random draw = new Random(partitions);
     List<Input> rows = new ArrayList<>();
     for (long id = 0; id < 40_000; id++) {
-      String url = "https://example.org/" + draw.nextInt(50) + "/" + Long.toHexString(draw.nextLong());
+      String url =
+          "https://example.org/" + draw.nextInt(50) + "/" + Long.toHexString(draw.nextLong());
       ByteBuffer row = ByteBuffer.allocate(96).order(ByteOrder.LITTLE_ENDIAN);
       row.putLong(0).putLong(id).putLong(draw.nextInt(1000)).putLong(32L << 32 | url.length());
       rows.add(new Input(draw.nextInt(partitions), row.put(url.getBytes(US_ASCII)).array()));

@@ -1,6 +1,5 @@
 package io.busbar.shuffle.internal.read;
 
-import io.busbar.shuffle.internal.format.FrameCodec;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.busbar.memory.MemoryKind;
@@ -8,7 +7,6 @@ import io.busbar.memory.internal.pool.Pool;
 import io.busbar.memory.internal.pool.SharedSlabs;
 import io.busbar.memory.internal.pool.SlabSource;
 import io.busbar.plugin.internal.PeerDirectory;
-import io.busbar.plugin.internal.Settings;
 import io.busbar.shuffle.internal.fetch.FetchContext;
 import io.busbar.shuffle.internal.fetch.FetchLimits;
 import io.busbar.shuffle.internal.fetch.FetchMemory;
@@ -18,6 +16,7 @@ import io.busbar.shuffle.internal.fetch.LinkSpeed;
 import io.busbar.shuffle.internal.fetch.ReadMetrics;
 import io.busbar.shuffle.internal.fetch.ReadPlan;
 import io.busbar.shuffle.internal.format.BlockRange;
+import io.busbar.shuffle.internal.format.FrameCodec;
 import io.busbar.shuffle.internal.format.FrameReader;
 import io.busbar.shuffle.internal.store.MapOutputId;
 import io.busbar.shuffle.internal.store.ShuffleFiles;
@@ -118,8 +117,7 @@ final class TestExecutors implements AutoCloseable {
   }
 
   /** Takes a real link in place of the two simulated ones, and may let peers map its slabs. */
-  TestExecutors(
-      long limitBytes, FrameCodec compression, TestLinks.Source real, boolean shared)
+  TestExecutors(long limitBytes, FrameCodec compression, TestLinks.Source real, boolean shared)
       throws IOException {
     SlabSource slabs = shared ? new SharedSlabs() : new WatchedSlabs();
     servingPool = new Pool(shared ? slabs : SlabSource.HOST, 1 << 20, Long.MAX_VALUE);
@@ -133,11 +131,7 @@ final class TestExecutors implements AutoCloseable {
                   : List.of(fast.newLink("fast"), slow.newLink("slow")));
       ShuffleStore store = new ShuffleStore(slabs, limitBytes, new TestFiles(), compression);
       nodes.add(
-          new Node(
-              id,
-              transport,
-              store,
-              new FetchServer(transport, servingPool, store, LIMITS)));
+          new Node(id, transport, store, new FetchServer(transport, servingPool, store, LIMITS)));
     }
   }
 

@@ -32,7 +32,8 @@ class SpillFileTest {
     long whole = file.length();
     var expected = new ByteArrayOutputStream();
     var copied = new ByteArrayOutputStream();
-    var to = new FrameWriter(copied, new byte[1 << 18], FrameCodec.NONE, null, new SizeEstimator(null));
+    var to =
+        new FrameWriter(copied, new byte[1 << 18], FrameCodec.NONE, null, new SizeEstimator(null));
     for (int partition = 0; partition < blocks.length; partition++) {
       spill.copy(partition, to);
       expected.write(blocks[partition]);

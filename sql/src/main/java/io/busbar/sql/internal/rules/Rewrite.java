@@ -3,7 +3,6 @@ package io.busbar.sql.internal.rules;
 import io.busbar.plugin.internal.DriverSide;
 import io.busbar.sql.internal.rules.plan.Plans;
 import io.busbar.sql.internal.rules.plan.SqlSettings;
-import io.busbar.transport.internal.Fallbacks;
 import java.util.Optional;
 import java.util.function.BiFunction;
 import org.apache.spark.sql.SparkSession;

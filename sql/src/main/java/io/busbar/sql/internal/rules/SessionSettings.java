@@ -3,7 +3,6 @@ package io.busbar.sql.internal.rules;
 import io.busbar.plugin.internal.DriverSide;
 import io.busbar.plugin.internal.Setting;
 import io.busbar.plugin.internal.Settings;
-import io.busbar.transport.internal.Fallbacks;
 import java.util.Optional;
 import org.apache.spark.internal.config.ConfigBuilder;
 import org.apache.spark.internal.config.ConfigEntry$;

@@ -1,16 +1,16 @@
 package io.busbar.transport.internal.peer;
 
-import java.util.List;
-import java.util.Map;
-import java.util.HashMap;
-import io.busbar.transport.internal.link.Link;
 import static java.util.Objects.requireNonNull;
 
 import io.busbar.memory.internal.pool.Pool;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.memory.internal.pool.SlabSource;
 import io.busbar.transport.internal.Peer;
+import io.busbar.transport.internal.link.Link;
 import java.security.SecureRandom;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** This process's name on the wire, and the memory of the protocol's own messages. Thread-safe. */

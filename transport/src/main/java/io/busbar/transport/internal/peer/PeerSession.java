@@ -96,7 +96,8 @@ public final class PeerSession {
       String objection = address == null ? "it has no " + link.name() : link.objection(address);
       if (objection == null) {
         links.add(link);
-      } else if (links.isEmpty() && (link.warnsOfObjections() || address == null || ownLinks.size() == 1)) {
+      } else if (links.isEmpty()
+          && (link.warnsOfObjections() || address == null || ownLinks.size() == 1)) {
         whyNotFaster = objection;
       }
     }

@@ -142,7 +142,9 @@ final class Gang {
     tryWithACause = Math.max(tryWithACause, ofTry);
   }
 
-  /** Hears of a rank that has failed in a collective call, and returns whether another caused that. */
+  /**
+   * Hears of a rank that has failed in a collective call, and returns whether another caused that.
+   */
   boolean isVictim(int rank, int ofTry) {
     Seat seat = seats[rank];
     if (seat != null && seat.tryNumber == ofTry) {

@@ -1,15 +1,10 @@
 package io.busbar.collectives.internal.spark.gang;
 
-import java.util.Optional;
 import io.busbar.plugin.internal.Settings;
 import java.time.Duration;
-import java.util.BitSet;
-import java.util.HashMap;
-import java.util.HashSet;
 import java.util.Map;
-import java.util.Set;
+import java.util.Optional;
 import java.util.concurrent.TimeUnit;
-import org.apache.spark.scheduler.StageInfo;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -54,7 +49,9 @@ final class GangStage {
     this.attempt = attempt;
   }
 
-  /** Tells the gang of the tasks that have ended, or have lost their output, since the last call. */
+  /**
+   * Tells the gang of the tasks that have ended, or have lost their output, since the last call.
+   */
   void see(StageTasks now) {
     Map<Long, Optional<String>> known = tasks == null ? Map.of() : tasks.ended();
     tasks = now;

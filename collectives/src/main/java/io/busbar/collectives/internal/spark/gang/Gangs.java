@@ -3,22 +3,14 @@ package io.busbar.collectives.internal.spark.gang;
 import io.busbar.plugin.internal.DriverSide;
 import io.busbar.plugin.internal.Settings;
 import java.io.Serializable;
-import java.util.Comparator;
-import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
-import org.apache.spark.Resubmitted$;
 import org.apache.spark.SparkContext;
-import org.apache.spark.TaskFailedReason;
 import org.apache.spark.scheduler.SparkListener;
-import org.apache.spark.scheduler.SparkListenerStageCompleted;
 import org.apache.spark.scheduler.SparkListenerStageSubmitted;
-import org.apache.spark.scheduler.SparkListenerTaskEnd;
-import org.apache.spark.scheduler.SparkListenerTaskStart;
 import org.apache.spark.scheduler.StageInfo;
 import org.apache.spark.storage.RDDInfo;
 import org.jspecify.annotations.Nullable;
@@ -27,8 +19,8 @@ import org.slf4j.LoggerFactory;
 
 /**
  * An application's gangs, on the driver. Of those that lack ranks, only the one of the earliest
- * stage may hold slots, so no two wait for each other. It reads tasks' fates from the scheduler, ten
- * times a second. An event only lets it warn of a stage before any task runs. Thread-safe.
+ * stage may hold slots, so no two wait for each other. It reads tasks' fates from the scheduler,
+ * ten times a second. An event only lets it warn of a stage before any task runs. Thread-safe.
  */
 public final class Gangs extends SparkListener {
   private static final Logger LOG = LoggerFactory.getLogger(Gangs.class);
@@ -92,7 +84,10 @@ public final class Gangs extends SparkListener {
     }
     if (stage.failure != null) {
       return new Answer(
-          stage.isCancelled ? Gang.Order.WAIT : Gang.Order.ALONE, 0, stage.shuffle(), stage.failure);
+          stage.isCancelled ? Gang.Order.WAIT : Gang.Order.ALONE,
+          0,
+          stage.shuffle(),
+          stage.failure);
     }
     Gang gang = stage.gang != null ? stage.gang : new Gang(request.size());
     stage.gang = gang;
@@ -167,7 +162,9 @@ public final class Gangs extends SparkListener {
         return;
       }
       stages.values().removeIf(this::hasEnded);
-      stages.values().stream().filter(stage -> stage.hasBeenScheduled() && stage.failure == null).forEach(this::judge);
+      stages.values().stream()
+          .filter(stage -> stage.hasBeenScheduled() && stage.failure == null)
+          .forEach(this::judge);
       List<GangStage> forming = forming();
       scheduling.putFirst(forming.size() > 1 ? forming.get(0) : null);
     } catch (RuntimeException | LinkageError e) {

@@ -1,17 +1,16 @@
 package io.busbar.collectives.internal.spark.gang;
 
+import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import org.apache.spark.scheduler.TaskInfo;
-import java.util.ArrayList;
-import java.util.List;
 import org.apache.spark.MapOutputTrackerMaster;
 import org.apache.spark.SparkContext;
-import org.apache.spark.rdd.RDD;
 import org.apache.spark.scheduler.Pool;
 import org.apache.spark.scheduler.SchedulingMode;
 import org.apache.spark.scheduler.StageInfo;
+import org.apache.spark.scheduler.TaskInfo;
 import org.apache.spark.scheduler.TaskSchedulerImpl;
 import org.apache.spark.scheduler.TaskSetManager;
 import org.apache.spark.storage.RDDInfo;
@@ -76,7 +75,8 @@ final class Scheduling {
     if (task.successful()) {
       return hasOutput ? Optional.empty() : Optional.of("its output went with its executor");
     }
-    return Optional.of("its task on executor " + task.executorId() + " has ended as " + task.status());
+    return Optional.of(
+        "its task on executor " + task.executorId() + " has ended as " + task.status());
   }
 
   /** Spark runs a killed task again, and counts that against neither the task nor its host. */

@@ -1,6 +1,5 @@
 package io.busbar.collectives.internal.spark.gang;
 
-import org.apache.commons.lang3.exception.ExceptionUtils;
 import io.busbar.collectives.CollectiveException;
 import io.busbar.plugin.internal.DriverCall;
 import io.busbar.plugin.internal.DriverSide;
@@ -12,6 +11,7 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
+import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.spark.TaskContext;
 import org.apache.spark.executor.CommitDeniedException;
 import org.apache.spark.shuffle.MetadataFetchFailedException;
@@ -56,7 +56,8 @@ public final class Seat {
     }
   }
 
-  private record Fail(Gangs.Try gangTry, String reason, boolean isOwnFault) implements DriverCall<Boolean> {
+  private record Fail(Gangs.Try gangTry, String reason, boolean isOwnFault)
+      implements DriverCall<Boolean> {
     @Override
     public Boolean answer(DriverSide driver) {
       Gangs.of(driver).fail(gangTry, reason, isOwnFault);
@@ -108,13 +109,14 @@ public final class Seat {
     var gangTry = new Gangs.Try(task.stageId(), task.stageAttemptNumber(), number);
     var seat = new Seat(runtime, gangTry, rank, size);
     TAKEN.put(task.taskAttemptId(), seat);
-    task.addTaskFailureListener((TaskFailureListener) (context, error) -> seat.fail(context, error));
+    task.addTaskFailureListener(
+        (TaskFailureListener) (context, error) -> seat.fail(context, error));
     // Spark calls the first listener last, so the task's communicators have been closed by then.
     task.addTaskCompletionListener((TaskCompletionListener) seat::leave);
   }
 
-  private static int awaitStart(
-      ExecutorRuntime runtime, TaskContext task, int rank, int size) throws Exception {
+  private static int awaitStart(ExecutorRuntime runtime, TaskContext task, int rank, int size)
+      throws Exception {
     for (long start = System.nanoTime(); ; pause(task, start)) {
       Gangs.Answer answer =
           runtime.ask(
@@ -147,7 +149,8 @@ public final class Seat {
 
   private void fail(TaskContext task, Throwable error) {
     failed = true;
-    boolean isOwnFault = ExceptionUtils.getThrowableList(error).stream().noneMatch(Seat::isCollective);
+    boolean isOwnFault =
+        ExceptionUtils.getThrowableList(error).stream().noneMatch(Seat::isCollective);
     try {
       runtime.ask(new Fail(gangTry, "rank " + rank + " failed: " + error, isOwnFault));
       if (!isOwnFault) {
@@ -165,13 +168,15 @@ public final class Seat {
   }
 
   /**
-   * If another rank has caused the failure, the driver kills this task. So one bad host does not get
-   * all the others excluded. Where none has, as when ranks disagree, the failure counts for all.
+   * If another rank has caused the failure, the driver kills this task. So one bad host does not
+   * get all the others excluded. Where none has, as when ranks disagree, the failure counts for
+   * all.
    */
   private void awaitExcuse(TaskContext task) throws IOException {
     boolean isExcused = false;
     for (long start = System.nanoTime();
-        !task.isInterrupted() && System.nanoTime() - start < BLAME_NANOS; sleep(start)) {
+        !task.isInterrupted() && System.nanoTime() - start < BLAME_NANOS;
+        sleep(start)) {
       isExcused = isExcused || runtime.ask(new Excuse(gangTry, rank, task.taskAttemptId()));
     }
   }

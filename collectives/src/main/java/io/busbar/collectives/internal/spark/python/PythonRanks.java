@@ -1,26 +1,22 @@
 package io.busbar.collectives.internal.spark.python;
 
-import io.busbar.plugin.internal.Setting;
-import org.apache.spark.SparkEnv;
 import io.busbar.collectives.internal.spark.RankOutput;
-import org.apache.spark.serializer.Serializer;
-import org.jspecify.annotations.Nullable;
-import io.busbar.collectives.internal.spark.SlotCheck;
-import io.busbar.collectives.internal.spark.gang.GangRDD;
 import io.busbar.plugin.internal.ExecutorSide;
+import io.busbar.plugin.internal.Setting;
 import io.busbar.plugin.internal.Settings;
 import io.busbar.plugin.internal.TaskHook;
 import io.busbar.plugin.internal.compat.TaskProperties;
-import java.io.Serializable;
 import java.io.UncheckedIOException;
 import org.apache.spark.BarrierTaskContext;
 import org.apache.spark.Partition;
+import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.rdd.RDD;
+import org.apache.spark.serializer.Serializer;
+import org.jspecify.annotations.Nullable;
 import scala.collection.Iterator;
 import scala.reflect.ClassTag;
-import scala.runtime.AbstractFunction1;
 
 /**
  * Tells the Python worker of each task that can be a rank how to reach its executor. PySpark hands
@@ -36,13 +32,18 @@ public final class PythonRanks implements TaskHook {
       return;
     }
     Setting<Boolean> enabled = Settings.ENABLED;
-    if (enabled.parse(task.getLocalProperty(enabled.key())).or(() -> enabled.in(SparkEnv.get().conf())).orElse(true)) {
+    if (enabled
+        .parse(task.getLocalProperty(enabled.key()))
+        .or(() -> enabled.in(SparkEnv.get().conf()))
+        .orElse(true)) {
       invite(task);
     } else {
       TaskProperties.set(
           task,
           NO_TICKET,
-          "Busbar is off, by " + enabled.key() + ". Switch it on, or use busbar.collectives.map_partitions.");
+          "Busbar is off, by "
+              + enabled.key()
+              + ". Switch it on, or use busbar.collectives.map_partitions.");
     }
   }
 

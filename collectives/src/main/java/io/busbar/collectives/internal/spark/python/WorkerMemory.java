@@ -1,10 +1,9 @@
 package io.busbar.collectives.internal.spark.python;
 
-import io.busbar.memory.internal.pool.SharedSegment;
-import java.util.stream.Stream;
 import static java.util.Objects.requireNonNull;
 
 import io.busbar.memory.internal.pool.PooledBuffer;
+import io.busbar.memory.internal.pool.SharedSegment;
 import io.busbar.memory.internal.pool.SharedSlabs;
 import io.busbar.plugin.internal.AssignedGpu;
 import java.util.ArrayList;
@@ -14,6 +13,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**

@@ -1,10 +1,10 @@
 package io.busbar.sql.internal.rules.plan;
 
-import org.jspecify.annotations.Nullable;
 import io.busbar.plugin.internal.Setting;
 import io.busbar.plugin.internal.Settings;
 import org.apache.spark.SparkContext;
 import org.apache.spark.sql.internal.SQLConf;
+import org.jspecify.annotations.Nullable;
 
 /** The rules' settings for one query. A job's local property wins over its session's setting. */
 public record SqlSettings(SparkContext spark, SQLConf conf) {

@@ -23,7 +23,8 @@ class RdmaDevicesTest {
 
   @Test
   void aLowLimitTurnsRdmaOffAndNamesTheFix() throws IOException {
-    var options = new UcxOptions(null, InetAddress.getLoopbackAddress(), UcxOptions.Network.ANY, 1, null);
+    var options =
+        new UcxOptions(null, InetAddress.getLoopbackAddress(), UcxOptions.Network.ANY, 1, null);
     var low = new RdmaDevices(List.of("mlx5_0:1"), 8 << 20);
     assertThat(options.config(low, Map.of())).containsEntry("TLS", "sm,self,tcp");
     assertThat(options.describe(low)).contains("8192 KiB", "ulimit -l");

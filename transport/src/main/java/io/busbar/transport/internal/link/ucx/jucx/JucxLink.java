@@ -102,7 +102,10 @@ public final class JucxLink implements UcxLink {
   @Override
   public boolean isRegisteredAsCuda(PooledBuffer buffer) throws IOException {
     UcxMemory memory =
-        workers.stream().map(UcxWorker::memory).max(comparingLong(each -> each.count(buffer.kind()))).orElseThrow();
+        workers.stream()
+            .map(UcxWorker::memory)
+            .max(comparingLong(each -> each.count(buffer.kind())))
+            .orElseThrow();
     return memory.registrationOf(buffer).reportedType()
         == UcsConstants.MEMORY_TYPE.UCS_MEMORY_TYPE_CUDA;
   }
@@ -140,7 +143,8 @@ public final class JucxLink implements UcxLink {
   @Override
   public @Nullable String objection(String address) {
     Place there = UcxAddress.parse(address).place();
-    if (options.reachesOtherHosts(rdma) || (place.sharesMemoryWith(there) && !place.misleadsUcxAbout(there))) {
+    if (options.reachesOtherHosts(rdma)
+        || (place.sharesMemoryWith(there) && !place.misleadsUcxAbout(there))) {
       return null;
     }
     return (place.host().equals(there.host())

@@ -62,7 +62,10 @@ final class UcxConnection implements Link.Connection {
     devicePath = lanes.haveCudaIpc() ? "ucx/cuda_ipc" : hostPath;
     isTcp = lanes.messages().equals("tcp");
     if (lanes.haveCudaIpc() || lanes.anyIsConnectionless()) {
-      worker.requests().quarantine().watch(remote.peerId, remote.place, lanes.anyIsConnectionless());
+      worker
+          .requests()
+          .quarantine()
+          .watch(remote.peerId, remote.place, lanes.anyIsConnectionless());
     }
     hasRdma = abilities.hasCard && lanes.areRdma();
     Gpu gpu = worker.requests().gpu();

@@ -1,15 +1,15 @@
 package io.busbar.transport.internal.link.ucx.jucx;
 
-import io.busbar.memory.internal.pool.Slab;
-import io.busbar.transport.internal.link.ucx.Quarantine;
 import io.busbar.memory.MemoryKind;
 import io.busbar.memory.internal.RawMemory;
 import io.busbar.memory.internal.cuda.CudaDriver.Scope;
 import io.busbar.memory.internal.cuda.Gpu;
 import io.busbar.memory.internal.pool.Pool;
 import io.busbar.memory.internal.pool.PooledBuffer;
+import io.busbar.memory.internal.pool.Slab;
 import io.busbar.memory.internal.pool.SlabSource;
 import io.busbar.transport.internal.link.Link;
+import io.busbar.transport.internal.link.ucx.Quarantine;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;

@@ -1,6 +1,5 @@
 package io.busbar.transport.internal.link.ucx.jucx;
 
-import io.busbar.transport.internal.link.ucx.Quarantine;
 import static java.util.Objects.requireNonNull;
 
 import io.busbar.memory.internal.RawMemory;
@@ -11,6 +10,7 @@ import io.busbar.transport.internal.link.Header;
 import io.busbar.transport.internal.link.Link;
 import io.busbar.transport.internal.link.ucx.LibC;
 import io.busbar.transport.internal.link.ucx.Place;
+import io.busbar.transport.internal.link.ucx.Quarantine;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
