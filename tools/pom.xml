@@ -18,6 +18,12 @@
     </dependency>
     <dependency>
       <groupId>io.busbar</groupId>
+      <artifactId>busbar-sql</artifactId>
+      <version>${project.version}</version>
+      <scope>provided</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.busbar</groupId>
       <artifactId>busbar-ml</artifactId>
       <version>${project.version}</version>
       <scope>provided</scope>

@@ -67,7 +67,7 @@ final class AdviceBenchCommand implements Callable<Integer> {
               data.toString()));
       // TPC-H's first run makes its tables.
       Comparison measured =
-          new Trial(installation, arguments, Duration.ofMinutes(20))
+          new Trial(installation, arguments, Trial.Writes.REPEAT, Duration.ofMinutes(20))
               .run(job.equals("tpch") ? 1 : 0, rounds);
       Advice advice = measured.stock().advice();
       table.add(

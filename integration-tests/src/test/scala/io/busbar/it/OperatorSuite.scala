@@ -212,6 +212,46 @@ class OperatorSuite extends AnyFunSuite with Matchers {
     execute(Seq("rm", "-r", kept)).succeeded
   }
 
+  private def compareWriting(writes: String, ways: String*): (Outcome, Seq[String]) = {
+    val target = Files.createTempDirectory(folder, "written")
+    val outcome = busbar(
+      s"compare --json --rounds 1 --warm-ups 0 $writes -- --master local[2]".split(" +").toSeq ++
+        quick ++ Seq("--class", "io.busbar.it.jobs.WritingJob", Build.jobs, target) ++ ways: _*
+    )
+    if (outcome.printed.nonEmpty) execute(Seq("rm", "-r", outcome.json.get("folder").asText))
+    (outcome, target.toFile.list.toSeq)
+  }
+
+  for (
+    (writes, way, named) <- Seq(
+      ("", "parquet", "the SQL command InsertIntoHadoopFsRelationCommand"),
+      ("", "table", "the SQL command"),
+      ("", "jdbc", "the SQL command SaveIntoDataSourceCommand"),
+      ("", "rdd", "the saving of an RDD"),
+      ("--writes hash", "ddl", "the SQL command CreateDatabaseCommand"),
+      ("--writes hash", "foreach", "the action foreachPartition")
+    )
+  ) test(s"compare $writes ends a job before it writes by $way") {
+    assume(Build.slow || way == "parquet", "slow")
+    val (outcome, written) = compareWriting(writes, way)
+    outcome.errors should (include(s"ended your job before $named") and include("--writes repeat"))
+    (outcome.status, written) shouldBe (2, Nil)
+  }
+
+  test("compare --writes hash stores nothing, and finds the same rows") {
+    val (outcome, written) = compareWriting("--writes hash", "parquet", "table", "directory", "jdbc")
+    outcome.json.at("/rows/explanation").asText should include("10300 rows in 4 results")
+    (outcome.status, outcome.json.at("/rows/verdict").asText, written) shouldBe (0, "same", Nil)
+  }
+
+  test("compare --writes repeat writes, and says which rows differ") {
+    assume(Build.slow, "slow")
+    val (outcome, written) = compareWriting("--writes repeat", "parquet", "unlike")
+    outcome.json.at("/rows/explanation").asText should
+      include("(id bigint): stock gave [5] rows, and Busbar [4]")
+    (outcome.status, written) shouldBe (3, Seq("parquet"))
+  }
+
   test("compare names the cause of a failure, the variant and the log") {
     val outcome = busbar(
       "compare",

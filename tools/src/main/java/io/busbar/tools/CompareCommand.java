@@ -12,11 +12,19 @@ import picocli.CommandLine.ParentCommand;
 
 @Command(
     name = "compare",
-    description = "Runs your job in turns without and with Busbar, and says whether that differs.",
+    description =
+        "Runs your job in turns without and with Busbar, and compares its rows and its time.",
     showEndOfOptionsDelimiterInUsageHelp = true,
     exitCodeListHeading = "%nExit status:%n",
-    exitCodeList = {"0:All runs succeeded.", "1:A run failed.", "2:The arguments are wrong."})
+    exitCodeList = {
+      "0:All runs succeeded.",
+      "1:A run failed.",
+      "2:The arguments are wrong, or do not allow a write of the job.",
+      "3:The variants gave different rows."
+    })
 final class CompareCommand implements Callable<Integer> {
+  private static final int ROWS_DIFFER = 3;
+
   @ParentCommand Main main = new Main();
 
   @Option(
@@ -34,6 +42,14 @@ final class CompareCommand implements Callable<Integer> {
       names = "--warm-ups",
       description = "Untimed runs before those. Default: ${DEFAULT-VALUE}.")
   int warmUps = 1;
+
+  @Option(
+      names = "--writes",
+      paramLabel = "stop|hash|repeat",
+      description =
+          "Stop before the job's first write; only hash the rows that SQL writes; or write in every"
+              + " run. Default: stop.")
+  Trial.Writes writes = Trial.Writes.STOP;
 
   @Parameters(
       paramLabel = "SPARK_SUBMIT_ARG",
@@ -60,11 +76,13 @@ final class CompareCommand implements Callable<Integer> {
     System.err.println(
         "Your job will run "
             + (warmUps + 2 * rounds)
-            + " times, and repeat whatever it writes or sends. For just two, pass --rounds 1"
-            + " --warm-ups 0.");
+            + " times"
+            + (writes == Trial.Writes.REPEAT ? ", and repeat whatever it writes or sends" : "")
+            + ". For just two, pass --rounds 1 --warm-ups 0.");
     Comparison comparison =
-        new Trial(installation, arguments, Duration.ofMinutes(timeoutMinutes)).run(warmUps, rounds);
+        new Trial(installation, arguments, writes, Duration.ofMinutes(timeoutMinutes))
+            .run(warmUps, rounds);
     System.out.println(main.json ? Json.indented(comparison) : comparison);
-    return 0;
+    return comparison.rows().differs() ? ROWS_DIFFER : 0;
   }
 }

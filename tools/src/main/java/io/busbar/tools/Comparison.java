@@ -20,11 +20,12 @@ public record Comparison(
     String verdict,
     List<Double> stockSeconds,
     List<Double> busbarSeconds,
-    List<Part> parts) {
+    List<Part> parts,
+    Agreement rows) {
   private static final int MAX_ROWS = 40;
 
   /** Takes the runs in the order of their rounds. */
-  static Comparison of(List<EventLog> stock, List<EventLog> busbar, String folder) {
+  static Comparison of(List<EventLog> stock, List<EventLog> busbar, Agreement rows, String folder) {
     Gain gain =
         Gain.of(
             stock.stream().mapToDouble(EventLog::seconds).toArray(),
@@ -38,7 +39,8 @@ public record Comparison(
         gain.verdict(),
         stock.stream().map(EventLog::seconds).toList(),
         busbar.stream().map(EventLog::seconds).toList(),
-        Part.all(stock, busbar));
+        Part.all(stock, busbar),
+        rows);
   }
 
   @Override
@@ -61,6 +63,7 @@ public record Comparison(
         .forEach(part -> table.add(part.row()));
     return String.join(
         "\n",
+        rows.explanation(),
         reach(),
         finding(),
         "",

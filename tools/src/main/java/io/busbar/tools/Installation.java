@@ -38,12 +38,7 @@ public record Installation(
     SubmitArguments submit = parse(arguments);
     submit.append("spark.plugins", Settings.PLUGIN_CLASS, ",");
     submit.set("spark.shuffle.manager", Settings.MANAGER_CLASS);
-    if (isSpark3()) {
-      submit.append("spark.driver.extraClassPath", jar.toString(), File.pathSeparator);
-      submit.append("spark.executor.extraClassPath", jar.toString(), File.pathSeparator);
-    } else {
-      submit.append("spark.jars", jar.toUri().toString(), ",");
-    }
+    addJar(submit);
     if (ucx != null && submit.get("spark.busbar.ucx.home") == null) {
       submit.set("spark.busbar.ucx.home", ucx.toString());
     }
@@ -61,6 +56,16 @@ public record Installation(
     // For a job that brings the plugin itself, as Python's configure does.
     submit.set("spark.busbar.enabled", "false");
     return submit.toList();
+  }
+
+  /** Puts Busbar's jar on the class paths. Without the plugin, it does nothing there. */
+  void addJar(SubmitArguments submit) throws IOException {
+    if (isSpark3()) {
+      submit.append("spark.driver.extraClassPath", jar.toString(), File.pathSeparator);
+      submit.append("spark.executor.extraClassPath", jar.toString(), File.pathSeparator);
+    } else {
+      submit.append("spark.jars", jar.toUri().toString(), ",");
+    }
   }
 
   SubmitArguments parse(List<String> arguments) throws IOException {

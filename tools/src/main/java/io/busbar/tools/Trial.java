@@ -1,5 +1,7 @@
 package io.busbar.tools;
 
+import io.busbar.sql.internal.compare.ComparePlugin;
+import io.busbar.sql.internal.compare.ComparedRun;
 import java.io.IOException;
 import java.lang.ProcessBuilder.Redirect;
 import java.nio.file.Files;
@@ -13,7 +15,17 @@ import java.util.Locale;
 public final class Trial {
   private static final Duration TICK = Duration.ofSeconds(1);
 
+  /** What becomes of the job's writes. The names are those of {@link ComparedRun.Writes}. */
+  public enum Writes {
+    STOP,
+    HASH,
+    REPEAT
+  }
+
   private final Installation installation;
+  private final Writes writes;
+  private final List<Results> stockResults = new ArrayList<>();
+  private final List<Results> busbarResults = new ArrayList<>();
   private final List<String> arguments;
   private final Duration timeout;
   private final Path folder;
@@ -22,10 +34,11 @@ public final class Trial {
   private double lastSeconds;
 
   /** Takes spark-submit's arguments, and how long one run may take. */
-  public Trial(Installation installation, List<String> arguments, Duration timeout)
+  public Trial(Installation installation, List<String> arguments, Writes writes, Duration timeout)
       throws IOException {
     this.installation = installation;
     this.arguments = arguments;
+    this.writes = writes;
     this.timeout = timeout;
     folder = Files.createTempDirectory("busbar-compare-");
   }
@@ -45,19 +58,15 @@ public final class Trial {
         (on ? busbar : stock).add(runOnce(bar, on, name, on ? "with Busbar" : "on stock Spark"));
       }
     }
-    return Comparison.of(stock, busbar, folder.toString());
+    return Comparison.of(
+        stock, busbar, Agreement.of(stockResults, busbarResults), folder.toString());
   }
 
   private EventLog runOnce(ProgressBar bar, boolean on, String name, String variant)
       throws IOException, InterruptedException {
     Path events = Files.createDirectory(folder.resolve(name + "-events"));
-    SubmitArguments submit =
-        installation.parse(
-            on ? installation.withBusbar(arguments) : installation.withoutBusbar(arguments));
-    submit.set("spark.eventLog.enabled", "true");
-    submit.set("spark.eventLog.dir", "file:" + events);
-    submit.set("spark.eventLog.compress", "false");
-    submit.set("spark.eventLog.rolling.enabled", "false");
+    Path answers = Files.createDirectory(folder.resolve(name + "-rows"));
+    SubmitArguments submit = submit(on, events, answers);
     String run = "run " + (finished + 1) + " of " + runs + ", " + variant;
     Path output = folder.resolve(name + ".out");
     var stages = new StageCounter(events);
@@ -86,7 +95,9 @@ public final class Trial {
                 seconds % 60));
       }
       int status = spark.finish(TICK);
-      if (status != 0) {
+      if (Files.exists(answers.resolve(ComparedRun.STOPPED))) {
+        throw stopped(Files.readAllLines(answers.resolve(ComparedRun.STOPPED)).get(0));
+      } else if (status != 0) {
         throw new IOException(
             "Your job failed with status "
                 + status
@@ -102,6 +113,44 @@ public final class Trial {
       lastSeconds = (double) seconds;
     }
     finished++;
-    return EventLog.read(events);
+    EventLog log = EventLog.read(events);
+    if (!Files.exists(answers.resolve(ComparedRun.RESULTS))) {
+      throw new IOException(
+          "Your job ran once without the plugin that guards against its writes. It must not set"
+              + " spark.plugins.defaultList itself.");
+    }
+    (on ? busbarResults : stockResults)
+        .add(Results.read(answers.resolve(ComparedRun.RESULTS), output));
+    return log;
+  }
+
+  private SubmitArguments submit(boolean on, Path events, Path answers) throws IOException {
+    SubmitArguments submit =
+        installation.parse(
+            on ? installation.withBusbar(arguments) : installation.withoutBusbar(arguments));
+    submit.set("spark.eventLog.enabled", "true");
+    submit.set("spark.eventLog.dir", "file:" + events);
+    submit.set("spark.eventLog.compress", "false");
+    submit.set("spark.eventLog.rolling.enabled", "false");
+    installation.addJar(submit);
+    // A job that sets spark.plugins keeps this list.
+    submit.append("spark.plugins.defaultList", ComparePlugin.NAME, ",");
+    submit.set(ComparePlugin.FOLDER, answers.toString());
+    submit.set(ComparePlugin.WRITES, writes.name());
+    return submit;
+  }
+
+  private IllegalArgumentException stopped(String write) {
+    return new IllegalArgumentException(
+        "compare ended your job before "
+            + write
+            + ", since it would do that "
+            + runs
+            + " times.\n"
+            + (writes == Writes.STOP
+                ? "With --writes hash, the rows that SQL writes are only hashed, and stored"
+                      + " nowhere.\n"
+                : "--writes hash covers only commands that write the rows of a query.\n")
+            + "With --writes repeat, every run writes and sends.");
   }
 }

@@ -14,12 +14,14 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 class ComparisonTest {
+  private static final Agreement SAME = new Agreement("same", "The same rows.");
+
   private static final Advice LITTLE =
       new Advice("", "", "", 38, 60, 0.45, 1.2, 1.02, 0, 0, 0, 0, 0.5, 1.01, "");
 
   @Test
   void noiseIsNoDifferenceAndTheReportLeadsWithWhatCouldBeGained() {
-    String report = Comparison.of(runs(38, 41, 37), runs(95, 36, 39), "logs").toString();
+    String report = Comparison.of(runs(38, 41, 37), runs(95, 36, 39), SAME, "logs").toString();
 
     assertThat(report)
         .startsWith(
@@ -30,11 +32,11 @@ class ComparisonTest {
 
   @Test
   void aSteadyDifferenceIsNamedButOneRoundHasNoVerdict() {
-    assertThat(Comparison.of(runs(40, 42, 41), runs(20, 21.5, 20), "").toString())
+    assertThat(Comparison.of(runs(40, 42, 41), runs(20, 21.5, 20), SAME, "").toString())
         .contains("faster, 2.00x (1.88-2.12)");
-    assertThat(Comparison.of(runs(20, 21.5, 20), runs(40, 42, 41), "").verdict())
+    assertThat(Comparison.of(runs(20, 21.5, 20), runs(40, 42, 41), SAME, "").verdict())
         .isEqualTo("slower");
-    assertThat(Comparison.of(runs(38), runs(95), "").toString())
+    assertThat(Comparison.of(runs(38), runs(95), SAME, "").toString())
         .contains("cannot tell that from noise")
         .doesNotContain("Verdict");
   }
@@ -51,7 +53,9 @@ class ComparisonTest {
         new EventLog(6, 3072, List.of(stage("c", 0, 1, 0), stage("a|\033[2J", 1, 1, 3072)), LITTLE);
 
     assertThat(
-            Comparison.of(List.of(stock), List.of(busbar), "logs").toString().replaceAll(" +", " "))
+            Comparison.of(List.of(stock), List.of(busbar), SAME, "logs")
+                .toString()
+                .replaceAll(" +", " "))
         .contains(
             "| a/ [2J | 1 / 1 | 4.00 / 1.00 | 4.00x? | 0.00 / 0.00 | 10 / 10 | 3.0 KiB / 3.0 KiB |"
                 + " 1.0 KiB / 3.0 KiB |",

@@ -19,40 +19,47 @@ import scala.runtime.BoxedUnit;
 public final class SqlExtensions implements Function1<SparkSessionExtensions, BoxedUnit> {
   private static final Logger LOG = LoggerFactory.getLogger(SqlExtensions.class);
 
-  private static final String RULES =
+  private static final String PACKAGE =
       SqlExtensions.class.getPackageName()
           + (scala.util.Properties.versionNumberString().startsWith("2.12.")
-              ? ".scala212"
-              : ".rules")
-          + ".Rules";
+              ? ".scala212."
+              : ".rules.");
 
   /** Returns how a Spark differs from those that the rules know, if it does. */
   public static Optional<String> mismatch(ClassLoader spark) {
-    return LinkageProbe.mismatch(RULES, spark, true);
+    return LinkageProbe.mismatch(PACKAGE + "Rules", spark, true);
   }
 
   @Override
-  @SuppressWarnings("unchecked")
   public BoxedUnit apply(SparkSessionExtensions extensions) {
-    Optional<String> difference = mismatch(SparkSessionExtensions.class.getClassLoader());
-    if (difference.isPresent()) {
-      DriverSide.fallbacksOf(SparkContext$.MODULE$.getActive().get())
-          .warn(
-              LOG,
-              "Busbar leaves SQL's plans to stock Spark, because this build of Spark differs from"
-                  + " those that Busbar knows: "
-                  + difference.get());
-      return BoxedUnit.UNIT;
-    }
-    try {
-      Class.forName(RULES)
-          .asSubclass(Consumer.class)
-          .getConstructor()
-          .newInstance()
-          .accept(extensions);
-    } catch (ReflectiveOperationException e) {
-      throw new LinkageError("Busbar's jar lacks " + RULES, e);
-    }
+    add("Rules", extensions)
+        .ifPresent(
+            difference ->
+                DriverSide.fallbacksOf(SparkContext$.MODULE$.getActive().get())
+                    .warn(
+                        LOG,
+                        "Busbar leaves SQL's plans to stock Spark, because this build of Spark"
+                            + " differs from those that Busbar knows: "
+                            + difference));
     return BoxedUnit.UNIT;
+  }
+
+  /** Adds the rules of a class, or returns how this Spark differs from what they need. */
+  @SuppressWarnings("unchecked")
+  public static Optional<String> add(String rules, SparkSessionExtensions extensions) {
+    Optional<String> difference =
+        LinkageProbe.mismatch(PACKAGE + rules, SparkSessionExtensions.class.getClassLoader(), true);
+    if (difference.isEmpty()) {
+      try {
+        Class.forName(PACKAGE + rules)
+            .asSubclass(Consumer.class)
+            .getConstructor()
+            .newInstance()
+            .accept(extensions);
+      } catch (ReflectiveOperationException e) {
+        throw new LinkageError("Busbar's jar lacks " + PACKAGE + rules, e);
+      }
+    }
+    return difference;
   }
 }

@@ -1,0 +1,112 @@
+package io.busbar.tools;
+
+import io.busbar.tools.Results.Hash;
+import java.util.List;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.function.BiPredicate;
+import java.util.stream.Stream;
+
+/**
+ * Whether a job's variants gave the same rows. Its fields are {@code rows} in {@code compare
+ * --json}.
+ *
+ * @param verdict "same", "different", "varies" if stock disagrees with itself, or "unknown"
+ */
+public record Agreement(String verdict, String explanation) {
+  private static final int MAX_COLUMNS_LENGTH = 200;
+
+  static Agreement of(List<Results> stock, List<Results> busbar) {
+    Results first = stock.get(0);
+    List<Results> all = Stream.concat(stock.stream(), busbar.stream()).toList();
+    // A result that some runs lack is a subquery that their plan did not need.
+    Set<String> common = new TreeSet<>(first.byColumns().keySet());
+    all.forEach(run -> common.retainAll(run.byColumns().keySet()));
+    if (common.isEmpty()) {
+      return first.printed() != 0 && all.stream().allMatch(run -> run.printed() == first.printed())
+          ? new Agreement(
+              "same", "The job has no SQL results, but all runs printed the same lines.")
+          : new Agreement(
+              "unknown",
+              "The job has no SQL results to compare, and its runs did not print the same lines.");
+    }
+    List<String> varying =
+        common.stream().filter(columns -> !agree(stock, columns, Hash::isClose)).toList();
+    for (String columns : common) {
+      if (!varying.contains(columns) && !agree(all, columns, Hash::isClose)) {
+        return different(columns, stock, busbar);
+      }
+    }
+    if (!varying.isEmpty()) {
+      return new Agreement(
+          "varies",
+          "Stock's own runs gave different rows for "
+              + shown(varying.get(0))
+              + ", so those cannot be compared."
+              + (varying.size() < common.size()
+                  ? " The results that are steady are the same."
+                  : ""));
+    }
+    boolean exactly = common.stream().allMatch(columns -> agree(all, columns, Hash::isSame));
+    List<Hash> hashes = common.stream().flatMap(columns -> first.of(columns).stream()).toList();
+    return new Agreement(
+        "same",
+        "Both variants gave the same rows"
+            + (exactly ? "" : ", but for the rounding of floating-point values")
+            + ": "
+            + hashes.stream().mapToLong(Hash::rows).sum()
+            + " rows in "
+            + hashes.size()
+            + (hashes.size() == 1 ? " result." : " results."));
+  }
+
+  boolean differs() {
+    return verdict.equals("different");
+  }
+
+  private static Agreement different(String columns, List<Results> stock, List<Results> busbar) {
+    return new Agreement(
+        "different",
+        "THE ROWS DIFFER for "
+            + shown(columns)
+            + ": stock gave "
+            + counts(stock, columns)
+            + " rows, and Busbar "
+            + counts(busbar, columns)
+            + ". "
+            + (stock.size() == 1 ? "More --rounds tell whether stock's own rows vary. " : "")
+            + "Unless the query leaves its rows open, as with first(), collect_list() or ties under"
+            + " a limit, keep Busbar off for this job, and report it.");
+  }
+
+  private static boolean agree(List<Results> runs, String columns, BiPredicate<Hash, Hash> alike) {
+    Set<Hash> first = runs.get(0).of(columns);
+    return runs.stream()
+        .map(run -> run.of(columns))
+        .allMatch(other -> covers(first, other, alike) && covers(other, first, alike));
+  }
+
+  private static boolean covers(Set<Hash> these, Set<Hash> those, BiPredicate<Hash, Hash> alike) {
+    return those.stream()
+        .allMatch(
+            that -> these.contains(that) || these.stream().anyMatch(it -> alike.test(it, that)));
+  }
+
+  private static List<Long> counts(List<Results> runs, String columns) {
+    return runs.stream()
+        .flatMap(run -> run.of(columns).stream())
+        .map(Hash::rows)
+        .distinct()
+        .sorted()
+        .limit(10)
+        .toList();
+  }
+
+  private static String shown(String columns) {
+    return "("
+        + (columns.length() > MAX_COLUMNS_LENGTH
+            ? columns.substring(0, MAX_COLUMNS_LENGTH) + "..."
+            : columns)
+        + ")";
+  }
+}

@@ -1,0 +1,61 @@
+package io.busbar.tools;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.util.List;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** A result is written as its columns, rows, exact hash, rough hash, sum and magnitude. */
+class AgreementTest {
+  private static final String STEADY = "k 10 7 5 1.5 3";
+
+  @ParameterizedTest
+  @CsvSource({
+    "k 10 7 5 1.5 3, same, the same rows: 10 rows in 1 result.",
+    "k 10 7 5 1.5 3;k 10 7 5 1.5 3;subquery 1 1 1 0 0, same, the same rows: 10 rows",
+    "k 10 8 5 1.5000000000000002 3, same, but for the rounding",
+    "k 10 8 5 1.5001 3, different, THE ROWS DIFFER for (k)",
+    "k 10 8 6 1.5 3, different, More --rounds",
+    "k 9 7 5 1.5 3, different, 'stock gave [10] rows, and Busbar [9]'",
+    "k 10 7 5 1.5 3;k 0 0 0 0 0, different, 'Busbar [0, 10]'"
+  })
+  void busbarsRowsAreHeldAgainstStocks(String busbar, String verdict, String explanation) {
+    Agreement rows = Agreement.of(runs(STEADY), runs(busbar));
+
+    assertThat(rows.verdict()).isEqualTo(verdict);
+    assertThat(rows.explanation()).contains(explanation);
+  }
+
+  @Test
+  void oneWrongRunIsEnough() {
+    assertThat(Agreement.of(runs(STEADY, STEADY), runs(STEADY, "k 9 7 5 1.5 3")).differs())
+        .isTrue();
+  }
+
+  @Test
+  void aResultThatVariesOnStockHidesNoOther() {
+    List<Results> stock = runs(STEADY + ";now 1 1 1 0 0", STEADY + ";now 1 2 2 0 0");
+
+    assertThat(Agreement.of(stock, runs(STEADY + ";now 1 3 3 0 0")).verdict()).isEqualTo("varies");
+    assertThat(Agreement.of(stock, runs("k 9 7 5 1.5 3;now 1 3 3 0 0")).differs()).isTrue();
+  }
+
+  @ParameterizedTest
+  @CsvSource({"5, 5, same", "5, 6, unknown", "0, 0, unknown"})
+  void withoutSqlThePrintedLinesCount(long stock, long busbar, String verdict) {
+    assertThat(
+            Agreement.of(
+                    List.of(Results.of(List.of(), stock)), List.of(Results.of(List.of(), busbar)))
+                .verdict())
+        .isEqualTo(verdict);
+  }
+
+  private static List<Results> runs(String... runs) {
+    return Stream.of(runs)
+        .map(run -> Results.of(List.of(run.replace(' ', '\t').split(";")), 0))
+        .toList();
+  }
+}
