@@ -209,6 +209,14 @@ class OperatorSuite extends AnyFunSuite with Matchers {
     ranking.get("problems").toString should (include("notes.txt starts no") and include(
       "missing does not exist"
     ))
+
+    val databricks = Files.createDirectory(folder.resolve("databricks"))
+    val pieces = Seq("eventlog-2026-01-01--23-50", "eventlog-2026-01-02--00-00", "eventlog")
+    for ((part, name) <- lines.grouped(lines.size / 3 + 1).zip(pieces))
+      Files.write(databricks.resolve(name), part.asJava)
+    execute("gzip" +: pieces.init.map(databricks.resolve)).succeeded
+    val whole = busbar("advise", "--json", databricks).json.at("/applications/0")
+    (whole.get("note").asText, whole.get("taskSeconds")) shouldBe ("", byNote("").get("taskSeconds"))
     execute(Seq("rm", "-r", kept)).succeeded
   }
 

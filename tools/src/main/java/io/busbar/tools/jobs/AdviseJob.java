@@ -11,6 +11,7 @@ import java.io.InputStream;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Objects;
 import java.util.PriorityQueue;
 import java.util.TreeMap;
 import java.util.regex.Matcher;
@@ -35,6 +36,10 @@ public final class AdviseJob {
   private static final int MAX_DEPTH = 8;
   private static final long REPORT_NANOS = 5_000_000_000L;
   private static final Pattern ROLLED = Pattern.compile("events_(\\d{1,18})_.*");
+
+  /** Databricks names each full piece by its time, and writes on in {@code eventlog}. */
+  private static final Pattern DATED = Pattern.compile("eventlog(-\\d{4}-[\\d-]+)?(\\.gz)?");
+
   private static final Pattern SPARKS_CODEC =
       Pattern.compile(".*\\.(lz4|lzf|snappy|zstd)(\\.inprogress|\\.compact)?");
   private static final Comparator<Advice> BY_SAVING =
@@ -79,12 +84,17 @@ public final class AdviseJob {
       return;
     }
     TreeMap<Long, Path> rolled = new TreeMap<>();
+    TreeMap<String, Path> dated = new TreeMap<>();
     for (RemoteIterator<FileStatus> all = files.listStatusIterator(status.getPath());
         all.hasNext(); ) {
       FileStatus inside = all.next();
       String name = inside.getPath().getName();
       Matcher part = ROLLED.matcher(name);
-      if (part.matches() && !inside.isDirectory()) {
+      Matcher piece = DATED.matcher(name);
+      if (piece.matches() && !inside.isDirectory()) {
+        // A piece may be there twice: as it was, and unpacked.
+        dated.put(Objects.requireNonNullElse(piece.group(1), "last"), inside.getPath());
+      } else if (part.matches() && !inside.isDirectory()) {
         rolled.merge(
             Long.valueOf(part.group(1)), inside.getPath(), (a, b) -> isCompacted(a) ? a : b);
       } else if (!name.startsWith(".") && !name.startsWith("appstatus_") && depth < MAX_DEPTH) {
@@ -94,6 +104,9 @@ public final class AdviseJob {
           leaveOut(inside.getPath() + " cannot be read: " + e.getMessage());
         }
       }
+    }
+    if (!dated.isEmpty()) {
+      application(files, status.getPath(), List.copyOf(dated.values()));
     }
     // A compacted file stands for all before it.
     List<Path> parts = new ArrayList<>();

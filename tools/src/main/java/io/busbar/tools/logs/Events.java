@@ -27,6 +27,10 @@ final class Events {
           "Timestamp",
           "Stage Info",
           "Stage ID",
+          "Stage Attempt ID",
+          "Task Metrics",
+          "Shuffle Read Metrics",
+          "Shuffle Write Metrics",
           "Stage Name",
           "Details",
           "Submission Time",
@@ -82,7 +86,10 @@ final class Events {
     var object = new JsonObject();
     while (in.hasNext()) {
       String field = in.nextName();
-      if (wanted && (FIELDS.contains(field) || field.startsWith("bytes.shuffle."))) {
+      if (wanted
+          && (FIELDS.contains(field)
+              || TaskSums.NAMES.containsKey(field)
+              || field.startsWith("bytes.shuffle."))) {
         object.add(field, value(in));
       } else {
         in.skipValue();

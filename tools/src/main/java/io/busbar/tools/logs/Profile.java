@@ -13,6 +13,7 @@ import java.util.function.Consumer;
 public final class Profile {
   private final Consumer<Stage> onStage;
   private final Labels labels = new Labels();
+  private final TaskSums tasks = new TaskSums();
   private final Joins joins = new Joins();
   private final Savings savings = new Savings();
   private final Map<String, Long> carried = new HashMap<>();
@@ -36,6 +37,7 @@ public final class Profile {
               "SparkListenerApplicationStart", this::onStart,
               "SparkListenerApplicationEnd", this::onEnd,
               "SparkListenerStageSubmitted", labels::onSubmitted,
+              "SparkListenerTaskEnd", tasks::onTaskEnd,
               "SparkListenerStageCompleted",
                   event -> onCompleted(event.getAsJsonObject("Stage Info")),
               "SparkListenerSQLExecutionStart",
@@ -90,7 +92,7 @@ public final class Profile {
 
   private void onCompleted(JsonObject info) {
     if (info.has("Submission Time") && info.has("Completion Time")) {
-      Stage stage = Stage.of(info, labels.of(info));
+      Stage stage = Stage.of(info, labels.of(info), tasks.remove(info));
       lastMillis = Math.max(lastMillis, stage.endMillis());
       joins.onStage(info);
       savings.add(stage, Events.text(info, "Details"));

@@ -73,12 +73,14 @@ final class Savings {
 
   Advice advice(Profile application, Joins joins, String log, String note) {
     double savedInJoins = PER_JOINED_ROW * joins.shuffledRows + PER_DROPPED_ROW * joins.droppedRows;
-    double saved = Math.min(MOST * otherTouchable, savedInShuffles + savedInJoins);
+    double saved =
+        application.hasBusbar()
+            ? 0
+            : Math.min(MOST * otherTouchable, savedInShuffles + savedInJoins);
     double sooner = others.seconds() * share(saved, otherSeconds);
     for (var fit : fits.entrySet()) {
       sooner += fit.getValue().seconds() * (1 - 1 / fit.getKey().gain);
     }
-    boolean applies = !application.hasBusbar();
     return new Advice(
         application.id,
         application.name,
@@ -92,9 +94,13 @@ final class Savings {
         joins.shuffledRows,
         joins.droppedRows,
         fits.values().stream().mapToDouble(Span::seconds).sum(),
-        applies ? saved + savedInFits : 0,
-        applies ? speedUp(application.seconds(), sooner) : 1,
-        applies ? note : "It ran with Busbar.");
+        saved + savedInFits,
+        speedUp(application.seconds(), sooner),
+        !application.hasBusbar()
+            ? note
+            : fits.isEmpty()
+                ? "It ran with Busbar."
+                : "It ran with Busbar, but with MLlib's fits.");
   }
 
   private static double share(double part, double whole) {

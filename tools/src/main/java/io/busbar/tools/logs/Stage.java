@@ -32,11 +32,12 @@ public record Stage(
     long readBytes,
     long readBlocks) {
 
-  static Stage of(JsonObject info, String label) {
+  static Stage of(JsonObject info, String label, Map<String, Long> ofTasks) {
     Map<String, Long> metrics = new HashMap<>();
     for (JsonElement metric : info.getAsJsonArray("Accumulables")) {
       metrics.merge(Events.text(metric.getAsJsonObject(), "Name"), valueOf(metric), Long::sum);
     }
+    ofTasks.forEach(metrics::putIfAbsent);
     long start = info.get("Submission Time").getAsLong();
     return new Stage(
         info.get("Stage ID").getAsInt(),

@@ -96,6 +96,30 @@ class ProfileTest {
     assertThat(advice.speedUp()).isBetween(1.5, 2.0);
   }
 
+  @Test
+  void mllibsFitsCanStillGainWhereThePluginWasOn() throws IOException {
+    read(
+        "{'Event':'SparkListenerApplicationStart','App Name':'a','Timestamp':1000}",
+        "{'Event':'x.Report','source':'0','figures':{'bytes.shuffle.netty':5}}",
+        stage(1000, 3000, "org.apache.spark.ml.tree.impl.RandomForest$.run(X.scala:1)", ""));
+
+    Advice advice = profile.advice("", "");
+    assertThat(advice.savedTaskSeconds()).isEqualTo(0.8);
+    assertThat(advice.note()).isEqualTo("It ran with Busbar, but with MLlib's fits.");
+  }
+
+  @Test
+  void tasksGiveTheSumsThatAStagesEventLacks() throws IOException {
+    String task =
+        "{'Event':'SparkListenerTaskEnd','Stage ID':0,'Task Metrics':{'Executor Run Time':700,"
+            + "'Shuffle Read Metrics':{'Remote Blocks Fetched':3,'Local Blocks Fetched':1}}}";
+    String withSums = stage(1000, 2000, "", "");
+    read(task, task, withSums.replace("executorRunTime", "other"), task, withSums);
+
+    assertThat(stages).extracting(Stage::taskSeconds).containsExactly(1.4, 1.0);
+    assertThat(stages).extracting(Stage::readBlocks).containsExactly(8L, 4L);
+  }
+
   @ParameterizedTest
   @ValueSource(
       strings = {"some text", "[1]", "{'name':1}", "{'Event':'SparkListenerTaskEnd','Task"})
