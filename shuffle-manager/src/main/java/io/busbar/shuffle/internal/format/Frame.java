@@ -34,6 +34,12 @@ public final class Frame {
   static final int LZ4 = 1 << 25;
   static final int ZSTD = 1 << 26;
 
+  /** The payload is the first of a {@link ZstdChain}. */
+  static final int STARTS_CHAIN = 1 << 27;
+
+  /** The payload goes on with the chain of the frame before. */
+  static final int CHAINED = 1 << 28;
+
   private static final int LENGTH_MASK = (1 << 24) - 1;
   private static final VarHandle INT =
       MethodHandles.byteArrayViewVarHandle(int[].class, ByteOrder.LITTLE_ENDIAN);

@@ -19,9 +19,6 @@ public record FrameCodec(int flag, int level) {
   /** Room for content that has grown under either codec. */
   static final int MAX_COMPRESSED_BYTES = Frame.MAX_CONTENT_BYTES + Frame.MAX_CONTENT_BYTES / 64;
 
-  /** A frame is compressed alone, and makes up for its short window by a higher level. */
-  private static final int EXTRA_LEVELS = 2;
-
   /**
    * Returns a codec whose output is no larger than that of Spark's codec of some name. Zstandard
    * stands in for all but LZ4.
@@ -30,7 +27,7 @@ public record FrameCodec(int flag, int level) {
     return sparksCodec.matches("(?i)\\s*(lz4|org.apache.spark.io.LZ4CompressionCodec)\\s*")
             || !hasZstd()
         ? LZ4
-        : new FrameCodec(Frame.ZSTD, Math.max(1, sparksZstdLevel) + EXTRA_LEVELS);
+        : new FrameCodec(Frame.ZSTD, Math.max(1, sparksZstdLevel));
   }
 
   /** Zstandard's library cannot load from a temporary folder that is noexec. LZ4 needs none. */

@@ -18,6 +18,7 @@ public final class FrameReader implements AutoCloseable {
   private final byte[] header = new byte[Frame.HEADER_BYTES];
   private byte[] encoded = new byte[0];
 
+  private ZstdChain.@Nullable Reader chain;
   private @Nullable BlockRange range;
   private long offsetInRange;
   private int blocksInRange;
@@ -95,6 +96,7 @@ public final class FrameReader implements AutoCloseable {
   @Override
   public void close() {
     source.close();
+    endChain();
   }
 
   private int readFrame(BlockRange expected, byte[] into, int offset) throws IOException {
@@ -153,7 +155,27 @@ public final class FrameReader implements AutoCloseable {
       }
       System.arraycopy(into, offset, encoded, 0, length);
     }
-    return FrameCodec.decompress(Frame.codec(header), encoded, length, into, offset);
+    if (Frame.has(header, Frame.STARTS_CHAIN)) {
+      endChain();
+      chain = new ZstdChain.Reader();
+    } else if (!Frame.has(header, Frame.CHAINED)) {
+      return FrameCodec.decompress(Frame.codec(header), encoded, length, into, offset);
+    } else if (chain == null) {
+      throw damage("a frame depends on one that could not be decompressed");
+    }
+    try {
+      return chain.decompress(encoded, length, into, offset);
+    } catch (IOException e) {
+      endChain();
+      throw e;
+    }
+  }
+
+  private void endChain() {
+    if (chain != null) {
+      chain.close();
+      chain = null;
+    }
   }
 
   private IOException damage(String what) {

@@ -22,6 +22,7 @@ public final class FrameWriter {
   private final byte[] compressed;
   private final CRC32C crc = new CRC32C();
 
+  private ZstdChain.@Nullable Writer chain;
   private long flushedBytes;
   private int frameStart;
   private int contentBytes;
@@ -65,12 +66,14 @@ public final class FrameWriter {
   /** Leaves the block unfinished, and returns how many frames it has. */
   public int suspend() throws IOException {
     seal(0, 0);
+    endChain();
     return index;
   }
 
   /** Finishes the block. */
   public void end(long records) throws IOException {
     seal(Frame.LAST, (int) records);
+    endChain();
   }
 
   /** Copies frames that were made earlier. Call it between frames. */
@@ -105,14 +108,17 @@ public final class FrameWriter {
     int payload = frameStart + Frame.HEADER_BYTES;
     int length = contentBytes;
     int allFlags = flags;
-    int packed = compressed.length == 0 ? -1 : codec.compress(buffer, payload, length, compressed);
+    boolean goesOn = chain != null;
+    int packed = compressed.length == 0 ? -1 : compress(payload, length);
     if (index >= 0 && length > 0) {
       watcher.see(buffer, payload, length, codec.flag() == Frame.LZ4 ? packed : -1);
     }
     if (packed >= 0 && packed < length) {
       System.arraycopy(compressed, 0, buffer, payload, packed);
       length = packed;
-      allFlags |= codec.flag();
+      allFlags |= codec.flag() | (goesOn ? Frame.CHAINED : chain != null ? Frame.STARTS_CHAIN : 0);
+    } else {
+      endChain(); // The reader's stream will not see this content.
     }
     if (encryption != null) {
       byte[] sealed = encryption.encrypt(buffer, payload, length);
@@ -122,6 +128,22 @@ public final class FrameWriter {
     Frame.seal(buffer, frameStart, allFlags, length, partition, index++, records, crc);
     contentBytes = 0;
     advance(Frame.HEADER_BYTES + length);
+  }
+
+  private int compress(int payload, int length) throws IOException {
+    if (chain == null && codec.flag() == Frame.ZSTD && length == Frame.MAX_CONTENT_BYTES) {
+      chain = new ZstdChain.Writer(codec.level());
+    }
+    return chain == null
+        ? codec.compress(buffer, payload, length, compressed)
+        : chain.compress(buffer, payload, length, compressed);
+  }
+
+  private void endChain() throws IOException {
+    if (chain != null) {
+      chain.close();
+      chain = null;
+    }
   }
 
   private void advance(int bytes) throws IOException {

@@ -112,7 +112,30 @@ class SizeEstimateTest {
     }
     try (var cluster = new TestExecutors(4096, FrameCodec.atLeastAsTightAs(codec, 1))) {
       long[] lengths = cluster.write(0, 0, 0, partitions, rows).result().lengths();
-      assertThat(LongStream.of(lengths).sum()).isLessThanOrEqualTo(stock);
+      assertThat(LongStream.of(lengths).sum())
+          .isLessThanOrEqualTo(codec.equals("zstd") ? withHeaders(stock) : stock);
+    }
+  }
+
+  @Test
+  void zstandardLooksBackAsFarAsStocksAndSurvivesContentThatItCannotShrink() throws Exception {
+    Random draw = new Random(1);
+    List<Input> rows = new ArrayList<>();
+    for (int row = 0; row < 60_000; row++) {
+      byte[] bytes = new byte[48];
+      new Random(row / 4000 % 4 == 2 ? draw.nextLong() : draw.nextInt(3000)).nextBytes(bytes);
+      rows.add(new Input(row / 30_000, bytes));
+    }
+    byte[] noise = new byte[300_000];
+    draw.nextBytes(noise);
+    rows.add(10_000, new Input(0, noise));
+    CompressionCodec stocks = CompressionCodec$.MODULE$.createCodec(new SparkConf(false), "zstd");
+    try (var cluster = new TestExecutors(4096, FrameCodec.atLeastAsTightAs("zstd", 1))) {
+      var written = cluster.write(0, 0, 0, 2, rows);
+      assertThat(LongStream.of(written.result().lengths()).sum())
+          .isLessThanOrEqualTo(
+              withHeaders(stockBytes(stocks, rows, 0) + stockBytes(stocks, rows, 1)));
+      cluster.assertReads(List.of(written), 0, 2);
     }
   }
 
@@ -123,6 +146,11 @@ class SizeEstimateTest {
       assertThat(cluster.write(0, 0, 0, 2, rows).result().reportedSizes())
           .containsExactly(0, 5000 * (Integer.BYTES + ROW_BYTES));
     }
+  }
+
+  /** Stock's Zstandard stream has no frames, and so no checksum for each. */
+  private static long withHeaders(long stock) {
+    return stock + stock / 200;
   }
 
   private static int stockBytes(CompressionCodec codec, List<Input> rows, int partition)
