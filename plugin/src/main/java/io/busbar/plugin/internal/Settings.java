@@ -313,7 +313,7 @@ public final class Settings {
   /** Returns the size of the container around a heap, if it has one. */
   OptionalLong containerBytes(long heapBytes) {
     long offHeap = storeIsOffHeapPool() ? number("spark.memory.offHeap.size").longValue() : 0;
-    long pythonMib = (Long) SparkEntries.read(conf, "spark.executor.pyspark.memory").orElse(0L);
+    long pythonMib = conf.getSizeAsMb("spark.executor.pyspark.memory", "0");
     return hasContainer()
         ? OptionalLong.of(heapBytes + offHeap + (overheadMib() + pythonMib) * MIB)
         : OptionalLong.empty();
