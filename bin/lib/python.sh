@@ -19,6 +19,15 @@ install_pytorch() {
     fail "PyTorch could not be installed; $GET_MICROMAMBA."
 }
 
+# conda cannot solve for this PyTorch and all that PySpark asks for, so this PySpark has no Arrow.
+install_new_pytorch() {
+  [[ -x $DEPS/pytorch-new/bin/spark-submit ]] || {
+    conda_install pytorch-new python=3.13 pytorch-cpu=2.14 numpy 'pandas<3' py4j=0.10.9.9 pytest &&
+      quietly micromamba install --yes --prefix "$DEPS/pytorch-new" --override-channels --channel conda-forge \
+        --no-deps pyspark=4.1.2
+  } || fail "PyTorch could not be installed; $GET_MICROMAMBA."
+}
+
 # Makes the benchmarks use that environment and its Spark, unless the user names a Python.
 use_pytorch() {
   [[ -n ${PYSPARK_PYTHON:-} ]] && return
@@ -48,8 +57,10 @@ run_python_tests() {
   test_wheel "$DEPS/pyspark/bin/python" -m 'not slow'
   if [[ $1 == true ]]; then
     install_pytorch
+    install_new_pytorch
     install_old_pyspark
     test_wheel "$DEPS/pytorch/bin/python" -m slow
+    test_wheel "$DEPS/pytorch-new/bin/python" test_torch.py
     test_wheel "$DEPS/pyspark-3/bin/python" --ignore test_packaging.py
   fi
 }

@@ -1,6 +1,7 @@
 """PyTorch's tensors and its backend, on the CPU and on a GPU."""
 
 import runpy
+import time
 
 import pytest
 from pyspark import TaskContext
@@ -96,6 +97,9 @@ def test_the_calls_of_torch_distributed(spark, device):
         dist.gather(of(rank), blocks := [of(9) for _ in range(3)] if rank == 0 else None)
         dist.scatter(mine, blocks and blocks[::-1])
         assert mine.item() == 2 - rank
+        if hasattr(dist, "gather_single"):
+            dist.gather_single(of(rank), (data := of(9, 9, 9)) if rank == 1 else None, 1)
+            assert data.tolist() == [0, 1, 2]
         dist.all_to_all_single(data := of(0, 0, 0), of(0, 10, 20) + rank)
         assert data.tolist() == [10 * rank + r for r in range(3)]
         dist.all_to_all(uneven, [of(*[r] * rank) for r in range(3)])
@@ -165,6 +169,87 @@ def busbars_losses(device):
 def test_ddp_has_gloos_losses(spark, tmp_path, device):
     ours = in_barrier_stage(spark, lambda: busbars_losses(device))
     assert ours == gloos_losses(spark, tmp_path, device)
+
+
+@on_each_device
+def test_chained_hooks_call_in_one_order_whichever_rank_is_slow(spark, device):
+    def train(lag):
+        from torch.distributed.algorithms.ddp_comm_hooks import powerSGD_hook as power
+
+        busbar.torch.init_process_group()
+        rank = dist.get_rank()
+        torch.manual_seed(rank)
+        layers = [torch.nn.Linear(40 + n, 41 + n) for n in range(6)]
+        model = torch.nn.parallel.DistributedDataParallel(
+            torch.nn.Sequential(*layers).to(device), bucket_cap_mb=0.001
+        )
+
+        def hook(state, bucket):
+            time.sleep(lag * rank)
+            return power.powerSGD_hook(state, bucket)
+
+        state = power.PowerSGDState(None, matrix_approximation_rank=2, start_powerSGD_iter=2)
+        model.register_comm_hook(state, hook)
+        optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+        for _ in range(8):
+            optimizer.zero_grad()
+            model(torch.randn(16, 40).to(device)).square().mean().backward()
+            optimizer.step()
+        dist.destroy_process_group()
+        assert len(state.p_memory_dict) > 3 and state.compression_stats()[0] > 2
+        return torch.cat([each.reshape(-1) for each in model.parameters()]).tolist()
+
+    weights = [in_barrier_stage(spark, lambda lag=lag: train(lag)) for lag in (0, 0.02)]
+    assert weights[0][0] == weights[0][1] == weights[1][0] == weights[1][1]
+
+
+@on_each_device
+def test_fsdp2_trains_as_one_process_does_and_its_checkpoint_loads(spark, tmp_path, device):
+    def task():
+        from torch.distributed import checkpoint
+        from torch.distributed.checkpoint.state_dict import StateDictOptions, set_model_state_dict
+        from torch.distributed.fsdp import fully_shard
+
+        busbar.torch.init_process_group()
+        mesh = dist.device_mesh.init_device_mesh(device, (2,))
+
+        def model_of(seed, sharded=True):
+            torch.manual_seed(seed)
+            model = torch.nn.Sequential(torch.nn.Linear(5, 7), torch.nn.Linear(7, 1)).to(device)
+            for part in [*model, model] if sharded else []:
+                fully_shard(part, mesh=mesh)
+            return model
+
+        def train(model, rows):
+            optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+            for _ in range(5):
+                optimizer.zero_grad()
+                model(rows).square().mean().backward()
+                optimizer.step()
+
+        def assert_trained(model):
+            whole = {name: part.full_tensor() for name, part in model.state_dict().items()}
+            torch.testing.assert_close(whole, dict(alone.state_dict()))
+
+        alone, sharded = model_of(0, sharded=False), model_of(0)
+        x = torch.randn(8, 5).to(device)
+        train(alone, x)
+        train(sharded, x.chunk(2)[dist.get_rank()])
+        assert_trained(sharded)
+
+        checkpoint.save(sharded.state_dict(), checkpoint_id=tmp_path / "now")
+        checkpoint.async_save(sharded.state_dict(), checkpoint_id=tmp_path / "later").result()
+        for name in ("now", "later"):
+            checkpoint.load((loaded := model_of(1)).state_dict(), checkpoint_id=tmp_path / name)
+            assert_trained(loaded)
+        options = StateDictOptions(full_state_dict=True, broadcast_from_rank0=True)
+        first = alone.state_dict() if dist.get_rank() == 0 else {}
+        set_model_state_dict(loaded := model_of(2), first, options=options)
+        assert_trained(loaded)
+        dist.destroy_process_group()
+        return mesh.size()
+
+    assert in_barrier_stage(spark, task) == [2, 2]
 
 
 @on_each_device

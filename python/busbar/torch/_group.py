@@ -10,7 +10,8 @@ import torch
 import torch.distributed as dist
 
 from busbar.collectives import Communicator, ReduceOp
-from busbar.torch._work import Tensors, TorchWork, counts_of
+from busbar.torch import _callbacks
+from busbar.torch._work import PeerWork, Tensors, TorchWork, counts_of
 
 BACKEND = "busbar"
 
@@ -40,6 +41,14 @@ class Group(dist.ProcessGroup):  # type: ignore[misc]
 
     def getGroupName(self) -> str:
         return self._name
+
+    @property
+    def _device_types(self) -> list[torch.device]:
+        """PyTorch's own lists the devices of C++ backends, and a group in Python has none."""
+        return [torch.device("cpu"), torch.device("cuda")]
+
+    def _get_backend(self, device: torch.device) -> Group:
+        return self
 
     def shutdown(self) -> None:
         self._comm.close()
@@ -107,6 +116,11 @@ class Group(dist.ProcessGroup):  # type: ignore[misc]
         work = self._comm.gather(inputs[0], whole, opts.rootRank, counts, async_op=later)
         return TorchWork([work], blocks, whole)
 
+    def gather_single(self, whole: Any, mine: Any, opts: Any) -> TorchWork:
+        root, later = opts.rootRank, self._later(opts)
+        target = whole if root == self._comm.rank else None
+        return TorchWork([self._comm.gather(mine, target, root, async_op=later)], [whole])
+
     def scatter(self, outputs: Tensors, inputs: Sequence[Tensors], opts: Any) -> TorchWork:
         whole, counts = (_joined(inputs[0]), counts_of(inputs[0])) if inputs else (None, None)
         later = self._later(opts)
@@ -132,19 +146,27 @@ class Group(dist.ProcessGroup):  # type: ignore[misc]
         work = self._comm.all_to_all(outgoing, incoming, *counts, async_op=self._later(opts))
         return TorchWork([work], [incoming])
 
+    # The names that PyTorch calls since 2.13.
+    all_gather_single = _allgather_base
+    all_gather_single_coalesced = allgather_into_tensor_coalesced
+    reduce_scatter_single = _reduce_scatter_base
+    reduce_scatter_single_coalesced = reduce_scatter_tensor_coalesced
+    all_to_all_single = alltoall_base
+
     def send(self, tensors: Tensors, to: int, tag: int = 0) -> TorchWork:
         _check_untagged(tag)
-        return TorchWork([self._comm.send(t, to, async_op=True) for t in tensors], tensors)
+        return PeerWork([self._comm.send(t, to, async_op=True) for t in tensors], tensors)
 
     def recv(self, tensors: Tensors, source: int, tag: int = 0) -> TorchWork:
         _check_untagged(tag)
-        return TorchWork([self._comm.receive(t, source, async_op=True) for t in tensors], tensors)
+        return PeerWork([self._comm.receive(t, source, async_op=True) for t in tensors], tensors)
 
     def recv_anysource(self, tensors: Tensors, tag: int = 0) -> TorchWork:
         raise ValueError("Busbar receives from a given rank only. Pass src.")
 
     def _later(self, opts: Any) -> bool:
         """A blocking call is quicker, but would shut out the callbacks of calls that go on."""
+        _callbacks.await_earlier()
         return bool(getattr(opts, "asyncOp", True)) or not self._comm._channel.is_idle()
 
     def _counts(self, tensor: Any, rows: Sequence[int]) -> list[int]:
