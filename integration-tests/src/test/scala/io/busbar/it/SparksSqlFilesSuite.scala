@@ -20,12 +20,15 @@ class SparksSqlFilesSuite private (resources: Path)
 
   override protected def inapplicable: Seq[String] = Seq(
     // It names a file on the internet.
-    "sql-on-files.sql"
+    "sql-on-files.sql",
+    // It expects Python's tracebacks to the letter, and fails on stock too.
+    "udtf/udtf.sql"
   )
 
-  // A LIMIT with no ORDER BY, or ties under one, expect the order of a broadcast join.
+  // A LIMIT with no ORDER BY, or ties under one, expect the order of a broadcast join. The last
+  // file joins on maps, which stock cannot sort.
   override protected def broadcasts: Seq[String] =
-    Seq("cte-recursion.sql", "in-limit.sql", "in-order-by.sql", "in-set-operations.sql")
+    Seq("cte-recursion.sql", "in-limit.sql", "in-order-by.sql", "in-set-operations.sql", "subquery-nested-data.sql")
 
   override protected def planShapes: Seq[String] = Seq("explain.sql", "explain-aqe.sql")
 

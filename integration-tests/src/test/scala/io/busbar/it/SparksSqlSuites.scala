@@ -6,10 +6,18 @@ import org.apache.spark.sql.execution.metric.SQLMetricsSuite
 
 class SparksAdaptiveSuite extends AdaptiveQueryExecSuite with WithBusbar {
   override protected def operators: Seq[String] = Seq("SkipAggregate")
+
+  override protected def broadcasts: Seq[String] = Seq("SPARK-33933")
+
+  override protected def planShapes: Seq[String] =
+    Seq("Empty stage coalesced to 1-partition RDD", "SPARK-33551: Do not use AQE shuffle read")
 }
 
 class SparksSqlMetricsSuite extends SQLMetricsSuite with WithBusbar {
-  override protected def operators: Seq[String] = Seq("SkipAggregate")
+  override protected def operators: Seq[String] = Seq("Deal")
+
+  override protected def broadcasts: Seq[String] =
+    Seq("range metrics", "Add numRows to metric of BroadcastExchangeExec")
 }
 
 class SparksJoinSuite extends JoinSuite with WithSortedAnswers {
@@ -26,8 +34,14 @@ class SparksJoinSuite extends JoinSuite with WithSortedAnswers {
 
 class SparksAggregateSuite extends DataFrameAggregateSuite with WithSortedAnswers {
   override protected def operators: Seq[String] = Seq("SkipAggregate")
+
+  // Two cases on intervals that overflow expect the exception of that count.
+  override protected def countsRdd: Boolean = true
 }
 
 class SparksSubquerySuite extends SubquerySuite with WithSortedAnswers {
   override protected def operators: Seq[String] = Seq("HashJoin", "SkipAggregate")
+
+  override protected def broadcasts: Seq[String] =
+    Seq("SPARK-32290: SingleColumn Null Aware Anti Join Optimize", "SPARK-36280")
 }
