@@ -20,13 +20,14 @@ class ComparisonTest {
       new Advice("", "", "", 38, 60, 0.45, 1.2, 1.02, 0, 0, 0, 0, 0.5, 1.01, "");
 
   @Test
-  void noiseIsNoDifferenceAndTheReportLeadsWithWhatCouldBeGained() {
+  void noiseIsNoDifferenceAndTheReportLeadsWithTheRowsAndWhatCouldBeGained() {
     String report = Comparison.of(runs(38, 41, 37), runs(95, 36, 39), SAME, "logs").toString();
 
     assertThat(report)
         .startsWith(
-            "Busbar can touch about 2% of this job's task time, so it could gain at most about"
-                + " 1.02x.")
+            "The same rows.\n"
+                + "Busbar can touch about 2% of this job's task time, so it could gain at most"
+                + " about 1.02x.")
         .contains("interval: no difference (0.19-3.03)");
   }
 

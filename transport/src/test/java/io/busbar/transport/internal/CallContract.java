@@ -87,7 +87,7 @@ abstract class CallContract extends MessageContract {
     Collections.shuffle(shuffled, new Random(1));
     for (Request request : shuffled) {
       int number = request.bytes()[0];
-      assertThat(request.from()).isEqualTo(a.self());
+      assertThat(request.from().id()).isEqualTo(a.self().id());
       var part = new ReplyPart.InMemory(filled(1000 * number, number));
       request.reply(Label.NONE, List.of(part), true, ended::incrementAndGet);
     }

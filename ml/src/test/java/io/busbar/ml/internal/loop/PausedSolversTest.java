@@ -9,6 +9,7 @@ import io.busbar.ml.internal.data.Census;
 import io.busbar.ml.internal.data.Part;
 import io.busbar.ml.internal.device.Accelerator;
 import io.busbar.ml.internal.device.DeviceRows;
+import io.busbar.ml.internal.device.Residents;
 import io.busbar.ml.internal.pass.Loss;
 import io.busbar.ml.internal.solver.Coefficients;
 import io.busbar.ml.internal.solver.HuberSolver;
@@ -73,7 +74,7 @@ class PausedSolversTest {
                       .toList();
               try (Shelf shelf = new Shelf(new TestSpace(Long.MAX_VALUE, folder));
                   Accelerator none = new Accelerator(null, null);
-                  DeviceRows device = new DeviceRows(none, parts, null, 0)) {
+                  DeviceRows device = new DeviceRows(none, parts, new Residents(id -> true), 0)) {
                 int[] executors = IntStream.range(0, ranks).toArray();
                 var rank =
                     new Rank(
@@ -86,10 +87,12 @@ class PausedSolversTest {
                         null,
                         state -> {},
                         checkpoints);
-                return SolverProgram.run(solver, rank, new LocalRows(parts, device, shelf), false);
+                Object result =
+                    SolverProgram.run(solver, rank, new LocalRows(parts, device, shelf), false);
+                return result instanceof Paused ? false : result;
               }
             });
-    return results.get(0) instanceof Paused ? null : (Coefficients) results.get(0);
+    return results.get(0) instanceof Coefficients model ? model : null;
   }
 
   private static Block block(int part, int width) {
