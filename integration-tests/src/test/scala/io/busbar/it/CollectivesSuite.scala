@@ -146,7 +146,9 @@ class ResourceProfileSuite extends SparkSuite with Slow {
     "spark.busbar.collectives.slotTimeout=1s"
   )
 
-  test("a barrier stage has the slots of its resource profile, which its input or its result brings") {
+  test(
+    "a barrier stage has the slots of its resource profile, which its input or its result brings"
+  ) {
     error(CollectiveJobs.WITH_A_PROFILE.on("3")) should include("3 ranks, but the cluster has 2")
     for (place <- Seq("parent", "self"))
       value(CollectiveJobs.WITH_A_PROFILE.on(s"4 $place=1")) shouldBe "4"

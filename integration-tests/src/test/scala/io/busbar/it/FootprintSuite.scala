@@ -11,7 +11,13 @@ class FootprintSuite extends SparkSuite {
   private lazy val disk = Files.createDirectory(folder.resolve("disk"))
 
   override def launcher =
-    Seq("unshare", "--mount", "sh", "-c", """mount -t tmpfs -o size=128m tmpfs "$0" && exec "$@"""") :+
+    Seq(
+      "unshare",
+      "--mount",
+      "sh",
+      "-c",
+      """mount -t tmpfs -o size=128m tmpfs "$0" && exec "$@""""
+    ) :+
       disk.toString
 
   override def options = Seq("--master", s"local-cluster[1,1,$HeapMib]")

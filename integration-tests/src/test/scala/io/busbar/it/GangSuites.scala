@@ -68,7 +68,9 @@ class GangSuite extends TreesAndAls with GrowingCluster {
     value(GangJobs.WITH_RANK_ONE.on("3 throws")) shouldBe Three
     val lost = driverLog.drop(before).linesIterator.filter(_.contains("Lost task")).toSeq
     withClue("only that rank's failure counts: ") {
-      lost.filterNot(_.matches(".*(TaskKilled|TaskCommitDenied).*")).map(_.contains("task 1.")) shouldBe Seq(true)
+      lost
+        .filterNot(_.matches(".*(TaskKilled|TaskCommitDenied).*"))
+        .map(_.contains("task 1.")) shouldBe Seq(true)
     }
     error(GangJobs.WITH_RANK_ONE.on("3 alwaysThrows")) should include("bad row")
   }

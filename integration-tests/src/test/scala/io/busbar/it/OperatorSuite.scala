@@ -216,7 +216,10 @@ class OperatorSuite extends AnyFunSuite with Matchers {
       Files.write(databricks.resolve(name), part.asJava)
     execute("gzip" +: pieces.init.map(databricks.resolve)).succeeded
     val whole = busbar("advise", "--json", databricks).json.at("/applications/0")
-    (whole.get("note").asText, whole.get("taskSeconds")) shouldBe ("", byNote("").get("taskSeconds"))
+    (whole.get("note").asText, whole.get("taskSeconds")) shouldBe (
+      "",
+      byNote("").get("taskSeconds")
+    )
     execute(Seq("rm", "-r", kept)).succeeded
   }
 
@@ -247,7 +250,8 @@ class OperatorSuite extends AnyFunSuite with Matchers {
   }
 
   test("compare --writes hash stores nothing, and finds the same rows") {
-    val (outcome, written) = compareWriting("--writes hash", "parquet", "table", "directory", "jdbc")
+    val (outcome, written) =
+      compareWriting("--writes hash", "parquet", "table", "directory", "jdbc")
     outcome.json.at("/rows/explanation").asText should include("10300 rows in 4 results")
     (outcome.status, outcome.json.at("/rows/verdict").asText, written) shouldBe (0, "same", Nil)
   }

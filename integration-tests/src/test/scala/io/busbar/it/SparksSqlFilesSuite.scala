@@ -28,7 +28,13 @@ class SparksSqlFilesSuite private (resources: Path)
   // A LIMIT with no ORDER BY, or ties under one, expect the order of a broadcast join. The last
   // file joins on maps, which stock cannot sort.
   override protected def broadcasts: Seq[String] =
-    Seq("cte-recursion.sql", "in-limit.sql", "in-order-by.sql", "in-set-operations.sql", "subquery-nested-data.sql")
+    Seq(
+      "cte-recursion.sql",
+      "in-limit.sql",
+      "in-order-by.sql",
+      "in-set-operations.sql",
+      "subquery-nested-data.sql"
+    )
 
   override protected def planShapes: Seq[String] = Seq("explain.sql", "explain-aqe.sql")
 

@@ -23,13 +23,17 @@ abstract class SwitchesOn(override val release: String) extends SparkSuite {
   }
 
   test("a bad value is refused as it is set, and queries go on") {
-    for (job <- Seq(SQL.on("SET spark.busbar.sql.enabled=off"), SET.on("spark.busbar.sql.enabled=off")))
+    for (
+      job <- Seq(SQL.on("SET spark.busbar.sql.enabled=off"), SET.on("spark.busbar.sql.enabled=off"))
+    )
       error(job) should include("is 'off', but must be one of false, true")
     value(SQL.on("SELECT 1")) shouldBe "[[1]]"
   }
 
   test("a key that is read at start-up is refused") {
-    error(SET.on("spark.busbar.memory.limit=1g")) should include regex "(?i)cannot modify.*memory.limit"
+    error(
+      SET.on("spark.busbar.memory.limit=1g")
+    ) should include regex "(?i)cannot modify.*memory.limit"
   }
 
   test("a mistyped key is refused by SET, and else reported by the next query") {

@@ -149,7 +149,7 @@ public final class Trial {
             + " times.\n"
             + (writes == Writes.STOP
                 ? "With --writes hash, the rows that SQL writes are only hashed, and stored"
-                      + " nowhere.\n"
+                    + " nowhere.\n"
                 : "--writes hash covers only commands that write the rows of a query.\n")
             + "With --writes repeat, every run writes and sends.");
   }

@@ -1,6 +1,5 @@
 package io.busbar.sql.internal.rules.filter;
 
-
 import io.busbar.sql.internal.rules.plan.Demand.Level;
 import io.busbar.sql.internal.rules.plan.Demands;
 import io.busbar.sql.internal.rules.plan.Plans;
