@@ -230,6 +230,7 @@ class OperatorSuite extends AnyFunSuite with Matchers {
         quick ++ Seq("--class", "io.busbar.it.jobs.WritingJob", Build.jobs, target) ++ ways: _*
     )
     if (outcome.printed.nonEmpty) execute(Seq("rm", "-r", outcome.json.get("folder").asText))
+    target.resolve("tables").toFile.delete() // Spark makes this folder, empty, for any session.
     (outcome, target.toFile.list.toSeq)
   }
 
@@ -239,10 +240,10 @@ class OperatorSuite extends AnyFunSuite with Matchers {
       ("", "table", "the SQL command"),
       ("", "jdbc", "the SQL command SaveIntoDataSourceCommand"),
       ("", "rdd", "the saving of an RDD"),
-      ("--writes hash", "ddl", "the SQL command CreateDatabaseCommand"),
+      ("--writes hash", "ddl", "the SQL command CreateNamespace"),
       ("--writes hash", "foreach", "the action foreachPartition")
     )
-  ) test(s"compare $writes ends a job before it writes by $way") {
+  ) test(s"compare ends a job before it writes by $way") {
     assume(Build.slow || way == "parquet", "slow")
     val (outcome, written) = compareWriting(writes, way)
     outcome.errors should (include(s"ended your job before $named") and include("--writes repeat"))

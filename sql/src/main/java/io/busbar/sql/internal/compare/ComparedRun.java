@@ -15,6 +15,7 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Supplier;
+import org.apache.spark.SparkEnv;
 import org.jspecify.annotations.Nullable;
 
 /** The driver's side of one run of {@code busbar compare}, which it answers through two files. */
@@ -66,19 +67,19 @@ public final class ComparedRun {
     append(RESULTS, results.stream().flatMap(r -> r.get().stream()).map(RowsHash::line).toList());
   }
 
-  /** Never returns or throws, since the job could catch that, and go on to its next write. */
+  /** Halts, since the job could handle an exception or a stopped context by another write. */
   public void stopBefore(String write) {
     try {
       append(STOPPED, List.of(write));
-    } finally {
-      // A Python job is this process's child, and must not get to handle the loss of its JVM.
+      // A Python job is this process's child.
       ProcessHandle.current().descendants().forEach(ProcessHandle::destroyForcibly);
-      new Thread(() -> System.exit(STATUS), "busbar-compare-exit").start();
-      awaitExit();
+      SparkEnv.get().blockManager().diskBlockManager().stop(); // Deletes its files.
+    } finally {
+      Runtime.getRuntime().halt(STATUS);
     }
   }
 
-  /** Holds the thread while Spark's shutdown hooks clean up. */
+  /** Holds a task until its executor ends for the loss of its driver. */
   static void awaitExit() {
     long deadline = System.nanoTime() + EXIT_NANOS;
     while (deadline - System.nanoTime() > 0) {
