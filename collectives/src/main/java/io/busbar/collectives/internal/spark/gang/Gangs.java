@@ -118,7 +118,11 @@ public final class Gangs extends SparkListener {
     Gang gang = find(gangTry);
     boolean isVictim = gang != null && gang.isVictim(rank, gangTry.number);
     if (isVictim) {
-      scheduling.kill(task, "it runs again with its gang, since " + failureOf(gangTry));
+      scheduling.kill(
+          gangTry.stage,
+          gangTry.attempt,
+          task,
+          "it runs again with its gang, since " + failureOf(gangTry));
     }
     return isVictim;
   }

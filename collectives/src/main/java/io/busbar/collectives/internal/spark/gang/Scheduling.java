@@ -7,8 +7,14 @@ import java.util.Map;
 import java.util.Optional;
 import org.apache.spark.MapOutputTrackerMaster;
 import org.apache.spark.SparkContext;
+import org.apache.spark.TaskCommitDenied;
+import org.apache.spark.executor.ExecutorMetrics;
+import org.apache.spark.executor.TaskMetrics;
 import org.apache.spark.scheduler.Pool;
 import org.apache.spark.scheduler.SchedulingMode;
+import org.apache.spark.scheduler.SparkListener;
+import org.apache.spark.scheduler.SparkListenerTaskEnd;
+import org.apache.spark.scheduler.SparkListenerTaskStart;
 import org.apache.spark.scheduler.StageInfo;
 import org.apache.spark.scheduler.TaskInfo;
 import org.apache.spark.scheduler.TaskSchedulerImpl;
@@ -80,7 +86,25 @@ final class Scheduling {
   }
 
   /** Spark runs a killed task again, and counts that against neither the task nor its host. */
-  void kill(long task, String reason) {
+  void kill(int stage, int attempt, long task, String reason) {
+    var scheduler = (TaskSchedulerImpl) spark.taskScheduler();
+    Option<TaskInfo> info;
+    synchronized (scheduler) {
+      info =
+          scheduler
+              .taskSetManagerForAttempt(stage, attempt)
+              .flatMap(tasks -> tasks.taskInfos().get(task));
+    }
+    if (info.isDefined() && spark.executorAllocationManager().isDefined()) {
+      // Dynamic allocation takes a killed task for done, and would ask for no slot for its next
+      // try.
+      SparkListener allocation = spark.executorAllocationManager().get().listener();
+      var denied = new TaskCommitDenied(stage, info.get().index(), info.get().attemptNumber());
+      allocation.onTaskStart(new SparkListenerTaskStart(stage, attempt, info.get()));
+      allocation.onTaskEnd(
+          new SparkListenerTaskEnd(
+              stage, attempt, "", denied, info.get(), new ExecutorMetrics(), TaskMetrics.empty()));
+    }
     spark.killTaskAttempt(task, false, reason);
   }
 
