@@ -33,6 +33,7 @@ abstract class StatusOf(override val release: String, slow: Boolean)
     "spark.metrics.conf.*.sink.prometheusServlet.class=org.apache.spark.metrics.sink.PrometheusServlet",
     "spark.metrics.conf.*.sink.prometheusServlet.path=/metrics/prometheus",
     "spark.busbar.memory.limit=8m",
+    "spark.busbar.shuffle.compress=never",
     "spark.sql.autoBroadcastJoinThreshold=-1",
     "spark.busbar.sql.filters.waitThreshold=0",
     s"spark.busbar.collectives.timeline=$folder/timeline"
@@ -59,7 +60,7 @@ abstract class StatusOf(override val release: String, slow: Boolean)
     rows should include regex s"\\Q$Escaped\\E \\| 1 \\| executor \\d"
     rows should include regex "MiB \\| 8.0 MiB \\| [\\d.]+ \\w+ \\| [1-9][\\d.]+ MiB"
     rows should include regex "allGatherObjects \\| 2 \\| [1-9][\\d.]+ B"
-    rows should include regex "</a> \\| count at StatusJobs.java:\\d+ \\| [01] \\| executor"
+    rows should include regex "</a> \\| mapPartitions at StatusJobs.java:\\d+ \\| [01] \\| executor"
     rows should include regex
       """href="../stages/stage/\?id=\d+&amp;attempt=0">\d+</a> \| .* \| [\d.]+ MiB \| .* \| [\d.]+ MiB \| same executor .*, ucx/mapped .* \|  \| \d"""
     rows should include regex "count at StatusJobs.java:\\d+ \\|.*\\| 18,000 \\|"

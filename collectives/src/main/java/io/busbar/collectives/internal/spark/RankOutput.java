@@ -7,6 +7,7 @@ import io.busbar.plugin.internal.Settings;
 import java.io.Serializable;
 import org.apache.spark.HashPartitioner;
 import org.apache.spark.Partition;
+import org.apache.spark.SparkContext;
 import org.apache.spark.TaskContext;
 import org.apache.spark.api.java.JavaPairRDD;
 import org.apache.spark.api.java.JavaRDD;
@@ -27,6 +28,7 @@ import scala.runtime.AbstractFunction1;
  */
 public final class RankOutput<T> extends RDD<T> {
   private static final long serialVersionUID = 1;
+  private static final String CALL_SITE = "callSite.short";
 
   private final ClassTag<T> rowType;
 
@@ -46,6 +48,30 @@ public final class RankOutput<T> extends RDD<T> {
    * @param serializer for the rows, or null for the job's
    */
   public static <T> JavaRDD<T> of(
+      RDD<T> work, ClassTag<T> rowType, @Nullable Serializer serializer) {
+    SparkContext spark = work.context();
+    String given = spark.getLocalProperty(CALL_SITE);
+    spark.setLocalProperty(CALL_SITE, given != null ? given : "mapPartitions at " + caller());
+    try {
+      return shuffled(work, rowType, serializer);
+    } finally {
+      spark.setLocalProperty(CALL_SITE, given);
+    }
+  }
+
+  /** Spark would name the ranks' stage after the first frame that is not its own: this class's. */
+  private static String caller() {
+    return StackWalker.getInstance()
+        .walk(
+            frames ->
+                frames
+                    .filter(frame -> !frame.getClassName().startsWith("io.busbar.collectives."))
+                    .findFirst())
+        .map(frame -> frame.getFileName() + ":" + frame.getLineNumber())
+        .orElse("<unknown>:0");
+  }
+
+  private static <T> JavaRDD<T> shuffled(
       RDD<T> work, ClassTag<T> rowType, @Nullable Serializer serializer) {
     RDD<T> together =
         new Settings(work.context().getConf()).allocatesDynamically()
