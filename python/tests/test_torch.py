@@ -173,6 +173,9 @@ def test_ddp_has_gloos_losses(spark, tmp_path, device):
 
 @on_each_device
 def test_chained_hooks_call_in_one_order_whichever_rank_is_slow(spark, device):
+    if device == "cpu" and torch.cuda.is_available():
+        pytest.skip("Where there is a GPU, PowerSGD's hook refuses tensors on the CPU.")
+
     def train(lag):
         from torch.distributed.algorithms.ddp_comm_hooks import powerSGD_hook as power
 

@@ -93,7 +93,7 @@ class TwoHostsSuite extends StandaloneSuite(Hosts.separate(3), service = false) 
       sys.process.Process(hosts.inNetworkOf(host).asScala.toSeq ++ Seq("ss", "-Hltnp")).lazyLines
     }
     for (pid <- value(Inspect.PIDS).drop(1).dropRight(1).split(", "))
-      listening.filter(line => line.contains(s"pid=$pid,") && !line.contains("127.0.0.1:")) should
+      listening.filter(line => line.contains(s"pid=$pid,") && !line.contains("127.0.0.1")) should
         have size 2
   }
 

@@ -133,11 +133,16 @@ class OperatorSuite extends AnyFunSuite with Matchers {
     outcome.printed should include("Did you mean spark.busbar.memory.limit?")
   }
 
-  test("on a Mac with an Arm processor the doctor runs, and does not ask for UCX") {
-    val asOnAMac = s"$fastJvm -Dos.name=Mac -Dos.arch=aarch64"
+  test("on a host with neither Linux nor x86 the doctor runs, and does not ask for UCX") {
+    // Under a Mac's name, the JDK looks for classes that only a Mac's has.
+    val elsewhere = s"$fastJvm -Dos.name=AIX -Dos.arch=aarch64"
     val outcome = busbar(
       Seq("doctor", "--json", "--executors", "1", "--master", "local-cluster[1,1,1024]") ++ quick ++
-        conf(s"spark.executor.defaultJavaOptions=$asOnAMac", "spark.io.compression.codec=lzf"): _*
+        conf(
+          s"spark.executor.defaultJavaOptions=$elsewhere",
+          "spark.io.compression.codec=lzf",
+          "spark.shuffle.mapStatus.compression.codec=lzf"
+        ): _*
     )
     outcome.succeeded
     outcome.json.at("/executors/0/ucx").asText(null) shouldBe null

@@ -26,6 +26,8 @@ public final class FootprintJobs {
   /** Leaves room for a tenth more than stock's output, and runs the job both ways in it. */
   static String onAFullDisk(Driver driver) throws Exception {
     File disk = new File(driver.argument);
+    // The executor puts its jars and native libraries there.
+    driver.spark.range(10).repartition(2).javaRDD().count();
     long empty = disk.getUsableSpace();
     driver.useBusbar(false);
     JavaRDD<Row> trial = shuffled(driver);
@@ -58,6 +60,7 @@ public final class FootprintJobs {
    */
   static String inAFullContainer(Driver driver) throws Exception {
     long limit = Long.parseLong(driver.argument) * MIB;
+    driver.useBusbar(true);
     JavaRDD<Row> rows = shuffled(driver);
     String before = Driver.digest(rows);
     String memory = onTheExecutor(driver, () -> fillContainer(limit));
