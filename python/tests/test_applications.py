@@ -1,6 +1,7 @@
 """Applications of their own: each way to start Spark."""
 
 import os
+import re
 
 import pyspark
 import pytest
@@ -170,4 +171,6 @@ def test_over_spark_connect(tmp_path):
     """
     (tmp_path / "log4j2.properties").write_text(LOG_OF_FITS)
     log = run_script(tmp_path, script, SPARK_CONF_DIR=str(tmp_path)).stderr
-    assert log.count("trained on 2 ranks") == 6 and "Warning: Busbar" not in log
+    # A regression's summary is a stage of its own.
+    assert len(set(re.findall(r"\w+ trained on 2 ranks", log))) == 6
+    assert "Warning: Busbar" not in log
