@@ -281,6 +281,15 @@ class SqlRuleSuite extends SqlRules {
     plan(s"SELECT count(k) FROM $Repartitioned") should include("BusbarDeal")
   }
 
+  test("a repartition that is sorted and written has stock's rows in each file") {
+    val files = for (on <- Seq(false, true)) yield {
+      val write = s"CREATE TABLE sorted$on USING parquet AS SELECT * FROM $Repartitioned SORT BY id"
+      run(SqlRuleJobs.ROWS.on(s"spark.busbar.sql.enabled=$on;$write"))
+      value(SqlRuleJobs.ROWS.on(s"SELECT id, left(_metadata.file_name, 10) FROM sorted$on"))
+    }
+    files.last should (startWith("20000 rows") and equal(files.head))
+  }
+
   test("a repartition is sorted if its partitions can be seen, or its input has no one order") {
     for (
       query <- Seq(

@@ -27,18 +27,20 @@ public final class DealRule {
   private DealRule() {}
 
   public static SparkPlan apply(SparkPlan plan, Demands demands) {
-    return Plans.any(plan, DealRule::mayDropSort) ? rewrite(plan, demands) : plan;
+    return Plans.any(plan, DealRule::mayDropSort) ? rewrite(plan, false, demands) : plan;
   }
 
-  private static SparkPlan rewrite(SparkPlan node, Demands demands) {
-    if (mayDropSort(node) && !demands.on(node).includes(Level.ORDER)) {
+  /** Partitions that are sorted afterwards have one order on stock, which their files keep. */
+  private static SparkPlan rewrite(SparkPlan node, boolean isSortedNext, Demands demands) {
+    if (mayDropSort(node) && !isSortedNext && !demands.on(node).includes(Level.ORDER)) {
       int count = node.outputPartitioning().numPartitions();
       return Shuffles.like(
           (ShuffleExchangeExec) node,
           new DealExec(Plans.child(node)),
           new HashPartitioning(seq(List.of(new NextPartition(count))), count));
     }
-    return Plans.mapChildren(node, child -> rewrite(child, demands));
+    boolean sorted = roleOf(node) == Role.SORT || (isSortedNext && roleOf(node) != Role.SHUFFLE);
+    return Plans.mapChildren(node, child -> rewrite(child, sorted, demands));
   }
 
   private static boolean mayDropSort(SparkPlan node) {
