@@ -26,7 +26,7 @@ class SparksSqlFilesSuite private (resources: Path)
   )
 
   // A LIMIT with no ORDER BY, or ties under one, expect the order of a broadcast join. The last
-  // file joins on maps, which stock cannot sort.
+  // file has subqueries on maps, which fail without a broadcast.
   override protected def broadcasts: Seq[String] =
     Seq(
       "cte-recursion.sql",
