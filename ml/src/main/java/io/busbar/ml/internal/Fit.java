@@ -1,5 +1,6 @@
 package io.busbar.ml.internal;
 
+import io.busbar.collectives.internal.spark.CallSites;
 import io.busbar.ml.internal.data.BlockReader;
 import io.busbar.ml.internal.data.Census;
 import io.busbar.ml.internal.data.LeftToMllib;
@@ -43,6 +44,8 @@ import scala.Option;
 
 /** One call of an estimator's {@code fit}: its input, read once into cached blocks. */
 public final class Fit {
+  private static final Pattern LIBRARY =
+      Pattern.compile("(io\\.)?busbar\\.ml\\.|(org\\.apache\\.spark|scala|java|jdk|py4j)\\.");
   private static final Logger LOG = LoggerFactory.getLogger(Fit.class);
 
   /** Just under 1 MiB, so that a block's values fill one of the garbage collector's regions. */
@@ -130,7 +133,11 @@ public final class Fit {
     }
     FittingThreads.mark(session.sparkContext(), estimator.uid());
     try {
-      return CallSites.named(dataset.sparkSession().sparkContext(), estimator, busbar);
+      return CallSites.named(
+          dataset.sparkSession().sparkContext(),
+          estimator.getClass().getSimpleName() + ".fit",
+          LIBRARY,
+          busbar);
     } catch (Exception | LinkageError e) {
       Optional<Throwable> reason =
           ExceptionUtils.getThrowableList(e).stream()

@@ -5,9 +5,9 @@ import static java.util.Objects.requireNonNull;
 import io.busbar.collectives.internal.spark.gang.GangRDD;
 import io.busbar.plugin.internal.Settings;
 import java.io.Serializable;
+import java.util.regex.Pattern;
 import org.apache.spark.HashPartitioner;
 import org.apache.spark.Partition;
-import org.apache.spark.SparkContext;
 import org.apache.spark.TaskContext;
 import org.apache.spark.api.java.JavaPairRDD;
 import org.apache.spark.api.java.JavaRDD;
@@ -28,7 +28,7 @@ import scala.runtime.AbstractFunction1;
  */
 public final class RankOutput<T> extends RDD<T> {
   private static final long serialVersionUID = 1;
-  private static final String CALL_SITE = "callSite.short";
+  private static final Pattern LIBRARY = Pattern.compile("io\\.busbar\\.collectives\\.");
 
   private final ClassTag<T> rowType;
 
@@ -49,26 +49,8 @@ public final class RankOutput<T> extends RDD<T> {
    */
   public static <T> JavaRDD<T> of(
       RDD<T> work, ClassTag<T> rowType, @Nullable Serializer serializer) {
-    SparkContext spark = work.context();
-    String given = spark.getLocalProperty(CALL_SITE);
-    spark.setLocalProperty(CALL_SITE, given != null ? given : "mapPartitions at " + caller());
-    try {
-      return shuffled(work, rowType, serializer);
-    } finally {
-      spark.setLocalProperty(CALL_SITE, given);
-    }
-  }
-
-  /** Spark would name the ranks' stage after the first frame that is not its own: this class's. */
-  private static String caller() {
-    return StackWalker.getInstance()
-        .walk(
-            frames ->
-                frames
-                    .filter(frame -> !frame.getClassName().startsWith("io.busbar.collectives."))
-                    .findFirst())
-        .map(frame -> frame.getFileName() + ":" + frame.getLineNumber())
-        .orElse("<unknown>:0");
+    return CallSites.named(
+        work.context(), "mapPartitions", LIBRARY, () -> shuffled(work, rowType, serializer));
   }
 
   private static <T> JavaRDD<T> shuffled(
