@@ -7,12 +7,12 @@ import io.busbar.collectives.spark.BarrierCollectives;
 import io.busbar.memory.Buffer;
 import io.busbar.memory.DataType;
 import io.busbar.memory.MemoryKind;
-import io.busbar.memory.internal.cuda.Event;
+import io.busbar.memory.internal.cuda.GpuEvent;
 import io.busbar.memory.internal.cuda.Gpu;
 import io.busbar.memory.internal.cuda.GpuStream;
 import io.busbar.memory.internal.cuda.GpuTimer;
 import io.busbar.memory.internal.pool.PooledBuffer;
-import io.busbar.memory.internal.reduction.Operator;
+import io.busbar.memory.internal.reduction.ElementwiseOp;
 import io.busbar.plugin.internal.ExecutorSide;
 import io.busbar.tools.Child;
 import io.busbar.tools.ProgressBar;
@@ -77,11 +77,11 @@ public final class GpuBenchJob {
         PooledBuffer b = gpu.devicePool().allocate(LARGE)) {
       for (DataType type : DataType.values()) {
         Samples copy = new Samples();
-        Map<Operator, Samples> operators = new EnumMap<>(Operator.class);
+        Map<ElementwiseOp, Samples> operators = new EnumMap<>(ElementwiseOp.class);
         for (int round = 0; round < rounds; round++) {
           copy.add(2 * rate(gpu.copyTimer(), () -> stream.copy(b.address(), a)));
-          for (Operator operator :
-              Stream.of(Operator.values()).filter(op -> op.appliesTo(type)).toList()) {
+          for (ElementwiseOp operator :
+              Stream.of(ElementwiseOp.values()).filter(op -> op.appliesTo(type)).toList()) {
             operators
                 .computeIfAbsent(operator, op -> new Samples())
                 .add(3 * rate(gpu.kernelTimer(), () -> stream.reduce(operator, type, a, b)));
@@ -95,7 +95,7 @@ public final class GpuBenchJob {
             List.of(
                 type.name().toLowerCase(Locale.ROOT),
                 copy.toString(),
-                String.valueOf(operators.get(Operator.SUM)),
+                String.valueOf(operators.get(ElementwiseOp.SUM)),
                 slowest.getKey() + " " + slowest.getValue(),
                 Table.ratio(slowest.getValue().median() / copy.median())));
       }
@@ -108,10 +108,10 @@ public final class GpuBenchJob {
   }
 
   /** Returns the GB/s of work on a large buffer, by the GPU's own clock. */
-  private static double rate(GpuTimer timer, Supplier<Event> work) {
+  private static double rate(GpuTimer timer, Supplier<GpuEvent> work) {
     work.get().await();
     long before = timer.nanos();
-    Stream.generate(work).limit(CALLS).toList().forEach(Event::await);
+    Stream.generate(work).limit(CALLS).toList().forEach(GpuEvent::await);
     return (double) CALLS * LARGE / (timer.nanos() - before);
   }
 
@@ -281,13 +281,13 @@ public final class GpuBenchJob {
   private static double bothWays(Gpu gpu, GpuStream down, long device, long pinned) {
     long half = LARGE / 2;
     try (GpuStream up = gpu.newStream()) {
-      List<Event> copies = new ArrayList<>();
+      List<GpuEvent> copies = new ArrayList<>();
       long start = System.nanoTime();
       for (int i = 0; i < CALLS; i++) {
         copies.add(down.copy(device, pinned, half));
         copies.add(up.copy(pinned + half, device + half, half));
       }
-      copies.forEach(Event::await);
+      copies.forEach(GpuEvent::await);
       return (double) CALLS * half / (System.nanoTime() - start);
     }
   }

@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import com.sun.management.ThreadMXBean;
 import io.busbar.memory.MemoryKind;
-import io.busbar.memory.internal.pool.Pool;
+import io.busbar.memory.internal.pool.BufferPool;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.memory.internal.pool.SharedSlabs;
 import io.busbar.memory.internal.pool.SlabSource;
@@ -54,10 +54,10 @@ public final class TransportBenchPeer {
   /** How many messages ucx_perftest has under way too. */
   private static final int WINDOW = 32;
 
-  private final Map<String, Pool> pools =
+  private final Map<String, BufferPool> pools =
       Map.of(
-          "plain", new Pool(SlabSource.HOST, 4 << 20, Long.MAX_VALUE),
-          "shared", new Pool(new SharedSlabs(), 4 << 20, Long.MAX_VALUE));
+          "plain", new BufferPool(SlabSource.HOST, 4 << 20, Long.MAX_VALUE),
+          "shared", new BufferPool(new SharedSlabs(), 4 << 20, Long.MAX_VALUE));
   private final Link link;
   private final Mailbox mailbox;
   private final Peer other;
@@ -133,7 +133,7 @@ public final class TransportBenchPeer {
     return String.valueOf((double) (cpuNanos() - before) / nanos);
   }
 
-  private String time(boolean latency, Pool pool, long bytes, int count) throws IOException {
+  private String time(boolean latency, BufferPool pool, long bytes, int count) throws IOException {
     try (PooledBuffer out = pool.allocate(bytes);
         PooledBuffer in = pool.allocate(bytes)) {
       mark(out, leads);

@@ -6,7 +6,7 @@ import io.busbar.collectives.internal.data.Elements;
 import io.busbar.collectives.internal.data.Held;
 import io.busbar.collectives.internal.data.Operand;
 import io.busbar.memory.internal.cuda.Gpu;
-import io.busbar.memory.internal.pool.Pool;
+import io.busbar.memory.internal.pool.BufferPool;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import java.io.IOException;
 import java.util.function.Supplier;
@@ -49,7 +49,7 @@ final class CheckedCall<T> {
     heldOutput = output == input ? null : output.hold(gpu);
   }
 
-  T run(NumericCalls numeric, Call numbered, Pool host) throws IOException {
+  T run(NumericCalls numeric, Call numbered, BufferPool host) throws IOException {
     Held from = requireNonNull(heldInput);
     Held to = heldOutput != null ? heldOutput : from;
     try (PooledBuffer inCopy = from instanceof Elements ? null : host.allocate(input.bytes());

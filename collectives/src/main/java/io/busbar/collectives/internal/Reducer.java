@@ -6,7 +6,7 @@ import io.busbar.memory.internal.cuda.Gpu;
 import io.busbar.memory.internal.cuda.GpuStream;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.memory.internal.reduction.HostReduction;
-import io.busbar.memory.internal.reduction.Operator;
+import io.busbar.memory.internal.reduction.ElementwiseOp;
 import org.jspecify.annotations.Nullable;
 
 /** Does a rank's arithmetic where the data is: on its GPU, or else on the CPU. Not thread-safe. */
@@ -14,15 +14,15 @@ final class Reducer implements AutoCloseable {
   private final HostReduction host = new HostReduction();
   private @Nullable GpuStream stream;
 
-  static Operator operatorOf(ReduceOp op) {
+  static ElementwiseOp operatorOf(ReduceOp op) {
     return switch (op) {
-      case SUM, AVERAGE -> Operator.SUM;
-      case MIN -> Operator.MIN;
-      case MAX -> Operator.MAX;
-      case PRODUCT -> Operator.PRODUCT;
-      case AND -> Operator.AND;
-      case OR -> Operator.OR;
-      case XOR -> Operator.XOR;
+      case SUM, AVERAGE -> ElementwiseOp.SUM;
+      case MIN -> ElementwiseOp.MIN;
+      case MAX -> ElementwiseOp.MAX;
+      case PRODUCT -> ElementwiseOp.PRODUCT;
+      case AND -> ElementwiseOp.AND;
+      case OR -> ElementwiseOp.OR;
+      case XOR -> ElementwiseOp.XOR;
     };
   }
 

@@ -3,7 +3,7 @@ package io.busbar.collectives.internal;
 import io.busbar.collectives.internal.plan.Tuning;
 import io.busbar.memory.MemoryKind;
 import io.busbar.memory.internal.cuda.Gpu;
-import io.busbar.memory.internal.pool.Pool;
+import io.busbar.memory.internal.pool.BufferPool;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import org.jspecify.annotations.Nullable;
 
@@ -36,7 +36,7 @@ public interface Resources {
   Gpu gpu();
 
   /** Throws an error that says why, if there is no such memory. */
-  Pool poolOf(MemoryKind kind);
+  BufferPool poolOf(MemoryKind kind);
 
   /** Returns memory to work on beside a user's. For a GPU that is full, it is pinned. */
   default PooledBuffer scratch(boolean onDevice, long bytes) {

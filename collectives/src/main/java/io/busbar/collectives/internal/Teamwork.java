@@ -9,7 +9,7 @@ import io.busbar.collectives.internal.plan.Range;
 import io.busbar.collectives.internal.team.Borrower;
 import io.busbar.collectives.internal.team.Loan;
 import io.busbar.memory.DataType;
-import io.busbar.memory.internal.cuda.Event;
+import io.busbar.memory.internal.cuda.GpuEvent;
 import io.busbar.memory.internal.cuda.GpuStream;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -43,7 +43,7 @@ final class Teamwork implements AutoCloseable {
 
   /** Queues a leader's kernels, given the addresses of its team. Returns the last. */
   private interface Kernels {
-    @Nullable Event queue(long[] inputs, long[] outputs);
+    @Nullable GpuEvent queue(long[] inputs, long[] outputs);
   }
 
   /** What the rank at a place in the team has for the kernels to write. */
@@ -106,7 +106,7 @@ final class Teamwork implements AutoCloseable {
         mine,
         place -> blocks.of(place).count() * width,
         (inputs, outputs) -> {
-          Event last = null;
+          GpuEvent last = null;
           for (int place = 0; place < outputs.length; place++) {
             Range block = blocks.of(place);
             long[] parts = LongStream.of(inputs).map(at -> at + block.start() * width).toArray();
@@ -164,7 +164,7 @@ final class Teamwork implements AutoCloseable {
         LongStream.concat(LongStream.of(inputs), LongStream.of(outputs))
             .noneMatch(address -> address == Borrower.NOWHERE);
     boolean done = numeric.holdsOnAll(call, reached);
-    Event last = done ? kernels.queue(inputs, outputs) : null;
+    GpuEvent last = done ? kernels.queue(inputs, outputs) : null;
     if (last != null) {
       last.await();
     }
@@ -204,7 +204,7 @@ final class Teamwork implements AutoCloseable {
     return done;
   }
 
-  private Event combine(
+  private GpuEvent combine(
       ReduceOp op, DataType type, long[] operands, long[] targets, long count, int divisor) {
     stream = stream != null ? stream : resources.gpu().newStream();
     return stream.combine(Reducer.operatorOf(op), type, operands, targets, count, divisor);

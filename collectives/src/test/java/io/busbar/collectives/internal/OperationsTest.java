@@ -14,7 +14,7 @@ import io.busbar.memory.Buffer;
 import io.busbar.memory.DataType;
 import io.busbar.memory.MemoryKind;
 import io.busbar.memory.internal.cuda.CudaDriver;
-import io.busbar.memory.internal.reduction.Halves;
+import io.busbar.memory.internal.reduction.HalfFloats;
 import io.busbar.transport.internal.TestLinks;
 import io.busbar.transport.internal.Traffic;
 import io.busbar.transport.internal.link.Header;
@@ -264,8 +264,8 @@ class OperationsTest {
         case LONG -> bytes.putLong(value);
         case FLOAT -> bytes.putFloat(value);
         case DOUBLE -> bytes.putDouble(value);
-        case HALF -> bytes.putShort(Halves.toHalf(value));
-        case BFLOAT16 -> bytes.putShort(Halves.toBfloat16(value));
+        case HALF -> bytes.putShort(HalfFloats.toHalf(value));
+        case BFLOAT16 -> bytes.putShort(HalfFloats.toBfloat16(value));
       }
     }
     return bytes.flip();

@@ -15,7 +15,7 @@ import io.busbar.collectives.internal.plan.Tuning;
 import io.busbar.memory.MemoryKind;
 import io.busbar.memory.internal.cuda.Gpu;
 import io.busbar.memory.internal.cuda.TestGpus;
-import io.busbar.memory.internal.pool.Pool;
+import io.busbar.memory.internal.pool.BufferPool;
 import io.busbar.memory.internal.pool.SharedSlabs;
 import io.busbar.transport.internal.InProcessNetwork;
 import io.busbar.transport.internal.Mailbox;
@@ -84,7 +84,7 @@ final class TestRanks {
   /** The paths that carried bytes. */
   final Set<String> paths = new TreeSet<>();
 
-  final Pool host = new Pool(new SharedSlabs(), 1 << 20, Long.MAX_VALUE);
+  final BufferPool host = new BufferPool(new SharedSlabs(), 1 << 20, Long.MAX_VALUE);
   Gpu gpu = TestGpus.open();
   volatile boolean cancelled;
 
@@ -272,7 +272,7 @@ final class TestRanks {
     }
 
     @Override
-    public Pool poolOf(MemoryKind kind) {
+    public BufferPool poolOf(MemoryKind kind) {
       return switch (kind) {
         case HOST -> host;
         case PINNED -> gpu.pinnedPool();

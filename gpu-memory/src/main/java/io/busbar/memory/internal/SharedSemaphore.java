@@ -20,7 +20,7 @@ public record SharedSemaphore(long address) {
 
   private static final class Pthread {
     static {
-      NativeCode.bind(Pthread.class, "libpthread.so.0");
+      NativeBindings.bind(Pthread.class, "libpthread.so.0");
     }
 
     static native int sem_post(long semaphore);

@@ -6,7 +6,7 @@ import io.busbar.collectives.spark.BarrierCollectives;
 import io.busbar.memory.Buffer;
 import io.busbar.memory.DataType;
 import io.busbar.memory.MemoryKind;
-import io.busbar.memory.internal.NativeCode;
+import io.busbar.memory.internal.NativeBindings;
 import io.busbar.tools.jobs.OnExecutors;
 import java.util.Arrays;
 import java.util.List;
@@ -19,7 +19,7 @@ public final class ContextJobs {
 
   private static final class Cuda {
     static {
-      NativeCode.bind(Cuda.class, "libcuda.so.1");
+      NativeBindings.bind(Cuda.class, "libcuda.so.1");
     }
 
     static native int cuCtxGetCurrent(long[] context);

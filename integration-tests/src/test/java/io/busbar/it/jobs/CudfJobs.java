@@ -14,7 +14,7 @@ import io.busbar.collectives.CudfData;
 import io.busbar.collectives.ReduceOp;
 import io.busbar.collectives.spark.BarrierCollectives;
 import io.busbar.memory.DataType;
-import io.busbar.memory.internal.cuda.SpillStore;
+import io.busbar.memory.internal.cuda.DeviceBufferStore;
 import io.busbar.plugin.internal.ExecutorSide;
 import io.busbar.shuffle.TableShuffle;
 import io.busbar.shuffle.internal.table.PieceStore;
@@ -207,7 +207,7 @@ public final class CudfJobs {
   static String large(Driver driver) throws Exception {
     JavaRDD<Table> shuffled = shuffledNumbers(driver);
     boolean right = addUp(shuffled);
-    List<SpillStore.Tier> tiers = tiersInUse(driver);
+    List<DeviceBufferStore.Tier> tiers = tiersInUse(driver);
     if (driver.argument.equals("kill")) {
       ProcessHandle.of(Inspect.pids(driver).iterator().next()).orElseThrow().destroyForcibly();
     }
@@ -218,12 +218,12 @@ public final class CudfJobs {
     return "right " + right + " from " + tiers + ", then " + tiersInUse(driver);
   }
 
-  private static List<SpillStore.Tier> tiersInUse(Driver driver) {
+  private static List<DeviceBufferStore.Tier> tiersInUse(Driver driver) {
     return OnExecutors.ask(
             driver.context,
             2,
             () ->
-                Stream.of(SpillStore.Tier.values())
+                Stream.of(DeviceBufferStore.Tier.values())
                     .filter(tier -> PieceStore.of(ExecutorSide.runtime()).bytes(tier) > 0)
                     .toList())
         .values()

@@ -1,6 +1,6 @@
 package io.busbar.it.jobs;
 
-import io.busbar.memory.internal.pool.Pool;
+import io.busbar.memory.internal.pool.BufferPool;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.memory.internal.pool.SlabSource;
 import io.busbar.transport.internal.Label;
@@ -45,7 +45,7 @@ public final class OwnJucxProcess {
     }
     String jar = new OwnJucx().sendTo(early != null ? early : new OwnJucx());
     Transport b = transport(options);
-    Pool pool = new Pool(SlabSource.HOST, 4 << 20, Long.MAX_VALUE);
+    BufferPool pool = new BufferPool(SlabSource.HOST, 4 << 20, Long.MAX_VALUE);
     try (Mailbox atA = a.open("test");
         Mailbox atB = b.open("test");
         PooledBuffer payload = pool.allocate(1 << 20);

@@ -1,7 +1,7 @@
 package io.busbar.plugin.internal;
 
 import io.busbar.memory.internal.cuda.NativeCudaDriver;
-import io.busbar.memory.internal.pool.Pool;
+import io.busbar.memory.internal.pool.BufferPool;
 import io.busbar.memory.internal.pool.SharedSlabs;
 import io.busbar.memory.internal.pool.SlabSource;
 import io.busbar.plugin.internal.compat.SparkNetwork;
@@ -44,12 +44,12 @@ public final class ExecutorRuntime implements AutoCloseable {
   private final Transport transport;
   private final PeerDirectory peers = new PeerDirectory(ids -> ask(new PeerRegistry.Lookup(ids)));
   private final Fallbacks fallbacks = new Fallbacks();
-  private final Pool transferPool;
+  private final BufferPool transferPool;
   private final @Nullable UcxLink ucx;
   private final @Nullable String warning;
   private final Reporter reporter;
   private volatile Map<String, Long> reported = Map.of();
-  private final Pool sharedPool;
+  private final BufferPool sharedPool;
   private final Map<Class<?>, AutoCloseable> services = new ConcurrentHashMap<>();
   private final List<AutoCloseable> features = new ArrayList<>();
 
@@ -77,8 +77,8 @@ public final class ExecutorRuntime implements AutoCloseable {
               return ask(new PostReport(report, moved));
             });
     long slabBytes = Math.max(MIN_SLAB_BYTES, settings.transferBytes() / 16);
-    transferPool = new Pool(newHostSlabs(), slabBytes, Long.MAX_VALUE);
-    sharedPool = new Pool(newHostSlabs(), MIN_SLAB_BYTES, Long.MAX_VALUE);
+    transferPool = new BufferPool(newHostSlabs(), slabBytes, Long.MAX_VALUE);
+    sharedPool = new BufferPool(newHostSlabs(), MIN_SLAB_BYTES, Long.MAX_VALUE);
     try {
       for (Feature feature : ServiceLoader.load(Feature.class, Feature.class.getClassLoader())) {
         features.add(feature.start(this));
@@ -123,7 +123,7 @@ public final class ExecutorRuntime implements AutoCloseable {
    * Returns the host memory for bytes in transit. It never refuses, because waiting for it could
    * deadlock; instead each user keeps to its share of {@link Settings#transferBytes}.
    */
-  public Pool transferPool() {
+  public BufferPool transferPool() {
     return transferPool;
   }
 
@@ -176,7 +176,7 @@ public final class ExecutorRuntime implements AutoCloseable {
   }
 
   /** Returns the host memory of the collectives. */
-  public Pool sharedPool() {
+  public BufferPool sharedPool() {
     return sharedPool;
   }
 

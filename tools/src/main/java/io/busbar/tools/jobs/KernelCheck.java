@@ -5,7 +5,7 @@ import io.busbar.memory.internal.cuda.CudaException;
 import io.busbar.memory.internal.cuda.Gpu;
 import io.busbar.memory.internal.cuda.GpuStream;
 import io.busbar.memory.internal.pool.PooledBuffer;
-import io.busbar.memory.internal.reduction.Operator;
+import io.busbar.memory.internal.reduction.ElementwiseOp;
 import java.util.Arrays;
 import java.util.Map;
 import java.util.stream.IntStream;
@@ -45,7 +45,7 @@ final class KernelCheck {
         PooledBuffer step = gpu.devicePool().allocate(sum.length())) {
       sum.write(0, values);
       step.write(0, values);
-      stream.reduce(Operator.SUM, DataType.INT, sum, step);
+      stream.reduce(ElementwiseOp.SUM, DataType.INT, sum, step);
       sum.read(0, values);
     } catch (CudaException | IllegalStateException e) {
       return String.valueOf(e.getMessage());

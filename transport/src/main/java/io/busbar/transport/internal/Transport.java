@@ -1,6 +1,6 @@
 package io.busbar.transport.internal;
 
-import io.busbar.memory.internal.pool.Pool;
+import io.busbar.memory.internal.pool.BufferPool;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 
@@ -40,7 +40,7 @@ public interface Transport extends AutoCloseable {
    * @param memory gives a buffer of the reply's size, unless the reply is read where it lies
    */
   Call call(
-      Peer to, int service, byte[] request, int maxReplyBytes, Pool memory, Call.Listener onEnd);
+      Peer to, int service, byte[] request, int maxReplyBytes, BufferPool memory, Call.Listener onEnd);
 
   /**
    * Moves a peer to the next slower link, which fails the transfers that are under way.

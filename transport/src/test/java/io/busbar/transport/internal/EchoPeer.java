@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.busbar.memory.internal.cuda.Gpu;
 import io.busbar.memory.internal.cuda.TestGpus;
-import io.busbar.memory.internal.pool.Pool;
+import io.busbar.memory.internal.pool.BufferPool;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.memory.internal.pool.SharedSlabs;
 import io.busbar.memory.internal.pool.SlabSource;
@@ -48,11 +48,11 @@ public final class EchoPeer {
   private static final int[] SIZES = {0, 8, 5000, 60_000, 70_000, 3_000_000};
 
   private final Gpu gpu = TestGpus.open();
-  private final Pool host = new Pool(SlabSource.HOST, 4 << 20, Long.MAX_VALUE);
-  private final Pool shared = new Pool(new SharedSlabs(), 4 << 20, Long.MAX_VALUE);
+  private final BufferPool host = new BufferPool(SlabSource.HOST, 4 << 20, Long.MAX_VALUE);
+  private final BufferPool shared = new BufferPool(new SharedSlabs(), 4 << 20, Long.MAX_VALUE);
 
   /** Host, shared, pinned and device memory. */
-  final List<Pool> pools = List.of(host, shared, gpu.pinnedPool(), gpu.devicePool());
+  final List<BufferPool> pools = List.of(host, shared, gpu.pinnedPool(), gpu.devicePool());
 
   final Transport transport;
   private final ExecutorService threads = Executors.newCachedThreadPool();
@@ -165,7 +165,7 @@ public final class EchoPeer {
   private void serve(Request request) {
     Peer from = request.from();
     long replyTo = ByteBuffer.wrap(request.bytes()).getLong();
-    Pool pool = pools.get(ByteBuffer.wrap(request.bytes()).getInt(Long.BYTES));
+    BufferPool pool = pools.get(ByteBuffer.wrap(request.bytes()).getInt(Long.BYTES));
     try (Mailbox mailbox = transport.open("echo")) {
       request.reply(new Label(mailbox.id(), 0));
       for (int bytes : SIZES) {

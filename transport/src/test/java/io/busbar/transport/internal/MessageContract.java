@@ -7,7 +7,7 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import io.busbar.memory.internal.cuda.FakeCudaDriver;
 import io.busbar.memory.internal.cuda.Gpu;
 import io.busbar.memory.internal.cuda.TestGpus;
-import io.busbar.memory.internal.pool.Pool;
+import io.busbar.memory.internal.pool.BufferPool;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.transport.internal.peer.CreditBudget;
 import io.busbar.transport.internal.progress.Worker;
@@ -258,12 +258,12 @@ abstract class MessageContract extends TransportFixture {
   @ValueSource(ints = {100, 700_000})
   void everyPairOfMemoryKindsWorksToAPeerAndToOneself(int bytes) throws Exception {
     try (Gpu gpu = TestGpus.open()) {
-      List<Pool> pools = List.of(pool, gpu.pinnedPool(), gpu.devicePool());
+      List<BufferPool> pools = List.of(pool, gpu.pinnedPool(), gpu.devicePool());
       long seed = 0;
       for (Transport receiver : List.of(a, b)) {
         Mailbox inbox = receiver.open("test");
-        for (Pool from : pools) {
-          for (Pool to : pools) {
+        for (BufferPool from : pools) {
+          for (BufferPool to : pools) {
             try (var payload = from.allocate(bytes);
                 var target = to.allocate(bytes)) {
               payload.write(0, pattern(bytes, ++seed));
@@ -299,7 +299,7 @@ abstract class MessageContract extends TransportFixture {
         Transport sender = new ShardedTransport(staged, List.of(newLink()));
         PooledBuffer payload = gpu.devicePool().allocate(bytes)) {
       payload.write(0, pattern(bytes, 1));
-      for (Pool to : List.of(pool, gpu.devicePool())) {
+      for (BufferPool to : List.of(pool, gpu.devicePool())) {
         try (PooledBuffer target = to.allocate(bytes + 5L)) {
           Outgoing send = sender.open("test").send(b.self(), atB.id(), 1, Label.NONE, payload);
           finish(atB.receive(sender.self(), 1, target), send);

@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.busbar.memory.internal.cuda.TestGpus;
-import io.busbar.memory.internal.pool.Pool;
+import io.busbar.memory.internal.pool.BufferPool;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import java.io.BufferedReader;
 import java.io.IOException;
@@ -112,7 +112,7 @@ class OtherProcessTest {
   @Test
   void aGrantedRegionIsKeptForAStoppedPeerAndFreedOnceItHasEnded() throws Exception {
     start("ucx");
-    Pool shared = self.pools.get(1);
+    BufferPool shared = self.pools.get(1);
     try (Mailbox mailbox = self.transport.open("test");
         PooledBuffer memory = shared.allocate(4096)) {
       long key = mailbox.expose(other, 0, memory).key();
@@ -132,7 +132,7 @@ class OtherProcessTest {
     self.echo(other, 3, 3);
     assertThat(self.transport.traffic().byPath("test")).containsKey("ucx/cuda_ipc");
     signal("-STOP");
-    Pool device = self.pools.get(3);
+    BufferPool device = self.pools.get(3);
     try (Mailbox mailbox = self.transport.open("test");
         PooledBuffer payload = device.allocate(3_000_000)) {
       Outgoing send = mailbox.send(other, 1, 0, Label.NONE, payload);
@@ -141,7 +141,7 @@ class OtherProcessTest {
     assertKeptUntilTheOtherHasEnded(device);
   }
 
-  private void assertKeptUntilTheOtherHasEnded(Pool pool) throws InterruptedException {
+  private void assertKeptUntilTheOtherHasEnded(BufferPool pool) throws InterruptedException {
     Thread.sleep(300);
     assertThat(pool.usedBytes()).isPositive();
     process.destroyForcibly().waitFor();

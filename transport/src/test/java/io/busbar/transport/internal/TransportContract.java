@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.busbar.memory.internal.cuda.Gpu;
 import io.busbar.memory.internal.cuda.TestGpus;
-import io.busbar.memory.internal.pool.Pool;
+import io.busbar.memory.internal.pool.BufferPool;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -47,7 +47,7 @@ abstract class TransportContract extends CallContract {
       throws Exception {
     try (Gpu gpu = TestGpus.open()) {
       for (Transport owner : List.of(a, b)) {
-        for (Pool there : List.of(pool, sharedPool, gpu.pinnedPool())) {
+        for (BufferPool there : List.of(pool, sharedPool, gpu.pinnedPool())) {
           try (Mailbox exposer = owner.open("test");
               PooledBuffer memory = there.allocate(bytes + 20L)) {
             ByteBuffer expected = ByteBuffer.wrap(pattern(bytes + 20, 0)).putLong(0, 0);

@@ -2,7 +2,7 @@ package io.busbar.transport.internal;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.busbar.memory.internal.pool.Pool;
+import io.busbar.memory.internal.pool.BufferPool;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.memory.internal.pool.SharedSlabs;
 import io.busbar.memory.internal.pool.SlabSource;
@@ -24,8 +24,8 @@ public abstract class TransportFixture {
   static final long WAIT = TimeUnit.SECONDS.toNanos(30L * TestLinks.PATIENCE);
   static final Duration TIMEOUT = Duration.ofSeconds(2L * TestLinks.PATIENCE);
 
-  final Pool pool = new Pool(SlabSource.HOST, 1 << 20, Long.MAX_VALUE);
-  final Pool sharedPool = new Pool(new SharedSlabs(), 1 << 20, Long.MAX_VALUE);
+  final BufferPool pool = new BufferPool(SlabSource.HOST, 1 << 20, Long.MAX_VALUE);
+  final BufferPool sharedPool = new BufferPool(new SharedSlabs(), 1 << 20, Long.MAX_VALUE);
   final List<AutoCloseable> toClose = new ArrayList<>();
   Duration timeout = TIMEOUT;
   Transport a;

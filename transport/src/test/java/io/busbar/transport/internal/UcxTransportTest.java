@@ -7,7 +7,7 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import io.busbar.memory.MemoryKind;
 import io.busbar.memory.internal.cuda.Gpu;
 import io.busbar.memory.internal.cuda.TestGpus;
-import io.busbar.memory.internal.pool.Pool;
+import io.busbar.memory.internal.pool.BufferPool;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.transport.internal.link.Link;
 import io.busbar.transport.internal.link.ucx.Place;
@@ -50,7 +50,7 @@ class UcxTransportTest extends TransportContract {
     UcxLink link = TestLinks.ucx();
     reconnect(List.of(newLink()), List.of(link));
     try (Gpu gpu = TestGpus.open()) {
-      for (Pool to : List.of(gpu.devicePool(), gpu.pinnedPool())) {
+      for (BufferPool to : List.of(gpu.devicePool(), gpu.pinnedPool())) {
         for (int i = 1; i <= 10; i++) {
           try (PooledBuffer target = to.allocate(100_000L * i)) {
             finish(sendToB(i, filled(100_000 * i, i)), atB.receive(a.self(), i, target));

@@ -8,7 +8,7 @@ import io.busbar.memory.internal.RawMemory;
 import io.busbar.memory.internal.cuda.Gpu;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.memory.internal.reduction.HostReduction;
-import io.busbar.memory.internal.reduction.Operator;
+import io.busbar.memory.internal.reduction.ElementwiseOp;
 import java.util.Objects;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -109,7 +109,7 @@ public final class Elements extends Operand implements Held {
 
   /** Combines host memory with what lies at an address. */
   public void reduce(
-      HostReduction reduction, Operator operator, long offset, long address, long bytes) {
+      HostReduction reduction, ElementwiseOp operator, long offset, long address, long bytes) {
     reduction.reduce(operator, type(), base, at(offset, bytes), address, bytes);
   }
 

@@ -8,7 +8,7 @@ import io.busbar.collectives.internal.plan.Algorithm;
 import io.busbar.collectives.internal.plan.Tuning;
 import io.busbar.memory.MemoryKind;
 import io.busbar.memory.internal.cuda.Gpu;
-import io.busbar.memory.internal.pool.Pool;
+import io.busbar.memory.internal.pool.BufferPool;
 import io.busbar.plugin.internal.AssignedGpu;
 import io.busbar.plugin.internal.ExecutorRuntime;
 import io.busbar.plugin.internal.Settings;
@@ -95,7 +95,7 @@ final class ExecutorResources implements Resources {
   }
 
   @Override
-  public Pool poolOf(MemoryKind kind) {
+  public BufferPool poolOf(MemoryKind kind) {
     return switch (kind) {
       case HOST -> runtime.sharedPool();
       case PINNED -> gpu().pinnedPool();

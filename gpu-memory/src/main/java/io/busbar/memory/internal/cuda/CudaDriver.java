@@ -3,7 +3,7 @@ package io.busbar.memory.internal.cuda;
 import io.busbar.memory.DataType;
 import io.busbar.memory.MemoryKind;
 import io.busbar.memory.internal.pool.PageLocker;
-import io.busbar.memory.internal.reduction.Operator;
+import io.busbar.memory.internal.reduction.ElementwiseOp;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -102,14 +102,14 @@ public interface CudaDriver extends PageLocker, AutoCloseable {
   void copy(long from, long to, long bytes, long stream);
 
   /** Queues {@code target[i] = target[i] operator operand[i]}. */
-  void reduce(Operator operator, DataType type, long target, long operand, long count, long stream);
+  void reduce(ElementwiseOp operator, DataType type, long target, long operand, long count, long stream);
 
   /**
    * Queues one kernel that reduces all operands in their order, divides by {@code divisor}, and
    * writes the result to all targets. A target may be an operand.
    */
   void combine(
-      Operator operator,
+      ElementwiseOp operator,
       DataType type,
       long[] operands,
       long[] targets,
@@ -126,7 +126,7 @@ public interface CudaDriver extends PageLocker, AutoCloseable {
   void launch(Kernel kernel, long threads, long[] arguments, long stream);
 
   /** Returns NVIDIA's libraries of matrix products, or null if this driver cannot have any. */
-  @Nullable Algebra algebra();
+  @Nullable GpuLinearAlgebra algebra();
 
   RemoteWrites remoteWrites();
 

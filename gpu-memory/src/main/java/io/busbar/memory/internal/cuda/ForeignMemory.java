@@ -2,7 +2,7 @@ package io.busbar.memory.internal.cuda;
 
 import io.busbar.memory.MemoryKind;
 import io.busbar.memory.internal.pool.Allocation;
-import io.busbar.memory.internal.pool.Device;
+import io.busbar.memory.internal.pool.DeviceAccess;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.memory.internal.pool.Slab;
 import io.busbar.memory.internal.pool.SlabSource;
@@ -120,7 +120,7 @@ final class ForeignMemory {
     public void free(long address, long bytes) {}
 
     @Override
-    public Device device() {
+    public DeviceAccess device() {
       return gpu;
     }
 

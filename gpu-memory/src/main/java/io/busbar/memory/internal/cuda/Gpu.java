@@ -2,8 +2,8 @@ package io.busbar.memory.internal.cuda;
 
 import io.busbar.memory.MemoryKind;
 import io.busbar.memory.internal.RawMemory;
-import io.busbar.memory.internal.pool.Device;
-import io.busbar.memory.internal.pool.Pool;
+import io.busbar.memory.internal.pool.DeviceAccess;
+import io.busbar.memory.internal.pool.BufferPool;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.memory.internal.pool.SharedSegment;
 import io.busbar.memory.internal.pool.SlabSource;
@@ -18,22 +18,22 @@ import java.util.concurrent.LinkedBlockingQueue;
 import org.jspecify.annotations.Nullable;
 
 /** An executor's GPU: its memory pools, its events and its streams. Thread-safe. */
-public final class Gpu implements Device, AutoCloseable {
+public final class Gpu implements DeviceAccess, AutoCloseable {
   private static final long DEVICE_SLAB_BYTES = 64 << 20;
   private static final long PINNED_SLAB_BYTES = 8 << 20;
   private static final int MARKS_PER_CALL = 4;
 
   private final CudaDriver driver;
   private final Duration timeout;
-  private final Pool device;
-  private final Pool pinned;
+  private final BufferPool device;
+  private final BufferPool pinned;
   private final Queue<Long> idleEvents = new ConcurrentLinkedQueue<>();
   private final Queue<Long> idleTimedEvents = new ConcurrentLinkedQueue<>();
-  private final Queue<Event> foreignMarks = new LinkedBlockingQueue<>();
+  private final Queue<GpuEvent> foreignMarks = new LinkedBlockingQueue<>();
   private final ForeignMemory foreign = new ForeignMemory(this);
   private final GpuTimer kernelTimer = new GpuTimer();
   private final GpuTimer copyTimer = new GpuTimer();
-  private final Set<Device> reached = ConcurrentHashMap.newKeySet();
+  private final Set<DeviceAccess> reached = ConcurrentHashMap.newKeySet();
   private @Nullable GpuStream copies;
 
   public Gpu(CudaDriver driver, Duration timeout) {
@@ -44,8 +44,8 @@ public final class Gpu implements Device, AutoCloseable {
   public Gpu(CudaDriver driver, Duration timeout, long deviceLimitBytes) {
     this.driver = driver;
     this.timeout = timeout;
-    device = new Pool(new Source(MemoryKind.DEVICE), DEVICE_SLAB_BYTES, deviceLimitBytes);
-    pinned = new Pool(new Source(MemoryKind.PINNED), PINNED_SLAB_BYTES, Long.MAX_VALUE);
+    device = new BufferPool(new Source(MemoryKind.DEVICE), DEVICE_SLAB_BYTES, deviceLimitBytes);
+    pinned = new BufferPool(new Source(MemoryKind.PINNED), PINNED_SLAB_BYTES, Long.MAX_VALUE);
   }
 
   /** Returns the GPU of a pinned or device buffer. */
@@ -57,7 +57,7 @@ public final class Gpu implements Device, AutoCloseable {
     return driver;
   }
 
-  public Pool devicePool() {
+  public BufferPool devicePool() {
     return device;
   }
 
@@ -71,7 +71,7 @@ public final class Gpu implements Device, AutoCloseable {
     return Math.min(device.limitBytes(), device.reservedBytes() + driver.freeMemory());
   }
 
-  public Pool pinnedPool() {
+  public BufferPool pinnedPool() {
     return pinned;
   }
 
@@ -108,20 +108,20 @@ public final class Gpu implements Device, AutoCloseable {
   }
 
   /** Returns an event that marks the work now in a stream. */
-  Event mark(long stream) {
-    return new Event(this, record(stream, false), 0, null);
+  GpuEvent mark(long stream) {
+    return new GpuEvent(this, record(stream, false), 0, null);
   }
 
   /** Marks a user's stream. No queue of Busbar's has such events, so their turn comes here. */
   @Override
-  public Event markForeign(long stream) {
+  public GpuEvent markForeign(long stream) {
     for (int i = Math.min(MARKS_PER_CALL, foreignMarks.size()); i > 0; i--) {
-      Event earlier = foreignMarks.poll();
-      if (earlier != null && earlier.state() == Event.State.PENDING) {
+      GpuEvent earlier = foreignMarks.poll();
+      if (earlier != null && earlier.state() == GpuEvent.State.PENDING) {
         foreignMarks.add(earlier);
       }
     }
-    Event mark = mark(stream);
+    GpuEvent mark = mark(stream);
     foreignMarks.add(mark);
     return mark;
   }
@@ -139,7 +139,7 @@ public final class Gpu implements Device, AutoCloseable {
   }
 
   @Override
-  public void reach(Device peer) {
+  public void reach(DeviceAccess peer) {
     if (peer != this && reached.add(peer)) {
       driver.reach(((Gpu) peer).driver);
     }
@@ -195,7 +195,7 @@ public final class Gpu implements Device, AutoCloseable {
     foreign.close();
     device.close();
     pinned.close();
-    foreignMarks.forEach(Event::state);
+    foreignMarks.forEach(GpuEvent::state);
     for (Queue<Long> idle : List.of(idleEvents, idleTimedEvents)) {
       for (Long event = idle.poll(); event != null; event = idle.poll()) {
         driver.destroyEvent(event);
@@ -253,7 +253,7 @@ public final class Gpu implements Device, AutoCloseable {
     }
 
     @Override
-    public Device device() {
+    public DeviceAccess device() {
       return Gpu.this;
     }
   }

@@ -2,9 +2,9 @@ package io.busbar.memory.internal.cuda;
 
 import io.busbar.memory.DataType;
 import io.busbar.memory.MemoryKind;
-import io.busbar.memory.internal.pool.Device;
+import io.busbar.memory.internal.pool.DeviceAccess;
 import io.busbar.memory.internal.pool.PooledBuffer;
-import io.busbar.memory.internal.reduction.Operator;
+import io.busbar.memory.internal.reduction.ElementwiseOp;
 import java.util.ArrayDeque;
 import java.util.List;
 import java.util.Objects;
@@ -26,7 +26,7 @@ public final class GpuStream implements AutoCloseable {
 
   private final Gpu gpu;
   private final long handle;
-  private final ArrayDeque<Event> queued = new ArrayDeque<>();
+  private final ArrayDeque<GpuEvent> queued = new ArrayDeque<>();
   private int batched;
   private long batchStart;
 
@@ -36,8 +36,8 @@ public final class GpuStream implements AutoCloseable {
   }
 
   /** Queues {@code target[i] = target[i] operator operand[i]} for all of {@code target}. */
-  public synchronized Event reduce(
-      Operator operator, DataType type, PooledBuffer target, PooledBuffer operand) {
+  public synchronized GpuEvent reduce(
+      ElementwiseOp operator, DataType type, PooledBuffer target, PooledBuffer operand) {
     if (target.kind() != MemoryKind.DEVICE || operand.kind() == MemoryKind.HOST) {
       throw new IllegalArgumentException(
           "A kernel reduces device buffers only, or reads pinned ones.");
@@ -49,7 +49,7 @@ public final class GpuStream implements AutoCloseable {
     Objects.checkFromIndexSize(0, target.length(), operand.length());
     operand.allocation().pending(false).forEach(event -> event.precede(handle));
     long count = target.length() / type.bytes();
-    Event done =
+    GpuEvent done =
         write(
             target,
             gpu.kernelTimer(),
@@ -59,8 +59,8 @@ public final class GpuStream implements AutoCloseable {
   }
 
   /** Queues {@link CudaDriver#combine} on addresses whose order the caller sees to. */
-  public synchronized Event combine(
-      Operator operator, DataType type, long[] operands, long[] targets, long count, int divisor) {
+  public synchronized GpuEvent combine(
+      ElementwiseOp operator, DataType type, long[] operands, long[] targets, long count, int divisor) {
     return queue(
         count * type.bytes(),
         gpu.kernelTimer(),
@@ -68,7 +68,7 @@ public final class GpuStream implements AutoCloseable {
   }
 
   /** Queues {@code target[i] /= divisor}. */
-  public synchronized Event divide(DataType type, PooledBuffer target, int divisor) {
+  public synchronized GpuEvent divide(DataType type, PooledBuffer target, int divisor) {
     long count = target.length() / type.bytes();
     return write(
         target,
@@ -77,7 +77,7 @@ public final class GpuStream implements AutoCloseable {
   }
 
   /** Queues a copy to all of a buffer. The caller keeps the source as it is until the event. */
-  public synchronized Event copy(long from, PooledBuffer target) {
+  public synchronized GpuEvent copy(long from, PooledBuffer target) {
     return write(
         target,
         gpu.copyTimer(),
@@ -85,7 +85,7 @@ public final class GpuStream implements AutoCloseable {
   }
 
   /** Queues a copy between addresses of any kind, whose order the caller sees to. */
-  public synchronized Event copy(long from, long to, long bytes) {
+  public synchronized GpuEvent copy(long from, long to, long bytes) {
     return queue(bytes, gpu.copyTimer(), () -> gpu.driver().copy(from, to, bytes, handle));
   }
 
@@ -111,26 +111,26 @@ public final class GpuStream implements AutoCloseable {
   private void endBatch() {
     if (batched > 0) {
       batched = 0;
-      queued.add(new Event(gpu, gpu.record(handle, true), batchStart, gpu.kernelTimer()));
+      queued.add(new GpuEvent(gpu, gpu.record(handle, true), batchStart, gpu.kernelTimer()));
     }
   }
 
-  private Event write(PooledBuffer target, GpuTimer timer, Runnable work) {
-    List<Device.Work> earlier = target.allocation().pending(true);
+  private GpuEvent write(PooledBuffer target, GpuTimer timer, Runnable work) {
+    List<DeviceAccess.Work> earlier = target.allocation().pending(true);
     earlier.forEach(event -> event.precede(handle));
-    Event done = queue(target.length(), timer, work);
+    GpuEvent done = queue(target.length(), timer, work);
     target.allocation().writtenBy(done, earlier);
     return done;
   }
 
-  private Event queue(long bytes, GpuTimer timer, Runnable work) {
+  private GpuEvent queue(long bytes, GpuTimer timer, Runnable work) {
     endBatch();
     makeRoom();
     timer.started();
     boolean timed = bytes >= MIN_TIMED_BYTES;
     long start = timed ? gpu.record(handle, true) : 0;
     work.run();
-    Event done = timed ? new Event(gpu, gpu.record(handle, true), start, timer) : gpu.mark(handle);
+    GpuEvent done = timed ? new GpuEvent(gpu, gpu.record(handle, true), start, timer) : gpu.mark(handle);
     queued.add(done);
     return done;
   }
@@ -140,7 +140,7 @@ public final class GpuStream implements AutoCloseable {
     for (int drained = 0;
         drained < MAX_DRAINED
             && !queued.isEmpty()
-            && (queued.size() >= MAX_QUEUED || queued.element().state() != Event.State.PENDING);
+            && (queued.size() >= MAX_QUEUED || queued.element().state() != GpuEvent.State.PENDING);
         drained++) {
       queued.remove().await();
     }

@@ -1,6 +1,6 @@
 package io.busbar.memory.internal.cuda;
 
-import io.busbar.memory.internal.NativeCode;
+import io.busbar.memory.internal.NativeBindings;
 
 /**
  * The CUDA driver API, mapped by JNA. Handles and pointers travel as 64-bit numbers. A driver must
@@ -42,7 +42,7 @@ final class LibCuda {
 
   static synchronized void load() {
     if (!loaded) {
-      NativeCode.bind(LibCuda.class, "libcuda.so.1");
+      NativeBindings.bind(LibCuda.class, "libcuda.so.1");
       loaded = true;
     }
   }

@@ -2,9 +2,9 @@ package io.busbar.memory.internal.cuda;
 
 import io.busbar.memory.DataType;
 import io.busbar.memory.MemoryKind;
-import io.busbar.memory.internal.NativeCode;
+import io.busbar.memory.internal.NativeBindings;
 import io.busbar.memory.internal.RawMemory;
-import io.busbar.memory.internal.reduction.Operator;
+import io.busbar.memory.internal.reduction.ElementwiseOp;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.charset.StandardCharsets;
@@ -39,7 +39,7 @@ public final class NativeCudaDriver implements CudaDriver {
   private final int device;
   private final int maxBlocks;
   private final RemoteWrites remoteWrites;
-  private final Algebra algebra = new Algebra(this);
+  private final GpuLinearAlgebra algebra = new GpuLinearAlgebra(this);
   private final Map<String, Long> modules = new ConcurrentHashMap<>();
   private final Map<Kernel, Long> kernels = new ConcurrentHashMap<>();
 
@@ -319,7 +319,7 @@ public final class NativeCudaDriver implements CudaDriver {
 
   @Override
   public void reduce(
-      Operator operator, DataType type, long target, long operand, long count, long stream) {
+      ElementwiseOp operator, DataType type, long target, long operand, long count, long stream) {
     if (operator.isBitwise()) { // Bits have no type, so one kernel serves all.
       launch(operator.name(), DataType.BYTE, target, operand, count * type.bytes(), stream);
     } else {
@@ -330,7 +330,7 @@ public final class NativeCudaDriver implements CudaDriver {
   @SuppressWarnings("EnumOrdinal") // The kernels have the same enum.
   @Override
   public void combine(
-      Operator operator,
+      ElementwiseOp operator,
       DataType type,
       long[] operands,
       long[] targets,
@@ -394,7 +394,7 @@ public final class NativeCudaDriver implements CudaDriver {
   }
 
   @Override
-  public Algebra algebra() {
+  public GpuLinearAlgebra algebra() {
     return algebra;
   }
 
@@ -458,7 +458,7 @@ public final class NativeCudaDriver implements CudaDriver {
       long[] name = new long[1];
       boolean known = LibCuda.cuGetErrorName(status, name) == LibCuda.SUCCESS;
       throw new CudaException(
-          what + " failed: " + (known ? NativeCode.stringAt(name[0]) : "CUDA error " + status));
+          what + " failed: " + (known ? NativeBindings.stringAt(name[0]) : "CUDA error " + status));
     }
   }
 }

@@ -20,9 +20,9 @@ public final class Allocation {
   private final AtomicInteger references = new AtomicInteger(1);
 
   /** Several only where threads have written different slices at once. */
-  private @Nullable List<Device.Work> writers;
+  private @Nullable List<DeviceAccess.Work> writers;
 
-  private @Nullable List<Device.Work> readers;
+  private @Nullable List<DeviceAccess.Work> readers;
 
   public Allocation(Owner owner, Slab slab, long offset, long bytes) {
     this.owner = owner;
@@ -53,7 +53,7 @@ public final class Allocation {
     if (references.decrementAndGet() == 0) {
       if (slab.kind() != MemoryKind.HOST) {
         try {
-          pending(true).forEach(Device.Work::await);
+          pending(true).forEach(DeviceAccess.Work::await);
         } catch (RuntimeException unsafeToReuse) {
           return; // Work that failed or never ended may still touch the range.
         }
@@ -63,7 +63,7 @@ public final class Allocation {
   }
 
   /** Records work that was ordered after some events, and so stands for them. */
-  public synchronized void writtenBy(Device.Work event, List<Device.Work> after) {
+  public synchronized void writtenBy(DeviceAccess.Work event, List<DeviceAccess.Work> after) {
     if (writers == null) {
       writers = new ArrayList<>(1);
     }
@@ -74,17 +74,17 @@ public final class Allocation {
     }
   }
 
-  public synchronized void readBy(Device.Work event) {
+  public synchronized void readBy(DeviceAccess.Work event) {
     if (readers == null) {
       readers = new ArrayList<>();
     }
-    readers.removeIf(Device.Work::isFinished);
+    readers.removeIf(DeviceAccess.Work::isFinished);
     readers.add(event);
   }
 
   /** Returns the work that must finish before the range is read, or before it is overwritten. */
-  public synchronized List<Device.Work> pending(boolean toOverwrite) {
-    List<Device.Work> events = new ArrayList<>();
+  public synchronized List<DeviceAccess.Work> pending(boolean toOverwrite) {
+    List<DeviceAccess.Work> events = new ArrayList<>();
     if (writers != null) {
       events.addAll(writers);
     }

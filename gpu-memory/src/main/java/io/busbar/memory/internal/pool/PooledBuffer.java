@@ -62,7 +62,7 @@ public final class PooledBuffer implements Buffer {
   }
 
   /** Returns the GPU of a pinned or device buffer. */
-  public Device device() {
+  public DeviceAccess device() {
     return requireNonNull(slab().device(), "A host buffer has no GPU.");
   }
 
@@ -107,21 +107,21 @@ public final class PooledBuffer implements Buffer {
   /** Waits until the GPU has finished writing this buffer. */
   public void awaitReadable() {
     if (kind != MemoryKind.HOST) {
-      allocation.pending(false).forEach(Device.Work::await);
+      allocation.pending(false).forEach(DeviceAccess.Work::await);
     }
   }
 
   /** Waits until the GPU has finished reading and writing this buffer. */
   public void awaitWritable() {
     if (kind != MemoryKind.HOST) {
-      allocation.pending(true).forEach(Device.Work::await);
+      allocation.pending(true).forEach(DeviceAccess.Work::await);
     }
   }
 
   @Override
   public void writtenOn(long stream) {
     checkTracked();
-    List<Device.Work> earlier = allocation.pending(true);
+    List<DeviceAccess.Work> earlier = allocation.pending(true);
     earlier.forEach(event -> event.precede(stream)); // So that the new event stands for them.
     allocation.writtenBy(device().markForeign(stream), earlier);
   }

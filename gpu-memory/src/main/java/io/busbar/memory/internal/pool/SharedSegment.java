@@ -1,6 +1,6 @@
 package io.busbar.memory.internal.pool;
 
-import io.busbar.memory.internal.NativeCode;
+import io.busbar.memory.internal.NativeBindings;
 import io.busbar.memory.internal.RawMemory;
 import java.lang.invoke.VarHandle;
 import java.util.Objects;
@@ -176,7 +176,7 @@ public final class SharedSegment {
 
   private static final class LibC {
     static {
-      NativeCode.bind(LibC.class, "c");
+      NativeBindings.bind(LibC.class, "c");
     }
 
     static native int shmget(int key, long bytes, int flags);

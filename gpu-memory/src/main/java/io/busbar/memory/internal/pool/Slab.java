@@ -51,7 +51,7 @@ public final class Slab {
     return length;
   }
 
-  public @Nullable Device device() {
+  public @Nullable DeviceAccess device() {
     return source.device();
   }
 

@@ -4,7 +4,7 @@ import io.busbar.memory.MemoryKind;
 import io.busbar.memory.internal.RawMemory;
 import org.jspecify.annotations.Nullable;
 
-/** Where a {@link Pool} gets its slabs. */
+/** Where a {@link BufferPool} gets its slabs. */
 public interface SlabSource {
   /** Ordinary native memory. */
   SlabSource HOST =
@@ -37,7 +37,7 @@ public interface SlabSource {
   void free(long address, long bytes);
 
   /** Returns the GPU that the memory belongs to, if any. */
-  default @Nullable Device device() {
+  default @Nullable DeviceAccess device() {
     return null;
   }
 

@@ -24,15 +24,15 @@ public final class HostReduction {
 
   /** Sets {@code target[i] = target[i] operator operand[i]}. */
   public void reduce(
-      Operator operator,
+      ElementwiseOp operator,
       DataType type,
       @Nullable Object base,
       long target,
       long operand,
       long bytes) {
-    if (operator == Operator.SUM && type == DataType.DOUBLE && base == null) {
+    if (operator == ElementwiseOp.SUM && type == DataType.DOUBLE && base == null) {
       addDoubles(target, operand, bytes);
-    } else if (operator == Operator.SUM
+    } else if (operator == ElementwiseOp.SUM
         && type == DataType.DOUBLE
         && base instanceof double[] array) {
       addDoubles(array, target, operand, bytes);
@@ -71,7 +71,7 @@ public final class HostReduction {
   }
 
   private void reduceInTiles(
-      Operator operator,
+      ElementwiseOp operator,
       DataType type,
       @Nullable Object base,
       long target,
@@ -85,11 +85,11 @@ public final class HostReduction {
       RawMemory.UNSAFE.copyMemory(base, target + at, pair[0], first, step);
       RawMemory.UNSAFE.copyMemory(null, operand + at, pair[1], first, step);
       switch (type) {
-        case BYTE -> ArrayLoops.apply(operator, (byte[]) pair[0], (byte[]) pair[1], count);
-        case INT -> ArrayLoops.apply(operator, (int[]) pair[0], (int[]) pair[1], count);
-        case LONG -> ArrayLoops.apply(operator, (long[]) pair[0], (long[]) pair[1], count);
-        case FLOAT -> ArrayLoops.apply(operator, (float[]) pair[0], (float[]) pair[1], count);
-        case DOUBLE -> ArrayLoops.apply(operator, (double[]) pair[0], (double[]) pair[1], count);
+        case BYTE -> ReductionLoops.apply(operator, (byte[]) pair[0], (byte[]) pair[1], count);
+        case INT -> ReductionLoops.apply(operator, (int[]) pair[0], (int[]) pair[1], count);
+        case LONG -> ReductionLoops.apply(operator, (long[]) pair[0], (long[]) pair[1], count);
+        case FLOAT -> ReductionLoops.apply(operator, (float[]) pair[0], (float[]) pair[1], count);
+        case DOUBLE -> ReductionLoops.apply(operator, (double[]) pair[0], (double[]) pair[1], count);
         case HALF, BFLOAT16 ->
             applyWidened(operator, type, (short[]) pair[0], (short[]) pair[1], count);
       }
@@ -116,7 +116,7 @@ public final class HostReduction {
   }
 
   /** A float has more than twice their bits, so rounding twice gives what rounding once would. */
-  private void applyWidened(Operator operator, DataType type, short[] a, short[] b, int count) {
+  private void applyWidened(ElementwiseOp operator, DataType type, short[] a, short[] b, int count) {
     if (wide.length == 0) {
       wide = new float[2][a.length];
     }
@@ -124,18 +124,18 @@ public final class HostReduction {
       wide[0][i] = widen(type, a[i]);
       wide[1][i] = widen(type, b[i]);
     }
-    ArrayLoops.apply(operator, wide[0], wide[1], count);
+    ReductionLoops.apply(operator, wide[0], wide[1], count);
     for (int i = 0; i < count; i++) {
       a[i] = narrow(type, wide[0][i]);
     }
   }
 
   private static float widen(DataType type, short bits) {
-    return type == DataType.HALF ? Halves.fromHalf(bits) : Halves.fromBfloat16(bits);
+    return type == DataType.HALF ? HalfFloats.fromHalf(bits) : HalfFloats.fromBfloat16(bits);
   }
 
   private static short narrow(DataType type, float value) {
-    return type == DataType.HALF ? Halves.toHalf(value) : Halves.toBfloat16(value);
+    return type == DataType.HALF ? HalfFloats.toHalf(value) : HalfFloats.toBfloat16(value);
   }
 
   private static Object[] newTiles(DataType type) {

@@ -4,9 +4,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.busbar.memory.DataType;
-import io.busbar.memory.internal.pool.Device;
+import io.busbar.memory.internal.pool.DeviceAccess;
 import io.busbar.memory.internal.pool.PooledBuffer;
-import io.busbar.memory.internal.reduction.Operator;
+import io.busbar.memory.internal.reduction.ElementwiseOp;
 import java.time.Duration;
 import java.util.List;
 import org.junit.jupiter.api.Test;
@@ -24,8 +24,8 @@ class EventTrackingTest {
     return buffer;
   }
 
-  private Event add() {
-    return stream.reduce(Operator.SUM, DataType.INT, target, operand);
+  private GpuEvent add() {
+    return stream.reduce(ElementwiseOp.SUM, DataType.INT, target, operand);
   }
 
   @Test
@@ -39,8 +39,8 @@ class EventTrackingTest {
   @Test
   void memoryIsNotReusedBeforeItsReadersHaveFinished() {
     driver.stalled = true;
-    Event kernel = add();
-    assertThat(kernel.state()).isEqualTo(Event.State.PENDING);
+    GpuEvent kernel = add();
+    assertThat(kernel.state()).isEqualTo(GpuEvent.State.PENDING);
     long used = gpu.devicePool().usedBytes();
     operand.close();
     assertThat(gpu.devicePool().usedBytes()).isEqualTo(used);
@@ -48,19 +48,19 @@ class EventTrackingTest {
 
   @Test
   void aFailureIsNeverReadAsPending() {
-    Event kernel = add();
+    GpuEvent kernel = add();
     driver.broken = true;
-    assertThat(kernel.state()).isEqualTo(Event.State.FAILED);
+    assertThat(kernel.state()).isEqualTo(GpuEvent.State.FAILED);
     driver.broken = false;
     assertThatThrownBy(target::awaitReadable).hasMessageContaining("ILLEGAL_ADDRESS");
   }
 
   @Test
   void finishedIsRemembered() {
-    Event kernel = add();
+    GpuEvent kernel = add();
     kernel.await();
     driver.broken = true;
-    assertThat(kernel.state()).isEqualTo(Event.State.FINISHED);
+    assertThat(kernel.state()).isEqualTo(GpuEvent.State.FINISHED);
   }
 
   @Test
@@ -103,9 +103,9 @@ class EventTrackingTest {
 
   @Test
   void aWriterDoesNotStandForOneThatItWasNotOrderedAfter() {
-    List<Device.Work> earlier = target.allocation().pending(true);
-    Event meanwhile = add();
-    Event mine = gpu.mark(7);
+    List<DeviceAccess.Work> earlier = target.allocation().pending(true);
+    GpuEvent meanwhile = add();
+    GpuEvent mine = gpu.mark(7);
     target.allocation().writtenBy(mine, earlier);
     assertThat(target.allocation().pending(false)).containsExactly(meanwhile, mine);
   }

@@ -5,7 +5,7 @@ import io.busbar.memory.MemoryKind;
 import io.busbar.memory.internal.RawMemory;
 import io.busbar.memory.internal.pool.SlabSource;
 import io.busbar.memory.internal.reduction.HostReduction;
-import io.busbar.memory.internal.reduction.Operator;
+import io.busbar.memory.internal.reduction.ElementwiseOp;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.HashMap;
@@ -83,13 +83,13 @@ public final class FakeCudaDriver implements CudaDriver {
   }
 
   @Override
-  public Algebra algebra() {
+  public GpuLinearAlgebra algebra() {
     return null;
   }
 
   @Override
   public synchronized void combine(
-      Operator operator,
+      ElementwiseOp operator,
       DataType type,
       long[] operands,
       long[] targets,
@@ -212,7 +212,7 @@ public final class FakeCudaDriver implements CudaDriver {
 
   @Override
   public synchronized void reduce(
-      Operator operator, DataType type, long target, long operand, long count, long stream) {
+      ElementwiseOp operator, DataType type, long target, long operand, long count, long stream) {
     queued++;
     work.add(
         () ->

@@ -5,11 +5,11 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.busbar.memory.DataType;
 import io.busbar.memory.MemoryKind;
-import io.busbar.memory.internal.pool.Pool;
+import io.busbar.memory.internal.pool.BufferPool;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.memory.internal.pool.Slab;
 import io.busbar.memory.internal.pool.SlabSource;
-import io.busbar.memory.internal.reduction.Operator;
+import io.busbar.memory.internal.reduction.ElementwiseOp;
 import java.util.Arrays;
 import java.util.HashSet;
 import java.util.Set;
@@ -45,7 +45,7 @@ class OthersMemoryTest {
 
   private void addOften(long stream, PooledBuffer target, PooledBuffer operand) {
     for (int i = 0; i < 50; i++) {
-      driver.reduce(Operator.SUM, DataType.INT, target.address(), operand.address(), COUNT, stream);
+      driver.reduce(ElementwiseOp.SUM, DataType.INT, target.address(), operand.address(), COUNT, stream);
     }
   }
 
@@ -58,9 +58,9 @@ class OthersMemoryTest {
       addOften(theirs, sum, step);
       sum.writtenOn(theirs);
       step.readOn(theirs);
-      ours.reduce(Operator.SUM, DataType.INT, step, step);
+      ours.reduce(ElementwiseOp.SUM, DataType.INT, step, step);
       for (int i = 0; i < 10; i++) {
-        ours.reduce(Operator.PRODUCT, DataType.INT, sum, step);
+        ours.reduce(ElementwiseOp.PRODUCT, DataType.INT, sum, step);
       }
       sum.awaitOn(theirs);
       addOften(theirs, sum, step);
@@ -102,7 +102,7 @@ class OthersMemoryTest {
 
   @Test
   void whatIsNotOnTheGpuIsRefused() {
-    try (Pool host = new Pool(SlabSource.HOST, 64, 64);
+    try (BufferPool host = new BufferPool(SlabSource.HOST, 64, 64);
         PooledBuffer buffer = host.allocate(8)) {
       assertThatThrownBy(() -> gpu.wrap(buffer.address(), 8, () -> {}))
           .hasMessageContaining("not memory of this executor's GPU");

@@ -4,12 +4,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.busbar.memory.DataType;
-import io.busbar.memory.internal.pool.Pool;
+import io.busbar.memory.internal.pool.BufferPool;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.memory.internal.pool.SlabSource;
-import io.busbar.memory.internal.reduction.Halves;
+import io.busbar.memory.internal.reduction.HalfFloats;
 import io.busbar.memory.internal.reduction.HostReduction;
-import io.busbar.memory.internal.reduction.Operator;
+import io.busbar.memory.internal.reduction.ElementwiseOp;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.file.Files;
@@ -40,7 +40,7 @@ class ReductionTest {
   };
   private static final int DIVISOR = 7;
 
-  private final Pool host = new Pool(SlabSource.HOST, 1 << 20, Long.MAX_VALUE);
+  private final BufferPool host = new BufferPool(SlabSource.HOST, 1 << 20, Long.MAX_VALUE);
 
   @ParameterizedTest
   @EnumSource(DataType.class)
@@ -90,7 +90,7 @@ class ReductionTest {
             long[] both = {target.address(), operand.address()};
             long count = target.length() / type.bytes();
             if (operator == null) {
-              stream.combine(Operator.SUM, type, Arrays.copyOf(both, 1), both, count, DIVISOR);
+              stream.combine(ElementwiseOp.SUM, type, Arrays.copyOf(both, 1), both, count, DIVISOR);
             } else {
               stream.combine(operator, type, both, both, count, 1);
             }
@@ -111,11 +111,11 @@ class ReductionTest {
 
   @Test
   void everySixteenBitValueConvertsBackAndTiesGoToEven() {
-    assertThat(Halves.fromHalf((short) 0x3c00)).isEqualTo(1f);
-    assertThat(Halves.fromHalf((short) 0xfbff)).isEqualTo(-65504f);
-    assertThat(Halves.fromHalf((short) 1)).isEqualTo(0x1p-24f);
-    assertThat(Halves.toHalf(65520f)).isEqualTo((short) 0x7c00);
-    assertThat(Halves.fromBfloat16((short) 0x3f80)).isEqualTo(1f);
+    assertThat(HalfFloats.fromHalf((short) 0x3c00)).isEqualTo(1f);
+    assertThat(HalfFloats.fromHalf((short) 0xfbff)).isEqualTo(-65504f);
+    assertThat(HalfFloats.fromHalf((short) 1)).isEqualTo(0x1p-24f);
+    assertThat(HalfFloats.toHalf(65520f)).isEqualTo((short) 0x7c00);
+    assertThat(HalfFloats.fromBfloat16((short) 0x3f80)).isEqualTo(1f);
     for (DataType type : List.of(DataType.HALF, DataType.BFLOAT16)) {
       for (int bits = 0; Float.isFinite(widen(type, bits + 1)); bits++) {
         float tie = (float) (((double) widen(type, bits) + widen(type, bits + 1)) / 2);
@@ -132,15 +132,15 @@ class ReductionTest {
 
   /** A null operator stands for the division. */
   private interface Reduction {
-    void apply(Operator operator, PooledBuffer target, PooledBuffer operand);
+    void apply(ElementwiseOp operator, PooledBuffer target, PooledBuffer operand);
   }
 
-  private static void checkAllOperators(DataType type, Pool pool, Reduction reduction) {
+  private static void checkAllOperators(DataType type, BufferPool pool, Reduction reduction) {
     Random random = new Random(1);
-    List<Operator> operators =
-        new ArrayList<>(Stream.of(Operator.values()).filter(op -> op.appliesTo(type)).toList());
+    List<ElementwiseOp> operators =
+        new ArrayList<>(Stream.of(ElementwiseOp.values()).filter(op -> op.appliesTo(type)).toList());
     operators.add(null);
-    for (Operator operator : operators) {
+    for (ElementwiseOp operator : operators) {
       for (int count : new int[] {0, 1, 3, 2049, 70_001}) {
         for (int skew = 0; skew < 4; skew++) {
           ByteBuffer a = numbers(type, count, random);
@@ -197,7 +197,7 @@ class ReductionTest {
     };
   }
 
-  private static Number expected(Operator operator, DataType type, Number a, Number b) {
+  private static Number expected(ElementwiseOp operator, DataType type, Number a, Number b) {
     long x = a.longValue();
     long y = b.longValue();
     long whole =
@@ -234,11 +234,11 @@ class ReductionTest {
 
   private static float widen(DataType type, int bits) {
     return type == DataType.HALF
-        ? Halves.fromHalf((short) bits)
-        : Halves.fromBfloat16((short) bits);
+        ? HalfFloats.fromHalf((short) bits)
+        : HalfFloats.fromBfloat16((short) bits);
   }
 
   private static short narrow(DataType type, float value) {
-    return type == DataType.HALF ? Halves.toHalf(value) : Halves.toBfloat16(value);
+    return type == DataType.HALF ? HalfFloats.toHalf(value) : HalfFloats.toBfloat16(value);
   }
 }

@@ -6,9 +6,9 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.busbar.memory.DataType;
-import io.busbar.memory.internal.NativeCode;
+import io.busbar.memory.internal.NativeBindings;
 import io.busbar.memory.internal.pool.PooledBuffer;
-import io.busbar.memory.internal.reduction.Operator;
+import io.busbar.memory.internal.reduction.ElementwiseOp;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -48,7 +48,7 @@ class ThreadContextTest {
           .isZero();
       library = file;
     }
-    NativeCode.bind(Cuda.class, library);
+    NativeBindings.bind(Cuda.class, library);
   }
 
   private static long currentContext() {
@@ -110,7 +110,7 @@ class ThreadContextTest {
       sum.write(0, values);
       step.write(0, new int[values.length]);
       check.run();
-      stream.reduce(Operator.SUM, DataType.INT, sum, step);
+      stream.reduce(ElementwiseOp.SUM, DataType.INT, sum, step);
       sum.awaitOn(0);
       sum.writtenOn(0);
       gpu.afterRemoteWrite();

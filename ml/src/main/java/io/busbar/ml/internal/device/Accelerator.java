@@ -3,7 +3,7 @@ package io.busbar.ml.internal.device;
 import static java.util.Objects.requireNonNull;
 
 import io.busbar.memory.internal.RawMemory;
-import io.busbar.memory.internal.cuda.Algebra;
+import io.busbar.memory.internal.cuda.GpuLinearAlgebra;
 import io.busbar.memory.internal.cuda.CudaException;
 import io.busbar.memory.internal.cuda.Gpu;
 import io.busbar.memory.internal.cuda.GpuStream;
@@ -165,8 +165,8 @@ public final class Accelerator implements AutoCloseable {
   }
 
   /** Takes a product, given the stream. Returns whether a library has queued it. */
-  boolean byLibrary(BiPredicate<Algebra, Long> product) {
-    Algebra algebra = gpu().driver().algebra();
+  boolean byLibrary(BiPredicate<GpuLinearAlgebra, Long> product) {
+    GpuLinearAlgebra algebra = gpu().driver().algebra();
     boolean[] queued = {false};
     if (algebra != null) {
       stream().launch(handle -> queued[0] = product.test(algebra, handle));

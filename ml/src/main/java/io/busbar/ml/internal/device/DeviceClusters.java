@@ -2,7 +2,7 @@ package io.busbar.ml.internal.device;
 
 import static io.busbar.ml.internal.device.DeviceProducts.WARP;
 
-import io.busbar.memory.internal.cuda.Algebra.Matrix;
+import io.busbar.memory.internal.cuda.GpuLinearAlgebra.Matrix;
 import io.busbar.memory.internal.cuda.Kernel;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.ml.internal.data.Origin;

@@ -1,6 +1,6 @@
 package io.busbar.ml.internal.device;
 
-import io.busbar.memory.internal.cuda.Algebra.Matrix;
+import io.busbar.memory.internal.cuda.GpuLinearAlgebra.Matrix;
 import io.busbar.memory.internal.cuda.Kernel;
 import java.util.function.ObjLongConsumer;
 

@@ -4,7 +4,7 @@ import static io.busbar.ml.internal.device.DeviceProducts.CHUNK;
 import static io.busbar.ml.internal.device.DeviceProducts.WARP;
 import static java.lang.Double.doubleToRawLongBits;
 
-import io.busbar.memory.internal.cuda.Algebra.Matrix;
+import io.busbar.memory.internal.cuda.GpuLinearAlgebra.Matrix;
 import io.busbar.memory.internal.cuda.Kernel;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.ml.internal.data.Origin;

@@ -1,6 +1,6 @@
 package io.busbar.ml.internal.device;
 
-import io.busbar.memory.internal.cuda.Algebra.Matrix;
+import io.busbar.memory.internal.cuda.GpuLinearAlgebra.Matrix;
 import io.busbar.memory.internal.cuda.Gpu;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import java.util.ArrayList;

@@ -1,6 +1,6 @@
 package io.busbar.ml.internal.device;
 
-import io.busbar.memory.internal.cuda.Algebra.Matrix;
+import io.busbar.memory.internal.cuda.GpuLinearAlgebra.Matrix;
 import java.util.function.Consumer;
 import org.apache.commons.lang3.ArrayUtils;
 

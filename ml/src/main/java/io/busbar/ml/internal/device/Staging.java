@@ -1,7 +1,7 @@
 package io.busbar.ml.internal.device;
 
 import io.busbar.memory.internal.RawMemory;
-import io.busbar.memory.internal.cuda.Event;
+import io.busbar.memory.internal.cuda.GpuEvent;
 import io.busbar.memory.internal.cuda.GpuStream;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import java.util.Objects;
@@ -20,7 +20,7 @@ final class Staging {
 
   private final GpuStream stream;
   private final PooledBuffer pinned;
-  private final @Nullable Event[] lastUses = new Event[2];
+  private final @Nullable GpuEvent[] lastUses = new GpuEvent[2];
   private int half;
   private long used;
 
@@ -55,7 +55,7 @@ final class Staging {
     if (used == HALF) {
       half = 1 - half;
       used = 0;
-      Event last = lastUses[half];
+      GpuEvent last = lastUses[half];
       if (last != null) {
         last.await();
       }

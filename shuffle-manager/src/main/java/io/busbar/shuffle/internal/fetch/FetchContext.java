@@ -1,6 +1,6 @@
 package io.busbar.shuffle.internal.fetch;
 
-import io.busbar.memory.internal.pool.Pool;
+import io.busbar.memory.internal.pool.BufferPool;
 import io.busbar.plugin.internal.PeerDirectory;
 import io.busbar.shuffle.internal.store.ShuffleStore;
 import io.busbar.transport.internal.Fallbacks;
@@ -17,7 +17,7 @@ public record FetchContext(
     String executorId,
     ShuffleStore store,
     Transport transport,
-    Pool pool,
+    BufferPool pool,
     PeerDirectory peers,
     FetchLimits limits,
     FetchMemory memory,

@@ -1,6 +1,6 @@
 package io.busbar.shuffle.internal.fetch;
 
-import io.busbar.memory.internal.pool.Pool;
+import io.busbar.memory.internal.pool.BufferPool;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.transport.internal.Reply;
 import java.io.IOException;
@@ -26,7 +26,7 @@ final class FetchReply implements AutoCloseable {
   }
 
   /** Takes over and checks the reply to a request for so many ranges, in so many bytes. */
-  static FetchReply parse(Reply reply, int asked, int replyBytes, Pool pool) throws IOException {
+  static FetchReply parse(Reply reply, int asked, int replyBytes, BufferPool pool) throws IOException {
     ReplyLabel label = ReplyLabel.decode(reply.label());
     Reply body = reply;
     try {
@@ -79,7 +79,7 @@ final class FetchReply implements AutoCloseable {
     body.close();
   }
 
-  private static Reply decompress(Reply packed, WireCodec codec, int maxBytes, Pool pool)
+  private static Reply decompress(Reply packed, WireCodec codec, int maxBytes, BufferPool pool)
       throws IOException {
     try (PooledBuffer plain = pool.allocate(maxBytes)) {
       int length = codec.decompress(packed.view(), plain.view(0, maxBytes));

@@ -1,6 +1,6 @@
 package io.busbar.shuffle.internal.fetch;
 
-import io.busbar.memory.internal.pool.Pool;
+import io.busbar.memory.internal.pool.BufferPool;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.shuffle.internal.format.FrameCodec;
 import io.busbar.shuffle.internal.store.MapOutputId;
@@ -38,7 +38,7 @@ public final class FetchServer implements AutoCloseable {
 
   private static final int MAX_REASON_CHARS = 200;
 
-  private final Pool pool;
+  private final BufferPool pool;
   private final ShuffleStore store;
   private final ServingQueue<Job> queue;
 
@@ -47,7 +47,7 @@ public final class FetchServer implements AutoCloseable {
 
   private final Transport.Service service;
 
-  public FetchServer(Transport transport, Pool pool, ShuffleStore store, FetchLimits limits) {
+  public FetchServer(Transport transport, BufferPool pool, ShuffleStore store, FetchLimits limits) {
     this.pool = pool;
     this.store = store;
     queue = new ServingQueue<>(limits.servingBytes());

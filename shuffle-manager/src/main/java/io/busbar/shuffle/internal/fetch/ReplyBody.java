@@ -1,6 +1,6 @@
 package io.busbar.shuffle.internal.fetch;
 
-import io.busbar.memory.internal.pool.Pool;
+import io.busbar.memory.internal.pool.BufferPool;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.shuffle.internal.store.StoredRange;
 import io.busbar.transport.internal.ReplyPart;
@@ -20,7 +20,7 @@ final class ReplyBody implements AutoCloseable {
 
   private static final int MIN_FILE_PART_BYTES = 64 << 10;
 
-  private final Pool pool;
+  private final BufferPool pool;
   private final boolean takesMemory;
   private final boolean takesFiles;
   private final int maxBytes;
@@ -34,7 +34,7 @@ final class ReplyBody implements AutoCloseable {
   private int runStart;
   private int runEnd;
 
-  ReplyBody(Pool pool, int maxBytes, boolean takesMemory, boolean takesFiles) {
+  ReplyBody(BufferPool pool, int maxBytes, boolean takesMemory, boolean takesFiles) {
     this.pool = pool;
     this.maxBytes = maxBytes;
     this.takesMemory = takesMemory;

@@ -1,6 +1,6 @@
 package io.busbar.shuffle.internal.store;
 
-import io.busbar.memory.internal.pool.Pool;
+import io.busbar.memory.internal.pool.BufferPool;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.transport.internal.ReplyPart;
 import java.io.EOFException;
@@ -62,7 +62,7 @@ final class MemoryBytes implements Bytes {
   }
 
   /** Moves the last bytes to an extent of their own size, if that frees a quarter of theirs. */
-  void trim(Pool pool) {
+  void trim(BufferPool pool) {
     int last = extents.size() - 1;
     long used = length - (long) last * EXTENT_BYTES;
     PooledBuffer smaller =

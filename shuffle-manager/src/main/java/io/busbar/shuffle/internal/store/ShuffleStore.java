@@ -1,6 +1,6 @@
 package io.busbar.shuffle.internal.store;
 
-import io.busbar.memory.internal.pool.Pool;
+import io.busbar.memory.internal.pool.BufferPool;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.memory.internal.pool.SlabSource;
 import io.busbar.plugin.internal.status.Moved;
@@ -28,7 +28,7 @@ public final class ShuffleStore implements AutoCloseable {
 
   private static final int NO_SHUFFLE = -1;
 
-  private final Pool pool;
+  private final BufferPool pool;
   private final long limitBytes;
   private final boolean isChargedToSpark;
   private final ShuffleFiles files;
@@ -44,7 +44,7 @@ public final class ShuffleStore implements AutoCloseable {
   private final Map<Integer, ArrayDeque<MapOutput>> inMemory = new LinkedHashMap<>();
 
   public ShuffleStore(SlabSource slabs, long limitBytes, ShuffleFiles files, FrameCodec codec) {
-    this.pool = new Pool(slabs, Math.max(MIN_SLAB_BYTES, limitBytes / MAX_SLABS), limitBytes);
+    this.pool = new BufferPool(slabs, Math.max(MIN_SLAB_BYTES, limitBytes / MAX_SLABS), limitBytes);
     this.limitBytes = limitBytes;
     this.isChargedToSpark = slabs instanceof OffHeapPoolSlabs;
     this.files = files;
@@ -147,7 +147,7 @@ public final class ShuffleStore implements AutoCloseable {
   }
 
   /** Returns the memory for stored output, which tables that leave the GPU share. */
-  public Pool pool() {
+  public BufferPool pool() {
     return pool;
   }
 

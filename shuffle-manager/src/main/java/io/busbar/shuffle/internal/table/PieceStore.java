@@ -1,7 +1,7 @@
 package io.busbar.shuffle.internal.table;
 
 import io.busbar.memory.internal.cuda.Gpu;
-import io.busbar.memory.internal.cuda.SpillStore;
+import io.busbar.memory.internal.cuda.DeviceBufferStore;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.plugin.internal.ExecutorRuntime;
 import io.busbar.shuffle.internal.ShuffleRuntime;
@@ -38,10 +38,10 @@ public final class PieceStore implements AutoCloseable {
   private static final int THREADS = 4;
   private static final int MAX_QUEUED = 1 << 16;
 
-  private record Kept(int shuffleId, long mapId, SpillStore.Entry entry) {}
+  private record Kept(int shuffleId, long mapId, DeviceBufferStore.Entry entry) {}
 
   private final ExecutorRuntime runtime;
-  private final SpillStore store;
+  private final DeviceBufferStore store;
   private final Map<Long, Kept> kept = new ConcurrentHashMap<>();
   private final AtomicLong keys = new AtomicLong();
   private final ThreadPoolExecutor threads =
@@ -59,7 +59,7 @@ public final class PieceStore implements AutoCloseable {
     this.runtime = runtime;
     Gpu gpu = runtime.gpus().first().require();
     store =
-        new SpillStore(
+        new DeviceBufferStore(
             gpu,
             gpu.driver().totalMemory() / 2, // cuDF cannot ask for it back.
             runtime.feature(ShuffleRuntime.class).store().pool(),
@@ -82,7 +82,7 @@ public final class PieceStore implements AutoCloseable {
     return runtime.service(PieceStore.class, PieceStore::new);
   }
 
-  public long bytes(SpillStore.Tier tier) {
+  public long bytes(DeviceBufferStore.Tier tier) {
     return store.bytes(tier);
   }
 

@@ -7,7 +7,7 @@ import ai.rapids.cudf.DeviceMemoryBuffer;
 import ai.rapids.cudf.HostMemoryBuffer;
 import ai.rapids.cudf.Table;
 import io.busbar.memory.MemoryKind;
-import io.busbar.memory.internal.pool.Pool;
+import io.busbar.memory.internal.pool.BufferPool;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.plugin.internal.ExecutorRuntime;
 import io.busbar.shuffle.internal.ShuffleRuntime;
@@ -96,7 +96,7 @@ public final class TableReader implements Iterator<Table> {
     if (place == null || isHere(place)) {
       return null;
     }
-    Pool pool = runtime.gpus().first().require().devicePool();
+    BufferPool pool = runtime.gpus().first().require().devicePool();
     Peer peer = peerOf(place);
     PooledBuffer target =
         peer == null || dueBytes + piece.length() > pool.limitBytes() / 4

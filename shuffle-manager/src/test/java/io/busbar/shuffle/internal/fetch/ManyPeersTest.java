@@ -6,7 +6,7 @@ import static io.busbar.shuffle.internal.fetch.SimulatedWire.MARK_BYTES;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.busbar.memory.internal.pool.Pool;
+import io.busbar.memory.internal.pool.BufferPool;
 import io.busbar.memory.internal.pool.SlabSource;
 import io.busbar.plugin.internal.PeerDirectory;
 import io.busbar.plugin.internal.Settings;
@@ -40,7 +40,7 @@ class ManyPeersTest {
       new SparkConf(false).set("spark.executor.cores", "8").set("spark.executor.memory", "16g");
   private final Settings settings = new Settings(conf);
   private final byte[] piece = new byte[1 << 16];
-  private Pool pool;
+  private BufferPool pool;
   private SimulatedWire wire;
   private Map<String, List<BlockRange>> ranges;
   private FetchMemory memory;
@@ -142,7 +142,7 @@ class ManyPeersTest {
   }
 
   private void reset() {
-    pool = new Pool(SlabSource.HOST, 4 << 20, Long.MAX_VALUE);
+    pool = new BufferPool(SlabSource.HOST, 4 << 20, Long.MAX_VALUE);
     wire = new SimulatedWire(pool);
     ranges = new HashMap<>();
     readNanos = new HashMap<>();

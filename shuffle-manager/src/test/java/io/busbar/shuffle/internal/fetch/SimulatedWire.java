@@ -1,6 +1,6 @@
 package io.busbar.shuffle.internal.fetch;
 
-import io.busbar.memory.internal.pool.Pool;
+import io.busbar.memory.internal.pool.BufferPool;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.transport.internal.Call;
 import io.busbar.transport.internal.Peer;
@@ -39,7 +39,7 @@ final class SimulatedWire implements Wire {
   int mostOwed;
   long mostHeldBytes;
 
-  private final Pool pool;
+  private final BufferPool pool;
   private final PriorityQueue<Event> events =
       new PriorityQueue<>(Comparator.comparingLong(Event::nanos).thenComparingLong(Event::order));
   private long now;
@@ -47,7 +47,7 @@ final class SimulatedWire implements Wire {
   private long linkFreeNanos;
   private int owed;
 
-  SimulatedWire(Pool pool) {
+  SimulatedWire(BufferPool pool) {
     this.pool = pool;
   }
 

@@ -3,7 +3,7 @@ package io.busbar.shuffle.internal.read;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.busbar.memory.internal.pool.Pool;
+import io.busbar.memory.internal.pool.BufferPool;
 import io.busbar.shuffle.internal.format.FrameCodec;
 import io.busbar.shuffle.internal.store.DiskCache;
 import io.busbar.shuffle.internal.store.StoredRange;
@@ -52,7 +52,7 @@ class FromDiskTest {
 
   @Test
   void largeBlocksGoFromTheFileToTheSocketWithoutABuffer() throws Exception {
-    Pool served = cluster.servingPool;
+    BufferPool served = cluster.servingPool;
     var rows = List.of(new TestExecutors.Input(0, new byte[80_000]));
     cluster.estimate = 80_000;
     cluster.assertReads(List.of(cluster.write(1, 1, 0, 1, rows)), 0, 1);

@@ -3,7 +3,7 @@ package io.busbar.shuffle.internal.read;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.busbar.memory.MemoryKind;
-import io.busbar.memory.internal.pool.Pool;
+import io.busbar.memory.internal.pool.BufferPool;
 import io.busbar.memory.internal.pool.SharedSlabs;
 import io.busbar.memory.internal.pool.SlabSource;
 import io.busbar.plugin.internal.PeerDirectory;
@@ -75,8 +75,8 @@ final class TestExecutors implements AutoCloseable {
 
   final InProcessNetwork fast = new InProcessNetwork(1);
   final InProcessNetwork slow = new InProcessNetwork(2);
-  final Pool transferPool = new Pool(SlabSource.HOST, 1 << 20, Long.MAX_VALUE);
-  final Pool servingPool;
+  final BufferPool transferPool = new BufferPool(SlabSource.HOST, 1 << 20, Long.MAX_VALUE);
+  final BufferPool servingPool;
   final Path folder = Files.createTempDirectory("busbar-test");
   final List<Node> nodes = new ArrayList<>();
   final Set<String> dead = ConcurrentHashMap.newKeySet();
@@ -120,7 +120,7 @@ final class TestExecutors implements AutoCloseable {
   TestExecutors(long limitBytes, FrameCodec compression, TestLinks.Source real, boolean shared)
       throws IOException {
     SlabSource slabs = shared ? new SharedSlabs() : new WatchedSlabs();
-    servingPool = new Pool(shared ? slabs : SlabSource.HOST, 1 << 20, Long.MAX_VALUE);
+    servingPool = new BufferPool(shared ? slabs : SlabSource.HOST, 1 << 20, Long.MAX_VALUE);
     for (String id : List.of("0", "1")) {
       Transport transport =
           TestLinks.transport(

@@ -2,7 +2,7 @@ package io.busbar.transport.internal.call;
 
 import static java.util.Objects.requireNonNull;
 
-import io.busbar.memory.internal.pool.Pool;
+import io.busbar.memory.internal.pool.BufferPool;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.transport.internal.Label;
 import io.busbar.transport.internal.Reply;
@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  * in ranges that stay with their owner. Its call fills it with the shard's lock held.
  */
 public final class IncomingReply implements Reply {
-  private final Pool memory;
+  private final BufferPool memory;
   private final int roomBytes;
   private Label label = Label.NONE;
   private int length = -1;
@@ -25,7 +25,7 @@ public final class IncomingReply implements Reply {
   private @Nullable PooledBuffer buffer;
   private @Nullable BorrowedRanges kept;
 
-  public IncomingReply(Pool memory, int roomBytes) {
+  public IncomingReply(BufferPool memory, int roomBytes) {
     this.memory = memory;
     this.roomBytes = roomBytes;
   }

@@ -2,7 +2,7 @@ package io.busbar.transport.internal.peer;
 
 import static java.util.Objects.requireNonNull;
 
-import io.busbar.memory.internal.pool.Pool;
+import io.busbar.memory.internal.pool.BufferPool;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.memory.internal.pool.SlabSource;
 import io.busbar.transport.internal.Peer;
@@ -18,7 +18,7 @@ public final class ControlMessages implements AutoCloseable {
   private static final long SLAB_BYTES = 256 << 10;
 
   private final long selfId = new SecureRandom().nextLong();
-  private final Pool memory = new Pool(SlabSource.HOST, SLAB_BYTES, Long.MAX_VALUE);
+  private final BufferPool memory = new BufferPool(SlabSource.HOST, SLAB_BYTES, Long.MAX_VALUE);
   private final PooledBuffer nothing = memory.allocate(0);
   private volatile @Nullable Peer self;
   private volatile List<Link> links = List.of();

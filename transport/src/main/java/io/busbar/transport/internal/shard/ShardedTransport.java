@@ -1,6 +1,6 @@
 package io.busbar.transport.internal.shard;
 
-import io.busbar.memory.internal.pool.Pool;
+import io.busbar.memory.internal.pool.BufferPool;
 import io.busbar.transport.internal.Call;
 import io.busbar.transport.internal.Mailbox;
 import io.busbar.transport.internal.Peer;
@@ -62,7 +62,7 @@ public final class ShardedTransport implements Transport {
 
   @Override
   public Call call(
-      Peer to, int service, byte[] request, int maxReplyBytes, Pool memory, Call.Listener onEnd) {
+      Peer to, int service, byte[] request, int maxReplyBytes, BufferPool memory, Call.Listener onEnd) {
     if (request.length > MAX_REQUEST_BYTES) {
       throw new IllegalArgumentException("A request is at most " + MAX_REQUEST_BYTES + " bytes.");
     }

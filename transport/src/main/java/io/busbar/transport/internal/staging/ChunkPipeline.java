@@ -3,7 +3,7 @@ package io.busbar.transport.internal.staging;
 import static java.util.Objects.requireNonNull;
 
 import io.busbar.memory.MemoryKind;
-import io.busbar.memory.internal.cuda.Event;
+import io.busbar.memory.internal.cuda.GpuEvent;
 import io.busbar.memory.internal.cuda.Gpu;
 import io.busbar.memory.internal.cuda.GpuStream;
 import io.busbar.memory.internal.pool.PooledBuffer;
@@ -31,7 +31,7 @@ final class ChunkPipeline {
   private final long count;
   private final PooledBuffer[] chunks;
   private final @Nullable Transfer[] transfers = new Transfer[DEPTH];
-  private final Event[] events = new Event[DEPTH];
+  private final GpuEvent[] events = new GpuEvent[DEPTH];
 
   private ChunkPipeline(long bytes) {
     this.bytes = bytes;

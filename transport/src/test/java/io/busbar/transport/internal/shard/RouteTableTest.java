@@ -2,7 +2,7 @@ package io.busbar.transport.internal.shard;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.busbar.memory.internal.pool.Pool;
+import io.busbar.memory.internal.pool.BufferPool;
 import io.busbar.memory.internal.pool.SlabSource;
 import io.busbar.transport.internal.Call;
 import io.busbar.transport.internal.Fallbacks;
@@ -28,7 +28,7 @@ import org.junit.jupiter.api.Test;
 class RouteTableTest {
   private final InProcessNetwork network = new InProcessNetwork(1);
   private final AtomicLong clock = new AtomicLong();
-  private final Pool pool = new Pool(SlabSource.HOST, 4096, 1 << 20);
+  private final BufferPool pool = new BufferPool(SlabSource.HOST, 4096, 1 << 20);
   private final List<Transport> transports = new ArrayList<>();
 
   @AfterEach

@@ -1,6 +1,6 @@
 package io.busbar.transport.internal.link.ucx;
 
-import io.busbar.memory.internal.NativeCode;
+import io.busbar.memory.internal.NativeBindings;
 import java.nio.charset.StandardCharsets;
 import org.jspecify.annotations.Nullable;
 
@@ -13,7 +13,7 @@ final class JobsUcx {
   private static final int MAX_PATH_BYTES = 4096;
 
   static {
-    NativeCode.bind(JobsUcx.class, "libdl.so.2");
+    NativeBindings.bind(JobsUcx.class, "libdl.so.2");
   }
 
   private JobsUcx() {}

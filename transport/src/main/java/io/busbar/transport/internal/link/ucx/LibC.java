@@ -1,13 +1,13 @@
 package io.busbar.transport.internal.link.ucx;
 
-import io.busbar.memory.internal.NativeCode;
+import io.busbar.memory.internal.NativeBindings;
 
 /** The C library's calls that Java lacks. */
 public final class LibC {
   public static final short POLLIN = 1;
 
   static {
-    NativeCode.bind(LibC.class, "c");
+    NativeBindings.bind(LibC.class, "c");
   }
 
   private LibC() {}

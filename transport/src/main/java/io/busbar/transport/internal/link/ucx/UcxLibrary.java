@@ -1,7 +1,7 @@
 package io.busbar.transport.internal.link.ucx;
 
-import io.busbar.memory.internal.NativeCode;
-import io.busbar.memory.internal.PrivateLoader;
+import io.busbar.memory.internal.NativeBindings;
+import io.busbar.memory.internal.IsolatedClassLoader;
 import java.io.IOException;
 import java.lang.reflect.InvocationTargetException;
 import java.nio.file.Files;
@@ -21,7 +21,7 @@ public final class UcxLibrary {
 
   private static final String LINK_PACKAGE = UcxLibrary.class.getPackageName() + ".jucx";
   private static final ClassLoader JUCX =
-      new PrivateLoader("busbar-jucx", "org.openucx", LINK_PACKAGE);
+      new IsolatedClassLoader("busbar-jucx", "org.openucx", LINK_PACKAGE);
 
   /**
    * UCX reads these once, for the whole process and from the environment alone. What the operator
@@ -120,7 +120,7 @@ public final class UcxLibrary {
 
   private static void open(String file) throws IOException {
     try {
-      NativeCode.bindLocally(Version.class, file);
+      NativeBindings.bindLocally(Version.class, file);
     } catch (UnsatisfiedLinkError e) {
       if (file.equals(SONAME)) {
         throw new IOException("the system has no UCX (" + SONAME + ")", e);

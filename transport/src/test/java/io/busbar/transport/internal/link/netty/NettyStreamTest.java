@@ -2,7 +2,7 @@ package io.busbar.transport.internal.link.netty;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.busbar.memory.internal.pool.Pool;
+import io.busbar.memory.internal.pool.BufferPool;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.memory.internal.pool.SlabSource;
 import io.busbar.transport.internal.link.Header;
@@ -99,7 +99,7 @@ class NettyStreamTest {
 
   @Test
   void aChunkCannotOverrunItsReceive() {
-    try (Pool pool = new Pool(SlabSource.HOST, 4096, 4096);
+    try (BufferPool pool = new BufferPool(SlabSource.HOST, 4096, 4096);
         PooledBuffer target = pool.allocate(100)) {
       NettyStream stream = newStream();
       stream.onFrame(message(true, 10, 0));

@@ -2,7 +2,7 @@ package io.busbar.transport.internal.link.ucx;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.busbar.memory.internal.pool.Pool;
+import io.busbar.memory.internal.pool.BufferPool;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.memory.internal.pool.SlabSource;
 import org.junit.jupiter.api.Test;
@@ -10,7 +10,7 @@ import org.junit.jupiter.api.Test;
 class QuarantineTest {
   private static final long PEER = 7;
 
-  private final Pool pool = new Pool(SlabSource.HOST, 4096, 4096);
+  private final BufferPool pool = new BufferPool(SlabSource.HOST, 4096, 4096);
   private final Place here = new Place("host", "ipc", "net", "pids", 1);
   private final Quarantine quarantine = new Quarantine(here);
 

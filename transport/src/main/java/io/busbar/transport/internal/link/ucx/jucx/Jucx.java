@@ -1,7 +1,7 @@
 package io.busbar.transport.internal.link.ucx.jucx;
 
-import io.busbar.memory.internal.NativeCode;
-import io.busbar.memory.internal.PrivateLoader;
+import io.busbar.memory.internal.NativeBindings;
+import io.busbar.memory.internal.IsolatedClassLoader;
 import io.busbar.memory.internal.RawMemory;
 import io.busbar.transport.internal.link.ucx.UcxLibrary;
 import java.io.IOException;
@@ -28,11 +28,11 @@ final class Jucx {
   /** Needs UCX in the process. */
   static synchronized void load() throws IOException {
     if (!loaded) {
-      NativeCode.bindLocally(Ucp.class, UcxLibrary.SONAME);
+      NativeBindings.bindLocally(Ucp.class, UcxLibrary.SONAME);
       try {
         NativeLibs.load();
       } finally {
-        ((PrivateLoader) Jucx.class.getClassLoader()).deleteUnpacked();
+        ((IsolatedClassLoader) Jucx.class.getClassLoader()).deleteUnpacked();
       }
       loaded = true;
     }

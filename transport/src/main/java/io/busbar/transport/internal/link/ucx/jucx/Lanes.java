@@ -1,6 +1,6 @@
 package io.busbar.transport.internal.link.ucx.jucx;
 
-import io.busbar.memory.internal.NativeCode;
+import io.busbar.memory.internal.NativeBindings;
 import io.busbar.memory.internal.RawMemory;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -36,7 +36,7 @@ record Lanes(List<String> transports) {
     boolean known = Ucp.ucp_ep_query(endpoint, attributes) == Ucp.OK;
     return new Lanes(
         IntStream.range(0, known ? (int) attributes[transports + 1] : 0)
-            .mapToObj(lane -> NativeCode.stringAt(entries.getLong(lane * TRANSPORT_ENTRY_BYTES)))
+            .mapToObj(lane -> NativeBindings.stringAt(entries.getLong(lane * TRANSPORT_ENTRY_BYTES)))
             .toList());
   }
 

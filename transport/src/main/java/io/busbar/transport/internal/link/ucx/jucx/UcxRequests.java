@@ -4,7 +4,7 @@ import io.busbar.memory.MemoryKind;
 import io.busbar.memory.internal.RawMemory;
 import io.busbar.memory.internal.cuda.CudaDriver.Scope;
 import io.busbar.memory.internal.cuda.Gpu;
-import io.busbar.memory.internal.pool.Pool;
+import io.busbar.memory.internal.pool.BufferPool;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.memory.internal.pool.Slab;
 import io.busbar.memory.internal.pool.SlabSource;
@@ -55,7 +55,7 @@ final class UcxRequests {
   private final @Nullable Gpu gpu;
   private final Quarantine quarantine;
   private final Failures failures;
-  private final Pool staging = new Pool(SlabSource.HOST, 1 << 20, Long.MAX_VALUE);
+  private final BufferPool staging = new BufferPool(SlabSource.HOST, 1 << 20, Long.MAX_VALUE);
   private final ByteBuffer parameters =
       ByteBuffer.allocateDirect(PARAMETER_BYTES).order(ByteOrder.nativeOrder());
 

@@ -2,7 +2,7 @@ package io.busbar.memory.internal.cuda;
 
 import static java.util.Objects.requireNonNull;
 
-import io.busbar.memory.internal.pool.Pool;
+import io.busbar.memory.internal.pool.BufferPool;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
  * move to host memory, and from there to disk. One that somebody reads stays where it is.
  * Thread-safe.
  */
-public final class SpillStore implements AutoCloseable {
+public final class DeviceBufferStore implements AutoCloseable {
   private static final int FILE_STEP_BYTES = 1 << 20;
 
   /** Where an entry's bytes are. */
@@ -40,13 +40,13 @@ public final class SpillStore implements AutoCloseable {
 
   private final Gpu gpu;
   private final long deviceLimitBytes;
-  private final Pool host;
+  private final BufferPool host;
   private final FileSource files;
   private final Map<Tier, Set<Entry>> entries = new EnumMap<>(Tier.class);
   private final Map<Tier, Long> bytes = new EnumMap<>(Tier.class);
 
   /** Takes as much of the host pool as it gives. */
-  public SpillStore(Gpu gpu, long deviceLimitBytes, Pool host, FileSource files) {
+  public DeviceBufferStore(Gpu gpu, long deviceLimitBytes, BufferPool host, FileSource files) {
     this.gpu = gpu;
     this.deviceLimitBytes = deviceLimitBytes;
     this.host = host;
@@ -135,7 +135,7 @@ public final class SpillStore implements AutoCloseable {
     public PooledBuffer acquire() throws IOException {
       Path spilled;
       long expected;
-      synchronized (SpillStore.this) {
+      synchronized (DeviceBufferStore.this) {
         if (memory != null) {
           return memory.retain();
         }
@@ -159,7 +159,7 @@ public final class SpillStore implements AutoCloseable {
 
     @Override
     public void close() {
-      synchronized (SpillStore.this) {
+      synchronized (DeviceBufferStore.this) {
         move(null, null);
         if (file != null) {
           file.toFile().delete();

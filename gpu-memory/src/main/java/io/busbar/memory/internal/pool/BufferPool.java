@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
  * Cuts buffers of one memory kind out of large slabs, so that memory is allocated and registered
  * once, never per message. Thread-safe.
  */
-public final class Pool implements AutoCloseable {
+public final class BufferPool implements AutoCloseable {
   /** Buffers start at multiples of this within a slab: enough for any vector load. */
   private static final long ALIGNMENT = 64;
 
@@ -34,7 +34,7 @@ public final class Pool implements AutoCloseable {
   private boolean closed;
 
   /** A buffer larger than {@code slabBytes} gets a slab of its own. */
-  public Pool(SlabSource source, long slabBytes, long limitBytes) {
+  public BufferPool(SlabSource source, long slabBytes, long limitBytes) {
     this.source = source;
     this.slabBytes = Math.min(slabBytes, limitBytes);
     this.limitBytes = limitBytes;

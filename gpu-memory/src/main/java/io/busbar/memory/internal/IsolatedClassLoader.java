@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
  * so they cannot be renamed; on the class path they would hide a user's own release, or be hidden
  * by it. So they lie in a folder of the jar, beside the library's resources.
  */
-public final class PrivateLoader extends ClassLoader {
+public final class IsolatedClassLoader extends ClassLoader {
   private final String folder;
   private final UnpackedLibraries unpacked = new UnpackedLibraries();
 
@@ -19,17 +19,17 @@ public final class PrivateLoader extends ClassLoader {
   private final Map<String, String> roots;
 
   /** Takes the library's folder under META-INF, and its package. */
-  PrivateLoader(String name, String library) {
+  IsolatedClassLoader(String name, String library) {
     this(name, Map.of(library + ".", folderOf(name)));
   }
 
   /** Also defines one package of Busbar's, whose classes can then name those of the library. */
-  public PrivateLoader(String name, String library, String client) {
+  public IsolatedClassLoader(String name, String library, String client) {
     this(name, Map.of(library + ".", folderOf(name), client + ".", "/"));
   }
 
-  private PrivateLoader(String name, Map<String, String> roots) {
-    super(name, PrivateLoader.class.getClassLoader());
+  private IsolatedClassLoader(String name, Map<String, String> roots) {
+    super(name, IsolatedClassLoader.class.getClassLoader());
     this.folder = folderOf(name);
     this.roots = roots;
   }
@@ -49,7 +49,7 @@ public final class PrivateLoader extends ClassLoader {
   /** A native library comes as a file, which JNA and JUCX then load where it lies. */
   @Override
   public @Nullable URL getResource(String name) {
-    URL packed = PrivateLoader.class.getResource(folder + name);
+    URL packed = IsolatedClassLoader.class.getResource(folder + name);
     return packed != null && name.endsWith(".so") ? unpacked.copy(packed) : packed;
   }
 
@@ -66,7 +66,7 @@ public final class PrivateLoader extends ClassLoader {
 
   private Class<?> define(String name, String root) throws ClassNotFoundException {
     String file = root + name.replace('.', '/') + ".class";
-    try (InputStream in = PrivateLoader.class.getResourceAsStream(file)) {
+    try (InputStream in = IsolatedClassLoader.class.getResourceAsStream(file)) {
       if (in == null) {
         throw new ClassNotFoundException(
             "Busbar's jar has lost " + file + ". If you shade it, keep " + folder + " as it is.");

@@ -6,7 +6,7 @@ import io.busbar.memory.DataType;
  * An element-wise reduction. Integers wrap, and MIN and MAX are those of {@link Math}, on the CPU
  * and the GPU alike: NaN wins, and -0.0 is below 0.0.
  */
-public enum Operator {
+public enum ElementwiseOp {
   SUM,
   MIN,
   MAX,

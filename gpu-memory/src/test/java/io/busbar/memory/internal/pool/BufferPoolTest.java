@@ -13,8 +13,8 @@ import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
 import org.junit.jupiter.api.Test;
 
-class PoolTest {
-  private final Pool pool = new Pool(SlabSource.HOST, 4096, 16384);
+class BufferPoolTest {
+  private final BufferPool pool = new BufferPool(SlabSource.HOST, 4096, 16384);
 
   @Test
   void memoryLivesUntilItsLastReferenceIsClosed() {
@@ -32,7 +32,7 @@ class PoolTest {
 
   @Test
   void aSlabThatIsOnItsWayHasRoomForAnotherThread() throws Exception {
-    var asked = new AtomicReference<Pool>();
+    var asked = new AtomicReference<BufferPool>();
     var second = new FutureTask<>(() -> asked.get().tryAllocate(64));
     var slow =
         new SlabSource() {
@@ -56,7 +56,7 @@ class PoolTest {
             HOST.free(address, bytes);
           }
         };
-    try (var oneSlab = new Pool(slow, 4096, 4096)) {
+    try (var oneSlab = new BufferPool(slow, 4096, 4096)) {
       asked.set(oneSlab);
       try (PooledBuffer first = oneSlab.allocate(64);
           PooledBuffer beside = second.get()) {

@@ -9,13 +9,13 @@ import java.util.stream.Stream;
  * Binds native methods through a JNA that only Busbar can see. A bound method may take only
  * numbers, arrays and strings.
  */
-public final class NativeCode {
-  private static final PrivateLoader JNA = new PrivateLoader("busbar-jna", "com.sun.jna");
+public final class NativeBindings {
+  private static final IsolatedClassLoader JNA = new IsolatedClassLoader("busbar-jna", "com.sun.jna");
 
   private static final int RTLD_NOW = 2;
   private static final Map<Class<?>, Boolean> TRIED = new ConcurrentHashMap<>();
 
-  private NativeCode() {}
+  private NativeBindings() {}
 
   /**
    * Binds each native method of a class to the library's function of that name.

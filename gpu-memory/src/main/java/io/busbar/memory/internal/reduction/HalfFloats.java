@@ -1,7 +1,7 @@
 package io.busbar.memory.internal.reduction;
 
 /** Converts the two 16-bit floating-point formats, rounding to nearest and ties to even. */
-public final class Halves {
+public final class HalfFloats {
   /** The one NaN that a conversion gives, as on a GPU. */
   private static final short NAN = 0x7fff;
 
@@ -11,7 +11,7 @@ public final class Halves {
   /** The difference between the exponent biases of float and half, in a float's bits. */
   private static final int REBIAS = (127 - 15) << 23;
 
-  private Halves() {}
+  private HalfFloats() {}
 
   public static float fromHalf(short half) {
     int magnitude = half & 0x7fff;

@@ -3,7 +3,7 @@ package io.busbar.memory.internal.pool;
 import org.jspecify.annotations.Nullable;
 
 /** What a pinned or device buffer needs of its GPU. Every copy is complete when it returns. */
-public interface Device {
+public interface DeviceAccess {
   /** Work in one of the GPU's streams. Waiting for it throws if it has failed. */
   interface Work {
     boolean isFinished();
@@ -19,7 +19,7 @@ public interface Device {
   Work markForeign(long stream);
 
   /** Readies copies from another GPU of this process, so that they need not cross the host. */
-  void reach(Device peer);
+  void reach(DeviceAccess peer);
 
   /** Copies from an address that the GPU can read. */
   void copy(long from, PooledBuffer target, long offset, long bytes);

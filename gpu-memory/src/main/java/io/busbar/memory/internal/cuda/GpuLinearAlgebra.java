@@ -15,7 +15,7 @@ import java.util.function.ToIntFunction;
  * gaps. A method queues its work in a stream, or returns false if its library is not to be had.
  * Thread-safe.
  */
-public final class Algebra {
+public final class GpuLinearAlgebra {
   // Both libraries number these alike.
   private static final int PLAIN = 0;
   private static final int TRANSPOSED = 1;
@@ -24,16 +24,16 @@ public final class Algebra {
   private final LongAdder denseProducts = new LongAdder();
   private final LongAdder sparseProducts = new LongAdder();
 
-  private final Handles blas =
-      new Handles(
+  private final LibraryHandles blas =
+      new LibraryHandles(
           LibCublas.class,
           LibCublas.FILES,
           LibCublas::cublasCreate_v2,
           LibCublas::cublasSetStream_v2,
           LibCublas::cublasDestroy_v2);
 
-  private final Handles sparse =
-      new Handles(
+  private final LibraryHandles sparse =
+      new LibraryHandles(
           LibCusparse.class,
           LibCusparse.FILES,
           LibCusparse::cusparseCreate,
@@ -57,7 +57,7 @@ public final class Algebra {
     }
   }
 
-  Algebra(CudaDriver driver) {
+  GpuLinearAlgebra(CudaDriver driver) {
     this.driver = driver;
   }
 

@@ -1,10 +1,10 @@
 package io.busbar.memory.internal.reduction;
 
 /** {@code a[i] = a[i] operator b[i]}, each in a loop so plain that the JIT vectorizes it. */
-final class ArrayLoops {
-  private ArrayLoops() {}
+final class ReductionLoops {
+  private ReductionLoops() {}
 
-  static void apply(Operator operator, byte[] a, byte[] b, int count) {
+  static void apply(ElementwiseOp operator, byte[] a, byte[] b, int count) {
     switch (operator) {
       case SUM -> {
         for (int i = 0; i < count; i++) {
@@ -44,7 +44,7 @@ final class ArrayLoops {
     }
   }
 
-  static void apply(Operator operator, int[] a, int[] b, int count) {
+  static void apply(ElementwiseOp operator, int[] a, int[] b, int count) {
     switch (operator) {
       case SUM -> {
         for (int i = 0; i < count; i++) {
@@ -84,7 +84,7 @@ final class ArrayLoops {
     }
   }
 
-  static void apply(Operator operator, long[] a, long[] b, int count) {
+  static void apply(ElementwiseOp operator, long[] a, long[] b, int count) {
     switch (operator) {
       case SUM -> {
         for (int i = 0; i < count; i++) {
@@ -124,7 +124,7 @@ final class ArrayLoops {
     }
   }
 
-  static void apply(Operator operator, float[] a, float[] b, int count) {
+  static void apply(ElementwiseOp operator, float[] a, float[] b, int count) {
     switch (operator) {
       case SUM -> {
         for (int i = 0; i < count; i++) {
@@ -150,7 +150,7 @@ final class ArrayLoops {
     }
   }
 
-  static void apply(Operator operator, double[] a, double[] b, int count) {
+  static void apply(ElementwiseOp operator, double[] a, double[] b, int count) {
     switch (operator) {
       case SUM -> {
         for (int i = 0; i < count; i++) {

@@ -1,6 +1,6 @@
 package io.busbar.memory.internal.cuda;
 
-import io.busbar.memory.internal.pool.Device;
+import io.busbar.memory.internal.pool.DeviceAccess;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
  * A point in a stream. Its outcome is remembered, so the CUDA event behind it goes back to the
  * GPU's pool as soon as it has finished. Thread-safe.
  */
-public final class Event implements Device.Work {
+public final class GpuEvent implements DeviceAccess.Work {
   /** What became of the work before the event. */
   public enum State {
     PENDING,
@@ -33,7 +33,7 @@ public final class Event implements Device.Work {
   private State state = State.PENDING;
   private @Nullable CudaException failure;
 
-  Event(Gpu gpu, long handle, long start, @Nullable GpuTimer timer) {
+  GpuEvent(Gpu gpu, long handle, long start, @Nullable GpuTimer timer) {
     this.gpu = gpu;
     this.handle = handle;
     this.start = start;

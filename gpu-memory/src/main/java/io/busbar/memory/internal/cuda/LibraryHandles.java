@@ -1,6 +1,6 @@
 package io.busbar.memory.internal.cuda;
 
-import io.busbar.memory.internal.NativeCode;
+import io.busbar.memory.internal.NativeBindings;
 import java.util.ArrayDeque;
 import java.util.HashMap;
 import java.util.Map;
@@ -14,7 +14,7 @@ import java.util.function.ToIntFunction;
  * for later streams, since making one is slow, and destroying one waits for the whole GPU. Callers
  * are in the GPU's context. Thread-safe.
  */
-final class Handles {
+final class LibraryHandles {
   private final Class<?> methods;
   private final String[] files;
   private final ToIntFunction<long[]> create;
@@ -24,7 +24,7 @@ final class Handles {
   private final Queue<Long> idle = new ArrayDeque<>();
 
   /** Takes the library's releases, the preferred one first. */
-  Handles(
+  LibraryHandles(
       Class<?> methods,
       String[] files,
       ToIntFunction<long[]> create,
@@ -64,10 +64,10 @@ final class Handles {
     long[] handle = new long[1];
     if (!idle.isEmpty()) {
       handle[0] = idle.remove();
-    } else if (!NativeCode.bindAny(methods, files) || create.applyAsInt(handle) != 0) {
+    } else if (!NativeBindings.bindAny(methods, files) || create.applyAsInt(handle) != 0) {
       return 0;
     }
-    Algebra.check("Choosing a library's stream", (int) setStream.applyAsLong(handle[0], stream));
+    GpuLinearAlgebra.check("Choosing a library's stream", (int) setStream.applyAsLong(handle[0], stream));
     return handle[0];
   }
 }

@@ -3,8 +3,8 @@ package io.busbar.memory.internal.cuda;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.busbar.memory.internal.cuda.SpillStore.Tier;
-import io.busbar.memory.internal.pool.Pool;
+import io.busbar.memory.internal.cuda.DeviceBufferStore.Tier;
+import io.busbar.memory.internal.pool.BufferPool;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.memory.internal.pool.SlabSource;
 import java.io.IOException;
@@ -20,18 +20,18 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-class SpillStoreTest {
+class DeviceBufferStoreTest {
   private static final int MIB = 1 << 20;
   private static final int PIECE = 2 * MIB;
 
   @TempDir Path folder;
   private final Gpu gpu = TestGpus.open(3 * PIECE);
-  private final Pool host = new Pool(SlabSource.HOST, PIECE, 2 * PIECE);
+  private final BufferPool host = new BufferPool(SlabSource.HOST, PIECE, 2 * PIECE);
   private boolean diskFull;
-  private SpillStore store = newStore(Long.MAX_VALUE);
+  private DeviceBufferStore store = newStore(Long.MAX_VALUE);
 
-  private SpillStore newStore(long deviceBytes) {
-    return new SpillStore(
+  private DeviceBufferStore newStore(long deviceBytes) {
+    return new DeviceBufferStore(
         gpu,
         deviceBytes,
         host,
@@ -47,13 +47,13 @@ class SpillStoreTest {
     return bytes;
   }
 
-  private SpillStore.Entry add(int seed) {
+  private DeviceBufferStore.Entry add(int seed) {
     PooledBuffer buffer = gpu.devicePool().allocate(PIECE - 3);
     buffer.write(0, pattern(seed));
     return store.add(buffer);
   }
 
-  private static void assertHolds(SpillStore.Entry entry, int seed) throws IOException {
+  private static void assertHolds(DeviceBufferStore.Entry entry, int seed) throws IOException {
     try (PooledBuffer buffer = entry.acquire()) {
       byte[] bytes = new byte[PIECE - 3];
       buffer.read(0, bytes);
@@ -76,7 +76,7 @@ class SpillStoreTest {
 
   @Test
   void theOldestGoToTheHostAndThenToDisk() throws IOException {
-    List<SpillStore.Entry> entries = IntStream.range(0, 9).mapToObj(this::add).toList();
+    List<DeviceBufferStore.Entry> entries = IntStream.range(0, 9).mapToObj(this::add).toList();
     assertThat(pieces()).containsExactly(3L, 2L, 4L);
     for (int seed = 0; seed < 9; seed++) {
       assertHolds(entries.get(seed), seed);
@@ -93,7 +93,7 @@ class SpillStoreTest {
 
   @Test
   void whatIsBeingReadStaysAndOutOfMemoryGivesTheSizes() throws IOException {
-    SpillStore.Entry oldest = add(0);
+    DeviceBufferStore.Entry oldest = add(0);
     try (PooledBuffer read = oldest.acquire()) {
       IntStream.range(1, 6).forEach(this::add);
       try (PooledBuffer again = oldest.acquire()) {
@@ -108,7 +108,7 @@ class SpillStoreTest {
 
   @Test
   void aDamagedOrShortFileIsAnError() throws IOException {
-    SpillStore.Entry oldest = add(0);
+    DeviceBufferStore.Entry oldest = add(0);
     IntStream.range(1, 6).forEach(this::add);
     Path file = folder.toFile().listFiles()[0].toPath();
     byte[] bytes = Files.readAllBytes(file);
@@ -121,7 +121,7 @@ class SpillStoreTest {
 
   @Test
   void aFullDiskIsAClearErrorAndLosesNothing() throws IOException {
-    List<SpillStore.Entry> entries = IntStream.range(0, 5).mapToObj(this::add).toList();
+    List<DeviceBufferStore.Entry> entries = IntStream.range(0, 5).mapToObj(this::add).toList();
     diskFull = true;
     assertThatThrownBy(() -> add(5)).hasMessageContaining("spark.local.dir");
     for (int seed = 0; seed < 5; seed++) {
