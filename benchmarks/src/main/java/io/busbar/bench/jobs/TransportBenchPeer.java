@@ -8,9 +8,9 @@ import io.busbar.memory.internal.pool.BufferPool;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.memory.internal.pool.SharedSlabs;
 import io.busbar.memory.internal.pool.SlabSource;
-import io.busbar.transport.internal.Label;
+import io.busbar.transport.internal.MessageLabel;
 import io.busbar.transport.internal.Mailbox;
-import io.busbar.transport.internal.Outgoing;
+import io.busbar.transport.internal.OutgoingMessage;
 import io.busbar.transport.internal.Peer;
 import io.busbar.transport.internal.Transfer;
 import io.busbar.transport.internal.Transport;
@@ -181,7 +181,7 @@ public final class TransportBenchPeer {
 
   private Transfer start(boolean sends, PooledBuffer out, PooledBuffer in, long bytes) {
     return sends
-        ? mailbox.send(other, mailbox.id(), tag++, Label.NONE, out, 0, bytes)
+        ? mailbox.send(other, mailbox.id(), tag++, MessageLabel.NONE, out, 0, bytes)
         : mailbox.receive(other, tag++, in, 0, bytes);
   }
 
@@ -189,7 +189,7 @@ public final class TransportBenchPeer {
     if (!transfer.await(WAIT_NANOS)) {
       throw new IOException("The other peer has stalled.");
     }
-    if (notePath && transfer instanceof Outgoing send) {
+    if (notePath && transfer instanceof OutgoingMessage send) {
       path = send.path();
     }
     transfer.release();

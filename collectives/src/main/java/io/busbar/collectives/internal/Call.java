@@ -2,7 +2,7 @@ package io.busbar.collectives.internal;
 
 import io.busbar.collectives.ReduceOp;
 import io.busbar.memory.DataType;
-import io.busbar.transport.internal.Label;
+import io.busbar.transport.internal.MessageLabel;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.List;
@@ -72,9 +72,9 @@ public record Call(
    * Returns the label of a step of so many elements. From the top bit, it has 31 bits of number, 20
    * of argument, 5 of operation, 4 of type and 4 of op. A receive expects the label of a send.
    */
-  Label label(long stepCount) {
+  MessageLabel label(long stepCount) {
     boolean direct = operation.isPointToPoint();
-    return new Label(
+    return new MessageLabel(
         (long) number << 33
             | (direct ? 0 : (long) argument << 13)
             | (direct ? Operation.SEND : operation).ordinal() << 8
@@ -83,7 +83,7 @@ public record Call(
         count == VARIES ? stepCount : count);
   }
 
-  static Call of(Label label) {
+  static Call of(MessageLabel label) {
     long bits = label.first();
     return new Call(
         (int) (bits >>> 33),

@@ -6,7 +6,7 @@ import io.busbar.collectives.internal.pipe.Backoff;
 import io.busbar.collectives.internal.pipe.Pipe;
 import io.busbar.collectives.internal.pipe.Pipes;
 import io.busbar.collectives.internal.plan.Schedule;
-import io.busbar.transport.internal.Label;
+import io.busbar.transport.internal.MessageLabel;
 import java.io.IOException;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
@@ -164,7 +164,7 @@ final class PipeEngine implements AutoCloseable {
     if (pipe == null || !pipe.hasRoom()) {
       return false;
     }
-    Label label = call.label(step.range().count());
+    MessageLabel label = call.label(step.range().count());
     data.read(step.range().start() * data.type().bytes() + offset, pipe.payload(bytes), bytes);
     pipe.publish(label.first(), label.second(), bytes);
     if (executors[step.peer()] != ownExecutor) {
@@ -185,11 +185,11 @@ final class PipeEngine implements AutoCloseable {
     if (pipe == null || !pipe.hasFrame()) {
       return false;
     }
-    Label label = call.label(step.range().count());
+    MessageLabel label = call.label(step.range().count());
     if (pipe.labelFirst() != label.first()
         || pipe.labelSecond() != label.second()
         || pipe.length() != bytes) {
-      throw wire.disagreement(call, step, new Label(pipe.labelFirst(), pipe.labelSecond()));
+      throw wire.disagreement(call, step, new MessageLabel(pipe.labelFirst(), pipe.labelSecond()));
     }
     long at = step.range().start() * data.type().bytes() + offset;
     if (step.action() == Schedule.Action.REDUCE) {

@@ -3,8 +3,8 @@ package io.busbar.collectives.internal;
 import io.busbar.collectives.internal.plan.Schedule;
 import io.busbar.memory.MemoryKind;
 import io.busbar.memory.internal.pool.PooledBuffer;
-import io.busbar.transport.internal.Incoming;
-import io.busbar.transport.internal.Label;
+import io.busbar.transport.internal.IncomingMessage;
+import io.busbar.transport.internal.MessageLabel;
 import io.busbar.transport.internal.Mailbox;
 import io.busbar.transport.internal.Peer;
 import io.busbar.transport.internal.Transfer;
@@ -75,14 +75,14 @@ final class RankMessages {
   Transfer send(Call call, Schedule.Step step, PooledBuffer buffer, long offset, long bytes)
       throws IOException {
     int to = step.peer();
-    Label label = call.label(step.range().count());
+    MessageLabel label = call.label(step.range().count());
     lastSent[to % sent.length] = call;
     Group.Address address = group.addressOf(to);
     long tag = tag(group.rank(), kind.outgoing, sent[to % sent.length]++);
     return mailbox.send(address.peer(), address.mailbox(), tag, label, buffer, offset, bytes);
   }
 
-  Incoming receive(
+  IncomingMessage receive(
       Call call, int from, boolean borrow, PooledBuffer buffer, long offset, long bytes)
       throws IOException {
     lastReceived[from % received.length] = call;
@@ -146,8 +146,8 @@ final class RankMessages {
   }
 
   /** Waits for a piece of a step, and checks that its sender is in the same call. */
-  void awaitPiece(Call call, Schedule.Step step, Incoming receive, long bytes) throws IOException {
-    Label label = call.label(step.range().count());
+  void awaitPiece(Call call, Schedule.Step step, IncomingMessage receive, long bytes) throws IOException {
+    MessageLabel label = call.label(step.range().count());
     try {
       await(call, step.peer(), receive);
     } catch (IOException e) {
@@ -160,7 +160,7 @@ final class RankMessages {
     }
   }
 
-  IOException disagreement(Call call, Schedule.Step step, Label theirs) {
+  IOException disagreement(Call call, Schedule.Step step, MessageLabel theirs) {
     return new IOException(
         Call.disagreement(
             group.describe(step.peer()),

@@ -6,7 +6,7 @@ import io.busbar.collectives.ReduceOp;
 import io.busbar.collectives.internal.data.Elements;
 import io.busbar.collectives.internal.plan.Schedule;
 import io.busbar.memory.internal.pool.PooledBuffer;
-import io.busbar.transport.internal.Incoming;
+import io.busbar.transport.internal.IncomingMessage;
 import io.busbar.transport.internal.Transfer;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -192,7 +192,7 @@ final class ScheduleEngine implements AutoCloseable {
       if (moving == null) {
         return;
       }
-      if (moving instanceof Incoming piece) {
+      if (moving instanceof IncomingMessage piece) {
         wire.awaitPiece(run.call, step, piece, bytes);
         take(run, step, piece.address());
       } else {

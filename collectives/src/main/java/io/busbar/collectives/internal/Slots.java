@@ -8,9 +8,9 @@ import io.busbar.collectives.internal.plan.Schedule;
 import io.busbar.memory.MemoryKind;
 import io.busbar.memory.internal.RawMemory;
 import io.busbar.memory.internal.pool.PooledBuffer;
-import io.busbar.transport.internal.Label;
+import io.busbar.transport.internal.MessageLabel;
 import io.busbar.transport.internal.Peer;
-import io.busbar.transport.internal.Region;
+import io.busbar.transport.internal.MemoryRegion;
 import io.busbar.transport.internal.Transfer;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -43,7 +43,7 @@ final class Slots implements AutoCloseable {
     ALL_GATHER
   }
 
-  private record Inbox(Region region, PooledBuffer memory) {}
+  private record Inbox(MemoryRegion region, PooledBuffer memory) {}
 
   private record Put(int to, Transfer transfer) {}
 
@@ -164,13 +164,13 @@ final class Slots implements AutoCloseable {
     PooledBuffer out = outbox();
     long bytes = step.range().count() * data.type().bytes();
     if (puts.isEmpty()) {
-      Label label = call.label(step.range().count());
+      MessageLabel label = call.label(step.range().count());
       RawMemory.putLong(out.address(), label.first());
       RawMemory.putLong(out.address() + Long.BYTES, label.second());
       data.read(step.range().start() * data.type().bytes(), out.address() + LABEL_BYTES, bytes);
     }
     Group.Address to = wire.group.addressOf(step.peer());
-    long region = Region.key(to.mailbox(), wire.group.rank());
+    long region = MemoryRegion.key(to.mailbox(), wire.group.rank());
     puts.add(
         new Put(
             step.peer(),
@@ -178,7 +178,7 @@ final class Slots implements AutoCloseable {
                 to.peer(), region, slot + LABEL, out, LABEL_BYTES + bytes, slot, calls)));
   }
 
-  private long awaitPayload(Call call, Schedule.Step step, Label label, long slot)
+  private long awaitPayload(Call call, Schedule.Step step, MessageLabel label, long slot)
       throws IOException {
     Inbox inbox = requireNonNull(inboxes[step.peer()]);
     if (!inbox.region.pollSignal(slot, calls)) {
@@ -195,7 +195,7 @@ final class Slots implements AutoCloseable {
     long first = RawMemory.getLong(address);
     long second = RawMemory.getLong(address + Long.BYTES);
     if (first != label.first() || second != label.second()) {
-      throw wire.disagreement(call, step, new Label(first, second));
+      throw wire.disagreement(call, step, new MessageLabel(first, second));
     }
     return address + LABEL_BYTES;
   }

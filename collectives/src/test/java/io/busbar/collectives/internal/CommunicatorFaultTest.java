@@ -12,7 +12,7 @@ import io.busbar.collectives.SparseArray;
 import io.busbar.memory.DataType;
 import io.busbar.memory.MemoryKind;
 import io.busbar.memory.internal.pool.PooledBuffer;
-import io.busbar.transport.internal.Region;
+import io.busbar.transport.internal.MemoryRegion;
 import java.nio.IntBuffer;
 import java.util.List;
 import java.util.Locale;
@@ -127,7 +127,7 @@ class CommunicatorFaultTest {
               comm.barrier();
               if (comm.rank() == 1) {
                 try (PooledBuffer nothing = ranks.host.allocate(0)) {
-                  long region = Region.key(ranks.mailboxes.get(0).id(), 1);
+                  long region = MemoryRegion.key(ranks.mailboxes.get(0).id(), 1);
                   ranks
                       .mailboxes
                       .get(1)

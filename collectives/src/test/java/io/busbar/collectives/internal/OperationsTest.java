@@ -16,8 +16,8 @@ import io.busbar.memory.MemoryKind;
 import io.busbar.memory.internal.cuda.CudaDriver;
 import io.busbar.memory.internal.reduction.HalfFloats;
 import io.busbar.transport.internal.TestLinks;
-import io.busbar.transport.internal.Traffic;
-import io.busbar.transport.internal.link.Header;
+import io.busbar.transport.internal.TrafficCounters;
+import io.busbar.transport.internal.link.MessageHeader;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.List;
@@ -98,7 +98,7 @@ class OperationsTest {
     ranks.hasGpu = false;
     ranks.ranksPerExecutor = 1;
     ranks.check(3, comm -> everyOperation(comm, Longs.Form.ARRAY, Longs.Form.HOST));
-    assertThat(ranks.paths).contains(Traffic.MAPPED);
+    assertThat(ranks.paths).contains(TrafficCounters.MAPPED);
   }
 
   static void everyOperation(Communicator comm, Longs.Form... forms) {
@@ -392,7 +392,7 @@ class OperationsTest {
           for (int call = 0; call < 300; call++) {
             if (call == 50) {
               ranks.network.drop =
-                  header -> header.type == Header.Type.DATA || header.type == Header.Type.PUT;
+                  header -> header.type == MessageHeader.Type.DATA || header.type == MessageHeader.Type.PUT;
             }
             LockSupport.parkNanos(pauses.nextInt(10) == 0 ? 2_000_000 : 0);
             long[] all = new long[5];

@@ -6,7 +6,7 @@ import io.busbar.collectives.ReduceOp;
 import io.busbar.collectives.internal.plan.Algorithm;
 import io.busbar.collectives.internal.plan.Tuning;
 import io.busbar.transport.internal.TestLinks;
-import io.busbar.transport.internal.Traffic;
+import io.busbar.transport.internal.TrafficCounters;
 import java.util.Arrays;
 import java.util.List;
 import java.util.stream.LongStream;
@@ -32,8 +32,8 @@ class OverUcxTest {
               return right;
             });
     assertThat(results).containsOnly(true);
-    ranks.paths.remove(Traffic.SAME_EXECUTOR);
+    ranks.paths.remove(TrafficCounters.SAME_EXECUTOR);
     assertThat(String.join(" ", ranks.paths))
-        .matches((TestLinks.ON_VERBS ? "" : Traffic.MAPPED + " ") + TestLinks.UCX_PATH);
+        .matches((TestLinks.ON_VERBS ? "" : TrafficCounters.MAPPED + " ") + TestLinks.UCX_PATH);
   }
 }

@@ -12,7 +12,7 @@ import io.busbar.ml.internal.device.Residents;
 import io.busbar.plugin.internal.ExecutorSide;
 import io.busbar.tools.jobs.MlData;
 import io.busbar.tools.jobs.OnExecutors;
-import io.busbar.transport.internal.Traffic;
+import io.busbar.transport.internal.TrafficCounters;
 import java.io.Serializable;
 import java.util.Arrays;
 import java.util.List;
@@ -146,7 +146,7 @@ public final class GpuJobs {
 
   private static long lentBytes(Driver driver) {
     return OnExecutors.traffic(driver.context, driver.executors(), "collectives")
-        .getOrDefault(Traffic.SHARED_GPU, 0L);
+        .getOrDefault(TrafficCounters.SHARED_GPU, 0L);
   }
 
   private static long sum(Driver driver, Figure figure) {

@@ -3,7 +3,7 @@ package io.busbar.it.jobs;
 import io.busbar.memory.internal.pool.BufferPool;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.memory.internal.pool.SlabSource;
-import io.busbar.transport.internal.Label;
+import io.busbar.transport.internal.MessageLabel;
 import io.busbar.transport.internal.Mailbox;
 import io.busbar.transport.internal.Transfer;
 import io.busbar.transport.internal.Transport;
@@ -50,7 +50,7 @@ public final class OwnJucxProcess {
         Mailbox atB = b.open("test");
         PooledBuffer payload = pool.allocate(1 << 20);
         PooledBuffer target = pool.allocate(1 << 20)) {
-      Transfer send = atA.send(b.self(), atB.id(), 0, Label.NONE, payload);
+      Transfer send = atA.send(b.self(), atB.id(), 0, MessageLabel.NONE, payload);
       atB.receive(a.self(), 0, target).await(TIMEOUT.toNanos());
       send.await(TIMEOUT.toNanos());
     }

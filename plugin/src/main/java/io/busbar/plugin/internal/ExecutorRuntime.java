@@ -11,9 +11,9 @@ import io.busbar.plugin.internal.status.Moved;
 import io.busbar.plugin.internal.status.Report;
 import io.busbar.plugin.internal.status.Reporter;
 import io.busbar.transport.internal.Fallbacks;
-import io.busbar.transport.internal.Traffic;
+import io.busbar.transport.internal.TrafficCounters;
 import io.busbar.transport.internal.Transport;
-import io.busbar.transport.internal.link.ucx.Place;
+import io.busbar.transport.internal.link.ucx.ProcessLocation;
 import io.busbar.transport.internal.link.ucx.UcxLink;
 import java.io.IOException;
 import java.io.Serializable;
@@ -137,7 +137,7 @@ public final class ExecutorRuntime implements AutoCloseable {
     if (!sharesMemory()) {
       return "";
     }
-    Place place = Place.ofThisProcess();
+    ProcessLocation place = ProcessLocation.ofThisProcess();
     return String.join(
         ",",
         place.host(),
@@ -225,7 +225,7 @@ public final class ExecutorRuntime implements AutoCloseable {
   private final class Figures implements Measured {
     @Override
     public void measure(Map<String, Long> figures, List<Report.Rank> ranks) {
-      Traffic traffic = transport.traffic();
+      TrafficCounters traffic = transport.traffic();
       for (String purpose : traffic.purposes()) {
         traffic
             .byPath(purpose)

@@ -4,7 +4,7 @@ import io.busbar.plugin.internal.ExecutorSide;
 import io.busbar.plugin.internal.Settings;
 import io.busbar.tools.ProgressBar;
 import io.busbar.tools.Table;
-import io.busbar.transport.internal.Traffic;
+import io.busbar.transport.internal.TrafficCounters;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Arrays;
@@ -216,7 +216,7 @@ public final class DemoJob {
             Table.ratio(without / with),
             equal ? "yes" : "NO",
             Table.bytes(stockBytes),
-            Table.bytes(bytes.getOrDefault(Traffic.SAME_EXECUTOR, 0L)),
+            Table.bytes(bytes.getOrDefault(TrafficCounters.SAME_EXECUTOR, 0L)),
             ucx.isEmpty() ? Table.bytes(0) : ucx,
             Table.bytes(bytes.getOrDefault("netty", 0L))));
     return actual;

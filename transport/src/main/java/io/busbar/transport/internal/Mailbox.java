@@ -17,39 +17,39 @@ public interface Mailbox extends AutoCloseable {
    * Sends a range of {@code payload}, after the GPU has finished writing it. The transfer is done
    * when the payload may be overwritten, which does not mean that it has arrived.
    */
-  Outgoing send(
-      Peer to, long mailbox, long tag, Label label, PooledBuffer payload, long offset, long bytes);
+  OutgoingMessage send(
+      Peer to, long mailbox, long tag, MessageLabel label, PooledBuffer payload, long offset, long bytes);
 
-  default Outgoing send(Peer to, long mailbox, long tag, Label label, PooledBuffer payload) {
+  default OutgoingMessage send(Peer to, long mailbox, long tag, MessageLabel label, PooledBuffer payload) {
     return send(to, mailbox, tag, label, payload, 0, payload.length());
   }
 
   /** Receives one message into a range of {@code target}, after the GPU has finished with it. */
-  Incoming receive(Peer from, long tag, PooledBuffer target, long offset, long bytes);
+  IncomingMessage receive(Peer from, long tag, PooledBuffer target, long offset, long bytes);
 
-  default Incoming receive(Peer from, long tag, PooledBuffer target) {
+  default IncomingMessage receive(Peer from, long tag, PooledBuffer target) {
     return receive(from, tag, target, 0, target.length());
   }
 
   /**
    * Receives, but leaves the message with its sender if the CPU can read it there. The caller reads
-   * at {@link Incoming#address}, and must then {@link Incoming#release} it.
+   * at {@link IncomingMessage#address}, and must then {@link IncomingMessage#release} it.
    */
-  Incoming borrow(Peer from, long tag, PooledBuffer target, long offset, long bytes);
+  IncomingMessage borrow(Peer from, long tag, PooledBuffer target, long offset, long bytes);
 
   /**
    * Lets one peer write to host memory, until the region or this mailbox is closed.
    *
-   * @param number the peer names the region by {@link Region#key} of this mailbox and this number
+   * @param number the peer names the region by {@link MemoryRegion#key} of this mailbox and this number
    */
-  Region expose(Peer to, int number, PooledBuffer memory);
+  MemoryRegion expose(Peer to, int number, PooledBuffer memory);
 
   /**
    * Writes the first {@code bytes} of host memory to a peer's region, and then a positive value to
    * the signal at {@code signalOffset}. Whoever sees the value sees the bytes. Like a send, it is
    * done when the source may be overwritten. It is dropped unless it fits an open region.
    */
-  Outgoing putAndSignal(
+  OutgoingMessage putAndSignal(
       Peer to,
       long region,
       long offset,

@@ -32,15 +32,15 @@ public interface Transport extends AutoCloseable {
    *
    * @param handler runs on whichever thread drives the transport, with no lock, and must not block
    */
-  Service serve(int number, String purpose, Consumer<Request> handler);
+  Service serve(int number, String purpose, Consumer<RpcRequest> handler);
 
   /**
    * Sends a request. The caller must have room for the reply, which comes without further asking.
    *
    * @param memory gives a buffer of the reply's size, unless the reply is read where it lies
    */
-  Call call(
-      Peer to, int service, byte[] request, int maxReplyBytes, BufferPool memory, Call.Listener onEnd);
+  RpcCall call(
+      Peer to, int service, byte[] request, int maxReplyBytes, BufferPool memory, RpcCall.Listener onEnd);
 
   /**
    * Moves a peer to the next slower link, which fails the transfers that are under way.
@@ -53,7 +53,7 @@ public interface Transport extends AutoCloseable {
   void sleepUntil(BooleanSupplier condition, long timeoutNanos);
 
   /** Returns the bytes that this process has sent. */
-  Traffic traffic();
+  TrafficCounters traffic();
 
   /** Fails every outstanding transfer, and frees threads and sockets. */
   @Override

@@ -53,14 +53,14 @@ class BesideACardTest extends TransportFixture {
     PooledBuffer target = buffer(500_000);
     finish(sendToB(1, shared(500_000, 1)), atB.receive(a.self(), 1, target));
     assertHolds(target, 500_000, 1);
-    assertThat(a.traffic().byPath("test")).isEqualTo(Map.of(Traffic.MAPPED, 500_000L));
+    assertThat(a.traffic().byPath("test")).isEqualTo(Map.of(TrafficCounters.MAPPED, 500_000L));
   }
 
   @Test
   void aRegionIsMapped() throws Exception {
     PooledBuffer memory = shared(1008, 1);
     memory.write(1000, new long[] {0});
-    Region region = atB.expose(a.self(), 0, memory);
+    MemoryRegion region = atB.expose(a.self(), 0, memory);
     for (int signal = 1; signal <= 2; signal++) {
       finish(
           atA.putAndSignal(b.self(), region.key(), 0, filled(1000, signal), 1000, 1000, signal),
@@ -68,7 +68,7 @@ class BesideACardTest extends TransportFixture {
       Thread.sleep(500); // For the grant.
     }
     assertHolds(memory, 1000, 2);
-    assertThat(a.traffic().byPath("test")).containsEntry(Traffic.MAPPED, 1000L);
+    assertThat(a.traffic().byPath("test")).containsEntry(TrafficCounters.MAPPED, 1000L);
   }
 
   @Test

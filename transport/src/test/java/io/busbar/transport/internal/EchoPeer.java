@@ -124,13 +124,13 @@ public final class EchoPeer {
         transfers.add(mailbox.receive(other, bytes + 1L, buffers.get(buffers.size() - 1)));
       }
       byte[] request = ByteBuffer.allocate(12).putLong(mailbox.id()).putInt(poolThere).array();
-      try (Call call = transport.call(other, SERVICE, request, 0, host, Call.Listener.NONE)) {
+      try (RpcCall call = transport.call(other, SERVICE, request, 0, host, RpcCall.Listener.NONE)) {
         finish(List.of(call));
         long inbox = call.take().label().first();
         for (int bytes : SIZES) {
           try (PooledBuffer payload = pools.get(poolHere).allocate(bytes)) {
             payload.write(0, TransportFixture.pattern(bytes, mailbox.id()));
-            transfers.add(mailbox.send(other, inbox, bytes, Label.NONE, payload));
+            transfers.add(mailbox.send(other, inbox, bytes, MessageLabel.NONE, payload));
           }
         }
       }
@@ -162,16 +162,16 @@ public final class EchoPeer {
     gpu.close();
   }
 
-  private void serve(Request request) {
+  private void serve(RpcRequest request) {
     Peer from = request.from();
     long replyTo = ByteBuffer.wrap(request.bytes()).getLong();
     BufferPool pool = pools.get(ByteBuffer.wrap(request.bytes()).getInt(Long.BYTES));
     try (Mailbox mailbox = transport.open("echo")) {
-      request.reply(new Label(mailbox.id(), 0));
+      request.reply(new MessageLabel(mailbox.id(), 0));
       for (int bytes : SIZES) {
         try (PooledBuffer buffer = pool.allocate(bytes)) {
           finish(List.of(mailbox.receive(from, bytes, buffer)));
-          finish(List.of(mailbox.send(from, replyTo, bytes + 1L, Label.NONE, buffer)));
+          finish(List.of(mailbox.send(from, replyTo, bytes + 1L, MessageLabel.NONE, buffer)));
         }
       }
     } catch (IOException seenByTheOtherSide) {

@@ -2,7 +2,7 @@ package io.busbar.transport.internal;
 
 import io.busbar.memory.MemoryKind;
 import io.busbar.memory.internal.pool.PooledBuffer;
-import io.busbar.transport.internal.link.Header;
+import io.busbar.transport.internal.link.MessageHeader;
 import io.busbar.transport.internal.link.Link;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -30,13 +30,13 @@ public final class InProcessNetwork implements AutoCloseable {
   private final ExecutorService courier = Executors.newSingleThreadExecutor();
 
   /** Messages that are lost. */
-  public volatile Predicate<Header> drop = header -> false;
+  public volatile Predicate<MessageHeader> drop = header -> false;
 
   /** Eager messages that come twice. */
-  public volatile Predicate<Header> duplicate = header -> false;
+  public volatile Predicate<MessageHeader> duplicate = header -> false;
 
   /** Sees, and may change, each payload on its way. */
-  public volatile BiConsumer<Header, byte[]> tamper = (header, payload) -> {};
+  public volatile BiConsumer<MessageHeader, byte[]> tamper = (header, payload) -> {};
 
   /** One message in ten is held up for up to so long. */
   public volatile int maxDelayMicros;
@@ -96,7 +96,7 @@ public final class InProcessNetwork implements AutoCloseable {
     next.run();
   }
 
-  private byte[] copyOf(Header header, PooledBuffer payload) {
+  private byte[] copyOf(MessageHeader header, PooledBuffer payload) {
     byte[] bytes = new byte[(int) payload.length()];
     payload.read(0, bytes);
     tamper.accept(header, bytes);
@@ -171,8 +171,8 @@ public final class InProcessNetwork implements AutoCloseable {
     }
 
     @Override
-    public void send(Header reused, PooledBuffer payload, Link.Completion sent) {
-      Header header = reused.copy();
+    public void send(MessageHeader reused, PooledBuffer payload, Link.Completion sent) {
+      MessageHeader header = reused.copy();
       PooledBuffer huge = payload.length() > Integer.MAX_VALUE ? payload : null;
       byte[] bytes = huge != null ? null : copyOf(header, payload);
       Consumer<PooledBuffer> fill =

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.busbar.memory.internal.pool.PooledBuffer;
-import io.busbar.transport.internal.link.Header;
+import io.busbar.transport.internal.link.MessageHeader;
 import io.busbar.transport.internal.link.Link;
 import java.util.List;
 import java.util.Map;
@@ -28,20 +28,20 @@ class InProcessTransportTest extends TransportContract {
 
   @Override
   String oneSidedPath() {
-    return Traffic.MAPPED;
+    return TrafficCounters.MAPPED;
   }
 
   @Test
   void aDuplicateIsAnError() throws Exception {
     Transfer other = atB.receive(a.self(), 2, buffer(1));
-    network.duplicate = header -> header.type == Header.Type.DATA;
+    network.duplicate = header -> header.type == MessageHeader.Type.DATA;
     sendToB(1, buffer(1));
     assertThatThrownBy(() -> finish(other)).hasMessageContaining("duplicate");
   }
 
   @Test
   void aStoppedPeersLateWriteLandsInMemoryThatNobodyElseHas() throws Exception {
-    Outgoing send = sendToB(1, filled(1 << 20, 1));
+    OutgoingMessage send = sendToB(1, filled(1 << 20, 1));
     exchange(10);
     Thread.sleep(100);
     network.hold();
@@ -85,7 +85,7 @@ class InProcessTransportTest extends TransportContract {
     exchange(100);
     assertThat(b.fallBack(a.self(), "test")).isTrue();
     assertThat(b.fallBack(a.self(), "test")).isFalse();
-    finish(atB.send(a.self(), atA.id(), 1, Label.NONE, buffer(1)));
+    finish(atB.send(a.self(), atA.id(), 1, MessageLabel.NONE, buffer(1)));
     finish(atA.receive(b.self(), 1, buffer(1)));
     exchange(50);
     assertThat(a.traffic().byPath("test")).isEqualTo(Map.of("fast", 100L, "in-process", 50L));
@@ -102,13 +102,13 @@ class InProcessTransportTest extends TransportContract {
     Transfer unrelated = bystander.receive(b.self(), 1, buffer(1));
     assertThat(asker ? a.fallBack(b.self(), "test") : b.fallBack(a.self(), "test")).isTrue();
     assertThatThrownBy(() -> finish(answer)).hasMessageContaining("with b failed");
-    finish(atB.send(a.self(), bystander.id(), 1, Label.NONE, buffer(1)), unrelated);
+    finish(atB.send(a.self(), bystander.id(), 1, MessageLabel.NONE, buffer(1)), unrelated);
   }
 
   @Test
   void aReaderThatWasStoppedLearnsThatItsLoanWasTakenBack() throws Exception {
-    Outgoing send = sendToB(1, shared(100_000, 1));
-    Incoming borrow = atB.borrow(a.self(), 1, buffer(100_000), 0, 100_000);
+    OutgoingMessage send = sendToB(1, shared(100_000, 1));
+    IncomingMessage borrow = atB.borrow(a.self(), 1, buffer(100_000), 0, 100_000);
     finish(borrow);
     network.hold();
     assertThatThrownBy(() -> finish(send)).hasMessageContaining("silent");
@@ -121,7 +121,7 @@ class InProcessTransportTest extends TransportContract {
     network.hold();
     sendToB(1, shared(100_000, 1));
     cut();
-    Incoming receive = atB.receive(a.self(), 1, buffer(100_000));
+    IncomingMessage receive = atB.receive(a.self(), 1, buffer(100_000));
     network.resume();
     assertThatThrownBy(() -> finish(receive)).hasMessageContaining("gave up waiting");
   }
@@ -138,14 +138,14 @@ class InProcessTransportTest extends TransportContract {
   @Test
   void aLoanBeyondItsSegmentIsAnError() throws Exception {
     network.tamper = (header, payload) -> header.offset += 1 << 20;
-    Incoming receive = atB.receive(a.self(), 1, buffer(100_000));
+    IncomingMessage receive = atB.receive(a.self(), 1, buffer(100_000));
     sendToB(1, shared(100_000, 1));
     assertThatThrownBy(() -> finish(receive)).hasMessageContaining("outside its shared memory");
   }
 
   @Test
   void aRegionThatAStoppedPeerCanWriteIsNotReused() throws Exception {
-    Region region;
+    MemoryRegion region;
     try (PooledBuffer memory = sharedPool.allocate(64)) {
       memory.write(0, new long[] {0});
       region = atB.expose(a.self(), 1, memory);
@@ -163,7 +163,7 @@ class InProcessTransportTest extends TransportContract {
   void aPeerThatIgnoresItsCreditIsCutOff() throws Exception {
     Transfer other = atB.receive(a.self(), -1, buffer(1));
     network.tamper =
-        (header, bytes) -> header.tag = header.type == Header.Type.CREDIT ? 1L << 40 : header.tag;
+        (header, bytes) -> header.tag = header.type == MessageHeader.Type.CREDIT ? 1L << 40 : header.tag;
     PooledBuffer payload = buffer(60_000);
     for (int tag = 0; tag < 25; tag++) {
 
@@ -185,7 +185,7 @@ class InProcessTransportTest extends TransportContract {
   @Test
   void aReaderInPlaceLearnsThatTheReplyWasTakenBack() throws Exception {
     serve(List.of(shared(100_000, 1)), true);
-    try (Reply reply = replyOf(call(100_000))) {
+    try (RpcReply reply = replyOf(call(100_000))) {
       assertHolds(reply, 100_000, 1);
       network.hold();
       eventually(() -> ended.get() == 1);
@@ -198,12 +198,12 @@ class InProcessTransportTest extends TransportContract {
   void aReplyThatTheCallerCannotMapIsSent() throws Exception {
     network.tamper =
         (header, payload) -> {
-          if (header.type == Header.Type.LENT) {
+          if (header.type == MessageHeader.Type.LENT) {
             payload[2 * Integer.BYTES + 2] ^= 1; // In the name of the first range's segment.
           }
         };
     serve(List.of(shared(100_000, 1)), true);
-    try (Reply reply = replyOf(call(100_000))) {
+    try (RpcReply reply = replyOf(call(100_000))) {
       assertHolds(reply, 100_000, 1);
     }
     eventually(() -> ended.get() == 1);
@@ -213,7 +213,7 @@ class InProcessTransportTest extends TransportContract {
   @Test
   void aReplyThatIsLargerThanItsCallAllowsTakesNoMemory() {
     network.tamper =
-        (header, payload) -> header.span += header.type == Header.Type.PIECE ? 1L << 30 : 0;
+        (header, payload) -> header.span += header.type == MessageHeader.Type.PIECE ? 1L << 30 : 0;
     serve(List.of(buffer(100)), true);
     assertThatThrownBy(() -> finish(call(100))).hasMessageContaining("does not fit its call");
     assertThat(pool.usedBytes()).isLessThan(1000);

@@ -10,8 +10,8 @@ import io.busbar.memory.internal.cuda.TestGpus;
 import io.busbar.memory.internal.pool.BufferPool;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.transport.internal.peer.CreditBudget;
-import io.busbar.transport.internal.progress.Worker;
-import io.busbar.transport.internal.shard.Sabotage;
+import io.busbar.transport.internal.progress.ProgressWorker;
+import io.busbar.transport.internal.shard.FaultInjection;
 import io.busbar.transport.internal.shard.ShardedTransport;
 import java.io.IOException;
 import java.time.Duration;
@@ -39,13 +39,13 @@ abstract class MessageContract extends TransportFixture {
   void aMessageAndItsReceiveMayComeInEitherOrder(int bytes) throws Exception {
     PooledBuffer first = buffer(bytes + 7L);
     PooledBuffer second = buffer(bytes);
-    Incoming early = atB.receive(a.self(), 1, first);
+    IncomingMessage early = atB.receive(a.self(), 1, first);
     Transfer unclaimed = sendToB(2, filled(bytes, 2));
-    finish(atA.send(b.self(), atB.id(), 1, new Label(3, -4), filled(bytes, 1)), early);
+    finish(atA.send(b.self(), atB.id(), 1, new MessageLabel(3, -4), filled(bytes, 1)), early);
     finish(atB.receive(a.self(), 2, second), unclaimed);
 
     assertThat(early.length()).isEqualTo(bytes);
-    assertThat(early.label()).isEqualTo(new Label(3, -4));
+    assertThat(early.label()).isEqualTo(new MessageLabel(3, -4));
     assertHolds(first, bytes, 1);
     assertHolds(second, bytes, 2);
     assertThat(a.traffic().byPath("test")).hasSize(1).containsValue(2L * bytes);
@@ -54,7 +54,7 @@ abstract class MessageContract extends TransportFixture {
 
   @Test
   void aLargeMessageWaitsForItsReceiveLongerThanTheTimeout() throws Exception {
-    Outgoing send = sendToB(1, filled(1 << 20, 1));
+    OutgoingMessage send = sendToB(1, filled(1 << 20, 1));
     assertThat(send.await(TIMEOUT.toNanos() * 3 / 2)).isFalse();
     finish(atB.receive(a.self(), 1, buffer(1 << 20)), send);
   }
@@ -64,7 +64,7 @@ abstract class MessageContract extends TransportFixture {
   void aSlowReceiverSlowsItsSenderAndLosesNothing(int bytes) throws Exception {
     int count = 6000;
     PooledBuffer payload = filled(bytes, 1);
-    List<Outgoing> sends =
+    List<OutgoingMessage> sends =
         LongStream.range(0, count).mapToObj(tag -> sendToB(tag, payload)).toList();
     finish(sends.get(0));
     assertThat(sends.get(count - 1).await(TimeUnit.MILLISECONDS.toNanos(300))).isFalse();
@@ -81,7 +81,7 @@ abstract class MessageContract extends TransportFixture {
   @ParameterizedTest
   @ValueSource(ints = {1000, 1_000_000})
   void aReceiveThatIsTooSmallGivesBothSizes(int bytes) throws Exception {
-    Outgoing send = sendToB(1, buffer(bytes));
+    OutgoingMessage send = sendToB(1, buffer(bytes));
     assertThatThrownBy(() -> finish(atB.receive(a.self(), 1, buffer(999))))
         .hasMessageContainingAll(String.format(Locale.ROOT, "%,d bytes", bytes), "999");
     finish(send);
@@ -100,7 +100,7 @@ abstract class MessageContract extends TransportFixture {
         payload.write(mark, pattern(1000, mark));
       }
       reconnectPatiently();
-      Incoming receive = atB.receive(a.self(), 1, target);
+      IncomingMessage receive = atB.receive(a.self(), 1, target);
       finish(sendToB(1, payload), receive);
       assertThat(receive.length()).isEqualTo(bytes);
       for (long mark : marks) {
@@ -124,19 +124,19 @@ abstract class MessageContract extends TransportFixture {
     PooledBuffer values = filled(300 * 8, 1); // A connection starts 100 below the wrap.
     PooledBuffer target = buffer(values.length());
     for (int i = 0; i < 300; i++) {
-      atA.send(b.self(), atB.id(), i, Label.NONE, values, 8L * i, 8);
+      atA.send(b.self(), atB.id(), i, MessageLabel.NONE, values, 8L * i, 8);
     }
     for (int i = 299; i >= 0; i--) {
       finish(atB.receive(a.self(), i, target, 8L * i, 8));
     }
     assertHolds(target, 300 * 8, 1);
-    Sabotage.withSession(a, b.self(), session -> assertThat(session.nextSequence()).isNegative());
+    FaultInjection.withSession(a, b.self(), session -> assertThat(session.nextSequence()).isNegative());
   }
 
   @Test
   void sendersAreToldApart() throws Exception {
     Transport c = newTransport("c");
-    Transfer fromC = c.open("test").send(b.self(), atB.id(), 1, Label.NONE, filled(100, 3));
+    Transfer fromC = c.open("test").send(b.self(), atB.id(), 1, MessageLabel.NONE, filled(100, 3));
     PooledBuffer first = buffer(100);
     PooledBuffer second = buffer(100);
     finish(
@@ -155,7 +155,7 @@ abstract class MessageContract extends TransportFixture {
     PooledBuffer inB = buffer(200_000);
     finish(
         sendToB(1, payload),
-        atB.send(a.self(), atA.id(), 1, Label.NONE, payload),
+        atB.send(a.self(), atA.id(), 1, MessageLabel.NONE, payload),
         atA.receive(b.self(), 1, inA),
         atB.receive(a.self(), 1, inB));
     assertHolds(inA, 200_000, 1);
@@ -166,7 +166,7 @@ abstract class MessageContract extends TransportFixture {
   void aClosedMailboxFailsItsReceivesAndReleasesItsSenders() throws Exception {
     Transfer unclaimed = sendToB(1, buffer(1 << 20));
     exchange(10);
-    Incoming receive = atB.receive(a.self(), 2, buffer(1));
+    IncomingMessage receive = atB.receive(a.self(), 2, buffer(1));
     atB.close();
     assertThatThrownBy(() -> finish(receive)).hasMessageContaining("closed");
     assertThatThrownBy(() -> finish(atB.receive(a.self(), 3, buffer(1))))
@@ -177,9 +177,9 @@ abstract class MessageContract extends TransportFixture {
   @Test
   void aDeadPeerFailsEverythingOutstandingByName() throws Exception {
     exchange(10);
-    Incoming receive = atA.receive(b.self(), 1, buffer(1));
+    IncomingMessage receive = atA.receive(b.self(), 1, buffer(1));
     b.close();
-    Outgoing send = sendToB(2, buffer(1 << 20));
+    OutgoingMessage send = sendToB(2, buffer(1 << 20));
     assertThatThrownBy(() -> finish(receive)).hasMessageContaining("with b failed");
     assertThatThrownBy(() -> finish(send)).hasMessageContaining("with b failed");
   }
@@ -208,7 +208,7 @@ abstract class MessageContract extends TransportFixture {
   @ValueSource(ints = {1, 2, 5})
   void aPeerThatSleptThroughSomeConnectionsIsReachedOverTheNext(int missed) throws Exception {
     exchange(1 << 20);
-    Worker sleeper = Sabotage.workerOf(b, a.self());
+    ProgressWorker sleeper = FaultInjection.workerOf(b, a.self());
     sleeper.lock();
     try {
       for (int i = 0; i < missed; i++) {
@@ -232,7 +232,7 @@ abstract class MessageContract extends TransportFixture {
         case 0 -> cut();
         case 1 -> cut(b, a);
         case 2 -> sendToB(step, payload);
-        case 3 -> atB.send(a.self(), atA.id(), step, Label.NONE, payload);
+        case 3 -> atB.send(a.self(), atA.id(), step, MessageLabel.NONE, payload);
         default -> Thread.sleep(random.nextInt(3));
       }
     }
@@ -248,7 +248,7 @@ abstract class MessageContract extends TransportFixture {
   private void exchangeBothWays() throws IOException {
     exchange(1 << 20);
     PooledBuffer target = buffer(1 << 20);
-    Outgoing back = atB.send(a.self(), atA.id(), -1, Label.NONE, filled(1 << 20, 2));
+    OutgoingMessage back = atB.send(a.self(), atA.id(), -1, MessageLabel.NONE, filled(1 << 20, 2));
     finish(back, atA.receive(b.self(), -1, target));
     assertHolds(target, 1 << 20, 2);
     assertThat(back.path()).matches(path());
@@ -268,7 +268,7 @@ abstract class MessageContract extends TransportFixture {
                 var target = to.allocate(bytes)) {
               payload.write(0, pattern(bytes, ++seed));
               finish(
-                  atA.send(receiver.self(), inbox.id(), seed, Label.NONE, payload),
+                  atA.send(receiver.self(), inbox.id(), seed, MessageLabel.NONE, payload),
                   inbox.receive(a.self(), seed, target));
               assertHolds(target, bytes, seed);
             }
@@ -278,7 +278,7 @@ abstract class MessageContract extends TransportFixture {
       if (gpu.driver() instanceof FakeCudaDriver fake) {
         assertThat(fake.flushes).hasPositiveValue();
       }
-      assertThat(a.traffic().byPath("test")).containsEntry(Traffic.SAME_EXECUTOR, 9L * bytes);
+      assertThat(a.traffic().byPath("test")).containsEntry(TrafficCounters.SAME_EXECUTOR, 9L * bytes);
     }
   }
 
@@ -301,10 +301,10 @@ abstract class MessageContract extends TransportFixture {
       payload.write(0, pattern(bytes, 1));
       for (BufferPool to : List.of(pool, gpu.devicePool())) {
         try (PooledBuffer target = to.allocate(bytes + 5L)) {
-          Outgoing send = sender.open("test").send(b.self(), atB.id(), 1, Label.NONE, payload);
+          OutgoingMessage send = sender.open("test").send(b.self(), atB.id(), 1, MessageLabel.NONE, payload);
           finish(atB.receive(sender.self(), 1, target), send);
           assertHolds(target, bytes, 1);
-          assertThat(send.path()).endsWith(Traffic.STAGED);
+          assertThat(send.path()).endsWith(TrafficCounters.STAGED);
         }
       }
       assertThat(gpu.pinnedPool().usedBytes()).isZero();

@@ -48,14 +48,14 @@ class NettyTransportTest extends TransportContract {
     Transport guarded = withSecret("guarded", "sesame");
     Mailbox inbox = guarded.open("test");
     for (Transport stranger : List.of(a, withSecret("guesser", "barley"))) {
-      Outgoing send =
-          stranger.open("test").send(guarded.self(), inbox.id(), 1, Label.NONE, buffer(1));
+      OutgoingMessage send =
+          stranger.open("test").send(guarded.self(), inbox.id(), 1, MessageLabel.NONE, buffer(1));
       assertThatThrownBy(() -> finish(send)).hasMessageContaining("with guarded failed");
     }
     Transport friend = withSecret("friend", "sesame");
     PooledBuffer target = buffer(600_000);
     finish(
-        friend.open("test").send(guarded.self(), inbox.id(), 1, Label.NONE, filled(600_000, 1)),
+        friend.open("test").send(guarded.self(), inbox.id(), 1, MessageLabel.NONE, filled(600_000, 1)),
         inbox.receive(friend.self(), 1, target));
     assertHolds(target, 600_000, 1);
   }
@@ -70,10 +70,10 @@ class NettyTransportTest extends TransportContract {
     try (var stopped = new ServerSocket(0, 50, InetAddress.getLoopbackAddress())) {
       Map<String, String> address = Map.of("netty", "127.0.0.1 " + stopped.getLocalPort());
       for (int id = 1; id <= 20; id++) {
-        outbox.send(new Peer(id, "a stopped peer", address), inbox.id(), 1, Label.NONE, buffer(1));
+        outbox.send(new Peer(id, "a stopped peer", address), inbox.id(), 1, MessageLabel.NONE, buffer(1));
       }
       finish(
-          outbox.send(friend.self(), inbox.id(), 1, Label.NONE, buffer(1)),
+          outbox.send(friend.self(), inbox.id(), 1, MessageLabel.NONE, buffer(1)),
           inbox.receive(caller.self(), 1, buffer(1)));
     }
   }
@@ -106,13 +106,13 @@ class NettyTransportTest extends TransportContract {
           request -> {
             assertThat(request.wayBack().sendsFiles()).isTrue();
             request.reply(
-                Label.NONE,
-                List.of(new ReplyPart.InFile(file, 5, bytes)),
+                MessageLabel.NONE,
+                List.of(new RpcReplyPart.InFile(file, 5, bytes)),
                 false,
                 ended::incrementAndGet);
           });
       for (int i = 0; i < 2; i++) {
-        try (Reply reply = replyOf(call(bytes))) {
+        try (RpcReply reply = replyOf(call(bytes))) {
           assertHolds(reply, bytes, 1);
         }
       }

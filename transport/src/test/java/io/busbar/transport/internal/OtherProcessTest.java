@@ -70,11 +70,11 @@ class OtherProcessTest {
     }
     Set<String> paths = self.transport.traffic().byPath("test").keySet();
     if (link.equals("netty")) {
-      assertThat(paths).containsExactly("netty", "netty" + Traffic.STAGED);
+      assertThat(paths).containsExactly("netty", "netty" + TrafficCounters.STAGED);
     } else {
       assertThat(paths)
           .contains(
-              Traffic.MAPPED, TestGpus.REAL ? "ucx/cuda_ipc" : Traffic.MAPPED + Traffic.STAGED)
+              TrafficCounters.MAPPED, TestGpus.REAL ? "ucx/cuda_ipc" : TrafficCounters.MAPPED + TrafficCounters.STAGED)
           .anyMatch(path -> path.matches(TestLinks.UCX_PATH));
     }
 
@@ -118,7 +118,7 @@ class OtherProcessTest {
       long key = mailbox.expose(other, 0, memory).key();
       String name = Base64.getEncoder().encodeToString(self.transport.self().encode());
       process.outputWriter(StandardCharsets.UTF_8).append("put " + name + " " + key + "\n").flush();
-      assertThat(output.readLine()).contains(Traffic.MAPPED);
+      assertThat(output.readLine()).contains(TrafficCounters.MAPPED);
       signal("-STOP");
     }
     assertThatThrownBy(() -> self.echo(other, 0, 0)).hasMessageContaining("silent");
@@ -135,7 +135,7 @@ class OtherProcessTest {
     BufferPool device = self.pools.get(3);
     try (Mailbox mailbox = self.transport.open("test");
         PooledBuffer payload = device.allocate(3_000_000)) {
-      Outgoing send = mailbox.send(other, 1, 0, Label.NONE, payload);
+      OutgoingMessage send = mailbox.send(other, 1, 0, MessageLabel.NONE, payload);
       assertThatThrownBy(() -> TransportFixture.finish(send)).hasMessageContaining("silent");
     }
     assertKeptUntilTheOtherHasEnded(device);

@@ -89,24 +89,24 @@ class SecuredNettyTest extends TransportFixture {
       transfers.add(
           toB
               ? sendToB(tag, filled(bytes, tag))
-              : atB.send(a.self(), atA.id(), tag, Label.NONE, filled(bytes, tag)));
+              : atB.send(a.self(), atA.id(), tag, MessageLabel.NONE, filled(bytes, tag)));
     }
     finish(transfers.toArray(Transfer[]::new));
     for (int tag = 0; tag < targets.size(); tag++) {
       assertHolds(targets.get(tag), SIZES[tag % SIZES.length], tag);
     }
-    var part = new ReplyPart.InMemory(filled(3_000_000, 1));
+    var part = new RpcReplyPart.InMemory(filled(3_000_000, 1));
     b.serve(
         1,
         "test",
         request -> {
           assertThat(request.wayBack().sendsFiles()).isFalse();
-          request.reply(Label.NONE, List.of(part), false, () -> {});
+          request.reply(MessageLabel.NONE, List.of(part), false, () -> {});
         });
-    try (Reply reply =
-        CallContract.replyOf(
-            a.call(b.self(), 1, new byte[0], part.length(), pool, Call.Listener.NONE))) {
-      CallContract.assertHolds(reply, part.length(), 1);
+    try (RpcReply reply =
+        RpcContract.replyOf(
+            a.call(b.self(), 1, new byte[0], part.length(), pool, RpcCall.Listener.NONE))) {
+      RpcContract.assertHolds(reply, part.length(), 1);
     }
   }
 

@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.busbar.memory.internal.cuda.FakeCudaDriver;
 import io.busbar.memory.internal.cuda.Gpu;
 import io.busbar.memory.internal.pool.PooledBuffer;
-import io.busbar.transport.internal.link.Header;
+import io.busbar.transport.internal.link.MessageHeader;
 import io.busbar.transport.internal.link.Link;
 import io.busbar.transport.internal.peer.SendQueue;
 import java.time.Duration;
@@ -46,8 +46,8 @@ class StagingTest extends TransportFixture {
     try (PooledBuffer target =
         new Gpu(slow, Duration.ofSeconds(30)).devicePool().allocate(100_000)) {
       slow.stalled = true;
-      Incoming receive = atB.receive(a.self(), 1, target);
-      Outgoing send = sendToB(1, onDevice(100_000));
+      IncomingMessage receive = atB.receive(a.self(), 1, target);
+      OutgoingMessage send = sendToB(1, onDevice(100_000));
       assertThat(receive.await(TimeUnit.MILLISECONDS.toNanos(300))).isFalse();
       assertThat(send.isDone()).isFalse();
       slow.stalled = false;
@@ -63,7 +63,7 @@ class StagingTest extends TransportFixture {
     PooledBuffer target = onDevice(BYTES / 3);
     for (int tag = 0; tag < 12; tag++) {
       transfers.add(sendToB(tag, payload));
-      transfers.add(atB.send(a.self(), atA.id(), tag, Label.NONE, payload));
+      transfers.add(atB.send(a.self(), atA.id(), tag, MessageLabel.NONE, payload));
       transfers.add(atA.receive(b.self(), 11 - tag, target));
       transfers.add(atB.receive(a.self(), 11 - tag, target));
     }
@@ -77,7 +77,7 @@ class StagingTest extends TransportFixture {
     PooledBuffer target = onDevice(BYTES);
     Transfer first = sendToB(-1, onDevice(BYTES));
     PooledBuffer small = onDevice(100);
-    List<Outgoing> others = new ArrayList<>();
+    List<OutgoingMessage> others = new ArrayList<>();
     for (int tag = 0; tag < SendQueue.MAX_IN_FLIGHT + 10; tag++) {
       others.add(sendToB(tag, small));
     }
@@ -88,15 +88,15 @@ class StagingTest extends TransportFixture {
       PooledBuffer copy = buffer(100);
       finish(atB.receive(a.self(), tag, copy), others.get(tag));
       assertHolds(copy, 100, 1);
-      assertThat(others.get(tag).path()).endsWith(Traffic.STAGED);
+      assertThat(others.get(tag).path()).endsWith(TrafficCounters.STAGED);
     }
   }
 
   @Test
   void aFailedGpuFailsBothSides() throws Exception {
-    Outgoing send = sendToB(1, onDevice(BYTES));
+    OutgoingMessage send = sendToB(1, onDevice(BYTES));
     driver.broken = true;
-    Incoming receive = atB.receive(a.self(), 1, buffer(BYTES));
+    IncomingMessage receive = atB.receive(a.self(), 1, buffer(BYTES));
     assertThatThrownBy(() -> finish(send)).hasMessageContaining("ILLEGAL_ADDRESS");
     assertThatThrownBy(() -> finish(receive)).hasMessageContaining("with a failed");
   }
@@ -105,9 +105,9 @@ class StagingTest extends TransportFixture {
   void aCutInTheMiddleFailsBothSidesAndFreesTheChunks() throws Exception {
     PooledBuffer payload = onDevice(BYTES);
     PooledBuffer target = onDevice(BYTES);
-    network.drop = header -> header.type == Header.Type.LOAN && header.tag == 3;
-    Outgoing send = sendToB(1, payload);
-    Incoming receive = atB.receive(a.self(), 1, target);
+    network.drop = header -> header.type == MessageHeader.Type.LOAN && header.tag == 3;
+    OutgoingMessage send = sendToB(1, payload);
+    IncomingMessage receive = atB.receive(a.self(), 1, target);
     assertThat(receive.await(TimeUnit.MILLISECONDS.toNanos(300))).isFalse();
     cut();
     assertThatThrownBy(() -> finish(send)).hasMessageContaining("cut");

@@ -16,16 +16,16 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** What every link must do: messages and calls, and beyond them shared memory and regions. */
-abstract class TransportContract extends CallContract {
+abstract class TransportContract extends RpcContract {
   @ParameterizedTest
   @ValueSource(booleans = {false, true})
   void aBorrowerReadsSharedMemoryInPlaceWhereItCan(boolean messageFirst) throws Exception {
     int bytes = 300_000;
     PooledBuffer payload = shared(bytes, 1);
     PooledBuffer fallback = filled(bytes, 2);
-    Outgoing send = messageFirst ? sendToB(1, payload) : null;
+    OutgoingMessage send = messageFirst ? sendToB(1, payload) : null;
     exchange(1);
-    Incoming borrow = atB.borrow(a.self(), 1, fallback, 0, bytes);
+    IncomingMessage borrow = atB.borrow(a.self(), 1, fallback, 0, bytes);
     send = messageFirst ? send : sendToB(1, payload);
     finish(borrow);
 
@@ -38,7 +38,7 @@ abstract class TransportContract extends CallContract {
     }
     assertThat(borrow.release()).isTrue();
     finish(send);
-    assertThat(send.path()).matches(maps() ? Traffic.MAPPED : path());
+    assertThat(send.path()).matches(maps() ? TrafficCounters.MAPPED : path());
   }
 
   @ParameterizedTest
@@ -52,7 +52,7 @@ abstract class TransportContract extends CallContract {
               PooledBuffer memory = there.allocate(bytes + 20L)) {
             ByteBuffer expected = ByteBuffer.wrap(pattern(bytes + 20, 0)).putLong(0, 0);
             memory.write(0, expected.order(ByteOrder.nativeOrder()).array());
-            Region region = exposer.expose(a.self(), 0, memory);
+            MemoryRegion region = exposer.expose(a.self(), 0, memory);
             for (int seed = 1; seed <= 3; seed++) {
               finish(
                   atA.putAndSignal(
@@ -70,18 +70,18 @@ abstract class TransportContract extends CallContract {
   @Test
   void aPutTakesTheMostDirectPath() throws Exception {
     PooledBuffer memory = signalled(1008);
-    Region region = atB.expose(a.self(), 1, memory);
+    MemoryRegion region = atB.expose(a.self(), 1, memory);
     awaitGrant(region);
-    Outgoing put = atA.putAndSignal(b.self(), region.key(), 8, filled(1000, 1), 1000, 0, 2);
+    OutgoingMessage put = atA.putAndSignal(b.self(), region.key(), 8, filled(1000, 1), 1000, 0, 2);
     finish(put, region.whenSignalled(0, 2));
-    assertThat(put.path()).matches(maps() ? Traffic.MAPPED : path());
+    assertThat(put.path()).matches(maps() ? TrafficCounters.MAPPED : path());
   }
 
   @ParameterizedTest
   @ValueSource(ints = {0, 24, 1_000_000})
   void whoeverSeesASignalSeesItsBytes(int bytes) throws Exception {
     PooledBuffer memory = signalled(8 + bytes);
-    Region region = atB.expose(a.self(), 1, memory);
+    MemoryRegion region = atB.expose(a.self(), 1, memory);
     try (PooledBuffer data = memory.slice(8, bytes)) {
       for (int round = 1; round <= 12; round++) {
         Transfer asleep = round % 2 == 0 ? region.whenSignalled(0, round) : null;
@@ -102,7 +102,7 @@ abstract class TransportContract extends CallContract {
   void aPeerReachesOnlyWhatWasExposedToIt() throws Exception {
     PooledBuffer around = shared(3000, 1);
     around.write(1000, new long[] {0});
-    Region region;
+    MemoryRegion region;
     try (PooledBuffer memory = around.slice(1000, 1000)) {
       region = atB.expose(a.self(), 1, memory);
     }
@@ -135,7 +135,7 @@ abstract class TransportContract extends CallContract {
 
   @Test
   void aClosedRegionEndsItsWaitsAndIsFreedOnceThePeerHasLetGo() throws Exception {
-    Region region;
+    MemoryRegion region;
     try (PooledBuffer memory = sharedPool.allocate(64)) {
       memory.write(0, new long[] {0});
       region = atB.expose(a.self(), 1, memory);
@@ -150,7 +150,7 @@ abstract class TransportContract extends CallContract {
 
   @Test
   void theWaitForASignalFailsWithItsPeer() throws Exception {
-    Region region = atB.expose(a.self(), 1, signalled(8));
+    MemoryRegion region = atB.expose(a.self(), 1, signalled(8));
     awaitGrant(region);
     a.close();
     assertThatThrownBy(() -> finish(region.whenSignalled(0, 2)))
@@ -160,7 +160,7 @@ abstract class TransportContract extends CallContract {
   /**
    * Sets the signal at 0 to 1. A grant follows that, and has come soon after, even if overtaken.
    */
-  void awaitGrant(Region region) throws Exception {
+  void awaitGrant(MemoryRegion region) throws Exception {
     finish(
         atA.putAndSignal(b.self(), region.key(), 0, buffer(0), 0, 0, 1),
         region.whenSignalled(0, 1));
@@ -175,7 +175,7 @@ abstract class TransportContract extends CallContract {
   }
 
   private boolean maps() {
-    return oneSidedPath().equals(Traffic.MAPPED);
+    return oneSidedPath().equals(TrafficCounters.MAPPED);
   }
 
   private static byte[] bytesOf(PooledBuffer buffer) {

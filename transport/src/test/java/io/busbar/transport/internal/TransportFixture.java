@@ -7,7 +7,7 @@ import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.memory.internal.pool.SharedSlabs;
 import io.busbar.memory.internal.pool.SlabSource;
 import io.busbar.transport.internal.link.Link;
-import io.busbar.transport.internal.shard.Sabotage;
+import io.busbar.transport.internal.shard.FaultInjection;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -105,8 +105,8 @@ public abstract class TransportFixture {
     }
   }
 
-  Outgoing sendToB(long tag, PooledBuffer payload) {
-    return atA.send(b.self(), atB.id(), tag, Label.NONE, payload);
+  OutgoingMessage sendToB(long tag, PooledBuffer payload) {
+    return atA.send(b.self(), atB.id(), tag, MessageLabel.NONE, payload);
   }
 
   void exchange(int bytes) throws IOException {
@@ -118,8 +118,8 @@ public abstract class TransportFixture {
   /** Returns whether a message gets from a to b. One that fails leaves nothing behind. */
   boolean getsThrough() {
     try (Mailbox inbox = b.open("test")) {
-      Incoming receive = inbox.receive(a.self(), 0, buffer(100_000));
-      finish(atA.send(b.self(), inbox.id(), 0, Label.NONE, buffer(100_000)));
+      IncomingMessage receive = inbox.receive(a.self(), 0, buffer(100_000));
+      finish(atA.send(b.self(), inbox.id(), 0, MessageLabel.NONE, buffer(100_000)));
       return receive.await(TIMEOUT.toNanos()); // A send that is done may not have arrived.
     } catch (IOException e) {
       return false;
@@ -140,6 +140,6 @@ public abstract class TransportFixture {
   }
 
   static void cut(Transport from, Transport to) {
-    Sabotage.cut(from, to.self());
+    FaultInjection.cut(from, to.self());
   }
 }

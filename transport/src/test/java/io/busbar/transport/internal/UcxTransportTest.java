@@ -10,7 +10,7 @@ import io.busbar.memory.internal.cuda.TestGpus;
 import io.busbar.memory.internal.pool.BufferPool;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.transport.internal.link.Link;
-import io.busbar.transport.internal.link.ucx.Place;
+import io.busbar.transport.internal.link.ucx.ProcessLocation;
 import io.busbar.transport.internal.link.ucx.UcxLink;
 import io.busbar.transport.internal.link.ucx.UcxOptions;
 import java.io.File;
@@ -41,7 +41,7 @@ class UcxTransportTest extends TransportContract {
 
   @Override
   String oneSidedPath() {
-    return TestLinks.ON_VERBS ? path() + Traffic.ONE_SIDED : Traffic.MAPPED;
+    return TestLinks.ON_VERBS ? path() + TrafficCounters.ONE_SIDED : TrafficCounters.MAPPED;
   }
 
   @Test
@@ -76,7 +76,7 @@ class UcxTransportTest extends TransportContract {
       assertHolds(target, 500_000, 1);
       PooledBuffer back = buffer(500_000);
       finish(
-          atB.send(a.self(), atA.id(), 2, Label.NONE, target, 0, 500_000),
+          atB.send(a.self(), atA.id(), 2, MessageLabel.NONE, target, 0, 500_000),
           atA.receive(b.self(), 2, back));
       assertHolds(back, 500_000, 1);
       assertThat(link.registrations(MemoryKind.DEVICE)).isZero();
@@ -94,7 +94,7 @@ class UcxTransportTest extends TransportContract {
   void aGreetingHasTheAddressOfOneWorkerHoweverManyThereAre() throws IOException {
     UcxLink link = TestLinks.ucx();
     toClose.add(link::close);
-    String place = Place.ofThisProcess().toString();
+    String place = ProcessLocation.ofThisProcess().toString();
     String sixteen =
         IntStream.range(0, 16)
             .mapToObj(worker -> (" " + "w".repeat(5000) + worker).repeat(2))
@@ -113,7 +113,7 @@ class UcxTransportTest extends TransportContract {
     long before = link.registrations(MemoryKind.HOST);
     for (int i = 1; i <= 20; i++) {
       finish(
-          atA.send(b.self(), atB.id(), i, Label.NONE, payload, i, 20_000L * i),
+          atA.send(b.self(), atB.id(), i, MessageLabel.NONE, payload, i, 20_000L * i),
           atB.receive(a.self(), i, target));
     }
     assertThat(link.registrations(MemoryKind.HOST)).isEqualTo(before + 1);
@@ -140,7 +140,7 @@ class UcxTransportTest extends TransportContract {
         UcxLink.open(TestLinks.ucxOptions(InetAddress.getLoopbackAddress(), network));
     assertThat(listeningSockets("tcp")).isSubsetOf(before);
     String address = a.self().addresses().get("ucx");
-    Place here = Place.ofThisProcess();
+    ProcessLocation here = ProcessLocation.ofThisProcess();
     assertThat(closedToNetwork.objection(address)).isNull();
     assertThat(closedToNetwork.objection(address.replace(here.host(), "other")))
         .contains("another host", "trustedNetwork");

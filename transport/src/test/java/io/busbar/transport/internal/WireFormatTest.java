@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.busbar.memory.MemoryKind;
-import io.busbar.transport.internal.link.Header;
+import io.busbar.transport.internal.link.MessageHeader;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
@@ -26,8 +26,8 @@ class WireFormatTest {
           + "000000000000000a"
           + "0000000b";
 
-  private static byte[] encoded(Header.Type type) {
-    Header header = new Header().reset(type, 7);
+  private static byte[] encoded(MessageHeader.Type type) {
+    MessageHeader header = new MessageHeader().reset(type, 7);
     header.kind = MemoryKind.DEVICE;
     header.rendezvous = true;
     header.sequence = 0x01020304;
@@ -44,16 +44,16 @@ class WireFormatTest {
     return encoded(header);
   }
 
-  private static byte[] encoded(Header header) {
-    ByteBuffer bytes = ByteBuffer.allocate(Header.MAX_BYTES);
+  private static byte[] encoded(MessageHeader header) {
+    ByteBuffer bytes = ByteBuffer.allocate(MessageHeader.MAX_BYTES);
     header.writeTo(bytes);
     return Arrays.copyOf(bytes.array(), bytes.position());
   }
 
   @Test
   void theLayoutIsPinned() throws IOException {
-    assertThat(HexFormat.of().formatHex(encoded(Header.Type.DATA))).isEqualTo("02000201" + COMMON);
-    assertThat(HexFormat.of().formatHex(encoded(Header.Type.PUT)))
+    assertThat(HexFormat.of().formatHex(encoded(MessageHeader.Type.DATA))).isEqualTo("02000201" + COMMON);
+    assertThat(HexFormat.of().formatHex(encoded(MessageHeader.Type.PUT)))
         .isEqualTo(
             "02110201"
                 + COMMON
@@ -61,37 +61,37 @@ class WireFormatTest {
                 + "000000000000000d"
                 + "000000000000000e"
                 + "0000000f");
-    assertThat(Arrays.toString(Header.Type.values()))
+    assertThat(Arrays.toString(MessageHeader.Type.values()))
         .isEqualTo(
             "[DATA, HELLO, PING, PONG, WINDOW, CREDIT, RETURN, ACCEPT, REVOKE, RELEASE, WAKE,"
                 + " REQUEST, NO_SERVICE, READ, CONFIRM, LOAN, STAGED, PUT, GRANT, PIECE, LENT]");
-    for (byte[] bytes : List.of(encoded(Header.Type.DATA), encoded(Header.Type.PUT))) {
-      assertThat(encoded(new Header().readFrom(ByteBuffer.wrap(bytes)).copy())).isEqualTo(bytes);
+    for (byte[] bytes : List.of(encoded(MessageHeader.Type.DATA), encoded(MessageHeader.Type.PUT))) {
+      assertThat(encoded(new MessageHeader().readFrom(ByteBuffer.wrap(bytes)).copy())).isEqualTo(bytes);
     }
   }
 
   @Test
   void anUnknownVersionNamesTheFix() {
-    assertThatThrownBy(() -> new Header().readFrom(ByteBuffer.wrap(new byte[] {1})))
+    assertThatThrownBy(() -> new MessageHeader().readFrom(ByteBuffer.wrap(new byte[] {1})))
         .hasMessageContainingAll("version 1", "same Busbar jar");
   }
 
   @Test
   void everyTruncationIsAnError() {
     byte[] greeting = new Peer(1, "name", Map.of("netty", "host 1")).encode();
-    for (int length = 0; length < Header.MAX_BYTES; length++) {
-      var header = ByteBuffer.wrap(encoded(Header.Type.PUT), 0, length);
+    for (int length = 0; length < MessageHeader.MAX_BYTES; length++) {
+      var header = ByteBuffer.wrap(encoded(MessageHeader.Type.PUT), 0, length);
       byte[] peer = Arrays.copyOf(greeting, length % greeting.length);
-      assertThatThrownBy(() -> new Header().readFrom(header)).isInstanceOf(IOException.class);
+      assertThatThrownBy(() -> new MessageHeader().readFrom(header)).isInstanceOf(IOException.class);
       assertThatThrownBy(() -> Peer.decode(peer)).isInstanceOf(IOException.class);
     }
   }
 
   @Property(seed = "1")
   void randomBytesAreAnError(@ForAll long seed) {
-    byte[] bytes = TransportFixture.pattern(Header.MAX_BYTES, seed);
-    bytes[0] = Header.VERSION;
-    assertThatThrownBy(() -> new Header().readFrom(ByteBuffer.wrap(bytes)))
+    byte[] bytes = TransportFixture.pattern(MessageHeader.MAX_BYTES, seed);
+    bytes[0] = MessageHeader.VERSION;
+    assertThatThrownBy(() -> new MessageHeader().readFrom(ByteBuffer.wrap(bytes)))
         .isInstanceOf(IOException.class);
     assertThatThrownBy(() -> Peer.decode(bytes)).isInstanceOf(IOException.class);
   }

@@ -12,7 +12,7 @@ import io.busbar.memory.internal.pool.BufferPool;
 import io.busbar.plugin.internal.AssignedGpu;
 import io.busbar.plugin.internal.ExecutorRuntime;
 import io.busbar.plugin.internal.Settings;
-import io.busbar.transport.internal.Traffic;
+import io.busbar.transport.internal.TrafficCounters;
 import java.util.List;
 import org.apache.spark.SparkConf;
 import org.apache.spark.TaskContext;
@@ -66,16 +66,16 @@ final class ExecutorResources implements Resources {
   @Override
   public void countPiped(long inExecutor, long betweenExecutors) {
     if (inExecutor > 0) {
-      runtime.transport().traffic().add(PURPOSE, Traffic.SAME_EXECUTOR, inExecutor);
+      runtime.transport().traffic().add(PURPOSE, TrafficCounters.SAME_EXECUTOR, inExecutor);
     }
     if (betweenExecutors > 0) {
-      runtime.transport().traffic().add(PURPOSE, Traffic.MAPPED, betweenExecutors);
+      runtime.transport().traffic().add(PURPOSE, TrafficCounters.MAPPED, betweenExecutors);
     }
   }
 
   @Override
   public void countLent(long bytes) {
-    runtime.transport().traffic().add(PURPOSE, Traffic.SHARED_GPU, bytes);
+    runtime.transport().traffic().add(PURPOSE, TrafficCounters.SHARED_GPU, bytes);
   }
 
   @Override

@@ -2,8 +2,8 @@ package io.busbar.collectives.internal.spark;
 
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.plugin.internal.ExecutorRuntime;
-import io.busbar.transport.internal.Incoming;
-import io.busbar.transport.internal.Label;
+import io.busbar.transport.internal.IncomingMessage;
+import io.busbar.transport.internal.MessageLabel;
 import io.busbar.transport.internal.Mailbox;
 import io.busbar.transport.internal.Peer;
 import io.busbar.transport.internal.Transfer;
@@ -68,7 +68,7 @@ final class PartialStore implements AutoCloseable {
                 PURPOSE,
                 request -> {
                   threads.execute(() -> serve(request.from(), ByteBuffer.wrap(request.bytes())));
-                  request.reply(Label.NONE);
+                  request.reply(MessageLabel.NONE);
                 });
   }
 
@@ -116,7 +116,7 @@ final class PartialStore implements AutoCloseable {
     }
     byte[] bytes = null;
     for (long at = 0; bytes == null || at < bytes.length; at += PIECE_BYTES) {
-      Incoming piece = mailbox.receive(peer, at, buffer);
+      IncomingMessage piece = mailbox.receive(peer, at, buffer);
       await(piece, mailbox, peer);
       long total = piece.label().first();
       if (total < 0
@@ -145,7 +145,7 @@ final class PartialStore implements AutoCloseable {
         try (PooledBuffer piece =
             runtime.sharedPool().allocate(Math.min(PIECE_BYTES, bytes.length - at))) {
           piece.copyFromArray(0, bytes, at, piece.length());
-          sends.add(mailbox.send(to, replyTo, at, new Label(bytes.length, 0), piece));
+          sends.add(mailbox.send(to, replyTo, at, new MessageLabel(bytes.length, 0), piece));
         }
       }
     } catch (IOException | RuntimeException e) {

@@ -1,13 +1,13 @@
 package io.busbar.shuffle.internal.fetch;
 
 import io.busbar.memory.internal.pool.PooledBuffer;
-import io.busbar.transport.internal.Label;
-import io.busbar.transport.internal.Reply;
+import io.busbar.transport.internal.MessageLabel;
+import io.busbar.transport.internal.RpcReply;
 import java.nio.ByteBuffer;
 import java.util.Objects;
 
 /** A reply that lies whole in a buffer, which it takes over. */
-record BufferedReply(Label label, PooledBuffer buffer, int length) implements Reply {
+record BufferedReply(MessageLabel label, PooledBuffer buffer, int length) implements RpcReply {
   @Override
   public void read(long position, byte[] into, int offset, int bytes) {
     buffer.copyToArray(Objects.checkFromIndexSize(position, bytes, length), into, offset, bytes);

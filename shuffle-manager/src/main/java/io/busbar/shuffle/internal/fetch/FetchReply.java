@@ -2,7 +2,7 @@ package io.busbar.shuffle.internal.fetch;
 
 import io.busbar.memory.internal.pool.BufferPool;
 import io.busbar.memory.internal.pool.PooledBuffer;
-import io.busbar.transport.internal.Reply;
+import io.busbar.transport.internal.RpcReply;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
@@ -15,20 +15,20 @@ import java.nio.charset.StandardCharsets;
 final class FetchReply implements AutoCloseable {
   static final int ENTRY_BYTES = Long.BYTES;
 
-  private final Reply body;
+  private final RpcReply body;
   private final long[] lengths;
   private final long dataBytes;
 
-  private FetchReply(Reply body, long[] lengths, long dataBytes) {
+  private FetchReply(RpcReply body, long[] lengths, long dataBytes) {
     this.body = body;
     this.lengths = lengths;
     this.dataBytes = dataBytes;
   }
 
   /** Takes over and checks the reply to a request for so many ranges, in so many bytes. */
-  static FetchReply parse(Reply reply, int asked, int replyBytes, BufferPool pool) throws IOException {
+  static FetchReply parse(RpcReply reply, int asked, int replyBytes, BufferPool pool) throws IOException {
     ReplyLabel label = ReplyLabel.decode(reply.label());
-    Reply body = reply;
+    RpcReply body = reply;
     try {
       if (label.status() == ReplyLabel.MISSING) {
         throw new MissingException();
@@ -79,7 +79,7 @@ final class FetchReply implements AutoCloseable {
     body.close();
   }
 
-  private static Reply decompress(Reply packed, WireCodec codec, int maxBytes, BufferPool pool)
+  private static RpcReply decompress(RpcReply packed, WireCodec codec, int maxBytes, BufferPool pool)
       throws IOException {
     try (PooledBuffer plain = pool.allocate(maxBytes)) {
       int length = codec.decompress(packed.view(), plain.view(0, maxBytes));
@@ -90,7 +90,7 @@ final class FetchReply implements AutoCloseable {
     }
   }
 
-  private static FetchReply checked(ReplyLabel label, Reply body, int asked) throws IOException {
+  private static FetchReply checked(ReplyLabel label, RpcReply body, int asked) throws IOException {
     int count = label.ranges();
     long dataBytes = body.length() - (count - 1L) * ENTRY_BYTES;
     if (label.status() != ReplyLabel.FOUND || count < 1 || count > asked || dataBytes < 0) {

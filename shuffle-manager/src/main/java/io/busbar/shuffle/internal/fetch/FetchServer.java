@@ -6,8 +6,8 @@ import io.busbar.shuffle.internal.format.FrameCodec;
 import io.busbar.shuffle.internal.store.MapOutputId;
 import io.busbar.shuffle.internal.store.ShuffleStore;
 import io.busbar.shuffle.internal.store.StoredRange;
-import io.busbar.transport.internal.ReplyPart;
-import io.busbar.transport.internal.Request;
+import io.busbar.transport.internal.RpcReplyPart;
+import io.busbar.transport.internal.RpcRequest;
 import io.busbar.transport.internal.Transport;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -70,7 +70,7 @@ public final class FetchServer implements AutoCloseable {
     threads.shutdownNow();
   }
 
-  private void onRequest(Request call) {
+  private void onRequest(RpcRequest call) {
     Job job;
     try {
       job = new Job(call, FetchRequest.decode(call.bytes()));
@@ -98,20 +98,20 @@ public final class FetchServer implements AutoCloseable {
     return admitted;
   }
 
-  private void refuse(Request call, String reason) {
+  private void refuse(RpcRequest call, String reason) {
     byte[] text = StringUtils.left(reason, MAX_REASON_CHARS).getBytes(StandardCharsets.UTF_8);
     PooledBuffer buffer = pool.allocate(text.length);
     buffer.write(0, text);
     call.reply(
         ReplyLabel.refusal(ReplyLabel.FAILED),
-        List.of(new ReplyPart.InMemory(buffer)),
+        List.of(new RpcReplyPart.InMemory(buffer)),
         false,
         buffer::close);
   }
 
   /** A request, until its reply has ended. One thread has it at a time. */
   private final class Job implements Runnable {
-    private final Request call;
+    private final RpcRequest call;
     private final FetchRequest request;
     private final WireCodec codec;
     private final boolean takesMemory;
@@ -119,7 +119,7 @@ public final class FetchServer implements AutoCloseable {
     private long parkedBytes;
     private long admittedNanos;
 
-    Job(Request call, FetchRequest request) {
+    Job(RpcRequest call, FetchRequest request) {
       this.call = call;
       this.request = request;
       boolean mayCompress = call.wayBack().isStream() && !store.codec().equals(FrameCodec.NONE);

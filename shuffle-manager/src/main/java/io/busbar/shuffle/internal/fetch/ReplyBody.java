@@ -3,7 +3,7 @@ package io.busbar.shuffle.internal.fetch;
 import io.busbar.memory.internal.pool.BufferPool;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.shuffle.internal.store.StoredRange;
-import io.busbar.transport.internal.ReplyPart;
+import io.busbar.transport.internal.RpcReplyPart;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -24,7 +24,7 @@ final class ReplyBody implements AutoCloseable {
   private final boolean takesMemory;
   private final boolean takesFiles;
   private final int maxBytes;
-  private final List<ReplyPart> parts = new ArrayList<>();
+  private final List<RpcReplyPart> parts = new ArrayList<>();
   private final List<StoredRange> openFiles = new ArrayList<>();
   private int length;
 
@@ -57,7 +57,7 @@ final class ReplyBody implements AutoCloseable {
       if (range.isInMemory()
           ? takesMemory && bytes >= MIN_MEMORY_PART_BYTES
           : takesFiles && bytes >= MIN_FILE_PART_BYTES) {
-        List<ReplyPart> inPlace = range.parts(skip, bytes);
+        List<RpcReplyPart> inPlace = range.parts(skip, bytes);
         endRun();
         parts.addAll(inPlace);
         length += bytes;
@@ -98,20 +98,20 @@ final class ReplyBody implements AutoCloseable {
       }
       close();
       gathered = packed.retain();
-      parts.add(new ReplyPart.InMemory(packed.slice(0, bytes)));
+      parts.add(new RpcReplyPart.InMemory(packed.slice(0, bytes)));
       length = bytes;
       return true;
     }
   }
 
-  List<ReplyPart> parts() {
+  List<RpcReplyPart> parts() {
     return List.copyOf(parts);
   }
 
   @Override
   public void close() {
-    for (ReplyPart part : parts) {
-      if (part instanceof ReplyPart.InMemory memory) {
+    for (RpcReplyPart part : parts) {
+      if (part instanceof RpcReplyPart.InMemory memory) {
         memory.buffer().close();
       }
     }
@@ -133,7 +133,7 @@ final class ReplyBody implements AutoCloseable {
 
   private void endRun() {
     if (gathered != null && runEnd > runStart) {
-      parts.add(new ReplyPart.InMemory(gathered.slice(runStart, (long) runEnd - runStart)));
+      parts.add(new RpcReplyPart.InMemory(gathered.slice(runStart, (long) runEnd - runStart)));
       runStart = runEnd;
     }
   }

@@ -1,6 +1,6 @@
 package io.busbar.shuffle.internal.fetch;
 
-import io.busbar.transport.internal.Label;
+import io.busbar.transport.internal.MessageLabel;
 
 /**
  * What the label of a {@link FetchReply} says.
@@ -19,11 +19,11 @@ record ReplyLabel(
   /** The executor could not read it; the reply is the reason, in UTF-8. */
   static final int FAILED = 2;
 
-  static Label refusal(int status) {
+  static MessageLabel refusal(int status) {
     return new ReplyLabel(status, 0, false, 0, 0, 0).encode();
   }
 
-  static ReplyLabel decode(Label label) {
+  static ReplyLabel decode(MessageLabel label) {
     long bits = label.first();
     return new ReplyLabel(
         (int) bits & 0xf,
@@ -34,8 +34,8 @@ record ReplyLabel(
         label.second());
   }
 
-  Label encode() {
+  MessageLabel encode() {
     long flags = status | codec << 4 | (isStream ? 1 << 8 : 0);
-    return new Label((long) serverMicros << 32 | (long) ranges << 16 | flags, firstLeft);
+    return new MessageLabel((long) serverMicros << 32 | (long) ranges << 16 | flags, firstLeft);
   }
 }

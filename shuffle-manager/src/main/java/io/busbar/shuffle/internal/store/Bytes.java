@@ -1,6 +1,6 @@
 package io.busbar.shuffle.internal.store;
 
-import io.busbar.transport.internal.ReplyPart;
+import io.busbar.transport.internal.RpcReplyPart;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.List;
@@ -11,7 +11,7 @@ interface Bytes extends AutoCloseable {
   void read(long position, ByteBuffer into) throws IOException;
 
   /** Says where some bytes lie. The caller closes the buffers among them. */
-  List<ReplyPart> parts(long position, int bytes) throws IOException;
+  List<RpcReplyPart> parts(long position, int bytes) throws IOException;
 
   @Override
   void close();

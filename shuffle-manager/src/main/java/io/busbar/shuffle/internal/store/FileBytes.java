@@ -1,6 +1,6 @@
 package io.busbar.shuffle.internal.store;
 
-import io.busbar.transport.internal.ReplyPart;
+import io.busbar.transport.internal.RpcReplyPart;
 import java.io.EOFException;
 import java.io.File;
 import java.io.IOException;
@@ -33,12 +33,12 @@ final class FileBytes implements Bytes {
 
   /** Checks the length first, because a link that meets the file's end can only disconnect. */
   @Override
-  public List<ReplyPart> parts(long position, int bytes) throws IOException {
+  public List<RpcReplyPart> parts(long position, int bytes) throws IOException {
     long size = channel.size();
     if (size < position + bytes) {
       throw cutShortAt(size);
     }
-    return List.of(new ReplyPart.InFile(channel, position, bytes));
+    return List.of(new RpcReplyPart.InFile(channel, position, bytes));
   }
 
   @Override

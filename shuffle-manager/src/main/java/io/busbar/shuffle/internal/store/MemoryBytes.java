@@ -2,7 +2,7 @@ package io.busbar.shuffle.internal.store;
 
 import io.busbar.memory.internal.pool.BufferPool;
 import io.busbar.memory.internal.pool.PooledBuffer;
-import io.busbar.transport.internal.ReplyPart;
+import io.busbar.transport.internal.RpcReplyPart;
 import java.io.EOFException;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -99,12 +99,12 @@ final class MemoryBytes implements Bytes {
   }
 
   @Override
-  public List<ReplyPart> parts(long position, int bytes) {
-    List<ReplyPart> parts = new ArrayList<>();
+  public List<RpcReplyPart> parts(long position, int bytes) {
+    List<RpcReplyPart> parts = new ArrayList<>();
     for (long at = position, end = position + bytes; at < end; ) {
       long within = at % EXTENT_BYTES;
       long step = Math.min(end - at, EXTENT_BYTES - within);
-      parts.add(new ReplyPart.InMemory(extents.get((int) (at / EXTENT_BYTES)).slice(within, step)));
+      parts.add(new RpcReplyPart.InMemory(extents.get((int) (at / EXTENT_BYTES)).slice(within, step)));
       at += step;
     }
     return parts;

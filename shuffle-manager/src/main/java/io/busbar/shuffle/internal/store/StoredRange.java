@@ -1,6 +1,6 @@
 package io.busbar.shuffle.internal.store;
 
-import io.busbar.transport.internal.ReplyPart;
+import io.busbar.transport.internal.RpcReplyPart;
 import java.io.EOFException;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -33,7 +33,7 @@ public final class StoredRange implements AutoCloseable {
   }
 
   /** Says where some bytes lie: in this range's open file, or in buffers that the caller closes. */
-  public List<ReplyPart> parts(long offset, int count) throws IOException {
+  public List<RpcReplyPart> parts(long offset, int count) throws IOException {
     return bytes.parts(positionOf(offset, count), count);
   }
 

@@ -3,8 +3,8 @@ package io.busbar.shuffle.internal.table;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.plugin.internal.ExecutorRuntime;
 import io.busbar.shuffle.internal.fetch.MissingException;
-import io.busbar.transport.internal.Call;
-import io.busbar.transport.internal.Incoming;
+import io.busbar.transport.internal.RpcCall;
+import io.busbar.transport.internal.IncomingMessage;
 import io.busbar.transport.internal.Mailbox;
 import io.busbar.transport.internal.Peer;
 import java.io.IOException;
@@ -20,8 +20,8 @@ final class PieceFetch implements AutoCloseable {
   private final String executorId;
   private final PooledBuffer target;
   private final Mailbox mailbox;
-  private final Call call;
-  private final Incoming reply;
+  private final RpcCall call;
+  private final IncomingMessage reply;
 
   /** Takes over the target. */
   PieceFetch(ExecutorRuntime runtime, Peer peer, Piece.Place place, PooledBuffer target) {
@@ -36,7 +36,7 @@ final class PieceFetch implements AutoCloseable {
     call =
         runtime
             .transport()
-            .call(peer, PieceStore.SERVICE, request, 0, runtime.transferPool(), Call.Listener.NONE);
+            .call(peer, PieceStore.SERVICE, request, 0, runtime.transferPool(), RpcCall.Listener.NONE);
   }
 
   /** Returns the piece, which the caller closes. */

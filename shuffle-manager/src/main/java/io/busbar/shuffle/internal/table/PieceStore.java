@@ -7,7 +7,7 @@ import io.busbar.plugin.internal.ExecutorRuntime;
 import io.busbar.shuffle.internal.ShuffleRuntime;
 import io.busbar.shuffle.internal.fetch.MissingException;
 import io.busbar.shuffle.internal.store.SparkFiles;
-import io.busbar.transport.internal.Label;
+import io.busbar.transport.internal.MessageLabel;
 import io.busbar.transport.internal.Mailbox;
 import io.busbar.transport.internal.Peer;
 import io.busbar.transport.internal.Transport;
@@ -32,8 +32,8 @@ public final class PieceStore implements AutoCloseable {
   static final int SERVICE = 3;
 
   static final String PURPOSE = "tables";
-  static final Label FOUND = new Label(1, 0);
-  static final Label MISSING = new Label(2, 0);
+  static final MessageLabel FOUND = new MessageLabel(1, 0);
+  static final MessageLabel MISSING = new MessageLabel(2, 0);
 
   private static final int THREADS = 4;
   private static final int MAX_QUEUED = 1 << 16;
@@ -74,7 +74,7 @@ public final class PieceStore implements AutoCloseable {
                 PURPOSE,
                 request -> {
                   threads.execute(() -> serve(request.from(), ByteBuffer.wrap(request.bytes())));
-                  request.reply(Label.NONE);
+                  request.reply(MessageLabel.NONE);
                 });
   }
 
@@ -136,7 +136,7 @@ public final class PieceStore implements AutoCloseable {
     } catch (IOException | RuntimeException e) {
       LOG.warn("Busbar could not send a table to {}", to, e);
       try (PooledBuffer nothing = runtime.transferPool().allocate(0)) {
-        mailbox.send(to, replyTo, 0, e instanceof MissingException ? MISSING : Label.NONE, nothing);
+        mailbox.send(to, replyTo, 0, e instanceof MissingException ? MISSING : MessageLabel.NONE, nothing);
       }
     }
   }

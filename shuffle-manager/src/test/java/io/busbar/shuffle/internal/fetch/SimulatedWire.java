@@ -2,7 +2,7 @@ package io.busbar.shuffle.internal.fetch;
 
 import io.busbar.memory.internal.pool.BufferPool;
 import io.busbar.memory.internal.pool.PooledBuffer;
-import io.busbar.transport.internal.Call;
+import io.busbar.transport.internal.RpcCall;
 import io.busbar.transport.internal.Peer;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -60,7 +60,7 @@ final class SimulatedWire implements Wire {
   }
 
   @Override
-  public Call ask(
+  public RpcCall ask(
       Peer peer, List<FetchRequest.Item> items, long skip, int replyBytes, Runnable onEnd) {
     var call = new SimulatedCall(items, skip, pool.allocate(replyBytes));
     requests++;
@@ -99,7 +99,7 @@ final class SimulatedWire implements Wire {
     events.add(new Event(nanos, order++, action));
   }
 
-  private final class SimulatedCall implements Call {
+  private final class SimulatedCall implements RpcCall {
     private final List<FetchRequest.Item> items;
     private final long skip;
     private final PooledBuffer buffer;

@@ -8,7 +8,7 @@ import io.busbar.memory.internal.RawMemory;
 import io.busbar.shuffle.internal.format.Frame;
 import io.busbar.shuffle.internal.format.FrameCodec;
 import io.busbar.shuffle.internal.read.TestExecutors.Output;
-import io.busbar.transport.internal.link.Header;
+import io.busbar.transport.internal.link.MessageHeader;
 import java.io.IOException;
 import java.io.RandomAccessFile;
 import java.util.List;
@@ -51,8 +51,8 @@ class FaultTest {
         .hasMessageContainingAll(parts);
   }
 
-  private static boolean isReply(Header header) {
-    return header.type == Header.Type.PIECE && header.offset == 0;
+  private static boolean isReply(MessageHeader header) {
+    return header.type == MessageHeader.Type.PIECE && header.offset == 0;
   }
 
   @ParameterizedTest

@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.busbar.shuffle.internal.format.FrameCodec;
 import io.busbar.shuffle.internal.store.ShuffleStore;
 import io.busbar.transport.internal.TestLinks;
-import io.busbar.transport.internal.Traffic;
+import io.busbar.transport.internal.TrafficCounters;
 import io.busbar.transport.internal.TransportFixture;
 import java.io.IOException;
 import java.util.Arrays;
@@ -25,7 +25,7 @@ import org.junit.jupiter.api.Test;
 class OneSidedTest {
   private static final int PARTITIONS = 50;
   private static final String ONE_SIDED =
-      TestLinks.ON_VERBS ? TestLinks.UCX_PATH + Traffic.ONE_SIDED : Traffic.MAPPED;
+      TestLinks.ON_VERBS ? TestLinks.UCX_PATH + TrafficCounters.ONE_SIDED : TrafficCounters.MAPPED;
 
   private TestExecutors cluster;
   private ShuffleStore owner;

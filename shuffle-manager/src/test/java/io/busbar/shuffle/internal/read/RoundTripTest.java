@@ -11,7 +11,7 @@ import io.busbar.shuffle.internal.read.TestExecutors.Input;
 import io.busbar.shuffle.internal.read.TestExecutors.Output;
 import io.busbar.shuffle.internal.write.MapOutputWriter;
 import io.busbar.transport.internal.TestLinks;
-import io.busbar.transport.internal.link.Header;
+import io.busbar.transport.internal.link.MessageHeader;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
@@ -68,7 +68,7 @@ class RoundTripTest {
       cluster.estimate = 30;
       AtomicInteger requests = new AtomicInteger();
       cluster.fast.tamper =
-          (header, bytes) -> requests.addAndGet(header.type == Header.Type.REQUEST ? 1 : 0);
+          (header, bytes) -> requests.addAndGet(header.type == MessageHeader.Type.REQUEST ? 1 : 0);
       cluster.assertReads(outputs, 0, 1);
       assertThat(requests).hasValue(1);
     }

@@ -28,13 +28,13 @@ public interface Link {
     void afterUnlock(Runnable action);
 
     /** Delivers an eager message. Its header and payload are valid during the call only. */
-    void onMessage(Header header, ByteBuffer payload);
+    void onMessage(MessageHeader header, ByteBuffer payload);
 
     /**
      * Announces a message whose payload the link can put where it belongs. The host pulls or
      * discards the offer, once; that of a PIECE, before it returns.
      */
-    void onOffer(Header header, Offer offer);
+    void onOffer(MessageHeader header, Offer offer);
 
     /** Reports that the connection of that epoch is broken. */
     void onFailure(long peerId, int epoch, Throwable cause);
@@ -82,7 +82,7 @@ public interface Link {
     String path(MemoryKind kind);
 
     /** Sends a message. The header is valid during the call only. */
-    void send(Header header, PooledBuffer payload, Completion completion);
+    void send(MessageHeader header, PooledBuffer payload, Completion completion);
 
     /** Returns whether {@link #sendFile} works. */
     default boolean sendsFiles() {
@@ -90,7 +90,7 @@ public interface Link {
     }
 
     /** Sends a PIECE whose payload lies in a file. */
-    default void sendFile(Header header, FileChannel file, long position, Completion completion) {
+    default void sendFile(MessageHeader header, FileChannel file, long position, Completion completion) {
       throw new UnsupportedOperationException("This connection sends no files.");
     }
 

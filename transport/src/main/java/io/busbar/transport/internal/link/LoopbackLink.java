@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.busbar.memory.MemoryKind;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.transport.internal.Peer;
-import io.busbar.transport.internal.Traffic;
+import io.busbar.transport.internal.TrafficCounters;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -14,7 +14,7 @@ public final class LoopbackLink implements Link, Link.Connection {
   private @Nullable Host host;
 
   /** Null while in use: a delivery may cause another send. */
-  private @Nullable Header spare;
+  private @Nullable MessageHeader spare;
 
   @Override
   public String name() {
@@ -34,13 +34,13 @@ public final class LoopbackLink implements Link, Link.Connection {
 
   @Override
   public String path(MemoryKind kind) {
-    return Traffic.SAME_EXECUTOR;
+    return TrafficCounters.SAME_EXECUTOR;
   }
 
   @Override
-  public void send(Header outgoing, PooledBuffer payload, Completion sent) {
+  public void send(MessageHeader outgoing, PooledBuffer payload, Completion sent) {
     Host shard = requireNonNull(host);
-    Header header = spare != null ? spare.set(outgoing) : outgoing.copy();
+    MessageHeader header = spare != null ? spare.set(outgoing) : outgoing.copy();
     spare = null;
     if (header.rendezvous) {
       shard.onOffer(header, new LocalOffer(shard, payload, sent));

@@ -3,10 +3,10 @@ package io.busbar.transport.internal.onesided;
 import io.busbar.memory.internal.RawMemory;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.memory.internal.pool.SharedSegment;
-import io.busbar.transport.internal.Region;
+import io.busbar.transport.internal.MemoryRegion;
 import io.busbar.transport.internal.Transfer;
-import io.busbar.transport.internal.link.Header;
-import io.busbar.transport.internal.peer.Inbox;
+import io.busbar.transport.internal.link.MessageHeader;
+import io.busbar.transport.internal.peer.MessageMatcher;
 import io.busbar.transport.internal.peer.PeerSession;
 import io.busbar.transport.internal.peer.PeerTransfer;
 import java.io.IOException;
@@ -15,17 +15,17 @@ import java.util.List;
 import java.util.function.BooleanSupplier;
 
 /**
- * The owner's side of a {@link Region}.
+ * The owner's side of a {@link MemoryRegion}.
  *
  * <p>A write to mapped memory wakes nobody. So a waiter that goes to sleep first sets the signal's
  * top bit, and a writer that finds it sends a message.
  */
-final class ExposedRegion implements Region {
+final class ExposedRegion implements MemoryRegion {
   static final long ASLEEP = Long.MIN_VALUE;
 
   private final ExposedRegions regions;
   private final PeerSession session;
-  private final Inbox owner;
+  private final MessageMatcher owner;
   private final long key;
   private final PooledBuffer memory;
   private final BooleanSupplier isSignalled = this::isSignalled;
@@ -39,7 +39,7 @@ final class ExposedRegion implements Region {
   private long awaitedValue;
 
   ExposedRegion(
-      ExposedRegions regions, PeerSession session, Inbox owner, long key, PooledBuffer memory) {
+      ExposedRegions regions, PeerSession session, MessageMatcher owner, long key, PooledBuffer memory) {
     this.regions = regions;
     this.session = session;
     this.owner = owner;
@@ -114,7 +114,7 @@ final class ExposedRegion implements Region {
         && segment != null
         && session.connection().sharesMemory()) {
       grantedOn = session.generation();
-      Header header = session.header(Header.Type.GRANT, key);
+      MessageHeader header = session.header(MessageHeader.Type.GRANT, key);
       header.memory = segment.name();
       header.offset = memory.address() - segment.address();
       header.span = memory.length();

@@ -3,10 +3,10 @@ package io.busbar.transport.internal.onesided;
 import static java.util.Objects.requireNonNull;
 
 import io.busbar.memory.internal.pool.PooledBuffer;
-import io.busbar.transport.internal.Region;
-import io.busbar.transport.internal.link.Header;
+import io.busbar.transport.internal.MemoryRegion;
+import io.busbar.transport.internal.link.MessageHeader;
 import io.busbar.transport.internal.link.Link;
-import io.busbar.transport.internal.peer.Inbox;
+import io.busbar.transport.internal.peer.MessageMatcher;
 import io.busbar.transport.internal.peer.PeerSession;
 import java.nio.ByteBuffer;
 import java.util.List;
@@ -29,7 +29,7 @@ public final class ExposedRegions {
     this.session = session;
   }
 
-  public Region add(Inbox owner, long key, PooledBuffer memory) {
+  public MemoryRegion add(MessageMatcher owner, long key, PooledBuffer memory) {
     if (byKey.containsKey(key)) {
       throw new IllegalArgumentException(
           "This mailbox has exposed a region of that number already.");
@@ -55,21 +55,21 @@ public final class ExposedRegions {
     }
   }
 
-  public void onRelease(Header header) {
+  public void onRelease(MessageHeader header) {
     ExposedRegion region = byKey.get(header.tag);
     if (region != null && region.isClosed()) {
       free(region);
     }
   }
 
-  public void onWake(Header header) {
+  public void onWake(MessageHeader header) {
     ExposedRegion region = byKey.get(header.tag);
     if (region != null) {
       region.checkWaits();
     }
   }
 
-  public void onPut(Header header, @Nullable ByteBuffer payload, Link.@Nullable Offer offer) {
+  public void onPut(MessageHeader header, @Nullable ByteBuffer payload, Link.@Nullable Offer offer) {
     ExposedRegion region = byKey.get(header.memory);
     if (region == null
         || region.isClosed()
@@ -87,7 +87,7 @@ public final class ExposedRegions {
       region.setSignal(header.labelFirst, header.labelSecond);
       return;
     }
-    Header put = header.copy();
+    MessageHeader put = header.copy();
     PooledBuffer target = region.memory().slice(put.offset, put.length);
     offer.pull(
         target,
@@ -122,7 +122,7 @@ public final class ExposedRegions {
     if (!region.wasGranted()) {
       free(region);
     } else if (session.isReady()) {
-      session.tell(Header.Type.REVOKE, region.key());
+      session.tell(MessageHeader.Type.REVOKE, region.key());
     }
   }
 

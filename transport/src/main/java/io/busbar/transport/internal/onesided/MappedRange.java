@@ -14,15 +14,15 @@ import org.jspecify.annotations.Nullable;
  */
 @SuppressWarnings("NullAway.Init") // open() stands in for its constructor.
 public final class MappedRange {
-  private Mappings.Mapping mapping;
+  private SegmentMappings.Mapping mapping;
   private long address;
   private long length;
   private int stamp;
 
   /** Returns false, and stays closed, if the segment cannot be mapped. */
-  public boolean open(Mappings mappings, long segment, long offset, long bytes, int lentStamp)
+  public boolean open(SegmentMappings mappings, long segment, long offset, long bytes, int lentStamp)
       throws IOException {
-    Mappings.Mapping found = mappings.find(segment);
+    SegmentMappings.Mapping found = mappings.find(segment);
     if (found == null) {
       return false;
     }
@@ -72,7 +72,7 @@ public final class MappedRange {
   }
 
   boolean isIntact() {
-    return Lender.stampOf(mapping.segment, Math.floorMod(stamp, SharedSegment.STAMPS)) == stamp;
+    return LeaseTable.stampOf(mapping.segment, Math.floorMod(stamp, SharedSegment.STAMPS)) == stamp;
   }
 
   private void checkIntact() throws IOException {

@@ -1,11 +1,11 @@
 package io.busbar.transport.internal.onesided;
 
 import io.busbar.memory.internal.RawMemory;
-import io.busbar.transport.internal.Traffic;
+import io.busbar.transport.internal.TrafficCounters;
 import io.busbar.transport.internal.TransportOptions;
-import io.busbar.transport.internal.link.Header;
+import io.busbar.transport.internal.link.MessageHeader;
 import io.busbar.transport.internal.peer.PeerSession;
-import io.busbar.transport.internal.peer.Send;
+import io.busbar.transport.internal.peer.SendRequest;
 import io.busbar.transport.internal.peer.SendQueue;
 import io.busbar.transport.internal.peer.SequenceWindow;
 import java.io.IOException;
@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class RegionWriter {
   /** A region that is mapped here. */
-  private record Grant(Mappings.Mapping mapping, long address, long length) {
+  private record Grant(SegmentMappings.Mapping mapping, long address, long length) {
     boolean contains(long offset, long bytes) {
       return bytes <= length - offset;
     }
@@ -29,20 +29,20 @@ public final class RegionWriter {
 
   private final PeerSession session;
   private final SendQueue sends;
-  private final Mappings mappings;
+  private final SegmentMappings mappings;
   private final Long2ObjectHashMap<Grant> grants = new Long2ObjectHashMap<>();
 
   /** The sequence of the latest REVOKE on this connection, which an earlier GRANT may follow. */
   private @Nullable Integer latestRevoke;
 
-  public RegionWriter(PeerSession session, SendQueue sends, Mappings mappings) {
+  public RegionWriter(PeerSession session, SendQueue sends, SegmentMappings mappings) {
     this.session = session;
     this.sends = sends;
     this.mappings = mappings;
   }
 
   /** Makes a new send a put, and starts it. */
-  public void put(Send put, long region, long offset, long signalOffset, long value) {
+  public void put(SendRequest put, long region, long offset, long signalOffset, long value) {
     Grant grant = grants.get(region);
     if (grant != null
         && !put.isDone()
@@ -51,12 +51,12 @@ public final class RegionWriter {
         && grant.contains(signalOffset, Long.BYTES)) {
       RawMemory.copy(put.buffer().address(), grant.address + offset, put.length());
       if ((RawMemory.getAndSet(grant.address + signalOffset, value) & ExposedRegion.ASLEEP) != 0) {
-        session.tell(Header.Type.WAKE, region);
+        session.tell(MessageHeader.Type.WAKE, region);
       }
-      put.complete(Traffic.MAPPED, null);
+      put.complete(TrafficCounters.MAPPED, null);
       return;
     }
-    Header header = put.header();
+    MessageHeader header = put.header();
     header.memory = region;
     header.offset = offset;
     header.labelFirst = signalOffset;
@@ -64,7 +64,7 @@ public final class RegionWriter {
     sends.add(put);
   }
 
-  public void onGrant(Header header) throws IOException {
+  public void onGrant(MessageHeader header) throws IOException {
     int overtakenBy = latestRevoke == null ? 0 : latestRevoke - header.sequence;
     if (grants.containsKey(header.tag)
         || (overtakenBy > 0 && overtakenBy <= SequenceWindow.SIZE)
@@ -72,7 +72,7 @@ public final class RegionWriter {
         || !session.connection().sharesMemory()) {
       return;
     }
-    Mappings.Mapping mapping = mappings.find(header.memory);
+    SegmentMappings.Mapping mapping = mappings.find(header.memory);
     if (mapping != null) {
       long address = mapping.addressOf(header.offset, header.span);
       grants.put(header.tag, new Grant(mapping, address, header.span));
@@ -80,7 +80,7 @@ public final class RegionWriter {
     }
   }
 
-  public void onRevoke(Header header) {
+  public void onRevoke(MessageHeader header) {
     int behind = latestRevoke == null ? 0 : latestRevoke - header.sequence;
     if (behind <= 0 || behind > SequenceWindow.SIZE) {
       latestRevoke = header.sequence;
@@ -89,7 +89,7 @@ public final class RegionWriter {
     if (grant != null) {
       grant.mapping.release();
     }
-    session.tell(Header.Type.RELEASE, header.tag);
+    session.tell(MessageHeader.Type.RELEASE, header.tag);
   }
 
   /** Grants end with their connection. */

@@ -6,9 +6,9 @@ import io.busbar.memory.MemoryKind;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.transport.internal.Peer;
 import io.busbar.transport.internal.TransportOptions;
-import io.busbar.transport.internal.link.Header;
+import io.busbar.transport.internal.link.MessageHeader;
 import io.busbar.transport.internal.link.Link;
-import io.busbar.transport.internal.progress.Worker;
+import io.busbar.transport.internal.progress.ProgressWorker;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.util.ArrayList;
@@ -49,14 +49,14 @@ public final class PeerSession {
     public static final History NONE = new History(0, OptionalLong.empty());
   }
 
-  private final Worker worker;
+  private final ProgressWorker worker;
   private final TransportOptions options;
   private final ControlMessages control;
   private final Peer peer;
   private final Listener listener;
-  private final Liveness liveness;
-  private final Outstanding outstanding = new Outstanding();
-  private final Header outgoing = new Header();
+  private final FailureDetector liveness;
+  private final OutstandingTransfers outstanding = new OutstandingTransfers();
+  private final MessageHeader outgoing = new MessageHeader();
 
   /** A link reports its failure through the host, so a control message's needs no handling. */
   private final Link.Completion onControlSent = failure -> this.controlsOnLink--;
@@ -76,7 +76,7 @@ public final class PeerSession {
   private int controlsOnLink;
 
   public PeerSession(
-      Worker worker,
+      ProgressWorker worker,
       TransportOptions options,
       ControlMessages control,
       Peer peer,
@@ -90,7 +90,7 @@ public final class PeerSession {
     this.listener = listener;
     epoch = history.epoch;
     brokenNanos = history.brokenNanos;
-    liveness = new Liveness(options.timeout().toNanos(), options.clock().getAsLong());
+    liveness = new FailureDetector(options.timeout().toNanos(), options.clock().getAsLong());
     for (Link link : ownLinks) {
       String address = peer.addresses().get(link.name());
       String objection = address == null ? "it has no " + link.name() : link.objection(address);
@@ -107,7 +107,7 @@ public final class PeerSession {
     return peer;
   }
 
-  public Worker worker() {
+  public ProgressWorker worker() {
     return worker;
   }
 
@@ -124,7 +124,7 @@ public final class PeerSession {
     return !outstanding.isEmpty();
   }
 
-  public boolean isCurrent(Header header) {
+  public boolean isCurrent(MessageHeader header) {
     return ready && header.epoch == epoch;
   }
 
@@ -159,36 +159,36 @@ public final class PeerSession {
   /** Connects and greets the peer, unless that has been done. */
   public void open() {
     if (connection == null && connect()) {
-      tell(header(Header.Type.HELLO, 0), control.greeting(peer.id()));
+      tell(header(MessageHeader.Type.HELLO, 0), control.greeting(peer.id()));
     }
   }
 
   /** Returns a blank header, to be filled in and sent before the next is asked for. */
-  public Header header(Header.Type type, long tag) {
+  public MessageHeader header(MessageHeader.Type type, long tag) {
     return outgoing.reset(type, tag);
   }
 
-  public void send(Header header, PooledBuffer payload, Link.Completion completion) {
+  public void send(MessageHeader header, PooledBuffer payload, Link.Completion completion) {
     connection().send(address(header, payload.kind(), payload.length()), payload, completion);
   }
 
   public void sendFile(
-      Header header, FileChannel file, long position, int bytes, Link.Completion completion) {
+      MessageHeader header, FileChannel file, long position, int bytes, Link.Completion completion) {
     connection().sendFile(address(header, MemoryKind.HOST, bytes), file, position, completion);
   }
 
   /** Sends a control message, if there is a connection. */
-  public void tell(Header.Type type, long tag) {
+  public void tell(MessageHeader.Type type, long tag) {
     tell(header(type, tag));
   }
 
-  public void tell(Header header) {
+  public void tell(MessageHeader header) {
     if (connection != null) {
       tell(header, control.nothing(), onControlSent);
     }
   }
 
-  public void tell(Header header, byte[] bytes) {
+  public void tell(MessageHeader header, byte[] bytes) {
     if (connection != null) {
       PooledBuffer payload = control.payloadOf(bytes);
       tell(
@@ -206,7 +206,7 @@ public final class PeerSession {
    *
    * @return whether the message belongs to the current connection
    */
-  public boolean admit(Link link, Header header) throws IOException {
+  public boolean admit(Link link, MessageHeader header) throws IOException {
     assert worker.isHeld();
     liveness.reset();
     int index = links.indexOf(link);
@@ -218,7 +218,7 @@ public final class PeerSession {
       open(); // The peer has not noticed that its connection is dead.
       return false;
     }
-    if (header.type == Header.Type.HELLO) {
+    if (header.type == MessageHeader.Type.HELLO) {
       if (order > 0) {
         disconnect(new IOException("it reconnected"));
         epoch = header.epoch;
@@ -231,8 +231,8 @@ public final class PeerSession {
       return false;
     }
     window.accept(header.sequence);
-    if (header.type == Header.Type.HELLO || header.type == Header.Type.PING) {
-      tell(Header.Type.PONG, 0);
+    if (header.type == MessageHeader.Type.HELLO || header.type == MessageHeader.Type.PING) {
+      tell(MessageHeader.Type.PONG, 0);
     }
     if (!ready && connection != null && header.epoch == epoch) {
       becomeReady(link);
@@ -245,7 +245,7 @@ public final class PeerSession {
     switch (liveness.tick(nowNanos, isBusy(), connection != null, ready)) {
       case NOTHING -> {}
       case CONNECT -> open();
-      case PING -> tell(Header.Type.PING, 0);
+      case PING -> tell(MessageHeader.Type.PING, 0);
       case TRY_NEXT_LINK -> fallBack("it did not answer over " + links.get(linkIndex).name());
       case GIVE_UP ->
           fail(
@@ -300,7 +300,7 @@ public final class PeerSession {
     return new IOException("A transfer with " + peer + " failed: " + why, cause);
   }
 
-  Outstanding outstanding() {
+  OutstandingTransfers outstanding() {
     return outstanding;
   }
 
@@ -349,7 +349,7 @@ public final class PeerSession {
     }
   }
 
-  private void tell(Header header, PooledBuffer payload, Link.Completion completion) {
+  private void tell(MessageHeader header, PooledBuffer payload, Link.Completion completion) {
     controlsOnLink++;
     send(header, payload, completion);
     if (controlsOnLink > 0) {
@@ -357,7 +357,7 @@ public final class PeerSession {
     }
   }
 
-  private Header address(Header header, MemoryKind kind, long bytes) {
+  private MessageHeader address(MessageHeader header, MemoryKind kind, long bytes) {
     assert worker.isHeld();
     header.kind = kind;
     header.length = bytes;

@@ -1,7 +1,7 @@
 package io.busbar.transport.internal.peer;
 
 import io.busbar.transport.internal.Transfer;
-import io.busbar.transport.internal.progress.WorkerGroup;
+import io.busbar.transport.internal.progress.ProgressWorkerGroup;
 import java.io.IOException;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
@@ -22,7 +22,7 @@ public abstract class PeerTransfer implements Transfer {
   private volatile @Nullable Thread waiter;
   private volatile boolean done;
 
-  /** The position in {@link Outstanding}, which keeps it. */
+  /** The position in {@link OutstandingTransfers}, which keeps it. */
   int slot;
 
   @Override
@@ -39,7 +39,7 @@ public abstract class PeerTransfer implements Transfer {
   public final boolean await(long timeoutNanos, long pollNanos) throws IOException {
     if (!done && timeoutNanos > 0) {
       assert !session.worker().isHeld();
-      WorkerGroup workers = session.worker().group();
+      ProgressWorkerGroup workers = session.worker().group();
       if (!workers.spin(isDone, timeoutNanos, pollNanos, true)) {
         waiter = Thread.currentThread();
         workers.sleep(isDone, timeoutNanos);

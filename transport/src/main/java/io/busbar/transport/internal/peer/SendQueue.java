@@ -1,14 +1,14 @@
 package io.busbar.transport.internal.peer;
 
 import io.busbar.memory.MemoryKind;
-import io.busbar.transport.internal.link.Header;
+import io.busbar.transport.internal.link.MessageHeader;
 import java.io.IOException;
 import java.util.ArrayDeque;
 
 /**
  * The messages to one peer, and which way each goes. Guarded by the shard's lock.
  *
- * <p>Small messages go eagerly while there is {@link Credit}. All others wait for their receive,
+ * <p>Small messages go eagerly while there is {@link CreditFlowControl}. All others wait for their receive,
  * which slows a sender to its receiver's pace without letting one mailbox's backlog block
  * another's.
  */
@@ -23,18 +23,18 @@ public final class SendQueue {
   /** Another way for a message than over the link as it is. */
   public interface Detour {
     /** Returns whether it has taken the send, whose completion it then owes. */
-    boolean take(Send send);
+    boolean take(SendRequest send);
   }
 
   private final PeerSession session;
-  private final Credit credit;
+  private final CreditFlowControl credit;
   private final long eagerBytes;
   private final Detour[] detours;
-  private final ArrayDeque<Send> backlog = new ArrayDeque<>();
+  private final ArrayDeque<SendRequest> backlog = new ArrayDeque<>();
   private int inFlight;
   private boolean flushing;
 
-  public SendQueue(PeerSession session, Credit credit, long eagerBytes, Detour... detours) {
+  public SendQueue(PeerSession session, CreditFlowControl credit, long eagerBytes, Detour... detours) {
     this.session = session;
     this.credit = credit;
     this.eagerBytes = eagerBytes;
@@ -42,7 +42,7 @@ public final class SendQueue {
   }
 
   /** Queues a send, unless it has ended already. */
-  public void add(Send send) {
+  public void add(SendRequest send) {
     if (send.isDone()) {
       return;
     }
@@ -90,11 +90,11 @@ public final class SendQueue {
     flush();
   }
 
-  private void start(Send send) {
+  private void start(SendRequest send) {
     inFlight++;
     send.start();
     boolean small = send.length() <= eagerBytes && send.buffer().kind() != MemoryKind.DEVICE;
-    if (send.header().type != Header.Type.DATA) {
+    if (send.header().type != MessageHeader.Type.DATA) {
       send.transmit(!small); // The peer takes it at once, so it needs no credit.
       return;
     }

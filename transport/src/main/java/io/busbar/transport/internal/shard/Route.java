@@ -5,20 +5,20 @@ import static java.util.Objects.requireNonNull;
 import io.busbar.transport.internal.Mailbox;
 import io.busbar.transport.internal.Peer;
 import io.busbar.transport.internal.TransportOptions;
-import io.busbar.transport.internal.call.Callee;
-import io.busbar.transport.internal.call.Caller;
-import io.busbar.transport.internal.link.Header;
+import io.busbar.transport.internal.rpc.RpcServer;
+import io.busbar.transport.internal.rpc.RpcClient;
+import io.busbar.transport.internal.link.MessageHeader;
 import io.busbar.transport.internal.link.Link;
 import io.busbar.transport.internal.onesided.ExposedRegions;
-import io.busbar.transport.internal.onesided.Lender;
-import io.busbar.transport.internal.onesided.Mappings;
-import io.busbar.transport.internal.onesided.MessageLoans;
+import io.busbar.transport.internal.onesided.LeaseTable;
+import io.busbar.transport.internal.onesided.SegmentMappings;
+import io.busbar.transport.internal.onesided.MessageLeases;
 import io.busbar.transport.internal.onesided.RegionWriter;
-import io.busbar.transport.internal.peer.Credit;
-import io.busbar.transport.internal.peer.Inbox;
+import io.busbar.transport.internal.peer.CreditFlowControl;
+import io.busbar.transport.internal.peer.MessageMatcher;
 import io.busbar.transport.internal.peer.PeerSession;
 import io.busbar.transport.internal.peer.SendQueue;
-import io.busbar.transport.internal.progress.Worker;
+import io.busbar.transport.internal.progress.ProgressWorker;
 import io.busbar.transport.internal.staging.StagedMessages;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -33,15 +33,15 @@ import org.jspecify.annotations.Nullable;
  */
 final class Route implements PeerSession.Listener {
   private final PeerSession session;
-  private final Credit credit;
+  private final CreditFlowControl credit;
   private final SendQueue sends;
-  private final MessageLoans loans;
+  private final MessageLeases loans;
   private final StagedMessages staged;
   private final ExposedRegions regions;
   private final RegionWriter regionWriter;
-  private final Caller caller;
-  private final Callee callee;
-  private final LongFunction<@Nullable Inbox> inboxes;
+  private final RpcClient caller;
+  private final RpcServer callee;
+  private final LongFunction<@Nullable MessageMatcher> inboxes;
 
   /** Whether more than a sign of life has passed since the last tick, and when that last was so. */
   private boolean used;
@@ -49,10 +49,10 @@ final class Route implements PeerSession.Listener {
   private long usedNanos;
 
   Route(
-      Commons commons,
-      Worker worker,
-      Mappings mappings,
-      LongFunction<@Nullable Inbox> inboxes,
+      TransportContext commons,
+      ProgressWorker worker,
+      SegmentMappings mappings,
+      LongFunction<@Nullable MessageMatcher> inboxes,
       Supplier<Mailbox> newChunkMailbox,
       Peer peer,
       PeerSession.History history) {
@@ -61,9 +61,9 @@ final class Route implements PeerSession.Listener {
     boolean isSelf = peer.id() == commons.control.selfId();
     List<Link> links = isSelf ? List.of(commons.loopback) : commons.links;
     session = new PeerSession(worker, options, commons.control, peer, links, history, this);
-    credit = new Credit(session, commons.creditBudget);
-    var lender = new Lender(session, options.fallbacks(), commons.readers::getAndIncrement);
-    loans = new MessageLoans(session, lender, mappings, options.thresholds().loanBytes());
+    credit = new CreditFlowControl(session, commons.creditBudget);
+    var lender = new LeaseTable(session, options.fallbacks(), commons.readers::getAndIncrement);
+    loans = new MessageLeases(session, lender, mappings, options.thresholds().loanBytes());
     staged =
         new StagedMessages(
             session,
@@ -73,9 +73,9 @@ final class Route implements PeerSession.Listener {
     sends = new SendQueue(session, credit, options.thresholds().eagerBytes(), staged, loans);
     regions = new ExposedRegions(session);
     regionWriter = new RegionWriter(session, sends, mappings);
-    caller = new Caller(session, mappings);
+    caller = new RpcClient(session, mappings);
     callee =
-        new Callee(
+        new RpcServer(
             session, commons.services, lender, commons.traffic, options.thresholds().loanBytes());
     usedNanos = commons.nowNanos();
   }
@@ -112,19 +112,19 @@ final class Route implements PeerSession.Listener {
     return regionWriter;
   }
 
-  Caller caller() {
+  RpcClient caller() {
     return caller;
   }
 
   /** Takes a message that has either a payload or an offer. */
-  void accept(Link link, Header header, @Nullable ByteBuffer payload, Link.@Nullable Offer offer)
+  void accept(Link link, MessageHeader header, @Nullable ByteBuffer payload, Link.@Nullable Offer offer)
       throws IOException {
     if (session.admit(link, header)) {
       dispatch(header, payload, offer);
       sends.flush();
     } else if (offer != null) {
       offer.discard();
-    } else if (header.type == Header.Type.DATA) {
+    } else if (header.type == MessageHeader.Type.DATA) {
       deliver(header, payload, null); // Its sender was told that it has been sent.
     }
   }
@@ -143,9 +143,9 @@ final class Route implements PeerSession.Listener {
     return usedNanos;
   }
 
-  private void dispatch(Header header, @Nullable ByteBuffer payload, Link.@Nullable Offer offer)
+  private void dispatch(MessageHeader header, @Nullable ByteBuffer payload, Link.@Nullable Offer offer)
       throws IOException {
-    used |= header.type != Header.Type.PING && header.type != Header.Type.PONG;
+    used |= header.type != MessageHeader.Type.PING && header.type != MessageHeader.Type.PONG;
     switch (header.type) {
       case HELLO, PING, PONG -> {}
       case DATA -> deliver(header, payload, offer);
@@ -174,9 +174,9 @@ final class Route implements PeerSession.Listener {
     }
   }
 
-  private void deliver(Header header, @Nullable ByteBuffer payload, Link.@Nullable Offer offer)
+  private void deliver(MessageHeader header, @Nullable ByteBuffer payload, Link.@Nullable Offer offer)
       throws IOException {
-    Inbox inbox = inboxes.apply(header.mailbox);
+    MessageMatcher inbox = inboxes.apply(header.mailbox);
     if (inbox != null) {
       inbox.deliver(credit, header, payload, offer);
     } else {

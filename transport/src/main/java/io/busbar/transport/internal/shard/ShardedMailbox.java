@@ -2,17 +2,17 @@ package io.busbar.transport.internal.shard;
 
 import io.busbar.memory.MemoryKind;
 import io.busbar.memory.internal.pool.PooledBuffer;
-import io.busbar.transport.internal.Incoming;
-import io.busbar.transport.internal.Label;
+import io.busbar.transport.internal.IncomingMessage;
+import io.busbar.transport.internal.MessageLabel;
 import io.busbar.transport.internal.Mailbox;
-import io.busbar.transport.internal.Outgoing;
+import io.busbar.transport.internal.OutgoingMessage;
 import io.busbar.transport.internal.Peer;
-import io.busbar.transport.internal.Region;
-import io.busbar.transport.internal.link.Header;
+import io.busbar.transport.internal.MemoryRegion;
+import io.busbar.transport.internal.link.MessageHeader;
 import io.busbar.transport.internal.link.Link;
-import io.busbar.transport.internal.peer.Inbox;
+import io.busbar.transport.internal.peer.MessageMatcher;
 import io.busbar.transport.internal.peer.PeerSession;
-import io.busbar.transport.internal.peer.Send;
+import io.busbar.transport.internal.peer.SendRequest;
 import io.busbar.transport.internal.peer.SendQueue;
 import java.io.IOException;
 import java.util.List;
@@ -25,17 +25,17 @@ final class ShardedMailbox implements Mailbox {
 
   private final long id;
   private final long openedNanos;
-  private final Shard[] shards;
-  private final Inbox[] inboxes;
+  private final TransportShard[] shards;
+  private final MessageMatcher[] inboxes;
 
   /** Given one of several shards, it serves that shard's peers alone, and takes no other's lock. */
-  ShardedMailbox(Commons commons, List<Shard> shards, String purpose, boolean urgent) {
+  ShardedMailbox(TransportContext commons, List<TransportShard> shards, String purpose, boolean urgent) {
     id = commons.mailboxes.incrementAndGet();
     openedNanos = commons.nowNanos();
-    this.shards = shards.toArray(Shard[]::new);
-    inboxes = new Inbox[shards.size()];
+    this.shards = shards.toArray(TransportShard[]::new);
+    inboxes = new MessageMatcher[shards.size()];
     for (int i = 0; i < inboxes.length; i++) {
-      Shard shard = lock(i);
+      TransportShard shard = lock(i);
       try {
         inboxes[i] = shard.openInbox(id, purpose, urgent);
       } finally {
@@ -50,14 +50,14 @@ final class ShardedMailbox implements Mailbox {
   }
 
   @Override
-  public Outgoing send(
-      Peer to, long mailbox, long tag, Label label, PooledBuffer payload, long offset, long bytes) {
+  public OutgoingMessage send(
+      Peer to, long mailbox, long tag, MessageLabel label, PooledBuffer payload, long offset, long bytes) {
     payload.awaitReadable();
     int index = indexOf(to);
-    Shard shard = lock(index);
+    TransportShard shard = lock(index);
     try {
       SendQueue queue = shard.routes().to(to).sends();
-      Send send = inboxes[index].newSend(queue, Header.Type.DATA, tag, payload, offset, bytes);
+      SendRequest send = inboxes[index].newSend(queue, MessageHeader.Type.DATA, tag, payload, offset, bytes);
       send.header().mailbox = mailbox;
       send.header().labelFirst = label.first();
       send.header().labelSecond = label.second();
@@ -69,30 +69,30 @@ final class ShardedMailbox implements Mailbox {
   }
 
   @Override
-  public Incoming receive(Peer from, long tag, PooledBuffer target, long offset, long bytes) {
+  public IncomingMessage receive(Peer from, long tag, PooledBuffer target, long offset, long bytes) {
     return receive(from, tag, target, offset, bytes, false);
   }
 
   @Override
-  public Incoming borrow(Peer from, long tag, PooledBuffer target, long offset, long bytes) {
+  public IncomingMessage borrow(Peer from, long tag, PooledBuffer target, long offset, long bytes) {
     return receive(from, tag, target, offset, bytes, true);
   }
 
   @Override
-  public Region expose(Peer to, int number, PooledBuffer memory) {
+  public MemoryRegion expose(Peer to, int number, PooledBuffer memory) {
     checkIsOnHost(memory);
     memory.awaitWritable();
     int index = indexOf(to);
-    Shard shard = lock(index);
+    TransportShard shard = lock(index);
     try {
-      return shard.routes().to(to).regions().add(inboxes[index], Region.key(id, number), memory);
+      return shard.routes().to(to).regions().add(inboxes[index], MemoryRegion.key(id, number), memory);
     } finally {
       shard.worker().unlock();
     }
   }
 
   @Override
-  public Outgoing putAndSignal(
+  public OutgoingMessage putAndSignal(
       Peer to,
       long region,
       long offset,
@@ -109,10 +109,10 @@ final class ShardedMailbox implements Mailbox {
     checkIsOnHost(source);
     source.awaitReadable();
     int index = indexOf(to);
-    Shard shard = lock(index);
+    TransportShard shard = lock(index);
     try {
       Route route = shard.routes().to(to);
-      Send put = inboxes[index].newSend(route.sends(), Header.Type.PUT, 0, source, 0, bytes);
+      SendRequest put = inboxes[index].newSend(route.sends(), MessageHeader.Type.PUT, 0, source, 0, bytes);
       route.regionWriter().put(put, region, offset, signalOffset, value);
       return put;
     } finally {
@@ -122,7 +122,7 @@ final class ShardedMailbox implements Mailbox {
 
   @Override
   public boolean mayHaveLost(Peer from) {
-    Shard shard = lock(indexOf(from));
+    TransportShard shard = lock(indexOf(from));
     try {
       return shard.routes().to(from).session().hasBrokenSince(openedNanos);
     } finally {
@@ -132,16 +132,16 @@ final class ShardedMailbox implements Mailbox {
 
   @Override
   public void close() {
-    for (Shard shard : shards) {
+    for (TransportShard shard : shards) {
       shard.worker().locked(() -> shard.closeInbox(id, CLOSED));
     }
   }
 
-  private Incoming receive(
+  private IncomingMessage receive(
       Peer from, long tag, PooledBuffer target, long offset, long bytes, boolean borrows) {
     target.awaitWritable();
     int index = indexOf(from);
-    Shard shard = lock(index);
+    TransportShard shard = lock(index);
     try {
       PeerSession session = shard.routes().to(from).session();
       return inboxes[index].receive(session, tag, target, offset, bytes, borrows);
@@ -154,7 +154,7 @@ final class ShardedMailbox implements Mailbox {
     return shards.length == 1 ? 0 : Link.shardOf(peer.id(), shards.length);
   }
 
-  private Shard lock(int index) {
+  private TransportShard lock(int index) {
     shards[index].worker().lock();
     return shards[index];
   }

@@ -1,16 +1,16 @@
 package io.busbar.transport.internal.shard;
 
 import io.busbar.memory.internal.pool.BufferPool;
-import io.busbar.transport.internal.Call;
+import io.busbar.transport.internal.RpcCall;
 import io.busbar.transport.internal.Mailbox;
 import io.busbar.transport.internal.Peer;
-import io.busbar.transport.internal.Request;
-import io.busbar.transport.internal.Traffic;
+import io.busbar.transport.internal.RpcRequest;
+import io.busbar.transport.internal.TrafficCounters;
 import io.busbar.transport.internal.Transport;
 import io.busbar.transport.internal.TransportOptions;
-import io.busbar.transport.internal.call.IncomingReply;
+import io.busbar.transport.internal.rpc.IncomingReply;
 import io.busbar.transport.internal.link.Link;
-import io.busbar.transport.internal.progress.WorkerGroup;
+import io.busbar.transport.internal.progress.ProgressWorkerGroup;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -25,18 +25,18 @@ import org.jspecify.annotations.Nullable;
 
 /** The {@link Transport}: spreads its peers over shards, so that threads seldom share a lock. */
 public final class ShardedTransport implements Transport {
-  private final Commons commons;
-  private final WorkerGroup workers;
-  private final List<Shard> shards = new ArrayList<>();
+  private final TransportContext commons;
+  private final ProgressWorkerGroup workers;
+  private final List<TransportShard> shards = new ArrayList<>();
   private final Peer self;
   private final AtomicBoolean closed = new AtomicBoolean();
 
   /** Takes over the links, which come fastest first. At most one of them needs polling. */
   public ShardedTransport(TransportOptions options, List<Link> links) throws IOException {
-    commons = new Commons(options, links);
-    workers = new WorkerGroup(options.workers());
+    commons = new TransportContext(options, links);
+    workers = new ProgressWorkerGroup(options.workers());
     for (int i = 0; i < options.workers(); i++) {
-      shards.add(new Shard(commons, workers.worker(i)));
+      shards.add(new TransportShard(commons, workers.worker(i)));
     }
     self = new Peer(commons.control.selfId(), options.name(), startLinks());
     commons.control.greetAs(self, links);
@@ -56,18 +56,18 @@ public final class ShardedTransport implements Transport {
   }
 
   @Override
-  public Service serve(int number, String purpose, Consumer<Request> handler) {
+  public Service serve(int number, String purpose, Consumer<RpcRequest> handler) {
     return commons.services.add(number, purpose, handler);
   }
 
   @Override
-  public Call call(
-      Peer to, int service, byte[] request, int maxReplyBytes, BufferPool memory, Call.Listener onEnd) {
+  public RpcCall call(
+      Peer to, int service, byte[] request, int maxReplyBytes, BufferPool memory, RpcCall.Listener onEnd) {
     if (request.length > MAX_REQUEST_BYTES) {
       throw new IllegalArgumentException("A request is at most " + MAX_REQUEST_BYTES + " bytes.");
     }
     var reply = new IncomingReply(memory, maxReplyBytes);
-    Shard shard = shardOf(to);
+    TransportShard shard = shardOf(to);
     shard.worker().lock();
     try {
       return shard.routes().to(to).caller().call(service, request, reply, onEnd, shard.refusal());
@@ -78,7 +78,7 @@ public final class ShardedTransport implements Transport {
 
   @Override
   public boolean fallBack(Peer peer, String reason) {
-    Shard shard = shardOf(peer);
+    TransportShard shard = shardOf(peer);
     shard.worker().lock();
     try {
       return shard.refusal() == null && shard.routes().to(peer).session().fallBack(reason);
@@ -93,7 +93,7 @@ public final class ShardedTransport implements Transport {
   }
 
   @Override
-  public Traffic traffic() {
+  public TrafficCounters traffic() {
     return commons.traffic;
   }
 
@@ -105,12 +105,12 @@ public final class ShardedTransport implements Transport {
       commons.stagingThreads.stop();
       shards.forEach(shard -> shard.worker().stop());
       commons.links.forEach(Link::close);
-      shards.forEach(Shard::close);
+      shards.forEach(TransportShard::close);
       commons.control.close();
     }
   }
 
-  Shard shardOf(Peer peer) {
+  TransportShard shardOf(Peer peer) {
     return shards.get(Link.shardOf(peer.id(), shards.size()));
   }
 

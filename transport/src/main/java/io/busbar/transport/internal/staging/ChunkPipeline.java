@@ -7,10 +7,10 @@ import io.busbar.memory.internal.cuda.GpuEvent;
 import io.busbar.memory.internal.cuda.Gpu;
 import io.busbar.memory.internal.cuda.GpuStream;
 import io.busbar.memory.internal.pool.PooledBuffer;
-import io.busbar.transport.internal.Incoming;
-import io.busbar.transport.internal.Label;
+import io.busbar.transport.internal.IncomingMessage;
+import io.busbar.transport.internal.MessageLabel;
 import io.busbar.transport.internal.Mailbox;
-import io.busbar.transport.internal.Outgoing;
+import io.busbar.transport.internal.OutgoingMessage;
 import io.busbar.transport.internal.Peer;
 import io.busbar.transport.internal.Transfer;
 import java.io.IOException;
@@ -61,7 +61,7 @@ final class ChunkPipeline {
                       to,
                       inbox,
                       i - 1,
-                      Label.NONE,
+                      MessageLabel.NONE,
                       pipe.chunks[slot(i - 1)],
                       0,
                       pipe.length(i - 1));
@@ -71,7 +71,7 @@ final class ChunkPipeline {
             pipe.await(i);
           }
         });
-    return ((Outgoing) requireNonNull(pipe.transfers[0])).path();
+    return ((OutgoingMessage) requireNonNull(pipe.transfers[0])).path();
   }
 
   static void receive(Mailbox mailbox, Peer from, PooledBuffer target, long bytes)
@@ -104,7 +104,7 @@ final class ChunkPipeline {
             mailbox.borrow(from, posted, chunks[slot(posted)], 0, length(posted));
       }
       if (i < count) {
-        Incoming chunk = awaitWhole(i);
+        IncomingMessage chunk = awaitWhole(i);
         chunk.pinFor(Gpu.of(target));
         try (PooledBuffer part = target.slice(i * CHUNK_BYTES, length(i))) {
           events[slot(i)] = stream.copy(chunk.address(), part);
@@ -139,9 +139,9 @@ final class ChunkPipeline {
     }
   }
 
-  private Incoming awaitWhole(long chunk) throws IOException {
+  private IncomingMessage awaitWhole(long chunk) throws IOException {
     await(chunk);
-    var receive = (Incoming) requireNonNull(transfers[slot(chunk)]);
+    var receive = (IncomingMessage) requireNonNull(transfers[slot(chunk)]);
     if (receive.length() != length(chunk)) {
       throw new IOException("a chunk has " + receive.length() + " of " + length(chunk) + " bytes");
     }

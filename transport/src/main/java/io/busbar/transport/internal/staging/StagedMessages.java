@@ -3,11 +3,11 @@ package io.busbar.transport.internal.staging;
 import io.busbar.memory.MemoryKind;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.transport.internal.Mailbox;
-import io.busbar.transport.internal.Traffic;
-import io.busbar.transport.internal.link.Header;
+import io.busbar.transport.internal.TrafficCounters;
+import io.busbar.transport.internal.link.MessageHeader;
 import io.busbar.transport.internal.link.Link;
 import io.busbar.transport.internal.peer.PeerSession;
-import io.busbar.transport.internal.peer.Send;
+import io.busbar.transport.internal.peer.SendRequest;
 import io.busbar.transport.internal.peer.SendQueue;
 import java.io.IOException;
 import java.util.HashSet;
@@ -38,7 +38,7 @@ public final class StagedMessages implements SendQueue.Detour {
   private final StagingThreads threads;
   private final Supplier<Mailbox> newMailbox;
   private final BooleanSupplier isNeeded;
-  private final Int2ObjectHashMap<Send> offered = new Int2ObjectHashMap<>();
+  private final Int2ObjectHashMap<SendRequest> offered = new Int2ObjectHashMap<>();
   private final Set<Mailbox> running = new HashSet<>();
 
   /**
@@ -57,20 +57,20 @@ public final class StagedMessages implements SendQueue.Detour {
   }
 
   @Override
-  public boolean take(Send send) {
+  public boolean take(SendRequest send) {
     if (send.buffer().kind() != MemoryKind.DEVICE
         || send.length() == 0
         || !isNeeded.getAsBoolean()) {
       return false;
     }
     offered.put(session.nextSequence(), send);
-    session.tell(send.announceAs(Header.Type.STAGED));
+    session.tell(send.announceAs(MessageHeader.Type.STAGED));
     return true;
   }
 
   /** The mailbox in the answer takes the chunks; with none, the message is not wanted. */
-  public void onAccept(Header answer) throws IOException {
-    Send send = offered.remove((int) answer.tag);
+  public void onAccept(MessageHeader answer) throws IOException {
+    SendRequest send = offered.remove((int) answer.tag);
     if (send == null) {
       throw new IOException("it accepted a message that it had not been offered");
     }
@@ -82,12 +82,12 @@ public final class StagedMessages implements SendQueue.Detour {
     start(
         threads.senders(),
         mailbox ->
-            ChunkPipeline.send(mailbox, session.peer(), inbox, send.buffer()) + Traffic.STAGED,
+            ChunkPipeline.send(mailbox, session.peer(), inbox, send.buffer()) + TrafficCounters.STAGED,
         send::complete);
   }
 
-  public Link.Offer onOffer(Header reused) {
-    Header header = reused.copy();
+  public Link.Offer onOffer(MessageHeader reused) {
+    MessageHeader header = reused.copy();
     return new Link.Offer() {
       @Override
       public void pull(PooledBuffer target, Link.Completion completion) {
@@ -109,15 +109,15 @@ public final class StagedMessages implements SendQueue.Detour {
   }
 
   public void onDisconnected(Throwable cause) {
-    List<Send> sends = List.copyOf(offered.values());
+    List<SendRequest> sends = List.copyOf(offered.values());
     offered.clear();
     sends.forEach(send -> send.complete("", cause));
     List.copyOf(running).forEach(Mailbox::close);
   }
 
-  private void answer(Header offer, long inbox) {
+  private void answer(MessageHeader offer, long inbox) {
     if (session.isCurrent(offer)) {
-      Header answer = session.header(Header.Type.ACCEPT, offer.sequence);
+      MessageHeader answer = session.header(MessageHeader.Type.ACCEPT, offer.sequence);
       answer.mailbox = inbox;
       session.tell(answer);
     }

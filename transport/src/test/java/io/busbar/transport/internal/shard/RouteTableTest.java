@@ -4,10 +4,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.busbar.memory.internal.pool.BufferPool;
 import io.busbar.memory.internal.pool.SlabSource;
-import io.busbar.transport.internal.Call;
+import io.busbar.transport.internal.RpcCall;
 import io.busbar.transport.internal.Fallbacks;
 import io.busbar.transport.internal.InProcessNetwork;
-import io.busbar.transport.internal.Label;
+import io.busbar.transport.internal.MessageLabel;
 import io.busbar.transport.internal.Mailbox;
 import io.busbar.transport.internal.Peer;
 import io.busbar.transport.internal.Transport;
@@ -42,15 +42,15 @@ class RouteTableTest {
   void aRouteIsDroppedAMinuteAfterItsConnectionAndThePeerIsStillReached() throws Exception {
     Transport a = newTransport();
     Transport b = newTransport();
-    b.serve(1, "test", request -> request.reply(Label.NONE));
+    b.serve(1, "test", request -> request.reply(MessageLabel.NONE));
     call(a, b);
     Mailbox older = a.open("test");
-    Sabotage.cut(a, b.self());
+    FaultInjection.cut(a, b.self());
     Thread.sleep(300);
-    assertThat(Sabotage.hasRoute(a, b.self())).isTrue();
+    assertThat(FaultInjection.hasRoute(a, b.self())).isTrue();
 
     clock.addAndGet(TimeUnit.SECONDS.toNanos(61));
-    TransportFixture.eventually(() -> !Sabotage.hasRoute(a, b.self()));
+    TransportFixture.eventually(() -> !FaultInjection.hasRoute(a, b.self()));
     assertThat(older.mayHaveLost(b.self())).isTrue();
     call(a, b);
   }
@@ -68,12 +68,12 @@ class RouteTableTest {
     peers.subList(100, peers.size()).forEach(mailbox::mayHaveLost);
 
     TransportFixture.eventually(
-        () -> peers.subList(0, 100).stream().noneMatch(peer -> Sabotage.hasRoute(a, peer)));
-    assertThat(peers.subList(100, peers.size())).allMatch(peer -> Sabotage.hasRoute(a, peer));
+        () -> peers.subList(0, 100).stream().noneMatch(peer -> FaultInjection.hasRoute(a, peer)));
+    assertThat(peers.subList(100, peers.size())).allMatch(peer -> FaultInjection.hasRoute(a, peer));
   }
 
   private void call(Transport from, Transport to) throws IOException {
-    try (Call call = from.call(to.self(), 1, new byte[0], 0, pool, Call.Listener.NONE)) {
+    try (RpcCall call = from.call(to.self(), 1, new byte[0], 0, pool, RpcCall.Listener.NONE)) {
       assertThat(call.await(TimeUnit.SECONDS.toNanos(30))).isTrue();
     }
   }

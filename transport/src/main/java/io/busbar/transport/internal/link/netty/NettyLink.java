@@ -3,7 +3,7 @@ package io.busbar.transport.internal.link.netty;
 import static java.util.Objects.requireNonNull;
 
 import io.busbar.transport.internal.Peer;
-import io.busbar.transport.internal.link.Header;
+import io.busbar.transport.internal.link.MessageHeader;
 import io.busbar.transport.internal.link.Link;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
@@ -186,7 +186,7 @@ public final class NettyLink implements Link {
     @SuppressWarnings("FutureReturnValueIgnored") // Nothing depends on the channel yet.
     public void receive(TransportClient client, ByteBuffer frame) {
       try {
-        Header greeting = NettyStream.greetingIn(frame);
+        MessageHeader greeting = NettyStream.greetingIn(frame);
         Host shard = shardOf(greeting.sender);
         var stream = new NettyStream(shard, greeting.sender, greeting.epoch);
         attach(stream, shard, client.getChannel());

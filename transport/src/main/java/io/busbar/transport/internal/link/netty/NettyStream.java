@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.busbar.memory.MemoryKind;
 import io.busbar.memory.internal.pool.PooledBuffer;
-import io.busbar.transport.internal.link.Header;
+import io.busbar.transport.internal.link.MessageHeader;
 import io.busbar.transport.internal.link.Link;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
@@ -66,7 +66,7 @@ final class NettyStream implements Link.Connection {
   /** Writes made before the connection was up: only a greeting and its answer. */
   private final List<Runnable> early = new ArrayList<>();
 
-  private @Nullable FrameSink sink;
+  private @Nullable NettyFrameWriter sink;
   private @Nullable Throwable failure;
 
   /** Set and used by the channel's thread alone. */
@@ -79,15 +79,15 @@ final class NettyStream implements Link.Connection {
   }
 
   /** Returns the header of the frame that a connection starts with, and leaves the frame unread. */
-  static Header greetingIn(ByteBuffer frame) throws IOException {
+  static MessageHeader greetingIn(ByteBuffer frame) throws IOException {
     if (!frame.hasRemaining() || frame.get(frame.position()) != MESSAGE) {
       throw new IOException("a connection does not start with a message");
     }
-    return new Header().readFrom(frame.slice(frame.position() + 1, frame.remaining() - 1));
+    return new MessageHeader().readFrom(frame.slice(frame.position() + 1, frame.remaining() - 1));
   }
 
   void attach(Channel connected, boolean isPlain) {
-    sink = new FrameSink(host, connected, isPlain);
+    sink = new NettyFrameWriter(host, connected, isPlain);
     if (failure != null) {
       sink.close();
     }
@@ -101,7 +101,7 @@ final class NettyStream implements Link.Connection {
 
   @Override
   public int streamPieceBytes() {
-    return Header.MAX_PIECE_BYTES;
+    return MessageHeader.MAX_PIECE_BYTES;
   }
 
   @Override
@@ -110,7 +110,7 @@ final class NettyStream implements Link.Connection {
   }
 
   @Override
-  public void send(Header header, PooledBuffer payload, Link.Completion completion) {
+  public void send(MessageHeader header, PooledBuffer payload, Link.Completion completion) {
     if (!header.rendezvous) {
       write(headOf(header), payload.view(0, (int) payload.length()), completion);
     } else if (failure != null) {
@@ -123,7 +123,7 @@ final class NettyStream implements Link.Connection {
   }
 
   @Override
-  public void sendFile(Header header, FileChannel file, long position, Link.Completion completion) {
+  public void sendFile(MessageHeader header, FileChannel file, long position, Link.Completion completion) {
     if (failure != null) {
       completion.onDone(failure);
     } else {
@@ -192,9 +192,9 @@ final class NettyStream implements Link.Connection {
   }
 
   private void onMessage(ByteBuf frame) throws IOException {
-    ByteBuffer head = ByteBuffer.allocate(Math.min(Header.MAX_BYTES, frame.readableBytes()));
+    ByteBuffer head = ByteBuffer.allocate(Math.min(MessageHeader.MAX_BYTES, frame.readableBytes()));
     frame.getBytes(frame.readerIndex(), head.array());
-    Header header = new Header().readFrom(head);
+    MessageHeader header = new MessageHeader().readFrom(head);
     frame.skipBytes(head.position());
     if (frame.readableBytes() != (header.rendezvous ? 0 : header.length)) {
       throw new IOException(
@@ -205,7 +205,7 @@ final class NettyStream implements Link.Connection {
     }
     if (header.rendezvous) {
       host.onOffer(header, new OfferAtSender(header));
-    } else if (header.type == Header.Type.PIECE) {
+    } else if (header.type == MessageHeader.Type.PIECE) {
       host.onOffer(header, new OfferAtHand());
     } else {
       host.onMessage(header, frame.nioBuffer());
@@ -287,14 +287,14 @@ final class NettyStream implements Link.Connection {
     writes.forEach(Runnable::run);
   }
 
-  private static ByteBuffer headOf(Header header) {
-    ByteBuffer head = FrameSink.newHead(MESSAGE, Header.MAX_BYTES);
+  private static ByteBuffer headOf(MessageHeader header) {
+    ByteBuffer head = NettyFrameWriter.newHead(MESSAGE, MessageHeader.MAX_BYTES);
     header.writeTo(head);
     return head;
   }
 
   private static ByteBuffer headOf(byte kind, int sequence) {
-    return FrameSink.newHead(kind, Integer.BYTES).putInt(sequence);
+    return NettyFrameWriter.newHead(kind, Integer.BYTES).putInt(sequence);
   }
 
   private static Flow known(@Nullable Flow flow) throws IOException {
@@ -316,9 +316,9 @@ final class NettyStream implements Link.Connection {
   }
 
   private final class OfferAtSender implements Link.Offer {
-    private final Header header;
+    private final MessageHeader header;
 
-    OfferAtSender(Header header) {
+    OfferAtSender(MessageHeader header) {
       this.header = header;
     }
 

@@ -54,7 +54,7 @@ public final class UcxLibrary {
     }
     checkPlatform(System.getProperty("os.name"), System.getProperty("os.arch"));
     try {
-      String own = JobsUcx.library();
+      String own = PreloadedUcx.library();
       if (own == null) {
         ENVIRONMENT.forEach((variable, value) -> LibC.setenv(variable, value, 0));
       }

@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.busbar.memory.internal.pool.BufferPool;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.memory.internal.pool.SlabSource;
-import io.busbar.transport.internal.link.Header;
+import io.busbar.transport.internal.link.MessageHeader;
 import io.busbar.transport.internal.link.Link;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
@@ -39,12 +39,12 @@ class NettyStreamTest {
               }
 
               @Override
-              public void onMessage(Header header, ByteBuffer payload) {
+              public void onMessage(MessageHeader header, ByteBuffer payload) {
                 delivered++;
               }
 
               @Override
-              public void onOffer(Header header, Link.Offer offer) {
+              public void onOffer(MessageHeader header, Link.Offer offer) {
                 offers.add(offer);
               }
 
@@ -63,7 +63,7 @@ class NettyStreamTest {
   private static ByteBuf message(boolean rendezvous, long length, int payloadBytes) {
     ByteBuffer frame = ByteBuffer.allocate(61 + payloadBytes);
     return Unpooled.wrappedBuffer(
-        frame.put(1, Header.VERSION).put(4, (byte) (rendezvous ? 1 : 0)).putLong(49, length));
+        frame.put(1, MessageHeader.VERSION).put(4, (byte) (rendezvous ? 1 : 0)).putLong(49, length));
   }
 
   @Property(seed = "1", tries = 300)

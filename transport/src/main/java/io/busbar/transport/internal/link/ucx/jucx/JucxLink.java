@@ -9,7 +9,7 @@ import io.busbar.memory.internal.cuda.Gpu;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.transport.internal.Peer;
 import io.busbar.transport.internal.link.Link;
-import io.busbar.transport.internal.link.ucx.Place;
+import io.busbar.transport.internal.link.ucx.ProcessLocation;
 import io.busbar.transport.internal.link.ucx.RdmaDevices;
 import io.busbar.transport.internal.link.ucx.UcxLink;
 import io.busbar.transport.internal.link.ucx.UcxOptions;
@@ -29,7 +29,7 @@ import org.openucx.jucx.ucs.UcsConstants;
 public final class JucxLink implements UcxLink {
   private final UcxOptions options;
   private final String version;
-  private final Place place = Place.ofThisProcess();
+  private final ProcessLocation place = ProcessLocation.ofThisProcess();
   private final RdmaDevices rdma = RdmaDevices.ofThisHost();
   private final boolean hasSharedMemory;
   private final List<UcpContext> contexts = new ArrayList<>();
@@ -142,7 +142,7 @@ public final class JucxLink implements UcxLink {
 
   @Override
   public @Nullable String objection(String address) {
-    Place there = UcxAddress.parse(address).place();
+    ProcessLocation there = UcxAddress.parse(address).place();
     if (options.reachesOtherHosts(rdma)
         || (place.sharesMemoryWith(there) && !place.misleadsUcxAbout(there))) {
       return null;

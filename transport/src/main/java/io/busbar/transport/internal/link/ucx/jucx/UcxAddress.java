@@ -1,14 +1,14 @@
 package io.busbar.transport.internal.link.ucx.jucx;
 
 import io.busbar.transport.internal.link.Link;
-import io.busbar.transport.internal.link.ucx.Place;
+import io.busbar.transport.internal.link.ucx.ProcessLocation;
 import java.util.Base64;
 import java.util.List;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
 /** How a process's workers are reached: its place, and then two words for each worker. */
-record UcxAddress(Place place, List<WorkerAddress> workers) {
+record UcxAddress(ProcessLocation place, List<WorkerAddress> workers) {
   /**
    * UCX chooses lanes among those in the address that it is given.
    *
@@ -31,7 +31,7 @@ record UcxAddress(Place place, List<WorkerAddress> workers) {
       throw new IllegalArgumentException("A UCX address cannot have " + parts.length + " parts.");
     }
     return new UcxAddress(
-        Place.parse(parts[0]),
+        ProcessLocation.parse(parts[0]),
         IntStream.range(0, parts.length / 2)
             .mapToObj(i -> new WorkerAddress(parts[2 * i + 1], parts[2 * i + 2]))
             .toList());
@@ -43,7 +43,7 @@ record UcxAddress(Place place, List<WorkerAddress> workers) {
   }
 
   /** Returns what a process should connect to: the worker of the shard that has it. */
-  byte[] from(Place caller, long callerId) {
+  byte[] from(ProcessLocation caller, long callerId) {
     WorkerAddress worker = workers.get(Link.shardOf(callerId, workers.size()));
     return Base64.getDecoder()
         .decode(caller.misleadsUcxAbout(place) ? worker.networkLanes : worker.everyLane);

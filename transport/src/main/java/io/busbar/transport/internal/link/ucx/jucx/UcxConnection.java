@@ -5,9 +5,9 @@ import io.busbar.memory.internal.RawMemory;
 import io.busbar.memory.internal.cuda.CudaDriver;
 import io.busbar.memory.internal.cuda.Gpu;
 import io.busbar.memory.internal.pool.PooledBuffer;
-import io.busbar.transport.internal.link.Header;
+import io.busbar.transport.internal.link.MessageHeader;
 import io.busbar.transport.internal.link.Link;
-import io.busbar.transport.internal.link.ucx.Place;
+import io.busbar.transport.internal.link.ucx.ProcessLocation;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 import org.openucx.jucx.ucp.UcpEndpoint;
@@ -28,7 +28,7 @@ final class UcxConnection implements Link.Connection {
   private static final int TCP_PIECE_BYTES = 128 << 10;
 
   /** Whom a connection leads to. */
-  record Remote(long peerId, int epoch, Place place) {}
+  record Remote(long peerId, int epoch, ProcessLocation place) {}
 
   /**
    * What the two processes can do, whichever lanes UCX picks.
@@ -57,7 +57,7 @@ final class UcxConnection implements Link.Connection {
     this.remote = remote;
     this.abilities = abilities;
     handle = endpoint.getNativeId();
-    Lanes lanes = Lanes.of(handle);
+    UcxLanes lanes = UcxLanes.of(handle);
     hostPath = "ucx/" + lanes.messages();
     devicePath = lanes.haveCudaIpc() ? "ucx/cuda_ipc" : hostPath;
     isTcp = lanes.messages().equals("tcp");
@@ -81,7 +81,7 @@ final class UcxConnection implements Link.Connection {
   }
 
   @Override
-  public void send(Header header, PooledBuffer payload, Link.Completion completion) {
+  public void send(MessageHeader header, PooledBuffer payload, Link.Completion completion) {
     boolean rendezvous = header.rendezvous;
     ByteBuffer encoded = worker.encode(header);
     UcxRequests.Request request =

@@ -9,7 +9,7 @@ import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.memory.internal.pool.Slab;
 import io.busbar.memory.internal.pool.SlabSource;
 import io.busbar.transport.internal.link.Link;
-import io.busbar.transport.internal.link.ucx.Quarantine;
+import io.busbar.transport.internal.link.ucx.BufferQuarantine;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -53,7 +53,7 @@ final class UcxRequests {
 
   private final UcxMemory memory;
   private final @Nullable Gpu gpu;
-  private final Quarantine quarantine;
+  private final BufferQuarantine quarantine;
   private final Failures failures;
   private final BufferPool staging = new BufferPool(SlabSource.HOST, 1 << 20, Long.MAX_VALUE);
   private final ByteBuffer parameters =
@@ -67,7 +67,7 @@ final class UcxRequests {
   private boolean gpuInUse;
 
   /** Takes the GPU whose memory UCX can move, if any. */
-  UcxRequests(UcxMemory memory, @Nullable Gpu gpu, Quarantine quarantine, Failures failures) {
+  UcxRequests(UcxMemory memory, @Nullable Gpu gpu, BufferQuarantine quarantine, Failures failures) {
     this.quarantine = quarantine;
     this.memory = memory;
     this.gpu = gpu;
@@ -126,7 +126,7 @@ final class UcxRequests {
     return pending.isEmpty();
   }
 
-  Quarantine quarantine() {
+  BufferQuarantine quarantine() {
     return quarantine;
   }
 

@@ -6,11 +6,11 @@ import io.busbar.memory.internal.RawMemory;
 import io.busbar.memory.internal.cuda.CudaDriver.Scope;
 import io.busbar.memory.internal.cuda.Gpu;
 import io.busbar.memory.internal.pool.PooledBuffer;
-import io.busbar.transport.internal.link.Header;
+import io.busbar.transport.internal.link.MessageHeader;
 import io.busbar.transport.internal.link.Link;
 import io.busbar.transport.internal.link.ucx.LibC;
-import io.busbar.transport.internal.link.ucx.Place;
-import io.busbar.transport.internal.link.ucx.Quarantine;
+import io.busbar.transport.internal.link.ucx.ProcessLocation;
+import io.busbar.transport.internal.link.ucx.BufferQuarantine;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -36,8 +36,8 @@ final class UcxWorker implements Link.Poller {
   private final UcxMemory memory;
   private final UcxRequests requests;
   private final UcxEndpoints endpoints;
-  private final ByteBuffer outgoingHeader = ByteBuffer.allocateDirect(Header.MAX_BYTES);
-  private final Header incomingHeader = new Header();
+  private final ByteBuffer outgoingHeader = ByteBuffer.allocateDirect(MessageHeader.MAX_BYTES);
+  private final MessageHeader incomingHeader = new MessageHeader();
   private final ByteBuffer incomingBytes = RawMemory.view(0, 0);
   private final ByteBuffer pollDescriptor =
       ByteBuffer.allocateDirect(8).order(ByteOrder.nativeOrder());
@@ -46,11 +46,11 @@ final class UcxWorker implements Link.Poller {
   private boolean open = true;
 
   /** Takes over the worker. {@code gpu} is the one whose memory UCX can move, if any. */
-  UcxWorker(UcpWorker worker, UcxMemory memory, @Nullable Gpu gpu, Place place) {
+  UcxWorker(UcpWorker worker, UcxMemory memory, @Nullable Gpu gpu, ProcessLocation place) {
     this.worker = worker;
     this.memory = memory;
     handle = worker.getNativeId();
-    requests = new UcxRequests(memory, gpu, new Quarantine(place), this::onFailure);
+    requests = new UcxRequests(memory, gpu, new BufferQuarantine(place), this::onFailure);
     endpoints = new UcxEndpoints(worker, this::onFailure);
     pollDescriptor.putInt(0, worker.getEventFD()).putShort(4, LibC.POLLIN);
   }
@@ -124,7 +124,7 @@ final class UcxWorker implements Link.Poller {
   }
 
   /** Returns a header's bytes, up to the position, until the next call. */
-  ByteBuffer encode(Header header) {
+  ByteBuffer encode(MessageHeader header) {
     header.writeTo(outgoingHeader.clear());
     return outgoingHeader;
   }
@@ -151,7 +151,7 @@ final class UcxWorker implements Link.Poller {
   private int onMessage(
       long headerAddress, long headerBytes, UcpAmData data, @Nullable UcpEndpoint reply) {
     try {
-      Header header =
+      MessageHeader header =
           incomingHeader.readFrom(
               RawMemory.repoint(incomingBytes, headerAddress, (int) headerBytes));
       if (header.rendezvous
@@ -182,7 +182,7 @@ final class UcxWorker implements Link.Poller {
     private boolean inCallback = true;
     private boolean settled;
 
-    UcxOffer(long descriptor, Header header) {
+    UcxOffer(long descriptor, MessageHeader header) {
       this.descriptor = descriptor;
       length = header.length;
       peerId = header.sender;

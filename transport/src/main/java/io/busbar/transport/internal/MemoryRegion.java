@@ -1,0 +1,34 @@
+package io.busbar.transport.internal;
+
+import java.util.Objects;
+
+/**
+ * Host memory that one peer may write to. Any aligned long in it can serve as a signal, which the
+ * peer sets with {@link Mailbox#putAndSignal}; it must start as zero.
+ */
+public interface MemoryRegion extends AutoCloseable {
+  int NUMBER_BITS = 22;
+
+  /** Returns the name of the region that a mailbox has exposed under a number. */
+  static long key(long mailbox, int number) {
+    return mailbox << NUMBER_BITS | Objects.checkIndex(number, 1 << NUMBER_BITS);
+  }
+
+  long key();
+
+  /** Returns a signal's value. The caller must hold a reference to the region's memory. */
+  long signal(long offset);
+
+  /**
+   * Polls briefly for a signal to reach a value, which is the quickest way to see it, and returns
+   * whether it has. One thread may do so at a time, and must hold a reference to the memory.
+   */
+  boolean pollSignal(long offset, long value);
+
+  /** Returns a transfer that is done once a signal has reached a value, or the peer has failed. */
+  Transfer whenSignalled(long offset, long value);
+
+  /** Ends the peer's access. The memory is not reused before the peer has confirmed that. */
+  @Override
+  void close();
+}

@@ -1,0 +1,51 @@
+package io.busbar.transport.internal;
+
+import java.util.Map;
+import java.util.Set;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.LongAdder;
+
+/** Counts bytes by what they were for and by the path that carried them. Thread-safe. */
+public final class TrafficCounters {
+  /** The path of bytes that never left the process. */
+  public static final String SAME_EXECUTOR = "same executor";
+
+  /** The path of bytes that one process read or wrote in the shared memory of another. */
+  public static final String MAPPED = "ucx/mapped";
+
+  /** The path of bytes that one rank's kernel read or wrote in the memory of another. */
+  public static final String SHARED_GPU = "shared GPU";
+
+  /** What follows the path of device memory that went through pinned chunks. */
+  public static final String STAGED = " staged";
+
+  /** What follows the lane in the path of an RDMA write or read. */
+  public static final String ONE_SIDED = " one-sided";
+
+  private final Map<String, Map<String, LongAdder>> bytes = new ConcurrentHashMap<>();
+
+  public void add(String purpose, String path, long count) {
+    bytes
+        .computeIfAbsent(purpose, p -> new ConcurrentHashMap<>())
+        .computeIfAbsent(path, p -> new LongAdder())
+        .add(count);
+  }
+
+  /** Returns the bytes of one purpose by path: "same executor", "netty", or "ucx/" and a lane. */
+  public SortedMap<String, Long> byPath(String purpose) {
+    SortedMap<String, Long> totals = new TreeMap<>();
+    bytes.getOrDefault(purpose, Map.of()).forEach((path, count) -> totals.put(path, count.sum()));
+    return totals;
+  }
+
+  public Set<String> purposes() {
+    return Set.copyOf(bytes.keySet());
+  }
+
+  @Override
+  public String toString() {
+    return new TreeMap<>(bytes).toString();
+  }
+}

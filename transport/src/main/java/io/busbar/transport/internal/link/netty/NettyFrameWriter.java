@@ -1,0 +1,117 @@
+package io.busbar.transport.internal.link.netty;
+
+import io.busbar.transport.internal.link.Link;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.Unpooled;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelFuture;
+import io.netty.channel.DefaultFileRegion;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.util.Queue;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.agrona.concurrent.ManyToOneConcurrentLinkedQueue;
+import org.apache.spark.network.buffer.NettyManagedBuffer;
+import org.apache.spark.network.protocol.Message;
+import org.apache.spark.network.protocol.OneWayMessage;
+
+/**
+ * Writes a connection's frames as Spark's one-way messages, in order, and never under a lock.
+ * Guarded by the shard's lock.
+ *
+ * <p>Where nothing is encrypted it does Spark's framing itself. Spark's encoder would wrap a frame
+ * in a region of its own, which Netty can neither gather with others nor give to {@code sendfile}.
+ */
+@SuppressWarnings("FutureReturnValueIgnored") // A frame's last write tells of all of it.
+final class NettyFrameWriter {
+  /** Spark's length, type, and length of the body. */
+  private static final int FRAMING_BYTES = Long.BYTES + 1 + Integer.BYTES;
+
+  /** A head, and then a buffer or a region of a file. */
+  private record Frame(ByteBuf head, Object body, int bodyBytes, Link.Completion written) {}
+
+  private final Link.Host host;
+  private final Channel channel;
+  private final boolean isPlain;
+  private final Queue<Frame> frames = new ManyToOneConcurrentLinkedQueue<>();
+  private final AtomicBoolean scheduled = new AtomicBoolean();
+
+  NettyFrameWriter(Link.Host host, Channel channel, boolean isPlain) {
+    this.host = host;
+    this.channel = channel;
+    this.isPlain = isPlain;
+  }
+
+  /** Returns a buffer for the start of a frame, with room before it for Spark's framing. */
+  static ByteBuffer newHead(byte kind, int moreBytes) {
+    return ByteBuffer.allocate(FRAMING_BYTES + 1 + moreBytes).position(FRAMING_BYTES).put(kind);
+  }
+
+  boolean sendsFiles() {
+    return isPlain;
+  }
+
+  void write(ByteBuffer head, ByteBuffer body, Link.Completion written) {
+    add(head, Unpooled.wrappedBuffer(body), body.remaining(), written);
+  }
+
+  void write(ByteBuffer head, FileChannel file, long position, int bytes, Link.Completion written) {
+    var region =
+        new DefaultFileRegion(file, position, bytes) {
+          @Override
+          protected void deallocate() {} // The file is its caller's to close.
+        };
+    add(head, region, bytes, written);
+  }
+
+  void close() {
+    channel.close();
+  }
+
+  private void add(ByteBuffer head, Object body, int bodyBytes, Link.Completion written) {
+    frames.add(new Frame(Unpooled.wrappedBuffer(head.flip()), body, bodyBytes, written));
+    if (scheduled.compareAndSet(false, true)) {
+      host.afterUnlock(this::schedule);
+    }
+  }
+
+  private void schedule() {
+    try {
+      channel.eventLoop().execute(this::drain);
+    } catch (RejectedExecutionException stopped) {
+      host.locked(
+          () -> {
+            for (Frame frame = frames.poll(); frame != null; frame = frames.poll()) {
+              frame.written.onDone(stopped);
+            }
+            scheduled.set(false);
+          });
+    }
+  }
+
+  private void drain() {
+    scheduled.set(false);
+    for (Frame frame = frames.poll(); frame != null; frame = frames.poll()) {
+      Link.Completion written = frame.written;
+      (isPlain ? writePlain(frame) : writeThroughSpark(frame))
+          .addListener(result -> host.locked(() -> written.onDone(result.cause())));
+    }
+    channel.flush();
+  }
+
+  private ChannelFuture writePlain(Frame frame) {
+    int length = frame.head.readableBytes() + frame.bodyBytes;
+    frame.head.setLong(0, length);
+    frame.head.setByte(Long.BYTES, Message.Type.OneWayMessage.id());
+    frame.head.setInt(Long.BYTES + 1, length - FRAMING_BYTES);
+    ChannelFuture head = channel.write(frame.head);
+    return frame.bodyBytes == 0 ? head : channel.write(frame.body);
+  }
+
+  private ChannelFuture writeThroughSpark(Frame frame) {
+    ByteBuf whole =
+        Unpooled.wrappedBuffer(frame.head.skipBytes(FRAMING_BYTES), (ByteBuf) frame.body);
+    return channel.write(new OneWayMessage(new NettyManagedBuffer(whole)));
+  }
+}

@@ -1,0 +1,67 @@
+package io.busbar.transport.internal.onesided;
+
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * Bytes of a reply that stay in their owner's memory. A LENT message lists them, each as:
+ *
+ * <pre>
+ *  0  position in the reply    4  length
+ *  8  shared segment, or 0 for memory that a card reads
+ * 16  offset in the segment, or else address
+ * 24  stamp                   28  length of the key
+ * 32  the card's key
+ * </pre>
+ */
+@SuppressWarnings("ArrayRecordComponent") // Ranges are never compared.
+public record LeasedRange(
+    int position, int length, long segment, long offset, int stamp, byte[] key) {
+  private static final int FIXED_BYTES = 32;
+
+  public boolean isMapped() {
+    return segment != 0;
+  }
+
+  public int encodedBytes() {
+    return FIXED_BYTES + key.length;
+  }
+
+  public static byte[] encode(List<LeasedRange> ranges) {
+    ByteBuffer out = ByteBuffer.allocate(ranges.stream().mapToInt(LeasedRange::encodedBytes).sum());
+    for (LeasedRange range : ranges) {
+      out.putInt(range.position).putInt(range.length).putLong(range.segment).putLong(range.offset);
+      out.putInt(range.stamp).putInt(range.key.length).put(range.key);
+    }
+    return out.array();
+  }
+
+  /** Reads ranges, which must lie in order within a reply of that length. */
+  public static List<LeasedRange> decode(ByteBuffer payload, long replyBytes) throws IOException {
+    ByteBuffer in = payload.slice();
+    List<LeasedRange> ranges = new ArrayList<>();
+    for (long end = 0; in.hasRemaining() || ranges.isEmpty(); ) {
+      int keyBytes = in.remaining() < FIXED_BYTES ? -1 : in.getInt(in.position() + 28);
+      if (keyBytes < 0 || keyBytes > in.remaining() - FIXED_BYTES) {
+        throw new IOException("a list of lent ranges is cut short");
+      }
+      var range =
+          new LeasedRange(
+              in.getInt(),
+              in.getInt(),
+              in.getLong(),
+              in.getLong(),
+              in.getInt(),
+              new byte[in.getInt()]);
+      in.get(range.key);
+      if (range.position < end || range.length <= 0 || range.length > replyBytes - range.position) {
+        throw new IOException("a lent range lies outside its reply");
+      }
+      end = (long) range.position + range.length;
+      ranges.add(range);
+    }
+    return ranges;
+  }
+}

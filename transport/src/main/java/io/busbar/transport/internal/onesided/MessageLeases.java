@@ -1,0 +1,145 @@
+package io.busbar.transport.internal.onesided;
+
+import io.busbar.memory.internal.cuda.Gpu;
+import io.busbar.memory.internal.pool.PooledBuffer;
+import io.busbar.memory.internal.pool.SharedSegment;
+import io.busbar.transport.internal.TrafficCounters;
+import io.busbar.transport.internal.link.MessageHeader;
+import io.busbar.transport.internal.link.Link;
+import io.busbar.transport.internal.peer.PeerSession;
+import io.busbar.transport.internal.peer.SendRequest;
+import io.busbar.transport.internal.peer.SendQueue;
+import java.io.IOException;
+import java.util.ArrayDeque;
+import java.util.List;
+import org.agrona.collections.Int2ObjectHashMap;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Messages to and from one peer on this host that stay in the sender's shared memory, for the
+ * receiver to read there: one copy, or none. Guarded by the shard's lock.
+ */
+public final class MessageLeases implements SendQueue.Detour {
+  private static final int MAX_SPARES = 64;
+
+  private final PeerSession session;
+  private final LeaseTable lender;
+  private final SegmentMappings mappings;
+  private final long minBytes;
+  private final Int2ObjectHashMap<SendRequest> lent = new Int2ObjectHashMap<>();
+  private final ArrayDeque<Loan> spares = new ArrayDeque<>();
+
+  /** It lends messages of more than {@code minBytes}. */
+  public MessageLeases(PeerSession session, LeaseTable lender, SegmentMappings mappings, long minBytes) {
+    this.session = session;
+    this.lender = lender;
+    this.mappings = mappings;
+    this.minBytes = minBytes;
+  }
+
+  @Override
+  public boolean take(SendRequest send) {
+    SharedSegment segment = send.length() > minBytes ? lender.segmentOf(send.buffer()) : null;
+    if (segment == null) {
+      return false;
+    }
+    MessageHeader header = send.announceAs(MessageHeader.Type.LOAN);
+    header.memory = segment.name();
+    header.offset = send.buffer().address() - segment.address();
+    header.stamp = lender.stampIn(segment);
+    lent.put(session.nextSequence(), send);
+    session.tell(header);
+    return true;
+  }
+
+  public void onReturn(MessageHeader header) throws IOException {
+    SendRequest send = lent.remove((int) header.tag);
+    if (send == null) {
+      throw new IOException("it returned a message that it had not been lent");
+    }
+    if (header.labelFirst == 0) {
+      send.complete(TrafficCounters.MAPPED, null);
+    } else {
+      lender.onRefusal();
+      send.transmit(true);
+    }
+  }
+
+  /** Returns a loan as an offer; or asks for a copy, and returns null. */
+  public Link.@Nullable Offer onLoan(MessageHeader header) throws IOException {
+    Loan loan = spares.isEmpty() ? new Loan() : spares.removeLast();
+    if (session.connection().sharesMemory()
+        && loan.range.open(mappings, header.memory, header.offset, header.span, header.stamp)) {
+      loan.header.set(header);
+      return loan;
+    }
+    MessageHeader refusal = session.header(MessageHeader.Type.RETURN, header.sequence);
+    refusal.labelFirst = 1;
+    session.tell(refusal);
+    return null;
+  }
+
+  /** Takes back what has been lent. */
+  public void onDisconnected(Throwable cause) {
+    List<SendRequest> sends = List.copyOf(lent.values());
+    lent.clear();
+    for (SendRequest send : sends) {
+      lender.revoke(send.buffer());
+      send.complete("", cause);
+    }
+  }
+
+  @SuppressWarnings("NullAway.Init") // pull() sets what run() needs, so that it makes no garbage.
+  private final class Loan implements Link.Offer, Runnable {
+    private final MessageHeader header = new MessageHeader();
+    private final MappedRange range = new MappedRange();
+    private PooledBuffer target;
+    private Link.Completion completion;
+
+    @Override
+    public long address() {
+      return range.address();
+    }
+
+    @Override
+    public void pinFor(Gpu gpu) {
+      range.pinFor(gpu);
+    }
+
+    @Override
+    public boolean isIntact() {
+      return range.isIntact();
+    }
+
+    @Override
+    public void pull(PooledBuffer into, Link.Completion pulled) {
+      target = into;
+      completion = pulled;
+      session.worker().afterUnlock(this);
+    }
+
+    @Override
+    public void run() {
+      Exception failure = range.copyTo(target, 0);
+      Link.Completion pulled = completion;
+      session.worker().lock();
+      try {
+        discard();
+        pulled.onDone(failure);
+      } finally {
+        session.worker().unlock();
+      }
+    }
+
+    @Override
+    public void discard() {
+      range.close();
+      if (session.isCurrent(header)) {
+        session.tell(MessageHeader.Type.RETURN, header.sequence);
+      }
+      if (spares.size() < MAX_SPARES) {
+        spares.add(this);
+      }
+    }
+  }
+}

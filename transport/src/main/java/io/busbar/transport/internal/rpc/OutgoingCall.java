@@ -1,0 +1,195 @@
+package io.busbar.transport.internal.rpc;
+
+import static java.util.Objects.requireNonNull;
+
+import io.busbar.memory.internal.pool.PooledBuffer;
+import io.busbar.transport.internal.RpcCall;
+import io.busbar.transport.internal.MessageLabel;
+import io.busbar.transport.internal.RpcReply;
+import io.busbar.transport.internal.link.MessageHeader;
+import io.busbar.transport.internal.link.Link;
+import io.busbar.transport.internal.peer.PeerSession;
+import io.busbar.transport.internal.peer.PeerTransfer;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
+
+/** A call, from its request until its reply has been taken. Guarded by the shard's lock. */
+final class OutgoingCall extends PeerTransfer implements RpcCall {
+  /** Shared, because readers give calls up all the time, and a task's stack is slow to record. */
+  @SuppressWarnings("StaticAssignmentOfThrowable")
+  private static final IOException GIVEN_UP = new IOException("The call was given up.");
+
+  private enum State {
+    /** It waits for a connection, which may be on any link. */
+    UNSENT,
+    /** The reply comes, in pieces and loans, in any order. */
+    SENT,
+    /** The reply is whole, and is still this call's to close. */
+    ANSWERED,
+    CLOSED
+  }
+
+  private final RpcClient caller;
+  private final long id;
+  private final int service;
+  private final byte[] request;
+  private final IncomingReply reply;
+  private final RpcCall.Listener onEnd;
+  private volatile State state = State.UNSENT;
+  private long arrivedBytes;
+
+  /** What a card has read, and its owner has yet to confirm. */
+  private long unconfirmedBytes;
+
+  OutgoingCall(
+      RpcClient caller,
+      PeerSession session,
+      long id,
+      int service,
+      byte[] request,
+      IncomingReply reply,
+      RpcCall.Listener onEnd) {
+    this.caller = caller;
+    this.id = id;
+    this.service = service;
+    this.request = request;
+    this.reply = reply;
+    this.onEnd = onEnd;
+    begin(session);
+  }
+
+  /** Needs no lock: once a call is done, only its maker touches it. */
+  @Override
+  public RpcReply take() throws IOException {
+    if (!await(0) || state != State.ANSWERED) {
+      throw new IllegalStateException("The call has not ended, or its reply has been taken.");
+    }
+    state = State.CLOSED;
+    return reply;
+  }
+
+  @Override
+  public void close() {
+    if (!isDone()) {
+      session()
+          .worker()
+          .locked(
+              () -> {
+                if (!isDone()) {
+                  abort(GIVEN_UP);
+                }
+              });
+    }
+    if (state == State.ANSWERED) {
+      state = State.CLOSED;
+      reply.close();
+    }
+  }
+
+  @Override
+  protected boolean needsThisConnection() {
+    return state == State.SENT;
+  }
+
+  @Override
+  protected void abort(IOException reason) {
+    session().worker().afterUnlock(reply::close);
+    finish(State.CLOSED, reason);
+  }
+
+  long id() {
+    return id;
+  }
+
+  void send() {
+    state = State.SENT;
+    MessageHeader header = session().header(MessageHeader.Type.REQUEST, id);
+    header.mailbox = service;
+    header.labelFirst = reply.roomBytes();
+    session().tell(header, request);
+  }
+
+  void onPiece(MessageHeader header, @Nullable ByteBuffer payload, Link.@Nullable Offer offer)
+      throws IOException {
+    long bytes = header.length;
+    PooledBuffer target;
+    try {
+      reply.expect(header, header.offset, bytes);
+      target = reply.slice(header.offset, bytes);
+    } catch (IOException | RuntimeException e) {
+      if (offer != null) {
+        offer.discard();
+      }
+      throw e;
+    }
+    Link.Completion arrived =
+        failure -> {
+          target.close();
+          onArrival(bytes, failure);
+        };
+    if (offer == null) {
+      target.copyFrom(0, requireNonNull(payload));
+      arrived.onDone(null);
+    } else {
+      offer.pull(target, arrived);
+      session().worker().nudge();
+    }
+  }
+
+  void onLent(MessageHeader header, LeasedReplyRanges loan) throws IOException {
+    boolean stays = header.offset != 0 && loan.areAllMapped();
+    PooledBuffer target;
+    try {
+      reply.expect(header, 0, loan.bytes());
+      if (stays) {
+        reply.keep(loan);
+        onArrival(loan.bytes(), null);
+        return;
+      }
+      target = reply.slice(0, header.span);
+    } catch (IOException | RuntimeException e) {
+      loan.giveBack(ReadOutcome.DONE);
+      throw e;
+    }
+    loan.copyTo(
+        target,
+        failure -> {
+          target.close();
+          if (failure != null || loan.areAllMapped()) {
+            loan.giveBack(ReadOutcome.DONE);
+            onArrival(loan.bytes(), failure);
+          } else {
+            unconfirmedBytes = loan.bytes();
+            loan.giveBack(ReadOutcome.DONE_UNCHECKED);
+          }
+        });
+  }
+
+  void onConfirm() {
+    long bytes = unconfirmedBytes;
+    unconfirmedBytes = 0;
+    onArrival(bytes, null);
+  }
+
+  private void onArrival(long bytes, @Nullable Throwable failure) {
+    if (state != State.SENT) {
+      return;
+    }
+    arrivedBytes += bytes;
+    if (failure != null) {
+      abort(session().failure(failure));
+    } else if (arrivedBytes == reply.length()) {
+      finish(State.ANSWERED, null);
+    }
+  }
+
+  private void finish(State last, @Nullable IOException outcome) {
+    state = last;
+    caller.forget(this);
+    end(outcome);
+    MessageLabel label = outcome == null ? reply.label() : MessageLabel.NONE;
+    int bytes = outcome == null ? reply.length() : 0;
+    session().worker().afterUnlock(() -> onEnd.onEnd(label, bytes));
+  }
+}

@@ -1,0 +1,166 @@
+package io.busbar.transport.internal.rpc;
+
+import io.busbar.transport.internal.MessageLabel;
+import io.busbar.transport.internal.Peer;
+import io.busbar.transport.internal.RpcReplyPart;
+import io.busbar.transport.internal.RpcRequest;
+import io.busbar.transport.internal.TrafficCounters;
+import io.busbar.transport.internal.link.MessageHeader;
+import io.busbar.transport.internal.link.Link;
+import io.busbar.transport.internal.onesided.LeaseTable;
+import io.busbar.transport.internal.peer.PeerSession;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.function.Consumer;
+import java.util.function.ObjLongConsumer;
+import org.agrona.collections.Long2ObjectHashMap;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** This process as the server of one peer's calls. Guarded by the shard's lock. */
+public final class RpcServer {
+  private static final Logger LOG = LoggerFactory.getLogger(RpcServer.class);
+
+  private final PeerSession session;
+  private final RpcServices services;
+  private final LeaseTable lender;
+  private final TrafficCounters traffic;
+  private final long minLoanBytes;
+
+  /** The replies whose ranges the peer has, by call. The services bound them. */
+  private final Long2ObjectHashMap<OutgoingReply> lending = new Long2ObjectHashMap<>();
+
+  /** Replies of up to {@code minLoanBytes} are sent, even where they could be lent. */
+  public RpcServer(
+      PeerSession session, RpcServices services, LeaseTable lender, TrafficCounters traffic, long minLoanBytes) {
+    this.session = session;
+    this.services = services;
+    this.lender = lender;
+    this.traffic = traffic;
+    this.minLoanBytes = minLoanBytes;
+  }
+
+  public void onRequest(MessageHeader header, ByteBuffer payload) {
+    RpcServices.Entry service = services.find(header.mailbox);
+    if (service == null) {
+      session.tell(MessageHeader.Type.NO_SERVICE, header.tag);
+      return;
+    }
+    byte[] bytes = new byte[payload.remaining()];
+    payload.get(bytes);
+    var request = new PeerRequest(service.purpose(), header, bytes);
+    session.worker().afterUnlock(() -> request.handTo(service.handler()));
+  }
+
+  public void onRead(MessageHeader header) throws IOException {
+    OutgoingReply reply = lending.remove(header.tag);
+    if (reply == null) {
+      throw new IOException("it returned a reply that it had not been lent");
+    }
+    reply.onRead(header.labelFirst);
+  }
+
+  /** Takes back what has been lent. */
+  public void onDisconnected() {
+    List<OutgoingReply> replies = List.copyOf(lending.values());
+    lending.clear();
+    replies.forEach(OutgoingReply::revoke);
+  }
+
+  private final class PeerRequest implements RpcRequest {
+    private final String purpose;
+    private final long call;
+    private final long roomBytes;
+    private final byte[] bytes;
+    private final long generation = session.generation();
+    private final WayBack wayBack;
+    private ObjLongConsumer<String> counter = (path, count) -> {};
+
+    PeerRequest(String purpose, MessageHeader header, byte[] bytes) {
+      this.purpose = purpose;
+      this.bytes = bytes;
+      call = header.tag;
+      roomBytes = header.labelFirst;
+      Link.Connection connection = session.connection();
+      wayBack =
+          new WayBack(
+              connection.streamPieceBytes() > 0,
+              lender.mapsMemory(),
+              connection.takesAnyMemory(),
+              connection.sendsFiles());
+    }
+
+    @Override
+    public Peer from() {
+      return session.peer();
+    }
+
+    @Override
+    public byte[] bytes() {
+      return bytes;
+    }
+
+    @Override
+    public WayBack wayBack() {
+      return wayBack;
+    }
+
+    @Override
+    public void countWith(ObjLongConsumer<String> counter) {
+      this.counter = counter;
+    }
+
+    @Override
+    public void reply(MessageLabel label, List<RpcReplyPart> parts, boolean mayStay, Runnable onEnd) {
+      long length = parts.stream().mapToLong(RpcReplyPart::length).sum();
+      if (length > roomBytes || parts.size() > MAX_PARTS) {
+        throw new IllegalArgumentException(
+            "A reply of "
+                + length
+                + " bytes in "
+                + parts.size()
+                + " parts is too large for its call.");
+      }
+      session
+          .worker()
+          .locked(
+              () -> {
+                if (session.generation() != generation) {
+                  session.worker().afterUnlock(onEnd); // The call has failed with its connection.
+                  return;
+                }
+                var reply =
+                    new OutgoingReply(
+                        session,
+                        lender,
+                        call,
+                        label,
+                        (int) length,
+                        (path, count) -> {
+                          traffic.add(purpose, path, count);
+                          counter.accept(path, count);
+                        },
+                        onEnd);
+                reply.send(parts, length > minLoanBytes, mayStay, () -> lending.put(call, reply));
+              });
+    }
+
+    /** A service that throws has not answered, so the caller learns of it from the connection. */
+    void handTo(Consumer<RpcRequest> handler) {
+      try {
+        handler.accept(this);
+      } catch (Throwable failure) {
+        LOG.warn("Busbar could not handle a request of {}", session.peer(), failure);
+        session
+            .worker()
+            .locked(
+                () -> {
+                  if (session.generation() == generation) {
+                    session.fail(failure);
+                  }
+                });
+      }
+    }
+  }
+}
