@@ -1,1 +1,1 @@
-io.busbar.shuffle.internal.ShuffleFeature
+io.busbar.shuffle.internal.ShuffleModule

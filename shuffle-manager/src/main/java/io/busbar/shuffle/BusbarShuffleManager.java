@@ -3,9 +3,9 @@ package io.busbar.shuffle;
 import io.busbar.plugin.internal.ExecutorSide;
 import io.busbar.shuffle.internal.ShufflePolicy;
 import io.busbar.shuffle.internal.ShuffleRuntime;
-import io.busbar.shuffle.internal.fetch.Selection;
+import io.busbar.shuffle.internal.fetch.BlockSelection;
 import io.busbar.shuffle.internal.format.BusbarHandle;
-import io.busbar.shuffle.internal.table.PieceStore;
+import io.busbar.shuffle.internal.table.TableBlockServer;
 import org.apache.spark.ShuffleDependency;
 import org.apache.spark.SparkConf;
 import org.apache.spark.TaskContext;
@@ -60,7 +60,7 @@ public final class BusbarShuffleManager extends SortShuffleManager {
       TaskContext context,
       ShuffleReadMetricsReporter metrics) {
     if (handle instanceof BusbarHandle busbar) {
-      var selection = new Selection(startMapIndex, endMapIndex, startPartition, endPartition);
+      var selection = new BlockSelection(startMapIndex, endMapIndex, startPartition, endPartition);
       return (ShuffleReader<K, C>)
           ShuffleRuntime.current().reader(busbar, selection, context, metrics);
     }
@@ -72,7 +72,7 @@ public final class BusbarShuffleManager extends SortShuffleManager {
   public boolean unregisterShuffle(int shuffleId) {
     ShuffleRuntime.ifStarted().ifPresent(runtime -> runtime.store().remove(shuffleId));
     ExecutorSide.runtimeIfStarted()
-        .flatMap(runtime -> runtime.serviceIfStarted(PieceStore.class))
+        .flatMap(runtime -> runtime.serviceIfStarted(TableBlockServer.class))
         .ifPresent(tables -> tables.remove(shuffleId));
     return super.unregisterShuffle(shuffleId);
   }

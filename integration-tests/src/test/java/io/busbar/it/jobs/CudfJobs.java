@@ -17,7 +17,7 @@ import io.busbar.memory.DataType;
 import io.busbar.memory.internal.cuda.DeviceBufferStore;
 import io.busbar.plugin.internal.ExecutorSide;
 import io.busbar.shuffle.TableShuffle;
-import io.busbar.shuffle.internal.table.PieceStore;
+import io.busbar.shuffle.internal.table.TableBlockServer;
 import io.busbar.tools.jobs.OnExecutors;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -224,7 +224,7 @@ public final class CudfJobs {
             2,
             () ->
                 Stream.of(DeviceBufferStore.Tier.values())
-                    .filter(tier -> PieceStore.of(ExecutorSide.runtime()).bytes(tier) > 0)
+                    .filter(tier -> TableBlockServer.of(ExecutorSide.runtime()).bytes(tier) > 0)
                     .toList())
         .values()
         .stream()

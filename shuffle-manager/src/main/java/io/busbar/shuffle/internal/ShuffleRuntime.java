@@ -11,11 +11,11 @@ import io.busbar.shuffle.internal.fetch.FetchLimits;
 import io.busbar.shuffle.internal.fetch.FetchMemory;
 import io.busbar.shuffle.internal.fetch.FetchServer;
 import io.busbar.shuffle.internal.fetch.Fetcher;
-import io.busbar.shuffle.internal.fetch.LinkSpeed;
+import io.busbar.shuffle.internal.fetch.WireCodecSelector;
 import io.busbar.shuffle.internal.fetch.ReadMetrics;
 import io.busbar.shuffle.internal.fetch.ReadPlan;
-import io.busbar.shuffle.internal.fetch.Selection;
-import io.busbar.shuffle.internal.fetch.SparkFetch;
+import io.busbar.shuffle.internal.fetch.BlockSelection;
+import io.busbar.shuffle.internal.fetch.SparkClientFetcher;
 import io.busbar.shuffle.internal.format.BusbarHandle;
 import io.busbar.shuffle.internal.format.Encryption;
 import io.busbar.shuffle.internal.format.FrameCodec;
@@ -24,7 +24,7 @@ import io.busbar.shuffle.internal.read.BusbarShuffleReader;
 import io.busbar.shuffle.internal.store.MapOutputId;
 import io.busbar.shuffle.internal.store.OffHeapPoolSlabs;
 import io.busbar.shuffle.internal.store.ShuffleStore;
-import io.busbar.shuffle.internal.store.SparkFiles;
+import io.busbar.shuffle.internal.store.LocalDirShuffleFiles;
 import io.busbar.shuffle.internal.store.StoreBudget;
 import io.busbar.shuffle.internal.write.BusbarShuffleWriter;
 import io.busbar.shuffle.internal.write.ChunkCache;
@@ -63,9 +63,9 @@ public final class ShuffleRuntime implements Measured, AutoCloseable {
   private final ChunkCache chunks = new ChunkCache(Runtime.getRuntime().maxMemory() / 32);
   private final FetchLimits limits;
   private final FetchMemory fetchMemory;
-  private final LinkSpeed linkSpeed = new LinkSpeed();
+  private final WireCodecSelector linkSpeed = new WireCodecSelector();
   private final FetchServer server;
-  private final StockShuffle stock;
+  private final StockShuffleBehavior stock;
   private final int cores;
   private final int slots;
   private final long limitBytes;
@@ -82,14 +82,14 @@ public final class ShuffleRuntime implements Measured, AutoCloseable {
                 ? new OffHeapPoolSlabs(env, executor.newHostSlabs())
                 : budget,
             settings.storeBytes(),
-            new SparkFiles(env),
+            new LocalDirShuffleFiles(env),
             settings.compressesShuffle()
                 ? FrameCodec.atLeastAsTightAs(
                     settings.text("spark.io.compression.codec"),
                     settings.number("spark.io.compression.zstd.level").intValue())
                 : FrameCodec.NONE);
     slots = settings.taskSlots();
-    stock = new StockShuffle(env, settings);
+    stock = new StockShuffleBehavior(env, settings);
     limits = FetchLimits.of(settings, slots);
     fetchMemory = new FetchMemory(limits.sharedBytes());
     server = new FetchServer(executor.transport(), executor.transferPool(), store, limits);
@@ -141,7 +141,7 @@ public final class ShuffleRuntime implements Measured, AutoCloseable {
 
   public ShuffleReader<?, ?> reader(
       BusbarHandle handle,
-      Selection selection,
+      BlockSelection selection,
       TaskContext task,
       ShuffleReadMetricsReporter metrics) {
     int tasks = concurrentTasks(task);
@@ -176,7 +176,7 @@ public final class ShuffleRuntime implements Measured, AutoCloseable {
                   task::killTaskIfInterrupted);
           var sparkFetch =
               handle.durable()
-                  ? new SparkFetch(env, executor.settings(), task, counts, handle.shuffleId())
+                  ? new SparkClientFetcher(env, executor.settings(), task, counts, handle.shuffleId())
                   : null;
           return new FrameReader(new Fetcher(context, plan, sparkFetch), encryption());
         });

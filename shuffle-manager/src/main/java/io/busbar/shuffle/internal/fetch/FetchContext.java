@@ -21,7 +21,7 @@ public record FetchContext(
     PeerDirectory peers,
     FetchLimits limits,
     FetchMemory memory,
-    LinkSpeed linkSpeed,
+    WireCodecSelector linkSpeed,
     Fallbacks fallbacks,
     ReadMetrics metrics,
     Runnable killCheck) {}

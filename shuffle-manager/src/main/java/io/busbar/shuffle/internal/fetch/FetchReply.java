@@ -31,7 +31,7 @@ final class FetchReply implements AutoCloseable {
     RpcReply body = reply;
     try {
       if (label.status() == ReplyLabel.MISSING) {
-        throw new MissingException();
+        throw new OutputMissingException();
       } else if (label.status() == ReplyLabel.FAILED) {
         throw new IOException(
             "the executor failed to serve it: " + StandardCharsets.UTF_8.decode(reply.view()));

@@ -147,7 +147,7 @@ public final class FetchServer implements AutoCloseable {
       var body = new ReplyBody(pool, request.replyBytes(), takesMemory, takesFiles);
       try {
         send(body, fill(body));
-      } catch (MissingException e) {
+      } catch (OutputMissingException e) {
         end(body);
         call.reply(ReplyLabel.refusal(ReplyLabel.MISSING));
       } catch (Throwable failure) {
@@ -166,7 +166,7 @@ public final class FetchServer implements AutoCloseable {
         try {
           StoredRange range = store.open(outputOf(item), item.first(), item.end());
           if (range == null) {
-            throw new MissingException();
+            throw new OutputMissingException();
           }
           long skip = count == 0 ? request.skip() : 0;
           long left = Math.max(0, range.length() - skip);

@@ -36,16 +36,16 @@ final class FetchWindow {
   /** When to ask the driver whether a peer lives: a host that has vanished resets nothing. */
   private static final long FIRST_DOUBT_NANOS = TimeUnit.SECONDS.toNanos(1);
 
-  private final Wire wire;
+  private final FetchTransport wire;
   private final FetchLimits limits;
   private final FetchMemory.Account memory;
   private final PeerDirectory peers;
   private final ReadMetrics metrics;
   private final Runnable checkWanted;
-  private final RangeSizes sizes = new RangeSizes();
+  private final RangeSizeEstimator sizes = new RangeSizeEstimator();
 
   /** The sources that have ranges left to ask for, in the order of their turns. */
-  private final ArrayDeque<Source> round = new ArrayDeque<>();
+  private final ArrayDeque<FetchPeer> round = new ArrayDeque<>();
 
   /** The oldest first, in each. */
   private final Set<SentRequest> owed = new LinkedHashSet<>();
@@ -67,7 +67,7 @@ final class FetchWindow {
 
   /** {@code checkWanted} throws if the reader is no longer wanted. */
   FetchWindow(
-      Wire wire,
+      FetchTransport wire,
       FetchLimits limits,
       FetchMemory executorMemory,
       PeerDirectory peers,
@@ -84,7 +84,7 @@ final class FetchWindow {
   }
 
   /** Sources take their turns in the order in which they are added. */
-  void add(Source source) {
+  void add(FetchPeer source) {
     if (!source.inRound && source.failedRanges == 0 && !source.unasked.isEmpty()) {
       changed = true;
       source.inRound = true;
@@ -224,7 +224,7 @@ final class FetchWindow {
   /** Gives each source a turn, until the room is used or all owe their share. */
   private void startRanges() {
     for (int passed = 0; passed < round.size(); ) {
-      Source source = round.element();
+      FetchPeer source = round.element();
       if (source.unasked.isEmpty() || source.failedRanges > 0) {
         round.remove().inRound = false;
       } else if (source.owedBytes > memory.limitBytes() / round.size()) {
@@ -242,7 +242,7 @@ final class FetchWindow {
     }
   }
 
-  private boolean start(Source source) {
+  private boolean start(FetchPeer source) {
     if (owed.size() >= limits.maxRequests()) {
       return false;
     }
@@ -366,7 +366,7 @@ final class FetchWindow {
   }
 
   /** Returns ranges that a request has named but not brought. */
-  private void giveBack(Source source, List<BlockRange> ranges) {
+  private void giveBack(FetchPeer source, List<BlockRange> ranges) {
     for (int i = ranges.size() - 1; i >= 0; i--) {
       source.unasked.addFirst(ranges.get(i));
     }

@@ -34,7 +34,7 @@ public final class Fetcher implements RangeSource {
 
   private final FetchContext context;
   private final ReadPlan plan;
-  private final @Nullable SparkFetch sparkFetch;
+  private final @Nullable SparkClientFetcher sparkFetch;
   private final RetryPolicy retries;
   private final ByteBuffer readAhead = ByteBuffer.allocate(READ_AHEAD_BYTES);
 
@@ -50,11 +50,11 @@ public final class Fetcher implements RangeSource {
   private volatile boolean closed;
 
   /** Starts to fetch. {@code sparkFetch} is null unless the shuffle is durable. */
-  public Fetcher(FetchContext context, ReadPlan plan, @Nullable SparkFetch sparkFetch) {
-    this(context, plan, sparkFetch, new TransportWire(context));
+  public Fetcher(FetchContext context, ReadPlan plan, @Nullable SparkClientFetcher sparkFetch) {
+    this(context, plan, sparkFetch, new RpcFetchTransport(context));
   }
 
-  Fetcher(FetchContext context, ReadPlan plan, @Nullable SparkFetch sparkFetch, Wire wire) {
+  Fetcher(FetchContext context, ReadPlan plan, @Nullable SparkClientFetcher sparkFetch, FetchTransport wire) {
     this.context = context;
     this.plan = plan;
     this.sparkFetch = sparkFetch;
@@ -71,12 +71,12 @@ public final class Fetcher implements RangeSource {
       throw new UncheckedIOException(e);
     }
     local.addAll(plan.byExecutor().getOrDefault(context.executorId(), List.of()));
-    List<Source> sources = new ArrayList<>();
+    List<FetchPeer> sources = new ArrayList<>();
     for (String executorId : others) {
       List<BlockRange> ranges = requireNonNull(plan.byExecutor().get(executorId));
       Peer peer = peers.get(executorId);
       if (peer != null) {
-        sources.add(new Source(peer, ranges));
+        sources.add(new FetchPeer(peer, ranges));
       } else if (sparkFetch != null) {
         orphans.addAll(ranges);
       } else {
@@ -121,7 +121,7 @@ public final class Fetcher implements RangeSource {
     checkWanted();
     RangeInput failed = input();
     BlockRange range = failed.range();
-    if (failed instanceof SparkFetch.Input fromSparksClient) {
+    if (failed instanceof SparkClientFetcher.Input fromSparksClient) {
       throw fromSparksClient.fetchFailure(cause);
     }
     if (!(failed instanceof RemoteRange remote)) {

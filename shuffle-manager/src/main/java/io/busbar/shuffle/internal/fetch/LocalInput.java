@@ -81,7 +81,7 @@ final class LocalInput implements RangeInput {
               .open(
                   new MapOutputId(context.shuffleId(), range.mapId()), range.first(), range.end());
       if (stored == null) {
-        throw new MissingException();
+        throw new OutputMissingException();
       }
     }
     return stored;

@@ -28,7 +28,7 @@ public record ReadPlan(
     boolean batchable) {
 
   public static ReadPlan of(
-      MapOutputTracker tracker, ShuffleDependency<?, ?, ?> dependency, Selection wanted) {
+      MapOutputTracker tracker, ShuffleDependency<?, ?, ?> dependency, BlockSelection wanted) {
     var sizes =
         dependency.isShuffleMergeFinalizedMarked()
             ? tracker.getPushBasedShuffleMapSizesByExecutorId(

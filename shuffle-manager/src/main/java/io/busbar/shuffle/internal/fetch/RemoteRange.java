@@ -9,7 +9,7 @@ import java.util.ArrayDeque;
 
 /** A range of another executor, read from the replies that hold its consecutive slices. */
 final class RemoteRange implements RangeInput {
-  final Source source;
+  final FetchPeer source;
 
   private final FetchWindow window;
   private final BlockRange range;
@@ -33,7 +33,7 @@ final class RemoteRange implements RangeInput {
   private boolean cutShort;
 
   /** A range that has yet to be asked for. */
-  RemoteRange(FetchWindow window, Source source, BlockRange range, long expectedBytes) {
+  RemoteRange(FetchWindow window, FetchPeer source, BlockRange range, long expectedBytes) {
     this.window = window;
     this.source = source;
     this.range = range;

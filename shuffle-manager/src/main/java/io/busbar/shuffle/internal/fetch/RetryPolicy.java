@@ -43,7 +43,7 @@ public final class RetryPolicy {
   public boolean shouldRetry(String executorId, Peer peer, String what, IOException cause) {
     failures = what.equals(failed) ? failures + 1 : 1;
     failed = what;
-    if (cause instanceof MissingException
+    if (cause instanceof OutputMissingException
         || failures > limits.maxRetries() + 1
         || !waitWhileAlive(executorId)) {
       return false;

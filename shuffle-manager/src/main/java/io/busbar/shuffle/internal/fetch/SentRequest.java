@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
  * a failure, and holds its room in the window until the last of its ranges lets go of it.
  */
 final class SentRequest {
-  final Source source;
+  final FetchPeer source;
 
   /** The range that the reply starts with, at {@link #skip}. */
   final RemoteRange first;
@@ -23,7 +23,7 @@ final class SentRequest {
   final long askedNanos;
 
   /** Null once the request is no longer owed. */
-  Wire.@Nullable Call call;
+  FetchTransport.@Nullable Call call;
 
   @Nullable FetchReply reply;
   @Nullable IOException failure;

@@ -34,7 +34,7 @@ public final class Frame {
   static final int LZ4 = 1 << 25;
   static final int ZSTD = 1 << 26;
 
-  /** The payload is the first of a {@link ZstdChain}. */
+  /** The payload is the first of a {@link ZstdFrameStream}. */
   static final int STARTS_CHAIN = 1 << 27;
 
   /** The payload goes on with the chain of the frame before. */

@@ -18,7 +18,7 @@ public final class FrameReader implements AutoCloseable {
   private final byte[] header = new byte[Frame.HEADER_BYTES];
   private byte[] encoded = new byte[0];
 
-  private ZstdChain.@Nullable Reader chain;
+  private ZstdFrameStream.@Nullable Reader chain;
   private @Nullable BlockRange range;
   private long offsetInRange;
   private int blocksInRange;
@@ -157,7 +157,7 @@ public final class FrameReader implements AutoCloseable {
     }
     if (Frame.has(header, Frame.STARTS_CHAIN)) {
       endChain();
-      chain = new ZstdChain.Reader();
+      chain = new ZstdFrameStream.Reader();
     } else if (!Frame.has(header, Frame.CHAINED)) {
       return FrameCodec.decompress(Frame.codec(header), encoded, length, into, offset);
     } else if (chain == null) {

@@ -22,7 +22,7 @@ public final class FrameWriter {
   private final byte[] compressed;
   private final CRC32C crc = new CRC32C();
 
-  private ZstdChain.@Nullable Writer chain;
+  private ZstdFrameStream.@Nullable Writer chain;
   private long flushedBytes;
   private int frameStart;
   private int contentBytes;
@@ -132,7 +132,7 @@ public final class FrameWriter {
 
   private int compress(int payload, int length) throws IOException {
     if (chain == null && codec.flag() == Frame.ZSTD && length == Frame.MAX_CONTENT_BYTES) {
-      chain = new ZstdChain.Writer(codec.level());
+      chain = new ZstdFrameStream.Writer(codec.level());
     }
     return chain == null
         ? codec.compress(buffer, payload, length, compressed)

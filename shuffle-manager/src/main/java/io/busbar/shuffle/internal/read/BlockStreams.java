@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
  * available} is what is left, and a mark is kept.
  */
 final class BlockStreams {
-  private final Records records;
+  private final RecordIterator records;
   private final byte[] buffer = new byte[FrameReader.ROOM];
   private int position;
   private int limit;
@@ -35,7 +35,7 @@ final class BlockStreams {
 
   private @Nullable Content current;
 
-  BlockStreams(Records records) {
+  BlockStreams(RecordIterator records) {
     this.records = records;
   }
 

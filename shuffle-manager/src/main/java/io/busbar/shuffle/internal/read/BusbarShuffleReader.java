@@ -41,13 +41,13 @@ public final class BusbarShuffleReader implements ShuffleReader<Object, Object> 
   public Iterator<Product2<Object, Object>> read() {
     ShuffleDependency<Object, Object, Object> dependency = handle.dependency();
     FrameReader frames = fetch.get();
-    Records records;
+    RecordIterator records;
     try {
       records =
           handle.rows()
-              ? new RowRecords(
+              ? new UnsafeRowIterator(
                   SqlInternals.numFields(dependency.serializer()), frames, task, metrics)
-              : new ObjectRecords(dependency.serializer(), frames, task, metrics);
+              : new DeserializingIterator(dependency.serializer(), frames, task, metrics);
     } catch (Throwable e) {
       frames.close();
       throw e;
@@ -67,7 +67,7 @@ public final class BusbarShuffleReader implements ShuffleReader<Object, Object> 
 
   @SuppressWarnings("unchecked")
   private Iterator<Product2<Object, Object>> combine(
-      ShuffleDependency<Object, Object, Object> dependency, Records records) {
+      ShuffleDependency<Object, Object, Object> dependency, RecordIterator records) {
     Aggregator<Object, Object, Object> aggregator = dependency.aggregator().get();
     Iterator<?> combined =
         dependency.mapSideCombine()

@@ -9,7 +9,7 @@ import java.nio.channels.FileChannel;
 import java.util.List;
 
 /** An open file, for one user. */
-final class FileBytes implements Bytes {
+final class FileBytes implements StoredBytes {
   private final File path;
   private final FileChannel channel;
   private final Runnable onClose;

@@ -15,7 +15,7 @@ import java.util.concurrent.atomic.AtomicInteger;
  * Bytes in pooled memory, in extents, so that they need no large free range. They are written once,
  * in order, and freed when the last reference is closed.
  */
-final class MemoryBytes implements Bytes {
+final class MemoryBytes implements StoredBytes {
   static final int EXTENT_BYTES = 256 << 10;
 
   private final List<PooledBuffer> extents = new ArrayList<>();

@@ -8,12 +8,12 @@ import java.util.List;
 
 /** The stored bytes of adjacent blocks, which stay readable until this is closed. */
 public final class StoredRange implements AutoCloseable {
-  private final Bytes bytes;
+  private final StoredBytes bytes;
   private final long start;
   private final long length;
 
   /** Takes over the reference to {@code bytes}. */
-  StoredRange(Bytes bytes, long start, long length) {
+  StoredRange(StoredBytes bytes, long start, long length) {
     this.bytes = bytes;
     this.start = start;
     this.length = length;

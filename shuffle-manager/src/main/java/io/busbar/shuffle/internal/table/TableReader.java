@@ -37,7 +37,7 @@ public final class TableReader implements Iterator<Table> {
   private static final long MAX_BYTES_AHEAD = 256 << 20;
 
   /** A piece that is due, with its fetch if that has been started. */
-  private record Due(Piece piece, @Nullable PieceFetch fetch) {}
+  private record Due(TableBlock piece, @Nullable TableBlockFetch fetch) {}
 
   private final ExecutorRuntime runtime;
   private final int shuffleId;
@@ -53,7 +53,7 @@ public final class TableReader implements Iterator<Table> {
     task.addTaskCompletionListener(
         (TaskCompletionListener)
             context ->
-                due.stream().map(Due::fetch).filter(Objects::nonNull).forEach(PieceFetch::close));
+                due.stream().map(Due::fetch).filter(Objects::nonNull).forEach(TableBlockFetch::close));
   }
 
   @Override
@@ -68,7 +68,7 @@ public final class TableReader implements Iterator<Table> {
     }
     try {
       while (due.size() < MAX_AHEAD && dueBytes < MAX_BYTES_AHEAD && records.hasNext()) {
-        Piece piece = Piece.decode(records.next());
+        TableBlock piece = TableBlock.decode(records.next());
         if (piece.place() != null) {
           runtime.gpus().first().checkIsSelected(Cuda.getDevice());
         }
@@ -83,7 +83,7 @@ public final class TableReader implements Iterator<Table> {
     }
     Due first = due.remove();
     dueBytes -= first.piece.length();
-    Piece.Place place = first.piece.place();
+    TableBlock.Place place = first.piece.place();
     try (DeviceMemoryBuffer rows =
         place == null ? upload(requireNonNull(first.piece.bytes())) : lend(obtain(first, place))) {
       return Table.fromPackedTable(ByteBuffer.wrap(first.piece.metadata()), rows);
@@ -91,8 +91,8 @@ public final class TableReader implements Iterator<Table> {
   }
 
   /** Takes at most a quarter of the limit on device memory, so that the tables in use have room. */
-  private @Nullable PieceFetch startAhead(Piece piece) throws IOException {
-    Piece.Place place = piece.place();
+  private @Nullable TableBlockFetch startAhead(TableBlock piece) throws IOException {
+    TableBlock.Place place = piece.place();
     if (place == null || isHere(place)) {
       return null;
     }
@@ -102,10 +102,10 @@ public final class TableReader implements Iterator<Table> {
         peer == null || dueBytes + piece.length() > pool.limitBytes() / 4
             ? null
             : pool.tryAllocate(piece.length());
-    return peer == null || target == null ? null : new PieceFetch(runtime, peer, place, target);
+    return peer == null || target == null ? null : new TableBlockFetch(runtime, peer, place, target);
   }
 
-  private PooledBuffer obtain(Due wanted, Piece.Place place) {
+  private PooledBuffer obtain(Due wanted, TableBlock.Place place) {
     var retries =
         new RetryPolicy(
             runtime.feature(ShuffleRuntime.class).limits(),
@@ -116,10 +116,10 @@ public final class TableReader implements Iterator<Table> {
       Peer peer = null;
       try {
         if (isHere(place)) {
-          return onDevice(PieceStore.of(runtime).acquire(place.key()));
+          return onDevice(TableBlockServer.of(runtime).acquire(place.key()));
         }
         peer = wanted.fetch != null && attempt == 0 ? wanted.fetch.peer : peerOf(place);
-        try (PieceFetch fetch =
+        try (TableBlockFetch fetch =
             attempt == 0 && wanted.fetch != null
                 ? wanted.fetch
                 : start(peer, place, wanted.piece.length())) {
@@ -143,15 +143,15 @@ public final class TableReader implements Iterator<Table> {
     }
   }
 
-  private PieceFetch start(@Nullable Peer peer, Piece.Place place, long length) throws IOException {
+  private TableBlockFetch start(@Nullable Peer peer, TableBlock.Place place, long length) throws IOException {
     if (peer == null) {
       throw new IOException("it is gone");
     }
-    return new PieceFetch(
+    return new TableBlockFetch(
         runtime, peer, place, runtime.gpus().first().require().devicePool().allocate(length));
   }
 
-  private RuntimeException lost(Piece.Place place, IOException cause) {
+  private RuntimeException lost(TableBlock.Place place, IOException cause) {
     return CoreInternals.rethrow(
         new FetchFailedException(
             BlockManagerId.apply(
@@ -206,11 +206,11 @@ public final class TableReader implements Iterator<Table> {
     }
   }
 
-  private static boolean isHere(Piece.Place place) {
+  private static boolean isHere(TableBlock.Place place) {
     return place.executorId().equals(SparkEnv.get().executorId());
   }
 
-  private @Nullable Peer peerOf(Piece.Place place) throws IOException {
+  private @Nullable Peer peerOf(TableBlock.Place place) throws IOException {
     return runtime.peers().find(List.of(place.executorId())).get(place.executorId());
   }
 }

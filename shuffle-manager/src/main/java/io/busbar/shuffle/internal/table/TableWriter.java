@@ -63,10 +63,10 @@ public final class TableWriter implements PairFlatMapFunction<Table, Integer, by
           byte[] metadata = new byte[description.remaining()];
           description.get(metadata);
           DeviceMemoryBuffer rows = packed[partition].getBuffer();
-          Piece piece =
+          TableBlock piece =
               stream != null
-                  ? new Piece(metadata, rows.getLength(), null, keep(rows, stream))
-                  : new Piece(metadata, rows.getLength(), download(rows), null);
+                  ? new TableBlock(metadata, rows.getLength(), null, keep(rows, stream))
+                  : new TableBlock(metadata, rows.getLength(), download(rows), null);
           records.add(new Tuple2<>(partition, piece.encode()));
         }
       }
@@ -104,9 +104,9 @@ public final class TableWriter implements PairFlatMapFunction<Table, Integer, by
   }
 
   /** Copies to one of Busbar's slabs, which peers have mapped already, and which can spill. */
-  private Piece.Place keep(DeviceMemoryBuffer rows, GpuStream stream) {
+  private TableBlock.Place keep(DeviceMemoryBuffer rows, GpuStream stream) {
     ExecutorRuntime runtime = ExecutorSide.runtime();
-    PieceStore store = PieceStore.of(runtime);
+    TableBlockServer store = TableBlockServer.of(runtime);
     TaskContext task = TaskContext.get();
     long mapId = task.taskAttemptId();
     if (watched != task) {
@@ -118,7 +118,7 @@ public final class TableWriter implements PairFlatMapFunction<Table, Integer, by
         runtime.gpus().first().require().devicePool().allocate(rows.getLength())) {
       stream.copy(rows.getAddress(), copy);
       BlockManagerId self = runtime.env().blockManager().shuffleServerId();
-      return new Piece.Place(
+      return new TableBlock.Place(
           self.executorId(),
           self.host(),
           self.port(),

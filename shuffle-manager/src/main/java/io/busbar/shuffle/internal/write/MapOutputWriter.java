@@ -58,7 +58,7 @@ public final class MapOutputWriter implements Closeable {
   private final ChunkCache chunks;
   private final long maxRunBytes;
   private final @Nullable Encryption encryption;
-  private final SizeEstimator estimator;
+  private final StockSizeEstimator estimator;
   private final PartitionPages pages;
   private final long[] records;
   private final long[] reportedSizes;
@@ -82,7 +82,7 @@ public final class MapOutputWriter implements Closeable {
       ChunkCache chunks,
       long maxRunBytes,
       @Nullable Encryption encryption,
-      SizeEstimator estimator) {
+      StockSizeEstimator estimator) {
     this.id = id;
     this.durable = durable;
     this.store = store;

@@ -27,7 +27,7 @@ public final class OpenStreams implements WriterMemory.Holder {
   private final @Nullable SerializationStream[] streams;
   private final BitSet open = new BitSet();
   private final BitSet started = new BitSet();
-  private final RecordWeight weight = new RecordWeight();
+  private final RecordSizeEstimator weight = new RecordSizeEstimator();
   private final LongSupplier allocatedBytes = ThreadAllocation.counter().orElse(() -> 0);
 
   private volatile long serializedBytes;

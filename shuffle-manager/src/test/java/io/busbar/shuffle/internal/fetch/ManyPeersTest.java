@@ -1,8 +1,8 @@
 package io.busbar.shuffle.internal.fetch;
 
-import static io.busbar.shuffle.internal.fetch.SimulatedWire.BYTES_PER_NANO;
-import static io.busbar.shuffle.internal.fetch.SimulatedWire.LATENCY_NANOS;
-import static io.busbar.shuffle.internal.fetch.SimulatedWire.MARK_BYTES;
+import static io.busbar.shuffle.internal.fetch.SimulatedFetchTransport.BYTES_PER_NANO;
+import static io.busbar.shuffle.internal.fetch.SimulatedFetchTransport.LATENCY_NANOS;
+import static io.busbar.shuffle.internal.fetch.SimulatedFetchTransport.MARK_BYTES;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -41,7 +41,7 @@ class ManyPeersTest {
   private final Settings settings = new Settings(conf);
   private final byte[] piece = new byte[1 << 16];
   private BufferPool pool;
-  private SimulatedWire wire;
+  private SimulatedFetchTransport wire;
   private Map<String, List<BlockRange>> ranges;
   private FetchMemory memory;
 
@@ -143,7 +143,7 @@ class ManyPeersTest {
 
   private void reset() {
     pool = new BufferPool(SlabSource.HOST, 4 << 20, Long.MAX_VALUE);
-    wire = new SimulatedWire(pool);
+    wire = new SimulatedFetchTransport(pool);
     ranges = new HashMap<>();
     readNanos = new HashMap<>();
     memory = null;
@@ -192,7 +192,7 @@ class ManyPeersTest {
             peers,
             limits,
             memory,
-            new LinkSpeed(),
+            new WireCodecSelector(),
             new Fallbacks(),
             metrics,
             () -> {});
@@ -233,7 +233,7 @@ class ManyPeersTest {
     int bytes = (int) Math.min(piece.length, length - offset);
     fetcher.readFully(piece, 0, bytes);
     for (int at = 0; at < bytes; at += MARK_BYTES) {
-      if (piece[at] != SimulatedWire.markOf(mapId, offset + at)) {
+      if (piece[at] != SimulatedFetchTransport.markOf(mapId, offset + at)) {
         throw new AssertionError("Byte " + (offset + at) + " of map " + mapId + " is another's.");
       }
     }

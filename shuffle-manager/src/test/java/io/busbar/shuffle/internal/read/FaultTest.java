@@ -180,7 +180,7 @@ class FaultTest {
 
   @Test
   void aShuffleRemovedUnderARemoteReaderIsAFetchFailure() throws Exception {
-    RowRecords reader = startReading(write(1, 8 << 20));
+    UnsafeRowIterator reader = startReading(write(1, 8 << 20));
     cluster.nodes.get(1).store().remove(0);
     assertThatThrownBy(() -> drain(reader))
         .isInstanceOf(FetchFailedException.class)
@@ -190,7 +190,7 @@ class FaultTest {
   @Test
   void whatALocalReaderHasOpenOutlivesItsShuffle() throws Exception {
     List<Output> outputs = write(0, 8 << 20);
-    RowRecords reader = startReading(outputs);
+    UnsafeRowIterator reader = startReading(outputs);
     cluster.nodes.get(0).store().remove(0);
     cluster.write(0, 1, 0, 1, TestExecutors.randomRows(new Random(2), 2000, 1, 1000));
     TestExecutors.assertAreTheRowsOf(drain(reader), outputs, 0, PARTITIONS);
@@ -200,7 +200,7 @@ class FaultTest {
   @Test
   void aDeadExecutorIsAFetchFailureNeverAnEmptyBlock() throws Exception {
     List<Output> outputs = write(1, 8 << 20);
-    RowRecords reader = startReading(outputs);
+    UnsafeRowIterator reader = startReading(outputs);
     cluster.nodes.get(1).transport().close();
     cluster.dead.add("1");
     assertThatThrownBy(() -> drain(reader)).isInstanceOf(FetchFailedException.class);
@@ -209,7 +209,7 @@ class FaultTest {
 
   @Test
   void aHostThatVanishesIsGivenUpOnTheDriversWord() throws Exception {
-    RowRecords reader = startReading(write(1, 8 << 20));
+    UnsafeRowIterator reader = startReading(write(1, 8 << 20));
     cluster.fast.drop = header -> true;
     cluster.dead.add("1");
     assertThatThrownBy(() -> drain(reader))
@@ -248,8 +248,8 @@ class FaultTest {
     cluster.assertReads(outputs, 0, PARTITIONS);
   }
 
-  private RowRecords startReading(List<Output> outputs) {
-    RowRecords reader = cluster.open(outputs, 0, PARTITIONS);
+  private UnsafeRowIterator startReading(List<Output> outputs) {
+    UnsafeRowIterator reader = cluster.open(outputs, 0, PARTITIONS);
     assertThat(reader.hasNext()).isTrue();
     return reader;
   }

@@ -56,7 +56,7 @@ class OneSidedTest {
 
   @Test
   void anOwnerThatEvictsInMidReadReusesNothingThatIsBeingRead() throws Exception {
-    RowRecords reader = startReading();
+    UnsafeRowIterator reader = startReading();
     for (int map = 0; map < 4; map++) {
       write(1, map);
     }
@@ -67,7 +67,7 @@ class OneSidedTest {
 
   @Test
   void anOwnerThatUnregistersInMidReadLeavesWhatIsLentIntactAndRefusesTheRest() throws Exception {
-    RowRecords reader = startReading();
+    UnsafeRowIterator reader = startReading();
     owner.remove(0);
     if (!TestLinks.ON_VERBS) { // A card has taken its copy at once.
       assertThat(owner.memoryBytes()).as("pinned").isPositive();
@@ -82,7 +82,7 @@ class OneSidedTest {
 
   @Test
   void whatADeadReaderHadPinnedIsFreed() throws Exception {
-    RowRecords reader = startReading();
+    UnsafeRowIterator reader = startReading();
     owner.remove(0);
     cluster.nodes.get(0).transport().close();
     TransportFixture.eventually(() -> owner.memoryBytes() == 0);
@@ -94,8 +94,8 @@ class OneSidedTest {
     return cluster.write(1, shuffle, map, PARTITIONS, rows);
   }
 
-  private RowRecords startReading() {
-    RowRecords reader = cluster.open(outputs, 0, PARTITIONS);
+  private UnsafeRowIterator startReading() {
+    UnsafeRowIterator reader = cluster.open(outputs, 0, PARTITIONS);
     assertThat(reader.hasNext()).isTrue();
     return reader;
   }

@@ -79,7 +79,7 @@ class RoundTripTest {
     try (var cluster = new TestExecutors(4 << 20, FrameCodec.NONE)) {
       List<Output> old = List.of(cluster.write(1, 0, 0, 1, randomRows(random, 3000, 1, 1000)));
       assertThat(cluster.files()).isEmpty();
-      RowRecords reader = cluster.open(old, 0, 1);
+      UnsafeRowIterator reader = cluster.open(old, 0, 1);
       assertThat(reader.hasNext()).isTrue();
       List<Output> recent = new ArrayList<>();
       for (int map = 0; map < 2; map++) {
@@ -176,7 +176,7 @@ class RoundTripTest {
       Output output = cluster.write(1, 0, 0, 1, Collections.nCopies(count, new Input(0, bytes)));
       assertThat(output.result().lengths()[0]).isGreaterThan(1L << 31);
       int equal = 0;
-      for (RowRecords reader = cluster.open(List.of(output), 0, 1); reader.hasNext(); ) {
+      for (UnsafeRowIterator reader = cluster.open(List.of(output), 0, 1); reader.hasNext(); ) {
         equal += Arrays.equals(((UnsafeRow) reader.next()._2()).getBytes(), bytes) ? 1 : 0;
       }
       assertThat(equal).isEqualTo(count);

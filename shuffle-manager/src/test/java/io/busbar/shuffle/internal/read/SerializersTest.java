@@ -160,7 +160,7 @@ class SerializersTest {
   private static void assertReads(
       TestExecutors cluster, Serializer serializer, List<Output> outputs, int first, int end) {
     var reader =
-        new ObjectRecords(
+        new DeserializingIterator(
             serializer,
             cluster.frames(outputs, first, end),
             TaskContext$.MODULE$.empty(),

@@ -12,7 +12,7 @@ import io.busbar.shuffle.internal.fetch.FetchLimits;
 import io.busbar.shuffle.internal.fetch.FetchMemory;
 import io.busbar.shuffle.internal.fetch.FetchServer;
 import io.busbar.shuffle.internal.fetch.Fetcher;
-import io.busbar.shuffle.internal.fetch.LinkSpeed;
+import io.busbar.shuffle.internal.fetch.WireCodecSelector;
 import io.busbar.shuffle.internal.fetch.ReadMetrics;
 import io.busbar.shuffle.internal.fetch.ReadPlan;
 import io.busbar.shuffle.internal.format.BlockRange;
@@ -23,7 +23,7 @@ import io.busbar.shuffle.internal.store.ShuffleFiles;
 import io.busbar.shuffle.internal.store.ShuffleStore;
 import io.busbar.shuffle.internal.write.ChunkCache;
 import io.busbar.shuffle.internal.write.MapOutputWriter;
-import io.busbar.shuffle.internal.write.SizeEstimator;
+import io.busbar.shuffle.internal.write.StockSizeEstimator;
 import io.busbar.transport.internal.Fallbacks;
 import io.busbar.transport.internal.InProcessNetwork;
 import io.busbar.transport.internal.TestLinks;
@@ -88,7 +88,7 @@ final class TestExecutors implements AutoCloseable {
   final TempShuffleReadMetrics metrics = new TempShuffleReadMetrics();
 
   CompressionCodec codec;
-  LinkSpeed linkSpeed = new LinkSpeed();
+  WireCodecSelector linkSpeed = new WireCodecSelector();
 
   /** What the map statuses say of each range. */
   long estimate = 100;
@@ -172,12 +172,12 @@ final class TestExecutors implements AutoCloseable {
         new ChunkCache(1 << 20),
         maxRunBytes,
         null,
-        new SizeEstimator(codec));
+        new StockSizeEstimator(codec));
   }
 
   /** Opens a reader on executor 0. */
-  RowRecords open(List<Output> outputs, int first, int end) {
-    return new RowRecords(0, frames(outputs, first, end), TaskContext$.MODULE$.empty(), metrics);
+  UnsafeRowIterator open(List<Output> outputs, int first, int end) {
+    return new UnsafeRowIterator(0, frames(outputs, first, end), TaskContext$.MODULE$.empty(), metrics);
   }
 
   FrameReader frames(List<Output> outputs, int first, int end) {
@@ -228,7 +228,7 @@ final class TestExecutors implements AutoCloseable {
   }
 
   /** Reads the rest. Each row is copied only after {@code hasNext}, which must leave it intact. */
-  static List<ByteBuffer> drain(RowRecords reader) {
+  static List<ByteBuffer> drain(UnsafeRowIterator reader) {
     List<ByteBuffer> rows = new ArrayList<>();
     try {
       for (boolean more = reader.hasNext(); more; ) {

@@ -5,8 +5,8 @@ import io.busbar.memory.internal.cuda.DeviceBufferStore;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.plugin.internal.ExecutorRuntime;
 import io.busbar.shuffle.internal.ShuffleRuntime;
-import io.busbar.shuffle.internal.fetch.MissingException;
-import io.busbar.shuffle.internal.store.SparkFiles;
+import io.busbar.shuffle.internal.fetch.OutputMissingException;
+import io.busbar.shuffle.internal.store.LocalDirShuffleFiles;
 import io.busbar.transport.internal.MessageLabel;
 import io.busbar.transport.internal.Mailbox;
 import io.busbar.transport.internal.Peer;
@@ -25,8 +25,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** The packed tables that an executor's map tasks have left on its GPU, and their server. */
-public final class PieceStore implements AutoCloseable {
-  private static final Logger LOG = LoggerFactory.getLogger(PieceStore.class);
+public final class TableBlockServer implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(TableBlockServer.class);
 
   /** A request is a key and a mailbox. A message to that has the piece, if its label says so. */
   static final int SERVICE = 3;
@@ -55,7 +55,7 @@ public final class PieceStore implements AutoCloseable {
   private final Mailbox mailbox;
   private final Transport.Service service;
 
-  private PieceStore(ExecutorRuntime runtime) {
+  private TableBlockServer(ExecutorRuntime runtime) {
     this.runtime = runtime;
     Gpu gpu = runtime.gpus().first().require();
     store =
@@ -63,7 +63,7 @@ public final class PieceStore implements AutoCloseable {
             gpu,
             gpu.driver().totalMemory() / 2, // cuDF cannot ask for it back.
             runtime.feature(ShuffleRuntime.class).store().pool(),
-            () -> new SparkFiles(runtime.env()).newFile().toPath());
+            () -> new LocalDirShuffleFiles(runtime.env()).newFile().toPath());
     threads.allowCoreThreadTimeOut(true);
     mailbox = runtime.transport().open(PURPOSE);
     service =
@@ -78,8 +78,8 @@ public final class PieceStore implements AutoCloseable {
                 });
   }
 
-  public static PieceStore of(ExecutorRuntime runtime) {
-    return runtime.service(PieceStore.class, PieceStore::new);
+  public static TableBlockServer of(ExecutorRuntime runtime) {
+    return runtime.service(TableBlockServer.class, TableBlockServer::new);
   }
 
   public long bytes(DeviceBufferStore.Tier tier) {
@@ -105,7 +105,7 @@ public final class PieceStore implements AutoCloseable {
   PooledBuffer acquire(long key) throws IOException {
     Kept piece = kept.get(key);
     if (piece == null) {
-      throw new MissingException();
+      throw new OutputMissingException();
     }
     return piece.entry.acquire();
   }
@@ -136,7 +136,7 @@ public final class PieceStore implements AutoCloseable {
     } catch (IOException | RuntimeException e) {
       LOG.warn("Busbar could not send a table to {}", to, e);
       try (PooledBuffer nothing = runtime.transferPool().allocate(0)) {
-        mailbox.send(to, replyTo, 0, e instanceof MissingException ? MISSING : MessageLabel.NONE, nothing);
+        mailbox.send(to, replyTo, 0, e instanceof OutputMissingException ? MISSING : MessageLabel.NONE, nothing);
       }
     }
   }

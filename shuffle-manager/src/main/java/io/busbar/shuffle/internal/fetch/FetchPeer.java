@@ -6,7 +6,7 @@ import java.util.ArrayDeque;
 import java.util.List;
 
 /** Another executor, as one reader sees it. Its {@link FetchWindow} keeps the fields. */
-final class Source {
+final class FetchPeer {
   final String executorId;
   final Peer peer;
 
@@ -27,7 +27,7 @@ final class Source {
   /** Whether Spark's client fetches the rest of its ranges. */
   boolean abandoned;
 
-  Source(Peer peer, List<BlockRange> ranges) {
+  FetchPeer(Peer peer, List<BlockRange> ranges) {
     this.executorId = ranges.get(0).location().executorId();
     this.peer = peer;
     this.unasked = new ArrayDeque<>(ranges);

@@ -8,18 +8,18 @@ import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /** Carries one reader's requests over the transport. */
-final class TransportWire implements Wire {
+final class RpcFetchTransport implements FetchTransport {
   private final FetchContext context;
   private volatile @Nullable Thread waiter;
 
-  TransportWire(FetchContext context) {
+  RpcFetchTransport(FetchContext context) {
     this.context = context;
   }
 
   @Override
-  public Wire.Call ask(
+  public FetchTransport.Call ask(
       Peer peer, List<FetchRequest.Item> items, long skip, int replyBytes, Runnable onEnd) {
-    LinkSpeed speed = context.linkSpeed();
+    WireCodecSelector speed = context.linkSpeed();
     long arrivedBefore = speed.arrivedBytes();
     long askedNanos = nanoTime();
     var call =
@@ -41,7 +41,7 @@ final class TransportWire implements Wire {
                   onEnd.run();
                   LockSupport.unpark(waiter);
                 });
-    return new Wire.Call() {
+    return new FetchTransport.Call() {
       @Override
       public FetchReply take() throws IOException {
         return FetchReply.parse(call.take(), items.size(), replyBytes, context.pool());

@@ -19,7 +19,7 @@ import scala.collection.Iterator;
  * Deserializes records with the job's serializer: each stream as it was written, or all as one
  * under Kryo. A serializer that does not give as many records as it took fails the task.
  */
-final class ObjectRecords extends Records {
+final class DeserializingIterator extends RecordIterator {
   private final SerializerInstance serializer;
   private final BlockStreams streams = new BlockStreams(this);
   private final boolean oneStream;
@@ -30,7 +30,7 @@ final class ObjectRecords extends Records {
   private @Nullable Iterator<Tuple2<Object, Object>> records;
   private boolean ended;
 
-  ObjectRecords(
+  DeserializingIterator(
       Serializer serializer,
       FrameReader frames,
       TaskContext task,

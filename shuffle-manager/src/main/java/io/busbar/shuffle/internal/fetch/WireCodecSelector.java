@@ -11,7 +11,7 @@ import java.util.concurrent.atomic.AtomicLong;
  * <p>A sample counts all that arrived while one request waited, since requests queue behind each
  * other. A busy CPU slows some samples on any link, but a slow link slows nearly all.
  */
-public final class LinkSpeed {
+public final class WireCodecSelector {
   private static final int SAMPLES = 16;
   private static final int VOTES_TO_TIGHTEN = 14;
   private static final int MIN_SAMPLE_BYTES = 64 << 10;
@@ -24,7 +24,7 @@ public final class LinkSpeed {
   private int next;
   private volatile WireCodec codec = WireCodec.NONE;
 
-  public LinkSpeed() {
+  public WireCodecSelector() {
     Arrays.fill(votes, WireCodec.NONE);
   }
 

@@ -6,7 +6,7 @@ import java.nio.ByteBuffer;
 import java.util.List;
 
 /** An open reference to stored bytes, which stay readable until it is closed, once. */
-interface Bytes extends AutoCloseable {
+interface StoredBytes extends AutoCloseable {
   /** Fills the rest of {@code into}, or throws. */
   void read(long position, ByteBuffer into) throws IOException;
 

@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
  * first alone, so that what records share is left out. That walks their objects, so the samples
  * grow ever further apart.
  */
-final class RecordWeight {
+final class RecordSizeEstimator {
   private final @Nullable Object[] pair = new Object[4];
   private long records;
   private long nextSample = 1;

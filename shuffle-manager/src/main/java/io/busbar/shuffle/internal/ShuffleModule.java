@@ -4,7 +4,7 @@ import io.busbar.plugin.internal.ExecutorRuntime;
 import io.busbar.plugin.internal.Feature;
 
 /** Starts the shuffle's store and server with the executor, so that it can serve at once. */
-public final class ShuffleFeature implements Feature {
+public final class ShuffleModule implements Feature {
   @Override
   public AutoCloseable start(ExecutorRuntime runtime) {
     return new ShuffleRuntime(runtime);

@@ -17,7 +17,7 @@ import scala.Tuple2;
  * row stays valid until the next is asked for, even across {@code hasNext}, so two buffers take
  * turns.
  */
-final class RowRecords extends Records {
+final class UnsafeRowIterator extends RecordIterator {
   private static final int MAX_BUFFER_BYTES = Integer.MAX_VALUE - 16;
 
   private final UnsafeRow row;
@@ -28,7 +28,7 @@ final class RowRecords extends Records {
   private int limit;
   private boolean ended;
 
-  RowRecords(int fields, FrameReader frames, TaskContext task, ShuffleReadMetricsReporter metrics) {
+  UnsafeRowIterator(int fields, FrameReader frames, TaskContext task, ShuffleReadMetricsReporter metrics) {
     super(frames, task, metrics);
     row = new UnsafeRow(fields);
     record = new Tuple2<>(0, row);

@@ -3,8 +3,8 @@ package io.busbar.shuffle.internal;
 import io.busbar.plugin.internal.Settings;
 import io.busbar.shuffle.internal.fetch.ReadMetrics;
 import io.busbar.shuffle.internal.fetch.ReadPlan;
-import io.busbar.shuffle.internal.fetch.Selection;
-import io.busbar.shuffle.internal.write.SizeEstimator;
+import io.busbar.shuffle.internal.fetch.BlockSelection;
+import io.busbar.shuffle.internal.write.StockSizeEstimator;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
 import org.apache.spark.io.CompressionCodec;
@@ -17,13 +17,13 @@ import org.apache.spark.storage.FallbackStorage;
 import org.jspecify.annotations.Nullable;
 
 /** What stock Spark's shuffle would do on this executor, where a job can tell the difference. */
-final class StockShuffle {
+final class StockShuffleBehavior {
   private final SparkEnv env;
   private final Settings settings;
   private final int bypassThreshold;
   private @Nullable CompressionCodec codec;
 
-  StockShuffle(SparkEnv env, Settings settings) {
+  StockShuffleBehavior(SparkEnv env, Settings settings) {
     this.env = env;
     this.settings = settings;
     bypassThreshold = settings.number("spark.shuffle.sort.bypassMergeThreshold").intValue();
@@ -34,14 +34,14 @@ final class StockShuffle {
     return bypassThreshold;
   }
 
-  SizeEstimator sizeEstimator() {
-    return new SizeEstimator(codec());
+  StockSizeEstimator sizeEstimator() {
+    return new StockSizeEstimator(codec());
   }
 
   ReadMetrics readMetrics(
       ShuffleReadMetricsReporter reporter,
       Serializer serializer,
-      Selection selection,
+      BlockSelection selection,
       ReadPlan plan,
       TaskContext task) {
     boolean batched =

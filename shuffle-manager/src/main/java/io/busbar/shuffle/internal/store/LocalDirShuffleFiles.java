@@ -13,10 +13,10 @@ import org.jspecify.annotations.Nullable;
 import scala.Option;
 
 /** Spark's local directories, and its data and index files. */
-public final class SparkFiles implements ShuffleFiles {
+public final class LocalDirShuffleFiles implements ShuffleFiles {
   private final SparkEnv env;
 
-  public SparkFiles(SparkEnv env) {
+  public LocalDirShuffleFiles(SparkEnv env) {
     this.env = env;
   }
 

@@ -12,8 +12,8 @@ import java.io.UncheckedIOException;
  * One Zstandard stream over consecutive frames of a block. Stock's looks back over 512 KiB or more,
  * so frames that were compressed alone would take up to a quarter more.
  */
-final class ZstdChain {
-  private ZstdChain() {}
+final class ZstdFrameStream {
+  private ZstdFrameStream() {}
 
   static final class Writer implements AutoCloseable {
     private final ByteArrayOutputStream packed = new ByteArrayOutputStream();

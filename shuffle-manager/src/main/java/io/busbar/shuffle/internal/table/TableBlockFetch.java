@@ -2,7 +2,7 @@ package io.busbar.shuffle.internal.table;
 
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.plugin.internal.ExecutorRuntime;
-import io.busbar.shuffle.internal.fetch.MissingException;
+import io.busbar.shuffle.internal.fetch.OutputMissingException;
 import io.busbar.transport.internal.RpcCall;
 import io.busbar.transport.internal.IncomingMessage;
 import io.busbar.transport.internal.Mailbox;
@@ -12,7 +12,7 @@ import java.nio.ByteBuffer;
 import java.util.concurrent.TimeUnit;
 
 /** The fetch of one piece from another executor, straight into device memory. */
-final class PieceFetch implements AutoCloseable {
+final class TableBlockFetch implements AutoCloseable {
   private static final long WAIT_SLICE_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
 
   final Peer peer;
@@ -24,19 +24,19 @@ final class PieceFetch implements AutoCloseable {
   private final IncomingMessage reply;
 
   /** Takes over the target. */
-  PieceFetch(ExecutorRuntime runtime, Peer peer, Piece.Place place, PooledBuffer target) {
+  TableBlockFetch(ExecutorRuntime runtime, Peer peer, TableBlock.Place place, PooledBuffer target) {
     this.runtime = runtime;
     this.peer = peer;
     this.target = target;
     executorId = place.executorId();
-    mailbox = runtime.transport().open(PieceStore.PURPOSE + " requests");
+    mailbox = runtime.transport().open(TableBlockServer.PURPOSE + " requests");
     reply = mailbox.receive(peer, 0, target);
     byte[] request =
         ByteBuffer.allocate(2 * Long.BYTES).putLong(place.key()).putLong(mailbox.id()).array();
     call =
         runtime
             .transport()
-            .call(peer, PieceStore.SERVICE, request, 0, runtime.transferPool(), RpcCall.Listener.NONE);
+            .call(peer, TableBlockServer.SERVICE, request, 0, runtime.transferPool(), RpcCall.Listener.NONE);
   }
 
   /** Returns the piece, which the caller closes. */
@@ -51,10 +51,10 @@ final class PieceFetch implements AutoCloseable {
         throw new IOException("it is gone, or did not answer within spark.busbar.timeout");
       }
     }
-    if (reply.hasLabel(PieceStore.MISSING)) {
-      throw new MissingException();
+    if (reply.hasLabel(TableBlockServer.MISSING)) {
+      throw new OutputMissingException();
     }
-    if (!reply.hasLabel(PieceStore.FOUND) || reply.length() != target.length()) {
+    if (!reply.hasLabel(TableBlockServer.FOUND) || reply.length() != target.length()) {
       throw new IOException("it cannot send the table; its log says why");
     }
     return target.retain();

@@ -18,7 +18,7 @@ import java.util.function.BooleanSupplier;
  * Peers behind one link, on a clock that moves only while a reader waits. Every 64th byte of a
  * range tells its map and its offset.
  */
-final class SimulatedWire implements Wire {
+final class SimulatedFetchTransport implements FetchTransport {
   static final int MARK_BYTES = 64;
   static final long LATENCY_NANOS = 500_000;
 
@@ -47,7 +47,7 @@ final class SimulatedWire implements Wire {
   private long linkFreeNanos;
   private int owed;
 
-  SimulatedWire(BufferPool pool) {
+  SimulatedFetchTransport(BufferPool pool) {
     this.pool = pool;
   }
 
@@ -60,7 +60,7 @@ final class SimulatedWire implements Wire {
   }
 
   @Override
-  public RpcCall ask(
+  public Call ask(
       Peer peer, List<FetchRequest.Item> items, long skip, int replyBytes, Runnable onEnd) {
     var call = new SimulatedCall(items, skip, pool.allocate(replyBytes));
     requests++;
@@ -99,7 +99,7 @@ final class SimulatedWire implements Wire {
     events.add(new Event(nanos, order++, action));
   }
 
-  private final class SimulatedCall implements RpcCall {
+  private final class SimulatedCall implements Call {
     private final List<FetchRequest.Item> items;
     private final long skip;
     private final PooledBuffer buffer;

@@ -6,7 +6,7 @@ import io.busbar.shuffle.internal.format.BlockRange;
  * Foretells how large a range is stored. Map statuses hold compressed sizes, so a reader learns the
  * ratio from its replies. A wrong guess costs a round trip, or room in the window, and no more.
  */
-final class RangeSizes {
+final class RangeSizeEstimator {
   /** What LZ4 commonly makes of rows, at best. */
   private static final double FIRST_RATIO = 4;
 

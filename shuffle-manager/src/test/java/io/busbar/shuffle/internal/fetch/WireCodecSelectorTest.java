@@ -5,10 +5,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
-class LinkSpeedTest {
+class WireCodecSelectorTest {
   private static final int BYTES = 1_000_000;
 
-  private final LinkSpeed speed = new LinkSpeed();
+  private final WireCodecSelector speed = new WireCodecSelector();
 
   @Test
   void aBusyCpuAndSmallRepliesDoNotMakeALinkSlow() {

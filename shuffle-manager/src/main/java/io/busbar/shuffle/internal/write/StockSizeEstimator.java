@@ -17,10 +17,10 @@ import org.jspecify.annotations.Nullable;
  * frames' own sizes serve.
  *
  * <p>Otherwise a block is seen in windows. Its first is compressed with the job's codec. A later
- * one is taken to compress alike if it has a like {@link Texture}. Else it is compressed too, as is
+ * one is taken to compress alike if it has a like {@link CompressibilitySample}. Else it is compressed too, as is
  * one in every few, lest the texture miss a change. No block borrows another's ratio.
  */
-public final class SizeEstimator implements FrameWriter.Watcher {
+public final class StockSizeEstimator implements FrameWriter.Watcher {
   /** What Spark's LZ4 and Snappy compress at a time. */
   private static final int WINDOW_BYTES = 32 << 10;
 
@@ -42,12 +42,12 @@ public final class SizeEstimator implements FrameWriter.Watcher {
   private double bytes;
 
   /** Of the block's last window that was compressed. Null before the first. */
-  private @Nullable Texture sampled;
+  private @Nullable CompressibilitySample sampled;
 
   private double ratio;
 
   /** Takes the codec of stock's shuffle, or null if that would not compress. */
-  public SizeEstimator(@Nullable CompressionCodec codec) {
+  public StockSizeEstimator(@Nullable CompressionCodec codec) {
     this.codec = codec;
     lz4 = codec instanceof LZ4CompressionCodec ? Frame.lz4().fastCompressor() : null;
   }
@@ -81,9 +81,9 @@ public final class SizeEstimator implements FrameWriter.Watcher {
       return;
     }
     if (table.length == 0) {
-      table = Texture.newTable();
+      table = CompressibilitySample.newTable();
     }
-    Texture texture = Texture.of(content, offset, length, table);
+    CompressibilitySample texture = CompressibilitySample.of(content, offset, length, table);
     if (sampled == null
         || !texture.resembles(sampled)
         || random.nextInt(MEAN_WINDOWS_A_SAMPLE) == 0) {

@@ -6,7 +6,7 @@ import java.util.List;
 import java.util.function.BooleanSupplier;
 
 /** How a reader's requests travel, and the clock by which it waits: the transport, or a model. */
-interface Wire {
+interface FetchTransport {
   /** A request on its way. */
   interface Call {
     /** Returns the reply, which the caller closes. Valid once the call has ended. */

@@ -38,14 +38,14 @@ import scala.collection.Seq;
  * service, from merged chunks, or from fallback storage. It brings Busbar's frames, unchanged.
  */
 @SuppressWarnings("deprecation") // JavaConverters is what Scala 2.12 and 2.13 share.
-public final class SparkFetch {
+public final class SparkClientFetcher {
   private final SparkEnv env;
   private final TaskContext task;
   private final Settings settings;
   private final ReadMetrics metrics;
   private final int shuffleId;
 
-  public SparkFetch(
+  public SparkClientFetcher(
       SparkEnv env, Settings settings, TaskContext task, ReadMetrics metrics, int shuffleId) {
     this.settings = settings;
     this.env = env;
@@ -219,7 +219,7 @@ public final class SparkFetch {
       try {
         in.close();
       } catch (IOException e) {
-        LoggerFactory.getLogger(SparkFetch.class).debug("Closing {}", range, e);
+        LoggerFactory.getLogger(SparkClientFetcher.class).debug("Closing {}", range, e);
       }
     }
   }

@@ -12,7 +12,7 @@ import java.util.Arrays;
  * @param novelty the share of four-byte sequences that are new, as a search for matches finds them
  * @param ones the share of set bits, which tells text from noise as an entropy coder does
  */
-record Texture(double novelty, double ones) {
+record CompressibilitySample(double novelty, double ones) {
   private static final int TABLE_BITS = 12;
 
   /** Odd, so that it comes to every offset in a row. */
@@ -26,7 +26,7 @@ record Texture(double novelty, double ones) {
     return new int[1 << TABLE_BITS];
   }
 
-  static Texture of(byte[] content, int offset, int length, int[] table) {
+  static CompressibilitySample of(byte[] content, int offset, int length, int[] table) {
     Arrays.fill(table, 0);
     int fresh = 0;
     int ones = 0;
@@ -39,10 +39,10 @@ record Texture(double novelty, double ones) {
       table[slot] = sequence;
     }
     double sequences = (double) length / STRIDE;
-    return new Texture(fresh / sequences, ones / sequences / Integer.SIZE);
+    return new CompressibilitySample(fresh / sequences, ones / sequences / Integer.SIZE);
   }
 
-  boolean resembles(Texture other) {
+  boolean resembles(CompressibilitySample other) {
     return Math.abs(novelty - other.novelty) <= Math.min(novelty / 8 + 0.002, 0.04)
         && Math.abs(ones - other.ones) <= 0.01;
   }

@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
  * The rows of one table for one reducer, as a record of the shuffle. It has cuDF's description of
  * the packed rows, and either their bytes or the place where they are kept.
  */
-record Piece(byte[] metadata, long length, byte @Nullable [] bytes, @Nullable Place place) {
+record TableBlock(byte[] metadata, long length, byte @Nullable [] bytes, @Nullable Place place) {
   /** Where a piece is kept, and the map task to run again if it is lost. */
   record Place(String executorId, String host, int port, long key, long mapId, int mapIndex) {}
 
@@ -39,7 +39,7 @@ record Piece(byte[] metadata, long length, byte @Nullable [] bytes, @Nullable Pl
     return record.toByteArray();
   }
 
-  static Piece decode(byte[] record) throws IOException {
+  static TableBlock decode(byte[] record) throws IOException {
     var in = new DataInputStream(new ByteArrayInputStream(record));
     byte[] metadata = in.readNBytes(in.readInt());
     long length = in.readLong();
@@ -48,9 +48,9 @@ record Piece(byte[] metadata, long length, byte @Nullable [] bytes, @Nullable Pl
       if (bytes.length != length) {
         throw new IOException("A table has " + bytes.length + " of its " + length + " bytes.");
       }
-      return new Piece(metadata, length, bytes, null);
+      return new TableBlock(metadata, length, bytes, null);
     }
-    return new Piece(
+    return new TableBlock(
         metadata,
         length,
         null,

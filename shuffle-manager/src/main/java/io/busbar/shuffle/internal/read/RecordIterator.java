@@ -10,7 +10,7 @@ import scala.Product2;
 import scala.collection.AbstractIterator;
 
 /** The records of a reader's blocks. It counts them, and frees the fetches after the last. */
-abstract class Records extends AbstractIterator<Product2<Object, Object>> {
+abstract class RecordIterator extends AbstractIterator<Product2<Object, Object>> {
   final FrameReader frames;
   long count;
 
@@ -19,9 +19,9 @@ abstract class Records extends AbstractIterator<Product2<Object, Object>> {
   private long reported;
 
   /** Holds this reader until it has finished, and no longer: a task may read thousands. */
-  private final AtomicReference<@Nullable Records> unfinished = new AtomicReference<>();
+  private final AtomicReference<@Nullable RecordIterator> unfinished = new AtomicReference<>();
 
-  Records(FrameReader frames, TaskContext task, ShuffleReadMetricsReporter metrics) {
+  RecordIterator(FrameReader frames, TaskContext task, ShuffleReadMetricsReporter metrics) {
     this.frames = frames;
     this.task = task;
     this.metrics = metrics;
@@ -36,11 +36,11 @@ abstract class Records extends AbstractIterator<Product2<Object, Object>> {
 
   /** Sees to it that a reader that stops early is finished when its task ends. */
   final void finishWithTheTask() {
-    AtomicReference<@Nullable Records> reader = unfinished;
+    AtomicReference<@Nullable RecordIterator> reader = unfinished;
     reader.set(this);
     task.addTaskCompletionListener(
         (org.apache.spark.util.TaskCompletionListener)
-            ended -> Optional.ofNullable(reader.get()).ifPresent(Records::finish));
+            ended -> Optional.ofNullable(reader.get()).ifPresent(RecordIterator::finish));
   }
 
   final void finish() {

@@ -3,10 +3,10 @@ package io.busbar.shuffle.internal.fetch;
 import java.io.IOException;
 
 /** The output is gone, so asking again cannot help. */
-public final class MissingException extends IOException {
+public final class OutputMissingException extends IOException {
   private static final long serialVersionUID = 1;
 
-  public MissingException() {
+  public OutputMissingException() {
     super("the executor does not have this output; the shuffle may have been cleaned up");
   }
 }
