@@ -1,7 +1,7 @@
 package io.busbar;
 
-import io.busbar.plugin.internal.DriverSide;
-import io.busbar.plugin.internal.ExecutorSide;
+import io.busbar.plugin.internal.BusbarDriverPlugin;
+import io.busbar.plugin.internal.BusbarExecutorPlugin;
 import org.apache.spark.api.plugin.DriverPlugin;
 import org.apache.spark.api.plugin.ExecutorPlugin;
 import org.apache.spark.api.plugin.SparkPlugin;
@@ -10,11 +10,11 @@ import org.apache.spark.api.plugin.SparkPlugin;
 public final class BusbarPlugin implements SparkPlugin {
   @Override
   public DriverPlugin driverPlugin() {
-    return new DriverSide();
+    return new BusbarDriverPlugin();
   }
 
   @Override
   public ExecutorPlugin executorPlugin() {
-    return new ExecutorSide();
+    return new BusbarExecutorPlugin();
   }
 }

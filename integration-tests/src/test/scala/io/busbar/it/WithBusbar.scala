@@ -1,6 +1,6 @@
 package io.busbar.it
 
-import io.busbar.plugin.internal.{DriverSide, ExecutorSide, Settings}
+import io.busbar.plugin.internal.{BusbarDriverPlugin, BusbarExecutorPlugin, Settings}
 import org.apache.spark.SparkConf
 import org.apache.spark.scheduler.{SparkListener, SparkListenerEvent, SparkListenerStageCompleted}
 import org.apache.spark.sql.execution.SparkPlanInfo
@@ -77,9 +77,9 @@ trait WithBusbar extends SharedSparkSession {
   }
 
   override def afterAll(): Unit = {
-    val fallbacks = DriverSide.fallbacksOf(sparkContext)
+    val fallbacks = BusbarDriverPlugin.fallbacksOf(sparkContext)
     // Spark delivers its last events as it stops.
-    try assert(!ExecutorSide.runtime.transport.traffic.byPath("shuffle").isEmpty)
+    try assert(!BusbarExecutorPlugin.runtime.transport.traffic.byPath("shuffle").isEmpty)
     finally super.afterAll()
     println(s"$suiteName ran Busbar's operators in so many stages: ${ran.stages}")
     assert(fallbacks.counts.isEmpty)

@@ -1,6 +1,6 @@
 package io.busbar.shuffle;
 
-import io.busbar.plugin.internal.ExecutorSide;
+import io.busbar.plugin.internal.BusbarExecutorPlugin;
 import io.busbar.shuffle.internal.ShufflePolicy;
 import io.busbar.shuffle.internal.ShuffleRuntime;
 import io.busbar.shuffle.internal.fetch.BlockSelection;
@@ -71,7 +71,7 @@ public final class BusbarShuffleManager extends SortShuffleManager {
   @Override
   public boolean unregisterShuffle(int shuffleId) {
     ShuffleRuntime.ifStarted().ifPresent(runtime -> runtime.store().remove(shuffleId));
-    ExecutorSide.runtimeIfStarted()
+    BusbarExecutorPlugin.runtimeIfStarted()
         .flatMap(runtime -> runtime.serviceIfStarted(TableBlockServer.class))
         .ifPresent(tables -> tables.remove(shuffleId));
     return super.unregisterShuffle(shuffleId);

@@ -1,7 +1,7 @@
 package io.busbar.shuffle;
 
 import ai.rapids.cudf.Table;
-import io.busbar.plugin.internal.ExecutorSide;
+import io.busbar.plugin.internal.BusbarExecutorPlugin;
 import io.busbar.shuffle.internal.format.BusbarHandle;
 import io.busbar.shuffle.internal.table.TableReader;
 import io.busbar.shuffle.internal.table.TableWriter;
@@ -48,6 +48,6 @@ public final class TableShuffle {
             && !SparkEnv.get().serializerManager().encryptionEnabled());
     return pieces
         .values()
-        .mapPartitions(records -> new TableReader(ExecutorSide.runtime(), shuffleId, records));
+        .mapPartitions(records -> new TableReader(BusbarExecutorPlugin.runtime(), shuffleId, records));
   }
 }

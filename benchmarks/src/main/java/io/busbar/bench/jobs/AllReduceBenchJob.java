@@ -7,7 +7,7 @@ import io.busbar.collectives.spark.BarrierCollectives;
 import io.busbar.memory.Buffer;
 import io.busbar.memory.DataType;
 import io.busbar.memory.MemoryKind;
-import io.busbar.plugin.internal.ExecutorSide;
+import io.busbar.plugin.internal.BusbarExecutorPlugin;
 import io.busbar.tools.ProgressBar;
 import io.busbar.tools.Table;
 import io.busbar.tools.jobs.OnExecutors;
@@ -34,7 +34,7 @@ public final class AllReduceBenchJob {
         new JavaSparkContext(new SparkConf().setAppName("Busbar allreduce"))) {
       boolean gpu =
           !OnExecutors.ask(
-                  spark, EXECUTORS, () -> ExecutorSide.runtime().gpus().first().gpu() != null)
+                  spark, EXECUTORS, () -> BusbarExecutorPlugin.runtime().gpus().first().gpu() != null)
               .containsValue(false);
       Table table = new Table(List.of("memory", "size", "µs a call", "GB/s", "path"));
       List<MemoryKind> kinds =

@@ -2,7 +2,7 @@ package io.busbar.bench.jobs;
 
 import io.busbar.bench.Samples;
 import io.busbar.collectives.spark.BarrierCollectives;
-import io.busbar.plugin.internal.ExecutorSide;
+import io.busbar.plugin.internal.BusbarExecutorPlugin;
 import io.busbar.tools.ProgressBar;
 import io.busbar.tools.Table;
 import io.busbar.tools.jobs.OnExecutors;
@@ -137,7 +137,7 @@ public final class CollectivesBenchJob {
                     operation.micros(
                         comm, bytes, i % 2 == 0, TimedOperation.calls(bytes, ranks, tcp));
               }
-              micros[2][0] = (double) ExecutorSide.runtime().sharedPool().usedBytes();
+              micros[2][0] = (double) BusbarExecutorPlugin.runtime().sharedPool().usedBytes();
               return Collections.singleton(micros).iterator();
             })
         .collect()

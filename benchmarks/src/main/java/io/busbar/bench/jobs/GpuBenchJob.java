@@ -13,7 +13,7 @@ import io.busbar.memory.internal.cuda.GpuStream;
 import io.busbar.memory.internal.cuda.GpuTimer;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.memory.internal.reduction.ElementwiseOp;
-import io.busbar.plugin.internal.ExecutorSide;
+import io.busbar.plugin.internal.BusbarExecutorPlugin;
 import io.busbar.tools.Child;
 import io.busbar.tools.ProgressBar;
 import io.busbar.tools.Table;
@@ -68,7 +68,7 @@ public final class GpuBenchJob {
   }
 
   private static String kernels(int rounds) {
-    Gpu gpu = ExecutorSide.runtime().gpus().first().require();
+    Gpu gpu = BusbarExecutorPlugin.runtime().gpus().first().require();
     Table table =
         new Table(
             List.of("type", "copy, GB/s", "sum, GB/s", "slowest operator, GB/s", "slowest / copy"));
@@ -252,7 +252,7 @@ public final class GpuBenchJob {
   }
 
   private static List<Double> staged(Communicator comm) {
-    Gpu gpu = ExecutorSide.runtime().gpus().first().require();
+    Gpu gpu = BusbarExecutorPlugin.runtime().gpus().first().require();
     try (GpuStream stream = gpu.newStream();
         PooledBuffer device = gpu.devicePool().allocate(LARGE);
         PooledBuffer pinned = gpu.pinnedPool().allocate(LARGE)) {

@@ -9,7 +9,7 @@ import io.busbar.ml.internal.loop.TrainingData;
 import io.busbar.ml.internal.pass.ClusterPass;
 import io.busbar.ml.internal.pass.Loss;
 import io.busbar.ml.internal.pass.LossPass;
-import io.busbar.plugin.internal.ExecutorSide;
+import io.busbar.plugin.internal.BusbarExecutorPlugin;
 import io.busbar.tools.ProgressBar;
 import io.busbar.tools.Table;
 import io.busbar.tools.jobs.MlData;
@@ -145,11 +145,11 @@ public final class GpuFitBenchJob {
   }
 
   private static String gpuUse() {
-    var driver = ExecutorSide.runtime().gpus().first().require().driver();
+    var driver = BusbarExecutorPlugin.runtime().gpus().first().require().driver();
     return driver.name()
         + ", products by cuBLAS: "
         + Objects.requireNonNull(driver.algebra()).denseProducts()
         + ", fallbacks: "
-        + ExecutorSide.runtime().fallbacks().counts();
+        + BusbarExecutorPlugin.runtime().fallbacks().counts();
   }
 }

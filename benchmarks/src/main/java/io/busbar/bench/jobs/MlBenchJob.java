@@ -2,7 +2,7 @@ package io.busbar.bench.jobs;
 
 import io.busbar.bench.Samples;
 import io.busbar.ml.internal.device.Accelerator;
-import io.busbar.plugin.internal.ExecutorSide;
+import io.busbar.plugin.internal.BusbarExecutorPlugin;
 import io.busbar.tools.ProgressBar;
 import io.busbar.tools.Table;
 import io.busbar.tools.jobs.MlData;
@@ -78,7 +78,7 @@ public final class MlBenchJob {
                       context,
                       bench.executors,
                       () ->
-                          Optional.ofNullable(ExecutorSide.runtime().gpus().first().gpu())
+                          Optional.ofNullable(BusbarExecutorPlugin.runtime().gpus().first().gpu())
                               .map(gpu -> gpu.kernelTimer().count())
                               .orElse(0L))
                   .values());

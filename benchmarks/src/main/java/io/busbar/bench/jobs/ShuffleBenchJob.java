@@ -1,6 +1,6 @@
 package io.busbar.bench.jobs;
 
-import io.busbar.plugin.internal.ExecutorSide;
+import io.busbar.plugin.internal.BusbarExecutorPlugin;
 import io.busbar.shuffle.internal.ShuffleRuntime;
 import io.busbar.tools.Table;
 import io.busbar.tools.jobs.OnExecutors;
@@ -95,11 +95,11 @@ public final class ShuffleBenchJob {
           () ->
               Table.bytes(
                       ShuffleRuntime.current().store().reservedBytes()
-                          + ExecutorSide.runtime().transferPool().reservedBytes())
+                          + BusbarExecutorPlugin.runtime().transferPool().reservedBytes())
                   + " of "
                   + Table.bytes(
-                      ExecutorSide.runtime().settings().storeBytes()
-                          + ExecutorSide.runtime().settings().transferBytes()));
+                      BusbarExecutorPlugin.runtime().settings().storeBytes()
+                          + BusbarExecutorPlugin.runtime().settings().transferBytes()));
     }
   }
 }

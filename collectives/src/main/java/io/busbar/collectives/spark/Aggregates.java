@@ -1,7 +1,7 @@
 package io.busbar.collectives.spark;
 
 import io.busbar.collectives.internal.spark.TreeAggregation;
-import io.busbar.plugin.internal.DriverSide;
+import io.busbar.plugin.internal.BusbarDriverPlugin;
 import io.busbar.plugin.internal.Settings;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.api.java.function.Function2;
@@ -24,7 +24,7 @@ public final class Aggregates {
       JavaRDD<T> rdd, U zero, Function2<U, T, U> seqOp, Function2<U, U, U> combOp) {
     // The partitions of ranks cannot be computed again one by one.
     if (rdd.rdd().isBarrier()
-        || DriverSide.of(rdd.context()).isEmpty()
+        || BusbarDriverPlugin.of(rdd.context()).isEmpty()
         || !Settings.ENABLED.forJob(rdd.context(), key -> null).orElseThrow()) {
       return rdd.treeAggregate(zero, seqOp, combOp);
     }

@@ -4,7 +4,7 @@ import io.busbar.collectives.Communicator;
 import io.busbar.collectives.internal.spark.RankOutput;
 import io.busbar.collectives.internal.spark.StageGroup;
 import io.busbar.collectives.internal.spark.gang.Seat;
-import io.busbar.plugin.internal.ExecutorSide;
+import io.busbar.plugin.internal.BusbarExecutorPlugin;
 import java.io.Serializable;
 import org.apache.spark.BarrierTaskContext;
 import org.apache.spark.TaskContext;
@@ -47,7 +47,7 @@ public final class BarrierCollectives {
           "BarrierCollectives.open() must be called on the thread of a barrier task. Use"
               + " BarrierCollectives.mapPartitions, or rdd.barrier().mapPartitions.");
     }
-    return StageGroup.open(task, ExecutorSide.runtime());
+    return StageGroup.open(task, BusbarExecutorPlugin.runtime());
   }
 
   private static final class Rank<T, U>

@@ -9,7 +9,7 @@ import io.busbar.collectives.spark.CollectiveFunction;
 import io.busbar.memory.Buffer;
 import io.busbar.memory.DataType;
 import io.busbar.memory.MemoryKind;
-import io.busbar.plugin.internal.ExecutorSide;
+import io.busbar.plugin.internal.BusbarExecutorPlugin;
 import io.busbar.tools.jobs.OnExecutors;
 import java.io.File;
 import java.io.Serializable;
@@ -317,7 +317,7 @@ public final class CollectiveJobs {
                         Stream.of(new File("/proc/self/fd").listFiles())
                             .filter(file -> file.exists() && !file.isFile())
                             .count(),
-                        ExecutorSide.runtime().sharedPool().usedBytes()
+                        BusbarExecutorPlugin.runtime().sharedPool().usedBytes()
                       })
               .values()
               .iterator()

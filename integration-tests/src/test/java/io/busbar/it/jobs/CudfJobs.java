@@ -15,7 +15,7 @@ import io.busbar.collectives.ReduceOp;
 import io.busbar.collectives.spark.BarrierCollectives;
 import io.busbar.memory.DataType;
 import io.busbar.memory.internal.cuda.DeviceBufferStore;
-import io.busbar.plugin.internal.ExecutorSide;
+import io.busbar.plugin.internal.BusbarExecutorPlugin;
 import io.busbar.shuffle.TableShuffle;
 import io.busbar.shuffle.internal.table.TableBlockServer;
 import io.busbar.tools.jobs.OnExecutors;
@@ -72,7 +72,7 @@ public final class CudfJobs {
                             IntStream.range(0, COUNT).allMatch(i -> host.getLong(8L * i) == i * sum)
                                 && device.getRefCount() == 1;
                         shared =
-                            ExecutorSide.runtime()
+                            BusbarExecutorPlugin.runtime()
                                 .gpus()
                                 .first()
                                 .require()
@@ -224,7 +224,7 @@ public final class CudfJobs {
             2,
             () ->
                 Stream.of(DeviceBufferStore.Tier.values())
-                    .filter(tier -> TableBlockServer.of(ExecutorSide.runtime()).bytes(tier) > 0)
+                    .filter(tier -> TableBlockServer.of(BusbarExecutorPlugin.runtime()).bytes(tier) > 0)
                     .toList())
         .values()
         .stream()

@@ -3,7 +3,7 @@ package io.busbar.it.jobs;
 import static io.busbar.it.jobs.Driver.digest;
 
 import io.busbar.plugin.internal.ExecutorRuntime;
-import io.busbar.plugin.internal.ExecutorSide;
+import io.busbar.plugin.internal.BusbarExecutorPlugin;
 import io.busbar.tools.jobs.OnExecutors;
 import java.io.IOException;
 import java.io.Serializable;
@@ -64,7 +64,7 @@ public final class FaultJobs {
         striking(
             shuffled(driver),
             () -> {
-              ExecutorRuntime runtime = ExecutorSide.runtime();
+              ExecutorRuntime runtime = BusbarExecutorPlugin.runtime();
               String other =
                   executors.get(executors.get(0).equals(runtime.env().executorId()) ? 1 : 0);
               if (!runtime

@@ -9,7 +9,7 @@ import io.busbar.memory.MemoryKind;
 import io.busbar.memory.internal.cuda.Gpu;
 import io.busbar.ml.classification.LogisticRegression;
 import io.busbar.ml.internal.device.Residents;
-import io.busbar.plugin.internal.ExecutorSide;
+import io.busbar.plugin.internal.BusbarExecutorPlugin;
 import io.busbar.tools.jobs.MlData;
 import io.busbar.tools.jobs.OnExecutors;
 import io.busbar.transport.internal.TrafficCounters;
@@ -151,7 +151,7 @@ public final class GpuJobs {
 
   private static long sum(Driver driver, Figure figure) {
     return OnExecutors.ask(
-            driver.context, driver.executors(), () -> ExecutorSide.runtime().gpus().sum(figure))
+            driver.context, driver.executors(), () -> BusbarExecutorPlugin.runtime().gpus().sum(figure))
         .values()
         .stream()
         .mapToLong(value -> value)

@@ -1,6 +1,6 @@
 package io.busbar.it.jobs;
 
-import io.busbar.plugin.internal.ExecutorSide;
+import io.busbar.plugin.internal.BusbarExecutorPlugin;
 import io.busbar.shuffle.internal.ShuffleRuntime;
 import io.busbar.tools.jobs.OnExecutors;
 import java.io.File;
@@ -96,8 +96,8 @@ public final class Inspect {
         driver.context,
         driver.executors(),
         () ->
-            ExecutorSide.runtime().transferPool().usedBytes()
-                + ExecutorSide.runtime().sharedPool().usedBytes());
+            BusbarExecutorPlugin.runtime().transferPool().usedBytes()
+                + BusbarExecutorPlugin.runtime().sharedPool().usedBytes());
   }
 
   /** Returns each executor's cores and slots, as Busbar sees them. */
@@ -107,9 +107,9 @@ public final class Inspect {
                 driver.context,
                 driver.executors(),
                 () ->
-                    ExecutorSide.runtime().settings().executorCores()
+                    BusbarExecutorPlugin.runtime().settings().executorCores()
                         + " cores, "
-                        + ExecutorSide.runtime().settings().taskSlots()
+                        + BusbarExecutorPlugin.runtime().settings().taskSlots()
                         + " slots")
             .values());
   }
@@ -179,7 +179,7 @@ public final class Inspect {
             driver.context,
             driver.executors(),
             () -> {
-              ExecutorSide.runtime();
+              BusbarExecutorPlugin.runtime();
               return Files.readString(Path.of("/proc/self/maps"))
                   .contains("libjucx_amd64.so (deleted)");
             })
@@ -192,7 +192,7 @@ public final class Inspect {
             driver.context,
             driver.executors(),
             () ->
-                ExecutorSide.runtime().transport().self().addresses().keySet().stream()
+                BusbarExecutorPlugin.runtime().transport().self().addresses().keySet().stream()
                     .filter(name -> !name.equals("loopback"))
                     .sorted()
                     .toList()
@@ -233,7 +233,7 @@ public final class Inspect {
         OnExecutors.ask(
                 driver.context,
                 driver.executors(),
-                () -> ExecutorSide.runtime().gpus().first().require().kernelTimer().count())
+                () -> BusbarExecutorPlugin.runtime().gpus().first().require().kernelTimer().count())
             .values());
   }
 }

@@ -1,6 +1,6 @@
 package io.busbar.it.jobs;
 
-import io.busbar.plugin.internal.ExecutorSide;
+import io.busbar.plugin.internal.BusbarExecutorPlugin;
 import io.busbar.tools.jobs.OnExecutors;
 import java.util.List;
 import java.util.Map;
@@ -22,7 +22,7 @@ public final class OwnJucxJobs implements SparkPlugin {
                 driver.context,
                 driver.executors(),
                 () -> {
-                  ExecutorSide.runtime();
+                  BusbarExecutorPlugin.runtime();
                   return new OwnJucx().sendTo(early != null ? early : new OwnJucx());
                 })
             .values());

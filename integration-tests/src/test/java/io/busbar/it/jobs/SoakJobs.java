@@ -2,7 +2,7 @@ package io.busbar.it.jobs;
 
 import io.busbar.bench.jobs.MlWorkload;
 import io.busbar.plugin.internal.ExecutorRuntime;
-import io.busbar.plugin.internal.ExecutorSide;
+import io.busbar.plugin.internal.BusbarExecutorPlugin;
 import io.busbar.shuffle.internal.ShuffleRuntime;
 import io.busbar.tools.jobs.MlData;
 import io.busbar.tools.jobs.OnExecutors;
@@ -145,7 +145,7 @@ public final class SoakJobs {
 
   private static String heldByExecutor() throws IOException {
     System.gc();
-    ExecutorRuntime runtime = ExecutorSide.runtime();
+    ExecutorRuntime runtime = BusbarExecutorPlugin.runtime();
     long mappings =
         Files.readAllLines(Path.of("/proc/self/maps")).stream()
             .filter(line -> line.contains("/SYSV") || line.contains("/dev/shm"))

@@ -2,9 +2,9 @@ package io.busbar.it.jobs;
 
 import io.busbar.collectives.ReduceOp;
 import io.busbar.collectives.spark.BarrierCollectives;
-import io.busbar.plugin.internal.DriverSide;
-import io.busbar.plugin.internal.status.LiveBoard;
-import io.busbar.plugin.internal.status.Moved;
+import io.busbar.plugin.internal.BusbarDriverPlugin;
+import io.busbar.plugin.internal.status.LiveStatusStore;
+import io.busbar.plugin.internal.status.ShuffleMetrics;
 import io.busbar.plugin.internal.status.Report;
 import io.busbar.tools.jobs.OnExecutors;
 import java.lang.management.ManagementFactory;
@@ -51,7 +51,7 @@ public final class StatusJobs {
               return List.of().iterator();
             })
         .count();
-    DriverSide.fallbacksOf(driver.context.sc())
+    BusbarDriverPlugin.fallbacksOf(driver.context.sc())
         .warn(LoggerFactory.getLogger(StatusJobs.class), "A reason with " + HTML);
     Driver.await(
         "the driver has heard of it",
@@ -61,11 +61,11 @@ public final class StatusJobs {
 
   /** Reports to the driver as 500 executors would, of which one is late to every call. */
   static String simulateACluster(Driver driver) throws InterruptedException {
-    LiveBoard board = DriverSide.of(driver.context.sc()).orElseThrow().board();
+    LiveStatusStore board = BusbarDriverPlugin.of(driver.context.sc()).orElseThrow().board();
     var random = new SplittableRandom(1);
     for (long round = 1; round <= 4; round++) {
       for (int id = 2; id < 500; id++) {
-        var moved = new Moved();
+        var moved = new ShuffleMetrics();
         for (int peer = 0; peer < 500; peer++) {
           moved.addSent(
               99, "netty", "executor " + peer, random.nextLong(peer == 300 ? 20_000 : 1000));

@@ -1,7 +1,7 @@
 package io.busbar.it.jobs;
 
 import io.busbar.ml.clustering.KMeans;
-import io.busbar.plugin.internal.ExecutorSide;
+import io.busbar.plugin.internal.BusbarExecutorPlugin;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -17,7 +17,7 @@ public final class SwitchJobs {
   public static final Job SET = Job.of(SwitchJobs::set);
   public static final Job PARTS_IN_USE = Job.of(SwitchJobs::partsInUse);
   public static final Job HAS_STARTED =
-      Job.of(driver -> ExecutorSide.runtimeIfStarted().isPresent());
+      Job.of(driver -> BusbarExecutorPlugin.runtimeIfStarted().isPresent());
 
   private SwitchJobs() {}
 

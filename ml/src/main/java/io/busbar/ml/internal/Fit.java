@@ -11,7 +11,7 @@ import io.busbar.ml.internal.loop.FittingThreads;
 import io.busbar.ml.internal.loop.Program;
 import io.busbar.ml.internal.loop.Solver;
 import io.busbar.ml.internal.loop.Training;
-import io.busbar.plugin.internal.DriverSide;
+import io.busbar.plugin.internal.BusbarDriverPlugin;
 import io.busbar.plugin.internal.Settings;
 import java.io.Serializable;
 import java.util.Iterator;
@@ -150,7 +150,7 @@ public final class Fit {
           reason.get() instanceof LeftToMllib
               ? reason.get().getMessage()
               : "this build of Spark differs (" + reason.get() + ")";
-      DriverSide.fallbacksOf(dataset.sparkSession().sparkContext())
+      BusbarDriverPlugin.fallbacksOf(dataset.sparkSession().sparkContext())
           .warn(LOG, estimator.uid() + " is left to MLlib: " + why + ".");
     }
     return mllib.get();

@@ -2,7 +2,7 @@ package io.busbar.ml.internal;
 
 import io.busbar.ml.internal.data.Target;
 import io.busbar.ml.internal.loop.CachedInput;
-import io.busbar.plugin.internal.DriverSide;
+import io.busbar.plugin.internal.BusbarDriverPlugin;
 import java.util.List;
 import java.util.NoSuchElementException;
 import java.util.concurrent.CompletableFuture;
@@ -81,7 +81,7 @@ final class KeptBlocks extends SparkListener {
    */
   static Lease lease(
       Fit.Input input, List<Object> details, JavaRDD<InstanceBlock> blocks, StorageLevel level) {
-    var driver = DriverSide.of(blocks.context());
+    var driver = BusbarDriverPlugin.of(blocks.context());
     boolean keeps =
         input.forSolver()
             && driver.isPresent()

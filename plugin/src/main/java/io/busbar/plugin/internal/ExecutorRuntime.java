@@ -5,11 +5,11 @@ import io.busbar.memory.internal.pool.BufferPool;
 import io.busbar.memory.internal.pool.SharedSlabs;
 import io.busbar.memory.internal.pool.SlabSource;
 import io.busbar.plugin.internal.compat.SparkNetwork;
-import io.busbar.plugin.internal.status.Gauges;
-import io.busbar.plugin.internal.status.Measured;
-import io.busbar.plugin.internal.status.Moved;
+import io.busbar.plugin.internal.status.MetricGauges;
+import io.busbar.plugin.internal.status.MetricSource;
+import io.busbar.plugin.internal.status.ShuffleMetrics;
 import io.busbar.plugin.internal.status.Report;
-import io.busbar.plugin.internal.status.Reporter;
+import io.busbar.plugin.internal.status.StatusReporter;
 import io.busbar.transport.internal.Fallbacks;
 import io.busbar.transport.internal.TrafficCounters;
 import io.busbar.transport.internal.Transport;
@@ -47,13 +47,13 @@ public final class ExecutorRuntime implements AutoCloseable {
   private final BufferPool transferPool;
   private final @Nullable UcxLink ucx;
   private final @Nullable String warning;
-  private final Reporter reporter;
+  private final StatusReporter reporter;
   private volatile Map<String, Long> reported = Map.of();
   private final BufferPool sharedPool;
   private final Map<Class<?>, AutoCloseable> services = new ConcurrentHashMap<>();
   private final List<AutoCloseable> features = new ArrayList<>();
 
-  ExecutorRuntime(PluginContext context, SparkEnv env, Gauges gauges) throws IOException {
+  ExecutorRuntime(PluginContext context, SparkEnv env, MetricGauges gauges) throws IOException {
     this.context = context;
     this.env = env;
     settings = new Settings(context.conf(), SparkNetwork.cores(env));
@@ -61,12 +61,12 @@ public final class ExecutorRuntime implements AutoCloseable {
     gpus =
         new AssignedGpus(
             context.resources(), settings, NativeCudaDriver::visible, NativeCudaDriver::open);
-    Transports.Started started = Transports.start(settings, env, gpus.usable(), fallbacks);
+    TransportFactory.Started started = TransportFactory.start(settings, env, gpus.usable(), fallbacks);
     transport = started.transport();
     ucx = started.ucx();
     warning = started.warning();
     reporter =
-        new Reporter(
+        new StatusReporter(
             "executor " + env.executorId(),
             env.blockManager().blockTransferService().hostName(),
             new Figures(),
@@ -80,7 +80,7 @@ public final class ExecutorRuntime implements AutoCloseable {
     transferPool = new BufferPool(newHostSlabs(), slabBytes, Long.MAX_VALUE);
     sharedPool = new BufferPool(newHostSlabs(), MIN_SLAB_BYTES, Long.MAX_VALUE);
     try {
-      for (Feature feature : ServiceLoader.load(Feature.class, Feature.class.getClassLoader())) {
+      for (PluginModule feature : ServiceLoader.load(PluginModule.class, PluginModule.class.getClassLoader())) {
         features.add(feature.start(this));
       }
       ask(new PeerRegistry.Register(env.executorId(), transport.self(), warning));
@@ -180,7 +180,7 @@ public final class ExecutorRuntime implements AutoCloseable {
     return sharedPool;
   }
 
-  /** Returns what a {@link Feature} started. */
+  /** Returns what a {@link PluginModule} started. */
   public <T> T feature(Class<T> type) {
     return features.stream()
         .filter(type::isInstance)
@@ -195,7 +195,7 @@ public final class ExecutorRuntime implements AutoCloseable {
 
   /** Calls the driver, within {@code spark.rpc.askTimeout}. */
   @SuppressWarnings("unchecked")
-  public <R extends Serializable> R ask(DriverCall<R> call) throws IOException {
+  public <R extends Serializable> R ask(DriverRpc<R> call) throws IOException {
     try {
       return (R) RpcCodec.decode(context.ask(RpcCodec.encode(call)));
     } catch (Exception e) {
@@ -222,7 +222,7 @@ public final class ExecutorRuntime implements AutoCloseable {
     }
   }
 
-  private final class Figures implements Measured {
+  private final class Figures implements MetricSource {
     @Override
     public void measure(Map<String, Long> figures, List<Report.Rank> ranks) {
       TrafficCounters traffic = transport.traffic();
@@ -238,14 +238,14 @@ public final class ExecutorRuntime implements AutoCloseable {
     }
 
     @Override
-    public void drainInto(Moved moved) {
+    public void drainInto(ShuffleMetrics moved) {
       parts().forEach(part -> part.drainInto(moved));
     }
 
-    private Stream<Measured> parts() {
+    private Stream<MetricSource> parts() {
       return Stream.concat(features.stream(), services.values().stream())
-          .filter(Measured.class::isInstance)
-          .map(Measured.class::cast);
+          .filter(MetricSource.class::isInstance)
+          .map(MetricSource.class::cast);
     }
   }
 }

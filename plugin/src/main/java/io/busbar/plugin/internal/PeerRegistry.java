@@ -21,9 +21,9 @@ final class PeerRegistry extends SparkListener {
 
   /** Adds an executor. Its warning is repeated, once, in the log that users read. */
   record Register(String executorId, Peer peer, @Nullable String warning)
-      implements DriverCall<Boolean> {
+      implements DriverRpc<Boolean> {
     @Override
-    public Boolean answer(DriverSide driver) {
+    public Boolean answer(BusbarDriverPlugin driver) {
       PeerRegistry registry = of(driver);
       registry.peers.put(executorId, peer);
       if (warning != null && registry.warned.size() < 10 && registry.warned.add(warning)) {
@@ -34,10 +34,10 @@ final class PeerRegistry extends SparkListener {
   }
 
   /** Returns those of the executors that live. */
-  record Lookup(List<String> executorIds) implements DriverCall<HashMap<String, Peer>> {
+  record Lookup(List<String> executorIds) implements DriverRpc<HashMap<String, Peer>> {
     @Override
     @SuppressWarnings("NonApiType") // An answer must be serializable.
-    public HashMap<String, Peer> answer(DriverSide driver) {
+    public HashMap<String, Peer> answer(BusbarDriverPlugin driver) {
       HashMap<String, Peer> found = new HashMap<>();
       executorIds.forEach(id -> found.compute(id, (key, none) -> of(driver).peers.get(key)));
       return found;
@@ -49,7 +49,7 @@ final class PeerRegistry extends SparkListener {
     peers.remove(removed.executorId());
   }
 
-  private static PeerRegistry of(DriverSide driver) {
+  private static PeerRegistry of(BusbarDriverPlugin driver) {
     return driver.service(PeerRegistry.class, PeerRegistry::new);
   }
 }

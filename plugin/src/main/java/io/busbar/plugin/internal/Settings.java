@@ -1,6 +1,6 @@
 package io.busbar.plugin.internal;
 
-import io.busbar.plugin.internal.compat.SparkEntries;
+import io.busbar.plugin.internal.compat.SparkConfigEntries;
 import io.busbar.plugin.internal.compat.SparkNetwork;
 import io.busbar.transport.internal.link.ucx.UcxOptions;
 import java.math.BigDecimal;
@@ -240,7 +240,7 @@ public final class Settings {
   /** Returns one of Spark's flags. One that Spark reads without declaring it is off by default. */
   public boolean isOn(String sparkKey) {
     return (Boolean)
-        SparkEntries.read(conf, sparkKey)
+        SparkConfigEntries.read(conf, sparkKey)
             .orElseGet(() -> Boolean.valueOf(conf.get(sparkKey, "false").strip()));
   }
 
@@ -375,12 +375,12 @@ public final class Settings {
 
   private long overheadMib() {
     return (Long)
-        SparkEntries.read(conf, "spark.executor.memoryOverhead")
+        SparkConfigEntries.read(conf, "spark.executor.memoryOverhead")
             .orElseGet(
                 () ->
                     Math.max(
                         (Long)
-                            SparkEntries.read(conf, "spark.executor.minMemoryOverhead")
+                            SparkConfigEntries.read(conf, "spark.executor.minMemoryOverhead")
                                 .orElse(MIN_OVERHEAD_MIB),
                         (long)
                             (overheadFactor() * SparkContext$.MODULE$.executorMemoryInMb(conf))));
@@ -396,7 +396,7 @@ public final class Settings {
   }
 
   private Object sparks(String key) {
-    return SparkEntries.read(conf, key)
+    return SparkConfigEntries.read(conf, key)
         .orElseThrow(() -> new LinkageError("This Spark has no setting " + key));
   }
 }

@@ -1,6 +1,6 @@
 package io.busbar.shuffle.internal;
 
-import io.busbar.plugin.internal.DriverSide;
+import io.busbar.plugin.internal.BusbarDriverPlugin;
 import io.busbar.plugin.internal.Settings;
 import io.busbar.plugin.internal.compat.LinkageProbe;
 import io.busbar.shuffle.internal.compat.CoreInternals;
@@ -39,7 +39,7 @@ public final class ShufflePolicy {
       return Optional.empty();
     }
     if (dependency.partitioner().numPartitions() > MAX_PARTITIONS) {
-      DriverSide.fallbacksOf(spark)
+      BusbarDriverPlugin.fallbacksOf(spark)
           .warn(
               LOG,
               "Busbar leaves shuffles of over " + MAX_PARTITIONS + " partitions to stock Spark.");
@@ -63,7 +63,7 @@ public final class ShufflePolicy {
       Optional<String> obstacle = obstacle();
       obstacle.ifPresent(
           reason ->
-              DriverSide.fallbacksOf(spark)
+              BusbarDriverPlugin.fallbacksOf(spark)
                   .warn(LOG, "Busbar leaves shuffles to stock Spark, because " + reason));
       usable = obstacle.isEmpty();
     }

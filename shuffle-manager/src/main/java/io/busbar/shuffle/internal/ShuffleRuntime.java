@@ -1,10 +1,10 @@
 package io.busbar.shuffle.internal;
 
 import io.busbar.plugin.internal.ExecutorRuntime;
-import io.busbar.plugin.internal.ExecutorSide;
+import io.busbar.plugin.internal.BusbarExecutorPlugin;
 import io.busbar.plugin.internal.Settings;
-import io.busbar.plugin.internal.status.Measured;
-import io.busbar.plugin.internal.status.Moved;
+import io.busbar.plugin.internal.status.MetricSource;
+import io.busbar.plugin.internal.status.ShuffleMetrics;
 import io.busbar.plugin.internal.status.Report;
 import io.busbar.shuffle.internal.fetch.FetchContext;
 import io.busbar.shuffle.internal.fetch.FetchLimits;
@@ -50,7 +50,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** The shuffle on one executor: puts its parts together, and makes tasks' writers and readers. */
-public final class ShuffleRuntime implements Measured, AutoCloseable {
+public final class ShuffleRuntime implements MetricSource, AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(ShuffleRuntime.class);
   private static final long WATCH_MS = 100;
 
@@ -100,11 +100,11 @@ public final class ShuffleRuntime implements Measured, AutoCloseable {
   }
 
   public static ShuffleRuntime current() {
-    return ExecutorSide.runtime().feature(ShuffleRuntime.class);
+    return BusbarExecutorPlugin.runtime().feature(ShuffleRuntime.class);
   }
 
   public static Optional<ShuffleRuntime> ifStarted() {
-    return ExecutorSide.runtimeIfStarted().map(executor -> executor.feature(ShuffleRuntime.class));
+    return BusbarExecutorPlugin.runtimeIfStarted().map(executor -> executor.feature(ShuffleRuntime.class));
   }
 
   public ShuffleStore store() {
@@ -159,7 +159,7 @@ public final class ShuffleRuntime implements Measured, AutoCloseable {
                   ended ->
                       store
                           .moved()
-                          .add(handle.shuffleId(), Moved.WAIT_NANOS, counts.waitedNanos()));
+                          .add(handle.shuffleId(), ShuffleMetrics.WAIT_NANOS, counts.waitedNanos()));
           var context =
               new FetchContext(
                   handle.shuffleId(),
@@ -192,7 +192,7 @@ public final class ShuffleRuntime implements Measured, AutoCloseable {
   }
 
   @Override
-  public void drainInto(Moved moved) {
+  public void drainInto(ShuffleMetrics moved) {
     store.moved().drainInto(moved);
   }
 

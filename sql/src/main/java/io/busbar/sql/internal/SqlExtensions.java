@@ -1,6 +1,6 @@
 package io.busbar.sql.internal;
 
-import io.busbar.plugin.internal.DriverSide;
+import io.busbar.plugin.internal.BusbarDriverPlugin;
 import io.busbar.plugin.internal.compat.LinkageProbe;
 import java.util.Optional;
 import java.util.function.Consumer;
@@ -35,7 +35,7 @@ public final class SqlExtensions implements Function1<SparkSessionExtensions, Bo
     add("Rules", extensions)
         .ifPresent(
             difference ->
-                DriverSide.fallbacksOf(SparkContext$.MODULE$.getActive().get())
+                BusbarDriverPlugin.fallbacksOf(SparkContext$.MODULE$.getActive().get())
                     .warn(
                         LOG,
                         "Busbar leaves SQL's plans to stock Spark, because this build of Spark"

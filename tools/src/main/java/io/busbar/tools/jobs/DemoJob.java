@@ -1,6 +1,6 @@
 package io.busbar.tools.jobs;
 
-import io.busbar.plugin.internal.ExecutorSide;
+import io.busbar.plugin.internal.BusbarExecutorPlugin;
 import io.busbar.plugin.internal.Settings;
 import io.busbar.tools.ProgressBar;
 import io.busbar.tools.Table;
@@ -82,7 +82,7 @@ public final class DemoJob {
   private void run(double scale) throws IOException {
     boolean gpu =
         !OnExecutors.ask(
-                context, EXECUTORS, () -> ExecutorSide.runtime().gpus().first().gpu() != null)
+                context, EXECUTORS, () -> BusbarExecutorPlugin.runtime().gpus().first().gpu() != null)
             .containsValue(false);
     ProgressBar.report(0.1, "generating TPC-H at scale " + scale);
     Tpch.load(spark, scale, Path.of("tpch").toAbsolutePath());

@@ -2,7 +2,7 @@ package io.busbar.tools.jobs;
 
 import io.busbar.collectives.Communicator;
 import io.busbar.collectives.spark.BarrierCollectives;
-import io.busbar.plugin.internal.ExecutorSide;
+import io.busbar.plugin.internal.BusbarExecutorPlugin;
 import io.busbar.tools.Diagnosis;
 import io.busbar.tools.Diagnosis.Problem;
 import io.busbar.tools.Json;
@@ -89,7 +89,7 @@ public final class DoctorJob {
         new PairProbe(comm, speakers.get(place - 1), false).measure("", "");
       }
     }
-    var checkup = new Checkup(ExecutorSide.runtime());
+    var checkup = new Checkup(BusbarExecutorPlugin.runtime());
     return List.of(Json.line(new Diagnosis(List.of(checkup.facts()), pairs, checkup.problems())))
         .iterator();
   }

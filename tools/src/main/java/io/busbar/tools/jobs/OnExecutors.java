@@ -1,6 +1,6 @@
 package io.busbar.tools.jobs;
 
-import io.busbar.plugin.internal.ExecutorSide;
+import io.busbar.plugin.internal.BusbarExecutorPlugin;
 import java.io.Serializable;
 import java.util.Collections;
 import java.util.Map;
@@ -49,7 +49,7 @@ public final class OnExecutors {
   public static SortedMap<String, Long> traffic(
       JavaSparkContext spark, int executors, String purpose) {
     SortedMap<String, Long> total = new TreeMap<>();
-    ask(spark, executors, () -> ExecutorSide.runtime().transport().traffic().byPath(purpose))
+    ask(spark, executors, () -> BusbarExecutorPlugin.runtime().transport().traffic().byPath(purpose))
         .values()
         .forEach(paths -> paths.forEach((path, bytes) -> total.merge(path, bytes, Long::sum)));
     return total;

@@ -5,7 +5,7 @@ import io.busbar.collectives.Data;
 import io.busbar.memory.Buffer;
 import io.busbar.memory.DataType;
 import io.busbar.memory.MemoryKind;
-import io.busbar.plugin.internal.ExecutorSide;
+import io.busbar.plugin.internal.BusbarExecutorPlugin;
 import io.busbar.tools.Diagnosis;
 import java.time.Duration;
 import java.util.Collections;
@@ -57,6 +57,6 @@ record PairProbe(Communicator comm, int other, boolean leads) {
   }
 
   private static Map<String, Long> sent() {
-    return ExecutorSide.runtime().transport().traffic().byPath("collectives");
+    return BusbarExecutorPlugin.runtime().transport().traffic().byPath("collectives");
   }
 }

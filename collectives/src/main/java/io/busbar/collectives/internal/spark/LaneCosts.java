@@ -1,8 +1,8 @@
 package io.busbar.collectives.internal.spark;
 
 import io.busbar.collectives.internal.plan.CostModel;
-import io.busbar.plugin.internal.DriverCall;
-import io.busbar.plugin.internal.DriverSide;
+import io.busbar.plugin.internal.DriverRpc;
+import io.busbar.plugin.internal.BusbarDriverPlugin;
 import java.io.Serializable;
 import java.util.EnumMap;
 import java.util.Map;
@@ -24,9 +24,9 @@ final class LaneCosts extends SparkListener {
 
   record Known(@Nullable CostModel costs) implements Serializable {}
 
-  record Settle(Lane lane, @Nullable CostModel measured) implements DriverCall<Known> {
+  record Settle(Lane lane, @Nullable CostModel measured) implements DriverRpc<Known> {
     @Override
-    public Known answer(DriverSide driver) {
+    public Known answer(BusbarDriverPlugin driver) {
       return new Known(driver.service(LaneCosts.class, LaneCosts::new).settle(lane, measured));
     }
   }

@@ -3,7 +3,7 @@ package io.busbar.collectives.internal.spark;
 import io.busbar.collectives.internal.Call;
 import io.busbar.collectives.internal.Observer;
 import io.busbar.plugin.internal.ExecutorRuntime;
-import io.busbar.plugin.internal.status.Measured;
+import io.busbar.plugin.internal.status.MetricSource;
 import io.busbar.plugin.internal.status.Report;
 import java.util.ArrayDeque;
 import java.util.Arrays;
@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Counts an executor's collectives by operation, and each recent rank's time in them. Thread-safe.
  */
-final class Ledger implements Measured, AutoCloseable {
+final class Ledger implements MetricSource, AutoCloseable {
   private static final int RECENT_STAGES = 10;
 
   /** For each operation: its calls, bytes and nanoseconds. */

@@ -4,8 +4,8 @@ import io.busbar.collectives.internal.Call;
 import io.busbar.collectives.internal.Roster;
 import io.busbar.collectives.internal.Tally;
 import io.busbar.collectives.internal.spark.gang.Gangs;
-import io.busbar.plugin.internal.DriverCall;
-import io.busbar.plugin.internal.DriverSide;
+import io.busbar.plugin.internal.DriverRpc;
+import io.busbar.plugin.internal.BusbarDriverPlugin;
 import java.io.Serializable;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -30,18 +30,18 @@ final class Rosters extends SparkListener {
       int stage, int attempt, Gangs.@Nullable Try gangTry, int opened, String splits, int size)
       implements Serializable {}
 
-  record Join(Key key, int rank, Roster.Member member) implements DriverCall<Roster.Verdict> {
+  record Join(Key key, int rank, Roster.Member member) implements DriverRpc<Roster.Verdict> {
     @Override
-    public Roster.Verdict answer(DriverSide driver) {
+    public Roster.Verdict answer(BusbarDriverPlugin driver) {
       Roster roster = of(driver).open(key);
       return roster != null ? withGang(driver, key, roster.join(rank, member)) : ended(rank);
     }
   }
 
   record Waiting(Key key, int rank, Call call, List<Call> sendsInDoubt, Tally tally)
-      implements DriverCall<Roster.Verdict> {
+      implements DriverRpc<Roster.Verdict> {
     @Override
-    public Roster.Verdict answer(DriverSide driver) {
+    public Roster.Verdict answer(BusbarDriverPlugin driver) {
       Roster roster = of(driver).rosters.get(key);
       return roster != null
           ? withGang(driver, key, roster.waiting(rank, call, sendsInDoubt, tally))
@@ -49,9 +49,9 @@ final class Rosters extends SparkListener {
     }
   }
 
-  record Closing(Key key, int rank, List<Call> lastCalls) implements DriverCall<Boolean> {
+  record Closing(Key key, int rank, List<Call> lastCalls) implements DriverRpc<Boolean> {
     @Override
-    public Boolean answer(DriverSide driver) {
+    public Boolean answer(BusbarDriverPlugin driver) {
       Roster roster = of(driver).rosters.get(key);
       if (roster != null) {
         roster.closing(rank, lastCalls);
@@ -62,9 +62,9 @@ final class Rosters extends SparkListener {
 
   /** Its answer is the mistake that it shows, or nothing. */
   record Leave(Key key, int rank, List<Call> lastCalls, Tally tally, @Nullable String failure)
-      implements DriverCall<String> {
+      implements DriverRpc<String> {
     @Override
-    public String answer(DriverSide driver) {
+    public String answer(BusbarDriverPlugin driver) {
       Roster roster = of(driver).rosters.get(key);
       if (roster == null) {
         return "";
@@ -105,7 +105,7 @@ final class Rosters extends SparkListener {
   }
 
   /** Spark does not end the other tasks of a gang when one fails, so they must be told. */
-  private static Roster.Verdict withGang(DriverSide driver, Key key, Roster.Verdict verdict) {
+  private static Roster.Verdict withGang(BusbarDriverPlugin driver, Key key, Roster.Verdict verdict) {
     return key.gangTry == null || verdict.failure() != null
         ? verdict
         : new Roster.Verdict(
@@ -116,7 +116,7 @@ final class Rosters extends SparkListener {
     return new Roster.Verdict("the stage has ended.", Roster.Missing.of(rank), List.of());
   }
 
-  private static Rosters of(DriverSide driver) {
+  private static Rosters of(BusbarDriverPlugin driver) {
     return driver.service(Rosters.class, Rosters::new);
   }
 }

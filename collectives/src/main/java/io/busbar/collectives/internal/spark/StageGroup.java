@@ -13,7 +13,7 @@ import io.busbar.collectives.internal.TaskScope;
 import io.busbar.collectives.internal.plan.CostModel;
 import io.busbar.collectives.internal.plan.Topology;
 import io.busbar.collectives.internal.spark.gang.Seat;
-import io.busbar.plugin.internal.DriverCall;
+import io.busbar.plugin.internal.DriverRpc;
 import io.busbar.plugin.internal.ExecutorRuntime;
 import io.busbar.transport.internal.Peer;
 import java.io.IOException;
@@ -258,7 +258,7 @@ public final class StageGroup implements Group {
     return mistake == null || mistake.isEmpty() ? null : mistake;
   }
 
-  private <R extends Serializable> @Nullable R tell(DriverCall<R> farewell) {
+  private <R extends Serializable> @Nullable R tell(DriverRpc<R> farewell) {
     try {
       return runtime.ask(farewell);
     } catch (IOException e) {

@@ -2,8 +2,8 @@ package io.busbar.collectives.internal.spark;
 
 import static java.util.Objects.requireNonNull;
 
-import io.busbar.plugin.internal.DriverCall;
-import io.busbar.plugin.internal.DriverSide;
+import io.busbar.plugin.internal.DriverRpc;
+import io.busbar.plugin.internal.BusbarDriverPlugin;
 import io.busbar.plugin.internal.Settings;
 import java.io.IOException;
 import java.io.RandomAccessFile;
@@ -27,9 +27,9 @@ final class TimelineFile extends SparkListener {
   private boolean ended;
 
   /** Takes events that each follow a comma. The answer is whether more are wanted. */
-  record Append(String events) implements DriverCall<Boolean> {
+  record Append(String events) implements DriverRpc<Boolean> {
     @Override
-    public Boolean answer(DriverSide driver) {
+    public Boolean answer(BusbarDriverPlugin driver) {
       return driver
           .service(TimelineFile.class, () -> new TimelineFile(driver.spark()))
           .append(events);

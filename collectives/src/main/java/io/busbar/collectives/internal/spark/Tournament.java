@@ -1,7 +1,7 @@
 package io.busbar.collectives.internal.spark;
 
-import io.busbar.plugin.internal.DriverCall;
-import io.busbar.plugin.internal.DriverSide;
+import io.busbar.plugin.internal.DriverRpc;
+import io.busbar.plugin.internal.BusbarDriverPlugin;
 import java.io.Serializable;
 import java.util.BitSet;
 import java.util.LinkedHashSet;
@@ -37,9 +37,9 @@ final class Tournament implements AutoCloseable {
    * @param isLast whether its executor folds no other partition now
    */
   record Report(long id, int partition, String executor, boolean holds, boolean isLast)
-      implements DriverCall<Move> {
+      implements DriverRpc<Move> {
     @Override
-    public Move answer(DriverSide driver) {
+    public Move answer(BusbarDriverPlugin driver) {
       Tournament tournament = OPEN.get(id);
       SparkContext spark = driver.spark();
       return tournament == null

@@ -1,6 +1,6 @@
 package io.busbar.collectives.internal.spark;
 
-import io.busbar.plugin.internal.ExecutorSide;
+import io.busbar.plugin.internal.BusbarExecutorPlugin;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.BitSet;
@@ -116,7 +116,7 @@ public final class TreeAggregation {
       String executor = SparkEnv.get().executorId();
       while (true) {
         Tournament.Move move =
-            ExecutorSide.runtime()
+            BusbarExecutorPlugin.runtime()
                 .ask(
                     new Tournament.Report(
                         id, partition, executor, holds, !FOLDING.containsKey(id)));
@@ -134,7 +134,7 @@ public final class TreeAggregation {
     }
 
     private static PartialStore store() {
-      return ExecutorSide.runtime().service(PartialStore.class, PartialStore::new);
+      return BusbarExecutorPlugin.runtime().service(PartialStore.class, PartialStore::new);
     }
   }
 

@@ -11,7 +11,7 @@ import io.busbar.memory.internal.cuda.Kernel;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.plugin.internal.AssignedGpu;
 import io.busbar.plugin.internal.ExecutorRuntime;
-import io.busbar.plugin.internal.ExecutorSide;
+import io.busbar.plugin.internal.BusbarExecutorPlugin;
 import io.busbar.transport.internal.Fallbacks;
 import java.util.HashMap;
 import java.util.Map;
@@ -57,7 +57,7 @@ public final class Accelerator implements AutoCloseable {
   }
 
   public static Accelerator ofTask() {
-    return new Accelerator(gpuOfTask(), ExecutorSide.runtime().fallbacks());
+    return new Accelerator(gpuOfTask(), BusbarExecutorPlugin.runtime().fallbacks());
   }
 
   /** Returns the GPU that this thread's task is to train on. */
@@ -66,7 +66,7 @@ public final class Accelerator implements AutoCloseable {
     if (!task.resourcesJMap().containsKey("gpu") || task.getLocalProperty(UNUSED) != null) {
       return null;
     }
-    return ExecutorSide.runtimeIfStarted()
+    return BusbarExecutorPlugin.runtimeIfStarted()
         .map(ExecutorRuntime::gpus)
         .map(gpus -> gpus.of(task))
         .orElse(null);

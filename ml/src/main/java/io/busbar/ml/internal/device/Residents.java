@@ -3,7 +3,7 @@ package io.busbar.ml.internal.device;
 import static java.util.Objects.requireNonNull;
 
 import io.busbar.memory.internal.cuda.Gpu;
-import io.busbar.plugin.internal.ExecutorSide;
+import io.busbar.plugin.internal.BusbarExecutorPlugin;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -32,7 +32,7 @@ public final class Residents implements AutoCloseable {
   }
 
   public static Residents ofExecutor() {
-    return ExecutorSide.runtime()
+    return BusbarExecutorPlugin.runtime()
         .service(
             Residents.class,
             runtime -> new Residents(id -> runtime.env().blockManager().getStatus(id).isDefined()));

@@ -1,7 +1,7 @@
 package io.busbar.ml.internal.loop;
 
 import io.busbar.collectives.internal.spark.gang.Gangs;
-import io.busbar.plugin.internal.DriverSide;
+import io.busbar.plugin.internal.BusbarDriverPlugin;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Properties;
@@ -30,7 +30,7 @@ record ActiveStage(
     var scheduler = (TaskSchedulerImpl) spark.taskScheduler();
     Set<TaskSetManager> found = new LinkedHashSet<>();
     addAll(scheduler.rootPool(), found);
-    Gangs gangs = Gangs.of(DriverSide.of(spark).orElseThrow());
+    Gangs gangs = Gangs.of(BusbarDriverPlugin.of(spark).orElseThrow());
     return found.stream()
         .map(
             tasks -> {

@@ -1,8 +1,8 @@
 package io.busbar.ml.internal.loop;
 
-import io.busbar.plugin.internal.DriverCall;
-import io.busbar.plugin.internal.DriverSide;
-import io.busbar.plugin.internal.ExecutorSide;
+import io.busbar.plugin.internal.DriverRpc;
+import io.busbar.plugin.internal.BusbarDriverPlugin;
+import io.busbar.plugin.internal.BusbarExecutorPlugin;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.Map;
@@ -23,17 +23,17 @@ public final class Attempt implements AutoCloseable {
   private long startUpNanos = -1;
   private @Nullable Progress latest;
 
-  private record Report(UUID id, @Nullable Progress progress) implements DriverCall<Boolean> {
+  private record Report(UUID id, @Nullable Progress progress) implements DriverRpc<Boolean> {
     @Override
-    public Boolean answer(DriverSide driver) {
+    public Boolean answer(BusbarDriverPlugin driver) {
       Attempt attempt = OPEN.get(id);
       return attempt != null && attempt.hear(progress);
     }
   }
 
-  private record StepEnded(UUID id) implements DriverCall<Boolean> {
+  private record StepEnded(UUID id) implements DriverRpc<Boolean> {
     @Override
-    public Boolean answer(DriverSide driver) {
+    public Boolean answer(BusbarDriverPlugin driver) {
       Attempt attempt = OPEN.get(id);
       return attempt != null && attempt.hearOfAStep();
     }
@@ -61,9 +61,9 @@ public final class Attempt implements AutoCloseable {
     return ask(new StepEnded(id));
   }
 
-  private static boolean ask(DriverCall<Boolean> question) {
+  private static boolean ask(DriverRpc<Boolean> question) {
     try {
-      return ExecutorSide.runtime().ask(question);
+      return BusbarExecutorPlugin.runtime().ask(question);
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }

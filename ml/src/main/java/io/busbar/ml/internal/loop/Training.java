@@ -7,7 +7,7 @@ import io.busbar.collectives.spark.CollectiveFunction;
 import io.busbar.ml.internal.data.LeftToMllib;
 import io.busbar.ml.internal.device.Accelerator;
 import io.busbar.ml.internal.loop.FitStage.NoStage;
-import io.busbar.plugin.internal.DriverSide;
+import io.busbar.plugin.internal.BusbarDriverPlugin;
 import io.busbar.plugin.internal.Settings;
 import java.io.Serializable;
 import java.util.Collections;
@@ -58,7 +58,7 @@ public final class Training implements FitStage.Launcher {
       }
       return (R) stage.run();
     } catch (NoStage e) {
-      DriverSide.fallbacksOf(spark.sc())
+      BusbarDriverPlugin.fallbacksOf(spark.sc())
           .warn(
               LOG,
               name

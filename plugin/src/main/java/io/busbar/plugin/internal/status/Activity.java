@@ -23,7 +23,7 @@ public record Activity(List<Shuffle> shuffles, List<Sample> samples, @Nullable G
    * A shuffle's totals.
    *
    * @param stage the last that wrote it, or -1 if that is not known
-   * @param figures those named here and in {@link Moved}
+   * @param figures those named here and in {@link ShuffleMetrics}
    */
   public record Shuffle(int id, int stage, int attempt, String job, Map<String, Long> figures) {}
 

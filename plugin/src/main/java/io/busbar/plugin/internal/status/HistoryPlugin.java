@@ -29,7 +29,7 @@ public final class HistoryPlugin extends Listeners {
 
   @Override
   protected SparkListener listenerFor(ElementTrackingStore store) {
-    var board = new Board();
+    var board = new StatusStore();
     store.onFlush(
         () -> {
           if (!board.reports().isEmpty()) {

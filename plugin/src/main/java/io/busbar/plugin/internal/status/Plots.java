@@ -102,7 +102,7 @@ final class Plots {
   }
 
   /** Where ranks share a bar, it is that of the one that came latest. */
-  static String waits(Awaited awaited) {
+  static String waits(Straggler awaited) {
     List<Report.Rank> ranks = awaited.ranks();
     var plot =
         new Plots("How long each rank kept others waiting, in stage " + awaited.rank().stage());

@@ -19,8 +19,8 @@ final class StatusPage {
   static String of(List<Report> reports, Activity activity) {
     var page = new StatusPage();
     Report total = Report.sum("", reports);
-    List<Awaited> awaited = Awaited.in(reports);
-    page.html.append("<p>").append(Html.of(Summary.bytes(total))).append(".</p>");
+    List<Straggler> awaited = Straggler.in(reports);
+    page.html.append("<p>").append(Html.of(SummaryLine.bytes(total))).append(".</p>");
     page.plots(activity, awaited);
     page.table(
         "Shuffles",
@@ -64,7 +64,7 @@ final class StatusPage {
     return page.html.toString();
   }
 
-  private void plots(Activity activity, List<Awaited> awaited) {
+  private void plots(Activity activity, List<Straggler> awaited) {
     if (activity.samples().size() > 1) {
       html.append(Plots.throughput(activity.samples())).append(Plots.memory(activity.samples()));
     }
@@ -83,8 +83,8 @@ final class StatusPage {
         shuffle.stage() < 0 ? "" : Html.stage(shuffle.stage(), shuffle.attempt()),
         shuffle.job(),
         shown(figures, Activity.WRITTEN, Html::size),
-        shown(figures, Moved.IN_MEMORY, Html::size),
-        shown(figures, Moved.ON_DISK, Html::size),
+        shown(figures, ShuffleMetrics.IN_MEMORY, Html::size),
+        shown(figures, ShuffleMetrics.ON_DISK, Html::size),
         new TreeMap<>(figures)
             .entrySet().stream()
                 .filter(figure -> figure.getKey().startsWith(Report.BYTES))
@@ -95,7 +95,7 @@ final class StatusPage {
                             + Html.size(path.getValue()))
                 .collect(Collectors.joining(", ")),
         shown(figures, Activity.DROPPED, rows -> String.format(Locale.ROOT, "%,d", rows)),
-        shown(figures, Moved.WAIT_NANOS, Html::time));
+        shown(figures, ShuffleMetrics.WAIT_NANOS, Html::time));
   }
 
   private static Stream<List<Object>> paths(Report total) {
@@ -135,7 +135,7 @@ final class StatusPage {
                     Html.time(total.figure(Report.COLLECTIVES + operation + ".nanos"))));
   }
 
-  private static List<Object> awaited(Awaited wait) {
+  private static List<Object> awaited(Straggler wait) {
     Report.Rank rank = wait.rank();
     return List.of(
         Html.stage(rank.stage(), rank.attempt()),

@@ -3,7 +3,7 @@ package io.busbar.shuffle.internal.store;
 import io.busbar.memory.internal.pool.BufferPool;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.memory.internal.pool.SlabSource;
-import io.busbar.plugin.internal.status.Moved;
+import io.busbar.plugin.internal.status.ShuffleMetrics;
 import io.busbar.shuffle.internal.format.FrameCodec;
 import java.io.File;
 import java.io.IOException;
@@ -38,7 +38,7 @@ public final class ShuffleStore implements AutoCloseable {
   private final AtomicLong diskBytes = new AtomicLong();
 
   private final AtomicLong spilledBytes = new AtomicLong();
-  private final Moved moved = new Moved();
+  private final ShuffleMetrics moved = new ShuffleMetrics();
 
   /** The outputs in memory by shuffle, the oldest first. Guarded by itself. */
   private final Map<Integer, ArrayDeque<MapOutput>> inMemory = new LinkedHashMap<>();
@@ -56,7 +56,7 @@ public final class ShuffleStore implements AutoCloseable {
   }
 
   /** Returns where the store, and those that read it, count for Busbar's tab. */
-  public Moved moved() {
+  public ShuffleMetrics moved() {
     return moved;
   }
 
@@ -161,8 +161,8 @@ public final class ShuffleStore implements AutoCloseable {
   void add(MapOutput output, boolean isInMemory) {
     diskBytes.addAndGet(output.diskBytes());
     outputs.put(output.id(), output);
-    moved.add(output.id().shuffleId(), Moved.ON_DISK, output.diskBytes());
-    moved.add(output.id().shuffleId(), Moved.IN_MEMORY, isInMemory ? output.dataBytes() : 0);
+    moved.add(output.id().shuffleId(), ShuffleMetrics.ON_DISK, output.diskBytes());
+    moved.add(output.id().shuffleId(), ShuffleMetrics.IN_MEMORY, isInMemory ? output.dataBytes() : 0);
     if (isInMemory) {
       queue(output);
     } else {
@@ -214,8 +214,8 @@ public final class ShuffleStore implements AutoCloseable {
       long written = oldest.evict(files, diskCache);
       diskBytes.addAndGet(written);
       spilledBytes.addAndGet(written);
-      moved.add(oldest.id().shuffleId(), Moved.ON_DISK, written);
-      moved.add(oldest.id().shuffleId(), Moved.IN_MEMORY, -oldest.dataBytes());
+      moved.add(oldest.id().shuffleId(), ShuffleMetrics.ON_DISK, written);
+      moved.add(oldest.id().shuffleId(), ShuffleMetrics.IN_MEMORY, -oldest.dataBytes());
       return true;
     } catch (IOException e) {
       queue(oldest);

@@ -9,7 +9,7 @@ import ai.rapids.cudf.Table;
 import io.busbar.memory.internal.cuda.GpuStream;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.plugin.internal.ExecutorRuntime;
-import io.busbar.plugin.internal.ExecutorSide;
+import io.busbar.plugin.internal.BusbarExecutorPlugin;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -56,7 +56,7 @@ public final class TableWriter implements PairFlatMapFunction<Table, Integer, by
     List<Tuple2<Integer, byte[]>> records = new ArrayList<>();
     // Closing the stream waits for its copies, so it comes before the closing of what they read.
     try (GpuStream stream =
-        staysOnGpu ? ExecutorSide.runtime().gpus().first().require().newStream() : null) {
+        staysOnGpu ? BusbarExecutorPlugin.runtime().gpus().first().require().newStream() : null) {
       for (int partition = 0; partition < packed.length; partition++) {
         if (packed[partition].getRowCount() > 0) {
           ByteBuffer description = packed[partition].getMetadataDirectBuffer().duplicate();
@@ -79,7 +79,7 @@ public final class TableWriter implements PairFlatMapFunction<Table, Integer, by
   private ContiguousTable[] pack(Table table) {
     try (table) {
       if (staysOnGpu) {
-        ExecutorSide.runtime().gpus().first().checkIsSelected(Cuda.getDevice());
+        BusbarExecutorPlugin.runtime().gpus().first().checkIsSelected(Cuda.getDevice());
       }
       if (Arrays.stream(keyColumns).anyMatch(column -> column >= table.getNumberOfColumns())) {
         throw new IllegalArgumentException(
@@ -105,7 +105,7 @@ public final class TableWriter implements PairFlatMapFunction<Table, Integer, by
 
   /** Copies to one of Busbar's slabs, which peers have mapped already, and which can spill. */
   private TableBlock.Place keep(DeviceMemoryBuffer rows, GpuStream stream) {
-    ExecutorRuntime runtime = ExecutorSide.runtime();
+    ExecutorRuntime runtime = BusbarExecutorPlugin.runtime();
     TableBlockServer store = TableBlockServer.of(runtime);
     TaskContext task = TaskContext.get();
     long mapId = task.taskAttemptId();

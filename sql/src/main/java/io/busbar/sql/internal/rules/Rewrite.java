@@ -1,6 +1,6 @@
 package io.busbar.sql.internal.rules;
 
-import io.busbar.plugin.internal.DriverSide;
+import io.busbar.plugin.internal.BusbarDriverPlugin;
 import io.busbar.sql.internal.rules.plan.Plans;
 import io.busbar.sql.internal.rules.plan.SqlSettings;
 import java.util.Optional;
@@ -42,14 +42,14 @@ final class Rewrite extends Rule<SparkPlan> {
       return foreign.isPresent() ? plan : change.apply(plan, settings);
     } catch (RuntimeException | LinkageError failure) {
       LOG.debug("A rule failed.", failure);
-      DriverSide.fallbacksOf(session.sparkContext())
+      BusbarDriverPlugin.fallbacksOf(session.sparkContext())
           .warn(LOG, "Busbar leaves a plan to stock Spark, because a rule failed: " + failure);
       return plan;
     }
   }
 
   private void stepAsideFor(String operator) {
-    DriverSide.fallbacksOf(session.sparkContext())
+    BusbarDriverPlugin.fallbacksOf(session.sparkContext())
         .warnOnce(LOG, "Busbar's SQL rules step aside for plans that hold " + operator + ".");
   }
 

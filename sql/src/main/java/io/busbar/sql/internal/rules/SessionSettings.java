@@ -1,6 +1,6 @@
 package io.busbar.sql.internal.rules;
 
-import io.busbar.plugin.internal.DriverSide;
+import io.busbar.plugin.internal.BusbarDriverPlugin;
 import io.busbar.plugin.internal.Setting;
 import io.busbar.plugin.internal.Settings;
 import java.util.Optional;
@@ -50,7 +50,7 @@ final class SessionSettings {
   }
 
   private static void warnOnce(SparkSession session, String warning) {
-    DriverSide.fallbacksOf(session.sparkContext()).warnOnce(LOG, warning);
+    BusbarDriverPlugin.fallbacksOf(session.sparkContext()).warnOnce(LOG, warning);
   }
 
   private static void register(Setting<?> setting) {

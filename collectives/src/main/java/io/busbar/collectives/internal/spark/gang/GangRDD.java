@@ -1,6 +1,6 @@
 package io.busbar.collectives.internal.spark.gang;
 
-import io.busbar.plugin.internal.DriverSide;
+import io.busbar.plugin.internal.BusbarDriverPlugin;
 import org.apache.spark.Partition;
 import org.apache.spark.TaskContext;
 import org.apache.spark.rdd.RDD;
@@ -23,7 +23,7 @@ public final class GangRDD<T> extends RDD<T> {
     super(ranks, rowType);
     this.rowType = rowType;
     setName(NAME);
-    DriverSide.of(ranks.context()).ifPresent(Gangs::of); // So that it hears of the stage.
+    BusbarDriverPlugin.of(ranks.context()).ifPresent(Gangs::of); // So that it hears of the stage.
   }
 
   @Override

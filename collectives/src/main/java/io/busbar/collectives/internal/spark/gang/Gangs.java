@@ -1,6 +1,6 @@
 package io.busbar.collectives.internal.spark.gang;
 
-import io.busbar.plugin.internal.DriverSide;
+import io.busbar.plugin.internal.BusbarDriverPlugin;
 import io.busbar.plugin.internal.Settings;
 import java.io.Serializable;
 import java.util.List;
@@ -58,7 +58,7 @@ public final class Gangs extends SparkListener {
     scheduling = new Scheduling(spark);
   }
 
-  public static Gangs of(DriverSide driver) {
+  public static Gangs of(BusbarDriverPlugin driver) {
     return driver.service(Gangs.class, () -> new Gangs(driver.spark()));
   }
 
@@ -172,7 +172,7 @@ public final class Gangs extends SparkListener {
       List<GangStage> forming = forming();
       scheduling.putFirst(forming.size() > 1 ? forming.get(0) : null);
     } catch (RuntimeException | LinkageError e) {
-      DriverSide.fallbacksOf(spark).warn(LOG, "Busbar cannot keep watch over its gangs: " + e);
+      BusbarDriverPlugin.fallbacksOf(spark).warn(LOG, "Busbar cannot keep watch over its gangs: " + e);
     } finally {
       ticking = !stages.isEmpty();
       if (ticking) {

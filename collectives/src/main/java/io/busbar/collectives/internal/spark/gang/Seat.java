@@ -1,10 +1,10 @@
 package io.busbar.collectives.internal.spark.gang;
 
 import io.busbar.collectives.CollectiveException;
-import io.busbar.plugin.internal.DriverCall;
-import io.busbar.plugin.internal.DriverSide;
+import io.busbar.plugin.internal.DriverRpc;
+import io.busbar.plugin.internal.BusbarDriverPlugin;
 import io.busbar.plugin.internal.ExecutorRuntime;
-import io.busbar.plugin.internal.ExecutorSide;
+import io.busbar.plugin.internal.BusbarExecutorPlugin;
 import java.io.IOException;
 import java.io.Serializable;
 import java.util.Map;
@@ -37,9 +37,9 @@ public final class Seat {
   private static final long BLAME_NANOS = TimeUnit.SECONDS.toNanos(3);
 
   record Join(int stage, int attempt, int size, int rank, long task, boolean mayYield)
-      implements DriverCall<Gangs.Answer> {
+      implements DriverRpc<Gangs.Answer> {
     @Override
-    public Gangs.Answer answer(DriverSide driver) {
+    public Gangs.Answer answer(BusbarDriverPlugin driver) {
       return Gangs.of(driver).join(this);
     }
   }
@@ -48,26 +48,26 @@ public final class Seat {
   private record Outcome(boolean mayEnd, @Nullable String failure) implements Serializable {}
 
   private record Finish(Gangs.Try gangTry, int rank, boolean atOnce)
-      implements DriverCall<Outcome> {
+      implements DriverRpc<Outcome> {
     @Override
-    public Outcome answer(DriverSide driver) {
+    public Outcome answer(BusbarDriverPlugin driver) {
       Gangs gangs = Gangs.of(driver);
       return new Outcome(gangs.finish(gangTry, rank, atOnce), gangs.failureOf(gangTry));
     }
   }
 
   private record Fail(Gangs.Try gangTry, String reason, boolean isOwnFault)
-      implements DriverCall<Boolean> {
+      implements DriverRpc<Boolean> {
     @Override
-    public Boolean answer(DriverSide driver) {
+    public Boolean answer(BusbarDriverPlugin driver) {
       Gangs.of(driver).fail(gangTry, reason, isOwnFault);
       return true;
     }
   }
 
-  private record Excuse(Gangs.Try gangTry, int rank, long task) implements DriverCall<Boolean> {
+  private record Excuse(Gangs.Try gangTry, int rank, long task) implements DriverRpc<Boolean> {
     @Override
-    public Boolean answer(DriverSide driver) {
+    public Boolean answer(BusbarDriverPlugin driver) {
       return Gangs.of(driver).excuse(gangTry, rank, task);
     }
   }
@@ -104,7 +104,7 @@ public final class Seat {
 
   /** Returns once every rank has a slot. The driver ends a wait that is too long, by a kill. */
   static void take(TaskContext task, int rank, int size) throws Exception {
-    ExecutorRuntime runtime = ExecutorSide.runtime();
+    ExecutorRuntime runtime = BusbarExecutorPlugin.runtime();
     int number = awaitStart(runtime, task, rank, size);
     var gangTry = new Gangs.Try(task.stageId(), task.stageAttemptNumber(), number);
     var seat = new Seat(runtime, gangTry, rank, size);

@@ -1,7 +1,7 @@
 package io.busbar.collectives.internal.spark.python;
 
 import io.busbar.collectives.internal.spark.RankOutput;
-import io.busbar.plugin.internal.ExecutorSide;
+import io.busbar.plugin.internal.BusbarExecutorPlugin;
 import io.busbar.plugin.internal.Setting;
 import io.busbar.plugin.internal.Settings;
 import io.busbar.plugin.internal.TaskHook;
@@ -59,7 +59,7 @@ public final class PythonRanks implements TaskHook {
   /** A task that never uses Busbar must not fail for it, so the worker gets the reason. */
   private static void invite(TaskContext task) {
     try {
-      WorkerGate gate = ExecutorSide.runtime().service(WorkerGate.class, WorkerGate::new);
+      WorkerGate gate = BusbarExecutorPlugin.runtime().service(WorkerGate.class, WorkerGate::new);
       TaskProperties.set(task, TICKET, gate.ticketFor(task));
     } catch (IllegalStateException | UncheckedIOException e) {
       TaskProperties.set(task, NO_TICKET, String.valueOf(e.getMessage()));

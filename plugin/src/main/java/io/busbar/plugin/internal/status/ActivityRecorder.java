@@ -11,13 +11,13 @@ import org.apache.spark.scheduler.StageInfo;
 import org.jspecify.annotations.Nullable;
 
 /** Turns Spark's stages and the executors' counts into {@link Activity}, on the driver. */
-final class Recorder {
+final class ActivityRecorder {
   private static final int MAX_JOB_LENGTH = 200;
   private static final int MAX_STAGES = 2000;
 
-  private final History all = new History();
-  private History unlogged = new History();
-  private final Pairs pairs = new Pairs();
+  private final ActivityHistory all = new ActivityHistory();
+  private ActivityHistory unlogged = new ActivityHistory();
+  private final TrafficMatrix pairs = new TrafficMatrix();
   private boolean pairsChanged;
   private final TreeMap<Integer, String> jobs = new TreeMap<>();
   private final TreeMap<Long, String> queries = new TreeMap<>();
@@ -63,10 +63,10 @@ final class Recorder {
     return jobs.getOrDefault(stage, "");
   }
 
-  void add(String source, Moved moved) {
+  void add(String source, ShuffleMetrics moved) {
     moved.figures.forEach(
         (figure, amount) -> put(plus(shuffle(figure.shuffle()), Map.of(figure.name(), amount))));
-    int sender = Pairs.numberOf(source);
+    int sender = TrafficMatrix.numberOf(source);
     moved.sent.forEach((receiver, bytes) -> pairs.add(sender, receiver, bytes));
     pairsChanged |= !moved.sent.isEmpty();
   }
@@ -101,7 +101,7 @@ final class Recorder {
   Activity takeUnlogged() {
     Activity changed = unlogged.all();
     Activity.Grid grid = pairsChanged ? pairs.grid() : null;
-    unlogged = new History();
+    unlogged = new ActivityHistory();
     pairsChanged = false;
     return new Activity(changed.shuffles(), changed.samples(), grid);
   }

@@ -2,8 +2,8 @@ package io.busbar.plugin.internal;
 
 import static java.util.Objects.requireNonNull;
 
-import io.busbar.plugin.internal.compat.Attachments;
-import io.busbar.plugin.internal.status.LiveBoard;
+import io.busbar.plugin.internal.compat.SparkEnvAttachments;
+import io.busbar.plugin.internal.status.LiveStatusStore;
 import io.busbar.transport.internal.Fallbacks;
 import java.io.IOException;
 import java.util.Map;
@@ -20,19 +20,19 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Busbar on the driver: checks the settings, and answers executors' calls. No data passes here. */
-public final class DriverSide implements DriverPlugin {
-  private static final Logger LOG = LoggerFactory.getLogger(DriverSide.class);
+public final class BusbarDriverPlugin implements DriverPlugin {
+  private static final Logger LOG = LoggerFactory.getLogger(BusbarDriverPlugin.class);
   private static final String EXTENSIONS = "spark.sql.extensions";
   private static final String SQL_RULES = "io.busbar.sql.internal.SqlExtensions";
 
   private final Map<Class<?>, SparkListener> services = new ConcurrentHashMap<>();
   private final Fallbacks fallbacks = new Fallbacks();
   private @Nullable SparkContext spark;
-  private @Nullable LiveBoard board;
+  private @Nullable LiveStatusStore board;
 
   /** Returns nothing if the plugin is not on. */
-  public static Optional<DriverSide> of(SparkContext spark) {
-    return Attachments.find(spark.env(), DriverSide.class);
+  public static Optional<BusbarDriverPlugin> of(SparkContext spark) {
+    return SparkEnvAttachments.find(spark.env(), BusbarDriverPlugin.class);
   }
 
   /** Returns where an application's driver counts its fallbacks. Without the plugin, none does. */
@@ -52,7 +52,7 @@ public final class DriverSide implements DriverPlugin {
     }
     addSqlRules(context.conf());
     board =
-        service(LiveBoard.class, () -> new LiveBoard(context, plugin.metricRegistry(), fallbacks));
+        service(LiveStatusStore.class, () -> new LiveStatusStore(context, plugin.metricRegistry(), fallbacks));
     return Map.of();
   }
 
@@ -73,7 +73,7 @@ public final class DriverSide implements DriverPlugin {
               case ANY -> "";
             };
     return "Busbar "
-        + DriverSide.class.getPackage().getImplementationVersion()
+        + BusbarDriverPlugin.class.getPackage().getImplementationVersion()
         + ": shuffle "
         + (shuffles ? "on" : "off")
         + ", SQL rules "
@@ -107,7 +107,7 @@ public final class DriverSide implements DriverPlugin {
   public void registerMetrics(String appId, PluginContext plugin) {
     // By now the other plugins have added their extensions.
     LOG.info("{}", greeting(new Settings(spark().conf())));
-    Attachments.attach(spark().env(), this);
+    SparkEnvAttachments.attach(spark().env(), this);
     board().start();
   }
 
@@ -122,7 +122,7 @@ public final class DriverSide implements DriverPlugin {
     return requireNonNull(spark);
   }
 
-  public LiveBoard board() {
+  public LiveStatusStore board() {
     return requireNonNull(board);
   }
 
@@ -140,6 +140,6 @@ public final class DriverSide implements DriverPlugin {
 
   @Override
   public Object receive(Object message) throws IOException, ClassNotFoundException {
-    return RpcCodec.encode(((DriverCall<?>) RpcCodec.decode(message)).answer(this));
+    return RpcCodec.encode(((DriverRpc<?>) RpcCodec.decode(message)).answer(this));
   }
 }

@@ -6,7 +6,7 @@ import java.util.List;
 /**
  * Bytes from executor to executor. In a large cluster, neighbouring ids share a row and a column.
  */
-final class Pairs {
+final class TrafficMatrix {
   private static final int MAX_SIDE = 40;
   private static final int MAX_NUMBER = 100_000_000;
 

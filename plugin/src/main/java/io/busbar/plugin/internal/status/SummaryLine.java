@@ -5,8 +5,8 @@ import java.util.stream.Collectors;
 import org.apache.spark.util.Utils;
 
 /** An application's bytes by path and its fallbacks, in one line. */
-final class Summary {
-  private Summary() {}
+final class SummaryLine {
+  private SummaryLine() {}
 
   static String bytes(Report total) {
     List<String> paths =

@@ -3,8 +3,8 @@ package io.busbar.plugin.internal;
 import static java.util.Objects.requireNonNull;
 
 import io.busbar.memory.internal.cuda.Gpu;
-import io.busbar.plugin.internal.compat.Attachments;
-import io.busbar.plugin.internal.status.Gauges;
+import io.busbar.plugin.internal.compat.SparkEnvAttachments;
+import io.busbar.plugin.internal.status.MetricGauges;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -24,8 +24,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Starts and stops the executor's {@link ExecutorRuntime}. */
-public final class ExecutorSide implements ExecutorPlugin {
-  private static final Logger LOG = LoggerFactory.getLogger(ExecutorSide.class);
+public final class BusbarExecutorPlugin implements ExecutorPlugin {
+  private static final Logger LOG = LoggerFactory.getLogger(BusbarExecutorPlugin.class);
   private static final long START_SECONDS = 300;
 
   private final CompletableFuture<ExecutorRuntime> runtime = new CompletableFuture<>();
@@ -41,7 +41,7 @@ public final class ExecutorSide implements ExecutorPlugin {
    * starting. It is for where Spark calls Busbar; all else is passed the runtime.
    */
   public static ExecutorRuntime runtime() {
-    return Attachments.find(SparkEnv.get(), ExecutorSide.class)
+    return SparkEnvAttachments.find(SparkEnv.get(), BusbarExecutorPlugin.class)
         .orElseThrow(
             () ->
                 new IllegalStateException(
@@ -52,7 +52,7 @@ public final class ExecutorSide implements ExecutorPlugin {
 
   /** Returns the runtime if it has started; never on a driver that is no executor. */
   public static Optional<ExecutorRuntime> runtimeIfStarted() {
-    return Attachments.find(SparkEnv.get(), ExecutorSide.class).flatMap(ExecutorSide::ifStarted);
+    return SparkEnvAttachments.find(SparkEnv.get(), BusbarExecutorPlugin.class).flatMap(BusbarExecutorPlugin::ifStarted);
   }
 
   /**
@@ -64,7 +64,7 @@ public final class ExecutorSide implements ExecutorPlugin {
   public void init(PluginContext context, Map<String, String> extraConf) {
     SparkEnv env = SparkEnv.get();
     var gauges =
-        new Gauges(
+        new MetricGauges(
             context.metricRegistry(),
             "",
             figure -> ifStarted().map(started -> started.figure(figure)).orElse(0L));
@@ -76,7 +76,7 @@ public final class ExecutorSide implements ExecutorPlugin {
             runtime.completeExceptionally(failure);
           }
         };
-    detach = Attachments.attach(env, this);
+    detach = SparkEnvAttachments.attach(env, this);
     if (context.resources().containsKey("gpu")) {
       gauge(context, "gpu.kernelNanos", gpu -> gpu.kernelTimer().nanos());
       gauge(context, "gpu.copyNanos", gpu -> gpu.copyTimer().nanos());

@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * The sum of {@link Activity} events, in bounded memory: the latest shuffles, and fewer samples.
  */
-final class History {
+final class ActivityHistory {
   static final int MAX_SHUFFLES = 500;
   private static final int MAX_SAMPLES = 600;
 

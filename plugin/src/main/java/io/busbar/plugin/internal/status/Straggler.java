@@ -14,35 +14,35 @@ import java.util.TreeMap;
  * @param nanos how much longer the others were in calls, on average
  * @param ranks all of the stage, in their order
  */
-record Awaited(Report.Rank rank, Report process, long nanos, List<Report.Rank> ranks) {
+record Straggler(Report.Rank rank, Report process, long nanos, List<Report.Rank> ranks) {
   private static final int STAGES = 10;
 
   /** Covers the latest stages that have several ranks, the newest first. */
-  static List<Awaited> in(List<Report> reports) {
-    SortedMap<Long, List<Awaited>> stages = new TreeMap<>(Comparator.reverseOrder());
+  static List<Straggler> in(List<Report> reports) {
+    SortedMap<Long, List<Straggler>> stages = new TreeMap<>(Comparator.reverseOrder());
     for (Report report : reports) {
       for (Report.Rank rank : report.ranks()) {
         stages
             .computeIfAbsent((long) rank.stage() << 32 | rank.attempt(), key -> new ArrayList<>())
-            .add(new Awaited(rank, report, rank.callNanos(), List.of()));
+            .add(new Straggler(rank, report, rank.callNanos(), List.of()));
       }
     }
     return stages.values().stream()
         .filter(ranks -> ranks.size() > 1)
         .limit(STAGES)
-        .map(Awaited::among)
+        .map(Straggler::among)
         .toList();
   }
 
-  private static Awaited among(List<Awaited> ranks) {
-    Awaited last = Collections.min(ranks, Comparator.comparingLong(Awaited::nanos));
+  private static Straggler among(List<Straggler> ranks) {
+    Straggler last = Collections.min(ranks, Comparator.comparingLong(Straggler::nanos));
     long waited = ranks.stream().mapToLong(other -> other.nanos - last.nanos).sum();
-    return new Awaited(
+    return new Straggler(
         last.rank,
         last.process,
         waited / (ranks.size() - 1),
         ranks.stream()
-            .map(Awaited::rank)
+            .map(Straggler::rank)
             .sorted(Comparator.comparingInt(Report.Rank::rank))
             .toList());
   }

@@ -1,7 +1,7 @@
 package io.busbar.plugin.internal.status;
 
 import com.codahale.metrics.MetricRegistry;
-import io.busbar.plugin.internal.compat.Queries;
+import io.busbar.plugin.internal.compat.SqlEvents;
 import io.busbar.plugin.internal.compat.SparkTab;
 import io.busbar.transport.internal.Fallbacks;
 import java.util.HashMap;
@@ -18,9 +18,9 @@ import org.apache.spark.scheduler.SparkListenerStageSubmitted;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The driver's {@link Board}, which feeds its UI, its metrics and its event log. Thread-safe. */
-public final class LiveBoard extends Board {
-  private static final Logger LOG = LoggerFactory.getLogger(LiveBoard.class);
+/** The driver's {@link StatusStore}, which feeds its UI, its metrics and its event log. Thread-safe. */
+public final class LiveStatusStore extends StatusStore {
+  private static final Logger LOG = LoggerFactory.getLogger(LiveStatusStore.class);
 
   /** So that the driver gets about a hundred reports a second, however many executors it has. */
   private static final long PAUSE_MS_PER_PROCESS = 10;
@@ -31,31 +31,31 @@ public final class LiveBoard extends Board {
   private static final long SAMPLE_MS = 1000;
 
   private final SparkContext spark;
-  private final Gauges gauges;
-  private final Reporter own;
+  private final MetricGauges gauges;
+  private final StatusReporter own;
   private final Map<String, Report> unlogged = new HashMap<>();
-  private final Recorder recorder = new Recorder();
+  private final ActivityRecorder recorder = new ActivityRecorder();
   private long sampledMillis;
   private long loggedNanos = System.nanoTime();
   private boolean ending;
 
-  public LiveBoard(SparkContext spark, MetricRegistry metrics, Fallbacks fallbacks) {
+  public LiveStatusStore(SparkContext spark, MetricRegistry metrics, Fallbacks fallbacks) {
     this.spark = spark;
     gauges =
-        new Gauges(
+        new MetricGauges(
             metrics,
             "total.",
             name -> reports().stream().mapToLong(report -> report.figure(name)).sum());
     own =
-        new Reporter(
+        new StatusReporter(
             "driver",
             spark.conf().get("spark.driver.host", ""),
             (figures, ranks) -> sampleIfDue(),
             fallbacks,
             this::accept);
-    Gauges.register(metrics, "awaited.stage", () -> awaited(wait -> wait.rank().stage()));
-    Gauges.register(metrics, "awaited.rank", () -> awaited(wait -> wait.rank().rank()));
-    Gauges.register(metrics, "awaited.nanos", () -> awaited(Awaited::nanos));
+    MetricGauges.register(metrics, "awaited.stage", () -> awaited(wait -> wait.rank().stage()));
+    MetricGauges.register(metrics, "awaited.rank", () -> awaited(wait -> wait.rank().rank()));
+    MetricGauges.register(metrics, "awaited.nanos", () -> awaited(Straggler::nanos));
   }
 
   /** Call once Spark's UI exists. */
@@ -71,7 +71,7 @@ public final class LiveBoard extends Board {
   }
 
   /** Takes a report, and returns how many milliseconds its sender should wait. */
-  public long accept(Report sent, Moved moved) {
+  public long accept(Report sent, ShuffleMetrics moved) {
     gauges.cover(sent);
     synchronized (this) {
       List<Report.Rank> ranks = sent.ranks().stream().map(this::named).toList();
@@ -86,7 +86,7 @@ public final class LiveBoard extends Board {
 
   public void stop() {
     own.close();
-    LOG.info("{}", Summary.of(Report.sum("", reports())));
+    LOG.info("{}", SummaryLine.of(Report.sum("", reports())));
   }
 
   @Override
@@ -107,7 +107,7 @@ public final class LiveBoard extends Board {
   @Override
   public synchronized void onOtherEvent(SparkListenerEvent event) {
     // Its own reports come back this way too, and may be stale by then.
-    Queries.startedBy(event).ifPresent(query -> recorder.onQuery(query.getKey(), query.getValue()));
+    SqlEvents.startedBy(event).ifPresent(query -> recorder.onQuery(query.getKey(), query.getValue()));
   }
 
   @Override
@@ -163,10 +163,10 @@ public final class LiveBoard extends Board {
   }
 
   private long pauseMs() {
-    return Math.max(Reporter.MIN_PAUSE_MS, PAUSE_MS_PER_PROCESS * liveProcesses());
+    return Math.max(StatusReporter.MIN_PAUSE_MS, PAUSE_MS_PER_PROCESS * liveProcesses());
   }
 
-  private long awaited(ToLongFunction<Awaited> figure) {
-    return Awaited.in(reports()).stream().mapToLong(figure).findFirst().orElse(-1);
+  private long awaited(ToLongFunction<Straggler> figure) {
+    return Straggler.in(reports()).stream().mapToLong(figure).findFirst().orElse(-1);
   }
 }

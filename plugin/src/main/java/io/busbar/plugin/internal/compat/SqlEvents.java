@@ -5,8 +5,8 @@ import java.util.Optional;
 import org.apache.spark.scheduler.SparkListenerEvent;
 
 /** Reads Spark SQL's events, whose classes an application need not have. */
-public final class Queries {
-  private Queries() {}
+public final class SqlEvents {
+  private SqlEvents() {}
 
   /** Returns a query's id, and its description or else its call site, if this event starts one. */
   public static Optional<Map.Entry<Long, String>> startedBy(SparkListenerEvent event) {

@@ -12,9 +12,9 @@ import java.util.stream.Stream;
  *
  * @param host the name by which peers reach it
  */
-record Listening(String host, String bindAddress) {
+record ListenAddress(String host, String bindAddress) {
   /** Returns the address of a network interface, an IPv4 one if it has both kinds. */
-  static Listening on(String interfaceName) throws IOException {
+  static ListenAddress on(String interfaceName) throws IOException {
     NetworkInterface named = NetworkInterface.getByName(interfaceName);
     Optional<String> address =
         Stream.ofNullable(named)
@@ -35,6 +35,6 @@ record Listening(String host, String bindAddress) {
                   .toList()
               + ".");
     }
-    return new Listening(address.get(), address.get());
+    return new ListenAddress(address.get(), address.get());
   }
 }

@@ -8,8 +8,8 @@ import org.apache.spark.scheduler.SparkListenerExecutorRemoved;
 import org.apache.spark.util.JsonProtocol;
 import org.junit.jupiter.api.Test;
 
-class BoardTest {
-  private final Board board = new Board();
+class StatusStoreTest {
+  private final StatusStore board = new StatusStore();
 
   @Test
   void anEventLogOfTheFirstReleaseIsRead() {
@@ -55,9 +55,9 @@ class BoardTest {
 
   @Test
   void aLongApplicationOnManyExecutorsKeepsItsTotalsAndPeaksInLittleMemory() {
-    var recorder = new Recorder();
+    var recorder = new ActivityRecorder();
     for (int step = 0; step < 20_000; step++) {
-      var moved = new Moved();
+      var moved = new ShuffleMetrics();
       moved.addSent(step, "netty", "executor " + step * 7 % 3000 + " on 10.0.0.1", 3);
       recorder.add("executor " + step % 3000, moved);
       var figures =
@@ -69,7 +69,7 @@ class BoardTest {
     }
 
     for (Activity kept : List.of(recorder.all(), board.activity())) {
-      assertThat(kept.shuffles()).hasSize(History.MAX_SHUFFLES);
+      assertThat(kept.shuffles()).hasSize(ActivityHistory.MAX_SHUFFLES);
       assertThat(kept.samples()).hasSizeBetween(150, 600).anyMatch(sample -> sample.held() == 99);
       assertThat(kept.samples().get(kept.samples().size() - 1).shuffled()).isEqualTo(3 * 19_999);
       assertThat(kept.pairs().bytes()).hasSizeLessThanOrEqualTo(1600);
@@ -79,7 +79,7 @@ class BoardTest {
 
   @Test
   void anIdleApplicationLogsNothing() {
-    var recorder = new Recorder();
+    var recorder = new ActivityRecorder();
     Report idle = Report.sum("", List.of());
     recorder.sample(0, idle);
     recorder.takeUnlogged();
@@ -121,7 +121,7 @@ class BoardTest {
     }
 
     assertThat(
-            Awaited.in(board.reports()).stream()
+            Straggler.in(board.reports()).stream()
                 .map(wait -> wait.process().source() + " " + wait.nanos()))
         .containsExactly("executor 1 70");
   }

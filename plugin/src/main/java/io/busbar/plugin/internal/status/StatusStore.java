@@ -12,13 +12,13 @@ import org.apache.spark.scheduler.SparkListenerEvent;
 import org.apache.spark.scheduler.SparkListenerExecutorRemoved;
 
 /** The latest report of each process, live or from an event log. Thread-safe. */
-class Board extends SparkListener {
+class StatusStore extends SparkListener {
   private static final int MAX_ENDED = 1000;
   private static final String EARLIER = "earlier executors";
 
   private final Map<String, Report> reports = new LinkedHashMap<>();
   private final Set<String> ended = new LinkedHashSet<>();
-  private final History history = new History();
+  private final ActivityHistory history = new ActivityHistory();
 
   @Override
   public void onOtherEvent(SparkListenerEvent event) {

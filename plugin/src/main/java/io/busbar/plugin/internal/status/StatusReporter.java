@@ -15,29 +15,29 @@ import org.slf4j.LoggerFactory;
 /**
  * Measures a process on a thread of its own, and passes each report on that differs from the last.
  */
-public final class Reporter implements AutoCloseable {
-  private static final Logger LOG = LoggerFactory.getLogger(Reporter.class);
+public final class StatusReporter implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(StatusReporter.class);
   static final long MIN_PAUSE_MS = 250;
   private static final long LAST_REPORT_MS = 500;
 
   /** Takes a report, and returns how many milliseconds to wait before the next. */
   public interface Sink {
-    long accept(Report report, Moved moved) throws IOException;
+    long accept(Report report, ShuffleMetrics moved) throws IOException;
   }
 
   private final String source;
   private final String host;
-  private final Measured process;
+  private final MetricSource process;
   private final Fallbacks fallbacks;
   private final Sink sink;
   private final CountDownLatch closing = new CountDownLatch(1);
   private final Thread thread = new Thread(this::run, "busbar-status");
 
   private @Nullable Report last;
-  private Moved unsent = new Moved();
+  private ShuffleMetrics unsent = new ShuffleMetrics();
   private long pauseMs = MIN_PAUSE_MS;
 
-  public Reporter(String source, String host, Measured process, Fallbacks fallbacks, Sink sink) {
+  public StatusReporter(String source, String host, MetricSource process, Fallbacks fallbacks, Sink sink) {
     this.fallbacks = fallbacks;
     this.source = source;
     this.host = host;
@@ -82,7 +82,7 @@ public final class Reporter implements AutoCloseable {
       process.drainInto(unsent);
       if (!report.equals(last) || !unsent.isEmpty()) {
         pauseMs = sink.accept(report, unsent);
-        unsent = new Moved();
+        unsent = new ShuffleMetrics();
         last = report;
       }
     } catch (IOException | RuntimeException e) {

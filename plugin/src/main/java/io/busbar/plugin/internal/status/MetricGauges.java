@@ -7,13 +7,13 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.ToLongFunction;
 
 /** Gives Spark's metrics system a gauge for each figure, when it first appears. Thread-safe. */
-public final class Gauges {
+public final class MetricGauges {
   private final MetricRegistry registry;
   private final String prefix;
   private final ToLongFunction<String> values;
   private final Set<String> covered = ConcurrentHashMap.newKeySet();
 
-  public Gauges(MetricRegistry registry, String prefix, ToLongFunction<String> values) {
+  public MetricGauges(MetricRegistry registry, String prefix, ToLongFunction<String> values) {
     this.registry = registry;
     this.prefix = prefix;
     this.values = values;

@@ -27,24 +27,24 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Builds an executor's transport from its settings. */
-final class Transports {
-  private static final Logger LOG = LoggerFactory.getLogger(Transports.class);
+final class TransportFactory {
+  private static final Logger LOG = LoggerFactory.getLogger(TransportFactory.class);
   private static final int MAX_NETTY_THREADS = 8;
   private static final int MAX_PORT = 65535;
 
   /** A running transport, and why it lacks the fast path, if it does. */
   record Started(Transport transport, @Nullable UcxLink ucx, @Nullable String warning) {}
 
-  private Transports() {}
+  private TransportFactory() {}
 
   static Started start(Settings settings, SparkEnv env, List<Gpu> gpus, Fallbacks fallbacks)
       throws IOException {
     String host = env.blockManager().blockTransferService().hostName();
     Optional<String> chosen = Settings.INTERFACE.in(settings.conf());
-    Listening listening =
+    ListenAddress listening =
         chosen.isPresent()
-            ? Listening.on(chosen.get())
-            : new Listening(host, SparkNetwork.bindAddress(env).orElse(host));
+            ? ListenAddress.on(chosen.get())
+            : new ListenAddress(host, SparkNetwork.bindAddress(env).orElse(host));
     boolean ucxRequired = settings.transport() == Settings.TransportChoice.UCX;
     boolean hasPeers = !env.executorId().equals("driver");
 
@@ -95,7 +95,7 @@ final class Transports {
         warning);
   }
 
-  private static UcxOptions ucxOptions(Settings settings, Listening listening, List<Gpu> gpus)
+  private static UcxOptions ucxOptions(Settings settings, ListenAddress listening, List<Gpu> gpus)
       throws IOException {
     int port = Settings.UCX_PORT.in(settings.conf()).orElse(0);
     return new UcxOptions(
@@ -108,7 +108,7 @@ final class Transports {
         gpus);
   }
 
-  private static NettyOptions nettyOptions(Settings settings, SparkEnv env, Listening listening) {
+  private static NettyOptions nettyOptions(Settings settings, SparkEnv env, ListenAddress listening) {
     SecurityManager security = env.securityManager();
     TransportConf conf =
         SparkNetwork.transportConf(env, Math.min(MAX_NETTY_THREADS, settings.executorCores()));

@@ -12,8 +12,8 @@ import org.jspecify.annotations.Nullable;
  * manager or a task to go by. Its metrics system is its one open registry, so each is a source
  * without metrics there.
  */
-public final class Attachments {
-  private Attachments() {}
+public final class SparkEnvAttachments {
+  private SparkEnvAttachments() {}
 
   /** Attaches an object under its class, and returns what detaches it. */
   public static Runnable attach(SparkEnv env, Object value) {

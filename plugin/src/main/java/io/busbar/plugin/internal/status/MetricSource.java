@@ -4,10 +4,10 @@ import java.util.List;
 import java.util.Map;
 
 /** A part of an executor's runtime that has something to report. Called on any thread. */
-public interface Measured {
+public interface MetricSource {
   /** Adds its figures and its ranks. */
   void measure(Map<String, Long> figures, List<Report.Rank> ranks);
 
   /** Hands over what it has counted for each shuffle. */
-  default void drainInto(Moved moved) {}
+  default void drainInto(ShuffleMetrics moved) {}
 }

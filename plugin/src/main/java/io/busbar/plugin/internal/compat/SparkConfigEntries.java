@@ -14,14 +14,14 @@ import scala.Option;
  * older names and references to others. They are found by key, since releases differ in which
  * exist.
  */
-public final class SparkEntries {
+public final class SparkConfigEntries {
   static {
     // A declaration can be found once its holder has been initialized.
     Objects.requireNonNull(package$.MODULE$);
     Objects.requireNonNull(Network$.MODULE$);
   }
 
-  private SparkEntries() {}
+  private SparkConfigEntries() {}
 
   /** Returns nothing if this release does not declare the key, or it has no value or default. */
   public static Optional<Object> read(SparkConf conf, String key) {

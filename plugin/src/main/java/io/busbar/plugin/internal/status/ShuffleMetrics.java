@@ -8,7 +8,7 @@ import java.util.Map;
  * What an executor's shuffle has done since it last told the driver. Only the driver keeps totals,
  * so a report does not grow with the shuffles so far. Thread-safe until it is sent.
  */
-public final class Moved implements Serializable {
+public final class ShuffleMetrics implements Serializable {
   private static final long serialVersionUID = 1;
 
   /** The figure of output that has stayed in memory. */
@@ -24,7 +24,7 @@ public final class Moved implements Serializable {
 
   final Map<Figure, Long> figures = new HashMap<>();
 
-  /** By the receiver's {@link Pairs#numberOf number}. */
+  /** By the receiver's {@link TrafficMatrix#numberOf number}. */
   final Map<Integer, Long> sent = new HashMap<>();
 
   public synchronized void add(int shuffle, String figure, long amount) {
@@ -38,11 +38,11 @@ public final class Moved implements Serializable {
   /** Takes the name that the transport has for the receiver. */
   public synchronized void addSent(int shuffle, String path, String receiver, long bytes) {
     addCarried(shuffle, path, bytes);
-    sent.merge(Pairs.numberOf(receiver), bytes, Long::sum);
+    sent.merge(TrafficMatrix.numberOf(receiver), bytes, Long::sum);
   }
 
   /** Hands over all that has been counted. */
-  public synchronized void drainInto(Moved other) {
+  public synchronized void drainInto(ShuffleMetrics other) {
     figures.forEach((figure, amount) -> other.figures.merge(figure, amount, Long::sum));
     sent.forEach((receiver, bytes) -> other.sent.merge(receiver, bytes, Long::sum));
     figures.clear();
