@@ -68,7 +68,7 @@ class OnBusbar:
             mllibs = ours.replace("busbar", "org.apache.spark", 1)
             return ours if java_estimator == mllibs else java_estimator
         with _needing_the_jar():
-            return _jvm().io.busbar.ml.internal.Counterparts.toFit(java_estimator, ours)
+            return _jvm().io.busbar.ml.internal.EstimatorConverter.toFit(java_estimator, ours)
 
     @classmethod
     def read(cls) -> Any:

@@ -2,7 +2,7 @@ package io.busbar.bench.jobs;
 
 import io.busbar.bench.Samples;
 import io.busbar.ml.internal.Fit;
-import io.busbar.ml.internal.data.Target;
+import io.busbar.ml.internal.data.LabelKind;
 import io.busbar.ml.internal.loop.Pass;
 import io.busbar.ml.internal.loop.Solver;
 import io.busbar.ml.internal.loop.TrainingData;
@@ -130,7 +130,7 @@ public final class GpuFitBenchJob {
   private double pass(Pass pass, int pointLength) {
     return Fit.orMllib(
         new PCA(),
-        new Fit.Input(data, "class", "features", Target.CLASS),
+        new Fit.Input(data, "class", "features", LabelKind.CLASS),
         fit -> fit.run(new Stopwatch(pass, pointLength)),
         () -> Double.NaN);
   }

@@ -1,7 +1,7 @@
 package io.busbar.bench.jobs;
 
 import io.busbar.bench.Samples;
-import io.busbar.ml.internal.device.Accelerator;
+import io.busbar.ml.internal.device.TaskGpu;
 import io.busbar.plugin.internal.BusbarExecutorPlugin;
 import io.busbar.tools.ProgressBar;
 import io.busbar.tools.Table;
@@ -193,7 +193,7 @@ public final class MlBenchJob {
   private Estimator<?> estimator(MlWorkload job, boolean baseline)
       throws ReflectiveOperationException {
     boolean own = BESIDE_OWN_CPUS.contains(job);
-    spark.sparkContext().setLocalProperty(Accelerator.UNUSED, baseline && own ? "true" : null);
+    spark.sparkContext().setLocalProperty(TaskGpu.UNUSED, baseline && own ? "true" : null);
     return job.from(baseline && !own ? MlWorkload.MLLIB : MlWorkload.BUSBAR);
   }
 

@@ -8,7 +8,7 @@ import io.busbar.memory.DataType;
 import io.busbar.memory.MemoryKind;
 import io.busbar.memory.internal.cuda.Gpu;
 import io.busbar.ml.classification.LogisticRegression;
-import io.busbar.ml.internal.device.Residents;
+import io.busbar.ml.internal.device.DevicePartitionCache;
 import io.busbar.plugin.internal.BusbarExecutorPlugin;
 import io.busbar.tools.jobs.MlData;
 import io.busbar.tools.jobs.OnExecutors;
@@ -60,7 +60,7 @@ public final class GpuJobs {
   /** Tries three settings on each of two folds of two partitions, and then fits the best. */
   static String tune(Driver driver) throws InterruptedException {
     Dataset<Row> data = MlData.dense(driver.spark, 1500, 12, 2).cache();
-    Figure uploads = gpu -> Residents.ofExecutor().uploads();
+    Figure uploads = gpu -> DevicePartitionCache.ofExecutor().uploads();
     long before = sum(driver, uploads);
     crossValidate(data);
     long uploaded = sum(driver, uploads) - before;

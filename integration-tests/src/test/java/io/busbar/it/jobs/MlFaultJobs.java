@@ -3,8 +3,8 @@ package io.busbar.it.jobs;
 import io.busbar.bench.jobs.MlWorkload;
 import io.busbar.ml.classification.LogisticRegression;
 import io.busbar.ml.internal.Fit;
-import io.busbar.ml.internal.data.LeftToMllib;
-import io.busbar.ml.internal.data.Target;
+import io.busbar.ml.internal.data.FallbackToMllib;
+import io.busbar.ml.internal.data.LabelKind;
 import io.busbar.ml.internal.loop.Solver;
 import io.busbar.ml.internal.loop.TrainingData;
 import io.busbar.tools.jobs.OnExecutors;
@@ -206,7 +206,7 @@ public final class MlFaultJobs {
   private record Refusing() implements Solver<String> {
     @Override
     public String run(TrainingData rows) {
-      throw new LeftToMllib("a test");
+      throw new FallbackToMllib("a test");
     }
 
     @Override
@@ -228,7 +228,7 @@ public final class MlFaultJobs {
   static String leftOnARank(Driver driver) {
     return Fit.orMllib(
         new io.busbar.ml.clustering.KMeans(),
-        new Fit.Input(MlJobs.input(driver, "small"), "", "features", Target.POSITION),
+        new Fit.Input(MlJobs.input(driver, "small"), "", "features", LabelKind.POSITION),
         fit -> fit.run(new Refusing()),
         () -> "MLlib's");
   }

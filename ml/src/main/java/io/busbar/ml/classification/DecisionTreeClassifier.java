@@ -1,7 +1,7 @@
 package io.busbar.ml.classification;
 
 import io.busbar.ml.internal.EstimatorWriter;
-import io.busbar.ml.internal.compat.Defaults;
+import io.busbar.ml.internal.compat.ParamDefaults;
 import io.busbar.ml.internal.tree.TreeFit;
 import org.apache.spark.ml.classification.DecisionTreeClassificationModel;
 import org.apache.spark.ml.param.ParamMap;
@@ -16,12 +16,12 @@ public class DecisionTreeClassifier
   private static final long serialVersionUID = 1;
 
   public DecisionTreeClassifier() {
-    Defaults.seedAs(org.apache.spark.ml.classification.DecisionTreeClassifier.class, this);
+    ParamDefaults.seedAs(org.apache.spark.ml.classification.DecisionTreeClassifier.class, this);
   }
 
   public DecisionTreeClassifier(String uid) {
     super(uid);
-    Defaults.seedAs(org.apache.spark.ml.classification.DecisionTreeClassifier.class, this);
+    ParamDefaults.seedAs(org.apache.spark.ml.classification.DecisionTreeClassifier.class, this);
   }
 
   /** Loads an estimator that Busbar or MLlib has saved. */

@@ -1,7 +1,7 @@
 package io.busbar.ml.classification;
 
 import io.busbar.ml.internal.EstimatorWriter;
-import io.busbar.ml.internal.compat.Defaults;
+import io.busbar.ml.internal.compat.ParamDefaults;
 import io.busbar.ml.internal.tree.TreeFit;
 import org.apache.spark.ml.classification.GBTClassificationModel;
 import org.apache.spark.ml.param.ParamMap;
@@ -16,12 +16,12 @@ public class GBTClassifier extends org.apache.spark.ml.classification.GBTClassif
   private static final long serialVersionUID = 1;
 
   public GBTClassifier() {
-    Defaults.seedAs(org.apache.spark.ml.classification.GBTClassifier.class, this);
+    ParamDefaults.seedAs(org.apache.spark.ml.classification.GBTClassifier.class, this);
   }
 
   public GBTClassifier(String uid) {
     super(uid);
-    Defaults.seedAs(org.apache.spark.ml.classification.GBTClassifier.class, this);
+    ParamDefaults.seedAs(org.apache.spark.ml.classification.GBTClassifier.class, this);
   }
 
   /** Loads an estimator that Busbar or MLlib has saved. */

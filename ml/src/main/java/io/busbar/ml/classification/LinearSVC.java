@@ -3,12 +3,12 @@ package io.busbar.ml.classification;
 import io.busbar.ml.internal.EstimatorWriter;
 import io.busbar.ml.internal.Fit;
 import io.busbar.ml.internal.compat.ModelVectors;
-import io.busbar.ml.internal.data.LeftToMllib;
-import io.busbar.ml.internal.data.Target;
+import io.busbar.ml.internal.data.FallbackToMllib;
+import io.busbar.ml.internal.data.LabelKind;
 import io.busbar.ml.internal.solver.Coefficients;
 import io.busbar.ml.internal.solver.HingeSolver;
-import io.busbar.ml.internal.solver.Limits;
-import io.busbar.ml.internal.solver.Penalty;
+import io.busbar.ml.internal.solver.StoppingCriteria;
+import io.busbar.ml.internal.solver.Regularization;
 import org.apache.spark.ml.classification.LinearSVCModel;
 import org.apache.spark.ml.classification.LinearSVCTrainingSummaryImpl;
 import org.apache.spark.ml.param.ParamMap;
@@ -47,20 +47,20 @@ public class LinearSVC extends org.apache.spark.ml.classification.LinearSVC {
   public LinearSVCModel train(Dataset<?> dataset) {
     return Fit.orMllib(
         this,
-        new Fit.Input(dataset, getLabelCol(), getFeaturesCol(), Target.BINARY),
+        new Fit.Input(dataset, getLabelCol(), getFeaturesCol(), LabelKind.BINARY),
         fit -> trainOn(dataset, fit),
         () -> super.train(dataset));
   }
 
   private LinearSVCModel trainOn(Dataset<?> dataset, Fit fit) {
-    LeftToMllib.unless(fit.classes(dataset, getLabelCol()) == 2, "there are not two classes");
+    FallbackToMllib.unless(fit.classes(dataset, getLabelCol()) == 2, "there are not two classes");
     Coefficients found =
         fit.run(
             new HingeSolver(
                 fit.census(),
                 getFitIntercept(),
-                new Penalty(getRegParam(), 0, getStandardization()),
-                new Limits(getMaxIter(), getTol())));
+                new Regularization(getRegParam(), 0, getStandardization()),
+                new StoppingCriteria(getMaxIter(), getTol())));
     LinearSVCModel model =
         copyValues(
             new LinearSVCModel(uid(), ModelVectors.of(found.weights()), found.intercepts()[0]),

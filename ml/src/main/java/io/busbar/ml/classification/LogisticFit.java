@@ -1,12 +1,12 @@
 package io.busbar.ml.classification;
 
 import io.busbar.ml.internal.Fit;
-import io.busbar.ml.internal.data.LeftToMllib;
+import io.busbar.ml.internal.data.FallbackToMllib;
 import io.busbar.ml.internal.pass.Loss;
 import io.busbar.ml.internal.solver.Coefficients;
-import io.busbar.ml.internal.solver.Limits;
+import io.busbar.ml.internal.solver.StoppingCriteria;
 import io.busbar.ml.internal.solver.LogisticSolver;
-import io.busbar.ml.internal.solver.Penalty;
+import io.busbar.ml.internal.solver.Regularization;
 import java.util.List;
 import java.util.Locale;
 import java.util.stream.DoubleStream;
@@ -48,12 +48,12 @@ final class LogisticFit {
   }
 
   LogisticRegressionModel train(@Nullable LogisticRegressionModel initial) {
-    LeftToMllib.unless(fit.census().labelVaries(), "the label is constant");
-    LeftToMllib.unless(multinomial || classes == 2, "there are not two classes");
-    LeftToMllib.unless(
+    FallbackToMllib.unless(fit.census().labelVaries(), "the label is constant");
+    FallbackToMllib.unless(multinomial || classes == 2, "there are not two classes");
+    FallbackToMllib.unless(
         !params.isDefined(params.thresholds()) || params.getThresholds().length == classes,
         "there is not one threshold for each class");
-    LeftToMllib.unless((width + 2L) * outputs < Integer.MAX_VALUE, "the model is too large");
+    FallbackToMllib.unless((width + 2L) * outputs < Integer.MAX_VALUE, "the model is too large");
     Coefficients found =
         fit.run(
             new LogisticSolver(
@@ -61,9 +61,9 @@ final class LogisticFit {
                 multinomial ? Loss.SOFTMAX : Loss.LOGISTIC,
                 outputs,
                 params.getFitIntercept(),
-                new Penalty(
+                new Regularization(
                     params.getRegParam(), params.getElasticNetParam(), params.getStandardization()),
-                new Limits(params.getMaxIter(), params.getTol()),
+                new StoppingCriteria(params.getMaxIter(), params.getTol()),
                 bounds(),
                 initial == null ? null : startOf(initial)));
     var model =
@@ -77,7 +77,7 @@ final class LogisticFit {
   }
 
   private Coefficients startOf(LogisticRegressionModel initial) {
-    LeftToMllib.unless(
+    FallbackToMllib.unless(
         initial.getFitIntercept() == params.getFitIntercept(), "the initial model does not fit");
     return new Coefficients(
         rowsOf(initial.coefficientMatrix()), valuesOf(initial.interceptVector()), 1, new double[0]);
@@ -97,7 +97,7 @@ final class LogisticFit {
             params.upperBoundsOnCoefficients(),
             params.upperBoundsOnIntercepts(),
             Double.POSITIVE_INFINITY);
-    LeftToMllib.unless(
+    FallbackToMllib.unless(
         inOrder(lower.weights(), upper.weights())
             && inOrder(lower.intercepts(), upper.intercepts()),
         "a lower bound is above its upper bound");
@@ -121,13 +121,13 @@ final class LogisticFit {
   }
 
   private double[] rowsOf(Matrix matrix) {
-    LeftToMllib.unless(
+    FallbackToMllib.unless(
         matrix.numRows() == outputs && matrix.numCols() == width, "a matrix has the wrong shape");
     return matrix.transpose().toArray();
   }
 
   private double[] valuesOf(Vector vector) {
-    LeftToMllib.unless(vector.size() == outputs, "a vector of intercepts has the wrong size");
+    FallbackToMllib.unless(vector.size() == outputs, "a vector of intercepts has the wrong size");
     return vector.toArray();
   }
 

@@ -2,7 +2,7 @@ package io.busbar.ml.classification;
 
 import io.busbar.ml.internal.EstimatorWriter;
 import io.busbar.ml.internal.Fit;
-import io.busbar.ml.internal.data.Target;
+import io.busbar.ml.internal.data.LabelKind;
 import org.apache.spark.ml.classification.LogisticRegressionModel;
 import org.apache.spark.ml.linalg.Matrix;
 import org.apache.spark.ml.linalg.Vector;
@@ -43,7 +43,7 @@ public class LogisticRegression extends org.apache.spark.ml.classification.Logis
   public LogisticRegressionModel train(Dataset<?> dataset) {
     return Fit.orMllib(
         this,
-        new Fit.Input(dataset, getLabelCol(), getFeaturesCol(), Target.CLASS),
+        new Fit.Input(dataset, getLabelCol(), getFeaturesCol(), LabelKind.CLASS),
         fit -> new LogisticFit(this, dataset, fit).train(initial),
         () -> super.train(dataset));
   }

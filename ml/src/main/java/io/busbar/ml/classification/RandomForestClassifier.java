@@ -1,7 +1,7 @@
 package io.busbar.ml.classification;
 
 import io.busbar.ml.internal.EstimatorWriter;
-import io.busbar.ml.internal.compat.Defaults;
+import io.busbar.ml.internal.compat.ParamDefaults;
 import io.busbar.ml.internal.tree.TreeFit;
 import org.apache.spark.ml.classification.BinaryRandomForestClassificationTrainingSummaryImpl;
 import org.apache.spark.ml.classification.DecisionTreeClassificationModel;
@@ -22,12 +22,12 @@ public class RandomForestClassifier
   private static final long serialVersionUID = 1;
 
   public RandomForestClassifier() {
-    Defaults.seedAs(org.apache.spark.ml.classification.RandomForestClassifier.class, this);
+    ParamDefaults.seedAs(org.apache.spark.ml.classification.RandomForestClassifier.class, this);
   }
 
   public RandomForestClassifier(String uid) {
     super(uid);
-    Defaults.seedAs(org.apache.spark.ml.classification.RandomForestClassifier.class, this);
+    ParamDefaults.seedAs(org.apache.spark.ml.classification.RandomForestClassifier.class, this);
   }
 
   /** Loads an estimator that Busbar or MLlib has saved. */

@@ -2,13 +2,13 @@ package io.busbar.ml.clustering;
 
 import io.busbar.ml.internal.EstimatorWriter;
 import io.busbar.ml.internal.Fit;
-import io.busbar.ml.internal.compat.Defaults;
-import io.busbar.ml.internal.data.LeftToMllib;
-import io.busbar.ml.internal.data.Target;
-import io.busbar.ml.internal.loop.Trace;
-import io.busbar.ml.internal.solver.Limits;
+import io.busbar.ml.internal.compat.ParamDefaults;
+import io.busbar.ml.internal.data.FallbackToMllib;
+import io.busbar.ml.internal.data.LabelKind;
+import io.busbar.ml.internal.loop.IterationState;
+import io.busbar.ml.internal.solver.StoppingCriteria;
 import io.busbar.ml.internal.solver.LloydSolver;
-import io.busbar.ml.internal.solver.Seeding;
+import io.busbar.ml.internal.solver.KMeansInitializer;
 import java.util.Arrays;
 import org.apache.spark.ml.clustering.KMeansModel;
 import org.apache.spark.ml.clustering.KMeansSummary;
@@ -30,7 +30,7 @@ public class KMeans extends org.apache.spark.ml.clustering.KMeans {
 
   public KMeans(String uid) {
     super(uid);
-    Defaults.seedAs(org.apache.spark.ml.clustering.KMeans.class, this);
+    ParamDefaults.seedAs(org.apache.spark.ml.clustering.KMeans.class, this);
   }
 
   /** Loads an estimator that Busbar or MLlib has saved. */
@@ -55,7 +55,7 @@ public class KMeans extends org.apache.spark.ml.clustering.KMeans {
     boolean cosine = getDistanceMeasure().equals("cosine");
     return Fit.orMllib(
         this,
-        new Fit.Input(dataset, "", getFeaturesCol(), cosine ? Target.DIRECTION : Target.DISTANCE),
+        new Fit.Input(dataset, "", getFeaturesCol(), cosine ? LabelKind.DIRECTION : LabelKind.DISTANCE),
         fit -> trainOn(dataset, fit, cosine),
         () -> super.fit(dataset));
   }
@@ -63,10 +63,10 @@ public class KMeans extends org.apache.spark.ml.clustering.KMeans {
   private KMeansModel trainOn(Dataset<?> dataset, Fit fit, boolean cosine) {
     int width = fit.census().width();
     int rounds = getInitMode().equals("random") ? 0 : getInitSteps();
-    Seeding seeding = Seeding.of(fit.spark(), fit.census(), getK(), getSeed(), rounds);
-    LeftToMllib.unless(seeding.suits(fit.census()), "its first centres would take too much memory");
-    Trace end =
-        fit.run(new LloydSolver(width, cosine, seeding, new Limits(getMaxIter(), getTol())));
+    KMeansInitializer seeding = KMeansInitializer.of(fit.spark(), fit.census(), getK(), getSeed(), rounds);
+    FallbackToMllib.unless(seeding.suits(fit.census()), "its first centres would take too much memory");
+    IterationState end =
+        fit.run(new LloydSolver(width, cosine, seeding, new StoppingCriteria(getMaxIter(), getTol())));
 
     var centres = new org.apache.spark.mllib.linalg.Vector[end.point().length / width];
     Arrays.setAll(

@@ -2,10 +2,10 @@ package io.busbar.ml.feature;
 
 import io.busbar.ml.internal.EstimatorWriter;
 import io.busbar.ml.internal.Fit;
-import io.busbar.ml.internal.data.LeftToMllib;
-import io.busbar.ml.internal.data.Target;
-import io.busbar.ml.internal.solver.Components;
-import io.busbar.ml.internal.solver.ScatterSolver;
+import io.busbar.ml.internal.data.FallbackToMllib;
+import io.busbar.ml.internal.data.LabelKind;
+import io.busbar.ml.internal.solver.PrincipalComponents;
+import io.busbar.ml.internal.solver.GramianSolver;
 import org.apache.spark.ml.feature.PCAModel;
 import org.apache.spark.ml.linalg.DenseMatrix;
 import org.apache.spark.ml.linalg.DenseVector;
@@ -47,16 +47,16 @@ public class PCA extends org.apache.spark.ml.feature.PCA {
     transformSchema(dataset.schema());
     return Fit.orMllib(
         this,
-        new Fit.Input(dataset, "", getInputCol(), Target.POSITION),
+        new Fit.Input(dataset, "", getInputCol(), LabelKind.POSITION),
         this::trainOn,
         () -> super.fit(dataset));
   }
 
   private PCAModel trainOn(Fit fit) {
     int width = fit.census().width();
-    LeftToMllib.unless(getK() <= width, "k is more than the features");
-    LeftToMllib.unless(width <= MAX_FEATURES, "the covariance matrix is too large");
-    Components found = Components.of(scatterOf(fit, width), width, getK());
+    FallbackToMllib.unless(getK() <= width, "k is more than the features");
+    FallbackToMllib.unless(width <= MAX_FEATURES, "the covariance matrix is too large");
+    PrincipalComponents found = PrincipalComponents.of(scatterOf(fit, width), width, getK());
     var model =
         new PCAModel(
             uid(),
@@ -68,8 +68,8 @@ public class PCA extends org.apache.spark.ml.feature.PCA {
   /** MLlib would never return from decomposing a matrix that has overflowed. */
   private double[] scatterOf(Fit fit, int width) {
     try {
-      return fit.run(new ScatterSolver(fit.census(), width)).scatter();
-    } catch (LeftToMllib.Overflow unused) {
+      return fit.run(new GramianSolver(fit.census(), width)).scatter();
+    } catch (FallbackToMllib.Overflow unused) {
       throw new IllegalArgumentException(
           "The variance of a feature in "
               + getInputCol()

@@ -47,7 +47,7 @@ public final class EstimatorWriter extends DefaultParamsWriter {
   @Override
   public void saveImpl(String path) {
     try {
-      Params saved = isInModel(new Path(path)) ? Counterparts.toSave(estimator) : estimator;
+      Params saved = isInModel(new Path(path)) ? EstimatorConverter.toSave(estimator) : estimator;
       new DefaultParamsWriter(saved).session(sparkSession()).saveImpl(path);
     } catch (IOException e) {
       Platform.throwException(e); // Unwrapped, since save declares it.

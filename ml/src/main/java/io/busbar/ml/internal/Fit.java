@@ -2,15 +2,15 @@ package io.busbar.ml.internal;
 
 import io.busbar.collectives.internal.spark.CallSites;
 import io.busbar.ml.internal.data.BlockReader;
-import io.busbar.ml.internal.data.Census;
-import io.busbar.ml.internal.data.LeftToMllib;
-import io.busbar.ml.internal.data.Target;
-import io.busbar.ml.internal.device.Preload;
+import io.busbar.ml.internal.data.InputSummary;
+import io.busbar.ml.internal.data.FallbackToMllib;
+import io.busbar.ml.internal.data.LabelKind;
+import io.busbar.ml.internal.device.DevicePreloader;
 import io.busbar.ml.internal.loop.CachedInput;
 import io.busbar.ml.internal.loop.FittingThreads;
-import io.busbar.ml.internal.loop.Program;
+import io.busbar.ml.internal.loop.RankProgram;
 import io.busbar.ml.internal.loop.Solver;
-import io.busbar.ml.internal.loop.Training;
+import io.busbar.ml.internal.loop.Trainer;
 import io.busbar.plugin.internal.BusbarDriverPlugin;
 import io.busbar.plugin.internal.Settings;
 import java.io.Serializable;
@@ -67,8 +67,8 @@ public final class Fit {
    * @param forSolver whether GPUs will want the rows as they are
    */
   public record Input(
-      Dataset<?> dataset, String label, String features, Target target, boolean forSolver) {
-    public Input(Dataset<?> dataset, String label, String features, Target target) {
+      Dataset<?> dataset, String label, String features, LabelKind target, boolean forSolver) {
+    public Input(Dataset<?> dataset, String label, String features, LabelKind target) {
       this(dataset, label, features, target, true);
     }
   }
@@ -78,7 +78,7 @@ public final class Fit {
       implements Function2<Integer, Iterator<InternalRow>, Iterator<InstanceBlock>> {
     private static final long serialVersionUID = 1;
 
-    private final Target target;
+    private final LabelKind target;
     private final long blockBytes;
     private final boolean preloads;
     private int rdd;
@@ -92,7 +92,7 @@ public final class Fit {
     @Override
     public Iterator<InstanceBlock> call(Integer partition, Iterator<InternalRow> rows) {
       var blocks = new BlockReader(rows, target, blockBytes);
-      return preloads ? Preload.of(blocks, new RDDBlockId(rdd, partition)) : blocks;
+      return preloads ? DevicePreloader.of(blocks, new RDDBlockId(rdd, partition)) : blocks;
     }
   }
 
@@ -112,7 +112,7 @@ public final class Fit {
         estimator,
         input.dataset,
         () -> {
-          try (KeptBlocks.Lease lease = read(estimator, input)) {
+          try (GpuInputCache.Lease lease = read(estimator, input)) {
             return busbar.apply(
                 new Fit(estimator.uid(), maxRanks(input.dataset), lease.cache(input.target)));
           }
@@ -121,7 +121,7 @@ public final class Fit {
   }
 
   /**
-   * Returns Busbar's model. Where it throws {@link LeftToMllib}, or Spark's internals are not as it
+   * Returns Busbar's model. Where it throws {@link FallbackToMllib}, or Spark's internals are not as it
    * expects, this returns MLlib's.
    */
   public static <M> M orMllib(
@@ -141,13 +141,13 @@ public final class Fit {
     } catch (Exception | LinkageError e) {
       Optional<Throwable> reason =
           ExceptionUtils.getThrowableList(e).stream()
-              .filter(cause -> cause instanceof LeftToMllib || showsAnotherSpark(cause))
+              .filter(cause -> cause instanceof FallbackToMllib || showsAnotherSpark(cause))
               .findFirst();
       if (reason.isEmpty()) {
         throw e;
       }
       String why =
-          reason.get() instanceof LeftToMllib
+          reason.get() instanceof FallbackToMllib
               ? reason.get().getMessage()
               : "this build of Spark differs (" + reason.get() + ")";
       BusbarDriverPlugin.fallbacksOf(dataset.sparkSession().sparkContext())
@@ -181,7 +181,7 @@ public final class Fit {
     return JavaSparkContext.fromSparkContext(input.blocks().context());
   }
 
-  public Census census() {
+  public InputSummary census() {
     return input.census();
   }
 
@@ -189,25 +189,25 @@ public final class Fit {
   public int classes(Dataset<?> dataset, String label) {
     Option<Object> stated = MetadataUtils.getNumClasses(dataset.schema().apply(label));
     int seen = census().classWeights().length;
-    LeftToMllib.unless(
+    FallbackToMllib.unless(
         stated.isEmpty() || (Integer) stated.get() >= seen, "a label is beyond the stated classes");
     return stated.isEmpty() ? seen : (Integer) stated.get();
   }
 
   public <R extends Serializable> R run(Solver<R> solver) {
-    return Training.run(name, maxRanks, input, solver);
+    return Trainer.run(name, maxRanks, input, solver);
   }
 
   /** The program's first input is this one. */
-  public <R extends Serializable> R run(Program<R> program, Fit... others) {
-    return Training.run(
+  public <R extends Serializable> R run(RankProgram<R> program, Fit... others) {
+    return Trainer.run(
         name,
         maxRanks,
         Stream.concat(Stream.of(this), Stream.of(others)).map(fit -> fit.input).toList(),
         program);
   }
 
-  private static KeptBlocks.Lease read(Params estimator, Input input) {
+  private static GpuInputCache.Lease read(Params estimator, Input input) {
     Object megabytes = valueOf(estimator, "maxBlockSizeInMB", 0.0);
     long blockBytes =
         (Double) megabytes == 0
@@ -231,7 +231,7 @@ public final class Fit {
     packing.rdd = blocks.id();
     // Ranks cannot recompute a block, so Spark must never just drop one.
     StorageLevel kept = level.useDisk() ? level : StorageLevel.MEMORY_AND_DISK();
-    return KeptBlocks.lease(input, List.of(weight, blockBytes), blocks, kept);
+    return GpuInputCache.lease(input, List.of(weight, blockBytes), blocks, kept);
   }
 
   /** MLlib converts only a top-level column, but takes vectors by any name that SQL resolves. */

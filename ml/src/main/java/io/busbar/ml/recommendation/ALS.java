@@ -3,7 +3,7 @@ package io.busbar.ml.recommendation;
 import io.busbar.ml.internal.EstimatorWriter;
 import io.busbar.ml.internal.Fit;
 import io.busbar.ml.internal.als.AlsFit;
-import io.busbar.ml.internal.compat.Defaults;
+import io.busbar.ml.internal.compat.ParamDefaults;
 import org.apache.spark.ml.param.ParamMap;
 import org.apache.spark.ml.recommendation.ALSModel;
 import org.apache.spark.ml.util.MLWriter;
@@ -16,12 +16,12 @@ public class ALS extends org.apache.spark.ml.recommendation.ALS {
   private static final long serialVersionUID = 1;
 
   public ALS() {
-    Defaults.seedAs(org.apache.spark.ml.recommendation.ALS.class, this);
+    ParamDefaults.seedAs(org.apache.spark.ml.recommendation.ALS.class, this);
   }
 
   public ALS(String uid) {
     super(uid);
-    Defaults.seedAs(org.apache.spark.ml.recommendation.ALS.class, this);
+    ParamDefaults.seedAs(org.apache.spark.ml.recommendation.ALS.class, this);
   }
 
   /** Loads an estimator that Busbar or MLlib has saved. */

@@ -1,7 +1,7 @@
 package io.busbar.ml.regression;
 
 import io.busbar.ml.internal.EstimatorWriter;
-import io.busbar.ml.internal.compat.Defaults;
+import io.busbar.ml.internal.compat.ParamDefaults;
 import io.busbar.ml.internal.tree.TreeFit;
 import org.apache.spark.ml.param.ParamMap;
 import org.apache.spark.ml.regression.DecisionTreeRegressionModel;
@@ -13,12 +13,12 @@ public class DecisionTreeRegressor extends org.apache.spark.ml.regression.Decisi
   private static final long serialVersionUID = 1;
 
   public DecisionTreeRegressor() {
-    Defaults.seedAs(org.apache.spark.ml.regression.DecisionTreeRegressor.class, this);
+    ParamDefaults.seedAs(org.apache.spark.ml.regression.DecisionTreeRegressor.class, this);
   }
 
   public DecisionTreeRegressor(String uid) {
     super(uid);
-    Defaults.seedAs(org.apache.spark.ml.regression.DecisionTreeRegressor.class, this);
+    ParamDefaults.seedAs(org.apache.spark.ml.regression.DecisionTreeRegressor.class, this);
   }
 
   /** Loads an estimator that Busbar or MLlib has saved. */

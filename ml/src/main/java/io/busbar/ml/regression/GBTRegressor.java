@@ -1,7 +1,7 @@
 package io.busbar.ml.regression;
 
 import io.busbar.ml.internal.EstimatorWriter;
-import io.busbar.ml.internal.compat.Defaults;
+import io.busbar.ml.internal.compat.ParamDefaults;
 import io.busbar.ml.internal.tree.TreeFit;
 import org.apache.spark.ml.param.ParamMap;
 import org.apache.spark.ml.regression.GBTRegressionModel;
@@ -15,12 +15,12 @@ public class GBTRegressor extends org.apache.spark.ml.regression.GBTRegressor {
   private static final long serialVersionUID = 1;
 
   public GBTRegressor() {
-    Defaults.seedAs(org.apache.spark.ml.regression.GBTRegressor.class, this);
+    ParamDefaults.seedAs(org.apache.spark.ml.regression.GBTRegressor.class, this);
   }
 
   public GBTRegressor(String uid) {
     super(uid);
-    Defaults.seedAs(org.apache.spark.ml.regression.GBTRegressor.class, this);
+    ParamDefaults.seedAs(org.apache.spark.ml.regression.GBTRegressor.class, this);
   }
 
   /** Loads an estimator that Busbar or MLlib has saved. */

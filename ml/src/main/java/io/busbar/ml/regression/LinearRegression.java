@@ -4,17 +4,17 @@ import io.busbar.ml.internal.EstimatorWriter;
 import io.busbar.ml.internal.Fit;
 import io.busbar.ml.internal.compat.ModelVectors;
 import io.busbar.ml.internal.compat.RegressionSummaries;
-import io.busbar.ml.internal.data.Census;
-import io.busbar.ml.internal.data.LeftToMllib;
-import io.busbar.ml.internal.data.Target;
+import io.busbar.ml.internal.data.InputSummary;
+import io.busbar.ml.internal.data.FallbackToMllib;
+import io.busbar.ml.internal.data.LabelKind;
 import io.busbar.ml.internal.solver.Coefficients;
 import io.busbar.ml.internal.solver.HuberSolver;
-import io.busbar.ml.internal.solver.Limits;
+import io.busbar.ml.internal.solver.StoppingCriteria;
 import io.busbar.ml.internal.solver.MetricsSolver;
 import io.busbar.ml.internal.solver.NormalEquations;
-import io.busbar.ml.internal.solver.Penalty;
-import io.busbar.ml.internal.solver.ScatterSolver;
-import io.busbar.ml.internal.solver.SquaresSolver;
+import io.busbar.ml.internal.solver.Regularization;
+import io.busbar.ml.internal.solver.GramianSolver;
+import io.busbar.ml.internal.solver.LeastSquaresSolver;
 import org.apache.spark.ml.linalg.DenseVector;
 import org.apache.spark.ml.param.ParamMap;
 import org.apache.spark.ml.regression.LinearRegressionModel;
@@ -51,16 +51,16 @@ public class LinearRegression extends org.apache.spark.ml.regression.LinearRegre
   public LinearRegressionModel train(Dataset<?> dataset) {
     return Fit.orMllib(
         this,
-        new Fit.Input(dataset, getLabelCol(), getFeaturesCol(), Target.NUMBER),
+        new Fit.Input(dataset, getLabelCol(), getFeaturesCol(), LabelKind.NUMBER),
         fit -> trainOn(dataset, fit),
         () -> super.train(dataset));
   }
 
   private LinearRegressionModel trainOn(Dataset<?> dataset, Fit fit) {
-    Census census = fit.census();
-    LeftToMllib.unless(census.labelVaries(), "the label is constant");
-    var penalty = new Penalty(getRegParam(), getElasticNetParam(), getStandardization());
-    var limits = new Limits(getMaxIter(), getTol());
+    InputSummary census = fit.census();
+    FallbackToMllib.unless(census.labelVaries(), "the label is constant");
+    var penalty = new Regularization(getRegParam(), getElasticNetParam(), getStandardization());
+    var limits = new StoppingCriteria(getMaxIter(), getTol());
     boolean narrow = census.width() <= MAX_FEATURES_FOR_NORMAL_SOLVER();
     boolean huber = getLoss().equals("huber");
     boolean normal =
@@ -70,13 +70,13 @@ public class LinearRegression extends org.apache.spark.ml.regression.LinearRegre
     if (huber) {
       found = fit.run(new HuberSolver(census, getEpsilon(), getFitIntercept(), penalty, limits));
     } else if (normal) {
-      LeftToMllib.unless(narrow && getMaxIter() > 0, "the normal equations do not apply");
-      var columns = fit.run(new ScatterSolver(census, census.width() + 1));
+      FallbackToMllib.unless(narrow && getMaxIter() > 0, "the normal equations do not apply");
+      var columns = fit.run(new GramianSolver(census, census.width() + 1));
       var solution = new NormalEquations(columns, getFitIntercept(), penalty).solve(limits);
       found = solution.model();
       inverseDiagonal = solution.inverseDiagonal();
     } else {
-      found = fit.run(new SquaresSolver(census, getFitIntercept(), penalty, limits));
+      found = fit.run(new LeastSquaresSolver(census, getFitIntercept(), penalty, limits));
     }
     LinearRegressionModel model =
         copyValues(

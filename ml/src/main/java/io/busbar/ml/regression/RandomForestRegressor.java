@@ -1,7 +1,7 @@
 package io.busbar.ml.regression;
 
 import io.busbar.ml.internal.EstimatorWriter;
-import io.busbar.ml.internal.compat.Defaults;
+import io.busbar.ml.internal.compat.ParamDefaults;
 import io.busbar.ml.internal.tree.TreeFit;
 import org.apache.spark.ml.param.ParamMap;
 import org.apache.spark.ml.regression.RandomForestRegressionModel;
@@ -15,12 +15,12 @@ public class RandomForestRegressor extends org.apache.spark.ml.regression.Random
   private static final long serialVersionUID = 1;
 
   public RandomForestRegressor() {
-    Defaults.seedAs(org.apache.spark.ml.regression.RandomForestRegressor.class, this);
+    ParamDefaults.seedAs(org.apache.spark.ml.regression.RandomForestRegressor.class, this);
   }
 
   public RandomForestRegressor(String uid) {
     super(uid);
-    Defaults.seedAs(org.apache.spark.ml.regression.RandomForestRegressor.class, this);
+    ParamDefaults.seedAs(org.apache.spark.ml.regression.RandomForestRegressor.class, this);
   }
 
   /** Loads an estimator that Busbar or MLlib has saved. */

@@ -5,8 +5,8 @@ import static java.util.Objects.requireNonNull;
 import io.busbar.collectives.internal.spark.RankOutput;
 import io.busbar.collectives.spark.BarrierCollectives;
 import io.busbar.ml.internal.Fit;
-import io.busbar.ml.internal.data.LeftToMllib;
-import io.busbar.ml.internal.loop.AttemptInfo;
+import io.busbar.ml.internal.data.FallbackToMllib;
+import io.busbar.ml.internal.loop.FitAttemptInfo;
 import io.busbar.ml.internal.loop.FitStage;
 import java.io.Serializable;
 import java.util.Arrays;
@@ -49,27 +49,27 @@ public final class AlsFit implements FitStage.Launcher {
           .add("id", DataTypes.IntegerType, false)
           .add("features", DataTypes.createArrayType(DataTypes.FloatType, false));
 
-  private final Rules rules;
+  private final AlsConfig rules;
   private final JavaRDD<int[]> ratings;
   private final long count;
   private @Nullable AlsStage stage;
   private @Nullable JavaRDD<Object> output;
 
-  private AlsFit(Rules rules, JavaRDD<int[]> ratings) {
+  private AlsFit(AlsConfig rules, JavaRDD<int[]> ratings) {
     this.rules = rules;
     this.ratings = ratings;
-    count = ratings.map(chunk -> (long) chunk.length / Routing.FIELDS).fold(0L, Long::sum);
+    count = ratings.map(chunk -> (long) chunk.length / RatingsRouter.FIELDS).fold(0L, Long::sum);
   }
 
   /** Returns a model that has no parameters yet. */
   public static ALSModel run(ALS estimator, Dataset<?> dataset) {
-    LeftToMllib.unless(estimator.getRank() <= MAX_LENGTH, "its rank is over " + MAX_LENGTH);
+    FallbackToMllib.unless(estimator.getRank() <= MAX_LENGTH, "its rank is over " + MAX_LENGTH);
     var spark = JavaSparkContext.fromSparkContext(dataset.sparkSession().sparkContext());
     JavaRDD<int[]> ratings = read(estimator, dataset);
     try {
       FitStage.requirePlugin(spark);
       var fit = new AlsFit(rulesOf(estimator), ratings);
-      LeftToMllib.unless(fit.count > 0, "there are no ratings");
+      FallbackToMllib.unless(fit.count > 0, "there are no ratings");
       new FitStage(estimator.uid(), spark, Fit.maxRanks(dataset), fit).run();
       requireNonNull(fit.stage).outliveAttempt();
       int users = fit.rules.userBlocks();
@@ -79,7 +79,7 @@ public final class AlsFit implements FitStage.Launcher {
           fit.factors("userFactors", 0, users, estimator, dataset),
           fit.factors("itemFactors", users, users + fit.rules.itemBlocks(), estimator, dataset));
     } catch (FitStage.NoStage e) {
-      throw new LeftToMllib(String.valueOf(e.getMessage()));
+      throw new FallbackToMllib(String.valueOf(e.getMessage()));
     } finally {
       Fit.unpersist(ratings);
     }
@@ -92,13 +92,13 @@ public final class AlsFit implements FitStage.Launcher {
   }
 
   @Override
-  public JavaFutureAction<List<byte[]>> start(int ranks, AttemptInfo attempt) {
+  public JavaFutureAction<List<byte[]>> start(int ranks, FitAttemptInfo attempt) {
     if (output != null) {
       output.rdd().cleanShuffleDependencies(false); // Those of an earlier attempt.
     }
     JavaRDD<int[]> routed =
         ratings
-            .mapPartitionsToPair(chunks -> new Routing(chunks, ranks))
+            .mapPartitionsToPair(chunks -> new RatingsRouter(chunks, ranks))
             .partitionBy(new HashPartitioner(ranks))
             .values();
     // The map side runs now, so that its time does not count as a wait for slots.
@@ -167,8 +167,8 @@ public final class AlsFit implements FitStage.Launcher {
     }
   }
 
-  private static Rules rulesOf(ALS estimator) {
-    return new Rules(
+  private static AlsConfig rulesOf(ALS estimator) {
+    return new AlsConfig(
         estimator.getRank(),
         estimator.getMaxIter(),
         estimator.getRegParam(),
@@ -202,7 +202,7 @@ public final class AlsFit implements FitStage.Launcher {
   }
 
   private static Iterator<int[]> packed(Iterator<InternalRow> rows) {
-    int[] chunk = new int[CHUNK_RATINGS * Routing.FIELDS];
+    int[] chunk = new int[CHUNK_RATINGS * RatingsRouter.FIELDS];
     return new Iterator<>() {
       @Override
       public boolean hasNext() {

@@ -2,15 +2,15 @@ package io.busbar.ml.internal.als;
 
 import io.busbar.collectives.Communicator;
 import io.busbar.collectives.spark.CollectiveFunction;
-import io.busbar.ml.internal.data.LeftToMllib;
-import io.busbar.ml.internal.device.Accelerator;
-import io.busbar.ml.internal.loop.Attempt;
-import io.busbar.ml.internal.loop.AttemptInfo;
-import io.busbar.ml.internal.loop.Bytes;
+import io.busbar.ml.internal.data.FallbackToMllib;
+import io.busbar.ml.internal.device.TaskGpu;
+import io.busbar.ml.internal.loop.FitAttempt;
+import io.busbar.ml.internal.loop.FitAttemptInfo;
+import io.busbar.ml.internal.loop.JavaSerialization;
 import io.busbar.ml.internal.loop.Checkpoints;
-import io.busbar.ml.internal.loop.Paused;
-import io.busbar.ml.internal.loop.Shelf;
-import io.busbar.ml.internal.loop.TaskSpace;
+import io.busbar.ml.internal.loop.FitPaused;
+import io.busbar.ml.internal.loop.SpillableStore;
+import io.busbar.ml.internal.loop.TaskSpillSpace;
 import java.io.Serializable;
 import java.util.Arrays;
 import java.util.Iterator;
@@ -30,17 +30,17 @@ final class AlsStage implements CollectiveFunction<int[], Tuple2<Integer, Object
   private static final long serialVersionUID = 1;
   private static final int CHUNK_FLOATS = 256 << 10;
 
-  private final Rules rules;
+  private final AlsConfig rules;
   private final long ratings;
-  private volatile @Nullable AttemptInfo attempt;
+  private volatile @Nullable FitAttemptInfo attempt;
 
-  AlsStage(Rules rules, long ratings, AttemptInfo attempt) {
+  AlsStage(AlsConfig rules, long ratings, FitAttemptInfo attempt) {
     this.rules = rules;
     this.ratings = ratings;
     this.attempt = attempt;
   }
 
-  static int outcomePartition(Rules rules) {
+  static int outcomePartition(AlsConfig rules) {
     return rules.userBlocks() + rules.itemBlocks();
   }
 
@@ -51,22 +51,22 @@ final class AlsStage implements CollectiveFunction<int[], Tuple2<Integer, Object
 
   @Override
   public Iterator<Tuple2<Integer, Object>> call(Communicator comm, Iterator<int[]> chunks) {
-    AttemptInfo waiting = attempt;
+    FitAttemptInfo waiting = attempt;
     if (comm.rank() == 0 && waiting != null) {
-      Attempt.report(waiting.id(), null);
+      FitAttempt.report(waiting.id(), null);
     }
-    try (Shelf shelf = new Shelf(new TaskSpace(comm));
-        Accelerator gpu = Accelerator.ofTask()) {
+    try (SpillableStore shelf = new SpillableStore(new TaskSpillSpace(comm));
+        TaskGpu gpu = TaskGpu.ofTask()) {
       Checkpoints checkpoints = waiting == null ? Checkpoints.NONE : waiting.checkpoints();
-      List<Side> sides = Alternation.run(comm, shelf, gpu, checkpoints, rules, ratings, chunks);
+      List<FactorSide> sides = AlsRank.run(comm, shelf, gpu, checkpoints, rules, ratings, chunks);
       return IteratorUtils.chainedIterator(
           List.<Iterator<? extends Tuple2<Integer, Object>>>of(
-              chunksOf(sides.get(Routing.USERS), 0, rules.userBlocks()),
-              chunksOf(sides.get(Routing.ITEMS), rules.userBlocks(), rules.itemBlocks()),
+              chunksOf(sides.get(RatingsRouter.USERS), 0, rules.userBlocks()),
+              chunksOf(sides.get(RatingsRouter.ITEMS), rules.userBlocks(), rules.itemBlocks()),
               outcome(comm, true)));
-    } catch (Paused pause) {
+    } catch (FitPaused pause) {
       return outcome(comm, pause);
-    } catch (LeftToMllib reason) {
+    } catch (FallbackToMllib reason) {
       if (waiting == null) {
         throw new IllegalStateException(
             "ALS cannot restore its lost factors. Fit it again.", reason);
@@ -76,12 +76,12 @@ final class AlsStage implements CollectiveFunction<int[], Tuple2<Integer, Object
   }
 
   private Iterator<Tuple2<Integer, Object>> outcome(Communicator comm, Serializable outcome) {
-    return Stream.of(new Tuple2<Integer, Object>(outcomePartition(rules), Bytes.of(outcome)))
+    return Stream.of(new Tuple2<Integer, Object>(outcomePartition(rules), JavaSerialization.of(outcome)))
         .limit(comm.rank() == 0 ? 1 : 0)
         .iterator();
   }
 
-  private Iterator<Tuple2<Integer, Object>> chunksOf(Side side, int firstPartition, int blocks) {
+  private Iterator<Tuple2<Integer, Object>> chunksOf(FactorSide side, int firstPartition, int blocks) {
     long[] byBlock = new long[side.ids.length];
     Arrays.setAll(byBlock, place -> (long) Math.floorMod(side.ids[place], blocks) << 32 | place);
     Arrays.sort(byBlock);

@@ -3,7 +3,7 @@ package io.busbar.ml.internal.als;
 import io.busbar.collectives.Communicator;
 import io.busbar.collectives.Data;
 import io.busbar.ml.internal.loop.Checkpoints;
-import io.busbar.ml.internal.loop.Uneven;
+import io.busbar.ml.internal.loop.VariableLengthCollectives;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -23,7 +23,7 @@ final class FactorCheckpoint {
 
   private FactorCheckpoint() {}
 
-  static void save(Communicator comm, Checkpoints checkpoints, Side users, int length, int steps) {
+  static void save(Communicator comm, Checkpoints checkpoints, FactorSide users, int length, int steps) {
     int most = Math.max(1, CHUNK_FLOATS / length);
     int count = users.ids.length;
     Iterator<int[]> chunks =
@@ -41,7 +41,7 @@ final class FactorCheckpoint {
    * Gives each rank the factors of its users, and returns the steps that they have had. If there is
    * no whole checkpoint, it returns 0 and changes nothing. All ranks must call this.
    */
-  static int load(Communicator comm, Checkpoints checkpoints, Side users, int length) {
+  static int load(Communicator comm, Checkpoints checkpoints, FactorSide users, int length) {
     Iterator<Object> first = comm.rank() == 0 ? checkpoints.load(0) : null;
     Header own = first == null ? new Header(0, 0) : (Header) first.next();
     int[] told = {own.steps, own.parts};
@@ -57,11 +57,11 @@ final class FactorCheckpoint {
       isWhole = chunks != null && (part == 0 || header.equals(chunks.next()));
       parts.add(chunks == null ? Collections.emptyIterator() : chunks);
     }
-    if (!Uneven.onAll(comm, isWhole)) {
+    if (!VariableLengthCollectives.onAll(comm, isWhole)) {
       return 0;
     }
     Iterator<?> chunks = IteratorUtils.<Object>chainedIterator(parts);
-    while (!Uneven.onAll(comm, !chunks.hasNext())) {
+    while (!VariableLengthCollectives.onAll(comm, !chunks.hasNext())) {
       int[] received =
           toOwners(comm, chunks.hasNext() ? (int[]) chunks.next() : new int[0], length);
       for (int at = 0; at < received.length; at += 1 + length) {
@@ -78,17 +78,17 @@ final class FactorCheckpoint {
     int width = 1 + length;
     long[] sent = new long[comm.size()];
     for (int at = 0; at < chunk.length; at += width) {
-      sent[Routing.owner(chunk[at], comm.size())] += width;
+      sent[RatingsRouter.owner(chunk[at], comm.size())] += width;
     }
-    int[] next = Uneven.starts(sent);
+    int[] next = VariableLengthCollectives.starts(sent);
     int[] sorted = new int[chunk.length];
     for (int at = 0; at < chunk.length; at += width) {
-      int owner = Routing.owner(chunk[at], comm.size());
+      int owner = RatingsRouter.owner(chunk[at], comm.size());
       System.arraycopy(chunk, at, sorted, next[owner], width);
       next[owner] += width;
     }
-    long[] counts = Uneven.countsFrom(comm, sent);
-    int[] received = new int[Uneven.total(counts)];
+    long[] counts = VariableLengthCollectives.countsFrom(comm, sent);
+    int[] received = new int[VariableLengthCollectives.total(counts)];
     comm.allToAll(Data.of(sorted), sent, Data.of(received), counts);
     return received;
   }

@@ -2,9 +2,9 @@ package io.busbar.ml.internal.als;
 
 import io.busbar.collectives.Communicator;
 import io.busbar.collectives.ReduceOp;
-import io.busbar.ml.internal.device.Accelerator;
-import io.busbar.ml.internal.loop.Shelf;
-import io.busbar.ml.internal.loop.Uneven;
+import io.busbar.ml.internal.device.TaskGpu;
+import io.busbar.ml.internal.loop.SpillableStore;
+import io.busbar.ml.internal.loop.VariableLengthCollectives;
 import org.jspecify.annotations.Nullable;
 
 /** Solves for one side's factors, given the other's. All ranks make the same calls. */
@@ -15,9 +15,9 @@ final class HalfStep {
   private static final int LINE_FLOATS = 16;
 
   private final Communicator comm;
-  private final Rules rules;
-  private final Equations equations;
-  private final DeviceSolver device;
+  private final AlsConfig rules;
+  private final AlsNormalEquations equations;
+  private final DeviceAlsSolver device;
 
   /** How many ratings of the row that is being summed the penalty counts. */
   private long counted;
@@ -28,36 +28,36 @@ final class HalfStep {
   @SuppressWarnings("UnusedVariable")
   private int touched;
 
-  HalfStep(Communicator comm, Accelerator gpu, Rules rules) {
+  HalfStep(Communicator comm, TaskGpu gpu, AlsConfig rules) {
     this.comm = comm;
     this.rules = rules;
-    equations = new Equations(rules.length());
-    device = new DeviceSolver(gpu, rules);
+    equations = new AlsNormalEquations(rules.length());
+    device = new DeviceAlsSolver(gpu, rules);
   }
 
-  void solve(Side target, Side source, Supply supply) {
+  void solve(FactorSide target, FactorSide source, FactorExchange supply) {
     double[] common = commonSums(source);
-    if (!Uneven.onAll(comm, attempt(target, supply, common))) {
+    if (!VariableLengthCollectives.onAll(comm, attempt(target, supply, common))) {
       solve(target, source, supply); // Each rank can lose its GPU only once.
       return;
     }
-    Uneven.leaveToMllibUnless(comm, !singular, "its equations are singular");
+    VariableLengthCollectives.leaveToMllibUnless(comm, !singular, "its equations are singular");
   }
 
   /** Returns false if the GPU has failed, and had the only copy of the source's factors. */
-  private boolean attempt(Side target, Supply supply, double[] common) {
+  private boolean attempt(FactorSide target, FactorExchange supply, double[] common) {
     device.forgetFactors();
     boolean onlyOnGpu = supply.refresh(device);
     equations.start(common);
     counted = 0;
     boolean continued = false;
-    for (Shelf.Item<Page> item : target.pages) {
-      Page page = item.get();
+    for (SpillableStore.Item<RatingsPage> item : target.pages) {
+      RatingsPage page = item.get();
       if (!supply.gathers()) {
         device.forgetFactors();
       }
       float[] given = supply.factorsFor(page);
-      DeviceSolver.Solved solved = device.solve(item, page, continued, given, common);
+      DeviceAlsSolver.Solved solved = device.solve(item, page, continued, given, common);
       if (solved == null && onlyOnGpu) {
         return false;
       }
@@ -69,8 +69,8 @@ final class HalfStep {
 
   /** Does what the GPU has left. The sums of a row that spans pages stay here in between. */
   private void solve(
-      Page page,
-      DeviceSolver.@Nullable Solved solved,
+      RatingsPage page,
+      DeviceAlsSolver.@Nullable Solved solved,
       float[] given,
       double[] common,
       float[] factors) {
@@ -94,7 +94,7 @@ final class HalfStep {
   }
 
   /** Returns how many of the row's ratings the penalty counts. */
-  private int addParts(DeviceSolver.Solved solved, int row) {
+  private int addParts(DeviceAlsSolver.Solved solved, int row) {
     int count = 0;
     for (int part = solved.firstParts()[row]; part < solved.firstParts()[row + 1]; part++) {
       equations.addPacked(solved.parts(), part * device.partLength());
@@ -104,8 +104,8 @@ final class HalfStep {
   }
 
   /** With implicit preferences, every pair that has no rating counts too. */
-  private double[] commonSums(Side source) {
-    var all = new Equations(rules.length());
+  private double[] commonSums(FactorSide source) {
+    var all = new AlsNormalEquations(rules.length());
     if (!rules.implicit()) {
       return all.sums();
     }
@@ -118,7 +118,7 @@ final class HalfStep {
   }
 
   /** Returns how many of the row's ratings the penalty counts. */
-  private int add(Page page, int row, float[] factors) {
+  private int add(RatingsPage page, int row, float[] factors) {
     int count = 0;
     for (int i = page.starts()[row]; i < page.starts()[row + 1]; i++) {
       if (i % AHEAD == 0) {

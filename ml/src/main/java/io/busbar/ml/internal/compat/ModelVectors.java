@@ -12,6 +12,6 @@ public final class ModelVectors {
    */
   public static Vector of(double[] coefficients) {
     Vector dense = new DenseVector(coefficients);
-    return Release.isAtLeast(4, 1) ? dense.compressed() : dense;
+    return SparkRelease.isAtLeast(4, 1) ? dense.compressed() : dense;
   }
 }

@@ -11,7 +11,7 @@ public final class TreeSizeLimit {
 
   public static boolean allows(List<Node> roots) {
     long limit =
-        Release.isAtLeast(4, 1)
+        SparkRelease.isAtLeast(4, 1)
             ? TreeConfig$.MODULE$.trainingEarlyStopModelSizeThresholdInBytes()
             : 0;
     return limit <= 0 || SizeEstimator.estimate(roots) <= limit;

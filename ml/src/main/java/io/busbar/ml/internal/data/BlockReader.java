@@ -36,7 +36,7 @@ public final class BlockReader implements Iterator<InstanceBlock> {
       double label, double weight, int @Nullable [] indices, int at, int length, int nonZeros) {}
 
   private final Iterator<InternalRow> rows;
-  private final Target target;
+  private final LabelKind target;
   private final long blockBytes;
   private int width;
 
@@ -48,7 +48,7 @@ public final class BlockReader implements Iterator<InstanceBlock> {
   /** The row that the last block had no room for. */
   private @Nullable Example held;
 
-  public BlockReader(Iterator<InternalRow> rows, Target target, long blockBytes) {
+  public BlockReader(Iterator<InternalRow> rows, LabelKind target, long blockBytes) {
     this.rows = rows;
     this.target = target;
     this.blockBytes = blockBytes;
@@ -94,12 +94,12 @@ public final class BlockReader implements Iterator<InstanceBlock> {
   }
 
   private Example read(InternalRow row) {
-    LeftToMllib.unless(
+    FallbackToMllib.unless(
         !row.isNullAt(0) && !row.isNullAt(1) && !row.isNullAt(2), "a row has a null");
     double label = row.getDouble(0);
     double weight = row.getDouble(1);
-    LeftToMllib.unless(target.allows(label), "a label is not valid");
-    LeftToMllib.unless(weight >= 0 && Double.isFinite(weight), "a weight is not valid");
+    FallbackToMllib.unless(target.allows(label), "a label is not valid");
+    FallbackToMllib.unless(weight >= 0 && Double.isFinite(weight), "a weight is not valid");
 
     InternalRow vector = row.getStruct(2, VALUES + 1);
     int at = stagedCount;
@@ -108,14 +108,14 @@ public final class BlockReader implements Iterator<InstanceBlock> {
         vector.getByte(TYPE) == SPARSE_TYPE ? vector.getArray(INDICES).toIntArray() : null;
     int size = indices == null ? length : vector.getInt(SIZE);
     width = width == 0 ? size : width;
-    LeftToMllib.unless(size == width && size > 0, "the vectors are empty, or differ in size");
-    LeftToMllib.unless(
+    FallbackToMllib.unless(size == width && size > 0, "the vectors are empty, or differ in size");
+    FallbackToMllib.unless(
         indices == null || (indices.length == length && rise(indices)),
         "a sparse vector's indices are not valid");
 
     int nonZeros = countNonZeros(staged, at, at + length);
-    LeftToMllib.unless(
-        target != Target.DIRECTION || hasDirection(at, at + length), "a vector has no direction");
+    FallbackToMllib.unless(
+        target != LabelKind.DIRECTION || hasDirection(at, at + length), "a vector has no direction");
     return new Example(label, weight, indices, at, length, nonZeros);
   }
 
@@ -161,7 +161,7 @@ public final class BlockReader implements Iterator<InstanceBlock> {
       count += -magnitude >>> 63;
       overflow |= magnitude + room; // Carries into the sign if it is larger, or NaN.
     }
-    LeftToMllib.unless(overflow >= 0, "a feature is NaN or too large");
+    FallbackToMllib.unless(overflow >= 0, "a feature is NaN or too large");
     return (int) count;
   }
 

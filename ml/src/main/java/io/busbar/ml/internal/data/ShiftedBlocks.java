@@ -5,24 +5,24 @@ import java.util.Iterator;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Rows less an {@link Origin}. They come in blocks so small that they stay in the CPU's cache until
+ * Rows less an {@link ColumnShift}. They come in blocks so small that they stay in the CPU's cache until
  * they are read, and all share the same arrays.
  */
-final class ShiftedBlocks implements Iterator<Block> {
+final class ShiftedBlocks implements Iterator<RowBlock> {
   private static final int SLICE_VALUES = 16 << 10;
   private static final int MIN_SLICE_ROWS = 8;
 
-  private final Iterator<Block> blocks;
-  private final Origin origin;
+  private final Iterator<RowBlock> blocks;
+  private final ColumnShift origin;
   private int[] columns = {};
   private double[] values = {};
 
   /** The block that has rows left, from {@code first} on. */
-  private @Nullable Block open;
+  private @Nullable RowBlock open;
 
   private int first;
 
-  ShiftedBlocks(Iterator<Block> blocks, Origin origin) {
+  ShiftedBlocks(Iterator<RowBlock> blocks, ColumnShift origin) {
     this.blocks = blocks;
     this.origin = origin;
   }
@@ -33,8 +33,8 @@ final class ShiftedBlocks implements Iterator<Block> {
   }
 
   @Override
-  public Block next() {
-    Block block = open != null ? open : blocks.next();
+  public RowBlock next() {
+    RowBlock block = open != null ? open : blocks.next();
     int perRow = 1 + block.size() / block.rows() + (block.isDense() ? 0 : origin.columns().length);
     int from = first;
     int to = Math.min(block.rows(), from + Math.max(MIN_SLICE_ROWS, SLICE_VALUES / perRow / 4 * 4));
@@ -48,11 +48,11 @@ final class ShiftedBlocks implements Iterator<Block> {
             ? block.weights()
             : Arrays.copyOfRange(block.weights(), from, to);
     int[] starts = block.isDense() ? dense(block, from, to) : sparse(block, from, to);
-    return new Block(block.width(), labels, weights, starts, columns, values);
+    return new RowBlock(block.width(), labels, weights, starts, columns, values);
   }
 
   /** Fills the arrays, and returns the rows' starts. */
-  private int[] dense(Block block, int from, int to) {
+  private int[] dense(RowBlock block, int from, int to) {
     int size = (to - from) * block.width();
     values = values.length < size ? new double[size] : values;
     System.arraycopy(block.values(), block.start(from), values, 0, size);
@@ -67,7 +67,7 @@ final class ShiftedBlocks implements Iterator<Block> {
   }
 
   /** The same. A row gains a value for each moved column that it lacks. */
-  private int[] sparse(Block block, int from, int to) {
+  private int[] sparse(RowBlock block, int from, int to) {
     int[] moved = origin.columns();
     int most = block.start(to) - block.start(from) + (to - from) * moved.length;
     values = values.length < most ? new double[most] : values;
@@ -91,7 +91,7 @@ final class ShiftedBlocks implements Iterator<Block> {
     return starts;
   }
 
-  private int copy(Block block, int from, int to, int size) {
+  private int copy(RowBlock block, int from, int to, int size) {
     System.arraycopy(block.columns(), from, columns, size, to - from);
     System.arraycopy(block.values(), from, values, size, to - from);
     return size + to - from;

@@ -5,8 +5,8 @@ import static io.busbar.ml.internal.device.DeviceProducts.WARP;
 import io.busbar.memory.internal.cuda.GpuLinearAlgebra.Matrix;
 import io.busbar.memory.internal.cuda.Kernel;
 import io.busbar.memory.internal.pool.PooledBuffer;
-import io.busbar.ml.internal.data.Origin;
-import io.busbar.ml.internal.data.Part;
+import io.busbar.ml.internal.data.ColumnShift;
+import io.busbar.ml.internal.data.BlockPartition;
 import java.util.function.Consumer;
 
 /** The passes of k-means, as steps of a GPU. */
@@ -27,7 +27,7 @@ public final class DeviceClusters {
   }
 
   private final DeviceRows rows;
-  private final Accelerator gpu;
+  private final TaskGpu gpu;
   private final DeviceProducts products;
   private final int count;
   private final int values;
@@ -60,7 +60,7 @@ public final class DeviceClusters {
     PooledBuffer result = gpu.zeros(DeviceSums.Use.SUM, totalsAt + 2L);
     long sum = result.address();
     long lost = gpu.zeros(Use.LOST, totalsAt).address();
-    Consumer<Shard> add =
+    Consumer<DeviceBlock> add =
         slice -> {
           Matrix x = slice.matrix();
           int width = seeding || !x.isDense() ? 0 : x.width();
@@ -82,23 +82,23 @@ public final class DeviceClusters {
                 ADD_SPARSE, (long) x.rows() * WARP, slice.arguments(chosen, shares, sum, lost));
           }
         };
-    rows.forEach(Origin.ZERO, nearest(!seeding, sum + (long) totalsAt * Double.BYTES, add));
+    rows.forEach(ColumnShift.ZERO, nearest(!seeding, sum + (long) totalsAt * Double.BYTES, add));
     products.add(lost, totalsAt, sum);
     return result;
   }
 
   /** Gives the cost of each row of a partition at its nearest centre, some rows at a time. */
-  public void costs(Part part, Consumer<double[]> out) {
-    Consumer<Shard> read =
+  public void costs(BlockPartition part, Consumer<double[]> out) {
+    Consumer<DeviceBlock> read =
         slice -> {
           double[] found = new double[slice.rows()];
           gpu.download(costs, found, 0, (long) found.length * Double.BYTES);
           out.accept(found);
         };
-    rows.forEach(part, Origin.ZERO, nearest(false, gpu.zeros(Use.LOST, 2).address(), read));
+    rows.forEach(part, ColumnShift.ZERO, nearest(false, gpu.zeros(Use.LOST, 2).address(), read));
   }
 
-  private Consumer<Shard> nearest(boolean weighted, long totals, Consumer<Shard> then) {
+  private Consumer<DeviceBlock> nearest(boolean weighted, long totals, Consumer<DeviceBlock> then) {
     return shard ->
         products.withScores(
             shard,

@@ -5,7 +5,7 @@ import io.busbar.memory.internal.cuda.Kernel;
 import java.util.function.ObjLongConsumer;
 
 /** The matrix products of the passes: by NVIDIA's libraries, or else by Busbar's kernels. */
-record DeviceProducts(Accelerator gpu) {
+record DeviceProducts(TaskGpu gpu) {
   static final int WARP = 32;
 
   /** Dense rows that a thread sums. */
@@ -28,7 +28,7 @@ record DeviceProducts(Accelerator gpu) {
   }
 
   /** Visits slices of a shard, each with room for so many doubles a row. */
-  void withScratch(Shard shard, int perRow, ObjLongConsumer<Shard> visitor) {
+  void withScratch(DeviceBlock shard, int perRow, ObjLongConsumer<DeviceBlock> visitor) {
     long rowBytes = (long) perRow * Double.BYTES;
     shard.forSlices(
         Math.min(MAX_SLICE_BYTES, gpu.pieceBytes()) / rowBytes,
@@ -36,7 +36,7 @@ record DeviceProducts(Accelerator gpu) {
   }
 
   /** Visits slices of a shard, each with its rows times the weights of each output. */
-  void withScores(Shard shard, int outputs, long weights, ObjLongConsumer<Shard> visitor) {
+  void withScores(DeviceBlock shard, int outputs, long weights, ObjLongConsumer<DeviceBlock> visitor) {
     Matrix all = Matrix.dense(outputs, shard.matrix().width(), weights);
     withScratch(
         shard,
@@ -53,7 +53,7 @@ record DeviceProducts(Accelerator gpu) {
   }
 
   /** Adds each row, times its factor for each output, to that output's vector. */
-  void addRows(Shard slice, int outputs, long factors, long sum) {
+  void addRows(DeviceBlock slice, int outputs, long factors, long sum) {
     Matrix x = slice.matrix();
     Matrix all = Matrix.dense(x.rows(), outputs, factors);
     if (gpu.byLibrary((algebra, stream) -> algebra.addRows(stream, x, all, sum, this::room))) {

@@ -1,8 +1,8 @@
 package io.busbar.ml.internal.device;
 
-import io.busbar.ml.internal.data.Block;
-import io.busbar.ml.internal.data.Origin;
-import io.busbar.ml.internal.data.Part;
+import io.busbar.ml.internal.data.RowBlock;
+import io.busbar.ml.internal.data.ColumnShift;
+import io.busbar.ml.internal.data.BlockPartition;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -21,37 +21,37 @@ import org.slf4j.LoggerFactory;
 public final class DeviceRows implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(DeviceRows.class);
 
-  final Accelerator gpu;
-  private final List<Part> parts;
-  private final Residents residents;
+  final TaskGpu gpu;
+  private final List<BlockPartition> parts;
+  private final DevicePartitionCache residents;
   private final int rdd;
 
   /** The partitions that have been tried, less the origin. Those that stream have nothing. */
-  private final Map<Integer, Optional<Resident>> kept = new HashMap<>();
+  private final Map<Integer, Optional<DevicePartition>> kept = new HashMap<>();
 
-  private final ShardWriter writer;
-  private Consumer<Shard> visitor = shard -> {};
-  private Origin origin = Origin.ZERO;
+  private final DeviceBlockWriter writer;
+  private Consumer<DeviceBlock> visitor = shard -> {};
+  private ColumnShift origin = ColumnShift.ZERO;
   private boolean keepsNone;
   private boolean hasStreamed;
 
   /** Takes the id of the RDD whose cached partitions these are. */
-  public DeviceRows(Accelerator gpu, List<Part> parts, Residents residents, int rdd) {
+  public DeviceRows(TaskGpu gpu, List<BlockPartition> parts, DevicePartitionCache residents, int rdd) {
     this.gpu = gpu;
     this.parts = parts;
     this.residents = residents;
     this.rdd = rdd;
-    writer = new ShardWriter(gpu, window -> visitor.accept(window));
+    writer = new DeviceBlockWriter(gpu, window -> visitor.accept(window));
   }
 
-  /** As {@link Accelerator#attempt}. A step that lacks room gets that of the rows first. */
+  /** As {@link TaskGpu#attempt}. A step that lacks room gets that of the rows first. */
   public <T> @Nullable T attempt(Supplier<T> step) {
     T result =
         gpu.attempt(
             () -> {
               try {
                 return step.get();
-              } catch (NoRoom e) {
+              } catch (GpuOutOfMemory e) {
                 keepsNone = true;
                 gpu.stream().finish();
                 evict();
@@ -65,17 +65,17 @@ public final class DeviceRows implements AutoCloseable {
   }
 
   /** Visits all rows, less an origin. The visitor only queues work on a shard. */
-  void forEach(Origin wanted, Consumer<Shard> action) {
+  void forEach(ColumnShift wanted, Consumer<DeviceBlock> action) {
     parts.forEach(part -> forEach(part, wanted, action));
   }
 
-  void forEach(Part part, Origin wanted, Consumer<Shard> action) {
+  void forEach(BlockPartition part, ColumnShift wanted, Consumer<DeviceBlock> action) {
     if (!wanted.isAt(origin)) {
       gpu.stream().finish();
       close();
       origin = wanted;
     }
-    Optional<Resident> rows = kept.computeIfAbsent(part.index(), same -> find(part));
+    Optional<DevicePartition> rows = kept.computeIfAbsent(part.index(), same -> find(part));
     if (rows.isPresent()) {
       rows.get().shards.forEach(action);
       return;
@@ -92,14 +92,14 @@ public final class DeviceRows implements AutoCloseable {
 
   @Override
   public void close() {
-    kept.values().forEach(rows -> rows.ifPresent(Resident::close));
+    kept.values().forEach(rows -> rows.ifPresent(DevicePartition::close));
     kept.clear();
   }
 
-  private Optional<Resident> find(Part part) {
-    boolean shared = origin.isAt(Origin.ZERO);
+  private Optional<DevicePartition> find(BlockPartition part) {
+    boolean shared = origin.isAt(ColumnShift.ZERO);
     var id = new RDDBlockId(rdd, part.index());
-    Resident rows = shared ? residents.find(id, gpu.gpu()) : null;
+    DevicePartition rows = shared ? residents.find(id, gpu.gpu()) : null;
     if (rows == null && !keepsNone) {
       rows = upload(part);
       if (rows != null && shared) {
@@ -109,9 +109,9 @@ public final class DeviceRows implements AutoCloseable {
     return Optional.ofNullable(rows);
   }
 
-  private @Nullable Resident upload(Part part) {
-    try (Upload upload = new Upload(gpu)) {
-      for (Block block : origin.shift(part.blocks())) {
+  private @Nullable DevicePartition upload(BlockPartition part) {
+    try (PartitionUpload upload = new PartitionUpload(gpu)) {
+      for (RowBlock block : origin.shift(part.blocks())) {
         if (!upload.add(block)) {
           return null;
         }

@@ -7,7 +7,7 @@ import static java.lang.Double.doubleToRawLongBits;
 import io.busbar.memory.internal.cuda.GpuLinearAlgebra.Matrix;
 import io.busbar.memory.internal.cuda.Kernel;
 import io.busbar.memory.internal.pool.PooledBuffer;
-import io.busbar.ml.internal.data.Origin;
+import io.busbar.ml.internal.data.ColumnShift;
 
 /**
  * The passes of the linear models and of PCA, as steps of a GPU. Each returns memory that starts
@@ -29,14 +29,14 @@ public final class DeviceSums {
   }
 
   private final DeviceRows rows;
-  private final Origin origin;
-  private final Accelerator gpu;
+  private final ColumnShift origin;
+  private final TaskGpu gpu;
   private final DeviceProducts products;
   private final PooledBuffer result;
   private final long sum;
 
   /** Takes what the rows are measured from, and the length of the sum. */
-  public DeviceSums(DeviceRows rows, Origin origin, int length) {
+  public DeviceSums(DeviceRows rows, ColumnShift origin, int length) {
     this.rows = rows;
     this.origin = origin;
     gpu = rows.gpu;
@@ -105,7 +105,7 @@ public final class DeviceSums {
         shard -> {
           addColumns(shard, sum, half);
           Matrix labels = Matrix.dense(shard.rows(), 1, shard.labels());
-          addColumns(new Shard(labels, 0, shard.weights()), sum + half - Double.BYTES, half);
+          addColumns(new DeviceBlock(labels, 0, shard.weights()), sum + half - Double.BYTES, half);
           gpu.launch(
               WEIGHTS,
               shard.rows() / WARP,
@@ -151,7 +151,7 @@ public final class DeviceSums {
     return result;
   }
 
-  private void addColumns(Shard shard, long sums, long toSquares) {
+  private void addColumns(DeviceBlock shard, long sums, long toSquares) {
     Matrix x = shard.matrix();
     long threads = x.isDense() ? (x.rows() / CHUNK + 1L) * x.width() : (long) x.rows() * WARP;
     gpu.launch(COLUMNS, threads, shard.arguments(shard.weights(), sums, sums + toSquares));

@@ -49,7 +49,7 @@ final class BlockCheckpoints implements Checkpoints {
     if (start - nextQuestionNanos < 0) {
       return false;
     }
-    boolean due = Attempt.shouldPause(attempt);
+    boolean due = FitAttempt.shouldPause(attempt);
     long pause = PAUSES_PER_QUESTION * (System.nanoTime() - start);
     nextQuestionNanos = start + Math.max(MIN_PAUSE_NANOS, Math.min(MAX_PAUSE_NANOS, pause));
     return due;
@@ -57,7 +57,7 @@ final class BlockCheckpoints implements Checkpoints {
 
   @Override
   public void save(int part, Iterator<? extends Serializable> objects) {
-    Iterator<byte[]> bytes = IteratorUtils.transformedIterator(objects, Bytes::of);
+    Iterator<byte[]> bytes = IteratorUtils.transformedIterator(objects, JavaSerialization::of);
     SparkEnv.get()
         .blockManager()
         .putIterator(
@@ -77,6 +77,6 @@ final class BlockCheckpoints implements Checkpoints {
     return found.isEmpty()
         ? null
         : IteratorUtils.transformedIterator(
-            JavaConverters.asJavaIterator(found.get().data()), bytes -> Bytes.read((byte[]) bytes));
+            JavaConverters.asJavaIterator(found.get().data()), bytes -> JavaSerialization.read((byte[]) bytes));
   }
 }

@@ -2,11 +2,11 @@ package io.busbar.ml.internal.loop;
 
 import io.busbar.collectives.Communicator;
 import io.busbar.collectives.ReduceOp;
-import io.busbar.ml.internal.data.Block;
-import io.busbar.ml.internal.data.Census;
-import io.busbar.ml.internal.data.Part;
-import io.busbar.ml.internal.device.Accelerator;
-import io.busbar.ml.internal.device.Residents;
+import io.busbar.ml.internal.data.RowBlock;
+import io.busbar.ml.internal.data.InputSummary;
+import io.busbar.ml.internal.data.BlockPartition;
+import io.busbar.ml.internal.device.TaskGpu;
+import io.busbar.ml.internal.device.DevicePartitionCache;
 import io.busbar.plugin.internal.AssignedGpu;
 import java.io.Serializable;
 import java.util.Arrays;
@@ -32,7 +32,7 @@ import scala.reflect.ClassTag$;
  * A fit's blocks in Spark's cache, as ranks reach them. They go to the block manager, not to the
  * RDD, so the barrier stage has no parent whose shape Spark could reject, and never recomputes.
  */
-record CachedBlocks(int rdd, StorageLevel level, Census census) implements Serializable {
+record CachedBlocks(int rdd, StorageLevel level, InputSummary census) implements Serializable {
   private static final ClassTag<InstanceBlock> TYPE = ClassTag$.MODULE$.apply(InstanceBlock.class);
 
   /** Returns a number for the executor of each rank. */
@@ -42,20 +42,20 @@ record CachedBlocks(int rdd, StorageLevel level, Census census) implements Seria
 
   /** Returns a number for each rank's executor and GPU together. */
   static int[] seatsOf(Communicator comm, int[] executors) {
-    AssignedGpu gpu = Accelerator.gpuOfTask();
+    AssignedGpu gpu = TaskGpu.gpuOfTask();
     long seat = (long) executors[comm.rank()] << 32 | (gpu == null ? 0 : gpu.ordinal() + 1);
-    return numbered(LongStream.of(Uneven.countsOf(comm, seat)).boxed().toList());
+    return numbered(LongStream.of(VariableLengthCollectives.countsOf(comm, seat)).boxed().toList());
   }
 
   /** Agrees with the other ranks on this one's partitions, and brings them to its executor. */
-  List<Part> share(Communicator comm, int[] seats) {
+  List<BlockPartition> share(Communicator comm, int[] seats) {
     long[] claims = new long[census.rows().length];
-    Arrays.setAll(claims, p -> isHere(p) ? claim(p, seats[comm.rank()]) : Shares.NOBODY);
+    Arrays.setAll(claims, p -> isHere(p) ? claim(p, seats[comm.rank()]) : PartitionAssignment.NOBODY);
     comm.allReduce(claims, ReduceOp.MAX);
     int[] holders = LongStream.of(claims).mapToInt(claim -> (int) claim).toArray();
     long[] sizes = new long[holders.length];
     Arrays.setAll(sizes, p -> census.rows()[p] + census.values()[p]);
-    int[] owners = Shares.divide(sizes, holders, seats);
+    int[] owners = PartitionAssignment.divide(sizes, holders, seats);
     return IntStream.range(0, owners.length)
         .filter(partition -> owners[partition] == comm.rank())
         .mapToObj(this::fetch)
@@ -64,9 +64,9 @@ record CachedBlocks(int rdd, StorageLevel level, Census census) implements Seria
 
   /** The GPU that has the rows wins. Else an executor's seats have equal chances. */
   private long claim(int partition, int seat) {
-    AssignedGpu gpu = Accelerator.gpuOfTask();
+    AssignedGpu gpu = TaskGpu.gpuOfTask();
     boolean resident =
-        gpu != null && Residents.ofExecutor().has(new RDDBlockId(rdd, partition), gpu.gpu());
+        gpu != null && DevicePartitionCache.ofExecutor().has(new RDDBlockId(rdd, partition), gpu.gpu());
     long strength =
         resident
             ? Integer.MAX_VALUE
@@ -85,14 +85,14 @@ record CachedBlocks(int rdd, StorageLevel level, Census census) implements Seria
     return SparkEnv.get().blockManager().getStatus(new RDDBlockId(rdd, partition)).isDefined();
   }
 
-  private Part fetch(int partition) {
+  private BlockPartition fetch(int partition) {
     BlockManager store = SparkEnv.get().blockManager();
     var id = new RDDBlockId(rdd, partition);
     if (!isHere(partition)) {
-      Residents.ofExecutor().drop(id);
+      DevicePartitionCache.ofExecutor().drop(id);
       store.putIterator(id, blocksOf(store.get(id, TYPE), id), level, true, TYPE);
     }
-    return new Part(partition, () -> viewed(blocksOf(store.getLocalValues(id), id)));
+    return new BlockPartition(partition, () -> viewed(blocksOf(store.getLocalValues(id), id)));
   }
 
   @SuppressWarnings("unchecked")
@@ -104,7 +104,7 @@ record CachedBlocks(int rdd, StorageLevel level, Census census) implements Seria
     return (scala.collection.Iterator<InstanceBlock>) (Object) found.get().data();
   }
 
-  private static Iterator<Block> viewed(scala.collection.Iterator<InstanceBlock> blocks) {
+  private static Iterator<RowBlock> viewed(scala.collection.Iterator<InstanceBlock> blocks) {
     TaskContext task = TaskContext.get();
     return new Iterator<>() {
       @Override
@@ -114,8 +114,8 @@ record CachedBlocks(int rdd, StorageLevel level, Census census) implements Seria
       }
 
       @Override
-      public Block next() {
-        return Block.of(blocks.next());
+      public RowBlock next() {
+        return RowBlock.of(blocks.next());
       }
     };
   }

@@ -47,17 +47,17 @@ public interface Checkpoints {
   }
 
   /** Saves a state of which all ranks have a copy, and returns what they must throw. */
-  default Paused saveCommon(Communicator comm, Serializable state) {
+  default FitPaused saveCommon(Communicator comm, Serializable state) {
     if (comm.rank() == 0) {
       save(0, List.of(state).iterator());
     }
-    return new Paused();
+    return new FitPaused();
   }
 
   /** Returns on all ranks what {@link #saveCommon} has saved, or null. */
   default @Nullable Object loadCommon(Communicator comm) {
     Iterator<Object> found = comm.rank() == 0 ? load(0) : null;
-    byte[] mine = found == null ? new byte[0] : Bytes.of((Serializable) found.next());
+    byte[] mine = found == null ? new byte[0] : JavaSerialization.of((Serializable) found.next());
     int[] length = {mine.length};
     comm.broadcast(length, 0);
     if (length[0] == 0) {
@@ -65,6 +65,6 @@ public interface Checkpoints {
     }
     byte[] bytes = comm.rank() == 0 ? mine : new byte[length[0]];
     comm.broadcast(bytes, 0);
-    return Bytes.read(bytes);
+    return JavaSerialization.read(bytes);
   }
 }

@@ -5,7 +5,7 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Rank 0's side of {@link TrainingData}. */
-record DataByCollectives(FitTask task, Rank rank) implements TrainingData {
+record DataByCollectives(FitTask task, RankContext rank) implements TrainingData {
   /** Rank 0 is done with a shorter vector before the others could be. */
   private static final int MIN_SLICED_LENGTH = 1 << 14;
 
@@ -15,12 +15,12 @@ record DataByCollectives(FitTask task, Rank rank) implements TrainingData {
   }
 
   @Override
-  public List<double[]> select(Selection selection, double[] point) {
+  public List<double[]> select(RowSelector selection, double[] point) {
     return task.select(selection, point);
   }
 
   @Override
-  public void inSlices(Sliced work, double number, double[] vector, double[] result) {
+  public void inSlices(SlicedComputation work, double number, double[] vector, double[] result) {
     if (!isSliced(vector.length)) {
       TrainingData.super.inSlices(work, number, vector, result);
     } else {
@@ -29,12 +29,12 @@ record DataByCollectives(FitTask task, Rank rank) implements TrainingData {
   }
 
   @Override
-  public double[] gather(Sliced work, int vector, int length) {
+  public double[] gather(SlicedComputation work, int vector, int length) {
     return isSliced(length) ? task.gatherKept(work, vector, length) : work.kept(vector);
   }
 
   @Override
-  public void scatter(Sliced work, int vector, double[] whole) {
+  public void scatter(SlicedComputation work, int vector, double[] whole) {
     if (isSliced(whole.length)) {
       task.scatterKept(work, vector, whole);
     } else {
@@ -48,12 +48,12 @@ record DataByCollectives(FitTask task, Rank rank) implements TrainingData {
   }
 
   @Override
-  public @Nullable Trace resumed() {
-    return (Trace) rank.resumed();
+  public @Nullable IterationState resumed() {
+    return (IterationState) rank.resumed();
   }
 
   @Override
-  public void reached(Supplier<Trace> trace) {
+  public void reached(Supplier<IterationState> trace) {
     rank.reached().accept(trace);
   }
 

@@ -1,8 +1,8 @@
 package io.busbar.ml.internal.loop;
 
 import io.busbar.collectives.spark.Aggregates;
-import io.busbar.ml.internal.data.Block;
-import io.busbar.ml.internal.data.Part;
+import io.busbar.ml.internal.data.RowBlock;
+import io.busbar.ml.internal.data.BlockPartition;
 import java.util.Iterator;
 import java.util.List;
 import java.util.function.Supplier;
@@ -14,7 +14,7 @@ import org.apache.spark.ml.feature.InstanceBlock;
 import org.jspecify.annotations.Nullable;
 
 /** Serves a solver on the driver, where no barrier stage can run: each pass is a Spark job. */
-record DataByJobs(JavaRDD<InstanceBlock> blocks, boolean hasPlugin, @Nullable Trace resumed)
+record DataByJobs(JavaRDD<InstanceBlock> blocks, boolean hasPlugin, @Nullable IterationState resumed)
     implements TrainingData {
   @Override
   public double[] sum(Pass pass, double[] point) {
@@ -36,13 +36,13 @@ record DataByJobs(JavaRDD<InstanceBlock> blocks, boolean hasPlugin, @Nullable Tr
   }
 
   @Override
-  public List<double[]> select(Selection selection, double[] point) {
+  public List<double[]> select(RowSelector selection, double[] point) {
     Broadcast<double[]> shared = broadcast(point);
     try {
       return blocks
           .mapPartitionsWithIndex(
               (index, part) ->
-                  selection.pick(new Part(index, viewed(part)), shared.value(), null).iterator(),
+                  selection.pick(new BlockPartition(index, viewed(part)), shared.value(), null).iterator(),
               false)
           .collect();
     } finally {
@@ -51,7 +51,7 @@ record DataByJobs(JavaRDD<InstanceBlock> blocks, boolean hasPlugin, @Nullable Tr
   }
 
   @Override
-  public void reached(Supplier<Trace> trace) {
+  public void reached(Supplier<IterationState> trace) {
     // The solver outlives any executor here.
   }
 
@@ -59,8 +59,8 @@ record DataByJobs(JavaRDD<InstanceBlock> blocks, boolean hasPlugin, @Nullable Tr
     return JavaSparkContext.fromSparkContext(blocks.context()).broadcast(point);
   }
 
-  private static Iterable<Block> viewed(Iterator<InstanceBlock> blocks) {
-    return () -> IteratorUtils.transformedIterator(blocks, Block::of);
+  private static Iterable<RowBlock> viewed(Iterator<InstanceBlock> blocks) {
+    return () -> IteratorUtils.transformedIterator(blocks, RowBlock::of);
   }
 
   private static double[] add(double[] sum, double[] more) {

@@ -15,7 +15,7 @@ import org.apache.spark.api.java.JavaFutureAction;
 import org.apache.spark.api.java.JavaSparkContext;
 
 /** The job of one attempt of a fit, as the driver waits for it. */
-record FitJob(JavaSparkContext spark, JavaFutureAction<List<byte[]>> job, Attempt attempt) {
+record FitJob(JavaSparkContext spark, JavaFutureAction<List<byte[]>> job, FitAttempt attempt) {
   /** The local property that names the attempt of a fit's own jobs. */
   static final String ATTEMPT = "busbar.ml.attempt";
 

@@ -1,7 +1,7 @@
 package io.busbar.ml.internal.loop;
 
 import io.busbar.collectives.CollectiveException;
-import io.busbar.ml.internal.data.LeftToMllib;
+import io.busbar.ml.internal.data.FallbackToMllib;
 import io.busbar.plugin.internal.Settings;
 import java.util.List;
 import org.apache.spark.SparkContext;
@@ -28,7 +28,7 @@ public final class FitStage {
   private final int maxRanks;
   private final Launcher launcher;
   private final SlotSharing sharing;
-  private @Nullable Progress resumed;
+  private @Nullable FitProgress resumed;
 
   /** Its blocks are what the last attempt saved, if that has paused. */
   private @Nullable JavaRDD<?> checkpoint;
@@ -38,10 +38,10 @@ public final class FitStage {
     int mostRanks();
 
     /**
-     * Rank 0 must call {@link Attempt#report} as it starts. The job's one value is the result, a
-     * {@link LeftToMllib} or a {@link Paused}, as {@link Bytes}.
+     * Rank 0 must call {@link FitAttempt#report} as it starts. The job's one value is the result, a
+     * {@link FallbackToMllib} or a {@link FitPaused}, as {@link JavaSerialization}.
      */
-    JavaFutureAction<List<byte[]>> start(int ranks, AttemptInfo attempt);
+    JavaFutureAction<List<byte[]>> start(int ranks, FitAttemptInfo attempt);
 
     /** Restores what a failed attempt may have lost. */
     void recover();
@@ -86,18 +86,18 @@ public final class FitStage {
   }
 
   /** Returns how far the failed attempts have got. */
-  @Nullable Progress resumed() {
+  @Nullable FitProgress resumed() {
     return resumed;
   }
 
   private Object runToTheEnd() throws NoStage, InterruptedException, SparkException {
     for (int failures = 0; ; ) {
-      if (!FitTurn.take(name, settings.collectivesTimeout())) {
+      if (!FitLock.take(name, settings.collectivesTimeout())) {
         throw new NoStage("other fits kept the slots for " + Settings.COLLECTIVES_TIMEOUT.key());
       }
       try {
         Object result = attempt();
-        if (!(result instanceof Paused)) {
+        if (!(result instanceof FitPaused)) {
           return result;
         }
       } catch (FitJob.Failed failure) {
@@ -112,7 +112,7 @@ public final class FitStage {
         replaceCheckpoint(null); // Rows that are computed again may not be the ones it stands for.
         launcher.recover();
       } finally {
-        FitTurn.pass();
+        FitLock.pass();
       }
     }
   }
@@ -146,7 +146,7 @@ public final class FitStage {
   private SlotSharing.Load loadWith(List<ActiveStage> others) {
     int slots = slots();
     int wanted = Math.min(slots, Math.min(maxRanks, launcher.mostRanks()));
-    return new SlotSharing.Load(slots, wanted, others, FitTurn.isAwaitedByAnother(name));
+    return new SlotSharing.Load(slots, wanted, others, FitLock.isAwaitedByAnother(name));
   }
 
   private int slots() {
@@ -157,7 +157,7 @@ public final class FitStage {
   private Object attempt(int ranks)
       throws NoStage, FitJob.Crowded, InterruptedException, SparkException, FitJob.Failed {
     JavaRDD<?> next = spark.emptyRDD();
-    try (Attempt attempt = Attempt.open(resumed)) {
+    try (FitAttempt attempt = FitAttempt.open(resumed)) {
       long start = System.nanoTime();
       JavaFutureAction<List<byte[]>> job = launch(ranks, attempt, next);
       long launchNanos = System.nanoTime() - start;
@@ -165,13 +165,13 @@ public final class FitStage {
       try {
         var running = new FitJob(spark, job, attempt);
         Object result =
-            Bytes.read(
+            JavaSerialization.read(
                 running.await(settings, others -> share(attempt, ranks, launchNanos, others)));
-        if (result instanceof LeftToMllib reason) {
+        if (result instanceof FallbackToMllib reason) {
           throw reason;
         } else if (result instanceof LinkageError reason) {
           throw reason;
-        } else if (result instanceof Paused) {
+        } else if (result instanceof FitPaused) {
           LOG.info("{} has paused on {} ranks, to share the slots anew.", name, ranks);
           replaceCheckpoint(next);
         } else {
@@ -190,17 +190,17 @@ public final class FitStage {
     }
   }
 
-  private JavaFutureAction<List<byte[]>> launch(int ranks, Attempt attempt, JavaRDD<?> next) {
+  private JavaFutureAction<List<byte[]>> launch(int ranks, FitAttempt attempt, JavaRDD<?> next) {
     int last = checkpoint == null ? BlockCheckpoints.NO_RDD : checkpoint.id();
     spark.setLocalProperty(FitJob.ATTEMPT, attempt.id.toString());
     try {
-      return launcher.start(ranks, new AttemptInfo(attempt.id, resumed, last, next.id()));
+      return launcher.start(ranks, new FitAttemptInfo(attempt.id, resumed, last, next.id()));
     } finally {
       spark.setLocalProperty(FitJob.ATTEMPT, null);
     }
   }
 
-  private void share(Attempt attempt, int ranks, long launchNanos, List<ActiveStage> others) {
+  private void share(FitAttempt attempt, int ranks, long launchNanos, List<ActiveStage> others) {
     if (!attempt.hasStarted()) {
       sharing.notRunningAt(System.nanoTime());
       return;

@@ -38,7 +38,7 @@ final class FitTask {
   private static final int SCATTER_KEPT = 5;
 
   /**
-   * With fewer numbers in a step, a {@link Crew}'s barriers cost more than the copies they save.
+   * With fewer numbers in a step, a {@link ExecutorGroup}'s barriers cost more than the copies they save.
    */
   private static final int CREW_NUMBERS = 1 << 14;
 
@@ -53,7 +53,7 @@ final class FitTask {
   private double[] copy = {};
   private double[] sum = {};
   private boolean inAnOrder;
-  private @Nullable Crew crew;
+  private @Nullable ExecutorGroup crew;
 
   /** Takes the executor of each rank, and whether the ranks may use GPUs. */
   FitTask(Communicator comm, LocalRows rows, int[] executors, boolean onGpus) {
@@ -73,7 +73,7 @@ final class FitTask {
   }
 
   /** On rank 0: returns what all ranks pick. */
-  List<double[]> select(Selection selection, double[] point) {
+  List<double[]> select(RowSelector selection, double[] point) {
     order(SELECT, selection, point.length);
     share(point);
     List<double[]> picked = gather(selection, point);
@@ -82,14 +82,14 @@ final class FitTask {
   }
 
   /** On rank 0: has each rank do its slice of the work. */
-  void inSlices(Sliced work, double number, double[] vector, double[] result) {
+  void inSlices(SlicedComputation work, double number, double[] vector, double[] result) {
     order(SLICES, work, vector.length);
     doSlice(work, number, Data.of(vector), Data.of(result));
     inAnOrder = false;
   }
 
   /** On rank 0: returns a vector of which each rank's copy of the work keeps a slice. */
-  double[] gatherKept(Sliced work, int vector, int length) {
+  double[] gatherKept(SlicedComputation work, int vector, int length) {
     header[KEPT_VECTOR] = vector;
     order(GATHER_KEPT, work, length);
     double[] whole = new double[length];
@@ -99,7 +99,7 @@ final class FitTask {
   }
 
   /** On rank 0: the reverse of {@link #gatherKept}. */
-  void scatterKept(Sliced work, int vector, double[] whole) {
+  void scatterKept(SlicedComputation work, int vector, double[] whole) {
     header[KEPT_VECTOR] = vector;
     order(SCATTER_KEPT, work, whole.length);
     receiveKept(Data.of(whole));
@@ -123,14 +123,14 @@ final class FitTask {
       if (header[WORK_BYTES] > 0) {
         byte[] bytes = new byte[header[WORK_BYTES]];
         comm.broadcast(bytes, 0);
-        works[placeOf(header[KIND])] = (Serializable) Bytes.read(bytes);
+        works[placeOf(header[KIND])] = (Serializable) JavaSerialization.read(bytes);
       }
       switch (header[KIND]) {
         case SUM -> reduce((Pass) work(), share(copy));
-        case SELECT -> gather((Selection) work(), share(copy));
+        case SELECT -> gather((RowSelector) work(), share(copy));
         case GATHER_KEPT -> sendKept(null);
         case SCATTER_KEPT -> receiveKept(null);
-        default -> doSlice((Sliced) work(), 0, null, null);
+        default -> doSlice((SlicedComputation) work(), 0, null, null);
       }
     }
   }
@@ -144,7 +144,7 @@ final class FitTask {
   }
 
   private void order(int kind, Serializable next, int length) {
-    byte[] bytes = next.equals(works[placeOf(kind)]) ? new byte[0] : Bytes.of(next);
+    byte[] bytes = next.equals(works[placeOf(kind)]) ? new byte[0] : JavaSerialization.of(next);
     inAnOrder = true;
     works[placeOf(kind)] = next;
     header[KIND] = kind;
@@ -175,9 +175,9 @@ final class FitTask {
         && (long) header[POINT_LENGTH] + ((Pass) work()).length() >= CREW_NUMBERS;
   }
 
-  private Crew crew() {
+  private ExecutorGroup crew() {
     if (crew == null) {
-      crew = new Crew(comm, executors[comm.rank()]);
+      crew = new ExecutorGroup(comm, executors[comm.rank()]);
     }
     return crew;
   }
@@ -198,7 +198,7 @@ final class FitTask {
   }
 
   /** Only rank 0 has the arguments. */
-  private void doSlice(Sliced work, double number, @Nullable Data vector, @Nullable Data result) {
+  private void doSlice(SlicedComputation work, double number, @Nullable Data vector, @Nullable Data result) {
     double[] shared = {number};
     comm.broadcast(shared, 0);
     long[] counts = sliceLengths();
@@ -212,14 +212,14 @@ final class FitTask {
   }
 
   private void sendKept(@Nullable Data whole) {
-    comm.gather(Data.of(((Sliced) work()).kept(header[KEPT_VECTOR])), whole, sliceLengths(), 0);
+    comm.gather(Data.of(((SlicedComputation) work()).kept(header[KEPT_VECTOR])), whole, sliceLengths(), 0);
   }
 
   private void receiveKept(@Nullable Data whole) {
     long[] counts = sliceLengths();
     double[] mine = new double[(int) counts[comm.rank()]];
     comm.scatter(whole, Data.of(mine), counts, 0);
-    ((Sliced) work()).keep(header[KEPT_VECTOR], mine);
+    ((SlicedComputation) work()).keep(header[KEPT_VECTOR], mine);
   }
 
   private long[] sliceLengths() {
@@ -229,9 +229,9 @@ final class FitTask {
   }
 
   @SuppressWarnings("unchecked")
-  private List<double[]> gather(Selection selection, double[] point) {
+  private List<double[]> gather(RowSelector selection, double[] point) {
     TreeMap<Integer, List<double[]>> picked = rows.pick(selection, point);
-    byte[] mine = Bytes.of(picked);
+    byte[] mine = JavaSerialization.of(picked);
     long[] counts = new long[comm.size()];
     comm.gather(Data.of(new long[] {mine.length}), Data.of(counts), 0);
     if (comm.rank() > 0) {
@@ -243,7 +243,7 @@ final class FitTask {
     int start = 0;
     for (long count : counts) {
       int end = start + (int) count;
-      picked.putAll((Map<Integer, List<double[]>>) Bytes.read(Arrays.copyOfRange(all, start, end)));
+      picked.putAll((Map<Integer, List<double[]>>) JavaSerialization.read(Arrays.copyOfRange(all, start, end)));
       start = end;
     }
     return picked.values().stream().flatMap(List::stream).toList();

@@ -1,7 +1,7 @@
 package io.busbar.ml.internal.loop;
 
 import io.busbar.memory.Buffer;
-import io.busbar.ml.internal.data.Part;
+import io.busbar.ml.internal.data.BlockPartition;
 import io.busbar.ml.internal.device.DeviceRows;
 import java.util.Arrays;
 import java.util.List;
@@ -10,13 +10,13 @@ import org.jspecify.annotations.Nullable;
 
 /** Does the work on one rank's rows: on its GPU while that can, and else on the CPU. */
 final class LocalRows {
-  private final List<Part> parts;
+  private final List<BlockPartition> parts;
   private final DeviceRows device;
-  private final Shelf shelf;
+  private final SpillableStore shelf;
   private @Nullable Pass last;
   private Pass.Repeated repeated = (point, sum) -> {};
 
-  LocalRows(List<Part> parts, DeviceRows device, Shelf shelf) {
+  LocalRows(List<BlockPartition> parts, DeviceRows device, SpillableStore shelf) {
     this.parts = parts;
     this.device = device;
     this.shelf = shelf;
@@ -28,7 +28,7 @@ final class LocalRows {
     if (found == null) {
       if (!pass.equals(last)) {
         last = pass;
-        repeated = pass.over(Part.chain(parts), shelf);
+        repeated = pass.over(BlockPartition.chain(parts), shelf);
       }
       Arrays.fill(sum, 0);
       repeated.sum(point, sum);
@@ -38,9 +38,9 @@ final class LocalRows {
 
   /** Returns what a selection picks of each partition. */
   @SuppressWarnings("NonApiType") // It is sent between ranks, so it must be serializable.
-  TreeMap<Integer, List<double[]>> pick(Selection selection, double[] point) {
+  TreeMap<Integer, List<double[]>> pick(RowSelector selection, double[] point) {
     TreeMap<Integer, List<double[]>> picked = new TreeMap<>();
-    for (Part part : parts) {
+    for (BlockPartition part : parts) {
       List<double[]> found = device.attempt(() -> selection.pick(part, point, device));
       picked.put(part.index(), found != null ? found : selection.pick(part, point, null));
     }

@@ -1,7 +1,7 @@
 package io.busbar.ml.internal.loop;
 
 import io.busbar.memory.Buffer;
-import io.busbar.ml.internal.data.Block;
+import io.busbar.ml.internal.data.RowBlock;
 import io.busbar.ml.internal.device.DeviceRows;
 import java.io.Serializable;
 
@@ -16,13 +16,13 @@ public interface Pass extends Serializable {
   int length();
 
   /** Fills {@code sum}, which starts as zeros, from these blocks. */
-  void sum(Iterable<Block> blocks, double[] point, double[] sum);
+  void sum(Iterable<RowBlock> blocks, double[] point, double[] sum);
 
   /** Returns device memory that starts with the sum over these rows, and that they own. */
   Buffer sum(DeviceRows rows, double[] point);
 
   /** Readies the pass for many points, and may set memory aside for that. */
-  default Repeated over(Iterable<Block> blocks, Shelf shelf) {
+  default Repeated over(Iterable<RowBlock> blocks, SpillableStore shelf) {
     return (point, sum) -> sum(blocks, point, sum);
   }
 }

@@ -1,10 +1,10 @@
 package io.busbar.ml.internal.loop;
 
-import io.busbar.ml.internal.data.LeftToMllib;
-import io.busbar.ml.internal.data.Part;
-import io.busbar.ml.internal.device.Accelerator;
+import io.busbar.ml.internal.data.FallbackToMllib;
+import io.busbar.ml.internal.data.BlockPartition;
+import io.busbar.ml.internal.device.TaskGpu;
 import io.busbar.ml.internal.device.DeviceRows;
-import io.busbar.ml.internal.device.Residents;
+import io.busbar.ml.internal.device.DevicePartitionCache;
 import java.io.Serializable;
 import java.util.List;
 
@@ -13,17 +13,17 @@ import java.util.List;
  *
  * @param rdd the id of its blocks
  */
-record SolverProgram(Solver<?> solver, int rdd) implements Program<Serializable> {
+record SolverProgram(Solver<?> solver, int rdd) implements RankProgram<Serializable> {
   @Override
-  public Serializable run(Rank rank) {
-    boolean hasGpu = Accelerator.gpuOfTask() != null;
-    List<Part> parts = rank.inputs().get(0);
-    try (DeviceRows device = new DeviceRows(rank.gpu(), parts, Residents.ofExecutor(), rdd)) {
+  public Serializable run(RankContext rank) {
+    boolean hasGpu = TaskGpu.gpuOfTask() != null;
+    List<BlockPartition> parts = rank.inputs().get(0);
+    try (DeviceRows device = new DeviceRows(rank.gpu(), parts, DevicePartitionCache.ofExecutor(), rdd)) {
       return run(solver, rank, new LocalRows(parts, device, rank.shelf()), hasGpu);
     }
   }
 
-  static Serializable run(Solver<?> solver, Rank rank, LocalRows rows, boolean hasGpu) {
+  static Serializable run(Solver<?> solver, RankContext rank, LocalRows rows, boolean hasGpu) {
     FitTask task = new FitTask(rank.comm(), rows, rank.executors(), hasGpu);
     if (rank.comm().rank() > 0) {
       task.follow();
@@ -32,7 +32,7 @@ record SolverProgram(Solver<?> solver, int rdd) implements Program<Serializable>
     Serializable result;
     try {
       result = solver.run(new DataByCollectives(task, rank));
-    } catch (LeftToMllib | Paused | LinkageError reason) {
+    } catch (FallbackToMllib | FitPaused | LinkageError reason) {
       if (task.isInAnOrder()) {
         throw new IllegalStateException(reason);
       }

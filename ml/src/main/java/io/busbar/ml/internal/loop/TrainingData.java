@@ -10,20 +10,20 @@ public interface TrainingData {
   double[] sum(Pass pass, double[] point);
 
   /** Returns the rows that a selection picks, in the order of the input. */
-  List<double[]> select(Selection selection, double[] point);
+  List<double[]> select(RowSelector selection, double[] point);
 
   /** Does work on a vector. Where there are no ranks to share it, all is one slice. */
-  default void inSlices(Sliced work, double number, double[] vector, double[] result) {
+  default void inSlices(SlicedComputation work, double number, double[] vector, double[] result) {
     work.apply(number, vector, result, sums -> {});
   }
 
   /** Returns one of the vectors that the work keeps, joined from its slices. */
-  default double[] gather(Sliced work, int vector, int length) {
+  default double[] gather(SlicedComputation work, int vector, int length) {
     return work.kept(vector);
   }
 
   /** Gives the work's copies their slices of a vector to keep. */
-  default void scatter(Sliced work, int vector, double[] whole) {
+  default void scatter(SlicedComputation work, int vector, double[] whole) {
     work.keep(vector, whole);
   }
 
@@ -33,8 +33,8 @@ public interface TrainingData {
   }
 
   /** Returns where an earlier attempt had got to. */
-  @Nullable Trace resumed();
+  @Nullable IterationState resumed();
 
   /** Offers a state to resume from. It is asked for only now and then. */
-  void reached(Supplier<Trace> trace);
+  void reached(Supplier<IterationState> trace);
 }

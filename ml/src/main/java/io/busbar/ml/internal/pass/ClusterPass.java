@@ -1,7 +1,7 @@
 package io.busbar.ml.internal.pass;
 
 import io.busbar.memory.Buffer;
-import io.busbar.ml.internal.data.Block;
+import io.busbar.ml.internal.data.RowBlock;
 import io.busbar.ml.internal.device.DeviceRows;
 import io.busbar.ml.internal.loop.Pass;
 
@@ -32,9 +32,9 @@ public record ClusterPass(int count, int width, boolean cosine, boolean seeding)
   }
 
   @Override
-  public void sum(Iterable<Block> blocks, double[] centres, double[] sum) {
+  public void sum(Iterable<RowBlock> blocks, double[] centres, double[] sum) {
     double[] excess = new double[sum.length];
-    new Nearest(Centres.of(centres, width, cosine))
+    new NearestCentroid(Centroids.of(centres, width, cosine))
         .forEach(
             blocks,
             (block, row, centre, cost, factor) -> {
@@ -50,11 +50,11 @@ public record ClusterPass(int count, int width, boolean cosine, boolean seeding)
 
   @Override
   public Buffer sum(DeviceRows rows, double[] centres) {
-    return Centres.of(centres, width, cosine).on(rows).sum(seeding);
+    return Centroids.of(centres, width, cosine).on(rows).sum(seeding);
   }
 
   private void addRow(
-      Block block, int row, double factor, int start, double[] sum, double[] excess) {
+      RowBlock block, int row, double factor, int start, double[] sum, double[] excess) {
     double[] values = block.values();
     int first = block.start(row);
     if (block.isDense()) {

@@ -1,12 +1,12 @@
 package io.busbar.ml.internal.pass;
 
 import io.busbar.memory.Buffer;
-import io.busbar.ml.internal.data.Block;
-import io.busbar.ml.internal.data.Origin;
+import io.busbar.ml.internal.data.RowBlock;
+import io.busbar.ml.internal.data.ColumnShift;
 import io.busbar.ml.internal.device.DeviceRows;
 import io.busbar.ml.internal.device.DeviceSums;
 import io.busbar.ml.internal.loop.Pass;
-import io.busbar.ml.internal.loop.Shelf;
+import io.busbar.ml.internal.loop.SpillableStore;
 import java.util.Arrays;
 import java.util.List;
 
@@ -18,14 +18,14 @@ import java.util.List;
  * sum:   the slope along each of these                         | loss
  * </pre>
  */
-public record LossPass(Loss loss, double parameter, int outputs, int width, Origin origin)
+public record LossPass(Loss loss, double parameter, int outputs, int width, ColumnShift origin)
     implements Pass {
   public LossPass(Loss loss, double parameter, int outputs, int width) {
-    this(loss, parameter, outputs, width, Origin.ZERO);
+    this(loss, parameter, outputs, width, ColumnShift.ZERO);
   }
 
   /** Returns this pass over the rows less a point. */
-  public LossPass about(Origin other) {
+  public LossPass about(ColumnShift other) {
     return new LossPass(loss, parameter, outputs, width, other);
   }
 
@@ -47,13 +47,13 @@ public record LossPass(Loss loss, double parameter, int outputs, int width, Orig
   }
 
   @Override
-  public void sum(Iterable<Block> blocks, double[] point, double[] sum) {
-    Products products = new Products(outputs, width);
-    WideProducts wide = null;
-    for (Block block : origin.shift(blocks)) {
+  public void sum(Iterable<RowBlock> blocks, double[] point, double[] sum) {
+    BlockProducts products = new BlockProducts(outputs, width);
+    WideSparseProducts wide = null;
+    for (RowBlock block : origin.shift(blocks)) {
       for (int first = 0, rows; (rows = products.sliceAt(block, first)) > 0; first += rows) {
-        if (WideProducts.suit(outputs, block)) {
-          wide = wide != null ? wide : new WideProducts(outputs, width, point);
+        if (WideSparseProducts.suit(outputs, block)) {
+          wide = wide != null ? wide : new WideSparseProducts(outputs, width, point);
           wide.score(block, first, rows, products.scores);
           toSlopes(block, first, rows, products.scores, point[scaleAt()], sum);
           wide.accumulate(block, first, rows, products.scores);
@@ -71,25 +71,25 @@ public record LossPass(Loss loss, double parameter, int outputs, int width, Orig
 
   /** Sorts the sparse rows of a large model into panels, if there is room for a copy. */
   @Override
-  public Repeated over(Iterable<Block> blocks, Shelf shelf) {
+  public Repeated over(Iterable<RowBlock> blocks, SpillableStore shelf) {
     long rows = 0;
     long values = 0;
-    for (Block block : blocks) {
+    for (RowBlock block : blocks) {
       rows += block.rows();
       values += block.size() + (long) origin.columns().length * block.rows();
-      if (!WideProducts.suit(outputs, block) || Panel.bytes(rows, values) > shelf.spare()) {
+      if (!WideSparseProducts.suit(outputs, block) || SparsePanel.bytes(rows, values) > shelf.spare()) {
         return Pass.super.over(blocks, shelf);
       }
     }
-    if (!Panel.pays(rows, values, width, outputs)) {
+    if (!SparsePanel.pays(rows, values, width, outputs)) {
       return Pass.super.over(blocks, shelf);
     }
-    shelf.setAside(Panel.bytes(rows, values));
-    List<Panel> panels = Panel.of(origin.shift(blocks), width, outputs);
+    shelf.setAside(SparsePanel.bytes(rows, values));
+    List<SparsePanel> panels = SparsePanel.of(origin.shift(blocks), width, outputs);
     int most = panels.stream().mapToInt(panel -> panel.rows().rows()).max().orElse(0);
     double[] scores = new double[Math.multiplyExact(most, outputs)];
     return (point, sum) -> {
-      for (Panel panel : panels) {
+      for (SparsePanel panel : panels) {
         panel.score(outputs, point, scores);
         toSlopes(panel.rows(), 0, panel.rows().rows(), scores, point[scaleAt()], sum);
         panel.accumulate(outputs, scores, sum);
@@ -98,7 +98,7 @@ public record LossPass(Loss loss, double parameter, int outputs, int width, Orig
   }
 
   private void toSlopes(
-      Block block, int first, int rows, double[] scores, double scale, double[] sum) {
+      RowBlock block, int first, int rows, double[] scores, double scale, double[] sum) {
     for (int r = 0, at = 0; r < rows; r++, at += outputs) {
       double weight = block.weight(first + r);
       if (weight == 0) { // Its label may be of a class that the model does not have.

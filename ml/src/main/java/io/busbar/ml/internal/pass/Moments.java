@@ -1,10 +1,10 @@
 package io.busbar.ml.internal.pass;
 
 import io.busbar.memory.Buffer;
-import io.busbar.ml.internal.data.Block;
-import io.busbar.ml.internal.data.Census;
-import io.busbar.ml.internal.data.LeftToMllib;
-import io.busbar.ml.internal.data.Origin;
+import io.busbar.ml.internal.data.RowBlock;
+import io.busbar.ml.internal.data.InputSummary;
+import io.busbar.ml.internal.data.FallbackToMllib;
+import io.busbar.ml.internal.data.ColumnShift;
 import io.busbar.ml.internal.device.DeviceRows;
 import io.busbar.ml.internal.device.DeviceSums;
 import io.busbar.ml.internal.loop.Pass;
@@ -34,19 +34,19 @@ public record Moments(
   private static final double LARGEST_SQUARES = 0x1p1000;
 
   /** Leaves the fit to MLlib where overflow or underflow decides its variances. */
-  public static Moments of(TrainingData rows, Census census) {
-    LeftToMllib.unless(
+  public static Moments of(TrainingData rows, InputSummary census) {
+    FallbackToMllib.unless(
         census.weight() < LARGEST_WEIGHT && census.weight() > 1 / LARGEST_WEIGHT,
         "the weights are too large or too small to square");
     Moments moments = settled(rows, census);
     if (!DoubleStream.of(moments.deviations).allMatch(Double::isFinite)) {
-      throw new LeftToMllib.Overflow("a feature or the label is too large to square");
+      throw new FallbackToMllib.Overflow("a feature or the label is too large to square");
     }
-    LeftToMllib.unless(
+    FallbackToMllib.unless(
         IntStream.rangeClosed(0, census.width()).allMatch(moments::canBeSquared),
         "a feature or the label is too large or too small to square");
-    LeftToMllib.unless(
-        !LightZeros.exist(rows, census, moments), "a feature varies only in very light rows");
+    FallbackToMllib.unless(
+        !NegligibleZerosCheck.exist(rows, census, moments), "a feature varies only in very light rows");
     return moments;
   }
 
@@ -55,7 +55,7 @@ public record Moments(
    * there and the sums are taken again. So no row decides the precision, and a constant column has
    * a deviation of exactly 0.
    */
-  private static Moments settled(TrainingData rows, Census census) {
+  private static Moments settled(TrainingData rows, InputSummary census) {
     int size = census.width() + 1;
     double[] origin = new double[size];
     for (int passes = 1; ; passes++) {
@@ -76,7 +76,7 @@ public record Moments(
 
   private static Moments about(double[] origin, TrainingData rows, double weight) {
     int size = origin.length;
-    double[] sum = rows.sum(new Sums(size, Origin.of(origin), weight), new double[0]);
+    double[] sum = rows.sum(new Sums(size, ColumnShift.of(origin), weight), new double[0]);
     double[] rest = new double[size];
     double[] deviations = new double[size];
     for (int j = 0; j < size; j++) {
@@ -114,7 +114,7 @@ public record Moments(
    * sum: distances (size) | their squares (size) | light weights | their squares over the total
    * </pre>
    */
-  private record Sums(int size, Origin origin, double total) implements Pass {
+  private record Sums(int size, ColumnShift origin, double total) implements Pass {
     private static final double MOST = 0.75;
 
     @Override
@@ -123,13 +123,13 @@ public record Moments(
     }
 
     @Override
-    public void sum(Iterable<Block> blocks, double[] none, double[] sum) {
+    public void sum(Iterable<RowBlock> blocks, double[] none, double[] sum) {
       int width = size - 1;
       double[] spread = new double[width];
       double[] squares = new double[size];
       // Sparse rows add here, so that a value costs one cache miss and not two.
       double[] pairs = new double[2 * width];
-      for (Block block : origin.shift(blocks)) {
+      for (RowBlock block : origin.shift(blocks)) {
         for (int row = 0; row < block.rows(); row++) {
           double weight = block.weight(row);
           if (block.isDense()) {
@@ -163,7 +163,7 @@ public record Moments(
       }
     }
 
-    private static void addSparse(Block block, int row, double weight, double[] pairs) {
+    private static void addSparse(RowBlock block, int row, double weight, double[] pairs) {
       for (int at = block.start(row), end = block.start(row + 1); at < end; at++) {
         double weighted = weight * block.values()[at];
         pairs[2 * block.columns()[at]] += weighted;

@@ -1,8 +1,8 @@
 package io.busbar.ml.internal.pass;
 
 import io.busbar.memory.Buffer;
-import io.busbar.ml.internal.data.Block;
-import io.busbar.ml.internal.data.Origin;
+import io.busbar.ml.internal.data.RowBlock;
+import io.busbar.ml.internal.data.ColumnShift;
 import io.busbar.ml.internal.device.DeviceRows;
 import io.busbar.ml.internal.device.DeviceSums;
 import io.busbar.ml.internal.loop.Pass;
@@ -31,9 +31,9 @@ public record Residuals(int width, double centre) implements Pass {
   }
 
   @Override
-  public void sum(Iterable<Block> blocks, double[] point, double[] sum) {
-    var products = new Products(1, width);
-    for (Block block : blocks) {
+  public void sum(Iterable<RowBlock> blocks, double[] point, double[] sum) {
+    var products = new BlockProducts(1, width);
+    for (RowBlock block : blocks) {
       for (int first = 0, rows; (rows = products.sliceAt(block, first)) > 0; first += rows) {
         products.score(block, first, rows, point);
         for (int r = 0; r < rows; r++) {
@@ -47,7 +47,7 @@ public record Residuals(int width, double centre) implements Pass {
 
   @Override
   public Buffer sum(DeviceRows rows, double[] point) {
-    return new DeviceSums(rows, Origin.ZERO, length()).residuals(point, centre);
+    return new DeviceSums(rows, ColumnShift.ZERO, length()).residuals(point, centre);
   }
 
   private void add(double weight, double label, double prediction, double[] sum) {

@@ -1,6 +1,6 @@
 package io.busbar.ml.internal.solver;
 
-import io.busbar.ml.internal.data.Census;
+import io.busbar.ml.internal.data.InputSummary;
 import io.busbar.ml.internal.loop.Solver;
 import io.busbar.ml.internal.loop.TrainingData;
 import io.busbar.ml.internal.pass.Loss;
@@ -8,11 +8,11 @@ import io.busbar.ml.internal.pass.LossPass;
 import io.busbar.ml.internal.pass.Moments;
 
 /** A linear support vector machine. */
-public record HingeSolver(Census census, boolean intercept, Penalty penalty, Limits limits)
+public record HingeSolver(InputSummary census, boolean intercept, Regularization penalty, StoppingCriteria limits)
     implements Solver<Coefficients> {
   @Override
   public long stateBytes() {
-    return Descent.stateBytes(1, census.width());
+    return Minimizer.stateBytes(1, census.width());
   }
 
   @Override
@@ -24,6 +24,6 @@ public record HingeSolver(Census census, boolean intercept, Penalty penalty, Lim
             intercept ? Objective.Offset.CENTRED : Objective.Offset.NONE,
             Moments.of(rows, census),
             penalty);
-    return new Descent(rows, objective, limits).orthantWise(new double[objective.size()], penalty);
+    return new Minimizer(rows, objective, limits).orthantWise(new double[objective.size()], penalty);
   }
 }

@@ -1,7 +1,7 @@
 package io.busbar.ml.internal.solver;
 
-import io.busbar.ml.internal.data.Census;
-import io.busbar.ml.internal.data.LeftToMllib;
+import io.busbar.ml.internal.data.InputSummary;
+import io.busbar.ml.internal.data.FallbackToMllib;
 import io.busbar.ml.internal.loop.Solver;
 import io.busbar.ml.internal.loop.TrainingData;
 import io.busbar.ml.internal.pass.Loss;
@@ -11,17 +11,17 @@ import java.util.Arrays;
 
 /** Regression with Huber's loss, whose scale is learnt with the weights and must stay positive. */
 public record HuberSolver(
-    Census census, double epsilon, boolean intercept, Penalty penalty, Limits limits)
+    InputSummary census, double epsilon, boolean intercept, Regularization penalty, StoppingCriteria limits)
     implements Solver<Coefficients> {
   @Override
   public long stateBytes() {
-    return Descent.stateBytes(1, census.width());
+    return Minimizer.stateBytes(1, census.width());
   }
 
   @Override
   public Coefficients run(TrainingData rows) {
     Moments moments = Moments.of(rows, census);
-    LeftToMllib.unless(moments.standardDeviations()[census.width()] > 0, "the label is constant");
+    FallbackToMllib.unless(moments.standardDeviations()[census.width()] > 0, "the label is constant");
     var objective =
         new Objective(
             rows,
@@ -35,7 +35,7 @@ public record HuberSolver(
     // From all ones, a column's mean is in every error, and a large one takes all the steps to
     // undo.
     double[] start = objective.centreNear(filled(size, 1));
-    return new Descent(rows, objective, limits)
+    return new Minimizer(rows, objective, limits)
         .within(lower, filled(size, Double.MAX_VALUE), start);
   }
 

@@ -1,11 +1,11 @@
 package io.busbar.ml.internal.solver;
 
-import io.busbar.ml.internal.data.LeftToMllib;
-import io.busbar.ml.internal.loop.Paused;
+import io.busbar.ml.internal.data.FallbackToMllib;
+import io.busbar.ml.internal.loop.FitPaused;
 import io.busbar.ml.internal.loop.Solver;
-import io.busbar.ml.internal.loop.Trace;
+import io.busbar.ml.internal.loop.IterationState;
 import io.busbar.ml.internal.loop.TrainingData;
-import io.busbar.ml.internal.pass.Centres;
+import io.busbar.ml.internal.pass.Centroids;
 import io.busbar.ml.internal.pass.ClusterPass;
 import java.util.ArrayList;
 import java.util.Iterator;
@@ -13,8 +13,8 @@ import java.util.List;
 import java.util.stream.DoubleStream;
 
 /** K-means. Its result is the centres, one after another, and the cost at each step. */
-public record LloydSolver(int width, boolean cosine, Seeding seeding, Limits limits)
-    implements Solver<Trace> {
+public record LloydSolver(int width, boolean cosine, KMeansInitializer seeding, StoppingCriteria limits)
+    implements Solver<IterationState> {
   /** The centres, their scores' weights, the sums' errors, and copies on their way. */
   private static final int COPIES = 5;
 
@@ -24,9 +24,9 @@ public record LloydSolver(int width, boolean cosine, Seeding seeding, Limits lim
   }
 
   @Override
-  public Trace run(TrainingData rows) {
+  public IterationState run(TrainingData rows) {
     Iterator<Object> checkpoint = rows.checkpoints().load(0);
-    Trace resumed = checkpoint != null ? (Trace) checkpoint.next() : rows.resumed();
+    IterationState resumed = checkpoint != null ? (IterationState) checkpoint.next() : rows.resumed();
     double[] centres =
         resumed != null ? resumed.point().clone() : seeding.centres(rows, width, cosine);
     List<Double> costs = new ArrayList<>();
@@ -35,10 +35,10 @@ public record LloydSolver(int width, boolean cosine, Seeding seeding, Limits lim
     }
     var pass = new ClusterPass(centres.length / width, width, cosine, false);
     for (boolean moving = true; moving && costs.size() < limits.steps(); ) {
-      rows.reached(() -> Trace.of(centres, costs));
+      rows.reached(() -> IterationState.of(centres, costs));
       if ((resumed == null || costs.size() > resumed.steps()) && rows.checkpoints().isDue()) {
-        rows.checkpoints().save(0, List.of(Trace.of(centres, costs)).iterator());
-        throw new Paused();
+        rows.checkpoints().save(0, List.of(IterationState.of(centres, costs)).iterator());
+        throw new FitPaused();
       }
       double[] sum = rows.sum(pass, centres);
       costs.add(sum[pass.costAt()]);
@@ -48,7 +48,7 @@ public record LloydSolver(int width, boolean cosine, Seeding seeding, Limits lim
         moving |= weight > 0 && move(centres, sum, k * width, weight) > limits.tolerance();
       }
     }
-    return Trace.of(centres, costs);
+    return IterationState.of(centres, costs);
   }
 
   /** Moves a centre to the mean of its rows, and returns how far that was. */
@@ -57,9 +57,9 @@ public record LloydSolver(int width, boolean cosine, Seeding seeding, Limits lim
     for (int i = start; i < end; i++) {
       sum[i] /= weight;
     }
-    double divisor = cosine ? Math.sqrt(Centres.squaredLength(sum, start, end)) : 1;
-    LeftToMllib.unless(divisor > 0, "a cluster has no direction");
-    double oldLength = Math.sqrt(Centres.squaredLength(centres, start, end));
+    double divisor = cosine ? Math.sqrt(Centroids.squaredLength(sum, start, end)) : 1;
+    FallbackToMllib.unless(divisor > 0, "a cluster has no direction");
+    double oldLength = Math.sqrt(Centroids.squaredLength(centres, start, end));
     double squares = 0;
     double product = 0;
     for (int i = start; i < end; i++) {

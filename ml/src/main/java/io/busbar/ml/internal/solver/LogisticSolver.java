@@ -1,6 +1,6 @@
 package io.busbar.ml.internal.solver;
 
-import io.busbar.ml.internal.data.Census;
+import io.busbar.ml.internal.data.InputSummary;
 import io.busbar.ml.internal.loop.Solver;
 import io.busbar.ml.internal.loop.TrainingData;
 import io.busbar.ml.internal.pass.Loss;
@@ -17,18 +17,18 @@ import org.jspecify.annotations.Nullable;
  * @param bounds the lowest and the highest model, or none
  */
 public record LogisticSolver(
-    Census census,
+    InputSummary census,
     Loss loss,
     int outputs,
     boolean intercept,
-    Penalty penalty,
-    Limits limits,
+    Regularization penalty,
+    StoppingCriteria limits,
     List<Coefficients> bounds,
     @Nullable Coefficients initial)
     implements Solver<Coefficients> {
   @Override
   public long stateBytes() {
-    return Descent.stateBytes(outputs, census.width());
+    return Minimizer.stateBytes(outputs, census.width());
   }
 
   @Override
@@ -50,7 +50,7 @@ public record LogisticSolver(
         initial == null
             ? objective.standardize(new double[outputs * census.width()], priors())
             : objective.standardize(initial.weights(), initial.intercepts());
-    var descent = new Descent(rows, objective, limits);
+    var descent = new Minimizer(rows, objective, limits);
     if (bounds.isEmpty()) {
       Coefficients model = descent.from(objective.centre(start), penalty);
       return loss == Loss.SOFTMAX ? centred(model) : model;

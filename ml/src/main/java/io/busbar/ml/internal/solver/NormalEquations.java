@@ -1,7 +1,7 @@
 package io.busbar.ml.internal.solver;
 
-import io.busbar.ml.internal.data.LeftToMllib;
-import io.busbar.ml.internal.pass.Scatter;
+import io.busbar.ml.internal.data.FallbackToMllib;
+import io.busbar.ml.internal.pass.Gramian;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.Comparator;
@@ -27,27 +27,27 @@ import scala.Some;
  * 1. The last term is kept apart, since far from zero it would swamp the covariances.
  */
 public final class NormalEquations {
-  private final ScatterSolver.Result columns;
+  private final GramianSolver.Result columns;
   private final int width;
   private final int unknowns;
   private final double[] deviations;
   private final double[] means;
   private final double labelMean;
-  private final Penalty penalty;
+  private final Regularization penalty;
 
   /** A model, and for its summary the diagonal of the inverse of the weighted Gram matrix. */
   public record Solution(Coefficients model, double[] inverseDiagonal) {}
 
-  public NormalEquations(ScatterSolver.Result columns, boolean intercept, Penalty penalty) {
+  public NormalEquations(GramianSolver.Result columns, boolean intercept, Regularization penalty) {
     this.columns = columns;
     width = columns.mean().length - 1;
     unknowns = intercept ? width + 1 : width;
     deviations = new double[width + 1];
     Arrays.setAll(
-        deviations, j -> Math.sqrt(columns.scatter()[Scatter.at(j, j)] / columns.weight()));
-    LeftToMllib.unless(deviations[width] > 0, "the label is constant");
+        deviations, j -> Math.sqrt(columns.scatter()[Gramian.at(j, j)] / columns.weight()));
+    FallbackToMllib.unless(deviations[width] > 0, "the label is constant");
     // MLlib squares a constant column too.
-    LeftToMllib.unless(
+    FallbackToMllib.unless(
         Arrays.stream(columns.mean()).allMatch(m -> Double.isFinite(columns.weight() * m * m)),
         "a feature is too large to square");
     means = new double[unknowns];
@@ -56,11 +56,11 @@ public final class NormalEquations {
     this.penalty = penalty.dividedBy(deviations[width]);
   }
 
-  public Solution solve(Limits limits) {
+  public Solution solve(StoppingCriteria limits) {
     if (penalty.hasLasso()) {
       double[] lasso = new double[width];
       Arrays.setAll(lasso, j -> penalty.lasso(deviations[j]));
-      return descend(limits, new Some<>(Breeze.lookUp(lasso)));
+      return descend(limits, new Some<>(BreezeAdapters.lookUp(lasso)));
     }
     try {
       return factorize();
@@ -86,29 +86,29 @@ public final class NormalEquations {
     double[] withPivot = new double[unknowns];
     Arrays.setAll(withPivot, j -> curvature(Math.max(j, pivot), Math.min(j, pivot)));
 
-    double[] left = new double[Scatter.at(unknowns, 0)];
+    double[] left = new double[Gramian.at(unknowns, 0)];
     double[] right = new double[unknowns];
     for (int i = 0; i < unknowns; i++) {
       double moved = withPivot[i] - shares[i] * withPivot[pivot];
       for (int j = 0; j <= i; j++) {
-        left[Scatter.at(i, j)] = curvature(i, j) - shares[i] * withPivot[j] - shares[j] * moved;
+        left[Gramian.at(i, j)] = curvature(i, j) - shares[i] * withPivot[j] - shares[j] * moved;
       }
       right[i] = withLabel(i) - shares[i] * withLabel(pivot);
     }
-    left[Scatter.at(pivot, pivot)] += means[pivot] * means[pivot];
+    left[Gramian.at(pivot, pivot)] += means[pivot] * means[pivot];
     right[pivot] += means[pivot] * labelMean;
     NormalEquationSolution solved = solve(new CholeskySolver(), left, right, 0);
 
     double[] x = solved.coefficients();
     double[] inverted = solved.aaInv().get();
     double[] diagonal = new double[unknowns];
-    Arrays.setAll(diagonal, j -> inverted[Scatter.at(j, j)]);
+    Arrays.setAll(diagonal, j -> inverted[Gramian.at(j, j)]);
     x[pivot] -= dot(shares, x);
     shares[pivot] = -1;
     diagonal[pivot] = 0;
     for (int i = 0; i < unknowns; i++) {
       for (int j = 0; j <= i; j++) {
-        diagonal[pivot] += (i == j ? 1 : 2) * shares[i] * shares[j] * inverted[Scatter.at(i, j)];
+        diagonal[pivot] += (i == j ? 1 : 2) * shares[i] * shares[j] * inverted[Gramian.at(i, j)];
       }
     }
     for (int j = 0; j < unknowns; j++) {
@@ -118,13 +118,13 @@ public final class NormalEquations {
   }
 
   /** An intercept makes the last term zero, so then the descent need know of neither. */
-  private Solution descend(Limits limits, Option<scala.Function1<Object, Object>> lasso) {
+  private Solution descend(StoppingCriteria limits, Option<scala.Function1<Object, Object>> lasso) {
     double share = unknowns > width ? 0 : 1;
-    double[] left = new double[Scatter.at(width, 0)];
+    double[] left = new double[Gramian.at(width, 0)];
     double[] right = new double[width];
     for (int i = 0; i < width; i++) {
       for (int j = 0; j <= i; j++) {
-        left[Scatter.at(i, j)] = curvature(i, j) + share * means[i] * means[j];
+        left[Gramian.at(i, j)] = curvature(i, j) + share * means[i] * means[j];
       }
       right[i] = withLabel(i) + share * means[i] * labelMean;
     }
@@ -167,7 +167,7 @@ public final class NormalEquations {
   }
 
   private double correlation(int i, int j) {
-    return columns.scatter()[Scatter.at(i, j)] / columns.weight() * inverse(i) * inverse(j);
+    return columns.scatter()[Gramian.at(i, j)] / columns.weight() * inverse(i) * inverse(j);
   }
 
   private static double dot(double[] shorter, double[] other) {

@@ -1,8 +1,8 @@
 package io.busbar.ml.internal.solver;
 
-import io.busbar.ml.internal.data.LeftToMllib;
-import io.busbar.ml.internal.data.Origin;
-import io.busbar.ml.internal.loop.Trace;
+import io.busbar.ml.internal.data.FallbackToMllib;
+import io.busbar.ml.internal.data.ColumnShift;
+import io.busbar.ml.internal.loop.IterationState;
 import io.busbar.ml.internal.loop.TrainingData;
 import io.busbar.ml.internal.pass.Loss;
 import io.busbar.ml.internal.pass.LossPass;
@@ -50,9 +50,9 @@ final class Objective {
   /** Where x has its intercepts, from the pass's origin: for each feature, and for the label. */
   private final double[] centre;
 
-  Objective(TrainingData rows, LossPass pass, Offset offset, Moments moments, Penalty penalty) {
+  Objective(TrainingData rows, LossPass pass, Offset offset, Moments moments, Regularization penalty) {
     // MLlib squares a constant column too.
-    LeftToMllib.unless(
+    FallbackToMllib.unless(
         IntStream.rangeClosed(0, pass.width())
             .allMatch(j -> Double.isFinite(moments.mean(j) * moments.mean(j) * moments.weight())),
         "a feature is too large to square");
@@ -74,7 +74,7 @@ final class Objective {
       origin[j] = far ? moments.origin()[j] : 0;
       centre[j] = far ? moments.rest()[j] : moments.mean(j);
     }
-    this.pass = pass.about(Origin.of(origin));
+    this.pass = pass.about(ColumnShift.of(origin));
     point = new double[pass.lossAt()];
   }
 
@@ -117,13 +117,13 @@ final class Objective {
     return x;
   }
 
-  Coefficients modelAt(Trace end) {
+  Coefficients modelAt(IterationState end) {
     fillPoint(end.point());
     double factor = pass.loss() == Loss.SQUARED ? 1 / pass.parameter() : 1;
     double[] weights = new double[pass.offsetsAt()];
     Arrays.setAll(weights, i -> point[i] * factor);
     double[] intercepts = new double[pass.outputs()];
-    Origin origin = pass.origin();
+    ColumnShift origin = pass.origin();
     Arrays.setAll(
         intercepts,
         k ->

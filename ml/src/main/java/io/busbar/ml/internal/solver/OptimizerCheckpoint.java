@@ -61,9 +61,9 @@ final class OptimizerCheckpoint {
     first.add(new Header(steps, List.copyOf(history), vectors.size(), lastStep));
     vectors.forEach(vector -> first.add((double[]) vector));
     first.add(bytes.toByteArray());
-    int length = Breeze.arrayOf(state.x()).length;
+    int length = BreezeAdapters.arrayOf(state.x()).length;
     Stream<Serializable> gathered =
-        state.history() instanceof Corrections memory
+        state.history() instanceof LbfgsHistory memory
             ? IntStream.range(0, memory.vectorCount()).mapToObj(i -> rows.gather(memory, i, length))
             : Stream.empty();
     return IteratorUtils.chainedIterator(first.iterator(), gathered.iterator());
@@ -84,7 +84,7 @@ final class OptimizerCheckpoint {
     }
     if (optimizer instanceof SlicedLbfgs sliced) {
       sliced.setLastStep(header.lastStep);
-      var memory = (Corrections) state.history();
+      var memory = (LbfgsHistory) state.history();
       for (int i = 0; i < memory.vectorCount(); i++) {
         rows.scatter(memory, i, (double[]) saved.next());
       }
@@ -107,7 +107,7 @@ final class OptimizerCheckpoint {
 
     @Override
     protected Object replaceObject(Object object) {
-      if (object instanceof Corrections memory) {
+      if (object instanceof LbfgsHistory memory) {
         return memory.withoutVectors();
       } else if (object instanceof double[]) {
         referred.add(object);

@@ -1,7 +1,7 @@
 package io.busbar.ml.internal.solver;
 
-import static io.busbar.ml.internal.solver.Breeze.arrayOf;
-import static io.busbar.ml.internal.solver.Breeze.vectorOf;
+import static io.busbar.ml.internal.solver.BreezeAdapters.arrayOf;
+import static io.busbar.ml.internal.solver.BreezeAdapters.vectorOf;
 
 import breeze.linalg.DenseVector;
 import breeze.optimize.FirstOrderMinimizer;
@@ -43,7 +43,7 @@ final class SlicedLbfgs extends FirstOrderMinimizer {
       ToDoubleBiFunction<double[], double[]> objective,
       int length,
       int corrections,
-      Limits limits) {
+      StoppingCriteria limits) {
     super(limits.steps(), limits.tolerance(), REMEMBERED_VALUES, true, DenseVector.space_Double());
     this.rows = rows;
     this.objective = objective;
@@ -64,7 +64,7 @@ final class SlicedLbfgs extends FirstOrderMinimizer {
 
   @Override
   public Object initialHistory(StochasticDiffFunction unused, Object x) {
-    return new Corrections(corrections);
+    return new LbfgsHistory(corrections);
   }
 
   /** Only the first point is new. The search has been at each later one. */
@@ -75,7 +75,7 @@ final class SlicedLbfgs extends FirstOrderMinimizer {
 
   @Override
   public Object chooseDescentDirection(State state, StochasticDiffFunction unused) {
-    var memory = (Corrections) state.history();
+    var memory = (LbfgsHistory) state.history();
     rows.inSlices(memory, moved, arrayOf(state.grad()), direction);
     if (memory.isBroken()) {
       throw new NaNHistory();
@@ -87,7 +87,7 @@ final class SlicedLbfgs extends FirstOrderMinimizer {
   public double determineStepSize(State state, StochasticDiffFunction unused, Object along) {
     double[] slopes = arrayOf(state.grad());
     var line =
-        Breeze.function(
+        BreezeAdapters.function(
             step -> {
               if ((Double) step == 0) {
                 return new Tuple2<>(state.value(), dot(slopes, direction));

@@ -3,12 +3,12 @@ package io.busbar.ml.internal.tree;
 import static java.util.Objects.requireNonNull;
 
 import io.busbar.memory.internal.pool.PooledBuffer;
-import io.busbar.ml.internal.data.Census;
-import io.busbar.ml.internal.data.Part;
-import io.busbar.ml.internal.device.Accelerator;
-import io.busbar.ml.internal.loop.Rank;
-import io.busbar.ml.internal.loop.Shelf;
-import io.busbar.ml.internal.loop.Uneven;
+import io.busbar.ml.internal.data.InputSummary;
+import io.busbar.ml.internal.data.BlockPartition;
+import io.busbar.ml.internal.device.TaskGpu;
+import io.busbar.ml.internal.loop.RankContext;
+import io.busbar.ml.internal.loop.SpillableStore;
+import io.busbar.ml.internal.loop.VariableLengthCollectives;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -23,58 +23,58 @@ import org.jspecify.annotations.Nullable;
 final class BinnedRows {
   private static final byte[] EACH_ONCE = {};
 
-  final Bins bins;
+  final Binner bins;
   final boolean weighted;
   final boolean sparse;
 
   /** The nodes of the trees that grow, or grew last, by id. The roots come first. */
-  final List<Bud> buds = new ArrayList<>();
+  final List<LearningNode> buds = new ArrayList<>();
 
-  private final Rules rules;
-  private final Divider divider;
-  private final List<Shelf.Item<Page>> pages = new ArrayList<>();
-  private final List<Shelf.Item<Sheet>> sheets = new ArrayList<>();
-  private final Accelerator gpu;
+  private final TreeConfig rules;
+  private final RowPartitioner divider;
+  private final List<SpillableStore.Item<BinnedPage>> pages = new ArrayList<>();
+  private final List<SpillableStore.Item<RowState>> sheets = new ArrayList<>();
+  private final TaskGpu gpu;
   private final DevicePages devicePages;
   private final DeviceTrees deviceTrees;
 
   /** The splits that only the GPU's copies of the bags have had. */
   private final List<Splitting> ahead = new ArrayList<>();
 
-  private record Splitting(List<Bud> parents, int firstChild) {}
+  private record Splitting(List<LearningNode> parents, int firstChild) {}
 
   /** Takes a stretch of a bag's order. */
   interface RunVisitor {
-    void visit(Page page, double[] targets, Bag bag, int slot, int start, int end);
+    void visit(BinnedPage page, double[] targets, BaggedRows bag, int slot, int start, int end);
   }
 
   /** All ranks must call this. Takes how many trees grow at once. */
-  BinnedRows(Rank rank, int input, Rules rules, Bins bins, int trees) {
+  BinnedRows(RankContext rank, int input, TreeConfig rules, Binner bins, int trees) {
     this.rules = rules;
     this.bins = bins;
-    divider = new Divider(rules, bins);
-    Census census = rank.censuses().get(input);
+    divider = new RowPartitioner(rules, bins);
+    InputSummary census = rank.censuses().get(input);
     weighted = census.weighted();
     var writer = new PageWriter(bins, census, trees);
     sparse = writer.sparse;
-    for (Part part : rank.inputs().get(input)) {
+    for (BlockPartition part : rank.inputs().get(input)) {
       writer.write(
           part,
           page -> {
             pages.add(rank.shelf().put(page));
-            sheets.add(rank.shelf().put(new Sheet()));
+            sheets.add(rank.shelf().put(new RowState()));
           });
     }
-    gpu = sparse ? new Accelerator(null, null) : rank.gpu();
+    gpu = sparse ? new TaskGpu(null, null) : rank.gpu();
     devicePages = new DevicePages(gpu, pages.size(), census.width());
     deviceTrees = new DeviceTrees(gpu, devicePages, rules, bins, buds);
-    Uneven.leaveToMllibUnless(
+    VariableLengthCollectives.leaveToMllibUnless(
         rank.comm(), writer.allValid(), "a value is none of its feature's categories");
   }
 
   /** Bins the first input by its own quantiles. */
-  static BinnedRows ofTraining(Rank rank, Rules rules, int trees) {
-    Bins bins = Quantiles.find(rank.comm(), rules, rank.censuses().get(0), rank.inputs().get(0));
+  static BinnedRows ofTraining(RankContext rank, TreeConfig rules, int trees) {
+    Binner bins = Quantiles.find(rank.comm(), rules, rank.censuses().get(0), rank.inputs().get(0));
     return new BinnedRows(rank, 0, rules, bins, trees);
   }
 
@@ -94,9 +94,9 @@ final class BinnedRows {
                 page.rows(),
                 streams.computeIfAbsent(page.partition, p -> rules.bagging().counts(seed, p)));
           }
-          sheet.bags = new Bag[trees];
+          sheet.bags = new BaggedRows[trees];
           for (int tree = 0; tree < trees; tree++) {
-            var bag = new Bag(page.rows(), times[tree], tree);
+            var bag = new BaggedRows(page.rows(), times[tree], tree);
             sheet.bags[tree] = bag;
             divider.sum(page, sheet.targets(page), bag, 0, bag.order.length, sums, tree);
           }
@@ -114,22 +114,22 @@ final class BinnedRows {
   /**
    * Returns device memory that starts with the layout's cells, or null if the CPU must fill them.
    */
-  @Nullable PooledBuffer histogramsOnGpu(Layout layout, Cells cells) {
+  @Nullable PooledBuffer histogramsOnGpu(HistogramLayout layout, BinStatistics cells) {
     return gpu.attempt(
         () -> withSlots(layout.buds(), trees -> deviceTrees.histograms(trees, layout, cells)));
   }
 
   /** Visits the rows of some nodes, page by page. A node's slot is its place among them. */
-  void forRuns(List<Bud> some, RunVisitor visitor) {
+  void forRuns(List<LearningNode> some, RunVisitor visitor) {
     catchUp();
     withSlots(
         some,
         trees -> {
           for (int p = 0; p < pages.size(); p++) {
-            Page page = pages.get(p).get();
-            Sheet sheet = sheets.get(p).get();
+            BinnedPage page = pages.get(p).get();
+            RowState sheet = sheets.get(p).get();
             for (int tree : trees) {
-              Bag bag = sheet.bags[tree];
+              BaggedRows bag = sheet.bags[tree];
               bag.runs.forSlotted(
                   buds,
                   (bud, from, to) ->
@@ -144,7 +144,7 @@ final class BinnedRows {
    * Returns the sums of each node's left child and right child, which must join {@link #buds} in
    * that order.
    */
-  double[] split(List<Bud> parents) {
+  double[] split(List<LearningNode> parents) {
     var splitting = new Splitting(parents, buds.size());
     double[] sums =
         gpu.attempt(() -> withSlots(parents, trees -> deviceTrees.split(trees, parents)));
@@ -166,13 +166,13 @@ final class BinnedRows {
   }
 
   /** Adds a tree to the predictions, and makes their gradient what the next tree learns. */
-  void boost(Node root, double step, BoostLoss loss) {
+  void boost(TreeNode root, double step, BoostLoss loss) {
     fetchBags();
     change(
         (page, sheet) -> {
           double[] predictions = sheet.predictions;
           // The rows that have just grown this tree are at its leaves already.
-          Bag bag = sheet.bags.length == 0 ? null : sheet.bags[0];
+          BaggedRows bag = sheet.bags.length == 0 ? null : sheet.bags[0];
           for (int run = 0; bag != null && run < bag.runs.ids().length; run++) {
             double change = buds.get(bag.runs.ids()[run]).node.mean() * step;
             for (int i = bag.runs.start(run); i < bag.runs.ends()[run]; i++) {
@@ -185,7 +185,7 @@ final class BinnedRows {
             }
             sheet.residuals[row] = loss.descent(predictions[row], page.labels[row]);
           }
-          sheet.bags = new Bag[0];
+          sheet.bags = new BaggedRows[0];
         });
   }
 
@@ -193,7 +193,7 @@ final class BinnedRows {
   double[] error(BoostLoss loss) {
     double[] sums = new double[2];
     for (int p = 0; p < pages.size(); p++) {
-      Page page = pages.get(p).get();
+      BinnedPage page = pages.get(p).get();
       double[] predictions = sheets.get(p).get().predictions;
       for (int row = 0; row < page.rows(); row++) {
         sums[0] += loss.error(predictions[row], page.labels[row]) * page.weight(row);
@@ -204,15 +204,15 @@ final class BinnedRows {
   }
 
   /** Visits each page, and changes nothing. */
-  void forPages(BiConsumer<Page, Sheet> visitor) {
+  void forPages(BiConsumer<BinnedPage, RowState> visitor) {
     for (int p = 0; p < pages.size(); p++) {
       visitor.accept(pages.get(p).get(), sheets.get(p).get());
     }
   }
 
   /** Returns where a row goes from a node, or null if that is a leaf. */
-  @Nullable Node childOf(Node node, Page page, int row) {
-    Node.Split split = node.split;
+  @Nullable TreeNode childOf(TreeNode node, BinnedPage page, int row) {
+    TreeNode.Split split = node.split;
     if (split == null) {
       return null;
     }
@@ -220,8 +220,8 @@ final class BinnedRows {
     return split.side(bin) == 0 ? node.left : node.right;
   }
 
-  private Node leafOf(Node root, Page page, int row) {
-    Node node = root;
+  private TreeNode leafOf(TreeNode root, BinnedPage page, int row) {
+    TreeNode node = root;
     while (node.split != null) {
       node = requireNonNull(childOf(node, page, row));
     }
@@ -264,7 +264,7 @@ final class BinnedRows {
       gpu.attempt(
           () -> {
             for (int p = 0; p < pages.size(); p++) {
-              Sheet sheet = sheets.get(p).get();
+              RowState sheet = sheets.get(p).get();
               devicePages.fetch(p, sheet);
               sheets.get(p).set(sheet);
             }
@@ -276,20 +276,20 @@ final class BinnedRows {
   }
 
   /** Gives the work the trees that these nodes are in. */
-  private static <T> T withSlots(List<Bud> some, Function<int[], T> work) {
+  private static <T> T withSlots(List<LearningNode> some, Function<int[], T> work) {
     for (int slot = 0; slot < some.size(); slot++) {
       some.get(slot).slot = slot;
     }
     try {
       return work.apply(some.stream().mapToInt(bud -> bud.tree).distinct().toArray());
     } finally {
-      some.forEach(bud -> bud.slot = Bud.IDLE);
+      some.forEach(bud -> bud.slot = LearningNode.IDLE);
     }
   }
 
-  private void change(BiConsumer<Page, Sheet> pass) {
+  private void change(BiConsumer<BinnedPage, RowState> pass) {
     for (int p = 0; p < pages.size(); p++) {
-      Sheet sheet = sheets.get(p).get();
+      RowState sheet = sheets.get(p).get();
       pass.accept(pages.get(p).get(), sheet);
       sheets.get(p).set(sheet);
     }

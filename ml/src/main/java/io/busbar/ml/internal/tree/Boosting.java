@@ -1,8 +1,8 @@
 package io.busbar.ml.internal.tree;
 
 import io.busbar.collectives.ReduceOp;
-import io.busbar.ml.internal.loop.Program;
-import io.busbar.ml.internal.loop.Rank;
+import io.busbar.ml.internal.loop.RankProgram;
+import io.busbar.ml.internal.loop.RankContext;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -11,8 +11,8 @@ import java.util.stream.IntStream;
  * Grows trees that each learn what those before have left. A second input is for validation: it
  * stops the fit once its error no longer falls by the tolerance.
  */
-record Boosting(Rules rules, BoostLoss loss, int rounds, double step, double tolerance)
-    implements Program<Trees> {
+record Boosting(TreeConfig rules, BoostLoss loss, int rounds, double step, double tolerance)
+    implements RankProgram<TreeRoots> {
   /** Below this error, the tolerance is absolute. */
   private static final double SMALL_ERROR = 0.01;
 
@@ -26,22 +26,22 @@ record Boosting(Rules rules, BoostLoss loss, int rounds, double step, double tol
   }
 
   @Override
-  public Trees run(Rank rank) {
+  public TreeRoots run(RankContext rank) {
     // Rows that were computed again may come in another order, and would give other thresholds.
-    var reported = (Trees) rank.resumed();
-    Trees known = rank.checkpoints().loadCommon(rank.comm()) instanceof Trees all ? all : reported;
+    var reported = (TreeRoots) rank.resumed();
+    TreeRoots known = rank.checkpoints().loadCommon(rank.comm()) instanceof TreeRoots all ? all : reported;
     BinnedRows rows =
         known == null
             ? BinnedRows.ofTraining(rank, rules, 1)
-            : new BinnedRows(rank, 0, rules, new Bins(rules.arities(), known.thresholds()), 1);
+            : new BinnedRows(rank, 0, rules, new Binner(rules.arities(), known.thresholds()), 1);
     boolean saves = IntStream.of(rows.bins.counts).asLongStream().sum() <= MAX_SAVED_BINS;
     BinnedRows held =
         rank.inputs().size() == 1 ? null : new BinnedRows(rank, 1, rules, rows.bins, 0);
     List<BinnedRows> all = held == null ? List.of(rows) : List.of(rows, held);
     all.forEach(input -> input.startBoosting(loss));
-    var grower = new Grower(rank, rules, rows);
+    var grower = new TreeGrower(rank, rules, rows);
 
-    List<Node> roots = new ArrayList<>(known == null ? List.of() : known.roots());
+    List<TreeNode> roots = new ArrayList<>(known == null ? List.of() : known.roots());
     int[] saved = {reported == null ? 0 : reported.steps()};
     int useful = 0;
     double least = 0;
@@ -53,7 +53,7 @@ record Boosting(Rules rules, BoostLoss loss, int rounds, double step, double tol
         }
         if (round + 1 < rounds && rank.checkpoints().isDueOnAll(rank.comm())) {
           throw rank.checkpoints()
-              .saveCommon(rank.comm(), new Trees(0, roots, rows.bins.thresholds));
+              .saveCommon(rank.comm(), new TreeRoots(0, roots, rows.bins.thresholds));
         }
       }
       for (BinnedRows input : all) {
@@ -72,11 +72,11 @@ record Boosting(Rules rules, BoostLoss loss, int rounds, double step, double tol
       }
       useful = round + 1;
     }
-    return Trees.of(0, roots.subList(0, useful));
+    return TreeRoots.of(0, roots.subList(0, useful));
   }
 
   /** Returns the next trees that the driver lacks, and counts them as saved. */
-  private static Trees unsaved(List<Node> roots, int[] saved, Bins bins) {
+  private static TreeRoots unsaved(List<TreeNode> roots, int[] saved, Binner bins) {
     int first = saved[0];
     for (int nodes = 0; saved[0] < roots.size(); saved[0]++) {
       nodes += roots.get(saved[0]).size();
@@ -84,7 +84,7 @@ record Boosting(Rules rules, BoostLoss loss, int rounds, double step, double tol
         break;
       }
     }
-    List<Node> more = List.copyOf(roots.subList(first, saved[0]));
-    return first == 0 ? new Trees(0, more, bins.thresholds) : Trees.of(first, more);
+    List<TreeNode> more = List.copyOf(roots.subList(first, saved[0]));
+    return first == 0 ? new TreeRoots(0, more, bins.thresholds) : TreeRoots.of(first, more);
   }
 }

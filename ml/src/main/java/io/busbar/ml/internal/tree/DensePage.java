@@ -6,7 +6,7 @@ import org.apache.spark.unsafe.Platform;
 import org.jspecify.annotations.Nullable;
 
 /** A page that has every bin of every row, each in one byte or in two. */
-final class DensePage extends Page {
+final class DensePage extends BinnedPage {
   private static final long serialVersionUID = 1;
   private static final int CACHE_LINE = 64;
   private static final int MAX_COLUMNS = 64;
@@ -66,7 +66,7 @@ final class DensePage extends Page {
   }
 
   @Override
-  void add(Terms terms, Layout layout, int slot, long[] histogram) {
+  void add(RowContributions terms, HistogramLayout layout, int slot, long[] histogram) {
     int[] features = layout.bud(slot).features;
     int[] starts = layout.starts(slot);
     if (features.length * CACHE_LINE >= rowBytes) {
@@ -89,10 +89,10 @@ final class DensePage extends Page {
   }
 
   /**
-   * All features and no weights, for rows too few for a {@link Tally}. It checks no bounds, since
-   * the layout has room for every bin that {@link Bins} gives.
+   * All features and no weights, for rows too few for a {@link PackedHistogram}. It checks no bounds, since
+   * the layout has room for every bin that {@link Binner} gives.
    */
-  private void addPairs(Terms terms, int[] starts, long[] histogram) {
+  private void addPairs(RowContributions terms, int[] starts, long[] histogram) {
     for (int i = 0; i < terms.count; i++) {
       long row = Platform.BYTE_ARRAY_OFFSET + (long) terms.rows[i] * rowBytes;
       long first = terms.first[i];
@@ -108,7 +108,7 @@ final class DensePage extends Page {
   }
 
   /** A node's rows lie apart. In a loop this short, their cache misses overlap. */
-  void fetch(Terms terms) {
+  void fetch(RowContributions terms) {
     int sum = 0;
     for (int i = 0; i < terms.count; i++) {
       int start = terms.rows[i] * rowBytes;

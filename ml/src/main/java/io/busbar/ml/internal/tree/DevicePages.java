@@ -1,6 +1,6 @@
 package io.busbar.ml.internal.tree;
 
-import io.busbar.ml.internal.device.Accelerator;
+import io.busbar.ml.internal.device.TaskGpu;
 import java.util.Arrays;
 import java.util.List;
 import org.apache.commons.lang3.ArrayUtils;
@@ -19,28 +19,28 @@ final class DevicePages {
   private static final int FIELDS = 5;
 
   /** For each page and tree: the runs, which are ahead of the bag's while the GPU splits them. */
-  final Runs[][] runs;
+  final NodeRanges[][] runs;
 
   /** For each page and tree: where its bag's entries start. */
   final int[][] firsts;
 
-  private final Accelerator gpu;
+  private final TaskGpu gpu;
   private final int width;
   private final long[] fields;
   private int[] entries = {};
   private int rowBytes;
   private long address;
 
-  DevicePages(Accelerator gpu, int count, int width) {
+  DevicePages(TaskGpu gpu, int count, int width) {
     this.gpu = gpu;
     this.width = width;
     fields = new long[count * FIELDS];
-    runs = new Runs[count][];
+    runs = new NodeRanges[count][];
     firsts = new int[count][];
   }
 
   /** Takes a page with new bags. All pages must come, in their order. */
-  void plant(int number, DensePage page, Sheet sheet, boolean weighted) {
+  void plant(int number, DensePage page, RowState sheet, boolean weighted) {
     if (fields[number * FIELDS + BINS] == 0) {
       rowBytes = page.rowBytes;
       put(number, BINS, page.bins, page.bins.length);
@@ -49,14 +49,14 @@ final class DevicePages {
       }
     }
     put(number, TARGETS, sheet.targets(page), (long) page.rows() * Double.BYTES);
-    runs[number] = Arrays.stream(sheet.bags).map(bag -> bag.runs).toArray(Runs[]::new);
+    runs[number] = Arrays.stream(sheet.bags).map(bag -> bag.runs).toArray(NodeRanges[]::new);
     firsts[number] = new int[sheet.bags.length];
     int most = page.rows() * sheet.bags.length;
     entries = entries.length < most ? new int[most] : entries;
     int count = 0;
     for (int tree = 0; tree < sheet.bags.length; tree++) {
       firsts[number][tree] = count;
-      Bag bag = sheet.bags[tree];
+      BaggedRows bag = sheet.bags[tree];
       for (char row : bag.order) {
         entries[count++] = bag.times(row) << 16 | row;
       }
@@ -70,9 +70,9 @@ final class DevicePages {
   }
 
   /** Brings a page's bags up to date. */
-  void fetch(int number, Sheet sheet) {
+  void fetch(int number, RowState sheet) {
     for (int tree = 0; tree < sheet.bags.length; tree++) {
-      Bag bag = sheet.bags[tree];
+      BaggedRows bag = sheet.bags[tree];
       long from = fields[number * FIELDS + ENTRIES] + (long) firsts[number][tree] * Integer.BYTES;
       gpu.download(from, entries, 0, (long) bag.order.length * Integer.BYTES);
       for (int i = 0; i < bag.order.length; i++) {

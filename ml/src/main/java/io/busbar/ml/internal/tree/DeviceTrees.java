@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.busbar.memory.internal.cuda.Kernel;
 import io.busbar.memory.internal.pool.PooledBuffer;
-import io.busbar.ml.internal.device.Accelerator;
+import io.busbar.ml.internal.device.TaskGpu;
 import java.util.Arrays;
 import java.util.List;
 import java.util.PrimitiveIterator;
@@ -40,16 +40,16 @@ final class DeviceTrees {
     RESULTS
   }
 
-  private final Accelerator gpu;
+  private final TaskGpu gpu;
   private final DevicePages pages;
-  private final Rules rules;
-  private final Bins bins;
-  private final List<Bud> buds;
+  private final TreeConfig rules;
+  private final Binner bins;
+  private final List<LearningNode> buds;
   private final int mostBins;
   private int[] jobs = {};
   private int jobCount;
 
-  DeviceTrees(Accelerator gpu, DevicePages pages, Rules rules, Bins bins, List<Bud> buds) {
+  DeviceTrees(TaskGpu gpu, DevicePages pages, TreeConfig rules, Binner bins, List<LearningNode> buds) {
     this.gpu = gpu;
     this.pages = pages;
     this.rules = rules;
@@ -59,7 +59,7 @@ final class DeviceTrees {
   }
 
   /** Returns memory that starts with the layout's cells. */
-  PooledBuffer histograms(int[] trees, Layout layout, Cells cells) {
+  PooledBuffer histograms(int[] trees, HistogramLayout layout, BinStatistics cells) {
     PooledBuffer histogram = gpu.zeros(Use.HISTOGRAM, layout.length());
     long[] own = {
       putColumns(layout, cells),
@@ -80,14 +80,14 @@ final class DeviceTrees {
   }
 
   /** As {@link BinnedRows#split}. */
-  double[] split(int[] trees, List<Bud> parents) {
+  double[] split(int[] trees, List<LearningNode> parents) {
     int pair = 2 * rules.sumCount();
     double[] sums = new double[parents.size() * pair];
     long[] splits = putSplits(parents);
     IntStream.Builder lefts = IntStream.builder();
     inLaunches(
         trees,
-        Page.MAX_ROWS,
+        BinnedPage.MAX_ROWS,
         Math.max(1, Math.min(LAUNCH_JOBS, LAUNCH_RESULTS / (1 + pair))),
         address -> {
           double[] results = new double[jobCount * (1 + pair)];
@@ -106,7 +106,7 @@ final class DeviceTrees {
           }
         });
     PrimitiveIterator.OfInt inTurn = lefts.build().iterator();
-    for (Runs[] ofPage : pages.runs) {
+    for (NodeRanges[] ofPage : pages.runs) {
       for (int tree : trees) {
         ofPage[tree] =
             ofPage[tree].divided(
@@ -148,7 +148,7 @@ final class DeviceTrees {
     }
   }
 
-  private long putColumns(Layout layout, Cells cells) {
+  private long putColumns(HistogramLayout layout, BinStatistics cells) {
     int[] columns = new int[layout.buds().size() * layout.bud(0).features.length * COLUMN_FIELDS];
     for (int slot = 0, at = 0; slot < layout.buds().size(); slot++) {
       int[] features = layout.bud(slot).features;
@@ -162,12 +162,12 @@ final class DeviceTrees {
   }
 
   /** Returns the address of the splits, and that of their categories. */
-  private long[] putSplits(List<Bud> parents) {
+  private long[] putSplits(List<LearningNode> parents) {
     IntStream.Builder splits = IntStream.builder();
     LongStream.Builder words = LongStream.builder();
     int wordCount = 0;
-    for (Bud parent : parents) {
-      Node.Split split = requireNonNull(parent.node.split);
+    for (LearningNode parent : parents) {
+      TreeNode.Split split = requireNonNull(parent.node.split);
       splits.add(split.feature()).add(split.bin()).add(split.categories() == null ? -1 : wordCount);
       if (split.categories() != null) {
         int length = bins.counts[split.feature()] / Long.SIZE + 1;

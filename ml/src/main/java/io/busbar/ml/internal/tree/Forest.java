@@ -1,29 +1,29 @@
 package io.busbar.ml.internal.tree;
 
-import io.busbar.ml.internal.loop.Program;
-import io.busbar.ml.internal.loop.Rank;
+import io.busbar.ml.internal.loop.RankProgram;
+import io.busbar.ml.internal.loop.RankContext;
 import java.util.List;
 import java.util.function.Consumer;
 
 /** Grows one tree, or many that are independent. */
-record Forest(Rules rules, int trees) implements Program<Trees> {
+record Forest(TreeConfig rules, int trees) implements RankProgram<TreeRoots> {
   @Override
-  public Trees run(Rank rank) {
-    var known = (Trees) rank.checkpoints().loadCommon(rank.comm());
+  public TreeRoots run(RankContext rank) {
+    var known = (TreeRoots) rank.checkpoints().loadCommon(rank.comm());
     BinnedRows rows =
         known == null
             ? BinnedRows.ofTraining(rank, rules, trees)
-            : new BinnedRows(rank, 0, rules, new Bins(rules.arities(), known.thresholds()), trees);
-    var grower = new Grower(rank, rules, rows);
-    Consumer<List<Node>> pauseIfDue =
+            : new BinnedRows(rank, 0, rules, new Binner(rules.arities(), known.thresholds()), trees);
+    var grower = new TreeGrower(rank, rules, rows);
+    Consumer<List<TreeNode>> pauseIfDue =
         roots -> {
           if (rank.checkpoints().isDueOnAll(rank.comm())) {
             grower.checkLightRows(roots);
             throw rank.checkpoints()
-                .saveCommon(rank.comm(), new Trees(0, roots, rows.bins.thresholds));
+                .saveCommon(rank.comm(), new TreeRoots(0, roots, rows.bins.thresholds));
           }
         };
-    return Trees.of(
+    return TreeRoots.of(
         0, grower.grow(trees, rules.seed(), known == null ? List.of() : known.roots(), pauseIfDue));
   }
 }

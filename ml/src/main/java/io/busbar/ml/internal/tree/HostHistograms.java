@@ -12,20 +12,20 @@ final class HostHistograms {
   }
 
   /** Returns an array that starts with the layout's cells. It is valid until the next call. */
-  long[] fill(Layout layout, Cells cells) {
+  long[] fill(HistogramLayout layout, BinStatistics cells) {
     histogram = histogram.length < layout.length() ? new long[layout.length()] : histogram;
     Arrays.fill(histogram, 0, layout.length(), 0);
-    var terms = new Terms(cells);
+    var terms = new RowContributions(cells);
     boolean allFeatures = layout.bud(0).features.length == rows.bins.counts.length;
-    Tally tally =
-        allFeatures && !rows.sparse && Tally.suits(rows.bins, cells) ? new Tally(rows.bins) : null;
+    PackedHistogram tally =
+        allFeatures && !rows.sparse && PackedHistogram.suits(rows.bins, cells) ? new PackedHistogram(rows.bins) : null;
     long[] totals = new long[rows.sparse ? layout.buds().size() * cells.count() : 0];
     rows.forRuns(
         layout.buds(),
         (page, targets, bag, slot, start, end) -> {
-          Tally packed = tally != null && tally.paysFor(end - start) ? tally : null;
-          for (int from = start; from < end; from += Terms.ROWS) {
-            terms.load(page, targets, bag, from, Math.min(end, from + Terms.ROWS));
+          PackedHistogram packed = tally != null && tally.paysFor(end - start) ? tally : null;
+          for (int from = start; from < end; from += RowContributions.ROWS) {
+            terms.load(page, targets, bag, from, Math.min(end, from + RowContributions.ROWS));
             if (packed == null
                 || !packed.add((DensePage) page, terms, layout.starts(slot), histogram)) {
               page.add(terms, layout, slot, histogram);
@@ -45,7 +45,7 @@ final class HostHistograms {
   }
 
   /** Gives the bin of 0 what the others lack of the node's total. */
-  private void fillZeros(Layout layout, int slot, int cells, long[] totals) {
+  private void fillZeros(HistogramLayout layout, int slot, int cells, long[] totals) {
     int[] features = layout.bud(slot).features;
     for (int j = 0; j < features.length; j++) {
       int start = layout.starts(slot)[j];

@@ -20,7 +20,7 @@ final class MllibNodes {
 
   private MllibNodes() {}
 
-  static org.apache.spark.ml.tree.Node of(Node node, Rules rules, boolean prunes) {
+  static org.apache.spark.ml.tree.Node of(TreeNode node, TreeConfig rules, boolean prunes) {
     double[] sums = Arrays.copyOf(node.sums, node.sums.length - 1);
     ImpurityCalculator statistics =
         switch (rules.impurity()) {
@@ -28,8 +28,8 @@ final class MllibNodes {
           case ENTROPY -> new EntropyCalculator(sums, (long) node.rows());
           case VARIANCE -> new VarianceCalculator(sums, (long) node.rows());
         };
-    double impurity = node.gain == Node.NO_GAIN ? UNSPLITTABLE : rules.impurity().of(node.sums);
-    Node.Split split = node.split;
+    double impurity = node.gain == TreeNode.NO_GAIN ? UNSPLITTABLE : rules.impurity().of(node.sums);
+    TreeNode.Split split = node.split;
     if (split == null) {
       return new LeafNode(statistics.predict(), impurity, statistics);
     }

@@ -1,8 +1,8 @@
 package io.busbar.ml.internal.tree;
 
-import io.busbar.ml.internal.data.Block;
-import io.busbar.ml.internal.data.Census;
-import io.busbar.ml.internal.data.Part;
+import io.busbar.ml.internal.data.RowBlock;
+import io.busbar.ml.internal.data.InputSummary;
+import io.busbar.ml.internal.data.BlockPartition;
 import java.util.Arrays;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
@@ -14,7 +14,7 @@ final class PageWriter {
 
   final boolean sparse;
 
-  private final Bins bins;
+  private final Binner bins;
   private final int width;
   private final int binBytes;
   private final int maxRows;
@@ -28,13 +28,13 @@ final class PageWriter {
   private int rows;
   private int allBits;
 
-  PageWriter(Bins bins, Census census, int trees) {
+  PageWriter(Binner bins, InputSummary census, int trees) {
     this.bins = bins;
     width = census.width();
     binBytes = IntStream.of(bins.counts).max().orElseThrow() > 256 ? 2 : 1;
     sparse = census.density() * SparsePage.ENTRY_BYTES < binBytes;
-    long rowBytes = (sparse ? 0 : (long) width * binBytes) + (long) trees * Bag.ROW_BYTES + 1;
-    long mostRows = Math.min(Page.MAX_ROWS, Arrays.stream(census.rows()).max().orElseThrow());
+    long rowBytes = (sparse ? 0 : (long) width * binBytes) + (long) trees * BaggedRows.ROW_BYTES + 1;
+    long mostRows = Math.min(BinnedPage.MAX_ROWS, Arrays.stream(census.rows()).max().orElseThrow());
     maxRows = (int) Math.max(1, Math.min(mostRows, PAGE_BYTES / rowBytes));
     labels = new double[maxRows];
     weights = new double[census.weighted() ? maxRows : 0];
@@ -46,8 +46,8 @@ final class PageWriter {
     }
   }
 
-  void write(Part part, Consumer<Page> out) {
-    for (Block block : part.blocks()) {
+  void write(BlockPartition part, Consumer<BinnedPage> out) {
+    for (RowBlock block : part.blocks()) {
       for (int row = 0; row < block.rows(); row++) {
         if (sparse) {
           addSparse(block, row);
@@ -74,7 +74,7 @@ final class PageWriter {
     return allBits >= 0;
   }
 
-  private void addDense(Block block, int row) {
+  private void addDense(RowBlock block, int row) {
     int start = rows * zeroRow.length;
     if (!block.isDense()) {
       System.arraycopy(zeroRow, 0, dense, start, zeroRow.length);
@@ -96,7 +96,7 @@ final class PageWriter {
     }
   }
 
-  private void addSparse(Block block, int row) {
+  private void addSparse(RowBlock block, int row) {
     int count = starts[rows];
     int most = count + block.start(row + 1) - block.start(row);
     if (most > features.length) {
@@ -115,7 +115,7 @@ final class PageWriter {
     starts[rows + 1] = count;
   }
 
-  private Page take(int partition) {
+  private BinnedPage take(int partition) {
     int count = rows;
     rows = 0;
     double[] ownLabels = Arrays.copyOf(labels, count);

@@ -3,10 +3,10 @@ package io.busbar.ml.internal.tree;
 import io.busbar.collectives.Communicator;
 import io.busbar.collectives.Data;
 import io.busbar.ml.internal.compat.ScalaMaps;
-import io.busbar.ml.internal.data.Block;
-import io.busbar.ml.internal.data.Census;
-import io.busbar.ml.internal.data.Part;
-import io.busbar.ml.internal.loop.Uneven;
+import io.busbar.ml.internal.data.RowBlock;
+import io.busbar.ml.internal.data.InputSummary;
+import io.busbar.ml.internal.data.BlockPartition;
+import io.busbar.ml.internal.loop.VariableLengthCollectives;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
@@ -36,12 +36,12 @@ final class Quantiles {
   private static final int FIELDS = 4;
 
   private final Communicator comm;
-  private final Rules rules;
-  private final Census census;
-  private final List<Part> parts;
+  private final TreeConfig rules;
+  private final InputSummary census;
+  private final List<BlockPartition> parts;
   private final double fraction;
 
-  private Quantiles(Communicator comm, Rules rules, Census census, List<Part> parts) {
+  private Quantiles(Communicator comm, TreeConfig rules, InputSummary census, List<BlockPartition> parts) {
     this.comm = comm;
     this.rules = rules;
     this.census = census;
@@ -51,7 +51,7 @@ final class Quantiles {
   }
 
   /** All ranks must call this, and get the same. */
-  static Bins find(Communicator comm, Rules rules, Census census, List<Part> parts) {
+  static Binner find(Communicator comm, TreeConfig rules, InputSummary census, List<BlockPartition> parts) {
     var quantiles = new Quantiles(comm, rules, census, parts);
     double[][] thresholds = new double[rules.width()][];
     Arrays.fill(thresholds, new double[0]);
@@ -60,7 +60,7 @@ final class Quantiles {
     for (int from = 0; from < rules.width(); from += wave) {
       quantiles.fill(thresholds, from, Math.min(rules.width(), from + wave));
     }
-    return new Bins(rules.arities(), thresholds);
+    return new Binner(rules.arities(), thresholds);
   }
 
   /**
@@ -139,8 +139,8 @@ final class Quantiles {
   private void fill(double[][] thresholds, int from, int to) {
     double[][] sampled = sample(from, to);
     long[] sent = Stream.of(sampled).mapToLong(values -> values.length).toArray();
-    long[] received = Uneven.countsFrom(comm, sent);
-    double[] mine = new double[Uneven.total(received)];
+    long[] received = VariableLengthCollectives.countsFrom(comm, sent);
+    double[] mine = new double[VariableLengthCollectives.total(received)];
     comm.allToAll(
         Data.of(Stream.of(sampled).flatMapToDouble(Arrays::stream).toArray()),
         sent,
@@ -148,8 +148,8 @@ final class Quantiles {
         received);
 
     double[] found = cutEach(mine);
-    long[] counts = Uneven.countsOf(comm, found.length);
-    double[] all = new double[Uneven.total(counts)];
+    long[] counts = VariableLengthCollectives.countsOf(comm, found.length);
+    double[] all = new double[VariableLengthCollectives.total(counts)];
     comm.allGather(Data.of(found), Data.of(all), counts);
     for (int at = 0; at < all.length; at += 2 + (int) all[at + 1]) {
       thresholds[(int) all[at]] = Arrays.copyOfRange(all, at + 2, at + 2 + (int) all[at + 1]);
@@ -162,10 +162,10 @@ final class Quantiles {
         Stream.generate(DoubleStream::builder).limit(comm.size()).toList();
     var seeds = new Random(new XORShiftRandom(rules.seed()).nextInt());
     long[] seedOf = LongStream.generate(seeds::nextLong).limit(census.rows().length).toArray();
-    for (Part part : parts) {
+    for (BlockPartition part : parts) {
       var sampler = new BernoulliSampler<>(fraction, ClassTag$.MODULE$.apply(Object.class));
       sampler.setSeed(seedOf[part.index()]);
-      for (Block block : part.blocks()) {
+      for (RowBlock block : part.blocks()) {
         for (int row = 0; row < block.rows(); row++) {
           if (sampler.sample() > 0) {
             take(part.index(), block, row, from, to, out);
@@ -177,7 +177,7 @@ final class Quantiles {
   }
 
   private void take(
-      int partition, Block block, int row, int from, int to, List<DoubleStream.Builder> out) {
+      int partition, RowBlock block, int row, int from, int to, List<DoubleStream.Builder> out) {
     for (int at = block.start(row); at < block.start(row + 1); at++) {
       int feature = block.column(row, at);
       double value = block.values()[at];

@@ -3,7 +3,7 @@ package io.busbar.ml.internal.tree;
 import java.util.Arrays;
 
 /** A page that has only the bins that are not those of 0. */
-final class SparsePage extends Page {
+final class SparsePage extends BinnedPage {
   private static final long serialVersionUID = 1;
 
   static final int ENTRY_BYTES = Integer.BYTES + Character.BYTES;
@@ -29,14 +29,14 @@ final class SparsePage extends Page {
   }
 
   @Override
-  void add(Terms terms, Layout layout, int slot, long[] histogram) {
+  void add(RowContributions terms, HistogramLayout layout, int slot, long[] histogram) {
     int[] startOf = layout.startsByFeature(slot);
     int cells = terms.cells.count();
     for (int i = 0; i < terms.count; i++) {
       int row = terms.rows[i];
       for (int at = starts[row]; at < starts[row + 1]; at++) {
         int start = startOf[features[at]];
-        if (start != Layout.ABSENT) {
+        if (start != HistogramLayout.ABSENT) {
           terms.add(i, histogram, start + bins[at] * cells);
         }
       }

@@ -7,9 +7,9 @@ import io.busbar.collectives.Data;
 import io.busbar.collectives.ReduceOp;
 import io.busbar.memory.DataType;
 import io.busbar.memory.internal.pool.PooledBuffer;
-import io.busbar.ml.internal.data.LeftToMllib;
-import io.busbar.ml.internal.loop.Rank;
-import io.busbar.ml.internal.tree.Splitter.Best;
+import io.busbar.ml.internal.data.FallbackToMllib;
+import io.busbar.ml.internal.loop.RankContext;
+import io.busbar.ml.internal.tree.SplitFinder.Best;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.BitSet;
@@ -32,8 +32,8 @@ final class SplitSearch {
   private static final long MAX_NODE_CELLS = 1 << 27;
 
   private final Communicator comm;
-  private final Rules rules;
-  private final Bins bins;
+  private final TreeConfig rules;
+  private final Binner bins;
   private final HostHistograms onCpu;
   private final BinnedRows rows;
 
@@ -45,15 +45,15 @@ final class SplitSearch {
   private long kept;
   private long[] mine = {};
 
-  SplitSearch(Rank rank, Rules rules, BinnedRows rows) {
+  SplitSearch(RankContext rank, TreeConfig rules, BinnedRows rows) {
     this.rules = rules;
     comm = rank.comm();
     bins = rows.bins;
     onCpu = new HostHistograms(rows);
     this.rows = rows;
-    int cellsPerBin = new Cells(rules.classes(), rows.weighted, 1, 1).count();
+    int cellsPerBin = new BinStatistics(rules.classes(), rows.weighted, 1, 1).count();
     long nodeCells = mostCells(rules.featuresPerNode(), cellsPerBin);
-    LeftToMllib.unless(nodeCells <= MAX_NODE_CELLS, "one node's histogram would take over 1 GiB");
+    FallbackToMllib.unless(nodeCells <= MAX_NODE_CELLS, "one node's histogram would take over 1 GiB");
     passNodes =
         (int) Math.max(1, Math.min(PASS_CELLS, rules.groupBytes() / Long.BYTES) / nodeCells);
     int share = (rules.width() + comm.size() - 1) / comm.size();
@@ -61,24 +61,24 @@ final class SplitSearch {
   }
 
   /** Sets the gain of each node, and its split if that gains anything. */
-  void examine(List<Bud> buds) {
-    Map<Cells, List<Bud>> byCells = new LinkedHashMap<>();
-    for (Bud bud : buds) {
+  void examine(List<LearningNode> buds) {
+    Map<BinStatistics, List<LearningNode>> byCells = new LinkedHashMap<>();
+    for (LearningNode bud : buds) {
       byCells.computeIfAbsent(requireNonNull(bud.cells), cells -> new ArrayList<>()).add(bud);
     }
     byCells.forEach((cells, alike) -> examine(alike, cells));
   }
 
-  private void examine(List<Bud> buds, Cells cells) {
-    var splitter = new Splitter(rules, bins, cells);
+  private void examine(List<LearningNode> buds, BinStatistics cells) {
+    var splitter = new SplitFinder(rules, bins, cells);
     for (int from = 0; from < buds.size(); from += passNodes) {
-      List<Bud> some = buds.subList(from, Math.min(buds.size(), from + passNodes));
+      List<LearningNode> some = buds.subList(from, Math.min(buds.size(), from + passNodes));
       agree(some, examineMine(some, cells, splitter));
     }
   }
 
   /** Lets go of a node's histogram. */
-  void forget(Bud bud) {
+  void forget(LearningNode bud) {
     kept -= bud.histogram == null ? 0 : 1;
     bud.histogram = null;
   }
@@ -92,16 +92,16 @@ final class SplitSearch {
         * cellsPerBin;
   }
 
-  private Best[] examineMine(List<Bud> buds, Cells cells, Splitter splitter) {
-    Map<Bud, Integer> slots = new LinkedHashMap<>();
+  private Best[] examineMine(List<LearningNode> buds, BinStatistics cells, SplitFinder splitter) {
+    Map<LearningNode, Integer> slots = new LinkedHashMap<>();
     buds.forEach(bud -> slots.putIfAbsent(counted(bud), slots.size()));
-    var layout = new Layout(new ArrayList<>(slots.keySet()), bins, cells, comm.size());
+    var layout = new HistogramLayout(new ArrayList<>(slots.keySet()), bins, cells, comm.size());
     int base = (int) Arrays.stream(layout.counts, 0, comm.rank()).sum();
     reduce(layout, cells, base);
 
     Best[] best = new Best[buds.size()];
     for (int i = 0; i < best.length; i++) {
-      Bud bud = buds.get(i);
+      LearningNode bud = buds.get(i);
       int slot = requireNonNull(slots.get(counted(bud)));
       int first = layout.first(slot, comm.rank());
       int end = layout.end(slot, comm.rank());
@@ -127,7 +127,7 @@ final class SplitSearch {
   }
 
   /** Leaves this rank's cells, which start at {@code base} in the layout, in {@link #mine}. */
-  private void reduce(Layout layout, Cells cells, int base) {
+  private void reduce(HistogramLayout layout, BinStatistics cells, int base) {
     int own = (int) layout.counts[comm.rank()];
     mine = mine.length < own ? new long[own] : mine;
     PooledBuffer device = rows.histogramsOnGpu(layout, cells);
@@ -143,12 +143,12 @@ final class SplitSearch {
   }
 
   /** Returns the node whose rows give this one's histogram: itself, or a sibling that has fewer. */
-  private static Bud counted(Bud bud) {
-    Bud other = bud.sibling;
+  private static LearningNode counted(LearningNode bud) {
+    LearningNode other = bud.sibling;
     if (other == null || other.node.left != null) {
       return bud;
     }
-    Bud parent = requireNonNull(bud.parent);
+    LearningNode parent = requireNonNull(bud.parent);
     if (parent.histogram == null || !requireNonNull(bud.cells).equals(parent.cells)) {
       return bud;
     }
@@ -161,7 +161,7 @@ final class SplitSearch {
   }
 
   /** The largest gain wins, and then the first feature. Its rank tells the categories. */
-  private void agree(List<Bud> buds, Best[] own) {
+  private void agree(List<LearningNode> buds, Best[] own) {
     double[] gains = Arrays.stream(own).mapToDouble(Best::gain).toArray();
     comm.allReduce(gains, ReduceOp.MAX);
     long[] winners = new long[own.length];
@@ -188,7 +188,7 @@ final class SplitSearch {
     }
 
     for (int i = 0; i < own.length; i++) {
-      Bud bud = buds.get(i);
+      LearningNode bud = buds.get(i);
       bud.node.gain = gains[i];
       if (gains[i] > 0 && bud.depth < rules.maxDepth()) {
         bud.hasLightCategory = own[i].hasLightCategory() && nameOf(own[i]) == winners[i];
@@ -196,8 +196,8 @@ final class SplitSearch {
         long[] bits = Arrays.copyOfRange(words, wordsAt[i], wordsAt[i + 1]);
         bud.node.split =
             bits.length == 0
-                ? new Node.Split(features[i], bin, bins.threshold(features[i], bin), null)
-                : new Node.Split(features[i], 0, 0, BitSet.valueOf(bits));
+                ? new TreeNode.Split(features[i], bin, bins.threshold(features[i], bin), null)
+                : new TreeNode.Split(features[i], 0, 0, BitSet.valueOf(bits));
       }
     }
   }

@@ -2,9 +2,9 @@ package io.busbar.ml.internal.tree;
 
 import io.busbar.ml.internal.Fit;
 import io.busbar.ml.internal.compat.TreeSizeLimit;
-import io.busbar.ml.internal.data.Census;
-import io.busbar.ml.internal.data.LeftToMllib;
-import io.busbar.ml.internal.data.Target;
+import io.busbar.ml.internal.data.InputSummary;
+import io.busbar.ml.internal.data.FallbackToMllib;
+import io.busbar.ml.internal.data.LabelKind;
 import java.util.List;
 import java.util.Locale;
 import java.util.function.BiFunction;
@@ -63,9 +63,9 @@ public final class TreeFit {
     int trees = estimator instanceof RandomForestParams forest ? forest.getNumTrees() : 1;
     return own.reading(
         dataset,
-        classifies ? Target.CLASS : Target.NUMBER,
+        classifies ? LabelKind.CLASS : LabelKind.NUMBER,
         fit -> {
-          Rules rules = own.rules(fit.census(), classifies ? own.classes(fit.census()) : 0, trees);
+          TreeConfig rules = own.rules(fit.census(), classifies ? own.classes(fit.census()) : 0, trees);
           return model.apply(own.grown(fit.run(new Forest(rules, trees)), rules));
         },
         mllib);
@@ -80,7 +80,7 @@ public final class TreeFit {
       Supplier<M> mllib) {
     var own = new TreeFit(estimator, dataset);
     BoostLoss loss = BoostLoss.valueOf(lossType.toUpperCase(Locale.ROOT));
-    Target target = loss == BoostLoss.LOGISTIC ? Target.BINARY : Target.NUMBER;
+    LabelKind target = loss == BoostLoss.LOGISTIC ? LabelKind.BINARY : LabelKind.NUMBER;
     String held =
         estimator.isDefined(estimator.validationIndicatorCol())
             ? estimator.getValidationIndicatorCol()
@@ -101,7 +101,7 @@ public final class TreeFit {
   }
 
   private <M> M reading(
-      Dataset<?> rows, Target target, Function<Fit, M> busbar, Supplier<M> mllib) {
+      Dataset<?> rows, LabelKind target, Function<Fit, M> busbar, Supplier<M> mllib) {
     var input =
         new Fit.Input(rows, estimator.getLabelCol(), estimator.getFeaturesCol(), target, false);
     return Fit.orMllib(estimator, input, busbar, mllib);
@@ -113,15 +113,15 @@ public final class TreeFit {
       Fit fit,
       Fit... validation) {
     var params = (GBTParams) estimator;
-    LeftToMllib.unless(
+    FallbackToMllib.unless(
         params.getMaxIter() > 0 && params.getMaxMemoryInMB() <= MAX_BOOSTING_MIB,
         "maxIter or maxMemoryInMB is out of range");
     for (Fit other : validation) {
-      LeftToMllib.unless(
+      FallbackToMllib.unless(
           other.census().width() == fit.census().width(), "the vectors differ in size");
     }
     checkThresholds(2);
-    Rules rules = rules(fit.census(), 0, 1);
+    TreeConfig rules = rules(fit.census(), 0, 1);
     var boosting =
         new Boosting(
             rules, loss, params.getMaxIter(), params.getStepSize(), params.getValidationTol());
@@ -140,43 +140,43 @@ public final class TreeFit {
         .toArray(DecisionTreeRegressionModel[]::new);
   }
 
-  private Grown grown(Trees trees, Rules rules) {
+  private Grown grown(TreeRoots trees, TreeConfig rules) {
     boolean prunes =
         !estimator.hasParam(PRUNE_TREE)
             || (Boolean) estimator.getOrDefault(estimator.getParam(PRUNE_TREE));
     var roots = trees.roots().stream().map(root -> MllibNodes.of(root, rules, prunes)).toList();
-    LeftToMllib.unless(
+    FallbackToMllib.unless(
         TreeSizeLimit.allows(roots), "the model is larger than Spark Connect allows");
     return new Grown(roots, rules.width(), rules.classes());
   }
 
-  private int classes(Census census) {
+  private int classes(InputSummary census) {
     Option<Object> stated =
         MetadataUtils.getNumClasses(dataset.schema().apply(estimator.getLabelCol()));
     int seen = (int) census.largestLabel() + 1;
     int classes = stated.isEmpty() ? seen : (Integer) stated.get();
-    LeftToMllib.unless(
+    FallbackToMllib.unless(
         seen <= (stated.isEmpty() ? MAX_INFERRED_CLASSES : classes), "a label is too large");
-    LeftToMllib.unless(classes > 1, "there is only one class");
+    FallbackToMllib.unless(classes > 1, "there is only one class");
     checkThresholds(classes);
     return classes;
   }
 
   private void checkThresholds(int classes) {
-    LeftToMllib.unless(
+    FallbackToMllib.unless(
         !(estimator instanceof ProbabilisticClassifier<?, ?, ?> classifier)
             || !classifier.isDefined(classifier.thresholds())
             || classifier.getThresholds().length == classes,
         "there is not one threshold for each class");
   }
 
-  private Rules rules(Census census, int classes, int trees) {
+  private TreeConfig rules(InputSummary census, int classes, int trees) {
     int maxBins = (int) Math.min(estimator.getMaxBins(), census.totalRows());
-    LeftToMllib.unless(maxBins <= MAX_BINS, "maxBins is over " + MAX_BINS);
-    LeftToMllib.unless(estimator.getMaxDepth() <= MAX_DEPTH, "maxDepth is over " + MAX_DEPTH);
+    FallbackToMllib.unless(maxBins <= MAX_BINS, "maxBins is over " + MAX_BINS);
+    FallbackToMllib.unless(estimator.getMaxDepth() <= MAX_DEPTH, "maxDepth is over " + MAX_DEPTH);
     String impurity = (String) estimator.getOrDefault(estimator.getParam("impurity"));
     var ensemble = estimator instanceof TreeEnsembleParams params ? params : null;
-    return new Rules(
+    return new TreeConfig(
         Impurity.valueOf(impurity.toUpperCase(Locale.ROOT)),
         classes,
         arities(census.width(), maxBins),
@@ -206,7 +206,7 @@ public final class TreeFit {
       var entry = stated.next();
       int feature = (Integer) entry._1();
       int arity = (Integer) entry._2();
-      LeftToMllib.unless(
+      FallbackToMllib.unless(
           feature < width && arity > 0 && arity <= maxBins,
           "a categorical feature does not suit the vectors, or maxBins");
       arities[feature] = arity;

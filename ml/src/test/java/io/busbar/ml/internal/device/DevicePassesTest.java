@@ -6,21 +6,21 @@ import static org.assertj.core.api.Assertions.within;
 import io.busbar.memory.internal.cuda.CudaDriver;
 import io.busbar.memory.internal.cuda.Gpu;
 import io.busbar.memory.internal.cuda.TestGpus;
-import io.busbar.ml.internal.data.Block;
-import io.busbar.ml.internal.data.Census;
-import io.busbar.ml.internal.data.Origin;
-import io.busbar.ml.internal.data.Part;
+import io.busbar.ml.internal.data.RowBlock;
+import io.busbar.ml.internal.data.InputSummary;
+import io.busbar.ml.internal.data.ColumnShift;
+import io.busbar.ml.internal.data.BlockPartition;
 import io.busbar.ml.internal.loop.Pass;
-import io.busbar.ml.internal.loop.Selection;
-import io.busbar.ml.internal.loop.Trace;
+import io.busbar.ml.internal.loop.RowSelector;
+import io.busbar.ml.internal.loop.IterationState;
 import io.busbar.ml.internal.loop.TrainingData;
 import io.busbar.ml.internal.pass.ClusterPass;
 import io.busbar.ml.internal.pass.Loss;
 import io.busbar.ml.internal.pass.LossPass;
 import io.busbar.ml.internal.pass.Moments;
-import io.busbar.ml.internal.pass.Oversample;
+import io.busbar.ml.internal.pass.KMeansParallelSampler;
 import io.busbar.ml.internal.pass.Residuals;
-import io.busbar.ml.internal.pass.Scatter;
+import io.busbar.ml.internal.pass.Gramian;
 import io.busbar.plugin.internal.AssignedGpu;
 import io.busbar.transport.internal.Fallbacks;
 import java.time.Duration;
@@ -40,14 +40,14 @@ class DevicePassesTest implements TrainingData {
 
   private final SplittableRandom random = new SplittableRandom(6);
   private final Fallbacks fallbacks = new Fallbacks();
-  private final Residents residents = new Residents(id -> true);
+  private final DevicePartitionCache residents = new DevicePartitionCache(id -> true);
 
   /** Dense, compressed, compressed but with few zeros, and each after another. */
-  private final List<Part> parts =
+  private final List<BlockPartition> parts =
       List.of(
-          new Part(0, List.of(block(1), block(1))),
-          new Part(1, List.of(block(0.03), block(0.03), block(0.2))),
-          new Part(2, List.of(block(0.4), block(0.02), block(1))));
+          new BlockPartition(0, List.of(block(1), block(1))),
+          new BlockPartition(1, List.of(block(0.03), block(0.03), block(0.2))),
+          new BlockPartition(2, List.of(block(0.4), block(0.02), block(1))));
 
   private DeviceRows rows;
 
@@ -79,7 +79,7 @@ class DevicePassesTest implements TrainingData {
   @Override
   public double[] sum(Pass pass, double[] point) {
     double[] expected = new double[pass.length()];
-    pass.sum(Part.chain(parts), point, expected);
+    pass.sum(BlockPartition.chain(parts), point, expected);
     double[] found = new double[pass.length()];
     rows.attempt(() -> pass.sum(rows, point)).read(0, found);
     double largest = DoubleStream.of(expected).map(Math::abs).max().orElseThrow();
@@ -88,7 +88,7 @@ class DevicePassesTest implements TrainingData {
   }
 
   @Override
-  public List<double[]> select(Selection selection, double[] point) {
+  public List<double[]> select(RowSelector selection, double[] point) {
     List<double[]> expected = selection.pick(parts.get(2), point, null);
     assertThat(rows.attempt(() -> selection.pick(parts.get(2), point, rows)))
         .isNotEmpty()
@@ -97,15 +97,15 @@ class DevicePassesTest implements TrainingData {
   }
 
   @Override
-  public Trace resumed() {
+  public IterationState resumed() {
     return null;
   }
 
   @Override
-  public void reached(Supplier<Trace> trace) {}
+  public void reached(Supplier<IterationState> trace) {}
 
   private void fit(Gpu gpu, Runnable passes) {
-    try (Accelerator task = new Accelerator(new AssignedGpu(gpu, "0", 0, ""), fallbacks);
+    try (TaskGpu task = new TaskGpu(new AssignedGpu(gpu, "0", 0, ""), fallbacks);
         DeviceRows own = new DeviceRows(task, parts, residents, 0)) {
       rows = own;
       passes.run();
@@ -126,15 +126,15 @@ class DevicePassesTest implements TrainingData {
       System.arraycopy(centres, 0, centres, 37 * WIDTH, WIDTH); // A tie.
       sum(new ClusterPass(40, WIDTH, cosine, false), centres);
       sum(new ClusterPass(40, WIDTH, cosine, true), centres);
-      select(new Oversample(1, 0, 0.02, WIDTH, cosine), centres);
+      select(new KMeansParallelSampler(1, 0, 0.02, WIDTH, cosine), centres);
     }
-    var origin = new Origin(new int[] {3}, new double[] {9}, 2);
+    var origin = new ColumnShift(new int[] {3}, new double[] {9}, 2);
     sum(new LossPass(Loss.SQUARED, 1, 1, WIDTH, origin), point(WIDTH + 2));
     for (long values : new long[] {1, WIDTH}) {
       var census =
-          new Census(WIDTH, new long[] {1}, new long[] {values}, 960, new double[0], true, true, 1);
-      Scatter.of(this, census, Moments.of(this, census), WIDTH + 1);
-      Scatter.of(this, census, Moments.of(this, census), WIDTH);
+          new InputSummary(WIDTH, new long[] {1}, new long[] {values}, 960, new double[0], true, true, 1);
+      Gramian.of(this, census, Moments.of(this, census), WIDTH + 1);
+      Gramian.of(this, census, Moments.of(this, census), WIDTH);
     }
   }
 
@@ -143,11 +143,11 @@ class DevicePassesTest implements TrainingData {
   }
 
   /** Every row has its first value, and every fifth has no weight. */
-  private Block block(double density) {
+  private RowBlock block(double density) {
     double[] labels = random.ints(ROWS, 0, 2).asDoubleStream().toArray();
     double[] weights = IntStream.range(0, ROWS).mapToDouble(r -> r % 5 * 0.4).toArray();
     if (density == 1) {
-      return new Block(WIDTH, labels, weights, new int[0], new int[0], point(ROWS * WIDTH));
+      return new RowBlock(WIDTH, labels, weights, new int[0], new int[0], point(ROWS * WIDTH));
     }
     int[] stored =
         IntStream.range(0, ROWS * WIDTH)
@@ -158,6 +158,6 @@ class DevicePassesTest implements TrainingData {
             .filter(i -> i == stored.length || stored[i] % WIDTH == 0)
             .toArray();
     int[] columns = IntStream.of(stored).map(at -> at % WIDTH).toArray();
-    return new Block(WIDTH, labels, weights, starts, columns, point(stored.length));
+    return new RowBlock(WIDTH, labels, weights, starts, columns, point(stored.length));
   }
 }

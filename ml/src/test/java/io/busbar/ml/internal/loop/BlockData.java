@@ -1,16 +1,16 @@
 package io.busbar.ml.internal.loop;
 
-import io.busbar.ml.internal.data.Block;
-import io.busbar.ml.internal.data.Part;
+import io.busbar.ml.internal.data.RowBlock;
+import io.busbar.ml.internal.data.BlockPartition;
 import java.util.List;
 import java.util.function.Supplier;
 
 /** Serves a solver from one partition, without Spark. */
 public final class BlockData implements TrainingData {
-  private final List<Block> blocks;
+  private final List<RowBlock> blocks;
   public int passes;
 
-  public BlockData(Block... blocks) {
+  public BlockData(RowBlock... blocks) {
     this.blocks = List.of(blocks);
   }
 
@@ -23,15 +23,15 @@ public final class BlockData implements TrainingData {
   }
 
   @Override
-  public List<double[]> select(Selection selection, double[] point) {
-    return selection.pick(new Part(0, blocks), point, null);
+  public List<double[]> select(RowSelector selection, double[] point) {
+    return selection.pick(new BlockPartition(0, blocks), point, null);
   }
 
   @Override
-  public Trace resumed() {
+  public IterationState resumed() {
     return null;
   }
 
   @Override
-  public void reached(Supplier<Trace> trace) {}
+  public void reached(Supplier<IterationState> trace) {}
 }

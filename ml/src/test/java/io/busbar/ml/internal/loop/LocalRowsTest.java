@@ -6,11 +6,11 @@ import io.busbar.memory.internal.cuda.CudaDriver;
 import io.busbar.memory.internal.cuda.FakeCudaDriver;
 import io.busbar.memory.internal.cuda.Gpu;
 import io.busbar.memory.internal.cuda.TestGpus;
-import io.busbar.ml.internal.data.Block;
-import io.busbar.ml.internal.data.Part;
-import io.busbar.ml.internal.device.Accelerator;
+import io.busbar.ml.internal.data.RowBlock;
+import io.busbar.ml.internal.data.BlockPartition;
+import io.busbar.ml.internal.device.TaskGpu;
 import io.busbar.ml.internal.device.DeviceRows;
-import io.busbar.ml.internal.device.Residents;
+import io.busbar.ml.internal.device.DevicePartitionCache;
 import io.busbar.ml.internal.pass.Loss;
 import io.busbar.ml.internal.pass.LossPass;
 import io.busbar.plugin.internal.AssignedGpu;
@@ -22,12 +22,12 @@ import org.junit.jupiter.api.Test;
 
 class LocalRowsTest {
   /** Two rows of one feature, 1 and 2, with the labels 3 and 5. */
-  private static final List<Part> PARTS =
+  private static final List<BlockPartition> PARTS =
       List.of(
-          new Part(
+          new BlockPartition(
               0,
               List.of(
-                  new Block(
+                  new RowBlock(
                       1,
                       new double[] {3, 5},
                       new double[0],
@@ -83,9 +83,9 @@ class LocalRowsTest {
 
   private void assertSumsOnTheCpuSaying(AssignedGpu assigned, String why) {
     double[] sum = new double[PASS.length()];
-    try (Accelerator gpu = new Accelerator(assigned, fallbacks);
-        DeviceRows device = new DeviceRows(gpu, PARTS, new Residents(id -> true), 0)) {
-      var rows = new LocalRows(PARTS, device, new Shelf(new TestSpace(0, null)));
+    try (TaskGpu gpu = new TaskGpu(assigned, fallbacks);
+        DeviceRows device = new DeviceRows(gpu, PARTS, new DevicePartitionCache(id -> true), 0)) {
+      var rows = new LocalRows(PARTS, device, new SpillableStore(new TestSpace(0, null)));
       for (int step = 0; step < 2; step++) {
         assertThat(rows.sum(PASS, POINT, sum)).isNull();
         assertThat(sum).containsExactly(-8, -5, 0, 6.5);

@@ -4,18 +4,18 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 
 import io.busbar.collectives.internal.InProcessRanks;
-import io.busbar.ml.internal.data.Block;
-import io.busbar.ml.internal.data.Census;
-import io.busbar.ml.internal.data.Part;
-import io.busbar.ml.internal.device.Accelerator;
+import io.busbar.ml.internal.data.RowBlock;
+import io.busbar.ml.internal.data.InputSummary;
+import io.busbar.ml.internal.data.BlockPartition;
+import io.busbar.ml.internal.device.TaskGpu;
 import io.busbar.ml.internal.device.DeviceRows;
-import io.busbar.ml.internal.device.Residents;
+import io.busbar.ml.internal.device.DevicePartitionCache;
 import io.busbar.ml.internal.pass.Loss;
 import io.busbar.ml.internal.solver.Coefficients;
 import io.busbar.ml.internal.solver.HuberSolver;
-import io.busbar.ml.internal.solver.Limits;
+import io.busbar.ml.internal.solver.StoppingCriteria;
 import io.busbar.ml.internal.solver.LogisticSolver;
-import io.busbar.ml.internal.solver.Penalty;
+import io.busbar.ml.internal.solver.Regularization;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Random;
@@ -40,9 +40,9 @@ class PausedSolversTest {
     long[] values = LongStream.of(rows).map(count -> count * width).toArray();
     double half = PARTS * ROWS / 2.0;
     var census =
-        new Census(width, rows, values, 2 * half, new double[] {half, half}, true, false, 1);
-    var limits = new Limits(STEPS, 0);
-    var penalty = new Penalty(0.01, method.equals("OWL-QN") ? 0.5 : 0, true);
+        new InputSummary(width, rows, values, 2 * half, new double[] {half, half}, true, false, 1);
+    var limits = new StoppingCriteria(STEPS, 0);
+    var penalty = new Regularization(0.01, method.equals("OWL-QN") ? 0.5 : 0, true);
     Solver<Coefficients> solver =
         method.equals("L-BFGS-B")
             ? new HuberSolver(census, 1.35, true, penalty, limits)
@@ -60,24 +60,24 @@ class PausedSolversTest {
   }
 
   private Coefficients run(
-      Solver<Coefficients> solver, Census census, int ranks, Checkpoints checkpoints)
+      Solver<Coefficients> solver, InputSummary census, int ranks, Checkpoints checkpoints)
       throws Exception {
     List<Object> results =
         InProcessRanks.run(
             ranks,
             null,
             comm -> {
-              List<Part> parts =
+              List<BlockPartition> parts =
                   IntStream.range(0, PARTS)
                       .filter(part -> part % ranks == comm.rank())
-                      .mapToObj(part -> new Part(part, List.of(block(part, census.width()))))
+                      .mapToObj(part -> new BlockPartition(part, List.of(block(part, census.width()))))
                       .toList();
-              try (Shelf shelf = new Shelf(new TestSpace(Long.MAX_VALUE, folder));
-                  Accelerator none = new Accelerator(null, null);
-                  DeviceRows device = new DeviceRows(none, parts, new Residents(id -> true), 0)) {
+              try (SpillableStore shelf = new SpillableStore(new TestSpace(Long.MAX_VALUE, folder));
+                  TaskGpu none = new TaskGpu(null, null);
+                  DeviceRows device = new DeviceRows(none, parts, new DevicePartitionCache(id -> true), 0)) {
                 int[] executors = IntStream.range(0, ranks).toArray();
                 var rank =
-                    new Rank(
+                    new RankContext(
                         comm,
                         executors,
                         List.of(census),
@@ -89,15 +89,15 @@ class PausedSolversTest {
                         checkpoints);
                 Object result =
                     SolverProgram.run(solver, rank, new LocalRows(parts, device, shelf), false);
-                return result instanceof Paused ? false : result;
+                return result instanceof FitPaused ? false : result;
               }
             });
     return results.get(0) instanceof Coefficients model ? model : null;
   }
 
-  private static Block block(int part, int width) {
+  private static RowBlock block(int part, int width) {
     double[] labels = IntStream.range(0, ROWS).mapToDouble(row -> row % 2).toArray();
     double[] features = new Random(part).doubles((long) ROWS * width).toArray();
-    return new Block(width, labels, new double[0], new int[0], new int[0], features);
+    return new RowBlock(width, labels, new double[0], new int[0], new int[0], features);
   }
 }

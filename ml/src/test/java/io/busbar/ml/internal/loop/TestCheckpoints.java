@@ -35,12 +35,12 @@ public final class TestCheckpoints implements Checkpoints {
   @Override
   public void save(int part, Iterator<? extends Serializable> objects) {
     List<byte[]> all = new ArrayList<>();
-    objects.forEachRemaining(object -> all.add(Bytes.of(object)));
+    objects.forEachRemaining(object -> all.add(JavaSerialization.of(object)));
     next.put(part, all);
   }
 
   @Override
   public Iterator<Object> load(int part) {
-    return last.containsKey(part) ? last.get(part).stream().map(Bytes::read).iterator() : null;
+    return last.containsKey(part) ? last.get(part).stream().map(JavaSerialization::read).iterator() : null;
   }
 }

@@ -7,7 +7,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 
 /** A limit and a folder. */
-public final class TestSpace implements Shelf.Space {
+public final class TestSpace implements SpillableStore.Space {
   public long used;
   public int reads;
 

@@ -4,12 +4,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
 
-import io.busbar.ml.internal.data.Block;
-import io.busbar.ml.internal.data.Census;
-import io.busbar.ml.internal.data.LeftToMllib;
-import io.busbar.ml.internal.data.Origin;
+import io.busbar.ml.internal.data.RowBlock;
+import io.busbar.ml.internal.data.InputSummary;
+import io.busbar.ml.internal.data.FallbackToMllib;
+import io.busbar.ml.internal.data.ColumnShift;
 import io.busbar.ml.internal.loop.BlockData;
-import io.busbar.ml.internal.loop.Shelf;
+import io.busbar.ml.internal.loop.SpillableStore;
 import io.busbar.ml.internal.loop.TestSpace;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -38,7 +38,7 @@ class DefinitionsTest {
     "HINGE, 11, false", "SQUARED, 11, true", "HUBER, 11, false"
   })
   void aLossPassHasTheLossAndItsSlopes(Loss loss, int width, boolean sparse) {
-    Block block = block(width, sparse);
+    RowBlock block = block(width, sparse);
     var pass = new LossPass(loss, 1.35, loss == Loss.SOFTMAX ? 3 : 1, width);
     double[] point = random.doubles(pass.lossAt(), -1, 1).toArray();
     point[pass.scaleAt()] = 0.7;
@@ -57,13 +57,13 @@ class DefinitionsTest {
   @ParameterizedTest
   @CsvSource({"false, 0", "false, 1", "true, 0", "true, 1"})
   void theScatterHasTheProductsAboutTheMeans(boolean sparse, int labels) {
-    Block block = block(30, sparse);
+    RowBlock block = block(30, sparse);
     double weight = total(ROWS, block::weight);
     var census =
-        new Census(
+        new InputSummary(
             30, new long[] {ROWS}, new long[] {block.size()}, weight, new double[0], true, true, 1);
     var rows = new BlockData(block);
-    double[] sums = Scatter.of(rows, census, Moments.of(rows, census), 30 + labels);
+    double[] sums = Gramian.of(rows, census, Moments.of(rows, census), 30 + labels);
     double[][] centred = new double[30 + labels][];
     Arrays.setAll(
         centred,
@@ -76,7 +76,7 @@ class DefinitionsTest {
       for (int j = 0; j <= i; j++) {
         double[] a = centred[i];
         double[] b = centred[j];
-        assertThat(sums[Scatter.at(i, j)])
+        assertThat(sums[Gramian.at(i, j)])
             .isCloseTo(total(ROWS, r -> block.weight(r) * a[r] * b[r]), within(1e-11));
       }
     }
@@ -85,7 +85,7 @@ class DefinitionsTest {
   @ParameterizedTest
   @ValueSource(booleans = {false, true})
   void aClusterPassSumsTheRowsOfEachCentre(boolean sparse) {
-    Block block = block(WIDTH, sparse);
+    RowBlock block = block(WIDTH, sparse);
     double[] centres = random.doubles(3 * WIDTH, -0.5, 0.5).toArray();
     var pass = new ClusterPass(3, WIDTH, false, false);
     double[] expected = new double[pass.length()];
@@ -105,7 +105,7 @@ class DefinitionsTest {
   @ParameterizedTest
   @ValueSource(booleans = {false, true})
   void oversamplingPicksRowsByTheirCosts(boolean sparse) {
-    Block block = block(WIDTH, sparse);
+    RowBlock block = block(WIDTH, sparse);
     double[] centres = random.doubles(2 * WIDTH, -0.5, 0.5).toArray();
     var draws = new XORShiftRandom(9 ^ (1 << 16));
     List<double[]> expected = new ArrayList<>();
@@ -116,7 +116,7 @@ class DefinitionsTest {
       }
     }
     assertThat(expected).hasSizeBetween(3, ROWS - 3);
-    assertThat(new BlockData(block).select(new Oversample(9, 1, 1 / 8.0, WIDTH, false), centres))
+    assertThat(new BlockData(block).select(new KMeansParallelSampler(9, 1, 1 / 8.0, WIDTH, false), centres))
         .containsExactlyElementsOf(expected);
   }
 
@@ -124,16 +124,16 @@ class DefinitionsTest {
   @ValueSource(ints = {1, 2})
   void panelsGiveTheSumsOfTheRowsThatTheyHold(int outputs) {
     int width = 70_000;
-    var origin = new Origin(new int[] {5000}, new double[] {0.25}, 0);
+    var origin = new ColumnShift(new int[] {5000}, new double[] {0.25}, 0);
     var pass = new LossPass(outputs == 1 ? Loss.LOGISTIC : Loss.SOFTMAX, 0, outputs, width, origin);
-    List<Block> blocks = Stream.generate(() -> block(width, true)).limit(800).toList();
+    List<RowBlock> blocks = Stream.generate(() -> block(width, true)).limit(800).toList();
     double[] point = random.doubles(pass.lossAt(), -1, 1).toArray();
     double[] expected = new double[pass.length()];
     pass.sum(blocks, point, expected);
     for (long memory : new long[] {1 << 20, 1 << 30}) {
       var space = new TestSpace(memory, null);
       double[] found = new double[pass.length()];
-      pass.over(blocks, new Shelf(space)).sum(point, found);
+      pass.over(blocks, new SpillableStore(space)).sum(point, found);
       assertThat(found).containsExactly(expected, within(1e-8));
       assertThat(space.used > 0).as("has panels").isEqualTo(memory > 1 << 20);
     }
@@ -142,7 +142,7 @@ class DefinitionsTest {
   @ParameterizedTest
   @ValueSource(booleans = {false, true})
   void residualsHaveTheErrorsOfAModel(boolean sparse) {
-    Block block = block(WIDTH, sparse);
+    RowBlock block = block(WIDTH, sparse);
     double[] point = random.doubles(WIDTH + 1, -1, 1).toArray();
     IntToDoubleFunction error =
         r -> block.labels()[r] - point[WIDTH] - total(WIDTH, j -> block.row(r)[j] * point[j]);
@@ -157,15 +157,15 @@ class DefinitionsTest {
 
   @Test
   void namedRowsComeInTheOrderOfTheirNames() {
-    Block first = block(WIDTH, false);
-    Block second = block(WIDTH, true);
+    RowBlock first = block(WIDTH, false);
+    RowBlock second = block(WIDTH, true);
     var rows = new BlockData(first, second);
-    assertThat(NamedRows.fetch(rows, ROWS, 2, ROWS - 1, 2))
+    assertThat(RowIdSelector.fetch(rows, ROWS, 2, ROWS - 1, 2))
         .containsExactly(second.row(0), first.row(2), first.row(ROWS - 1), first.row(2));
-    assertThatThrownBy(() -> NamedRows.fetch(rows, 2 * ROWS)).isInstanceOf(LeftToMllib.class);
+    assertThatThrownBy(() -> RowIdSelector.fetch(rows, 2 * ROWS)).isInstanceOf(FallbackToMllib.class);
   }
 
-  private static double lossOf(LossPass pass, Block block, double[] point) {
+  private static double lossOf(LossPass pass, RowBlock block, double[] point) {
     return total(
         ROWS,
         r -> {
@@ -211,7 +211,7 @@ class DefinitionsTest {
   }
 
   /** A sparse row has up to five values. Every fifth row has no weight. */
-  private Block block(int width, boolean sparse) {
+  private RowBlock block(int width, boolean sparse) {
     double[] labels = random.ints(ROWS, 0, 2).asDoubleStream().toArray();
     double[] weights = IntStream.range(0, ROWS).mapToDouble(r -> r % 5 * 0.4).toArray();
     int[] starts = new int[sparse ? ROWS + 1 : 0];
@@ -221,6 +221,6 @@ class DefinitionsTest {
       starts[r + 1] = starts[r] + r % 6;
     }
     double[] values = random.doubles(sparse ? starts[ROWS] : (long) ROWS * width, -1, 1).toArray();
-    return new Block(width, labels, weights, starts, columns.build().toArray(), values);
+    return new RowBlock(width, labels, weights, starts, columns.build().toArray(), values);
   }
 }

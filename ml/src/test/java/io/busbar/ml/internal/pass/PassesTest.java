@@ -5,10 +5,10 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
 import static org.assertj.core.api.Assertions.withinPercentage;
 
-import io.busbar.ml.internal.data.Block;
-import io.busbar.ml.internal.data.Census;
-import io.busbar.ml.internal.data.LeftToMllib;
-import io.busbar.ml.internal.data.Origin;
+import io.busbar.ml.internal.data.RowBlock;
+import io.busbar.ml.internal.data.InputSummary;
+import io.busbar.ml.internal.data.FallbackToMllib;
+import io.busbar.ml.internal.data.ColumnShift;
 import io.busbar.ml.internal.loop.BlockData;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -54,17 +54,17 @@ class PassesTest {
   @ParameterizedTest
   @ValueSource(booleans = {false, true})
   void aColumnThatVariesOnlyByLightZerosIsLeftToMllib(boolean sparse) {
-    Block block = block(sparse, new double[] {1e20, 1e20, 1}, new double[][] {{5}, {5}, {0}});
-    assertThatThrownBy(() -> momentsOf(block)).isInstanceOf(LeftToMllib.class);
+    RowBlock block = block(sparse, new double[] {1e20, 1e20, 1}, new double[][] {{5}, {5}, {0}});
+    assertThatThrownBy(() -> momentsOf(block)).isInstanceOf(FallbackToMllib.class);
   }
 
   @ParameterizedTest
   @ValueSource(doubles = {1e300, 1e152, 1e-160})
   void squaresAtTheEndsOfADoublesRangeAreLeftToMllib(double size) {
-    Block values = block(false, EQUAL, new double[][] {{size}, {2 * size}, {4 * size}});
-    assertThatThrownBy(() -> momentsOf(values)).isInstanceOf(LeftToMllib.class);
-    Block weights = block(false, new double[] {size, size}, new double[][] {{5}, {7}});
-    assertThatThrownBy(() -> momentsOf(weights)).isInstanceOf(LeftToMllib.class);
+    RowBlock values = block(false, EQUAL, new double[][] {{size}, {2 * size}, {4 * size}});
+    assertThatThrownBy(() -> momentsOf(values)).isInstanceOf(FallbackToMllib.class);
+    RowBlock weights = block(false, new double[] {size, size}, new double[][] {{5}, {7}});
+    assertThatThrownBy(() -> momentsOf(weights)).isInstanceOf(FallbackToMllib.class);
   }
 
   @Test
@@ -83,7 +83,7 @@ class PassesTest {
     double[] weights = random.doubles(rows.length).toArray();
     double[] point = {3, 0, 0, 0, 5, 7, 0, 0, 11, 13};
     int seen = 0;
-    for (Block block : Origin.of(point).shift(List.of(block(sparse, weights, rows)))) {
+    for (RowBlock block : ColumnShift.of(point).shift(List.of(block(sparse, weights, rows)))) {
       for (int r = 0; r < block.rows(); r++, seen++) {
         double[] row = rows[seen];
         double[] shifted = IntStream.range(0, 9).mapToDouble(j -> row[j] - point[j]).toArray();
@@ -135,19 +135,19 @@ class PassesTest {
     }
   }
 
-  private static double[] clusters(Block block, boolean cosine, double... centres) {
+  private static double[] clusters(RowBlock block, boolean cosine, double... centres) {
     var pass = new ClusterPass(centres.length / block.width(), block.width(), cosine, false);
     double[] sum = new double[pass.length()];
     pass.sum(List.of(block), centres, sum);
     return sum;
   }
 
-  private Moments momentsOf(Block block) {
+  private Moments momentsOf(RowBlock block) {
     double weight = IntStream.range(0, block.rows()).mapToDouble(block::weight).sum();
     data = new BlockData(block);
     return Moments.of(
         data,
-        new Census(
+        new InputSummary(
             block.width(),
             new long[] {block.rows()},
             new long[] {block.size()},
@@ -162,18 +162,18 @@ class PassesTest {
     return Stream.generate(() -> new double[] {value}).limit(count).toArray(double[][]::new);
   }
 
-  private static Block block(boolean sparse, double[] weights, double[]... rows) {
+  private static RowBlock block(boolean sparse, double[] weights, double[]... rows) {
     int width = rows[0].length;
     double[] all = Stream.of(rows).flatMapToDouble(DoubleStream::of).toArray();
     if (!sparse) {
-      return new Block(width, new double[rows.length], weights, new int[0], new int[0], all);
+      return new RowBlock(width, new double[rows.length], weights, new int[0], new int[0], all);
     }
     int[] starts = new int[rows.length + 1];
     for (int r = 0; r < rows.length; r++) {
       starts[r + 1] = starts[r] + (int) DoubleStream.of(rows[r]).filter(v -> v != 0).count();
     }
     int[] stored = IntStream.range(0, all.length).filter(at -> all[at] != 0).toArray();
-    return new Block(
+    return new RowBlock(
         width,
         new double[rows.length],
         weights,

@@ -61,7 +61,7 @@ class SlicedLbfgsTest {
 
   @Test
   void aStepThatSteepensTheDescentBreaksTheMemory() {
-    var memory = new Corrections(CORRECTIONS);
+    var memory = new LbfgsHistory(CORRECTIONS);
     memory.apply(0, new double[] {1}, new double[1], sums -> {});
     assertThat(memory.isBroken()).isFalse();
     memory.apply(1, new double[] {2}, new double[1], sums -> {});
@@ -70,7 +70,7 @@ class SlicedLbfgsTest {
 
   /** Descends in a bowl, whose coordinates do not depend on each other. */
   private static double[] lastDirection(int from, int to, Consumer<double[]> total) {
-    var memory = new Corrections(CORRECTIONS);
+    var memory = new LbfgsHistory(CORRECTIONS);
     double[] gradient = Arrays.copyOfRange(start(), from, to);
     double[] direction = new double[gradient.length];
     for (int step = 0; step < 2 * CORRECTIONS; step++) {
@@ -84,7 +84,7 @@ class SlicedLbfgsTest {
       ToDoubleBiFunction<double[], double[]> objective, int steps, double tolerance) {
     double[] theirs =
         path(new LBFGS(steps, CORRECTIONS, tolerance, DenseVector.space_Double()), objective);
-    var limits = new Limits(steps, tolerance);
+    var limits = new StoppingCriteria(steps, tolerance);
     assertThat(
             path(
                 new SlicedLbfgs(new BlockData(), objective, LENGTH, CORRECTIONS, limits),
@@ -97,19 +97,19 @@ class SlicedLbfgsTest {
       FirstOrderMinimizer optimizer, ToDoubleBiFunction<double[], double[]> objective) {
     scala.collection.Iterator<FirstOrderMinimizer.State> states =
         optimizer.iterations(
-            Breeze.function(
+            BreezeAdapters.function(
                 x -> {
                   double[] gradient = new double[LENGTH];
-                  double value = objective.applyAsDouble(Breeze.arrayOf(x), gradient);
-                  return new Tuple2<>(value, Breeze.vectorOf(gradient));
+                  double value = objective.applyAsDouble(BreezeAdapters.arrayOf(x), gradient);
+                  return new Tuple2<>(value, BreezeAdapters.vectorOf(gradient));
                 }),
-            Breeze.vectorOf(start()));
+            BreezeAdapters.vectorOf(start()));
     List<Double> values = new ArrayList<>();
     double[] x = {};
     while (states.hasNext()) {
       FirstOrderMinimizer.State state = states.next();
       values.add(state.value());
-      x = Breeze.arrayOf(state.x());
+      x = BreezeAdapters.arrayOf(state.x());
     }
     return DoubleStream.concat(values.stream().mapToDouble(value -> value), DoubleStream.of(x))
         .toArray();

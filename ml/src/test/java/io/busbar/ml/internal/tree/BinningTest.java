@@ -17,7 +17,7 @@ class BinningTest {
     var random = new SplittableRandom(1);
     for (int count = 0; count < 70; count++) {
       double[] cuts = random.doubles(count, -9, 9).map(Math::rint).sorted().toArray();
-      var bins = new Bins(new int[1], new double[][] {cuts});
+      var bins = new Binner(new int[1], new double[][] {cuts});
       for (double value :
           new double[] {-Double.MAX_VALUE, -3, -0.0, 0, Double.MIN_VALUE, 2.5, 9, 1e308}) {
         assertThat(bins.of(0, value))
@@ -28,9 +28,9 @@ class BinningTest {
 
   @Test
   void aCategoryIsItsOwnBin() {
-    var bins = new Bins(new int[] {3}, new double[1][0]);
+    var bins = new Binner(new int[] {3}, new double[1][0]);
     assertThat(DoubleStream.of(0, 2.5, 3, -0.5).mapToInt(value -> bins.of(0, value)))
-        .containsExactly(0, 2, Bins.INVALID, Bins.INVALID);
+        .containsExactly(0, 2, Binner.INVALID, Binner.INVALID);
   }
 
   @Test

@@ -8,17 +8,17 @@ import io.busbar.collectives.internal.InProcessRanks;
 import io.busbar.memory.internal.cuda.FakeCudaDriver;
 import io.busbar.memory.internal.cuda.Gpu;
 import io.busbar.memory.internal.cuda.TestGpus;
-import io.busbar.ml.internal.data.Block;
-import io.busbar.ml.internal.data.Census;
-import io.busbar.ml.internal.data.LeftToMllib;
-import io.busbar.ml.internal.data.Part;
-import io.busbar.ml.internal.device.Accelerator;
+import io.busbar.ml.internal.data.RowBlock;
+import io.busbar.ml.internal.data.InputSummary;
+import io.busbar.ml.internal.data.FallbackToMllib;
+import io.busbar.ml.internal.data.BlockPartition;
+import io.busbar.ml.internal.device.TaskGpu;
 import io.busbar.ml.internal.loop.Checkpoints;
-import io.busbar.ml.internal.loop.Paused;
-import io.busbar.ml.internal.loop.Program;
-import io.busbar.ml.internal.loop.Progress;
-import io.busbar.ml.internal.loop.Rank;
-import io.busbar.ml.internal.loop.Shelf;
+import io.busbar.ml.internal.loop.FitPaused;
+import io.busbar.ml.internal.loop.RankProgram;
+import io.busbar.ml.internal.loop.FitProgress;
+import io.busbar.ml.internal.loop.RankContext;
+import io.busbar.ml.internal.loop.SpillableStore;
 import io.busbar.ml.internal.loop.TestCheckpoints;
 import io.busbar.ml.internal.loop.TestSpace;
 import io.busbar.plugin.internal.AssignedGpu;
@@ -56,8 +56,8 @@ class GrowingTest {
   private boolean sparse;
   private long memory = Long.MAX_VALUE;
   private int inputs = 1;
-  private Progress resumed;
-  private Progress saved;
+  private FitProgress resumed;
+  private FitProgress saved;
   private Checkpoints checkpoints = Checkpoints.NONE;
   private AssignedGpu gpu;
   private final Fallbacks fallbacks = new Fallbacks();
@@ -77,8 +77,8 @@ class GrowingTest {
     weighted = hasWeights;
     sparse = isSparse;
     draw(classes);
-    Rules rules = rules(impurity, classes, ARITIES.length, new Bagging(1, false));
-    Node root = run(ranks, new Forest(rules, 1)).roots().get(0);
+    TreeConfig rules = rules(impurity, classes, ARITIES.length, new Bagging(1, false));
+    TreeNode root = run(ranks, new Forest(rules, 1)).roots().get(0);
     assertThat(root.size()).isGreaterThan(15);
     check(root, rows, rules, 0);
   }
@@ -91,8 +91,8 @@ class GrowingTest {
     sparse = isSparse;
     draw(0);
     rows.replaceAll(row -> row.features[0] < -3 ? new Row(row.features, huge, row.weight) : row);
-    Rules rules = rules(Impurity.VARIANCE, 0, ARITIES.length, new Bagging(1, false));
-    Node small = run(3, new Forest(rules, 1)).roots().get(0).right;
+    TreeConfig rules = rules(Impurity.VARIANCE, 0, ARITIES.length, new Bagging(1, false));
+    TreeNode small = run(3, new Forest(rules, 1)).roots().get(0).right;
     assertThat(small.size()).isGreaterThan(15);
     check(small, rows.stream().filter(row -> row.label != huge).toList(), rules, 1);
   }
@@ -103,11 +103,11 @@ class GrowingTest {
       throws Exception {
     weighted = true;
     draw(classes);
-    Rules rules = rules(impurity, classes, ARITIES.length, new Bagging(1, false));
+    TreeConfig rules = rules(impurity, classes, ARITIES.length, new Bagging(1, false));
     rows.set(0, new Row(rows.get(0).features, 1, 1e-30));
     check(run(3, new Forest(rules, 1)).roots().get(0), rows, rules, 0);
     rows.set(0, new Row(rows.get(0).features, 0, 1e19));
-    assertThatThrownBy(() -> run(3, new Forest(rules, 1))).isInstanceOf(LeftToMllib.class);
+    assertThatThrownBy(() -> run(3, new Forest(rules, 1))).isInstanceOf(FallbackToMllib.class);
   }
 
   @Test
@@ -127,8 +127,8 @@ class GrowingTest {
   void treesAreTheSameIfTheFitPausesAtEveryChance(String kind) throws Exception {
     draw(0);
     boolean draws = kind.equals("forest");
-    Rules rules = rules(Impurity.VARIANCE, 0, draws ? 2 : ARITIES.length, new Bagging(0.8, draws));
-    Program<Trees> program =
+    TreeConfig rules = rules(Impurity.VARIANCE, 0, draws ? 2 : ARITIES.length, new Bagging(0.8, draws));
+    RankProgram<TreeRoots> program =
         kind.equals("boosting")
             ? new Boosting(rules, BoostLoss.SQUARED, 5, 0.3, 0)
             : new Forest(rules, draws ? 5 : 1);
@@ -136,7 +136,7 @@ class GrowingTest {
     saved = null;
     var always = new TestCheckpoints();
     checkpoints = always;
-    Trees found = always.runToTheEnd(pauses -> () -> run(1 + pauses % 3, program));
+    TreeRoots found = always.runToTheEnd(pauses -> () -> run(1 + pauses % 3, program));
     assertThat(always.pauses).isGreaterThan(1);
     assertThat(shapes(found)).isEqualTo(expected);
   }
@@ -144,23 +144,23 @@ class GrowingTest {
   @Test
   void boostingResumesFromTheTreesThatItHasSaved() throws Exception {
     draw(0);
-    Rules rules = rules(Impurity.VARIANCE, 0, ARITIES.length, new Bagging(0.6, false));
+    TreeConfig rules = rules(Impurity.VARIANCE, 0, ARITIES.length, new Bagging(0.6, false));
     List<String> expected = shapes(run(2, new Boosting(rules, BoostLoss.SQUARED, 6, 0.3, 0)));
     assertThat(expected).hasSize(6);
     saved = null;
     run(2, new Boosting(rules, BoostLoss.SQUARED, 3, 0.3, 0));
     resumed = saved;
     assertThat(resumed.steps()).isEqualTo(3);
-    Trees whole = run(3, new Boosting(rules, BoostLoss.SQUARED, 6, 0.3, 0));
+    TreeRoots whole = run(3, new Boosting(rules, BoostLoss.SQUARED, 6, 0.3, 0));
     assertThat(shapes(whole)).isEqualTo(expected);
-    assertThat(whole.roots().get(2)).isSameAs(((Trees) resumed).roots().get(2));
-    assertThat(shapes((Trees) saved)).isEqualTo(expected);
+    assertThat(whole.roots().get(2)).isSameAs(((TreeRoots) resumed).roots().get(2));
+    assertThat(shapes((TreeRoots) saved)).isEqualTo(expected);
   }
 
   @Test
   void boostingResumesWithItsFirstThresholdsWhateverItWouldFindNow() throws Exception {
     draw(0);
-    Rules rules = rules(Impurity.VARIANCE, 0, ARITIES.length, new Bagging(1, false));
+    TreeConfig rules = rules(Impurity.VARIANCE, 0, ARITIES.length, new Bagging(1, false));
     run(2, new Boosting(rules, BoostLoss.SQUARED, 2, 0.3, 0));
     resumed = saved;
     rows.get(0).features[0] = -4.5;
@@ -175,7 +175,7 @@ class GrowingTest {
   void validationStopsBoostingOnceItGainsTooLittle() throws Exception {
     draw(0);
     inputs = 2;
-    Rules rules = rules(Impurity.VARIANCE, 0, ARITIES.length, new Bagging(1, false));
+    TreeConfig rules = rules(Impurity.VARIANCE, 0, ARITIES.length, new Bagging(1, false));
     assertThat(run(2, new Boosting(rules, BoostLoss.SQUARED, 4, 0.3, 1e-9)).roots()).hasSize(4);
     assertThat(run(2, new Boosting(rules, BoostLoss.SQUARED, 4, 0.3, 10)).roots()).hasSize(1);
   }
@@ -219,9 +219,9 @@ class GrowingTest {
   @ValueSource(ints = {0, 4, 9, 14, 24, 40})
   void treesAreTheSameWheneverTheirGpuFails(int launch) throws Exception {
     draw(0);
-    Rules some = rules(Impurity.VARIANCE, 0, 2, new Bagging(1, true));
-    Rules all = rules(Impurity.VARIANCE, 0, ARITIES.length, new Bagging(0.8, false));
-    for (Program<Trees> program :
+    TreeConfig some = rules(Impurity.VARIANCE, 0, 2, new Bagging(1, true));
+    TreeConfig all = rules(Impurity.VARIANCE, 0, ARITIES.length, new Bagging(0.8, false));
+    for (RankProgram<TreeRoots> program :
         List.of(new Forest(some, 12), new Boosting(all, BoostLoss.SQUARED, 4, 0.3, 0))) {
       try (Gpu real = TestGpus.failingAt(launch)) {
         gpu = null;
@@ -240,7 +240,7 @@ class GrowingTest {
     draw(2);
     rows.get(rows.size() - 1).features[3] = 3;
     var tree = new Forest(rules(Impurity.GINI, 2, ARITIES.length, new Bagging(1, false)), 1);
-    assertThatThrownBy(() -> run(3, tree)).isInstanceOf(LeftToMllib.class);
+    assertThatThrownBy(() -> run(3, tree)).isInstanceOf(FallbackToMllib.class);
   }
 
   private void draw(int classes) {
@@ -264,12 +264,12 @@ class GrowingTest {
   }
 
   /** With more bins than values, every cut is a candidate, and feature 2 needs two bytes. */
-  private Rules rules(Impurity impurity, int classes, int featuresPerNode, Bagging bagging) {
+  private TreeConfig rules(Impurity impurity, int classes, int featuresPerNode, Bagging bagging) {
     int bins = weighted ? 400 : 255;
     if (!weighted) {
       rows.forEach(row -> row.features[2] -= row.features[2] % 10);
     }
-    return new Rules(
+    return new TreeConfig(
         impurity,
         classes,
         ARITIES,
@@ -284,29 +284,29 @@ class GrowingTest {
         11);
   }
 
-  private Trees run(int ranks, Program<Trees> program) throws Exception {
+  private TreeRoots run(int ranks, RankProgram<TreeRoots> program) throws Exception {
     long[] counts = LongStream.generate(() -> ROWS).limit(PARTS).toArray();
     long[] values =
         LongStream.generate(() -> sparse ? 1 : ROWS * ARITIES.length).limit(PARTS).toArray();
     double weight = rows.stream().mapToDouble(Row::weight).sum();
     var census =
-        new Census(ARITIES.length, counts, values, weight, new double[0], true, weighted, 0);
-    List<Trees> found =
+        new InputSummary(ARITIES.length, counts, values, weight, new double[0], true, weighted, 0);
+    List<TreeRoots> found =
         InProcessRanks.run(
                 ranks,
                 gpu == null ? null : gpu.gpu(),
                 comm -> {
-                  List<Part> parts =
+                  List<BlockPartition> parts =
                       IntStream.range(0, PARTS)
                           .filter(p -> p % ranks == comm.rank())
                           .mapToObj(this::part)
                           .toList();
                   var space = new TestSpace(memory, folder);
-                  try (Shelf shelf = new Shelf(space);
-                      Accelerator own = new Accelerator(gpu, fallbacks)) {
-                    Trees trees =
+                  try (SpillableStore shelf = new SpillableStore(space);
+                      TaskGpu own = new TaskGpu(gpu, fallbacks)) {
+                    TreeRoots trees =
                         program.run(
-                            new Rank(
+                            new RankContext(
                                 comm,
                                 new int[ranks],
                                 Collections.nCopies(inputs, census),
@@ -322,8 +322,8 @@ class GrowingTest {
                                 checkpoints));
                     assertThat(space.reads > 0).isEqualTo(memory == 0);
                     return Optional.of(trees);
-                  } catch (Paused pause) {
-                    return Optional.<Trees>empty();
+                  } catch (FitPaused pause) {
+                    return Optional.<TreeRoots>empty();
                   }
                 })
             .stream()
@@ -336,12 +336,12 @@ class GrowingTest {
     return found.get(0);
   }
 
-  private Part part(int index) {
+  private BlockPartition part(int index) {
     List<Row> own = rows.subList(index * ROWS, (index + 1) * ROWS);
-    return new Part(
+    return new BlockPartition(
         index,
         List.of(
-            new Block(
+            new RowBlock(
                 ARITIES.length,
                 own.stream().mapToDouble(Row::label).toArray(),
                 own.stream().mapToDouble(Row::weight).toArray(),
@@ -350,16 +350,16 @@ class GrowingTest {
                 own.stream().flatMapToDouble(row -> Arrays.stream(row.features)).toArray())));
   }
 
-  private static List<String> shapes(Trees trees) {
+  private static List<String> shapes(TreeRoots trees) {
     return trees.roots().stream().map(GrowingTest::shape).toList();
   }
 
-  private static String shape(Node node) {
+  private static String shape(TreeNode node) {
     return node.rows()
         + (node.split == null ? "" : node.split + shape(node.left) + "|" + shape(node.right));
   }
 
-  private static void check(Node node, List<Row> here, Rules rules, int depth) {
+  private static void check(TreeNode node, List<Row> here, TreeConfig rules, int depth) {
     assertThat(node.sums).containsExactly(sums(here, rules), within(1e-9));
     double best = 0;
     for (int f = 0; f < ARITIES.length && depth < rules.maxDepth(); f++) {
@@ -379,7 +379,7 @@ class GrowingTest {
                 best, gain(here, row -> row.features[feature] <= cut.features[feature], rules));
       }
     }
-    Node.Split split = node.split;
+    TreeNode.Split split = node.split;
     if (split == null) {
       assertThat(best).isLessThan(1e-12);
       return;
@@ -396,7 +396,7 @@ class GrowingTest {
     check(node.right, here.stream().filter(left.negate()).toList(), rules, depth + 1);
   }
 
-  private static double gain(List<Row> here, Predicate<Row> goesLeft, Rules rules) {
+  private static double gain(List<Row> here, Predicate<Row> goesLeft, TreeConfig rules) {
     Impurity impurity = rules.impurity();
     double[] all = sums(here, rules);
     double gain = impurity.of(all);
@@ -410,7 +410,7 @@ class GrowingTest {
     return gain;
   }
 
-  private static double[] sums(List<Row> here, Rules rules) {
+  private static double[] sums(List<Row> here, TreeConfig rules) {
     double[] sums = new double[rules.sumCount()];
     for (Row row : here) {
       if (rules.classes() > 0) {

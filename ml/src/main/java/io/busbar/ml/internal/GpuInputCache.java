@@ -1,0 +1,160 @@
+package io.busbar.ml.internal;
+
+import io.busbar.ml.internal.data.LabelKind;
+import io.busbar.ml.internal.loop.CachedInput;
+import io.busbar.plugin.internal.BusbarDriverPlugin;
+import java.util.List;
+import java.util.NoSuchElementException;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.ml.feature.InstanceBlock;
+import org.apache.spark.rdd.RDD;
+import org.apache.spark.scheduler.SparkListener;
+import org.apache.spark.scheduler.SparkListenerUnpersistRDD;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.catalyst.plans.logical.Project;
+import org.apache.spark.sql.catalyst.trees.TreePattern;
+import org.apache.spark.sql.execution.columnar.InMemoryRelation;
+import org.apache.spark.storage.StorageLevel;
+import org.jspecify.annotations.Nullable;
+import scala.reflect.ClassTag$;
+
+/**
+ * Keeps the blocks of the last fit on GPUs, and so their copies there, for the next on the same
+ * cached input. That is what tuning does with a fold. They go when that input does, when a fit
+ * reads another, or when none has wanted them for a minute. Thread-safe.
+ */
+final class GpuInputCache extends SparkListener {
+  private static final int NOT_CACHED = -1;
+  private static final Executor LATER = CompletableFuture.delayedExecutor(1, TimeUnit.MINUTES);
+
+  private @Nullable Lease kept;
+
+  /** Blocks that some fits share. Each closes it once. */
+  final class Lease implements AutoCloseable {
+    private final JavaRDD<InstanceBlock> blocks;
+    private final List<Object> reading;
+    private final int source;
+    private int users;
+    private long endedUses;
+
+    private Lease(JavaRDD<InstanceBlock> blocks, List<Object> reading, int source) {
+      this.blocks = blocks;
+      this.reading = reading;
+      this.source = source;
+    }
+
+    /** Runs a job, which computes the blocks that are missing. Fits take turns at that. */
+    synchronized CachedInput cache(LabelKind target) {
+      return CachedInput.of(blocks, target);
+    }
+
+    @Override
+    public void close() {
+      synchronized (GpuInputCache.this) {
+        users--;
+        long use = ++endedUses;
+        if (kept == this) {
+          LATER.execute(() -> expire(use));
+        } else if (users == 0) {
+          Fit.unpersist(blocks);
+        }
+      }
+    }
+
+    private void expire(long use) {
+      synchronized (GpuInputCache.this) {
+        if (kept == this && users == 0 && endedUses == use) {
+          drop();
+        }
+      }
+    }
+  }
+
+  /**
+   * Persists blocks, or returns equal ones that have been.
+   *
+   * @param details all that decides the blocks beside the input
+   */
+  static Lease lease(
+      Fit.Input input, List<Object> details, JavaRDD<InstanceBlock> blocks, StorageLevel level) {
+    var driver = BusbarDriverPlugin.of(blocks.context());
+    boolean keeps =
+        input.forSolver()
+            && driver.isPresent()
+            && blocks.context().conf().contains("spark.task.resource.gpu.amount");
+    LogicalPlan plan = keeps ? input.dataset().queryExecution().optimizedPlan() : null;
+    int source = NOT_CACHED;
+    List<Object> reading = List.of();
+    if (plan != null && onlyProjectsACache(plan)) {
+      source = cacheUnder(blocks.rdd());
+      reading =
+          List.of(
+              plan.canonicalized(),
+              input.dataset().schema(),
+              input.label(),
+              input.features(),
+              input.target(),
+              details,
+              level);
+    }
+    return driver
+        .map(side -> side.service(GpuInputCache.class, GpuInputCache::new))
+        .orElseGet(GpuInputCache::new)
+        .take(reading, source, () -> blocks.persist(level));
+  }
+
+  @Override
+  public synchronized void onUnpersistRDD(SparkListenerUnpersistRDD event) {
+    if (kept != null && kept.source == event.rddId()) {
+      drop();
+    }
+  }
+
+  private synchronized Lease take(
+      List<Object> reading, int source, Supplier<JavaRDD<InstanceBlock>> blocks) {
+    Lease lease = kept;
+    if (lease == null || lease.source != source || !lease.reading.equals(reading)) {
+      drop();
+      lease = new Lease(blocks.get(), reading, source);
+      kept = source == NOT_CACHED ? null : lease;
+    }
+    lease.users++;
+    return lease;
+  }
+
+  private void drop() {
+    if (kept != null && kept.users == 0) {
+      Fit.unpersist(kept.blocks);
+    }
+    kept = null;
+  }
+
+  /**
+   * MLlib casts the labels of each fit anew. A user's function might give other values each time.
+   */
+  private static boolean onlyProjectsACache(LogicalPlan plan) {
+    if (plan instanceof Project project) {
+      return project.deterministic()
+          && !project.containsPattern(TreePattern.SCALA_UDF())
+          && onlyProjectsACache(project.child());
+    }
+    return plan instanceof InMemoryRelation;
+  }
+
+  /** A dataset that is cached anew, as when its table is refreshed, gets another RDD. */
+  private static int cacheUnder(RDD<?> blocks) {
+    try {
+      RDD<?> rdd = blocks;
+      while (!rdd.getStorageLevel().isValid()) {
+        rdd = rdd.firstParent(ClassTag$.MODULE$.Any());
+      }
+      return rdd.id();
+    } catch (NoSuchElementException noParent) {
+      return NOT_CACHED;
+    }
+  }
+}

@@ -1,0 +1,61 @@
+package io.busbar.ml.internal.als;
+
+import java.util.Arrays;
+
+/** Numbers ids from 0, in the order that they are first seen. */
+final class IdIndex {
+  /** The most memory that it takes. */
+  static final int INTS_PER_ID = 10;
+
+  /** Each has an id in its high half, and its number plus one in the low. */
+  private long[] table = new long[16];
+
+  private int[] ids = new int[8];
+  private int count;
+
+  static IdIndex of(int[] ids) {
+    var numbering = new IdIndex();
+    Arrays.stream(ids).forEach(numbering::numberOf);
+    return numbering;
+  }
+
+  /** Returns -1 for an id that has not been seen. */
+  int find(int id) {
+    return (int) table[slotOf(id)] - 1;
+  }
+
+  int numberOf(int id) {
+    int slot = slotOf(id);
+    if (table[slot] != 0) {
+      return (int) table[slot] - 1;
+    } else if (count == ids.length) {
+      grow();
+      slot = slotOf(id);
+    }
+    ids[count++] = id;
+    table[slot] = (long) id << 32 | count;
+    return count - 1;
+  }
+
+  /** Returns the id of each number. */
+  int[] ids() {
+    return Arrays.copyOf(ids, count);
+  }
+
+  private int slotOf(int id) {
+    int mask = table.length - 1;
+    int slot = (id * 0x2c1b3c6d) >>> Integer.numberOfLeadingZeros(mask);
+    while (table[slot] != 0 && (int) (table[slot] >> 32) != id) {
+      slot = (slot + 1) & mask;
+    }
+    return slot;
+  }
+
+  private void grow() {
+    ids = Arrays.copyOf(ids, 2 * count);
+    table = new long[2 * ids.length];
+    for (int number = 0; number < count; number++) {
+      table[slotOf(ids[number])] = (long) ids[number] << 32 | (number + 1);
+    }
+  }
+}

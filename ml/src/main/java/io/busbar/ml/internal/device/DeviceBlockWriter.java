@@ -1,0 +1,154 @@
+package io.busbar.ml.internal.device;
+
+import io.busbar.memory.internal.cuda.GpuLinearAlgebra.Matrix;
+import io.busbar.ml.internal.data.RowBlock;
+import java.util.Arrays;
+import java.util.function.Consumer;
+
+/**
+ * Sends blocks to a window on the GPU as they come, and hands that on as a shard when it is full.
+ * The next block overwrites it, after the work that has been queued by then. Not thread-safe.
+ */
+final class DeviceBlockWriter {
+  /** From this density on, zeros cost less than the atomic additions that compressed rows need. */
+  private static final double DENSE = 0.1;
+
+  /** A shard goes on in its form until a block's density is this many times off that. */
+  private static final double INERTIA = 3;
+
+  private static final int MAX_ROWS = 1 << 19;
+
+  /** So many values of a sparse block get their zeros at once. */
+  private static final int SPREAD_VALUES = 64 << 10;
+
+  private enum Use {
+    VALUES,
+    COLUMNS,
+    STARTS,
+    LABELS,
+    WEIGHTS
+  }
+
+  private final TaskGpu gpu;
+  private final Consumer<DeviceBlock> out;
+  private double[] labels = {};
+  private double[] weights = {};
+  private int[] starts = {0};
+  private double[] spread = {};
+  private int rows;
+  private int width;
+  private boolean dense;
+
+  /** How many values the window takes. */
+  private int room;
+
+  DeviceBlockWriter(TaskGpu gpu, Consumer<DeviceBlock> out) {
+    this.gpu = gpu;
+    this.out = out;
+  }
+
+  void add(RowBlock block) {
+    double threshold = rows == 0 ? DENSE : dense ? DENSE / INERTIA : DENSE * INERTIA;
+    boolean wantsDense = block.size() >= threshold * block.rows() * block.width();
+    if (wantsDense != dense || block.width() != width) {
+      flush();
+    }
+    dense = wantsDense;
+    width = block.width();
+    for (int from = 0; from < block.rows(); ) {
+      if (rows == 0) {
+        room = (int) Math.max(gpu.pieceBytes() / Double.BYTES, sizeOf(block, from));
+      }
+      int to = note(block, from);
+      send(block, from, to, starts[rows - (to - from)]);
+      if (to < block.rows()) {
+        flush();
+      }
+      from = to;
+    }
+  }
+
+  /** Forgets the rows of a step that has failed. */
+  void discard() {
+    rows = 0;
+  }
+
+  void flush() {
+    if (rows == 0) {
+      return;
+    }
+    int count = rows;
+    rows = 0;
+    long values = valuesAt(0);
+    Matrix matrix =
+        dense
+            ? Matrix.dense(count, width, values)
+            : new Matrix(
+                count,
+                width,
+                values,
+                gpu.put(Use.STARTS, starts, (count + 1L) * Integer.BYTES),
+                columnsAt(0),
+                starts[count]);
+    long doubles = (long) count * Double.BYTES;
+    out.accept(
+        new DeviceBlock(
+            matrix, gpu.put(Use.LABELS, labels, doubles), gpu.put(Use.WEIGHTS, weights, doubles)));
+  }
+
+  /** Takes the labels and weights of as many rows as fit, and returns where those end. */
+  private int note(RowBlock block, int from) {
+    int most = Math.min(MAX_ROWS, rows + block.rows() - from);
+    if (most > labels.length) {
+      int length = Math.min(MAX_ROWS, 2 * most);
+      labels = Arrays.copyOf(labels, length);
+      weights = Arrays.copyOf(weights, length);
+      starts = Arrays.copyOf(starts, length + 1);
+    }
+    int row = from;
+    for (; rows < most && sizeOf(block, row) <= room - starts[rows]; row++, rows++) {
+      labels[rows] = block.labels()[row];
+      weights[rows] = block.weight(row);
+      starts[rows + 1] = starts[rows] + sizeOf(block, row);
+    }
+    return row;
+  }
+
+  private void send(RowBlock block, int from, int to, long at) {
+    if (dense && !block.isDense()) {
+      sendWithZeros(block, from, to, at);
+      return;
+    }
+    long first = block.start(from);
+    long count = block.start(to) - first;
+    gpu.upload(block.values(), first * Double.BYTES, valuesAt(at), count * Double.BYTES);
+    if (!dense) {
+      gpu.upload(block.columns(), first * Integer.BYTES, columnsAt(at), count * Integer.BYTES);
+    }
+  }
+
+  private void sendWithZeros(RowBlock block, int from, int to, long at) {
+    int step = Math.max(1, SPREAD_VALUES / width);
+    spread = spread.length < step * width ? new double[step * width] : spread;
+    for (int first = from; first < to; first += step) {
+      int count = Math.min(step, to - first);
+      for (int r = 0; r < count; r++) {
+        block.copyRow(first + r, spread, r * width);
+      }
+      long address = valuesAt(at + (long) (first - from) * width);
+      gpu.upload(spread, 0, address, (long) count * width * Double.BYTES);
+    }
+  }
+
+  private int sizeOf(RowBlock block, int row) {
+    return dense ? width : block.start(row + 1) - block.start(row);
+  }
+
+  private long valuesAt(long value) {
+    return gpu.buffer(Use.VALUES, (long) room * Double.BYTES).address() + value * Double.BYTES;
+  }
+
+  private long columnsAt(long value) {
+    return gpu.buffer(Use.COLUMNS, (long) room * Integer.BYTES).address() + value * Integer.BYTES;
+  }
+}

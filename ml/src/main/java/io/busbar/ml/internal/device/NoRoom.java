@@ -1,6 +1,0 @@
-package io.busbar.ml.internal.device;
-
-/** The GPU has no memory for a step. */
-final class NoRoom extends RuntimeException {
-  private static final long serialVersionUID = 1;
-}

@@ -1,0 +1,19 @@
+package io.busbar.ml.internal.loop;
+
+import java.util.List;
+
+/**
+ * Where an iteration stands.
+ *
+ * @param history the objective at each step so far
+ */
+public record IterationState(double[] point, double[] history) implements FitProgress {
+  public static IterationState of(double[] point, List<Double> history) {
+    return new IterationState(point, history.stream().mapToDouble(value -> value).toArray());
+  }
+
+  @Override
+  public int steps() {
+    return history.length;
+  }
+}

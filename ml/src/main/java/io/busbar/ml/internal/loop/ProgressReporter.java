@@ -1,0 +1,31 @@
+package io.busbar.ml.internal.loop;
+
+import java.util.UUID;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+
+/** Sends the driver a state to resume from, now and then. */
+final class ProgressReporter implements Consumer<Supplier<? extends FitProgress>> {
+  private static final long MIN_PAUSE_NANOS = TimeUnit.SECONDS.toNanos(1);
+
+  /** So that saving takes at most a fiftieth of the time. */
+  private static final int PAUSES_PER_SAVE = 50;
+
+  private final UUID attempt;
+  private long nextNanos = System.nanoTime() + MIN_PAUSE_NANOS;
+
+  ProgressReporter(UUID attempt) {
+    this.attempt = attempt;
+  }
+
+  @Override
+  public void accept(Supplier<? extends FitProgress> progress) {
+    long start = System.nanoTime();
+    if (start - nextNanos >= 0) {
+      FitAttempt.report(attempt, progress.get());
+      long end = System.nanoTime();
+      nextNanos = end + Math.max(MIN_PAUSE_NANOS, PAUSES_PER_SAVE * (end - start));
+    }
+  }
+}

@@ -1,0 +1,123 @@
+package io.busbar.ml.internal.loop;
+
+import io.busbar.collectives.Communicator;
+import io.busbar.collectives.internal.spark.RankOutput;
+import io.busbar.collectives.spark.BarrierCollectives;
+import io.busbar.collectives.spark.CollectiveFunction;
+import io.busbar.ml.internal.data.FallbackToMllib;
+import io.busbar.ml.internal.device.TaskGpu;
+import io.busbar.ml.internal.loop.FitStage.NoStage;
+import io.busbar.plugin.internal.BusbarDriverPlugin;
+import io.busbar.plugin.internal.Settings;
+import java.io.Serializable;
+import java.util.Collections;
+import java.util.Iterator;
+import java.util.List;
+import java.util.stream.LongStream;
+import org.apache.spark.api.java.JavaFutureAction;
+import org.apache.spark.api.java.JavaSparkContext;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Trains on cached blocks, in a {@link FitStage}. */
+public final class Trainer implements FitStage.Launcher {
+  private static final Logger LOG = LoggerFactory.getLogger(Trainer.class);
+
+  private final RankProgram<?> program;
+  private final JavaSparkContext spark;
+  private List<CachedInput> inputs;
+
+  private Trainer(List<CachedInput> inputs, RankProgram<?> program) {
+    this.inputs = inputs;
+    this.program = program;
+    spark = JavaSparkContext.fromSparkContext(inputs.get(0).blocks().context());
+  }
+
+  /** Leaves the fit to MLlib where no stage can run. */
+  @SuppressWarnings("unchecked")
+  public static <R extends Serializable> R run(
+      String name, int maxRanks, List<CachedInput> inputs, RankProgram<R> program) {
+    var training = new Trainer(inputs, program);
+    try {
+      return (R) new FitStage(name, training.spark, maxRanks, training).run();
+    } catch (NoStage e) {
+      throw new FallbackToMllib(String.valueOf(e.getMessage()));
+    }
+  }
+
+  /** Runs the solver on the driver where no stage can run. */
+  @SuppressWarnings("unchecked")
+  public static <R extends Serializable> R run(
+      String name, int maxRanks, CachedInput input, Solver<R> solver) {
+    var training = new Trainer(List.of(input), new SolverProgram(solver, input.blocks().id()));
+    JavaSparkContext spark = training.spark;
+    var stage = new FitStage(name, spark, maxRanks, training);
+    try {
+      if (!spark.isLocal() && solver.stateBytes() > (long) spark.sc().executorMemory() << 19) {
+        throw new NoStage("its state would take over half of an executor's heap");
+      }
+      return (R) stage.run();
+    } catch (NoStage e) {
+      BusbarDriverPlugin.fallbacksOf(spark.sc())
+          .warn(
+              LOG,
+              name
+                  + " trains with a Spark job for each step, which is slower: "
+                  + e.getMessage()
+                  + ".");
+      boolean hasPlugin = new Settings(spark.getConf()).hasPlugin();
+      return solver.run(new DataByJobs(input.blocks(), hasPlugin, (IterationState) stage.resumed()));
+    }
+  }
+
+  @Override
+  public int mostRanks() {
+    return (int) LongStream.of(inputs.get(0).census().rows()).filter(n -> n > 0).count();
+  }
+
+  @Override
+  public JavaFutureAction<List<byte[]>> start(int ranks, FitAttemptInfo attempt) {
+    List<CachedBlocks> cached = inputs.stream().map(CachedInput::forRanks).toList();
+    return RankOutput.inTheRanksStage(
+            BarrierCollectives.mapPartitions(
+                spark.parallelize(List.of(), ranks), new Stage(attempt, cached, program)))
+        .collectAsync();
+  }
+
+  @Override
+  public void recover() {
+    inputs = inputs.stream().map(input -> CachedInput.of(input.blocks(), input.target())).toList();
+  }
+
+  private record Stage(FitAttemptInfo attempt, List<CachedBlocks> inputs, RankProgram<?> program)
+      implements CollectiveFunction<Object, byte[]> {
+    @Override
+    public Iterator<byte[]> call(Communicator comm, Iterator<Object> none) {
+      boolean leads = comm.rank() == 0;
+      if (leads) {
+        FitAttempt.report(attempt.id(), null);
+      }
+      int[] executors = CachedBlocks.executorsOf(comm);
+      int[] seats = CachedBlocks.seatsOf(comm, executors);
+      Serializable result;
+      try (SpillableStore shelf = new SpillableStore(new TaskSpillSpace(comm, executors));
+          TaskGpu gpu = TaskGpu.ofTask()) {
+        result =
+            program.run(
+                new RankContext(
+                    comm,
+                    executors,
+                    inputs.stream().map(CachedBlocks::census).toList(),
+                    inputs.stream().map(input -> input.share(comm, seats)).toList(),
+                    shelf,
+                    gpu,
+                    attempt.resumed(),
+                    leads ? new ProgressReporter(attempt.id()) : unused -> {},
+                    attempt.checkpoints()));
+      } catch (FallbackToMllib | FitPaused reason) {
+        result = reason;
+      }
+      return leads ? List.of(JavaSerialization.of(result)).iterator() : Collections.emptyIterator();
+    }
+  }
+}

@@ -1,0 +1,180 @@
+package io.busbar.ml.internal.pass;
+
+import io.busbar.ml.internal.data.RowBlock;
+import io.busbar.ml.internal.device.DeviceClusters;
+import io.busbar.ml.internal.device.DeviceRows;
+import org.apache.spark.ml.linalg.BLAS$;
+
+/**
+ * Some centres, ready for finding the nearest. {@code clusters.cu} reads the same arrays.
+ *
+ * <pre>
+ * point: the scores' weights (count x width) | offsets (count) | facts (count x 6) | slack
+ * facts: length | coarse and fine splitter | coarse, fine and last part of the squared length
+ * </pre>
+ *
+ * <p>A sparse row's distance needs the squares of the coordinates that it lacks: the squared length
+ * less those that it has. So that this cancels no digits, each square is cut into three parts. The
+ * first two lie on grids so coarse that their sums are exact, in any order. What rounding leaves is
+ * about 1e-47 of the squared length.
+ *
+ * @param positions one after another; for cosines, they have length 1
+ */
+public record Centroids(int count, int width, boolean cosine, double[] positions, double[] point) {
+  private static final int LENGTH = 0;
+  private static final int COARSE_SPLITTER = 1;
+  private static final int FINE_SPLITTER = 2;
+  private static final int COARSE = 3;
+  private static final int FINE = 4;
+  private static final int LAST = 5;
+  private static final int FACTS = 6;
+
+  /** Takes the centres, one after another. */
+  static Centroids of(double[] centres, int width, boolean cosine) {
+    int count = centres.length / width;
+    double[] point = new double[centres.length + count + count * FACTS + 1];
+    var made = new Centroids(count, width, cosine, cosine ? centres.clone() : centres, point);
+    for (int k = 0; k < count; k++) {
+      made.measure(k);
+    }
+    double terms = cosine ? made.scoreByAngle(centres) : made.scoreByDistance();
+    point[point.length - 1] = 8 * Math.ulp(1.0) * (width + 4.0) * terms;
+    return made;
+  }
+
+  public static double squaredLength(double[] values, int from, int to) {
+    return BLAS$.MODULE$.javaBLAS().ddot(to - from, values, from, 1, values, from, 1);
+  }
+
+  DeviceClusters on(DeviceRows rows) {
+    return new DeviceClusters(rows, count, cosine, positions, point);
+  }
+
+  /** Returns the length that a centre had when it was given. */
+  double length(int centre) {
+    return point[factsAt(centre) + LENGTH];
+  }
+
+  /** Returns by how much rounding can change the difference of two scores. */
+  double slack() {
+    return point[point.length - 1];
+  }
+
+  /** Returns the squared distance of a row, times a factor, from a centre. */
+  double squaredDistance(RowBlock block, int row, double factor, int centre) {
+    double[] values = block.values();
+    int start = centre * width;
+    if (block.isDense()) {
+      return squaredDistance(values, block.start(row), factor, start);
+    }
+    int[] columns = block.columns();
+    int facts = factsAt(centre);
+    double coarseSplitter = point[facts + COARSE_SPLITTER];
+    double fineSplitter = point[facts + FINE_SPLITTER];
+    double coarse = point[facts + COARSE];
+    double fine = point[facts + FINE];
+    double last = point[facts + LAST];
+    double stored = 0;
+    for (int at = block.start(row), end = block.start(row + 1); at < end; at++) {
+      double coordinate = positions[start + columns[at]];
+      double away = values[at] * factor - coordinate;
+      stored += away * away;
+      double square = coordinate * coordinate;
+      double high = rounded(square, coarseSplitter);
+      double middle = rounded(square - high, fineSplitter);
+      coarse -= high;
+      fine -= middle;
+      last -= square - high - middle;
+    }
+    return stored + Math.max(0, coarse + fine + last);
+  }
+
+  private double squaredDistance(double[] row, int from, double factor, int start) {
+    double even = 0;
+    double odd = 0;
+    for (int j = 0; j < width - 1; j += 2) {
+      double first = row[from + j] * factor - positions[start + j];
+      double second = row[from + j + 1] * factor - positions[start + j + 1];
+      even += first * first;
+      odd += second * second;
+    }
+    double last =
+        width % 2 == 0 ? 0 : row[from + width - 1] * factor - positions[start + width - 1];
+    return even + odd + last * last;
+  }
+
+  private int factsAt(int centre) {
+    return positions.length + count + centre * FACTS;
+  }
+
+  /** Fills in a centre's facts, and for cosines gives it length 1. */
+  private void measure(int centre) {
+    int start = centre * width;
+    double squared = squaredLength(positions, start, start + width);
+    double length = Math.sqrt(squared);
+    double coarseSplitter = powerOfTwoAbove(cosine ? 1 : squared);
+    double fineSplitter = powerOfTwoAbove(width * Math.ulp(coarseSplitter));
+    double coarse = 0;
+    double fine = 0;
+    double last = 0;
+    for (int i = start; i < start + width; i++) {
+      if (cosine) {
+        positions[i] /= length;
+      }
+      double square = positions[i] * positions[i];
+      double high = rounded(square, coarseSplitter);
+      double middle = rounded(square - high, fineSplitter);
+      coarse += high;
+      fine += middle;
+      last += square - high - middle;
+    }
+    double[] facts = {length, coarseSplitter, fineSplitter, coarse, fine, last};
+    System.arraycopy(facts, 0, point, factsAt(centre), FACTS);
+  }
+
+  /** A score is minus the product with the centre. Returns the size of a cosine's terms. */
+  private double scoreByAngle(double[] centres) {
+    for (int i = 0; i < centres.length; i++) {
+      point[i] = -centres[i];
+    }
+    return 1;
+  }
+
+  /**
+   * A score is the squared distance from the centre, less that from the centres' mean. Returns the
+   * size of its terms for a row among the centres.
+   */
+  private double scoreByDistance() {
+    double[] middle = new double[width];
+    double[] largest = new double[width];
+    for (int start = 0; start < positions.length; start += width) {
+      for (int j = 0; j < width; j++) {
+        middle[j] += positions[start + j] / count;
+        largest[j] = Math.max(largest[j], Math.abs(positions[start + j]));
+      }
+    }
+    double most = 0;
+    for (int k = 0, start = 0; k < count; k++, start += width) {
+      double offset = 0;
+      double terms = 0;
+      for (int j = 0; j < width; j++) {
+        double away = positions[start + j] - middle[j];
+        point[start + j] = -2 * away;
+        offset += away * (away + 2 * middle[j]);
+        terms += Math.abs(away) * largest[j];
+      }
+      point[positions.length + k] = offset;
+      most = Math.max(most, terms);
+    }
+    return most;
+  }
+
+  /** Rounds to the last bit of a larger power of two. */
+  private static double rounded(double value, double splitter) {
+    return (value + splitter) - splitter;
+  }
+
+  private static double powerOfTwoAbove(double value) {
+    return Math.scalb(2.0, Math.getExponent(value));
+  }
+}

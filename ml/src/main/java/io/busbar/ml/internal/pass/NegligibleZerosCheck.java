@@ -1,0 +1,65 @@
+package io.busbar.ml.internal.pass;
+
+import io.busbar.ml.internal.data.RowBlock;
+import io.busbar.ml.internal.data.InputSummary;
+import io.busbar.ml.internal.data.BlockPartition;
+import io.busbar.ml.internal.device.DeviceRows;
+import io.busbar.ml.internal.loop.RowSelector;
+import io.busbar.ml.internal.loop.TrainingData;
+import java.util.Arrays;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Finds a column that owes its variance to zeros in very light rows. MLlib takes the weight of a
+ * column's zeros as a difference, loses it, and so leaves that column out of the model.
+ *
+ * @param columns those that hardly vary. The point has a weight for each, over which a zero counts.
+ */
+record NegligibleZerosCheck(int[] columns) implements RowSelector {
+  /** Zeros that have a larger share of the weight keep a few digits in MLlib. */
+  private static final double LIGHT_SHARE = 0x1p-40;
+
+  private static final double NEGLIGIBLE = 0x1p-10;
+
+  /** Makes no pass unless the rows have weights, and some column hardly varies. */
+  static boolean exist(TrainingData rows, InputSummary census, Moments moments) {
+    if (!census.weighted()) {
+      return false;
+    }
+    // If zeros are all that varies, this is their weight.
+    double[] weights = new double[census.width()];
+    Arrays.setAll(weights, j -> moments.deviations()[j] / moments.mean(j) / moments.mean(j));
+    int[] columns =
+        IntStream.range(0, weights.length)
+            .filter(j -> weights[j] > 0 && weights[j] < LIGHT_SHARE * moments.weight())
+            .toArray();
+    double[] limits =
+        IntStream.of(columns)
+            .mapToDouble(j -> NEGLIGIBLE * weights[j] / census.totalRows())
+            .toArray();
+    return columns.length > 0 && !rows.select(new NegligibleZerosCheck(columns), limits).isEmpty();
+  }
+
+  /** Picks the first such row. */
+  @Override
+  public List<double[]> pick(BlockPartition part, double[] limits, @Nullable DeviceRows device) {
+    for (RowBlock block : part.blocks()) {
+      for (int row = 0; row < block.rows(); row++) {
+        for (int i = 0; i < columns.length; i++) {
+          if (block.weight(row) > limits[i] && isZero(block, row, columns[i])) {
+            return List.of(block.row(row));
+          }
+        }
+      }
+    }
+    return List.of();
+  }
+
+  private static boolean isZero(RowBlock block, int row, int column) {
+    return block.isDense()
+        ? block.values()[block.start(row) + column] == 0
+        : Arrays.binarySearch(block.columns(), block.start(row), block.start(row + 1), column) < 0;
+  }
+}

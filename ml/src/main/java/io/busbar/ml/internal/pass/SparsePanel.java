@@ -1,0 +1,146 @@
+package io.busbar.ml.internal.pass;
+
+import io.busbar.ml.internal.data.RowBlock;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+
+/**
+ * Many sparse rows of a model that is too large for the cache, with their values grouped by bands
+ * of columns. A band's weights and all the rows' scores fit in the cache, so a product waits for
+ * memory once for each line of the model, and not once for each value.
+ *
+ * @param rows their labels and weights, without values
+ * @param bands where each band's values start, and the last's end
+ * @param places for each value, its row in the high half, and its column in the band in the low
+ */
+record SparsePanel(RowBlock rows, int[] bands, int[] places, double[] values) {
+  private static final int BAND_BITS = 12;
+  private static final int SCORES = 1 << 15;
+  private static final int MAX_VALUES = 2 << 20;
+
+  static long bytes(long rows, long values) {
+    return (Integer.BYTES + Double.BYTES) * values + 2L * Double.BYTES * rows;
+  }
+
+  /** Returns whether a panel would use each line of the model, which has 8 weights, a few times. */
+  static boolean pays(long rows, long values, int width, int outputs) {
+    double perPanel = (double) values / rows * Math.min(rows, SCORES / outputs);
+    return Math.min(MAX_VALUES, perPanel) >= width / 2.0;
+  }
+
+  static List<SparsePanel> of(Iterable<RowBlock> blocks, int width, int outputs) {
+    var writer = new Writer(width, SCORES / outputs);
+    for (RowBlock block : blocks) {
+      for (int row = 0; row < block.rows(); row++) {
+        writer.add(block, row);
+      }
+    }
+    writer.flush();
+    return writer.panels;
+  }
+
+  /** As {@link BlockProducts#score}. */
+  void score(int outputs, double[] point, double[] scores) {
+    int width = rows.width();
+    for (int r = 0; r < rows.rows(); r++) {
+      for (int k = 0; k < outputs; k++) {
+        scores[r * outputs + k] = point[outputs * width + k];
+      }
+    }
+    for (int band = 0; band < bands.length - 1; band++) {
+      for (int k = 0; k < outputs; k++) {
+        score(band, point, k * width + (band << BAND_BITS), scores, outputs, k);
+      }
+    }
+  }
+
+  /** As {@link BlockProducts#accumulate}. */
+  void accumulate(int outputs, double[] scores, double[] sum) {
+    for (int band = 0; band < bands.length - 1; band++) {
+      for (int k = 0; k < outputs; k++) {
+        accumulate(band, sum, k * rows.width() + (band << BAND_BITS), scores, outputs, k);
+      }
+    }
+  }
+
+  private void score(int band, double[] point, int first, double[] scores, int outputs, int k) {
+    for (int at = bands[band], end = bands[band + 1]; at < end; at++) {
+      int place = places[at];
+      scores[(place >>> 16) * outputs + k] += values[at] * point[first + (place & 0xffff)];
+    }
+  }
+
+  private void accumulate(int band, double[] sum, int first, double[] scores, int outputs, int k) {
+    for (int at = bands[band], end = bands[band + 1]; at < end; at++) {
+      int place = places[at];
+      sum[first + (place & 0xffff)] += values[at] * scores[(place >>> 16) * outputs + k];
+    }
+  }
+
+  private static final class Writer {
+    final List<SparsePanel> panels = new ArrayList<>();
+    private final int width;
+    private final double[] labels;
+    private final double[] weights;
+    private final int[] starts;
+    private int[] columns = {};
+    private double[] values = {};
+    private int rows;
+
+    Writer(int width, int mostRows) {
+      this.width = width;
+      labels = new double[mostRows];
+      weights = new double[mostRows];
+      starts = new int[mostRows + 1];
+    }
+
+    void add(RowBlock block, int row) {
+      int from = block.start(row);
+      int count = block.start(row + 1) - from;
+      int at = starts[rows];
+      if (at + count > values.length) {
+        int length = Math.max(at + count, Math.min(MAX_VALUES, 2 * (at + count)));
+        values = Arrays.copyOf(values, length);
+        columns = Arrays.copyOf(columns, length);
+      }
+      System.arraycopy(block.values(), from, values, at, count);
+      for (int i = 0; i < count; i++) {
+        columns[at + i] = block.column(row, from + i);
+      }
+      labels[rows] = block.labels()[row];
+      weights[rows] = block.weight(row);
+      starts[++rows] = at + count;
+      if (rows == labels.length || starts[rows] >= MAX_VALUES) {
+        flush();
+      }
+    }
+
+    /** A counting sort. */
+    void flush() {
+      if (rows == 0) {
+        return;
+      }
+      int[] bands = new int[((width - 1) >> BAND_BITS) + 2];
+      for (int at = 0; at < starts[rows]; at++) {
+        bands[(columns[at] >> BAND_BITS) + 1]++;
+      }
+      Arrays.parallelPrefix(bands, Integer::sum);
+      int[] next = bands.clone();
+      int[] places = new int[starts[rows]];
+      double[] sorted = new double[places.length];
+      for (int row = 0; row < rows; row++) {
+        for (int at = starts[row]; at < starts[row + 1]; at++) {
+          int to = next[columns[at] >> BAND_BITS]++;
+          places[to] = row << 16 | (columns[at] & ((1 << BAND_BITS) - 1));
+          sorted[to] = values[at];
+        }
+      }
+      double[] ownLabels = Arrays.copyOf(labels, rows);
+      double[] ownWeights = Arrays.copyOf(weights, rows);
+      var facts = new RowBlock(width, ownLabels, ownWeights, new int[0], new int[0], new double[0]);
+      panels.add(new SparsePanel(facts, bands, places, sorted));
+      rows = 0;
+    }
+  }
+}

@@ -1,0 +1,137 @@
+package io.busbar.ml.internal.solver;
+
+import java.util.Arrays;
+import java.util.List;
+import java.util.Random;
+import java.util.stream.DoubleStream;
+import java.util.stream.Stream;
+import org.apache.spark.mllib.clustering.LocalKMeans;
+import org.apache.spark.mllib.clustering.VectorWithNorm;
+import org.apache.spark.mllib.linalg.BLAS;
+import org.apache.spark.mllib.linalg.DenseVector;
+
+/**
+ * The last part of k-means||: clusters its weighted candidates by k-means++ and Lloyd's steps. It
+ * gives MLlib's centres, but measures a centre's distances only when that has moved, and to many
+ * candidates at once.
+ */
+final class CandidateClustering {
+  private static final int STEPS = 30;
+  private static final long MAX_DISTANCES = 16 << 20;
+
+  private final List<double[]> points;
+  private final double[] weights;
+  private final Random random = new Random(0);
+
+  /** Each coordinate of all points, so that the JIT vectorizes over those. */
+  private final double[][] columns;
+
+  private final double[][] centres;
+
+  /** For each centre, the square of its distance to each point. */
+  private final double[][] distances;
+
+  private CandidateClustering(List<double[]> points, double[] weights, int count) {
+    this.points = points;
+    this.weights = weights;
+    columns = new double[points.get(0).length][];
+    Arrays.setAll(columns, j -> points.stream().mapToDouble(point -> point[j]).toArray());
+    centres = new double[count][0];
+    distances = new double[count][points.size()];
+  }
+
+  static List<double[]> cluster(List<double[]> points, double[] weights, int count) {
+    if ((long) count * points.size() > MAX_DISTANCES) {
+      return byMllib(points, weights, count);
+    }
+    var candidates = new CandidateClustering(points, weights, count);
+    candidates.drawCentres();
+    int[] before = {};
+    for (int step = 0; step < STEPS; step++) {
+      int[] nearest = candidates.nearest();
+      candidates.moveCentres(nearest);
+      if (Arrays.equals(nearest, before)) {
+        break;
+      }
+      before = nearest;
+    }
+    return List.of(candidates.centres);
+  }
+
+  static List<double[]> byMllib(List<double[]> points, double[] weights, int count) {
+    var all = points.stream().map(VectorWithNorm::new).toArray(VectorWithNorm[]::new);
+    return Stream.of(LocalKMeans.kMeansPlusPlus(0, all, weights, count, STEPS))
+        .map(centre -> centre.vector().toArray())
+        .toList();
+  }
+
+  private void drawCentres() {
+    place(0, draw(weights));
+    double[] costs = distances[0].clone();
+    double[] chances = new double[costs.length];
+    for (int k = 1; k < centres.length; k++) {
+      Arrays.setAll(chances, p -> weights[p] * costs[p]);
+      place(k, draw(chances));
+      double[] more = distances[k];
+      Arrays.setAll(costs, p -> Math.min(costs[p], more[p]));
+    }
+  }
+
+  private double[] draw(double[] chances) {
+    double mark = random.nextDouble() * DoubleStream.of(chances).reduce(0, Double::sum);
+    int point = 0;
+    for (double passed = chances[0]; passed < mark && point < chances.length - 1; ) {
+      passed += chances[++point];
+    }
+    return points.get(point);
+  }
+
+  private int[] nearest() {
+    int[] nearest = new int[points.size()];
+    double[] least = distances[0].clone();
+    for (int k = 1; k < centres.length; k++) {
+      for (int p = 0; p < least.length; p++) {
+        if (distances[k][p] < least[p]) {
+          least[p] = distances[k][p];
+          nearest[p] = k;
+        }
+      }
+    }
+    return nearest;
+  }
+
+  /** The arithmetic is MLlib's BLAS, for its very bits. A centre without weight is drawn anew. */
+  private void moveCentres(int[] nearest) {
+    double[][] sums = new double[centres.length][columns.length];
+    double[] totals = new double[centres.length];
+    for (int p = 0; p < nearest.length; p++) {
+      BLAS.axpy(weights[p], new DenseVector(points.get(p)), new DenseVector(sums[nearest[p]]));
+      totals[nearest[p]] += weights[p];
+    }
+    for (int k = 0; k < centres.length; k++) {
+      if (totals[k] == 0) {
+        place(k, points.get(random.nextInt(points.size())));
+      } else {
+        BLAS.scal(1 / totals[k], new DenseVector(sums[k]));
+        place(k, sums[k]);
+      }
+    }
+  }
+
+  private void place(int centre, double[] position) {
+    if (!Arrays.equals(position, centres[centre])) {
+      centres[centre] = position;
+      Arrays.fill(distances[centre], 0);
+      for (int j = 0; j < position.length; j++) {
+        addSquares(columns[j], position[j], distances[centre]);
+      }
+    }
+  }
+
+  private static void addSquares(double[] column, double coordinate, double[] sums) {
+    for (int p = 0; p < sums.length; p++) {
+      double away = column[p] - coordinate;
+      sums[p] += away * away;
+    }
+  }
+}

@@ -1,0 +1,32 @@
+package io.busbar.ml.internal.solver;
+
+import io.busbar.ml.internal.data.InputSummary;
+import io.busbar.ml.internal.loop.Solver;
+import io.busbar.ml.internal.loop.TrainingData;
+import io.busbar.ml.internal.pass.Moments;
+import io.busbar.ml.internal.pass.Gramian;
+import java.io.Serializable;
+import java.util.stream.IntStream;
+
+/** Takes the {@link Gramian} of the first {@code size} columns, for the driver to solve. */
+public record GramianSolver(InputSummary census, int size) implements Solver<GramianSolver.Result> {
+  /** The triangle, its lines while they are summed, and two copies on the way to the driver. */
+  private static final int COPIES = 4;
+
+  /** The scatter, and the means and total weight that it is about. */
+  public record Result(double[] scatter, double[] mean, double weight) implements Serializable {}
+
+  @Override
+  public long stateBytes() {
+    return (long) COPIES * Double.BYTES * Gramian.at(size, 0);
+  }
+
+  @Override
+  public Result run(TrainingData rows) {
+    Moments moments = Moments.of(rows, census);
+    return new Result(
+        Gramian.of(rows, census, moments, size),
+        IntStream.range(0, size).mapToDouble(moments::mean).toArray(),
+        moments.weight());
+  }
+}

@@ -1,6 +1,0 @@
-package io.busbar.ml.internal.solver;
-
-import java.io.Serializable;
-
-/** When an iteration ends: MLlib's {@code maxIter} and {@code tol}. */
-public record Limits(int steps, double tolerance) implements Serializable {}

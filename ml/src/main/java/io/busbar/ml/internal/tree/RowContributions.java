@@ -1,0 +1,49 @@
+package io.busbar.ml.internal.tree;
+
+/** What some rows of a page add to each feature's bin, as {@link BinStatistics} lays that out. */
+final class RowContributions {
+  /** So few rows stay in the cache, between their first touch and their use. */
+  static final int ROWS = 128;
+
+  final BinStatistics cells;
+  final int[] rows = new int[ROWS];
+
+  /** The cell that each row's first term goes to. */
+  final int[] firstCells = new int[ROWS];
+
+  final long[] first = new long[ROWS];
+  final long[] second = new long[ROWS];
+  final long[] third = new long[ROWS];
+  int count;
+
+  RowContributions(BinStatistics cells) {
+    this.cells = cells;
+  }
+
+  /** Takes a stretch of a bag's order. */
+  void load(BinnedPage page, double[] targets, BaggedRows bag, int from, int to) {
+    count = to - from;
+    boolean numbers = cells.classes() == 0;
+    for (int i = 0; i < count; i++) {
+      int row = bag.order[from + i];
+      long times = bag.times(row);
+      double weight = page.weight(row);
+      rows[i] = row;
+      first[i] = times * (long) (weight * cells.weightScale());
+      firstCells[i] = numbers ? 0 : (int) targets[row];
+      second[i] = numbers ? times * (long) (weight * targets[row] * cells.labelScale()) : times;
+      third[i] = times;
+    }
+  }
+
+  /** Adds row i to the bin whose cells start at {@code at}. */
+  void add(int i, long[] histogram, int at) {
+    histogram[at + firstCells[i]] += first[i];
+    if (cells.terms() > 1) {
+      histogram[at + cells.second()] += second[i];
+    }
+    if (cells.terms() > 2) {
+      histogram[at + cells.second() + 1] += third[i];
+    }
+  }
+}

@@ -1,0 +1,209 @@
+package io.busbar.ml.internal.tree;
+
+import java.util.Arrays;
+import java.util.BitSet;
+import java.util.Comparator;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/** Finds a node's best split in histograms. Of equal gains it takes the first, as MLlib does. */
+final class SplitFinder {
+  /** Means that differ by less than this share of themselves differ by rounding. */
+  private static final double ROUNDING = 0x1p-50;
+
+  private final TreeConfig rules;
+  private final Binner bins;
+  private final BinStatistics cells;
+  private final int count;
+  private final long[] total;
+  private final long[] left;
+  private final double[] leftSums;
+  private final double[] rightSums;
+  private double impurity;
+
+  /**
+   * A split, by its feature's place among those of the node.
+   *
+   * @param categories those that go left; or null, and then the bins up to {@code bin} do
+   * @param hasLightCategory whether one has rows, but too little weight to be sorted by its labels
+   */
+  record Best(
+      double gain, int place, int bin, @Nullable BitSet categories, boolean hasLightCategory) {
+    static final Best NONE = new Best(TreeNode.NO_GAIN, 0, 0, null, false);
+  }
+
+  SplitFinder(TreeConfig rules, Binner bins, BinStatistics cells) {
+    this.rules = rules;
+    this.bins = bins;
+    this.cells = cells;
+    count = cells.count();
+    total = new long[count];
+    left = new long[count];
+    leftSums = new double[rules.classes() + 1];
+    rightSums = new double[rules.classes() + 1];
+  }
+
+  /** Examines a stretch of the features, whose cells follow each other from {@code at} on. */
+  Best best(int[] features, int first, int end, long[] histogram, int at) {
+    Best best = Best.NONE;
+    for (int place = first; place < end; place++) {
+      int feature = features[place];
+      if (place == first) {
+        sumUp(histogram, at, bins.counts[feature]);
+      }
+      if (rules.arities()[feature] == 0) {
+        best = ofNumbers(best, place, histogram, at, bins.counts[feature]);
+      } else if (rules.isUnordered(feature)) {
+        best = ofDivisions(best, place, histogram, at, rules.divisions(feature));
+      } else {
+        best = ofCategories(best, place, histogram, at, bins.counts[feature]);
+      }
+      at += bins.counts[feature] * count;
+    }
+    return best;
+  }
+
+  private void sumUp(long[] histogram, int at, int binCount) {
+    Arrays.fill(left, 0);
+    for (int bin = 0; bin < binCount; bin++) {
+      moveLeft(histogram, at + bin * count);
+    }
+    System.arraycopy(left, 0, total, 0, count);
+    impurity = rules.classes() == 0 ? 0 : rules.impurity().of(classesOf(total, 0));
+  }
+
+  private Best ofNumbers(Best best, int place, long[] histogram, int at, int binCount) {
+    Arrays.fill(left, 0);
+    for (int bin = 0; bin < binCount - 1; bin++) {
+      if (moveLeft(histogram, at + bin * count)) {
+        double gain = gain();
+        best = gain > best.gain ? new Best(gain, place, bin, null, false) : best;
+      }
+    }
+    return best;
+  }
+
+  /** The bits of a division's number are the categories that go left. */
+  private Best ofDivisions(Best best, int place, long[] histogram, int at, int divisions) {
+    for (int division = 1; division <= divisions; division++) {
+      Arrays.fill(left, 0);
+      for (int rest = division; rest != 0; rest &= rest - 1) {
+        moveLeft(histogram, at + Integer.numberOfTrailingZeros(rest) * count);
+      }
+      double gain = gain();
+      if (gain > best.gain) {
+        best = new Best(gain, place, 0, BitSet.valueOf(new long[] {division}), false);
+      }
+    }
+    return best;
+  }
+
+  /** Sorts the categories by their labels, and cuts that order. */
+  private Best ofCategories(Best best, int place, long[] histogram, int at, int arity) {
+    double[] keys = new double[arity];
+    Arrays.setAll(keys, category -> keyOf(histogram, at + category * count));
+    int[] order =
+        IntStream.range(0, arity)
+            .boxed()
+            .sorted(Comparator.comparingDouble(category -> keys[category]))
+            .mapToInt(category -> category)
+            .toArray();
+    Arrays.fill(left, 0);
+    double bestGain = best.gain;
+    int taken = 0;
+    for (int i = 0; i < arity - 1; i++) {
+      double gain = moveLeft(histogram, at + order[i] * count) ? gain() : TreeNode.NO_GAIN;
+      if (gain > bestGain) {
+        bestGain = gain;
+        taken = i + 1;
+      }
+    }
+    BitSet categories = new BitSet();
+    Arrays.stream(order, 0, taken).forEach(categories::set);
+    boolean light = IntStream.range(0, arity).anyMatch(c -> isLight(histogram, at + c * count));
+    return taken == 0 ? best : new Best(bestGain, place, 0, categories, light);
+  }
+
+  private boolean isLight(long[] histogram, int at) {
+    return cells.weighted()
+        && histogram[at + count - 1] > 0
+        && Arrays.stream(histogram, at, at + cells.second()).sum() < NegligibleWeightCheck.FEW_UNITS;
+  }
+
+  private double keyOf(long[] histogram, int at) {
+    if (rules.classes() == 0) {
+      return histogram[at] == 0 ? Double.MAX_VALUE : (double) histogram[at + 1] / histogram[at];
+    }
+    double[] sums = classesOf(histogram, at);
+    if (rules.impurity().weight(sums) == 0) {
+      return Double.MAX_VALUE;
+    }
+    return rules.classes() == 2 ? sums[1] : rules.impurity().of(sums);
+  }
+
+  /** Returns whether the bin has any rows. */
+  private boolean moveLeft(long[] histogram, int at) {
+    long bits = 0;
+    for (int cell = 0; cell < count; cell++) {
+      left[cell] += histogram[at + cell];
+      bits |= histogram[at + cell];
+    }
+    return bits != 0;
+  }
+
+  private double gain() {
+    double gain = rules.classes() == 0 ? gainOfNumbers() : gainOfClasses();
+    return gain >= rules.minGain() ? gain : TreeNode.NO_GAIN;
+  }
+
+  /** The variance that a split explains needs no squares, so the histograms have none. */
+  private double gainOfNumbers() {
+    long rightWeight = total[0] - left[0];
+    if (!isAllowed(left[0] / cells.weightScale(), rightWeight / cells.weightScale())) {
+      return TreeNode.NO_GAIN;
+    } else if (left[0] == 0 || rightWeight == 0) {
+      return 0;
+    }
+    double leftMean = (double) left[1] / left[0];
+    double gap = leftMean - (double) (total[1] - left[1]) / rightWeight;
+    if (Math.abs(gap) <= ROUNDING * Math.abs(leftMean)) {
+      return 0;
+    }
+    gap *= cells.weightScale() / cells.labelScale();
+    return (double) left[0] * rightWeight / ((double) total[0] * total[0]) * gap * gap;
+  }
+
+  private double gainOfClasses() {
+    double unit = 1 / cells.weightScale();
+    double leftWeight = 0;
+    double rightWeight = 0;
+    for (int k = 0; k < rules.classes(); k++) {
+      leftSums[k] = left[k] * unit;
+      rightSums[k] = (total[k] - left[k]) * unit;
+      leftWeight += leftSums[k];
+      rightWeight += rightSums[k];
+    }
+    if (!isAllowed(leftWeight, rightWeight)) {
+      return TreeNode.NO_GAIN;
+    }
+    double weight = leftWeight + rightWeight;
+    return impurity
+        - leftWeight / weight * rules.impurity().of(leftSums, leftWeight)
+        - rightWeight / weight * rules.impurity().of(rightSums, rightWeight);
+  }
+
+  private boolean isAllowed(double leftWeight, double rightWeight) {
+    double fewest =
+        cells.weighted()
+            ? (double) Math.min(left[count - 1], total[count - 1] - left[count - 1])
+            : Math.min(leftWeight, rightWeight);
+    return fewest >= rules.minRows() && Math.min(leftWeight, rightWeight) >= rules.minWeight();
+  }
+
+  private double[] classesOf(long[] histogram, int at) {
+    for (int k = 0; k < rules.classes(); k++) {
+      leftSums[k] = histogram[at + k] / cells.weightScale();
+    }
+    return leftSums;
+  }
+}

@@ -1,0 +1,32 @@
+package io.busbar.ml.internal.tree;
+
+import io.busbar.ml.internal.loop.FitProgress;
+import java.util.List;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The roots of a model's trees, from number {@code first} on.
+ *
+ * @param thresholds those that the splits' bins refer to. Only the first save of a fit has them.
+ */
+record TreeRoots(int first, List<TreeNode> roots, double[][] thresholds) implements FitProgress {
+  static TreeRoots of(int first, List<TreeNode> roots) {
+    return new TreeRoots(first, List.copyOf(roots), new double[0][]);
+  }
+
+  @Override
+  public int steps() {
+    return first + roots.size();
+  }
+
+  @Override
+  public FitProgress after(@Nullable FitProgress earlier) {
+    return earlier instanceof TreeRoots known
+        ? new TreeRoots(
+            0,
+            Stream.concat(known.roots.stream().limit(first), roots.stream()).toList(),
+            known.thresholds)
+        : this;
+  }
+}

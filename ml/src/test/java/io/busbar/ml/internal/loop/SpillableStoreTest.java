@@ -1,0 +1,46 @@
+package io.busbar.ml.internal.loop;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import java.nio.file.Path;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class SpillableStoreTest {
+  @TempDir Path folder;
+
+  private record Box(String text, long bytes) implements SpillableStore.Sized {}
+
+  @Test
+  void whatDoesNotFitGoesToAFileAndNothingIsLeft() {
+    var space = new TestSpace(100, folder);
+    try (SpillableStore shelf = new SpillableStore(space)) {
+      var first = shelf.put(new Box("a", 60));
+      var second = shelf.put(new Box("b", 60));
+      assertThat(first.get().text).isEqualTo("a");
+      assertThat(space.reads).isZero();
+      assertThat(second.get().text).isEqualTo("b");
+      assertThat(space.reads).isOne();
+
+      first.set(new Box("grown", 101));
+      second.set(new Box("back", 60));
+      assertThat(first.get().text + second.get().text).isEqualTo("grownback");
+      assertThat(space.reads).isEqualTo(2);
+
+      shelf.setAside(70);
+      assertThat(space.used).isEqualTo(70);
+      assertThat(shelf.spare()).isEqualTo(30);
+      assertThat(second.get().text).isEqualTo("back");
+    }
+    assertThat(space.used).isZero();
+    assertThat(folder).isEmptyDirectory();
+  }
+
+  @Test
+  void aDiskThatFailsIsNamed() {
+    try (SpillableStore shelf = new SpillableStore(new TestSpace(0, folder.resolve("gone")))) {
+      assertThatThrownBy(() -> shelf.put(new Box("a", 1))).hasMessageContaining("spark.local.dir");
+    }
+  }
+}
