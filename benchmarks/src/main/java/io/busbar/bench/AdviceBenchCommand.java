@@ -4,8 +4,8 @@ import io.busbar.tools.Comparison;
 import io.busbar.tools.Installation;
 import io.busbar.tools.LocalRun;
 import io.busbar.tools.SubmitArguments;
-import io.busbar.tools.Table;
-import io.busbar.tools.Trial;
+import io.busbar.tools.TextTable;
+import io.busbar.tools.ComparisonRunner;
 import io.busbar.tools.logs.Advice;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -46,8 +46,8 @@ final class AdviceBenchCommand implements Callable<Integer> {
     }
     Installation installation = Installation.fromLauncher();
     Path data = Files.createTempDirectory("busbar-");
-    Table table =
-        new Table(
+    TextTable table =
+        new TextTable(
             List.of("job", "stock, s", "at most", "advise", "compare", "95% interval", "error"));
     for (String job : jobs) {
       List<String> arguments = new ArrayList<>(List.of("--master", "local-cluster[2,1,2048]"));
@@ -67,21 +67,21 @@ final class AdviceBenchCommand implements Callable<Integer> {
               data.toString()));
       // TPC-H's first run makes its tables.
       Comparison measured =
-          new Trial(installation, arguments, Trial.Writes.REPEAT, Duration.ofMinutes(20))
+          new ComparisonRunner(installation, arguments, ComparisonRunner.Writes.REPEAT, Duration.ofMinutes(20))
               .run(job.equals("tpch") ? 1 : 0, rounds);
       Advice advice = measured.stock().advice();
       table.add(
           List.of(
               job,
-              Table.number(measured.stock().seconds()),
-              advice.fitSeconds() > 0 ? "" : Table.ratio(advice.ceiling()),
-              Table.ratio(advice.speedUp()),
-              Table.ratio(measured.speedUp()),
+              TextTable.number(measured.stock().seconds()),
+              advice.fitSeconds() > 0 ? "" : TextTable.ratio(advice.ceiling()),
+              TextTable.ratio(advice.speedUp()),
+              TextTable.ratio(measured.speedUp()),
               measured.gain().interval(),
               String.format(
                   Locale.ROOT, "%+.0f%%", 100 * (advice.speedUp() / measured.speedUp() - 1))));
       System.err.println(
-          job + ": advise " + Table.ratio(advice.speedUp()) + ", compare " + measured.gain());
+          job + ": advise " + TextTable.ratio(advice.speedUp()) + ", compare " + measured.gain());
       LocalRun.delete(Path.of(measured.folder()));
     }
     LocalRun.delete(data);

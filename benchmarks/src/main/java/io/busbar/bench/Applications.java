@@ -2,7 +2,7 @@ package io.busbar.bench;
 
 import static java.util.Objects.requireNonNull;
 
-import io.busbar.tools.Child;
+import io.busbar.tools.ChildProcess;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.LinkedHashMap;
@@ -13,9 +13,9 @@ final class Applications<V> implements AutoCloseable {
   private static final Duration TIMEOUT = Duration.ofMinutes(20);
   private static final String RESULT = "result\t";
 
-  private final Map<V, Child> byVariant = new LinkedHashMap<>();
+  private final Map<V, ChildProcess> byVariant = new LinkedHashMap<>();
 
-  void add(V variant, Child application) {
+  void add(V variant, ChildProcess application) {
     byVariant.put(variant, application);
   }
 
@@ -27,7 +27,7 @@ final class Applications<V> implements AutoCloseable {
 
   /** Returns the seconds that a request took, and then the parts of its answer. */
   String[] ask(V variant, String request) throws IOException, InterruptedException {
-    Child application = requireNonNull(byVariant.get(variant));
+    ChildProcess application = requireNonNull(byVariant.get(variant));
     application.writeLine(request);
     for (var line = application.readLine(TIMEOUT);
         line.isPresent();
@@ -40,13 +40,13 @@ final class Applications<V> implements AutoCloseable {
   }
 
   void finish() throws IOException, InterruptedException {
-    for (Child application : byVariant.values()) {
+    for (ChildProcess application : byVariant.values()) {
       application.finish(TIMEOUT);
     }
   }
 
   @Override
   public void close() {
-    byVariant.values().forEach(Child::close);
+    byVariant.values().forEach(ChildProcess::close);
   }
 }

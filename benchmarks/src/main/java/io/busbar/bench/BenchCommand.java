@@ -3,7 +3,7 @@ package io.busbar.bench;
 import static java.util.Objects.requireNonNull;
 
 import io.busbar.bench.report.HtmlReport;
-import io.busbar.bench.report.Results;
+import io.busbar.bench.report.BenchResults;
 import io.busbar.tools.Json;
 import java.io.ByteArrayOutputStream;
 import java.io.PrintStream;
@@ -54,7 +54,7 @@ final class BenchCommand {
           List.of("allreduce"),
           List.of("ml", "--jobs=logistic", "--rounds=1"));
 
-  @ParentCommand Main main = new Main();
+  @ParentCommand BenchMain main = new BenchMain();
 
   @Option(
       names = "--report",
@@ -68,9 +68,9 @@ final class BenchCommand {
   @Option(names = "--quick", description = "Without a command: only a few jobs, and few runs.")
   boolean quick;
 
-  private record Run(String version, String machine, List<Results> benchmarks) {}
+  private record Run(String version, String machine, List<BenchResults> benchmarks) {}
 
-  private final List<Results> results = new ArrayList<>();
+  private final List<BenchResults> results = new ArrayList<>();
 
   /** Takes the parsed command line from "bench" on. */
   int run(CommandLine.ParseResult parsed) throws Exception {
@@ -118,7 +118,7 @@ final class BenchCommand {
       System.setOut(terminal);
     }
     results.add(
-        Results.parse(benchmark.getCommandName(), printed.toString(StandardCharsets.UTF_8)));
+        BenchResults.parse(benchmark.getCommandName(), printed.toString(StandardCharsets.UTF_8)));
     if (folder != null) {
       Files.writeString(folder.resolve("results.json"), Json.indented(soFar()));
       Files.writeString(folder.resolve("report.html"), HtmlReport.of(soFar().machine, results));

@@ -1,7 +1,7 @@
 package io.busbar.bench;
 
 import io.busbar.bench.cluster.StandaloneCluster;
-import io.busbar.tools.Child;
+import io.busbar.tools.ChildProcess;
 import io.busbar.tools.Installation;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -48,10 +48,10 @@ final class Perftest {
     List<String> client =
         new ArrayList<>(List.of(program, "127.0.0.1", "-p", port, "-f", "-v", "-t", test));
     client.addAll(List.of("-s", "" + bytes, "-n", "" + count, "-w", "" + (count / 4 + 1)));
-    try (Child server = start(List.of(program, "-p", port), "server")) {
+    try (ChildProcess server = start(List.of(program, "-p", port), "server")) {
       for (int attempt = 0; attempt < CONNECT_ATTEMPTS && server.isAlive(); attempt++) {
         Thread.sleep(20);
-        try (Child run = start(client, "client")) {
+        try (ChildProcess run = start(client, "client")) {
           for (var line = run.readLine(PATIENCE); line.isPresent(); line = run.readLine(PATIENCE)) {
             if (line.get().matches("\\s*\\d+(,[\\d.]+){7}\\s*")) {
               run.finish(PATIENCE);
@@ -65,8 +65,8 @@ final class Perftest {
     }
   }
 
-  private Child start(List<String> command, String role) throws IOException {
-    return new Child(
+  private ChildProcess start(List<String> command, String role) throws IOException {
+    return new ChildProcess(
         command, "127.0.0.1", environment, folder.resolve("perftest-" + role + ".log"));
   }
 }

@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.busbar.tools.Installation;
 import io.busbar.tools.LocalRun;
-import io.busbar.tools.Table;
+import io.busbar.tools.TextTable;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -64,20 +64,20 @@ final class PythonBenchCommand implements Callable<Integer> {
     }
   }
 
-  private Table table() {
+  private TextTable table() {
     List<String> variants = List.copyOf(samples.values().iterator().next().keySet());
     List<String> peers = variants.stream().filter(name -> !name.startsWith("busbar")).toList();
     List<String> headings = new ArrayList<>(List.of("work"));
     variants.forEach(variant -> headings.add(variant + ", µs"));
     peers.forEach(peer -> headings.add("vs " + peer));
-    var table = new Table(headings);
+    var table = new TextTable(headings);
     samples.forEach(
         (work, byVariant) -> {
           List<String> cells = new ArrayList<>(List.of(work));
           byVariant.values().forEach(times -> cells.add(times.toString()));
           double busbar = requireNonNull(byVariant.get("busbar")).median();
           for (String peer : peers) {
-            cells.add(Table.ratio(requireNonNull(byVariant.get(peer)).median() / busbar));
+            cells.add(TextTable.ratio(requireNonNull(byVariant.get(peer)).median() / busbar));
           }
           table.add(cells);
         });

@@ -1,6 +1,6 @@
 package io.busbar.bench;
 
-import io.busbar.tools.Table;
+import io.busbar.tools.TextTable;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -21,11 +21,11 @@ public final class Samples {
   /** Returns the median, and in brackets the lowest and the highest. */
   @Override
   public String toString() {
-    return Table.number(median())
+    return TextTable.number(median())
         + " ("
-        + Table.number(values.get(0))
+        + TextTable.number(values.get(0))
         + "-"
-        + Table.number(values.get(values.size() - 1))
+        + TextTable.number(values.get(values.size() - 1))
         + ")";
   }
 }

@@ -3,7 +3,7 @@ package io.busbar.bench;
 import static java.util.Objects.requireNonNull;
 
 import io.busbar.bench.jobs.FromDiskWorkload;
-import io.busbar.tools.Table;
+import io.busbar.tools.TextTable;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -58,12 +58,12 @@ final class ShuffleReport {
     if (overhead) {
       headings.add("overhead removed");
     }
-    Table table = new Table(headings);
+    TextTable table = new TextTable(headings);
     seconds.forEach(
         (job, times) -> {
           List<String> row = new ArrayList<>(List.of(job));
           variants.forEach(variant -> row.add(Objects.toString(times.get(variant), "")));
-          ratios.forEach(ratio -> row.add(Table.ratio(speedUp(job, ratio))));
+          ratios.forEach(ratio -> row.add(TextTable.ratio(speedUp(job, ratio))));
           if (overhead) {
             row.add(times.containsKey("floor") ? overheadRemoved(job) : "");
           }
@@ -83,7 +83,7 @@ final class ShuffleReport {
             .append(ratio.variant.equals("netty") ? " on Netty against " : " against ")
             .append(ratio.baseline)
             .append(": ")
-            .append(Table.ratio(Math.exp(logMean)));
+            .append(TextTable.ratio(Math.exp(logMean)));
       }
     }
     return text.toString();

@@ -3,7 +3,7 @@ package io.busbar.bench;
 import static java.util.Objects.requireNonNull;
 
 import io.busbar.bench.SqlBenchCommand.Variant;
-import io.busbar.tools.Table;
+import io.busbar.tools.TextTable;
 import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.LinkedHashMap;
@@ -49,13 +49,13 @@ final class SqlReport {
       groups.put("join-heavy", joinHeavy);
     }
     groups.put("all", queries);
-    Table table = new Table(headings);
+    TextTable table = new TextTable(headings);
     groups.forEach(
         (label, group) -> {
           List<String> row = new ArrayList<>(List.of(label));
           runs.keySet().forEach(variant -> row.add(total(variant, group, Run::seconds).toString()));
           others.forEach(
-              variant -> row.add(Table.ratio(ratio(variant, Variant.BUSBAR, group, Run::seconds))));
+              variant -> row.add(TextTable.ratio(ratio(variant, Variant.BUSBAR, group, Run::seconds))));
           row.add(shareOfStock(group, Run::storedBytes));
           row.add(shareOfStock(group, Run::rowBytes));
           table.add(row);

@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.busbar.tools.LocalRun;
 import io.busbar.tools.ProgressBar;
-import io.busbar.tools.Table;
+import io.busbar.tools.TextTable;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -139,8 +139,8 @@ final class TransportBenchCommand implements Callable<Integer> {
       }
     }
     bar.show(1, "idling");
-    Table table =
-        new Table(
+    TextTable table =
+        new TextTable(
             List.of(
                 "link",
                 "8 processes exchange, µs",
@@ -187,11 +187,11 @@ final class TransportBenchCommand implements Callable<Integer> {
       List<String> headings = new ArrayList<>(List.of("size"));
       headings.addAll(names);
       headings.add(names.get(1) + " / " + names.get(0));
-      Table table = new Table(headings);
+      TextTable table = new TextTable(headings);
       for (long bytes : cases) {
         bar.show(
             (double) cases.indexOf(bytes) / cases.size(),
-            lane + ": " + test + " at " + Table.bytes(bytes));
+            lane + ": " + test + " at " + TextTable.bytes(bytes));
         List<Samples> columns = names.stream().map(name -> new Samples()).toList();
         for (int round = 0; round < rounds; round++) {
           for (int i = 0; i < names.size(); i++) {
@@ -199,9 +199,9 @@ final class TransportBenchCommand implements Callable<Integer> {
             columns.get(i).add(latency ? micros : bytes / micros / 1e3);
           }
         }
-        List<String> row = new ArrayList<>(List.of(Table.bytes(bytes)));
+        List<String> row = new ArrayList<>(List.of(TextTable.bytes(bytes)));
         columns.forEach(column -> row.add(column.toString()));
-        row.add(Table.ratio(columns.get(1).median() / columns.get(0).median()));
+        row.add(TextTable.ratio(columns.get(1).median() / columns.get(0).median()));
         table.add(row);
       }
       bar.clear();

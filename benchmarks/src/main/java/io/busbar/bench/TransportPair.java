@@ -1,6 +1,6 @@
 package io.busbar.bench;
 
-import io.busbar.tools.Child;
+import io.busbar.tools.ChildProcess;
 import io.busbar.tools.Installation;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -22,7 +22,7 @@ final class TransportPair implements AutoCloseable {
    */
   record Cost(double micros, double garbage, long registrations, String path) {}
 
-  private final List<Child> ends = new ArrayList<>();
+  private final List<ChildProcess> ends = new ArrayList<>();
 
   TransportPair(Path folder, Map<String, String> environment, String... arguments)
       throws IOException, InterruptedException {
@@ -35,7 +35,7 @@ final class TransportPair implements AutoCloseable {
     try {
       for (int end = 0; end < 2; end++) {
         ends.add(
-            new Child(
+            new ChildProcess(
                 command, "127.0.0.1", environment, Files.createTempFile(folder, "peer", ".log")));
       }
       List<String> names = answers();
@@ -48,14 +48,14 @@ final class TransportPair implements AutoCloseable {
   }
 
   void tell(String line) throws IOException {
-    for (Child end : ends) {
+    for (ChildProcess end : ends) {
       end.writeLine(line);
     }
   }
 
   List<String> answers() throws IOException, InterruptedException {
     List<String> lines = new ArrayList<>();
-    for (Child end : ends) {
+    for (ChildProcess end : ends) {
       Optional<String> line = end.readLine(PATIENCE);
       if (line.isEmpty()) {
         throw end.failure("ended early");
@@ -85,6 +85,6 @@ final class TransportPair implements AutoCloseable {
 
   @Override
   public void close() {
-    ends.forEach(Child::close);
+    ends.forEach(ChildProcess::close);
   }
 }

@@ -1,14 +1,14 @@
 package io.busbar.it
 
-import io.busbar.tools.Child
+import io.busbar.tools.ChildProcess
 import java.time.Duration
 import scala.jdk.CollectionConverters._
 
 /** A transport without Spark, in a process of its own: an `EchoPeer`, which `start` starts. */
 class BarePeer(link: String, address: String)(
-    start: (java.util.List[String], java.util.Map[String, String]) => Child
+    start: (java.util.List[String], java.util.Map[String, String]) => ChildProcess
 ) {
-  val child: Child = start(
+  val child: ChildProcess = start(
     Build
       .installation(Build.sparkHome(Build.spark))
       .java(

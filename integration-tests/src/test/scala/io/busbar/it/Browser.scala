@@ -9,7 +9,7 @@ import scala.util.Using
 
 import org.scalatest.Assertions.{assert, cancel}
 
-import io.busbar.tools.Child
+import io.busbar.tools.ChildProcess
 
 /** Headless Chromium. */
 object Browser {
@@ -39,7 +39,7 @@ object Browser {
     ) ++ Option.when(sys.props("user.name") == "root")("no-sandbox")
     val command = chromium.toString +: flags.map("--" + _) :+ url
     Using.resource(
-      new Child(command.asJava, "127.0.0.1", java.util.Map.of(), Path.of(s"$picture.log"))
+      new ChildProcess(command.asJava, "127.0.0.1", java.util.Map.of(), Path.of(s"$picture.log"))
     ) { child =>
       val document = Output.of(child).mkString("\n")
       assert(child.finish(Duration.ofMinutes(1)) == 0, s"See ${child.log}")

@@ -1,7 +1,7 @@
 package io.busbar.it
 
 import io.busbar.bench.cluster.Hosts
-import io.busbar.tools.Child
+import io.busbar.tools.ChildProcess
 import org.scalatest.BeforeAndAfterAll
 import org.scalatest.funsuite.AnyFunSuite
 import org.scalatest.matchers.should.Matchers
@@ -28,7 +28,7 @@ class ContainersSuite extends AnyFunSuite with Matchers with BeforeAndAfterAll {
       (own - "net").map("--" + _) ++
       Seq("sh", "-c", (if (own("mount")) mounts else "") + "exec \"$@\"", "sh")
     val peer = new BarePeer("ucx", hosts.address(host))((command, environment) =>
-      new Child(
+      new ChildProcess(
         (prefix ++ command.asScala).asJava,
         hosts.address(host),
         environment,

@@ -13,7 +13,7 @@ import io.busbar.it.jobs.{
   ServiceJobs,
   SqlJobs
 }
-import io.busbar.tools.Child
+import io.busbar.tools.ChildProcess
 
 /** On a standalone master and two workers. */
 abstract class StandaloneSuite(hostsOf: => Hosts, service: Boolean) extends SparkSuite {
@@ -33,7 +33,7 @@ abstract class StandaloneSuite(hostsOf: => Hosts, service: Boolean) extends Spar
 
   override def options: Seq[String] = Nil
 
-  override def submit(arguments: Seq[String], log: String): Child = {
+  override def submit(arguments: Seq[String], log: String): ChildProcess = {
     val cluster = new StandaloneCluster(
       installation,
       hosts,

@@ -13,7 +13,7 @@ import org.scalatest.funsuite.AnyFunSuite
 import org.scalatest.matchers.should.Matchers
 
 import io.busbar.bench.cluster.{Hosts, StandaloneCluster}
-import io.busbar.tools.Child
+import io.busbar.tools.ChildProcess
 
 /** What an operator does, from the release archive, outside the checkout. */
 class OperatorSuite extends AnyFunSuite with Matchers {
@@ -38,7 +38,7 @@ class OperatorSuite extends AnyFunSuite with Matchers {
   private def execute(command: Seq[Any], environment: (String, String)*): Outcome = {
     val log = Files.createTempFile(folder, "command", ".log")
     val all = Map("SPARK_HOME" -> spark.sparkHome.toString) ++ environment
-    Using.resource(new Child(command.map(_.toString).asJava, "127.0.0.1", all.asJava, log)) {
+    Using.resource(new ChildProcess(command.map(_.toString).asJava, "127.0.0.1", all.asJava, log)) {
       child =>
         val printed = Output.of(child).mkString("\n")
         Outcome(child.finish(Duration.ofMinutes(1)), printed, Files.readString(log))

@@ -2,12 +2,12 @@ package io.busbar.it
 
 import java.time.Duration
 
-import io.busbar.tools.Child
+import io.busbar.tools.ChildProcess
 
 object Output {
 
   /** Returns all that a process prints. */
-  def of(child: Child): Seq[String] =
+  def of(child: ChildProcess): Seq[String] =
     Iterator
       .continually(child.readLine(Duration.ofMinutes(10)))
       .takeWhile(_.isPresent)

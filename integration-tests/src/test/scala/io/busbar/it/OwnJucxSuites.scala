@@ -1,7 +1,7 @@
 package io.busbar.it
 
 import io.busbar.it.jobs.{OwnJucxJobs, SqlJobs}
-import io.busbar.tools.Child
+import io.busbar.tools.ChildProcess
 import java.nio.file.{Files, Path}
 import java.time.Duration
 import org.scalatest.Assertions.assume
@@ -42,7 +42,7 @@ class OwnJucxSuite extends AnyFunSuite with Matchers {
         Seq(when, installation.ucx.toString).asJava
       )
       Using.resource(
-        new Child(command, "127.0.0.1", environment.asJava, folder.resolve(s"$when.log"))
+        new ChildProcess(command, "127.0.0.1", environment.asJava, folder.resolve(s"$when.log"))
       ) { child =>
         val printed = Output.of(child).mkString(" ")
         withClue(Files.readString(child.log)) {

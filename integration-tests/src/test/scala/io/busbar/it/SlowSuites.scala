@@ -7,7 +7,7 @@ import scala.jdk.CollectionConverters._
 import scala.util.Using
 
 import io.busbar.it.jobs.SqlJobs
-import io.busbar.tools.Child
+import io.busbar.tools.ChildProcess
 import io.busbar.bench.jobs.Tpcds
 import org.apache.spark.sql.TPCDSSchema
 
@@ -75,7 +75,7 @@ class PySparkSuite extends SparkSuite {
       "PYSPARK_PYTHON" -> prefix.resolve("bin/python").toString
     )
     Using.resource(
-      new Child(
+      new ChildProcess(
         spark.command("spark-submit", all),
         "127.0.0.1",
         environment.asJava,

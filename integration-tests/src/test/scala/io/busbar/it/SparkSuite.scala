@@ -7,7 +7,7 @@ import scala.jdk.CollectionConverters._
 
 import io.busbar.it.jobs.Job
 import io.busbar.tools.Installation
-import io.busbar.tools.Child
+import io.busbar.tools.ChildProcess
 import org.apache.commons.io.FileUtils
 import org.apache.commons.io.filefilter.{NameFileFilter, TrueFileFilter}
 import org.scalatest.BeforeAndAfterAll
@@ -74,16 +74,16 @@ abstract class SparkSuite extends AnyFunSuite with Matchers with BeforeAndAfterA
   protected def withBusbar(arguments: Seq[String]): Seq[String] =
     installation.withBusbar(arguments.asJava).asScala.toSeq
 
-  protected def submit(arguments: Seq[String], log: String = "driver.log"): Child = new Child(
+  protected def submit(arguments: Seq[String], log: String = "driver.log"): ChildProcess = new ChildProcess(
     (launcher ++ installation.command("spark-submit", arguments.asJava).asScala).asJava,
     "127.0.0.1",
     Map.empty[String, String].asJava,
     folder.resolve(log)
   )
 
-  private var application: Option[Child] = None
+  private var application: Option[ChildProcess] = None
 
-  private def started: Child = application.getOrElse {
+  private def started: ChildProcess = application.getOrElse {
     assume(Build.hasUcx || !needsUcx, "needs UCX: run bin/busbar setup")
     val defaults = Seq(
       "spark.ui.enabled=false",

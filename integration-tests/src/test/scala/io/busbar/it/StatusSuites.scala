@@ -13,7 +13,7 @@ import org.scalatest.concurrent.Eventually
 import org.scalatest.time.SpanSugar._
 
 import io.busbar.bench.cluster.StandaloneCluster
-import io.busbar.tools.Child
+import io.busbar.tools.ChildProcess
 
 /** The tab, the metrics and the timeline. */
 abstract class StatusOf(override val release: String, slow: Boolean)
@@ -135,7 +135,7 @@ abstract class StatusOf(override val release: String, slow: Boolean)
       Seq("org.apache.spark.deploy.history.HistoryServer").asJava
     )
     Using.resource(
-      new Child(command, "127.0.0.1", environment.asJava, folder.resolve("history.log"))
+      new ChildProcess(command, "127.0.0.1", environment.asJava, folder.resolve("history.log"))
     ) { server =>
       val root = s"http://127.0.0.1:$port"
       val id = log.getFileName.toString

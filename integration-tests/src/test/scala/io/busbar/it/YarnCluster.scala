@@ -6,7 +6,7 @@ import scala.collection.mutable
 import scala.jdk.CollectionConverters._
 
 import io.busbar.bench.cluster.Hosts
-import io.busbar.tools.Child
+import io.busbar.tools.ChildProcess
 import org.scalatest.concurrent.Eventually._
 import org.scalatest.time.SpanSugar._
 
@@ -14,7 +14,7 @@ import org.scalatest.time.SpanSugar._
 class YarnCluster(spark: Path, folder: Path) extends AutoCloseable {
   private val Ready = "(?s).*(Transitioned to active state|Registered with ResourceManager).*"
   private val hosts = Hosts.separate(4)
-  private val daemons = mutable.Map.empty[Int, Child]
+  private val daemons = mutable.Map.empty[Int, ChildProcess]
   private var starts = 0
 
   private val settings = Map(
@@ -85,7 +85,7 @@ class YarnCluster(spark: Path, folder: Path) extends AutoCloseable {
       .mkString
   }
 
-  def submit(command: Seq[String], more: Map[String, String], log: Path): Child =
+  def submit(command: Seq[String], more: Map[String, String], log: Path): ChildProcess =
     hosts.start(0, command.asJava, (environment ++ more).asJava, log)
 
   override def close(): Unit = {

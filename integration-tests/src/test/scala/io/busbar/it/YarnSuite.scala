@@ -6,7 +6,7 @@ import java.time.Duration
 import scala.sys.process._
 import scala.util.Using
 
-import io.busbar.tools.Child
+import io.busbar.tools.ChildProcess
 import org.scalatest.BeforeAndAfterAll
 import org.scalatest.concurrent.Eventually
 import org.scalatest.funsuite.AnyFunSuite
@@ -58,7 +58,7 @@ class YarnSuite extends AnyFunSuite with Matchers with BeforeAndAfterAll with Ev
       command: Seq[String],
       settings: Seq[String],
       job: Any*
-  ): Child = {
+  ): ChildProcess = {
     val common = Seq(
       "spark.master=yarn",
       "spark.ui.enabled=false",
@@ -79,7 +79,7 @@ class YarnSuite extends AnyFunSuite with Matchers with BeforeAndAfterAll with Ev
     )
   }
 
-  private def submitPython(mode: String, signals: Path, settings: String*): Child = submit(
+  private def submitPython(mode: String, signals: Path, settings: String*): ChildProcess = submit(
     mode,
     Seq(s"$spark/bin/spark-submit", "--properties-file", s"$samples", "--deploy-mode", mode) ++
       Seq("--py-files", s"$home/${Build.installation(spark).jar.getFileName}"),
@@ -94,7 +94,7 @@ class YarnSuite extends AnyFunSuite with Matchers with BeforeAndAfterAll with Ev
     if (mode == "client") "strike" else "spare"
   )
 
-  private def await(application: Child)(condition: => Boolean): Unit = {
+  private def await(application: ChildProcess)(condition: => Boolean): Unit = {
     eventually(timeout(4.minutes), interval(300.millis))(
       assert(condition || !application.isAlive, s"See ${application.log}")
     )
@@ -102,7 +102,7 @@ class YarnSuite extends AnyFunSuite with Matchers with BeforeAndAfterAll with Ev
       fail(s"It ended early: ${Output.of(application).mkString("\n")}\nSee ${application.log}")
   }
 
-  private def succeeds(application: Child): Unit =
+  private def succeeds(application: ChildProcess): Unit =
     withClue(s"${Output.of(application).mkString("\n")}\nSee ${application.log}")(
       application.finish(Duration.ofMinutes(1)) shouldBe 0
     )

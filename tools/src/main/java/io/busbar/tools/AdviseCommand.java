@@ -65,13 +65,13 @@ final class AdviseCommand implements Callable<Integer> {
                     ? log
                     : "file:" + Path.of(log).toAbsolutePath()));
     Ranking ranking =
-        Answer.of(installation.command("spark-submit", arguments), SILENCE, Ranking.class);
+        ToolJob.of(installation.command("spark-submit", arguments), SILENCE, Ranking.class);
     if (ranking.read() == 0) {
       throw new IllegalArgumentException(
           "no event log was found. Spark writes them to spark.eventLog.dir, if"
               + " spark.eventLog.enabled is true."
               + ranking.problems().stream()
-                  .map(Table::plain)
+                  .map(TextTable::plain)
                   .reduce("", (all, one) -> all + "\n" + one));
     }
     System.out.println(main.json ? Json.indented(ranking) : ranking);

@@ -49,7 +49,7 @@ final class CompareCommand implements Callable<Integer> {
       description =
           "Stop before the job's first write; only hash the rows that SQL writes; or write in every"
               + " run. Default: stop.")
-  Trial.Writes writes = Trial.Writes.STOP;
+  ComparisonRunner.Writes writes = ComparisonRunner.Writes.STOP;
 
   @Parameters(
       paramLabel = "SPARK_SUBMIT_ARG",
@@ -77,10 +77,10 @@ final class CompareCommand implements Callable<Integer> {
         "Your job will run "
             + (warmUps + 2 * rounds)
             + " times"
-            + (writes == Trial.Writes.REPEAT ? ", and repeat whatever it writes or sends" : "")
+            + (writes == ComparisonRunner.Writes.REPEAT ? ", and repeat whatever it writes or sends" : "")
             + ". For just two, pass --rounds 1 --warm-ups 0.");
     Comparison comparison =
-        new Trial(installation, arguments, writes, Duration.ofMinutes(timeoutMinutes))
+        new ComparisonRunner(installation, arguments, writes, Duration.ofMinutes(timeoutMinutes))
             .run(warmUps, rounds);
     System.out.println(main.json ? Json.indented(comparison) : comparison);
     return comparison.rows().differs() ? ROWS_DIFFER : 0;

@@ -16,18 +16,18 @@ public record Comparison(
     EventLog busbar,
     double speedUp,
     String folder,
-    Gain gain,
+    Speedup gain,
     String verdict,
     List<Double> stockSeconds,
     List<Double> busbarSeconds,
-    List<Part> parts,
-    Agreement rows) {
+    List<StageComparison> parts,
+    RowComparison rows) {
   private static final int MAX_ROWS = 40;
 
   /** Takes the runs in the order of their rounds. */
-  static Comparison of(List<EventLog> stock, List<EventLog> busbar, Agreement rows, String folder) {
-    Gain gain =
-        Gain.of(
+  static Comparison of(List<EventLog> stock, List<EventLog> busbar, RowComparison rows, String folder) {
+    Speedup gain =
+        Speedup.of(
             stock.stream().mapToDouble(EventLog::seconds).toArray(),
             busbar.stream().mapToDouble(EventLog::seconds).toArray());
     return new Comparison(
@@ -39,14 +39,14 @@ public record Comparison(
         gain.verdict(),
         stock.stream().map(EventLog::seconds).toList(),
         busbar.stream().map(EventLog::seconds).toList(),
-        Part.all(stock, busbar),
+        StageComparison.all(stock, busbar),
         rows);
   }
 
   @Override
   public String toString() {
-    Table table =
-        new Table(
+    TextTable table =
+        new TextTable(
             List.of(
                 "query or job",
                 "stages",
@@ -57,7 +57,7 @@ public record Comparison(
                 "raw",
                 "stored"));
     parts.stream()
-        .sorted(Comparator.comparingDouble(Part::longest).reversed())
+        .sorted(Comparator.comparingDouble(StageComparison::longest).reversed())
         .limit(MAX_ROWS)
         .sorted(Comparator.comparingInt(parts::indexOf))
         .forEach(part -> table.add(part.row()));
@@ -80,17 +80,17 @@ public record Comparison(
   private String reach() {
     Advice on = stock.advice();
     return "Busbar can touch about "
-        + Table.percent(on.touchableSeconds(), on.taskSeconds())
+        + TextTable.percent(on.touchableSeconds(), on.taskSeconds())
         + " of this job's task time, so it could gain at most about "
-        + Table.ratio(on.ceiling())
+        + TextTable.ratio(on.ceiling())
         + ".\nOf "
-        + Table.time(on.taskSeconds())
+        + TextTable.time(on.taskSeconds())
         + " in stock's tasks, Spark timed "
-        + Table.time(on.shuffleSeconds())
+        + TextTable.time(on.shuffleSeconds())
         + " in shuffles; the rest of that share allows for sorting and joining their rows."
         + (on.fitSeconds() > 0
             ? "\nMLlib's fits took "
-                + Table.time(on.fitSeconds())
+                + TextTable.time(on.fitSeconds())
                 + ". They gain only with Busbar's estimators, which compare does not swap in."
             : "");
   }
@@ -98,9 +98,9 @@ public record Comparison(
   private String finding() {
     String times =
         "The application took "
-            + Table.number(stock.seconds())
+            + TextTable.number(stock.seconds())
             + " s on stock and "
-            + Table.number(busbar.seconds())
+            + TextTable.number(busbar.seconds())
             + " s on Busbar";
     if (gain.low() == null) {
       return times + ". One round cannot tell that from noise; use --rounds 3 or more.";
@@ -122,7 +122,7 @@ public record Comparison(
         + (busbar.busbarBytes() == 0
             ? "Busbar reported no shuffle bytes. See bin/busbar doctor, and the warnings in"
                 + " busbar.log."
-            : "Busbar's shuffle carried " + Table.bytes(busbar.busbarBytes()) + ".");
+            : "Busbar's shuffle carried " + TextTable.bytes(busbar.busbarBytes()) + ".");
   }
 
   private static EventLog median(List<EventLog> runs) {

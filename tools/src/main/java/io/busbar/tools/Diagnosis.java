@@ -39,8 +39,8 @@ public record Diagnosis(List<Executor> executors, List<Pair> pairs, List<Problem
 
   @Override
   public String toString() {
-    Table facts =
-        new Table(
+    TextTable facts =
+        new TextTable(
             List.of(
                 "executor",
                 "host",
@@ -62,21 +62,21 @@ public record Diagnosis(List<Executor> executors, List<Pair> pairs, List<Problem
               executor.java,
               Objects.toString(executor.ucx, "none"),
               executor.rdmaDevices.isEmpty() ? "none" : String.join(" ", executor.rdmaDevices),
-              executor.lockableBytes == null ? "any" : Table.bytes(executor.lockableBytes),
-              Table.bytes(executor.freeShmBytes),
+              executor.lockableBytes == null ? "any" : TextTable.bytes(executor.lockableBytes),
+              TextTable.bytes(executor.freeShmBytes),
               Objects.toString(executor.gpu, "none"),
               executor.runsKernels ? "yes" : "no",
               executor.gpuDirect));
     }
-    Table lanes = new Table(List.of("from", "to", "lane", "µs one way", "GB/s"));
+    TextTable lanes = new TextTable(List.of("from", "to", "lane", "µs one way", "GB/s"));
     for (Pair pair : pairs) {
       lanes.add(
           List.of(
               pair.from,
               pair.to,
               pair.lane,
-              Table.number(pair.latencyMicros),
-              Table.number(pair.gigabytesPerSecond)));
+              TextTable.number(pair.latencyMicros),
+              TextTable.number(pair.gigabytesPerSecond)));
     }
     return facts
         + "\n\n"
@@ -90,7 +90,7 @@ public record Diagnosis(List<Executor> executors, List<Pair> pairs, List<Problem
                 .map(
                     problem ->
                         "Problem on "
-                            + Table.plain(problem.where + ": " + problem.what)
+                            + TextTable.plain(problem.where + ": " + problem.what)
                             + "\n  Fix: "
                             + problem.fix)
                 .collect(Collectors.joining("\n")));

@@ -57,7 +57,7 @@ final class DoctorCommand implements Callable<Integer> {
             installation.toolsJar().toString(),
             "" + executors));
     List<String> command = installation.command("spark-submit", installation.withBusbar(arguments));
-    Diagnosis diagnosis = Answer.of(command, SILENCE, Diagnosis.class);
+    Diagnosis diagnosis = ToolJob.of(command, SILENCE, Diagnosis.class);
     System.out.println(main.json ? Json.indented(diagnosis) : diagnosis);
     return diagnosis.problems().isEmpty() ? 0 : HAS_PROBLEMS;
   }

@@ -1,8 +1,8 @@
 package io.busbar.tools;
 
 import io.busbar.tools.logs.Advice;
-import io.busbar.tools.logs.Profile;
-import io.busbar.tools.logs.Stage;
+import io.busbar.tools.logs.ApplicationProfile;
+import io.busbar.tools.logs.StageSummary;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
@@ -18,11 +18,11 @@ import java.util.stream.Stream;
  * @param seconds from the start of each application to its end
  * @param busbarBytes what Busbar's shuffle has carried, by its executors' last reports
  */
-public record EventLog(double seconds, long busbarBytes, List<Stage> stages, Advice advice) {
+public record EventLog(double seconds, long busbarBytes, List<StageSummary> stages, Advice advice) {
   /** Reads the uncompressed logs in a folder. */
   static EventLog read(Path folder) throws IOException {
-    List<Stage> stages = new ArrayList<>();
-    var profile = new Profile(stages::add);
+    List<StageSummary> stages = new ArrayList<>();
+    var profile = new ApplicationProfile(stages::add);
     for (Path file : filesIn(folder)) {
       try (InputStream in = Files.newInputStream(file)) {
         profile.read(in);
@@ -34,7 +34,7 @@ public record EventLog(double seconds, long busbarBytes, List<Stage> stages, Adv
               + folder
               + ". The job must start Spark, and leave spark.eventLog.* alone.");
     }
-    stages.sort(Comparator.comparingInt(Stage::id));
+    stages.sort(Comparator.comparingInt(StageSummary::id));
     return new EventLog(
         profile.seconds(), profile.busbarBytes(), stages, profile.advice(folder.toString(), ""));
   }

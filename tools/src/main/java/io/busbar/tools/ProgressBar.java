@@ -43,7 +43,7 @@ public final class ProgressBar implements AutoCloseable {
         "#".repeat(filled),
         "-".repeat(WIDTH - filled),
         100 * done,
-        Table.plain(step),
+        TextTable.plain(step),
         terminal ? "" : "\n");
   }
 

@@ -14,8 +14,8 @@ public record Ranking(
     List<Advice> applications, long read, long unreadable, List<String> problems) {
   @Override
   public String toString() {
-    Table table =
-        new Table(
+    TextTable table =
+        new TextTable(
             List.of(
                 "application",
                 "ran",
@@ -31,16 +31,16 @@ public record Ranking(
       table.add(
           List.of(
               advice.name() + " (" + advice.id() + ")",
-              Table.time(advice.seconds()),
-              Table.time(advice.taskSeconds()),
-              Table.percent(advice.shuffleSeconds(), advice.taskSeconds()),
-              advice.meanBlockBytes() == 0 ? "" : Table.bytes(advice.meanBlockBytes()),
+              TextTable.time(advice.seconds()),
+              TextTable.time(advice.taskSeconds()),
+              TextTable.percent(advice.shuffleSeconds(), advice.taskSeconds()),
+              advice.meanBlockBytes() == 0 ? "" : TextTable.bytes(advice.meanBlockBytes()),
               advice.joinRows() == 0
                   ? ""
-                  : Table.percent((double) advice.droppedRows(), (double) advice.joinRows())
+                  : TextTable.percent((double) advice.droppedRows(), (double) advice.joinRows())
                       + String.format(Locale.ROOT, " of %,d", advice.joinRows()),
-              advice.fitSeconds() == 0 ? "" : Table.time(advice.fitSeconds()),
-              Table.time(advice.savedTaskSeconds()),
+              advice.fitSeconds() == 0 ? "" : TextTable.time(advice.fitSeconds()),
+              TextTable.time(advice.savedTaskSeconds()),
               String.format(Locale.ROOT, "%.1fx", advice.speedUp()),
               advice.note()));
     }
@@ -50,7 +50,7 @@ public record Ranking(
     if (applications.stream().anyMatch(advice -> advice.fitSeconds() > 0)) {
       text.append("\nA fit gains only once it uses Busbar's estimators.");
     }
-    problems.forEach(problem -> text.append("\nLeft out: ").append(Table.plain(problem)));
+    problems.forEach(problem -> text.append("\nLeft out: ").append(TextTable.plain(problem)));
     if (unreadable > problems.size()) {
       text.append("\nLeft out: ").append(unreadable - problems.size()).append(" more.");
     }

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.busbar.tools.logs.Advice;
-import io.busbar.tools.logs.Stage;
+import io.busbar.tools.logs.StageSummary;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -14,7 +14,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 class ComparisonTest {
-  private static final Agreement SAME = new Agreement("same", "The same rows.");
+  private static final RowComparison SAME = new RowComparison("same", "The same rows.");
 
   private static final Advice LITTLE =
       new Advice("", "", "", 38, 60, 0.45, 1.2, 1.02, 0, 0, 0, 0, 0.5, 1.01, "");
@@ -95,10 +95,10 @@ class ComparisonTest {
         Files.writeString(
             folder.resolve("plain"), "26/01/01 00:00:00 INFO Spark\nusage: job DATE\n");
 
-    assertThat(Cause.in(python, java)).contains("o1.load.\njava.io.IOException: no such table\n");
-    assertThat(Cause.in(plain, java))
+    assertThat(FailureCause.in(python, java)).contains("o1.load.\njava.io.IOException: no such table\n");
+    assertThat(FailureCause.in(plain, java))
         .isEqualTo("Exception in thread \"main\" Outer: failed\nCaused by: Root: disk full\n");
-    assertThat(Cause.in(plain)).isEqualTo("usage: job DATE\n");
+    assertThat(FailureCause.in(plain)).isEqualTo("usage: job DATE\n");
   }
 
   private static List<EventLog> runs(double... seconds) {
@@ -107,8 +107,8 @@ class ComparisonTest {
         .toList();
   }
 
-  private static Stage stage(String label, int start, double seconds, long stored) {
-    return new Stage(
+  private static StageSummary stage(String label, int start, double seconds, long stored) {
+    return new StageSummary(
         0,
         "",
         label,

@@ -1,6 +1,6 @@
 package io.busbar.bench.cluster;
 
-import io.busbar.tools.Child;
+import io.busbar.tools.ChildProcess;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
@@ -18,7 +18,7 @@ public final class Hosts implements AutoCloseable {
   private final @Nullable String prefix;
 
   private final List<String> namespaces = new CopyOnWriteArrayList<>();
-  private final List<Child> relays = new ArrayList<>();
+  private final List<ChildProcess> relays = new ArrayList<>();
   private final Map<Integer, List<String>> wrappers = new HashMap<>();
   private final Thread onExit = new Thread(this::delete);
 
@@ -62,7 +62,7 @@ public final class Hosts implements AutoCloseable {
   }
 
   /** Starts a command on a host. UCX goes by the IPC namespace, so a host has its own. */
-  public Child start(int host, List<String> command, Map<String, String> environment, Path log)
+  public ChildProcess start(int host, List<String> command, Map<String, String> environment, Path log)
       throws IOException {
     List<String> words = new ArrayList<>(inNetworkOf(host));
     if (prefix != null) {
@@ -71,7 +71,7 @@ public final class Hosts implements AutoCloseable {
     }
     words.addAll(wrappers.getOrDefault(host, List.of()));
     words.addAll(command);
-    return new Child(words, address(host), environment, log);
+    return new ChildProcess(words, address(host), environment, log);
   }
 
   /**
@@ -85,12 +85,12 @@ public final class Hosts implements AutoCloseable {
       ip("-n " + prefix + "0 tuntap add " + tap + " mode tap");
     }
     String socket = folder.resolve("relay-" + host).toString();
-    Child hub =
+    ChildProcess hub =
         startRelay(
             List.of("vde_switch", "--hub", "--tap", "in" + host, "--sock", socket),
             socket + "-hub.log");
     awaitCarrier("in" + host, hub);
-    Child filter =
+    ChildProcess filter =
         startRelay(
             List.of("wirefilter", "-v", socket + ":tap://out" + host, "-d", String.valueOf(millis)),
             socket + ".log");
@@ -103,7 +103,7 @@ public final class Hosts implements AutoCloseable {
 
   @Override
   public void close() {
-    relays.forEach(Child::close);
+    relays.forEach(ChildProcess::close);
     delete();
     Runtime.getRuntime().removeShutdownHook(onExit);
   }
@@ -124,15 +124,15 @@ public final class Hosts implements AutoCloseable {
     ip("-n " + name + " link set lo up");
   }
 
-  private Child startRelay(List<String> command, String log) throws IOException {
+  private ChildProcess startRelay(List<String> command, String log) throws IOException {
     List<String> words = new ArrayList<>(inNetworkOf(0));
     words.addAll(command);
-    relays.add(new Child(words, address(0), Map.of(), Path.of(log)));
+    relays.add(new ChildProcess(words, address(0), Map.of(), Path.of(log)));
     return relays.get(relays.size() - 1);
   }
 
   /** A tap has a carrier once its relay has opened it. */
-  private void awaitCarrier(String tap, Child relay) throws IOException, InterruptedException {
+  private void awaitCarrier(String tap, ChildProcess relay) throws IOException, InterruptedException {
     ip("-n " + prefix + "0 link set " + tap + " up");
     for (int i = 0; !ip("-n " + prefix + "0 link show " + tap).contains("LOWER_UP"); i++) {
       if (!relay.isAlive() || i == 100) {

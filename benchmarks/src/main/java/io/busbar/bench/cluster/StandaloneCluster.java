@@ -1,6 +1,6 @@
 package io.busbar.bench.cluster;
 
-import io.busbar.tools.Child;
+import io.busbar.tools.ChildProcess;
 import io.busbar.tools.Installation;
 import io.busbar.tools.SubmitArguments;
 import java.io.IOException;
@@ -30,7 +30,7 @@ public final class StandaloneCluster implements AutoCloseable {
   private final Path folder;
   private final String url;
   private final List<String> daemonSettings;
-  private final List<Child> daemons = new ArrayList<>();
+  private final List<ChildProcess> daemons = new ArrayList<>();
   private final List<String> options = new ArrayList<>();
 
   /**
@@ -53,7 +53,7 @@ public final class StandaloneCluster implements AutoCloseable {
     this.folder = folder;
     url = "spark://" + hosts.address(0) + ":" + freePort();
     try {
-      Child master =
+      ChildProcess master =
           daemon(
               0,
               "master.Master",
@@ -93,7 +93,7 @@ public final class StandaloneCluster implements AutoCloseable {
             folder.resolve("worker-" + host).toString(),
             url);
       }
-      for (Child worker : daemons.subList(1, daemons.size())) {
+      for (ChildProcess worker : daemons.subList(1, daemons.size())) {
         await(worker, "Successfully registered with master");
       }
     } catch (IOException | InterruptedException | RuntimeException e) {
@@ -107,7 +107,7 @@ public final class StandaloneCluster implements AutoCloseable {
   }
 
   /** Submits an application, whose driver runs on host 0. */
-  public Child submit(String name, List<String> arguments) throws IOException {
+  public ChildProcess submit(String name, List<String> arguments) throws IOException {
     List<String> all = new ArrayList<>(options);
     all.addAll(arguments);
     return hosts.start(
@@ -116,7 +116,7 @@ public final class StandaloneCluster implements AutoCloseable {
 
   @Override
   public void close() {
-    daemons.forEach(Child::close);
+    daemons.forEach(ChildProcess::close);
   }
 
   /** Returns a port that is free on loopback, and so in a new namespace too. */
@@ -126,7 +126,7 @@ public final class StandaloneCluster implements AutoCloseable {
     }
   }
 
-  private Child daemon(int host, String name, String javaOptions, String... arguments)
+  private ChildProcess daemon(int host, String name, String javaOptions, String... arguments)
       throws IOException {
     List<String> words =
         new ArrayList<>(List.of("org.apache.spark.deploy." + name, "--webui-port", "0"));
@@ -139,7 +139,7 @@ public final class StandaloneCluster implements AutoCloseable {
             daemonSettings.stream().reduce(javaOptions, (all, setting) -> all + " -D" + setting),
             "SPARK_LOCAL_DIRS",
             folder.resolve("local-" + hosts.address(host)).toString());
-    Child daemon =
+    ChildProcess daemon =
         hosts.start(
             host,
             installation.command("spark-class", words),
@@ -149,7 +149,7 @@ public final class StandaloneCluster implements AutoCloseable {
     return daemon;
   }
 
-  private static void await(Child daemon, String logLine) throws IOException, InterruptedException {
+  private static void await(ChildProcess daemon, String logLine) throws IOException, InterruptedException {
     for (long start = System.nanoTime();
         !Files.readString(daemon.log(), StandardCharsets.ISO_8859_1).contains(logLine);
         Thread.sleep(200)) {

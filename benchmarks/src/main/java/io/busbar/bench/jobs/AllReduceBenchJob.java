@@ -9,8 +9,8 @@ import io.busbar.memory.DataType;
 import io.busbar.memory.MemoryKind;
 import io.busbar.plugin.internal.BusbarExecutorPlugin;
 import io.busbar.tools.ProgressBar;
-import io.busbar.tools.Table;
-import io.busbar.tools.jobs.OnExecutors;
+import io.busbar.tools.TextTable;
+import io.busbar.tools.jobs.ExecutorQuery;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -33,18 +33,18 @@ public final class AllReduceBenchJob {
     try (JavaSparkContext spark =
         new JavaSparkContext(new SparkConf().setAppName("Busbar allreduce"))) {
       boolean gpu =
-          !OnExecutors.ask(
+          !ExecutorQuery.ask(
                   spark, EXECUTORS, () -> BusbarExecutorPlugin.runtime().gpus().first().gpu() != null)
               .containsValue(false);
-      Table table = new Table(List.of("memory", "size", "µs a call", "GB/s", "path"));
+      TextTable table = new TextTable(List.of("memory", "size", "µs a call", "GB/s", "path"));
       List<MemoryKind> kinds =
           gpu ? List.of(MemoryKind.HOST, MemoryKind.DEVICE) : List.of(MemoryKind.HOST);
       int step = 0;
       for (MemoryKind kind : kinds) {
         for (int bytes : BYTES) {
           ProgressBar.report(
-              (double) step++ / kinds.size() / BYTES.length, Table.bytes(bytes) + " of " + kind);
-          Map<String, Long> before = OnExecutors.traffic(spark, EXECUTORS, "collectives");
+              (double) step++ / kinds.size() / BYTES.length, TextTable.bytes(bytes) + " of " + kind);
+          Map<String, Long> before = ExecutorQuery.traffic(spark, EXECUTORS, "collectives");
           Samples micros = new Samples();
           BarrierCollectives.<Integer, Double>mapPartitions(
                   spark.parallelize(List.of(0, 1), EXECUTORS),
@@ -52,12 +52,12 @@ public final class AllReduceBenchJob {
               .collect()
               .forEach(micros::add);
           Set<String> paths =
-              OnExecutors.growth(before, OnExecutors.traffic(spark, EXECUTORS, "collectives"))
+              ExecutorQuery.growth(before, ExecutorQuery.traffic(spark, EXECUTORS, "collectives"))
                   .keySet();
           table.add(
               List.of(
                   kind.name().toLowerCase(Locale.ROOT),
-                  Table.bytes(bytes),
+                  TextTable.bytes(bytes),
                   micros.toString(),
                   String.format(Locale.ROOT, "%.2f", bytes / micros.median() / 1e3),
                   String.join(", ", paths)));

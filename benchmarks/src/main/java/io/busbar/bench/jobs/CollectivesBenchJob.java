@@ -4,8 +4,8 @@ import io.busbar.bench.Samples;
 import io.busbar.collectives.spark.BarrierCollectives;
 import io.busbar.plugin.internal.BusbarExecutorPlugin;
 import io.busbar.tools.ProgressBar;
-import io.busbar.tools.Table;
-import io.busbar.tools.jobs.OnExecutors;
+import io.busbar.tools.TextTable;
+import io.busbar.tools.jobs.ExecutorQuery;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Arrays;
@@ -47,7 +47,7 @@ public final class CollectivesBenchJob {
     try (JavaSparkContext spark =
         new JavaSparkContext(new SparkConf().setAppName("Busbar collectives"))) {
       var job = new CollectivesBenchJob(spark, args);
-      OnExecutors.ask(spark, job.ranks, () -> 0);
+      ExecutorQuery.ask(spark, job.ranks, () -> 0);
       for (String operation : args[2].split(",", -1)) {
         job.compare(TimedOperation.valueOf(operation.toUpperCase(Locale.ROOT)));
       }
@@ -60,7 +60,7 @@ public final class CollectivesBenchJob {
   private void compare(TimedOperation operation) throws IOException, InterruptedException {
     Samples[][] samples = new Samples[3][sizes.length];
     Arrays.stream(samples).forEach(row -> Arrays.setAll(row, i -> new Samples()));
-    Map<String, Long> before = OnExecutors.traffic(spark, ranks, "collectives");
+    Map<String, Long> before = ExecutorQuery.traffic(spark, ranks, "collectives");
     long extraBytes = 0;
     for (int round = -WARM_UPS; round < rounds; round++) {
       ProgressBar.report(
@@ -75,14 +75,14 @@ public final class CollectivesBenchJob {
       }
     }
     Set<String> paths =
-        OnExecutors.growth(before, OnExecutors.traffic(spark, ranks, "collectives")).keySet();
+        ExecutorQuery.growth(before, ExecutorQuery.traffic(spark, ranks, "collectives")).keySet();
     if (tcp
         && paths.stream().anyMatch(path -> path.startsWith("ucx/") && !path.equals("ucx/tcp"))) {
       throw new IOException("The lane should have been TCP, but the paths were " + paths + ".");
     }
 
-    Table table =
-        new Table(
+    TextTable table =
+        new TextTable(
             List.of(
                 "size",
                 "buffer, µs",
@@ -95,7 +95,7 @@ public final class CollectivesBenchJob {
       double theirs = samples[2][i].median();
       table.add(
           List.of(
-              Table.bytes(sizes[i]),
+              TextTable.bytes(sizes[i]),
               samples[0][i].toString(),
               String.format(
                   Locale.ROOT,
@@ -103,8 +103,8 @@ public final class CollectivesBenchJob {
                   sizes[i] * operation.busFactor(ranks) / samples[0][i].median() / 1e3),
               samples[1][i].toString(),
               mpi == null ? "not run" : samples[2][i].toString(),
-              mpi == null ? "" : Table.ratio(theirs / samples[0][i].median()),
-              mpi == null ? "" : Table.ratio(theirs / samples[1][i].median())));
+              mpi == null ? "" : TextTable.ratio(theirs / samples[0][i].median()),
+              mpi == null ? "" : TextTable.ratio(theirs / samples[1][i].median())));
     }
     System.out.println(
         operation
@@ -115,7 +115,7 @@ public final class CollectivesBenchJob {
             + "\n\n"
             + table
             + "\n\nEvery result was checked. Rank 0 held "
-            + Table.bytes(extraBytes)
+            + TextTable.bytes(extraBytes)
             + " beyond its data.\n");
   }
 

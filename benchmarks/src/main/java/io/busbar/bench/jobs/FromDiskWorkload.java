@@ -1,6 +1,6 @@
 package io.busbar.bench.jobs;
 
-import io.busbar.tools.jobs.OnExecutors;
+import io.busbar.tools.jobs.ExecutorQuery;
 import java.util.List;
 import java.util.SortedMap;
 import java.util.stream.IntStream;
@@ -41,7 +41,7 @@ public final class FromDiskWorkload {
     this.executors = executors;
     context = JavaSparkContext.fromSparkContext(spark.sparkContext());
     SortedMap<String, String> places =
-        OnExecutors.ask(
+        ExecutorQuery.ask(
             context,
             executors,
             () -> {
@@ -79,7 +79,7 @@ public final class FromDiskWorkload {
   }
 
   private long cpuNanos() {
-    return OnExecutors.ask(
+    return ExecutorQuery.ask(
             context,
             executors,
             () -> ProcessHandle.current().info().totalCpuDuration().orElseThrow().toNanos())

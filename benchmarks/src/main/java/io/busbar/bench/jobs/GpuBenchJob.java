@@ -14,10 +14,10 @@ import io.busbar.memory.internal.cuda.GpuTimer;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.memory.internal.reduction.ElementwiseOp;
 import io.busbar.plugin.internal.BusbarExecutorPlugin;
-import io.busbar.tools.Child;
+import io.busbar.tools.ChildProcess;
 import io.busbar.tools.ProgressBar;
-import io.busbar.tools.Table;
-import io.busbar.tools.jobs.OnExecutors;
+import io.busbar.tools.TextTable;
+import io.busbar.tools.jobs.ExecutorQuery;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -52,7 +52,7 @@ public final class GpuBenchJob {
             System.out.println(
                 spark.parallelize(List.of(rounds), 1).map(GpuBenchJob::kernels).first());
         case "allreduce" -> {
-          OnExecutors.ask(spark, 4, () -> 0);
+          ExecutorQuery.ask(spark, 4, () -> 0);
           allReduce(
               spark,
               2,
@@ -69,8 +69,8 @@ public final class GpuBenchJob {
 
   private static String kernels(int rounds) {
     Gpu gpu = BusbarExecutorPlugin.runtime().gpus().first().require();
-    Table table =
-        new Table(
+    TextTable table =
+        new TextTable(
             List.of("type", "copy, GB/s", "sum, GB/s", "slowest operator, GB/s", "slowest / copy"));
     try (GpuStream stream = gpu.newStream();
         PooledBuffer a = gpu.devicePool().allocate(LARGE);
@@ -97,7 +97,7 @@ public final class GpuBenchJob {
                 copy.toString(),
                 String.valueOf(operators.get(ElementwiseOp.SUM)),
                 slowest.getKey() + " " + slowest.getValue(),
-                Table.ratio(slowest.getValue().median() / copy.median())));
+                TextTable.ratio(slowest.getValue().median() / copy.median())));
       }
     }
     return "Kernels on "
@@ -120,7 +120,7 @@ public final class GpuBenchJob {
       throws IOException, InterruptedException {
     List<Samples> ours = Stream.generate(Samples::new).limit(sizes.length).toList();
     List<Samples> theirs = Stream.generate(Samples::new).limit(sizes.length).toList();
-    Map<String, Long> before = OnExecutors.traffic(spark, 4, "collectives");
+    Map<String, Long> before = ExecutorQuery.traffic(spark, 4, "collectives");
     boolean hasGloo = true;
     for (int round = 0; round < rounds; round++) {
       ProgressBar.report((double) round / rounds, "allreduce on " + ranks + " ranks");
@@ -141,14 +141,14 @@ public final class GpuBenchJob {
         theirs.get(i).add(hasGloo ? glooMicros.get(i) : 0);
       }
     }
-    Table table = new Table(List.of("size", "Busbar, µs", "Gloo, µs", "ratio"));
+    TextTable table = new TextTable(List.of("size", "Busbar, µs", "Gloo, µs", "ratio"));
     for (int i = 0; i < sizes.length; i++) {
       table.add(
           List.of(
-              Table.bytes(sizes[i]),
+              TextTable.bytes(sizes[i]),
               ours.get(i).toString(),
               hasGloo ? theirs.get(i).toString() : "needs PyTorch",
-              hasGloo ? Table.ratio(theirs.get(i).median() / ours.get(i).median()) : ""));
+              hasGloo ? TextTable.ratio(theirs.get(i).median() / ours.get(i).median()) : ""));
     }
     System.out.println(
         "Float allreduce, "
@@ -202,8 +202,8 @@ public final class GpuBenchJob {
     List<String> command = new ArrayList<>(List.of("env", "python3", script, "" + ranks));
     Arrays.stream(sizes).forEach(bytes -> command.add("" + bytes));
     List<Double> micros = new ArrayList<>();
-    try (Child python =
-        new Child(command, "127.0.0.1", Map.of(), Path.of("gloo.log").toAbsolutePath())) {
+    try (ChildProcess python =
+        new ChildProcess(command, "127.0.0.1", Map.of(), Path.of("gloo.log").toAbsolutePath())) {
       Duration patience = Duration.ofMinutes(5);
       for (var line = python.readLine(patience);
           line.isPresent();
@@ -217,7 +217,7 @@ public final class GpuBenchJob {
   }
 
   private static void staged(JavaSparkContext spark, int rounds) {
-    Map<String, Long> before = OnExecutors.traffic(spark, 2, "collectives");
+    Map<String, Long> before = ExecutorQuery.traffic(spark, 2, "collectives");
     Samples copy = new Samples();
     Samples bothWays = new Samples();
     Samples staged = new Samples();
@@ -230,8 +230,8 @@ public final class GpuBenchJob {
       bothWays.add(rates.get(1));
       staged.add(rates.get(2));
     }
-    Table table =
-        new Table(
+    TextTable table =
+        new TextTable(
             List.of(
                 "pinned copy, the slower way, GB/s",
                 "both ways at once, GB/s each",
@@ -242,7 +242,7 @@ public final class GpuBenchJob {
             copy.toString(),
             bothWays.toString(),
             staged.toString(),
-            Table.ratio(staged.median() / copy.median())));
+            TextTable.ratio(staged.median() / copy.median())));
     System.out.println(
         "256 MiB between two executors over "
             + pathsSince(spark, 2, before)
@@ -295,6 +295,6 @@ public final class GpuBenchJob {
   static String pathsSince(JavaSparkContext spark, int executors, Map<String, Long> before) {
     return String.join(
         ", ",
-        OnExecutors.growth(before, OnExecutors.traffic(spark, executors, "collectives")).keySet());
+        ExecutorQuery.growth(before, ExecutorQuery.traffic(spark, executors, "collectives")).keySet());
   }
 }

@@ -11,9 +11,9 @@ import io.busbar.ml.internal.pass.Loss;
 import io.busbar.ml.internal.pass.LossPass;
 import io.busbar.plugin.internal.BusbarExecutorPlugin;
 import io.busbar.tools.ProgressBar;
-import io.busbar.tools.Table;
+import io.busbar.tools.TextTable;
 import io.busbar.tools.jobs.MlData;
-import io.busbar.tools.jobs.OnExecutors;
+import io.busbar.tools.jobs.ExecutorQuery;
 import java.util.List;
 import java.util.Objects;
 import java.util.SplittableRandom;
@@ -88,13 +88,13 @@ public final class GpuFitBenchJob {
           }
         }
       }
-      Table table = new Table(List.of("work", "Busbar, ms", "PyTorch, ms", "vs PyTorch"));
+      TextTable table = new TextTable(List.of("work", "Busbar, ms", "PyTorch, ms", "vs PyTorch"));
       for (Work work : all) {
-        String ratio = Table.ratio(work.times[1].median() / work.times[0].median());
+        String ratio = TextTable.ratio(work.times[1].median() / work.times[0].median());
         table.add(List.of(work.name, "" + work.times[0], "" + work.times[1], ratio));
       }
       System.out.println(table + "\n");
-      System.out.println(OnExecutors.ask(context, 1, GpuFitBenchJob::gpuUse).values() + "\n");
+      System.out.println(ExecutorQuery.ask(context, 1, GpuFitBenchJob::gpuUse).values() + "\n");
     }
   }
 

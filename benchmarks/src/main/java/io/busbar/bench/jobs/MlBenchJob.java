@@ -4,9 +4,9 @@ import io.busbar.bench.Samples;
 import io.busbar.ml.internal.device.TaskGpu;
 import io.busbar.plugin.internal.BusbarExecutorPlugin;
 import io.busbar.tools.ProgressBar;
-import io.busbar.tools.Table;
+import io.busbar.tools.TextTable;
 import io.busbar.tools.jobs.MlData;
-import io.busbar.tools.jobs.OnExecutors;
+import io.busbar.tools.jobs.ExecutorQuery;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.EnumSet;
@@ -70,11 +70,11 @@ public final class MlBenchJob {
   public static void main(String[] args) throws ReflectiveOperationException {
     var bench = new MlBenchJob(args);
     try (var context = JavaSparkContext.fromSparkContext(bench.spark.sparkContext())) {
-      OnExecutors.ask(context, bench.executors, () -> 0);
+      ExecutorQuery.ask(context, bench.executors, () -> 0);
       bench.run(Stream.of(args[4].split(",", -1)).map(MlWorkload::valueOf).toList());
       long kernels =
           Collections.min(
-              OnExecutors.ask(
+              ExecutorQuery.ask(
                       context,
                       bench.executors,
                       () ->
@@ -84,14 +84,14 @@ public final class MlBenchJob {
                   .values());
       System.out.println(
           "The ranks used "
-              + OnExecutors.traffic(context, bench.executors, "collectives").keySet()
+              + ExecutorQuery.traffic(context, bench.executors, "collectives").keySet()
               + (kernels > 0 ? ", and the GPU." : ", and no GPU."));
     }
   }
 
   private void run(List<MlWorkload> jobs) throws ReflectiveOperationException {
-    Table table =
-        new Table(
+    TextTable table =
+        new TextTable(
             List.of("job", "steps", "MLlib, s", "Busbar, s", "vs MLlib", "objectives differ by"));
     double logSum = 0;
     for (MlWorkload job : jobs) {
@@ -103,11 +103,11 @@ public final class MlBenchJob {
     if (jobs.containsAll(FIVE)) {
       System.out.println(
           "Geometric mean over the five estimators: "
-              + Table.ratio(Math.exp(logSum / FIVE.size())));
+              + TextTable.ratio(Math.exp(logSum / FIVE.size())));
     }
   }
 
-  private double compare(MlWorkload job, double done, Table table)
+  private double compare(MlWorkload job, double done, TextTable table)
       throws ReflectiveOperationException {
     ProgressBar.report(done, job + ", warming up");
     Dataset<Row> few = input(job, WARM_UP_DIVISOR);
@@ -174,7 +174,7 @@ public final class MlBenchJob {
               + ": XGBoost takes "
               + peerSeconds
               + " s, and Busbar "
-              + Table.ratio(seconds[0].median() / peerSeconds.median())
+              + TextTable.ratio(seconds[0].median() / peerSeconds.median())
               + " that.");
     }
     double ratio = seconds[1].median() / seconds[0].median();
@@ -184,7 +184,7 @@ public final class MlBenchJob {
             steps == 0 ? "" : "" + steps,
             seconds[1].toString(),
             seconds[0].toString(),
-            Table.ratio(ratio),
+            TextTable.ratio(ratio),
             String.format(Locale.ROOT, "%.0e", gap)));
     return ratio;
   }

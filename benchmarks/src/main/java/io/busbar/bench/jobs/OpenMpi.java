@@ -1,6 +1,6 @@
 package io.busbar.bench.jobs;
 
-import io.busbar.tools.Child;
+import io.busbar.tools.ChildProcess;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -55,8 +55,8 @@ record OpenMpi(Path prefix, int ranks, boolean tcp) {
             "UCX_TCP_TX_SEG_SIZE", "256k",
             "UCX_TCP_RX_SEG_SIZE", "256k",
             "UCX_LOG_LEVEL", "fatal");
-    try (Child mpi =
-        new Child(command, "127.0.0.1", environment, Path.of("mpirun.log").toAbsolutePath())) {
+    try (ChildProcess mpi =
+        new ChildProcess(command, "127.0.0.1", environment, Path.of("mpirun.log").toAbsolutePath())) {
       double[] micros = new double[sizes.length];
       for (int i = 0; i < sizes.length; i++) {
         Optional<String> line = mpi.readLine(PATIENCE);

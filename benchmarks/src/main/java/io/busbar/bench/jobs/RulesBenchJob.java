@@ -2,7 +2,7 @@ package io.busbar.bench.jobs;
 
 import io.busbar.bench.Samples;
 import io.busbar.tools.ProgressBar;
-import io.busbar.tools.Table;
+import io.busbar.tools.TextTable;
 import java.io.IOException;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -36,7 +36,7 @@ public final class RulesBenchJob extends SparkListener {
       Map<String, String> queries = queries();
       queries.keySet().removeIf(Pattern.compile(args[1]).asPredicate().negate());
       var table =
-          new Table(
+          new TextTable(
               List.of(
                   "query",
                   "rules off, task s",
@@ -136,7 +136,7 @@ public final class RulesBenchJob extends SparkListener {
         name,
         seconds.get(0).toString(),
         seconds.get(1).toString(),
-        Table.number(seconds.get(0).median() / seconds.get(1).median()),
+        TextTable.number(seconds.get(0).median() / seconds.get(1).median()),
         String.valueOf(largest[0]),
         String.valueOf(largest[1]));
   }

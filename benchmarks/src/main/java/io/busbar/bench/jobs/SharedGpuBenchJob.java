@@ -9,8 +9,8 @@ import io.busbar.memory.Buffer;
 import io.busbar.memory.DataType;
 import io.busbar.memory.MemoryKind;
 import io.busbar.tools.ProgressBar;
-import io.busbar.tools.Table;
-import io.busbar.tools.jobs.OnExecutors;
+import io.busbar.tools.TextTable;
+import io.busbar.tools.jobs.ExecutorQuery;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
@@ -31,11 +31,11 @@ public final class SharedGpuBenchJob {
   private SharedGpuBenchJob() {}
 
   public static void main(String[] args) throws IOException, InterruptedException {
-    Table table =
-        new Table(List.of("ranks", "the last has", "Busbar, ms", "PyTorch, ms", "vs PyTorch"));
+    TextTable table =
+        new TextTable(List.of("ranks", "the last has", "Busbar, ms", "PyTorch, ms", "vs PyTorch"));
     try (JavaSparkContext spark = new JavaSparkContext(new SparkConf().setAppName("Busbar GPU"));
         TorchFloors torch = new TorchFloors(args[1])) {
-      OnExecutors.ask(spark, EXECUTORS, () -> 0);
+      ExecutorQuery.ask(spark, EXECUTORS, () -> 0);
       for (int ranks : new int[] {2, EXECUTORS}) {
         for (String last : List.of("DEVICE", "HOST", ARRAY)) {
           ProgressBar.report(ranks == 2 ? 0 : 0.5, ranks + " ranks, " + last);
@@ -57,7 +57,7 @@ public final class SharedGpuBenchJob {
                   last,
                   ours.toString(),
                   floor.toString(),
-                  Table.ratio(floor.median() / ours.median())));
+                  TextTable.ratio(floor.median() / ours.median())));
         }
       }
       System.out.println(

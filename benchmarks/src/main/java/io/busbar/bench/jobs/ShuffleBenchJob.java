@@ -2,8 +2,8 @@ package io.busbar.bench.jobs;
 
 import io.busbar.plugin.internal.BusbarExecutorPlugin;
 import io.busbar.shuffle.internal.ShuffleRuntime;
-import io.busbar.tools.Table;
-import io.busbar.tools.jobs.OnExecutors;
+import io.busbar.tools.TextTable;
+import io.busbar.tools.jobs.ExecutorQuery;
 import io.busbar.tools.jobs.Tpch;
 import java.io.BufferedReader;
 import java.io.IOException;
@@ -59,7 +59,7 @@ public final class ShuffleBenchJob {
 
   private Object answer(String request) throws IOException {
     return switch (request) {
-      case "ready" -> OnExecutors.ask(context, executors, () -> true);
+      case "ready" -> ExecutorQuery.ask(context, executors, () -> true);
       case "paths" -> Busbar.paths(context, executors);
       case "memory" -> Busbar.memory(context, executors);
       case FromDiskWorkload.NAME -> {
@@ -83,21 +83,21 @@ public final class ShuffleBenchJob {
   /** Apart from the rest, because the stock variants run without Busbar's jar. */
   private static final class Busbar {
     static String paths(JavaSparkContext context, int executors) {
-      return OnExecutors.traffic(context, executors, "shuffle").entrySet().stream()
-          .map(path -> path.getKey() + " " + Table.bytes(path.getValue()))
+      return ExecutorQuery.traffic(context, executors, "shuffle").entrySet().stream()
+          .map(path -> path.getKey() + " " + TextTable.bytes(path.getValue()))
           .collect(Collectors.joining(", "));
     }
 
     static Object memory(JavaSparkContext context, int executors) {
-      return OnExecutors.ask(
+      return ExecutorQuery.ask(
           context,
           executors,
           () ->
-              Table.bytes(
+              TextTable.bytes(
                       ShuffleRuntime.current().store().reservedBytes()
                           + BusbarExecutorPlugin.runtime().transferPool().reservedBytes())
                   + " of "
-                  + Table.bytes(
+                  + TextTable.bytes(
                       BusbarExecutorPlugin.runtime().settings().storeBytes()
                           + BusbarExecutorPlugin.runtime().settings().transferBytes()));
     }

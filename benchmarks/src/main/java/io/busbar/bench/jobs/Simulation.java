@@ -6,7 +6,7 @@ import io.busbar.collectives.internal.plan.Planner;
 import io.busbar.collectives.internal.plan.Schedule;
 import io.busbar.collectives.internal.plan.Topology;
 import io.busbar.collectives.internal.plan.Tuning;
-import io.busbar.tools.Table;
+import io.busbar.tools.TextTable;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -29,8 +29,8 @@ public final class Simulation {
   private Simulation() {}
 
   public static void main(String[] args) {
-    Table table =
-        new Table(
+    TextTable table =
+        new TextTable(
             List.of(
                 "size",
                 "butterfly",
@@ -40,7 +40,7 @@ public final class Simulation {
                 "auto",
                 "lower bound"));
     for (long bytes : new long[] {8, 8 << 10, 1 << 20, 64 << 20, 1 << 30}) {
-      List<String> row = new ArrayList<>(List.of(Table.bytes(bytes)));
+      List<String> row = new ArrayList<>(List.of(TextTable.bytes(bytes)));
       for (Algorithm algorithm :
           List.of(
               Algorithm.BUTTERFLY,

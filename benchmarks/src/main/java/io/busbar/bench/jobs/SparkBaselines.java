@@ -6,7 +6,7 @@ import io.busbar.collectives.ReduceOp;
 import io.busbar.collectives.spark.Aggregates;
 import io.busbar.collectives.spark.BarrierCollectives;
 import io.busbar.tools.ProgressBar;
-import io.busbar.tools.Table;
+import io.busbar.tools.TextTable;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
@@ -26,19 +26,19 @@ record SparkBaselines(JavaSparkContext spark, int ranks) {
 
   private record Contest(String what, DoubleSupplier sparks, DoubleSupplier busbars) {}
 
-  Table compare(int rounds) {
+  TextTable compare(int rounds) {
     List<Contest> contests = new ArrayList<>();
     for (int bytes : new int[] {8 << 10, 64 << 20}) {
       contests.add(
           new Contest(
-              "treeAggregate and broadcast; allReduce, " + Table.bytes(bytes),
+              "treeAggregate and broadcast; allReduce, " + TextTable.bytes(bytes),
               () -> aggregate(bytes, ranks, false),
               () -> allReduce(bytes)));
     }
     for (int bytes : new int[] {8 << 10, 16 << 20}) {
       contests.add(
           new Contest(
-              "treeAggregate; its drop-in, " + MANY_PARTITIONS + " x " + Table.bytes(bytes),
+              "treeAggregate; its drop-in, " + MANY_PARTITIONS + " x " + TextTable.bytes(bytes),
               () -> aggregate(bytes, MANY_PARTITIONS, false),
               () -> aggregate(bytes, MANY_PARTITIONS, true)));
     }
@@ -53,7 +53,7 @@ record SparkBaselines(JavaSparkContext spark, int ranks) {
             () -> inStage(1, comm -> BarrierTaskContext.get().barrier()),
             () -> inStage(1, comm -> BarrierCollectives.open().close())));
 
-    Table table = new Table(List.of("Spark's; Busbar's", "Spark, µs", "Busbar, µs", "ratio"));
+    TextTable table = new TextTable(List.of("Spark's; Busbar's", "Spark, µs", "Busbar, µs", "ratio"));
     for (Contest contest : contests) {
       ProgressBar.report((double) contests.indexOf(contest) / contests.size(), contest.what);
       Samples sparks = new Samples();
@@ -70,7 +70,7 @@ record SparkBaselines(JavaSparkContext spark, int ranks) {
               contest.what,
               sparks.toString(),
               busbars.toString(),
-              Table.ratio(sparks.median() / busbars.median())));
+              TextTable.ratio(sparks.median() / busbars.median())));
     }
     return table;
   }

@@ -1,6 +1,6 @@
 package io.busbar.bench.jobs;
 
-import io.busbar.tools.jobs.OnExecutors;
+import io.busbar.tools.jobs.ExecutorQuery;
 import io.busbar.tools.jobs.Tpch;
 import java.io.BufferedReader;
 import java.io.IOException;
@@ -51,7 +51,7 @@ public final class SqlBenchJob {
           } else {
             Tpch.load(spark, Double.parseDouble(args[1]), Path.of(args[0]));
           }
-          OnExecutors.ask(JavaSparkContext.fromSparkContext(spark.sparkContext()), 2, () -> true);
+          ExecutorQuery.ask(JavaSparkContext.fromSparkContext(spark.sparkContext()), 2, () -> true);
         } else if (args.length > 2) {
           answer = Tpcds.run(spark, Path.of(args[2]), request).hashCode();
         } else {

@@ -12,7 +12,7 @@ import io.busbar.bench.Samples;
 import io.busbar.plugin.internal.Settings;
 import io.busbar.shuffle.TableShuffle;
 import io.busbar.tools.ProgressBar;
-import io.busbar.tools.jobs.OnExecutors;
+import io.busbar.tools.jobs.ExecutorQuery;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -34,8 +34,8 @@ record TableShuffleBench(JavaSparkContext spark) {
   private static final int COLUMNS = 4;
   private static final int REDUCERS = 8;
 
-  io.busbar.tools.Table compare(int rounds) {
-    OnExecutors.ask(spark, 2, TableShuffleBench::startCudf);
+  io.busbar.tools.TextTable compare(int rounds) {
+    ExecutorQuery.ask(spark, 2, TableShuffleBench::startCudf);
     JavaRDD<Table> tables =
         spark
             .parallelize(IntStream.range(0, TABLES).boxed().toList(), REDUCERS)
@@ -55,14 +55,14 @@ record TableShuffleBench(JavaSparkContext spark) {
       }
     }
     var result =
-        new io.busbar.tools.Table(
+        new io.busbar.tools.TextTable(
             List.of("4 GiB of tables", "through the host and stock, s", "Busbar, s", "ratio"));
     result.add(
         List.of(
-            String.join(", ", OnExecutors.traffic(spark, 2, "tables").keySet()),
+            String.join(", ", ExecutorQuery.traffic(spark, 2, "tables").keySet()),
             stock.toString(),
             busbar.toString(),
-            io.busbar.tools.Table.ratio(stock.median() / busbar.median())));
+            io.busbar.tools.TextTable.ratio(stock.median() / busbar.median())));
     return result;
   }
 

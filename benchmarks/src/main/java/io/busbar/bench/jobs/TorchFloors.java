@@ -1,6 +1,6 @@
 package io.busbar.bench.jobs;
 
-import io.busbar.tools.Child;
+import io.busbar.tools.ChildProcess;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.time.Duration;
@@ -14,11 +14,11 @@ import java.util.stream.Stream;
 final class TorchFloors implements AutoCloseable {
   private static final Duration PATIENCE = Duration.ofMinutes(5);
 
-  private final Child python;
+  private final ChildProcess python;
 
   TorchFloors(String script) throws IOException {
     python =
-        new Child(
+        new ChildProcess(
             List.of("env", "python3", script),
             "127.0.0.1",
             Map.of(),

@@ -2,8 +2,8 @@ package io.busbar.bench.report;
 
 import static io.busbar.bench.report.Plot.escaped;
 
-import io.busbar.bench.report.Results.Cell;
-import io.busbar.bench.report.Results.Section;
+import io.busbar.bench.report.BenchResults.Cell;
+import io.busbar.bench.report.BenchResults.Section;
 import java.util.List;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -25,11 +25,11 @@ public final class HtmlReport {
 
   private HtmlReport() {}
 
-  public static String of(String machine, List<Results> all) {
+  public static String of(String machine, List<BenchResults> all) {
     StringBuilder page = new StringBuilder(HEAD).append(element("p", machine));
     Plot.headline(all.stream().flatMap(results -> results.tables().stream()).toList())
         .ifPresent(page::append);
-    for (Results results : all) {
+    for (BenchResults results : all) {
       page.append(element("h2", results.benchmark()));
       for (Section table : results.tables()) {
         page.append(element("h3", table.title()))

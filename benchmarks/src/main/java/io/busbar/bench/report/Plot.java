@@ -3,9 +3,9 @@ package io.busbar.bench.report;
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.html.HtmlEscapers;
-import io.busbar.bench.report.Results.Cell;
-import io.busbar.bench.report.Results.Section;
-import io.busbar.tools.Table;
+import io.busbar.bench.report.BenchResults.Cell;
+import io.busbar.bench.report.BenchResults.Section;
+import io.busbar.tools.TextTable;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
@@ -92,7 +92,7 @@ public final class Plot {
           int first = plot.y;
           jobs.forEach(
               (job, gain) ->
-                  plot.bar(job, gain / top, Math.max(1, gain) / top, Table.ratio(gain), true));
+                  plot.bar(job, gain / top, Math.max(1, gain) / top, TextTable.ratio(gain), true));
           plot.line(at(1 / top), first, at(1 / top), plot.y);
         });
     return gains.isEmpty() ? Optional.empty() : Optional.of(plot.svg());

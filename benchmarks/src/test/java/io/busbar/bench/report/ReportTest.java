@@ -11,8 +11,8 @@ import org.junit.jupiter.api.Test;
 class ReportTest {
   @Test
   void tablesBecomeNumbersAndTextStaysText() {
-    Results results =
-        Results.parse(
+    BenchResults results =
+        BenchResults.parse(
             "x",
             """
             TCP
@@ -27,9 +27,9 @@ class ReportTest {
     assertThat(results.tables().get(0).title()).isEqualTo("TCP");
     assertThat(results.tables().get(0).rows().get(0))
         .containsExactly(
-            new Results.Cell("<b>", null, null, null),
-            new Results.Cell("1,200.5 (900-1,300)", 1200.5, 900.0, 1300.0),
-            new Results.Cell("2.50x", 2.5, null, null));
+            new BenchResults.Cell("<b>", null, null, null),
+            new BenchResults.Cell("1,200.5 (900-1,300)", 1200.5, 900.0, 1300.0),
+            new BenchResults.Cell("2.50x", 2.5, null, null));
     assertThat(HtmlReport.of("", List.of(results)))
         .contains("&lt;b&gt;</text>", "A &lt;i&gt; note.")
         .doesNotContain("<b>", "<i>");
@@ -37,7 +37,7 @@ class ReportTest {
 
   @Test
   void theReadmesPlotShowsTheManualsFigures() throws IOException {
-    Results manual = Results.parse("", Files.readString(Path.of("../docs/performance.md")));
+    BenchResults manual = BenchResults.parse("", Files.readString(Path.of("../docs/performance.md")));
     Path drawn =
         Files.writeString(
             Path.of("target/speed.svg"), Plot.headline(manual.tables()).orElseThrow());

@@ -2,7 +2,7 @@ package io.busbar.it.jobs;
 
 import io.busbar.collectives.spark.Aggregates;
 import io.busbar.collectives.spark.BarrierCollectives;
-import io.busbar.tools.jobs.OnExecutors;
+import io.busbar.tools.jobs.ExecutorQuery;
 import java.io.File;
 import java.io.IOException;
 import java.io.ObjectInputStream;
@@ -62,7 +62,7 @@ public final class AggregateJobs {
   }
 
   private static long rowsSeen(Driver driver) {
-    return OnExecutors.ask(driver.context, driver.executors(), () -> ROWS_SEEN.get())
+    return ExecutorQuery.ask(driver.context, driver.executors(), () -> ROWS_SEEN.get())
         .values()
         .stream()
         .mapToLong(n -> n)
@@ -94,7 +94,7 @@ public final class AggregateJobs {
   }
 
   static long bytesSent(Driver driver) {
-    return OnExecutors.traffic(driver.context, driver.executors(), "aggregates").values().stream()
+    return ExecutorQuery.traffic(driver.context, driver.executors(), "aggregates").values().stream()
         .mapToLong(n -> n)
         .sum();
   }

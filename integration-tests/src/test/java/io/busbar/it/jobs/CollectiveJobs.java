@@ -10,7 +10,7 @@ import io.busbar.memory.Buffer;
 import io.busbar.memory.DataType;
 import io.busbar.memory.MemoryKind;
 import io.busbar.plugin.internal.BusbarExecutorPlugin;
-import io.busbar.tools.jobs.OnExecutors;
+import io.busbar.tools.jobs.ExecutorQuery;
 import java.io.File;
 import java.io.Serializable;
 import java.nio.charset.StandardCharsets;
@@ -50,7 +50,7 @@ public final class CollectiveJobs {
   private CollectiveJobs() {}
 
   private static <T> List<T> onRanks(Driver driver, CollectiveFunction<Integer, T> function) {
-    OnExecutors.ask(driver.context, driver.executors(), () -> 0);
+    ExecutorQuery.ask(driver.context, driver.executors(), () -> 0);
     return BarrierCollectives.mapPartitions(driver.context.parallelize(List.of(7), 2), function)
         .collect();
   }
@@ -182,7 +182,7 @@ public final class CollectiveJobs {
 
   /** Takes how many ranks, and the task CPUs of some RDDs in their stage: "4 parent=1 self=2". */
   static int withAProfile(Driver driver) {
-    OnExecutors.ask(driver.context, driver.executors(), () -> 0);
+    ExecutorQuery.ask(driver.context, driver.executors(), () -> 0);
     String[] words = driver.argument.split(" ", -1);
     List<String> places = List.of(words).subList(1, words.length);
     JavaRDD<Integer> rows = driver.context.parallelize(List.of(), Integer.parseInt(words[0]));
@@ -205,7 +205,7 @@ public final class CollectiveJobs {
 
   /** Uses every kind of call once, on as many ranks as the argument says. */
   static Set<String> onSeveralRanks(Driver driver) {
-    OnExecutors.ask(driver.context, driver.executors(), () -> 0);
+    ExecutorQuery.ask(driver.context, driver.executors(), () -> 0);
     int size = Integer.parseInt(driver.argument);
     return new HashSet<>(
         BarrierCollectives.<Integer, String>mapPartitions(
@@ -306,7 +306,7 @@ public final class CollectiveJobs {
     Callable<long[]> held =
         () -> {
           Thread.sleep(2500); // The threads of asynchronous calls end after a second.
-          return OnExecutors.ask(
+          return ExecutorQuery.ask(
                   driver.context,
                   driver.executors(),
                   () ->

@@ -7,7 +7,7 @@ import io.busbar.memory.Buffer;
 import io.busbar.memory.DataType;
 import io.busbar.memory.MemoryKind;
 import io.busbar.memory.internal.NativeBindings;
-import io.busbar.tools.jobs.OnExecutors;
+import io.busbar.tools.jobs.ExecutorQuery;
 import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.FutureTask;
@@ -34,7 +34,7 @@ public final class ContextJobs {
   /** Sums device buffers on a new thread, which has no context or, if asked, a second one. */
   static List<String> allReduce(Driver driver) {
     boolean hasOne = driver.argument.equals("second");
-    OnExecutors.ask(driver.context, 2, () -> 0);
+    ExecutorQuery.ask(driver.context, 2, () -> 0);
     return BarrierCollectives.<Integer, String>mapPartitions(
             driver.context.parallelize(List.of(), 2),
             (comm, rows) -> {

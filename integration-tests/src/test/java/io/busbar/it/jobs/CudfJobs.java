@@ -18,7 +18,7 @@ import io.busbar.memory.internal.cuda.DeviceBufferStore;
 import io.busbar.plugin.internal.BusbarExecutorPlugin;
 import io.busbar.shuffle.TableShuffle;
 import io.busbar.shuffle.internal.table.TableBlockServer;
-import io.busbar.tools.jobs.OnExecutors;
+import io.busbar.tools.jobs.ExecutorQuery;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashSet;
@@ -49,7 +49,7 @@ public final class CudfJobs {
   /** Sums cuDF's buffers, which RMM allocates in the mode that the argument names. */
   static Set<String> allReduce(Driver driver) throws Exception {
     int mode = RmmAllocationMode.class.getField(driver.argument).getInt(null);
-    OnExecutors.ask(driver.context, 2, () -> 0);
+    ExecutorQuery.ask(driver.context, 2, () -> 0);
     return new HashSet<>(
         BarrierCollectives.<Integer, String>mapPartitions(
                 driver.context.parallelize(List.of(), 2),
@@ -219,7 +219,7 @@ public final class CudfJobs {
   }
 
   private static List<DeviceBufferStore.Tier> tiersInUse(Driver driver) {
-    return OnExecutors.ask(
+    return ExecutorQuery.ask(
             driver.context,
             2,
             () ->
@@ -235,6 +235,6 @@ public final class CudfJobs {
   }
 
   static Set<String> paths(Driver driver) {
-    return OnExecutors.traffic(driver.context, 2, "tables").keySet();
+    return ExecutorQuery.traffic(driver.context, 2, "tables").keySet();
   }
 }

@@ -1,6 +1,6 @@
 package io.busbar.it.jobs;
 
-import io.busbar.tools.jobs.OnExecutors;
+import io.busbar.tools.jobs.ExecutorQuery;
 import java.io.BufferedReader;
 import java.io.InputStreamReader;
 import java.nio.charset.StandardCharsets;
@@ -140,7 +140,7 @@ public final class Driver {
     argument = job.argument();
     Map<String, Long> before = Map.of();
     if (compare) {
-      before = OnExecutors.traffic(context, executors(), "shuffle");
+      before = ExecutorQuery.traffic(context, executors(), "shuffle");
       useBusbar(false);
       try {
         result.put("stock", job.body().run(this));
@@ -149,7 +149,7 @@ public final class Driver {
       }
       result.put(
           "stockPaths",
-          OnExecutors.growth(before, OnExecutors.traffic(context, executors(), "shuffle"))
+          ExecutorQuery.growth(before, ExecutorQuery.traffic(context, executors(), "shuffle"))
               .keySet());
     }
     drainEvents();
@@ -183,7 +183,7 @@ public final class Driver {
     if (compare) {
       result.put(
           "paths",
-          OnExecutors.growth(before, OnExecutors.traffic(context, executors(), "shuffle"))
+          ExecutorQuery.growth(before, ExecutorQuery.traffic(context, executors(), "shuffle"))
               .keySet());
     }
   }

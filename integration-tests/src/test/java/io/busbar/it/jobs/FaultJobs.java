@@ -4,7 +4,7 @@ import static io.busbar.it.jobs.Driver.digest;
 
 import io.busbar.plugin.internal.ExecutorRuntime;
 import io.busbar.plugin.internal.BusbarExecutorPlugin;
-import io.busbar.tools.jobs.OnExecutors;
+import io.busbar.tools.jobs.ExecutorQuery;
 import java.io.IOException;
 import java.io.Serializable;
 import java.util.Iterator;
@@ -59,7 +59,7 @@ public final class FaultJobs {
   }
 
   static String dropTheConnection(Driver driver) {
-    List<String> executors = List.copyOf(OnExecutors.ask(driver.context, 2, () -> 0).keySet());
+    List<String> executors = List.copyOf(ExecutorQuery.ask(driver.context, 2, () -> 0).keySet());
     return digest(
         striking(
             shuffled(driver),

@@ -11,7 +11,7 @@ import io.busbar.ml.classification.LogisticRegression;
 import io.busbar.ml.internal.device.DevicePartitionCache;
 import io.busbar.plugin.internal.BusbarExecutorPlugin;
 import io.busbar.tools.jobs.MlData;
-import io.busbar.tools.jobs.OnExecutors;
+import io.busbar.tools.jobs.ExecutorQuery;
 import io.busbar.transport.internal.TrafficCounters;
 import java.io.Serializable;
 import java.util.Arrays;
@@ -145,12 +145,12 @@ public final class GpuJobs {
   }
 
   private static long lentBytes(Driver driver) {
-    return OnExecutors.traffic(driver.context, driver.executors(), "collectives")
+    return ExecutorQuery.traffic(driver.context, driver.executors(), "collectives")
         .getOrDefault(TrafficCounters.SHARED_GPU, 0L);
   }
 
   private static long sum(Driver driver, Figure figure) {
-    return OnExecutors.ask(
+    return ExecutorQuery.ask(
             driver.context, driver.executors(), () -> BusbarExecutorPlugin.runtime().gpus().sum(figure))
         .values()
         .stream()

@@ -2,7 +2,7 @@ package io.busbar.it.jobs;
 
 import io.busbar.plugin.internal.BusbarExecutorPlugin;
 import io.busbar.shuffle.internal.ShuffleRuntime;
-import io.busbar.tools.jobs.OnExecutors;
+import io.busbar.tools.jobs.ExecutorQuery;
 import java.io.File;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -44,7 +44,7 @@ public final class Inspect {
   /** Returns what an executor's container denies it. */
   static Set<String> confinement(Driver driver) {
     return Set.copyOf(
-        OnExecutors.ask(
+        ExecutorQuery.ask(
                 driver.context,
                 2,
                 () -> {
@@ -83,7 +83,7 @@ public final class Inspect {
   }
 
   static Map<String, Long> storedBytes(Driver driver) {
-    return OnExecutors.ask(
+    return ExecutorQuery.ask(
         driver.context,
         driver.executors(),
         () ->
@@ -92,7 +92,7 @@ public final class Inspect {
   }
 
   static Map<String, Long> transferMemory(Driver driver) {
-    return OnExecutors.ask(
+    return ExecutorQuery.ask(
         driver.context,
         driver.executors(),
         () ->
@@ -103,7 +103,7 @@ public final class Inspect {
   /** Returns each executor's cores and slots, as Busbar sees them. */
   static Set<String> slots(Driver driver) {
     return Set.copyOf(
-        OnExecutors.ask(
+        ExecutorQuery.ask(
                 driver.context,
                 driver.executors(),
                 () ->
@@ -124,7 +124,7 @@ public final class Inspect {
   }
 
   static Collection<Long> pids(Driver driver) {
-    return OnExecutors.ask(driver.context, driver.executors(), () -> ProcessHandle.current().pid())
+    return ExecutorQuery.ask(driver.context, driver.executors(), () -> ProcessHandle.current().pid())
         .values();
   }
 
@@ -142,7 +142,7 @@ public final class Inspect {
 
   static long leastDiskMib(Driver driver) {
     return Collections.min(
-        OnExecutors.ask(
+        ExecutorQuery.ask(
                 driver.context,
                 driver.executors(),
                 () -> ShuffleRuntime.current().store().diskBytes() >> 20)
@@ -152,7 +152,7 @@ public final class Inspect {
   /** Returns how many files the executors have, and how many of them hold the rows' text. */
   static String clearTextFiles(Driver driver) {
     List<Boolean> files = new ArrayList<>();
-    OnExecutors.ask(
+    ExecutorQuery.ask(
             driver.context,
             driver.executors(),
             () -> {
@@ -175,7 +175,7 @@ public final class Inspect {
 
   /** Returns, for each executor, whether the file that its JUCX was loaded from is gone. */
   static Collection<Boolean> jucxIsDeleted(Driver driver) {
-    return OnExecutors.ask(
+    return ExecutorQuery.ask(
             driver.context,
             driver.executors(),
             () -> {
@@ -188,7 +188,7 @@ public final class Inspect {
 
   /** Returns the names of each executor's links. */
   static List<String> links(Driver driver) {
-    return OnExecutors.ask(
+    return ExecutorQuery.ask(
             driver.context,
             driver.executors(),
             () ->
@@ -207,7 +207,7 @@ public final class Inspect {
   static long gauge(Driver driver) {
     String name = driver.argument;
     return Collections.min(
-        OnExecutors.ask(
+        ExecutorQuery.ask(
                 driver.context,
                 driver.executors(),
                 () ->
@@ -224,13 +224,13 @@ public final class Inspect {
   }
 
   static Set<String> collectivePaths(Driver driver) {
-    return OnExecutors.traffic(driver.context, driver.executors(), "collectives").keySet();
+    return ExecutorQuery.traffic(driver.context, driver.executors(), "collectives").keySet();
   }
 
   /** Returns the fewest kernels that any executor has started. */
   static long kernelsStarted(Driver driver) {
     return Collections.min(
-        OnExecutors.ask(
+        ExecutorQuery.ask(
                 driver.context,
                 driver.executors(),
                 () -> BusbarExecutorPlugin.runtime().gpus().first().require().kernelTimer().count())

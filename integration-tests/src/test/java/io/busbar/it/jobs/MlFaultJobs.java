@@ -7,7 +7,7 @@ import io.busbar.ml.internal.data.FallbackToMllib;
 import io.busbar.ml.internal.data.LabelKind;
 import io.busbar.ml.internal.loop.Solver;
 import io.busbar.ml.internal.loop.TrainingData;
-import io.busbar.tools.jobs.OnExecutors;
+import io.busbar.tools.jobs.ExecutorQuery;
 import java.lang.reflect.Method;
 import java.util.List;
 import java.util.concurrent.CountDownLatch;
@@ -46,7 +46,7 @@ public final class MlFaultJobs {
 
   /** Gives executor 1 the BLAS that was translated from Fortran. Returns each executor's BLAS. */
   static Object mixBlas(Driver driver) {
-    return OnExecutors.ask(
+    return ExecutorQuery.ask(
             driver.context,
             driver.executors(),
             () -> {

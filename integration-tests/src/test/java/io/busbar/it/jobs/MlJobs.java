@@ -3,7 +3,7 @@ package io.busbar.it.jobs;
 import io.busbar.bench.jobs.MlWorkload;
 import io.busbar.ml.classification.LogisticRegression;
 import io.busbar.tools.jobs.MlData;
-import io.busbar.tools.jobs.OnExecutors;
+import io.busbar.tools.jobs.ExecutorQuery;
 import java.io.Serializable;
 import java.lang.reflect.Field;
 import java.util.ArrayList;
@@ -152,7 +152,7 @@ public final class MlJobs {
   static long sentBytes(Driver driver) {
     return !driver.context.getConf().contains("spark.plugins")
         ? 0
-        : OnExecutors.traffic(driver.context, driver.executors(), "collectives").values().stream()
+        : ExecutorQuery.traffic(driver.context, driver.executors(), "collectives").values().stream()
             .mapToLong(bytes -> bytes)
             .sum();
   }

@@ -1,7 +1,7 @@
 package io.busbar.it.jobs;
 
 import io.busbar.plugin.internal.BusbarExecutorPlugin;
-import io.busbar.tools.jobs.OnExecutors;
+import io.busbar.tools.jobs.ExecutorQuery;
 import java.util.List;
 import java.util.Map;
 import org.apache.spark.api.plugin.DriverPlugin;
@@ -18,7 +18,7 @@ public final class OwnJucxJobs implements SparkPlugin {
   /** Returns the jar of the JUCX that carried a message on each executor. */
   static List<String> send(Driver driver) {
     return List.copyOf(
-        OnExecutors.ask(
+        ExecutorQuery.ask(
                 driver.context,
                 driver.executors(),
                 () -> {

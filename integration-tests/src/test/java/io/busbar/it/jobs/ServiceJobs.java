@@ -2,7 +2,7 @@ package io.busbar.it.jobs;
 
 import static io.busbar.it.jobs.Driver.digest;
 
-import io.busbar.tools.jobs.OnExecutors;
+import io.busbar.tools.jobs.ExecutorQuery;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -175,7 +175,7 @@ public final class ServiceJobs {
   }
 
   static String decommission(Driver driver) throws Exception {
-    OnExecutors.ask(driver.context, 2, () -> 0);
+    ExecutorQuery.ask(driver.context, 2, () -> 0);
     JavaPairRDD<Long, String> shuffled = FaultJobs.shuffled(driver);
     shuffled.count();
     MapStatus[] statuses = Inspect.statuses(Inspect.dependencyOf(shuffled));

@@ -5,7 +5,7 @@ import io.busbar.plugin.internal.ExecutorRuntime;
 import io.busbar.plugin.internal.BusbarExecutorPlugin;
 import io.busbar.shuffle.internal.ShuffleRuntime;
 import io.busbar.tools.jobs.MlData;
-import io.busbar.tools.jobs.OnExecutors;
+import io.busbar.tools.jobs.ExecutorQuery;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -133,7 +133,7 @@ public final class SoakJobs {
         });
     Thread.sleep(65_000); // Idle threads of Spark's pools and of Busbar's end within a minute.
     long pid = survivor;
-    return OnExecutors.ask(
+    return ExecutorQuery.ask(
                 driver.context,
                 driver.executors(),
                 () -> ProcessHandle.current().pid() == pid ? heldByExecutor() : "")

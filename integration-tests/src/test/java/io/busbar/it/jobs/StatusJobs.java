@@ -6,7 +6,7 @@ import io.busbar.plugin.internal.BusbarDriverPlugin;
 import io.busbar.plugin.internal.status.LiveStatusStore;
 import io.busbar.plugin.internal.status.ShuffleMetrics;
 import io.busbar.plugin.internal.status.Report;
-import io.busbar.tools.jobs.OnExecutors;
+import io.busbar.tools.jobs.ExecutorQuery;
 import java.lang.management.ManagementFactory;
 import java.util.Collection;
 import java.util.List;
@@ -28,7 +28,7 @@ public final class StatusJobs {
 
   /** Returns the UI's address. */
   static String doEverything(Driver driver) throws Exception {
-    OnExecutors.ask(driver.context, driver.executors(), () -> 0);
+    ExecutorQuery.ask(driver.context, driver.executors(), () -> 0);
     FaultJobs.unharmed(driver);
     driver
         .spark
@@ -101,7 +101,7 @@ public final class StatusJobs {
 
   static Collection<Long> executorsGauge(Driver driver) {
     String name = driver.argument;
-    return OnExecutors.ask(driver.context, driver.executors(), () -> jmx(name)).values();
+    return ExecutorQuery.ask(driver.context, driver.executors(), () -> jmx(name)).values();
   }
 
   private static long jmx(String gauge) throws Exception {

@@ -1,6 +1,6 @@
 package io.busbar.it.jobs;
 
-import io.busbar.tools.jobs.OnExecutors;
+import io.busbar.tools.jobs.ExecutorQuery;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
@@ -19,7 +19,7 @@ public final class UsersJob {
     try (SparkSession spark = SparkSession.builder().getOrCreate()) {
       var context = JavaSparkContext.fromSparkContext(spark.sparkContext());
       int executors = context.isLocal() ? 1 : 2;
-      String jna = OnExecutors.ask(context, executors, UsersJob::useJna).values().iterator().next();
+      String jna = ExecutorQuery.ask(context, executors, UsersJob::useJna).values().iterator().next();
       long groups =
           spark
               .sparkContext()
@@ -30,7 +30,7 @@ public final class UsersJob {
       Set<String> paths =
           context.getConf().get("spark.plugins", "").isEmpty()
               ? Set.of()
-              : OnExecutors.traffic(context, executors, "shuffle").keySet();
+              : ExecutorQuery.traffic(context, executors, "shuffle").keySet();
       Files.writeString(
           Path.of(args[0]),
           groups + " " + paths + " " + jna + "\n",

@@ -4,7 +4,7 @@ import io.busbar.tools.Json;
 import io.busbar.tools.ProgressBar;
 import io.busbar.tools.Ranking;
 import io.busbar.tools.logs.Advice;
-import io.busbar.tools.logs.Profile;
+import io.busbar.tools.logs.ApplicationProfile;
 import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.io.InputStream;
@@ -122,7 +122,7 @@ public final class AdviseJob {
   }
 
   private void application(FileSystem files, Path log, List<Path> parts) {
-    var profile = new Profile(stage -> report(log));
+    var profile = new ApplicationProfile(stage -> report(log));
     String fault = "";
     for (Path part : parts) {
       report(log);

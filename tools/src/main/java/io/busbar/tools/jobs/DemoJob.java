@@ -3,7 +3,7 @@ package io.busbar.tools.jobs;
 import io.busbar.plugin.internal.BusbarExecutorPlugin;
 import io.busbar.plugin.internal.Settings;
 import io.busbar.tools.ProgressBar;
-import io.busbar.tools.Table;
+import io.busbar.tools.TextTable;
 import io.busbar.transport.internal.TrafficCounters;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -40,8 +40,8 @@ public final class DemoJob {
 
   private final SparkSession spark = SparkSession.builder().appName("Busbar demo").getOrCreate();
   private final JavaSparkContext context = JavaSparkContext.fromSparkContext(spark.sparkContext());
-  private final Table table =
-      new Table(
+  private final TextTable table =
+      new TextTable(
           List.of(
               "job",
               "without",
@@ -81,7 +81,7 @@ public final class DemoJob {
 
   private void run(double scale) throws IOException {
     boolean gpu =
-        !OnExecutors.ask(
+        !ExecutorQuery.ask(
                 context, EXECUTORS, () -> BusbarExecutorPlugin.runtime().gpus().first().gpu() != null)
             .containsValue(false);
     ProgressBar.report(0.1, "generating TPC-H at scale " + scale);
@@ -114,14 +114,14 @@ public final class DemoJob {
     int treeRows = (int) (TREE_ROWS_PER_SCALE * scale);
     boostTrees(treeRows);
 
-    String source = Examples.hasFashionMnist() ? "Fashion-MNIST" : "TPC-H line items";
+    String source = LabeledExamples.hasFashionMnist() ? "Fashion-MNIST" : "TPC-H line items";
     ProgressBar.report(0.85, "training on " + source);
-    JavaRDD<Examples> data =
-        (Examples.hasFashionMnist()
-                ? Examples.fashionMnist(context, EXECUTORS)
-                : Examples.lineItems(spark, EXECUTORS))
+    JavaRDD<LabeledExamples> data =
+        (LabeledExamples.hasFashionMnist()
+                ? LabeledExamples.fashionMnist(context, EXECUTORS)
+                : LabeledExamples.lineItems(spark, EXECUTORS))
             .cache();
-    int features = data.map(Examples::features).collect().get(0);
+    int features = data.map(LabeledExamples::features).collect().get(0);
     LogisticLoop.byTreeAggregate(context, data, features, STEPS / 10);
     LogisticLoop.byAllReduce(data, features, STEPS / 10);
     double[] weights =
@@ -189,12 +189,12 @@ public final class DemoJob {
     R expected = job.run(false);
     double without = (System.nanoTime() - start) / 1e9;
     long stockBytes = shuffledBytes();
-    Map<String, Long> before = OnExecutors.traffic(context, EXECUTORS, purpose);
+    Map<String, Long> before = ExecutorQuery.traffic(context, EXECUTORS, purpose);
     start = System.nanoTime();
     R actual = job.run(true);
     double with = (System.nanoTime() - start) / 1e9;
     Map<String, Long> bytes =
-        OnExecutors.growth(before, OnExecutors.traffic(context, EXECUTORS, purpose));
+        ExecutorQuery.growth(before, ExecutorQuery.traffic(context, EXECUTORS, purpose));
 
     boolean equal = isEqual.test(expected, actual);
     allEqual &= equal;
@@ -203,7 +203,7 @@ public final class DemoJob {
             .filter(path -> path.getKey().startsWith("ucx/"))
             .map(
                 path ->
-                    Table.bytes(path.getValue())
+                    TextTable.bytes(path.getValue())
                         + " ("
                         + path.getKey().substring("ucx/".length())
                         + ")")
@@ -213,12 +213,12 @@ public final class DemoJob {
             name,
             String.format(Locale.ROOT, "%.2f s", without),
             String.format(Locale.ROOT, "%.2f s", with),
-            Table.ratio(without / with),
+            TextTable.ratio(without / with),
             equal ? "yes" : "NO",
-            Table.bytes(stockBytes),
-            Table.bytes(bytes.getOrDefault(TrafficCounters.SAME_EXECUTOR, 0L)),
-            ucx.isEmpty() ? Table.bytes(0) : ucx,
-            Table.bytes(bytes.getOrDefault("netty", 0L))));
+            TextTable.bytes(stockBytes),
+            TextTable.bytes(bytes.getOrDefault(TrafficCounters.SAME_EXECUTOR, 0L)),
+            ucx.isEmpty() ? TextTable.bytes(0) : ucx,
+            TextTable.bytes(bytes.getOrDefault("netty", 0L))));
     return actual;
   }
 }

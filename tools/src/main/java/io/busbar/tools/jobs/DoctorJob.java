@@ -42,7 +42,7 @@ public final class DoctorJob {
         pairs.addAll(part.pairs());
         problems.addAll(part.problems());
       }
-      problems.addAll(Checkup.ofCluster(spark.getConf(), executors, pairs));
+      problems.addAll(ExecutorChecks.ofCluster(spark.getConf(), executors, pairs));
       System.out.println("result\t" + Json.line(new Diagnosis(executors, pairs, problems)));
     }
   }
@@ -89,7 +89,7 @@ public final class DoctorJob {
         new PairProbe(comm, speakers.get(place - 1), false).measure("", "");
       }
     }
-    var checkup = new Checkup(BusbarExecutorPlugin.runtime());
+    var checkup = new ExecutorChecks(BusbarExecutorPlugin.runtime());
     return List.of(Json.line(new Diagnosis(List.of(checkup.facts()), pairs, checkup.problems())))
         .iterator();
   }

@@ -19,7 +19,7 @@ final class LogisticLoop {
 
   /** A broadcast, a job and an aggregation for each step, as in MLlib. */
   static double[] byTreeAggregate(
-      JavaSparkContext spark, JavaRDD<Examples> data, int features, int steps) {
+      JavaSparkContext spark, JavaRDD<LabeledExamples> data, int features, int steps) {
     double[] weights = new double[features];
     for (int step = 0; step < steps; step++) {
       int batch = step;
@@ -36,11 +36,11 @@ final class LogisticLoop {
   }
 
   /** One barrier stage, and an allreduce for each step: on the GPU where there is one. */
-  static double[] byAllReduce(JavaRDD<Examples> data, int features, int steps) {
-    return BarrierCollectives.<Examples, double[]>mapPartitions(
+  static double[] byAllReduce(JavaRDD<LabeledExamples> data, int features, int steps) {
+    return BarrierCollectives.<LabeledExamples, double[]>mapPartitions(
             data,
             (comm, partition) -> {
-              Examples examples = partition.next();
+              LabeledExamples examples = partition.next();
               double[] weights = new double[features];
               MemoryKind kind = comm.hasGpu() ? MemoryKind.DEVICE : MemoryKind.HOST;
               try (io.busbar.memory.Buffer sum =
@@ -59,7 +59,7 @@ final class LogisticLoop {
         .get(0);
   }
 
-  static double accuracy(JavaRDD<Examples> data, double[] weights) {
+  static double accuracy(JavaRDD<LabeledExamples> data, double[] weights) {
     return data.mapToDouble(
             examples ->
                 IntStream.range(0, examples.labels().length)
@@ -73,7 +73,7 @@ final class LogisticLoop {
         .mean();
   }
 
-  private static double[] gradient(Examples examples, double[] weights, int step) {
+  private static double[] gradient(LabeledExamples examples, double[] weights, int step) {
     double[] gradient = new double[weights.length];
     for (int i = 0; i < BATCH; i++) {
       int example = (step * BATCH + i) % examples.labels().length;
@@ -87,7 +87,7 @@ final class LogisticLoop {
     return gradient;
   }
 
-  private static double margin(Examples examples, int example, double[] weights) {
+  private static double margin(LabeledExamples examples, int example, double[] weights) {
     double margin = 0;
     for (int f = 0; f < weights.length; f++) {
       margin += weights[f] * examples.feature(example, f);

@@ -39,12 +39,12 @@ public final class MlData {
 
   /** The first of Fashion-MNIST's 60,000 training images. */
   public static Dataset<Row> fashionMnist(SparkSession spark, int rows, int partitions) {
-    if (!Examples.hasFashionMnist()) {
+    if (!LabeledExamples.hasFashionMnist()) {
       throw new IllegalStateException(
           "Fashion-MNIST is missing. Install Debian's dataset-fashion-mnist.");
     }
     JavaRDD<Row> images =
-        Examples.fashionMnist(
+        LabeledExamples.fashionMnist(
                 JavaSparkContext.fromSparkContext(spark.sparkContext()), rows, partitions)
             .flatMap(
                 part ->

@@ -9,7 +9,7 @@ import io.busbar.plugin.internal.Settings;
 import io.busbar.shuffle.internal.ShufflePolicy;
 import io.busbar.tools.Diagnosis;
 import io.busbar.tools.Diagnosis.Problem;
-import io.busbar.tools.Table;
+import io.busbar.tools.TextTable;
 import io.busbar.transport.internal.link.ucx.RdmaDevices;
 import io.busbar.transport.internal.link.ucx.UcxLink;
 import io.busbar.transport.internal.link.ucx.UcxOptions;
@@ -27,7 +27,7 @@ import org.apache.spark.SparkConf;
 import org.jspecify.annotations.Nullable;
 
 /** What an executor has and lacks, and what is amiss between executors. */
-final class Checkup {
+final class ExecutorChecks {
   /** UCX keeps a few MiB of queues there for each process. */
   private static final long MIN_SHM_BYTES = 32 << 20;
 
@@ -42,7 +42,7 @@ final class Checkup {
   private final long freeShmBytes = new File("/dev/shm").getUsableSpace();
   private final @Nullable String kernelFailure;
 
-  Checkup(ExecutorRuntime runtime) throws IOException {
+  ExecutorChecks(ExecutorRuntime runtime) throws IOException {
     this.runtime = runtime;
     kernelFailure =
         runtime.gpus().usable().stream()
@@ -83,7 +83,7 @@ final class Checkup {
           new Problem(
               where,
               "RDMA is unused, as it may lock only "
-                  + Table.bytes(rdma.lockableBytes())
+                  + TextTable.bytes(rdma.lockableBytes())
                   + " of memory.",
               "ulimit -l unlimited before the worker starts, or LimitMEMLOCK=infinity in its"
                   + " systemd unit"));
@@ -92,7 +92,7 @@ final class Checkup {
       problems.add(
           new Problem(
               where,
-              "/dev/shm has only " + Table.bytes(freeShmBytes) + " free.",
+              "/dev/shm has only " + TextTable.bytes(freeShmBytes) + " free.",
               "mount -o remount,size=1g /dev/shm; in a container, --shm-size=1g, or an emptyDir"
                   + " with medium: Memory"));
     }

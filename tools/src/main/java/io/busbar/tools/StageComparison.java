@@ -1,7 +1,7 @@
 package io.busbar.tools;
 
-import io.busbar.tools.logs.Span;
-import io.busbar.tools.logs.Stage;
+import io.busbar.tools.logs.BusyTime;
+import io.busbar.tools.logs.StageSummary;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param gain null unless every run has such stages
  */
-public record Part(String label, Side stock, Side busbar, @Nullable Gain gain) {
+public record StageComparison(String label, Side stock, Side busbar, @Nullable Speedup gain) {
   /** The stages of the run in which they took the median time. */
   public record Side(
       int stages,
@@ -27,22 +27,22 @@ public record Part(String label, Side stock, Side busbar, @Nullable Gain gain) {
       long rows,
       long rawBytes,
       long storedBytes) {
-    static Side of(List<Stage> stages) {
-      var span = new Span(0);
-      stages.stream().sorted(Comparator.comparingLong(Stage::endMillis)).forEach(span::add);
+    static Side of(List<StageSummary> stages) {
+      var span = new BusyTime(0);
+      stages.stream().sorted(Comparator.comparingLong(StageSummary::endMillis)).forEach(span::add);
       return new Side(
           stages.size(),
           span.seconds(),
-          stages.stream().mapToDouble(Stage::shuffleSeconds).sum(),
-          stages.stream().mapToLong(Stage::writtenRows).sum(),
-          stages.stream().mapToLong(Stage::rawBytes).sum(),
-          stages.stream().mapToLong(Stage::writtenBytes).sum());
+          stages.stream().mapToDouble(StageSummary::shuffleSeconds).sum(),
+          stages.stream().mapToLong(StageSummary::writtenRows).sum(),
+          stages.stream().mapToLong(StageSummary::rawBytes).sum(),
+          stages.stream().mapToLong(StageSummary::writtenBytes).sum());
     }
   }
 
-  static List<Part> all(List<EventLog> stock, List<EventLog> busbar) {
-    List<Map<String, List<Stage>>> before = stock.stream().map(Part::byLabel).toList();
-    List<Map<String, List<Stage>>> after = busbar.stream().map(Part::byLabel).toList();
+  static List<StageComparison> all(List<EventLog> stock, List<EventLog> busbar) {
+    List<Map<String, List<StageSummary>>> before = stock.stream().map(StageComparison::byLabel).toList();
+    List<Map<String, List<StageSummary>>> after = busbar.stream().map(StageComparison::byLabel).toList();
     return Stream.concat(before.stream(), after.stream())
         .flatMap(run -> run.keySet().stream())
         .distinct()
@@ -59,31 +59,31 @@ public record Part(String label, Side stock, Side busbar, @Nullable Gain gain) {
     return List.of(
         label,
         both(side -> "" + side.stages),
-        both(side -> Table.number(side.seconds)),
+        both(side -> TextTable.number(side.seconds)),
         gain == null ? "" : gain.toString(),
-        shuffles ? both(side -> Table.number(side.shuffleSeconds)) : "",
+        shuffles ? both(side -> TextTable.number(side.shuffleSeconds)) : "",
         shuffles ? both(side -> String.format(Locale.ROOT, "%,d", side.rows)) : "",
-        stock.rawBytes + busbar.rawBytes > 0 ? both(side -> Table.bytes(side.rawBytes)) : "",
-        shuffles ? both(side -> Table.bytes(side.storedBytes)) : "");
+        stock.rawBytes + busbar.rawBytes > 0 ? both(side -> TextTable.bytes(side.rawBytes)) : "",
+        shuffles ? both(side -> TextTable.bytes(side.storedBytes)) : "");
   }
 
   private String both(Function<Side, String> figure) {
     return figure.apply(stock) + " / " + figure.apply(busbar);
   }
 
-  private static Part of(String label, List<Side> stock, List<Side> busbar) {
+  private static StageComparison of(String label, List<Side> stock, List<Side> busbar) {
     boolean always =
         Stream.concat(stock.stream(), busbar.stream()).allMatch(side -> side.stages > 0);
-    return new Part(
-        label, median(stock), median(busbar), always ? Gain.of(times(stock), times(busbar)) : null);
+    return new StageComparison(
+        label, median(stock), median(busbar), always ? Speedup.of(times(stock), times(busbar)) : null);
   }
 
-  private static Map<String, List<Stage>> byLabel(EventLog run) {
+  private static Map<String, List<StageSummary>> byLabel(EventLog run) {
     return run.stages().stream()
-        .collect(Collectors.groupingBy(Stage::label, LinkedHashMap::new, Collectors.toList()));
+        .collect(Collectors.groupingBy(StageSummary::label, LinkedHashMap::new, Collectors.toList()));
   }
 
-  private static List<Side> sides(List<Map<String, List<Stage>>> runs, String label) {
+  private static List<Side> sides(List<Map<String, List<StageSummary>>> runs, String label) {
     return runs.stream().map(run -> Side.of(run.getOrDefault(label, List.of()))).toList();
   }
 

@@ -13,9 +13,9 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-class ProfileTest {
-  private final List<Stage> stages = new ArrayList<>();
-  private final Profile profile = new Profile(stages::add);
+class ApplicationProfileTest {
+  private final List<StageSummary> stages = new ArrayList<>();
+  private final ApplicationProfile profile = new ApplicationProfile(stages::add);
 
   @ParameterizedTest
   @CsvSource({
@@ -36,7 +36,7 @@ class ProfileTest {
             + " ID':0},'Properties':{'spark.sql.execution.id':'3'}}",
         stage(1000, 2000, "", ""));
 
-    assertThat(stages).extracting(Stage::label).containsExactly(label);
+    assertThat(stages).extracting(StageSummary::label).containsExactly(label);
   }
 
   @ParameterizedTest
@@ -116,8 +116,8 @@ class ProfileTest {
     String withSums = stage(1000, 2000, "", "");
     read(task, task, withSums.replace("executorRunTime", "other"), task, withSums);
 
-    assertThat(stages).extracting(Stage::taskSeconds).containsExactly(1.4, 1.0);
-    assertThat(stages).extracting(Stage::readBlocks).containsExactly(8L, 4L);
+    assertThat(stages).extracting(StageSummary::taskSeconds).containsExactly(1.4, 1.0);
+    assertThat(stages).extracting(StageSummary::readBlocks).containsExactly(8L, 4L);
   }
 
   @ParameterizedTest

@@ -9,7 +9,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** A result is written as its columns, rows, exact hash, rough hash, sum and magnitude. */
-class AgreementTest {
+class RowComparisonTest {
   private static final String STEADY = "k 10 7 5 1.5 3";
 
   @ParameterizedTest
@@ -23,7 +23,7 @@ class AgreementTest {
     "k 10 7 5 1.5 3;k 0 0 0 0 0, different, 'Busbar [0, 10]'"
   })
   void busbarsRowsAreHeldAgainstStocks(String busbar, String verdict, String explanation) {
-    Agreement rows = Agreement.of(runs(STEADY), runs(busbar));
+    RowComparison rows = RowComparison.of(runs(STEADY), runs(busbar));
 
     assertThat(rows.verdict()).isEqualTo(verdict);
     assertThat(rows.explanation()).contains(explanation);
@@ -31,31 +31,31 @@ class AgreementTest {
 
   @Test
   void oneWrongRunIsEnough() {
-    assertThat(Agreement.of(runs(STEADY, STEADY), runs(STEADY, "k 9 7 5 1.5 3")).differs())
+    assertThat(RowComparison.of(runs(STEADY, STEADY), runs(STEADY, "k 9 7 5 1.5 3")).differs())
         .isTrue();
   }
 
   @Test
   void aResultThatVariesOnStockHidesNoOther() {
-    List<Results> stock = runs(STEADY + ";now 1 1 1 0 0", STEADY + ";now 1 2 2 0 0");
+    List<ResultHashes> stock = runs(STEADY + ";now 1 1 1 0 0", STEADY + ";now 1 2 2 0 0");
 
-    assertThat(Agreement.of(stock, runs(STEADY + ";now 1 3 3 0 0")).verdict()).isEqualTo("varies");
-    assertThat(Agreement.of(stock, runs("k 9 7 5 1.5 3;now 1 3 3 0 0")).differs()).isTrue();
+    assertThat(RowComparison.of(stock, runs(STEADY + ";now 1 3 3 0 0")).verdict()).isEqualTo("varies");
+    assertThat(RowComparison.of(stock, runs("k 9 7 5 1.5 3;now 1 3 3 0 0")).differs()).isTrue();
   }
 
   @ParameterizedTest
   @CsvSource({"5, 5, same", "5, 6, unknown", "0, 0, unknown"})
   void withoutSqlThePrintedLinesCount(long stock, long busbar, String verdict) {
     assertThat(
-            Agreement.of(
-                    List.of(Results.of(List.of(), stock)), List.of(Results.of(List.of(), busbar)))
+            RowComparison.of(
+                    List.of(ResultHashes.of(List.of(), stock)), List.of(ResultHashes.of(List.of(), busbar)))
                 .verdict())
         .isEqualTo(verdict);
   }
 
-  private static List<Results> runs(String... runs) {
+  private static List<ResultHashes> runs(String... runs) {
     return Stream.of(runs)
-        .map(run -> Results.of(List.of(run.replace(' ', '\t').split(";")), 0))
+        .map(run -> ResultHashes.of(List.of(run.replace(' ', '\t').split(";")), 0))
         .toList();
   }
 }

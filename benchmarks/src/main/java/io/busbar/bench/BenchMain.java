@@ -13,14 +13,14 @@ import picocli.CommandLine.ScopeType;
     mixinStandardHelpOptions = true,
     version = "Busbar ${sys:busbar.version}",
     subcommands = BenchCommand.class)
-public final class Main {
+public final class BenchMain {
   @Option(names = "--json", scope = ScopeType.INHERIT, description = "Print the result as JSON.")
   boolean json;
 
-  Main() {}
+  BenchMain() {}
 
   public static void main(String[] args) {
-    System.exit(Commands.of(new Main()).setExecutionStrategy(Main::execute).execute(args));
+    System.exit(Commands.of(new BenchMain()).setExecutionStrategy(BenchMain::execute).execute(args));
   }
 
   private static int execute(CommandLine.ParseResult parsed) {

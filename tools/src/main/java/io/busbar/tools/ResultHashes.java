@@ -17,7 +17,7 @@ import java.util.stream.Stream;
  * @param byColumns SQL's results and writes, by their columns. The order of queries may vary.
  * @param printed a hash of the job's output, which is 0 if there was none
  */
-record Results(Map<String, Set<Hash>> byColumns, long printed) {
+record ResultHashes(Map<String, Set<Hash>> byColumns, long printed) {
   /** The share of their magnitude by which sums of floating-point values may differ. */
   private static final double ROUNDING = 1e-11;
 
@@ -34,21 +34,21 @@ record Results(Map<String, Set<Hash>> byColumns, long printed) {
     }
   }
 
-  static Results read(Path hashes, Path output) throws IOException {
+  static ResultHashes read(Path hashes, Path output) throws IOException {
     // The output may have any encoding, and its lines any order.
     try (Stream<String> printed = Files.lines(output, StandardCharsets.ISO_8859_1)) {
       return of(Files.readAllLines(hashes), printed.mapToLong(String::hashCode).sum());
     }
   }
 
-  static Results of(List<String> hashes, long printed) {
-    return new Results(
+  static ResultHashes of(List<String> hashes, long printed) {
+    return new ResultHashes(
         hashes.stream()
             .map(line -> line.split("\t", -1))
             .collect(
                 Collectors.groupingBy(
                     fields -> fields[0],
-                    Collectors.mapping(Results::parse, Collectors.toCollection(HashSet::new)))),
+                    Collectors.mapping(ResultHashes::parse, Collectors.toCollection(HashSet::new)))),
         printed);
   }
 

@@ -3,7 +3,7 @@ package io.busbar.tools.logs;
 import java.util.ArrayDeque;
 
 /** The time in which any of some stages ran. They must come in the order of their ends. */
-public final class Span {
+public final class BusyTime {
   private static final int MAX_OPEN = 10_000;
 
   private final long gapMillis;
@@ -14,11 +14,11 @@ public final class Span {
   private long millis;
 
   /** Takes up to how long a pause between two stages still counts. */
-  public Span(long gapMillis) {
+  public BusyTime(long gapMillis) {
     this.gapMillis = gapMillis;
   }
 
-  public void add(Stage stage) {
+  public void add(StageSummary stage) {
     long[] merged = {stage.startMillis(), stage.endMillis()};
     while (!stretches.isEmpty() && stretches.getLast()[1] + gapMillis >= merged[0]) {
       long[] last = stretches.removeLast();

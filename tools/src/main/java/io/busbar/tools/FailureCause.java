@@ -10,12 +10,12 @@ import java.util.List;
 import java.util.stream.Collectors;
 
 /** Finds why a process failed, at the end of what it printed. Python's errors are in its output. */
-final class Cause {
+final class FailureCause {
   private static final int TAIL_BYTES = 1 << 20;
   private static final int MAX_LENGTH = 500;
   private static final int LAST_LINES = 3;
 
-  private Cause() {}
+  private FailureCause() {}
 
   /** Returns whole lines: the errors in the first file that has any, or else the files' last. */
   static String in(Path... files) throws IOException {
@@ -65,7 +65,7 @@ final class Cause {
 
   private static String text(List<String> lines) {
     return lines.stream()
-        .map(line -> Table.plain(line.substring(0, Math.min(MAX_LENGTH, line.length()))) + "\n")
+        .map(line -> TextTable.plain(line.substring(0, Math.min(MAX_LENGTH, line.length()))) + "\n")
         .collect(Collectors.joining());
   }
 }

@@ -1,6 +1,6 @@
 package io.busbar.tools;
 
-import io.busbar.tools.Results.Hash;
+import io.busbar.tools.ResultHashes.Hash;
 import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;
@@ -13,20 +13,20 @@ import java.util.stream.Stream;
  *
  * @param verdict "same", "different", "varies" if stock disagrees with itself, or "unknown"
  */
-public record Agreement(String verdict, String explanation) {
+public record RowComparison(String verdict, String explanation) {
   private static final int MAX_COLUMNS_LENGTH = 200;
 
-  static Agreement of(List<Results> stock, List<Results> busbar) {
-    Results first = stock.get(0);
-    List<Results> all = Stream.concat(stock.stream(), busbar.stream()).toList();
+  static RowComparison of(List<ResultHashes> stock, List<ResultHashes> busbar) {
+    ResultHashes first = stock.get(0);
+    List<ResultHashes> all = Stream.concat(stock.stream(), busbar.stream()).toList();
     // A result that some runs lack is a subquery that their plan did not need.
     Set<String> common = new TreeSet<>(first.byColumns().keySet());
     all.forEach(run -> common.retainAll(run.byColumns().keySet()));
     if (common.isEmpty()) {
       return first.printed() != 0 && all.stream().allMatch(run -> run.printed() == first.printed())
-          ? new Agreement(
+          ? new RowComparison(
               "same", "The job has no SQL results, but all runs printed the same lines.")
-          : new Agreement(
+          : new RowComparison(
               "unknown",
               "The job has no SQL results to compare, and its runs did not print the same lines.");
     }
@@ -38,7 +38,7 @@ public record Agreement(String verdict, String explanation) {
       }
     }
     if (!varying.isEmpty()) {
-      return new Agreement(
+      return new RowComparison(
           "varies",
           "Stock's own runs gave different rows for "
               + shown(varying.get(0))
@@ -49,7 +49,7 @@ public record Agreement(String verdict, String explanation) {
     }
     boolean exactly = common.stream().allMatch(columns -> agree(all, columns, Hash::isSame));
     List<Hash> hashes = common.stream().flatMap(columns -> first.of(columns).stream()).toList();
-    return new Agreement(
+    return new RowComparison(
         "same",
         "Both variants gave the same rows"
             + (exactly ? "" : ", but for the rounding of floating-point values")
@@ -64,8 +64,8 @@ public record Agreement(String verdict, String explanation) {
     return verdict.equals("different");
   }
 
-  private static Agreement different(String columns, List<Results> stock, List<Results> busbar) {
-    return new Agreement(
+  private static RowComparison different(String columns, List<ResultHashes> stock, List<ResultHashes> busbar) {
+    return new RowComparison(
         "different",
         "THE ROWS DIFFER for "
             + shown(columns)
@@ -79,7 +79,7 @@ public record Agreement(String verdict, String explanation) {
             + " a limit, keep Busbar off for this job, and report it.");
   }
 
-  private static boolean agree(List<Results> runs, String columns, BiPredicate<Hash, Hash> alike) {
+  private static boolean agree(List<ResultHashes> runs, String columns, BiPredicate<Hash, Hash> alike) {
     Set<Hash> first = runs.get(0).of(columns);
     return runs.stream()
         .map(run -> run.of(columns))
@@ -92,7 +92,7 @@ public record Agreement(String verdict, String explanation) {
             that -> these.contains(that) || these.stream().anyMatch(it -> alike.test(it, that)));
   }
 
-  private static List<Long> counts(List<Results> runs, String columns) {
+  private static List<Long> counts(List<ResultHashes> runs, String columns) {
     return runs.stream()
         .flatMap(run -> run.of(columns).stream())
         .map(Hash::rows)

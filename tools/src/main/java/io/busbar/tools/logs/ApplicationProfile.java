@@ -10,12 +10,12 @@ import java.util.Map;
 import java.util.function.Consumer;
 
 /** Sums up event logs. Its memory does not grow with their tasks, stages or queries. */
-public final class Profile {
-  private final Consumer<Stage> onStage;
-  private final Labels labels = new Labels();
-  private final TaskSums tasks = new TaskSums();
-  private final Joins joins = new Joins();
-  private final Savings savings = new Savings();
+public final class ApplicationProfile {
+  private final Consumer<StageSummary> onStage;
+  private final StageLabels labels = new StageLabels();
+  private final TaskMetricSums tasks = new TaskMetricSums();
+  private final JoinStatistics joins = new JoinStatistics();
+  private final SavingsModel savings = new SavingsModel();
   private final Map<String, Long> carried = new HashMap<>();
   String id = "";
   String name = "";
@@ -24,14 +24,14 @@ public final class Profile {
   private long lastMillis;
   private boolean ended;
 
-  public Profile(Consumer<Stage> onStage) {
+  public ApplicationProfile(Consumer<StageSummary> onStage) {
     this.onStage = onStage;
   }
 
   /** Takes the next file: of the same application, or of one that ran after it. */
   public void read(InputStream log) throws IOException {
     try {
-      Events.read(
+      EventLogReader.read(
           log,
           Map.of(
               "SparkListenerApplicationStart", this::onStart,
@@ -77,8 +77,8 @@ public final class Profile {
   }
 
   private void onStart(JsonObject event) {
-    id = Events.text(event, "App ID");
-    name = Events.text(event, "App Name");
+    id = EventLogReader.text(event, "App ID");
+    name = EventLogReader.text(event, "App Name");
     earlierMillis += lastMillis - startMillis;
     startMillis = event.get("Timestamp").getAsLong();
     lastMillis = startMillis;
@@ -92,10 +92,10 @@ public final class Profile {
 
   private void onCompleted(JsonObject info) {
     if (info.has("Submission Time") && info.has("Completion Time")) {
-      Stage stage = Stage.of(info, labels.of(info), tasks.remove(info));
+      StageSummary stage = StageSummary.of(info, labels.of(info), tasks.remove(info));
       lastMillis = Math.max(lastMillis, stage.endMillis());
       joins.onStage(info);
-      savings.add(stage, Events.text(info, "Details"));
+      savings.add(stage, EventLogReader.text(info, "Details"));
       onStage.accept(stage);
     }
   }
@@ -103,7 +103,7 @@ public final class Profile {
   private void onReport(JsonObject report) {
     if (report.get("figures") instanceof JsonObject figures) {
       carried.put(
-          id + " " + Events.text(report, "source"),
+          id + " " + EventLogReader.text(report, "source"),
           figures.asMap().values().stream().mapToLong(JsonElement::getAsLong).sum());
     }
   }

@@ -6,7 +6,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** Names stages as their user would: by query or job description, and call site. */
-final class Labels {
+final class StageLabels {
   private static final int MAX_LENGTH = 70;
 
   /** What Spark takes for the caller when that is Python, or one of its own threads. */
@@ -17,13 +17,13 @@ final class Labels {
   /** A long call site starts with Spark's method, and then has its caller. */
   private static final Pattern CALLER = Pattern.compile("[^\\n]*\\n[^(\\n]*\\(([^:)]+:\\d+)\\)");
 
-  private final Map<String, String> queries = new Recent<>(10_000);
-  private final Map<Integer, String> stages = new Recent<>(10_000);
+  private final Map<String, String> queries = new BoundedMap<>(10_000);
+  private final Map<Integer, String> stages = new BoundedMap<>(10_000);
 
   void onQuery(JsonObject start) {
-    String id = Events.text(start, "executionId");
-    String description = Events.text(start, "description");
-    Matcher caller = CALLER.matcher(Events.text(start, "details"));
+    String id = EventLogReader.text(start, "executionId");
+    String description = EventLogReader.text(start, "description");
+    Matcher caller = CALLER.matcher(EventLogReader.text(start, "details"));
     String place =
         caller.lookingAt() && !description.matches("\\S+ at .+:\\d+")
             ? " at " + caller.group(1)
@@ -36,16 +36,16 @@ final class Labels {
     JsonObject info = event.getAsJsonObject("Stage Info");
     JsonObject properties =
         event.has("Properties") ? event.getAsJsonObject("Properties") : new JsonObject();
-    String job = cut(Events.text(properties, "spark.job.description"));
-    String own = (job.isEmpty() ? "" : job + ", ") + cut(Events.text(info, "Stage Name"));
+    String job = cut(EventLogReader.text(properties, "spark.job.description"));
+    String own = (job.isEmpty() ? "" : job + ", ") + cut(EventLogReader.text(info, "Stage Name"));
     stages.put(
         info.get("Stage ID").getAsInt(),
-        queries.getOrDefault(Events.text(properties, "spark.sql.execution.id"), own));
+        queries.getOrDefault(EventLogReader.text(properties, "spark.sql.execution.id"), own));
   }
 
   String of(JsonObject info) {
     return stages.getOrDefault(
-        info.get("Stage ID").getAsInt(), cut(Events.text(info, "Stage Name")));
+        info.get("Stage ID").getAsInt(), cut(EventLogReader.text(info, "Stage Name")));
   }
 
   /** Of a Python file's path, it keeps the name. A UUID would differ from run to run. */

@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
  * What a benchmark has printed: Markdown tables, and the lines between them. Its fields are those
  * of {@code bench --json}.
  */
-public record Results(String benchmark, List<Section> tables, List<String> notes) {
+public record BenchResults(String benchmark, List<Section> tables, List<String> notes) {
   /** A table, with the line that came before it. */
   public record Section(String title, List<String> headings, List<List<Cell>> rows) {}
 
@@ -40,7 +40,7 @@ public record Results(String benchmark, List<Section> tables, List<String> notes
     }
   }
 
-  public static Results parse(String benchmark, String printed) {
+  public static BenchResults parse(String benchmark, String printed) {
     List<Section> tables = new ArrayList<>();
     List<String> notes = new ArrayList<>();
     for (String paragraph : printed.split("\\n\\s*\\n", -1)) {
@@ -49,7 +49,7 @@ public record Results(String benchmark, List<Section> tables, List<String> notes
           .filter(line -> !line.startsWith("|") && !line.isBlank())
           .forEach(notes::add);
       List<List<String>> lines =
-          paragraph.lines().filter(line -> line.startsWith("|")).map(Results::cellsOf).toList();
+          paragraph.lines().filter(line -> line.startsWith("|")).map(BenchResults::cellsOf).toList();
       if (lines.size() > 2) {
         boolean titled = !notes.isEmpty() && !notes.get(notes.size() - 1).endsWith(".");
         tables.add(
@@ -59,7 +59,7 @@ public record Results(String benchmark, List<Section> tables, List<String> notes
                 lines.stream().skip(2).map(row -> row.stream().map(Cell::of).toList()).toList()));
       }
     }
-    return new Results(benchmark, tables, notes);
+    return new BenchResults(benchmark, tables, notes);
   }
 
   private static List<String> cellsOf(String line) {

@@ -8,17 +8,17 @@ import java.time.Duration;
 import java.util.List;
 
 /** Runs one of the tools' classes through spark-submit, in the user's environment, for its JSON. */
-final class Answer {
+final class ToolJob {
   private static final String RESULT = "result\t";
 
-  private Answer() {}
+  private ToolJob() {}
 
   /** Shows the progress that it reports. Its log is kept if it fails. */
   static <T> T of(List<String> command, Duration silence, Class<T> type)
       throws IOException, InterruptedException {
     Path folder = Files.createTempDirectory("busbar-");
     T answer = null;
-    try (Child spark = Child.asUser(command, folder.resolve("driver.log"), Redirect.PIPE);
+    try (ChildProcess spark = ChildProcess.asUser(command, folder.resolve("driver.log"), Redirect.PIPE);
         ProgressBar bar = new ProgressBar()) {
       bar.show(0, "starting Spark");
       for (var line = spark.readLine(silence); line.isPresent(); line = spark.readLine(silence)) {

@@ -12,7 +12,7 @@ import java.util.List;
 import java.util.Locale;
 
 /** Runs a job without and with Busbar, in turns. Each round starts as the last one ended. */
-public final class Trial {
+public final class ComparisonRunner {
   private static final Duration TICK = Duration.ofSeconds(1);
 
   /** What becomes of the job's writes. The names are those of {@link ComparedRun.Writes}. */
@@ -24,8 +24,8 @@ public final class Trial {
 
   private final Installation installation;
   private final Writes writes;
-  private final List<Results> stockResults = new ArrayList<>();
-  private final List<Results> busbarResults = new ArrayList<>();
+  private final List<ResultHashes> stockResults = new ArrayList<>();
+  private final List<ResultHashes> busbarResults = new ArrayList<>();
   private final List<String> arguments;
   private final Duration timeout;
   private final Path folder;
@@ -34,7 +34,7 @@ public final class Trial {
   private double lastSeconds;
 
   /** Takes spark-submit's arguments, and how long one run may take. */
-  public Trial(Installation installation, List<String> arguments, Writes writes, Duration timeout)
+  public ComparisonRunner(Installation installation, List<String> arguments, Writes writes, Duration timeout)
       throws IOException {
     this.installation = installation;
     this.arguments = arguments;
@@ -59,7 +59,7 @@ public final class Trial {
       }
     }
     return Comparison.of(
-        stock, busbar, Agreement.of(stockResults, busbarResults), folder.toString());
+        stock, busbar, RowComparison.of(stockResults, busbarResults), folder.toString());
   }
 
   private EventLog runOnce(ProgressBar bar, boolean on, String name, String variant)
@@ -71,8 +71,8 @@ public final class Trial {
     Path output = folder.resolve(name + ".out");
     var stages = new StageCounter(events);
     long start = System.nanoTime();
-    try (Child spark =
-        Child.asUser(
+    try (ChildProcess spark =
+        ChildProcess.asUser(
             installation.command("spark-submit", submit.toList()),
             folder.resolve(name + ".log"),
             Redirect.to(output.toFile()))) {
@@ -104,7 +104,7 @@ public final class Trial {
                 + " in "
                 + run
                 + ".\n"
-                + Cause.in(output, spark.log())
+                + FailureCause.in(output, spark.log())
                 + "The log is "
                 + spark.log()
                 + ", and the output "
@@ -120,7 +120,7 @@ public final class Trial {
               + " spark.plugins.defaultList itself.");
     }
     (on ? busbarResults : stockResults)
-        .add(Results.read(answers.resolve(ComparedRun.RESULTS), output));
+        .add(ResultHashes.read(answers.resolve(ComparedRun.RESULTS), output));
     return log;
   }
 

@@ -8,7 +8,7 @@ import java.util.Map;
  * fetches, but not the work on each row and block, so that has a price here. The prices are rounded
  * from the benchmarks of the shuffle and of SQL.
  */
-final class Savings {
+final class SavingsModel {
   private static final double OF_TIMED = 0.8;
   private static final double PER_ROW = 0.2e-6;
   private static final double PER_BLOCK = 20e-6;
@@ -28,8 +28,8 @@ final class Savings {
   /** The driver's work between two steps of a fit is part of the fit. */
   private static final long FIT_GAP_MILLIS = 1000;
 
-  private final Span stages = new Span(0);
-  private final Map<Fits, Span> fits = new EnumMap<>(Fits.class);
+  private final BusyTime stages = new BusyTime(0);
+  private final Map<MllibFits, BusyTime> fits = new EnumMap<>(MllibFits.class);
   private double taskSeconds;
   private double shuffleSeconds;
   private double touchable;
@@ -37,13 +37,13 @@ final class Savings {
   private long blocks;
 
   // Outside fits.
-  private final Span others = new Span(0);
+  private final BusyTime others = new BusyTime(0);
   private double otherSeconds;
   private double otherTouchable;
   private double savedInShuffles;
   private double savedInFits;
 
-  void add(Stage stage, String callSite) {
+  void add(StageSummary stage, String callSite) {
     double most =
         Math.min(
             stage.taskSeconds(),
@@ -56,9 +56,9 @@ final class Savings {
     touchable += most;
     readBytes += stage.readBytes();
     blocks += stage.readBlocks();
-    Fits fit = Fits.at(callSite).orElse(null);
+    MllibFits fit = MllibFits.at(callSite).orElse(null);
     if (fit != null) {
-      fits.computeIfAbsent(fit, unused -> new Span(FIT_GAP_MILLIS)).add(stage);
+      fits.computeIfAbsent(fit, unused -> new BusyTime(FIT_GAP_MILLIS)).add(stage);
       savedInFits += stage.taskSeconds() * (1 - 1 / fit.gain);
       return;
     }
@@ -71,7 +71,7 @@ final class Savings {
             + PER_BLOCK * stage.readBlocks();
   }
 
-  Advice advice(Profile application, Joins joins, String log, String note) {
+  Advice advice(ApplicationProfile application, JoinStatistics joins, String log, String note) {
     double savedInJoins = PER_JOINED_ROW * joins.shuffledRows + PER_DROPPED_ROW * joins.droppedRows;
     double saved =
         application.hasBusbar()
@@ -93,7 +93,7 @@ final class Savings {
         readBytes / Math.max(1, blocks),
         joins.shuffledRows,
         joins.droppedRows,
-        fits.values().stream().mapToDouble(Span::seconds).sum(),
+        fits.values().stream().mapToDouble(BusyTime::seconds).sum(),
         saved + savedInFits,
         speedUp(application.seconds(), sooner),
         !application.hasBusbar()

@@ -8,7 +8,7 @@ import java.util.Objects;
 import java.util.Set;
 
 /** Counts the rows that are shuffled for joins, and those of them that can have found no match. */
-final class Joins {
+final class JoinStatistics {
   private static final String OUTPUT = "number of output rows";
   private static final String SHUFFLED = "shuffle records written";
   private static final long NONE = -1;
@@ -19,8 +19,8 @@ final class Joins {
    */
   private record Join(long output, long left, long right, boolean tellsMatches) {}
 
-  private final Map<String, Set<Join>> running = new Recent<>(1000);
-  private final Map<Long, Long> values = new Recent<>(200_000);
+  private final Map<String, Set<Join>> running = new BoundedMap<>(1000);
+  private final Map<Long, Long> values = new BoundedMap<>(200_000);
   long shuffledRows;
   long droppedRows;
 
@@ -29,22 +29,22 @@ final class Joins {
     if (event.get("sparkPlanInfo") instanceof JsonObject plan) {
       collect(plan, false, joins);
     }
-    running.put(Events.text(event, "executionId"), joins);
+    running.put(EventLogReader.text(event, "executionId"), joins);
   }
 
   void onStage(JsonObject info) {
     for (JsonElement element : info.getAsJsonArray("Accumulables")) {
       JsonObject metric = element.getAsJsonObject();
-      String name = Events.text(metric, "Name");
+      String name = EventLogReader.text(metric, "Name");
       if (name.equals(OUTPUT) || name.equals(SHUFFLED)) {
-        values.put(metric.get("ID").getAsLong(), Stage.valueOf(metric));
+        values.put(metric.get("ID").getAsLong(), StageSummary.valueOf(metric));
       }
     }
   }
 
   /** Each row of the output has one of each side, so a larger side has lost at least the rest. */
   void onEnd(JsonObject event) {
-    String id = Events.text(event, "executionId");
+    String id = EventLogReader.text(event, "executionId");
     for (Join join : running.getOrDefault(id, Set.of())) {
       for (long side : new long[] {join.left, join.right}) {
         // A cached or reused plan shows the same metrics again.
@@ -59,23 +59,23 @@ final class Joins {
 
   private static void collect(JsonObject node, boolean limited, Set<Join> joins) {
     var children = node.getAsJsonArray("children");
-    if (Events.text(node, "nodeName").matches("(SortMerge|ShuffledHash)Join.*")
+    if (EventLogReader.text(node, "nodeName").matches("(SortMerge|ShuffledHash)Join.*")
         && children.size() == 2) {
       joins.add(
           new Join(
               metric(node, OUTPUT),
               shuffleBelow(children.get(0).getAsJsonObject()),
               shuffleBelow(children.get(1).getAsJsonObject()),
-              !limited && !Events.text(node, "simpleString").contains(" LeftAnti")));
+              !limited && !EventLogReader.text(node, "simpleString").contains(" LeftAnti")));
     }
-    String name = Events.text(node, "nodeName");
+    String name = EventLogReader.text(node, "nodeName");
     boolean limits = name.endsWith("Limit") || (limited && !name.endsWith("Exchange"));
     children.forEach(child -> collect(child.getAsJsonObject(), limits, joins));
   }
 
   private static long shuffleBelow(JsonObject node) {
     var children = node.getAsJsonArray("children");
-    String name = Events.text(node, "nodeName");
+    String name = EventLogReader.text(node, "nodeName");
     if (name.equals("Exchange")) {
       return metric(node, SHUFFLED);
     }
@@ -87,7 +87,7 @@ final class Joins {
   private static long metric(JsonObject node, String name) {
     return node.getAsJsonArray("metrics").asList().stream()
         .map(JsonElement::getAsJsonObject)
-        .filter(metric -> Events.text(metric, "name").equals(name))
+        .filter(metric -> EventLogReader.text(metric, "name").equals(name))
         .mapToLong(metric -> metric.get("accumulatorId").getAsLong())
         .findFirst()
         .orElse(NONE);

@@ -16,7 +16,7 @@ import java.util.Set;
 import java.util.function.Consumer;
 
 /** Streams an event log. It keeps nothing of other events and fields, however long they are. */
-final class Events {
+final class EventLogReader {
   /** A plan has two levels for each operator. */
   private static final int MAX_DEPTH = 3000;
 
@@ -55,7 +55,7 @@ final class Events {
           "source",
           "figures");
 
-  private Events() {}
+  private EventLogReader() {}
 
   /** Takes the handlers by the last part of their events' names. */
   static void read(InputStream log, Map<String, Consumer<JsonObject>> handlers) throws IOException {
@@ -88,7 +88,7 @@ final class Events {
       String field = in.nextName();
       if (wanted
           && (FIELDS.contains(field)
-              || TaskSums.NAMES.containsKey(field)
+              || TaskMetricSums.NAMES.containsKey(field)
               || field.startsWith("bytes.shuffle."))) {
         object.add(field, value(in));
       } else {

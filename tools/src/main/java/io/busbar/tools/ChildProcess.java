@@ -18,7 +18,7 @@ import java.util.concurrent.TimeUnit;
  * A process that a tool has started. Its errors go to a log, its output is read by the line, and it
  * ends, with all its descendants, when it is closed or this JVM exits.
  */
-public final class Child implements AutoCloseable {
+public final class ChildProcess implements AutoCloseable {
   private static final int MAX_UNREAD_LINES = 100_000;
 
   private final Process process;
@@ -27,14 +27,14 @@ public final class Child implements AutoCloseable {
   private final Thread onExit = new Thread(this::destroy);
 
   /** Starts a command in the folder of its log, with Spark pinned to an address. */
-  public Child(List<String> command, String address, Map<String, String> environment, Path log)
+  public ChildProcess(List<String> command, String address, Map<String, String> environment, Path log)
       throws IOException {
     this(
         pinned(command, address, environment).directory(requireNonNull(log.getParent()).toFile()),
         log);
   }
 
-  private Child(ProcessBuilder builder, Path log) throws IOException {
+  private ChildProcess(ProcessBuilder builder, Path log) throws IOException {
     this.log = log;
     process = builder.redirectError(log.toFile()).start();
     Runtime.getRuntime().addShutdownHook(onExit);
@@ -44,9 +44,9 @@ public final class Child implements AutoCloseable {
   }
 
   /** Starts a command in the user's folder and environment. */
-  public static Child asUser(List<String> command, Path log, ProcessBuilder.Redirect output)
+  public static ChildProcess asUser(List<String> command, Path log, ProcessBuilder.Redirect output)
       throws IOException {
-    return new Child(new ProcessBuilder(command).redirectOutput(output), log);
+    return new ChildProcess(new ProcessBuilder(command).redirectOutput(output), log);
   }
 
   private static ProcessBuilder pinned(
@@ -101,7 +101,7 @@ public final class Child implements AutoCloseable {
 
   /** Returns an error that gives the log, and the exception that it shows last. */
   public IOException failure(String what) throws IOException {
-    return new IOException("A process " + what + ".\n" + Cause.in(log) + "The log is " + log);
+    return new IOException("A process " + what + ".\n" + FailureCause.in(log) + "The log is " + log);
   }
 
   @Override

@@ -10,7 +10,7 @@ import java.util.Objects;
  * Adds up the metrics of each stage's tasks. A stage's own event lacks those sums where {@code
  * spark.eventLog.includeTaskMetricsAccumulators} is off.
  */
-final class TaskSums {
+final class TaskMetricSums {
   /** The name of each sum, by the field of a task. */
   static final Map<String, String> NAMES =
       Map.of(
@@ -25,7 +25,7 @@ final class TaskSums {
           "Local Blocks Fetched", "shuffle.read.localBlocksFetched",
           "Remote Blocks Fetched", "shuffle.read.remoteBlocksFetched");
 
-  private final Map<String, Map<String, Long>> stages = new Recent<>(10_000);
+  private final Map<String, Map<String, Long>> stages = new BoundedMap<>(10_000);
 
   void onTaskEnd(JsonObject event) {
     if (event.get("Task Metrics") instanceof JsonObject metrics) {
@@ -52,6 +52,6 @@ final class TaskSums {
   }
 
   private static String attempt(JsonObject stage) {
-    return Events.text(stage, "Stage ID") + "." + Events.text(stage, "Stage Attempt ID");
+    return EventLogReader.text(stage, "Stage ID") + "." + EventLogReader.text(stage, "Stage Attempt ID");
   }
 }

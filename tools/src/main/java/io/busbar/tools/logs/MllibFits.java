@@ -8,7 +8,7 @@ import java.util.stream.Stream;
  * MLlib's fits that Busbar has too, by the frames in their stages' call sites. Each gain is well
  * under the benchmark's, since a real fit also reads its input, and starts in a cold JVM.
  */
-enum Fits {
+enum MllibFits {
   TREES("ml\\.tree\\.impl\\.", 5),
   ALS("ml\\.recommendation\\.ALS\\$?\\.", 2.5),
   KMEANS("mllib\\.clustering\\.KMeans\\.", 4),
@@ -20,12 +20,12 @@ enum Fits {
   @SuppressWarnings("ImmutableEnumChecker")
   private final Pattern frame;
 
-  Fits(String frame, double gain) {
+  MllibFits(String frame, double gain) {
     this.frame = Pattern.compile("org\\.apache\\.spark\\." + frame);
     this.gain = gain;
   }
 
-  static Optional<Fits> at(String callSite) {
+  static Optional<MllibFits> at(String callSite) {
     return Stream.of(values()).filter(fit -> fit.frame.matcher(callSite).find()).findFirst();
   }
 }

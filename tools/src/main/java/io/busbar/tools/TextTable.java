@@ -8,10 +8,10 @@ import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
 /** A table of text, printed as Markdown with aligned columns. */
-public final class Table {
+public final class TextTable {
   private final List<List<String>> rows = new ArrayList<>();
 
-  public Table(List<String> headings) {
+  public TextTable(List<String> headings) {
     rows.add(headings);
   }
 

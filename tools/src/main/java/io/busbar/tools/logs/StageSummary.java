@@ -17,7 +17,7 @@ import java.util.stream.Stream;
  * @param writtenBytes as stored, so compressed if the shuffle did that
  * @param rawBytes the same rows before that, which Spark counts only in SQL
  */
-public record Stage(
+public record StageSummary(
     int id,
     String name,
     String label,
@@ -32,16 +32,16 @@ public record Stage(
     long readBytes,
     long readBlocks) {
 
-  static Stage of(JsonObject info, String label, Map<String, Long> ofTasks) {
+  static StageSummary of(JsonObject info, String label, Map<String, Long> ofTasks) {
     Map<String, Long> metrics = new HashMap<>();
     for (JsonElement metric : info.getAsJsonArray("Accumulables")) {
-      metrics.merge(Events.text(metric.getAsJsonObject(), "Name"), valueOf(metric), Long::sum);
+      metrics.merge(EventLogReader.text(metric.getAsJsonObject(), "Name"), valueOf(metric), Long::sum);
     }
     ofTasks.forEach(metrics::putIfAbsent);
     long start = info.get("Submission Time").getAsLong();
-    return new Stage(
+    return new StageSummary(
         info.get("Stage ID").getAsInt(),
-        Events.text(info, "Stage Name"),
+        EventLogReader.text(info, "Stage Name"),
         label,
         start,
         (info.get("Completion Time").getAsLong() - start) / 1e3,

@@ -12,7 +12,7 @@ import org.apache.spark.api.java.JavaSparkContext;
 import scala.Tuple2;
 
 /** Asks every executor a question, from the driver. */
-public final class OnExecutors {
+public final class ExecutorQuery {
   private static final long TIMEOUT_NANOS = TimeUnit.MINUTES.toNanos(2);
 
   /** What to ask. */
@@ -20,7 +20,7 @@ public final class OnExecutors {
     T answer() throws Exception;
   }
 
-  private OnExecutors() {}
+  private ExecutorQuery() {}
 
   /** Returns the answers by executor. Spark places tasks as it likes, so it may ask repeatedly. */
   public static <T> SortedMap<String, T> ask(

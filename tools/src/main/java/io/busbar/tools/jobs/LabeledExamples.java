@@ -12,7 +12,7 @@ import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.sql.SparkSession;
 
 /** One partition's labelled examples. Each feature is a byte, read as a number from 0 to 1. */
-record Examples(int features, byte[] values, byte[] labels) implements Serializable {
+record LabeledExamples(int features, byte[] values, byte[] labels) implements Serializable {
   private static final Path FASHION_MNIST = Path.of("/usr/share/datasets/fashion-mnist");
   private static final Path IMAGES = FASHION_MNIST.resolve("train-images-idx3-ubyte.gz");
   private static final int IMAGE_COUNT = 60_000;
@@ -23,7 +23,7 @@ record Examples(int features, byte[] values, byte[] labels) implements Serializa
   }
 
   /** Fashion-MNIST's training images, labelled by whether they are of the last five classes. */
-  static JavaRDD<Examples> fashionMnist(JavaSparkContext spark, int partitions) {
+  static JavaRDD<LabeledExamples> fashionMnist(JavaSparkContext spark, int partitions) {
     return fashionMnist(spark, IMAGE_COUNT, partitions)
         .map(
             part -> {
@@ -35,7 +35,7 @@ record Examples(int features, byte[] values, byte[] labels) implements Serializa
   }
 
   /** The first of those images, labelled by their class. */
-  static JavaRDD<Examples> fashionMnist(JavaSparkContext spark, int images, int partitions) {
+  static JavaRDD<LabeledExamples> fashionMnist(JavaSparkContext spark, int images, int partitions) {
     return spark
         .parallelize(IntStream.range(0, partitions).boxed().toList(), partitions)
         .map(
@@ -47,13 +47,13 @@ record Examples(int features, byte[] values, byte[] labels) implements Serializa
                       8L + (long) part * count,
                       count);
 
-              return new Examples(
+              return new LabeledExamples(
                   PIXELS, read(IMAGES, 16L + (long) part * count * PIXELS, count * PIXELS), labels);
             });
   }
 
   /** TPC-H's line items, labelled by whether they are dear. */
-  static JavaRDD<Examples> lineItems(SparkSession spark, int partitions) {
+  static JavaRDD<LabeledExamples> lineItems(SparkSession spark, int partitions) {
     return spark
         .sql(
             "SELECT int(l_extendedprice > 36000), int(l_quantity * 5), int(l_discount * 2500),"
@@ -66,7 +66,7 @@ record Examples(int features, byte[] values, byte[] labels) implements Serializa
             rows -> {
               int features = rows.get(0).size() - 1;
               var examples =
-                  new Examples(features, new byte[rows.size() * features], new byte[rows.size()]);
+                  new LabeledExamples(features, new byte[rows.size() * features], new byte[rows.size()]);
               for (int i = 0; i < rows.size(); i++) {
                 examples.labels[i] = (byte) rows.get(i).getInt(0);
                 for (int f = 0; f < features; f++) {
