@@ -12,9 +12,11 @@
     <module>gpu-memory</module>
     <module>transport</module>
     <module>plugin</module>
+    <module>ui</module>
     <module>shuffle-manager</module>
     <module>sql</module>
     <module>collectives</module>
+    <module>spark-collectives</module>
     <module>ml</module>
     <module>dist</module>
     <module>tools</module>

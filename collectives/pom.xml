@@ -7,12 +7,12 @@
     <version>0.1.0</version>
   </parent>
   <artifactId>busbar-collectives</artifactId>
-  <description>Collective operations for barrier stages.</description>
+  <description>The communicator, its algorithms, and the engine that runs their schedules.</description>
 
   <dependencies>
     <dependency>
       <groupId>io.busbar</groupId>
-      <artifactId>busbar-plugin</artifactId>
+      <artifactId>busbar-transport</artifactId>
       <version>${project.version}</version>
     </dependency>
     <dependency>
@@ -22,8 +22,16 @@
       <optional>true</optional>
     </dependency>
     <dependency>
+      <groupId>org.slf4j</groupId>
+      <artifactId>slf4j-api</artifactId>
+      <version>2.0.17</version>
+      <scope>provided</scope>
+    </dependency>
+    <dependency>
+      <!-- Only for the tests, which also run on the transport's Netty link. -->
       <groupId>org.apache.spark</groupId>
       <artifactId>spark-core_2.13</artifactId>
+      <scope>test</scope>
     </dependency>
     <dependency>
       <groupId>io.busbar</groupId>

@@ -35,6 +35,11 @@
       <artifactId>busbar-ml</artifactId>
       <version>${project.version}</version>
     </dependency>
+    <dependency>
+      <groupId>io.busbar</groupId>
+      <artifactId>busbar-ui</artifactId>
+      <version>${project.version}</version>
+    </dependency>
   </dependencies>
 
   <build>

@@ -12,7 +12,7 @@
   <dependencies>
     <dependency>
       <groupId>io.busbar</groupId>
-      <artifactId>busbar-collectives</artifactId>
+      <artifactId>busbar-spark-collectives</artifactId>
       <version>${project.version}</version>
     </dependency>
     <dependency>

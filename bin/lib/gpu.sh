@@ -35,10 +35,10 @@ run_gpu_tests() {
     fail "--gpu needs an NVIDIA GPU, and this host has none. This folder is now ready to be copied to one."
 
   export SPARK_LOCAL_IP=127.0.0.1 UCX_NET_DEVICES=lo
-  run_on_gpu gpu-memory memory.internal.cuda.{Reduction,SpillStore,OthersMemory,ThreadContext,VisibleGpu}Test || status=1
+  run_on_gpu gpu-memory memory.internal.cuda.{Reduction,DeviceBufferStore,OthersMemory,ThreadContext,VisibleGpu}Test || status=1
   run_on_gpu transport transport.internal.{UcxTransport,NettyTransport,OtherProcess}Test || status=1
-  run_on_gpu collectives collectives.internal.{Operations,Teams,team.Borrower,Communicator,CommunicatorFault}Test || status=1
-  run_on_gpu ml ml.internal.{device.DevicePasses,tree.Growing,als.Alternation}Test || status=1
+  run_on_gpu collectives collectives.internal.{communicator.{Operations,SharedGpu,Communicator,CommunicatorFault},sharedgpu.LeaseMapper}Test || status=1
+  run_on_gpu ml ml.internal.{device.DevicePasses,tree.Growing,als.AlsRank}Test || status=1
   for suite in {Direct,Staged}Gpu{,Fault}Suite {Doctor,Ml}GpuSuite MlWithoutKernelsSuite; do
     suites+=(-s "io.busbar.it.$suite")
   done

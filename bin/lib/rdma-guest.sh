@@ -22,7 +22,7 @@ status=0
 ulimit -l unlimited
 "$java" "${options[@]}" "${junit[@]}" \
   -c io.busbar.transport.internal.UcxTransportTest \
-  -c io.busbar.collectives.internal.OverUcxTest \
+  -c io.busbar.collectives.internal.communicator.OverUcxTest \
   -c io.busbar.shuffle.internal.read.OneSidedTest || status=1
 UCX_TLS=rc,sm "$java" "${options[@]}" "${junit[@]}" \
   -c io.busbar.transport.internal.BesideACardTest || status=1

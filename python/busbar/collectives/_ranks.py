@@ -114,7 +114,7 @@ def _on_batches(frame: Any, rank: Callable[[Any], Any], schema: Any, batches: Ba
 
 def _together(jvm: Any, rows: Any, serializer: Any) -> Any:
     try:
-        return jvm.io.busbar.collectives.internal.spark.python.PythonRanks.together(
+        return jvm.io.busbar.collectives.spark.internal.python.PythonRanks.together(
             rows, serializer
         )
     except TypeError as missing:  # Py4J takes a class that it cannot find for a package.

@@ -1,11 +1,11 @@
 package io.busbar.bench;
 
 import io.busbar.tools.Comparison;
+import io.busbar.tools.ComparisonRunner;
 import io.busbar.tools.Installation;
 import io.busbar.tools.LocalRun;
 import io.busbar.tools.SubmitArguments;
 import io.busbar.tools.TextTable;
-import io.busbar.tools.ComparisonRunner;
 import io.busbar.tools.logs.Advice;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -67,7 +67,8 @@ final class AdviceBenchCommand implements Callable<Integer> {
               data.toString()));
       // TPC-H's first run makes its tables.
       Comparison measured =
-          new ComparisonRunner(installation, arguments, ComparisonRunner.Writes.REPEAT, Duration.ofMinutes(20))
+          new ComparisonRunner(
+                  installation, arguments, ComparisonRunner.Writes.REPEAT, Duration.ofMinutes(20))
               .run(job.equals("tpch") ? 1 : 0, rounds);
       Advice advice = measured.stock().advice();
       table.add(

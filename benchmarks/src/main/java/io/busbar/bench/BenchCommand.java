@@ -2,8 +2,8 @@ package io.busbar.bench;
 
 import static java.util.Objects.requireNonNull;
 
-import io.busbar.bench.report.HtmlReport;
 import io.busbar.bench.report.BenchResults;
+import io.busbar.bench.report.HtmlReport;
 import io.busbar.tools.Json;
 import java.io.ByteArrayOutputStream;
 import java.io.PrintStream;

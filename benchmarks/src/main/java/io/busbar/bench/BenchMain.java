@@ -20,7 +20,8 @@ public final class BenchMain {
   BenchMain() {}
 
   public static void main(String[] args) {
-    System.exit(Commands.of(new BenchMain()).setExecutionStrategy(BenchMain::execute).execute(args));
+    System.exit(
+        Commands.of(new BenchMain()).setExecutionStrategy(BenchMain::execute).execute(args));
   }
 
   private static int execute(CommandLine.ParseResult parsed) {

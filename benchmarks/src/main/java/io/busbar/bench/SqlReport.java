@@ -55,7 +55,8 @@ final class SqlReport {
           List<String> row = new ArrayList<>(List.of(label));
           runs.keySet().forEach(variant -> row.add(total(variant, group, Run::seconds).toString()));
           others.forEach(
-              variant -> row.add(TextTable.ratio(ratio(variant, Variant.BUSBAR, group, Run::seconds))));
+              variant ->
+                  row.add(TextTable.ratio(ratio(variant, Variant.BUSBAR, group, Run::seconds))));
           row.add(shareOfStock(group, Run::storedBytes));
           row.add(shareOfStock(group, Run::rowBytes));
           table.add(row);

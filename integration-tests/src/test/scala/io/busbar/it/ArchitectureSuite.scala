@@ -14,17 +14,7 @@ class ArchitectureSuite extends AnyFunSuite {
   private lazy val jar = new ClassFileImporter()
     .importJar(new java.util.jar.JarFile(Build.installation(Build.home).jar.toFile))
 
-  private val engine =
-    Seq(
-      "",
-      ".internal",
-      ".internal.data..",
-      ".internal.pipe..",
-      ".internal.plan..",
-      ".internal.team.."
-    ).map(
-      "io.busbar.collectives" + _
-    )
+  private val collectives = Seq("io.busbar.collectives", "io.busbar.collectives.internal..")
 
   test("no package depends on itself through others") {
     slices()
@@ -46,27 +36,31 @@ class ArchitectureSuite extends AnyFunSuite {
       .definedBy("io.busbar.transport..")
       .layer("plugin")
       .definedBy("io.busbar", "io.busbar.plugin..")
+      .layer("ui")
+      .definedBy("io.busbar.ui..")
       .layer("shuffle")
       .definedBy("io.busbar.shuffle..")
       .layer("sql")
       .definedBy("io.busbar.sql..")
       .layer("collectives")
-      .definedBy(engine: _*)
-      .layer("barrier")
-      .definedBy("io.busbar.collectives.spark..", "io.busbar.collectives.internal.spark..")
+      .definedBy(collectives: _*)
+      .layer("spark-collectives")
+      .definedBy("io.busbar.collectives.spark..")
       .layer("ml")
       .definedBy("io.busbar.ml..", "busbar.ml..")
       .whereLayer("transport")
-      .mayOnlyBeAccessedByLayers("plugin", "shuffle", "sql", "collectives", "barrier", "ml")
+      .mayOnlyBeAccessedByLayers("plugin", "shuffle", "sql", "collectives", "spark-collectives", "ml")
       .whereLayer("plugin")
-      .mayOnlyBeAccessedByLayers("shuffle", "sql", "barrier", "ml")
+      .mayOnlyBeAccessedByLayers("ui", "shuffle", "sql", "spark-collectives", "ml")
       .whereLayer("collectives")
-      .mayOnlyBeAccessedByLayers("barrier", "ml")
+      .mayOnlyBeAccessedByLayers("spark-collectives", "ml")
+      .whereLayer("ui")
+      .mayNotBeAccessedByAnyLayer()
       .whereLayer("shuffle")
       .mayNotBeAccessedByAnyLayer()
       .whereLayer("sql")
       .mayNotBeAccessedByAnyLayer()
-      .whereLayer("barrier")
+      .whereLayer("spark-collectives")
       .mayOnlyBeAccessedByLayers("ml")
       .whereLayer("ml")
       .mayNotBeAccessedByAnyLayer()
@@ -84,10 +78,10 @@ class ArchitectureSuite extends AnyFunSuite {
       .check(jar)
   }
 
-  test("memory, the transport's core and the collectives' engine do not know Spark") {
+  test("memory, the transport's core and the collectives do not know Spark") {
     noClasses()
       .that()
-      .resideInAnyPackage(engine ++ Seq("io.busbar.memory..", "io.busbar.transport.."): _*)
+      .resideInAnyPackage(collectives ++ Seq("io.busbar.memory..", "io.busbar.transport.."): _*)
       .and()
       .resideOutsideOfPackage("..link.netty")
       .should()

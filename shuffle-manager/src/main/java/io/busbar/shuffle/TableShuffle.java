@@ -48,6 +48,7 @@ public final class TableShuffle {
             && !SparkEnv.get().serializerManager().encryptionEnabled());
     return pieces
         .values()
-        .mapPartitions(records -> new TableReader(BusbarExecutorPlugin.runtime(), shuffleId, records));
+        .mapPartitions(
+            records -> new TableReader(BusbarExecutorPlugin.runtime(), shuffleId, records));
   }
 }

@@ -27,7 +27,8 @@ public final class ChildProcess implements AutoCloseable {
   private final Thread onExit = new Thread(this::destroy);
 
   /** Starts a command in the folder of its log, with Spark pinned to an address. */
-  public ChildProcess(List<String> command, String address, Map<String, String> environment, Path log)
+  public ChildProcess(
+      List<String> command, String address, Map<String, String> environment, Path log)
       throws IOException {
     this(
         pinned(command, address, environment).directory(requireNonNull(log.getParent()).toFile()),
@@ -101,7 +102,8 @@ public final class ChildProcess implements AutoCloseable {
 
   /** Returns an error that gives the log, and the exception that it shows last. */
   public IOException failure(String what) throws IOException {
-    return new IOException("A process " + what + ".\n" + FailureCause.in(log) + "The log is " + log);
+    return new IOException(
+        "A process " + what + ".\n" + FailureCause.in(log) + "The log is " + log);
   }
 
   @Override

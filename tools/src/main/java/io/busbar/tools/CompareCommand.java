@@ -77,7 +77,9 @@ final class CompareCommand implements Callable<Integer> {
         "Your job will run "
             + (warmUps + 2 * rounds)
             + " times"
-            + (writes == ComparisonRunner.Writes.REPEAT ? ", and repeat whatever it writes or sends" : "")
+            + (writes == ComparisonRunner.Writes.REPEAT
+                ? ", and repeat whatever it writes or sends"
+                : "")
             + ". For just two, pass --rounds 1 --warm-ups 0.");
     Comparison comparison =
         new ComparisonRunner(installation, arguments, writes, Duration.ofMinutes(timeoutMinutes))

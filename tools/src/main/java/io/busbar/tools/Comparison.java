@@ -25,7 +25,8 @@ public record Comparison(
   private static final int MAX_ROWS = 40;
 
   /** Takes the runs in the order of their rounds. */
-  static Comparison of(List<EventLog> stock, List<EventLog> busbar, RowComparison rows, String folder) {
+  static Comparison of(
+      List<EventLog> stock, List<EventLog> busbar, RowComparison rows, String folder) {
     Speedup gain =
         Speedup.of(
             stock.stream().mapToDouble(EventLog::seconds).toArray(),

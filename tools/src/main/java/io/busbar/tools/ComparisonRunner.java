@@ -34,7 +34,8 @@ public final class ComparisonRunner {
   private double lastSeconds;
 
   /** Takes spark-submit's arguments, and how long one run may take. */
-  public ComparisonRunner(Installation installation, List<String> arguments, Writes writes, Duration timeout)
+  public ComparisonRunner(
+      Installation installation, List<String> arguments, Writes writes, Duration timeout)
       throws IOException {
     this.installation = installation;
     this.arguments = arguments;

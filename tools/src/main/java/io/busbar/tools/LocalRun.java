@@ -61,7 +61,8 @@ public final class LocalRun {
     arguments.addAll(application);
 
     List<String> command = installation.command("spark-submit", installation.withBusbar(arguments));
-    try (ChildProcess spark = new ChildProcess(command, "127.0.0.1", Map.of(), folder.resolve("driver.log"));
+    try (ChildProcess spark =
+            new ChildProcess(command, "127.0.0.1", Map.of(), folder.resolve("driver.log"));
         ProgressBar bar = new ProgressBar()) {
       bar.show(0, "starting Spark");
       for (var line = spark.readLine(SILENCE); line.isPresent(); line = spark.readLine(SILENCE)) {

@@ -48,7 +48,8 @@ record ResultHashes(Map<String, Set<Hash>> byColumns, long printed) {
             .collect(
                 Collectors.groupingBy(
                     fields -> fields[0],
-                    Collectors.mapping(ResultHashes::parse, Collectors.toCollection(HashSet::new)))),
+                    Collectors.mapping(
+                        ResultHashes::parse, Collectors.toCollection(HashSet::new)))),
         printed);
   }
 

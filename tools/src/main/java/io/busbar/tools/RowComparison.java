@@ -64,7 +64,8 @@ public record RowComparison(String verdict, String explanation) {
     return verdict.equals("different");
   }
 
-  private static RowComparison different(String columns, List<ResultHashes> stock, List<ResultHashes> busbar) {
+  private static RowComparison different(
+      String columns, List<ResultHashes> stock, List<ResultHashes> busbar) {
     return new RowComparison(
         "different",
         "THE ROWS DIFFER for "
@@ -79,7 +80,8 @@ public record RowComparison(String verdict, String explanation) {
             + " a limit, keep Busbar off for this job, and report it.");
   }
 
-  private static boolean agree(List<ResultHashes> runs, String columns, BiPredicate<Hash, Hash> alike) {
+  private static boolean agree(
+      List<ResultHashes> runs, String columns, BiPredicate<Hash, Hash> alike) {
     Set<Hash> first = runs.get(0).of(columns);
     return runs.stream()
         .map(run -> run.of(columns))

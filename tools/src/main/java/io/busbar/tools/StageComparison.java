@@ -41,8 +41,10 @@ public record StageComparison(String label, Side stock, Side busbar, @Nullable S
   }
 
   static List<StageComparison> all(List<EventLog> stock, List<EventLog> busbar) {
-    List<Map<String, List<StageSummary>>> before = stock.stream().map(StageComparison::byLabel).toList();
-    List<Map<String, List<StageSummary>>> after = busbar.stream().map(StageComparison::byLabel).toList();
+    List<Map<String, List<StageSummary>>> before =
+        stock.stream().map(StageComparison::byLabel).toList();
+    List<Map<String, List<StageSummary>>> after =
+        busbar.stream().map(StageComparison::byLabel).toList();
     return Stream.concat(before.stream(), after.stream())
         .flatMap(run -> run.keySet().stream())
         .distinct()
@@ -75,12 +77,16 @@ public record StageComparison(String label, Side stock, Side busbar, @Nullable S
     boolean always =
         Stream.concat(stock.stream(), busbar.stream()).allMatch(side -> side.stages > 0);
     return new StageComparison(
-        label, median(stock), median(busbar), always ? Speedup.of(times(stock), times(busbar)) : null);
+        label,
+        median(stock),
+        median(busbar),
+        always ? Speedup.of(times(stock), times(busbar)) : null);
   }
 
   private static Map<String, List<StageSummary>> byLabel(EventLog run) {
     return run.stages().stream()
-        .collect(Collectors.groupingBy(StageSummary::label, LinkedHashMap::new, Collectors.toList()));
+        .collect(
+            Collectors.groupingBy(StageSummary::label, LinkedHashMap::new, Collectors.toList()));
   }
 
   private static List<Side> sides(List<Map<String, List<StageSummary>>> runs, String label) {

@@ -18,7 +18,8 @@ final class ToolJob {
       throws IOException, InterruptedException {
     Path folder = Files.createTempDirectory("busbar-");
     T answer = null;
-    try (ChildProcess spark = ChildProcess.asUser(command, folder.resolve("driver.log"), Redirect.PIPE);
+    try (ChildProcess spark =
+            ChildProcess.asUser(command, folder.resolve("driver.log"), Redirect.PIPE);
         ProgressBar bar = new ProgressBar()) {
       bar.show(0, "starting Spark");
       for (var line = spark.readLine(silence); line.isPresent(); line = spark.readLine(silence)) {

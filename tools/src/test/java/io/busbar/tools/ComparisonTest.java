@@ -95,7 +95,8 @@ class ComparisonTest {
         Files.writeString(
             folder.resolve("plain"), "26/01/01 00:00:00 INFO Spark\nusage: job DATE\n");
 
-    assertThat(FailureCause.in(python, java)).contains("o1.load.\njava.io.IOException: no such table\n");
+    assertThat(FailureCause.in(python, java))
+        .contains("o1.load.\njava.io.IOException: no such table\n");
     assertThat(FailureCause.in(plain, java))
         .isEqualTo("Exception in thread \"main\" Outer: failed\nCaused by: Root: disk full\n");
     assertThat(FailureCause.in(plain)).isEqualTo("usage: job DATE\n");

@@ -39,7 +39,8 @@ class RowComparisonTest {
   void aResultThatVariesOnStockHidesNoOther() {
     List<ResultHashes> stock = runs(STEADY + ";now 1 1 1 0 0", STEADY + ";now 1 2 2 0 0");
 
-    assertThat(RowComparison.of(stock, runs(STEADY + ";now 1 3 3 0 0")).verdict()).isEqualTo("varies");
+    assertThat(RowComparison.of(stock, runs(STEADY + ";now 1 3 3 0 0")).verdict())
+        .isEqualTo("varies");
     assertThat(RowComparison.of(stock, runs("k 9 7 5 1.5 3;now 1 3 3 0 0")).differs()).isTrue();
   }
 
@@ -48,7 +49,8 @@ class RowComparisonTest {
   void withoutSqlThePrintedLinesCount(long stock, long busbar, String verdict) {
     assertThat(
             RowComparison.of(
-                    List.of(ResultHashes.of(List.of(), stock)), List.of(ResultHashes.of(List.of(), busbar)))
+                    List.of(ResultHashes.of(List.of(), stock)),
+                    List.of(ResultHashes.of(List.of(), busbar)))
                 .verdict())
         .isEqualTo(verdict);
   }

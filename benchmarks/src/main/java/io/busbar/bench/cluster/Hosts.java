@@ -62,7 +62,8 @@ public final class Hosts implements AutoCloseable {
   }
 
   /** Starts a command on a host. UCX goes by the IPC namespace, so a host has its own. */
-  public ChildProcess start(int host, List<String> command, Map<String, String> environment, Path log)
+  public ChildProcess start(
+      int host, List<String> command, Map<String, String> environment, Path log)
       throws IOException {
     List<String> words = new ArrayList<>(inNetworkOf(host));
     if (prefix != null) {
@@ -132,7 +133,8 @@ public final class Hosts implements AutoCloseable {
   }
 
   /** A tap has a carrier once its relay has opened it. */
-  private void awaitCarrier(String tap, ChildProcess relay) throws IOException, InterruptedException {
+  private void awaitCarrier(String tap, ChildProcess relay)
+      throws IOException, InterruptedException {
     ip("-n " + prefix + "0 link set " + tap + " up");
     for (int i = 0; !ip("-n " + prefix + "0 link show " + tap).contains("LOWER_UP"); i++) {
       if (!relay.isAlive() || i == 100) {

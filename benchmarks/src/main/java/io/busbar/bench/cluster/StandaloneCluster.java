@@ -149,7 +149,8 @@ public final class StandaloneCluster implements AutoCloseable {
     return daemon;
   }
 
-  private static void await(ChildProcess daemon, String logLine) throws IOException, InterruptedException {
+  private static void await(ChildProcess daemon, String logLine)
+      throws IOException, InterruptedException {
     for (long start = System.nanoTime();
         !Files.readString(daemon.log(), StandardCharsets.ISO_8859_1).contains(logLine);
         Thread.sleep(200)) {

@@ -34,7 +34,9 @@ public final class AllReduceBenchJob {
         new JavaSparkContext(new SparkConf().setAppName("Busbar allreduce"))) {
       boolean gpu =
           !ExecutorQuery.ask(
-                  spark, EXECUTORS, () -> BusbarExecutorPlugin.runtime().gpus().first().gpu() != null)
+                  spark,
+                  EXECUTORS,
+                  () -> BusbarExecutorPlugin.runtime().gpus().first().gpu() != null)
               .containsValue(false);
       TextTable table = new TextTable(List.of("memory", "size", "µs a call", "GB/s", "path"));
       List<MemoryKind> kinds =
@@ -43,7 +45,8 @@ public final class AllReduceBenchJob {
       for (MemoryKind kind : kinds) {
         for (int bytes : BYTES) {
           ProgressBar.report(
-              (double) step++ / kinds.size() / BYTES.length, TextTable.bytes(bytes) + " of " + kind);
+              (double) step++ / kinds.size() / BYTES.length,
+              TextTable.bytes(bytes) + " of " + kind);
           Map<String, Long> before = ExecutorQuery.traffic(spark, EXECUTORS, "collectives");
           Samples micros = new Samples();
           BarrierCollectives.<Integer, Double>mapPartitions(

@@ -7,8 +7,8 @@ import io.busbar.collectives.spark.BarrierCollectives;
 import io.busbar.memory.Buffer;
 import io.busbar.memory.DataType;
 import io.busbar.memory.MemoryKind;
-import io.busbar.memory.internal.cuda.GpuEvent;
 import io.busbar.memory.internal.cuda.Gpu;
+import io.busbar.memory.internal.cuda.GpuEvent;
 import io.busbar.memory.internal.cuda.GpuStream;
 import io.busbar.memory.internal.cuda.GpuTimer;
 import io.busbar.memory.internal.pool.PooledBuffer;
@@ -295,6 +295,7 @@ public final class GpuBenchJob {
   static String pathsSince(JavaSparkContext spark, int executors, Map<String, Long> before) {
     return String.join(
         ", ",
-        ExecutorQuery.growth(before, ExecutorQuery.traffic(spark, executors, "collectives")).keySet());
+        ExecutorQuery.growth(before, ExecutorQuery.traffic(spark, executors, "collectives"))
+            .keySet());
   }
 }

@@ -56,7 +56,8 @@ record OpenMpi(Path prefix, int ranks, boolean tcp) {
             "UCX_TCP_RX_SEG_SIZE", "256k",
             "UCX_LOG_LEVEL", "fatal");
     try (ChildProcess mpi =
-        new ChildProcess(command, "127.0.0.1", environment, Path.of("mpirun.log").toAbsolutePath())) {
+        new ChildProcess(
+            command, "127.0.0.1", environment, Path.of("mpirun.log").toAbsolutePath())) {
       double[] micros = new double[sizes.length];
       for (int i = 0; i < sizes.length; i++) {
         Optional<String> line = mpi.readLine(PATIENCE);

@@ -1,11 +1,11 @@
 package io.busbar.bench.jobs;
 
-import io.busbar.collectives.internal.plan.Algorithm;
-import io.busbar.collectives.internal.plan.CostModel;
-import io.busbar.collectives.internal.plan.Planner;
-import io.busbar.collectives.internal.plan.Schedule;
-import io.busbar.collectives.internal.plan.Topology;
-import io.busbar.collectives.internal.plan.Tuning;
+import io.busbar.collectives.internal.schedule.Algorithm;
+import io.busbar.collectives.internal.schedule.CostModel;
+import io.busbar.collectives.internal.schedule.Planner;
+import io.busbar.collectives.internal.schedule.Schedule;
+import io.busbar.collectives.internal.schedule.Topology;
+import io.busbar.collectives.internal.schedule.Tuning;
 import io.busbar.tools.TextTable;
 import java.util.ArrayList;
 import java.util.Arrays;

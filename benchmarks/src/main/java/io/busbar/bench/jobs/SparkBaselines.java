@@ -53,7 +53,8 @@ record SparkBaselines(JavaSparkContext spark, int ranks) {
             () -> inStage(1, comm -> BarrierTaskContext.get().barrier()),
             () -> inStage(1, comm -> BarrierCollectives.open().close())));
 
-    TextTable table = new TextTable(List.of("Spark's; Busbar's", "Spark, µs", "Busbar, µs", "ratio"));
+    TextTable table =
+        new TextTable(List.of("Spark's; Busbar's", "Spark, µs", "Busbar, µs", "ratio"));
     for (Contest contest : contests) {
       ProgressBar.report((double) contests.indexOf(contest) / contests.size(), contest.what);
       Samples sparks = new Samples();

@@ -9,8 +9,8 @@ import ai.rapids.cudf.RmmAllocationMode;
 import ai.rapids.cudf.Scalar;
 import ai.rapids.cudf.Table;
 import io.busbar.bench.Samples;
-import io.busbar.plugin.internal.Settings;
 import io.busbar.shuffle.TableShuffle;
+import io.busbar.shuffle.internal.ShuffleSettings;
 import io.busbar.tools.ProgressBar;
 import io.busbar.tools.jobs.ExecutorQuery;
 import java.io.ByteArrayInputStream;
@@ -44,9 +44,9 @@ record TableShuffleBench(JavaSparkContext spark) {
     Samples busbar = new Samples();
     for (int round = -1; round < rounds; round++) {
       ProgressBar.report((round + 1.0) / (rounds + 1), "shuffling tables");
-      spark.setLocalProperty(Settings.SHUFFLE_ENABLED.key(), "false");
+      spark.setLocalProperty(ShuffleSettings.ENABLED.key(), "false");
       double theirs = seconds(serialized(tables));
-      spark.setLocalProperty(Settings.SHUFFLE_ENABLED.key(), null);
+      spark.setLocalProperty(ShuffleSettings.ENABLED.key(), null);
       double ours = seconds(TableShuffle.repartition(tables, REDUCERS, 0));
       System.gc(); // So that Spark removes both shuffles.
       if (round >= 0) {

@@ -49,7 +49,11 @@ public record BenchResults(String benchmark, List<Section> tables, List<String> 
           .filter(line -> !line.startsWith("|") && !line.isBlank())
           .forEach(notes::add);
       List<List<String>> lines =
-          paragraph.lines().filter(line -> line.startsWith("|")).map(BenchResults::cellsOf).toList();
+          paragraph
+              .lines()
+              .filter(line -> line.startsWith("|"))
+              .map(BenchResults::cellsOf)
+              .toList();
       if (lines.size() > 2) {
         boolean titled = !notes.isEmpty() && !notes.get(notes.size() - 1).endsWith(".");
         tables.add(

@@ -37,7 +37,8 @@ class ReportTest {
 
   @Test
   void theReadmesPlotShowsTheManualsFigures() throws IOException {
-    BenchResults manual = BenchResults.parse("", Files.readString(Path.of("../docs/performance.md")));
+    BenchResults manual =
+        BenchResults.parse("", Files.readString(Path.of("../docs/performance.md")));
     Path drawn =
         Files.writeString(
             Path.of("target/speed.svg"), Plot.headline(manual.tables()).orElseThrow());

@@ -10,7 +10,8 @@ import java.util.stream.Stream;
  * numbers, arrays and strings.
  */
 public final class NativeBindings {
-  private static final IsolatedClassLoader JNA = new IsolatedClassLoader("busbar-jna", "com.sun.jna");
+  private static final IsolatedClassLoader JNA =
+      new IsolatedClassLoader("busbar-jna", "com.sun.jna");
 
   private static final int RTLD_NOW = 2;
   private static final Map<Class<?>, Boolean> TRIED = new ConcurrentHashMap<>();

@@ -224,7 +224,8 @@ public final class CudfJobs {
             2,
             () ->
                 Stream.of(DeviceBufferStore.Tier.values())
-                    .filter(tier -> TableBlockServer.of(BusbarExecutorPlugin.runtime()).bytes(tier) > 0)
+                    .filter(
+                        tier -> TableBlockServer.of(BusbarExecutorPlugin.runtime()).bytes(tier) > 0)
                     .toList())
         .values()
         .stream()

@@ -2,8 +2,8 @@ package io.busbar.it.jobs;
 
 import static io.busbar.it.jobs.Driver.digest;
 
-import io.busbar.plugin.internal.ExecutorRuntime;
 import io.busbar.plugin.internal.BusbarExecutorPlugin;
+import io.busbar.plugin.internal.ExecutorRuntime;
 import io.busbar.tools.jobs.ExecutorQuery;
 import java.io.IOException;
 import java.io.Serializable;

@@ -10,8 +10,8 @@ import io.busbar.memory.internal.cuda.Gpu;
 import io.busbar.ml.classification.LogisticRegression;
 import io.busbar.ml.internal.device.DevicePartitionCache;
 import io.busbar.plugin.internal.BusbarExecutorPlugin;
-import io.busbar.tools.jobs.MlData;
 import io.busbar.tools.jobs.ExecutorQuery;
+import io.busbar.tools.jobs.MlData;
 import io.busbar.transport.internal.TrafficCounters;
 import java.io.Serializable;
 import java.util.Arrays;
@@ -117,7 +117,7 @@ public final class GpuJobs {
   /** Rank 0 passes an array, or the kind of memory that the argument names; rank 1 the GPU's. */
   static String mixed(Driver driver) {
     String kind = driver.argument;
-    long before = lentBytes(driver);
+    long before = leasedBytes(driver);
     List<Float> sums =
         BarrierCollectives.<Integer, Float>mapPartitions(
                 driver.context.parallelize(List.of(), 2),
@@ -141,17 +141,19 @@ public final class GpuJobs {
                       .iterator();
                 })
             .collect();
-    return sums + " lent " + (lentBytes(driver) - before == 40 << 20);
+    return sums + " lent " + (leasedBytes(driver) - before == 40 << 20);
   }
 
-  private static long lentBytes(Driver driver) {
+  private static long leasedBytes(Driver driver) {
     return ExecutorQuery.traffic(driver.context, driver.executors(), "collectives")
         .getOrDefault(TrafficCounters.SHARED_GPU, 0L);
   }
 
   private static long sum(Driver driver, Figure figure) {
     return ExecutorQuery.ask(
-            driver.context, driver.executors(), () -> BusbarExecutorPlugin.runtime().gpus().sum(figure))
+            driver.context,
+            driver.executors(),
+            () -> BusbarExecutorPlugin.runtime().gpus().sum(figure))
         .values()
         .stream()
         .mapToLong(value -> value)

@@ -124,7 +124,8 @@ public final class Inspect {
   }
 
   static Collection<Long> pids(Driver driver) {
-    return ExecutorQuery.ask(driver.context, driver.executors(), () -> ProcessHandle.current().pid())
+    return ExecutorQuery.ask(
+            driver.context, driver.executors(), () -> ProcessHandle.current().pid())
         .values();
   }
 

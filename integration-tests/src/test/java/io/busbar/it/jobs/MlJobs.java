@@ -2,8 +2,8 @@ package io.busbar.it.jobs;
 
 import io.busbar.bench.jobs.MlWorkload;
 import io.busbar.ml.classification.LogisticRegression;
-import io.busbar.tools.jobs.MlData;
 import io.busbar.tools.jobs.ExecutorQuery;
+import io.busbar.tools.jobs.MlData;
 import java.io.Serializable;
 import java.lang.reflect.Field;
 import java.util.ArrayList;

@@ -1,11 +1,11 @@
 package io.busbar.it.jobs;
 
 import io.busbar.bench.jobs.MlWorkload;
-import io.busbar.plugin.internal.ExecutorRuntime;
 import io.busbar.plugin.internal.BusbarExecutorPlugin;
+import io.busbar.plugin.internal.ExecutorRuntime;
 import io.busbar.shuffle.internal.ShuffleRuntime;
-import io.busbar.tools.jobs.MlData;
 import io.busbar.tools.jobs.ExecutorQuery;
+import io.busbar.tools.jobs.MlData;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;

@@ -4,8 +4,8 @@ import io.busbar.collectives.ReduceOp;
 import io.busbar.collectives.spark.BarrierCollectives;
 import io.busbar.plugin.internal.BusbarDriverPlugin;
 import io.busbar.plugin.internal.status.LiveStatusStore;
-import io.busbar.plugin.internal.status.ShuffleMetrics;
 import io.busbar.plugin.internal.status.Report;
+import io.busbar.plugin.internal.status.ShuffleMetrics;
 import io.busbar.tools.jobs.ExecutorQuery;
 import java.lang.management.ManagementFactory;
 import java.util.Collection;
@@ -61,7 +61,7 @@ public final class StatusJobs {
 
   /** Reports to the driver as 500 executors would, of which one is late to every call. */
   static String simulateACluster(Driver driver) throws InterruptedException {
-    LiveStatusStore board = BusbarDriverPlugin.of(driver.context.sc()).orElseThrow().board();
+    LiveStatusStore board = BusbarDriverPlugin.of(driver.context.sc()).orElseThrow().status();
     var random = new SplittableRandom(1);
     for (long round = 1; round <= 4; round++) {
       for (int id = 2; id < 500; id++) {

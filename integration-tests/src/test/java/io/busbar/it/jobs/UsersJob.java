@@ -19,7 +19,8 @@ public final class UsersJob {
     try (SparkSession spark = SparkSession.builder().getOrCreate()) {
       var context = JavaSparkContext.fromSparkContext(spark.sparkContext());
       int executors = context.isLocal() ? 1 : 2;
-      String jna = ExecutorQuery.ask(context, executors, UsersJob::useJna).values().iterator().next();
+      String jna =
+          ExecutorQuery.ask(context, executors, UsersJob::useJna).values().iterator().next();
       long groups =
           spark
               .sparkContext()

@@ -6,9 +6,9 @@ import io.busbar.ml.internal.compat.ParamDefaults;
 import io.busbar.ml.internal.data.FallbackToMllib;
 import io.busbar.ml.internal.data.LabelKind;
 import io.busbar.ml.internal.loop.IterationState;
-import io.busbar.ml.internal.solver.StoppingCriteria;
-import io.busbar.ml.internal.solver.LloydSolver;
 import io.busbar.ml.internal.solver.KMeansInitializer;
+import io.busbar.ml.internal.solver.LloydSolver;
+import io.busbar.ml.internal.solver.StoppingCriteria;
 import java.util.Arrays;
 import org.apache.spark.ml.clustering.KMeansModel;
 import org.apache.spark.ml.clustering.KMeansSummary;
@@ -55,7 +55,8 @@ public class KMeans extends org.apache.spark.ml.clustering.KMeans {
     boolean cosine = getDistanceMeasure().equals("cosine");
     return Fit.orMllib(
         this,
-        new Fit.Input(dataset, "", getFeaturesCol(), cosine ? LabelKind.DIRECTION : LabelKind.DISTANCE),
+        new Fit.Input(
+            dataset, "", getFeaturesCol(), cosine ? LabelKind.DIRECTION : LabelKind.DISTANCE),
         fit -> trainOn(dataset, fit, cosine),
         () -> super.fit(dataset));
   }
@@ -63,10 +64,13 @@ public class KMeans extends org.apache.spark.ml.clustering.KMeans {
   private KMeansModel trainOn(Dataset<?> dataset, Fit fit, boolean cosine) {
     int width = fit.census().width();
     int rounds = getInitMode().equals("random") ? 0 : getInitSteps();
-    KMeansInitializer seeding = KMeansInitializer.of(fit.spark(), fit.census(), getK(), getSeed(), rounds);
-    FallbackToMllib.unless(seeding.suits(fit.census()), "its first centres would take too much memory");
+    KMeansInitializer seeding =
+        KMeansInitializer.of(fit.spark(), fit.census(), getK(), getSeed(), rounds);
+    FallbackToMllib.unless(
+        seeding.suits(fit.census()), "its first centres would take too much memory");
     IterationState end =
-        fit.run(new LloydSolver(width, cosine, seeding, new StoppingCriteria(getMaxIter(), getTol())));
+        fit.run(
+            new LloydSolver(width, cosine, seeding, new StoppingCriteria(getMaxIter(), getTol())));
 
     var centres = new org.apache.spark.mllib.linalg.Vector[end.point().length / width];
     Arrays.setAll(

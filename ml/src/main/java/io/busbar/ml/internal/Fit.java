@@ -1,9 +1,9 @@
 package io.busbar.ml.internal;
 
-import io.busbar.collectives.internal.spark.CallSites;
+import io.busbar.collectives.spark.internal.stage.CallSites;
 import io.busbar.ml.internal.data.BlockReader;
-import io.busbar.ml.internal.data.InputSummary;
 import io.busbar.ml.internal.data.FallbackToMllib;
+import io.busbar.ml.internal.data.InputSummary;
 import io.busbar.ml.internal.data.LabelKind;
 import io.busbar.ml.internal.device.DevicePreloader;
 import io.busbar.ml.internal.loop.CachedInput;
@@ -121,14 +121,14 @@ public final class Fit {
   }
 
   /**
-   * Returns Busbar's model. Where it throws {@link FallbackToMllib}, or Spark's internals are not as it
-   * expects, this returns MLlib's.
+   * Returns Busbar's model. Where it throws {@link FallbackToMllib}, or Spark's internals are not
+   * as it expects, this returns MLlib's.
    */
   public static <M> M orMllib(
       Params estimator, Dataset<?> dataset, Supplier<M> busbar, Supplier<M> mllib) {
     SparkSession session = dataset.sparkSession();
     if (!Settings.isOnForJob(
-        Settings.ML_ENABLED, session.sparkContext(), key -> session.conf().get(key, null))) {
+        MlSettings.ENABLED, session.sparkContext(), key -> session.conf().get(key, null))) {
       return mllib.get();
     }
     FittingThreads.mark(session.sparkContext(), estimator.uid());
@@ -166,7 +166,7 @@ public final class Fit {
 
   public static int maxRanks(Dataset<?> dataset) {
     SparkSession session = dataset.sparkSession();
-    return Settings.ML_MAX_RANKS
+    return MlSettings.MAX_RANKS
         .forJob(session.sparkContext(), key -> session.conf().get(key, null))
         .orElse(Integer.MAX_VALUE);
   }

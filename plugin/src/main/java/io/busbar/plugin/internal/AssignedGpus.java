@@ -55,8 +55,8 @@ public final class AssignedGpus implements AutoCloseable {
     return byAddress.values().stream().map(AssignedGpu::gpu).filter(Objects::nonNull).toList();
   }
 
-  public long sum(ToLongFunction<Gpu> figure) {
-    return usable().stream().mapToLong(figure).sum();
+  public long sum(ToLongFunction<Gpu> metric) {
+    return usable().stream().mapToLong(metric).sum();
   }
 
   @Override

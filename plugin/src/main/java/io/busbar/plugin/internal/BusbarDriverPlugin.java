@@ -3,13 +3,14 @@ package io.busbar.plugin.internal;
 import static java.util.Objects.requireNonNull;
 
 import io.busbar.plugin.internal.compat.SparkEnvAttachments;
+import io.busbar.plugin.internal.status.Fallbacks;
 import io.busbar.plugin.internal.status.LiveStatusStore;
-import io.busbar.transport.internal.Fallbacks;
 import java.io.IOException;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
 import org.apache.spark.SparkConf;
 import org.apache.spark.SparkContext;
 import org.apache.spark.api.plugin.DriverPlugin;
@@ -22,13 +23,11 @@ import org.slf4j.LoggerFactory;
 /** Busbar on the driver: checks the settings, and answers executors' calls. No data passes here. */
 public final class BusbarDriverPlugin implements DriverPlugin {
   private static final Logger LOG = LoggerFactory.getLogger(BusbarDriverPlugin.class);
-  private static final String EXTENSIONS = "spark.sql.extensions";
-  private static final String SQL_RULES = "io.busbar.sql.internal.SqlExtensions";
 
   private final Map<Class<?>, SparkListener> services = new ConcurrentHashMap<>();
   private final Fallbacks fallbacks = new Fallbacks();
   private @Nullable SparkContext spark;
-  private @Nullable LiveStatusStore board;
+  private @Nullable LiveStatusStore status;
 
   /** Returns nothing if the plugin is not on. */
   public static Optional<BusbarDriverPlugin> of(SparkContext spark) {
@@ -45,14 +44,11 @@ public final class BusbarDriverPlugin implements DriverPlugin {
     spark = context;
     Settings settings = new Settings(plugin.conf());
     settings.check().forEach(LOG::warn);
-    if (!settings.text("spark.shuffle.manager").equals(Settings.MANAGER_CLASS)) {
-      fallbacks.warn(
-          LOG,
-          "Busbar's shuffle is off. For it, add: spark.shuffle.manager " + Settings.MANAGER_CLASS);
-    }
-    addSqlRules(context.conf());
-    board =
-        service(LiveStatusStore.class, () -> new LiveStatusStore(context, plugin.metricRegistry(), fallbacks));
+    PluginModule.ALL.forEach(module -> module.initDriver(this));
+    status =
+        service(
+            LiveStatusStore.class,
+            () -> new LiveStatusStore(context, plugin.metricRegistry(), fallbacks));
     return Map.of();
   }
 
@@ -61,9 +57,10 @@ public final class BusbarDriverPlugin implements DriverPlugin {
     if (!settings.startsOn()) {
       return "Busbar is off, by " + Settings.ENABLED.key() + ".";
     }
-    boolean shuffles =
-        settings.text("spark.shuffle.manager").equals(Settings.MANAGER_CLASS)
-            && Settings.SHUFFLE_ENABLED.in(conf).orElse(true);
+    String modules =
+        PluginModule.ALL.stream()
+            .flatMap(module -> module.describe(settings).stream())
+            .collect(Collectors.joining(", "));
     String ucx =
         "UCX from "
             + Settings.UCX_HOME.in(conf).map(Object::toString).orElse("the system")
@@ -74,11 +71,9 @@ public final class BusbarDriverPlugin implements DriverPlugin {
             };
     return "Busbar "
         + BusbarDriverPlugin.class.getPackage().getImplementationVersion()
-        + ": shuffle "
-        + (shuffles ? "on" : "off")
-        + ", SQL rules "
-        + stateOfSqlRules(conf)
-        + ", collectives on. Transport: "
+        + ": "
+        + modules
+        + ". Transport: "
         + switch (settings.transport()) {
           case NETTY -> "Netty.";
           case UCX -> ucx + ".";
@@ -86,44 +81,32 @@ public final class BusbarDriverPlugin implements DriverPlugin {
         };
   }
 
-  private static String stateOfSqlRules(SparkConf conf) {
-    if (!Settings.SQL_ENABLED.in(conf).orElse(true)) {
-      return "off";
-    }
-    return conf.get(EXTENSIONS, "").strip().equals(SQL_RULES)
-        ? "on"
-        : "limited to plans without another extension's operators";
-  }
-
-  /** Sessions are made after the context, and read their extensions from its settings. */
-  private static void addSqlRules(SparkConf conf) {
-    String users = conf.get(EXTENSIONS, "");
-    if (!users.contains(SQL_RULES)) {
-      conf.set(EXTENSIONS, users.isBlank() ? SQL_RULES : users + "," + SQL_RULES);
-    }
-  }
-
   @Override
   public void registerMetrics(String appId, PluginContext plugin) {
     // By now the other plugins have added their extensions.
     LOG.info("{}", greeting(new Settings(spark().conf())));
     SparkEnvAttachments.attach(spark().env(), this);
-    board().start();
+    status().start();
+    PluginModule.ALL.forEach(module -> module.startDriver(this));
   }
 
   @Override
   public void shutdown() {
-    if (board != null) {
-      board.stop();
+    if (status != null) {
+      status.stop();
     }
+  }
+
+  public Fallbacks fallbacks() {
+    return fallbacks;
   }
 
   public SparkContext spark() {
     return requireNonNull(spark);
   }
 
-  public LiveStatusStore board() {
-    return requireNonNull(board);
+  public LiveStatusStore status() {
+    return requireNonNull(status);
   }
 
   /** Returns the one instance of a service, which from its first use hears Spark's events. */

@@ -5,10 +5,8 @@ import static java.util.Objects.requireNonNull;
 import io.busbar.memory.internal.cuda.Gpu;
 import io.busbar.plugin.internal.compat.SparkEnvAttachments;
 import io.busbar.plugin.internal.status.MetricGauges;
-import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.ServiceLoader;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
@@ -29,10 +27,6 @@ public final class BusbarExecutorPlugin implements ExecutorPlugin {
   private static final long START_SECONDS = 300;
 
   private final CompletableFuture<ExecutorRuntime> runtime = new CompletableFuture<>();
-  private final List<TaskHook> hooks =
-      ServiceLoader.load(TaskHook.class, TaskHook.class.getClassLoader()).stream()
-          .map(ServiceLoader.Provider::get)
-          .toList();
   private final AtomicReference<@Nullable Thread> starter = new AtomicReference<>();
   private Runnable detach = () -> {};
 
@@ -52,7 +46,8 @@ public final class BusbarExecutorPlugin implements ExecutorPlugin {
 
   /** Returns the runtime if it has started; never on a driver that is no executor. */
   public static Optional<ExecutorRuntime> runtimeIfStarted() {
-    return SparkEnvAttachments.find(SparkEnv.get(), BusbarExecutorPlugin.class).flatMap(BusbarExecutorPlugin::ifStarted);
+    return SparkEnvAttachments.find(SparkEnv.get(), BusbarExecutorPlugin.class)
+        .flatMap(BusbarExecutorPlugin::ifStarted);
   }
 
   /**
@@ -67,7 +62,7 @@ public final class BusbarExecutorPlugin implements ExecutorPlugin {
         new MetricGauges(
             context.metricRegistry(),
             "",
-            figure -> ifStarted().map(started -> started.figure(figure)).orElse(0L));
+            metric -> ifStarted().map(started -> started.metric(metric)).orElse(0L));
     Runnable start =
         () -> {
           try {
@@ -93,7 +88,7 @@ public final class BusbarExecutorPlugin implements ExecutorPlugin {
 
   @Override
   public void onTaskStart() {
-    hooks.forEach(hook -> hook.beforeTask(TaskContext.get()));
+    PluginModule.ALL.forEach(module -> module.beforeTask(TaskContext.get()));
   }
 
   @Override

@@ -5,12 +5,12 @@ import io.busbar.memory.internal.pool.BufferPool;
 import io.busbar.memory.internal.pool.SharedSlabs;
 import io.busbar.memory.internal.pool.SlabSource;
 import io.busbar.plugin.internal.compat.SparkNetwork;
+import io.busbar.plugin.internal.status.Fallbacks;
 import io.busbar.plugin.internal.status.MetricGauges;
 import io.busbar.plugin.internal.status.MetricSource;
-import io.busbar.plugin.internal.status.ShuffleMetrics;
 import io.busbar.plugin.internal.status.Report;
+import io.busbar.plugin.internal.status.ShuffleMetrics;
 import io.busbar.plugin.internal.status.StatusReporter;
-import io.busbar.transport.internal.Fallbacks;
 import io.busbar.transport.internal.TrafficCounters;
 import io.busbar.transport.internal.Transport;
 import io.busbar.transport.internal.link.ucx.ProcessLocation;
@@ -21,7 +21,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.ServiceLoader;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
 import java.util.stream.Stream;
@@ -51,7 +50,7 @@ public final class ExecutorRuntime implements AutoCloseable {
   private volatile Map<String, Long> reported = Map.of();
   private final BufferPool sharedPool;
   private final Map<Class<?>, AutoCloseable> services = new ConcurrentHashMap<>();
-  private final List<AutoCloseable> features = new ArrayList<>();
+  private final List<AutoCloseable> components = new ArrayList<>();
 
   ExecutorRuntime(PluginContext context, SparkEnv env, MetricGauges gauges) throws IOException {
     this.context = context;
@@ -61,7 +60,8 @@ public final class ExecutorRuntime implements AutoCloseable {
     gpus =
         new AssignedGpus(
             context.resources(), settings, NativeCudaDriver::visible, NativeCudaDriver::open);
-    TransportFactory.Started started = TransportFactory.start(settings, env, gpus.usable(), fallbacks);
+    TransportFactory.Started started =
+        TransportFactory.start(settings, env, gpus.usable(), fallbacks);
     transport = started.transport();
     ucx = started.ucx();
     warning = started.warning();
@@ -69,10 +69,10 @@ public final class ExecutorRuntime implements AutoCloseable {
         new StatusReporter(
             "executor " + env.executorId(),
             env.blockManager().blockTransferService().hostName(),
-            new Figures(),
+            new Metrics(),
             fallbacks,
             (report, moved) -> {
-              reported = report.figures();
+              reported = report.metrics();
               gauges.cover(report);
               return ask(new PostReport(report, moved));
             });
@@ -80,8 +80,8 @@ public final class ExecutorRuntime implements AutoCloseable {
     transferPool = new BufferPool(newHostSlabs(), slabBytes, Long.MAX_VALUE);
     sharedPool = new BufferPool(newHostSlabs(), MIN_SLAB_BYTES, Long.MAX_VALUE);
     try {
-      for (PluginModule feature : ServiceLoader.load(PluginModule.class, PluginModule.class.getClassLoader())) {
-        features.add(feature.start(this));
+      for (PluginModule module : PluginModule.ALL) {
+        module.startExecutor(this).ifPresent(components::add);
       }
       ask(new PeerRegistry.Register(env.executorId(), transport.self(), warning));
       reporter.start();
@@ -161,8 +161,8 @@ public final class ExecutorRuntime implements AutoCloseable {
     return Optional.ofNullable(ucx);
   }
 
-  /** Returns a figure of the last report. */
-  long figure(String name) {
+  /** Returns a metric of the last report. */
+  long metric(String name) {
     return reported.getOrDefault(name, 0L);
   }
 
@@ -181,8 +181,8 @@ public final class ExecutorRuntime implements AutoCloseable {
   }
 
   /** Returns what a {@link PluginModule} started. */
-  public <T> T feature(Class<T> type) {
-    return features.stream()
+  public <T> T component(Class<T> type) {
+    return components.stream()
         .filter(type::isInstance)
         .map(type::cast)
         .findFirst()
@@ -211,7 +211,7 @@ public final class ExecutorRuntime implements AutoCloseable {
     LOG.info("Busbar sent these bytes: {}", transport.traffic());
     List<AutoCloseable> parts = new ArrayList<>(List.of(reporter, transport));
     parts.addAll(services.values());
-    parts.addAll(features);
+    parts.addAll(components);
     parts.addAll(List.of(transferPool, sharedPool, gpus));
     for (AutoCloseable part : parts) {
       try {
@@ -222,19 +222,19 @@ public final class ExecutorRuntime implements AutoCloseable {
     }
   }
 
-  private final class Figures implements MetricSource {
+  private final class Metrics implements MetricSource {
     @Override
-    public void measure(Map<String, Long> figures, List<Report.Rank> ranks) {
+    public void measure(Map<String, Long> metrics, List<Report.Rank> ranks) {
       TrafficCounters traffic = transport.traffic();
       for (String purpose : traffic.purposes()) {
         traffic
             .byPath(purpose)
-            .forEach((path, bytes) -> figures.put(Report.BYTES + purpose + "." + path, bytes));
+            .forEach((path, bytes) -> metrics.put(Report.BYTES + purpose + "." + path, bytes));
       }
       if (!gpus.usable().isEmpty()) {
-        figures.put("memory.deviceBytes", gpus.sum(gpu -> gpu.devicePool().reservedBytes()));
+        metrics.put("memory.deviceBytes", gpus.sum(gpu -> gpu.devicePool().reservedBytes()));
       }
-      parts().forEach(part -> part.measure(figures, ranks));
+      parts().forEach(part -> part.measure(metrics, ranks));
     }
 
     @Override
@@ -243,7 +243,7 @@ public final class ExecutorRuntime implements AutoCloseable {
     }
 
     private Stream<MetricSource> parts() {
-      return Stream.concat(features.stream(), services.values().stream())
+      return Stream.concat(components.stream(), services.values().stream())
           .filter(MetricSource.class::isInstance)
           .map(MetricSource.class::cast);
     }

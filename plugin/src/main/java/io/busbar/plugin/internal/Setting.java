@@ -35,7 +35,7 @@ public record Setting<T>(
     this(key, accepted, parser, null);
   }
 
-  Setting<T> perJob(@Nullable String defaultText, String meaning) {
+  public Setting<T> perJob(@Nullable String defaultText, String meaning) {
     return new Setting<>(key, accepted, parser, new PerJob(defaultText, meaning));
   }
 
@@ -50,11 +50,11 @@ public record Setting<T>(
         .or(() -> parse(perJob == null ? null : perJob.defaultText));
   }
 
-  static Setting<Boolean> flag(String key) {
+  public static Setting<Boolean> flag(String key) {
     return choice(key, Map.of("true", true, "false", false));
   }
 
-  static <E extends Enum<E>> Setting<E> choice(String key, Class<E> type) {
+  public static <E extends Enum<E>> Setting<E> choice(String key, Class<E> type) {
     return choice(
         key,
         Arrays.stream(type.getEnumConstants())
@@ -62,21 +62,21 @@ public record Setting<T>(
                 Collectors.toMap(value -> clean(value.name()).replace('_', '-'), value -> value)));
   }
 
-  static Setting<Long> bytes(String key, long minimum) {
+  public static Setting<Long> bytes(String key, long minimum) {
     return new Setting<>(
         key,
         "a size of at least " + (minimum >> 20) + "m, such as 512m or 4g",
         text -> within(JavaUtils.byteStringAsBytes(clean(text)), minimum, Long.MAX_VALUE / 2));
   }
 
-  static Setting<Long> bytes(String key, long minimum, long maximum) {
+  public static Setting<Long> bytes(String key, long minimum, long maximum) {
     return new Setting<>(
         key,
         "a size from " + (minimum >> 20) + "m to " + (maximum >> 20) + "m",
         text -> within(JavaUtils.byteStringAsBytes(clean(text)), minimum, maximum));
   }
 
-  static Setting<Duration> duration(String key) {
+  public static Setting<Duration> duration(String key) {
     return new Setting<>(
         key,
         "a time from 1s to 365d, such as 30s or 5min",
@@ -87,23 +87,23 @@ public record Setting<T>(
         });
   }
 
-  static Setting<Integer> port(String key) {
+  public static Setting<Integer> port(String key) {
     return new Setting<>(
         key, "a port from 0 to 65535", text -> (int) within(Long.parseLong(clean(text)), 0, 65535));
   }
 
-  static Setting<Integer> count(String key, int maximum) {
+  public static Setting<Integer> count(String key, int maximum) {
     return new Setting<>(
         key,
         "a number from 1 to " + maximum,
         text -> (int) within(Long.parseLong(clean(text)), 1, maximum));
   }
 
-  static Setting<String> name(String key) {
+  public static Setting<String> name(String key) {
     return new Setting<>(key, "a name", String::strip);
   }
 
-  static Setting<Path> path(String key) {
+  public static Setting<Path> path(String key) {
     return new Setting<>(key, "a folder", text -> Path.of(text.strip()));
   }
 

@@ -24,29 +24,18 @@ import org.apache.spark.SparkContext$;
 import org.apache.spark.SparkEnv;
 import org.jspecify.annotations.Nullable;
 
-/** Busbar's settings, with their defaults. docs/configuration.md describes each. */
+/**
+ * The settings that all modules share, and typed access to Spark's own.
+ *
+ * <p>To add a setting, declare a {@link Setting} in the settings class of the module that reads it,
+ * such as {@code ShuffleSettings}, and add it to that class's list and to docs/configuration.md.
+ */
 public final class Settings {
   /** The values of {@link #TRANSPORT}. */
   public enum TransportChoice {
     AUTO,
     UCX,
     NETTY
-  }
-
-  /** The values of {@link #SHUFFLE_COMPRESS}. */
-  public enum Compression {
-    AUTO,
-    ALWAYS,
-    NEVER
-  }
-
-  /** The values of {@link #COLLECTIVES_ALGORITHM}. */
-  public enum AllReduce {
-    AUTO,
-    BUTTERFLY,
-    HALVING_DOUBLING,
-    RING,
-    DIRECT
   }
 
   /** The values of {@link #GPU_STAGING}. */
@@ -68,12 +57,6 @@ public final class Settings {
   public static final Setting<Boolean> ENABLED =
       Setting.flag(PREFIX + "enabled")
           .perJob("true", "When false, shuffles, SQL's plans and fits are stock Spark's.");
-  public static final Setting<Boolean> ML_ENABLED =
-      Setting.flag(PREFIX + "ml.enabled")
-          .perJob("true", "When false, Busbar's estimators leave their fits to MLlib.");
-  public static final Setting<Integer> ML_MAX_RANKS =
-      Setting.count(PREFIX + "ml.maxRanks", 1_000_000)
-          .perJob(null, "The most task slots that one fit takes.");
   public static final Setting<TransportChoice> TRANSPORT =
       Setting.choice(PREFIX + "transport", TransportChoice.class);
   public static final Setting<Path> UCX_HOME = Setting.path(PREFIX + "ucx.home");
@@ -89,49 +72,10 @@ public final class Settings {
   public static final Setting<Staging> GPU_STAGING =
       Setting.choice(PREFIX + "gpu.staging", Staging.class);
   public static final Setting<Duration> TIMEOUT = Setting.duration(PREFIX + "timeout");
-  public static final Setting<Duration> COLLECTIVES_TIMEOUT =
-      Setting.duration(PREFIX + "collectives.timeout");
-  public static final Setting<Duration> SLOT_TIMEOUT =
-      Setting.duration(PREFIX + "collectives.slotTimeout");
-  public static final Setting<AllReduce> COLLECTIVES_ALGORITHM =
-      Setting.choice(PREFIX + "collectives.algorithm", AllReduce.class);
-  public static final Setting<Boolean> COLLECTIVES_DETERMINISTIC =
-      Setting.flag(PREFIX + "collectives.deterministic");
-  public static final Setting<Path> COLLECTIVES_TIMELINE =
-      Setting.path(PREFIX + "collectives.timeline");
-  public static final Setting<Boolean> SHUFFLE_ENABLED =
-      Setting.flag(PREFIX + "shuffle.enabled")
-          .perJob("true", "When false, shuffles are stock Spark's.");
-  public static final Setting<Compression> SHUFFLE_COMPRESS =
-      Setting.choice(PREFIX + "shuffle.compress", Compression.class);
 
-  public static final Setting<Boolean> SQL_ENABLED =
-      Setting.flag(PREFIX + "sql.enabled")
-          .perJob("true", "When false, SQL's plans are stock Spark's.");
-  public static final Setting<Boolean> SQL_FILTERS =
-      Setting.flag(PREFIX + "sql.filters.enabled")
-          .perJob("true", "Whether a join's keys filter its other side before that is shuffled.");
-  public static final Setting<Long> SQL_FILTER_LIMIT =
-      Setting.bytes(PREFIX + "sql.filters.limit", MIB, 1024 * MIB)
-          .perJob("32m", "The most memory that one filter of a join takes.");
-  public static final Setting<Long> SQL_FILTER_WAIT =
-      Setting.bytes(PREFIX + "sql.filters.waitThreshold", 0)
-          .perJob("4m", "The bytes that a scan must read, for each core, to wait for a filter.");
-  public static final Setting<Boolean> SQL_HASH_JOIN =
-      Setting.flag(PREFIX + "sql.hashJoin.enabled")
-          .perJob("true", "Whether merge joins become hash joins where that pays.");
-  public static final Setting<Boolean> SQL_SKIP_AGGREGATE =
-      Setting.flag(PREFIX + "sql.skipPartialAggregate.enabled")
-          .perJob("true", "Whether a partial aggregate is skipped until its keys repeat.");
-  public static final Setting<Boolean> SQL_SKIP_REPARTITION_SORT =
-      Setting.flag(PREFIX + "sql.skipRepartitionSort.enabled")
-          .perJob("true", "Whether repartition(n) skips its sort for rows that come from files.");
-
-  public static final List<Setting<?>> ALL =
+  private static final List<Setting<?>> OWN =
       List.of(
           ENABLED,
-          ML_ENABLED,
-          ML_MAX_RANKS,
           TRANSPORT,
           UCX_HOME,
           TRUSTED_NETWORK,
@@ -142,21 +86,7 @@ public final class Settings {
           MEMORY_LIMIT,
           GPU_MEMORY_LIMIT,
           GPU_STAGING,
-          TIMEOUT,
-          COLLECTIVES_TIMEOUT,
-          SLOT_TIMEOUT,
-          COLLECTIVES_ALGORITHM,
-          COLLECTIVES_DETERMINISTIC,
-          COLLECTIVES_TIMELINE,
-          SHUFFLE_ENABLED,
-          SHUFFLE_COMPRESS,
-          SQL_ENABLED,
-          SQL_FILTERS,
-          SQL_FILTER_LIMIT,
-          SQL_FILTER_WAIT,
-          SQL_HASH_JOIN,
-          SQL_SKIP_AGGREGATE,
-          SQL_SKIP_REPARTITION_SORT);
+          TIMEOUT);
 
   private final SparkConf conf;
   private final OptionalInt grantedCores;
@@ -180,9 +110,16 @@ public final class Settings {
     return conf;
   }
 
+  /** Returns these settings and those of every module. */
+  public static List<Setting<?>> all() {
+    return Stream.concat(
+            OWN.stream(), PluginModule.ALL.stream().flatMap(module -> module.settings().stream()))
+        .toList();
+  }
+
   /** Throws for a bad value, and returns a warning for each key that Busbar does not know. */
   public List<String> check() {
-    ALL.forEach(setting -> setting.in(conf));
+    all().forEach(setting -> setting.in(conf));
     return Arrays.stream(conf.getAll()).flatMap(pair -> typoIn(pair._1()).stream()).toList();
   }
 
@@ -191,7 +128,7 @@ public final class Settings {
     if (!key.toLowerCase(Locale.ROOT).startsWith(PREFIX)) {
       return Optional.empty();
     }
-    List<String> keys = ALL.stream().map(Setting::key).toList();
+    List<String> keys = all().stream().map(Setting::key).toList();
     if (keys.contains(key)) {
       return Optional.empty();
     }
@@ -257,20 +194,6 @@ public final class Settings {
     return TIMEOUT
         .in(conf)
         .orElseGet(() -> Duration.ofSeconds(number("spark.network.timeout").longValue()));
-  }
-
-  public Duration collectivesTimeout() {
-    return COLLECTIVES_TIMEOUT.in(conf).orElse(Duration.ofMinutes(30));
-  }
-
-  /** Returns how long a barrier stage waits for slots. */
-  public Duration slotTimeout() {
-    return SLOT_TIMEOUT.in(conf).orElse(Duration.ofSeconds(10));
-  }
-
-  /** Returns how long a gang waits for dynamic allocation to bring another executor. */
-  public Duration growthTimeout() {
-    return SLOT_TIMEOUT.in(conf).orElse(Duration.ofMinutes(10));
   }
 
   /** Spark then refuses barrier stages. It ignores the setting in local mode. */
@@ -353,14 +276,6 @@ public final class Settings {
               / 2);
     }
     return memoryLimit() - transferBytes();
-  }
-
-  public boolean compressesShuffle() {
-    return switch (SHUFFLE_COMPRESS.in(conf).orElse(Compression.AUTO)) {
-      case AUTO -> isOn("spark.shuffle.compress");
-      case ALWAYS -> true;
-      case NEVER -> false;
-    };
   }
 
   /** Returns whether stored output is charged to Spark's off-heap pool. */

@@ -2,7 +2,7 @@ package io.busbar.plugin.internal;
 
 import io.busbar.memory.internal.cuda.Gpu;
 import io.busbar.plugin.internal.compat.SparkNetwork;
-import io.busbar.transport.internal.Fallbacks;
+import io.busbar.plugin.internal.status.Fallbacks;
 import io.busbar.transport.internal.Transport;
 import io.busbar.transport.internal.TransportOptions;
 import io.busbar.transport.internal.link.Link;
@@ -87,7 +87,7 @@ final class TransportFactory {
             settings.transportWorkers(),
             TransportOptions.Thresholds.MEASURED,
             settings.alwaysStages(),
-            fallbacks,
+            fallbacks::warn,
             System::nanoTime);
     return new Started(
         new ShardedTransport(options, links),
@@ -108,7 +108,8 @@ final class TransportFactory {
         gpus);
   }
 
-  private static NettyOptions nettyOptions(Settings settings, SparkEnv env, ListenAddress listening) {
+  private static NettyOptions nettyOptions(
+      Settings settings, SparkEnv env, ListenAddress listening) {
     SecurityManager security = env.securityManager();
     TransportConf conf =
         SparkNetwork.transportConf(env, Math.min(MAX_NETTY_THREADS, settings.executorCores()));

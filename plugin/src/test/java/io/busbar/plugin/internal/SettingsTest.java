@@ -4,14 +4,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.busbar.transport.internal.link.ucx.UcxOptions;
-import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalInt;
-import java.util.regex.Pattern;
 import org.apache.spark.SparkConf;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -31,7 +27,7 @@ class SettingsTest {
   void caseAndSpacesDoNotMatter() {
     assertThat(Settings.TRANSPORT.parse("UCX")).contains(Settings.TransportChoice.UCX);
     assertThat(Settings.TRANSPORT.parse("ucx\u00a0")).contains(Settings.TransportChoice.UCX);
-    assertThat(Settings.SHUFFLE_ENABLED.parse("True ")).contains(true);
+    assertThat(Settings.ENABLED.parse("True ")).contains(true);
     for (String size : List.of("512M", "512mb", " 512 MB")) {
       assertThat(Settings.MEMORY_LIMIT.parse(size)).contains(512L << 20);
     }
@@ -49,7 +45,7 @@ class SettingsTest {
     "timeout, -1, 30s",
     "timeout, soon, 30s",
     "port, 70000, 65535",
-    "shuffle.enabled, yes, 'false, true'"
+    "enabled, yes, 'false, true'"
   })
   void aBadValueNamesTheKeyAndTheAcceptedForms(String key, String value, String accepted) {
     assertThatThrownBy(() -> with("spark.busbar." + key, value).check())
@@ -116,13 +112,6 @@ class SettingsTest {
   }
 
   @Test
-  void outputIsCompressedWhereStocksIsUnlessTheUserSaysOtherwise() {
-    assertThat(with().compressesShuffle()).isTrue();
-    assertThat(with("spark.shuffle.compress", "false").compressesShuffle()).isFalse();
-    assertThat(with("spark.busbar.shuffle.compress", "never").compressesShuffle()).isFalse();
-  }
-
-  @Test
   void slotsFollowTheExecutorsCoresAndTheTasks() {
     assertThat(with("spark.master", "yarn").taskSlots()).isOne();
     assertThat(with("spark.executor.cores", "9", "spark.task.cpus", " 4").taskSlots()).isEqualTo(2);
@@ -152,17 +141,6 @@ class SettingsTest {
     assertThat(with(key, "TRUE ").ucxNetwork()).isEqualTo(UcxOptions.Network.NONE);
     assertThat(with(key, "true", "spark.busbar.ucx.trustedNetwork", "true").ucxNetwork())
         .isEqualTo(UcxOptions.Network.ANY);
-  }
-
-  @Test
-  void theManualListsExactlyTheSettingsThatExist() throws IOException {
-    String manual = Files.readString(Path.of("../docs/configuration.md"));
-    assertThat(
-            Pattern.compile("(?m)^\\| `(spark\\.busbar\\.[\\w.]+)`")
-                .matcher(manual)
-                .results()
-                .map(row -> row.group(1)))
-        .containsExactlyInAnyOrderElementsOf(Settings.ALL.stream().map(Setting::key).toList());
   }
 
   @Test

@@ -34,7 +34,7 @@ public final class ShufflePolicy {
   @SuppressWarnings("unchecked")
   public Optional<ShuffleHandle> handleFor(int shuffleId, ShuffleDependency<?, ?, ?> dependency) {
     SparkContext spark = dependency.rdd().context();
-    if (!Settings.isOnForJob(Settings.SHUFFLE_ENABLED, spark, SqlInternals::sessionSetting)
+    if (!Settings.isOnForJob(ShuffleSettings.ENABLED, spark, SqlInternals::sessionSetting)
         || !isUsable(spark)) {
       return Optional.empty();
     }

@@ -1,30 +1,30 @@
 package io.busbar.shuffle.internal;
 
-import io.busbar.plugin.internal.ExecutorRuntime;
 import io.busbar.plugin.internal.BusbarExecutorPlugin;
+import io.busbar.plugin.internal.ExecutorRuntime;
 import io.busbar.plugin.internal.Settings;
 import io.busbar.plugin.internal.status.MetricSource;
-import io.busbar.plugin.internal.status.ShuffleMetrics;
 import io.busbar.plugin.internal.status.Report;
+import io.busbar.plugin.internal.status.ShuffleMetrics;
+import io.busbar.shuffle.internal.fetch.BlockSelection;
 import io.busbar.shuffle.internal.fetch.FetchContext;
 import io.busbar.shuffle.internal.fetch.FetchLimits;
 import io.busbar.shuffle.internal.fetch.FetchMemory;
 import io.busbar.shuffle.internal.fetch.FetchServer;
 import io.busbar.shuffle.internal.fetch.Fetcher;
-import io.busbar.shuffle.internal.fetch.WireCodecSelector;
 import io.busbar.shuffle.internal.fetch.ReadMetrics;
 import io.busbar.shuffle.internal.fetch.ReadPlan;
-import io.busbar.shuffle.internal.fetch.BlockSelection;
 import io.busbar.shuffle.internal.fetch.SparkClientFetcher;
+import io.busbar.shuffle.internal.fetch.WireCodecSelector;
 import io.busbar.shuffle.internal.format.BusbarHandle;
 import io.busbar.shuffle.internal.format.Encryption;
 import io.busbar.shuffle.internal.format.FrameCodec;
 import io.busbar.shuffle.internal.format.FrameReader;
 import io.busbar.shuffle.internal.read.BusbarShuffleReader;
+import io.busbar.shuffle.internal.store.LocalDirShuffleFiles;
 import io.busbar.shuffle.internal.store.MapOutputId;
 import io.busbar.shuffle.internal.store.OffHeapPoolSlabs;
 import io.busbar.shuffle.internal.store.ShuffleStore;
-import io.busbar.shuffle.internal.store.LocalDirShuffleFiles;
 import io.busbar.shuffle.internal.store.StoreBudget;
 import io.busbar.shuffle.internal.write.BusbarShuffleWriter;
 import io.busbar.shuffle.internal.write.ChunkCache;
@@ -83,7 +83,7 @@ public final class ShuffleRuntime implements MetricSource, AutoCloseable {
                 : budget,
             settings.storeBytes(),
             new LocalDirShuffleFiles(env),
-            settings.compressesShuffle()
+            ShuffleSettings.compressesOutput(settings)
                 ? FrameCodec.atLeastAsTightAs(
                     settings.text("spark.io.compression.codec"),
                     settings.number("spark.io.compression.zstd.level").intValue())
@@ -100,11 +100,12 @@ public final class ShuffleRuntime implements MetricSource, AutoCloseable {
   }
 
   public static ShuffleRuntime current() {
-    return BusbarExecutorPlugin.runtime().feature(ShuffleRuntime.class);
+    return BusbarExecutorPlugin.runtime().component(ShuffleRuntime.class);
   }
 
   public static Optional<ShuffleRuntime> ifStarted() {
-    return BusbarExecutorPlugin.runtimeIfStarted().map(executor -> executor.feature(ShuffleRuntime.class));
+    return BusbarExecutorPlugin.runtimeIfStarted()
+        .map(executor -> executor.component(ShuffleRuntime.class));
   }
 
   public ShuffleStore store() {
@@ -159,7 +160,8 @@ public final class ShuffleRuntime implements MetricSource, AutoCloseable {
                   ended ->
                       store
                           .moved()
-                          .add(handle.shuffleId(), ShuffleMetrics.WAIT_NANOS, counts.waitedNanos()));
+                          .add(
+                              handle.shuffleId(), ShuffleMetrics.WAIT_NANOS, counts.waitedNanos()));
           var context =
               new FetchContext(
                   handle.shuffleId(),
@@ -176,19 +178,20 @@ public final class ShuffleRuntime implements MetricSource, AutoCloseable {
                   task::killTaskIfInterrupted);
           var sparkFetch =
               handle.durable()
-                  ? new SparkClientFetcher(env, executor.settings(), task, counts, handle.shuffleId())
+                  ? new SparkClientFetcher(
+                      env, executor.settings(), task, counts, handle.shuffleId())
                   : null;
           return new FrameReader(new Fetcher(context, plan, sparkFetch), encryption());
         });
   }
 
   @Override
-  public void measure(Map<String, Long> figures, List<Report.Rank> ranks) {
-    figures.put(
+  public void measure(Map<String, Long> metrics, List<Report.Rank> ranks) {
+    metrics.put(
         "memory.heldBytes", store.reservedBytes() + executor.transferPool().reservedBytes());
-    figures.put("memory.limitBytes", limitBytes);
-    figures.put("memory.storedBytes", store.memoryBytes());
-    figures.put("spilledBytes", store.spilledBytes());
+    metrics.put("memory.limitBytes", limitBytes);
+    metrics.put("memory.storedBytes", store.memoryBytes());
+    metrics.put("spilledBytes", store.spilledBytes());
   }
 
   @Override

@@ -1,9 +1,9 @@
 package io.busbar.shuffle.internal;
 
 import io.busbar.plugin.internal.Settings;
+import io.busbar.shuffle.internal.fetch.BlockSelection;
 import io.busbar.shuffle.internal.fetch.ReadMetrics;
 import io.busbar.shuffle.internal.fetch.ReadPlan;
-import io.busbar.shuffle.internal.fetch.BlockSelection;
 import io.busbar.shuffle.internal.write.StockSizeEstimator;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;

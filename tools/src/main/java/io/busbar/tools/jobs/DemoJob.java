@@ -1,7 +1,8 @@
 package io.busbar.tools.jobs;
 
 import io.busbar.plugin.internal.BusbarExecutorPlugin;
-import io.busbar.plugin.internal.Settings;
+import io.busbar.shuffle.internal.ShuffleSettings;
+import io.busbar.sql.internal.SqlSettings;
 import io.busbar.tools.ProgressBar;
 import io.busbar.tools.TextTable;
 import io.busbar.transport.internal.TrafficCounters;
@@ -82,7 +83,9 @@ public final class DemoJob {
   private void run(double scale) throws IOException {
     boolean gpu =
         !ExecutorQuery.ask(
-                context, EXECUTORS, () -> BusbarExecutorPlugin.runtime().gpus().first().gpu() != null)
+                context,
+                EXECUTORS,
+                () -> BusbarExecutorPlugin.runtime().gpus().first().gpu() != null)
             .containsValue(false);
     ProgressBar.report(0.1, "generating TPC-H at scale " + scale);
     Tpch.load(spark, scale, Path.of("tpch").toAbsolutePath());
@@ -94,8 +97,8 @@ public final class DemoJob {
         int query = QUERIES[i];
         Job<List<String>> job =
             withBusbar -> {
-              spark.conf().set(Settings.SHUFFLE_ENABLED.key(), withBusbar);
-              spark.conf().set(Settings.SQL_ENABLED.key(), withBusbar);
+              spark.conf().set(ShuffleSettings.ENABLED.key(), withBusbar);
+              spark.conf().set(SqlSettings.ENABLED.key(), withBusbar);
               return Tpch.run(spark, query);
             };
         ProgressBar.report(
@@ -156,7 +159,7 @@ public final class DemoJob {
     data.count();
     Function<Boolean, GBTClassifier> estimator =
         withBusbar -> {
-          context.setLocalProperty(Settings.SHUFFLE_ENABLED.key(), withBusbar ? null : "false");
+          context.setLocalProperty(ShuffleSettings.ENABLED.key(), withBusbar ? null : "false");
           return withBusbar ? new io.busbar.ml.classification.GBTClassifier() : new GBTClassifier();
         };
     estimator.apply(false).setMaxIter(2).fit(few);

@@ -49,7 +49,10 @@ public final class ExecutorQuery {
   public static SortedMap<String, Long> traffic(
       JavaSparkContext spark, int executors, String purpose) {
     SortedMap<String, Long> total = new TreeMap<>();
-    ask(spark, executors, () -> BusbarExecutorPlugin.runtime().transport().traffic().byPath(purpose))
+    ask(
+            spark,
+            executors,
+            () -> BusbarExecutorPlugin.runtime().transport().traffic().byPath(purpose))
         .values()
         .forEach(paths -> paths.forEach((path, bytes) -> total.merge(path, bytes, Long::sum)));
     return total;

@@ -66,7 +66,8 @@ record LabeledExamples(int features, byte[] values, byte[] labels) implements Se
             rows -> {
               int features = rows.get(0).size() - 1;
               var examples =
-                  new LabeledExamples(features, new byte[rows.size() * features], new byte[rows.size()]);
+                  new LabeledExamples(
+                      features, new byte[rows.size() * features], new byte[rows.size()]);
               for (int i = 0; i < rows.size(); i++) {
                 examples.labels[i] = (byte) rows.get(i).getInt(0);
                 for (int f = 0; f < features; f++) {

@@ -19,7 +19,8 @@ record PairProbe(Communicator comm, int other, boolean leads) {
     Map<String, Long> before = sent();
     double smallNanos = oneWayNanos(Long.BYTES, 200, Duration.ofSeconds(3));
     String lane =
-        Collections.max(ExecutorQuery.growth(before, sent()).entrySet(), Map.Entry.comparingByValue())
+        Collections.max(
+                ExecutorQuery.growth(before, sent()).entrySet(), Map.Entry.comparingByValue())
             .getKey();
     return new Diagnosis.Pair(
         from,

@@ -35,7 +35,8 @@ public record StageSummary(
   static StageSummary of(JsonObject info, String label, Map<String, Long> ofTasks) {
     Map<String, Long> metrics = new HashMap<>();
     for (JsonElement metric : info.getAsJsonArray("Accumulables")) {
-      metrics.merge(EventLogReader.text(metric.getAsJsonObject(), "Name"), valueOf(metric), Long::sum);
+      metrics.merge(
+          EventLogReader.text(metric.getAsJsonObject(), "Name"), valueOf(metric), Long::sum);
     }
     ofTasks.forEach(metrics::putIfAbsent);
     long start = info.get("Submission Time").getAsLong();

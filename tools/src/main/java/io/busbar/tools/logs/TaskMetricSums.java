@@ -52,6 +52,8 @@ final class TaskMetricSums {
   }
 
   private static String attempt(JsonObject stage) {
-    return EventLogReader.text(stage, "Stage ID") + "." + EventLogReader.text(stage, "Stage Attempt ID");
+    return EventLogReader.text(stage, "Stage ID")
+        + "."
+        + EventLogReader.text(stage, "Stage Attempt ID");
   }
 }

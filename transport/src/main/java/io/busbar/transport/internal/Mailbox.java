@@ -18,9 +18,16 @@ public interface Mailbox extends AutoCloseable {
    * when the payload may be overwritten, which does not mean that it has arrived.
    */
   OutgoingMessage send(
-      Peer to, long mailbox, long tag, MessageLabel label, PooledBuffer payload, long offset, long bytes);
+      Peer to,
+      long mailbox,
+      long tag,
+      MessageLabel label,
+      PooledBuffer payload,
+      long offset,
+      long bytes);
 
-  default OutgoingMessage send(Peer to, long mailbox, long tag, MessageLabel label, PooledBuffer payload) {
+  default OutgoingMessage send(
+      Peer to, long mailbox, long tag, MessageLabel label, PooledBuffer payload) {
     return send(to, mailbox, tag, label, payload, 0, payload.length());
   }
 
@@ -40,7 +47,8 @@ public interface Mailbox extends AutoCloseable {
   /**
    * Lets one peer write to host memory, until the region or this mailbox is closed.
    *
-   * @param number the peer names the region by {@link MemoryRegion#key} of this mailbox and this number
+   * @param number the peer names the region by {@link MemoryRegion#key} of this mailbox and this
+   *     number
    */
   MemoryRegion expose(Peer to, int number, PooledBuffer memory);
 

@@ -9,7 +9,7 @@ public interface RpcReply extends AutoCloseable {
 
   int length();
 
-  /** Copies bytes out. It throws if the service has taken back what it had lent. */
+  /** Copies bytes out. It throws if the service has taken back what it had leased. */
   void read(long position, byte[] into, int offset, int bytes) throws IOException;
 
   /** Returns all the bytes, valid until this is closed. It throws if any have stayed behind. */

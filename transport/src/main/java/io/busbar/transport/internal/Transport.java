@@ -40,7 +40,12 @@ public interface Transport extends AutoCloseable {
    * @param memory gives a buffer of the reply's size, unless the reply is read where it lies
    */
   RpcCall call(
-      Peer to, int service, byte[] request, int maxReplyBytes, BufferPool memory, RpcCall.Listener onEnd);
+      Peer to,
+      int service,
+      byte[] request,
+      int maxReplyBytes,
+      BufferPool memory,
+      RpcCall.Listener onEnd);
 
   /**
    * Moves a peer to the next slower link, which fails the transfers that are under way.

@@ -20,15 +20,15 @@ public record TransportOptions(
     int workers,
     Thresholds thresholds,
     boolean alwaysStages,
-    Fallbacks fallbacks,
+    FallbackListener fallbacks,
     LongSupplier clock) {
   /**
    * Which way a message goes, by its size.
    *
    * @param eagerBytes the largest message that is sent without waiting for its receive
-   * @param loanBytes a larger message is read where it lies, if the peer can map that memory
+   * @param leaseBytes a larger message is read where it lies, if the peer can map that memory
    */
-  public record Thresholds(long eagerBytes, long loanBytes) {
+  public record Thresholds(long eagerBytes, long leaseBytes) {
     public static final int MAX_EAGER_BYTES = 64 << 10;
 
     /** From {@code bin/busbar bench transport --thresholds}. */
@@ -37,6 +37,14 @@ public record TransportOptions(
 
   /** For a process that is no executor. */
   public TransportOptions(String name, Duration timeout, int workers, Thresholds thresholds) {
-    this(name, timeout, true, workers, thresholds, false, new Fallbacks(), System::nanoTime);
+    this(
+        name,
+        timeout,
+        true,
+        workers,
+        thresholds,
+        false,
+        FallbackListener.LOG_ONLY,
+        System::nanoTime);
   }
 }

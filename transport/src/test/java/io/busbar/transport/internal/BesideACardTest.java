@@ -49,7 +49,7 @@ class BesideACardTest extends TransportFixture {
   }
 
   @Test
-  void sharedSlabsAreLent() throws Exception {
+  void sharedSlabsAreLeased() throws Exception {
     PooledBuffer target = buffer(500_000);
     finish(sendToB(1, shared(500_000, 1)), atB.receive(a.self(), 1, target));
     assertHolds(target, 500_000, 1);

@@ -2,8 +2,8 @@ package io.busbar.transport.internal;
 
 import io.busbar.memory.MemoryKind;
 import io.busbar.memory.internal.pool.PooledBuffer;
-import io.busbar.transport.internal.link.MessageHeader;
 import io.busbar.transport.internal.link.Link;
+import io.busbar.transport.internal.link.MessageHeader;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.time.Duration;

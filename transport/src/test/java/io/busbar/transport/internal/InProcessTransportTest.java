@@ -4,8 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.busbar.memory.internal.pool.PooledBuffer;
-import io.busbar.transport.internal.link.MessageHeader;
 import io.busbar.transport.internal.link.Link;
+import io.busbar.transport.internal.link.MessageHeader;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
@@ -106,7 +106,7 @@ class InProcessTransportTest extends TransportContract {
   }
 
   @Test
-  void aReaderThatWasStoppedLearnsThatItsLoanWasTakenBack() throws Exception {
+  void aReaderThatWasStoppedLearnsThatItsLeaseWasTakenBack() throws Exception {
     OutgoingMessage send = sendToB(1, shared(100_000, 1));
     IncomingMessage borrow = atB.borrow(a.self(), 1, buffer(100_000), 0, 100_000);
     finish(borrow);
@@ -116,7 +116,7 @@ class InProcessTransportTest extends TransportContract {
   }
 
   @Test
-  void aLoanThatWasTakenBackOnItsWayFailsItsReceive() throws Exception {
+  void aLeaseThatWasTakenBackOnItsWayFailsItsReceive() throws Exception {
     exchange(1);
     network.hold();
     sendToB(1, shared(100_000, 1));
@@ -136,7 +136,7 @@ class InProcessTransportTest extends TransportContract {
   }
 
   @Test
-  void aLoanBeyondItsSegmentIsAnError() throws Exception {
+  void aLeaseBeyondItsSegmentIsAnError() throws Exception {
     network.tamper = (header, payload) -> header.offset += 1 << 20;
     IncomingMessage receive = atB.receive(a.self(), 1, buffer(100_000));
     sendToB(1, shared(100_000, 1));
@@ -163,7 +163,8 @@ class InProcessTransportTest extends TransportContract {
   void aPeerThatIgnoresItsCreditIsCutOff() throws Exception {
     Transfer other = atB.receive(a.self(), -1, buffer(1));
     network.tamper =
-        (header, bytes) -> header.tag = header.type == MessageHeader.Type.CREDIT ? 1L << 40 : header.tag;
+        (header, bytes) ->
+            header.tag = header.type == MessageHeader.Type.CREDIT ? 1L << 40 : header.tag;
     PooledBuffer payload = buffer(60_000);
     for (int tag = 0; tag < 25; tag++) {
 
@@ -198,7 +199,7 @@ class InProcessTransportTest extends TransportContract {
   void aReplyThatTheCallerCannotMapIsSent() throws Exception {
     network.tamper =
         (header, payload) -> {
-          if (header.type == MessageHeader.Type.LENT) {
+          if (header.type == MessageHeader.Type.LEASED) {
             payload[2 * Integer.BYTES + 2] ^= 1; // In the name of the first range's segment.
           }
         };

@@ -130,7 +130,8 @@ abstract class MessageContract extends TransportFixture {
       finish(atB.receive(a.self(), i, target, 8L * i, 8));
     }
     assertHolds(target, 300 * 8, 1);
-    FaultInjection.withSession(a, b.self(), session -> assertThat(session.nextSequence()).isNegative());
+    FaultInjection.withSession(
+        a, b.self(), session -> assertThat(session.nextSequence()).isNegative());
   }
 
   @Test
@@ -278,7 +279,8 @@ abstract class MessageContract extends TransportFixture {
       if (gpu.driver() instanceof FakeCudaDriver fake) {
         assertThat(fake.flushes).hasPositiveValue();
       }
-      assertThat(a.traffic().byPath("test")).containsEntry(TrafficCounters.SAME_EXECUTOR, 9L * bytes);
+      assertThat(a.traffic().byPath("test"))
+          .containsEntry(TrafficCounters.SAME_EXECUTOR, 9L * bytes);
     }
   }
 
@@ -293,7 +295,7 @@ abstract class MessageContract extends TransportFixture {
             TestLinks.WORKERS,
             TransportOptions.Thresholds.MEASURED,
             true,
-            new Fallbacks(),
+            FallbackListener.LOG_ONLY,
             System::nanoTime);
     try (Gpu gpu = TestGpus.open();
         Transport sender = new ShardedTransport(staged, List.of(newLink()));
@@ -301,7 +303,8 @@ abstract class MessageContract extends TransportFixture {
       payload.write(0, pattern(bytes, 1));
       for (BufferPool to : List.of(pool, gpu.devicePool())) {
         try (PooledBuffer target = to.allocate(bytes + 5L)) {
-          OutgoingMessage send = sender.open("test").send(b.self(), atB.id(), 1, MessageLabel.NONE, payload);
+          OutgoingMessage send =
+              sender.open("test").send(b.self(), atB.id(), 1, MessageLabel.NONE, payload);
           finish(atB.receive(sender.self(), 1, target), send);
           assertHolds(target, bytes, 1);
           assertThat(send.path()).endsWith(TrafficCounters.STAGED);

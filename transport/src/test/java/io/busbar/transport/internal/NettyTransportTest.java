@@ -55,7 +55,9 @@ class NettyTransportTest extends TransportContract {
     Transport friend = withSecret("friend", "sesame");
     PooledBuffer target = buffer(600_000);
     finish(
-        friend.open("test").send(guarded.self(), inbox.id(), 1, MessageLabel.NONE, filled(600_000, 1)),
+        friend
+            .open("test")
+            .send(guarded.self(), inbox.id(), 1, MessageLabel.NONE, filled(600_000, 1)),
         inbox.receive(friend.self(), 1, target));
     assertHolds(target, 600_000, 1);
   }
@@ -70,7 +72,8 @@ class NettyTransportTest extends TransportContract {
     try (var stopped = new ServerSocket(0, 50, InetAddress.getLoopbackAddress())) {
       Map<String, String> address = Map.of("netty", "127.0.0.1 " + stopped.getLocalPort());
       for (int id = 1; id <= 20; id++) {
-        outbox.send(new Peer(id, "a stopped peer", address), inbox.id(), 1, MessageLabel.NONE, buffer(1));
+        outbox.send(
+            new Peer(id, "a stopped peer", address), inbox.id(), 1, MessageLabel.NONE, buffer(1));
       }
       finish(
           outbox.send(friend.self(), inbox.id(), 1, MessageLabel.NONE, buffer(1)),

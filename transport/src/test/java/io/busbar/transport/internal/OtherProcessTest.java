@@ -74,7 +74,8 @@ class OtherProcessTest {
     } else {
       assertThat(paths)
           .contains(
-              TrafficCounters.MAPPED, TestGpus.REAL ? "ucx/cuda_ipc" : TrafficCounters.MAPPED + TrafficCounters.STAGED)
+              TrafficCounters.MAPPED,
+              TestGpus.REAL ? "ucx/cuda_ipc" : TrafficCounters.MAPPED + TrafficCounters.STAGED)
           .anyMatch(path -> path.matches(TestLinks.UCX_PATH));
     }
 

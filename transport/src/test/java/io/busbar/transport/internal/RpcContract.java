@@ -129,7 +129,7 @@ abstract class RpcContract extends MessageContract {
   }
 
   @Test
-  void aDeadCallerGivesBackWhatItWasLent() throws Exception {
+  void aDeadCallerGivesBackWhatItWasLeased() throws Exception {
     serve(List.of(shared(300_000, 1)), true);
     RpcReply reply = replyOf(call(300_000));
     a.close();
@@ -154,13 +154,15 @@ abstract class RpcContract extends MessageContract {
   }
 
   void serve(List<PooledBuffer> parts, boolean mayStay) {
-    List<RpcReplyPart> reply = parts.stream().<RpcReplyPart>map(RpcReplyPart.InMemory::new).toList();
+    List<RpcReplyPart> reply =
+        parts.stream().<RpcReplyPart>map(RpcReplyPart.InMemory::new).toList();
     b.serve(
         SERVICE,
         "test",
         request -> {
           assertThat(FaultInjection.workerOf(b, request.from()).isHeld()).isFalse();
-          request.reply(new MessageLabel(request.bytes()[0], -1), reply, mayStay, ended::incrementAndGet);
+          request.reply(
+              new MessageLabel(request.bytes()[0], -1), reply, mayStay, ended::incrementAndGet);
         });
   }
 

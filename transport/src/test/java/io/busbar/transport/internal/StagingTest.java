@@ -6,8 +6,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.busbar.memory.internal.cuda.FakeCudaDriver;
 import io.busbar.memory.internal.cuda.Gpu;
 import io.busbar.memory.internal.pool.PooledBuffer;
-import io.busbar.transport.internal.link.MessageHeader;
 import io.busbar.transport.internal.link.Link;
+import io.busbar.transport.internal.link.MessageHeader;
 import io.busbar.transport.internal.peer.SendQueue;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -105,7 +105,7 @@ class StagingTest extends TransportFixture {
   void aCutInTheMiddleFailsBothSidesAndFreesTheChunks() throws Exception {
     PooledBuffer payload = onDevice(BYTES);
     PooledBuffer target = onDevice(BYTES);
-    network.drop = header -> header.type == MessageHeader.Type.LOAN && header.tag == 3;
+    network.drop = header -> header.type == MessageHeader.Type.LEASE && header.tag == 3;
     OutgoingMessage send = sendToB(1, payload);
     IncomingMessage receive = atB.receive(a.self(), 1, target);
     assertThat(receive.await(TimeUnit.MILLISECONDS.toNanos(300))).isFalse();

@@ -40,7 +40,7 @@ class WireFormatTest {
     header.memory = 12;
     header.offset = 13;
     header.span = 14;
-    header.stamp = 15;
+    header.generation = 15;
     return encoded(header);
   }
 
@@ -52,7 +52,8 @@ class WireFormatTest {
 
   @Test
   void theLayoutIsPinned() throws IOException {
-    assertThat(HexFormat.of().formatHex(encoded(MessageHeader.Type.DATA))).isEqualTo("02000201" + COMMON);
+    assertThat(HexFormat.of().formatHex(encoded(MessageHeader.Type.DATA)))
+        .isEqualTo("02000201" + COMMON);
     assertThat(HexFormat.of().formatHex(encoded(MessageHeader.Type.PUT)))
         .isEqualTo(
             "02110201"
@@ -65,8 +66,10 @@ class WireFormatTest {
         .isEqualTo(
             "[DATA, HELLO, PING, PONG, WINDOW, CREDIT, RETURN, ACCEPT, REVOKE, RELEASE, WAKE,"
                 + " REQUEST, NO_SERVICE, READ, CONFIRM, LOAN, STAGED, PUT, GRANT, PIECE, LENT]");
-    for (byte[] bytes : List.of(encoded(MessageHeader.Type.DATA), encoded(MessageHeader.Type.PUT))) {
-      assertThat(encoded(new MessageHeader().readFrom(ByteBuffer.wrap(bytes)).copy())).isEqualTo(bytes);
+    for (byte[] bytes :
+        List.of(encoded(MessageHeader.Type.DATA), encoded(MessageHeader.Type.PUT))) {
+      assertThat(encoded(new MessageHeader().readFrom(ByteBuffer.wrap(bytes)).copy()))
+          .isEqualTo(bytes);
     }
   }
 
@@ -82,7 +85,8 @@ class WireFormatTest {
     for (int length = 0; length < MessageHeader.MAX_BYTES; length++) {
       var header = ByteBuffer.wrap(encoded(MessageHeader.Type.PUT), 0, length);
       byte[] peer = Arrays.copyOf(greeting, length % greeting.length);
-      assertThatThrownBy(() -> new MessageHeader().readFrom(header)).isInstanceOf(IOException.class);
+      assertThatThrownBy(() -> new MessageHeader().readFrom(header))
+          .isInstanceOf(IOException.class);
       assertThatThrownBy(() -> Peer.decode(peer)).isInstanceOf(IOException.class);
     }
   }

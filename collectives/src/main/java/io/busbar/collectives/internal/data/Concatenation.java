@@ -46,7 +46,7 @@ public final class Concatenation extends Operand {
   }
 
   @Override
-  public Held hold(Supplier<Gpu> gpu) {
+  public RetainedOperand hold(Supplier<Gpu> gpu) {
     HeldParts held = new HeldParts();
     try {
       parts.forEach(part -> held.each.add(part.hold(gpu)));
@@ -57,25 +57,25 @@ public final class Concatenation extends Operand {
     return held;
   }
 
-  private final class HeldParts implements Held {
-    private final List<Held> each = new ArrayList<>();
+  private final class HeldParts implements RetainedOperand {
+    private final List<RetainedOperand> each = new ArrayList<>();
 
     @Override
     public void copyTo(Elements target) {
-      forEachPart(target, Held::copyTo);
+      forEachPart(target, RetainedOperand::copyTo);
     }
 
     @Override
     public void copyFrom(Elements source) {
-      forEachPart(source, Held::copyFrom);
+      forEachPart(source, RetainedOperand::copyFrom);
     }
 
     @Override
     public void release() {
-      each.forEach(Held::release);
+      each.forEach(RetainedOperand::release);
     }
 
-    private void forEachPart(Elements whole, BiConsumer<Held, Elements> copy) {
+    private void forEachPart(Elements whole, BiConsumer<RetainedOperand, Elements> copy) {
       long at = 0;
       for (int i = 0; i < parts.size(); i++) {
         copy.accept(each.get(i), whole.part(at, parts.get(i).count()));

@@ -7,14 +7,14 @@ import io.busbar.memory.MemoryKind;
 import io.busbar.memory.internal.RawMemory;
 import io.busbar.memory.internal.cuda.Gpu;
 import io.busbar.memory.internal.pool.PooledBuffer;
-import io.busbar.memory.internal.reduction.HostReduction;
 import io.busbar.memory.internal.reduction.ElementwiseOp;
+import io.busbar.memory.internal.reduction.HostReduction;
 import java.util.Objects;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Numbers in one piece, in the machine's byte order. Offsets and lengths here count bytes. */
-public final class Elements extends Operand implements Held {
+public final class Elements extends Operand implements RetainedOperand {
   /** The array, or null for native memory. */
   private final @Nullable Object base;
 
@@ -147,7 +147,7 @@ public final class Elements extends Operand implements Held {
   }
 
   @Override
-  public Held hold(Supplier<Gpu> gpu) {
+  public RetainedOperand hold(Supplier<Gpu> gpu) {
     return owner instanceof PooledBuffer buffer
         ? new Elements(type(), count(), null, start, buffer.retain())
         : this;

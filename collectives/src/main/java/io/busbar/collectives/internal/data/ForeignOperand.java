@@ -47,7 +47,7 @@ public final class ForeignOperand extends Operand {
   }
 
   @Override
-  public Held hold(Supplier<Gpu> gpu) {
+  public RetainedOperand hold(Supplier<Gpu> gpu) {
     if (count() == 0) {
       return Elements.ofArray(new long[0], type(), 0);
     }

@@ -15,7 +15,7 @@ import java.util.function.Supplier;
  * An NIO buffer whose memory cannot be used as it lies, because it has the other byte order or
  * hides its array. A call works on a copy.
  */
-public final class NioOperand extends Operand implements Held {
+public final class NioOperand extends Operand implements RetainedOperand {
   private static final int STEP = 1 << 12;
 
   private final java.nio.Buffer nio;
@@ -73,7 +73,7 @@ public final class NioOperand extends Operand implements Held {
   }
 
   @Override
-  public Held hold(Supplier<Gpu> gpu) {
+  public RetainedOperand hold(Supplier<Gpu> gpu) {
     return this;
   }
 

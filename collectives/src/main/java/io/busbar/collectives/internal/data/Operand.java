@@ -68,7 +68,7 @@ public abstract class Operand implements Data {
   }
 
   /** Takes the executor's GPU, which it asks for only if it needs one. */
-  public abstract Held hold(Supplier<Gpu> gpu);
+  public abstract RetainedOperand hold(Supplier<Gpu> gpu);
 
   @Override
   public final String toString() {

@@ -102,7 +102,8 @@ public interface CudaDriver extends PageLocker, AutoCloseable {
   void copy(long from, long to, long bytes, long stream);
 
   /** Queues {@code target[i] = target[i] operator operand[i]}. */
-  void reduce(ElementwiseOp operator, DataType type, long target, long operand, long count, long stream);
+  void reduce(
+      ElementwiseOp operator, DataType type, long target, long operand, long count, long stream);
 
   /**
    * Queues one kernel that reduces all operands in their order, divides by {@code divisor}, and

@@ -2,8 +2,8 @@ package io.busbar.memory.internal.cuda;
 
 import io.busbar.memory.MemoryKind;
 import io.busbar.memory.internal.RawMemory;
-import io.busbar.memory.internal.pool.DeviceAccess;
 import io.busbar.memory.internal.pool.BufferPool;
+import io.busbar.memory.internal.pool.DeviceAccess;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.memory.internal.pool.SharedSegment;
 import io.busbar.memory.internal.pool.SlabSource;

@@ -60,7 +60,12 @@ public final class GpuStream implements AutoCloseable {
 
   /** Queues {@link CudaDriver#combine} on addresses whose order the caller sees to. */
   public synchronized GpuEvent combine(
-      ElementwiseOp operator, DataType type, long[] operands, long[] targets, long count, int divisor) {
+      ElementwiseOp operator,
+      DataType type,
+      long[] operands,
+      long[] targets,
+      long count,
+      int divisor) {
     return queue(
         count * type.bytes(),
         gpu.kernelTimer(),
@@ -130,7 +135,8 @@ public final class GpuStream implements AutoCloseable {
     boolean timed = bytes >= MIN_TIMED_BYTES;
     long start = timed ? gpu.record(handle, true) : 0;
     work.run();
-    GpuEvent done = timed ? new GpuEvent(gpu, gpu.record(handle, true), start, timer) : gpu.mark(handle);
+    GpuEvent done =
+        timed ? new GpuEvent(gpu, gpu.record(handle, true), start, timer) : gpu.mark(handle);
     queued.add(done);
     return done;
   }

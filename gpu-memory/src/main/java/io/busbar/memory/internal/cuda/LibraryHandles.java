@@ -67,7 +67,8 @@ final class LibraryHandles {
     } else if (!NativeBindings.bindAny(methods, files) || create.applyAsInt(handle) != 0) {
       return 0;
     }
-    GpuLinearAlgebra.check("Choosing a library's stream", (int) setStream.applyAsLong(handle[0], stream));
+    GpuLinearAlgebra.check(
+        "Choosing a library's stream", (int) setStream.applyAsLong(handle[0], stream));
     return handle[0];
   }
 }

@@ -12,16 +12,16 @@ import org.jspecify.annotations.Nullable;
  * has no file, and the kernel frees it with its last mapping, so a killed process leaves nothing.
  *
  * <p>A page in front of the data holds a cookie, as the kernel reuses ids, a mark that the owner
- * has let go, and the stamps by which an owner takes back what it has lent to a reader.
+ * has let go, and the generations by which an owner takes back what it has leased to a reader.
  */
 public final class SharedSegment {
   /** How many readers can be told apart. */
-  public static final int STAMPS = 512;
+  public static final int GENERATIONS = 512;
 
   private static final int PREFIX_BYTES = 4096;
   private static final int COOKIE = 0;
   private static final int ABANDONED = 4;
-  private static final int FIRST_STAMP = 64;
+  private static final int FIRST_GENERATION = 64;
 
   private static final int IPC_PRIVATE = 0;
   private static final int IPC_RMID = 0;
@@ -112,15 +112,17 @@ public final class SharedSegment {
     return length;
   }
 
-  /** Returns a reader's stamp, as of after all the reads that this thread has made. */
-  public int stamp(int reader) {
+  /** Returns a reader's generation, as of after all the reads that this thread has made. */
+  public int generation(int reader) {
     VarHandle.acquireFence();
-    return RawMemory.UNSAFE.getIntVolatile(null, stampOf(reader));
+    return RawMemory.UNSAFE.getIntVolatile(null, generationOf(reader));
   }
 
-  /** Changes a reader's stamp, which tells it that what it has been lent may be overwritten. */
+  /**
+   * Changes a reader's generation, which tells it that what it has been leased may be overwritten.
+   */
   public void revoke(int reader) {
-    RawMemory.UNSAFE.getAndAddInt(null, stampOf(reader), 1);
+    RawMemory.UNSAFE.getAndAddInt(null, generationOf(reader), 1);
   }
 
   /**
@@ -170,8 +172,8 @@ public final class SharedSegment {
     unmap();
   }
 
-  private long stampOf(int reader) {
-    return base + FIRST_STAMP + (long) Objects.checkIndex(reader, STAMPS) * Integer.BYTES;
+  private long generationOf(int reader) {
+    return base + FIRST_GENERATION + (long) Objects.checkIndex(reader, GENERATIONS) * Integer.BYTES;
   }
 
   private static final class LibC {

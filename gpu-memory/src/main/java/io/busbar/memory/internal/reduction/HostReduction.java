@@ -89,7 +89,8 @@ public final class HostReduction {
         case INT -> ReductionLoops.apply(operator, (int[]) pair[0], (int[]) pair[1], count);
         case LONG -> ReductionLoops.apply(operator, (long[]) pair[0], (long[]) pair[1], count);
         case FLOAT -> ReductionLoops.apply(operator, (float[]) pair[0], (float[]) pair[1], count);
-        case DOUBLE -> ReductionLoops.apply(operator, (double[]) pair[0], (double[]) pair[1], count);
+        case DOUBLE ->
+            ReductionLoops.apply(operator, (double[]) pair[0], (double[]) pair[1], count);
         case HALF, BFLOAT16 ->
             applyWidened(operator, type, (short[]) pair[0], (short[]) pair[1], count);
       }
@@ -116,7 +117,8 @@ public final class HostReduction {
   }
 
   /** A float has more than twice their bits, so rounding twice gives what rounding once would. */
-  private void applyWidened(ElementwiseOp operator, DataType type, short[] a, short[] b, int count) {
+  private void applyWidened(
+      ElementwiseOp operator, DataType type, short[] a, short[] b, int count) {
     if (wide.length == 0) {
       wide = new float[2][a.length];
     }

@@ -45,7 +45,8 @@ class OthersMemoryTest {
 
   private void addOften(long stream, PooledBuffer target, PooledBuffer operand) {
     for (int i = 0; i < 50; i++) {
-      driver.reduce(ElementwiseOp.SUM, DataType.INT, target.address(), operand.address(), COUNT, stream);
+      driver.reduce(
+          ElementwiseOp.SUM, DataType.INT, target.address(), operand.address(), COUNT, stream);
     }
   }
 

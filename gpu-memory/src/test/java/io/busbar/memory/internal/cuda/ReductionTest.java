@@ -7,9 +7,9 @@ import io.busbar.memory.DataType;
 import io.busbar.memory.internal.pool.BufferPool;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.memory.internal.pool.SlabSource;
+import io.busbar.memory.internal.reduction.ElementwiseOp;
 import io.busbar.memory.internal.reduction.HalfFloats;
 import io.busbar.memory.internal.reduction.HostReduction;
-import io.busbar.memory.internal.reduction.ElementwiseOp;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.file.Files;
@@ -138,7 +138,8 @@ class ReductionTest {
   private static void checkAllOperators(DataType type, BufferPool pool, Reduction reduction) {
     Random random = new Random(1);
     List<ElementwiseOp> operators =
-        new ArrayList<>(Stream.of(ElementwiseOp.values()).filter(op -> op.appliesTo(type)).toList());
+        new ArrayList<>(
+            Stream.of(ElementwiseOp.values()).filter(op -> op.appliesTo(type)).toList());
     operators.add(null);
     for (ElementwiseOp operator : operators) {
       for (int count : new int[] {0, 1, 3, 2049, 70_001}) {

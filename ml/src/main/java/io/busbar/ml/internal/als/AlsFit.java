@@ -2,8 +2,8 @@ package io.busbar.ml.internal.als;
 
 import static java.util.Objects.requireNonNull;
 
-import io.busbar.collectives.internal.spark.RankOutput;
 import io.busbar.collectives.spark.BarrierCollectives;
+import io.busbar.collectives.spark.internal.stage.RankOutput;
 import io.busbar.ml.internal.Fit;
 import io.busbar.ml.internal.data.FallbackToMllib;
 import io.busbar.ml.internal.loop.FitAttemptInfo;

@@ -76,7 +76,8 @@ final class AlsRank {
     return supply.gathers() ? "gathered" : "fetched";
   }
 
-  private static List<FactorSide> sort(SpillableStore shelf, long expected, int length, Iterator<int[]> chunks) {
+  private static List<FactorSide> sort(
+      SpillableStore shelf, long expected, int length, Iterator<int[]> chunks) {
     int pageRatings =
         (int) Math.max(1, Math.min(PAGE_FLOATS, shelf.spare() / 4 / Float.BYTES) / length);
     List<RatingsSorter> sorters =

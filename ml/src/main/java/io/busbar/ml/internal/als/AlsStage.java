@@ -4,11 +4,11 @@ import io.busbar.collectives.Communicator;
 import io.busbar.collectives.spark.CollectiveFunction;
 import io.busbar.ml.internal.data.FallbackToMllib;
 import io.busbar.ml.internal.device.TaskGpu;
+import io.busbar.ml.internal.loop.Checkpoints;
 import io.busbar.ml.internal.loop.FitAttempt;
 import io.busbar.ml.internal.loop.FitAttemptInfo;
-import io.busbar.ml.internal.loop.JavaSerialization;
-import io.busbar.ml.internal.loop.Checkpoints;
 import io.busbar.ml.internal.loop.FitPaused;
+import io.busbar.ml.internal.loop.JavaSerialization;
 import io.busbar.ml.internal.loop.SpillableStore;
 import io.busbar.ml.internal.loop.TaskSpillSpace;
 import java.io.Serializable;
@@ -76,12 +76,14 @@ final class AlsStage implements CollectiveFunction<int[], Tuple2<Integer, Object
   }
 
   private Iterator<Tuple2<Integer, Object>> outcome(Communicator comm, Serializable outcome) {
-    return Stream.of(new Tuple2<Integer, Object>(outcomePartition(rules), JavaSerialization.of(outcome)))
+    return Stream.of(
+            new Tuple2<Integer, Object>(outcomePartition(rules), JavaSerialization.of(outcome)))
         .limit(comm.rank() == 0 ? 1 : 0)
         .iterator();
   }
 
-  private Iterator<Tuple2<Integer, Object>> chunksOf(FactorSide side, int firstPartition, int blocks) {
+  private Iterator<Tuple2<Integer, Object>> chunksOf(
+      FactorSide side, int firstPartition, int blocks) {
     long[] byBlock = new long[side.ids.length];
     Arrays.setAll(byBlock, place -> (long) Math.floorMod(side.ids[place], blocks) << 32 | place);
     Arrays.sort(byBlock);

@@ -37,7 +37,8 @@ final class DeviceAlsSolver {
    *
    * @param factors those of each row that has no parts; NaN if its equations are singular
    * @param firstParts where each row's parts start, and the last's end
-   * @param parts sums for {@link AlsNormalEquations#addPacked}, each followed by what the penalty counts
+   * @param parts sums for {@link AlsNormalEquations#addPacked}, each followed by what the penalty
+   *     counts
    */
   record Solved(float[] factors, int[] firstParts, double[] parts) {}
 

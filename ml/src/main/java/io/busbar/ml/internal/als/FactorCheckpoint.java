@@ -23,7 +23,8 @@ final class FactorCheckpoint {
 
   private FactorCheckpoint() {}
 
-  static void save(Communicator comm, Checkpoints checkpoints, FactorSide users, int length, int steps) {
+  static void save(
+      Communicator comm, Checkpoints checkpoints, FactorSide users, int length, int steps) {
     int most = Math.max(1, CHUNK_FLOATS / length);
     int count = users.ids.length;
     Iterator<int[]> chunks =

@@ -30,7 +30,9 @@ final class FactorExchange {
     owned = VariableLengthCollectives.countsOf(comm, source.ids.length);
     long floats = LongStream.of(owned).sum() * length;
     long most = Math.min(MAX_ARRAY, shelf.spare() / 2 / Float.BYTES);
-    gathers = VariableLengthCollectives.onAll(comm, floats / length * Math.max(length, IdIndex.INTS_PER_ID) <= most);
+    gathers =
+        VariableLengthCollectives.onAll(
+            comm, floats / length * Math.max(length, IdIndex.INTS_PER_ID) <= most);
     if (gathers) {
       shelf.setAside(floats * Float.BYTES);
     }
@@ -49,7 +51,8 @@ final class FactorExchange {
       target.pages.forEach(item -> item.set(linkToAll(item.get(), target, places)));
       return;
     }
-    for (long most = VariableLengthCollectives.most(comm, target.pages.size()); target.pages.size() < most; ) {
+    for (long most = VariableLengthCollectives.most(comm, target.pages.size());
+        target.pages.size() < most; ) {
       target.pages.add(shelf.put(RatingsPage.empty()));
     }
     target.pages.forEach(item -> item.set(link(item.get(), target)));

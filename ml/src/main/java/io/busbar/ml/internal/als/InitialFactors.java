@@ -38,7 +38,9 @@ final class InitialFactors {
             .sorted()
             .toArray();
     int wave = Math.max(1, WAVE_FLOATS / length);
-    for (long from = 0, most = VariableLengthCollectives.most(comm, order.length); from < most; from += wave) {
+    for (long from = 0, most = VariableLengthCollectives.most(comm, order.length);
+        from < most;
+        from += wave) {
       int start = (int) Math.min(order.length, from);
       int[] records =
           first.records(

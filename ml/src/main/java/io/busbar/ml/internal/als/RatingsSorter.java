@@ -31,7 +31,8 @@ final class RatingsSorter {
     this.shelf = shelf;
     this.pageRatings = pageRatings;
     int count = (int) (expected / bucketRatings + 1);
-    buckets = Stream.<List<SpillableStore.Item<Chunk>>>generate(ArrayList::new).limit(count).toList();
+    buckets =
+        Stream.<List<SpillableStore.Item<Chunk>>>generate(ArrayList::new).limit(count).toList();
     chunks =
         new RatingsChunker(
             count,

@@ -115,7 +115,8 @@ public final class BlockReader implements Iterator<InstanceBlock> {
 
     int nonZeros = countNonZeros(staged, at, at + length);
     FallbackToMllib.unless(
-        target != LabelKind.DIRECTION || hasDirection(at, at + length), "a vector has no direction");
+        target != LabelKind.DIRECTION || hasDirection(at, at + length),
+        "a vector has no direction");
     return new Example(label, weight, indices, at, length, nonZeros);
   }
 

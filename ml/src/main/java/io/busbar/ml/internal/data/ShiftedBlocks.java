@@ -5,8 +5,8 @@ import java.util.Iterator;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Rows less an {@link ColumnShift}. They come in blocks so small that they stay in the CPU's cache until
- * they are read, and all share the same arrays.
+ * Rows less an {@link ColumnShift}. They come in blocks so small that they stay in the CPU's cache
+ * until they are read, and all share the same arrays.
  */
 final class ShiftedBlocks implements Iterator<RowBlock> {
   private static final int SLICE_VALUES = 16 << 10;

@@ -5,8 +5,8 @@ import static io.busbar.ml.internal.device.DeviceProducts.WARP;
 import io.busbar.memory.internal.cuda.GpuLinearAlgebra.Matrix;
 import io.busbar.memory.internal.cuda.Kernel;
 import io.busbar.memory.internal.pool.PooledBuffer;
-import io.busbar.ml.internal.data.ColumnShift;
 import io.busbar.ml.internal.data.BlockPartition;
+import io.busbar.ml.internal.data.ColumnShift;
 import java.util.function.Consumer;
 
 /** The passes of k-means, as steps of a GPU. */

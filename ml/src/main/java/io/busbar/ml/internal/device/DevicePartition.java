@@ -1,7 +1,7 @@
 package io.busbar.ml.internal.device;
 
-import io.busbar.memory.internal.cuda.GpuLinearAlgebra.Matrix;
 import io.busbar.memory.internal.cuda.Gpu;
+import io.busbar.memory.internal.cuda.GpuLinearAlgebra.Matrix;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import java.util.ArrayList;
 import java.util.List;
@@ -49,7 +49,8 @@ final class DevicePartition implements AutoCloseable {
       }
     }
     shards.add(
-        new DeviceBlock(new Matrix(x.rows(), x.width(), to[0], to[3], to[4], x.size()), to[1], to[2]));
+        new DeviceBlock(
+            new Matrix(x.rows(), x.width(), to[0], to[3], to[4], x.size()), to[1], to[2]));
     return true;
   }
 

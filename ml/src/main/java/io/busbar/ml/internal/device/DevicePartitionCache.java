@@ -35,7 +35,9 @@ public final class DevicePartitionCache implements AutoCloseable {
     return BusbarExecutorPlugin.runtime()
         .service(
             DevicePartitionCache.class,
-            runtime -> new DevicePartitionCache(id -> runtime.env().blockManager().getStatus(id).isDefined()));
+            runtime ->
+                new DevicePartitionCache(
+                    id -> runtime.env().blockManager().getStatus(id).isDefined()));
   }
 
   /** Returns how many partitions have ever been kept. */

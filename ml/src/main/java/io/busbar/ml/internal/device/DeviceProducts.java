@@ -36,7 +36,8 @@ record DeviceProducts(TaskGpu gpu) {
   }
 
   /** Visits slices of a shard, each with its rows times the weights of each output. */
-  void withScores(DeviceBlock shard, int outputs, long weights, ObjLongConsumer<DeviceBlock> visitor) {
+  void withScores(
+      DeviceBlock shard, int outputs, long weights, ObjLongConsumer<DeviceBlock> visitor) {
     Matrix all = Matrix.dense(outputs, shard.matrix().width(), weights);
     withScratch(
         shard,

@@ -1,8 +1,8 @@
 package io.busbar.ml.internal.device;
 
-import io.busbar.ml.internal.data.RowBlock;
-import io.busbar.ml.internal.data.ColumnShift;
 import io.busbar.ml.internal.data.BlockPartition;
+import io.busbar.ml.internal.data.ColumnShift;
+import io.busbar.ml.internal.data.RowBlock;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -36,7 +36,8 @@ public final class DeviceRows implements AutoCloseable {
   private boolean hasStreamed;
 
   /** Takes the id of the RDD whose cached partitions these are. */
-  public DeviceRows(TaskGpu gpu, List<BlockPartition> parts, DevicePartitionCache residents, int rdd) {
+  public DeviceRows(
+      TaskGpu gpu, List<BlockPartition> parts, DevicePartitionCache residents, int rdd) {
     this.gpu = gpu;
     this.parts = parts;
     this.residents = residents;

@@ -3,16 +3,16 @@ package io.busbar.ml.internal.device;
 import static java.util.Objects.requireNonNull;
 
 import io.busbar.memory.internal.RawMemory;
-import io.busbar.memory.internal.cuda.GpuLinearAlgebra;
 import io.busbar.memory.internal.cuda.CudaException;
 import io.busbar.memory.internal.cuda.Gpu;
+import io.busbar.memory.internal.cuda.GpuLinearAlgebra;
 import io.busbar.memory.internal.cuda.GpuStream;
 import io.busbar.memory.internal.cuda.Kernel;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.plugin.internal.AssignedGpu;
-import io.busbar.plugin.internal.ExecutorRuntime;
 import io.busbar.plugin.internal.BusbarExecutorPlugin;
-import io.busbar.transport.internal.Fallbacks;
+import io.busbar.plugin.internal.ExecutorRuntime;
+import io.busbar.plugin.internal.status.Fallbacks;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.function.BiPredicate;
@@ -207,7 +207,8 @@ public final class TaskGpu implements AutoCloseable {
 
   private PinnedStaging staging() {
     if (staging == null) {
-      PooledBuffer pinned = hold(PinnedStaging.class, gpu().pinnedPool().tryAllocate(PinnedStaging.BYTES));
+      PooledBuffer pinned =
+          hold(PinnedStaging.class, gpu().pinnedPool().tryAllocate(PinnedStaging.BYTES));
       staging = new PinnedStaging(stream(), pinned);
     }
     return staging;

@@ -1,6 +1,6 @@
 package io.busbar.ml.internal.loop;
 
-import io.busbar.collectives.internal.spark.gang.Gangs;
+import io.busbar.collectives.spark.internal.gang.GangScheduler;
 import io.busbar.plugin.internal.BusbarDriverPlugin;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -30,7 +30,7 @@ record ActiveStage(
     var scheduler = (TaskSchedulerImpl) spark.taskScheduler();
     Set<TaskSetManager> found = new LinkedHashSet<>();
     addAll(scheduler.rootPool(), found);
-    Gangs gangs = Gangs.of(BusbarDriverPlugin.of(spark).orElseThrow());
+    GangScheduler gangs = GangScheduler.of(BusbarDriverPlugin.of(spark).orElseThrow());
     return found.stream()
         .map(
             tasks -> {

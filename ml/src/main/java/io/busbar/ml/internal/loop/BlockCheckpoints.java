@@ -77,6 +77,7 @@ final class BlockCheckpoints implements Checkpoints {
     return found.isEmpty()
         ? null
         : IteratorUtils.transformedIterator(
-            JavaConverters.asJavaIterator(found.get().data()), bytes -> JavaSerialization.read((byte[]) bytes));
+            JavaConverters.asJavaIterator(found.get().data()),
+            bytes -> JavaSerialization.read((byte[]) bytes));
   }
 }

@@ -2,11 +2,11 @@ package io.busbar.ml.internal.loop;
 
 import io.busbar.collectives.Communicator;
 import io.busbar.collectives.ReduceOp;
-import io.busbar.ml.internal.data.RowBlock;
-import io.busbar.ml.internal.data.InputSummary;
 import io.busbar.ml.internal.data.BlockPartition;
-import io.busbar.ml.internal.device.TaskGpu;
+import io.busbar.ml.internal.data.InputSummary;
+import io.busbar.ml.internal.data.RowBlock;
 import io.busbar.ml.internal.device.DevicePartitionCache;
+import io.busbar.ml.internal.device.TaskGpu;
 import io.busbar.plugin.internal.AssignedGpu;
 import java.io.Serializable;
 import java.util.Arrays;
@@ -50,7 +50,8 @@ record CachedBlocks(int rdd, StorageLevel level, InputSummary census) implements
   /** Agrees with the other ranks on this one's partitions, and brings them to its executor. */
   List<BlockPartition> share(Communicator comm, int[] seats) {
     long[] claims = new long[census.rows().length];
-    Arrays.setAll(claims, p -> isHere(p) ? claim(p, seats[comm.rank()]) : PartitionAssignment.NOBODY);
+    Arrays.setAll(
+        claims, p -> isHere(p) ? claim(p, seats[comm.rank()]) : PartitionAssignment.NOBODY);
     comm.allReduce(claims, ReduceOp.MAX);
     int[] holders = LongStream.of(claims).mapToInt(claim -> (int) claim).toArray();
     long[] sizes = new long[holders.length];
@@ -66,7 +67,8 @@ record CachedBlocks(int rdd, StorageLevel level, InputSummary census) implements
   private long claim(int partition, int seat) {
     AssignedGpu gpu = TaskGpu.gpuOfTask();
     boolean resident =
-        gpu != null && DevicePartitionCache.ofExecutor().has(new RDDBlockId(rdd, partition), gpu.gpu());
+        gpu != null
+            && DevicePartitionCache.ofExecutor().has(new RDDBlockId(rdd, partition), gpu.gpu());
     long strength =
         resident
             ? Integer.MAX_VALUE

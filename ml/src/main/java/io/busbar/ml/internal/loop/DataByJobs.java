@@ -1,8 +1,8 @@
 package io.busbar.ml.internal.loop;
 
 import io.busbar.collectives.spark.Aggregates;
-import io.busbar.ml.internal.data.RowBlock;
 import io.busbar.ml.internal.data.BlockPartition;
+import io.busbar.ml.internal.data.RowBlock;
 import java.util.Iterator;
 import java.util.List;
 import java.util.function.Supplier;
@@ -14,7 +14,8 @@ import org.apache.spark.ml.feature.InstanceBlock;
 import org.jspecify.annotations.Nullable;
 
 /** Serves a solver on the driver, where no barrier stage can run: each pass is a Spark job. */
-record DataByJobs(JavaRDD<InstanceBlock> blocks, boolean hasPlugin, @Nullable IterationState resumed)
+record DataByJobs(
+    JavaRDD<InstanceBlock> blocks, boolean hasPlugin, @Nullable IterationState resumed)
     implements TrainingData {
   @Override
   public double[] sum(Pass pass, double[] point) {
@@ -42,7 +43,9 @@ record DataByJobs(JavaRDD<InstanceBlock> blocks, boolean hasPlugin, @Nullable It
       return blocks
           .mapPartitionsWithIndex(
               (index, part) ->
-                  selection.pick(new BlockPartition(index, viewed(part)), shared.value(), null).iterator(),
+                  selection
+                      .pick(new BlockPartition(index, viewed(part)), shared.value(), null)
+                      .iterator(),
               false)
           .collect();
     } finally {

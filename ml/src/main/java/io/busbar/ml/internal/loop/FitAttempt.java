@@ -1,8 +1,8 @@
 package io.busbar.ml.internal.loop;
 
-import io.busbar.plugin.internal.DriverRpc;
 import io.busbar.plugin.internal.BusbarDriverPlugin;
 import io.busbar.plugin.internal.BusbarExecutorPlugin;
+import io.busbar.plugin.internal.DriverRpc;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.Map;

@@ -2,6 +2,7 @@ package io.busbar.ml.internal.loop;
 
 import static java.util.Objects.requireNonNull;
 
+import io.busbar.collectives.spark.internal.config.CollectiveSettings;
 import io.busbar.plugin.internal.Settings;
 import java.util.List;
 import java.util.Map;
@@ -48,7 +49,7 @@ record FitJob(JavaSparkContext spark, JavaFutureAction<List<byte[]>> job, FitAtt
    */
   byte[] await(Settings settings, Consumer<List<ActiveStage>> watch)
       throws Crowded, Failed, InterruptedException, SparkException {
-    long patienceNanos = settings.slotTimeout().toNanos();
+    long patienceNanos = CollectiveSettings.slotTimeout(settings).toNanos();
     for (long start = System.nanoTime(); ; ) {
       try {
         return job.get(POLL_MS, TimeUnit.MILLISECONDS).get(0);

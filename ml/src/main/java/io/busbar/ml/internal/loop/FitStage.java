@@ -1,6 +1,7 @@
 package io.busbar.ml.internal.loop;
 
 import io.busbar.collectives.CollectiveException;
+import io.busbar.collectives.spark.internal.config.CollectiveSettings;
 import io.busbar.ml.internal.data.FallbackToMllib;
 import io.busbar.plugin.internal.Settings;
 import java.util.List;
@@ -92,8 +93,8 @@ public final class FitStage {
 
   private Object runToTheEnd() throws NoStage, InterruptedException, SparkException {
     for (int failures = 0; ; ) {
-      if (!FitLock.take(name, settings.collectivesTimeout())) {
-        throw new NoStage("other fits kept the slots for " + Settings.COLLECTIVES_TIMEOUT.key());
+      if (!FitLock.take(name, CollectiveSettings.timeout(settings))) {
+        throw new NoStage("other fits kept the slots for " + CollectiveSettings.TIMEOUT.key());
       }
       try {
         Object result = attempt();
@@ -128,7 +129,7 @@ public final class FitStage {
     if (ranks == 0) {
       throw new NoStage("the cluster has no executor now");
     }
-    long deadline = System.nanoTime() + settings.collectivesTimeout().toNanos();
+    long deadline = System.nanoTime() + CollectiveSettings.timeout(settings).toNanos();
     while (ranks > 0) {
       try {
         return attempt(ranks);
@@ -140,7 +141,7 @@ public final class FitStage {
     }
     throw new NoStage(
         "other jobs kept the slots for "
-            + (hasPaused ? Settings.COLLECTIVES_TIMEOUT : Settings.SLOT_TIMEOUT).key());
+            + (hasPaused ? CollectiveSettings.TIMEOUT : CollectiveSettings.SLOT_TIMEOUT).key());
   }
 
   private SlotSharing.Load loadWith(List<ActiveStage> others) {

@@ -38,7 +38,8 @@ final class FitTask {
   private static final int SCATTER_KEPT = 5;
 
   /**
-   * With fewer numbers in a step, a {@link ExecutorGroup}'s barriers cost more than the copies they save.
+   * With fewer numbers in a step, a {@link ExecutorGroup}'s barriers cost more than the copies they
+   * save.
    */
   private static final int CREW_NUMBERS = 1 << 14;
 
@@ -198,7 +199,8 @@ final class FitTask {
   }
 
   /** Only rank 0 has the arguments. */
-  private void doSlice(SlicedComputation work, double number, @Nullable Data vector, @Nullable Data result) {
+  private void doSlice(
+      SlicedComputation work, double number, @Nullable Data vector, @Nullable Data result) {
     double[] shared = {number};
     comm.broadcast(shared, 0);
     long[] counts = sliceLengths();
@@ -212,7 +214,8 @@ final class FitTask {
   }
 
   private void sendKept(@Nullable Data whole) {
-    comm.gather(Data.of(((SlicedComputation) work()).kept(header[KEPT_VECTOR])), whole, sliceLengths(), 0);
+    comm.gather(
+        Data.of(((SlicedComputation) work()).kept(header[KEPT_VECTOR])), whole, sliceLengths(), 0);
   }
 
   private void receiveKept(@Nullable Data whole) {
@@ -243,7 +246,9 @@ final class FitTask {
     int start = 0;
     for (long count : counts) {
       int end = start + (int) count;
-      picked.putAll((Map<Integer, List<double[]>>) JavaSerialization.read(Arrays.copyOfRange(all, start, end)));
+      picked.putAll(
+          (Map<Integer, List<double[]>>)
+              JavaSerialization.read(Arrays.copyOfRange(all, start, end)));
       start = end;
     }
     return picked.values().stream().flatMap(List::stream).toList();

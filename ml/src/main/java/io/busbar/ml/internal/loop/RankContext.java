@@ -1,8 +1,8 @@
 package io.busbar.ml.internal.loop;
 
 import io.busbar.collectives.Communicator;
-import io.busbar.ml.internal.data.InputSummary;
 import io.busbar.ml.internal.data.BlockPartition;
+import io.busbar.ml.internal.data.InputSummary;
 import io.busbar.ml.internal.device.TaskGpu;
 import java.util.List;
 import java.util.function.Consumer;

@@ -1,10 +1,10 @@
 package io.busbar.ml.internal.loop;
 
-import io.busbar.ml.internal.data.FallbackToMllib;
 import io.busbar.ml.internal.data.BlockPartition;
-import io.busbar.ml.internal.device.TaskGpu;
-import io.busbar.ml.internal.device.DeviceRows;
+import io.busbar.ml.internal.data.FallbackToMllib;
 import io.busbar.ml.internal.device.DevicePartitionCache;
+import io.busbar.ml.internal.device.DeviceRows;
+import io.busbar.ml.internal.device.TaskGpu;
 import java.io.Serializable;
 import java.util.List;
 
@@ -18,7 +18,8 @@ record SolverProgram(Solver<?> solver, int rdd) implements RankProgram<Serializa
   public Serializable run(RankContext rank) {
     boolean hasGpu = TaskGpu.gpuOfTask() != null;
     List<BlockPartition> parts = rank.inputs().get(0);
-    try (DeviceRows device = new DeviceRows(rank.gpu(), parts, DevicePartitionCache.ofExecutor(), rdd)) {
+    try (DeviceRows device =
+        new DeviceRows(rank.gpu(), parts, DevicePartitionCache.ofExecutor(), rdd)) {
       return run(solver, rank, new LocalRows(parts, device, rank.shelf()), hasGpu);
     }
   }

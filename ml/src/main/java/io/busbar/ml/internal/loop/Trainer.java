@@ -1,9 +1,9 @@
 package io.busbar.ml.internal.loop;
 
 import io.busbar.collectives.Communicator;
-import io.busbar.collectives.internal.spark.RankOutput;
 import io.busbar.collectives.spark.BarrierCollectives;
 import io.busbar.collectives.spark.CollectiveFunction;
+import io.busbar.collectives.spark.internal.stage.RankOutput;
 import io.busbar.ml.internal.data.FallbackToMllib;
 import io.busbar.ml.internal.device.TaskGpu;
 import io.busbar.ml.internal.loop.FitStage.NoStage;
@@ -66,7 +66,8 @@ public final class Trainer implements FitStage.Launcher {
                   + e.getMessage()
                   + ".");
       boolean hasPlugin = new Settings(spark.getConf()).hasPlugin();
-      return solver.run(new DataByJobs(input.blocks(), hasPlugin, (IterationState) stage.resumed()));
+      return solver.run(
+          new DataByJobs(input.blocks(), hasPlugin, (IterationState) stage.resumed()));
     }
   }
 

@@ -1,7 +1,7 @@
 package io.busbar.ml.internal.pass;
 
-import io.busbar.ml.internal.data.InputSummary;
 import io.busbar.ml.internal.data.BlockPartition;
+import io.busbar.ml.internal.data.InputSummary;
 import io.busbar.ml.internal.device.DeviceRows;
 import io.busbar.ml.internal.loop.RowSelector;
 import java.util.ArrayList;
@@ -15,8 +15,8 @@ import org.jspecify.annotations.Nullable;
  * One round of k-means||: picks each row with a chance in proportion to its cost. The point is the
  * centres so far. It draws the numbers that MLlib would, so it picks the same rows.
  */
-public record KMeansParallelSampler(int seed, int step, double chancePerCost, int width, boolean cosine)
-    implements RowSelector {
+public record KMeansParallelSampler(
+    int seed, int step, double chancePerCost, int width, boolean cosine) implements RowSelector {
   @Override
   public List<double[]> pick(BlockPartition part, double[] centres, @Nullable DeviceRows device) {
     Random random = new XORShiftRandom(seed ^ (step << 16) ^ part.index());

@@ -1,8 +1,8 @@
 package io.busbar.ml.internal.pass;
 
 import io.busbar.memory.Buffer;
-import io.busbar.ml.internal.data.RowBlock;
 import io.busbar.ml.internal.data.ColumnShift;
+import io.busbar.ml.internal.data.RowBlock;
 import io.busbar.ml.internal.device.DeviceRows;
 import io.busbar.ml.internal.device.DeviceSums;
 import io.busbar.ml.internal.loop.Pass;
@@ -77,7 +77,8 @@ public record LossPass(Loss loss, double parameter, int outputs, int width, Colu
     for (RowBlock block : blocks) {
       rows += block.rows();
       values += block.size() + (long) origin.columns().length * block.rows();
-      if (!WideSparseProducts.suit(outputs, block) || SparsePanel.bytes(rows, values) > shelf.spare()) {
+      if (!WideSparseProducts.suit(outputs, block)
+          || SparsePanel.bytes(rows, values) > shelf.spare()) {
         return Pass.super.over(blocks, shelf);
       }
     }

@@ -1,10 +1,10 @@
 package io.busbar.ml.internal.pass;
 
 import io.busbar.memory.Buffer;
-import io.busbar.ml.internal.data.RowBlock;
-import io.busbar.ml.internal.data.InputSummary;
-import io.busbar.ml.internal.data.FallbackToMllib;
 import io.busbar.ml.internal.data.ColumnShift;
+import io.busbar.ml.internal.data.FallbackToMllib;
+import io.busbar.ml.internal.data.InputSummary;
+import io.busbar.ml.internal.data.RowBlock;
 import io.busbar.ml.internal.device.DeviceRows;
 import io.busbar.ml.internal.device.DeviceSums;
 import io.busbar.ml.internal.loop.Pass;
@@ -46,7 +46,8 @@ public record Moments(
         IntStream.rangeClosed(0, census.width()).allMatch(moments::canBeSquared),
         "a feature or the label is too large or too small to square");
     FallbackToMllib.unless(
-        !NegligibleZerosCheck.exist(rows, census, moments), "a feature varies only in very light rows");
+        !NegligibleZerosCheck.exist(rows, census, moments),
+        "a feature varies only in very light rows");
     return moments;
   }
 

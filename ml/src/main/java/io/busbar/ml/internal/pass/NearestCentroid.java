@@ -46,7 +46,8 @@ final class NearestCentroid {
     double factor = 1;
     if (centres.cosine()) {
       double length =
-          Math.sqrt(Centroids.squaredLength(block.values(), block.start(row), block.start(row + 1)));
+          Math.sqrt(
+              Centroids.squaredLength(block.values(), block.start(row), block.start(row + 1)));
       factor = 1 / length;
       for (int k = 0; k < count; k++) {
         scores[at + k] = 1 + scores[at + k] / centres.length(k) / length;

@@ -1,9 +1,9 @@
 package io.busbar.ml.internal.pass;
 
-import io.busbar.ml.internal.data.RowBlock;
-import io.busbar.ml.internal.data.InputSummary;
-import io.busbar.ml.internal.data.FallbackToMllib;
 import io.busbar.ml.internal.data.BlockPartition;
+import io.busbar.ml.internal.data.FallbackToMllib;
+import io.busbar.ml.internal.data.InputSummary;
+import io.busbar.ml.internal.data.RowBlock;
 import io.busbar.ml.internal.device.DeviceRows;
 import io.busbar.ml.internal.loop.RowSelector;
 import io.busbar.ml.internal.loop.TrainingData;

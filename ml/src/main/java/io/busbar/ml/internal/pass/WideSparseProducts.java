@@ -4,8 +4,9 @@ import io.busbar.ml.internal.data.RowBlock;
 import java.util.Arrays;
 
 /**
- * The products of {@link BlockProducts} for sparse rows of a model too large for the cache. A column's
- * weights and sums lie side by side, so that a value costs one miss, and not two for each output.
+ * The products of {@link BlockProducts} for sparse rows of a model too large for the cache. A
+ * column's weights and sums lie side by side, so that a value costs one miss, and not two for each
+ * output.
  */
 final class WideSparseProducts {
   private static final int MIN_WEIGHTS = 1 << 16;

@@ -3,8 +3,8 @@ package io.busbar.ml.internal.solver;
 import io.busbar.ml.internal.data.InputSummary;
 import io.busbar.ml.internal.loop.Solver;
 import io.busbar.ml.internal.loop.TrainingData;
-import io.busbar.ml.internal.pass.Moments;
 import io.busbar.ml.internal.pass.Gramian;
+import io.busbar.ml.internal.pass.Moments;
 import java.io.Serializable;
 import java.util.stream.IntStream;
 

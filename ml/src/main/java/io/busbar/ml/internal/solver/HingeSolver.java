@@ -8,7 +8,8 @@ import io.busbar.ml.internal.pass.LossPass;
 import io.busbar.ml.internal.pass.Moments;
 
 /** A linear support vector machine. */
-public record HingeSolver(InputSummary census, boolean intercept, Regularization penalty, StoppingCriteria limits)
+public record HingeSolver(
+    InputSummary census, boolean intercept, Regularization penalty, StoppingCriteria limits)
     implements Solver<Coefficients> {
   @Override
   public long stateBytes() {
@@ -24,6 +25,7 @@ public record HingeSolver(InputSummary census, boolean intercept, Regularization
             intercept ? Objective.Offset.CENTRED : Objective.Offset.NONE,
             Moments.of(rows, census),
             penalty);
-    return new Minimizer(rows, objective, limits).orthantWise(new double[objective.size()], penalty);
+    return new Minimizer(rows, objective, limits)
+        .orthantWise(new double[objective.size()], penalty);
   }
 }

@@ -1,7 +1,7 @@
 package io.busbar.ml.internal.solver;
 
-import io.busbar.ml.internal.data.InputSummary;
 import io.busbar.ml.internal.data.FallbackToMllib;
+import io.busbar.ml.internal.data.InputSummary;
 import io.busbar.ml.internal.loop.Solver;
 import io.busbar.ml.internal.loop.TrainingData;
 import io.busbar.ml.internal.pass.Loss;
@@ -11,7 +11,11 @@ import java.util.Arrays;
 
 /** Regression with Huber's loss, whose scale is learnt with the weights and must stay positive. */
 public record HuberSolver(
-    InputSummary census, double epsilon, boolean intercept, Regularization penalty, StoppingCriteria limits)
+    InputSummary census,
+    double epsilon,
+    boolean intercept,
+    Regularization penalty,
+    StoppingCriteria limits)
     implements Solver<Coefficients> {
   @Override
   public long stateBytes() {
@@ -21,7 +25,8 @@ public record HuberSolver(
   @Override
   public Coefficients run(TrainingData rows) {
     Moments moments = Moments.of(rows, census);
-    FallbackToMllib.unless(moments.standardDeviations()[census.width()] > 0, "the label is constant");
+    FallbackToMllib.unless(
+        moments.standardDeviations()[census.width()] > 0, "the label is constant");
     var objective =
         new Objective(
             rows,

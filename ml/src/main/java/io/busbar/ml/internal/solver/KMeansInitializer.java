@@ -3,8 +3,8 @@ package io.busbar.ml.internal.solver;
 import io.busbar.ml.internal.data.InputSummary;
 import io.busbar.ml.internal.loop.TrainingData;
 import io.busbar.ml.internal.pass.ClusterPass;
-import io.busbar.ml.internal.pass.RowIdSelector;
 import io.busbar.ml.internal.pass.KMeansParallelSampler;
+import io.busbar.ml.internal.pass.RowIdSelector;
 import java.io.Serializable;
 import java.nio.DoubleBuffer;
 import java.util.ArrayList;
@@ -21,7 +21,8 @@ import org.apache.spark.util.random.XORShiftRandom;
  * @param sample the ids of the rows that Spark's sampler takes: all the centres, or the first
  * @param rounds the rounds of k-means||, or 0 to take just the sample
  */
-public record KMeansInitializer(int count, int seed, long[] sample, int rounds) implements Serializable {
+public record KMeansInitializer(int count, int seed, long[] sample, int rounds)
+    implements Serializable {
   private static final long MAX_MOSTLY_ZERO_VALUES = 8 << 20;
 
   /** On the driver. A sample depends only on the sizes of the partitions, so this reads no data. */
@@ -61,7 +62,8 @@ public record KMeansInitializer(int count, int seed, long[] sample, int rounds) 
       var pass = new ClusterPass(candidates.size(), width, cosine, true);
       double cost = rows.sum(pass, all)[pass.costAt()];
       candidates.addAll(
-          rows.select(new KMeansParallelSampler(seed, round, 2.0 * count / cost, width, cosine), all));
+          rows.select(
+              new KMeansParallelSampler(seed, round, 2.0 * count / cost, width, cosine), all));
     }
     List<double[]> distinct =
         candidates.stream().map(DenseVector::new).distinct().map(DenseVector::values).toList();
@@ -70,7 +72,8 @@ public record KMeansInitializer(int count, int seed, long[] sample, int rounds) 
     }
     double[] nearest =
         rows.sum(new ClusterPass(distinct.size(), width, cosine, true), joined(distinct));
-    return joined(CandidateClustering.cluster(distinct, Arrays.copyOf(nearest, distinct.size()), count));
+    return joined(
+        CandidateClustering.cluster(distinct, Arrays.copyOf(nearest, distinct.size()), count));
   }
 
   private static double[] joined(List<double[]> vectors) {

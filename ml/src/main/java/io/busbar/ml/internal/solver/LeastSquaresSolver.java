@@ -1,7 +1,7 @@
 package io.busbar.ml.internal.solver;
 
-import io.busbar.ml.internal.data.InputSummary;
 import io.busbar.ml.internal.data.FallbackToMllib;
+import io.busbar.ml.internal.data.InputSummary;
 import io.busbar.ml.internal.loop.Solver;
 import io.busbar.ml.internal.loop.TrainingData;
 import io.busbar.ml.internal.pass.Loss;
@@ -9,7 +9,8 @@ import io.busbar.ml.internal.pass.LossPass;
 import io.busbar.ml.internal.pass.Moments;
 
 /** Least squares by descent. The label is standardized too, and the penalty with it. */
-public record LeastSquaresSolver(InputSummary census, boolean intercept, Regularization penalty, StoppingCriteria limits)
+public record LeastSquaresSolver(
+    InputSummary census, boolean intercept, Regularization penalty, StoppingCriteria limits)
     implements Solver<Coefficients> {
   @Override
   public long stateBytes() {

@@ -2,8 +2,8 @@ package io.busbar.ml.internal.solver;
 
 import io.busbar.ml.internal.data.FallbackToMllib;
 import io.busbar.ml.internal.loop.FitPaused;
-import io.busbar.ml.internal.loop.Solver;
 import io.busbar.ml.internal.loop.IterationState;
+import io.busbar.ml.internal.loop.Solver;
 import io.busbar.ml.internal.loop.TrainingData;
 import io.busbar.ml.internal.pass.Centroids;
 import io.busbar.ml.internal.pass.ClusterPass;
@@ -13,7 +13,8 @@ import java.util.List;
 import java.util.stream.DoubleStream;
 
 /** K-means. Its result is the centres, one after another, and the cost at each step. */
-public record LloydSolver(int width, boolean cosine, KMeansInitializer seeding, StoppingCriteria limits)
+public record LloydSolver(
+    int width, boolean cosine, KMeansInitializer seeding, StoppingCriteria limits)
     implements Solver<IterationState> {
   /** The centres, their scores' weights, the sums' errors, and copies on their way. */
   private static final int COPIES = 5;
@@ -26,7 +27,8 @@ public record LloydSolver(int width, boolean cosine, KMeansInitializer seeding, 
   @Override
   public IterationState run(TrainingData rows) {
     Iterator<Object> checkpoint = rows.checkpoints().load(0);
-    IterationState resumed = checkpoint != null ? (IterationState) checkpoint.next() : rows.resumed();
+    IterationState resumed =
+        checkpoint != null ? (IterationState) checkpoint.next() : rows.resumed();
     double[] centres =
         resumed != null ? resumed.point().clone() : seeding.centres(rows, width, cosine);
     List<Double> costs = new ArrayList<>();

@@ -94,7 +94,8 @@ final class Minimizer {
   private Coefficients run(FirstOrderMinimizer optimizer, double[] start) {
     var function =
         new CachedDiffFunction(
-            BreezeAdapters.function(this::calculate), breeze.linalg.DenseVector.space_Double().copy());
+            BreezeAdapters.function(this::calculate),
+            breeze.linalg.DenseVector.space_Double().copy());
     List<Double> history = new ArrayList<>();
     FirstOrderMinimizer.State first;
     if (header != null) {

@@ -1,7 +1,7 @@
 package io.busbar.ml.internal.solver;
 
-import io.busbar.ml.internal.data.FallbackToMllib;
 import io.busbar.ml.internal.data.ColumnShift;
+import io.busbar.ml.internal.data.FallbackToMllib;
 import io.busbar.ml.internal.loop.IterationState;
 import io.busbar.ml.internal.loop.TrainingData;
 import io.busbar.ml.internal.pass.Loss;
@@ -50,7 +50,8 @@ final class Objective {
   /** Where x has its intercepts, from the pass's origin: for each feature, and for the label. */
   private final double[] centre;
 
-  Objective(TrainingData rows, LossPass pass, Offset offset, Moments moments, Regularization penalty) {
+  Objective(
+      TrainingData rows, LossPass pass, Offset offset, Moments moments, Regularization penalty) {
     // MLlib squares a constant column too.
     FallbackToMllib.unless(
         IntStream.rangeClosed(0, pass.width())

@@ -22,7 +22,8 @@ public record PrincipalComponents(double[] vectors, double[] shares) {
       System.arraycopy(scatter, Gramian.at(i, 0), matrix, i * width, i + 1);
       total += scatter[Gramian.at(i, i)];
     }
-    FallbackToMllib.unless(Double.isFinite(total) && total > 0, "the vectors have no finite variance");
+    FallbackToMllib.unless(
+        Double.isFinite(total) && total > 0, "the vectors have no finite variance");
     double[] values = new double[width];
     double[] rising = new double[width * count];
     intW found = new intW(0);

@@ -33,7 +33,8 @@ record BinStatistics(int classes, boolean weighted, double weightScale, double l
       weight = Math.max(weight, rules.impurity().weight(root.sums));
       labels = Math.max(labels, rules.classes() == 0 ? labelBound(root) : 0);
     }
-    return new BinStatistics(rules.classes(), weighted, weighted ? scale(weight) : 1, scale(labels));
+    return new BinStatistics(
+        rules.classes(), weighted, weighted ? scale(weight) : 1, scale(labels));
   }
 
   /** Returns the cells for a node whose rows these have room for: these, or finer ones. */

@@ -3,8 +3,8 @@ package io.busbar.ml.internal.tree;
 import static java.util.Objects.requireNonNull;
 
 import io.busbar.memory.internal.pool.PooledBuffer;
-import io.busbar.ml.internal.data.InputSummary;
 import io.busbar.ml.internal.data.BlockPartition;
+import io.busbar.ml.internal.data.InputSummary;
 import io.busbar.ml.internal.device.TaskGpu;
 import io.busbar.ml.internal.loop.RankContext;
 import io.busbar.ml.internal.loop.SpillableStore;

@@ -1,8 +1,8 @@
 package io.busbar.ml.internal.tree;
 
 import io.busbar.collectives.ReduceOp;
-import io.busbar.ml.internal.loop.RankProgram;
 import io.busbar.ml.internal.loop.RankContext;
+import io.busbar.ml.internal.loop.RankProgram;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -29,7 +29,8 @@ record Boosting(TreeConfig rules, BoostLoss loss, int rounds, double step, doubl
   public TreeRoots run(RankContext rank) {
     // Rows that were computed again may come in another order, and would give other thresholds.
     var reported = (TreeRoots) rank.resumed();
-    TreeRoots known = rank.checkpoints().loadCommon(rank.comm()) instanceof TreeRoots all ? all : reported;
+    TreeRoots known =
+        rank.checkpoints().loadCommon(rank.comm()) instanceof TreeRoots all ? all : reported;
     BinnedRows rows =
         known == null
             ? BinnedRows.ofTraining(rank, rules, 1)

@@ -89,8 +89,8 @@ final class DensePage extends BinnedPage {
   }
 
   /**
-   * All features and no weights, for rows too few for a {@link PackedHistogram}. It checks no bounds, since
-   * the layout has room for every bin that {@link Binner} gives.
+   * All features and no weights, for rows too few for a {@link PackedHistogram}. It checks no
+   * bounds, since the layout has room for every bin that {@link Binner} gives.
    */
   private void addPairs(RowContributions terms, int[] starts, long[] histogram) {
     for (int i = 0; i < terms.count; i++) {

@@ -49,7 +49,8 @@ final class DeviceTrees {
   private int[] jobs = {};
   private int jobCount;
 
-  DeviceTrees(TaskGpu gpu, DevicePages pages, TreeConfig rules, Binner bins, List<LearningNode> buds) {
+  DeviceTrees(
+      TaskGpu gpu, DevicePages pages, TreeConfig rules, Binner bins, List<LearningNode> buds) {
     this.gpu = gpu;
     this.pages = pages;
     this.rules = rules;

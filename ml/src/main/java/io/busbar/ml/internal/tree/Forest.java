@@ -1,7 +1,7 @@
 package io.busbar.ml.internal.tree;
 
-import io.busbar.ml.internal.loop.RankProgram;
 import io.busbar.ml.internal.loop.RankContext;
+import io.busbar.ml.internal.loop.RankProgram;
 import java.util.List;
 import java.util.function.Consumer;
 
@@ -13,7 +13,8 @@ record Forest(TreeConfig rules, int trees) implements RankProgram<TreeRoots> {
     BinnedRows rows =
         known == null
             ? BinnedRows.ofTraining(rank, rules, trees)
-            : new BinnedRows(rank, 0, rules, new Binner(rules.arities(), known.thresholds()), trees);
+            : new BinnedRows(
+                rank, 0, rules, new Binner(rules.arities(), known.thresholds()), trees);
     var grower = new TreeGrower(rank, rules, rows);
     Consumer<List<TreeNode>> pauseIfDue =
         roots -> {

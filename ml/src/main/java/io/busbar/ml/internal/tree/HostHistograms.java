@@ -18,7 +18,9 @@ final class HostHistograms {
     var terms = new RowContributions(cells);
     boolean allFeatures = layout.bud(0).features.length == rows.bins.counts.length;
     PackedHistogram tally =
-        allFeatures && !rows.sparse && PackedHistogram.suits(rows.bins, cells) ? new PackedHistogram(rows.bins) : null;
+        allFeatures && !rows.sparse && PackedHistogram.suits(rows.bins, cells)
+            ? new PackedHistogram(rows.bins)
+            : null;
     long[] totals = new long[rows.sparse ? layout.buds().size() * cells.count() : 0];
     rows.forRuns(
         layout.buds(),

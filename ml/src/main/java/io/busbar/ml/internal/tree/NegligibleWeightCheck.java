@@ -10,8 +10,8 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * Checks that no split has hinged on rows that are too light for {@link BinStatistics}, which give all the
- * weights of a node one scale.
+ * Checks that no split has hinged on rows that are too light for {@link BinStatistics}, which give
+ * all the weights of a node one scale.
  *
  * <p>A row is light if it has under 2^-40 of the whole weight. Every other row keeps about 20 bits
  * or more in any node. Once trees have grown, each light row goes down them, and each node sums the

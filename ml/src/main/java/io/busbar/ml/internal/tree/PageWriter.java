@@ -1,8 +1,8 @@
 package io.busbar.ml.internal.tree;
 
-import io.busbar.ml.internal.data.RowBlock;
-import io.busbar.ml.internal.data.InputSummary;
 import io.busbar.ml.internal.data.BlockPartition;
+import io.busbar.ml.internal.data.InputSummary;
+import io.busbar.ml.internal.data.RowBlock;
 import java.util.Arrays;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
@@ -33,7 +33,8 @@ final class PageWriter {
     width = census.width();
     binBytes = IntStream.of(bins.counts).max().orElseThrow() > 256 ? 2 : 1;
     sparse = census.density() * SparsePage.ENTRY_BYTES < binBytes;
-    long rowBytes = (sparse ? 0 : (long) width * binBytes) + (long) trees * BaggedRows.ROW_BYTES + 1;
+    long rowBytes =
+        (sparse ? 0 : (long) width * binBytes) + (long) trees * BaggedRows.ROW_BYTES + 1;
     long mostRows = Math.min(BinnedPage.MAX_ROWS, Arrays.stream(census.rows()).max().orElseThrow());
     maxRows = (int) Math.max(1, Math.min(mostRows, PAGE_BYTES / rowBytes));
     labels = new double[maxRows];

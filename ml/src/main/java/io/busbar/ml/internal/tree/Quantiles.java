@@ -3,9 +3,9 @@ package io.busbar.ml.internal.tree;
 import io.busbar.collectives.Communicator;
 import io.busbar.collectives.Data;
 import io.busbar.ml.internal.compat.ScalaMaps;
-import io.busbar.ml.internal.data.RowBlock;
-import io.busbar.ml.internal.data.InputSummary;
 import io.busbar.ml.internal.data.BlockPartition;
+import io.busbar.ml.internal.data.InputSummary;
+import io.busbar.ml.internal.data.RowBlock;
 import io.busbar.ml.internal.loop.VariableLengthCollectives;
 import java.util.Arrays;
 import java.util.List;
@@ -41,7 +41,8 @@ final class Quantiles {
   private final List<BlockPartition> parts;
   private final double fraction;
 
-  private Quantiles(Communicator comm, TreeConfig rules, InputSummary census, List<BlockPartition> parts) {
+  private Quantiles(
+      Communicator comm, TreeConfig rules, InputSummary census, List<BlockPartition> parts) {
     this.comm = comm;
     this.rules = rules;
     this.census = census;
@@ -51,7 +52,8 @@ final class Quantiles {
   }
 
   /** All ranks must call this, and get the same. */
-  static Binner find(Communicator comm, TreeConfig rules, InputSummary census, List<BlockPartition> parts) {
+  static Binner find(
+      Communicator comm, TreeConfig rules, InputSummary census, List<BlockPartition> parts) {
     var quantiles = new Quantiles(comm, rules, census, parts);
     double[][] thresholds = new double[rules.width()][];
     Arrays.fill(thresholds, new double[0]);

@@ -20,7 +20,13 @@ final class RowPartitioner {
    * Divides the runs of the buds that have a slot. The children of slot s are number 2s and the
    * next in {@code sums}, and get ids in that order.
    */
-  void divide(BinnedPage page, double[] targets, BaggedRows bag, List<LearningNode> buds, int firstChild, double[] sums) {
+  void divide(
+      BinnedPage page,
+      double[] targets,
+      BaggedRows bag,
+      List<LearningNode> buds,
+      int firstChild,
+      double[] sums) {
     bag.runs =
         bag.runs.divided(
             buds,
@@ -34,7 +40,14 @@ final class RowPartitioner {
   }
 
   /** Adds a stretch of a bag's order to the sums of the node at that place. */
-  void sum(BinnedPage page, double[] targets, BaggedRows bag, int from, int to, double[] sums, int place) {
+  void sum(
+      BinnedPage page,
+      double[] targets,
+      BaggedRows bag,
+      int from,
+      int to,
+      double[] sums,
+      int place) {
     int at = place * rules.sumCount();
     long rows = 0;
     if (rules.classes() > 0) {

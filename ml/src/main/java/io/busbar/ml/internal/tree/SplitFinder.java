@@ -127,7 +127,8 @@ final class SplitFinder {
   private boolean isLight(long[] histogram, int at) {
     return cells.weighted()
         && histogram[at + count - 1] > 0
-        && Arrays.stream(histogram, at, at + cells.second()).sum() < NegligibleWeightCheck.FEW_UNITS;
+        && Arrays.stream(histogram, at, at + cells.second()).sum()
+            < NegligibleWeightCheck.FEW_UNITS;
   }
 
   private double keyOf(long[] histogram, int at) {

@@ -53,7 +53,8 @@ final class SplitSearch {
     this.rows = rows;
     int cellsPerBin = new BinStatistics(rules.classes(), rows.weighted, 1, 1).count();
     long nodeCells = mostCells(rules.featuresPerNode(), cellsPerBin);
-    FallbackToMllib.unless(nodeCells <= MAX_NODE_CELLS, "one node's histogram would take over 1 GiB");
+    FallbackToMllib.unless(
+        nodeCells <= MAX_NODE_CELLS, "one node's histogram would take over 1 GiB");
     passNodes =
         (int) Math.max(1, Math.min(PASS_CELLS, rules.groupBytes() / Long.BYTES) / nodeCells);
     int share = (rules.width() + comm.size() - 1) / comm.size();

@@ -2,8 +2,8 @@ package io.busbar.ml.internal.tree;
 
 import io.busbar.ml.internal.Fit;
 import io.busbar.ml.internal.compat.TreeSizeLimit;
-import io.busbar.ml.internal.data.InputSummary;
 import io.busbar.ml.internal.data.FallbackToMllib;
+import io.busbar.ml.internal.data.InputSummary;
 import io.busbar.ml.internal.data.LabelKind;
 import java.util.List;
 import java.util.Locale;
@@ -65,7 +65,8 @@ public final class TreeFit {
         dataset,
         classifies ? LabelKind.CLASS : LabelKind.NUMBER,
         fit -> {
-          TreeConfig rules = own.rules(fit.census(), classifies ? own.classes(fit.census()) : 0, trees);
+          TreeConfig rules =
+              own.rules(fit.census(), classifies ? own.classes(fit.census()) : 0, trees);
           return model.apply(own.grown(fit.run(new Forest(rules, trees)), rules));
         },
         mllib);

@@ -37,7 +37,8 @@ final class TreeGrower {
    *     made again in the same order, without a search.
    * @param afterGroup sees the roots whenever a search has ended and another will follow
    */
-  List<TreeNode> grow(int trees, long seed, List<TreeNode> earlier, Consumer<List<TreeNode>> afterGroup) {
+  List<TreeNode> grow(
+      int trees, long seed, List<TreeNode> earlier, Consumer<List<TreeNode>> afterGroup) {
     var agenda = new NodeQueue(rules, rows.bins, seed);
     double[] sums = rows.plant(trees, seed);
     comm.allReduce(sums, ReduceOp.SUM);
@@ -98,7 +99,8 @@ final class TreeGrower {
     for (int i = 0; i < parents.size(); i++) {
       LearningNode parent = parents.get(i);
       TreeNode earlier = parent.earlier;
-      LearningNode left = sprout(sums, 2 * i, parent.tree, parent, earlier == null ? null : earlier.left);
+      LearningNode left =
+          sprout(sums, 2 * i, parent.tree, parent, earlier == null ? null : earlier.left);
       LearningNode right =
           sprout(sums, 2 * i + 1, parent.tree, parent, earlier == null ? null : earlier.right);
       left.sibling = right;
@@ -118,7 +120,11 @@ final class TreeGrower {
   }
 
   private LearningNode sprout(
-      double[] sums, int place, int tree, @Nullable LearningNode parent, @Nullable TreeNode earlier) {
+      double[] sums,
+      int place,
+      int tree,
+      @Nullable LearningNode parent,
+      @Nullable TreeNode earlier) {
     int length = rules.sumCount();
     // Other ranks may round the sums otherwise, and would then take other nodes for pure.
     var node =

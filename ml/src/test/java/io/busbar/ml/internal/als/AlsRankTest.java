@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
 
-import io.busbar.collectives.internal.InProcessRanks;
+import io.busbar.collectives.internal.communicator.InProcessRanks;
 import io.busbar.memory.internal.cuda.Gpu;
 import io.busbar.memory.internal.cuda.TestGpus;
 import io.busbar.ml.internal.data.FallbackToMllib;
@@ -15,7 +15,7 @@ import io.busbar.ml.internal.loop.SpillableStore;
 import io.busbar.ml.internal.loop.TestCheckpoints;
 import io.busbar.ml.internal.loop.TestSpace;
 import io.busbar.plugin.internal.AssignedGpu;
-import io.busbar.transport.internal.Fallbacks;
+import io.busbar.plugin.internal.status.Fallbacks;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -140,7 +140,8 @@ class AlsRankTest {
 
   @Test
   void whatItCannotSolveOrHoldIsLeftToMllib() {
-    assertThatThrownBy(() -> run(2, Long.MAX_VALUE, new AlsConfig(30, 1, 0, false, 1, false, 1, 1, 1)))
+    assertThatThrownBy(
+            () -> run(2, Long.MAX_VALUE, new AlsConfig(30, 1, 0, false, 1, false, 1, 1, 1)))
         .isInstanceOf(FallbackToMllib.class)
         .hasMessageContaining("singular");
     assertThatThrownBy(() -> run(2, LITTLE, new AlsConfig(30, 1, 1, false, 1, false, 1, 1, 1)))
@@ -181,7 +182,8 @@ class AlsRankTest {
     assertThat(always.pauses).isEqualTo(4);
     expected.forEach(
         (id, factor) ->
-            assertThat(found.get(RatingsRouter.USERS).get(id)).containsExactly(factor, within(1e-4f)));
+            assertThat(found.get(RatingsRouter.USERS).get(id))
+                .containsExactly(factor, within(1e-4f)));
   }
 
   private static double dot(float[] a, float[] b) {
@@ -196,7 +198,8 @@ class AlsRankTest {
     Arrays.setAll(sum, j -> sum[j] + times * vector[j]);
   }
 
-  private List<Map<Integer, float[]>> run(int ranks, long memory, AlsConfig rules) throws Exception {
+  private List<Map<Integer, float[]>> run(int ranks, long memory, AlsConfig rules)
+      throws Exception {
     List<Tuple2<Integer, int[]>> routed = new ArrayList<>();
     new RatingsRouter(List.of(ratings).iterator(), ranks).forEachRemaining(routed::add);
     List<List<FactorSide>> ofRanks =
@@ -210,9 +213,9 @@ class AlsRankTest {
                 var own =
                     routed.stream().filter(chunk -> chunk._1() == comm.rank()).map(Tuple2::_2);
                 List<FactorSide> sides =
-                    AlsRank.run(
-                        comm, shelf, device, checkpoints, rules, RATINGS, own.iterator());
-                assertThat(sides.get(RatingsRouter.ITEMS).pages.get(0).get().wantedCounts().length > 0)
+                    AlsRank.run(comm, shelf, device, checkpoints, rules, RATINGS, own.iterator());
+                assertThat(
+                        sides.get(RatingsRouter.ITEMS).pages.get(0).get().wantedCounts().length > 0)
                     .as("fetches")
                     .isEqualTo(memory == LITTLE);
                 return sides;

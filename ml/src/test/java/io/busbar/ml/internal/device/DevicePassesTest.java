@@ -6,23 +6,23 @@ import static org.assertj.core.api.Assertions.within;
 import io.busbar.memory.internal.cuda.CudaDriver;
 import io.busbar.memory.internal.cuda.Gpu;
 import io.busbar.memory.internal.cuda.TestGpus;
-import io.busbar.ml.internal.data.RowBlock;
-import io.busbar.ml.internal.data.InputSummary;
-import io.busbar.ml.internal.data.ColumnShift;
 import io.busbar.ml.internal.data.BlockPartition;
+import io.busbar.ml.internal.data.ColumnShift;
+import io.busbar.ml.internal.data.InputSummary;
+import io.busbar.ml.internal.data.RowBlock;
+import io.busbar.ml.internal.loop.IterationState;
 import io.busbar.ml.internal.loop.Pass;
 import io.busbar.ml.internal.loop.RowSelector;
-import io.busbar.ml.internal.loop.IterationState;
 import io.busbar.ml.internal.loop.TrainingData;
 import io.busbar.ml.internal.pass.ClusterPass;
+import io.busbar.ml.internal.pass.Gramian;
+import io.busbar.ml.internal.pass.KMeansParallelSampler;
 import io.busbar.ml.internal.pass.Loss;
 import io.busbar.ml.internal.pass.LossPass;
 import io.busbar.ml.internal.pass.Moments;
-import io.busbar.ml.internal.pass.KMeansParallelSampler;
 import io.busbar.ml.internal.pass.Residuals;
-import io.busbar.ml.internal.pass.Gramian;
 import io.busbar.plugin.internal.AssignedGpu;
-import io.busbar.transport.internal.Fallbacks;
+import io.busbar.plugin.internal.status.Fallbacks;
 import java.time.Duration;
 import java.util.List;
 import java.util.SplittableRandom;
@@ -132,7 +132,8 @@ class DevicePassesTest implements TrainingData {
     sum(new LossPass(Loss.SQUARED, 1, 1, WIDTH, origin), point(WIDTH + 2));
     for (long values : new long[] {1, WIDTH}) {
       var census =
-          new InputSummary(WIDTH, new long[] {1}, new long[] {values}, 960, new double[0], true, true, 1);
+          new InputSummary(
+              WIDTH, new long[] {1}, new long[] {values}, 960, new double[0], true, true, 1);
       Gramian.of(this, census, Moments.of(this, census), WIDTH + 1);
       Gramian.of(this, census, Moments.of(this, census), WIDTH);
     }

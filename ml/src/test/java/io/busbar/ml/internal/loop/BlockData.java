@@ -1,7 +1,7 @@
 package io.busbar.ml.internal.loop;
 
-import io.busbar.ml.internal.data.RowBlock;
 import io.busbar.ml.internal.data.BlockPartition;
+import io.busbar.ml.internal.data.RowBlock;
 import java.util.List;
 import java.util.function.Supplier;
 

@@ -33,7 +33,9 @@ class PartitionAssignmentTest {
   void partitionsMoveOnlyToEvenTheLoad() {
     long[] sizes = {5, 5, 5, 5};
     int[] executors = {1, 0};
-    assertThat(PartitionAssignment.divide(sizes, new int[] {0, 1, 1, 0}, executors)).containsExactly(1, 0, 0, 1);
-    assertThat(PartitionAssignment.divide(sizes, new int[] {0, 0, 0, 1}, executors)).containsExactly(1, 1, 0, 0);
+    assertThat(PartitionAssignment.divide(sizes, new int[] {0, 1, 1, 0}, executors))
+        .containsExactly(1, 0, 0, 1);
+    assertThat(PartitionAssignment.divide(sizes, new int[] {0, 0, 0, 1}, executors))
+        .containsExactly(1, 1, 0, 0);
   }
 }

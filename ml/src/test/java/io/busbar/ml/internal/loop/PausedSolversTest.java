@@ -3,19 +3,19 @@ package io.busbar.ml.internal.loop;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 
-import io.busbar.collectives.internal.InProcessRanks;
-import io.busbar.ml.internal.data.RowBlock;
-import io.busbar.ml.internal.data.InputSummary;
+import io.busbar.collectives.internal.communicator.InProcessRanks;
 import io.busbar.ml.internal.data.BlockPartition;
-import io.busbar.ml.internal.device.TaskGpu;
-import io.busbar.ml.internal.device.DeviceRows;
+import io.busbar.ml.internal.data.InputSummary;
+import io.busbar.ml.internal.data.RowBlock;
 import io.busbar.ml.internal.device.DevicePartitionCache;
+import io.busbar.ml.internal.device.DeviceRows;
+import io.busbar.ml.internal.device.TaskGpu;
 import io.busbar.ml.internal.pass.Loss;
 import io.busbar.ml.internal.solver.Coefficients;
 import io.busbar.ml.internal.solver.HuberSolver;
-import io.busbar.ml.internal.solver.StoppingCriteria;
 import io.busbar.ml.internal.solver.LogisticSolver;
 import io.busbar.ml.internal.solver.Regularization;
+import io.busbar.ml.internal.solver.StoppingCriteria;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Random;
@@ -70,11 +70,14 @@ class PausedSolversTest {
               List<BlockPartition> parts =
                   IntStream.range(0, PARTS)
                       .filter(part -> part % ranks == comm.rank())
-                      .mapToObj(part -> new BlockPartition(part, List.of(block(part, census.width()))))
+                      .mapToObj(
+                          part -> new BlockPartition(part, List.of(block(part, census.width()))))
                       .toList();
-              try (SpillableStore shelf = new SpillableStore(new TestSpace(Long.MAX_VALUE, folder));
+              try (SpillableStore shelf =
+                      new SpillableStore(new TestSpace(Long.MAX_VALUE, folder));
                   TaskGpu none = new TaskGpu(null, null);
-                  DeviceRows device = new DeviceRows(none, parts, new DevicePartitionCache(id -> true), 0)) {
+                  DeviceRows device =
+                      new DeviceRows(none, parts, new DevicePartitionCache(id -> true), 0)) {
                 int[] executors = IntStream.range(0, ranks).toArray();
                 var rank =
                     new RankContext(

@@ -41,6 +41,8 @@ public final class TestCheckpoints implements Checkpoints {
 
   @Override
   public Iterator<Object> load(int part) {
-    return last.containsKey(part) ? last.get(part).stream().map(JavaSerialization::read).iterator() : null;
+    return last.containsKey(part)
+        ? last.get(part).stream().map(JavaSerialization::read).iterator()
+        : null;
   }
 }

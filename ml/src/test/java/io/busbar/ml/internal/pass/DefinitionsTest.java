@@ -4,10 +4,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
 
-import io.busbar.ml.internal.data.RowBlock;
-import io.busbar.ml.internal.data.InputSummary;
-import io.busbar.ml.internal.data.FallbackToMllib;
 import io.busbar.ml.internal.data.ColumnShift;
+import io.busbar.ml.internal.data.FallbackToMllib;
+import io.busbar.ml.internal.data.InputSummary;
+import io.busbar.ml.internal.data.RowBlock;
 import io.busbar.ml.internal.loop.BlockData;
 import io.busbar.ml.internal.loop.SpillableStore;
 import io.busbar.ml.internal.loop.TestSpace;
@@ -116,7 +116,9 @@ class DefinitionsTest {
       }
     }
     assertThat(expected).hasSizeBetween(3, ROWS - 3);
-    assertThat(new BlockData(block).select(new KMeansParallelSampler(9, 1, 1 / 8.0, WIDTH, false), centres))
+    assertThat(
+            new BlockData(block)
+                .select(new KMeansParallelSampler(9, 1, 1 / 8.0, WIDTH, false), centres))
         .containsExactlyElementsOf(expected);
   }
 
@@ -162,7 +164,8 @@ class DefinitionsTest {
     var rows = new BlockData(first, second);
     assertThat(RowIdSelector.fetch(rows, ROWS, 2, ROWS - 1, 2))
         .containsExactly(second.row(0), first.row(2), first.row(ROWS - 1), first.row(2));
-    assertThatThrownBy(() -> RowIdSelector.fetch(rows, 2 * ROWS)).isInstanceOf(FallbackToMllib.class);
+    assertThatThrownBy(() -> RowIdSelector.fetch(rows, 2 * ROWS))
+        .isInstanceOf(FallbackToMllib.class);
   }
 
   private static double lossOf(LossPass pass, RowBlock block, double[] point) {

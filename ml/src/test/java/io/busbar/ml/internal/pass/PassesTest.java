@@ -5,10 +5,10 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
 import static org.assertj.core.api.Assertions.withinPercentage;
 
-import io.busbar.ml.internal.data.RowBlock;
-import io.busbar.ml.internal.data.InputSummary;
-import io.busbar.ml.internal.data.FallbackToMllib;
 import io.busbar.ml.internal.data.ColumnShift;
+import io.busbar.ml.internal.data.FallbackToMllib;
+import io.busbar.ml.internal.data.InputSummary;
+import io.busbar.ml.internal.data.RowBlock;
 import io.busbar.ml.internal.loop.BlockData;
 import java.util.ArrayList;
 import java.util.Arrays;

@@ -7,7 +7,7 @@ import breeze.linalg.DenseVector;
 import breeze.optimize.FirstOrderMinimizer;
 import breeze.optimize.LBFGS;
 import io.busbar.collectives.ReduceOp;
-import io.busbar.collectives.internal.InProcessRanks;
+import io.busbar.collectives.internal.communicator.InProcessRanks;
 import io.busbar.ml.internal.loop.BlockData;
 import java.util.ArrayList;
 import java.util.Arrays;

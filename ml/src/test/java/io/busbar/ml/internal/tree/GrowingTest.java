@@ -4,25 +4,25 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
 
-import io.busbar.collectives.internal.InProcessRanks;
+import io.busbar.collectives.internal.communicator.InProcessRanks;
 import io.busbar.memory.internal.cuda.FakeCudaDriver;
 import io.busbar.memory.internal.cuda.Gpu;
 import io.busbar.memory.internal.cuda.TestGpus;
-import io.busbar.ml.internal.data.RowBlock;
-import io.busbar.ml.internal.data.InputSummary;
-import io.busbar.ml.internal.data.FallbackToMllib;
 import io.busbar.ml.internal.data.BlockPartition;
+import io.busbar.ml.internal.data.FallbackToMllib;
+import io.busbar.ml.internal.data.InputSummary;
+import io.busbar.ml.internal.data.RowBlock;
 import io.busbar.ml.internal.device.TaskGpu;
 import io.busbar.ml.internal.loop.Checkpoints;
 import io.busbar.ml.internal.loop.FitPaused;
-import io.busbar.ml.internal.loop.RankProgram;
 import io.busbar.ml.internal.loop.FitProgress;
 import io.busbar.ml.internal.loop.RankContext;
+import io.busbar.ml.internal.loop.RankProgram;
 import io.busbar.ml.internal.loop.SpillableStore;
 import io.busbar.ml.internal.loop.TestCheckpoints;
 import io.busbar.ml.internal.loop.TestSpace;
 import io.busbar.plugin.internal.AssignedGpu;
-import io.busbar.transport.internal.Fallbacks;
+import io.busbar.plugin.internal.status.Fallbacks;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -127,7 +127,8 @@ class GrowingTest {
   void treesAreTheSameIfTheFitPausesAtEveryChance(String kind) throws Exception {
     draw(0);
     boolean draws = kind.equals("forest");
-    TreeConfig rules = rules(Impurity.VARIANCE, 0, draws ? 2 : ARITIES.length, new Bagging(0.8, draws));
+    TreeConfig rules =
+        rules(Impurity.VARIANCE, 0, draws ? 2 : ARITIES.length, new Bagging(0.8, draws));
     RankProgram<TreeRoots> program =
         kind.equals("boosting")
             ? new Boosting(rules, BoostLoss.SQUARED, 5, 0.3, 0)

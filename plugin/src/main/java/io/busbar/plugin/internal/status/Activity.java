@@ -1,5 +1,6 @@
 package io.busbar.plugin.internal.status;
 
+import com.fasterxml.jackson.annotation.JsonProperty;
 import java.util.List;
 import java.util.Map;
 import org.apache.spark.scheduler.SparkListenerEvent;
@@ -11,21 +12,26 @@ import org.jspecify.annotations.Nullable;
  */
 public record Activity(List<Shuffle> shuffles, List<Sample> samples, @Nullable Grid pairs)
     implements SparkListenerEvent {
-  static final Activity NONE = new Activity(List.of(), List.of(), null);
+  public static final Activity NONE = new Activity(List.of(), List.of(), null);
 
-  /** The figure of the bytes that the map stage wrote. */
-  static final String WRITTEN = "written";
+  /** The metric of the bytes that the map stage wrote. */
+  public static final String WRITTEN = "written";
 
-  /** The figure of the rows that join filters dropped in the map stage. */
-  static final String DROPPED = "dropped";
+  /** The metric of the rows that join filters dropped in the map stage. */
+  public static final String DROPPED = "dropped";
 
   /**
    * A shuffle's totals.
    *
    * @param stage the last that wrote it, or -1 if that is not known
-   * @param figures those named here and in {@link ShuffleMetrics}
+   * @param metrics those named here and in {@link ShuffleMetrics}
    */
-  public record Shuffle(int id, int stage, int attempt, String job, Map<String, Long> figures) {}
+  public record Shuffle(
+      int id,
+      int stage,
+      int attempt,
+      String job,
+      @JsonProperty("figures") Map<String, Long> metrics) {}
 
   /**
    * The whole application at one moment.

@@ -44,18 +44,18 @@ final class ActivityRecorder {
   }
 
   void onCompleted(StageInfo stage) {
-    Map<String, Long> figures = new TreeMap<>();
-    for (var metrics = stage.accumulables().valuesIterator(); metrics.hasNext(); ) {
-      AccumulableInfo metric = metrics.next();
+    Map<String, Long> metrics = new TreeMap<>();
+    for (var all = stage.accumulables().valuesIterator(); all.hasNext(); ) {
+      AccumulableInfo metric = all.next();
       String name = metric.name().isDefined() ? metric.name().get() : "";
       boolean written = name.equals("internal.metrics.shuffle.write.bytesWritten");
       if ((written || name.equals("rows dropped"))
           && metric.value().isDefined()
           && metric.value().get() instanceof Long value) {
-        figures.merge(written ? Activity.WRITTEN : Activity.DROPPED, value, Long::sum);
+        metrics.merge(written ? Activity.WRITTEN : Activity.DROPPED, value, Long::sum);
       }
     }
-    addOf(stage, figures);
+    addOf(stage, metrics);
   }
 
   /** Returns the description of a stage's job, or else the stage's call site. */
@@ -64,8 +64,8 @@ final class ActivityRecorder {
   }
 
   void add(String source, ShuffleMetrics moved) {
-    moved.figures.forEach(
-        (figure, amount) -> put(plus(shuffle(figure.shuffle()), Map.of(figure.name(), amount))));
+    moved.metrics.forEach(
+        (metric, amount) -> put(plus(shuffle(metric.shuffle()), Map.of(metric.name(), amount))));
     int sender = TrafficMatrix.numberOf(source);
     moved.sent.forEach((receiver, bytes) -> pairs.add(sender, receiver, bytes));
     pairsChanged |= !moved.sent.isEmpty();
@@ -80,8 +80,8 @@ final class ActivityRecorder {
             millis,
             total.bytesOf("shuffle") + total.bytesOf("tables"),
             total.bytesOf("collectives"),
-            total.figure("memory.heldBytes"),
-            total.figure("memory.storedBytes"));
+            total.metric("memory.heldBytes"),
+            total.metric("memory.storedBytes"));
     boolean changed = last == null || !last.at(millis).equals(now);
     if (changed) {
       keep(
@@ -106,7 +106,7 @@ final class ActivityRecorder {
     return new Activity(changed.shuffles(), changed.samples(), grid);
   }
 
-  private void addOf(StageInfo stage, Map<String, Long> figures) {
+  private void addOf(StageInfo stage, Map<String, Long> metrics) {
     if (stage.shuffleDepId().isDefined()) {
       int id = (Integer) stage.shuffleDepId().get();
       var named =
@@ -115,8 +115,8 @@ final class ActivityRecorder {
               stage.stageId(),
               stage.attemptNumber(),
               jobOf(stage.stageId()),
-              shuffle(id).figures());
-      put(plus(named, figures));
+              shuffle(id).metrics());
+      put(plus(named, metrics));
     }
   }
 
@@ -126,10 +126,10 @@ final class ActivityRecorder {
   }
 
   private static Activity.Shuffle plus(Activity.Shuffle shuffle, Map<String, Long> more) {
-    Map<String, Long> figures = new TreeMap<>(shuffle.figures());
-    more.forEach((name, amount) -> figures.merge(name, amount, Long::sum));
+    Map<String, Long> metrics = new TreeMap<>(shuffle.metrics());
+    more.forEach((name, amount) -> metrics.merge(name, amount, Long::sum));
     return new Activity.Shuffle(
-        shuffle.id(), shuffle.stage(), shuffle.attempt(), shuffle.job(), figures);
+        shuffle.id(), shuffle.stage(), shuffle.attempt(), shuffle.job(), metrics);
   }
 
   private static String cut(String text) {

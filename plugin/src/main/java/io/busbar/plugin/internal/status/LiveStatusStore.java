@@ -2,8 +2,6 @@ package io.busbar.plugin.internal.status;
 
 import com.codahale.metrics.MetricRegistry;
 import io.busbar.plugin.internal.compat.SqlEvents;
-import io.busbar.plugin.internal.compat.SparkTab;
-import io.busbar.transport.internal.Fallbacks;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -18,7 +16,9 @@ import org.apache.spark.scheduler.SparkListenerStageSubmitted;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The driver's {@link StatusStore}, which feeds its UI, its metrics and its event log. Thread-safe. */
+/**
+ * The driver's {@link StatusStore}, which feeds its UI, its metrics and its event log. Thread-safe.
+ */
 public final class LiveStatusStore extends StatusStore {
   private static final Logger LOG = LoggerFactory.getLogger(LiveStatusStore.class);
 
@@ -39,35 +39,28 @@ public final class LiveStatusStore extends StatusStore {
   private long loggedNanos = System.nanoTime();
   private boolean ending;
 
-  public LiveStatusStore(SparkContext spark, MetricRegistry metrics, Fallbacks fallbacks) {
+  public LiveStatusStore(SparkContext spark, MetricRegistry registry, Fallbacks fallbacks) {
     this.spark = spark;
     gauges =
         new MetricGauges(
-            metrics,
+            registry,
             "total.",
-            name -> reports().stream().mapToLong(report -> report.figure(name)).sum());
+            name -> reports().stream().mapToLong(report -> report.metric(name)).sum());
     own =
         new StatusReporter(
             "driver",
             spark.conf().get("spark.driver.host", ""),
-            (figures, ranks) -> sampleIfDue(),
+            (metrics, ranks) -> sampleIfDue(),
             fallbacks,
             this::accept);
-    MetricGauges.register(metrics, "awaited.stage", () -> awaited(wait -> wait.rank().stage()));
-    MetricGauges.register(metrics, "awaited.rank", () -> awaited(wait -> wait.rank().rank()));
-    MetricGauges.register(metrics, "awaited.nanos", () -> awaited(Straggler::nanos));
+    MetricGauges.register(registry, "awaited.stage", () -> awaited(wait -> wait.rank().stage()));
+    MetricGauges.register(registry, "awaited.rank", () -> awaited(wait -> wait.rank().rank()));
+    MetricGauges.register(registry, "awaited.nanos", () -> awaited(Straggler::nanos));
   }
 
-  /** Call once Spark's UI exists. */
+  /** Starts the driver's own reports. */
   public void start() {
     own.start();
-    try {
-      if (spark.ui().isDefined()) {
-        SparkTab.attach(spark.ui().get(), () -> StatusPage.of(reports(), activity()));
-      }
-    } catch (LinkageError e) {
-      LOG.warn("Busbar adds no tab to the UI, as this build of Spark differs: {}", e.toString());
-    }
   }
 
   /** Takes a report, and returns how many milliseconds its sender should wait. */
@@ -75,7 +68,7 @@ public final class LiveStatusStore extends StatusStore {
     gauges.cover(sent);
     synchronized (this) {
       List<Report.Rank> ranks = sent.ranks().stream().map(this::named).toList();
-      var report = new Report(sent.source(), sent.host(), sent.figures(), sent.fallbacks(), ranks);
+      var report = new Report(sent.source(), sent.host(), sent.metrics(), sent.fallbacks(), ranks);
       put(report);
       recorder.add(report.source(), moved);
       unlogged.put(report.source(), report);
@@ -90,7 +83,7 @@ public final class LiveStatusStore extends StatusStore {
   }
 
   @Override
-  synchronized Activity activity() {
+  public synchronized Activity activity() {
     return recorder.all();
   }
 
@@ -107,7 +100,8 @@ public final class LiveStatusStore extends StatusStore {
   @Override
   public synchronized void onOtherEvent(SparkListenerEvent event) {
     // Its own reports come back this way too, and may be stale by then.
-    SqlEvents.startedBy(event).ifPresent(query -> recorder.onQuery(query.getKey(), query.getValue()));
+    SqlEvents.startedBy(event)
+        .ifPresent(query -> recorder.onQuery(query.getKey(), query.getValue()));
   }
 
   @Override
@@ -166,7 +160,7 @@ public final class LiveStatusStore extends StatusStore {
     return Math.max(StatusReporter.MIN_PAUSE_MS, PAUSE_MS_PER_PROCESS * liveProcesses());
   }
 
-  private long awaited(ToLongFunction<Straggler> figure) {
-    return Straggler.in(reports()).stream().mapToLong(figure).findFirst().orElse(-1);
+  private long awaited(ToLongFunction<Straggler> metric) {
+    return Straggler.in(reports()).stream().mapToLong(metric).findFirst().orElse(-1);
   }
 }

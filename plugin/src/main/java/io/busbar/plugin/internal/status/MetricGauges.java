@@ -6,7 +6,7 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.ToLongFunction;
 
-/** Gives Spark's metrics system a gauge for each figure, when it first appears. Thread-safe. */
+/** Gives Spark's metrics system a gauge for each metric, when it first appears. Thread-safe. */
 public final class MetricGauges {
   private final MetricRegistry registry;
   private final String prefix;
@@ -21,17 +21,17 @@ public final class MetricGauges {
   }
 
   public void cover(Report report) {
-    report.figures().keySet().forEach(this::cover);
+    report.metrics().keySet().forEach(this::cover);
   }
 
   static void register(MetricRegistry registry, String name, Gauge<Long> gauge) {
     registry.register(name, gauge);
   }
 
-  private void cover(String figure) {
-    if (covered.add(figure)) {
+  private void cover(String metric) {
+    if (covered.add(metric)) {
       register(
-          registry, prefix + figure.replaceAll("[^\\w.]", "_"), () -> values.applyAsLong(figure));
+          registry, prefix + metric.replaceAll("[^\\w.]", "_"), () -> values.applyAsLong(metric));
     }
   }
 }

@@ -11,24 +11,24 @@ import java.util.Map;
 public final class ShuffleMetrics implements Serializable {
   private static final long serialVersionUID = 1;
 
-  /** The figure of output that has stayed in memory. */
+  /** The metric of output that has stayed in memory. */
   public static final String IN_MEMORY = "inMemory";
 
-  /** The figure of output that has gone to a file. */
+  /** The metric of output that has gone to a file. */
   public static final String ON_DISK = "onDisk";
 
-  /** The figure of the time that readers have waited. */
+  /** The metric of the time that readers have waited. */
   public static final String WAIT_NANOS = "waitNanos";
 
-  record Figure(int shuffle, String name) implements Serializable {}
+  record Metric(int shuffle, String name) implements Serializable {}
 
-  final Map<Figure, Long> figures = new HashMap<>();
+  public final Map<Metric, Long> metrics = new HashMap<>();
 
   /** By the receiver's {@link TrafficMatrix#numberOf number}. */
   final Map<Integer, Long> sent = new HashMap<>();
 
-  public synchronized void add(int shuffle, String figure, long amount) {
-    figures.merge(new Figure(shuffle, figure), amount, Long::sum);
+  public synchronized void add(int shuffle, String metric, long amount) {
+    metrics.merge(new Metric(shuffle, metric), amount, Long::sum);
   }
 
   public void addCarried(int shuffle, String path, long bytes) {
@@ -43,13 +43,13 @@ public final class ShuffleMetrics implements Serializable {
 
   /** Hands over all that has been counted. */
   public synchronized void drainInto(ShuffleMetrics other) {
-    figures.forEach((figure, amount) -> other.figures.merge(figure, amount, Long::sum));
+    metrics.forEach((metric, amount) -> other.metrics.merge(metric, amount, Long::sum));
     sent.forEach((receiver, bytes) -> other.sent.merge(receiver, bytes, Long::sum));
-    figures.clear();
+    metrics.clear();
     sent.clear();
   }
 
-  boolean isEmpty() {
-    return figures.isEmpty() && sent.isEmpty();
+  public boolean isEmpty() {
+    return metrics.isEmpty() && sent.isEmpty();
   }
 }

@@ -1,6 +1,5 @@
 package io.busbar.plugin.internal.status;
 
-import io.busbar.transport.internal.Fallbacks;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -37,7 +36,8 @@ public final class StatusReporter implements AutoCloseable {
   private ShuffleMetrics unsent = new ShuffleMetrics();
   private long pauseMs = MIN_PAUSE_MS;
 
-  public StatusReporter(String source, String host, MetricSource process, Fallbacks fallbacks, Sink sink) {
+  public StatusReporter(
+      String source, String host, MetricSource process, Fallbacks fallbacks, Sink sink) {
     this.fallbacks = fallbacks;
     this.source = source;
     this.host = host;
@@ -73,12 +73,12 @@ public final class StatusReporter implements AutoCloseable {
 
   private void report() {
     try {
-      Map<String, Long> figures = new TreeMap<>();
+      Map<String, Long> metrics = new TreeMap<>();
       List<Report.Rank> ranks = new ArrayList<>();
-      process.measure(figures, ranks);
+      process.measure(metrics, ranks);
       Map<String, Long> reasons = fallbacks.counts();
-      figures.put("fallbacks", reasons.values().stream().mapToLong(times -> times).sum());
-      var report = new Report(source, host, figures, reasons, ranks);
+      metrics.put("fallbacks", reasons.values().stream().mapToLong(times -> times).sum());
+      var report = new Report(source, host, metrics, reasons, ranks);
       process.drainInto(unsent);
       if (!report.equals(last) || !unsent.isEmpty()) {
         pauseMs = sink.accept(report, unsent);

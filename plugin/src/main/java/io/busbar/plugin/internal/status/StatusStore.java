@@ -12,7 +12,7 @@ import org.apache.spark.scheduler.SparkListenerEvent;
 import org.apache.spark.scheduler.SparkListenerExecutorRemoved;
 
 /** The latest report of each process, live or from an event log. Thread-safe. */
-class StatusStore extends SparkListener {
+public class StatusStore extends SparkListener {
   private static final int MAX_ENDED = 1000;
   private static final String EARLIER = "earlier executors";
 
@@ -49,7 +49,7 @@ class StatusStore extends SparkListener {
     reports.put(report.source(), ended.contains(report.source()) ? report.ended() : report);
   }
 
-  synchronized Activity activity() {
+  public synchronized Activity activity() {
     return history.all();
   }
 
@@ -61,7 +61,7 @@ class StatusStore extends SparkListener {
     return reports.size() - ended.size();
   }
 
-  synchronized List<Report> reports() {
+  public synchronized List<Report> reports() {
     return List.copyOf(reports.values());
   }
 }

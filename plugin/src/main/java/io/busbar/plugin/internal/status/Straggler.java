@@ -14,11 +14,11 @@ import java.util.TreeMap;
  * @param nanos how much longer the others were in calls, on average
  * @param ranks all of the stage, in their order
  */
-record Straggler(Report.Rank rank, Report process, long nanos, List<Report.Rank> ranks) {
+public record Straggler(Report.Rank rank, Report process, long nanos, List<Report.Rank> ranks) {
   private static final int STAGES = 10;
 
   /** Covers the latest stages that have several ranks, the newest first. */
-  static List<Straggler> in(List<Report> reports) {
+  public static List<Straggler> in(List<Report> reports) {
     SortedMap<Long, List<Straggler>> stages = new TreeMap<>(Comparator.reverseOrder());
     for (Report report : reports) {
       for (Report.Rank rank : report.ranks()) {

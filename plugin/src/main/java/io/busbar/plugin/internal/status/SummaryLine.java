@@ -5,18 +5,18 @@ import java.util.stream.Collectors;
 import org.apache.spark.util.Utils;
 
 /** An application's bytes by path and its fallbacks, in one line. */
-final class SummaryLine {
+public final class SummaryLine {
   private SummaryLine() {}
 
-  static String bytes(Report total) {
+  public static String bytes(Report total) {
     List<String> paths =
-        total.figures().entrySet().stream()
-            .filter(figure -> figure.getKey().startsWith(Report.BYTES))
+        total.metrics().entrySet().stream()
+            .filter(metric -> metric.getKey().startsWith(Report.BYTES))
             .map(
-                figure ->
-                    Utils.bytesToString(figure.getValue())
+                metric ->
+                    Utils.bytesToString(metric.getValue())
                         + " of "
-                        + figure
+                        + metric
                             .getKey()
                             .substring(Report.BYTES.length())
                             .replaceFirst("\\.", " by "))
@@ -24,7 +24,7 @@ final class SummaryLine {
     return "Busbar carried " + (paths.isEmpty() ? "nothing" : String.join(", ", paths));
   }
 
-  static String of(Report total) {
+  public static String of(Report total) {
     String reasons =
         total.fallbacks().entrySet().stream()
             .map(

@@ -5,53 +5,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import java.util.List;
 import java.util.Map;
 import org.apache.spark.scheduler.SparkListenerExecutorRemoved;
-import org.apache.spark.util.JsonProtocol;
 import org.junit.jupiter.api.Test;
 
 class StatusStoreTest {
-  private final StatusStore board = new StatusStore();
-
-  @Test
-  void anEventLogOfTheFirstReleaseIsRead() {
-    board.onOtherEvent(
-        JsonProtocol.sparkEventFromJson(
-            """
-            {"Event":"io.busbar.plugin.internal.status.Report","source":"executor 1","host":"h",
-             "figures":{"bytes.shuffle.ucx/tcp":2048},"fallbacks":{"why":2},
-             "ranks":[{"stage":4,"attempt":1,"job":"j","rank":3,"callNanos":9}]}
-            """));
-
-    assertThat(board.reports())
-        .containsExactly(
-            new Report(
-                "executor 1",
-                "h",
-                Map.of("bytes.shuffle.ucx/tcp", 2048L),
-                Map.of("why", 2L),
-                List.of(new Report.Rank(4, 1, "j", 3, 9))));
-    assertThat(StatusPage.of(board.reports(), board.activity()))
-        .contains("<td>shuffle</td><td>ucx/tcp</td><td>2.0 KiB</td>");
-  }
-
-  @Test
-  void activityInAnEventLogIsRead() {
-    board.onOtherEvent(
-        JsonProtocol.sparkEventFromJson(
-            """
-            {"Event":"io.busbar.plugin.internal.status.Activity",
-             "shuffles":[{"id":2,"stage":7,"attempt":0,"job":"<j>","figures":{"written":2048,"dropped":1234}}],
-             "samples":[{"millis":0,"shuffled":0,"collected":0,"held":0,"stored":0},
-                        {"millis":2000,"shuffled":8192,"collected":0,"held":1,"stored":1}],
-             "pairs":{"group":1,"side":2,"bytes":[0,4096,0,0]}}
-            """));
-
-    assertThat(StatusPage.of(board.reports(), board.activity()))
-        .contains(
-            "?id=7&amp;attempt=0\">7</a></td><td>&lt;j&gt;</td><td>2.0 KiB",
-            "1,234",
-            "4.0 KiB/s",
-            "0 to 1: 4.0 KiB");
-  }
+  private final StatusStore status = new StatusStore();
 
   @Test
   void aLongApplicationOnManyExecutorsKeepsItsTotalsAndPeaksInLittleMemory() {
@@ -60,15 +17,15 @@ class StatusStoreTest {
       var moved = new ShuffleMetrics();
       moved.addSent(step, "netty", "executor " + step * 7 % 3000 + " on 10.0.0.1", 3);
       recorder.add("executor " + step % 3000, moved);
-      var figures =
+      var metrics =
           Map.of("bytes.shuffle.netty", 3L * step, "memory.heldBytes", step == 777 ? 99L : 1L);
-      recorder.sample(1000L * step, new Report("", "", figures, Map.of(), List.of()));
+      recorder.sample(1000L * step, new Report("", "", metrics, Map.of(), List.of()));
       if (step % 400 == 399) {
-        board.onOtherEvent(recorder.takeUnlogged());
+        status.onOtherEvent(recorder.takeUnlogged());
       }
     }
 
-    for (Activity kept : List.of(recorder.all(), board.activity())) {
+    for (Activity kept : List.of(recorder.all(), status.activity())) {
       assertThat(kept.shuffles()).hasSize(ActivityHistory.MAX_SHUFFLES);
       assertThat(kept.samples()).hasSizeBetween(150, 600).anyMatch(sample -> sample.held() == 99);
       assertThat(kept.samples().get(kept.samples().size() - 1).shuffled()).isEqualTo(3 * 19_999);
@@ -90,19 +47,19 @@ class StatusStoreTest {
   @Test
   void endedExecutorsKeepTheirCountsButNeitherMemoryNorARowForEver() {
     for (int id = 0; id < 3000; id++) {
-      board.put(
+      status.put(
           new Report(
               "executor " + id,
               "h",
               Map.of("spilledBytes", 1L, "memory.heldBytes", 1L),
               Map.of("reason " + id, 1L),
               List.of()));
-      board.onExecutorRemoved(new SparkListenerExecutorRemoved(0, "" + id, ""));
+      status.onExecutorRemoved(new SparkListenerExecutorRemoved(0, "" + id, ""));
     }
 
-    Report total = Report.sum("", board.reports());
-    assertThat(board.reports()).hasSize(1001);
-    assertThat(total.figures()).isEqualTo(Map.of("spilledBytes", 3000L));
+    Report total = Report.sum("", status.reports());
+    assertThat(status.reports()).hasSize(1001);
+    assertThat(total.metrics()).isEqualTo(Map.of("spilledBytes", 3000L));
     assertThat(total.fallbacks()).hasSizeLessThanOrEqualTo(51);
     assertThat(total.fallbacks().values().stream().mapToLong(times -> times).sum()).isEqualTo(3000);
   }
@@ -111,7 +68,7 @@ class StatusStoreTest {
   void theRankWithTheLeastTimeInCallsIsTheOneThatOthersWaitFor() {
     long[] nanos = {90, 10, 70};
     for (int rank = 0; rank < nanos.length; rank++) {
-      board.put(
+      status.put(
           new Report(
               "executor " + rank,
               "h",
@@ -121,7 +78,7 @@ class StatusStoreTest {
     }
 
     assertThat(
-            Straggler.in(board.reports()).stream()
+            Straggler.in(status.reports()).stream()
                 .map(wait -> wait.process().source() + " " + wait.nanos()))
         .containsExactly("executor 1 70");
   }

@@ -2,8 +2,8 @@ package io.busbar.shuffle.internal.fetch;
 
 import io.busbar.memory.internal.pool.BufferPool;
 import io.busbar.plugin.internal.PeerDirectory;
+import io.busbar.plugin.internal.status.Fallbacks;
 import io.busbar.shuffle.internal.store.ShuffleStore;
-import io.busbar.transport.internal.Fallbacks;
 import io.busbar.transport.internal.Transport;
 
 /**

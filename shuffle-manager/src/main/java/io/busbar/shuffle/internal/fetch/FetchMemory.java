@@ -42,12 +42,12 @@ public final class FetchMemory {
     }
 
     boolean tryTake(long bytes) {
-      long loan = Math.max(0, heldBytes + bytes - ownBytes - borrowedBytes);
+      long lease = Math.max(0, heldBytes + bytes - ownBytes - borrowedBytes);
       if (heldBytes + bytes > limitBytes()
-          || freeBytes.getAndUpdate(free -> free >= loan ? free - loan : free) < loan) {
+          || freeBytes.getAndUpdate(free -> free >= lease ? free - lease : free) < lease) {
         return false;
       }
-      borrowedBytes += loan;
+      borrowedBytes += lease;
       heldBytes += bytes;
       return true;
     }

@@ -26,7 +26,8 @@ final class FetchReply implements AutoCloseable {
   }
 
   /** Takes over and checks the reply to a request for so many ranges, in so many bytes. */
-  static FetchReply parse(RpcReply reply, int asked, int replyBytes, BufferPool pool) throws IOException {
+  static FetchReply parse(RpcReply reply, int asked, int replyBytes, BufferPool pool)
+      throws IOException {
     ReplyLabel label = ReplyLabel.decode(reply.label());
     RpcReply body = reply;
     try {
@@ -79,8 +80,8 @@ final class FetchReply implements AutoCloseable {
     body.close();
   }
 
-  private static RpcReply decompress(RpcReply packed, WireCodec codec, int maxBytes, BufferPool pool)
-      throws IOException {
+  private static RpcReply decompress(
+      RpcReply packed, WireCodec codec, int maxBytes, BufferPool pool) throws IOException {
     try (PooledBuffer plain = pool.allocate(maxBytes)) {
       int length = codec.decompress(packed.view(), plain.view(0, maxBytes));
       if (length < 0) {

@@ -54,7 +54,11 @@ public final class Fetcher implements RangeSource {
     this(context, plan, sparkFetch, new RpcFetchTransport(context));
   }
 
-  Fetcher(FetchContext context, ReadPlan plan, @Nullable SparkClientFetcher sparkFetch, FetchTransport wire) {
+  Fetcher(
+      FetchContext context,
+      ReadPlan plan,
+      @Nullable SparkClientFetcher sparkFetch,
+      FetchTransport wire) {
     this.context = context;
     this.plan = plan;
     this.sparkFetch = sparkFetch;

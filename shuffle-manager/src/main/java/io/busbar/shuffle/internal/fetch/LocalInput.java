@@ -68,8 +68,14 @@ final class LocalInput implements RangeInput {
       stored = null;
       context.metrics().addBlocks(range);
       context.metrics().addBytes(range.location(), position);
-      context.transport().traffic().add(FetchRequest.PURPOSE, TrafficCounters.SAME_EXECUTOR, position);
-      context.store().moved().addCarried(context.shuffleId(), TrafficCounters.SAME_EXECUTOR, position);
+      context
+          .transport()
+          .traffic()
+          .add(FetchRequest.PURPOSE, TrafficCounters.SAME_EXECUTOR, position);
+      context
+          .store()
+          .moved()
+          .addCarried(context.shuffleId(), TrafficCounters.SAME_EXECUTOR, position);
     }
   }
 

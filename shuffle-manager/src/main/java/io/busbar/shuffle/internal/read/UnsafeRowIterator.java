@@ -28,7 +28,8 @@ final class UnsafeRowIterator extends RecordIterator {
   private int limit;
   private boolean ended;
 
-  UnsafeRowIterator(int fields, FrameReader frames, TaskContext task, ShuffleReadMetricsReporter metrics) {
+  UnsafeRowIterator(
+      int fields, FrameReader frames, TaskContext task, ShuffleReadMetricsReporter metrics) {
     super(frames, task, metrics);
     row = new UnsafeRow(fields);
     record = new Tuple2<>(0, row);

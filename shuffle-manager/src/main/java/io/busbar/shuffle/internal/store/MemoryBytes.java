@@ -104,7 +104,8 @@ final class MemoryBytes implements StoredBytes {
     for (long at = position, end = position + bytes; at < end; ) {
       long within = at % EXTENT_BYTES;
       long step = Math.min(end - at, EXTENT_BYTES - within);
-      parts.add(new RpcReplyPart.InMemory(extents.get((int) (at / EXTENT_BYTES)).slice(within, step)));
+      parts.add(
+          new RpcReplyPart.InMemory(extents.get((int) (at / EXTENT_BYTES)).slice(within, step)));
       at += step;
     }
     return parts;

@@ -162,7 +162,8 @@ public final class ShuffleStore implements AutoCloseable {
     diskBytes.addAndGet(output.diskBytes());
     outputs.put(output.id(), output);
     moved.add(output.id().shuffleId(), ShuffleMetrics.ON_DISK, output.diskBytes());
-    moved.add(output.id().shuffleId(), ShuffleMetrics.IN_MEMORY, isInMemory ? output.dataBytes() : 0);
+    moved.add(
+        output.id().shuffleId(), ShuffleMetrics.IN_MEMORY, isInMemory ? output.dataBytes() : 0);
     if (isInMemory) {
       queue(output);
     } else {

@@ -3,10 +3,10 @@ package io.busbar.shuffle.internal.table;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.plugin.internal.ExecutorRuntime;
 import io.busbar.shuffle.internal.fetch.OutputMissingException;
-import io.busbar.transport.internal.RpcCall;
 import io.busbar.transport.internal.IncomingMessage;
 import io.busbar.transport.internal.Mailbox;
 import io.busbar.transport.internal.Peer;
+import io.busbar.transport.internal.RpcCall;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.concurrent.TimeUnit;
@@ -36,7 +36,13 @@ final class TableBlockFetch implements AutoCloseable {
     call =
         runtime
             .transport()
-            .call(peer, TableBlockServer.SERVICE, request, 0, runtime.transferPool(), RpcCall.Listener.NONE);
+            .call(
+                peer,
+                TableBlockServer.SERVICE,
+                request,
+                0,
+                runtime.transferPool(),
+                RpcCall.Listener.NONE);
   }
 
   /** Returns the piece, which the caller closes. */

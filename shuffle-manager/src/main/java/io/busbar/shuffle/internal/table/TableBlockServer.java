@@ -1,14 +1,14 @@
 package io.busbar.shuffle.internal.table;
 
-import io.busbar.memory.internal.cuda.Gpu;
 import io.busbar.memory.internal.cuda.DeviceBufferStore;
+import io.busbar.memory.internal.cuda.Gpu;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.plugin.internal.ExecutorRuntime;
 import io.busbar.shuffle.internal.ShuffleRuntime;
 import io.busbar.shuffle.internal.fetch.OutputMissingException;
 import io.busbar.shuffle.internal.store.LocalDirShuffleFiles;
-import io.busbar.transport.internal.MessageLabel;
 import io.busbar.transport.internal.Mailbox;
+import io.busbar.transport.internal.MessageLabel;
 import io.busbar.transport.internal.Peer;
 import io.busbar.transport.internal.Transport;
 import java.io.IOException;
@@ -62,7 +62,7 @@ public final class TableBlockServer implements AutoCloseable {
         new DeviceBufferStore(
             gpu,
             gpu.driver().totalMemory() / 2, // cuDF cannot ask for it back.
-            runtime.feature(ShuffleRuntime.class).store().pool(),
+            runtime.component(ShuffleRuntime.class).store().pool(),
             () -> new LocalDirShuffleFiles(runtime.env()).newFile().toPath());
     threads.allowCoreThreadTimeOut(true);
     mailbox = runtime.transport().open(PURPOSE);
@@ -136,7 +136,12 @@ public final class TableBlockServer implements AutoCloseable {
     } catch (IOException | RuntimeException e) {
       LOG.warn("Busbar could not send a table to {}", to, e);
       try (PooledBuffer nothing = runtime.transferPool().allocate(0)) {
-        mailbox.send(to, replyTo, 0, e instanceof OutputMissingException ? MISSING : MessageLabel.NONE, nothing);
+        mailbox.send(
+            to,
+            replyTo,
+            0,
+            e instanceof OutputMissingException ? MISSING : MessageLabel.NONE,
+            nothing);
       }
     }
   }

@@ -53,7 +53,10 @@ public final class TableReader implements Iterator<Table> {
     task.addTaskCompletionListener(
         (TaskCompletionListener)
             context ->
-                due.stream().map(Due::fetch).filter(Objects::nonNull).forEach(TableBlockFetch::close));
+                due.stream()
+                    .map(Due::fetch)
+                    .filter(Objects::nonNull)
+                    .forEach(TableBlockFetch::close));
   }
 
   @Override
@@ -102,13 +105,15 @@ public final class TableReader implements Iterator<Table> {
         peer == null || dueBytes + piece.length() > pool.limitBytes() / 4
             ? null
             : pool.tryAllocate(piece.length());
-    return peer == null || target == null ? null : new TableBlockFetch(runtime, peer, place, target);
+    return peer == null || target == null
+        ? null
+        : new TableBlockFetch(runtime, peer, place, target);
   }
 
   private PooledBuffer obtain(Due wanted, TableBlock.Place place) {
     var retries =
         new RetryPolicy(
-            runtime.feature(ShuffleRuntime.class).limits(),
+            runtime.component(ShuffleRuntime.class).limits(),
             runtime.transport(),
             runtime.peers(),
             this::checkWanted);
@@ -143,7 +148,8 @@ public final class TableReader implements Iterator<Table> {
     }
   }
 
-  private TableBlockFetch start(@Nullable Peer peer, TableBlock.Place place, long length) throws IOException {
+  private TableBlockFetch start(@Nullable Peer peer, TableBlock.Place place, long length)
+      throws IOException {
     if (peer == null) {
       throw new IOException("it is gone");
     }

@@ -6,7 +6,7 @@ import java.nio.ByteOrder;
 import java.util.Arrays;
 
 /**
- * Two figures that change when content starts to compress differently, and that cost a small part
+ * Two metrics that change when content starts to compress differently, and that cost a small part
  * of compressing it.
  *
  * @param novelty the share of four-byte sequences that are new, as a search for matches finds them

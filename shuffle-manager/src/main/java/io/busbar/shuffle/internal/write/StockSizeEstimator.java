@@ -17,8 +17,9 @@ import org.jspecify.annotations.Nullable;
  * frames' own sizes serve.
  *
  * <p>Otherwise a block is seen in windows. Its first is compressed with the job's codec. A later
- * one is taken to compress alike if it has a like {@link CompressibilitySample}. Else it is compressed too, as is
- * one in every few, lest the texture miss a change. No block borrows another's ratio.
+ * one is taken to compress alike if it has a like {@link CompressibilitySample}. Else it is
+ * compressed too, as is one in every few, lest the texture miss a change. No block borrows
+ * another's ratio.
  */
 public final class StockSizeEstimator implements FrameWriter.Watcher {
   /** What Spark's LZ4 and Snappy compress at a time. */

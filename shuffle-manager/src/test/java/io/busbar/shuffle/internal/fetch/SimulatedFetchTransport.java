@@ -2,7 +2,6 @@ package io.busbar.shuffle.internal.fetch;
 
 import io.busbar.memory.internal.pool.BufferPool;
 import io.busbar.memory.internal.pool.PooledBuffer;
-import io.busbar.transport.internal.RpcCall;
 import io.busbar.transport.internal.Peer;
 import java.io.IOException;
 import java.nio.ByteBuffer;

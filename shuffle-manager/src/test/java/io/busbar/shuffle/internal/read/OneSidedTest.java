@@ -66,7 +66,7 @@ class OneSidedTest {
   }
 
   @Test
-  void anOwnerThatUnregistersInMidReadLeavesWhatIsLentIntactAndRefusesTheRest() throws Exception {
+  void anOwnerThatUnregistersInMidReadLeavesWhatIsLeasedIntactAndRefusesTheRest() throws Exception {
     UnsafeRowIterator reader = startReading();
     owner.remove(0);
     if (!TestLinks.ON_VERBS) { // A card has taken its copy at once.

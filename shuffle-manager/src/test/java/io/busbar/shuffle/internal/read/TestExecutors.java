@@ -7,14 +7,15 @@ import io.busbar.memory.internal.pool.BufferPool;
 import io.busbar.memory.internal.pool.SharedSlabs;
 import io.busbar.memory.internal.pool.SlabSource;
 import io.busbar.plugin.internal.PeerDirectory;
+import io.busbar.plugin.internal.status.Fallbacks;
 import io.busbar.shuffle.internal.fetch.FetchContext;
 import io.busbar.shuffle.internal.fetch.FetchLimits;
 import io.busbar.shuffle.internal.fetch.FetchMemory;
 import io.busbar.shuffle.internal.fetch.FetchServer;
 import io.busbar.shuffle.internal.fetch.Fetcher;
-import io.busbar.shuffle.internal.fetch.WireCodecSelector;
 import io.busbar.shuffle.internal.fetch.ReadMetrics;
 import io.busbar.shuffle.internal.fetch.ReadPlan;
+import io.busbar.shuffle.internal.fetch.WireCodecSelector;
 import io.busbar.shuffle.internal.format.BlockRange;
 import io.busbar.shuffle.internal.format.FrameCodec;
 import io.busbar.shuffle.internal.format.FrameReader;
@@ -24,7 +25,6 @@ import io.busbar.shuffle.internal.store.ShuffleStore;
 import io.busbar.shuffle.internal.write.ChunkCache;
 import io.busbar.shuffle.internal.write.MapOutputWriter;
 import io.busbar.shuffle.internal.write.StockSizeEstimator;
-import io.busbar.transport.internal.Fallbacks;
 import io.busbar.transport.internal.InProcessNetwork;
 import io.busbar.transport.internal.TestLinks;
 import io.busbar.transport.internal.Transport;
@@ -177,7 +177,8 @@ final class TestExecutors implements AutoCloseable {
 
   /** Opens a reader on executor 0. */
   UnsafeRowIterator open(List<Output> outputs, int first, int end) {
-    return new UnsafeRowIterator(0, frames(outputs, first, end), TaskContext$.MODULE$.empty(), metrics);
+    return new UnsafeRowIterator(
+        0, frames(outputs, first, end), TaskContext$.MODULE$.empty(), metrics);
   }
 
   FrameReader frames(List<Output> outputs, int first, int end) {

@@ -33,7 +33,8 @@ class SpillFileTest {
     var expected = new ByteArrayOutputStream();
     var copied = new ByteArrayOutputStream();
     var to =
-        new FrameWriter(copied, new byte[1 << 18], FrameCodec.NONE, null, new StockSizeEstimator(null));
+        new FrameWriter(
+            copied, new byte[1 << 18], FrameCodec.NONE, null, new StockSizeEstimator(null));
     for (int partition = 0; partition < blocks.length; partition++) {
       spill.copy(partition, to);
       expected.write(blocks[partition]);

@@ -2,7 +2,7 @@ package io.busbar.sql.internal.rules;
 
 import io.busbar.plugin.internal.BusbarDriverPlugin;
 import io.busbar.sql.internal.rules.plan.Plans;
-import io.busbar.sql.internal.rules.plan.SqlSettings;
+import io.busbar.sql.internal.rules.plan.QuerySettings;
 import java.util.Optional;
 import java.util.function.BiFunction;
 import org.apache.spark.sql.SparkSession;
@@ -18,9 +18,9 @@ final class Rewrite extends Rule<SparkPlan> {
   private static final Logger LOG = LoggerFactory.getLogger(Rewrite.class);
 
   private final SparkSession session;
-  private final BiFunction<SparkPlan, SqlSettings, SparkPlan> change;
+  private final BiFunction<SparkPlan, QuerySettings, SparkPlan> change;
 
-  Rewrite(SparkSession session, BiFunction<SparkPlan, SqlSettings, SparkPlan> change) {
+  Rewrite(SparkSession session, BiFunction<SparkPlan, QuerySettings, SparkPlan> change) {
     this.session = session;
     this.change = change;
   }
@@ -31,7 +31,7 @@ final class Rewrite extends Rule<SparkPlan> {
       return plan;
     }
     SessionSettings.warnOfTypos(session);
-    var settings = new SqlSettings(session.sparkContext(), session.sessionState().conf());
+    var settings = new QuerySettings(session.sparkContext(), session.sessionState().conf());
     if (!settings.enabled() || Plans.any(plan, Rewrite::isStreaming)) {
       return plan;
     }

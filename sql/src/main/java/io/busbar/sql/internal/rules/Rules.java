@@ -10,7 +10,7 @@ import io.busbar.sql.internal.rules.join.SketchKeysExec;
 import io.busbar.sql.internal.rules.plan.Demands;
 import io.busbar.sql.internal.rules.plan.Plans;
 import io.busbar.sql.internal.rules.plan.QueryRoots;
-import io.busbar.sql.internal.rules.plan.SqlSettings;
+import io.busbar.sql.internal.rules.plan.QuerySettings;
 import java.util.function.Consumer;
 import org.apache.spark.sql.SparkSessionExtensions;
 import org.apache.spark.sql.catalyst.rules.Rule;
@@ -32,7 +32,7 @@ public final class Rules implements Consumer<SparkSessionExtensions> {
   }
 
   /** Adaptive execution calls this at first, and again whenever a stage has finished. */
-  private static SparkPlan adaptivePlan(SparkPlan plan, SqlSettings settings) {
+  private static SparkPlan adaptivePlan(SparkPlan plan, QuerySettings settings) {
     // Spark plans again from the logical plan, but keeps the parts that stand right above a stage.
     SparkPlan bare =
         Plans.without(plan, node -> node instanceof SketchKeysExec || FilterPlanner.hasAdded(node));
@@ -46,7 +46,7 @@ public final class Rules implements Consumer<SparkSessionExtensions> {
   }
 
   /** Takes one stage, which shows nothing of who reads it, or else a whole plan. */
-  private static SparkPlan aboutToRun(SparkPlan plan, SqlSettings settings) {
+  private static SparkPlan aboutToRun(SparkPlan plan, QuerySettings settings) {
     if (settings.conf().adaptiveExecutionEnabled()
         || Plans.any(plan, QueryStageExec.class::isInstance)) {
       return HashJoinRule.replace(StageFilters.settle(plan));
@@ -58,7 +58,7 @@ public final class Rules implements Consumer<SparkSessionExtensions> {
     return HashJoinRule.replace(demands.plan());
   }
 
-  private static Demands withoutWastedWork(Demands before, SqlSettings settings) {
+  private static Demands withoutWastedWork(Demands before, QuerySettings settings) {
     Demands dealt =
         settings.skipRepartitionSort()
             ? before.after(DealRule.apply(before.plan(), before))

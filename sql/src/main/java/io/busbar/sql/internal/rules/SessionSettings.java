@@ -23,7 +23,7 @@ final class SessionSettings {
 
   /** Spark's registry belongs to the JVM, and so outlives an application. */
   static synchronized void register() {
-    Settings.ALL.stream()
+    Settings.all().stream()
         .filter(setting -> ConfigEntry$.MODULE$.findEntry(setting.key()) == null)
         .forEach(SessionSettings::register);
   }

@@ -90,7 +90,8 @@ public interface Link {
     }
 
     /** Sends a PIECE whose payload lies in a file. */
-    default void sendFile(MessageHeader header, FileChannel file, long position, Completion completion) {
+    default void sendFile(
+        MessageHeader header, FileChannel file, long position, Completion completion) {
       throw new UnsupportedOperationException("This connection sends no files.");
     }
 

@@ -20,11 +20,11 @@ import java.util.Locale;
  * 40  label, second half
  * 48  payload length
  * 56  epoch
- * and for the types from LOAN on, which name a range of memory:
+ * and for the types from LEASE on, which name a range of memory:
  * 60  memory: a shared segment, or a region
  * 68  offset
  * 76  span
- * 84  stamp
+ * 84  generation
  * </pre>
  *
  * Numbers are big-endian. One object serves message after message, so that they make no garbage:
@@ -52,7 +52,7 @@ public final class MessageHeader {
     WINDOW,
     /** Lets the receiver of this message send as many more eager bytes as the tag says. */
     CREDIT,
-    /** Ends the LOAN whose sequence is the tag. A label asks for the bytes as DATA instead. */
+    /** Ends the LEASE whose sequence is the tag. A label asks for the bytes as DATA instead. */
     RETURN,
     /** Answers the STAGED whose sequence is the tag, with the mailbox for its chunks, or none. */
     ACCEPT,
@@ -68,12 +68,12 @@ public final class MessageHeader {
     REQUEST,
     /** Answers a REQUEST that no service takes. */
     NO_SERVICE,
-    /** Ends the call's LENT ranges. The label says how. */
+    /** Ends the call's LEASED ranges. The label says how. */
     READ,
-    /** Answers a READ: the ranges were still lent when it came, so what was read is good. */
+    /** Answers a READ: the ranges were still leased when it came, so what was read is good. */
     CONFIRM,
     /** As DATA, but the bytes stay in a shared segment, for the receiver to read there. */
-    LOAN,
+    LEASE,
     /** As DATA, but the bytes are in device memory, and follow in chunks once they are wanted. */
     STAGED,
     /** Writes to a region. The label has a signal's offset and value. */
@@ -83,7 +83,7 @@ public final class MessageHeader {
     /** The bytes at an offset of the call's reply, whose whole length is the span. */
     PIECE,
     /** As PIECE, but lists ranges for the caller to read. With an offset, it may take its time. */
-    LENT
+    LEASED
   }
 
   private static final Type[] TYPES = Type.values();
@@ -113,11 +113,11 @@ public final class MessageHeader {
   public long memory;
   public long offset;
   public long span;
-  public int stamp;
+  public int generation;
 
   /** Returns the length of the message, wherever its bytes are. */
   public long messageBytes() {
-    return type == Type.LOAN || type == Type.STAGED ? span : length;
+    return type == Type.LEASE || type == Type.STAGED ? span : length;
   }
 
   /** Starts a new message, with no fields of the last one. */
@@ -131,7 +131,7 @@ public final class MessageHeader {
     memory = 0;
     offset = 0;
     span = 0;
-    stamp = 0;
+    generation = 0;
     return this;
   }
 
@@ -154,7 +154,7 @@ public final class MessageHeader {
     memory = other.memory;
     offset = other.offset;
     span = other.span;
-    stamp = other.stamp;
+    generation = other.generation;
     return this;
   }
 
@@ -174,7 +174,7 @@ public final class MessageHeader {
         .putLong(length)
         .putInt(epoch);
     if (namesMemory()) {
-      out.putLong(memory).putLong(offset).putLong(span).putInt(stamp);
+      out.putLong(memory).putLong(offset).putLong(span).putInt(generation);
     }
   }
 
@@ -207,7 +207,7 @@ public final class MessageHeader {
       memory = in.getLong();
       offset = in.getLong();
       span = in.getLong();
-      stamp = in.getInt();
+      generation = in.getInt();
     }
     if ((length | offset | span) < 0 || !mayCarryItsPayload()) {
       throw new IOException("A header is damaged: " + this);
@@ -241,7 +241,7 @@ public final class MessageHeader {
   }
 
   private boolean namesMemory() {
-    return type.compareTo(Type.LOAN) >= 0;
+    return type.compareTo(Type.LEASE) >= 0;
   }
 
   private static void expect(int bytes, int available) throws IOException {

@@ -39,7 +39,11 @@ final class ExposedRegion implements MemoryRegion {
   private long awaitedValue;
 
   ExposedRegion(
-      ExposedRegions regions, PeerSession session, MessageMatcher owner, long key, PooledBuffer memory) {
+      ExposedRegions regions,
+      PeerSession session,
+      MessageMatcher owner,
+      long key,
+      PooledBuffer memory) {
     this.regions = regions;
     this.session = session;
     this.owner = owner;

@@ -4,8 +4,8 @@ import static java.util.Objects.requireNonNull;
 
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.transport.internal.MemoryRegion;
-import io.busbar.transport.internal.link.MessageHeader;
 import io.busbar.transport.internal.link.Link;
+import io.busbar.transport.internal.link.MessageHeader;
 import io.busbar.transport.internal.peer.MessageMatcher;
 import io.busbar.transport.internal.peer.PeerSession;
 import java.nio.ByteBuffer;
@@ -69,7 +69,8 @@ public final class ExposedRegions {
     }
   }
 
-  public void onPut(MessageHeader header, @Nullable ByteBuffer payload, Link.@Nullable Offer offer) {
+  public void onPut(
+      MessageHeader header, @Nullable ByteBuffer payload, Link.@Nullable Offer offer) {
     ExposedRegion region = byKey.get(header.memory);
     if (region == null
         || region.isClosed()

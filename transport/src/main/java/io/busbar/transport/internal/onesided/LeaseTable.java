@@ -2,7 +2,7 @@ package io.busbar.transport.internal.onesided;
 
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.memory.internal.pool.SharedSegment;
-import io.busbar.transport.internal.Fallbacks;
+import io.busbar.transport.internal.FallbackListener;
 import io.busbar.transport.internal.peer.PeerSession;
 import java.util.function.IntSupplier;
 import org.jspecify.annotations.Nullable;
@@ -13,23 +13,23 @@ import org.slf4j.LoggerFactory;
  * What this process lends one peer to read where it lies. Guarded by the shard's lock.
  *
  * <p>A reader may be stopped for longer than its lender waits. So a lender that gives up changes
- * the reader's stamp in the segment before it reuses the memory, and a reader checks the stamp
- * after it has read.
+ * the reader's generation in the segment before it reuses the memory, and a reader checks the
+ * generation after it has read.
  */
 public final class LeaseTable {
   private static final Logger LOG = LoggerFactory.getLogger(LeaseTable.class);
 
   private final PeerSession session;
-  private final Fallbacks fallbacks;
+  private final FallbackListener fallbacks;
   private final IntSupplier nextReader;
 
-  /** Which stamp is the peer's, once it has had a loan. */
+  /** Which generation is the peer's, once it has had a lease. */
   private int reader = -1;
 
   private boolean refused;
 
-  /** {@code nextReader} counts the peers that this process has lent to. */
-  public LeaseTable(PeerSession session, Fallbacks fallbacks, IntSupplier nextReader) {
+  /** {@code nextReader} counts the peers that this process has leased to. */
+  public LeaseTable(PeerSession session, FallbackListener fallbacks, IntSupplier nextReader) {
     this.session = session;
     this.fallbacks = fallbacks;
     this.nextReader = nextReader;
@@ -46,22 +46,23 @@ public final class LeaseTable {
     SharedSegment segment = segmentOf(memory);
     if (segment != null) {
       long offset = memory.address() - segment.address();
-      return new LeasedRange(position, bytes, segment.name(), offset, stampIn(segment), new byte[0]);
+      return new LeasedRange(
+          position, bytes, segment.name(), offset, generationIn(segment), new byte[0]);
     }
     byte[] key = refused ? null : session.connection().keyOf(memory);
     return key == null ? null : new LeasedRange(position, bytes, 0, memory.address(), 0, key);
   }
 
-  /** The peer could not read what it was lent, and gets copies from now on. */
+  /** The peer could not read what it was leased, and gets copies from now on. */
   public void onRefusal() {
     if (!refused) {
-      fallbacks.warn(
+      fallbacks.onFallback(
           LOG, session.peer() + " cannot map this executor's memory, so Busbar copies to it.");
     }
     refused = true;
   }
 
-  /** Takes back lent memory without the peer's word. */
+  /** Takes back leased memory without the peer's word. */
   public void revoke(PooledBuffer memory) {
     SharedSegment segment = memory.slab().segment();
     if (segment != null && reader >= 0) {
@@ -75,15 +76,15 @@ public final class LeaseTable {
     return segment != null && mapsMemory() ? segment : null;
   }
 
-  int stampIn(SharedSegment segment) {
+  int generationIn(SharedSegment segment) {
     if (reader < 0) {
-      reader = Math.floorMod(nextReader.getAsInt(), SharedSegment.STAMPS);
+      reader = Math.floorMod(nextReader.getAsInt(), SharedSegment.GENERATIONS);
     }
-    return stampOf(segment, reader);
+    return generationOf(segment, reader);
   }
 
-  /** On the wire, the low bits of a stamp say whose it is. */
-  static int stampOf(SharedSegment segment, int reader) {
-    return segment.stamp(reader) * SharedSegment.STAMPS + reader;
+  /** On the wire, the low bits of a generation say whose it is. */
+  static int generationOf(SharedSegment segment, int reader) {
+    return segment.generation(reader) * SharedSegment.GENERATIONS + reader;
   }
 }

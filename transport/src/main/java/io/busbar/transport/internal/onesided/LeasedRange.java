@@ -6,19 +6,19 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * Bytes of a reply that stay in their owner's memory. A LENT message lists them, each as:
+ * Bytes of a reply that stay in their owner's memory. A LEASED message lists them, each as:
  *
  * <pre>
  *  0  position in the reply    4  length
  *  8  shared segment, or 0 for memory that a card reads
  * 16  offset in the segment, or else address
- * 24  stamp                   28  length of the key
+ * 24  generation                   28  length of the key
  * 32  the card's key
  * </pre>
  */
 @SuppressWarnings("ArrayRecordComponent") // Ranges are never compared.
 public record LeasedRange(
-    int position, int length, long segment, long offset, int stamp, byte[] key) {
+    int position, int length, long segment, long offset, int generation, byte[] key) {
   private static final int FIXED_BYTES = 32;
 
   public boolean isMapped() {
@@ -33,7 +33,7 @@ public record LeasedRange(
     ByteBuffer out = ByteBuffer.allocate(ranges.stream().mapToInt(LeasedRange::encodedBytes).sum());
     for (LeasedRange range : ranges) {
       out.putInt(range.position).putInt(range.length).putLong(range.segment).putLong(range.offset);
-      out.putInt(range.stamp).putInt(range.key.length).put(range.key);
+      out.putInt(range.generation).putInt(range.key.length).put(range.key);
     }
     return out.array();
   }

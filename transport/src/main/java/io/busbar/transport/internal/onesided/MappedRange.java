@@ -9,7 +9,7 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A range that a peer on this host has lent. It is opened and closed with the shard's lock held,
+ * A range that a peer on this host has leased. It is opened and closed with the shard's lock held,
  * and read without it. It may be opened again once it is closed.
  */
 @SuppressWarnings("NullAway.Init") // open() stands in for its constructor.
@@ -17,10 +17,11 @@ public final class MappedRange {
   private SegmentMappings.Mapping mapping;
   private long address;
   private long length;
-  private int stamp;
+  private int generation;
 
   /** Returns false, and stays closed, if the segment cannot be mapped. */
-  public boolean open(SegmentMappings mappings, long segment, long offset, long bytes, int lentStamp)
+  public boolean open(
+      SegmentMappings mappings, long segment, long offset, long bytes, int leasedGeneration)
       throws IOException {
     SegmentMappings.Mapping found = mappings.find(segment);
     if (found == null) {
@@ -28,7 +29,7 @@ public final class MappedRange {
     }
     address = found.addressOf(offset, bytes);
     length = bytes;
-    stamp = lentStamp;
+    generation = leasedGeneration;
     mapping = found;
     mapping.retain();
     return true;
@@ -72,7 +73,9 @@ public final class MappedRange {
   }
 
   boolean isIntact() {
-    return LeaseTable.stampOf(mapping.segment, Math.floorMod(stamp, SharedSegment.STAMPS)) == stamp;
+    return LeaseTable.generationOf(
+            mapping.segment, Math.floorMod(generation, SharedSegment.GENERATIONS))
+        == generation;
   }
 
   private void checkIntact() throws IOException {

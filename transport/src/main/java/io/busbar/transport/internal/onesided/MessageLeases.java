@@ -4,11 +4,11 @@ import io.busbar.memory.internal.cuda.Gpu;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.memory.internal.pool.SharedSegment;
 import io.busbar.transport.internal.TrafficCounters;
-import io.busbar.transport.internal.link.MessageHeader;
 import io.busbar.transport.internal.link.Link;
+import io.busbar.transport.internal.link.MessageHeader;
 import io.busbar.transport.internal.peer.PeerSession;
-import io.busbar.transport.internal.peer.SendRequest;
 import io.busbar.transport.internal.peer.SendQueue;
+import io.busbar.transport.internal.peer.SendRequest;
 import java.io.IOException;
 import java.util.ArrayDeque;
 import java.util.List;
@@ -26,11 +26,12 @@ public final class MessageLeases implements SendQueue.Detour {
   private final LeaseTable lender;
   private final SegmentMappings mappings;
   private final long minBytes;
-  private final Int2ObjectHashMap<SendRequest> lent = new Int2ObjectHashMap<>();
-  private final ArrayDeque<Loan> spares = new ArrayDeque<>();
+  private final Int2ObjectHashMap<SendRequest> leased = new Int2ObjectHashMap<>();
+  private final ArrayDeque<Lease> spares = new ArrayDeque<>();
 
   /** It lends messages of more than {@code minBytes}. */
-  public MessageLeases(PeerSession session, LeaseTable lender, SegmentMappings mappings, long minBytes) {
+  public MessageLeases(
+      PeerSession session, LeaseTable lender, SegmentMappings mappings, long minBytes) {
     this.session = session;
     this.lender = lender;
     this.mappings = mappings;
@@ -43,17 +44,17 @@ public final class MessageLeases implements SendQueue.Detour {
     if (segment == null) {
       return false;
     }
-    MessageHeader header = send.announceAs(MessageHeader.Type.LOAN);
+    MessageHeader header = send.announceAs(MessageHeader.Type.LEASE);
     header.memory = segment.name();
     header.offset = send.buffer().address() - segment.address();
-    header.stamp = lender.stampIn(segment);
-    lent.put(session.nextSequence(), send);
+    header.generation = lender.generationIn(segment);
+    leased.put(session.nextSequence(), send);
     session.tell(header);
     return true;
   }
 
   public void onReturn(MessageHeader header) throws IOException {
-    SendRequest send = lent.remove((int) header.tag);
+    SendRequest send = leased.remove((int) header.tag);
     if (send == null) {
       throw new IOException("it returned a message that it had not been lent");
     }
@@ -65,13 +66,14 @@ public final class MessageLeases implements SendQueue.Detour {
     }
   }
 
-  /** Returns a loan as an offer; or asks for a copy, and returns null. */
-  public Link.@Nullable Offer onLoan(MessageHeader header) throws IOException {
-    Loan loan = spares.isEmpty() ? new Loan() : spares.removeLast();
+  /** Returns a lease as an offer; or asks for a copy, and returns null. */
+  public Link.@Nullable Offer onLease(MessageHeader header) throws IOException {
+    Lease lease = spares.isEmpty() ? new Lease() : spares.removeLast();
     if (session.connection().sharesMemory()
-        && loan.range.open(mappings, header.memory, header.offset, header.span, header.stamp)) {
-      loan.header.set(header);
-      return loan;
+        && lease.range.open(
+            mappings, header.memory, header.offset, header.span, header.generation)) {
+      lease.header.set(header);
+      return lease;
     }
     MessageHeader refusal = session.header(MessageHeader.Type.RETURN, header.sequence);
     refusal.labelFirst = 1;
@@ -79,10 +81,10 @@ public final class MessageLeases implements SendQueue.Detour {
     return null;
   }
 
-  /** Takes back what has been lent. */
+  /** Takes back what has been leased. */
   public void onDisconnected(Throwable cause) {
-    List<SendRequest> sends = List.copyOf(lent.values());
-    lent.clear();
+    List<SendRequest> sends = List.copyOf(leased.values());
+    leased.clear();
     for (SendRequest send : sends) {
       lender.revoke(send.buffer());
       send.complete("", cause);
@@ -90,7 +92,7 @@ public final class MessageLeases implements SendQueue.Detour {
   }
 
   @SuppressWarnings("NullAway.Init") // pull() sets what run() needs, so that it makes no garbage.
-  private final class Loan implements Link.Offer, Runnable {
+  private final class Lease implements Link.Offer, Runnable {
     private final MessageHeader header = new MessageHeader();
     private final MappedRange range = new MappedRange();
     private PooledBuffer target;

@@ -4,8 +4,8 @@ import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.transport.internal.IncomingMessage;
 import io.busbar.transport.internal.MemoryRegion;
 import io.busbar.transport.internal.TrafficCounters;
-import io.busbar.transport.internal.link.MessageHeader;
 import io.busbar.transport.internal.link.Link;
+import io.busbar.transport.internal.link.MessageHeader;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
@@ -40,7 +40,11 @@ public final class MessageMatcher {
   private @Nullable IOException refusal;
 
   /** The sends of an urgent inbox go past the cap on those in flight, which may wait for them. */
-  public MessageMatcher(String purpose, TrafficCounters traffic, boolean urgent, UnexpectedMessage.Spares spareMessages) {
+  public MessageMatcher(
+      String purpose,
+      TrafficCounters traffic,
+      boolean urgent,
+      UnexpectedMessage.Spares spareMessages) {
     this.purpose = purpose;
     this.traffic = traffic;
     this.urgent = urgent;
@@ -49,7 +53,12 @@ public final class MessageMatcher {
 
   /** Returns a send that has yet to be queued; one that has failed, if this inbox is closed. */
   public SendRequest newSend(
-      SendQueue to, MessageHeader.Type type, long tag, PooledBuffer payload, long offset, long bytes) {
+      SendQueue to,
+      MessageHeader.Type type,
+      long tag,
+      PooledBuffer payload,
+      long offset,
+      long bytes) {
     SendRequest send = spareSends.isEmpty() ? new SendRequest(this) : spareSends.removeLast();
     send.begin(to, type, tag, payload, offset, bytes);
     if (refusal != null) {
@@ -60,7 +69,8 @@ public final class MessageMatcher {
 
   public IncomingMessage receive(
       PeerSession from, long tag, PooledBuffer target, long offset, long bytes, boolean borrows) {
-    ReceiveRequest receive = spareReceives.isEmpty() ? new ReceiveRequest(this) : spareReceives.removeLast();
+    ReceiveRequest receive =
+        spareReceives.isEmpty() ? new ReceiveRequest(this) : spareReceives.removeLast();
     receive.begin(from, tag, target, offset, bytes, borrows);
     if (refusal != null) {
       receive.abort(refusal);
@@ -80,7 +90,10 @@ public final class MessageMatcher {
 
   /** Takes a message that has either a payload or an offer. */
   public void deliver(
-      CreditFlowControl from, MessageHeader header, @Nullable ByteBuffer payload, Link.@Nullable Offer offer)
+      CreditFlowControl from,
+      MessageHeader header,
+      @Nullable ByteBuffer payload,
+      Link.@Nullable Offer offer)
       throws IOException {
     for (int i = 0; i < receives.size(); i++) {
       if (receives.get(i).wants(header)) {

@@ -6,8 +6,8 @@ import io.busbar.memory.MemoryKind;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.transport.internal.Peer;
 import io.busbar.transport.internal.TransportOptions;
-import io.busbar.transport.internal.link.MessageHeader;
 import io.busbar.transport.internal.link.Link;
+import io.busbar.transport.internal.link.MessageHeader;
 import io.busbar.transport.internal.progress.ProgressWorker;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
@@ -36,7 +36,7 @@ public final class PeerSession {
   public interface Listener {
     void onConnected();
 
-    /** Comes before any transfer's caller hears of it, so that loans can be taken back first. */
+    /** Comes before any transfer's caller hears of it, so that leases can be taken back first. */
     void onDisconnected(Throwable cause);
   }
 
@@ -173,7 +173,11 @@ public final class PeerSession {
   }
 
   public void sendFile(
-      MessageHeader header, FileChannel file, long position, int bytes, Link.Completion completion) {
+      MessageHeader header,
+      FileChannel file,
+      long position,
+      int bytes,
+      Link.Completion completion) {
     connection().sendFile(address(header, MemoryKind.HOST, bytes), file, position, completion);
   }
 
@@ -309,7 +313,8 @@ public final class PeerSession {
     if (whyNotFaster != null) {
       options
           .fallbacks()
-          .warn(LOG, "Busbar reaches " + peer + " over " + link.name() + ": " + whyNotFaster + ".");
+          .onFallback(
+              LOG, "Busbar reaches " + peer + " over " + link.name() + ": " + whyNotFaster + ".");
       whyNotFaster = null;
     }
     listener.onConnected();

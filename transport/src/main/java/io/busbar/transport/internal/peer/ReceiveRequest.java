@@ -7,8 +7,8 @@ import io.busbar.memory.internal.cuda.Gpu;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.transport.internal.IncomingMessage;
 import io.busbar.transport.internal.MessageLabel;
-import io.busbar.transport.internal.link.MessageHeader;
 import io.busbar.transport.internal.link.Link;
+import io.busbar.transport.internal.link.MessageHeader;
 import io.busbar.transport.internal.progress.ProgressWorker;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -78,12 +78,12 @@ final class ReceiveRequest extends PeerTransfer implements IncomingMessage {
     ProgressWorker worker = session().worker();
     worker.lock();
     try {
-      Link.Offer lent = borrowed;
+      Link.Offer leased = borrowed;
       borrowed = null;
       mayBorrow = false; // Nobody is left to give back what it might yet borrow.
-      boolean intact = lent == null || lent.isIntact();
-      if (lent != null) {
-        lent.discard();
+      boolean intact = leased == null || leased.isIntact();
+      if (leased != null) {
+        leased.discard();
       }
       if (state == State.ENDED) {
         owner.reuse(this);
@@ -134,7 +134,11 @@ final class ReceiveRequest extends PeerTransfer implements IncomingMessage {
   }
 
   /** Takes a message that has either a payload or an offer. It has left its inbox. */
-  void match(CreditFlowControl from, MessageHeader header, @Nullable ByteBuffer payload, Link.@Nullable Offer offer) {
+  void match(
+      CreditFlowControl from,
+      MessageHeader header,
+      @Nullable ByteBuffer payload,
+      Link.@Nullable Offer offer) {
     labelFirst = header.labelFirst;
     labelSecond = header.labelSecond;
     length = header.messageBytes();

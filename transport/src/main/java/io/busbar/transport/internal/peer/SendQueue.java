@@ -8,8 +8,8 @@ import java.util.ArrayDeque;
 /**
  * The messages to one peer, and which way each goes. Guarded by the shard's lock.
  *
- * <p>Small messages go eagerly while there is {@link CreditFlowControl}. All others wait for their receive,
- * which slows a sender to its receiver's pace without letting one mailbox's backlog block
+ * <p>Small messages go eagerly while there is {@link CreditFlowControl}. All others wait for their
+ * receive, which slows a sender to its receiver's pace without letting one mailbox's backlog block
  * another's.
  */
 public final class SendQueue {
@@ -34,7 +34,8 @@ public final class SendQueue {
   private int inFlight;
   private boolean flushing;
 
-  public SendQueue(PeerSession session, CreditFlowControl credit, long eagerBytes, Detour... detours) {
+  public SendQueue(
+      PeerSession session, CreditFlowControl credit, long eagerBytes, Detour... detours) {
     this.session = session;
     this.credit = credit;
     this.eagerBytes = eagerBytes;

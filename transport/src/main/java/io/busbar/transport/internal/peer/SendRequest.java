@@ -2,8 +2,8 @@ package io.busbar.transport.internal.peer;
 
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.transport.internal.OutgoingMessage;
-import io.busbar.transport.internal.link.MessageHeader;
 import io.busbar.transport.internal.link.Link;
+import io.busbar.transport.internal.link.MessageHeader;
 import io.busbar.transport.internal.progress.ProgressWorker;
 import java.io.IOException;
 import org.jspecify.annotations.Nullable;
@@ -126,7 +126,12 @@ public final class SendRequest extends PeerTransfer implements OutgoingMessage {
   }
 
   void begin(
-      SendQueue to, MessageHeader.Type type, long tag, PooledBuffer memory, long offset, long bytes) {
+      SendQueue to,
+      MessageHeader.Type type,
+      long tag,
+      PooledBuffer memory,
+      long offset,
+      long bytes) {
     buffer = memory.sliceInto(buffer, offset, bytes);
     header.reset(type, tag);
     queue = to;

@@ -99,12 +99,12 @@ public final class IncomingReply implements RpcReply {
     return buffer.slice(position, bytes);
   }
 
-  /** Takes over a loan, until this is closed. */
-  void keep(LeasedReplyRanges loan) throws IOException {
+  /** Takes over a lease, until this is closed. */
+  void keep(LeasedReplyRanges lease) throws IOException {
     if (kept != null) {
       throw new IOException("it lent a reply twice");
     }
-    kept = loan;
+    kept = lease;
   }
 
   private PooledBuffer stored() {

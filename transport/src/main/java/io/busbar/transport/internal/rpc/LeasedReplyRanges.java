@@ -3,8 +3,8 @@ package io.busbar.transport.internal.rpc;
 import static java.util.Objects.requireNonNull;
 
 import io.busbar.memory.internal.pool.PooledBuffer;
-import io.busbar.transport.internal.link.MessageHeader;
 import io.busbar.transport.internal.link.Link;
+import io.busbar.transport.internal.link.MessageHeader;
 import io.busbar.transport.internal.onesided.LeasedRange;
 import io.busbar.transport.internal.onesided.MappedRange;
 import io.busbar.transport.internal.onesided.SegmentMappings;
@@ -16,7 +16,7 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The ranges of one reply that its sender has lent: in mapped memory, or for a card to read.
+ * The ranges of one reply that its sender has leased: in mapped memory, or for a card to read.
  * Guarded by the shard's lock, except where a method says otherwise.
  */
 final class LeasedReplyRanges {
@@ -48,12 +48,17 @@ final class LeasedReplyRanges {
   boolean open(SegmentMappings mappings) throws IOException {
     try {
       for (int i = 0; i < positions.length; i++) {
-        LeasedRange lent = ranges.get(i);
+        LeasedRange leased = ranges.get(i);
         var range = new MappedRange();
-        if (!lent.isMapped()) {
-          remote[i] = session.connection().reach(lent.key(), lent.offset());
+        if (!leased.isMapped()) {
+          remote[i] = session.connection().reach(leased.key(), leased.offset());
         } else if (session.connection().sharesMemory()
-            && range.open(mappings, lent.segment(), lent.offset(), lent.length(), lent.stamp())) {
+            && range.open(
+                mappings,
+                leased.segment(),
+                leased.offset(),
+                leased.length(),
+                leased.generation())) {
           mapped[i] = range;
         }
         if (mapped[i] == null && remote[i] == null) {

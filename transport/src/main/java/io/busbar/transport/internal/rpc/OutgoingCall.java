@@ -3,11 +3,11 @@ package io.busbar.transport.internal.rpc;
 import static java.util.Objects.requireNonNull;
 
 import io.busbar.memory.internal.pool.PooledBuffer;
-import io.busbar.transport.internal.RpcCall;
 import io.busbar.transport.internal.MessageLabel;
+import io.busbar.transport.internal.RpcCall;
 import io.busbar.transport.internal.RpcReply;
-import io.busbar.transport.internal.link.MessageHeader;
 import io.busbar.transport.internal.link.Link;
+import io.busbar.transport.internal.link.MessageHeader;
 import io.busbar.transport.internal.peer.PeerSession;
 import io.busbar.transport.internal.peer.PeerTransfer;
 import java.io.IOException;
@@ -23,7 +23,7 @@ final class OutgoingCall extends PeerTransfer implements RpcCall {
   private enum State {
     /** It waits for a connection, which may be on any link. */
     UNSENT,
-    /** The reply comes, in pieces and loans, in any order. */
+    /** The reply comes, in pieces and leases, in any order. */
     SENT,
     /** The reply is whole, and is still this call's to close. */
     ANSWERED,
@@ -137,31 +137,31 @@ final class OutgoingCall extends PeerTransfer implements RpcCall {
     }
   }
 
-  void onLent(MessageHeader header, LeasedReplyRanges loan) throws IOException {
-    boolean stays = header.offset != 0 && loan.areAllMapped();
+  void onLeased(MessageHeader header, LeasedReplyRanges lease) throws IOException {
+    boolean stays = header.offset != 0 && lease.areAllMapped();
     PooledBuffer target;
     try {
-      reply.expect(header, 0, loan.bytes());
+      reply.expect(header, 0, lease.bytes());
       if (stays) {
-        reply.keep(loan);
-        onArrival(loan.bytes(), null);
+        reply.keep(lease);
+        onArrival(lease.bytes(), null);
         return;
       }
       target = reply.slice(0, header.span);
     } catch (IOException | RuntimeException e) {
-      loan.giveBack(ReadOutcome.DONE);
+      lease.giveBack(ReadOutcome.DONE);
       throw e;
     }
-    loan.copyTo(
+    lease.copyTo(
         target,
         failure -> {
           target.close();
-          if (failure != null || loan.areAllMapped()) {
-            loan.giveBack(ReadOutcome.DONE);
-            onArrival(loan.bytes(), failure);
+          if (failure != null || lease.areAllMapped()) {
+            lease.giveBack(ReadOutcome.DONE);
+            onArrival(lease.bytes(), failure);
           } else {
-            unconfirmedBytes = loan.bytes();
-            loan.giveBack(ReadOutcome.DONE_UNCHECKED);
+            unconfirmedBytes = lease.bytes();
+            lease.giveBack(ReadOutcome.DONE_UNCHECKED);
           }
         });
   }

@@ -7,8 +7,8 @@ import io.busbar.transport.internal.RpcReplyPart;
 import io.busbar.transport.internal.TrafficCounters;
 import io.busbar.transport.internal.Transport;
 import io.busbar.transport.internal.TransportOptions;
-import io.busbar.transport.internal.link.MessageHeader;
 import io.busbar.transport.internal.link.Link;
+import io.busbar.transport.internal.link.MessageHeader;
 import io.busbar.transport.internal.onesided.LeaseTable;
 import io.busbar.transport.internal.onesided.LeasedRange;
 import io.busbar.transport.internal.peer.PeerSession;
@@ -19,17 +19,17 @@ import java.util.List;
 import java.util.function.ObjLongConsumer;
 
 /**
- * A reply on its way out. Memory that the caller can read by itself is lent, and the rest goes in
+ * A reply on its way out. Memory that the caller can read by itself is leased, and the rest goes in
  * pieces. These need no credit, as the caller has room for them. Guarded by the shard's lock.
  *
  * <p>Its state is how many holds there are on the parts: one for each piece on the link, and one
- * for the loan. When the last has gone, the service gets the parts back.
+ * for the lease. When the last has gone, the service gets the parts back.
  */
 final class OutgoingReply extends PeerTransfer {
-  /** What the list of lent ranges may take. */
+  /** What the list of leased ranges may take. */
   private static final int MAX_LIST_BYTES = Transport.MAX_REQUEST_BYTES;
 
-  private record Loan(LeasedRange range, PooledBuffer memory) {}
+  private record Lease(LeasedRange range, PooledBuffer memory) {}
 
   private final LeaseTable lender;
   private final long call;
@@ -40,7 +40,7 @@ final class OutgoingReply extends PeerTransfer {
   private final long generation;
   private final String path;
   private final int streamPieceBytes;
-  private final List<Loan> loans = new ArrayList<>();
+  private final List<Lease> leases = new ArrayList<>();
   private int holds = 1;
 
   OutgoingReply(
@@ -63,7 +63,7 @@ final class OutgoingReply extends PeerTransfer {
     begin(session);
   }
 
-  /** {@code onLend} runs just before ranges are lent, if any are. */
+  /** {@code onLend} runs just before ranges are leased, if any are. */
   void send(List<RpcReplyPart> parts, boolean mayLend, boolean mayStay, Runnable onLend) {
     int position = 0;
     int listBytes = 0;
@@ -74,7 +74,7 @@ final class OutgoingReply extends PeerTransfer {
         LeasedRange range = mayLend ? lender.describe(position, memory.buffer()) : null;
         listBytes += range == null ? 0 : range.encodedBytes();
         if (range != null && listBytes <= MAX_LIST_BYTES) {
-          loans.add(new Loan(range, memory.buffer()));
+          leases.add(new Lease(range, memory.buffer()));
         } else {
           push(position, memory.buffer());
         }
@@ -83,13 +83,13 @@ final class OutgoingReply extends PeerTransfer {
     }
     if (length == 0) {
       session().tell(header(MessageHeader.Type.PIECE, 0));
-    } else if (!loans.isEmpty() && isWanted()) {
+    } else if (!leases.isEmpty() && isWanted()) {
       holds++;
       onLend.run();
       session()
           .tell(
-              header(MessageHeader.Type.LENT, mayStay ? 1 : 0),
-              LeasedRange.encode(loans.stream().map(Loan::range).toList()));
+              header(MessageHeader.Type.LEASED, mayStay ? 1 : 0),
+              LeasedRange.encode(leases.stream().map(Lease::range).toList()));
     }
     letGo();
   }
@@ -97,11 +97,12 @@ final class OutgoingReply extends PeerTransfer {
   void onRead(long outcome) {
     if (outcome == ReadOutcome.OUT_OF_REACH) {
       lender.onRefusal();
-      loans.forEach(loan -> push(loan.range.position(), loan.memory));
+      leases.forEach(lease -> push(lease.range.position(), lease.memory));
     } else {
-      for (Loan loan : loans) {
+      for (Lease lease : leases) {
         traffic.accept(
-            loan.range.isMapped() ? TrafficCounters.MAPPED : path + TrafficCounters.ONE_SIDED, loan.range.length());
+            lease.range.isMapped() ? TrafficCounters.MAPPED : path + TrafficCounters.ONE_SIDED,
+            lease.range.length());
       }
       if (outcome == ReadOutcome.DONE_UNCHECKED) {
         session().tell(MessageHeader.Type.CONFIRM, call);
@@ -110,9 +111,9 @@ final class OutgoingReply extends PeerTransfer {
     letGo();
   }
 
-  /** Ends the loan without the caller's word. */
+  /** Ends the lease without the caller's word. */
   void revoke() {
-    loans.forEach(loan -> lender.revoke(loan.memory));
+    leases.forEach(lease -> lender.revoke(lease.memory));
     letGo();
   }
 

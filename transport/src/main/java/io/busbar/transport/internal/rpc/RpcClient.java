@@ -1,8 +1,8 @@
 package io.busbar.transport.internal.rpc;
 
 import io.busbar.transport.internal.RpcCall;
-import io.busbar.transport.internal.link.MessageHeader;
 import io.busbar.transport.internal.link.Link;
+import io.busbar.transport.internal.link.MessageHeader;
 import io.busbar.transport.internal.onesided.LeasedRange;
 import io.busbar.transport.internal.onesided.SegmentMappings;
 import io.busbar.transport.internal.peer.PeerSession;
@@ -62,7 +62,8 @@ public final class RpcClient {
     }
   }
 
-  public void onPiece(MessageHeader header, @Nullable ByteBuffer payload, Link.@Nullable Offer offer)
+  public void onPiece(
+      MessageHeader header, @Nullable ByteBuffer payload, Link.@Nullable Offer offer)
       throws IOException {
     OutgoingCall call = open.get(header.tag);
     if (call != null) {
@@ -73,16 +74,16 @@ public final class RpcClient {
     }
   }
 
-  public void onLent(MessageHeader header, ByteBuffer payload) throws IOException {
+  public void onLeased(MessageHeader header, ByteBuffer payload) throws IOException {
     List<LeasedRange> ranges = LeasedRange.decode(payload, header.span);
     OutgoingCall call = open.get(header.tag);
-    var loan = new LeasedReplyRanges(session, header.tag, ranges);
+    var lease = new LeasedReplyRanges(session, header.tag, ranges);
     if (call == null) {
-      loan.giveBack(ReadOutcome.DONE);
-    } else if (loan.open(mappings)) {
-      call.onLent(header, loan);
+      lease.giveBack(ReadOutcome.DONE);
+    } else if (lease.open(mappings)) {
+      call.onLeased(header, lease);
     } else {
-      loan.giveBack(ReadOutcome.OUT_OF_REACH);
+      lease.giveBack(ReadOutcome.OUT_OF_REACH);
     }
   }
 

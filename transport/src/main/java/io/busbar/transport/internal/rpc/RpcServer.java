@@ -5,8 +5,8 @@ import io.busbar.transport.internal.Peer;
 import io.busbar.transport.internal.RpcReplyPart;
 import io.busbar.transport.internal.RpcRequest;
 import io.busbar.transport.internal.TrafficCounters;
-import io.busbar.transport.internal.link.MessageHeader;
 import io.busbar.transport.internal.link.Link;
+import io.busbar.transport.internal.link.MessageHeader;
 import io.busbar.transport.internal.onesided.LeaseTable;
 import io.busbar.transport.internal.peer.PeerSession;
 import java.io.IOException;
@@ -26,19 +26,23 @@ public final class RpcServer {
   private final RpcServices services;
   private final LeaseTable lender;
   private final TrafficCounters traffic;
-  private final long minLoanBytes;
+  private final long minLeaseBytes;
 
   /** The replies whose ranges the peer has, by call. The services bound them. */
   private final Long2ObjectHashMap<OutgoingReply> lending = new Long2ObjectHashMap<>();
 
-  /** Replies of up to {@code minLoanBytes} are sent, even where they could be lent. */
+  /** Replies of up to {@code minLeaseBytes} are sent, even where they could be leased. */
   public RpcServer(
-      PeerSession session, RpcServices services, LeaseTable lender, TrafficCounters traffic, long minLoanBytes) {
+      PeerSession session,
+      RpcServices services,
+      LeaseTable lender,
+      TrafficCounters traffic,
+      long minLeaseBytes) {
     this.session = session;
     this.services = services;
     this.lender = lender;
     this.traffic = traffic;
-    this.minLoanBytes = minLoanBytes;
+    this.minLeaseBytes = minLeaseBytes;
   }
 
   public void onRequest(MessageHeader header, ByteBuffer payload) {
@@ -61,7 +65,7 @@ public final class RpcServer {
     reply.onRead(header.labelFirst);
   }
 
-  /** Takes back what has been lent. */
+  /** Takes back what has been leased. */
   public void onDisconnected() {
     List<OutgoingReply> replies = List.copyOf(lending.values());
     lending.clear();
@@ -112,7 +116,8 @@ public final class RpcServer {
     }
 
     @Override
-    public void reply(MessageLabel label, List<RpcReplyPart> parts, boolean mayStay, Runnable onEnd) {
+    public void reply(
+        MessageLabel label, List<RpcReplyPart> parts, boolean mayStay, Runnable onEnd) {
       long length = parts.stream().mapToLong(RpcReplyPart::length).sum();
       if (length > roomBytes || parts.size() > MAX_PARTS) {
         throw new IllegalArgumentException(
@@ -142,7 +147,7 @@ public final class RpcServer {
                           counter.accept(path, count);
                         },
                         onEnd);
-                reply.send(parts, length > minLoanBytes, mayStay, () -> lending.put(call, reply));
+                reply.send(parts, length > minLeaseBytes, mayStay, () -> lending.put(call, reply));
               });
     }
 

@@ -5,20 +5,20 @@ import static java.util.Objects.requireNonNull;
 import io.busbar.transport.internal.Mailbox;
 import io.busbar.transport.internal.Peer;
 import io.busbar.transport.internal.TransportOptions;
-import io.busbar.transport.internal.rpc.RpcServer;
-import io.busbar.transport.internal.rpc.RpcClient;
-import io.busbar.transport.internal.link.MessageHeader;
 import io.busbar.transport.internal.link.Link;
+import io.busbar.transport.internal.link.MessageHeader;
 import io.busbar.transport.internal.onesided.ExposedRegions;
 import io.busbar.transport.internal.onesided.LeaseTable;
-import io.busbar.transport.internal.onesided.SegmentMappings;
 import io.busbar.transport.internal.onesided.MessageLeases;
 import io.busbar.transport.internal.onesided.RegionWriter;
+import io.busbar.transport.internal.onesided.SegmentMappings;
 import io.busbar.transport.internal.peer.CreditFlowControl;
 import io.busbar.transport.internal.peer.MessageMatcher;
 import io.busbar.transport.internal.peer.PeerSession;
 import io.busbar.transport.internal.peer.SendQueue;
 import io.busbar.transport.internal.progress.ProgressWorker;
+import io.busbar.transport.internal.rpc.RpcClient;
+import io.busbar.transport.internal.rpc.RpcServer;
 import io.busbar.transport.internal.staging.StagedMessages;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -35,7 +35,7 @@ final class Route implements PeerSession.Listener {
   private final PeerSession session;
   private final CreditFlowControl credit;
   private final SendQueue sends;
-  private final MessageLeases loans;
+  private final MessageLeases leases;
   private final StagedMessages staged;
   private final ExposedRegions regions;
   private final RegionWriter regionWriter;
@@ -63,20 +63,20 @@ final class Route implements PeerSession.Listener {
     session = new PeerSession(worker, options, commons.control, peer, links, history, this);
     credit = new CreditFlowControl(session, commons.creditBudget);
     var lender = new LeaseTable(session, options.fallbacks(), commons.readers::getAndIncrement);
-    loans = new MessageLeases(session, lender, mappings, options.thresholds().loanBytes());
+    leases = new MessageLeases(session, lender, mappings, options.thresholds().leaseBytes());
     staged =
         new StagedMessages(
             session,
             commons.stagingThreads,
             newChunkMailbox,
             () -> !isSelf && (options.alwaysStages() || !session.connection().movesDeviceMemory()));
-    sends = new SendQueue(session, credit, options.thresholds().eagerBytes(), staged, loans);
+    sends = new SendQueue(session, credit, options.thresholds().eagerBytes(), staged, leases);
     regions = new ExposedRegions(session);
     regionWriter = new RegionWriter(session, sends, mappings);
     caller = new RpcClient(session, mappings);
     callee =
         new RpcServer(
-            session, commons.services, lender, commons.traffic, options.thresholds().loanBytes());
+            session, commons.services, lender, commons.traffic, options.thresholds().leaseBytes());
     usedNanos = commons.nowNanos();
   }
 
@@ -89,7 +89,7 @@ final class Route implements PeerSession.Listener {
   @Override
   public void onDisconnected(Throwable cause) {
     credit.onDisconnected();
-    loans.onDisconnected(cause);
+    leases.onDisconnected(cause);
     staged.onDisconnected(cause);
     regionWriter.onDisconnected();
     callee.onDisconnected();
@@ -117,7 +117,8 @@ final class Route implements PeerSession.Listener {
   }
 
   /** Takes a message that has either a payload or an offer. */
-  void accept(Link link, MessageHeader header, @Nullable ByteBuffer payload, Link.@Nullable Offer offer)
+  void accept(
+      Link link, MessageHeader header, @Nullable ByteBuffer payload, Link.@Nullable Offer offer)
       throws IOException {
     if (session.admit(link, header)) {
       dispatch(header, payload, offer);
@@ -143,7 +144,8 @@ final class Route implements PeerSession.Listener {
     return usedNanos;
   }
 
-  private void dispatch(MessageHeader header, @Nullable ByteBuffer payload, Link.@Nullable Offer offer)
+  private void dispatch(
+      MessageHeader header, @Nullable ByteBuffer payload, Link.@Nullable Offer offer)
       throws IOException {
     used |= header.type != MessageHeader.Type.PING && header.type != MessageHeader.Type.PONG;
     switch (header.type) {
@@ -151,13 +153,13 @@ final class Route implements PeerSession.Listener {
       case DATA -> deliver(header, payload, offer);
       case WINDOW -> credit.onWindow();
       case CREDIT -> credit.onCredit(header.tag);
-      case LOAN -> {
-        Link.Offer loan = loans.onLoan(header);
-        if (loan != null) {
-          deliver(header, null, loan);
+      case LEASE -> {
+        Link.Offer lease = leases.onLease(header);
+        if (lease != null) {
+          deliver(header, null, lease);
         }
       }
-      case RETURN -> loans.onReturn(header);
+      case RETURN -> leases.onReturn(header);
       case STAGED -> deliver(header, null, staged.onOffer(header));
       case ACCEPT -> staged.onAccept(header);
       case PUT -> regions.onPut(header, payload, offer);
@@ -168,13 +170,14 @@ final class Route implements PeerSession.Listener {
       case REQUEST -> callee.onRequest(header, requireNonNull(payload));
       case NO_SERVICE -> caller.onNoService(header);
       case PIECE -> caller.onPiece(header, payload, offer);
-      case LENT -> caller.onLent(header, requireNonNull(payload));
+      case LEASED -> caller.onLeased(header, requireNonNull(payload));
       case READ -> callee.onRead(header);
       case CONFIRM -> caller.onConfirm(header);
     }
   }
 
-  private void deliver(MessageHeader header, @Nullable ByteBuffer payload, Link.@Nullable Offer offer)
+  private void deliver(
+      MessageHeader header, @Nullable ByteBuffer payload, Link.@Nullable Offer offer)
       throws IOException {
     MessageMatcher inbox = inboxes.apply(header.mailbox);
     if (inbox != null) {

@@ -3,17 +3,17 @@ package io.busbar.transport.internal.shard;
 import io.busbar.memory.MemoryKind;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.transport.internal.IncomingMessage;
-import io.busbar.transport.internal.MessageLabel;
 import io.busbar.transport.internal.Mailbox;
+import io.busbar.transport.internal.MemoryRegion;
+import io.busbar.transport.internal.MessageLabel;
 import io.busbar.transport.internal.OutgoingMessage;
 import io.busbar.transport.internal.Peer;
-import io.busbar.transport.internal.MemoryRegion;
-import io.busbar.transport.internal.link.MessageHeader;
 import io.busbar.transport.internal.link.Link;
+import io.busbar.transport.internal.link.MessageHeader;
 import io.busbar.transport.internal.peer.MessageMatcher;
 import io.busbar.transport.internal.peer.PeerSession;
-import io.busbar.transport.internal.peer.SendRequest;
 import io.busbar.transport.internal.peer.SendQueue;
+import io.busbar.transport.internal.peer.SendRequest;
 import java.io.IOException;
 import java.util.List;
 
@@ -29,7 +29,8 @@ final class ShardedMailbox implements Mailbox {
   private final MessageMatcher[] inboxes;
 
   /** Given one of several shards, it serves that shard's peers alone, and takes no other's lock. */
-  ShardedMailbox(TransportContext commons, List<TransportShard> shards, String purpose, boolean urgent) {
+  ShardedMailbox(
+      TransportContext commons, List<TransportShard> shards, String purpose, boolean urgent) {
     id = commons.mailboxes.incrementAndGet();
     openedNanos = commons.nowNanos();
     this.shards = shards.toArray(TransportShard[]::new);
@@ -51,13 +52,20 @@ final class ShardedMailbox implements Mailbox {
 
   @Override
   public OutgoingMessage send(
-      Peer to, long mailbox, long tag, MessageLabel label, PooledBuffer payload, long offset, long bytes) {
+      Peer to,
+      long mailbox,
+      long tag,
+      MessageLabel label,
+      PooledBuffer payload,
+      long offset,
+      long bytes) {
     payload.awaitReadable();
     int index = indexOf(to);
     TransportShard shard = lock(index);
     try {
       SendQueue queue = shard.routes().to(to).sends();
-      SendRequest send = inboxes[index].newSend(queue, MessageHeader.Type.DATA, tag, payload, offset, bytes);
+      SendRequest send =
+          inboxes[index].newSend(queue, MessageHeader.Type.DATA, tag, payload, offset, bytes);
       send.header().mailbox = mailbox;
       send.header().labelFirst = label.first();
       send.header().labelSecond = label.second();
@@ -69,7 +77,8 @@ final class ShardedMailbox implements Mailbox {
   }
 
   @Override
-  public IncomingMessage receive(Peer from, long tag, PooledBuffer target, long offset, long bytes) {
+  public IncomingMessage receive(
+      Peer from, long tag, PooledBuffer target, long offset, long bytes) {
     return receive(from, tag, target, offset, bytes, false);
   }
 
@@ -85,7 +94,11 @@ final class ShardedMailbox implements Mailbox {
     int index = indexOf(to);
     TransportShard shard = lock(index);
     try {
-      return shard.routes().to(to).regions().add(inboxes[index], MemoryRegion.key(id, number), memory);
+      return shard
+          .routes()
+          .to(to)
+          .regions()
+          .add(inboxes[index], MemoryRegion.key(id, number), memory);
     } finally {
       shard.worker().unlock();
     }
@@ -112,7 +125,8 @@ final class ShardedMailbox implements Mailbox {
     TransportShard shard = lock(index);
     try {
       Route route = shard.routes().to(to);
-      SendRequest put = inboxes[index].newSend(route.sends(), MessageHeader.Type.PUT, 0, source, 0, bytes);
+      SendRequest put =
+          inboxes[index].newSend(route.sends(), MessageHeader.Type.PUT, 0, source, 0, bytes);
       route.regionWriter().put(put, region, offset, signalOffset, value);
       return put;
     } finally {

@@ -1,16 +1,16 @@
 package io.busbar.transport.internal.shard;
 
 import io.busbar.memory.internal.pool.BufferPool;
-import io.busbar.transport.internal.RpcCall;
 import io.busbar.transport.internal.Mailbox;
 import io.busbar.transport.internal.Peer;
+import io.busbar.transport.internal.RpcCall;
 import io.busbar.transport.internal.RpcRequest;
 import io.busbar.transport.internal.TrafficCounters;
 import io.busbar.transport.internal.Transport;
 import io.busbar.transport.internal.TransportOptions;
-import io.busbar.transport.internal.rpc.IncomingReply;
 import io.busbar.transport.internal.link.Link;
 import io.busbar.transport.internal.progress.ProgressWorkerGroup;
+import io.busbar.transport.internal.rpc.IncomingReply;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -62,7 +62,12 @@ public final class ShardedTransport implements Transport {
 
   @Override
   public RpcCall call(
-      Peer to, int service, byte[] request, int maxReplyBytes, BufferPool memory, RpcCall.Listener onEnd) {
+      Peer to,
+      int service,
+      byte[] request,
+      int maxReplyBytes,
+      BufferPool memory,
+      RpcCall.Listener onEnd) {
     if (request.length > MAX_REQUEST_BYTES) {
       throw new IllegalArgumentException("A request is at most " + MAX_REQUEST_BYTES + " bytes.");
     }

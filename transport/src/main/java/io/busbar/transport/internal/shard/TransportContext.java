@@ -2,11 +2,11 @@ package io.busbar.transport.internal.shard;
 
 import io.busbar.transport.internal.TrafficCounters;
 import io.busbar.transport.internal.TransportOptions;
-import io.busbar.transport.internal.rpc.RpcServices;
 import io.busbar.transport.internal.link.Link;
 import io.busbar.transport.internal.link.LoopbackLink;
 import io.busbar.transport.internal.peer.ControlMessages;
 import io.busbar.transport.internal.peer.CreditBudget;
+import io.busbar.transport.internal.rpc.RpcServices;
 import io.busbar.transport.internal.staging.StagingThreads;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -23,7 +23,7 @@ final class TransportContext {
   final RpcServices services = new RpcServices();
   final StagingThreads stagingThreads = new StagingThreads();
 
-  /** Counts the peers that have been lent memory, so that each has a stamp of its own. */
+  /** Counts the peers that have been leased memory, so that each has a generation of its own. */
   final AtomicInteger readers = new AtomicInteger();
 
   final AtomicLong mailboxes = new AtomicLong();

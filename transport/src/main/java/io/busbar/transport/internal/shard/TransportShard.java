@@ -1,8 +1,8 @@
 package io.busbar.transport.internal.shard;
 
 import io.busbar.transport.internal.Peer;
-import io.busbar.transport.internal.link.MessageHeader;
 import io.busbar.transport.internal.link.Link;
+import io.busbar.transport.internal.link.MessageHeader;
 import io.busbar.transport.internal.onesided.SegmentMappings;
 import io.busbar.transport.internal.peer.MessageMatcher;
 import io.busbar.transport.internal.peer.PeerSession;
@@ -156,7 +156,8 @@ final class TransportShard implements ProgressWorker.Duty {
     }
 
     /** Never throws, because a link may be inside native code. */
-    private void accept(MessageHeader header, @Nullable ByteBuffer payload, Link.@Nullable Offer offer) {
+    private void accept(
+        MessageHeader header, @Nullable ByteBuffer payload, Link.@Nullable Offer offer) {
       Route route = null;
       try {
         route = refusal == null ? senderOf(header, payload) : null;

@@ -3,13 +3,13 @@ package io.busbar.transport.internal.staging;
 import static java.util.Objects.requireNonNull;
 
 import io.busbar.memory.MemoryKind;
-import io.busbar.memory.internal.cuda.GpuEvent;
 import io.busbar.memory.internal.cuda.Gpu;
+import io.busbar.memory.internal.cuda.GpuEvent;
 import io.busbar.memory.internal.cuda.GpuStream;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.transport.internal.IncomingMessage;
-import io.busbar.transport.internal.MessageLabel;
 import io.busbar.transport.internal.Mailbox;
+import io.busbar.transport.internal.MessageLabel;
 import io.busbar.transport.internal.OutgoingMessage;
 import io.busbar.transport.internal.Peer;
 import io.busbar.transport.internal.Transfer;

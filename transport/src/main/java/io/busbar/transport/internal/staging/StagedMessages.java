@@ -4,11 +4,11 @@ import io.busbar.memory.MemoryKind;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.transport.internal.Mailbox;
 import io.busbar.transport.internal.TrafficCounters;
-import io.busbar.transport.internal.link.MessageHeader;
 import io.busbar.transport.internal.link.Link;
+import io.busbar.transport.internal.link.MessageHeader;
 import io.busbar.transport.internal.peer.PeerSession;
-import io.busbar.transport.internal.peer.SendRequest;
 import io.busbar.transport.internal.peer.SendQueue;
+import io.busbar.transport.internal.peer.SendRequest;
 import java.io.IOException;
 import java.util.HashSet;
 import java.util.List;
@@ -82,7 +82,8 @@ public final class StagedMessages implements SendQueue.Detour {
     start(
         threads.senders(),
         mailbox ->
-            ChunkPipeline.send(mailbox, session.peer(), inbox, send.buffer()) + TrafficCounters.STAGED,
+            ChunkPipeline.send(mailbox, session.peer(), inbox, send.buffer())
+                + TrafficCounters.STAGED,
         send::complete);
   }
 

@@ -4,12 +4,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.busbar.memory.internal.pool.BufferPool;
 import io.busbar.memory.internal.pool.SlabSource;
-import io.busbar.transport.internal.RpcCall;
-import io.busbar.transport.internal.Fallbacks;
+import io.busbar.transport.internal.FallbackListener;
 import io.busbar.transport.internal.InProcessNetwork;
-import io.busbar.transport.internal.MessageLabel;
 import io.busbar.transport.internal.Mailbox;
+import io.busbar.transport.internal.MessageLabel;
 import io.busbar.transport.internal.Peer;
+import io.busbar.transport.internal.RpcCall;
 import io.busbar.transport.internal.Transport;
 import io.busbar.transport.internal.TransportFixture;
 import io.busbar.transport.internal.TransportOptions;
@@ -87,7 +87,7 @@ class RouteTableTest {
             1,
             TransportOptions.Thresholds.MEASURED,
             false,
-            new Fallbacks(),
+            FallbackListener.LOG_ONLY,
             clock::get);
     transports.add(new ShardedTransport(options, List.of(network.newLink("in-process"))));
     return transports.get(transports.size() - 1);

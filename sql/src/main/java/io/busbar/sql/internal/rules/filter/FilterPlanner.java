@@ -7,8 +7,8 @@ import static java.util.Objects.requireNonNull;
 
 import io.busbar.sql.internal.rules.plan.Demands;
 import io.busbar.sql.internal.rules.plan.Plans;
+import io.busbar.sql.internal.rules.plan.QuerySettings;
 import io.busbar.sql.internal.rules.plan.Role;
-import io.busbar.sql.internal.rules.plan.SqlSettings;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.IdentityHashMap;
@@ -36,7 +36,7 @@ import scala.collection.immutable.Seq;
  */
 public final class FilterPlanner {
   private final SparkPlan plan;
-  private final SqlSettings settings;
+  private final QuerySettings settings;
   private final Demands demands;
   private final Estimates estimates = new Estimates();
   private final WaitOrder order;
@@ -50,7 +50,7 @@ public final class FilterPlanner {
       new IdentityHashMap<>();
   private final Waits waits;
 
-  private FilterPlanner(Demands demands, SqlSettings settings) {
+  private FilterPlanner(Demands demands, QuerySettings settings) {
     this.demands = demands;
     this.settings = settings;
     plan = demands.plan();
@@ -61,7 +61,7 @@ public final class FilterPlanner {
   }
 
   /** Takes a plan without the operators that this has added. */
-  public static SparkPlan plan(SparkPlan plan, Demands demands, SqlSettings settings) {
+  public static SparkPlan plan(SparkPlan plan, Demands demands, QuerySettings settings) {
     boolean isFirst = !Plans.any(plan, QueryStageExec.class::isInstance);
     seal(plan, settings);
     Schedule schedule = Schedule.of(plan);
@@ -106,7 +106,7 @@ public final class FilterPlanner {
         .isPresent();
   }
 
-  private static void seal(SparkPlan plan, SqlSettings settings) {
+  private static void seal(SparkPlan plan, QuerySettings settings) {
     for (SparkPlan node : Plans.nodes(plan)) {
       if (node instanceof ExchangeQueryStageExec stage && stage.isMaterialized()) {
         CollectKeysExec.of(stage)

@@ -1,6 +1,6 @@
 package io.busbar.sql.internal.rules.filter;
 
-import io.busbar.plugin.internal.Settings;
+import io.busbar.sql.internal.SqlSettings;
 import io.busbar.sql.internal.rules.plan.CodeReader;
 import io.busbar.sql.internal.rules.plan.TaskHeap;
 import java.util.Arrays;
@@ -102,7 +102,7 @@ interface KeyRecorder {
                 + name
                 + " that its stage did not have at first, so the join would lose rows. Its input"
                 + " has changed while the query ran. Run the query again, or set "
-                + Settings.SQL_FILTERS.key()
+                + SqlSettings.FILTERS.key()
                 + "=false.");
       }
     }

@@ -3,8 +3,8 @@ package io.busbar.transport.internal.link.netty;
 import static java.util.Objects.requireNonNull;
 
 import io.busbar.transport.internal.Peer;
-import io.busbar.transport.internal.link.MessageHeader;
 import io.busbar.transport.internal.link.Link;
+import io.busbar.transport.internal.link.MessageHeader;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.AdaptiveRecvByteBufAllocator;

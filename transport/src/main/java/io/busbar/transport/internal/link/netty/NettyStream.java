@@ -4,8 +4,8 @@ import static java.util.Objects.requireNonNull;
 
 import io.busbar.memory.MemoryKind;
 import io.busbar.memory.internal.pool.PooledBuffer;
-import io.busbar.transport.internal.link.MessageHeader;
 import io.busbar.transport.internal.link.Link;
+import io.busbar.transport.internal.link.MessageHeader;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
 import java.io.IOException;
@@ -123,7 +123,8 @@ final class NettyStream implements Link.Connection {
   }
 
   @Override
-  public void sendFile(MessageHeader header, FileChannel file, long position, Link.Completion completion) {
+  public void sendFile(
+      MessageHeader header, FileChannel file, long position, Link.Completion completion) {
     if (failure != null) {
       completion.onDone(failure);
     } else {

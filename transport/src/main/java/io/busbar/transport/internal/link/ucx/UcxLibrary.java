@@ -1,7 +1,7 @@
 package io.busbar.transport.internal.link.ucx;
 
-import io.busbar.memory.internal.NativeBindings;
 import io.busbar.memory.internal.IsolatedClassLoader;
+import io.busbar.memory.internal.NativeBindings;
 import java.io.IOException;
 import java.lang.reflect.InvocationTargetException;
 import java.nio.file.Files;

@@ -5,8 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.busbar.memory.internal.pool.BufferPool;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.memory.internal.pool.SlabSource;
-import io.busbar.transport.internal.link.MessageHeader;
 import io.busbar.transport.internal.link.Link;
+import io.busbar.transport.internal.link.MessageHeader;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.embedded.EmbeddedChannel;
@@ -63,7 +63,10 @@ class NettyStreamTest {
   private static ByteBuf message(boolean rendezvous, long length, int payloadBytes) {
     ByteBuffer frame = ByteBuffer.allocate(61 + payloadBytes);
     return Unpooled.wrappedBuffer(
-        frame.put(1, MessageHeader.VERSION).put(4, (byte) (rendezvous ? 1 : 0)).putLong(49, length));
+        frame
+            .put(1, MessageHeader.VERSION)
+            .put(4, (byte) (rendezvous ? 1 : 0))
+            .putLong(49, length));
   }
 
   @Property(seed = "1", tries = 300)

@@ -23,7 +23,8 @@ class BufferQuarantineTest {
 
   @Test
   void itIsKeptFromAPeerOnAnotherHostThatNeedsNone() {
-    quarantine.watch(PEER, new ProcessLocation("other", "ipc", "net", "pids", Integer.MAX_VALUE), true);
+    quarantine.watch(
+        PEER, new ProcessLocation("other", "ipc", "net", "pids", Integer.MAX_VALUE), true);
     failATransfer();
     assertThat(pool.usedBytes()).isPositive();
     quarantine.close();
@@ -32,7 +33,8 @@ class BufferQuarantineTest {
 
   @Test
   void itIsFreeOnceThatPeerHasEnded() {
-    quarantine.watch(PEER, new ProcessLocation("host", "ipc", "net", "pids", Integer.MAX_VALUE), true);
+    quarantine.watch(
+        PEER, new ProcessLocation("host", "ipc", "net", "pids", Integer.MAX_VALUE), true);
     failATransfer();
     assertThat(pool.usedBytes()).isZero();
   }

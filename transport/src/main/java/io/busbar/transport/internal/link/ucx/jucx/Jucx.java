@@ -1,7 +1,7 @@
 package io.busbar.transport.internal.link.ucx.jucx;
 
-import io.busbar.memory.internal.NativeBindings;
 import io.busbar.memory.internal.IsolatedClassLoader;
+import io.busbar.memory.internal.NativeBindings;
 import io.busbar.memory.internal.RawMemory;
 import io.busbar.transport.internal.link.ucx.UcxLibrary;
 import java.io.IOException;

@@ -36,7 +36,8 @@ record UcxLanes(List<String> transports) {
     boolean known = Ucp.ucp_ep_query(endpoint, attributes) == Ucp.OK;
     return new UcxLanes(
         IntStream.range(0, known ? (int) attributes[transports + 1] : 0)
-            .mapToObj(lane -> NativeBindings.stringAt(entries.getLong(lane * TRANSPORT_ENTRY_BYTES)))
+            .mapToObj(
+                lane -> NativeBindings.stringAt(entries.getLong(lane * TRANSPORT_ENTRY_BYTES)))
             .toList());
   }
 

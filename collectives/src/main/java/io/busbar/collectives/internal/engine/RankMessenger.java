@@ -1,0 +1,192 @@
+package io.busbar.collectives.internal.engine;
+
+import io.busbar.collectives.internal.group.CollectiveCall;
+import io.busbar.collectives.internal.group.Group;
+import io.busbar.collectives.internal.group.MessageCounts;
+import io.busbar.collectives.internal.group.RankResources;
+import io.busbar.collectives.internal.schedule.Schedule;
+import io.busbar.memory.MemoryKind;
+import io.busbar.memory.internal.pool.PooledBuffer;
+import io.busbar.transport.internal.IncomingMessage;
+import io.busbar.transport.internal.Mailbox;
+import io.busbar.transport.internal.MessageLabel;
+import io.busbar.transport.internal.Peer;
+import io.busbar.transport.internal.Transfer;
+import java.io.IOException;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/** One sequence of messages with each other rank, and the waits for them. Not thread-safe. */
+public final class RankMessenger {
+  private static final long WAIT_SLICE_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
+
+  /** Which sequence it is. Two ends that face each other have each other's bits. */
+  public enum Kind {
+    COLLECTIVES(0, 0),
+    SENDS(1, 2),
+    RECEIVES(2, 1);
+
+    private final long outgoing;
+    private final long incoming;
+
+    Kind(long outgoing, long incoming) {
+      this.outgoing = outgoing;
+      this.incoming = incoming;
+    }
+  }
+
+  /** Keeps watch over a wait that is for no transfer. */
+  interface Watchdog {
+    /** Throws if the wait can never end. */
+    void check() throws IOException;
+  }
+
+  /** No message has it. */
+  private static final long SILENT_SEQUENCE = 3;
+
+  public final Group group;
+  public final Mailbox mailbox;
+  private final Kind kind;
+  private final Group.SendsInDoubt sendsInDoubt;
+
+  /** How many messages have gone to each rank, and been asked of each; or just to and of one. */
+  private final int[] sent;
+
+  private final int[] received;
+
+  /** The calls of the last of those messages. */
+  private final @Nullable CollectiveCall[] lastSent;
+
+  private final @Nullable CollectiveCall[] lastReceived;
+  private long slotRuns;
+
+  /** For some ranks, a receive that is never answered, and so fails if its peer does. */
+  private final Map<Integer, Transfer> listening = new HashMap<>();
+
+  public RankMessenger(Group group, Mailbox mailbox, Kind kind, Group.SendsInDoubt sendsInDoubt) {
+    this.sendsInDoubt = sendsInDoubt;
+    this.group = group;
+    this.mailbox = mailbox;
+    this.kind = kind;
+    sent = new int[kind == Kind.COLLECTIVES ? group.size() : 1];
+    received = new int[sent.length];
+    lastSent = new CollectiveCall[sent.length];
+    lastReceived = new CollectiveCall[sent.length];
+  }
+
+  Transfer send(
+      CollectiveCall call, Schedule.Step step, PooledBuffer buffer, long offset, long bytes)
+      throws IOException {
+    int to = step.peer();
+    MessageLabel label = call.label(step.range().count());
+    lastSent[to % sent.length] = call;
+    Group.Address address = group.addressOf(to);
+    long tag = tag(group.rank(), kind.outgoing, sent[to % sent.length]++);
+    return mailbox.send(address.peer(), address.mailbox(), tag, label, buffer, offset, bytes);
+  }
+
+  public IncomingMessage receive(
+      CollectiveCall call, int from, boolean borrow, PooledBuffer buffer, long offset, long bytes)
+      throws IOException {
+    lastReceived[from % received.length] = call;
+    Peer peer = group.addressOf(from).peer();
+    long tag = tag(from, kind.incoming, received[from % received.length]++);
+    return borrow
+        ? mailbox.borrow(peer, tag, buffer, offset, bytes)
+        : mailbox.receive(peer, tag, buffer, offset, bytes);
+  }
+
+  /** Counts a message that goes through a pipe instead. */
+  public void count(CollectiveCall call, Schedule.Step step) {
+    boolean sends = step.action().sends();
+    (sends ? lastSent : lastReceived)[step.peer()] = call;
+    (sends ? sent : received)[step.peer()]++;
+  }
+
+  /** Has the transport watch a rank's life, as it does while a message is awaited. */
+  Watchdog watchdog(CollectiveCall call, int rank, RankResources resources) throws IOException {
+    Transfer known = listening.get(rank);
+    if (known == null || known.isDone()) {
+      try (PooledBuffer nothing = resources.poolOf(MemoryKind.HOST).allocate(0)) {
+        known =
+            mailbox.receive(group.addressOf(rank).peer(), tag(rank, SILENT_SEQUENCE, 0), nothing);
+      }
+      listening.put(rank, known);
+    }
+    Transfer silence = known;
+    Group.Watch watch = group.watch(call, rank, sendsInDoubt, messageCounts(call));
+    return () -> {
+      if (silence.isDone()) {
+        isDone(rank, silence);
+      }
+      watch.check(false);
+    };
+  }
+
+  /**
+   * Counts a schedule that goes by {@link OneSidedChannel} instead, and returns its number, from 1.
+   */
+  long nextSlotRun() {
+    return ++slotRuns;
+  }
+
+  /** Takes the last call that has started. Only collectives are tallied. */
+  public MessageCounts messageCounts(@Nullable CollectiveCall latest) {
+    return kind != Kind.COLLECTIVES
+        ? MessageCounts.NONE
+        : new MessageCounts(
+            latest,
+            slotRuns,
+            MessageCounts.Messages.of(sent, lastSent),
+            MessageCounts.Messages.of(received, lastReceived));
+  }
+
+  /** Waits for a transfer with a rank, for as long as the group sees hope. */
+  void await(CollectiveCall call, int rank, Transfer transfer) throws IOException {
+    Group.Watch watch = null;
+    while (!isDone(rank, transfer)) {
+      watch = watch != null ? watch : group.watch(call, rank, sendsInDoubt, messageCounts(call));
+      watch.check(mailbox.mayHaveLost(group.addressOf(rank).peer()));
+    }
+  }
+
+  /** Waits for a piece of a step, and checks that its sender is in the same call. */
+  void awaitPiece(CollectiveCall call, Schedule.Step step, IncomingMessage receive, long bytes)
+      throws IOException {
+    MessageLabel label = call.label(step.range().count());
+    try {
+      await(call, step.peer(), receive);
+    } catch (IOException e) {
+      if (!receive.isDone() || receive.length() < 0 || receive.hasLabel(label)) {
+        throw e;
+      }
+    }
+    if (!receive.hasLabel(label) || receive.length() != bytes) {
+      throw disagreement(call, step, receive.label());
+    }
+  }
+
+  IOException disagreement(CollectiveCall call, Schedule.Step step, MessageLabel theirs) {
+    return new IOException(
+        CollectiveCall.disagreement(
+            group.describe(step.peer()),
+            CollectiveCall.of(theirs),
+            group.describe(group.rank()),
+            call.atStep(step.range().count())));
+  }
+
+  private static boolean isDone(int rank, Transfer transfer) throws IOException {
+    try {
+      return transfer.await(WAIT_SLICE_NANOS);
+    } catch (IOException e) {
+      throw new IOException("rank " + rank + " cannot be reached. " + e.getMessage(), e);
+    }
+  }
+
+  /** Several ranks may share a peer, so the tag names the sender. */
+  private static long tag(int sender, long sequence, int message) {
+    return (long) sender << 34 | sequence << 32 | Integer.toUnsignedLong(message);
+  }
+}

@@ -1,0 +1,70 @@
+package io.busbar.collectives.internal.engine;
+
+import io.busbar.collectives.ReduceOp;
+import io.busbar.collectives.internal.data.Elements;
+import io.busbar.memory.internal.cuda.Gpu;
+import io.busbar.memory.internal.cuda.GpuStream;
+import io.busbar.memory.internal.pool.PooledBuffer;
+import io.busbar.memory.internal.reduction.ElementwiseOp;
+import io.busbar.memory.internal.reduction.HostReduction;
+import org.jspecify.annotations.Nullable;
+
+/** Does a rank's arithmetic where the data is: on its GPU, or else on the CPU. Not thread-safe. */
+public final class Reducer implements AutoCloseable {
+  private final HostReduction host = new HostReduction();
+  private @Nullable GpuStream stream;
+
+  public static ElementwiseOp operatorOf(ReduceOp op) {
+    return switch (op) {
+      case SUM, AVERAGE -> ElementwiseOp.SUM;
+      case MIN -> ElementwiseOp.MIN;
+      case MAX -> ElementwiseOp.MAX;
+      case PRODUCT -> ElementwiseOp.PRODUCT;
+      case AND -> ElementwiseOp.AND;
+      case OR -> ElementwiseOp.OR;
+      case XOR -> ElementwiseOp.XOR;
+    };
+  }
+
+  void onHost(ReduceOp op, Elements target, long offset, long operand, long bytes) {
+    target.reduce(host, operatorOf(op), offset, operand, bytes);
+  }
+
+  /** Only queues the work; the buffers' events keep later uses in order. */
+  public void onDevice(
+      ReduceOp op, Elements target, long offset, PooledBuffer operand, long bytes) {
+    if (bytes > 0) {
+      try (PooledBuffer range = target.sliceOfBuffer(offset, bytes)) {
+        streamOf(range).reduce(operatorOf(op), target.type(), range, operand);
+      }
+    }
+  }
+
+  /** Turns a sum over so many ranks into what the operator asks for. */
+  public void finish(ReduceOp op, Elements sum, int ranks) {
+    if (op != ReduceOp.AVERAGE || sum.count() == 0) {
+      return;
+    }
+    if (!sum.onDevice()) {
+      sum.divide(ranks);
+      return;
+    }
+    try (PooledBuffer range = sum.sliceOfBuffer(0, sum.bytes())) {
+      streamOf(range).divide(sum.type(), range, ranks).await();
+    }
+  }
+
+  private GpuStream streamOf(PooledBuffer buffer) {
+    if (stream == null) {
+      stream = Gpu.of(buffer).newStream();
+    }
+    return stream;
+  }
+
+  @Override
+  public void close() {
+    if (stream != null) {
+      stream.close();
+    }
+  }
+}

@@ -1,0 +1,401 @@
+package io.busbar.collectives.internal.operations;
+
+import io.busbar.collectives.ReduceOp;
+import io.busbar.collectives.internal.data.Elements;
+import io.busbar.collectives.internal.engine.OneSidedChannel;
+import io.busbar.collectives.internal.engine.RankMessenger;
+import io.busbar.collectives.internal.engine.Reducer;
+import io.busbar.collectives.internal.engine.ScheduleEngine;
+import io.busbar.collectives.internal.engine.ShmChannel;
+import io.busbar.collectives.internal.group.CollectiveCall;
+import io.busbar.collectives.internal.group.Group;
+import io.busbar.collectives.internal.group.MessageCounts;
+import io.busbar.collectives.internal.group.RankResources;
+import io.busbar.collectives.internal.schedule.BlockLayout;
+import io.busbar.collectives.internal.schedule.Placement;
+import io.busbar.collectives.internal.schedule.Planner;
+import io.busbar.collectives.internal.schedule.Range;
+import io.busbar.collectives.internal.schedule.Schedule;
+import io.busbar.collectives.internal.schedule.Tuning;
+import io.busbar.memory.DataType;
+import io.busbar.memory.MemoryKind;
+import io.busbar.memory.internal.pool.PooledBuffer;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Carries out checked calls on numbers, by choosing their schedules. Not thread-safe. */
+public final class NumericCollectives implements AutoCloseable {
+  /** The operator of a schedule that reduces nothing. */
+  private static final ReduceOp UNUSED = ReduceOp.SUM;
+
+  private static final int ALL_ON_DEVICE = 1;
+  private static final int NONE_ON_DEVICE = 2;
+
+  private final Group group;
+  private final RankResources resources;
+  private final RankMessenger wire;
+  private final Tuning tuning;
+  private final Reducer reducer = new Reducer();
+  private final ScheduleEngine engine;
+  private final SharedGpuCollectives teams;
+
+  // A sequence of sends or receives needs none of these.
+  private @Nullable Planner planner;
+  private @Nullable OneSidedChannel slots;
+  private @Nullable ShmChannel pipes;
+  private RankResources.@Nullable Codec codec;
+
+  private boolean knowsCosts;
+  private boolean closed;
+  private long encodedBytes;
+
+  public NumericCollectives(RankMessenger wire, RankResources resources) {
+    this.wire = wire;
+    this.resources = resources;
+    group = wire.group;
+    tuning = resources.tuning();
+    engine = new ScheduleEngine(wire, resources, reducer);
+    teams = new SharedGpuCollectives(this, resources);
+  }
+
+  public Group group() {
+    return group;
+  }
+
+  public MessageCounts messageCounts(@Nullable CollectiveCall latest) {
+    return wire.messageCounts(latest);
+  }
+
+  public Planner planner() {
+    if (planner == null) {
+      planner = new Planner(group.rank(), group.topology(), tuning);
+    }
+    return planner;
+  }
+
+  /** Notes the payload of a call that has no operand to tell it by. */
+  void noteEncoded(long bytes) {
+    encodedBytes = bytes;
+  }
+
+  public long takeEncodedBytes() {
+    long bytes = encodedBytes;
+    encodedBytes = 0;
+    return bytes;
+  }
+
+  RankResources.Codec codec() {
+    if (codec == null) {
+      codec = resources.newCodec();
+    }
+    return codec;
+  }
+
+  public void allReduce(CollectiveCall call, Elements data, ReduceOp op) throws IOException {
+    if (planner().isSmall(data.bytes())) {
+      Schedule schedule =
+          pipes().reachesEveryone()
+              ? planner().smallAllReduceOnOneHost(data.count())
+              : planner().smallAllReduce(data.count());
+      slots().run(OneSidedChannel.Kind.ALL_REDUCE, call, schedule, data, data, op);
+      reducer.finish(op, data, group.size());
+      return;
+    }
+    if (!knowsCosts && planner().goesByCosts()) {
+      planner().setCosts(CostProbe.agree(this, call, (int) tuning.networkPieceBytes()));
+      knowsCosts = true;
+    }
+    Placement placement = placementIfLarge(call, data);
+    if (!placement.hasDevices() || !teams.allReduce(call, data, op, placement)) {
+      allReduceByMessages(call, data, op, placement);
+    }
+  }
+
+  void allReduceByMessages(CollectiveCall call, Elements data, ReduceOp op, Placement agreed)
+      throws IOException {
+    boolean prefersHost = planner().prefersHost(data.bytes());
+    if (prefersHost && data.onDevice()) {
+      try (PooledBuffer pinned = resources.poolOf(MemoryKind.PINNED).allocate(data.bytes())) {
+        Elements copy = Elements.ofBuffer(pinned, data.type());
+        copy.copyFrom(data);
+        allReduceByMessages(call, copy, op, agreed);
+        data.copyFrom(copy);
+      }
+      return;
+    }
+    Placement placement = prefersHost ? Placement.HOST : agreed;
+    boolean onDevice = placement == Placement.DEVICE;
+    inWindows(
+        data,
+        planner().allReduceWindowBytes(placement),
+        window -> {
+          Schedule schedule = planner().allReduce(window.count(), window.type().bytes(), onDevice);
+          run(call, schedule, window, window, op, placement);
+          reducer.finish(op, window, group.size());
+        });
+  }
+
+  /** Only some ranks make this call. Together, their numbers stand for those of all. */
+  void allReduceAmong(
+      List<Integer> ranks, CollectiveCall call, Elements data, ReduceOp op, Placement placement)
+      throws IOException {
+    Schedule schedule = planner().allReduceAmong(ranks, data.count(), data.type().bytes());
+    run(call, schedule, data, data, op, placement);
+    reducer.finish(op, data, group.size());
+  }
+
+  public void broadcast(CollectiveCall call, Elements data, int root) throws IOException {
+    Placement placement = placementIfLarge(call, data);
+    inWindows(
+        data,
+        treeWindowBytes(placement),
+        window ->
+            run(
+                call,
+                planner().broadcast(root, window.count(), streams(data)),
+                window,
+                window,
+                UNUSED,
+                placement));
+  }
+
+  public void reduce(CollectiveCall call, Elements data, ReduceOp op, int root) throws IOException {
+    Placement placement = placementIfLarge(call, data);
+    if (placement == Placement.DEVICE && teams.reduce(call, data, op, root)) {
+      return;
+    }
+    inWindows(
+        data,
+        treeWindowBytes(placement),
+        window -> {
+          Schedule schedule = planner().reduce(root, window.count(), streams(data));
+          if (group.rank() == root || schedule.copy() == null) {
+            run(call, schedule, window, window, op, placement);
+            return;
+          }
+          try (PooledBuffer partial = resources.scratch(data.onDevice(), window.bytes())) {
+            run(call, schedule, window, Elements.ofBuffer(partial, data.type()), op, placement);
+          }
+        });
+    if (group.rank() == root) {
+      reducer.finish(op, data, group.size());
+    }
+  }
+
+  public void scan(CollectiveCall call, Elements data, ReduceOp op) throws IOException {
+    Placement placement = placementIfLarge(call, data);
+    inWindows(
+        data,
+        treeWindowBytes(placement),
+        window -> run(call, planner().scan(window.count()), window, window, op, placement));
+    reducer.finish(op, data, group.rank() + 1);
+  }
+
+  public void allGather(CollectiveCall call, Elements mine, Elements all, BlockLayout blocks)
+      throws IOException {
+    if (all.bytes() <= tuning.slotBytes()) {
+      slots()
+          .run(
+              OneSidedChannel.Kind.ALL_GATHER,
+              call,
+              planner().allGather(blocks, true),
+              mine,
+              all,
+              UNUSED);
+    } else {
+      run(
+          call,
+          planner().allGather(blocks, false),
+          mine,
+          all,
+          UNUSED,
+          placementOf(call, mine, all));
+    }
+  }
+
+  public void reduceScatter(
+      CollectiveCall call, Elements all, Elements mine, BlockLayout blocks, ReduceOp op)
+      throws IOException {
+    Placement placement =
+        all.bytes() > tuning.slotBytes() ? placementOf(call, all, mine) : Placement.UNTOLD;
+    if (placement != Placement.DEVICE || !teams.reduceScatter(call, all, mine, blocks, op)) {
+      run(call, planner().reduceScatter(blocks), all, mine, op, placement);
+      reducer.finish(op, mine, group.size());
+    }
+  }
+
+  /** Runs a schedule in which each pair of ranks alone knows how much it exchanges. */
+  public void exchange(CollectiveCall call, Schedule schedule, Elements input, Elements output)
+      throws IOException {
+    run(call, schedule, input, output, UNUSED, placementOf(call, input, output));
+  }
+
+  /** Sends all of {@code out} to some ranks, and fills {@code in} from one, unless that is -1. */
+  void pass(CollectiveCall call, Elements out, List<Integer> to, Elements in, int from)
+      throws IOException {
+    pass(call, out, to, in, from, Placement.UNTOLD);
+  }
+
+  public void sendOrReceive(CollectiveCall call, Elements data, int other) throws IOException {
+    Placement placement = Placement.UNTOLD;
+    if (group.topology().anyGpu() && data.bytes() > tuning.slotBytes()) {
+      byte[] theirs = new byte[1];
+      pass(
+          call,
+          flag(new byte[] {(byte) (data.onDevice() ? 1 : 0)}),
+          List.of(other),
+          flag(theirs),
+          other);
+      if (data.onDevice() != (theirs[0] == 1)) {
+        placement = Placement.MIXED;
+      } else if (data.onDevice()) {
+        placement = Placement.DEVICE;
+      }
+    }
+    boolean sends = call.operation() == CollectiveCall.Operation.SEND;
+    pass(call, data, sends ? List.of(other) : List.of(), data, sends ? -1 : other, placement);
+    if (data.bytes() > tuning.slotBytes()) {
+      engine.close(); // There is a numeric for each peer, so their stages would add up.
+    }
+  }
+
+  /** Ends a call. */
+  public void trim() {
+    engine.trim();
+  }
+
+  @Override
+  public void close() {
+    if (closed) {
+      return;
+    }
+    closed = true;
+    engine.close();
+    if (slots != null) {
+      slots.close();
+    }
+    if (pipes != null) {
+      pipes.close();
+    }
+    reducer.close();
+    teams.close();
+  }
+
+  private void pass(
+      CollectiveCall call,
+      Elements out,
+      List<Integer> to,
+      Elements in,
+      int from,
+      Placement placement)
+      throws IOException {
+    List<Schedule.Step> steps = new ArrayList<>();
+    to.forEach(rank -> steps.add(Schedule.sendInput(rank, new Range(0, out.count()))));
+    if (from >= 0) {
+      steps.add(Schedule.receive(from, new Range(0, in.count())));
+    }
+    run(call, Schedule.of(steps), out, in, UNUSED, placement);
+  }
+
+  private void run(
+      CollectiveCall call,
+      Schedule schedule,
+      Elements input,
+      Elements output,
+      ReduceOp op,
+      Placement placement)
+      throws IOException {
+    // Pipes take no device memory, and a rank cannot tell in which thread its local peer receives.
+    boolean piped =
+        (placement == Placement.HOST || !group.topology().anyGpu())
+            && !call.operation().isPointToPoint();
+    long pieceBytes = tuning.pieceBytes(group.topology(), placement);
+    // What comes through pipes is reduced before what comes as messages.
+    piped = piped && (!tuning.deterministic() || pipes().reachesEveryone());
+    engine.run(call, schedule, input, output, op, pieceBytes, piped ? pipes() : null);
+  }
+
+  private Placement placementIfLarge(CollectiveCall call, Elements data) throws IOException {
+    return data.bytes() > tuning.slotBytes() ? placementOf(call, data, data) : Placement.UNTOLD;
+  }
+
+  /** GPUs want far larger pieces than caches do, so ranks that may have either must agree first. */
+  private Placement placementOf(CollectiveCall call, Elements input, Elements output)
+      throws IOException {
+    if (!group.topology().anyGpu()) {
+      return Placement.HOST;
+    }
+    boolean all =
+        (input.onDevice() || input.count() == 0) && (output.onDevice() || output.count() == 0);
+    boolean none = !input.onDevice() && !output.onDevice();
+    byte[] agreed = {(byte) ((all ? ALL_ON_DEVICE : 0) | (none ? NONE_ON_DEVICE : 0))};
+    keepCommonBits(call, agreed);
+    if ((agreed[0] & NONE_ON_DEVICE) != 0) {
+      return Placement.HOST;
+    }
+    return agreed[0] == ALL_ON_DEVICE ? Placement.DEVICE : Placement.MIXED;
+  }
+
+  /** All ranks must call this. */
+  boolean holdsOnAll(CollectiveCall call, boolean condition) throws IOException {
+    byte[] all = {(byte) (condition ? 1 : 0)};
+    keepCommonBits(call, all);
+    return all[0] == 1;
+  }
+
+  private void keepCommonBits(CollectiveCall call, byte[] bits) throws IOException {
+    Elements flag = flag(bits);
+    slots()
+        .run(
+            OneSidedChannel.Kind.ALL_REDUCE,
+            call,
+            planner().smallAllReduce(1),
+            flag,
+            flag,
+            ReduceOp.AND);
+  }
+
+  private static Elements flag(byte[] value) {
+    return Elements.ofArray(value, DataType.BYTE, 1);
+  }
+
+  private long treeWindowBytes(Placement placement) {
+    return (placement == Placement.DEVICE ? 1 : ScheduleEngine.DEPTH)
+        * tuning.pieceBytes(group.topology(), placement);
+  }
+
+  /** Returns whether the payload is so large that a tree's width matters more than its height. */
+  private boolean streams(Elements data) {
+    return data.bytes() > 2L * ScheduleEngine.DEPTH * tuning.networkPieceBytes();
+  }
+
+  private OneSidedChannel slots() {
+    if (slots == null) {
+      slots = new OneSidedChannel(wire, engine, pipes(), reducer, resources);
+    }
+    return slots;
+  }
+
+  private ShmChannel pipes() {
+    if (pipes == null) {
+      pipes = new ShmChannel(wire, reducer, resources);
+    }
+    return pipes;
+  }
+
+  interface WindowWork {
+    void run(Elements window) throws IOException;
+  }
+
+  /** An empty call runs one window too, so that the ranks check that they agree. */
+  static void inWindows(Elements data, long windowBytes, WindowWork work) throws IOException {
+    long done = 0;
+    do {
+      long count = Math.min(windowBytes / data.type().bytes(), data.count() - done);
+      work.run(data.part(done, count));
+      done += count;
+    } while (done < data.count());
+  }
+}

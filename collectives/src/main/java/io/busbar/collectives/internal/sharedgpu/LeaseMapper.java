@@ -1,0 +1,154 @@
+package io.busbar.collectives.internal.sharedgpu;
+
+import io.busbar.memory.MemoryKind;
+import io.busbar.memory.internal.cuda.CudaDriver;
+import io.busbar.memory.internal.cuda.CudaException;
+import io.busbar.memory.internal.pool.PooledBuffer;
+import io.busbar.memory.internal.pool.SharedSegment;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Brings {@link GpuLease}s within reach of a leader's kernels. Mapping is slow, so each lender's
+ * latest mappings stay; but only a few, since its pool cannot free them. Memory that is not
+ * Busbar's is mapped for one call, as nothing keeps its owner from freeing it. Not thread-safe.
+ */
+public final class LeaseMapper implements AutoCloseable {
+  /** The address of what cannot be reached. */
+  public static final long NOWHERE = -1;
+
+  private static final Logger LOG = LoggerFactory.getLogger(LeaseMapper.class);
+  private static final int MAPPINGS_PER_LENDER = 4;
+
+  private record Mapping(int kind, long name, long address, long length, Runnable unmap) {
+    boolean isForeign() {
+      return kind == GpuLease.FOREIGN_EXPORT;
+    }
+  }
+
+  private final CudaDriver driver;
+  private final Map<Integer, Deque<Mapping>> byLender = new HashMap<>();
+  private final List<PooledBuffer> taken = new ArrayList<>();
+  private boolean mapsExports = true;
+
+  public LeaseMapper(CudaDriver driver) {
+    this.driver = driver;
+  }
+
+  /** Returns the address of a lease of so many bytes. It holds until {@link #giveBack}. */
+  public long reach(int lender, ByteBuffer lease, long bytes) throws IOException {
+    int kind = lease.getInt(0);
+    if (kind == GpuLease.IN_PROCESS) {
+      return take(lease.getLong(GpuLease.NAME), bytes);
+    } else if (kind != GpuLease.SEGMENT
+        && kind != GpuLease.EXPORT
+        && kind != GpuLease.FOREIGN_EXPORT) {
+      return kind == GpuLease.EMPTY && bytes == 0 ? 0 : NOWHERE;
+    }
+    Mapping mapping = mappingOf(lender, lease);
+    long offset = lease.getLong(GpuLease.OFFSET);
+    if (mapping != null && (offset < 0 || bytes > mapping.length - offset)) {
+      throw new IOException("rank " + lender + " has lent a range that is outside its memory.");
+    }
+    return mapping == null ? NOWHERE : mapping.address + offset;
+  }
+
+  /** Call it once no kernel can have the leases any more. */
+  public void giveBack() {
+    taken.forEach(PooledBuffer::close);
+    taken.clear();
+    for (Deque<Mapping> recent : byLender.values()) {
+      recent.stream().filter(Mapping::isForeign).forEach(mapping -> mapping.unmap.run());
+      recent.removeIf(Mapping::isForeign);
+    }
+  }
+
+  @Override
+  public void close() {
+    giveBack();
+    byLender.values().forEach(mappings -> mappings.forEach(mapping -> mapping.unmap.run()));
+    byLender.clear();
+  }
+
+  private long take(long name, long bytes) {
+    PooledBuffer memory = GpuLease.take(name);
+    if (memory == null) {
+      return NOWHERE;
+    }
+    taken.add(memory);
+    SharedSegment segment = memory.slab().segment();
+    if (memory.length() < bytes) {
+      return NOWHERE;
+    } else if (memory.kind() == MemoryKind.DEVICE) {
+      return memory.address();
+    }
+    boolean pinned = memory.kind() == MemoryKind.PINNED || (segment != null && segment.pin(driver));
+    return pinned ? driver.addressForKernels(memory.address()) : NOWHERE;
+  }
+
+  private @Nullable Mapping mappingOf(int lender, ByteBuffer lease) {
+    int kind = lease.getInt(0);
+    long name = lease.getLong(GpuLease.NAME);
+    Deque<Mapping> recent = byLender.computeIfAbsent(lender, same -> new ArrayDeque<>());
+    for (Mapping known : recent) {
+      if (known.kind == kind && known.name == name) {
+        recent.remove(known);
+        recent.addFirst(known);
+        return known;
+      }
+    }
+    if (recent.size() == MAPPINGS_PER_LENDER) {
+      recent.removeLast().unmap.run();
+    }
+    Mapping mapping = kind == GpuLease.SEGMENT ? mapSegment(name) : mapExport(name, lease);
+    if (mapping != null) {
+      recent.addFirst(mapping);
+    }
+    return mapping;
+  }
+
+  private @Nullable Mapping mapSegment(long name) {
+    SharedSegment segment = SharedSegment.map(name);
+    if (segment == null) {
+      return null;
+    } else if (!segment.pin(driver)) {
+      segment.unmap();
+      return null;
+    }
+    long address = driver.addressForKernels(segment.address());
+    return new Mapping(GpuLease.SEGMENT, name, address, segment.length(), segment::unmap);
+  }
+
+  private @Nullable Mapping mapExport(long name, ByteBuffer lease) {
+    SharedSegment marker = mapsExports ? SharedSegment.map(name) : null;
+    if (marker == null) {
+      return null;
+    }
+    byte[] handle = new byte[GpuLease.BYTES - GpuLease.HANDLE];
+    lease.get(GpuLease.HANDLE, handle);
+    try {
+      long address = driver.map(handle);
+      long length = lease.getLong(GpuLease.LENGTH);
+      Runnable unmap =
+          () -> {
+            driver.unmap(address);
+            marker.unmap();
+          };
+      return new Mapping(lease.getInt(0), name, address, length, unmap);
+    } catch (CudaException e) {
+      marker.unmap();
+      LOG.warn("Ranks that share a GPU exchange messages, which is slower: {}.", e.getMessage());
+      mapsExports = false;
+      return null;
+    }
+  }
+}

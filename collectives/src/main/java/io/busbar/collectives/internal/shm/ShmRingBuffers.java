@@ -1,0 +1,104 @@
+package io.busbar.collectives.internal.shm;
+
+import io.busbar.memory.internal.pool.SharedSegment;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A rank's pipes to and from its local peers: the ranks whose memory it can map. Each rank has one
+ * shared segment, its inbox, with a pipe from each local peer. Not thread-safe.
+ */
+public final class ShmRingBuffers implements AutoCloseable {
+  /** A page takes memory only once it has been written. */
+  private static final long INBOX_BYTES = (2 << 20) + (512 << 10);
+
+  /** More would leave each pipe too small to be worth having. */
+  private static final int MAX_LOCAL_PEERS = 256;
+
+  private final int rank;
+  private final long[] inboxes;
+  private final int[] localPeers;
+  private final int payloadBytes;
+  private final @Nullable ShmRingBuffer[] outgoing;
+  private final @Nullable ShmRingBuffer[] incoming;
+  private final List<SharedSegment> mapped = new ArrayList<>();
+  private @Nullable SharedSegment own;
+
+  /**
+   * @param inboxes the name of each local peer's inbox, this rank's among them, and 0 for other
+   *     ranks
+   */
+  public ShmRingBuffers(int rank, long[] inboxes, int maxPayloadBytes) {
+    this.rank = rank;
+    int[] all = IntStream.range(0, inboxes.length).filter(other -> inboxes[other] != 0).toArray();
+    localPeers = all.length <= MAX_LOCAL_PEERS ? all : new int[0];
+    this.inboxes = localPeers.length > 0 ? inboxes : new long[inboxes.length];
+    payloadBytes =
+        Math.min(
+            maxPayloadBytes,
+            ShmRingBuffer.payloadBytesWithin(INBOX_BYTES / Math.max(1, localPeers.length)));
+    outgoing = new ShmRingBuffer[inboxes.length];
+    incoming = new ShmRingBuffer[inboxes.length];
+  }
+
+  /** Returns an empty inbox, or null if the kernel refuses. */
+  public static @Nullable SharedSegment newInbox() {
+    return SharedSegment.create(INBOX_BYTES);
+  }
+
+  public boolean reach(int other) {
+    return inboxes[other] != 0;
+  }
+
+  public boolean reachEveryone() {
+    return localPeers.length == inboxes.length;
+  }
+
+  /** Returns the largest payload of a frame, which is a power of two. */
+  public int payloadBytes() {
+    return payloadBytes;
+  }
+
+  /**
+   * Returns the pipe to a local peer, or null if its inbox cannot be mapped, as when it has left.
+   */
+  public @Nullable ShmRingBuffer to(int localPeer) {
+    if (outgoing[localPeer] == null) {
+      outgoing[localPeer] = pipeIn(map(localPeer), rank);
+    }
+    return outgoing[localPeer];
+  }
+
+  /** Returns the pipe from a local peer, or null once this rank has left. */
+  public @Nullable ShmRingBuffer from(int localPeer) {
+    if (incoming[localPeer] == null) {
+      own = own != null ? own : map(rank);
+      incoming[localPeer] = pipeIn(own, localPeer);
+    }
+    return incoming[localPeer];
+  }
+
+  /** No pipe may be used afterwards. */
+  @Override
+  public void close() {
+    mapped.forEach(SharedSegment::unmap);
+    mapped.clear();
+  }
+
+  private @Nullable SharedSegment map(int owner) {
+    SharedSegment inbox = SharedSegment.map(inboxes[owner]);
+    if (inbox == null) {
+      return null;
+    }
+    mapped.add(inbox);
+    return inbox.length() == INBOX_BYTES ? inbox : null;
+  }
+
+  private @Nullable ShmRingBuffer pipeIn(@Nullable SharedSegment inbox, int writer) {
+    long offset = Arrays.binarySearch(localPeers, writer) * ShmRingBuffer.bytes(payloadBytes);
+    return inbox == null ? null : new ShmRingBuffer(inbox.address() + offset, payloadBytes);
+  }
+}

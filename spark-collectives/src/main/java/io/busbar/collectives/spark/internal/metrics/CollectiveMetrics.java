@@ -1,0 +1,163 @@
+package io.busbar.collectives.spark.internal.metrics;
+
+import io.busbar.collectives.internal.group.CallListener;
+import io.busbar.collectives.internal.group.CollectiveCall;
+import io.busbar.plugin.internal.ExecutorRuntime;
+import io.busbar.plugin.internal.status.MetricSource;
+import io.busbar.plugin.internal.status.Report;
+import java.util.ArrayDeque;
+import java.util.Arrays;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import org.apache.spark.TaskContext;
+import org.apache.spark.util.TaskCompletionListener;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Counts an executor's collectives by operation, and each recent rank's time in them. Thread-safe.
+ */
+public final class CollectiveMetrics implements MetricSource, AutoCloseable {
+  private static final int RECENT_STAGES = 10;
+
+  /** For each operation: its calls, bytes and nanoseconds. */
+  @SuppressWarnings("EnumOrdinal")
+  private static final class Counts {
+    private static final String[] NAMES = {".calls", ".bytes", ".nanos"};
+
+    private final long[] metrics =
+        new long[NAMES.length * CollectiveCall.Operation.values().length];
+
+    void add(CollectiveCall.Operation operation, long bytes, long nanos) {
+      int first = NAMES.length * operation.ordinal();
+      metrics[first]++;
+      metrics[first + 1] += bytes;
+      metrics[first + 2] += nanos;
+    }
+
+    void add(Counts other) {
+      Arrays.setAll(metrics, i -> metrics[i] + other.metrics[i]);
+    }
+
+    void report(Map<String, Long> report) {
+      for (int i = 0; i < metrics.length; i++) {
+        if (metrics[i - i % NAMES.length] > 0) {
+          report.put(
+              Report.COLLECTIVES
+                  + CollectiveCall.Operation.values()[i / NAMES.length]
+                  + NAMES[i % NAMES.length],
+              metrics[i]);
+        }
+      }
+    }
+  }
+
+  /** What the accounts that have been dropped had counted. */
+  private final Counts earlier = new Counts();
+
+  private final int maxAccounts;
+  private final ArrayDeque<Account> accounts = new ArrayDeque<>();
+
+  private CollectiveMetrics(ExecutorRuntime runtime) {
+    maxAccounts = RECENT_STAGES * runtime.settings().taskSlots();
+  }
+
+  /** Returns the observer of a task's calls: the same for all its communicators. */
+  public static CallListener observe(ExecutorRuntime runtime, TaskContext task) {
+    return runtime
+        .service(CollectiveMetrics.class, CollectiveMetrics::new)
+        .accountOf(runtime, task);
+  }
+
+  private synchronized Account accountOf(ExecutorRuntime runtime, TaskContext task) {
+    for (Account account : accounts) {
+      if (account.taskId == task.taskAttemptId()) {
+        return account;
+      }
+    }
+    for (Iterator<Account> oldest = accounts.iterator();
+        oldest.hasNext() && accounts.size() >= maxAccounts; ) {
+      Account account = oldest.next();
+      if (account.ended) {
+        account.addTo(earlier);
+        oldest.remove();
+      }
+    }
+    accounts.add(new Account(task, Timeline.ifWanted(runtime, task)));
+    return accounts.getLast();
+  }
+
+  @Override
+  public synchronized void measure(Map<String, Long> metrics, List<Report.Rank> ranks) {
+    var total = new Counts();
+    total.add(earlier);
+    accounts.forEach(account -> account.addTo(total));
+    total.report(metrics);
+    accounts.forEach(account -> ranks.add(account.rank()));
+  }
+
+  @Override
+  public synchronized void close() {
+    accounts.clear();
+  }
+
+  private static final class Account implements CallListener {
+    private static final int MAX_JOB_LENGTH = 200;
+
+    private final long taskId;
+    private final Report.Rank start;
+    private final @Nullable Timeline timeline;
+    private final Counts counts = new Counts();
+    private volatile boolean ended;
+    private int open;
+
+    /** The ends of the calls less their starts, so that open calls count too. */
+    private long nanos;
+
+    Account(TaskContext task, @Nullable Timeline timeline) {
+      this.timeline = timeline;
+      taskId = task.taskAttemptId();
+      task.addTaskCompletionListener((TaskCompletionListener) context -> ended = true);
+      String job = Objects.toString(task.getLocalProperty("spark.job.description"), "");
+      start =
+          new Report.Rank(
+              task.stageId(),
+              task.stageAttemptNumber(),
+              job.substring(0, Math.min(MAX_JOB_LENGTH, job.length())),
+              task.partitionId(),
+              0);
+    }
+
+    @Override
+    public synchronized void began(long startNanos) {
+      open++;
+      nanos -= startNanos;
+    }
+
+    @Override
+    public void ended(CollectiveCall call, long payloadBytes, long startNanos, long endNanos) {
+      synchronized (this) {
+        open--;
+        nanos += endNanos;
+        counts.add(call.operation(), payloadBytes, endNanos - startNanos);
+      }
+      if (timeline != null) {
+        timeline.add(call, payloadBytes, startNanos, endNanos);
+      }
+    }
+
+    synchronized void addTo(Counts total) {
+      total.add(counts);
+    }
+
+    synchronized Report.Rank rank() {
+      return new Report.Rank(
+          start.stage(),
+          start.attempt(),
+          start.job(),
+          start.rank(),
+          nanos + open * System.nanoTime());
+    }
+  }
+}

@@ -1,0 +1,121 @@
+package io.busbar.collectives.spark.internal.python;
+
+import io.busbar.memory.internal.pool.PooledBuffer;
+import java.io.IOException;
+import java.net.Socket;
+import java.net.SocketTimeoutException;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import org.apache.spark.util.TaskCompletionListener;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The life of one communicator of a Python worker. One {@link RequestBuffer} carries its calls, and
+ * another the outcomes of asynchronous ones. Each side learns from the socket's end that the other
+ * has gone, and the worker's end also says that it has let go of the executor's memory. A byte on
+ * it asks the worker to free the memory that it keeps for later calls.
+ */
+final class WorkerSession {
+  static final int BYTES = 2 * RequestBuffer.BYTES;
+
+  private static final Logger LOG = LoggerFactory.getLogger(WorkerSession.class);
+  private static final int SWEEP_MS = 100;
+
+  /** A worker may exit without closing, just before its task succeeds. */
+  private static final int GRACE_MS = 1000;
+
+  private final PythonWorker worker;
+  private final Socket socket;
+  private final RequestBuffer callLane;
+  private final RequestBuffer outcomeLane;
+  private final WorkerMemory memory;
+  private final AsyncResults outcomes;
+  private final WorkerCalls calls;
+  private final CountDownLatch taskEnd = new CountDownLatch(1);
+  private final PooledBuffer lanes;
+
+  WorkerSession(PythonWorker worker, Socket socket, PooledBuffer lanes) {
+    this.worker = worker;
+    this.socket = socket;
+    this.lanes = lanes;
+    callLane = new RequestBuffer(lanes, 0);
+    outcomeLane = new RequestBuffer(lanes, RequestBuffer.BYTES);
+    memory = new WorkerMemory(worker.runtime.gpus().of(worker.task));
+    outcomes = new AsyncResults(memory);
+    calls = new WorkerCalls(worker, memory, outcomes);
+  }
+
+  static void start(String job, Runnable work) {
+    Thread thread = new Thread(work, "busbar-python-" + job);
+    thread.setDaemon(true);
+    thread.start();
+  }
+
+  /** Returns when the worker has gone. Its task's end tells it to go. */
+  void serve(long process) {
+    worker.task.addTaskCompletionListener((TaskCompletionListener) task -> dismissWorker());
+    startLane("calls", callLane, calls::answer);
+    startLane("outcomes", outcomeLane, outcomes::answer);
+    try {
+      awaitHangUp();
+      if (!calls.isClosed() && !taskEnd.await(GRACE_MS, TimeUnit.MILLISECONDS)) {
+        calls.abort("its Python process " + process + " died, or was interrupted in a call.");
+      }
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    } finally {
+      callLane.stop();
+      outcomeLane.stop();
+      outcomes.close();
+      memory.close();
+    }
+  }
+
+  private void startLane(String job, RequestBuffer lane, Consumer<RequestBuffer> answer) {
+    PooledBuffer mapped = lanes.retain();
+    start(
+        job,
+        () -> {
+          try (mapped) {
+            lane.serve(answer);
+          }
+        });
+  }
+
+  private void awaitHangUp() {
+    for (boolean there = true; there; ) {
+      try {
+        askForMemoryIfShort();
+        socket.setSoTimeout(SWEEP_MS);
+        there = socket.getInputStream().read() >= 0;
+      } catch (SocketTimeoutException quiet) {
+        memory.sweep();
+      } catch (IOException reset) {
+        there = false;
+      }
+    }
+  }
+
+  private void askForMemoryIfShort() {
+    long shared = memory.hostBytes();
+    if (shared > 0 && shared > worker.runtime.container().freeBytes()) {
+      memory.forgetPages();
+      try {
+        socket.getOutputStream().write(0);
+      } catch (IOException e) {
+        LOG.trace("The worker has been dismissed.", e);
+      }
+    }
+  }
+
+  private void dismissWorker() {
+    taskEnd.countDown();
+    try {
+      socket.shutdownOutput();
+    } catch (IOException e) {
+      LOG.trace("The worker has gone already.", e);
+    }
+  }
+}

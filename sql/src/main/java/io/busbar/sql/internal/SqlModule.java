@@ -1,0 +1,41 @@
+package io.busbar.sql.internal;
+
+import io.busbar.plugin.internal.BusbarDriverPlugin;
+import io.busbar.plugin.internal.PluginModule;
+import io.busbar.plugin.internal.Setting;
+import io.busbar.plugin.internal.Settings;
+import java.util.List;
+import java.util.Optional;
+import org.apache.spark.SparkConf;
+
+/** Joins the SQL rules to the plugin. It loads no class of Spark SQL, which may be absent. */
+public final class SqlModule implements PluginModule {
+  private static final String EXTENSIONS = "spark.sql.extensions";
+  private static final String RULES = "io.busbar.sql.internal.SqlExtensions";
+
+  @Override
+  public List<Setting<?>> settings() {
+    return SqlSettings.ALL;
+  }
+
+  /** Sessions are made after the context, and read their extensions from its settings. */
+  @Override
+  public void initDriver(BusbarDriverPlugin driver) {
+    SparkConf conf = driver.spark().conf();
+    String users = conf.get(EXTENSIONS, "");
+    if (!users.contains(RULES)) {
+      conf.set(EXTENSIONS, users.isBlank() ? RULES : users + "," + RULES);
+    }
+  }
+
+  @Override
+  public Optional<String> describe(Settings settings) {
+    if (!SqlSettings.ENABLED.in(settings.conf()).orElse(true)) {
+      return Optional.of("SQL rules off");
+    }
+    return Optional.of(
+        settings.conf().get(EXTENSIONS, "").strip().equals(RULES)
+            ? "SQL rules on"
+            : "SQL rules limited to plans without another extension's operators");
+  }
+}

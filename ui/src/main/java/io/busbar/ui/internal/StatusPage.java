@@ -1,0 +1,184 @@
+package io.busbar.ui.internal;
+
+import io.busbar.plugin.internal.status.Activity;
+import io.busbar.plugin.internal.status.Report;
+import io.busbar.plugin.internal.status.ShuffleMetrics;
+import io.busbar.plugin.internal.status.Straggler;
+import io.busbar.plugin.internal.status.SummaryLine;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.function.LongFunction;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** The HTML of Busbar's tab. */
+public final class StatusPage {
+  private final StringBuilder html = new StringBuilder();
+
+  private StatusPage() {}
+
+  public static String of(List<Report> reports, Activity activity) {
+    var page = new StatusPage();
+    Report total = Report.sum("", reports);
+    List<Straggler> awaited = Straggler.in(reports);
+    page.html.append("<p>").append(Html.of(SummaryLine.bytes(total))).append(".</p>");
+    page.plots(activity, awaited);
+    page.table(
+        "Shuffles",
+        List.of(
+            "Shuffle",
+            "Stage",
+            "Job",
+            "Written",
+            "In memory",
+            "On disk",
+            "Read, by path",
+            "Rows dropped before it",
+            "Fetch wait"),
+        activity.shuffles().stream()
+            .sorted(Comparator.comparingInt(Activity.Shuffle::id).reversed())
+            .map(StatusPage::shuffle));
+    page.table("Bytes by path", List.of("Purpose", "Path", "Bytes"), paths(total));
+    page.table("Fallbacks", List.of("Process", "Host", "Times", "Reason"), fallbacks(reports));
+    page.table(
+        "Collectives",
+        List.of("Operation", "Calls, over all ranks", "Payload", "Time in calls"),
+        operations(total));
+    page.table(
+        "The rank that others wait for",
+        List.of("Stage", "Job", "Rank", "Process", "Host", "The others waited"),
+        awaited.stream().map(StatusPage::awaited));
+    page.table(
+        "Memory",
+        List.of(
+            "Process",
+            "Host",
+            "Held",
+            "Limit",
+            "Stored output",
+            "Spilled to disk",
+            "Device memory"),
+        reports.stream()
+            .filter(report -> report.metrics().containsKey("spilledBytes"))
+            .sorted(Comparator.comparingLong(report -> -report.metric("memory.heldBytes")))
+            .map(StatusPage::memory));
+    return page.html.toString();
+  }
+
+  private void plots(Activity activity, List<Straggler> awaited) {
+    if (activity.samples().size() > 1) {
+      html.append(Plots.throughput(activity.samples())).append(Plots.memory(activity.samples()));
+    }
+    if (activity.pairs() != null && activity.pairs().side() > 0) {
+      html.append(Plots.pairs(activity.pairs()));
+    }
+    if (!awaited.isEmpty()) {
+      html.append(Plots.waits(awaited.get(0)));
+    }
+  }
+
+  private static List<Object> shuffle(Activity.Shuffle shuffle) {
+    Map<String, Long> metrics = shuffle.metrics();
+    return List.of(
+        shuffle.id(),
+        shuffle.stage() < 0 ? "" : Html.stage(shuffle.stage(), shuffle.attempt()),
+        shuffle.job(),
+        shown(metrics, Activity.WRITTEN, Html::size),
+        shown(metrics, ShuffleMetrics.IN_MEMORY, Html::size),
+        shown(metrics, ShuffleMetrics.ON_DISK, Html::size),
+        new TreeMap<>(metrics)
+            .entrySet().stream()
+                .filter(metric -> metric.getKey().startsWith(Report.BYTES))
+                .map(
+                    path ->
+                        path.getKey().substring(Report.BYTES.length())
+                            + " "
+                            + Html.size(path.getValue()))
+                .collect(Collectors.joining(", ")),
+        shown(metrics, Activity.DROPPED, rows -> String.format(Locale.ROOT, "%,d", rows)),
+        shown(metrics, ShuffleMetrics.WAIT_NANOS, Html::time));
+  }
+
+  private static Stream<List<Object>> paths(Report total) {
+    return under(Report.BYTES, total)
+        .map(name -> List.of(name[0], name[1], size(total, Report.BYTES + String.join(".", name))));
+  }
+
+  /** Has one row for a reason, however many processes gave it. */
+  private static Stream<List<Object>> fallbacks(List<Report> reports) {
+    Map<String, List<Report>> byReason = new TreeMap<>();
+    for (Report report : reports) {
+      for (String reason : report.fallbacks().keySet()) {
+        byReason.computeIfAbsent(reason, unused -> new ArrayList<>()).add(report);
+      }
+    }
+    return byReason.entrySet().stream().map(entry -> fallback(entry.getKey(), entry.getValue()));
+  }
+
+  private static List<Object> fallback(String reason, List<Report> all) {
+    return List.of(
+        all.get(0).source() + (all.size() == 1 ? "" : ", and " + (all.size() - 1) + " more"),
+        all.get(0).host(),
+        all.stream().mapToLong(report -> report.fallbacks().getOrDefault(reason, 0L)).sum(),
+        reason);
+  }
+
+  private static Stream<List<Object>> operations(Report total) {
+    return under(Report.COLLECTIVES, total)
+        .map(name -> name[0])
+        .distinct()
+        .map(
+            operation ->
+                List.of(
+                    operation,
+                    total.metric(Report.COLLECTIVES + operation + ".calls"),
+                    size(total, Report.COLLECTIVES + operation + ".bytes"),
+                    Html.time(total.metric(Report.COLLECTIVES + operation + ".nanos"))));
+  }
+
+  private static List<Object> awaited(Straggler wait) {
+    Report.Rank rank = wait.rank();
+    return List.of(
+        Html.stage(rank.stage(), rank.attempt()),
+        rank.job(),
+        rank.rank(),
+        wait.process().source(),
+        wait.process().host(),
+        Html.time(wait.nanos()));
+  }
+
+  private static List<Object> memory(Report report) {
+    return List.of(
+        report.source(),
+        report.host(),
+        size(report, "memory.heldBytes"),
+        size(report, "memory.limitBytes"),
+        size(report, "memory.storedBytes"),
+        size(report, "spilledBytes"),
+        size(report, "memory.deviceBytes"));
+  }
+
+  /** Returns the two parts that follow a prefix, for each metric that has it. */
+  private static Stream<String[]> under(String prefix, Report report) {
+    return report.metrics().keySet().stream()
+        .filter(name -> name.startsWith(prefix))
+        .map(name -> name.substring(prefix.length()).split("\\.", 2));
+  }
+
+  private static String size(Report report, String metric) {
+    return shown(report.metrics(), metric, Html::size);
+  }
+
+  private static String shown(Map<String, Long> metrics, String name, LongFunction<String> unit) {
+    Long value = metrics.get(name);
+    return value == null ? "" : unit.apply(value);
+  }
+
+  private void table(String title, List<Object> headings, Stream<List<Object>> rows) {
+    html.append("<h4>").append(title).append("</h4>").append(Html.table(headings, rows.toList()));
+  }
+}

@@ -1,0 +1,17 @@
+package io.busbar.ui.internal.compat;
+
+import org.apache.spark.SparkConf;
+import org.apache.spark.scheduler.SparkListener;
+import org.apache.spark.status.AppHistoryServerPlugin;
+import org.apache.spark.status.ElementTrackingStore;
+
+/** A plugin of the history server that has one listener, on Scala 2.12 or 2.13. */
+public abstract class HistoryPluginBase implements AppHistoryServerPlugin, Scala212HistoryPlugin {
+  protected abstract SparkListener listenerFor(ElementTrackingStore store);
+
+  @Override
+  public scala.collection.immutable.Seq<SparkListener> createListeners(
+      SparkConf conf, ElementTrackingStore store) {
+    return scala.Option.apply(listenerFor(store)).toList();
+  }
+}
