@@ -57,7 +57,7 @@ public class LinearSVC extends org.apache.spark.ml.classification.LinearSVC {
     Coefficients found =
         fit.run(
             new HingeSolver(
-                fit.census(),
+                fit.inputSummary(),
                 getFitIntercept(),
                 new Regularization(getRegParam(), 0, getStandardization()),
                 new StoppingCriteria(getMaxIter(), getTol())));

@@ -44,11 +44,11 @@ final class LogisticFit {
     String family = params.getFamily().toLowerCase(Locale.ROOT);
     multinomial = family.equals("multinomial") || (family.equals("auto") && classes > 2);
     outputs = multinomial ? classes : 1;
-    width = fit.census().width();
+    width = fit.inputSummary().width();
   }
 
   LogisticRegressionModel train(@Nullable LogisticRegressionModel initial) {
-    FallbackToMllib.unless(fit.census().labelVaries(), "the label is constant");
+    FallbackToMllib.unless(fit.inputSummary().labelVaries(), "the label is constant");
     FallbackToMllib.unless(multinomial || classes == 2, "there are not two classes");
     FallbackToMllib.unless(
         !params.isDefined(params.thresholds()) || params.getThresholds().length == classes,
@@ -57,7 +57,7 @@ final class LogisticFit {
     Coefficients found =
         fit.run(
             new LogisticSolver(
-                fit.census(),
+                fit.inputSummary(),
                 multinomial ? Loss.SOFTMAX : Loss.LOGISTIC,
                 outputs,
                 params.getFitIntercept(),

@@ -62,19 +62,20 @@ public class KMeans extends org.apache.spark.ml.clustering.KMeans {
   }
 
   private KMeansModel trainOn(Dataset<?> dataset, Fit fit, boolean cosine) {
-    int width = fit.census().width();
+    int width = fit.inputSummary().width();
     int rounds = getInitMode().equals("random") ? 0 : getInitSteps();
-    KMeansInitializer seeding =
-        KMeansInitializer.of(fit.spark(), fit.census(), getK(), getSeed(), rounds);
+    KMeansInitializer initializer =
+        KMeansInitializer.of(fit.spark(), fit.inputSummary(), getK(), getSeed(), rounds);
     FallbackToMllib.unless(
-        seeding.suits(fit.census()), "its first centres would take too much memory");
+        initializer.suits(fit.inputSummary()), "its first centres would take too much memory");
     IterationState end =
         fit.run(
-            new LloydSolver(width, cosine, seeding, new StoppingCriteria(getMaxIter(), getTol())));
+            new LloydSolver(
+                width, cosine, initializer, new StoppingCriteria(getMaxIter(), getTol())));
 
-    var centres = new org.apache.spark.mllib.linalg.Vector[end.point().length / width];
+    var centroids = new org.apache.spark.mllib.linalg.Vector[end.point().length / width];
     Arrays.setAll(
-        centres,
+        centroids,
         k ->
             new org.apache.spark.mllib.linalg.DenseVector(
                 Arrays.copyOfRange(end.point(), k * width, (k + 1) * width)));
@@ -82,7 +83,7 @@ public class KMeans extends org.apache.spark.ml.clustering.KMeans {
     double cost = steps == 0 ? 0 : end.history()[steps - 1];
     var inner =
         new org.apache.spark.mllib.clustering.KMeansModel(
-            centres, getDistanceMeasure(), cost, steps);
+            centroids, getDistanceMeasure(), cost, steps);
     KMeansModel model = copyValues(new KMeansModel(uid(), inner).setParent(this), ParamMap.empty());
     model.setSummary(
         new Some<>(

@@ -53,22 +53,22 @@ public class PCA extends org.apache.spark.ml.feature.PCA {
   }
 
   private PCAModel trainOn(Fit fit) {
-    int width = fit.census().width();
+    int width = fit.inputSummary().width();
     FallbackToMllib.unless(getK() <= width, "k is more than the features");
     FallbackToMllib.unless(width <= MAX_FEATURES, "the covariance matrix is too large");
-    PrincipalComponents found = PrincipalComponents.of(scatterOf(fit, width), width, getK());
+    PrincipalComponents found = PrincipalComponents.of(gramianOf(fit, width), width, getK());
     var model =
         new PCAModel(
             uid(),
             new DenseMatrix(width, getK(), found.vectors()),
-            new DenseVector(found.shares()));
+            new DenseVector(found.explainedVariance()));
     return copyValues(model.setParent(this), ParamMap.empty());
   }
 
   /** MLlib would never return from decomposing a matrix that has overflowed. */
-  private double[] scatterOf(Fit fit, int width) {
+  private double[] gramianOf(Fit fit, int width) {
     try {
-      return fit.run(new GramianSolver(fit.census(), width)).scatter();
+      return fit.run(new GramianSolver(fit.inputSummary(), width)).gramian();
     } catch (FallbackToMllib.Overflow unused) {
       throw new IllegalArgumentException(
           "The variance of a feature in "

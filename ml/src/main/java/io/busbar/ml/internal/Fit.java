@@ -67,31 +67,31 @@ public final class Fit {
    * @param forSolver whether GPUs will want the rows as they are
    */
   public record Input(
-      Dataset<?> dataset, String label, String features, LabelKind target, boolean forSolver) {
-    public Input(Dataset<?> dataset, String label, String features, LabelKind target) {
-      this(dataset, label, features, target, true);
+      Dataset<?> dataset, String label, String features, LabelKind labelKind, boolean forSolver) {
+    public Input(Dataset<?> dataset, String label, String features, LabelKind labelKind) {
+      this(dataset, label, features, labelKind, true);
     }
   }
 
   /** Makes a partition's blocks. It learns the id of their RDD before any task gets it. */
-  private static final class Packing
+  private static final class BlockPacker
       implements Function2<Integer, Iterator<InternalRow>, Iterator<InstanceBlock>> {
     private static final long serialVersionUID = 1;
 
-    private final LabelKind target;
+    private final LabelKind labelKind;
     private final long blockBytes;
     private final boolean preloads;
     private int rdd;
 
-    Packing(Input input, long blockBytes) {
+    BlockPacker(Input input, long blockBytes) {
       this.blockBytes = blockBytes;
-      target = input.target;
+      labelKind = input.labelKind;
       preloads = input.forSolver;
     }
 
     @Override
     public Iterator<InstanceBlock> call(Integer partition, Iterator<InternalRow> rows) {
-      var blocks = new BlockReader(rows, target, blockBytes);
+      var blocks = new BlockReader(rows, labelKind, blockBytes);
       return preloads ? DevicePreloader.of(blocks, new RDDBlockId(rdd, partition)) : blocks;
     }
   }
@@ -114,7 +114,7 @@ public final class Fit {
         () -> {
           try (GpuInputCache.Lease lease = read(estimator, input)) {
             return busbar.apply(
-                new Fit(estimator.uid(), maxRanks(input.dataset), lease.cache(input.target)));
+                new Fit(estimator.uid(), maxRanks(input.dataset), lease.cache(input.labelKind)));
           }
         },
         mllib);
@@ -141,7 +141,7 @@ public final class Fit {
     } catch (Exception | LinkageError e) {
       Optional<Throwable> reason =
           ExceptionUtils.getThrowableList(e).stream()
-              .filter(cause -> cause instanceof FallbackToMllib || showsAnotherSpark(cause))
+              .filter(cause -> cause instanceof FallbackToMllib || isSparkIncompatibility(cause))
               .findFirst();
       if (reason.isEmpty()) {
         throw e;
@@ -157,7 +157,7 @@ public final class Fit {
   }
 
   /** A class that the user's own function lacks, or a native library, is no fault of Spark's. */
-  static boolean showsAnotherSpark(Throwable error) {
+  static boolean isSparkIncompatibility(Throwable error) {
     return error instanceof LinkageError
         && !(error instanceof UnsatisfiedLinkError)
         && error.getStackTrace().length > 0
@@ -181,14 +181,14 @@ public final class Fit {
     return JavaSparkContext.fromSparkContext(input.blocks().context());
   }
 
-  public InputSummary census() {
-    return input.census();
+  public InputSummary inputSummary() {
+    return input.inputSummary();
   }
 
   /** Returns the number of classes: that which the label's metadata states, or else that seen. */
   public int classes(Dataset<?> dataset, String label) {
     Option<Object> stated = MetadataUtils.getNumClasses(dataset.schema().apply(label));
-    int seen = census().classWeights().length;
+    int seen = inputSummary().classWeights().length;
     FallbackToMllib.unless(
         stated.isEmpty() || (Integer) stated.get() >= seen, "a label is beyond the stated classes");
     return stated.isEmpty() ? seen : (Integer) stated.get();
@@ -217,7 +217,7 @@ public final class Fit {
         StorageLevel.fromString(
             (String) valueOf(estimator, "intermediateStorageLevel", "MEMORY_AND_DISK"));
     String weight = (String) valueOf(estimator, "weightCol", "");
-    var packing = new Packing(input, blockBytes);
+    var packer = new BlockPacker(input, blockBytes);
     JavaRDD<InstanceBlock> blocks =
         input
             .dataset
@@ -226,9 +226,9 @@ public final class Fit {
             .queryExecution()
             .toRdd()
             .toJavaRDD()
-            .mapPartitionsWithIndex(packing, false)
+            .mapPartitionsWithIndex(packer, false)
             .setName(estimator.uid() + ": Busbar's blocks");
-    packing.rdd = blocks.id();
+    packer.rdd = blocks.id();
     // Ranks cannot recompute a block, so Spark must never just drop one.
     StorageLevel kept = level.useDisk() ? level : StorageLevel.MEMORY_AND_DISK();
     return GpuInputCache.lease(input, List.of(weight, blockBytes), blocks, kept);

@@ -31,25 +31,25 @@ final class GpuInputCache extends SparkListener {
   private static final int NOT_CACHED = -1;
   private static final Executor LATER = CompletableFuture.delayedExecutor(1, TimeUnit.MINUTES);
 
-  private @Nullable Lease kept;
+  private @Nullable Lease retained;
 
   /** Blocks that some fits share. Each closes it once. */
   final class Lease implements AutoCloseable {
     private final JavaRDD<InstanceBlock> blocks;
-    private final List<Object> reading;
-    private final int source;
+    private final List<Object> key;
+    private final int sourceRdd;
     private int users;
     private long endedUses;
 
-    private Lease(JavaRDD<InstanceBlock> blocks, List<Object> reading, int source) {
+    private Lease(JavaRDD<InstanceBlock> blocks, List<Object> key, int sourceRdd) {
       this.blocks = blocks;
-      this.reading = reading;
-      this.source = source;
+      this.key = key;
+      this.sourceRdd = sourceRdd;
     }
 
     /** Runs a job, which computes the blocks that are missing. Fits take turns at that. */
-    synchronized CachedInput cache(LabelKind target) {
-      return CachedInput.of(blocks, target);
+    synchronized CachedInput cache(LabelKind labelKind) {
+      return CachedInput.of(blocks, labelKind);
     }
 
     @Override
@@ -57,7 +57,7 @@ final class GpuInputCache extends SparkListener {
       synchronized (GpuInputCache.this) {
         users--;
         long use = ++endedUses;
-        if (kept == this) {
+        if (retained == this) {
           LATER.execute(() -> expire(use));
         } else if (users == 0) {
           Fit.unpersist(blocks);
@@ -67,7 +67,7 @@ final class GpuInputCache extends SparkListener {
 
     private void expire(long use) {
       synchronized (GpuInputCache.this) {
-        if (kept == this && users == 0 && endedUses == use) {
+        if (retained == this && users == 0 && endedUses == use) {
           drop();
         }
       }
@@ -82,55 +82,55 @@ final class GpuInputCache extends SparkListener {
   static Lease lease(
       Fit.Input input, List<Object> details, JavaRDD<InstanceBlock> blocks, StorageLevel level) {
     var driver = BusbarDriverPlugin.of(blocks.context());
-    boolean keeps =
+    boolean retains =
         input.forSolver()
             && driver.isPresent()
             && blocks.context().conf().contains("spark.task.resource.gpu.amount");
-    LogicalPlan plan = keeps ? input.dataset().queryExecution().optimizedPlan() : null;
-    int source = NOT_CACHED;
-    List<Object> reading = List.of();
+    LogicalPlan plan = retains ? input.dataset().queryExecution().optimizedPlan() : null;
+    int sourceRdd = NOT_CACHED;
+    List<Object> key = List.of();
     if (plan != null && onlyProjectsACache(plan)) {
-      source = cacheUnder(blocks.rdd());
-      reading =
+      sourceRdd = cacheUnder(blocks.rdd());
+      key =
           List.of(
               plan.canonicalized(),
               input.dataset().schema(),
               input.label(),
               input.features(),
-              input.target(),
+              input.labelKind(),
               details,
               level);
     }
     return driver
         .map(side -> side.service(GpuInputCache.class, GpuInputCache::new))
         .orElseGet(GpuInputCache::new)
-        .take(reading, source, () -> blocks.persist(level));
+        .take(key, sourceRdd, () -> blocks.persist(level));
   }
 
   @Override
   public synchronized void onUnpersistRDD(SparkListenerUnpersistRDD event) {
-    if (kept != null && kept.source == event.rddId()) {
+    if (retained != null && retained.sourceRdd == event.rddId()) {
       drop();
     }
   }
 
   private synchronized Lease take(
-      List<Object> reading, int source, Supplier<JavaRDD<InstanceBlock>> blocks) {
-    Lease lease = kept;
-    if (lease == null || lease.source != source || !lease.reading.equals(reading)) {
+      List<Object> key, int sourceRdd, Supplier<JavaRDD<InstanceBlock>> blocks) {
+    Lease lease = retained;
+    if (lease == null || lease.sourceRdd != sourceRdd || !lease.key.equals(key)) {
       drop();
-      lease = new Lease(blocks.get(), reading, source);
-      kept = source == NOT_CACHED ? null : lease;
+      lease = new Lease(blocks.get(), key, sourceRdd);
+      retained = sourceRdd == NOT_CACHED ? null : lease;
     }
     lease.users++;
     return lease;
   }
 
   private void drop() {
-    if (kept != null && kept.users == 0) {
-      Fit.unpersist(kept.blocks);
+    if (retained != null && retained.users == 0) {
+      Fit.unpersist(retained.blocks);
     }
-    kept = null;
+    retained = null;
   }
 
   /**

@@ -57,26 +57,33 @@ public class LinearRegression extends org.apache.spark.ml.regression.LinearRegre
   }
 
   private LinearRegressionModel trainOn(Dataset<?> dataset, Fit fit) {
-    InputSummary census = fit.census();
-    FallbackToMllib.unless(census.labelVaries(), "the label is constant");
-    var penalty = new Regularization(getRegParam(), getElasticNetParam(), getStandardization());
-    var limits = new StoppingCriteria(getMaxIter(), getTol());
-    boolean narrow = census.width() <= MAX_FEATURES_FOR_NORMAL_SOLVER();
+    InputSummary inputSummary = fit.inputSummary();
+    FallbackToMllib.unless(inputSummary.labelVaries(), "the label is constant");
+    var regularization =
+        new Regularization(getRegParam(), getElasticNetParam(), getStandardization());
+    var stopping = new StoppingCriteria(getMaxIter(), getTol());
+    boolean narrow = inputSummary.width() <= MAX_FEATURES_FOR_NORMAL_SOLVER();
     boolean huber = getLoss().equals("huber");
     boolean normal =
         getSolver().equals("normal") || (getSolver().equals("auto") && narrow && !huber);
     Coefficients found;
     double[] inverseDiagonal = {0};
     if (huber) {
-      found = fit.run(new HuberSolver(census, getEpsilon(), getFitIntercept(), penalty, limits));
+      found =
+          fit.run(
+              new HuberSolver(
+                  inputSummary, getEpsilon(), getFitIntercept(), regularization, stopping));
     } else if (normal) {
       FallbackToMllib.unless(narrow && getMaxIter() > 0, "the normal equations do not apply");
-      var columns = fit.run(new GramianSolver(census, census.width() + 1));
-      var solution = new NormalEquations(columns, getFitIntercept(), penalty).solve(limits);
+      var statistics = fit.run(new GramianSolver(inputSummary, inputSummary.width() + 1));
+      var solution =
+          new NormalEquations(statistics, getFitIntercept(), regularization).solve(stopping);
       found = solution.model();
       inverseDiagonal = solution.inverseDiagonal();
     } else {
-      found = fit.run(new LeastSquaresSolver(census, getFitIntercept(), penalty, limits));
+      found =
+          fit.run(
+              new LeastSquaresSolver(inputSummary, getFitIntercept(), regularization, stopping));
     }
     LinearRegressionModel model =
         copyValues(
@@ -88,7 +95,7 @@ public class LinearRegression extends org.apache.spark.ml.regression.LinearRegre
                 found.intercepts()[0],
                 found.scale()),
             ParamMap.empty());
-    var metrics = new MetricsSolver(found, getFitIntercept(), census.weight());
+    var metrics = new MetricsSolver(found, getFitIntercept(), inputSummary.weight());
     RegressionSummaries.attach(
         model, dataset, inverseDiagonal, found.history(), () -> fit.run(metrics));
     return model;

@@ -7,10 +7,12 @@ import org.junit.jupiter.api.Test;
 class FitTest {
   @Test
   void onlyALinkThatBusbarsOwnCodeLacksIsBlamedOnSpark() {
-    assertThat(Fit.showsAnotherSpark(in("io.busbar.ml.internal.Fit", new NoSuchMethodError())))
+    assertThat(Fit.isSparkIncompatibility(in("io.busbar.ml.internal.Fit", new NoSuchMethodError())))
         .isTrue();
-    assertThat(Fit.showsAnotherSpark(in("com.example.Udf", new NoClassDefFoundError()))).isFalse();
-    assertThat(Fit.showsAnotherSpark(in("io.busbar.ml.internal.Fit", new UnsatisfiedLinkError())))
+    assertThat(Fit.isSparkIncompatibility(in("com.example.Udf", new NoClassDefFoundError())))
+        .isFalse();
+    assertThat(
+            Fit.isSparkIncompatibility(in("io.busbar.ml.internal.Fit", new UnsatisfiedLinkError())))
         .isFalse();
   }
 

@@ -8,9 +8,9 @@ import java.io.Serializable;
  * @param length MLlib's {@code rank}: the numbers in a factor
  */
 record AlsConfig(
-    int length,
-    int steps,
-    double penalty,
+    int numFactors,
+    int maxIter,
+    double regParam,
     boolean implicit,
     double alpha,
     boolean nonNegative,

@@ -42,43 +42,43 @@ public final class AlsFit implements FitStage.Launcher {
   private static final int CHUNK_RATINGS = 64 << 10;
 
   /** Of a longer factor, the matrix is no array. */
-  private static final int MAX_LENGTH = 1 << 15;
+  private static final int MAX_FACTORS = 1 << 15;
 
   private static final StructType FACTORS =
       new StructType()
           .add("id", DataTypes.IntegerType, false)
           .add("features", DataTypes.createArrayType(DataTypes.FloatType, false));
 
-  private final AlsConfig rules;
+  private final AlsConfig config;
   private final JavaRDD<int[]> ratings;
   private final long count;
   private @Nullable AlsStage stage;
   private @Nullable JavaRDD<Object> output;
 
-  private AlsFit(AlsConfig rules, JavaRDD<int[]> ratings) {
-    this.rules = rules;
+  private AlsFit(AlsConfig config, JavaRDD<int[]> ratings) {
+    this.config = config;
     this.ratings = ratings;
     count = ratings.map(chunk -> (long) chunk.length / RatingsRouter.FIELDS).fold(0L, Long::sum);
   }
 
   /** Returns a model that has no parameters yet. */
   public static ALSModel run(ALS estimator, Dataset<?> dataset) {
-    FallbackToMllib.unless(estimator.getRank() <= MAX_LENGTH, "its rank is over " + MAX_LENGTH);
+    FallbackToMllib.unless(estimator.getRank() <= MAX_FACTORS, "its rank is over " + MAX_FACTORS);
     var spark = JavaSparkContext.fromSparkContext(dataset.sparkSession().sparkContext());
     JavaRDD<int[]> ratings = read(estimator, dataset);
     try {
       FitStage.requirePlugin(spark);
-      var fit = new AlsFit(rulesOf(estimator), ratings);
+      var fit = new AlsFit(configOf(estimator), ratings);
       FallbackToMllib.unless(fit.count > 0, "there are no ratings");
       new FitStage(estimator.uid(), spark, Fit.maxRanks(dataset), fit).run();
-      requireNonNull(fit.stage).outliveAttempt();
-      int users = fit.rules.userBlocks();
+      requireNonNull(fit.stage).detachFromAttempt();
+      int users = fit.config.userBlocks();
       return new ALSModel(
           estimator.uid(),
           estimator.getRank(),
           fit.factors("userFactors", 0, users, estimator, dataset),
-          fit.factors("itemFactors", users, users + fit.rules.itemBlocks(), estimator, dataset));
-    } catch (FitStage.NoStage e) {
+          fit.factors("itemFactors", users, users + fit.config.itemBlocks(), estimator, dataset));
+    } catch (FitStage.StageUnavailable e) {
       throw new FallbackToMllib(String.valueOf(e.getMessage()));
     } finally {
       Fit.unpersist(ratings);
@@ -86,8 +86,8 @@ public final class AlsFit implements FitStage.Launcher {
   }
 
   @Override
-  public int mostRanks() {
-    int blocks = Math.max(rules.userBlocks(), rules.itemBlocks());
+  public int maxUsefulRanks() {
+    int blocks = Math.max(config.userBlocks(), config.itemBlocks());
     return (int) Math.min(count, Math.max(blocks, ratings.getNumPartitions()));
   }
 
@@ -103,8 +103,8 @@ public final class AlsFit implements FitStage.Launcher {
             .values();
     // The map side runs now, so that its time does not count as a wait for slots.
     partitions(routed, 0, 1).foreachPartition(unread -> {});
-    stage = new AlsStage(rules, count, attempt);
-    int last = AlsStage.outcomePartition(rules);
+    stage = new AlsStage(config, count, attempt);
+    int last = AlsStage.outcomePartition(config);
     output =
         JavaPairRDD.fromJavaRDD(
                 RankOutput.inTheRanksStage(BarrierCollectives.mapPartitions(routed, stage)))
@@ -125,18 +125,18 @@ public final class AlsFit implements FitStage.Launcher {
     if (level.isValid()) {
       chunks.count();
     }
-    int length = rules.length();
+    int numFactors = config.numFactors();
     return dataset
         .sparkSession()
-        .createDataFrame(chunks.flatMap(chunk -> rowsOf((int[]) chunk, length)), FACTORS);
+        .createDataFrame(chunks.flatMap(chunk -> rowsOf((int[]) chunk, numFactors)), FACTORS);
   }
 
-  private static Iterator<Row> rowsOf(int[] chunk, int length) {
-    return IntStream.iterate(0, at -> at < chunk.length, at -> at + 1 + length)
+  private static Iterator<Row> rowsOf(int[] chunk, int numFactors) {
+    return IntStream.iterate(0, at -> at < chunk.length, at -> at + 1 + numFactors)
         .mapToObj(
             at -> {
-              float[] factor = new float[length];
-              for (int j = 0; j < length; j++) {
+              float[] factor = new float[numFactors];
+              for (int j = 0; j < numFactors; j++) {
                 factor[j] = Float.intBitsToFloat(chunk[at + 1 + j]);
               }
               return RowFactory.create(chunk[at], factor);
@@ -167,7 +167,7 @@ public final class AlsFit implements FitStage.Launcher {
     }
   }
 
-  private static AlsConfig rulesOf(ALS estimator) {
+  private static AlsConfig configOf(ALS estimator) {
     return new AlsConfig(
         estimator.getRank(),
         estimator.getMaxIter(),

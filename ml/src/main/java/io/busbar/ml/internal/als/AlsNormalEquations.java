@@ -12,7 +12,7 @@ final class AlsNormalEquations {
   /** So many terms are summed at once. */
   private static final int BATCH = 64;
 
-  private final int length;
+  private final int numFactors;
   private final int stride;
 
   /** Its lower triangle, by rows; then the right side as one more row; then padding. */
@@ -25,18 +25,18 @@ final class AlsNormalEquations {
   private final NNLS.Workspace workspace;
   private int batched;
 
-  AlsNormalEquations(int length) {
-    this.length = length;
-    stride = strideOf(length);
+  AlsNormalEquations(int numFactors) {
+    this.numFactors = numFactors;
+    stride = strideOf(numFactors);
     matrix = new double[(stride + 2 * TILE) * stride];
     batch = new double[stride * BATCH];
-    solution = new double[length];
-    workspace = NNLS$.MODULE$.createWorkspace(length);
+    solution = new double[numFactors];
+    workspace = NNLS$.MODULE$.createWorkspace(numFactors);
   }
 
   /** Returns how far apart the matrix's rows lie. */
-  static int strideOf(int length) {
-    return (length + TILE - 1) / TILE * TILE;
+  static int strideOf(int numFactors) {
+    return (numFactors + TILE - 1) / TILE * TILE;
   }
 
   /** Returns the matrix's sums, to {@link #start} other equations from. */
@@ -54,7 +54,7 @@ final class AlsNormalEquations {
    */
   void add(float[] factors, int at, double scale, double target) {
     int right = stride * stride;
-    for (int j = 0; j < length; j++) {
+    for (int j = 0; j < numFactors; j++) {
       double value = factors[at + j];
       batch[j * BATCH + batched] = scale * value;
       matrix[right + j] += target * value;
@@ -66,9 +66,9 @@ final class AlsNormalEquations {
 
   /** Adds sums that lie without gaps: the lower triangle by rows, and then the right side. */
   void addPacked(double[] packed, int at) {
-    for (int i = 0; i <= length; i++) {
-      int start = (i < length ? i : stride) * stride;
-      for (int j = 0; j < Math.min(i + 1, length); j++) {
+    for (int i = 0; i <= numFactors; i++) {
+      int start = (i < numFactors ? i : stride) * stride;
+      for (int j = 0; j < Math.min(i + 1, numFactors); j++) {
         matrix[start + j] += packed[at++];
       }
     }
@@ -77,17 +77,17 @@ final class AlsNormalEquations {
   /** Uses up the equations. Returns false if they have no one solution. */
   boolean solve(double ridge, boolean nonNegative, float[] factors, int at) {
     flush();
-    for (int j = 0; j < length; j++) {
+    for (int j = 0; j < numFactors; j++) {
       matrix[j * stride + j] += ridge;
     }
     if (nonNegative) {
-      solveWithinBounds();
-    } else if (factor()) {
-      substitute();
+      solveNonNegative();
+    } else if (choleskyInPlace()) {
+      backSubstitute();
     } else {
       return false;
     }
-    for (int j = 0; j < length; j++) {
+    for (int j = 0; j < numFactors; j++) {
       factors[at + j] = (float) solution[j];
     }
     return true;
@@ -152,9 +152,9 @@ final class AlsNormalEquations {
    * Cholesky's factor, column by column, with the diagonal inverted. The right side is treated as
    * the rows are, which makes the forward substitution.
    */
-  private boolean factor() {
+  private boolean choleskyInPlace() {
     double[] m = matrix;
-    for (int j = 0; j < length; j++) {
+    for (int j = 0; j < numFactors; j++) {
       int top = j * stride;
       double inverse = 0;
       for (int at = top; at <= stride * stride; at += TILE * stride) {
@@ -185,9 +185,9 @@ final class AlsNormalEquations {
     return true;
   }
 
-  private void substitute() {
-    System.arraycopy(matrix, stride * stride, solution, 0, length);
-    for (int j = length - 1; j >= 0; j--) {
+  private void backSubstitute() {
+    System.arraycopy(matrix, stride * stride, solution, 0, numFactors);
+    for (int j = numFactors - 1; j >= 0; j--) {
       double value = solution[j] * matrix[j * stride + j];
       solution[j] = value;
       for (int t = 0; t < j; t++) {
@@ -197,15 +197,15 @@ final class AlsNormalEquations {
   }
 
   /** MLlib's own iteration, since where it stops is part of the result. */
-  private void solveWithinBounds() {
-    double[] full = new double[length * length];
-    for (int i = 0; i < length; i++) {
+  private void solveNonNegative() {
+    double[] full = new double[numFactors * numFactors];
+    for (int i = 0; i < numFactors; i++) {
       for (int j = 0; j <= i; j++) {
-        full[i * length + j] = matrix[i * stride + j];
-        full[j * length + i] = matrix[i * stride + j];
+        full[i * numFactors + j] = matrix[i * stride + j];
+        full[j * numFactors + i] = matrix[i * stride + j];
       }
     }
-    double[] right = Arrays.copyOfRange(matrix, stride * stride, stride * stride + length);
-    System.arraycopy(NNLS$.MODULE$.solve(full, right, workspace), 0, solution, 0, length);
+    double[] right = Arrays.copyOfRange(matrix, stride * stride, stride * stride + numFactors);
+    System.arraycopy(NNLS$.MODULE$.solve(full, right, workspace), 0, solution, 0, numFactors);
   }
 }

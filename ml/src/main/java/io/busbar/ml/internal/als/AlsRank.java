@@ -26,64 +26,67 @@ final class AlsRank {
   /** Takes this rank's chunks of all the ratings, and returns its users and its items. */
   static List<FactorSide> run(
       Communicator comm,
-      SpillableStore shelf,
+      SpillableStore store,
       TaskGpu gpu,
       Checkpoints checkpoints,
-      AlsConfig rules,
+      AlsConfig config,
       long ratings,
       Iterator<int[]> chunks) {
-    int length = rules.length();
-    List<FactorSide> sides = sort(shelf, ratings / comm.size(), length, chunks);
+    int numFactors = config.numFactors();
+    List<FactorSide> sides = sort(store, ratings / comm.size(), numFactors, chunks);
     FactorSide users = sides.get(RatingsRouter.USERS);
     FactorSide items = sides.get(RatingsRouter.ITEMS);
-    long floats = ((long) users.ids.length + items.ids.length) * length;
-    VariableLengthCollectives.leaveToMllibUnless(
+    long floats = ((long) users.ids.length + items.ids.length) * numFactors;
+    VariableLengthCollectives.fallBackUnless(
         comm,
-        floats < Integer.MAX_VALUE && floats * Float.BYTES <= shelf.spare(),
+        floats < Integer.MAX_VALUE && floats * Float.BYTES <= store.availableBytes(),
         "a task's share of the factors does not fit in its memory");
-    shelf.setAside(floats * Float.BYTES);
-    sides.forEach(side -> side.factors = new float[side.ids.length * length]);
+    store.reserveHeap(floats * Float.BYTES);
+    sides.forEach(side -> side.factors = new float[side.ids.length * numFactors]);
 
-    var seeds = new XORShiftRandom(rules.seed());
-    int done = FactorCheckpoint.load(comm, checkpoints, users, length);
+    var seeds = new XORShiftRandom(config.seed());
+    int done = FactorCheckpoint.load(comm, checkpoints, users, numFactors);
     if (done == 0) {
-      InitialFactors.draw(comm, users, length, rules.userBlocks(), seeds.nextLong());
+      InitialFactors.draw(comm, users, numFactors, config.userBlocks(), seeds.nextLong());
     }
-    if (rules.steps() == 0) {
-      InitialFactors.draw(comm, items, length, rules.itemBlocks(), seeds.nextLong());
+    if (config.maxIter() == 0) {
+      InitialFactors.draw(comm, items, numFactors, config.itemBlocks(), seeds.nextLong());
     }
-    var ofItems = new FactorExchange(comm, shelf, items, length);
-    var ofUsers = new FactorExchange(comm, shelf, users, length);
-    ofItems.link(users, shelf);
-    ofUsers.link(items, shelf);
+    var itemExchange = new FactorExchange(comm, store, items, numFactors);
+    var userExchange = new FactorExchange(comm, store, users, numFactors);
+    itemExchange.resolveIndices(users, store);
+    userExchange.resolveIndices(items, store);
     if (comm.rank() == 0) {
-      LOG.info("Users' factors are {}, and items' are {}.", how(ofUsers), how(ofItems));
+      LOG.info(
+          "Users' factors are {}, and items' are {}.", modeOf(userExchange), modeOf(itemExchange));
     }
 
-    var half = new HalfStep(comm, gpu, rules);
-    for (int step = done; step < rules.steps(); step++) {
+    var halfStep = new HalfStep(comm, gpu, config);
+    for (int step = done; step < config.maxIter(); step++) {
       if (step > done && checkpoints.isDueOnAll(comm)) {
-        FactorCheckpoint.save(comm, checkpoints, users, length, step);
+        FactorCheckpoint.save(comm, checkpoints, users, numFactors, step);
         throw new FitPaused();
       }
-      half.solve(items, users, ofUsers);
-      half.solve(users, items, ofItems);
+      halfStep.solve(items, users, userExchange);
+      halfStep.solve(users, items, itemExchange);
     }
     return sides;
   }
 
-  private static String how(FactorExchange supply) {
-    return supply.gathers() ? "gathered" : "fetched";
+  private static String modeOf(FactorExchange exchange) {
+    return exchange.gathers() ? "gathered" : "fetched";
   }
 
   private static List<FactorSide> sort(
-      SpillableStore shelf, long expected, int length, Iterator<int[]> chunks) {
+      SpillableStore store, long expected, int numFactors, Iterator<int[]> chunks) {
     int pageRatings =
-        (int) Math.max(1, Math.min(PAGE_FLOATS, shelf.spare() / 4 / Float.BYTES) / length);
+        (int)
+            Math.max(
+                1, Math.min(PAGE_FLOATS, store.availableBytes() / 4 / Float.BYTES) / numFactors);
     List<RatingsSorter> sorters =
         List.of(
-            new RatingsSorter(shelf, expected, BUCKET_RATINGS, pageRatings),
-            new RatingsSorter(shelf, expected, BUCKET_RATINGS, pageRatings));
+            new RatingsSorter(store, expected, BUCKET_RATINGS, pageRatings),
+            new RatingsSorter(store, expected, BUCKET_RATINGS, pageRatings));
     chunks.forEachRemaining(chunk -> sorters.get(chunk[0]).add(chunk, 1));
     return sorters.stream().map(RatingsSorter::finish).toList();
   }

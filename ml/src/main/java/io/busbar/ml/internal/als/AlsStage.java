@@ -30,22 +30,22 @@ final class AlsStage implements CollectiveFunction<int[], Tuple2<Integer, Object
   private static final long serialVersionUID = 1;
   private static final int CHUNK_FLOATS = 256 << 10;
 
-  private final AlsConfig rules;
+  private final AlsConfig config;
   private final long ratings;
   private volatile @Nullable FitAttemptInfo attempt;
 
-  AlsStage(AlsConfig rules, long ratings, FitAttemptInfo attempt) {
-    this.rules = rules;
+  AlsStage(AlsConfig config, long ratings, FitAttemptInfo attempt) {
+    this.config = config;
     this.ratings = ratings;
     this.attempt = attempt;
   }
 
-  static int outcomePartition(AlsConfig rules) {
-    return rules.userBlocks() + rules.itemBlocks();
+  static int outcomePartition(AlsConfig config) {
+    return config.userBlocks() + config.itemBlocks();
   }
 
   /** From now on it runs only to restore factors that Spark has lost, and no fit waits for it. */
-  void outliveAttempt() {
+  void detachFromAttempt() {
     attempt = null;
   }
 
@@ -55,14 +55,14 @@ final class AlsStage implements CollectiveFunction<int[], Tuple2<Integer, Object
     if (comm.rank() == 0 && waiting != null) {
       FitAttempt.report(waiting.id(), null);
     }
-    try (SpillableStore shelf = new SpillableStore(new TaskSpillSpace(comm));
+    try (SpillableStore store = new SpillableStore(new TaskSpillSpace(comm));
         TaskGpu gpu = TaskGpu.ofTask()) {
       Checkpoints checkpoints = waiting == null ? Checkpoints.NONE : waiting.checkpoints();
-      List<FactorSide> sides = AlsRank.run(comm, shelf, gpu, checkpoints, rules, ratings, chunks);
+      List<FactorSide> sides = AlsRank.run(comm, store, gpu, checkpoints, config, ratings, chunks);
       return IteratorUtils.chainedIterator(
           List.<Iterator<? extends Tuple2<Integer, Object>>>of(
-              chunksOf(sides.get(RatingsRouter.USERS), 0, rules.userBlocks()),
-              chunksOf(sides.get(RatingsRouter.ITEMS), rules.userBlocks(), rules.itemBlocks()),
+              chunksOf(sides.get(RatingsRouter.USERS), 0, config.userBlocks()),
+              chunksOf(sides.get(RatingsRouter.ITEMS), config.userBlocks(), config.itemBlocks()),
               outcome(comm, true)));
     } catch (FitPaused pause) {
       return outcome(comm, pause);
@@ -77,7 +77,7 @@ final class AlsStage implements CollectiveFunction<int[], Tuple2<Integer, Object
 
   private Iterator<Tuple2<Integer, Object>> outcome(Communicator comm, Serializable outcome) {
     return Stream.of(
-            new Tuple2<Integer, Object>(outcomePartition(rules), JavaSerialization.of(outcome)))
+            new Tuple2<Integer, Object>(outcomePartition(config), JavaSerialization.of(outcome)))
         .limit(comm.rank() == 0 ? 1 : 0)
         .iterator();
   }
@@ -85,9 +85,9 @@ final class AlsStage implements CollectiveFunction<int[], Tuple2<Integer, Object
   private Iterator<Tuple2<Integer, Object>> chunksOf(
       FactorSide side, int firstPartition, int blocks) {
     long[] byBlock = new long[side.ids.length];
-    Arrays.setAll(byBlock, place -> (long) Math.floorMod(side.ids[place], blocks) << 32 | place);
+    Arrays.setAll(byBlock, index -> (long) Math.floorMod(side.ids[index], blocks) << 32 | index);
     Arrays.sort(byBlock);
-    int most = Math.max(1, CHUNK_FLOATS / rules.length());
+    int most = Math.max(1, CHUNK_FLOATS / config.numFactors());
     int[] starts =
         IntStream.rangeClosed(0, byBlock.length)
             .filter(
@@ -105,7 +105,7 @@ final class AlsStage implements CollectiveFunction<int[], Tuple2<Integer, Object
                         Arrays.stream(byBlock, starts[i - 1], starts[i])
                             .mapToInt(entry -> (int) entry)
                             .toArray(),
-                        rules.length())))
+                        config.numFactors())))
         .iterator();
   }
 }

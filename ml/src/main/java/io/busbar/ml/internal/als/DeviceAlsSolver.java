@@ -14,20 +14,20 @@ final class DeviceAlsSolver {
   private static final Kernel KERNEL = new Kernel(DeviceAlsSolver.class, "als.ptx", "als_solve");
 
   /** The longest factor whose equations fit in a block's shared memory. */
-  private static final int MAX_LENGTH = 64;
+  private static final int MAX_FACTORS = 64;
 
   /** A longer row is summed in parts, since one block of threads would hold up all others. */
   private static final int JOB_RATINGS = 2048;
 
   private static final int JOB_FIELDS = 3;
 
-  private enum Use {
+  private enum BufferKey {
     JOBS,
     SOURCES,
     RATINGS,
     FACTORS,
     OWN_FACTORS,
-    COMMON,
+    BASE_SUMS,
     SOLUTIONS,
     PARTS
   }
@@ -43,12 +43,12 @@ final class DeviceAlsSolver {
   record Solved(float[] factors, int[] firstParts, double[] parts) {}
 
   private final TaskGpu gpu;
-  private final AlsConfig rules;
+  private final AlsConfig config;
   private long factorsAddress;
 
-  DeviceAlsSolver(TaskGpu gpu, AlsConfig rules) {
+  DeviceAlsSolver(TaskGpu gpu, AlsConfig config) {
     this.gpu = gpu;
-    this.rules = rules;
+    this.config = config;
   }
 
   /** Says that the next page's factors are not those of the last. */
@@ -57,13 +57,13 @@ final class DeviceAlsSolver {
   }
 
   /** Returns where the next pages' factors must be gathered, or null if that is on the CPU. */
-  @Nullable Data roomForFactors(int floats) {
-    if (!suits()) {
+  @Nullable Data gatherBuffer(int floats) {
+    if (!isSupported()) {
       return null;
     }
-    return gpu.attempt(
+    return gpu.tryRun(
         () -> {
-          PooledBuffer room = gpu.buffer(Use.FACTORS, (long) floats * Float.BYTES);
+          PooledBuffer room = gpu.buffer(BufferKey.FACTORS, (long) floats * Float.BYTES);
           factorsAddress = room.address();
           return Data.of(room, DataType.FLOAT).slice(0, floats);
         });
@@ -71,66 +71,67 @@ final class DeviceAlsSolver {
 
   /** Returns a copy on the GPU, or null if that has failed. */
   @Nullable Data ownFactors(float[] factors) {
-    return gpu.attempt(
+    return gpu.tryRun(
         () -> {
-          PooledBuffer copy = gpu.buffer(Use.OWN_FACTORS, (long) factors.length * Float.BYTES);
-          gpu.put(Use.OWN_FACTORS, factors);
+          PooledBuffer copy =
+              gpu.buffer(BufferKey.OWN_FACTORS, (long) factors.length * Float.BYTES);
+          gpu.put(BufferKey.OWN_FACTORS, factors);
           return Data.of(copy, DataType.FLOAT).slice(0, factors.length);
         });
   }
 
   int partLength() {
-    return rules.length() * (rules.length() + 3) / 2 + 1;
+    return config.numFactors() * (config.numFactors() + 3) / 2 + 1;
   }
 
   /**
    * Returns null if the CPU must solve.
    *
-   * @param name the same for this page in every step
+   * @param pageKey the same for this page in every step
    * @param continued whether its first row began in the page before
    */
   @Nullable Solved solve(
-      Object name, RatingsPage page, boolean continued, float[] factors, double[] common) {
-    return !suits() || page.rows().length == 0
+      Object pageKey, RatingsPage page, boolean continued, float[] factors, double[] baseSums) {
+    return !isSupported() || page.rows().length == 0
         ? null
-        : gpu.attempt(() -> solveOrThrow(name, page, continued, factors, common));
+        : gpu.tryRun(() -> solveOrThrow(pageKey, page, continued, factors, baseSums));
   }
 
-  private boolean suits() {
-    return !rules.nonNegative() && rules.length() <= MAX_LENGTH;
+  private boolean isSupported() {
+    return !config.nonNegative() && config.numFactors() <= MAX_FACTORS;
   }
 
   private Solved solveOrThrow(
-      Object name, RatingsPage page, boolean continued, float[] factors, double[] common) {
+      Object pageKey, RatingsPage page, boolean continued, float[] factors, double[] baseSums) {
     if (factorsAddress == 0) {
-      factorsAddress = gpu.put(Use.FACTORS, factors);
+      factorsAddress = gpu.put(BufferKey.FACTORS, factors);
     }
     int rows = page.rows().length;
     int[] firstParts = new int[rows + 1];
     int[] jobs = jobsOf(page, continued, firstParts);
     var solved =
         new Solved(
-            new float[rows * rules.length()],
+            new float[rows * config.numFactors()],
             firstParts,
             new double[firstParts[rows] * partLength()]);
     long factorBytes = (long) solved.factors.length * Float.BYTES;
     long partBytes = (long) solved.parts.length * Double.BYTES;
-    long solutions = gpu.buffer(Use.SOLUTIONS, factorBytes).address();
-    long parts = gpu.buffer(Use.PARTS, partBytes).address();
+    long solutions = gpu.buffer(BufferKey.SOLUTIONS, factorBytes).address();
+    long parts = gpu.buffer(BufferKey.PARTS, partBytes).address();
     gpu.launchBlocks(
         KERNEL,
         jobs.length / JOB_FIELDS,
-        gpu.put(Use.JOBS, jobs),
+        gpu.put(BufferKey.JOBS, jobs),
         jobs.length / JOB_FIELDS,
-        kept(Use.SOURCES, name, page.sources(), page),
-        kept(Use.RATINGS, name, page.ratings(), page),
+        uploadOnce(BufferKey.SOURCES, pageKey, page.sources(), page),
+        uploadOnce(BufferKey.RATINGS, pageKey, page.ratings(), page),
         factorsAddress,
-        rules.length(),
-        gpu.put(Use.COMMON, common),
-        AlsNormalEquations.strideOf(rules.length()),
-        rules.implicit() ? 1 : 0,
-        Double.doubleToRawLongBits(rules.alpha()),
-        Double.doubleToRawLongBits(rules.penalty()),
+        config.numFactors(),
+        gpu.put(BufferKey.BASE_SUMS, baseSums),
+        AlsNormalEquations.strideOf(config.numFactors()),
+        config.implicit() ? 1 : 0,
+        Double.doubleToRawLongBits(config.alpha()),
+        Double.doubleToRawLongBits(config.regParam()),
         solutions,
         parts);
     gpu.download(solutions, solved.factors, 0, factorBytes);
@@ -145,7 +146,9 @@ final class DeviceAlsSolver {
       int first = page.starts()[row];
       int end = page.starts()[row + 1];
       boolean whole =
-          end - first <= JOB_RATINGS && !(row == 0 && continued) && !(row == last && page.open());
+          end - first <= JOB_RATINGS
+              && !(row == 0 && continued)
+              && !(row == last && page.lastRowContinues());
       for (; first < end; first += JOB_RATINGS) {
         jobs.add(first).add(Math.min(end, first + JOB_RATINGS)).add(whole ? row : ~parts++);
       }
@@ -154,10 +157,10 @@ final class DeviceAlsSolver {
   }
 
   /** Takes an array with four bytes for each of a page's ratings. */
-  private long kept(Use use, Object name, Object array, RatingsPage page) {
-    Object own = List.of(use, name);
+  private long uploadOnce(BufferKey key, Object pageKey, Object array, RatingsPage page) {
+    Object own = List.of(key, pageKey);
     return gpu.has(own)
         ? gpu.buffer(own, 0).address()
-        : gpu.put(gpu.mayKeep(4L * page.ratings().length) ? own : use, array);
+        : gpu.put(gpu.mayKeep(4L * page.ratings().length) ? own : key, array);
   }
 }

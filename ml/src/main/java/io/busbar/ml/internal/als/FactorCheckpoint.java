@@ -24,13 +24,13 @@ final class FactorCheckpoint {
   private FactorCheckpoint() {}
 
   static void save(
-      Communicator comm, Checkpoints checkpoints, FactorSide users, int length, int steps) {
-    int most = Math.max(1, CHUNK_FLOATS / length);
+      Communicator comm, Checkpoints checkpoints, FactorSide users, int numFactors, int steps) {
+    int most = Math.max(1, CHUNK_FLOATS / numFactors);
     int count = users.ids.length;
     Iterator<int[]> chunks =
         IntStream.range(0, (count + most - 1) / most)
             .mapToObj(i -> IntStream.range(i * most, Math.min(count, (i + 1) * most)).toArray())
-            .map(places -> users.chunkOf(places, length))
+            .map(indices -> users.chunkOf(indices, numFactors))
             .iterator();
     checkpoints.save(
         comm.rank(),
@@ -42,7 +42,7 @@ final class FactorCheckpoint {
    * Gives each rank the factors of its users, and returns the steps that they have had. If there is
    * no whole checkpoint, it returns 0 and changes nothing. All ranks must call this.
    */
-  static int load(Communicator comm, Checkpoints checkpoints, FactorSide users, int length) {
+  static int load(Communicator comm, Checkpoints checkpoints, FactorSide users, int numFactors) {
     Iterator<Object> first = comm.rank() == 0 ? checkpoints.load(0) : null;
     Header own = first == null ? new Header(0, 0) : (Header) first.next();
     int[] told = {own.steps, own.parts};
@@ -58,16 +58,16 @@ final class FactorCheckpoint {
       isWhole = chunks != null && (part == 0 || header.equals(chunks.next()));
       parts.add(chunks == null ? Collections.emptyIterator() : chunks);
     }
-    if (!VariableLengthCollectives.onAll(comm, isWhole)) {
+    if (!VariableLengthCollectives.allTrue(comm, isWhole)) {
       return 0;
     }
     Iterator<?> chunks = IteratorUtils.<Object>chainedIterator(parts);
-    while (!VariableLengthCollectives.onAll(comm, !chunks.hasNext())) {
+    while (!VariableLengthCollectives.allTrue(comm, !chunks.hasNext())) {
       int[] received =
-          toOwners(comm, chunks.hasNext() ? (int[]) chunks.next() : new int[0], length);
-      for (int at = 0; at < received.length; at += 1 + length) {
-        int start = users.placeOf(received[at]) * length;
-        for (int j = 0; j < length; j++) {
+          toOwners(comm, chunks.hasNext() ? (int[]) chunks.next() : new int[0], numFactors);
+      for (int at = 0; at < received.length; at += 1 + numFactors) {
+        int start = users.indexOf(received[at]) * numFactors;
+        for (int j = 0; j < numFactors; j++) {
           users.factors[start + j] = Float.intBitsToFloat(received[at + 1 + j]);
         }
       }
@@ -75,20 +75,20 @@ final class FactorCheckpoint {
     return header.steps;
   }
 
-  private static int[] toOwners(Communicator comm, int[] chunk, int length) {
-    int width = 1 + length;
+  private static int[] toOwners(Communicator comm, int[] chunk, int numFactors) {
+    int width = 1 + numFactors;
     long[] sent = new long[comm.size()];
     for (int at = 0; at < chunk.length; at += width) {
       sent[RatingsRouter.owner(chunk[at], comm.size())] += width;
     }
-    int[] next = VariableLengthCollectives.starts(sent);
+    int[] next = VariableLengthCollectives.offsets(sent);
     int[] sorted = new int[chunk.length];
     for (int at = 0; at < chunk.length; at += width) {
       int owner = RatingsRouter.owner(chunk[at], comm.size());
       System.arraycopy(chunk, at, sorted, next[owner], width);
       next[owner] += width;
     }
-    long[] counts = VariableLengthCollectives.countsFrom(comm, sent);
+    long[] counts = VariableLengthCollectives.exchangeCounts(comm, sent);
     int[] received = new int[VariableLengthCollectives.total(counts)];
     comm.allToAll(Data.of(sorted), sent, Data.of(received), counts);
     return received;

@@ -18,23 +18,23 @@ final class FactorExchange {
 
   private final Communicator comm;
   private final FactorSide source;
-  private final int length;
+  private final int numFactors;
   private final long[] owned;
   private final boolean gathers;
-  private float[] given = {};
+  private float[] sourceFactors = {};
 
-  FactorExchange(Communicator comm, SpillableStore shelf, FactorSide source, int length) {
+  FactorExchange(Communicator comm, SpillableStore store, FactorSide source, int numFactors) {
     this.comm = comm;
     this.source = source;
-    this.length = length;
-    owned = VariableLengthCollectives.countsOf(comm, source.ids.length);
-    long floats = LongStream.of(owned).sum() * length;
-    long most = Math.min(MAX_ARRAY, shelf.spare() / 2 / Float.BYTES);
+    this.numFactors = numFactors;
+    owned = VariableLengthCollectives.allGatherCounts(comm, source.ids.length);
+    long floats = LongStream.of(owned).sum() * numFactors;
+    long most = Math.min(MAX_ARRAY, store.availableBytes() / 2 / Float.BYTES);
     gathers =
-        VariableLengthCollectives.onAll(
-            comm, floats / length * Math.max(length, IdIndex.INTS_PER_ID) <= most);
+        VariableLengthCollectives.allTrue(
+            comm, floats / numFactors * Math.max(numFactors, IdIndex.INTS_PER_ID) <= most);
     if (gathers) {
-      shelf.setAside(floats * Float.BYTES);
+      store.reserveHeap(floats * Float.BYTES);
     }
   }
 
@@ -43,19 +43,19 @@ final class FactorExchange {
   }
 
   /** Replaces the ids in a side's pages by places. Ranks that fetch get as many pages each. */
-  void link(FactorSide target, SpillableStore shelf) {
+  void resolveIndices(FactorSide target, SpillableStore store) {
     if (gathers) {
       int[] ids = new int[VariableLengthCollectives.total(owned)];
       comm.allGather(Data.of(source.ids), Data.of(ids), owned);
-      IdIndex places = IdIndex.of(ids);
-      target.pages.forEach(item -> item.set(linkToAll(item.get(), target, places)));
+      IdIndex indices = IdIndex.of(ids);
+      target.pages.forEach(item -> item.set(resolveGatheredIndices(item.get(), target, indices)));
       return;
     }
-    for (long most = VariableLengthCollectives.most(comm, target.pages.size());
+    for (long most = VariableLengthCollectives.allReduceMax(comm, target.pages.size());
         target.pages.size() < most; ) {
-      target.pages.add(shelf.put(RatingsPage.empty()));
+      target.pages.add(store.put(RatingsPage.empty()));
     }
-    target.pages.forEach(item -> item.set(link(item.get(), target)));
+    target.pages.forEach(item -> item.set(resolveIndices(item.get(), target)));
   }
 
   /** Takes note of the source's new factors. Returns whether only the GPU has got them. */
@@ -64,74 +64,78 @@ final class FactorExchange {
       return false;
     }
     long[] counts = floatsOf(owned);
-    Data all = device.roomForFactors(VariableLengthCollectives.total(counts));
+    Data all = device.gatherBuffer(VariableLengthCollectives.total(counts));
     Data mine = all == null ? null : device.ownFactors(source.factors);
     if (all != null && mine != null) {
       comm.allGather(mine, all, counts);
       return true;
     }
-    given = given.length == 0 ? new float[VariableLengthCollectives.total(counts)] : given;
-    comm.allGather(Data.of(source.factors), Data.of(given), counts);
+    sourceFactors =
+        sourceFactors.length == 0
+            ? new float[VariableLengthCollectives.total(counts)]
+            : sourceFactors;
+    comm.allGather(Data.of(source.factors), Data.of(sourceFactors), counts);
     return false;
   }
 
   /** Returns the factors that a page's sources point into. They are valid until the next call. */
   float[] factorsFor(RatingsPage page) {
     if (gathers) {
-      return given;
+      return sourceFactors;
     }
-    long[] askedCounts = VariableLengthCollectives.countsFrom(comm, page.wantedCounts());
-    int[] asked = exchange(page.wanted(), page.wantedCounts(), askedCounts);
-    float[] answers = new float[Math.multiplyExact(asked.length, length)];
+    long[] askedCounts = VariableLengthCollectives.exchangeCounts(comm, page.fetchCounts());
+    int[] asked = exchange(page.fetchIndices(), page.fetchCounts(), askedCounts);
+    float[] answers = new float[Math.multiplyExact(asked.length, numFactors)];
     for (int i = 0; i < asked.length; i++) {
-      System.arraycopy(source.factors, asked[i] * length, answers, i * length, length);
+      System.arraycopy(source.factors, asked[i] * numFactors, answers, i * numFactors, numFactors);
     }
-    int floats = page.wanted().length * length;
-    given = given.length < floats ? new float[floats] : given;
+    int floats = page.fetchIndices().length * numFactors;
+    sourceFactors = sourceFactors.length < floats ? new float[floats] : sourceFactors;
     comm.allToAll(
         Data.of(answers),
         floatsOf(askedCounts),
-        Data.of(given).slice(0, floats),
-        floatsOf(page.wantedCounts()));
-    return given;
+        Data.of(sourceFactors).slice(0, floats),
+        floatsOf(page.fetchCounts()));
+    return sourceFactors;
   }
 
-  private static RatingsPage linkToAll(RatingsPage page, FactorSide target, IdIndex places) {
+  private static RatingsPage resolveGatheredIndices(
+      RatingsPage page, FactorSide target, IdIndex indices) {
     int[] sources = page.sources();
-    Arrays.setAll(sources, i -> FactorSide.checked(sources[i], places.find(sources[i])));
-    int[] rows = IntStream.of(page.rows()).map(target::placeOf).toArray();
-    return RatingsPage.of(rows, page.starts(), sources, page.ratings(), page.open());
+    Arrays.setAll(sources, i -> FactorSide.checked(sources[i], indices.find(sources[i])));
+    int[] rows = IntStream.of(page.rows()).map(target::indexOf).toArray();
+    return RatingsPage.of(rows, page.starts(), sources, page.ratings(), page.lastRowContinues());
   }
 
-  private RatingsPage link(RatingsPage page, FactorSide target) {
-    var numbering = new IdIndex();
+  private RatingsPage resolveIndices(RatingsPage page, FactorSide target) {
+    var idIndex = new IdIndex();
     int[] sources = page.sources();
-    Arrays.setAll(sources, i -> numbering.numberOf(sources[i]));
-    int[] ids = numbering.ids();
+    Arrays.setAll(sources, i -> idIndex.numberOf(sources[i]));
+    int[] ids = idIndex.ids();
     int[] owners = IntStream.of(ids).map(id -> RatingsRouter.owner(id, comm.size())).toArray();
     long[] counts = new long[comm.size()];
     IntStream.of(owners).forEach(owner -> counts[owner]++);
-    int[] next = VariableLengthCollectives.starts(counts);
-    int[] turnOf = new int[ids.length];
+    int[] next = VariableLengthCollectives.offsets(counts);
+    int[] positionOf = new int[ids.length];
     int[] byOwner = new int[ids.length];
     for (int number = 0; number < ids.length; number++) {
-      turnOf[number] = next[owners[number]]++;
-      byOwner[turnOf[number]] = ids[number];
+      positionOf[number] = next[owners[number]]++;
+      byOwner[positionOf[number]] = ids[number];
     }
 
-    long[] askedCounts = VariableLengthCollectives.countsFrom(comm, counts);
+    long[] askedCounts = VariableLengthCollectives.exchangeCounts(comm, counts);
     int[] asked = exchange(byOwner, counts, askedCounts);
-    Arrays.setAll(asked, i -> source.placeOf(asked[i]));
-    int[] places = exchange(asked, askedCounts, counts);
+    Arrays.setAll(asked, i -> source.indexOf(asked[i]));
+    int[] indices = exchange(asked, askedCounts, counts);
 
-    Arrays.setAll(sources, i -> turnOf[sources[i]]);
+    Arrays.setAll(sources, i -> positionOf[sources[i]]);
     return new RatingsPage(
-        IntStream.of(page.rows()).map(target::placeOf).toArray(),
+        IntStream.of(page.rows()).map(target::indexOf).toArray(),
         page.starts(),
         sources,
         page.ratings(),
-        page.open(),
-        places,
+        page.lastRowContinues(),
+        indices,
         counts);
   }
 
@@ -142,6 +146,6 @@ final class FactorExchange {
   }
 
   private long[] floatsOf(long[] factors) {
-    return LongStream.of(factors).map(count -> count * length).toArray();
+    return LongStream.of(factors).map(count -> count * numFactors).toArray();
   }
 }

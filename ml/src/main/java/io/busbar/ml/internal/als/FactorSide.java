@@ -20,30 +20,30 @@ final class FactorSide {
   }
 
   /** Returns the ids at some places, each followed by its factor's bits. */
-  int[] chunkOf(int[] places, int length) {
-    int[] chunk = new int[places.length * (1 + length)];
+  int[] chunkOf(int[] indices, int numFactors) {
+    int[] chunk = new int[indices.length * (1 + numFactors)];
     int at = 0;
-    for (int place : places) {
-      chunk[at++] = ids[place];
-      for (int j = 0; j < length; j++) {
-        chunk[at++] = Float.floatToRawIntBits(factors[place * length + j]);
+    for (int index : indices) {
+      chunk[at++] = ids[index];
+      for (int j = 0; j < numFactors; j++) {
+        chunk[at++] = Float.floatToRawIntBits(factors[index * numFactors + j]);
       }
     }
     return chunk;
   }
 
-  int placeOf(int id) {
+  int indexOf(int id) {
     return checked(id, Arrays.binarySearch(ids, id));
   }
 
   /** Takes the place that a search has found for an id, which is negative if there is none. */
-  static int checked(int id, int place) {
-    if (place < 0) {
+  static int checked(int id, int index) {
+    if (index < 0) {
       throw new IllegalStateException(
           "ALS has ratings of the id "
               + id
               + " on one side only. Did its input change while it was read?");
     }
-    return place;
+    return index;
   }
 }

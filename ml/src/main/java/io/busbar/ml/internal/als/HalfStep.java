@@ -10,59 +10,59 @@ import org.jspecify.annotations.Nullable;
 /** Solves for one side's factors, given the other's. All ranks make the same calls. */
 final class HalfStep {
   /** The factors of so many ratings are asked of memory at once. */
-  private static final int AHEAD = 32;
+  private static final int PREFETCH_RATINGS = 32;
 
   private static final int LINE_FLOATS = 16;
 
   private final Communicator comm;
-  private final AlsConfig rules;
+  private final AlsConfig config;
   private final AlsNormalEquations equations;
   private final DeviceAlsSolver device;
 
   /** How many ratings of the row that is being summed the penalty counts. */
-  private long counted;
+  private long regularizedCount;
 
   private boolean singular;
 
   /** Keeps the compiler from dropping the loads that fetch factors ahead. */
   @SuppressWarnings("UnusedVariable")
-  private int touched;
+  private int prefetchSink;
 
-  HalfStep(Communicator comm, TaskGpu gpu, AlsConfig rules) {
+  HalfStep(Communicator comm, TaskGpu gpu, AlsConfig config) {
     this.comm = comm;
-    this.rules = rules;
-    equations = new AlsNormalEquations(rules.length());
-    device = new DeviceAlsSolver(gpu, rules);
+    this.config = config;
+    equations = new AlsNormalEquations(config.numFactors());
+    device = new DeviceAlsSolver(gpu, config);
   }
 
-  void solve(FactorSide target, FactorSide source, FactorExchange supply) {
-    double[] common = commonSums(source);
-    if (!VariableLengthCollectives.onAll(comm, attempt(target, supply, common))) {
-      solve(target, source, supply); // Each rank can lose its GPU only once.
+  void solve(FactorSide target, FactorSide source, FactorExchange exchange) {
+    double[] baseSums = baseSums(source);
+    if (!VariableLengthCollectives.allTrue(comm, trySolve(target, exchange, baseSums))) {
+      solve(target, source, exchange); // Each rank can lose its GPU only once.
       return;
     }
-    VariableLengthCollectives.leaveToMllibUnless(comm, !singular, "its equations are singular");
+    VariableLengthCollectives.fallBackUnless(comm, !singular, "its equations are singular");
   }
 
   /** Returns false if the GPU has failed, and had the only copy of the source's factors. */
-  private boolean attempt(FactorSide target, FactorExchange supply, double[] common) {
+  private boolean trySolve(FactorSide target, FactorExchange exchange, double[] baseSums) {
     device.forgetFactors();
-    boolean onlyOnGpu = supply.refresh(device);
-    equations.start(common);
-    counted = 0;
+    boolean onlyOnGpu = exchange.refresh(device);
+    equations.start(baseSums);
+    regularizedCount = 0;
     boolean continued = false;
     for (SpillableStore.Item<RatingsPage> item : target.pages) {
       RatingsPage page = item.get();
-      if (!supply.gathers()) {
+      if (!exchange.gathers()) {
         device.forgetFactors();
       }
-      float[] given = supply.factorsFor(page);
-      DeviceAlsSolver.Solved solved = device.solve(item, page, continued, given, common);
+      float[] sourceFactors = exchange.factorsFor(page);
+      DeviceAlsSolver.Solved solved = device.solve(item, page, continued, sourceFactors, baseSums);
       if (solved == null && onlyOnGpu) {
         return false;
       }
-      solve(page, solved, given, common, target.factors);
-      continued = page.open();
+      solve(page, solved, sourceFactors, baseSums, target.factors);
+      continued = page.lastRowContinues();
     }
     return true;
   }
@@ -71,24 +71,25 @@ final class HalfStep {
   private void solve(
       RatingsPage page,
       DeviceAlsSolver.@Nullable Solved solved,
-      float[] given,
-      double[] common,
+      float[] sourceFactors,
+      double[] baseSums,
       float[] factors) {
-    int length = rules.length();
-    int end = page.rows().length - (page.open() ? 1 : 0);
+    int numFactors = config.numFactors();
+    int end = page.rows().length - (page.lastRowContinues() ? 1 : 0);
     for (int row = 0; row < page.rows().length; row++) {
-      int at = page.rows()[row] * length;
+      int at = page.rows()[row] * numFactors;
       if (solved != null && solved.firstParts()[row] == solved.firstParts()[row + 1]) {
-        System.arraycopy(solved.factors(), row * length, factors, at, length);
+        System.arraycopy(solved.factors(), row * numFactors, factors, at, numFactors);
         singular |= Float.isNaN(factors[at]);
         continue;
       }
-      counted += solved == null ? add(page, row, given) : addParts(solved, row);
+      regularizedCount += solved == null ? add(page, row, sourceFactors) : addParts(solved, row);
       if (row < end) {
         singular |=
-            !equations.solve((double) counted * rules.penalty(), rules.nonNegative(), factors, at);
-        equations.start(common);
-        counted = 0;
+            !equations.solve(
+                (double) regularizedCount * config.regParam(), config.nonNegative(), factors, at);
+        equations.start(baseSums);
+        regularizedCount = 0;
       }
     }
   }
@@ -104,12 +105,12 @@ final class HalfStep {
   }
 
   /** With implicit preferences, every pair that has no rating counts too. */
-  private double[] commonSums(FactorSide source) {
-    var all = new AlsNormalEquations(rules.length());
-    if (!rules.implicit()) {
+  private double[] baseSums(FactorSide source) {
+    var all = new AlsNormalEquations(config.numFactors());
+    if (!config.implicit()) {
       return all.sums();
     }
-    for (int at = 0; at < source.factors.length; at += rules.length()) {
+    for (int at = 0; at < source.factors.length; at += config.numFactors()) {
       all.add(source.factors, at, 1, 0);
     }
     double[] sums = all.sums();
@@ -121,13 +122,13 @@ final class HalfStep {
   private int add(RatingsPage page, int row, float[] factors) {
     int count = 0;
     for (int i = page.starts()[row]; i < page.starts()[row + 1]; i++) {
-      if (i % AHEAD == 0) {
-        fetch(page.sources(), i, factors);
+      if (i % PREFETCH_RATINGS == 0) {
+        prefetch(page.sources(), i, factors);
       }
-      int at = page.sources()[i] * rules.length();
+      int at = page.sources()[i] * config.numFactors();
       double rating = page.ratings()[i];
-      if (rules.implicit()) {
-        double confidence = rules.alpha() * Math.abs(rating);
+      if (config.implicit()) {
+        double confidence = config.alpha() * Math.abs(rating);
         equations.add(factors, at, Math.sqrt(confidence), rating > 0 ? 1 + confidence : 0);
         count += rating > 0 ? 1 : 0;
       } else {
@@ -139,16 +140,16 @@ final class HalfStep {
   }
 
   /** The factors lie apart. In a loop this short, their cache misses overlap. */
-  private void fetch(int[] sources, int from, float[] factors) {
-    int length = rules.length();
+  private void prefetch(int[] sources, int from, float[] factors) {
+    int numFactors = config.numFactors();
     int bits = 0;
-    for (int i = from, end = Math.min(sources.length, from + AHEAD); i < end; i++) {
-      int at = sources[i] * length;
-      bits |= Float.floatToRawIntBits(factors[at + length - 1]);
-      for (int j = 0; j < length; j += LINE_FLOATS) {
+    for (int i = from, end = Math.min(sources.length, from + PREFETCH_RATINGS); i < end; i++) {
+      int at = sources[i] * numFactors;
+      bits |= Float.floatToRawIntBits(factors[at + numFactors - 1]);
+      for (int j = 0; j < numFactors; j += LINE_FLOATS) {
         bits |= Float.floatToRawIntBits(factors[at + j]);
       }
     }
-    touched |= bits;
+    prefetchSink |= bits;
   }
 }

@@ -14,9 +14,9 @@ final class IdIndex {
   private int count;
 
   static IdIndex of(int[] ids) {
-    var numbering = new IdIndex();
-    Arrays.stream(ids).forEach(numbering::numberOf);
-    return numbering;
+    var idIndex = new IdIndex();
+    Arrays.stream(ids).forEach(idIndex::numberOf);
+    return idIndex;
   }
 
   /** Returns -1 for an id that has not been seen. */

@@ -9,41 +9,41 @@ final class RatingsChunker {
 
   private final int[][] open;
   private final int[] used;
-  private final int most;
+  private final int maxInts;
   private final ObjIntConsumer<int[]> out;
 
-  RatingsChunker(int lanes, int chunkRatings, ObjIntConsumer<int[]> out) {
+  RatingsChunker(int destinations, int chunkRatings, ObjIntConsumer<int[]> out) {
     this.out = out;
-    open = new int[lanes][FIRST_RATINGS * RatingsRouter.FIELDS];
-    used = new int[lanes];
-    most = chunkRatings * RatingsRouter.FIELDS;
+    open = new int[destinations][FIRST_RATINGS * RatingsRouter.FIELDS];
+    used = new int[destinations];
+    maxInts = chunkRatings * RatingsRouter.FIELDS;
   }
 
-  void add(int lane, int own, int other, int rating) {
-    int at = used[lane];
-    if (at == open[lane].length) {
-      open[lane] = Arrays.copyOf(open[lane], Math.min(most, 2 * at));
+  void add(int destination, int own, int other, int rating) {
+    int at = used[destination];
+    if (at == open[destination].length) {
+      open[destination] = Arrays.copyOf(open[destination], Math.min(maxInts, 2 * at));
     }
-    int[] chunk = open[lane];
+    int[] chunk = open[destination];
     chunk[at] = own;
     chunk[at + 1] = other;
     chunk[at + 2] = rating;
-    used[lane] = at + RatingsRouter.FIELDS;
-    if (used[lane] >= most) {
-      flush(lane);
+    used[destination] = at + RatingsRouter.FIELDS;
+    if (used[destination] >= maxInts) {
+      flush(destination);
     }
   }
 
   void flush() {
-    for (int lane = 0; lane < used.length; lane++) {
-      if (used[lane] > 0) {
-        flush(lane);
+    for (int destination = 0; destination < used.length; destination++) {
+      if (used[destination] > 0) {
+        flush(destination);
       }
     }
   }
 
-  private void flush(int lane) {
-    out.accept(Arrays.copyOf(open[lane], used[lane]), lane);
-    used[lane] = 0;
+  private void flush(int destination) {
+    out.accept(Arrays.copyOf(open[destination], used[destination]), destination);
+    used[destination] = 0;
   }
 }

@@ -9,21 +9,23 @@ import io.busbar.ml.internal.loop.SpillableStore;
  * @param rows each row's id; once linked, its place among the rank's
  * @param sources each rating's id on the other side; once linked, its place among the factors that
  *     the page is given
- * @param open whether the last row goes on in the next page
- * @param wanted unless all factors are gathered: the places of those to fetch, owner by owner
- * @param wantedCounts how many of these each rank owns
+ * @param lastRowContinues whether the last row goes on in the next page
+ * @param fetchIndices unless all factors are gathered: the places of those to fetch, owner by owner
+ * @param fetchCounts how many of these each rank owns
  */
 record RatingsPage(
     int[] rows,
     int[] starts,
     int[] sources,
     float[] ratings,
-    boolean open,
-    int[] wanted,
-    long[] wantedCounts)
+    boolean lastRowContinues,
+    int[] fetchIndices,
+    long[] fetchCounts)
     implements SpillableStore.Sized {
-  static RatingsPage of(int[] rows, int[] starts, int[] sources, float[] ratings, boolean open) {
-    return new RatingsPage(rows, starts, sources, ratings, open, new int[0], new long[0]);
+  static RatingsPage of(
+      int[] rows, int[] starts, int[] sources, float[] ratings, boolean lastRowContinues) {
+    return new RatingsPage(
+        rows, starts, sources, ratings, lastRowContinues, new int[0], new long[0]);
   }
 
   static RatingsPage empty() {
@@ -32,7 +34,7 @@ record RatingsPage(
 
   @Override
   public long bytes() {
-    return Integer.BYTES * (2L * rows.length + 2L * ratings.length + wanted.length)
-        + (long) Long.BYTES * wantedCounts.length;
+    return Integer.BYTES * (2L * rows.length + 2L * ratings.length + fetchIndices.length)
+        + (long) Long.BYTES * fetchCounts.length;
   }
 }

@@ -36,7 +36,9 @@ final class RatingsRouter implements Iterator<Tuple2<Integer, int[]>> {
         new RatingsChunker(
             SIDES * ranks,
             ratings,
-            (chunk, lane) -> ready.add(new Tuple2<>(lane / SIDES, headed(lane % SIDES, chunk))));
+            (chunk, destination) ->
+                ready.add(
+                    new Tuple2<>(destination / SIDES, withSideHeader(destination % SIDES, chunk))));
   }
 
   /** Returns the rank that solves for an id. */
@@ -71,7 +73,7 @@ final class RatingsRouter implements Iterator<Tuple2<Integer, int[]>> {
     return ready.remove();
   }
 
-  private static int[] headed(int side, int[] ratings) {
+  private static int[] withSideHeader(int side, int[] ratings) {
     return ArrayUtils.insert(0, ratings, side);
   }
 

@@ -14,7 +14,7 @@ final class RatingsSorter {
   private static final int HELD_RATINGS = 2 << 20;
   private static final int MIN_CHUNK_RATINGS = 4 << 10;
 
-  private final SpillableStore shelf;
+  private final SpillableStore store;
   private final int pageRatings;
   private final List<List<SpillableStore.Item<Chunk>>> buckets;
   private final RatingsChunker chunks;
@@ -27,8 +27,8 @@ final class RatingsSorter {
   }
 
   /** Takes about how many ratings will come, and the most that a page may have. */
-  RatingsSorter(SpillableStore shelf, long expected, int bucketRatings, int pageRatings) {
-    this.shelf = shelf;
+  RatingsSorter(SpillableStore store, long expected, int bucketRatings, int pageRatings) {
+    this.store = store;
     this.pageRatings = pageRatings;
     int count = (int) (expected / bucketRatings + 1);
     buckets =
@@ -37,7 +37,7 @@ final class RatingsSorter {
         new RatingsChunker(
             count,
             Math.max(MIN_CHUNK_RATINGS, HELD_RATINGS / count),
-            (chunk, bucket) -> buckets.get(bucket).add(shelf.put(new Chunk(chunk))));
+            (chunk, bucket) -> buckets.get(bucket).add(store.put(new Chunk(chunk))));
   }
 
   void add(int[] ratings, int from) {
@@ -60,7 +60,7 @@ final class RatingsSorter {
       ids.add(whole.rows());
       for (int from = 0; from < whole.ratings().length; from += pageRatings) {
         pages.add(
-            shelf.put(cut(whole, from, Math.min(whole.ratings().length, from + pageRatings))));
+            store.put(cut(whole, from, Math.min(whole.ratings().length, from + pageRatings))));
       }
     }
     return new FactorSide(ids.stream().flatMapToInt(IntStream::of).sorted().toArray(), pages);
@@ -70,13 +70,13 @@ final class RatingsSorter {
   private static RatingsPage group(List<SpillableStore.Item<Chunk>> bucket) {
     List<int[]> all = bucket.stream().map(item -> item.get().ratings).toList();
     bucket.forEach(SpillableStore.Item::drop);
-    var numbering = new IdIndex();
+    var idIndex = new IdIndex();
     for (int[] chunk : all) {
       for (int at = 0; at < chunk.length; at += FIELDS) {
-        chunk[at] = numbering.numberOf(chunk[at]);
+        chunk[at] = idIndex.numberOf(chunk[at]);
       }
     }
-    int[] rows = numbering.ids();
+    int[] rows = idIndex.ids();
     int[] starts = new int[rows.length + 1];
     for (int[] chunk : all) {
       for (int at = 0; at < chunk.length; at += FIELDS) {
@@ -91,9 +91,9 @@ final class RatingsSorter {
     float[] ratings = new float[sources.length];
     for (int[] chunk : all) {
       for (int at = 0; at < chunk.length; at += FIELDS) {
-        int place = next[chunk[at]]++;
-        sources[place] = chunk[at + 1];
-        ratings[place] = Float.intBitsToFloat(chunk[at + 2]);
+        int index = next[chunk[at]]++;
+        sources[index] = chunk[at + 1];
+        ratings[index] = Float.intBitsToFloat(chunk[at + 2]);
       }
     }
     return RatingsPage.of(rows, starts, sources, ratings, false);

@@ -32,11 +32,11 @@ public final class BlockReader implements Iterator<InstanceBlock> {
   private static final int MAX_STAGED_BLOCKS = 4;
 
   /** A row, whose values are staged from {@code at} on. It has no indices if it is dense. */
-  private record Example(
+  private record StagedRow(
       double label, double weight, int @Nullable [] indices, int at, int length, int nonZeros) {}
 
   private final Iterator<InternalRow> rows;
-  private final LabelKind target;
+  private final LabelKind labelKind;
   private final long blockBytes;
   private int width;
 
@@ -46,59 +46,66 @@ public final class BlockReader implements Iterator<InstanceBlock> {
   private int stagedCount;
 
   /** The row that the last block had no room for. */
-  private @Nullable Example held;
+  private @Nullable StagedRow carriedOver;
 
-  public BlockReader(Iterator<InternalRow> rows, LabelKind target, long blockBytes) {
+  public BlockReader(Iterator<InternalRow> rows, LabelKind labelKind, long blockBytes) {
     this.rows = rows;
-    this.target = target;
+    this.labelKind = labelKind;
     this.blockBytes = blockBytes;
   }
 
   @Override
   public boolean hasNext() {
-    return held != null || rows.hasNext();
+    return carriedOver != null || rows.hasNext();
   }
 
   @Override
   public InstanceBlock next() {
-    List<Example> examples = new ArrayList<>();
+    List<StagedRow> stagedRows = new ArrayList<>();
     long nonZeros = 0;
     stagedCount = 0;
-    if (held != null) {
-      System.arraycopy(staged, held.at, staged, 0, held.length);
-      stagedCount = held.length;
-      held = new Example(held.label, held.weight, held.indices, 0, held.length, held.nonZeros);
+    if (carriedOver != null) {
+      System.arraycopy(staged, carriedOver.at, staged, 0, carriedOver.length);
+      stagedCount = carriedOver.length;
+      carriedOver =
+          new StagedRow(
+              carriedOver.label,
+              carriedOver.weight,
+              carriedOver.indices,
+              0,
+              carriedOver.length,
+              carriedOver.nonZeros);
     }
     do {
-      Example example = held != null ? held : read(rows.next());
-      long count = examples.size() + 1L;
+      StagedRow stagedRow = carriedOver != null ? carriedOver : read(rows.next());
+      long count = stagedRows.size() + 1L;
       long bytes =
           Math.min(
-              count * width * Double.BYTES, (nonZeros + example.nonZeros) * SPARSE_ENTRY_BYTES);
-      held = count > 1 && bytes + count * 2 * Double.BYTES > blockBytes ? example : null;
-      if (held == null) {
-        examples.add(example);
-        nonZeros += example.nonZeros;
+              count * width * Double.BYTES, (nonZeros + stagedRow.nonZeros) * SPARSE_ENTRY_BYTES);
+      carriedOver = count > 1 && bytes + count * 2 * Double.BYTES > blockBytes ? stagedRow : null;
+      if (carriedOver == null) {
+        stagedRows.add(stagedRow);
+        nonZeros += stagedRow.nonZeros;
       }
-    } while (held == null
+    } while (carriedOver == null
         && (long) stagedCount * Double.BYTES / MAX_STAGED_BLOCKS < blockBytes
         && rows.hasNext());
 
-    boolean weighted = examples.stream().anyMatch(example -> example.weight != 1);
+    boolean weighted = stagedRows.stream().anyMatch(stagedRow -> stagedRow.weight != 1);
     return new InstanceBlock(
-        examples.stream().mapToDouble(Example::label).toArray(),
-        weighted ? examples.stream().mapToDouble(Example::weight).toArray() : new double[0],
-        (long) examples.size() * width * Double.BYTES <= nonZeros * SPARSE_ENTRY_BYTES
-            ? dense(examples)
-            : sparse(examples, Math.toIntExact(nonZeros)));
+        stagedRows.stream().mapToDouble(StagedRow::label).toArray(),
+        weighted ? stagedRows.stream().mapToDouble(StagedRow::weight).toArray() : new double[0],
+        (long) stagedRows.size() * width * Double.BYTES <= nonZeros * SPARSE_ENTRY_BYTES
+            ? dense(stagedRows)
+            : sparse(stagedRows, Math.toIntExact(nonZeros)));
   }
 
-  private Example read(InternalRow row) {
+  private StagedRow read(InternalRow row) {
     FallbackToMllib.unless(
         !row.isNullAt(0) && !row.isNullAt(1) && !row.isNullAt(2), "a row has a null");
     double label = row.getDouble(0);
     double weight = row.getDouble(1);
-    FallbackToMllib.unless(target.allows(label), "a label is not valid");
+    FallbackToMllib.unless(labelKind.allows(label), "a label is not valid");
     FallbackToMllib.unless(weight >= 0 && Double.isFinite(weight), "a weight is not valid");
 
     InternalRow vector = row.getStruct(2, VALUES + 1);
@@ -110,14 +117,14 @@ public final class BlockReader implements Iterator<InstanceBlock> {
     width = width == 0 ? size : width;
     FallbackToMllib.unless(size == width && size > 0, "the vectors are empty, or differ in size");
     FallbackToMllib.unless(
-        indices == null || (indices.length == length && rise(indices)),
+        indices == null || (indices.length == length && areValidIndices(indices)),
         "a sparse vector's indices are not valid");
 
     int nonZeros = countNonZeros(staged, at, at + length);
     FallbackToMllib.unless(
-        target != LabelKind.DIRECTION || hasDirection(at, at + length),
+        labelKind != LabelKind.DIRECTION || hasDirection(at, at + length),
         "a vector has no direction");
-    return new Example(label, weight, indices, at, length, nonZeros);
+    return new StagedRow(label, weight, indices, at, length, nonZeros);
   }
 
   /** Returns how many values it has added. */
@@ -141,7 +148,7 @@ public final class BlockReader implements Iterator<InstanceBlock> {
     return length;
   }
 
-  private boolean rise(int[] indices) {
+  private boolean areValidIndices(int[] indices) {
     int last = -1;
     for (int index : indices) {
       if (index <= last) {
@@ -156,11 +163,11 @@ public final class BlockReader implements Iterator<InstanceBlock> {
   private int countNonZeros(double[] values, int from, int to) {
     long count = 0;
     long overflow = 0;
-    long room = Long.MAX_VALUE - Double.doubleToRawLongBits(target.largestFeature());
+    long headroom = Long.MAX_VALUE - Double.doubleToRawLongBits(labelKind.largestFeature());
     for (int i = from; i < to; i++) {
       long magnitude = Double.doubleToRawLongBits(values[i]) & Long.MAX_VALUE;
       count += -magnitude >>> 63;
-      overflow |= magnitude + room; // Carries into the sign if it is larger, or NaN.
+      overflow |= magnitude + headroom; // Carries into the sign if it is larger, or NaN.
     }
     FallbackToMllib.unless(overflow >= 0, "a feature is NaN or too large");
     return (int) count;
@@ -169,49 +176,49 @@ public final class BlockReader implements Iterator<InstanceBlock> {
   /** Returns whether some staged value is large enough to be squared. */
   private boolean hasDirection(int from, int to) {
     for (int i = from; i < to; i++) {
-      if (Math.abs(staged[i]) > 1 / target.largestFeature()) {
+      if (Math.abs(staged[i]) > 1 / labelKind.largestFeature()) {
         return true;
       }
     }
     return false;
   }
 
-  private Matrix dense(List<Example> examples) {
-    if (examples.stream().allMatch(example -> example.length == width)) {
+  private Matrix dense(List<StagedRow> stagedRows) {
+    if (stagedRows.stream().allMatch(stagedRow -> stagedRow.length == width)) {
       return new DenseMatrix(
-          examples.size(), width, Arrays.copyOf(staged, examples.size() * width), true);
+          stagedRows.size(), width, Arrays.copyOf(staged, stagedRows.size() * width), true);
     }
-    double[] values = new double[examples.size() * width];
+    double[] values = new double[stagedRows.size() * width];
     int start = 0;
-    for (Example example : examples) {
-      if (example.indices == null) {
-        System.arraycopy(staged, example.at, values, start, width);
+    for (StagedRow stagedRow : stagedRows) {
+      if (stagedRow.indices == null) {
+        System.arraycopy(staged, stagedRow.at, values, start, width);
       } else {
-        for (int i = 0; i < example.indices.length; i++) {
-          values[start + example.indices[i]] = staged[example.at + i];
+        for (int i = 0; i < stagedRow.indices.length; i++) {
+          values[start + stagedRow.indices[i]] = staged[stagedRow.at + i];
         }
       }
       start += width;
     }
-    return new DenseMatrix(examples.size(), width, values, true);
+    return new DenseMatrix(stagedRows.size(), width, values, true);
   }
 
-  private Matrix sparse(List<Example> examples, int nonZeros) {
-    int[] starts = new int[examples.size() + 1];
+  private Matrix sparse(List<StagedRow> stagedRows, int nonZeros) {
+    int[] starts = new int[stagedRows.size() + 1];
     int[] columns = new int[nonZeros];
     double[] values = new double[nonZeros];
-    for (int row = 0; row < examples.size(); row++) {
-      starts[row + 1] = starts[row] + examples.get(row).nonZeros;
-      pack(examples.get(row), columns, values, starts[row], starts[row + 1]);
+    for (int row = 0; row < stagedRows.size(); row++) {
+      starts[row + 1] = starts[row] + stagedRows.get(row).nonZeros;
+      pack(stagedRows.get(row), columns, values, starts[row], starts[row + 1]);
     }
-    return new SparseMatrix(examples.size(), width, starts, columns, values, true);
+    return new SparseMatrix(stagedRows.size(), width, starts, columns, values, true);
   }
 
   /** A zero is written too, and then overwritten, for the same reason. */
-  private void pack(Example example, int[] columns, double[] values, int from, int to) {
-    int[] indices = example.indices;
+  private void pack(StagedRow stagedRow, int[] columns, double[] values, int from, int to) {
+    int[] indices = stagedRow.indices;
     for (int i = 0, at = from; at < to; i++) {
-      double value = staged[example.at + i];
+      double value = staged[stagedRow.at + i];
       columns[at] = indices == null ? i : indices[i];
       values[at] = value;
       at += (int) (-(Double.doubleToRawLongBits(value) & Long.MAX_VALUE) >>> 63);

@@ -23,7 +23,7 @@ public record ColumnShift(int[] columns, double[] values, double label) implemen
         columns, IntStream.of(columns).mapToDouble(j -> point[j]).toArray(), point[width]);
   }
 
-  public boolean isAt(ColumnShift other) {
+  public boolean isSameAs(ColumnShift other) {
     return Arrays.equals(columns, other.columns)
         && Arrays.equals(values, other.values)
         && label == other.label;

@@ -43,8 +43,9 @@ public record InputSummary(
   private static final int ROW_BITS = 36;
 
   /** Runs a job, which also puts any blocks that are missing in the cache. */
-  public static InputSummary take(JavaRDD<InstanceBlock> blocks, LabelKind target) {
-    return of(blocks.mapPartitions(part -> List.of(tally(part, target)).iterator()).collect());
+  public static InputSummary compute(JavaRDD<InstanceBlock> blocks, LabelKind labelKind) {
+    return of(
+        blocks.mapPartitions(part -> List.of(summarize(part, labelKind)).iterator()).collect());
   }
 
   /** Names a row by its partition and its place there. */
@@ -56,7 +57,7 @@ public record InputSummary(
     return (int) (rowId >>> ROW_BITS);
   }
 
-  public static long placeOf(long rowId) {
+  public static long rowIndexOf(long rowId) {
     return rowId & ((1L << ROW_BITS) - 1);
   }
 
@@ -69,62 +70,62 @@ public record InputSummary(
     return LongStream.of(values).sum() / ((double) totalRows() * width);
   }
 
-  private static double[] tally(Iterator<InstanceBlock> blocks, LabelKind target) {
-    double[] tally = new double[CLASSES];
+  private static double[] summarize(Iterator<InstanceBlock> blocks, LabelKind labelKind) {
+    double[] partial = new double[CLASSES];
     while (blocks.hasNext()) {
       RowBlock block = RowBlock.of(blocks.next());
       for (int row = 0; row < block.rows(); row++) {
         double label = block.labels()[row];
-        tally[LARGEST_LABEL] = Math.max(tally[LARGEST_LABEL], label);
+        partial[LARGEST_LABEL] = Math.max(partial[LARGEST_LABEL], label);
         if (block.weight(row) == 0) {
           continue;
         }
-        if (tally[WEIGHT] == 0) {
-          tally[FIRST_LABEL] = label;
+        if (partial[WEIGHT] == 0) {
+          partial[FIRST_LABEL] = label;
         }
-        tally[WEIGHT] += block.weight(row);
-        tally[OTHER_LABELS] += label == tally[FIRST_LABEL] ? 0 : 1;
-        if (target.hasClasses()) {
-          tally = atLeast(tally, CLASSES + (int) label + 1);
-          tally[CLASSES + (int) label] += block.weight(row);
+        partial[WEIGHT] += block.weight(row);
+        partial[OTHER_LABELS] += label == partial[FIRST_LABEL] ? 0 : 1;
+        if (labelKind.hasClasses()) {
+          partial = atLeast(partial, CLASSES + (int) label + 1);
+          partial[CLASSES + (int) label] += block.weight(row);
         }
       }
-      tally[WIDTH] = block.width();
-      tally[WEIGHTED] += block.weights().length;
-      tally[ROWS] += block.rows();
-      tally[VALUES] += block.size();
+      partial[WIDTH] = block.width();
+      partial[WEIGHTED] += block.weights().length;
+      partial[ROWS] += block.rows();
+      partial[VALUES] += block.size();
     }
-    return tally;
+    return partial;
   }
 
-  private static InputSummary of(List<double[]> tallies) {
+  private static InputSummary of(List<double[]> partials) {
     double[] sample =
-        tallies.stream()
-            .filter(tally -> tally[WEIGHT] > 0)
+        partials.stream()
+            .filter(partial -> partial[WEIGHT] > 0)
             .findFirst()
             .orElseThrow(() -> new FallbackToMllib("no row has any weight"));
     double[] classWeights = {};
     boolean labelVaries = false;
-    for (double[] tally : tallies) {
+    for (double[] partial : partials) {
       FallbackToMllib.unless(
-          tally[ROWS] == 0 || tally[WIDTH] == sample[WIDTH], "the vectors differ in size");
+          partial[ROWS] == 0 || partial[WIDTH] == sample[WIDTH], "the vectors differ in size");
       labelVaries |=
-          tally[OTHER_LABELS] > 0
-              || (tally[WEIGHT] > 0 && tally[FIRST_LABEL] != sample[FIRST_LABEL]);
-      classWeights = atLeast(classWeights, tally.length - CLASSES);
-      for (int at = CLASSES; at < tally.length; at++) {
-        classWeights[at - CLASSES] += tally[at];
+          partial[OTHER_LABELS] > 0
+              || (partial[WEIGHT] > 0 && partial[FIRST_LABEL] != sample[FIRST_LABEL]);
+      classWeights = atLeast(classWeights, partial.length - CLASSES);
+      for (int at = CLASSES; at < partial.length; at++) {
+        classWeights[at - CLASSES] += partial[at];
       }
     }
     return new InputSummary(
         (int) sample[WIDTH],
-        tallies.stream().mapToLong(tally -> (long) tally[ROWS]).toArray(),
-        tallies.stream().mapToLong(tally -> (long) tally[VALUES]).toArray(),
-        tallies.stream().mapToDouble(tally -> tally[WEIGHT]).reduce(0, Double::sum),
+        partials.stream().mapToLong(partial -> (long) partial[ROWS]).toArray(),
+        partials.stream().mapToLong(partial -> (long) partial[VALUES]).toArray(),
+        partials.stream().mapToDouble(partial -> partial[WEIGHT]).reduce(0, Double::sum),
         classWeights,
         labelVaries,
-        tallies.stream().anyMatch(tally -> tally[WEIGHTED] > 0),
-        tallies.stream().mapToDouble(tally -> tally[LARGEST_LABEL]).max().orElseThrow());
+        partials.stream().anyMatch(partial -> partial[WEIGHTED] > 0),
+        partials.stream().mapToDouble(partial -> partial[LARGEST_LABEL]).max().orElseThrow());
   }
 
   private static double[] atLeast(double[] array, int length) {

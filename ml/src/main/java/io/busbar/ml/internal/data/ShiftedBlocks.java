@@ -18,7 +18,7 @@ final class ShiftedBlocks implements Iterator<RowBlock> {
   private double[] values = {};
 
   /** The block that has rows left, from {@code first} on. */
-  private @Nullable RowBlock open;
+  private @Nullable RowBlock current;
 
   private int first;
 
@@ -29,17 +29,17 @@ final class ShiftedBlocks implements Iterator<RowBlock> {
 
   @Override
   public boolean hasNext() {
-    return open != null || blocks.hasNext();
+    return current != null || blocks.hasNext();
   }
 
   @Override
   public RowBlock next() {
-    RowBlock block = open != null ? open : blocks.next();
+    RowBlock block = current != null ? current : blocks.next();
     int perRow = 1 + block.size() / block.rows() + (block.isDense() ? 0 : origin.columns().length);
     int from = first;
     int to = Math.min(block.rows(), from + Math.max(MIN_SLICE_ROWS, SLICE_VALUES / perRow / 4 * 4));
-    open = to < block.rows() ? block : null;
-    first = open != null ? to : 0;
+    current = to < block.rows() ? block : null;
+    first = current != null ? to : 0;
 
     double[] labels = new double[to - from];
     Arrays.setAll(labels, r -> block.labels()[from + r] - origin.label());
@@ -56,11 +56,11 @@ final class ShiftedBlocks implements Iterator<RowBlock> {
     int size = (to - from) * block.width();
     values = values.length < size ? new double[size] : values;
     System.arraycopy(block.values(), block.start(from), values, 0, size);
-    int[] moved = origin.columns();
-    double[] by = origin.values();
+    int[] shiftedColumns = origin.columns();
+    double[] shifts = origin.values();
     for (int start = 0; start < size; start += block.width()) {
-      for (int i = 0; i < moved.length; i++) {
-        values[start + moved[i]] -= by[i];
+      for (int i = 0; i < shiftedColumns.length; i++) {
+        values[start + shiftedColumns[i]] -= shifts[i];
       }
     }
     return block.starts();
@@ -68,8 +68,8 @@ final class ShiftedBlocks implements Iterator<RowBlock> {
 
   /** The same. A row gains a value for each moved column that it lacks. */
   private int[] sparse(RowBlock block, int from, int to) {
-    int[] moved = origin.columns();
-    int most = block.start(to) - block.start(from) + (to - from) * moved.length;
+    int[] shiftedColumns = origin.columns();
+    int most = block.start(to) - block.start(from) + (to - from) * shiftedColumns.length;
     values = values.length < most ? new double[most] : values;
     columns = columns.length < most ? new int[most] : columns;
     int[] starts = new int[to - from + 1];
@@ -77,11 +77,11 @@ final class ShiftedBlocks implements Iterator<RowBlock> {
     for (int row = from; row < to; row++) {
       int at = block.start(row);
       int end = block.start(row + 1);
-      for (int i = 0; i < moved.length; i++) {
-        int found = Arrays.binarySearch(block.columns(), at, end, moved[i]);
+      for (int i = 0; i < shiftedColumns.length; i++) {
+        int found = Arrays.binarySearch(block.columns(), at, end, shiftedColumns[i]);
         int place = found >= 0 ? found : -found - 1;
         size = copy(block, at, place, size);
-        columns[size] = moved[i];
+        columns[size] = shiftedColumns[i];
         values[size++] = (found >= 0 ? block.values()[found] : 0) - origin.values()[i];
         at = found >= 0 ? found + 1 : place;
       }

@@ -11,17 +11,17 @@ import java.util.function.Consumer;
  */
 final class DeviceBlockWriter {
   /** From this density on, zeros cost less than the atomic additions that compressed rows need. */
-  private static final double DENSE = 0.1;
+  private static final double DENSE_THRESHOLD = 0.1;
 
   /** A shard goes on in its form until a block's density is this many times off that. */
-  private static final double INERTIA = 3;
+  private static final double HYSTERESIS = 3;
 
   private static final int MAX_ROWS = 1 << 19;
 
   /** So many values of a sparse block get their zeros at once. */
-  private static final int SPREAD_VALUES = 64 << 10;
+  private static final int DENSIFY_VALUES = 64 << 10;
 
-  private enum Use {
+  private enum BufferKey {
     VALUES,
     COLUMNS,
     STARTS,
@@ -34,13 +34,13 @@ final class DeviceBlockWriter {
   private double[] labels = {};
   private double[] weights = {};
   private int[] starts = {0};
-  private double[] spread = {};
+  private double[] densified = {};
   private int rows;
   private int width;
   private boolean dense;
 
   /** How many values the window takes. */
-  private int room;
+  private int capacity;
 
   DeviceBlockWriter(TaskGpu gpu, Consumer<DeviceBlock> out) {
     this.gpu = gpu;
@@ -48,7 +48,10 @@ final class DeviceBlockWriter {
   }
 
   void add(RowBlock block) {
-    double threshold = rows == 0 ? DENSE : dense ? DENSE / INERTIA : DENSE * INERTIA;
+    double threshold =
+        rows == 0
+            ? DENSE_THRESHOLD
+            : dense ? DENSE_THRESHOLD / HYSTERESIS : DENSE_THRESHOLD * HYSTERESIS;
     boolean wantsDense = block.size() >= threshold * block.rows() * block.width();
     if (wantsDense != dense || block.width() != width) {
       flush();
@@ -57,9 +60,9 @@ final class DeviceBlockWriter {
     width = block.width();
     for (int from = 0; from < block.rows(); ) {
       if (rows == 0) {
-        room = (int) Math.max(gpu.pieceBytes() / Double.BYTES, sizeOf(block, from));
+        capacity = (int) Math.max(gpu.chunkBytes() / Double.BYTES, sizeOf(block, from));
       }
-      int to = note(block, from);
+      int to = recordRows(block, from);
       send(block, from, to, starts[rows - (to - from)]);
       if (to < block.rows()) {
         flush();
@@ -87,17 +90,19 @@ final class DeviceBlockWriter {
                 count,
                 width,
                 values,
-                gpu.put(Use.STARTS, starts, (count + 1L) * Integer.BYTES),
+                gpu.put(BufferKey.STARTS, starts, (count + 1L) * Integer.BYTES),
                 columnsAt(0),
                 starts[count]);
     long doubles = (long) count * Double.BYTES;
     out.accept(
         new DeviceBlock(
-            matrix, gpu.put(Use.LABELS, labels, doubles), gpu.put(Use.WEIGHTS, weights, doubles)));
+            matrix,
+            gpu.put(BufferKey.LABELS, labels, doubles),
+            gpu.put(BufferKey.WEIGHTS, weights, doubles)));
   }
 
   /** Takes the labels and weights of as many rows as fit, and returns where those end. */
-  private int note(RowBlock block, int from) {
+  private int recordRows(RowBlock block, int from) {
     int most = Math.min(MAX_ROWS, rows + block.rows() - from);
     if (most > labels.length) {
       int length = Math.min(MAX_ROWS, 2 * most);
@@ -106,7 +111,7 @@ final class DeviceBlockWriter {
       starts = Arrays.copyOf(starts, length + 1);
     }
     int row = from;
-    for (; rows < most && sizeOf(block, row) <= room - starts[rows]; row++, rows++) {
+    for (; rows < most && sizeOf(block, row) <= capacity - starts[rows]; row++, rows++) {
       labels[rows] = block.labels()[row];
       weights[rows] = block.weight(row);
       starts[rows + 1] = starts[rows] + sizeOf(block, row);
@@ -128,15 +133,15 @@ final class DeviceBlockWriter {
   }
 
   private void sendWithZeros(RowBlock block, int from, int to, long at) {
-    int step = Math.max(1, SPREAD_VALUES / width);
-    spread = spread.length < step * width ? new double[step * width] : spread;
+    int step = Math.max(1, DENSIFY_VALUES / width);
+    densified = densified.length < step * width ? new double[step * width] : densified;
     for (int first = from; first < to; first += step) {
       int count = Math.min(step, to - first);
       for (int r = 0; r < count; r++) {
-        block.copyRow(first + r, spread, r * width);
+        block.copyRow(first + r, densified, r * width);
       }
       long address = valuesAt(at + (long) (first - from) * width);
-      gpu.upload(spread, 0, address, (long) count * width * Double.BYTES);
+      gpu.upload(densified, 0, address, (long) count * width * Double.BYTES);
     }
   }
 
@@ -145,10 +150,12 @@ final class DeviceBlockWriter {
   }
 
   private long valuesAt(long value) {
-    return gpu.buffer(Use.VALUES, (long) room * Double.BYTES).address() + value * Double.BYTES;
+    return gpu.buffer(BufferKey.VALUES, (long) capacity * Double.BYTES).address()
+        + value * Double.BYTES;
   }
 
   private long columnsAt(long value) {
-    return gpu.buffer(Use.COLUMNS, (long) room * Integer.BYTES).address() + value * Integer.BYTES;
+    return gpu.buffer(BufferKey.COLUMNS, (long) capacity * Integer.BYTES).address()
+        + value * Integer.BYTES;
   }
 }

@@ -18,11 +18,11 @@ public final class DeviceClusters {
   /** As in clusters.cu. */
   private static final int SPAN = 8192;
 
-  private enum Use {
-    CENTRES,
-    LOST,
-    CHOSEN,
-    SHARES,
+  private enum BufferKey {
+    CENTROIDS,
+    ROUNDING_ERRORS,
+    ASSIGNMENTS,
+    ROW_FACTORS,
     COSTS
   }
 
@@ -32,12 +32,12 @@ public final class DeviceClusters {
   private final int count;
   private final int values;
   private final boolean cosine;
-  private final long centres;
+  private final long centroids;
   private final long point;
 
   // What the last slice's rows have found.
-  private long chosen;
-  private long shares;
+  private long assignments;
+  private long rowFactors;
   private long costs;
 
   /** Takes the arrays of some {@code Centres}. */
@@ -49,21 +49,21 @@ public final class DeviceClusters {
     gpu = rows.gpu;
     products = new DeviceProducts(gpu);
     values = positions.length;
-    centres = gpu.put(Use.CENTRES, positions);
-    this.point = gpu.put(DeviceSums.Use.POINT, point);
+    centroids = gpu.put(BufferKey.CENTROIDS, positions);
+    this.point = gpu.put(DeviceSums.BufferKey.POINT, point);
   }
 
   /** Returns memory that starts with the sum of a {@code ClusterPass}. */
-  public PooledBuffer sum(boolean seeding) {
-    int sharesAt = seeding ? 0 : values;
-    int totalsAt = sharesAt + count;
-    PooledBuffer result = gpu.zeros(DeviceSums.Use.SUM, totalsAt + 2L);
+  public PooledBuffer sum(boolean initializing) {
+    int weightsAt = initializing ? 0 : values;
+    int totalsAt = weightsAt + count;
+    PooledBuffer result = gpu.zeros(DeviceSums.BufferKey.SUM, totalsAt + 2L);
     long sum = result.address();
-    long lost = gpu.zeros(Use.LOST, totalsAt).address();
+    long roundingErrors = gpu.zeros(BufferKey.ROUNDING_ERRORS, totalsAt).address();
     Consumer<DeviceBlock> add =
         slice -> {
           Matrix x = slice.matrix();
-          int width = seeding || !x.isDense() ? 0 : x.width();
+          int width = initializing || !x.isDense() ? 0 : x.width();
           long jobs = (x.rows() + SPAN - 1L) / SPAN * count;
           gpu.launchBlocks(
               ADD_DENSE,
@@ -72,18 +72,21 @@ public final class DeviceClusters {
               x.rows(),
               width,
               count,
-              chosen,
-              shares,
-              sharesAt,
+              assignments,
+              rowFactors,
+              weightsAt,
               sum,
-              lost);
-          if (!seeding && !x.isDense()) {
+              roundingErrors);
+          if (!initializing && !x.isDense()) {
             gpu.launch(
-                ADD_SPARSE, (long) x.rows() * WARP, slice.arguments(chosen, shares, sum, lost));
+                ADD_SPARSE,
+                (long) x.rows() * WARP,
+                slice.arguments(assignments, rowFactors, sum, roundingErrors));
           }
         };
-    rows.forEach(ColumnShift.ZERO, nearest(!seeding, sum + (long) totalsAt * Double.BYTES, add));
-    products.add(lost, totalsAt, sum);
+    rows.forEach(
+        ColumnShift.ZERO, nearest(!initializing, sum + (long) totalsAt * Double.BYTES, add));
+    products.add(roundingErrors, totalsAt, sum);
     return result;
   }
 
@@ -95,20 +98,23 @@ public final class DeviceClusters {
           gpu.download(costs, found, 0, (long) found.length * Double.BYTES);
           out.accept(found);
         };
-    rows.forEach(part, ColumnShift.ZERO, nearest(false, gpu.zeros(Use.LOST, 2).address(), read));
+    rows.forEach(
+        part,
+        ColumnShift.ZERO,
+        nearest(false, gpu.zeros(BufferKey.ROUNDING_ERRORS, 2).address(), read));
   }
 
   private Consumer<DeviceBlock> nearest(boolean weighted, long totals, Consumer<DeviceBlock> then) {
-    return shard ->
+    return block ->
         products.withScores(
-            shard,
+            block,
             count,
             point,
             (slice, scores) -> {
               long doubles = (long) slice.rows() * Double.BYTES;
-              chosen = gpu.buffer(Use.CHOSEN, doubles / 2).address();
-              shares = gpu.buffer(Use.SHARES, doubles).address();
-              costs = gpu.buffer(Use.COSTS, doubles).address();
+              assignments = gpu.buffer(BufferKey.ASSIGNMENTS, doubles / 2).address();
+              rowFactors = gpu.buffer(BufferKey.ROW_FACTORS, doubles).address();
+              costs = gpu.buffer(BufferKey.COSTS, doubles).address();
               gpu.launch(
                   NEAREST,
                   (long) slice.rows() * WARP / 4,
@@ -116,11 +122,11 @@ public final class DeviceClusters {
                       weighted ? slice.weights() : 0,
                       count,
                       cosine ? 1 : 0,
-                      centres,
+                      centroids,
                       point + (long) values * Double.BYTES,
                       scores,
-                      chosen,
-                      shares,
+                      assignments,
+                      rowFactors,
                       costs,
                       totals));
               then.accept(slice);

@@ -12,7 +12,7 @@ final class DevicePartition implements AutoCloseable {
   private static final long ALIGNMENT = 64;
 
   final Gpu gpu;
-  final List<DeviceBlock> shards = new ArrayList<>();
+  final List<DeviceBlock> blocks = new ArrayList<>();
   private final List<PooledBuffer> memory = new ArrayList<>();
 
   DevicePartition(Gpu gpu) {
@@ -48,7 +48,7 @@ final class DevicePartition implements AutoCloseable {
         own.allocation().writtenBy(task.stream().copy(from[i], to[i], bytes[i]), List.of());
       }
     }
-    shards.add(
+    blocks.add(
         new DeviceBlock(
             new Matrix(x.rows(), x.width(), to[0], to[3], to[4], x.size()), to[1], to[2]));
     return true;
@@ -56,7 +56,7 @@ final class DevicePartition implements AutoCloseable {
 
   DevicePartition retain() {
     var other = new DevicePartition(gpu);
-    other.shards.addAll(shards);
+    other.blocks.addAll(blocks);
     memory.forEach(buffer -> other.memory.add(buffer.retain()));
     return other;
   }
@@ -65,6 +65,6 @@ final class DevicePartition implements AutoCloseable {
   public void close() {
     memory.forEach(PooledBuffer::close);
     memory.clear();
-    shards.clear();
+    blocks.clear();
   }
 }

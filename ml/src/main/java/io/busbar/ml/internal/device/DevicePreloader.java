@@ -17,13 +17,13 @@ public final class DevicePreloader implements Iterator<InstanceBlock> {
   private final Iterator<InstanceBlock> blocks;
   private final TaskGpu gpu;
   private final @Nullable PartitionUpload upload;
-  private @Nullable DevicePartition whole;
+  private @Nullable DevicePartition uploaded;
   private boolean ended;
 
   private DevicePreloader(Iterator<InstanceBlock> blocks, AssignedGpu assigned) {
     this.blocks = blocks;
     gpu = new TaskGpu(assigned, null);
-    upload = gpu.attemptQueuing(() -> new PartitionUpload(gpu));
+    upload = gpu.tryEnqueue(() -> new PartitionUpload(gpu));
   }
 
   /** Takes the blocks that this thread's task is putting in Spark's cache under an id. */
@@ -32,20 +32,20 @@ public final class DevicePreloader implements Iterator<InstanceBlock> {
     if (assigned == null) {
       return blocks;
     }
-    DevicePartitionCache residents = DevicePartitionCache.ofExecutor();
-    residents.drop(id); // Rows that are computed again may differ.
-    residents.sweep();
-    var preload = new DevicePreloader(blocks, assigned);
+    DevicePartitionCache cache = DevicePartitionCache.ofExecutor();
+    cache.drop(id); // Rows that are computed again may differ.
+    cache.sweep();
+    var preloader = new DevicePreloader(blocks, assigned);
     TaskContext.get()
-        .addTaskCompletionListener((TaskCompletionListener) task -> preload.end(residents, id));
-    return preload;
+        .addTaskCompletionListener((TaskCompletionListener) task -> preloader.end(cache, id));
+    return preloader;
   }
 
   @Override
   public boolean hasNext() {
     if (!ended && !blocks.hasNext()) {
       ended = true;
-      whole = upload == null ? null : gpu.attemptQueuing(upload::finish);
+      uploaded = upload == null ? null : gpu.tryEnqueue(upload::finish);
     }
     return !ended;
   }
@@ -53,19 +53,19 @@ public final class DevicePreloader implements Iterator<InstanceBlock> {
   @Override
   public InstanceBlock next() {
     InstanceBlock block = blocks.next();
-    PartitionUpload going = upload;
-    if (going != null) {
-      gpu.attemptQueuing(() -> going.add(RowBlock.of(block)));
+    PartitionUpload inProgress = upload;
+    if (inProgress != null) {
+      gpu.tryEnqueue(() -> inProgress.add(RowBlock.of(block)));
     }
     return block;
   }
 
   /** Only now does Spark have the block, without which the rows would be swept away. */
-  private void end(DevicePartitionCache residents, RDDBlockId id) {
-    if (whole != null) {
-      residents.keep(id, whole);
+  private void end(DevicePartitionCache cache, RDDBlockId id) {
+    if (uploaded != null) {
+      cache.keep(id, uploaded);
     }
-    gpu.attempt(() -> true); // Leaves a GPU that has failed, where closing it would throw.
+    gpu.tryRun(() -> true); // Leaves a GPU that has failed, where closing it would throw.
     gpu.close();
     if (upload != null) {
       upload.close();

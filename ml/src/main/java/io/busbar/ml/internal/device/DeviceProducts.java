@@ -18,7 +18,7 @@ record DeviceProducts(TaskGpu gpu) {
   /** More would not make a product any faster. */
   private static final long MAX_SLICE_BYTES = 64 << 20;
 
-  private enum Use {
+  private enum BufferKey {
     SCORES,
     WORKSPACE
   }
@@ -28,24 +28,25 @@ record DeviceProducts(TaskGpu gpu) {
   }
 
   /** Visits slices of a shard, each with room for so many doubles a row. */
-  void withScratch(DeviceBlock shard, int perRow, ObjLongConsumer<DeviceBlock> visitor) {
+  void withScratch(DeviceBlock block, int perRow, ObjLongConsumer<DeviceBlock> visitor) {
     long rowBytes = (long) perRow * Double.BYTES;
-    shard.forSlices(
-        Math.min(MAX_SLICE_BYTES, gpu.pieceBytes()) / rowBytes,
-        slice -> visitor.accept(slice, gpu.buffer(Use.SCORES, slice.rows() * rowBytes).address()));
+    block.forSlices(
+        Math.min(MAX_SLICE_BYTES, gpu.chunkBytes()) / rowBytes,
+        slice ->
+            visitor.accept(slice, gpu.buffer(BufferKey.SCORES, slice.rows() * rowBytes).address()));
   }
 
   /** Visits slices of a shard, each with its rows times the weights of each output. */
   void withScores(
-      DeviceBlock shard, int outputs, long weights, ObjLongConsumer<DeviceBlock> visitor) {
-    Matrix all = Matrix.dense(outputs, shard.matrix().width(), weights);
+      DeviceBlock block, int outputs, long weights, ObjLongConsumer<DeviceBlock> visitor) {
+    Matrix all = Matrix.dense(outputs, block.matrix().width(), weights);
     withScratch(
-        shard,
+        block,
         outputs,
         (slice, scores) -> {
-          if (!gpu.byLibrary(
+          if (!gpu.tryLibrary(
               (algebra, stream) ->
-                  algebra.times(stream, slice.matrix(), all, scores, this::room))) {
+                  algebra.times(stream, slice.matrix(), all, scores, this::workspace))) {
             gpu.launch(
                 SCORE, (long) slice.rows() * WARP, slice.arguments(outputs, weights, scores));
           }
@@ -57,7 +58,8 @@ record DeviceProducts(TaskGpu gpu) {
   void addRows(DeviceBlock slice, int outputs, long factors, long sum) {
     Matrix x = slice.matrix();
     Matrix all = Matrix.dense(x.rows(), outputs, factors);
-    if (gpu.byLibrary((algebra, stream) -> algebra.addRows(stream, x, all, sum, this::room))) {
+    if (gpu.tryLibrary(
+        (algebra, stream) -> algebra.addRows(stream, x, all, sum, this::workspace))) {
       return;
     } else if (x.isDense()) {
       addDense(x, outputs, factors, sum);
@@ -68,7 +70,7 @@ record DeviceProducts(TaskGpu gpu) {
 
   /** Adds the products of each two dense columns, at least on and under a square's diagonal. */
   void addGram(Matrix x, long square) {
-    if (!gpu.byLibrary((algebra, stream) -> algebra.addGram(stream, x, square))) {
+    if (!gpu.tryLibrary((algebra, stream) -> algebra.addGram(stream, x, square))) {
       addDense(x, x.width(), x.values(), square);
     }
   }
@@ -82,7 +84,7 @@ record DeviceProducts(TaskGpu gpu) {
     gpu.launch(ADD_DENSE, threads, x.values(), x.rows(), x.width(), outputs, factors, sum);
   }
 
-  private long room(long bytes) {
-    return gpu.buffer(Use.WORKSPACE, bytes).address();
+  private long workspace(long bytes) {
+    return gpu.buffer(BufferKey.WORKSPACE, bytes).address();
   }
 }

@@ -23,32 +23,31 @@ public final class DeviceRows implements AutoCloseable {
 
   final TaskGpu gpu;
   private final List<BlockPartition> parts;
-  private final DevicePartitionCache residents;
+  private final DevicePartitionCache cache;
   private final int rdd;
 
   /** The partitions that have been tried, less the origin. Those that stream have nothing. */
   private final Map<Integer, Optional<DevicePartition>> kept = new HashMap<>();
 
   private final DeviceBlockWriter writer;
-  private Consumer<DeviceBlock> visitor = shard -> {};
+  private Consumer<DeviceBlock> visitor = block -> {};
   private ColumnShift origin = ColumnShift.ZERO;
   private boolean keepsNone;
   private boolean hasStreamed;
 
   /** Takes the id of the RDD whose cached partitions these are. */
-  public DeviceRows(
-      TaskGpu gpu, List<BlockPartition> parts, DevicePartitionCache residents, int rdd) {
+  public DeviceRows(TaskGpu gpu, List<BlockPartition> parts, DevicePartitionCache cache, int rdd) {
     this.gpu = gpu;
     this.parts = parts;
-    this.residents = residents;
+    this.cache = cache;
     this.rdd = rdd;
     writer = new DeviceBlockWriter(gpu, window -> visitor.accept(window));
   }
 
-  /** As {@link TaskGpu#attempt}. A step that lacks room gets that of the rows first. */
-  public <T> @Nullable T attempt(Supplier<T> step) {
+  /** As {@link TaskGpu#tryRun}. A step that lacks room gets that of the rows first. */
+  public <T> @Nullable T tryRun(Supplier<T> step) {
     T result =
-        gpu.attempt(
+        gpu.tryRun(
             () -> {
               try {
                 return step.get();
@@ -71,14 +70,14 @@ public final class DeviceRows implements AutoCloseable {
   }
 
   void forEach(BlockPartition part, ColumnShift wanted, Consumer<DeviceBlock> action) {
-    if (!wanted.isAt(origin)) {
+    if (!wanted.isSameAs(origin)) {
       gpu.stream().finish();
       close();
       origin = wanted;
     }
     Optional<DevicePartition> rows = kept.computeIfAbsent(part.index(), same -> find(part));
     if (rows.isPresent()) {
-      rows.get().shards.forEach(action);
+      rows.get().blocks.forEach(action);
       return;
     }
     if (!hasStreamed) {
@@ -98,13 +97,13 @@ public final class DeviceRows implements AutoCloseable {
   }
 
   private Optional<DevicePartition> find(BlockPartition part) {
-    boolean shared = origin.isAt(ColumnShift.ZERO);
+    boolean shared = origin.isSameAs(ColumnShift.ZERO);
     var id = new RDDBlockId(rdd, part.index());
-    DevicePartition rows = shared ? residents.find(id, gpu.gpu()) : null;
+    DevicePartition rows = shared ? cache.find(id, gpu.gpu()) : null;
     if (rows == null && !keepsNone) {
       rows = upload(part);
       if (rows != null && shared) {
-        residents.keep(id, rows.retain());
+        cache.keep(id, rows.retain());
       }
     }
     return Optional.ofNullable(rows);
@@ -123,6 +122,6 @@ public final class DeviceRows implements AutoCloseable {
 
   private void evict() {
     close();
-    parts.forEach(part -> residents.drop(new RDDBlockId(rdd, part.index())));
+    parts.forEach(part -> cache.drop(new RDDBlockId(rdd, part.index())));
   }
 }

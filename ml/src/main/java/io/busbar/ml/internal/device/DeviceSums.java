@@ -22,7 +22,7 @@ public final class DeviceSums {
   private static final Kernel PACK = kernel("moments_pack");
   private static final Kernel PAIRS = kernel("moments_pairs");
 
-  enum Use {
+  enum BufferKey {
     POINT,
     SUM,
     SQUARE
@@ -41,18 +41,18 @@ public final class DeviceSums {
     this.origin = origin;
     gpu = rows.gpu;
     products = new DeviceProducts(gpu);
-    result = gpu.zeros(Use.SUM, length);
+    result = gpu.zeros(BufferKey.SUM, length);
     sum = result.address();
   }
 
   public PooledBuffer losses(int loss, double parameter, int outputs, double[] point) {
-    long weights = gpu.put(Use.POINT, point);
+    long weights = gpu.put(BufferKey.POINT, point);
     long offsetsAt = (point.length - outputs - 1L) * Double.BYTES;
     rows.forEach(
         origin,
-        shard ->
+        block ->
             products.withScores(
-                shard,
+                block,
                 outputs,
                 weights,
                 (slice, scores) -> {
@@ -75,12 +75,12 @@ public final class DeviceSums {
 
   /** The point is a model's weights and its intercept. */
   public PooledBuffer residuals(double[] point, double centre) {
-    long weights = gpu.put(Use.POINT, point);
+    long weights = gpu.put(BufferKey.POINT, point);
     rows.forEach(
         origin,
-        shard ->
+        block ->
             products.withScores(
-                shard,
+                block,
                 1,
                 weights,
                 (slice, scores) ->
@@ -98,20 +98,20 @@ public final class DeviceSums {
   }
 
   /** Takes the features and the label, the most that a light row weighs, and what all do. */
-  public PooledBuffer moments(int size, double lightest, double total) {
+  public PooledBuffer moments(int size, double maxMinorWeight, double total) {
     long half = (long) size * Double.BYTES;
     rows.forEach(
         origin,
-        shard -> {
-          addColumns(shard, sum, half);
-          Matrix labels = Matrix.dense(shard.rows(), 1, shard.labels());
-          addColumns(new DeviceBlock(labels, 0, shard.weights()), sum + half - Double.BYTES, half);
+        block -> {
+          addColumns(block, sum, half);
+          Matrix labels = Matrix.dense(block.rows(), 1, block.labels());
+          addColumns(new DeviceBlock(labels, 0, block.weights()), sum + half - Double.BYTES, half);
           gpu.launch(
               WEIGHTS,
-              shard.rows() / WARP,
-              shard.weights(),
-              shard.rows(),
-              doubleToRawLongBits(lightest),
+              block.rows() / WARP,
+              block.weights(),
+              block.rows(),
+              doubleToRawLongBits(maxMinorWeight),
               doubleToRawLongBits(total),
               sum + 2 * half);
         });
@@ -120,13 +120,13 @@ public final class DeviceSums {
 
   /** Sums the products of the first {@code size} columns about a mean. */
   public PooledBuffer centredProducts(int size, double[] mean) {
-    long means = gpu.put(Use.POINT, mean);
-    long square = gpu.zeros(Use.SQUARE, (long) size * size).address();
+    long means = gpu.put(BufferKey.POINT, mean);
+    long square = gpu.zeros(BufferKey.SQUARE, (long) size * size).address();
     rows.forEach(
         origin,
-        shard ->
+        block ->
             products.withScratch(
-                shard,
+                block,
                 size,
                 (slice, centred) -> {
                   gpu.launch(
@@ -143,18 +143,18 @@ public final class DeviceSums {
   public PooledBuffer storedProducts(int size) {
     rows.forEach(
         origin,
-        shard ->
+        block ->
             gpu.launch(
                 PAIRS,
-                (long) shard.rows() * WARP,
-                shard.arguments(shard.labels(), shard.weights(), size, sum)));
+                (long) block.rows() * WARP,
+                block.arguments(block.labels(), block.weights(), size, sum)));
     return result;
   }
 
-  private void addColumns(DeviceBlock shard, long sums, long toSquares) {
-    Matrix x = shard.matrix();
+  private void addColumns(DeviceBlock block, long sums, long toSquares) {
+    Matrix x = block.matrix();
     long threads = x.isDense() ? (x.rows() / CHUNK + 1L) * x.width() : (long) x.rows() * WARP;
-    gpu.launch(COLUMNS, threads, shard.arguments(shard.weights(), sums, sums + toSquares));
+    gpu.launch(COLUMNS, threads, block.arguments(block.weights(), sums, sums + toSquares));
   }
 
   private static Kernel kernel(String name) {

@@ -31,9 +31,9 @@ final class PinnedStaging {
 
   /** The array is free when this returns, though the copy may not have reached the GPU. */
   void upload(Object array, long offset, long address, long bytes) {
-    long from = placeIn(array, offset, bytes);
+    long from = checkedOffset(array, offset, bytes);
     for (long done = 0, step; done < bytes; done += step) {
-      step = Math.min(bytes - done, room());
+      step = Math.min(bytes - done, freeBytes());
       long stage = take(step);
       RawMemory.copy(array, from + done, null, stage, step);
       lastUses[half] = stream.copy(stage, address + done, step);
@@ -41,9 +41,9 @@ final class PinnedStaging {
   }
 
   void download(long address, Object array, long offset, long bytes) {
-    long to = placeIn(array, offset, bytes);
+    long to = checkedOffset(array, offset, bytes);
     for (long done = 0, step; done < bytes; done += step) {
-      step = Math.min(bytes - done, room());
+      step = Math.min(bytes - done, freeBytes());
       long stage = take(step);
       stream.copy(address + done, stage, step).await();
       RawMemory.copy(null, stage, array, to + done, step);
@@ -51,7 +51,7 @@ final class PinnedStaging {
   }
 
   /** Turns to the other half if this one is full. */
-  private long room() {
+  private long freeBytes() {
     if (used == HALF) {
       half = 1 - half;
       used = 0;
@@ -69,7 +69,7 @@ final class PinnedStaging {
     return address;
   }
 
-  private static long placeIn(Object array, long offset, long bytes) {
+  private static long checkedOffset(Object array, long offset, long bytes) {
     return RawMemory.baseOf(array)
         + Objects.checkFromIndexSize(offset, bytes, RawMemory.bytesOf(array));
   }

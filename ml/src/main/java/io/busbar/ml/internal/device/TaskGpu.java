@@ -35,13 +35,13 @@ public final class TaskGpu implements AutoCloseable {
   private static final int BLOCK_THREADS = 256;
 
   /** Data that could stream instead leaves this part of the GPU to the steps of all tasks. */
-  private static final int PARTS_PER_RESERVE = 8;
+  private static final int RESERVE_DIVISOR = 8;
 
   /** So that 16 tasks have room there for two such pieces each. */
-  private static final int PIECES = PARTS_PER_RESERVE * 32;
+  private static final int CHUNK_DIVISOR = RESERVE_DIVISOR * 32;
 
-  private static final long MIN_PIECE_BYTES = 64 << 10;
-  private static final long MAX_PIECE_BYTES = 256 << 20;
+  private static final long MIN_CHUNK_BYTES = 64 << 10;
+  private static final long MAX_CHUNK_BYTES = 256 << 20;
 
   private final @Nullable Fallbacks fallbacks;
   private final Map<Object, PooledBuffer> buffers = new HashMap<>();
@@ -75,8 +75,8 @@ public final class TaskGpu implements AutoCloseable {
   /**
    * Returns a step's result, or null if the CPU must do it. Only steps may use the other methods.
    */
-  public <T> @Nullable T attempt(Supplier<T> step) {
-    return attemptQueuing(
+  public <T> @Nullable T tryRun(Supplier<T> step) {
+    return tryEnqueue(
         () -> {
           T result = step.get();
           stream().finish();
@@ -85,11 +85,11 @@ public final class TaskGpu implements AutoCloseable {
   }
 
   /** The same, but the work may still run when this returns. */
-  <T> @Nullable T attemptQueuing(Supplier<T> step) {
+  <T> @Nullable T tryEnqueue(Supplier<T> step) {
     if (assigned == null) {
       return null;
     } else if (assigned.gpu() == null) {
-      leave("its GPU cannot be opened (" + assigned.whyNone() + ")");
+      fallBackToCpu("its GPU cannot be opened (" + assigned.whyNone() + ")");
       return null;
     }
     try {
@@ -100,41 +100,41 @@ public final class TaskGpu implements AutoCloseable {
       }
       return step.get();
     } catch (GpuOutOfMemory e) {
-      leave("a step does not fit in the GPU's memory");
+      fallBackToCpu("a step does not fit in the GPU's memory");
     } catch (CudaException e) {
-      leave("its GPU cannot run Busbar's kernels (" + e.getMessage() + ")");
+      fallBackToCpu("its GPU cannot run Busbar's kernels (" + e.getMessage() + ")");
     }
     return null;
   }
 
   /** Returns memory of at least this size. It keeps its content until that use asks for more. */
-  public PooledBuffer buffer(Object use, long bytes) {
-    PooledBuffer buffer = buffers.get(use);
+  public PooledBuffer buffer(Object key, long bytes) {
+    PooledBuffer buffer = buffers.get(key);
     if (buffer != null && buffer.length() >= bytes) {
       return buffer;
     }
-    free(use);
-    return hold(use, gpu().devicePool().tryAllocate(bytes));
+    free(key);
+    return hold(key, gpu().devicePool().tryAllocate(bytes));
   }
 
-  public boolean has(Object use) {
-    return buffers.containsKey(use);
+  public boolean has(Object key) {
+    return buffers.containsKey(key);
   }
 
   /** Returns whether data that could stream instead may stay on the GPU. */
   public boolean mayKeep(long bytes) {
     return gpu().devicePool().usedBytes() + bytes
-        <= availableBytes - availableBytes / PARTS_PER_RESERVE;
+        <= availableBytes - availableBytes / RESERVE_DIVISOR;
   }
 
   /** Copies a whole primitive array, and returns its address on the GPU. */
-  public long put(Object use, Object array) {
-    return put(use, array, RawMemory.bytesOf(array));
+  public long put(Object key, Object array) {
+    return put(key, array, RawMemory.bytesOf(array));
   }
 
   /** The same for the array's start. */
-  public long put(Object use, Object array, long bytes) {
-    long address = buffer(use, bytes).address();
+  public long put(Object key, Object array, long bytes) {
+    long address = buffer(key, bytes).address();
     upload(array, 0, address, bytes);
     return address;
   }
@@ -149,8 +149,8 @@ public final class TaskGpu implements AutoCloseable {
     staging().download(address, array, offset, bytes);
   }
 
-  public PooledBuffer zeros(Object use, long longs) {
-    PooledBuffer buffer = buffer(use, longs * Long.BYTES);
+  public PooledBuffer zeros(Object key, long longs) {
+    PooledBuffer buffer = buffer(key, longs * Long.BYTES);
     launch(CLEAR, longs, buffer.address(), longs);
     return buffer;
   }
@@ -165,7 +165,7 @@ public final class TaskGpu implements AutoCloseable {
   }
 
   /** Takes a product, given the stream. Returns whether a library has queued it. */
-  boolean byLibrary(BiPredicate<GpuLinearAlgebra, Long> product) {
+  boolean tryLibrary(BiPredicate<GpuLinearAlgebra, Long> product) {
     GpuLinearAlgebra algebra = gpu().driver().algebra();
     boolean[] queued = {false};
     if (algebra != null) {
@@ -175,14 +175,14 @@ public final class TaskGpu implements AutoCloseable {
   }
 
   /** Returns the size to cut data to that need not be on the GPU all at once. */
-  long pieceBytes() {
-    return Math.max(MIN_PIECE_BYTES, Math.min(MAX_PIECE_BYTES, availableBytes / PIECES));
+  long chunkBytes() {
+    return Math.max(MIN_CHUNK_BYTES, Math.min(MAX_CHUNK_BYTES, availableBytes / CHUNK_DIVISOR));
   }
 
-  void free(Object use) {
-    if (has(use)) {
+  void free(Object key) {
+    if (has(key)) {
       stream().finish();
-      requireNonNull(buffers.remove(use)).close();
+      requireNonNull(buffers.remove(key)).close();
     }
   }
 
@@ -214,15 +214,15 @@ public final class TaskGpu implements AutoCloseable {
     return staging;
   }
 
-  private PooledBuffer hold(Object use, @Nullable PooledBuffer buffer) {
+  private PooledBuffer hold(Object key, @Nullable PooledBuffer buffer) {
     if (buffer == null) {
       throw new GpuOutOfMemory();
     }
-    buffers.put(use, buffer);
+    buffers.put(key, buffer);
     return buffer;
   }
 
-  private void leave(String why) {
+  private void fallBackToCpu(String why) {
     if (fallbacks != null) {
       fallbacks.warn(LOG, "This rank goes on with its CPU: " + why + ".");
     }

@@ -24,18 +24,18 @@ final class BlockCheckpoints implements Checkpoints {
   static final int NO_RDD = -1;
 
   private static final ClassTag<byte[]> TYPE = ClassTag$.MODULE$.apply(byte[].class);
-  private static final long MIN_PAUSE_NANOS = TimeUnit.MILLISECONDS.toNanos(50);
+  private static final long MIN_POLL_INTERVAL_NANOS = TimeUnit.MILLISECONDS.toNanos(50);
 
   /** So that asking the driver takes at most a fiftieth of the time. */
-  private static final int PAUSES_PER_QUESTION = 50;
+  private static final int POLL_INTERVAL_FACTOR = 50;
 
   /** One slow answer must not keep other jobs waiting. */
-  private static final long MAX_PAUSE_NANOS = TimeUnit.MILLISECONDS.toNanos(250);
+  private static final long MAX_POLL_INTERVAL_NANOS = TimeUnit.MILLISECONDS.toNanos(250);
 
   private final UUID attempt;
   private final int lastRdd;
   private final int nextRdd;
-  private long nextQuestionNanos = System.nanoTime();
+  private long nextPollNanos = System.nanoTime();
 
   BlockCheckpoints(UUID attempt, int lastRdd, int nextRdd) {
     this.attempt = attempt;
@@ -46,12 +46,13 @@ final class BlockCheckpoints implements Checkpoints {
   @Override
   public boolean isDue() {
     long start = System.nanoTime();
-    if (start - nextQuestionNanos < 0) {
+    if (start - nextPollNanos < 0) {
       return false;
     }
     boolean due = FitAttempt.shouldPause(attempt);
-    long pause = PAUSES_PER_QUESTION * (System.nanoTime() - start);
-    nextQuestionNanos = start + Math.max(MIN_PAUSE_NANOS, Math.min(MAX_PAUSE_NANOS, pause));
+    long interval = POLL_INTERVAL_FACTOR * (System.nanoTime() - start);
+    nextPollNanos =
+        start + Math.max(MIN_POLL_INTERVAL_NANOS, Math.min(MAX_POLL_INTERVAL_NANOS, interval));
     return due;
   }
 

@@ -32,7 +32,8 @@ import scala.reflect.ClassTag$;
  * A fit's blocks in Spark's cache, as ranks reach them. They go to the block manager, not to the
  * RDD, so the barrier stage has no parent whose shape Spark could reject, and never recomputes.
  */
-record CachedBlocks(int rdd, StorageLevel level, InputSummary census) implements Serializable {
+record CachedBlocks(int rdd, StorageLevel level, InputSummary inputSummary)
+    implements Serializable {
   private static final ClassTag<InstanceBlock> TYPE = ClassTag$.MODULE$.apply(InstanceBlock.class);
 
   /** Returns a number for the executor of each rank. */
@@ -41,22 +42,23 @@ record CachedBlocks(int rdd, StorageLevel level, InputSummary census) implements
   }
 
   /** Returns a number for each rank's executor and GPU together. */
-  static int[] seatsOf(Communicator comm, int[] executors) {
+  static int[] placementsOf(Communicator comm, int[] executors) {
     AssignedGpu gpu = TaskGpu.gpuOfTask();
-    long seat = (long) executors[comm.rank()] << 32 | (gpu == null ? 0 : gpu.ordinal() + 1);
-    return numbered(LongStream.of(VariableLengthCollectives.countsOf(comm, seat)).boxed().toList());
+    long placement = (long) executors[comm.rank()] << 32 | (gpu == null ? 0 : gpu.ordinal() + 1);
+    return numbered(
+        LongStream.of(VariableLengthCollectives.allGatherCounts(comm, placement)).boxed().toList());
   }
 
   /** Agrees with the other ranks on this one's partitions, and brings them to its executor. */
-  List<BlockPartition> share(Communicator comm, int[] seats) {
-    long[] claims = new long[census.rows().length];
+  List<BlockPartition> assignAndFetch(Communicator comm, int[] placements) {
+    long[] claims = new long[inputSummary.rows().length];
     Arrays.setAll(
-        claims, p -> isHere(p) ? claim(p, seats[comm.rank()]) : PartitionAssignment.NOBODY);
+        claims, p -> isLocal(p) ? claim(p, placements[comm.rank()]) : PartitionAssignment.NONE);
     comm.allReduce(claims, ReduceOp.MAX);
     int[] holders = LongStream.of(claims).mapToInt(claim -> (int) claim).toArray();
     long[] sizes = new long[holders.length];
-    Arrays.setAll(sizes, p -> census.rows()[p] + census.values()[p]);
-    int[] owners = PartitionAssignment.divide(sizes, holders, seats);
+    Arrays.setAll(sizes, p -> inputSummary.rows()[p] + inputSummary.values()[p]);
+    int[] owners = PartitionAssignment.assign(sizes, holders, placements);
     return IntStream.range(0, owners.length)
         .filter(partition -> owners[partition] == comm.rank())
         .mapToObj(this::fetch)
@@ -64,16 +66,16 @@ record CachedBlocks(int rdd, StorageLevel level, InputSummary census) implements
   }
 
   /** The GPU that has the rows wins. Else an executor's seats have equal chances. */
-  private long claim(int partition, int seat) {
+  private long claim(int partition, int placement) {
     AssignedGpu gpu = TaskGpu.gpuOfTask();
     boolean resident =
         gpu != null
             && DevicePartitionCache.ofExecutor().has(new RDDBlockId(rdd, partition), gpu.gpu());
-    long strength =
+    long priority =
         resident
             ? Integer.MAX_VALUE
-            : new SplittableRandom((long) partition << 32 | seat).nextInt(Integer.MAX_VALUE);
-    return strength << 32 | seat;
+            : new SplittableRandom((long) partition << 32 | placement).nextInt(Integer.MAX_VALUE);
+    return priority << 32 | placement;
   }
 
   private static int[] numbered(List<?> names) {
@@ -83,18 +85,19 @@ record CachedBlocks(int rdd, StorageLevel level, InputSummary census) implements
         .toArray();
   }
 
-  private boolean isHere(int partition) {
+  private boolean isLocal(int partition) {
     return SparkEnv.get().blockManager().getStatus(new RDDBlockId(rdd, partition)).isDefined();
   }
 
   private BlockPartition fetch(int partition) {
-    BlockManager store = SparkEnv.get().blockManager();
+    BlockManager blockManager = SparkEnv.get().blockManager();
     var id = new RDDBlockId(rdd, partition);
-    if (!isHere(partition)) {
+    if (!isLocal(partition)) {
       DevicePartitionCache.ofExecutor().drop(id);
-      store.putIterator(id, blocksOf(store.get(id, TYPE), id), level, true, TYPE);
+      blockManager.putIterator(id, blocksOf(blockManager.get(id, TYPE), id), level, true, TYPE);
     }
-    return new BlockPartition(partition, () -> viewed(blocksOf(store.getLocalValues(id), id)));
+    return new BlockPartition(
+        partition, () -> asRowBlocks(blocksOf(blockManager.getLocalValues(id), id)));
   }
 
   @SuppressWarnings("unchecked")
@@ -106,7 +109,7 @@ record CachedBlocks(int rdd, StorageLevel level, InputSummary census) implements
     return (scala.collection.Iterator<InstanceBlock>) (Object) found.get().data();
   }
 
-  private static Iterator<RowBlock> viewed(scala.collection.Iterator<InstanceBlock> blocks) {
+  private static Iterator<RowBlock> asRowBlocks(scala.collection.Iterator<InstanceBlock> blocks) {
     TaskContext task = TaskContext.get();
     return new Iterator<>() {
       @Override

@@ -6,13 +6,14 @@ import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.ml.feature.InstanceBlock;
 
 /** Blocks that are in Spark's cache, as the driver knows them. */
-public record CachedInput(JavaRDD<InstanceBlock> blocks, LabelKind target, InputSummary census) {
+public record CachedInput(
+    JavaRDD<InstanceBlock> blocks, LabelKind labelKind, InputSummary inputSummary) {
   /** Runs a job, which puts any blocks that are missing in the cache. */
-  public static CachedInput of(JavaRDD<InstanceBlock> blocks, LabelKind target) {
-    return new CachedInput(blocks, target, InputSummary.take(blocks, target));
+  public static CachedInput of(JavaRDD<InstanceBlock> blocks, LabelKind labelKind) {
+    return new CachedInput(blocks, labelKind, InputSummary.compute(blocks, labelKind));
   }
 
   CachedBlocks forRanks() {
-    return new CachedBlocks(blocks.id(), blocks.getStorageLevel(), census);
+    return new CachedBlocks(blocks.id(), blocks.getStorageLevel(), inputSummary);
   }
 }

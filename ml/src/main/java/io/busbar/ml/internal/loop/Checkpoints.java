@@ -47,15 +47,15 @@ public interface Checkpoints {
   }
 
   /** Saves a state of which all ranks have a copy, and returns what they must throw. */
-  default FitPaused saveCommon(Communicator comm, Serializable state) {
+  default FitPaused saveReplicated(Communicator comm, Serializable state) {
     if (comm.rank() == 0) {
       save(0, List.of(state).iterator());
     }
     return new FitPaused();
   }
 
-  /** Returns on all ranks what {@link #saveCommon} has saved, or null. */
-  default @Nullable Object loadCommon(Communicator comm) {
+  /** Returns on all ranks what {@link #saveReplicated} has saved, or null. */
+  default @Nullable Object loadReplicated(Communicator comm) {
     Iterator<Object> found = comm.rank() == 0 ? load(0) : null;
     byte[] mine = found == null ? new byte[0] : JavaSerialization.of((Serializable) found.next());
     int[] length = {mine.length};

@@ -15,30 +15,33 @@ record DataByCollectives(FitTask task, RankContext rank) implements TrainingData
   }
 
   @Override
-  public List<double[]> select(RowSelector selection, double[] point) {
-    return task.select(selection, point);
+  public List<double[]> select(RowSelector selector, double[] point) {
+    return task.select(selector, point);
   }
 
   @Override
-  public void inSlices(SlicedComputation work, double number, double[] vector, double[] result) {
+  public void inSlices(
+      SlicedComputation computation, double number, double[] vector, double[] result) {
     if (!isSliced(vector.length)) {
-      TrainingData.super.inSlices(work, number, vector, result);
+      TrainingData.super.inSlices(computation, number, vector, result);
     } else {
-      task.inSlices(work, number, vector, result);
+      task.inSlices(computation, number, vector, result);
     }
   }
 
   @Override
-  public double[] gather(SlicedComputation work, int vector, int length) {
-    return isSliced(length) ? task.gatherKept(work, vector, length) : work.kept(vector);
+  public double[] gather(SlicedComputation computation, int vector, int length) {
+    return isSliced(length)
+        ? task.gatherState(computation, vector, length)
+        : computation.getSlice(vector);
   }
 
   @Override
-  public void scatter(SlicedComputation work, int vector, double[] whole) {
+  public void scatter(SlicedComputation computation, int vector, double[] whole) {
     if (isSliced(whole.length)) {
-      task.scatterKept(work, vector, whole);
+      task.scatterState(computation, vector, whole);
     } else {
-      work.keep(vector, whole);
+      computation.setSlice(vector, whole);
     }
   }
 
@@ -53,8 +56,8 @@ record DataByCollectives(FitTask task, RankContext rank) implements TrainingData
   }
 
   @Override
-  public void reached(Supplier<IterationState> trace) {
-    rank.reached().accept(trace);
+  public void reportProgress(Supplier<IterationState> state) {
+    rank.progressSink().accept(state);
   }
 
   private boolean isSliced(int length) {

@@ -25,7 +25,7 @@ record DataByJobs(
           blocks.mapPartitions(
               part -> {
                 double[] sum = new double[pass.length()];
-                pass.sum(viewed(part), shared.value(), sum);
+                pass.sum(asRowBlocks(part), shared.value(), sum);
                 return List.of(sum).iterator();
               });
       return hasPlugin
@@ -37,14 +37,14 @@ record DataByJobs(
   }
 
   @Override
-  public List<double[]> select(RowSelector selection, double[] point) {
+  public List<double[]> select(RowSelector selector, double[] point) {
     Broadcast<double[]> shared = broadcast(point);
     try {
       return blocks
           .mapPartitionsWithIndex(
               (index, part) ->
-                  selection
-                      .pick(new BlockPartition(index, viewed(part)), shared.value(), null)
+                  selector
+                      .pick(new BlockPartition(index, asRowBlocks(part)), shared.value(), null)
                       .iterator(),
               false)
           .collect();
@@ -54,7 +54,7 @@ record DataByJobs(
   }
 
   @Override
-  public void reached(Supplier<IterationState> trace) {
+  public void reportProgress(Supplier<IterationState> state) {
     // The solver outlives any executor here.
   }
 
@@ -62,7 +62,7 @@ record DataByJobs(
     return JavaSparkContext.fromSparkContext(blocks.context()).broadcast(point);
   }
 
-  private static Iterable<RowBlock> viewed(Iterator<InstanceBlock> blocks) {
+  private static Iterable<RowBlock> asRowBlocks(Iterator<InstanceBlock> blocks) {
     return () -> IteratorUtils.transformedIterator(blocks, RowBlock::of);
   }
 

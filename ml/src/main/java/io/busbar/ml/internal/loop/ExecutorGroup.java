@@ -19,75 +19,75 @@ import org.slf4j.LoggerFactory;
 final class ExecutorGroup {
   private static final Logger LOG = LoggerFactory.getLogger(ExecutorGroup.class);
   private static final AtomicLong IDS = new AtomicLong();
-  private static final Map<Long, Board> OFFERED = new ConcurrentHashMap<>();
+  private static final Map<Long, SharedArrays> PUBLISHED = new ConcurrentHashMap<>();
 
   /** What the tasks share. Their barriers order its uses. */
-  private static final class Board {
+  private static final class SharedArrays {
     final double[][] sums;
     double[] point = {};
 
-    Board(int tasks) {
+    SharedArrays(int tasks) {
       sums = new double[tasks][0];
     }
   }
 
-  private final Communicator mates;
+  private final Communicator localPeers;
   private final Communicator leaders;
-  private final Board board;
+  private final SharedArrays shared;
 
   /** All ranks must call this. Those of one executor pass the same number. */
   ExecutorGroup(Communicator comm, int executor) {
-    mates = comm.split(executor, comm.rank());
-    leaders = comm.split(leads() ? 0 : 1, comm.rank());
+    localPeers = comm.split(executor, comm.rank());
+    leaders = comm.split(isLeader() ? 0 : 1, comm.rank());
     long own = IDS.incrementAndGet();
-    OFFERED.put(own, new Board(mates.size()));
+    PUBLISHED.put(own, new SharedArrays(localPeers.size()));
     try {
       long[] id = {own};
-      mates.broadcast(id, 0);
-      board = requireNonNull(OFFERED.get(id[0]), "The executor's first rank has failed.");
-      mates.barrier();
+      localPeers.broadcast(id, 0);
+      shared = requireNonNull(PUBLISHED.get(id[0]), "The executor's first rank has failed.");
+      localPeers.barrier();
     } finally {
-      OFFERED.remove(own);
+      PUBLISHED.remove(own);
     }
-    if (leads()) {
-      LOG.info("{} tasks of this executor work as one rank.", mates.size());
+    if (isLeader()) {
+      LOG.info("{} tasks of this executor work as one rank.", localPeers.size());
     }
   }
 
   /** Takes the point on rank 0, and returns it. It is valid until {@link #reduce}. */
   double[] broadcast(double[] point, int length) {
-    if (leads()) {
+    if (isLeader()) {
       if (leaders.rank() == 0) {
-        board.point = point;
-      } else if (board.point.length != length) {
-        board.point = new double[length];
+        shared.point = point;
+      } else if (shared.point.length != length) {
+        shared.point = new double[length];
       }
-      leaders.broadcast(board.point, 0);
+      leaders.broadcast(shared.point, 0);
     }
-    mates.barrier();
-    return board.point;
+    localPeers.barrier();
+    return shared.point;
   }
 
   /** Leaves the sum of all on rank 0, and may change the others'. */
   void reduce(double[] sum) {
-    board.sums[mates.rank()] = sum;
-    mates.barrier();
-    double[] total = board.sums[0];
-    int from = (int) ((long) sum.length * mates.rank() / mates.size());
-    int to = (int) ((long) sum.length * (mates.rank() + 1) / mates.size());
-    for (int mate = 1; mate < mates.size(); mate++) {
-      double[] theirs = board.sums[mate];
+    shared.sums[localPeers.rank()] = sum;
+    localPeers.barrier();
+    double[] total = shared.sums[0];
+    int from = (int) ((long) sum.length * localPeers.rank() / localPeers.size());
+    int to = (int) ((long) sum.length * (localPeers.rank() + 1) / localPeers.size());
+    for (int peer = 1; peer < localPeers.size(); peer++) {
+      double[] theirs = shared.sums[peer];
       for (int i = from; i < to; i++) {
         total[i] += theirs[i];
       }
     }
-    mates.barrier();
-    if (leads()) {
+    localPeers.barrier();
+    if (isLeader()) {
       leaders.reduce(Data.of(total), ReduceOp.SUM, 0);
     }
   }
 
-  private boolean leads() {
-    return mates.rank() == 0;
+  private boolean isLeader() {
+    return localPeers.rank() == 0;
   }
 }

@@ -17,17 +17,18 @@ public final class FitAttempt implements AutoCloseable {
   final UUID id = UUID.randomUUID();
   private boolean started;
   private boolean givenUp;
-  private boolean pauses;
+  private boolean pauseRequested;
   private boolean hasBeenAskedToPause;
   private long startNanos;
   private long startUpNanos = -1;
   private @Nullable FitProgress latest;
 
-  private record Report(UUID id, @Nullable FitProgress progress) implements DriverRpc<Boolean> {
+  private record ProgressReport(UUID id, @Nullable FitProgress progress)
+      implements DriverRpc<Boolean> {
     @Override
     public Boolean answer(BusbarDriverPlugin driver) {
       FitAttempt attempt = OPEN.get(id);
-      return attempt != null && attempt.hear(progress);
+      return attempt != null && attempt.onReport(progress);
     }
   }
 
@@ -35,7 +36,7 @@ public final class FitAttempt implements AutoCloseable {
     @Override
     public Boolean answer(BusbarDriverPlugin driver) {
       FitAttempt attempt = OPEN.get(id);
-      return attempt != null && attempt.hearOfAStep();
+      return attempt != null && attempt.onStepEnded();
     }
   }
 
@@ -51,7 +52,7 @@ public final class FitAttempt implements AutoCloseable {
 
   /** On an executor: says that the stage runs, and throws if the driver no longer wants it. */
   public static void report(UUID id, @Nullable FitProgress progress) {
-    if (!ask(new Report(id, progress))) {
+    if (!ask(new ProgressReport(id, progress))) {
       throw new IllegalStateException("The driver has given up this attempt of the fit.");
     }
   }
@@ -61,9 +62,9 @@ public final class FitAttempt implements AutoCloseable {
     return ask(new StepEnded(id));
   }
 
-  private static boolean ask(DriverRpc<Boolean> question) {
+  private static boolean ask(DriverRpc<Boolean> rpc) {
     try {
-      return BusbarExecutorPlugin.runtime().ask(question);
+      return BusbarExecutorPlugin.runtime().ask(rpc);
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
@@ -80,13 +81,13 @@ public final class FitAttempt implements AutoCloseable {
 
   /** Says what rank 0 is to hear when its step has ended. */
   synchronized void setPausing(boolean wanted) {
-    pauses = wanted;
+    pauseRequested = wanted;
   }
 
-  private synchronized boolean hearOfAStep() {
+  private synchronized boolean onStepEnded() {
     startUpNanos = startUpNanos < 0 ? System.nanoTime() - startNanos : startUpNanos;
-    hasBeenAskedToPause |= pauses;
-    return pauses;
+    hasBeenAskedToPause |= pauseRequested;
+    return pauseRequested;
   }
 
   /** Returns whether its ranks may have saved a checkpoint. */
@@ -104,10 +105,10 @@ public final class FitAttempt implements AutoCloseable {
     return latest;
   }
 
-  private synchronized boolean hear(@Nullable FitProgress progress) {
+  private synchronized boolean onReport(@Nullable FitProgress progress) {
     startNanos = started ? startNanos : System.nanoTime();
     started = !givenUp;
-    latest = progress != null ? progress.after(latest) : latest;
+    latest = progress != null ? progress.mergeWith(latest) : latest;
     return started;
   }
 

@@ -23,12 +23,12 @@ record FitJob(JavaSparkContext spark, JavaFutureAction<List<byte[]>> job, FitAtt
   private static final long POLL_MS = 50;
 
   /** Other jobs have kept some of the slots that it asked for. */
-  static final class Crowded extends Exception {
+  static final class SlotsBusy extends Exception {
     private static final long serialVersionUID = 1;
 
     final int busySlots;
 
-    Crowded(int busySlots) {
+    SlotsBusy(int busySlots) {
       this.busySlots = busySlots;
     }
   }
@@ -45,11 +45,11 @@ record FitJob(JavaSparkContext spark, JavaFutureAction<List<byte[]>> job, FitAtt
   /**
    * Returns rank 0's result. Once the ranks run, each of their waits has its deadline.
    *
-   * @param watch sees the stages of other jobs, now and then
+   * @param onPoll sees the stages of other jobs, now and then
    */
-  byte[] await(Settings settings, Consumer<List<ActiveStage>> watch)
-      throws Crowded, Failed, InterruptedException, SparkException {
-    long patienceNanos = CollectiveSettings.slotTimeout(settings).toNanos();
+  byte[] await(Settings settings, Consumer<List<ActiveStage>> onPoll)
+      throws SlotsBusy, Failed, InterruptedException, SparkException {
+    long slotTimeoutNanos = CollectiveSettings.slotTimeout(settings).toNanos();
     for (long start = System.nanoTime(); ; ) {
       try {
         return job.get(POLL_MS, TimeUnit.MILLISECONDS).get(0);
@@ -63,15 +63,15 @@ record FitJob(JavaSparkContext spark, JavaFutureAction<List<byte[]>> job, FitAtt
         Map<Boolean, List<ActiveStage>> byOwn =
             ActiveStage.allOf(spark.sc()).stream().collect(Collectors.partitioningBy(this::isOwn));
         List<ActiveStage> others = requireNonNull(byOwn.get(false));
-        if (System.nanoTime() - start > patienceNanos && attempt.giveUpUnlessStarted()) {
-          throw new Crowded(others.stream().mapToInt(ActiveStage::running).sum());
+        if (System.nanoTime() - start > slotTimeoutNanos && attempt.giveUpUnlessStarted()) {
+          throw new SlotsBusy(others.stream().mapToInt(ActiveStage::running).sum());
         }
         // Spark would try a gang again from its first state, and without the blocks that are lost.
         if (settings.allocatesDynamically()
             && requireNonNull(byOwn.get(true)).stream().anyMatch(ActiveStage::hasFailedTask)) {
           throw new Failed("one of its tasks has failed.");
         }
-        watch.accept(others);
+        onPoll.accept(others);
       }
     }
   }

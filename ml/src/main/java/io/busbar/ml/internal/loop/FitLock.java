@@ -8,7 +8,7 @@ import java.util.concurrent.TimeUnit;
 
 /** A fit's stage wants every slot, so concurrent fits take turns. */
 final class FitLock {
-  private static final Semaphore TURN = new Semaphore(1, true);
+  private static final Semaphore LOCK = new Semaphore(1, true);
 
   /** The uids of the estimators that wait. */
   private static final Queue<String> WAITING = new ConcurrentLinkedQueue<>();
@@ -16,17 +16,17 @@ final class FitLock {
   private FitLock() {}
 
   /** Returns whether the turn has come in time. */
-  static boolean take(String estimator, Duration timeout) throws InterruptedException {
+  static boolean acquire(String estimator, Duration timeout) throws InterruptedException {
     WAITING.add(estimator);
     try {
-      return TURN.tryAcquire(timeout.toMillis(), TimeUnit.MILLISECONDS);
+      return LOCK.tryAcquire(timeout.toMillis(), TimeUnit.MILLISECONDS);
     } finally {
       WAITING.remove(estimator);
     }
   }
 
-  static void pass() {
-    TURN.release();
+  static void release() {
+    LOCK.release();
   }
 
   /** The fits of one tuning do not count, since it needs all of them. */

@@ -8,7 +8,7 @@ public interface FitProgress extends Serializable {
   int steps();
 
   /** Returns what the driver keeps, given what it had. */
-  default FitProgress after(@Nullable FitProgress earlier) {
+  default FitProgress mergeWith(@Nullable FitProgress earlier) {
     return this;
   }
 }

@@ -36,7 +36,7 @@ public final class FitStage {
 
   /** Makes the job of each attempt. */
   public interface Launcher {
-    int mostRanks();
+    int maxUsefulRanks();
 
     /**
      * Rank 0 must call {@link FitAttempt#report} as it starts. The job's one value is the result, a
@@ -49,10 +49,10 @@ public final class FitStage {
   }
 
   /** Says why the fit must go on without such a stage. */
-  public static final class NoStage extends Exception {
+  public static final class StageUnavailable extends Exception {
     private static final long serialVersionUID = 1;
 
-    NoStage(String why) {
+    StageUnavailable(String why) {
       super(why);
     }
   }
@@ -67,14 +67,14 @@ public final class FitStage {
     settings = new Settings(spark.getConf());
   }
 
-  public static void requirePlugin(JavaSparkContext spark) throws NoStage {
+  public static void requirePlugin(JavaSparkContext spark) throws StageUnavailable {
     if (!new Settings(spark.getConf()).hasPlugin()) {
-      throw new NoStage("Busbar is not on; add: spark.plugins " + Settings.PLUGIN_CLASS);
+      throw new StageUnavailable("Busbar is not on; add: spark.plugins " + Settings.PLUGIN_CLASS);
     }
   }
 
   /** Returns rank 0's result. */
-  public Object run() throws NoStage {
+  public Object run() throws StageUnavailable {
     requirePlugin(spark);
     try {
       return runToTheEnd();
@@ -91,10 +91,11 @@ public final class FitStage {
     return resumed;
   }
 
-  private Object runToTheEnd() throws NoStage, InterruptedException, SparkException {
+  private Object runToTheEnd() throws StageUnavailable, InterruptedException, SparkException {
     for (int failures = 0; ; ) {
-      if (!FitLock.take(name, CollectiveSettings.timeout(settings))) {
-        throw new NoStage("other fits kept the slots for " + CollectiveSettings.TIMEOUT.key());
+      if (!FitLock.acquire(name, CollectiveSettings.timeout(settings))) {
+        throw new StageUnavailable(
+            "other fits kept the slots for " + CollectiveSettings.TIMEOUT.key());
       }
       try {
         Object result = attempt();
@@ -103,7 +104,7 @@ public final class FitStage {
         }
       } catch (FitJob.Failed failure) {
         if (++failures == MAX_FAILURES) {
-          throw new NoStage("its stage failed " + failures + " times");
+          throw new StageUnavailable("its stage failed " + failures + " times");
         }
         LOG.warn(
             "{} resumes after step {}: {}",
@@ -113,7 +114,7 @@ public final class FitStage {
         replaceCheckpoint(null); // Rows that are computed again may not be the ones it stands for.
         launcher.recover();
       } finally {
-        FitLock.pass();
+        FitLock.release();
       }
     }
   }
@@ -122,32 +123,33 @@ public final class FitStage {
    * Asks for every slot or for its share, and then for fewer as long as other jobs keep some. A fit
    * that has given its slots to them waits for one, as it would on stock.
    */
-  private Object attempt() throws NoStage, InterruptedException, SparkException, FitJob.Failed {
+  private Object attempt()
+      throws StageUnavailable, InterruptedException, SparkException, FitJob.Failed {
     boolean hasPaused = checkpoint != null;
-    SlotSharing.Load load = loadWith(hasPaused ? ActiveStage.allOf(spark.sc()) : List.of());
+    SlotSharing.ClusterLoad load = loadWith(hasPaused ? ActiveStage.allOf(spark.sc()) : List.of());
     int ranks = hasPaused ? sharing.ranksAfterPause(load) : load.wanted();
     if (ranks == 0) {
-      throw new NoStage("the cluster has no executor now");
+      throw new StageUnavailable("the cluster has no executor now");
     }
     long deadline = System.nanoTime() + CollectiveSettings.timeout(settings).toNanos();
     while (ranks > 0) {
       try {
         return attempt(ranks);
-      } catch (FitJob.Crowded crowded) {
-        int free = slots() - crowded.busySlots;
+      } catch (FitJob.SlotsBusy busy) {
+        int free = slots() - busy.busySlots;
         int fewest = hasPaused && System.nanoTime() - deadline < 0 ? 1 : 0;
         ranks = Math.max(fewest, free < ranks ? free : ranks / 2);
       }
     }
-    throw new NoStage(
+    throw new StageUnavailable(
         "other jobs kept the slots for "
             + (hasPaused ? CollectiveSettings.TIMEOUT : CollectiveSettings.SLOT_TIMEOUT).key());
   }
 
-  private SlotSharing.Load loadWith(List<ActiveStage> others) {
+  private SlotSharing.ClusterLoad loadWith(List<ActiveStage> others) {
     int slots = slots();
-    int wanted = Math.min(slots, Math.min(maxRanks, launcher.mostRanks()));
-    return new SlotSharing.Load(slots, wanted, others, FitLock.isAwaitedByAnother(name));
+    int wanted = Math.min(slots, Math.min(maxRanks, launcher.maxUsefulRanks()));
+    return new SlotSharing.ClusterLoad(slots, wanted, others, FitLock.isAwaitedByAnother(name));
   }
 
   private int slots() {
@@ -156,7 +158,11 @@ public final class FitStage {
   }
 
   private Object attempt(int ranks)
-      throws NoStage, FitJob.Crowded, InterruptedException, SparkException, FitJob.Failed {
+      throws StageUnavailable,
+          FitJob.SlotsBusy,
+          InterruptedException,
+          SparkException,
+          FitJob.Failed {
     JavaRDD<?> next = spark.emptyRDD();
     try (FitAttempt attempt = FitAttempt.open(resumed)) {
       long start = System.nanoTime();
@@ -167,7 +173,8 @@ public final class FitStage {
         var running = new FitJob(spark, job, attempt);
         Object result =
             JavaSerialization.read(
-                running.await(settings, others -> share(attempt, ranks, launchNanos, others)));
+                running.await(
+                    settings, others -> updatePauseRequest(attempt, ranks, launchNanos, others)));
         if (result instanceof FallbackToMllib reason) {
           throw reason;
         } else if (result instanceof LinkageError reason) {
@@ -187,7 +194,7 @@ public final class FitStage {
         }
       }
     } catch (CollectiveException executorsLeft) {
-      throw new NoStage("the cluster lost slots");
+      throw new StageUnavailable("the cluster lost slots");
     }
   }
 
@@ -201,15 +208,16 @@ public final class FitStage {
     }
   }
 
-  private void share(FitAttempt attempt, int ranks, long launchNanos, List<ActiveStage> others) {
+  private void updatePauseRequest(
+      FitAttempt attempt, int ranks, long launchNanos, List<ActiveStage> others) {
     if (!attempt.hasStarted()) {
       sharing.notRunningAt(System.nanoTime());
       return;
     }
     long startUpNanos = attempt.startUpNanos() < 0 ? -1 : launchNanos + attempt.startUpNanos();
-    SlotSharing.Verdict verdict =
-        sharing.judge(loadWith(others), ranks, startUpNanos, System.nanoTime());
-    attempt.setPausing(verdict != SlotSharing.Verdict.GO_ON);
+    SlotSharing.Decision decision =
+        sharing.decide(loadWith(others), ranks, startUpNanos, System.nanoTime());
+    attempt.setPausing(decision != SlotSharing.Decision.CONTINUE);
   }
 
   private void replaceCheckpoint(@Nullable JavaRDD<?> next) {

@@ -23,9 +23,9 @@ import org.jspecify.annotations.Nullable;
 final class FitTask {
   // An order's header.
   private static final int KIND = 0;
-  private static final int WORK_BYTES = 1;
+  private static final int OPERATION_BYTES = 1;
   private static final int POINT_LENGTH = 2;
-  private static final int KEPT_VECTOR = 3;
+  private static final int STATE_VECTOR = 3;
 
   // Its kinds. Work of no bytes is that of the last order of its kind.
   private static final int STOP = 0;
@@ -34,122 +34,123 @@ final class FitTask {
   private static final int SLICES = 3;
 
   // These have the same work as SLICES.
-  private static final int GATHER_KEPT = 4;
-  private static final int SCATTER_KEPT = 5;
+  private static final int GATHER_STATE = 4;
+  private static final int SCATTER_STATE = 5;
 
   /**
    * With fewer numbers in a step, a {@link ExecutorGroup}'s barriers cost more than the copies they
    * save.
    */
-  private static final int CREW_NUMBERS = 1 << 14;
+  private static final int MIN_GROUP_DOUBLES = 1 << 14;
 
   private final Communicator comm;
   private final LocalRows rows;
   private final int[] executors;
-  private final boolean mayFormCrews;
+  private final boolean mayGroupByExecutor;
   private final int[] header = new int[4];
-  private final @Nullable Serializable[] works = new Serializable[SLICES + 1];
+  private final @Nullable Serializable[] operations = new Serializable[SLICES + 1];
   private double[] slice = {};
   private double[] sliceResult = {};
   private double[] copy = {};
   private double[] sum = {};
-  private boolean inAnOrder;
-  private @Nullable ExecutorGroup crew;
+  private boolean inCommand;
+  private @Nullable ExecutorGroup executorGroup;
 
   /** Takes the executor of each rank, and whether the ranks may use GPUs. */
   FitTask(Communicator comm, LocalRows rows, int[] executors, boolean onGpus) {
     this.executors = executors;
-    mayFormCrews = !onGpus && IntStream.of(executors).distinct().count() < executors.length;
+    mayGroupByExecutor = !onGpus && IntStream.of(executors).distinct().count() < executors.length;
     this.comm = comm;
     this.rows = rows;
   }
 
   /** On rank 0: returns the sum over all ranks, which is valid until the next call. */
   double[] sum(Pass pass, double[] point) {
-    order(SUM, pass, point.length);
-    share(point);
+    sendCommand(SUM, pass, point.length);
+    broadcastPoint(point);
     reduce(pass, point);
-    inAnOrder = false;
+    inCommand = false;
     return sum;
   }
 
   /** On rank 0: returns what all ranks pick. */
-  List<double[]> select(RowSelector selection, double[] point) {
-    order(SELECT, selection, point.length);
-    share(point);
-    List<double[]> picked = gather(selection, point);
-    inAnOrder = false;
+  List<double[]> select(RowSelector selector, double[] point) {
+    sendCommand(SELECT, selector, point.length);
+    broadcastPoint(point);
+    List<double[]> picked = gather(selector, point);
+    inCommand = false;
     return picked;
   }
 
   /** On rank 0: has each rank do its slice of the work. */
-  void inSlices(SlicedComputation work, double number, double[] vector, double[] result) {
-    order(SLICES, work, vector.length);
-    doSlice(work, number, Data.of(vector), Data.of(result));
-    inAnOrder = false;
+  void inSlices(SlicedComputation operation, double number, double[] vector, double[] result) {
+    sendCommand(SLICES, operation, vector.length);
+    computeSlice(operation, number, Data.of(vector), Data.of(result));
+    inCommand = false;
   }
 
   /** On rank 0: returns a vector of which each rank's copy of the work keeps a slice. */
-  double[] gatherKept(SlicedComputation work, int vector, int length) {
-    header[KEPT_VECTOR] = vector;
-    order(GATHER_KEPT, work, length);
+  double[] gatherState(SlicedComputation operation, int vector, int length) {
+    header[STATE_VECTOR] = vector;
+    sendCommand(GATHER_STATE, operation, length);
     double[] whole = new double[length];
-    sendKept(Data.of(whole));
-    inAnOrder = false;
+    sendStateSlice(Data.of(whole));
+    inCommand = false;
     return whole;
   }
 
-  /** On rank 0: the reverse of {@link #gatherKept}. */
-  void scatterKept(SlicedComputation work, int vector, double[] whole) {
-    header[KEPT_VECTOR] = vector;
-    order(SCATTER_KEPT, work, whole.length);
-    receiveKept(Data.of(whole));
-    inAnOrder = false;
+  /** On rank 0: the reverse of {@link #gatherState}. */
+  void scatterState(SlicedComputation operation, int vector, double[] whole) {
+    header[STATE_VECTOR] = vector;
+    sendCommand(SCATTER_STATE, operation, whole.length);
+    receiveStateSlice(Data.of(whole));
+    inCommand = false;
   }
 
   /** On rank 0: returns whether the last order has not ended, so that no other can follow. */
-  boolean isInAnOrder() {
-    return inAnOrder;
+  boolean isInCommand() {
+    return inCommand;
   }
 
-  /** On rank 0: ends {@link #follow} on the others. */
-  void dismiss() {
+  /** On rank 0: ends {@link #serveCommands} on the others. */
+  void stopFollowers() {
     header[KIND] = STOP;
     comm.broadcast(header, 0);
   }
 
   /** On the other ranks: does rank 0's orders. */
-  void follow() {
+  void serveCommands() {
     for (comm.broadcast(header, 0); header[KIND] != STOP; comm.broadcast(header, 0)) {
-      if (header[WORK_BYTES] > 0) {
-        byte[] bytes = new byte[header[WORK_BYTES]];
+      if (header[OPERATION_BYTES] > 0) {
+        byte[] bytes = new byte[header[OPERATION_BYTES]];
         comm.broadcast(bytes, 0);
-        works[placeOf(header[KIND])] = (Serializable) JavaSerialization.read(bytes);
+        operations[operationIndex(header[KIND])] = (Serializable) JavaSerialization.read(bytes);
       }
       switch (header[KIND]) {
-        case SUM -> reduce((Pass) work(), share(copy));
-        case SELECT -> gather((RowSelector) work(), share(copy));
-        case GATHER_KEPT -> sendKept(null);
-        case SCATTER_KEPT -> receiveKept(null);
-        default -> doSlice((SlicedComputation) work(), 0, null, null);
+        case SUM -> reduce((Pass) operation(), broadcastPoint(copy));
+        case SELECT -> gather((RowSelector) operation(), broadcastPoint(copy));
+        case GATHER_STATE -> sendStateSlice(null);
+        case SCATTER_STATE -> receiveStateSlice(null);
+        default -> computeSlice((SlicedComputation) operation(), 0, null, null);
       }
     }
   }
 
-  private Serializable work() {
-    return requireNonNull(works[placeOf(header[KIND])]);
+  private Serializable operation() {
+    return requireNonNull(operations[operationIndex(header[KIND])]);
   }
 
-  private static int placeOf(int kind) {
+  private static int operationIndex(int kind) {
     return Math.min(kind, SLICES);
   }
 
-  private void order(int kind, Serializable next, int length) {
-    byte[] bytes = next.equals(works[placeOf(kind)]) ? new byte[0] : JavaSerialization.of(next);
-    inAnOrder = true;
-    works[placeOf(kind)] = next;
+  private void sendCommand(int kind, Serializable next, int length) {
+    byte[] bytes =
+        next.equals(operations[operationIndex(kind)]) ? new byte[0] : JavaSerialization.of(next);
+    inCommand = true;
+    operations[operationIndex(kind)] = next;
     header[KIND] = kind;
-    header[WORK_BYTES] = bytes.length;
+    header[OPERATION_BYTES] = bytes.length;
     header[POINT_LENGTH] = length;
     comm.broadcast(header, 0);
     if (bytes.length > 0) {
@@ -158,9 +159,9 @@ final class FitTask {
   }
 
   /** Takes the point on rank 0, and returns it on every rank. */
-  private double[] share(double[] point) {
-    if (isForCrews()) {
-      return crew().broadcast(point, header[POINT_LENGTH]);
+  private double[] broadcastPoint(double[] point) {
+    if (usesExecutorGroup()) {
+      return executorGroup().broadcast(point, header[POINT_LENGTH]);
     }
     if (comm.rank() > 0 && copy.length != header[POINT_LENGTH]) {
       copy = new double[header[POINT_LENGTH]];
@@ -170,17 +171,17 @@ final class FitTask {
     return target;
   }
 
-  private boolean isForCrews() {
-    return mayFormCrews
+  private boolean usesExecutorGroup() {
+    return mayGroupByExecutor
         && header[KIND] == SUM
-        && (long) header[POINT_LENGTH] + ((Pass) work()).length() >= CREW_NUMBERS;
+        && (long) header[POINT_LENGTH] + ((Pass) operation()).length() >= MIN_GROUP_DOUBLES;
   }
 
-  private ExecutorGroup crew() {
-    if (crew == null) {
-      crew = new ExecutorGroup(comm, executors[comm.rank()]);
+  private ExecutorGroup executorGroup() {
+    if (executorGroup == null) {
+      executorGroup = new ExecutorGroup(comm, executors[comm.rank()]);
     }
-    return crew;
+    return executorGroup;
   }
 
   private void reduce(Pass pass, double[] point) {
@@ -191,16 +192,16 @@ final class FitTask {
       if (comm.rank() == 0) {
         mine.read(0, sum);
       }
-    } else if (isForCrews()) {
-      crew().reduce(sum);
+    } else if (usesExecutorGroup()) {
+      executorGroup().reduce(sum);
     } else {
       comm.reduce(Data.of(sum), ReduceOp.SUM, 0);
     }
   }
 
   /** Only rank 0 has the arguments. */
-  private void doSlice(
-      SlicedComputation work, double number, @Nullable Data vector, @Nullable Data result) {
+  private void computeSlice(
+      SlicedComputation operation, double number, @Nullable Data vector, @Nullable Data result) {
     double[] shared = {number};
     comm.broadcast(shared, 0);
     long[] counts = sliceLengths();
@@ -209,20 +210,23 @@ final class FitTask {
       sliceResult = new double[slice.length];
     }
     comm.scatter(vector, Data.of(slice), counts, 0);
-    work.apply(shared[0], slice, sliceResult, sums -> comm.allReduce(sums, ReduceOp.SUM));
+    operation.apply(shared[0], slice, sliceResult, sums -> comm.allReduce(sums, ReduceOp.SUM));
     comm.gather(Data.of(sliceResult), result, counts, 0);
   }
 
-  private void sendKept(@Nullable Data whole) {
+  private void sendStateSlice(@Nullable Data whole) {
     comm.gather(
-        Data.of(((SlicedComputation) work()).kept(header[KEPT_VECTOR])), whole, sliceLengths(), 0);
+        Data.of(((SlicedComputation) operation()).getSlice(header[STATE_VECTOR])),
+        whole,
+        sliceLengths(),
+        0);
   }
 
-  private void receiveKept(@Nullable Data whole) {
+  private void receiveStateSlice(@Nullable Data whole) {
     long[] counts = sliceLengths();
     double[] mine = new double[(int) counts[comm.rank()]];
     comm.scatter(whole, Data.of(mine), counts, 0);
-    ((SlicedComputation) work()).keep(header[KEPT_VECTOR], mine);
+    ((SlicedComputation) operation()).setSlice(header[STATE_VECTOR], mine);
   }
 
   private long[] sliceLengths() {
@@ -232,8 +236,8 @@ final class FitTask {
   }
 
   @SuppressWarnings("unchecked")
-  private List<double[]> gather(RowSelector selection, double[] point) {
-    TreeMap<Integer, List<double[]>> picked = rows.pick(selection, point);
+  private List<double[]> gather(RowSelector selector, double[] point) {
+    TreeMap<Integer, List<double[]>> picked = rows.pick(selector, point);
     byte[] mine = JavaSerialization.of(picked);
     long[] counts = new long[comm.size()];
     comm.gather(Data.of(new long[] {mine.length}), Data.of(counts), 0);

@@ -12,37 +12,37 @@ import org.jspecify.annotations.Nullable;
 final class LocalRows {
   private final List<BlockPartition> parts;
   private final DeviceRows device;
-  private final SpillableStore shelf;
+  private final SpillableStore store;
   private @Nullable Pass last;
-  private Pass.Repeated repeated = (point, sum) -> {};
+  private Pass.Prepared prepared = (point, sum) -> {};
 
-  LocalRows(List<BlockPartition> parts, DeviceRows device, SpillableStore shelf) {
+  LocalRows(List<BlockPartition> parts, DeviceRows device, SpillableStore store) {
     this.parts = parts;
     this.device = device;
-    this.shelf = shelf;
+    this.store = store;
   }
 
   /** Returns device memory that starts with a pass's sum, or null if that is in {@code sum}. */
   @Nullable Buffer sum(Pass pass, double[] point, double[] sum) {
-    Buffer found = device.attempt(() -> pass.sum(device, point));
+    Buffer found = device.tryRun(() -> pass.sum(device, point));
     if (found == null) {
       if (!pass.equals(last)) {
         last = pass;
-        repeated = pass.over(BlockPartition.chain(parts), shelf);
+        prepared = pass.prepare(BlockPartition.chain(parts), store);
       }
       Arrays.fill(sum, 0);
-      repeated.sum(point, sum);
+      prepared.sum(point, sum);
     }
     return found;
   }
 
   /** Returns what a selection picks of each partition. */
   @SuppressWarnings("NonApiType") // It is sent between ranks, so it must be serializable.
-  TreeMap<Integer, List<double[]>> pick(RowSelector selection, double[] point) {
+  TreeMap<Integer, List<double[]>> pick(RowSelector selector, double[] point) {
     TreeMap<Integer, List<double[]>> picked = new TreeMap<>();
     for (BlockPartition part : parts) {
-      List<double[]> found = device.attempt(() -> selection.pick(part, point, device));
-      picked.put(part.index(), found != null ? found : selection.pick(part, point, null));
+      List<double[]> found = device.tryRun(() -> selector.pick(part, point, device));
+      picked.put(part.index(), found != null ? found : selector.pick(part, point, null));
     }
     return picked;
   }

@@ -11,17 +11,17 @@ import java.util.stream.LongStream;
 
 /** Divides partitions among ranks: evenly, and where that allows, without moving them. */
 final class PartitionAssignment {
-  static final int NOBODY = -1;
+  static final int NONE = -1;
 
   private PartitionAssignment() {}
 
   /**
-   * Returns the rank of each partition, or {@link #NOBODY} if it is empty.
+   * Returns the rank of each partition, or {@link #NONE} if it is empty.
    *
-   * @param holders the executor that has each partition in its cache, or {@link #NOBODY}
+   * @param holders the executor that has each partition in its cache, or {@link #NONE}
    * @param executors the executor of each rank
    */
-  static int[] divide(long[] sizes, int[] holders, int[] executors) {
+  static int[] assign(long[] sizes, int[] holders, int[] executors) {
     long[] loads = new long[executors.length];
     Comparator<Integer> byLoad =
         Comparator.<Integer>comparingLong(rank -> loads[rank]).thenComparing(rank -> rank);
@@ -37,28 +37,28 @@ final class PartitionAssignment {
             .toList();
 
     int[] owners = new int[sizes.length];
-    Arrays.fill(owners, NOBODY);
+    Arrays.fill(owners, NONE);
     double fair = (double) LongStream.of(sizes).sum() / executors.length;
     for (int partition : largestFirst) {
-      PriorityQueue<Integer> near = ranksOf.get(holders[partition]);
-      if (near != null
-          && (loads[near.element()] == 0
-              || loads[near.element()] + sizes[partition] / 2.0 <= fair)) {
-        owners[partition] = load(near, loads, sizes[partition]);
+      PriorityQueue<Integer> localRanks = ranksOf.get(holders[partition]);
+      if (localRanks != null
+          && (loads[localRanks.element()] == 0
+              || loads[localRanks.element()] + sizes[partition] / 2.0 <= fair)) {
+        owners[partition] = assignToLeastLoaded(localRanks, loads, sizes[partition]);
       }
     }
     PriorityQueue<Integer> all = new PriorityQueue<>(byLoad);
     IntStream.range(0, executors.length).forEach(all::add);
     for (int partition : largestFirst) {
-      if (owners[partition] == NOBODY) {
-        owners[partition] = load(all, loads, sizes[partition]);
+      if (owners[partition] == NONE) {
+        owners[partition] = assignToLeastLoaded(all, loads, sizes[partition]);
       }
     }
     return owners;
   }
 
   /** Adds to the load of the rank that has least, and returns it. */
-  private static int load(PriorityQueue<Integer> ranks, long[] loads, long size) {
+  private static int assignToLeastLoaded(PriorityQueue<Integer> ranks, long[] loads, long size) {
     int rank = ranks.remove();
     loads[rank] += size;
     ranks.add(rank);

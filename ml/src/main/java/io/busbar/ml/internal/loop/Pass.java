@@ -8,7 +8,7 @@ import java.io.Serializable;
 /** A sum over rows, as a function of a point. */
 public interface Pass extends Serializable {
   /** A pass over some rows. */
-  interface Repeated {
+  interface Prepared {
     void sum(double[] point, double[] sum);
   }
 
@@ -22,7 +22,7 @@ public interface Pass extends Serializable {
   Buffer sum(DeviceRows rows, double[] point);
 
   /** Readies the pass for many points, and may set memory aside for that. */
-  default Repeated over(Iterable<RowBlock> blocks, SpillableStore shelf) {
+  default Prepared prepare(Iterable<RowBlock> blocks, SpillableStore store) {
     return (point, sum) -> sum(blocks, point, sum);
   }
 }

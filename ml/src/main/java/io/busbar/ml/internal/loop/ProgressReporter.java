@@ -7,13 +7,13 @@ import java.util.function.Supplier;
 
 /** Sends the driver a state to resume from, now and then. */
 final class ProgressReporter implements Consumer<Supplier<? extends FitProgress>> {
-  private static final long MIN_PAUSE_NANOS = TimeUnit.SECONDS.toNanos(1);
+  private static final long MIN_INTERVAL_NANOS = TimeUnit.SECONDS.toNanos(1);
 
   /** So that saving takes at most a fiftieth of the time. */
-  private static final int PAUSES_PER_SAVE = 50;
+  private static final int INTERVAL_FACTOR = 50;
 
   private final UUID attempt;
-  private long nextNanos = System.nanoTime() + MIN_PAUSE_NANOS;
+  private long nextNanos = System.nanoTime() + MIN_INTERVAL_NANOS;
 
   ProgressReporter(UUID attempt) {
     this.attempt = attempt;
@@ -25,7 +25,7 @@ final class ProgressReporter implements Consumer<Supplier<? extends FitProgress>
     if (start - nextNanos >= 0) {
       FitAttempt.report(attempt, progress.get());
       long end = System.nanoTime();
-      nextNanos = end + Math.max(MIN_PAUSE_NANOS, PAUSES_PER_SAVE * (end - start));
+      nextNanos = end + Math.max(MIN_INTERVAL_NANOS, INTERVAL_FACTOR * (end - start));
     }
   }
 }

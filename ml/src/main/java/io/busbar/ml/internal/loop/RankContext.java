@@ -15,15 +15,15 @@ import org.jspecify.annotations.Nullable;
  * @param executors a number for the executor of each rank
  * @param inputs this rank's partitions of each input
  * @param resumed where an earlier attempt had got to
- * @param reached takes a state to resume from, which it asks for only now and then, on rank 0
+ * @param progressSink takes a state to resume from, which it asks for only now and then, on rank 0
  */
 public record RankContext(
     Communicator comm,
     int[] executors,
-    List<InputSummary> censuses,
+    List<InputSummary> inputSummaries,
     List<List<BlockPartition>> inputs,
-    SpillableStore shelf,
+    SpillableStore store,
     TaskGpu gpu,
     @Nullable FitProgress resumed,
-    Consumer<Supplier<? extends FitProgress>> reached,
+    Consumer<Supplier<? extends FitProgress>> progressSink,
     Checkpoints checkpoints) {}

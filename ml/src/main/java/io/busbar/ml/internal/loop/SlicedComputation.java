@@ -13,11 +13,11 @@ public interface SlicedComputation extends Serializable {
    *
    * @param total replaces some numbers by their sums over all slices
    */
-  void apply(double number, double[] slice, double[] result, Consumer<double[]> total);
+  void apply(double number, double[] slice, double[] result, Consumer<double[]> allReduce);
 
   /** Returns this copy's slice of one of the vectors in its state. */
-  double[] kept(int vector);
+  double[] getSlice(int vector);
 
   /** Takes over such a slice. */
-  void keep(int vector, double[] slice);
+  void setSlice(int vector, double[] slice);
 }

@@ -13,9 +13,9 @@ import java.util.concurrent.TimeUnit;
  */
 final class SlotSharing {
   /** Why a fit should pause, if it should. */
-  enum Verdict {
-    GO_ON,
-    MAKE_ROOM,
+  enum Decision {
+    CONTINUE,
+    RELEASE_SLOTS,
     LET_ANOTHER_FIT_RUN,
     TAKE_MORE_SLOTS
   }
@@ -27,7 +27,7 @@ final class SlotSharing {
    * @param others the stages of other jobs
    * @param anotherFitWaits whether a fit of another estimator waits for its turn
    */
-  record Load(int slots, int wanted, List<ActiveStage> others, boolean anotherFitWaits) {
+  record ClusterLoad(int slots, int wanted, List<ActiveStage> others, boolean anotherFitWaits) {
     int busy() {
       return others.stream().mapToInt(ActiveStage::running).sum();
     }
@@ -37,10 +37,10 @@ final class SlotSharing {
     }
   }
 
-  private static final long JOB_PATIENCE_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
+  private static final long MAX_JOB_WAIT_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
 
   /** A tuning ends no sooner if its own jobs interrupt its fits. */
-  private static final long TUNING_PATIENCE_NANOS = TimeUnit.MINUTES.toNanos(1);
+  private static final long MAX_TUNING_JOB_WAIT_NANOS = TimeUnit.MINUTES.toNanos(1);
 
   private static final long MIN_TURN_NANOS = TimeUnit.SECONDS.toNanos(5);
   private static final int START_UPS_PER_TURN = 20;
@@ -50,8 +50,8 @@ final class SlotSharing {
   private final String estimator;
   private Map<Integer, Long> blockedSince = Map.of();
   private long startNanos;
-  private long crowdedNanos;
-  private Verdict last = Verdict.GO_ON;
+  private long lastBusyNanos;
+  private Decision last = Decision.CONTINUE;
 
   /** It doubles with each pause for other jobs, so a busy cluster sees few. */
   private int quietStartUps = 2;
@@ -61,46 +61,47 @@ final class SlotSharing {
   }
 
   /** Takes the end of a pause, and returns the ranks to ask for. */
-  int ranksAfterPause(Load load) {
-    if (last == Verdict.MAKE_ROOM) {
+  int ranksAfterPause(ClusterLoad load) {
+    if (last == Decision.RELEASE_SLOTS) {
       quietStartUps = Math.min(MAX_QUIET_START_UPS, 2 * quietStartUps);
     }
     boolean shares =
-        last == Verdict.MAKE_ROOM || load.others.stream().anyMatch(stage -> !isOfOwnTuning(stage));
-    last = Verdict.GO_ON;
+        last == Decision.RELEASE_SLOTS
+            || load.others.stream().anyMatch(stage -> !isOfOwnTuning(stage));
+    last = Decision.CONTINUE;
     return shares ? Math.min(load.wanted, load.half()) : load.wanted;
   }
 
   /** Call it for as long as the ranks have yet to start. */
   void notRunningAt(long nowNanos) {
     startNanos = nowNanos;
-    crowdedNanos = nowNanos;
+    lastBusyNanos = nowNanos;
     blockedSince = Map.of();
   }
 
   /** Takes the time that the ranks took to their first step's end, or -1 until then. */
-  Verdict judge(Load load, int ranks, long startUpNanos, long nowNanos) {
+  Decision decide(ClusterLoad load, int ranks, long startUpNanos, long nowNanos) {
     int free = load.slots - ranks - load.busy();
-    if (!hasUseFor(load, ranks, free)) {
-      crowdedNanos = nowNanos;
+    if (!canGrow(load, ranks, free)) {
+      lastBusyNanos = nowNanos;
     }
-    Verdict verdict = Verdict.GO_ON;
+    Decision decision = Decision.CONTINUE;
     if (blocksAJob(load, ranks, free, nowNanos)) {
-      verdict = Verdict.MAKE_ROOM;
+      decision = Decision.RELEASE_SLOTS;
     } else if (startUpNanos < 0) {
-      crowdedNanos = nowNanos;
+      lastBusyNanos = nowNanos;
     } else if (load.anotherFitWaits
         && nowNanos - startNanos > Math.max(MIN_TURN_NANOS, START_UPS_PER_TURN * startUpNanos)) {
-      verdict = Verdict.LET_ANOTHER_FIT_RUN;
-    } else if (nowNanos - crowdedNanos > Math.max(MIN_QUIET_NANOS, quietStartUps * startUpNanos)) {
-      verdict = Verdict.TAKE_MORE_SLOTS;
+      decision = Decision.LET_ANOTHER_FIT_RUN;
+    } else if (nowNanos - lastBusyNanos > Math.max(MIN_QUIET_NANOS, quietStartUps * startUpNanos)) {
+      decision = Decision.TAKE_MORE_SLOTS;
     }
     // Once the ranks have heard of a pause, its reason goes away before their stage has ended.
-    last = verdict == Verdict.GO_ON ? last : verdict;
-    return verdict;
+    last = decision == Decision.CONTINUE ? last : decision;
+    return decision;
   }
 
-  private boolean blocksAJob(Load load, int ranks, int free, long nowNanos) {
+  private boolean blocksAJob(ClusterLoad load, int ranks, int free, long nowNanos) {
     Map<Integer, Long> since = new HashMap<>();
     boolean isOverdue = false;
     for (ActiveStage stage : load.others) {
@@ -112,7 +113,8 @@ final class SlotSharing {
         long first = blockedSince.getOrDefault(stage.id(), nowNanos);
         since.put(stage.id(), first);
         isOverdue |=
-            nowNanos - first >= (isOfOwnTuning(stage) ? TUNING_PATIENCE_NANOS : JOB_PATIENCE_NANOS);
+            nowNanos - first
+                >= (isOfOwnTuning(stage) ? MAX_TUNING_JOB_WAIT_NANOS : MAX_JOB_WAIT_NANOS);
       }
     }
     blockedSince = since;
@@ -120,7 +122,7 @@ final class SlotSharing {
   }
 
   /** Returns whether enough slots are free to be worth a pause. */
-  private static boolean hasUseFor(Load load, int ranks, int free) {
+  private static boolean canGrow(ClusterLoad load, int ranks, int free) {
     int target = load.others.isEmpty() ? load.wanted : Math.min(load.wanted, load.half());
     return target <= ranks + free && target > ranks + ranks / 4;
   }

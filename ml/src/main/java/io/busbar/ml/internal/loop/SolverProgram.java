@@ -20,26 +20,26 @@ record SolverProgram(Solver<?> solver, int rdd) implements RankProgram<Serializa
     List<BlockPartition> parts = rank.inputs().get(0);
     try (DeviceRows device =
         new DeviceRows(rank.gpu(), parts, DevicePartitionCache.ofExecutor(), rdd)) {
-      return run(solver, rank, new LocalRows(parts, device, rank.shelf()), hasGpu);
+      return run(solver, rank, new LocalRows(parts, device, rank.store()), hasGpu);
     }
   }
 
   static Serializable run(Solver<?> solver, RankContext rank, LocalRows rows, boolean hasGpu) {
     FitTask task = new FitTask(rank.comm(), rows, rank.executors(), hasGpu);
     if (rank.comm().rank() > 0) {
-      task.follow();
+      task.serveCommands();
       return true;
     }
     Serializable result;
     try {
       result = solver.run(new DataByCollectives(task, rank));
     } catch (FallbackToMllib | FitPaused | LinkageError reason) {
-      if (task.isInAnOrder()) {
+      if (task.isInCommand()) {
         throw new IllegalStateException(reason);
       }
       result = reason; // These are no failures of the stage.
     }
-    task.dismiss();
+    task.stopFollowers();
     return result;
   }
 }

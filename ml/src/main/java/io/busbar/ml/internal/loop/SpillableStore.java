@@ -30,8 +30,8 @@ public final class SpillableStore implements AutoCloseable {
 
   private final Space space;
   private final Set<Item<?>> items = new LinkedHashSet<>();
-  private long setAside;
-  private boolean usesFiles;
+  private long reservedHeap;
+  private boolean hasSpilled;
 
   /** The memory and the disk that a shelf may use. */
   public interface Space {
@@ -65,26 +65,26 @@ public final class SpillableStore implements AutoCloseable {
     return item;
   }
 
-  /** Returns how many bytes can still be {@link #setAside}. */
-  public long spare() {
-    return space.limit() - setAside;
+  /** Returns how many bytes can still be {@link #reservedHeap}. */
+  public long availableBytes() {
+    return space.limit() - reservedHeap;
   }
 
   /** Makes room for data that stays on the heap, by moving items to files. */
-  public void setAside(long bytes) {
-    for (var next = items.iterator(); !space.reserve(bytes); next.next().evict()) {
+  public void reserveHeap(long bytes) {
+    for (var next = items.iterator(); !space.reserve(bytes); next.next().spill()) {
       if (!next.hasNext()) {
         return; // Other tasks have the executor's memory for now.
       }
     }
-    setAside += bytes;
+    reservedHeap += bytes;
   }
 
   @Override
   public void close() {
     List.copyOf(items).forEach(Item::drop);
-    space.release(setAside);
-    setAside = 0;
+    space.release(reservedHeap);
+    reservedHeap = 0;
   }
 
   /** One value. Whoever changes it must {@link #set} it again. */
@@ -114,13 +114,13 @@ public final class SpillableStore implements AutoCloseable {
       if (more > 0 && space.reserve(more)) {
         reserved += more;
       } else if (more > 0) {
-        evict();
+        spill();
       }
     }
 
     public void drop() {
       items.remove(this);
-      forget();
+      releaseHeap();
       try {
         if (file != null) {
           Files.deleteIfExists(file);
@@ -130,12 +130,12 @@ public final class SpillableStore implements AutoCloseable {
       }
     }
 
-    private void evict() {
+    private void spill() {
       if (value == null) {
         return;
       }
-      if (!usesFiles) {
-        usesFiles = true;
+      if (!hasSpilled) {
+        hasSpilled = true;
         LOG.info(
             "This rank keeps some of its working data on disk: it has {} bytes of memory.",
             space.limit());
@@ -149,10 +149,10 @@ public final class SpillableStore implements AutoCloseable {
       } catch (IOException e) {
         throw new UncheckedIOException("A fit cannot write to spark.local.dir.", e);
       }
-      forget();
+      releaseHeap();
     }
 
-    private void forget() {
+    private void releaseHeap() {
       value = null;
       space.release(reserved);
       reserved = 0;

@@ -6,7 +6,7 @@ import io.busbar.collectives.spark.CollectiveFunction;
 import io.busbar.collectives.spark.internal.stage.RankOutput;
 import io.busbar.ml.internal.data.FallbackToMllib;
 import io.busbar.ml.internal.device.TaskGpu;
-import io.busbar.ml.internal.loop.FitStage.NoStage;
+import io.busbar.ml.internal.loop.FitStage.StageUnavailable;
 import io.busbar.plugin.internal.BusbarDriverPlugin;
 import io.busbar.plugin.internal.Settings;
 import java.io.Serializable;
@@ -37,10 +37,10 @@ public final class Trainer implements FitStage.Launcher {
   @SuppressWarnings("unchecked")
   public static <R extends Serializable> R run(
       String name, int maxRanks, List<CachedInput> inputs, RankProgram<R> program) {
-    var training = new Trainer(inputs, program);
+    var trainer = new Trainer(inputs, program);
     try {
-      return (R) new FitStage(name, training.spark, maxRanks, training).run();
-    } catch (NoStage e) {
+      return (R) new FitStage(name, trainer.spark, maxRanks, trainer).run();
+    } catch (StageUnavailable e) {
       throw new FallbackToMllib(String.valueOf(e.getMessage()));
     }
   }
@@ -49,15 +49,15 @@ public final class Trainer implements FitStage.Launcher {
   @SuppressWarnings("unchecked")
   public static <R extends Serializable> R run(
       String name, int maxRanks, CachedInput input, Solver<R> solver) {
-    var training = new Trainer(List.of(input), new SolverProgram(solver, input.blocks().id()));
-    JavaSparkContext spark = training.spark;
-    var stage = new FitStage(name, spark, maxRanks, training);
+    var trainer = new Trainer(List.of(input), new SolverProgram(solver, input.blocks().id()));
+    JavaSparkContext spark = trainer.spark;
+    var stage = new FitStage(name, spark, maxRanks, trainer);
     try {
       if (!spark.isLocal() && solver.stateBytes() > (long) spark.sc().executorMemory() << 19) {
-        throw new NoStage("its state would take over half of an executor's heap");
+        throw new StageUnavailable("its state would take over half of an executor's heap");
       }
       return (R) stage.run();
-    } catch (NoStage e) {
+    } catch (StageUnavailable e) {
       BusbarDriverPlugin.fallbacksOf(spark.sc())
           .warn(
               LOG,
@@ -72,8 +72,8 @@ public final class Trainer implements FitStage.Launcher {
   }
 
   @Override
-  public int mostRanks() {
-    return (int) LongStream.of(inputs.get(0).census().rows()).filter(n -> n > 0).count();
+  public int maxUsefulRanks() {
+    return (int) LongStream.of(inputs.get(0).inputSummary().rows()).filter(n -> n > 0).count();
   }
 
   @Override
@@ -87,38 +87,41 @@ public final class Trainer implements FitStage.Launcher {
 
   @Override
   public void recover() {
-    inputs = inputs.stream().map(input -> CachedInput.of(input.blocks(), input.target())).toList();
+    inputs =
+        inputs.stream().map(input -> CachedInput.of(input.blocks(), input.labelKind())).toList();
   }
 
   private record Stage(FitAttemptInfo attempt, List<CachedBlocks> inputs, RankProgram<?> program)
       implements CollectiveFunction<Object, byte[]> {
     @Override
     public Iterator<byte[]> call(Communicator comm, Iterator<Object> none) {
-      boolean leads = comm.rank() == 0;
-      if (leads) {
+      boolean isRankZero = comm.rank() == 0;
+      if (isRankZero) {
         FitAttempt.report(attempt.id(), null);
       }
       int[] executors = CachedBlocks.executorsOf(comm);
-      int[] seats = CachedBlocks.seatsOf(comm, executors);
+      int[] placements = CachedBlocks.placementsOf(comm, executors);
       Serializable result;
-      try (SpillableStore shelf = new SpillableStore(new TaskSpillSpace(comm, executors));
+      try (SpillableStore store = new SpillableStore(new TaskSpillSpace(comm, executors));
           TaskGpu gpu = TaskGpu.ofTask()) {
         result =
             program.run(
                 new RankContext(
                     comm,
                     executors,
-                    inputs.stream().map(CachedBlocks::census).toList(),
-                    inputs.stream().map(input -> input.share(comm, seats)).toList(),
-                    shelf,
+                    inputs.stream().map(CachedBlocks::inputSummary).toList(),
+                    inputs.stream().map(input -> input.assignAndFetch(comm, placements)).toList(),
+                    store,
                     gpu,
                     attempt.resumed(),
-                    leads ? new ProgressReporter(attempt.id()) : unused -> {},
+                    isRankZero ? new ProgressReporter(attempt.id()) : unused -> {},
                     attempt.checkpoints()));
       } catch (FallbackToMllib | FitPaused reason) {
         result = reason;
       }
-      return leads ? List.of(JavaSerialization.of(result)).iterator() : Collections.emptyIterator();
+      return isRankZero
+          ? List.of(JavaSerialization.of(result)).iterator()
+          : Collections.emptyIterator();
     }
   }
 }

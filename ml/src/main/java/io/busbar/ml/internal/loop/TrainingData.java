@@ -10,21 +10,22 @@ public interface TrainingData {
   double[] sum(Pass pass, double[] point);
 
   /** Returns the rows that a selection picks, in the order of the input. */
-  List<double[]> select(RowSelector selection, double[] point);
+  List<double[]> select(RowSelector selector, double[] point);
 
   /** Does work on a vector. Where there are no ranks to share it, all is one slice. */
-  default void inSlices(SlicedComputation work, double number, double[] vector, double[] result) {
-    work.apply(number, vector, result, sums -> {});
+  default void inSlices(
+      SlicedComputation computation, double number, double[] vector, double[] result) {
+    computation.apply(number, vector, result, sums -> {});
   }
 
   /** Returns one of the vectors that the work keeps, joined from its slices. */
-  default double[] gather(SlicedComputation work, int vector, int length) {
-    return work.kept(vector);
+  default double[] gather(SlicedComputation computation, int vector, int length) {
+    return computation.getSlice(vector);
   }
 
   /** Gives the work's copies their slices of a vector to keep. */
-  default void scatter(SlicedComputation work, int vector, double[] whole) {
-    work.keep(vector, whole);
+  default void scatter(SlicedComputation computation, int vector, double[] whole) {
+    computation.setSlice(vector, whole);
   }
 
   /** Returns where the solver can pause. It uses part 0. */
@@ -36,5 +37,5 @@ public interface TrainingData {
   @Nullable IterationState resumed();
 
   /** Offers a state to resume from. It is asked for only now and then. */
-  void reached(Supplier<IterationState> trace);
+  void reportProgress(Supplier<IterationState> state);
 }

@@ -11,14 +11,14 @@ public final class VariableLengthCollectives {
   private VariableLengthCollectives() {}
 
   /** Takes how much this rank has for each, and returns how much each has for it. */
-  public static long[] countsFrom(Communicator comm, long[] sent) {
+  public static long[] exchangeCounts(Communicator comm, long[] sent) {
     long[] received = new long[sent.length];
     comm.allToAll(Data.of(sent), Data.of(received));
     return received;
   }
 
   /** Returns every rank's count. */
-  public static long[] countsOf(Communicator comm, long mine) {
+  public static long[] allGatherCounts(Communicator comm, long mine) {
     long[] all = new long[comm.size()];
     comm.allGather(Data.of(new long[] {mine}), Data.of(all));
     return all;
@@ -29,26 +29,26 @@ public final class VariableLengthCollectives {
   }
 
   /** Returns where each count's elements start, if they follow each other. */
-  public static int[] starts(long[] counts) {
-    int[] starts = new int[counts.length];
-    for (int i = 1; i < starts.length; i++) {
-      starts[i] = Math.toIntExact(starts[i - 1] + counts[i - 1]);
+  public static int[] offsets(long[] counts) {
+    int[] offsets = new int[counts.length];
+    for (int i = 1; i < offsets.length; i++) {
+      offsets[i] = Math.toIntExact(offsets[i - 1] + counts[i - 1]);
     }
-    return starts;
+    return offsets;
   }
 
-  public static long most(Communicator comm, long mine) {
-    long[] most = {mine};
-    comm.allReduce(most, ReduceOp.MAX);
-    return most[0];
+  public static long allReduceMax(Communicator comm, long mine) {
+    long[] max = {mine};
+    comm.allReduce(max, ReduceOp.MAX);
+    return max[0];
   }
 
-  public static boolean onAll(Communicator comm, boolean condition) {
-    return most(comm, condition ? 0 : 1) == 0;
+  public static boolean allTrue(Communicator comm, boolean condition) {
+    return allReduceMax(comm, condition ? 0 : 1) == 0;
   }
 
   /** Throws on all ranks, unless the condition holds on all. */
-  public static void leaveToMllibUnless(Communicator comm, boolean condition, String why) {
-    FallbackToMllib.unless(onAll(comm, condition), why);
+  public static void fallBackUnless(Communicator comm, boolean condition, String why) {
+    FallbackToMllib.unless(allTrue(comm, condition), why);
   }
 }

@@ -27,19 +27,19 @@ public record Centroids(int count, int width, boolean cosine, double[] positions
   private static final int COARSE = 3;
   private static final int FINE = 4;
   private static final int LAST = 5;
-  private static final int FACTS = 6;
+  private static final int NORM_FIELDS = 6;
 
   /** Takes the centres, one after another. */
-  static Centroids of(double[] centres, int width, boolean cosine) {
-    int count = centres.length / width;
-    double[] point = new double[centres.length + count + count * FACTS + 1];
-    var made = new Centroids(count, width, cosine, cosine ? centres.clone() : centres, point);
+  static Centroids of(double[] centroids, int width, boolean cosine) {
+    int count = centroids.length / width;
+    double[] point = new double[centroids.length + count + count * NORM_FIELDS + 1];
+    var result = new Centroids(count, width, cosine, cosine ? centroids.clone() : centroids, point);
     for (int k = 0; k < count; k++) {
-      made.measure(k);
+      result.computeNorms(k);
     }
-    double terms = cosine ? made.scoreByAngle(centres) : made.scoreByDistance();
+    double terms = cosine ? result.scoreByAngle(centroids) : result.scoreByDistance();
     point[point.length - 1] = 8 * Math.ulp(1.0) * (width + 4.0) * terms;
-    return made;
+    return result;
   }
 
   public static double squaredLength(double[] values, int from, int to) {
@@ -51,8 +51,8 @@ public record Centroids(int count, int width, boolean cosine, double[] positions
   }
 
   /** Returns the length that a centre had when it was given. */
-  double length(int centre) {
-    return point[factsAt(centre) + LENGTH];
+  double length(int centroid) {
+    return point[normsAt(centroid) + LENGTH];
   }
 
   /** Returns by how much rounding can change the difference of two scores. */
@@ -61,24 +61,24 @@ public record Centroids(int count, int width, boolean cosine, double[] positions
   }
 
   /** Returns the squared distance of a row, times a factor, from a centre. */
-  double squaredDistance(RowBlock block, int row, double factor, int centre) {
+  double squaredDistance(RowBlock block, int row, double factor, int centroid) {
     double[] values = block.values();
-    int start = centre * width;
+    int start = centroid * width;
     if (block.isDense()) {
       return squaredDistance(values, block.start(row), factor, start);
     }
     int[] columns = block.columns();
-    int facts = factsAt(centre);
-    double coarseSplitter = point[facts + COARSE_SPLITTER];
-    double fineSplitter = point[facts + FINE_SPLITTER];
-    double coarse = point[facts + COARSE];
-    double fine = point[facts + FINE];
-    double last = point[facts + LAST];
+    int norms = normsAt(centroid);
+    double coarseSplitter = point[norms + COARSE_SPLITTER];
+    double fineSplitter = point[norms + FINE_SPLITTER];
+    double coarse = point[norms + COARSE];
+    double fine = point[norms + FINE];
+    double last = point[norms + LAST];
     double stored = 0;
     for (int at = block.start(row), end = block.start(row + 1); at < end; at++) {
       double coordinate = positions[start + columns[at]];
-      double away = values[at] * factor - coordinate;
-      stored += away * away;
+      double difference = values[at] * factor - coordinate;
+      stored += difference * difference;
       double square = coordinate * coordinate;
       double high = rounded(square, coarseSplitter);
       double middle = rounded(square - high, fineSplitter);
@@ -103,13 +103,13 @@ public record Centroids(int count, int width, boolean cosine, double[] positions
     return even + odd + last * last;
   }
 
-  private int factsAt(int centre) {
-    return positions.length + count + centre * FACTS;
+  private int normsAt(int centroid) {
+    return positions.length + count + centroid * NORM_FIELDS;
   }
 
   /** Fills in a centre's facts, and for cosines gives it length 1. */
-  private void measure(int centre) {
-    int start = centre * width;
+  private void computeNorms(int centroid) {
+    int start = centroid * width;
     double squared = squaredLength(positions, start, start + width);
     double length = Math.sqrt(squared);
     double coarseSplitter = powerOfTwoAbove(cosine ? 1 : squared);
@@ -128,14 +128,14 @@ public record Centroids(int count, int width, boolean cosine, double[] positions
       fine += middle;
       last += square - high - middle;
     }
-    double[] facts = {length, coarseSplitter, fineSplitter, coarse, fine, last};
-    System.arraycopy(facts, 0, point, factsAt(centre), FACTS);
+    double[] norms = {length, coarseSplitter, fineSplitter, coarse, fine, last};
+    System.arraycopy(norms, 0, point, normsAt(centroid), NORM_FIELDS);
   }
 
   /** A score is minus the product with the centre. Returns the size of a cosine's terms. */
-  private double scoreByAngle(double[] centres) {
-    for (int i = 0; i < centres.length; i++) {
-      point[i] = -centres[i];
+  private double scoreByAngle(double[] centroids) {
+    for (int i = 0; i < centroids.length; i++) {
+      point[i] = -centroids[i];
     }
     return 1;
   }
@@ -158,10 +158,10 @@ public record Centroids(int count, int width, boolean cosine, double[] positions
       double offset = 0;
       double terms = 0;
       for (int j = 0; j < width; j++) {
-        double away = positions[start + j] - middle[j];
-        point[start + j] = -2 * away;
-        offset += away * (away + 2 * middle[j]);
-        terms += Math.abs(away) * largest[j];
+        double difference = positions[start + j] - middle[j];
+        point[start + j] = -2 * difference;
+        offset += difference * (difference + 2 * middle[j]);
+        terms += Math.abs(difference) * largest[j];
       }
       point[positions.length + k] = offset;
       most = Math.max(most, terms);

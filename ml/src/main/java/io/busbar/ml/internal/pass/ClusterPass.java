@@ -15,11 +15,12 @@ import io.busbar.ml.internal.loop.Pass;
  * <p>Clusters may each lie far from zero, and far apart, so no origin suits them all. The rows are
  * summed with Kahan's compensation instead, which leaves a centre right to its last bits.
  *
- * @param seeding whether to leave out the first part, and count each row as 1
+ * @param initializing whether to leave out the first part, and count each row as 1
  */
-public record ClusterPass(int count, int width, boolean cosine, boolean seeding) implements Pass {
+public record ClusterPass(int count, int width, boolean cosine, boolean initializing)
+    implements Pass {
   public int weightsAt() {
-    return seeding ? 0 : count * width;
+    return initializing ? 0 : count * width;
   }
 
   public int costAt() {
@@ -32,47 +33,47 @@ public record ClusterPass(int count, int width, boolean cosine, boolean seeding)
   }
 
   @Override
-  public void sum(Iterable<RowBlock> blocks, double[] centres, double[] sum) {
-    double[] excess = new double[sum.length];
-    new NearestCentroid(Centroids.of(centres, width, cosine))
+  public void sum(Iterable<RowBlock> blocks, double[] centroids, double[] sum) {
+    double[] compensation = new double[sum.length];
+    new NearestCentroid(Centroids.of(centroids, width, cosine))
         .forEach(
             blocks,
-            (block, row, centre, cost, factor) -> {
-              double weight = seeding ? 1 : block.weight(row);
+            (block, row, centroid, cost, factor) -> {
+              double weight = initializing ? 1 : block.weight(row);
               sum[costAt()] += weight * cost;
               sum[costAt() - 1]++;
-              add(seeding ? 1 : weight * factor, weightsAt() + centre, sum, excess);
-              if (!seeding) {
-                addRow(block, row, weight * factor, centre * width, sum, excess);
+              add(initializing ? 1 : weight * factor, weightsAt() + centroid, sum, compensation);
+              if (!initializing) {
+                addRow(block, row, weight * factor, centroid * width, sum, compensation);
               }
             });
   }
 
   @Override
-  public Buffer sum(DeviceRows rows, double[] centres) {
-    return Centroids.of(centres, width, cosine).on(rows).sum(seeding);
+  public Buffer sum(DeviceRows rows, double[] centroids) {
+    return Centroids.of(centroids, width, cosine).on(rows).sum(initializing);
   }
 
   private void addRow(
-      RowBlock block, int row, double factor, int start, double[] sum, double[] excess) {
+      RowBlock block, int row, double factor, int start, double[] sum, double[] compensation) {
     double[] values = block.values();
     int first = block.start(row);
     if (block.isDense()) {
       for (int j = 0; j < width; j++) {
-        add(factor * values[first + j], start + j, sum, excess);
+        add(factor * values[first + j], start + j, sum, compensation);
       }
     } else {
       for (int at = first, end = block.start(row + 1); at < end; at++) {
-        add(factor * values[at], start + block.columns()[at], sum, excess);
+        add(factor * values[at], start + block.columns()[at], sum, compensation);
       }
     }
   }
 
   /** What rounding has added to a sum is taken from its next term. */
-  private static void add(double value, int at, double[] sum, double[] excess) {
-    double term = value - excess[at];
+  private static void add(double value, int at, double[] sum, double[] compensation) {
+    double term = value - compensation[at];
     double total = sum[at] + term;
-    excess[at] = (total - sum[at]) - term;
+    compensation[at] = (total - sum[at]) - term;
     sum[at] = total;
   }
 }

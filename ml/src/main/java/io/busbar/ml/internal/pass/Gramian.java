@@ -25,19 +25,20 @@ public final class Gramian {
   }
 
   /** Covers the first {@code size} columns. That after the features is the label. */
-  public static double[] of(TrainingData rows, InputSummary census, Moments moments, int size) {
-    double[] mean = moments.rest();
+  public static double[] of(
+      TrainingData rows, InputSummary inputSummary, Moments moments, int size) {
+    double[] mean = moments.meanOffset();
     ColumnShift origin = ColumnShift.of(moments.origin());
-    if (census.density() >= SPARSE_DENSITY) {
+    if (inputSummary.density() >= SPARSE_DENSITY) {
       return rows.sum(new Dense(size, origin), mean);
     }
     double[] sum = rows.sum(new Sparse(size, origin), mean);
-    double[] deviations = moments.deviations();
+    double[] squaredDeviations = moments.squaredDeviations();
     for (int i = 0; i < size; i++) {
       for (int j = 0; j < i; j++) {
         sum[at(i, j)] -= moments.weight() * mean[i] * mean[j];
       }
-      sum[at(i, i)] = deviations[i];
+      sum[at(i, i)] = squaredDeviations[i];
     }
     return sum;
   }

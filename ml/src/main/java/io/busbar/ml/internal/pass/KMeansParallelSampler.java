@@ -16,37 +16,38 @@ import org.jspecify.annotations.Nullable;
  * centres so far. It draws the numbers that MLlib would, so it picks the same rows.
  */
 public record KMeansParallelSampler(
-    int seed, int step, double chancePerCost, int width, boolean cosine) implements RowSelector {
+    int seed, int step, double probabilityPerCost, int width, boolean cosine)
+    implements RowSelector {
   @Override
-  public List<double[]> pick(BlockPartition part, double[] centres, @Nullable DeviceRows device) {
+  public List<double[]> pick(BlockPartition part, double[] centroids, @Nullable DeviceRows device) {
     Random random = new XORShiftRandom(seed ^ (step << 16) ^ part.index());
     List<double[]> picked = new ArrayList<>();
-    Centroids ready = Centroids.of(centres, width, cosine);
+    Centroids ready = Centroids.of(centroids, width, cosine);
     if (device == null) {
       new NearestCentroid(ready)
           .forEach(
               part.blocks(),
-              (block, row, centre, cost, factor) -> {
-                if (random.nextDouble() < cost * chancePerCost) {
+              (block, row, centroid, cost, factor) -> {
+                if (random.nextDouble() < cost * probabilityPerCost) {
                   picked.add(block.row(row));
                 }
               });
       return picked;
     }
-    LongStream.Builder places = LongStream.builder();
-    long[] place = {0};
+    LongStream.Builder ids = LongStream.builder();
+    long[] rowIndex = {0};
     ready
         .on(device)
         .costs(
             part,
             costs -> {
               for (double cost : costs) {
-                if (random.nextDouble() < cost * chancePerCost) {
-                  places.add(InputSummary.rowId(part.index(), place[0]));
+                if (random.nextDouble() < cost * probabilityPerCost) {
+                  ids.add(InputSummary.rowId(part.index(), rowIndex[0]));
                 }
-                place[0]++;
+                rowIndex[0]++;
               }
             });
-    return new RowIdSelector(places.build().toArray()).pick(part, centres, null);
+    return new RowIdSelector(ids.build().toArray()).pick(part, centroids, null);
   }
 }

@@ -69,7 +69,7 @@ public enum Loss {
     }
 
     @Override
-    double byScale(double slope) {
+    double derivativeByScale(double slope) {
       return (1 - slope * slope) / 2;
     }
   };
@@ -79,7 +79,7 @@ public enum Loss {
       double[] scores, int at, int outputs, double label, double parameter, double scale);
 
   /** Returns the loss's slope along the scale, given that along the score. */
-  double byScale(double slope) {
+  double derivativeByScale(double slope) {
     return 0;
   }
 }

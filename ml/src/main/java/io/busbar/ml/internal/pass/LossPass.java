@@ -25,7 +25,7 @@ public record LossPass(Loss loss, double parameter, int outputs, int width, Colu
   }
 
   /** Returns this pass over the rows less a point. */
-  public LossPass about(ColumnShift other) {
+  public LossPass withOrigin(ColumnShift other) {
     return new LossPass(loss, parameter, outputs, width, other);
   }
 
@@ -52,14 +52,14 @@ public record LossPass(Loss loss, double parameter, int outputs, int width, Colu
     WideSparseProducts wide = null;
     for (RowBlock block : origin.shift(blocks)) {
       for (int first = 0, rows; (rows = products.sliceAt(block, first)) > 0; first += rows) {
-        if (WideSparseProducts.suit(outputs, block)) {
+        if (WideSparseProducts.appliesTo(outputs, block)) {
           wide = wide != null ? wide : new WideSparseProducts(outputs, width, point);
           wide.score(block, first, rows, products.scores);
-          toSlopes(block, first, rows, products.scores, point[scaleAt()], sum);
+          toDerivatives(block, first, rows, products.scores, point[scaleAt()], sum);
           wide.accumulate(block, first, rows, products.scores);
         } else {
           products.score(block, first, rows, point);
-          toSlopes(block, first, rows, products.scores, point[scaleAt()], sum);
+          toDerivatives(block, first, rows, products.scores, point[scaleAt()], sum);
           products.accumulate(block, first, rows, sum);
         }
       }
@@ -71,34 +71,34 @@ public record LossPass(Loss loss, double parameter, int outputs, int width, Colu
 
   /** Sorts the sparse rows of a large model into panels, if there is room for a copy. */
   @Override
-  public Repeated over(Iterable<RowBlock> blocks, SpillableStore shelf) {
+  public Prepared prepare(Iterable<RowBlock> blocks, SpillableStore store) {
     long rows = 0;
     long values = 0;
     for (RowBlock block : blocks) {
       rows += block.rows();
       values += block.size() + (long) origin.columns().length * block.rows();
-      if (!WideSparseProducts.suit(outputs, block)
-          || SparsePanel.bytes(rows, values) > shelf.spare()) {
-        return Pass.super.over(blocks, shelf);
+      if (!WideSparseProducts.appliesTo(outputs, block)
+          || SparsePanel.bytes(rows, values) > store.availableBytes()) {
+        return Pass.super.prepare(blocks, store);
       }
     }
-    if (!SparsePanel.pays(rows, values, width, outputs)) {
-      return Pass.super.over(blocks, shelf);
+    if (!SparsePanel.isWorthwhile(rows, values, width, outputs)) {
+      return Pass.super.prepare(blocks, store);
     }
-    shelf.setAside(SparsePanel.bytes(rows, values));
+    store.reserveHeap(SparsePanel.bytes(rows, values));
     List<SparsePanel> panels = SparsePanel.of(origin.shift(blocks), width, outputs);
     int most = panels.stream().mapToInt(panel -> panel.rows().rows()).max().orElse(0);
     double[] scores = new double[Math.multiplyExact(most, outputs)];
     return (point, sum) -> {
       for (SparsePanel panel : panels) {
         panel.score(outputs, point, scores);
-        toSlopes(panel.rows(), 0, panel.rows().rows(), scores, point[scaleAt()], sum);
+        toDerivatives(panel.rows(), 0, panel.rows().rows(), scores, point[scaleAt()], sum);
         panel.accumulate(outputs, scores, sum);
       }
     };
   }
 
-  private void toSlopes(
+  private void toDerivatives(
       RowBlock block, int first, int rows, double[] scores, double scale, double[] sum) {
     for (int r = 0, at = 0; r < rows; r++, at += outputs) {
       double weight = block.weight(first + r);
@@ -108,7 +108,7 @@ public record LossPass(Loss loss, double parameter, int outputs, int width, Colu
       }
       double label = block.labels()[first + r];
       sum[lossAt()] += weight * loss.apply(scores, at, outputs, label, parameter, scale);
-      sum[scaleAt()] += weight * loss.byScale(scores[at]);
+      sum[scaleAt()] += weight * loss.derivativeByScale(scores[at]);
       for (int k = 0; k < outputs; k++) {
         scores[at + k] *= weight;
         sum[offsetsAt() + k] += scores[at + k];

@@ -15,13 +15,17 @@ import java.util.stream.IntStream;
 /**
  * The weighted mean and spread of each feature, and after them of the label.
  *
- * @param freedom what an unbiased variance divides the deviations by
+ * @param varianceDivisor what an unbiased variance divides the deviations by
  * @param origin a point within four standard deviations of the mean: zero wherever that is
- * @param rest the mean less the origin, which has digits that their sum has no room for
- * @param deviations the weighted sum of squares about the mean
+ * @param meanOffset the mean less the origin, which has digits that their sum has no room for
+ * @param squaredDeviations the weighted sum of squares about the mean
  */
 public record Moments(
-    double weight, double freedom, double[] origin, double[] rest, double[] deviations) {
+    double weight,
+    double varianceDivisor,
+    double[] origin,
+    double[] meanOffset,
+    double[] squaredDeviations) {
   /** Squares about a point that is so many standard deviations from the mean lose four bits. */
   private static final double NEAR = 4;
 
@@ -34,19 +38,19 @@ public record Moments(
   private static final double LARGEST_SQUARES = 0x1p1000;
 
   /** Leaves the fit to MLlib where overflow or underflow decides its variances. */
-  public static Moments of(TrainingData rows, InputSummary census) {
+  public static Moments of(TrainingData rows, InputSummary inputSummary) {
     FallbackToMllib.unless(
-        census.weight() < LARGEST_WEIGHT && census.weight() > 1 / LARGEST_WEIGHT,
+        inputSummary.weight() < LARGEST_WEIGHT && inputSummary.weight() > 1 / LARGEST_WEIGHT,
         "the weights are too large or too small to square");
-    Moments moments = settled(rows, census);
-    if (!DoubleStream.of(moments.deviations).allMatch(Double::isFinite)) {
+    Moments moments = aboutNearbyOrigin(rows, inputSummary);
+    if (!DoubleStream.of(moments.squaredDeviations).allMatch(Double::isFinite)) {
       throw new FallbackToMllib.Overflow("a feature or the label is too large to square");
     }
     FallbackToMllib.unless(
-        IntStream.rangeClosed(0, census.width()).allMatch(moments::canBeSquared),
+        IntStream.rangeClosed(0, inputSummary.width()).allMatch(moments::canBeSquared),
         "a feature or the label is too large or too small to square");
     FallbackToMllib.unless(
-        !NegligibleZerosCheck.exist(rows, census, moments),
+        !NegligibleZerosCheck.findsAny(rows, inputSummary, moments),
         "a feature varies only in very light rows");
     return moments;
   }
@@ -56,15 +60,15 @@ public record Moments(
    * there and the sums are taken again. So no row decides the precision, and a constant column has
    * a deviation of exactly 0.
    */
-  private static Moments settled(TrainingData rows, InputSummary census) {
-    int size = census.width() + 1;
+  private static Moments aboutNearbyOrigin(TrainingData rows, InputSummary inputSummary) {
+    int size = inputSummary.width() + 1;
     double[] origin = new double[size];
     for (int passes = 1; ; passes++) {
-      Moments moments = about(origin, rows, census.weight());
+      Moments moments = about(origin, rows, inputSummary.weight());
       boolean moved = false;
       for (int j = 0; j < size && passes < MAX_PASSES; j++) {
-        double spread = Math.sqrt(moments.deviations[j] / moments.weight);
-        if (Math.abs(moments.rest[j]) > NEAR * spread || !Double.isFinite(spread)) {
+        double spread = Math.sqrt(moments.squaredDeviations[j] / moments.weight);
+        if (Math.abs(moments.meanOffset[j]) > NEAR * spread || !Double.isFinite(spread)) {
           moved |= moments.mean(j) != origin[j];
           origin[j] = moments.mean(j);
         }
@@ -78,33 +82,33 @@ public record Moments(
   private static Moments about(double[] origin, TrainingData rows, double weight) {
     int size = origin.length;
     double[] sum = rows.sum(new Sums(size, ColumnShift.of(origin), weight), new double[0]);
-    double[] rest = new double[size];
-    double[] deviations = new double[size];
+    double[] meanOffset = new double[size];
+    double[] squaredDeviations = new double[size];
     for (int j = 0; j < size; j++) {
-      rest[j] = sum[j] / weight;
-      deviations[j] = Math.max(0, sum[size + j] - sum[j] * rest[j]);
+      meanOffset[j] = sum[j] / weight;
+      squaredDeviations[j] = Math.max(0, sum[size + j] - sum[j] * meanOffset[j]);
     }
     // The weight less the squared weights over it, in terms that one heavy row does not cancel.
-    double light = sum[2 * size];
-    double freedom = light * (2 - light / weight) - sum[2 * size + 1];
-    return new Moments(weight, freedom, origin, rest, deviations);
+    double minorWeight = sum[2 * size];
+    double varianceDivisor = minorWeight * (2 - minorWeight / weight) - sum[2 * size + 1];
+    return new Moments(weight, varianceDivisor, origin, meanOffset, squaredDeviations);
   }
 
   public double mean(int j) {
-    return origin[j] + rest[j];
+    return origin[j] + meanOffset[j];
   }
 
   private boolean canBeSquared(int j) {
-    double squares = deviations[j] + weight * mean(j) * mean(j);
-    return deviations[j] == 0
+    double squares = squaredDeviations[j] + weight * mean(j) * mean(j);
+    return squaredDeviations[j] == 0
         || (Math.max(squares, squares / weight) < LARGEST_SQUARES
-            && Math.min(deviations[j], deviations[j] / weight) > 1 / LARGEST_SQUARES);
+            && Math.min(squaredDeviations[j], squaredDeviations[j] / weight) > 1 / LARGEST_SQUARES);
   }
 
   /** Returns the unbiased standard deviations. */
   public double[] standardDeviations() {
-    return DoubleStream.of(deviations)
-        .map(sum -> freedom > 0 ? Math.sqrt(sum / freedom) : 0)
+    return DoubleStream.of(squaredDeviations)
+        .map(sum -> varianceDivisor > 0 ? Math.sqrt(sum / varianceDivisor) : 0)
         .toArray();
   }
 
@@ -116,7 +120,7 @@ public record Moments(
    * </pre>
    */
   private record Sums(int size, ColumnShift origin, double total) implements Pass {
-    private static final double MOST = 0.75;
+    private static final double DOMINANT_SHARE = 0.75;
 
     @Override
     public int length() {
@@ -140,7 +144,7 @@ public record Moments(
             addSparse(block, row, weight, pairs);
           }
           add(width, block.labels()[row], weight, sum, squares);
-          if (weight <= MOST * total) {
+          if (weight <= DOMINANT_SHARE * total) {
             sum[2 * size] += weight;
             sum[2 * size + 1] += weight * (weight / total);
           }
@@ -155,7 +159,7 @@ public record Moments(
 
     @Override
     public Buffer sum(DeviceRows rows, double[] none) {
-      return new DeviceSums(rows, origin, length()).moments(size, MOST * total, total);
+      return new DeviceSums(rows, origin, length()).moments(size, DOMINANT_SHARE * total, total);
     }
 
     private static void addDense(double[] row, double weight, double[] sum, double[] squares) {

@@ -16,25 +16,25 @@ final class NearestCentroid {
   /** From here on, one minus a cosine keeps enough digits, and its ties are MLlib's. */
   private static final double WIDE_ANGLE = 1.0 / 64;
 
-  private final Centroids centres;
+  private final Centroids centroids;
   private final BlockProducts products;
 
   /** Hears of each row's centre and cost, and what the row must be multiplied by to count. */
   interface Visitor {
-    void visit(RowBlock block, int row, int centre, double cost, double factor);
+    void visit(RowBlock block, int row, int centroid, double cost, double factor);
   }
 
-  NearestCentroid(Centroids centres) {
-    this.centres = centres;
-    products = new BlockProducts(centres.count(), centres.width());
+  NearestCentroid(Centroids centroids) {
+    this.centroids = centroids;
+    products = new BlockProducts(centroids.count(), centroids.width());
   }
 
   void forEach(Iterable<RowBlock> blocks, Visitor visitor) {
     for (RowBlock block : blocks) {
       for (int first = 0, rows; (rows = products.sliceAt(block, first)) > 0; first += rows) {
-        products.score(block, first, rows, centres.point());
+        products.score(block, first, rows, centroids.point());
         for (int r = 0; r < rows; r++) {
-          visit(block, first + r, r * centres.count(), visitor);
+          visit(block, first + r, r * centroids.count(), visitor);
         }
       }
     }
@@ -42,31 +42,31 @@ final class NearestCentroid {
 
   private void visit(RowBlock block, int row, int at, Visitor visitor) {
     double[] scores = products.scores;
-    int count = centres.count();
+    int count = centroids.count();
     double factor = 1;
-    if (centres.cosine()) {
+    if (centroids.cosine()) {
       double length =
           Math.sqrt(
               Centroids.squaredLength(block.values(), block.start(row), block.start(row + 1)));
       factor = 1 / length;
       for (int k = 0; k < count; k++) {
-        scores[at + k] = 1 + scores[at + k] / centres.length(k) / length;
+        scores[at + k] = 1 + scores[at + k] / centroids.length(k) / length;
       }
     }
     int best = 0;
     for (int k = 1; k < count; k++) {
       best = scores[at + k] < scores[at + best] ? k : best;
     }
-    if (centres.cosine() && scores[at + best] >= WIDE_ANGLE) {
+    if (centroids.cosine() && scores[at + best] >= WIDE_ANGLE) {
       visitor.visit(block, row, best, scores[at + best], factor);
       return;
     }
-    double cost = centres.squaredDistance(block, row, factor, best);
-    double close = scores[at + best] + centres.slack() + NEAR_TIE * cost;
+    double cost = centroids.squaredDistance(block, row, factor, best);
+    double close = scores[at + best] + centroids.slack() + NEAR_TIE * cost;
     int first = best;
     for (int k = 0; k < count; k++) {
       if (k != first && scores[at + k] <= close) {
-        double other = centres.squaredDistance(block, row, factor, k);
+        double other = centroids.squaredDistance(block, row, factor, k);
         if (other < cost || (other == cost && k < best)) {
           best = k;
           cost = other;
@@ -74,6 +74,6 @@ final class NearestCentroid {
       }
     }
     // One minus the cosine is half the squared distance of the directions.
-    visitor.visit(block, row, best, centres.cosine() ? cost / 2 : cost, factor);
+    visitor.visit(block, row, best, centroids.cosine() ? cost / 2 : cost, factor);
   }
 }

@@ -19,25 +19,25 @@ import org.jspecify.annotations.Nullable;
  */
 record NegligibleZerosCheck(int[] columns) implements RowSelector {
   /** Zeros that have a larger share of the weight keep a few digits in MLlib. */
-  private static final double LIGHT_SHARE = 0x1p-40;
+  private static final double TINY_WEIGHT_SHARE = 0x1p-40;
 
   private static final double NEGLIGIBLE = 0x1p-10;
 
   /** Makes no pass unless the rows have weights, and some column hardly varies. */
-  static boolean exist(TrainingData rows, InputSummary census, Moments moments) {
-    if (!census.weighted()) {
+  static boolean findsAny(TrainingData rows, InputSummary inputSummary, Moments moments) {
+    if (!inputSummary.weighted()) {
       return false;
     }
     // If zeros are all that varies, this is their weight.
-    double[] weights = new double[census.width()];
-    Arrays.setAll(weights, j -> moments.deviations()[j] / moments.mean(j) / moments.mean(j));
+    double[] weights = new double[inputSummary.width()];
+    Arrays.setAll(weights, j -> moments.squaredDeviations()[j] / moments.mean(j) / moments.mean(j));
     int[] columns =
         IntStream.range(0, weights.length)
-            .filter(j -> weights[j] > 0 && weights[j] < LIGHT_SHARE * moments.weight())
+            .filter(j -> weights[j] > 0 && weights[j] < TINY_WEIGHT_SHARE * moments.weight())
             .toArray();
     double[] limits =
         IntStream.of(columns)
-            .mapToDouble(j -> NEGLIGIBLE * weights[j] / census.totalRows())
+            .mapToDouble(j -> NEGLIGIBLE * weights[j] / inputSummary.totalRows())
             .toArray();
     return columns.length > 0 && !rows.select(new NegligibleZerosCheck(columns), limits).isEmpty();
   }

@@ -17,20 +17,20 @@ import org.jspecify.annotations.Nullable;
 public record RowIdSelector(long[] ids) implements RowSelector {
   @Override
   public List<double[]> pick(BlockPartition part, double[] point, @Nullable DeviceRows device) {
-    long[] places =
+    long[] rowIndices =
         LongStream.of(ids)
             .filter(id -> InputSummary.partitionOf(id) == part.index())
-            .map(InputSummary::placeOf)
+            .map(InputSummary::rowIndexOf)
             .toArray();
     List<double[]> picked = new ArrayList<>();
-    if (places.length == 0) {
+    if (rowIndices.length == 0) {
       return picked;
     }
     long first = 0;
     for (RowBlock block : part.blocks()) {
-      while (places[picked.size()] < first + block.rows()) {
-        picked.add(block.row((int) (places[picked.size()] - first)));
-        if (picked.size() == places.length) {
+      while (rowIndices[picked.size()] < first + block.rows()) {
+        picked.add(block.row((int) (rowIndices[picked.size()] - first)));
+        if (picked.size() == rowIndices.length) {
           return picked;
         }
       }

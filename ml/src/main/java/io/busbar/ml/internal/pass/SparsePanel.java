@@ -12,9 +12,9 @@ import java.util.List;
  *
  * @param rows their labels and weights, without values
  * @param bands where each band's values start, and the last's end
- * @param places for each value, its row in the high half, and its column in the band in the low
+ * @param positions for each value, its row in the high half, and its column in the band in the low
  */
-record SparsePanel(RowBlock rows, int[] bands, int[] places, double[] values) {
+record SparsePanel(RowBlock rows, int[] bands, int[] positions, double[] values) {
   private static final int BAND_BITS = 12;
   private static final int SCORES = 1 << 15;
   private static final int MAX_VALUES = 2 << 20;
@@ -24,7 +24,7 @@ record SparsePanel(RowBlock rows, int[] bands, int[] places, double[] values) {
   }
 
   /** Returns whether a panel would use each line of the model, which has 8 weights, a few times. */
-  static boolean pays(long rows, long values, int width, int outputs) {
+  static boolean isWorthwhile(long rows, long values, int width, int outputs) {
     double perPanel = (double) values / rows * Math.min(rows, SCORES / outputs);
     return Math.min(MAX_VALUES, perPanel) >= width / 2.0;
   }
@@ -66,15 +66,15 @@ record SparsePanel(RowBlock rows, int[] bands, int[] places, double[] values) {
 
   private void score(int band, double[] point, int first, double[] scores, int outputs, int k) {
     for (int at = bands[band], end = bands[band + 1]; at < end; at++) {
-      int place = places[at];
-      scores[(place >>> 16) * outputs + k] += values[at] * point[first + (place & 0xffff)];
+      int position = positions[at];
+      scores[(position >>> 16) * outputs + k] += values[at] * point[first + (position & 0xffff)];
     }
   }
 
   private void accumulate(int band, double[] sum, int first, double[] scores, int outputs, int k) {
     for (int at = bands[band], end = bands[band + 1]; at < end; at++) {
-      int place = places[at];
-      sum[first + (place & 0xffff)] += values[at] * scores[(place >>> 16) * outputs + k];
+      int position = positions[at];
+      sum[first + (position & 0xffff)] += values[at] * scores[(position >>> 16) * outputs + k];
     }
   }
 
@@ -127,19 +127,20 @@ record SparsePanel(RowBlock rows, int[] bands, int[] places, double[] values) {
       }
       Arrays.parallelPrefix(bands, Integer::sum);
       int[] next = bands.clone();
-      int[] places = new int[starts[rows]];
-      double[] sorted = new double[places.length];
+      int[] positions = new int[starts[rows]];
+      double[] sorted = new double[positions.length];
       for (int row = 0; row < rows; row++) {
         for (int at = starts[row]; at < starts[row + 1]; at++) {
           int to = next[columns[at] >> BAND_BITS]++;
-          places[to] = row << 16 | (columns[at] & ((1 << BAND_BITS) - 1));
+          positions[to] = row << 16 | (columns[at] & ((1 << BAND_BITS) - 1));
           sorted[to] = values[at];
         }
       }
       double[] ownLabels = Arrays.copyOf(labels, rows);
       double[] ownWeights = Arrays.copyOf(weights, rows);
-      var facts = new RowBlock(width, ownLabels, ownWeights, new int[0], new int[0], new double[0]);
-      panels.add(new SparsePanel(facts, bands, places, sorted));
+      var labelsAndWeights =
+          new RowBlock(width, ownLabels, ownWeights, new int[0], new int[0], new double[0]);
+      panels.add(new SparsePanel(labelsAndWeights, bands, positions, sorted));
       rows = 0;
     }
   }

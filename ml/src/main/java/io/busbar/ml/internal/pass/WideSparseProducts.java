@@ -33,7 +33,7 @@ final class WideSparseProducts {
     }
   }
 
-  static boolean suit(int outputs, RowBlock block) {
+  static boolean appliesTo(int outputs, RowBlock block) {
     long weights = (long) outputs * block.width();
     return !block.isDense() && weights >= MIN_WEIGHTS && weights <= MAX_WEIGHTS;
   }

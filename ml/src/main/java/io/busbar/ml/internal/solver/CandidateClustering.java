@@ -26,7 +26,7 @@ final class CandidateClustering {
   /** Each coordinate of all points, so that the JIT vectorizes over those. */
   private final double[][] columns;
 
-  private final double[][] centres;
+  private final double[][] centroids;
 
   /** For each centre, the square of its distance to each point. */
   private final double[][] distances;
@@ -36,7 +36,7 @@ final class CandidateClustering {
     this.weights = weights;
     columns = new double[points.get(0).length][];
     Arrays.setAll(columns, j -> points.stream().mapToDouble(point -> point[j]).toArray());
-    centres = new double[count][0];
+    centroids = new double[count][0];
     distances = new double[count][points.size()];
   }
 
@@ -45,33 +45,33 @@ final class CandidateClustering {
       return byMllib(points, weights, count);
     }
     var candidates = new CandidateClustering(points, weights, count);
-    candidates.drawCentres();
+    candidates.drawCentroids();
     int[] before = {};
     for (int step = 0; step < STEPS; step++) {
       int[] nearest = candidates.nearest();
-      candidates.moveCentres(nearest);
+      candidates.moveCentroids(nearest);
       if (Arrays.equals(nearest, before)) {
         break;
       }
       before = nearest;
     }
-    return List.of(candidates.centres);
+    return List.of(candidates.centroids);
   }
 
   static List<double[]> byMllib(List<double[]> points, double[] weights, int count) {
     var all = points.stream().map(VectorWithNorm::new).toArray(VectorWithNorm[]::new);
     return Stream.of(LocalKMeans.kMeansPlusPlus(0, all, weights, count, STEPS))
-        .map(centre -> centre.vector().toArray())
+        .map(centroid -> centroid.vector().toArray())
         .toList();
   }
 
-  private void drawCentres() {
-    place(0, draw(weights));
+  private void drawCentroids() {
+    setCentroid(0, draw(weights));
     double[] costs = distances[0].clone();
     double[] chances = new double[costs.length];
-    for (int k = 1; k < centres.length; k++) {
+    for (int k = 1; k < centroids.length; k++) {
       Arrays.setAll(chances, p -> weights[p] * costs[p]);
-      place(k, draw(chances));
+      setCentroid(k, draw(chances));
       double[] more = distances[k];
       Arrays.setAll(costs, p -> Math.min(costs[p], more[p]));
     }
@@ -89,7 +89,7 @@ final class CandidateClustering {
   private int[] nearest() {
     int[] nearest = new int[points.size()];
     double[] least = distances[0].clone();
-    for (int k = 1; k < centres.length; k++) {
+    for (int k = 1; k < centroids.length; k++) {
       for (int p = 0; p < least.length; p++) {
         if (distances[k][p] < least[p]) {
           least[p] = distances[k][p];
@@ -101,37 +101,37 @@ final class CandidateClustering {
   }
 
   /** The arithmetic is MLlib's BLAS, for its very bits. A centre without weight is drawn anew. */
-  private void moveCentres(int[] nearest) {
-    double[][] sums = new double[centres.length][columns.length];
-    double[] totals = new double[centres.length];
+  private void moveCentroids(int[] nearest) {
+    double[][] sums = new double[centroids.length][columns.length];
+    double[] totals = new double[centroids.length];
     for (int p = 0; p < nearest.length; p++) {
       BLAS.axpy(weights[p], new DenseVector(points.get(p)), new DenseVector(sums[nearest[p]]));
       totals[nearest[p]] += weights[p];
     }
-    for (int k = 0; k < centres.length; k++) {
+    for (int k = 0; k < centroids.length; k++) {
       if (totals[k] == 0) {
-        place(k, points.get(random.nextInt(points.size())));
+        setCentroid(k, points.get(random.nextInt(points.size())));
       } else {
         BLAS.scal(1 / totals[k], new DenseVector(sums[k]));
-        place(k, sums[k]);
+        setCentroid(k, sums[k]);
       }
     }
   }
 
-  private void place(int centre, double[] position) {
-    if (!Arrays.equals(position, centres[centre])) {
-      centres[centre] = position;
-      Arrays.fill(distances[centre], 0);
+  private void setCentroid(int centroid, double[] position) {
+    if (!Arrays.equals(position, centroids[centroid])) {
+      centroids[centroid] = position;
+      Arrays.fill(distances[centroid], 0);
       for (int j = 0; j < position.length; j++) {
-        addSquares(columns[j], position[j], distances[centre]);
+        addSquares(columns[j], position[j], distances[centroid]);
       }
     }
   }
 
   private static void addSquares(double[] column, double coordinate, double[] sums) {
     for (int p = 0; p < sums.length; p++) {
-      double away = column[p] - coordinate;
-      sums[p] += away * away;
+      double difference = column[p] - coordinate;
+      sums[p] += difference * difference;
     }
   }
 }

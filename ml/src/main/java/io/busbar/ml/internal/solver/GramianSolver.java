@@ -9,12 +9,13 @@ import java.io.Serializable;
 import java.util.stream.IntStream;
 
 /** Takes the {@link Gramian} of the first {@code size} columns, for the driver to solve. */
-public record GramianSolver(InputSummary census, int size) implements Solver<GramianSolver.Result> {
+public record GramianSolver(InputSummary inputSummary, int size)
+    implements Solver<GramianSolver.Result> {
   /** The triangle, its lines while they are summed, and two copies on the way to the driver. */
   private static final int COPIES = 4;
 
   /** The scatter, and the means and total weight that it is about. */
-  public record Result(double[] scatter, double[] mean, double weight) implements Serializable {}
+  public record Result(double[] gramian, double[] mean, double weight) implements Serializable {}
 
   @Override
   public long stateBytes() {
@@ -23,9 +24,9 @@ public record GramianSolver(InputSummary census, int size) implements Solver<Gra
 
   @Override
   public Result run(TrainingData rows) {
-    Moments moments = Moments.of(rows, census);
+    Moments moments = Moments.of(rows, inputSummary);
     return new Result(
-        Gramian.of(rows, census, moments, size),
+        Gramian.of(rows, inputSummary, moments, size),
         IntStream.range(0, size).mapToDouble(moments::mean).toArray(),
         moments.weight());
   }

@@ -9,11 +9,14 @@ import io.busbar.ml.internal.pass.Moments;
 
 /** A linear support vector machine. */
 public record HingeSolver(
-    InputSummary census, boolean intercept, Regularization penalty, StoppingCriteria limits)
+    InputSummary inputSummary,
+    boolean intercept,
+    Regularization regularization,
+    StoppingCriteria stopping)
     implements Solver<Coefficients> {
   @Override
   public long stateBytes() {
-    return Minimizer.stateBytes(1, census.width());
+    return Minimizer.stateBytes(1, inputSummary.width());
   }
 
   @Override
@@ -21,11 +24,11 @@ public record HingeSolver(
     var objective =
         new Objective(
             rows,
-            new LossPass(Loss.HINGE, 0, 1, census.width()),
+            new LossPass(Loss.HINGE, 0, 1, inputSummary.width()),
             intercept ? Objective.Offset.CENTRED : Objective.Offset.NONE,
-            Moments.of(rows, census),
-            penalty);
-    return new Minimizer(rows, objective, limits)
-        .orthantWise(new double[objective.size()], penalty);
+            Moments.of(rows, inputSummary),
+            regularization);
+    return new Minimizer(rows, objective, stopping)
+        .minimizeWithOwlqn(new double[objective.size()], regularization);
   }
 }

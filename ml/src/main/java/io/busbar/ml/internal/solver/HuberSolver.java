@@ -11,37 +11,37 @@ import java.util.Arrays;
 
 /** Regression with Huber's loss, whose scale is learnt with the weights and must stay positive. */
 public record HuberSolver(
-    InputSummary census,
+    InputSummary inputSummary,
     double epsilon,
     boolean intercept,
-    Regularization penalty,
-    StoppingCriteria limits)
+    Regularization regularization,
+    StoppingCriteria stopping)
     implements Solver<Coefficients> {
   @Override
   public long stateBytes() {
-    return Minimizer.stateBytes(1, census.width());
+    return Minimizer.stateBytes(1, inputSummary.width());
   }
 
   @Override
   public Coefficients run(TrainingData rows) {
-    Moments moments = Moments.of(rows, census);
+    Moments moments = Moments.of(rows, inputSummary);
     FallbackToMllib.unless(
-        moments.standardDeviations()[census.width()] > 0, "the label is constant");
+        moments.standardDeviations()[inputSummary.width()] > 0, "the label is constant");
     var objective =
         new Objective(
             rows,
-            new LossPass(Loss.HUBER, epsilon, 1, census.width()),
+            new LossPass(Loss.HUBER, epsilon, 1, inputSummary.width()),
             intercept ? Objective.Offset.CENTRED : Objective.Offset.NONE,
             moments,
-            penalty);
+            regularization);
     int size = objective.size();
     double[] lower = filled(size, -Double.MAX_VALUE);
     lower[size - 1] = Double.MIN_VALUE;
     // From all ones, a column's mean is in every error, and a large one takes all the steps to
     // undo.
     double[] start = objective.centreNear(filled(size, 1));
-    return new Minimizer(rows, objective, limits)
-        .within(lower, filled(size, Double.MAX_VALUE), start);
+    return new Minimizer(rows, objective, stopping)
+        .minimizeBounded(lower, filled(size, Double.MAX_VALUE), start);
   }
 
   private static double[] filled(int size, double value) {

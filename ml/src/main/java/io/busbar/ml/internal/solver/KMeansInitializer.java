@@ -27,11 +27,12 @@ public record KMeansInitializer(int count, int seed, long[] sample, int rounds)
 
   /** On the driver. A sample depends only on the sizes of the partitions, so this reads no data. */
   public static KMeansInitializer of(
-      JavaSparkContext spark, InputSummary census, int count, long userSeed, int rounds) {
+      JavaSparkContext spark, InputSummary inputSummary, int count, long userSeed, int rounds) {
     int seed = new XORShiftRandom(userSeed).nextInt();
     List<Long> ids =
         spark
-            .parallelize(LongStream.of(census.rows()).boxed().toList(), census.rows().length)
+            .parallelize(
+                LongStream.of(inputSummary.rows()).boxed().toList(), inputSummary.rows().length)
             .<Long>mapPartitionsWithIndex(
                 (partition, size) ->
                     LongStream.range(0, size.next())
@@ -43,10 +44,10 @@ public record KMeansInitializer(int count, int seed, long[] sample, int rounds)
   }
 
   /** Candidates are dense, in one array that every task copies, where MLlib's may be sparse. */
-  public boolean suits(InputSummary census) {
-    long values = candidates() * census.width();
+  public boolean suits(InputSummary inputSummary) {
+    long values = candidates() * inputSummary.width();
     return values < Integer.MAX_VALUE / 2
-        && (rounds == 0 || values <= MAX_MOSTLY_ZERO_VALUES || census.density() > 0.5);
+        && (rounds == 0 || values <= MAX_MOSTLY_ZERO_VALUES || inputSummary.density() > 0.5);
   }
 
   /** Returns about how many vectors it holds at most. */
@@ -55,7 +56,7 @@ public record KMeansInitializer(int count, int seed, long[] sample, int rounds)
   }
 
   /** Returns the centres, one after another. There are fewer if the rows are few, or alike. */
-  double[] centres(TrainingData rows, int width, boolean cosine) {
+  double[] centroids(TrainingData rows, int width, boolean cosine) {
     List<double[]> candidates = new ArrayList<>(RowIdSelector.fetch(rows, sample));
     for (int round = 0; round < rounds; round++) {
       double[] all = joined(candidates);

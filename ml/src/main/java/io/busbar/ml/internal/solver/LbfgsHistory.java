@@ -16,7 +16,7 @@ final class LbfgsHistory implements SlicedComputation {
   private static final long serialVersionUID = 1;
 
   /** So many elements of a few vectors stay in the cache, while the others pass by. */
-  private static final int STRETCH = 2048;
+  private static final int BLOCK_LENGTH = 2048;
 
   // The products that are taken for each pair.
   private static final int STEP_BY_NEW_CHANGE = 0;
@@ -26,7 +26,7 @@ final class LbfgsHistory implements SlicedComputation {
   private static final int PRODUCTS = 4;
 
   /** A step, and how it changed the gradient. */
-  private static final class Pair implements Serializable {
+  private static final class Correction implements Serializable {
     private static final long serialVersionUID = 1;
 
     double[] step;
@@ -35,49 +35,49 @@ final class LbfgsHistory implements SlicedComputation {
     /** Those that were taken when this pair was the newest: its own, and then each older one's. */
     double[] products = {};
 
-    Pair(int length) {
+    Correction(int length) {
       step = new double[length];
       change = new double[length];
     }
   }
 
-  private final int most;
+  private final int maxCorrections;
 
   /** The newest first. Between calls, that has the last direction and the last gradient. */
-  private final List<Pair> pairs = new ArrayList<>();
+  private final List<Correction> corrections = new ArrayList<>();
 
   private boolean broken;
 
-  LbfgsHistory(int most) {
-    this.most = most;
+  LbfgsHistory(int maxCorrections) {
+    this.maxCorrections = maxCorrections;
   }
 
-  /** Returns a copy whose vectors have yet to be given to {@link #keep}. */
+  /** Returns a copy whose vectors have yet to be given to {@link #setSlice}. */
   LbfgsHistory withoutVectors() {
-    var copy = new LbfgsHistory(most);
-    for (Pair pair : pairs) {
-      copy.pairs.add(new Pair(0));
-      copy.pairs.get(copy.pairs.size() - 1).products = pair.products;
+    var copy = new LbfgsHistory(maxCorrections);
+    for (Correction correction : corrections) {
+      copy.corrections.add(new Correction(0));
+      copy.corrections.get(copy.corrections.size() - 1).products = correction.products;
     }
     return copy;
   }
 
   int vectorCount() {
-    return 2 * pairs.size();
+    return 2 * corrections.size();
   }
 
   @Override
-  public double[] kept(int vector) {
-    Pair pair = pairs.get(vector / 2);
-    return vector % 2 == 0 ? pair.step : pair.change;
+  public double[] getSlice(int vector) {
+    Correction correction = corrections.get(vector / 2);
+    return vector % 2 == 0 ? correction.step : correction.change;
   }
 
   @Override
-  public void keep(int vector, double[] slice) {
+  public void setSlice(int vector, double[] slice) {
     if (vector % 2 == 0) {
-      pairs.get(vector / 2).step = slice;
+      corrections.get(vector / 2).step = slice;
     } else {
-      pairs.get(vector / 2).change = slice;
+      corrections.get(vector / 2).change = slice;
     }
   }
 
@@ -88,40 +88,44 @@ final class LbfgsHistory implements SlicedComputation {
 
   /** Takes how far the point has moved along the last direction. */
   @Override
-  public void apply(double moved, double[] gradient, double[] direction, Consumer<double[]> total) {
-    double[] ofSteps = new double[pairs.size()];
-    double[] ofChanges = new double[pairs.size()];
+  public void apply(
+      double stepSize, double[] gradient, double[] direction, Consumer<double[]> allReduce) {
+    double[] stepFactors = new double[corrections.size()];
+    double[] changeFactors = new double[corrections.size()];
     double scale = 1;
-    if (!pairs.isEmpty()) {
-      total.accept(completeNewest(moved, gradient));
-      scale = recur(ofSteps, ofChanges);
+    if (!corrections.isEmpty()) {
+      allReduce.accept(completeNewest(stepSize, gradient));
+      scale = twoLoopRecursion(stepFactors, changeFactors);
     }
-    for (int from = 0; from < gradient.length; from += STRETCH) {
-      int to = Math.min(gradient.length, from + STRETCH);
+    for (int from = 0; from < gradient.length; from += BLOCK_LENGTH) {
+      int to = Math.min(gradient.length, from + BLOCK_LENGTH);
       for (int i = from; i < to; i++) {
         direction[i] = -scale * gradient[i];
       }
-      for (int age = 0; age < pairs.size(); age++) {
-        add(pairs.get(age), ofSteps[age], ofChanges[age], direction, from, to);
+      for (int age = 0; age < corrections.size(); age++) {
+        add(corrections.get(age), stepFactors[age], changeFactors[age], direction, from, to);
       }
     }
-    Pair next = pairs.size() == most ? pairs.remove(most - 1) : new Pair(gradient.length);
+    Correction next =
+        corrections.size() == maxCorrections
+            ? corrections.remove(maxCorrections - 1)
+            : new Correction(gradient.length);
     System.arraycopy(direction, 0, next.step, 0, direction.length);
     System.arraycopy(gradient, 0, next.change, 0, gradient.length);
-    pairs.add(0, next);
+    corrections.add(0, next);
   }
 
   /** Returns this slice's part of the products. */
-  private double[] completeNewest(double moved, double[] gradient) {
-    Pair newest = pairs.get(0);
-    newest.products = new double[PRODUCTS * pairs.size()];
-    for (int from = 0; from < gradient.length; from += STRETCH) {
-      int to = Math.min(gradient.length, from + STRETCH);
+  private double[] completeNewest(double stepSize, double[] gradient) {
+    Correction newest = corrections.get(0);
+    newest.products = new double[PRODUCTS * corrections.size()];
+    for (int from = 0; from < gradient.length; from += BLOCK_LENGTH) {
+      int to = Math.min(gradient.length, from + BLOCK_LENGTH);
       for (int i = from; i < to; i++) {
-        newest.step[i] *= moved;
+        newest.step[i] *= stepSize;
         newest.change[i] = gradient[i] - newest.change[i];
       }
-      for (int age = 0; age < pairs.size(); age++) {
+      for (int age = 0; age < corrections.size(); age++) {
         multiply(age, gradient, from, to);
       }
     }
@@ -129,9 +133,9 @@ final class LbfgsHistory implements SlicedComputation {
   }
 
   private void multiply(int age, double[] gradient, int from, int to) {
-    double[] step = pairs.get(age).step;
-    double[] change = pairs.get(age).change;
-    double[] newChange = pairs.get(0).change;
+    double[] step = corrections.get(age).step;
+    double[] change = corrections.get(age).change;
+    double[] newChange = corrections.get(0).change;
     double a = 0;
     double b = 0;
     double c = 0;
@@ -142,7 +146,7 @@ final class LbfgsHistory implements SlicedComputation {
       c += step[i] * gradient[i];
       d += change[i] * gradient[i];
     }
-    double[] products = pairs.get(0).products;
+    double[] products = corrections.get(0).products;
     products[PRODUCTS * age + STEP_BY_NEW_CHANGE] += a;
     products[PRODUCTS * age + CHANGE_BY_NEW_CHANGE] += b;
     products[PRODUCTS * age + STEP_BY_GRADIENT] += c;
@@ -150,8 +154,8 @@ final class LbfgsHistory implements SlicedComputation {
   }
 
   /** Finds how much of each vector the direction has. Returns that of the negative gradient. */
-  private double recur(double[] ofSteps, double[] ofChanges) {
-    int count = pairs.size();
+  private double twoLoopRecursion(double[] stepFactors, double[] changeFactors) {
+    int count = corrections.size();
     double scale = product(0, 0, STEP_BY_NEW_CHANGE) / product(0, 0, CHANGE_BY_NEW_CHANGE);
     double[] alphas = new double[count];
     for (int age = 0; age < count; age++) {
@@ -160,17 +164,17 @@ final class LbfgsHistory implements SlicedComputation {
         along -= alphas[newer] * product(age, newer, STEP_BY_NEW_CHANGE);
       }
       alphas[age] = along / product(age, age, STEP_BY_NEW_CHANGE);
-      ofChanges[age] = scale * alphas[age];
+      changeFactors[age] = scale * alphas[age];
     }
     for (int age = count - 1; age >= 0; age--) {
       double along = scale * product(age, 0, CHANGE_BY_GRADIENT);
       for (int other = 0; other < count; other++) {
         along -=
-            ofChanges[other]
+            changeFactors[other]
                 * product(Math.max(age, other), Math.min(age, other), CHANGE_BY_NEW_CHANGE);
-        along -= other > age ? ofSteps[other] * product(other, age, STEP_BY_NEW_CHANGE) : 0;
+        along -= other > age ? stepFactors[other] * product(other, age, STEP_BY_NEW_CHANGE) : 0;
       }
-      ofSteps[age] = along / product(age, age, STEP_BY_NEW_CHANGE) - alphas[age];
+      stepFactors[age] = along / product(age, age, STEP_BY_NEW_CHANGE) - alphas[age];
     }
     broken = !(scale >= 0) || DoubleStream.of(alphas).anyMatch(Double::isNaN);
     return scale;
@@ -178,15 +182,20 @@ final class LbfgsHistory implements SlicedComputation {
 
   /** Returns a product of the pair of some age, from when one no older was the newest. */
   private double product(int age, int newer, int which) {
-    return pairs.get(newer).products[PRODUCTS * (age - newer) + which];
+    return corrections.get(newer).products[PRODUCTS * (age - newer) + which];
   }
 
   private static void add(
-      Pair pair, double ofStep, double ofChange, double[] direction, int from, int to) {
-    double[] step = pair.step;
-    double[] change = pair.change;
+      Correction correction,
+      double stepFactor,
+      double changeFactor,
+      double[] direction,
+      int from,
+      int to) {
+    double[] step = correction.step;
+    double[] change = correction.change;
     for (int i = from; i < to; i++) {
-      direction[i] += ofStep * step[i] + ofChange * change[i];
+      direction[i] += stepFactor * step[i] + changeFactor * change[i];
     }
   }
 }

@@ -10,26 +10,29 @@ import io.busbar.ml.internal.pass.Moments;
 
 /** Least squares by descent. The label is standardized too, and the penalty with it. */
 public record LeastSquaresSolver(
-    InputSummary census, boolean intercept, Regularization penalty, StoppingCriteria limits)
+    InputSummary inputSummary,
+    boolean intercept,
+    Regularization regularization,
+    StoppingCriteria stopping)
     implements Solver<Coefficients> {
   @Override
   public long stateBytes() {
-    return Minimizer.stateBytes(1, census.width());
+    return Minimizer.stateBytes(1, inputSummary.width());
   }
 
   @Override
   public Coefficients run(TrainingData rows) {
-    Moments moments = Moments.of(rows, census);
-    double labelDeviation = moments.standardDeviations()[census.width()];
+    Moments moments = Moments.of(rows, inputSummary);
+    double labelDeviation = moments.standardDeviations()[inputSummary.width()];
     FallbackToMllib.unless(labelDeviation > 0, "the label is constant");
-    Regularization scaled = penalty.dividedBy(labelDeviation);
+    Regularization scaled = regularization.dividedBy(labelDeviation);
     var objective =
         new Objective(
             rows,
-            new LossPass(Loss.SQUARED, 1 / labelDeviation, 1, census.width()),
+            new LossPass(Loss.SQUARED, 1 / labelDeviation, 1, inputSummary.width()),
             intercept ? Objective.Offset.THROUGH_MEAN : Objective.Offset.NONE,
             moments,
             scaled);
-    return new Minimizer(rows, objective, limits).from(new double[objective.size()], scaled);
+    return new Minimizer(rows, objective, stopping).minimize(new double[objective.size()], scaled);
   }
 }

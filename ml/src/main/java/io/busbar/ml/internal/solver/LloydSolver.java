@@ -14,14 +14,14 @@ import java.util.stream.DoubleStream;
 
 /** K-means. Its result is the centres, one after another, and the cost at each step. */
 public record LloydSolver(
-    int width, boolean cosine, KMeansInitializer seeding, StoppingCriteria limits)
+    int width, boolean cosine, KMeansInitializer initializer, StoppingCriteria stopping)
     implements Solver<IterationState> {
   /** The centres, their scores' weights, the sums' errors, and copies on their way. */
   private static final int COPIES = 5;
 
   @Override
   public long stateBytes() {
-    return (long) COPIES * Double.BYTES * width * seeding.candidates();
+    return (long) COPIES * Double.BYTES * width * initializer.candidates();
   }
 
   @Override
@@ -29,46 +29,46 @@ public record LloydSolver(
     Iterator<Object> checkpoint = rows.checkpoints().load(0);
     IterationState resumed =
         checkpoint != null ? (IterationState) checkpoint.next() : rows.resumed();
-    double[] centres =
-        resumed != null ? resumed.point().clone() : seeding.centres(rows, width, cosine);
+    double[] centroids =
+        resumed != null ? resumed.point().clone() : initializer.centroids(rows, width, cosine);
     List<Double> costs = new ArrayList<>();
     if (resumed != null) {
       DoubleStream.of(resumed.history()).forEach(costs::add);
     }
-    var pass = new ClusterPass(centres.length / width, width, cosine, false);
-    for (boolean moving = true; moving && costs.size() < limits.steps(); ) {
-      rows.reached(() -> IterationState.of(centres, costs));
+    var pass = new ClusterPass(centroids.length / width, width, cosine, false);
+    for (boolean moving = true; moving && costs.size() < stopping.maxIter(); ) {
+      rows.reportProgress(() -> IterationState.of(centroids, costs));
       if ((resumed == null || costs.size() > resumed.steps()) && rows.checkpoints().isDue()) {
-        rows.checkpoints().save(0, List.of(IterationState.of(centres, costs)).iterator());
+        rows.checkpoints().save(0, List.of(IterationState.of(centroids, costs)).iterator());
         throw new FitPaused();
       }
-      double[] sum = rows.sum(pass, centres);
+      double[] sum = rows.sum(pass, centroids);
       costs.add(sum[pass.costAt()]);
       moving = false;
       for (int k = 0; k < pass.count(); k++) {
         double weight = sum[pass.weightsAt() + k];
-        moving |= weight > 0 && move(centres, sum, k * width, weight) > limits.tolerance();
+        moving |= weight > 0 && move(centroids, sum, k * width, weight) > stopping.tolerance();
       }
     }
-    return IterationState.of(centres, costs);
+    return IterationState.of(centroids, costs);
   }
 
   /** Moves a centre to the mean of its rows, and returns how far that was. */
-  private double move(double[] centres, double[] sum, int start, double weight) {
+  private double move(double[] centroids, double[] sum, int start, double weight) {
     int end = start + width;
     for (int i = start; i < end; i++) {
       sum[i] /= weight;
     }
     double divisor = cosine ? Math.sqrt(Centroids.squaredLength(sum, start, end)) : 1;
     FallbackToMllib.unless(divisor > 0, "a cluster has no direction");
-    double oldLength = Math.sqrt(Centroids.squaredLength(centres, start, end));
+    double oldLength = Math.sqrt(Centroids.squaredLength(centroids, start, end));
     double squares = 0;
     double product = 0;
     for (int i = start; i < end; i++) {
       double mean = sum[i] / divisor;
-      squares += (mean - centres[i]) * (mean - centres[i]);
-      product += mean * centres[i];
-      centres[i] = mean;
+      squares += (mean - centroids[i]) * (mean - centroids[i]);
+      product += mean * centroids[i];
+      centroids[i] = mean;
     }
     return cosine ? 1 - product / oldLength : Math.sqrt(squares);
   }

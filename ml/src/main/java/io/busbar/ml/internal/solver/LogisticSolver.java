@@ -17,18 +17,18 @@ import org.jspecify.annotations.Nullable;
  * @param bounds the lowest and the highest model, or none
  */
 public record LogisticSolver(
-    InputSummary census,
+    InputSummary inputSummary,
     Loss loss,
     int outputs,
     boolean intercept,
-    Regularization penalty,
-    StoppingCriteria limits,
+    Regularization regularization,
+    StoppingCriteria stopping,
     List<Coefficients> bounds,
     @Nullable Coefficients initial)
     implements Solver<Coefficients> {
   @Override
   public long stateBytes() {
-    return Minimizer.stateBytes(outputs, census.width());
+    return Minimizer.stateBytes(outputs, inputSummary.width());
   }
 
   @Override
@@ -40,30 +40,30 @@ public record LogisticSolver(
     var objective =
         new Objective(
             rows,
-            new LossPass(loss, 0, outputs, census.width()),
+            new LossPass(loss, 0, outputs, inputSummary.width()),
             !intercept
                 ? Objective.Offset.NONE
                 : freeIntercepts ? Objective.Offset.CENTRED : Objective.Offset.PLAIN,
-            Moments.of(rows, census),
-            penalty);
+            Moments.of(rows, inputSummary),
+            regularization);
     double[] start =
         initial == null
-            ? objective.standardize(new double[outputs * census.width()], priors())
+            ? objective.standardize(new double[outputs * inputSummary.width()], priors())
             : objective.standardize(initial.weights(), initial.intercepts());
-    var descent = new Minimizer(rows, objective, limits);
+    var minimizer = new Minimizer(rows, objective, stopping);
     if (bounds.isEmpty()) {
-      Coefficients model = descent.from(objective.centre(start), penalty);
+      Coefficients model = minimizer.minimize(objective.centre(start), regularization);
       return loss == Loss.SOFTMAX ? centred(model) : model;
     }
     double[] lower = objective.standardize(bounds.get(0).weights(), bounds.get(0).intercepts());
     double[] upper = objective.standardize(bounds.get(1).weights(), bounds.get(1).intercepts());
     Arrays.setAll(start, i -> Math.min(upper[i], Math.max(lower[i], start[i])));
-    return descent.within(lower, upper, objective.centre(start));
+    return minimizer.minimizeBounded(lower, upper, objective.centre(start));
   }
 
   /** Returns the intercepts that predict how common each class is. */
   private double[] priors() {
-    double[] weights = census.classWeights();
+    double[] weights = inputSummary.classWeights();
     if (loss == Loss.LOGISTIC) {
       return new double[] {intercept ? Math.log(weights[1] / weights[0]) : 0};
     }
@@ -75,8 +75,8 @@ public record LogisticSolver(
   /** Adding one number to all classes changes no prediction, so MLlib makes them sum to zero. */
   private Coefficients centred(Coefficients model) {
     subtractMean(model.intercepts(), 0, 1);
-    for (int j = 0; j < census.width() && penalty.strength() == 0; j++) {
-      subtractMean(model.weights(), j, census.width());
+    for (int j = 0; j < inputSummary.width() && regularization.regParam() == 0; j++) {
+      subtractMean(model.weights(), j, inputSummary.width());
     }
     return model;
   }

@@ -36,17 +36,17 @@ final class Minimizer {
   private final OptimizerCheckpoint.@Nullable Header header;
   private final int steps;
 
-  Minimizer(TrainingData rows, Objective objective, StoppingCriteria limits) {
+  Minimizer(TrainingData rows, Objective objective, StoppingCriteria stopping) {
     this.rows = rows;
     this.objective = objective;
-    tolerance = limits.tolerance();
+    tolerance = stopping.tolerance();
     resumed = rows.resumed();
     checkpoint = rows.checkpoints().load(0);
     header = checkpoint == null ? null : (OptimizerCheckpoint.Header) checkpoint.next();
     steps =
         header != null
             ? header.steps()
-            : limits.steps() - (resumed == null ? 0 : resumed.history().length - 1);
+            : stopping.maxIter() - (resumed == null ? 0 : resumed.history().length - 1);
   }
 
   static long stateBytes(int outputs, int width) {
@@ -54,9 +54,9 @@ final class Minimizer {
   }
 
   /** Uses OWL-QN if the penalty has a lasso part, and else L-BFGS. */
-  Coefficients from(double[] start, Regularization penalty) {
-    return penalty.hasLasso()
-        ? orthantWise(start, penalty)
+  Coefficients minimize(double[] start, Regularization regularization) {
+    return regularization.hasL1()
+        ? minimizeWithOwlqn(start, regularization)
         : run(
             new SlicedLbfgs(
                 rows,
@@ -67,18 +67,21 @@ final class Minimizer {
             start);
   }
 
-  Coefficients orthantWise(double[] start, Regularization penalty) {
+  Coefficients minimizeWithOwlqn(double[] start, Regularization regularization) {
     double[] lasso = new double[start.length];
     Arrays.setAll(
         lasso,
-        i -> Double.isNaN(objective.deviationAt(i)) ? 0 : penalty.lasso(objective.deviationAt(i)));
+        i ->
+            Double.isNaN(objective.deviationAt(i))
+                ? 0
+                : regularization.lasso(objective.deviationAt(i)));
     return run(
         new OWLQN(
             steps, CORRECTIONS, lookUp(lasso), tolerance, breeze.linalg.DenseVector.space_Double()),
         start);
   }
 
-  Coefficients within(double[] lower, double[] upper, double[] start) {
+  Coefficients minimizeBounded(double[] lower, double[] upper, double[] start) {
     return run(
         new LBFGSB(
             vectorOf(lower),
@@ -123,7 +126,7 @@ final class Minimizer {
       lastStep = state.iter();
       double[] reached = arrayOf(state.x());
       history.add(state.adjustedValue());
-      rows.reached(() -> IterationState.of(reached.clone(), history));
+      rows.reportProgress(() -> IterationState.of(reached.clone(), history));
       if (isLast) {
         return objective.modelAt(IterationState.of(reached, history));
       }

@@ -27,45 +27,47 @@ import scala.Some;
  * 1. The last term is kept apart, since far from zero it would swamp the covariances.
  */
 public final class NormalEquations {
-  private final GramianSolver.Result columns;
+  private final GramianSolver.Result statistics;
   private final int width;
   private final int unknowns;
   private final double[] deviations;
   private final double[] means;
   private final double labelMean;
-  private final Regularization penalty;
+  private final Regularization regularization;
 
   /** A model, and for its summary the diagonal of the inverse of the weighted Gram matrix. */
   public record Solution(Coefficients model, double[] inverseDiagonal) {}
 
-  public NormalEquations(GramianSolver.Result columns, boolean intercept, Regularization penalty) {
-    this.columns = columns;
-    width = columns.mean().length - 1;
+  public NormalEquations(
+      GramianSolver.Result statistics, boolean intercept, Regularization regularization) {
+    this.statistics = statistics;
+    width = statistics.mean().length - 1;
     unknowns = intercept ? width + 1 : width;
     deviations = new double[width + 1];
     Arrays.setAll(
-        deviations, j -> Math.sqrt(columns.scatter()[Gramian.at(j, j)] / columns.weight()));
+        deviations, j -> Math.sqrt(statistics.gramian()[Gramian.at(j, j)] / statistics.weight()));
     FallbackToMllib.unless(deviations[width] > 0, "the label is constant");
     // MLlib squares a constant column too.
     FallbackToMllib.unless(
-        Arrays.stream(columns.mean()).allMatch(m -> Double.isFinite(columns.weight() * m * m)),
+        Arrays.stream(statistics.mean())
+            .allMatch(m -> Double.isFinite(statistics.weight() * m * m)),
         "a feature is too large to square");
     means = new double[unknowns];
-    Arrays.setAll(means, j -> j < width ? columns.mean()[j] * inverse(j) : 1);
-    labelMean = columns.mean()[width] * inverse(width);
-    this.penalty = penalty.dividedBy(deviations[width]);
+    Arrays.setAll(means, j -> j < width ? statistics.mean()[j] * inverse(j) : 1);
+    labelMean = statistics.mean()[width] * inverse(width);
+    this.regularization = regularization.dividedBy(deviations[width]);
   }
 
-  public Solution solve(StoppingCriteria limits) {
-    if (penalty.hasLasso()) {
+  public Solution solve(StoppingCriteria stopping) {
+    if (regularization.hasL1()) {
       double[] lasso = new double[width];
-      Arrays.setAll(lasso, j -> penalty.lasso(deviations[j]));
-      return descend(limits, new Some<>(BreezeAdapters.lookUp(lasso)));
+      Arrays.setAll(lasso, j -> regularization.lasso(deviations[j]));
+      return solveByQuasiNewton(stopping, new Some<>(BreezeAdapters.lookUp(lasso)));
     }
     try {
-      return factorize();
+      return solveByCholesky();
     } catch (SingularMatrixException e) {
-      return descend(limits, Option.empty());
+      return solveByQuasiNewton(stopping, Option.empty());
     }
   }
 
@@ -73,7 +75,7 @@ public final class NormalEquations {
    * Solves for m'x over the pivot's mean, in place of the pivot, so that the means stand in just
    * one element. The pivot is the intercept, or else the feature of largest mean.
    */
-  private Solution factorize() {
+  private Solution solveByCholesky() {
     int pivot =
         unknowns > width
             ? width
@@ -81,19 +83,20 @@ public final class NormalEquations {
                 IntStream.range(0, width).boxed().toList(),
                 Comparator.comparingDouble(j -> Math.abs(means[j])));
     // The pivot is its stand-in, less these times the other unknowns.
-    double[] shares = new double[unknowns];
-    Arrays.setAll(shares, j -> j == pivot || means[j] == 0 ? 0 : means[j] / means[pivot]);
+    double[] meanRatios = new double[unknowns];
+    Arrays.setAll(meanRatios, j -> j == pivot || means[j] == 0 ? 0 : means[j] / means[pivot]);
     double[] withPivot = new double[unknowns];
-    Arrays.setAll(withPivot, j -> curvature(Math.max(j, pivot), Math.min(j, pivot)));
+    Arrays.setAll(withPivot, j -> hessian(Math.max(j, pivot), Math.min(j, pivot)));
 
     double[] left = new double[Gramian.at(unknowns, 0)];
     double[] right = new double[unknowns];
     for (int i = 0; i < unknowns; i++) {
-      double moved = withPivot[i] - shares[i] * withPivot[pivot];
+      double moved = withPivot[i] - meanRatios[i] * withPivot[pivot];
       for (int j = 0; j <= i; j++) {
-        left[Gramian.at(i, j)] = curvature(i, j) - shares[i] * withPivot[j] - shares[j] * moved;
+        left[Gramian.at(i, j)] =
+            hessian(i, j) - meanRatios[i] * withPivot[j] - meanRatios[j] * moved;
       }
-      right[i] = withLabel(i) - shares[i] * withLabel(pivot);
+      right[i] = labelCorrelation(i) - meanRatios[i] * labelCorrelation(pivot);
     }
     left[Gramian.at(pivot, pivot)] += means[pivot] * means[pivot];
     right[pivot] += means[pivot] * labelMean;
@@ -103,34 +106,36 @@ public final class NormalEquations {
     double[] inverted = solved.aaInv().get();
     double[] diagonal = new double[unknowns];
     Arrays.setAll(diagonal, j -> inverted[Gramian.at(j, j)]);
-    x[pivot] -= dot(shares, x);
-    shares[pivot] = -1;
+    x[pivot] -= dot(meanRatios, x);
+    meanRatios[pivot] = -1;
     diagonal[pivot] = 0;
     for (int i = 0; i < unknowns; i++) {
       for (int j = 0; j <= i; j++) {
-        diagonal[pivot] += (i == j ? 1 : 2) * shares[i] * shares[j] * inverted[Gramian.at(i, j)];
+        diagonal[pivot] +=
+            (i == j ? 1 : 2) * meanRatios[i] * meanRatios[j] * inverted[Gramian.at(i, j)];
       }
     }
     for (int j = 0; j < unknowns; j++) {
-      diagonal[j] /= columns.weight() * (j < width ? deviations[j] * deviations[j] : 1);
+      diagonal[j] /= statistics.weight() * (j < width ? deviations[j] * deviations[j] : 1);
     }
     return new Solution(modelAt(x, new double[1]), diagonal);
   }
 
   /** An intercept makes the last term zero, so then the descent need know of neither. */
-  private Solution descend(StoppingCriteria limits, Option<scala.Function1<Object, Object>> lasso) {
+  private Solution solveByQuasiNewton(
+      StoppingCriteria stopping, Option<scala.Function1<Object, Object>> lasso) {
     double share = unknowns > width ? 0 : 1;
     double[] left = new double[Gramian.at(width, 0)];
     double[] right = new double[width];
     for (int i = 0; i < width; i++) {
       for (int j = 0; j <= i; j++) {
-        left[Gramian.at(i, j)] = curvature(i, j) + share * means[i] * means[j];
+        left[Gramian.at(i, j)] = hessian(i, j) + share * means[i] * means[j];
       }
-      right[i] = withLabel(i) + share * means[i] * labelMean;
+      right[i] = labelCorrelation(i) + share * means[i] * labelMean;
     }
     NormalEquationSolution solved =
         solve(
-            new QuasiNewtonSolver(false, limits.steps(), limits.tolerance(), lasso),
+            new QuasiNewtonSolver(false, stopping.maxIter(), stopping.tolerance(), lasso),
             left,
             right,
             share * labelMean);
@@ -152,22 +157,23 @@ public final class NormalEquations {
   private Coefficients modelAt(double[] x, double[] history) {
     double[] weights = new double[width];
     Arrays.setAll(weights, j -> x[j] * deviations[width] * inverse(j));
-    double intercept = unknowns > width ? columns.mean()[width] - dot(weights, columns.mean()) : 0;
+    double intercept =
+        unknowns > width ? statistics.mean()[width] - dot(weights, statistics.mean()) : 0;
     return new Coefficients(weights, new double[] {intercept}, 1, history);
   }
 
   /** Returns an element of C, with the ridge, for j up to i. */
-  private double curvature(int i, int j) {
-    return i == width ? 0 : correlation(i, j) + (i == j ? penalty.ridge(deviations[i]) : 0);
+  private double hessian(int i, int j) {
+    return i == width ? 0 : correlation(i, j) + (i == j ? regularization.ridge(deviations[i]) : 0);
   }
 
   /** Returns an element of c. */
-  private double withLabel(int j) {
+  private double labelCorrelation(int j) {
     return j == width ? 0 : correlation(width, j);
   }
 
   private double correlation(int i, int j) {
-    return columns.scatter()[Gramian.at(i, j)] / columns.weight() * inverse(i) * inverse(j);
+    return statistics.gramian()[Gramian.at(i, j)] / statistics.weight() * inverse(i) * inverse(j);
   }
 
   private static double dot(double[] shorter, double[] other) {

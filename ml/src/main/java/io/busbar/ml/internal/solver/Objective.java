@@ -51,7 +51,11 @@ final class Objective {
   private final double[] centre;
 
   Objective(
-      TrainingData rows, LossPass pass, Offset offset, Moments moments, Regularization penalty) {
+      TrainingData rows,
+      LossPass pass,
+      Offset offset,
+      Moments moments,
+      Regularization regularization) {
     // MLlib squares a constant column too.
     FallbackToMllib.unless(
         IntStream.rangeClosed(0, pass.width())
@@ -63,7 +67,7 @@ final class Objective {
     width = pass.width();
     deviations = moments.standardDeviations();
     inverses = DoubleStream.of(deviations).map(value -> value == 0 ? 0 : 1 / value).toArray();
-    ridge = DoubleStream.of(deviations).map(penalty::ridge).toArray();
+    ridge = DoubleStream.of(deviations).map(regularization::ridge).toArray();
     double[] origin = new double[width + 1];
     centre = new double[width + 1];
     boolean regression = pass.loss() == Loss.SQUARED || pass.loss() == Loss.HUBER;
@@ -73,9 +77,9 @@ final class Objective {
               && Math.abs(moments.mean(j)) > FAR * deviations[j]
               && (j < width || regression);
       origin[j] = far ? moments.origin()[j] : 0;
-      centre[j] = far ? moments.rest()[j] : moments.mean(j);
+      centre[j] = far ? moments.meanOffset()[j] : moments.mean(j);
     }
-    this.pass = pass.about(ColumnShift.of(origin));
+    this.pass = pass.withOrigin(ColumnShift.of(origin));
     point = new double[pass.lossAt()];
   }
 
@@ -137,12 +141,12 @@ final class Objective {
     fillPoint(x);
     double[] sum = rows.sum(pass, point);
     double share = 1 / weight;
-    double penalty = 0;
+    double ridgeSum = 0;
     for (int k = 0; k < pass.outputs(); k++) {
       double byOffset = sum[pass.offsetsAt() + k];
       for (int j = 0, i = k * width; j < width; j++, i++) {
         gradient[i] = (sum[i] - byOffset * centre[j]) * inverses[j] * share + ridge[j] * x[i];
-        penalty += ridge[j] * x[i] * x[i];
+        ridgeSum += ridge[j] * x[i] * x[i];
       }
       if (k < intercepts()) {
         gradient[pass.offsetsAt() + k] = byOffset * share;
@@ -151,7 +155,7 @@ final class Objective {
     if (pass.loss() == Loss.HUBER) {
       gradient[x.length - 1] = sum[pass.scaleAt()] * share;
     }
-    return sum[pass.lossAt()] * share + penalty / 2;
+    return sum[pass.lossAt()] * share + ridgeSum / 2;
   }
 
   private int intercepts() {

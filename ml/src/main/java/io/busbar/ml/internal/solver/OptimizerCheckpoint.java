@@ -63,8 +63,9 @@ final class OptimizerCheckpoint {
     first.add(bytes.toByteArray());
     int length = BreezeAdapters.arrayOf(state.x()).length;
     Stream<Serializable> gathered =
-        state.history() instanceof LbfgsHistory memory
-            ? IntStream.range(0, memory.vectorCount()).mapToObj(i -> rows.gather(memory, i, length))
+        state.history() instanceof LbfgsHistory lbfgsHistory
+            ? IntStream.range(0, lbfgsHistory.vectorCount())
+                .mapToObj(i -> rows.gather(lbfgsHistory, i, length))
             : Stream.empty();
     return IteratorUtils.chainedIterator(first.iterator(), gathered.iterator());
   }
@@ -84,9 +85,9 @@ final class OptimizerCheckpoint {
     }
     if (optimizer instanceof SlicedLbfgs sliced) {
       sliced.setLastStep(header.lastStep);
-      var memory = (LbfgsHistory) state.history();
-      for (int i = 0; i < memory.vectorCount(); i++) {
-        rows.scatter(memory, i, (double[]) saved.next());
+      var lbfgsHistory = (LbfgsHistory) state.history();
+      for (int i = 0; i < lbfgsHistory.vectorCount(); i++) {
+        rows.scatter(lbfgsHistory, i, (double[]) saved.next());
       }
     }
     return state;
@@ -107,8 +108,8 @@ final class OptimizerCheckpoint {
 
     @Override
     protected Object replaceObject(Object object) {
-      if (object instanceof LbfgsHistory memory) {
-        return memory.withoutVectors();
+      if (object instanceof LbfgsHistory lbfgsHistory) {
+        return lbfgsHistory.withoutVectors();
       } else if (object instanceof double[]) {
         referred.add(object);
       }

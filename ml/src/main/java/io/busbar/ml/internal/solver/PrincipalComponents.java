@@ -8,24 +8,24 @@ import org.netlib.util.intW;
  * The leading eigenvectors of a scatter matrix.
  *
  * @param vectors one after another, the largest first
- * @param shares the share of all variance that each explains
+ * @param explainedVariance the share of all variance that each explains
  */
-public record PrincipalComponents(double[] vectors, double[] shares) {
+public record PrincipalComponents(double[] vectors, double[] explainedVariance) {
   /** What LAPACK's dsyevr needs for each column, with room for it to work in blocks. */
   private static final int WORK = 64;
 
   /** Works out just these, where MLlib decomposes the whole matrix. */
-  public static PrincipalComponents of(double[] scatter, int width, int count) {
+  public static PrincipalComponents of(double[] gramian, int width, int count) {
     double[] matrix = new double[width * width];
     double total = 0;
     for (int i = 0; i < width; i++) {
-      System.arraycopy(scatter, Gramian.at(i, 0), matrix, i * width, i + 1);
-      total += scatter[Gramian.at(i, i)];
+      System.arraycopy(gramian, Gramian.at(i, 0), matrix, i * width, i + 1);
+      total += gramian[Gramian.at(i, i)];
     }
     FallbackToMllib.unless(
         Double.isFinite(total) && total > 0, "the vectors have no finite variance");
     double[] values = new double[width];
-    double[] rising = new double[width * count];
+    double[] ascending = new double[width * count];
     intW found = new intW(0);
     intW status = new intW(0);
     dev.ludovic
@@ -47,7 +47,7 @@ public record PrincipalComponents(double[] vectors, double[] shares) {
             0,
             found,
             values,
-            rising,
+            ascending,
             width,
             new int[2 * width],
             new double[WORK * width],
@@ -59,8 +59,8 @@ public record PrincipalComponents(double[] vectors, double[] shares) {
 
     var components = new PrincipalComponents(new double[width * count], new double[count]);
     for (int i = 0; i < count; i++) {
-      System.arraycopy(rising, (count - 1 - i) * width, components.vectors, i * width, width);
-      components.shares[i] = Math.max(0, values[count - 1 - i]) / total;
+      System.arraycopy(ascending, (count - 1 - i) * width, components.vectors, i * width, width);
+      components.explainedVariance[i] = Math.max(0, values[count - 1 - i]) / total;
     }
     return components;
   }

@@ -33,7 +33,7 @@ final class SlicedLbfgs extends FirstOrderMinimizer {
 
   // The point that was tried last, how far along the direction it is, and what was found there.
   private double[] trial;
-  private double moved;
+  private double stepSize;
   private double[] gradient;
   private double value;
 
@@ -43,8 +43,13 @@ final class SlicedLbfgs extends FirstOrderMinimizer {
       ToDoubleBiFunction<double[], double[]> objective,
       int length,
       int corrections,
-      StoppingCriteria limits) {
-    super(limits.steps(), limits.tolerance(), REMEMBERED_VALUES, true, DenseVector.space_Double());
+      StoppingCriteria stopping) {
+    super(
+        stopping.maxIter(),
+        stopping.tolerance(),
+        REMEMBERED_VALUES,
+        true,
+        DenseVector.space_Double());
     this.rows = rows;
     this.objective = objective;
     this.corrections = corrections;
@@ -55,11 +60,11 @@ final class SlicedLbfgs extends FirstOrderMinimizer {
 
   /** Returns the length of the last step, which the memory has yet to learn of. */
   double lastStep() {
-    return moved;
+    return stepSize;
   }
 
   void setLastStep(double step) {
-    moved = step;
+    stepSize = step;
   }
 
   @Override
@@ -75,9 +80,9 @@ final class SlicedLbfgs extends FirstOrderMinimizer {
 
   @Override
   public Object chooseDescentDirection(State state, StochasticDiffFunction unused) {
-    var memory = (LbfgsHistory) state.history();
-    rows.inSlices(memory, moved, arrayOf(state.grad()), direction);
-    if (memory.isBroken()) {
+    var lbfgsHistory = (LbfgsHistory) state.history();
+    rows.inSlices(lbfgsHistory, stepSize, arrayOf(state.grad()), direction);
+    if (lbfgsHistory.isBroken()) {
       throw new NaNHistory();
     }
     return vectorOf(direction);
@@ -105,7 +110,7 @@ final class SlicedLbfgs extends FirstOrderMinimizer {
 
   @Override
   public Object takeStep(State state, Object along, double step) {
-    if (step != moved) {
+    if (step != stepSize) {
       tryStep(state, step);
     }
     return vectorOf(trial);
@@ -128,7 +133,7 @@ final class SlicedLbfgs extends FirstOrderMinimizer {
     for (int i = 0; i < to.length; i++) {
       to[i] = from[i] + step * direction[i];
     }
-    moved = step;
+    stepSize = step;
     value = objective.applyAsDouble(to, gradient);
   }
 

@@ -3,4 +3,4 @@ package io.busbar.ml.internal.solver;
 import java.io.Serializable;
 
 /** When an iteration ends: MLlib's {@code maxIter} and {@code tol}. */
-public record StoppingCriteria(int steps, double tolerance) implements Serializable {}
+public record StoppingCriteria(int maxIter, double tolerance) implements Serializable {}

@@ -9,34 +9,34 @@ final class BaggedRows implements Serializable {
   static final int ROW_BYTES = Character.BYTES + Byte.BYTES;
 
   /** How often each row of the page counts. Empty if each counts once. */
-  private final byte[] times;
+  private final byte[] sampleCounts;
 
   /** Those of each run rise. */
-  final char[] order;
+  final char[] rowIndices;
 
-  NodeRanges runs;
+  NodeRanges ranges;
 
-  BaggedRows(int rows, byte[] times, int root) {
-    this.times = times;
+  BaggedRows(int rows, byte[] sampleCounts, int root) {
+    this.sampleCounts = sampleCounts;
     int count = 0;
     for (int row = 0; row < rows; row++) {
-      count += Math.min(1, times(row));
+      count += Math.min(1, sampleCount(row));
     }
-    order = new char[count];
+    rowIndices = new char[count];
     for (int row = 0, at = 0; at < count; row++) {
-      order[at] = (char) row;
-      at += Math.min(1, times(row));
+      rowIndices[at] = (char) row;
+      at += Math.min(1, sampleCount(row));
     }
-    runs = new NodeRanges(new int[] {count}, new int[] {root});
+    ranges = new NodeRanges(new int[] {count}, new int[] {root});
   }
 
-  int times(int row) {
-    return times.length == 0 ? 1 : times[row];
+  int sampleCount(int row) {
+    return sampleCounts.length == 0 ? 1 : sampleCounts[row];
   }
 
   long bytes() {
-    return times.length
-        + (long) Character.BYTES * order.length
-        + 2L * Integer.BYTES * runs.ends().length;
+    return sampleCounts.length
+        + (long) Character.BYTES * rowIndices.length
+        + 2L * Integer.BYTES * ranges.ends().length;
   }
 }

@@ -26,15 +26,15 @@ record BinStatistics(int classes, boolean weighted, double weightScale, double l
   private static final double LARGEST = 0x1p960;
 
   /** Returns cells that have room for the sums of each of these roots. */
-  static BinStatistics of(TreeConfig rules, boolean weighted, List<TreeNode> roots) {
+  static BinStatistics of(TreeConfig config, boolean weighted, List<TreeNode> roots) {
     double weight = 0;
     double labels = 0;
     for (TreeNode root : roots) {
-      weight = Math.max(weight, rules.impurity().weight(root.sums));
-      labels = Math.max(labels, rules.classes() == 0 ? labelBound(root) : 0);
+      weight = Math.max(weight, config.impurity().weight(root.sums));
+      labels = Math.max(labels, config.classes() == 0 ? labelBound(root) : 0);
     }
     return new BinStatistics(
-        rules.classes(), weighted, weighted ? scale(weight) : 1, scale(labels));
+        config.classes(), weighted, weighted ? scale(weight) : 1, scale(labels));
   }
 
   /** Returns the cells for a node whose rows these have room for: these, or finer ones. */
@@ -74,7 +74,7 @@ record BinStatistics(int classes, boolean weighted, double weightScale, double l
   }
 
   /** Returns what a cell lacks of a row's weight. */
-  double lostOf(double weight) {
+  double truncatedWeight(double weight) {
     return weight - Math.floor(weight * weightScale) / weightScale;
   }
 
@@ -91,8 +91,8 @@ record BinStatistics(int classes, boolean weighted, double weightScale, double l
     if (bound == 0) {
       return 1;
     }
-    int spare = Math.getExponent(scale(bound)) - Math.getExponent(scale);
-    return bound * scale >= units ? scale : Math.scalb(scale, spare / STEP_BITS * STEP_BITS);
+    int spareBits = Math.getExponent(scale(bound)) - Math.getExponent(scale);
+    return bound * scale >= units ? scale : Math.scalb(scale, spareBits / STEP_BITS * STEP_BITS);
   }
 
   private static double scale(double bound) {

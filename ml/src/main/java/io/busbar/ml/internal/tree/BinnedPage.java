@@ -33,14 +33,15 @@ abstract class BinnedPage implements SpillableStore.Sized {
   abstract int bin(int row, int feature, int zero);
 
   /** Writes the bins of a stretch of a bag's order to the same stretch of {@code out}. */
-  void binsOf(char[] order, int from, int to, int feature, int zero, int[] out) {
+  void readBins(char[] rowIndices, int from, int to, int feature, int zero, int[] out) {
     for (int i = from; i < to; i++) {
-      out[i] = bin(order[i], feature, zero);
+      out[i] = bin(rowIndices[i], feature, zero);
     }
   }
 
   /** Adds rows to a node's histogram. A sparse page leaves out the bins of 0. */
-  abstract void add(RowContributions terms, HistogramLayout layout, int slot, long[] histogram);
+  abstract void add(
+      RowContributions contributions, HistogramLayout layout, int passIndex, long[] histogram);
 
   @Override
   public long bytes() {

@@ -23,88 +23,92 @@ import org.jspecify.annotations.Nullable;
 final class BinnedRows {
   private static final byte[] EACH_ONCE = {};
 
-  final Binner bins;
+  final Binner binner;
   final boolean weighted;
   final boolean sparse;
 
   /** The nodes of the trees that grow, or grew last, by id. The roots come first. */
-  final List<LearningNode> buds = new ArrayList<>();
+  final List<LearningNode> nodes = new ArrayList<>();
 
-  private final TreeConfig rules;
-  private final RowPartitioner divider;
+  private final TreeConfig config;
+  private final RowPartitioner partitioner;
   private final List<SpillableStore.Item<BinnedPage>> pages = new ArrayList<>();
-  private final List<SpillableStore.Item<RowState>> sheets = new ArrayList<>();
+  private final List<SpillableStore.Item<RowState>> rowStates = new ArrayList<>();
   private final TaskGpu gpu;
   private final DevicePages devicePages;
   private final DeviceTrees deviceTrees;
 
   /** The splits that only the GPU's copies of the bags have had. */
-  private final List<Splitting> ahead = new ArrayList<>();
+  private final List<SplitBatch> gpuOnlySplits = new ArrayList<>();
 
-  private record Splitting(List<LearningNode> parents, int firstChild) {}
+  private record SplitBatch(List<LearningNode> parents, int firstChild) {}
 
   /** Takes a stretch of a bag's order. */
-  interface RunVisitor {
-    void visit(BinnedPage page, double[] targets, BaggedRows bag, int slot, int start, int end);
+  interface RangeVisitor {
+    void visit(
+        BinnedPage page, double[] targets, BaggedRows bagged, int passIndex, int start, int end);
   }
 
   /** All ranks must call this. Takes how many trees grow at once. */
-  BinnedRows(RankContext rank, int input, TreeConfig rules, Binner bins, int trees) {
-    this.rules = rules;
-    this.bins = bins;
-    divider = new RowPartitioner(rules, bins);
-    InputSummary census = rank.censuses().get(input);
-    weighted = census.weighted();
-    var writer = new PageWriter(bins, census, trees);
+  BinnedRows(RankContext rank, int input, TreeConfig config, Binner binner, int trees) {
+    this.config = config;
+    this.binner = binner;
+    partitioner = new RowPartitioner(config, binner);
+    InputSummary inputSummary = rank.inputSummaries().get(input);
+    weighted = inputSummary.weighted();
+    var writer = new PageWriter(binner, inputSummary, trees);
     sparse = writer.sparse;
     for (BlockPartition part : rank.inputs().get(input)) {
       writer.write(
           part,
           page -> {
-            pages.add(rank.shelf().put(page));
-            sheets.add(rank.shelf().put(new RowState()));
+            pages.add(rank.store().put(page));
+            rowStates.add(rank.store().put(new RowState()));
           });
     }
     gpu = sparse ? new TaskGpu(null, null) : rank.gpu();
-    devicePages = new DevicePages(gpu, pages.size(), census.width());
-    deviceTrees = new DeviceTrees(gpu, devicePages, rules, bins, buds);
-    VariableLengthCollectives.leaveToMllibUnless(
+    devicePages = new DevicePages(gpu, pages.size(), inputSummary.width());
+    deviceTrees = new DeviceTrees(gpu, devicePages, config, binner, nodes);
+    VariableLengthCollectives.fallBackUnless(
         rank.comm(), writer.allValid(), "a value is none of its feature's categories");
   }
 
   /** Bins the first input by its own quantiles. */
-  static BinnedRows ofTraining(RankContext rank, TreeConfig rules, int trees) {
-    Binner bins = Quantiles.find(rank.comm(), rules, rank.censuses().get(0), rank.inputs().get(0));
-    return new BinnedRows(rank, 0, rules, bins, trees);
+  static BinnedRows ofTraining(RankContext rank, TreeConfig config, int trees) {
+    Binner binner =
+        Quantiles.find(rank.comm(), config, rank.inputSummaries().get(0), rank.inputs().get(0));
+    return new BinnedRows(rank, 0, config, binner, trees);
   }
 
   /** Draws the rows of new trees, and returns the sums of their roots. */
-  double[] plant(int trees, long seed) {
-    buds.clear();
-    double[] sums = new double[trees * rules.sumCount()];
+  double[] startTrees(int trees, long seed) {
+    nodes.clear();
+    double[] sums = new double[trees * config.sumCount()];
     Map<Integer, IntSupplier> streams = new HashMap<>();
-    change(
-        (page, sheet) -> {
-          byte[][] times = new byte[trees][];
-          if (rules.bagging().takesEachOnce()) {
-            Arrays.fill(times, EACH_ONCE);
+    updateStates(
+        (page, state) -> {
+          byte[][] sampleCounts = new byte[trees][];
+          if (config.bagging().takesEachOnce()) {
+            Arrays.fill(sampleCounts, EACH_ONCE);
           } else {
-            draw(
-                times,
+            drawSampleCounts(
+                sampleCounts,
                 page.rows(),
-                streams.computeIfAbsent(page.partition, p -> rules.bagging().counts(seed, p)));
+                streams.computeIfAbsent(page.partition, p -> config.bagging().counts(seed, p)));
           }
-          sheet.bags = new BaggedRows[trees];
+          state.baggedRows = new BaggedRows[trees];
           for (int tree = 0; tree < trees; tree++) {
-            var bag = new BaggedRows(page.rows(), times[tree], tree);
-            sheet.bags[tree] = bag;
-            divider.sum(page, sheet.targets(page), bag, 0, bag.order.length, sums, tree);
+            var bagged = new BaggedRows(page.rows(), sampleCounts[tree], tree);
+            state.baggedRows[tree] = bagged;
+            partitioner.sum(
+                page, state.targets(page), bagged, 0, bagged.rowIndices.length, sums, tree);
           }
         });
-    gpu.attempt(
+    gpu.tryRun(
         () -> {
           for (int p = 0; p < pages.size(); p++) {
-            devicePages.plant(p, (DensePage) pages.get(p).get(), sheets.get(p).get(), weighted);
+            devicePages.uploadPage(
+                p, (DensePage) pages.get(p).get(), rowStates.get(p).get(), weighted);
           }
           return true;
         });
@@ -114,26 +118,27 @@ final class BinnedRows {
   /**
    * Returns device memory that starts with the layout's cells, or null if the CPU must fill them.
    */
-  @Nullable PooledBuffer histogramsOnGpu(HistogramLayout layout, BinStatistics cells) {
-    return gpu.attempt(
-        () -> withSlots(layout.buds(), trees -> deviceTrees.histograms(trees, layout, cells)));
+  @Nullable PooledBuffer histogramsOnGpu(HistogramLayout layout, BinStatistics stats) {
+    return gpu.tryRun(
+        () ->
+            withPassIndices(layout.nodes(), trees -> deviceTrees.histograms(trees, layout, stats)));
   }
 
   /** Visits the rows of some nodes, page by page. A node's slot is its place among them. */
-  void forRuns(List<LearningNode> some, RunVisitor visitor) {
-    catchUp();
-    withSlots(
-        some,
+  void forEachRange(List<LearningNode> passNodes, RangeVisitor visitor) {
+    replayGpuSplits();
+    withPassIndices(
+        passNodes,
         trees -> {
           for (int p = 0; p < pages.size(); p++) {
             BinnedPage page = pages.get(p).get();
-            RowState sheet = sheets.get(p).get();
+            RowState state = rowStates.get(p).get();
             for (int tree : trees) {
-              BaggedRows bag = sheet.bags[tree];
-              bag.runs.forSlotted(
-                  buds,
-                  (bud, from, to) ->
-                      visitor.visit(page, sheet.targets(page), bag, bud.slot, from, to));
+              BaggedRows bagged = state.baggedRows[tree];
+              bagged.ranges.forEachInPass(
+                  nodes,
+                  (node, from, to) ->
+                      visitor.visit(page, state.targets(page), bagged, node.passIndex, from, to));
             }
           }
           return true;
@@ -141,51 +146,51 @@ final class BinnedRows {
   }
 
   /**
-   * Returns the sums of each node's left child and right child, which must join {@link #buds} in
+   * Returns the sums of each node's left child and right child, which must join {@link #nodes} in
    * that order.
    */
   double[] split(List<LearningNode> parents) {
-    var splitting = new Splitting(parents, buds.size());
+    var batch = new SplitBatch(parents, nodes.size());
     double[] sums =
-        gpu.attempt(() -> withSlots(parents, trees -> deviceTrees.split(trees, parents)));
+        gpu.tryRun(() -> withPassIndices(parents, trees -> deviceTrees.split(trees, parents)));
     if (sums != null) {
-      ahead.add(splitting);
+      gpuOnlySplits.add(batch);
       return sums;
     }
-    catchUp();
-    return splitOnCpu(splitting);
+    replayGpuSplits();
+    return splitOnCpu(batch);
   }
 
   /** Makes the labels what the first tree of boosting learns. */
   void startBoosting(BoostLoss loss) {
-    change(
-        (page, sheet) -> {
-          sheet.predictions = new double[page.rows()];
-          sheet.residuals = Arrays.stream(page.labels).map(loss::target).toArray();
+    updateStates(
+        (page, state) -> {
+          state.predictions = new double[page.rows()];
+          state.residuals = Arrays.stream(page.labels).map(loss::target).toArray();
         });
   }
 
   /** Adds a tree to the predictions, and makes their gradient what the next tree learns. */
   void boost(TreeNode root, double step, BoostLoss loss) {
-    fetchBags();
-    change(
-        (page, sheet) -> {
-          double[] predictions = sheet.predictions;
+    downloadBaggedRows();
+    updateStates(
+        (page, state) -> {
+          double[] predictions = state.predictions;
           // The rows that have just grown this tree are at its leaves already.
-          BaggedRows bag = sheet.bags.length == 0 ? null : sheet.bags[0];
-          for (int run = 0; bag != null && run < bag.runs.ids().length; run++) {
-            double change = buds.get(bag.runs.ids()[run]).node.mean() * step;
-            for (int i = bag.runs.start(run); i < bag.runs.ends()[run]; i++) {
-              predictions[bag.order[i]] += change;
+          BaggedRows bagged = state.baggedRows.length == 0 ? null : state.baggedRows[0];
+          for (int range = 0; bagged != null && range < bagged.ranges.ids().length; range++) {
+            double change = nodes.get(bagged.ranges.ids()[range]).treeNode.mean() * step;
+            for (int i = bagged.ranges.start(range); i < bagged.ranges.ends()[range]; i++) {
+              predictions[bagged.rowIndices[i]] += change;
             }
           }
           for (int row = 0; row < page.rows(); row++) {
-            if (bag == null || bag.times(row) == 0) {
+            if (bagged == null || bagged.sampleCount(row) == 0) {
               predictions[row] += leafOf(root, page, row).mean() * step;
             }
-            sheet.residuals[row] = loss.descent(predictions[row], page.labels[row]);
+            state.residuals[row] = loss.negativeGradient(predictions[row], page.labels[row]);
           }
-          sheet.bags = new BaggedRows[0];
+          state.baggedRows = new BaggedRows[0];
         });
   }
 
@@ -194,7 +199,7 @@ final class BinnedRows {
     double[] sums = new double[2];
     for (int p = 0; p < pages.size(); p++) {
       BinnedPage page = pages.get(p).get();
-      double[] predictions = sheets.get(p).get().predictions;
+      double[] predictions = rowStates.get(p).get().predictions;
       for (int row = 0; row < page.rows(); row++) {
         sums[0] += loss.error(predictions[row], page.labels[row]) * page.weight(row);
         sums[1] += page.weight(row);
@@ -204,9 +209,9 @@ final class BinnedRows {
   }
 
   /** Visits each page, and changes nothing. */
-  void forPages(BiConsumer<BinnedPage, RowState> visitor) {
+  void forEachPage(BiConsumer<BinnedPage, RowState> visitor) {
     for (int p = 0; p < pages.size(); p++) {
-      visitor.accept(pages.get(p).get(), sheets.get(p).get());
+      visitor.accept(pages.get(p).get(), rowStates.get(p).get());
     }
   }
 
@@ -216,7 +221,7 @@ final class BinnedRows {
     if (split == null) {
       return null;
     }
-    int bin = page.bin(row, split.feature(), bins.zeros[split.feature()]);
+    int bin = page.bin(row, split.feature(), binner.zeros[split.feature()]);
     return split.side(bin) == 0 ? node.left : node.right;
   }
 
@@ -228,25 +233,26 @@ final class BinnedRows {
     return node;
   }
 
-  private static void draw(byte[][] times, int rows, IntSupplier counts) {
-    Arrays.setAll(times, tree -> new byte[rows]);
+  private static void drawSampleCounts(byte[][] sampleCounts, int rows, IntSupplier counts) {
+    Arrays.setAll(sampleCounts, tree -> new byte[rows]);
     for (int row = 0; row < rows; row++) {
-      for (byte[] ofTree : times) {
+      for (byte[] ofTree : sampleCounts) {
         ofTree[row] = (byte) counts.getAsInt();
       }
     }
   }
 
-  private double[] splitOnCpu(Splitting splitting) {
-    double[] sums = new double[2 * splitting.parents.size() * rules.sumCount()];
-    return withSlots(
-        splitting.parents,
+  private double[] splitOnCpu(SplitBatch batch) {
+    double[] sums = new double[2 * batch.parents.size() * config.sumCount()];
+    return withPassIndices(
+        batch.parents,
         trees -> {
-          change(
-              (page, sheet) -> {
-                double[] targets = sheet.targets(page);
+          updateStates(
+              (page, state) -> {
+                double[] targets = state.targets(page);
                 for (int tree : trees) {
-                  divider.divide(page, targets, sheet.bags[tree], buds, splitting.firstChild, sums);
+                  partitioner.splitRanges(
+                      page, targets, state.baggedRows[tree], nodes, batch.firstChild, sums);
                 }
               });
           return sums;
@@ -254,44 +260,44 @@ final class BinnedRows {
   }
 
   /** Makes the GPU's splits again, after it has failed. A bag that has had them stays as it is. */
-  private void catchUp() {
-    ahead.forEach(this::splitOnCpu);
-    ahead.clear();
+  private void replayGpuSplits() {
+    gpuOnlySplits.forEach(this::splitOnCpu);
+    gpuOnlySplits.clear();
   }
 
-  private void fetchBags() {
-    if (!ahead.isEmpty()) {
-      gpu.attempt(
+  private void downloadBaggedRows() {
+    if (!gpuOnlySplits.isEmpty()) {
+      gpu.tryRun(
           () -> {
             for (int p = 0; p < pages.size(); p++) {
-              RowState sheet = sheets.get(p).get();
-              devicePages.fetch(p, sheet);
-              sheets.get(p).set(sheet);
+              RowState state = rowStates.get(p).get();
+              devicePages.download(p, state);
+              rowStates.get(p).set(state);
             }
-            ahead.clear();
+            gpuOnlySplits.clear();
             return true;
           });
-      catchUp();
+      replayGpuSplits();
     }
   }
 
   /** Gives the work the trees that these nodes are in. */
-  private static <T> T withSlots(List<LearningNode> some, Function<int[], T> work) {
-    for (int slot = 0; slot < some.size(); slot++) {
-      some.get(slot).slot = slot;
+  private static <T> T withPassIndices(List<LearningNode> passNodes, Function<int[], T> work) {
+    for (int passIndex = 0; passIndex < passNodes.size(); passIndex++) {
+      passNodes.get(passIndex).passIndex = passIndex;
     }
     try {
-      return work.apply(some.stream().mapToInt(bud -> bud.tree).distinct().toArray());
+      return work.apply(passNodes.stream().mapToInt(node -> node.tree).distinct().toArray());
     } finally {
-      some.forEach(bud -> bud.slot = LearningNode.IDLE);
+      passNodes.forEach(node -> node.passIndex = LearningNode.NOT_IN_PASS);
     }
   }
 
-  private void change(BiConsumer<BinnedPage, RowState> pass) {
+  private void updateStates(BiConsumer<BinnedPage, RowState> pass) {
     for (int p = 0; p < pages.size(); p++) {
-      RowState sheet = sheets.get(p).get();
-      pass.accept(pages.get(p).get(), sheet);
-      sheets.get(p).set(sheet);
+      RowState state = rowStates.get(p).get();
+      pass.accept(pages.get(p).get(), state);
+      rowStates.get(p).set(state);
     }
   }
 }

@@ -14,7 +14,7 @@ enum BoostLoss {
   }
 
   /** Returns what the next tree learns: the negative gradient. */
-  double descent(double prediction, double label) {
+  double negativeGradient(double prediction, double label) {
     double target = target(label);
     return switch (this) {
       case SQUARED -> 2 * (target - prediction);

@@ -23,7 +23,7 @@ final class DensePage extends BinnedPage {
 
   /** Keeps the compiler from dropping the loads that fetch rows ahead. */
   @SuppressWarnings("UnusedVariable")
-  private transient int touched;
+  private transient int prefetchSink;
 
   DensePage(int partition, double[] labels, double[] weights, byte[] bins, int width) {
     super(partition, labels, weights);
@@ -39,14 +39,14 @@ final class DensePage extends BinnedPage {
   }
 
   @Override
-  void binsOf(char[] order, int from, int to, int feature, int zero, int[] out) {
+  void readBins(char[] rowIndices, int from, int to, int feature, int zero, int[] out) {
     byte[] column = column(feature);
     if (column == null) {
-      super.binsOf(order, from, to, feature, zero, out);
+      super.readBins(rowIndices, from, to, feature, zero, out);
       return;
     }
     for (int i = from; i < to; i++) {
-      out[i] = column[order[i]] & 0xff;
+      out[i] = column[rowIndices[i]] & 0xff;
     }
   }
 
@@ -66,24 +66,25 @@ final class DensePage extends BinnedPage {
   }
 
   @Override
-  void add(RowContributions terms, HistogramLayout layout, int slot, long[] histogram) {
-    int[] features = layout.bud(slot).features;
-    int[] starts = layout.starts(slot);
+  void add(
+      RowContributions contributions, HistogramLayout layout, int passIndex, long[] histogram) {
+    int[] features = layout.node(passIndex).features;
+    int[] starts = layout.starts(passIndex);
     if (features.length * CACHE_LINE >= rowBytes) {
-      fetch(terms);
+      prefetch(contributions);
     }
     if (!wide
         && features.length == rowBytes
-        && terms.cells.classes() == 0
-        && terms.cells.count() == 2) {
-      addPairs(terms, starts, histogram);
+        && contributions.stats.classes() == 0
+        && contributions.stats.count() == 2) {
+      addPairs(contributions, starts, histogram);
       return;
     }
-    int cells = terms.cells.count();
-    for (int i = 0; i < terms.count; i++) {
-      int row = terms.rows[i];
+    int cellsPerBin = contributions.stats.count();
+    for (int i = 0; i < contributions.count; i++) {
+      int row = contributions.rows[i];
       for (int j = 0; j < features.length; j++) {
-        terms.add(i, histogram, starts[j] + bin(row, features[j], 0) * cells);
+        contributions.add(i, histogram, starts[j] + bin(row, features[j], 0) * cellsPerBin);
       }
     }
   }
@@ -92,11 +93,11 @@ final class DensePage extends BinnedPage {
    * All features and no weights, for rows too few for a {@link PackedHistogram}. It checks no
    * bounds, since the layout has room for every bin that {@link Binner} gives.
    */
-  private void addPairs(RowContributions terms, int[] starts, long[] histogram) {
-    for (int i = 0; i < terms.count; i++) {
-      long row = Platform.BYTE_ARRAY_OFFSET + (long) terms.rows[i] * rowBytes;
-      long first = terms.first[i];
-      long second = terms.second[i];
+  private void addPairs(RowContributions contributions, int[] starts, long[] histogram) {
+    for (int i = 0; i < contributions.count; i++) {
+      long row = Platform.BYTE_ARRAY_OFFSET + (long) contributions.rows[i] * rowBytes;
+      long first = contributions.first[i];
+      long second = contributions.second[i];
       for (int j = 0; j < starts.length; j++) {
         long cell = starts[j] + 2L * (Platform.getByte(bins, row + j) & 0xff);
         long at = Platform.LONG_ARRAY_OFFSET + cell * Long.BYTES;
@@ -108,13 +109,13 @@ final class DensePage extends BinnedPage {
   }
 
   /** A node's rows lie apart. In a loop this short, their cache misses overlap. */
-  void fetch(RowContributions terms) {
+  void prefetch(RowContributions contributions) {
     int sum = 0;
-    for (int i = 0; i < terms.count; i++) {
-      int start = terms.rows[i] * rowBytes;
+    for (int i = 0; i < contributions.count; i++) {
+      int start = contributions.rows[i] * rowBytes;
       sum += bins[start] + bins[start + Math.min(rowBytes - 1, CACHE_LINE)];
     }
-    touched += sum;
+    prefetchSink += sum;
   }
 
   @Override

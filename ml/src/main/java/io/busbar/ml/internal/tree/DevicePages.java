@@ -15,14 +15,14 @@ final class DevicePages {
   private static final int WEIGHTS = 1;
   private static final int TARGETS = 2;
   private static final int ENTRIES = 3;
-  private static final int SPARE = 4;
+  private static final int SCRATCH = 4;
   private static final int FIELDS = 5;
 
   /** For each page and tree: the runs, which are ahead of the bag's while the GPU splits them. */
-  final NodeRanges[][] runs;
+  final NodeRanges[][] ranges;
 
   /** For each page and tree: where its bag's entries start. */
-  final int[][] firsts;
+  final int[][] treeOffsets;
 
   private final TaskGpu gpu;
   private final int width;
@@ -35,12 +35,12 @@ final class DevicePages {
     this.gpu = gpu;
     this.width = width;
     fields = new long[count * FIELDS];
-    runs = new NodeRanges[count][];
-    firsts = new int[count][];
+    ranges = new NodeRanges[count][];
+    treeOffsets = new int[count][];
   }
 
   /** Takes a page with new bags. All pages must come, in their order. */
-  void plant(int number, DensePage page, RowState sheet, boolean weighted) {
+  void uploadPage(int number, DensePage page, RowState state, boolean weighted) {
     if (fields[number * FIELDS + BINS] == 0) {
       rowBytes = page.rowBytes;
       put(number, BINS, page.bins, page.bins.length);
@@ -48,37 +48,39 @@ final class DevicePages {
         put(number, WEIGHTS, page.weights, (long) page.rows() * Double.BYTES);
       }
     }
-    put(number, TARGETS, sheet.targets(page), (long) page.rows() * Double.BYTES);
-    runs[number] = Arrays.stream(sheet.bags).map(bag -> bag.runs).toArray(NodeRanges[]::new);
-    firsts[number] = new int[sheet.bags.length];
-    int most = page.rows() * sheet.bags.length;
+    put(number, TARGETS, state.targets(page), (long) page.rows() * Double.BYTES);
+    ranges[number] =
+        Arrays.stream(state.baggedRows).map(bagged -> bagged.ranges).toArray(NodeRanges[]::new);
+    treeOffsets[number] = new int[state.baggedRows.length];
+    int most = page.rows() * state.baggedRows.length;
     entries = entries.length < most ? new int[most] : entries;
     int count = 0;
-    for (int tree = 0; tree < sheet.bags.length; tree++) {
-      firsts[number][tree] = count;
-      BaggedRows bag = sheet.bags[tree];
-      for (char row : bag.order) {
-        entries[count++] = bag.times(row) << 16 | row;
+    for (int tree = 0; tree < state.baggedRows.length; tree++) {
+      treeOffsets[number][tree] = count;
+      BaggedRows bagged = state.baggedRows[tree];
+      for (char row : bagged.rowIndices) {
+        entries[count++] = bagged.sampleCount(row) << 16 | row;
       }
     }
-    fields[number * FIELDS + SPARE] =
-        gpu.buffer(List.of(number, SPARE), (long) most * Integer.BYTES).address();
+    fields[number * FIELDS + SCRATCH] =
+        gpu.buffer(List.of(number, SCRATCH), (long) most * Integer.BYTES).address();
     put(number, ENTRIES, entries, (long) count * Integer.BYTES);
-    if (number == runs.length - 1) {
+    if (number == ranges.length - 1) {
       address = gpu.put(this, fields);
     }
   }
 
   /** Brings a page's bags up to date. */
-  void fetch(int number, RowState sheet) {
-    for (int tree = 0; tree < sheet.bags.length; tree++) {
-      BaggedRows bag = sheet.bags[tree];
-      long from = fields[number * FIELDS + ENTRIES] + (long) firsts[number][tree] * Integer.BYTES;
-      gpu.download(from, entries, 0, (long) bag.order.length * Integer.BYTES);
-      for (int i = 0; i < bag.order.length; i++) {
-        bag.order[i] = (char) entries[i];
+  void download(int number, RowState state) {
+    for (int tree = 0; tree < state.baggedRows.length; tree++) {
+      BaggedRows bagged = state.baggedRows[tree];
+      long from =
+          fields[number * FIELDS + ENTRIES] + (long) treeOffsets[number][tree] * Integer.BYTES;
+      gpu.download(from, entries, 0, (long) bagged.rowIndices.length * Integer.BYTES);
+      for (int i = 0; i < bagged.rowIndices.length; i++) {
+        bagged.rowIndices[i] = (char) entries[i];
       }
-      bag.runs = runs[number][tree];
+      bagged.ranges = ranges[number][tree];
     }
   }
 

@@ -28,10 +28,10 @@ final class DeviceTrees {
 
   // The fields of the structures in trees.cu.
   private static final int JOB_FIELDS = 4;
-  private static final int JOB_SLOT = 1;
+  private static final int JOB_NODE = 1;
   private static final int COLUMN_FIELDS = 3;
 
-  private enum Use {
+  private enum BufferKey {
     JOBS,
     COLUMNS,
     HISTOGRAM,
@@ -42,34 +42,34 @@ final class DeviceTrees {
 
   private final TaskGpu gpu;
   private final DevicePages pages;
-  private final TreeConfig rules;
-  private final Binner bins;
-  private final List<LearningNode> buds;
-  private final int mostBins;
+  private final TreeConfig config;
+  private final Binner binner;
+  private final List<LearningNode> nodes;
+  private final int maxBinCount;
   private int[] jobs = {};
   private int jobCount;
 
   DeviceTrees(
-      TaskGpu gpu, DevicePages pages, TreeConfig rules, Binner bins, List<LearningNode> buds) {
+      TaskGpu gpu, DevicePages pages, TreeConfig config, Binner binner, List<LearningNode> nodes) {
     this.gpu = gpu;
     this.pages = pages;
-    this.rules = rules;
-    this.bins = bins;
-    this.buds = buds;
-    mostBins = IntStream.of(bins.counts).max().orElseThrow();
+    this.config = config;
+    this.binner = binner;
+    this.nodes = nodes;
+    maxBinCount = IntStream.of(binner.counts).max().orElseThrow();
   }
 
   /** Returns memory that starts with the layout's cells. */
-  PooledBuffer histograms(int[] trees, HistogramLayout layout, BinStatistics cells) {
-    PooledBuffer histogram = gpu.zeros(Use.HISTOGRAM, layout.length());
+  PooledBuffer histograms(int[] trees, HistogramLayout layout, BinStatistics stats) {
+    PooledBuffer histogram = gpu.zeros(BufferKey.HISTOGRAM, layout.length());
     long[] own = {
-      putColumns(layout, cells),
-      layout.bud(0).features.length,
-      (long) mostBins * cells.count(),
-      cells.classes(),
-      cells.weighted() ? 1 : 0,
-      Double.doubleToRawLongBits(cells.weightScale()),
-      Double.doubleToRawLongBits(cells.labelScale()),
+      putColumns(layout, stats),
+      layout.node(0).features.length,
+      (long) maxBinCount * stats.count(),
+      stats.classes(),
+      stats.weighted() ? 1 : 0,
+      Double.doubleToRawLongBits(stats.weightScale()),
+      Double.doubleToRawLongBits(stats.labelScale()),
       histogram.address()
     };
     inLaunches(
@@ -82,7 +82,7 @@ final class DeviceTrees {
 
   /** As {@link BinnedRows#split}. */
   double[] split(int[] trees, List<LearningNode> parents) {
-    int pair = 2 * rules.sumCount();
+    int pair = 2 * config.sumCount();
     double[] sums = new double[parents.size() * pair];
     long[] splits = putSplits(parents);
     IntStream.Builder lefts = IntStream.builder();
@@ -93,51 +93,54 @@ final class DeviceTrees {
         address -> {
           double[] results = new double[jobCount * (1 + pair)];
           long bytes = (long) results.length * Double.BYTES;
-          long out = gpu.buffer(Use.RESULTS, bytes).address();
+          long out = gpu.buffer(BufferKey.RESULTS, bytes).address();
           gpu.launchBlocks(
               DIVIDE,
               jobCount,
-              pages.arguments(address, jobCount, splits[0], splits[1], rules.classes(), out));
+              pages.arguments(address, jobCount, splits[0], splits[1], config.classes(), out));
           gpu.download(out, results, 0, bytes);
           for (int job = 0, at = 0; job < jobCount; job++) {
             lefts.add((int) results[at++]);
             for (int i = 0; i < pair; i++) {
-              sums[jobs[job * JOB_FIELDS + JOB_SLOT] * pair + i] += results[at++];
+              sums[jobs[job * JOB_FIELDS + JOB_NODE] * pair + i] += results[at++];
             }
           }
         });
-    PrimitiveIterator.OfInt inTurn = lefts.build().iterator();
-    for (NodeRanges[] ofPage : pages.runs) {
+    PrimitiveIterator.OfInt leftCounts = lefts.build().iterator();
+    for (NodeRanges[] ofPage : pages.ranges) {
       for (int tree : trees) {
         ofPage[tree] =
-            ofPage[tree].divided(
-                buds, buds.size(), (bud, from, to) -> from == to ? to : from + inTurn.nextInt());
+            ofPage[tree].afterSplits(
+                nodes,
+                nodes.size(),
+                (node, from, to) -> from == to ? to : from + leftCounts.nextInt());
       }
     }
     return sums;
   }
 
   /** Cuts the runs of the nodes into jobs, and gives the address of some at a time. */
-  private void inLaunches(int[] trees, int jobRows, int mostJobs, LongConsumer launch) {
+  private void inLaunches(int[] trees, int jobRows, int maxJobs, LongConsumer launch) {
     jobs = jobs.length == 0 ? new int[LAUNCH_JOBS * JOB_FIELDS] : jobs;
     Runnable flush =
         () -> {
-          launch.accept(gpu.put(Use.JOBS, jobs, (long) jobCount * JOB_FIELDS * Integer.BYTES));
+          launch.accept(
+              gpu.put(BufferKey.JOBS, jobs, (long) jobCount * JOB_FIELDS * Integer.BYTES));
           jobCount = 0;
         };
-    for (int number = 0; number < pages.runs.length; number++) {
+    for (int number = 0; number < pages.ranges.length; number++) {
       for (int tree : trees) {
         int page = number;
-        pages.runs[page][tree].forSlotted(
-            buds,
-            (bud, start, end) -> {
+        pages.ranges[page][tree].forEachInPass(
+            nodes,
+            (node, start, end) -> {
               for (int from = start; from < end; from += jobRows) {
                 int at = jobCount++ * JOB_FIELDS;
                 jobs[at] = page;
-                jobs[at + JOB_SLOT] = bud.slot;
-                jobs[at + 2] = pages.firsts[page][tree] + from;
+                jobs[at + JOB_NODE] = node.passIndex;
+                jobs[at + 2] = pages.treeOffsets[page][tree] + from;
                 jobs[at + 3] = Math.min(jobRows, end - from);
-                if (jobCount == mostJobs) {
+                if (jobCount == maxJobs) {
                   flush.run();
                 }
               }
@@ -149,17 +152,17 @@ final class DeviceTrees {
     }
   }
 
-  private long putColumns(HistogramLayout layout, BinStatistics cells) {
-    int[] columns = new int[layout.buds().size() * layout.bud(0).features.length * COLUMN_FIELDS];
-    for (int slot = 0, at = 0; slot < layout.buds().size(); slot++) {
-      int[] features = layout.bud(slot).features;
+  private long putColumns(HistogramLayout layout, BinStatistics stats) {
+    int[] columns = new int[layout.nodes().size() * layout.node(0).features.length * COLUMN_FIELDS];
+    for (int passIndex = 0, at = 0; passIndex < layout.nodes().size(); passIndex++) {
+      int[] features = layout.node(passIndex).features;
       for (int j = 0; j < features.length; j++) {
         columns[at++] = features[j];
-        columns[at++] = layout.starts(slot)[j];
-        columns[at++] = bins.counts[features[j]] * cells.count();
+        columns[at++] = layout.starts(passIndex)[j];
+        columns[at++] = binner.counts[features[j]] * stats.count();
       }
     }
-    return gpu.put(Use.COLUMNS, columns);
+    return gpu.put(BufferKey.COLUMNS, columns);
   }
 
   /** Returns the address of the splits, and that of their categories. */
@@ -168,16 +171,17 @@ final class DeviceTrees {
     LongStream.Builder words = LongStream.builder();
     int wordCount = 0;
     for (LearningNode parent : parents) {
-      TreeNode.Split split = requireNonNull(parent.node.split);
+      TreeNode.Split split = requireNonNull(parent.treeNode.split);
       splits.add(split.feature()).add(split.bin()).add(split.categories() == null ? -1 : wordCount);
       if (split.categories() != null) {
-        int length = bins.counts[split.feature()] / Long.SIZE + 1;
+        int length = binner.counts[split.feature()] / Long.SIZE + 1;
         LongStream.of(Arrays.copyOf(split.categories().toLongArray(), length)).forEach(words);
         wordCount += length;
       }
     }
     return new long[] {
-      gpu.put(Use.SPLITS, splits.build().toArray()), gpu.put(Use.WORDS, words.build().toArray())
+      gpu.put(BufferKey.SPLITS, splits.build().toArray()),
+      gpu.put(BufferKey.WORDS, words.build().toArray())
     };
   }
 

@@ -6,25 +6,26 @@ import java.util.List;
 import java.util.function.Consumer;
 
 /** Grows one tree, or many that are independent. */
-record Forest(TreeConfig rules, int trees) implements RankProgram<TreeRoots> {
+record Forest(TreeConfig config, int trees) implements RankProgram<TreeRoots> {
   @Override
   public TreeRoots run(RankContext rank) {
-    var known = (TreeRoots) rank.checkpoints().loadCommon(rank.comm());
+    var known = (TreeRoots) rank.checkpoints().loadReplicated(rank.comm());
     BinnedRows rows =
         known == null
-            ? BinnedRows.ofTraining(rank, rules, trees)
+            ? BinnedRows.ofTraining(rank, config, trees)
             : new BinnedRows(
-                rank, 0, rules, new Binner(rules.arities(), known.thresholds()), trees);
-    var grower = new TreeGrower(rank, rules, rows);
+                rank, 0, config, new Binner(config.arities(), known.thresholds()), trees);
+    var grower = new TreeGrower(rank, config, rows);
     Consumer<List<TreeNode>> pauseIfDue =
         roots -> {
           if (rank.checkpoints().isDueOnAll(rank.comm())) {
-            grower.checkLightRows(roots);
+            grower.checkTinyWeights(roots);
             throw rank.checkpoints()
-                .saveCommon(rank.comm(), new TreeRoots(0, roots, rows.bins.thresholds));
+                .saveReplicated(rank.comm(), new TreeRoots(0, roots, rows.binner.thresholds));
           }
         };
     return TreeRoots.of(
-        0, grower.grow(trees, rules.seed(), known == null ? List.of() : known.roots(), pauseIfDue));
+        0,
+        grower.grow(trees, config.seed(), known == null ? List.of() : known.roots(), pauseIfDue));
   }
 }

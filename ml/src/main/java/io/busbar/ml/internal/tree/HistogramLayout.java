@@ -14,32 +14,32 @@ final class HistogramLayout {
   /** The cells of each rank. */
   final long[] counts;
 
-  private final List<LearningNode> buds;
+  private final List<LearningNode> nodes;
   private final int width;
-  private final boolean drawn;
+  private final boolean hasFeatureSubsets;
   private final int[][] starts;
   private int[] byFeature = {};
-  private int byFeatureSlot = ABSENT;
+  private int byFeatureNode = ABSENT;
 
-  HistogramLayout(List<LearningNode> buds, Binner bins, BinStatistics cells, int ranks) {
-    this.buds = buds;
-    width = bins.counts.length;
-    drawn = buds.get(0).features.length < width;
+  HistogramLayout(List<LearningNode> nodes, Binner binner, BinStatistics stats, int ranks) {
+    this.nodes = nodes;
+    width = binner.counts.length;
+    hasFeatureSubsets = nodes.get(0).features.length < width;
     counts = new long[ranks];
-    starts = new int[buds.size()][];
-    for (int slot = 0; slot < buds.size(); slot++) {
-      int[] features = bud(slot).features;
-      starts[slot] = new int[features.length];
+    starts = new int[nodes.size()][];
+    for (int passIndex = 0; passIndex < nodes.size(); passIndex++) {
+      int[] features = node(passIndex).features;
+      starts[passIndex] = new int[features.length];
       for (int j = 0; j < features.length; j++) {
-        int owner = owner(slot, j);
-        starts[slot][j] = (int) counts[owner];
-        counts[owner] += (long) bins.counts[features[j]] * cells.count();
+        int owner = owner(passIndex, j);
+        starts[passIndex][j] = (int) counts[owner];
+        counts[owner] += (long) binner.counts[features[j]] * stats.count();
       }
     }
-    int[] bases = VariableLengthCollectives.starts(counts);
-    for (int slot = 0; slot < buds.size(); slot++) {
-      for (int j = 0; j < starts[slot].length; j++) {
-        starts[slot][j] += bases[owner(slot, j)];
+    int[] bases = VariableLengthCollectives.offsets(counts);
+    for (int passIndex = 0; passIndex < nodes.size(); passIndex++) {
+      for (int j = 0; j < starts[passIndex].length; j++) {
+        starts[passIndex][j] += bases[owner(passIndex, j)];
       }
     }
   }
@@ -48,63 +48,64 @@ final class HistogramLayout {
     return VariableLengthCollectives.total(counts);
   }
 
-  List<LearningNode> buds() {
-    return buds;
+  List<LearningNode> nodes() {
+    return nodes;
   }
 
-  LearningNode bud(int slot) {
-    return buds.get(slot);
+  LearningNode node(int passIndex) {
+    return nodes.get(passIndex);
   }
 
   /** Returns where the cells of each of a node's features start. */
-  int[] starts(int slot) {
-    return starts[slot];
+  int[] starts(int passIndex) {
+    return starts[passIndex];
   }
 
   /** Returns the same for all features, with {@link #ABSENT}. It is valid until the next call. */
-  int[] startsByFeature(int slot) {
-    if (!drawn) {
-      return starts[slot];
-    } else if (byFeatureSlot == ABSENT) {
+  int[] startsByFeature(int passIndex) {
+    if (!hasFeatureSubsets) {
+      return starts[passIndex];
+    } else if (byFeatureNode == ABSENT) {
       byFeature = new int[width];
       Arrays.fill(byFeature, ABSENT);
-    } else if (byFeatureSlot == slot) {
+    } else if (byFeatureNode == passIndex) {
       return byFeature;
     } else {
-      for (int feature : bud(byFeatureSlot).features) {
+      for (int feature : node(byFeatureNode).features) {
         byFeature[feature] = ABSENT;
       }
     }
-    byFeatureSlot = slot;
-    for (int j = 0; j < starts[slot].length; j++) {
-      byFeature[bud(slot).features[j]] = starts[slot][j];
+    byFeatureNode = passIndex;
+    for (int j = 0; j < starts[passIndex].length; j++) {
+      byFeature[node(passIndex).features[j]] = starts[passIndex][j];
     }
     return byFeature;
   }
 
   /** Returns the place among a node's features where a rank's stretch starts. */
-  int first(int slot, int rank) {
-    return cut(slot, Math.floorMod(rank - turn(slot), counts.length));
+  int first(int passIndex, int rank) {
+    return cut(passIndex, Math.floorMod(rank - rotation(passIndex), counts.length));
   }
 
-  int end(int slot, int rank) {
-    return cut(slot, Math.floorMod(rank - turn(slot), counts.length) + 1);
+  int end(int passIndex, int rank) {
+    return cut(passIndex, Math.floorMod(rank - rotation(passIndex), counts.length) + 1);
   }
 
-  private int cut(int slot, long share) {
-    return (int) ((share * starts[slot].length + counts.length - 1) / counts.length);
+  private int cut(int passIndex, long share) {
+    return (int) ((share * starts[passIndex].length + counts.length - 1) / counts.length);
   }
 
-  private int owner(int slot, int place) {
+  private int owner(int passIndex, int position) {
     return (int)
-        (((long) place * counts.length / starts[slot].length + turn(slot)) % counts.length);
+        (((long) position * counts.length / starts[passIndex].length + rotation(passIndex))
+            % counts.length);
   }
 
   /**
    * Spreads the work where there are more ranks than features. A node that may be subtracted from
    * must have the owners of its children.
    */
-  private int turn(int slot) {
-    return drawn ? slot : bud(slot).tree;
+  private int rotation(int passIndex) {
+    return hasFeatureSubsets ? passIndex : node(passIndex).tree;
   }
 }

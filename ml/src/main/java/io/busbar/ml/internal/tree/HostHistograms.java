@@ -12,51 +12,54 @@ final class HostHistograms {
   }
 
   /** Returns an array that starts with the layout's cells. It is valid until the next call. */
-  long[] fill(HistogramLayout layout, BinStatistics cells) {
+  long[] fill(HistogramLayout layout, BinStatistics stats) {
     histogram = histogram.length < layout.length() ? new long[layout.length()] : histogram;
     Arrays.fill(histogram, 0, layout.length(), 0);
-    var terms = new RowContributions(cells);
-    boolean allFeatures = layout.bud(0).features.length == rows.bins.counts.length;
-    PackedHistogram tally =
-        allFeatures && !rows.sparse && PackedHistogram.suits(rows.bins, cells)
-            ? new PackedHistogram(rows.bins)
+    var contributions = new RowContributions(stats);
+    boolean allFeatures = layout.node(0).features.length == rows.binner.counts.length;
+    PackedHistogram packed =
+        allFeatures && !rows.sparse && PackedHistogram.appliesTo(rows.binner, stats)
+            ? new PackedHistogram(rows.binner)
             : null;
-    long[] totals = new long[rows.sparse ? layout.buds().size() * cells.count() : 0];
-    rows.forRuns(
-        layout.buds(),
-        (page, targets, bag, slot, start, end) -> {
-          PackedHistogram packed = tally != null && tally.paysFor(end - start) ? tally : null;
+    long[] totals = new long[rows.sparse ? layout.nodes().size() * stats.count() : 0];
+    rows.forEachRange(
+        layout.nodes(),
+        (page, targets, bagged, passIndex, start, end) -> {
+          PackedHistogram forRange =
+              packed != null && packed.isWorthwhileFor(end - start) ? packed : null;
           for (int from = start; from < end; from += RowContributions.ROWS) {
-            terms.load(page, targets, bag, from, Math.min(end, from + RowContributions.ROWS));
-            if (packed == null
-                || !packed.add((DensePage) page, terms, layout.starts(slot), histogram)) {
-              page.add(terms, layout, slot, histogram);
+            contributions.load(
+                page, targets, bagged, from, Math.min(end, from + RowContributions.ROWS));
+            if (forRange == null
+                || !forRange.add(
+                    (DensePage) page, contributions, layout.starts(passIndex), histogram)) {
+              page.add(contributions, layout, passIndex, histogram);
             }
-            for (int i = 0; rows.sparse && i < terms.count; i++) {
-              terms.add(i, totals, slot * cells.count());
+            for (int i = 0; rows.sparse && i < contributions.count; i++) {
+              contributions.add(i, totals, passIndex * stats.count());
             }
           }
-          if (packed != null) {
-            packed.emptyInto(layout.starts(slot), histogram);
+          if (forRange != null) {
+            forRange.flushInto(layout.starts(passIndex), histogram);
           }
         });
-    for (int slot = 0; rows.sparse && slot < layout.buds().size(); slot++) {
-      fillZeros(layout, slot, cells.count(), totals);
+    for (int passIndex = 0; rows.sparse && passIndex < layout.nodes().size(); passIndex++) {
+      fillZeros(layout, passIndex, stats.count(), totals);
     }
     return histogram;
   }
 
   /** Gives the bin of 0 what the others lack of the node's total. */
-  private void fillZeros(HistogramLayout layout, int slot, int cells, long[] totals) {
-    int[] features = layout.bud(slot).features;
+  private void fillZeros(HistogramLayout layout, int passIndex, int cellsPerBin, long[] totals) {
+    int[] features = layout.node(passIndex).features;
     for (int j = 0; j < features.length; j++) {
-      int start = layout.starts(slot)[j];
-      for (int cell = 0; cell < cells; cell++) {
-        long rest = totals[slot * cells + cell];
-        for (int bin = 0; bin < rows.bins.counts[features[j]]; bin++) {
-          rest -= histogram[start + bin * cells + cell];
+      int start = layout.starts(passIndex)[j];
+      for (int cell = 0; cell < cellsPerBin; cell++) {
+        long rest = totals[passIndex * cellsPerBin + cell];
+        for (int bin = 0; bin < rows.binner.counts[features[j]]; bin++) {
+          rest -= histogram[start + bin * cellsPerBin + cell];
         }
-        histogram[start + rows.bins.zeros[features[j]] * cells + cell] = rest;
+        histogram[start + rows.binner.zeros[features[j]] * cellsPerBin + cell] = rest;
       }
     }
   }

@@ -4,9 +4,9 @@ import org.jspecify.annotations.Nullable;
 
 /** What a rank knows of a node only while its tree grows. */
 final class LearningNode {
-  static final int IDLE = -1;
+  static final int NOT_IN_PASS = -1;
 
-  final TreeNode node;
+  final TreeNode treeNode;
   final int tree;
 
   /** Its place among all nodes that grow together. */
@@ -17,25 +17,25 @@ final class LearningNode {
   @Nullable LearningNode sibling;
 
   /** The same node before the fit paused, if it was there. */
-  @Nullable TreeNode earlier;
+  @Nullable TreeNode beforePause;
 
   /** The features that it may split on. Of equal gains, the first wins. */
   int[] features = {};
 
   /** The scales of its histogram, if it needs one. */
-  @Nullable BinStatistics cells;
+  @Nullable BinStatistics stats;
 
   /** Whether this rank found its split, and a category too light to be sorted among the others. */
-  boolean hasLightCategory;
+  boolean hasTinyWeightCategory;
 
   /** Its place among the nodes of the running pass. */
-  int slot = IDLE;
+  int passIndex = NOT_IN_PASS;
 
   /** This rank's share of its histogram, while its children need that. */
   long @Nullable [] histogram;
 
-  LearningNode(TreeNode node, int tree, int id, @Nullable LearningNode parent) {
-    this.node = node;
+  LearningNode(TreeNode treeNode, int tree, int id, @Nullable LearningNode parent) {
+    this.treeNode = treeNode;
     this.tree = tree;
     this.id = id;
     this.parent = parent;

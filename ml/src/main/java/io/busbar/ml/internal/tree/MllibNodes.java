@@ -20,21 +20,22 @@ final class MllibNodes {
 
   private MllibNodes() {}
 
-  static org.apache.spark.ml.tree.Node of(TreeNode node, TreeConfig rules, boolean prunes) {
+  static org.apache.spark.ml.tree.Node of(TreeNode node, TreeConfig config, boolean prunes) {
     double[] sums = Arrays.copyOf(node.sums, node.sums.length - 1);
     ImpurityCalculator statistics =
-        switch (rules.impurity()) {
+        switch (config.impurity()) {
           case GINI -> new GiniCalculator(sums, (long) node.rows());
           case ENTROPY -> new EntropyCalculator(sums, (long) node.rows());
           case VARIANCE -> new VarianceCalculator(sums, (long) node.rows());
         };
-    double impurity = node.gain == TreeNode.NO_GAIN ? UNSPLITTABLE : rules.impurity().of(node.sums);
+    double impurity =
+        node.gain == TreeNode.NO_GAIN ? UNSPLITTABLE : config.impurity().of(node.sums);
     TreeNode.Split split = node.split;
     if (split == null) {
       return new LeafNode(statistics.predict(), impurity, statistics);
     }
-    var left = of(requireNonNull(node.left), rules, prunes);
-    var right = of(requireNonNull(node.right), rules, prunes);
+    var left = of(requireNonNull(node.left), config, prunes);
+    var right = of(requireNonNull(node.right), config, prunes);
     if (prunes
         && left instanceof LeafNode
         && right instanceof LeafNode
@@ -53,7 +54,7 @@ final class MllibNodes {
             : new CategoricalSplit(
                 split.feature(),
                 categories.stream().asDoubleStream().toArray(),
-                rules.arities()[split.feature()]),
+                config.arities()[split.feature()]),
         statistics);
   }
 }

@@ -21,107 +21,112 @@ import java.util.Map;
  */
 final class NegligibleWeightCheck {
   /** A weight of fewer units has lost bits that matter. */
-  static final double FEW_UNITS = 0x1p20;
+  static final double MIN_PRECISE_UNITS = 0x1p20;
 
-  private static final double LIGHT_SHARE = 0x1p-40;
+  private static final double TINY_WEIGHT_SHARE = 0x1p-40;
 
   /** The share of a node's impurity by which a gain may be wrong. */
   private static final double NEGLIGIBLE = 0x1p-16;
 
   private final Communicator comm;
-  private final TreeConfig rules;
+  private final TreeConfig config;
   private final BinnedRows rows;
   private final double limit;
-  private final boolean exist;
+  private final boolean hasTinyWeights;
 
   /** All ranks must call this. Takes the weight of all rows. */
-  NegligibleWeightCheck(Communicator comm, TreeConfig rules, BinnedRows rows, double weight) {
+  NegligibleWeightCheck(Communicator comm, TreeConfig config, BinnedRows rows, double weight) {
     this.comm = comm;
-    this.rules = rules;
+    this.config = config;
     this.rows = rows;
-    limit = LIGHT_SHARE * weight;
-    exist = rows.weighted && !VariableLengthCollectives.onAll(comm, !areHere());
+    limit = TINY_WEIGHT_SHARE * weight;
+    hasTinyWeights =
+        rows.weighted && !VariableLengthCollectives.allTrue(comm, !hasLocalTinyWeights());
   }
 
   /** All ranks must call this, and all throw alike. Takes the roots that have just grown. */
   void check(List<TreeNode> roots) {
-    if (!exist) {
+    if (!hasTinyWeights) {
       return;
     }
-    var losses = new Losses();
-    rows.forPages((page, sheet) -> losses.add(page, sheet, roots));
-    comm.allReduce(losses.weights, ReduceOp.SUM);
-    comm.allReduce(losses.distances, ReduceOp.MAX);
-    comm.allReduce(losses.largestLabel, ReduceOp.MAX);
-    VariableLengthCollectives.leaveToMllibUnless(
+    var errors = new TruncationErrors();
+    rows.forEachPage((page, state) -> errors.add(page, state, roots));
+    comm.allReduce(errors.weights, ReduceOp.SUM);
+    comm.allReduce(errors.distances, ReduceOp.MAX);
+    comm.allReduce(errors.largestLabel, ReduceOp.MAX);
+    VariableLengthCollectives.fallBackUnless(
         comm,
-        rows.buds.stream().allMatch(losses::areNegligible),
+        rows.nodes.stream().allMatch(errors::areNegligible),
         "its weights differ too much in size for Busbar's histograms");
   }
 
-  private boolean areHere() {
+  private boolean hasLocalTinyWeights() {
     boolean[] found = {false};
-    rows.forPages(
-        (page, sheet) -> {
+    rows.forEachPage(
+        (page, state) -> {
           for (double weight : page.weights) {
-            found[0] |= isLight(weight);
+            found[0] |= hasTinyWeight(weight);
           }
         });
     return found[0];
   }
 
-  private boolean isLight(double weight) {
+  private boolean hasTinyWeight(double weight) {
     return weight > 0 && weight < limit;
   }
 
   /** What the histogram of each node has lacked, by the node's id. */
-  private final class Losses {
-    final double[] weights = new double[rows.buds.size()];
+  private final class TruncationErrors {
+    final double[] weights = new double[rows.nodes.size()];
 
     /** How far from the node's mean the label of a light row is, at most. */
-    final double[] distances = new double[rows.buds.size()];
+    final double[] distances = new double[rows.nodes.size()];
 
     final double[] largestLabel = {0};
-    private final Map<TreeNode, LearningNode> buds = new HashMap<>();
+    private final Map<TreeNode, LearningNode> nodes = new HashMap<>();
 
-    Losses() {
-      rows.buds.forEach(bud -> buds.put(bud.node, bud));
+    TruncationErrors() {
+      rows.nodes.forEach(node -> nodes.put(node.treeNode, node));
     }
 
-    void add(BinnedPage page, RowState sheet, List<TreeNode> roots) {
-      double[] targets = sheet.targets(page);
+    void add(BinnedPage page, RowState state, List<TreeNode> roots) {
+      double[] targets = state.targets(page);
       for (int row = 0; row < page.rows(); row++) {
         largestLabel[0] = Math.max(largestLabel[0], Math.abs(targets[row]));
-        for (int tree = 0; isLight(page.weight(row)) && tree < roots.size(); tree++) {
-          addRow(page, row, targets[row], sheet.bags[tree].times(row), roots.get(tree));
+        for (int tree = 0; hasTinyWeight(page.weight(row)) && tree < roots.size(); tree++) {
+          addRow(page, row, targets[row], state.baggedRows[tree].sampleCount(row), roots.get(tree));
         }
       }
     }
 
-    private void addRow(BinnedPage page, int row, double label, int times, TreeNode root) {
-      for (TreeNode node = root; times > 0 && node != null; node = rows.childOf(node, page, row)) {
-        LearningNode bud = requireNonNull(buds.get(node));
-        if (bud.cells != null) {
-          weights[bud.id] += times * bud.cells.lostOf(page.weight(row));
-          distances[bud.id] = Math.max(distances[bud.id], Math.abs(label - node.mean()));
+    private void addRow(BinnedPage page, int row, double label, int sampleCount, TreeNode root) {
+      for (TreeNode treeNode = root;
+          sampleCount > 0 && treeNode != null;
+          treeNode = rows.childOf(treeNode, page, row)) {
+        LearningNode node = requireNonNull(nodes.get(treeNode));
+        if (node.stats != null) {
+          weights[node.id] += sampleCount * node.stats.truncatedWeight(page.weight(row));
+          distances[node.id] = Math.max(distances[node.id], Math.abs(label - treeNode.mean()));
         }
       }
     }
 
-    boolean areNegligible(LearningNode bud) {
-      if (weights[bud.id] == 0) {
+    boolean areNegligible(LearningNode node) {
+      if (weights[node.id] == 0) {
         return true;
       }
-      TreeNode node = bud.node;
-      double spread = rules.impurity().weight(node.sums) * Math.abs(rules.impurity().of(node.sums));
+      TreeNode treeNode = node.treeNode;
+      double spread =
+          config.impurity().weight(treeNode.sums) * Math.abs(config.impurity().of(treeNode.sums));
       double distance = 1;
-      if (rules.classes() == 0) {
+      if (config.classes() == 0) {
         // Light rows also dilute the others. None of those can have more than the whole spread.
         double others =
-            Math.min(largestLabel[0] + Math.abs(node.mean()), Math.sqrt(spread / limit));
-        distance = Math.max(distances[bud.id], others);
+            Math.min(largestLabel[0] + Math.abs(treeNode.mean()), Math.sqrt(spread / limit));
+        distance = Math.max(distances[node.id], others);
       }
-      return !bud.hasLightCategory && weights[bud.id] * distance * distance <= NEGLIGIBLE * spread;
+      return !node.hasTinyWeightCategory
+          && weights[node.id] * distance * distance <= NEGLIGIBLE * spread;
     }
   }
 }

@@ -16,7 +16,7 @@ import org.apache.spark.util.random.XORShiftRandom;
  * takes them in, so this takes them in the same groups and the same order.
  */
 final class NodeQueue {
-  private final TreeConfig rules;
+  private final TreeConfig config;
   private final Random random;
   private final Deque<LearningNode> stack = new ArrayDeque<>();
   private final int[] allFeatures;
@@ -26,17 +26,17 @@ final class NodeQueue {
 
   private final long allBytes;
 
-  NodeQueue(TreeConfig rules, Binner bins, long seed) {
-    this.rules = rules;
+  NodeQueue(TreeConfig config, Binner binner, long seed) {
+    this.config = config;
     random = new Random(seed);
-    allFeatures = IntStream.range(0, rules.width()).toArray();
-    long binBytes = (long) Double.BYTES * (rules.classes() == 0 ? 3 : rules.classes());
-    bytes = IntStream.of(allFeatures).mapToLong(f -> binBytes * reckonedBins(bins, f)).toArray();
+    allFeatures = IntStream.range(0, config.width()).toArray();
+    long binBytes = (long) Double.BYTES * (config.classes() == 0 ? 3 : config.classes());
+    bytes = IntStream.of(allFeatures).mapToLong(f -> binBytes * estimatedBins(binner, f)).toArray();
     allBytes = bytesOf(allFeatures);
   }
 
-  void push(LearningNode bud) {
-    stack.push(bud);
+  void push(LearningNode node) {
+    stack.push(node);
   }
 
   boolean isEmpty() {
@@ -47,15 +47,15 @@ final class NodeQueue {
   List<LearningNode> takeGroup() {
     Map<Integer, List<LearningNode>> byTree = new LinkedHashMap<>();
     for (long used = 0; !stack.isEmpty(); ) {
-      int[] features = rules.drawsFeatures() ? draw(random.nextLong()) : allFeatures;
-      long needed = rules.drawsFeatures() ? bytesOf(features) : allBytes;
-      if (used > 0 && used + needed > rules.groupBytes()) {
+      int[] features = config.drawsFeatures() ? draw(random.nextLong()) : allFeatures;
+      long needed = config.drawsFeatures() ? bytesOf(features) : allBytes;
+      if (used > 0 && used + needed > config.maxMemoryBytes()) {
         break; // The draw is lost.
       }
       used += needed;
-      LearningNode bud = stack.pop();
-      bud.features = features;
-      byTree.computeIfAbsent(bud.tree, tree -> new ArrayList<>()).add(bud);
+      LearningNode node = stack.pop();
+      node.features = features;
+      byTree.computeIfAbsent(node.tree, tree -> new ArrayList<>()).add(node);
     }
     return ScalaMaps.orderOf(byTree.keySet()).stream()
         .map(byTree::get)
@@ -63,11 +63,11 @@ final class NodeQueue {
         .toList();
   }
 
-  private int reckonedBins(Binner bins, int feature) {
-    if (rules.arities()[feature] == 1) {
-      return rules.maxBins();
+  private int estimatedBins(Binner binner, int feature) {
+    if (config.arities()[feature] == 1) {
+      return config.maxBins();
     }
-    return rules.isUnordered(feature) ? rules.divisions(feature) : bins.counts[feature];
+    return config.isUnordered(feature) ? config.subsetSplits(feature) : binner.counts[feature];
   }
 
   private long bytesOf(int[] features) {
@@ -77,8 +77,8 @@ final class NodeQueue {
   /** A reservoir sample. */
   private int[] draw(long seed) {
     var own = new XORShiftRandom(seed);
-    int[] drawn = IntStream.range(0, rules.featuresPerNode()).toArray();
-    for (int feature = drawn.length; feature < rules.width(); feature++) {
+    int[] drawn = IntStream.range(0, config.featuresPerNode()).toArray();
+    for (int feature = drawn.length; feature < config.width(); feature++) {
       int place = (int) (own.nextDouble() * (feature + 1));
       if (place < drawn.length) {
         drawn[place] = feature;

@@ -12,43 +12,44 @@ import java.util.List;
 record NodeRanges(int[] ends, int[] ids) implements Serializable {
   /** Takes a run of a node that has a slot. */
   interface Visitor {
-    void visit(LearningNode bud, int from, int to);
+    void visit(LearningNode node, int from, int to);
   }
 
   /** Divides such a run, and returns where its right child's rows start. */
-  interface Cut {
-    int middle(LearningNode bud, int from, int to);
+  interface Partitioner {
+    int rightStart(LearningNode node, int from, int to);
   }
 
-  int start(int run) {
-    return run == 0 ? 0 : ends[run - 1];
+  int start(int range) {
+    return range == 0 ? 0 : ends[range - 1];
   }
 
-  void forSlotted(List<LearningNode> buds, Visitor visitor) {
-    for (int run = 0; run < ids.length; run++) {
-      LearningNode bud = buds.get(ids[run]);
-      if (bud.slot != LearningNode.IDLE) {
-        visitor.visit(bud, start(run), ends[run]);
+  void forEachInPass(List<LearningNode> nodes, Visitor visitor) {
+    for (int range = 0; range < ids.length; range++) {
+      LearningNode node = nodes.get(ids[range]);
+      if (node.passIndex != LearningNode.NOT_IN_PASS) {
+        visitor.visit(node, start(range), ends[range]);
       }
     }
   }
 
   /** The children of slot s get the id 2s after {@code firstChild}, and the next. */
-  NodeRanges divided(List<LearningNode> buds, int firstChild, Cut cut) {
+  NodeRanges afterSplits(List<LearningNode> nodes, int firstChild, Partitioner partitioner) {
     int[] newIds = new int[2 * ids.length];
     int[] newEnds = new int[newIds.length];
     int count = 0;
-    for (int run = 0; run < ids.length; run++) {
-      LearningNode bud = buds.get(ids[run]);
-      boolean idle = bud.slot == LearningNode.IDLE;
-      int middle = idle ? ends[run] : cut.middle(bud, start(run), ends[run]);
-      if (idle || middle > start(run)) {
-        newIds[count] = idle ? bud.id : firstChild + 2 * bud.slot;
-        newEnds[count++] = middle;
+    for (int range = 0; range < ids.length; range++) {
+      LearningNode node = nodes.get(ids[range]);
+      boolean notInPass = node.passIndex == LearningNode.NOT_IN_PASS;
+      int rightStart =
+          notInPass ? ends[range] : partitioner.rightStart(node, start(range), ends[range]);
+      if (notInPass || rightStart > start(range)) {
+        newIds[count] = notInPass ? node.id : firstChild + 2 * node.passIndex;
+        newEnds[count++] = rightStart;
       }
-      if (middle < ends[run]) {
-        newIds[count] = firstChild + 2 * bud.slot + 1;
-        newEnds[count++] = ends[run];
+      if (rightStart < ends[range]) {
+        newIds[count] = firstChild + 2 * node.passIndex + 1;
+        newEnds[count++] = ends[range];
       }
     }
     return new NodeRanges(Arrays.copyOf(newEnds, count), Arrays.copyOf(newIds, count));

@@ -16,60 +16,63 @@ final class PackedHistogram {
   private final int stride;
   private final long[] words;
   private int countBits;
-  private long countRoom = -1;
-  private long labelRoom;
+  private long countCapacity = -1;
+  private long labelCapacity;
   private boolean holdsRows;
 
-  PackedHistogram(Binner bins) {
-    binCounts = bins.counts;
+  PackedHistogram(Binner binner) {
+    binCounts = binner.counts;
     stride = IntStream.of(binCounts).max().orElseThrow();
     words = new long[stride * binCounts.length];
   }
 
   /** Returns whether the features have few enough bins, and about as many each. */
-  static boolean suits(Binner bins, BinStatistics cells) {
-    var counts = IntStream.of(bins.counts).summaryStatistics();
-    return cells.classes() == 0
-        && !cells.weighted()
+  static boolean appliesTo(Binner binner, BinStatistics stats) {
+    var counts = IntStream.of(binner.counts).summaryStatistics();
+    return stats.classes() == 0
+        && !stats.weighted()
         && counts.getMax() <= 256
         && counts.getMax() * counts.getCount() <= 4 * counts.getSum();
   }
 
-  boolean paysFor(long rows) {
+  boolean isWorthwhileFor(long rows) {
     return rows >= (long) ROWS_PER_BIN * stride;
   }
 
   /** Returns false, and adds nothing, if the labels are so large that too few would fit. */
-  boolean add(DensePage page, RowContributions terms, int[] starts, long[] histogram) {
+  boolean add(DensePage page, RowContributions contributions, int[] starts, long[] histogram) {
     long count = 0;
     long size = 0;
-    for (int i = 0; i < terms.count; i++) {
-      count += terms.first[i];
-      size += Math.abs(terms.second[i]);
+    for (int i = 0; i < contributions.count; i++) {
+      count += contributions.first[i];
+      size += Math.abs(contributions.second[i]);
     }
-    if (count > countRoom || size > labelRoom) {
-      emptyInto(starts, histogram);
+    if (count > countCapacity || size > labelCapacity) {
+      flushInto(starts, histogram);
       // With the bits shared so, both parts fill after about as many rows.
       countBits = Math.max(1, (Long.numberOfLeadingZeros(size / Math.max(1, count)) - 1) / 2);
       long most = (1L << countBits) - 1;
-      if (count > most || size > Long.MAX_VALUE >> countBits || !paysFor(most)) {
+      if (count > most || size > Long.MAX_VALUE >> countBits || !isWorthwhileFor(most)) {
         return false;
       }
-      countRoom = most;
-      labelRoom = Long.MAX_VALUE >> countBits;
+      countCapacity = most;
+      labelCapacity = Long.MAX_VALUE >> countBits;
     }
-    countRoom -= count;
-    labelRoom -= size;
+    countCapacity -= count;
+    labelCapacity -= size;
     holdsRows = true;
-    page.fetch(terms);
-    for (int i = 0; i < terms.count; i++) {
-      addRow(page.bins, terms.rows[i], (terms.second[i] << countBits) + terms.first[i]);
+    page.prefetch(contributions);
+    for (int i = 0; i < contributions.count; i++) {
+      addRow(
+          page.bins,
+          contributions.rows[i],
+          (contributions.second[i] << countBits) + contributions.first[i]);
     }
     return true;
   }
 
   /** Takes where each feature's cells start in the histogram. */
-  void emptyInto(int[] starts, long[] histogram) {
+  void flushInto(int[] starts, long[] histogram) {
     long mask = (1L << countBits) - 1;
     for (int feature = 0; holdsRows && feature < binCounts.length; feature++) {
       int from = feature * stride;
@@ -82,7 +85,7 @@ final class PackedHistogram {
       }
     }
     holdsRows = false;
-    countRoom = -1;
+    countCapacity = -1;
   }
 
   /** Checks no bounds, since the words have room for every bin that {@link Binner} gives. */

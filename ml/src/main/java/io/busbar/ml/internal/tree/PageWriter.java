@@ -14,7 +14,7 @@ final class PageWriter {
 
   final boolean sparse;
 
-  private final Binner bins;
+  private final Binner binner;
   private final int width;
   private final int binBytes;
   private final int maxRows;
@@ -28,22 +28,23 @@ final class PageWriter {
   private int rows;
   private int allBits;
 
-  PageWriter(Binner bins, InputSummary census, int trees) {
-    this.bins = bins;
-    width = census.width();
-    binBytes = IntStream.of(bins.counts).max().orElseThrow() > 256 ? 2 : 1;
-    sparse = census.density() * SparsePage.ENTRY_BYTES < binBytes;
+  PageWriter(Binner binner, InputSummary inputSummary, int trees) {
+    this.binner = binner;
+    width = inputSummary.width();
+    binBytes = IntStream.of(binner.counts).max().orElseThrow() > 256 ? 2 : 1;
+    sparse = inputSummary.density() * SparsePage.ENTRY_BYTES < binBytes;
     long rowBytes =
         (sparse ? 0 : (long) width * binBytes) + (long) trees * BaggedRows.ROW_BYTES + 1;
-    long mostRows = Math.min(BinnedPage.MAX_ROWS, Arrays.stream(census.rows()).max().orElseThrow());
+    long mostRows =
+        Math.min(BinnedPage.MAX_ROWS, Arrays.stream(inputSummary.rows()).max().orElseThrow());
     maxRows = (int) Math.max(1, Math.min(mostRows, PAGE_BYTES / rowBytes));
     labels = new double[maxRows];
-    weights = new double[census.weighted() ? maxRows : 0];
+    weights = new double[inputSummary.weighted() ? maxRows : 0];
     starts = new int[sparse ? maxRows + 1 : 0];
     zeroRow = new byte[sparse ? 0 : width * binBytes];
     dense = new byte[maxRows * zeroRow.length];
     for (int feature = 0; !sparse && feature < width; feature++) {
-      put(zeroRow, 0, feature, bins.zeros[feature]);
+      put(zeroRow, 0, feature, binner.zeros[feature]);
     }
   }
 
@@ -83,7 +84,7 @@ final class PageWriter {
     int bits = 0;
     for (int at = block.start(row), end = block.start(row + 1); at < end; at++) {
       int feature = block.column(row, at);
-      int bin = bins.of(feature, block.values()[at]);
+      int bin = binner.of(feature, block.values()[at]);
       bits |= bin;
       put(dense, start, feature, bin);
     }
@@ -106,9 +107,9 @@ final class PageWriter {
     }
     for (int at = block.start(row), end = block.start(row + 1); at < end; at++) {
       int feature = block.column(row, at);
-      int bin = bins.of(feature, block.values()[at]);
+      int bin = binner.of(feature, block.values()[at]);
       allBits |= bin;
-      if (bin != bins.zeros[feature]) {
+      if (bin != binner.zeros[feature]) {
         features[count] = feature;
         entries[count++] = (char) bin;
       }

@@ -26,7 +26,7 @@ final class Quantiles {
   private static final int MIN_SAMPLE_ROWS = 10_000;
 
   /** About how many values a rank gets in one wave. */
-  private static final int WAVE_VALUES = 1 << 20;
+  private static final int BATCH_VALUES = 1 << 20;
 
   // A value travels as four doubles.
   private static final int FEATURE = 0;
@@ -36,33 +36,34 @@ final class Quantiles {
   private static final int FIELDS = 4;
 
   private final Communicator comm;
-  private final TreeConfig rules;
-  private final InputSummary census;
+  private final TreeConfig config;
+  private final InputSummary inputSummary;
   private final List<BlockPartition> parts;
   private final double fraction;
 
   private Quantiles(
-      Communicator comm, TreeConfig rules, InputSummary census, List<BlockPartition> parts) {
+      Communicator comm, TreeConfig config, InputSummary inputSummary, List<BlockPartition> parts) {
     this.comm = comm;
-    this.rules = rules;
-    this.census = census;
+    this.config = config;
+    this.inputSummary = inputSummary;
     this.parts = parts;
-    int wanted = Math.max(rules.maxBins() * rules.maxBins(), MIN_SAMPLE_ROWS);
-    fraction = Math.min(1, (double) wanted / census.totalRows());
+    int wanted = Math.max(config.maxBins() * config.maxBins(), MIN_SAMPLE_ROWS);
+    fraction = Math.min(1, (double) wanted / inputSummary.totalRows());
   }
 
   /** All ranks must call this, and get the same. */
   static Binner find(
-      Communicator comm, TreeConfig rules, InputSummary census, List<BlockPartition> parts) {
-    var quantiles = new Quantiles(comm, rules, census, parts);
-    double[][] thresholds = new double[rules.width()][];
+      Communicator comm, TreeConfig config, InputSummary inputSummary, List<BlockPartition> parts) {
+    var quantiles = new Quantiles(comm, config, inputSummary, parts);
+    double[][] thresholds = new double[config.width()][];
     Arrays.fill(thresholds, new double[0]);
-    double perFeature = quantiles.fraction * census.totalRows() * census.density();
-    int wave = (int) Math.min(rules.width(), comm.size() * Math.max(1, WAVE_VALUES / perFeature));
-    for (int from = 0; from < rules.width(); from += wave) {
-      quantiles.fill(thresholds, from, Math.min(rules.width(), from + wave));
+    double perFeature = quantiles.fraction * inputSummary.totalRows() * inputSummary.density();
+    int batchFeatures =
+        (int) Math.min(config.width(), comm.size() * Math.max(1, BATCH_VALUES / perFeature));
+    for (int from = 0; from < config.width(); from += batchFeatures) {
+      quantiles.fill(thresholds, from, Math.min(config.width(), from + batchFeatures));
     }
-    return new Binner(rules.arities(), thresholds);
+    return new Binner(config.arities(), thresholds);
   }
 
   /**
@@ -75,7 +76,7 @@ final class Quantiles {
    * @param partitions that of each value, in rising order
    * @param weight that of the whole sample, as expected. What the values lack of it belongs to 0.
    */
-  static double[] cut(
+  static double[] findThresholds(
       double[] values, double[] weights, int[] partitions, double weight, int most) {
     double[] distinct = distinct(values);
     double[] shares = weightsOf(distinct, values, weights, partitions);
@@ -141,7 +142,7 @@ final class Quantiles {
   private void fill(double[][] thresholds, int from, int to) {
     double[][] sampled = sample(from, to);
     long[] sent = Stream.of(sampled).mapToLong(values -> values.length).toArray();
-    long[] received = VariableLengthCollectives.countsFrom(comm, sent);
+    long[] received = VariableLengthCollectives.exchangeCounts(comm, sent);
     double[] mine = new double[VariableLengthCollectives.total(received)];
     comm.allToAll(
         Data.of(Stream.of(sampled).flatMapToDouble(Arrays::stream).toArray()),
@@ -149,8 +150,8 @@ final class Quantiles {
         Data.of(mine),
         received);
 
-    double[] found = cutEach(mine);
-    long[] counts = VariableLengthCollectives.countsOf(comm, found.length);
+    double[] found = findThresholdsOfEach(mine);
+    long[] counts = VariableLengthCollectives.allGatherCounts(comm, found.length);
     double[] all = new double[VariableLengthCollectives.total(counts)];
     comm.allGather(Data.of(found), Data.of(all), counts);
     for (int at = 0; at < all.length; at += 2 + (int) all[at + 1]) {
@@ -162,8 +163,9 @@ final class Quantiles {
   private double[][] sample(int from, int to) {
     List<DoubleStream.Builder> out =
         Stream.generate(DoubleStream::builder).limit(comm.size()).toList();
-    var seeds = new Random(new XORShiftRandom(rules.seed()).nextInt());
-    long[] seedOf = LongStream.generate(seeds::nextLong).limit(census.rows().length).toArray();
+    var seeds = new Random(new XORShiftRandom(config.seed()).nextInt());
+    long[] seedOf =
+        LongStream.generate(seeds::nextLong).limit(inputSummary.rows().length).toArray();
     for (BlockPartition part : parts) {
       var sampler = new BernoulliSampler<>(fraction, ClassTag$.MODULE$.apply(Object.class));
       sampler.setSeed(seedOf[part.index()]);
@@ -183,7 +185,7 @@ final class Quantiles {
     for (int at = block.start(row); at < block.start(row + 1); at++) {
       int feature = block.column(row, at);
       double value = block.values()[at];
-      if (feature >= from && feature < to && value != 0 && rules.arities()[feature] == 0) {
+      if (feature >= from && feature < to && value != 0 && config.arities()[feature] == 0) {
         out.get(feature % comm.size())
             .add(feature)
             .add(value)
@@ -194,7 +196,7 @@ final class Quantiles {
   }
 
   /** Returns, for each feature: its number, how many thresholds it has, and those. */
-  private double[] cutEach(double[] sample) {
+  private double[] findThresholdsOfEach(double[] sample) {
     long[] byFeature = new long[sample.length / FIELDS];
     Arrays.setAll(byFeature, i -> (long) sample[i * FIELDS + FEATURE] << 32 | (long) i * FIELDS);
     Arrays.sort(byFeature);
@@ -210,12 +212,12 @@ final class Quantiles {
               .sorted()
               .toArray();
       double[] cuts =
-          cut(
+          findThresholds(
               LongStream.of(own).mapToDouble(at -> sample[(int) at + VALUE]).toArray(),
               LongStream.of(own).mapToDouble(at -> sample[(int) at + WEIGHT]).toArray(),
               LongStream.of(own).mapToInt(at -> (int) (at >> 32)).toArray(),
-              fraction * census.weight(),
-              rules.maxBins() - 1);
+              fraction * inputSummary.weight(),
+              config.maxBins() - 1);
       found.add((double) feature).add(cuts.length);
       DoubleStream.of(cuts).forEach(found);
     }

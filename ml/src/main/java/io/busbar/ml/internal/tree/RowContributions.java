@@ -5,7 +5,7 @@ final class RowContributions {
   /** So few rows stay in the cache, between their first touch and their use. */
   static final int ROWS = 128;
 
-  final BinStatistics cells;
+  final BinStatistics stats;
   final int[] rows = new int[ROWS];
 
   /** The cell that each row's first term goes to. */
@@ -16,34 +16,35 @@ final class RowContributions {
   final long[] third = new long[ROWS];
   int count;
 
-  RowContributions(BinStatistics cells) {
-    this.cells = cells;
+  RowContributions(BinStatistics stats) {
+    this.stats = stats;
   }
 
   /** Takes a stretch of a bag's order. */
-  void load(BinnedPage page, double[] targets, BaggedRows bag, int from, int to) {
+  void load(BinnedPage page, double[] targets, BaggedRows bagged, int from, int to) {
     count = to - from;
-    boolean numbers = cells.classes() == 0;
+    boolean numbers = stats.classes() == 0;
     for (int i = 0; i < count; i++) {
-      int row = bag.order[from + i];
-      long times = bag.times(row);
+      int row = bagged.rowIndices[from + i];
+      long sampleCount = bagged.sampleCount(row);
       double weight = page.weight(row);
       rows[i] = row;
-      first[i] = times * (long) (weight * cells.weightScale());
+      first[i] = sampleCount * (long) (weight * stats.weightScale());
       firstCells[i] = numbers ? 0 : (int) targets[row];
-      second[i] = numbers ? times * (long) (weight * targets[row] * cells.labelScale()) : times;
-      third[i] = times;
+      second[i] =
+          numbers ? sampleCount * (long) (weight * targets[row] * stats.labelScale()) : sampleCount;
+      third[i] = sampleCount;
     }
   }
 
   /** Adds row i to the bin whose cells start at {@code at}. */
   void add(int i, long[] histogram, int at) {
     histogram[at + firstCells[i]] += first[i];
-    if (cells.terms() > 1) {
-      histogram[at + cells.second()] += second[i];
+    if (stats.terms() > 1) {
+      histogram[at + stats.second()] += second[i];
     }
-    if (cells.terms() > 2) {
-      histogram[at + cells.second() + 1] += third[i];
+    if (stats.terms() > 2) {
+      histogram[at + stats.second() + 1] += third[i];
     }
   }
 }

@@ -8,7 +8,7 @@ final class RowState implements SpillableStore.Sized {
   private static final long serialVersionUID = 1;
 
   /** One for each tree that grows. */
-  BaggedRows[] bags = {};
+  BaggedRows[] baggedRows = {};
 
   /** In boosting, the sum of the trees so far. */
   double[] predictions = {};
@@ -22,7 +22,7 @@ final class RowState implements SpillableStore.Sized {
 
   @Override
   public long bytes() {
-    return Arrays.stream(bags).mapToLong(BaggedRows::bytes).sum()
+    return Arrays.stream(baggedRows).mapToLong(BaggedRows::bytes).sum()
         + (long) Double.BYTES * (predictions.length + residuals.length);
   }
 }

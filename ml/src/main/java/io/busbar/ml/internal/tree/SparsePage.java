@@ -29,15 +29,16 @@ final class SparsePage extends BinnedPage {
   }
 
   @Override
-  void add(RowContributions terms, HistogramLayout layout, int slot, long[] histogram) {
-    int[] startOf = layout.startsByFeature(slot);
-    int cells = terms.cells.count();
-    for (int i = 0; i < terms.count; i++) {
-      int row = terms.rows[i];
+  void add(
+      RowContributions contributions, HistogramLayout layout, int passIndex, long[] histogram) {
+    int[] startOf = layout.startsByFeature(passIndex);
+    int cellsPerBin = contributions.stats.count();
+    for (int i = 0; i < contributions.count; i++) {
+      int row = contributions.rows[i];
       for (int at = starts[row]; at < starts[row + 1]; at++) {
         int start = startOf[features[at]];
         if (start != HistogramLayout.ABSENT) {
-          terms.add(i, histogram, start + bins[at] * cells);
+          contributions.add(i, histogram, start + bins[at] * cellsPerBin);
         }
       }
     }

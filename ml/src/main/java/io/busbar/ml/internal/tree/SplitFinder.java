@@ -11,9 +11,9 @@ final class SplitFinder {
   /** Means that differ by less than this share of themselves differ by rounding. */
   private static final double ROUNDING = 0x1p-50;
 
-  private final TreeConfig rules;
-  private final Binner bins;
-  private final BinStatistics cells;
+  private final TreeConfig config;
+  private final Binner binner;
+  private final BinStatistics stats;
   private final int count;
   private final long[] total;
   private final long[] left;
@@ -25,40 +25,45 @@ final class SplitFinder {
    * A split, by its feature's place among those of the node.
    *
    * @param categories those that go left; or null, and then the bins up to {@code bin} do
-   * @param hasLightCategory whether one has rows, but too little weight to be sorted by its labels
+   * @param hasTinyWeightCategory whether one has rows, but too little weight to be sorted by its
+   *     labels
    */
   record Best(
-      double gain, int place, int bin, @Nullable BitSet categories, boolean hasLightCategory) {
+      double gain,
+      int position,
+      int bin,
+      @Nullable BitSet categories,
+      boolean hasTinyWeightCategory) {
     static final Best NONE = new Best(TreeNode.NO_GAIN, 0, 0, null, false);
   }
 
-  SplitFinder(TreeConfig rules, Binner bins, BinStatistics cells) {
-    this.rules = rules;
-    this.bins = bins;
-    this.cells = cells;
-    count = cells.count();
+  SplitFinder(TreeConfig config, Binner binner, BinStatistics stats) {
+    this.config = config;
+    this.binner = binner;
+    this.stats = stats;
+    count = stats.count();
     total = new long[count];
     left = new long[count];
-    leftSums = new double[rules.classes() + 1];
-    rightSums = new double[rules.classes() + 1];
+    leftSums = new double[config.classes() + 1];
+    rightSums = new double[config.classes() + 1];
   }
 
   /** Examines a stretch of the features, whose cells follow each other from {@code at} on. */
   Best best(int[] features, int first, int end, long[] histogram, int at) {
     Best best = Best.NONE;
-    for (int place = first; place < end; place++) {
-      int feature = features[place];
-      if (place == first) {
-        sumUp(histogram, at, bins.counts[feature]);
+    for (int position = first; position < end; position++) {
+      int feature = features[position];
+      if (position == first) {
+        sumUp(histogram, at, binner.counts[feature]);
       }
-      if (rules.arities()[feature] == 0) {
-        best = ofNumbers(best, place, histogram, at, bins.counts[feature]);
-      } else if (rules.isUnordered(feature)) {
-        best = ofDivisions(best, place, histogram, at, rules.divisions(feature));
+      if (config.arities()[feature] == 0) {
+        best = bestThreshold(best, position, histogram, at, binner.counts[feature]);
+      } else if (config.isUnordered(feature)) {
+        best = bestSubset(best, position, histogram, at, config.subsetSplits(feature));
       } else {
-        best = ofCategories(best, place, histogram, at, bins.counts[feature]);
+        best = bestOrderedCategories(best, position, histogram, at, binner.counts[feature]);
       }
-      at += bins.counts[feature] * count;
+      at += binner.counts[feature] * count;
     }
     return best;
   }
@@ -69,37 +74,37 @@ final class SplitFinder {
       moveLeft(histogram, at + bin * count);
     }
     System.arraycopy(left, 0, total, 0, count);
-    impurity = rules.classes() == 0 ? 0 : rules.impurity().of(classesOf(total, 0));
+    impurity = config.classes() == 0 ? 0 : config.impurity().of(classesOf(total, 0));
   }
 
-  private Best ofNumbers(Best best, int place, long[] histogram, int at, int binCount) {
+  private Best bestThreshold(Best best, int position, long[] histogram, int at, int binCount) {
     Arrays.fill(left, 0);
     for (int bin = 0; bin < binCount - 1; bin++) {
       if (moveLeft(histogram, at + bin * count)) {
         double gain = gain();
-        best = gain > best.gain ? new Best(gain, place, bin, null, false) : best;
+        best = gain > best.gain ? new Best(gain, position, bin, null, false) : best;
       }
     }
     return best;
   }
 
   /** The bits of a division's number are the categories that go left. */
-  private Best ofDivisions(Best best, int place, long[] histogram, int at, int divisions) {
-    for (int division = 1; division <= divisions; division++) {
+  private Best bestSubset(Best best, int position, long[] histogram, int at, int subsetSplits) {
+    for (int subset = 1; subset <= subsetSplits; subset++) {
       Arrays.fill(left, 0);
-      for (int rest = division; rest != 0; rest &= rest - 1) {
+      for (int rest = subset; rest != 0; rest &= rest - 1) {
         moveLeft(histogram, at + Integer.numberOfTrailingZeros(rest) * count);
       }
       double gain = gain();
       if (gain > best.gain) {
-        best = new Best(gain, place, 0, BitSet.valueOf(new long[] {division}), false);
+        best = new Best(gain, position, 0, BitSet.valueOf(new long[] {subset}), false);
       }
     }
     return best;
   }
 
   /** Sorts the categories by their labels, and cuts that order. */
-  private Best ofCategories(Best best, int place, long[] histogram, int at, int arity) {
+  private Best bestOrderedCategories(Best best, int position, long[] histogram, int at, int arity) {
     double[] keys = new double[arity];
     Arrays.setAll(keys, category -> keyOf(histogram, at + category * count));
     int[] order =
@@ -120,26 +125,27 @@ final class SplitFinder {
     }
     BitSet categories = new BitSet();
     Arrays.stream(order, 0, taken).forEach(categories::set);
-    boolean light = IntStream.range(0, arity).anyMatch(c -> isLight(histogram, at + c * count));
-    return taken == 0 ? best : new Best(bestGain, place, 0, categories, light);
+    boolean tinyWeight =
+        IntStream.range(0, arity).anyMatch(c -> hasTinyWeight(histogram, at + c * count));
+    return taken == 0 ? best : new Best(bestGain, position, 0, categories, tinyWeight);
   }
 
-  private boolean isLight(long[] histogram, int at) {
-    return cells.weighted()
+  private boolean hasTinyWeight(long[] histogram, int at) {
+    return stats.weighted()
         && histogram[at + count - 1] > 0
-        && Arrays.stream(histogram, at, at + cells.second()).sum()
-            < NegligibleWeightCheck.FEW_UNITS;
+        && Arrays.stream(histogram, at, at + stats.second()).sum()
+            < NegligibleWeightCheck.MIN_PRECISE_UNITS;
   }
 
   private double keyOf(long[] histogram, int at) {
-    if (rules.classes() == 0) {
+    if (config.classes() == 0) {
       return histogram[at] == 0 ? Double.MAX_VALUE : (double) histogram[at + 1] / histogram[at];
     }
     double[] sums = classesOf(histogram, at);
-    if (rules.impurity().weight(sums) == 0) {
+    if (config.impurity().weight(sums) == 0) {
       return Double.MAX_VALUE;
     }
-    return rules.classes() == 2 ? sums[1] : rules.impurity().of(sums);
+    return config.classes() == 2 ? sums[1] : config.impurity().of(sums);
   }
 
   /** Returns whether the bin has any rows. */
@@ -153,14 +159,14 @@ final class SplitFinder {
   }
 
   private double gain() {
-    double gain = rules.classes() == 0 ? gainOfNumbers() : gainOfClasses();
-    return gain >= rules.minGain() ? gain : TreeNode.NO_GAIN;
+    double gain = config.classes() == 0 ? regressionGain() : classificationGain();
+    return gain >= config.minGain() ? gain : TreeNode.NO_GAIN;
   }
 
   /** The variance that a split explains needs no squares, so the histograms have none. */
-  private double gainOfNumbers() {
+  private double regressionGain() {
     long rightWeight = total[0] - left[0];
-    if (!isAllowed(left[0] / cells.weightScale(), rightWeight / cells.weightScale())) {
+    if (!isAllowed(left[0] / stats.weightScale(), rightWeight / stats.weightScale())) {
       return TreeNode.NO_GAIN;
     } else if (left[0] == 0 || rightWeight == 0) {
       return 0;
@@ -170,15 +176,15 @@ final class SplitFinder {
     if (Math.abs(gap) <= ROUNDING * Math.abs(leftMean)) {
       return 0;
     }
-    gap *= cells.weightScale() / cells.labelScale();
+    gap *= stats.weightScale() / stats.labelScale();
     return (double) left[0] * rightWeight / ((double) total[0] * total[0]) * gap * gap;
   }
 
-  private double gainOfClasses() {
-    double unit = 1 / cells.weightScale();
+  private double classificationGain() {
+    double unit = 1 / stats.weightScale();
     double leftWeight = 0;
     double rightWeight = 0;
-    for (int k = 0; k < rules.classes(); k++) {
+    for (int k = 0; k < config.classes(); k++) {
       leftSums[k] = left[k] * unit;
       rightSums[k] = (total[k] - left[k]) * unit;
       leftWeight += leftSums[k];
@@ -189,21 +195,22 @@ final class SplitFinder {
     }
     double weight = leftWeight + rightWeight;
     return impurity
-        - leftWeight / weight * rules.impurity().of(leftSums, leftWeight)
-        - rightWeight / weight * rules.impurity().of(rightSums, rightWeight);
+        - leftWeight / weight * config.impurity().of(leftSums, leftWeight)
+        - rightWeight / weight * config.impurity().of(rightSums, rightWeight);
   }
 
   private boolean isAllowed(double leftWeight, double rightWeight) {
     double fewest =
-        cells.weighted()
+        stats.weighted()
             ? (double) Math.min(left[count - 1], total[count - 1] - left[count - 1])
             : Math.min(leftWeight, rightWeight);
-    return fewest >= rules.minRows() && Math.min(leftWeight, rightWeight) >= rules.minWeight();
+    return fewest >= config.minInstances()
+        && Math.min(leftWeight, rightWeight) >= config.minWeight();
   }
 
   private double[] classesOf(long[] histogram, int at) {
-    for (int k = 0; k < rules.classes(); k++) {
-      leftSums[k] = histogram[at + k] / cells.weightScale();
+    for (int k = 0; k < config.classes(); k++) {
+      leftSums[k] = histogram[at + k] / stats.weightScale();
     }
     return leftSums;
   }

@@ -32,8 +32,8 @@ final class SplitSearch {
   private static final long MAX_NODE_CELLS = 1 << 27;
 
   private final Communicator comm;
-  private final TreeConfig rules;
-  private final Binner bins;
+  private final TreeConfig config;
+  private final Binner binner;
   private final HostHistograms onCpu;
   private final BinnedRows rows;
 
@@ -43,143 +43,147 @@ final class SplitSearch {
   private final long keptNodes;
 
   private long kept;
-  private long[] mine = {};
+  private long[] localCells = {};
 
-  SplitSearch(RankContext rank, TreeConfig rules, BinnedRows rows) {
-    this.rules = rules;
+  SplitSearch(RankContext rank, TreeConfig config, BinnedRows rows) {
+    this.config = config;
     comm = rank.comm();
-    bins = rows.bins;
+    binner = rows.binner;
     onCpu = new HostHistograms(rows);
     this.rows = rows;
-    int cellsPerBin = new BinStatistics(rules.classes(), rows.weighted, 1, 1).count();
-    long nodeCells = mostCells(rules.featuresPerNode(), cellsPerBin);
+    int cellsPerBin = new BinStatistics(config.classes(), rows.weighted, 1, 1).count();
+    long nodeCells = maxCells(config.featuresPerNode(), cellsPerBin);
     FallbackToMllib.unless(
         nodeCells <= MAX_NODE_CELLS, "one node's histogram would take over 1 GiB");
     passNodes =
-        (int) Math.max(1, Math.min(PASS_CELLS, rules.groupBytes() / Long.BYTES) / nodeCells);
-    int share = (rules.width() + comm.size() - 1) / comm.size();
-    keptNodes = rules.drawsFeatures() ? 0 : KEPT_CELLS / mostCells(share, cellsPerBin);
+        (int) Math.max(1, Math.min(PASS_CELLS, config.maxMemoryBytes() / Long.BYTES) / nodeCells);
+    int share = (config.width() + comm.size() - 1) / comm.size();
+    keptNodes = config.drawsFeatures() ? 0 : KEPT_CELLS / maxCells(share, cellsPerBin);
   }
 
   /** Sets the gain of each node, and its split if that gains anything. */
-  void examine(List<LearningNode> buds) {
-    Map<BinStatistics, List<LearningNode>> byCells = new LinkedHashMap<>();
-    for (LearningNode bud : buds) {
-      byCells.computeIfAbsent(requireNonNull(bud.cells), cells -> new ArrayList<>()).add(bud);
+  void findSplits(List<LearningNode> nodes) {
+    Map<BinStatistics, List<LearningNode>> byStats = new LinkedHashMap<>();
+    for (LearningNode node : nodes) {
+      byStats.computeIfAbsent(requireNonNull(node.stats), stats -> new ArrayList<>()).add(node);
     }
-    byCells.forEach((cells, alike) -> examine(alike, cells));
+    byStats.forEach((stats, alike) -> findSplits(alike, stats));
   }
 
-  private void examine(List<LearningNode> buds, BinStatistics cells) {
-    var splitter = new SplitFinder(rules, bins, cells);
-    for (int from = 0; from < buds.size(); from += passNodes) {
-      List<LearningNode> some = buds.subList(from, Math.min(buds.size(), from + passNodes));
-      agree(some, examineMine(some, cells, splitter));
+  private void findSplits(List<LearningNode> nodes, BinStatistics stats) {
+    var finder = new SplitFinder(config, binner, stats);
+    for (int from = 0; from < nodes.size(); from += passNodes) {
+      List<LearningNode> some = nodes.subList(from, Math.min(nodes.size(), from + passNodes));
+      agreeOnSplits(some, findLocalSplits(some, stats, finder));
     }
   }
 
   /** Lets go of a node's histogram. */
-  void forget(LearningNode bud) {
-    kept -= bud.histogram == null ? 0 : 1;
-    bud.histogram = null;
+  void dropHistogram(LearningNode node) {
+    kept -= node.histogram == null ? 0 : 1;
+    node.histogram = null;
   }
 
-  private long mostCells(int features, int cellsPerBin) {
-    return IntStream.of(bins.counts)
+  private long maxCells(int features, int cellsPerBin) {
+    return IntStream.of(binner.counts)
             .sorted()
-            .skip(bins.counts.length - features)
+            .skip(binner.counts.length - features)
             .asLongStream()
             .sum()
         * cellsPerBin;
   }
 
-  private Best[] examineMine(List<LearningNode> buds, BinStatistics cells, SplitFinder splitter) {
-    Map<LearningNode, Integer> slots = new LinkedHashMap<>();
-    buds.forEach(bud -> slots.putIfAbsent(counted(bud), slots.size()));
-    var layout = new HistogramLayout(new ArrayList<>(slots.keySet()), bins, cells, comm.size());
+  private Best[] findLocalSplits(
+      List<LearningNode> nodes, BinStatistics stats, SplitFinder finder) {
+    Map<LearningNode, Integer> passIndices = new LinkedHashMap<>();
+    nodes.forEach(node -> passIndices.putIfAbsent(nodeToScan(node), passIndices.size()));
+    var layout =
+        new HistogramLayout(new ArrayList<>(passIndices.keySet()), binner, stats, comm.size());
     int base = (int) Arrays.stream(layout.counts, 0, comm.rank()).sum();
-    reduce(layout, cells, base);
+    reduce(layout, stats, base);
 
-    Best[] best = new Best[buds.size()];
+    Best[] best = new Best[nodes.size()];
     for (int i = 0; i < best.length; i++) {
-      LearningNode bud = buds.get(i);
-      int slot = requireNonNull(slots.get(counted(bud)));
-      int first = layout.first(slot, comm.rank());
-      int end = layout.end(slot, comm.rank());
+      LearningNode node = nodes.get(i);
+      int passIndex = requireNonNull(passIndices.get(nodeToScan(node)));
+      int first = layout.first(passIndex, comm.rank());
+      int end = layout.end(passIndex, comm.rank());
       long[] share = {};
       if (first < end) {
-        int[] starts = layout.starts(slot);
-        int last = starts[end - 1] + bins.counts[bud.features[end - 1]] * cells.count();
-        share = Arrays.copyOfRange(mine, starts[first] - base, last - base);
+        int[] starts = layout.starts(passIndex);
+        int last = starts[end - 1] + binner.counts[node.features[end - 1]] * stats.count();
+        share = Arrays.copyOfRange(localCells, starts[first] - base, last - base);
       }
-      if (counted(bud) != bud) {
-        long[] whole = requireNonNull(requireNonNull(bud.parent).histogram);
+      if (nodeToScan(node) != node) {
+        long[] whole = requireNonNull(requireNonNull(node.parent).histogram);
         for (int cell = 0; cell < share.length; cell++) {
           share[cell] = whole[cell] - share[cell];
         }
       }
-      best[i] = splitter.best(bud.features, first, end, share, 0);
-      if (kept < keptNodes && bud.depth + 1 < rules.maxDepth()) {
-        bud.histogram = share;
+      best[i] = finder.best(node.features, first, end, share, 0);
+      if (kept < keptNodes && node.depth + 1 < config.maxDepth()) {
+        node.histogram = share;
         kept++;
       }
     }
     return best;
   }
 
-  /** Leaves this rank's cells, which start at {@code base} in the layout, in {@link #mine}. */
-  private void reduce(HistogramLayout layout, BinStatistics cells, int base) {
+  /**
+   * Leaves this rank's cells, which start at {@code base} in the layout, in {@link #localCells}.
+   */
+  private void reduce(HistogramLayout layout, BinStatistics stats, int base) {
     int own = (int) layout.counts[comm.rank()];
-    mine = mine.length < own ? new long[own] : mine;
-    PooledBuffer device = rows.histogramsOnGpu(layout, cells);
-    Data all = device == null ? Data.of(onCpu.fill(layout, cells)) : Data.of(device, DataType.LONG);
+    localCells = localCells.length < own ? new long[own] : localCells;
+    PooledBuffer device = rows.histogramsOnGpu(layout, stats);
+    Data all = device == null ? Data.of(onCpu.fill(layout, stats)) : Data.of(device, DataType.LONG);
     comm.reduceScatter(
         all.slice(0, layout.length()),
-        device == null ? Data.of(mine).slice(0, own) : all.slice(base, own),
+        device == null ? Data.of(localCells).slice(0, own) : all.slice(base, own),
         layout.counts,
         ReduceOp.SUM);
     if (device != null) {
-      device.copyToArray((long) base * Long.BYTES, mine, 0, (long) own * Long.BYTES);
+      device.copyToArray((long) base * Long.BYTES, localCells, 0, (long) own * Long.BYTES);
     }
   }
 
   /** Returns the node whose rows give this one's histogram: itself, or a sibling that has fewer. */
-  private static LearningNode counted(LearningNode bud) {
-    LearningNode other = bud.sibling;
-    if (other == null || other.node.left != null) {
-      return bud;
+  private static LearningNode nodeToScan(LearningNode node) {
+    LearningNode other = node.sibling;
+    if (other == null || other.treeNode.left != null) {
+      return node;
     }
-    LearningNode parent = requireNonNull(bud.parent);
-    if (parent.histogram == null || !requireNonNull(bud.cells).equals(parent.cells)) {
-      return bud;
+    LearningNode parent = requireNonNull(node.parent);
+    if (parent.histogram == null || !requireNonNull(node.stats).equals(parent.stats)) {
+      return node;
     }
-    double more = bud.node.rows() - other.node.rows();
-    if (more > 0 || (more == 0 && bud.id > other.id)) {
-      other.features = bud.features;
+    double more = node.treeNode.rows() - other.treeNode.rows();
+    if (more > 0 || (more == 0 && node.id > other.id)) {
+      other.features = node.features;
       return other;
     }
-    return bud;
+    return node;
   }
 
   /** The largest gain wins, and then the first feature. Its rank tells the categories. */
-  private void agree(List<LearningNode> buds, Best[] own) {
+  private void agreeOnSplits(List<LearningNode> nodes, Best[] own) {
     double[] gains = Arrays.stream(own).mapToDouble(Best::gain).toArray();
     comm.allReduce(gains, ReduceOp.MAX);
     long[] winners = new long[own.length];
-    Arrays.setAll(winners, i -> own[i].gain() == gains[i] ? nameOf(own[i]) : Long.MAX_VALUE);
+    Arrays.setAll(winners, i -> own[i].gain() == gains[i] ? splitId(own[i]) : Long.MAX_VALUE);
     comm.allReduce(winners, ReduceOp.MIN);
 
     int[] features = new int[own.length];
     int[] wordsAt = new int[own.length + 1];
     for (int i = 0; i < own.length; i++) {
-      features[i] = buds.get(i).features[(int) (winners[i] >> 32)];
-      int arity = gains[i] > 0 ? rules.arities()[features[i]] : 0;
+      features[i] = nodes.get(i).features[(int) (winners[i] >> 32)];
+      int arity = gains[i] > 0 ? config.arities()[features[i]] : 0;
       wordsAt[i + 1] = wordsAt[i] + (arity + Long.SIZE - 1) / Long.SIZE;
     }
     long[] words = new long[wordsAt[own.length]];
     for (int i = 0; i < own.length; i++) {
       BitSet categories = own[i].categories();
-      if (categories != null && gains[i] > 0 && nameOf(own[i]) == winners[i]) {
+      if (categories != null && gains[i] > 0 && splitId(own[i]) == winners[i]) {
         long[] bits = categories.toLongArray();
         System.arraycopy(bits, 0, words, wordsAt[i], bits.length);
       }
@@ -189,21 +193,22 @@ final class SplitSearch {
     }
 
     for (int i = 0; i < own.length; i++) {
-      LearningNode bud = buds.get(i);
-      bud.node.gain = gains[i];
-      if (gains[i] > 0 && bud.depth < rules.maxDepth()) {
-        bud.hasLightCategory = own[i].hasLightCategory() && nameOf(own[i]) == winners[i];
+      LearningNode node = nodes.get(i);
+      node.treeNode.gain = gains[i];
+      if (gains[i] > 0 && node.depth < config.maxDepth()) {
+        node.hasTinyWeightCategory =
+            own[i].hasTinyWeightCategory() && splitId(own[i]) == winners[i];
         int bin = (int) winners[i];
         long[] bits = Arrays.copyOfRange(words, wordsAt[i], wordsAt[i + 1]);
-        bud.node.split =
+        node.treeNode.split =
             bits.length == 0
-                ? new TreeNode.Split(features[i], bin, bins.threshold(features[i], bin), null)
+                ? new TreeNode.Split(features[i], bin, binner.threshold(features[i], bin), null)
                 : new TreeNode.Split(features[i], 0, 0, BitSet.valueOf(bits));
       }
     }
   }
 
-  private static long nameOf(Best best) {
-    return (long) best.place() << 32 | best.bin();
+  private static long splitId(Best best) {
+    return (long) best.position() << 32 | best.bin();
   }
 }

@@ -8,7 +8,7 @@ import java.io.Serializable;
  * @param classes 0 for a label that is a number
  * @param arities the categories of each feature, or 0 if it is continuous
  * @param maxBins no more than there are rows
- * @param groupBytes MLlib's {@code maxMemoryInMB}, which decides the order of its random draws
+ * @param maxMemoryBytes MLlib's {@code maxMemoryInMB}, which decides the order of its random draws
  */
 record TreeConfig(
     Impurity impurity,
@@ -16,10 +16,10 @@ record TreeConfig(
     int[] arities,
     int maxBins,
     int maxDepth,
-    int minRows,
+    int minInstances,
     double minWeight,
     double minGain,
-    long groupBytes,
+    long maxMemoryBytes,
     int featuresPerNode,
     Bagging bagging,
     long seed)
@@ -44,7 +44,7 @@ record TreeConfig(
   }
 
   /** Returns how many divisions an unordered feature has. */
-  int divisions(int feature) {
+  int subsetSplits(int feature) {
     return (1 << (arities[feature] - 1)) - 1;
   }
 }

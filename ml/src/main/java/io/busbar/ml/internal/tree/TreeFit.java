@@ -61,13 +61,14 @@ public final class TreeFit {
     var own = new TreeFit(estimator, dataset);
     boolean classifies = estimator instanceof ProbabilisticClassifier;
     int trees = estimator instanceof RandomForestParams forest ? forest.getNumTrees() : 1;
-    return own.reading(
+    return own.withInput(
         dataset,
         classifies ? LabelKind.CLASS : LabelKind.NUMBER,
         fit -> {
-          TreeConfig rules =
-              own.rules(fit.census(), classifies ? own.classes(fit.census()) : 0, trees);
-          return model.apply(own.grown(fit.run(new Forest(rules, trees)), rules));
+          TreeConfig config =
+              own.config(
+                  fit.inputSummary(), classifies ? own.classes(fit.inputSummary()) : 0, trees);
+          return model.apply(own.grown(fit.run(new Forest(config, trees)), config));
         },
         mllib);
   }
@@ -81,30 +82,30 @@ public final class TreeFit {
       Supplier<M> mllib) {
     var own = new TreeFit(estimator, dataset);
     BoostLoss loss = BoostLoss.valueOf(lossType.toUpperCase(Locale.ROOT));
-    LabelKind target = loss == BoostLoss.LOGISTIC ? LabelKind.BINARY : LabelKind.NUMBER;
-    String held =
+    LabelKind labelKind = loss == BoostLoss.LOGISTIC ? LabelKind.BINARY : LabelKind.NUMBER;
+    String validationCol =
         estimator.isDefined(estimator.validationIndicatorCol())
             ? estimator.getValidationIndicatorCol()
             : "";
-    if (held.isEmpty()) {
-      return own.reading(dataset, target, fit -> own.boost(loss, model, fit), mllib);
+    if (validationCol.isEmpty()) {
+      return own.withInput(dataset, labelKind, fit -> own.boost(loss, model, fit), mllib);
     }
-    return own.reading(
-        dataset.filter(functions.not(functions.col(held))),
-        target,
+    return own.withInput(
+        dataset.filter(functions.not(functions.col(validationCol))),
+        labelKind,
         fit ->
-            own.reading(
-                dataset.filter(functions.col(held)),
-                target,
+            own.withInput(
+                dataset.filter(functions.col(validationCol)),
+                labelKind,
                 validation -> own.boost(loss, model, fit, validation),
                 mllib),
         mllib);
   }
 
-  private <M> M reading(
-      Dataset<?> rows, LabelKind target, Function<Fit, M> busbar, Supplier<M> mllib) {
+  private <M> M withInput(
+      Dataset<?> rows, LabelKind labelKind, Function<Fit, M> busbar, Supplier<M> mllib) {
     var input =
-        new Fit.Input(rows, estimator.getLabelCol(), estimator.getFeaturesCol(), target, false);
+        new Fit.Input(rows, estimator.getLabelCol(), estimator.getFeaturesCol(), labelKind, false);
     return Fit.orMllib(estimator, input, busbar, mllib);
   }
 
@@ -119,15 +120,15 @@ public final class TreeFit {
         "maxIter or maxMemoryInMB is out of range");
     for (Fit other : validation) {
       FallbackToMllib.unless(
-          other.census().width() == fit.census().width(), "the vectors differ in size");
+          other.inputSummary().width() == fit.inputSummary().width(), "the vectors differ in size");
     }
     checkThresholds(2);
-    TreeConfig rules = rules(fit.census(), 0, 1);
+    TreeConfig config = config(fit.inputSummary(), 0, 1);
     var boosting =
         new Boosting(
-            rules, loss, params.getMaxIter(), params.getStepSize(), params.getValidationTol());
+            config, loss, params.getMaxIter(), params.getStepSize(), params.getValidationTol());
     DecisionTreeRegressionModel[] trees =
-        regressionTrees(params, grown(fit.run(boosting, validation), rules));
+        regressionTrees(params, grown(fit.run(boosting, validation), config));
     return model.apply(
         trees, IntStream.range(0, trees.length).mapToDouble(boosting::weightOf).toArray());
   }
@@ -141,20 +142,20 @@ public final class TreeFit {
         .toArray(DecisionTreeRegressionModel[]::new);
   }
 
-  private Grown grown(TreeRoots trees, TreeConfig rules) {
+  private Grown grown(TreeRoots trees, TreeConfig config) {
     boolean prunes =
         !estimator.hasParam(PRUNE_TREE)
             || (Boolean) estimator.getOrDefault(estimator.getParam(PRUNE_TREE));
-    var roots = trees.roots().stream().map(root -> MllibNodes.of(root, rules, prunes)).toList();
+    var roots = trees.roots().stream().map(root -> MllibNodes.of(root, config, prunes)).toList();
     FallbackToMllib.unless(
         TreeSizeLimit.allows(roots), "the model is larger than Spark Connect allows");
-    return new Grown(roots, rules.width(), rules.classes());
+    return new Grown(roots, config.width(), config.classes());
   }
 
-  private int classes(InputSummary census) {
+  private int classes(InputSummary inputSummary) {
     Option<Object> stated =
         MetadataUtils.getNumClasses(dataset.schema().apply(estimator.getLabelCol()));
-    int seen = (int) census.largestLabel() + 1;
+    int seen = (int) inputSummary.largestLabel() + 1;
     int classes = stated.isEmpty() ? seen : (Integer) stated.get();
     FallbackToMllib.unless(
         seen <= (stated.isEmpty() ? MAX_INFERRED_CLASSES : classes), "a label is too large");
@@ -171,8 +172,8 @@ public final class TreeFit {
         "there is not one threshold for each class");
   }
 
-  private TreeConfig rules(InputSummary census, int classes, int trees) {
-    int maxBins = (int) Math.min(estimator.getMaxBins(), census.totalRows());
+  private TreeConfig config(InputSummary inputSummary, int classes, int trees) {
+    int maxBins = (int) Math.min(estimator.getMaxBins(), inputSummary.totalRows());
     FallbackToMllib.unless(maxBins <= MAX_BINS, "maxBins is over " + MAX_BINS);
     FallbackToMllib.unless(estimator.getMaxDepth() <= MAX_DEPTH, "maxDepth is over " + MAX_DEPTH);
     String impurity = (String) estimator.getOrDefault(estimator.getParam("impurity"));
@@ -180,16 +181,16 @@ public final class TreeFit {
     return new TreeConfig(
         Impurity.valueOf(impurity.toUpperCase(Locale.ROOT)),
         classes,
-        arities(census.width(), maxBins),
+        arities(inputSummary.width(), maxBins),
         maxBins,
         estimator.getMaxDepth(),
         estimator.getMinInstancesPerNode(),
-        estimator.getMinWeightFractionPerNode() * census.weight(),
+        estimator.getMinWeightFractionPerNode() * inputSummary.weight(),
         estimator.getMinInfoGain(),
         (long) estimator.getMaxMemoryInMB() << 20,
         featuresPerNode(
             ensemble == null ? "all" : ensemble.getFeatureSubsetStrategy(),
-            census.width(),
+            inputSummary.width(),
             trees,
             classes),
         new Bagging(

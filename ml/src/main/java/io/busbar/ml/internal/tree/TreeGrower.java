@@ -17,80 +17,82 @@ final class TreeGrower {
   private static final double PURE = Math.ulp(1.0);
 
   private final Communicator comm;
-  private final TreeConfig rules;
+  private final TreeConfig config;
   private final BinnedRows rows;
   private final SplitSearch search;
-  private final NegligibleWeightCheck lightRows;
+  private final NegligibleWeightCheck weightCheck;
 
-  TreeGrower(RankContext rank, TreeConfig rules, BinnedRows rows) {
-    this.rules = rules;
+  TreeGrower(RankContext rank, TreeConfig config, BinnedRows rows) {
+    this.config = config;
     this.rows = rows;
     comm = rank.comm();
-    search = new SplitSearch(rank, rules, rows);
-    lightRows = new NegligibleWeightCheck(comm, rules, rows, rank.censuses().get(0).weight());
+    search = new SplitSearch(rank, config, rows);
+    weightCheck =
+        new NegligibleWeightCheck(comm, config, rows, rank.inputSummaries().get(0).weight());
   }
 
   /**
    * Returns the roots.
    *
-   * @param earlier trees that a stage had grown in part before it paused, or none. Their splits are
-   *     made again in the same order, without a search.
+   * @param beforePause trees that a stage had grown in part before it paused, or none. Their splits
+   *     are made again in the same order, without a search.
    * @param afterGroup sees the roots whenever a search has ended and another will follow
    */
   List<TreeNode> grow(
-      int trees, long seed, List<TreeNode> earlier, Consumer<List<TreeNode>> afterGroup) {
-    var agenda = new NodeQueue(rules, rows.bins, seed);
-    double[] sums = rows.plant(trees, seed);
+      int trees, long seed, List<TreeNode> beforePause, Consumer<List<TreeNode>> afterGroup) {
+    var queue = new NodeQueue(config, rows.binner, seed);
+    double[] sums = rows.startTrees(trees, seed);
     comm.allReduce(sums, ReduceOp.SUM);
     List<LearningNode> roots = new ArrayList<>();
     for (int tree = 0; tree < trees; tree++) {
-      roots.add(sprout(sums, tree, tree, null, earlier.isEmpty() ? null : earlier.get(tree)));
+      roots.add(
+          newNode(sums, tree, tree, null, beforePause.isEmpty() ? null : beforePause.get(tree)));
     }
-    List<TreeNode> nodes = roots.stream().map(root -> root.node).toList();
-    BinStatistics cells = BinStatistics.of(rules, rows.weighted, nodes);
-    roots.forEach(root -> schedule(root, cells, agenda));
-    while (!agenda.isEmpty()) {
-      List<LearningNode> group = agenda.takeGroup();
-      List<LearningNode> unexamined = new ArrayList<>();
-      for (LearningNode bud : group) {
-        if (bud.earlier != null && bud.earlier.isExamined) {
-          bud.node.gain = bud.earlier.gain;
-          bud.node.split = bud.earlier.split;
+    List<TreeNode> treeRoots = roots.stream().map(root -> root.treeNode).toList();
+    BinStatistics stats = BinStatistics.of(config, rows.weighted, treeRoots);
+    roots.forEach(root -> schedule(root, stats, queue));
+    while (!queue.isEmpty()) {
+      List<LearningNode> group = queue.takeGroup();
+      List<LearningNode> unsearched = new ArrayList<>();
+      for (LearningNode node : group) {
+        if (node.beforePause != null && node.beforePause.isSearched) {
+          node.treeNode.gain = node.beforePause.gain;
+          node.treeNode.split = node.beforePause.split;
         } else {
-          unexamined.add(bud);
+          unsearched.add(node);
         }
-        bud.node.isExamined = true;
+        node.treeNode.isSearched = true;
       }
-      search.examine(unexamined);
-      for (LearningNode bud : group) {
-        if (bud.parent != null) {
-          search.forget(bud.parent);
+      search.findSplits(unsearched);
+      for (LearningNode node : group) {
+        if (node.parent != null) {
+          search.dropHistogram(node.parent);
         }
-        if (bud.node.split == null) {
-          search.forget(bud);
+        if (node.treeNode.split == null) {
+          search.dropHistogram(node);
         }
       }
-      split(group.stream().filter(bud -> bud.node.split != null).toList(), agenda);
-      group.forEach(bud -> bud.features = new int[0]);
-      if (!unexamined.isEmpty() && !agenda.isEmpty()) {
-        afterGroup.accept(nodes);
+      split(group.stream().filter(node -> node.treeNode.split != null).toList(), queue);
+      group.forEach(node -> node.features = new int[0]);
+      if (!unsearched.isEmpty() && !queue.isEmpty()) {
+        afterGroup.accept(treeRoots);
       }
     }
-    checkLightRows(nodes);
-    return nodes;
+    checkTinyWeights(treeRoots);
+    return treeRoots;
   }
 
   /** Leaves the fit to MLlib if the histograms so far have lacked too much of light rows. */
-  void checkLightRows(List<TreeNode> roots) {
-    lightRows.check(roots);
+  void checkTinyWeights(List<TreeNode> roots) {
+    weightCheck.check(roots);
   }
 
-  private void schedule(LearningNode bud, BinStatistics inherited, NodeQueue agenda) {
-    bud.cells = inherited.forNode(bud.node, rules.impurity());
-    agenda.push(bud);
+  private void schedule(LearningNode node, BinStatistics inherited, NodeQueue queue) {
+    node.stats = inherited.forNode(node.treeNode, config.impurity());
+    queue.push(node);
   }
 
-  private void split(List<LearningNode> parents, NodeQueue agenda) {
+  private void split(List<LearningNode> parents, NodeQueue queue) {
     if (parents.isEmpty()) {
       return;
     }
@@ -98,43 +100,45 @@ final class TreeGrower {
     comm.allReduce(sums, ReduceOp.SUM);
     for (int i = 0; i < parents.size(); i++) {
       LearningNode parent = parents.get(i);
-      TreeNode earlier = parent.earlier;
+      TreeNode beforePause = parent.beforePause;
       LearningNode left =
-          sprout(sums, 2 * i, parent.tree, parent, earlier == null ? null : earlier.left);
+          newNode(sums, 2 * i, parent.tree, parent, beforePause == null ? null : beforePause.left);
       LearningNode right =
-          sprout(sums, 2 * i + 1, parent.tree, parent, earlier == null ? null : earlier.right);
+          newNode(
+              sums, 2 * i + 1, parent.tree, parent, beforePause == null ? null : beforePause.right);
       left.sibling = right;
       right.sibling = left;
-      parent.node.left = left.node;
-      parent.node.right = right.node;
-      List<LearningNode> open = List.of(left, right).stream().filter(this::maySplit).toList();
-      open.forEach(child -> schedule(child, requireNonNull(parent.cells), agenda));
-      if (open.isEmpty()) {
-        search.forget(parent);
+      parent.treeNode.left = left.treeNode;
+      parent.treeNode.right = right.treeNode;
+      List<LearningNode> splittable = List.of(left, right).stream().filter(this::maySplit).toList();
+      splittable.forEach(child -> schedule(child, requireNonNull(parent.stats), queue));
+      if (splittable.isEmpty()) {
+        search.dropHistogram(parent);
       }
     }
   }
 
-  private boolean maySplit(LearningNode bud) {
-    return bud.depth < rules.maxDepth() && !(Math.abs(rules.impurity().of(bud.node.sums)) < PURE);
+  private boolean maySplit(LearningNode node) {
+    return node.depth < config.maxDepth()
+        && !(Math.abs(config.impurity().of(node.treeNode.sums)) < PURE);
   }
 
-  private LearningNode sprout(
+  private LearningNode newNode(
       double[] sums,
       int place,
       int tree,
       @Nullable LearningNode parent,
-      @Nullable TreeNode earlier) {
-    int length = rules.sumCount();
+      @Nullable TreeNode beforePause) {
+    int length = config.sumCount();
     // Other ranks may round the sums otherwise, and would then take other nodes for pure.
-    var node =
+    var treeNode =
         new TreeNode(
-            earlier != null
-                ? earlier.sums
+            beforePause != null
+                ? beforePause.sums
                 : Arrays.copyOfRange(sums, place * length, (place + 1) * length));
-    var bud = new LearningNode(node, tree, rows.buds.size(), parent);
-    bud.earlier = earlier;
-    rows.buds.add(bud);
-    return bud;
+    var node = new LearningNode(treeNode, tree, rows.nodes.size(), parent);
+    node.beforePause = beforePause;
+    rows.nodes.add(node);
+    return node;
   }
 }

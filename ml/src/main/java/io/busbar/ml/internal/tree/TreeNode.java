@@ -17,7 +17,7 @@ final class TreeNode implements Serializable {
   /** That of the best split, or NaN if none was sought. */
   double gain = Double.NaN;
 
-  boolean isExamined;
+  boolean isSearched;
   @Nullable Split split;
   @Nullable TreeNode left;
   @Nullable TreeNode right;

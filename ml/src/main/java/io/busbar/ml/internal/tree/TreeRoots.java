@@ -21,7 +21,7 @@ record TreeRoots(int first, List<TreeNode> roots, double[][] thresholds) impleme
   }
 
   @Override
-  public FitProgress after(@Nullable FitProgress earlier) {
+  public FitProgress mergeWith(@Nullable FitProgress earlier) {
     return earlier instanceof TreeRoots known
         ? new TreeRoots(
             0,

@@ -34,7 +34,7 @@ import scala.Tuple2;
 /** Runs ALS on ranks that are threads, and checks that the factors solve their equations. */
 class AlsRankTest {
   private static final int RATINGS = 1500;
-  private static final double PENALTY = 0.1;
+  private static final double REG_PARAM = 0.1;
   private static final double ALPHA = 3;
 
   /**
@@ -67,13 +67,13 @@ class AlsRankTest {
     "9, true, false",
     "5, false, true"
   })
-  void eachUsersFactorMinimizesItsLoss(int length, boolean implicit, boolean nonNegative)
+  void eachUsersFactorMinimizesItsLoss(int numFactors, boolean implicit, boolean nonNegative)
       throws Exception {
     var found =
         run(
             3,
             Long.MAX_VALUE,
-            new AlsConfig(length, 2, PENALTY, implicit, ALPHA, nonNegative, 4, 3, 1));
+            new AlsConfig(numFactors, 2, REG_PARAM, implicit, ALPHA, nonNegative, 4, 3, 1));
     Map<Integer, float[]> items = found.get(RatingsRouter.ITEMS);
     assertThat(found.get(RatingsRouter.USERS)).hasSize(200);
     found
@@ -81,7 +81,7 @@ class AlsRankTest {
         .forEach(
             (user, factor) -> {
               double[] gradient = gradient(user, factor, items, implicit);
-              for (int j = 0; j < length; j++) {
+              for (int j = 0; j < numFactors; j++) {
                 if (nonNegative && factor[j] == 0) {
                   assertThat(gradient[j]).isGreaterThan(-1e-3);
                 } else {
@@ -96,19 +96,19 @@ class AlsRankTest {
   @CsvSource({"0, false", "3, false", "3, true"})
   void factorsAreTheSameOnAnyRanksAndWhereTheyDoNotFit(int steps, boolean implicit)
       throws Exception {
-    var rules = new AlsConfig(6, steps, PENALTY, implicit, ALPHA, false, 4, 3, 1);
-    assertSame(run(1, Long.MAX_VALUE, rules), run(5, LITTLE, rules));
+    var config = new AlsConfig(6, steps, REG_PARAM, implicit, ALPHA, false, 4, 3, 1);
+    assertSame(run(1, Long.MAX_VALUE, config), run(5, LITTLE, config));
   }
 
   @ParameterizedTest
   @ValueSource(booleans = {false, true})
   void aGpuGivesTheSameFactorsAlsoOfRowsThatSpanPages(boolean implicit) throws Exception {
-    var rules = new AlsConfig(6, 2, PENALTY, implicit, ALPHA, false, 4, 3, 1);
+    var config = new AlsConfig(6, 2, REG_PARAM, implicit, ALPHA, false, 4, 3, 1);
     try (Gpu real = new Gpu(TestGpus.realDriver(), Duration.ofSeconds(30))) {
-      var expected = run(1, Long.MAX_VALUE, rules);
+      var expected = run(1, Long.MAX_VALUE, config);
       gpu = new AssignedGpu(real, "0", 0, "");
-      assertSame(expected, run(2, Long.MAX_VALUE, rules));
-      assertSame(expected, run(5, LITTLE, rules));
+      assertSame(expected, run(2, Long.MAX_VALUE, config));
+      assertSame(expected, run(5, LITTLE, config));
       assertThat(real.kernelTimer().count()).isGreaterThan(30);
     }
     assertThat(fallbacks.counts()).isEmpty();
@@ -117,11 +117,11 @@ class AlsRankTest {
   @ParameterizedTest
   @ValueSource(ints = {1, 3, 6})
   void aRankWhoseGpuFailsGoesOnWithTheSameFactors(int launch) throws Exception {
-    var rules = new AlsConfig(6, 2, PENALTY, true, ALPHA, false, 4, 3, 1);
+    var config = new AlsConfig(6, 2, REG_PARAM, true, ALPHA, false, 4, 3, 1);
     try (Gpu real = TestGpus.failingAt(launch)) {
-      var expected = run(1, Long.MAX_VALUE, rules);
+      var expected = run(1, Long.MAX_VALUE, config);
       gpu = new AssignedGpu(real, "0", 0, "");
-      assertSame(expected, run(2, Long.MAX_VALUE, rules));
+      assertSame(expected, run(2, Long.MAX_VALUE, config));
     }
     assertThat(fallbacks.counts().values()).containsExactly(1L);
   }
@@ -129,12 +129,13 @@ class AlsRankTest {
   private static void assertSame(
       List<Map<Integer, float[]>> expected, List<Map<Integer, float[]>> found) {
     for (int side = 0; side < RatingsRouter.SIDES; side++) {
-      Map<Integer, float[]> wanted = expected.get(side);
-      assertThat(found.get(side)).containsOnlyKeys(wanted.keySet());
+      Map<Integer, float[]> expectedSide = expected.get(side);
+      assertThat(found.get(side)).containsOnlyKeys(expectedSide.keySet());
       found
           .get(side)
           .forEach(
-              (id, factor) -> assertThat(factor).containsExactly(wanted.get(id), within(1e-5f)));
+              (id, factor) ->
+                  assertThat(factor).containsExactly(expectedSide.get(id), within(1e-5f)));
     }
   }
 
@@ -166,7 +167,7 @@ class AlsRankTest {
             implicit
                 ? extra * dot(factor, item) - (rating > 0 ? 1 + extra : 0)
                 : dot(factor, item) - rating);
-        add(gradient, factor, implicit && rating <= 0 ? 0 : PENALTY);
+        add(gradient, factor, implicit && rating <= 0 ? 0 : REG_PARAM);
       }
     }
     return gradient;
@@ -174,11 +175,11 @@ class AlsRankTest {
 
   @Test
   void theFactorsAreTheSameIfTheFitPausesAfterEveryStep() throws Exception {
-    var rules = new AlsConfig(4, 5, PENALTY, false, ALPHA, false, 4, 3, 1);
-    var expected = run(2, Long.MAX_VALUE, rules).get(RatingsRouter.USERS);
+    var config = new AlsConfig(4, 5, REG_PARAM, false, ALPHA, false, 4, 3, 1);
+    var expected = run(2, Long.MAX_VALUE, config).get(RatingsRouter.USERS);
     var always = new TestCheckpoints();
     checkpoints = always;
-    var found = always.runToTheEnd(pauses -> () -> run(3 - pauses % 3, Long.MAX_VALUE, rules));
+    var found = always.runToTheEnd(pauses -> () -> run(3 - pauses % 3, Long.MAX_VALUE, config));
     assertThat(always.pauses).isEqualTo(4);
     expected.forEach(
         (id, factor) ->
@@ -198,7 +199,7 @@ class AlsRankTest {
     Arrays.setAll(sum, j -> sum[j] + times * vector[j]);
   }
 
-  private List<Map<Integer, float[]>> run(int ranks, long memory, AlsConfig rules)
+  private List<Map<Integer, float[]>> run(int ranks, long memory, AlsConfig config)
       throws Exception {
     List<Tuple2<Integer, int[]>> routed = new ArrayList<>();
     new RatingsRouter(List.of(ratings).iterator(), ranks).forEachRemaining(routed::add);
@@ -208,14 +209,14 @@ class AlsRankTest {
             gpu == null ? null : gpu.gpu(),
             comm -> {
               var space = new TestSpace(memory, folder);
-              try (SpillableStore shelf = new SpillableStore(space);
+              try (SpillableStore store = new SpillableStore(space);
                   TaskGpu device = new TaskGpu(gpu, fallbacks)) {
                 var own =
                     routed.stream().filter(chunk -> chunk._1() == comm.rank()).map(Tuple2::_2);
                 List<FactorSide> sides =
-                    AlsRank.run(comm, shelf, device, checkpoints, rules, RATINGS, own.iterator());
+                    AlsRank.run(comm, store, device, checkpoints, config, RATINGS, own.iterator());
                 assertThat(
-                        sides.get(RatingsRouter.ITEMS).pages.get(0).get().wantedCounts().length > 0)
+                        sides.get(RatingsRouter.ITEMS).pages.get(0).get().fetchCounts().length > 0)
                     .as("fetches")
                     .isEqualTo(memory == LITTLE);
                 return sides;
@@ -227,12 +228,12 @@ class AlsRankTest {
       return null;
     }
     List<Map<Integer, float[]>> factors = List.of(new TreeMap<>(), new TreeMap<>());
-    int length = rules.length();
+    int numFactors = config.numFactors();
     for (List<FactorSide> sides : ofRanks) {
       for (int s = 0; s < RatingsRouter.SIDES; s++) {
         FactorSide side = sides.get(s);
         for (int i = 0; i < side.ids.length; i++) {
-          float[] factor = Arrays.copyOfRange(side.factors, i * length, (i + 1) * length);
+          float[] factor = Arrays.copyOfRange(side.factors, i * numFactors, (i + 1) * numFactors);
           assertThat(factors.get(s).put(side.ids[i], factor)).isNull();
         }
       }

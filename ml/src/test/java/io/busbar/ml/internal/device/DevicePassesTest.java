@@ -40,7 +40,7 @@ class DevicePassesTest implements TrainingData {
 
   private final SplittableRandom random = new SplittableRandom(6);
   private final Fallbacks fallbacks = new Fallbacks();
-  private final DevicePartitionCache residents = new DevicePartitionCache(id -> true);
+  private final DevicePartitionCache cache = new DevicePartitionCache(id -> true);
 
   /** Dense, compressed, compressed but with few zeros, and each after another. */
   private final List<BlockPartition> parts =
@@ -57,21 +57,21 @@ class DevicePassesTest implements TrainingData {
     CudaDriver real = TestGpus.realDriver();
     CudaDriver driver = libraries ? real : TestGpus.replacing(real, "algebra", (a, b) -> null);
     try (Gpu gpu = new Gpu(driver, Duration.ofSeconds(30), limitBytes);
-        residents) {
+        cache) {
       fit(gpu, this::makeEveryPass);
       assertThat(real.algebra().denseProducts() > 0).isEqualTo(libraries);
       assertThat(real.algebra().sparseProducts() > 0).isEqualTo(libraries);
-      assertThat(residents.uploads() < parts.size()).as("streams").isEqualTo(limitBytes < 1 << 20);
+      assertThat(cache.uploads() < parts.size()).as("streams").isEqualTo(limitBytes < 1 << 20);
     }
   }
 
   @Test
   void aSecondFitFindsTheRowsOfTheFirst() {
     try (Gpu gpu = new Gpu(TestGpus.realDriver(), Duration.ofSeconds(30));
-        residents) {
+        cache) {
       for (int fit = 0; fit < 2; fit++) {
         fit(gpu, () -> sum(new Residuals(WIDTH, 0), point(WIDTH + 1)));
-        assertThat(residents.uploads()).isEqualTo(parts.size());
+        assertThat(cache.uploads()).isEqualTo(parts.size());
       }
     }
   }
@@ -81,16 +81,16 @@ class DevicePassesTest implements TrainingData {
     double[] expected = new double[pass.length()];
     pass.sum(BlockPartition.chain(parts), point, expected);
     double[] found = new double[pass.length()];
-    rows.attempt(() -> pass.sum(rows, point)).read(0, found);
+    rows.tryRun(() -> pass.sum(rows, point)).read(0, found);
     double largest = DoubleStream.of(expected).map(Math::abs).max().orElseThrow();
     assertThat(found).as("%s", pass).containsExactly(expected, within(1e-13 * largest));
     return found;
   }
 
   @Override
-  public List<double[]> select(RowSelector selection, double[] point) {
-    List<double[]> expected = selection.pick(parts.get(2), point, null);
-    assertThat(rows.attempt(() -> selection.pick(parts.get(2), point, rows)))
+  public List<double[]> select(RowSelector selector, double[] point) {
+    List<double[]> expected = selector.pick(parts.get(2), point, null);
+    assertThat(rows.tryRun(() -> selector.pick(parts.get(2), point, rows)))
         .isNotEmpty()
         .containsExactlyElementsOf(expected);
     return expected;
@@ -102,11 +102,11 @@ class DevicePassesTest implements TrainingData {
   }
 
   @Override
-  public void reached(Supplier<IterationState> trace) {}
+  public void reportProgress(Supplier<IterationState> state) {}
 
   private void fit(Gpu gpu, Runnable passes) {
     try (TaskGpu task = new TaskGpu(new AssignedGpu(gpu, "0", 0, ""), fallbacks);
-        DeviceRows own = new DeviceRows(task, parts, residents, 0)) {
+        DeviceRows own = new DeviceRows(task, parts, cache, 0)) {
       rows = own;
       passes.run();
     }
@@ -122,20 +122,20 @@ class DevicePassesTest implements TrainingData {
     }
     sum(new Residuals(WIDTH, 0.5), point(WIDTH + 1));
     for (boolean cosine : new boolean[] {false, true}) {
-      double[] centres = point(40 * WIDTH);
-      System.arraycopy(centres, 0, centres, 37 * WIDTH, WIDTH); // A tie.
-      sum(new ClusterPass(40, WIDTH, cosine, false), centres);
-      sum(new ClusterPass(40, WIDTH, cosine, true), centres);
-      select(new KMeansParallelSampler(1, 0, 0.02, WIDTH, cosine), centres);
+      double[] centroids = point(40 * WIDTH);
+      System.arraycopy(centroids, 0, centroids, 37 * WIDTH, WIDTH); // A tie.
+      sum(new ClusterPass(40, WIDTH, cosine, false), centroids);
+      sum(new ClusterPass(40, WIDTH, cosine, true), centroids);
+      select(new KMeansParallelSampler(1, 0, 0.02, WIDTH, cosine), centroids);
     }
     var origin = new ColumnShift(new int[] {3}, new double[] {9}, 2);
     sum(new LossPass(Loss.SQUARED, 1, 1, WIDTH, origin), point(WIDTH + 2));
     for (long values : new long[] {1, WIDTH}) {
-      var census =
+      var inputSummary =
           new InputSummary(
               WIDTH, new long[] {1}, new long[] {values}, 960, new double[0], true, true, 1);
-      Gramian.of(this, census, Moments.of(this, census), WIDTH + 1);
-      Gramian.of(this, census, Moments.of(this, census), WIDTH);
+      Gramian.of(this, inputSummary, Moments.of(this, inputSummary), WIDTH + 1);
+      Gramian.of(this, inputSummary, Moments.of(this, inputSummary), WIDTH);
     }
   }
 

@@ -23,8 +23,8 @@ public final class BlockData implements TrainingData {
   }
 
   @Override
-  public List<double[]> select(RowSelector selection, double[] point) {
-    return selection.pick(new BlockPartition(0, blocks), point, null);
+  public List<double[]> select(RowSelector selector, double[] point) {
+    return selector.pick(new BlockPartition(0, blocks), point, null);
   }
 
   @Override
@@ -33,5 +33,5 @@ public final class BlockData implements TrainingData {
   }
 
   @Override
-  public void reached(Supplier<IterationState> trace) {}
+  public void reportProgress(Supplier<IterationState> state) {}
 }

@@ -39,20 +39,21 @@ class PausedSolversTest {
     long[] rows = LongStream.generate(() -> ROWS).limit(PARTS).toArray();
     long[] values = LongStream.of(rows).map(count -> count * width).toArray();
     double half = PARTS * ROWS / 2.0;
-    var census =
+    var inputSummary =
         new InputSummary(width, rows, values, 2 * half, new double[] {half, half}, true, false, 1);
-    var limits = new StoppingCriteria(STEPS, 0);
-    var penalty = new Regularization(0.01, method.equals("OWL-QN") ? 0.5 : 0, true);
+    var stopping = new StoppingCriteria(STEPS, 0);
+    var regularization = new Regularization(0.01, method.equals("OWL-QN") ? 0.5 : 0, true);
     Solver<Coefficients> solver =
         method.equals("L-BFGS-B")
-            ? new HuberSolver(census, 1.35, true, penalty, limits)
-            : new LogisticSolver(census, Loss.LOGISTIC, 1, true, penalty, limits, List.of(), null);
+            ? new HuberSolver(inputSummary, 1.35, true, regularization, stopping)
+            : new LogisticSolver(
+                inputSummary, Loss.LOGISTIC, 1, true, regularization, stopping, List.of(), null);
 
-    Coefficients expected = run(solver, census, 2, Checkpoints.NONE);
+    Coefficients expected = run(solver, inputSummary, 2, Checkpoints.NONE);
     var checkpoints = new TestCheckpoints();
     Coefficients found =
         checkpoints.runToTheEnd(
-            pauses -> () -> run(solver, census, 1 + pauses % PARTS, checkpoints));
+            pauses -> () -> run(solver, inputSummary, 1 + pauses % PARTS, checkpoints));
 
     assertThat(checkpoints.pauses).as("more than the optimizer remembers").isGreaterThan(10);
     assertThat(found.history()).containsExactly(expected.history(), within(1e-8));
@@ -60,7 +61,7 @@ class PausedSolversTest {
   }
 
   private Coefficients run(
-      Solver<Coefficients> solver, InputSummary census, int ranks, Checkpoints checkpoints)
+      Solver<Coefficients> solver, InputSummary inputSummary, int ranks, Checkpoints checkpoints)
       throws Exception {
     List<Object> results =
         InProcessRanks.run(
@@ -71,9 +72,10 @@ class PausedSolversTest {
                   IntStream.range(0, PARTS)
                       .filter(part -> part % ranks == comm.rank())
                       .mapToObj(
-                          part -> new BlockPartition(part, List.of(block(part, census.width()))))
+                          part ->
+                              new BlockPartition(part, List.of(block(part, inputSummary.width()))))
                       .toList();
-              try (SpillableStore shelf =
+              try (SpillableStore store =
                       new SpillableStore(new TestSpace(Long.MAX_VALUE, folder));
                   TaskGpu none = new TaskGpu(null, null);
                   DeviceRows device =
@@ -83,15 +85,15 @@ class PausedSolversTest {
                     new RankContext(
                         comm,
                         executors,
-                        List.of(census),
+                        List.of(inputSummary),
                         List.of(parts),
-                        shelf,
+                        store,
                         none,
                         null,
                         state -> {},
                         checkpoints);
                 Object result =
-                    SolverProgram.run(solver, rank, new LocalRows(parts, device, shelf), false);
+                    SolverProgram.run(solver, rank, new LocalRows(parts, device, store), false);
                 return result instanceof FitPaused ? false : result;
               }
             });

@@ -15,9 +15,9 @@ class SpillableStoreTest {
   @Test
   void whatDoesNotFitGoesToAFileAndNothingIsLeft() {
     var space = new TestSpace(100, folder);
-    try (SpillableStore shelf = new SpillableStore(space)) {
-      var first = shelf.put(new Box("a", 60));
-      var second = shelf.put(new Box("b", 60));
+    try (SpillableStore store = new SpillableStore(space)) {
+      var first = store.put(new Box("a", 60));
+      var second = store.put(new Box("b", 60));
       assertThat(first.get().text).isEqualTo("a");
       assertThat(space.reads).isZero();
       assertThat(second.get().text).isEqualTo("b");
@@ -28,9 +28,9 @@ class SpillableStoreTest {
       assertThat(first.get().text + second.get().text).isEqualTo("grownback");
       assertThat(space.reads).isEqualTo(2);
 
-      shelf.setAside(70);
+      store.reserveHeap(70);
       assertThat(space.used).isEqualTo(70);
-      assertThat(shelf.spare()).isEqualTo(30);
+      assertThat(store.availableBytes()).isEqualTo(30);
       assertThat(second.get().text).isEqualTo("back");
     }
     assertThat(space.used).isZero();
@@ -39,8 +39,8 @@ class SpillableStoreTest {
 
   @Test
   void aDiskThatFailsIsNamed() {
-    try (SpillableStore shelf = new SpillableStore(new TestSpace(0, folder.resolve("gone")))) {
-      assertThatThrownBy(() -> shelf.put(new Box("a", 1))).hasMessageContaining("spark.local.dir");
+    try (SpillableStore store = new SpillableStore(new TestSpace(0, folder.resolve("gone")))) {
+      assertThatThrownBy(() -> store.put(new Box("a", 1))).hasMessageContaining("spark.local.dir");
     }
   }
 }

@@ -59,11 +59,11 @@ class DefinitionsTest {
   void theScatterHasTheProductsAboutTheMeans(boolean sparse, int labels) {
     RowBlock block = block(30, sparse);
     double weight = total(ROWS, block::weight);
-    var census =
+    var inputSummary =
         new InputSummary(
             30, new long[] {ROWS}, new long[] {block.size()}, weight, new double[0], true, true, 1);
     var rows = new BlockData(block);
-    double[] sums = Gramian.of(rows, census, Moments.of(rows, census), 30 + labels);
+    double[] sums = Gramian.of(rows, inputSummary, Moments.of(rows, inputSummary), 30 + labels);
     double[][] centred = new double[30 + labels][];
     Arrays.setAll(
         centred,
@@ -86,39 +86,39 @@ class DefinitionsTest {
   @ValueSource(booleans = {false, true})
   void aClusterPassSumsTheRowsOfEachCentre(boolean sparse) {
     RowBlock block = block(WIDTH, sparse);
-    double[] centres = random.doubles(3 * WIDTH, -0.5, 0.5).toArray();
+    double[] centroids = random.doubles(3 * WIDTH, -0.5, 0.5).toArray();
     var pass = new ClusterPass(3, WIDTH, false, false);
     double[] expected = new double[pass.length()];
     for (int r = 0; r < ROWS; r++) {
       double[] row = block.row(r);
-      int centre = nearest(row, centres);
+      int centroid = nearest(row, centroids);
       for (int j = 0; j < WIDTH; j++) {
-        expected[centre * WIDTH + j] += block.weight(r) * row[j];
+        expected[centroid * WIDTH + j] += block.weight(r) * row[j];
       }
-      expected[pass.weightsAt() + centre] += block.weight(r);
+      expected[pass.weightsAt() + centroid] += block.weight(r);
       expected[pass.costAt() - 1]++;
-      expected[pass.costAt()] += block.weight(r) * distance(row, centres, centre);
+      expected[pass.costAt()] += block.weight(r) * distance(row, centroids, centroid);
     }
-    assertThat(new BlockData(block).sum(pass, centres)).containsExactly(expected, within(1e-11));
+    assertThat(new BlockData(block).sum(pass, centroids)).containsExactly(expected, within(1e-11));
   }
 
   @ParameterizedTest
   @ValueSource(booleans = {false, true})
   void oversamplingPicksRowsByTheirCosts(boolean sparse) {
     RowBlock block = block(WIDTH, sparse);
-    double[] centres = random.doubles(2 * WIDTH, -0.5, 0.5).toArray();
+    double[] centroids = random.doubles(2 * WIDTH, -0.5, 0.5).toArray();
     var draws = new XORShiftRandom(9 ^ (1 << 16));
     List<double[]> expected = new ArrayList<>();
     for (int r = 0; r < ROWS; r++) {
       double[] row = block.row(r);
-      if (draws.nextDouble() < distance(row, centres, nearest(row, centres)) / 8) {
+      if (draws.nextDouble() < distance(row, centroids, nearest(row, centroids)) / 8) {
         expected.add(row);
       }
     }
     assertThat(expected).hasSizeBetween(3, ROWS - 3);
     assertThat(
             new BlockData(block)
-                .select(new KMeansParallelSampler(9, 1, 1 / 8.0, WIDTH, false), centres))
+                .select(new KMeansParallelSampler(9, 1, 1 / 8.0, WIDTH, false), centroids))
         .containsExactlyElementsOf(expected);
   }
 
@@ -135,7 +135,7 @@ class DefinitionsTest {
     for (long memory : new long[] {1 << 20, 1 << 30}) {
       var space = new TestSpace(memory, null);
       double[] found = new double[pass.length()];
-      pass.over(blocks, new SpillableStore(space)).sum(point, found);
+      pass.prepare(blocks, new SpillableStore(space)).sum(point, found);
       assertThat(found).containsExactly(expected, within(1e-8));
       assertThat(space.used > 0).as("has panels").isEqualTo(memory > 1 << 20);
     }
@@ -199,14 +199,14 @@ class DefinitionsTest {
     };
   }
 
-  private static int nearest(double[] row, double[] centres) {
-    return IntStream.range(0, centres.length / WIDTH)
-        .reduce((a, b) -> distance(row, centres, b) < distance(row, centres, a) ? b : a)
+  private static int nearest(double[] row, double[] centroids) {
+    return IntStream.range(0, centroids.length / WIDTH)
+        .reduce((a, b) -> distance(row, centroids, b) < distance(row, centroids, a) ? b : a)
         .orElseThrow();
   }
 
-  private static double distance(double[] row, double[] centres, int centre) {
-    return total(WIDTH, j -> Math.pow(row[j] - centres[centre * WIDTH + j], 2));
+  private static double distance(double[] row, double[] centroids, int centroid) {
+    return total(WIDTH, j -> Math.pow(row[j] - centroids[centroid * WIDTH + j], 2));
   }
 
   private static double total(int count, IntToDoubleFunction term) {

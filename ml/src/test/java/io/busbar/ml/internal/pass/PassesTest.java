@@ -32,8 +32,9 @@ class PassesTest {
   void aLightFirstRowCostsTheMomentsNoDigits(boolean sparse) {
     double[][] rows = {{0, 1e9}, {1.7e15, 1}, {1.7e15 + 0.25, 3}};
     Moments moments = momentsOf(block(sparse, new double[] {1e-60, 1, 1}, rows));
-    assertThat(moments.deviations()).containsExactly(new double[] {1 / 32.0, 2, 0}, within(1e-15));
-    assertThat(moments.origin()[0] - 1.7e15 + moments.rest()[0]).isEqualTo(0.125);
+    assertThat(moments.squaredDeviations())
+        .containsExactly(new double[] {1 / 32.0, 2, 0}, within(1e-15));
+    assertThat(moments.origin()[0] - 1.7e15 + moments.meanOffset()[0]).isEqualTo(0.125);
   }
 
   @ParameterizedTest
@@ -41,7 +42,7 @@ class PassesTest {
   void aConstantColumnHasNoSpreadAtAll(double value) {
     double[] weights = new SplittableRandom(1).doubles(1000).toArray();
     Moments moments = momentsOf(block(false, weights, copies(1000, value)));
-    assertThat(moments.deviations()[0]).isZero();
+    assertThat(moments.squaredDeviations()[0]).isZero();
     assertThat(moments.mean(0)).isEqualTo(value);
   }
 
@@ -130,15 +131,15 @@ class PassesTest {
       List<Integer> counts = new ArrayList<>(random.ints(12, 0, 6).boxed().toList());
       counts.addAll(IntStream.range(0, 12).mapToObj(j -> counts.get((j + 5) % 12)).toList());
       double[] ones = DoubleStream.generate(() -> 1).limit(12).toArray();
-      double[] centres = counts.stream().mapToDouble(count -> count).toArray();
-      assertThat(clusters(block(true, EQUAL, ones), true, centres)[24]).isPositive();
+      double[] centroids = counts.stream().mapToDouble(count -> count).toArray();
+      assertThat(clusters(block(true, EQUAL, ones), true, centroids)[24]).isPositive();
     }
   }
 
-  private static double[] clusters(RowBlock block, boolean cosine, double... centres) {
-    var pass = new ClusterPass(centres.length / block.width(), block.width(), cosine, false);
+  private static double[] clusters(RowBlock block, boolean cosine, double... centroids) {
+    var pass = new ClusterPass(centroids.length / block.width(), block.width(), cosine, false);
     double[] sum = new double[pass.length()];
-    pass.sum(List.of(block), centres, sum);
+    pass.sum(List.of(block), centroids, sum);
     return sum;
   }
 

@@ -61,20 +61,20 @@ class SlicedLbfgsTest {
 
   @Test
   void aStepThatSteepensTheDescentBreaksTheMemory() {
-    var memory = new LbfgsHistory(CORRECTIONS);
-    memory.apply(0, new double[] {1}, new double[1], sums -> {});
-    assertThat(memory.isBroken()).isFalse();
-    memory.apply(1, new double[] {2}, new double[1], sums -> {});
-    assertThat(memory.isBroken()).isTrue();
+    var lbfgsHistory = new LbfgsHistory(CORRECTIONS);
+    lbfgsHistory.apply(0, new double[] {1}, new double[1], sums -> {});
+    assertThat(lbfgsHistory.isBroken()).isFalse();
+    lbfgsHistory.apply(1, new double[] {2}, new double[1], sums -> {});
+    assertThat(lbfgsHistory.isBroken()).isTrue();
   }
 
   /** Descends in a bowl, whose coordinates do not depend on each other. */
-  private static double[] lastDirection(int from, int to, Consumer<double[]> total) {
-    var memory = new LbfgsHistory(CORRECTIONS);
+  private static double[] lastDirection(int from, int to, Consumer<double[]> allReduce) {
+    var lbfgsHistory = new LbfgsHistory(CORRECTIONS);
     double[] gradient = Arrays.copyOfRange(start(), from, to);
     double[] direction = new double[gradient.length];
     for (int step = 0; step < 2 * CORRECTIONS; step++) {
-      memory.apply(0.3, gradient, direction, total);
+      lbfgsHistory.apply(0.3, gradient, direction, allReduce);
       Arrays.setAll(gradient, i -> gradient[i] + 0.3 * direction[i] * (1 + (from + i) % 5));
     }
     return direction;
@@ -84,10 +84,10 @@ class SlicedLbfgsTest {
       ToDoubleBiFunction<double[], double[]> objective, int steps, double tolerance) {
     double[] theirs =
         path(new LBFGS(steps, CORRECTIONS, tolerance, DenseVector.space_Double()), objective);
-    var limits = new StoppingCriteria(steps, tolerance);
+    var stopping = new StoppingCriteria(steps, tolerance);
     assertThat(
             path(
-                new SlicedLbfgs(new BlockData(), objective, LENGTH, CORRECTIONS, limits),
+                new SlicedLbfgs(new BlockData(), objective, LENGTH, CORRECTIONS, stopping),
                 objective))
         .containsExactly(theirs, within(1e-7));
   }

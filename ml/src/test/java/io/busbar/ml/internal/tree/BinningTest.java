@@ -17,10 +17,10 @@ class BinningTest {
     var random = new SplittableRandom(1);
     for (int count = 0; count < 70; count++) {
       double[] cuts = random.doubles(count, -9, 9).map(Math::rint).sorted().toArray();
-      var bins = new Binner(new int[1], new double[][] {cuts});
+      var binner = new Binner(new int[1], new double[][] {cuts});
       for (double value :
           new double[] {-Double.MAX_VALUE, -3, -0.0, 0, Double.MIN_VALUE, 2.5, 9, 1e308}) {
-        assertThat(bins.of(0, value))
+        assertThat(binner.of(0, value))
             .isEqualTo(DoubleStream.of(cuts).filter(cut -> cut < value).count());
       }
     }
@@ -28,8 +28,8 @@ class BinningTest {
 
   @Test
   void aCategoryIsItsOwnBin() {
-    var bins = new Binner(new int[] {3}, new double[1][0]);
-    assertThat(DoubleStream.of(0, 2.5, 3, -0.5).mapToInt(value -> bins.of(0, value)))
+    var binner = new Binner(new int[] {3}, new double[1][0]);
+    assertThat(DoubleStream.of(0, 2.5, 3, -0.5).mapToInt(value -> binner.of(0, value)))
         .containsExactly(0, 2, Binner.INVALID, Binner.INVALID);
   }
 
@@ -37,15 +37,16 @@ class BinningTest {
   void fewValuesAreAllCutApartAndMissingWeightBelongsToZero() {
     double[] values = {4, -2, 4};
     double[] ones = {1, 1, 1};
-    assertThat(Quantiles.cut(values, ones, new int[3], 3, 5)).containsExactly(1);
-    assertThat(Quantiles.cut(values, ones, new int[3], 9, 5)).containsExactly(-1, 2);
+    assertThat(Quantiles.findThresholds(values, ones, new int[3], 3, 5)).containsExactly(1);
+    assertThat(Quantiles.findThresholds(values, ones, new int[3], 9, 5)).containsExactly(-1, 2);
   }
 
   @Test
   void manyValuesAreCutIntoEqualWeights() {
     double[] values = IntStream.rangeClosed(1, 12).asDoubleStream().toArray();
     double[] weights = DoubleStream.of(values).map(value -> value <= 3 ? 3 : 1).toArray();
-    assertThat(Quantiles.cut(values, weights, new int[12], 18, 2)).containsExactly(2.5, 6.5);
+    assertThat(Quantiles.findThresholds(values, weights, new int[12], 18, 2))
+        .containsExactly(2.5, 6.5);
   }
 
   @ParameterizedTest

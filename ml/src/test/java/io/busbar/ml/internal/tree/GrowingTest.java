@@ -77,10 +77,10 @@ class GrowingTest {
     weighted = hasWeights;
     sparse = isSparse;
     draw(classes);
-    TreeConfig rules = rules(impurity, classes, ARITIES.length, new Bagging(1, false));
-    TreeNode root = run(ranks, new Forest(rules, 1)).roots().get(0);
+    TreeConfig config = config(impurity, classes, ARITIES.length, new Bagging(1, false));
+    TreeNode root = run(ranks, new Forest(config, 1)).roots().get(0);
     assertThat(root.size()).isGreaterThan(15);
-    check(root, rows, rules, 0);
+    check(root, rows, config, 0);
   }
 
   @ParameterizedTest
@@ -91,10 +91,10 @@ class GrowingTest {
     sparse = isSparse;
     draw(0);
     rows.replaceAll(row -> row.features[0] < -3 ? new Row(row.features, huge, row.weight) : row);
-    TreeConfig rules = rules(Impurity.VARIANCE, 0, ARITIES.length, new Bagging(1, false));
-    TreeNode small = run(3, new Forest(rules, 1)).roots().get(0).right;
+    TreeConfig config = config(Impurity.VARIANCE, 0, ARITIES.length, new Bagging(1, false));
+    TreeNode small = run(3, new Forest(config, 1)).roots().get(0).right;
     assertThat(small.size()).isGreaterThan(15);
-    check(small, rows.stream().filter(row -> row.label != huge).toList(), rules, 1);
+    check(small, rows.stream().filter(row -> row.label != huge).toList(), config, 1);
   }
 
   @ParameterizedTest
@@ -103,17 +103,17 @@ class GrowingTest {
       throws Exception {
     weighted = true;
     draw(classes);
-    TreeConfig rules = rules(impurity, classes, ARITIES.length, new Bagging(1, false));
+    TreeConfig config = config(impurity, classes, ARITIES.length, new Bagging(1, false));
     rows.set(0, new Row(rows.get(0).features, 1, 1e-30));
-    check(run(3, new Forest(rules, 1)).roots().get(0), rows, rules, 0);
+    check(run(3, new Forest(config, 1)).roots().get(0), rows, config, 0);
     rows.set(0, new Row(rows.get(0).features, 0, 1e19));
-    assertThatThrownBy(() -> run(3, new Forest(rules, 1))).isInstanceOf(FallbackToMllib.class);
+    assertThatThrownBy(() -> run(3, new Forest(config, 1))).isInstanceOf(FallbackToMllib.class);
   }
 
   @Test
   void aForestIsTheSameOnAnyRanksInAnyLayoutAndFromDisk() throws Exception {
     draw(3);
-    var forest = new Forest(rules(Impurity.GINI, 3, 2, new Bagging(1, true)), 6);
+    var forest = new Forest(config(Impurity.GINI, 3, 2, new Bagging(1, true)), 6);
     List<String> expected = shapes(run(1, forest));
     assertThat(expected).doesNotHaveDuplicates();
     sparse = true;
@@ -127,12 +127,12 @@ class GrowingTest {
   void treesAreTheSameIfTheFitPausesAtEveryChance(String kind) throws Exception {
     draw(0);
     boolean draws = kind.equals("forest");
-    TreeConfig rules =
-        rules(Impurity.VARIANCE, 0, draws ? 2 : ARITIES.length, new Bagging(0.8, draws));
+    TreeConfig config =
+        config(Impurity.VARIANCE, 0, draws ? 2 : ARITIES.length, new Bagging(0.8, draws));
     RankProgram<TreeRoots> program =
         kind.equals("boosting")
-            ? new Boosting(rules, BoostLoss.SQUARED, 5, 0.3, 0)
-            : new Forest(rules, draws ? 5 : 1);
+            ? new Boosting(config, BoostLoss.SQUARED, 5, 0.3, 0)
+            : new Forest(config, draws ? 5 : 1);
     List<String> expected = shapes(run(2, program));
     saved = null;
     var always = new TestCheckpoints();
@@ -145,14 +145,14 @@ class GrowingTest {
   @Test
   void boostingResumesFromTheTreesThatItHasSaved() throws Exception {
     draw(0);
-    TreeConfig rules = rules(Impurity.VARIANCE, 0, ARITIES.length, new Bagging(0.6, false));
-    List<String> expected = shapes(run(2, new Boosting(rules, BoostLoss.SQUARED, 6, 0.3, 0)));
+    TreeConfig config = config(Impurity.VARIANCE, 0, ARITIES.length, new Bagging(0.6, false));
+    List<String> expected = shapes(run(2, new Boosting(config, BoostLoss.SQUARED, 6, 0.3, 0)));
     assertThat(expected).hasSize(6);
     saved = null;
-    run(2, new Boosting(rules, BoostLoss.SQUARED, 3, 0.3, 0));
+    run(2, new Boosting(config, BoostLoss.SQUARED, 3, 0.3, 0));
     resumed = saved;
     assertThat(resumed.steps()).isEqualTo(3);
-    TreeRoots whole = run(3, new Boosting(rules, BoostLoss.SQUARED, 6, 0.3, 0));
+    TreeRoots whole = run(3, new Boosting(config, BoostLoss.SQUARED, 6, 0.3, 0));
     assertThat(shapes(whole)).isEqualTo(expected);
     assertThat(whole.roots().get(2)).isSameAs(((TreeRoots) resumed).roots().get(2));
     assertThat(shapes((TreeRoots) saved)).isEqualTo(expected);
@@ -161,30 +161,30 @@ class GrowingTest {
   @Test
   void boostingResumesWithItsFirstThresholdsWhateverItWouldFindNow() throws Exception {
     draw(0);
-    TreeConfig rules = rules(Impurity.VARIANCE, 0, ARITIES.length, new Bagging(1, false));
-    run(2, new Boosting(rules, BoostLoss.SQUARED, 2, 0.3, 0));
+    TreeConfig config = config(Impurity.VARIANCE, 0, ARITIES.length, new Bagging(1, false));
+    run(2, new Boosting(config, BoostLoss.SQUARED, 2, 0.3, 0));
     resumed = saved;
     rows.get(0).features[0] = -4.5;
-    List<String> found = shapes(run(2, new Boosting(rules, BoostLoss.SQUARED, 5, 0.3, 0)));
+    List<String> found = shapes(run(2, new Boosting(config, BoostLoss.SQUARED, 5, 0.3, 0)));
 
     // The new value lies in the bin of the least old one.
     rows.get(0).features[0] = -4;
-    assertThat(found).isEqualTo(shapes(run(2, new Boosting(rules, BoostLoss.SQUARED, 5, 0.3, 0))));
+    assertThat(found).isEqualTo(shapes(run(2, new Boosting(config, BoostLoss.SQUARED, 5, 0.3, 0))));
   }
 
   @Test
   void validationStopsBoostingOnceItGainsTooLittle() throws Exception {
     draw(0);
     inputs = 2;
-    TreeConfig rules = rules(Impurity.VARIANCE, 0, ARITIES.length, new Bagging(1, false));
-    assertThat(run(2, new Boosting(rules, BoostLoss.SQUARED, 4, 0.3, 1e-9)).roots()).hasSize(4);
-    assertThat(run(2, new Boosting(rules, BoostLoss.SQUARED, 4, 0.3, 10)).roots()).hasSize(1);
+    TreeConfig config = config(Impurity.VARIANCE, 0, ARITIES.length, new Bagging(1, false));
+    assertThat(run(2, new Boosting(config, BoostLoss.SQUARED, 4, 0.3, 1e-9)).roots()).hasSize(4);
+    assertThat(run(2, new Boosting(config, BoostLoss.SQUARED, 4, 0.3, 10)).roots()).hasSize(1);
   }
 
   @Test
   void aGpuThatRefusesTheKernelsIsLeftAtOnce() throws Exception {
     draw(2);
-    var tree = new Forest(rules(Impurity.GINI, 2, ARITIES.length, new Bagging(1, false)), 1);
+    var tree = new Forest(config(Impurity.GINI, 2, ARITIES.length, new Bagging(1, false)), 1);
     List<String> expected = shapes(run(1, tree));
     try (Gpu fake = new Gpu(new FakeCudaDriver(), Duration.ofSeconds(30))) {
       gpu = new AssignedGpu(fake, "0", 0, "");
@@ -220,8 +220,8 @@ class GrowingTest {
   @ValueSource(ints = {0, 4, 9, 14, 24, 40})
   void treesAreTheSameWheneverTheirGpuFails(int launch) throws Exception {
     draw(0);
-    TreeConfig some = rules(Impurity.VARIANCE, 0, 2, new Bagging(1, true));
-    TreeConfig all = rules(Impurity.VARIANCE, 0, ARITIES.length, new Bagging(0.8, false));
+    TreeConfig some = config(Impurity.VARIANCE, 0, 2, new Bagging(1, true));
+    TreeConfig all = config(Impurity.VARIANCE, 0, ARITIES.length, new Bagging(0.8, false));
     for (RankProgram<TreeRoots> program :
         List.of(new Forest(some, 12), new Boosting(all, BoostLoss.SQUARED, 4, 0.3, 0))) {
       try (Gpu real = TestGpus.failingAt(launch)) {
@@ -240,7 +240,7 @@ class GrowingTest {
   void oneValueThatIsNoCategoryEndsAllRanksAlike() {
     draw(2);
     rows.get(rows.size() - 1).features[3] = 3;
-    var tree = new Forest(rules(Impurity.GINI, 2, ARITIES.length, new Bagging(1, false)), 1);
+    var tree = new Forest(config(Impurity.GINI, 2, ARITIES.length, new Bagging(1, false)), 1);
     assertThatThrownBy(() -> run(3, tree)).isInstanceOf(FallbackToMllib.class);
   }
 
@@ -265,7 +265,7 @@ class GrowingTest {
   }
 
   /** With more bins than values, every cut is a candidate, and feature 2 needs two bytes. */
-  private TreeConfig rules(Impurity impurity, int classes, int featuresPerNode, Bagging bagging) {
+  private TreeConfig config(Impurity impurity, int classes, int featuresPerNode, Bagging bagging) {
     int bins = weighted ? 400 : 255;
     if (!weighted) {
       rows.forEach(row -> row.features[2] -= row.features[2] % 10);
@@ -290,7 +290,7 @@ class GrowingTest {
     long[] values =
         LongStream.generate(() -> sparse ? 1 : ROWS * ARITIES.length).limit(PARTS).toArray();
     double weight = rows.stream().mapToDouble(Row::weight).sum();
-    var census =
+    var inputSummary =
         new InputSummary(ARITIES.length, counts, values, weight, new double[0], true, weighted, 0);
     List<TreeRoots> found =
         InProcessRanks.run(
@@ -303,21 +303,21 @@ class GrowingTest {
                           .mapToObj(this::part)
                           .toList();
                   var space = new TestSpace(memory, folder);
-                  try (SpillableStore shelf = new SpillableStore(space);
+                  try (SpillableStore store = new SpillableStore(space);
                       TaskGpu own = new TaskGpu(gpu, fallbacks)) {
                     TreeRoots trees =
                         program.run(
                             new RankContext(
                                 comm,
                                 new int[ranks],
-                                Collections.nCopies(inputs, census),
+                                Collections.nCopies(inputs, inputSummary),
                                 Collections.nCopies(inputs, parts),
-                                shelf,
+                                store,
                                 own,
                                 resumed,
                                 state -> {
                                   if (comm.rank() == 0) {
-                                    saved = state.get().after(saved);
+                                    saved = state.get().mergeWith(saved);
                                   }
                                 },
                                 checkpoints));
@@ -360,24 +360,24 @@ class GrowingTest {
         + (node.split == null ? "" : node.split + shape(node.left) + "|" + shape(node.right));
   }
 
-  private static void check(TreeNode node, List<Row> here, TreeConfig rules, int depth) {
-    assertThat(node.sums).containsExactly(sums(here, rules), within(1e-9));
+  private static void check(TreeNode node, List<Row> here, TreeConfig config, int depth) {
+    assertThat(node.sums).containsExactly(sums(here, config), within(1e-9));
     double best = 0;
-    for (int f = 0; f < ARITIES.length && depth < rules.maxDepth(); f++) {
+    for (int f = 0; f < ARITIES.length && depth < config.maxDepth(); f++) {
       int feature = f;
       for (int set = 1; set < 1 << ARITIES[f]; set++) {
         int bits = set;
         // For two classes MLlib sorts categories by a count, which need not find the best set.
-        if (rules.isUnordered(f)) {
+        if (config.isUnordered(f)) {
           best =
               Math.max(
-                  best, gain(here, row -> (bits >> (int) row.features[feature] & 1) == 1, rules));
+                  best, gain(here, row -> (bits >> (int) row.features[feature] & 1) == 1, config));
         }
       }
       for (Row cut : ARITIES[f] == 0 ? here : List.<Row>of()) {
         best =
             Math.max(
-                best, gain(here, row -> row.features[feature] <= cut.features[feature], rules));
+                best, gain(here, row -> row.features[feature] <= cut.features[feature], config));
       }
     }
     TreeNode.Split split = node.split;
@@ -391,18 +391,18 @@ class GrowingTest {
                 ? row.features[split.feature()] <= split.threshold()
                 : split.categories().get((int) row.features[split.feature()]);
     assertThat(node.gain)
-        .isCloseTo(gain(here, left, rules), within(1e-12))
+        .isCloseTo(gain(here, left, config), within(1e-12))
         .isGreaterThan(best - 1e-12);
-    check(node.left, here.stream().filter(left).toList(), rules, depth + 1);
-    check(node.right, here.stream().filter(left.negate()).toList(), rules, depth + 1);
+    check(node.left, here.stream().filter(left).toList(), config, depth + 1);
+    check(node.right, here.stream().filter(left.negate()).toList(), config, depth + 1);
   }
 
-  private static double gain(List<Row> here, Predicate<Row> goesLeft, TreeConfig rules) {
-    Impurity impurity = rules.impurity();
-    double[] all = sums(here, rules);
+  private static double gain(List<Row> here, Predicate<Row> goesLeft, TreeConfig config) {
+    Impurity impurity = config.impurity();
+    double[] all = sums(here, config);
     double gain = impurity.of(all);
     for (Predicate<Row> side : List.of(goesLeft, goesLeft.negate())) {
-      double[] sums = sums(here.stream().filter(side).toList(), rules);
+      double[] sums = sums(here.stream().filter(side).toList(), config);
       if (sums[sums.length - 1] < MIN_ROWS) {
         return -1;
       }
@@ -411,10 +411,10 @@ class GrowingTest {
     return gain;
   }
 
-  private static double[] sums(List<Row> here, TreeConfig rules) {
-    double[] sums = new double[rules.sumCount()];
+  private static double[] sums(List<Row> here, TreeConfig config) {
+    double[] sums = new double[config.sumCount()];
     for (Row row : here) {
-      if (rules.classes() > 0) {
+      if (config.classes() > 0) {
         sums[(int) row.label] += row.weight;
       } else {
         sums[0] += row.weight;

@@ -21,30 +21,31 @@ class PackedHistogramTest {
       bins[i] = (byte) (i % 3 == 2 ? 1 : random.nextInt(ARITIES[i % 3]));
     }
     var page = new DensePage(0, new double[ROWS], new double[0], bins, ARITIES.length);
-    var tally = new PackedHistogram(new Binner(ARITIES, new double[ARITIES.length][0]));
-    var terms = new RowContributions(new BinStatistics(0, false, 1, 1));
+    var packed = new PackedHistogram(new Binner(ARITIES, new double[ARITIES.length][0]));
+    var contributions = new RowContributions(new BinStatistics(0, false, 1, 1));
     long[] expected = new long[20];
     long[] actual = new long[20];
     int refused = 0;
     for (int first = 0; first < ROWS; first += RowContributions.ROWS) {
-      terms.count = RowContributions.ROWS;
-      for (int i = 0; i < terms.count; i++) {
+      contributions.count = RowContributions.ROWS;
+      for (int i = 0; i < contributions.count; i++) {
         long size = outlierBits > 0 && first + i == 777 ? 1L << outlierBits : (1L << bits) - 1;
-        terms.rows[i] = first + i;
-        terms.first[i] = 1L + random.nextInt(3);
-        terms.second[i] = terms.first[i] * size * (sign != 0 ? sign : random.nextInt(3) - 1 | 1);
+        contributions.rows[i] = first + i;
+        contributions.first[i] = 1L + random.nextInt(3);
+        contributions.second[i] =
+            contributions.first[i] * size * (sign != 0 ? sign : random.nextInt(3) - 1 | 1);
       }
-      if (!tally.add(page, terms, STARTS, actual)) {
+      if (!packed.add(page, contributions, STARTS, actual)) {
         refused++;
         continue;
       }
-      for (int i = 0; i < terms.count; i++) {
+      for (int i = 0; i < contributions.count; i++) {
         for (int feature = 0; feature < ARITIES.length; feature++) {
-          terms.add(i, expected, STARTS[feature] + 2 * page.bin(first + i, feature, 0));
+          contributions.add(i, expected, STARTS[feature] + 2 * page.bin(first + i, feature, 0));
         }
       }
     }
-    tally.emptyInto(STARTS, actual);
+    packed.flushInto(STARTS, actual);
     assertThat(actual).isEqualTo(expected);
     assertThat(refused).isEqualTo(outlierBits > 0 ? 1 : 0);
   }
