@@ -1,11 +1,11 @@
 package io.busbar.bench;
 
-import io.busbar.tools.Comparison;
-import io.busbar.tools.ComparisonRunner;
 import io.busbar.tools.Installation;
-import io.busbar.tools.LocalRun;
-import io.busbar.tools.SubmitArguments;
-import io.busbar.tools.TextTable;
+import io.busbar.tools.cli.TextTable;
+import io.busbar.tools.compare.Comparison;
+import io.busbar.tools.compare.ComparisonRunner;
+import io.busbar.tools.launch.LocalRun;
+import io.busbar.tools.launch.SubmitArguments;
 import io.busbar.tools.logs.Advice;
 import java.io.IOException;
 import java.nio.file.Files;

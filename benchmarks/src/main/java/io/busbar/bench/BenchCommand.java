@@ -4,7 +4,8 @@ import static java.util.Objects.requireNonNull;
 
 import io.busbar.bench.report.BenchResults;
 import io.busbar.bench.report.HtmlReport;
-import io.busbar.tools.Json;
+import io.busbar.tools.cli.GlobalOptions;
+import io.busbar.tools.cli.Json;
 import java.io.ByteArrayOutputStream;
 import java.io.PrintStream;
 import java.nio.charset.StandardCharsets;
@@ -54,7 +55,7 @@ final class BenchCommand {
           List.of("allreduce"),
           List.of("ml", "--jobs=logistic", "--rounds=1"));
 
-  @ParentCommand BenchMain main = new BenchMain();
+  @ParentCommand GlobalOptions global = new GlobalOptions();
 
   @Option(
       names = "--report",
@@ -93,7 +94,7 @@ final class BenchCommand {
     if (folder != null) {
       System.err.println("The report is " + folder.resolve("report.html"));
     }
-    if (main.json) {
+    if (global.json()) {
       System.out.println(Json.indented(soFar()));
     }
     return 0;
@@ -102,7 +103,7 @@ final class BenchCommand {
   /** Rewrites the files after each benchmark, so that a later failure loses nothing. */
   private void measure(CommandLine benchmark, @Nullable Path folder) throws Exception {
     PrintStream terminal = System.out;
-    PrintStream shown = main.json ? System.err : terminal;
+    PrintStream shown = global.json() ? System.err : terminal;
     var printed =
         new ByteArrayOutputStream() {
           @Override

@@ -1,9 +1,9 @@
 package io.busbar.bench;
 
-import io.busbar.tools.Commands;
+import io.busbar.tools.cli.Commands;
+import io.busbar.tools.cli.GlobalOptions;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Option;
 import picocli.CommandLine.ScopeType;
 
 /** The Java half of {@code bin/busbar bench}. Its first argument is "bench". */
@@ -13,9 +13,7 @@ import picocli.CommandLine.ScopeType;
     mixinStandardHelpOptions = true,
     version = "Busbar ${sys:busbar.version}",
     subcommands = BenchCommand.class)
-public final class BenchMain {
-  @Option(names = "--json", scope = ScopeType.INHERIT, description = "Print the result as JSON.")
-  boolean json;
+public final class BenchMain extends GlobalOptions {
 
   BenchMain() {}
 

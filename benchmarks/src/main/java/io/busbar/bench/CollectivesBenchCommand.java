@@ -1,7 +1,7 @@
 package io.busbar.bench;
 
 import io.busbar.tools.Installation;
-import io.busbar.tools.LocalRun;
+import io.busbar.tools.launch.LocalRun;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;

@@ -3,8 +3,8 @@ package io.busbar.bench;
 import static java.util.Objects.requireNonNull;
 
 import io.busbar.tools.Installation;
-import io.busbar.tools.LocalRun;
-import io.busbar.tools.TextTable;
+import io.busbar.tools.cli.TextTable;
+import io.busbar.tools.launch.LocalRun;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;

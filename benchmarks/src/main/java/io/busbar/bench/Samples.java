@@ -1,6 +1,6 @@
 package io.busbar.bench;
 
-import io.busbar.tools.TextTable;
+import io.busbar.tools.cli.TextTable;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;

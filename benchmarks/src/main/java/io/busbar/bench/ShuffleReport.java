@@ -3,7 +3,7 @@ package io.busbar.bench;
 import static java.util.Objects.requireNonNull;
 
 import io.busbar.bench.jobs.FromDiskWorkload;
-import io.busbar.tools.TextTable;
+import io.busbar.tools.cli.TextTable;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;

@@ -2,9 +2,9 @@ package io.busbar.bench;
 
 import static java.util.Objects.requireNonNull;
 
-import io.busbar.tools.LocalRun;
-import io.busbar.tools.ProgressBar;
-import io.busbar.tools.TextTable;
+import io.busbar.tools.cli.ProgressBar;
+import io.busbar.tools.cli.TextTable;
+import io.busbar.tools.launch.LocalRun;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -2,6 +2,7 @@ package io.busbar.tools;
 
 import static java.util.Objects.requireNonNull;
 
+import io.busbar.tools.launch.FailureCause;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
@@ -87,7 +88,7 @@ public final class ChildProcess implements AutoCloseable {
   }
 
   /** Closes the input first. */
-  boolean endsWithin(Duration timeout) throws IOException, InterruptedException {
+  public boolean endsWithin(Duration timeout) throws IOException, InterruptedException {
     process.getOutputStream().close();
     return process.waitFor(timeout.toMillis(), TimeUnit.MILLISECONDS);
   }

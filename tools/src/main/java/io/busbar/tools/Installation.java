@@ -3,6 +3,7 @@ package io.busbar.tools;
 import static java.util.Objects.requireNonNull;
 
 import io.busbar.plugin.internal.Settings;
+import io.busbar.tools.launch.SubmitArguments;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -46,7 +47,7 @@ public record Installation(
   }
 
   /** Returns spark-submit's arguments with Busbar off, even if Spark's defaults have it on. */
-  List<String> withoutBusbar(List<String> arguments) throws IOException {
+  public List<String> withoutBusbar(List<String> arguments) throws IOException {
     SubmitArguments submit = parse(arguments);
     submit.remove("spark.plugins", Settings.PLUGIN_CLASS);
     if (Settings.MANAGER_CLASS.equals(
@@ -59,7 +60,7 @@ public record Installation(
   }
 
   /** Puts Busbar's jar on the class paths. Without the plugin, it does nothing there. */
-  void addJar(SubmitArguments submit) throws IOException {
+  public void addJar(SubmitArguments submit) throws IOException {
     if (isSpark3()) {
       submit.append("spark.driver.extraClassPath", jar.toString(), File.pathSeparator);
       submit.append("spark.executor.extraClassPath", jar.toString(), File.pathSeparator);
@@ -68,7 +69,7 @@ public record Installation(
     }
   }
 
-  SubmitArguments parse(List<String> arguments) throws IOException {
+  public SubmitArguments parse(List<String> arguments) throws IOException {
     String confDir =
         System.getenv().getOrDefault("SPARK_CONF_DIR", sparkHome.resolve("conf").toString());
     return new SubmitArguments(arguments, Path.of(confDir, "spark-defaults.conf"));

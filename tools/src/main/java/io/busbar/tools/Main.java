@@ -2,11 +2,16 @@ package io.busbar.tools;
 
 import static java.util.Objects.requireNonNull;
 
+import io.busbar.tools.advise.AdviseCommand;
+import io.busbar.tools.cli.Commands;
+import io.busbar.tools.cli.GlobalOptions;
+import io.busbar.tools.compare.CompareCommand;
+import io.busbar.tools.demo.DemoCommand;
+import io.busbar.tools.doctor.DoctorCommand;
 import java.io.IOException;
 import java.util.List;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Option;
 import picocli.CommandLine.ScopeType;
 
 /** The Java half of {@code bin/busbar}. It runs without Spark, and starts Spark for its jobs. */
@@ -21,9 +26,7 @@ import picocli.CommandLine.ScopeType;
       CompareCommand.class,
       AdviseCommand.class
     })
-public final class Main {
-  @Option(names = "--json", scope = ScopeType.INHERIT, description = "Print the result as JSON.")
-  boolean json;
+public final class Main extends GlobalOptions {
 
   Main() {}
 

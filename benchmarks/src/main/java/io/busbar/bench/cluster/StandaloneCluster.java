@@ -2,7 +2,7 @@ package io.busbar.bench.cluster;
 
 import io.busbar.tools.ChildProcess;
 import io.busbar.tools.Installation;
-import io.busbar.tools.SubmitArguments;
+import io.busbar.tools.launch.SubmitArguments;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;

@@ -1,8 +1,8 @@
 package io.busbar.bench.jobs;
 
 import io.busbar.bench.Samples;
-import io.busbar.tools.ProgressBar;
-import io.busbar.tools.TextTable;
+import io.busbar.tools.cli.ProgressBar;
+import io.busbar.tools.cli.TextTable;
 import java.io.IOException;
 import java.util.LinkedHashMap;
 import java.util.List;

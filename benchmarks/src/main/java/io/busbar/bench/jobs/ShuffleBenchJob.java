@@ -2,7 +2,7 @@ package io.busbar.bench.jobs;
 
 import io.busbar.plugin.internal.BusbarExecutorPlugin;
 import io.busbar.shuffle.internal.ShuffleRuntime;
-import io.busbar.tools.TextTable;
+import io.busbar.tools.cli.TextTable;
 import io.busbar.tools.jobs.ExecutorQuery;
 import io.busbar.tools.jobs.Tpch;
 import java.io.BufferedReader;

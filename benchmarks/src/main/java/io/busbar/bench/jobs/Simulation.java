@@ -6,7 +6,7 @@ import io.busbar.collectives.internal.schedule.Planner;
 import io.busbar.collectives.internal.schedule.Schedule;
 import io.busbar.collectives.internal.schedule.Topology;
 import io.busbar.collectives.internal.schedule.Tuning;
-import io.busbar.tools.TextTable;
+import io.busbar.tools.cli.TextTable;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;

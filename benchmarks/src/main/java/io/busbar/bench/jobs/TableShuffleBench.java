@@ -11,7 +11,7 @@ import ai.rapids.cudf.Table;
 import io.busbar.bench.Samples;
 import io.busbar.shuffle.TableShuffle;
 import io.busbar.shuffle.internal.ShuffleSettings;
-import io.busbar.tools.ProgressBar;
+import io.busbar.tools.cli.ProgressBar;
 import io.busbar.tools.jobs.ExecutorQuery;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
@@ -34,7 +34,7 @@ record TableShuffleBench(JavaSparkContext spark) {
   private static final int COLUMNS = 4;
   private static final int REDUCERS = 8;
 
-  io.busbar.tools.TextTable compare(int rounds) {
+  io.busbar.tools.cli.TextTable compare(int rounds) {
     ExecutorQuery.ask(spark, 2, TableShuffleBench::startCudf);
     JavaRDD<Table> tables =
         spark
@@ -55,14 +55,14 @@ record TableShuffleBench(JavaSparkContext spark) {
       }
     }
     var result =
-        new io.busbar.tools.TextTable(
+        new io.busbar.tools.cli.TextTable(
             List.of("4 GiB of tables", "through the host and stock, s", "Busbar, s", "ratio"));
     result.add(
         List.of(
             String.join(", ", ExecutorQuery.traffic(spark, 2, "tables").keySet()),
             stock.toString(),
             busbar.toString(),
-            io.busbar.tools.TextTable.ratio(stock.median() / busbar.median())));
+            io.busbar.tools.cli.TextTable.ratio(stock.median() / busbar.median())));
     return result;
   }
 

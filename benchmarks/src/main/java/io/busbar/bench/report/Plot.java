@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNull;
 import com.google.common.html.HtmlEscapers;
 import io.busbar.bench.report.BenchResults.Cell;
 import io.busbar.bench.report.BenchResults.Section;
-import io.busbar.tools.TextTable;
+import io.busbar.tools.cli.TextTable;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;

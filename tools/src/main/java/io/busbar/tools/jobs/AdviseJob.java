@@ -1,8 +1,8 @@
 package io.busbar.tools.jobs;
 
-import io.busbar.tools.Json;
-import io.busbar.tools.ProgressBar;
-import io.busbar.tools.Ranking;
+import io.busbar.tools.advise.Ranking;
+import io.busbar.tools.cli.Json;
+import io.busbar.tools.cli.ProgressBar;
 import io.busbar.tools.logs.Advice;
 import io.busbar.tools.logs.ApplicationProfile;
 import java.io.FileNotFoundException;

@@ -6,7 +6,7 @@ import io.busbar.memory.Buffer;
 import io.busbar.memory.DataType;
 import io.busbar.memory.MemoryKind;
 import io.busbar.plugin.internal.BusbarExecutorPlugin;
-import io.busbar.tools.Diagnosis;
+import io.busbar.tools.doctor.Diagnosis;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.Map;

@@ -1,5 +1,6 @@
-package io.busbar.tools;
+package io.busbar.tools.advise;
 
+import io.busbar.tools.cli.TextTable;
 import io.busbar.tools.logs.Advice;
 import java.util.List;
 import java.util.Locale;

@@ -1,4 +1,4 @@
-package io.busbar.tools;
+package io.busbar.tools.cli;
 
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -37,14 +37,14 @@ public final class TextTable {
         Locale.ROOT, "%.1f %ciB", count / Math.pow(1024, power), " KMGTPE".charAt(power));
   }
 
-  static String time(double seconds) {
+  public static String time(double seconds) {
     if (seconds < 600) {
       return String.format(Locale.ROOT, "%.1f s", seconds);
     }
     return seconds < 36_000 ? Math.round(seconds / 60) + " min" : Math.round(seconds / 3600) + " h";
   }
 
-  static String percent(double part, double whole) {
+  public static String percent(double part, double whole) {
     return String.format(Locale.ROOT, "%.0f%%", whole > 0 ? 100 * part / whole : 0);
   }
 

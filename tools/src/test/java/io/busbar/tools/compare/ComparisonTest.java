@@ -1,8 +1,9 @@
-package io.busbar.tools;
+package io.busbar.tools.compare;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.busbar.tools.launch.FailureCause;
 import io.busbar.tools.logs.Advice;
 import io.busbar.tools.logs.StageSummary;
 import java.io.IOException;
@@ -45,13 +46,14 @@ class ComparisonTest {
   @Test
   void stagesAreSummedByLabelWithEachKindOfBytesBesideItsLike() {
     var stock =
-        new EventLog(
+        new RunSummary(
             9,
             0,
             List.of(stage("a|\033[2J", 0, 4, 1024), stage("b", 4, 2, 0), stage("b", 5, 3, 0)),
             LITTLE);
     var busbar =
-        new EventLog(6, 3072, List.of(stage("c", 0, 1, 0), stage("a|\033[2J", 1, 1, 3072)), LITTLE);
+        new RunSummary(
+            6, 3072, List.of(stage("c", 0, 1, 0), stage("a|\033[2J", 1, 1, 3072)), LITTLE);
 
     assertThat(
             Comparison.of(List.of(stock), List.of(busbar), SAME, "logs")
@@ -67,7 +69,7 @@ class ComparisonTest {
 
   @Test
   void aJobThatLeavesNoEventLogIsAnError(@TempDir Path empty) {
-    assertThatThrownBy(() -> EventLog.read(empty)).hasMessageContaining("must start Spark");
+    assertThatThrownBy(() -> RunSummary.read(empty)).hasMessageContaining("must start Spark");
   }
 
   @Test
@@ -102,9 +104,9 @@ class ComparisonTest {
     assertThat(FailureCause.in(plain)).isEqualTo("usage: job DATE\n");
   }
 
-  private static List<EventLog> runs(double... seconds) {
+  private static List<RunSummary> runs(double... seconds) {
     return DoubleStream.of(seconds)
-        .mapToObj(taken -> new EventLog(taken, 0, List.of(), LITTLE))
+        .mapToObj(taken -> new RunSummary(taken, 0, List.of(), LITTLE))
         .toList();
   }
 

@@ -1,5 +1,10 @@
-package io.busbar.tools;
+package io.busbar.tools.advise;
 
+import io.busbar.tools.Installation;
+import io.busbar.tools.cli.GlobalOptions;
+import io.busbar.tools.cli.Json;
+import io.busbar.tools.cli.TextTable;
+import io.busbar.tools.launch.ToolJob;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -17,11 +22,11 @@ import picocli.CommandLine.ParentCommand;
         "Ranks the applications in Spark's event logs by what Busbar could save. It runs no job.",
     exitCodeListHeading = "%nExit status:%n",
     exitCodeList = {"0:Some log was read.", "1:The reader failed.", "2:The arguments name no log."})
-final class AdviseCommand implements Callable<Integer> {
+public final class AdviseCommand implements Callable<Integer> {
   private static final Duration SILENCE = Duration.ofMinutes(30);
   private static final int MAX_TOP = 10_000;
 
-  @ParentCommand Main main = new Main();
+  @ParentCommand GlobalOptions global = new GlobalOptions();
 
   @Option(
       names = "--top",
@@ -74,7 +79,7 @@ final class AdviseCommand implements Callable<Integer> {
                   .map(TextTable::plain)
                   .reduce("", (all, one) -> all + "\n" + one));
     }
-    System.out.println(main.json ? Json.indented(ranking) : ranking);
+    System.out.println(global.json() ? Json.indented(ranking) : ranking);
     return 0;
   }
 }

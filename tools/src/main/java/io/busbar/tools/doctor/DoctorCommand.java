@@ -1,5 +1,10 @@
-package io.busbar.tools;
+package io.busbar.tools.doctor;
 
+import io.busbar.tools.Installation;
+import io.busbar.tools.cli.GlobalOptions;
+import io.busbar.tools.cli.Json;
+import io.busbar.tools.launch.SubmitArguments;
+import io.busbar.tools.launch.ToolJob;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -22,11 +27,11 @@ import picocli.CommandLine.ParentCommand;
       "2:The arguments are wrong.",
       "3:There are problems."
     })
-final class DoctorCommand implements Callable<Integer> {
+public final class DoctorCommand implements Callable<Integer> {
   private static final int HAS_PROBLEMS = 3;
   private static final Duration SILENCE = Duration.ofMinutes(10);
 
-  @ParentCommand Main main = new Main();
+  @ParentCommand GlobalOptions global = new GlobalOptions();
 
   @Option(
       names = "--executors",
@@ -58,7 +63,7 @@ final class DoctorCommand implements Callable<Integer> {
             "" + executors));
     List<String> command = installation.command("spark-submit", installation.withBusbar(arguments));
     Diagnosis diagnosis = ToolJob.of(command, SILENCE, Diagnosis.class);
-    System.out.println(main.json ? Json.indented(diagnosis) : diagnosis);
+    System.out.println(global.json() ? Json.indented(diagnosis) : diagnosis);
     return diagnosis.problems().isEmpty() ? 0 : HAS_PROBLEMS;
   }
 }

@@ -1,4 +1,4 @@
-package io.busbar.tools;
+package io.busbar.tools.compare;
 
 import static org.assertj.core.api.Assertions.assertThat;
 

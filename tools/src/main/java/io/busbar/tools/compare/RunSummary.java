@@ -1,4 +1,4 @@
-package io.busbar.tools;
+package io.busbar.tools.compare;
 
 import io.busbar.tools.logs.Advice;
 import io.busbar.tools.logs.ApplicationProfile;
@@ -18,9 +18,10 @@ import java.util.stream.Stream;
  * @param seconds from the start of each application to its end
  * @param busbarBytes what Busbar's shuffle has carried, by its executors' last reports
  */
-public record EventLog(double seconds, long busbarBytes, List<StageSummary> stages, Advice advice) {
+public record RunSummary(
+    double seconds, long busbarBytes, List<StageSummary> stages, Advice advice) {
   /** Reads the uncompressed logs in a folder. */
-  static EventLog read(Path folder) throws IOException {
+  static RunSummary read(Path folder) throws IOException {
     List<StageSummary> stages = new ArrayList<>();
     var profile = new ApplicationProfile(stages::add);
     for (Path file : filesIn(folder)) {
@@ -35,7 +36,7 @@ public record EventLog(double seconds, long busbarBytes, List<StageSummary> stag
               + ". The job must start Spark, and leave spark.eventLog.* alone.");
     }
     stages.sort(Comparator.comparingInt(StageSummary::id));
-    return new EventLog(
+    return new RunSummary(
         profile.seconds(), profile.busbarBytes(), stages, profile.advice(folder.toString(), ""));
   }
 

@@ -1,4 +1,4 @@
-package io.busbar.tools;
+package io.busbar.tools.compare;
 
 import java.io.BufferedInputStream;
 import java.io.IOException;
@@ -26,7 +26,7 @@ final class StageCounter {
   }
 
   int count() throws IOException {
-    for (Path file : EventLog.filesIn(folder)) {
+    for (Path file : RunSummary.filesIn(folder)) {
       if (file.toString().endsWith(".inprogress")) {
         try {
           readOn(file);

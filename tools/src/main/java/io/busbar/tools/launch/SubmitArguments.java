@@ -1,4 +1,4 @@
-package io.busbar.tools;
+package io.busbar.tools.launch;
 
 import java.io.IOException;
 import java.io.InputStreamReader;
@@ -34,7 +34,7 @@ public final class SubmitArguments {
   private final Properties defaults = new Properties();
   private final List<String> application;
 
-  SubmitArguments(List<String> arguments, Path defaultsFile) throws IOException {
+  public SubmitArguments(List<String> arguments, Path defaultsFile) throws IOException {
     Map<String, String> aliased = new HashMap<>();
     List<Path> files = new ArrayList<>();
     int at = 0;
@@ -78,15 +78,15 @@ public final class SubmitArguments {
     return Arrays.stream(settings).flatMap(setting -> Stream.of("--conf", setting)).toList();
   }
 
-  @Nullable String get(String key) {
+  public @Nullable String get(String key) {
     return settings.containsKey(key) ? settings.get(key) : defaults.getProperty(key);
   }
 
-  boolean hasApplication() {
+  public boolean hasApplication() {
     return !application.isEmpty();
   }
 
-  boolean isClusterMode() {
+  public boolean isClusterMode() {
     int at = options.lastIndexOf("--deploy-mode");
     String mode =
         at >= 0 && at + 1 < options.size() ? options.get(at + 1) : get("spark.submit.deployMode");
@@ -94,7 +94,7 @@ public final class SubmitArguments {
   }
 
   /** Takes an item out of a setting that is a list with commas. */
-  void remove(String key, String item) {
+  public void remove(String key, String item) {
     String present = get(key);
     if (present != null) {
       set(
@@ -106,18 +106,18 @@ public final class SubmitArguments {
     }
   }
 
-  void set(String key, String value) {
+  public void set(String key, String value) {
     settings.put(key, value);
   }
 
-  void append(String key, String item, String separator) {
+  public void append(String key, String item, String separator) {
     String present = Objects.requireNonNullElse(get(key), "").strip();
     if (Arrays.stream(present.split(separator, -1)).map(String::strip).noneMatch(item::equals)) {
       set(key, present.isEmpty() ? item : present + separator + item);
     }
   }
 
-  List<String> toList() {
+  public List<String> toList() {
     List<String> words = new ArrayList<>();
     settings.forEach((key, value) -> words.addAll(conf(key + "=" + value)));
     words.addAll(options);

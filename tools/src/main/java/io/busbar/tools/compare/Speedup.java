@@ -1,5 +1,6 @@
-package io.busbar.tools;
+package io.busbar.tools.compare;
 
+import io.busbar.tools.cli.TextTable;
 import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;

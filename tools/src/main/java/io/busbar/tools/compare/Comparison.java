@@ -1,5 +1,6 @@
-package io.busbar.tools;
+package io.busbar.tools.compare;
 
+import io.busbar.tools.cli.TextTable;
 import io.busbar.tools.logs.Advice;
 import java.util.Comparator;
 import java.util.List;
@@ -12,8 +13,8 @@ import java.util.List;
  * @param parts by query, or by job and call site
  */
 public record Comparison(
-    EventLog stock,
-    EventLog busbar,
+    RunSummary stock,
+    RunSummary busbar,
     double speedUp,
     String folder,
     Speedup gain,
@@ -26,11 +27,11 @@ public record Comparison(
 
   /** Takes the runs in the order of their rounds. */
   static Comparison of(
-      List<EventLog> stock, List<EventLog> busbar, RowComparison rows, String folder) {
+      List<RunSummary> stock, List<RunSummary> busbar, RowComparison rows, String folder) {
     Speedup gain =
         Speedup.of(
-            stock.stream().mapToDouble(EventLog::seconds).toArray(),
-            busbar.stream().mapToDouble(EventLog::seconds).toArray());
+            stock.stream().mapToDouble(RunSummary::seconds).toArray(),
+            busbar.stream().mapToDouble(RunSummary::seconds).toArray());
     return new Comparison(
         median(stock),
         median(busbar),
@@ -38,8 +39,8 @@ public record Comparison(
         folder,
         gain,
         gain.verdict(),
-        stock.stream().map(EventLog::seconds).toList(),
-        busbar.stream().map(EventLog::seconds).toList(),
+        stock.stream().map(RunSummary::seconds).toList(),
+        busbar.stream().map(RunSummary::seconds).toList(),
         StageComparison.all(stock, busbar),
         rows);
   }
@@ -126,9 +127,9 @@ public record Comparison(
             : "Busbar's shuffle carried " + TextTable.bytes(busbar.busbarBytes()) + ".");
   }
 
-  private static EventLog median(List<EventLog> runs) {
+  private static RunSummary median(List<RunSummary> runs) {
     return runs.stream()
-        .sorted(Comparator.comparingDouble(EventLog::seconds))
+        .sorted(Comparator.comparingDouble(RunSummary::seconds))
         .toList()
         .get(runs.size() / 2);
   }

@@ -1,7 +1,12 @@
-package io.busbar.tools;
+package io.busbar.tools.compare;
 
 import io.busbar.sql.internal.compare.ComparePlugin;
 import io.busbar.sql.internal.compare.ComparedRun;
+import io.busbar.tools.ChildProcess;
+import io.busbar.tools.Installation;
+import io.busbar.tools.cli.ProgressBar;
+import io.busbar.tools.launch.FailureCause;
+import io.busbar.tools.launch.SubmitArguments;
 import java.io.IOException;
 import java.lang.ProcessBuilder.Redirect;
 import java.nio.file.Files;
@@ -47,8 +52,8 @@ public final class ComparisonRunner {
   /** The warm-ups are on stock, and fill the caches of files. */
   public Comparison run(int warmUps, int rounds) throws IOException, InterruptedException {
     runs = warmUps + 2 * rounds;
-    List<EventLog> stock = new ArrayList<>();
-    List<EventLog> busbar = new ArrayList<>();
+    List<RunSummary> stock = new ArrayList<>();
+    List<RunSummary> busbar = new ArrayList<>();
     try (ProgressBar bar = new ProgressBar()) {
       for (int i = 1; i <= warmUps; i++) {
         runOnce(bar, false, "warm-up-" + i, "warm-up on stock Spark");
@@ -63,7 +68,7 @@ public final class ComparisonRunner {
         stock, busbar, RowComparison.of(stockResults, busbarResults), folder.toString());
   }
 
-  private EventLog runOnce(ProgressBar bar, boolean on, String name, String variant)
+  private RunSummary runOnce(ProgressBar bar, boolean on, String name, String variant)
       throws IOException, InterruptedException {
     Path events = Files.createDirectory(folder.resolve(name + "-events"));
     Path answers = Files.createDirectory(folder.resolve(name + "-rows"));
@@ -114,7 +119,7 @@ public final class ComparisonRunner {
       lastSeconds = (double) seconds;
     }
     finished++;
-    EventLog log = EventLog.read(events);
+    RunSummary log = RunSummary.read(events);
     if (!Files.exists(answers.resolve(ComparedRun.RESULTS))) {
       throw new IOException(
           "Your job ran once without the plugin that guards against its writes. It must not set"

@@ -1,5 +1,8 @@
-package io.busbar.tools;
+package io.busbar.tools.demo;
 
+import io.busbar.tools.Installation;
+import io.busbar.tools.cli.GlobalOptions;
+import io.busbar.tools.launch.LocalRun;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -12,18 +15,18 @@ import picocli.CommandLine.ParentCommand;
     name = "demo",
     description =
         "Runs joins, boosted trees and a training loop on two executors, without and with Busbar.")
-final class DemoCommand implements Callable<Integer> {
+public final class DemoCommand implements Callable<Integer> {
   @Option(names = "--conf", paramLabel = "KEY=VALUE", description = "A Spark or Busbar setting.")
   List<String> settings = new ArrayList<>();
 
   @Option(names = "--scale", description = "TPC-H scale factor. Default: ${DEFAULT-VALUE}.")
   double scale = 0.5;
 
-  @ParentCommand Main main = new Main();
+  @ParentCommand GlobalOptions global = new GlobalOptions();
 
   @Override
   public Integer call() throws IOException, InterruptedException {
-    if (main.json) {
+    if (global.json()) {
       throw new IllegalArgumentException("The demo has no --json; bench has.");
     }
     if (!(scale >= 0.01 && scale <= 100)) {

@@ -1,4 +1,4 @@
-package io.busbar.tools;
+package io.busbar.tools.cli;
 
 import com.google.gson.Gson;
 import com.google.gson.GsonBuilder;

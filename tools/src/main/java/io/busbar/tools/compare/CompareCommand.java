@@ -1,5 +1,9 @@
-package io.busbar.tools;
+package io.busbar.tools.compare;
 
+import io.busbar.tools.Installation;
+import io.busbar.tools.cli.GlobalOptions;
+import io.busbar.tools.cli.Json;
+import io.busbar.tools.launch.SubmitArguments;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -22,10 +26,10 @@ import picocli.CommandLine.ParentCommand;
       "2:The arguments are wrong, or do not allow a write of the job.",
       "3:The variants gave different rows."
     })
-final class CompareCommand implements Callable<Integer> {
+public final class CompareCommand implements Callable<Integer> {
   private static final int ROWS_DIFFER = 3;
 
-  @ParentCommand Main main = new Main();
+  @ParentCommand GlobalOptions global = new GlobalOptions();
 
   @Option(
       names = "--timeout",
@@ -84,7 +88,7 @@ final class CompareCommand implements Callable<Integer> {
     Comparison comparison =
         new ComparisonRunner(installation, arguments, writes, Duration.ofMinutes(timeoutMinutes))
             .run(warmUps, rounds);
-    System.out.println(main.json ? Json.indented(comparison) : comparison);
+    System.out.println(global.json() ? Json.indented(comparison) : comparison);
     return comparison.rows().differs() ? ROWS_DIFFER : 0;
   }
 }

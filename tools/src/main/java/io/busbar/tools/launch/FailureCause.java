@@ -1,5 +1,6 @@
-package io.busbar.tools;
+package io.busbar.tools.launch;
 
+import io.busbar.tools.cli.TextTable;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.charset.StandardCharsets;
@@ -10,7 +11,7 @@ import java.util.List;
 import java.util.stream.Collectors;
 
 /** Finds why a process failed, at the end of what it printed. Python's errors are in its output. */
-final class FailureCause {
+public final class FailureCause {
   private static final int TAIL_BYTES = 1 << 20;
   private static final int MAX_LENGTH = 500;
   private static final int LAST_LINES = 3;
@@ -18,7 +19,7 @@ final class FailureCause {
   private FailureCause() {}
 
   /** Returns whole lines: the errors in the first file that has any, or else the files' last. */
-  static String in(Path... files) throws IOException {
+  public static String in(Path... files) throws IOException {
     List<String> last = new ArrayList<>();
     for (Path file : files) {
       List<String> lines = tail(file);

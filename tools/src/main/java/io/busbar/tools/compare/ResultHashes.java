@@ -1,4 +1,4 @@
-package io.busbar.tools;
+package io.busbar.tools.compare;
 
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;

@@ -1,5 +1,8 @@
-package io.busbar.tools;
+package io.busbar.tools.launch;
 
+import io.busbar.tools.ChildProcess;
+import io.busbar.tools.cli.Json;
+import io.busbar.tools.cli.ProgressBar;
 import java.io.IOException;
 import java.lang.ProcessBuilder.Redirect;
 import java.nio.file.Files;
@@ -8,13 +11,13 @@ import java.time.Duration;
 import java.util.List;
 
 /** Runs one of the tools' classes through spark-submit, in the user's environment, for its JSON. */
-final class ToolJob {
+public final class ToolJob {
   private static final String RESULT = "result\t";
 
   private ToolJob() {}
 
   /** Shows the progress that it reports. Its log is kept if it fails. */
-  static <T> T of(List<String> command, Duration silence, Class<T> type)
+  public static <T> T of(List<String> command, Duration silence, Class<T> type)
       throws IOException, InterruptedException {
     Path folder = Files.createTempDirectory("busbar-");
     T answer = null;

@@ -1,4 +1,4 @@
-package io.busbar.tools;
+package io.busbar.tools.cli;
 
 import picocli.CommandLine;
 

@@ -1,5 +1,6 @@
-package io.busbar.tools;
+package io.busbar.tools.compare;
 
+import io.busbar.tools.cli.TextTable;
 import io.busbar.tools.logs.BusyTime;
 import io.busbar.tools.logs.StageSummary;
 import java.util.Comparator;
@@ -40,7 +41,7 @@ public record StageComparison(String label, Side stock, Side busbar, @Nullable S
     }
   }
 
-  static List<StageComparison> all(List<EventLog> stock, List<EventLog> busbar) {
+  static List<StageComparison> all(List<RunSummary> stock, List<RunSummary> busbar) {
     List<Map<String, List<StageSummary>>> before =
         stock.stream().map(StageComparison::byLabel).toList();
     List<Map<String, List<StageSummary>>> after =
@@ -83,7 +84,7 @@ public record StageComparison(String label, Side stock, Side busbar, @Nullable S
         always ? Speedup.of(times(stock), times(busbar)) : null);
   }
 
-  private static Map<String, List<StageSummary>> byLabel(EventLog run) {
+  private static Map<String, List<StageSummary>> byLabel(RunSummary run) {
     return run.stages().stream()
         .collect(
             Collectors.groupingBy(StageSummary::label, LinkedHashMap::new, Collectors.toList()));

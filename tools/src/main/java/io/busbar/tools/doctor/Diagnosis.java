@@ -1,5 +1,6 @@
-package io.busbar.tools;
+package io.busbar.tools.doctor;
 
+import io.busbar.tools.cli.TextTable;
 import java.io.Serializable;
 import java.util.List;
 import java.util.Objects;

@@ -1,6 +1,6 @@
-package io.busbar.tools;
+package io.busbar.tools.compare;
 
-import io.busbar.tools.ResultHashes.Hash;
+import io.busbar.tools.compare.ResultHashes.Hash;
 import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;

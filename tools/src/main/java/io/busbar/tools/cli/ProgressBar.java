@@ -1,4 +1,4 @@
-package io.busbar.tools;
+package io.busbar.tools.cli;
 
 import java.util.Locale;
 
@@ -27,7 +27,7 @@ public final class ProgressBar implements AutoCloseable {
   }
 
   /** Shows how a step goes on. Where each would be a line of its own, most are left out. */
-  void update(double done, String step) {
+  public void update(double done, String step) {
     if (terminal || System.nanoTime() - shownNanos > LINE_NANOS) {
       show(done, step);
     }
