@@ -77,10 +77,10 @@ final class AdviceBenchCommand implements Callable<Integer> {
               TextTable.number(measured.stock().seconds()),
               advice.fitSeconds() > 0 ? "" : TextTable.ratio(advice.ceiling()),
               TextTable.ratio(advice.speedUp()),
-              TextTable.ratio(measured.speedUp()),
+              TextTable.ratio(measured.gain().ratio()),
               measured.gain().interval(),
               String.format(
-                  Locale.ROOT, "%+.0f%%", 100 * (advice.speedUp() / measured.speedUp() - 1))));
+                  Locale.ROOT, "%+.0f%%", 100 * (advice.speedUp() / measured.gain().ratio() - 1))));
       System.err.println(
           job + ": advise " + TextTable.ratio(advice.speedUp()) + ", compare " + measured.gain());
       LocalRun.delete(Path.of(measured.folder()));

@@ -15,7 +15,7 @@ import java.util.List;
 public record Comparison(
     RunSummary stock,
     RunSummary busbar,
-    double speedUp,
+    
     String folder,
     Speedup gain,
     String verdict,
@@ -35,7 +35,6 @@ public record Comparison(
     return new Comparison(
         median(stock),
         median(busbar),
-        gain.ratio(),
         folder,
         gain,
         gain.verdict(),
