@@ -58,6 +58,11 @@
       <version>2.13.2</version>
     </dependency>
     <dependency>
+      <groupId>org.apache.commons</groupId>
+      <artifactId>commons-math3</artifactId>
+      <version>3.6.1</version>
+    </dependency>
+    <dependency>
       <groupId>io.trino.tpch</groupId>
       <artifactId>tpch</artifactId>
       <version>1.2</version>
@@ -97,13 +102,41 @@
                   <include>io.trino.tpch:*</include>
                   <include>com.google.guava:*</include>
                   <include>com.google.code.gson:*</include>
+                  <include>org.apache.commons:commons-math3</include>
                 </includes>
               </artifactSet>
+              <!-- Keeps only the classes of Commons Math that Student's t needs. What a filter
+                   includes is kept even if no class refers to it. -->
+              <minimizeJar>true</minimizeJar>
+              <filters>
+                <filter>
+                  <artifact>info.picocli:*</artifact>
+                  <includes>
+                    <include>**</include>
+                  </includes>
+                </filter>
+                <filter>
+                  <artifact>io.trino.*:*</artifact>
+                  <includes>
+                    <include>**</include>
+                  </includes>
+                </filter>
+                <filter>
+                  <artifact>com.google.*:*</artifact>
+                  <includes>
+                    <include>**</include>
+                  </includes>
+                </filter>
+              </filters>
               <relocations>
                 <!-- Spark 3.5 has an older Guava on its class path. -->
                 <relocation>
                   <pattern>com.google</pattern>
                   <shadedPattern>io.busbar.tools.shaded.com.google</shadedPattern>
+                </relocation>
+                <relocation>
+                  <pattern>org.apache.commons.math3</pattern>
+                  <shadedPattern>io.busbar.tools.shaded.math3</shadedPattern>
                 </relocation>
               </relocations>
             </configuration>

@@ -15,7 +15,6 @@ import java.util.List;
 public record Comparison(
     RunSummary stock,
     RunSummary busbar,
-    
     String folder,
     Speedup gain,
     String verdict,

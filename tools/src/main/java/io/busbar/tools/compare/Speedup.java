@@ -3,6 +3,7 @@ package io.busbar.tools.compare;
 import io.busbar.tools.cli.TextTable;
 import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
+import org.apache.commons.math3.distribution.TDistribution;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -10,8 +11,7 @@ import org.jspecify.annotations.Nullable;
  * Student's t. One round gives no interval.
  */
 public record Speedup(double ratio, @Nullable Double low, @Nullable Double high) {
-  /** For 1 to 5 degrees of freedom. A series in their inverse serves above that. */
-  private static final double[] T = {12.706, 4.303, 3.182, 2.776, 2.571};
+  private static final double CONFIDENCE = 0.95;
 
   /** Spark's clock counts milliseconds. */
   private static final double LEAST_SECONDS = 1e-3;
@@ -25,13 +25,14 @@ public record Speedup(double ratio, @Nullable Double low, @Nullable Double high)
                         Math.max(LEAST_SECONDS, stock[i]) / Math.max(LEAST_SECONDS, busbar[i])))
             .toArray();
     double mean = DoubleStream.of(logs).average().orElseThrow();
-    int free = logs.length - 1;
-    if (free == 0) {
+    int degreesOfFreedom = logs.length - 1;
+    if (degreesOfFreedom == 0) {
       return new Speedup(Math.exp(mean), null, null);
     }
     double squares = DoubleStream.of(logs).map(log -> (log - mean) * (log - mean)).sum();
-    double t = free <= T.length ? T[free - 1] : 1.96 + 2.4 / free + 3.1 / free / free;
-    double margin = t * Math.sqrt(squares / free / logs.length);
+    double t =
+        new TDistribution(degreesOfFreedom).inverseCumulativeProbability((1 + CONFIDENCE) / 2);
+    double margin = t * Math.sqrt(squares / degreesOfFreedom / logs.length);
     return new Speedup(Math.exp(mean), Math.exp(mean - margin), Math.exp(mean + margin));
   }
 
