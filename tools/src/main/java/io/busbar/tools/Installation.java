@@ -11,6 +11,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -72,7 +73,14 @@ public record Installation(
   public SubmitArguments parse(List<String> arguments) throws IOException {
     String confDir =
         System.getenv().getOrDefault("SPARK_CONF_DIR", sparkHome.resolve("conf").toString());
-    return new SubmitArguments(arguments, Path.of(confDir, "spark-defaults.conf"));
+    Path launcher =
+        sparkJar("spark-launcher.*")
+            .orElseThrow(
+                () ->
+                    new IOException(
+                        sparkHome.resolve("jars")
+                            + " has no spark-launcher jar. Check SPARK_HOME."));
+    return new SubmitArguments(arguments, launcher, Path.of(confDir, "spark-defaults.conf"));
   }
 
   /** Returns the command that runs one of Spark's scripts. */
@@ -134,9 +142,12 @@ public record Installation(
   }
 
   private boolean isSpark3() throws IOException {
+    return sparkJar("spark-core_[\\d.]+-3\\..*").isPresent();
+  }
+
+  private Optional<Path> sparkJar(String namePattern) throws IOException {
     try (Stream<Path> jars = Files.list(sparkHome.resolve("jars"))) {
-      return jars.anyMatch(
-          file -> file.getFileName().toString().matches("spark-core_[\\d.]+-3\\..*"));
+      return jars.filter(file -> file.getFileName().toString().matches(namePattern)).findFirst();
     }
   }
 }

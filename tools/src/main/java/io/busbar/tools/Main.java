@@ -30,19 +30,30 @@ public final class Main extends GlobalOptions {
 
   Main() {}
 
-  public static void main(String[] args) throws IOException {
+  public static void main(String[] args) {
     if (args.length > 0 && args[0].equals("submit-arguments")) {
-      // Past picocli, which would take the user's options for its own.
-      Installation.fromLauncher()
-          .withBusbar(List.of(args).subList(1, args.length))
-          .forEach(word -> System.out.print(word + '\0'));
-      System.out.flush();
-      return;
+      // This bypasses picocli, which would take spark-submit's options for its own.
+      System.exit(printSubmitArguments(List.of(args).subList(1, args.length)));
     }
     boolean takesUsersArguments = args.length > 0 && List.of("doctor", "compare").contains(args[0]);
     CommandLine commands = Commands.of(new Main()).setExpandAtFiles(!takesUsersArguments);
     requireNonNull(commands.getSubcommands().get("doctor"))
         .setUnmatchedOptionsArePositionalParams(true);
     System.exit(commands.execute(args));
+  }
+
+  /**
+   * Prints the arguments for {@code busbar submit} to pass to spark-submit, each ended by a NUL.
+   */
+  private static int printSubmitArguments(List<String> arguments) {
+    try {
+      Installation.fromLauncher()
+          .withBusbar(arguments)
+          .forEach(word -> System.out.print(word + '\0'));
+      System.out.flush();
+      return 0;
+    } catch (IOException | IllegalArgumentException e) {
+      return Commands.reportFailure(e);
+    }
   }
 }

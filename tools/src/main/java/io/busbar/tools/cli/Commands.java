@@ -13,11 +13,13 @@ public final class Commands {
     return new CommandLine(main)
         .setCommandName(System.getProperty("busbar.command", "bin/busbar"))
         .setCaseInsensitiveEnumValuesAllowed(true)
-        .setExecutionExceptionHandler(
-            (failure, command, parsed) -> {
-              System.err.println(
-                  "busbar: " + (failure.getMessage() != null ? failure.getMessage() : failure));
-              return failure instanceof IllegalArgumentException ? WRONG_ARGUMENTS : FAILED;
-            });
+        .setExecutionExceptionHandler((failure, command, parsed) -> reportFailure(failure));
+  }
+
+  /** Prints the message without a stack trace, and returns the exit status for it. */
+  public static int reportFailure(Exception failure) {
+    System.err.println(
+        "busbar: " + (failure.getMessage() != null ? failure.getMessage() : failure));
+    return failure instanceof IllegalArgumentException ? WRONG_ARGUMENTS : FAILED;
   }
 }

@@ -3,6 +3,8 @@ package io.busbar.tools.launch;
 import java.io.IOException;
 import java.io.InputStreamReader;
 import java.io.Reader;
+import java.net.URL;
+import java.net.URLClassLoader;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -13,17 +15,17 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Properties;
-import java.util.Set;
+import java.util.function.BiConsumer;
+import java.util.function.BiFunction;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A spark-submit command line whose settings can be read and extended. */
 public final class SubmitArguments {
-  private static final Set<String> FLAGS =
-      Set.of(
-          "--verbose", "-v", "--supervise", "--help", "-h", "--version", "--load-spark-defaults");
+  private static final String PARSER = "org.apache.spark.launcher.BusbarOptionParser";
 
   /** Options that would override the setting that they stand for. */
   private static final Map<String, String> ALIASES =
@@ -34,35 +36,32 @@ public final class SubmitArguments {
   private final Properties defaults = new Properties();
   private final List<String> application;
 
-  public SubmitArguments(List<String> arguments, Path defaultsFile) throws IOException {
-    Map<String, String> aliased = new HashMap<>();
+  /** The values of each option, by its long name. */
+  private final Map<String, List<String>> values = new HashMap<>();
+
+  /**
+   * Parses a command line with the parser of the given Spark, so that it knows exactly the options
+   * of that release.
+   *
+   * @param defaultsFile that Spark's {@code spark-defaults.conf}, which need not exist
+   * @throws IllegalArgumentException if an option is unknown or lacks its value
+   */
+  public SubmitArguments(List<String> arguments, Path launcherJar, Path defaultsFile)
+      throws IOException {
+    application = parse(arguments, launcherJar);
+    ALIASES.forEach(
+        (option, key) -> lastValue(option).ifPresent(value -> settings.put(key, value)));
+
+    // In spark-submit's order of precedence, lowest first.
     List<Path> files = new ArrayList<>();
-    int at = 0;
-    while (at < arguments.size() && arguments.get(at).startsWith("-")) {
-      String word = arguments.get(at++);
-      String[] option = word.startsWith("--") ? word.split("=", 2) : new String[] {word};
-      if (option.length == 1 && (FLAGS.contains(word) || at == arguments.size())) {
-        options.add(word);
-        continue;
-      }
-      String value = option.length == 2 ? option[1] : arguments.get(at++);
-      String[] setting = value.split("=", 2);
-      if ((option[0].equals("--conf") || option[0].equals("-c")) && setting.length == 2) {
-        settings.put(setting[0], setting[1]);
-      } else if (ALIASES.containsKey(option[0])) {
-        aliased.put(ALIASES.get(option[0]), value);
-      } else {
-        options.addAll(List.of(option[0], value));
-        if (option[0].equals("--properties-file")) {
-          files.add(Path.of(value));
-        }
-      }
+    Optional<String> propertiesFile = lastValue("--properties-file");
+    if (propertiesFile.isEmpty() || options.contains("--load-spark-defaults")) {
+      files.add(defaultsFile);
     }
-    settings.putAll(aliased);
-    application = arguments.subList(at, arguments.size());
-    if (files.isEmpty() || options.contains("--load-spark-defaults")) {
-      files.add(0, defaultsFile);
-    }
+    propertiesFile.map(Path::of).ifPresent(files::add);
+    values
+        .getOrDefault("--extra-properties-file", List.of())
+        .forEach(file -> files.add(Path.of(file)));
     for (Path file : files) {
       if (Files.isRegularFile(file)) {
         try (Reader in =
@@ -87,9 +86,7 @@ public final class SubmitArguments {
   }
 
   public boolean isClusterMode() {
-    int at = options.lastIndexOf("--deploy-mode");
-    String mode =
-        at >= 0 && at + 1 < options.size() ? options.get(at + 1) : get("spark.submit.deployMode");
+    String mode = lastValue("--deploy-mode").orElse(get("spark.submit.deployMode"));
     return mode != null && mode.strip().equals("cluster");
   }
 
@@ -123,5 +120,40 @@ public final class SubmitArguments {
     words.addAll(options);
     words.addAll(application);
     return words;
+  }
+
+  /** Passes each option to {@link #onOption}, and returns the application and its arguments. */
+  @SuppressWarnings("unchecked")
+  private List<String> parse(List<String> arguments, Path launcherJar) throws IOException {
+    URL[] classPath = {
+      SubmitArguments.class.getProtectionDomain().getCodeSource().getLocation(),
+      launcherJar.toUri().toURL()
+    };
+    try (var loader = new URLClassLoader(classPath, ClassLoader.getPlatformClassLoader())) {
+      var parser =
+          (BiFunction<List<String>, BiConsumer<String, String>, List<String>>)
+              loader.loadClass(PARSER).getConstructor().newInstance();
+      return parser.apply(arguments, this::onOption);
+    } catch (ReflectiveOperationException | LinkageError e) {
+      throw new IOException("Cannot use the option parser in " + launcherJar + ": " + e, e);
+    }
+  }
+
+  private void onOption(String option, @Nullable String value) {
+    if (value == null) {
+      options.add(option);
+    } else if (option.equals("--conf") && value.contains("=")) {
+      String[] setting = value.split("=", 2);
+      settings.put(setting[0], setting[1]);
+    } else {
+      values.computeIfAbsent(option, unused -> new ArrayList<>()).add(value);
+      if (!ALIASES.containsKey(option)) {
+        options.addAll(List.of(option, value));
+      }
+    }
+  }
+
+  private Optional<String> lastValue(String option) {
+    return Optional.ofNullable(values.get(option)).map(all -> all.get(all.size() - 1));
   }
 }
