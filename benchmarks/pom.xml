@@ -23,6 +23,13 @@
     </dependency>
     <dependency>
       <groupId>io.busbar</groupId>
+      <artifactId>busbar-sql</artifactId>
+      <version>${project.version}</version>
+      <!-- The jar bundles only the types that compare exchanges with its plugin. -->
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>io.busbar</groupId>
       <artifactId>busbar-ml</artifactId>
       <version>${project.version}</version>
       <scope>provided</scope>
@@ -80,6 +87,7 @@
               <artifactSet>
                 <includes>
                   <include>io.busbar:busbar-tools</include>
+                  <include>io.busbar:busbar-sql</include>
                   <include>info.picocli:*</include>
                   <include>io.trino.tpch:*</include>
                   <include>io.trino.tpcds:*</include>
@@ -114,6 +122,12 @@
                   <artifact>com.google.*:*</artifact>
                   <includes>
                     <include>**</include>
+                  </includes>
+                </filter>
+                <filter>
+                  <artifact>io.busbar:busbar-sql</artifact>
+                  <includes>
+                    <include>io/busbar/sql/internal/compare/**</include>
                   </includes>
                 </filter>
               </filters>

@@ -20,7 +20,8 @@
       <groupId>io.busbar</groupId>
       <artifactId>busbar-sql</artifactId>
       <version>${project.version}</version>
-      <scope>provided</scope>
+      <!-- The jar bundles only the types that compare exchanges with its plugin. -->
+      <optional>true</optional>
     </dependency>
     <dependency>
       <groupId>io.busbar</groupId>
@@ -98,6 +99,7 @@
               <createDependencyReducedPom>false</createDependencyReducedPom>
               <artifactSet>
                 <includes>
+                  <include>io.busbar:busbar-sql</include>
                   <include>info.picocli:*</include>
                   <include>io.trino.tpch:*</include>
                   <include>com.google.guava:*</include>
@@ -125,6 +127,12 @@
                   <artifact>com.google.*:*</artifact>
                   <includes>
                     <include>**</include>
+                  </includes>
+                </filter>
+                <filter>
+                  <artifact>io.busbar:busbar-sql</artifact>
+                  <includes>
+                    <include>io/busbar/sql/internal/compare/**</include>
                   </includes>
                 </filter>
               </filters>

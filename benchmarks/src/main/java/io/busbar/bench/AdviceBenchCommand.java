@@ -1,5 +1,6 @@
 package io.busbar.bench;
 
+import io.busbar.sql.internal.compare.ComparedRun.Writes;
 import io.busbar.tools.Installation;
 import io.busbar.tools.cli.TextTable;
 import io.busbar.tools.compare.Comparison;
@@ -67,8 +68,7 @@ final class AdviceBenchCommand implements Callable<Integer> {
               data.toString()));
       // TPC-H's first run makes its tables.
       Comparison measured =
-          new ComparisonRunner(
-                  installation, arguments, ComparisonRunner.Writes.REPEAT, Duration.ofMinutes(20))
+          new ComparisonRunner(installation, arguments, Writes.REPEAT, Duration.ofMinutes(20))
               .run(job.equals("tpch") ? 1 : 0, rounds);
       Advice advice = measured.stock().advice();
       table.add(

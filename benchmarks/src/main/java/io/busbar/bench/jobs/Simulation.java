@@ -86,7 +86,7 @@ public final class Simulation {
         for (Schedule.Step step : steps) {
           start = Math.max(start, before[step.peer()]);
         }
-        clocks[rank] = start + LATENCY_MICROS + busyMicros(steps, tuning.networkPieceBytes());
+        clocks[rank] = start + LATENCY_MICROS + busyMicros(steps, tuning.networkChunkBytes());
       }
     }
     return Arrays.stream(clocks).max().orElseThrow();

@@ -1,5 +1,6 @@
 package io.busbar.tools.compare;
 
+import io.busbar.sql.internal.compare.ComparedRun.Writes;
 import io.busbar.tools.Installation;
 import io.busbar.tools.cli.GlobalOptions;
 import io.busbar.tools.cli.Json;
@@ -53,7 +54,7 @@ public final class CompareCommand implements Callable<Integer> {
       description =
           "Stop before the job's first write; only hash the rows that SQL writes; or write in every"
               + " run. Default: stop.")
-  ComparisonRunner.Writes writes = ComparisonRunner.Writes.STOP;
+  Writes writes = Writes.STOP;
 
   @Parameters(
       paramLabel = "SPARK_SUBMIT_ARG",
@@ -81,9 +82,7 @@ public final class CompareCommand implements Callable<Integer> {
         "Your job will run "
             + (warmUps + 2 * rounds)
             + " times"
-            + (writes == ComparisonRunner.Writes.REPEAT
-                ? ", and repeat whatever it writes or sends"
-                : "")
+            + (writes == Writes.REPEAT ? ", and repeat whatever it writes or sends" : "")
             + ". For just two, pass --rounds 1 --warm-ups 0.");
     Comparison comparison =
         new ComparisonRunner(installation, arguments, writes, Duration.ofMinutes(timeoutMinutes))

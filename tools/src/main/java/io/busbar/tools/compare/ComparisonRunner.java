@@ -2,6 +2,7 @@ package io.busbar.tools.compare;
 
 import io.busbar.sql.internal.compare.ComparePlugin;
 import io.busbar.sql.internal.compare.ComparedRun;
+import io.busbar.sql.internal.compare.ComparedRun.Writes;
 import io.busbar.tools.ChildProcess;
 import io.busbar.tools.Installation;
 import io.busbar.tools.cli.ProgressBar;
@@ -19,13 +20,6 @@ import java.util.Locale;
 /** Runs a job without and with Busbar, in turns. Each round starts as the last one ended. */
 public final class ComparisonRunner {
   private static final Duration TICK = Duration.ofSeconds(1);
-
-  /** What becomes of the job's writes. The names are those of {@link ComparedRun.Writes}. */
-  public enum Writes {
-    STOP,
-    HASH,
-    REPEAT
-  }
 
   private final Installation installation;
   private final Writes writes;

@@ -1,10 +1,10 @@
 package io.busbar.tools.compare;
 
+import io.busbar.sql.internal.compare.RowsHash;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -17,21 +17,19 @@ import java.util.stream.Stream;
  * @param byColumns SQL's results and writes, by their columns. The order of queries may vary.
  * @param printed a hash of the job's output, which is 0 if there was none
  */
-record ResultHashes(Map<String, Set<Hash>> byColumns, long printed) {
+record ResultHashes(Map<String, Set<RowsHash>> byColumns, long printed) {
   /** The share of their magnitude by which sums of floating-point values may differ. */
   private static final double ROUNDING = 1e-11;
 
-  /** The plugin's {@code RowsHash}, which is not on the tools' class path. */
-  record Hash(long rows, long exact, long rough, double sum, double magnitude) {
-    boolean isSame(Hash other) {
-      return rows == other.rows && exact == other.exact;
-    }
+  static boolean isSame(RowsHash one, RowsHash other) {
+    return one.rows() == other.rows() && one.exact() == other.exact();
+  }
 
-    boolean isClose(Hash other) {
-      return rows == other.rows
-          && rough == other.rough
-          && Math.abs(sum - other.sum) <= ROUNDING * magnitude;
-    }
+  /** Returns whether two results are equal but for the rounding of floating-point values. */
+  static boolean isClose(RowsHash one, RowsHash other) {
+    return one.rows() == other.rows()
+        && one.rough() == other.rough()
+        && Math.abs(one.sum() - other.sum()) <= ROUNDING * one.magnitude();
   }
 
   static ResultHashes read(Path hashes, Path output) throws IOException {
@@ -44,21 +42,19 @@ record ResultHashes(Map<String, Set<Hash>> byColumns, long printed) {
   static ResultHashes of(List<String> hashes, long printed) {
     return new ResultHashes(
         hashes.stream()
-            .map(line -> line.split("\t", -1))
-            .collect(
-                Collectors.groupingBy(
-                    fields -> fields[0],
-                    Collectors.mapping(
-                        ResultHashes::parse, Collectors.toCollection(HashSet::new)))),
+            .map(ResultHashes::parse)
+            .collect(Collectors.groupingBy(RowsHash::columns, Collectors.toSet())),
         printed);
   }
 
-  Set<Hash> of(String columns) {
+  Set<RowsHash> of(String columns) {
     return byColumns.getOrDefault(columns, Set.of());
   }
 
-  private static Hash parse(String[] fields) {
-    return new Hash(
+  private static RowsHash parse(String line) {
+    String[] fields = line.split("\t", -1);
+    return new RowsHash(
+        fields[0],
         Long.parseLong(fields[1]),
         Long.parseLong(fields[2]),
         Long.parseLong(fields[3]),

@@ -1,6 +1,6 @@
 package io.busbar.tools.compare;
 
-import io.busbar.tools.compare.ResultHashes.Hash;
+import io.busbar.sql.internal.compare.RowsHash;
 import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;
@@ -31,9 +31,9 @@ public record RowComparison(String verdict, String explanation) {
               "The job has no SQL results to compare, and its runs did not print the same lines.");
     }
     List<String> varying =
-        common.stream().filter(columns -> !agree(stock, columns, Hash::isClose)).toList();
+        common.stream().filter(columns -> !agree(stock, columns, ResultHashes::isClose)).toList();
     for (String columns : common) {
-      if (!varying.contains(columns) && !agree(all, columns, Hash::isClose)) {
+      if (!varying.contains(columns) && !agree(all, columns, ResultHashes::isClose)) {
         return different(columns, stock, busbar);
       }
     }
@@ -47,14 +47,15 @@ public record RowComparison(String verdict, String explanation) {
                   ? " The results that are steady are the same."
                   : ""));
     }
-    boolean exactly = common.stream().allMatch(columns -> agree(all, columns, Hash::isSame));
-    List<Hash> hashes = common.stream().flatMap(columns -> first.of(columns).stream()).toList();
+    boolean exactly =
+        common.stream().allMatch(columns -> agree(all, columns, ResultHashes::isSame));
+    List<RowsHash> hashes = common.stream().flatMap(columns -> first.of(columns).stream()).toList();
     return new RowComparison(
         "same",
         "Both variants gave the same rows"
             + (exactly ? "" : ", but for the rounding of floating-point values")
             + ": "
-            + hashes.stream().mapToLong(Hash::rows).sum()
+            + hashes.stream().mapToLong(RowsHash::rows).sum()
             + " rows in "
             + hashes.size()
             + (hashes.size() == 1 ? " result." : " results."));
@@ -81,14 +82,15 @@ public record RowComparison(String verdict, String explanation) {
   }
 
   private static boolean agree(
-      List<ResultHashes> runs, String columns, BiPredicate<Hash, Hash> alike) {
-    Set<Hash> first = runs.get(0).of(columns);
+      List<ResultHashes> runs, String columns, BiPredicate<RowsHash, RowsHash> alike) {
+    Set<RowsHash> first = runs.get(0).of(columns);
     return runs.stream()
         .map(run -> run.of(columns))
         .allMatch(other -> covers(first, other, alike) && covers(other, first, alike));
   }
 
-  private static boolean covers(Set<Hash> these, Set<Hash> those, BiPredicate<Hash, Hash> alike) {
+  private static boolean covers(
+      Set<RowsHash> these, Set<RowsHash> those, BiPredicate<RowsHash, RowsHash> alike) {
     return those.stream()
         .allMatch(
             that -> these.contains(that) || these.stream().anyMatch(it -> alike.test(it, that)));
@@ -97,7 +99,7 @@ public record RowComparison(String verdict, String explanation) {
   private static List<Long> counts(List<ResultHashes> runs, String columns) {
     return runs.stream()
         .flatMap(run -> run.of(columns).stream())
-        .map(Hash::rows)
+        .map(RowsHash::rows)
         .distinct()
         .sorted()
         .limit(10)
