@@ -56,7 +56,9 @@ public final class ExecutorRuntime implements AutoCloseable {
     this.context = context;
     this.env = env;
     settings = new Settings(context.conf(), SparkNetwork.cores(env));
-    container = new ContainerMemory(settings.containerBytes(Runtime.getRuntime().maxMemory()));
+    container =
+        new ContainerMemory(
+            new MemoryLimits(settings).containerBytes(Runtime.getRuntime().maxMemory()));
     gpus =
         new AssignedGpus(
             context.resources(), settings, NativeCudaDriver::visible, NativeCudaDriver::open);

@@ -101,13 +101,14 @@ class SettingsTest {
 
   @Test
   void aContainerHasTheSizeThatSparkAsksFor() {
-    assertThat(with("spark.master", "spark://host:7077").containerBytes(1 << 30)).isEmpty();
+    assertThat(new MemoryLimits(with("spark.master", "spark://host:7077")).containerBytes(1 << 30))
+        .isEmpty();
     Settings yarn =
         with(
             "spark.master", "yarn",
             "spark.executor.pyspark.memory", "100m",
             "spark.busbar.memory.limit", "8g");
-    assertThat(yarn.containerBytes(1 << 30)).hasValue((1024L + 384 + 100) << 20);
+    assertThat(new MemoryLimits(yarn).containerBytes(1 << 30)).hasValue((1024L + 384 + 100) << 20);
     assertThat(yarn.transferBytes()).isEqualTo(96 << 20);
   }
 
