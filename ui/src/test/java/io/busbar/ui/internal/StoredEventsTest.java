@@ -2,55 +2,138 @@ package io.busbar.ui.internal;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.busbar.plugin.internal.status.Activity;
 import io.busbar.plugin.internal.status.Report;
 import io.busbar.plugin.internal.status.StatusStore;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.charset.StandardCharsets;
 import java.util.List;
 import java.util.Map;
+import java.util.TreeMap;
+import org.apache.spark.scheduler.SparkListenerEvent;
+import org.apache.spark.status.KVUtils;
 import org.apache.spark.util.JsonProtocol;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
+/**
+ * Checks that event logs of every released format still open.
+ *
+ * <p>Each file in {@code event-logs} holds the events below, as Spark's {@code JsonProtocol} wrote
+ * them from the classes of one release: format 1 from commit dfa1093, which had only {@link
+ * Report}, and format 2 from commit e14d77e. Never regenerate these files. Add one for a new
+ * format.
+ */
 class StoredEventsTest {
-  private final StatusStore status = new StatusStore();
+  private static final Report DRIVER =
+      new Report("driver", "host-a", Map.of("fallbacks", 0L), Map.of(), List.of());
 
-  @Test
-  void anEventLogOfTheFirstReleaseIsRead() {
-    status.onOtherEvent(
-        JsonProtocol.sparkEventFromJson(
-            """
-            {"Event":"io.busbar.plugin.internal.status.Report","source":"executor 1","host":"h",
-             "figures":{"bytes.shuffle.ucx/tcp":2048},"fallbacks":{"why":2},
-             "ranks":[{"stage":4,"attempt":1,"job":"j","rank":3,"callNanos":9}]}
-            """));
+  private static final Report EXECUTOR =
+      new Report(
+          "executor 1",
+          "host-b",
+          new TreeMap<>(
+              Map.of(
+                  "bytes.shuffle.ucx/tcp", 2048L,
+                  "collectives.allReduce.calls", 12L,
+                  "fallbacks", 2L,
+                  "memory.heldBytes", 5L << 30,
+                  "spilledBytes", 3072L)),
+          Map.of("Busbar uses Netty.", 2L),
+          List.of(new Report.Rank(4, 1, "fit", 3, 9_000_000_000L)));
 
-    assertThat(status.reports())
-        .containsExactly(
-            new Report(
-                "executor 1",
-                "h",
-                Map.of("bytes.shuffle.ucx/tcp", 2048L),
-                Map.of("why", 2L),
-                List.of(new Report.Rank(4, 1, "j", 3, 9))));
-    assertThat(StatusPage.of(status.reports(), status.activity()))
-        .contains("<td>shuffle</td><td>ucx/tcp</td><td>2.0 KiB</td>");
+  private static final Activity FIRST_ACTIVITY =
+      new Activity(
+          List.of(
+              new Activity.Shuffle(
+                  2,
+                  7,
+                  1,
+                  "<job>",
+                  new TreeMap<>(
+                      Map.of(
+                          "bytes.netty", 4096L,
+                          "dropped", 1234L,
+                          "inMemory", 1024L,
+                          "onDisk", 512L,
+                          "waitNanos", 6_000_000L,
+                          "written", 1536L)))),
+          List.of(new Activity.Sample(1_700_000_000_000L, 1024, 512, 300, 200)),
+          new Activity.Grid(1, 2, List.of(0L, 4096L, 0L, 0L)));
+
+  private static final Activity SECOND_ACTIVITY =
+      new Activity(
+          List.of(), List.of(new Activity.Sample(1_700_000_002_000L, 9216, 2560, 700, 600)), null);
+
+  private static final Map<Integer, List<SparkListenerEvent>> EVENTS_BY_FORMAT =
+      Map.of(
+          1, List.of(DRIVER, EXECUTOR),
+          2, List.of(DRIVER, EXECUTOR, FIRST_ACTIVITY, SECOND_ACTIVITY));
+
+  @ParameterizedTest
+  @ValueSource(ints = {1, 2})
+  void everyFieldIsRead(int format) throws IOException {
+    assertThat(lines(format).stream().map(JsonProtocol::sparkEventFromJson))
+        .containsExactlyElementsOf(EVENTS_BY_FORMAT.get(format));
   }
 
-  @Test
-  void activityInAnEventLogIsRead() {
-    status.onOtherEvent(
-        JsonProtocol.sparkEventFromJson(
-            """
-            {"Event":"io.busbar.plugin.internal.status.Activity",
-             "shuffles":[{"id":2,"stage":7,"attempt":0,"job":"<j>","figures":{"written":2048,"dropped":1234}}],
-             "samples":[{"millis":0,"shuffled":0,"collected":0,"held":0,"stored":0},
-                        {"millis":2000,"shuffled":8192,"collected":0,"held":1,"stored":1}],
-             "pairs":{"group":1,"side":2,"bytes":[0,4096,0,0]}}
-            """));
+  @ParameterizedTest
+  @ValueSource(ints = {1, 2})
+  void theCurrentClassesWriteTheSameJson(int format) throws IOException {
+    assertThat(EVENTS_BY_FORMAT.get(format).stream().map(JsonProtocol::sparkEventToJsonString))
+        .containsExactlyElementsOf(lines(format));
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {1, 2})
+  void theTabShowsStoredReports(int format) throws IOException {
+    StatusStore status = replay(format);
 
     assertThat(StatusPage.of(status.reports(), status.activity()))
         .contains(
-            "?id=7&amp;attempt=0\">7</a></td><td>&lt;j&gt;</td><td>2.0 KiB",
-            "1,234",
+            "<td>shuffle</td><td>ucx/tcp</td><td>2.0 KiB</td>",
+            "<td>executor 1</td><td>host-b</td><td>2</td><td>Busbar uses Netty.</td>",
+            "<td>allReduce</td><td>12</td>",
+            "<td>5.0 GiB</td>",
+            "<td>3.0 KiB</td>");
+  }
+
+  @Test
+  void theTabShowsStoredActivity() throws IOException {
+    StatusStore status = replay(2);
+
+    assertThat(StatusPage.of(status.reports(), status.activity()))
+        .contains(
+            "?id=7&amp;attempt=1\">7 (retry 1)</a></td><td>&lt;job&gt;</td><td>1536.0"
+                + " B</td><td>1024.0 B</td><td>512.0 B</td><td>netty 4.0"
+                + " KiB</td><td>1,234</td><td>6 ms</td>",
             "4.0 KiB/s",
             "0 to 1: 4.0 KiB");
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {1, 2})
+  void theHistoryServersDiskStoreKeepsEveryField(int format) throws Exception {
+    StatusStore status = replay(format);
+    var stored = new HistoryPlugin.Stored(status.reports(), status.activity());
+    var serializer = new KVUtils.KVStoreScalaSerializer();
+
+    assertThat(serializer.deserialize(serializer.serialize(stored), HistoryPlugin.Stored.class))
+        .isEqualTo(stored);
+  }
+
+  private static StatusStore replay(int format) throws IOException {
+    var status = new StatusStore();
+    lines(format).stream().map(JsonProtocol::sparkEventFromJson).forEach(status::onOtherEvent);
+    return status;
+  }
+
+  private static List<String> lines(int format) throws IOException {
+    try (InputStream in =
+        StoredEventsTest.class.getResourceAsStream("/event-logs/format-" + format + ".jsonl")) {
+      return new String(in.readAllBytes(), StandardCharsets.UTF_8).lines().toList();
+    }
   }
 }
