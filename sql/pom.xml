@@ -28,7 +28,8 @@
   <build>
     <plugins>
       <plugin>
-        <!-- A second copy of the rules, for Scala 2.12, in which Seq names another type. -->
+        <!-- Spark's signatures have scala.collection.Seq on Scala 2.12, and immutable.Seq on 2.13. So the
+             planner packages, the only ones that use Seq, get a second copy with those names replaced. -->
         <artifactId>maven-shade-plugin</artifactId>
         <executions>
           <execution>
@@ -48,13 +49,13 @@
                 <filter>
                   <artifact>*:*</artifact>
                   <includes>
-                    <include>io/busbar/sql/internal/rules/**</include>
+                    <include>io/busbar/sql/internal/planner/**</include>
                   </includes>
                 </filter>
               </filters>
               <relocations>
                 <relocation>
-                  <pattern>io.busbar.sql.internal.rules</pattern>
+                  <pattern>io.busbar.sql.internal.planner</pattern>
                   <shadedPattern>io.busbar.sql.internal.scala212</shadedPattern>
                 </relocation>
                 <relocation>

@@ -23,16 +23,16 @@ public final class SqlExtensions implements Function1<SparkSessionExtensions, Bo
       SqlExtensions.class.getPackageName()
           + (scala.util.Properties.versionNumberString().startsWith("2.12.")
               ? ".scala212."
-              : ".rules.");
+              : ".planner.");
 
   /** Returns how a Spark differs from those that the rules know, if it does. */
   public static Optional<String> mismatch(ClassLoader spark) {
-    return LinkageProbe.mismatch(PACKAGE + "Rules", spark, true);
+    return LinkageProbe.mismatch(PACKAGE + "PlannerRules", spark, true);
   }
 
   @Override
   public BoxedUnit apply(SparkSessionExtensions extensions) {
-    add("Rules", extensions)
+    add("PlannerRules", extensions)
         .ifPresent(
             difference ->
                 BusbarDriverPlugin.fallbacksOf(SparkContext$.MODULE$.getActive().get())

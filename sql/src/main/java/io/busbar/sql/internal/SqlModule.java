@@ -10,8 +10,8 @@ import org.apache.spark.SparkConf;
 
 /** Joins the SQL rules to the plugin. It loads no class of Spark SQL, which may be absent. */
 public final class SqlModule implements PluginModule {
-  private static final String EXTENSIONS = "spark.sql.extensions";
-  private static final String RULES = "io.busbar.sql.internal.SqlExtensions";
+  private static final String EXTENSIONS_KEY = "spark.sql.extensions";
+  private static final String EXTENSION_CLASS = "io.busbar.sql.internal.SqlExtensions";
 
   @Override
   public List<Setting<?>> settings() {
@@ -22,9 +22,11 @@ public final class SqlModule implements PluginModule {
   @Override
   public void initDriver(BusbarDriverPlugin driver) {
     SparkConf conf = driver.spark().conf();
-    String users = conf.get(EXTENSIONS, "");
-    if (!users.contains(RULES)) {
-      conf.set(EXTENSIONS, users.isBlank() ? RULES : users + "," + RULES);
+    String configured = conf.get(EXTENSIONS_KEY, "");
+    if (!configured.contains(EXTENSION_CLASS)) {
+      conf.set(
+          EXTENSIONS_KEY,
+          configured.isBlank() ? EXTENSION_CLASS : configured + "," + EXTENSION_CLASS);
     }
   }
 
@@ -34,7 +36,7 @@ public final class SqlModule implements PluginModule {
       return Optional.of("SQL rules off");
     }
     return Optional.of(
-        settings.conf().get(EXTENSIONS, "").strip().equals(RULES)
+        settings.conf().get(EXTENSIONS_KEY, "").strip().equals(EXTENSION_CLASS)
             ? "SQL rules on"
             : "SQL rules limited to plans without another extension's operators");
   }

@@ -31,19 +31,19 @@ public final class ComparePlugin implements SparkPlugin {
 
   @Override
   public DriverPlugin driverPlugin() {
-    return new OnDriver();
+    return new Driver();
   }
 
   @Override
   public ExecutorPlugin executorPlugin() {
-    return new OnExecutor();
+    return new Executor();
   }
 
   private static ComparedRun.Writes writes(SparkConf conf) {
     return ComparedRun.Writes.valueOf(conf.get(WRITES));
   }
 
-  private static final class OnDriver implements DriverPlugin {
+  private static final class Driver implements DriverPlugin {
     @Override
     public Map<String, String> init(SparkContext spark, PluginContext plugin) {
       SparkConf conf = spark.conf();
@@ -76,9 +76,9 @@ public final class ComparePlugin implements SparkPlugin {
   /**
    * The driver has no hook between an action and its tasks, but an executor has one before each.
    */
-  private static final class OnExecutor implements ExecutorPlugin {
+  private static final class Executor implements ExecutorPlugin {
     /** Matches the start of Python's call site, or the name in the JVM's scope. */
-    private static final Pattern SENDING =
+    private static final Pattern SIDE_EFFECTING_ACTION =
         Pattern.compile("(?:^|\"name\":\")((?:foreach|saveAs)\\w*)");
 
     private @Nullable PluginContext plugin;
@@ -95,7 +95,8 @@ public final class ComparePlugin implements SparkPlugin {
       }
       for (String property : new String[] {"callSite.short", "spark.rdd.scope"}) {
         Matcher action =
-            SENDING.matcher(Objects.toString(TaskContext.get().getLocalProperty(property), ""));
+            SIDE_EFFECTING_ACTION.matcher(
+                Objects.toString(TaskContext.get().getLocalProperty(property), ""));
         if (action.find()) {
           try {
             plugin.send("the action " + action.group(1));

@@ -26,8 +26,8 @@ public final class ComparedRun {
   /** Names the write before which the job was ended. */
   public static final String STOPPED = "stopped.txt";
 
-  private static final int STATUS = 4;
-  private static final long EXIT_NANOS = TimeUnit.SECONDS.toNanos(60);
+  private static final int EXIT_STATUS = 4;
+  private static final long EXIT_TIMEOUT_NANOS = TimeUnit.SECONDS.toNanos(60);
   private static volatile @Nullable ComparedRun current;
 
   /** What becomes of the job's writes. */
@@ -75,18 +75,18 @@ public final class ComparedRun {
       ProcessHandle.current().descendants().forEach(ProcessHandle::destroyForcibly);
       SparkEnv.get().blockManager().diskBlockManager().stop(); // Deletes its files.
     } finally {
-      Runtime.getRuntime().halt(STATUS);
+      Runtime.getRuntime().halt(EXIT_STATUS);
     }
   }
 
   /** Holds a task until its executor ends for the loss of its driver. */
   static void awaitExit() {
-    long deadline = System.nanoTime() + EXIT_NANOS;
+    long deadline = System.nanoTime() + EXIT_TIMEOUT_NANOS;
     while (deadline - System.nanoTime() > 0) {
       Thread.interrupted();
       LockSupport.parkNanos(deadline - System.nanoTime());
     }
-    Runtime.getRuntime().halt(STATUS);
+    Runtime.getRuntime().halt(EXIT_STATUS);
   }
 
   private void append(String file, List<String> lines) {

@@ -57,7 +57,7 @@ public enum Role {
   /** One of Busbar's own operators or expressions. */
   BUSBAR,
   /** One of Spark's operators that no rule crosses, changes or trusts. */
-  WALL,
+  OPAQUE,
   /** Not listed, and so a wall. A plan that holds such an operator is left alone as a whole. */
   UNKNOWN;
 
@@ -65,7 +65,7 @@ public enum Role {
     return this == EQUI_JOIN || this == LOOP_JOIN;
   }
 
-  public boolean isWall() {
-    return this == WALL || this == UNKNOWN;
+  public boolean isOpaque() {
+    return this == OPAQUE || this == UNKNOWN;
   }
 }

@@ -1,0 +1,57 @@
+package io.busbar.sql.internal;
+
+import io.busbar.plugin.internal.Setting;
+import io.busbar.plugin.internal.Settings;
+import org.apache.spark.SparkContext;
+import org.apache.spark.sql.internal.SQLConf;
+import org.jspecify.annotations.Nullable;
+
+/** The rules' settings for one query. A job's local property wins over its session's setting. */
+public record QuerySettings(SparkContext spark, SQLConf conf) {
+  public boolean enabled() {
+    return Settings.isOnForJob(SqlSettings.ENABLED, spark, this::inSession);
+  }
+
+  public boolean filters() {
+    return read(SqlSettings.FILTERS);
+  }
+
+  public long filterLimitBytes() {
+    return read(SqlSettings.FILTER_LIMIT);
+  }
+
+  /** Returns the input, over all cores, that makes it worth waiting for one more stage. */
+  public double waitThresholdBytes() {
+    return (double) read(SqlSettings.FILTER_WAIT) * spark.defaultParallelism();
+  }
+
+  public boolean hashJoin() {
+    return read(SqlSettings.HASH_JOIN);
+  }
+
+  public boolean skipAggregate() {
+    return read(SqlSettings.SKIP_AGGREGATE);
+  }
+
+  public boolean skipRepartitionSort() {
+    return read(SqlSettings.SKIP_REPARTITION_SORT) && conf.sortBeforeRepartition();
+  }
+
+  /** Throws for a bad value. */
+  public void check() {
+    filters();
+    filterLimitBytes();
+    waitThresholdBytes();
+    hashJoin();
+    skipAggregate();
+    skipRepartitionSort();
+  }
+
+  private <T> T read(Setting<T> setting) {
+    return setting.forJob(spark, this::inSession).orElseThrow();
+  }
+
+  private @Nullable String inSession(String key) {
+    return conf.getConfString(key, null);
+  }
+}

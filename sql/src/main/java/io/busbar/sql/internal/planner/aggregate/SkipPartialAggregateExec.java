@@ -1,0 +1,148 @@
+package io.busbar.sql.internal.planner.aggregate;
+
+import static io.busbar.sql.internal.planner.compat.ScalaConversions.list;
+import static io.busbar.sql.internal.planner.compat.ScalaConversions.seq;
+
+import io.busbar.sql.internal.planner.compat.CodegenUnaryExec;
+import io.busbar.sql.internal.planner.tree.Expressions;
+import io.busbar.sql.internal.sketch.RepeatedKeyDetector;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import org.apache.spark.sql.catalyst.expressions.Alias;
+import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.catalyst.expressions.AttributeReference;
+import org.apache.spark.sql.catalyst.expressions.AttributeSet;
+import org.apache.spark.sql.catalyst.expressions.AttributeSet$;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.NamedExpression;
+import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateExpression;
+import org.apache.spark.sql.catalyst.expressions.aggregate.DeclarativeAggregate;
+import org.apache.spark.sql.catalyst.expressions.codegen.CodegenContext;
+import org.apache.spark.sql.catalyst.expressions.codegen.ExprCode;
+import org.apache.spark.sql.execution.CodegenSupport;
+import org.apache.spark.sql.execution.ProjectExec;
+import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.aggregate.HashAggregateExec;
+import org.apache.spark.sql.execution.metric.SQLMetric;
+import scala.Option;
+import scala.collection.immutable.Seq;
+
+/**
+ * Stands above a partial aggregate, and {@link CountKeysExec} below it. At first each row goes
+ * around the aggregate, as a group of its own. Once keys repeat, the aggregate gets the rest.
+ *
+ * <p>In this order a task never builds a map that it does not need, and keys that come round again
+ * only after a long run of distinct ones are still combined.
+ */
+public final class SkipPartialAggregateExec extends CodegenUnaryExec {
+  private static final long serialVersionUID = 1;
+
+  private final int reducers;
+
+  public SkipPartialAggregateExec(int reducers, SparkPlan child) {
+    super(child);
+    this.reducers = reducers;
+  }
+
+  @Override
+  public String nodeName() {
+    return "BusbarSkipAggregate";
+  }
+
+  @Override
+  protected List<Object> arguments() {
+    return List.of(reducers, child());
+  }
+
+  @Override
+  protected List<Object> explainArguments() {
+    return List.of();
+  }
+
+  @Override
+  public SparkPlan withNewChildInternal(SparkPlan child) {
+    return new SkipPartialAggregateExec(reducers, child);
+  }
+
+  @Override
+  protected Map<String, SQLMetric> createMetrics() {
+    return Map.of("rowsNotHashed", counter("rows not hashed"));
+  }
+
+  @Override
+  public AttributeSet usedInputs() {
+    return AttributeSet$.MODULE$.empty();
+  }
+
+  /** Rows that go around the aggregate may come several at a time, from a join. */
+  @Override
+  public boolean needCopyResult() {
+    return child() instanceof HashAggregateExec aggregate
+        && ((CodegenSupport) aggregate.child()).needCopyResult();
+  }
+
+  @Override
+  public String doProduce(CodegenContext ctx) {
+    if (!(child() instanceof HashAggregateExec aggregate
+        && aggregate.child() instanceof CountKeysExec counter)) {
+      return super.doProduce(ctx);
+    }
+    String isBypassing = addField(ctx, "boolean", "passing", "true");
+    String type = RepeatedKeyDetector.class.getName();
+    String detector = addField(ctx, type, "keys", "new " + type + "(" + reducers + ")");
+    counter.setBypass(
+        isBypassing,
+        detector,
+        CountKeysExec.keyOf(aggregate),
+        columns -> codeForSingleRowGroup(ctx, aggregate, columns));
+    String aggregating = super.doProduce(ctx);
+    return """
+    if (%1$s && %2$s.isWorthAggregating()) %1$s = false;
+    if (%1$s) {
+      %3$s();
+    } else {
+      %4$s
+    }
+    """
+        .formatted(isBypassing, detector, counter.inputLoop(), aggregating);
+  }
+
+  /** Returns code that gives the key, and the buffers as they are after their first update. */
+  private String codeForSingleRowGroup(
+      CodegenContext ctx, HashAggregateExec aggregate, Seq<ExprCode> columns) {
+    List<Expression> values = new ArrayList<>(CountKeysExec.keyOf(aggregate));
+    for (AggregateExpression call : list(aggregate.aggregateExpressions())) {
+      var function = (DeclarativeAggregate) call.aggregateFunction();
+      List<AttributeReference> buffer = list(function.aggBufferAttributes());
+      for (Expression update : list(function.updateExpressions())) {
+        values.add(
+            Expressions.replace(
+                update,
+                column -> {
+                  int position = Expressions.positionOf(column, buffer);
+                  return position < 0 ? column : function.initialValues().apply(position);
+                }));
+      }
+    }
+    List<Attribute> output = list(output());
+    List<NamedExpression> named = new ArrayList<>();
+    for (int i = 0; i < values.size(); i++) {
+      Attribute column = output.get(i);
+      named.add(
+          new Alias(
+              values.get(i),
+              column.name(),
+              column.exprId(),
+              seq(List.of()),
+              Option.empty(),
+              seq(List.of())));
+    }
+    var projection = new ProjectExec(seq(named), aggregate.child());
+    projection.parent_$eq(this);
+    ctx.currentVars_$eq(columns);
+    return metricTerm(ctx, "rowsNotHashed")
+        + ".add(1);\n"
+        + projection.doConsume(ctx, columns, null);
+  }
+}

@@ -1,0 +1,152 @@
+package io.busbar.sql.internal.planner.filter;
+
+import static io.busbar.sql.internal.planner.compat.ScalaConversions.list;
+
+import io.busbar.sql.internal.planner.tree.Plans;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.exchange.Exchange;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Chooses the transfers that are expected to pay, so that no exchange waits for itself.
+ *
+ * <p>Sources that select rows come first, the smaller before the larger, and a source selects once
+ * it has a filter of its own. So filters spread outwards from a query's predicates. Then come
+ * sources with no predicate that are far smaller than their target.
+ */
+final class FilterSelector {
+  private static final int MIN_SIZE_RATIO = 16;
+
+  private final InputEstimates estimates;
+  private final IdentityHashMap<SparkPlan, SparkPlan> parents = new IdentityHashMap<>();
+
+  /** For each exchange, the exchanges and stages that must finish before it starts. */
+  private final IdentityHashMap<SparkPlan, Set<SparkPlan>> dependencies = new IdentityHashMap<>();
+
+  private final IdentityHashMap<SparkPlan, Boolean> isSelective = new IdentityHashMap<>();
+
+  /** For each exchange, how many stages in a row it can wait for and still come out ahead. */
+  private final IdentityHashMap<SparkPlan, Double> waitBudget = new IdentityHashMap<>();
+
+  private final double waitThresholdBytes;
+
+  FilterSelector(SparkPlan plan, InputEstimates estimates, double waitThresholdBytes) {
+    this.estimates = estimates;
+    this.waitThresholdBytes = waitThresholdBytes;
+    for (SparkPlan node : Plans.nodes(plan)) {
+      list(node.children()).forEach(child -> parents.put(child, node));
+      SparkPlan reader = exchangeAbove(node);
+      if (reader != null && Plans.isExchange(node)) {
+        dependenciesOf(reader).add(node);
+      }
+    }
+  }
+
+  /** Returns the exchange that a node's rows are written to, or null in the last stage. */
+  @Nullable SparkPlan exchangeAbove(SparkPlan node) {
+    SparkPlan parent = parents.get(node);
+    return parent == null || parent instanceof Exchange ? parent : exchangeAbove(parent);
+  }
+
+  /** Returns whether the source comes before the target in any case. */
+  boolean isSourceUpstream(FilterCandidate candidate) {
+    SparkPlan writer = exchangeAbove(candidate.target().node());
+    return writer == null || isBelow(candidate.source(), writer);
+  }
+
+  List<FilterCandidate> choose(List<FilterCandidate> possible) {
+    List<FilterCandidate> remaining = new ArrayList<>(possible);
+    remaining.sort(
+        Comparator.comparingDouble(
+            (FilterCandidate candidate) -> -estimates.inputBytes(candidate.target().node())));
+    for (FilterCandidate candidate : remaining) {
+      // A small table waits too, if a large one gains by it.
+      waitBudget.merge(candidate.source(), waitBudgetOf(candidate) - 1, Math::max);
+    }
+    remaining.removeIf(candidate -> waitBudgetOf(candidate) < 1);
+    remaining.sort(
+        Comparator.comparingDouble(candidate -> estimates.inputBytes(candidate.source())));
+    List<FilterCandidate> chosen = new ArrayList<>();
+    for (int next = indexOfSelective(remaining); next >= 0; next = indexOfSelective(remaining)) {
+      FilterCandidate candidate = remaining.remove(next);
+      if (tryAddDependency(candidate)) {
+        chosen.add(candidate);
+        pathToRoot(candidate.target().node()).forEach(node -> isSelective.put(node, true));
+      }
+    }
+    for (FilterCandidate candidate : remaining) {
+      if (candidate.target().mayBypass()
+          && !isSourceUpstream(candidate)
+          && estimates.inputBytes(candidate.source()) * MIN_SIZE_RATIO
+              <= estimates.inputBytes(candidate.target().node())
+          && tryAddDependency(candidate)) {
+        chosen.add(candidate);
+      }
+    }
+    return chosen;
+  }
+
+  /** Returns a node, its parent, and so on up to the root. */
+  List<SparkPlan> pathToRoot(SparkPlan node) {
+    return Stream.iterate(node, Objects::nonNull, parents::get).toList();
+  }
+
+  boolean isBelow(SparkPlan node, SparkPlan ancestor) {
+    SparkPlan parent = parents.get(node);
+    return parent != null && (parent == ancestor || isBelow(parent, ancestor));
+  }
+
+  private int indexOfSelective(List<FilterCandidate> candidates) {
+    return IntStream.range(0, candidates.size())
+        .filter(
+            i ->
+                isSelective.computeIfAbsent(
+                    candidates.get(i).source(),
+                    source -> Plans.anyInput(source, InputEstimates::isSelective)))
+        .findFirst()
+        .orElse(-1);
+  }
+
+  private double waitBudgetOf(FilterCandidate candidate) {
+    double bytes = estimates.inputBytes(candidate.target().node());
+    double own = waitThresholdBytes == 0 ? Double.POSITIVE_INFINITY : bytes / waitThresholdBytes;
+    if (estimates.inputBytes(candidate.source()) > Math.max(bytes, waitThresholdBytes)) {
+      return own; // The large table would wait for the sake of a small one.
+    }
+    for (SparkPlan above = exchangeAbove(candidate.target().node());
+        above != null;
+        above = exchangeAbove(above)) {
+      own = Math.max(own, waitBudget.getOrDefault(above, 0.0));
+    }
+    return own;
+  }
+
+  private boolean tryAddDependency(FilterCandidate candidate) {
+    SparkPlan writer = exchangeAbove(candidate.target().node());
+    if (writer != null) {
+      if (reaches(candidate.source(), writer, Plans.identitySet())) {
+        return false;
+      }
+      dependenciesOf(writer).add(candidate.source());
+    }
+    return true;
+  }
+
+  private boolean reaches(SparkPlan from, SparkPlan to, Set<SparkPlan> seen) {
+    return from == to
+        || (seen.add(from)
+            && dependenciesOf(from).stream().anyMatch(needed -> reaches(needed, to, seen)));
+  }
+
+  private Set<SparkPlan> dependenciesOf(SparkPlan exchange) {
+    return dependencies.computeIfAbsent(exchange, none -> Plans.identitySet());
+  }
+}

@@ -1,0 +1,63 @@
+package io.busbar.sql.internal.planner.filter;
+
+import static io.busbar.sql.internal.rules.plan.KnownClasses.roleOf;
+
+import io.busbar.sql.internal.planner.analysis.OutputRequirement.Level;
+import io.busbar.sql.internal.planner.analysis.RequirementAnalysis;
+import io.busbar.sql.internal.planner.tree.Plans;
+import io.busbar.sql.internal.rules.plan.Role;
+import java.util.List;
+import org.apache.spark.sql.catalyst.plans.physical.HashPartitioning;
+import org.apache.spark.sql.catalyst.trees.TreeNodeTag;
+import org.apache.spark.sql.execution.SparkPlan;
+import scala.Option;
+
+/** When the stages of a query start. Its first plan decides that, before timing can play a part. */
+enum StageSchedule {
+  /** The query has no filters. */
+  STOCK,
+  /** Each stage starts as soon as its filters are there. */
+  EAGER,
+  /**
+   * No stage starts while another runs. So each is planned with the same knowledge, whichever stage
+   * finishes first. That is for queries in which filters would else decide how large a shuffle is
+   * whose partitions somebody can tell, since Spark coalesces them by their sizes.
+   */
+  IN_ROUNDS;
+
+  private static final TreeNodeTag<StageSchedule> TAG = new TreeNodeTag<>("busbar.schedule");
+
+  static StageSchedule choose(
+      List<FilterCandidate> candidates, FilterSelector selector, RequirementAnalysis requirements) {
+    boolean affectsVisiblePartitions =
+        candidates.stream()
+            .flatMap(candidate -> selector.pathToRoot(candidate.join()).stream())
+            .anyMatch(
+                node ->
+                    roleOf(node) == Role.SHUFFLE
+                        && node.outputPartitioning() instanceof HashPartitioning
+                        && requirements.of(node).includes(Level.PARTITIONS));
+    return affectsVisiblePartitions ? IN_ROUNDS : candidates.isEmpty() ? STOCK : EAGER;
+  }
+
+  /** Returns what the query's first plan has noted. */
+  static StageSchedule of(SparkPlan plan) {
+    return joinsOf(plan).stream()
+        .map(join -> join.logicalLink().get().getTagValue(TAG))
+        .filter(Option::isDefined)
+        .map(Option::get)
+        .findFirst()
+        .orElse(STOCK);
+  }
+
+  /** Spark makes each later plan from the same logical joins. */
+  void recordOn(SparkPlan plan) {
+    joinsOf(plan).forEach(join -> join.logicalLink().get().setTagValue(TAG, this));
+  }
+
+  private static List<SparkPlan> joinsOf(SparkPlan plan) {
+    return Plans.nodes(plan).stream()
+        .filter(node -> roleOf(node) == Role.EQUI_JOIN && node.logicalLink().isDefined())
+        .toList();
+  }
+}

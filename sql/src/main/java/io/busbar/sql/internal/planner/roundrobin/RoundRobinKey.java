@@ -1,0 +1,101 @@
+package io.busbar.sql.internal.planner.roundrobin;
+
+import static io.busbar.sql.internal.planner.compat.ScalaConversions.seq;
+
+import io.busbar.sql.internal.planner.compat.BusbarLeafExpression;
+import java.util.List;
+import org.apache.spark.TaskContext;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.BoundReference;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
+import org.apache.spark.sql.catalyst.expressions.codegen.CodegenContext;
+import org.apache.spark.sql.catalyst.expressions.codegen.ExprCode;
+import org.apache.spark.sql.catalyst.expressions.codegen.JavaCode;
+import org.apache.spark.sql.catalyst.plans.physical.HashPartitioning;
+import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.util.random.XORShiftRandom;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A key that hashes to each partition in turn. Spark's exchange sorts before it deals rows out
+ * itself, but not before it hashes them. Each task has its own copy.
+ */
+public final class RoundRobinKey extends BusbarLeafExpression {
+  private static final long serialVersionUID = 1;
+
+  private final int partitions;
+  private transient int @Nullable [] keys;
+  private transient int position;
+
+  public RoundRobinKey(int partitions) {
+    this.partitions = partitions;
+  }
+
+  /** Generated code calls this. */
+  public int next() {
+    if (keys == null) {
+      keys = keyOfEach(partitions);
+      // Where Spark starts, so that partitions have the sizes that they have on stock.
+      position = new XORShiftRandom(TaskContext.getPartitionId()).nextInt(partitions);
+    }
+    position = position + 1 == partitions ? 0 : position + 1;
+    return keys[position];
+  }
+
+  /** Tries the numbers from 1 on, which takes about n ln n steps. */
+  private static int[] keyOfEach(int partitions) {
+    Expression partitionOf =
+        new HashPartitioning(
+                seq(List.of(new BoundReference(0, DataTypes.IntegerType, false))), partitions)
+            .partitionIdExpression();
+    var row = new GenericInternalRow(1);
+    int[] keys = new int[partitions];
+    for (int key = 1, found = 0; found < partitions; key++) {
+      row.setInt(0, key);
+      int partition = (Integer) partitionOf.eval(row);
+      if (keys[partition] == 0) {
+        keys[partition] = key;
+        found++;
+      }
+    }
+    return keys;
+  }
+
+  @Override
+  public Object eval(InternalRow row) {
+    return next();
+  }
+
+  @Override
+  public ExprCode doGenCode(CodegenContext ctx, ExprCode result) {
+    String call = ctx.addReferenceObj("roundRobinKey", this, null) + ".next()";
+    return ExprCode.forNonNullValue(JavaCode.expression(call, DataTypes.IntegerType));
+  }
+
+  @Override
+  protected List<Object> arguments() {
+    return List.of(partitions);
+  }
+
+  @Override
+  public boolean stateful() {
+    return true;
+  }
+
+  @Override
+  public boolean nullable() {
+    return false;
+  }
+
+  @Override
+  public DataType dataType() {
+    return DataTypes.IntegerType;
+  }
+
+  @Override
+  public String prettyName() {
+    return "busbar_next_partition";
+  }
+}

@@ -1,0 +1,60 @@
+package io.busbar.sql.internal.planner.roundrobin;
+
+import static io.busbar.sql.internal.planner.compat.ScalaConversions.seq;
+import static io.busbar.sql.internal.rules.plan.KnownClasses.roleOf;
+
+import io.busbar.sql.internal.planner.analysis.Determinism;
+import io.busbar.sql.internal.planner.analysis.Hazard;
+import io.busbar.sql.internal.planner.analysis.OutputRequirement.Level;
+import io.busbar.sql.internal.planner.analysis.RequirementAnalysis;
+import io.busbar.sql.internal.planner.compat.SqlShims;
+import io.busbar.sql.internal.planner.tree.Plans;
+import io.busbar.sql.internal.rules.plan.Role;
+import java.util.List;
+import org.apache.spark.sql.catalyst.plans.physical.HashPartitioning;
+import org.apache.spark.sql.catalyst.plans.physical.RoundRobinPartitioning;
+import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.exchange.ShuffleExchangeExec;
+
+/**
+ * Takes the sort out of a round-robin exchange. Spark sorts so that a retried task deals each row
+ * to the same partition, but rows that come straight from files have one order in any case.
+ */
+public final class RoundRobinRule {
+  /** Bounds the search that {@link RoundRobinKey} makes in each task. */
+  private static final int MAX_PARTITIONS = 1 << 15;
+
+  private RoundRobinRule() {}
+
+  public static SparkPlan apply(SparkPlan plan, RequirementAnalysis requirements) {
+    return Plans.any(plan, RoundRobinRule::mayDropSort) ? rewrite(plan, false, requirements) : plan;
+  }
+
+  /** Partitions that are sorted afterwards have one order on stock, which their files keep. */
+  private static SparkPlan rewrite(
+      SparkPlan node, boolean isSortedNext, RequirementAnalysis requirements) {
+    if (mayDropSort(node) && !isSortedNext && !requirements.of(node).includes(Level.ORDER)) {
+      int count = node.outputPartitioning().numPartitions();
+      return SqlShims.copyOfExchange(
+          (ShuffleExchangeExec) node,
+          new RoundRobinExec(Plans.child(node)),
+          new HashPartitioning(seq(List.of(new RoundRobinKey(count))), count));
+    }
+    boolean sorted = roleOf(node) == Role.SORT || (isSortedNext && roleOf(node) != Role.SHUFFLE);
+    return Plans.mapChildren(node, child -> rewrite(child, sorted, requirements));
+  }
+
+  private static boolean mayDropSort(SparkPlan node) {
+    return roleOf(node) == Role.SHUFFLE
+        && node.outputPartitioning() instanceof RoundRobinPartitioning roundRobin
+        && roundRobin.numPartitions() > 1
+        && roundRobin.numPartitions() <= MAX_PARTITIONS
+        && Plans.nodes(Plans.child(node)).stream().allMatch(RoundRobinRule::keepsOrder);
+  }
+
+  /** Returns whether a node gives a retry the same rows in the same order, if its inputs do. */
+  private static boolean keepsOrder(SparkPlan node) {
+    return Determinism.isOrderedSource(node)
+        || (roleOf(node) == Role.ROW_WISE && Hazard.isRepeatable(Hazard.of(node)));
+  }
+}

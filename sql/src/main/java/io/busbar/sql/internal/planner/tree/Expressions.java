@@ -1,0 +1,60 @@
+package io.busbar.sql.internal.planner.tree;
+
+import static io.busbar.sql.internal.planner.compat.ScalaConversions.list;
+import static io.busbar.sql.internal.planner.compat.ScalaConversions.seq;
+
+import java.util.List;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.catalyst.expressions.BoundReference;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.NamedExpression;
+
+/** Walks over expressions. */
+public final class Expressions {
+  private Expressions() {}
+
+  public static boolean any(Expression expression, Predicate<Expression> test) {
+    return test.test(expression)
+        || list(expression.children()).stream().anyMatch(child -> any(child, test));
+  }
+
+  /** Replaces the columns that an expression reads. */
+  public static Expression replace(Expression expression, Function<Attribute, Expression> change) {
+    if (expression instanceof Attribute column) {
+      return change.apply(column);
+    }
+    return (Expression)
+        expression.withNewChildren(
+            seq(
+                list(expression.children()).stream()
+                    .map(child -> replace(child, change))
+                    .toList()));
+  }
+
+  /** Makes an expression read its columns by position. */
+  public static Expression bind(Expression expression, List<Attribute> columns) {
+    return replace(
+        expression,
+        column -> {
+          int position = positionOf(column, columns);
+          if (position < 0) {
+            throw new IllegalArgumentException(column + " is not among " + columns);
+          }
+          return new BoundReference(position, column.dataType(), columns.get(position).nullable());
+        });
+  }
+
+  /** Returns -1 if the expression is none of the columns. */
+  public static int positionOf(Expression expression, List<? extends NamedExpression> columns) {
+    if (expression instanceof Attribute column) {
+      for (int i = 0; i < columns.size(); i++) {
+        if (columns.get(i).exprId().equals(column.exprId())) {
+          return i;
+        }
+      }
+    }
+    return -1;
+  }
+}
