@@ -5,6 +5,7 @@ import static io.busbar.sql.internal.rules.plan.KnownClasses.roleOf;
 
 import io.busbar.sql.internal.planner.analysis.OutputRequirement.Level;
 import io.busbar.sql.internal.planner.tree.Plans;
+import io.busbar.sql.internal.rules.plan.Role;
 import java.util.HashMap;
 import java.util.IdentityHashMap;
 import java.util.List;
@@ -40,6 +41,7 @@ public final class RequirementAnalysis {
   /** Copies of an exchange run once only if they stay alike, so their inputs get one demand. */
   private final Map<Object, OutputRequirement> byCanonicalExchange = new HashMap<>();
 
+  private final Set<SparkPlan> sortedNext = Plans.identitySet();
   private final SparkPlan plan;
   private boolean prunesPartitions;
 
@@ -58,22 +60,35 @@ public final class RequirementAnalysis {
   }
 
   public OutputRequirement of(SparkPlan node) {
-    if (requirements.isEmpty()) {
-      visitAll();
-    }
+    analyzeOnce();
     return requirements.getOrDefault(node, OutputRequirement.EVERYTHING);
   }
 
-  private void visitAll() {
+  /**
+   * Returns whether a sort above the node reads its rows before any further shuffle. On stock
+   * Spark, each of the node's partitions then gets a repeatable order, which written files keep.
+   */
+  public boolean isSortedNext(SparkPlan node) {
+    analyzeOnce();
+    return sortedNext.contains(node);
+  }
+
+  private void analyzeOnce() {
+    if (!requirements.isEmpty()) {
+      return;
+    }
     prunesPartitions = Plans.prunesPartitions(plan);
     Map<Object, OutputRequirement> before;
     do {
       before = Map.copyOf(byCanonicalExchange);
-      visit(plan, RootRequirementStrategy.requirementOf(plan));
+      visit(plan, RootRequirementStrategy.requirementOf(plan), false);
     } while (!before.equals(byCanonicalExchange));
   }
 
-  private void visit(SparkPlan node, OutputRequirement requirement) {
+  private void visit(SparkPlan node, OutputRequirement requirement, boolean isSortedNext) {
+    if (isSortedNext) {
+      sortedNext.add(node);
+    }
     requirements.merge(node, requirement, OutputRequirement::combine);
     if (node.children().isEmpty()) {
       return;
@@ -83,7 +98,9 @@ public final class RequirementAnalysis {
         node instanceof Exchange
             ? byCanonicalExchange.merge(node.canonicalized(), own, OutputRequirement::combine)
             : own;
-    list(node.children()).forEach(child -> visit(child, below));
+    Role role = roleOf(node);
+    boolean sortsChildren = role == Role.SORT || (isSortedNext && role != Role.SHUFFLE);
+    list(node.children()).forEach(child -> visit(child, below, sortsChildren));
   }
 
   private OutputRequirement passedDown(SparkPlan node, OutputRequirement above) {

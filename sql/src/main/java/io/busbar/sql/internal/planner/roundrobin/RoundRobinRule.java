@@ -27,21 +27,21 @@ public final class RoundRobinRule {
   private RoundRobinRule() {}
 
   public static SparkPlan apply(SparkPlan plan, RequirementAnalysis requirements) {
-    return Plans.any(plan, RoundRobinRule::mayDropSort) ? rewrite(plan, false, requirements) : plan;
+    return Plans.any(plan, RoundRobinRule::mayDropSort) ? rewrite(plan, requirements) : plan;
   }
 
-  /** Partitions that are sorted afterwards have one order on stock, which their files keep. */
-  private static SparkPlan rewrite(
-      SparkPlan node, boolean isSortedNext, RequirementAnalysis requirements) {
-    if (mayDropSort(node) && !isSortedNext && !requirements.of(node).includes(Level.ORDER)) {
+  private static SparkPlan rewrite(SparkPlan node, RequirementAnalysis requirements) {
+    if (mayDropSort(node)
+        && !requirements.isSortedNext(node)
+        && !requirements.of(node).includes(Level.ORDER)) {
       int count = node.outputPartitioning().numPartitions();
       return SqlShims.copyOfExchange(
           (ShuffleExchangeExec) node,
           new RoundRobinExec(Plans.child(node)),
           new HashPartitioning(seq(List.of(new RoundRobinKey(count))), count));
     }
-    boolean sorted = roleOf(node) == Role.SORT || (isSortedNext && roleOf(node) != Role.SHUFFLE);
-    return Plans.mapChildren(node, child -> rewrite(child, sorted, requirements));
+
+    return Plans.mapChildren(node, child -> rewrite(child, requirements));
   }
 
   private static boolean mayDropSort(SparkPlan node) {
