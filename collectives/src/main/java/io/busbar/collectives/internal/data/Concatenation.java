@@ -27,17 +27,17 @@ public final class Concatenation extends Operand {
 
   @Override
   Operand part(long from, long length) {
-    List<Operand> pieces = new ArrayList<>();
+    List<Operand> chunks = new ArrayList<>();
     long at = 0;
     for (Operand part : parts) {
       long first = Math.max(from, at);
       long end = Math.min(from + length, at + part.count());
       if (first < end) {
-        pieces.add(part.slice(first - at, end - first));
+        chunks.add(part.slice(first - at, end - first));
       }
       at += part.count();
     }
-    return pieces.size() == 1 ? pieces.get(0) : new Concatenation(type(), pieces);
+    return chunks.size() == 1 ? chunks.get(0) : new Concatenation(type(), chunks);
   }
 
   @Override

@@ -13,7 +13,7 @@ import java.util.Objects;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** Numbers in one piece, in the machine's byte order. Offsets and lengths here count bytes. */
+/** Numbers in one chunk, in the machine's byte order. Offsets and lengths here count bytes. */
 public final class Elements extends Operand implements RetainedOperand {
   /** The array, or null for native memory. */
   private final @Nullable Object base;

@@ -128,7 +128,7 @@ public final class RankMessenger {
   /**
    * Counts a schedule that goes by {@link OneSidedChannel} instead, and returns its number, from 1.
    */
-  long nextSlotRun() {
+  long nextOneSidedCall() {
     return ++slotRuns;
   }
 
@@ -152,8 +152,8 @@ public final class RankMessenger {
     }
   }
 
-  /** Waits for a piece of a step, and checks that its sender is in the same call. */
-  void awaitPiece(CollectiveCall call, Schedule.Step step, IncomingMessage receive, long bytes)
+  /** Waits for a chunk of a step, and checks that its sender is in the same call. */
+  void awaitChunk(CollectiveCall call, Schedule.Step step, IncomingMessage receive, long bytes)
       throws IOException {
     MessageLabel label = call.label(step.range().count());
     try {

@@ -7,54 +7,74 @@ import io.busbar.collectives.internal.data.Elements;
 import io.busbar.collectives.internal.group.CollectiveCall;
 import io.busbar.collectives.internal.group.RankResources;
 import io.busbar.collectives.internal.schedule.Schedule;
+import io.busbar.memory.MemoryKind;
 import io.busbar.memory.internal.pool.PooledBuffer;
-import io.busbar.transport.internal.IncomingMessage;
-import io.busbar.transport.internal.Transfer;
 import java.io.IOException;
-import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.EnumSet;
 import java.util.List;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Runs any {@link Schedule} on any transport and memory kind, for one rank. Not thread-safe.
+ * Runs any {@link Schedule} for one rank. Not thread-safe.
  *
- * <p>Each step is cut into pieces, of which a few are under way at once. So moving overlaps with
- * reducing, and the extra memory does not grow with the payload. A Busbar buffer goes on the wire
- * as it is; anything else passes through a stage. Where a piece lies in memory that this process
- * can map, it is reduced or copied straight from there.
+ * <p>It cuts each step into chunks, of which a few are in flight at once. So transfers overlap with
+ * reductions, and the extra memory does not grow with the payload. Each step goes over one {@link
+ * Channel}:
+ *
+ * <ul>
+ *   <li>{@link ShmChannel}, if its peer is on this host and the data is in host memory;
+ *   <li>else {@link OneSidedChannel}, in a small allreduce or allgather;
+ *   <li>else {@link MessageChannel}.
+ * </ul>
  */
 public final class ScheduleEngine implements AutoCloseable {
-  /** How many pieces of a step are under way at once. */
+  /** How many chunks of a step are in flight at once. */
   public static final int DEPTH = 3;
 
-  private final RankMessenger wire;
-  private final RankResources resources;
-  private final Reducer reducer;
-  private final List<Flight> flights = new ArrayList<>();
-
-  /** What all rounds of a run have in common. */
-  private record Run(
-      CollectiveCall call,
-      Elements input,
-      Elements output,
-      ReduceOp op,
-      long pieceBytes,
-      @Nullable ShmChannel pipes) {
-    boolean pipes(Schedule.Step step) {
-      return pipes != null && pipes.takes(call, step, output.type().bytes());
-    }
+  /** The calls that one-sided writes can serve. All schedules of one kind have the same peers. */
+  public enum SmallCall {
+    ALL_REDUCE,
+    ALL_GATHER
   }
 
-  public ScheduleEngine(RankMessenger wire, RankResources resources, Reducer reducer) {
-    this.wire = wire;
+  private final RankMessenger messenger;
+  private final RankResources resources;
+  private final Reducer reducer;
+  private final MessageChannel messages;
+  private final Set<SmallCall> hasSlots = EnumSet.noneOf(SmallCall.class);
+  private Chunk[] chunks = new Chunk[0];
+
+  // These are made on first use, since the engine of a point-to-point queue needs none of them.
+  private @Nullable ShmChannel shm;
+  private @Nullable OneSidedChannel oneSided;
+  private @Nullable PooledBuffer hostCopy;
+
+  /**
+   * The channels of one run.
+   *
+   * @param local for the steps that it reaches and suits, if there is one
+   * @param remote for all other steps, if there are any
+   */
+  private record Channels(@Nullable ShmChannel local, @Nullable Channel remote, long chunkBytes) {}
+
+  public ScheduleEngine(RankMessenger messenger, RankResources resources, Reducer reducer) {
+    this.messenger = messenger;
     this.resources = resources;
     this.reducer = reducer;
+    messages = new MessageChannel(messenger, resources);
+  }
+
+  /** Returns whether this rank shares memory with every other. */
+  public boolean allRanksAreLocal() {
+    return shm().reachesEveryone();
   }
 
   /**
    * Returns when the output holds the result, on the GPU too. The input may be the output.
    *
-   * @param pipes what takes the steps with this rank's local peers, if no rank has device memory
+   * @param useShm whether steps may go through shared memory; all ranks must pass the same
    */
   public void run(
       CollectiveCall call,
@@ -62,182 +82,271 @@ public final class ScheduleEngine implements AutoCloseable {
       Elements input,
       Elements output,
       ReduceOp op,
-      long pieceBytes,
-      @Nullable ShmChannel pipes)
+      long chunkBytes,
+      boolean useShm)
       throws IOException {
-    if (pipes != null
-        && pipes.reachesEveryone()
-        && pipes.suits(call, Math.max(input.bytes(), output.bytes()))) {
-      wire.group.checkNotCancelled();
-      pipes.run(call, schedule, input, output, op);
-      return;
-    }
-    copyOwnPart(schedule, input, output);
-    Run run = new Run(call, input, output, op, pieceBytes, pipes);
-    try {
-      for (Schedule.Round round : schedule.rounds()) {
-        runRound(run, round);
-      }
-    } catch (IOException | RuntimeException | Error e) {
-      close(); // A link may still have the stages, so they must not serve another call.
-      throw e;
-    }
-    if (output.onDevice()) {
-      requireNonNull(output.buffer()).awaitReadable();
+    var run = new ScheduleRun(call, input, output, op, reducer);
+    if (useShm
+        && allRanksAreLocal()
+        && shm().suits(call, Math.max(input.bytes(), output.bytes()))) {
+      messenger.group.checkNotCancelled();
+      runInSharedMemory(run, schedule);
+    } else {
+      runByMessages(run, schedule, new Channels(useShm ? shm() : null, messages, chunkBytes));
     }
   }
 
-  static void copyOwnPart(Schedule schedule, Elements input, Elements output) {
-    Schedule.Copy copy = schedule.copy();
-    if (copy != null) {
-      output
-          .part(copy.to(), copy.from().count())
-          .copyFrom(input.part(copy.from().start(), copy.from().count()));
-    }
-  }
-
-  private void runRound(Run run, Schedule.Round round) throws IOException {
-    wire.group.checkNotCancelled();
-    List<Schedule.Step> steps = round.steps();
-    while (flights.size() < DEPTH * steps.size()) {
-      flights.add(new Flight());
-    }
-    long pieces = 1;
-    for (Schedule.Step step : steps) {
-      pieces =
-          Math.max(
-              pieces, (step.range().count() * run.output.type().bytes() - 1) / run.pieceBytes + 1);
-    }
-    // A peer reads a buffer where it lies, so it must have done so before the buffer changes.
-    boolean sendsFirst = round.inPlace() && run.output.buffer() != null;
-    for (long piece = 0, started = 0; piece < pieces; piece++) {
-      for (; started < Math.min(pieces, piece + DEPTH); started++) {
-        for (int i = 0; i < steps.size(); i++) {
-          flightOf(steps, i, started).start(run, steps.get(i), started, !sendsFirst);
-        }
-      }
-      if (sendsFirst) {
-        finish(run, steps, piece, true);
-      }
-      if (run.pipes != null) {
-        long from = piece * run.pieceBytes;
-        run.pipes.move(run.call, round, run.input, run.output, run.op, from, from + run.pieceBytes);
-      }
-      finish(run, steps, piece, false);
-      if (!sendsFirst) {
-        finish(run, steps, piece, true);
-      }
-    }
-  }
-
-  private void finish(Run run, List<Schedule.Step> steps, long piece, boolean sends)
+  /**
+   * As {@link #run}, for a call whose whole output fits a one-sided slot. Device memory is worked
+   * on in a copy on the host, since launching a kernel would take longer.
+   */
+  public void runSmall(
+      SmallCall kind,
+      CollectiveCall call,
+      Schedule schedule,
+      Elements input,
+      Elements output,
+      ReduceOp op)
       throws IOException {
-    for (int i = 0; i < steps.size(); i++) {
-      if (steps.get(i).action().sends() == sends) {
-        flightOf(steps, i, piece).finish(run, steps.get(i));
-      }
+    Elements onHost = output.onDevice() ? hostCopyOf(output, schedule) : output;
+    var run = new ScheduleRun(call, input, onHost, op, reducer);
+    long slotBytes = resources.tuning().slotBytes();
+    if (allRanksAreLocal()) {
+      runInSharedMemory(run, schedule);
+    } else if (hasSlots.add(kind)) {
+      // No rank finishes this first call before all have entered it, and so have exposed their
+      // slots.
+      exposeSlots(schedule);
+      runByMessages(run, schedule, new Channels(shm(), messages, slotBytes));
+    } else {
+      oneSided().beginCall();
+      execute(run, schedule, new Channels(shm(), oneSided(), slotBytes));
     }
+    output.copyFrom(onHost);
   }
 
-  private Flight flightOf(List<Schedule.Step> steps, int step, long piece) {
-    return flights.get((int) (piece % DEPTH) * steps.size() + step);
+  public void releaseDeviceStaging() {
+    messages.releaseDeviceStaging();
   }
 
-  /** Gives back the stages on the GPU, which are large. */
-  public void trim() {
-    for (Flight flight : flights) {
-      if (flight.stage != null && flight.forDevice) {
-        flight.close();
-      }
-    }
+  public void releaseStaging() {
+    messages.close();
   }
 
   @Override
   public void close() {
-    flights.forEach(Flight::close);
+    messages.close();
+    if (oneSided != null) {
+      oneSided.close();
+    }
+    if (shm != null) {
+      shm.close();
+    }
+    if (hostCopy != null) {
+      hostCopy.close();
+    }
   }
 
-  /** One piece on its way. */
-  private final class Flight {
-    private @Nullable Transfer transfer;
-    private @Nullable PooledBuffer stage;
-    private boolean forDevice;
-    private long offset;
-    private long bytes;
+  /** The ring buffers bound what is in flight, so each step is one chunk. */
+  private void runInSharedMemory(ScheduleRun run, Schedule schedule) throws IOException {
+    execute(run, schedule, new Channels(shm(), null, Long.MAX_VALUE));
+  }
 
-    /** Starts a piece, if the step has so many. An empty step has one, so that it is checked. */
-    void start(Run run, Schedule.Step step, long piece, boolean mayBorrow) throws IOException {
-      Elements data = step.action() == Schedule.Action.SEND_INPUT ? run.input : run.output;
-      int width = data.type().bytes();
-      offset = step.range().start() * width + piece * run.pieceBytes;
-      bytes = Math.min(run.pieceBytes, step.range().count() * width - piece * run.pieceBytes);
-      if ((bytes <= 0 && piece > 0) || run.pipes(step)) {
-        return;
+  private void runByMessages(ScheduleRun run, Schedule schedule, Channels channels)
+      throws IOException {
+    try {
+      execute(run, schedule, channels);
+    } catch (IOException | RuntimeException | Error e) {
+      releaseStaging(); // A link may still be using those buffers, so no other call may.
+      throw e;
+    }
+    if (run.output().onDevice()) {
+      requireNonNull(run.output().buffer()).awaitReadable();
+    }
+  }
+
+  private void execute(ScheduleRun run, Schedule schedule, Channels channels) throws IOException {
+    Schedule.Copy copy = schedule.copy();
+    if (copy != null) {
+      long count = copy.from().count();
+      run.output().part(copy.to(), count).copyFrom(run.input().part(copy.from().start(), count));
+    }
+    List<Schedule.Round> rounds = schedule.rounds();
+    for (int i = 0; i < rounds.size(); i++) {
+      runRound(run, rounds.get(i), channels);
+    }
+  }
+
+  /**
+   * Shared memory goes before remote receives, since a local peer gets nothing while this rank
+   * waits for a remote one.
+   */
+  private void runRound(ScheduleRun run, Schedule.Round round, Channels channels)
+      throws IOException {
+    ShmChannel local = channels.local;
+    Channel remote = channels.remote;
+    if (remote != null) {
+      messenger.group.checkNotCancelled();
+    }
+    // A peer that reads the output in place must have done so before a reduction changes it.
+    boolean sendsFirst = remote != null && round.inPlace() && remote.sendsWithoutCopy(run);
+    long count = chunksOfLongestStep(run, round.steps(), channels.chunkBytes);
+    for (long number = 0, started = 0; number < count; number++) {
+      for (; started < Math.min(count, number + DEPTH); started++) {
+        start(run, round.steps(), started, channels, !sendsFirst);
       }
-      PooledBuffer buffer = step.action() == Schedule.Action.REDUCE ? null : data.buffer();
-      long at = buffer == null ? 0 : data.inBuffer(offset);
-      if (buffer == null) {
-        buffer = stage(data.onDevice());
-        if (step.action().sends()) {
-          data.read(offset, buffer.address(), bytes);
+      if (remote != null && sendsFirst) {
+        finish(run, round, number, remote, Chunk.Phase.REMOTE_SEND);
+      }
+      if (local != null) {
+        finish(run, round, number, local, Chunk.Phase.SHARED_MEMORY);
+      }
+      if (remote != null) {
+        finish(run, round, number, remote, Chunk.Phase.REMOTE_RECEIVE);
+        finish(run, round, number, remote, Chunk.Phase.REMOTE_SEND);
+      }
+    }
+  }
+
+  private static long chunksOfLongestStep(
+      ScheduleRun run, List<Schedule.Step> steps, long chunkBytes) {
+    long longest = 0;
+    for (int i = 0; i < steps.size(); i++) {
+      longest = Math.max(longest, run.bytesOf(steps.get(i)));
+    }
+    return longest <= chunkBytes ? 1 : (longest - 1) / chunkBytes + 1;
+  }
+
+  /**
+   * Starts each step's chunk of this number. An empty step has one chunk, so that it is checked.
+   */
+  private void start(
+      ScheduleRun run, List<Schedule.Step> steps, long number, Channels channels, boolean mayBorrow)
+      throws IOException {
+    if (chunks.length < DEPTH * steps.size()) {
+      chunks = new Chunk[DEPTH * steps.size()];
+      Arrays.setAll(chunks, Chunk::new);
+    }
+    ShmChannel local = channels.local;
+    Channel remote = channels.remote;
+    long from = number * channels.chunkBytes;
+    for (int i = 0, first = firstChunk(steps, number); i < steps.size(); i++) {
+      Schedule.Step step = steps.get(i);
+      Chunk chunk = chunks[first + i];
+      long bytes = run.bytesOf(step);
+      chunk.reset(from, Math.min(bytes, from + channels.chunkBytes), number == 0 || from < bytes);
+      if (!chunk.isPending()) {
+        continue;
+      }
+      if (remote == null
+          || (local != null && local.reaches(step.peer()) && local.suits(run.call(), bytes))) {
+        chunk.setPhase(Chunk.Phase.SHARED_MEMORY);
+        requireNonNull(local).start(run, step, chunk);
+      } else {
+        chunk.setPhase(
+            step.action().sends() ? Chunk.Phase.REMOTE_SEND : Chunk.Phase.REMOTE_RECEIVE);
+        chunk.mayBorrow = mayBorrow;
+        remote.start(run, step, chunk);
+      }
+    }
+  }
+
+  /**
+   * Advances one phase's chunks in turn until all are whole. A reduction stays behind the sends of
+   * its range and behind the reductions before it, so every byte is combined in the schedule's
+   * order.
+   */
+  private void finish(
+      ScheduleRun run, Schedule.Round round, long number, Channel channel, Chunk.Phase phase)
+      throws IOException {
+    List<Schedule.Step> steps = round.steps();
+    int first = firstChunk(steps, number);
+    Schedule.Step awaited;
+    do {
+      awaited = null;
+      boolean hasMoved = false;
+      long reducibleUpTo = Long.MAX_VALUE;
+      for (int i = 0; i < steps.size(); i++) {
+        Chunk chunk = chunks[first + i];
+        if (!chunk.isPendingIn(phase)) {
+          continue;
+        }
+        Schedule.Step step = steps.get(i);
+        boolean reduces = step.action() == Schedule.Action.REDUCE;
+        if (round.repeatsPeers() && isQueuedBehindAnother(steps, i, first, phase)) {
+          reducibleUpTo = reduces ? -1 : reducibleUpTo;
+          continue;
+        }
+        if (!reduces || chunk.position() < reducibleUpTo) {
+          hasMoved |= channel.advance(run, step, chunk);
+        }
+        if (chunk.isPending()) {
+          awaited = awaited != null ? awaited : step;
+          if (reduces || (round.inPlace() && step.action().sends())) {
+            reducibleUpTo = Math.min(reducibleUpTo, chunk.position());
+          }
         }
       }
-      transfer =
-          step.action().sends()
-              ? wire.send(run.call, step, buffer, at, bytes)
-              : wire.receive(
-                  run.call, step.peer(), mayBorrow && !data.onDevice(), buffer, at, bytes);
-    }
+      if (awaited != null && !hasMoved) {
+        channel.idle(run, awaited);
+      }
+    } while (awaited != null);
+  }
 
-    void finish(Run run, Schedule.Step step) throws IOException {
-      Transfer moving = transfer;
-      if (moving == null) {
-        return;
-      }
-      if (moving instanceof IncomingMessage piece) {
-        wire.awaitPiece(run.call, step, piece, bytes);
-        take(run, step, piece.address());
-      } else {
-        wire.await(run.call, step.peer(), moving);
-      }
-      transfer = null;
-      if (!moving.release()) {
-        throw new IOException(
-            wire.group.describe(step.peer()) + " gave up while this rank was reading its data.");
+  /**
+   * Returns whether an earlier step with the same peer and direction has not finished its chunk.
+   */
+  private boolean isQueuedBehindAnother(
+      List<Schedule.Step> steps, int index, int first, Chunk.Phase phase) {
+    Schedule.Step step = steps.get(index);
+    for (int i = 0; i < index; i++) {
+      Schedule.Step other = steps.get(i);
+      if (chunks[first + i].isPendingIn(phase)
+          && other.peer() == step.peer()
+          && other.action().sends() == step.action().sends()) {
+        return true;
       }
     }
+    return false;
+  }
 
-    private void take(Run run, Schedule.Step step, long address) {
-      boolean reduces = step.action() == Schedule.Action.REDUCE;
-      if (run.output.onDevice()) {
-        if (reduces) {
-          reducer.onDevice(run.op, run.output, offset, requireNonNull(stage), bytes);
+  private static int firstChunk(List<Schedule.Step> steps, long number) {
+    return (int) (number % DEPTH) * steps.size();
+  }
+
+  private void exposeSlots(Schedule schedule) throws IOException {
+    for (Schedule.Round round : schedule.rounds()) {
+      for (Schedule.Step step : round.steps()) {
+        if (!step.action().sends() && !shm().reaches(step.peer())) {
+          oneSided().exposeTo(step.peer());
         }
-      } else if (reduces) {
-        reducer.onHost(run.op, run.output, offset, address, bytes);
-      } else {
-        run.output.write(offset, address, bytes);
       }
     }
+  }
 
-    private PooledBuffer stage(boolean onDevice) {
-      if (stage == null || forDevice != onDevice || stage.length() < bytes) {
-        close();
-        forDevice = onDevice;
-        stage = resources.scratch(onDevice, bytes);
-      }
-      return stage;
+  /** A schedule that starts with a copy from its input needs nothing of the output. */
+  private Elements hostCopyOf(Elements output, Schedule schedule) {
+    if (hostCopy == null) {
+      hostCopy = resources.poolOf(MemoryKind.HOST).allocate(resources.tuning().slotBytes());
     }
+    Elements copy = Elements.ofBuffer(hostCopy, output.type()).part(0, output.count());
+    if (schedule.copy() == null) {
+      copy.copyFrom(output);
+    }
+    return copy;
+  }
 
-    void close() {
-      if (transfer != null) {
-        transfer.release();
-        transfer = null;
-      }
-      if (stage != null) {
-        stage.close();
-        stage = null;
-      }
+  private ShmChannel shm() {
+    if (shm == null) {
+      shm = new ShmChannel(messenger, resources);
     }
+    return shm;
+  }
+
+  private OneSidedChannel oneSided() {
+    if (oneSided == null) {
+      oneSided = new OneSidedChannel(messenger, resources);
+    }
+    return oneSided;
   }
 }

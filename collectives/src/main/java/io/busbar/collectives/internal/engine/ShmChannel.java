@@ -1,8 +1,7 @@
 package io.busbar.collectives.internal.engine;
 
-import io.busbar.collectives.ReduceOp;
-import io.busbar.collectives.internal.data.Elements;
 import io.busbar.collectives.internal.group.CollectiveCall;
+import io.busbar.collectives.internal.group.Group;
 import io.busbar.collectives.internal.group.RankResources;
 import io.busbar.collectives.internal.schedule.Schedule;
 import io.busbar.collectives.internal.shm.Backoff;
@@ -10,173 +9,123 @@ import io.busbar.collectives.internal.shm.ShmRingBuffer;
 import io.busbar.collectives.internal.shm.ShmRingBuffers;
 import io.busbar.transport.internal.MessageLabel;
 import java.io.IOException;
-import java.util.List;
 import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
 
 /**
- * Runs the steps between ranks of one host, through their {@link ShmRingBuffers}. It takes host
- * memory only. Not thread-safe.
+ * Moves chunks between ranks of one host, a frame at a time, through a {@link ShmRingBuffer} for
+ * each direction. It takes no lock, makes no system call, and handles host memory only.
+ *
+ * <p>Nothing moves unless both ranks poll, so {@link #advance} never waits.
  */
-public final class ShmChannel implements AutoCloseable {
+final class ShmChannel implements Channel {
+  /** How often a waiting rank asks whether its peer is still alive, and in the same call. */
   private static final long CHECK_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
 
-  /** By then the group has said why a local peer has left, if it has. */
+  /** If a peer has left the group, the watchdog has reported a better reason by this time. */
   private static final long UNMAPPED_NANOS = TimeUnit.SECONDS.toNanos(5);
 
-  /** Bytes are counted in the executor's traffic in batches. */
+  /** The executor's traffic counters are shared, so bytes are added to them in batches. */
   private static final long COUNT_BYTES = 1 << 20;
 
-  private static final long DONE = Long.MAX_VALUE;
-
-  private final RankMessenger wire;
-  private final Reducer reducer;
+  private final RankMessenger messenger;
   private final RankResources resources;
-  private final ShmRingBuffers pipes;
+  private final ShmRingBuffers rings;
   private final Backoff backoff = new Backoff();
   private final int[] executors;
   private final int ownExecutor;
   private final long maxCopiedBytes;
 
-  /** How many bytes of each step of the round have been moved, or {@link #DONE}. */
-  private long[] moved = new long[0];
-
+  private RankMessenger.@Nullable Watchdog watchdog;
+  private long checkedNanos;
   private long bytesInExecutor;
   private long bytesBetweenExecutors;
 
-  public ShmChannel(RankMessenger wire, Reducer reducer, RankResources resources) {
-    this.wire = wire;
-    this.reducer = reducer;
+  ShmChannel(RankMessenger messenger, RankResources resources) {
+    this.messenger = messenger;
     this.resources = resources;
-    pipes =
-        new ShmRingBuffers(
-            wire.group.rank(), wire.group.inboxes(), resources.tuning().frameBytes());
-    executors = wire.group.topology().executors();
-    maxCopiedBytes = resources.tuning().sharedPieceBytes();
-    ownExecutor = executors[wire.group.rank()];
+    Group group = messenger.group;
+    rings = new ShmRingBuffers(group.rank(), group.inboxes(), resources.tuning().frameBytes());
+    executors = group.topology().executors();
+    ownExecutor = executors[group.rank()];
+    maxCopiedBytes = resources.tuning().sharedChunkBytes();
   }
 
   boolean reaches(int rank) {
-    return pipes.reach(rank);
+    return rings.reach(rank);
   }
 
-  public boolean reachesEveryone() {
-    return pipes.reachEveryone();
+  boolean reachesEveryone() {
+    return rings.reachEveryone();
   }
 
   /**
-   * Returns whether a step of so many bytes with a local peer goes through its pipe. A large one
-   * that is only copied goes as messages, which a local peer can read from a buffer without a
-   * second copy.
+   * Returns whether this channel is the fastest for a step of so many bytes. A large step that is
+   * only copied is faster as messages, which a local peer reads in place, with one copy for two.
    */
   boolean suits(CollectiveCall call, long bytes) {
     return call.op() != null || bytes <= maxCopiedBytes;
   }
 
-  boolean takes(CollectiveCall call, Schedule.Step step, int width) {
-    return pipes.reach(step.peer()) && suits(call, step.range().count() * width);
+  @Override
+  public void start(ScheduleRun run, Schedule.Step step, Chunk chunk) {
+    messenger.count(run.call(), step);
   }
 
-  /** Runs a whole schedule, if this {@link #takes} all its steps. */
-  public void run(
-      CollectiveCall call, Schedule schedule, Elements input, Elements output, ReduceOp op)
-      throws IOException {
-    ScheduleEngine.copyOwnPart(schedule, input, output);
-    List<Schedule.Round> rounds = schedule.rounds();
-    for (int i = 0; i < rounds.size(); i++) {
-      move(call, rounds.get(i), input, output, op, 0, DONE);
-    }
-  }
-
-  /** Moves the bytes from one offset up to another of each step that this {@link #takes}. */
-  void move(
-      CollectiveCall call,
-      Schedule.Round round,
-      Elements input,
-      Elements output,
-      ReduceOp op,
-      long from,
-      long to)
-      throws IOException {
-    List<Schedule.Step> steps = round.steps();
-    int width = output.type().bytes();
-    int left = begin(call, steps, width, from);
-    RankMessenger.Watchdog watchdog = null;
-    for (long checkedNanos = 0; left > 0; ) {
-      boolean hasMoved = false;
-      // A reduction trails the sends of its range, and the reductions before it.
-      long reducible = DONE;
-      for (int i = 0; i < steps.size(); i++) {
-        if (moved[i] == DONE) {
-          continue;
-        }
-        Schedule.Step step = steps.get(i);
-        long end = Math.min(to, step.range().count() * width);
-        long bytes = Math.min(pipes.payloadBytes(), end - moved[i]);
-        Schedule.Action action = step.action();
-        if (round.repeatsPeers() && isBehindAnother(steps, i)) {
-          reducible = action == Schedule.Action.REDUCE ? -1 : reducible;
-          continue;
-        }
-        if (action.sends()
-            ? send(call, step, action == Schedule.Action.SEND ? output : input, moved[i], bytes)
-            : (action == Schedule.Action.RECEIVE || moved[i] < reducible)
-                && receive(call, step, output, op, moved[i], bytes)) {
-          hasMoved = true;
-          moved[i] = moved[i] + bytes == end ? DONE : moved[i] + bytes;
-          left -= moved[i] == DONE ? 1 : 0;
-        }
-        if (action == Schedule.Action.REDUCE || (round.inPlace() && action.sends())) {
-          reducible = Math.min(reducible, moved[i]);
-        }
-      }
-      if (hasMoved) {
-        backoff.reset();
-        checkedNanos = 0;
-        watchdog = null;
-        continue;
-      }
-      long waitedNanos = backoff.pause();
-      if (waitedNanos - checkedNanos >= CHECK_NANOS) {
-        checkedNanos = waitedNanos;
-        Schedule.Step awaited = firstUnfinished(steps);
-        watchdog = watchdog != null ? watchdog : wire.watchdog(call, awaited.peer(), resources);
-        watchdog.check();
-        checkMapped(awaited, waitedNanos);
-      }
-    }
-  }
-
-  /** Returns how many of the steps have something to move. An empty one does, so it is checked. */
-  private int begin(CollectiveCall call, List<Schedule.Step> steps, int width, long from) {
-    if (moved.length < steps.size()) {
-      moved = new long[steps.size()];
-    }
-    int count = 0;
-    for (int i = 0; i < steps.size(); i++) {
-      Schedule.Step step = steps.get(i);
-      boolean moves =
-          takes(call, step, width) && (from == 0 || from < step.range().count() * width);
-      moved[i] = moves ? from : DONE;
-      if (moves) {
-        wire.count(call, step);
-        count++;
-      }
-    }
-    return count;
-  }
-
-  private boolean send(
-      CollectiveCall call, Schedule.Step step, Elements data, long offset, long bytes) {
-    ShmRingBuffer pipe = pipes.to(step.peer());
-    if (pipe == null || !pipe.hasRoom()) {
+  @Override
+  public boolean advance(ScheduleRun run, Schedule.Step step, Chunk chunk) throws IOException {
+    long bytes = Math.min(rings.payloadBytes(), chunk.remaining());
+    if (!(step.action().sends()
+        ? send(run, step, chunk, bytes)
+        : receive(run, step, chunk, bytes))) {
       return false;
     }
-    MessageLabel label = call.label(step.range().count());
-    data.read(step.range().start() * data.type().bytes() + offset, pipe.payload(bytes), bytes);
-    pipe.publish(label.first(), label.second(), bytes);
+    chunk.advance(bytes);
+    backoff.reset();
+    checkedNanos = 0;
+    watchdog = null;
+    return true;
+  }
+
+  @Override
+  public void idle(ScheduleRun run, Schedule.Step awaited) throws IOException {
+    long waitedNanos = backoff.pause();
+    if (waitedNanos - checkedNanos < CHECK_NANOS) {
+      return;
+    }
+    checkedNanos = waitedNanos;
+    int peer = awaited.peer();
+    if (watchdog == null) {
+      watchdog = messenger.watchdog(run.call(), peer, resources);
+    }
+    watchdog.check();
+    if (waitedNanos > UNMAPPED_NANOS
+        && (awaited.action().sends() ? rings.to(peer) : rings.from(peer)) == null) {
+      throw new IOException(
+          "the memory that this rank shares with "
+              + messenger.group.describe(peer)
+              + " cannot be mapped. One of the two has ended; if neither has, set"
+              + " spark.busbar.transport=netty.");
+    }
+  }
+
+  @Override
+  public void close() {
+    countTraffic();
+    rings.close();
+  }
+
+  private boolean send(ScheduleRun run, Schedule.Step step, Chunk chunk, long bytes) {
+    ShmRingBuffer ring = rings.to(step.peer());
+    if (ring == null || !ring.hasRoom()) {
+      return false;
+    }
+    MessageLabel label = run.labelOf(step);
+    run.read(step, chunk, ring.payload(bytes), bytes);
+    ring.publish(label.first(), label.second(), bytes);
     if (executors[step.peer()] != ownExecutor) {
       bytesBetweenExecutors += bytes;
-    } else if (step.peer() != wire.group.rank()) {
+    } else if (step.peer() != messenger.group.rank()) {
       bytesInExecutor += bytes;
     }
     if (bytesInExecutor + bytesBetweenExecutors >= COUNT_BYTES) {
@@ -185,69 +134,27 @@ public final class ShmChannel implements AutoCloseable {
     return true;
   }
 
-  private boolean receive(
-      CollectiveCall call, Schedule.Step step, Elements data, ReduceOp op, long offset, long bytes)
+  private boolean receive(ScheduleRun run, Schedule.Step step, Chunk chunk, long bytes)
       throws IOException {
-    ShmRingBuffer pipe = pipes.from(step.peer());
-    if (pipe == null || !pipe.hasFrame()) {
+    ShmRingBuffer ring = rings.from(step.peer());
+    if (ring == null || !ring.hasFrame()) {
       return false;
     }
-    MessageLabel label = call.label(step.range().count());
-    if (pipe.labelFirst() != label.first()
-        || pipe.labelSecond() != label.second()
-        || pipe.length() != bytes) {
-      throw wire.disagreement(call, step, new MessageLabel(pipe.labelFirst(), pipe.labelSecond()));
+    MessageLabel label = run.labelOf(step);
+    if (ring.labelFirst() != label.first()
+        || ring.labelSecond() != label.second()
+        || ring.length() != bytes) {
+      throw messenger.disagreement(
+          run.call(), step, new MessageLabel(ring.labelFirst(), ring.labelSecond()));
     }
-    long at = step.range().start() * data.type().bytes() + offset;
-    if (step.action() == Schedule.Action.REDUCE) {
-      reducer.onHost(op, data, at, pipe.payload(bytes), bytes);
-    } else {
-      data.write(at, pipe.payload(bytes), bytes);
-    }
-    pipe.release();
+    run.deliver(step, chunk, ring.payload(bytes), bytes);
+    ring.release();
     return true;
   }
 
-  private boolean isBehindAnother(List<Schedule.Step> steps, int index) {
-    Schedule.Step step = steps.get(index);
-    for (int i = 0; i < index; i++) {
-      Schedule.Step other = steps.get(i);
-      if (moved[i] != DONE
-          && other.peer() == step.peer()
-          && other.action().sends() == step.action().sends()) {
-        return true;
-      }
-    }
-    return false;
-  }
-
-  private Schedule.Step firstUnfinished(List<Schedule.Step> steps) {
-    int i = 0;
-    while (moved[i] == DONE) {
-      i++;
-    }
-    return steps.get(i);
-  }
-
-  private void checkMapped(Schedule.Step step, long waitedNanos) throws IOException {
-    if (waitedNanos > UNMAPPED_NANOS
-        && (step.action().sends() ? pipes.to(step.peer()) : pipes.from(step.peer())) == null) {
-      throw new IOException(
-          "the memory that this rank shares with "
-              + wire.group.describe(step.peer())
-              + " cannot be mapped. Either has ended, or else set spark.busbar.transport=netty.");
-    }
-  }
-
   private void countTraffic() {
-    resources.countPiped(bytesInExecutor, bytesBetweenExecutors);
+    resources.countSharedMemory(bytesInExecutor, bytesBetweenExecutors);
     bytesInExecutor = 0;
     bytesBetweenExecutors = 0;
-  }
-
-  @Override
-  public void close() {
-    countTraffic();
-    pipes.close();
   }
 }

@@ -23,7 +23,7 @@ public interface RankResources {
   RankEndpoint openPort();
 
   /** Counts bytes that have gone through pipes. */
-  void countPiped(long inExecutor, long betweenExecutors);
+  void countSharedMemory(long inExecutor, long betweenExecutors);
 
   /** Counts bytes that another rank's kernel has worked on. */
   void countLeased(long bytes);

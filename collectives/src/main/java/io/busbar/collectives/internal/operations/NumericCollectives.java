@@ -2,11 +2,9 @@ package io.busbar.collectives.internal.operations;
 
 import io.busbar.collectives.ReduceOp;
 import io.busbar.collectives.internal.data.Elements;
-import io.busbar.collectives.internal.engine.OneSidedChannel;
 import io.busbar.collectives.internal.engine.RankMessenger;
 import io.busbar.collectives.internal.engine.Reducer;
 import io.busbar.collectives.internal.engine.ScheduleEngine;
-import io.busbar.collectives.internal.engine.ShmChannel;
 import io.busbar.collectives.internal.group.CollectiveCall;
 import io.busbar.collectives.internal.group.Group;
 import io.busbar.collectives.internal.group.MessageCounts;
@@ -43,8 +41,6 @@ public final class NumericCollectives implements AutoCloseable {
 
   // A sequence of sends or receives needs none of these.
   private @Nullable Planner planner;
-  private @Nullable OneSidedChannel slots;
-  private @Nullable ShmChannel pipes;
   private RankResources.@Nullable Codec codec;
 
   private boolean knowsCosts;
@@ -96,15 +92,15 @@ public final class NumericCollectives implements AutoCloseable {
   public void allReduce(CollectiveCall call, Elements data, ReduceOp op) throws IOException {
     if (planner().isSmall(data.bytes())) {
       Schedule schedule =
-          pipes().reachesEveryone()
+          engine.allRanksAreLocal()
               ? planner().smallAllReduceOnOneHost(data.count())
               : planner().smallAllReduce(data.count());
-      slots().run(OneSidedChannel.Kind.ALL_REDUCE, call, schedule, data, data, op);
+      engine.runSmall(ScheduleEngine.SmallCall.ALL_REDUCE, call, schedule, data, data, op);
       reducer.finish(op, data, group.size());
       return;
     }
     if (!knowsCosts && planner().goesByCosts()) {
-      planner().setCosts(CostProbe.agree(this, call, (int) tuning.networkPieceBytes()));
+      planner().setCosts(CostProbe.agree(this, call, (int) tuning.networkChunkBytes()));
       knowsCosts = true;
     }
     Placement placement = placementIfLarge(call, data);
@@ -196,14 +192,13 @@ public final class NumericCollectives implements AutoCloseable {
   public void allGather(CollectiveCall call, Elements mine, Elements all, BlockLayout blocks)
       throws IOException {
     if (all.bytes() <= tuning.slotBytes()) {
-      slots()
-          .run(
-              OneSidedChannel.Kind.ALL_GATHER,
-              call,
-              planner().allGather(blocks, true),
-              mine,
-              all,
-              UNUSED);
+      engine.runSmall(
+          ScheduleEngine.SmallCall.ALL_GATHER,
+          call,
+          planner().allGather(blocks, true),
+          mine,
+          all,
+          UNUSED);
     } else {
       run(
           call,
@@ -257,13 +252,13 @@ public final class NumericCollectives implements AutoCloseable {
     boolean sends = call.operation() == CollectiveCall.Operation.SEND;
     pass(call, data, sends ? List.of(other) : List.of(), data, sends ? -1 : other, placement);
     if (data.bytes() > tuning.slotBytes()) {
-      engine.close(); // There is a numeric for each peer, so their stages would add up.
+      engine.releaseStaging(); // There is a numeric for each peer, so their stages would add up.
     }
   }
 
   /** Ends a call. */
   public void trim() {
-    engine.trim();
+    engine.releaseDeviceStaging();
   }
 
   @Override
@@ -273,12 +268,6 @@ public final class NumericCollectives implements AutoCloseable {
     }
     closed = true;
     engine.close();
-    if (slots != null) {
-      slots.close();
-    }
-    if (pipes != null) {
-      pipes.close();
-    }
     reducer.close();
     teams.close();
   }
@@ -311,17 +300,17 @@ public final class NumericCollectives implements AutoCloseable {
     boolean piped =
         (placement == Placement.HOST || !group.topology().anyGpu())
             && !call.operation().isPointToPoint();
-    long pieceBytes = tuning.pieceBytes(group.topology(), placement);
+    long chunkBytes = tuning.chunkBytes(group.topology(), placement);
     // What comes through pipes is reduced before what comes as messages.
-    piped = piped && (!tuning.deterministic() || pipes().reachesEveryone());
-    engine.run(call, schedule, input, output, op, pieceBytes, piped ? pipes() : null);
+    piped = piped && (!tuning.deterministic() || engine.allRanksAreLocal());
+    engine.run(call, schedule, input, output, op, chunkBytes, piped);
   }
 
   private Placement placementIfLarge(CollectiveCall call, Elements data) throws IOException {
     return data.bytes() > tuning.slotBytes() ? placementOf(call, data, data) : Placement.UNTOLD;
   }
 
-  /** GPUs want far larger pieces than caches do, so ranks that may have either must agree first. */
+  /** GPUs want far larger chunks than caches do, so ranks that may have either must agree first. */
   private Placement placementOf(CollectiveCall call, Elements input, Elements output)
       throws IOException {
     if (!group.topology().anyGpu()) {
@@ -347,14 +336,13 @@ public final class NumericCollectives implements AutoCloseable {
 
   private void keepCommonBits(CollectiveCall call, byte[] bits) throws IOException {
     Elements flag = flag(bits);
-    slots()
-        .run(
-            OneSidedChannel.Kind.ALL_REDUCE,
-            call,
-            planner().smallAllReduce(1),
-            flag,
-            flag,
-            ReduceOp.AND);
+    engine.runSmall(
+        ScheduleEngine.SmallCall.ALL_REDUCE,
+        call,
+        planner().smallAllReduce(1),
+        flag,
+        flag,
+        ReduceOp.AND);
   }
 
   private static Elements flag(byte[] value) {
@@ -363,26 +351,12 @@ public final class NumericCollectives implements AutoCloseable {
 
   private long treeWindowBytes(Placement placement) {
     return (placement == Placement.DEVICE ? 1 : ScheduleEngine.DEPTH)
-        * tuning.pieceBytes(group.topology(), placement);
+        * tuning.chunkBytes(group.topology(), placement);
   }
 
   /** Returns whether the payload is so large that a tree's width matters more than its height. */
   private boolean streams(Elements data) {
-    return data.bytes() > 2L * ScheduleEngine.DEPTH * tuning.networkPieceBytes();
-  }
-
-  private OneSidedChannel slots() {
-    if (slots == null) {
-      slots = new OneSidedChannel(wire, engine, pipes(), reducer, resources);
-    }
-    return slots;
-  }
-
-  private ShmChannel pipes() {
-    if (pipes == null) {
-      pipes = new ShmChannel(wire, reducer, resources);
-    }
-    return pipes;
+    return data.bytes() > 2L * ScheduleEngine.DEPTH * tuning.networkChunkBytes();
   }
 
   interface WindowWork {

@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
  * ranks, and has changed nothing, if it must go by messages instead. Not thread-safe.
  */
 final class SharedGpuCollectives implements AutoCloseable {
-  /** An array is copied to memory that can be leased, this part of a device's piece at a time. */
+  /** An array is copied to memory that can be leased, this part of a device's chunk at a time. */
   private static final int MIXED_WINDOWS = 8;
 
   private static final int COPY_BYTES = 1 << 20;
@@ -46,7 +46,7 @@ final class SharedGpuCollectives implements AutoCloseable {
     if (teams == null || teams.leaders().size() == size()) {
       return false;
     }
-    long most = resources.tuning().devicePieceBytes();
+    long most = resources.tuning().deviceChunkBytes();
     NumericCollectives.inWindows(
         data,
         placement == Placement.DEVICE ? most : most / MIXED_WINDOWS,

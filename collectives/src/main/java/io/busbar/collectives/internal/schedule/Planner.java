@@ -15,7 +15,7 @@ import java.util.function.IntUnaryOperator;
  * Not thread-safe.
  *
  * <p>An element-wise call is worked through in windows, with a schedule for each. That keeps a
- * piece in the cache from its reduction to its way back, and lets the levels of a tree work at
+ * chunk in the cache from its reduction to its way back, and lets the levels of a tree work at
  * once.
  */
 public final class Planner {
@@ -69,12 +69,12 @@ public final class Planner {
   public long allReduceWindowBytes(Placement placement) {
     long partBytes;
     if (tuning.deterministic()) {
-      partBytes = tuning.networkPieceBytes();
+      partBytes = tuning.networkChunkBytes();
     } else if (topology.sharesMemory() && !topology.anyGpu()) {
       // Small parts are still in the cache when they go back; but more ranks take longer to meet.
-      partBytes = Math.min(tuning.sharedPieceBytes(), (long) everyone.size() * tuning.frameBytes());
+      partBytes = Math.min(tuning.sharedChunkBytes(), (long) everyone.size() * tuning.frameBytes());
     } else {
-      partBytes = tuning.pieceBytes(topology, placement);
+      partBytes = tuning.chunkBytes(topology, placement);
     }
     return partBytes * everyone.size();
   }
@@ -90,7 +90,7 @@ public final class Planner {
   public boolean prefersHost(long bytes) {
     return topology.sharesGpu()
         && tuning.algorithm() == Algorithm.AUTO
-        && bytes <= tuning.networkPieceBytes();
+        && bytes <= tuning.networkChunkBytes();
   }
 
   public Schedule allReduce(long count, int elementBytes, boolean onDevice) {

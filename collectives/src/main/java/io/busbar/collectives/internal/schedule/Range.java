@@ -3,7 +3,7 @@ package io.busbar.collectives.internal.schedule;
 /** A range of elements. */
 public record Range(long start, long count) {
   /**
-   * Returns pieces {@code from} up to {@code to} of {@code parts} whose sizes differ by at most
+   * Returns chunks {@code from} up to {@code to} of {@code parts} whose sizes differ by at most
    * one.
    */
   Range parts(int from, int to, int parts) {

@@ -6,31 +6,31 @@ package io.busbar.collectives.internal.schedule;
  * @param deterministic whether the order of a sum must depend on rank, size and count alone
  * @param slotBytes the largest payload that goes through one-sided slots
  * @param frameBytes the largest payload of a frame in a pipe
- * @param sharedPieceBytes the largest message where all ranks share memory: it stays in the cache
- * @param networkPieceBytes the largest message elsewhere
- * @param devicePieceBytes the largest message between GPUs
+ * @param sharedChunkBytes the largest message where all ranks share memory: it stays in the cache
+ * @param networkChunkBytes the largest message elsewhere
+ * @param deviceChunkBytes the largest message between GPUs
  */
 public record Tuning(
     Algorithm algorithm,
     boolean deterministic,
     int slotBytes,
     int frameBytes,
-    long sharedPieceBytes,
-    long networkPieceBytes,
-    long devicePieceBytes) {
+    long sharedChunkBytes,
+    long networkChunkBytes,
+    long deviceChunkBytes) {
   /** Each message to or from a GPU costs some of its calls, but host ranks must stage each. */
-  private static final int MIXED_PIECES = 64;
+  private static final int MIXED_CHUNKS = 64;
 
   public Tuning(Algorithm algorithm, boolean deterministic) {
     this(algorithm, deterministic, 16 << 10, 32 << 10, 256 << 10, 1 << 20, 256 << 20);
   }
 
-  /** Returns the largest message. The engine cuts steps into such pieces. */
-  public long pieceBytes(Topology topology, Placement placement) {
+  /** Returns the largest message. The engine cuts steps into such chunks. */
+  public long chunkBytes(Topology topology, Placement placement) {
     return switch (placement) {
-      case UNTOLD, HOST -> topology.sharesMemory() ? sharedPieceBytes : networkPieceBytes;
-      case MIXED -> Math.max(networkPieceBytes, devicePieceBytes / MIXED_PIECES);
-      case DEVICE -> devicePieceBytes;
+      case UNTOLD, HOST -> topology.sharesMemory() ? sharedChunkBytes : networkChunkBytes;
+      case MIXED -> Math.max(networkChunkBytes, deviceChunkBytes / MIXED_CHUNKS);
+      case DEVICE -> deviceChunkBytes;
     };
   }
 }

@@ -23,7 +23,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** What calls give when all goes well. */
 class CommunicatorTest {
   private static final int[] COUNTS = {0, 1, 8, 9, 100, 777};
-  private static final int PIECE = 256 << 10;
+  private static final int CHUNK = 256 << 10;
 
   private final TestRanks ranks = new TestRanks();
 
@@ -130,21 +130,21 @@ class CommunicatorTest {
 
   @Test
   void largeMessagesLeaveNoMemoryBehindForEachPeer() throws Exception {
-    ranks.tuning = new Tuning(Algorithm.AUTO, false, 64, 32, PIECE, PIECE, PIECE);
+    ranks.tuning = new Tuning(Algorithm.AUTO, false, 64, 32, CHUNK, CHUNK, CHUNK);
     ranks.check(
         6,
         comm -> {
           comm.barrier();
           long before = ranks.host.usedBytes();
           comm.barrier();
-          Data message = Data.of(new byte[4 * PIECE]);
+          Data message = Data.of(new byte[4 * CHUNK]);
           if (comm.rank() == 0) {
             IntStream.range(1, comm.size()).forEach(peer -> comm.send(message, peer));
           } else {
             comm.receive(message, 0);
           }
           comm.barrier();
-          assertThat(ranks.host.usedBytes() - before).isLessThan(PIECE);
+          assertThat(ranks.host.usedBytes() - before).isLessThan(CHUNK);
           comm.barrier();
         });
   }

@@ -50,7 +50,12 @@ import java.util.concurrent.atomic.LongAdder;
 import java.util.stream.IntStream;
 
 /** Runs ranks as threads, two to a transport, over a network that reorders and delays messages. */
-final class TestRanks {
+public final class TestRanks {
+  /** What a rank does below its communicator, which it must not use. */
+  public interface EngineWork {
+    void run(Group group, Mailbox mailbox, RankResources resources) throws Exception;
+  }
+
   interface Work<R> {
     R run(Communicator comm) throws Exception;
   }
@@ -60,7 +65,7 @@ final class TestRanks {
     void run(Communicator comm) throws Exception;
   }
 
-  /** Tiny pieces and slots, so that small tests reach their edges. */
+  /** Tiny chunks and slots, so that small tests reach their edges. */
   static Tuning tiny(Algorithm algorithm) {
     return new Tuning(algorithm, false, 64, 32, 128, 128, 1024);
   }
@@ -69,7 +74,7 @@ final class TestRanks {
   TestLinks.Source links;
 
   Tuning tuning = tiny(Algorithm.AUTO);
-  int ranksPerExecutor = 2;
+  public int ranksPerExecutor = 2;
   boolean hasGpu = true;
 
   /** Whether the ranks of a host, which has two executors, may lend each other their memory. */
@@ -81,7 +86,7 @@ final class TestRanks {
   final LongAdder leasedBytes = new LongAdder();
 
   /** How many executors can map each other's memory; with 0 there are no pipes. */
-  int executorsPerDomain;
+  public int executorsPerDomain;
 
   /** With null, the first group measures its own. */
   final AtomicReference<CostModel> costs = new AtomicReference<>(new CostModel(2, 20_000, 15_000));
@@ -93,14 +98,28 @@ final class TestRanks {
 
   final BufferPool host = new BufferPool(new SharedSlabs(), 1 << 20, Long.MAX_VALUE);
   Gpu gpu = TestGpus.open();
-  volatile boolean cancelled;
+  public volatile boolean cancelled;
 
   /** The network, the transports and the mailboxes of the current run. */
   InProcessNetwork network;
 
   final List<Transport> transports = new ArrayList<>();
   final List<Mailbox> mailboxes = new ArrayList<>();
+  private final List<Group> groups = new ArrayList<>();
   private long seed;
+
+  /** Runs the same work on all ranks, and throws what the first has thrown. */
+  public void checkEngine(int size, EngineWork work) throws Exception {
+    check(
+        size,
+        comm -> {
+          int rank = comm.rank();
+          work.run(
+              groups.get(rank),
+              mailboxes.get(rank),
+              new TestResources(transports.get(rank / ranksPerExecutor)));
+        });
+  }
 
   void check(int size, Check check) throws Exception {
     List<Object> outcomes =
@@ -143,6 +162,7 @@ final class TestRanks {
   List<Object> run(int size, Work<?> work) throws Exception {
     transports.clear();
     mailboxes.clear();
+    groups.clear();
     List<Group.Address> addresses = new ArrayList<>();
     List<RankEndpoint> ports = new ArrayList<>();
     Map<String, GroupCoordinator> coordinators = new ConcurrentHashMap<>();
@@ -168,12 +188,13 @@ final class TestRanks {
         addresses.add(new Group.Address(transport.self(), mailboxes.get(rank).id()));
       }
       long[] inboxes = ports.stream().mapToLong(RankEndpoint::inboxName).toArray();
+      for (int rank = 0; rank < size; rank++) {
+        groups.add(new TestGroup("the test", rank, addresses, inboxes, coordinators));
+      }
       List<Future<Object>> outcomes = new ArrayList<>();
       for (int rank = 0; rank < size; rank++) {
         var scope = new TaskScope(new TestResources(transports.get(rank / ranksPerExecutor)));
-        Communicator comm =
-            scope.open(
-                new TestGroup("the test", rank, addresses, inboxes, coordinators), ports.get(rank));
+        Communicator comm = scope.open(groups.get(rank), ports.get(rank));
         outcomes.add(threads.submit(() -> runRank(scope, comm, work)));
       }
       List<Object> results = new ArrayList<>();
@@ -242,7 +263,7 @@ final class TestRanks {
     }
 
     @Override
-    public void countPiped(long inExecutor, long betweenExecutors) {
+    public void countSharedMemory(long inExecutor, long betweenExecutors) {
       pipedBytes.add(inExecutor + betweenExecutors);
     }
 

@@ -320,7 +320,7 @@ class SchedulesTest {
   }
 
   @Test
-  void theCheckerFindsADeadlockThatOnlyPiecesCause() {
+  void theCheckerFindsADeadlockThatOnlyChunksCause() {
     Range one = new Range(0, 1);
     List<Schedule> schedules =
         List.of(

@@ -19,7 +19,7 @@ import java.util.stream.IntStream;
 
 /**
  * Runs schedules on symbols. A send completes only once it has met its receive, and each round goes
- * in two pieces, one after the other. So what ends here cannot deadlock in the engine, whatever a
+ * in two chunks, one after the other. So what ends here cannot deadlock in the engine, whatever a
  * transport buffers and however a step is cut.
  */
 final class Symbols {
@@ -65,7 +65,7 @@ final class Symbols {
     Value[] input;
     Value[] output;
 
-    /** Counts pieces: two for each round. */
+    /** Counts chunks: two for each round. */
     int at;
 
     List<Message> messages;

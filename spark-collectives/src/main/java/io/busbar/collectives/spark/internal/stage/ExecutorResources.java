@@ -68,7 +68,7 @@ final class ExecutorResources implements RankResources {
   }
 
   @Override
-  public void countPiped(long inExecutor, long betweenExecutors) {
+  public void countSharedMemory(long inExecutor, long betweenExecutors) {
     if (inExecutor > 0) {
       runtime.transport().traffic().add(PURPOSE, TrafficCounters.SAME_EXECUTOR, inExecutor);
     }

@@ -1,0 +1,61 @@
+package io.busbar.collectives.internal.engine;
+
+/** The part of a step that moves as one message, and how far it has got. The engine reuses it. */
+final class Chunk {
+  /** When the engine finishes a chunk, among the chunks of a round that have the same number. */
+  enum Phase {
+    SHARED_MEMORY,
+    REMOTE_RECEIVE,
+    REMOTE_SEND
+  }
+
+  /** Differs among the chunks in flight, and is small, so a channel can keep state by it. */
+  final int index;
+
+  /**
+   * Whether the receiver may read the bytes in the sender's memory, which delays the send's end.
+   */
+  boolean mayBorrow;
+
+  private Phase phase = Phase.SHARED_MEMORY;
+  private long position;
+  private long end;
+  private boolean pending;
+
+  Chunk(int index) {
+    this.index = index;
+  }
+
+  /** Takes byte offsets within the step's range. A chunk that is not pending is left out. */
+  void reset(long from, long to, boolean isPending) {
+    position = from;
+    end = to;
+    pending = isPending;
+  }
+
+  void setPhase(Phase next) {
+    phase = next;
+  }
+
+  void advance(long bytes) {
+    position += bytes;
+    pending = position < end;
+  }
+
+  /** Returns the offset of the next byte to move, within the step's range. */
+  long position() {
+    return position;
+  }
+
+  long remaining() {
+    return end - position;
+  }
+
+  boolean isPendingIn(Phase current) {
+    return pending && phase == current;
+  }
+
+  boolean isPending() {
+    return pending;
+  }
+}
