@@ -6,11 +6,12 @@ import io.busbar.ml.internal.data.FallbackToMllib;
 import io.busbar.ml.internal.data.InputSummary;
 import io.busbar.ml.internal.data.LabelKind;
 import io.busbar.ml.internal.device.DevicePreloader;
-import io.busbar.ml.internal.loop.CachedInput;
-import io.busbar.ml.internal.loop.FittingThreads;
-import io.busbar.ml.internal.loop.RankProgram;
 import io.busbar.ml.internal.loop.Solver;
-import io.busbar.ml.internal.loop.Trainer;
+import io.busbar.ml.internal.loop.SolverRunner;
+import io.busbar.ml.internal.rank.CachedInput;
+import io.busbar.ml.internal.rank.RankProgram;
+import io.busbar.ml.internal.rank.Trainer;
+import io.busbar.ml.internal.stage.FittingThreads;
 import io.busbar.plugin.internal.BusbarDriverPlugin;
 import io.busbar.plugin.internal.Settings;
 import java.io.Serializable;
@@ -195,7 +196,7 @@ public final class Fit {
   }
 
   public <R extends Serializable> R run(Solver<R> solver) {
-    return Trainer.run(name, maxRanks, input, solver);
+    return SolverRunner.run(name, maxRanks, input, solver);
   }
 
   /** The program's first input is this one. */

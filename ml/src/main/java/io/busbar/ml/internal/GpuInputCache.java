@@ -1,7 +1,7 @@
 package io.busbar.ml.internal;
 
 import io.busbar.ml.internal.data.LabelKind;
-import io.busbar.ml.internal.loop.CachedInput;
+import io.busbar.ml.internal.rank.CachedInput;
 import io.busbar.plugin.internal.BusbarDriverPlugin;
 import java.util.List;
 import java.util.NoSuchElementException;

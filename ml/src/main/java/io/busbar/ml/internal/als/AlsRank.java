@@ -2,10 +2,10 @@ package io.busbar.ml.internal.als;
 
 import io.busbar.collectives.Communicator;
 import io.busbar.ml.internal.device.TaskGpu;
-import io.busbar.ml.internal.loop.Checkpoints;
-import io.busbar.ml.internal.loop.FitPaused;
-import io.busbar.ml.internal.loop.SpillableStore;
-import io.busbar.ml.internal.loop.VariableLengthCollectives;
+import io.busbar.ml.internal.rank.SpillableStore;
+import io.busbar.ml.internal.rank.VariableLengthCollectives;
+import io.busbar.ml.internal.stage.Checkpoints;
+import io.busbar.ml.internal.stage.FitPaused;
 import java.util.Iterator;
 import java.util.List;
 import org.apache.spark.util.random.XORShiftRandom;

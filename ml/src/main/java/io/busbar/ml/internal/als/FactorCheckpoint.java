@@ -2,8 +2,8 @@ package io.busbar.ml.internal.als;
 
 import io.busbar.collectives.Communicator;
 import io.busbar.collectives.Data;
-import io.busbar.ml.internal.loop.Checkpoints;
-import io.busbar.ml.internal.loop.VariableLengthCollectives;
+import io.busbar.ml.internal.rank.VariableLengthCollectives;
+import io.busbar.ml.internal.stage.Checkpoints;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.Collections;

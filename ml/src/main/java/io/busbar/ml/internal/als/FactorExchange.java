@@ -2,8 +2,8 @@ package io.busbar.ml.internal.als;
 
 import io.busbar.collectives.Communicator;
 import io.busbar.collectives.Data;
-import io.busbar.ml.internal.loop.SpillableStore;
-import io.busbar.ml.internal.loop.VariableLengthCollectives;
+import io.busbar.ml.internal.rank.SpillableStore;
+import io.busbar.ml.internal.rank.VariableLengthCollectives;
 import java.util.Arrays;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;

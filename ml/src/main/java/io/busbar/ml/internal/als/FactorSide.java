@@ -1,6 +1,6 @@
 package io.busbar.ml.internal.als;
 
-import io.busbar.ml.internal.loop.SpillableStore;
+import io.busbar.ml.internal.rank.SpillableStore;
 import java.util.Arrays;
 import java.util.List;
 

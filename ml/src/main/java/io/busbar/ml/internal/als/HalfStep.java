@@ -3,8 +3,8 @@ package io.busbar.ml.internal.als;
 import io.busbar.collectives.Communicator;
 import io.busbar.collectives.ReduceOp;
 import io.busbar.ml.internal.device.TaskGpu;
-import io.busbar.ml.internal.loop.SpillableStore;
-import io.busbar.ml.internal.loop.VariableLengthCollectives;
+import io.busbar.ml.internal.rank.SpillableStore;
+import io.busbar.ml.internal.rank.VariableLengthCollectives;
 import org.jspecify.annotations.Nullable;
 
 /** Solves for one side's factors, given the other's. All ranks make the same calls. */

@@ -2,7 +2,7 @@ package io.busbar.ml.internal.als;
 
 import io.busbar.collectives.Communicator;
 import io.busbar.collectives.Data;
-import io.busbar.ml.internal.loop.VariableLengthCollectives;
+import io.busbar.ml.internal.rank.VariableLengthCollectives;
 import java.util.Arrays;
 import java.util.Random;
 import java.util.function.IntUnaryOperator;

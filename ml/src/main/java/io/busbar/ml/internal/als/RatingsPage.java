@@ -1,6 +1,6 @@
 package io.busbar.ml.internal.als;
 
-import io.busbar.ml.internal.loop.SpillableStore;
+import io.busbar.ml.internal.rank.SpillableStore;
 
 /**
  * Some of a rank's ratings, by their ids on one side. Row r has the ratings from {@code starts[r]}

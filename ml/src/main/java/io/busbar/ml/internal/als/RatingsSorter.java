@@ -2,7 +2,7 @@ package io.busbar.ml.internal.als;
 
 import static io.busbar.ml.internal.als.RatingsRouter.FIELDS;
 
-import io.busbar.ml.internal.loop.SpillableStore;
+import io.busbar.ml.internal.rank.SpillableStore;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;

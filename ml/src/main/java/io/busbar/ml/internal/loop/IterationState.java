@@ -1,5 +1,6 @@
 package io.busbar.ml.internal.loop;
 
+import io.busbar.ml.internal.stage.FitProgress;
 import java.util.List;
 
 /**

@@ -3,6 +3,7 @@ package io.busbar.ml.internal.loop;
 import io.busbar.memory.Buffer;
 import io.busbar.ml.internal.data.BlockPartition;
 import io.busbar.ml.internal.device.DeviceRows;
+import io.busbar.ml.internal.rank.SpillableStore;
 import java.util.Arrays;
 import java.util.List;
 import java.util.TreeMap;

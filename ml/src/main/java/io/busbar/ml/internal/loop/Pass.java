@@ -3,6 +3,7 @@ package io.busbar.ml.internal.loop;
 import io.busbar.memory.Buffer;
 import io.busbar.ml.internal.data.RowBlock;
 import io.busbar.ml.internal.device.DeviceRows;
+import io.busbar.ml.internal.rank.SpillableStore;
 import java.io.Serializable;
 
 /** A sum over rows, as a function of a point. */

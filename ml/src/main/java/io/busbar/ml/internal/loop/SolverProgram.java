@@ -5,6 +5,9 @@ import io.busbar.ml.internal.data.FallbackToMllib;
 import io.busbar.ml.internal.device.DevicePartitionCache;
 import io.busbar.ml.internal.device.DeviceRows;
 import io.busbar.ml.internal.device.TaskGpu;
+import io.busbar.ml.internal.rank.RankContext;
+import io.busbar.ml.internal.rank.RankProgram;
+import io.busbar.ml.internal.stage.FitPaused;
 import java.io.Serializable;
 import java.util.List;
 
@@ -25,14 +28,14 @@ record SolverProgram(Solver<?> solver, int rdd) implements RankProgram<Serializa
   }
 
   static Serializable run(Solver<?> solver, RankContext rank, LocalRows rows, boolean hasGpu) {
-    FitTask task = new FitTask(rank.comm(), rows, rank.executors(), hasGpu);
+    SolverTask task = new SolverTask(rank.comm(), rows, rank.executors(), hasGpu);
     if (rank.comm().rank() > 0) {
       task.serveCommands();
       return true;
     }
     Serializable result;
     try {
-      result = solver.run(new DataByCollectives(task, rank));
+      result = solver.run(new CollectiveTrainingData(task, rank));
     } catch (FallbackToMllib | FitPaused | LinkageError reason) {
       if (task.isInCommand()) {
         throw new IllegalStateException(reason);

@@ -1,5 +1,6 @@
 package io.busbar.ml.internal.loop;
 
+import io.busbar.ml.internal.stage.Checkpoints;
 import java.util.List;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;

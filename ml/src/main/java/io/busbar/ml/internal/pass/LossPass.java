@@ -6,7 +6,7 @@ import io.busbar.ml.internal.data.RowBlock;
 import io.busbar.ml.internal.device.DeviceRows;
 import io.busbar.ml.internal.device.DeviceSums;
 import io.busbar.ml.internal.loop.Pass;
-import io.busbar.ml.internal.loop.SpillableStore;
+import io.busbar.ml.internal.rank.SpillableStore;
 import java.util.Arrays;
 import java.util.List;
 

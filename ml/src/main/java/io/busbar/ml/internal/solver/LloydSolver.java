@@ -1,12 +1,12 @@
 package io.busbar.ml.internal.solver;
 
 import io.busbar.ml.internal.data.FallbackToMllib;
-import io.busbar.ml.internal.loop.FitPaused;
 import io.busbar.ml.internal.loop.IterationState;
 import io.busbar.ml.internal.loop.Solver;
 import io.busbar.ml.internal.loop.TrainingData;
 import io.busbar.ml.internal.pass.Centroids;
 import io.busbar.ml.internal.pass.ClusterPass;
+import io.busbar.ml.internal.stage.FitPaused;
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;

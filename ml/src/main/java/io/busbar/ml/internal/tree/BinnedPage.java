@@ -1,6 +1,6 @@
 package io.busbar.ml.internal.tree;
 
-import io.busbar.ml.internal.loop.SpillableStore;
+import io.busbar.ml.internal.rank.SpillableStore;
 
 /** Binned rows that follow each other in one partition. They never change. */
 abstract class BinnedPage implements SpillableStore.Sized {

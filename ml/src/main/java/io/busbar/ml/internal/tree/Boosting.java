@@ -1,8 +1,8 @@
 package io.busbar.ml.internal.tree;
 
 import io.busbar.collectives.ReduceOp;
-import io.busbar.ml.internal.loop.RankContext;
-import io.busbar.ml.internal.loop.RankProgram;
+import io.busbar.ml.internal.rank.RankContext;
+import io.busbar.ml.internal.rank.RankProgram;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;

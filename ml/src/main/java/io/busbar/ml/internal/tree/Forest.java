@@ -1,7 +1,7 @@
 package io.busbar.ml.internal.tree;
 
-import io.busbar.ml.internal.loop.RankContext;
-import io.busbar.ml.internal.loop.RankProgram;
+import io.busbar.ml.internal.rank.RankContext;
+import io.busbar.ml.internal.rank.RankProgram;
 import java.util.List;
 import java.util.function.Consumer;
 

@@ -1,6 +1,6 @@
 package io.busbar.ml.internal.tree;
 
-import io.busbar.ml.internal.loop.VariableLengthCollectives;
+import io.busbar.ml.internal.rank.VariableLengthCollectives;
 import java.util.Arrays;
 import java.util.List;
 

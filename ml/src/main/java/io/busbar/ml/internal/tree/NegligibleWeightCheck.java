@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.busbar.collectives.Communicator;
 import io.busbar.collectives.ReduceOp;
-import io.busbar.ml.internal.loop.VariableLengthCollectives;
+import io.busbar.ml.internal.rank.VariableLengthCollectives;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;

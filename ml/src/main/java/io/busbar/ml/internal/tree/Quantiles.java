@@ -6,7 +6,7 @@ import io.busbar.ml.internal.compat.ScalaMaps;
 import io.busbar.ml.internal.data.BlockPartition;
 import io.busbar.ml.internal.data.InputSummary;
 import io.busbar.ml.internal.data.RowBlock;
-import io.busbar.ml.internal.loop.VariableLengthCollectives;
+import io.busbar.ml.internal.rank.VariableLengthCollectives;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Random;

@@ -1,6 +1,6 @@
 package io.busbar.ml.internal.tree;
 
-import io.busbar.ml.internal.loop.SpillableStore;
+import io.busbar.ml.internal.rank.SpillableStore;
 import java.util.Arrays;
 
 /** What changes about the rows of a page. */

@@ -8,7 +8,7 @@ import io.busbar.collectives.ReduceOp;
 import io.busbar.memory.DataType;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.ml.internal.data.FallbackToMllib;
-import io.busbar.ml.internal.loop.RankContext;
+import io.busbar.ml.internal.rank.RankContext;
 import io.busbar.ml.internal.tree.SplitFinder.Best;
 import java.util.ArrayList;
 import java.util.Arrays;

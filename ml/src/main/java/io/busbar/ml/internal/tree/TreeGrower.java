@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.busbar.collectives.Communicator;
 import io.busbar.collectives.ReduceOp;
-import io.busbar.ml.internal.loop.RankContext;
+import io.busbar.ml.internal.rank.RankContext;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;

@@ -1,6 +1,6 @@
 package io.busbar.ml.internal.tree;
 
-import io.busbar.ml.internal.loop.FitProgress;
+import io.busbar.ml.internal.stage.FitProgress;
 import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;

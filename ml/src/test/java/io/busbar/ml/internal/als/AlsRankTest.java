@@ -9,11 +9,11 @@ import io.busbar.memory.internal.cuda.Gpu;
 import io.busbar.memory.internal.cuda.TestGpus;
 import io.busbar.ml.internal.data.FallbackToMllib;
 import io.busbar.ml.internal.device.TaskGpu;
-import io.busbar.ml.internal.loop.Checkpoints;
-import io.busbar.ml.internal.loop.FitPaused;
-import io.busbar.ml.internal.loop.SpillableStore;
-import io.busbar.ml.internal.loop.TestCheckpoints;
-import io.busbar.ml.internal.loop.TestSpace;
+import io.busbar.ml.internal.rank.SpillableStore;
+import io.busbar.ml.internal.rank.TestSpillSpace;
+import io.busbar.ml.internal.stage.Checkpoints;
+import io.busbar.ml.internal.stage.FitPaused;
+import io.busbar.ml.internal.stage.TestCheckpoints;
 import io.busbar.plugin.internal.AssignedGpu;
 import io.busbar.plugin.internal.status.Fallbacks;
 import java.nio.file.Path;
@@ -208,7 +208,7 @@ class AlsRankTest {
             ranks,
             gpu == null ? null : gpu.gpu(),
             comm -> {
-              var space = new TestSpace(memory, folder);
+              var space = new TestSpillSpace(memory, folder);
               try (SpillableStore store = new SpillableStore(space);
                   TaskGpu device = new TaskGpu(gpu, fallbacks)) {
                 var own =

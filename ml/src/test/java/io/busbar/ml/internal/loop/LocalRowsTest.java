@@ -13,6 +13,8 @@ import io.busbar.ml.internal.device.DeviceRows;
 import io.busbar.ml.internal.device.TaskGpu;
 import io.busbar.ml.internal.pass.Loss;
 import io.busbar.ml.internal.pass.LossPass;
+import io.busbar.ml.internal.rank.SpillableStore;
+import io.busbar.ml.internal.rank.TestSpillSpace;
 import io.busbar.plugin.internal.AssignedGpu;
 import io.busbar.plugin.internal.status.Fallbacks;
 import java.time.Duration;
@@ -85,7 +87,7 @@ class LocalRowsTest {
     double[] sum = new double[PASS.length()];
     try (TaskGpu gpu = new TaskGpu(assigned, fallbacks);
         DeviceRows device = new DeviceRows(gpu, PARTS, new DevicePartitionCache(id -> true), 0)) {
-      var rows = new LocalRows(PARTS, device, new SpillableStore(new TestSpace(0, null)));
+      var rows = new LocalRows(PARTS, device, new SpillableStore(new TestSpillSpace(0, null)));
       for (int step = 0; step < 2; step++) {
         assertThat(rows.sum(PASS, POINT, sum)).isNull();
         assertThat(sum).containsExactly(-8, -5, 0, 6.5);

@@ -11,11 +11,17 @@ import io.busbar.ml.internal.device.DevicePartitionCache;
 import io.busbar.ml.internal.device.DeviceRows;
 import io.busbar.ml.internal.device.TaskGpu;
 import io.busbar.ml.internal.pass.Loss;
+import io.busbar.ml.internal.rank.RankContext;
+import io.busbar.ml.internal.rank.SpillableStore;
+import io.busbar.ml.internal.rank.TestSpillSpace;
 import io.busbar.ml.internal.solver.Coefficients;
 import io.busbar.ml.internal.solver.HuberSolver;
 import io.busbar.ml.internal.solver.LogisticSolver;
 import io.busbar.ml.internal.solver.Regularization;
 import io.busbar.ml.internal.solver.StoppingCriteria;
+import io.busbar.ml.internal.stage.Checkpoints;
+import io.busbar.ml.internal.stage.FitPaused;
+import io.busbar.ml.internal.stage.TestCheckpoints;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Random;
@@ -76,7 +82,7 @@ class PausedSolversTest {
                               new BlockPartition(part, List.of(block(part, inputSummary.width()))))
                       .toList();
               try (SpillableStore store =
-                      new SpillableStore(new TestSpace(Long.MAX_VALUE, folder));
+                      new SpillableStore(new TestSpillSpace(Long.MAX_VALUE, folder));
                   TaskGpu none = new TaskGpu(null, null);
                   DeviceRows device =
                       new DeviceRows(none, parts, new DevicePartitionCache(id -> true), 0)) {

@@ -8,7 +8,7 @@ import breeze.optimize.FirstOrderMinimizer;
 import breeze.optimize.LBFGS;
 import io.busbar.collectives.ReduceOp;
 import io.busbar.collectives.internal.communicator.InProcessRanks;
-import io.busbar.ml.internal.loop.BlockData;
+import io.busbar.ml.internal.loop.LocalTrainingData;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -87,7 +87,7 @@ class SlicedLbfgsTest {
     var stopping = new StoppingCriteria(steps, tolerance);
     assertThat(
             path(
-                new SlicedLbfgs(new BlockData(), objective, LENGTH, CORRECTIONS, stopping),
+                new SlicedLbfgs(new LocalTrainingData(), objective, LENGTH, CORRECTIONS, stopping),
                 objective))
         .containsExactly(theirs, within(1e-7));
   }

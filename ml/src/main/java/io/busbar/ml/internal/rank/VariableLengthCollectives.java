@@ -1,0 +1,54 @@
+package io.busbar.ml.internal.rank;
+
+import io.busbar.collectives.Communicator;
+import io.busbar.collectives.Data;
+import io.busbar.collectives.ReduceOp;
+import io.busbar.ml.internal.data.FallbackToMllib;
+import java.util.stream.LongStream;
+
+/** What ranks tell each other where they hold different things. All ranks must make each call. */
+public final class VariableLengthCollectives {
+  private VariableLengthCollectives() {}
+
+  /** Takes how much this rank has for each, and returns how much each has for it. */
+  public static long[] exchangeCounts(Communicator comm, long[] sent) {
+    long[] received = new long[sent.length];
+    comm.allToAll(Data.of(sent), Data.of(received));
+    return received;
+  }
+
+  /** Returns every rank's count. */
+  public static long[] allGatherCounts(Communicator comm, long mine) {
+    long[] all = new long[comm.size()];
+    comm.allGather(Data.of(new long[] {mine}), Data.of(all));
+    return all;
+  }
+
+  public static int total(long[] counts) {
+    return Math.toIntExact(LongStream.of(counts).sum());
+  }
+
+  /** Returns where each count's elements start, if they follow each other. */
+  public static int[] offsets(long[] counts) {
+    int[] offsets = new int[counts.length];
+    for (int i = 1; i < offsets.length; i++) {
+      offsets[i] = Math.toIntExact(offsets[i - 1] + counts[i - 1]);
+    }
+    return offsets;
+  }
+
+  public static long allReduceMax(Communicator comm, long mine) {
+    long[] max = {mine};
+    comm.allReduce(max, ReduceOp.MAX);
+    return max[0];
+  }
+
+  public static boolean allTrue(Communicator comm, boolean condition) {
+    return allReduceMax(comm, condition ? 0 : 1) == 0;
+  }
+
+  /** Throws on all ranks, unless the condition holds on all. */
+  public static void fallBackUnless(Communicator comm, boolean condition, String why) {
+    FallbackToMllib.unless(allTrue(comm, condition), why);
+  }
+}
