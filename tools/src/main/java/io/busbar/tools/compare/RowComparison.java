@@ -1,10 +1,12 @@
 package io.busbar.tools.compare;
 
+import com.google.common.collect.Sets;
 import io.busbar.sql.internal.compare.RowsHash;
 import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.BiPredicate;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
@@ -19,9 +21,16 @@ public record RowComparison(String verdict, String explanation) {
   static RowComparison of(List<ResultHashes> stock, List<ResultHashes> busbar) {
     ResultHashes first = stock.get(0);
     List<ResultHashes> all = Stream.concat(stock.stream(), busbar.stream()).toList();
-    // A result that some runs lack is a subquery that their plan did not need.
-    Set<String> common = new TreeSet<>(first.byColumns().keySet());
-    all.forEach(run -> common.retainAll(run.byColumns().keySet()));
+    Set<String> onStock = columnsInAny(stock);
+    Set<String> onBusbar = columnsInAny(busbar);
+    for (String columns : Sets.symmetricDifference(onStock, onBusbar)) {
+      // If only some runs of a variant have it, it is a subquery that adaptive execution may skip.
+      List<ResultHashes> runs = onStock.contains(columns) ? stock : busbar;
+      if (having(runs, columns).size() == runs.size()) {
+        return missing(columns, onStock.contains(columns));
+      }
+    }
+    Set<String> common = Sets.intersection(onStock, onBusbar);
     if (common.isEmpty()) {
       return first.printed() != 0 && all.stream().allMatch(run -> run.printed() == first.printed())
           ? new RowComparison(
@@ -49,7 +58,10 @@ public record RowComparison(String verdict, String explanation) {
     }
     boolean exactly =
         common.stream().allMatch(columns -> agree(all, columns, ResultHashes::isSame));
-    List<RowsHash> hashes = common.stream().flatMap(columns -> first.of(columns).stream()).toList();
+    List<RowsHash> hashes =
+        common.stream()
+            .flatMap(columns -> having(stock, columns).get(0).of(columns).stream())
+            .toList();
     return new RowComparison(
         "same",
         "Both variants gave the same rows"
@@ -81,10 +93,33 @@ public record RowComparison(String verdict, String explanation) {
             + " a limit, keep Busbar off for this job, and report it.");
   }
 
+  private static RowComparison missing(String columns, boolean onlyOnStock) {
+    return new RowComparison(
+        "different",
+        "THE ROWS DIFFER: only "
+            + (onlyOnStock ? "stock" : "Busbar")
+            + " gave a result with the columns "
+            + shown(columns)
+            + ". Unless that is a subquery which the other variant's plan did not need, keep Busbar"
+            + " off for this job, and report it.");
+  }
+
+  private static Set<String> columnsInAny(List<ResultHashes> runs) {
+    return runs.stream()
+        .flatMap(run -> run.byColumns().keySet().stream())
+        .collect(Collectors.toCollection(TreeSet::new));
+  }
+
+  private static List<ResultHashes> having(List<ResultHashes> runs, String columns) {
+    return runs.stream().filter(run -> run.byColumns().containsKey(columns)).toList();
+  }
+
+  /** Returns whether all runs that have results with these columns have the same ones. */
   private static boolean agree(
       List<ResultHashes> runs, String columns, BiPredicate<RowsHash, RowsHash> alike) {
-    Set<RowsHash> first = runs.get(0).of(columns);
-    return runs.stream()
+    List<ResultHashes> present = having(runs, columns);
+    Set<RowsHash> first = present.get(0).of(columns);
+    return present.stream()
         .map(run -> run.of(columns))
         .allMatch(other -> covers(first, other, alike) && covers(other, first, alike));
   }

@@ -15,7 +15,8 @@ class RowComparisonTest {
   @ParameterizedTest
   @CsvSource({
     "k 10 7 5 1.5 3, same, the same rows: 10 rows in 1 result.",
-    "k 10 7 5 1.5 3;k 10 7 5 1.5 3;subquery 1 1 1 0 0, same, the same rows: 10 rows",
+    "k 10 7 5 1.5 3;k 10 7 5 1.5 3, same, the same rows: 10 rows",
+    "k 10 7 5 1.5 3;extra 1 1 1 0 0, different, only Busbar gave a result with the columns (extra)",
     "k 10 8 5 1.5000000000000002 3, same, but for the rounding",
     "k 10 8 5 1.5001 3, different, THE ROWS DIFFER for (k)",
     "k 10 8 6 1.5 3, different, More --rounds",
@@ -32,6 +33,27 @@ class RowComparisonTest {
   @Test
   void oneWrongRunIsEnough() {
     assertThat(RowComparison.of(runs(STEADY, STEADY), runs(STEADY, "k 9 7 5 1.5 3")).differs())
+        .isTrue();
+  }
+
+  @Test
+  void aResultThatBusbarLacksInEveryRunIsADifference() {
+    String both = STEADY + ";lost 3 1 1 0 0";
+
+    RowComparison rows = RowComparison.of(runs(both, both), runs(STEADY, STEADY));
+
+    assertThat(rows.differs()).isTrue();
+    assertThat(rows.explanation()).contains("only stock gave a result with the columns (lost)");
+    assertThat(RowComparison.of(runs("a 1 1 1 0 0"), runs("b 1 1 1 0 0")).differs()).isTrue();
+  }
+
+  @Test
+  void aSubqueryThatSomeRunsSkipIsComparedInTheOthers() {
+    List<ResultHashes> stock = runs(STEADY, STEADY + ";subquery 1 1 1 0 0");
+
+    assertThat(RowComparison.of(stock, runs(STEADY, STEADY)).verdict()).isEqualTo("same");
+    assertThat(RowComparison.of(stock, stock).explanation()).contains("11 rows in 2 results");
+    assertThat(RowComparison.of(stock, runs(STEADY, STEADY + ";subquery 1 2 2 0 0")).differs())
         .isTrue();
   }
 
