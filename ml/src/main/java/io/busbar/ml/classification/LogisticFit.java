@@ -26,7 +26,10 @@ import org.jspecify.annotations.Nullable;
 import scala.Some;
 import scala.Tuple3;
 
-/** Turns a {@link LogisticRegression}'s parameters into a solver, and its result into a model. */
+/**
+ * Builds a solver from a {@link LogisticRegression}'s parameters, and MLlib's model from its
+ * result.
+ */
 final class LogisticFit {
   private final LogisticRegression params;
   private final Dataset<?> dataset;

@@ -19,7 +19,8 @@ import org.apache.spark.sql.Dataset;
 import scala.Some;
 
 /**
- * MLlib's k-means, trained in one barrier stage from MLlib's start. It returns MLlib's own model.
+ * MLlib's k-means, trained in one barrier stage from the same initial centroids. It returns MLlib's
+ * own model.
  */
 public class KMeans extends org.apache.spark.ml.clustering.KMeans {
   private static final long serialVersionUID = 1;

@@ -13,11 +13,14 @@ import org.apache.spark.ml.param.ParamMap;
 import org.apache.spark.ml.util.MLWriter;
 import org.apache.spark.sql.Dataset;
 
-/** MLlib's PCA, summed in one barrier stage. It returns MLlib's own model. */
+/**
+ * MLlib's PCA, whose covariance matrix is computed in one barrier stage. It returns MLlib's own
+ * model.
+ */
 public class PCA extends org.apache.spark.ml.feature.PCA {
   private static final long serialVersionUID = 1;
 
-  /** The square of more would not fit an array. */
+  /** The covariance matrix of more features would not fit in an array. */
   private static final int MAX_FEATURES = 46_340;
 
   public PCA() {}
@@ -65,7 +68,10 @@ public class PCA extends org.apache.spark.ml.feature.PCA {
     return copyValues(model.setParent(this), ParamMap.empty());
   }
 
-  /** MLlib would never return from decomposing a matrix that has overflowed. */
+  /**
+   * Fails if a variance overflows. Falling back would not help, since MLlib may never return from
+   * decomposing such a matrix.
+   */
   private double[] gramianOf(Fit fit, int width) {
     try {
       return fit.run(new GramianSolver(fit.inputSummary(), width)).gramian();

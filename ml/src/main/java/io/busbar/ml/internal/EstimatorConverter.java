@@ -7,7 +7,7 @@ import org.apache.spark.ml.param.Params;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Copies one of MLlib's estimators into Busbar's class of that name, or the other way. */
+/** Converts between an MLlib estimator and Busbar's estimator of the same name. */
 public final class EstimatorConverter {
   private static final Logger LOG = LoggerFactory.getLogger(EstimatorConverter.class);
   private static final String MLLIB = "org.apache.spark.ml.";
@@ -15,8 +15,8 @@ public final class EstimatorConverter {
   private EstimatorConverter() {}
 
   /**
-   * Returns the estimator that fits in place of another, after Python's {@code install}. It has all
-   * of its settings. A class that is not MLlib's own may train in its own way, so it stays.
+   * Returns Busbar's estimator with all the settings of MLlib's, for Python's {@code install()}. A
+   * subclass of MLlib's estimator may train in its own way, so it is returned unchanged.
    */
   public static Params toFit(Params estimator, String busbarClass) {
     try {
@@ -35,7 +35,9 @@ public final class EstimatorConverter {
     }
   }
 
-  /** Returns MLlib's estimator with the same parameters. A user's subclass stays as it is. */
+  /**
+   * Returns MLlib's estimator with the same parameters. A user's subclass is returned unchanged.
+   */
   static Params toSave(Params estimator) {
     Class<?> type = estimator.getClass();
     return type.getName().matches("(io\\.)?busbar\\.ml\\..*")

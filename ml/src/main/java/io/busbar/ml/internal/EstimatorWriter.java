@@ -16,11 +16,12 @@ import org.apache.spark.unsafe.Platform;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Saves an estimator. Inside a fitted model it saves MLlib's class, so that every model loads
- * without Busbar. Anywhere else it saves Busbar's, so that what is loaded trains as before.
+ * Saves an estimator. Inside a fitted model it saves MLlib's class name, so that every model loads
+ * without Busbar. Anywhere else it saves Busbar's, so that the loaded estimator trains with Busbar.
  *
- * <p>Spark does not tell a writer who calls it, so this looks at the folders above. Scala's writers
- * and Python's, also over Spark Connect, share one layout, and write a folder's metadata first:
+ * <p>Spark does not tell a writer what contains it, so this inspects the parent folders. Scala's
+ * writers and Python's, also over Spark Connect, share one layout, and write a folder's metadata
+ * first:
  *
  * <pre>
  * metadata          the owner's class
@@ -30,7 +31,8 @@ import org.jspecify.annotations.Nullable;
  * epm_PARAMETER_N   a value in a tuning's grid
  * </pre>
  *
- * <p>Only the last are written before their owner's metadata. They always get MLlib's class.
+ * <p>Only the values of a parameter grid are written before their owner's metadata. They always get
+ * MLlib's class name.
  */
 public final class EstimatorWriter extends DefaultParamsWriter {
   private static final Pattern GRID_VALUE = Pattern.compile("epm_\\w+\\d");

@@ -43,7 +43,19 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import scala.Option;
 
-/** One call of an estimator's {@code fit}: its input, read once into cached blocks. */
+/**
+ * One call of an estimator's {@code fit}. It reads the input once into cached blocks, runs solvers
+ * or rank programs on them, and falls back to MLlib where Busbar cannot train. A typical estimator
+ * does this:
+ *
+ * <pre>{@code
+ * return Fit.orMllib(
+ *     this,
+ *     new Fit.Input(dataset, getLabelCol(), getFeaturesCol(), LabelKind.BINARY),
+ *     fit -> modelOf(fit.run(solver)),
+ *     () -> super.train(dataset));
+ * }</pre>
+ */
 public final class Fit {
   private static final Pattern LIBRARY =
       Pattern.compile("(io\\.)?busbar\\.ml\\.|(org\\.apache\\.spark|scala|java|jdk|py4j)\\.");
@@ -62,10 +74,11 @@ public final class Fit {
   private final CachedInput input;
 
   /**
-   * What to read.
+   * The columns to read.
    *
-   * @param label its column, or nothing
-   * @param forSolver whether GPUs will want the rows as they are
+   * @param label the label's column, or an empty string if there is none
+   * @param forSolver whether a {@link Solver} will read the rows, so that GPUs should preload them.
+   *     Trees bin their rows first.
    */
   public record Input(
       Dataset<?> dataset, String label, String features, LabelKind labelKind, boolean forSolver) {
@@ -74,7 +87,10 @@ public final class Fit {
     }
   }
 
-  /** Makes a partition's blocks. It learns the id of their RDD before any task gets it. */
+  /**
+   * Packs one partition's rows into blocks. {@code rdd} is set to the id of the resulting RDD
+   * before any task is serialized.
+   */
   private static final class BlockPacker
       implements Function2<Integer, Iterator<InternalRow>, Iterator<InstanceBlock>> {
     private static final long serialVersionUID = 1;
@@ -103,10 +119,7 @@ public final class Fit {
     this.input = input;
   }
 
-  /**
-   * Reads the input for Busbar's fit, and goes on as {@link #orMllib(Params, Dataset, Supplier,
-   * Supplier)}.
-   */
+  /** Caches the input, and then acts as {@link #orMllib(Params, Dataset, Supplier, Supplier)}. */
   public static <M> M orMllib(
       Params estimator, Input input, Function<Fit, M> busbar, Supplier<M> mllib) {
     return orMllib(
@@ -122,8 +135,9 @@ public final class Fit {
   }
 
   /**
-   * Returns Busbar's model. Where it throws {@link FallbackToMllib}, or Spark's internals are not
-   * as it expects, this returns MLlib's.
+   * Returns Busbar's model. It returns MLlib's instead if Busbar's estimators are disabled, if
+   * Busbar's fit throws {@link FallbackToMllib}, or if Spark's internals differ from what Busbar
+   * expects.
    */
   public static <M> M orMllib(
       Params estimator, Dataset<?> dataset, Supplier<M> busbar, Supplier<M> mllib) {
@@ -157,7 +171,10 @@ public final class Fit {
     return mllib.get();
   }
 
-  /** A class that the user's own function lacks, or a native library, is no fault of Spark's. */
+  /**
+   * Returns whether Busbar's own code failed to link against Spark. A class missing from a user's
+   * function, or a missing native library, does not count.
+   */
   static boolean isSparkIncompatibility(Throwable error) {
     return error instanceof LinkageError
         && !(error instanceof UnsatisfiedLinkError)
@@ -186,7 +203,10 @@ public final class Fit {
     return input.inputSummary();
   }
 
-  /** Returns the number of classes: that which the label's metadata states, or else that seen. */
+  /**
+   * Returns the number of classes: from the label's metadata if that has it, and otherwise from the
+   * data.
+   */
   public int classes(Dataset<?> dataset, String label) {
     Option<Object> stated = MetadataUtils.getNumClasses(dataset.schema().apply(label));
     int seen = inputSummary().classWeights().length;
@@ -199,7 +219,7 @@ public final class Fit {
     return SolverRunner.run(name, maxRanks, input, solver);
   }
 
-  /** The program's first input is this one. */
+  /** Runs a program whose inputs are this fit's, and then those of {@code others}. */
   public <R extends Serializable> R run(RankProgram<R> program, Fit... others) {
     return Trainer.run(
         name,
@@ -230,12 +250,15 @@ public final class Fit {
             .mapPartitionsWithIndex(packer, false)
             .setName(estimator.uid() + ": Busbar's blocks");
     packer.rdd = blocks.id();
-    // Ranks cannot recompute a block, so Spark must never just drop one.
+    // Ranks cannot recompute a block, so Spark must spill blocks to disk and never drop them.
     StorageLevel kept = level.useDisk() ? level : StorageLevel.MEMORY_AND_DISK();
     return GpuInputCache.lease(input, List.of(weight, blockBytes), blocks, kept);
   }
 
-  /** MLlib converts only a top-level column, but takes vectors by any name that SQL resolves. */
+  /**
+   * Returns the features as a vector column. MLlib converts arrays only in a top-level column, but
+   * accepts vectors under any name that SQL resolves.
+   */
   private static Column vectors(Dataset<?> dataset, String column) {
     return dataset.select(column).schema().fields()[0].dataType() instanceof ArrayType
         ? DatasetUtils.columnToVector(dataset, column)

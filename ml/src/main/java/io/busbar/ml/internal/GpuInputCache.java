@@ -23,9 +23,10 @@ import org.jspecify.annotations.Nullable;
 import scala.reflect.ClassTag$;
 
 /**
- * Keeps the blocks of the last fit on GPUs, and so their copies there, for the next on the same
- * cached input. That is what tuning does with a fold. They go when that input does, when a fit
- * reads another, or when none has wanted them for a minute. Thread-safe.
+ * Retains the last fit's input blocks, and so their copies on GPUs, for the next fit on the same
+ * cached dataset. Hyperparameter search fits many times on one fold. The blocks are dropped when
+ * the dataset is unpersisted, when a fit reads another input, or after a minute unused.
+ * Thread-safe.
  */
 final class GpuInputCache extends SparkListener {
   private static final int NOT_CACHED = -1;
@@ -33,7 +34,7 @@ final class GpuInputCache extends SparkListener {
 
   private @Nullable Lease retained;
 
-  /** Blocks that some fits share. Each closes it once. */
+  /** Blocks that several fits may share. Each fit closes the lease once. */
   final class Lease implements AutoCloseable {
     private final JavaRDD<InstanceBlock> blocks;
     private final List<Object> key;
@@ -47,7 +48,9 @@ final class GpuInputCache extends SparkListener {
       this.sourceRdd = sourceRdd;
     }
 
-    /** Runs a job, which computes the blocks that are missing. Fits take turns at that. */
+    /**
+     * Runs a job that computes the blocks that are missing. Concurrent fits do so one at a time.
+     */
     synchronized CachedInput cache(LabelKind labelKind) {
       return CachedInput.of(blocks, labelKind);
     }
@@ -75,9 +78,9 @@ final class GpuInputCache extends SparkListener {
   }
 
   /**
-   * Persists blocks, or returns equal ones that have been.
+   * Persists {@code blocks}, or returns retained blocks of the same content.
    *
-   * @param details all that decides the blocks beside the input
+   * @param details everything besides the input that determines the blocks' content
    */
   static Lease lease(
       Fit.Input input, List<Object> details, JavaRDD<InstanceBlock> blocks, StorageLevel level) {
@@ -134,7 +137,9 @@ final class GpuInputCache extends SparkListener {
   }
 
   /**
-   * MLlib casts the labels of each fit anew. A user's function might give other values each time.
+   * Returns whether a plan is only deterministic projections of a cached relation. Projections are
+   * allowed because MLlib casts the labels anew for each fit. A UDF is not, since it might return
+   * other values each time.
    */
   private static boolean onlyProjectsACache(LogicalPlan plan) {
     if (plan instanceof Project project) {
@@ -145,7 +150,10 @@ final class GpuInputCache extends SparkListener {
     return plan instanceof InMemoryRelation;
   }
 
-  /** A dataset that is cached anew, as when its table is refreshed, gets another RDD. */
+  /**
+   * Returns the id of the nearest persisted ancestor. A dataset that is cached again, as when its
+   * table is refreshed, gets a new id.
+   */
   private static int cacheUnder(RDD<?> blocks) {
     try {
       RDD<?> rdd = blocks;

@@ -4,7 +4,10 @@ import io.busbar.plugin.internal.PluginModule;
 import io.busbar.plugin.internal.Setting;
 import java.util.List;
 
-/** Joins the estimators to the plugin. It loads no class of MLlib, which may be absent. */
+/**
+ * Registers the estimators' settings with the plugin. It loads no class of MLlib, which may be
+ * absent.
+ */
 public final class MlModule implements PluginModule {
   @Override
   public List<Setting<?>> settings() {

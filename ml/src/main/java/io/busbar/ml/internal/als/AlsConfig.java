@@ -3,9 +3,10 @@ package io.busbar.ml.internal.als;
 import java.io.Serializable;
 
 /**
- * The parameters of a fit of ALS.
+ * The parameters of an ALS fit.
  *
- * @param length MLlib's {@code rank}: the numbers in a factor
+ * @param numFactors MLlib's {@code rank}: the length of a user's or item's factor. In Busbar, a
+ *     rank is a member of a communicator.
  */
 record AlsConfig(
     int numFactors,

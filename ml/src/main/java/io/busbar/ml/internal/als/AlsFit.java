@@ -35,13 +35,13 @@ import org.jspecify.annotations.Nullable;
 import scala.runtime.AbstractFunction1;
 
 /**
- * The driver's side of ALS. The ratings reach the ranks by one shuffle, and the factors leave by
- * another. So the model has a lineage, and Spark can restore factors that it loses.
+ * The driver's side of ALS. One shuffle brings the ratings to the ranks, and another takes the
+ * factors away. So the model has a lineage, and Spark can recompute factors that it loses.
  */
 public final class AlsFit implements FitStage.Launcher {
   private static final int CHUNK_RATINGS = 64 << 10;
 
-  /** Of a longer factor, the matrix is no array. */
+  /** With more factors, the matrix of the normal equations would be too large for an array. */
   private static final int MAX_FACTORS = 1 << 15;
 
   private static final StructType FACTORS =
@@ -61,7 +61,7 @@ public final class AlsFit implements FitStage.Launcher {
     count = ratings.map(chunk -> (long) chunk.length / RatingsRouter.FIELDS).fold(0L, Long::sum);
   }
 
-  /** Returns a model that has no parameters yet. */
+  /** Returns the model, to which the caller must still copy the estimator's parameters. */
   public static ALSModel run(ALS estimator, Dataset<?> dataset) {
     FallbackToMllib.unless(estimator.getRank() <= MAX_FACTORS, "its rank is over " + MAX_FACTORS);
     var spark = JavaSparkContext.fromSparkContext(dataset.sparkSession().sparkContext());
@@ -94,14 +94,14 @@ public final class AlsFit implements FitStage.Launcher {
   @Override
   public JavaFutureAction<List<byte[]>> start(int ranks, FitAttemptInfo attempt) {
     if (output != null) {
-      output.rdd().cleanShuffleDependencies(false); // Those of an earlier attempt.
+      output.rdd().cleanShuffleDependencies(false); // Drops the shuffles of an earlier attempt.
     }
     JavaRDD<int[]> routed =
         ratings
             .mapPartitionsToPair(chunks -> new RatingsRouter(chunks, ranks))
             .partitionBy(new HashPartitioner(ranks))
             .values();
-    // The map side runs now, so that its time does not count as a wait for slots.
+    // Run the map side now, so that its time does not count as a wait for slots.
     partitions(routed, 0, 1).foreachPartition(unread -> {});
     stage = new AlsStage(config, count, attempt);
     int last = AlsStage.outcomePartition(config);
@@ -148,7 +148,10 @@ public final class AlsFit implements FitStage.Launcher {
     return PartitionPruningRDD.create(rdd.rdd(), new Between(from, to)).toJavaRDD();
   }
 
-  /** A Java lambda for a Scala function cannot be serialized. */
+  /**
+   * Selects a range of partitions. It is a class, since a Java lambda for a Scala function cannot
+   * be serialized.
+   */
   private static final class Between extends AbstractFunction1<Object, Object>
       implements Serializable {
     private static final long serialVersionUID = 1;
@@ -180,7 +183,10 @@ public final class AlsFit implements FitStage.Launcher {
         estimator.getSeed());
   }
 
-  /** The checks are MLlib's own expressions, so their errors are too. */
+  /**
+   * Reads and persists the ratings. It validates them with MLlib's own expressions, so the errors
+   * are MLlib's too.
+   */
   private static JavaRDD<int[]> read(ALS estimator, Dataset<?> dataset) {
     Column rating =
         estimator.getRatingCol().isEmpty()

@@ -4,21 +4,24 @@ import java.util.Arrays;
 import org.apache.spark.mllib.optimization.NNLS;
 import org.apache.spark.mllib.optimization.NNLS$;
 
-/** The normal equations of one id, in double precision. Not thread-safe. */
+/**
+ * Accumulates and solves the normal equations of one user or item, in double precision. Not
+ * thread-safe.
+ */
 final class AlsNormalEquations {
-  /** The matrix is summed and factored in squares of this size, which stay in registers. */
+  /** The matrix is summed and factored in tiles of this size, which stay in registers. */
   private static final int TILE = 4;
 
-  /** So many terms are summed at once. */
+  /** How many outer products are added to the matrix at once. */
   private static final int BATCH = 64;
 
   private final int numFactors;
   private final int stride;
 
-  /** Its lower triangle, by rows; then the right side as one more row; then padding. */
+  /** The lower triangle, row-major; then the right-hand side as one more row; then padding. */
   private final double[] matrix;
 
-  /** Terms that are not in the matrix yet, by their coordinates. */
+  /** The vectors whose outer products are not in the matrix yet, transposed. */
   private final double[] batch;
 
   private final double[] solution;
@@ -34,12 +37,12 @@ final class AlsNormalEquations {
     workspace = NNLS$.MODULE$.createWorkspace(numFactors);
   }
 
-  /** Returns how far apart the matrix's rows lie. */
+  /** Returns the distance between the matrix's rows. */
   static int strideOf(int numFactors) {
     return (numFactors + TILE - 1) / TILE * TILE;
   }
 
-  /** Returns the matrix's sums, to {@link #start} other equations from. */
+  /** Returns a copy of the sums so far, from which other equations can {@link #start}. */
   double[] sums() {
     flush();
     return matrix.clone();
@@ -50,7 +53,8 @@ final class AlsNormalEquations {
   }
 
   /**
-   * Adds {@code scale} squared times a factor's outer product, and {@code target} times the factor.
+   * Adds a factor's outer product times {@code scale} squared to the matrix, and the factor times
+   * {@code target} to the right-hand side.
    */
   void add(float[] factors, int at, double scale, double target) {
     int right = stride * stride;
@@ -64,7 +68,7 @@ final class AlsNormalEquations {
     }
   }
 
-  /** Adds sums that lie without gaps: the lower triangle by rows, and then the right side. */
+  /** Adds sums in packed form: the lower triangle by rows, and then the right-hand side. */
   void addPacked(double[] packed, int at) {
     for (int i = 0; i <= numFactors; i++) {
       int start = (i < numFactors ? i : stride) * stride;
@@ -74,7 +78,10 @@ final class AlsNormalEquations {
     }
   }
 
-  /** Uses up the equations. Returns false if they have no one solution. */
+  /**
+   * Writes the solution to {@code factors}, and destroys the sums. Returns false if the matrix is
+   * singular.
+   */
   boolean solve(double ridge, boolean nonNegative, float[] factors, int at) {
     flush();
     for (int j = 0; j < numFactors; j++) {
@@ -149,8 +156,8 @@ final class AlsNormalEquations {
   }
 
   /**
-   * Cholesky's factor, column by column, with the diagonal inverted. The right side is treated as
-   * the rows are, which makes the forward substitution.
+   * Computes the Cholesky factor column by column, and stores its diagonal inverted. The right-hand
+   * side is processed as one more row, which performs the forward substitution.
    */
   private boolean choleskyInPlace() {
     double[] m = matrix;
@@ -196,7 +203,7 @@ final class AlsNormalEquations {
     }
   }
 
-  /** MLlib's own iteration, since where it stops is part of the result. */
+  /** Uses MLlib's own NNLS solver, since its stopping rule affects the result. */
   private void solveNonNegative() {
     double[] full = new double[numFactors * numFactors];
     for (int i = 0; i < numFactors; i++) {

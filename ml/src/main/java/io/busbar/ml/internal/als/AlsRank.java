@@ -12,18 +12,24 @@ import org.apache.spark.util.random.XORShiftRandom;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** One rank of ALS. It solves for its items and for its users in turns. */
+/**
+ * The program of one rank of ALS. It alternates between solving for the items and for the users
+ * that it owns.
+ */
 final class AlsRank {
   private static final Logger LOG = LoggerFactory.getLogger(AlsRank.class);
 
   private static final int BUCKET_RATINGS = 1 << 20;
 
-  /** The most floats that a page may have to fetch. */
+  /** The most floats of factors that one page may have to fetch. */
   private static final int PAGE_FLOATS = 16 << 20;
 
   private AlsRank() {}
 
-  /** Takes this rank's chunks of all the ratings, and returns its users and its items. */
+  /**
+   * Trains on this rank's chunks, and returns its users and its items. {@code ratings} is the
+   * number of ratings on all ranks.
+   */
   static List<FactorSide> run(
       Communicator comm,
       SpillableStore store,

@@ -22,9 +22,10 @@ import org.jspecify.annotations.Nullable;
 import scala.Tuple2;
 
 /**
- * The ranks of ALS, between the shuffle of its ratings and that of its factors. The second has a
- * partition for each of MLlib's blocks of users, then those of items, and then one for the outcome.
- * A chunk of factors has ids, each followed by its factor's bits.
+ * The barrier stage of ALS, between the shuffle of the ratings and that of the factors. The second
+ * shuffle has a partition for each of MLlib's user blocks, then for each item block, and then one
+ * for the stage's outcome. A chunk of factors is an {@code int[]} of ids, each followed by its
+ * factor's float bits.
  */
 final class AlsStage implements CollectiveFunction<int[], Tuple2<Integer, Object>> {
   private static final long serialVersionUID = 1;
@@ -44,7 +45,10 @@ final class AlsStage implements CollectiveFunction<int[], Tuple2<Integer, Object
     return config.userBlocks() + config.itemBlocks();
   }
 
-  /** From now on it runs only to restore factors that Spark has lost, and no fit waits for it. */
+  /**
+   * Called when the fit has ended. From then on the stage runs only to recompute factors that Spark
+   * has lost, and reports to no attempt.
+   */
   void detachFromAttempt() {
     attempt = null;
   }

@@ -9,14 +9,19 @@ import java.util.List;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** Solves for the rows of a page on the GPU. Its ratings stay there if there is room. */
+/**
+ * Solves for the rows of a page of ratings on the GPU. The ratings stay there if there is memory.
+ */
 final class DeviceAlsSolver {
   private static final Kernel KERNEL = new Kernel(DeviceAlsSolver.class, "als.ptx", "als_solve");
 
-  /** The longest factor whose equations fit in a block's shared memory. */
+  /** The most factors whose equations fit in a thread block's shared memory. */
   private static final int MAX_FACTORS = 64;
 
-  /** A longer row is summed in parts, since one block of threads would hold up all others. */
+  /**
+   * A row with more ratings is summed in parts, since its one thread block would hold up the whole
+   * launch.
+   */
   private static final int JOB_RATINGS = 2048;
 
   private static final int JOB_FIELDS = 3;
@@ -33,12 +38,12 @@ final class DeviceAlsSolver {
   }
 
   /**
-   * What the GPU has made of a page.
+   * The GPU's results for a page. Rows that were summed in parts are left for the CPU to solve.
    *
-   * @param factors those of each row that has no parts; NaN if its equations are singular
-   * @param firstParts where each row's parts start, and the last's end
-   * @param parts sums for {@link AlsNormalEquations#addPacked}, each followed by what the penalty
-   *     counts
+   * @param factors the solution of each row that has no parts; NaN if its equations are singular
+   * @param firstParts the index of each row's first part, and then the number of parts
+   * @param parts sums for {@link AlsNormalEquations#addPacked}, each followed by the number of
+   *     ratings that scale the regularization
    */
   record Solved(float[] factors, int[] firstParts, double[] parts) {}
 
@@ -51,12 +56,15 @@ final class DeviceAlsSolver {
     this.config = config;
   }
 
-  /** Says that the next page's factors are not those of the last. */
+  /** Marks the source factors on the GPU as stale, so that the next page uploads its own. */
   void forgetFactors() {
     factorsAddress = 0;
   }
 
-  /** Returns where the next pages' factors must be gathered, or null if that is on the CPU. */
+  /**
+   * Returns the device buffer to gather the source factors into, or null if they must go to the
+   * host.
+   */
   @Nullable Data gatherBuffer(int floats) {
     if (!isSupported()) {
       return null;
@@ -69,7 +77,7 @@ final class DeviceAlsSolver {
         });
   }
 
-  /** Returns a copy on the GPU, or null if that has failed. */
+  /** Uploads this rank's factors, and returns the copy, or null if the GPU has failed. */
   @Nullable Data ownFactors(float[] factors) {
     return gpu.tryRun(
         () -> {
@@ -85,10 +93,10 @@ final class DeviceAlsSolver {
   }
 
   /**
-   * Returns null if the CPU must solve.
+   * Returns null if the CPU must solve the page.
    *
-   * @param pageKey the same for this page in every step
-   * @param continued whether its first row began in the page before
+   * @param pageKey identifies the page across iterations
+   * @param continued whether the page's first row began in the previous page
    */
   @Nullable Solved solve(
       Object pageKey, RatingsPage page, boolean continued, float[] factors, double[] baseSums) {
@@ -156,7 +164,10 @@ final class DeviceAlsSolver {
     return jobs.build().toArray();
   }
 
-  /** Takes an array with four bytes for each of a page's ratings. */
+  /**
+   * Returns the device address of a page's array, which has four bytes for each rating. It stays on
+   * the GPU if there is memory, and is otherwise uploaded each time.
+   */
   private long uploadOnce(BufferKey key, Object pageKey, Object array, RatingsPage page) {
     Object own = List.of(key, pageKey);
     return gpu.has(own)

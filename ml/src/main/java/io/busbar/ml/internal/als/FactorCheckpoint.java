@@ -13,8 +13,9 @@ import java.util.stream.IntStream;
 import org.apache.commons.collections4.IteratorUtils;
 
 /**
- * The users' factors after a step, from which all later steps follow. Each rank saves its own as a
- * part: a header, and chunks in which each id is followed by its factor's bits.
+ * Saves and loads the users' factors after an iteration, which determine all later iterations. Each
+ * rank saves its own users as one part: a header, and then chunks in which each id is followed by
+ * its factor's float bits.
  */
 final class FactorCheckpoint {
   private static final int CHUNK_FLOATS = 256 << 10;
@@ -39,8 +40,9 @@ final class FactorCheckpoint {
   }
 
   /**
-   * Gives each rank the factors of its users, and returns the steps that they have had. If there is
-   * no whole checkpoint, it returns 0 and changes nothing. All ranks must call this.
+   * Loads the factors of this rank's users, and returns how many iterations they have had. If the
+   * checkpoint is missing or incomplete, it returns 0 and changes nothing. All ranks must call
+   * this.
    */
   static int load(Communicator comm, Checkpoints checkpoints, FactorSide users, int numFactors) {
     Iterator<Object> first = comm.rank() == 0 ? checkpoints.load(0) : null;

@@ -9,9 +9,9 @@ import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 
 /**
- * Brings one side's factors to the pages of the other. Where all fit on each rank, they are
- * gathered once a step. Else each page fetches its own from their owners. All ranks make the same
- * calls.
+ * Delivers one side's factors to the ranks that solve for the other side. If all of them fit on
+ * every rank, they are allgathered once an iteration. Otherwise each page fetches the factors that
+ * it needs from their owners. All ranks make the same calls.
  */
 final class FactorExchange {
   private static final long MAX_ARRAY = Integer.MAX_VALUE - 8;
@@ -42,7 +42,10 @@ final class FactorExchange {
     return gathers;
   }
 
-  /** Replaces the ids in a side's pages by places. Ranks that fetch get as many pages each. */
+  /**
+   * Replaces the ids in the target's pages by indices. If factors are fetched, it also adds empty
+   * pages until all ranks have equally many, since each page takes collectives.
+   */
   void resolveIndices(FactorSide target, SpillableStore store) {
     if (gathers) {
       int[] ids = new int[VariableLengthCollectives.total(owned)];
@@ -58,7 +61,10 @@ final class FactorExchange {
     target.pages.forEach(item -> item.set(resolveIndices(item.get(), target)));
   }
 
-  /** Takes note of the source's new factors. Returns whether only the GPU has got them. */
+  /**
+   * Allgathers the source's new factors, unless they are fetched. Returns whether they went only to
+   * the GPU.
+   */
   boolean refresh(DeviceAlsSolver device) {
     if (!gathers) {
       return false;
@@ -78,7 +84,10 @@ final class FactorExchange {
     return false;
   }
 
-  /** Returns the factors that a page's sources point into. They are valid until the next call. */
+  /**
+   * Returns the factors that a page's {@code sources} index. The array is valid until the next
+   * call.
+   */
   float[] factorsFor(RatingsPage page) {
     if (gathers) {
       return sourceFactors;

@@ -4,14 +4,17 @@ import io.busbar.ml.internal.rank.SpillableStore;
 import java.util.Arrays;
 import java.util.List;
 
-/** The users, or the items, that one rank solves for. */
+/**
+ * One side of the factorization on one rank: the users or the items that it owns, with their
+ * ratings and factors.
+ */
 final class FactorSide {
-  /** In rising order. */
+  /** In ascending order. */
   final int[] ids;
 
   final List<SpillableStore.Item<RatingsPage>> pages;
 
-  /** Those of each id in turn. */
+  /** The factors of the ids, concatenated in the same order. */
   float[] factors = {};
 
   FactorSide(int[] ids, List<SpillableStore.Item<RatingsPage>> pages) {
@@ -19,7 +22,7 @@ final class FactorSide {
     this.pages = pages;
   }
 
-  /** Returns the ids at some places, each followed by its factor's bits. */
+  /** Returns the ids at these indices, each followed by its factor's float bits. */
   int[] chunkOf(int[] indices, int numFactors) {
     int[] chunk = new int[indices.length * (1 + numFactors)];
     int at = 0;
@@ -36,7 +39,7 @@ final class FactorSide {
     return checked(id, Arrays.binarySearch(ids, id));
   }
 
-  /** Takes the place that a search has found for an id, which is negative if there is none. */
+  /** Returns the index that a search has found for an id, and throws if it is negative. */
   static int checked(int id, int index) {
     if (index < 0) {
       throw new IllegalStateException(

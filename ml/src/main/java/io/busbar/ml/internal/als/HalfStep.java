@@ -7,9 +7,12 @@ import io.busbar.ml.internal.rank.SpillableStore;
 import io.busbar.ml.internal.rank.VariableLengthCollectives;
 import org.jspecify.annotations.Nullable;
 
-/** Solves for one side's factors, given the other's. All ranks make the same calls. */
+/**
+ * Half an iteration of ALS: solves for one side's factors, given the other side's. All ranks make
+ * the same calls.
+ */
 final class HalfStep {
-  /** The factors of so many ratings are asked of memory at once. */
+  /** How many ratings' factors are prefetched at once. */
   private static final int PREFETCH_RATINGS = 32;
 
   private static final int LINE_FLOATS = 16;
@@ -19,12 +22,12 @@ final class HalfStep {
   private final AlsNormalEquations equations;
   private final DeviceAlsSolver device;
 
-  /** How many ratings of the row that is being summed the penalty counts. */
+  /** The number of the current row's ratings that scale its regularization. */
   private long regularizedCount;
 
   private boolean singular;
 
-  /** Keeps the compiler from dropping the loads that fetch factors ahead. */
+  /** Keeps the JIT from removing the loads that prefetch factors. */
   @SuppressWarnings("UnusedVariable")
   private int prefetchSink;
 
@@ -38,13 +41,13 @@ final class HalfStep {
   void solve(FactorSide target, FactorSide source, FactorExchange exchange) {
     double[] baseSums = baseSums(source);
     if (!VariableLengthCollectives.allTrue(comm, trySolve(target, exchange, baseSums))) {
-      solve(target, source, exchange); // Each rank can lose its GPU only once.
+      solve(target, source, exchange); // This ends, since a rank can lose its GPU only once.
       return;
     }
     VariableLengthCollectives.fallBackUnless(comm, !singular, "its equations are singular");
   }
 
-  /** Returns false if the GPU has failed, and had the only copy of the source's factors. */
+  /** Returns false if the GPU failed while it held the only copy of the gathered factors. */
   private boolean trySolve(FactorSide target, FactorExchange exchange, double[] baseSums) {
     device.forgetFactors();
     boolean onlyOnGpu = exchange.refresh(device);
@@ -67,7 +70,10 @@ final class HalfStep {
     return true;
   }
 
-  /** Does what the GPU has left. The sums of a row that spans pages stay here in between. */
+  /**
+   * Solves the rows that the GPU has not. The sums of a row that spans pages stay in {@code
+   * equations} between calls.
+   */
   private void solve(
       RatingsPage page,
       DeviceAlsSolver.@Nullable Solved solved,
@@ -94,7 +100,10 @@ final class HalfStep {
     }
   }
 
-  /** Returns how many of the row's ratings the penalty counts. */
+  /**
+   * Adds a row's partial sums from the GPU, and returns how many of its ratings scale the
+   * regularization.
+   */
   private int addParts(DeviceAlsSolver.Solved solved, int row) {
     int count = 0;
     for (int part = solved.firstParts()[row]; part < solved.firstParts()[row + 1]; part++) {
@@ -104,7 +113,11 @@ final class HalfStep {
     return count;
   }
 
-  /** With implicit preferences, every pair that has no rating counts too. */
+  /**
+   * Returns the sums that every row's equations start from. With implicit preferences, unrated
+   * pairs count too, so these are the Gramian of all source factors: MLlib's YtY. Otherwise they
+   * are zeros.
+   */
   private double[] baseSums(FactorSide source) {
     var all = new AlsNormalEquations(config.numFactors());
     if (!config.implicit()) {
@@ -118,7 +131,9 @@ final class HalfStep {
     return sums;
   }
 
-  /** Returns how many of the row's ratings the penalty counts. */
+  /**
+   * Adds a row's ratings to the equations, and returns how many of them scale the regularization.
+   */
   private int add(RatingsPage page, int row, float[] factors) {
     int count = 0;
     for (int i = page.starts()[row]; i < page.starts()[row + 1]; i++) {
@@ -139,7 +154,10 @@ final class HalfStep {
     return count;
   }
 
-  /** The factors lie apart. In a loop this short, their cache misses overlap. */
+  /**
+   * Loads factors into the CPU's cache. They are scattered, and in a loop this short their misses
+   * overlap.
+   */
   private void prefetch(int[] sources, int from, float[] factors) {
     int numFactors = config.numFactors();
     int bits = 0;

@@ -2,12 +2,14 @@ package io.busbar.ml.internal.als;
 
 import java.util.Arrays;
 
-/** Numbers ids from 0, in the order that they are first seen. */
+/** A hash table that numbers ids from 0, in the order in which they are first seen. */
 final class IdIndex {
-  /** The most memory that it takes. */
+  /** An upper bound on the memory for each id, in ints. */
   static final int INTS_PER_ID = 10;
 
-  /** Each has an id in its high half, and its number plus one in the low. */
+  /**
+   * Open addressing. An entry has an id in its high half, and its number plus one in its low half.
+   */
   private long[] table = new long[16];
 
   private int[] ids = new int[8];
@@ -37,7 +39,7 @@ final class IdIndex {
     return count - 1;
   }
 
-  /** Returns the id of each number. */
+  /** Returns the ids, in the order of their numbers. */
   int[] ids() {
     return Arrays.copyOf(ids, count);
   }

@@ -10,8 +10,9 @@ import java.util.stream.IntStream;
 import org.apache.spark.util.random.XORShiftRandom;
 
 /**
- * Draws MLlib's first factors. Each of its blocks has a stream, which serves the block's ids in
- * rising order. So one rank draws a whole block, and sends the owners their factors in waves.
+ * Draws the same initial factors as MLlib. Each of MLlib's blocks has a random stream, which serves
+ * the block's ids in ascending order. So one rank draws a whole block, and sends the factors to
+ * their owners in batches.
  */
 final class InitialFactors {
   private static final int BATCH_FLOATS = 1 << 20;
@@ -56,7 +57,7 @@ final class InitialFactors {
     }
   }
 
-  /** Returns each id, followed by the bits of its factor: a random direction. */
+  /** Returns each key's id, followed by the float bits of its factor, a random unit vector. */
   private int[] records(long[] keys) {
     var blas = org.apache.spark.ml.linalg.BLAS$.MODULE$.nativeBLAS();
     int[] records = new int[keys.length * (1 + numFactors)];

@@ -3,7 +3,7 @@ package io.busbar.ml.internal.als;
 import java.util.Arrays;
 import java.util.function.ObjIntConsumer;
 
-/** Collects ratings in lanes, and hands on a lane's chunk when it is full. */
+/** Buffers ratings by destination, and passes on a destination's chunk when it is full. */
 final class RatingsChunker {
   private static final int FIRST_RATINGS = 16;
 

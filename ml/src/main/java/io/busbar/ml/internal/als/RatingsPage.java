@@ -3,15 +3,16 @@ package io.busbar.ml.internal.als;
 import io.busbar.ml.internal.rank.SpillableStore;
 
 /**
- * Some of a rank's ratings, by their ids on one side. Row r has the ratings from {@code starts[r]}
- * up to the next.
+ * Some of a rank's ratings in CSR form, with a row for each user or for each item. Row r has the
+ * ratings from {@code starts[r]} up to {@code starts[r + 1]}. {@link FactorExchange#resolveIndices}
+ * replaces its ids by indices.
  *
- * @param rows each row's id; once linked, its place among the rank's
- * @param sources each rating's id on the other side; once linked, its place among the factors that
+ * @param rows each row's id, or once resolved its index in the rank's {@link FactorSide}
+ * @param sources each rating's id on the other side, or once resolved its index in the factors that
  *     the page is given
- * @param lastRowContinues whether the last row goes on in the next page
- * @param fetchIndices unless all factors are gathered: the places of those to fetch, owner by owner
- * @param fetchCounts how many of these each rank owns
+ * @param lastRowContinues whether the last row continues in the next page
+ * @param fetchIndices if factors are fetched: their indices on their owners, grouped by owner
+ * @param fetchCounts how many of these factors each rank owns
  */
 record RatingsPage(
     int[] rows,

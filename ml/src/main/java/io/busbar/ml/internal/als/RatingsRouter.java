@@ -7,11 +7,11 @@ import org.apache.commons.lang3.ArrayUtils;
 import scala.Tuple2;
 
 /**
- * Turns chunks of ratings into chunks for ranks. A rating goes to the owner of its user, and to the
- * owner of its item.
+ * The map side of the ratings' shuffle: regroups chunks of ratings by destination rank. Each rating
+ * goes to the owner of its user and to the owner of its item.
  *
- * <p>A rating is three ints: two ids and a float's bits. A routed chunk starts with its side, and
- * its ratings have that side's id first.
+ * <p>A rating is three ints: two ids and a float's bits. An output chunk starts with its side,
+ * {@link #USERS} or {@link #ITEMS}, and its ratings have that side's id first.
  */
 final class RatingsRouter implements Iterator<Tuple2<Integer, int[]>> {
   static final int FIELDS = 3;
@@ -46,7 +46,9 @@ final class RatingsRouter implements Iterator<Tuple2<Integer, int[]>> {
     return (int) (((hash(id) >>> 32) * ranks) >>> 32);
   }
 
-  /** Divides a rank's ids further. */
+  /**
+   * Returns an id's bucket within its rank, from other bits of the hash than {@link #owner} uses.
+   */
   static int bucket(int id, int buckets) {
     return (int) (((hash(id) & 0xffffffffL) * buckets) >>> 32);
   }

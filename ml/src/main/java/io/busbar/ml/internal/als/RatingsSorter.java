@@ -9,7 +9,10 @@ import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-/** Groups the ratings that a rank gets for one side by their ids, a bucket of ids at a time. */
+/**
+ * Groups the ratings that a rank receives for one side by id, into pages. It first spreads them
+ * over buckets that can spill, and then sorts one bucket at a time.
+ */
 final class RatingsSorter {
   private static final int HELD_RATINGS = 2 << 20;
   private static final int MIN_CHUNK_RATINGS = 4 << 10;
@@ -26,7 +29,10 @@ final class RatingsSorter {
     }
   }
 
-  /** Takes about how many ratings will come, and the most that a page may have. */
+  /**
+   * {@code expected} estimates how many ratings will arrive. The other two are the sizes of a
+   * bucket and a page.
+   */
   RatingsSorter(SpillableStore store, long expected, int bucketRatings, int pageRatings) {
     this.store = store;
     this.pageRatings = pageRatings;
@@ -50,7 +56,7 @@ final class RatingsSorter {
     }
   }
 
-  /** Returns pages that are not linked yet. */
+  /** Returns the side, whose pages still hold ids and not indices. */
   FactorSide finish() {
     chunks.flush();
     List<SpillableStore.Item<RatingsPage>> pages = new ArrayList<>();
@@ -66,7 +72,7 @@ final class RatingsSorter {
     return new FactorSide(ids.stream().flatMapToInt(IntStream::of).sorted().toArray(), pages);
   }
 
-  /** A counting sort, which uses up the chunks. */
+  /** Groups a bucket by a counting sort, and drops its chunks from the store. */
   private static RatingsPage group(List<SpillableStore.Item<Chunk>> bucket) {
     List<int[]> all = bucket.stream().map(item -> item.get().ratings).toList();
     bucket.forEach(SpillableStore.Item::drop);

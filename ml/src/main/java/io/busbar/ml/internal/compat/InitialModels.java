@@ -5,7 +5,10 @@ import org.apache.spark.ml.classification.LogisticRegression;
 import org.apache.spark.ml.classification.LogisticRegressionModel;
 import scala.Option;
 
-/** Logistic regression's initial model, which is no parameter and has no getter. */
+/**
+ * Copies logistic regression's initial model by reflection: it is not a {@code Param}, and has no
+ * getter.
+ */
 public final class InitialModels {
   private InitialModels() {}
 

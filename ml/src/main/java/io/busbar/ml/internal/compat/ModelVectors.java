@@ -3,12 +3,16 @@ package io.busbar.ml.internal.compat;
 import org.apache.spark.ml.linalg.DenseVector;
 import org.apache.spark.ml.linalg.Vector;
 
-/** Stores coefficients as this release of Spark does, since a sparse vector has other values. */
+/**
+ * Chooses dense or sparse coefficients as the running Spark release does. Users can see the
+ * difference, in a vector's {@code values}.
+ */
 public final class ModelVectors {
   private ModelVectors() {}
 
   /**
-   * For a linear SVM and the normal equations: dense, and from Spark 4.1 on whichever is smaller.
+   * For a linear SVM and the normal equations: dense before Spark 4.1, and then whichever is
+   * smaller.
    */
   public static Vector of(double[] coefficients) {
     Vector dense = new DenseVector(coefficients);

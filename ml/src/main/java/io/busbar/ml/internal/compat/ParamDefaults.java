@@ -2,11 +2,13 @@ package io.busbar.ml.internal.compat;
 
 import org.apache.spark.ml.param.shared.HasSeed;
 
-/** The defaults that a subclass of MLlib's estimator does not inherit. */
+/** Sets the defaults that a subclass of an MLlib estimator does not inherit. */
 public final class ParamDefaults {
   private ParamDefaults() {}
 
-  /** MLlib takes its default seed from the name of the estimator's class. */
+  /**
+   * MLlib derives the default seed from the estimator's class name, which differs in a subclass.
+   */
   public static <E extends HasSeed> void seedAs(Class<E> mllibs, E estimator) {
     estimator.setDefault(estimator.seed(), (long) mllibs.getName().hashCode());
   }

@@ -25,24 +25,26 @@ import org.apache.spark.unsafe.Platform;
 import scala.Some;
 import scala.Tuple2;
 
-/** Makes a linear regression's training summary, which Spark 4.1 makes in another way than 3.5. */
+/** Creates a linear regression's training summary. Spark 4.1 and 3.5 construct it differently. */
 public final class RegressionSummaries {
   private RegressionSummaries() {}
 
   /**
-   * What a summary works out from all rows as it is made.
+   * The metrics that MLlib's summary computes from all rows in its constructor.
    *
-   * @param rows those that have any weight
+   * @param rows the number of rows with nonzero weight
    */
   public record Metrics(
       long rows, double explainedVariance, double absoluteError, double squaredError, double r2)
       implements Serializable {}
 
   /**
-   * Gives a model its summary. MLlib's can only be made by a job that transforms every row, so it
-   * is made of one row, and then gets the figures and the predictions of all.
+   * Attaches a summary to a model. Constructing MLlib's summary runs a job that transforms every
+   * row. So this constructs it on a single row, and then overwrites its metrics and predictions
+   * with those of the whole dataset.
    *
-   * @param inverseDiagonal from the normal equations, or just a zero
+   * @param inverseDiagonal the diagonal of the inverse Gramian from the normal equations, or a
+   *     single zero
    */
   public static void attach(
       LinearRegressionModel model,
@@ -95,7 +97,7 @@ public final class RegressionSummaries {
             "rootMeanSquaredError", Math.sqrt(metrics.squaredError),
             "r2", metrics.r2,
             "r2adj", 1 - (1 - metrics.r2) * centred / freedom);
-    model.summary().numInstances(); // It is lazy, and would overwrite the field.
+    model.summary().numInstances(); // Force this lazy val, or it would overwrite the field later.
     try {
       for (var field : fields.entrySet()) {
         FieldUtils.writeField(model.summary(), field.getKey(), field.getValue(), true);

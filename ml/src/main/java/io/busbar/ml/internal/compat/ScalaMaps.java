@@ -9,15 +9,19 @@ import scala.collection.Iterator;
 import scala.reflect.ClassTag;
 import scala.reflect.ClassTag$;
 
-/** Scala's maps, through calls that 2.12 and 2.13 share. */
+/**
+ * Reproduces the iteration order of Scala's maps, on which MLlib's results depend. It uses only
+ * methods that Scala 2.12 and 2.13 share.
+ */
 public final class ScalaMaps {
-  /** An immutable map up to this size keeps the order that it was filled in. */
+  /** An immutable map of up to this size iterates in insertion order. */
   private static final int SMALL = 4;
 
   private ScalaMaps() {}
 
   /**
-   * Returns the order of keys that were put in a mutable hash map, and then in an immutable map.
+   * Returns the order that keys have after they are put in a mutable hash map, which is then made
+   * immutable.
    */
   public static List<Integer> orderOf(Collection<Integer> keys) {
     var mutable = new scala.collection.mutable.HashMap<Integer, Integer>();
@@ -35,7 +39,10 @@ public final class ScalaMaps {
     return order;
   }
 
-  /** Sums values in the order that they get in Spark's open hash map, and then an immutable map. */
+  /**
+   * Sums values in the order that they have after they are put in Spark's {@code OpenHashMap},
+   * which is then made an immutable map.
+   */
   public static double sumOfValues(double[] keys, double[] values) {
     Iterator<Tuple2<Object, Object>> entries;
     if (keys.length <= SMALL) {

@@ -2,7 +2,7 @@ package io.busbar.ml.internal.compat;
 
 import org.apache.spark.util.VersionUtils;
 
-/** The release of Spark that runs. */
+/** The version of Spark at run time. */
 final class SparkRelease {
   private SparkRelease() {}
 

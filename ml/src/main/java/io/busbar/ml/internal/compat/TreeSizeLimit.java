@@ -5,7 +5,9 @@ import org.apache.spark.ml.tree.Node;
 import org.apache.spark.ml.tree.TreeConfig$;
 import org.apache.spark.util.SizeEstimator;
 
-/** From Spark 4.1 on, a Connect server may have MLlib stop growing a model at some size. */
+/**
+ * The size at which a Spark Connect server, from Spark 4.1 on, may make MLlib stop growing trees.
+ */
 public final class TreeSizeLimit {
   private TreeSizeLimit() {}
 

@@ -7,7 +7,9 @@ import org.jspecify.annotations.Nullable;
 
 /** One partition of the input. Its blocks can be read any number of times. */
 public record BlockPartition(int index, Iterable<RowBlock> blocks) {
-  /** Returns the blocks of all parts. Each part is opened when its turn comes. */
+  /**
+   * Returns the blocks of all these partitions. Each is opened only when the iteration reaches it.
+   */
   public static Iterable<RowBlock> chain(List<BlockPartition> parts) {
     return () ->
         new LazyIteratorChain<>() {

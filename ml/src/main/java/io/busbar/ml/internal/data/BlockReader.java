@@ -15,11 +15,12 @@ import org.apache.spark.unsafe.Platform;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Checks rows of label, weight and vector, and packs them into MLlib's blocks: dense or sparse,
- * whichever is smaller. It reads SQL's own rows, so no vector is ever made.
+ * Validates rows of (label, weight, features), and packs them into MLlib's {@link InstanceBlock}s,
+ * dense or sparse, whichever is smaller. It reads {@link InternalRow}s directly, so it creates no
+ * {@code Vector}. An invalid row throws {@link FallbackToMllib}.
  */
 public final class BlockReader implements Iterator<InstanceBlock> {
-  // The fields of a vector in SQL.
+  // The fields of VectorUDT's struct.
   private static final int TYPE = 0;
   private static final int SIZE = 1;
   private static final int INDICES = 2;
@@ -28,10 +29,13 @@ public final class BlockReader implements Iterator<InstanceBlock> {
 
   private static final int SPARSE_ENTRY_BYTES = Double.BYTES + Integer.BYTES;
 
-  /** A block ends early once its rows, with their zeros, take this many times its size. */
+  /**
+   * A block ends early once its staged values, zeros included, take this many times {@code
+   * blockBytes}.
+   */
   private static final int MAX_STAGED_BLOCKS = 4;
 
-  /** A row, whose values are staged from {@code at} on. It has no indices if it is dense. */
+  /** A row whose values are in {@code staged} from index {@code at}. A dense row has no indices. */
   private record StagedRow(
       double label, double weight, int @Nullable [] indices, int at, int length, int nonZeros) {}
 
@@ -40,12 +44,12 @@ public final class BlockReader implements Iterator<InstanceBlock> {
   private final long blockBytes;
   private int width;
 
-  /** The values of the rows that have been read for a block. */
+  /** The values of the rows that have been read for the current block. */
   private double[] staged = {};
 
   private int stagedCount;
 
-  /** The row that the last block had no room for. */
+  /** The row that did not fit in the previous block. */
   private @Nullable StagedRow carriedOver;
 
   public BlockReader(Iterator<InternalRow> rows, LabelKind labelKind, long blockBytes) {
@@ -127,7 +131,7 @@ public final class BlockReader implements Iterator<InstanceBlock> {
     return new StagedRow(label, weight, indices, at, length, nonZeros);
   }
 
-  /** Returns how many values it has added. */
+  /** Appends the values to {@code staged}, and returns their number. */
   private int stage(ArrayData values) {
     int length = values.numElements();
     int end = Math.addExact(stagedCount, length);
@@ -159,7 +163,10 @@ public final class BlockReader implements Iterator<InstanceBlock> {
     return last < width;
   }
 
-  /** Works on the bits, since a branch on whether a value is zero cannot be predicted. */
+  /**
+   * Also rejects values that are NaN or too large. It uses bit operations, since a branch on
+   * whether a value is zero is unpredictable.
+   */
   private int countNonZeros(double[] values, int from, int to) {
     long count = 0;
     long overflow = 0;
@@ -167,13 +174,13 @@ public final class BlockReader implements Iterator<InstanceBlock> {
     for (int i = from; i < to; i++) {
       long magnitude = Double.doubleToRawLongBits(values[i]) & Long.MAX_VALUE;
       count += -magnitude >>> 63;
-      overflow |= magnitude + headroom; // Carries into the sign if it is larger, or NaN.
+      overflow |= magnitude + headroom; // Sets the sign bit if the value is too large, or NaN.
     }
     FallbackToMllib.unless(overflow >= 0, "a feature is NaN or too large");
     return (int) count;
   }
 
-  /** Returns whether some staged value is large enough to be squared. */
+  /** Returns whether any of these staged values can be squared without underflow. */
   private boolean hasDirection(int from, int to) {
     for (int i = from; i < to; i++) {
       if (Math.abs(staged[i]) > 1 / labelKind.largestFeature()) {
@@ -214,7 +221,10 @@ public final class BlockReader implements Iterator<InstanceBlock> {
     return new SparseMatrix(stagedRows.size(), width, starts, columns, values, true);
   }
 
-  /** A zero is written too, and then overwritten, for the same reason. */
+  /**
+   * Copies a row's nonzero values. To avoid an unpredictable branch, a zero is written too, and
+   * then overwritten.
+   */
   private void pack(StagedRow stagedRow, int[] columns, double[] values, int from, int to) {
     int[] indices = stagedRow.indices;
     for (int i = 0, at = from; at < to; i++) {

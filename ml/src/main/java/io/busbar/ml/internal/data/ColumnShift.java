@@ -5,17 +5,18 @@ import java.util.Arrays;
 import java.util.stream.IntStream;
 
 /**
- * A point that rows are measured from. A sum of products loses the digits that its terms share, so
- * a column far from zero is moved near it first. All other columns stay, and keep their zeros.
+ * An origin that is subtracted from every row. A sum of products loses the leading digits that its
+ * terms share, so columns far from zero are shifted near zero first. All other columns are left
+ * alone, and stay sparse.
  *
- * @param columns the features that move, in rising order
- * @param values what is taken from each of these
- * @param label what is taken from the label
+ * @param columns the features to shift, in ascending order
+ * @param values the amount to subtract from each of these
+ * @param label the amount to subtract from the label
  */
 public record ColumnShift(int[] columns, double[] values, double label) implements Serializable {
   public static final ColumnShift ZERO = new ColumnShift(new int[0], new double[0], 0);
 
-  /** Takes a value for each feature, and then one for the label. */
+  /** {@code point} has an amount for each feature, and then one for the label. */
   public static ColumnShift of(double[] point) {
     int width = point.length - 1;
     int[] columns = IntStream.range(0, width).filter(j -> point[j] != 0).toArray();
@@ -29,7 +30,7 @@ public record ColumnShift(int[] columns, double[] values, double label) implemen
         && label == other.label;
   }
 
-  /** Returns this point times the weights from {@code from} on. */
+  /** Returns the dot product of this origin with the weights that start at index {@code from}. */
   public double dot(double[] weights, int from) {
     double sum = 0;
     for (int i = 0; i < columns.length; i++) {
@@ -38,7 +39,7 @@ public record ColumnShift(int[] columns, double[] values, double label) implemen
     return sum;
   }
 
-  /** Returns the rows less this point. Each block is valid until the next is taken. */
+  /** Returns the rows minus this origin. Each block is valid only until the next is requested. */
   public Iterable<RowBlock> shift(Iterable<RowBlock> blocks) {
     return columns.length == 0 && label == 0
         ? blocks

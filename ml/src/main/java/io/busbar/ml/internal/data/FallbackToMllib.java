@@ -1,8 +1,8 @@
 package io.busbar.ml.internal.data;
 
 /**
- * Ends a fit that MLlib should make instead. Bad input goes that way too, so that the user gets the
- * very error of their Spark release.
+ * Abandons Busbar's fit, so that MLlib's runs instead. Invalid input is handled this way too, so
+ * that users get exactly the error that their Spark release gives.
  */
 public class FallbackToMllib extends RuntimeException {
   private static final long serialVersionUID = 1;

@@ -9,15 +9,16 @@ import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.ml.feature.InstanceBlock;
 
 /**
- * What the driver knows of a fit's input.
+ * Statistics of a fit's input, which the job that caches it collects on the driver.
  *
- * @param rows the rows of each partition
- * @param values how many values each partition's blocks hold
- * @param weight that of all rows, added without compensation, as MLlib adds it
+ * @param width the number of features
+ * @param rows the number of rows in each partition
+ * @param values the number of values that each partition's blocks store
+ * @param weight the total weight, added without compensation, as MLlib adds it
  * @param classWeights the weight of each class, up to the last that has any
- * @param labelVaries whether the rows that have weight differ in their labels
+ * @param labelVaries whether the rows of nonzero weight have different labels
  * @param weighted whether any row's weight is not 1
- * @param largestLabel that of any row, or 0 if that is larger
+ * @param largestLabel the largest label, or 0 if all are negative
  */
 public record InputSummary(
     int width,
@@ -29,7 +30,8 @@ public record InputSummary(
     boolean weighted,
     double largestLabel)
     implements Serializable {
-  // A partition's tally is an array of doubles, which every serializer takes.
+  // The fields of one partition's summary. It is an array of doubles, which every serializer
+  // accepts.
   private static final int WIDTH = 0;
   private static final int ROWS = 1;
   private static final int VALUES = 2;
@@ -42,13 +44,13 @@ public record InputSummary(
 
   private static final int ROW_BITS = 36;
 
-  /** Runs a job, which also puts any blocks that are missing in the cache. */
+  /** Runs a job over the blocks, which also caches any that are missing. */
   public static InputSummary compute(JavaRDD<InstanceBlock> blocks, LabelKind labelKind) {
     return of(
         blocks.mapPartitions(part -> List.of(summarize(part, labelKind)).iterator()).collect());
   }
 
-  /** Names a row by its partition and its place there. */
+  /** Returns an id made of a row's partition and its index in that partition. */
   public static long rowId(int partition, long row) {
     return (long) partition << ROW_BITS | row;
   }
@@ -65,7 +67,7 @@ public record InputSummary(
     return LongStream.of(rows).sum();
   }
 
-  /** Returns the share of all values, zeros included, that the blocks hold. */
+  /** Returns the fraction of the input matrix's elements that the blocks store. */
   public double density() {
     return LongStream.of(values).sum() / ((double) totalRows() * width);
   }

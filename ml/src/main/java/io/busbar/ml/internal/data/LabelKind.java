@@ -1,21 +1,23 @@
 package io.busbar.ml.internal.data;
 
-/** What a fit learns from, which decides the rows that are valid. */
+/**
+ * What a fit learns from: a kind of label, or the features alone. It decides which rows are valid.
+ */
 public enum LabelKind {
-  /** Labels that number classes from 0. */
+  /** Class indices from 0. */
   CLASS,
   /** Labels that are 0 or 1. */
   BINARY,
   /** Labels that are any finite number. */
   NUMBER,
-  /** The vectors alone. */
+  /** No labels, and any finite features, as for PCA. */
   POSITION,
-  /** The distances between the vectors. */
+  /** No labels, and Euclidean distances between the features, as for k-means. */
   DISTANCE,
-  /** The vectors' directions, so none may be zero. */
+  /** No labels, and cosine distances, so no vector may be zero. */
   DIRECTION;
 
-  /** More classes than this are a mistake, which MLlib may report in its own way. */
+  /** More classes than this are taken for a mistake, and left to MLlib to report. */
   private static final int MAX_CLASSES = 1 << 20;
 
   boolean allows(double label) {
@@ -24,7 +26,10 @@ public enum LabelKind {
         : Double.isFinite(label);
   }
 
-  /** Squared distances must stay well within a double's range. */
+  /**
+   * Returns the largest magnitude of a feature. Squared distances must stay well within a double's
+   * range.
+   */
   double largestFeature() {
     return this == DISTANCE || this == DIRECTION ? 0x1p480 : Double.MAX_VALUE;
   }

@@ -6,13 +6,14 @@ import org.apache.spark.ml.linalg.DenseMatrix;
 import org.apache.spark.ml.linalg.SparseMatrix;
 
 /**
- * A view of an {@link InstanceBlock}. Row r has the values from {@code start(r)} up to {@code
- * start(r + 1)}.
+ * A row-major view of an {@link InstanceBlock}, dense or in CSR form. Row r has the values from
+ * {@code start(r)} up to {@code start(r + 1)}.
  *
+ * @param width the number of features
  * @param weights empty if all are 1
  * @param starts empty if the block is dense
- * @param columns the column of each value, unless the block is dense
- * @param values the first {@link #size} count
+ * @param columns the column of each value; empty if the block is dense
+ * @param values only the first {@link #size} are valid
  */
 public record RowBlock(
     int width, double[] labels, double[] weights, int[] starts, int[] columns, double[] values) {
@@ -41,7 +42,7 @@ public record RowBlock(
     return labels.length;
   }
 
-  /** Returns how many values the rows hold. */
+  /** Returns how many values the rows store. */
   public int size() {
     return start(rows());
   }
@@ -58,7 +59,7 @@ public record RowBlock(
     return isDense() ? row * width : starts[row];
   }
 
-  /** Returns the column of a value of that row. */
+  /** Returns the column of {@code values[at]}, which must belong to that row. */
   public int column(int row, int at) {
     return isDense() ? at - row * width : columns[at];
   }

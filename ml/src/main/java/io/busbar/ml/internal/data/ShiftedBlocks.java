@@ -5,8 +5,8 @@ import java.util.Iterator;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Rows less an {@link ColumnShift}. They come in blocks so small that they stay in the CPU's cache
- * until they are read, and all share the same arrays.
+ * Subtracts a {@link ColumnShift} from rows. It returns blocks small enough to stay in the CPU's
+ * cache until they are read, and all of them reuse the same arrays.
  */
 final class ShiftedBlocks implements Iterator<RowBlock> {
   private static final int SLICE_VALUES = 16 << 10;
@@ -17,7 +17,7 @@ final class ShiftedBlocks implements Iterator<RowBlock> {
   private int[] columns = {};
   private double[] values = {};
 
-  /** The block that has rows left, from {@code first} on. */
+  /** The input block that still has rows to return, starting at {@code first}. */
   private @Nullable RowBlock current;
 
   private int first;
@@ -51,7 +51,7 @@ final class ShiftedBlocks implements Iterator<RowBlock> {
     return new RowBlock(block.width(), labels, weights, starts, columns, values);
   }
 
-  /** Fills the arrays, and returns the rows' starts. */
+  /** Fills {@code values} from dense rows, and returns the new block's starts, which are empty. */
   private int[] dense(RowBlock block, int from, int to) {
     int size = (to - from) * block.width();
     values = values.length < size ? new double[size] : values;
@@ -66,7 +66,10 @@ final class ShiftedBlocks implements Iterator<RowBlock> {
     return block.starts();
   }
 
-  /** The same. A row gains a value for each moved column that it lacks. */
+  /**
+   * Fills {@code columns} and {@code values} from sparse rows, and returns the rows' starts. A row
+   * gains an entry for each shifted column that it lacks.
+   */
   private int[] sparse(RowBlock block, int from, int to) {
     int[] shiftedColumns = origin.columns();
     int most = block.start(to) - block.start(from) + (to - from) * shiftedColumns.length;

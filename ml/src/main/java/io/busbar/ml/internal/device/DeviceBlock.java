@@ -4,13 +4,19 @@ import io.busbar.memory.internal.cuda.GpuLinearAlgebra.Matrix;
 import java.util.function.Consumer;
 import org.apache.commons.lang3.ArrayUtils;
 
-/** Rows that follow each other, in device memory: all dense, or all compressed. */
+/**
+ * Consecutive rows in device memory, dense or in CSR form. {@code labels} and {@code weights} are
+ * device addresses.
+ */
 record DeviceBlock(Matrix matrix, long labels, long weights) {
   int rows() {
     return matrix.rows();
   }
 
-  /** Visits stretches of at most so many rows. A library cannot take one that is compressed. */
+  /**
+   * Visits the block in slices of at most {@code most} rows. cuSPARSE cannot take a slice of a
+   * sparse block, so such slices go to Busbar's kernels.
+   */
   void forSlices(long most, Consumer<DeviceBlock> visitor) {
     if (rows() <= most) {
       visitor.accept(this);
@@ -21,7 +27,10 @@ record DeviceBlock(Matrix matrix, long labels, long weights) {
     }
   }
 
-  /** Returns a kernel's arguments: those that {@code rows.cuh} calls ROWS, and then others. */
+  /**
+   * Returns a kernel's arguments: those of the macro ROWS in {@code rows.cuh}, and then {@code
+   * others}.
+   */
   long[] arguments(long... others) {
     long[] rows = {matrix.values(), matrix.columns(), matrix.starts(), rows(), matrix.width()};
     return ArrayUtils.addAll(rows, others);

@@ -6,19 +6,25 @@ import java.util.Arrays;
 import java.util.function.Consumer;
 
 /**
- * Sends blocks to a window on the GPU as they come, and hands that on as a shard when it is full.
- * The next block overwrites it, after the work that has been queued by then. Not thread-safe.
+ * Uploads rows to a reusable device buffer, the window, and passes that on as a {@link DeviceBlock}
+ * when it is full. The next rows overwrite the window, but only after the GPU work that was queued
+ * by then. Not thread-safe.
  */
 final class DeviceBlockWriter {
-  /** From this density on, zeros cost less than the atomic additions that compressed rows need. */
+  /**
+   * From this density on, storing zeros costs less than the atomic additions that sparse rows need.
+   */
   private static final double DENSE_THRESHOLD = 0.1;
 
-  /** A shard goes on in its form until a block's density is this many times off that. */
+  /**
+   * A window stays dense or sparse until an input block's density passes the threshold by this
+   * factor.
+   */
   private static final double HYSTERESIS = 3;
 
   private static final int MAX_ROWS = 1 << 19;
 
-  /** So many values of a sparse block get their zeros at once. */
+  /** A sparse block is made dense in batches of this many values. */
   private static final int DENSIFY_VALUES = 64 << 10;
 
   private enum BufferKey {
@@ -39,7 +45,7 @@ final class DeviceBlockWriter {
   private int width;
   private boolean dense;
 
-  /** How many values the window takes. */
+  /** How many values the window holds. */
   private int capacity;
 
   DeviceBlockWriter(TaskGpu gpu, Consumer<DeviceBlock> out) {
@@ -71,7 +77,7 @@ final class DeviceBlockWriter {
     }
   }
 
-  /** Forgets the rows of a step that has failed. */
+  /** Discards the rows that a failed GPU step has left in the window. */
   void discard() {
     rows = 0;
   }
@@ -101,7 +107,10 @@ final class DeviceBlockWriter {
             gpu.put(BufferKey.WEIGHTS, weights, doubles)));
   }
 
-  /** Takes the labels and weights of as many rows as fit, and returns where those end. */
+  /**
+   * Records the labels, weights and starts of as many rows as fit, and returns the index after the
+   * last.
+   */
   private int recordRows(RowBlock block, int from) {
     int most = Math.min(MAX_ROWS, rows + block.rows() - from);
     if (most > labels.length) {

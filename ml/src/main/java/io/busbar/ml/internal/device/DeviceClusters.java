@@ -9,7 +9,7 @@ import io.busbar.ml.internal.data.BlockPartition;
 import io.busbar.ml.internal.data.ColumnShift;
 import java.util.function.Consumer;
 
-/** The passes of k-means, as steps of a GPU. */
+/** The passes of k-means on a GPU. Use it only inside {@link DeviceRows#tryRun}. */
 public final class DeviceClusters {
   private static final Kernel NEAREST = kernel("clusters_nearest");
   private static final Kernel ADD_DENSE = kernel("clusters_add_dense");
@@ -35,12 +35,13 @@ public final class DeviceClusters {
   private final long centroids;
   private final long point;
 
-  // What the last slice's rows have found.
+  // The device addresses of the last slice's results for each row: its nearest centroid, the factor
+  // by which it is added to that cluster, and its cost.
   private long assignments;
   private long rowFactors;
   private long costs;
 
-  /** Takes the arrays of some {@code Centres}. */
+  /** {@code positions} and {@code point} are the arrays of a {@code Centroids}. */
   public DeviceClusters(
       DeviceRows rows, int count, boolean cosine, double[] positions, double[] point) {
     this.rows = rows;
@@ -53,7 +54,7 @@ public final class DeviceClusters {
     this.point = gpu.put(DeviceSums.BufferKey.POINT, point);
   }
 
-  /** Returns memory that starts with the sum of a {@code ClusterPass}. */
+  /** Returns a device buffer that starts with the sum of a {@code ClusterPass}. */
   public PooledBuffer sum(boolean initializing) {
     int weightsAt = initializing ? 0 : values;
     int totalsAt = weightsAt + count;
@@ -90,7 +91,9 @@ public final class DeviceClusters {
     return result;
   }
 
-  /** Gives the cost of each row of a partition at its nearest centre, some rows at a time. */
+  /**
+   * Passes {@code out} each row's cost at its nearest centroid, a slice of the partition at a time.
+   */
   public void costs(BlockPartition part, Consumer<double[]> out) {
     Consumer<DeviceBlock> read =
         slice -> {

@@ -6,9 +6,12 @@ import io.busbar.memory.internal.pool.PooledBuffer;
 import java.util.ArrayList;
 import java.util.List;
 
-/** A reference to a partition's rows, which stay on a GPU until the last is closed. */
+/**
+ * A counted reference to a partition's rows on a GPU. The memory is freed when the last reference
+ * is closed.
+ */
 final class DevicePartition implements AutoCloseable {
-  /** The libraries load fastest from such addresses. */
+  /** cuBLAS and cuSPARSE load fastest from addresses that are aligned so. */
   private static final long ALIGNMENT = 64;
 
   final Gpu gpu;
@@ -19,7 +22,10 @@ final class DevicePartition implements AutoCloseable {
     this.gpu = gpu;
   }
 
-  /** Queues a copy of a writer's window. Returns false if the GPU has no room to keep it. */
+  /**
+   * Queues a copy of a {@link DeviceBlockWriter}'s window. Returns false if the GPU has no memory
+   * to keep it.
+   */
   boolean add(DeviceBlock window, TaskGpu task) {
     Matrix x = window.matrix();
     long doubles = (long) x.rows() * Double.BYTES;

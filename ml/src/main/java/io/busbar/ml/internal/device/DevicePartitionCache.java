@@ -15,8 +15,8 @@ import org.apache.spark.storage.RDDBlockId;
 import org.jspecify.annotations.Nullable;
 
 /**
- * An executor's copies of cached partitions on its GPUs. A copy goes soon after Spark's block does.
- * Thread-safe.
+ * An executor's GPU copies of the partitions in Spark's cache. A copy is dropped soon after Spark
+ * drops the block. Thread-safe.
  */
 public final class DevicePartitionCache implements AutoCloseable {
   private static final Executor SOON =
@@ -40,7 +40,7 @@ public final class DevicePartitionCache implements AutoCloseable {
                     id -> runtime.env().blockManager().getStatus(id).isDefined()));
   }
 
-  /** Returns how many partitions have ever been kept. */
+  /** Returns how many partitions have ever been added. */
   public synchronized long uploads() {
     return uploads;
   }
@@ -50,13 +50,13 @@ public final class DevicePartitionCache implements AutoCloseable {
     return known != null && known.gpu == gpu;
   }
 
-  /** Returns a reference, which the caller closes. */
+  /** Returns a new reference, which the caller must close, or null. */
   synchronized @Nullable DevicePartition find(RDDBlockId id, Gpu gpu) {
     DevicePartition known = copies.get(id);
     return known != null && known.gpu == gpu ? known.retain() : null;
   }
 
-  /** Takes over a reference to rows that have arrived. */
+  /** Adds rows whose upload has finished, and takes over the caller's reference. */
   synchronized void keep(RDDBlockId id, DevicePartition rows) {
     drop(id);
     copies.put(id, rows);
@@ -74,7 +74,7 @@ public final class DevicePartitionCache implements AutoCloseable {
     }
   }
 
-  /** Drops the copies of what Spark no longer has, and returns the GPUs that had them. */
+  /** Drops the copies of blocks that Spark no longer has, and returns the GPUs that held them. */
   synchronized List<Gpu> sweep() {
     List<RDDBlockId> gone = copies.keySet().stream().filter(isCached.negate()).toList();
     List<Gpu> freed =
@@ -88,7 +88,10 @@ public final class DevicePartitionCache implements AutoCloseable {
     List.copyOf(copies.keySet()).forEach(this::drop);
   }
 
-  /** Gives the memory back to CUDA, for other programs too. */
+  /**
+   * Sweeps periodically, and returns the freed memory to CUDA, so that other processes can use it
+   * too.
+   */
   private void watch() {
     synchronized (this) {
       watching = !copies.isEmpty();

@@ -10,8 +10,9 @@ import org.apache.spark.util.TaskCompletionListener;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Sends each block of a partition to the GPU while the next is being made. It only saves time, so
- * it gives up in silence; the rank that gets the partition finds the cause, and reports it.
+ * Uploads each block of a partition to the GPU while the next is being packed. This is only an
+ * optimization, so it gives up silently on failure. The rank that reads the partition meets the
+ * same failure, and reports it.
  */
 public final class DevicePreloader implements Iterator<InstanceBlock> {
   private final Iterator<InstanceBlock> blocks;
@@ -26,14 +27,14 @@ public final class DevicePreloader implements Iterator<InstanceBlock> {
     upload = gpu.tryEnqueue(() -> new PartitionUpload(gpu));
   }
 
-  /** Takes the blocks that this thread's task is putting in Spark's cache under an id. */
+  /** Wraps the blocks that the current task is putting in Spark's cache under {@code id}. */
   public static Iterator<InstanceBlock> of(Iterator<InstanceBlock> blocks, RDDBlockId id) {
     AssignedGpu assigned = TaskGpu.gpuOfTask();
     if (assigned == null) {
       return blocks;
     }
     DevicePartitionCache cache = DevicePartitionCache.ofExecutor();
-    cache.drop(id); // Rows that are computed again may differ.
+    cache.drop(id); // Recomputed rows may differ from the old copy.
     cache.sweep();
     var preloader = new DevicePreloader(blocks, assigned);
     TaskContext.get()
@@ -60,12 +61,15 @@ public final class DevicePreloader implements Iterator<InstanceBlock> {
     return block;
   }
 
-  /** Only now does Spark have the block, without which the rows would be swept away. */
+  /**
+   * Runs when the task ends. Only then does Spark have the block; a copy added earlier would be
+   * swept.
+   */
   private void end(DevicePartitionCache cache, RDDBlockId id) {
     if (uploaded != null) {
       cache.keep(id, uploaded);
     }
-    gpu.tryRun(() -> true); // Leaves a GPU that has failed, where closing it would throw.
+    gpu.tryRun(() -> true); // Detects a failed GPU, which would make close() throw.
     gpu.close();
     if (upload != null) {
       upload.close();

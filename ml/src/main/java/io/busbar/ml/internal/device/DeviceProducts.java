@@ -4,18 +4,21 @@ import io.busbar.memory.internal.cuda.GpuLinearAlgebra.Matrix;
 import io.busbar.memory.internal.cuda.Kernel;
 import java.util.function.ObjLongConsumer;
 
-/** The matrix products of the passes: by NVIDIA's libraries, or else by Busbar's kernels. */
+/**
+ * The matrix products of the passes: by cuBLAS and cuSPARSE if they are present, and otherwise by
+ * Busbar's kernels.
+ */
 record DeviceProducts(TaskGpu gpu) {
   static final int WARP = 32;
 
-  /** Dense rows that a thread sums. */
+  /** How many dense rows one thread sums, as in the kernels. */
   static final int CHUNK = 256;
 
   private static final Kernel SCORE = linear("ml_score");
   private static final Kernel ADD_DENSE = linear("ml_add_dense");
   private static final Kernel ADD_SPARSE = linear("ml_add_sparse");
 
-  /** More would not make a product any faster. */
+  /** Larger slices would not make a product faster. */
   private static final long MAX_SLICE_BYTES = 64 << 20;
 
   private enum BufferKey {
@@ -27,7 +30,10 @@ record DeviceProducts(TaskGpu gpu) {
     return new Kernel(DeviceProducts.class, "ml.ptx", name);
   }
 
-  /** Visits slices of a shard, each with room for so many doubles a row. */
+  /**
+   * Visits a block in slices, each with the address of scratch memory for {@code perRow} doubles a
+   * row.
+   */
   void withScratch(DeviceBlock block, int perRow, ObjLongConsumer<DeviceBlock> visitor) {
     long rowBytes = (long) perRow * Double.BYTES;
     block.forSlices(
@@ -36,7 +42,10 @@ record DeviceProducts(TaskGpu gpu) {
             visitor.accept(slice, gpu.buffer(BufferKey.SCORES, slice.rows() * rowBytes).address()));
   }
 
-  /** Visits slices of a shard, each with its rows times the weights of each output. */
+  /**
+   * Visits a block in slices, each with the address of its scores: every row's dot product with
+   * every output's weights.
+   */
   void withScores(
       DeviceBlock block, int outputs, long weights, ObjLongConsumer<DeviceBlock> visitor) {
     Matrix all = Matrix.dense(outputs, block.matrix().width(), weights);
@@ -68,7 +77,10 @@ record DeviceProducts(TaskGpu gpu) {
     }
   }
 
-  /** Adds the products of each two dense columns, at least on and under a square's diagonal. */
+  /**
+   * Adds the Gramian of a dense matrix to a square matrix. Only the lower triangle, with the
+   * diagonal, is sure to be written.
+   */
   void addGram(Matrix x, long square) {
     if (!gpu.tryLibrary((algebra, stream) -> algebra.addGram(stream, x, square))) {
       addDense(x, x.width(), x.values(), square);

@@ -15,8 +15,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * A rank's rows, as its GPU gets them. A partition stays there if there is room, and else streams
- * through it in each pass. Not thread-safe.
+ * A rank's rows, for passes on its GPU. A partition stays on the GPU if there is memory for it, and
+ * otherwise is streamed through it in each pass. Not thread-safe.
  */
 public final class DeviceRows implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(DeviceRows.class);
@@ -26,7 +26,10 @@ public final class DeviceRows implements AutoCloseable {
   private final DevicePartitionCache cache;
   private final int rdd;
 
-  /** The partitions that have been tried, less the origin. Those that stream have nothing. */
+  /**
+   * The partitions seen so far, shifted by the current origin. Those that are streamed map to
+   * empty.
+   */
   private final Map<Integer, Optional<DevicePartition>> kept = new HashMap<>();
 
   private final DeviceBlockWriter writer;
@@ -35,7 +38,7 @@ public final class DeviceRows implements AutoCloseable {
   private boolean keepsNone;
   private boolean hasStreamed;
 
-  /** Takes the id of the RDD whose cached partitions these are. */
+  /** {@code rdd} is the id of the RDD that these cached partitions belong to. */
   public DeviceRows(TaskGpu gpu, List<BlockPartition> parts, DevicePartitionCache cache, int rdd) {
     this.gpu = gpu;
     this.parts = parts;
@@ -44,7 +47,10 @@ public final class DeviceRows implements AutoCloseable {
     writer = new DeviceBlockWriter(gpu, window -> visitor.accept(window));
   }
 
-  /** As {@link TaskGpu#tryRun}. A step that lacks room gets that of the rows first. */
+  /**
+   * Acts as {@link TaskGpu#tryRun}. If the step runs out of memory, this evicts the rows and
+   * retries it once.
+   */
   public <T> @Nullable T tryRun(Supplier<T> step) {
     T result =
         gpu.tryRun(
@@ -64,7 +70,7 @@ public final class DeviceRows implements AutoCloseable {
     return result;
   }
 
-  /** Visits all rows, less an origin. The visitor only queues work on a shard. */
+  /** Visits all rows, shifted by an origin. The action need only queue its work on each block. */
   void forEach(ColumnShift wanted, Consumer<DeviceBlock> action) {
     parts.forEach(part -> forEach(part, wanted, action));
   }

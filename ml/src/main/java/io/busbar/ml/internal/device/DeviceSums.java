@@ -10,8 +10,8 @@ import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.ml.internal.data.ColumnShift;
 
 /**
- * The passes of the linear models and of PCA, as steps of a GPU. Each returns memory that starts
- * with its sum, laid out as on the CPU.
+ * The passes of linear models and PCA on a GPU. Each method returns a device buffer that starts
+ * with its sum, in the same layout as on the CPU. Use it only inside {@link DeviceRows#tryRun}.
  */
 public final class DeviceSums {
   private static final Kernel LOSS = DeviceProducts.linear("ml_loss");
@@ -35,7 +35,7 @@ public final class DeviceSums {
   private final PooledBuffer result;
   private final long sum;
 
-  /** Takes what the rows are measured from, and the length of the sum. */
+  /** {@code origin} is subtracted from the rows, and {@code length} is that of the sum. */
   public DeviceSums(DeviceRows rows, ColumnShift origin, int length) {
     this.rows = rows;
     this.origin = origin;
@@ -73,7 +73,7 @@ public final class DeviceSums {
     return result;
   }
 
-  /** The point is a model's weights and its intercept. */
+  /** The sums of {@code Residuals}. The point is a model's weights and its intercept. */
   public PooledBuffer residuals(double[] point, double centre) {
     long weights = gpu.put(BufferKey.POINT, point);
     rows.forEach(
@@ -97,7 +97,13 @@ public final class DeviceSums {
     return result;
   }
 
-  /** Takes the features and the label, the most that a light row weighs, and what all do. */
+  /**
+   * The sums of {@code Moments}.
+   *
+   * @param size the number of features, plus one for the label
+   * @param maxMinorWeight rows of larger weight are left out of the sums of weights
+   * @param total the weight of all rows
+   */
   public PooledBuffer moments(int size, double maxMinorWeight, double total) {
     long half = (long) size * Double.BYTES;
     rows.forEach(
@@ -118,7 +124,7 @@ public final class DeviceSums {
     return result;
   }
 
-  /** Sums the products of the first {@code size} columns about a mean. */
+  /** Sums the Gramian of the first {@code size} columns, centred on {@code mean}. */
   public PooledBuffer centredProducts(int size, double[] mean) {
     long means = gpu.put(BufferKey.POINT, mean);
     long square = gpu.zeros(BufferKey.SQUARE, (long) size * size).address();
@@ -139,7 +145,7 @@ public final class DeviceSums {
     return result;
   }
 
-  /** Sums the products of the values that are stored, under the diagonal. */
+  /** Sums the products of the stored values, for the elements below the Gramian's diagonal. */
   public PooledBuffer storedProducts(int size) {
     rows.forEach(
         origin,

@@ -1,6 +1,6 @@
 package io.busbar.ml.internal.device;
 
-/** The GPU has no memory for a step. */
+/** Thrown when a step cannot get the device memory or the pinned memory that it needs. */
 final class GpuOutOfMemory extends RuntimeException {
   private static final long serialVersionUID = 1;
 }

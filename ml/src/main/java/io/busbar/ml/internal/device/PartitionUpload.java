@@ -3,7 +3,7 @@ package io.busbar.ml.internal.device;
 import io.busbar.ml.internal.data.RowBlock;
 import org.jspecify.annotations.Nullable;
 
-/** A partition on its way to stay on the GPU. It gives up where there is no room for that. */
+/** Uploads one partition to stay on the GPU. It gives up if there is not enough memory. */
 final class PartitionUpload implements AutoCloseable {
   private final TaskGpu gpu;
   private final DeviceBlockWriter writer;
@@ -15,7 +15,7 @@ final class PartitionUpload implements AutoCloseable {
     writer = new DeviceBlockWriter(gpu, this::keep);
   }
 
-  /** Returns whether it still goes on. */
+  /** Returns false once the upload has given up. */
   boolean add(RowBlock block) {
     if (rows != null) {
       writer.add(block);
@@ -23,7 +23,7 @@ final class PartitionUpload implements AutoCloseable {
     return rows != null;
   }
 
-  /** Returns the rows once they have arrived, or null if it has given up. */
+  /** Waits for the copies, and returns the partition, or null if the upload has given up. */
   @Nullable DevicePartition finish() {
     if (rows != null) {
       writer.flush();

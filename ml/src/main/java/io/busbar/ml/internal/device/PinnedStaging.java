@@ -8,11 +8,11 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Copies between arrays and the GPU, in the order of a stream. The CPU fills one half of some
- * pinned memory while the GPU empties the other. Offsets count bytes. Not thread-safe.
+ * Copies between Java arrays and device memory through a pinned double buffer, in stream order. The
+ * CPU fills one half while the GPU reads the other. Offsets are in bytes. Not thread-safe.
  */
 final class PinnedStaging {
-  /** So little stays in the CPU's cache. */
+  /** Small enough to stay in the CPU's cache. */
   static final long BYTES = 2 << 20;
 
   private static final long HALF = BYTES / 2;
@@ -29,7 +29,9 @@ final class PinnedStaging {
     this.pinned = pinned;
   }
 
-  /** The array is free when this returns, though the copy may not have reached the GPU. */
+  /**
+   * The caller may reuse the array when this returns, though the copy may not have reached the GPU.
+   */
   void upload(Object array, long offset, long address, long bytes) {
     long from = checkedOffset(array, offset, bytes);
     for (long done = 0, step; done < bytes; done += step) {
@@ -50,7 +52,10 @@ final class PinnedStaging {
     }
   }
 
-  /** Turns to the other half if this one is full. */
+  /**
+   * Returns the free bytes of the current half. If it is full, this first switches halves, and
+   * waits for the other's copies.
+   */
   private long freeBytes() {
     if (used == HALF) {
       half = 1 - half;

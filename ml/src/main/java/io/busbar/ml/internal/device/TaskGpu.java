@@ -23,8 +23,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * A task's GPU, for steps that its CPU could do instead, and does from the first failure on. All
- * work goes in one stream, and has ended when its step has. Not thread-safe.
+ * A task's GPU, with its stream and scratch buffers. It runs <i>steps</i>: pieces of work that the
+ * CPU could do instead. After the first failure it runs no more, and the task continues on the CPU.
+ * All work goes to one stream, and has finished when its step returns. Not thread-safe.
  */
 public final class TaskGpu implements AutoCloseable {
   /** A local property that keeps a fit on the CPU, for benchmarks that compare the two. */
@@ -34,10 +35,13 @@ public final class TaskGpu implements AutoCloseable {
   private static final Kernel CLEAR = new Kernel(TaskGpu.class, "ml.ptx", "ml_clear");
   private static final int BLOCK_THREADS = 256;
 
-  /** Data that could stream instead leaves this part of the GPU to the steps of all tasks. */
+  /**
+   * Data that could be streamed leaves an eighth of the GPU's memory free, for the steps of all
+   * tasks.
+   */
   private static final int RESERVE_DIVISOR = 8;
 
-  /** So that 16 tasks have room there for two such pieces each. */
+  /** Makes chunks so small that 16 tasks can each have two in that reserve. */
   private static final int CHUNK_DIVISOR = RESERVE_DIVISOR * 32;
 
   private static final long MIN_CHUNK_BYTES = 64 << 10;
@@ -50,7 +54,10 @@ public final class TaskGpu implements AutoCloseable {
   private @Nullable PinnedStaging staging;
   private long availableBytes;
 
-  /** Takes the GPU that Spark has given the task, if any, and where to report leaving it. */
+  /**
+   * {@code assigned} is the GPU that Spark has given the task, if any. A fallback to the CPU is
+   * reported to {@code fallbacks}, if given.
+   */
   public TaskGpu(@Nullable AssignedGpu assigned, @Nullable Fallbacks fallbacks) {
     this.assigned = assigned;
     this.fallbacks = fallbacks;
@@ -60,7 +67,7 @@ public final class TaskGpu implements AutoCloseable {
     return new TaskGpu(gpuOfTask(), BusbarExecutorPlugin.runtime().fallbacks());
   }
 
-  /** Returns the GPU that this thread's task is to train on. */
+  /** Returns the GPU that the current task should train on, or null. */
   public static @Nullable AssignedGpu gpuOfTask() {
     TaskContext task = TaskContext.get();
     if (!task.resourcesJMap().containsKey("gpu") || task.getLocalProperty(UNUSED) != null) {
@@ -73,7 +80,8 @@ public final class TaskGpu implements AutoCloseable {
   }
 
   /**
-   * Returns a step's result, or null if the CPU must do it. Only steps may use the other methods.
+   * Runs a step and waits for its GPU work. Returns its result, or null if the CPU must do the work
+   * instead. The methods that use the GPU may be called only inside a step.
    */
   public <T> @Nullable T tryRun(Supplier<T> step) {
     return tryEnqueue(
@@ -84,7 +92,7 @@ public final class TaskGpu implements AutoCloseable {
         });
   }
 
-  /** The same, but the work may still run when this returns. */
+  /** Acts as {@link #tryRun}, but does not wait for the GPU. */
   <T> @Nullable T tryEnqueue(Supplier<T> step) {
     if (assigned == null) {
       return null;
@@ -96,7 +104,7 @@ public final class TaskGpu implements AutoCloseable {
       if (stream == null) {
         stream = gpu().newStream();
         availableBytes = gpu().availableBytes();
-        zeros(CLEAR, 1); // So that a GPU that refuses the kernels gets no data.
+        zeros(CLEAR, 1); // Fails early, before any upload, if the GPU cannot load the kernels.
       }
       return step.get();
     } catch (GpuOutOfMemory e) {
@@ -107,7 +115,10 @@ public final class TaskGpu implements AutoCloseable {
     return null;
   }
 
-  /** Returns memory of at least this size. It keeps its content until that use asks for more. */
+  /**
+   * Returns the scratch buffer for a key, of at least this size. It keeps its content until a
+   * larger one is requested under that key.
+   */
   public PooledBuffer buffer(Object key, long bytes) {
     PooledBuffer buffer = buffers.get(key);
     if (buffer != null && buffer.length() >= bytes) {
@@ -121,30 +132,30 @@ public final class TaskGpu implements AutoCloseable {
     return buffers.containsKey(key);
   }
 
-  /** Returns whether data that could stream instead may stay on the GPU. */
+  /** Returns whether there is memory to keep this many bytes that could otherwise be streamed. */
   public boolean mayKeep(long bytes) {
     return gpu().devicePool().usedBytes() + bytes
         <= availableBytes - availableBytes / RESERVE_DIVISOR;
   }
 
-  /** Copies a whole primitive array, and returns its address on the GPU. */
+  /** Uploads a whole primitive array to the key's buffer, and returns its device address. */
   public long put(Object key, Object array) {
     return put(key, array, RawMemory.bytesOf(array));
   }
 
-  /** The same for the array's start. */
+  /** Uploads the first {@code bytes} of a primitive array, and returns their device address. */
   public long put(Object key, Object array, long bytes) {
     long address = buffer(key, bytes).address();
     upload(array, 0, address, bytes);
     return address;
   }
 
-  /** Copies to an address. The offset counts bytes. */
+  /** Queues a copy to a device address. The offset is in bytes. */
   public void upload(Object array, long offset, long address, long bytes) {
     staging().upload(array, offset, address, bytes);
   }
 
-  /** Waits for the work so far, and copies from an address. The offset counts bytes. */
+  /** Waits for the queued work, and copies from a device address. The offset is in bytes. */
   public void download(long address, Object array, long offset, long bytes) {
     staging().download(address, array, offset, bytes);
   }
@@ -155,7 +166,9 @@ public final class TaskGpu implements AutoCloseable {
     return buffer;
   }
 
-  /** The kernel must stride over its work, since it may get other threads than it asks for. */
+  /**
+   * The kernel must use a grid-stride loop, since it may not get exactly {@code threads} threads.
+   */
   public void launch(Kernel kernel, long threads, long... arguments) {
     stream().launch(kernel, threads, arguments);
   }
@@ -164,7 +177,10 @@ public final class TaskGpu implements AutoCloseable {
     launch(kernel, Math.max(1, blocks) * BLOCK_THREADS - 1, arguments);
   }
 
-  /** Takes a product, given the stream. Returns whether a library has queued it. */
+  /**
+   * Offers a product to cuBLAS or cuSPARSE, with the stream's handle. Returns whether the library
+   * has queued it.
+   */
   boolean tryLibrary(BiPredicate<GpuLinearAlgebra, Long> product) {
     GpuLinearAlgebra algebra = gpu().driver().algebra();
     boolean[] queued = {false};
@@ -174,7 +190,7 @@ public final class TaskGpu implements AutoCloseable {
     return queued[0];
   }
 
-  /** Returns the size to cut data to that need not be on the GPU all at once. */
+  /** Returns the size of the chunks for data that need not be on the GPU all at once. */
   long chunkBytes() {
     return Math.max(MIN_CHUNK_BYTES, Math.min(MAX_CHUNK_BYTES, availableBytes / CHUNK_DIVISOR));
   }

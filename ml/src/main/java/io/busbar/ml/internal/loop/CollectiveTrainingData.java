@@ -6,9 +6,9 @@ import java.util.List;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** Rank 0's side of {@link TrainingData}. */
+/** The {@link TrainingData} of a solver on rank 0, which reaches the other ranks by collectives. */
 record CollectiveTrainingData(SolverTask task, RankContext rank) implements TrainingData {
-  /** Rank 0 is done with a shorter vector before the others could be. */
+  /** For a shorter vector, rank 0 alone is faster than distributing the slices. */
   private static final int MIN_SLICED_LENGTH = 1 << 14;
 
   @Override

@@ -12,16 +12,16 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Lets the tasks of an executor work as the threads of one rank. They read one copy of the point,
- * and each adds up a slice of their sums where those lie. Only the first deals with other
- * executors.
+ * Lets the tasks of one executor act as the threads of a single rank. They share one copy of the
+ * point, and each adds up a slice of all the tasks' sums in place. Only the executor's first task,
+ * its leader, communicates with other executors.
  */
 final class ExecutorGroup {
   private static final Logger LOG = LoggerFactory.getLogger(ExecutorGroup.class);
   private static final AtomicLong IDS = new AtomicLong();
   private static final Map<Long, SharedArrays> PUBLISHED = new ConcurrentHashMap<>();
 
-  /** What the tasks share. Their barriers order its uses. */
+  /** The arrays that the tasks share. The barriers of {@code localPeers} order the accesses. */
   private static final class SharedArrays {
     final double[][] sums;
     double[] point = {};
@@ -35,7 +35,7 @@ final class ExecutorGroup {
   private final Communicator leaders;
   private final SharedArrays shared;
 
-  /** All ranks must call this. Those of one executor pass the same number. */
+  /** All ranks must call this. The ranks of one executor pass the same {@code executor}. */
   ExecutorGroup(Communicator comm, int executor) {
     localPeers = comm.split(executor, comm.rank());
     leaders = comm.split(isLeader() ? 0 : 1, comm.rank());
@@ -54,7 +54,7 @@ final class ExecutorGroup {
     }
   }
 
-  /** Takes the point on rank 0, and returns it. It is valid until {@link #reduce}. */
+  /** Returns rank 0's point on every rank. The array is valid until {@link #reduce}. */
   double[] broadcast(double[] point, int length) {
     if (isLeader()) {
       if (leaders.rank() == 0) {
@@ -68,7 +68,7 @@ final class ExecutorGroup {
     return shared.point;
   }
 
-  /** Leaves the sum of all on rank 0, and may change the others'. */
+  /** Leaves the total of all ranks' arrays in rank 0's. It may overwrite those of other ranks. */
   void reduce(double[] sum) {
     shared.sums[localPeers.rank()] = sum;
     localPeers.barrier();

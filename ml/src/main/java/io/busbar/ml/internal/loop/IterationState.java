@@ -4,9 +4,10 @@ import io.busbar.ml.internal.stage.FitProgress;
 import java.util.List;
 
 /**
- * Where an iteration stands.
+ * The progress of an iterative solver.
  *
- * @param history the objective at each step so far
+ * @param point the current coefficients, or for k-means the centroids
+ * @param history the objective's value at each step so far
  */
 public record IterationState(double[] point, double[] history) implements FitProgress {
   public static IterationState of(double[] point, List<Double> history) {

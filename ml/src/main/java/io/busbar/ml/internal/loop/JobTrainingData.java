@@ -13,7 +13,10 @@ import org.apache.spark.broadcast.Broadcast;
 import org.apache.spark.ml.feature.InstanceBlock;
 import org.jspecify.annotations.Nullable;
 
-/** Serves a solver on the driver, where no barrier stage can run: each pass is a Spark job. */
+/**
+ * The {@link TrainingData} of a solver on the driver, for when no barrier stage can run. Each pass
+ * is a Spark job.
+ */
 public record JobTrainingData(
     JavaRDD<InstanceBlock> blocks, boolean hasPlugin, @Nullable IterationState resumed)
     implements TrainingData {
@@ -56,7 +59,7 @@ public record JobTrainingData(
 
   @Override
   public void reportProgress(Supplier<IterationState> state) {
-    // The solver outlives any executor here.
+    // The solver runs on the driver, so losing an executor does not lose its state.
   }
 
   private Broadcast<double[]> broadcast(double[] point) {

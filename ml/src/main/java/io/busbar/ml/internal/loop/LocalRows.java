@@ -9,7 +9,9 @@ import java.util.List;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
-/** Does the work on one rank's rows: on its GPU while that can, and else on the CPU. */
+/**
+ * Runs passes and selectors on one rank's rows: on its GPU if possible, and otherwise on the CPU.
+ */
 final class LocalRows {
   private final List<BlockPartition> parts;
   private final DeviceRows device;
@@ -23,7 +25,10 @@ final class LocalRows {
     this.store = store;
   }
 
-  /** Returns device memory that starts with a pass's sum, or null if that is in {@code sum}. */
+  /**
+   * Runs a pass. If the GPU ran it, this returns a device buffer that starts with the sum.
+   * Otherwise it returns null, and the sum is in {@code sum}.
+   */
   @Nullable Buffer sum(Pass pass, double[] point, double[] sum) {
     Buffer found = device.tryRun(() -> pass.sum(device, point));
     if (found == null) {
@@ -37,7 +42,7 @@ final class LocalRows {
     return found;
   }
 
-  /** Returns what a selection picks of each partition. */
+  /** Returns the selected rows, by partition index. */
   @SuppressWarnings("NonApiType") // It is sent between ranks, so it must be serializable.
   TreeMap<Integer, List<double[]>> pick(RowSelector selector, double[] point) {
     TreeMap<Integer, List<double[]>> picked = new TreeMap<>();

@@ -6,9 +6,12 @@ import io.busbar.ml.internal.device.DeviceRows;
 import io.busbar.ml.internal.rank.SpillableStore;
 import java.io.Serializable;
 
-/** A sum over rows, as a function of a point. */
+/**
+ * One pass over the rows, which sums a vector: for example a loss and its gradient. Its argument is
+ * the <i>point</i>, an array that the solver broadcasts, such as the current coefficients.
+ */
 public interface Pass extends Serializable {
-  /** A pass over some rows. */
+  /** A pass that is bound to one rank's rows. */
   interface Prepared {
     void sum(double[] point, double[] sum);
   }
@@ -16,13 +19,16 @@ public interface Pass extends Serializable {
   /** Returns the length of the sum. */
   int length();
 
-  /** Fills {@code sum}, which starts as zeros, from these blocks. */
+  /** Computes the sum over these blocks on the CPU. {@code sum} starts as zeros. */
   void sum(Iterable<RowBlock> blocks, double[] point, double[] sum);
 
-  /** Returns device memory that starts with the sum over these rows, and that they own. */
+  /**
+   * Computes the sum on the GPU, and returns a buffer that starts with it. The buffer belongs to
+   * {@code rows}.
+   */
   Buffer sum(DeviceRows rows, double[] point);
 
-  /** Readies the pass for many points, and may set memory aside for that. */
+  /** Prepares to run the pass on these blocks for many points. It may reserve heap in the store. */
   default Prepared prepare(Iterable<RowBlock> blocks, SpillableStore store) {
     return (point, sum) -> sum(blocks, point, sum);
   }

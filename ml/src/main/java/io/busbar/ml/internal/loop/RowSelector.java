@@ -6,8 +6,11 @@ import java.io.Serializable;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Picks rows. What it picks depends on the partitions, and not on which rank has them. */
+/**
+ * Selects rows to bring to the solver. The selection may depend on the partitions, but not on which
+ * rank holds them.
+ */
 public interface RowSelector extends Serializable {
-  /** Returns rows of one partition. It may use {@code device}, if that is given. */
+  /** Returns the selected rows of one partition. It may use {@code device}, unless that is null. */
   List<double[]> pick(BlockPartition part, double[] point, @Nullable DeviceRows device);
 }

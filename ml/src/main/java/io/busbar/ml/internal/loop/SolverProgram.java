@@ -12,9 +12,9 @@ import java.io.Serializable;
 import java.util.List;
 
 /**
- * Runs a solver on rank 0, whose orders the others follow.
+ * Runs a {@link Solver} on rank 0, while the other ranks serve its commands.
  *
- * @param rdd the id of its blocks
+ * @param rdd the id of the RDD of input blocks
  */
 record SolverProgram(Solver<?> solver, int rdd) implements RankProgram<Serializable> {
   @Override
@@ -40,7 +40,7 @@ record SolverProgram(Solver<?> solver, int rdd) implements RankProgram<Serializa
       if (task.isInCommand()) {
         throw new IllegalStateException(reason);
       }
-      result = reason; // These are no failures of the stage.
+      result = reason; // These end the fit or pause it, but do not fail the stage.
     }
     task.stopFollowers();
     return result;

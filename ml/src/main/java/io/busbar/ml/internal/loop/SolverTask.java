@@ -18,29 +18,30 @@ import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One task of a fit's stage. Rank 0 runs the solver and broadcasts each order and point; every rank
- * does the order on its own rows, and the results are reduced to rank 0.
+ * One task of a solver's stage. Rank 0 runs the solver, and broadcasts each of its requests as a
+ * command: a header, the serialized operation, and the point. Every rank runs the command on its
+ * own rows, and the results are reduced or gathered to rank 0.
  */
 final class SolverTask {
-  // An order's header.
+  // The fields of a command's header.
   private static final int KIND = 0;
   private static final int OPERATION_BYTES = 1;
   private static final int POINT_LENGTH = 2;
   private static final int STATE_VECTOR = 3;
 
-  // Its kinds. Work of no bytes is that of the last order of its kind.
+  // The kinds of command. If OPERATION_BYTES is 0, the kind's last operation is used again.
   private static final int STOP = 0;
   private static final int SUM = 1;
   private static final int SELECT = 2;
   private static final int SLICES = 3;
 
-  // These have the same work as SLICES.
+  // These two act on the same operation as SLICES.
   private static final int GATHER_STATE = 4;
   private static final int SCATTER_STATE = 5;
 
   /**
-   * With fewer numbers in a step, a {@link ExecutorGroup}'s barriers cost more than the copies they
-   * save.
+   * If a point and its sum have fewer doubles together, the barriers of an {@link ExecutorGroup}
+   * cost more than the copies that it saves.
    */
   private static final int MIN_GROUP_DOUBLES = 1 << 14;
 
@@ -57,7 +58,10 @@ final class SolverTask {
   private boolean inCommand;
   private @Nullable ExecutorGroup executorGroup;
 
-  /** Takes the executor of each rank, and whether the ranks may use GPUs. */
+  /**
+   * {@code executors} has each rank's executor, and {@code onGpus} says whether the ranks may use
+   * GPUs.
+   */
   SolverTask(Communicator comm, LocalRows rows, int[] executors, boolean onGpus) {
     this.executors = executors;
     mayGroupByExecutor = !onGpus && IntStream.of(executors).distinct().count() < executors.length;
@@ -65,7 +69,7 @@ final class SolverTask {
     this.rows = rows;
   }
 
-  /** On rank 0: returns the sum over all ranks, which is valid until the next call. */
+  /** On rank 0: returns a pass's sum over all ranks. The array is valid until the next call. */
   double[] sum(Pass pass, double[] point) {
     sendCommand(SUM, pass, point.length);
     broadcastPoint(point);
@@ -74,7 +78,7 @@ final class SolverTask {
     return sum;
   }
 
-  /** On rank 0: returns what all ranks pick. */
+  /** On rank 0: returns the rows that all ranks select, in the order of their partitions. */
   List<double[]> select(RowSelector selector, double[] point) {
     sendCommand(SELECT, selector, point.length);
     broadcastPoint(point);
@@ -83,14 +87,14 @@ final class SolverTask {
     return picked;
   }
 
-  /** On rank 0: has each rank do its slice of the work. */
+  /** On rank 0: has each rank run the computation on its slice of the vector. */
   void inSlices(SlicedComputation operation, double number, double[] vector, double[] result) {
     sendCommand(SLICES, operation, vector.length);
     computeSlice(operation, number, Data.of(vector), Data.of(result));
     inCommand = false;
   }
 
-  /** On rank 0: returns a vector of which each rank's copy of the work keeps a slice. */
+  /** On rank 0: gathers the ranks' slices of one of the computation's state vectors. */
   double[] gatherState(SlicedComputation operation, int vector, int length) {
     header[STATE_VECTOR] = vector;
     sendCommand(GATHER_STATE, operation, length);
@@ -108,18 +112,18 @@ final class SolverTask {
     inCommand = false;
   }
 
-  /** On rank 0: returns whether the last order has not ended, so that no other can follow. */
+  /** On rank 0: returns whether the last command is unfinished, so that no other can be sent. */
   boolean isInCommand() {
     return inCommand;
   }
 
-  /** On rank 0: ends {@link #serveCommands} on the others. */
+  /** On rank 0: makes {@link #serveCommands} return on the other ranks. */
   void stopFollowers() {
     header[KIND] = STOP;
     comm.broadcast(header, 0);
   }
 
-  /** On the other ranks: does rank 0's orders. */
+  /** On the other ranks: runs rank 0's commands until it stops them. */
   void serveCommands() {
     for (comm.broadcast(header, 0); header[KIND] != STOP; comm.broadcast(header, 0)) {
       if (header[OPERATION_BYTES] > 0) {
@@ -159,7 +163,7 @@ final class SolverTask {
     }
   }
 
-  /** Takes the point on rank 0, and returns it on every rank. */
+  /** Returns rank 0's point on every rank. */
   private double[] broadcastPoint(double[] point) {
     if (usesExecutorGroup()) {
       return executorGroup().broadcast(point, header[POINT_LENGTH]);
@@ -200,7 +204,10 @@ final class SolverTask {
     }
   }
 
-  /** Only rank 0 has the arguments. */
+  /**
+   * Scatters the vector, computes this rank's slice, and gathers the result. Only rank 0 passes the
+   * number and the arrays.
+   */
   private void computeSlice(
       SlicedComputation operation, double number, @Nullable Data vector, @Nullable Data result) {
     double[] shared = {number};

@@ -5,38 +5,41 @@ import java.util.List;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** All the input of a fit, as its {@link Solver} sees it. */
+/** The whole input of a fit, as its {@link Solver} sees it. */
 public interface TrainingData {
-  /** Returns the sum of a pass over all rows, which is valid until the next call. */
+  /** Returns a pass's sum over all rows. The array is valid until the next call. */
   double[] sum(Pass pass, double[] point);
 
-  /** Returns the rows that a selection picks, in the order of the input. */
+  /** Returns the selected rows, in the order of the input. */
   List<double[]> select(RowSelector selector, double[] point);
 
-  /** Does work on a vector. Where there are no ranks to share it, all is one slice. */
+  /** Runs a computation on a vector. Without ranks to share it, the whole vector is one slice. */
   default void inSlices(
       SlicedComputation computation, double number, double[] vector, double[] result) {
     computation.apply(number, vector, result, sums -> {});
   }
 
-  /** Returns one of the vectors that the work keeps, joined from its slices. */
+  /** Returns one of the computation's state vectors, joined from its slices. */
   default double[] gather(SlicedComputation computation, int vector, int length) {
     return computation.getSlice(vector);
   }
 
-  /** Gives the work's copies their slices of a vector to keep. */
+  /** Replaces one of the computation's state vectors, giving each copy its slice. */
   default void scatter(SlicedComputation computation, int vector, double[] whole) {
     computation.setSlice(vector, whole);
   }
 
-  /** Returns where the solver can pause. It uses part 0. */
+  /** Returns the checkpoints through which the solver can pause. A solver uses part 0. */
   default Checkpoints checkpoints() {
     return Checkpoints.NONE;
   }
 
-  /** Returns where an earlier attempt had got to. */
+  /** Returns the progress of an earlier attempt, or null. */
   @Nullable IterationState resumed();
 
-  /** Offers a state to resume from. It is asked for only now and then. */
+  /**
+   * Offers a state to resume from after a failure. The supplier is called only when a report is
+   * due.
+   */
   void reportProgress(Supplier<IterationState> state);
 }

@@ -3,10 +3,13 @@ package io.busbar.ml.internal.pass;
 import io.busbar.ml.internal.data.RowBlock;
 
 /**
- * The two products that a linear step makes with some rows of a block. They take few enough rows at
- * a time that the second finds them in the cache. Not thread-safe.
+ * The two matrix products of a linear model's pass: rows times weights, which gives the scores
+ * (MLlib's margins), and transposed rows times derivatives, which gives the gradient. They take a
+ * slice of a block at a time, so that the second finds the rows still in the CPU's cache. Not
+ * thread-safe.
  *
- * <p>A point starts with a weight vector for each of several outputs, and then an offset for each.
+ * <p>A point starts with a weight vector for each output, followed by an offset for each. A
+ * multinomial model has an output for each class, and other linear models have one.
  */
 final class BlockProducts {
   private static final int SLICE_VALUES = 16 << 10;
@@ -17,7 +20,7 @@ final class BlockProducts {
   private final int outputs;
   private final int width;
 
-  /** Row r's value for output k is at {@code r * outputs + k}. */
+  /** Row r's score for output k is at {@code r * outputs + k}. */
   final double[] scores;
 
   private final double[] column;
@@ -31,12 +34,15 @@ final class BlockProducts {
     column = new double[sliceRows];
   }
 
-  /** Returns how many rows to take from {@code first} on. */
+  /** Returns the number of rows in the slice that starts at row {@code first}. */
   int sliceAt(RowBlock block, int first) {
     return Math.min(sliceRows, block.rows() - first);
   }
 
-  /** Sets each score to its row times its output's weights, plus its output's offset. */
+  /**
+   * Sets each score to the dot product of its row and its output's weights, plus that output's
+   * offset.
+   */
   void score(RowBlock block, int first, int rows, double[] point) {
     for (int k = 0; k < outputs; k++) {
       if (block.isDense()) {
@@ -107,7 +113,7 @@ final class BlockProducts {
     }
   }
 
-  /** Four sums, so that an addition need not wait for the one before. */
+  /** Uses four accumulators, so that an addition need not wait for the one before. */
   private static double sparseDot(RowBlock block, int row, double[] point, int offset) {
     double[] values = block.values();
     int[] columns = block.columns();

@@ -6,19 +6,20 @@ import io.busbar.ml.internal.device.DeviceRows;
 import org.apache.spark.ml.linalg.BLAS$;
 
 /**
- * Some centres, ready for finding the nearest. {@code clusters.cu} reads the same arrays.
+ * The centroids of k-means, with what is precomputed to find a row's nearest. {@code clusters.cu}
+ * reads the same arrays.
  *
  * <pre>
- * point: the scores' weights (count x width) | offsets (count) | facts (count x 6) | slack
- * facts: length | coarse and fine splitter | coarse, fine and last part of the squared length
+ * point: weights of the scores (count x width) | offsets (count) | norms (count x 6) | slack
+ * norms: length | coarse and fine splitter | coarse, fine and last part of the squared length
  * </pre>
  *
- * <p>A sparse row's distance needs the squares of the coordinates that it lacks: the squared length
- * less those that it has. So that this cancels no digits, each square is cut into three parts. The
- * first two lie on grids so coarse that their sums are exact, in any order. What rounding leaves is
- * about 1e-47 of the squared length.
+ * <p>A sparse row's distance needs the centroid's squares in the columns that the row lacks: the
+ * squared length minus the squares in the columns that it has. To avoid cancellation, each square
+ * is split into three parts. The first two are rounded to grids so coarse that their sums are
+ * exact, in any order. The remaining error is about 1e-47 of the squared length.
  *
- * @param positions one after another; for cosines, they have length 1
+ * @param positions the centroids, concatenated; for cosine distance, scaled to length 1
  */
 public record Centroids(int count, int width, boolean cosine, double[] positions, double[] point) {
   private static final int LENGTH = 0;
@@ -29,7 +30,7 @@ public record Centroids(int count, int width, boolean cosine, double[] positions
   private static final int LAST = 5;
   private static final int NORM_FIELDS = 6;
 
-  /** Takes the centres, one after another. */
+  /** {@code centroids} holds the vectors, concatenated. */
   static Centroids of(double[] centroids, int width, boolean cosine) {
     int count = centroids.length / width;
     double[] point = new double[centroids.length + count + count * NORM_FIELDS + 1];
@@ -50,17 +51,17 @@ public record Centroids(int count, int width, boolean cosine, double[] positions
     return new DeviceClusters(rows, count, cosine, positions, point);
   }
 
-  /** Returns the length that a centre had when it was given. */
+  /** Returns a centroid's length before any normalization. */
   double length(int centroid) {
     return point[normsAt(centroid) + LENGTH];
   }
 
-  /** Returns by how much rounding can change the difference of two scores. */
+  /** Returns a bound on the rounding error in the difference of two scores. */
   double slack() {
     return point[point.length - 1];
   }
 
-  /** Returns the squared distance of a row, times a factor, from a centre. */
+  /** Returns the squared distance between a centroid and a row that is scaled by {@code factor}. */
   double squaredDistance(RowBlock block, int row, double factor, int centroid) {
     double[] values = block.values();
     int start = centroid * width;
@@ -107,7 +108,7 @@ public record Centroids(int count, int width, boolean cosine, double[] positions
     return positions.length + count + centroid * NORM_FIELDS;
   }
 
-  /** Fills in a centre's facts, and for cosines gives it length 1. */
+  /** Fills in a centroid's norms. For cosine distance, it also scales the centroid to length 1. */
   private void computeNorms(int centroid) {
     int start = centroid * width;
     double squared = squaredLength(positions, start, start + width);
@@ -132,7 +133,10 @@ public record Centroids(int count, int width, boolean cosine, double[] positions
     System.arraycopy(norms, 0, point, normsAt(centroid), NORM_FIELDS);
   }
 
-  /** A score is minus the product with the centre. Returns the size of a cosine's terms. */
+  /**
+   * Makes each score the negated dot product with a centroid. Returns the magnitude of a cosine's
+   * terms, from which the slack follows.
+   */
   private double scoreByAngle(double[] centroids) {
     for (int i = 0; i < centroids.length; i++) {
       point[i] = -centroids[i];
@@ -141,8 +145,9 @@ public record Centroids(int count, int width, boolean cosine, double[] positions
   }
 
   /**
-   * A score is the squared distance from the centre, less that from the centres' mean. Returns the
-   * size of its terms for a row among the centres.
+   * Makes each score the squared distance from a centroid, minus that from the centroids' mean,
+   * which is linear in the row. Returns the magnitude of a score's terms for a row near the
+   * centroids, from which the slack follows.
    */
   private double scoreByDistance() {
     double[] middle = new double[width];
@@ -169,7 +174,9 @@ public record Centroids(int count, int width, boolean cosine, double[] positions
     return most;
   }
 
-  /** Rounds to the last bit of a larger power of two. */
+  /**
+   * Rounds a value to a multiple of the ulp of {@code splitter}, which is a larger power of two.
+   */
   private static double rounded(double value, double splitter) {
     return (value + splitter) - splitter;
   }

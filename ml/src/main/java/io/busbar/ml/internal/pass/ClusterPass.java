@@ -6,16 +6,17 @@ import io.busbar.ml.internal.device.DeviceRows;
 import io.busbar.ml.internal.loop.Pass;
 
 /**
- * Gives each row to the nearest centre. The point is the centres, one after another.
+ * The pass of Lloyd's algorithm: it adds each row to the cluster of its nearest centroid. The point
+ * is the centroids, concatenated.
  *
  * <pre>
  * sum: each cluster's rows (count x width) | their weight (count) | number of rows | cost
  * </pre>
  *
- * <p>Clusters may each lie far from zero, and far apart, so no origin suits them all. The rows are
- * summed with Kahan's compensation instead, which leaves a centre right to its last bits.
+ * <p>Clusters may be far from zero and from each other, so no single origin suits them all. The
+ * rows are added by Kahan summation instead, which keeps a centroid accurate to its last bits.
  *
- * @param initializing whether to leave out the first part, and count each row as 1
+ * @param initializing for k-means||: omits the sums of rows, and gives every row the weight 1
  */
 public record ClusterPass(int count, int width, boolean cosine, boolean initializing)
     implements Pass {
@@ -69,7 +70,7 @@ public record ClusterPass(int count, int width, boolean cosine, boolean initiali
     }
   }
 
-  /** What rounding has added to a sum is taken from its next term. */
+  /** One step of Kahan summation. */
   private static void add(double value, int at, double[] sum, double[] compensation) {
     double term = value - compensation[at];
     double total = sum[at] + term;

@@ -11,11 +11,12 @@ import io.busbar.ml.internal.loop.TrainingData;
 import java.util.Arrays;
 
 /**
- * The weighted sums of products of each two columns, about their means. Element (i, j), for j up to
- * i, is at {@link #at}: LAPACK's packed upper triangle.
+ * Computes the centred Gramian: for each pair of columns, the weighted sum of their products about
+ * their means. Element (i, j), for j up to i, is at index {@link #at}, as in LAPACK's packed upper
+ * triangle.
  */
 public final class Gramian {
-  /** Below this density, products of the values that are stored cost less than those of all. */
+  /** Below this density, multiplying only the stored values is cheaper than multiplying all. */
   private static final double SPARSE_DENSITY = 0.2;
 
   private Gramian() {}
@@ -24,7 +25,10 @@ public final class Gramian {
     return (int) ((long) i * (i + 1) / 2) + j;
   }
 
-  /** Covers the first {@code size} columns. That after the features is the label. */
+  /**
+   * Returns the Gramian of the first {@code size} columns. The column after the features is the
+   * label.
+   */
   public static double[] of(
       TrainingData rows, InputSummary inputSummary, Moments moments, int size) {
     double[] mean = moments.meanOffset();
@@ -43,7 +47,10 @@ public final class Gramian {
     return sum;
   }
 
-  /** Products about the origin, which is near the mean, and keeps the zeros. */
+  /**
+   * Sums products about the origin and not the mean, so that rows stay sparse. The caller corrects
+   * for the small difference.
+   */
   private record Sparse(int size, ColumnShift origin) implements Pass {
     @Override
     public int length() {
@@ -78,8 +85,8 @@ public final class Gramian {
   }
 
   /**
-   * Takes a batch of rows at a time, so that the triangle is read once for all of them. Every row
-   * and every line of the triangle is an array of its own, since only then does the JIT vectorize.
+   * Adds a batch of rows at a time, so that the triangle is read once for all of them. Each row and
+   * each line of the triangle is a separate array, since only then does the JIT vectorize the loop.
    */
   private record Dense(int size, ColumnShift origin) implements Pass {
     private static final int BATCH = 32;
@@ -98,7 +105,7 @@ public final class Gramian {
       for (RowBlock block : origin.shift(blocks)) {
         for (int row = 0; row < block.rows(); row++) {
           double[] centred = batch[filled++];
-          centred[size - 1] = block.labels()[row]; // The last feature overwrites it if unwanted.
+          centred[size - 1] = block.labels()[row]; // Without a label, a feature overwrites this.
           block.copyRow(row, centred, 0);
           centre(centred, mean, Math.sqrt(block.weight(row)));
           if (filled == BATCH) {

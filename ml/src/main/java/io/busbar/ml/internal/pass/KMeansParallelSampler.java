@@ -12,8 +12,8 @@ import org.apache.spark.util.random.XORShiftRandom;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One round of k-means||: picks each row with a chance in proportion to its cost. The point is the
- * centres so far. It draws the numbers that MLlib would, so it picks the same rows.
+ * One round of k-means||: selects each row with a probability proportional to its cost. The point
+ * is the candidates so far. It draws the same random numbers as MLlib, so it selects the same rows.
  */
 public record KMeansParallelSampler(
     int seed, int step, double probabilityPerCost, int width, boolean cosine)

@@ -1,6 +1,9 @@
 package io.busbar.ml.internal.pass;
 
-/** The loss of one row, as a function of its scores. {@code ml.cu} has the same, in this order. */
+/**
+ * The loss of one row, as a function of its scores. {@code ml.cu} has the same constants, in this
+ * order.
+ */
 public enum Loss {
   LOGISTIC {
     @Override
@@ -46,7 +49,7 @@ public enum Loss {
     }
   },
 
-  /** Its parameter is what labels are multiplied by. */
+  /** Its parameter is the factor by which labels are scaled. */
   SQUARED {
     @Override
     double apply(
@@ -56,7 +59,7 @@ public enum Loss {
     }
   },
 
-  /** Its parameter is epsilon. It alone has a scale. */
+  /** Its parameter is epsilon. It is the only loss that uses {@code scale}. */
   HUBER {
     @Override
     double apply(
@@ -74,11 +77,16 @@ public enum Loss {
     }
   };
 
-  /** Returns the loss, and replaces each of the row's scores by the loss's slope along it. */
+  /**
+   * Returns the loss, and replaces each of the row's scores by the loss's derivative with respect
+   * to it.
+   */
   abstract double apply(
       double[] scores, int at, int outputs, double label, double parameter, double scale);
 
-  /** Returns the loss's slope along the scale, given that along the score. */
+  /**
+   * Returns the loss's derivative with respect to the scale, given that with respect to the score.
+   */
   double derivativeByScale(double slope) {
     return 0;
   }

@@ -11,11 +11,11 @@ import java.util.Arrays;
 import java.util.List;
 
 /**
- * A linear model's loss and gradient, summed with the rows' weights.
+ * The pass that sums a linear model's weighted loss and gradient.
  *
  * <pre>
  * point: weights (outputs x width) | offsets (outputs) | scale
- * sum:   the slope along each of these                         | loss
+ * sum:   the derivative with respect to each of these      | loss
  * </pre>
  */
 public record LossPass(Loss loss, double parameter, int outputs, int width, ColumnShift origin)
@@ -24,7 +24,7 @@ public record LossPass(Loss loss, double parameter, int outputs, int width, Colu
     this(loss, parameter, outputs, width, ColumnShift.ZERO);
   }
 
-  /** Returns this pass over the rows less a point. */
+  /** Returns the same pass over rows that are shifted by another origin. */
   public LossPass withOrigin(ColumnShift other) {
     return new LossPass(loss, parameter, outputs, width, other);
   }
@@ -69,7 +69,10 @@ public record LossPass(Loss loss, double parameter, int outputs, int width, Colu
     }
   }
 
-  /** Sorts the sparse rows of a large model into panels, if there is room for a copy. */
+  /**
+   * For a large model with sparse rows, copies the rows into {@link SparsePanel}s if there is
+   * memory.
+   */
   @Override
   public Prepared prepare(Iterable<RowBlock> blocks, SpillableStore store) {
     long rows = 0;

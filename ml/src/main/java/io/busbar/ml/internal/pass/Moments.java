@@ -13,11 +13,12 @@ import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
 
 /**
- * The weighted mean and spread of each feature, and after them of the label.
+ * The weighted mean and variance of each feature, and then of the label.
  *
- * @param varianceDivisor what an unbiased variance divides the deviations by
- * @param origin a point within four standard deviations of the mean: zero wherever that is
- * @param meanOffset the mean less the origin, which has digits that their sum has no room for
+ * @param varianceDivisor what {@code squaredDeviations} is divided by for an unbiased variance
+ * @param origin a point within four standard deviations of the mean; 0 in each column where 0 is
+ *     that near
+ * @param meanOffset the mean minus the origin, kept apart because their sum would lose digits
  * @param squaredDeviations the weighted sum of squares about the mean
  */
 public record Moments(
@@ -26,18 +27,20 @@ public record Moments(
     double[] origin,
     double[] meanOffset,
     double[] squaredDeviations) {
-  /** Squares about a point that is so many standard deviations from the mean lose four bits. */
+  /** A sum of squares about a point this many standard deviations from the mean loses four bits. */
   private static final double NEAR = 4;
 
-  /** A constant column takes three. Only sums that overflow do not settle. */
+  /** A constant column needs three passes. Only sums that overflow never converge. */
   private static final int MAX_PASSES = 5;
 
-  /** The squares of larger or smaller weights leave a double's range, and MLlib sums those. */
+  /**
+   * MLlib sums the squares of weights, which overflow above this, and underflow below its inverse.
+   */
   private static final double LARGEST_WEIGHT = 0x1p480;
 
   private static final double LARGEST_SQUARES = 0x1p1000;
 
-  /** Leaves the fit to MLlib where overflow or underflow decides its variances. */
+  /** Throws {@link FallbackToMllib} if overflow or underflow would decide MLlib's variances. */
   public static Moments of(TrainingData rows, InputSummary inputSummary) {
     FallbackToMllib.unless(
         inputSummary.weight() < LARGEST_WEIGHT && inputSummary.weight() > 1 / LARGEST_WEIGHT,
@@ -56,9 +59,9 @@ public record Moments(
   }
 
   /**
-   * Sums about zero. While a column's mean turns out to be far from its origin, the origin moves
-   * there and the sums are taken again. So no row decides the precision, and a constant column has
-   * a deviation of exactly 0.
+   * Sums about zero first. While any column's mean is far from its origin, this moves the origin to
+   * the mean and sums again. So the precision depends on no single row, and a constant column has a
+   * variance of exactly 0.
    */
   private static Moments aboutNearbyOrigin(TrainingData rows, InputSummary inputSummary) {
     int size = inputSummary.width() + 1;
@@ -88,7 +91,8 @@ public record Moments(
       meanOffset[j] = sum[j] / weight;
       squaredDeviations[j] = Math.max(0, sum[size + j] - sum[j] * meanOffset[j]);
     }
-    // The weight less the squared weights over it, in terms that one heavy row does not cancel.
+    // The divisor is W - sum(w * w) / W. It is computed from the minor rows alone, since one
+    // dominant row would cancel all digits.
     double minorWeight = sum[2 * size];
     double varianceDivisor = minorWeight * (2 - minorWeight / weight) - sum[2 * size + 1];
     return new Moments(weight, varianceDivisor, origin, meanOffset, squaredDeviations);
@@ -113,10 +117,10 @@ public record Moments(
   }
 
   /**
-   * A row is light unless it has most of the total weight.
+   * The pass. A row is minor unless it has over three quarters of the total weight.
    *
    * <pre>
-   * sum: distances (size) | their squares (size) | light weights | their squares over the total
+   * sum: values (size) | their squares (size) | minor weights | their squares / total weight
    * </pre>
    */
   private record Sums(int size, ColumnShift origin, double total) implements Pass {
@@ -132,7 +136,8 @@ public record Moments(
       int width = size - 1;
       double[] spread = new double[width];
       double[] squares = new double[size];
-      // Sparse rows add here, so that a value costs one cache miss and not two.
+      // Sparse rows add to interleaved sums and squares, so that a value costs one cache miss and
+      // not two.
       double[] pairs = new double[2 * width];
       for (RowBlock block : origin.shift(blocks)) {
         for (int row = 0; row < block.rows(); row++) {

@@ -3,23 +3,32 @@ package io.busbar.ml.internal.pass;
 import io.busbar.ml.internal.data.RowBlock;
 
 /**
- * Finds the nearest of some centres for each row. Not thread-safe.
+ * Finds each row's nearest centroid on the CPU. Not thread-safe.
  *
- * <p>The nearest is the one of lowest linear score, so it costs a matrix product. Scores lose
- * digits far from zero, so the cost is computed from differences, and so is the choice among scores
- * that rounding may have put out of order. A tie goes to the first centre, as in MLlib.
+ * <p>The nearest centroid has the lowest linear score, so the search is a matrix product. Scores
+ * lose digits far from zero. So the cost is computed from coordinate differences, and so is the
+ * choice among scores that rounding may have reordered. A tie goes to the first centroid, as in
+ * MLlib.
  */
 final class NearestCentroid {
-  /** Distances this close, for their size, are compared too. */
+  /**
+   * Scores that differ by less than this fraction of the cost are also compared by exact distance.
+   */
   private static final double NEAR_TIE = 1e-9;
 
-  /** From here on, one minus a cosine keeps enough digits, and its ties are MLlib's. */
+  /**
+   * From this cosine distance on, the score itself is precise enough, and breaks ties as MLlib
+   * does.
+   */
   private static final double WIDE_ANGLE = 1.0 / 64;
 
   private final Centroids centroids;
   private final BlockProducts products;
 
-  /** Hears of each row's centre and cost, and what the row must be multiplied by to count. */
+  /**
+   * Receives each row's centroid and cost. {@code factor} scales the row to length 1 for cosine
+   * distance, and is otherwise 1.
+   */
   interface Visitor {
     void visit(RowBlock block, int row, int centroid, double cost, double factor);
   }
@@ -73,7 +82,7 @@ final class NearestCentroid {
         }
       }
     }
-    // One minus the cosine is half the squared distance of the directions.
+    // The cosine distance is half the squared distance between the unit vectors.
     visitor.visit(block, row, best, centroids.cosine() ? cost / 2 : cost, factor);
   }
 }

@@ -12,23 +12,25 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Finds a column that owes its variance to zeros in very light rows. MLlib takes the weight of a
- * column's zeros as a difference, loses it, and so leaves that column out of the model.
+ * Detects a column whose variance comes from zeros in rows of tiny weight. MLlib computes the
+ * weight of a column's zeros by subtraction, loses it to rounding, and so leaves that column out of
+ * the model.
  *
- * @param columns those that hardly vary. The point has a weight for each, over which a zero counts.
+ * @param columns the columns that hardly vary. For each, the point has the row weight above which a
+ *     zero matters.
  */
 record NegligibleZerosCheck(int[] columns) implements RowSelector {
-  /** Zeros that have a larger share of the weight keep a few digits in MLlib. */
+  /** Zeros with a larger share of the total weight keep a few digits in MLlib. */
   private static final double TINY_WEIGHT_SHARE = 0x1p-40;
 
   private static final double NEGLIGIBLE = 0x1p-10;
 
-  /** Makes no pass unless the rows have weights, and some column hardly varies. */
+  /** Makes a pass over the rows only if they are weighted and some column hardly varies. */
   static boolean findsAny(TrainingData rows, InputSummary inputSummary, Moments moments) {
     if (!inputSummary.weighted()) {
       return false;
     }
-    // If zeros are all that varies, this is their weight.
+    // If a column varies only by its zeros, this is their total weight.
     double[] weights = new double[inputSummary.width()];
     Arrays.setAll(weights, j -> moments.squaredDeviations()[j] / moments.mean(j) / moments.mean(j));
     int[] columns =
@@ -42,7 +44,7 @@ record NegligibleZerosCheck(int[] columns) implements RowSelector {
     return columns.length > 0 && !rows.select(new NegligibleZerosCheck(columns), limits).isEmpty();
   }
 
-  /** Picks the first such row. */
+  /** Selects the partition's first row that has such a zero. */
   @Override
   public List<double[]> pick(BlockPartition part, double[] limits, @Nullable DeviceRows device) {
     for (RowBlock block : part.blocks()) {

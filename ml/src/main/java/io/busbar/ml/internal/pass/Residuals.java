@@ -8,13 +8,14 @@ import io.busbar.ml.internal.device.DeviceSums;
 import io.busbar.ml.internal.loop.Pass;
 
 /**
- * How a linear model's predictions differ from the labels. The point is its weights and its
- * intercept. All sums but the first are weighted, and {@code ml.cu} has them in the same order.
+ * The pass that sums a linear model's residuals, for its training summary. The point is the model's
+ * weights and its intercept. All sums but the first are weighted. {@code ml.cu} has them in the
+ * same order.
  *
- * @param centre what labels and predictions are measured from
+ * @param centre what is subtracted from labels and predictions before they are summed
  */
 public record Residuals(int width, double centre) implements Pass {
-  /** Those that have any weight. */
+  /** The number of rows with nonzero weight. */
   public static final int ROWS = 0;
 
   public static final int WEIGHTS = 1;

@@ -13,7 +13,7 @@ import java.util.List;
 import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
-/** Picks the rows that have these {@link InputSummary#rowId}s, which must rise. */
+/** Selects rows by their {@link InputSummary#rowId}s, which must be in ascending order. */
 public record RowIdSelector(long[] ids) implements RowSelector {
   @Override
   public List<double[]> pick(BlockPartition part, double[] point, @Nullable DeviceRows device) {
@@ -39,7 +39,7 @@ public record RowIdSelector(long[] ids) implements RowSelector {
     throw new FallbackToMllib("the input changed when it was read again");
   }
 
-  /** Returns the rows in the order of the ids. */
+  /** Returns the rows with these ids, in the order given, which need not be ascending. */
   public static List<double[]> fetch(TrainingData rows, long... ids) {
     long[] sorted = LongStream.of(ids).sorted().toArray();
     List<double[]> found = rows.select(new RowIdSelector(sorted), new double[0]);

@@ -6,13 +6,14 @@ import java.util.Arrays;
 import java.util.List;
 
 /**
- * Many sparse rows of a model that is too large for the cache, with their values grouped by bands
- * of columns. A band's weights and all the rows' scores fit in the cache, so a product waits for
- * memory once for each line of the model, and not once for each value.
+ * Many sparse rows, with their values sorted into bands of columns: cache blocking for a model that
+ * is too large for the CPU's cache. One band's weights and all the rows' scores fit in the cache.
+ * So a product misses once for each cache line of the model, and not once for each value.
  *
- * @param rows their labels and weights, without values
- * @param bands where each band's values start, and the last's end
- * @param positions for each value, its row in the high half, and its column in the band in the low
+ * @param rows the rows' labels and weights, without values
+ * @param bands the index at which each band's values start, and then the end of the last
+ * @param positions for each value, its row in the high 16 bits, and its column within the band in
+ *     the low 16
  */
 record SparsePanel(RowBlock rows, int[] bands, int[] positions, double[] values) {
   private static final int BAND_BITS = 12;
@@ -23,7 +24,10 @@ record SparsePanel(RowBlock rows, int[] bands, int[] positions, double[] values)
     return (Integer.BYTES + Double.BYTES) * values + 2L * Double.BYTES * rows;
   }
 
-  /** Returns whether a panel would use each line of the model, which has 8 weights, a few times. */
+  /**
+   * Returns whether a panel would use each cache line of the model, which has 8 weights, several
+   * times.
+   */
   static boolean isWorthwhile(long rows, long values, int width, int outputs) {
     double perPanel = (double) values / rows * Math.min(rows, SCORES / outputs);
     return Math.min(MAX_VALUES, perPanel) >= width / 2.0;
@@ -116,7 +120,7 @@ record SparsePanel(RowBlock rows, int[] bands, int[] positions, double[] values)
       }
     }
 
-    /** A counting sort. */
+    /** Makes a panel of the rows so far, by a counting sort on their bands. */
     void flush() {
       if (rows == 0) {
         return;

@@ -4,9 +4,9 @@ import io.busbar.ml.internal.data.RowBlock;
 import java.util.Arrays;
 
 /**
- * The products of {@link BlockProducts} for sparse rows of a model too large for the cache. A
- * column's weights and sums lie side by side, so that a value costs one miss, and not two for each
- * output.
+ * The products of {@link BlockProducts}, for sparse rows and a model too large for the CPU's cache.
+ * A column's weights and gradients are interleaved, so a value costs one cache miss, and not two
+ * for each output.
  */
 final class WideSparseProducts {
   private static final int MIN_WEIGHTS = 1 << 16;
@@ -15,7 +15,7 @@ final class WideSparseProducts {
   private final int outputs;
   private final int width;
 
-  /** For each column and output, the weight and then the sum. */
+  /** For each column and output, the weight and then its gradient. */
   private final double[] cells;
 
   private final double[] offsets;
@@ -46,7 +46,7 @@ final class WideSparseProducts {
     int count = block.start(first + rows) - from;
     gathered = gathered.length < count ? new double[count] : gathered;
     for (int k = 0; k < outputs; k++) {
-      // A loop of loads alone keeps the most misses under way.
+      // A loop that only loads lets the CPU overlap the most cache misses.
       for (int i = 0; i < count; i++) {
         gathered[i] = cells[columns[from + i] * stride + 2 * k];
       }
@@ -75,7 +75,7 @@ final class WideSparseProducts {
     }
   }
 
-  /** Adds all that has been accumulated. */
+  /** Adds the accumulated gradient to {@code sum}. */
   void addTo(double[] sum) {
     for (int k = 0; k < outputs; k++) {
       for (int j = 0; j < width; j++) {

@@ -29,19 +29,23 @@ import scala.reflect.ClassTag;
 import scala.reflect.ClassTag$;
 
 /**
- * A fit's blocks in Spark's cache, as ranks reach them. They go to the block manager, not to the
- * RDD, so the barrier stage has no parent whose shape Spark could reject, and never recomputes.
+ * A fit's input blocks in Spark's cache, as the ranks read them. Ranks read from the block manager
+ * and not through the RDD. So the barrier stage has no parent whose shape Spark could reject, and
+ * it never recomputes a block.
  */
 record CachedBlocks(int rdd, StorageLevel level, InputSummary inputSummary)
     implements Serializable {
   private static final ClassTag<InstanceBlock> TYPE = ClassTag$.MODULE$.apply(InstanceBlock.class);
 
-  /** Returns a number for the executor of each rank. */
+  /** Numbers the executors from 0, and returns each rank's. All ranks must call this. */
   static int[] executorsOf(Communicator comm) {
     return numbered(comm.allGatherObjects(SparkEnv.get().executorId()));
   }
 
-  /** Returns a number for each rank's executor and GPU together. */
+  /**
+   * Numbers the placements from 0, and returns each rank's. A placement is a pair of an executor
+   * and a GPU. All ranks must call this.
+   */
   static int[] placementsOf(Communicator comm, int[] executors) {
     AssignedGpu gpu = TaskGpu.gpuOfTask();
     long placement = (long) executors[comm.rank()] << 32 | (gpu == null ? 0 : gpu.ordinal() + 1);
@@ -49,7 +53,10 @@ record CachedBlocks(int rdd, StorageLevel level, InputSummary inputSummary)
         LongStream.of(VariableLengthCollectives.allGatherCounts(comm, placement)).boxed().toList());
   }
 
-  /** Agrees with the other ranks on this one's partitions, and brings them to its executor. */
+  /**
+   * Agrees with the other ranks on which partitions this rank reads, and copies those that are
+   * remote to its executor. All ranks must call this.
+   */
   List<BlockPartition> assignAndFetch(Communicator comm, int[] placements) {
     long[] claims = new long[inputSummary.rows().length];
     Arrays.setAll(
@@ -65,7 +72,10 @@ record CachedBlocks(int rdd, StorageLevel level, InputSummary inputSummary)
         .toList();
   }
 
-  /** The GPU that has the rows wins. Else an executor's seats have equal chances. */
+  /**
+   * Returns a placement's claim on a partition that its executor holds; the largest claim wins. A
+   * GPU that already has the rows always wins. Otherwise the placements have equal chances.
+   */
   private long claim(int partition, int placement) {
     AssignedGpu gpu = TaskGpu.gpuOfTask();
     boolean resident =

@@ -5,10 +5,10 @@ import io.busbar.ml.internal.data.LabelKind;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.ml.feature.InstanceBlock;
 
-/** Blocks that are in Spark's cache, as the driver knows them. */
+/** The driver's handle on a fit's input, once its blocks are in Spark's cache. */
 public record CachedInput(
     JavaRDD<InstanceBlock> blocks, LabelKind labelKind, InputSummary inputSummary) {
-  /** Runs a job, which puts any blocks that are missing in the cache. */
+  /** Runs the job that summarizes the blocks, which also caches any that are missing. */
   public static CachedInput of(JavaRDD<InstanceBlock> blocks, LabelKind labelKind) {
     return new CachedInput(blocks, labelKind, InputSummary.compute(blocks, labelKind));
   }

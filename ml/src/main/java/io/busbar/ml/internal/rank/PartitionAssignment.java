@@ -9,16 +9,19 @@ import java.util.PriorityQueue;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 
-/** Divides partitions among ranks: evenly, and where that allows, without moving them. */
+/**
+ * Assigns partitions to ranks. It balances their sizes, and keeps a partition on the executor that
+ * has cached it where the balance allows.
+ */
 final class PartitionAssignment {
   static final int NONE = -1;
 
   private PartitionAssignment() {}
 
   /**
-   * Returns the rank of each partition, or {@link #NONE} if it is empty.
+   * Returns the rank of each partition, or {@link #NONE} for an empty partition.
    *
-   * @param holders the executor that has each partition in its cache, or {@link #NONE}
+   * @param holders the executor that has cached each partition, or {@link #NONE}
    * @param executors the executor of each rank
    */
   static int[] assign(long[] sizes, int[] holders, int[] executors) {
@@ -57,7 +60,7 @@ final class PartitionAssignment {
     return owners;
   }
 
-  /** Adds to the load of the rank that has least, and returns it. */
+  /** Adds {@code size} to the least loaded of these ranks, and returns that rank. */
   private static int assignToLeastLoaded(PriorityQueue<Integer> ranks, long[] loads, long size) {
     int rank = ranks.remove();
     loads[rank] += size;

@@ -12,12 +12,13 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a {@link RankProgram} has on one rank.
+ * The inputs and resources of a {@link RankProgram} on one rank.
  *
- * @param executors a number for the executor of each rank
+ * @param executors the number of each rank's executor
  * @param inputs this rank's partitions of each input
- * @param resumed where an earlier attempt had got to
- * @param progressSink takes a state to resume from, which it asks for only now and then, on rank 0
+ * @param resumed the progress of an earlier attempt, or null
+ * @param progressSink takes a supplier of the state to resume from. It calls that only on rank 0,
+ *     and only when a report is due.
  */
 public record RankContext(
     Communicator comm,

@@ -2,11 +2,11 @@ package io.busbar.ml.internal.rank;
 
 import java.io.Serializable;
 
-/** What all ranks of a fit run, in step. */
+/** A fit in SPMD style: every rank runs it, and makes the same collective calls. */
 public interface RankProgram<R extends Serializable> extends Serializable {
   /**
-   * Only rank 0's result counts. If one rank throws {@code LeftToMllib} or {@code FitPaused}, all
-   * must.
+   * Only rank 0's result is used. If one rank throws {@code FallbackToMllib} or {@code FitPaused},
+   * all must.
    */
   R run(RankContext rank);
 }

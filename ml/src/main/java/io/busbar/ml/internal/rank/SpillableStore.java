@@ -21,8 +21,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * A rank's working data: on the heap as far as there is room, and else in files. Passes read all of
- * it in turn, so what has found room keeps it. Not thread-safe.
+ * Holds a rank's working data on the heap while there is memory, and spills the rest to files.
+ * Every pass reads all items in turn, which would defeat an LRU policy, so an item that has memory
+ * keeps it. Not thread-safe.
  */
 public final class SpillableStore implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(SpillableStore.class);
@@ -33,7 +34,7 @@ public final class SpillableStore implements AutoCloseable {
   private long reservedHeap;
   private boolean hasSpilled;
 
-  /** The memory and the disk that a shelf may use. */
+  /** The memory and the disk that a store may use. */
   public interface Space {
     /** Returns the most bytes that can be reserved. */
     long limit();
@@ -49,7 +50,7 @@ public final class SpillableStore implements AutoCloseable {
     InputStream read(Path file) throws IOException;
   }
 
-  /** A value that knows about how much heap it takes. */
+  /** A value that can estimate its size on the heap. */
   public interface Sized extends Serializable {
     long bytes();
   }
@@ -65,16 +66,16 @@ public final class SpillableStore implements AutoCloseable {
     return item;
   }
 
-  /** Returns how many bytes can still be {@link #reservedHeap}. */
+  /** Returns how many bytes {@link #reserveHeap} can still reserve. */
   public long availableBytes() {
     return space.limit() - reservedHeap;
   }
 
-  /** Makes room for data that stays on the heap, by moving items to files. */
+  /** Reserves memory for data outside the store, spilling items if necessary. */
   public void reserveHeap(long bytes) {
     for (var next = items.iterator(); !space.reserve(bytes); next.next().spill()) {
       if (!next.hasNext()) {
-        return; // Other tasks have the executor's memory for now.
+        return; // Other tasks hold the executor's memory for now, so go on without a reservation.
       }
     }
     reservedHeap += bytes;
@@ -87,7 +88,10 @@ public final class SpillableStore implements AutoCloseable {
     reservedHeap = 0;
   }
 
-  /** One value. Whoever changes it must {@link #set} it again. */
+  /**
+   * A handle on one value. After changing the value, call {@link #set} again, since {@link #get}
+   * may have returned a copy that was read from a file.
+   */
   public final class Item<T extends Sized> {
     private @Nullable T value;
     private long reserved;

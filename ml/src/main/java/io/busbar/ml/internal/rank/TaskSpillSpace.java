@@ -13,7 +13,7 @@ import org.apache.spark.memory.MemoryConsumer;
 import org.apache.spark.memory.MemoryManager;
 import org.apache.spark.memory.MemoryMode;
 
-/** A rank's share of Spark's execution memory, and its executor's local folders. */
+/** A rank's share of Spark's execution memory, and its executor's local directories. */
 public final class TaskSpillSpace extends MemoryConsumer implements SpillableStore.Space {
   private final SparkEnv env = SparkEnv.get();
   private final long limit;
@@ -25,8 +25,8 @@ public final class TaskSpillSpace extends MemoryConsumer implements SpillableSto
 
   TaskSpillSpace(Communicator comm, int[] executors) {
     super(TaskContext.get().taskMemoryManager(), 0, MemoryMode.ON_HEAP);
-    // Spark lets a task wait for memory that others hold, and ranks give none back. So each keeps
-    // to its part of what no cache can claim.
+    // Spark blocks a task until others release memory, and ranks never release any. So each rank
+    // stays within an equal share of the memory that cached blocks cannot claim.
     MemoryManager memory = env.memoryManager();
     double forTasks =
         (memory.maxOnHeapStorageMemory() + memory.onHeapExecutionMemoryUsed())

@@ -21,7 +21,7 @@ import java.util.stream.LongStream;
 import org.apache.spark.api.java.JavaFutureAction;
 import org.apache.spark.api.java.JavaSparkContext;
 
-/** Trains on cached blocks, in a {@link FitStage}. */
+/** Runs a {@link RankProgram} on cached input blocks, in a {@link FitStage}. */
 public final class Trainer implements FitStage.Launcher {
 
   private final RankProgram<?> program;
@@ -34,7 +34,7 @@ public final class Trainer implements FitStage.Launcher {
     spark = JavaSparkContext.fromSparkContext(inputs.get(0).blocks().context());
   }
 
-  /** Leaves the fit to MLlib where no stage can run. */
+  /** Returns rank 0's result. Throws {@link FallbackToMllib} if no stage can run. */
   @SuppressWarnings("unchecked")
   public static <R extends Serializable> R run(
       String name, int maxRanks, List<CachedInput> inputs, RankProgram<R> program) {

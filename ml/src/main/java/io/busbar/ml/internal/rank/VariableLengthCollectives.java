@@ -6,11 +6,16 @@ import io.busbar.collectives.ReduceOp;
 import io.busbar.ml.internal.data.FallbackToMllib;
 import java.util.stream.LongStream;
 
-/** What ranks tell each other where they hold different things. All ranks must make each call. */
+/**
+ * Helpers for collectives in which the ranks hold different amounts of data. All ranks must call
+ * each method that takes a communicator.
+ */
 public final class VariableLengthCollectives {
   private VariableLengthCollectives() {}
 
-  /** Takes how much this rank has for each, and returns how much each has for it. */
+  /**
+   * Takes the count that this rank sends to each rank, and returns the count that each sends to it.
+   */
   public static long[] exchangeCounts(Communicator comm, long[] sent) {
     long[] received = new long[sent.length];
     comm.allToAll(Data.of(sent), Data.of(received));
@@ -28,7 +33,7 @@ public final class VariableLengthCollectives {
     return Math.toIntExact(LongStream.of(counts).sum());
   }
 
-  /** Returns where each count's elements start, if they follow each other. */
+  /** Returns the exclusive prefix sums of the counts: MPI's displacements. */
   public static int[] offsets(long[] counts) {
     int[] offsets = new int[counts.length];
     for (int i = 1; i < offsets.length; i++) {
@@ -47,7 +52,7 @@ public final class VariableLengthCollectives {
     return allReduceMax(comm, condition ? 0 : 1) == 0;
   }
 
-  /** Throws on all ranks, unless the condition holds on all. */
+  /** Throws {@link FallbackToMllib} on every rank, unless the condition holds on every rank. */
   public static void fallBackUnless(Communicator comm, boolean condition, String why) {
     FallbackToMllib.unless(allTrue(comm, condition), why);
   }

@@ -8,16 +8,16 @@ import java.lang.invoke.MethodType;
 import java.util.function.Function;
 import scala.Tuple2;
 
-/** Breeze's vectors and functions, from Java. */
+/** Adapts Java's arrays and functions to Breeze's types. */
 @SuppressWarnings("rawtypes") // Breeze's types cannot be written in Java.
 final class BreezeAdapters {
   private BreezeAdapters() {}
 
   /**
-   * Makes the lambda that javac will not: the interface has two methods {@code apply} that differ
-   * only in what they return.
+   * Creates a {@code DiffFunction} through {@code LambdaMetafactory}. javac cannot, because the
+   * interface has two methods {@code apply} that differ only in their return type.
    *
-   * @param body returns the value and the slope at a point
+   * @param body returns the value and the gradient at a point
    */
   static DiffFunction function(Function<Object, Tuple2<Object, Object>> body) {
     try {
@@ -46,7 +46,7 @@ final class BreezeAdapters {
     return new breeze.linalg.DenseVector$mcD$sp(values);
   }
 
-  /** Every vector that the optimizers make fills its array. */
+  /** Returns a vector's backing array. The optimizers make no vector that is only a view of one. */
   static double[] arrayOf(Object vector) {
     return (double[]) ((DenseVector) vector).data();
   }

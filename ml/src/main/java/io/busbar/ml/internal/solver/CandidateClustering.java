@@ -11,9 +11,9 @@ import org.apache.spark.mllib.linalg.BLAS;
 import org.apache.spark.mllib.linalg.DenseVector;
 
 /**
- * The last part of k-means||: clusters its weighted candidates by k-means++ and Lloyd's steps. It
- * gives MLlib's centres, but measures a centre's distances only when that has moved, and to many
- * candidates at once.
+ * The last phase of k-means||: clusters the weighted candidates by k-means++ and Lloyd's algorithm.
+ * It gives the same centroids as MLlib's {@code LocalKMeans}. But it recomputes a centroid's
+ * distances only when that has moved, and to many candidates at once.
  */
 final class CandidateClustering {
   private static final int STEPS = 30;
@@ -23,12 +23,12 @@ final class CandidateClustering {
   private final double[] weights;
   private final Random random = new Random(0);
 
-  /** Each coordinate of all points, so that the JIT vectorizes over those. */
+  /** The points, transposed, so that the JIT vectorizes the loops over them. */
   private final double[][] columns;
 
   private final double[][] centroids;
 
-  /** For each centre, the square of its distance to each point. */
+  /** For each centroid, its squared distance to each point. */
   private final double[][] distances;
 
   private CandidateClustering(List<double[]> points, double[] weights, int count) {
@@ -100,7 +100,10 @@ final class CandidateClustering {
     return nearest;
   }
 
-  /** The arithmetic is MLlib's BLAS, for its very bits. A centre without weight is drawn anew. */
+  /**
+   * Uses MLlib's BLAS calls, to match its result bit for bit. A centroid without weight is replaced
+   * by a random point.
+   */
   private void moveCentroids(int[] nearest) {
     double[][] sums = new double[centroids.length][columns.length];
     double[] totals = new double[centroids.length];

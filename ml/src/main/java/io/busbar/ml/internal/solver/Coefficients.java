@@ -5,8 +5,9 @@ import java.io.Serializable;
 /**
  * A linear model, in the units of the input.
  *
- * @param weights those of each output in turn
- * @param history the objective at each step
+ * @param weights the weight vectors of all outputs, concatenated
+ * @param scale the scale of Huber regression, and otherwise 1
+ * @param history the objective's value at each step
  */
 public record Coefficients(double[] weights, double[] intercepts, double scale, double[] history)
     implements Serializable {}

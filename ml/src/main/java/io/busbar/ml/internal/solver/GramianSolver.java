@@ -8,13 +8,18 @@ import io.busbar.ml.internal.pass.Moments;
 import java.io.Serializable;
 import java.util.stream.IntStream;
 
-/** Takes the {@link Gramian} of the first {@code size} columns, for the driver to solve. */
+/**
+ * Computes the {@link Gramian} of the first {@code size} columns, for the driver to solve or
+ * decompose.
+ */
 public record GramianSolver(InputSummary inputSummary, int size)
     implements Solver<GramianSolver.Result> {
-  /** The triangle, its lines while they are summed, and two copies on the way to the driver. */
+  /**
+   * The packed triangle, its lines while they are summed, and two copies on the way to the driver.
+   */
   private static final int COPIES = 4;
 
-  /** The scatter, and the means and total weight that it is about. */
+  /** The centred Gramian, the columns' means, and the total weight. */
   public record Result(double[] gramian, double[] mean, double weight) implements Serializable {}
 
   @Override

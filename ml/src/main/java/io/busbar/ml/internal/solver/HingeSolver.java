@@ -7,7 +7,7 @@ import io.busbar.ml.internal.pass.Loss;
 import io.busbar.ml.internal.pass.LossPass;
 import io.busbar.ml.internal.pass.Moments;
 
-/** A linear support vector machine. */
+/** Trains a linear support vector machine: the hinge loss, minimized by OWL-QN as in MLlib. */
 public record HingeSolver(
     InputSummary inputSummary,
     boolean intercept,

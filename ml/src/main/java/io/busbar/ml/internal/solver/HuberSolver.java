@@ -9,7 +9,10 @@ import io.busbar.ml.internal.pass.LossPass;
 import io.busbar.ml.internal.pass.Moments;
 import java.util.Arrays;
 
-/** Regression with Huber's loss, whose scale is learnt with the weights and must stay positive. */
+/**
+ * Trains a regression with the Huber loss. Its scale is learnt with the weights and must stay
+ * positive, so it uses L-BFGS-B.
+ */
 public record HuberSolver(
     InputSummary inputSummary,
     double epsilon,
@@ -37,8 +40,8 @@ public record HuberSolver(
     int size = objective.size();
     double[] lower = filled(size, -Double.MAX_VALUE);
     lower[size - 1] = Double.MIN_VALUE;
-    // From all ones, a column's mean is in every error, and a large one takes all the steps to
-    // undo.
+    // MLlib starts from all ones. That puts each column's mean into every error, and a large mean
+    // would take all the iterations to undo.
     double[] start = objective.centreNear(filled(size, 1));
     return new Minimizer(rows, objective, stopping)
         .minimizeBounded(lower, filled(size, Double.MAX_VALUE), start);

@@ -16,16 +16,20 @@ import org.apache.spark.ml.linalg.DenseVector;
 import org.apache.spark.util.random.XORShiftRandom;
 
 /**
- * Chooses the centres that MLlib would start k-means from.
+ * Chooses the same initial centroids as MLlib's k-means.
  *
- * @param sample the ids of the rows that Spark's sampler takes: all the centres, or the first
- * @param rounds the rounds of k-means||, or 0 to take just the sample
+ * @param sample the ids of the rows that Spark's {@code takeSample} picks: all centroids for random
+ *     initialization, or the first for k-means||
+ * @param rounds the rounds of k-means||, or 0 for random initialization
  */
 public record KMeansInitializer(int count, int seed, long[] sample, int rounds)
     implements Serializable {
   private static final long MAX_MOSTLY_ZERO_VALUES = 8 << 20;
 
-  /** On the driver. A sample depends only on the sizes of the partitions, so this reads no data. */
+  /**
+   * Runs on the driver. The sample depends only on the partitions' sizes, so this reads no input
+   * rows.
+   */
   public static KMeansInitializer of(
       JavaSparkContext spark, InputSummary inputSummary, int count, long userSeed, int rounds) {
     int seed = new XORShiftRandom(userSeed).nextInt();
@@ -43,19 +47,25 @@ public record KMeansInitializer(int count, int seed, long[] sample, int rounds)
     return new KMeansInitializer(count, seed, ids.stream().mapToLong(id -> id).toArray(), rounds);
   }
 
-  /** Candidates are dense, in one array that every task copies, where MLlib's may be sparse. */
+  /**
+   * Returns whether the candidates are small enough. Busbar holds them dense, in one array that
+   * every task copies, whereas MLlib's may be sparse.
+   */
   public boolean suits(InputSummary inputSummary) {
     long values = candidates() * inputSummary.width();
     return values < Integer.MAX_VALUE / 2
         && (rounds == 0 || values <= MAX_MOSTLY_ZERO_VALUES || inputSummary.density() > 0.5);
   }
 
-  /** Returns about how many vectors it holds at most. */
+  /** Estimates the largest number of candidates. */
   long candidates() {
     return count * (1 + 2L * rounds);
   }
 
-  /** Returns the centres, one after another. There are fewer if the rows are few, or alike. */
+  /**
+   * Returns the centroids, concatenated. There are fewer than {@code count} if too few candidates
+   * are distinct.
+   */
   double[] centroids(TrainingData rows, int width, boolean cosine) {
     List<double[]> candidates = new ArrayList<>(RowIdSelector.fetch(rows, sample));
     for (int round = 0; round < rounds; round++) {

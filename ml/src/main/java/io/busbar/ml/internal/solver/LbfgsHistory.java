@@ -8,31 +8,37 @@ import java.util.function.Consumer;
 import java.util.stream.DoubleStream;
 
 /**
- * The memory of L-BFGS, which turns a gradient into a direction. The two-loop recursion runs on the
- * products of the vectors with each other. So a step reads each vector twice, and the slices meet
- * in one small sum.
+ * The correction pairs of L-BFGS, which turn a gradient into a search direction. Each rank holds a
+ * slice of every vector. The two-loop recursion runs on the vectors' dot products, and not on the
+ * vectors. So a step reads each vector twice, and needs one small allreduce.
  */
 final class LbfgsHistory implements SlicedComputation {
   private static final long serialVersionUID = 1;
 
-  /** So many elements of a few vectors stay in the cache, while the others pass by. */
+  /**
+   * Loops take blocks of this length, so that a few vectors' blocks stay in the CPU's cache while
+   * the others stream past.
+   */
   private static final int BLOCK_LENGTH = 2048;
 
-  // The products that are taken for each pair.
+  // The dot products that are computed for each correction.
   private static final int STEP_BY_NEW_CHANGE = 0;
   private static final int CHANGE_BY_NEW_CHANGE = 1;
   private static final int STEP_BY_GRADIENT = 2;
   private static final int CHANGE_BY_GRADIENT = 3;
   private static final int PRODUCTS = 4;
 
-  /** A step, and how it changed the gradient. */
+  /** A step, and the change of the gradient along it: s and y in the literature. */
   private static final class Correction implements Serializable {
     private static final long serialVersionUID = 1;
 
     double[] step;
     double[] change;
 
-    /** Those that were taken when this pair was the newest: its own, and then each older one's. */
+    /**
+     * The dot products from when this correction was the newest: its own, and then each older
+     * one's.
+     */
     double[] products = {};
 
     Correction(int length) {
@@ -43,7 +49,9 @@ final class LbfgsHistory implements SlicedComputation {
 
   private final int maxCorrections;
 
-  /** The newest first. Between calls, that has the last direction and the last gradient. */
+  /**
+   * Newest first. Between calls, the newest holds the last direction and the last gradient instead.
+   */
   private final List<Correction> corrections = new ArrayList<>();
 
   private boolean broken;
@@ -52,7 +60,7 @@ final class LbfgsHistory implements SlicedComputation {
     this.maxCorrections = maxCorrections;
   }
 
-  /** Returns a copy whose vectors have yet to be given to {@link #setSlice}. */
+  /** Returns a copy with empty vectors, to be filled by {@link #setSlice}. */
   LbfgsHistory withoutVectors() {
     var copy = new LbfgsHistory(maxCorrections);
     for (Correction correction : corrections) {
@@ -81,12 +89,14 @@ final class LbfgsHistory implements SlicedComputation {
     }
   }
 
-  /** Returns whether the last direction is of no use, since the steps show no convex function. */
+  /** Returns whether the last direction is unusable, because the curvature was negative or NaN. */
   boolean isBroken() {
     return broken;
   }
 
-  /** Takes how far the point has moved along the last direction. */
+  /**
+   * Computes the next direction. {@code stepSize} is how far the point moved along the last one.
+   */
   @Override
   public void apply(
       double stepSize, double[] gradient, double[] direction, Consumer<double[]> allReduce) {
@@ -115,7 +125,9 @@ final class LbfgsHistory implements SlicedComputation {
     corrections.add(0, next);
   }
 
-  /** Returns this slice's part of the products. */
+  /**
+   * Turns the newest entry into a correction, and returns this slice's share of the dot products.
+   */
   private double[] completeNewest(double stepSize, double[] gradient) {
     Correction newest = corrections.get(0);
     newest.products = new double[PRODUCTS * corrections.size()];
@@ -153,7 +165,10 @@ final class LbfgsHistory implements SlicedComputation {
     products[PRODUCTS * age + CHANGE_BY_GRADIENT] += d;
   }
 
-  /** Finds how much of each vector the direction has. Returns that of the negative gradient. */
+  /**
+   * Computes each vector's factor in the direction, and returns the factor of the negative
+   * gradient.
+   */
   private double twoLoopRecursion(double[] stepFactors, double[] changeFactors) {
     int count = corrections.size();
     double scale = product(0, 0, STEP_BY_NEW_CHANGE) / product(0, 0, CHANGE_BY_NEW_CHANGE);
@@ -180,7 +195,10 @@ final class LbfgsHistory implements SlicedComputation {
     return scale;
   }
 
-  /** Returns a product of the pair of some age, from when one no older was the newest. */
+  /**
+   * Returns a dot product of the correction at {@code age}, from when the one at {@code newer} was
+   * the newest.
+   */
   private double product(int age, int newer, int which) {
     return corrections.get(newer).products[PRODUCTS * (age - newer) + which];
   }

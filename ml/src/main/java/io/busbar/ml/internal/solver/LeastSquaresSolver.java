@@ -8,7 +8,10 @@ import io.busbar.ml.internal.pass.Loss;
 import io.busbar.ml.internal.pass.LossPass;
 import io.busbar.ml.internal.pass.Moments;
 
-/** Least squares by descent. The label is standardized too, and the penalty with it. */
+/**
+ * Trains least squares by L-BFGS or OWL-QN. The label is standardized too, and the regularization
+ * is scaled to match.
+ */
 public record LeastSquaresSolver(
     InputSummary inputSummary,
     boolean intercept,

@@ -12,11 +12,14 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.stream.DoubleStream;
 
-/** K-means. Its result is the centres, one after another, and the cost at each step. */
+/**
+ * Trains k-means by Lloyd's algorithm. The result has the centroids, concatenated, and the cost at
+ * each step.
+ */
 public record LloydSolver(
     int width, boolean cosine, KMeansInitializer initializer, StoppingCriteria stopping)
     implements Solver<IterationState> {
-  /** The centres, their scores' weights, the sums' errors, and copies on their way. */
+  /** The centroids, their scores' weights, the sums' compensation terms, and copies in messages. */
   private static final int COPIES = 5;
 
   @Override
@@ -53,7 +56,7 @@ public record LloydSolver(
     return IterationState.of(centroids, costs);
   }
 
-  /** Moves a centre to the mean of its rows, and returns how far that was. */
+  /** Moves a centroid to the mean of its rows, and returns the distance that it moved. */
   private double move(double[] centroids, double[] sum, int start, double weight) {
     int end = start + width;
     for (int i = start; i < end; i++) {

@@ -12,9 +12,9 @@ import java.util.stream.DoubleStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Logistic regression: binomial or multinomial, as its loss says.
+ * Trains logistic regression: binomial or multinomial, depending on the loss.
  *
- * @param bounds the lowest and the highest model, or none
+ * @param bounds the lower and the upper bounds, or empty
  */
 public record LogisticSolver(
     InputSummary inputSummary,
@@ -61,7 +61,7 @@ public record LogisticSolver(
     return minimizer.minimizeBounded(lower, upper, objective.centre(start));
   }
 
-  /** Returns the intercepts that predict how common each class is. */
+  /** Returns the intercepts that predict each class's prior probability. */
   private double[] priors() {
     double[] weights = inputSummary.classWeights();
     if (loss == Loss.LOGISTIC) {
@@ -72,7 +72,10 @@ public record LogisticSolver(
     return Arrays.copyOf(priors, outputs);
   }
 
-  /** Adding one number to all classes changes no prediction, so MLlib makes them sum to zero. */
+  /**
+   * Adding a constant to all classes' coefficients changes no prediction, so MLlib makes them sum
+   * to zero.
+   */
   private Coefficients centred(Coefficients model) {
     subtractMean(model.intercepts(), 0, 1);
     for (int j = 0; j < inputSummary.width() && regularization.regParam() == 0; j++) {

@@ -7,13 +7,13 @@ import io.busbar.ml.internal.pass.Residuals;
 import org.apache.commons.lang3.ArrayUtils;
 
 /**
- * Takes the figures of a linear regression's summary, as MLlib defines them.
+ * Computes the metrics of a linear regression's summary, as MLlib defines them.
  *
- * @param weight that of all rows
+ * @param weight the total weight of the rows
  */
 public record MetricsSolver(Coefficients model, boolean intercept, double weight)
     implements Solver<Metrics> {
-  /** Squares about a point that is so many standard deviations from the mean lose four bits. */
+  /** A sum of squares about a point this many standard deviations from the mean loses four bits. */
   private static final double NEAR = 4;
 
   @Override

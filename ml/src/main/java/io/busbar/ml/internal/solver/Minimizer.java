@@ -19,13 +19,16 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 import scala.Tuple2;
 
-/** Minimizes an {@link Objective} by the method that MLlib would use. */
+/**
+ * Minimizes an {@link Objective} with the optimizer that MLlib would use: L-BFGS, OWL-QN or
+ * L-BFGS-B. It also pauses and resumes the optimizer.
+ */
 @SuppressWarnings({"rawtypes", "unchecked"}) // Breeze's types cannot be written in Java.
 final class Minimizer {
   private static final int CORRECTIONS = 10;
   private static final int BOUNDED_SEARCH_STEPS = 64;
 
-  /** The corrections, and the vectors that one step and its messages need. */
+  /** The vectors of the corrections, and those that one step and its messages need. */
   private static final int VECTORS = 2 * CORRECTIONS + 20;
 
   private final TrainingData rows;
@@ -53,7 +56,7 @@ final class Minimizer {
     return (long) VECTORS * Double.BYTES * outputs * (width + 2L);
   }
 
-  /** Uses OWL-QN if the penalty has a lasso part, and else L-BFGS. */
+  /** Uses OWL-QN if the regularization has an L1 term, and otherwise L-BFGS. */
   Coefficients minimize(double[] start, Regularization regularization) {
     return regularization.hasL1()
         ? minimizeWithOwlqn(start, regularization)
@@ -105,7 +108,7 @@ final class Minimizer {
       history.addAll(header.history());
       first = OptimizerCheckpoint.read(optimizer, header, requireNonNull(checkpoint), rows);
     } else {
-      if (resumed != null) { // The first state repeats the last one.
+      if (resumed != null) { // The optimizer's first state repeats the last entry of the history.
         Arrays.stream(resumed.history(), 0, resumed.history().length - 1).forEach(history::add);
       }
       double[] x = resumed == null ? start : resumed.point().clone();
@@ -117,7 +120,8 @@ final class Minimizer {
       FirstOrderMinimizer.State state = states.next();
       boolean isLast =
           optimizer.convergenceCheck().apply(state, state.convergenceInfo()).isDefined();
-      // After a search that has failed, Breeze knows something that is not in the state.
+      // Pause only after a step that advanced. After a failed line search, Breeze's iterator has a
+      // flag that is not in the state.
       if (!isLast && state.iter() > lastStep && rows.checkpoints().isDue()) {
         rows.checkpoints()
             .save(0, OptimizerCheckpoint.write(optimizer, state, steps, history, rows));

@@ -16,15 +16,16 @@ import scala.Option;
 import scala.Some;
 
 /**
- * Least squares from the scatter of features and label, by MLlib's solvers. In standardized columns
- * it minimizes
+ * Solves least squares on the driver from the Gramian of the features and the label, with MLlib's
+ * solvers. On standardized columns it minimizes
  *
  * <pre>
  * x'Cx - 2 c'x + (m'x - the label's mean)^2
  * </pre>
  *
- * where C and c are covariances, and m has the means. An intercept is a last feature that is always
- * 1. The last term is kept apart, since far from zero it would swamp the covariances.
+ * where C is the features' covariance matrix, c is their covariance with the label, and m has their
+ * means. An intercept is a last feature that is always 1. The last term is kept separate, since
+ * large means would swamp the covariances.
  */
 public final class NormalEquations {
   private final GramianSolver.Result statistics;
@@ -72,8 +73,9 @@ public final class NormalEquations {
   }
 
   /**
-   * Solves for m'x over the pivot's mean, in place of the pivot, so that the means stand in just
-   * one element. The pivot is the intercept, or else the feature of largest mean.
+   * Solves by Cholesky, after a change of variable: one unknown, the pivot, is replaced by m'x
+   * divided by the pivot's mean. Then the means appear in only one element of the matrix. The pivot
+   * is the intercept, or else the feature with the largest mean.
    */
   private Solution solveByCholesky() {
     int pivot =
@@ -82,7 +84,7 @@ public final class NormalEquations {
             : Collections.max(
                 IntStream.range(0, width).boxed().toList(),
                 Comparator.comparingDouble(j -> Math.abs(means[j])));
-    // The pivot is its stand-in, less these times the other unknowns.
+    // The pivot equals the new variable, minus the other unknowns times these ratios.
     double[] meanRatios = new double[unknowns];
     Arrays.setAll(meanRatios, j -> j == pivot || means[j] == 0 ? 0 : means[j] / means[pivot]);
     double[] withPivot = new double[unknowns];
@@ -121,7 +123,10 @@ public final class NormalEquations {
     return new Solution(modelAt(x, new double[1]), diagonal);
   }
 
-  /** An intercept makes the last term zero, so then the descent need know of neither. */
+  /**
+   * Solves by L-BFGS or OWL-QN. An intercept makes the objective's last term zero, so in that case
+   * both are left out.
+   */
   private Solution solveByQuasiNewton(
       StoppingCriteria stopping, Option<scala.Function1<Object, Object>> lasso) {
     double share = unknowns > width ? 0 : 1;
@@ -143,7 +148,9 @@ public final class NormalEquations {
         modelAt(solved.coefficients(), solved.objectiveHistory().get()), new double[1]);
   }
 
-  /** Without an intercept, the solvers use only the number of the features' means. */
+  /**
+   * Calls MLlib's solver without an intercept. It then uses only the length of the vector of means.
+   */
   private static NormalEquationSolution solve(
       NormalEquationSolver solver, double[] left, double[] right, double labelMean) {
     return solver.solve(
@@ -162,7 +169,7 @@ public final class NormalEquations {
     return new Coefficients(weights, new double[] {intercept}, 1, history);
   }
 
-  /** Returns an element of C, with the ridge, for j up to i. */
+  /** Returns an element of C plus the L2 term, for j up to i. */
   private double hessian(int i, int j) {
     return i == width ? 0 : correlation(i, j) + (i == j ? regularization.ridge(deviations[i]) : 0);
   }

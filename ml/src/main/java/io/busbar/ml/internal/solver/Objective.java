@@ -12,29 +12,35 @@ import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
 
 /**
- * What MLlib minimizes for a linear model: the mean loss on standardized features, plus the ridge
- * penalty. The rows stay as they are, and the standardization is folded into the point instead.
+ * The function that MLlib minimizes for a linear model: the mean loss on standardized features,
+ * plus the L2 penalty. The rows are not standardized; the scaling is folded into the point instead.
  *
- * <p>With a free intercept, the rows are measured from the mean of any column that is far from
- * zero. Else a score would cancel that column's leading digits, and so would the gradient.
+ * <p>With an unconstrained intercept, columns far from zero are shifted by their means. Otherwise
+ * their leading digits would cancel in the scores and in the gradient.
  *
  * <pre>
  * x: weights of standardized features (outputs x width) | any intercepts | any scale
  * </pre>
  */
 final class Objective {
-  /** How the offset of a score comes about. */
+  /** Where the constant term of a score comes from. */
   enum Offset {
     NONE,
-    /** From an intercept. */
+    /** An intercept. */
     PLAIN,
-    /** From an intercept at the features' mean, which converges sooner. */
+    /** An intercept that is measured at the features' mean, which converges faster. */
     CENTRED,
-    /** It is the label's mean at the features' mean, as least squares must have it. */
+    /**
+     * No variable: the model predicts the label's mean at the features' mean, as the optimum of
+     * least squares does.
+     */
     THROUGH_MEAN
   }
 
-  /** A mean within so many standard deviations of zero costs less than the rows' shift would. */
+  /**
+   * A column is shifted only if its mean is more standard deviations from zero than this. Nearer,
+   * the lost digits matter less than the shift's cost.
+   */
   private static final double FAR = 1024;
 
   private final TrainingData rows;
@@ -47,7 +53,10 @@ final class Objective {
   private final double[] ridge;
   private final double[] point;
 
-  /** Where x has its intercepts, from the pass's origin: for each feature, and for the label. */
+  /**
+   * The point at which x's intercepts are measured, relative to the pass's origin: a value for each
+   * feature, and then for the label.
+   */
   private final double[] centre;
 
   Objective(
@@ -87,12 +96,18 @@ final class Objective {
     return pass.offsetsAt() + intercepts() + (pass.loss() == Loss.HUBER ? 1 : 0);
   }
 
-  /** Returns the standard deviation of the feature that an element of x weighs, or NaN. */
+  /**
+   * Returns the standard deviation of the feature whose weight is {@code x[index]}, or NaN if that
+   * is no weight.
+   */
   double deviationAt(int index) {
     return index < pass.offsetsAt() ? deviations[index % width] : Double.NaN;
   }
 
-  /** Returns a model's weights and intercepts in the order and the units of x, but not centred. */
+  /**
+   * Converts a model's weights and intercepts to the layout and units of x. The intercepts are not
+   * centred yet.
+   */
   double[] standardize(double[] weights, double[] intercepts) {
     double[] x = new double[size()];
     for (int i = 0; i < weights.length; i++) {
@@ -102,7 +117,7 @@ final class Objective {
     return x;
   }
 
-  /** Moves the intercepts from zero to where x has them. */
+  /** Converts intercepts that are measured at zero to those measured at the centre, in place. */
   double[] centre(double[] x) {
     fillPoint(x);
     for (int k = 0; k < intercepts(); k++) {
@@ -112,7 +127,10 @@ final class Objective {
     return x;
   }
 
-  /** The same for one output, but as if each column that is far from zero had a mean of zero. */
+  /**
+   * Acts as {@link #centre(double[])} for one output, but as if each shifted column had a mean of
+   * zero.
+   */
   double[] centreNear(double[] x) {
     fillPoint(x);
     for (int j = 0; j < width && intercepts() > 0; j++) {

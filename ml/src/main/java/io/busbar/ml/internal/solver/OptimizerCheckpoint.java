@@ -18,25 +18,28 @@ import java.util.stream.Stream;
 import org.apache.commons.collections4.IteratorUtils;
 
 /**
- * Saves the state of one of Breeze's optimizers, with its memory, so that a descent goes on along
- * the same path. Each vector is an object of its own, so only one is copied at a time.
+ * Saves the state of a Breeze optimizer, corrections included, so that it resumes along the same
+ * path. Each vector is a separate object, so only one is copied at a time.
  *
  * <pre>
- * header | the state's vectors | the state | the vectors of corrections that lie in slices
+ * header | the state's vectors | the state | the vectors of an LbfgsHistory, if any
  * </pre>
  */
 @SuppressWarnings("rawtypes") // Breeze's types cannot be written in Java.
 final class OptimizerCheckpoint {
   /**
-   * What the descent needs before it has an optimizer.
+   * What {@link Minimizer} needs before it can create the optimizer.
    *
-   * @param steps the optimizer's limit
-   * @param history the objective at each step before this state
+   * @param steps the optimizer's limit on iterations
+   * @param history the objective's value at each step before this state
    */
   record Header(int steps, List<Double> history, int vectors, double lastStep)
       implements Serializable {}
 
-  /** Stands for the optimizer, its vector space, or after those a vector. */
+  /**
+   * A placeholder in the serialized state: 0 is the optimizer, 1 its vector space, and the rest are
+   * vectors.
+   */
   private record Reference(int index) implements Serializable {}
 
   private OptimizerCheckpoint() {}
@@ -70,7 +73,7 @@ final class OptimizerCheckpoint {
     return IteratorUtils.chainedIterator(first.iterator(), gathered.iterator());
   }
 
-  /** Takes the objects after the header. */
+  /** {@code saved} has the objects that follow the header. */
   static FirstOrderMinimizer.State read(
       FirstOrderMinimizer optimizer, Header header, Iterator<Object> saved, TrainingData rows) {
     List<Object> referred = unsaved(optimizer);

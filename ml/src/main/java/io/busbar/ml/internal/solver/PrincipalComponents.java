@@ -5,16 +5,19 @@ import io.busbar.ml.internal.pass.Gramian;
 import org.netlib.util.intW;
 
 /**
- * The leading eigenvectors of a scatter matrix.
+ * The leading eigenvectors of a centred Gramian.
  *
- * @param vectors one after another, the largest first
- * @param explainedVariance the share of all variance that each explains
+ * @param vectors the eigenvectors, concatenated, by descending eigenvalue
+ * @param explainedVariance the fraction of the total variance that each explains
  */
 public record PrincipalComponents(double[] vectors, double[] explainedVariance) {
-  /** What LAPACK's dsyevr needs for each column, with room for it to work in blocks. */
+  /** The workspace of LAPACK's dsyevr for each column, enough for its blocked algorithm. */
   private static final int WORK = 64;
 
-  /** Works out just these, where MLlib decomposes the whole matrix. */
+  /**
+   * Computes only the {@code count} leading eigenvectors, whereas MLlib decomposes the whole
+   * matrix.
+   */
   public static PrincipalComponents of(double[] gramian, int width, int count) {
     double[] matrix = new double[width * width];
     double total = 0;

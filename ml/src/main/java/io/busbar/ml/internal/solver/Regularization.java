@@ -3,11 +3,11 @@ package io.busbar.ml.internal.solver;
 import java.io.Serializable;
 
 /**
- * How a linear model is regularized.
+ * The elastic net penalty of a linear model.
  *
- * @param regParam MLlib's {@code regParam}
- * @param elasticNetParam MLlib's {@code elasticNetParam}
- * @param standardized whether it applies to the coefficients of standardized features
+ * @param regParam MLlib's parameter: the strength
+ * @param elasticNetParam MLlib's parameter: the share of L1
+ * @param standardized whether the penalty applies to the coefficients of standardized features
  */
 public record Regularization(double regParam, double elasticNetParam, boolean standardized)
     implements Serializable {
@@ -19,12 +19,14 @@ public record Regularization(double regParam, double elasticNetParam, boolean st
     return regParam * elasticNetParam != 0;
   }
 
-  /** Returns the factor of |x|, for the coefficient x of a feature once it is standardized. */
+  /**
+   * Returns the factor of |x| in the penalty, where x is the coefficient of a standardized feature.
+   */
   double lasso(double deviation) {
     return regParam * elasticNetParam * unit(deviation);
   }
 
-  /** Returns the factor of x * x / 2. */
+  /** Returns the factor of x * x / 2 in the penalty. */
   double ridge(double deviation) {
     return regParam * (1 - elasticNetParam) * unit(deviation) * unit(deviation);
   }

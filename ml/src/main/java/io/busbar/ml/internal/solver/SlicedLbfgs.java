@@ -15,8 +15,9 @@ import org.apache.spark.ml.linalg.BLAS$;
 import scala.Tuple2;
 
 /**
- * L-BFGS with its memory in slices on the ranks. The line search, and when to stop or start afresh,
- * are Breeze's, as they are in MLlib. A state's vectors are valid until the next state.
+ * L-BFGS whose corrections are sliced across the ranks. The line search, and the rules for when to
+ * stop or restart, are Breeze's, as in MLlib. A state's vectors are valid only until the next
+ * state.
  */
 // Breeze's types cannot be written in Java, and nothing serializes its optimizers.
 @SuppressWarnings({"rawtypes", "unchecked", "serial"})
@@ -31,7 +32,7 @@ final class SlicedLbfgs extends FirstOrderMinimizer {
   private final int corrections;
   private final double[] direction;
 
-  // The point that was tried last, how far along the direction it is, and what was found there.
+  // The line search's last trial: its point, its step size, and the gradient and value there.
   private double[] trial;
   private double stepSize;
   private double[] gradient;
@@ -58,7 +59,7 @@ final class SlicedLbfgs extends FirstOrderMinimizer {
     gradient = new double[length];
   }
 
-  /** Returns the length of the last step, which the memory has yet to learn of. */
+  /** Returns the size of the last step, which is not in the {@link LbfgsHistory} yet. */
   double lastStep() {
     return stepSize;
   }
@@ -72,7 +73,7 @@ final class SlicedLbfgs extends FirstOrderMinimizer {
     return new LbfgsHistory(corrections);
   }
 
-  /** Only the first point is new. The search has been at each later one. */
+  /** Evaluates only the starting point. The line search has already evaluated each later one. */
   @Override
   public Tuple2 calculateObjective(StochasticDiffFunction function, Object x, Object history) {
     return arrayOf(x) == trial ? new Tuple2<>(value, vectorOf(gradient)) : function.calculate(x);
@@ -117,7 +118,8 @@ final class SlicedLbfgs extends FirstOrderMinimizer {
   }
 
   /**
-   * The memory learns of the step with the next direction. The old vectors take the next trials.
+   * The step enters the history only with the next direction. This just reuses the old state's
+   * vectors for the next trials.
    */
   @Override
   public Object updateHistory(

@@ -13,10 +13,12 @@ import org.apache.spark.scheduler.TaskSchedulerImpl;
 import org.apache.spark.scheduler.TaskSetManager;
 
 /**
- * A stage that has tasks, as Spark's scheduler sees it at one moment.
+ * A snapshot of a stage that has tasks in Spark's scheduler.
  *
- * @param startsTogether whether its pending tasks are of no use until all have a slot
- * @param properties the local properties of its job
+ * @param startsTogether whether it is a barrier stage or a gang, whose tasks cannot start until all
+ *     have a slot
+ * @param hasFailedTask whether a task has failed; only checked for the stages of fits
+ * @param properties the local properties of the stage's job
  */
 record ActiveStage(
     int id,
@@ -34,7 +36,8 @@ record ActiveStage(
     return found.stream()
         .map(
             tasks -> {
-              // Gangs take the scheduler's lock under their own, so they are asked before it.
+              // GangScheduler takes the scheduler's lock while it holds its own, so ask it first to
+              // avoid a deadlock.
               boolean isGang = gangs.isForming(tasks.stageId(), tasks.taskSet().stageAttemptId());
               synchronized (scheduler) {
                 return of(tasks, isGang);

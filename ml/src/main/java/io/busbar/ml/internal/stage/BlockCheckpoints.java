@@ -16,20 +16,21 @@ import scala.reflect.ClassTag;
 import scala.reflect.ClassTag$;
 
 /**
- * Keeps checkpoints on the executors' disks, as blocks of an RDD that the driver has set aside.
- * They can be too large for the driver, and dynamic allocation keeps executors that have blocks.
+ * Stores checkpoints on the executors' disks, as blocks of an empty RDD that the driver creates for
+ * its id. A checkpoint can be too large for the driver, and dynamic allocation keeps executors that
+ * hold blocks.
  */
-@SuppressWarnings("deprecation") // The one converter that Scala 2.12 and 2.13 share.
+@SuppressWarnings("deprecation") // JavaConverters is all that Scala 2.12 and 2.13 share.
 final class BlockCheckpoints implements Checkpoints {
   static final int NO_RDD = -1;
 
   private static final ClassTag<byte[]> TYPE = ClassTag$.MODULE$.apply(byte[].class);
   private static final long MIN_POLL_INTERVAL_NANOS = TimeUnit.MILLISECONDS.toNanos(50);
 
-  /** So that asking the driver takes at most a fiftieth of the time. */
+  /** The interval between polls of the driver, as a multiple of the time that a poll takes. */
   private static final int POLL_INTERVAL_FACTOR = 50;
 
-  /** One slow answer must not keep other jobs waiting. */
+  /** Caps the interval, so that one slow reply does not keep other jobs waiting for slots. */
   private static final long MAX_POLL_INTERVAL_NANOS = TimeUnit.MILLISECONDS.toNanos(250);
 
   private final UUID attempt;

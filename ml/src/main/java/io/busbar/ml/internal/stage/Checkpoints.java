@@ -7,9 +7,9 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Lets a fit give its slots back between two steps, and go on later on other ranks. A checkpoint
- * has all of the fit's state, so the model is the same as without the pause. It has numbered parts,
- * each a sequence of objects.
+ * Lets a fit release its slots between two steps, and continue later on a different set of ranks. A
+ * checkpoint holds all of the fit's state, so a pause does not change the model. It consists of
+ * numbered parts, each a sequence of objects.
  */
 public interface Checkpoints {
   /** For a stage that never pauses. */
@@ -31,22 +31,24 @@ public interface Checkpoints {
         }
       };
 
-  /** On rank 0, after a step: returns whether the driver wants the stage to pause. */
+  /** Returns whether the driver wants the stage to pause. Rank 0 calls this after a step. */
   boolean isDue();
 
   void save(int part, Iterator<? extends Serializable> objects);
 
-  /** Returns a part of what the last stage saved, or null if there is none or it is lost. */
+  /** Returns a part of the previous stage's checkpoint, or null if there is none or it is lost. */
   @Nullable Iterator<Object> load(int part);
 
-  /** As {@link #isDue}, for all ranks to call. */
+  /** Broadcasts rank 0's {@link #isDue}. All ranks must call this. */
   default boolean isDueOnAll(Communicator comm) {
     int[] due = {comm.rank() == 0 && isDue() ? 1 : 0};
     comm.broadcast(due, 0);
     return due[0] == 1;
   }
 
-  /** Saves a state of which all ranks have a copy, and returns what they must throw. */
+  /**
+   * Saves a state of which every rank has a copy, and returns the exception that all must throw.
+   */
   default FitPaused saveReplicated(Communicator comm, Serializable state) {
     if (comm.rank() == 0) {
       save(0, List.of(state).iterator());
@@ -54,7 +56,7 @@ public interface Checkpoints {
     return new FitPaused();
   }
 
-  /** Returns on all ranks what {@link #saveReplicated} has saved, or null. */
+  /** Returns what {@link #saveReplicated} has saved, or null. All ranks must call this. */
   default @Nullable Object loadReplicated(Communicator comm) {
     Iterator<Object> found = comm.rank() == 0 ? load(0) : null;
     byte[] mine = found == null ? new byte[0] : JavaSerialization.of((Serializable) found.next());

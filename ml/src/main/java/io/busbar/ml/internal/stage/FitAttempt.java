@@ -10,7 +10,10 @@ import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
-/** The driver's record of one stage of a fit, which its rank 0 reports to. Thread-safe. */
+/**
+ * The driver's record of one attempt of a fit's stage. The stage's rank 0 reports to it by RPC, and
+ * learns from the replies whether to pause. Thread-safe.
+ */
 public final class FitAttempt implements AutoCloseable {
   private static final Map<UUID, FitAttempt> OPEN = new ConcurrentHashMap<>();
 
@@ -50,14 +53,17 @@ public final class FitAttempt implements AutoCloseable {
     return attempt;
   }
 
-  /** On an executor: says that the stage runs, and throws if the driver no longer wants it. */
+  /**
+   * Called on an executor: tells the driver that the stage is running, and how far it has got.
+   * Throws if the driver has given up on the attempt.
+   */
   public static void report(UUID id, @Nullable FitProgress progress) {
     if (!ask(new ProgressReport(id, progress))) {
       throw new IllegalStateException("The driver has given up this attempt of the fit.");
     }
   }
 
-  /** On an executor, after a step. */
+  /** Called on an executor after a step: asks the driver whether to pause. */
   static boolean shouldPause(UUID id) {
     return ask(new StepEnded(id));
   }
@@ -74,12 +80,12 @@ public final class FitAttempt implements AutoCloseable {
     return started;
   }
 
-  /** Returns how long the ranks took until their first step had ended, or -1 before that. */
+  /** Returns the time from the ranks' start to the end of their first step, or -1 until then. */
   synchronized long startUpNanos() {
     return startUpNanos;
   }
 
-  /** Says what rank 0 is to hear when its step has ended. */
+  /** Sets the reply that rank 0 gets when it next asks whether to pause. */
   synchronized void setPausing(boolean wanted) {
     pauseRequested = wanted;
   }
@@ -90,12 +96,15 @@ public final class FitAttempt implements AutoCloseable {
     return pauseRequested;
   }
 
-  /** Returns whether its ranks may have saved a checkpoint. */
+  /** Returns whether rank 0 was ever told to pause, so that a checkpoint may exist. */
   synchronized boolean hasBeenAskedToPause() {
     return hasBeenAskedToPause;
   }
 
-  /** Returns whether it has given up. If so, a stage that starts later ends at once. */
+  /**
+   * Gives up on the attempt if its ranks have not started, and returns whether it did. If they
+   * start later, they fail at once.
+   */
   synchronized boolean giveUpUnlessStarted() {
     givenUp = !started;
     return givenUp;

@@ -5,10 +5,11 @@ import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What the ranks of one {@link FitAttempt} are told.
+ * What the driver tells the ranks of one {@link FitAttempt}.
  *
- * @param resumed how far earlier attempts have got, for when there is no checkpoint
- * @param lastCheckpoint the id of its RDD, as {@code nextCheckpoint} is
+ * @param resumed the progress of earlier attempts, to resume from if there is no checkpoint
+ * @param lastCheckpoint the id of the RDD that holds the checkpoint to load
+ * @param nextCheckpoint the id of the RDD to save a checkpoint under
  */
 public record FitAttemptInfo(
     UUID id, @Nullable FitProgress resumed, int lastCheckpoint, int nextCheckpoint)

@@ -15,14 +15,14 @@ import org.apache.spark.SparkException;
 import org.apache.spark.api.java.JavaFutureAction;
 import org.apache.spark.api.java.JavaSparkContext;
 
-/** The job of one attempt of a fit, as the driver waits for it. */
+/** The Spark job of one attempt of a fit. The driver polls it until it ends. */
 record FitJob(JavaSparkContext spark, JavaFutureAction<List<byte[]>> job, FitAttempt attempt) {
-  /** The local property that names the attempt of a fit's own jobs. */
+  /** The local property that marks a fit's own jobs, with the id of their attempt. */
   static final String ATTEMPT = "busbar.ml.attempt";
 
   private static final long POLL_MS = 50;
 
-  /** Other jobs have kept some of the slots that it asked for. */
+  /** The stage could not start, because other jobs kept some of the slots that it needs. */
   static final class SlotsBusy extends Exception {
     private static final long serialVersionUID = 1;
 
@@ -43,9 +43,10 @@ record FitJob(JavaSparkContext spark, JavaFutureAction<List<byte[]>> job, FitAtt
   }
 
   /**
-   * Returns rank 0's result. Once the ranks run, each of their waits has its deadline.
+   * Waits for the job, and returns rank 0's serialized result. Only the wait for slots has a
+   * deadline here: once the ranks run, each of their collectives has its own.
    *
-   * @param onPoll sees the stages of other jobs, now and then
+   * @param onPoll is given the stages of other jobs at each poll
    */
   byte[] await(Settings settings, Consumer<List<ActiveStage>> onPoll)
       throws SlotsBusy, Failed, InterruptedException, SparkException {
@@ -66,7 +67,8 @@ record FitJob(JavaSparkContext spark, JavaFutureAction<List<byte[]>> job, FitAtt
         if (System.nanoTime() - start > slotTimeoutNanos && attempt.giveUpUnlessStarted()) {
           throw new SlotsBusy(others.stream().mapToInt(ActiveStage::running).sum());
         }
-        // Spark would try a gang again from its first state, and without the blocks that are lost.
+        // Under dynamic allocation the ranks are a gang. Spark would retry it from its initial
+        // state, and without the blocks that were lost, so end the attempt instead.
         if (settings.allocatesDynamically()
             && requireNonNull(byOwn.get(true)).stream().anyMatch(ActiveStage::hasFailedTask)) {
           throw new Failed("one of its tasks has failed.");

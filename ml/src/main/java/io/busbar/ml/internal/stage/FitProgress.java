@@ -3,11 +3,13 @@ package io.busbar.ml.internal.stage;
 import java.io.Serializable;
 import org.jspecify.annotations.Nullable;
 
-/** What rank 0 sends the driver, so that another attempt need not start afresh. */
+/**
+ * The state that rank 0 reports to the driver, so that another attempt can resume after a failure.
+ */
 public interface FitProgress extends Serializable {
   int steps();
 
-  /** Returns what the driver keeps, given what it had. */
+  /** Returns what the driver should keep, given the progress that it already had. */
   default FitProgress mergeWith(@Nullable FitProgress earlier) {
     return this;
   }

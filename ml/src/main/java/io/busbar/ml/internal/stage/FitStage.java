@@ -16,8 +16,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Runs a fit's stage on as many ranks as it can get. It runs it again from a recent state if it
- * fails, and from a checkpoint if it has paused for other jobs.
+ * Runs a fit's barrier stage from the driver, on as many ranks as it can get. If the stage fails,
+ * this reruns it from the last reported progress. If it pauses for other jobs, this reruns it from
+ * its checkpoint.
  */
 public final class FitStage {
   private static final Logger LOG = LoggerFactory.getLogger(FitStage.class);
@@ -31,24 +32,25 @@ public final class FitStage {
   private final SlotSharing sharing;
   private @Nullable FitProgress resumed;
 
-  /** Its blocks are what the last attempt saved, if that has paused. */
+  /** The RDD whose blocks hold the last attempt's checkpoint, if that attempt paused. */
   private @Nullable JavaRDD<?> checkpoint;
 
-  /** Makes the job of each attempt. */
+  /** Starts the Spark job of each attempt. */
   public interface Launcher {
     int maxUsefulRanks();
 
     /**
-     * Rank 0 must call {@link FitAttempt#report} as it starts. The job's one value is the result, a
-     * {@link FallbackToMllib} or a {@link FitPaused}, as {@link JavaSerialization}.
+     * Rank 0 must call {@link FitAttempt#report} when it starts. The job must return one value,
+     * serialized by {@link JavaSerialization}: the result, a {@link FallbackToMllib} or a {@link
+     * FitPaused}.
      */
     JavaFutureAction<List<byte[]>> start(int ranks, FitAttemptInfo attempt);
 
-    /** Restores what a failed attempt may have lost. */
+    /** Recomputes any input that a failed attempt may have lost. */
     void recover();
   }
 
-  /** Says why the fit must go on without such a stage. */
+  /** No barrier stage can run, so the fit must go on without one. The message says why. */
   public static final class StageUnavailable extends Exception {
     private static final long serialVersionUID = 1;
 
@@ -57,7 +59,7 @@ public final class FitStage {
     }
   }
 
-  /** Takes the estimator's uid. */
+  /** {@code name} is the estimator's uid. */
   public FitStage(String name, JavaSparkContext spark, int maxRanks, Launcher launcher) {
     this.maxRanks = maxRanks;
     sharing = new SlotSharing(name);
@@ -86,7 +88,7 @@ public final class FitStage {
     }
   }
 
-  /** Returns how far the failed attempts have got. */
+  /** Returns the progress that the attempts so far have reported, or null. */
   public @Nullable FitProgress resumed() {
     return resumed;
   }
@@ -111,7 +113,7 @@ public final class FitStage {
             name,
             resumed == null ? 0 : resumed.steps(),
             failure.getMessage());
-        replaceCheckpoint(null); // Rows that are computed again may not be the ones it stands for.
+        replaceCheckpoint(null); // Recomputed rows may differ from those it was made of.
         launcher.recover();
       } finally {
         FitLock.release();
@@ -120,8 +122,9 @@ public final class FitStage {
   }
 
   /**
-   * Asks for every slot or for its share, and then for fewer as long as other jobs keep some. A fit
-   * that has given its slots to them waits for one, as it would on stock.
+   * Runs one attempt. It asks for every slot, or after a pause for the fit's share, and then for
+   * fewer as long as other jobs keep some. A fit that has paused waits for at least one slot, as a
+   * stock job would.
    */
   private Object attempt()
       throws StageUnavailable, InterruptedException, SparkException, FitJob.Failed {

@@ -8,13 +8,14 @@ import org.apache.spark.SparkContext;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Marks a thread's jobs with the estimators that it has fitted. The threads of a {@code
- * CrossValidator} fit copies of one estimator, which share its uid, and then evaluate the models.
+ * Tags a thread's Spark jobs with the uids of the estimators that it has fitted. The threads of a
+ * {@code CrossValidator} fit copies of one estimator, which share its uid, and then evaluate the
+ * models. The tag lets {@link SlotSharing} recognize those evaluation jobs.
  */
 public final class FittingThreads {
   private static final String PROPERTY = "busbar.ml.estimators";
 
-  /** More than a pipeline has. */
+  /** How many uids a tag holds: more than a typical pipeline has estimators. */
   private static final int REMEMBERED = 8;
 
   private FittingThreads() {}

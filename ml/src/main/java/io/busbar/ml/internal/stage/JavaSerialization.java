@@ -8,7 +8,7 @@ import java.io.ObjectOutputStream;
 import java.io.Serializable;
 import java.io.UncheckedIOException;
 
-/** Java serialization of Busbar's own classes, which a job's serializer may not know. */
+/** Java serialization, for Busbar's own classes, which the job's serializer may not accept. */
 public final class JavaSerialization {
   private JavaSerialization() {}
 

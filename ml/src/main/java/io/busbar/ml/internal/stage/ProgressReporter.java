@@ -5,11 +5,11 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 
-/** Sends the driver a state to resume from, now and then. */
+/** Reports rank 0's progress to the driver, at most once a second. */
 public final class ProgressReporter implements Consumer<Supplier<? extends FitProgress>> {
   private static final long MIN_INTERVAL_NANOS = TimeUnit.SECONDS.toNanos(1);
 
-  /** So that saving takes at most a fiftieth of the time. */
+  /** The least interval between reports, as a multiple of the time that a report takes. */
   private static final int INTERVAL_FACTOR = 50;
 
   private final UUID attempt;

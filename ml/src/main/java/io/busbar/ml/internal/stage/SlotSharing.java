@@ -6,13 +6,13 @@ import java.util.Map;
 import java.util.concurrent.TimeUnit;
 
 /**
- * Decides when a fit pauses, and on how many ranks it goes on. While other jobs want slots it keeps
- * at most half, and it takes the rest again once they have been free for a while. A pause costs as
- * much as the fit's start-up, so all waits that do not hold a user up are multiples of that. Not
- * thread-safe.
+ * The policy that decides when a fit pauses, and on how many ranks it continues. While other jobs
+ * want slots, the fit keeps at most half. It takes the rest again once they have been free for a
+ * while. A pause costs about one start-up of the fit, so every delay that keeps no user waiting is
+ * a multiple of the start-up time. Not thread-safe.
  */
 final class SlotSharing {
-  /** Why a fit should pause, if it should. */
+  /** Whether a fit should pause, and why. */
   enum Decision {
     CONTINUE,
     RELEASE_SLOTS,
@@ -23,9 +23,9 @@ final class SlotSharing {
   /**
    * The cluster, as one fit sees it.
    *
-   * @param wanted the ranks that the fit would take if it were alone
+   * @param wanted how many ranks the fit would take if it were alone
    * @param others the stages of other jobs
-   * @param anotherFitWaits whether a fit of another estimator waits for its turn
+   * @param anotherFitWaits whether a fit of another estimator waits for the {@link FitLock}
    */
   record ClusterLoad(int slots, int wanted, List<ActiveStage> others, boolean anotherFitWaits) {
     int busy() {
@@ -39,7 +39,10 @@ final class SlotSharing {
 
   private static final long MAX_JOB_WAIT_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
 
-  /** A tuning ends no sooner if its own jobs interrupt its fits. */
+  /**
+   * A hyperparameter search ends no sooner if its own jobs interrupt its fits, so those wait
+   * longer.
+   */
   private static final long MAX_TUNING_JOB_WAIT_NANOS = TimeUnit.MINUTES.toNanos(1);
 
   private static final long MIN_TURN_NANOS = TimeUnit.SECONDS.toNanos(5);
@@ -53,14 +56,17 @@ final class SlotSharing {
   private long lastBusyNanos;
   private Decision last = Decision.CONTINUE;
 
-  /** It doubles with each pause for other jobs, so a busy cluster sees few. */
+  /**
+   * For how many start-up times slots must be free before the fit takes them. It doubles with each
+   * pause for other jobs, so that a fit on a busy cluster seldom pauses.
+   */
   private int quietStartUps = 2;
 
   SlotSharing(String estimator) {
     this.estimator = estimator;
   }
 
-  /** Takes the end of a pause, and returns the ranks to ask for. */
+  /** Records that a pause has ended, and returns how many ranks to ask for. */
   int ranksAfterPause(ClusterLoad load) {
     if (last == Decision.RELEASE_SLOTS) {
       quietStartUps = Math.min(MAX_QUIET_START_UPS, 2 * quietStartUps);
@@ -72,14 +78,17 @@ final class SlotSharing {
     return shares ? Math.min(load.wanted, load.half()) : load.wanted;
   }
 
-  /** Call it for as long as the ranks have yet to start. */
+  /** Restarts the timers. Call it repeatedly until the ranks have started. */
   void notRunningAt(long nowNanos) {
     startNanos = nowNanos;
     lastBusyNanos = nowNanos;
     blockedSince = Map.of();
   }
 
-  /** Takes the time that the ranks took to their first step's end, or -1 until then. */
+  /**
+   * {@code startUpNanos} is the time that the stage took to finish its first step, or -1 until it
+   * has.
+   */
   Decision decide(ClusterLoad load, int ranks, long startUpNanos, long nowNanos) {
     int free = load.slots - ranks - load.busy();
     if (!canGrow(load, ranks, free)) {
@@ -96,7 +105,7 @@ final class SlotSharing {
     } else if (nowNanos - lastBusyNanos > Math.max(MIN_QUIET_NANOS, quietStartUps * startUpNanos)) {
       decision = Decision.TAKE_MORE_SLOTS;
     }
-    // Once the ranks have heard of a pause, its reason goes away before their stage has ended.
+    // Remember the last reason to pause: it may disappear before the paused stage has ended.
     last = decision == Decision.CONTINUE ? last : decision;
     return decision;
   }

@@ -2,16 +2,19 @@ package io.busbar.ml.internal.tree;
 
 import java.io.Serializable;
 
-/** The rows of a page that one tree sees, grouped by the node that they have reached. */
+/**
+ * For one tree and one page: the rows in the tree's sample, grouped by the node that they have
+ * reached.
+ */
 final class BaggedRows implements Serializable {
   private static final long serialVersionUID = 1;
 
   static final int ROW_BYTES = Character.BYTES + Byte.BYTES;
 
-  /** How often each row of the page counts. Empty if each counts once. */
+  /** How many times each row of the page was sampled. Empty if every row was sampled once. */
   private final byte[] sampleCounts;
 
-  /** Those of each run rise. */
+  /** The sampled rows. They ascend within each node's range. */
   final char[] rowIndices;
 
   NodeRanges ranges;

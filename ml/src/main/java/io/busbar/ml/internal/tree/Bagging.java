@@ -6,20 +6,25 @@ import org.apache.commons.math3.random.Well19937c;
 import org.apache.commons.math3.util.FastMath;
 import org.apache.spark.util.random.XORShiftRandom;
 
-/** Draws how often each tree sees each row, from MLlib's streams. */
+/**
+ * Draws how many times each row is sampled for each tree, from the same random streams as MLlib.
+ */
 record Bagging(double rate, boolean withReplacement) implements Serializable {
   boolean takesEachOnce() {
     return rate == 1 && !withReplacement;
   }
 
-  /** Returns a partition's counts: those of its first row in each tree, then the second's. */
+  /**
+   * Returns a partition's counts: those of its first row for each tree, then those of its second
+   * row, and so on.
+   */
   IntSupplier counts(long seed, int partition) {
     long own = seed + partition + 1;
     if (!withReplacement) {
       var random = new XORShiftRandom(own);
       return () -> random.nextDouble() < rate ? 1 : 0;
     }
-    // PoissonDistribution's own draws, without its exponential for each.
+    // The same draws as PoissonDistribution, which computes the exponential again for each.
     var random = new Well19937c(own);
     double ofNone = FastMath.exp(-rate);
     return () -> {

@@ -4,28 +4,38 @@ import io.busbar.ml.internal.data.FallbackToMllib;
 import java.util.List;
 
 /**
- * What a histogram holds for each bin: the weight of each class, or the weight and the labels; and
- * then, if rows have weights, how many there are.
+ * The format of the statistics that a histogram holds for each bin. Each is one {@code long},
+ * called a cell:
  *
- * <p>The cells are fixed-point numbers, scaled so that a node's sums take at most 61 bits. So they
- * add up to the same in any order, and a difference of two histograms is exact. A node keeps its
- * parent's scales, and with them that shortcut, until they leave its own rows too few bits.
+ * <pre>
+ * classification: weight of each class          | number of rows, if they are weighted
+ * regression:     weight | sum of weighted labels | number of rows, if they are weighted
+ * </pre>
  *
- * @param classes 0 for a label that is a number
+ * <p>Cells are fixed-point numbers, scaled so that a node's sums take at most 61 bits. So they add
+ * up to the same in any order, and subtracting histograms is exact. A node keeps its parent's
+ * scales, and so can use subtraction, until those leave its rows too few bits.
+ *
+ * @param classes 0 for regression
  */
 record BinStatistics(int classes, boolean weighted, double weightScale, double labelScale) {
   private static final int BITS = 61;
 
-  /** A node takes finer scales where its average row would count for fewer units. */
+  /**
+   * A node gets finer scales if its average row would be worth fewer fixed-point units than this.
+   */
   private static final double ROW_UNITS = 0x1p32;
 
-  /** Scales change by multiples of so many bits, since only nodes of one scale share a pass. */
+  /**
+   * Scales change by multiples of this many bits, since only nodes with equal scales can share a
+   * pass.
+   */
   private static final int STEP_BITS = 8;
 
-  /** Nearer to the ends of a double's range, overflow and underflow decide MLlib's gains. */
+  /** Above this or below its inverse, overflow and underflow decide MLlib's gains. */
   private static final double LARGEST = 0x1p960;
 
-  /** Returns cells that have room for the sums of each of these roots. */
+  /** Returns a format in which the sums of each of these roots fit. */
   static BinStatistics of(TreeConfig config, boolean weighted, List<TreeNode> roots) {
     double weight = 0;
     double labels = 0;
@@ -37,7 +47,7 @@ record BinStatistics(int classes, boolean weighted, double weightScale, double l
         config.classes(), weighted, weighted ? scale(weight) : 1, scale(labels));
   }
 
-  /** Returns the cells for a node whose rows these have room for: these, or finer ones. */
+  /** Returns the format for a node whose sums fit in this one: the same scales, or finer ones. */
   BinStatistics forNode(TreeNode node, Impurity impurity) {
     double weight = impurity.weight(node.sums);
     double squares = classes == 0 ? node.sums[2] : 0;
@@ -48,7 +58,7 @@ record BinStatistics(int classes, boolean weighted, double weightScale, double l
         "the labels or the weights are too large or too small to sum");
     double units = node.rows() * ROW_UNITS;
     if (squares > 0) {
-      // The bits that all labels share tell no rows apart.
+      // The leading bits that all labels share do not help to tell rows apart, so ask for more.
       units *= Math.sqrt(squares / weight / Math.abs(impurity.of(node.sums)));
     }
     return new BinStatistics(
@@ -58,22 +68,22 @@ record BinStatistics(int classes, boolean weighted, double weightScale, double l
         classes == 0 ? finer(labelScale, labelBound(node), units) : 1);
   }
 
-  /** Returns how many there are in a bin. */
+  /** Returns the number of cells in a bin. */
   int count() {
     return (classes == 0 ? 2 : classes) + (weighted ? 1 : 0);
   }
 
-  /** Returns to how many of them a row adds. */
+  /** Returns how many cells one row adds to. */
   int terms() {
     return (classes == 0 ? 2 : 1) + (weighted ? 1 : 0);
   }
 
-  /** Returns the one that its second term goes to. A third goes to the next. */
+  /** Returns the cell that a row's second term is added to. A third term goes to the next cell. */
   int second() {
     return classes == 0 ? 1 : classes;
   }
 
-  /** Returns what a cell lacks of a row's weight. */
+  /** Returns the part of a row's weight that is lost in the conversion to fixed point. */
   double truncatedWeight(double weight) {
     return weight - Math.floor(weight * weightScale) / weightScale;
   }
@@ -82,7 +92,9 @@ record BinStatistics(int classes, boolean weighted, double weightScale, double l
     return sum > 1 / LARGEST && sum < LARGEST;
   }
 
-  /** By Cauchy and Schwarz, no sum of some of the node's weighted labels is larger. */
+  /**
+   * Bounds the sum of any subset of the node's weighted labels, by the Cauchy-Schwarz inequality.
+   */
   private static double labelBound(TreeNode node) {
     return Math.sqrt(node.sums[0]) * Math.sqrt(node.sums[2]);
   }

@@ -2,11 +2,13 @@ package io.busbar.ml.internal.tree;
 
 import io.busbar.ml.internal.rank.SpillableStore;
 
-/** Binned rows that follow each other in one partition. They never change. */
+/**
+ * Consecutive rows of one partition, with each feature replaced by its bin. The rows never change.
+ */
 abstract class BinnedPage implements SpillableStore.Sized {
   private static final long serialVersionUID = 1;
 
-  /** So that a {@code char} names a row. */
+  /** So that a row's index fits in a {@code char}. */
   static final int MAX_ROWS = 1 << 16;
 
   final int partition;
@@ -29,17 +31,17 @@ abstract class BinnedPage implements SpillableStore.Sized {
     return weights.length == 0 ? 1 : weights[row];
   }
 
-  /** Takes the bin of 0 in that feature. */
+  /** Returns a row's bin in a feature. {@code zero} is that feature's bin for the value 0. */
   abstract int bin(int row, int feature, int zero);
 
-  /** Writes the bins of a stretch of a bag's order to the same stretch of {@code out}. */
+  /** For each i in the range, sets {@code out[i]} to the bin of row {@code rowIndices[i]}. */
   void readBins(char[] rowIndices, int from, int to, int feature, int zero, int[] out) {
     for (int i = from; i < to; i++) {
       out[i] = bin(rowIndices[i], feature, zero);
     }
   }
 
-  /** Adds rows to a node's histogram. A sparse page leaves out the bins of 0. */
+  /** Adds rows to a node's histogram. A sparse page skips the bins of the value 0. */
   abstract void add(
       RowContributions contributions, HistogramLayout layout, int passIndex, long[] histogram);
 

@@ -19,7 +19,10 @@ import java.util.function.Function;
 import java.util.function.IntSupplier;
 import org.jspecify.annotations.Nullable;
 
-/** One rank's rows of one input, and the passes over them. Not thread-safe. */
+/**
+ * One rank's binned rows of one input, and the passes over them, on the GPU or the CPU. Not
+ * thread-safe.
+ */
 final class BinnedRows {
   private static final byte[] EACH_ONCE = {};
 
@@ -27,7 +30,7 @@ final class BinnedRows {
   final boolean weighted;
   final boolean sparse;
 
-  /** The nodes of the trees that grow, or grew last, by id. The roots come first. */
+  /** The nodes of the trees that are growing or grew last, by id. The roots come first. */
   final List<LearningNode> nodes = new ArrayList<>();
 
   private final TreeConfig config;
@@ -38,18 +41,21 @@ final class BinnedRows {
   private final DevicePages devicePages;
   private final DeviceTrees deviceTrees;
 
-  /** The splits that only the GPU's copies of the bags have had. */
+  /**
+   * The splits that were applied to the GPU's copies of the {@link BaggedRows}, but not to the
+   * host's.
+   */
   private final List<SplitBatch> gpuOnlySplits = new ArrayList<>();
 
   private record SplitBatch(List<LearningNode> parents, int firstChild) {}
 
-  /** Takes a stretch of a bag's order. */
+  /** Receives one node's range of a tree's {@link BaggedRows#rowIndices}. */
   interface RangeVisitor {
     void visit(
         BinnedPage page, double[] targets, BaggedRows bagged, int passIndex, int start, int end);
   }
 
-  /** All ranks must call this. Takes how many trees grow at once. */
+  /** All ranks must call this. {@code trees} is how many trees grow at once. */
   BinnedRows(RankContext rank, int input, TreeConfig config, Binner binner, int trees) {
     this.config = config;
     this.binner = binner;
@@ -73,14 +79,14 @@ final class BinnedRows {
         rank.comm(), writer.allValid(), "a value is none of its feature's categories");
   }
 
-  /** Bins the first input by its own quantiles. */
+  /** Finds the thresholds of the training input, and bins it. All ranks must call this. */
   static BinnedRows ofTraining(RankContext rank, TreeConfig config, int trees) {
     Binner binner =
         Quantiles.find(rank.comm(), config, rank.inputSummaries().get(0), rank.inputs().get(0));
     return new BinnedRows(rank, 0, config, binner, trees);
   }
 
-  /** Draws the rows of new trees, and returns the sums of their roots. */
+  /** Samples the rows of new trees, and returns this rank's share of each root's sums. */
   double[] startTrees(int trees, long seed) {
     nodes.clear();
     double[] sums = new double[trees * config.sumCount()];
@@ -116,7 +122,8 @@ final class BinnedRows {
   }
 
   /**
-   * Returns device memory that starts with the layout's cells, or null if the CPU must fill them.
+   * Returns a device buffer that starts with the layout's histograms, or null if the CPU must build
+   * them.
    */
   @Nullable PooledBuffer histogramsOnGpu(HistogramLayout layout, BinStatistics stats) {
     return gpu.tryRun(
@@ -124,7 +131,7 @@ final class BinnedRows {
             withPassIndices(layout.nodes(), trees -> deviceTrees.histograms(trees, layout, stats)));
   }
 
-  /** Visits the rows of some nodes, page by page. A node's slot is its place among them. */
+  /** Visits the rows of these nodes, page by page. A node's pass index is its index in the list. */
   void forEachRange(List<LearningNode> passNodes, RangeVisitor visitor) {
     replayGpuSplits();
     withPassIndices(
@@ -146,8 +153,8 @@ final class BinnedRows {
   }
 
   /**
-   * Returns the sums of each node's left child and right child, which must join {@link #nodes} in
-   * that order.
+   * Moves the rows of each parent to its children, and returns this rank's sums of each left and
+   * right child. The caller must append the children to {@link #nodes} in that order.
    */
   double[] split(List<LearningNode> parents) {
     var batch = new SplitBatch(parents, nodes.size());
@@ -161,7 +168,7 @@ final class BinnedRows {
     return splitOnCpu(batch);
   }
 
-  /** Makes the labels what the first tree of boosting learns. */
+  /** Sets the targets of boosting's first tree from the labels. */
   void startBoosting(BoostLoss loss) {
     updateStates(
         (page, state) -> {
@@ -170,13 +177,17 @@ final class BinnedRows {
         });
   }
 
-  /** Adds a tree to the predictions, and makes their gradient what the next tree learns. */
+  /**
+   * Adds a tree to the predictions, and sets the next tree's targets to the loss's negative
+   * gradient.
+   */
   void boost(TreeNode root, double step, BoostLoss loss) {
     downloadBaggedRows();
     updateStates(
         (page, state) -> {
           double[] predictions = state.predictions;
-          // The rows that have just grown this tree are at its leaves already.
+          // The rows that the tree was grown on are already grouped by leaf. Only the others need
+          // to traverse it.
           BaggedRows bagged = state.baggedRows.length == 0 ? null : state.baggedRows[0];
           for (int range = 0; bagged != null && range < bagged.ranges.ids().length; range++) {
             double change = nodes.get(bagged.ranges.ids()[range]).treeNode.mean() * step;
@@ -194,7 +205,7 @@ final class BinnedRows {
         });
   }
 
-  /** Returns the predictions' weighted error, and the weight. */
+  /** Returns the weighted sum of the predictions' errors, and the sum of the weights. */
   double[] error(BoostLoss loss) {
     double[] sums = new double[2];
     for (int p = 0; p < pages.size(); p++) {
@@ -208,14 +219,14 @@ final class BinnedRows {
     return sums;
   }
 
-  /** Visits each page, and changes nothing. */
+  /** Visits each page. The visitor must not change the state. */
   void forEachPage(BiConsumer<BinnedPage, RowState> visitor) {
     for (int p = 0; p < pages.size(); p++) {
       visitor.accept(pages.get(p).get(), rowStates.get(p).get());
     }
   }
 
-  /** Returns where a row goes from a node, or null if that is a leaf. */
+  /** Returns the child of a node that a row goes to, or null if the node is a leaf. */
   @Nullable TreeNode childOf(TreeNode node, BinnedPage page, int row) {
     TreeNode.Split split = node.split;
     if (split == null) {
@@ -259,7 +270,10 @@ final class BinnedRows {
         });
   }
 
-  /** Makes the GPU's splits again, after it has failed. A bag that has had them stays as it is. */
+  /**
+   * Repeats on the CPU the splits that only the GPU has made, after the GPU has failed. Rows that
+   * were already downloaded with those splits are unaffected.
+   */
   private void replayGpuSplits() {
     gpuOnlySplits.forEach(this::splitOnCpu);
     gpuOnlySplits.clear();
@@ -281,7 +295,10 @@ final class BinnedRows {
     }
   }
 
-  /** Gives the work the trees that these nodes are in. */
+  /**
+   * Sets these nodes' pass indices for the duration of {@code work}, which gets the indices of
+   * their trees.
+   */
   private static <T> T withPassIndices(List<LearningNode> passNodes, Function<int[], T> work) {
     for (int passIndex = 0; passIndex < passNodes.size(); passIndex++) {
       passNodes.get(passIndex).passIndex = passIndex;

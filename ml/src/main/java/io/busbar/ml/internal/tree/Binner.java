@@ -4,25 +4,28 @@ import java.util.Arrays;
 import java.util.stream.IntStream;
 
 /**
- * Turns values into bins. A category is its own bin; a number's is how many thresholds it exceeds.
+ * Maps feature values to bins. A category is its own bin. A continuous value's bin is the number of
+ * thresholds that it exceeds.
  */
 final class Binner {
-  /** The bin of a value that is no category of its feature. */
+  /** The bin of a value that is not a category of its feature. */
   static final int INVALID = -1;
 
   private static final double[] NO_STEPS = {};
 
-  /** The bins of each feature. */
+  /** The number of bins of each feature. */
   final int[] counts;
 
-  /** The bin of 0 in each feature. */
+  /** Each feature's bin for the value 0. */
   final int[] zeros;
 
   final double[][] thresholds;
 
   private final int[] arities;
 
-  /** Each feature's thresholds, and then infinities up to one less than a power of two. */
+  /**
+   * Each feature's thresholds, padded with infinities to a length of one less than a power of two.
+   */
   private final double[][] padded;
 
   Binner(int[] arities, double[][] thresholds) {
@@ -43,7 +46,7 @@ final class Binner {
     if (arity > 0) {
       return value >= 0 && value < arity ? (int) value : INVALID;
     }
-    // A search by sign bits, since no branch on these comparisons could be predicted.
+    // A branch-free binary search on sign bits, since these comparisons are unpredictable.
     double[] steps = padded[feature];
     int bin = 0;
     for (int step = (steps.length + 1) >> 1; step > 0; step >>= 1) {

@@ -2,18 +2,18 @@ package io.busbar.ml.internal.tree;
 
 import org.apache.spark.mllib.util.MLUtils$;
 
-/** What boosting minimizes. For the logistic loss, the labels 0 and 1 stand for -1 and 1. */
+/** The loss of gradient boosting. For the logistic loss, the labels 0 and 1 stand for -1 and 1. */
 enum BoostLoss {
   SQUARED,
   ABSOLUTE,
   LOGISTIC;
 
-  /** Returns what the first tree learns. */
+  /** Returns the target of the first tree. */
   double target(double label) {
     return this == LOGISTIC ? 2 * label - 1 : label;
   }
 
-  /** Returns what the next tree learns: the negative gradient. */
+  /** Returns the target of the next tree. */
   double negativeGradient(double prediction, double label) {
     double target = target(label);
     return switch (this) {

@@ -8,15 +8,17 @@ import java.util.List;
 import java.util.stream.IntStream;
 
 /**
- * Grows trees that each learn what those before have left. A second input is for validation: it
- * stops the fit once its error no longer falls by the tolerance.
+ * Gradient boosting: each tree is fitted to the residuals of those before. An optional second input
+ * is the validation set. Training stops once its error no longer falls by the tolerance.
  */
 record Boosting(TreeConfig config, BoostLoss loss, int rounds, double step, double tolerance)
     implements RankProgram<TreeRoots> {
   /** Below this error, the tolerance is absolute. */
   private static final double SMALL_ERROR = 0.01;
 
-  /** One message to the driver takes no more. */
+  /**
+   * The most nodes in one progress report to the driver. A fit with too many bins sends no reports.
+   */
   private static final int MAX_REPORTED_NODES = 100_000;
 
   private static final int MAX_REPORTED_BINS = 4_000_000;
@@ -27,7 +29,8 @@ record Boosting(TreeConfig config, BoostLoss loss, int rounds, double step, doub
 
   @Override
   public TreeRoots run(RankContext rank) {
-    // Rows that were computed again may come in another order, and would give other thresholds.
+    // A resumed fit reuses its thresholds. Recomputed rows may come in another order, which would
+    // give different ones.
     var reported = (TreeRoots) rank.resumed();
     TreeRoots known =
         rank.checkpoints().loadReplicated(rank.comm()) instanceof TreeRoots all ? all : reported;
@@ -77,7 +80,10 @@ record Boosting(TreeConfig config, BoostLoss loss, int rounds, double step, doub
     return TreeRoots.of(0, roots.subList(0, bestCount));
   }
 
-  /** Returns the next trees that the driver lacks, and counts them as saved. */
+  /**
+   * Returns the next trees that the driver does not have yet, and advances {@code
+   * reportedCount[0]}.
+   */
   private static TreeRoots unreported(List<TreeNode> roots, int[] reportedCount, Binner binner) {
     int first = reportedCount[0];
     for (int nodes = 0; reportedCount[0] < roots.size(); reportedCount[0]++) {

@@ -5,7 +5,7 @@ import java.util.Map;
 import org.apache.spark.unsafe.Platform;
 import org.jspecify.annotations.Nullable;
 
-/** A page that has every bin of every row, each in one byte or in two. */
+/** A row-major page that stores every feature's bin, in one byte or two. */
 final class DensePage extends BinnedPage {
   private static final long serialVersionUID = 1;
   private static final int CACHE_LINE = 64;
@@ -16,12 +16,13 @@ final class DensePage extends BinnedPage {
   private final boolean wide;
 
   /**
-   * Copies of the features that were split on, by feature. A node's rows have a line of the cache
-   * each in {@link #bins}, and share lines here. A page that was read from disk makes none.
+   * Column-major copies of the features that were split on. In {@link #bins} each row of a node
+   * costs a cache line, whereas here rows share lines. A page that was read from disk makes no
+   * copies.
    */
   private final transient @Nullable Map<Integer, byte[]> columns = new HashMap<>();
 
-  /** Keeps the compiler from dropping the loads that fetch rows ahead. */
+  /** Keeps the JIT from removing the loads that prefetch rows. */
   @SuppressWarnings("UnusedVariable")
   private transient int prefetchSink;
 
@@ -90,8 +91,9 @@ final class DensePage extends BinnedPage {
   }
 
   /**
-   * All features and no weights, for rows too few for a {@link PackedHistogram}. It checks no
-   * bounds, since the layout has room for every bin that {@link Binner} gives.
+   * The fast path for unweighted regression on all features, when the rows are too few for a {@link
+   * PackedHistogram}. It checks no bounds, since the layout has a cell for every bin that {@link
+   * Binner} returns.
    */
   private void addPairs(RowContributions contributions, int[] starts, long[] histogram) {
     for (int i = 0; i < contributions.count; i++) {
@@ -108,7 +110,10 @@ final class DensePage extends BinnedPage {
     }
   }
 
-  /** A node's rows lie apart. In a loop this short, their cache misses overlap. */
+  /**
+   * Loads the rows into the CPU's cache. A node's rows are scattered, and in a loop this short
+   * their misses overlap.
+   */
   void prefetch(RowContributions contributions) {
     int sum = 0;
     for (int i = 0; i < contributions.count; i++) {

@@ -6,11 +6,12 @@ import java.util.List;
 import org.apache.commons.lang3.ArrayUtils;
 
 /**
- * Dense pages and their bags on the GPU, as {@code trees.cu} reads them. Bins go there once, and
- * the rest once for each planting. Only steps of the GPU may use it.
+ * The GPU's copies of dense pages and their {@link BaggedRows}, in the layout that {@code trees.cu}
+ * reads. Bins and weights are uploaded once, and targets and samples whenever new trees start. Use
+ * it only inside {@link TaskGpu#tryRun}.
  */
 final class DevicePages {
-  // The fields of a page.
+  // The fields of the struct Page in trees.cu.
   private static final int BINS = 0;
   private static final int WEIGHTS = 1;
   private static final int TARGETS = 2;
@@ -18,10 +19,12 @@ final class DevicePages {
   private static final int SCRATCH = 4;
   private static final int FIELDS = 5;
 
-  /** For each page and tree: the runs, which are ahead of the bag's while the GPU splits them. */
+  /**
+   * The ranges of each page and tree. While the GPU splits nodes, these are newer than the host's.
+   */
   final NodeRanges[][] ranges;
 
-  /** For each page and tree: where its bag's entries start. */
+  /** For each page and tree: the index of the tree's first entry among the page's entries. */
   final int[][] treeOffsets;
 
   private final TaskGpu gpu;
@@ -39,7 +42,7 @@ final class DevicePages {
     treeOffsets = new int[count][];
   }
 
-  /** Takes a page with new bags. All pages must come, in their order. */
+  /** Uploads a page whose trees have just started. It must be called for all pages, in order. */
   void uploadPage(int number, DensePage page, RowState state, boolean weighted) {
     if (fields[number * FIELDS + BINS] == 0) {
       rowBytes = page.rowBytes;
@@ -70,7 +73,7 @@ final class DevicePages {
     }
   }
 
-  /** Brings a page's bags up to date. */
+  /** Updates a page's {@link BaggedRows} from the GPU's copy. */
   void download(int number, RowState state) {
     for (int tree = 0; tree < state.baggedRows.length; tree++) {
       BaggedRows bagged = state.baggedRows[tree];
@@ -84,7 +87,7 @@ final class DevicePages {
     }
   }
 
-  /** Returns a kernel's arguments: those that both kernels start with, and then others. */
+  /** Returns a kernel's arguments: those that both kernels start with, and then {@code others}. */
   long[] arguments(long jobs, int jobCount, long... others) {
     long[] common = {address, jobs, jobCount, rowBytes, rowBytes > width ? 1 : 0};
     return ArrayUtils.addAll(common, others);

@@ -13,20 +13,21 @@ import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 
 /**
- * The passes that grow trees, as steps of a GPU. The rows stay there, and the CPU learns only how
- * many each node has. Histograms have the CPU's very bits. The nodes must have their slots.
+ * The passes that grow trees on a GPU. The row indices stay there, and the host learns only each
+ * node's counts and sums. The histograms are bit for bit the CPU's. The nodes must have their pass
+ * indices, and calls must be inside {@link TaskGpu#tryRun}.
  */
 final class DeviceTrees {
   private static final Kernel HISTOGRAMS = kernel("tree_histograms");
   private static final Kernel DIVIDE = kernel("tree_divide");
 
-  /** The rows that one block of threads takes for a histogram. */
+  /** How many rows one thread block adds to a histogram. */
   private static final int JOB_ROWS = 2048;
 
   private static final int LAUNCH_JOBS = 1 << 14;
   private static final int LAUNCH_RESULTS = 1 << 19;
 
-  // The fields of the structures in trees.cu.
+  // The fields of the structs Job and Column in trees.cu.
   private static final int JOB_FIELDS = 4;
   private static final int JOB_NODE = 1;
   private static final int COLUMN_FIELDS = 3;
@@ -59,7 +60,7 @@ final class DeviceTrees {
     maxBinCount = IntStream.of(binner.counts).max().orElseThrow();
   }
 
-  /** Returns memory that starts with the layout's cells. */
+  /** Returns a device buffer that starts with the layout's histograms. */
   PooledBuffer histograms(int[] trees, HistogramLayout layout, BinStatistics stats) {
     PooledBuffer histogram = gpu.zeros(BufferKey.HISTOGRAM, layout.length());
     long[] own = {
@@ -119,7 +120,10 @@ final class DeviceTrees {
     return sums;
   }
 
-  /** Cuts the runs of the nodes into jobs, and gives the address of some at a time. */
+  /**
+   * Cuts the nodes' ranges into jobs, one for each thread block. It uploads them in batches, and
+   * calls {@code launch} with each batch's address.
+   */
   private void inLaunches(int[] trees, int jobRows, int maxJobs, LongConsumer launch) {
     jobs = jobs.length == 0 ? new int[LAUNCH_JOBS * JOB_FIELDS] : jobs;
     Runnable flush =
@@ -165,7 +169,10 @@ final class DeviceTrees {
     return gpu.put(BufferKey.COLUMNS, columns);
   }
 
-  /** Returns the address of the splits, and that of their categories. */
+  /**
+   * Uploads the splits, and returns two addresses: that of the splits, and that of their bit sets
+   * of categories.
+   */
   private long[] putSplits(List<LearningNode> parents) {
     IntStream.Builder splits = IntStream.builder();
     LongStream.Builder words = LongStream.builder();

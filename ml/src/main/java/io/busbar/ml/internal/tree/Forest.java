@@ -5,7 +5,7 @@ import io.busbar.ml.internal.rank.RankProgram;
 import java.util.List;
 import java.util.function.Consumer;
 
-/** Grows one tree, or many that are independent. */
+/** Grows a decision tree, or the independent trees of a random forest. */
 record Forest(TreeConfig config, int trees) implements RankProgram<TreeRoots> {
   @Override
   public TreeRoots run(RankContext rank) {

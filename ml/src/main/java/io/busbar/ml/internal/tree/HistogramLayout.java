@@ -5,13 +5,14 @@ import java.util.Arrays;
 import java.util.List;
 
 /**
- * Where the histograms of some nodes lie in one array: first all that rank 0 examines, then rank
- * 1's, and so on. A rank examines a stretch of each node's features.
+ * Places the histograms of one pass's nodes in a single array, ready for a reduce-scatter: first
+ * all cells that rank 0 searches, then rank 1's, and so on. Each rank searches a contiguous range
+ * of each node's features.
  */
 final class HistogramLayout {
   static final int ABSENT = -1;
 
-  /** The cells of each rank. */
+  /** The number of cells that each rank receives. */
   final long[] counts;
 
   private final List<LearningNode> nodes;
@@ -56,12 +57,18 @@ final class HistogramLayout {
     return nodes.get(passIndex);
   }
 
-  /** Returns where the cells of each of a node's features start. */
+  /**
+   * Returns the index of the first cell of each of a node's features, in the order of its {@code
+   * features}.
+   */
   int[] starts(int passIndex) {
     return starts[passIndex];
   }
 
-  /** Returns the same for all features, with {@link #ABSENT}. It is valid until the next call. */
+  /**
+   * Returns the same by feature index, with {@link #ABSENT} for features that the node does not
+   * use. The array is valid until the next call.
+   */
   int[] startsByFeature(int passIndex) {
     if (!hasFeatureSubsets) {
       return starts[passIndex];
@@ -82,7 +89,7 @@ final class HistogramLayout {
     return byFeature;
   }
 
-  /** Returns the place among a node's features where a rank's stretch starts. */
+  /** Returns the position in a node's features at which a rank's range starts. */
   int first(int passIndex, int rank) {
     return cut(passIndex, Math.floorMod(rank - rotation(passIndex), counts.length));
   }
@@ -102,8 +109,9 @@ final class HistogramLayout {
   }
 
   /**
-   * Spreads the work where there are more ranks than features. A node that may be subtracted from
-   * must have the owners of its children.
+   * Rotates the assignment of ranges to ranks, which spreads the work if there are more ranks than
+   * features. Without feature subsets, all nodes of a tree have the same rotation, since histogram
+   * subtraction needs a parent and its children on the same ranks.
    */
   private int rotation(int passIndex) {
     return hasFeatureSubsets ? passIndex : node(passIndex).tree;

@@ -2,7 +2,7 @@ package io.busbar.ml.internal.tree;
 
 import java.util.Arrays;
 
-/** Fills histograms on the CPU. */
+/** Builds histograms on the CPU. */
 final class HostHistograms {
   private final BinnedRows rows;
   private long[] histogram = {};
@@ -11,7 +11,7 @@ final class HostHistograms {
     this.rows = rows;
   }
 
-  /** Returns an array that starts with the layout's cells. It is valid until the next call. */
+  /** Returns an array that starts with the layout's histograms. It is valid until the next call. */
   long[] fill(HistogramLayout layout, BinStatistics stats) {
     histogram = histogram.length < layout.length() ? new long[layout.length()] : histogram;
     Arrays.fill(histogram, 0, layout.length(), 0);
@@ -49,7 +49,10 @@ final class HostHistograms {
     return histogram;
   }
 
-  /** Gives the bin of 0 what the others lack of the node's total. */
+  /**
+   * Sparse pages skip zeros, so this sets each feature's bin for 0 to the node's total minus the
+   * other bins.
+   */
   private void fillZeros(HistogramLayout layout, int passIndex, int cellsPerBin, long[] totals) {
     int[] features = layout.node(passIndex).features;
     for (int j = 0; j < features.length; j++) {

@@ -1,10 +1,16 @@
 package io.busbar.ml.internal.tree;
 
 /**
- * How mixed a node's labels are. A node's sums are MLlib's, with the number of rows last: the
- * weight of each class; or the weight, the labels and their squares.
+ * The impurity measures of a node. They take the node's <i>sums</i>, which are MLlib's statistics
+ * followed by the number of rows:
  *
- * <p>The arithmetic is in MLlib's order, so that equal sums give equal bits, and ties fall alike.
+ * <pre>
+ * classification: weight of each class | rows
+ * regression:     weight | weighted labels | weighted squared labels | rows
+ * </pre>
+ *
+ * <p>The arithmetic is in MLlib's order, so equal sums give equal bits, and ties break the same
+ * way.
  */
 enum Impurity {
   GINI,

@@ -2,36 +2,39 @@ package io.busbar.ml.internal.tree;
 
 import org.jspecify.annotations.Nullable;
 
-/** What a rank knows of a node only while its tree grows. */
+/** The state that a rank keeps for a node only while its tree grows. */
 final class LearningNode {
   static final int NOT_IN_PASS = -1;
 
   final TreeNode treeNode;
   final int tree;
 
-  /** Its place among all nodes that grow together. */
+  /** The node's index in {@link BinnedRows#nodes}. */
   final int id;
 
   final int depth;
   final @Nullable LearningNode parent;
   @Nullable LearningNode sibling;
 
-  /** The same node before the fit paused, if it was there. */
+  /** The same node as it was before the fit paused, if it existed then. */
   @Nullable TreeNode beforePause;
 
-  /** The features that it may split on. Of equal gains, the first wins. */
+  /** The features that the node may split on. Among equal gains, the first wins. */
   int[] features = {};
 
-  /** The scales of its histogram, if it needs one. */
+  /** The format of the node's histogram, if it needs one. */
   @Nullable BinStatistics stats;
 
-  /** Whether this rank found its split, and a category too light to be sorted among the others. */
+  /**
+   * Whether this rank found the node's split, and one of its categories had too little weight to be
+   * sorted reliably.
+   */
   boolean hasTinyWeightCategory;
 
-  /** Its place among the nodes of the running pass. */
+  /** The node's index among the nodes of the running pass, or {@link #NOT_IN_PASS}. */
   int passIndex = NOT_IN_PASS;
 
-  /** This rank's share of its histogram, while its children need that. */
+  /** This rank's share of the node's histogram, kept while its children need it for subtraction. */
   long @Nullable [] histogram;
 
   LearningNode(TreeNode treeNode, int tree, int id, @Nullable LearningNode parent) {

@@ -13,9 +13,12 @@ import org.apache.spark.mllib.tree.impurity.GiniCalculator;
 import org.apache.spark.mllib.tree.impurity.ImpurityCalculator;
 import org.apache.spark.mllib.tree.impurity.VarianceCalculator;
 
-/** Makes MLlib's nodes. As there, pruning makes one leaf of two that predict the same. */
+/**
+ * Converts {@link TreeNode}s to MLlib's nodes. As in MLlib, pruning merges two sibling leaves that
+ * predict the same.
+ */
 final class MllibNodes {
-  /** What MLlib gives as the impurity of a leaf that had no split within the rules. */
+  /** The impurity that MLlib reports for a leaf that had no valid split. */
   private static final double UNSPLITTABLE = -1;
 
   private MllibNodes() {}

@@ -10,22 +10,23 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * Checks that no split has hinged on rows that are too light for {@link BinStatistics}, which give
- * all the weights of a node one scale.
+ * Checks that no split depended on weights too small for the fixed-point cells of {@link
+ * BinStatistics}, which have one scale for all weights of a node.
  *
- * <p>A row is light if it has under 2^-40 of the whole weight. Every other row keeps about 20 bits
- * or more in any node. Once trees have grown, each light row goes down them, and each node sums the
- * weight that its histogram lacked. Leaving out a weight w changes a split's gain by about w / W
- * times the squared distance of a label from the mean, where W is the node's weight; for classes
- * that distance is 1. Where this is not negligible beside the node's impurity, MLlib makes the fit.
+ * <p>A weight is tiny if it is under 2^-40 of the total. Every other weight keeps about 20 bits or
+ * more in any node. After the trees have grown, each row of tiny weight is sent down them, and each
+ * node sums the weight that its histogram lost. Losing a weight w changes a split's gain by about w
+ * / W times the squared distance of the label from the mean, where W is the node's weight; for
+ * classes that distance is 1. If this is not negligible beside the node's impurity, the fit falls
+ * back to MLlib.
  */
 final class NegligibleWeightCheck {
-  /** A weight of fewer units has lost bits that matter. */
+  /** A weight of fewer fixed-point units than this has lost bits that matter. */
   static final double MIN_PRECISE_UNITS = 0x1p20;
 
   private static final double TINY_WEIGHT_SHARE = 0x1p-40;
 
-  /** The share of a node's impurity by which a gain may be wrong. */
+  /** The error that a gain may have, as a fraction of the node's impurity. */
   private static final double NEGLIGIBLE = 0x1p-16;
 
   private final Communicator comm;
@@ -34,7 +35,7 @@ final class NegligibleWeightCheck {
   private final double limit;
   private final boolean hasTinyWeights;
 
-  /** All ranks must call this. Takes the weight of all rows. */
+  /** All ranks must call this. {@code weight} is the total weight of the rows. */
   NegligibleWeightCheck(Communicator comm, TreeConfig config, BinnedRows rows, double weight) {
     this.comm = comm;
     this.config = config;
@@ -44,7 +45,9 @@ final class NegligibleWeightCheck {
         rows.weighted && !VariableLengthCollectives.allTrue(comm, !hasLocalTinyWeights());
   }
 
-  /** All ranks must call this, and all throw alike. Takes the roots that have just grown. */
+  /**
+   * Checks the trees that have just grown. All ranks must call this, and either all throw or none.
+   */
   void check(List<TreeNode> roots) {
     if (!hasTinyWeights) {
       return;
@@ -75,11 +78,11 @@ final class NegligibleWeightCheck {
     return weight > 0 && weight < limit;
   }
 
-  /** What the histogram of each node has lacked, by the node's id. */
+  /** The weight that each node's histogram has lost, by node id. */
   private final class TruncationErrors {
     final double[] weights = new double[rows.nodes.size()];
 
-    /** How far from the node's mean the label of a light row is, at most. */
+    /** The largest distance between the node's mean and the label of a row of tiny weight. */
     final double[] distances = new double[rows.nodes.size()];
 
     final double[] largestLabel = {0};
@@ -120,7 +123,8 @@ final class NegligibleWeightCheck {
           config.impurity().weight(treeNode.sums) * Math.abs(config.impurity().of(treeNode.sums));
       double distance = 1;
       if (config.classes() == 0) {
-        // Light rows also dilute the others. None of those can have more than the whole spread.
+        // A lost weight also changes the share of the other rows. None of those can contribute more
+        // than the node's whole spread, which bounds their distance.
         double others =
             Math.min(largestLabel[0] + Math.abs(treeNode.mean()), Math.sqrt(spread / limit));
         distance = Math.max(distances[node.id], others);

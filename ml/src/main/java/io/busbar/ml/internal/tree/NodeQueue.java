@@ -12,8 +12,8 @@ import java.util.stream.IntStream;
 import org.apache.spark.util.random.XORShiftRandom;
 
 /**
- * The nodes that wait to be split. MLlib draws their features from one stream, in the order that it
- * takes them in, so this takes them in the same groups and the same order.
+ * The nodes that wait to be split. MLlib draws all nodes' feature subsets from one random stream,
+ * in the order in which it dequeues them. So this forms the same groups, in the same order.
  */
 final class NodeQueue {
   private final TreeConfig config;
@@ -21,7 +21,7 @@ final class NodeQueue {
   private final Deque<LearningNode> stack = new ArrayDeque<>();
   private final int[] allFeatures;
 
-  /** What MLlib reckons that each feature of a node takes. */
+  /** MLlib's estimate of the memory that each feature of a node takes. */
   private final long[] bytes;
 
   private final long allBytes;
@@ -43,14 +43,17 @@ final class NodeQueue {
     return stack.isEmpty();
   }
 
-  /** Gives some nodes their features, and returns them in the order of their children's pushes. */
+  /**
+   * Dequeues the next group of nodes, and assigns their features. Returns them in the order in
+   * which MLlib would push their children.
+   */
   List<LearningNode> takeGroup() {
     Map<Integer, List<LearningNode>> byTree = new LinkedHashMap<>();
     for (long used = 0; !stack.isEmpty(); ) {
       int[] features = config.drawsFeatures() ? draw(random.nextLong()) : allFeatures;
       long needed = config.drawsFeatures() ? bytesOf(features) : allBytes;
       if (used > 0 && used + needed > config.maxMemoryBytes()) {
-        break; // The draw is lost.
+        break; // This discards the draw, as MLlib does.
       }
       used += needed;
       LearningNode node = stack.pop();
@@ -74,7 +77,7 @@ final class NodeQueue {
     return IntStream.of(features).mapToLong(feature -> bytes[feature]).sum();
   }
 
-  /** A reservoir sample. */
+  /** Draws a feature subset by reservoir sampling, as MLlib does. */
   private int[] draw(long seed) {
     var own = new XORShiftRandom(seed);
     int[] drawn = IntStream.range(0, config.featuresPerNode()).toArray();

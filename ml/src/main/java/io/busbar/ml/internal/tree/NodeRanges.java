@@ -5,17 +5,22 @@ import java.util.Arrays;
 import java.util.List;
 
 /**
- * Which stretch of a bag's order has reached which node. No run is empty, but maybe a root's.
+ * For one tree and one page: the range of {@link BaggedRows#rowIndices} that belongs to each node.
+ * Only a root's range can be empty.
  *
- * @param ids that of each run's bud
+ * @param ends the exclusive end of each range, which is the start of the next
+ * @param ids the id of each range's {@link LearningNode}
  */
 record NodeRanges(int[] ends, int[] ids) implements Serializable {
-  /** Takes a run of a node that has a slot. */
+  /** Receives the range of a node that is in the running pass. */
   interface Visitor {
     void visit(LearningNode node, int from, int to);
   }
 
-  /** Divides such a run, and returns where its right child's rows start. */
+  /**
+   * Partitions the range of a node in the running pass, and returns where its right child's rows
+   * start.
+   */
   interface Partitioner {
     int rightStart(LearningNode node, int from, int to);
   }
@@ -33,7 +38,10 @@ record NodeRanges(int[] ends, int[] ids) implements Serializable {
     }
   }
 
-  /** The children of slot s get the id 2s after {@code firstChild}, and the next. */
+  /**
+   * Returns the ranges after the nodes in the running pass are split. The node with pass index i
+   * has the children with ids {@code firstChild + 2 * i} and the next.
+   */
   NodeRanges afterSplits(List<LearningNode> nodes, int firstChild, Partitioner partitioner) {
     int[] newIds = new int[2 * ids.length];
     int[] newEnds = new int[newIds.length];

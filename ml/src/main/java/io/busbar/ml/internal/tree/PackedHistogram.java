@@ -4,12 +4,13 @@ import java.util.stream.IntStream;
 import org.apache.spark.unsafe.Platform;
 
 /**
- * A histogram of all features for a stretch of rows without weights, as boosting mostly has. One
- * word holds a bin's labels above its count, so a row takes one addition for each feature, and not
- * two. The words go to the real histogram before either part could overflow, so the sums are exact.
+ * A faster, temporary histogram for unweighted regression on all features, the usual case in
+ * boosting. One {@code long} holds a bin's label sum in its high bits and its count in its low
+ * bits, so a row costs one addition for each feature, and not two. The words are flushed to the
+ * real histogram before either part could overflow, so the sums are exact.
  */
 final class PackedHistogram {
-  /** Emptying the words pays only if each has had about so many rows. */
+  /** Packing repays the flush only if each bin gets about this many rows. */
   private static final int ROWS_PER_BIN = 4;
 
   private final int[] binCounts;
@@ -26,7 +27,10 @@ final class PackedHistogram {
     words = new long[stride * binCounts.length];
   }
 
-  /** Returns whether the features have few enough bins, and about as many each. */
+  /**
+   * Returns whether this is unweighted regression, and the features have at most 256 bins and about
+   * equally many.
+   */
   static boolean appliesTo(Binner binner, BinStatistics stats) {
     var counts = IntStream.of(binner.counts).summaryStatistics();
     return stats.classes() == 0
@@ -39,7 +43,10 @@ final class PackedHistogram {
     return rows >= (long) ROWS_PER_BIN * stride;
   }
 
-  /** Returns false, and adds nothing, if the labels are so large that too few would fit. */
+  /**
+   * Adds rows. Returns false, and adds nothing, if their labels are so large that too few would fit
+   * in a word.
+   */
   boolean add(DensePage page, RowContributions contributions, int[] starts, long[] histogram) {
     long count = 0;
     long size = 0;
@@ -49,7 +56,7 @@ final class PackedHistogram {
     }
     if (count > countCapacity || size > labelCapacity) {
       flushInto(starts, histogram);
-      // With the bits shared so, both parts fill after about as many rows.
+      // Divide the bits so that both parts fill after about the same number of rows.
       countBits = Math.max(1, (Long.numberOfLeadingZeros(size / Math.max(1, count)) - 1) / 2);
       long most = (1L << countBits) - 1;
       if (count > most || size > Long.MAX_VALUE >> countBits || !isWorthwhileFor(most)) {
@@ -71,7 +78,9 @@ final class PackedHistogram {
     return true;
   }
 
-  /** Takes where each feature's cells start in the histogram. */
+  /**
+   * Adds the words to the histogram, and clears them. {@code starts} has each feature's first cell.
+   */
   void flushInto(int[] starts, long[] histogram) {
     long mask = (1L << countBits) - 1;
     for (int feature = 0; holdsRows && feature < binCounts.length; feature++) {
@@ -88,7 +97,7 @@ final class PackedHistogram {
     countCapacity = -1;
   }
 
-  /** Checks no bounds, since the words have room for every bin that {@link Binner} gives. */
+  /** Checks no bounds, since there is a word for every bin that {@link Binner} returns. */
   private void addRow(byte[] bins, int row, long term) {
     long[] all = words;
     long step = (long) stride * Long.BYTES;

@@ -9,7 +9,9 @@ import java.util.stream.IntStream;
 
 /** Bins rows, and packs them into pages. */
 final class PageWriter {
-  /** For the bins and the bags of a page, which must be on the heap together. */
+  /**
+   * The budget for a page's bins and its {@link BaggedRows}, which must be on the heap together.
+   */
   private static final int PAGE_BYTES = 16 << 20;
 
   final boolean sparse;

@@ -19,16 +19,17 @@ import org.apache.spark.util.random.XORShiftRandom;
 import scala.reflect.ClassTag$;
 
 /**
- * Finds MLlib's thresholds, from MLlib's sample of the rows. Each rank sorts the values of some
- * features, and wide samples take several waves.
+ * Finds the same split thresholds as MLlib, from the same sample of rows. Each rank receives and
+ * sorts the sampled values of some features. A large sample is processed in several batches of
+ * features.
  */
 final class Quantiles {
   private static final int MIN_SAMPLE_ROWS = 10_000;
 
-  /** About how many values a rank gets in one wave. */
+  /** About how many values a rank receives in one batch. */
   private static final int BATCH_VALUES = 1 << 20;
 
-  // A value travels as four doubles.
+  // The fields of a sampled value, which is sent as four doubles.
   private static final int FEATURE = 0;
   private static final int VALUE = 1;
   private static final int WEIGHT = 2;
@@ -51,7 +52,7 @@ final class Quantiles {
     fraction = Math.min(1, (double) wanted / inputSummary.totalRows());
   }
 
-  /** All ranks must call this, and get the same. */
+  /** All ranks must call this, and all get the same thresholds. */
   static Binner find(
       Communicator comm, TreeConfig config, InputSummary inputSummary, List<BlockPartition> parts) {
     var quantiles = new Quantiles(comm, config, inputSummary, parts);
@@ -67,14 +68,17 @@ final class Quantiles {
   }
 
   /**
-   * Returns at most {@code most} thresholds that cut a sample into parts of about equal weight.
+   * Returns at most {@code most} thresholds that cut a feature's sample into parts of about equal
+   * weight.
    *
-   * <p>Weights are added in MLlib's order. Its test for a missing weight has an absolute tolerance,
-   * so with large weights the rounding of these sums decides whether there is a threshold beside 0.
+   * <p>Weights are added in MLlib's order. MLlib detects the weight of zeros with an absolute
+   * tolerance, so with large weights the rounding of these sums decides whether there is a
+   * threshold beside 0.
    *
-   * @param values those of the sample that are not 0
-   * @param partitions that of each value, in rising order
-   * @param weight that of the whole sample, as expected. What the values lack of it belongs to 0.
+   * @param values the sample's nonzero values
+   * @param partitions the partition of each value, in ascending order
+   * @param weight the expected weight of the whole sample. The part that the values do not account
+   *     for is that of the zeros.
    */
   static double[] findThresholds(
       double[] values, double[] weights, int[] partitions, double weight, int most) {
@@ -159,7 +163,7 @@ final class Quantiles {
     }
   }
 
-  /** Returns the values for each rank. */
+  /** Samples the features in a range, and returns the values to send to each rank. */
   private double[][] sample(int from, int to) {
     List<DoubleStream.Builder> out =
         Stream.generate(DoubleStream::builder).limit(comm.size()).toList();
@@ -195,7 +199,7 @@ final class Quantiles {
     }
   }
 
-  /** Returns, for each feature: its number, how many thresholds it has, and those. */
+  /** Returns, for each feature: its index, its number of thresholds, and the thresholds. */
   private double[] findThresholdsOfEach(double[] sample) {
     long[] byFeature = new long[sample.length / FIELDS];
     Arrays.setAll(byFeature, i -> (long) sample[i * FIELDS + FEATURE] << 32 | (long) i * FIELDS);

@@ -1,14 +1,19 @@
 package io.busbar.ml.internal.tree;
 
-/** What some rows of a page add to each feature's bin, as {@link BinStatistics} lays that out. */
+/**
+ * For a batch of rows, the fixed-point terms that each adds to its bin of every feature, in the
+ * format of {@link BinStatistics}.
+ */
 final class RowContributions {
-  /** So few rows stay in the cache, between their first touch and their use. */
+  /** The batch is small enough to stay in the CPU's cache between its prefetch and its use. */
   static final int ROWS = 128;
 
   final BinStatistics stats;
   final int[] rows = new int[ROWS];
 
-  /** The cell that each row's first term goes to. */
+  /**
+   * The cell within a bin that each row's first term is added to: its class, or 0 for regression.
+   */
   final int[] firstCells = new int[ROWS];
 
   final long[] first = new long[ROWS];
@@ -20,7 +25,7 @@ final class RowContributions {
     this.stats = stats;
   }
 
-  /** Takes a stretch of a bag's order. */
+  /** Loads the rows in a range of {@link BaggedRows#rowIndices}. */
   void load(BinnedPage page, double[] targets, BaggedRows bagged, int from, int to) {
     count = to - from;
     boolean numbers = stats.classes() == 0;

@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import java.util.List;
 
-/** Moves the rows of split nodes to their children, and sums each child's labels. */
+/** Moves the rows of split nodes to their children on the CPU, and computes each child's sums. */
 final class RowPartitioner {
   private final TreeConfig config;
   private final Binner binner;
@@ -17,8 +17,8 @@ final class RowPartitioner {
   }
 
   /**
-   * Divides the runs of the buds that have a slot. The children of slot s are number 2s and the
-   * next in {@code sums}, and get ids in that order.
+   * Splits the ranges of the nodes in the running pass. The children of the node with pass index i
+   * are entries {@code 2 * i} and the next in {@code sums}, and get their ids in that order.
    */
   void splitRanges(
       BinnedPage page,
@@ -40,7 +40,7 @@ final class RowPartitioner {
             });
   }
 
-  /** Adds a stretch of a bag's order to the sums of the node at that place. */
+  /** Adds a range of {@link BaggedRows#rowIndices} to entry {@code place} of {@code sums}. */
   void sum(
       BinnedPage page,
       double[] targets,
@@ -77,8 +77,8 @@ final class RowPartitioner {
   }
 
   /**
-   * Returns where the right child's rows start. Each row is written to both sides, so no branch is
-   * needed.
+   * Partitions a range stably, and returns where the right child's rows start. Each row is written
+   * to both sides, to avoid a branch.
    */
   private int partition(
       BinnedPage page, char[] rowIndices, int from, int to, TreeNode.Split split) {

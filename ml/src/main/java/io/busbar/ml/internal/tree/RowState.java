@@ -3,17 +3,17 @@ package io.busbar.ml.internal.tree;
 import io.busbar.ml.internal.rank.SpillableStore;
 import java.util.Arrays;
 
-/** What changes about the rows of a page. */
+/** The mutable state of a page's rows. */
 final class RowState implements SpillableStore.Sized {
   private static final long serialVersionUID = 1;
 
-  /** One for each tree that grows. */
+  /** One for each tree that is growing. */
   BaggedRows[] baggedRows = {};
 
-  /** In boosting, the sum of the trees so far. */
+  /** In boosting, the prediction of the trees so far. */
   double[] predictions = {};
 
-  /** In boosting, what the next tree learns. */
+  /** In boosting, the targets of the next tree. */
   double[] residuals = {};
 
   double[] targets(BinnedPage page) {

@@ -2,13 +2,15 @@ package io.busbar.ml.internal.tree;
 
 import java.util.Arrays;
 
-/** A page that has only the bins that are not those of 0. */
+/** A page in CSR form, which omits the entries that are in their feature's bin for 0. */
 final class SparsePage extends BinnedPage {
   private static final long serialVersionUID = 1;
 
   static final int ENTRY_BYTES = Integer.BYTES + Character.BYTES;
 
-  /** Row r has the entries from {@code starts[r]} up to the next, with rising features. */
+  /**
+   * Row r has the entries from {@code starts[r]} up to {@code starts[r + 1]}, by ascending feature.
+   */
   private final int[] starts;
 
   private final int[] features;

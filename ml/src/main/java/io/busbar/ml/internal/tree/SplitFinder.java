@@ -6,9 +6,12 @@ import java.util.Comparator;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** Finds a node's best split in histograms. Of equal gains it takes the first, as MLlib does. */
+/**
+ * Finds a node's best split in this rank's share of its histogram. Among equal gains it takes the
+ * first, as MLlib does.
+ */
 final class SplitFinder {
-  /** Means that differ by less than this share of themselves differ by rounding. */
+  /** Means whose relative difference is below this are equal but for rounding. */
   private static final double ROUNDING = 0x1p-50;
 
   private final TreeConfig config;
@@ -22,11 +25,12 @@ final class SplitFinder {
   private double impurity;
 
   /**
-   * A split, by its feature's place among those of the node.
+   * A candidate split.
    *
-   * @param categories those that go left; or null, and then the bins up to {@code bin} do
-   * @param hasTinyWeightCategory whether one has rows, but too little weight to be sorted by its
-   *     labels
+   * @param position the feature's position among the node's features
+   * @param categories the categories that go left; if null, the bins up to {@code bin} do
+   * @param hasTinyWeightCategory whether a category has rows, but too little weight to be sorted
+   *     reliably by its labels
    */
   record Best(
       double gain,
@@ -48,7 +52,10 @@ final class SplitFinder {
     rightSums = new double[config.classes() + 1];
   }
 
-  /** Examines a stretch of the features, whose cells follow each other from {@code at} on. */
+  /**
+   * Searches {@code features[first]} up to {@code features[end]}, whose cells are contiguous from
+   * index {@code at}.
+   */
   Best best(int[] features, int first, int end, long[] histogram, int at) {
     Best best = Best.NONE;
     for (int position = first; position < end; position++) {
@@ -88,7 +95,10 @@ final class SplitFinder {
     return best;
   }
 
-  /** The bits of a division's number are the categories that go left. */
+  /**
+   * Tries every split of an unordered feature. The bits of {@code subset} are the categories that
+   * go left.
+   */
   private Best bestSubset(Best best, int position, long[] histogram, int at, int subsetSplits) {
     for (int subset = 1; subset <= subsetSplits; subset++) {
       Arrays.fill(left, 0);
@@ -103,7 +113,7 @@ final class SplitFinder {
     return best;
   }
 
-  /** Sorts the categories by their labels, and cuts that order. */
+  /** Sorts the categories by their labels, as MLlib does, and tries each prefix of that order. */
   private Best bestOrderedCategories(Best best, int position, long[] histogram, int at, int arity) {
     double[] keys = new double[arity];
     Arrays.setAll(keys, category -> keyOf(histogram, at + category * count));
@@ -148,7 +158,7 @@ final class SplitFinder {
     return config.classes() == 2 ? sums[1] : config.impurity().of(sums);
   }
 
-  /** Returns whether the bin has any rows. */
+  /** Adds a bin to the left side, and returns whether the bin has any rows. */
   private boolean moveLeft(long[] histogram, int at) {
     long bits = 0;
     for (int cell = 0; cell < count; cell++) {
@@ -163,7 +173,10 @@ final class SplitFinder {
     return gain >= config.minGain() ? gain : TreeNode.NO_GAIN;
   }
 
-  /** The variance that a split explains needs no squares, so the histograms have none. */
+  /**
+   * The reduction in variance follows from the two sides' means, so histograms need no sums of
+   * squares.
+   */
   private double regressionGain() {
     long rightWeight = total[0] - left[0];
     if (!isAllowed(left[0] / stats.weightScale(), rightWeight / stats.weightScale())) {

@@ -19,14 +19,14 @@ import java.util.Map;
 import java.util.stream.IntStream;
 
 /**
- * Finds the best splits of nodes, over all ranks. Histograms are reduce-scattered, each rank
- * examines its features, and only the winners travel.
+ * Finds the best splits of nodes, across all ranks. The histograms are reduce-scattered, each rank
+ * searches its own features, and only the best splits are exchanged.
  */
 final class SplitSearch {
-  /** The most cells that one pass fills, unless one node has more. */
+  /** The most cells that one pass builds, unless a single node has more. */
   private static final long PASS_CELLS = 4 << 20;
 
-  /** The most cells that a rank keeps to subtract from. */
+  /** The most cells that a rank keeps for histogram subtraction. */
   private static final long KEPT_CELLS = 4 << 20;
 
   private static final long MAX_NODE_CELLS = 1 << 27;
@@ -37,7 +37,7 @@ final class SplitSearch {
   private final HostHistograms onCpu;
   private final BinnedRows rows;
 
-  /** How many nodes one pass takes, and how many histograms are kept. */
+  /** How many nodes one pass takes. {@code keptNodes} is how many histograms may be kept. */
   private final int passNodes;
 
   private final long keptNodes;
@@ -61,7 +61,7 @@ final class SplitSearch {
     keptNodes = config.drawsFeatures() ? 0 : KEPT_CELLS / maxCells(share, cellsPerBin);
   }
 
-  /** Sets the gain of each node, and its split if that gains anything. */
+  /** Sets each node's gain, and its split if the gain is positive. All ranks must call this. */
   void findSplits(List<LearningNode> nodes) {
     Map<BinStatistics, List<LearningNode>> byStats = new LinkedHashMap<>();
     for (LearningNode node : nodes) {
@@ -78,7 +78,7 @@ final class SplitSearch {
     }
   }
 
-  /** Lets go of a node's histogram. */
+  /** Releases the histogram that was kept for a node. */
   void dropHistogram(LearningNode node) {
     kept -= node.histogram == null ? 0 : 1;
     node.histogram = null;
@@ -130,7 +130,8 @@ final class SplitSearch {
   }
 
   /**
-   * Leaves this rank's cells, which start at {@code base} in the layout, in {@link #localCells}.
+   * Builds and reduce-scatters the histograms. This rank's cells, which start at {@code base} in
+   * the layout, end up in {@link #localCells}.
    */
   private void reduce(HistogramLayout layout, BinStatistics stats, int base) {
     int own = (int) layout.counts[comm.rank()];
@@ -147,7 +148,10 @@ final class SplitSearch {
     }
   }
 
-  /** Returns the node whose rows give this one's histogram: itself, or a sibling that has fewer. */
+  /**
+   * Returns the node whose rows must be scanned for this node's histogram: the node itself, or a
+   * smaller sibling, whose histogram is then subtracted from the parent's.
+   */
   private static LearningNode nodeToScan(LearningNode node) {
     LearningNode other = node.sibling;
     if (other == null || other.treeNode.left != null) {
@@ -165,7 +169,10 @@ final class SplitSearch {
     return node;
   }
 
-  /** The largest gain wins, and then the first feature. Its rank tells the categories. */
+  /**
+   * Picks each node's split among the ranks' best: the largest gain, and then the first feature.
+   * The winning rank supplies the categories.
+   */
   private void agreeOnSplits(List<LearningNode> nodes, Best[] own) {
     double[] gains = Arrays.stream(own).mapToDouble(Best::gain).toArray();
     comm.allReduce(gains, ReduceOp.MAX);

@@ -24,9 +24,12 @@ import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.functions;
 import scala.Option;
 
-/** The driver's side of the six estimators of trees. */
+/**
+ * The driver's side of the six tree estimators: it checks their parameters, runs {@link Forest} or
+ * {@link Boosting}, and converts the result to MLlib's nodes.
+ */
 public final class TreeFit {
-  // MLlib refuses more.
+  // MLlib's own limits.
   private static final int MAX_INFERRED_CLASSES = 100;
   private static final int MAX_DEPTH = 30;
   private static final int MAX_BOOSTING_MIB = 10_240;
@@ -41,7 +44,7 @@ public final class TreeFit {
   private final Dataset<?> dataset;
 
   /**
-   * What has grown.
+   * The trained trees, as MLlib's nodes.
    *
    * @param classes 0 for regression trees
    */
@@ -73,7 +76,9 @@ public final class TreeFit {
         mllib);
   }
 
-  /** Fits boosted trees. The model is made of them and their weights. */
+  /**
+   * Fits gradient-boosted trees. {@code model} makes the model from the trees and their weights.
+   */
   public static <M> M boosted(
       GBTParams estimator,
       Dataset<?> dataset,
@@ -133,7 +138,7 @@ public final class TreeFit {
         trees, IntStream.range(0, trees.length).mapToDouble(boosting::weightOf).toArray());
   }
 
-  /** Returns the members of an ensemble, which have its parameters. */
+  /** Returns the trees of an ensemble, with the ensemble's parameters copied to each. */
   public static DecisionTreeRegressionModel[] regressionTrees(
       TreeEnsembleParams estimator, Grown grown) {
     return grown.roots.stream()

@@ -11,9 +11,9 @@ import java.util.List;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** Grows trees side by side, a group of nodes at a time. All ranks make the same calls. */
+/** Grows trees together, one group of nodes at a time. All ranks make the same calls. */
 final class TreeGrower {
-  /** A node whose impurity is nearer to 0 is not split. */
+  /** A node whose impurity is below this is pure, and is not split. */
   private static final double PURE = Math.ulp(1.0);
 
   private final Communicator comm;
@@ -32,11 +32,11 @@ final class TreeGrower {
   }
 
   /**
-   * Returns the roots.
+   * Grows the trees, and returns their roots.
    *
-   * @param beforePause trees that a stage had grown in part before it paused, or none. Their splits
-   *     are made again in the same order, without a search.
-   * @param afterGroup sees the roots whenever a search has ended and another will follow
+   * @param beforePause the partial trees from before a pause, or empty. Their splits are replayed
+   *     in the same order, without a search.
+   * @param afterGroup is given the roots after each search that another will follow
    */
   List<TreeNode> grow(
       int trees, long seed, List<TreeNode> beforePause, Consumer<List<TreeNode>> afterGroup) {
@@ -82,7 +82,9 @@ final class TreeGrower {
     return treeRoots;
   }
 
-  /** Leaves the fit to MLlib if the histograms so far have lacked too much of light rows. */
+  /**
+   * Throws {@code FallbackToMllib} if the histograms so far have lost too much of the tiny weights.
+   */
   void checkTinyWeights(List<TreeNode> roots) {
     weightCheck.check(roots);
   }
@@ -130,7 +132,8 @@ final class TreeGrower {
       @Nullable LearningNode parent,
       @Nullable TreeNode beforePause) {
     int length = config.sumCount();
-    // Other ranks may round the sums otherwise, and would then take other nodes for pure.
+    // After a pause, reuse the saved sums. A different set of ranks may round them differently, and
+    // would then consider different nodes pure.
     var treeNode =
         new TreeNode(
             beforePause != null

@@ -4,17 +4,19 @@ import java.io.Serializable;
 import java.util.BitSet;
 import org.jspecify.annotations.Nullable;
 
-/** A node of a tree. Every rank grows an equal copy; only the driver makes MLlib's of it. */
+/**
+ * A node of a tree. Every rank grows an identical copy, and the driver converts it to MLlib's node.
+ */
 final class TreeNode implements Serializable {
   private static final long serialVersionUID = 1;
 
-  /** The gain of a node that has no split within the rules. */
+  /** The gain of a node that has no valid split. */
   static final double NO_GAIN = -Double.MAX_VALUE;
 
-  /** As {@link Impurity} has them. */
+  /** The node's statistics, in the layout that {@link Impurity} describes. */
   final double[] sums;
 
-  /** That of the best split, or NaN if none was sought. */
+  /** The gain of the best split, or NaN if there was no search. */
   double gain = Double.NaN;
 
   boolean isSearched;
@@ -23,8 +25,8 @@ final class TreeNode implements Serializable {
   @Nullable TreeNode right;
 
   /**
-   * Sends a row left if its bin is at most {@code bin}; or, for a categorical feature, among the
-   * {@code categories}.
+   * Sends a row left if its bin is at most {@code bin} or, for a categorical feature, is in {@code
+   * categories}.
    */
   record Split(int feature, int bin, double threshold, @Nullable BitSet categories)
       implements Serializable {

@@ -6,9 +6,11 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The roots of a model's trees, from number {@code first} on.
+ * The roots of a model's trees, starting at tree number {@code first}. It serves as a fit's result,
+ * its checkpoint and its progress report.
  *
- * @param thresholds those that the splits' bins refer to. Only the first save of a fit has them.
+ * @param thresholds the thresholds that the splits' bins refer to. Only a checkpoint and a fit's
+ *     first report have them.
  */
 record TreeRoots(int first, List<TreeNode> roots, double[][] thresholds) implements FitProgress {
   static TreeRoots of(int first, List<TreeNode> roots) {

@@ -38,7 +38,8 @@ class AlsRankTest {
   private static final double ALPHA = 3;
 
   /**
-   * Too little for all users' factors beside a rank's own, and for the busiest item in one page.
+   * A memory limit too small to gather all users' factors, or to hold the most rated item in one
+   * page.
    */
   private static final long LITTLE = 6000;
 

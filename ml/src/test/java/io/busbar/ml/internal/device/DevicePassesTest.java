@@ -33,7 +33,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** Every pass on the GPU, beside the same on the CPU. */
+/** Runs every pass on a GPU, and compares it with the same pass on the CPU. */
 class DevicePassesTest implements TrainingData {
   private static final int WIDTH = 70;
   private static final int ROWS = 150;
@@ -42,7 +42,7 @@ class DevicePassesTest implements TrainingData {
   private final Fallbacks fallbacks = new Fallbacks();
   private final DevicePartitionCache cache = new DevicePartitionCache(id -> true);
 
-  /** Dense, compressed, compressed but with few zeros, and each after another. */
+  /** Dense blocks, sparse blocks, sparse blocks with few zeros, and changes between these. */
   private final List<BlockPartition> parts =
       List.of(
           new BlockPartition(0, List.of(block(1), block(1))),
@@ -143,7 +143,7 @@ class DevicePassesTest implements TrainingData {
     return random.doubles(length, -0.5, 0.5).toArray();
   }
 
-  /** Every row has its first value, and every fifth has no weight. */
+  /** Every row stores its first column, and every fifth row has weight 0. */
   private RowBlock block(double density) {
     double[] labels = random.ints(ROWS, 0, 2).asDoubleStream().toArray();
     double[] weights = IntStream.range(0, ROWS).mapToDouble(r -> r % 5 * 0.4).toArray();

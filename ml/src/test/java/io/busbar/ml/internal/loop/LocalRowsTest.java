@@ -68,7 +68,7 @@ class LocalRowsTest {
 
   @Test
   void aGpuThatFailsInAStepIsLeftInThatStep() {
-    // Its kernels do nothing, until the first on the rows faults.
+    // The fake's kernels do nothing, and the first kernel that reads rows faults.
     CudaDriver faulting =
         TestGpus.replacing(
             fake,
@@ -77,7 +77,7 @@ class LocalRowsTest {
               fake.broken |= arguments[0].toString().contains("ml_score");
               return null;
             });
-    // It stays open, since memory that a failed kernel has had is never given back.
+    // The GPU is not closed, since memory that a failed kernel has used is never released.
     Gpu gpu = new Gpu(faulting, Duration.ofSeconds(30));
     assertSumsOnTheCpuSaying(new AssignedGpu(gpu, "0", 0, ""), "CUDA_ERROR_ILLEGAL_ADDRESS");
     assertThat(gpu.copyTimer().count()).isPositive();

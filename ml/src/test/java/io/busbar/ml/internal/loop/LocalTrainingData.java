@@ -5,7 +5,7 @@ import io.busbar.ml.internal.data.RowBlock;
 import java.util.List;
 import java.util.function.Supplier;
 
-/** Serves a solver from one partition, without Spark. */
+/** The training data of one in-memory partition, without Spark. */
 public final class LocalTrainingData implements TrainingData {
   private final List<RowBlock> blocks;
   public int passes;

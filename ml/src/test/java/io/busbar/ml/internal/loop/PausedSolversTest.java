@@ -31,7 +31,10 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** A descent that pauses after every step, and changes its ranks, takes the same steps. */
+/**
+ * An optimizer that pauses after every step, and resumes on a different number of ranks, takes the
+ * same steps.
+ */
 class PausedSolversTest {
   private static final int PARTS = 3;
   private static final int ROWS = 20;

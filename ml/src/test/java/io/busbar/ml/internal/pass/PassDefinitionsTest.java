@@ -24,7 +24,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Each pass beside its plain definition, on dense rows and on sparse ones. */
+/** Compares each pass with its textbook definition, on dense and on sparse rows. */
 class PassDefinitionsTest {
   private static final int ROWS = 45;
   private static final int WIDTH = 11;

@@ -21,7 +21,10 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** The passes on columns far from zero, without Spark. */
+/**
+ * Checks the precision of the passes on columns far from zero and on extreme weights, without
+ * Spark.
+ */
 class PassPrecisionTest {
   private static final double[] EQUAL = {};
 

@@ -6,7 +6,7 @@ import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 
-/** A limit and a folder. */
+/** A memory limit and a folder, which counts the bytes reserved and the files read. */
 public final class TestSpillSpace implements SpillableStore.Space {
   public long used;
   public int reads;

@@ -68,7 +68,9 @@ class SlicedLbfgsTest {
     assertThat(lbfgsHistory.isBroken()).isTrue();
   }
 
-  /** Descends in a bowl, whose coordinates do not depend on each other. */
+  /**
+   * Descends a separable quadratic on a slice of the coordinates, and returns the last direction.
+   */
   private static double[] lastDirection(int from, int to, Consumer<double[]> allReduce) {
     var lbfgsHistory = new LbfgsHistory(CORRECTIONS);
     double[] gradient = Arrays.copyOfRange(start(), from, to);
@@ -119,7 +121,7 @@ class SlicedLbfgsTest {
     return new SplittableRandom(1).doubles(LENGTH, -3, 3).toArray();
   }
 
-  /** It is convex, and each coordinate is tied to the one before. Its least value is LENGTH. */
+  /** A convex function that couples each coordinate to the one before. Its minimum is LENGTH. */
   private static double valley(double[] x, double[] gradient) {
     double value = 0;
     for (int i = 0; i < x.length; i++) {

@@ -15,7 +15,10 @@ public final class TestCheckpoints implements Checkpoints {
   private Map<Integer, List<byte[]>> next = new ConcurrentHashMap<>();
   public int pauses;
 
-  /** Runs a stage for each number of pauses so far, until one gives a result and not null. */
+  /**
+   * Runs stages until one returns a result instead of null. {@code stages} is given the number of
+   * pauses so far.
+   */
   public <R> R runToTheEnd(IntFunction<Callable<R>> stages) throws Exception {
     for (; ; pauses++) {
       R result = stages.apply(pauses).call();

@@ -11,7 +11,7 @@ class PackedHistogramTest {
   private static final int[] ARITIES = {3, 5, 2};
   private static final int[] STARTS = {0, 6, 16};
 
-  /** Labels of one sign that all fall in one bin fill a word soonest. */
+  /** Labels of one sign that all fall in one bin are the quickest to overflow a word. */
   @ParameterizedTest
   @CsvSource({"0, 1, 0", "20, -1, 0", "41, 1, 0", "41, -1, 0", "30, 0, 0", "30, 0, 58"})
   void itsSumsAreThoseOfPlainAddition(int bits, int sign, int outlierBits) {

@@ -167,7 +167,7 @@ class TreeGrowerTest {
     rows.get(0).features[0] = -4.5;
     List<String> found = shapes(run(2, new Boosting(config, BoostLoss.SQUARED, 5, 0.3, 0)));
 
-    // The new value lies in the bin of the least old one.
+    // The new value falls in the same bin as the smallest old one.
     rows.get(0).features[0] = -4;
     assertThat(found).isEqualTo(shapes(run(2, new Boosting(config, BoostLoss.SQUARED, 5, 0.3, 0))));
   }
