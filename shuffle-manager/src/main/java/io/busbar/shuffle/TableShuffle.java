@@ -37,16 +37,16 @@ public final class TableShuffle {
               + ".");
     }
     TableWriter writer = new TableWriter(partitions, keyColumns.clone());
-    JavaPairRDD<Integer, byte[]> pieces =
+    JavaPairRDD<Integer, byte[]> blocks =
         tables.flatMapToPair(writer).partitionBy(new HashPartitioner(partitions));
-    var dependency = (ShuffleDependency<?, ?, ?>) pieces.rdd().dependencies().iterator().next();
+    var dependency = (ShuffleDependency<?, ?, ?>) blocks.rdd().dependencies().iterator().next();
     int shuffleId = dependency.shuffleId();
     writer.attach(
         shuffleId,
         dependency.shuffleHandle() instanceof BusbarHandle handle
             && !handle.durable()
             && !SparkEnv.get().serializerManager().encryptionEnabled());
-    return pieces
+    return blocks
         .values()
         .mapPartitions(
             records -> new TableReader(BusbarExecutorPlugin.runtime(), shuffleId, records));

@@ -49,7 +49,7 @@ public record AssignedGpu(@Nullable Gpu gpu, String uuid, int ordinal, String wh
   }
 
   /** Throws an error that says what to do, unless cuDF works on this GPU. */
-  public void checkIsSelected(int cudfOrdinal) {
+  public void checkCudfDevice(int cudfOrdinal) {
     require();
     if (cudfOrdinal != ordinal) {
       throw new IllegalStateException(

@@ -52,9 +52,9 @@ public final class BusbarDriverPlugin implements DriverPlugin {
     return Map.of();
   }
 
-  private static String greeting(Settings settings) {
+  private static String startupLine(Settings settings) {
     SparkConf conf = settings.conf();
-    if (!settings.startsOn()) {
+    if (!settings.isEnabledAtStart()) {
       return "Busbar is off, by " + Settings.ENABLED.key() + ".";
     }
     String modules =
@@ -84,7 +84,7 @@ public final class BusbarDriverPlugin implements DriverPlugin {
   @Override
   public void registerMetrics(String appId, PluginContext plugin) {
     // By now the other plugins have added their extensions.
-    LOG.info("{}", greeting(new Settings(spark().conf())));
+    LOG.info("{}", startupLine(new Settings(spark().conf())));
     SparkEnvAttachments.attach(spark().env(), this);
     status().start();
     PluginModule.ALL.forEach(module -> module.startDriver(this));

@@ -81,7 +81,7 @@ public final class BusbarExecutorPlugin implements ExecutorPlugin {
     Thread thread = new Thread(start, "busbar-start");
     thread.setDaemon(true);
     starter.set(thread);
-    if (new Settings(context.conf()).startsOn()) {
+    if (new Settings(context.conf()).isEnabledAtStart()) {
       start();
     }
   }

@@ -73,10 +73,10 @@ public final class ExecutorRuntime implements AutoCloseable {
             env.blockManager().blockTransferService().hostName(),
             new Metrics(),
             fallbacks,
-            (report, moved) -> {
+            (report, shuffleMetrics) -> {
               reported = report.metrics();
-              gauges.cover(report);
-              return ask(new PostReport(report, moved));
+              gauges.registerNew(report);
+              return ask(new PostReport(report, shuffleMetrics));
             });
     long slabBytes = Math.max(MIN_SLAB_BYTES, settings.transferBytes() / 16);
     transferPool = new BufferPool(newHostSlabs(), slabBytes, Long.MAX_VALUE);
@@ -139,13 +139,13 @@ public final class ExecutorRuntime implements AutoCloseable {
     if (!sharesMemory()) {
       return "";
     }
-    ProcessLocation place = ProcessLocation.ofThisProcess();
+    ProcessLocation location = ProcessLocation.ofThisProcess();
     return String.join(
         ",",
-        place.host(),
-        place.ipc(),
-        place.network(),
-        place.pids(),
+        location.host(),
+        location.ipc(),
+        location.network(),
+        location.pids(),
         System.getProperty("user.name"));
   }
 
@@ -240,8 +240,8 @@ public final class ExecutorRuntime implements AutoCloseable {
     }
 
     @Override
-    public void drainInto(ShuffleMetrics moved) {
-      parts().forEach(part -> part.drainInto(moved));
+    public void drainInto(ShuffleMetrics shuffleMetrics) {
+      parts().forEach(part -> part.drainInto(shuffleMetrics));
     }
 
     private Stream<MetricSource> parts() {

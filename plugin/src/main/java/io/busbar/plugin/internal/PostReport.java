@@ -4,9 +4,9 @@ import io.busbar.plugin.internal.status.Report;
 import io.busbar.plugin.internal.status.ShuffleMetrics;
 
 /** An executor's report. The answer is how many milliseconds it should wait before the next. */
-record PostReport(Report report, ShuffleMetrics moved) implements DriverRpc<Long> {
+record PostReport(Report report, ShuffleMetrics shuffleMetrics) implements DriverRpc<Long> {
   @Override
   public Long answer(BusbarDriverPlugin driver) {
-    return driver.status().accept(report, moved);
+    return driver.status().accept(report, shuffleMetrics);
   }
 }

@@ -130,7 +130,7 @@ public final class Settings extends SparkSettings {
   }
 
   /** Returns whether Busbar is on when the application starts. */
-  public boolean startsOn() {
+  public boolean isEnabledAtStart() {
     return ENABLED.in(conf()).orElse(true);
   }
 

@@ -10,8 +10,8 @@ class AssignedGpuTest {
   @Test
   void cudfOnAnotherGpuIsToldWhichToSelect() {
     var assigned = new AssignedGpu(new Gpu(null, Duration.ZERO), "3", 1, "");
-    assigned.checkIsSelected(1);
-    assertThatThrownBy(() -> assigned.checkIsSelected(0))
+    assigned.checkCudfDevice(1);
+    assertThatThrownBy(() -> assigned.checkCudfDevice(0))
         .hasMessageContainingAll("works on GPU 0", "Cuda.setDevice(1)");
   }
 }

@@ -34,13 +34,13 @@ class AssignedGpusTest {
   }
 
   @Test
-  void oneThatCannotBeOpenedLeavesTheOthers() {
+  void aGpuThatCannotBeOpenedLeavesTheOthersUsable() {
     assertThat(gpus.of(resources("9")).whyNone()).isEqualTo("there is no GPU 9");
     assertThat(gpus.usable()).hasSize(2);
   }
 
   @Test
-  void eachHasItsOwnMemoryAndAsksOnceToReachTheOthers() {
+  void eachGpuHasItsOwnMemoryAndEnablesPeerAccessOnce() {
     Gpu first = gpus.first().require();
     Gpu second = gpus.of(resources("5")).require();
     try (PooledBuffer from = first.devicePool().allocate(64);

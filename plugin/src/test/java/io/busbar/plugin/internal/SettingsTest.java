@@ -113,7 +113,7 @@ class SettingsTest {
   }
 
   @Test
-  void slotsFollowTheExecutorsCoresAndTheTasks() {
+  void taskSlotsAreExecutorCoresOverTaskCpus() {
     assertThat(with("spark.master", "yarn").taskSlots()).isOne();
     assertThat(with("spark.executor.cores", "9", "spark.task.cpus", " 4").taskSlots()).isEqualTo(2);
     assertThat(new Settings(with("spark.task.cpus", "2").conf(), OptionalInt.of(64)).taskSlots())
@@ -121,7 +121,7 @@ class SettingsTest {
   }
 
   @Test
-  void sparksDefaultsOlderNamesAndReferencesHold() {
+  void sparksDefaultsDeprecatedNamesAndSubstitutionsApply() {
     assertThat(with().isOn("spark.shuffle.compress")).isTrue();
     assertThat(with().timeout()).hasSeconds(120);
     assertThat(with("spark.unsafe.offHeap", "true").storeIsOffHeapPool()).isTrue();

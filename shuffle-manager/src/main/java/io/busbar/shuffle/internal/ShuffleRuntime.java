@@ -52,18 +52,18 @@ import org.slf4j.LoggerFactory;
 /** The shuffle on one executor: puts its parts together, and makes tasks' writers and readers. */
 public final class ShuffleRuntime implements MetricSource, AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(ShuffleRuntime.class);
-  private static final long WATCH_MS = 100;
+  private static final long MONITOR_INTERVAL_MS = 100;
 
   private final ExecutorRuntime executor;
   private final SparkEnv env;
   private final StoreBudget budget;
   private final ShuffleStore store;
-  private final ScheduledExecutorService memoryWatch =
+  private final ScheduledExecutorService memoryMonitor =
       Executors.newSingleThreadScheduledExecutor(NettyUtils.createThreadFactory("busbar-memory"));
   private final ChunkCache chunks = new ChunkCache(Runtime.getRuntime().maxMemory() / 32);
   private final FetchLimits limits;
   private final FetchMemory fetchMemory;
-  private final WireCodecSelector linkSpeed = new WireCodecSelector();
+  private final WireCodecSelector codecSelector = new WireCodecSelector();
   private final FetchServer server;
   private final StockShuffleBehavior stock;
   private final int cores;
@@ -84,7 +84,7 @@ public final class ShuffleRuntime implements MetricSource, AutoCloseable {
             settings.storeBytes(),
             new LocalDirShuffleFiles(env),
             ShuffleSettings.compressesOutput(settings)
-                ? FrameCodec.atLeastAsTightAs(
+                ? FrameCodec.forSparkCodec(
                     settings.text("spark.io.compression.codec"),
                     settings.number("spark.io.compression.zstd.level").intValue())
                 : FrameCodec.NONE);
@@ -95,8 +95,8 @@ public final class ShuffleRuntime implements MetricSource, AutoCloseable {
     server = new FetchServer(executor.transport(), executor.transferPool(), store, limits);
     cores = settings.executorCores();
     limitBytes = settings.storeBytes() + settings.transferBytes();
-    memoryWatch.scheduleWithFixedDelay(
-        this::giveBackMemory, WATCH_MS, WATCH_MS, TimeUnit.MILLISECONDS);
+    memoryMonitor.scheduleWithFixedDelay(
+        this::enforceMemoryBudget, MONITOR_INTERVAL_MS, MONITOR_INTERVAL_MS, TimeUnit.MILLISECONDS);
   }
 
   public static ShuffleRuntime current() {
@@ -159,7 +159,7 @@ public final class ShuffleRuntime implements MetricSource, AutoCloseable {
               (TaskCompletionListener)
                   ended ->
                       store
-                          .moved()
+                          .shuffleMetrics()
                           .add(
                               handle.shuffleId(), ShuffleMetrics.WAIT_NANOS, counts.waitedNanos()));
           var context =
@@ -172,16 +172,16 @@ public final class ShuffleRuntime implements MetricSource, AutoCloseable {
                   executor.peers(),
                   tasks == slots ? limits : FetchLimits.of(executor.settings(), tasks),
                   fetchMemory,
-                  linkSpeed,
+                  codecSelector,
                   executor.fallbacks(),
                   counts,
                   task::killTaskIfInterrupted);
-          var sparkFetch =
+          var sparkClient =
               handle.durable()
                   ? new SparkClientFetcher(
                       env, executor.settings(), task, counts, handle.shuffleId())
                   : null;
-          return new FrameReader(new Fetcher(context, plan, sparkFetch), encryption());
+          return new FrameReader(new Fetcher(context, plan, sparkClient), encryption());
         });
   }
 
@@ -195,18 +195,18 @@ public final class ShuffleRuntime implements MetricSource, AutoCloseable {
   }
 
   @Override
-  public void drainInto(ShuffleMetrics moved) {
-    store.moved().drainInto(moved);
+  public void drainInto(ShuffleMetrics shuffleMetrics) {
+    store.shuffleMetrics().drainInto(shuffleMetrics);
   }
 
   @Override
   public void close() {
-    memoryWatch.shutdownNow();
+    memoryMonitor.shutdownNow();
     server.close();
     store.close();
   }
 
-  private void giveBackMemory() {
+  private void enforceMemoryBudget() {
     try {
       if (budget.enforceOn(store)) {
         executor.transferPool().trim();

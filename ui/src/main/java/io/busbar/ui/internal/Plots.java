@@ -20,8 +20,8 @@ final class Plots {
   private static final int HEIGHT = 250;
   private static final int LEFT = 90;
   private static final int TOP = 44;
-  private static final int ACROSS = WIDTH - LEFT - 20;
-  private static final int DOWN = HEIGHT - TOP - 26;
+  private static final int PLOT_WIDTH = WIDTH - LEFT - 20;
+  private static final int PLOT_HEIGHT = HEIGHT - TOP - 26;
   private static final int MAX_BARS = 120;
   private static final String BLUE = "#0072b2";
   private static final String ORANGE = "#e69f00";
@@ -71,10 +71,10 @@ final class Plots {
         new Line("stored output", ORANGE, i -> (double) samples.get(i).stored()));
   }
 
-  static String pairs(Activity.Grid grid) {
+  static String trafficMatrix(Activity.Grid grid) {
     var plot = new Plots("Shuffle bytes between executors");
-    long most = Math.max(1, Collections.max(grid.bytes()));
-    double cell = (double) DOWN / grid.side();
+    long max = Math.max(1, Collections.max(grid.bytes()));
+    double cell = (double) PLOT_HEIGHT / grid.side();
     for (int at = 0; at < grid.bytes().size(); at++) {
       int from = at / grid.side();
       int to = at % grid.side();
@@ -88,53 +88,56 @@ final class Plots {
             cell,
             cell,
             BLUE,
-            Math.sqrt((double) bytes / most),
+            Math.sqrt((double) bytes / max),
             ids(grid, from),
             ids(grid, to),
             Html.size(bytes));
       }
     }
     String last = ids(grid, grid.side() - 1);
-    plot.frame(DOWN);
+    plot.frame(PLOT_HEIGHT);
     plot.text(LEFT - 6, TOP + 10, "end", "from " + ids(grid, 0));
-    plot.text(LEFT - 6, TOP + DOWN, "end", last);
-    plot.text(LEFT, TOP + DOWN + 16, "start", "to " + ids(grid, 0));
-    plot.text(LEFT + DOWN, TOP + DOWN + 16, "end", last);
-    plot.key(LEFT + DOWN + 20, TOP + 10, BLUE, "the most: " + Html.size(most));
+    plot.text(LEFT - 6, TOP + PLOT_HEIGHT, "end", last);
+    plot.text(LEFT, TOP + PLOT_HEIGHT + 16, "start", "to " + ids(grid, 0));
+    plot.text(LEFT + PLOT_HEIGHT, TOP + PLOT_HEIGHT + 16, "end", last);
+    plot.legend(LEFT + PLOT_HEIGHT + 20, TOP + 10, BLUE, "the most: " + Html.size(max));
     return plot.end();
   }
 
   /** Where ranks share a bar, it is that of the one that came latest. */
-  static String waits(Straggler awaited) {
-    List<Report.Rank> ranks = awaited.ranks();
+  static String stragglers(Straggler straggler) {
+    List<Report.Rank> ranks = straggler.ranks();
     var plot =
-        new Plots("How long each rank kept others waiting, in stage " + awaited.rank().stage());
+        new Plots("How long each rank kept others waiting, in stage " + straggler.rank().stage());
     long longest = ranks.stream().mapToLong(Report.Rank::callNanos).max().orElse(0);
-    long most = Math.max(1, longest - awaited.rank().callNanos());
+    long max = Math.max(1, longest - straggler.rank().callNanos());
     int bars = Math.min(MAX_BARS, ranks.size());
-    double step = (double) ACROSS / bars;
+    double step = (double) PLOT_WIDTH / bars;
     for (int bar = 0; bar < bars; bar++) {
       Report.Rank rank =
           Collections.min(
               ranks.subList(bar * ranks.size() / bars, (bar + 1) * ranks.size() / bars),
               Comparator.comparingLong(Report.Rank::callNanos));
       long late = longest - rank.callNanos();
-      double height = Math.max(1, (double) DOWN * late / most);
+      double height = Math.max(1, (double) PLOT_HEIGHT * late / max);
       plot.add(
           "<rect x=\"%.1f\" y=\"%.1f\" width=\"%.1f\" height=\"%.1f\" fill=\"%s\"><title>rank %d:"
               + " %s</title></rect>",
           LEFT + (bar + 0.1) * step,
-          TOP + DOWN - height,
+          TOP + PLOT_HEIGHT - height,
           0.8 * step,
           height,
-          late == most ? ORANGE : BLUE,
+          late == max ? ORANGE : BLUE,
           rank.rank(),
           Html.time(late));
     }
-    plot.key(
-        LEFT, TOP - 8, ORANGE, "rank " + awaited.rank().rank() + ", " + awaited.process().source());
+    plot.legend(
+        LEFT,
+        TOP - 8,
+        ORANGE,
+        "rank " + straggler.rank().rank() + ", " + straggler.process().source());
     plot.axes(
-        Html.time(most),
+        Html.time(max),
         "rank " + ranks.get(0).rank(),
         "rank " + ranks.get(ranks.size() - 1).rank());
     return plot.end();
@@ -145,54 +148,54 @@ final class Plots {
     var plot = new Plots(title);
     long first = samples.get(0).millis();
     long last = samples.get(samples.size() - 1).millis();
-    double perMilli = (double) ACROSS / Math.max(1, last - first);
-    double most = 1;
+    double perMilli = (double) PLOT_WIDTH / Math.max(1, last - first);
+    double max = 1;
     for (Line line : lines) {
-      most =
+      max =
           Math.max(
-              most, IntStream.range(1, samples.size()).mapToDouble(line.values).max().orElse(0));
+              max, IntStream.range(1, samples.size()).mapToDouble(line.values).max().orElse(0));
     }
-    for (int place = 0; place < lines.length; place++) {
-      Line line = lines[place];
+    for (int index = 0; index < lines.length; index++) {
+      Line line = lines[index];
       plot.add(
           "<path fill=\"none\" stroke-width=\"2\" stroke=\"%s\" d=\"M%d %d",
-          line.colour, LEFT, TOP + DOWN);
+          line.colour, LEFT, TOP + PLOT_HEIGHT);
       for (int i = 1; i < samples.size(); i++) {
         plot.add(
             "V%.1fH%.1f",
-            TOP + DOWN * (1 - Math.max(0, line.values.applyAsDouble(i)) / most),
+            TOP + PLOT_HEIGHT * (1 - Math.max(0, line.values.applyAsDouble(i)) / max),
             LEFT + (samples.get(i).millis() - first) * perMilli);
       }
       plot.add("\"/>");
-      plot.key(LEFT + 110 * place, TOP - 8, line.colour, line.name);
+      plot.legend(LEFT + 110 * index, TOP - 8, line.colour, line.name);
     }
     plot.axes(
-        unit.apply((long) most),
+        unit.apply((long) max),
         CLOCK.format(Instant.ofEpochMilli(first)),
         CLOCK.format(Instant.ofEpochMilli(last)));
     return plot.end();
   }
 
-  private static String ids(Activity.Grid grid, int place) {
-    long first = (long) place * grid.group();
+  private static String ids(Activity.Grid grid, int index) {
+    long first = (long) index * grid.group();
     return first + (grid.group() == 1 ? "" : "-" + (first + grid.group() - 1));
   }
 
   private void axes(String top, String left, String right) {
-    frame(ACROSS);
+    frame(PLOT_WIDTH);
     text(LEFT - 6, TOP + 10, "end", top);
-    text(LEFT - 6, TOP + DOWN, "end", "0");
-    text(LEFT, TOP + DOWN + 16, "start", left);
-    text(LEFT + ACROSS, TOP + DOWN + 16, "end", right);
+    text(LEFT - 6, TOP + PLOT_HEIGHT, "end", "0");
+    text(LEFT, TOP + PLOT_HEIGHT + 16, "start", left);
+    text(LEFT + PLOT_WIDTH, TOP + PLOT_HEIGHT + 16, "end", right);
   }
 
-  private void frame(int across) {
+  private void frame(int width) {
     add(
         "<rect x=\"%d\" y=\"%d\" width=\"%d\" height=\"%d\" fill=\"none\" stroke=\"#aaa\"/>",
-        LEFT, TOP, across, DOWN);
+        LEFT, TOP, width, PLOT_HEIGHT);
   }
 
-  private void key(int x, int y, String colour, String name) {
+  private void legend(int x, int y, String colour, String name) {
     add("<rect x=\"%d\" y=\"%d\" width=\"10\" height=\"10\" fill=\"%s\"/>", x, y - 9, colour);
     text(x + 14, y, "start", name);
   }

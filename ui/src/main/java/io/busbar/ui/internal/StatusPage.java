@@ -24,9 +24,9 @@ public final class StatusPage {
   public static String of(List<Report> reports, Activity activity) {
     var page = new StatusPage();
     Report total = Report.sum("", reports);
-    List<Straggler> awaited = Straggler.in(reports);
+    List<Straggler> stragglers = Straggler.in(reports);
     page.html.append("<p>").append(Html.of(SummaryLine.bytes(total))).append(".</p>");
-    page.plots(activity, awaited);
+    page.plots(activity, stragglers);
     page.table(
         "Shuffles",
         List.of(
@@ -51,7 +51,7 @@ public final class StatusPage {
     page.table(
         "The rank that others wait for",
         List.of("Stage", "Job", "Rank", "Process", "Host", "The others waited"),
-        awaited.stream().map(StatusPage::awaited));
+        stragglers.stream().map(StatusPage::straggler));
     page.table(
         "Memory",
         List.of(
@@ -69,15 +69,15 @@ public final class StatusPage {
     return page.html.toString();
   }
 
-  private void plots(Activity activity, List<Straggler> awaited) {
+  private void plots(Activity activity, List<Straggler> stragglers) {
     if (activity.samples().size() > 1) {
       html.append(Plots.throughput(activity.samples())).append(Plots.memory(activity.samples()));
     }
     if (activity.pairs() != null && activity.pairs().side() > 0) {
-      html.append(Plots.pairs(activity.pairs()));
+      html.append(Plots.trafficMatrix(activity.pairs()));
     }
-    if (!awaited.isEmpty()) {
-      html.append(Plots.waits(awaited.get(0)));
+    if (!stragglers.isEmpty()) {
+      html.append(Plots.stragglers(stragglers.get(0)));
     }
   }
 
@@ -87,9 +87,9 @@ public final class StatusPage {
         shuffle.id(),
         shuffle.stage() < 0 ? "" : Html.stage(shuffle.stage(), shuffle.attempt()),
         shuffle.job(),
-        shown(metrics, Activity.WRITTEN, Html::size),
-        shown(metrics, ShuffleMetrics.IN_MEMORY, Html::size),
-        shown(metrics, ShuffleMetrics.ON_DISK, Html::size),
+        formatted(metrics, Activity.WRITTEN, Html::size),
+        formatted(metrics, ShuffleMetrics.IN_MEMORY, Html::size),
+        formatted(metrics, ShuffleMetrics.ON_DISK, Html::size),
         new TreeMap<>(metrics)
             .entrySet().stream()
                 .filter(metric -> metric.getKey().startsWith(Report.BYTES))
@@ -99,8 +99,8 @@ public final class StatusPage {
                             + " "
                             + Html.size(path.getValue()))
                 .collect(Collectors.joining(", ")),
-        shown(metrics, Activity.DROPPED, rows -> String.format(Locale.ROOT, "%,d", rows)),
-        shown(metrics, ShuffleMetrics.WAIT_NANOS, Html::time));
+        formatted(metrics, Activity.DROPPED, rows -> String.format(Locale.ROOT, "%,d", rows)),
+        formatted(metrics, ShuffleMetrics.WAIT_NANOS, Html::time));
   }
 
   private static Stream<List<Object>> paths(Report total) {
@@ -140,15 +140,15 @@ public final class StatusPage {
                     Html.time(total.metric(Report.COLLECTIVES + operation + ".nanos"))));
   }
 
-  private static List<Object> awaited(Straggler wait) {
-    Report.Rank rank = wait.rank();
+  private static List<Object> straggler(Straggler straggler) {
+    Report.Rank rank = straggler.rank();
     return List.of(
         Html.stage(rank.stage(), rank.attempt()),
         rank.job(),
         rank.rank(),
-        wait.process().source(),
-        wait.process().host(),
-        Html.time(wait.nanos()));
+        straggler.process().source(),
+        straggler.process().host(),
+        Html.time(straggler.nanos()));
   }
 
   private static List<Object> memory(Report report) {
@@ -170,10 +170,11 @@ public final class StatusPage {
   }
 
   private static String size(Report report, String metric) {
-    return shown(report.metrics(), metric, Html::size);
+    return formatted(report.metrics(), metric, Html::size);
   }
 
-  private static String shown(Map<String, Long> metrics, String name, LongFunction<String> unit) {
+  private static String formatted(
+      Map<String, Long> metrics, String name, LongFunction<String> unit) {
     Long value = metrics.get(name);
     return value == null ? "" : unit.apply(value);
   }

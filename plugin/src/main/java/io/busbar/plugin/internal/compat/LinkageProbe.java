@@ -102,7 +102,7 @@ public final class LinkageProbe {
     }
   }
 
-  private void note(int opcode, String owner, String name, String descriptor) {
+  private void addReference(int opcode, String owner, String name, String descriptor) {
     follow(owner);
     boolean unusedSql = owner.startsWith("org/apache/spark/sql/") && !withSql;
     if (PROVIDED.stream().anyMatch(owner::startsWith) && !unusedSql) {
@@ -149,12 +149,12 @@ public final class LinkageProbe {
         @Override
         public void visitMethodInsn(
             int opcode, String owner, String name, String descriptor, boolean isInterface) {
-          note(opcode, owner, name, descriptor);
+          addReference(opcode, owner, name, descriptor);
         }
 
         @Override
         public void visitFieldInsn(int opcode, String owner, String name, String descriptor) {
-          note(opcode, owner, name, descriptor);
+          addReference(opcode, owner, name, descriptor);
         }
 
         @Override
@@ -166,7 +166,7 @@ public final class LinkageProbe {
                   target.getTag() == Opcodes.H_INVOKESTATIC
                       ? Opcodes.INVOKESTATIC
                       : Opcodes.INVOKEVIRTUAL;
-              note(opcode, target.getOwner(), target.getName(), target.getDesc());
+              addReference(opcode, target.getOwner(), target.getName(), target.getDesc());
             }
           }
         }

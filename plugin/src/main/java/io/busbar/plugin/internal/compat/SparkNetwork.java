@@ -40,7 +40,7 @@ public final class SparkNetwork {
 
   /** Returns the address on which Spark's block server listens, if this build tells. */
   public static Optional<String> bindAddress(SparkEnv env) {
-    return blockServers(env, "bindAddress").map(String.class::cast);
+    return transferServiceField(env, "bindAddress").map(String.class::cast);
   }
 
   /**
@@ -48,13 +48,13 @@ public final class SparkNetwork {
    * in local mode, or where a standalone worker gives all of its own.
    */
   public static OptionalInt cores(SparkEnv env) {
-    return blockServers(env, "numCores").stream()
+    return transferServiceField(env, "numCores").stream()
         .mapToInt(cores -> (Integer) cores)
         .filter(cores -> cores > 0)
         .findAny();
   }
 
-  private static Optional<Object> blockServers(SparkEnv env, String fieldName) {
+  private static Optional<Object> transferServiceField(SparkEnv env, String fieldName) {
     Object service = env.blockManager().blockTransferService();
     try {
       Field field = service.getClass().getDeclaredField(fieldName);

@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
  */
 public record Activity(List<Shuffle> shuffles, List<Sample> samples, @Nullable Grid pairs)
     implements SparkListenerEvent {
-  public static final Activity NONE = new Activity(List.of(), List.of(), null);
+  static final Activity NONE = new Activity(List.of(), List.of(), null);
 
   /** The metric of the bytes that the map stage wrote. */
   public static final String WRITTEN = "written";

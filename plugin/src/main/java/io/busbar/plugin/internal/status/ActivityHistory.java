@@ -23,7 +23,7 @@ final class ActivityHistory {
     }
     samples.addAll(more.samples());
     if (samples.size() > MAX_SAMPLES) {
-      thin();
+      downsample();
     }
     pairs = more.pairs() != null ? more.pairs() : pairs;
   }
@@ -39,7 +39,7 @@ final class ActivityHistory {
   /**
    * Keeps the first sample, and the last of each equal stretch of time with its peaks of memory.
    */
-  private void thin() {
+  private void downsample() {
     long first = samples.get(0).millis();
     long span = Math.abs(samples.get(samples.size() - 1).millis() - first);
     // A power of two, so that each stretch is made of whole earlier ones.

@@ -15,18 +15,18 @@ final class ActivityRecorder {
   private static final int MAX_JOB_LENGTH = 200;
   private static final int MAX_STAGES = 2000;
 
-  private final ActivityHistory all = new ActivityHistory();
+  private final ActivityHistory history = new ActivityHistory();
   private ActivityHistory unlogged = new ActivityHistory();
-  private final TrafficMatrix pairs = new TrafficMatrix();
-  private boolean pairsChanged;
+  private final TrafficMatrix traffic = new TrafficMatrix();
+  private boolean trafficChanged;
   private final TreeMap<Integer, String> jobs = new TreeMap<>();
   private final TreeMap<Long, String> queries = new TreeMap<>();
   private Activity.@Nullable Sample last;
-  private boolean lastIsKept;
+  private boolean lastIsRecorded;
 
   /** A query's stages are named after a thread of Spark's, so they take the query's name. */
   void onQuery(long id, String description) {
-    queries.put(id, cut(description));
+    queries.put(id, truncate(description));
     if (queries.size() > MAX_STAGES) {
       queries.pollFirstEntry();
     }
@@ -34,19 +34,19 @@ final class ActivityRecorder {
 
   void onSubmitted(StageInfo stage, @Nullable Properties given) {
     Properties properties = Objects.requireNonNullElseGet(given, Properties::new);
-    String job = cut(properties.getProperty("spark.job.description", stage.name()));
+    String job = truncate(properties.getProperty("spark.job.description", stage.name()));
     long query = NumberUtils.toLong(properties.getProperty("spark.sql.execution.id"), -1);
     jobs.put(stage.stageId(), queries.getOrDefault(query, job));
     if (jobs.size() > MAX_STAGES) {
       jobs.pollFirstEntry();
     }
-    addOf(stage, Map.of());
+    addStageMetrics(stage, Map.of());
   }
 
   void onCompleted(StageInfo stage) {
     Map<String, Long> metrics = new TreeMap<>();
-    for (var all = stage.accumulables().valuesIterator(); all.hasNext(); ) {
-      AccumulableInfo metric = all.next();
+    for (var values = stage.accumulables().valuesIterator(); values.hasNext(); ) {
+      AccumulableInfo metric = values.next();
       String name = metric.name().isDefined() ? metric.name().get() : "";
       boolean written = name.equals("internal.metrics.shuffle.write.bytesWritten");
       if ((written || name.equals("rows dropped"))
@@ -55,7 +55,7 @@ final class ActivityRecorder {
         metrics.merge(written ? Activity.WRITTEN : Activity.DROPPED, value, Long::sum);
       }
     }
-    addOf(stage, metrics);
+    addStageMetrics(stage, metrics);
   }
 
   /** Returns the description of a stage's job, or else the stage's call site. */
@@ -63,12 +63,12 @@ final class ActivityRecorder {
     return jobs.getOrDefault(stage, "");
   }
 
-  void add(String source, ShuffleMetrics moved) {
-    moved.metrics.forEach(
+  void add(String source, ShuffleMetrics shuffleMetrics) {
+    shuffleMetrics.metrics.forEach(
         (metric, amount) -> put(plus(shuffle(metric.shuffle()), Map.of(metric.name(), amount))));
-    int sender = TrafficMatrix.numberOf(source);
-    moved.sent.forEach((receiver, bytes) -> pairs.add(sender, receiver, bytes));
-    pairsChanged |= !moved.sent.isEmpty();
+    int sender = TrafficMatrix.executorIdIn(source);
+    shuffleMetrics.sent.forEach((receiver, bytes) -> traffic.add(sender, receiver, bytes));
+    trafficChanged |= !shuffleMetrics.sent.isEmpty();
   }
 
   /**
@@ -84,29 +84,29 @@ final class ActivityRecorder {
             total.metric("memory.storedBytes"));
     boolean changed = last == null || !last.at(millis).equals(now);
     if (changed) {
-      keep(
+      record(
           new Activity(
-              List.of(), last == null || lastIsKept ? List.of(now) : List.of(last, now), null));
+              List.of(), last == null || lastIsRecorded ? List.of(now) : List.of(last, now), null));
     }
     last = now;
-    lastIsKept = changed;
+    lastIsRecorded = changed;
   }
 
   Activity all() {
-    Activity kept = all.all();
-    return new Activity(kept.shuffles(), kept.samples(), pairs.grid());
+    Activity kept = history.all();
+    return new Activity(kept.shuffles(), kept.samples(), traffic.grid());
   }
 
   /** Returns what has changed since the last call. */
   Activity takeUnlogged() {
     Activity changed = unlogged.all();
-    Activity.Grid grid = pairsChanged ? pairs.grid() : null;
+    Activity.Grid grid = trafficChanged ? traffic.grid() : null;
     unlogged = new ActivityHistory();
-    pairsChanged = false;
+    trafficChanged = false;
     return new Activity(changed.shuffles(), changed.samples(), grid);
   }
 
-  private void addOf(StageInfo stage, Map<String, Long> metrics) {
+  private void addStageMetrics(StageInfo stage, Map<String, Long> metrics) {
     if (stage.shuffleDepId().isDefined()) {
       int id = (Integer) stage.shuffleDepId().get();
       var named =
@@ -122,7 +122,7 @@ final class ActivityRecorder {
 
   private Activity.Shuffle shuffle(int id) {
     return Objects.requireNonNullElse(
-        all.shuffle(id), new Activity.Shuffle(id, -1, 0, "", Map.of()));
+        history.shuffle(id), new Activity.Shuffle(id, -1, 0, "", Map.of()));
   }
 
   private static Activity.Shuffle plus(Activity.Shuffle shuffle, Map<String, Long> more) {
@@ -132,16 +132,16 @@ final class ActivityRecorder {
         shuffle.id(), shuffle.stage(), shuffle.attempt(), shuffle.job(), metrics);
   }
 
-  private static String cut(String text) {
+  private static String truncate(String text) {
     return text.substring(0, Math.min(MAX_JOB_LENGTH, text.length()));
   }
 
   private void put(Activity.Shuffle shuffle) {
-    keep(new Activity(List.of(shuffle), List.of(), null));
+    record(new Activity(List.of(shuffle), List.of(), null));
   }
 
-  private void keep(Activity more) {
-    all.add(more);
+  private void record(Activity more) {
+    history.add(more);
     unlogged.add(more);
   }
 }

@@ -36,7 +36,7 @@ public final class Fallbacks {
   }
 
   /** Adds to counts by reason, whose size it bounds. */
-  public static void count(Map<String, Long> counts, String reason, long times) {
+  static void count(Map<String, Long> counts, String reason, long times) {
     boolean fits = counts.size() < MAX_REASONS || counts.containsKey(reason);
     counts.merge(fits ? reason : "Other reasons, which the log has.", times, Long::sum);
   }

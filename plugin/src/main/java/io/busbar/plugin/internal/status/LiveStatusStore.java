@@ -23,16 +23,16 @@ public final class LiveStatusStore extends StatusStore {
   private static final Logger LOG = LoggerFactory.getLogger(LiveStatusStore.class);
 
   /** So that the driver gets about a hundred reports a second, however many executors it has. */
-  private static final long PAUSE_MS_PER_PROCESS = 10;
+  private static final long INTERVAL_MS_PER_PROCESS = 10;
 
   /** How many reports of a process come for each that is logged. */
-  private static final long PAUSES_PER_LOG = 40;
+  private static final long REPORTS_PER_LOG = 40;
 
   private static final long SAMPLE_MS = 1000;
 
   private final SparkContext spark;
   private final MetricGauges gauges;
-  private final StatusReporter own;
+  private final StatusReporter driverReporter;
   private final Map<String, Report> unlogged = new HashMap<>();
   private final ActivityRecorder recorder = new ActivityRecorder();
   private long sampledMillis;
@@ -46,39 +46,41 @@ public final class LiveStatusStore extends StatusStore {
             registry,
             "total.",
             name -> reports().stream().mapToLong(report -> report.metric(name)).sum());
-    own =
+    driverReporter =
         new StatusReporter(
             "driver",
             spark.conf().get("spark.driver.host", ""),
             (metrics, ranks) -> sampleIfDue(),
             fallbacks,
             this::accept);
-    MetricGauges.register(registry, "awaited.stage", () -> awaited(wait -> wait.rank().stage()));
-    MetricGauges.register(registry, "awaited.rank", () -> awaited(wait -> wait.rank().rank()));
-    MetricGauges.register(registry, "awaited.nanos", () -> awaited(Straggler::nanos));
+    MetricGauges.register(
+        registry, "awaited.stage", () -> stragglerMetric(straggler -> straggler.rank().stage()));
+    MetricGauges.register(
+        registry, "awaited.rank", () -> stragglerMetric(straggler -> straggler.rank().rank()));
+    MetricGauges.register(registry, "awaited.nanos", () -> stragglerMetric(Straggler::nanos));
   }
 
   /** Starts the driver's own reports. */
   public void start() {
-    own.start();
+    driverReporter.start();
   }
 
   /** Takes a report, and returns how many milliseconds its sender should wait. */
-  public long accept(Report sent, ShuffleMetrics moved) {
-    gauges.cover(sent);
+  public long accept(Report sent, ShuffleMetrics shuffleMetrics) {
+    gauges.registerNew(sent);
     synchronized (this) {
-      List<Report.Rank> ranks = sent.ranks().stream().map(this::named).toList();
+      List<Report.Rank> ranks = sent.ranks().stream().map(this::withJobName).toList();
       var report = new Report(sent.source(), sent.host(), sent.metrics(), sent.fallbacks(), ranks);
       put(report);
-      recorder.add(report.source(), moved);
+      recorder.add(report.source(), shuffleMetrics);
       unlogged.put(report.source(), report);
       logIfDue();
-      return pauseMs();
+      return intervalMs();
     }
   }
 
   public void stop() {
-    own.close();
+    driverReporter.close();
     LOG.info("{}", SummaryLine.of(Report.sum("", reports())));
   }
 
@@ -89,12 +91,13 @@ public final class LiveStatusStore extends StatusStore {
 
   @Override
   public synchronized void onStageSubmitted(SparkListenerStageSubmitted submitted) {
-    unlessSparkDiffers(() -> recorder.onSubmitted(submitted.stageInfo(), submitted.properties()));
+    ignoringLinkageErrors(
+        () -> recorder.onSubmitted(submitted.stageInfo(), submitted.properties()));
   }
 
   @Override
   public synchronized void onStageCompleted(SparkListenerStageCompleted completed) {
-    unlessSparkDiffers(() -> recorder.onCompleted(completed.stageInfo()));
+    ignoringLinkageErrors(() -> recorder.onCompleted(completed.stageInfo()));
   }
 
   @Override
@@ -118,7 +121,7 @@ public final class LiveStatusStore extends StatusStore {
   }
 
   /** Spark stops an application whose listener throws such an error. */
-  private static void unlessSparkDiffers(Runnable work) {
+  private static void ignoringLinkageErrors(Runnable work) {
     try {
       work.run();
     } catch (LinkageError e) {
@@ -126,14 +129,14 @@ public final class LiveStatusStore extends StatusStore {
     }
   }
 
-  private Report.Rank named(Report.Rank rank) {
+  private Report.Rank withJobName(Report.Rank rank) {
     String job = rank.job().isEmpty() ? recorder.jobOf(rank.stage()) : rank.job();
     return new Report.Rank(rank.stage(), rank.attempt(), job, rank.rank(), rank.callNanos());
   }
 
   private synchronized void sampleIfDue() {
     long now = System.currentTimeMillis();
-    if (now - sampledMillis >= Math.max(SAMPLE_MS, pauseMs())) {
+    if (now - sampledMillis >= Math.max(SAMPLE_MS, intervalMs())) {
       sampledMillis = now;
       recorder.sample(now, Report.sum("", reports()));
     }
@@ -141,7 +144,8 @@ public final class LiveStatusStore extends StatusStore {
 
   private void logIfDue() {
     long now = System.nanoTime();
-    if (ending || now - loggedNanos > TimeUnit.MILLISECONDS.toNanos(PAUSES_PER_LOG * pauseMs())) {
+    if (ending
+        || now - loggedNanos > TimeUnit.MILLISECONDS.toNanos(REPORTS_PER_LOG * intervalMs())) {
       loggedNanos = now;
       try {
         unlogged.values().forEach(report -> spark.listenerBus().post(report));
@@ -156,11 +160,11 @@ public final class LiveStatusStore extends StatusStore {
     }
   }
 
-  private long pauseMs() {
-    return Math.max(StatusReporter.MIN_PAUSE_MS, PAUSE_MS_PER_PROCESS * liveProcesses());
+  private long intervalMs() {
+    return Math.max(StatusReporter.MIN_INTERVAL_MS, INTERVAL_MS_PER_PROCESS * liveProcesses());
   }
 
-  private long awaited(ToLongFunction<Straggler> metric) {
+  private long stragglerMetric(ToLongFunction<Straggler> metric) {
     return Straggler.in(reports()).stream().mapToLong(metric).findFirst().orElse(-1);
   }
 }

@@ -11,25 +11,25 @@ public final class MetricGauges {
   private final MetricRegistry registry;
   private final String prefix;
   private final ToLongFunction<String> values;
-  private final Set<String> covered = ConcurrentHashMap.newKeySet();
+  private final Set<String> registered = ConcurrentHashMap.newKeySet();
 
   public MetricGauges(MetricRegistry registry, String prefix, ToLongFunction<String> values) {
     this.registry = registry;
     this.prefix = prefix;
     this.values = values;
-    cover("fallbacks"); // Spark ignores a registry that starts empty.
+    registerNew("fallbacks"); // Spark ignores a registry that starts empty.
   }
 
-  public void cover(Report report) {
-    report.metrics().keySet().forEach(this::cover);
+  public void registerNew(Report report) {
+    report.metrics().keySet().forEach(this::registerNew);
   }
 
   static void register(MetricRegistry registry, String name, Gauge<Long> gauge) {
     registry.register(name, gauge);
   }
 
-  private void cover(String metric) {
-    if (covered.add(metric)) {
+  private void registerNew(String metric) {
+    if (registered.add(metric)) {
       register(
           registry, prefix + metric.replaceAll("[^\\w.]", "_"), () -> values.applyAsLong(metric));
     }

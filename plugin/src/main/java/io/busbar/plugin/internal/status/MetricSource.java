@@ -9,5 +9,5 @@ public interface MetricSource {
   void measure(Map<String, Long> metrics, List<Report.Rank> ranks);
 
   /** Hands over what it has counted for each shuffle. */
-  default void drainInto(ShuffleMetrics moved) {}
+  default void drainInto(ShuffleMetrics shuffleMetrics) {}
 }

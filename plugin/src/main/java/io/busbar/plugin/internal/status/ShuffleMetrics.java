@@ -22,23 +22,23 @@ public final class ShuffleMetrics implements Serializable {
 
   record Metric(int shuffle, String name) implements Serializable {}
 
-  public final Map<Metric, Long> metrics = new HashMap<>();
+  final Map<Metric, Long> metrics = new HashMap<>();
 
-  /** By the receiver's {@link TrafficMatrix#numberOf number}. */
+  /** By the receiver's {@link TrafficMatrix#executorIdIn number}. */
   final Map<Integer, Long> sent = new HashMap<>();
 
   public synchronized void add(int shuffle, String metric, long amount) {
     metrics.merge(new Metric(shuffle, metric), amount, Long::sum);
   }
 
-  public void addCarried(int shuffle, String path, long bytes) {
+  public void addPathBytes(int shuffle, String path, long bytes) {
     add(shuffle, Report.BYTES + path, bytes);
   }
 
   /** Takes the name that the transport has for the receiver. */
   public synchronized void addSent(int shuffle, String path, String receiver, long bytes) {
-    addCarried(shuffle, path, bytes);
-    sent.merge(TrafficMatrix.numberOf(receiver), bytes, Long::sum);
+    addPathBytes(shuffle, path, bytes);
+    sent.merge(TrafficMatrix.executorIdIn(receiver), bytes, Long::sum);
   }
 
   /** Hands over all that has been counted. */

@@ -16,12 +16,12 @@ import org.slf4j.LoggerFactory;
  */
 public final class StatusReporter implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(StatusReporter.class);
-  static final long MIN_PAUSE_MS = 250;
+  static final long MIN_INTERVAL_MS = 250;
   private static final long LAST_REPORT_MS = 500;
 
   /** Takes a report, and returns how many milliseconds to wait before the next. */
   public interface Sink {
-    long accept(Report report, ShuffleMetrics moved) throws IOException;
+    long accept(Report report, ShuffleMetrics shuffleMetrics) throws IOException;
   }
 
   private final String source;
@@ -34,7 +34,7 @@ public final class StatusReporter implements AutoCloseable {
 
   private @Nullable Report last;
   private ShuffleMetrics unsent = new ShuffleMetrics();
-  private long pauseMs = MIN_PAUSE_MS;
+  private long intervalMs = MIN_INTERVAL_MS;
 
   public StatusReporter(
       String source, String host, MetricSource process, Fallbacks fallbacks, Sink sink) {
@@ -64,7 +64,7 @@ public final class StatusReporter implements AutoCloseable {
     try {
       do {
         report();
-      } while (!closing.await(pauseMs, TimeUnit.MILLISECONDS));
+      } while (!closing.await(intervalMs, TimeUnit.MILLISECONDS));
       report();
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
@@ -81,7 +81,7 @@ public final class StatusReporter implements AutoCloseable {
       var report = new Report(source, host, metrics, reasons, ranks);
       process.drainInto(unsent);
       if (!report.equals(last) || !unsent.isEmpty()) {
-        pauseMs = sink.accept(report, unsent);
+        intervalMs = sink.accept(report, unsent);
         unsent = new ShuffleMetrics();
         last = report;
       }

@@ -15,7 +15,7 @@ final class TrafficMatrix {
   private int side;
 
   /** Returns the id in a name such as "executor 3 on host-b", or 0 if it has none. */
-  static int numberOf(String name) {
+  static int executorIdIn(String name) {
     int number = 0;
     for (int i = name.indexOf(' ') + 1; i < name.length() && number < MAX_NUMBER; i++) {
       int digit = Character.digit(name.charAt(i), 10);

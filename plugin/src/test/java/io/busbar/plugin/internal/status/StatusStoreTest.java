@@ -14,9 +14,9 @@ class StatusStoreTest {
   void aLongApplicationOnManyExecutorsKeepsItsTotalsAndPeaksInLittleMemory() {
     var recorder = new ActivityRecorder();
     for (int step = 0; step < 20_000; step++) {
-      var moved = new ShuffleMetrics();
-      moved.addSent(step, "netty", "executor " + step * 7 % 3000 + " on 10.0.0.1", 3);
-      recorder.add("executor " + step % 3000, moved);
+      var shuffleMetrics = new ShuffleMetrics();
+      shuffleMetrics.addSent(step, "netty", "executor " + step * 7 % 3000 + " on 10.0.0.1", 3);
+      recorder.add("executor " + step % 3000, shuffleMetrics);
       var metrics =
           Map.of("bytes.shuffle.netty", 3L * step, "memory.heldBytes", step == 777 ? 99L : 1L);
       recorder.sample(1000L * step, new Report("", "", metrics, Map.of(), List.of()));
@@ -45,7 +45,7 @@ class StatusStoreTest {
   }
 
   @Test
-  void endedExecutorsKeepTheirCountsButNeitherMemoryNorARowForEver() {
+  void endedExecutorsKeepTheirCountersButLoseMemoryMetricsAndAreMerged() {
     for (int id = 0; id < 3000; id++) {
       status.put(
           new Report(

@@ -21,7 +21,7 @@ public record FetchContext(
     PeerDirectory peers,
     FetchLimits limits,
     FetchMemory memory,
-    WireCodecSelector linkSpeed,
+    WireCodecSelector codecSelector,
     Fallbacks fallbacks,
     ReadMetrics metrics,
     Runnable killCheck) {}

@@ -18,7 +18,7 @@ public final class FetchMemory {
   }
 
   /** Opens a reader's account, which holds at most {@code maxBytes} unless it is overdrawn. */
-  Account open(long ownBytes, long maxBytes) {
+  Account openAccount(long ownBytes, long maxBytes) {
     readers.incrementAndGet();
     return new Account(ownBytes, maxBytes);
   }
@@ -41,23 +41,23 @@ public final class FetchMemory {
       return Math.min(maxBytes, ownBytes + sharedBytes / Math.max(1, readers.get()));
     }
 
-    boolean tryTake(long bytes) {
-      long lease = Math.max(0, heldBytes + bytes - ownBytes - borrowedBytes);
+    boolean tryAcquire(long bytes) {
+      long toBorrow = Math.max(0, heldBytes + bytes - ownBytes - borrowedBytes);
       if (heldBytes + bytes > limitBytes()
-          || freeBytes.getAndUpdate(free -> free >= lease ? free - lease : free) < lease) {
+          || freeBytes.getAndUpdate(free -> free >= toBorrow ? free - toBorrow : free) < toBorrow) {
         return false;
       }
-      borrowedBytes += lease;
+      borrowedBytes += toBorrow;
       heldBytes += bytes;
       return true;
     }
 
     /** Takes from the reserve that a reader has beside its own bytes. The caller keeps to that. */
-    void overdraw(long bytes) {
+    void acquireFromReserve(long bytes) {
       heldBytes += bytes;
     }
 
-    void give(long bytes) {
+    void release(long bytes) {
       heldBytes -= bytes;
       long repaid = borrowedBytes - Math.max(0, heldBytes - ownBytes);
       if (repaid > 0) {
@@ -69,7 +69,7 @@ public final class FetchMemory {
     void close() {
       if (!closed) {
         closed = true;
-        give(heldBytes);
+        release(heldBytes);
         readers.decrementAndGet();
       }
     }

@@ -11,13 +11,13 @@ final class FetchPeer {
   final Peer peer;
 
   /** The ranges that no request names now. */
-  final ArrayDeque<BlockRange> unasked;
+  final ArrayDeque<BlockRange> unrequested;
 
   /** The room of the replies that it owes. */
-  long owedBytes;
+  long inFlightBytes;
 
   /** Whether it is in the window's round of sources to ask. */
-  boolean inRound;
+  boolean isQueued;
 
   /**
    * Its ranges that have failed, and that the reader has not come to. It is not asked till then.
@@ -30,6 +30,6 @@ final class FetchPeer {
   FetchPeer(Peer peer, List<BlockRange> ranges) {
     this.executorId = ranges.get(0).location().executorId();
     this.peer = peer;
-    this.unasked = new ArrayDeque<>(ranges);
+    this.unrequested = new ArrayDeque<>(ranges);
   }
 }

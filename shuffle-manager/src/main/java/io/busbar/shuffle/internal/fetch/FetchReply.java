@@ -26,7 +26,7 @@ final class FetchReply implements AutoCloseable {
   }
 
   /** Takes over and checks the reply to a request for so many ranges, in so many bytes. */
-  static FetchReply parse(RpcReply reply, int asked, int replyBytes, BufferPool pool)
+  static FetchReply parse(RpcReply reply, int requestedRanges, int replyBytes, BufferPool pool)
       throws IOException {
     ReplyLabel label = ReplyLabel.decode(reply.label());
     RpcReply body = reply;
@@ -42,7 +42,7 @@ final class FetchReply implements AutoCloseable {
         body = decompress(reply, codec, replyBytes, pool);
         reply.close();
       }
-      return checked(label, body, asked);
+      return checked(label, body, requestedRanges);
     } catch (IOException | RuntimeException e) {
       body.close();
       throw e;
@@ -59,11 +59,11 @@ final class FetchReply implements AutoCloseable {
   }
 
   /** Returns how many bytes a range had left, whether or not they have fitted. */
-  long leftOf(int range) {
+  long remainingBytesOf(int range) {
     return lengths[range];
   }
 
-  boolean isCutShort() {
+  boolean isPartial() {
     return lengths[0] > dataBytes;
   }
 
@@ -81,26 +81,30 @@ final class FetchReply implements AutoCloseable {
   }
 
   private static RpcReply decompress(
-      RpcReply packed, WireCodec codec, int maxBytes, BufferPool pool) throws IOException {
-    try (PooledBuffer plain = pool.allocate(maxBytes)) {
-      int length = codec.decompress(packed.view(), plain.view(0, maxBytes));
+      RpcReply compressed, WireCodec codec, int maxBytes, BufferPool pool) throws IOException {
+    try (PooledBuffer uncompressed = pool.allocate(maxBytes)) {
+      int length = codec.decompress(compressed.view(), uncompressed.view(0, maxBytes));
       if (length < 0) {
         throw new IOException("a compressed reply is damaged");
       }
-      return new BufferedReply(packed.label(), plain.retain(), length);
+      return new BufferedReply(compressed.label(), uncompressed.retain(), length);
     }
   }
 
-  private static FetchReply checked(ReplyLabel label, RpcReply body, int asked) throws IOException {
+  private static FetchReply checked(ReplyLabel label, RpcReply body, int requestedRanges)
+      throws IOException {
     int count = label.ranges();
     long dataBytes = body.length() - (count - 1L) * ENTRY_BYTES;
-    if (label.status() != ReplyLabel.FOUND || count < 1 || count > asked || dataBytes < 0) {
+    if (label.status() != ReplyLabel.FOUND
+        || count < 1
+        || count > requestedRanges
+        || dataBytes < 0) {
       throw new IOException("a reply is damaged: " + label);
     }
     byte[] table = new byte[(count - 1) * ENTRY_BYTES];
     body.read(dataBytes, table, 0, table.length);
     long[] lengths = new long[count];
-    lengths[0] = label.firstLeft();
+    lengths[0] = label.firstRemainingBytes();
     ByteBuffer.wrap(table).asLongBuffer().get(lengths, 1, count - 1);
     long total = 0;
     for (long each : lengths) {

@@ -78,18 +78,18 @@ public final class FetchServer implements AutoCloseable {
       throw new UncheckedIOException(e);
     }
     if (!queue.add(call.from().id(), job, job.heldBytes)) {
-      refuse(call, "it has too many requests");
-    } else if (startJobs(job.isQuick() ? job : null)) {
+      replyWithError(call, "it has too many requests");
+    } else if (startJobs(job.canServeInline() ? job : null)) {
       job.run();
     }
   }
 
   /** Starts the jobs that may start, and returns whether the caller's own is left to the caller. */
-  private boolean startJobs(@Nullable Job own) {
+  private boolean startJobs(@Nullable Job inline) {
     boolean admitted = false;
     for (Job job = queue.poll(); job != null; job = queue.poll()) {
       job.admittedNanos = System.nanoTime();
-      if (job == own) {
+      if (job == inline) {
         admitted = true;
       } else {
         threads.execute(job);
@@ -98,12 +98,12 @@ public final class FetchServer implements AutoCloseable {
     return admitted;
   }
 
-  private void refuse(RpcRequest call, String reason) {
+  private void replyWithError(RpcRequest call, String reason) {
     byte[] text = StringUtils.left(reason, MAX_REASON_CHARS).getBytes(StandardCharsets.UTF_8);
     PooledBuffer buffer = pool.allocate(text.length);
     buffer.write(0, text);
     call.reply(
-        ReplyLabel.refusal(ReplyLabel.FAILED),
+        ReplyLabel.error(ReplyLabel.FAILED),
         List.of(new RpcReplyPart.InMemory(buffer)),
         false,
         buffer::close);
@@ -114,7 +114,7 @@ public final class FetchServer implements AutoCloseable {
     private final RpcRequest call;
     private final FetchRequest request;
     private final WireCodec codec;
-    private final boolean takesMemory;
+    private final boolean zeroCopyMemory;
     private long heldBytes;
     private long parkedBytes;
     private long admittedNanos;
@@ -124,15 +124,15 @@ public final class FetchServer implements AutoCloseable {
       this.request = request;
       boolean mayCompress = call.wayBack().isStream() && !store.codec().equals(FrameCodec.NONE);
       codec = mayCompress ? request.codec().ifLoaded() : WireCodec.NONE;
-      takesMemory = codec == WireCodec.NONE && call.wayBack().takesAnyMemory();
+      zeroCopyMemory = codec == WireCodec.NONE && call.wayBack().takesAnyMemory();
       heldBytes = (long) REPLY_COST_BYTES + request.replyBytes();
     }
 
-    boolean isQuick() {
+    boolean canServeInline() {
       long copied = 0;
       for (FetchRequest.Item item : request.items()) {
-        long bytes = store.bytesAtHand(outputOf(item), item.first(), item.end());
-        copied += takesMemory && bytes >= ReplyBody.MIN_MEMORY_PART_BYTES ? 0 : bytes;
+        long bytes = store.estimateBytesInMemory(outputOf(item), item.first(), item.end());
+        copied += zeroCopyMemory && bytes >= ReplyBody.MIN_MEMORY_PART_BYTES ? 0 : bytes;
         if (bytes < 0 || copied > MAX_INLINE_BYTES) {
           return false;
         }
@@ -142,19 +142,21 @@ public final class FetchServer implements AutoCloseable {
 
     @Override
     public void run() {
-      boolean takesFiles =
-          codec == WireCodec.NONE && call.wayBack().sendsFiles() && !store.diskCache().isCrowded();
-      var body = new ReplyBody(pool, request.replyBytes(), takesMemory, takesFiles);
+      boolean zeroCopyFiles =
+          codec == WireCodec.NONE
+              && call.wayBack().sendsFiles()
+              && !store.diskCache().isAtHandleLimit();
+      var body = new ReplyBody(pool, request.replyBytes(), zeroCopyMemory, zeroCopyFiles);
       try {
         send(body, fill(body));
       } catch (OutputMissingException e) {
         end(body);
-        call.reply(ReplyLabel.refusal(ReplyLabel.MISSING));
+        call.reply(ReplyLabel.error(ReplyLabel.MISSING));
       } catch (Throwable failure) {
         LOG.warn(
             "Busbar could not serve shuffle {} to {}", request.shuffleId(), call.from(), failure);
         end(body);
-        refuse(call, failure.toString());
+        replyWithError(call, failure.toString());
       }
     }
 
@@ -189,33 +191,33 @@ public final class FetchServer implements AutoCloseable {
     }
 
     private void send(ReplyBody body, long[] lengths) {
-      boolean packed = codec != WireCodec.NONE && body.compress(codec);
+      boolean compressed = codec != WireCodec.NONE && body.compress(codec);
       long cost = REPLY_COST_BYTES + body.copyBytes();
-      boolean stays = !packed && call.wayBack().mapsMemory() && queue.tryPark(cost);
-      parkedBytes = stays ? cost : 0;
-      holdOnly(stays ? 0 : cost);
+      boolean parked = !compressed && call.wayBack().mapsMemory() && queue.tryPark(cost);
+      parkedBytes = parked ? cost : 0;
+      reduceHeldBytesTo(parked ? 0 : cost);
       var label =
           new ReplyLabel(
               ReplyLabel.FOUND,
-              (packed ? codec : WireCodec.NONE).code(),
+              (compressed ? codec : WireCodec.NONE).code(),
               call.wayBack().isStream(),
               lengths.length,
               (int) Math.min(Integer.MAX_VALUE, (System.nanoTime() - admittedNanos) / 1000),
               lengths[0]);
       call.countWith(
           (path, bytes) ->
-              store.moved().addSent(request.shuffleId(), path, call.from().name(), bytes));
-      call.reply(label.encode(), body.parts(), stays, () -> end(body));
+              store.shuffleMetrics().addSent(request.shuffleId(), path, call.from().name(), bytes));
+      call.reply(label.encode(), body.parts(), parked, () -> end(body));
     }
 
     private void end(ReplyBody body) {
       body.close();
       queue.unpark(parkedBytes);
       parkedBytes = 0;
-      holdOnly(0);
+      reduceHeldBytesTo(0);
     }
 
-    private void holdOnly(long bytes) {
+    private void reduceHeldBytesTo(long bytes) {
       if (bytes < heldBytes) {
         queue.release(call.from().id(), heldBytes - bytes);
         heldBytes = bytes;

@@ -21,7 +21,7 @@ interface FetchTransport {
    *
    * @param onEnd runs at least once, on any thread, when the call has a reply or has failed
    */
-  Call ask(Peer peer, List<FetchRequest.Item> items, long skip, int replyBytes, Runnable onEnd);
+  Call send(Peer peer, List<FetchRequest.Item> items, long skip, int replyBytes, Runnable onEnd);
 
   /** Waits a while, or until the end of a call has made a condition true. */
   void await(BooleanSupplier condition, long nanos);

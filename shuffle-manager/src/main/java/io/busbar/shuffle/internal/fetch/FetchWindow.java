@@ -34,77 +34,78 @@ final class FetchWindow {
   private static final long WAIT_SLICE_NANOS = TimeUnit.MILLISECONDS.toNanos(50);
 
   /** When to ask the driver whether a peer lives: a host that has vanished resets nothing. */
-  private static final long FIRST_DOUBT_NANOS = TimeUnit.SECONDS.toNanos(1);
+  private static final long LIVENESS_CHECK_AFTER_NANOS = TimeUnit.SECONDS.toNanos(1);
 
-  private final FetchTransport wire;
+  private final FetchTransport transport;
   private final FetchLimits limits;
   private final FetchMemory.Account memory;
   private final PeerDirectory peers;
   private final ReadMetrics metrics;
-  private final Runnable checkWanted;
+  private final Runnable checkNotCancelled;
   private final RangeSizeEstimator sizes = new RangeSizeEstimator();
 
   /** The sources that have ranges left to ask for, in the order of their turns. */
-  private final ArrayDeque<FetchPeer> round = new ArrayDeque<>();
+  private final ArrayDeque<FetchPeer> roundRobin = new ArrayDeque<>();
 
   /** The oldest first, in each. */
-  private final Set<SentRequest> owed = new LinkedHashSet<>();
+  private final Set<SentRequest> inFlight = new LinkedHashSet<>();
 
   private final Set<RemoteRange> started = new LinkedHashSet<>();
   private final ArrayDeque<RemoteRange> complete = new ArrayDeque<>();
 
   /** Of the started ranges, those with more to ask for. */
-  private final Set<RemoteRange> wanting = new LinkedHashSet<>();
+  private final Set<RemoteRange> needingSlices = new LinkedHashSet<>();
 
   private final Set<RemoteRange> failed = new LinkedHashSet<>();
   private final Queue<SentRequest> ended = new ConcurrentLinkedQueue<>();
-  private final List<BlockRange> orphans = new ArrayList<>();
+  private final List<BlockRange> abandoned = new ArrayList<>();
   private @Nullable RemoteRange current;
-  private long nextDoubtNanos;
+  private long nextLivenessCheckNanos;
 
   /** Whether anything has happened that could let another request go. */
   private boolean changed;
 
-  /** {@code checkWanted} throws if the reader is no longer wanted. */
+  /** {@code checkNotCancelled} throws if the reader is no longer wanted. */
   FetchWindow(
-      FetchTransport wire,
+      FetchTransport transport,
       FetchLimits limits,
       FetchMemory executorMemory,
       PeerDirectory peers,
       ReadMetrics metrics,
-      Runnable checkWanted) {
-    this.wire = wire;
+      Runnable checkNotCancelled) {
+    this.transport = transport;
     this.limits = limits;
     this.peers = peers;
     this.metrics = metrics;
-    this.checkWanted = checkWanted;
+    this.checkNotCancelled = checkNotCancelled;
     long reserve = (long) FetchLimits.RESERVED_REPLIES * limits.replyBytes();
-    memory = executorMemory.open(limits.ownBytes() - reserve, limits.windowBytes() - reserve);
-    nextDoubtNanos = wire.nanoTime();
+    memory =
+        executorMemory.openAccount(limits.ownBytes() - reserve, limits.windowBytes() - reserve);
+    nextLivenessCheckNanos = transport.nanoTime();
   }
 
   /** Sources take their turns in the order in which they are added. */
   void add(FetchPeer source) {
-    if (!source.inRound && source.failedRanges == 0 && !source.unasked.isEmpty()) {
+    if (!source.isQueued && source.failedRanges == 0 && !source.unrequested.isEmpty()) {
       changed = true;
-      source.inRound = true;
-      round.add(source);
+      source.isQueued = true;
+      roundRobin.add(source);
     }
   }
 
   /** Returns whether all ranges have been handed out. */
   boolean isEmpty() {
-    return round.isEmpty() && started.isEmpty() && complete.isEmpty() && failed.isEmpty();
+    return roundRobin.isEmpty() && started.isEmpty() && complete.isEmpty() && failed.isEmpty();
   }
 
   /** Takes the replies that have come, and sends the requests that there is room for. */
   void advance() {
     for (SentRequest request = ended.poll(); request != null; request = ended.poll()) {
-      if (request.isOwed()) {
+      if (request.isInFlight()) {
         takeReply(request);
       }
     }
-    if (continueCurrent() && changed && continueStarted()) {
+    if (requestMoreOfCurrent() && changed && requestMoreOfStarted()) {
       startRanges();
     }
     changed = false;
@@ -118,22 +119,23 @@ final class FetchWindow {
     } else if (!complete.isEmpty()) {
       current = complete.remove();
     } else {
-      current = wanting.stream().filter(RemoteRange::isUnderWay).findFirst().orElse(null);
+      current =
+          needingSlices.stream().filter(RemoteRange::isMostlyReceived).findFirst().orElse(null);
     }
     if (current != null) {
       started.remove(current);
-      wanting.remove(current);
+      needingSlices.remove(current);
     }
     return current;
   }
 
   /** Waits a short while for a request to end. */
   void await() {
-    checkWanted.run();
-    long start = wire.nanoTime();
-    wire.await(() -> !ended.isEmpty(), WAIT_SLICE_NANOS);
-    metrics.addWait(wire.nanoTime() - start);
-    giveUpHopeless();
+    checkNotCancelled.run();
+    long start = transport.nanoTime();
+    transport.await(() -> !ended.isEmpty(), WAIT_SLICE_NANOS);
+    metrics.addWait(transport.nanoTime() - start);
+    failTimedOutOrDead();
   }
 
   void awaitUntil(BooleanSupplier condition) {
@@ -146,13 +148,13 @@ final class FetchWindow {
   void abandon(RemoteRange range) {
     range.source.abandoned = true;
     drop(range);
-    giveBack(range.source, List.of());
+    requeue(range.source, List.of());
   }
 
   /** Returns the ranges of abandoned sources that have not been returned before. */
-  List<BlockRange> takeOrphans() {
-    List<BlockRange> taken = List.copyOf(orphans);
-    orphans.clear();
+  List<BlockRange> takeAbandoned() {
+    List<BlockRange> taken = List.copyOf(abandoned);
+    abandoned.clear();
     return taken;
   }
 
@@ -163,16 +165,16 @@ final class FetchWindow {
   }
 
   /** A range has no more use for a request. */
-  void letGo(SentRequest request) {
-    if (--request.holders == 0) {
-      if (request.isOwed()) {
+  void releaseRequest(SentRequest request) {
+    if (--request.references == 0) {
+      if (request.isInFlight()) {
         endCall(request);
-        giveBack(request.source, request.others);
+        requeue(request.source, request.others);
       }
       if (request.reply != null) {
         request.reply.close();
       }
-      memory.give(request.replyBytes);
+      memory.release(request.replyBytes);
       changed = true;
     }
   }
@@ -182,7 +184,7 @@ final class FetchWindow {
         .flatMap(ranges -> ranges)
         .forEach(RemoteRange::close);
     current = null;
-    Stream.of(round, started, wanting, complete, failed).forEach(Collection::clear);
+    Stream.of(roundRobin, started, needingSlices, complete, failed).forEach(Collection::clear);
     memory.close();
   }
 
@@ -196,9 +198,9 @@ final class FetchWindow {
   }
 
   /** Asks for more of the range that is being read, and returns whether room may be left. */
-  private boolean continueCurrent() {
-    while (current != null && current.wantedBytes() > 0) {
-      if (!ask(current, List.of(), current.wantedBytes())) {
+  private boolean requestMoreOfCurrent() {
+    while (current != null && current.bytesToRequest() > 0) {
+      if (!trySend(current, List.of(), current.bytesToRequest())) {
         return false;
       }
     }
@@ -206,15 +208,15 @@ final class FetchWindow {
   }
 
   /** The same for the other started ranges. */
-  private boolean continueStarted() {
-    for (var ranges = wanting.iterator(); ranges.hasNext(); ) {
+  private boolean requestMoreOfStarted() {
+    for (var ranges = needingSlices.iterator(); ranges.hasNext(); ) {
       RemoteRange range = ranges.next();
-      while (range.wantedBytes() > 0 && range.source.owedBytes < memory.limitBytes() / 2) {
-        if (!ask(range, List.of(), range.wantedBytes())) {
+      while (range.bytesToRequest() > 0 && range.source.inFlightBytes < memory.limitBytes() / 2) {
+        if (!trySend(range, List.of(), range.bytesToRequest())) {
           return false;
         }
       }
-      if (range.wantedBytes() == 0) {
+      if (range.bytesToRequest() == 0) {
         ranges.remove();
       }
     }
@@ -223,17 +225,17 @@ final class FetchWindow {
 
   /** Gives each source a turn, until the room is used or all owe their share. */
   private void startRanges() {
-    for (int passed = 0; passed < round.size(); ) {
-      FetchPeer source = round.element();
-      if (source.unasked.isEmpty() || source.failedRanges > 0) {
-        round.remove().inRound = false;
-      } else if (source.owedBytes > memory.limitBytes() / round.size()) {
-        round.add(round.remove());
-        passed++;
+    for (int skipped = 0; skipped < roundRobin.size(); ) {
+      FetchPeer source = roundRobin.element();
+      if (source.unrequested.isEmpty() || source.failedRanges > 0) {
+        roundRobin.remove().isQueued = false;
+      } else if (source.inFlightBytes > memory.limitBytes() / roundRobin.size()) {
+        roundRobin.add(roundRobin.remove());
+        skipped++;
       } else if (start(source)) {
-        round.add(round.remove());
-        passed = 0;
-        if (!continueStarted()) {
+        roundRobin.add(roundRobin.remove());
+        skipped = 0;
+        if (!requestMoreOfStarted()) {
           return;
         }
       } else {
@@ -243,13 +245,13 @@ final class FetchWindow {
   }
 
   private boolean start(FetchPeer source) {
-    if (owed.size() >= limits.maxRequests()) {
+    if (inFlight.size() >= limits.maxRequests()) {
       return false;
     }
     List<BlockRange> batch = new ArrayList<>();
     long bytes = 0;
-    for (BlockRange range : source.unasked) {
-      long more = sizes.expect(range) + FetchReply.ENTRY_BYTES;
+    for (BlockRange range : source.unrequested) {
+      long more = sizes.estimate(range) + FetchReply.ENTRY_BYTES;
       if (!batch.isEmpty()
           && (withMargin(bytes + more) > limits.replyBytes()
               || batch.size() == FetchRequest.MAX_ITEMS)) {
@@ -258,32 +260,33 @@ final class FetchWindow {
       batch.add(range);
       bytes += more;
     }
-    var first = new RemoteRange(this, source, batch.get(0), sizes.expect(batch.get(0)));
-    if (!ask(first, batch.subList(1, batch.size()), bytes)) {
+    var first = new RemoteRange(this, source, batch.get(0), sizes.estimate(batch.get(0)));
+    if (!trySend(first, batch.subList(1, batch.size()), bytes)) {
       return false;
     }
-    batch.forEach(asked -> source.unasked.remove());
+    batch.forEach(sent -> source.unrequested.remove());
     started.add(first);
-    if (first.wantedBytes() > 0) {
-      wanting.add(first);
+    if (first.bytesToRequest() > 0) {
+      needingSlices.add(first);
     }
     return true;
   }
 
-  private boolean ask(RemoteRange first, List<BlockRange> others, long bytes) {
+  private boolean trySend(RemoteRange first, List<BlockRange> others, long bytes) {
     int replyBytes = (int) Math.min(limits.replyBytes(), withMargin(bytes));
-    if (owed.size() >= limits.maxRequests()) {
+    if (inFlight.size() >= limits.maxRequests()) {
       return false;
     }
-    if (!memory.tryTake(replyBytes)) {
+    if (!memory.tryAcquire(replyBytes)) {
       if (first != current || first.slices() >= FetchLimits.RESERVED_REPLIES) {
         return false;
       }
-      memory.overdraw(replyBytes);
+      memory.acquireFromReserve(replyBytes);
     }
-    var request = new SentRequest(first, others, first.askedBytes(), replyBytes, wire.nanoTime());
+    var request =
+        new SentRequest(first, others, first.requestedBytes(), replyBytes, transport.nanoTime());
     request.call =
-        wire.ask(
+        transport.send(
             first.source.peer,
             Stream.concat(Stream.of(first.range()), others.stream())
                 .map(range -> new FetchRequest.Item(range.mapId(), range.first(), range.end()))
@@ -291,12 +294,12 @@ final class FetchWindow {
             request.skip,
             replyBytes,
             () -> {
-              request.endedNanos = wire.nanoTime();
+              request.endedNanos = transport.nanoTime();
               ended.add(request);
             });
-    first.asked(request);
-    first.source.owedBytes += replyBytes;
-    owed.add(request);
+    first.onSent(request);
+    first.source.inFlightBytes += replyBytes;
+    inFlight.add(request);
     return true;
   }
 
@@ -313,7 +316,7 @@ final class FetchWindow {
       fail(request, e);
       return;
     }
-    if (reply.isCutShort() && request.skip + reply.dataBytes() != request.endOffset()) {
+    if (reply.isPartial() && request.skip + reply.dataBytes() != request.endOffset()) {
       reply.close();
       fail(request, new IOException("a reply is cut short before its end"));
       return;
@@ -321,28 +324,28 @@ final class FetchWindow {
     request.reply = reply;
     endCall(request);
     RemoteRange first = request.first;
-    metrics.addRequest(first.range().location(), request.endedNanos - request.askedNanos);
+    metrics.addRequest(first.range().location(), request.endedNanos - request.sentNanos);
     metrics.addBytes(first.range().location(), reply.dataBytes());
     if (request.skip == 0) {
-      sizes.learn(first.range(), reply.leftOf(0));
+      sizes.observe(first.range(), reply.remainingBytesOf(0));
     }
-    first.answered(request, reply.leftOf(0));
+    first.onReply(request, reply.remainingBytesOf(0));
     if (first.isComplete() && started.remove(first)) {
-      wanting.remove(first);
+      needingSlices.remove(first);
       complete.add(first);
-    } else if (first.wantedBytes() > 0 && started.contains(first)) {
-      wanting.add(first);
+    } else if (first.bytesToRequest() > 0 && started.contains(first)) {
+      needingSlices.add(first);
     }
 
     long start = reply.bytesOf(0);
     for (int i = 1; i < reply.ranges(); i++) {
       BlockRange range = request.others.get(i - 1);
-      sizes.learn(range, reply.bytesOf(i));
-      request.holders++;
+      sizes.observe(range, reply.bytesOf(i));
+      request.references++;
       complete.add(new RemoteRange(this, range, request, start, reply.bytesOf(i)));
       start += reply.bytesOf(i);
     }
-    giveBack(request.source, request.others.subList(reply.ranges() - 1, request.others.size()));
+    requeue(request.source, request.others.subList(reply.ranges() - 1, request.others.size()));
   }
 
   /** The first range carries the failure to the reader, who decides what comes of the source. */
@@ -350,50 +353,53 @@ final class FetchWindow {
     request.failure = cause;
     endCall(request);
     if (started.remove(request.first)) {
-      wanting.remove(request.first);
+      needingSlices.remove(request.first);
       failed.add(request.first);
       request.source.failedRanges++;
     }
-    giveBack(request.source, request.others);
+    requeue(request.source, request.others);
   }
 
   private void endCall(SentRequest request) {
     requireNonNull(request.call).close();
     request.call = null;
-    request.source.owedBytes -= request.replyBytes;
-    owed.remove(request);
+    request.source.inFlightBytes -= request.replyBytes;
+    inFlight.remove(request);
     changed = true;
   }
 
   /** Returns ranges that a request has named but not brought. */
-  private void giveBack(FetchPeer source, List<BlockRange> ranges) {
+  private void requeue(FetchPeer source, List<BlockRange> ranges) {
     for (int i = ranges.size() - 1; i >= 0; i--) {
-      source.unasked.addFirst(ranges.get(i));
+      source.unrequested.addFirst(ranges.get(i));
     }
     if (source.abandoned) {
-      orphans.addAll(source.unasked);
-      source.unasked.clear();
+      abandoned.addAll(source.unrequested);
+      source.unrequested.clear();
     }
     add(source);
   }
 
   /** Fails the requests that are overdue, or whose peer the driver knows to be gone. */
-  private void giveUpHopeless() {
-    long now = wire.nanoTime();
-    long longest = owed.isEmpty() ? 0 : now - owed.iterator().next().askedNanos;
+  private void failTimedOutOrDead() {
+    long now = transport.nanoTime();
+    long longest = inFlight.isEmpty() ? 0 : now - inFlight.iterator().next().sentNanos;
     long timeout = limits.timeout().toNanos();
     if (!ended.isEmpty()
-        || (longest < timeout && (longest < FIRST_DOUBT_NANOS || now - nextDoubtNanos < 0))) {
+        || (longest < timeout
+            && (longest < LIVENESS_CHECK_AFTER_NANOS || now - nextLivenessCheckNanos < 0))) {
       return;
     }
-    nextDoubtNanos = now + longest / 2;
+    nextLivenessCheckNanos = now + longest / 2;
     Set<String> gone =
         peers.goneAmong(
-            owed.stream().map(request -> request.source.executorId).collect(Collectors.toSet()));
-    for (SentRequest request : List.copyOf(owed)) {
+            inFlight.stream()
+                .map(request -> request.source.executorId)
+                .collect(Collectors.toSet()));
+    for (SentRequest request : List.copyOf(inFlight)) {
       if (gone.contains(request.source.executorId)) {
         fail(request, new IOException("the executor is gone"));
-      } else if (now - request.askedNanos >= timeout) {
+      } else if (now - request.sentNanos >= timeout) {
         fail(
             request,
             new IOException(

@@ -34,7 +34,7 @@ public final class Fetcher implements RangeSource {
 
   private final FetchContext context;
   private final ReadPlan plan;
-  private final @Nullable SparkClientFetcher sparkFetch;
+  private final @Nullable SparkClientFetcher sparkClient;
   private final RetryPolicy retries;
   private final ByteBuffer readAhead = ByteBuffer.allocate(READ_AHEAD_BYTES);
 
@@ -42,28 +42,29 @@ public final class Fetcher implements RangeSource {
   private final FetchWindow window;
 
   /** Ranges that no live executor serves. */
-  private final List<BlockRange> orphans = new ArrayList<>();
+  private final List<BlockRange> forSparkClient = new ArrayList<>();
 
   private Iterator<RangeInput> fromSpark = Collections.emptyIterator();
   private boolean mergedStarted;
   private @Nullable RangeInput current;
   private volatile boolean closed;
 
-  /** Starts to fetch. {@code sparkFetch} is null unless the shuffle is durable. */
-  public Fetcher(FetchContext context, ReadPlan plan, @Nullable SparkClientFetcher sparkFetch) {
-    this(context, plan, sparkFetch, new RpcFetchTransport(context));
+  /** Starts to fetch. {@code sparkClient} is null unless the shuffle is durable. */
+  public Fetcher(FetchContext context, ReadPlan plan, @Nullable SparkClientFetcher sparkClient) {
+    this(context, plan, sparkClient, new RpcFetchTransport(context));
   }
 
   Fetcher(
       FetchContext context,
       ReadPlan plan,
-      @Nullable SparkClientFetcher sparkFetch,
-      FetchTransport wire) {
+      @Nullable SparkClientFetcher sparkClient,
+      FetchTransport transport) {
     this.context = context;
     this.plan = plan;
-    this.sparkFetch = sparkFetch;
+    this.sparkClient = sparkClient;
     this.retries =
-        new RetryPolicy(context.limits(), context.transport(), context.peers(), this::checkWanted);
+        new RetryPolicy(
+            context.limits(), context.transport(), context.peers(), this::checkNotCancelled);
 
     List<String> others = new ArrayList<>(plan.byExecutor().keySet());
     others.remove(context.executorId());
@@ -81,32 +82,32 @@ public final class Fetcher implements RangeSource {
       Peer peer = peers.get(executorId);
       if (peer != null) {
         sources.add(new FetchPeer(peer, ranges));
-      } else if (sparkFetch != null) {
-        orphans.addAll(ranges);
+      } else if (sparkClient != null) {
+        forSparkClient.addAll(ranges);
       } else {
         throw fetchFailure(ranges.get(0), new IOException("the executor is gone"));
       }
     }
     window =
         new FetchWindow(
-            wire,
+            transport,
             context.limits(),
             context.memory(),
             context.peers(),
             context.metrics(),
-            this::checkWanted);
+            this::checkNotCancelled);
     sources.forEach(window::add);
     window.advance();
   }
 
   @Override
   public synchronized @Nullable BlockRange next() {
-    checkWanted();
+    checkNotCancelled();
     if (current != null) {
       current.release();
     }
     current = null;
-    current = choose();
+    current = nextInput();
     return current == null ? null : current.range();
   }
 
@@ -122,7 +123,7 @@ public final class Fetcher implements RangeSource {
 
   @Override
   public synchronized void retry(long offset, IOException cause) {
-    checkWanted();
+    checkNotCancelled();
     RangeInput failed = input();
     BlockRange range = failed.range();
     if (failed instanceof SparkClientFetcher.Input fromSparksClient) {
@@ -133,7 +134,7 @@ public final class Fetcher implements RangeSource {
     }
     remote.restart(offset);
     Peer peer = remote.source.peer;
-    if (sparkFetch != null) {
+    if (sparkClient != null) {
       if (!remote.source.abandoned && !context.peers().isGone(range.location().executorId())) {
         context
             .fallbacks()
@@ -143,7 +144,7 @@ public final class Fetcher implements RangeSource {
       }
       window.abandon(remote);
       current = null;
-      current = sparkFetch.fetch(List.of(range), offset).next();
+      current = sparkClient.fetch(List.of(range), offset).next();
     } else if (!retries.shouldRetry(
         range.location().executorId(), peer, describe(range) + " from byte " + offset, cause)) {
       throw fetchFailure(range, cause);
@@ -169,7 +170,7 @@ public final class Fetcher implements RangeSource {
     return current;
   }
 
-  private @Nullable RangeInput choose() {
+  private @Nullable RangeInput nextInput() {
     while (true) {
       RemoteRange remote = window.poll();
       if (remote != null) {
@@ -181,27 +182,27 @@ public final class Fetcher implements RangeSource {
       }
       window.await();
     }
-    orphans.addAll(window.takeOrphans());
-    if (sparkFetch != null && !fromSpark.hasNext()) {
-      if (!orphans.isEmpty()) {
-        fromSpark = sparkFetch.fetch(takeOrphans(), 0);
+    forSparkClient.addAll(window.takeAbandoned());
+    if (sparkClient != null && !fromSpark.hasNext()) {
+      if (!forSparkClient.isEmpty()) {
+        fromSpark = sparkClient.fetch(takeOneRangePerMap(), 0);
       } else if (!mergedStarted && !plan.merged().isEmpty()) {
         mergedStarted = true;
-        fromSpark = sparkFetch.fetchMerged(plan);
+        fromSpark = sparkClient.fetchMerged(plan);
       }
     }
     return fromSpark.hasNext() ? fromSpark.next() : null;
   }
 
   /** Spark's protocol has one range for each map in a request; a second would never be answered. */
-  private List<BlockRange> takeOrphans() {
+  private List<BlockRange> takeOneRangePerMap() {
     Map<Long, BlockRange> byMap = new LinkedHashMap<>();
-    orphans.removeIf(range -> byMap.putIfAbsent(range.mapId(), range) == null);
+    forSparkClient.removeIf(range -> byMap.putIfAbsent(range.mapId(), range) == null);
     return List.copyOf(byMap.values());
   }
 
   /** Comes before any fetch failure: an interrupt breaks file reads, but loses no output. */
-  private void checkWanted() {
+  private void checkNotCancelled() {
     context.killCheck().run();
     if (closed) {
       throw new IllegalStateException("The task has ended, so its shuffle input is closed.");

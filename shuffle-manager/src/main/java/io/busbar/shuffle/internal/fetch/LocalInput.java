@@ -74,8 +74,8 @@ final class LocalInput implements RangeInput {
           .add(FetchRequest.PURPOSE, TrafficCounters.SAME_EXECUTOR, position);
       context
           .store()
-          .moved()
-          .addCarried(context.shuffleId(), TrafficCounters.SAME_EXECUTOR, position);
+          .shuffleMetrics()
+          .addPathBytes(context.shuffleId(), TrafficCounters.SAME_EXECUTOR, position);
     }
   }
 

@@ -8,19 +8,19 @@ import io.busbar.shuffle.internal.format.BlockRange;
  */
 final class RangeSizeEstimator {
   /** What LZ4 commonly makes of rows, at best. */
-  private static final double FIRST_RATIO = 4;
+  private static final double INITIAL_RATIO = 4;
 
   private static final double MAX_RATIO = 256;
 
   private double reportedBytes;
   private double storedBytes;
 
-  long expect(BlockRange range) {
-    double ratio = reportedBytes == 0 ? FIRST_RATIO : storedBytes / reportedBytes;
+  long estimate(BlockRange range) {
+    double ratio = reportedBytes == 0 ? INITIAL_RATIO : storedBytes / reportedBytes;
     return Math.max(1, (long) (ratio * range.estimatedBytes()));
   }
 
-  void learn(BlockRange range, long bytes) {
+  void observe(BlockRange range, long bytes) {
     reportedBytes += range.estimatedBytes();
     storedBytes += Math.min((double) bytes, MAX_RATIO * range.estimatedBytes());
   }

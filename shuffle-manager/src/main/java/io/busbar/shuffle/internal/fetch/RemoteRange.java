@@ -19,18 +19,18 @@ final class RemoteRange implements RangeInput {
   private long expectedBytes;
 
   /** What the reader will go on to, whatever other replies say. */
-  private long leastBytes;
+  private long minimumBytes;
 
-  private long askedBytes;
+  private long requestedBytes;
 
   /** After an error, one slice at a time is asked for until one has been read. */
-  private boolean wary;
+  private boolean recovering;
 
   /** The bytes of the first slice in its reply. The end is negative until that has been opened. */
   private long position;
 
   private long end = -1;
-  private boolean cutShort;
+  private boolean partial;
 
   /** A range that has yet to be asked for. */
   RemoteRange(FetchWindow window, FetchPeer source, BlockRange range, long expectedBytes) {
@@ -49,57 +49,57 @@ final class RemoteRange implements RangeInput {
   }
 
   /** Returns where the next request starts. */
-  long askedBytes() {
-    return askedBytes;
+  long requestedBytes() {
+    return requestedBytes;
   }
 
   /** Returns how much more to ask for now. */
-  long wantedBytes() {
-    return wary && !slices.isEmpty()
+  long bytesToRequest() {
+    return recovering && !slices.isEmpty()
         ? 0
-        : Math.max(0, Math.max(leastBytes, expectedBytes) - askedBytes);
+        : Math.max(0, Math.max(minimumBytes, expectedBytes) - requestedBytes);
   }
 
   int slices() {
     return slices.size();
   }
 
-  void asked(SentRequest request) {
+  void onSent(SentRequest request) {
     slices.add(request);
-    askedBytes = request.endOffset();
+    requestedBytes = request.endOffset();
   }
 
   /** Takes a reply's word for how much was left of the range. */
-  void answered(SentRequest request, long leftBytes) {
+  void onReply(SentRequest request, long remainingBytes) {
     expectedBytes =
-        leftBytes > 0 ? request.skip + leftBytes : Math.min(expectedBytes, request.skip);
+        remainingBytes > 0 ? request.skip + remainingBytes : Math.min(expectedBytes, request.skip);
     if (expectedBytes > request.endOffset()) {
-      leastBytes = Math.max(leastBytes, request.endOffset() + 1);
+      minimumBytes = Math.max(minimumBytes, request.endOffset() + 1);
     }
   }
 
   /** Returns whether reading it would end, or fail, without a wait. */
   boolean isComplete() {
     for (SentRequest slice : slices) {
-      if (slice.reply == null || !slice.reply.isCutShort()) {
-        return !slice.isOwed();
+      if (slice.reply == null || !slice.reply.isPartial()) {
+        return !slice.isInFlight();
       }
     }
     return false;
   }
 
   /** Returns whether most of what has been asked for is there to be read. */
-  boolean isUnderWay() {
-    long there = slices.stream().takeWhile(slice -> !slice.isOwed()).count();
-    return there > 0 && 2 * there >= slices.size();
+  boolean isMostlyReceived() {
+    long received = slices.stream().takeWhile(slice -> !slice.isInFlight()).count();
+    return received > 0 && 2 * received >= slices.size();
   }
 
   /** Drops what has been fetched, and goes on from an offset. */
   void restart(long offset) {
     close();
-    askedBytes = offset;
-    leastBytes = offset + 1;
-    wary = true;
+    requestedBytes = offset;
+    minimumBytes = offset + 1;
+    recovering = true;
   }
 
   @Override
@@ -109,7 +109,7 @@ final class RemoteRange implements RangeInput {
 
   @Override
   public boolean hasRemaining() throws IOException {
-    while (end < 0 || (position == end && cutShort)) {
+    while (end < 0 || (position == end && partial)) {
       openSlice();
     }
     return position < end;
@@ -136,24 +136,24 @@ final class RemoteRange implements RangeInput {
   /** Lets go of its slices. */
   void close() {
     while (!slices.isEmpty()) {
-      window.letGo(slices.remove());
+      window.releaseRequest(slices.remove());
     }
     end = -1;
   }
 
   private void openSlice() throws IOException {
     if (end >= 0) {
-      window.letGo(slices.remove());
+      window.releaseRequest(slices.remove());
       end = -1;
-      wary = false;
+      recovering = false;
     }
-    window.awaitUntil(() -> !slices.isEmpty() && !slices.element().isOwed());
+    window.awaitUntil(() -> !slices.isEmpty() && !slices.element().isInFlight());
     SentRequest slice = slices.element();
     if (slice.reply == null) {
       throw requireNonNull(slice.failure);
     }
     position = 0;
     end = slice.reply.bytesOf(0);
-    cutShort = slice.reply.isCutShort();
+    partial = slice.reply.isPartial();
   }
 }

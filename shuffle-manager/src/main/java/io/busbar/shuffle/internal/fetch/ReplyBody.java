@@ -21,24 +21,24 @@ final class ReplyBody implements AutoCloseable {
   private static final int MIN_FILE_PART_BYTES = 64 << 10;
 
   private final BufferPool pool;
-  private final boolean takesMemory;
-  private final boolean takesFiles;
+  private final boolean zeroCopyMemory;
+  private final boolean zeroCopyFiles;
   private final int maxBytes;
   private final List<RpcReplyPart> parts = new ArrayList<>();
   private final List<StoredRange> openFiles = new ArrayList<>();
   private int length;
 
   /** Of the gathered bytes, those from {@code runStart} on are not yet among the parts. */
-  private @Nullable PooledBuffer gathered;
+  private @Nullable PooledBuffer copyBuffer;
 
   private int runStart;
   private int runEnd;
 
-  ReplyBody(BufferPool pool, int maxBytes, boolean takesMemory, boolean takesFiles) {
+  ReplyBody(BufferPool pool, int maxBytes, boolean zeroCopyMemory, boolean zeroCopyFiles) {
     this.pool = pool;
     this.maxBytes = maxBytes;
-    this.takesMemory = takesMemory;
-    this.takesFiles = takesFiles;
+    this.zeroCopyMemory = zeroCopyMemory;
+    this.zeroCopyFiles = zeroCopyFiles;
   }
 
   int length() {
@@ -47,7 +47,7 @@ final class ReplyBody implements AutoCloseable {
 
   /** Returns the memory that it holds beside the store's. */
   long copyBytes() {
-    return gathered == null ? 0 : gathered.length();
+    return copyBuffer == null ? 0 : copyBuffer.length();
   }
 
   /** Takes over a range, and adds some of its bytes; or if it throws, none. */
@@ -55,15 +55,15 @@ final class ReplyBody implements AutoCloseable {
     boolean kept = false;
     try {
       if (range.isInMemory()
-          ? takesMemory && bytes >= MIN_MEMORY_PART_BYTES
-          : takesFiles && bytes >= MIN_FILE_PART_BYTES) {
+          ? zeroCopyMemory && bytes >= MIN_MEMORY_PART_BYTES
+          : zeroCopyFiles && bytes >= MIN_FILE_PART_BYTES) {
         List<RpcReplyPart> inPlace = range.parts(skip, bytes);
         endRun();
         parts.addAll(inPlace);
         length += bytes;
         kept = !range.isInMemory() && openFiles.add(range);
       } else if (bytes > 0) {
-        range.read(skip, room(bytes, maxBytes - length));
+        range.read(skip, viewForAppend(bytes, maxBytes - length));
         runEnd += bytes;
         length += bytes;
       }
@@ -78,7 +78,7 @@ final class ReplyBody implements AutoCloseable {
   void finish(long[] table, int from, int to) {
     int bytes = (to - from) * Long.BYTES;
     if (bytes > 0) {
-      room(bytes, bytes).asLongBuffer().put(table, from, to - from);
+      viewForAppend(bytes, bytes).asLongBuffer().put(table, from, to - from);
       runEnd += bytes;
       length += bytes;
     }
@@ -87,18 +87,19 @@ final class ReplyBody implements AutoCloseable {
 
   /** Compresses a finished body that has been gathered, and returns false if that saves little. */
   boolean compress(WireCodec codec) {
-    if (gathered == null) {
+    if (copyBuffer == null) {
       return false;
     }
-    int worthwhile = length - length / 8;
-    try (PooledBuffer packed = pool.allocate(worthwhile)) {
-      int bytes = codec.compress(gathered.view(0, length), packed.view(0, worthwhile));
+    int maxCompressedBytes = length - length / 8;
+    try (PooledBuffer compressed = pool.allocate(maxCompressedBytes)) {
+      int bytes =
+          codec.compress(copyBuffer.view(0, length), compressed.view(0, maxCompressedBytes));
       if (bytes < 0) {
         return false;
       }
       close();
-      gathered = packed.retain();
-      parts.add(new RpcReplyPart.InMemory(packed.slice(0, bytes)));
+      copyBuffer = compressed.retain();
+      parts.add(new RpcReplyPart.InMemory(compressed.slice(0, bytes)));
       length = bytes;
       return true;
     }
@@ -118,22 +119,22 @@ final class ReplyBody implements AutoCloseable {
     parts.clear();
     openFiles.forEach(StoredRange::close);
     openFiles.clear();
-    if (gathered != null) {
-      gathered.close();
-      gathered = null;
+    if (copyBuffer != null) {
+      copyBuffer.close();
+      copyBuffer = null;
     }
   }
 
-  private ByteBuffer room(int bytes, int mostToCome) {
-    if (gathered == null) {
-      gathered = pool.allocate(mostToCome);
+  private ByteBuffer viewForAppend(int bytes, int capacity) {
+    if (copyBuffer == null) {
+      copyBuffer = pool.allocate(capacity);
     }
-    return gathered.view(runEnd, bytes);
+    return copyBuffer.view(runEnd, bytes);
   }
 
   private void endRun() {
-    if (gathered != null && runEnd > runStart) {
-      parts.add(new RpcReplyPart.InMemory(gathered.slice(runStart, (long) runEnd - runStart)));
+    if (copyBuffer != null && runEnd > runStart) {
+      parts.add(new RpcReplyPart.InMemory(copyBuffer.slice(runStart, (long) runEnd - runStart)));
       runStart = runEnd;
     }
   }

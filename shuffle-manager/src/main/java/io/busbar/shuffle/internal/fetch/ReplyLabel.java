@@ -7,10 +7,15 @@ import io.busbar.transport.internal.MessageLabel;
  *
  * @param isStream whether it came over TCP
  * @param serverMicros how long the server took to make it
- * @param firstLeft how many bytes the first range had left
+ * @param firstRemainingBytes how many bytes the first range had left
  */
 record ReplyLabel(
-    int status, int codec, boolean isStream, int ranges, int serverMicros, long firstLeft) {
+    int status,
+    int codec,
+    boolean isStream,
+    int ranges,
+    int serverMicros,
+    long firstRemainingBytes) {
   static final int FOUND = 0;
 
   /** The executor does not have the first range. */
@@ -19,7 +24,7 @@ record ReplyLabel(
   /** The executor could not read it; the reply is the reason, in UTF-8. */
   static final int FAILED = 2;
 
-  static MessageLabel refusal(int status) {
+  static MessageLabel error(int status) {
     return new ReplyLabel(status, 0, false, 0, 0, 0).encode();
   }
 
@@ -36,6 +41,7 @@ record ReplyLabel(
 
   MessageLabel encode() {
     long flags = status | codec << 4 | (isStream ? 1 << 8 : 0);
-    return new MessageLabel((long) serverMicros << 32 | (long) ranges << 16 | flags, firstLeft);
+    return new MessageLabel(
+        (long) serverMicros << 32 | (long) ranges << 16 | flags, firstRemainingBytes);
   }
 }

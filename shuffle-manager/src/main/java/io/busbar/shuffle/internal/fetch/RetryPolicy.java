@@ -22,17 +22,17 @@ public final class RetryPolicy {
   private final FetchLimits limits;
   private final Transport transport;
   private final PeerDirectory peers;
-  private final Runnable checkAlive;
+  private final Runnable checkNotCancelled;
   private @Nullable String failed;
   private int failures;
 
-  /** {@code checkAlive} throws if the reader is no longer wanted. */
+  /** {@code checkNotCancelled} throws if the reader is no longer wanted. */
   public RetryPolicy(
-      FetchLimits limits, Transport transport, PeerDirectory peers, Runnable checkAlive) {
+      FetchLimits limits, Transport transport, PeerDirectory peers, Runnable checkNotCancelled) {
     this.limits = limits;
     this.transport = transport;
     this.peers = peers;
-    this.checkAlive = checkAlive;
+    this.checkNotCancelled = checkNotCancelled;
   }
 
   /**
@@ -60,7 +60,7 @@ public final class RetryPolicy {
   private boolean waitWhileAlive(String executorId) {
     long end = System.nanoTime() + (failures == 1 ? 0 : limits.retryWait().toNanos());
     while (!peers.isGone(executorId)) {
-      checkAlive.run();
+      checkNotCancelled.run();
       long left = end - System.nanoTime();
       if (left <= 0) {
         return true;

@@ -17,26 +17,26 @@ final class RpcFetchTransport implements FetchTransport {
   }
 
   @Override
-  public FetchTransport.Call ask(
+  public FetchTransport.Call send(
       Peer peer, List<FetchRequest.Item> items, long skip, int replyBytes, Runnable onEnd) {
-    WireCodecSelector speed = context.linkSpeed();
-    long arrivedBefore = speed.arrivedBytes();
-    long askedNanos = nanoTime();
+    WireCodecSelector selector = context.codecSelector();
+    long arrivedBefore = selector.arrivedBytes();
+    long sentNanos = nanoTime();
     var call =
         context
             .transport()
             .call(
                 peer,
                 FetchRequest.SERVICE,
-                new FetchRequest(context.shuffleId(), replyBytes, speed.codec(), skip, items)
+                new FetchRequest(context.shuffleId(), replyBytes, selector.codec(), skip, items)
                     .encode(),
                 replyBytes,
                 context.pool(),
                 (label, bytes) -> {
-                  ReplyLabel said = ReplyLabel.decode(label);
-                  if (said.isStream()) {
-                    long nanos = nanoTime() - askedNanos - 1000L * said.serverMicros();
-                    speed.record(arrivedBefore, bytes, nanos);
+                  ReplyLabel replyLabel = ReplyLabel.decode(label);
+                  if (replyLabel.isStream()) {
+                    long nanos = nanoTime() - sentNanos - 1000L * replyLabel.serverMicros();
+                    selector.record(arrivedBefore, bytes, nanos);
                   }
                   onEnd.run();
                   LockSupport.unpark(waiter);

@@ -20,29 +20,29 @@ final class SentRequest {
 
   final long skip;
   final int replyBytes;
-  final long askedNanos;
+  final long sentNanos;
 
   /** Null once the request is no longer owed. */
   FetchTransport.@Nullable Call call;
 
   @Nullable FetchReply reply;
   @Nullable IOException failure;
-  int holders = 1;
+  int references = 1;
 
   /** Written by the thread that ends the call. */
   volatile long endedNanos;
 
   SentRequest(
-      RemoteRange first, List<BlockRange> others, long skip, int replyBytes, long askedNanos) {
+      RemoteRange first, List<BlockRange> others, long skip, int replyBytes, long sentNanos) {
     this.source = first.source;
     this.first = first;
     this.others = others;
     this.skip = skip;
     this.replyBytes = replyBytes;
-    this.askedNanos = askedNanos;
+    this.sentNanos = sentNanos;
   }
 
-  boolean isOwed() {
+  boolean isInFlight() {
     return call != null;
   }
 

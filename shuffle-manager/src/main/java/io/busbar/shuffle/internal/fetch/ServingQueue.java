@@ -23,7 +23,7 @@ final class ServingQueue<T> {
   private static final class Client<T> {
     final ArrayDeque<Waiting<T>> waiting = new ArrayDeque<>();
     long heldBytes;
-    boolean inRound;
+    boolean isQueued;
   }
 
   private final long budgetBytes;
@@ -33,7 +33,7 @@ final class ServingQueue<T> {
   private final Long2ObjectHashMap<Client<T>> clients = new Long2ObjectHashMap<>();
 
   /** Those that wait, and are within their share. */
-  private final ArrayDeque<Client<T>> round = new ArrayDeque<>();
+  private final ArrayDeque<Client<T>> roundRobin = new ArrayDeque<>();
 
   private int waiting;
   private long heldBytes;
@@ -52,13 +52,13 @@ final class ServingQueue<T> {
     waiting++;
     Client<T> client = clients.computeIfAbsent(peer, id -> new Client<>());
     client.waiting.add(new Waiting<>(request, bytes));
-    enterRound(client);
+    enqueueIfEligible(client);
     return true;
   }
 
   /** Returns the next request, whose memory the caller then holds, or null if none may start. */
   synchronized @Nullable T poll() {
-    Client<T> client = round.peek();
+    Client<T> client = roundRobin.peek();
     if (client == null
         || (heldBytes > 0
             && heldBytes + parkedBytes + client.waiting.element().bytes > budgetBytes)) {
@@ -68,8 +68,8 @@ final class ServingQueue<T> {
     waiting--;
     heldBytes += next.bytes;
     client.heldBytes += next.bytes;
-    round.remove().inRound = false;
-    enterRound(client);
+    roundRobin.remove().isQueued = false;
+    enqueueIfEligible(client);
     return next.request;
   }
 
@@ -77,7 +77,7 @@ final class ServingQueue<T> {
     Client<T> client = requireNonNull(clients.get(peer));
     heldBytes -= bytes;
     client.heldBytes -= bytes;
-    enterRound(client);
+    enqueueIfEligible(client);
     if (client.heldBytes == 0 && client.waiting.isEmpty()) {
       clients.remove(peer);
     }
@@ -94,10 +94,10 @@ final class ServingQueue<T> {
     parkedBytes -= bytes;
   }
 
-  private void enterRound(Client<T> client) {
-    if (!client.inRound && !client.waiting.isEmpty() && client.heldBytes < shareBytes) {
-      client.inRound = true;
-      round.add(client);
+  private void enqueueIfEligible(Client<T> client) {
+    if (!client.isQueued && !client.waiting.isEmpty() && client.heldBytes < shareBytes) {
+      client.isQueued = true;
+      roundRobin.add(client);
     }
   }
 }

@@ -106,7 +106,7 @@ public final class SparkClientFetcher {
       List<Tuple2<BlockManagerId, Seq<Tuple3<BlockId, Object, Object>>>> locations,
       Function<BlockId, BlockRange> rangeOf,
       long skip) {
-    Damage damage = new Damage();
+    FailureInjector injector = new FailureInjector();
     var blocks =
         new ShuffleBlockFetcherIterator(
                 task,
@@ -114,7 +114,7 @@ public final class SparkClientFetcher {
                 env.blockManager(),
                 env.mapOutputTracker(),
                 JavaConverters.asScalaIterator(locations.iterator()),
-                (id, stream) -> damage.around(stream),
+                (id, stream) -> injector.wrap(stream),
                 (settings.number("spark.reducer.maxSizeInFlight").longValue() << 20)
                     / BlockRange.MAX_UNDERESTIMATE,
                 settings.number("spark.reducer.maxReqsInFlight").intValue(),
@@ -139,7 +139,7 @@ public final class SparkClientFetcher {
       @Override
       public RangeInput next() {
         Tuple2<BlockId, InputStream> block = blocks.next();
-        return new Input(rangeOf.apply(block._1()), block._2(), skip, damage);
+        return new Input(rangeOf.apply(block._1()), block._2(), skip, injector);
       }
     };
   }
@@ -148,10 +148,10 @@ public final class SparkClientFetcher {
    * Makes Spark's stream of a block fail. Spark then throws the fetch failure, since it alone knows
    * where the block came from: a merger, or after a fallback the map task's own executor.
    */
-  private static final class Damage {
+  private static final class FailureInjector {
     @Nullable IOException cause;
 
-    InputStream around(InputStream block) {
+    InputStream wrap(InputStream block) {
       return new FilterInputStream(block) {
         @Override
         public int available() throws IOException {
@@ -168,13 +168,13 @@ public final class SparkClientFetcher {
   static final class Input implements RangeInput {
     private final BlockRange range;
     private final InputStream stream;
-    private final Damage damage;
+    private final FailureInjector injector;
     private final DataInputStream in;
     private long toSkip;
 
-    private Input(BlockRange range, InputStream stream, long skip, Damage damage) {
+    private Input(BlockRange range, InputStream stream, long skip, FailureInjector injector) {
       this.stream = stream;
-      this.damage = damage;
+      this.injector = injector;
       this.range = range;
       this.in = new DataInputStream(new BufferedInputStream(stream));
       this.toSkip = skip;
@@ -187,7 +187,7 @@ public final class SparkClientFetcher {
 
     /** Throws Spark's fetch failure for this range. */
     RuntimeException fetchFailure(IOException cause) {
-      damage.cause =
+      injector.cause =
           new IOException(
               "Busbar could not read partition " + range.first() + ": " + cause.getMessage(),
               cause);
@@ -196,7 +196,7 @@ public final class SparkClientFetcher {
       } catch (IOException e) {
         throw new UncheckedIOException(e);
       }
-      throw new UncheckedIOException(damage.cause);
+      throw new UncheckedIOException(injector.cause);
     }
 
     @Override

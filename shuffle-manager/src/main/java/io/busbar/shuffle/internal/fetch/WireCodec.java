@@ -15,10 +15,10 @@ enum WireCodec {
   private static final int ZSTD_LEVEL = 1;
 
   /** On a link of fewer bytes per nanosecond than this, it saves more time than it takes. */
-  private static final double PAYS_BELOW = 0.06;
+  private static final double BREAK_EVEN_BYTES_PER_NANO = 0.06;
 
   static WireCodec forSpeed(double bytesPerNano) {
-    return bytesPerNano < PAYS_BELOW ? ZSTD.ifLoaded() : NONE;
+    return bytesPerNano < BREAK_EVEN_BYTES_PER_NANO ? ZSTD.ifLoaded() : NONE;
   }
 
   static WireCodec of(int code) throws IOException {
@@ -36,22 +36,29 @@ enum WireCodec {
     return ordinal();
   }
 
-  /** Returns the length in {@code packed}, or -1 if it does not fit. Takes direct buffers. */
-  int compress(ByteBuffer plain, ByteBuffer packed) {
+  /** Returns the length in {@code compressed}, or -1 if it does not fit. Takes direct buffers. */
+  int compress(ByteBuffer uncompressed, ByteBuffer compressed) {
     try {
       return lengthOf(
           Zstd.compressDirectByteBuffer(
-              packed, 0, packed.limit(), plain, 0, plain.limit(), ZSTD_LEVEL));
+              compressed,
+              0,
+              compressed.limit(),
+              uncompressed,
+              0,
+              uncompressed.limit(),
+              ZSTD_LEVEL));
     } catch (ZstdException noRoom) {
       return -1;
     }
   }
 
-  /** Returns the length in {@code plain}, or -1 if the bytes are damaged. */
-  int decompress(ByteBuffer packed, ByteBuffer plain) {
+  /** Returns the length in {@code uncompressed}, or -1 if the bytes are damaged. */
+  int decompress(ByteBuffer compressed, ByteBuffer uncompressed) {
     try {
       return lengthOf(
-          Zstd.decompressDirectByteBuffer(plain, 0, plain.limit(), packed, 0, packed.limit()));
+          Zstd.decompressDirectByteBuffer(
+              uncompressed, 0, uncompressed.limit(), compressed, 0, compressed.limit()));
     } catch (ZstdException damaged) {
       return -1;
     }

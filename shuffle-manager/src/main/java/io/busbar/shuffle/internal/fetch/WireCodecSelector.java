@@ -13,7 +13,7 @@ import java.util.concurrent.atomic.AtomicLong;
  */
 public final class WireCodecSelector {
   private static final int SAMPLES = 16;
-  private static final int VOTES_TO_TIGHTEN = 14;
+  private static final int VOTES_TO_COMPRESS = 14;
   private static final int MIN_SAMPLE_BYTES = 64 << 10;
 
   /** The time that a round trip and its wake-ups may take, which compression would not shorten. */
@@ -44,9 +44,9 @@ public final class WireCodecSelector {
    * @param nanos since then, less the time that the server took to make it
    */
   void record(long arrivedBefore, int bytes, long nanos) {
-    long meanwhile = arrivedBytes.addAndGet(bytes) - arrivedBefore;
-    if (meanwhile >= MIN_SAMPLE_BYTES) {
-      vote(WireCodec.forSpeed((double) meanwhile / Math.max(1, nanos - LATENCY_NANOS)));
+    long sampleBytes = arrivedBytes.addAndGet(bytes) - arrivedBefore;
+    if (sampleBytes >= MIN_SAMPLE_BYTES) {
+      vote(WireCodec.forSpeed((double) sampleBytes / Math.max(1, nanos - LATENCY_NANOS)));
     }
   }
 
@@ -55,7 +55,7 @@ public final class WireCodecSelector {
     next = (next + 1) % SAMPLES;
     WireCodec[] sorted = votes.clone();
     Arrays.sort(sorted);
-    WireCodec agreed = sorted[SAMPLES - VOTES_TO_TIGHTEN];
+    WireCodec agreed = sorted[SAMPLES - VOTES_TO_COMPRESS];
     WireCodec median = sorted[SAMPLES / 2];
     codec = agreed.compareTo(codec) > 0 ? agreed : median.compareTo(codec) < 0 ? median : codec;
   }

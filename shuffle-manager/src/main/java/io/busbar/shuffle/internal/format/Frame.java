@@ -59,7 +59,7 @@ public final class Frame {
   }
 
   /** Writes the header at {@code at}, for the payload that follows it there. */
-  static void seal(
+  static void writeHeader(
       byte[] frame,
       int at,
       int flags,

@@ -23,11 +23,11 @@ public record FrameCodec(int flag, int level) {
    * Returns a codec whose output is no larger than that of Spark's codec of some name. Zstandard
    * stands in for all but LZ4.
    */
-  public static FrameCodec atLeastAsTightAs(String sparksCodec, int sparksZstdLevel) {
-    return sparksCodec.matches("(?i)\\s*(lz4|org.apache.spark.io.LZ4CompressionCodec)\\s*")
+  public static FrameCodec forSparkCodec(String sparkCodecName, int zstdLevel) {
+    return sparkCodecName.matches("(?i)\\s*(lz4|org.apache.spark.io.LZ4CompressionCodec)\\s*")
             || !hasZstd()
         ? LZ4
-        : new FrameCodec(Frame.ZSTD, Math.max(1, sparksZstdLevel));
+        : new FrameCodec(Frame.ZSTD, Math.max(1, zstdLevel));
   }
 
   /** Zstandard's library cannot load from a temporary folder that is noexec. LZ4 needs none. */

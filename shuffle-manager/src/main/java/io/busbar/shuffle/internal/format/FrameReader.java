@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class FrameReader implements AutoCloseable {
   /** The room that {@link #read} needs. */
-  public static final int ROOM = Frame.MAX_CONTENT_BYTES;
+  public static final int MAX_READ_BYTES = Frame.MAX_CONTENT_BYTES;
 
   private final RangeSource source;
   private final @Nullable Encryption encryption;
@@ -55,7 +55,7 @@ public final class FrameReader implements AutoCloseable {
           return readFrame(range, into, offset);
         }
         if (inBlock || (range.blocks() != BlockRange.MERGED && blocksInRange != range.blocks())) {
-          throw damage("it ends after " + blocksInRange + " of " + range.blocks() + " blocks");
+          throw corruption("it ends after " + blocksInRange + " of " + range.blocks() + " blocks");
         }
         range = null;
       } catch (IOException e) {
@@ -103,20 +103,20 @@ public final class FrameReader implements AutoCloseable {
     source.readFully(header, 0, header.length);
     int length = Frame.length(header);
     boolean plain = encryption == null && Frame.codec(header) == 0;
-    if (length > (plain ? ROOM : ROOM + Frame.MAX_CIPHER_BYTES)) {
-      throw damage("a frame claims " + length + " bytes");
+    if (length > (plain ? MAX_READ_BYTES : MAX_READ_BYTES + Frame.MAX_CIPHER_BYTES)) {
+      throw corruption("a frame claims " + length + " bytes");
     }
     if (!plain && encoded.length == 0) {
-      encoded = new byte[ROOM + Frame.MAX_CIPHER_BYTES];
+      encoded = new byte[MAX_READ_BYTES + Frame.MAX_CIPHER_BYTES];
     }
     byte[] payload = plain ? into : encoded;
     int at = plain ? offset : 0;
     source.readFully(payload, at, length);
     if (!Frame.isIntact(header, payload, at, crc)) {
-      throw damage("a frame does not match its checksum");
+      throw corruption("a frame does not match its checksum");
     }
     if (!isExpected(Frame.partition(header), Frame.index(header), expected)) {
-      throw damage(
+      throw corruption(
           "frame "
               + Frame.index(header)
               + " of partition "
@@ -161,7 +161,7 @@ public final class FrameReader implements AutoCloseable {
     } else if (!Frame.has(header, Frame.CHAINED)) {
       return FrameCodec.decompress(Frame.codec(header), encoded, length, into, offset);
     } else if (chain == null) {
-      throw damage("a frame depends on one that could not be decompressed");
+      throw corruption("a frame depends on one that could not be decompressed");
     }
     try {
       return chain.decompress(encoded, length, into, offset);
@@ -178,7 +178,7 @@ public final class FrameReader implements AutoCloseable {
     }
   }
 
-  private IOException damage(String what) {
+  private IOException corruption(String what) {
     return new IOException("the data is damaged at byte " + offsetInRange + ": " + what);
   }
 }

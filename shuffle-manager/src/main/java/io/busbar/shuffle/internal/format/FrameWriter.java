@@ -9,16 +9,16 @@ import org.jspecify.annotations.Nullable;
 /** Cuts blocks into {@link Frame}s, and passes them on in large writes. */
 public final class FrameWriter {
   /** Sees the records of each frame, while they are in the cache. */
-  public interface Watcher {
+  public interface ContentListener {
     /** {@code lz4Bytes} is their length under LZ4, or -1 if that is not known. */
-    void see(byte[] content, int offset, int length, int lz4Bytes) throws IOException;
+    void onContent(byte[] content, int offset, int length, int lz4Bytes) throws IOException;
   }
 
   private final OutputStream out;
   private final byte[] buffer;
   private final @Nullable Encryption encryption;
   private final FrameCodec codec;
-  private final Watcher watcher;
+  private final ContentListener listener;
   private final byte[] compressed;
   private final CRC32C crc = new CRC32C();
 
@@ -35,8 +35,8 @@ public final class FrameWriter {
       byte[] buffer,
       FrameCodec codec,
       @Nullable Encryption encryption,
-      Watcher watcher) {
-    this.watcher = watcher;
+      ContentListener listener) {
+    this.listener = listener;
     this.out = out;
     this.buffer = buffer;
     this.encryption = encryption;
@@ -53,7 +53,7 @@ public final class FrameWriter {
   public void write(byte[] content, int offset, int length) throws IOException {
     for (int done = 0; done < length; ) {
       if (contentBytes == Frame.MAX_CONTENT_BYTES) {
-        seal(0, 0);
+        finishFrame(0, 0);
       }
       int step = Math.min(length - done, Frame.MAX_CONTENT_BYTES - contentBytes);
       System.arraycopy(
@@ -65,14 +65,14 @@ public final class FrameWriter {
 
   /** Leaves the block unfinished, and returns how many frames it has. */
   public int suspend() throws IOException {
-    seal(0, 0);
+    finishFrame(0, 0);
     endChain();
     return index;
   }
 
   /** Finishes the block. */
   public void end(long records) throws IOException {
-    seal(Frame.LAST, (int) records);
+    finishFrame(Frame.LAST, (int) records);
     endChain();
   }
 
@@ -104,28 +104,29 @@ public final class FrameWriter {
     frameStart = 0;
   }
 
-  private void seal(int flags, int records) throws IOException {
+  private void finishFrame(int flags, int records) throws IOException {
     int payload = frameStart + Frame.HEADER_BYTES;
     int length = contentBytes;
     int allFlags = flags;
-    boolean goesOn = chain != null;
-    int packed = compressed.length == 0 ? -1 : compress(payload, length);
+    boolean continuesChain = chain != null;
+    int compressedBytes = compressed.length == 0 ? -1 : compress(payload, length);
     if (index >= 0 && length > 0) {
-      watcher.see(buffer, payload, length, codec.flag() == Frame.LZ4 ? packed : -1);
+      listener.onContent(buffer, payload, length, codec.flag() == Frame.LZ4 ? compressedBytes : -1);
     }
-    if (packed >= 0 && packed < length) {
-      System.arraycopy(compressed, 0, buffer, payload, packed);
-      length = packed;
-      allFlags |= codec.flag() | (goesOn ? Frame.CHAINED : chain != null ? Frame.STARTS_CHAIN : 0);
+    if (compressedBytes >= 0 && compressedBytes < length) {
+      System.arraycopy(compressed, 0, buffer, payload, compressedBytes);
+      length = compressedBytes;
+      allFlags |=
+          codec.flag() | (continuesChain ? Frame.CHAINED : chain != null ? Frame.STARTS_CHAIN : 0);
     } else {
       endChain(); // The reader's stream will not see this content.
     }
     if (encryption != null) {
-      byte[] sealed = encryption.encrypt(buffer, payload, length);
-      System.arraycopy(sealed, 0, buffer, payload, sealed.length);
-      length = sealed.length;
+      byte[] ciphertext = encryption.encrypt(buffer, payload, length);
+      System.arraycopy(ciphertext, 0, buffer, payload, ciphertext.length);
+      length = ciphertext.length;
     }
-    Frame.seal(buffer, frameStart, allFlags, length, partition, index++, records, crc);
+    Frame.writeHeader(buffer, frameStart, allFlags, length, partition, index++, records, crc);
     contentBytes = 0;
     advance(Frame.HEADER_BYTES + length);
   }

@@ -16,20 +16,20 @@ final class ZstdFrameStream {
   private ZstdFrameStream() {}
 
   static final class Writer implements AutoCloseable {
-    private final ByteArrayOutputStream packed = new ByteArrayOutputStream();
+    private final ByteArrayOutputStream compressed = new ByteArrayOutputStream();
     private final ZstdOutputStream stream;
 
     Writer(int level) throws IOException {
-      stream = new ZstdOutputStream(packed, RecyclingBufferPool.INSTANCE).setLevel(level);
+      stream = new ZstdOutputStream(compressed, RecyclingBufferPool.INSTANCE).setLevel(level);
     }
 
     /** Returns the length in {@code into}. */
     int compress(byte[] content, int offset, int length, byte[] into) throws IOException {
-      packed.reset();
+      compressed.reset();
       stream.write(content, offset, length);
       stream.flush();
-      System.arraycopy(packed.toByteArray(), 0, into, 0, packed.size());
-      return packed.size();
+      System.arraycopy(compressed.toByteArray(), 0, into, 0, compressed.size());
+      return compressed.size();
     }
 
     @Override
@@ -47,8 +47,8 @@ final class ZstdFrameStream {
     }
 
     /** Returns the length of the frame's content. */
-    int decompress(byte[] packed, int length, byte[] into, int offset) throws IOException {
-      payload.set(packed, length);
+    int decompress(byte[] compressed, int length, byte[] into, int offset) throws IOException {
+      payload.set(compressed, length);
       return stream.readNBytes(into, offset, Frame.MAX_CONTENT_BYTES);
     }
 

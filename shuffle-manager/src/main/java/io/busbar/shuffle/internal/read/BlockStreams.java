@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class BlockStreams {
   private final RecordIterator records;
-  private final byte[] buffer = new byte[FrameReader.ROOM];
+  private final byte[] buffer = new byte[FrameReader.MAX_READ_BYTES];
   private int position;
   private int limit;
 
@@ -33,7 +33,7 @@ final class BlockStreams {
   /** What is left of the current stream. */
   private long remaining;
 
-  private @Nullable Content current;
+  private @Nullable StreamInput current;
 
   BlockStreams(RecordIterator records) {
     this.records = records;
@@ -45,7 +45,7 @@ final class BlockStreams {
   }
 
   /** Passes over what the serializer has left of the current stream, such as a trailer. */
-  void leave() {
+  void finishStream() {
     current = null;
     while (remaining > 0) {
       advance(buffered());
@@ -55,7 +55,9 @@ final class BlockStreams {
     }
   }
 
-  /** Moves to the next stream, and returns false if there is none. Call {@link #leave} first. */
+  /**
+   * Moves to the next stream, and returns false if there is none. Call {@link #finishStream} first.
+   */
   boolean next() {
     if (isLastOfBlock()) {
       if (!loadFrame()) {
@@ -80,13 +82,13 @@ final class BlockStreams {
 
   /** Returns the current stream, which ends for good once it is left. */
   InputStream open() {
-    current = new Content(false);
-    return new Markable(current);
+    current = new StreamInput(false);
+    return new MarkableInput(current);
   }
 
   /** Returns the current stream and all later ones as one. */
   InputStream openAll() {
-    current = new Content(true);
+    current = new StreamInput(true);
     return current;
   }
 
@@ -112,10 +114,10 @@ final class BlockStreams {
     remaining -= bytes;
   }
 
-  private final class Content extends InputStream {
+  private final class StreamInput extends InputStream {
     private final boolean joined;
 
-    Content(boolean joined) {
+    StreamInput(boolean joined) {
       this.joined = joined;
     }
 
@@ -152,7 +154,7 @@ final class BlockStreams {
 
     private boolean hasMore() {
       while (joined && current == this && remaining == 0) {
-        leave();
+        finishStream();
         current = next() ? this : null;
       }
       return current == this && remaining > 0;
@@ -160,8 +162,8 @@ final class BlockStreams {
   }
 
   /** Buffers only from the first mark on, since few serializers set one. */
-  private static final class Markable extends FilterInputStream {
-    Markable(InputStream content) {
+  private static final class MarkableInput extends FilterInputStream {
+    MarkableInput(InputStream content) {
       super(content);
     }
 

@@ -52,7 +52,7 @@ public final class BusbarShuffleReader implements ShuffleReader<Object, Object> 
       frames.close();
       throw e;
     }
-    records.finishWithTheTask();
+    records.finishOnTaskCompletion();
 
     Iterator<Product2<Object, Object>> result = records;
     if (dependency.aggregator().isDefined()) {

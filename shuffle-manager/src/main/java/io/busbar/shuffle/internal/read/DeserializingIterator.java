@@ -76,7 +76,7 @@ final class DeserializingIterator extends RecordIterator {
     }
     if (records != null) {
       records = null;
-      streams.leave();
+      streams.finishStream();
       if (streams.isLastOfBlock()) {
         frames.checkRecords(count);
       }

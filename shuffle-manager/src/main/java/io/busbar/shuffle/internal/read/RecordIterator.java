@@ -35,7 +35,7 @@ abstract class RecordIterator extends AbstractIterator<Product2<Object, Object>>
   }
 
   /** Sees to it that a reader that stops early is finished when its task ends. */
-  final void finishWithTheTask() {
+  final void finishOnTaskCompletion() {
     AtomicReference<@Nullable RecordIterator> reader = unfinished;
     reader.set(this);
     task.addTaskCompletionListener(

@@ -33,7 +33,7 @@ final class SortedRuns extends AbstractIterator<Product2<Object, Object>> {
   private @Nullable Object[] values = new Object[0];
 
   /** For each of the sorted keys, the place of its value. */
-  private int[] places = new int[0];
+  private int[] valueIndices = new int[0];
 
   private int position;
 
@@ -64,7 +64,7 @@ final class SortedRuns extends AbstractIterator<Product2<Object, Object>> {
 
   @Override
   public boolean hasNext() {
-    return position < places.length || input.hasNext();
+    return position < valueIndices.length || input.hasNext();
   }
 
   @Override
@@ -72,17 +72,23 @@ final class SortedRuns extends AbstractIterator<Product2<Object, Object>> {
     if (!hasNext()) {
       throw new NoSuchElementException();
     }
-    if (position == places.length) {
-      places = new int[readRun()];
-      Arrays.setAll(places, place -> place);
-      sort(Arrays.copyOf(keys, places.length), places.clone(), keys, places, 0, places.length);
+    if (position == valueIndices.length) {
+      valueIndices = new int[readRun()];
+      Arrays.setAll(valueIndices, valueIndex -> valueIndex);
+      sort(
+          Arrays.copyOf(keys, valueIndices.length),
+          valueIndices.clone(),
+          keys,
+          valueIndices,
+          0,
+          valueIndices.length);
       position = 0;
     }
-    int place = places[position];
-    var record = new Tuple2<>(keys[position], values[place]);
+    int valueIndex = valueIndices[position];
+    var record = new Tuple2<>(keys[position], values[valueIndex]);
     // What the sorter spills must not stay alive here.
     keys[position++] = null;
-    values[place] = null;
+    values[valueIndex] = null;
     return record;
   }
 
@@ -110,39 +116,39 @@ final class SortedRuns extends AbstractIterator<Product2<Object, Object>> {
   /** A merge sort into {@code to}, whose range starts as a copy of that of {@code from}. */
   private void sort(
       @Nullable Object[] from,
-      int[] fromPlaces,
+      int[] fromIndices,
       @Nullable Object[] to,
-      int[] toPlaces,
+      int[] toIndices,
       int start,
       int end) {
     if (end - start <= INSERTION_RECORDS) {
-      sortByInsertion(to, toPlaces, start, end);
+      sortByInsertion(to, toIndices, start, end);
       return;
     }
     int middle = (start + end) >>> 1;
-    sort(to, toPlaces, from, fromPlaces, start, middle);
-    sort(to, toPlaces, from, fromPlaces, middle, end);
+    sort(to, toIndices, from, fromIndices, start, middle);
+    sort(to, toIndices, from, fromIndices, middle, end);
     boolean inOrder = order.compare(from[middle - 1], from[middle]) <= 0;
     for (int i = start, left = start, right = middle; i < end; i++) {
       boolean takesLeft =
           left < middle && (inOrder || right == end || order.compare(from[left], from[right]) <= 0);
       int taken = takesLeft ? left++ : right++;
       to[i] = from[taken];
-      toPlaces[i] = fromPlaces[taken];
+      toIndices[i] = fromIndices[taken];
     }
   }
 
-  private void sortByInsertion(@Nullable Object[] run, int[] runPlaces, int start, int end) {
+  private void sortByInsertion(@Nullable Object[] run, int[] runIndices, int start, int end) {
     for (int i = start + 1; i < end; i++) {
       Object key = run[i];
-      int place = runPlaces[i];
+      int valueIndex = runIndices[i];
       int gap = i;
       for (; gap > start && order.compare(run[gap - 1], key) > 0; gap--) {
         run[gap] = run[gap - 1];
-        runPlaces[gap] = runPlaces[gap - 1];
+        runIndices[gap] = runIndices[gap - 1];
       }
       run[gap] = key;
-      runPlaces[gap] = place;
+      runIndices[gap] = valueIndex;
     }
   }
 }

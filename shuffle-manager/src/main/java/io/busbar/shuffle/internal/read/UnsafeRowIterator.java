@@ -37,7 +37,7 @@ final class UnsafeRowIterator extends RecordIterator {
 
   @Override
   public boolean hasNext() {
-    return holdsRow() || fill();
+    return hasCompleteRow() || fill();
   }
 
   @Override
@@ -52,7 +52,7 @@ final class UnsafeRowIterator extends RecordIterator {
     return record;
   }
 
-  private boolean holdsRow() {
+  private boolean hasCompleteRow() {
     int room = limit - position - Integer.BYTES;
     return room >= 0 && Integer.compareUnsigned(nextSize(), room) <= 0;
   }
@@ -66,11 +66,11 @@ final class UnsafeRowIterator extends RecordIterator {
       return false;
     }
     if (position > 0) {
-      moveTo(spare.length >= limit - position + FrameReader.ROOM ? spare : newBuffer());
+      moveTo(spare.length >= limit - position + FrameReader.MAX_READ_BYTES ? spare : newBuffer());
     }
-    while (!holdsRow()) {
-      if (buffer.length - limit < FrameReader.ROOM) {
-        buffer = Arrays.copyOf(buffer, wantedBytes());
+    while (!hasCompleteRow()) {
+      if (buffer.length - limit < FrameReader.MAX_READ_BYTES) {
+        buffer = Arrays.copyOf(buffer, neededBufferBytes());
       }
       int length = readFrame(buffer, limit);
       if (length < 0) {
@@ -96,12 +96,12 @@ final class UnsafeRowIterator extends RecordIterator {
   }
 
   private byte[] newBuffer() {
-    return new byte[wantedBytes()];
+    return new byte[neededBufferBytes()];
   }
 
   /** Returns room for the next row and a frame more. The row's size has passed a checksum. */
-  private int wantedBytes() {
+  private int neededBufferBytes() {
     long rowBytes = limit - position >= Integer.BYTES ? nextSize() + (long) Integer.BYTES : 0;
-    return (int) Math.min(MAX_BUFFER_BYTES, Math.max(1024, rowBytes) + FrameReader.ROOM);
+    return (int) Math.min(MAX_BUFFER_BYTES, Math.max(1024, rowBytes) + FrameReader.MAX_READ_BYTES);
   }
 }

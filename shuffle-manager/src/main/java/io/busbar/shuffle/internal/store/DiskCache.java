@@ -31,17 +31,17 @@ public final class DiskCache implements AutoCloseable {
    */
   private static final long STALE_NANOS = TimeUnit.SECONDS.toNanos(10);
 
-  private record Idle(CachedFile file, FileChannel channel, long sinceNanos) {}
+  private record IdleHandle(CachedFile file, FileChannel channel, long sinceNanos) {}
 
-  private record Page(CachedFile file, int number) {}
+  private record IndexPage(CachedFile file, int number) {}
 
   private final int maxHandles;
   private final int maxPages;
 
   /** The oldest first, in each. */
-  private final Set<Idle> idle = new LinkedHashSet<>();
+  private final Set<IdleHandle> idle = new LinkedHashSet<>();
 
-  private final Map<Page, long[]> pages = new LinkedHashMap<>(16, 0.75f, true);
+  private final Map<IndexPage, long[]> pages = new LinkedHashMap<>(16, 0.75f, true);
   private int inUse;
   private long opens;
 
@@ -66,7 +66,7 @@ public final class DiskCache implements AutoCloseable {
   }
 
   /** Returns whether no more handles should be held for long. */
-  public synchronized boolean isCrowded() {
+  public synchronized boolean isAtHandleLimit() {
     return inUse >= maxHandles;
   }
 
@@ -74,9 +74,9 @@ public final class DiskCache implements AutoCloseable {
   public void close() {
     List<CachedFile> files;
     synchronized (this) {
-      files = idle.stream().map(Idle::file).toList();
+      files = idle.stream().map(IdleHandle::file).toList();
     }
-    files.forEach(CachedFile::forget);
+    files.forEach(CachedFile::stopCaching);
   }
 
   /** Names a file that does not change. */
@@ -86,29 +86,29 @@ public final class DiskCache implements AutoCloseable {
 
   final class CachedFile {
     final File path;
-    private final ArrayDeque<Idle> spare = new ArrayDeque<>(1);
-    private boolean forgotten;
+    private final ArrayDeque<IdleHandle> idleHandles = new ArrayDeque<>(1);
+    private boolean cachingStopped;
 
     private CachedFile(File path) {
       this.path = path;
     }
 
     FileBytes open() throws IOException {
-      FileChannel channel = takeSpare();
+      FileChannel channel = takeIdleHandle();
       try {
         channel = channel != null ? channel : FileChannel.open(path.toPath());
       } finally {
         if (channel == null) {
-          giveBack(null);
+          releaseHandle(null);
         }
       }
       FileChannel opened = channel;
-      return new FileBytes(path, opened, () -> giveBack(opened));
+      return new FileBytes(path, opened, () -> releaseHandle(opened));
     }
 
     /** Returns an entry of the index of so many offsets that lies at a position. */
     long offset(long indexPosition, int entries, int entry) throws IOException {
-      var page = new Page(this, entry / PAGE_OFFSETS);
+      var page = new IndexPage(this, entry / PAGE_OFFSETS);
       long[] offsets;
       synchronized (DiskCache.this) {
         offsets = pages.get(page);
@@ -132,21 +132,21 @@ public final class DiskCache implements AutoCloseable {
     }
 
     /** Keeps no handle from now on, so that deleting the file frees its space. */
-    void forget() {
-      List<Idle> unwanted;
+    void stopCaching() {
+      List<IdleHandle> unwanted;
       synchronized (DiskCache.this) {
-        forgotten = true;
-        unwanted = List.copyOf(spare);
+        cachingStopped = true;
+        unwanted = List.copyOf(idleHandles);
         unwanted.forEach(idle::remove);
-        spare.clear();
+        idleHandles.clear();
       }
       unwanted.forEach(handle -> JavaUtils.closeQuietly(handle.channel));
     }
 
-    private @Nullable FileChannel takeSpare() {
+    private @Nullable FileChannel takeIdleHandle() {
       synchronized (DiskCache.this) {
         inUse++;
-        Idle handle = spare.pollLast();
+        IdleHandle handle = idleHandles.pollLast();
         if (handle == null) {
           opens++;
           return null;
@@ -156,28 +156,28 @@ public final class DiskCache implements AutoCloseable {
       }
     }
 
-    private void giveBack(@Nullable FileChannel channel) {
+    private void releaseHandle(@Nullable FileChannel channel) {
       FileChannel surplus = channel;
       synchronized (DiskCache.this) {
         inUse--;
-        if (channel != null && channel.isOpen() && !forgotten) {
-          surplus = keep(new Idle(this, channel, System.nanoTime()));
+        if (channel != null && channel.isOpen() && !cachingStopped) {
+          surplus = cacheHandle(new IdleHandle(this, channel, System.nanoTime()));
         }
       }
       JavaUtils.closeQuietly(surplus);
     }
 
     /** Returns the handle that there is no room for, if any. */
-    private @Nullable FileChannel keep(Idle handle) {
+    private @Nullable FileChannel cacheHandle(IdleHandle handle) {
       idle.add(handle);
-      spare.add(handle);
+      idleHandles.add(handle);
       if (idle.size() <= maxHandles) {
         return null;
       }
-      Idle oldest = idle.iterator().next();
-      Idle dropped = handle.sinceNanos - oldest.sinceNanos > STALE_NANOS ? oldest : handle;
+      IdleHandle oldest = idle.iterator().next();
+      IdleHandle dropped = handle.sinceNanos - oldest.sinceNanos > STALE_NANOS ? oldest : handle;
       idle.remove(dropped);
-      dropped.file.spare.remove(dropped);
+      dropped.file.idleHandles.remove(dropped);
       return dropped.channel;
     }
   }

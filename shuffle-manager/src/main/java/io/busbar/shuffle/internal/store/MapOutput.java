@@ -19,7 +19,7 @@ final class MapOutput {
   private @Nullable MemoryBytes memory;
 
   /** False from the start of an eviction. */
-  private volatile boolean atHand;
+  private volatile boolean servableFromMemory;
 
   private @Nullable OutputFiles onDisk;
   private boolean removed;
@@ -36,7 +36,7 @@ final class MapOutput {
     this.dataBytes = dataBytes;
     this.durable = durable;
     this.memory = memory;
-    this.atHand = memory != null;
+    this.servableFromMemory = memory != null;
     this.onDisk = onDisk;
   }
 
@@ -53,8 +53,8 @@ final class MapOutput {
   }
 
   /** Returns the average size of so many blocks if they are in memory, else -1. Never blocks. */
-  long bytesAtHand(int blocks) {
-    return atHand ? dataBytes / Math.max(1, partitions) * blocks : -1;
+  long estimateBytesInMemory(int blocks) {
+    return servableFromMemory ? dataBytes / Math.max(1, partitions) * blocks : -1;
   }
 
   synchronized long diskBytes() {
@@ -90,7 +90,7 @@ final class MapOutput {
    * @return the bytes that were added to the disk
    */
   long evict(ShuffleFiles files, DiskCache cache) throws IOException {
-    atHand = false;
+    servableFromMemory = false;
     MemoryBytes held = durable ? null : retainMemory();
     if (held == null) {
       release();
@@ -104,7 +104,7 @@ final class MapOutput {
         ShuffleFiles.delete(target);
         throw ShuffleFiles.cannotWrite(target, e);
       }
-      if (moveTo(OutputFiles.own(cache, target, dataBytes))) {
+      if (moveTo(OutputFiles.ofBusbarFile(cache, target, dataBytes))) {
         return dataBytes;
       }
       ShuffleFiles.delete(target);
@@ -124,7 +124,7 @@ final class MapOutput {
     if (unwanted == null) {
       return 0;
     }
-    unwanted.forget();
+    unwanted.stopCaching();
     if (durable) {
       files.removeDurable(id);
     } else {

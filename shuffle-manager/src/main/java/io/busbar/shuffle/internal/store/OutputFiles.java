@@ -10,12 +10,12 @@ import java.io.IOException;
  */
 record OutputFiles(DiskCache.CachedFile data, DiskCache.CachedFile index, long indexPosition) {
   /** Busbar's own file, whose index follows its blocks. */
-  static OutputFiles own(DiskCache cache, File file, long dataBytes) {
+  static OutputFiles ofBusbarFile(DiskCache cache, File file, long dataBytes) {
     DiskCache.CachedFile both = cache.of(file);
     return new OutputFiles(both, both, dataBytes);
   }
 
-  static OutputFiles sparks(DiskCache cache, ShuffleFiles.Durable files) {
+  static OutputFiles ofSparkFiles(DiskCache cache, ShuffleFiles.Durable files) {
     return new OutputFiles(cache.of(files.data()), cache.of(files.index()), 0);
   }
 
@@ -23,8 +23,8 @@ record OutputFiles(DiskCache.CachedFile data, DiskCache.CachedFile index, long i
     return index.offset(indexPosition, partitions + 1, partition);
   }
 
-  void forget() {
-    data.forget();
-    index.forget();
+  void stopCaching() {
+    data.stopCaching();
+    index.stopCaching();
   }
 }

@@ -71,9 +71,9 @@ public final class PendingOutput extends OutputStream {
     if (file != null) {
       onDisk =
           durable
-              ? OutputFiles.sparks(
+              ? OutputFiles.ofSparkFiles(
                   store.diskCache(), store.files().commitDurable(id, lengths, file))
-              : OutputFiles.own(store.diskCache(), file, offset);
+              : OutputFiles.ofBusbarFile(store.diskCache(), file, offset);
     }
     if (memory != null) {
       memory.trim(store.pool());

@@ -38,7 +38,7 @@ public final class ShuffleStore implements AutoCloseable {
   private final AtomicLong diskBytes = new AtomicLong();
 
   private final AtomicLong spilledBytes = new AtomicLong();
-  private final ShuffleMetrics moved = new ShuffleMetrics();
+  private final ShuffleMetrics shuffleMetrics = new ShuffleMetrics();
 
   /** The outputs in memory by shuffle, the oldest first. Guarded by itself. */
   private final Map<Integer, ArrayDeque<MapOutput>> inMemory = new LinkedHashMap<>();
@@ -56,8 +56,8 @@ public final class ShuffleStore implements AutoCloseable {
   }
 
   /** Returns where the store, and those that read it, count for Busbar's tab. */
-  public ShuffleMetrics moved() {
-    return moved;
+  public ShuffleMetrics shuffleMetrics() {
+    return shuffleMetrics;
   }
 
   public DiskCache diskCache() {
@@ -92,14 +92,14 @@ public final class ShuffleStore implements AutoCloseable {
       return null;
     }
     DiskCache.CachedFile file = diskCache.of(segment.file());
-    file.forget(); // Nothing would tell this store when Spark deletes it.
+    file.stopCaching(); // Nothing would tell this store when Spark deletes it.
     return new StoredRange(file.open(), segment.offset(), segment.length());
   }
 
   /** Returns roughly the size of some blocks if they are in memory, else -1. Never blocks. */
-  public long bytesAtHand(MapOutputId id, int first, int end) {
+  public long estimateBytesInMemory(MapOutputId id, int first, int end) {
     MapOutput output = outputs.get(id);
-    return output == null ? -1 : output.bytesAtHand(end - first);
+    return output == null ? -1 : output.estimateBytesInMemory(end - first);
   }
 
   /** Frees a shuffle's output. What a reader has open stays intact until it closes it. */
@@ -125,7 +125,7 @@ public final class ShuffleStore implements AutoCloseable {
   public void shrinkTo(long bytes) throws IOException {
     do {
       pool.trim();
-    } while (pool.reservedBytes() > bytes && evictOldestBesides(NO_SHUFFLE));
+    } while (pool.reservedBytes() > bytes && evictOldestExcept(NO_SHUFFLE));
   }
 
   public long memoryBytes() {
@@ -161,17 +161,17 @@ public final class ShuffleStore implements AutoCloseable {
   void add(MapOutput output, boolean isInMemory) {
     diskBytes.addAndGet(output.diskBytes());
     outputs.put(output.id(), output);
-    moved.add(output.id().shuffleId(), ShuffleMetrics.ON_DISK, output.diskBytes());
-    moved.add(
+    shuffleMetrics.add(output.id().shuffleId(), ShuffleMetrics.ON_DISK, output.diskBytes());
+    shuffleMetrics.add(
         output.id().shuffleId(), ShuffleMetrics.IN_MEMORY, isInMemory ? output.dataBytes() : 0);
     if (isInMemory) {
-      queue(output);
+      enqueueForEviction(output);
     } else {
       spilledBytes.addAndGet(output.diskBytes());
     }
   }
 
-  private void queue(MapOutput output) {
+  private void enqueueForEviction(MapOutput output) {
     synchronized (inMemory) {
       inMemory.computeIfAbsent(output.id().shuffleId(), id -> new ArrayDeque<>()).add(output);
     }
@@ -186,7 +186,7 @@ public final class ShuffleStore implements AutoCloseable {
       PooledBuffer extent = pool.tryAllocate(memory.nextExtentBytes());
       if (extent != null) {
         memory.add(extent);
-      } else if (!evictOldestBesides(shuffleId)) {
+      } else if (!evictOldestExcept(shuffleId)) {
         return false;
       }
     }
@@ -197,7 +197,7 @@ public final class ShuffleStore implements AutoCloseable {
     return limitBytes / 2;
   }
 
-  private boolean evictOldestBesides(int shuffleId) throws IOException {
+  private boolean evictOldestExcept(int shuffleId) throws IOException {
     MapOutput oldest;
     synchronized (inMemory) {
       inMemory.values().removeIf(ArrayDeque::isEmpty);
@@ -215,11 +215,11 @@ public final class ShuffleStore implements AutoCloseable {
       long written = oldest.evict(files, diskCache);
       diskBytes.addAndGet(written);
       spilledBytes.addAndGet(written);
-      moved.add(oldest.id().shuffleId(), ShuffleMetrics.ON_DISK, written);
-      moved.add(oldest.id().shuffleId(), ShuffleMetrics.IN_MEMORY, -oldest.dataBytes());
+      shuffleMetrics.add(oldest.id().shuffleId(), ShuffleMetrics.ON_DISK, written);
+      shuffleMetrics.add(oldest.id().shuffleId(), ShuffleMetrics.IN_MEMORY, -oldest.dataBytes());
       return true;
     } catch (IOException e) {
-      queue(oldest);
+      enqueueForEviction(oldest);
       throw e;
     }
   }

@@ -14,10 +14,10 @@ import org.jspecify.annotations.Nullable;
  * the job grow while output moves to disk. Thread-safe.
  */
 public final class StoreBudget implements SlabSource {
-  private static final int TAKES_ONE_IN = 4;
+  private static final int GROWTH_DIVISOR = 4;
 
   /** It is apart from the other share, so that noise in a sample moves no output. */
-  private static final int GIVES_BACK_OVER_ONE_IN = 3;
+  private static final int EVICTION_DIVISOR = 3;
 
   private final SlabSource source;
   private final LongSupplier freeBytes;
@@ -32,9 +32,9 @@ public final class StoreBudget implements SlabSource {
   public boolean enforceOn(ShuffleStore store) throws IOException {
     long held = heldBytes.get();
     long withoutStore = held == 0 ? 0 : freeBytes.getAsLong() + held;
-    boolean isOver = held > withoutStore / GIVES_BACK_OVER_ONE_IN;
+    boolean isOver = held > withoutStore / EVICTION_DIVISOR;
     if (isOver) {
-      store.shrinkTo(withoutStore / TAKES_ONE_IN);
+      store.shrinkTo(withoutStore / GROWTH_DIVISOR);
     }
     return isOver;
   }
@@ -47,7 +47,7 @@ public final class StoreBudget implements SlabSource {
   @Override
   public long allocate(long bytes) {
     long held = heldBytes.get();
-    boolean fits = held + bytes <= (freeBytes.getAsLong() + held) / TAKES_ONE_IN;
+    boolean fits = held + bytes <= (freeBytes.getAsLong() + held) / GROWTH_DIVISOR;
     long address = fits ? source.allocate(bytes) : 0;
     heldBytes.addAndGet(address == 0 ? 0 : bytes);
     return address;

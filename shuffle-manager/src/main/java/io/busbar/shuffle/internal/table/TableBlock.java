@@ -13,9 +13,10 @@ import org.jspecify.annotations.Nullable;
  * The rows of one table for one reducer, as a record of the shuffle. It has cuDF's description of
  * the packed rows, and either their bytes or the place where they are kept.
  */
-record TableBlock(byte[] metadata, long length, byte @Nullable [] bytes, @Nullable Place place) {
+record TableBlock(
+    byte[] metadata, long length, byte @Nullable [] bytes, @Nullable Location location) {
   /** Where a piece is kept, and the map task to run again if it is lost. */
-  record Place(String executorId, String host, int port, long key, long mapId, int mapIndex) {}
+  record Location(String executorId, String host, int port, long key, long mapId, int mapIndex) {}
 
   byte[] encode() throws IOException {
     var record =
@@ -24,16 +25,16 @@ record TableBlock(byte[] metadata, long length, byte @Nullable [] bytes, @Nullab
       out.writeInt(metadata.length);
       out.write(metadata);
       out.writeLong(length);
-      out.writeBoolean(place == null);
-      if (place == null) {
+      out.writeBoolean(location == null);
+      if (location == null) {
         out.write(requireNonNull(bytes));
       } else {
-        out.writeUTF(place.executorId);
-        out.writeUTF(place.host);
-        out.writeInt(place.port);
-        out.writeLong(place.key);
-        out.writeLong(place.mapId);
-        out.writeInt(place.mapIndex);
+        out.writeUTF(location.executorId);
+        out.writeUTF(location.host);
+        out.writeInt(location.port);
+        out.writeLong(location.key);
+        out.writeLong(location.mapId);
+        out.writeInt(location.mapIndex);
       }
     }
     return record.toByteArray();
@@ -54,7 +55,7 @@ record TableBlock(byte[] metadata, long length, byte @Nullable [] bytes, @Nullab
         metadata,
         length,
         null,
-        new Place(
+        new Location(
             in.readUTF(), in.readUTF(), in.readInt(), in.readLong(), in.readLong(), in.readInt()));
   }
 }

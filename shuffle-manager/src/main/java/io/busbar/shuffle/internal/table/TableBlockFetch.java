@@ -24,15 +24,16 @@ final class TableBlockFetch implements AutoCloseable {
   private final IncomingMessage reply;
 
   /** Takes over the target. */
-  TableBlockFetch(ExecutorRuntime runtime, Peer peer, TableBlock.Place place, PooledBuffer target) {
+  TableBlockFetch(
+      ExecutorRuntime runtime, Peer peer, TableBlock.Location location, PooledBuffer target) {
     this.runtime = runtime;
     this.peer = peer;
     this.target = target;
-    executorId = place.executorId();
+    executorId = location.executorId();
     mailbox = runtime.transport().open(TableBlockServer.PURPOSE + " requests");
     reply = mailbox.receive(peer, 0, target);
     byte[] request =
-        ByteBuffer.allocate(2 * Long.BYTES).putLong(place.key()).putLong(mailbox.id()).array();
+        ByteBuffer.allocate(2 * Long.BYTES).putLong(location.key()).putLong(mailbox.id()).array();
     call =
         runtime
             .transport()
@@ -46,10 +47,10 @@ final class TableBlockFetch implements AutoCloseable {
   }
 
   /** Returns the piece, which the caller closes. */
-  PooledBuffer await(Runnable checkWanted) throws IOException {
+  PooledBuffer await(Runnable checkNotCancelled) throws IOException {
     long deadline = System.nanoTime() + runtime.settings().timeout().toNanos();
     while (!call.await(WAIT_SLICE_NANOS) || !reply.await(WAIT_SLICE_NANOS)) {
-      checkWanted.run();
+      checkNotCancelled.run();
       if (mailbox.mayHaveLost(peer)) {
         throw new IOException("the connection to it broke");
       }

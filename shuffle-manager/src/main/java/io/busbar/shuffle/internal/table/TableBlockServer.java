@@ -38,11 +38,11 @@ public final class TableBlockServer implements AutoCloseable {
   private static final int THREADS = 4;
   private static final int MAX_QUEUED = 1 << 16;
 
-  private record Kept(int shuffleId, long mapId, DeviceBufferStore.Entry entry) {}
+  private record StoredBlock(int shuffleId, long mapId, DeviceBufferStore.Entry entry) {}
 
   private final ExecutorRuntime runtime;
   private final DeviceBufferStore store;
-  private final Map<Long, Kept> kept = new ConcurrentHashMap<>();
+  private final Map<Long, StoredBlock> blocks = new ConcurrentHashMap<>();
   private final AtomicLong keys = new AtomicLong();
   private final ThreadPoolExecutor threads =
       new ThreadPoolExecutor(
@@ -87,27 +87,27 @@ public final class TableBlockServer implements AutoCloseable {
   }
 
   public void remove(int shuffleId) {
-    remove(piece -> piece.shuffleId == shuffleId);
+    remove(block -> block.shuffleId == shuffleId);
   }
 
   /** Forgets what a map task has stored, as it has failed. */
   void removeMap(long mapId) {
-    remove(piece -> piece.mapId == mapId);
+    remove(block -> block.mapId == mapId);
   }
 
   /** Takes over a device buffer, and returns its key. */
   long add(int shuffleId, long mapId, PooledBuffer buffer) {
     long key = keys.incrementAndGet();
-    kept.put(key, new Kept(shuffleId, mapId, store.add(buffer)));
+    blocks.put(key, new StoredBlock(shuffleId, mapId, store.add(buffer)));
     return key;
   }
 
   PooledBuffer acquire(long key) throws IOException {
-    Kept piece = kept.get(key);
-    if (piece == null) {
+    StoredBlock block = blocks.get(key);
+    if (block == null) {
       throw new OutputMissingException();
     }
-    return piece.entry.acquire();
+    return block.entry.acquire();
   }
 
   @Override
@@ -118,11 +118,11 @@ public final class TableBlockServer implements AutoCloseable {
     store.close();
   }
 
-  private void remove(Predicate<Kept> unwanted) {
-    kept.forEach(
-        (key, piece) -> {
-          if (unwanted.test(piece) && kept.remove(key) != null) {
-            piece.entry.close();
+  private void remove(Predicate<StoredBlock> unwanted) {
+    blocks.forEach(
+        (key, block) -> {
+          if (unwanted.test(block) && blocks.remove(key) != null) {
+            block.entry.close();
           }
         });
   }
@@ -131,8 +131,8 @@ public final class TableBlockServer implements AutoCloseable {
   private void serve(Peer to, ByteBuffer request) {
     long key = request.getLong();
     long replyTo = request.getLong();
-    try (PooledBuffer piece = acquire(key)) {
-      mailbox.send(to, replyTo, 0, FOUND, piece).await(runtime.settings().timeout().toNanos(), 0);
+    try (PooledBuffer block = acquire(key)) {
+      mailbox.send(to, replyTo, 0, FOUND, block).await(runtime.settings().timeout().toNanos(), 0);
     } catch (IOException | RuntimeException e) {
       LOG.warn("Busbar could not send a table to {}", to, e);
       try (PooledBuffer nothing = runtime.transferPool().allocate(0)) {

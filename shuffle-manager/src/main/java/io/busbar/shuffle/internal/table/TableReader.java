@@ -33,18 +33,18 @@ import org.jspecify.annotations.Nullable;
  * The reduce side of a table shuffle: fetches pieces ahead, and unpacks each where it has landed.
  */
 public final class TableReader implements Iterator<Table> {
-  private static final int MAX_AHEAD = 8;
-  private static final long MAX_BYTES_AHEAD = 256 << 20;
+  private static final int MAX_PREFETCH_BLOCKS = 8;
+  private static final long MAX_PREFETCH_BYTES = 256 << 20;
 
   /** A piece that is due, with its fetch if that has been started. */
-  private record Due(TableBlock piece, @Nullable TableBlockFetch fetch) {}
+  private record PendingBlock(TableBlock block, @Nullable TableBlockFetch fetch) {}
 
   private final ExecutorRuntime runtime;
   private final int shuffleId;
   private final Iterator<byte[]> records;
   private final TaskContext task = TaskContext.get();
-  private final ArrayDeque<Due> due = new ArrayDeque<>();
-  private long dueBytes;
+  private final ArrayDeque<PendingBlock> pending = new ArrayDeque<>();
+  private long pendingBytes;
 
   public TableReader(ExecutorRuntime runtime, int shuffleId, Iterator<byte[]> records) {
     this.runtime = runtime;
@@ -53,15 +53,15 @@ public final class TableReader implements Iterator<Table> {
     task.addTaskCompletionListener(
         (TaskCompletionListener)
             context ->
-                due.stream()
-                    .map(Due::fetch)
+                pending.stream()
+                    .map(PendingBlock::fetch)
                     .filter(Objects::nonNull)
                     .forEach(TableBlockFetch::close));
   }
 
   @Override
   public boolean hasNext() {
-    return !due.isEmpty() || records.hasNext();
+    return !pending.isEmpty() || records.hasNext();
   }
 
   @Override
@@ -70,104 +70,108 @@ public final class TableReader implements Iterator<Table> {
       throw new NoSuchElementException();
     }
     try {
-      while (due.size() < MAX_AHEAD && dueBytes < MAX_BYTES_AHEAD && records.hasNext()) {
-        TableBlock piece = TableBlock.decode(records.next());
-        if (piece.place() != null) {
-          runtime.gpus().first().checkIsSelected(Cuda.getDevice());
+      while (pending.size() < MAX_PREFETCH_BLOCKS
+          && pendingBytes < MAX_PREFETCH_BYTES
+          && records.hasNext()) {
+        TableBlock block = TableBlock.decode(records.next());
+        if (block.location() != null) {
+          runtime.gpus().first().checkCudfDevice(Cuda.getDevice());
         }
-        due.add(new Due(piece, startAhead(piece)));
-        dueBytes += piece.length();
-        if (piece.place() == null) {
+        pending.add(new PendingBlock(block, prefetch(block)));
+        pendingBytes += block.length();
+        if (block.location() == null) {
           break;
         }
       }
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
-    Due first = due.remove();
-    dueBytes -= first.piece.length();
-    TableBlock.Place place = first.piece.place();
+    PendingBlock first = pending.remove();
+    pendingBytes -= first.block.length();
+    TableBlock.Location location = first.block.location();
     try (DeviceMemoryBuffer rows =
-        place == null ? upload(requireNonNull(first.piece.bytes())) : lend(obtain(first, place))) {
-      return Table.fromPackedTable(ByteBuffer.wrap(first.piece.metadata()), rows);
+        location == null
+            ? upload(requireNonNull(first.block.bytes()))
+            : wrapForCudf(fetchWithRetries(first, location))) {
+      return Table.fromPackedTable(ByteBuffer.wrap(first.block.metadata()), rows);
     }
   }
 
   /** Takes at most a quarter of the limit on device memory, so that the tables in use have room. */
-  private @Nullable TableBlockFetch startAhead(TableBlock piece) throws IOException {
-    TableBlock.Place place = piece.place();
-    if (place == null || isHere(place)) {
+  private @Nullable TableBlockFetch prefetch(TableBlock block) throws IOException {
+    TableBlock.Location location = block.location();
+    if (location == null || isLocal(location)) {
       return null;
     }
     BufferPool pool = runtime.gpus().first().require().devicePool();
-    Peer peer = peerOf(place);
+    Peer peer = peerOf(location);
     PooledBuffer target =
-        peer == null || dueBytes + piece.length() > pool.limitBytes() / 4
+        peer == null || pendingBytes + block.length() > pool.limitBytes() / 4
             ? null
-            : pool.tryAllocate(piece.length());
+            : pool.tryAllocate(block.length());
     return peer == null || target == null
         ? null
-        : new TableBlockFetch(runtime, peer, place, target);
+        : new TableBlockFetch(runtime, peer, location, target);
   }
 
-  private PooledBuffer obtain(Due wanted, TableBlock.Place place) {
+  private PooledBuffer fetchWithRetries(PendingBlock wanted, TableBlock.Location location) {
     var retries =
         new RetryPolicy(
             runtime.component(ShuffleRuntime.class).limits(),
             runtime.transport(),
             runtime.peers(),
-            this::checkWanted);
+            this::checkNotCancelled);
     for (int attempt = 0; ; attempt++) {
       Peer peer = null;
       try {
-        if (isHere(place)) {
-          return onDevice(TableBlockServer.of(runtime).acquire(place.key()));
+        if (isLocal(location)) {
+          return onDevice(TableBlockServer.of(runtime).acquire(location.key()));
         }
-        peer = wanted.fetch != null && attempt == 0 ? wanted.fetch.peer : peerOf(place);
+        peer = wanted.fetch != null && attempt == 0 ? wanted.fetch.peer : peerOf(location);
         try (TableBlockFetch fetch =
             attempt == 0 && wanted.fetch != null
                 ? wanted.fetch
-                : start(peer, place, wanted.piece.length())) {
-          return fetch.await(this::checkWanted);
+                : start(peer, location, wanted.block.length())) {
+          return fetch.await(this::checkNotCancelled);
         }
       } catch (IOException e) {
-        checkWanted();
-        String what = "a table of map " + place.mapIndex() + " in shuffle " + shuffleId;
-        if (peer == null || !retries.shouldRetry(place.executorId(), peer, what, e)) {
-          throw lost(place, e);
+        checkNotCancelled();
+        String what = "a table of map " + location.mapIndex() + " in shuffle " + shuffleId;
+        if (peer == null || !retries.shouldRetry(location.executorId(), peer, what, e)) {
+          throw fetchFailure(location, e);
         }
       }
     }
   }
 
   /** Comes before any fetch failure, since an interrupt loses no output. */
-  private void checkWanted() {
+  private void checkNotCancelled() {
     task.killTaskIfInterrupted();
     if (Thread.currentThread().isInterrupted()) {
       throw CoreInternals.rethrow(new InterruptedException("Interrupted while fetching a table."));
     }
   }
 
-  private TableBlockFetch start(@Nullable Peer peer, TableBlock.Place place, long length)
+  private TableBlockFetch start(@Nullable Peer peer, TableBlock.Location location, long length)
       throws IOException {
     if (peer == null) {
       throw new IOException("it is gone");
     }
     return new TableBlockFetch(
-        runtime, peer, place, runtime.gpus().first().require().devicePool().allocate(length));
+        runtime, peer, location, runtime.gpus().first().require().devicePool().allocate(length));
   }
 
-  private RuntimeException lost(TableBlock.Place place, IOException cause) {
+  private RuntimeException fetchFailure(TableBlock.Location location, IOException cause) {
     return CoreInternals.rethrow(
         new FetchFailedException(
             BlockManagerId.apply(
-                place.executorId(), place.host(), place.port(), scala.Option.empty()),
+                location.executorId(), location.host(), location.port(), scala.Option.empty()),
             shuffleId,
-            place.mapId(),
-            place.mapIndex(),
+            location.mapId(),
+            location.mapIndex(),
             task.partitionId(),
             "Busbar cannot fetch a table from executor "
-                + place.executorId()
+                + location.executorId()
                 + ": "
                 + cause.getMessage(),
             cause));
@@ -188,7 +192,7 @@ public final class TableReader implements Iterator<Table> {
   /**
    * Shows a buffer to cuDF, and closes it after the last column, and the kernels that read that.
    */
-  private static DeviceMemoryBuffer lend(PooledBuffer buffer) {
+  private static DeviceMemoryBuffer wrapForCudf(PooledBuffer buffer) {
     buffer.awaitOn(Cuda.DEFAULT_STREAM.getStream());
     DeviceMemoryBuffer view =
         DeviceMemoryBuffer.fromRmm(buffer.address(), buffer.length(), 0); // 0: nothing to free.
@@ -212,11 +216,11 @@ public final class TableReader implements Iterator<Table> {
     }
   }
 
-  private static boolean isHere(TableBlock.Place place) {
-    return place.executorId().equals(SparkEnv.get().executorId());
+  private static boolean isLocal(TableBlock.Location location) {
+    return location.executorId().equals(SparkEnv.get().executorId());
   }
 
-  private @Nullable Peer peerOf(TableBlock.Place place) throws IOException {
-    return runtime.peers().find(List.of(place.executorId())).get(place.executorId());
+  private @Nullable Peer peerOf(TableBlock.Location location) throws IOException {
+    return runtime.peers().find(List.of(location.executorId())).get(location.executorId());
   }
 }

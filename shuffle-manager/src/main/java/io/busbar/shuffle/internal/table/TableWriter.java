@@ -33,7 +33,7 @@ public final class TableWriter implements PairFlatMapFunction<Table, Integer, by
   private boolean staysOnGpu;
 
   /** The task that is watched for its failure. */
-  private transient @Nullable TaskContext watched;
+  private transient @Nullable TaskContext listenedTask;
 
   public TableWriter(int partitions, int[] keyColumns) {
     this.partitions = partitions;
@@ -63,11 +63,11 @@ public final class TableWriter implements PairFlatMapFunction<Table, Integer, by
           byte[] metadata = new byte[description.remaining()];
           description.get(metadata);
           DeviceMemoryBuffer rows = packed[partition].getBuffer();
-          TableBlock piece =
+          TableBlock block =
               stream != null
-                  ? new TableBlock(metadata, rows.getLength(), null, keep(rows, stream))
+                  ? new TableBlock(metadata, rows.getLength(), null, storeOnGpu(rows, stream))
                   : new TableBlock(metadata, rows.getLength(), download(rows), null);
-          records.add(new Tuple2<>(partition, piece.encode()));
+          records.add(new Tuple2<>(partition, block.encode()));
         }
       }
     } finally {
@@ -79,7 +79,7 @@ public final class TableWriter implements PairFlatMapFunction<Table, Integer, by
   private ContiguousTable[] pack(Table table) {
     try (table) {
       if (staysOnGpu) {
-        BusbarExecutorPlugin.runtime().gpus().first().checkIsSelected(Cuda.getDevice());
+        BusbarExecutorPlugin.runtime().gpus().first().checkCudfDevice(Cuda.getDevice());
       }
       if (Arrays.stream(keyColumns).anyMatch(column -> column >= table.getNumberOfColumns())) {
         throw new IllegalArgumentException(
@@ -104,13 +104,13 @@ public final class TableWriter implements PairFlatMapFunction<Table, Integer, by
   }
 
   /** Copies to one of Busbar's slabs, which peers have mapped already, and which can spill. */
-  private TableBlock.Place keep(DeviceMemoryBuffer rows, GpuStream stream) {
+  private TableBlock.Location storeOnGpu(DeviceMemoryBuffer rows, GpuStream stream) {
     ExecutorRuntime runtime = BusbarExecutorPlugin.runtime();
     TableBlockServer store = TableBlockServer.of(runtime);
     TaskContext task = TaskContext.get();
     long mapId = task.taskAttemptId();
-    if (watched != task) {
-      watched = task;
+    if (listenedTask != task) {
+      listenedTask = task;
       task.addTaskFailureListener(
           (org.apache.spark.util.TaskFailureListener) (context, error) -> store.removeMap(mapId));
     }
@@ -118,7 +118,7 @@ public final class TableWriter implements PairFlatMapFunction<Table, Integer, by
         runtime.gpus().first().require().devicePool().allocate(rows.getLength())) {
       stream.copy(rows.getAddress(), copy);
       BlockManagerId self = runtime.env().blockManager().shuffleServerId();
-      return new TableBlock.Place(
+      return new TableBlock.Location(
           self.executorId(),
           self.host(),
           self.port(),

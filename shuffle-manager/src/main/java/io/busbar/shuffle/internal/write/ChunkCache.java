@@ -20,7 +20,7 @@ public final class ChunkCache {
     maxIdle = (int) (maxIdleBytes / CHUNK_BYTES);
   }
 
-  byte[] take() {
+  byte[] acquire() {
     SoftReference<byte[]> kept;
     synchronized (this) {
       kept = idle.pollLast();
@@ -29,7 +29,7 @@ public final class ChunkCache {
     return chunk != null ? chunk : new byte[CHUNK_BYTES];
   }
 
-  synchronized void give(byte[] chunk) {
+  synchronized void release(byte[] chunk) {
     if (idle.size() < maxIdle) {
       idle.addLast(new SoftReference<>(chunk));
     }

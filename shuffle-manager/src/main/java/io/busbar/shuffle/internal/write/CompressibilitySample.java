@@ -9,10 +9,11 @@ import java.util.Arrays;
  * Two metrics that change when content starts to compress differently, and that cost a small part
  * of compressing it.
  *
- * @param novelty the share of four-byte sequences that are new, as a search for matches finds them
- * @param ones the share of set bits, which tells text from noise as an entropy coder does
+ * @param uniqueFraction the share of four-byte sequences that are new, as a search for matches
+ *     finds them
+ * @param setBitFraction the share of set bits, which tells text from noise as an entropy coder does
  */
-record CompressibilitySample(double novelty, double ones) {
+record CompressibilitySample(double uniqueFraction, double setBitFraction) {
   private static final int TABLE_BITS = 12;
 
   /** Odd, so that it comes to every offset in a row. */
@@ -28,22 +29,24 @@ record CompressibilitySample(double novelty, double ones) {
 
   static CompressibilitySample of(byte[] content, int offset, int length, int[] table) {
     Arrays.fill(table, 0);
-    int fresh = 0;
-    int ones = 0;
+    int unique = 0;
+    int setBits = 0;
     for (int at = offset; at <= offset + length - Integer.BYTES; at += STRIDE) {
       int sequence = (int) INT.get(content, at);
       int slot = (sequence * 0x9E3779B1) >>> (Integer.SIZE - TABLE_BITS);
       int difference = table[slot] ^ sequence;
-      fresh += (difference | -difference) >>> (Integer.SIZE - 1); // A branch would be mispredicted.
-      ones += Integer.bitCount(sequence);
+      unique +=
+          (difference | -difference) >>> (Integer.SIZE - 1); // A branch would be mispredicted.
+      setBits += Integer.bitCount(sequence);
       table[slot] = sequence;
     }
     double sequences = (double) length / STRIDE;
-    return new CompressibilitySample(fresh / sequences, ones / sequences / Integer.SIZE);
+    return new CompressibilitySample(unique / sequences, setBits / sequences / Integer.SIZE);
   }
 
-  boolean resembles(CompressibilitySample other) {
-    return Math.abs(novelty - other.novelty) <= Math.min(novelty / 8 + 0.002, 0.04)
-        && Math.abs(ones - other.ones) <= 0.01;
+  boolean isSimilarTo(CompressibilitySample other) {
+    return Math.abs(uniqueFraction - other.uniqueFraction)
+            <= Math.min(uniqueFraction / 8 + 0.002, 0.04)
+        && Math.abs(setBitFraction - other.setBitFraction) <= 0.01;
   }
 }

@@ -102,9 +102,10 @@ public final class MapOutputWriter implements Closeable {
   }
 
   /** Adds a record that is given as for {@link Platform}, behind its length. */
-  public void addSized(int partition, Object base, long offset, int length) throws IOException {
+  public void addLengthPrefixed(int partition, Object base, long offset, int length)
+      throws IOException {
     records[partition]++;
-    pages.appendSized(partition, base, offset, length);
+    pages.appendLengthPrefixed(partition, base, offset, length);
   }
 
   /** Adds bytes of records that {@link #countRecord} counts. */
@@ -131,7 +132,7 @@ public final class MapOutputWriter implements Closeable {
     busy = true;
     SpillFile spill = new SpillFile(store.files().newFile());
     spills.add(spill);
-    byte[] buffer = chunks.take();
+    byte[] buffer = chunks.acquire();
     try (OutputStream out = spill.create()) {
       var frames = new FrameWriter(out, buffer, store.codec(), encryption, estimator);
       for (int partition = records.length - 1; partition >= 0; partition--) {
@@ -139,14 +140,14 @@ public final class MapOutputWriter implements Closeable {
           long start = frames.position();
           writePages(partition, frames);
           spilledFrames[partition] = frames.suspend();
-          reportedSizes[partition] += estimator.take();
+          reportedSizes[partition] += estimator.finishBlock();
           spill.add(partition, (int) (frames.position() - start));
         }
       }
       frames.flush();
       spilledDiskBytes += frames.position();
     }
-    chunks.give(buffer);
+    chunks.release(buffer);
     spilledMemoryBytes += pages.heldBytes();
     busy = false;
     return freePages();
@@ -170,7 +171,7 @@ public final class MapOutputWriter implements Closeable {
     }
     maxBytes += tables == 0 ? 0 : streamEnds().maxTableBytes(tables, encryption != null);
     long[] lengths = new long[records.length];
-    byte[] buffer = chunks.take();
+    byte[] buffer = chunks.acquire();
     long minBytes =
         store.codec().equals(FrameCodec.NONE)
             ? maxBytes
@@ -185,7 +186,7 @@ public final class MapOutputWriter implements Closeable {
       frames.flush();
       out.commit(lengths);
     }
-    chunks.give(buffer);
+    chunks.release(buffer);
     return new Result(lengths, reportedSizes, recordCount);
   }
 
@@ -234,7 +235,7 @@ public final class MapOutputWriter implements Closeable {
     }
     writePages(partition, frames);
     frames.end(records[partition]);
-    reportedSizes[partition] += estimator.take();
+    reportedSizes[partition] += estimator.finishBlock();
     long length = frames.position() - start;
     long floor = durable ? length / BlockRange.MAX_UNDERESTIMATE : 0;
     reportedSizes[partition] = Math.max(1, Math.max(floor, reportedSizes[partition]));

@@ -17,9 +17,9 @@ import org.jspecify.annotations.Nullable;
  * task is charged for what opening a stream allocated, and for each record since. When it has no
  * more to give, the streams are closed, and their blocks go on in new ones.
  */
-public final class OpenStreams implements WriterMemory.Holder {
+public final class OpenStreams implements WriterMemory.Spillable {
   /** Text can take twice as many bytes on the heap as in a stream. */
-  private static final int HEAP_BYTES_A_BYTE = 2;
+  private static final int HEAP_BYTES_PER_BYTE = 2;
 
   private final SerializerInstance serializer;
   private final MapOutputWriter output;
@@ -27,15 +27,15 @@ public final class OpenStreams implements WriterMemory.Holder {
   private final @Nullable SerializationStream[] streams;
   private final BitSet open = new BitSet();
   private final BitSet started = new BitSet();
-  private final RecordSizeEstimator weight = new RecordSizeEstimator();
+  private final RecordSizeEstimator recordSize = new RecordSizeEstimator();
   private final LongSupplier allocatedBytes = ThreadAllocation.counter().orElse(() -> 0);
 
   private volatile long serializedBytes;
 
   /** Of the serialized bytes, those of each stream's first record. They count as opening it. */
-  private long firstBytes;
+  private long firstRecordBytes;
 
-  private long weighedBytes;
+  private long estimatedHeapBytes;
   private long openingBytes;
   private long acquiredBytes;
   private boolean inSerializer;
@@ -62,10 +62,10 @@ public final class OpenStreams implements WriterMemory.Holder {
       long before = allocatedBytes.getAsLong() - output.heldBytes();
       RecordWriter.serialize(key, value, open(partition)); // It may allocate on first use.
       openingBytes += Math.max(0, allocatedBytes.getAsLong() - output.heldBytes() - before);
-      openingBytes += HEAP_BYTES_A_BYTE * (serializedBytes - serializedBefore);
-      firstBytes += serializedBytes - serializedBefore;
+      openingBytes += HEAP_BYTES_PER_BYTE * (serializedBytes - serializedBefore);
+      firstRecordBytes += serializedBytes - serializedBefore;
     }
-    weighedBytes += weight.of(key, value);
+    estimatedHeapBytes += recordSize.estimate(key, value);
     boolean fits = reserve();
     inSerializer = false;
     if (!fits) {
@@ -82,7 +82,7 @@ public final class OpenStreams implements WriterMemory.Holder {
     }
     inSerializer = false;
     open.clear();
-    serializedBytes = firstBytes = weighedBytes = openingBytes = 0;
+    serializedBytes = firstRecordBytes = estimatedHeapBytes = openingBytes = 0;
     return release();
   }
 
@@ -120,7 +120,8 @@ public final class OpenStreams implements WriterMemory.Holder {
    * for, so they get only a share of what the pages may hold, and enough to repay their opening.
    */
   private boolean reserve() {
-    long recordBytes = Math.max(HEAP_BYTES_A_BYTE * (serializedBytes - firstBytes), weighedBytes);
+    long recordBytes =
+        Math.max(HEAP_BYTES_PER_BYTE * (serializedBytes - firstRecordBytes), estimatedHeapBytes);
     if (recordBytes > output.runBytes() / 4 + openingBytes) {
       return false;
     }

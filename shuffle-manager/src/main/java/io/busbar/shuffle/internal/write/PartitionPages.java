@@ -65,7 +65,8 @@ final class PartitionPages {
   }
 
   /** Appends {@code length} in the machine's byte order, and then so many bytes. */
-  void appendSized(int partition, Object base, long offset, int length) throws IOException {
+  void appendLengthPrefixed(int partition, Object base, long offset, int length)
+      throws IOException {
     int cursor = cursors[2 * partition];
     if (cursors[2 * partition + 1] - cursor - Integer.BYTES >= length) {
       byte[] chunk = chunks[cursor >>> ChunkCache.OFFSET_BITS];
@@ -110,7 +111,7 @@ final class PartitionPages {
   /** Empties every stream, and gives the chunks back. */
   void clear() {
     if (chunkCount > 0) {
-      Arrays.stream(chunks, 0, chunkCount).forEach(cache::give);
+      Arrays.stream(chunks, 0, chunkCount).forEach(cache::release);
       Arrays.fill(chunks, null);
       Arrays.fill(cursors, 0);
       Arrays.fill(capacities, 0);
@@ -126,7 +127,7 @@ final class PartitionPages {
       if (chunkCount == chunks.length) {
         chunks = Arrays.copyOf(chunks, 2 * chunkCount);
       }
-      chunks[chunkCount] = cache.take();
+      chunks[chunkCount] = cache.acquire();
       chunkCount++;
       chunkUsed = 0;
     }

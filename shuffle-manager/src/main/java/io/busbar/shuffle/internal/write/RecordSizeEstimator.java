@@ -16,7 +16,7 @@ final class RecordSizeEstimator {
   private long firstBytes;
   private long bytes;
 
-  long of(Object key, Object value) {
+  long estimate(Object key, Object value) {
     records++;
     if (records == nextSample) {
       pair[0] = key;

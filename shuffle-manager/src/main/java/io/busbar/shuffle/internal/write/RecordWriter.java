@@ -47,7 +47,8 @@ final class RecordWriter {
       Product2<Object, Object> record = records.next();
       int partition = partitioner.getPartition(record._1());
       UnsafeRow row = (UnsafeRow) record._2();
-      output.addSized(partition, row.getBaseObject(), row.getBaseOffset(), row.getSizeInBytes());
+      output.addLengthPrefixed(
+          partition, row.getBaseObject(), row.getBaseOffset(), row.getSizeInBytes());
       checksums.update(partition, record._1(), row);
       bytes += row.getSizeInBytes();
     }
@@ -113,7 +114,7 @@ final class RecordWriter {
     var streams =
         new OpenStreams(
             dependency.serializer().newInstance(), partitioner.numPartitions(), output, memory);
-    memory.spillWith(streams);
+    memory.setSpillable(streams);
     try {
       while (records.hasNext()) {
         Product2<Object, Object> record = records.next();
@@ -123,7 +124,7 @@ final class RecordWriter {
       }
       streams.close();
     } finally {
-      memory.spillWith(output::spill);
+      memory.setSpillable(output::spill);
       streams.release();
     }
   }

@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class SpillFile implements Closeable {
   private static final int WINDOW_BYTES = 16 << 10;
-  private static final int CUT_BYTES = 256 << 10;
+  private static final int TRUNCATE_STEP_BYTES = 256 << 10;
 
   private final File file;
 
@@ -63,20 +63,20 @@ final class SpillFile implements Closeable {
     int bytes = lengths[--count];
     long start = unreadBytes - bytes;
     if (bytes > WINDOW_BYTES) {
-      to.copy(at(start), bytes);
+      to.copy(seek(start), bytes);
     } else {
       if (start < windowStart) {
         window = window.length > 0 ? window : new byte[WINDOW_BYTES];
         windowStart = Math.max(0, unreadBytes - WINDOW_BYTES);
-        at(windowStart).readFully(window, 0, (int) (unreadBytes - windowStart));
+        seek(windowStart).readFully(window, 0, (int) (unreadBytes - windowStart));
       }
       to.copy(window, (int) (start - windowStart), bytes);
     }
     unreadBytes = start;
     if (count == 0) {
       close();
-    } else if (fileBytes - unreadBytes >= CUT_BYTES) {
-      at(0).setLength(unreadBytes);
+    } else if (fileBytes - unreadBytes >= TRUNCATE_STEP_BYTES) {
+      seek(0).setLength(unreadBytes);
       fileBytes = unreadBytes;
     }
   }
@@ -93,7 +93,7 @@ final class SpillFile implements Closeable {
     }
   }
 
-  private RandomAccessFile at(long position) throws IOException {
+  private RandomAccessFile seek(long position) throws IOException {
     if (in == null) {
       in = new RandomAccessFile(file, "rw");
     }

@@ -21,14 +21,14 @@ import org.jspecify.annotations.Nullable;
  * compressed too, as is one in every few, lest the texture miss a change. No block borrows
  * another's ratio.
  */
-public final class StockSizeEstimator implements FrameWriter.Watcher {
+public final class StockSizeEstimator implements FrameWriter.ContentListener {
   /** What Spark's LZ4 and Snappy compress at a time. */
   private static final int WINDOW_BYTES = 32 << 10;
 
   /** Spark's LZ4 stream has such a header before each window, and one at its end. */
   private static final int LZ4_HEADER_BYTES = 21;
 
-  private static final int MEAN_WINDOWS_A_SAMPLE = 16;
+  private static final int MEAN_WINDOWS_PER_SAMPLE = 16;
 
   private final @Nullable CompressionCodec codec;
 
@@ -54,7 +54,7 @@ public final class StockSizeEstimator implements FrameWriter.Watcher {
   }
 
   @Override
-  public void see(byte[] content, int offset, int length, int lz4Bytes) throws IOException {
+  public void onContent(byte[] content, int offset, int length, int lz4Bytes) throws IOException {
     if (codec == null) {
       bytes += length;
     } else if (lz4 != null && lz4Bytes >= 0) {
@@ -62,49 +62,49 @@ public final class StockSizeEstimator implements FrameWriter.Watcher {
       bytes += Math.min(length, lz4Bytes) + LZ4_HEADER_BYTES * windows;
     } else {
       for (int done = 0; done < length; done += WINDOW_BYTES) {
-        seeWindow(codec, content, offset + done, Math.min(WINDOW_BYTES, length - done));
+        addWindow(codec, content, offset + done, Math.min(WINDOW_BYTES, length - done));
       }
     }
   }
 
   /** Returns the estimate for what has been seen since the last call, which is of one block. */
-  long take() {
+  long finishBlock() {
     long estimate = (long) bytes + (lz4 != null && bytes > 0 ? LZ4_HEADER_BYTES : 0);
     bytes = 0;
     sampled = null;
     return estimate;
   }
 
-  private void seeWindow(CompressionCodec with, byte[] content, int offset, int length)
+  private void addWindow(CompressionCodec jobCodec, byte[] content, int offset, int length)
       throws IOException {
     if (sampled == null && length < WINDOW_BYTES) {
-      bytes += compress(with, content, offset, length);
+      bytes += compress(jobCodec, content, offset, length);
       return;
     }
     if (table.length == 0) {
       table = CompressibilitySample.newTable();
     }
-    CompressibilitySample texture = CompressibilitySample.of(content, offset, length, table);
+    CompressibilitySample sample = CompressibilitySample.of(content, offset, length, table);
     if (sampled == null
-        || !texture.resembles(sampled)
-        || random.nextInt(MEAN_WINDOWS_A_SAMPLE) == 0) {
-      ratio = (double) compress(with, content, offset, length) / length;
-      sampled = texture;
+        || !sample.isSimilarTo(sampled)
+        || random.nextInt(MEAN_WINDOWS_PER_SAMPLE) == 0) {
+      ratio = (double) compress(jobCodec, content, offset, length) / length;
+      sampled = sample;
     }
     bytes += ratio * length;
   }
 
-  private long compress(CompressionCodec with, byte[] content, int offset, int length)
+  private long compress(CompressionCodec jobCodec, byte[] content, int offset, int length)
       throws IOException {
     if (lz4 != null) {
       if (compressed.length == 0) {
         compressed = new byte[lz4.maxCompressedLength(WINDOW_BYTES)];
       }
-      int packed = lz4.compress(content, offset, length, compressed, 0, compressed.length);
-      return Math.min(length, packed) + (long) LZ4_HEADER_BYTES;
+      int compressedBytes = lz4.compress(content, offset, length, compressed, 0, compressed.length);
+      return Math.min(length, compressedBytes) + (long) LZ4_HEADER_BYTES;
     }
     var counter = new CountingOutputStream(OutputStream.nullOutputStream());
-    try (OutputStream out = with.compressedOutputStream(counter)) {
+    try (OutputStream out = jobCodec.compressedOutputStream(counter)) {
       out.write(content, offset, length);
     }
     return counter.getByteCount();

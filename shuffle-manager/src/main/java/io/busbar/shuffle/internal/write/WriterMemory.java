@@ -8,22 +8,22 @@ import org.apache.spark.memory.TaskMemoryManager;
 /** Charges a writer to Spark's task memory manager, and spills it when others need the memory. */
 final class WriterMemory extends MemoryConsumer implements MapOutputWriter.TaskMemory {
   /** What has the memory. */
-  interface Holder {
+  interface Spillable {
     /** Returns the memory that it gave back. */
     long spill() throws IOException;
   }
 
   private final Thread owner = Thread.currentThread();
-  private Holder holder;
+  private Spillable spillable;
   private boolean spilling;
 
-  WriterMemory(TaskMemoryManager manager, Holder holder) {
+  WriterMemory(TaskMemoryManager manager, Spillable spillable) {
     super(manager, manager.pageSizeBytes(), MemoryMode.ON_HEAP);
-    this.holder = holder;
+    this.spillable = spillable;
   }
 
-  void spillWith(Holder newHolder) {
-    holder = newHolder;
+  void setSpillable(Spillable newSpillable) {
+    spillable = newSpillable;
   }
 
   /**
@@ -57,7 +57,7 @@ final class WriterMemory extends MemoryConsumer implements MapOutputWriter.TaskM
     }
     spilling = true;
     try {
-      return holder.spill();
+      return spillable.spill();
     } finally {
       spilling = false;
     }

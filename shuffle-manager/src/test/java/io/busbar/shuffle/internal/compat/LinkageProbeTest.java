@@ -20,7 +20,7 @@ class LinkageProbeTest {
   private static final ClassLoader SPARK = SparkContext.class.getClassLoader();
 
   @Test
-  void theSparkOfTheBuildHasEverything() {
+  void theSparkOfTheBuildHasEveryReferencedMember() {
     assertThat(LinkageProbe.mismatch(ShuffleRuntime.class.getName(), SPARK, true)).isEmpty();
     assertThat(CoreInternals.mismatch()).isEmpty();
   }

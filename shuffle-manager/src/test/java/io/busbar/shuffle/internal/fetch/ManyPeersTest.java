@@ -41,7 +41,7 @@ class ManyPeersTest {
   private final Settings settings = new Settings(conf);
   private final byte[] piece = new byte[1 << 16];
   private BufferPool pool;
-  private SimulatedFetchTransport wire;
+  private SimulatedFetchTransport network;
   private Map<String, List<BlockRange>> ranges;
   private FetchMemory memory;
 
@@ -56,8 +56,8 @@ class ManyPeersTest {
   void smallBlocksOfAllPeersComeInOneRoundTrip() throws Exception {
     addBlocks(200, 4, 4 << 10);
     read(open());
-    assertThat(wire.requests).isEqualTo(200);
-    assertThat(wire.nanoTime()).isLessThan(ROUND_TRIP_NANOS + 2 * linkNanos());
+    assertThat(network.requests).isEqualTo(200);
+    assertThat(network.nanoTime()).isLessThan(ROUND_TRIP_NANOS + 2 * linkNanos());
   }
 
   @ParameterizedTest
@@ -66,29 +66,29 @@ class ManyPeersTest {
       throws Exception {
     addBlocks(peers, maps, bytes);
     read(open());
-    assertThat((double) linkNanos() / wire.nanoTime()).isGreaterThan(0.9);
-    assertThat(wire.mostHeldBytes).isLessThanOrEqualTo(settings.transferBytes() / 2);
+    assertThat((double) linkNanos() / network.nanoTime()).isGreaterThan(0.9);
+    assertThat(network.maxHeldBytes).isLessThanOrEqualTo(settings.transferBytes() / 2);
   }
 
   @ParameterizedTest
   @CsvSource({"20, 10240", "1, 3000000"})
   void aSlowPeerHoldsUpOnlyItsOwnBlocks(int maps, long bytes) throws Exception {
     addBlocks(200, maps, bytes);
-    wire.delayNanos.put(7L, TimeUnit.SECONDS.toNanos(1));
+    network.delayNanos.put(7L, TimeUnit.SECONDS.toNanos(1));
     read(open());
     ranges.get("7").forEach(range -> readNanos.remove(range.mapId()));
     assertThat(readNanos.values()).allMatch(nanos -> nanos < 1.25 * linkNanos());
   }
 
   @Test
-  void aPeerThatDiesIsBlamedOnTheDriversWordAfterTheOthersAreRead() throws Exception {
+  void aPeerThatTheDriverReportsDeadFailsTheFetchAfterTheOthersAreRead() throws Exception {
     addBlocks(200, 1, 2_000_000);
-    wire.deathNanos.put(7L, LATENCY_NANOS / 2);
+    network.deathNanos.put(7L, LATENCY_NANOS / 2);
     assertThatThrownBy(() -> read(open()))
         .isInstanceOf(FetchFailedException.class)
         .hasMessageContainingAll("from executor 7", "is gone");
     assertThat(readNanos).hasSize(199);
-    assertThat(wire.nanoTime()).isLessThan(TimeUnit.SECONDS.toNanos(2));
+    assertThat(network.nanoTime()).isLessThan(TimeUnit.SECONDS.toNanos(2));
     assertThat(pool.usedBytes()).isZero();
   }
 
@@ -97,7 +97,7 @@ class ManyPeersTest {
     conf.set("spark.reducer.maxReqsInFlight", "3");
     addBlocks(50, 3, 700_000);
     read(open());
-    assertThat(wire.mostOwed).isEqualTo(3);
+    assertThat(network.maxInFlight).isEqualTo(3);
   }
 
   @Test
@@ -105,7 +105,7 @@ class ManyPeersTest {
     conf.set("spark.reducer.maxSizeInFlight", "2m");
     addBlocks(50, 3, 700_000);
     read(open());
-    assertThat(wire.mostHeldBytes).isBetween(1L << 20, 2L << 20);
+    assertThat(network.maxHeldBytes).isBetween(1L << 20, 2L << 20);
   }
 
   @Test
@@ -122,28 +122,29 @@ class ManyPeersTest {
       idle.forEach(Fetcher::close);
     }
     assertThat(readNanos).hasSize(100);
-    assertThat(wire.mostHeldBytes).isLessThanOrEqualTo(settings.transferBytes() / 2);
+    assertThat(network.maxHeldBytes).isLessThanOrEqualTo(settings.transferBytes() / 2);
     assertThat(pool.usedBytes()).isZero();
   }
 
   @Property(seed = "11", tries = 200)
-  void everyByteComesOnceHoweverWrongTheEstimates(@ForAll long seed) throws Exception {
+  void everyByteIsReadOnceHoweverWrongTheSizeEstimatesAre(@ForAll long seed) throws Exception {
     reset();
-    Random draw = new Random(seed);
-    conf.set("spark.reducer.maxSizeInFlight", (1 << draw.nextInt(6)) + "m")
-        .set("spark.reducer.maxReqsInFlight", String.valueOf(1 << draw.nextInt(8)));
-    int peers = 1 + draw.nextInt(20);
-    for (int map = draw.nextInt(100); map >= 0; map--) {
-      long bytes = 1L + draw.nextInt(1 << draw.nextInt(23));
-      add(draw.nextInt(peers), bytes, 1L + draw.nextInt(1 << draw.nextInt(23)));
-      wire.delayNanos.put((long) draw.nextInt(peers), draw.nextLong(1L << draw.nextInt(28)));
+    Random random = new Random(seed);
+    conf.set("spark.reducer.maxSizeInFlight", (1 << random.nextInt(6)) + "m")
+        .set("spark.reducer.maxReqsInFlight", String.valueOf(1 << random.nextInt(8)));
+    int peers = 1 + random.nextInt(20);
+    for (int map = random.nextInt(100); map >= 0; map--) {
+      long bytes = 1L + random.nextInt(1 << random.nextInt(23));
+      add(random.nextInt(peers), bytes, 1L + random.nextInt(1 << random.nextInt(23)));
+      network.delayNanos.put(
+          (long) random.nextInt(peers), random.nextLong(1L << random.nextInt(28)));
     }
     read(open());
   }
 
   private void reset() {
     pool = new BufferPool(SlabSource.HOST, 4 << 20, Long.MAX_VALUE);
-    wire = new SimulatedFetchTransport(pool);
+    network = new SimulatedFetchTransport(pool);
     ranges = new HashMap<>();
     readNanos = new HashMap<>();
     memory = null;
@@ -157,8 +158,8 @@ class ManyPeersTest {
   }
 
   private void add(int peer, long bytes, long estimate) {
-    int map = wire.lengths.size();
-    wire.lengths.put((long) map, bytes);
+    int map = network.lengths.size();
+    network.lengths.put((long) map, bytes);
     var location = BlockManagerId.apply(String.valueOf(peer), "host", 1, Option.empty());
     ranges
         .computeIfAbsent(location.executorId(), id -> new ArrayList<>())
@@ -167,7 +168,8 @@ class ManyPeersTest {
 
   /** Returns the time that the link needs for all bytes. */
   private long linkNanos() {
-    return (long) (wire.lengths.values().stream().mapToLong(bytes -> bytes).sum() / BYTES_PER_NANO);
+    return (long)
+        (network.lengths.values().stream().mapToLong(bytes -> bytes).sum() / BYTES_PER_NANO);
   }
 
   private Fetcher open() {
@@ -177,7 +179,7 @@ class ManyPeersTest {
         new PeerDirectory(
             ids ->
                 ids.stream()
-                    .filter(id -> !wire.isDead(Long.parseLong(id)))
+                    .filter(id -> !network.isDead(Long.parseLong(id)))
                     .collect(
                         Collectors.toMap(
                             id -> id, id -> new Peer(Long.parseLong(id), id, Map.of()))));
@@ -196,12 +198,12 @@ class ManyPeersTest {
             new Fallbacks(),
             metrics,
             () -> {});
-    return new Fetcher(context, new ReadPlan(ranges, List.of(), true), null, wire);
+    return new Fetcher(context, new ReadPlan(ranges, List.of(), true), null, network);
   }
 
   private void read(Fetcher fetcher) {
     drain(fetcher);
-    assertThat(readNanos.keySet()).isEqualTo(wire.lengths.keySet());
+    assertThat(readNanos.keySet()).isEqualTo(network.lengths.keySet());
     assertThat(pool.usedBytes()).isZero();
     pool.close();
   }
@@ -209,7 +211,7 @@ class ManyPeersTest {
   private void drain(Fetcher fetcher) {
     try {
       for (BlockRange range = fetcher.next(); range != null; range = fetcher.next()) {
-        long length = wire.lengths.get(range.mapId());
+        long length = network.lengths.get(range.mapId());
         for (long offset = 0; offset <= length; ) {
           try {
             offset = readPiece(fetcher, range.mapId(), offset, length);
@@ -217,7 +219,7 @@ class ManyPeersTest {
             fetcher.retry(offset, e);
           }
         }
-        assertThat(readNanos.put(range.mapId(), wire.nanoTime())).isNull();
+        assertThat(readNanos.put(range.mapId(), network.nanoTime())).isNull();
       }
     } finally {
       fetcher.close();

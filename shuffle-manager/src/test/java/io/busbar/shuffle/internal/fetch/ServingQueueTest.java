@@ -12,7 +12,7 @@ class ServingQueueTest {
   private final ServingQueue<String> queue = new ServingQueue<>(800);
 
   @Test
-  void peersTakeTurnsWithinTheBudgetAndOneThatHasStoppedHoldsOnlyItsShare() {
+  void peersAreServedRoundRobinAndAStalledOneHoldsOnlyItsShare() {
     for (int i = 0; i < 10; i++) {
       queue.add(0, "stopped", 50);
     }
@@ -26,7 +26,7 @@ class ServingQueueTest {
   }
 
   @Test
-  void parkedRepliesTakeAtMostHalfAndNeverStopTheNext() {
+  void parkedRepliesTakeAtMostHalfTheBudgetAndNeverBlockTheNextRequest() {
     assertThat(queue.tryPark(400)).isTrue();
     assertThat(queue.tryPark(1)).isFalse();
     queue.add(1, "large", 700);

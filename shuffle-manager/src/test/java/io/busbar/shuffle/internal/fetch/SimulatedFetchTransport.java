@@ -35,8 +35,8 @@ final class SimulatedFetchTransport implements FetchTransport {
   final Map<Long, Long> deathNanos = new HashMap<>();
 
   int requests;
-  int mostOwed;
-  long mostHeldBytes;
+  int maxInFlight;
+  long maxHeldBytes;
 
   private final BufferPool pool;
   private final PriorityQueue<Event> events =
@@ -44,7 +44,7 @@ final class SimulatedFetchTransport implements FetchTransport {
   private long now;
   private long order;
   private long linkFreeNanos;
-  private int owed;
+  private int inFlight;
 
   SimulatedFetchTransport(BufferPool pool) {
     this.pool = pool;
@@ -59,12 +59,12 @@ final class SimulatedFetchTransport implements FetchTransport {
   }
 
   @Override
-  public Call ask(
+  public Call send(
       Peer peer, List<FetchRequest.Item> items, long skip, int replyBytes, Runnable onEnd) {
     var call = new SimulatedCall(items, skip, pool.allocate(replyBytes));
     requests++;
-    mostOwed = Math.max(mostOwed, ++owed);
-    mostHeldBytes = Math.max(mostHeldBytes, pool.usedBytes());
+    maxInFlight = Math.max(maxInFlight, ++inFlight);
+    maxHeldBytes = Math.max(maxHeldBytes, pool.usedBytes());
     at(
         now + LATENCY_NANOS + delayNanos.getOrDefault(peer.id(), 0L),
         () -> {
@@ -142,7 +142,7 @@ final class SimulatedFetchTransport implements FetchTransport {
 
     @Override
     public void close() {
-      owed--;
+      inFlight--;
       buffer.close();
     }
   }

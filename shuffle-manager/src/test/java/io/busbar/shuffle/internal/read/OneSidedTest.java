@@ -60,7 +60,7 @@ class OneSidedTest {
     for (int map = 0; map < 4; map++) {
       write(1, map);
     }
-    assertThat(owner.bytesAtHand(outputs.get(0).id(), 0, 1)).isNegative();
+    assertThat(owner.estimateBytesInMemory(outputs.get(0).id(), 0, 1)).isNegative();
     TestExecutors.assertAreTheRowsOf(TestExecutors.drain(reader), outputs, 0, PARTITIONS);
     TransportFixture.eventually(() -> paths().containsKey(ONE_SIDED));
   }
@@ -81,7 +81,7 @@ class OneSidedTest {
   }
 
   @Test
-  void whatADeadReaderHadPinnedIsFreed() throws Exception {
+  void memoryLeasedToADeadReaderIsFreed() throws Exception {
     UnsafeRowIterator reader = startReading();
     owner.remove(0);
     cluster.nodes.get(0).transport().close();

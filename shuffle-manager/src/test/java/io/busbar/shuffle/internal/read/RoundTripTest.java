@@ -5,7 +5,7 @@ import static java.nio.charset.StandardCharsets.US_ASCII;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.busbar.shuffle.internal.fetch.TestSpeeds;
+import io.busbar.shuffle.internal.fetch.TestCodecSelectors;
 import io.busbar.shuffle.internal.format.FrameCodec;
 import io.busbar.shuffle.internal.read.TestExecutors.Input;
 import io.busbar.shuffle.internal.read.TestExecutors.Output;
@@ -32,7 +32,7 @@ class RoundTripTest {
   private final Random random = new Random(1);
 
   @Property(seed = "3", tries = 60)
-  void anyRowsPartitionsAndLimitsComeBack(@ForAll long seed) throws Exception {
+  void rowsRoundTripForAnyPartitionsAndLimits(@ForAll long seed) throws Exception {
     Random draw = new Random(seed);
     int partitions = 1 + draw.nextInt(1 << draw.nextInt(13));
     int maxRowBytes = 1 << draw.nextInt(20);
@@ -147,7 +147,7 @@ class RoundTripTest {
     }
     try (var cluster =
         new TestExecutors(8 << 20, FrameCodec.LZ4, () -> TestLinks.netty("127.0.0.1"), false)) {
-      cluster.linkSpeed = TestSpeeds.slow();
+      cluster.codecSelector = TestCodecSelectors.forSlowLink();
       Output output = cluster.write(1, 0, 0, 1, digits);
       cluster.assertReads(List.of(output), 0, 1);
       assertThat(output.node().transport().traffic().byPath("shuffle").get("netty"))
@@ -156,7 +156,7 @@ class RoundTripTest {
   }
 
   @Test
-  void anOutputThatOutgrowsTheMemoryGoesOnInAFile() throws Exception {
+  void anOutputThatOutgrowsTheMemoryContinuesInAFile() throws Exception {
     try (var cluster = new TestExecutors(2 << 20, FrameCodec.LZ4)) {
       Output output = cluster.write(1, 0, 0, 3, randomRows(random, 12_000, 3, 1000));
       assertThat(cluster.files()).hasSize(1);
@@ -168,7 +168,7 @@ class RoundTripTest {
 
   @Test
   @EnabledIfSystemProperty(named = "busbar.test.slow", matches = "true")
-  void aBlockMayPassTwoGibibytes() throws Exception {
+  void aBlockMayExceedTwoGibibytes() throws Exception {
     byte[] bytes = TestExecutors.randomRows(new Random(4), 1, 1, 1 << 20).get(0).bytes();
     int count = (int) ((2100L << 20) / bytes.length);
     try (var cluster = new TestExecutors(1 << 20, FrameCodec.NONE)) {

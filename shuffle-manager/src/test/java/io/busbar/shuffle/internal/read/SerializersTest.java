@@ -51,7 +51,7 @@ class SerializersTest {
       };
 
   /** One in so many records is followed by another operator's call for memory; 0 for none. */
-  private int recordsToASpill;
+  private int recordsPerSpill;
 
   @Property(seed = "7", tries = 60)
   @SuppressWarnings("EnumOrdinal") // It draws among the constants.
@@ -69,7 +69,7 @@ class SerializersTest {
         };
     int partitions = 1 + draw.nextInt(1 << draw.nextInt(8));
     int maxBytes = 1 << draw.nextInt(19);
-    recordsToASpill = draw.nextBoolean() ? 0 : 200 + draw.nextInt(2000);
+    recordsPerSpill = draw.nextBoolean() ? 0 : 200 + draw.nextInt(2000);
     try (var cluster = new TestExecutors(1 << 22, TestExecutors.CODECS.get(draw.nextInt(3)))) {
       cluster.maxRunBytes = 1L << (20 + draw.nextInt(5));
       List<Output> outputs = new ArrayList<>();
@@ -86,7 +86,7 @@ class SerializersTest {
 
   @ParameterizedTest
   @EnumSource(names = {"LOSING_RECORDS", "INVENTING_RECORDS"})
-  void aSerializerThatReadsOtherRecordsFailsTheTask(Reading reading) throws Exception {
+  void aSerializerThatLosesOrInventsRecordsFailsTheTask(Reading reading) throws Exception {
     var serializer = new QuirkySerializer(Writing.DIRECT, reading, 0);
     try (var cluster = new TestExecutors(1 << 20, FrameCodec.NONE)) {
       List<Input> rows = Collections.nCopies(3000, new Input(0, new byte[100]));
@@ -120,7 +120,7 @@ class SerializersTest {
   }
 
   @Test
-  void aBlocksTableOfStreamsMayTakeSeveralFrames() throws Exception {
+  void aStreamTableMaySpanSeveralFrames() throws Exception {
     var serializer = new QuirkySerializer(Writing.DIRECT, Reading.ALL_AT_ONCE, 0);
     var id = new MapOutputId(0, 1);
     try (var cluster = new TestExecutors(1 << 20, FrameCodec.NONE);
@@ -146,7 +146,7 @@ class SerializersTest {
       int count = 0;
       for (Input row : rows) {
         streams.write(row.partition(), new byte[] {(byte) row.bytes().length}, row.bytes());
-        if (recordsToASpill > 0 && ++count % recordsToASpill == 0) {
+        if (recordsPerSpill > 0 && ++count % recordsPerSpill == 0) {
           streams.spill();
         }
       }

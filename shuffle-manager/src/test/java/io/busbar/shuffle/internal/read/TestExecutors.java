@@ -71,7 +71,7 @@ final class TestExecutors implements AutoCloseable {
           Duration.ofSeconds(3L * TestLinks.PATIENCE));
 
   static final List<FrameCodec> CODECS =
-      List.of(FrameCodec.NONE, FrameCodec.LZ4, FrameCodec.atLeastAsTightAs("zstd", 1));
+      List.of(FrameCodec.NONE, FrameCodec.LZ4, FrameCodec.forSparkCodec("zstd", 1));
 
   final InProcessNetwork fast = new InProcessNetwork(1);
   final InProcessNetwork slow = new InProcessNetwork(2);
@@ -88,7 +88,7 @@ final class TestExecutors implements AutoCloseable {
   final TempShuffleReadMetrics metrics = new TempShuffleReadMetrics();
 
   CompressionCodec codec;
-  WireCodecSelector linkSpeed = new WireCodecSelector();
+  WireCodecSelector codecSelector = new WireCodecSelector();
 
   /** What the map statuses say of each range. */
   long estimate = 100;
@@ -157,7 +157,8 @@ final class TestExecutors implements AutoCloseable {
         writer.chargeTo(taskMemory);
       }
       for (Input row : rows) {
-        writer.addSized(row.partition, row.bytes, Platform.BYTE_ARRAY_OFFSET, row.bytes.length);
+        writer.addLengthPrefixed(
+            row.partition, row.bytes, Platform.BYTE_ARRAY_OFFSET, row.bytes.length);
       }
       return new Output(nodes.get(node), id, writer.commit(), rows, writer.spilledDiskBytes() > 0);
     }
@@ -221,7 +222,7 @@ final class TestExecutors implements AutoCloseable {
             peers,
             LIMITS,
             fetchMemory,
-            linkSpeed,
+            codecSelector,
             new Fallbacks(),
             new ReadMetrics(metrics, false, location -> location.executorId().equals(self.id)),
             () -> {});

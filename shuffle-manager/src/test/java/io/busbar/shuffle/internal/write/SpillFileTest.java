@@ -14,7 +14,7 @@ import org.junit.jupiter.api.io.TempDir;
 
 class SpillFileTest {
   @Test
-  void blocksOfAnySizeComeBackWhileTheFileShrinks(@TempDir File folder) throws IOException {
+  void blocksOfAnySizeAreCopiedWhileTheFileShrinks(@TempDir File folder) throws IOException {
     Random random = new Random(1);
     byte[][] blocks = new byte[400][];
     File file = new File(folder, "spill");

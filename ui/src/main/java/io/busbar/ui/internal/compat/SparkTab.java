@@ -38,17 +38,17 @@ public final class SparkTab extends SparkUITab {
     @SuppressWarnings("unchecked")
     public scala.collection.immutable.Seq<Node> render(
         jakarta.servlet.http.HttpServletRequest request) {
-      return (scala.collection.immutable.Seq<Node>) framed(request);
+      return (scala.collection.immutable.Seq<Node>) withSparkHeader(request);
     }
 
     /** What Spark 3.5 calls. */
     @SuppressWarnings({"unchecked", "UnusedMethod", "EffectivelyPrivate"})
     public scala.collection.Seq<Node> render(javax.servlet.http.HttpServletRequest request) {
-      return (scala.collection.Seq<Node>) framed(request);
+      return (scala.collection.Seq<Node>) withSparkHeader(request);
     }
 
     /** Puts Spark's frame around the HTML. Releases differ in that method's optional parameters. */
-    private Object framed(Object request) {
+    private Object withSparkHeader(Object request) {
       scala.Function0<Object> content = () -> new Unparsed(html.get());
       List<Object> arguments = new ArrayList<>(List.of(request, "Busbar", content, tab));
       try {

@@ -28,7 +28,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** Holds each block's reported size against what stock's stream makes of the same rows. */
-class SizeEstimateTest {
+class StockSizeEstimateTest {
   private static final int ROW_BYTES = 128;
 
   private enum Content {
@@ -66,7 +66,7 @@ class SizeEstimateTest {
   /** Each block has a size of its own, and up to four kinds of content, one after another. */
   @Property(seed = "5", tries = 24)
   @SuppressWarnings("EnumOrdinal") // It draws among the constants.
-  void anEstimateFollowsAllOfItsBlocksOwnContent(@ForAll long seed) throws Exception {
+  void anEstimateTracksChangesInABlocksContent(@ForAll long seed) throws Exception {
     Random draw = new Random(seed);
     int partitions = 1 + draw.nextInt(8);
     List<Input> rows = new ArrayList<>();
@@ -110,7 +110,7 @@ class SizeEstimateTest {
     for (int partition = 0; partition < partitions; partition++) {
       stock += stockBytes(stocks, rows, partition) + Long.BYTES; // It also stores a checksum.
     }
-    try (var cluster = new TestExecutors(4096, FrameCodec.atLeastAsTightAs(codec, 1))) {
+    try (var cluster = new TestExecutors(4096, FrameCodec.forSparkCodec(codec, 1))) {
       long[] lengths = cluster.write(0, 0, 0, partitions, rows).result().lengths();
       assertThat(LongStream.of(lengths).sum())
           .isLessThanOrEqualTo(codec.equals("zstd") ? withHeaders(stock) : stock);
@@ -130,7 +130,7 @@ class SizeEstimateTest {
     draw.nextBytes(noise);
     rows.add(10_000, new Input(0, noise));
     CompressionCodec stocks = CompressionCodec$.MODULE$.createCodec(new SparkConf(false), "zstd");
-    try (var cluster = new TestExecutors(4096, FrameCodec.atLeastAsTightAs("zstd", 1))) {
+    try (var cluster = new TestExecutors(4096, FrameCodec.forSparkCodec("zstd", 1))) {
       var written = cluster.write(0, 0, 0, 2, rows);
       assertThat(LongStream.of(written.result().lengths()).sum())
           .isLessThanOrEqualTo(

@@ -23,7 +23,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Whatever goes wrong, a reader gets exactly its rows, or a fetch failure. */
-class FaultTest {
+class FetchFaultTest {
   private static final int PARTITIONS = 3;
 
   private TestExecutors cluster;
@@ -71,7 +71,7 @@ class FaultTest {
   }
 
   @Test
-  void aLinkThatKeepsDamagingIsLeftForTheNext() throws Exception {
+  void aLinkThatKeepsCorruptingRepliesFallsBackToTheNextLink() throws Exception {
     List<Output> outputs = write(1, 8 << 20);
     cluster.fast.tamper =
         (header, bytes) -> {
@@ -122,7 +122,7 @@ class FaultTest {
   }
 
   @Test
-  void aReplyThatIsLostInMidFetchIsAskedForAgain() throws Exception {
+  void aLostReplyIsRequestedAgain() throws Exception {
     List<Output> outputs = write(1, 8 << 20);
     AtomicInteger replies = new AtomicInteger();
     cluster.fast.drop = header -> isReply(header) && replies.incrementAndGet() == 4;
@@ -156,7 +156,7 @@ class FaultTest {
 
   @ParameterizedTest
   @ValueSource(ints = {0, 1})
-  void aFileThatIsCutShortIsAFetchFailure(int node) throws Exception {
+  void aTruncatedFileIsAFetchFailure(int node) throws Exception {
     List<Output> outputs = write(node, 4096);
     try (var file = new RandomAccessFile(cluster.files().get(0), "rw")) {
       file.setLength(file.length() / 2);
@@ -188,7 +188,7 @@ class FaultTest {
   }
 
   @Test
-  void whatALocalReaderHasOpenOutlivesItsShuffle() throws Exception {
+  void anOpenLocalRangeOutlivesItsShuffle() throws Exception {
     List<Output> outputs = write(0, 8 << 20);
     UnsafeRowIterator reader = startReading(outputs);
     cluster.nodes.get(0).store().remove(0);
@@ -208,7 +208,7 @@ class FaultTest {
   }
 
   @Test
-  void aHostThatVanishesIsGivenUpOnTheDriversWord() throws Exception {
+  void aSilentHostFailsTheFetchOnceTheDriverReportsItDead() throws Exception {
     UnsafeRowIterator reader = startReading(write(1, 8 << 20));
     cluster.fast.drop = header -> true;
     cluster.dead.add("1");
@@ -227,7 +227,7 @@ class FaultTest {
   }
 
   @Test
-  void aThousandReadersThatStopEarlyLeaveNothing() throws Exception {
+  void aThousandReadersThatStopEarlyLeakNothing() throws Exception {
     List<Output> outputs = write(1, 8 << 20);
     for (int i = 0; i < 1000; i++) {
       (i % 2 == 0 ? startReading(outputs) : cluster.open(outputs, 0, PARTITIONS)).finish();

@@ -18,7 +18,7 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
 /** Output that has not fitted in memory, served over Netty. */
-class FromDiskTest {
+class FetchFromDiskTest {
   private static final int PARTITIONS = 600;
 
   private TestExecutors cluster;

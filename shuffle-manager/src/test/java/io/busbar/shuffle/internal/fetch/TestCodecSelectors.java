@@ -1,0 +1,14 @@
+package io.busbar.shuffle.internal.fetch;
+
+public final class TestCodecSelectors {
+  private TestCodecSelectors() {}
+
+  /** Has seen replies arrive at a MiB a second. */
+  public static WireCodecSelector forSlowLink() {
+    var selector = new WireCodecSelector();
+    for (int i = 0; i < 16; i++) {
+      selector.record(selector.arrivedBytes(), 1 << 20, 1_000_000_000);
+    }
+    return selector;
+  }
+}
