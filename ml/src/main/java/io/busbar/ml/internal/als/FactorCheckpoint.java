@@ -1,7 +1,6 @@
 package io.busbar.ml.internal.als;
 
 import io.busbar.collectives.Communicator;
-import io.busbar.collectives.Data;
 import io.busbar.ml.internal.rank.VariableLengthCollectives;
 import io.busbar.ml.internal.stage.Checkpoints;
 import java.io.Serializable;
@@ -65,8 +64,10 @@ final class FactorCheckpoint {
     }
     Iterator<?> chunks = IteratorUtils.<Object>chainedIterator(parts);
     while (!VariableLengthCollectives.allTrue(comm, !chunks.hasNext())) {
+      int[] chunk = chunks.hasNext() ? (int[]) chunks.next() : new int[0];
       int[] received =
-          toOwners(comm, chunks.hasNext() ? (int[]) chunks.next() : new int[0], numFactors);
+          VariableLengthCollectives.sendRecords(
+              comm, chunk, 1 + numFactors, id -> RatingsRouter.owner(id, comm.size()));
       for (int at = 0; at < received.length; at += 1 + numFactors) {
         int start = users.indexOf(received[at]) * numFactors;
         for (int j = 0; j < numFactors; j++) {
@@ -75,24 +76,5 @@ final class FactorCheckpoint {
       }
     }
     return header.steps;
-  }
-
-  private static int[] toOwners(Communicator comm, int[] chunk, int numFactors) {
-    int width = 1 + numFactors;
-    long[] sent = new long[comm.size()];
-    for (int at = 0; at < chunk.length; at += width) {
-      sent[RatingsRouter.owner(chunk[at], comm.size())] += width;
-    }
-    int[] next = VariableLengthCollectives.offsets(sent);
-    int[] sorted = new int[chunk.length];
-    for (int at = 0; at < chunk.length; at += width) {
-      int owner = RatingsRouter.owner(chunk[at], comm.size());
-      System.arraycopy(chunk, at, sorted, next[owner], width);
-      next[owner] += width;
-    }
-    long[] counts = VariableLengthCollectives.exchangeCounts(comm, sent);
-    int[] received = new int[VariableLengthCollectives.total(counts)];
-    comm.allToAll(Data.of(sorted), sent, Data.of(received), counts);
-    return received;
   }
 }

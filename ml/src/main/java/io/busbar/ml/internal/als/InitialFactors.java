@@ -1,11 +1,9 @@
 package io.busbar.ml.internal.als;
 
 import io.busbar.collectives.Communicator;
-import io.busbar.collectives.Data;
 import io.busbar.ml.internal.rank.VariableLengthCollectives;
 import java.util.Arrays;
 import java.util.Random;
-import java.util.function.IntUnaryOperator;
 import java.util.stream.IntStream;
 import org.apache.spark.util.random.XORShiftRandom;
 
@@ -32,7 +30,9 @@ final class InitialFactors {
   /** All ranks must call this. */
   static void draw(Communicator comm, FactorSide side, int numFactors, int blocks, long seed) {
     var first = new InitialFactors(comm, numFactors, seed);
-    int[] drawn = first.sendRecords(side.ids, 1, id -> Math.floorMod(id, blocks) % comm.size());
+    int[] drawn =
+        VariableLengthCollectives.sendRecords(
+            comm, side.ids, 1, id -> Math.floorMod(id, blocks) % comm.size());
     long[] order =
         IntStream.of(drawn)
             .mapToLong(id -> ((long) Math.floorMod(id, blocks) << 32) + id - Integer.MIN_VALUE)
@@ -47,7 +47,8 @@ final class InitialFactors {
           first.records(
               Arrays.copyOfRange(order, start, (int) Math.min(order.length, from + batchIds)));
       int[] mine =
-          first.sendRecords(records, 1 + numFactors, id -> RatingsRouter.owner(id, comm.size()));
+          VariableLengthCollectives.sendRecords(
+              comm, records, 1 + numFactors, id -> RatingsRouter.owner(id, comm.size()));
       for (int at = 0; at < mine.length; at += 1 + numFactors) {
         int index = side.indexOf(mine[at]);
         for (int j = 0; j < numFactors; j++) {
@@ -77,24 +78,5 @@ final class InitialFactors {
       }
     }
     return records;
-  }
-
-  /** Sends each record to the rank of its first field, and returns those that come. */
-  private int[] sendRecords(int[] records, int fields, IntUnaryOperator rankOf) {
-    long[] sent = new long[comm.size()];
-    for (int at = 0; at < records.length; at += fields) {
-      sent[rankOf.applyAsInt(records[at])] += fields;
-    }
-    int[] next = VariableLengthCollectives.offsets(sent);
-    int[] out = new int[records.length];
-    for (int at = 0; at < records.length; at += fields) {
-      int rank = rankOf.applyAsInt(records[at]);
-      System.arraycopy(records, at, out, next[rank], fields);
-      next[rank] += fields;
-    }
-    long[] received = VariableLengthCollectives.exchangeCounts(comm, sent);
-    int[] in = new int[VariableLengthCollectives.total(received)];
-    comm.allToAll(Data.of(out), sent, Data.of(in), received);
-    return in;
   }
 }

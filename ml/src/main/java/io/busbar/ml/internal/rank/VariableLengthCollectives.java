@@ -4,6 +4,7 @@ import io.busbar.collectives.Communicator;
 import io.busbar.collectives.Data;
 import io.busbar.collectives.ReduceOp;
 import io.busbar.ml.internal.data.FallbackToMllib;
+import java.util.function.IntUnaryOperator;
 import java.util.stream.LongStream;
 
 /**
@@ -55,5 +56,28 @@ public final class VariableLengthCollectives {
   /** Throws {@link FallbackToMllib} on every rank, unless the condition holds on every rank. */
   public static void fallBackUnless(Communicator comm, boolean condition, String why) {
     FallbackToMllib.unless(allTrue(comm, condition), why);
+  }
+
+  /**
+   * Sends each record of {@code fields} ints to the rank that {@code rankOf} gives for its first
+   * int, and returns the records that this rank receives.
+   */
+  public static int[] sendRecords(
+      Communicator comm, int[] records, int fields, IntUnaryOperator rankOf) {
+    long[] sent = new long[comm.size()];
+    for (int at = 0; at < records.length; at += fields) {
+      sent[rankOf.applyAsInt(records[at])] += fields;
+    }
+    int[] next = offsets(sent);
+    int[] out = new int[records.length];
+    for (int at = 0; at < records.length; at += fields) {
+      int rank = rankOf.applyAsInt(records[at]);
+      System.arraycopy(records, at, out, next[rank], fields);
+      next[rank] += fields;
+    }
+    long[] received = exchangeCounts(comm, sent);
+    int[] in = new int[total(received)];
+    comm.allToAll(Data.of(out), sent, Data.of(in), received);
+    return in;
   }
 }
