@@ -70,7 +70,7 @@ class EstimatorsTest {
 
   @ParameterizedTest
   @CsvSource({"ml, device", "clusters, device", "moments, device", "trees, tree", "als, als"})
-  void thePtxIsOfItsSource(String name, String folder) throws Exception {
+  void thePtxWasCompiledFromTheCurrentSource(String name, String folder) throws Exception {
     assertThat(Path.of("src/main/resources/io/busbar/ml/internal", folder, name + ".ptx"))
         .content()
         .as("run bin/build-ptx")

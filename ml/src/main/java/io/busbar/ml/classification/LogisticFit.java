@@ -81,7 +81,8 @@ final class LogisticFit {
 
   private Coefficients startOf(LogisticRegressionModel initial) {
     FallbackToMllib.unless(
-        initial.getFitIntercept() == params.getFitIntercept(), "the initial model does not fit");
+        initial.getFitIntercept() == params.getFitIntercept(),
+        "the initial model has another fitIntercept");
     return new Coefficients(
         rowsOf(initial.coefficientMatrix()), valuesOf(initial.interceptVector()), 1, new double[0]);
   }

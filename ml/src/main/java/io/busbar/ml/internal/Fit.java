@@ -211,7 +211,8 @@ public final class Fit {
     Option<Object> stated = MetadataUtils.getNumClasses(dataset.schema().apply(label));
     int seen = inputSummary().classWeights().length;
     FallbackToMllib.unless(
-        stated.isEmpty() || (Integer) stated.get() >= seen, "a label is beyond the stated classes");
+        stated.isEmpty() || (Integer) stated.get() >= seen,
+        "a label exceeds the classes in its metadata");
     return stated.isEmpty() ? seen : (Integer) stated.get();
   }
 

@@ -1,8 +1,9 @@
 /**
- * What all estimators share on the driver: reading the input, falling back to MLlib, saving, and the settings. Start with {@code Fit}.
- * 
+ * What all estimators share on the driver: reading the input, falling back to MLlib, saving, and
+ * the settings. Start with {@code Fit}.
+ *
  * <p>A package may use only those on the lines below its own:
- * 
+ *
  * <pre>
  * tree, als    the tree estimators; ALS
  * (this one)   one call of fit

@@ -6,7 +6,7 @@ import org.junit.jupiter.api.Test;
 
 class FitTest {
   @Test
-  void onlyALinkThatBusbarsOwnCodeLacksIsBlamedOnSpark() {
+  void onlyALinkageErrorInBusbarsOwnCodeIsASparkIncompatibility() {
     assertThat(Fit.isSparkIncompatibility(in("io.busbar.ml.internal.Fit", new NoSuchMethodError())))
         .isTrue();
     assertThat(Fit.isSparkIncompatibility(in("com.example.Udf", new NoClassDefFoundError())))

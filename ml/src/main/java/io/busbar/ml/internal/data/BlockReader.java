@@ -127,7 +127,7 @@ public final class BlockReader implements Iterator<InstanceBlock> {
     int nonZeros = countNonZeros(staged, at, at + length);
     FallbackToMllib.unless(
         labelKind != LabelKind.DIRECTION || hasDirection(at, at + length),
-        "a vector has no direction");
+        "a vector is zero, or too small for the cosine distance");
     return new StagedRow(label, weight, indices, at, length, nonZeros);
   }
 

@@ -151,7 +151,7 @@ public final class TaskGpu implements AutoCloseable {
   }
 
   /** Queues a copy to a device address. The offset is in bytes. */
-  public void upload(Object array, long offset, long address, long bytes) {
+  void upload(Object array, long offset, long address, long bytes) {
     staging().upload(array, offset, address, bytes);
   }
 
@@ -169,7 +169,7 @@ public final class TaskGpu implements AutoCloseable {
   /**
    * The kernel must use a grid-stride loop, since it may not get exactly {@code threads} threads.
    */
-  public void launch(Kernel kernel, long threads, long... arguments) {
+  void launch(Kernel kernel, long threads, long... arguments) {
     stream().launch(kernel, threads, arguments);
   }
 

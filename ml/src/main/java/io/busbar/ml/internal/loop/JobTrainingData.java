@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  * The {@link TrainingData} of a solver on the driver, for when no barrier stage can run. Each pass
  * is a Spark job.
  */
-public record JobTrainingData(
+record JobTrainingData(
     JavaRDD<InstanceBlock> blocks, boolean hasPlugin, @Nullable IterationState resumed)
     implements TrainingData {
   @Override

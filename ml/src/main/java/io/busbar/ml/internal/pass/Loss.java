@@ -65,15 +65,15 @@ public enum Loss {
     double apply(
         double[] scores, int at, int outputs, double label, double parameter, double scale) {
       double error = scores[at] - label;
-      double slope =
+      double derivative =
           Math.abs(error) <= scale * parameter ? error / scale : Math.copySign(parameter, error);
-      scores[at] = slope;
-      return slope * error + scale * (1 - slope * slope) / 2;
+      scores[at] = derivative;
+      return derivative * error + scale * (1 - derivative * derivative) / 2;
     }
 
     @Override
-    double derivativeByScale(double slope) {
-      return (1 - slope * slope) / 2;
+    double derivativeByScale(double derivative) {
+      return (1 - derivative * derivative) / 2;
     }
   };
 
@@ -87,7 +87,7 @@ public enum Loss {
   /**
    * Returns the loss's derivative with respect to the scale, given that with respect to the score.
    */
-  double derivativeByScale(double slope) {
+  double derivativeByScale(double derivative) {
     return 0;
   }
 }

@@ -54,7 +54,7 @@ public record Moments(
         "a feature or the label is too large or too small to square");
     FallbackToMllib.unless(
         !NegligibleZerosCheck.findsAny(rows, inputSummary, moments),
-        "a feature varies only in very light rows");
+        "a feature varies only in rows of tiny weight");
     return moments;
   }
 

@@ -63,7 +63,7 @@ public record LloydSolver(
       sum[i] /= weight;
     }
     double divisor = cosine ? Math.sqrt(Centroids.squaredLength(sum, start, end)) : 1;
-    FallbackToMllib.unless(divisor > 0, "a cluster has no direction");
+    FallbackToMllib.unless(divisor > 0, "a cluster's mean is zero, so it has no cosine distance");
     double oldLength = Math.sqrt(Centroids.squaredLength(centroids, start, end));
     double squares = 0;
     double product = 0;

@@ -91,19 +91,19 @@ final class SlicedLbfgs extends FirstOrderMinimizer {
 
   @Override
   public double determineStepSize(State state, StochasticDiffFunction unused, Object along) {
-    double[] slopes = arrayOf(state.grad());
+    double[] startGradient = arrayOf(state.grad());
     var line =
         BreezeAdapters.function(
             step -> {
               if ((Double) step == 0) {
-                return new Tuple2<>(state.value(), dot(slopes, direction));
+                return new Tuple2<>(state.value(), dot(startGradient, direction));
               }
               tryStep(state, (Double) step);
               return new Tuple2<>(value, dot(gradient, direction));
             });
     double first = state.iter() == 0 ? 1 / Math.sqrt(dot(direction, direction)) : 1;
     double step = new StrongWolfeLineSearch(SEARCH_STEPS, SEARCH_STEPS).minimize(line, first);
-    if (step * Math.sqrt(dot(slopes, slopes)) < LEAST_MOVE) {
+    if (step * Math.sqrt(dot(startGradient, startGradient)) < LEAST_MOVE) {
       throw new StepSizeUnderflow();
     }
     return step;
@@ -123,7 +123,7 @@ final class SlicedLbfgs extends FirstOrderMinimizer {
    */
   @Override
   public Object updateHistory(
-      Object x, Object slopes, double reached, StochasticDiffFunction unused, State old) {
+      Object x, Object startGradient, double reached, StochasticDiffFunction unused, State old) {
     trial = arrayOf(old.x());
     gradient = arrayOf(old.grad());
     return old.history();

@@ -76,7 +76,7 @@ final class BinnedRows {
     devicePages = new DevicePages(gpu, pages.size(), inputSummary.width());
     deviceTrees = new DeviceTrees(gpu, devicePages, config, binner, nodes);
     VariableLengthCollectives.fallBackUnless(
-        rank.comm(), writer.allValid(), "a value is none of its feature's categories");
+        rank.comm(), writer.allValid(), "a categorical feature has a value outside its categories");
   }
 
   /** Finds the thresholds of the training input, and bins it. All ranks must call this. */

@@ -215,7 +215,7 @@ public final class TreeFit {
       int arity = (Integer) entry._2();
       FallbackToMllib.unless(
           feature < width && arity > 0 && arity <= maxBins,
-          "a categorical feature does not suit the vectors, or maxBins");
+          "a categorical feature lies outside the vectors, or has no categories or over maxBins");
       arities[feature] = arity;
     }
     return arities;

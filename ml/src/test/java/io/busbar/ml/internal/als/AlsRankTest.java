@@ -41,7 +41,7 @@ class AlsRankTest {
    * A memory limit too small to gather all users' factors, or to hold the most rated item in one
    * page.
    */
-  private static final long LITTLE = 6000;
+  private static final long LOW_MEMORY = 6000;
 
   @TempDir Path folder;
 
@@ -95,21 +95,21 @@ class AlsRankTest {
 
   @ParameterizedTest
   @CsvSource({"0, false", "3, false", "3, true"})
-  void factorsAreTheSameOnAnyRanksAndWhereTheyDoNotFit(int steps, boolean implicit)
+  void factorsAreTheSameOnAnyRanksWhetherGatheredOrFetched(int steps, boolean implicit)
       throws Exception {
     var config = new AlsConfig(6, steps, REG_PARAM, implicit, ALPHA, false, 4, 3, 1);
-    assertSame(run(1, Long.MAX_VALUE, config), run(5, LITTLE, config));
+    assertSame(run(1, Long.MAX_VALUE, config), run(5, LOW_MEMORY, config));
   }
 
   @ParameterizedTest
   @ValueSource(booleans = {false, true})
-  void aGpuGivesTheSameFactorsAlsoOfRowsThatSpanPages(boolean implicit) throws Exception {
+  void aGpuGivesTheSameFactorsEvenWhenRowsSpanPages(boolean implicit) throws Exception {
     var config = new AlsConfig(6, 2, REG_PARAM, implicit, ALPHA, false, 4, 3, 1);
     try (Gpu real = new Gpu(TestGpus.realDriver(), Duration.ofSeconds(30))) {
       var expected = run(1, Long.MAX_VALUE, config);
       gpu = new AssignedGpu(real, "0", 0, "");
       assertSame(expected, run(2, Long.MAX_VALUE, config));
-      assertSame(expected, run(5, LITTLE, config));
+      assertSame(expected, run(5, LOW_MEMORY, config));
       assertThat(real.kernelTimer().count()).isGreaterThan(30);
     }
     assertThat(fallbacks.counts()).isEmpty();
@@ -141,12 +141,12 @@ class AlsRankTest {
   }
 
   @Test
-  void whatItCannotSolveOrHoldIsLeftToMllib() {
+  void singularEquationsAndTooLittleMemoryFallBackToMllib() {
     assertThatThrownBy(
             () -> run(2, Long.MAX_VALUE, new AlsConfig(30, 1, 0, false, 1, false, 1, 1, 1)))
         .isInstanceOf(FallbackToMllib.class)
         .hasMessageContaining("singular");
-    assertThatThrownBy(() -> run(2, LITTLE, new AlsConfig(30, 1, 1, false, 1, false, 1, 1, 1)))
+    assertThatThrownBy(() -> run(2, LOW_MEMORY, new AlsConfig(30, 1, 1, false, 1, false, 1, 1, 1)))
         .isInstanceOf(FallbackToMllib.class)
         .hasMessageContaining("does not fit");
   }
@@ -219,7 +219,7 @@ class AlsRankTest {
                 assertThat(
                         sides.get(RatingsRouter.ITEMS).pages.get(0).get().fetchCounts().length > 0)
                     .as("fetches")
-                    .isEqualTo(memory == LITTLE);
+                    .isEqualTo(memory == LOW_MEMORY);
                 return sides;
               } catch (FitPaused pause) {
                 return List.<FactorSide>of();

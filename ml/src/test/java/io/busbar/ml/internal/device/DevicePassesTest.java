@@ -53,7 +53,7 @@ class DevicePassesTest implements TrainingData {
 
   @ParameterizedTest
   @CsvSource({"false, 1000000000", "false, 450000", "true, 1000000000", "true, 8000000"})
-  void theSumsAreTheCpusWithLibrariesOrWithout(boolean libraries, long limitBytes) {
+  void sumsMatchTheCpuWithAndWithoutCublas(boolean libraries, long limitBytes) {
     CudaDriver real = TestGpus.realDriver();
     CudaDriver driver = libraries ? real : TestGpus.replacing(real, "algebra", (a, b) -> null);
     try (Gpu gpu = new Gpu(driver, Duration.ofSeconds(30), limitBytes);
@@ -66,7 +66,7 @@ class DevicePassesTest implements TrainingData {
   }
 
   @Test
-  void aSecondFitFindsTheRowsOfTheFirst() {
+  void aSecondFitReusesTheUploadedRows() {
     try (Gpu gpu = new Gpu(TestGpus.realDriver(), Duration.ofSeconds(30));
         cache) {
       for (int fit = 0; fit < 2; fit++) {

@@ -59,7 +59,7 @@ class LocalRowsTest {
   }
 
   @Test
-  void aGpuThatOthersHaveFilledIsLeft() {
+  void aFullGpuFallsBackToTheCpu() {
     fake.full = true;
     try (Gpu gpu = new Gpu(fake, Duration.ofSeconds(30))) {
       assertSumsOnTheCpuSaying(new AssignedGpu(gpu, "0", 0, ""), "does not fit");
@@ -67,7 +67,7 @@ class LocalRowsTest {
   }
 
   @Test
-  void aGpuThatFailsInAStepIsLeftInThatStep() {
+  void aStepWhoseKernelFaultsIsRedoneOnTheCpu() {
     // The fake's kernels do nothing, and the first kernel that reads rows faults.
     CudaDriver faulting =
         TestGpus.replacing(

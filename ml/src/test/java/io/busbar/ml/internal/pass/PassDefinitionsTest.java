@@ -37,7 +37,7 @@ class PassDefinitionsTest {
     "SOFTMAX, 11, false", "SOFTMAX, 11, true", "SOFTMAX, 30000, true",
     "HINGE, 11, false", "SQUARED, 11, true", "HUBER, 11, false"
   })
-  void aLossPassHasTheLossAndItsSlopes(Loss loss, int width, boolean sparse) {
+  void aLossPassSumsTheLossAndItsGradient(Loss loss, int width, boolean sparse) {
     RowBlock block = block(width, sparse);
     var pass = new LossPass(loss, 1.35, loss == Loss.SOFTMAX ? 3 : 1, width);
     double[] point = random.doubles(pass.lossAt(), -1, 1).toArray();
@@ -45,18 +45,18 @@ class PassDefinitionsTest {
     double[] sum = new LocalTrainingData(block).sum(pass, point);
     assertThat(sum[pass.lossAt()]).isCloseTo(lossOf(pass, block, point), within(1e-10));
 
-    double[] way = random.doubles(point.length, -1e-6, 1e-6).toArray();
+    double[] direction = random.doubles(point.length, -1e-6, 1e-6).toArray();
     double[] ahead = point.clone();
     double[] behind = point.clone();
-    Arrays.setAll(ahead, i -> point[i] + way[i]);
-    Arrays.setAll(behind, i -> point[i] - way[i]);
-    assertThat(total(way.length, i -> sum[i] * way[i]))
+    Arrays.setAll(ahead, i -> point[i] + direction[i]);
+    Arrays.setAll(behind, i -> point[i] - direction[i]);
+    assertThat(total(direction.length, i -> sum[i] * direction[i]))
         .isCloseTo((lossOf(pass, block, ahead) - lossOf(pass, block, behind)) / 2, within(1e-11));
   }
 
   @ParameterizedTest
   @CsvSource({"false, 0", "false, 1", "true, 0", "true, 1"})
-  void theScatterHasTheProductsAboutTheMeans(boolean sparse, int labels) {
+  void theGramianHasTheProductsAboutTheMeans(boolean sparse, int labels) {
     RowBlock block = block(30, sparse);
     double weight = total(ROWS, block::weight);
     var inputSummary =
@@ -84,7 +84,7 @@ class PassDefinitionsTest {
 
   @ParameterizedTest
   @ValueSource(booleans = {false, true})
-  void aClusterPassSumsTheRowsOfEachCentre(boolean sparse) {
+  void aClusterPassSumsTheRowsOfEachCentroid(boolean sparse) {
     RowBlock block = block(WIDTH, sparse);
     double[] centroids = random.doubles(3 * WIDTH, -0.5, 0.5).toArray();
     var pass = new ClusterPass(3, WIDTH, false, false);
@@ -105,7 +105,7 @@ class PassDefinitionsTest {
 
   @ParameterizedTest
   @ValueSource(booleans = {false, true})
-  void oversamplingPicksRowsByTheirCosts(boolean sparse) {
+  void kMeansParallelSamplesRowsByTheirCosts(boolean sparse) {
     RowBlock block = block(WIDTH, sparse);
     double[] centroids = random.doubles(2 * WIDTH, -0.5, 0.5).toArray();
     var draws = new XORShiftRandom(9 ^ (1 << 16));
@@ -159,7 +159,7 @@ class PassDefinitionsTest {
   }
 
   @Test
-  void namedRowsComeInTheOrderOfTheirNames() {
+  void rowsAreFetchedInTheOrderOfTheGivenIds() {
     RowBlock first = block(WIDTH, false);
     RowBlock second = block(WIDTH, true);
     var rows = new LocalTrainingData(first, second);

@@ -32,7 +32,7 @@ class PassPrecisionTest {
 
   @ParameterizedTest
   @ValueSource(booleans = {false, true})
-  void aLightFirstRowCostsTheMomentsNoDigits(boolean sparse) {
+  void aFirstRowOfTinyWeightCostsTheMomentsNoPrecision(boolean sparse) {
     double[][] rows = {{0, 1e9}, {1.7e15, 1}, {1.7e15 + 0.25, 3}};
     Moments moments = momentsOf(block(sparse, new double[] {1e-60, 1, 1}, rows));
     assertThat(moments.squaredDeviations())
@@ -42,7 +42,7 @@ class PassPrecisionTest {
 
   @ParameterizedTest
   @ValueSource(doubles = {0.1, -1.7e9, 1e200})
-  void aConstantColumnHasNoSpreadAtAll(double value) {
+  void aConstantColumnHasExactlyZeroVariance(double value) {
     double[] weights = new SplittableRandom(1).doubles(1000).toArray();
     Moments moments = momentsOf(block(false, weights, copies(1000, value)));
     assertThat(moments.squaredDeviations()[0]).isZero();
@@ -50,14 +50,14 @@ class PassPrecisionTest {
   }
 
   @Test
-  void aHeavyRowLeavesTheOthersTheirSpread() {
+  void aDominantWeightDoesNotCancelTheVariance() {
     Moments moments = momentsOf(block(false, new double[] {1e20, 1}, new double[][] {{5}, {7}}));
     assertThat(moments.standardDeviations()[0]).isCloseTo(Math.sqrt(2), within(1e-15));
   }
 
   @ParameterizedTest
   @ValueSource(booleans = {false, true})
-  void aColumnThatVariesOnlyByLightZerosIsLeftToMllib(boolean sparse) {
+  void aColumnThatVariesOnlyByZerosOfTinyWeightFallsBackToMllib(boolean sparse) {
     RowBlock block = block(sparse, new double[] {1e20, 1e20, 1}, new double[][] {{5}, {5}, {0}});
     assertThatThrownBy(() -> momentsOf(block)).isInstanceOf(FallbackToMllib.class);
   }
@@ -103,21 +103,21 @@ class PassPrecisionTest {
 
   @ParameterizedTest
   @ValueSource(booleans = {false, true})
-  void aLargeClusterHasItsCentreToTheLastBit(boolean sparse) {
+  void aLargeClustersCentroidIsAccurateToTheLastBit(boolean sparse) {
     double value = 1.7e9 + 0.3;
     double[] sum = clusters(block(sparse, EQUAL, copies(200_000, value)), false, value);
     assertThat(sum[0] / sum[1]).isCloseTo(value, within(Math.ulp(value)));
   }
 
   @Test
-  void aSparseRowsCostHasTheSmallCoordinatesThatItLacks() {
+  void aSparseRowsCostIncludesSmallCoordinatesThatItLacks() {
     double[] row = {1.7e12 + 0.7, 0, 1.7e9 + 0.1, 0};
     double[] sum = clusters(block(true, EQUAL, row), false, row[0], 0.003, row[2], 0.004);
     assertThat(sum[sum.length - 1]).isCloseTo(25e-6, withinPercentage(1e-8));
   }
 
   @Test
-  void aRowFarFromZeroGoesToItsNearestCentre() {
+  void aRowFarFromZeroGoesToItsNearestCentroid() {
     double far = 1.7e15;
     for (int i = 0; i < 100; i++) {
       double near = 0.5 + (i - 49.5) / 1000;
@@ -128,7 +128,7 @@ class PassPrecisionTest {
   }
 
   @Test
-  void equalCosinesOfCountsGoToTheFirstCentre() {
+  void aTieInCosineDistanceGoesToTheFirstCentroid() {
     var random = new SplittableRandom(3);
     for (int i = 0; i < 100; i++) {
       List<Integer> counts = new ArrayList<>(random.ints(12, 0, 6).boxed().toList());

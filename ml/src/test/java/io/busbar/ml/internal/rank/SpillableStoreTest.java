@@ -13,7 +13,7 @@ class SpillableStoreTest {
   private record Box(String text, long bytes) implements SpillableStore.Sized {}
 
   @Test
-  void whatDoesNotFitGoesToAFileAndNothingIsLeft() {
+  void itemsThatDoNotFitSpillAndCloseReleasesEverything() {
     var space = new TestSpillSpace(100, folder);
     try (SpillableStore store = new SpillableStore(space)) {
       var first = store.put(new Box("a", 60));
@@ -38,7 +38,7 @@ class SpillableStoreTest {
   }
 
   @Test
-  void aDiskThatFailsIsNamed() {
+  void aFailedSpillNamesTheLocalDirectorySetting() {
     try (SpillableStore store = new SpillableStore(new TestSpillSpace(0, folder.resolve("gone")))) {
       assertThatThrownBy(() -> store.put(new Box("a", 1))).hasMessageContaining("spark.local.dir");
     }

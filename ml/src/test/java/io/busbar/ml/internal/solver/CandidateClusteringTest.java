@@ -12,7 +12,7 @@ class CandidateClusteringTest {
   /** A coarse grid gives ties, and points without weight give empty clusters. */
   @ParameterizedTest
   @CsvSource({"9, 2, 1000000, 0", "200, 50, 1000000, 1e9", "60, 15, 2, 0", "30, 28, 3, 0"})
-  void theCentresAreMllibsBitForBit(int points, int count, int grid, double offset) {
+  void theCentroidsAreMllibsBitForBit(int points, int count, int grid, double offset) {
     for (int seed = 0; seed < 20; seed++) {
       var random = new SplittableRandom(seed);
       List<double[]> all =

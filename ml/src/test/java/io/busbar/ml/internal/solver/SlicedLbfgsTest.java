@@ -28,7 +28,7 @@ class SlicedLbfgsTest {
 
   @ParameterizedTest
   @CsvSource({"0, 0", "1, 0", "25, 0", "1000, 0.01"})
-  void itTakesBreezesStepsAndStopsWhereThatDoes(int steps, double tolerance) {
+  void itTakesTheSameStepsAsBreezeAndStopsAtTheSamePoint(int steps, double tolerance) {
     assertAsBreeze(SlicedLbfgsTest::valley, steps, tolerance);
   }
 
@@ -60,7 +60,7 @@ class SlicedLbfgsTest {
   }
 
   @Test
-  void aStepThatSteepensTheDescentBreaksTheMemory() {
+  void negativeCurvatureMarksTheHistoryBroken() {
     var lbfgsHistory = new LbfgsHistory(CORRECTIONS);
     lbfgsHistory.apply(0, new double[] {1}, new double[1], sums -> {});
     assertThat(lbfgsHistory.isBroken()).isFalse();

@@ -28,7 +28,7 @@ class SlotSharingTest {
   }
 
   @Test
-  void aTaskThatWaitsForItsPlaceBesideAFreeSlotIsNoReason() {
+  void aPendingTaskCausesNoPauseWhileASlotIsFree() {
     var capped = new SlotSharing.ClusterLoad(8, 6, List.of(job(1, 0)), false);
     assertThat(after(30, 6, capped)).isEqualTo(CONTINUE);
   }

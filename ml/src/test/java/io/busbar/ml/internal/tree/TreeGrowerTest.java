@@ -76,7 +76,7 @@ class TreeGrowerTest {
       throws Exception {
     weighted = hasWeights;
     sparse = isSparse;
-    draw(classes);
+    generateRows(classes);
     TreeConfig config = config(impurity, classes, ARITIES.length, new Bagging(1, false));
     TreeNode root = run(ranks, new Forest(config, 1)).roots().get(0);
     assertThat(root.size()).isGreaterThan(15);
@@ -89,7 +89,7 @@ class TreeGrowerTest {
       throws Exception {
     weighted = hasWeights;
     sparse = isSparse;
-    draw(0);
+    generateRows(0);
     rows.replaceAll(row -> row.features[0] < -3 ? new Row(row.features, huge, row.weight) : row);
     TreeConfig config = config(Impurity.VARIANCE, 0, ARITIES.length, new Bagging(1, false));
     TreeNode small = run(3, new Forest(config, 1)).roots().get(0).right;
@@ -99,10 +99,10 @@ class TreeGrowerTest {
 
   @ParameterizedTest
   @CsvSource({"ENTROPY, 2", "VARIANCE, 0"})
-  void veryLightRowsEndAllRanksAlikeOnlyIfTheyDecideASplit(Impurity impurity, int classes)
+  void tinyWeightsFallBackOnAllRanksOnlyIfTheyDecideASplit(Impurity impurity, int classes)
       throws Exception {
     weighted = true;
-    draw(classes);
+    generateRows(classes);
     TreeConfig config = config(impurity, classes, ARITIES.length, new Bagging(1, false));
     rows.set(0, new Row(rows.get(0).features, 1, 1e-30));
     check(run(3, new Forest(config, 1)).roots().get(0), rows, config, 0);
@@ -112,7 +112,7 @@ class TreeGrowerTest {
 
   @Test
   void aForestIsTheSameOnAnyRanksInAnyLayoutAndFromDisk() throws Exception {
-    draw(3);
+    generateRows(3);
     var forest = new Forest(config(Impurity.GINI, 3, 2, new Bagging(1, true)), 6);
     List<String> expected = shapes(run(1, forest));
     assertThat(expected).doesNotHaveDuplicates();
@@ -125,7 +125,7 @@ class TreeGrowerTest {
   @ParameterizedTest
   @ValueSource(strings = {"tree", "forest", "boosting"})
   void treesAreTheSameIfTheFitPausesAtEveryChance(String kind) throws Exception {
-    draw(0);
+    generateRows(0);
     boolean draws = kind.equals("forest");
     TreeConfig config =
         config(Impurity.VARIANCE, 0, draws ? 2 : ARITIES.length, new Bagging(0.8, draws));
@@ -144,7 +144,7 @@ class TreeGrowerTest {
 
   @Test
   void boostingResumesFromTheTreesThatItHasSaved() throws Exception {
-    draw(0);
+    generateRows(0);
     TreeConfig config = config(Impurity.VARIANCE, 0, ARITIES.length, new Bagging(0.6, false));
     List<String> expected = shapes(run(2, new Boosting(config, BoostLoss.SQUARED, 6, 0.3, 0)));
     assertThat(expected).hasSize(6);
@@ -160,7 +160,7 @@ class TreeGrowerTest {
 
   @Test
   void boostingResumesWithItsFirstThresholdsWhateverItWouldFindNow() throws Exception {
-    draw(0);
+    generateRows(0);
     TreeConfig config = config(Impurity.VARIANCE, 0, ARITIES.length, new Bagging(1, false));
     run(2, new Boosting(config, BoostLoss.SQUARED, 2, 0.3, 0));
     resumed = saved;
@@ -174,7 +174,7 @@ class TreeGrowerTest {
 
   @Test
   void validationStopsBoostingOnceItGainsTooLittle() throws Exception {
-    draw(0);
+    generateRows(0);
     inputs = 2;
     TreeConfig config = config(Impurity.VARIANCE, 0, ARITIES.length, new Bagging(1, false));
     assertThat(run(2, new Boosting(config, BoostLoss.SQUARED, 4, 0.3, 1e-9)).roots()).hasSize(4);
@@ -182,8 +182,8 @@ class TreeGrowerTest {
   }
 
   @Test
-  void aGpuThatRefusesTheKernelsIsLeftAtOnce() throws Exception {
-    draw(2);
+  void aGpuThatRefusesTheKernelsFallsBackToTheCpuAtOnce() throws Exception {
+    generateRows(2);
     var tree = new Forest(config(Impurity.GINI, 2, ARITIES.length, new Bagging(1, false)), 1);
     List<String> expected = shapes(run(1, tree));
     try (Gpu fake = new Gpu(new FakeCudaDriver(), Duration.ofSeconds(30))) {
@@ -219,7 +219,7 @@ class TreeGrowerTest {
   @ParameterizedTest
   @ValueSource(ints = {0, 4, 9, 14, 24, 40})
   void treesAreTheSameWheneverTheirGpuFails(int launch) throws Exception {
-    draw(0);
+    generateRows(0);
     TreeConfig some = config(Impurity.VARIANCE, 0, 2, new Bagging(1, true));
     TreeConfig all = config(Impurity.VARIANCE, 0, ARITIES.length, new Bagging(0.8, false));
     for (RankProgram<TreeRoots> program :
@@ -237,14 +237,14 @@ class TreeGrowerTest {
   }
 
   @Test
-  void oneValueThatIsNoCategoryEndsAllRanksAlike() {
-    draw(2);
+  void oneInvalidCategoryFallsBackOnAllRanks() {
+    generateRows(2);
     rows.get(rows.size() - 1).features[3] = 3;
     var tree = new Forest(config(Impurity.GINI, 2, ARITIES.length, new Bagging(1, false)), 1);
     assertThatThrownBy(() -> run(3, tree)).isInstanceOf(FallbackToMllib.class);
   }
 
-  private void draw(int classes) {
+  private void generateRows(int classes) {
     var random = new SplittableRandom(5);
     for (int i = 0; i < PARTS * ROWS; i++) {
       double[] x = {
