@@ -84,7 +84,7 @@ def test_a_rank_frees_the_room_of_its_calls_in_a_full_container(tmp_path):
     spark = busbar.configure(builder.config("spark.executor.memoryOverhead", "640m")).getOrCreate()
 
     def rank(comm, rows):
-        kept = comm._channel._staging.host._all
+        kept = comm._session._staging.host._all
         comm.all_reduce(numpy.ones(1 << 20))
         time.sleep(1)
         yield bool(kept)

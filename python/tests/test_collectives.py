@@ -28,7 +28,7 @@ def numbers(rank, count, dtype=float):
 
 
 def copies_made(comm):
-    return len(comm._channel._staging.host._all)
+    return len(comm._session._staging.host._all)
 
 
 @pytest.mark.parametrize("async_op", [False, True])

@@ -12,8 +12,8 @@ import pytest
 
 from busbar import collectives
 from busbar.collectives import CollectiveError
-from busbar.collectives._channel import Channel
-from busbar.collectives._lane import Request
+from busbar.collectives._requests import Request
+from busbar.collectives._session import Session
 from busbar.collectives._ticket import Ticket
 
 MARKED_BYTES = 5_000_192
@@ -103,7 +103,7 @@ def test_a_reused_worker_keeps_nothing_of_a_communicator_left_open(spark):
         sys.busbar_test_comm = comm = collectives.open()
         comm.all_reduce(collectives.empty(MARKED_BYTES, "i1"))
         comm.all_reduce(np.ones(10**6))
-        yield earlier is not None and not earlier._channel._staging.host._all
+        yield earlier is not None and not earlier._session._staging.host._all
 
     ranks = spark.sparkContext.parallelize(range(4), 4).barrier().mapPartitions(task)
     assert sum(sum(ranks.collect()) for _ in range(3)) >= 4
@@ -114,7 +114,7 @@ def test_only_a_running_tasks_ticket_opens_the_gate(on_ranks):
     def rank(comm):
         ticket = Ticket.find()
         with pytest.raises(RuntimeError, match="not that of a running task"):
-            Channel(ticket._replace(secret=bytes(32)), Request.OPEN)
+            Session(ticket._replace(secret=bytes(32)), Request.OPEN)
         with socket.create_connection((ticket.host, ticket.port), 10) as link:
             link.sendall(bytes(4))
             assert b"different releases" in link.makefile("rb").read()
@@ -123,7 +123,7 @@ def test_only_a_running_tasks_ticket_opens_the_gate(on_ranks):
     first, second = on_ranks(rank, 2)[0]
     assert first.secret != second.secret and first.host in ("127.0.0.1", "0:0:0:0:0:0:0:1")
     with pytest.raises(RuntimeError, match="not that of a running task"):
-        Channel(first, Request.OPEN)
+        Session(first, Request.OPEN)
 
 
 def test_outside_a_rank_the_error_says_where_to_call(spark):

@@ -25,7 +25,7 @@ def test_a_call_comes_after_the_work_in_the_callers_stream(on_ranks, async_op):
                 work = comm.all_reduce(data, async_op=async_op)
                 assert work is None or work.wait() is None
                 assert bool((data == comm.size * round).all())
-        staging = comm._channel._staging
+        staging = comm._session._staging
         return len(staging._device._all), len(staging.host._all)
 
     assert on_ranks(rank, 4) == [(1, 0)] * 4
@@ -38,7 +38,7 @@ def test_cupy_torch_and_numpy_meet_in_one_call(on_ranks, other_gpu):
         import torch
 
         if other_gpu:
-            comm._channel._staging._executors_gpu = _cuda.uuid(0)[::-1]
+            comm._session._staging._executors_gpu = _cuda.uuid(0)[::-1]
         expected = np.arange(60_000).reshape(300, 200) % 50
         with cupy.cuda.Stream(non_blocking=True):
             for dtype in ("f2", "f8", "u1"):
@@ -48,7 +48,7 @@ def test_cupy_torch_and_numpy_meet_in_one_call(on_ranks, other_gpu):
                 ]
                 comm.all_reduce(data)
                 assert data.tolist() == (3 * expected).tolist()
-        return comm._channel._staging._device is not None
+        return comm._session._staging._device is not None
 
     assert on_ranks(rank) == [not other_gpu, not other_gpu, False]
 

@@ -51,7 +51,7 @@ def test_tensors_of_any_type_and_layout(on_ranks, device):
             comm.all_reduce(weight.to_sparse())
         with pytest.raises(ValueError, match="repeats"):
             comm.all_reduce(weight[:1].expand(3))
-        on_device = comm._channel._staging._device is not None
+        on_device = comm._session._staging._device is not None
         return (weight + frozen).tolist(), conjugate.item(), on_device
 
     assert on_ranks(rank, 2) == [([4] * 3, -2j, device == "cuda")] * 2
@@ -61,7 +61,7 @@ def test_a_tensor_on_a_shared_array_is_not_copied(on_ranks):
     def rank(comm):
         data = torch.from_numpy(busbar.collectives.empty(9, "f4")).fill_(1)
         comm.all_reduce(data)
-        return data.sum().item(), len(comm._channel._staging.host._all)
+        return data.sum().item(), len(comm._session._staging.host._all)
 
     assert on_ranks(rank, 2) == [(18, 0)] * 2
 

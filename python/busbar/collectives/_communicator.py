@@ -12,10 +12,10 @@ from typing import Any, Callable, Optional
 import numpy as np
 import numpy.typing as npt
 
-from busbar.collectives._channel import Channel
-from busbar.collectives._lane import Request
 from busbar.collectives._operands import operand_of
-from busbar.collectives._outcomes import Merge, pickled
+from busbar.collectives._requests import Request
+from busbar.collectives._results import Merge, pickled
+from busbar.collectives._session import Session
 from busbar.collectives._types import ReduceOp
 
 Counts = Optional[Sequence[int]]
@@ -33,46 +33,46 @@ class Communicator:
     every rank.
     """
 
-    def __init__(self, channel: Channel) -> None:
+    def __init__(self, session: Session) -> None:
         """Use :func:`busbar.collectives.open`."""
-        self._channel = channel
+        self._session = session
 
     @property
     def rank(self) -> int:
         """This rank's number, from 0: the partition of its task, unless it has been split."""
-        return self._channel.rank
+        return self._session.rank
 
     @property
     def size(self) -> int:
         """The number of ranks."""
-        return self._channel.size
+        return self._session.size
 
     def barrier(self, *, async_op: bool = False) -> Any:
         """Returns once every rank has made this call."""
-        return self._channel.call(Request.BARRIER, None, None, async_op)
+        return self._session.call(Request.BARRIER, None, None, async_op)
 
     def all_reduce(
         self, data: Any, op: ReduceOp | str = ReduceOp.SUM, *, async_op: bool = False
     ) -> Any:
         """Replaces each element by its reduction over all ranks. All get the same bits."""
         both = operand_of(data, True, True)
-        return self._channel.call(Request.ALL_REDUCE, both, None, async_op, op)
+        return self._session.call(Request.ALL_REDUCE, both, None, async_op, op)
 
     def broadcast(self, data: Any, root: int = 0, *, async_op: bool = False) -> Any:
         """Replaces the data of every rank by that of the root."""
         both = operand_of(data, root == self.rank, root != self.rank)
-        return self._channel.call(Request.BROADCAST, both, None, async_op, peer=root)
+        return self._session.call(Request.BROADCAST, both, None, async_op, peer=root)
 
     def reduce(
         self, data: Any, op: ReduceOp | str = ReduceOp.SUM, root: int = 0, *, async_op: bool = False
     ) -> Any:
         """Replaces the root's data by the reduction. The others' data is not changed."""
         both = operand_of(data, True, root == self.rank)
-        return self._channel.call(Request.REDUCE, both, None, async_op, op, root)
+        return self._session.call(Request.REDUCE, both, None, async_op, op, root)
 
     def scan(self, data: Any, op: ReduceOp | str = ReduceOp.SUM, *, async_op: bool = False) -> Any:
         """Replaces each element by its reduction over the ranks up to and including this one."""
-        return self._channel.call(Request.SCAN, operand_of(data, True, True), None, async_op, op)
+        return self._session.call(Request.SCAN, operand_of(data, True, True), None, async_op, op)
 
     def all_gather(
         self, mine: Any, whole: Any, counts: Counts = None, *, async_op: bool = False
@@ -104,7 +104,7 @@ class Communicator:
         """Fills the root's ``whole`` with every rank's ``mine``. Only the root needs ``whole``."""
         source = operand_of(mine, True, False)
         target = operand_of(whole, False, True) if root == self.rank else None
-        return self._channel.call(
+        return self._session.call(
             Request.GATHER, source, target, async_op, None, root, _listed(counts)
         )
 
@@ -114,7 +114,7 @@ class Communicator:
         """Gives each rank its block of the root's ``whole``. The others may pass None for it."""
         source = operand_of(whole, True, False) if root == self.rank else None
         target = operand_of(mine, False, True)
-        return self._channel.call(
+        return self._session.call(
             Request.SCATTER, source, target, async_op, None, root, _listed(counts)
         )
 
@@ -140,14 +140,14 @@ class Communicator:
 
     def send(self, data: Any, to: int, *, async_op: bool = False) -> Any:
         """Sends to one rank, whose nth :meth:`receive` gets the nth send. It may wait for that."""
-        return self._channel.call(
+        return self._session.call(
             Request.SEND, operand_of(data, True, False), None, async_op, peer=to
         )
 
     def receive(self, data: Any, source: int, *, async_op: bool = False) -> Any:
         """Fills the data from a :meth:`send` of the same count and type."""
         target = operand_of(data, False, True)
-        return self._channel.call(Request.RECEIVE, target, None, async_op, peer=source)
+        return self._session.call(Request.RECEIVE, target, None, async_op, peer=source)
 
     def broadcast_object(self, value: Any = None, root: int = 0, *, async_op: bool = False) -> Any:
         """Returns a copy of the root's value."""
@@ -186,11 +186,11 @@ class Communicator:
 
     def split(self, color: int, key: int = 0) -> Communicator:
         """Returns a communicator of the ranks of one color, in the order of their keys."""
-        return Communicator(self._channel.split(color, key))
+        return Communicator(self._session.split(color, key))
 
     def close(self) -> None:
         """Waits for this rank's asynchronous calls, and leaves the group."""
-        self._channel.close()
+        self._session.close()
 
     def __enter__(self) -> Communicator:  # noqa: PYI034
         return self
@@ -202,10 +202,10 @@ class Communicator:
         trace: TracebackType | None,
     ) -> None:
         if error is None or isinstance(error, GeneratorExit):
-            self._channel.close()
+            self._session.close()
         else:
             with contextlib.suppress(RuntimeError):  # The user's error is the one to show.
-                self._channel.close(f"{type(error).__name__}: {error}")
+                self._session.close(f"{type(error).__name__}: {error}")
 
     def __reduce__(self) -> Any:
         raise TypeError("A communicator cannot leave its task. Open one in each.")
@@ -220,7 +220,7 @@ class Communicator:
         op: ReduceOp | str | None = None,
     ) -> Any:
         first, second = operand_of(source, True, False), operand_of(target, False, True)
-        return self._channel.call(request, first, second, async_op, op, counts=counts)
+        return self._session.call(request, first, second, async_op, op, counts=counts)
 
     def _on_parts(
         self,
@@ -231,7 +231,7 @@ class Communicator:
         peer: int = 0,
         merge: Merge | None = None,
     ) -> Any:
-        work = self._channel.start_on_parts(
+        work = self._session.start_on_parts(
             request, parts, lambda result: result and decode(result), peer, merge
         )
         return work if async_op else work.wait()

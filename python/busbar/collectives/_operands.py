@@ -1,4 +1,4 @@
-"""The user's arrays, each on its way to the executor and back."""
+"""Wraps the arrays of a call, and copies them to and from staging buffers where needed."""
 
 from __future__ import annotations
 

@@ -6,10 +6,10 @@ import pickle
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any, Callable, Literal, Optional, TypeVar, overload
 
-from busbar.collectives._channel import Channel
 from busbar.collectives._communicator import Communicator
-from busbar.collectives._lane import Request
-from busbar.collectives._outcomes import pickled
+from busbar.collectives._requests import Request
+from busbar.collectives._results import pickled
+from busbar.collectives._session import Session
 from busbar.collectives._ticket import Ticket
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ def open() -> Communicator:
     It works in a barrier task, and in one of :func:`map_partitions`. The communicator is closed
     when the task ends, at the latest.
     """
-    return Communicator(Channel(Ticket.find(), Request.OPEN))
+    return Communicator(Session(Ticket.find(), Request.OPEN))
 
 
 @overload

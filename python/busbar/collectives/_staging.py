@@ -1,4 +1,4 @@
-"""Memory that the executor can reach, through which other arrays pass."""
+"""Staging buffers that the executor can map, for arrays that it cannot."""
 
 from __future__ import annotations
 
@@ -10,8 +10,8 @@ import numpy as np
 import numpy.typing as npt
 
 from busbar.collectives import _cuda
-from busbar.collectives._lane import Lane, Request
 from busbar.collectives._memory import Arena
+from busbar.collectives._requests import Request, RequestBuffer
 
 _LEAST_BYTES = 4096
 
@@ -39,12 +39,12 @@ class HostBlock(Block):
 
 
 class DeviceBlock(Block):
-    def __init__(self, pool: Pool, lane: Lane, gpu: int, size: int) -> None:
-        lane.ask(Request.ALLOCATE_DEVICE, [size])
-        name, offset = lane.words(2)
+    def __init__(self, pool: Pool, requests: RequestBuffer, gpu: int, size: int) -> None:
+        requests.ask(Request.ALLOCATE_DEVICE, [size])
+        name, offset = requests.words(2)
         super().__init__(pool, name, 0, size)
         self._gpu = gpu
-        self._mapping = _cuda.map_memory(gpu, bytes.fromhex(lane.text()))
+        self._mapping = _cuda.map_memory(gpu, bytes.fromhex(requests.text()))
         self.__cuda_array_interface__ = {
             "shape": (size,),
             "typestr": "|u1",
@@ -108,10 +108,10 @@ class Pool:
 
 
 class Staging:
-    """A communicator's pools. Only the thread that has its lane takes from the GPU's."""
+    """A communicator's pools. Only the thread whose turn it is takes from the GPU's."""
 
-    def __init__(self, lane: Lane, executors_gpu: str) -> None:
-        self._lane = lane
+    def __init__(self, requests: RequestBuffer, executors_gpu: str) -> None:
+        self._requests = requests
         self._executors_gpu = executors_gpu
         self._arena = arena = Arena()
         self._device: Pool | None = None
@@ -122,8 +122,10 @@ class Staging:
         if _cuda.uuid(gpu) != self._executors_gpu:
             return self.host
         if self._device is None:
-            lane = self._lane
-            self._device = Pool(lambda pool, size: DeviceBlock(pool, lane, gpu, size), self._free)
+            requests = self._requests
+            self._device = Pool(
+                lambda pool, size: DeviceBlock(pool, requests, gpu, size), self._free
+            )
         return self._device
 
     def close(self) -> None:
@@ -134,4 +136,4 @@ class Staging:
 
     def _free(self, block: Block) -> None:
         block.unmap()
-        self._lane.ask(Request.FREE_DEVICE, [block.name])
+        self._requests.ask(Request.FREE_DEVICE, [block.name])

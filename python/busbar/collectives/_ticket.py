@@ -1,4 +1,4 @@
-"""What lets a task's worker reach its executor."""
+"""The address and the secret with which a task's Python worker reaches its executor."""
 
 from __future__ import annotations
 
@@ -47,7 +47,7 @@ class Ticket(NamedTuple):
         return ticket
 
     def connect(self, segment: int) -> socket.socket:
-        """Has the executor serve the lanes in a segment. ``WorkerGate`` has the format."""
+        """Has the executor serve a segment's request buffers. See its ``WorkerAcceptor``."""
         link = socket.create_connection((self.host, self.port), _GREETING_SECONDS)
         try:
             greeting = (_PROTOCOL, self.task, self.secret, os.getpid(), segment)

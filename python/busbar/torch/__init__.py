@@ -8,8 +8,8 @@ import torch.distributed as dist
 
 from busbar import collectives
 from busbar._distributor import TorchDistributor
-from busbar.collectives._channel import Channel
-from busbar.collectives._lane import Request
+from busbar.collectives._requests import Request
+from busbar.collectives._session import Session
 from busbar.collectives._ticket import Ticket
 from busbar.torch._group import BACKEND, Group
 
@@ -54,8 +54,8 @@ def _new_group(options: Any, backend_options: Any) -> Group:
         return Group(_opened.pop(), options.group_id)
     # Only a group's members come here, so it cannot be a split.
     name = f"PyTorch's group {options.group_id} (#{hash(tuple(members)) % 10**9})"
-    channel = Channel(Ticket.find(), Request.OPEN_NAMED, (rank, size), name)
-    return Group(collectives.Communicator(channel), options.group_id)
+    session = Session(Ticket.find(), Request.OPEN_NAMED, (rank, size), name)
+    return Group(collectives.Communicator(session), options.group_id)
 
 
 dist.Backend.register_backend(BACKEND, _new_group, extended_api=True, devices=["cpu", "cuda"])

@@ -34,7 +34,7 @@ class Group(dist.ProcessGroup):  # type: ignore[misc]
         self._name = name
 
     def has_ended(self) -> bool:
-        return self._comm._channel.has_ended()
+        return self._comm._session.has_ended()
 
     def getBackendName(self) -> str:
         return BACKEND
@@ -54,7 +54,7 @@ class Group(dist.ProcessGroup):  # type: ignore[misc]
         self._comm.close()
 
     def abort(self) -> None:
-        self._comm._channel.close("it aborted its process group.")
+        self._comm._session.close("it aborted its process group.")
 
     def barrier(self, opts: Any = None) -> TorchWork:
         return TorchWork([self._comm.barrier(async_op=self._later(opts))], [])
@@ -167,7 +167,7 @@ class Group(dist.ProcessGroup):  # type: ignore[misc]
     def _later(self, opts: Any) -> bool:
         """A blocking call is quicker, but would shut out the callbacks of calls that go on."""
         _callbacks.await_earlier()
-        return bool(getattr(opts, "asyncOp", True)) or not self._comm._channel.is_idle()
+        return bool(getattr(opts, "asyncOp", True)) or not self._comm._session.is_idle()
 
     def _counts(self, tensor: Any, rows: Sequence[int]) -> list[int]:
         size = self._comm.size

@@ -210,8 +210,8 @@ final class ArgumentChecks {
         (numeric, c, in, out) -> ObjectCollectives.allGather(numeric, c, mine));
   }
 
-  /** Returns the group of the ranks of one color, which reach this rank at a port. */
-  CheckedCall<Group> split(int color, int key, RankEndpoint port) {
+  /** Returns the group of the ranks of one color, which reach this rank at an endpoint. */
+  CheckedCall<Group> split(int color, int key, RankEndpoint endpoint) {
     return other(
         Operation.SPLIT,
         0,
@@ -220,7 +220,9 @@ final class ArgumentChecks {
           numeric.allGather(
               call,
               Elements.ofArray(
-                  new long[] {color, key, port.mailbox().id(), port.inboxName()}, DataType.LONG, 4),
+                  new long[] {color, key, endpoint.mailbox().id(), endpoint.inboxName()},
+                  DataType.LONG,
+                  4),
               Elements.ofArray(all, DataType.LONG, all.length),
               BlockLayout.equal(4));
           int[] ranks =
@@ -268,7 +270,7 @@ final class ArgumentChecks {
         data,
         data,
         operation == Operation.RECEIVE,
-        (numeric, c, in, out) -> numeric.sendOrReceive(c, out, other));
+        (numeric, c, in, out) -> numeric.pointToPoint(c, out, other));
   }
 
   @SuppressWarnings("NullAway") // Null is the one value of Void.
@@ -301,7 +303,10 @@ final class ArgumentChecks {
     return other;
   }
 
-  /** Returns the blocks of the whole, of which this rank's must be like its own data. */
+  /**
+   * Returns the layout of the whole, after checking that this rank's block has the type and count
+   * of its part.
+   */
   private BlockLayout blocksAround(Operand part, Operand whole, long @Nullable [] counts) {
     BlockLayout blocks = blocksOf(whole, counts);
     Operand own = blockOf(whole, blocks);

@@ -17,7 +17,7 @@ final class CallQueue {
   private final Executor threads;
   private final ArrayDeque<Runnable> queue = new ArrayDeque<>();
 
-  /** Whether a thread has the numeric, or is about to take it. */
+  /** Whether a thread is running a call, or is about to. */
   private boolean busy;
 
   private @Nullable Thread owner;
@@ -35,7 +35,9 @@ final class CallQueue {
     this.threads = threads;
   }
 
-  /** Takes the numeric for this thread, after the queued calls, until {@link #exit}. */
+  /**
+   * Waits for the queued calls, and then reserves the queue for this thread until {@link #exit}.
+   */
   synchronized void enter(CollectiveCall call) {
     if (callerWaits || owner == Thread.currentThread()) {
       throw new IllegalStateException(
@@ -102,9 +104,7 @@ final class CallQueue {
     }
   }
 
-  /**
-   * Frees the numeric's memory, as soon as no call uses it. Later calls must not touch the numeric.
-   */
+  /** Frees the collectives' memory as soon as no call is running. No call may start afterwards. */
   synchronized void close() {
     closed = true;
     if (!busy) {

@@ -25,10 +25,14 @@ import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Runs a communicator's requests on their queues, and handles their failure. Thread-safe. */
+/**
+ * Runs a communicator's calls, and fails the communicator when one fails. Collectives share one
+ * {@link CallQueue}, which keeps their order. Sends to each rank, and receives from each, have
+ * their own. Thread-safe.
+ */
 final class CallQueues {
   private final Group group;
-  private final RankEndpoint port;
+  private final RankEndpoint endpoint;
   private final RankResources resources;
   private final Supplier<Gpu> gpu;
   private final CallQueue collectives;
@@ -50,19 +54,19 @@ final class CallQueues {
   private volatile boolean left;
   private volatile @Nullable String failure;
 
-  /** Takes over the port. */
-  CallQueues(Group group, RankEndpoint port, RankResources resources) {
+  /** Takes ownership of the endpoint. */
+  CallQueues(Group group, RankEndpoint endpoint, RankResources resources) {
     this.group = group;
-    this.port = port;
+    this.endpoint = endpoint;
     this.resources = resources;
     gpu = resources::gpu;
-    collectives = newLane(RankMessenger.Kind.COLLECTIVES);
+    collectives = newQueue(RankMessenger.Kind.COLLECTIVES);
   }
 
   <T> T call(CheckedCall<T> request) {
     try {
-      CallQueue queue = laneOf(request.call);
-      request.hold(gpu);
+      CallQueue queue = queueOf(request.call);
+      request.retain(gpu);
       queue.enter(request.call);
       try {
         return run(queue, request);
@@ -78,8 +82,8 @@ final class CallQueues {
   <T> CompletableFuture<T> submit(CheckedCall<T> request) {
     CompletableFuture<T> outcome = new CompletableFuture<>();
     try {
-      CallQueue queue = laneOf(request.call);
-      request.hold(gpu);
+      CallQueue queue = queueOf(request.call);
+      request.retain(gpu);
       queue.submit(
           request.call,
           () -> {
@@ -117,7 +121,10 @@ final class CallQueues {
     leave();
   }
 
-  /** Waits for no other rank, so of two whose calls differed, the later to close finds it out. */
+  /**
+   * Waits for this rank's calls, but for no other rank. If two ranks' calls differed, the one that
+   * closes later throws.
+   */
   void close() {
     closing = true;
     List<CallQueue> queues = queues();
@@ -126,10 +133,10 @@ final class CallQueues {
       group.closing(queues.stream().map(CallQueue::finalCall).filter(Objects::nonNull).toList());
     }
     queues.forEach(CallQueue::awaitIdle);
-    String mistake = leave();
-    if (mistake != null) {
+    String mismatch = leave();
+    if (mismatch != null) {
       throw new CollectiveException(
-          "Closing a communicator in " + group.name() + ": " + mistake, null);
+          "Closing a communicator in " + group.name() + ": " + mismatch, null);
     }
   }
 
@@ -142,17 +149,17 @@ final class CallQueues {
     }
     List<CallQueue> queues = queues();
     String reason = failure;
-    String mistake =
+    String mismatch =
         group.leave(
             queues.stream().map(queue -> queue.lastCall).filter(Objects::nonNull).toList(),
-            // After a failure, another thread may still have the numeric.
+            // After a failure, another thread may still be in a call.
             reason == null
                 ? collectives.numeric.messageCounts(collectives.lastCall)
                 : MessageCounts.NONE,
             reason);
-    port.close();
+    endpoint.close();
     queues.forEach(CallQueue::close);
-    return mistake;
+    return mismatch;
   }
 
   private <T> T run(CallQueue queue, CheckedCall<T> request) {
@@ -161,7 +168,7 @@ final class CallQueues {
     CollectiveCall call = request.call.numbered(last == null ? 1 : last.number() + 1);
     queue.lastCall = call;
     long start = System.nanoTime();
-    resources.observer().began(start);
+    resources.listener().began(start);
     try {
       group.checkNotCancelled();
       T result = request.run(queue.numeric, call, resources.poolOf(MemoryKind.HOST));
@@ -175,7 +182,7 @@ final class CallQueues {
       throw e;
     } finally {
       long payload = request.payloadBytes() + queue.numeric.takeEncodedBytes();
-      resources.observer().ended(call, payload, start, System.nanoTime());
+      resources.listener().ended(call, payload, start, System.nanoTime());
     }
   }
 
@@ -188,7 +195,7 @@ final class CallQueues {
     }
   }
 
-  private CallQueue laneOf(CollectiveCall call) {
+  private CallQueue queueOf(CollectiveCall call) {
     checkUsable(closing);
     if (!call.operation().isPointToPoint()) {
       return collectives;
@@ -197,7 +204,7 @@ final class CallQueues {
     synchronized (this) {
       return pointToPoint.computeIfAbsent(
           2 * call.argument() + (sends ? 0 : 1),
-          key -> newLane(sends ? RankMessenger.Kind.SENDS : RankMessenger.Kind.RECEIVES));
+          key -> newQueue(sends ? RankMessenger.Kind.SENDS : RankMessenger.Kind.RECEIVES));
     }
   }
 
@@ -205,10 +212,10 @@ final class CallQueues {
     return Stream.concat(Stream.of(collectives), pointToPoint.values().stream()).toList();
   }
 
-  private CallQueue newLane(RankMessenger.Kind kind) {
+  private CallQueue newQueue(RankMessenger.Kind kind) {
     return new CallQueue(
         new NumericCollectives(
-            new RankMessenger(group, port.mailbox(), kind, this::sendsInDoubt), resources),
+            new RankMessenger(group, endpoint.mailbox(), kind, this::sendsInDoubt), resources),
         threads);
   }
 
@@ -219,7 +226,7 @@ final class CallQueues {
       CollectiveCall last = queue.lastCall;
       if (last != null
           && last.operation() == CollectiveCall.Operation.SEND
-          && port.mailbox().mayHaveLost(group.addressOf(last.argument()).peer())) {
+          && endpoint.mailbox().mayHaveLost(group.addressOf(last.argument()).peer())) {
         sends.add(last);
       }
     }

@@ -29,10 +29,12 @@ final class CheckedCall<T> {
   private final Operand output;
   private final boolean writes;
   private final Work<T> work;
-  private @Nullable RetainedOperand heldInput;
-  private @Nullable RetainedOperand heldOutput;
+  private @Nullable RetainedOperand retainedInput;
+  private @Nullable RetainedOperand retainedOutput;
 
-  /** Takes whether this rank's output may change. */
+  /**
+   * @param writes whether the call may change this rank's output
+   */
   CheckedCall(CollectiveCall call, Operand input, Operand output, boolean writes, Work<T> work) {
     if (writes && !output.isWritable()) {
       throw new IllegalArgumentException(call.operation() + " cannot write to a read-only buffer.");
@@ -47,14 +49,14 @@ final class CheckedCall<T> {
   /**
    * Takes references to the user's buffers, so that closing one frees nothing before the release.
    */
-  void hold(Supplier<Gpu> gpu) {
-    heldInput = input.hold(gpu);
-    heldOutput = output == input ? null : output.hold(gpu);
+  void retain(Supplier<Gpu> gpu) {
+    retainedInput = input.retain(gpu);
+    retainedOutput = output == input ? null : output.retain(gpu);
   }
 
   T run(NumericCollectives numeric, CollectiveCall numbered, BufferPool host) throws IOException {
-    RetainedOperand from = requireNonNull(heldInput);
-    RetainedOperand to = heldOutput != null ? heldOutput : from;
+    RetainedOperand from = requireNonNull(retainedInput);
+    RetainedOperand to = retainedOutput != null ? retainedOutput : from;
     try (PooledBuffer inCopy = from instanceof Elements ? null : host.allocate(input.bytes());
         PooledBuffer outCopy =
             to instanceof Elements || to == from ? null : host.allocate(output.bytes())) {
@@ -79,11 +81,11 @@ final class CheckedCall<T> {
   }
 
   void release() {
-    if (heldInput != null) {
-      heldInput.release();
+    if (retainedInput != null) {
+      retainedInput.release();
     }
-    if (heldOutput != null) {
-      heldOutput.release();
+    if (retainedOutput != null) {
+      retainedOutput.release();
     }
   }
 }

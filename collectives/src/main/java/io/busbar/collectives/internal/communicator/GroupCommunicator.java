@@ -13,7 +13,10 @@ import java.util.List;
 import java.util.function.BinaryOperator;
 import org.jspecify.annotations.Nullable;
 
-/** The {@link Communicator}: hands each call, as a checked request, to its queues. */
+/**
+ * The implementation of {@link Communicator}. It checks the arguments of each call, and hands it to
+ * its {@link CallQueues}.
+ */
 final class GroupCommunicator implements Communicator {
   private final Group group;
   private final CallQueues queues;
@@ -144,11 +147,11 @@ final class GroupCommunicator implements Communicator {
 
   @Override
   public Communicator split(int color, int key) {
-    RankEndpoint port = scope.resources.openPort();
+    RankEndpoint endpoint = scope.resources.openEndpoint();
     try {
-      return scope.open(queues.call(checks.split(color, key, port)), port);
+      return scope.open(queues.call(checks.split(color, key, endpoint)), endpoint);
     } catch (RuntimeException e) {
-      port.close();
+      endpoint.close();
       throw e;
     }
   }

@@ -9,7 +9,10 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.BinaryOperator;
 import org.jspecify.annotations.Nullable;
 
-/** The {@link AsyncCommunicator}: queues the same checks that a blocking call runs. */
+/**
+ * The implementation of {@link AsyncCommunicator}. It checks each call as the blocking form does,
+ * and queues it.
+ */
 record QueuedAsyncCommunicator(ArgumentChecks checks, CallQueues queues)
     implements AsyncCommunicator {
   @Override

@@ -9,7 +9,10 @@ import io.busbar.memory.internal.pool.PooledBuffer;
 import java.util.ArrayList;
 import java.util.List;
 
-/** The communicators and buffers that come from one opening, and end with its task. Thread-safe. */
+/**
+ * Owns one opened communicator, those split from it, and their buffers, and closes them all when
+ * the task ends. Thread-safe.
+ */
 public final class TaskScope {
   final RankResources resources;
   private final List<CallQueues> communicators = new ArrayList<>();
@@ -19,9 +22,9 @@ public final class TaskScope {
     this.resources = resources;
   }
 
-  /** Returns a communicator, which takes over the port. */
-  public synchronized Communicator open(Group group, RankEndpoint port) {
-    var queues = new CallQueues(group, port, resources);
+  /** Returns a communicator, which takes ownership of the endpoint. */
+  public synchronized Communicator open(Group group, RankEndpoint endpoint) {
+    var queues = new CallQueues(group, endpoint, resources);
     communicators.removeIf(CallQueues::isClosed);
     communicators.add(queues);
     return new GroupCommunicator(group, queues, this);
@@ -37,22 +40,25 @@ public final class TaskScope {
     ((GroupCommunicator) comm).abort(reason);
   }
 
-  /** Closes all that the user has left open, and then throws the first mistake that this showed. */
+  /**
+   * Closes all that the user has left open, and then throws the first mismatch between ranks that
+   * this revealed.
+   */
   public void close() {
-    CollectiveException mistake = null;
+    CollectiveException mismatch = null;
     for (CallQueues communicator : communicators()) {
       try {
         communicator.close();
       } catch (CollectiveException e) {
-        mistake = mistake != null ? mistake : e;
+        mismatch = mismatch != null ? mismatch : e;
       }
     }
     synchronized (this) {
       buffers.stream().filter(buffer -> !buffer.isClosed()).forEach(PooledBuffer::close);
       buffers.clear();
     }
-    if (mistake != null) {
-      throw mistake;
+    if (mismatch != null) {
+      throw mismatch;
     }
   }
 

@@ -46,10 +46,10 @@ public final class Concatenation extends Operand {
   }
 
   @Override
-  public RetainedOperand hold(Supplier<Gpu> gpu) {
-    HeldParts held = new HeldParts();
+  public RetainedOperand retain(Supplier<Gpu> gpu) {
+    RetainedParts held = new RetainedParts();
     try {
-      parts.forEach(part -> held.each.add(part.hold(gpu)));
+      parts.forEach(part -> held.each.add(part.retain(gpu)));
     } catch (RuntimeException e) {
       held.release();
       throw e;
@@ -57,7 +57,7 @@ public final class Concatenation extends Operand {
     return held;
   }
 
-  private final class HeldParts implements RetainedOperand {
+  private final class RetainedParts implements RetainedOperand {
     private final List<RetainedOperand> each = new ArrayList<>();
 
     @Override

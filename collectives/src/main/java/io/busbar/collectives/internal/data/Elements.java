@@ -13,7 +13,10 @@ import java.util.Objects;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** Numbers in one chunk, in the machine's byte order. Offsets and lengths here count bytes. */
+/**
+ * A contiguous run of numbers in the machine's byte order, on the heap or off it. The engine works
+ * only on these. Offsets and lengths here count bytes.
+ */
 public final class Elements extends Operand implements RetainedOperand {
   /** The array, or null for native memory. */
   private final @Nullable Object base;
@@ -147,7 +150,7 @@ public final class Elements extends Operand implements RetainedOperand {
   }
 
   @Override
-  public RetainedOperand hold(Supplier<Gpu> gpu) {
+  public RetainedOperand retain(Supplier<Gpu> gpu) {
     return owner instanceof PooledBuffer buffer
         ? new Elements(type(), count(), null, start, buffer.retain())
         : this;

@@ -11,10 +11,10 @@ public final class ForeignOperand extends Operand {
   private final long stream;
 
   /** Keeps the memory alive, and returns what lets it go. */
-  private final Supplier<Runnable> hold;
+  private final Supplier<Runnable> retain;
 
   public ForeignOperand(
-      long address, long count, DataType type, long stream, Supplier<Runnable> hold) {
+      long address, long count, DataType type, long stream, Supplier<Runnable> retain) {
     super(type, count);
     if (count < 0 || count > Long.MAX_VALUE / type.bytes() || address % type.bytes() != 0) {
       throw new IllegalArgumentException(
@@ -28,12 +28,12 @@ public final class ForeignOperand extends Operand {
     }
     this.address = address;
     this.stream = stream;
-    this.hold = hold;
+    this.retain = retain;
   }
 
   @Override
   Operand part(long from, long length) {
-    return new ForeignOperand(address + from * type().bytes(), length, type(), stream, hold);
+    return new ForeignOperand(address + from * type().bytes(), length, type(), stream, retain);
   }
 
   @Override
@@ -47,12 +47,12 @@ public final class ForeignOperand extends Operand {
   }
 
   @Override
-  public RetainedOperand hold(Supplier<Gpu> gpu) {
+  public RetainedOperand retain(Supplier<Gpu> gpu) {
     if (count() == 0) {
       return Elements.ofArray(new long[0], type(), 0);
     }
     Gpu device = gpu.get();
-    Runnable letGo = hold.get();
+    Runnable letGo = retain.get();
     PooledBuffer buffer;
     try {
       buffer = device.wrap(address, bytes(), letGo);

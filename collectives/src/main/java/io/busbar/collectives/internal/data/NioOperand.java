@@ -73,7 +73,7 @@ public final class NioOperand extends Operand implements RetainedOperand {
   }
 
   @Override
-  public RetainedOperand hold(Supplier<Gpu> gpu) {
+  public RetainedOperand retain(Supplier<Gpu> gpu) {
     return this;
   }
 

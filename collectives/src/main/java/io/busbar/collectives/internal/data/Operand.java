@@ -67,8 +67,8 @@ public abstract class Operand implements Data {
     return here != null && there != null && here.isAt(there);
   }
 
-  /** Takes the executor's GPU, which it asks for only if it needs one. */
-  public abstract RetainedOperand hold(Supplier<Gpu> gpu);
+  /** Keeps the memory alive for a call. Only device memory that the user owns needs the GPU. */
+  public abstract RetainedOperand retain(Supplier<Gpu> gpu);
 
   @Override
   public final String toString() {

@@ -18,11 +18,17 @@ import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
-/** One sequence of messages with each other rank, and the waits for them. Not thread-safe. */
+/**
+ * A rank's ordered messages to and from each other rank: it numbers them, counts them, and waits
+ * for them while checking that the peer can still answer. Not thread-safe.
+ */
 public final class RankMessenger {
   private static final long WAIT_SLICE_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
 
-  /** Which sequence it is. Two ends that face each other have each other's bits. */
+  /**
+   * Which of a communicator's queues the messages belong to. The bits go into the tag, so that a
+   * send meets only a receive.
+   */
   public enum Kind {
     COLLECTIVES(0, 0),
     SENDS(1, 2),
@@ -37,13 +43,13 @@ public final class RankMessenger {
     }
   }
 
-  /** Keeps watch over a wait that is for no transfer. */
+  /** Checks on a wait that has no transfer to fail, such as one for a ring buffer. */
   interface Watchdog {
     /** Throws if the wait can never end. */
     void check() throws IOException;
   }
 
-  /** No message has it. */
+  /** A kind of tag that no message has. */
   private static final long SILENT_SEQUENCE = 3;
 
   public final Group group;
@@ -51,7 +57,10 @@ public final class RankMessenger {
   private final Kind kind;
   private final Group.SendsInDoubt sendsInDoubt;
 
-  /** How many messages have gone to each rank, and been asked of each; or just to and of one. */
+  /**
+   * How many messages have been sent to each rank, and expected from each. A point-to-point queue
+   * has one peer, and so one entry.
+   */
   private final int[] sent;
 
   private final int[] received;
@@ -60,7 +69,7 @@ public final class RankMessenger {
   private final @Nullable CollectiveCall[] lastSent;
 
   private final @Nullable CollectiveCall[] lastReceived;
-  private long slotRuns;
+  private long oneSidedCalls;
 
   /** For some ranks, a receive that is never answered, and so fails if its peer does. */
   private final Map<Integer, Transfer> listening = new HashMap<>();
@@ -98,14 +107,17 @@ public final class RankMessenger {
         : mailbox.receive(peer, tag, buffer, offset, bytes);
   }
 
-  /** Counts a message that goes through a pipe instead. */
+  /** Counts a message that goes through a ring buffer instead. */
   public void count(CollectiveCall call, Schedule.Step step) {
     boolean sends = step.action().sends();
     (sends ? lastSent : lastReceived)[step.peer()] = call;
     (sends ? sent : received)[step.peer()]++;
   }
 
-  /** Has the transport watch a rank's life, as it does while a message is awaited. */
+  /**
+   * Returns a watchdog for a wait on a rank. It posts a receive, so that the transport's failure
+   * detector watches that rank.
+   */
   Watchdog watchdog(CollectiveCall call, int rank, RankResources resources) throws IOException {
     Transfer known = listening.get(rank);
     if (known == null || known.isDone()) {
@@ -116,7 +128,7 @@ public final class RankMessenger {
       listening.put(rank, known);
     }
     Transfer silence = known;
-    Group.Watch watch = group.watch(call, rank, sendsInDoubt, messageCounts(call));
+    Group.WaitCheck watch = group.watch(call, rank, sendsInDoubt, messageCounts(call));
     return () -> {
       if (silence.isDone()) {
         isDone(rank, silence);
@@ -125,27 +137,27 @@ public final class RankMessenger {
     };
   }
 
-  /**
-   * Counts a schedule that goes by {@link OneSidedChannel} instead, and returns its number, from 1.
-   */
+  /** Counts a call that goes by one-sided writes, and returns its number, from 1. */
   long nextOneSidedCall() {
-    return ++slotRuns;
+    return ++oneSidedCalls;
   }
 
-  /** Takes the last call that has started. Only collectives are tallied. */
+  /** Takes the last call that has started. Point-to-point queues have no counts to report. */
   public MessageCounts messageCounts(@Nullable CollectiveCall latest) {
     return kind != Kind.COLLECTIVES
         ? MessageCounts.NONE
         : new MessageCounts(
             latest,
-            slotRuns,
+            oneSidedCalls,
             MessageCounts.Messages.of(sent, lastSent),
             MessageCounts.Messages.of(received, lastReceived));
   }
 
-  /** Waits for a transfer with a rank, for as long as the group sees hope. */
+  /**
+   * Waits for a transfer with a rank, until it is done or the group reports that it never will be.
+   */
   void await(CollectiveCall call, int rank, Transfer transfer) throws IOException {
-    Group.Watch watch = null;
+    Group.WaitCheck watch = null;
     while (!isDone(rank, transfer)) {
       watch = watch != null ? watch : group.watch(call, rank, sendsInDoubt, messageCounts(call));
       watch.check(mailbox.mayHaveLost(group.addressOf(rank).peer()));

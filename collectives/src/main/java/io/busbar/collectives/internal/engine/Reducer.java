@@ -9,7 +9,7 @@ import io.busbar.memory.internal.reduction.ElementwiseOp;
 import io.busbar.memory.internal.reduction.HostReduction;
 import org.jspecify.annotations.Nullable;
 
-/** Does a rank's arithmetic where the data is: on its GPU, or else on the CPU. Not thread-safe. */
+/** Runs a rank's reductions where the data is: on its GPU, or else on the CPU. Not thread-safe. */
 public final class Reducer implements AutoCloseable {
   private final HostReduction host = new HostReduction();
   private @Nullable GpuStream stream;
@@ -40,7 +40,7 @@ public final class Reducer implements AutoCloseable {
     }
   }
 
-  /** Turns a sum over so many ranks into what the operator asks for. */
+  /** Divides a sum by the number of ranks if the operator is {@code AVERAGE}. */
   public void finish(ReduceOp op, Elements sum, int ranks) {
     if (op != ReduceOp.AVERAGE || sum.count() == 0) {
       return;

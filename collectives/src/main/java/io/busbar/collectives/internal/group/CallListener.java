@@ -1,6 +1,8 @@
 package io.busbar.collectives.internal.group;
 
-/** Hears of the calls of one task's communicators. Thread-safe. */
+/**
+ * Is told of each call of one task's communicators, for the metrics and the timeline. Thread-safe.
+ */
 public interface CallListener {
   void began(long nanos);
 

@@ -10,12 +10,12 @@ import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a rank was asked to do. It travels as the label of every message, so that ranks that
- * disagree can say how.
+ * The signature of one call. It travels as the label of every message, so that ranks that disagree
+ * can say how.
  *
  * @param number counts a communicator's collectives, or its sends to or receives from a rank, from
  *     1
- * @param argument the root; the other rank of a send or receive; or the shape of uneven blocks
+ * @param argument the root; the other rank of a send or receive; or a hash of uneven block sizes
  * @param count {@link #VARIES} if the ranks may differ in it; each message then has its own
  */
 @SuppressWarnings("EnumOrdinal") // Every rank runs the same jar, and nothing is stored.
@@ -98,13 +98,13 @@ public record CollectiveCall(
     return new CollectiveCall(newNumber, operation, type, op, argument, count);
   }
 
-  /** Returns this call as far as one of its steps goes. */
+  /** Returns this call with the count that the label of one of its steps has. */
   public CollectiveCall atStep(long stepCount) {
     return new CollectiveCall(
         number, operation, type, op, argument, count == VARIES ? stepCount : count);
   }
 
-  /** Returns the likes of "allReduce #12". */
+  /** Returns a name such as "allReduce #12". */
   public String name() {
     return operation + " #" + Integer.toUnsignedString(number);
   }

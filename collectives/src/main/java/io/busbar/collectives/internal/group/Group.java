@@ -8,15 +8,15 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The ranks of a communicator as one of them sees them, and what is known of them out of band.
- * Thread-safe.
+ * One rank's view of the ranks of its communicator: their addresses, and the way to their {@link
+ * GroupCoordinator}. Spark's side implements it. Thread-safe.
  */
 public interface Group {
   /** Where a rank's messages go. */
   record Address(Peer peer, long mailbox) {}
 
-  /** Keeps watch over one wait. */
-  interface Watch {
+  /** Decides whether one long wait may go on. */
+  interface WaitCheck {
     /**
      * Called about ten times a second.
      *
@@ -26,12 +26,15 @@ public interface Group {
     void check(boolean mayHaveLost) throws IOException;
   }
 
-  /** Gives this rank's last send to each rank that may not have got it. */
+  /**
+   * Lists this rank's last send to each rank whose connection has broken, and which may so have
+   * lost it.
+   */
   interface SendsInDoubt {
     List<CollectiveCall> get() throws IOException;
   }
 
-  /** Returns the likes of "stage 4". */
+  /** Returns a name for messages, such as "stage 4". */
   String name();
 
   int rank();
@@ -42,25 +45,29 @@ public interface Group {
 
   Address addressOf(int rank) throws IOException;
 
-  /** Returns the name of each inbox that this rank can map, its own among them, and else 0. */
+  /**
+   * Returns, for each rank, the name of the shared segment with its ring buffers, or 0 if this rank
+   * cannot map it.
+   */
   long[] inboxes();
 
-  /** Returns the likes of "rank 3 (executor 7 on host-b)". */
+  /** Returns a name for messages, such as "rank 3 (executor 7 on host-b)". */
   String describe(int rank);
 
   /**
-   * Returns what the application knows of this group's slowest kind of lane, or null.
+   * Returns the costs that the application has recorded for this group's slowest type of link, or
+   * null.
    *
-   * @param measured what it is to know from now on, unless it knows something already
+   * @param measured the costs to record if there are none yet
    */
-  @Nullable CostModel settleCosts(@Nullable CostModel measured) throws IOException;
+  @Nullable CostModel agreeOnCosts(@Nullable CostModel measured) throws IOException;
 
   void checkNotCancelled() throws IOException;
 
-  Watch watch(
+  WaitCheck watch(
       CollectiveCall call, int awaitedRank, SendsInDoubt sends, MessageCounts messageCounts);
 
-  /** Returns the group of some of these ranks, this one among them, with ports of its own. */
+  /** Returns the group of some of these ranks, this one among them, with endpoints of their own. */
   Group part(int splitNumber, int color, int[] ranks, long[] mailboxes, long[] inboxes)
       throws IOException;
 

@@ -13,18 +13,19 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The driver's view of one group. Ranks that disagree may never exchange a message, so each reports
- * here when it has waited a while, and learns whether to go on. Some never wait, so each also
- * reports when it leaves. Its size does not depend on how many calls are made, and a rank is
- * compared only with those that it has had to do with. Thread-safe.
+ * Detects, on the driver, that the ranks of one group disagree or that one has gone. Thread-safe.
+ *
+ * <p>Ranks that are in different calls may never exchange a message, and would hang. So a rank that
+ * has waited a while reports its call here, and learns whether to go on. A rank that only sends
+ * never waits, so each also reports when it leaves. The state does not grow with the number of
+ * calls, and a rank is compared only with those that it has exchanged messages with.
  */
 public final class GroupCoordinator {
   /**
-   * A rank, as it introduces itself.
+   * What a rank tells the others when it joins.
    *
-   * @param memory the same for ranks that can map each other's memory, or nothing if it can map
-   *     none
-   * @param gpu the UUID of its GPU, or nothing
+   * @param memory equal for ranks that can map each other's memory; empty if it can map none
+   * @param gpu the UUID of its GPU, or empty
    */
   public record Member(
       String executorId,
@@ -40,7 +41,7 @@ public final class GroupCoordinator {
     }
   }
 
-  /** Some ranks: how many, and the first few. */
+  /** The ranks that a wait is for: their number, and the first few. */
   public record Missing(int count, List<Integer> named) implements Serializable {
     static final int MAX_NAMED = 10;
     static final Missing NONE = new Missing(0, List.of());
@@ -67,13 +68,13 @@ public final class GroupCoordinator {
    * @param missing the ranks that have not been seen to get as far
    * @param members all ranks, in the answer to a join that completes the group; else empty
    */
-  public record Verdict(@Nullable String failure, Missing missing, List<Member> members)
+  public record WaitStatus(@Nullable String failure, Missing missing, List<Member> members)
       implements Serializable {}
 
   private final @Nullable Member[] members;
   private final TreeSet<Integer> absent = new TreeSet<>();
-  private final RankProgress standings;
-  private final @Nullable MessageCounts[] tallies;
+  private final RankProgress progress;
+  private final @Nullable MessageCounts[] countsByRank;
 
   /** The last calls of the ranks that make no more. */
   private final Map<Integer, List<CollectiveCall>> finalCalls = new HashMap<>();
@@ -86,8 +87,11 @@ public final class GroupCoordinator {
   /** For each rank, those that it has exchanged messages with, by either's account. */
   private final Map<Integer, Set<Integer>> partners = new HashMap<>();
 
-  /** Slots join every pair of ranks, but only in a group on one host. */
-  private boolean usesSlots;
+  /**
+   * One-sided writes are not counted by peer, so once any are used, all pairs of ranks are
+   * compared.
+   */
+  private boolean usesOneSidedWrites;
 
   /** Of the ranks that make no more calls, the one that stopped earliest, or -1. */
   private int firstToStop = -1;
@@ -97,22 +101,22 @@ public final class GroupCoordinator {
   public GroupCoordinator(int size) {
     members = new Member[size];
     IntStream.range(0, size).forEach(absent::add);
-    standings = new RankProgress(size);
-    tallies = new MessageCounts[size];
+    progress = new RankProgress(size);
+    countsByRank = new MessageCounts[size];
   }
 
   public static String describe(int rank, @Nullable Member member) {
     return "rank " + rank + (member == null ? "" : " (" + member.executorName() + ")");
   }
 
-  public synchronized Verdict join(int rank, Member member) {
+  public synchronized WaitStatus join(int rank, Member member) {
     members[rank] = member;
     absent.remove(rank);
-    return new Verdict(
+    return new WaitStatus(
         failure, Missing.of(List.of(absent)), absent.isEmpty() ? List.of(members) : List.of());
   }
 
-  public synchronized Verdict waiting(
+  public synchronized WaitStatus waiting(
       int rank,
       CollectiveCall call,
       List<CollectiveCall> doubtfulSends,
@@ -121,16 +125,19 @@ public final class GroupCoordinator {
     if (call.operation().isPointToPoint()) {
       return waitingForOne(rank, call);
     }
-    standings.set(rank, call);
+    progress.set(rank, call);
     note(rank, messageCounts);
     if (failure == null) {
       failure =
-          standings
-              .rivalOf(call)
+          progress
+              .conflictingCall(call)
               .map(
-                  rival ->
+                  conflicting ->
                       CollectiveCall.disagreement(
-                          describe(rank), call, describe(rival.getKey()), rival.getValue()))
+                          describe(rank),
+                          call,
+                          describe(conflicting.getKey()),
+                          conflicting.getValue()))
               .orElse(null);
     }
     if (failure == null && firstToStop >= 0 && isBehind(finalCollective(firstToStop), call)) {
@@ -142,7 +149,7 @@ public final class GroupCoordinator {
               + ". Every rank must make the same calls.";
     }
     failure = failure != null ? failure : firstAmongPartners(rank, other -> imbalance(rank, other));
-    return new Verdict(failure, standings.behind(call), List.of());
+    return new WaitStatus(failure, progress.behind(call), List.of());
   }
 
   /** A rank will make no calls after these, which may not have started. */
@@ -157,14 +164,17 @@ public final class GroupCoordinator {
     }
   }
 
-  /** Returns the mistake that this rank's leaving shows, if the group has not failed before. */
+  /**
+   * Records that a rank has left, and returns the mismatch that this reveals, if the group has not
+   * failed before.
+   */
   public synchronized @Nullable String leave(
       int rank,
       List<CollectiveCall> lastCalls,
       MessageCounts messageCounts,
       @Nullable String reason) {
     closing(rank, lastCalls);
-    standings.set(rank, finalCollective(rank));
+    progress.set(rank, finalCollective(rank));
     note(rank, messageCounts);
     left.add(rank);
     if (failure == null && reason != null) {
@@ -185,16 +195,19 @@ public final class GroupCoordinator {
     return left.size() == members.length;
   }
 
-  /** Returns the mistake that two ranks' tallies show, or null. */
+  /** Returns the mismatch that two ranks' message counts reveal, or null. */
   private @Nullable String imbalance(int rank, int other) {
-    String mistake = unanswered(rank, other);
-    return mistake != null ? mistake : unanswered(other, rank);
+    String mismatch = unanswered(rank, other);
+    return mismatch != null ? mismatch : unanswered(other, rank);
   }
 
-  /** Tallies are of different moments, so the other must be known to have passed the call. */
+  /**
+   * The counts were taken at different times, so they prove a mismatch only if the other rank has
+   * passed the call.
+   */
   private @Nullable String unanswered(int rank, int other) {
-    MessageCounts ours = tallies[rank];
-    MessageCounts theirs = tallies[other];
+    MessageCounts ours = countsByRank[rank];
+    MessageCounts theirs = countsByRank[other];
     if (ours == null || theirs == null) {
       return null;
     }
@@ -217,7 +230,10 @@ public final class GroupCoordinator {
     return null;
   }
 
-  /** Returns the mistake of a sender and a receiver that have both left, or null. */
+  /**
+   * Returns an error if both ranks have left and a send between them was never received, or else
+   * null.
+   */
   private @Nullable String unreceived(int sender, int receiver) {
     if (left.contains(sender) && left.contains(receiver)) {
       for (CollectiveCall call : finalCalls.getOrDefault(sender, List.of())) {
@@ -248,8 +264,8 @@ public final class GroupCoordinator {
   }
 
   private void note(int rank, MessageCounts messageCounts) {
-    tallies[rank] = messageCounts;
-    usesSlots |= messageCounts.slotRuns() > 0;
+    countsByRank[rank] = messageCounts;
+    usesOneSidedWrites |= messageCounts.oneSidedCalls() > 0;
     messageCounts.partners().forEach(other -> pair(rank, other));
   }
 
@@ -258,15 +274,16 @@ public final class GroupCoordinator {
     partners.computeIfAbsent(other, none -> new TreeSet<>()).add(rank);
   }
 
-  private @Nullable String firstAmongPartners(int rank, IntFunction<@Nullable String> mistakeWith) {
+  private @Nullable String firstAmongPartners(
+      int rank, IntFunction<@Nullable String> mismatchWith) {
     IntStream others =
-        usesSlots
+        usesOneSidedWrites
             ? IntStream.range(0, members.length)
             : partners.getOrDefault(rank, Set.of()).stream().mapToInt(Integer::intValue);
-    return others.mapToObj(mistakeWith).filter(Objects::nonNull).findFirst().orElse(null);
+    return others.mapToObj(mismatchWith).filter(Objects::nonNull).findFirst().orElse(null);
   }
 
-  private Verdict waitingForOne(int rank, CollectiveCall call) {
+  private WaitStatus waitingForOne(int rank, CollectiveCall call) {
     int other = call.argument();
     List<CollectiveCall> lastCalls = finalCalls.get(other);
     if (failure == null && lastCalls != null && !answers(lastCalls, rank, call)) {
@@ -274,7 +291,7 @@ public final class GroupCoordinator {
     }
     boolean reached =
         left.contains(other) || answers(sendsInDoubt.getOrDefault(other, List.of()), rank, call);
-    return new Verdict(failure, reached ? Missing.NONE : Missing.of(other), List.of());
+    return new WaitStatus(failure, reached ? Missing.NONE : Missing.of(other), List.of());
   }
 
   /** Returns whether a rank with these last calls has got to the other half of a rank's call. */

@@ -10,14 +10,15 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a rank's collectives have exchanged with the others so far. A rank that only sends in a call
- * cannot see that the others are in another one, but then their tallies do not add up.
+ * How many messages a rank's collectives have sent to, and expected from, each other rank. A rank
+ * that only sends cannot see that its peers are in another call, but the {@link GroupCoordinator}
+ * can, since their counts then differ.
  *
  * @param latest its last collective, which may not have ended
- * @param slotRuns how many schedules it has run through {@code OneSidedChannel}, as all ranks must
+ * @param oneSidedCalls how many of its calls went by one-sided writes; all ranks must have as many
  */
 public record MessageCounts(
-    @Nullable CollectiveCall latest, long slotRuns, Messages sent, Messages expected)
+    @Nullable CollectiveCall latest, long oneSidedCalls, Messages sent, Messages expected)
     implements Serializable {
   public static final MessageCounts NONE = new MessageCounts(null, 0, Messages.NONE, Messages.NONE);
 
@@ -54,15 +55,12 @@ public record MessageCounts(
     }
   }
 
-  /**
-   * Returns the calls of this rank in which the other has not done its part, as of its message
-   * counts.
-   */
+  /** Returns this rank's calls with a message that the other rank's counts do not match. */
   Stream<CollectiveCall> unanswered(int rank, MessageCounts theirs, int other) {
     return Stream.of(
             sent.beyond(other, theirs.expected.countOf(rank)),
             expected.beyond(other, theirs.sent.countOf(rank)),
-            slotRuns > theirs.slotRuns ? latest : null)
+            oneSidedCalls > theirs.oneSidedCalls ? latest : null)
         .filter(Objects::nonNull);
   }
 

@@ -4,13 +4,16 @@ import io.busbar.memory.internal.pool.SharedSegment;
 import io.busbar.transport.internal.Mailbox;
 import org.jspecify.annotations.Nullable;
 
-/** Where a rank is reached: by messages, and from its own host through the pipes of an inbox. */
+/**
+ * Where a rank is reached: a mailbox of the transport, and for ranks of its own host a shared
+ * segment with ring buffers, its inbox.
+ */
 public final class RankEndpoint implements AutoCloseable {
   private final Mailbox mailbox;
   private final @Nullable SharedSegment inbox;
   private boolean closed;
 
-  /** Takes over both. */
+  /** Takes ownership of both. */
   public RankEndpoint(Mailbox mailbox, @Nullable SharedSegment inbox) {
     this.mailbox = mailbox;
     this.inbox = inbox;
@@ -25,7 +28,7 @@ public final class RankEndpoint implements AutoCloseable {
     return inbox == null ? 0 : inbox.name();
   }
 
-  /** Pipes have mappings of their own, so a call may still be running. */
+  /** A call may still be running, since the ring buffers map the inbox for themselves. */
   @Override
   public synchronized void close() {
     mailbox.close();

@@ -13,7 +13,7 @@ import java.util.TreeSet;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** How far each rank of a group is known to have got, kept so that no question scans them all. */
+/** The latest known call of each rank, indexed by call number so that no query scans all ranks. */
 final class RankProgress {
   private final @Nullable CollectiveCall[] latest;
   private final TreeSet<Integer> withoutCall = new TreeSet<>();
@@ -41,7 +41,7 @@ final class RankProgress {
   }
 
   /** Returns a rank that has made another call under this one's number, and that call. */
-  Optional<Map.Entry<Integer, CollectiveCall>> rivalOf(CollectiveCall call) {
+  Optional<Map.Entry<Integer, CollectiveCall>> conflictingCall(CollectiveCall call) {
     return byNumber.getOrDefault(call.number(), Map.of()).entrySet().stream()
         .filter(theirs -> !theirs.getKey().equals(call))
         .map(theirs -> Map.entry(theirs.getValue().first(), theirs.getKey()))

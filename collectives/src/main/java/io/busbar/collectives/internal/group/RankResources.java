@@ -18,14 +18,14 @@ public interface RankResources {
 
   Tuning tuning();
 
-  CallListener observer();
+  CallListener listener();
 
-  RankEndpoint openPort();
+  RankEndpoint openEndpoint();
 
-  /** Counts bytes that have gone through pipes. */
+  /** Counts bytes that have gone through ring buffers. */
   void countSharedMemory(long inExecutor, long betweenExecutors);
 
-  /** Counts bytes that another rank's kernel has worked on. */
+  /** Counts bytes that this rank has leased to another rank's kernel. */
   void countLeased(long bytes);
 
   Codec newCodec();
@@ -38,7 +38,10 @@ public interface RankResources {
   /** Throws an error that says why, if there is no such memory. */
   BufferPool poolOf(MemoryKind kind);
 
-  /** Returns memory to work on beside a user's. For a GPU that is full, it is pinned. */
+  /**
+   * Allocates a temporary buffer. If device memory is wanted and the GPU is full, it is pinned host
+   * memory.
+   */
   default PooledBuffer scratch(boolean onDevice, long bytes) {
     PooledBuffer found = onDevice ? poolOf(MemoryKind.DEVICE).tryAllocate(bytes) : null;
     return found != null

@@ -13,9 +13,9 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Gives all ranks of a group one {@link CostModel}, in the course of a call that they all make. If
- * the application does not know their kind of lane yet, rank 0 and the rank farthest from it time
- * it.
+ * Gives all ranks of a group the same {@link CostModel}, during their first large allreduce. If the
+ * driver has no costs for their type of link yet, rank 0 and the rank farthest from it measure them
+ * by ping-pong.
  */
 final class CostProbe {
   private static final long PROBE_NANOS = TimeUnit.MILLISECONDS.toNanos(25);
@@ -28,7 +28,8 @@ final class CostProbe {
   static CostModel agree(NumericCollectives numeric, CollectiveCall call, int largeBytes)
       throws IOException {
     Group group = numeric.group();
-    CostModel costs = tell(numeric, call, group.rank() == 0 ? group.settleCosts(null) : null);
+    CostModel costs =
+        broadcastCosts(numeric, call, group.rank() == 0 ? group.agreeOnCosts(null) : null);
     if (costs != null) {
       return costs;
     }
@@ -37,26 +38,27 @@ final class CostProbe {
       double small = oneWayMicros(numeric, call, far, 1);
       double large = oneWayMicros(numeric, call, far, largeBytes);
       costs =
-          group.settleCosts(CostModel.measured(small, largeBytes / Math.max(small, large - small)));
+          group.agreeOnCosts(
+              CostModel.measured(small, largeBytes / Math.max(small, large - small)));
     } else if (group.rank() == far) {
       echo(numeric, call, 1);
       echo(numeric, call, largeBytes);
     }
-    return requireNonNull(tell(numeric, call, costs));
+    return requireNonNull(broadcastCosts(numeric, call, costs));
   }
 
   /** Returns rank 0's model. */
-  private static @Nullable CostModel tell(
+  private static @Nullable CostModel broadcastCosts(
       NumericCollectives numeric, CollectiveCall call, @Nullable CostModel costs)
       throws IOException {
-    double[] figures =
+    double[] values =
         costs == null
             ? new double[3]
             : new double[] {
               costs.roundMicros(), costs.moveBytesPerMicro(), costs.reduceBytesPerMicro()
             };
-    numeric.broadcast(call, Elements.ofArray(figures, DataType.DOUBLE, figures.length), 0);
-    return figures[0] == 0 ? null : new CostModel(figures[0], figures[1], figures[2]);
+    numeric.broadcast(call, Elements.ofArray(values, DataType.DOUBLE, values.length), 0);
+    return values[0] == 0 ? null : new CostModel(values[0], values[1], values[2]);
   }
 
   /** Returns half of the quickest round trip. A message's first byte says whether more follow. */
@@ -71,8 +73,8 @@ final class CostProbe {
       long start = System.nanoTime();
       more = trip < MIN_TRIPS || start - end < 0;
       message[0] = (byte) (more ? 1 : 0);
-      numeric.pass(call, data, List.of(other), data, -1);
-      numeric.pass(call, data, List.of(), data, other);
+      numeric.sendReceive(call, data, List.of(other), data, -1);
+      numeric.sendReceive(call, data, List.of(), data, other);
       quickest = Math.min(quickest, System.nanoTime() - start);
     }
     return Math.max(1, quickest) / 2e3;
@@ -83,8 +85,8 @@ final class CostProbe {
     byte[] message = new byte[bytes];
     Elements data = Elements.ofArray(message, DataType.BYTE, bytes);
     do {
-      numeric.pass(call, data, List.of(), data, 0);
-      numeric.pass(call, data, List.of(0), data, -1);
+      numeric.sendReceive(call, data, List.of(), data, 0);
+      numeric.sendReceive(call, data, List.of(0), data, -1);
     } while (message[0] == 1);
   }
 }

@@ -23,7 +23,10 @@ import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Carries out checked calls on numbers, by choosing their schedules. Not thread-safe. */
+/**
+ * The collectives on numbers. Each asks the {@link Planner} for a schedule, and has the {@link
+ * ScheduleEngine} run it. The arguments have been checked by then. Not thread-safe.
+ */
 public final class NumericCollectives implements AutoCloseable {
   /** The operator of a schedule that reduces nothing. */
   private static final ReduceOp UNUSED = ReduceOp.SUM;
@@ -33,13 +36,13 @@ public final class NumericCollectives implements AutoCloseable {
 
   private final Group group;
   private final RankResources resources;
-  private final RankMessenger wire;
+  private final RankMessenger messenger;
   private final Tuning tuning;
   private final Reducer reducer = new Reducer();
   private final ScheduleEngine engine;
-  private final SharedGpuCollectives teams;
+  private final SharedGpuCollectives sharedGpu;
 
-  // A sequence of sends or receives needs none of these.
+  // These are made on first use, since a point-to-point queue needs neither.
   private @Nullable Planner planner;
   private RankResources.@Nullable Codec codec;
 
@@ -47,13 +50,13 @@ public final class NumericCollectives implements AutoCloseable {
   private boolean closed;
   private long encodedBytes;
 
-  public NumericCollectives(RankMessenger wire, RankResources resources) {
-    this.wire = wire;
+  public NumericCollectives(RankMessenger messenger, RankResources resources) {
+    this.messenger = messenger;
     this.resources = resources;
-    group = wire.group;
+    group = messenger.group;
     tuning = resources.tuning();
-    engine = new ScheduleEngine(wire, resources, reducer);
-    teams = new SharedGpuCollectives(this, resources);
+    engine = new ScheduleEngine(messenger, resources, reducer);
+    sharedGpu = new SharedGpuCollectives(this, resources);
   }
 
   public Group group() {
@@ -61,7 +64,7 @@ public final class NumericCollectives implements AutoCloseable {
   }
 
   public MessageCounts messageCounts(@Nullable CollectiveCall latest) {
-    return wire.messageCounts(latest);
+    return messenger.messageCounts(latest);
   }
 
   public Planner planner() {
@@ -71,7 +74,10 @@ public final class NumericCollectives implements AutoCloseable {
     return planner;
   }
 
-  /** Notes the payload of a call that has no operand to tell it by. */
+  /**
+   * Records the size of a call on objects or sparse arrays for the metrics, which have no operand
+   * to measure.
+   */
   void noteEncoded(long bytes) {
     encodedBytes = bytes;
   }
@@ -99,12 +105,12 @@ public final class NumericCollectives implements AutoCloseable {
       reducer.finish(op, data, group.size());
       return;
     }
-    if (!knowsCosts && planner().goesByCosts()) {
+    if (!knowsCosts && planner().choosesByCost()) {
       planner().setCosts(CostProbe.agree(this, call, (int) tuning.networkChunkBytes()));
       knowsCosts = true;
     }
     Placement placement = placementIfLarge(call, data);
-    if (!placement.hasDevices() || !teams.allReduce(call, data, op, placement)) {
+    if (!placement.hasDevices() || !sharedGpu.allReduce(call, data, op, placement)) {
       allReduceByMessages(call, data, op, placement);
     }
   }
@@ -133,7 +139,9 @@ public final class NumericCollectives implements AutoCloseable {
         });
   }
 
-  /** Only some ranks make this call. Together, their numbers stand for those of all. */
+  /**
+   * An allreduce among the leaders of {@code GpuGroups}, each of which holds the sum of its group.
+   */
   void allReduceAmong(
       List<Integer> ranks, CollectiveCall call, Elements data, ReduceOp op, Placement placement)
       throws IOException {
@@ -159,7 +167,7 @@ public final class NumericCollectives implements AutoCloseable {
 
   public void reduce(CollectiveCall call, Elements data, ReduceOp op, int root) throws IOException {
     Placement placement = placementIfLarge(call, data);
-    if (placement == Placement.DEVICE && teams.reduce(call, data, op, root)) {
+    if (placement == Placement.DEVICE && sharedGpu.reduce(call, data, op, root)) {
       return;
     }
     inWindows(
@@ -214,30 +222,30 @@ public final class NumericCollectives implements AutoCloseable {
       CollectiveCall call, Elements all, Elements mine, BlockLayout blocks, ReduceOp op)
       throws IOException {
     Placement placement =
-        all.bytes() > tuning.slotBytes() ? placementOf(call, all, mine) : Placement.UNTOLD;
-    if (placement != Placement.DEVICE || !teams.reduceScatter(call, all, mine, blocks, op)) {
+        all.bytes() > tuning.slotBytes() ? placementOf(call, all, mine) : Placement.UNKNOWN;
+    if (placement != Placement.DEVICE || !sharedGpu.reduceScatter(call, all, mine, blocks, op)) {
       run(call, planner().reduceScatter(blocks), all, mine, op, placement);
       reducer.finish(op, mine, group.size());
     }
   }
 
-  /** Runs a schedule in which each pair of ranks alone knows how much it exchanges. */
+  /** Runs a gather, scatter or all-to-all, in which only the two ends of a block know its size. */
   public void exchange(CollectiveCall call, Schedule schedule, Elements input, Elements output)
       throws IOException {
     run(call, schedule, input, output, UNUSED, placementOf(call, input, output));
   }
 
   /** Sends all of {@code out} to some ranks, and fills {@code in} from one, unless that is -1. */
-  void pass(CollectiveCall call, Elements out, List<Integer> to, Elements in, int from)
+  void sendReceive(CollectiveCall call, Elements out, List<Integer> to, Elements in, int from)
       throws IOException {
-    pass(call, out, to, in, from, Placement.UNTOLD);
+    sendReceive(call, out, to, in, from, Placement.UNKNOWN);
   }
 
-  public void sendOrReceive(CollectiveCall call, Elements data, int other) throws IOException {
-    Placement placement = Placement.UNTOLD;
+  public void pointToPoint(CollectiveCall call, Elements data, int other) throws IOException {
+    Placement placement = Placement.UNKNOWN;
     if (group.topology().anyGpu() && data.bytes() > tuning.slotBytes()) {
       byte[] theirs = new byte[1];
-      pass(
+      sendReceive(
           call,
           flag(new byte[] {(byte) (data.onDevice() ? 1 : 0)}),
           List.of(other),
@@ -250,13 +258,14 @@ public final class NumericCollectives implements AutoCloseable {
       }
     }
     boolean sends = call.operation() == CollectiveCall.Operation.SEND;
-    pass(call, data, sends ? List.of(other) : List.of(), data, sends ? -1 : other, placement);
+    sendReceive(
+        call, data, sends ? List.of(other) : List.of(), data, sends ? -1 : other, placement);
     if (data.bytes() > tuning.slotBytes()) {
-      engine.releaseStaging(); // There is a numeric for each peer, so their stages would add up.
+      engine.releaseStaging(); // Each peer has an engine, so their staging buffers would add up.
     }
   }
 
-  /** Ends a call. */
+  /** Frees the device memory that the last call staged its chunks in. */
   public void trim() {
     engine.releaseDeviceStaging();
   }
@@ -269,10 +278,10 @@ public final class NumericCollectives implements AutoCloseable {
     closed = true;
     engine.close();
     reducer.close();
-    teams.close();
+    sharedGpu.close();
   }
 
-  private void pass(
+  private void sendReceive(
       CollectiveCall call,
       Elements out,
       List<Integer> to,
@@ -296,21 +305,24 @@ public final class NumericCollectives implements AutoCloseable {
       ReduceOp op,
       Placement placement)
       throws IOException {
-    // Pipes take no device memory, and a rank cannot tell in which thread its local peer receives.
-    boolean piped =
+    // Ring buffers take no device memory, and serve only the one queue of the collectives.
+    boolean useShm =
         (placement == Placement.HOST || !group.topology().anyGpu())
             && !call.operation().isPointToPoint();
     long chunkBytes = tuning.chunkBytes(group.topology(), placement);
-    // What comes through pipes is reduced before what comes as messages.
-    piped = piped && (!tuning.deterministic() || engine.allRanksAreLocal());
-    engine.run(call, schedule, input, output, op, chunkBytes, piped);
+    // Local chunks are reduced before remote ones, so the order of a sum would depend on placement.
+    useShm = useShm && (!tuning.deterministic() || engine.allRanksAreLocal());
+    engine.run(call, schedule, input, output, op, chunkBytes, useShm);
   }
 
   private Placement placementIfLarge(CollectiveCall call, Elements data) throws IOException {
-    return data.bytes() > tuning.slotBytes() ? placementOf(call, data, data) : Placement.UNTOLD;
+    return data.bytes() > tuning.slotBytes() ? placementOf(call, data, data) : Placement.UNKNOWN;
   }
 
-  /** GPUs want far larger chunks than caches do, so ranks that may have either must agree first. */
+  /**
+   * Agrees with all ranks on where their data is. Both ends must cut a step alike, and GPUs want
+   * far larger chunks than CPU caches do.
+   */
   private Placement placementOf(CollectiveCall call, Elements input, Elements output)
       throws IOException {
     if (!group.topology().anyGpu()) {
@@ -320,21 +332,21 @@ public final class NumericCollectives implements AutoCloseable {
         (input.onDevice() || input.count() == 0) && (output.onDevice() || output.count() == 0);
     boolean none = !input.onDevice() && !output.onDevice();
     byte[] agreed = {(byte) ((all ? ALL_ON_DEVICE : 0) | (none ? NONE_ON_DEVICE : 0))};
-    keepCommonBits(call, agreed);
+    allReduceAnd(call, agreed);
     if ((agreed[0] & NONE_ON_DEVICE) != 0) {
       return Placement.HOST;
     }
     return agreed[0] == ALL_ON_DEVICE ? Placement.DEVICE : Placement.MIXED;
   }
 
-  /** All ranks must call this. */
-  boolean holdsOnAll(CollectiveCall call, boolean condition) throws IOException {
+  /** Returns whether every rank has passed true. All ranks must call this. */
+  boolean isTrueOnAllRanks(CollectiveCall call, boolean condition) throws IOException {
     byte[] all = {(byte) (condition ? 1 : 0)};
-    keepCommonBits(call, all);
+    allReduceAnd(call, all);
     return all[0] == 1;
   }
 
-  private void keepCommonBits(CollectiveCall call, byte[] bits) throws IOException {
+  private void allReduceAnd(CollectiveCall call, byte[] bits) throws IOException {
     Elements flag = flag(bits);
     engine.runSmall(
         ScheduleEngine.SmallCall.ALL_REDUCE,
@@ -354,7 +366,10 @@ public final class NumericCollectives implements AutoCloseable {
         * tuning.chunkBytes(group.topology(), placement);
   }
 
-  /** Returns whether the payload is so large that a tree's width matters more than its height. */
+  /**
+   * Returns whether the payload is so large that a tree should be pipelined, and bandwidth matters
+   * more than depth.
+   */
   private boolean streams(Elements data) {
     return data.bytes() > 2L * ScheduleEngine.DEPTH * tuning.networkChunkBytes();
   }

@@ -12,7 +12,9 @@ import java.util.List;
 import java.util.function.BinaryOperator;
 import org.jspecify.annotations.Nullable;
 
-/** The collectives on objects: first the length of their bytes travels, and then the bytes. */
+/**
+ * The collectives on objects. Each sends the length of the serialized bytes, and then the bytes.
+ */
 @SuppressWarnings({"unchecked", "TypeParameterUnusedInFormals"}) // Every rank passes the same type.
 public final class ObjectCollectives {
   private ObjectCollectives() {}
@@ -25,15 +27,15 @@ public final class ObjectCollectives {
     T merged = mine;
     for (int child : tree.children()) {
       int[] length = new int[1];
-      numeric.pass(call, of(length), List.of(), of(length), child);
+      numeric.sendReceive(call, of(length), List.of(), of(length), child);
       byte[] bytes = new byte[length[0]];
-      numeric.pass(call, of(bytes), List.of(), of(bytes), child);
+      numeric.sendReceive(call, of(bytes), List.of(), of(bytes), child);
       merged = merge.apply(merged, (T) numeric.codec().decode(bytes));
     }
     if (tree.parent() >= 0) {
       byte[] bytes = numeric.codec().encode(merged);
       for (Elements part : List.of(of(new int[] {bytes.length}), of(bytes))) {
-        numeric.pass(call, part, List.of(tree.parent()), part, -1);
+        numeric.sendReceive(call, part, List.of(tree.parent()), part, -1);
       }
     }
     return broadcast(numeric, call, merged, 0);

@@ -17,18 +17,22 @@ import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The reductions that go by {@link GpuGroups}, where ranks share a GPU. Each returns false on all
- * ranks, and has changed nothing, if it must go by messages instead. Not thread-safe.
+ * The reductions for ranks that share a GPU: first within each of the {@link GpuGroups}, and then
+ * among their leaders. If that is not possible, a method changes nothing and returns false on all
+ * ranks, and the caller uses messages. Not thread-safe.
  */
 final class SharedGpuCollectives implements AutoCloseable {
-  /** An array is copied to memory that can be leased, this part of a device's chunk at a time. */
+  /**
+   * A heap array must be copied to shared memory. That goes in windows, this many to a device
+   * chunk.
+   */
   private static final int MIXED_WINDOWS = 8;
 
   private static final int COPY_BYTES = 1 << 20;
 
   private final NumericCollectives numeric;
   private final RankResources resources;
-  private @Nullable SharedGpuReduce work;
+  private @Nullable SharedGpuReduce reducer;
   private @Nullable GpuGroups allOnDevice;
 
   SharedGpuCollectives(NumericCollectives numeric, RankResources resources) {
@@ -36,14 +40,17 @@ final class SharedGpuCollectives implements AutoCloseable {
     this.resources = resources;
   }
 
-  /** Each team combines, then the leaders do, and each hands the result to its team. */
+  /**
+   * Each group reduces to its leader, the leaders run an allreduce, and each copies the result to
+   * its group.
+   */
   boolean allReduce(CollectiveCall call, Elements data, ReduceOp op, Placement placement)
       throws IOException {
-    if (!numeric.planner().goesByCosts()) {
+    if (!numeric.planner().choosesByCost()) {
       return false;
     }
-    GpuGroups teams = placement == Placement.DEVICE ? allOnDevice() : mixed(call, data);
-    if (teams == null || teams.leaders().size() == size()) {
+    GpuGroups gpuGroups = placement == Placement.DEVICE ? allOnDevice() : mixed(call, data);
+    if (gpuGroups == null || gpuGroups.leaders().size() == size()) {
       return false;
     }
     long most = resources.tuning().deviceChunkBytes();
@@ -51,7 +58,7 @@ final class SharedGpuCollectives implements AutoCloseable {
         data,
         placement == Placement.DEVICE ? most : most / MIXED_WINDOWS,
         window -> {
-          if (!copiedIfNeeded(call, teams, window, op)) {
+          if (!allReduceWindow(call, gpuGroups, window, op)) {
             numeric.allReduceByMessages(call, window, op, placement);
           }
         });
@@ -60,33 +67,35 @@ final class SharedGpuCollectives implements AutoCloseable {
 
   /** Every rank must have device memory. */
   boolean reduce(CollectiveCall call, Elements data, ReduceOp op, int root) throws IOException {
-    return isOneTeam() && work().reduce(call, allOnDevice().mine(), data, op, divisorOf(op), root);
+    return isOneGpuGroup()
+        && reducer().reduce(call, allOnDevice().mine(), data, op, divisorOf(op), root);
   }
 
   /** Every rank must have device memory. */
   boolean reduceScatter(
       CollectiveCall call, Elements all, Elements mine, BlockLayout blocks, ReduceOp op)
       throws IOException {
-    return isOneTeam()
-        && work().reduceScatter(call, allOnDevice().mine(), all, mine, blocks, op, divisorOf(op));
+    return isOneGpuGroup()
+        && reducer()
+            .reduceScatter(call, allOnDevice().mine(), all, mine, blocks, op, divisorOf(op));
   }
 
   @Override
   public void close() {
-    if (work != null) {
-      work.close();
+    if (reducer != null) {
+      reducer.close();
     }
   }
 
-  private boolean copiedIfNeeded(CollectiveCall call, GpuGroups teams, Elements window, ReduceOp op)
-      throws IOException {
-    if (window.buffer() != null || teams.mine().size() == 1) {
-      return inTeams(call, teams, window, op);
+  private boolean allReduceWindow(
+      CollectiveCall call, GpuGroups gpuGroups, Elements window, ReduceOp op) throws IOException {
+    if (window.buffer() != null || gpuGroups.mine().size() == 1) {
+      return allReduceInGroups(call, gpuGroups, window, op);
     }
     try (PooledBuffer shared = resources.poolOf(MemoryKind.HOST).allocate(window.bytes())) {
       Elements copy = Elements.ofBuffer(shared, window.type());
       copyInParts(window, copy);
-      boolean done = inTeams(call, teams, copy, op);
+      boolean done = allReduceInGroups(call, gpuGroups, copy, op);
       if (done) {
         copyInParts(copy, window);
       }
@@ -94,7 +103,10 @@ final class SharedGpuCollectives implements AutoCloseable {
     }
   }
 
-  /** One core copies at a fraction of the bus's speed, while those of the team's ranks are idle. */
+  /**
+   * Copies on several cores. One core reaches only a fraction of the bus's speed, and the other
+   * ranks' cores are idle.
+   */
   private static void copyInParts(Elements from, Elements to) {
     long step = COPY_BYTES / from.type().bytes();
     LongStream.range(0, (from.count() + step - 1) / step)
@@ -106,25 +118,25 @@ final class SharedGpuCollectives implements AutoCloseable {
             });
   }
 
-  private boolean inTeams(CollectiveCall call, GpuGroups teams, Elements data, ReduceOp op)
-      throws IOException {
-    if (teams.leaders().size() == 1) {
-      return work().reduce(call, teams.mine(), data, op, divisorOf(op), -1);
-    } else if (!work().reduce(call, teams.mine(), data, op, 1, 0)) {
+  private boolean allReduceInGroups(
+      CollectiveCall call, GpuGroups gpuGroups, Elements data, ReduceOp op) throws IOException {
+    if (gpuGroups.leaders().size() == 1) {
+      return reducer().reduce(call, gpuGroups.mine(), data, op, divisorOf(op), -1);
+    } else if (!reducer().reduce(call, gpuGroups.mine(), data, op, 1, 0)) {
       return false;
     }
-    if (teams.leader() == numeric.group().rank()) {
-      Placement placement = teams.leadersOnDevice() ? Placement.DEVICE : Placement.MIXED;
-      numeric.allReduceAmong(teams.leaders(), call, data, op, placement);
+    if (gpuGroups.leader() == numeric.group().rank()) {
+      Placement placement = gpuGroups.leadersOnDevice() ? Placement.DEVICE : Placement.MIXED;
+      numeric.allReduceAmong(gpuGroups.leaders(), call, data, op, placement);
     }
-    if (!work().spread(call, teams.mine(), data)) {
+    if (!reducer().broadcast(call, gpuGroups.mine(), data)) {
       throw new IOException("a rank can no longer reach the memory of those that share its GPU.");
     }
     return true;
   }
 
-  private boolean isOneTeam() {
-    return numeric.planner().goesByCosts() && allOnDevice().leaders().size() == 1;
+  private boolean isOneGpuGroup() {
+    return numeric.planner().choosesByCost() && allOnDevice().leaders().size() == 1;
   }
 
   private GpuGroups allOnDevice() {
@@ -134,7 +146,10 @@ final class SharedGpuCollectives implements AutoCloseable {
     return allOnDevice;
   }
 
-  /** Asks every rank where its numbers are, unless no two could be a team. */
+  /**
+   * Forms the groups of a call in which only some ranks have device memory. Returns null if no two
+   * ranks could share a kernel.
+   */
   private @Nullable GpuGroups mixed(CollectiveCall call, Elements data) throws IOException {
     Topology topology = numeric.group().topology();
     if (IntStream.of(topology.domains()).distinct().count() == size()) {
@@ -155,10 +170,10 @@ final class SharedGpuCollectives implements AutoCloseable {
     return numeric.group().size();
   }
 
-  private SharedGpuReduce work() {
-    if (work == null) {
-      work = new SharedGpuReduce(numeric, resources);
+  private SharedGpuReduce reducer() {
+    if (reducer == null) {
+      reducer = new SharedGpuReduce(numeric, resources);
     }
-    return work;
+    return reducer;
   }
 }

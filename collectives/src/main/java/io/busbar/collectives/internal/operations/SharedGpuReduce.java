@@ -24,11 +24,12 @@ import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Reductions within a team of ranks on one GPU. Processes take turns on a GPU, so only the leader
- * uses it: the others lend their memory, and one kernel reads all operands and writes all results.
+ * Reduces within a group of ranks that share one GPU. CUDA time-slices a GPU among processes, so
+ * only the group's leader uses it. The other ranks lease their buffers to the leader, whose one
+ * kernel reads all inputs and writes all outputs.
  *
- * <p>All ranks of the group make each call, each with its own team. Where any leader cannot reach a
- * lease, the call changes nothing, and returns false on all. Not thread-safe.
+ * <p>All ranks of the communicator make each call, each with its own group. If any leader cannot
+ * map a leased buffer, the call changes nothing, and returns false on all ranks. Not thread-safe.
  */
 final class SharedGpuReduce implements AutoCloseable {
   private final NumericCollectives numeric;
@@ -36,22 +37,22 @@ final class SharedGpuReduce implements AutoCloseable {
   private final int rank;
 
   /** The ranks that know this one's process. */
-  private final Set<Integer> told = new HashSet<>();
+  private final Set<Integer> knowOwnPid = new HashSet<>();
 
   /** The process of each rank that has led this one, and else 0. */
   private final long[] processes;
 
-  private @Nullable LeaseMapper borrower;
+  private @Nullable LeaseMapper mapper;
   private @Nullable GpuStream stream;
 
-  /** Queues a leader's kernels, given the addresses of its team. Returns the last. */
+  /** Queues a leader's kernels, given the addresses of its members' buffers. Returns the last. */
   private interface Kernels {
     @Nullable GpuEvent queue(long[] inputs, long[] outputs);
   }
 
-  /** What the rank at a place in the team has for the kernels to write. */
+  /** The size of the output of the member at an index. */
   private interface OutputBytes {
-    long at(int place);
+    long at(int index);
   }
 
   SharedGpuReduce(NumericCollectives numeric, RankResources resources) {
@@ -61,27 +62,32 @@ final class SharedGpuReduce implements AutoCloseable {
     processes = new long[numeric.group().size()];
   }
 
-  /** Leaves the result at one place in the team, or at all if that is -1. */
+  /** Leaves the result with the member at an index, or with all if that is -1. */
   boolean reduce(
-      CollectiveCall call, List<Integer> team, Elements data, ReduceOp op, int divisor, int place)
+      CollectiveCall call,
+      List<Integer> members,
+      Elements data,
+      ReduceOp op,
+      int divisor,
+      int index)
       throws IOException {
     return run(
         call,
-        team,
+        members,
         data,
         data.part(0, 0),
         unused -> 0,
         (inputs, none) -> {
-          long[] targets = place < 0 ? inputs : new long[] {inputs[place]};
+          long[] targets = index < 0 ? inputs : new long[] {inputs[index]};
           return combine(op, data.type(), inputs, targets, data.count(), divisor);
         });
   }
 
   /** Copies the leader's numbers to the others. */
-  boolean spread(CollectiveCall call, List<Integer> team, Elements data) throws IOException {
+  boolean broadcast(CollectiveCall call, List<Integer> members, Elements data) throws IOException {
     return run(
         call,
-        team,
+        members,
         data,
         data.part(0, 0),
         unused -> 0,
@@ -92,10 +98,10 @@ final class SharedGpuReduce implements AutoCloseable {
         });
   }
 
-  /** The team must be all ranks, in their order. */
+  /** The members must be all ranks, in their order. */
   boolean reduceScatter(
       CollectiveCall call,
-      List<Integer> team,
+      List<Integer> members,
       Elements all,
       Elements mine,
       BlockLayout blocks,
@@ -105,79 +111,79 @@ final class SharedGpuReduce implements AutoCloseable {
     int width = all.type().bytes();
     return run(
         call,
-        team,
+        members,
         all,
         mine,
-        place -> blocks.of(place).count() * width,
+        index -> blocks.of(index).count() * width,
         (inputs, outputs) -> {
           GpuEvent last = null;
-          for (int place = 0; place < outputs.length; place++) {
-            Range block = blocks.of(place);
+          for (int index = 0; index < outputs.length; index++) {
+            Range block = blocks.of(index);
             long[] parts = LongStream.of(inputs).map(at -> at + block.start() * width).toArray();
             if (block.count() > 0) {
               last =
                   combine(
-                      op, all.type(), parts, new long[] {outputs[place]}, block.count(), divisor);
+                      op, all.type(), parts, new long[] {outputs[index]}, block.count(), divisor);
             }
           }
           return last;
         });
   }
 
-  /** Leaves the mappings if a kernel may still run. */
+  /** If a kernel may still run, closing the stream throws, and the mappings stay. */
   @Override
   public void close() {
     if (stream != null) {
       stream.close();
     }
-    if (borrower != null) {
-      borrower.close();
+    if (mapper != null) {
+      mapper.close();
     }
   }
 
   private boolean run(
       CollectiveCall call,
-      List<Integer> team,
+      List<Integer> members,
       Elements input,
       Elements output,
       OutputBytes outputBytes,
       Kernels kernels)
       throws IOException {
-    if (team.size() == 1) {
-      return numeric.holdsOnAll(call, true);
-    } else if (team.get(0) != rank) {
-      return follow(call, team.get(0), input, output);
+    if (members.size() == 1) {
+      return numeric.isTrueOnAllRanks(call, true);
+    } else if (members.get(0) != rank) {
+      return leaseToLeader(call, members.get(0), input, output);
     }
-    borrower = borrower != null ? borrower : new LeaseMapper(resources.gpu().driver());
-    long[] inputs = new long[team.size()];
-    long[] outputs = new long[team.size()];
+    mapper = mapper != null ? mapper : new LeaseMapper(resources.gpu().driver());
+    long[] inputs = new long[members.size()];
+    long[] outputs = new long[members.size()];
     inputs[0] = addressOf(input);
     outputs[0] = addressOf(output);
     byte[] leases = new byte[2 * GpuLease.BYTES];
-    for (int place = 1; place < team.size(); place++) {
-      int lender = team.get(place);
-      if (told.add(lender)) {
+    for (int index = 1; index < members.size(); index++) {
+      int owner = members.get(index);
+      if (knowOwnPid.add(owner)) {
         long[] process = {ProcessHandle.current().pid()};
-        send(call, Elements.ofArray(process, DataType.LONG, 1), List.of(lender));
+        send(call, Elements.ofArray(process, DataType.LONG, 1), List.of(owner));
       }
-      receive(call, Elements.ofArray(leases, DataType.BYTE, leases.length), lender);
-      inputs[place] = borrower.reach(lender, leaseAt(leases, 0), input.bytes());
-      outputs[place] = borrower.reach(lender, leaseAt(leases, 1), outputBytes.at(place));
+      receive(call, Elements.ofArray(leases, DataType.BYTE, leases.length), owner);
+      inputs[index] = mapper.reach(owner, leaseAt(leases, 0), input.bytes());
+      outputs[index] = mapper.reach(owner, leaseAt(leases, 1), outputBytes.at(index));
     }
     boolean reached =
         LongStream.concat(LongStream.of(inputs), LongStream.of(outputs))
-            .noneMatch(address -> address == LeaseMapper.NOWHERE);
-    boolean done = numeric.holdsOnAll(call, reached);
+            .noneMatch(address -> address == LeaseMapper.UNREACHABLE);
+    boolean done = numeric.isTrueOnAllRanks(call, reached);
     GpuEvent last = done ? kernels.queue(inputs, outputs) : null;
     if (last != null) {
       last.await();
     }
-    borrower.giveBack();
-    send(call, Elements.ofArray(new byte[1], DataType.BYTE, 1), team.subList(1, team.size()));
+    mapper.releaseLeases();
+    send(call, Elements.ofArray(new byte[1], DataType.BYTE, 1), members.subList(1, members.size()));
     return done;
   }
 
-  private boolean follow(CollectiveCall call, int leader, Elements input, Elements output)
+  private boolean leaseToLeader(CollectiveCall call, int leader, Elements input, Elements output)
       throws IOException {
     if (processes[leader] == 0) {
       receive(
@@ -195,7 +201,7 @@ final class SharedGpuReduce implements AutoCloseable {
     boolean done;
     try {
       send(call, Elements.ofArray(described, DataType.BYTE, described.length), List.of(leader));
-      done = numeric.holdsOnAll(call, true);
+      done = numeric.isTrueOnAllRanks(call, true);
       receive(call, Elements.ofArray(new byte[1], DataType.BYTE, 1), leader);
       if (done) {
         resources.countLeased(input.bytes() + output.bytes());
@@ -215,15 +221,15 @@ final class SharedGpuReduce implements AutoCloseable {
   }
 
   private void send(CollectiveCall call, Elements message, List<Integer> to) throws IOException {
-    numeric.pass(call, message, to, message, -1);
+    numeric.sendReceive(call, message, to, message, -1);
   }
 
   private void receive(CollectiveCall call, Elements message, int from) throws IOException {
-    numeric.pass(call, message, List.of(), message, from);
+    numeric.sendReceive(call, message, List.of(), message, from);
   }
 
-  private static ByteBuffer leaseAt(byte[] leases, int place) {
-    return ByteBuffer.wrap(leases).slice(place * GpuLease.BYTES, GpuLease.BYTES);
+  private static ByteBuffer leaseAt(byte[] leases, int index) {
+    return ByteBuffer.wrap(leases).slice(index * GpuLease.BYTES, GpuLease.BYTES);
   }
 
   private static long addressOf(Elements data) {

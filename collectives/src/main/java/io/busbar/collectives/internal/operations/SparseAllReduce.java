@@ -43,12 +43,13 @@ public final class SparseAllReduce {
         steps.stream().filter(step -> step.action().sends()).map(Schedule.Step::peer).toList();
     int from = steps.get(steps.size() - 1).peer();
     int[] stored = new int[1];
-    numeric.pass(call, of(new int[] {mine.stored()}), to, of(stored), from);
+    numeric.sendReceive(call, of(new int[] {mine.stored()}), to, of(stored), from);
     boolean dense = stored[0] == mine.length();
     int[] indices = new int[dense ? 0 : stored[0]];
     double[] values = new double[stored[0]];
-    numeric.pass(call, of(mine.isDense() ? new int[0] : mine.indices()), to, of(indices), from);
-    numeric.pass(call, of(mine.values()), to, of(values), from);
+    numeric.sendReceive(
+        call, of(mine.isDense() ? new int[0] : mine.indices()), to, of(indices), from);
+    numeric.sendReceive(call, of(mine.values()), to, of(values), from);
     return dense ? SparseArray.dense(values) : SparseArray.of(mine.length(), indices, values);
   }
 

@@ -14,14 +14,14 @@ import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-/** The algorithms that work on a range in place. Each adds one rank's rounds to a schedule. */
+/** The algorithms for allreduce, allgather and scan. Each adds one rank's rounds to a schedule. */
 final class Algorithms {
-  /** The most ranks that deal with each other all at once. */
+  /** The most ranks in a round where each sends to all. */
   static final int DIRECT_RANKS = 8;
 
   /** What a butterfly does with the other half's value. */
   private interface Exchange {
-    /** Takes the places of this rank's half, and of the other. */
+    /** Takes the index ranges of this rank's half of the ranks, and of the other half. */
     List<Step> round(
         int from, List<Integer> to, int ownLow, int ownHigh, int otherLow, int otherHigh);
   }
@@ -32,18 +32,18 @@ final class Algorithms {
    * Allreduce in ceil(log2(size)) rounds, for small payloads. As every rank combines the same two
    * values in each round, all get the same bits.
    */
-  static void butterfly(Schedule.Builder out, RankSubset team, Range range) {
+  static void butterfly(Schedule.Builder out, RankSubset subset, Range range) {
     butterfly(
         out,
-        team,
+        subset,
         (from, to, ownLow, ownHigh, otherLow, otherHigh) -> round(reduce(from, range), to, range));
   }
 
   /** Allgather in ceil(log2(size)) rounds. */
-  static void butterflyGather(Schedule.Builder out, RankSubset team, BlockLayout blocks) {
+  static void butterflyGather(Schedule.Builder out, RankSubset subset, BlockLayout blocks) {
     butterfly(
         out,
-        team,
+        subset,
         (from, to, ownLow, ownHigh, otherLow, otherHigh) ->
             round(
                 receive(from, blocks.between(otherLow, otherHigh)),
@@ -57,21 +57,22 @@ final class Algorithms {
    * Where the lower half has one rank more, the last upper rank sends twice. So no size needs an
    * extra round.
    */
-  private static void butterfly(Schedule.Builder out, RankSubset team, Exchange exchange) {
+  private static void butterfly(Schedule.Builder out, RankSubset subset, Exchange exchange) {
     Deque<List<Step>> rounds = new ArrayDeque<>();
-    int me = team.me();
-    for (int low = 0, high = team.size(); high - low > 1; ) {
+    int me = subset.me();
+    for (int low = 0, high = subset.size(); high - low > 1; ) {
       int half = (high - low + 1) / 2;
       int middle = low + half;
       if (me < middle) {
-        List<Integer> to = me + half < high ? List.of(team.at(me + half)) : List.of();
+        List<Integer> to = me + half < high ? List.of(subset.at(me + half)) : List.of();
         rounds.addFirst(
-            exchange.round(team.at(Math.min(me + half, high - 1)), to, low, middle, middle, high));
+            exchange.round(
+                subset.at(Math.min(me + half, high - 1)), to, low, middle, middle, high));
         high = middle;
       } else {
-        int partner = team.at(me - half);
+        int partner = subset.at(me - half);
         boolean twice = me == high - 1 && me - half != middle - 1;
-        List<Integer> to = twice ? List.of(partner, team.at(middle - 1)) : List.of(partner);
+        List<Integer> to = twice ? List.of(partner, subset.at(middle - 1)) : List.of(partner);
         rounds.addFirst(exchange.round(partner, to, middle, high, low, middle));
         low = middle;
       }
@@ -87,64 +88,64 @@ final class Algorithms {
    * Allreduce in one hop, for a few numbers among a few ranks: each sends to all, itself included,
    * and then combines all in the order of their ranks.
    */
-  static void flat(Schedule.Builder out, RankSubset team, Range range) {
-    out.round(team.ranks().stream().map(peer -> send(peer, range)).toList());
-    out.round(receive(team.at(0), range));
-    out.round(team.ranks().stream().skip(1).map(peer -> reduce(peer, range)).toList());
+  static void flat(Schedule.Builder out, RankSubset subset, Range range) {
+    out.round(subset.ranks().stream().map(peer -> send(peer, range)).toList());
+    out.round(receive(subset.at(0), range));
+    out.round(subset.ranks().stream().skip(1).map(peer -> reduce(peer, range)).toList());
   }
 
   /**
    * Allreduce in 2 log2(size) rounds that move less than twice the payload: each round halves the
-   * range that a rank answers for, and then the finished parts double back. Ranks beyond a power of
-   * two first hand their data to a neighbour, which costs two more rounds of the whole payload.
+   * range that a rank reduces, and then the finished parts double back. Ranks beyond a power of two
+   * first hand their data to a neighbour, which costs two more rounds of the whole payload.
    */
-  static void halvingDoubling(Schedule.Builder out, RankSubset team, Range range) {
-    int active = Integer.highestOneBit(team.size());
-    int extra = team.size() - active;
-    int me = team.me();
+  static void halvingDoubling(Schedule.Builder out, RankSubset subset, Range range) {
+    int active = Integer.highestOneBit(subset.size());
+    int extra = subset.size() - active;
+    int me = subset.me();
     if (me < 2 * extra && me % 2 == 1) {
-      out.round(send(team.at(me - 1), range)).round(receive(team.at(me - 1), range));
+      out.round(send(subset.at(me - 1), range)).round(receive(subset.at(me - 1), range));
       return;
     }
     if (me < 2 * extra) {
-      out.round(reduce(team.at(me + 1), range));
+      out.round(reduce(subset.at(me + 1), range));
     }
-    int place = me < 2 * extra ? me / 2 : me - extra;
+    int index = me < 2 * extra ? me / 2 : me - extra;
     Deque<List<Step>> back = new ArrayDeque<>();
     Range mine = range;
     for (int bit = 1; bit < active; bit *= 2) {
-      int other = place ^ bit;
-      int peer = team.at(other < extra ? 2 * other : other + extra);
+      int other = index ^ bit;
+      int peer = subset.at(other < extra ? 2 * other : other + extra);
       Range theirs = mine.part((other & bit) / bit, 2);
-      mine = mine.part((place & bit) / bit, 2);
+      mine = mine.part((index & bit) / bit, 2);
       out.round(send(peer, theirs), reduce(peer, mine));
       back.addFirst(List.of(send(peer, mine), receive(peer, theirs)));
     }
     back.forEach(out::round);
     if (me < 2 * extra) {
-      out.round(send(team.at(me + 1), range));
+      out.round(send(subset.at(me + 1), range));
     }
   }
 
   /** Allreduce that moves less than twice the payload for any size, in 2 (size - 1) rounds. */
-  static void ring(Schedule.Builder out, RankSubset team, Range range) {
-    IntFunction<Range> part = place -> range.part(place, team.size());
-    ringReduceScatter(out, team, part);
-    ringGather(out, team, part);
+  static void ring(Schedule.Builder out, RankSubset subset, Range range) {
+    IntFunction<Range> part = index -> range.part(index, subset.size());
+    ringReduceScatter(out, subset, part);
+    ringGather(out, subset, part);
   }
 
   /**
    * Moves as few bytes as the ring in just two rounds, for a few ranks: each reduces its own part
    * of everyone's data, and then sends it to all.
    */
-  static void direct(Schedule.Builder out, RankSubset team, Range range) {
-    directPhase(team, range, true).forEach(out::round);
-    directPhase(team, range, false).forEach(out::round);
+  static void direct(Schedule.Builder out, RankSubset subset, Range range) {
+    directPhase(subset, range, true).forEach(out::round);
+    directPhase(subset, range, false).forEach(out::round);
   }
 
-  private static List<List<Step>> directPhase(RankSubset team, Range range, boolean reduces) {
-    int size = team.size();
-    int me = team.me();
+  private static List<List<Step>> directPhase(RankSubset subset, Range range, boolean reduces) {
+    int size = subset.size();
+    int me = subset.me();
     Range mine = range.part(me, size);
     List<List<Step>> rounds = new ArrayList<>();
     for (int first = 1; first < size; first += DIRECT_RANKS - 1) {
@@ -152,9 +153,11 @@ final class Algorithms {
       for (int shift = first; shift < Math.min(size, first + DIRECT_RANKS - 1); shift++) {
         int to = (me + shift) % size;
         int from = floorMod(me - shift, size);
-        round.add(send(team.at(to), reduces ? range.part(to, size) : mine));
+        round.add(send(subset.at(to), reduces ? range.part(to, size) : mine));
         round.add(
-            reduces ? reduce(team.at(from), mine) : receive(team.at(from), range.part(from, size)));
+            reduces
+                ? reduce(subset.at(from), mine)
+                : receive(subset.at(from), range.part(from, size)));
       }
       rounds.add(round);
     }
@@ -166,10 +169,10 @@ final class Algorithms {
    * direct exchanges within groups of a few ranks, and then across those groups. Most of a part's
    * adding is in its first round, which shares the link with the last round of the part before.
    */
-  static void staggered(Schedule.Builder out, RankSubset team, Range range, int parts) {
+  static void staggered(Schedule.Builder out, RankSubset subset, Range range, int parts) {
     List<Step> last = List.of();
-    for (int part = 0; part < parts && team.size() > 1; part++) {
-      List<List<Step>> rounds = nested(team, range.part(part, parts));
+    for (int part = 0; part < parts && subset.size() > 1; part++) {
+      List<List<Step>> rounds = nested(subset, range.part(part, parts));
       out.round(Stream.concat(rounds.get(0).stream(), last.stream()).toList());
       rounds.subList(1, rounds.size() - 1).forEach(out::round);
       last = rounds.get(rounds.size() - 1);
@@ -182,58 +185,60 @@ final class Algorithms {
     return IntStream.rangeClosed(2, DIRECT_RANKS).filter(n -> size % n == 0).max().orElse(size);
   }
 
-  private static List<List<Step>> nested(RankSubset team, Range range) {
-    if (team.size() == 1) {
+  private static List<List<Step>> nested(RankSubset subset, Range range) {
+    if (subset.size() == 1) {
       return List.of();
     }
-    int radix = radixOf(team.size());
-    int place = team.me() % radix;
-    int first = team.me() - place;
-    var near = new RankSubset(team.ranks().subList(first, first + radix), place);
+    int radix = radixOf(subset.size());
+    int index = subset.me() % radix;
+    int first = subset.me() - index;
+    var near = new RankSubset(subset.ranks().subList(first, first + radix), index);
     var far =
         new RankSubset(
-            IntStream.range(0, team.size() / radix)
-                .mapToObj(i -> team.at(i * radix + place))
+            IntStream.range(0, subset.size() / radix)
+                .mapToObj(i -> subset.at(i * radix + index))
                 .toList(),
-            team.me() / radix);
+            subset.me() / radix);
     List<List<Step>> rounds = directPhase(near, range, true);
-    rounds.addAll(nested(far, range.part(place, radix)));
+    rounds.addAll(nested(far, range.part(index, radix)));
     rounds.addAll(directPhase(near, range, false));
     return rounds;
   }
 
-  /** Each rank passes a part to the next, size - 1 times; part p ends up reduced at place p. */
-  static void ringReduceScatter(Schedule.Builder out, RankSubset team, IntFunction<Range> part) {
-    int me = team.me();
-    for (int round = 1; round < team.size(); round++) {
+  /** Each rank passes a part to the next, size - 1 times; part p ends up reduced at index p. */
+  static void ringReduceScatter(Schedule.Builder out, RankSubset subset, IntFunction<Range> part) {
+    int me = subset.me();
+    for (int round = 1; round < subset.size(); round++) {
       out.round(
-          send(team.at(me + 1), part.apply(floorMod(me - round, team.size()))),
-          reduce(team.at(me - 1), part.apply(floorMod(me - round - 1, team.size()))));
+          send(subset.at(me + 1), part.apply(floorMod(me - round, subset.size()))),
+          reduce(subset.at(me - 1), part.apply(floorMod(me - round - 1, subset.size()))));
     }
   }
 
-  /** Part p goes from place p round to all others. */
-  static void ringGather(Schedule.Builder out, RankSubset team, IntFunction<Range> part) {
-    int me = team.me();
-    for (int round = 1; round < team.size(); round++) {
+  /**
+   * Each rank passes a part to the next, size - 1 times; part p starts at index p and reaches all.
+   */
+  static void ringGather(Schedule.Builder out, RankSubset subset, IntFunction<Range> part) {
+    int me = subset.me();
+    for (int round = 1; round < subset.size(); round++) {
       out.round(
-          send(team.at(me + 1), part.apply(floorMod(me - round + 1, team.size()))),
-          receive(team.at(me - 1), part.apply(floorMod(me - round, team.size()))));
+          send(subset.at(me + 1), part.apply(floorMod(me - round + 1, subset.size()))),
+          receive(subset.at(me - 1), part.apply(floorMod(me - round, subset.size()))));
     }
   }
 
   /**
    * An inclusive scan: in each round a rank's value comes to cover twice as many ranks before it.
    */
-  static void scan(Schedule.Builder out, RankSubset team, Range range) {
-    int me = team.me();
-    for (int distance = 1; distance < team.size(); distance *= 2) {
+  static void scan(Schedule.Builder out, RankSubset subset, Range range) {
+    int me = subset.me();
+    for (int distance = 1; distance < subset.size(); distance *= 2) {
       List<Step> round = new ArrayList<>();
-      if (me + distance < team.size()) {
-        round.add(send(team.at(me + distance), range));
+      if (me + distance < subset.size()) {
+        round.add(send(subset.at(me + distance), range));
       }
       if (me >= distance) {
-        round.add(reduce(team.at(me - distance), range));
+        round.add(reduce(subset.at(me - distance), range));
       }
       out.round(round);
     }

@@ -5,7 +5,8 @@ import java.util.Comparator;
 import java.util.stream.Stream;
 
 /**
- * What a kind of lane costs. All ranks must have the same model, so that they choose alike.
+ * The latency and bandwidth of a type of link, from which the time of each allreduce algorithm is
+ * estimated. All ranks must have the same model, so that they choose alike.
  *
  * @param roundMicros a round of small messages
  * @param moveBytesPerMicro the rate of a large message
@@ -77,7 +78,7 @@ public record CostModel(double roundMicros, double moveBytesPerMicro, double red
     }
     double move = bytes / moveBytesPerMicro * (size - 1) / size;
     double reduce = bytes / reduceBytesPerMicro * (size - 1) / size;
-    // Only the first part's sums have no other part's bytes to hide behind.
+    // Only the first part's reductions do not overlap with another part's transfers.
     return (parts * (rounds - 1) + 1) * roundMicros + 2 * move + Math.abs(reduce - move) / parts;
   }
 }

@@ -1,9 +1,9 @@
 package io.busbar.collectives.internal.schedule;
 
-/** Where the ranks of one call have their numbers. */
+/** The kind of memory in which the ranks of one call have their data. */
 public enum Placement {
-  /** They have not told each other, since that would take as long as the call. */
-  UNTOLD,
+  /** The call is so small that agreeing on this would take as long as the call itself. */
+  UNKNOWN,
   HOST,
   MIXED,
   DEVICE;

@@ -10,23 +10,23 @@ import java.util.function.IntFunction;
 import java.util.function.IntUnaryOperator;
 
 /**
- * Chooses one rank's schedules, and remembers the latest. A choice depends on the call, the
- * topology, the tuning and the agreed costs alone, so ranks that agree on the call choose alike.
- * Not thread-safe.
+ * Chooses the algorithm of each call, and builds and caches this rank's schedule for it. A choice
+ * depends only on the call, the topology, the tuning and the agreed costs, so ranks that agree on
+ * the call choose alike. Not thread-safe.
  *
- * <p>An element-wise call is worked through in windows, with a schedule for each. That keeps a
- * chunk in the cache from its reduction to its way back, and lets the levels of a tree work at
- * once.
+ * <p>A large element-wise call is cut into windows, with a schedule for each. So data is still in
+ * the CPU's cache when it is sent back after its reduction, and the levels of a tree work as a
+ * pipeline.
  */
 public final class Planner {
-  private static final int MAX_REMEMBERED = 32;
+  private static final int MAX_CACHED = 32;
   private static final int MAX_FLAT_COUNT = 64;
 
   private final RankSubset everyone;
   private final Topology topology;
   private final Tuning tuning;
   private final List<IntUnaryOperator> levels;
-  private final Map<Object, Schedule> remembered = new HashMap<>();
+  private final Map<Object, Schedule> cache = new HashMap<>();
 
   private CostModel costs = CostModel.FIXED;
 
@@ -55,14 +55,14 @@ public final class Planner {
     levels = tuning.deterministic() ? List.of() : topology.levels();
   }
 
-  /** Returns whether the choice of an allreduce's algorithm goes by what its lanes cost. */
-  public boolean goesByCosts() {
+  /** Returns whether the algorithm of an allreduce is chosen by the measured costs of the links. */
+  public boolean choosesByCost() {
     return tuning.algorithm() == Algorithm.AUTO && !tuning.deterministic() && topology.size() > 1;
   }
 
   public void setCosts(CostModel agreed) {
     costs = agreed;
-    remembered.clear();
+    cache.clear();
   }
 
   /** Returns the window of an allreduce. Its edges decide the order of each element's sum. */
@@ -94,7 +94,7 @@ public final class Planner {
   }
 
   public Schedule allReduce(long count, int elementBytes, boolean onDevice) {
-    return remember(
+    return cached(
         new AllReduce(count, elementBytes, onDevice),
         out ->
             addAllReduce(
@@ -108,7 +108,7 @@ public final class Planner {
   /** Returns an allreduce of some ranks, this one among them, that share no GPU. */
   public Schedule allReduceAmong(List<Integer> ranks, long count, int elementBytes) {
     var call = new AllReduce(count, elementBytes, false);
-    return remember(
+    return cached(
         new Among(ranks, call),
         out ->
             addAllReduce(out, RankSubset.of(ranks, everyone.rank()), 0, new Range(0, count), call));
@@ -120,27 +120,32 @@ public final class Planner {
   }
 
   /**
-   * As {@link #smallAllReduce}, where all ranks are joined by pipes, so that its peers may vary.
+   * As {@link #smallAllReduce}, where all ranks are on one host. No slots are needed there, so the
+   * peers may vary with the count.
    */
   public Schedule smallAllReduceOnOneHost(long count) {
     return everyone.size() > 2
             && everyone.size() <= Algorithms.DIRECT_RANKS
             && count <= MAX_FLAT_COUNT
-            && goesByCosts()
-        ? remember(new Tiny(count), out -> Algorithms.flat(out, everyone, new Range(0, count)))
+            && choosesByCost()
+        ? cached(new Tiny(count), out -> Algorithms.flat(out, everyone, new Range(0, count)))
         : smallAllReduce(count);
   }
 
-  /** Takes whether many windows will follow each other. */
+  /**
+   * Returns a broadcast down a tree.
+   *
+   * @param streams whether many windows will follow each other, so that a pipelined tree is best
+   */
   public Schedule broadcast(int root, long count, boolean streams) {
-    return remember(
+    return cached(
         new Rooted(false, root, count, streams),
         out -> tree(root, streams).addBroadcast(out, new Range(0, count)));
   }
 
   /** Only the root's output is the result. A rank that has none of its own sends its input. */
   public Schedule reduce(int root, long count, boolean streams) {
-    return remember(
+    return cached(
         new Rooted(true, root, count, streams),
         out -> {
           Range all = new Range(0, count);
@@ -154,12 +159,14 @@ public final class Planner {
   }
 
   public Schedule scan(long count) {
-    return remember(new Scan(count), out -> Algorithms.scan(out, everyone, new Range(0, count)));
+    return cached(new Scan(count), out -> Algorithms.scan(out, everyone, new Range(0, count)));
   }
 
-  /** A small one has the same peers for all blocks. */
+  /**
+   * A small allgather has the same peers whatever the blocks' sizes, as one-sided slots require.
+   */
   public Schedule allGather(BlockLayout blocks, boolean small) {
-    return remember(
+    return cached(
         new AllGather(blocks, small),
         out -> {
           Range mine = blocks.of(everyone.me());
@@ -168,75 +175,83 @@ public final class Planner {
             Algorithms.butterflyGather(out, everyone, blocks);
           } else {
             RankSubset ring = byLocality();
-            Algorithms.ringGather(out, ring, place -> blocks.of(ring.at(place)));
+            Algorithms.ringGather(out, ring, index -> blocks.of(ring.at(index)));
           }
         });
   }
 
   public Schedule reduceScatter(BlockLayout blocks) {
-    return remember(
+    return cached(
         new ReduceScatter(blocks),
         out -> DirectExchanges.reduceScatter(out, everyone.me(), everyone.size(), blocks));
   }
 
-  /** Takes blocks that only the root needs to know, and this rank's own count. */
+  /**
+   * Returns a gather, in which each rank sends straight to the root.
+   *
+   * @param blocks matters only on the root
+   * @param count the size of this rank's own block
+   */
   public Schedule gather(int root, BlockLayout blocks, long count) {
-    return remember(
+    return cached(
         new Star(true, root, blocks, count),
         out -> DirectExchanges.gather(out, everyone.me(), everyone.size(), root, blocks, count));
   }
 
   /** As {@link #gather}. */
   public Schedule scatter(int root, BlockLayout blocks, long count) {
-    return remember(
+    return cached(
         new Star(false, root, blocks, count),
         out -> DirectExchanges.scatter(out, everyone.me(), everyone.size(), root, blocks, count));
   }
 
   public Schedule allToAll(BlockLayout outgoing, BlockLayout incoming) {
-    return remember(
+    return cached(
         new AllToAll(outgoing, incoming),
         out -> DirectExchanges.allToAll(out, everyone.me(), everyone.size(), outgoing, incoming));
   }
 
-  /** Returns the butterfly over all ranks, whatever their places. */
+  /** Returns the butterfly over all ranks, wherever they run. */
   public Schedule flatButterfly() {
-    return remember(
-        Algorithm.BUTTERFLY, out -> Algorithms.butterfly(out, everyone, new Range(0, 0)));
+    return cached(Algorithm.BUTTERFLY, out -> Algorithms.butterfly(out, everyone, new Range(0, 0)));
   }
 
-  /** Lets the closest ranks combine first, so that fewer bytes take the slower paths. */
+  /**
+   * Builds a hierarchical allreduce: the ranks of an executor combine first, and then those of a
+   * host, so that fewer bytes take the slower links.
+   */
   private void addAllReduce(
-      Schedule.Builder out, RankSubset team, int level, Range range, AllReduce call) {
+      Schedule.Builder out, RankSubset subset, int level, Range range, AllReduce call) {
     long bytes = range.count() * call.elementBytes;
     if (level == levels.size()) {
       switch (call.elementBytes == 0
           ? Algorithm.BUTTERFLY
-          : algorithm(team.size(), bytes, call.onDevice)) {
-        case HALVING_DOUBLING -> Algorithms.halvingDoubling(out, team, range);
-        case RING -> Algorithms.ring(out, team, range);
-        case DIRECT -> Algorithms.direct(out, team, range);
-        case STAGGERED -> Algorithms.staggered(out, team, range, costs.parts(team.size(), bytes));
-        default -> Algorithms.butterfly(out, team, range);
+          : algorithm(subset.size(), bytes, call.onDevice)) {
+        case HALVING_DOUBLING -> Algorithms.halvingDoubling(out, subset, range);
+        case RING -> Algorithms.ring(out, subset, range);
+        case DIRECT -> Algorithms.direct(out, subset, range);
+        case STAGGERED ->
+            Algorithms.staggered(out, subset, range, costs.parts(subset.size(), bytes));
+        default -> Algorithms.butterfly(out, subset, range);
       }
       return;
     }
-    List<List<Integer>> groups = team.groups(levels.get(level));
-    RankSubset own = team.within(groups);
-    if (groups.size() == 1 || groups.size() == team.size()) {
-      addAllReduce(out, team, level + 1, range, call);
+    List<List<Integer>> groups = subset.groups(levels.get(level));
+    RankSubset own = subset.within(groups);
+    if (groups.size() == 1 || groups.size() == subset.size()) {
+      addAllReduce(out, subset, level + 1, range, call);
     } else if (bytes > tuning.slotBytes()
         && groups.stream().allMatch(group -> group.size() == own.size())) {
       // Each member takes one part of its group's sum to the other groups, so all stay busy.
-      IntFunction<Range> part = place -> range.part(place, own.size());
+      IntFunction<Range> part = index -> range.part(index, own.size());
       Algorithms.ringReduceScatter(out, own, part);
-      addAllReduce(out, team.across(groups, own.me()), level + 1, part.apply(own.me()), call);
+      addAllReduce(out, subset.across(groups, own.me()), level + 1, part.apply(own.me()), call);
       Algorithms.ringGather(out, own, part);
     } else {
       SpanningTree tree = SpanningTree.binomial(own);
       tree.addReduce(out, range);
       if (own.me() == 0) {
-        addAllReduce(out, team.across(groups, 0), level + 1, range, call);
+        addAllReduce(out, subset.across(groups, 0), level + 1, range, call);
       }
       tree.addBroadcast(out, range);
     }
@@ -259,18 +274,18 @@ public final class Planner {
   private SpanningTree tree(int root, boolean streams) {
     Function<RankSubset, SpanningTree> shape =
         streams ? SpanningTree::binary : SpanningTree::binomial;
-    RankSubset team = everyone.ledBy(root);
+    RankSubset subset = everyone.ledBy(root);
     SpanningTree tree = new SpanningTree(-1, List.of());
     for (IntUnaryOperator level : levels) {
-      List<List<Integer>> groups = team.groups(level);
-      RankSubset own = team.within(groups);
+      List<List<Integer>> groups = subset.groups(level);
+      RankSubset own = subset.within(groups);
       tree = tree.under(shape.apply(own));
       if (own.me() != 0) {
         return tree;
       }
-      team = team.across(groups, 0);
+      subset = subset.across(groups, 0);
     }
-    return tree.under(shape.apply(team));
+    return tree.under(shape.apply(subset));
   }
 
   /** Returns the ranks in an order in which a ring leaves each host and executor once. */
@@ -281,16 +296,16 @@ public final class Planner {
     return RankSubset.of(everyone.ranks().stream().sorted(closeness).toList(), everyone.rank());
   }
 
-  private Schedule remember(Object key, Consumer<Schedule.Builder> algorithm) {
-    Schedule schedule = remembered.get(key);
+  private Schedule cached(Object key, Consumer<Schedule.Builder> algorithm) {
+    Schedule schedule = cache.get(key);
     if (schedule == null) {
       Schedule.Builder out = new Schedule.Builder();
       algorithm.accept(out);
       schedule = out.build();
-      if (remembered.size() == MAX_REMEMBERED) {
-        remembered.clear();
+      if (cache.size() == MAX_CACHED) {
+        cache.clear();
       }
-      remembered.put(key, schedule);
+      cache.put(key, schedule);
     }
     return schedule;
   }

@@ -3,8 +3,8 @@ package io.busbar.collectives.internal.schedule;
 /** A range of elements. */
 public record Range(long start, long count) {
   /**
-   * Returns chunks {@code from} up to {@code to} of {@code parts} whose sizes differ by at most
-   * one.
+   * Cuts the range into {@code parts} parts whose sizes differ by at most one, and returns parts
+   * {@code from} up to {@code to} .
    */
   Range parts(int from, int to, int parts) {
     long first = edge(from, parts);

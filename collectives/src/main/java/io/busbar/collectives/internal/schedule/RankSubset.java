@@ -9,9 +9,9 @@ import java.util.function.IntUnaryOperator;
 import java.util.stream.IntStream;
 
 /**
- * The ranks that take part in one stage of an algorithm, which numbers them by their places here.
+ * The ranks that take part in one phase of an algorithm, which addresses them by their index here.
  *
- * @param me this rank's place
+ * @param me this rank's index
  */
 record RankSubset(List<Integer> ranks, int me) {
   static RankSubset everyone(int rank, int size) {
@@ -26,9 +26,9 @@ record RankSubset(List<Integer> ranks, int me) {
     return ranks.size();
   }
 
-  /** Returns the rank at a place; places go round. */
-  int at(int place) {
-    return ranks.get(Math.floorMod(place, size()));
+  /** Returns the rank at an index, modulo the size. */
+  int at(int index) {
+    return ranks.get(Math.floorMod(index, size()));
   }
 
   int rank() {
@@ -56,8 +56,8 @@ record RankSubset(List<Integer> ranks, int me) {
     return of(groups.stream().filter(group -> group.contains(rank)).findAny().orElseThrow(), rank);
   }
 
-  /** Returns the ranks at one place in each group. */
-  RankSubset across(List<List<Integer>> groups, int place) {
-    return of(groups.stream().map(group -> group.get(place)).toList(), rank());
+  /** Returns the ranks at one index in each group. */
+  RankSubset across(List<List<Integer>> groups, int index) {
+    return of(groups.stream().map(group -> group.get(index)).toList(), rank());
   }
 }

@@ -66,12 +66,12 @@ public record Schedule(@Nullable Copy copy, List<Round> rounds) {
         }
       }
       if (!steps.isEmpty()) {
-        long lanes =
+        long directions =
             steps.stream()
                 .map(step -> step.action.sends() ? step.peer : ~step.peer)
                 .distinct()
                 .count();
-        rounds.add(new Round(List.copyOf(steps), inPlace, lanes < steps.size()));
+        rounds.add(new Round(List.copyOf(steps), inPlace, directions < steps.size()));
       }
       return this;
     }

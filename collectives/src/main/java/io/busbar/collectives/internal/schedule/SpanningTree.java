@@ -6,7 +6,7 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
- * One rank's place in a tree whose root is the first of a team.
+ * One rank's parent and children in a tree for broadcast and reduce.
  *
  * @param parent a rank, or -1 at the root
  * @param children those with the smallest subtrees first
@@ -17,27 +17,27 @@ public record SpanningTree(int parent, List<Integer> children) {
     return binomial(RankSubset.everyone(rank, size));
   }
 
-  static SpanningTree binomial(RankSubset team) {
-    int me = team.me();
+  static SpanningTree binomial(RankSubset subset) {
+    int me = subset.me();
     List<Integer> children = new ArrayList<>();
-    for (int bit = 1; (me & bit) == 0 && me + bit < team.size(); bit *= 2) {
-      children.add(team.at(me + bit));
+    for (int bit = 1; (me & bit) == 0 && me + bit < subset.size(); bit *= 2) {
+      children.add(subset.at(me + bit));
     }
-    return new SpanningTree(me == 0 ? -1 : team.at(me - Integer.lowestOneBit(me)), children);
+    return new SpanningTree(me == 0 ? -1 : subset.at(me - Integer.lowestOneBit(me)), children);
   }
 
   /** No rank handles the payload more than three times, so a stream of windows flows through it. */
-  static SpanningTree binary(RankSubset team) {
-    int me = team.me();
+  static SpanningTree binary(RankSubset subset) {
+    int me = subset.me();
     return new SpanningTree(
-        me == 0 ? -1 : team.at((me - 1) / 2),
+        me == 0 ? -1 : subset.at((me - 1) / 2),
         IntStream.of(2 * me + 2, 2 * me + 1)
-            .filter(place -> place < team.size())
-            .mapToObj(team::at)
+            .filter(index -> index < subset.size())
+            .mapToObj(subset::at)
             .toList());
   }
 
-  /** Returns this tree, in which this rank, its root, also has a place in a higher one. */
+  /** Joins this tree, of which this rank is the root, to a higher one in which it is a node. */
   SpanningTree under(SpanningTree higher) {
     return new SpanningTree(
         higher.parent, Stream.concat(children.stream(), higher.children.stream()).toList());

@@ -10,7 +10,7 @@ import java.util.stream.IntStream;
  *
  * @param sharesMemory whether all are on one host, and can map each other's memory
  * @param gpus a number for each rank's GPU, or {@link #NO_GPU}
- * @param domains equal for ranks whose memory one kernel may be leased
+ * @param domains equal for ranks that can lease their memory to each other's kernels
  * @param anyGpu whether a rank may pass device memory
  * @param sharesGpu whether several executors take turns on one GPU
  */

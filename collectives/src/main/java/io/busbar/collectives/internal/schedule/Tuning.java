@@ -1,11 +1,11 @@
 package io.busbar.collectives.internal.schedule;
 
 /**
- * What the user has chosen, and the sizes that plans go by. The same on every rank.
+ * What the user has chosen, and the sizes by which schedules are cut. The same on every rank.
  *
  * @param deterministic whether the order of a sum must depend on rank, size and count alone
  * @param slotBytes the largest payload that goes through one-sided slots
- * @param frameBytes the largest payload of a frame in a pipe
+ * @param frameBytes the largest payload of a frame in a ring buffer
  * @param sharedChunkBytes the largest message where all ranks share memory: it stays in the cache
  * @param networkChunkBytes the largest message elsewhere
  * @param deviceChunkBytes the largest message between GPUs
@@ -28,7 +28,7 @@ public record Tuning(
   /** Returns the largest message. The engine cuts steps into such chunks. */
   public long chunkBytes(Topology topology, Placement placement) {
     return switch (placement) {
-      case UNTOLD, HOST -> topology.sharesMemory() ? sharedChunkBytes : networkChunkBytes;
+      case UNKNOWN, HOST -> topology.sharesMemory() ? sharedChunkBytes : networkChunkBytes;
       case MIXED -> Math.max(networkChunkBytes, deviceChunkBytes / MIXED_CHUNKS);
       case DEVICE -> deviceChunkBytes;
     };

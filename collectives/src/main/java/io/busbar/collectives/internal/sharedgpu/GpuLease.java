@@ -16,7 +16,7 @@ import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Numbers that a rank lends its team's leader for one kernel. It travels as:
+ * A buffer that a rank lets its group's leader use for one kernel. It travels as:
  *
  * <pre>
  *  0  kind                    4  unused
@@ -78,7 +78,10 @@ public final class GpuLease {
     }
   }
 
-  /** Describes the numbers in {@link #BYTES} zeros, which stand for a refusal. */
+  /**
+   * Writes the lease to {@code out}, which has {@link #BYTES} zeros. Left as they are, they mean a
+   * refusal.
+   */
   public GpuLease(Elements data, boolean inProcess, ByteBuffer out) {
     if (data.count() == 0) {
       out.putInt(0, EMPTY);
@@ -127,7 +130,10 @@ public final class GpuLease {
     }
   }
 
-  /** A leader that has not answered may only be stopped, and write when it resumes. */
+  /**
+   * Ends the lease once the leader's process has exited. A leader that has not answered may only be
+   * stopped, and write when it resumes.
+   */
   @SuppressWarnings("FutureReturnValueIgnored") // Nobody waits for a failed call's memory.
   public void endWith(long leadersProcess) {
     if (held == null) {

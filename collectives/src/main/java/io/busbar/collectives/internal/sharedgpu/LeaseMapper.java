@@ -18,16 +18,17 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Brings {@link GpuLease}s within reach of a leader's kernels. Mapping is slow, so each lender's
- * latest mappings stay; but only a few, since its pool cannot free them. Memory that is not
- * Busbar's is mapped for one call, as nothing keeps its owner from freeing it. Not thread-safe.
+ * Maps {@link GpuLease}s into the address space of a leader's kernels. Mapping is slow, so each
+ * owner's latest mappings are cached; but only a few, since the owner's pool cannot free mapped
+ * memory. Memory that is not Busbar's is mapped for one call only, as its owner may free it at any
+ * time afterwards. Not thread-safe.
  */
 public final class LeaseMapper implements AutoCloseable {
   /** The address of what cannot be reached. */
-  public static final long NOWHERE = -1;
+  public static final long UNREACHABLE = -1;
 
   private static final Logger LOG = LoggerFactory.getLogger(LeaseMapper.class);
-  private static final int MAPPINGS_PER_LENDER = 4;
+  private static final int MAPPINGS_PER_OWNER = 4;
 
   private record Mapping(int kind, long name, long address, long length, Runnable unmap) {
     boolean isForeign() {
@@ -36,7 +37,7 @@ public final class LeaseMapper implements AutoCloseable {
   }
 
   private final CudaDriver driver;
-  private final Map<Integer, Deque<Mapping>> byLender = new HashMap<>();
+  private final Map<Integer, Deque<Mapping>> byOwner = new HashMap<>();
   private final List<PooledBuffer> taken = new ArrayList<>();
   private boolean mapsExports = true;
 
@@ -44,29 +45,29 @@ public final class LeaseMapper implements AutoCloseable {
     this.driver = driver;
   }
 
-  /** Returns the address of a lease of so many bytes. It holds until {@link #giveBack}. */
-  public long reach(int lender, ByteBuffer lease, long bytes) throws IOException {
+  /** Returns the address of a lease of so many bytes. It holds until {@link #releaseLeases}. */
+  public long reach(int owner, ByteBuffer lease, long bytes) throws IOException {
     int kind = lease.getInt(0);
     if (kind == GpuLease.IN_PROCESS) {
       return take(lease.getLong(GpuLease.NAME), bytes);
     } else if (kind != GpuLease.SEGMENT
         && kind != GpuLease.EXPORT
         && kind != GpuLease.FOREIGN_EXPORT) {
-      return kind == GpuLease.EMPTY && bytes == 0 ? 0 : NOWHERE;
+      return kind == GpuLease.EMPTY && bytes == 0 ? 0 : UNREACHABLE;
     }
-    Mapping mapping = mappingOf(lender, lease);
+    Mapping mapping = mappingOf(owner, lease);
     long offset = lease.getLong(GpuLease.OFFSET);
     if (mapping != null && (offset < 0 || bytes > mapping.length - offset)) {
-      throw new IOException("rank " + lender + " has lent a range that is outside its memory.");
+      throw new IOException("rank " + owner + " has leased a range that is outside its memory.");
     }
-    return mapping == null ? NOWHERE : mapping.address + offset;
+    return mapping == null ? UNREACHABLE : mapping.address + offset;
   }
 
   /** Call it once no kernel can have the leases any more. */
-  public void giveBack() {
+  public void releaseLeases() {
     taken.forEach(PooledBuffer::close);
     taken.clear();
-    for (Deque<Mapping> recent : byLender.values()) {
+    for (Deque<Mapping> recent : byOwner.values()) {
       recent.stream().filter(Mapping::isForeign).forEach(mapping -> mapping.unmap.run());
       recent.removeIf(Mapping::isForeign);
     }
@@ -74,31 +75,31 @@ public final class LeaseMapper implements AutoCloseable {
 
   @Override
   public void close() {
-    giveBack();
-    byLender.values().forEach(mappings -> mappings.forEach(mapping -> mapping.unmap.run()));
-    byLender.clear();
+    releaseLeases();
+    byOwner.values().forEach(mappings -> mappings.forEach(mapping -> mapping.unmap.run()));
+    byOwner.clear();
   }
 
   private long take(long name, long bytes) {
     PooledBuffer memory = GpuLease.take(name);
     if (memory == null) {
-      return NOWHERE;
+      return UNREACHABLE;
     }
     taken.add(memory);
     SharedSegment segment = memory.slab().segment();
     if (memory.length() < bytes) {
-      return NOWHERE;
+      return UNREACHABLE;
     } else if (memory.kind() == MemoryKind.DEVICE) {
       return memory.address();
     }
     boolean pinned = memory.kind() == MemoryKind.PINNED || (segment != null && segment.pin(driver));
-    return pinned ? driver.addressForKernels(memory.address()) : NOWHERE;
+    return pinned ? driver.addressForKernels(memory.address()) : UNREACHABLE;
   }
 
-  private @Nullable Mapping mappingOf(int lender, ByteBuffer lease) {
+  private @Nullable Mapping mappingOf(int owner, ByteBuffer lease) {
     int kind = lease.getInt(0);
     long name = lease.getLong(GpuLease.NAME);
-    Deque<Mapping> recent = byLender.computeIfAbsent(lender, same -> new ArrayDeque<>());
+    Deque<Mapping> recent = byOwner.computeIfAbsent(owner, same -> new ArrayDeque<>());
     for (Mapping known : recent) {
       if (known.kind == kind && known.name == name) {
         recent.remove(known);
@@ -106,7 +107,7 @@ public final class LeaseMapper implements AutoCloseable {
         return known;
       }
     }
-    if (recent.size() == MAPPINGS_PER_LENDER) {
+    if (recent.size() == MAPPINGS_PER_OWNER) {
       recent.removeLast().unmap.run();
     }
     Mapping mapping = kind == GpuLease.SEGMENT ? mapSegment(name) : mapExport(name, lease);

@@ -4,8 +4,9 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 
 /**
- * How a thread waits for shared memory to change: it spins, then yields, and then naps. Nobody
- * wakes it, which spares each writer a fence, so a nap is a small part of the time already waited.
+ * The idle strategy of a thread that polls shared memory: it spins, then yields, and then sleeps.
+ * No writer wakes it, which saves each write a fence, so each sleep is a small fraction of the time
+ * waited so far. It learns to skip the spinning where ranks share a core.
  */
 public final class Backoff {
   private static final int SPINS = 64;

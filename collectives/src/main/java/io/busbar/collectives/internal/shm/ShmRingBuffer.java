@@ -3,11 +3,11 @@ package io.busbar.collectives.internal.shm;
 import io.busbar.memory.internal.RawMemory;
 
 /**
- * One end of a queue in shared memory, from one rank to another. It takes no lock and no system
- * call. Not thread-safe.
+ * One end of a single-producer, single-consumer ring buffer in shared memory. It takes no lock and
+ * no system call. Not thread-safe.
  *
  * <pre>
- * pipe:  | frames read (8) | unused (120) | slot 0 | slot 1 | ... | slot 7 |
+ * ring:  | frames read (8) | unused (120) | slot 0 | slot 1 | ... | slot 7 |
  * slot:  | frame number (5), payload bytes (3) | label (16) | a payload of up to 40 bytes |
  *        | a larger payload, from the next cache line on ...                              |
  * </pre>
@@ -44,7 +44,7 @@ public final class ShmRingBuffer {
     return FIRST_SLOT + SLOTS * slotBytes(payloadBytes);
   }
 
-  /** Returns the largest payload of a frame in a pipe of at most so many bytes. */
+  /** Returns the largest payload of a frame in a ring buffer of at most so many bytes. */
   static int payloadBytesWithin(long bytes) {
     return (int) Long.highestOneBit((bytes - FIRST_SLOT) / SLOTS - 2 * LINE);
   }

@@ -8,14 +8,15 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A rank's pipes to and from its local peers: the ranks whose memory it can map. Each rank has one
- * shared segment, its inbox, with a pipe from each local peer. Not thread-safe.
+ * A rank's ring buffers to and from its local peers, which are the ranks whose memory it can map.
+ * Each rank has one shared segment, its inbox, with a ring buffer from each local peer. Not
+ * thread-safe.
  */
 public final class ShmRingBuffers implements AutoCloseable {
   /** A page takes memory only once it has been written. */
   private static final long INBOX_BYTES = (2 << 20) + (512 << 10);
 
-  /** More would leave each pipe too small to be worth having. */
+  /** More would leave each ring buffer too small to be worth having. */
   private static final int MAX_LOCAL_PEERS = 256;
 
   private final int rank;
@@ -63,25 +64,26 @@ public final class ShmRingBuffers implements AutoCloseable {
   }
 
   /**
-   * Returns the pipe to a local peer, or null if its inbox cannot be mapped, as when it has left.
+   * Returns the ring buffer to a local peer, or null if its inbox cannot be mapped, as when it has
+   * left.
    */
   public @Nullable ShmRingBuffer to(int localPeer) {
     if (outgoing[localPeer] == null) {
-      outgoing[localPeer] = pipeIn(map(localPeer), rank);
+      outgoing[localPeer] = ringIn(map(localPeer), rank);
     }
     return outgoing[localPeer];
   }
 
-  /** Returns the pipe from a local peer, or null once this rank has left. */
+  /** Returns the ring buffer from a local peer, or null once this rank has left. */
   public @Nullable ShmRingBuffer from(int localPeer) {
     if (incoming[localPeer] == null) {
       own = own != null ? own : map(rank);
-      incoming[localPeer] = pipeIn(own, localPeer);
+      incoming[localPeer] = ringIn(own, localPeer);
     }
     return incoming[localPeer];
   }
 
-  /** No pipe may be used afterwards. */
+  /** No ring buffer may be used afterwards. */
   @Override
   public void close() {
     mapped.forEach(SharedSegment::unmap);
@@ -97,7 +99,7 @@ public final class ShmRingBuffers implements AutoCloseable {
     return inbox.length() == INBOX_BYTES ? inbox : null;
   }
 
-  private @Nullable ShmRingBuffer pipeIn(@Nullable SharedSegment inbox, int writer) {
+  private @Nullable ShmRingBuffer ringIn(@Nullable SharedSegment inbox, int writer) {
     long offset = Arrays.binarySearch(localPeers, writer) * ShmRingBuffer.bytes(payloadBytes);
     return inbox == null ? null : new ShmRingBuffer(inbox.address() + offset, payloadBytes);
   }

@@ -111,9 +111,9 @@ class CommunicatorFaultTest {
                 comm.receive(Data.of(new int[4]), 0);
               }
             });
-    for (var mistake : mistakes.entrySet()) {
-      Throwable thrown = catchThrowable(() -> ranks.check(2, mistake.getValue()));
-      for (String side : mistake.getKey().split("\\|", -1)) {
+    for (var mismatch : mistakes.entrySet()) {
+      Throwable thrown = catchThrowable(() -> ranks.check(2, mismatch.getValue()));
+      for (String side : mismatch.getKey().split("\\|", -1)) {
         assertThat(thrown).hasMessageContaining(side);
       }
     }
@@ -330,8 +330,8 @@ class CommunicatorFaultTest {
                           "HALF or BFLOAT16", () -> Data.of(new short[1], DataType.INT),
                           "must ascend", () -> SparseArray.of(5, new int[] {2, 2}, new double[2]));
                   mistakes.forEach(
-                      (message, mistake) ->
-                          assertThatThrownBy(mistake::run)
+                      (message, mismatch) ->
+                          assertThatThrownBy(mismatch::run)
                               .isInstanceOf(IllegalArgumentException.class)
                               .hasMessageContaining(message));
                   comm.barrier();

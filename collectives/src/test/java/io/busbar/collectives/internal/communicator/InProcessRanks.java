@@ -19,7 +19,7 @@ public final class InProcessRanks {
     ranks.hasGpu = shared != null;
     if (shared != null) {
       ranks.gpu = shared;
-      ranks.formsTeams = true;
+      ranks.sharesGpuMemory = true;
       ranks.ranksPerExecutor = size;
     }
     ranks.executorsPerDomain = size;

@@ -34,7 +34,7 @@ class SharedGpuTest {
 
   @BeforeEach
   void formTeams() {
-    ranks.formsTeams = true;
+    ranks.sharesGpuMemory = true;
   }
 
   @ParameterizedTest
@@ -66,7 +66,7 @@ class SharedGpuTest {
 
   @ParameterizedTest
   @CsvSource({"true, true, true", "false, true, false", "true, false, false"})
-  void whatCannotBeMappedGoesByMessages(boolean maps, boolean shareable, boolean lends)
+  void whatCannotBeMappedGoesByMessages(boolean maps, boolean shareable, boolean leases)
       throws Exception {
     FakeCudaDriver fake = fake();
     fake.maps = maps;
@@ -84,7 +84,7 @@ class SharedGpuTest {
             assertThat(sum).isEqualTo(LongStream.range(0, COUNT).map(i -> 2 * i).toArray());
           }
         });
-    assertThat(ranks.leasedBytes.sum() > 0).isEqualTo(lends);
+    assertThat(ranks.leasedBytes.sum() > 0).isEqualTo(leases);
     assertThat(fake.mappings).hasValue(0);
   }
 
@@ -106,7 +106,7 @@ class SharedGpuTest {
   void aFullGpuStillReducesByMessages() throws Exception {
     FakeCudaDriver fake = fake();
     ranks.gpu = new Gpu(fake, Duration.ofSeconds(30), 4 * 832);
-    ranks.formsTeams = false;
+    ranks.sharesGpuMemory = false;
     ranks.check(
         4,
         comm -> {

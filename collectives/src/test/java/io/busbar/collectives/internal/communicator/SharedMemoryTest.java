@@ -42,7 +42,7 @@ class SharedMemoryTest {
     Longs.Form[] forms =
         gpus ? Longs.Form.values() : new Longs.Form[] {Longs.Form.ARRAY, Longs.Form.HOST};
     ranks.check(size, comm -> OperationsTest.everyOperation(comm, forms));
-    assertThat(ranks.pipedBytes.sum()).isPositive();
+    assertThat(ranks.shmBytes.sum()).isPositive();
   }
 
   @ParameterizedTest
@@ -106,11 +106,11 @@ class SharedMemoryTest {
           assertThat(ones).containsOnly(3);
         };
     ranks.check(3, sum);
-    long withProbe = ranks.pipedBytes.sumThenReset();
+    long withProbe = ranks.shmBytes.sumThenReset();
     assertThat(ranks.costs.get().roundMicros()).isPositive();
     assertThat(ranks.costs.get().moveBytesPerMicro()).isPositive().isFinite();
     ranks.check(3, sum);
-    assertThat(ranks.pipedBytes.sum()).isLessThan(withProbe - 6 * 128);
+    assertThat(ranks.shmBytes.sum()).isLessThan(withProbe - 6 * 128);
   }
 
   @Test

@@ -78,7 +78,7 @@ public final class TestRanks {
   boolean hasGpu = true;
 
   /** Whether the ranks of a host, which has two executors, may lend each other their memory. */
-  boolean formsTeams;
+  boolean sharesGpuMemory;
 
   /** Whether device memory may still be held when the ranks have ended. */
   boolean keepsDeviceMemory;
@@ -91,7 +91,7 @@ public final class TestRanks {
   /** With null, the first group measures its own. */
   final AtomicReference<CostModel> costs = new AtomicReference<>(new CostModel(2, 20_000, 15_000));
 
-  final LongAdder pipedBytes = new LongAdder();
+  final LongAdder shmBytes = new LongAdder();
 
   /** The paths that carried bytes. */
   final Set<String> paths = new TreeSet<>();
@@ -137,12 +137,12 @@ public final class TestRanks {
   }
 
   /** Checks that some rank fails, and that each one that does says all these things. */
-  void assertFails(int size, Check mistake, String... parts) throws Exception {
+  void assertFails(int size, Check mismatch, String... parts) throws Exception {
     List<Object> outcomes =
         run(
             size,
             comm -> {
-              mistake.run(comm);
+              mismatch.run(comm);
               return null;
             });
     assertAllFailed(outcomes.stream().filter(Objects::nonNull).toList(), parts);
@@ -164,7 +164,7 @@ public final class TestRanks {
     mailboxes.clear();
     groups.clear();
     List<Group.Address> addresses = new ArrayList<>();
-    List<RankEndpoint> ports = new ArrayList<>();
+    List<RankEndpoint> endpoints = new ArrayList<>();
     Map<String, GroupCoordinator> coordinators = new ConcurrentHashMap<>();
     ExecutorService threads = Executors.newFixedThreadPool(size);
     network = new InProcessNetwork(++seed);
@@ -183,18 +183,18 @@ public final class TestRanks {
                   options, List.of(links != null ? links.open() : network.newLink("in-process"))));
         }
         Transport transport = transports.get(rank / ranksPerExecutor);
-        ports.add(new TestResources(transport).openPort());
-        mailboxes.add(ports.get(rank).mailbox());
+        endpoints.add(new TestResources(transport).openEndpoint());
+        mailboxes.add(endpoints.get(rank).mailbox());
         addresses.add(new Group.Address(transport.self(), mailboxes.get(rank).id()));
       }
-      long[] inboxes = ports.stream().mapToLong(RankEndpoint::inboxName).toArray();
+      long[] inboxes = endpoints.stream().mapToLong(RankEndpoint::inboxName).toArray();
       for (int rank = 0; rank < size; rank++) {
         groups.add(new TestGroup("the test", rank, addresses, inboxes, coordinators));
       }
       List<Future<Object>> outcomes = new ArrayList<>();
       for (int rank = 0; rank < size; rank++) {
         var scope = new TaskScope(new TestResources(transports.get(rank / ranksPerExecutor)));
-        Communicator comm = scope.open(groups.get(rank), ports.get(rank));
+        Communicator comm = scope.open(groups.get(rank), endpoints.get(rank));
         outcomes.add(threads.submit(() -> runRank(scope, comm, work)));
       }
       List<Object> results = new ArrayList<>();
@@ -235,7 +235,7 @@ public final class TestRanks {
 
   private final class TestResources implements RankResources, CallListener {
     @Override
-    public CallListener observer() {
+    public CallListener listener() {
       return this;
     }
 
@@ -257,14 +257,14 @@ public final class TestRanks {
     }
 
     @Override
-    public RankEndpoint openPort() {
+    public RankEndpoint openEndpoint() {
       return new RankEndpoint(
           transport.open("test"), executorsPerDomain > 0 ? ShmRingBuffers.newInbox() : null);
     }
 
     @Override
     public void countSharedMemory(long inExecutor, long betweenExecutors) {
-      pipedBytes.add(inExecutor + betweenExecutors);
+      shmBytes.add(inExecutor + betweenExecutors);
     }
 
     @Override
@@ -335,7 +335,7 @@ public final class TestRanks {
       int[] executors =
           addresses.stream().mapToInt(address -> peers.indexOf(address.peer())).toArray();
       int[] hosts = Arrays.stream(executors).map(executor -> executor / 2).toArray();
-      int[] domains = formsTeams ? hosts : IntStream.range(0, hosts.length).toArray();
+      int[] domains = sharesGpuMemory ? hosts : IntStream.range(0, hosts.length).toArray();
       topology =
           hasGpu
               ? Topology.of(executors, hosts, true, new int[hosts.length], domains)
@@ -384,7 +384,7 @@ public final class TestRanks {
     }
 
     @Override
-    public CostModel settleCosts(CostModel measured) {
+    public CostModel agreeOnCosts(CostModel measured) {
       return costs.updateAndGet(known -> known != null ? known : measured);
     }
 
@@ -396,7 +396,7 @@ public final class TestRanks {
     }
 
     @Override
-    public Watch watch(
+    public WaitCheck watch(
         CollectiveCall call, int awaitedRank, SendsInDoubt sends, MessageCounts messageCounts) {
       return mayHaveLost -> {
         checkNotCancelled();

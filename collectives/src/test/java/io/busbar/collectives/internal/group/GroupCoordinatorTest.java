@@ -28,10 +28,10 @@ class GroupCoordinatorTest {
     assertThat(coordinator.haveAllLeft()).isTrue();
   }
 
-  private static void assertMisses(GroupCoordinator.Verdict verdict, int from, int size) {
-    assertThat(verdict.failure()).isNull();
+  private static void assertMisses(GroupCoordinator.WaitStatus waitStatus, int from, int size) {
+    assertThat(waitStatus.failure()).isNull();
     List<Integer> named =
         IntStream.range(from, size).limit(GroupCoordinator.Missing.MAX_NAMED).boxed().toList();
-    assertThat(verdict.missing()).isEqualTo(new GroupCoordinator.Missing(size - from, named));
+    assertThat(waitStatus.missing()).isEqualTo(new GroupCoordinator.Missing(size - from, named));
   }
 }

@@ -25,7 +25,9 @@ class SchedulesTest {
   private static final Tuning AUTO = tuning(Algorithm.AUTO, false);
 
   private static void forEachSize(IntConsumer check) {
-    IntStream.concat(IntStream.rangeClosed(1, 130), IntStream.of(1000, 1024)).forEach(check);
+    IntStream.concat(IntStream.rangeClosed(1, 130), IntStream.of(1000, 1024))
+        .parallel()
+        .forEach(check);
   }
 
   private static Tuning tuning(Algorithm algorithm, boolean deterministic) {

@@ -15,7 +15,7 @@ import org.junit.jupiter.api.Test;
 class LeaseMapperTest {
   private final FakeCudaDriver driver = new FakeCudaDriver();
   private final Gpu gpu = new Gpu(driver, Duration.ofMinutes(1), Long.MAX_VALUE);
-  private final LeaseMapper borrower = new LeaseMapper(driver);
+  private final LeaseMapper mapper = new LeaseMapper(driver);
 
   @Test
   void aPoolKeepsASlabUntilTheLeaderHasUnmappedIt() throws IOException {
@@ -24,7 +24,7 @@ class LeaseMapperTest {
     assertThat(driver.mappings).hasValue(1);
     assertThat(gpu.devicePool().reservedBytes()).isPositive();
 
-    borrower.close();
+    mapper.close();
     gpu.devicePool().trim();
     assertThat(gpu.devicePool().reservedBytes()).isZero();
   }
@@ -41,8 +41,8 @@ class LeaseMapperTest {
     try (memory) {
       ByteBuffer described = ByteBuffer.allocate(GpuLease.BYTES);
       var lease = new GpuLease(Elements.ofBuffer(memory, DataType.BYTE), false, described);
-      assertThat(borrower.reach(1, described, 64)).isNotEqualTo(LeaseMapper.NOWHERE);
-      borrower.giveBack();
+      assertThat(mapper.reach(1, described, 64)).isNotEqualTo(LeaseMapper.UNREACHABLE);
+      mapper.releaseLeases();
       lease.end();
     }
   }

@@ -14,9 +14,9 @@ import org.apache.spark.SparkContext;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The driver's record of one aggregation, by which its last tasks merge the executors' results in
+ * Tells the last tasks of one aggregation, from the driver, how to merge the executors' results in
  * pairs. An executor that has run out of tasks fetches the result of another that has, or else
- * offers its own. The last task takes what is left, and returns the whole. Thread-safe.
+ * offers its own. The last task merges what is left, and returns it. Thread-safe.
  */
 final class MergeCoordinator implements AutoCloseable {
   private static final AtomicLong IDS = new AtomicLong();
@@ -28,23 +28,23 @@ final class MergeCoordinator implements AutoCloseable {
    * @param fetchFrom the executor whose result it merges with its own executor's, or null to end
    * @param returns whether it then returns its executor's result
    */
-  record Move(@Nullable String fetchFrom, boolean returns) implements Serializable {}
+  record NextStep(@Nullable String fetchFrom, boolean returns) implements Serializable {}
 
   /**
-   * A task has folded its partition, or made its last move.
+   * A task has folded its partition, or done the step that it was last given.
    *
    * @param holds whether it has left a result in its executor
    * @param isLast whether its executor folds no other partition now
    */
-  record Report(long id, int partition, String executor, boolean holds, boolean isLast)
-      implements DriverRpc<Move> {
+  record TaskUpdate(long id, int partition, String executor, boolean holds, boolean isLast)
+      implements DriverRpc<NextStep> {
     @Override
-    public Move answer(BusbarDriverPlugin driver) {
-      MergeCoordinator tournament = OPEN.get(id);
+    public NextStep answer(BusbarDriverPlugin driver) {
+      MergeCoordinator coordinator = OPEN.get(id);
       SparkContext spark = driver.spark();
-      return tournament == null
-          ? new Move(null, false)
-          : tournament.next(
+      return coordinator == null
+          ? new NextStep(null, false)
+          : coordinator.next(
               this,
               () ->
                   spark.maxNumConcurrentTasks(
@@ -66,13 +66,16 @@ final class MergeCoordinator implements AutoCloseable {
   }
 
   static MergeCoordinator open(int partitions) {
-    var tournament = new MergeCoordinator(partitions);
-    OPEN.put(tournament.id, tournament);
-    return tournament;
+    var coordinator = new MergeCoordinator(partitions);
+    OPEN.put(coordinator.id, coordinator);
+    return coordinator;
   }
 
-  /** Takes the cluster's slots. With fewer partitions left, a free slot gets no other task. */
-  synchronized Move next(Report task, IntSupplier slots) {
+  /**
+   * @param slots the cluster's task slots; with fewer partitions left, a free slot gets no other
+   *     task
+   */
+  synchronized NextStep next(TaskUpdate task, IntSupplier slots) {
     folded.set(task.partition);
     fetching.clear(task.partition);
     if (task.holds) {
@@ -81,7 +84,7 @@ final class MergeCoordinator implements AutoCloseable {
     int left = partitions - folded.cardinality();
     boolean isFinal = left == 0 && fetching.isEmpty();
     if (!isFinal && !(task.isLast && holders.contains(task.executor) && left < slots.getAsInt())) {
-      return new Move(null, false);
+      return new NextStep(null, false);
     }
     offers.remove(task.executor);
     for (String other : isFinal ? holders : offers) {
@@ -89,14 +92,14 @@ final class MergeCoordinator implements AutoCloseable {
         holders.remove(other);
         offers.remove(other);
         fetching.set(task.partition);
-        return new Move(other, false);
+        return new NextStep(other, false);
       }
     }
     if (isFinal) {
-      return new Move(null, holders.remove(task.executor));
+      return new NextStep(null, holders.remove(task.executor));
     }
     offers.add(task.executor);
-    return new Move(null, false);
+    return new NextStep(null, false);
   }
 
   @Override

@@ -27,8 +27,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * An executor's partial results of running aggregations, one for each, which other executors fetch.
- * Any may be lost, to memory pressure or with its executor: its partitions are then computed again.
+ * Holds an executor's partial result of each running aggregation, and serves it to the executor
+ * that merges it. Nothing spills: a result that is lost, to memory pressure or with its executor,
+ * is computed again.
  */
 final class PartialAggregateServer implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(PartialAggregateServer.class);

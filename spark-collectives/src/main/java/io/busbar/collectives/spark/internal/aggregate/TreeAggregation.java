@@ -33,10 +33,10 @@ public final class TreeAggregation {
   public static <T, U> U run(
       JavaRDD<T> rdd, U zero, Function2<U, T, U> seqOp, Function2<U, U, U> combOp) {
     boolean asClosure = zero instanceof Serializable;
-    try (MergeCoordinator tournament = MergeCoordinator.open(rdd.getNumPartitions())) {
+    try (MergeCoordinator coordinator = MergeCoordinator.open(rdd.getNumPartitions())) {
       var job =
           new Job<>(
-              tournament.id,
+              coordinator.id,
               rdd.getNumPartitions(),
               codecOfZero(asClosure).encode(zero),
               asClosure,
@@ -119,17 +119,17 @@ public final class TreeAggregation {
       }
       String executor = SparkEnv.get().executorId();
       while (true) {
-        MergeCoordinator.Move move =
+        MergeCoordinator.NextStep step =
             BusbarExecutorPlugin.runtime()
                 .ask(
-                    new MergeCoordinator.Report(
+                    new MergeCoordinator.TaskUpdate(
                         id, partition, executor, holds, !FOLDING.containsKey(id)));
-        if (move.fetchFrom() == null) {
-          PartialAggregate all = move.returns() ? store().fetch(id, executor) : null;
+        if (step.fetchFrom() == null) {
+          PartialAggregate all = step.returns() ? store().fetch(id, executor) : null;
           Stream.ofNullable(all).map(PartialAggregate::toPair).forEach(results::add);
           return results.iterator();
         }
-        PartialAggregate fetched = store().fetch(id, move.fetchFrom());
+        PartialAggregate fetched = store().fetch(id, step.fetchFrom());
         holds = fetched != null;
         if (fetched != null) {
           store().add(id, fetched, combOp);

@@ -5,24 +5,27 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The driver's view of ranks that run as ordinary tasks. It lets them start together and end
- * together, and keeps apart the tries that Spark's retries and speculation bring. Not thread-safe.
+ * The state of one gang, on the driver. A gang is a stage of ordinary tasks that must start, fail
+ * and finish together, as in gang scheduling. Spark retries and speculates on single tasks, so the
+ * gang numbers its own attempts, and never mixes the tasks of two. Not thread-safe.
  *
  * <pre>
- * FORMING --(every seat is taken)--> RUNNING --(every rank has finished)--> FINISHED
- *    ^                                  |
- *    +---------(a rank fails)-----------+     and the next try begins
+ * FORMING --(every rank has joined)--> RUNNING --(every rank has finished)--> FINISHED
+ *    ^                                    |
+ *    +----------(a rank fails)------------+     and the next attempt begins
  * </pre>
  */
 final class Gang {
-  /** What a task that asks for a seat is to do. */
-  enum Order {
+  /** What a task that asks to join is to do. */
+  enum Command {
     START,
     WAIT,
     /** Give the slot back, without counting as a failure. */
     YIELD,
-    /** Nothing in this attempt of the stage can give its result any more. */
-    ALONE
+    /**
+     * The rank cannot run in this attempt of the stage any more, so the whole stage must run again.
+     */
+    RERUN_STAGE
   }
 
   private enum Phase {
@@ -31,47 +34,47 @@ final class Gang {
     FINISHED
   }
 
-  private static final class Seat {
+  private static final class Member {
     final long task;
-    final int tryNumber;
+    final int attemptNumber;
     boolean finished;
     boolean ended;
     boolean succeeded;
-    boolean blamesOthers;
+    boolean failedInCollective;
 
-    Seat(long task, int tryNumber) {
+    Member(long task, int attemptNumber) {
       this.task = task;
-      this.tryNumber = tryNumber;
+      this.attemptNumber = attemptNumber;
     }
   }
 
-  /** A task keeps its seat until it ends, also when its try has failed. */
-  private final @Nullable Seat[] seats;
+  /** By rank. A task stays here until it ends, also when its attempt has failed. */
+  private final @Nullable Member[] members;
 
   private Phase phase = Phase.FORMING;
-  private int tryNumber;
-  private int seated;
+  private int attemptNumber;
+  private int joined;
   private int finished;
   private @Nullable String lastFailure;
   private boolean failedLate;
 
-  /** The last try in which a rank was lost, or failed for a reason of its own. */
-  private int tryWithACause = -1;
+  /** The last attempt in which a rank was lost, or failed for a reason of its own. */
+  private int lastAttemptWithCause = -1;
 
   Gang(int size) {
-    seats = new Seat[size];
+    members = new Member[size];
   }
 
   int size() {
-    return seats.length;
+    return members.length;
   }
 
-  int seated() {
-    return seated;
+  int joined() {
+    return joined;
   }
 
-  int tryNumber() {
-    return tryNumber;
+  int attemptNumber() {
+    return attemptNumber;
   }
 
   boolean isForming() {
@@ -84,46 +87,46 @@ final class Gang {
    * @param hasTurn whether the gang may hold slots while it lacks others
    * @param mayYield whether the task has waited long enough for a gang that fits to have formed
    */
-  Order join(int rank, long task, boolean hasTurn, boolean mayYield) {
-    Seat seat = seats[rank];
-    if (seat != null && seat.task != task) {
-      return answerToACopy(seat, mayYield);
+  Command join(int rank, long task, boolean hasTurn, boolean mayYield) {
+    Member member = members[rank];
+    if (member != null && member.task != task) {
+      return answerToDuplicate(member, mayYield);
     }
-    if (seat == null || seat.tryNumber != tryNumber) {
-      seat = new Seat(task, tryNumber);
-      seats[rank] = seat;
-      phase = ++seated == seats.length ? Phase.RUNNING : Phase.FORMING;
+    if (member == null || member.attemptNumber != attemptNumber) {
+      member = new Member(task, attemptNumber);
+      members[rank] = member;
+      phase = ++joined == members.length ? Phase.RUNNING : Phase.FORMING;
     }
     if (phase != Phase.FORMING) {
-      return Order.START;
+      return Command.START;
     }
     if (!hasTurn && mayYield) {
-      seats[rank] = null;
-      seated--;
-      return Order.YIELD;
+      members[rank] = null;
+      joined--;
+      return Command.YIELD;
     }
-    return Order.WAIT;
+    return Command.WAIT;
   }
 
   /**
-   * Hears that a rank has finished, and returns whether it may end.
+   * Records that a rank has finished, and returns whether it may end.
    *
-   * @param atOnce whether it will not wait for the others, so that none can be tried again
+   * @param atOnce whether it will not wait for the others, after which none can be retried
    */
-  boolean finish(int rank, int ofTry, boolean atOnce) {
-    Seat seat = seats[rank];
-    if (ofTry != tryNumber || seat == null) {
+  boolean finish(int rank, int attempt, boolean atOnce) {
+    Member member = members[rank];
+    if (attempt != attemptNumber || member == null) {
       return false;
     }
-    finished += seat.finished ? 0 : 1;
-    seat.finished = true;
-    phase = atOnce || finished == seats.length ? Phase.FINISHED : phase;
+    finished += member.finished ? 0 : 1;
+    member.finished = true;
+    phase = atOnce || finished == members.length ? Phase.FINISHED : phase;
     return phase == Phase.FINISHED;
   }
 
-  /** Ends a try for all its ranks. Only the first reason is kept. */
-  void fail(int ofTry, String reason) {
-    if (failureOf(ofTry) != null) {
+  /** Ends an attempt for all its ranks. Only the first reason is kept. */
+  void fail(int attempt, String reason) {
+    if (failureOf(attempt) != null) {
       return;
     }
     lastFailure = reason;
@@ -132,69 +135,72 @@ final class Gang {
       return;
     }
     phase = Phase.FORMING;
-    tryNumber++;
-    seated = 0;
+    attemptNumber++;
+    joined = 0;
     finished = 0;
   }
 
-  /** Notes that one rank is the cause of a try's failure, so that the others need take no blame. */
-  void noteCause(int ofTry) {
-    tryWithACause = Math.max(tryWithACause, ofTry);
-  }
-
   /**
-   * Hears of a rank that has failed in a collective call, and returns whether another caused that.
+   * Notes that one rank is the cause of an attempt's failure, so that the others' failures need not
+   * count.
    */
-  boolean isVictim(int rank, int ofTry) {
-    Seat seat = seats[rank];
-    if (seat != null && seat.tryNumber == ofTry) {
-      seat.blamesOthers = true;
-    }
-    return tryWithACause == ofTry;
-  }
-
-  /** Returns why a try has failed, or null. */
-  @Nullable String failureOf(int ofTry) {
-    return ofTry != tryNumber || failedLate ? lastFailure : null;
+  void noteCause(int attempt) {
+    lastAttemptWithCause = Math.max(lastAttemptWithCause, attempt);
   }
 
   /**
-   * Hears that a task has ended, or that the output of one that succeeded is lost.
+   * Records that a rank has failed in a collective call, and returns whether another caused that.
+   */
+  boolean isVictim(int rank, int attempt) {
+    Member member = members[rank];
+    if (member != null && member.attemptNumber == attempt) {
+      member.failedInCollective = true;
+    }
+    return lastAttemptWithCause == attempt;
+  }
+
+  /** Returns why an attempt has failed, or null. */
+  @Nullable String failureOf(int attempt) {
+    return attempt != attemptNumber || failedLate ? lastFailure : null;
+  }
+
+  /**
+   * Records that a task has ended, or that the output of one that succeeded is lost.
    *
    * @param failure null if it succeeded
    */
   void ended(long task, @Nullable String failure) {
-    for (int rank = 0; rank < seats.length; rank++) {
-      Seat seat = seats[rank];
-      if (seat == null || seat.task != task) {
+    for (int rank = 0; rank < members.length; rank++) {
+      Member member = members[rank];
+      if (member == null || member.task != task) {
         continue;
       }
-      seat.ended = true;
-      seat.succeeded = failure == null;
-      if (seat.tryNumber == tryNumber && phase == Phase.FORMING) {
-        seated--;
-      } else if (failure != null && (phase != Phase.FINISHED || !seat.finished)) {
-        fail(seat.tryNumber, "rank " + rank + " was lost: " + failure);
-        if (!seat.blamesOthers) {
-          noteCause(seat.tryNumber);
+      member.ended = true;
+      member.succeeded = failure == null;
+      if (member.attemptNumber == attemptNumber && phase == Phase.FORMING) {
+        joined--;
+      } else if (failure != null && (phase != Phase.FINISHED || !member.finished)) {
+        fail(member.attemptNumber, "rank " + rank + " was lost: " + failure);
+        if (!member.failedInCollective) {
+          noteCause(member.attemptNumber);
         }
       }
-      seats[rank] = phase == Phase.FINISHED ? seat : null;
+      members[rank] = phase == Phase.FINISHED ? member : null;
     }
   }
 
   /** Answers a task whose rank another has: a speculative copy, or a retry. */
-  private Order answerToACopy(Seat holder, boolean mayYield) {
+  private Command answerToDuplicate(Member holder, boolean mayYield) {
     if (phase == Phase.FORMING) {
-      return mayYield ? Order.YIELD : Order.WAIT;
+      return mayYield ? Command.YIELD : Command.WAIT;
     }
     if (holder.succeeded) {
-      return mayYield ? Order.YIELD : Order.WAIT;
+      return mayYield ? Command.YIELD : Command.WAIT;
     }
     // Until all have ended, one of them might yet hand in its output.
     return holder.ended
-            && Arrays.stream(seats).filter(Objects::nonNull).allMatch(seat -> seat.ended)
-        ? Order.ALONE
-        : Order.WAIT;
+            && Arrays.stream(members).filter(Objects::nonNull).allMatch(member -> member.ended)
+        ? Command.RERUN_STAGE
+        : Command.WAIT;
   }
 }

@@ -22,20 +22,26 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** An ordinary task's place in a gang, from when all ranks have one until all have finished. */
+/**
+ * A task's membership in a {@link Gang}, on its executor. It holds the task back until all ranks
+ * have a slot, and again until all have finished.
+ */
 public final class GangMember {
   private static final Logger LOG = LoggerFactory.getLogger(GangMember.class);
   private static final long MIN_PAUSE_NANOS = TimeUnit.MICROSECONDS.toNanos(500);
   private static final long MAX_PAUSE_NANOS = TimeUnit.MILLISECONDS.toNanos(200);
 
-  /** A gang that fits beside the one whose turn it is has formed by then. */
+  /**
+   * How long a task keeps its slot while another gang has priority. If both gangs fit, its own has
+   * formed by then.
+   */
   private static final long YIELD_NANOS = TimeUnit.MILLISECONDS.toNanos(300);
 
   /** By the id of the running task. */
-  private static final Map<Long, GangMember> TAKEN = new ConcurrentHashMap<>();
+  private static final Map<Long, GangMember> BY_TASK = new ConcurrentHashMap<>();
 
   /** The cause of a failure, such as an executor that has died, shows itself within this time. */
-  private static final long BLAME_NANOS = TimeUnit.SECONDS.toNanos(3);
+  private static final long CAUSE_TIMEOUT_NANOS = TimeUnit.SECONDS.toNanos(3);
 
   record Join(int stage, int attempt, int size, int rank, long task, boolean mayYield)
       implements DriverRpc<GangScheduler.Answer> {
@@ -45,55 +51,56 @@ public final class GangMember {
     }
   }
 
-  /** Whether a rank may end, or else why its try has failed, if it has. */
+  /** Whether a rank may end, or else why its attempt has failed, if it has. */
   private record Outcome(boolean mayEnd, @Nullable String failure) implements Serializable {}
 
-  private record Finish(GangScheduler.Try gangTry, int rank, boolean atOnce)
+  private record Finish(GangScheduler.GangAttempt gangAttempt, int rank, boolean atOnce)
       implements DriverRpc<Outcome> {
     @Override
     public Outcome answer(BusbarDriverPlugin driver) {
       GangScheduler gangs = GangScheduler.of(driver);
-      return new Outcome(gangs.finish(gangTry, rank, atOnce), gangs.failureOf(gangTry));
+      return new Outcome(gangs.finish(gangAttempt, rank, atOnce), gangs.failureOf(gangAttempt));
     }
   }
 
-  private record Fail(GangScheduler.Try gangTry, String reason, boolean isOwnFault)
+  private record Fail(GangScheduler.GangAttempt gangAttempt, String reason, boolean isOwnFault)
       implements DriverRpc<Boolean> {
     @Override
     public Boolean answer(BusbarDriverPlugin driver) {
-      GangScheduler.of(driver).fail(gangTry, reason, isOwnFault);
+      GangScheduler.of(driver).fail(gangAttempt, reason, isOwnFault);
       return true;
     }
   }
 
-  private record Excuse(GangScheduler.Try gangTry, int rank, long task)
+  private record KillIfVictim(GangScheduler.GangAttempt gangAttempt, int rank, long task)
       implements DriverRpc<Boolean> {
     @Override
     public Boolean answer(BusbarDriverPlugin driver) {
-      return GangScheduler.of(driver).excuse(gangTry, rank, task);
+      return GangScheduler.of(driver).killIfVictim(gangAttempt, rank, task);
     }
   }
 
   private final ExecutorRuntime runtime;
-  private final GangScheduler.Try gangTry;
+  private final GangScheduler.GangAttempt gangAttempt;
   private final int rank;
   private final int size;
   private volatile boolean failed;
 
-  private GangMember(ExecutorRuntime runtime, GangScheduler.Try gangTry, int rank, int size) {
+  private GangMember(
+      ExecutorRuntime runtime, GangScheduler.GangAttempt gangAttempt, int rank, int size) {
     this.runtime = runtime;
-    this.gangTry = gangTry;
+    this.gangAttempt = gangAttempt;
     this.rank = rank;
     this.size = size;
   }
 
   /** Returns null if the task is in no gang. */
   public static @Nullable GangMember of(TaskContext task) {
-    return TAKEN.get(task.taskAttemptId());
+    return BY_TASK.get(task.taskAttemptId());
   }
 
-  public GangScheduler.Try gangTry() {
-    return gangTry;
+  public GangScheduler.GangAttempt gangAttempt() {
+    return gangAttempt;
   }
 
   public int rank() {
@@ -105,16 +112,17 @@ public final class GangMember {
   }
 
   /** Returns once every rank has a slot. The driver ends a wait that is too long, by a kill. */
-  static void take(TaskContext task, int rank, int size) throws Exception {
+  static void join(TaskContext task, int rank, int size) throws Exception {
     ExecutorRuntime runtime = BusbarExecutorPlugin.runtime();
     int number = awaitStart(runtime, task, rank, size);
-    var gangTry = new GangScheduler.Try(task.stageId(), task.stageAttemptNumber(), number);
-    var seat = new GangMember(runtime, gangTry, rank, size);
-    TAKEN.put(task.taskAttemptId(), seat);
+    var gangAttempt =
+        new GangScheduler.GangAttempt(task.stageId(), task.stageAttemptNumber(), number);
+    var member = new GangMember(runtime, gangAttempt, rank, size);
+    BY_TASK.put(task.taskAttemptId(), member);
     task.addTaskFailureListener(
-        (TaskFailureListener) (context, error) -> seat.fail(context, error));
+        (TaskFailureListener) (context, error) -> member.fail(context, error));
     // Spark calls the first listener last, so the task's communicators have been closed by then.
-    task.addTaskCompletionListener((TaskCompletionListener) seat::leave);
+    task.addTaskCompletionListener((TaskCompletionListener) member::leave);
   }
 
   private static int awaitStart(ExecutorRuntime runtime, TaskContext task, int rank, int size)
@@ -129,9 +137,9 @@ public final class GangMember {
                   rank,
                   task.taskAttemptId(),
                   System.nanoTime() - start > YIELD_NANOS));
-      switch (answer.order()) {
+      switch (answer.command()) {
         case START -> {
-          return answer.tryNumber();
+          return answer.attemptNumber();
         }
         // The one failure that Spark does not count, and after which it still asks for executors.
         case YIELD ->
@@ -141,7 +149,7 @@ public final class GangMember {
                 task.partitionId(),
                 task.attemptNumber());
         // The one way for a task to have its whole stage run again.
-        case ALONE ->
+        case RERUN_STAGE ->
             throw new MetadataFetchFailedException(
                 answer.shuffle(), task.partitionId(), answer.reason());
         case WAIT -> {}
@@ -154,9 +162,9 @@ public final class GangMember {
     boolean isOwnFault =
         ExceptionUtils.getThrowableList(error).stream().noneMatch(GangMember::isCollective);
     try {
-      runtime.ask(new Fail(gangTry, "rank " + rank + " failed: " + error, isOwnFault));
+      runtime.ask(new Fail(gangAttempt, "rank " + rank + " failed: " + error, isOwnFault));
       if (!isOwnFault) {
-        awaitExcuse(task);
+        awaitKillIfVictim(task);
       }
     } catch (IOException e) {
       LOG.debug("The driver will hear of the failure when the task ends.", e);
@@ -174,32 +182,34 @@ public final class GangMember {
    * get all the others excluded. Where none has, as when ranks disagree, the failure counts for
    * all.
    */
-  private void awaitExcuse(TaskContext task) throws IOException {
-    boolean isExcused = false;
+  private void awaitKillIfVictim(TaskContext task) throws IOException {
+    boolean isKillRequested = false;
     for (long start = System.nanoTime();
-        !task.isInterrupted() && System.nanoTime() - start < BLAME_NANOS;
+        !task.isInterrupted() && System.nanoTime() - start < CAUSE_TIMEOUT_NANOS;
         sleep(start)) {
-      isExcused = isExcused || runtime.ask(new Excuse(gangTry, rank, task.taskAttemptId()));
+      isKillRequested =
+          isKillRequested || runtime.ask(new KillIfVictim(gangAttempt, rank, task.taskAttemptId()));
     }
   }
 
   /** No rank ends before all have finished, so that all can be tried again if one fails. */
   private void leave(TaskContext task) {
-    TAKEN.remove(task.taskAttemptId());
-    long patienceNanos = CollectiveSettings.timeout(runtime.settings()).toNanos();
+    BY_TASK.remove(task.taskAttemptId());
+    long timeoutNanos = CollectiveSettings.timeout(runtime.settings()).toNanos();
     try {
       for (long start = System.nanoTime(); !failed; pause(task, start)) {
         Outcome outcome =
-            runtime.ask(new Finish(gangTry, rank, System.nanoTime() - start > patienceNanos));
+            runtime.ask(new Finish(gangAttempt, rank, System.nanoTime() - start > timeoutNanos));
         if (outcome.mayEnd) {
           return;
         } else if (outcome.failure != null) {
-          awaitExcuse(task);
+          awaitKillIfVictim(task);
           throw new IOException(outcome.failure);
         }
       }
     } catch (IOException e) {
-      throw new CollectiveException("Ending stage " + gangTry.stage() + ": " + e.getMessage(), e);
+      throw new CollectiveException(
+          "Ending stage " + gangAttempt.stage() + ": " + e.getMessage(), e);
     }
   }
 

@@ -37,7 +37,7 @@ public final class GangRDD<T> extends RDD<T> {
   @Override
   public Iterator<T> compute(Partition partition, TaskContext task) {
     try {
-      GangMember.take(task, partition.index(), size);
+      GangMember.join(task, partition.index(), size);
     } catch (Exception e) {
       Platform.throwException(e); // Spark goes by its class.
     }

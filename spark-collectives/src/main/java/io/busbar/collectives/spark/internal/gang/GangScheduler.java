@@ -18,9 +18,11 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * An application's gangs, on the driver. Of those that lack ranks, only the one of the earliest
- * stage may hold slots, so no two wait for each other. It reads tasks' fates from the scheduler,
- * ten times a second. An event only lets it warn of a stage before any task runs. Thread-safe.
+ * Schedules an application's gangs, on the driver. Of the gangs that still lack ranks, only that of
+ * the earliest stage may hold slots, so no two can deadlock. Thread-safe.
+ *
+ * <p>It polls Spark's task scheduler ten times a second for tasks that have ended, because listener
+ * events may be dropped. It uses events only to warn of a stage before any of its tasks runs.
  */
 public final class GangScheduler extends SparkListener {
   private static final Logger LOG = LoggerFactory.getLogger(GangScheduler.class);
@@ -31,41 +33,41 @@ public final class GangScheduler extends SparkListener {
   private static final Executor NEXT_TICK =
       CompletableFuture.delayedExecutor(100, TimeUnit.MILLISECONDS, Runnable::run);
 
-  /** Names one try of a gang. */
-  public record Try(int stage, int attempt, int number) implements Serializable {}
+  /** Names one attempt of a gang, within one attempt of its stage. */
+  public record GangAttempt(int stage, int attempt, int number) implements Serializable {}
 
   /**
-   * The answer to a task that asks for a seat.
+   * The answer to a task that asks to join.
    *
-   * @param shuffle for a rank that is alone: the stage's output, which has been discarded
+   * @param shuffle if the stage must run again: the stage's output, which has been discarded
    */
-  record Answer(Gang.Order order, int tryNumber, int shuffle, String reason)
+  record Answer(Gang.Command command, int attemptNumber, int shuffle, String reason)
       implements Serializable {
-    static Answer of(Gang.Order order, int tryNumber) {
-      return new Answer(order, tryNumber, -1, "");
+    static Answer of(Gang.Command command, int attemptNumber) {
+      return new Answer(command, attemptNumber, -1, "");
     }
   }
 
   private final SparkContext spark;
   private final Settings settings;
-  private final SchedulerInternals scheduling;
+  private final SchedulerInternals scheduler;
   private final TreeMap<Long, GangStage> stages = new TreeMap<>();
   private boolean ticking;
 
   private GangScheduler(SparkContext spark) {
     this.spark = spark;
     settings = new Settings(spark.getConf());
-    scheduling = new SchedulerInternals(spark);
+    scheduler = new SchedulerInternals(spark);
   }
 
   public static GangScheduler of(BusbarDriverPlugin driver) {
     return driver.service(GangScheduler.class, () -> new GangScheduler(driver.spark()));
   }
 
-  /** Returns why a try has failed, or null. */
-  public synchronized @Nullable String failureOf(Try gangTry) {
-    Gang gang = find(gangTry);
-    return gang == null ? "the stage has ended." : gang.failureOf(gangTry.number);
+  /** Returns why an attempt has failed, or null. */
+  public synchronized @Nullable String failureOf(GangAttempt gangAttempt) {
+    Gang gang = find(gangAttempt);
+    return gang == null ? "the stage has ended." : gang.failureOf(gangAttempt.number);
   }
 
   /** Returns whether a stage's tasks hold their slots until more can start. */
@@ -80,49 +82,50 @@ public final class GangScheduler extends SparkListener {
       stages.remove(keyOf(stage.id, stage.attempt));
     }
     if (!stage.hasBeenScheduled() || stage.hasEnded(request.task())) {
-      return Answer.of(Gang.Order.YIELD, 0);
+      return Answer.of(Gang.Command.YIELD, 0);
     }
     if (stage.failure != null) {
       return new Answer(
-          stage.isCancelled ? Gang.Order.WAIT : Gang.Order.ALONE,
+          stage.isCancelled ? Gang.Command.WAIT : Gang.Command.RERUN_STAGE,
           0,
           stage.shuffle(),
           stage.failure);
     }
     Gang gang = stage.gang != null ? stage.gang : new Gang(request.size());
     stage.gang = gang;
-    boolean hasTurn = forming().stream().noneMatch(rival -> isAhead(rival, stage));
-    Gang.Order order = gang.join(request.rank(), request.task(), hasTurn, request.mayYield());
-    stage.hasLoneRank |= order == Gang.Order.ALONE;
-    return Answer.of(order == Gang.Order.ALONE ? Gang.Order.WAIT : order, gang.tryNumber());
+    boolean hasTurn = forming().stream().noneMatch(other -> isAhead(other, stage));
+    Gang.Command command = gang.join(request.rank(), request.task(), hasTurn, request.mayYield());
+    stage.hasLoneRank |= command == Gang.Command.RERUN_STAGE;
+    return Answer.of(
+        command == Gang.Command.RERUN_STAGE ? Gang.Command.WAIT : command, gang.attemptNumber());
   }
 
   /** Returns whether the rank may end. */
-  synchronized boolean finish(Try gangTry, int rank, boolean atOnce) {
-    Gang gang = find(gangTry);
-    return gang != null && gang.finish(rank, gangTry.number, atOnce);
+  synchronized boolean finish(GangAttempt gangAttempt, int rank, boolean atOnce) {
+    Gang gang = find(gangAttempt);
+    return gang != null && gang.finish(rank, gangAttempt.number, atOnce);
   }
 
-  synchronized void fail(Try gangTry, String reason, boolean isOwnFault) {
-    Gang gang = find(gangTry);
+  synchronized void fail(GangAttempt gangAttempt, String reason, boolean isOwnFault) {
+    Gang gang = find(gangAttempt);
     if (gang != null) {
-      gang.fail(gangTry.number, reason);
+      gang.fail(gangAttempt.number, reason);
       if (isOwnFault) {
-        gang.noteCause(gangTry.number);
+        gang.noteCause(gangAttempt.number);
       }
     }
   }
 
   /** Kills a task that has failed only because another did, and returns whether it was one. */
-  synchronized boolean excuse(Try gangTry, int rank, long task) {
-    Gang gang = find(gangTry);
-    boolean isVictim = gang != null && gang.isVictim(rank, gangTry.number);
+  synchronized boolean killIfVictim(GangAttempt gangAttempt, int rank, long task) {
+    Gang gang = find(gangAttempt);
+    boolean isVictim = gang != null && gang.isVictim(rank, gangAttempt.number);
     if (isVictim) {
-      scheduling.kill(
-          gangTry.stage,
-          gangTry.attempt,
+      scheduler.kill(
+          gangAttempt.stage,
+          gangAttempt.attempt,
           task,
-          "it runs again with its gang, since " + failureOf(gangTry));
+          "it runs again with its gang, since " + failureOf(gangAttempt));
     }
     return isVictim;
   }
@@ -147,9 +150,9 @@ public final class GangScheduler extends SparkListener {
 
   /** Returns whether the scheduler runs the stage now. */
   private boolean refresh(GangStage stage) {
-    StageTasks tasks = scheduling.tasksOf(stage.id, stage.attempt);
+    StageTasks tasks = scheduler.tasksOf(stage.id, stage.attempt);
     if (tasks != null) {
-      stage.see(tasks);
+      stage.update(tasks);
     }
     return tasks != null;
   }
@@ -168,9 +171,9 @@ public final class GangScheduler extends SparkListener {
       stages.values().removeIf(this::hasEnded);
       stages.values().stream()
           .filter(stage -> stage.hasBeenScheduled() && stage.failure == null)
-          .forEach(this::judge);
+          .forEach(this::check);
       List<GangStage> forming = forming();
-      scheduling.putFirst(forming.size() > 1 ? forming.get(0) : null);
+      scheduler.putFirst(forming.size() > 1 ? forming.get(0) : null);
     } catch (RuntimeException | LinkageError e) {
       BusbarDriverPlugin.fallbacksOf(spark)
           .warn(LOG, "Busbar cannot keep watch over its gangs: " + e);
@@ -183,17 +186,17 @@ public final class GangScheduler extends SparkListener {
   }
 
   /** A map stage that lacks ranks runs again as a whole. Any other that cannot run is cancelled. */
-  private void judge(GangStage stage) {
+  private void check(GangStage stage) {
     String incomplete = stage.incompleteness();
     if (incomplete != null && stage.shuffle() != StageTasks.NO_SHUFFLE) {
-      scheduling.discardOutput(stage.shuffle());
+      scheduler.discardOutput(stage.shuffle());
       stage.failure = "Stage " + stage.id + " runs again as a whole, because " + incomplete;
       return;
     }
     String reason =
         incomplete != null
             ? incomplete
-            : stage.judgeWait(
+            : stage.checkWait(
                 SlotCapacity.of(spark, settings, stage.profile()), settings, System.nanoTime());
     if (reason != null) {
       stage.failure = reason;
@@ -208,12 +211,12 @@ public final class GangScheduler extends SparkListener {
         .toList();
   }
 
-  private static boolean isAhead(GangStage rival, GangStage stage) {
-    return rival.id < stage.id && rival.profile() == stage.profile();
+  private static boolean isAhead(GangStage other, GangStage stage) {
+    return other.id < stage.id && other.profile() == stage.profile();
   }
 
-  private @Nullable Gang find(Try gangTry) {
-    GangStage stage = stages.get(keyOf(gangTry.stage, gangTry.attempt));
+  private @Nullable Gang find(GangAttempt gangAttempt) {
+    GangStage stage = stages.get(keyOf(gangAttempt.stage, gangAttempt.attempt));
     return stage == null ? null : stage.gang;
   }
 

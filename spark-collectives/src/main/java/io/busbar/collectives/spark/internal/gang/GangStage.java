@@ -19,7 +19,7 @@ final class GangStage {
   final int id;
   final int attempt;
 
-  /** Null until a task asks for a seat. */
+  /** Null until a task asks to join. */
   @Nullable Gang gang;
 
   /** As last seen. Null while the scheduler has yet to get the stage. */
@@ -53,7 +53,7 @@ final class GangStage {
   /**
    * Tells the gang of the tasks that have ended, or have lost their output, since the last call.
    */
-  void see(StageTasks now) {
+  void update(StageTasks now) {
     Map<Long, Optional<String>> known = tasks == null ? Map.of() : tasks.ended();
     tasks = now;
     expectedRanks = now.anyHasStarted() ? 0 : expectedRanks;
@@ -70,7 +70,7 @@ final class GangStage {
     return tasks != null;
   }
 
-  /** A task on an executor that was given up for lost may still ask for a seat. */
+  /** A task on an executor that was given up for lost may still ask to join. */
   boolean hasEnded(long task) {
     return tasks != null && tasks.ended().containsKey(task);
   }
@@ -106,7 +106,7 @@ final class GangStage {
   }
 
   /** Returns why the wait for slots must end, or null. It warns of one that goes on. */
-  @Nullable String judgeWait(SlotCapacity capacity, Settings settings, long nowNanos) {
+  @Nullable String checkWait(SlotCapacity capacity, Settings settings, long nowNanos) {
     Gang gang = forming();
     int ranks = gang != null ? gang.size() : expectedRanks;
     if (ranks == 0) {
@@ -137,7 +137,7 @@ final class GangStage {
         need
             + (slots < ranks
                 ? "the cluster has " + slots + ", so it waits for executors"
-                : "holds " + (gang == null ? 0 : gang.seated()) + ", so it waits for other tasks");
+                : "holds " + (gang == null ? 0 : gang.joined()) + ", so it waits for other tasks");
     if (hasPassed(CollectiveSettings.growthTimeout(settings), lastGrowthNanos, nowNanos)) {
       return overdue(state, capacity, CollectiveSettings.SLOT_TIMEOUT.key());
     }

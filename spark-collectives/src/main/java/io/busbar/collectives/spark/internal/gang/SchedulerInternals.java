@@ -97,7 +97,7 @@ final class SchedulerInternals {
     }
     if (info.isDefined() && spark.executorAllocationManager().isDefined()) {
       // Dynamic allocation takes a killed task for done, and would ask for no slot for its next
-      // try.
+      // attempt.
       SparkListener allocation = spark.executorAllocationManager().get().listener();
       var denied = new TaskCommitDenied(stage, info.get().index(), info.get().attemptNumber());
       allocation.onTaskStart(new SparkListenerTaskStart(stage, attempt, info.get()));

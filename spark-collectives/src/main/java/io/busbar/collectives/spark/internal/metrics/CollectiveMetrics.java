@@ -53,56 +53,56 @@ public final class CollectiveMetrics implements MetricSource, AutoCloseable {
     }
   }
 
-  /** What the accounts that have been dropped had counted. */
+  /** The counts of the ranks that are no longer among the recent ones. */
   private final Counts earlier = new Counts();
 
-  private final int maxAccounts;
-  private final ArrayDeque<Account> accounts = new ArrayDeque<>();
+  private final int maxRecentRanks;
+  private final ArrayDeque<RankMetrics> recentRanks = new ArrayDeque<>();
 
   private CollectiveMetrics(ExecutorRuntime runtime) {
-    maxAccounts = RECENT_STAGES * runtime.settings().taskSlots();
+    maxRecentRanks = RECENT_STAGES * runtime.settings().taskSlots();
   }
 
-  /** Returns the observer of a task's calls: the same for all its communicators. */
-  public static CallListener observe(ExecutorRuntime runtime, TaskContext task) {
+  /** Returns the listener for a task's calls: the same for all its communicators. */
+  public static CallListener listenerOf(ExecutorRuntime runtime, TaskContext task) {
     return runtime
         .service(CollectiveMetrics.class, CollectiveMetrics::new)
-        .accountOf(runtime, task);
+        .metricsOf(runtime, task);
   }
 
-  private synchronized Account accountOf(ExecutorRuntime runtime, TaskContext task) {
-    for (Account account : accounts) {
-      if (account.taskId == task.taskAttemptId()) {
-        return account;
+  private synchronized RankMetrics metricsOf(ExecutorRuntime runtime, TaskContext task) {
+    for (RankMetrics rankMetrics : recentRanks) {
+      if (rankMetrics.taskId == task.taskAttemptId()) {
+        return rankMetrics;
       }
     }
-    for (Iterator<Account> oldest = accounts.iterator();
-        oldest.hasNext() && accounts.size() >= maxAccounts; ) {
-      Account account = oldest.next();
-      if (account.ended) {
-        account.addTo(earlier);
+    for (Iterator<RankMetrics> oldest = recentRanks.iterator();
+        oldest.hasNext() && recentRanks.size() >= maxRecentRanks; ) {
+      RankMetrics rankMetrics = oldest.next();
+      if (rankMetrics.ended) {
+        rankMetrics.addTo(earlier);
         oldest.remove();
       }
     }
-    accounts.add(new Account(task, Timeline.ifWanted(runtime, task)));
-    return accounts.getLast();
+    recentRanks.add(new RankMetrics(task, Timeline.ifWanted(runtime, task)));
+    return recentRanks.getLast();
   }
 
   @Override
   public synchronized void measure(Map<String, Long> metrics, List<Report.Rank> ranks) {
     var total = new Counts();
     total.add(earlier);
-    accounts.forEach(account -> account.addTo(total));
+    recentRanks.forEach(rankMetrics -> rankMetrics.addTo(total));
     total.report(metrics);
-    accounts.forEach(account -> ranks.add(account.rank()));
+    recentRanks.forEach(rankMetrics -> ranks.add(rankMetrics.rank()));
   }
 
   @Override
   public synchronized void close() {
-    accounts.clear();
+    recentRanks.clear();
   }
 
-  private static final class Account implements CallListener {
+  private static final class RankMetrics implements CallListener {
     private static final int MAX_JOB_LENGTH = 200;
 
     private final long taskId;
@@ -115,7 +115,7 @@ public final class CollectiveMetrics implements MetricSource, AutoCloseable {
     /** The ends of the calls less their starts, so that open calls count too. */
     private long nanos;
 
-    Account(TaskContext task, @Nullable Timeline timeline) {
+    RankMetrics(TaskContext task, @Nullable Timeline timeline) {
       this.timeline = timeline;
       taskId = task.taskAttemptId();
       task.addTaskCompletionListener((TaskCompletionListener) context -> ended = true);

@@ -12,9 +12,9 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a worker has yet to hear of its asynchronous calls: that one has ended, or needs two objects
- * merged. {@link WorkerRequest#NEXT} replies with the call's number, a {@link Kind}, and the size
- * of its parts or 0. Thread-safe.
+ * The queue of events that a Python worker has yet to fetch: that an asynchronous call has ended,
+ * or needs two objects merged. {@link WorkerRequest#NEXT} replies with the call's number, a {@link
+ * Kind}, and the size of its parts or 0. Thread-safe.
  */
 final class AsyncResults implements AutoCloseable {
   private static final int MAX_CALLS = 1 << 16;
@@ -26,13 +26,13 @@ final class AsyncResults implements AutoCloseable {
     MERGE
   }
 
-  private record Outcome(long call, Kind kind, List<byte[]> parts, String failure) {}
+  private record Result(long call, Kind kind, List<byte[]> parts, String failure) {}
 
   private final WorkerMemory memory;
-  private final Semaphore room = new Semaphore(MAX_CALLS);
-  private final BlockingQueue<Outcome> queue = new LinkedBlockingQueue<>();
+  private final Semaphore permits = new Semaphore(MAX_CALLS);
+  private final BlockingQueue<Result> queue = new LinkedBlockingQueue<>();
 
-  /** Only the lane's thread has them, from {@code NEXT} to {@code FETCH}. */
+  /** Only the serving thread uses them, from {@code NEXT} to {@code FETCH}. */
   private List<byte[]> unfetched = List.of();
 
   /** Collectives run one at a time, so there is at most one merge. */
@@ -44,17 +44,17 @@ final class AsyncResults implements AutoCloseable {
     this.memory = memory;
   }
 
-  /** Starts a call, and keeps its outcome for the worker. */
+  /** Starts a call, and keeps its result for the worker. */
   @SuppressWarnings("FutureReturnValueIgnored")
   void start(long call, Supplier<CompletableFuture<List<byte[]>>> start) {
-    if (!room.tryAcquire()) {
+    if (!permits.tryAcquire()) {
       throw new IllegalStateException(
           MAX_CALLS + " asynchronous calls have not ended. Wait for some of them first.");
     }
     try {
-      start.get().whenComplete((parts, failure) -> queue.add(outcome(call, parts, failure)));
+      start.get().whenComplete((parts, failure) -> queue.add(result(call, parts, failure)));
     } catch (RuntimeException e) {
-      room.release();
+      permits.release();
       throw e;
     }
   }
@@ -68,7 +68,7 @@ final class AsyncResults implements AutoCloseable {
       }
       merged = answer;
     }
-    queue.add(new Outcome(call, Kind.MERGE, List.of(first, second), ""));
+    queue.add(new Result(call, Kind.MERGE, List.of(first, second), ""));
     try {
       return answer.join();
     } catch (CompletionException e) {
@@ -76,16 +76,19 @@ final class AsyncResults implements AutoCloseable {
     }
   }
 
-  void answer(RequestBuffer lane) {
-    switch (lane.request()) {
-      case NEXT -> next(lane);
+  void answer(RequestBuffer requests) {
+    switch (requests.request()) {
+      case NEXT -> next(requests);
       case FETCH -> {
-        memory.writeParts(lane, 0, unfetched);
+        memory.writeParts(requests, 0, unfetched);
         unfetched = List.of();
       }
-      case MERGED -> merged().complete(memory.readParts(lane, 0).get(0));
-      case MERGE_FAILED -> merged().completeExceptionally(new IllegalStateException(lane.text()));
-      default -> throw new IllegalArgumentException(lane.request() + " is for the other lane.");
+      case MERGED -> merged().complete(memory.readParts(requests, 0).get(0));
+      case MERGE_FAILED ->
+          merged().completeExceptionally(new IllegalStateException(requests.text()));
+      default ->
+          throw new IllegalArgumentException(
+              requests.request() + " is for the other request buffer.");
     }
   }
 
@@ -93,7 +96,7 @@ final class AsyncResults implements AutoCloseable {
   public synchronized void close() {
     closed = true;
     merged.completeExceptionally(new IllegalStateException(GONE));
-    queue.add(new Outcome(0, Kind.FAILED, List.of(), GONE));
+    queue.add(new Result(0, Kind.FAILED, List.of(), GONE));
   }
 
   private synchronized CompletableFuture<byte[]> merged() {
@@ -101,28 +104,28 @@ final class AsyncResults implements AutoCloseable {
   }
 
   @SuppressWarnings("EnumOrdinal")
-  private void next(RequestBuffer lane) {
-    Outcome next;
+  private void next(RequestBuffer requests) {
+    Result next;
     try {
       next = queue.take();
     } catch (InterruptedException e) {
       throw new IllegalStateException("The executor is stopping.", e);
     }
     if (next.kind != Kind.MERGE) {
-      room.release();
+      permits.release();
     }
     unfetched = next.parts;
-    lane.setWords(
+    requests.setWords(
         next.call, next.kind.ordinal(), unfetched.isEmpty() ? 0 : WorkerMemory.bytesOf(unfetched));
-    lane.setText(next.failure);
+    requests.setText(next.failure);
   }
 
-  private static Outcome outcome(long call, List<byte[]> parts, @Nullable Throwable failure) {
+  private static Result result(long call, List<byte[]> parts, @Nullable Throwable failure) {
     if (failure == null) {
-      return new Outcome(call, Kind.DONE, parts, "");
+      return new Result(call, Kind.DONE, parts, "");
     }
     Throwable cause =
         failure instanceof CompletionException ? requireNonNull(failure.getCause()) : failure;
-    return new Outcome(call, Kind.FAILED, List.of(), RequestBuffer.describe(cause));
+    return new Result(call, Kind.FAILED, List.of(), RequestBuffer.describe(cause));
   }
 }

@@ -10,7 +10,7 @@ import java.util.Arrays;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
-/** A worker's call on numbers. One that works in place has only an input. */
+/** Decodes a worker's call on numbers, and makes it. One that works in place has only an input. */
 final class NumericRequest {
   private final WorkerRequest request;
   private final @Nullable Data input;
@@ -66,7 +66,7 @@ final class NumericRequest {
       }
       case SEND -> comm.send(in(), peer);
       case RECEIVE -> comm.receive(in(), peer);
-      default -> throw new IllegalArgumentException(request + " is for the other lane.");
+      default -> throw new IllegalArgumentException(request + " is for the other request buffer.");
     }
   }
 
@@ -91,7 +91,7 @@ final class NumericRequest {
               : async.allToAll(in(), half(counts, 0), out(), half(counts, 1));
       case SEND -> async.send(in(), peer);
       case RECEIVE -> async.receive(in(), peer);
-      default -> throw new IllegalArgumentException(request + " is for the other lane.");
+      default -> throw new IllegalArgumentException(request + " is for the other request buffer.");
     };
   }
 

@@ -18,8 +18,9 @@ import scala.collection.Iterator;
 import scala.reflect.ClassTag;
 
 /**
- * Tells the Python worker of each task that can be a rank how to reach its executor. PySpark hands
- * a task's local properties to its worker, and to nobody else.
+ * Gives the Python worker of each task that can be a rank a ticket: the address and the secret with
+ * which it reaches its executor. PySpark hands a task's local properties to its worker, and to
+ * nobody else.
  */
 public final class PythonRanks {
   private static final String TICKET = "spark.busbar.python.ticket";
@@ -37,7 +38,7 @@ public final class PythonRanks {
         .parse(task.getLocalProperty(enabled.key()))
         .or(() -> enabled.in(SparkEnv.get().conf()))
         .orElse(true)) {
-      invite(task);
+      giveTicket(task);
     } else {
       TaskProperties.set(
           task,
@@ -54,32 +55,33 @@ public final class PythonRanks {
    * @param serializer that of a DataFrame's rows, or null
    */
   public static <T> JavaRDD<T> together(JavaRDD<T> rdd, @Nullable Serializer serializer) {
-    return RankOutput.of(new Invited<>(rdd.rdd(), rdd.classTag()), rdd.classTag(), serializer);
+    return RankOutput.of(
+        new WithTicketRDD<>(rdd.rdd(), rdd.classTag()), rdd.classTag(), serializer);
   }
 
   /** A task that never uses Busbar must not fail for it, so the worker gets the reason. */
-  private static void invite(TaskContext task) {
+  private static void giveTicket(TaskContext task) {
     try {
-      WorkerAcceptor gate =
+      WorkerAcceptor acceptor =
           BusbarExecutorPlugin.runtime().service(WorkerAcceptor.class, WorkerAcceptor::new);
-      TaskProperties.set(task, TICKET, gate.ticketFor(task));
+      TaskProperties.set(task, TICKET, acceptor.ticketFor(task));
     } catch (IllegalStateException | UncheckedIOException e) {
       TaskProperties.set(task, NO_TICKET, String.valueOf(e.getMessage()));
     }
   }
 
-  private static final class Invited<T> extends RDD<T> {
+  private static final class WithTicketRDD<T> extends RDD<T> {
     private static final long serialVersionUID = 1;
     private final ClassTag<T> rowType;
 
-    Invited(RDD<T> python, ClassTag<T> rowType) {
+    WithTicketRDD(RDD<T> python, ClassTag<T> rowType) {
       super(python, rowType);
       this.rowType = rowType;
     }
 
     @Override
     public Iterator<T> compute(Partition partition, TaskContext task) {
-      invite(task);
+      giveTicket(task);
       return firstParent(rowType).iterator(partition, task);
     }
 

@@ -48,7 +48,7 @@ final class WorkerAcceptor implements AutoCloseable {
   private final ExecutorRuntime runtime;
   private final ServerSocket server;
   private final SecureRandom random = new SecureRandom();
-  private final Semaphore room = new Semaphore(MAX_CONNECTIONS);
+  private final Semaphore permits = new Semaphore(MAX_CONNECTIONS);
 
   /** By the id of the running task. */
   private final Map<Long, Ticket> tickets = new ConcurrentHashMap<>();
@@ -60,7 +60,7 @@ final class WorkerAcceptor implements AutoCloseable {
     } catch (IOException e) {
       throw new UncheckedIOException("The executor cannot listen on loopback: " + e, e);
     }
-    WorkerSession.start("gate", this::accept);
+    WorkerSession.start("accept", this::accept);
   }
 
   /** Returns the address, port, task and secret, which are good until the task ends. */
@@ -91,14 +91,14 @@ final class WorkerAcceptor implements AutoCloseable {
     try {
       while (true) {
         Socket socket = server.accept();
-        if (room.tryAcquire()) {
+        if (permits.tryAcquire()) {
           WorkerSession.start("watch", () -> admit(socket));
         } else {
           socket.close();
         }
       }
     } catch (IOException e) {
-      LOG.debug("The gate for Python workers has closed.", e);
+      LOG.debug("The port for Python workers has closed.", e);
     }
   }
 
@@ -119,20 +119,20 @@ final class WorkerAcceptor implements AutoCloseable {
         out.writeUTF("The ticket is not that of a running task.");
         return;
       }
-      try (PooledBuffer lanes = SharedSlabs.adopt(segment)) {
-        if (lanes == null || lanes.length() < WorkerSession.BYTES) {
+      try (PooledBuffer buffers = SharedSlabs.adopt(segment)) {
+        if (buffers == null || buffers.length() < WorkerSession.BYTES) {
           out.writeUTF(
               "The executor cannot map its Python worker's memory. They must run as one user, in"
                   + " one IPC namespace.");
           return;
         }
         out.writeUTF("");
-        new WorkerSession(ticket.worker, socket, lanes).serve(process);
+        new WorkerSession(ticket.worker, socket, buffers).serve(process);
       }
     } catch (IOException e) {
       LOG.debug("A connection for a Python worker has failed.", e);
     } finally {
-      room.release();
+      permits.release();
     }
   }
 }

@@ -32,37 +32,44 @@ final class WorkerCalls {
 
   private final PythonWorker worker;
   private final WorkerMemory memory;
-  private final AsyncResults outcomes;
+  private final AsyncResults results;
   private volatile @Nullable Communicator comm;
   private volatile boolean closed;
   private @Nullable String abortedFor;
 
-  WorkerCalls(PythonWorker worker, WorkerMemory memory, AsyncResults outcomes) {
+  WorkerCalls(PythonWorker worker, WorkerMemory memory, AsyncResults results) {
     this.worker = worker;
     this.memory = memory;
-    this.outcomes = outcomes;
+    this.results = results;
   }
 
-  void answer(RequestBuffer lane) {
-    switch (lane.request()) {
-      case OPEN -> opened(lane, StageGroup.open(worker.task, worker.runtime));
-      case SPLIT -> opened(lane, worker.get(lane.word(0)).split(lane.intWord(1), lane.intWord(2)));
+  void answer(RequestBuffer requests) {
+    switch (requests.request()) {
+      case OPEN -> opened(requests, StageGroup.open(worker.task, worker.runtime));
+      case SPLIT ->
+          opened(
+              requests,
+              worker.get(requests.word(0)).split(requests.intWord(1), requests.intWord(2)));
       case OPEN_NAMED ->
           opened(
-              lane,
+              requests,
               StageGroup.openNamed(
-                  worker.task, worker.runtime, lane.text(), lane.intWord(0), lane.intWord(1)));
+                  worker.task,
+                  worker.runtime,
+                  requests.text(),
+                  requests.intWord(0),
+                  requests.intWord(1)));
       case CLOSE -> {
         closed = true;
         worker.forget(comm());
         comm().close();
       }
-      case ABORT -> abort(lane.text());
-      case ALLOCATE_DEVICE -> memory.allocateOnDevice(lane);
-      case FREE_DEVICE -> memory.free(lane.word(0));
+      case ABORT -> abort(requests.text());
+      case ALLOCATE_DEVICE -> memory.allocateOnDevice(requests);
+      case FREE_DEVICE -> memory.free(requests.word(0));
       case BROADCAST_OBJECT, ALL_GATHER_OBJECTS, ALL_REDUCE_OBJECT, ALL_REDUCE_SPARSE ->
-          outcomes.start(lane.word(NUMBER), () -> startOnObjects(lane));
-      default -> callOnNumbers(lane);
+          results.start(requests.word(NUMBER), () -> startOnObjects(requests));
+      default -> callOnNumbers(requests);
     }
   }
 
@@ -80,10 +87,10 @@ final class WorkerCalls {
     }
   }
 
-  private synchronized void opened(RequestBuffer lane, Communicator opened) {
+  private synchronized void opened(RequestBuffer requests, Communicator opened) {
     comm = opened;
-    lane.setWords(worker.add(opened), opened.rank(), opened.size());
-    lane.setText(memory.gpuUuid());
+    requests.setWords(worker.add(opened), opened.rank(), opened.size());
+    requests.setText(memory.gpuUuid());
     if (abortedFor != null) {
       abort(abortedFor);
     }
@@ -93,29 +100,29 @@ final class WorkerCalls {
     return requireNonNull(comm, "No communicator has been opened.");
   }
 
-  private void callOnNumbers(RequestBuffer lane) {
-    DataType type = TYPES[lane.intWord(TYPE)];
-    try (PooledBuffer input = memory.operand(lane, INPUT, type.bytes());
-        PooledBuffer output = memory.operand(lane, OUTPUT, type.bytes())) {
+  private void callOnNumbers(RequestBuffer requests) {
+    DataType type = TYPES[requests.intWord(TYPE)];
+    try (PooledBuffer input = memory.operand(requests, INPUT, type.bytes());
+        PooledBuffer output = memory.operand(requests, OUTPUT, type.bytes())) {
       var call =
           new NumericRequest(
-              lane.request(),
+              requests.request(),
               input == null ? null : Data.of(input, type),
               output == null ? null : Data.of(output, type),
-              counts(lane),
-              OPERATORS[lane.intWord(OPERATOR)],
-              lane.intWord(PEER));
-      if (lane.word(NUMBER) == 0) {
+              counts(requests),
+              OPERATORS[requests.intWord(OPERATOR)],
+              requests.intWord(PEER));
+      if (requests.word(NUMBER) == 0) {
         call.run(comm());
       } else {
-        outcomes.start(
-            lane.word(NUMBER), () -> call.start(comm().async()).thenApply(none -> List.of()));
+        results.start(
+            requests.word(NUMBER), () -> call.start(comm().async()).thenApply(none -> List.of()));
       }
     }
   }
 
-  private long @Nullable [] counts(RequestBuffer lane) {
-    try (PooledBuffer buffer = memory.operand(lane, COUNTS, Long.BYTES)) {
+  private long @Nullable [] counts(RequestBuffer requests) {
+    try (PooledBuffer buffer = memory.operand(requests, COUNTS, Long.BYTES)) {
       if (buffer == null) {
         return null;
       }
@@ -125,21 +132,22 @@ final class WorkerCalls {
     }
   }
 
-  private CompletableFuture<List<byte[]>> startOnObjects(RequestBuffer lane) {
+  private CompletableFuture<List<byte[]>> startOnObjects(RequestBuffer requests) {
     AsyncCommunicator async = comm().async();
-    List<byte[]> parts = memory.readParts(lane, INPUT);
+    List<byte[]> parts = memory.readParts(requests, INPUT);
     byte[] mine = parts.get(0);
-    long number = lane.word(NUMBER);
-    return switch (lane.request()) {
-      case BROADCAST_OBJECT -> async.broadcastObject(mine, lane.intWord(PEER)).thenApply(List::of);
+    long number = requests.word(NUMBER);
+    return switch (requests.request()) {
+      case BROADCAST_OBJECT ->
+          async.broadcastObject(mine, requests.intWord(PEER)).thenApply(List::of);
       case ALL_GATHER_OBJECTS -> async.allGatherObjects(mine);
       case ALL_REDUCE_OBJECT ->
           async
-              .allReduceObject(mine, (first, second) -> outcomes.merge(number, first, second))
+              .allReduceObject(mine, (first, second) -> results.merge(number, first, second))
               .thenApply(List::of);
       default ->
           async
-              .allReduceSparse(sparse(lane.intWord(PEER), mine, parts.get(1)))
+              .allReduceSparse(sparse(requests.intWord(PEER), mine, parts.get(1)))
               .thenApply(WorkerCalls::partsOf);
     };
   }

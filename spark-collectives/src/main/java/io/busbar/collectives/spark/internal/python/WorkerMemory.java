@@ -37,15 +37,16 @@ final class WorkerMemory implements AutoCloseable {
   }
 
   /** Returns the operand that starts at a word, or null for none. The caller closes it. */
-  @Nullable PooledBuffer operand(RequestBuffer lane, int word, int elementBytes) {
-    long count = lane.word(word + 2);
+  @Nullable PooledBuffer operand(RequestBuffer requests, int word, int elementBytes) {
+    long count = requests.word(word + 2);
     return count < 0
         ? null
-        : slice(lane.word(word), lane.word(word + 1), Math.multiplyExact(count, elementBytes));
+        : slice(
+            requests.word(word), requests.word(word + 1), Math.multiplyExact(count, elementBytes));
   }
 
-  List<byte[]> readParts(RequestBuffer lane, int word) {
-    try (PooledBuffer buffer = requireNonNull(operand(lane, word, 1))) {
+  List<byte[]> readParts(RequestBuffer requests, int word) {
+    try (PooledBuffer buffer = requireNonNull(operand(requests, word, 1))) {
       long[] count = new long[1];
       buffer.read(0, count);
       long[] lengths = new long[(int) Objects.checkIndex(count[0], buffer.length() / Long.BYTES)];
@@ -71,8 +72,8 @@ final class WorkerMemory implements AutoCloseable {
     return Long.BYTES + parts.stream().mapToLong(part -> (long) Long.BYTES + part.length).sum();
   }
 
-  void writeParts(RequestBuffer lane, int word, List<byte[]> parts) {
-    try (PooledBuffer buffer = requireNonNull(operand(lane, word, 1))) {
+  void writeParts(RequestBuffer requests, int word, List<byte[]> parts) {
+    try (PooledBuffer buffer = requireNonNull(operand(requests, word, 1))) {
       buffer.write(0, new long[] {parts.size()});
       buffer.write(Long.BYTES, parts.stream().mapToLong(part -> part.length).toArray());
       long at = Long.BYTES * (1L + parts.size());
@@ -88,13 +89,13 @@ final class WorkerMemory implements AutoCloseable {
     return gpu.uuid();
   }
 
-  synchronized void allocateOnDevice(RequestBuffer lane) {
+  synchronized void allocateOnDevice(RequestBuffer requests) {
     checkOpen();
-    PooledBuffer buffer = gpu.require().devicePool().allocate(lane.word(0));
+    PooledBuffer buffer = gpu.require().devicePool().allocate(requests.word(0));
     byName.put(--lastDeviceName, buffer);
     long start = buffer.slab().address();
-    lane.setText(HexFormat.of().formatHex(gpu.require().driver().export(start)));
-    lane.setWords(lastDeviceName, buffer.address() - start);
+    requests.setText(HexFormat.of().formatHex(gpu.require().driver().export(start)));
+    requests.setWords(lastDeviceName, buffer.address() - start);
   }
 
   synchronized void free(long name) {

@@ -3,7 +3,8 @@ package io.busbar.collectives.spark.internal.python;
 import java.util.Objects;
 
 /**
- * What a worker asks. Requests count from 1, in this order, as in {@code busbar.collectives._lane}.
+ * What a worker asks. Requests count from 1, in this order, as in {@code
+ * busbar.collectives._requests}.
  *
  * <p>The words of a collective are its number if it is asynchronous, or 0; its type, operator, and
  * root or peer; and then three operands: its input, its output, and counts. An operand is three
@@ -35,7 +36,7 @@ enum WorkerRequest {
   ALL_TO_ALL,
   SEND,
   RECEIVE,
-  /** This and the next three are asynchronous, and have parts for their input and outcome. */
+  /** This and the next three are asynchronous, and have parts for their input and result. */
   BROADCAST_OBJECT,
   ALL_GATHER_OBJECTS,
   ALL_REDUCE_OBJECT,
@@ -43,7 +44,7 @@ enum WorkerRequest {
   ALL_REDUCE_SPARSE,
   /** Waits for the next of the {@link AsyncResults}. */
   NEXT,
-  /** Takes an operand, and writes that outcome's parts there. */
+  /** Takes an operand, and writes that result's parts there. */
   FETCH,
   /** Takes an operand with the merged object. */
   MERGED,

@@ -12,10 +12,12 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The life of one communicator of a Python worker. One {@link RequestBuffer} carries its calls, and
- * another the outcomes of asynchronous ones. Each side learns from the socket's end that the other
- * has gone, and the worker's end also says that it has let go of the executor's memory. A byte on
- * it asks the worker to free the memory that it keeps for later calls.
+ * The executor's side of one communicator of a Python worker. One {@link RequestBuffer} carries the
+ * calls, and another the results of asynchronous ones.
+ *
+ * <p>A socket stays open beside them, and carries no data. When it closes, each side knows that the
+ * other has gone, and the executor knows that the worker has unmapped its memory. A byte from the
+ * executor asks the worker to free the staging memory that it keeps for later calls.
  */
 final class WorkerSession {
   static final int BYTES = 2 * RequestBuffer.BYTES;
@@ -28,23 +30,23 @@ final class WorkerSession {
 
   private final PythonWorker worker;
   private final Socket socket;
-  private final RequestBuffer callLane;
-  private final RequestBuffer outcomeLane;
+  private final RequestBuffer callBuffer;
+  private final RequestBuffer resultBuffer;
   private final WorkerMemory memory;
-  private final AsyncResults outcomes;
+  private final AsyncResults results;
   private final WorkerCalls calls;
   private final CountDownLatch taskEnd = new CountDownLatch(1);
-  private final PooledBuffer lanes;
+  private final PooledBuffer buffers;
 
-  WorkerSession(PythonWorker worker, Socket socket, PooledBuffer lanes) {
+  WorkerSession(PythonWorker worker, Socket socket, PooledBuffer buffers) {
     this.worker = worker;
     this.socket = socket;
-    this.lanes = lanes;
-    callLane = new RequestBuffer(lanes, 0);
-    outcomeLane = new RequestBuffer(lanes, RequestBuffer.BYTES);
+    this.buffers = buffers;
+    callBuffer = new RequestBuffer(buffers, 0);
+    resultBuffer = new RequestBuffer(buffers, RequestBuffer.BYTES);
     memory = new WorkerMemory(worker.runtime.gpus().of(worker.task));
-    outcomes = new AsyncResults(memory);
-    calls = new WorkerCalls(worker, memory, outcomes);
+    results = new AsyncResults(memory);
+    calls = new WorkerCalls(worker, memory, results);
   }
 
   static void start(String job, Runnable work) {
@@ -55,9 +57,9 @@ final class WorkerSession {
 
   /** Returns when the worker has gone. Its task's end tells it to go. */
   void serve(long process) {
-    worker.task.addTaskCompletionListener((TaskCompletionListener) task -> dismissWorker());
-    startLane("calls", callLane, calls::answer);
-    startLane("outcomes", outcomeLane, outcomes::answer);
+    worker.task.addTaskCompletionListener((TaskCompletionListener) task -> hangUp());
+    startServing("calls", callBuffer, calls::answer);
+    startServing("results", resultBuffer, results::answer);
     try {
       awaitHangUp();
       if (!calls.isClosed() && !taskEnd.await(GRACE_MS, TimeUnit.MILLISECONDS)) {
@@ -66,20 +68,20 @@ final class WorkerSession {
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
     } finally {
-      callLane.stop();
-      outcomeLane.stop();
-      outcomes.close();
+      callBuffer.stop();
+      resultBuffer.stop();
+      results.close();
       memory.close();
     }
   }
 
-  private void startLane(String job, RequestBuffer lane, Consumer<RequestBuffer> answer) {
-    PooledBuffer mapped = lanes.retain();
+  private void startServing(String job, RequestBuffer requests, Consumer<RequestBuffer> answer) {
+    PooledBuffer mapped = buffers.retain();
     start(
         job,
         () -> {
           try (mapped) {
-            lane.serve(answer);
+            requests.serve(answer);
           }
         });
   }
@@ -110,7 +112,7 @@ final class WorkerSession {
     }
   }
 
-  private void dismissWorker() {
+  private void hangUp() {
     taskEnd.countDown();
     try {
       socket.shutdownOutput();

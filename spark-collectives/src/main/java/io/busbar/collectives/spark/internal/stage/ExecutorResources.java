@@ -26,13 +26,13 @@ final class ExecutorResources implements RankResources {
   private final ExecutorRuntime runtime;
   private final AssignedGpu assigned;
   private final Tuning tuning;
-  private final CallListener observer;
+  private final CallListener listener;
 
   /** The task's, which has the user's classes. */
   private final ClassLoader loader = Thread.currentThread().getContextClassLoader();
 
   ExecutorResources(ExecutorRuntime runtime, TaskContext task) {
-    observer = CollectiveMetrics.observe(runtime, task);
+    listener = CollectiveMetrics.listenerOf(runtime, task);
     this.runtime = runtime;
     assigned = runtime.gpus().of(task);
     SparkConf conf = runtime.settings().conf();
@@ -56,12 +56,12 @@ final class ExecutorResources implements RankResources {
   }
 
   @Override
-  public CallListener observer() {
-    return observer;
+  public CallListener listener() {
+    return listener;
   }
 
   @Override
-  public RankEndpoint openPort() {
+  public RankEndpoint openEndpoint() {
     return new RankEndpoint(
         runtime.transport().open(PURPOSE),
         runtime.sharesMemory() ? ShmRingBuffers.newInbox() : null);

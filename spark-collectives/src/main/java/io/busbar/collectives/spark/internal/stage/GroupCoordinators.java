@@ -17,28 +17,31 @@ import org.apache.spark.scheduler.SparkListenerStageCompleted;
 import org.apache.spark.scheduler.StageInfo;
 import org.jspecify.annotations.Nullable;
 
-/** The coordinators of the running barrier stages, on the driver, and the calls that reach them. */
+/**
+ * The coordinators of the running barrier stages, on the driver, and the RPCs by which ranks reach
+ * them.
+ */
 final class GroupCoordinators extends SparkListener {
   /**
    * Names a group.
    *
-   * @param gangTry null in a barrier stage
+   * @param gangAttempt null in a barrier stage
    * @param opened counts the communicators that each task has opened
    * @param splits which part of that communicator it is, or nothing
    */
   record Key(
       int stage,
       int attempt,
-      GangScheduler.@Nullable Try gangTry,
+      GangScheduler.@Nullable GangAttempt gangAttempt,
       int opened,
       String splits,
       int size)
       implements Serializable {}
 
   record Join(Key key, int rank, GroupCoordinator.Member member)
-      implements DriverRpc<GroupCoordinator.Verdict> {
+      implements DriverRpc<GroupCoordinator.WaitStatus> {
     @Override
-    public GroupCoordinator.Verdict answer(BusbarDriverPlugin driver) {
+    public GroupCoordinator.WaitStatus answer(BusbarDriverPlugin driver) {
       GroupCoordinator coordinator = of(driver).open(key);
       return coordinator != null
           ? withGang(driver, key, coordinator.join(rank, member))
@@ -52,9 +55,9 @@ final class GroupCoordinators extends SparkListener {
       CollectiveCall call,
       List<CollectiveCall> sendsInDoubt,
       MessageCounts messageCounts)
-      implements DriverRpc<GroupCoordinator.Verdict> {
+      implements DriverRpc<GroupCoordinator.WaitStatus> {
     @Override
-    public GroupCoordinator.Verdict answer(BusbarDriverPlugin driver) {
+    public GroupCoordinator.WaitStatus answer(BusbarDriverPlugin driver) {
       GroupCoordinator coordinator = of(driver).coordinators.get(key);
       return coordinator != null
           ? withGang(driver, key, coordinator.waiting(rank, call, sendsInDoubt, messageCounts))
@@ -73,7 +76,7 @@ final class GroupCoordinators extends SparkListener {
     }
   }
 
-  /** Its answer is the mistake that it shows, or nothing. */
+  /** The reply is the mismatch that this reveals, or empty. */
   record Leave(
       Key key,
       int rank,
@@ -87,11 +90,11 @@ final class GroupCoordinators extends SparkListener {
       if (coordinator == null) {
         return "";
       }
-      String mistake = coordinator.leave(rank, lastCalls, messageCounts, failure);
+      String mismatch = coordinator.leave(rank, lastCalls, messageCounts, failure);
       if (coordinator.haveAllLeft()) {
         of(driver).coordinators.remove(key);
       }
-      return mistake == null ? "" : mistake;
+      return mismatch == null ? "" : mismatch;
     }
   }
 
@@ -99,7 +102,10 @@ final class GroupCoordinators extends SparkListener {
 
   private final Map<Key, GroupCoordinator> coordinators = new ConcurrentHashMap<>();
 
-  /** The stage and number of recent attempts, whose ranks may still be asking to join. */
+  /**
+   * The stage id and attempt number of recently completed stages, whose ranks may still be asking
+   * to join.
+   */
   private final Set<List<Integer>> completed = new LinkedHashSet<>();
 
   /** Forgets the groups whose ranks died without leaving. */
@@ -123,16 +129,18 @@ final class GroupCoordinators extends SparkListener {
   }
 
   /** Spark does not end the other tasks of a gang when one fails, so they must be told. */
-  private static GroupCoordinator.Verdict withGang(
-      BusbarDriverPlugin driver, Key key, GroupCoordinator.Verdict verdict) {
-    return key.gangTry == null || verdict.failure() != null
-        ? verdict
-        : new GroupCoordinator.Verdict(
-            GangScheduler.of(driver).failureOf(key.gangTry), verdict.missing(), verdict.members());
+  private static GroupCoordinator.WaitStatus withGang(
+      BusbarDriverPlugin driver, Key key, GroupCoordinator.WaitStatus waitStatus) {
+    return key.gangAttempt == null || waitStatus.failure() != null
+        ? waitStatus
+        : new GroupCoordinator.WaitStatus(
+            GangScheduler.of(driver).failureOf(key.gangAttempt),
+            waitStatus.missing(),
+            waitStatus.members());
   }
 
-  private static GroupCoordinator.Verdict ended(int rank) {
-    return new GroupCoordinator.Verdict(
+  private static GroupCoordinator.WaitStatus ended(int rank) {
+    return new GroupCoordinator.WaitStatus(
         "the stage has ended.", GroupCoordinator.Missing.of(rank), List.of());
   }
 

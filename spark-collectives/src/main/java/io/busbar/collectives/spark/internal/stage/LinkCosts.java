@@ -11,11 +11,14 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The first measurement of each kind of lane, which holds for the rest of an application. */
+/**
+ * The driver's record of what each type of link costs. The first measurement holds for the rest of
+ * the application, so that all later groups choose alike and need not measure.
+ */
 final class LinkCosts extends SparkListener {
   private static final Logger LOG = LoggerFactory.getLogger(LinkCosts.class);
 
-  enum Lane {
+  enum LinkType {
     IN_AN_EXECUTOR,
     SHARED_MEMORY,
     LOOPBACK,
@@ -24,19 +27,19 @@ final class LinkCosts extends SparkListener {
 
   record Known(@Nullable CostModel costs) implements Serializable {}
 
-  record Settle(Lane lane, @Nullable CostModel measured) implements DriverRpc<Known> {
+  record Agree(LinkType linkType, @Nullable CostModel measured) implements DriverRpc<Known> {
     @Override
     public Known answer(BusbarDriverPlugin driver) {
-      return new Known(driver.service(LinkCosts.class, LinkCosts::new).settle(lane, measured));
+      return new Known(driver.service(LinkCosts.class, LinkCosts::new).agree(linkType, measured));
     }
   }
 
-  private final Map<Lane, CostModel> known = new EnumMap<>(Lane.class);
+  private final Map<LinkType, CostModel> known = new EnumMap<>(LinkType.class);
 
-  private synchronized @Nullable CostModel settle(Lane lane, @Nullable CostModel measured) {
-    if (measured != null && known.putIfAbsent(lane, measured) == null) {
-      LOG.info("Busbar measured its lane {}: {}", lane, measured);
+  private synchronized @Nullable CostModel agree(LinkType linkType, @Nullable CostModel measured) {
+    if (measured != null && known.putIfAbsent(linkType, measured) == null) {
+      LOG.info("Busbar measured its links of type {}: {}", linkType, measured);
     }
-    return known.get(lane);
+    return known.get(linkType);
   }
 }

@@ -22,9 +22,9 @@ import scala.reflect.ClassTag;
 import scala.runtime.AbstractFunction1;
 
 /**
- * What the ranks of a stage give, behind a shuffle that keeps each rank's rows in its own
- * partition. Ranks can only run together, so their stage must end there. Whatever follows is then
- * free to compute some partitions only, as {@code first}, {@code show} and a cache do.
+ * The RDD of the ranks' results. They pass through a shuffle that keeps each rank's rows in its own
+ * partition. That ends the stage, whose tasks can only run together, so later operations are free
+ * to compute only some partitions, as {@code first}, {@code show} and a cache do.
  */
 public final class RankOutput<T> extends RDD<T> {
   private static final long serialVersionUID = 1;
@@ -75,7 +75,7 @@ public final class RankOutput<T> extends RDD<T> {
     return JavaRDD.fromRDD(requireNonNull(((RankOutput<T>) output.rdd()).ranks), output.classTag());
   }
 
-  /** A user who gives the result some resources means the ranks. */
+  /** Passes the profile on to the ranks' stage, which is what the user means it for. */
   @Override
   public RDD<T> withResources(ResourceProfile profile) {
     requireNonNull(ranks).withResources(profile);

@@ -51,17 +51,17 @@ public final class SlotCheckRDD<T> extends RDD<T> {
   }
 
   /**
-   * Waits while executors keep coming. A cluster that has none yet, or is due more, gets Spark's
-   * patience.
+   * Waits while executors keep coming. A cluster that has none yet, or is due more, is left to
+   * Spark's own retries.
    */
   private static void awaitSlots(SparkContext spark, ClusterSlots slots, int ranks) {
     int known = slots.count();
     if (slots.mayReach(ranks)) {
       return;
     }
-    Duration patience = CollectiveSettings.slotTimeout(new Settings(spark.getConf()));
+    Duration timeout = CollectiveSettings.slotTimeout(new Settings(spark.getConf()));
     for (long since = System.nanoTime();
-        System.nanoTime() - since < patience.toNanos() && !spark.isLocal(); ) {
+        System.nanoTime() - since < timeout.toNanos() && !spark.isLocal(); ) {
       LockSupport.parkNanos(POLL_NANOS);
       int now = slots.count();
       if (slots.mayReach(ranks) || Thread.currentThread().isInterrupted()) {

@@ -36,9 +36,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The tasks of one attempt of a barrier stage or one try of a gang, or some of them, as a {@link
- * Group}. They meet through the driver plugin, because Spark's own {@code barrier()} and {@code
- * allGather()} poll once a second.
+ * The {@link Group} of the tasks of one attempt of a barrier stage or a gang, or of a split of
+ * them. They find each other through the driver plugin, because Spark's own {@code barrier()} and
+ * {@code allGather()} poll only once a second.
  */
 public final class StageGroup implements Group {
   private static final Logger LOG = LoggerFactory.getLogger(StageGroup.class);
@@ -69,11 +69,11 @@ public final class StageGroup implements Group {
   }
 
   public static Communicator open(TaskContext task, ExecutorRuntime runtime) {
-    GangMember seat = GangMember.of(task);
+    GangMember member = GangMember.of(task);
     OPENED.merge(task, 1, Integer::sum);
-    return seat == null
+    return member == null
         ? open(task, runtime, "", task.partitionId(), task.numPartitions())
-        : open(task, runtime, "", seat.rank(), seat.size());
+        : open(task, runtime, "", member.rank(), member.size());
   }
 
   /**
@@ -87,13 +87,13 @@ public final class StageGroup implements Group {
 
   private static Communicator open(
       TaskContext task, ExecutorRuntime runtime, String part, int rank, int size) {
-    GangMember seat = GangMember.of(task);
+    GangMember member = GangMember.of(task);
     checkAllRun(task);
     var key =
         new GroupCoordinators.Key(
             task.stageId(),
             task.stageAttemptNumber(),
-            seat == null ? null : seat.gangTry(),
+            member == null ? null : member.gangAttempt(),
             OPENED.getOrDefault(task, 0),
             part,
             size);
@@ -101,8 +101,8 @@ public final class StageGroup implements Group {
     var resources = new ExecutorResources(runtime, task);
     var scope = new TaskScope(resources);
     // Open before joining, so that no rank can send to it too early.
-    RankEndpoint port = resources.openPort();
-    Communicator comm = scope.open(group, port);
+    RankEndpoint endpoint = resources.openEndpoint();
+    Communicator comm = scope.open(group, endpoint);
     task.addTaskFailureListener(
         (org.apache.spark.util.TaskFailureListener)
             (context, error) -> scope.abort(error.toString()));
@@ -116,7 +116,7 @@ public final class StageGroup implements Group {
               }
             });
     try {
-      group.join(port);
+      group.join(endpoint);
     } catch (IOException e) {
       scope.abort(String.valueOf(e.getMessage()));
       throw new CollectiveException(
@@ -192,18 +192,21 @@ public final class StageGroup implements Group {
   }
 
   @Override
-  public @Nullable CostModel settleCosts(@Nullable CostModel measured) throws IOException {
+  public @Nullable CostModel agreeOnCosts(@Nullable CostModel measured) throws IOException {
     GroupCoordinator.Member first = members.get(0);
     GroupCoordinator.Member far = members.get(topology().farthest());
-    LinkCosts.Lane lane;
+    LinkCosts.LinkType linkType;
     if (far.executorId().equals(first.executorId())) {
-      lane = LinkCosts.Lane.IN_AN_EXECUTOR;
+      linkType = LinkCosts.LinkType.IN_AN_EXECUTOR;
     } else if (topology().sharesMemory()) {
-      lane = LinkCosts.Lane.SHARED_MEMORY;
+      linkType = LinkCosts.LinkType.SHARED_MEMORY;
     } else {
-      lane = far.host().equals(first.host()) ? LinkCosts.Lane.LOOPBACK : LinkCosts.Lane.NETWORK;
+      linkType =
+          far.host().equals(first.host())
+              ? LinkCosts.LinkType.LOOPBACK
+              : LinkCosts.LinkType.NETWORK;
     }
-    return runtime.ask(new LinkCosts.Settle(lane, measured)).costs();
+    return runtime.ask(new LinkCosts.Agree(linkType, measured)).costs();
   }
 
   /** Spark does not interrupt the thread of a task that it kills. */
@@ -215,13 +218,13 @@ public final class StageGroup implements Group {
   }
 
   @Override
-  public Watch watch(
+  public WaitCheck watch(
       CollectiveCall call, int awaitedRank, SendsInDoubt sends, MessageCounts messageCounts) {
     StallMonitor stall = new StallMonitor(this, runtime.settings(), call.toString());
     return mayHaveLost -> {
       checkNotCancelled();
       if (stall.isReportDue()) {
-        stall.judge(
+        stall.check(
             runtime.ask(new GroupCoordinators.Waiting(key, rank, call, sends.get(), messageCounts)),
             awaitedRank,
             mayHaveLost);
@@ -239,9 +242,9 @@ public final class StageGroup implements Group {
             task,
             runtime,
             new GroupCoordinators.Key(
-                key.stage(), key.attempt(), key.gangTry(), key.opened(), splits, ranks.length),
+                key.stage(), key.attempt(), key.gangAttempt(), key.opened(), splits, ranks.length),
             place);
-    part.meet(
+    part.setMembers(
         IntStream.range(0, ranks.length)
             .mapToObj(i -> members.get(ranks[i]).at(mailboxes[i], inboxes[i]))
             .toList());
@@ -257,21 +260,21 @@ public final class StageGroup implements Group {
   @Override
   public @Nullable String leave(
       List<CollectiveCall> lastCalls, MessageCounts messageCounts, @Nullable String failure) {
-    String mistake =
+    String mismatch =
         tell(new GroupCoordinators.Leave(key, rank, lastCalls, messageCounts, failure));
-    return mistake == null || mistake.isEmpty() ? null : mistake;
+    return mismatch == null || mismatch.isEmpty() ? null : mismatch;
   }
 
-  private <R extends Serializable> @Nullable R tell(DriverRpc<R> farewell) {
+  private <R extends Serializable> @Nullable R tell(DriverRpc<R> rpc) {
     try {
-      return runtime.ask(farewell);
+      return runtime.ask(rpc);
     } catch (IOException e) {
       LOG.debug("The driver did not hear that {} left {}", describe(rank), name(), e);
       return null;
     }
   }
 
-  private void join(RankEndpoint port) throws IOException {
+  private void join(RankEndpoint endpoint) throws IOException {
     var self =
         new GroupCoordinator.Member(
             runtime.env().executorId(),
@@ -279,23 +282,24 @@ public final class StageGroup implements Group {
             runtime.env().blockManager().blockManagerId().host(),
             runtime.memoryDomain(),
             runtime.gpus().of(task).uuid(),
-            port.mailbox().id(),
-            port.inboxName());
+            endpoint.mailbox().id(),
+            endpoint.inboxName());
     StallMonitor stall = new StallMonitor(this, runtime.settings(), "BarrierCollectives.open()");
     while (true) {
-      GroupCoordinator.Verdict verdict = runtime.ask(new GroupCoordinators.Join(key, rank, self));
-      if (verdict.missing().isEmpty()) {
-        meet(verdict.members());
+      GroupCoordinator.WaitStatus waitStatus =
+          runtime.ask(new GroupCoordinators.Join(key, rank, self));
+      if (waitStatus.missing().isEmpty()) {
+        setMembers(waitStatus.members());
         return;
       }
       checkNotCancelled();
-      stall.judge(verdict, rank, false);
+      stall.check(waitStatus, rank, false);
       LockSupport.parkNanos(
           Math.max(MIN_JOIN_PAUSE_NANOS, Math.min(MAX_JOIN_PAUSE_NANOS, stall.waitedNanos() / 4)));
     }
   }
 
-  private void meet(List<GroupCoordinator.Member> all) {
+  private void setMembers(List<GroupCoordinator.Member> all) {
     members = all;
     int[] executors = numbered(GroupCoordinator.Member::executorId);
     int[] hosts = numbered(GroupCoordinator.Member::host);

@@ -10,7 +10,10 @@ import java.util.stream.Collectors;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** One long wait of a rank: when it reports to the driver, warns, and gives up. */
+/**
+ * Times one long wait of a rank: when to report it to the driver, when to warn, and when to give
+ * up.
+ */
 final class StallMonitor {
   private static final Logger LOG = LoggerFactory.getLogger(StallMonitor.class);
   private static final long REPORT_NANOS = TimeUnit.SECONDS.toNanos(1);
@@ -45,14 +48,14 @@ final class StallMonitor {
   }
 
   /** Throws if the wait cannot end, or has taken too long. */
-  void judge(GroupCoordinator.Verdict verdict, int awaitedRank, boolean mayHaveLost)
+  void check(GroupCoordinator.WaitStatus waitStatus, int awaitedRank, boolean mayHaveLost)
       throws IOException {
-    if (verdict.failure() != null) {
-      throw new IOException(verdict.failure());
+    if (waitStatus.failure() != null) {
+      throw new IOException(waitStatus.failure());
     }
     long now = System.nanoTime();
     lastReport = now;
-    if (!mayHaveLost || !verdict.missing().isEmpty()) {
+    if (!mayHaveLost || !waitStatus.missing().isEmpty()) {
       lastExplained = now;
     } else if (now - lastExplained > peerTimeoutNanos) {
       throw new IOException(
@@ -61,7 +64,9 @@ final class StallMonitor {
               + " was lost when the connection to it broke.");
     }
     GroupCoordinator.Missing missing =
-        verdict.missing().isEmpty() ? GroupCoordinator.Missing.of(awaitedRank) : verdict.missing();
+        waitStatus.missing().isEmpty()
+            ? GroupCoordinator.Missing.of(awaitedRank)
+            : waitStatus.missing();
     if (now - start >= timeoutNanos) {
       throw new IOException(
           describe(missing)

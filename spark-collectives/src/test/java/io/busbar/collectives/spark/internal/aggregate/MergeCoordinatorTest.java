@@ -20,7 +20,7 @@ class MergeCoordinatorTest {
     for (int seed = 0; seed < 200; seed++) {
       int executors = 1 + seed % 9;
       Random random = new Random(seed);
-      try (MergeCoordinator tournament = MergeCoordinator.open(PARTITIONS)) {
+      try (MergeCoordinator coordinator = MergeCoordinator.open(PARTITIONS)) {
         Map<String, Integer> kept = new HashMap<>();
         int[] running = IntStream.range(0, executors).toArray();
         int[] carried = new int[executors];
@@ -31,15 +31,15 @@ class MergeCoordinatorTest {
           Collections.shuffle(busy, random);
           int executor = busy.get(0);
           kept.merge("" + executor, Math.max(1, carried[executor]), Integer::sum);
-          MergeCoordinator.Move move =
-              tournament.next(
-                  new MergeCoordinator.Report(0, running[executor], "" + executor, true, true),
+          MergeCoordinator.NextStep step =
+              coordinator.next(
+                  new MergeCoordinator.TaskUpdate(0, running[executor], "" + executor, true, true),
                   () -> executors);
-          carried[executor] = move.fetchFrom() == null ? 0 : kept.remove(move.fetchFrom());
-          if (move.returns()) {
+          carried[executor] = step.fetchFrom() == null ? 0 : kept.remove(step.fetchFrom());
+          if (step.returns()) {
             returned.add(kept.remove("" + executor));
           }
-          if (move.fetchFrom() != null) {
+          if (step.fetchFrom() != null) {
             fetches++;
           } else if (next < PARTITIONS) {
             running[executor] = next++;

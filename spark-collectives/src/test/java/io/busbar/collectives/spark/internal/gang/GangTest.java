@@ -1,9 +1,9 @@
 package io.busbar.collectives.spark.internal.gang;
 
-import static io.busbar.collectives.spark.internal.gang.Gang.Order.ALONE;
-import static io.busbar.collectives.spark.internal.gang.Gang.Order.START;
-import static io.busbar.collectives.spark.internal.gang.Gang.Order.WAIT;
-import static io.busbar.collectives.spark.internal.gang.Gang.Order.YIELD;
+import static io.busbar.collectives.spark.internal.gang.Gang.Command.RERUN_STAGE;
+import static io.busbar.collectives.spark.internal.gang.Gang.Command.START;
+import static io.busbar.collectives.spark.internal.gang.Gang.Command.WAIT;
+import static io.busbar.collectives.spark.internal.gang.Gang.Command.YIELD;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import org.junit.jupiter.api.Test;
@@ -12,7 +12,7 @@ import org.junit.jupiter.api.Test;
 class GangTest {
   private final Gang gang = new Gang(2);
 
-  private Gang.Order join(long task) {
+  private Gang.Command join(long task) {
     return gang.join((int) task % 10, task, true, true);
   }
 
@@ -41,7 +41,7 @@ class GangTest {
     gang.ended(10, "idle");
     assertThat(join(11)).isEqualTo(WAIT);
     assertThat(join(20)).isEqualTo(START);
-    assertThat(gang.tryNumber()).isZero();
+    assertThat(gang.attemptNumber()).isZero();
   }
 
   @Test
@@ -56,7 +56,7 @@ class GangTest {
     assertThat(join(20)).as("while task 10 still runs").isEqualTo(YIELD);
     gang.ended(10, "its gang failed");
     assertThat(join(30)).isEqualTo(START);
-    assertThat(gang.tryNumber()).isOne();
+    assertThat(gang.attemptNumber()).isOne();
     assertThat(gang.failureOf(1)).isNull();
   }
 
@@ -89,14 +89,14 @@ class GangTest {
     gang.ended(11, "lost");
     assertThat(join(21)).isEqualTo(WAIT);
     gang.ended(10, null);
-    assertThat(join(21)).isEqualTo(ALONE);
+    assertThat(join(21)).isEqualTo(RERUN_STAGE);
   }
 
   @Test
   void withoutItsTurnAGangStartsOnlyIfItFits() {
     assertThat(gang.join(0, 10, false, false)).isEqualTo(WAIT);
     assertThat(gang.join(0, 10, false, true)).isEqualTo(YIELD);
-    assertThat(gang.seated()).isZero();
+    assertThat(gang.joined()).isZero();
     assertThat(gang.join(0, 20, false, false)).isEqualTo(WAIT);
     assertThat(gang.join(1, 11, false, true)).isEqualTo(START);
   }

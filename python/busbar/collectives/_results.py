@@ -1,4 +1,4 @@
-"""Ends asynchronous calls, and carries objects. The executor's ``Outcomes`` is the other side."""
+"""Fetches the results of asynchronous calls from the executor's ``AsyncResults``."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from typing import Any, Callable, NamedTuple, cast
 
 import numpy as np
 
-from busbar.collectives._lane import CollectiveError, Lane, Request
+from busbar.collectives._requests import CollectiveError, Request, RequestBuffer
 from busbar.collectives._staging import HostBlock, Pool
 from busbar.collectives._work import Work
 
@@ -32,7 +32,11 @@ def pickled(value: Any) -> bytes:
 
 
 def ask_with_parts(
-    lane: Lane, pool: Pool, request: Request, words: Sequence[int], parts: Sequence[bytes]
+    requests: RequestBuffer,
+    pool: Pool,
+    request: Request,
+    words: Sequence[int],
+    parts: Sequence[bytes],
 ) -> None:
     """Makes a request whose last words are an operand with these parts."""
     pieces = [np.array([len(parts), *map(len, parts)], np.int64).tobytes(), *parts]
@@ -42,7 +46,7 @@ def ask_with_parts(
         for piece in pieces:
             block.bytes.data[at : at + len(piece)] = piece
             at += len(piece)
-        lane.ask(request, [*words, block.name, block.offset, at])
+        requests.ask(request, [*words, block.name, block.offset, at])
     finally:
         pool.give(block)
 
@@ -53,17 +57,17 @@ class _Pending(NamedTuple):
     merge: Merge | None
 
 
-class Outcomes:
-    """Its thread starts with the first asynchronous call, and runs until its lane ends."""
+class AsyncResults:
+    """Completes each call's Work, on a thread that starts with the first asynchronous call."""
 
-    def __init__(self, lane: Lane, pool: Pool, hang_up: Callable[[], None]) -> None:
-        self._lane = lane
+    def __init__(self, requests: RequestBuffer, pool: Pool, hang_up: Callable[[], None]) -> None:
+        self._requests = requests
         self._pool = pool
         self._hang_up = hang_up
         self._numbers = itertools.count(1)
         self._pending: dict[int, _Pending] = {}
         self._merge_failure: BaseException | None = None
-        self.thread = threading.Thread(target=self._run, name="busbar-outcomes", daemon=True)
+        self.thread = threading.Thread(target=self._run, name="busbar-results", daemon=True)
 
     def start(self, ask: Callable[[int], None], finish: Finish, merge: Merge | None = None) -> Work:
         """Has ``ask`` start a call under a number. One thread calls this at a time."""
@@ -97,22 +101,22 @@ class Outcomes:
     def _run(self) -> None:
         try:
             while True:
-                self._lane.ask(Request.NEXT)
-                self._handle(*self._lane.words(3))
+                self._requests.ask(Request.NEXT)
+                self._handle(*self._requests.words(3))
         except BaseException as error:  # noqa: BLE001
-            self._lane.end(f"An asynchronous call could not be ended: {error!r}")
+            self._requests.end(f"An asynchronous call could not be ended: {error!r}")
             self._hang_up()
 
     def _handle(self, number: int, kind: int, size: int) -> None:
         if kind == _FAILED:
-            failure = CollectiveError(self._lane.text())
+            failure = CollectiveError(self._requests.text())
             failure.__cause__ = self._merge_failure
             self._end(number, None, failure)
         elif size == 0:
             self._end(number, [], None)
         else:
             block = cast(HostBlock, self._pool.take(size))
-            self._lane.ask(Request.FETCH, [block.name, block.offset, size])
+            self._requests.ask(Request.FETCH, [block.name, block.offset, size])
             parts = _parts_in(block)
             if kind == _MERGE:
                 self._merge(cast(Merge, self._pending[number].merge), parts)
@@ -137,9 +141,9 @@ class Outcomes:
             merged = pickled(merge(*map(pickle.loads, parts)))
         except Exception as error:  # noqa: BLE001
             self._merge_failure = error
-            self._lane.ask(Request.MERGE_FAILED, text=f"merge raised {error!r}")
+            self._requests.ask(Request.MERGE_FAILED, text=f"merge raised {error!r}")
         else:
-            ask_with_parts(self._lane, self._pool, Request.MERGED, (), [merged])
+            ask_with_parts(self._requests, self._pool, Request.MERGED, (), [merged])
 
 
 def _parts_in(block: HostBlock) -> list[memoryview]:

@@ -1,4 +1,4 @@
-"""One communicator's way to the executor, which does all its work."""
+"""One communicator's connection to its executor, whose JVM runs the collectives."""
 
 from __future__ import annotations
 
@@ -14,9 +14,9 @@ from typing import Any
 import numpy as np
 
 from busbar.collectives import _libc, _memory
-from busbar.collectives._lane import NO_OPERAND, Lane, Request
 from busbar.collectives._operands import Operand, operand_of
-from busbar.collectives._outcomes import Finish, Merge, Outcomes, ask_with_parts
+from busbar.collectives._requests import NO_OPERAND, Request, RequestBuffer
+from busbar.collectives._results import AsyncResults, Finish, Merge, ask_with_parts
 from busbar.collectives._staging import Staging
 from busbar.collectives._ticket import Ticket
 from busbar.collectives._types import ReduceOp, wire_of
@@ -28,20 +28,20 @@ _POLLS = 100
 _CLOSED = "This communicator is closed."
 _LONGS = wire_of("int64", 8, None)
 
-_channels: weakref.WeakSet[Channel] = weakref.WeakSet()
+_sessions: weakref.WeakSet[Session] = weakref.WeakSet()
 
 
-class Channel:
-    """It lasts until it is closed, or until the executor hangs up at the end of the task."""
+class Session:
+    """Sends calls until it is closed, or until the executor hangs up at the end of the task."""
 
     def __init__(
         self, ticket: Ticket, opening: Request, words: Sequence[int] = (), text: str = ""
     ) -> None:
         self.ticket = ticket
-        segment = _memory.Segment(2 * Lane.BYTES)
+        segment = _memory.Segment(2 * RequestBuffer.BYTES)
         self._socket = link = _Link()
-        self._calls = Lane(segment, 0, _POLLS, link.hang_up)
-        self._answers = Lane(segment, Lane.BYTES, 0, link.hang_up)
+        self._calls = RequestBuffer(segment, 0, _POLLS, link.hang_up)
+        self._result_buffer = RequestBuffer(segment, RequestBuffer.BYTES, 0, link.hang_up)
         self._turn = threading.Lock()
         self._blocked = False
         self._opened = False
@@ -56,15 +56,15 @@ class Channel:
                 raise
             self.number, self.rank, self.size = self._calls.words(3)
             self._staging = Staging(self._calls, self._calls.text())
-            self._outcomes = Outcomes(self._answers, self._staging.host, link.hang_up)
+            self._results = AsyncResults(self._result_buffer, self._staging.host, link.hang_up)
             self._opened = True
-        _channels.add(self)
+        _sessions.add(self)
 
     def has_ended(self) -> bool:
         return self._calls.ended is not None
 
     def is_idle(self) -> bool:
-        return self._outcomes.is_idle()
+        return self._results.is_idle()
 
     def call(
         self,
@@ -104,7 +104,7 @@ class Channel:
                 *(units.place(staging, _LONGS) if units else NO_OPERAND),
             )
             if asynchronous:
-                return self._outcomes.start(lambda n: self._calls.ask(request, (n, *words)), finish)
+                return self._results.start(lambda n: self._calls.ask(request, (n, *words)), finish)
             self._calls.ask(request, (0, *words))
             return finish([])
         except BaseException:
@@ -126,14 +126,14 @@ class Channel:
 
         self._take_turn(False)
         try:
-            return self._outcomes.start(ask, finish, merge)
+            return self._results.start(ask, finish, merge)
         finally:
             self._end_turn()
 
-    def split(self, color: int, key: int) -> Channel:
+    def split(self, color: int, key: int) -> Session:
         self._take_turn(True)
         try:
-            return Channel(self.ticket, Request.SPLIT, (self.number, color, key))
+            return Session(self.ticket, Request.SPLIT, (self.number, color, key))
         finally:
             self._end_turn()
 
@@ -147,7 +147,7 @@ class Channel:
         finally:
             self._calls.end(_CLOSED)
             self._end_turn()
-            self._outcomes.await_all()
+            self._results.await_all()
             self._release(_CLOSED)
 
     def forget_in_child(self) -> None:
@@ -158,7 +158,7 @@ class Channel:
     def _take_turn(self, blocks: bool) -> None:
         if self._calls.ended:
             raise RuntimeError(self._calls.ended)
-        if self._blocked or threading.current_thread() is self._outcomes.thread:
+        if self._blocked or threading.current_thread() is self._results.thread:
             raise RuntimeError(
                 "Two threads use one communicator at once, or a merge function does, so the ranks' "
                 "calls may come in different orders. Make all calls from one thread."
@@ -181,7 +181,8 @@ class Channel:
                     self._staging.host.trim()
         try:
             self._release(
-                self._answers.ended or "This communicator's task has ended, or its executor has."
+                self._result_buffer.ended
+                or "This communicator's task has ended, or its executor has."
             )
         finally:
             self._socket.socket.close()
@@ -189,14 +190,14 @@ class Channel:
     def _release(self, reason: str) -> None:
         """Lets go of all memory, and only then hangs up, since the executor then reuses its own."""
         self._calls.end(reason)
-        self._answers.end(reason)
+        self._result_buffer.end(reason)
         try:
             with self._turn:
                 opened = self._opened
             if opened:
-                self._outcomes.join()
+                self._results.join()
                 with self._turn:
-                    self._outcomes.fail_all(reason)
+                    self._results.fail_all(reason)
                     self._staging.close()
             _memory.users_arena.let_go()
         finally:
@@ -204,7 +205,7 @@ class Channel:
 
 
 class _Link:
-    """A socket that the lanes can hang up, without keeping their channel alive."""
+    """A socket that a request buffer can hang up, without a reference to its session."""
 
     socket: socket.socket
 
@@ -214,17 +215,17 @@ class _Link:
 
 
 def _forget_all() -> None:
-    for channel in _channels:
-        channel.forget_in_child()
+    for session in _sessions:
+        session.forget_in_child()
 
 
 @atexit.register
 def _close_all() -> None:
     """For a process that a task has started, which ends before the task does."""
     crash = getattr(sys, "last_value", None)
-    for channel in list(_channels):
+    for session in list(_sessions):
         with contextlib.suppress(RuntimeError):
-            channel.close(None if crash is None else repr(crash))
+            session.close(None if crash is None else repr(crash))
 
 
 _libc.after_fork(_forget_all)

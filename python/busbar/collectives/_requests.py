@@ -1,4 +1,7 @@
-"""Requests to the executor through shared memory. Its ``Lane`` and ``Request`` have the format."""
+"""Requests to the executor through shared memory.
+
+The Java classes ``RequestBuffer`` and ``WorkerRequest`` have the format.
+"""
 
 from __future__ import annotations
 
@@ -60,13 +63,13 @@ _FAILURES = {-1: ValueError, -2: RuntimeError, -3: CollectiveError}
 _LONGS = [struct.Struct(f"{count}q") for count in range(17)]
 
 
-class Lane:
+class RequestBuffer:
     """One request at a time. The executor answers each, unless :meth:`end` says that it is gone."""
 
     BYTES = 16 << 10
 
     def __init__(self, segment: Segment, offset: int, polls: int, hang_up: Callable[[], None]):
-        self._memory = np.asarray(segment)[offset : offset + Lane.BYTES].data
+        self._memory = np.asarray(segment)[offset : offset + RequestBuffer.BYTES].data
         self._requests = ctypes.c_void_p(segment.address + offset)
         self._replies = ctypes.c_void_p(segment.address + offset + _REPLY_SEMAPHORE)
         self._polls = range(polls)
@@ -81,7 +84,7 @@ class Lane:
         """Returns when the reply has come, or raises what it says."""
         if self.ended:
             raise RuntimeError(self.ended)
-        encoded = text.encode(errors="replace")[: Lane.BYTES - _TEXT] if text else b""
+        encoded = text.encode(errors="replace")[: RequestBuffer.BYTES - _TEXT] if text else b""
         if encoded:
             self._memory[_TEXT : _TEXT + len(encoded)] = encoded
         try:
