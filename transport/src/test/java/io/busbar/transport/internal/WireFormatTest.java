@@ -65,7 +65,7 @@ class WireFormatTest {
     assertThat(Arrays.toString(MessageHeader.Type.values()))
         .isEqualTo(
             "[DATA, HELLO, PING, PONG, WINDOW, CREDIT, RETURN, ACCEPT, REVOKE, RELEASE, WAKE,"
-                + " REQUEST, NO_SERVICE, READ, CONFIRM, LOAN, STAGED, PUT, GRANT, PIECE, LENT]");
+                + " REQUEST, NO_SERVICE, READ, CONFIRM, LEASE, STAGED, PUT, GRANT, PIECE, LEASED]");
     for (byte[] bytes :
         List.of(encoded(MessageHeader.Type.DATA), encoded(MessageHeader.Type.PUT))) {
       assertThat(encoded(new MessageHeader().readFrom(ByteBuffer.wrap(bytes)).copy()))
