@@ -54,6 +54,7 @@ public final class EchoPeer {
   /** Host, shared, pinned and device memory. */
   final List<BufferPool> pools = List.of(host, shared, gpu.pinnedPool(), gpu.devicePool());
 
+  final TestClock clock = new TestClock();
   final Transport transport;
   private final ExecutorService threads = Executors.newCachedThreadPool();
 
@@ -62,6 +63,7 @@ public final class EchoPeer {
         TestLinks.transport(
             "the peer at " + address,
             timeout,
+            clock,
             List.of(
                 link.equals("ucx")
                     ? UcxLink.open(

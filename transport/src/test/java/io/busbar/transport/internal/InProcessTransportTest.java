@@ -31,6 +31,11 @@ class InProcessTransportTest extends TransportContract {
     return TrafficCounters.MAPPED;
   }
 
+  @Override
+  TestClock.FastForward whilePeerIsDead() {
+    return fastForwardToTimeout();
+  }
+
   @Test
   void aDuplicateIsAnError() throws Exception {
     Transfer other = atB.receive(a.self(), 2, buffer(1));
@@ -50,8 +55,10 @@ class InProcessTransportTest extends TransportContract {
     try (PooledBuffer target = pool.allocate(1 << 20)) {
       receive = atB.receive(a.self(), 1, target);
     }
-    assertThatThrownBy(() -> finish(receive)).hasMessageContaining("silent for 2000 ms");
-    assertThatThrownBy(() -> finish(send)).hasMessageContaining("silent");
+    try (var ignored = fastForwardToTimeout()) {
+      assertThatThrownBy(() -> finish(receive)).hasMessageContaining("silent for 2000 ms");
+      assertThatThrownBy(() -> finish(send)).hasMessageContaining("silent");
+    }
     assertThat(pool.usedBytes()).isEqualTo(usedBefore + (1 << 20));
 
     PooledBuffer nextJob = filled(1 << 20, 2);
@@ -111,7 +118,9 @@ class InProcessTransportTest extends TransportContract {
     IncomingMessage borrow = atB.borrow(a.self(), 1, buffer(100_000), 0, 100_000);
     finish(borrow);
     network.hold();
-    assertThatThrownBy(() -> finish(send)).hasMessageContaining("silent");
+    try (var ignored = fastForwardToTimeout()) {
+      assertThatThrownBy(() -> finish(send)).hasMessageContaining("silent");
+    }
     assertThat(borrow.release()).isFalse();
   }
 
@@ -189,7 +198,9 @@ class InProcessTransportTest extends TransportContract {
     try (RpcReply reply = replyOf(call(100_000))) {
       assertHolds(reply, 100_000, 1);
       network.hold();
-      eventually(() -> ended.get() == 1);
+      try (var ignored = fastForwardToTimeout()) {
+        eventually(() -> ended.get() == 1);
+      }
       assertThatThrownBy(() -> reply.read(0, new byte[1], 0, 1))
           .hasMessageContaining("gave up waiting");
     }

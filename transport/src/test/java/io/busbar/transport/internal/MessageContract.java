@@ -54,8 +54,14 @@ abstract class MessageContract extends TransportFixture {
 
   @Test
   void aLargeMessageWaitsForItsReceiveLongerThanTheTimeout() throws Exception {
+    exchange(10);
     OutgoingMessage send = sendToB(1, filled(1 << 20, 1));
-    assertThat(send.await(TIMEOUT.toNanos() * 3 / 2)).isFalse();
+    long start = clock.getAsLong();
+    try (var ignored = clock.fastForward(4, a, b)) {
+      while (clock.getAsLong() - start < TIMEOUT.toNanos() * 3 / 2) {
+        assertThat(send.await(TimeUnit.MILLISECONDS.toNanos(20))).isFalse();
+      }
+    }
     finish(atB.receive(a.self(), 1, buffer(1 << 20)), send);
   }
 
@@ -181,8 +187,10 @@ abstract class MessageContract extends TransportFixture {
     IncomingMessage receive = atA.receive(b.self(), 1, buffer(1));
     b.close();
     OutgoingMessage send = sendToB(2, buffer(1 << 20));
-    assertThatThrownBy(() -> finish(receive)).hasMessageContaining("with b failed");
-    assertThatThrownBy(() -> finish(send)).hasMessageContaining("with b failed");
+    try (var ignored = whilePeerIsDead()) {
+      assertThatThrownBy(() -> finish(receive)).hasMessageContaining("with b failed");
+      assertThatThrownBy(() -> finish(send)).hasMessageContaining("with b failed");
+    }
   }
 
   @Test

@@ -35,6 +35,7 @@ class OtherProcessTest {
         new ProcessBuilder(
                 ProcessHandle.current().info().command().orElseThrow(),
                 "-Xmx256m",
+                "-XX:+UseSerialGC",
                 "-XX:TieredStopAtLevel=1",
                 "-Djava.io.tmpdir=" + temporary,
                 "-Dbusbar.test.ucxHome=" + System.getProperty("busbar.test.ucxHome"),
@@ -91,7 +92,9 @@ class OtherProcessTest {
     start(link);
     self.echo(other, 1, 1);
     signal("-STOP");
-    assertThatThrownBy(() -> self.echo(other, 1, 1)).hasMessageContaining("silent for 4000 ms");
+    try (var ignored = self.clock.fastForward(20, self.transport)) {
+      assertThatThrownBy(() -> self.echo(other, 1, 1)).hasMessageContaining("silent for 4000 ms");
+    }
     signal("-CONT");
     Thread.sleep(1000); // It may yet notice the cut, and fail what it has outstanding then.
     self.echo(other, 1, 1);
@@ -122,7 +125,9 @@ class OtherProcessTest {
       assertThat(output.readLine()).contains(TrafficCounters.MAPPED);
       signal("-STOP");
     }
-    assertThatThrownBy(() -> self.echo(other, 0, 0)).hasMessageContaining("silent");
+    try (var ignored = self.clock.fastForward(20, self.transport)) {
+      assertThatThrownBy(() -> self.echo(other, 0, 0)).hasMessageContaining("silent");
+    }
     assertKeptUntilTheOtherHasEnded(shared);
   }
 

@@ -133,7 +133,9 @@ abstract class RpcContract extends MessageContract {
     serve(List.of(shared(300_000, 1)), true);
     RpcReply reply = replyOf(call(300_000));
     a.close();
-    eventually(() -> ended.get() == 1);
+    try (var ignored = whilePeerIsDead()) {
+      eventually(() -> ended.get() == 1);
+    }
     reply.close();
   }
 

@@ -19,6 +19,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.function.LongSupplier;
 import org.apache.spark.network.sasl.SecretKeyHolder;
 import org.apache.spark.network.util.MapConfigProvider;
 import org.apache.spark.network.util.TransportConf;
@@ -62,8 +63,22 @@ public final class TestLinks {
 
   public static Transport transport(String name, Duration timeout, List<Link> links)
       throws IOException {
+    return transport(name, timeout, System::nanoTime, links);
+  }
+
+  static Transport transport(String name, Duration timeout, LongSupplier clock, List<Link> links)
+      throws IOException {
     return new ShardedTransport(
-        new TransportOptions(name, timeout, WORKERS, TransportOptions.Thresholds.MEASURED), links);
+        new TransportOptions(
+            name,
+            timeout,
+            true,
+            WORKERS,
+            TransportOptions.Thresholds.MEASURED,
+            false,
+            FallbackListener.LOG_ONLY,
+            clock),
+        links);
   }
 
   public static UcxLink ucx() throws IOException {

@@ -153,8 +153,10 @@ abstract class TransportContract extends RpcContract {
     MemoryRegion region = atB.expose(a.self(), 1, signalled(8));
     awaitGrant(region);
     a.close();
-    assertThatThrownBy(() -> finish(region.whenSignalled(0, 2)))
-        .hasMessageContaining("with a failed");
+    try (var ignored = whilePeerIsDead()) {
+      assertThatThrownBy(() -> finish(region.whenSignalled(0, 2)))
+          .hasMessageContaining("with a failed");
+    }
   }
 
   /**

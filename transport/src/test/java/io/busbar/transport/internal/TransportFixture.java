@@ -27,6 +27,7 @@ public abstract class TransportFixture {
   final BufferPool pool = new BufferPool(SlabSource.HOST, 1 << 20, Long.MAX_VALUE);
   final BufferPool sharedPool = new BufferPool(new SharedSlabs(), 1 << 20, Long.MAX_VALUE);
   final List<AutoCloseable> toClose = new ArrayList<>();
+  final TestClock clock = new TestClock();
   Duration timeout = TIMEOUT;
   Transport a;
   Transport b;
@@ -57,7 +58,7 @@ public abstract class TransportFixture {
   }
 
   Transport newTransport(String name) throws IOException {
-    Transport transport = TestLinks.transport(name, TIMEOUT, List.of(newLink()));
+    Transport transport = TestLinks.transport(name, TIMEOUT, clock, List.of(newLink()));
     toClose.add(transport);
     return transport;
   }
@@ -105,6 +106,20 @@ public abstract class TransportFixture {
     }
   }
 
+  /** Speeds up the clock, for a test in which a peer will not answer at all. */
+
+  /**
+   * Surrounds the wait for a closed peer to be noticed. Real links wait in real time, so that their
+   * own error reporting is exercised.
+   */
+  TestClock.FastForward fastForwardToTimeout() {
+    return clock.fastForward(20, a, b);
+  }
+
+  TestClock.FastForward whilePeerIsDead() {
+    return () -> {};
+  }
+
   OutgoingMessage sendToB(long tag, PooledBuffer payload) {
     return atA.send(b.self(), atB.id(), tag, MessageLabel.NONE, payload);
   }
@@ -127,8 +142,8 @@ public abstract class TransportFixture {
   }
 
   void reconnect(List<Link> linksOfA, List<Link> linksOfB) throws IOException {
-    a = TestLinks.transport("a", timeout, linksOfA);
-    b = TestLinks.transport("b", timeout, linksOfB);
+    a = TestLinks.transport("a", timeout, clock, linksOfA);
+    b = TestLinks.transport("b", timeout, clock, linksOfB);
     toClose.addAll(List.of(a, b));
     atA = a.open("test");
     atB = b.open("test");

@@ -22,6 +22,7 @@ import java.nio.file.Path;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.concurrent.FutureTask;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
@@ -166,9 +167,16 @@ class UcxTransportTest extends TransportContract {
   }
 
   @Test
-  @SuppressWarnings("ReturnValueIgnored")
-  void aMillionNullPointerExceptionsLeaveTheJvmAlive() {
+  void aMillionNullPointerExceptionsLeaveTheJvmAlive() throws Exception {
     assumeTrue(!TestLinks.ON_VERBS, "takes too long in an emulator, and uses no lane");
+    // A new thread has a shallow stack, so each exception's stack trace is cheap to record.
+    var counting = new FutureTask<>(UcxTransportTest::catchNullPointerExceptions);
+    new Thread(counting).start();
+    assertThat(counting.get()).isEqualTo(1_000_000);
+  }
+
+  @SuppressWarnings("ReturnValueIgnored")
+  private static int catchNullPointerExceptions() {
     String[] values = {null, "x"};
     int caught = 0;
     for (int i = 0; i < 2_000_000; i++) {
@@ -178,7 +186,7 @@ class UcxTransportTest extends TransportContract {
         caught++;
       }
     }
-    assertThat(caught).isEqualTo(1_000_000);
+    return caught;
   }
 
   /** Returns the inodes of this process's listening sockets, from "tcp" or "tcp6". */

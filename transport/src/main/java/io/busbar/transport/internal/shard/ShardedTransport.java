@@ -115,6 +115,10 @@ public final class ShardedTransport implements Transport {
     }
   }
 
+  List<TransportShard> shards() {
+    return shards;
+  }
+
   TransportShard shardOf(Peer peer) {
     return shards.get(Link.shardOf(peer.id(), shards.size()));
   }

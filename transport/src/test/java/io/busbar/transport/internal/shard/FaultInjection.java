@@ -35,4 +35,11 @@ public final class FaultInjection {
       shard.worker().unlock();
     }
   }
+
+  /** Runs every shard's periodic work now, without waiting for its progress thread. */
+  public static void tick(Transport transport) {
+    for (TransportShard shard : ((ShardedTransport) transport).shards()) {
+      shard.worker().locked(shard::tick);
+    }
+  }
 }
