@@ -7,23 +7,25 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Loads a library that only Busbar can see. A library with a native half knows its classes by name,
- * so they cannot be renamed; on the class path they would hide a user's own release, or be hidden
- * by it. So they lie in a folder of the jar, beside the library's resources.
+ * A class loader for a bundled library (JNA or JUCX) that must stay invisible to the application.
+ *
+ * <p>These libraries have native code that looks up their classes by name, so shading cannot rename
+ * them. On the class path they would conflict with a user's own version. So their classes and
+ * resources are stored under a folder in the jar's META-INF, where only this loader looks.
  */
 public final class IsolatedClassLoader extends ClassLoader {
   private final String folder;
   private final UnpackedLibraries unpacked = new UnpackedLibraries();
 
-  /** Where the classes that it defines itself are, by the start of their names. */
+  /** For each package prefix that this loader defines itself, the jar folder of its class files. */
   private final Map<String, String> roots;
 
-  /** Takes the library's folder under META-INF, and its package. */
+  /** Loads the package {@code library} from the folder META-INF/{@code name}. */
   IsolatedClassLoader(String name, String library) {
     this(name, Map.of(library + ".", folderOf(name)));
   }
 
-  /** Also defines one package of Busbar's, whose classes can then name those of the library. */
+  /** Also defines Busbar's package {@code client}, so that it can link against the library. */
   public IsolatedClassLoader(String name, String library, String client) {
     this(name, Map.of(library + ".", folderOf(name), client + ".", "/"));
   }
@@ -46,19 +48,22 @@ public final class IsolatedClassLoader extends ClassLoader {
     return super.loadClass(name, resolve);
   }
 
-  /** A native library comes as a file, which JNA and JUCX then load where it lies. */
+  /** Extracts a native library to a temporary file, which JNA and JUCX then load in place. */
   @Override
   public @Nullable URL getResource(String name) {
     URL packed = IsolatedClassLoader.class.getResource(folder + name);
     return packed != null && name.endsWith(".so") ? unpacked.copy(packed) : packed;
   }
 
-  /** Call this once its native libraries are loaded, as a killed process could not clean up. */
+  /**
+   * Deletes the extracted files. Call it as soon as the native libraries are loaded, because a
+   * killed process could not clean up later.
+   */
   public void deleteUnpacked() {
     unpacked.delete();
   }
 
-  /** JUCX would load any other UCX that it finds on java.library.path, beside the one in use. */
+  /** Never searches java.library.path, where JUCX could load a second UCX beside the one in use. */
   @Override
   protected String findLibrary(String name) {
     throw new UnsatisfiedLinkError(name + " is not in " + folder);

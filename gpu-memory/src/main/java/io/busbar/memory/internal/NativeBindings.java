@@ -6,15 +6,16 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Stream;
 
 /**
- * Binds native methods through a JNA that only Busbar can see. A bound method may take only
- * numbers, arrays and strings.
+ * Binds a class's {@code native} methods to a C library, through Busbar's private copy of JNA.
+ * JNA's own types are not visible to callers, so a bound method may take only primitives, arrays
+ * and strings.
  */
 public final class NativeBindings {
   private static final IsolatedClassLoader JNA =
       new IsolatedClassLoader("busbar-jna", "com.sun.jna");
 
   private static final int RTLD_NOW = 2;
-  private static final Map<Class<?>, Boolean> TRIED = new ConcurrentHashMap<>();
+  private static final Map<Class<?>, Boolean> BIND_RESULTS = new ConcurrentHashMap<>();
 
   private NativeBindings() {}
 
@@ -29,19 +30,20 @@ public final class NativeBindings {
   }
 
   /**
-   * Like {@link #bind}, but the library's symbols do not stand in for those of another release of
-   * it that the process loads later, and one that it lacks is an error at once.
+   * Like {@link #bind}, but opens the library with RTLD_NOW and without RTLD_GLOBAL. Its symbols
+   * then do not shadow those of another version that the process loads later, and an unresolved
+   * symbol is an error at once.
    */
   public static void bindLocally(Class<?> methods, String library) {
     bind(methods, library, Map.of("open-flags", RTLD_NOW));
   }
 
   /**
-   * Binds locally to the first of these libraries that loads, and returns whether any has. Only the
-   * first call for a class tries.
+   * Calls {@link #bindLocally} with each library until one loads, and returns whether any did. The
+   * result is cached for the class.
    */
   public static boolean bindAny(Class<?> methods, String... libraries) {
-    return TRIED.computeIfAbsent(
+    return BIND_RESULTS.computeIfAbsent(
         methods, same -> Stream.of(libraries).anyMatch(library -> tryToBind(methods, library)));
   }
 
@@ -76,7 +78,7 @@ public final class NativeBindings {
     }
   }
 
-  /** Reads a C string of ASCII. */
+  /** Reads a null-terminated ASCII string. */
   public static String stringAt(long address) {
     StringBuilder text = new StringBuilder();
     for (long at = address; RawMemory.UNSAFE.getByte(at) != 0; at++) {

@@ -6,7 +6,13 @@ import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 import sun.misc.Unsafe;
 
-/** Unchecked access to native memory. Callers check their bounds. */
+/**
+ * Unchecked access to native memory, through {@link Unsafe}. Callers check their bounds.
+ *
+ * <p>Methods that take a base object and an offset follow Unsafe's convention: the base is a
+ * primitive array and the offset starts at {@link #baseOf}, or the base is null and the offset is
+ * an absolute address.
+ */
 public final class RawMemory {
   public static final Unsafe UNSAFE = unsafe();
 
@@ -14,7 +20,7 @@ public final class RawMemory {
   private static final long ADDRESS_FIELD = nioField("address");
   private static final long CAPACITY_FIELD = nioField("capacity");
 
-  /** A copy cannot stop for a safepoint, so long ones go in steps. */
+  /** The JVM cannot reach a safepoint during one Unsafe copy, so long copies are cut into steps. */
   private static final long COPY_STEP = 1 << 20;
 
   private RawMemory() {}
@@ -24,7 +30,7 @@ public final class RawMemory {
     copy(null, from, null, to, bytes);
   }
 
-  /** Copies between arrays, with offsets from {@link #baseOf}, or addresses where they are null. */
+  /** Copies between two locations, each given as a base and an offset. */
   public static void copy(
       @Nullable Object source, long from, @Nullable Object target, long to, long bytes) {
     for (long done = 0; done < bytes; done += COPY_STEP) {
@@ -37,7 +43,7 @@ public final class RawMemory {
     return repoint(VIEW_TEMPLATE.duplicate(), address, bytes);
   }
 
-  /** Makes a {@link #view} show other memory. */
+  /** Points an existing {@link #view} at other memory, which avoids allocating a new one. */
   public static ByteBuffer repoint(ByteBuffer view, long address, int bytes) {
     UNSAFE.putLong(view, ADDRESS_FIELD, address);
     UNSAFE.putInt(view, CAPACITY_FIELD, bytes);
@@ -56,7 +62,10 @@ public final class RawMemory {
     return UNSAFE.getLongVolatile(null, address);
   }
 
-  /** Whoever sees the value also sees this thread's earlier writes. */
+  /**
+   * Stores with release semantics: a thread that sees the value also sees this thread's earlier
+   * writes.
+   */
   public static void putReleasing(long address, long value) {
     UNSAFE.putOrderedLong(null, address, value);
   }

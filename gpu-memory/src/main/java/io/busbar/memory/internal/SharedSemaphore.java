@@ -1,8 +1,9 @@
 package io.busbar.memory.internal;
 
 /**
- * A POSIX semaphore that another process has set up in shared memory. Whoever takes it sees all
- * that was written before it was posted, on any CPU. Its user keeps the memory mapped.
+ * A POSIX semaphore that another process has initialized in shared memory. It also acts as a memory
+ * fence: a thread that takes it sees everything written before the post, on any CPU architecture.
+ * The caller keeps the memory mapped.
  */
 public record SharedSemaphore(long address) {
   public void post() {
@@ -13,7 +14,7 @@ public record SharedSemaphore(long address) {
     return Pthread.sem_trywait(address) == 0;
   }
 
-  /** Sleeps until the next post. Returns false if a signal came first. */
+  /** Blocks until the next post. Returns false if a POSIX signal interrupted the wait. */
   public boolean take() {
     return Pthread.sem_wait(address) == 0;
   }

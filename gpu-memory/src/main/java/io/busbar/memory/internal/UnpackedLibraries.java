@@ -13,13 +13,17 @@ import java.util.Objects;
 import java.util.stream.Stream;
 
 /**
- * Copies of the jar's native libraries. A container's temporary folder may be read-only or mounted
- * noexec, so Spark's local directories and the working directory serve too. Thread-safe.
+ * Temporary files that hold native libraries extracted from the jar. A container's temporary folder
+ * may be read-only or mounted noexec, so Spark's local directories and the working directory are
+ * tried next. Thread-safe.
  */
 final class UnpackedLibraries {
   private final List<File> files = new ArrayList<>();
 
-  /** Its path is not encoded, since JUCX would not decode it. */
+  /**
+   * Extracts a library and returns its file URL. The path is not URL-encoded, because JUCX would
+   * not decode it.
+   */
   synchronized URL copy(URL library) {
     List<String> folders =
         Stream.of(

@@ -7,33 +7,38 @@ import io.busbar.memory.internal.reduction.ElementwiseOp;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The calls that Busbar makes to one GPU. Handles are opaque numbers. A call runs in the GPU's
- * primary context, leaves its thread's context as it was, and throws {@link CudaException} when it
- * fails.
+ * The CUDA driver calls that Busbar makes on one GPU. {@link NativeCudaDriver} is the real
+ * implementation, and tests have a fake.
+ *
+ * <p>Streams and events are opaque handles. Each call runs in the GPU's primary context, restores
+ * the calling thread's current context, and throws {@link CudaException} when it fails.
  */
 public interface CudaDriver extends PageLocker, AutoCloseable {
-  /** The most operands, and the most targets, that {@link #combine} takes. As in reduce.cu. */
+  /** The maximum number of operands, and of targets, of {@link #combine}. Must match reduce.cu. */
   int MAX_COMBINED = 32;
 
-  /** How writes by a network card become visible to kernels. */
+  /** How a NIC's GPUDirect RDMA writes become visible to kernels. */
   enum RemoteWrites {
     /** The device orders them before later kernels. */
     ORDERED,
-    /** After {@link #flushRemoteWrites}. */
+    /** They are visible after {@link #flushRemoteWrites}. */
     FLUSHED,
-    /** There is no way to know, so a card must not write to this device. */
+    /** Visibility cannot be guaranteed, so a NIC must not write to this device. */
     UNSAFE
   }
 
   /**
    * One of CUDA's allocations of device memory.
    *
-   * @param id never the same for two in a process
-   * @param shareable whether other processes and network cards can reach it
+   * @param id CUDA's buffer id, which is never reused within a process
+   * @param shareable whether it can be exported by CUDA IPC and registered with a NIC
    */
   record DeviceAllocation(long id, long start, long bytes, boolean shareable) {}
 
-  /** A thread's stay in the primary context. The same thread closes it, once. */
+  /**
+   * The time during which the primary context is current on a thread. The same thread closes it,
+   * once.
+   */
   interface Scope extends AutoCloseable {
     Scope NONE = () -> {};
 
@@ -43,35 +48,42 @@ public interface CudaDriver extends PageLocker, AutoCloseable {
 
   String name();
 
-  /** Returns the 16 bytes that name this GPU alike in every process. */
+  /** Returns the GPU's 16-byte UUID, which is the same in every process. */
   byte[] uuid();
 
   long totalMemory();
 
-  /** Returns what no process has allocated. */
+  /** Returns the bytes of device memory that no process has allocated. */
   long freeMemory();
 
-  /** Returns the handle by which another process maps the allocation that starts at an address. */
+  /** Returns the CUDA IPC handle of the allocation that starts at an address. */
   byte[] export(long address);
 
-  /** Maps what another process has exported, and returns its address here. */
+  /**
+   * Opens another process's CUDA IPC handle, and returns the allocation's address in this process.
+   */
   long map(byte[] handle);
 
   void unmap(long address);
 
-  /** Returns where kernels find host memory that is pinned. */
+  /** Returns the device pointer through which kernels access pinned host memory. */
   long addressForKernels(long pinned);
 
-  /** Lets this GPU read and write another's memory by itself, if the two are so connected. */
+  /** Enables peer access from this GPU to another's memory, if the hardware supports it. */
   void reach(CudaDriver peer);
 
   /** Returns the allocation on this GPU that holds an address, or null. */
   @Nullable DeviceAllocation allocationAt(long address);
 
-  /** Makes the context current for a while, for libraries that call CUDA on this thread. */
+  /**
+   * Makes the primary context current until the scope closes, for libraries that call CUDA on this
+   * thread.
+   */
   Scope enter();
 
-  /** Returns whether anything in this process has made the primary context. It makes none. */
+  /**
+   * Returns whether any code in this process has created the primary context. Does not create it.
+   */
   boolean hasContext();
 
   /** Returns pinned or device memory, or 0 if there is no room. */
@@ -122,11 +134,12 @@ public interface CudaDriver extends PageLocker, AutoCloseable {
   void divide(DataType type, long target, int divisor, long count, long stream);
 
   /**
-   * Queues a kernel that strides over its work, on whole warps and at most about so many threads.
+   * Queues a kernel with a grid-stride loop. The grid consists of whole warps and has about {@code
+   * threads} threads, or fewer if that exceeds what the GPU runs well.
    */
   void launch(Kernel kernel, long threads, long[] arguments, long stream);
 
-  /** Returns NVIDIA's libraries of matrix products, or null if this driver cannot have any. */
+  /** Returns matrix products by cuBLAS and cuSPARSE, or null if this driver cannot support them. */
   @Nullable GpuLinearAlgebra algebra();
 
   RemoteWrites remoteWrites();

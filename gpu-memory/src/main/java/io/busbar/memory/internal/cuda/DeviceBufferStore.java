@@ -19,9 +19,9 @@ import java.util.zip.CRC32C;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Keeps device buffers for later. When there are too many, or the GPU's pool runs out, the oldest
- * move to host memory, and from there to disk. One that somebody reads stays where it is.
- * Thread-safe.
+ * A store of device buffers that spills in three tiers: device memory, host memory and disk. When
+ * the store exceeds its limit, or the GPU's pool runs out, the oldest entries move down a tier. An
+ * entry that is being read is never moved. Thread-safe.
  */
 public final class DeviceBufferStore implements AutoCloseable {
   private static final int FILE_STEP_BYTES = 1 << 20;
@@ -33,7 +33,7 @@ public final class DeviceBufferStore implements AutoCloseable {
     DISK
   }
 
-  /** Makes a file's name. */
+  /** Chooses the path of a new spill file. */
   public interface FileSource {
     Path newFile() throws IOException;
   }
@@ -45,7 +45,7 @@ public final class DeviceBufferStore implements AutoCloseable {
   private final Map<Tier, Set<Entry>> entries = new EnumMap<>(Tier.class);
   private final Map<Tier, Long> bytes = new EnumMap<>(Tier.class);
 
-  /** Takes as much of the host pool as it gives. */
+  /** Spills to {@code host} until that pool refuses an allocation, and then to {@code files}. */
   public DeviceBufferStore(Gpu gpu, long deviceLimitBytes, BufferPool host, FileSource files) {
     this.gpu = gpu;
     this.deviceLimitBytes = deviceLimitBytes;
@@ -54,7 +54,7 @@ public final class DeviceBufferStore implements AutoCloseable {
     gpu.devicePool().relieveBy(this::spillFromDevice);
   }
 
-  /** Takes over a buffer of the GPU's pool. */
+  /** Stores a buffer from the GPU's device pool, and takes over the caller's reference. */
   public synchronized Entry add(PooledBuffer device) {
     Entry entry = new Entry(device);
     try {
@@ -115,7 +115,7 @@ public final class DeviceBufferStore implements AutoCloseable {
     return entries.computeIfAbsent(tier, t -> new LinkedHashSet<>());
   }
 
-  /** Some bytes, wherever they are by now. */
+  /** One stored buffer, in whichever tier it currently is. */
   public final class Entry implements AutoCloseable {
     private final long length;
 
@@ -131,7 +131,10 @@ public final class DeviceBufferStore implements AutoCloseable {
       move(Tier.DEVICE, device);
     }
 
-    /** Returns the bytes in device or host memory. They stay there until the caller closes it. */
+    /**
+     * Returns a new reference to the bytes, in device or host memory. An entry on disk is read into
+     * a new device buffer. The entry is not spilled until the caller closes the reference.
+     */
     public PooledBuffer acquire() throws IOException {
       Path spilled;
       long expected;
@@ -143,7 +146,7 @@ public final class DeviceBufferStore implements AutoCloseable {
         expected = checksum;
       }
       if (spilled == null) {
-        throw new IOException("it has been removed");
+        throw new IOException("the buffer has been removed from the store");
       }
       PooledBuffer device = gpu.devicePool().allocate(length);
       try {

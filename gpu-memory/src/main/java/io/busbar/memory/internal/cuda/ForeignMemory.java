@@ -13,17 +13,17 @@ import java.util.Map;
 import java.util.function.Predicate;
 
 /**
- * Gives buffers on device memory that others own, such as RMM. Each of their allocations becomes a
- * slab, which is remembered so that a transport registers it once. Thread-safe.
+ * Wraps device memory that Busbar does not own, such as RMM's, as buffers. Each CUDA allocation
+ * becomes a {@link Slab}, which is cached so that a transport registers it only once. Thread-safe.
  *
- * <p>An owner may free its memory unseen, and get the same address again. So slabs are known by
- * CUDA's id of the allocation, which is never reused.
+ * <p>The owner may free its memory without telling Busbar, and later get the same address again. So
+ * the cache is keyed by CUDA's buffer id, which is never reused.
  */
 final class ForeignMemory {
-  private static final int MAX_REMEMBERED = 64;
+  private static final int MAX_CACHED = 64;
 
   private final Gpu gpu;
-  private final Map<Long, Known> byId = new LinkedHashMap<>(16, 0.75f, true);
+  private final Map<Long, CachedSlab> byId = new LinkedHashMap<>(16, 0.75f, true);
 
   ForeignMemory(Gpu gpu) {
     this.gpu = gpu;
@@ -41,60 +41,61 @@ final class ForeignMemory {
               bytes,
               address));
     }
-    if (!found.shareable()) { // It is never registered, so nothing is worth remembering.
+    // Memory that cannot be shared is never registered, so caching its slab gains nothing.
+    if (!found.shareable()) {
       Slab slab = new Slab(new Source(false), address, bytes);
       return new PooledBuffer(
           new Allocation((allocation, offset, length) -> onRelease.run(), slab, 0, bytes),
           address,
           bytes);
     }
-    Known known = take(found);
+    CachedSlab cached = acquire(found);
     Allocation.Owner owner =
         (allocation, offset, length) -> {
           synchronized (this) {
-            known.users--;
+            cached.users--;
           }
           onRelease.run();
         };
     return new PooledBuffer(
-        new Allocation(owner, known.slab, address - found.start(), bytes), address, bytes);
+        new Allocation(owner, cached.slab, address - found.start(), bytes), address, bytes);
   }
 
   synchronized void close() {
-    forget(known -> true);
+    evict(cached -> true);
   }
 
-  private synchronized Known take(CudaDriver.DeviceAllocation found) {
-    Known known = byId.get(found.id());
-    if (known == null) {
-      forget(
+  private synchronized CachedSlab acquire(CudaDriver.DeviceAllocation found) {
+    CachedSlab cached = byId.get(found.id());
+    if (cached == null) {
+      evict(
           old ->
-              byId.size() >= MAX_REMEMBERED
+              byId.size() >= MAX_CACHED
                   || (old.slab.address() < found.start() + found.bytes()
                       && found.start() < old.slab.address() + old.slab.length()));
-      known = new Known(new Slab(new Source(true), found.start(), found.bytes()));
-      byId.put(found.id(), known);
+      cached = new CachedSlab(new Slab(new Source(true), found.start(), found.bytes()));
+      byId.put(found.id(), cached);
     }
-    known.users++;
-    return known;
+    cached.users++;
+    return cached;
   }
 
-  /** Goes from the least recently used. */
-  private void forget(Predicate<Known> unwanted) {
-    for (Iterator<Known> all = byId.values().iterator(); all.hasNext(); ) {
-      Known known = all.next();
-      if (known.users == 0 && unwanted.test(known)) {
+  /** Evicts the unused slabs that match, visiting the least recently used first. */
+  private void evict(Predicate<CachedSlab> unwanted) {
+    for (Iterator<CachedSlab> all = byId.values().iterator(); all.hasNext(); ) {
+      CachedSlab cached = all.next();
+      if (cached.users == 0 && unwanted.test(cached)) {
         all.remove();
-        known.slab.destroy();
+        cached.slab.destroy();
       }
     }
   }
 
-  private static final class Known {
+  private static final class CachedSlab {
     final Slab slab;
     int users;
 
-    Known(Slab slab) {
+    CachedSlab(Slab slab) {
       this.slab = slab;
     }
   }

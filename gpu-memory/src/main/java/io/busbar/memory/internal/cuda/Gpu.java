@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
 public final class Gpu implements DeviceAccess, AutoCloseable {
   private static final long DEVICE_SLAB_BYTES = 64 << 20;
   private static final long PINNED_SLAB_BYTES = 8 << 20;
-  private static final int MARKS_PER_CALL = 4;
+  private static final int USER_EVENTS_POLLED_PER_CALL = 4;
 
   private final CudaDriver driver;
   private final Duration timeout;
@@ -29,12 +29,12 @@ public final class Gpu implements DeviceAccess, AutoCloseable {
   private final BufferPool pinned;
   private final Queue<Long> idleEvents = new ConcurrentLinkedQueue<>();
   private final Queue<Long> idleTimedEvents = new ConcurrentLinkedQueue<>();
-  private final Queue<GpuEvent> foreignMarks = new LinkedBlockingQueue<>();
+  private final Queue<GpuEvent> userStreamEvents = new LinkedBlockingQueue<>();
   private final ForeignMemory foreign = new ForeignMemory(this);
   private final GpuTimer kernelTimer = new GpuTimer();
   private final GpuTimer copyTimer = new GpuTimer();
-  private final Set<DeviceAccess> reached = ConcurrentHashMap.newKeySet();
-  private @Nullable GpuStream copies;
+  private final Set<DeviceAccess> peersWithAccess = ConcurrentHashMap.newKeySet();
+  private @Nullable GpuStream copyStream;
 
   public Gpu(CudaDriver driver, Duration timeout) {
     this(driver, timeout, Long.MAX_VALUE);
@@ -66,7 +66,10 @@ public final class Gpu implements DeviceAccess, AutoCloseable {
     return Math.min(device.limitBytes(), driver.totalMemory());
   }
 
-  /** Returns the most that it could have beside what others hold now. */
+  /**
+   * Returns the most device memory that Busbar could hold, given what other users of the GPU hold
+   * now.
+   */
   public long availableBytes() {
     return Math.min(device.limitBytes(), device.reservedBytes() + driver.freeMemory());
   }
@@ -83,7 +86,10 @@ public final class Gpu implements DeviceAccess, AutoCloseable {
     return copyTimer;
   }
 
-  /** Returns a buffer on others' device memory, and says when its last use has ended. */
+  /**
+   * Wraps device memory that Busbar does not own. {@code onRelease} runs once the last reference is
+   * closed and the GPU work on the buffer has finished.
+   */
   public PooledBuffer wrap(long address, long bytes, Runnable onRelease) {
     return foreign.wrap(address, bytes, onRelease);
   }
@@ -94,8 +100,8 @@ public final class Gpu implements DeviceAccess, AutoCloseable {
   }
 
   /**
-   * Makes a completed receive visible to kernels. A network completion alone does not: the card's
-   * writes may still be on their way to the GPU's memory.
+   * Makes a completed receive visible to kernels. A network completion alone does not, because the
+   * NIC's writes may still be on their way to device memory.
    */
   public void afterRemoteWrite() {
     if (driver.remoteWrites() == CudaDriver.RemoteWrites.FLUSHED) {
@@ -107,23 +113,26 @@ public final class Gpu implements DeviceAccess, AutoCloseable {
     return timeout;
   }
 
-  /** Returns an event that marks the work now in a stream. */
+  /** Records an event after the work that is now in a stream. */
   GpuEvent mark(long stream) {
     return new GpuEvent(this, record(stream, false), 0, null);
   }
 
-  /** Marks a user's stream. No queue of Busbar's has such events, so their turn comes here. */
+  /**
+   * Records an event on a user's stream. No {@link GpuStream} polls such events, so each call also
+   * polls a few earlier ones, which returns their CUDA events to the pool.
+   */
   @Override
   public GpuEvent markForeign(long stream) {
-    for (int i = Math.min(MARKS_PER_CALL, foreignMarks.size()); i > 0; i--) {
-      GpuEvent earlier = foreignMarks.poll();
+    for (int i = Math.min(USER_EVENTS_POLLED_PER_CALL, userStreamEvents.size()); i > 0; i--) {
+      GpuEvent earlier = userStreamEvents.poll();
       if (earlier != null && earlier.state() == GpuEvent.State.PENDING) {
-        foreignMarks.add(earlier);
+        userStreamEvents.add(earlier);
       }
     }
-    GpuEvent mark = mark(stream);
-    foreignMarks.add(mark);
-    return mark;
+    GpuEvent event = mark(stream);
+    userStreamEvents.add(event);
+    return event;
   }
 
   /** Records a pooled CUDA event, and returns it. */
@@ -140,12 +149,14 @@ public final class Gpu implements DeviceAccess, AutoCloseable {
 
   @Override
   public void reach(DeviceAccess peer) {
-    if (peer != this && reached.add(peer)) {
+    if (peer != this && peersWithAccess.add(peer)) {
       driver.reach(((Gpu) peer).driver);
     }
   }
 
-  /** The target knows of the copy, so that one that times out keeps it from being reused. */
+  /**
+   * The copy is recorded as the target's writer, so the target is not reused if the copy times out.
+   */
   @Override
   public void copy(long from, PooledBuffer target, long offset, long bytes) {
     if (bytes > 0) {
@@ -156,13 +167,13 @@ public final class Gpu implements DeviceAccess, AutoCloseable {
   }
 
   private synchronized GpuStream copyStream() {
-    if (copies == null) {
-      copies = newStream();
+    if (copyStream == null) {
+      copyStream = newStream();
     }
-    return copies;
+    return copyStream;
   }
 
-  /** Goes through pinned memory, as {@link #download} does. */
+  /** Stages the bytes through pinned memory, as {@link #download} does. */
   @Override
   public void upload(
       @Nullable Object base, long from, PooledBuffer target, long offset, long bytes) {
@@ -172,7 +183,7 @@ public final class Gpu implements DeviceAccess, AutoCloseable {
       RawMemory.copy(base, from + done, null, stage.address(), step);
       copy(stage.address(), target, offset + done, step);
     }
-    stage.close(); // Not after a failure, when the GPU may still be using it.
+    stage.close(); // Deliberately not closed after a failure, when the GPU may still be using it.
   }
 
   @Override
@@ -189,19 +200,19 @@ public final class Gpu implements DeviceAccess, AutoCloseable {
   /** Close transports first: they hold registrations of this GPU's memory. */
   @Override
   public synchronized void close() {
-    if (copies != null) {
-      copies.close();
+    if (copyStream != null) {
+      copyStream.close();
     }
     foreign.close();
     device.close();
     pinned.close();
-    foreignMarks.forEach(GpuEvent::state);
+    userStreamEvents.forEach(GpuEvent::state);
     for (Queue<Long> idle : List.of(idleEvents, idleTimedEvents)) {
       for (Long event = idle.poll(); event != null; event = idle.poll()) {
         driver.destroyEvent(event);
       }
     }
-    // Releasing the context would pull the memory from under buffers that are still open.
+    // Releasing the context would free the memory of buffers that are still open.
     if (device.usedBytes() + pinned.usedBytes() == 0) {
       driver.close();
     }

@@ -6,11 +6,12 @@ import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A point in a stream. Its outcome is remembered, so the CUDA event behind it goes back to the
- * GPU's pool as soon as it has finished. Thread-safe.
+ * A CUDA event: it completes when the work queued before it in its stream has. The outcome is
+ * cached, so the underlying CUDA event returns to the GPU's pool as soon as it has finished.
+ * Thread-safe.
  */
 public final class GpuEvent implements DeviceAccess.Work {
-  /** What became of the work before the event. */
+  /** The state of the work before the event. */
   public enum State {
     PENDING,
     FINISHED,
@@ -20,13 +21,16 @@ public final class GpuEvent implements DeviceAccess.Work {
   private static final long SPIN_NANOS = TimeUnit.MILLISECONDS.toNanos(2);
   private static final long SLEEP_NANOS = TimeUnit.MICROSECONDS.toNanos(100);
 
-  /** A question holds up other threads' launches, so each follows this part of the wait so far. */
+  /**
+   * cuEventQuery delays other threads' kernel launches. So the pause between two queries grows with
+   * the wait: it is the time waited so far, divided by this.
+   */
   private static final int PAUSE_DIVISOR = 32;
 
   private final Gpu gpu;
   private final long handle;
 
-  /** The event before the work, if the work is timed. */
+  /** The CUDA event recorded before the work, if the work is timed. */
   private final long start;
 
   private final @Nullable GpuTimer timer;
@@ -64,6 +68,11 @@ public final class GpuEvent implements DeviceAccess.Work {
     return state() == State.FINISHED;
   }
 
+  /**
+   * Polls the event, with yields for the first 2 ms and short sleeps after that. Unlike a plain
+   * backoff, it spaces out its polls by elapsed time even while it yields; see {@link
+   * #PAUSE_DIVISOR}.
+   */
   @Override
   public void await() {
     long start = System.nanoTime();

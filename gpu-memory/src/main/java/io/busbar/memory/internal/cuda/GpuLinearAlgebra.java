@@ -11,13 +11,13 @@ import java.util.function.LongUnaryOperator;
 import java.util.function.ToIntFunction;
 
 /**
- * Products of doubles on one GPU, by cuBLAS and cuSPARSE. Every matrix lies row by row, without
- * gaps. A method queues its work in a stream, or returns false if its library is not to be had.
- * Thread-safe.
+ * Double-precision matrix products on one GPU, by cuBLAS and cuSPARSE. All matrices are row-major,
+ * without padding. Each method queues its work on a stream and returns true, or returns false if
+ * its library is unavailable. Thread-safe.
  */
 public final class GpuLinearAlgebra {
-  // Both libraries number these alike.
-  private static final int PLAIN = 0;
+  // CUBLAS_OP_N and CUBLAS_OP_T; cuSPARSE uses the same values.
+  private static final int NOT_TRANSPOSED = 0;
   private static final int TRANSPOSED = 1;
 
   private final CudaDriver driver;
@@ -41,11 +41,13 @@ public final class GpuLinearAlgebra {
           LibCusparse::cusparseDestroy);
 
   /**
-   * A matrix in device memory.
+   * A dense or CSR (compressed sparse row) matrix in device memory.
    *
-   * @param starts 0 if it is dense; else where each row's values start, from 0, and the last's end
-   * @param columns that of each value, unless it is dense. Both have 32 bits.
-   * @param size how many values there are; or 0, to keep the libraries from compressed rows
+   * @param starts the address of the CSR row offsets (32-bit, zero-based, {@code rows + 1} of
+   *     them), or 0 if the matrix is dense
+   * @param columns the address of the CSR column indices (32-bit); unused if the matrix is dense
+   * @param size the number of stored values; 0 makes products with a CSR matrix return false
+   *     without calling cuSPARSE
    */
   public record Matrix(int rows, int width, long values, long starts, long columns, long size) {
     public static Matrix dense(int rows, int width, long values) {
@@ -72,13 +74,13 @@ public final class GpuLinearAlgebra {
   /**
    * Sets {@code out[r][k]} to row r of {@code x} times row k of {@code weights}.
    *
-   * @param workspace returns the address of so many bytes, for work in this stream
+   * @param workspace given a size in bytes, returns the address of scratch memory for this stream
    */
   public boolean times(
       long stream, Matrix x, Matrix weights, long out, LongUnaryOperator workspace) {
     int n = weights.rows;
     return x.isDense()
-        ? gemm(stream, TRANSPOSED, PLAIN, n, x.rows, x.width, weights, x, 0, out)
+        ? gemm(stream, TRANSPOSED, NOT_TRANSPOSED, n, x.rows, x.width, weights, x, 0, out)
         : spmm(stream, false, x, weights, Matrix.dense(x.rows, n, out), workspace);
   }
 
@@ -87,11 +89,14 @@ public final class GpuLinearAlgebra {
       long stream, Matrix x, Matrix factors, long sum, LongUnaryOperator workspace) {
     int n = factors.width;
     return x.isDense()
-        ? gemm(stream, PLAIN, TRANSPOSED, x.width, n, x.rows, x, factors, 1, sum)
+        ? gemm(stream, NOT_TRANSPOSED, TRANSPOSED, x.width, n, x.rows, x, factors, 1, sum)
         : spmm(stream, true, x, factors, Matrix.dense(n, x.width, sum), workspace);
   }
 
-  /** Adds to {@code square[i][j]}, for j up to i, the product of those columns of a dense x. */
+  /**
+   * Adds the Gram matrix of a dense {@code x}, which is {@code transpose(x) * x}, to the lower
+   * triangle of {@code square}.
+   */
   public boolean addGram(long stream, Matrix x, long square) {
     int n = x.width;
     double[] one = {1};
@@ -101,7 +106,17 @@ public final class GpuLinearAlgebra {
         check(
             "cublasDsyrk",
             LibCublas.cublasDsyrk_v2(
-                handle, LibCublas.FILL_UPPER, PLAIN, n, x.rows, one, x.values, n, one, square, n));
+                handle,
+                LibCublas.FILL_UPPER,
+                NOT_TRANSPOSED,
+                n,
+                x.rows,
+                one,
+                x.values,
+                n,
+                one,
+                square,
+                n));
         denseProducts.increment();
       }
       return handle != 0;
@@ -128,9 +143,9 @@ public final class GpuLinearAlgebra {
     }
   }
 
-  /** cuBLAS goes by columns, so it sees each matrix transposed. */
+  /** Calls cublasDgemm. cuBLAS is column-major, so it sees each matrix transposed. */
   private boolean gemm(
-      long stream, int ofA, int ofB, int m, int n, int k, Matrix a, Matrix b, int keep, long c) {
+      long stream, int opA, int opB, int m, int n, int k, Matrix a, Matrix b, int keep, long c) {
     double[] one = {1};
     double[] beta = {keep};
     try (Scope ignored = driver.enter()) {
@@ -139,26 +154,29 @@ public final class GpuLinearAlgebra {
         check(
             "cublasDgemm",
             LibCublas.cublasDgemm_v2(
-                handle, ofA, ofB, m, n, k, one, a.values, a.width, b.values, b.width, beta, c, m));
+                handle, opA, opB, m, n, k, one, a.values, a.width, b.values, b.width, beta, c, m));
         denseProducts.increment();
       }
       return handle != 0;
     }
   }
 
-  /** Sets c to x times the transpose of b; or adds to c's transpose that of x, times b. */
+  /**
+   * Calls cusparseSpMM. Without {@code adds} it sets {@code c = x * transpose(b)}. With it, it adds
+   * {@code transpose(x) * b} to {@code transpose(c)}.
+   */
   private boolean spmm(
       long stream, boolean adds, Matrix x, Matrix b, Matrix c, LongUnaryOperator workspace) {
-    long[] made = new long[3];
+    long[] descriptors = new long[3];
     try (Scope ignored = driver.enter()) {
       long handle = x.size == 0 ? 0 : sparse.of(stream);
       if (handle == 0) {
         return false;
       }
-      made[0] = describe(x);
-      made[1] = describe(b, adds);
-      made[2] = describe(c, adds);
-      int ofX = adds ? TRANSPOSED : PLAIN;
+      descriptors[0] = createDescriptor(x);
+      descriptors[1] = createDescriptor(b, adds);
+      descriptors[2] = createDescriptor(c, adds);
+      int opX = adds ? TRANSPOSED : NOT_TRANSPOSED;
       double[] one = {1};
       double[] beta = {adds ? 1 : 0};
       long bytes =
@@ -167,13 +185,13 @@ public final class GpuLinearAlgebra {
               out ->
                   LibCusparse.cusparseSpMM_bufferSize(
                       handle,
-                      ofX,
+                      opX,
                       TRANSPOSED,
                       one,
-                      made[0],
-                      made[1],
+                      descriptors[0],
+                      descriptors[1],
                       beta,
-                      made[2],
+                      descriptors[2],
                       DOUBLE,
                       DEFAULT_ALGORITHM,
                       out));
@@ -181,30 +199,30 @@ public final class GpuLinearAlgebra {
           "cusparseSpMM",
           LibCusparse.cusparseSpMM(
               handle,
-              ofX,
+              opX,
               TRANSPOSED,
               one,
-              made[0],
-              made[1],
+              descriptors[0],
+              descriptors[1],
               beta,
-              made[2],
+              descriptors[2],
               DOUBLE,
               DEFAULT_ALGORITHM,
               workspace.applyAsLong(bytes)));
       sparseProducts.increment();
       return true;
     } finally {
-      for (int i = 0; i < made.length && made[i] != 0; i++) {
+      for (int i = 0; i < descriptors.length && descriptors[i] != 0; i++) {
         if (i == 0) {
-          LibCusparse.cusparseDestroySpMat(made[i]);
+          LibCusparse.cusparseDestroySpMat(descriptors[i]);
         } else {
-          LibCusparse.cusparseDestroyDnMat(made[i]);
+          LibCusparse.cusparseDestroyDnMat(descriptors[i]);
         }
       }
     }
   }
 
-  private static long describe(Matrix x) {
+  private static long createDescriptor(Matrix x) {
     int index = LibCusparse.INDEX_32;
     int base = LibCusparse.BASE_ZERO;
     return result(
@@ -215,7 +233,7 @@ public final class GpuLinearAlgebra {
                 DOUBLE));
   }
 
-  private static long describe(Matrix dense, boolean transposed) {
+  private static long createDescriptor(Matrix dense, boolean transposed) {
     return result(
         "cusparseCreateDnMat",
         out ->

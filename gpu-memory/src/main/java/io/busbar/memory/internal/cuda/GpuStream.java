@@ -10,18 +10,30 @@ import java.util.List;
 import java.util.Objects;
 import java.util.function.LongConsumer;
 
-/** A CUDA stream that orders its work after the events of the buffers that it touches. */
+/**
+ * A CUDA stream. Methods that take a {@link PooledBuffer} order their work after the buffer's
+ * pending events, and record it as the buffer's new reader or writer. Methods that take raw
+ * addresses leave that ordering to the caller. Thread-safe.
+ */
 public final class GpuStream implements AutoCloseable {
-  /** A caller that is this far ahead of the GPU waits. */
+  /**
+   * The maximum number of unfinished events. A caller that would queue more waits for the oldest.
+   */
   static final int MAX_QUEUED = 64;
 
-  /** How many finished events one call takes off the queue, so that none takes long. */
+  /** How many events one call removes from the queue at most, which bounds the time of the call. */
   private static final int MAX_DRAINED = 8;
 
-  /** Timing less work than this would cost more than the work, as it takes a turn on the GPU. */
+  /**
+   * Smaller work is not timed, because the extra timing event would cost more GPU time than the
+   * work itself.
+   */
   private static final long MIN_TIMED_BYTES = 256 << 10;
 
-  /** So many launches share their events, since the threads of a process take turns in CUDA. */
+  /**
+   * Up to this many launches share one pair of timing events, because CUDA serializes the calls of
+   * a process's threads.
+   */
   private static final int MAX_BATCHED = 16;
 
   private final Gpu gpu;
@@ -58,7 +70,7 @@ public final class GpuStream implements AutoCloseable {
     return done;
   }
 
-  /** Queues {@link CudaDriver#combine} on addresses whose order the caller sees to. */
+  /** Queues {@link CudaDriver#combine} on raw addresses. */
   public synchronized GpuEvent combine(
       ElementwiseOp operator,
       DataType type,
@@ -81,7 +93,10 @@ public final class GpuStream implements AutoCloseable {
         () -> gpu.driver().divide(type, target.address(), divisor, count, handle));
   }
 
-  /** Queues a copy to all of a buffer. The caller keeps the source as it is until the event. */
+  /**
+   * Queues a copy that fills {@code target}. The caller leaves the source unchanged until the event
+   * finishes.
+   */
   public synchronized GpuEvent copy(long from, PooledBuffer target) {
     return write(
         target,
@@ -89,17 +104,20 @@ public final class GpuStream implements AutoCloseable {
         () -> gpu.driver().copy(from, target.address(), target.length(), handle));
   }
 
-  /** Queues a copy between addresses of any kind, whose order the caller sees to. */
+  /** Queues a copy between raw addresses of any memory kind. */
   public synchronized GpuEvent copy(long from, long to, long bytes) {
     return queue(bytes, gpu.copyTimer(), () -> gpu.driver().copy(from, to, bytes, handle));
   }
 
-  /** Queues a kernel on addresses whose order the caller sees to, until {@link #finish}. */
+  /** Queues a kernel on raw addresses. Call {@link #finish} to wait for it. */
   public void launch(Kernel kernel, long threads, long... arguments) {
     launch(stream -> gpu.driver().launch(kernel, threads, arguments, stream));
   }
 
-  /** The same for what a library launches, given CUDA's handle of this stream. */
+  /**
+   * Lets a library such as cuBLAS queue work, given this stream's CUDA handle. Call {@link #finish}
+   * to wait for it.
+   */
   public synchronized void launch(LongConsumer library) {
     if (batched == 0) {
       makeRoom();
@@ -141,7 +159,10 @@ public final class GpuStream implements AutoCloseable {
     return done;
   }
 
-  /** Events finish in order, so only the head needs asking. */
+  /**
+   * Removes finished events, and waits if the queue is full. Events finish in order, so only the
+   * head is polled.
+   */
   private void makeRoom() {
     for (int drained = 0;
         drained < MAX_DRAINED
@@ -160,7 +181,7 @@ public final class GpuStream implements AutoCloseable {
     }
   }
 
-  /** Finishes first. */
+  /** Waits for the queued work, and destroys the stream. */
   @Override
   public synchronized void close() {
     try {

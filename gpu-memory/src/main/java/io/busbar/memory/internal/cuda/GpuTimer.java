@@ -2,7 +2,7 @@ package io.busbar.memory.internal.cuda;
 
 import java.util.concurrent.atomic.LongAdder;
 
-/** Adds up the GPU's own time for one kind of work, as the events around each piece give it. */
+/** Accumulates GPU time for one kind of work (kernels or copies), as measured by CUDA events. */
 public final class GpuTimer {
   private final LongAdder nanos = new LongAdder();
   private final LongAdder count = new LongAdder();
@@ -19,7 +19,7 @@ public final class GpuTimer {
     return nanos.sum();
   }
 
-  /** Returns how many pieces of work have been queued, also those too small to be timed. */
+  /** Returns how many operations have been queued, including those too small to be timed. */
   public long count() {
     return count.sum();
   }

@@ -6,7 +6,11 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.nio.charset.StandardCharsets;
 
-/** A CUDA kernel in a PTX resource that lies beside a class. Its parameters have 64 bits each. */
+/**
+ * Identifies a CUDA kernel in a PTX resource. Every kernel parameter must be 64 bits wide.
+ *
+ * @param owner the class relative to which {@code resource} is resolved
+ */
 public record Kernel(Class<?> owner, String resource, String name) {
   String ptx() {
     try (InputStream in = owner.getResourceAsStream(resource)) {

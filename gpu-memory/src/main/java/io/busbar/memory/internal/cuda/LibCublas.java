@@ -1,6 +1,6 @@
 package io.busbar.memory.internal.cuda;
 
-/** What Busbar uses of cuBLAS, mapped by JNA. Its matrices lie column by column. */
+/** JNA bindings for the cuBLAS functions that Busbar uses. Its matrices are column-major. */
 final class LibCublas {
   static final String[] FILES = {"libcublas.so.13", "libcublas.so.12", "libcublas.so.11"};
   static final int FILL_UPPER = 1;

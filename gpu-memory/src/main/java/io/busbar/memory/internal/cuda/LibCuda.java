@@ -3,8 +3,8 @@ package io.busbar.memory.internal.cuda;
 import io.busbar.memory.internal.NativeBindings;
 
 /**
- * The CUDA driver API, mapped by JNA. Handles and pointers travel as 64-bit numbers. A driver must
- * have all these functions; the newest came with CUDA 11.4.
+ * JNA bindings for the CUDA driver API. Handles and pointers are passed as longs. The driver must
+ * have all these functions; the newest of them came with CUDA 11.4.
  */
 final class LibCuda {
   static final int SUCCESS = 0;
@@ -20,7 +20,8 @@ final class LibCuda {
   static final int IPC_HANDLE_BYTES = 64;
 
   /**
-   * Memory type, device, id, whether CUDA IPC can share it, and the start and size of its range.
+   * CUpointer_attribute values: memory type, device ordinal, buffer id, whether CUDA IPC can share
+   * it, range start and range size.
    */
   static final int[] POINTER_ATTRIBUTES = {2, 9, 7, 10, 11, 12};
 
@@ -33,7 +34,9 @@ final class LibCuda {
   static final int FLUSH_OPTION_HOST = 1;
   static final int FLUSH_TARGET_CURRENT_CONTEXT = 0;
 
-  /** The value of both the ordering attribute and the flush scope that cover our own kernels. */
+  /**
+   * Means "visible to the owning device's kernels", both as a write ordering and as a flush scope.
+   */
   static final int TO_OWNER = 100;
 
   private static boolean loaded;
@@ -57,14 +60,14 @@ final class LibCuda {
 
   static native int cuDeviceGetName(byte[] name, int length, int device);
 
-  /** Unlike the first version, it names a MIG instance and not its parent. */
+  /** Unlike version 1, this returns a MIG instance's UUID rather than its parent GPU's. */
   static native int cuDeviceGetUuid_v2(byte[] uuid, int device);
 
   static native int cuIpcGetMemHandle(byte[] handle, long address);
 
   /**
-   * C takes the handle by value. On x86-64 that puts it on the stack, where the arguments after the
-   * sixth go.
+   * The C function takes the 64-byte handle by value, which the x86-64 ABI passes on the stack.
+   * Four dummy arguments fill the remaining registers, so that the handle's eight words land there.
    */
   static native int cuIpcOpenMemHandle_v2(
       long[] address,

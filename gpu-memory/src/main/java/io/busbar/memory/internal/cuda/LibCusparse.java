@@ -1,6 +1,6 @@
 package io.busbar.memory.internal.cuda;
 
-/** What Busbar uses of cuSPARSE, mapped by JNA. */
+/** JNA bindings for the cuSPARSE functions that Busbar uses. */
 final class LibCusparse {
   static final String[] FILES = {"libcusparse.so.12", "libcusparse.so.11"};
   static final int INDEX_32 = 2;

@@ -10,9 +10,9 @@ import java.util.function.LongConsumer;
 import java.util.function.ToIntFunction;
 
 /**
- * One GPU's handles of one of NVIDIA's libraries: one for each stream that uses it. They are kept
- * for later streams, since making one is slow, and destroying one waits for the whole GPU. Callers
- * are in the GPU's context. Thread-safe.
+ * A pool of cuBLAS or cuSPARSE handles for one GPU, with one handle bound to each stream that uses
+ * the library. Handles are reused by later streams, because creating one is slow and destroying one
+ * synchronizes the whole device. Callers must have the GPU's context current. Thread-safe.
  */
 final class LibraryHandles {
   private final Class<?> methods;
@@ -23,7 +23,7 @@ final class LibraryHandles {
   private final Map<Long, Long> byStream = new HashMap<>();
   private final Queue<Long> idle = new ArrayDeque<>();
 
-  /** Takes the library's releases, the preferred one first. */
+  /** {@code files} lists the library's file names, the preferred version first. */
   LibraryHandles(
       Class<?> methods,
       String[] files,
@@ -37,12 +37,14 @@ final class LibraryHandles {
     this.destroy = destroy;
   }
 
-  /** Returns 0 if the host lacks the library, or that cannot start on this GPU. */
+  /**
+   * Returns the stream's handle, or 0 if the library is missing or cannot initialize on this GPU.
+   */
   synchronized long of(long stream) {
     return byStream.computeIfAbsent(stream, this::take);
   }
 
-  /** Takes back the handle of a stream whose work has ended. */
+  /** Returns a stream's handle to the pool. The stream's work must have finished. */
   synchronized void forget(long stream) {
     Long handle = byStream.remove(stream);
     if (handle != null && handle != 0) {
@@ -68,7 +70,8 @@ final class LibraryHandles {
       return 0;
     }
     GpuLinearAlgebra.check(
-        "Choosing a library's stream", (int) setStream.applyAsLong(handle[0], stream));
+        "Setting the stream of a cuBLAS or cuSPARSE handle",
+        (int) setStream.applyAsLong(handle[0], stream));
     return handle[0];
   }
 }

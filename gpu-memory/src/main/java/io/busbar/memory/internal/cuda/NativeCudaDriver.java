@@ -22,14 +22,16 @@ import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** A real GPU, through its primary context, which UCX and cuDF share. */
+/** The {@link CudaDriver} of a real GPU. It uses the primary context, as UCX and cuDF do. */
 public final class NativeCudaDriver implements CudaDriver {
   private static final int THREADS_PER_BLOCK = 256;
   private static final int BLOCKS_PER_MULTIPROCESSOR = 32;
   private static final int BYTES_PER_LOAD = 16;
   private static final int KERNEL_PARAMETERS = 8 + 2 * MAX_COMBINED;
 
-  /** It cannot fail after a push, unless CUDA has shut down. */
+  /**
+   * Pops the context. The status is ignored: after a push this fails only if CUDA has shut down.
+   */
   private static final Scope POP = () -> LibCuda.cuCtxPopCurrent_v2(0);
 
   /** A kernel's parameters, followed by a pointer to each. */
@@ -43,7 +45,10 @@ public final class NativeCudaDriver implements CudaDriver {
   private final Map<String, Long> modules = new ConcurrentHashMap<>();
   private final Map<Kernel, Long> kernels = new ConcurrentHashMap<>();
 
-  /** Made on first use, because a context takes GPU memory, and may lock other processes out. */
+  /**
+   * Retained on first use, because a context takes GPU memory and, in exclusive mode, locks other
+   * processes out.
+   */
   private volatile long context;
 
   private NativeCudaDriver(int device) {
@@ -71,7 +76,10 @@ public final class NativeCudaDriver implements CudaDriver {
     return parameters;
   }
 
-  /** Opens the GPU of that number, or throws a {@link CudaException} that says why not. */
+  /**
+   * Opens the GPU with that CUDA ordinal, or throws a {@link CudaException} that says why it
+   * cannot.
+   */
   public static CudaDriver open(int ordinal) {
     int count = count();
     if (ordinal < 0 || ordinal >= count) {
@@ -80,7 +88,7 @@ public final class NativeCudaDriver implements CudaDriver {
     return at(ordinal);
   }
 
-  /** Returns the GPUs that this process sees, in CUDA's order. It makes no context. */
+  /** Returns the GPUs that this process sees, in CUDA's order. It creates no context. */
   public static List<VisibleGpu> visible() {
     return IntStream.range(0, count())
         .mapToObj(NativeCudaDriver::at)
@@ -160,15 +168,18 @@ public final class NativeCudaDriver implements CudaDriver {
         "cuMemHostGetDevicePointer", out -> LibCuda.cuMemHostGetDevicePointer_v2(out, pinned, 0));
   }
 
-  /** A refusal does no harm: CUDA then copies through the host, or a library has asked before. */
+  /**
+   * Errors are ignored: either a library has already enabled access, or CUDA will copy through the
+   * host.
+   */
   @Override
   public void reach(CudaDriver peer) {
     int[] can = new int[1];
     if (peer instanceof NativeCudaDriver other
         && LibCuda.cuDeviceCanAccessPeer(can, device, other.device) == LibCuda.SUCCESS
         && can[0] != 0) {
-      long theirs = other.retainContext();
-      inContext(() -> LibCuda.cuCtxEnablePeerAccess(theirs, 0));
+      long peerContext = other.retainContext();
+      inContext(() -> LibCuda.cuCtxEnablePeerAccess(peerContext, 0));
     }
   }
 
@@ -185,7 +196,7 @@ public final class NativeCudaDriver implements CudaDriver {
   @Override
   public @Nullable DeviceAllocation allocationAt(long address) {
     int[] attributes = LibCuda.POINTER_ATTRIBUTES;
-    // Each value has a long of its own, of which it fills the low bytes.
+    // Each attribute gets a zeroed long, of which CUDA fills the low bytes.
     ByteBuffer values =
         ByteBuffer.allocateDirect(attributes.length * Long.BYTES).order(ByteOrder.nativeOrder());
     long[] pointers = new long[attributes.length];
@@ -320,14 +331,15 @@ public final class NativeCudaDriver implements CudaDriver {
   @Override
   public void reduce(
       ElementwiseOp operator, DataType type, long target, long operand, long count, long stream) {
-    if (operator.isBitwise()) { // Bits have no type, so one kernel serves all.
+    // Bitwise operators do not depend on the element type, so the byte kernel serves all types.
+    if (operator.isBitwise()) {
       launch(operator.name(), DataType.BYTE, target, operand, count * type.bytes(), stream);
     } else {
       launch(operator.name(), type, target, operand, count, stream);
     }
   }
 
-  @SuppressWarnings("EnumOrdinal") // The kernels have the same enum.
+  @SuppressWarnings("EnumOrdinal") // reduce.cu declares the operators in the same order.
   @Override
   public void combine(
       ElementwiseOp operator,
@@ -421,7 +433,7 @@ public final class NativeCudaDriver implements CudaDriver {
     modules.clear();
     kernels.clear();
     if (context != 0) {
-      context = 0; // A second release would take the reference of cuDF or UCX.
+      context = 0; // Releasing twice would drop the reference that cuDF or UCX holds.
       check("cuDevicePrimaryCtxRelease", LibCuda.cuDevicePrimaryCtxRelease_v2(device));
     }
   }
@@ -432,7 +444,7 @@ public final class NativeCudaDriver implements CudaDriver {
     return value[0];
   }
 
-  /** Returns the call's status. */
+  /** Runs a driver call with the primary context current, and returns its status. */
   private int inContext(IntSupplier call) {
     try (Scope ignored = enter()) {
       return call.getAsInt();

@@ -11,15 +11,15 @@ import org.jspecify.annotations.Nullable;
  * A GPU that CUDA shows to this process.
  *
  * @param uuid in hexadecimal digits
- * @param pciAddress its domain, bus and device in one number
+ * @param pciAddress its PCI domain, bus and device, packed into one number
  */
 public record VisibleGpu(String uuid, long pciAddress) {
   /**
-   * Returns CUDA's number for the GPU that Spark knows by an address. A discovery script gives
-   * nvidia-smi's index, which counts in the order of the bus, where CUDA puts the fastest first. It
-   * may also give a UUID.
+   * Returns the CUDA ordinal of the GPU that has a Spark resource address. The address may be an
+   * entry of CUDA_VISIBLE_DEVICES, a UUID, or nvidia-smi's index. That index follows PCI bus order,
+   * whereas CUDA puts the fastest GPU first.
    *
-   * @param visibleDevices the variable CUDA_VISIBLE_DEVICES
+   * @param visibleDevices the value of CUDA_VISIBLE_DEVICES
    * @param gpus in CUDA's order
    */
   public static int ordinalOf(

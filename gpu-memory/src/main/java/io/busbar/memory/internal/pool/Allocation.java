@@ -6,9 +6,12 @@ import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
-/** The range of a slab that a buffer and its slices share, and the GPU work pending on it. */
+/**
+ * A reference-counted range of a slab, shared by a buffer and its slices. It also tracks the
+ * pending GPU work that reads or writes the range. Thread-safe.
+ */
 public final class Allocation {
-  /** Takes a range back, once nothing uses it. */
+  /** Takes a range back once it has no references and no pending GPU work. */
   public interface Owner {
     void release(Allocation allocation, long offset, long bytes);
   }
@@ -19,7 +22,9 @@ public final class Allocation {
   private final long bytes;
   private final AtomicInteger references = new AtomicInteger(1);
 
-  /** Several only where threads have written different slices at once. */
+  /**
+   * Pending writes. There are several only if threads have written different slices concurrently.
+   */
   private @Nullable List<DeviceAccess.Work> writers;
 
   private @Nullable List<DeviceAccess.Work> readers;
@@ -55,14 +60,17 @@ public final class Allocation {
         try {
           pending(true).forEach(DeviceAccess.Work::await);
         } catch (RuntimeException unsafeToReuse) {
-          return; // Work that failed or never ended may still touch the range.
+          return; // Leak the range, which failed or unfinished GPU work may still touch.
         }
       }
       owner.release(this, offset, bytes);
     }
   }
 
-  /** Records work that was ordered after some events, and so stands for them. */
+  /**
+   * Records a write. It replaces the events in {@code after}, because it was ordered after them and
+   * so finishes later.
+   */
   public synchronized void writtenBy(DeviceAccess.Work event, List<DeviceAccess.Work> after) {
     if (writers == null) {
       writers = new ArrayList<>(1);

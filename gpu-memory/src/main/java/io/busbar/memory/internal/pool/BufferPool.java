@@ -23,12 +23,12 @@ public final class BufferPool implements AutoCloseable {
   private final long limitBytes;
   private final List<Slab> slabs = new ArrayList<>();
 
-  /** Held while a slab is allocated or freed, and taken before this pool's own lock. */
-  private final Object growth = new Object();
+  /** Held while a slab is allocated or freed. Lock order: this first, then the pool's monitor. */
+  private final Object growthLock = new Object();
 
   private final Map<Allocation, Throwable> allocationSites = new HashMap<>();
   private final Allocation.Owner owner = this::release;
-  private volatile BooleanSupplier relief = () -> false;
+  private volatile BooleanSupplier spillCallback = () -> false;
   private long reservedBytes;
   private long usedBytes;
   private boolean closed;
@@ -65,19 +65,19 @@ public final class BufferPool implements AutoCloseable {
     if (bytes < 0 || bytes > Long.MAX_VALUE / 2) {
       throw new IllegalArgumentException("A buffer cannot have " + bytes + " bytes.");
     }
-    // An empty buffer still gets an address of its own, which a network card insists on.
+    // An empty buffer still gets an address of its own, because a NIC requires a valid one.
     long rounded = Math.max(ALIGNMENT, (bytes + ALIGNMENT - 1) & -ALIGNMENT);
     Allocation allocation;
     do {
-      allocation = cut(rounded);
+      allocation = allocateFromSlabs(rounded);
       if (allocation == null) {
-        allocation = cutOrGrow(rounded);
+        allocation = allocateOrGrow(rounded);
       }
-    } while (allocation == null && rounded <= limitBytes && relief.getAsBoolean());
+    } while (allocation == null && rounded <= limitBytes && spillCallback.getAsBoolean());
     return allocation == null ? null : new PooledBuffer(allocation, allocation.address(), bytes);
   }
 
-  private synchronized @Nullable Allocation cut(long bytes) {
+  private synchronized @Nullable Allocation allocateFromSlabs(long bytes) {
     if (closed) {
       throw new IllegalStateException("Busbar has stopped, so it cannot allocate memory.");
     }
@@ -91,21 +91,25 @@ public final class BufferPool implements AutoCloseable {
   }
 
   /**
-   * A slab that another thread is allocating or freeing counts against the limit, but has no room
-   * to give. So threads take turns here, and look again for room that was made meanwhile.
+   * Allocates a new slab, one thread at a time. A slab that another thread is allocating or freeing
+   * counts against the limit but has no usable room. So a thread waits for its turn, and then
+   * checks again for room that has appeared meanwhile.
    */
-  private @Nullable Allocation cutOrGrow(long bytes) {
-    synchronized (growth) {
-      Allocation allocation = cut(bytes);
+  private @Nullable Allocation allocateOrGrow(long bytes) {
+    synchronized (growthLock) {
+      Allocation allocation = allocateFromSlabs(bytes);
       if (allocation == null) {
         trim();
         allocation = grow(bytes);
       }
-      return allocation != null ? allocation : cut(bytes);
+      return allocation != null ? allocation : allocateFromSlabs(bytes);
     }
   }
 
-  /** Calls the source without the lock, because a source may wait for Spark or for CUDA. */
+  /**
+   * Adds a slab. It calls the source outside the monitor, because a source may block on Spark or
+   * CUDA.
+   */
   private @Nullable Allocation grow(long bytes) {
     long length;
     synchronized (this) {
@@ -158,9 +162,12 @@ public final class BufferPool implements AutoCloseable {
     trim();
   }
 
-  /** Names what to call when there is no room. It closes a buffer, or returns false. */
+  /**
+   * Sets the callback that runs when the pool is full. The callback closes some buffer and returns
+   * true, after which the allocation is retried, or returns false.
+   */
   public void relieveBy(BooleanSupplier spill) {
-    relief = spill;
+    spillCallback = spill;
   }
 
   public long limitBytes() {
@@ -169,7 +176,7 @@ public final class BufferPool implements AutoCloseable {
 
   /** Frees every slab that holds no buffer. */
   public void trim() {
-    synchronized (growth) {
+    synchronized (growthLock) {
       List<Slab> unused;
       synchronized (this) {
         unused = slabs.stream().filter(Slab::isUnused).toList();

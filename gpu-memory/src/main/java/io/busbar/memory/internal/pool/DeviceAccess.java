@@ -2,23 +2,26 @@ package io.busbar.memory.internal.pool;
 
 import org.jspecify.annotations.Nullable;
 
-/** What a pinned or device buffer needs of its GPU. Every copy is complete when it returns. */
+/**
+ * The GPU operations that a pinned or device buffer needs. The interface keeps this package
+ * independent of CUDA. Every copy is complete when it returns.
+ */
 public interface DeviceAccess {
-  /** Work in one of the GPU's streams. Waiting for it throws if it has failed. */
+  /** Work that has been queued on a CUDA stream. Waiting for it throws if it has failed. */
   interface Work {
     boolean isFinished();
 
-    /** Waits for it, within the GPU's deadline. */
+    /** Blocks until the work has finished, or throws after the GPU's timeout. */
     void await();
 
-    /** Makes later work on a stream wait for it, without holding up the CPU. */
+    /** Makes later work on a stream wait for this work, without blocking the CPU. */
     void precede(long stream);
   }
 
-  /** Returns the work that is now in a stream of the user's. */
+  /** Records an event on a user's stream, which stands for the work queued there so far. */
   Work markForeign(long stream);
 
-  /** Readies copies from another GPU of this process, so that they need not cross the host. */
+  /** Enables peer access to another GPU of this process, so that copies from it bypass the host. */
   void reach(DeviceAccess peer);
 
   /** Copies from an address that the GPU can read. */

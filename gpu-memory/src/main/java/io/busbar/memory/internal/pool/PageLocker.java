@@ -1,8 +1,8 @@
 package io.busbar.memory.internal.pool;
 
-/** Locks host memory, so that a GPU can copy it by itself. */
+/** Page-locks (pins) host memory, so that a GPU can access it by DMA. */
 public interface PageLocker {
-  /** Returns whether it could. */
+  /** Returns whether the range is now pinned. */
   boolean pin(long address, long bytes);
 
   void unpin(long address);

@@ -11,12 +11,15 @@ import java.util.Objects;
 import java.util.concurrent.atomic.AtomicIntegerFieldUpdater;
 import org.jspecify.annotations.Nullable;
 
-/** The one implementation of {@link Buffer}, with what Busbar's modules need beyond it. */
+/**
+ * The only implementation of {@link Buffer}, with the additional methods that Busbar's modules
+ * need.
+ */
 public final class PooledBuffer implements Buffer {
   private static final AtomicIntegerFieldUpdater<PooledBuffer> CLOSED =
       AtomicIntegerFieldUpdater.newUpdater(PooledBuffer.class, "closed");
 
-  // Not final, for sliceInto.
+  // Not final, because sliceInto reuses closed objects.
   private Allocation allocation;
   private long address;
   private long length;
@@ -30,7 +33,7 @@ public final class PooledBuffer implements Buffer {
     this.kind = allocation.slab().kind();
   }
 
-  /** Returns a user's buffer as what it is. */
+  /** Downcasts a buffer that a user has passed in, or throws if Busbar did not allocate it. */
   public static PooledBuffer of(Buffer buffer) {
     if (buffer instanceof PooledBuffer pooled) {
       return pooled;
@@ -74,8 +77,8 @@ public final class PooledBuffer implements Buffer {
   }
 
   /**
-   * As {@link #slice}, but makes no garbage if it is given a closed buffer to reuse. Nothing else
-   * may still refer to that one.
+   * Like {@link #slice}, but allocates no object if {@code spare} is a closed buffer that it can
+   * reuse. Nothing else may still refer to {@code spare}.
    */
   public PooledBuffer sliceInto(@Nullable PooledBuffer spare, long offset, long bytes) {
     if (spare == null || !spare.isClosed()) {
@@ -122,7 +125,8 @@ public final class PooledBuffer implements Buffer {
   public void writtenOn(long stream) {
     checkTracked();
     List<DeviceAccess.Work> earlier = allocation.pending(true);
-    earlier.forEach(event -> event.precede(stream)); // So that the new event stands for them.
+    // Orders the new event after the earlier ones, so that it can replace them.
+    earlier.forEach(event -> event.precede(stream));
     allocation.writtenBy(device().markForeign(stream), earlier);
   }
 
@@ -146,12 +150,12 @@ public final class PooledBuffer implements Buffer {
     }
   }
 
-  /** Copies from a primitive array. All three numbers count bytes. */
+  /** Copies from a primitive array. Both offsets and the length are in bytes. */
   public void copyFromArray(long offset, Object array, long arrayOffset, long bytes) {
     copyFromMemory(offset, array, positionIn(array, arrayOffset, bytes), bytes);
   }
 
-  /** Copies to a primitive array. All three numbers count bytes. */
+  /** Copies to a primitive array. Both offsets and the length are in bytes. */
   public void copyToArray(long offset, Object array, long arrayOffset, long bytes) {
     copyToMemory(offset, array, positionIn(array, arrayOffset, bytes), bytes);
   }
@@ -171,7 +175,8 @@ public final class PooledBuffer implements Buffer {
   }
 
   /**
-   * Copies from host memory, named as for {@link RawMemory}, whose bounds the caller has checked.
+   * Copies from host memory, given as {@link RawMemory}'s base and offset. The caller checks the
+   * source's bounds.
    */
   public void copyFromMemory(long offset, @Nullable Object base, long from, long bytes) {
     awaitWritable();
@@ -187,7 +192,7 @@ public final class PooledBuffer implements Buffer {
   public void copyFrom(long offset, PooledBuffer source, long sourceOffset, long bytes) {
     long to = addressOf(offset, bytes);
     awaitWritable();
-    // A GPU copies to its own pinned memory by itself.
+    // A copy from a GPU to its own pinned memory needs no staging, so it takes the path below.
     if (kind != MemoryKind.DEVICE
         && (source.kind != MemoryKind.DEVICE || slab().device() != source.device())) {
       source.copyToMemory(sourceOffset, null, to, bytes);

@@ -8,14 +8,20 @@ import java.util.concurrent.ThreadLocalRandom;
 import org.jspecify.annotations.Nullable;
 
 /**
- * System V shared memory, which other processes of the same user and host can map by its name. It
- * has no file, and the kernel frees it with its last mapping, so a killed process leaves nothing.
+ * A System V shared memory segment, which other processes of the same user and host can map by its
+ * {@link #name}. It has no file, and the kernel frees it with its last mapping, so a killed process
+ * leaves nothing behind.
  *
- * <p>A page in front of the data holds a cookie, as the kernel reuses ids, a mark that the owner
- * has let go, and the generations by which an owner takes back what it has leased to a reader.
+ * <p>One page precedes the data:
+ *
+ * <pre>
+ *  0  cookie       random and part of the name, because the kernel reuses segment ids
+ *  4  abandoned    1 once the owner has freed the segment
+ * 64  generations  an int for each reader, which the owner increments to revoke its leases
+ * </pre>
  */
 public final class SharedSegment {
-  /** How many readers can be told apart. */
+  /** The number of generation counters. Further readers share counters. */
   public static final int GENERATIONS = 512;
 
   private static final int PREFIX_BYTES = 4096;
@@ -29,10 +35,10 @@ public final class SharedSegment {
   private static final int OWNER_ONLY = 0600;
   private static final int MADV_DONTNEED = 4;
 
-  /** Linux maps so much around a page that is read. */
+  /** When a page is read, Linux maps this much around it (fault-around). */
   private static final long FAULT_AROUND_BYTES = 64 << 10;
 
-  /** The size of {@code struct shmid_ds} in longs, and the places of its size and its mappings. */
+  /** The size of {@code struct shmid_ds} in longs, and the indices of shm_segsz and shm_nattch. */
   private static final int STATUS_LONGS = 14;
 
   private static final int STATUS_SIZE = 6;
@@ -61,7 +67,8 @@ public final class SharedSegment {
       return null;
     }
     long base = LibC.shmat(id, 0, 0);
-    LibC.shmctl(id, IPC_RMID, null); // Linux lets others map it for as long as it has a mapping.
+    // On Linux, a segment marked for removal can still be attached while it has a mapping.
+    LibC.shmctl(id, IPC_RMID, null);
     if (base == -1) {
       return null;
     }
@@ -88,8 +95,8 @@ public final class SharedSegment {
   }
 
   /**
-   * Maps a segment that a Python worker has made, to use it as its own. {@code busbar._memory}
-   * writes the same prefix.
+   * Maps a segment that a Python worker has created, and takes over the owner's role. {@code
+   * busbar._memory} writes the same prefix.
    */
   static @Nullable SharedSegment adopt(long name) {
     SharedSegment segment = map(name);
@@ -99,7 +106,9 @@ public final class SharedSegment {
     return segment;
   }
 
-  /** Returns what another process needs to map it. Never 0. */
+  /**
+   * Returns the cookie and the segment id, which another process passes to {@link #map}. Never 0.
+   */
   public long name() {
     return name;
   }
@@ -112,22 +121,27 @@ public final class SharedSegment {
     return length;
   }
 
-  /** Returns a reader's generation, as of after all the reads that this thread has made. */
+  /**
+   * Returns a reader's generation. A fence orders this load after the thread's earlier reads of the
+   * data.
+   */
   public int generation(int reader) {
     VarHandle.acquireFence();
     return RawMemory.UNSAFE.getIntVolatile(null, generationOf(reader));
   }
 
   /**
-   * Changes a reader's generation, which tells it that what it has been leased may be overwritten.
+   * Increments a reader's generation, which tells the reader that its leased ranges may have been
+   * overwritten.
    */
   public void revoke(int reader) {
     RawMemory.UNSAFE.getAndAddInt(null, generationOf(reader), 1);
   }
 
   /**
-   * Takes the pages around a range out of this process's resident size, which YARN would count
-   * against its container. They stay in the segment, and come back when they are touched.
+   * Removes the pages around a range from this process's resident set, which YARN would count
+   * against its container. The pages stay in the segment, and are mapped again when they are
+   * touched.
    */
   public void forgetPages(long address, long bytes) {
     long start = Math.max(address(), address & -FAULT_AROUND_BYTES);
@@ -135,7 +149,7 @@ public final class SharedSegment {
     LibC.madvise(start, end - start, MADV_DONTNEED);
   }
 
-  /** Returns whether it has a mapping besides this one. A process that dies has none any more. */
+  /** Returns whether the segment has another mapping besides this one. A dead process has none. */
   public boolean isMappedElsewhere() {
     long[] status = new long[STATUS_LONGS];
     return LibC.shmctl((int) name, IPC_STAT, status) == 0 && status[STATUS_MAPPINGS] > 1;
@@ -146,7 +160,10 @@ public final class SharedSegment {
     return RawMemory.UNSAFE.getIntVolatile(null, base + ABANDONED) != 0;
   }
 
-  /** Lets a GPU copy this mapping by itself, until it is unmapped. Returns whether it can. */
+  /**
+   * Pins this mapping for DMA by a GPU until it is unmapped, and returns whether it is pinned. Only
+   * the first call tries.
+   */
   public synchronized boolean pin(PageLocker driver) {
     if (!triedToPin && driver.pin(address(), length)) {
       pinnedFor = driver;
@@ -162,11 +179,12 @@ public final class SharedSegment {
       }
       LibC.shmdt(base);
     } catch (RuntimeException gpuHasFailed) {
-      // CUDA still knows the addresses, so they must not come to mean other memory.
+      // Keep the mapping: CUDA still has the range registered, so its addresses must not be
+      // reused.
     }
   }
 
-  /** Marks its own segment as freed, and unmaps it. */
+  /** Marks the segment as freed, and unmaps it. Only the owner calls this. */
   public void abandon() {
     RawMemory.UNSAFE.putIntVolatile(null, base + ABANDONED, 1);
     unmap();

@@ -5,7 +5,10 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
-/** Host slabs that peers on this host can map. Where the kernel refuses, they are ordinary ones. */
+/**
+ * Allocates host slabs in shared memory, so that peers on this host can map them. If the kernel
+ * refuses a segment, the slab is ordinary private memory.
+ */
 public final class SharedSlabs implements SlabSource {
   private final Map<Long, SharedSegment> segments = new ConcurrentHashMap<>();
 

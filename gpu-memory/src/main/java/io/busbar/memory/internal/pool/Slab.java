@@ -9,9 +9,9 @@ import org.jspecify.annotations.Nullable;
 
 /** One large allocation of a pool: the unit that a transport registers. */
 public final class Slab {
-  /** A transport's hold on a slab, closed just before the slab is freed. */
+  /** A transport's registration of a slab. It is closed just before the slab is freed. */
   public interface Registration {
-    /** Returns whether the slab must stay, although it holds no buffer. */
+    /** Returns whether the slab must not be freed, even if it holds no buffer. */
     default boolean isInUse() {
       return false;
     }
@@ -29,7 +29,7 @@ public final class Slab {
   private final TreeMap<Long, Long> free = new TreeMap<>();
 
   private long freeBytes;
-  private volatile boolean refusedByCard;
+  private volatile boolean refusedByNic;
 
   public Slab(SlabSource source, long address, long length) {
     this.source = source;
@@ -55,21 +55,27 @@ public final class Slab {
     return source.device();
   }
 
-  /** Returns false for device memory that only this process can reach. */
+  /** Returns false for device memory that neither CUDA IPC nor a NIC can access. */
   public boolean isShareable() {
     return source.isShareable();
   }
 
-  /** Notes that a network card cannot register it, as when it is larger than a GPU's BAR1. */
+  /**
+   * Records that a NIC cannot register this slab, for example because it is larger than the GPU's
+   * BAR1.
+   */
   public void markRefusedByCard() {
-    refusedByCard = true;
+    refusedByNic = true;
   }
 
   public boolean isRefusedByCard() {
-    return refusedByCard;
+    return refusedByNic;
   }
 
-  /** Returns whether its owner is not Busbar, and may free it as soon as a call has ended. */
+  /**
+   * Returns whether another library owns the memory, and may free it as soon as the call into
+   * Busbar has ended.
+   */
   public boolean isForeign() {
     return source.isForeign();
   }

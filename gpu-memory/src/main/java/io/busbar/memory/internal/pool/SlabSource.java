@@ -46,7 +46,7 @@ public interface SlabSource {
     return null;
   }
 
-  /** Returns false for device memory that only this process can reach. */
+  /** Returns false for device memory that neither CUDA IPC nor a NIC can access. */
   default boolean isShareable() {
     return true;
   }

@@ -2,7 +2,7 @@ package io.busbar.memory.internal.reduction;
 
 /** Converts the two 16-bit floating-point formats, rounding to nearest and ties to even. */
 public final class HalfFloats {
-  /** The one NaN that a conversion gives, as on a GPU. */
+  /** The canonical NaN that every conversion returns, as on a GPU. */
   private static final short NAN = 0x7fff;
 
   private static final int HALF_INFINITY = 0x7c00;

@@ -8,18 +8,18 @@ import org.jspecify.annotations.Nullable;
 import sun.misc.Unsafe;
 
 /**
- * Element-wise reduction on the CPU. Memory is named as for {@link RawMemory}, and callers check
- * their bounds.
+ * Element-wise reduction on the CPU. Targets are given as {@link RawMemory}'s base and offset,
+ * operands as addresses, and callers check the bounds.
  *
- * <p>The JIT vectorizes loops over arrays but not over native memory, so the operands pass through
- * small arrays that stay in the first-level cache. Not thread-safe.
+ * <p>The JIT vectorizes loops over arrays but not over native memory, so the data is copied through
+ * tiles: small arrays that stay in the L1 cache. Not thread-safe.
  */
 public final class HostReduction {
   private static final int TILE_BYTES = 8 << 10;
 
   private final Map<DataType, Object[]> tiles = new EnumMap<>(DataType.class);
 
-  /** What the two 16-bit types are widened to. */
+  /** Float tiles, in which HALF and BFLOAT16 are computed. */
   private float[][] wide = {};
 
   /** Sets {@code target[i] = target[i] operator operand[i]}. */
@@ -41,7 +41,9 @@ public final class HostReduction {
     }
   }
 
-  /** With so few elements in a vector, a plain loop is quicker than the copies. */
+  /**
+   * A SIMD register holds so few doubles that a scalar loop is faster than copying through tiles.
+   */
   private static void addDoubles(long target, long operand, long bytes) {
     Unsafe memory = RawMemory.UNSAFE;
     long at = 0;
@@ -116,7 +118,10 @@ public final class HostReduction {
     }
   }
 
-  /** A float has more than twice their bits, so rounding twice gives what rounding once would. */
+  /**
+   * Computes in floats. A float has more than twice the significand bits of either type, so the
+   * double rounding gives the same result as rounding once.
+   */
   private void applyWidened(
       ElementwiseOp operator, DataType type, short[] a, short[] b, int count) {
     if (wide.length == 0) {

@@ -1,6 +1,9 @@
 package io.busbar.memory.internal.reduction;
 
-/** {@code a[i] = a[i] operator b[i]}, each in a loop so plain that the JIT vectorizes it. */
+/**
+ * Computes {@code a[i] = a[i] operator b[i]}. Each type and operator has its own simple loop, so
+ * that the JIT vectorizes it.
+ */
 final class ReductionLoops {
   private ReductionLoops() {}
 

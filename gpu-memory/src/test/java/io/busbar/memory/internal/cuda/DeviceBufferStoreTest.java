@@ -75,7 +75,7 @@ class DeviceBufferStoreTest {
   }
 
   @Test
-  void theOldestGoToTheHostAndThenToDisk() throws IOException {
+  void theOldestEntriesSpillToTheHostAndThenToDisk() throws IOException {
     List<DeviceBufferStore.Entry> entries = IntStream.range(0, 9).mapToObj(this::add).toList();
     assertThat(pieces()).containsExactly(3L, 2L, 4L);
     for (int seed = 0; seed < 9; seed++) {
@@ -85,14 +85,14 @@ class DeviceBufferStoreTest {
   }
 
   @Test
-  void theStoreKeepsToItsOwnShare() {
+  void theStoreStaysWithinItsDeviceLimit() {
     store = newStore(PIECE);
     IntStream.range(0, 3).forEach(this::add);
     assertThat(pieces()).containsExactly(1L, 2L, 0L);
   }
 
   @Test
-  void whatIsBeingReadStaysAndOutOfMemoryGivesTheSizes() throws IOException {
+  void anAcquiredEntryIsNotSpilledAndOutOfMemoryReportsTheSizes() throws IOException {
     DeviceBufferStore.Entry oldest = add(0);
     try (PooledBuffer read = oldest.acquire()) {
       IntStream.range(1, 6).forEach(this::add);

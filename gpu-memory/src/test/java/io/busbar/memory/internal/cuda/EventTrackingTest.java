@@ -56,7 +56,7 @@ class EventTrackingTest {
   }
 
   @Test
-  void finishedIsRemembered() {
+  void aFinishedStateIsCached() {
     GpuEvent kernel = add();
     kernel.await();
     driver.broken = true;
@@ -89,7 +89,7 @@ class EventTrackingTest {
   }
 
   @Test
-  void marksOfAUsersBusyStreamReturnToThePool() {
+  void eventsOnAUsersBusyStreamReturnToThePool() {
     for (int i = 0; i < 100; i++) {
       driver.stalled = true;
       add();
@@ -102,7 +102,7 @@ class EventTrackingTest {
   }
 
   @Test
-  void aWriterDoesNotStandForOneThatItWasNotOrderedAfter() {
+  void aWriteReplacesOnlyTheEventsThatItWasOrderedAfter() {
     List<DeviceAccess.Work> earlier = target.allocation().pending(true);
     GpuEvent meanwhile = add();
     GpuEvent mine = gpu.mark(7);

@@ -15,7 +15,10 @@ import java.util.TreeMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicInteger;
 
-/** A GPU in host memory whose queued work runs late: only after its event has been asked enough. */
+/**
+ * A fake GPU in host memory. Queued work runs late, one operation for every fifth event query, so
+ * code that forgets to wait reads stale data.
+ */
 public final class FakeCudaDriver implements CudaDriver {
 
   private final ArrayDeque<Runnable> work = new ArrayDeque<>();
@@ -23,7 +26,7 @@ public final class FakeCudaDriver implements CudaDriver {
   private final TreeMap<Long, DeviceAllocation> allocations = new TreeMap<>();
   private long handles;
   private long queued;
-  private int questions;
+  private int queries;
 
   public volatile boolean shareable = true;
   public volatile boolean maps = true;
@@ -194,7 +197,7 @@ public final class FakeCudaDriver implements CudaDriver {
     if (broken) {
       throw new CudaException("Work on the GPU failed: CUDA_ERROR_ILLEGAL_ADDRESS");
     }
-    if (!stalled && !work.isEmpty() && ++questions % 5 == 0) {
+    if (!stalled && !work.isEmpty() && ++queries % 5 == 0) {
       work.remove().run();
     }
     return queued - work.size() >= workBeforeEvent.get(event);

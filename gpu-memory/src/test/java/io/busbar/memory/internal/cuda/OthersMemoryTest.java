@@ -43,7 +43,7 @@ class OthersMemoryTest {
     return last[0];
   }
 
-  private void addOften(long stream, PooledBuffer target, PooledBuffer operand) {
+  private void addFiftyTimes(long stream, PooledBuffer target, PooledBuffer operand) {
     for (int i = 0; i < 50; i++) {
       driver.reduce(
           ElementwiseOp.SUM, DataType.INT, target.address(), operand.address(), COUNT, stream);
@@ -51,24 +51,24 @@ class OthersMemoryTest {
   }
 
   @Test
-  void busbarAndAUsersStreamTakeTurnsWithoutTheCpu() {
-    long theirs = driver.createStream();
-    try (GpuStream ours = gpu.newStream();
+  void eventsOrderBusbarsStreamAndAUsersStream() {
+    long userStream = driver.createStream();
+    try (GpuStream busbarStream = gpu.newStream();
         PooledBuffer sum = filled(0);
         PooledBuffer step = filled(1)) {
-      addOften(theirs, sum, step);
-      sum.writtenOn(theirs);
-      step.readOn(theirs);
-      ours.reduce(ElementwiseOp.SUM, DataType.INT, step, step);
+      addFiftyTimes(userStream, sum, step);
+      sum.writtenOn(userStream);
+      step.readOn(userStream);
+      busbarStream.reduce(ElementwiseOp.SUM, DataType.INT, step, step);
       for (int i = 0; i < 10; i++) {
-        ours.reduce(ElementwiseOp.PRODUCT, DataType.INT, sum, step);
+        busbarStream.reduce(ElementwiseOp.PRODUCT, DataType.INT, sum, step);
       }
-      sum.awaitOn(theirs);
-      addOften(theirs, sum, step);
-      sum.writtenOn(theirs);
+      sum.awaitOn(userStream);
+      addFiftyTimes(userStream, sum, step);
+      sum.writtenOn(userStream);
       assertThat(lastOf(sum)).isEqualTo(50 * 1024 + 100);
     }
-    driver.destroyStream(theirs);
+    driver.destroyStream(userStream);
     assertThat(gpu.kernelTimer().count()).isEqualTo(11);
     assertThat(gpu.kernelTimer().nanos()).isPositive();
   }
@@ -102,7 +102,7 @@ class OthersMemoryTest {
   }
 
   @Test
-  void whatIsNotOnTheGpuIsRefused() {
+  void anAddressOutsideDeviceMemoryIsRejected() {
     try (BufferPool host = new BufferPool(SlabSource.HOST, 64, 64);
         PooledBuffer buffer = host.allocate(8)) {
       assertThatThrownBy(() -> gpu.wrap(buffer.address(), 8, () -> {}))

@@ -80,7 +80,7 @@ class ReductionTest {
 
   @ParameterizedTest
   @EnumSource(DataType.class)
-  void theKernelOfATeamGivesJavasResults(DataType type) {
+  void theCombineKernelGivesJavasResults(DataType type) {
     try (Gpu gpu = new Gpu(TestGpus.realDriver(), Duration.ofSeconds(30));
         GpuStream stream = gpu.newStream()) {
       checkAllOperators(

@@ -14,7 +14,7 @@ public final class TestGpus {
 
   private TestGpus() {}
 
-  /** Stands in for a driver's method, which it may call. */
+  /** Replaces one method of a driver. It may call the real method. */
   public interface Replacement {
     Object call(Object[] arguments, Callable<Object> real) throws Exception;
   }
@@ -42,7 +42,7 @@ public final class TestGpus {
     return NativeCudaDriver.open(0);
   }
 
-  /** Returns the real GPU, which refuses one launch. They count from 1. */
+  /** Returns the real GPU, on which the n-th kernel launch fails, counting from 1. */
   public static Gpu failingAt(int launch) {
     var launches = new AtomicInteger();
     Replacement failing =

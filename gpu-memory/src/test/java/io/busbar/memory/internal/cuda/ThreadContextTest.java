@@ -21,7 +21,10 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** {@link NativeCudaDriver} and its caller's context: on a GPU, or else on src/test/c/libcuda.c. */
+/**
+ * Checks that {@link NativeCudaDriver} preserves its caller's CUDA context. It runs on a GPU, or
+ * else on the fake library src/test/c/libcuda.c.
+ */
 class ThreadContextTest {
   private static final class Cuda {
     static native int cuCtxGetCurrent(long[] context);
@@ -31,7 +34,7 @@ class ThreadContextTest {
     static native int cuCtxDestroy_v2(long context);
   }
 
-  /** Once the stand-in has been loaded, the system's loader gives it for its name. */
+  /** Once the fake library is loaded, the dynamic loader resolves libcuda.so.1 to it. */
   @BeforeAll
   static void loadLibrary(@TempDir Path folder) throws Exception {
     String library = "libcuda.so.1";

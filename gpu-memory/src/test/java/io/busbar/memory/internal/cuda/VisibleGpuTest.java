@@ -11,18 +11,18 @@ import java.util.List;
 import org.junit.jupiter.api.Test;
 
 class VisibleGpuTest {
-  /** The faster one is further along the bus. */
+  /** CUDA's first GPU has the higher PCI address. */
   private final List<VisibleGpu> gpus =
       List.of(new VisibleGpu("aabb", 0x8100), new VisibleGpu("ccdd", 0x0300));
 
   @Test
-  void anIndexCountsInTheOrderOfTheBus() {
+  void anIndexFollowsPciBusOrder() {
     assertThat(ordinalOf("0", null, gpus)).isEqualTo(1);
     assertThat(ordinalOf("1", "GPU-aa-bb,GPU-cc-dd", gpus)).isEqualTo(0);
   }
 
   @Test
-  void anAddressThatIsListedAsVisibleHasItsPlaceThere() {
+  void anEntryOfCudaVisibleDevicesMapsToItsPosition() {
     assertThat(ordinalOf("3", "2, 3", gpus)).isEqualTo(1);
   }
 

@@ -31,7 +31,7 @@ class BufferPoolTest {
   }
 
   @Test
-  void aSlabThatIsOnItsWayHasRoomForAnotherThread() throws Exception {
+  void aThreadWaitsForTheSlabThatAnotherIsAllocating() throws Exception {
     var asked = new AtomicReference<BufferPool>();
     var second = new FutureTask<>(() -> asked.get().tryAllocate(64));
     var slow =
