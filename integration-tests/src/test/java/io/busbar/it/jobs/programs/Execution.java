@@ -21,6 +21,8 @@ final class Execution implements AutoCloseable {
   private static final AtomicLong NAMES = new AtomicLong();
   private static final int OBSERVATION_TIMEOUT_SECONDS = 5;
 
+  private static final long LISTENER_TIMEOUT_MS = 120_000;
+
   private final Worker worker;
   private final Map<String, Object> variables = new HashMap<>();
   private final List<Observation> observations = new ArrayList<>();
@@ -43,6 +45,10 @@ final class Execution implements AutoCloseable {
         lines.add(rows.size() + " rows");
       } else {
         lines.add(value.toString());
+      }
+      if (statement.variable() == null && !observations.isEmpty()) {
+        // A listener of Spark's reads the observed values, and the next action resets them.
+        session().sparkContext().listenerBus().waitUntilEmpty(LISTENER_TIMEOUT_MS);
       }
     }
     for (Observation observation : observations) {
