@@ -6,7 +6,10 @@ import org.apache.spark.SparkContext;
 import org.apache.spark.sql.internal.SQLConf;
 import org.jspecify.annotations.Nullable;
 
-/** The rules' settings for one query. A job's local property wins over its session's setting. */
+/**
+ * The rules' settings for one query. A job's local property takes precedence over its session's
+ * setting.
+ */
 public record QuerySettings(SparkContext spark, SQLConf conf) {
   public boolean enabled() {
     return Settings.isOnForJob(SqlSettings.ENABLED, spark, this::inSession);
@@ -20,7 +23,7 @@ public record QuerySettings(SparkContext spark, SQLConf conf) {
     return read(SqlSettings.FILTER_LIMIT);
   }
 
-  /** Returns the input, over all cores, that makes it worth waiting for one more stage. */
+  /** Returns how many bytes a scan must read, over all cores, to be worth delaying by one stage. */
   public double waitThresholdBytes() {
     return (double) read(SqlSettings.FILTER_WAIT) * spark.defaultParallelism();
   }
@@ -37,7 +40,10 @@ public record QuerySettings(SparkContext spark, SQLConf conf) {
     return read(SqlSettings.SKIP_REPARTITION_SORT) && conf.sortBeforeRepartition();
   }
 
-  /** Throws for a bad value. */
+  /**
+   * Reads every setting, so that an invalid value fails the query instead of counting as a failed
+   * rule.
+   */
   public void check() {
     filters();
     filterLimitBytes();

@@ -12,9 +12,11 @@ import scala.Function1;
 import scala.runtime.BoxedUnit;
 
 /**
- * Adds Busbar's rules to a session. The plugin names it in {@code spark.sql.extensions}.
+ * Adds Busbar's rules to a session. {@link SqlModule} lists it in {@code spark.sql.extensions}.
  *
- * <p>The build makes a copy of the rules for each Scala, so they are found by name.
+ * <p>The jar has two copies of the planner packages: {@code planner} for Scala 2.13 and {@code
+ * scala212} for Scala 2.12. This class loads the right one by name, once {@link LinkageProbe} has
+ * checked that it links against the running Spark.
  */
 public final class SqlExtensions implements Function1<SparkSessionExtensions, BoxedUnit> {
   private static final Logger LOG = LoggerFactory.getLogger(SqlExtensions.class);
@@ -25,7 +27,7 @@ public final class SqlExtensions implements Function1<SparkSessionExtensions, Bo
               ? ".scala212."
               : ".planner.");
 
-  /** Returns how a Spark differs from those that the rules know, if it does. */
+  /** Returns what the rules need and a build of Spark lacks, or nothing if it has everything. */
   public static Optional<String> mismatch(ClassLoader spark) {
     return LinkageProbe.mismatch(PACKAGE + "PlannerRules", spark, true);
   }
@@ -44,7 +46,12 @@ public final class SqlExtensions implements Function1<SparkSessionExtensions, Bo
     return BoxedUnit.UNIT;
   }
 
-  /** Adds the rules of a class, or returns how this Spark differs from what they need. */
+  /**
+   * Adds a set of rules to a session, or returns what they need and the running Spark lacks.
+   *
+   * @param rules the name of a {@code Consumer<SparkSessionExtensions>}, relative to the planner
+   *     package
+   */
   @SuppressWarnings("unchecked")
   public static Optional<String> add(String rules, SparkSessionExtensions extensions) {
     Optional<String> difference =

@@ -8,7 +8,10 @@ import java.util.List;
 import java.util.Optional;
 import org.apache.spark.SparkConf;
 
-/** Joins the SQL rules to the plugin. It loads no class of Spark SQL, which may be absent. */
+/**
+ * Registers the SQL rules and their settings with the plugin. It loads no class of Spark SQL, which
+ * may be absent from the class path.
+ */
 public final class SqlModule implements PluginModule {
   private static final String EXTENSIONS_KEY = "spark.sql.extensions";
   private static final String EXTENSION_CLASS = "io.busbar.sql.internal.SqlExtensions";
@@ -18,7 +21,10 @@ public final class SqlModule implements PluginModule {
     return SqlSettings.ALL;
   }
 
-  /** Sessions are made after the context, and read their extensions from its settings. */
+  /**
+   * Adds the extension to the context's configuration, from which sessions later read their
+   * extensions.
+   */
   @Override
   public void initDriver(BusbarDriverPlugin driver) {
     SparkConf conf = driver.spark().conf();

@@ -5,7 +5,10 @@ import org.apache.spark.sql.SparkSessionExtensions;
 import scala.Function1;
 import scala.runtime.BoxedUnit;
 
-/** Adds the rules that hash results and guard against writes to a session. */
+/**
+ * Adds the rules of {@code busbar compare} to a session: those that hash results, and those that
+ * stop or discard writes.
+ */
 public final class CompareExtensions implements Function1<SparkSessionExtensions, BoxedUnit> {
   @Override
   public BoxedUnit apply(SparkSessionExtensions extensions) {

@@ -17,8 +17,9 @@ import org.apache.spark.api.plugin.SparkPlugin;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What {@code busbar compare} adds to both variants of a job. It hashes the rows of SQL's results
- * and writes, and ends the job before a write that the user has not allowed.
+ * The Spark plugin that {@code busbar compare} adds to a job, in the runs both with and without
+ * Busbar. It hashes the rows of SQL's results and writes, and stops the job before a write that the
+ * user has not allowed.
  */
 public final class ComparePlugin implements SparkPlugin {
   public static final String NAME = "io.busbar.sql.internal.compare.ComparePlugin";
@@ -48,7 +49,8 @@ public final class ComparePlugin implements SparkPlugin {
     public Map<String, String> init(SparkContext spark, PluginContext plugin) {
       SparkConf conf = spark.conf();
       ComparedRun.start(Path.of(conf.get(FOLDER)), writes(conf));
-      // Spark applies the first extension's last rule after all others, so they never see ours.
+      // Spark applies the first extension's post-columnar rule after all others. So this one goes
+      // first, and the other extensions never see its node.
       String others = conf.get("spark.sql.extensions", "").strip();
       conf.set(
           "spark.sql.extensions",
@@ -74,10 +76,15 @@ public final class ComparePlugin implements SparkPlugin {
   }
 
   /**
-   * The driver has no hook between an action and its tasks, but an executor has one before each.
+   * Stops the job before an RDD action that may have side effects. The driver has no hook between
+   * an action and its tasks, but an executor has one before each task.
    */
   private static final class Executor implements ExecutorPlugin {
-    /** Matches the start of Python's call site, or the name in the JVM's scope. */
+
+    /**
+     * Matches the action's name at the start of Python's call site, or in the RDD scope that the
+     * JVM sets.
+     */
     private static final Pattern SIDE_EFFECTING_ACTION =
         Pattern.compile("(?:^|\"name\":\")((?:foreach|saveAs)\\w*)");
 
@@ -103,7 +110,8 @@ public final class ComparePlugin implements SparkPlugin {
           } catch (IOException e) {
             throw new UncheckedIOException(e);
           } finally {
-            ComparedRun.awaitExit(); // Spark would log an exception, and run the task.
+            // Throwing would not help: Spark would log the exception, and run the task.
+            ComparedRun.awaitExit();
           }
         }
       }

@@ -18,22 +18,34 @@ import java.util.function.Supplier;
 import org.apache.spark.SparkEnv;
 import org.jspecify.annotations.Nullable;
 
-/** The driver's side of one run of {@code busbar compare}, which it answers through two files. */
+/**
+ * The driver's state for one run of {@code busbar compare}. It reports back to the command through
+ * two files.
+ */
 public final class ComparedRun {
-  /** Has a line for each result: the fields of its {@link RowsHash}, with tabs between them. */
+
+  /**
+   * The file with one line for each result: the fields of its {@link RowsHash}, separated by tabs.
+   */
   public static final String RESULTS = "results.tsv";
 
-  /** Names the write before which the job was ended. */
+  /** The file that names the write before which the job was stopped. */
   public static final String STOPPED = "stopped.txt";
 
   private static final int EXIT_STATUS = 4;
   private static final long EXIT_TIMEOUT_NANOS = TimeUnit.SECONDS.toNanos(60);
   private static volatile @Nullable ComparedRun current;
 
-  /** What becomes of the job's writes. */
+  /** What happens to the job's writes. */
   public enum Writes {
+
+    /** The job stops before its first write. */
     STOP,
+
+    /** The rows of SQL's writes are hashed and discarded. The job stops before any other write. */
     HASH,
+
+    /** The job writes as usual, in every run. */
     REPEAT
   }
 
@@ -58,7 +70,10 @@ public final class ComparedRun {
     return writes;
   }
 
-  /** The result is asked for when the application ends, and is empty unless all of it was read. */
+  /**
+   * Registers a result. The supplier is called when the application ends, and returns nothing
+   * unless the whole result was read.
+   */
   public void add(Supplier<Optional<RowsHash>> result) {
     results.add(result);
   }
@@ -67,7 +82,10 @@ public final class ComparedRun {
     append(RESULTS, results.stream().flatMap(r -> r.get().stream()).map(RowsHash::line).toList());
   }
 
-  /** Halts, since the job could handle an exception or a stopped context by another write. */
+  /**
+   * Records the write, and halts the JVM. A job could react to an exception or a stopped context
+   * with another write.
+   */
   public void stopBefore(String write) {
     try {
       append(STOPPED, List.of(write));
@@ -79,7 +97,10 @@ public final class ComparedRun {
     }
   }
 
-  /** Holds a task until its executor ends for the loss of its driver. */
+  /**
+   * Blocks a task until its executor exits for the loss of its driver, and halts the JVM if that
+   * takes a minute.
+   */
   static void awaitExit() {
     long deadline = System.nanoTime() + EXIT_TIMEOUT_NANOS;
     while (deadline - System.nanoTime() > 0) {

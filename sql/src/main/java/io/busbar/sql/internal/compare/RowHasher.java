@@ -17,11 +17,15 @@ import org.apache.spark.sql.types.UserDefinedType;
 import org.apache.spark.unsafe.types.UTF8String;
 
 /**
- * Adds up a {@link RowsHash}. Spark's own hash functions skip nulls, refuse maps, and cannot allow
- * for rounding.
+ * Computes the {@link RowsHash} of a sequence of rows. Spark's own hash functions do not suit: they
+ * skip nulls, reject maps, and cannot allow for rounding.
  */
 public final class RowHasher {
-  /** Above it, a value is compared exactly, so that no sum overflows. */
+
+  /**
+   * A floating-point value from this magnitude up is hashed exactly instead of summed, so that no
+   * sum overflows.
+   */
   private static final double LARGEST = 1e280;
 
   private final StructType schema;
@@ -66,7 +70,12 @@ public final class RowHasher {
     }
   }
 
-  /** The place is a hash of the value's path in its row. */
+  /**
+   * Adds one value to the hashes of the current row.
+   *
+   * @param path a hash of the value's position in its row, through any nested structs, arrays and
+   *     maps
+   */
   private void addValue(SpecializedGetters holder, int index, DataType type, long path) {
     if (type instanceof UserDefinedType<?> own) {
       addValue(holder, index, own.sqlType(), path);
@@ -97,7 +106,7 @@ public final class RowHasher {
     }
   }
 
-  /** An entry's place follows from its key, since a map has no order. */
+  /** A map has no order, so the path of each value is derived from its key. */
   private void addEntries(MapData entries, MapType type, long path) {
     for (int i = 0; i < entries.numElements(); i++) {
       long before = others + floats;
@@ -115,7 +124,7 @@ public final class RowHasher {
     return value instanceof UTF8String ? value.hashCode() : value.toString().hashCode();
   }
 
-  /** Returns a number from 0.5 to 1. */
+  /** Returns a pseudo-random weight from 0.5 to 1. */
   private static double factor(long hash) {
     return 0.5 + (hash >>> 11) * 0x1p-54;
   }

@@ -3,13 +3,16 @@ package io.busbar.sql.internal.compare;
 import java.io.Serializable;
 
 /**
- * Sums over a result's rows, which do not depend on their order or their partitions.
+ * A fingerprint of a query's result. It consists of sums over the rows, so it does not depend on
+ * their order or their partitions.
  *
- * @param columns their names and types
- * @param exact of each row's hash
- * @param rough the same without floating-point values, whose last digits may differ from run to run
- * @param sum of those values, each times a factor that follows from its place and its row
- * @param magnitude of their absolute values
+ * @param columns the names and types of the columns
+ * @param exact the sum of the rows' hashes
+ * @param rough the same, but without floating-point values, whose last digits may differ from run
+ *     to run
+ * @param sum the sum of the floating-point values, each with a weight that depends on its position
+ *     and on the rest of its row
+ * @param magnitude the sum of the absolute floating-point values
  */
 public record RowsHash(
     String columns, long rows, long exact, long rough, double sum, double magnitude)

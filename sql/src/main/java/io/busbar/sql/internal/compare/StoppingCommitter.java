@@ -3,7 +3,10 @@ package io.busbar.sql.internal.compare;
 import org.apache.hadoop.mapred.FileOutputCommitter;
 import org.apache.hadoop.mapred.JobContext;
 
-/** Ends the job before an RDD is saved, and so before the folder for it is made. */
+/**
+ * A Hadoop output committer that stops the job when an RDD is about to be saved, before its output
+ * folder is created.
+ */
 public final class StoppingCommitter extends FileOutputCommitter {
   @Override
   public void setupJob(JobContext job) {

@@ -4,15 +4,18 @@ import java.util.Map;
 import java.util.WeakHashMap;
 
 /**
- * Bounds the heap that keys and unfinished filters take on the driver, for all queries together.
- * Finished filters are broadcasts, which Spark bounds and evicts itself.
+ * Limits the driver's heap that collected keys and unfinished filters take, for all queries
+ * together. A finished filter is a broadcast variable, which Spark limits and evicts itself.
  */
 final class DriverKeyMemory {
   static final DriverKeyMemory SHARED = new DriverKeyMemory(Runtime.getRuntime().maxMemory() / 8);
 
   private final long limitBytes;
 
-  /** Weak, since nothing tells a plan that its query has failed or was cancelled. */
+  /**
+   * The bytes of each owner. The keys are weak, since nothing tells a plan that its query has
+   * failed or was cancelled.
+   */
   private final Map<Object, Long> held = new WeakHashMap<>();
 
   DriverKeyMemory(long limitBytes) {
@@ -23,7 +26,7 @@ final class DriverKeyMemory {
     return limitBytes;
   }
 
-  /** Grants all the bytes or none. */
+  /** Reserves all of the bytes, or returns false and reserves none. */
   synchronized boolean acquire(Object owner, long bytes) {
     if (held.values().stream().mapToLong(Long::longValue).sum() + bytes > limitBytes) {
       return false;

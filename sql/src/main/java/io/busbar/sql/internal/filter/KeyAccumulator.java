@@ -10,22 +10,26 @@ import org.apache.spark.util.AccumulatorV2;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Holds the keys of a stage's tasks on the driver, and gives up once they outgrow their limit. It
- * only lists them, since Spark calls it on the scheduler's thread.
+ * Gathers the {@link KeySet}s of a stage's tasks on the driver, and gives up once they outgrow
+ * their limit. Spark merges accumulators on the scheduler's thread, so a merge only adds the set to
+ * a list, and {@link #toFilter} does the work later.
  */
 final class KeyAccumulator extends AccumulatorV2<KeyAccumulator.PartitionKeys, Object> {
   private static final long serialVersionUID = 1;
 
   /**
-   * What one task found.
+   * The keys that one task collected.
    *
-   * @param keys null if they were too many
+   * @param keys null if the task gave up, because they were too many
    */
   record PartitionKeys(int partition, @Nullable KeySet keys) implements Serializable {}
 
   private final long limitBytes;
 
-  /** In a task: its part, once that is complete. Heartbeats serialize this at any time. */
+  /**
+   * In a task: its keys, once they are complete. The executor's heartbeat may serialize this list
+   * at any time.
+   */
   private final CopyOnWriteArrayList<PartitionKeys> parts = new CopyOnWriteArrayList<>();
 
   // On the driver.
@@ -40,8 +44,8 @@ final class KeyAccumulator extends AccumulatorV2<KeyAccumulator.PartitionKeys, O
   }
 
   /**
-   * Turns the keys into a filter, once, and only if every partition's are among them. It runs on
-   * the query's own thread, and the scheduler does not wait for it.
+   * Builds the filter, provided that every partition has sent its keys. Later calls return nothing.
+   * It runs on the query's own thread, and does not block the scheduler.
    */
   Optional<RuntimeFilter> toFilter(int partitionCount, long filterLimitBytes) {
     try {
@@ -78,7 +82,8 @@ final class KeyAccumulator extends AccumulatorV2<KeyAccumulator.PartitionKeys, O
         memory.releaseAll(this);
       }
     }
-    task.reset(); // Else the events that wait for Spark's listeners would hold the keys.
+    // The task's events may wait in Spark's listener queues, and must not hold on to the keys.
+    task.reset();
   }
 
   private boolean hasRoomFor(long bytes) {
@@ -103,7 +108,7 @@ final class KeyAccumulator extends AccumulatorV2<KeyAccumulator.PartitionKeys, O
     parts.clear();
   }
 
-  /** Listeners keep values, so this is none of the keys. */
+  /** Spark's listeners retain the values of accumulators, so the value is only a count. */
   @Override
   public Object value() {
     return parts.size();

@@ -6,12 +6,16 @@ import org.roaringbitmap.RoaringBitmap;
 import org.roaringbitmap.buffer.ImmutableRoaringBitmap;
 
 /**
- * The codes of one task's keys, as the driver gets them. Each is folded to 32 bits, which keeps
- * dense codes dense. The driver reads them where they lie, so they take no more than their bytes.
+ * The key hashes that one task has collected, as it sends them to the driver: a serialized Roaring
+ * bitmap. The driver reads the bitmap in place, so a set takes no more heap than its bytes.
  *
- * @param min the least code, before it was folded
+ * @param bitmap the hashes, each folded to 32 bits
+ * @param min the least hash, before folding
+ * @param max the greatest hash, before folding
  */
 record KeySet(byte[] bitmap, long min, long max) implements Serializable {
+
+  /** Reduces a hash to 32 bits, in such a way that dense hashes stay dense. */
   static int fold(long keyHash) {
     return (int) keyHash + (int) (keyHash >> 32) * 0x9E37_79B9;
   }

@@ -5,6 +5,10 @@ import io.busbar.sql.internal.key.KeyHashReader;
 import io.busbar.sql.internal.rows.RowListener;
 import org.apache.spark.sql.catalyst.InternalRow;
 
+/**
+ * Checks the keys of a task that runs again after the filter has been built. Other stages have
+ * already dropped rows by that filter, so a new key must fail the query.
+ */
 record RetryKeyValidator(KeyHashReader keyReader, RuntimeFilter filter, String name)
     implements RowListener {
   @Override

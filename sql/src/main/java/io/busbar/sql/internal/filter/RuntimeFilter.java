@@ -10,15 +10,23 @@ import java.util.function.LongPredicate;
 import org.roaringbitmap.IntConsumer;
 
 /**
- * Tells which codes a set may hold, and never denies one that it does. It has a bit for each folded
- * code where they are dense. Otherwise it is a Bloom filter that keeps a code's bits in one word.
+ * An approximate set of a join's key hashes, with false positives but never a false negative.
+ *
+ * <p>A hash is first compared with the minimum and the maximum, and then {@linkplain KeySet#fold
+ * folded} to 32 bits. If the folded hashes are dense, the filter is a bitmap over their range.
+ * Otherwise it is a blocked Bloom filter, in which the four bits of a key lie in one 64-bit word,
+ * so that a lookup is one memory access.
  */
 public final class RuntimeFilter {
+
   /**
-   * All of a filter but its bits.
+   * Everything about a filter except its bits. EXPLAIN prints it.
    *
-   * @param count exact up to 4,096, and beyond that within a few percent
-   * @param firstBit the folded code that an exact filter's first bit stands for
+   * @param min the least key hash, before folding
+   * @param max the greatest key hash, before folding
+   * @param count the number of distinct folded hashes: exact up to 4,096, and within a few percent
+   *     beyond that
+   * @param firstBit the folded hash that a bitmap's first bit stands for
    */
   public record Summary(long min, long max, long count, boolean isBitmap, int firstBit)
       implements Serializable {
@@ -28,14 +36,16 @@ public final class RuntimeFilter {
     }
   }
 
-  /** Lets about 0.5% of other codes through; the minimum, 3%. */
+  /** Bits for each key, which give about 0.5% false positives. */
   private static final int BLOOM_BITS = 16;
 
+  /** The fewest bits for each key when the limit is tight, which give about 3% false positives. */
   private static final int MIN_BLOOM_BITS = 8;
 
-  /** A bitmap is the cheaper to ask, so it is taken up to these sizes. */
+  /** A lookup in a bitmap is cheaper, so a bitmap is used up to this many bits for each key. */
   private static final int DENSE_BITS_PER_KEY = 64;
 
+  /** A bitmap is also used up to this size, however few keys it has. */
   private static final long DENSE_BITS_ANYWAY = 1 << 21;
 
   private final Summary summary;
@@ -47,12 +57,13 @@ public final class RuntimeFilter {
   }
 
   /**
-   * Returns nothing if no useful filter fits the limit, or if its memory is refused.
+   * Builds a filter of the union of some sets. Returns nothing if no useful filter fits the limit,
+   * or if its memory is refused.
    *
    * @param sets at least one
+   * @param acquire reserves a number of bytes for the filter, or returns false
    */
-  public static Optional<RuntimeFilter> of(
-      List<KeySet> sets, long limitBytes, LongPredicate acquire) {
+  static Optional<RuntimeFilter> of(List<KeySet> sets, long limitBytes, LongPredicate acquire) {
     var distinct = new DistinctCountSketch();
     var folded = new LongSummaryStatistics();
     forEachKey(

@@ -3,8 +3,12 @@ package io.busbar.sql.internal.filter;
 import org.apache.spark.sql.execution.metric.SQLMetric;
 
 /**
- * Asks a filter about one task's rows. Where it drops too few, it rests, each time for longer, and
- * then tries again, since sorted input changes. It goes by counts, so a retry drops the same rows.
+ * Applies a {@link RuntimeFilter} to one task's rows, and backs off while the filter drops too few.
+ *
+ * <p>It checks rows in samples of 4,096. If a sample loses under 1 row in 16, the next rows bypass
+ * the filter. Then it takes another sample, since sorted input changes as it goes. The bypass about
+ * doubles with each poor sample in a row. All of this depends on counts of rows alone, so a retried
+ * task drops the same rows.
  */
 public final class RuntimeFilterProbe {
   private static final int SAMPLE_ROWS = 4096;
@@ -28,7 +32,10 @@ public final class RuntimeFilterProbe {
     this.unchecked = unchecked;
   }
 
-  /** Returns whether the next row passes without a look at its key. */
+  /**
+   * Returns whether the next row passes unchecked. If not, the caller computes its key hash and
+   * calls {@link #passes}.
+   */
   public boolean bypassesNextRow() {
     if (rowsLeftToBypass == 0) {
       return false;
@@ -38,6 +45,7 @@ public final class RuntimeFilterProbe {
     return true;
   }
 
+  /** Returns whether a row may have a match. A null key has none. */
   public boolean passes(boolean isNull, long keyHash) {
     boolean passes = !isNull && filter.mightContain(keyHash);
     if (!passes) {

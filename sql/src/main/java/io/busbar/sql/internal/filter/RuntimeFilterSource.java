@@ -15,20 +15,37 @@ import org.jspecify.annotations.Nullable;
 import scala.reflect.ClassTag$;
 
 /**
- * One key of one exchange's rows: collected while they are written, and then made into a filter.
- * Its identity is the filter's. Tasks get the accumulator and the handle of a broadcast, never the
- * keys.
+ * The life cycle of one runtime filter, for one key of one exchange.
+ *
+ * <ol>
+ *   <li>The tasks that write the exchange collect the keys through {@link #newListener}.
+ *   <li>When the stage has finished, the driver calls {@link #buildFilter}, which broadcasts the
+ *       filter.
+ *   <li>The tasks of the join's other side apply it through {@link #newProbe}.
+ * </ol>
+ *
+ * <p>The identity of this object is the identity of the filter in a plan. It is serialized into
+ * tasks, with an empty accumulator and the handle of the broadcast, but never with the keys.
  */
 public final class RuntimeFilterSource implements Serializable {
   private static final long serialVersionUID = 1;
 
-  /** A compressed set takes up to twice the bytes of its filter, and tasks' sets overlap. */
+  /**
+   * The key sets may be larger than the filter: a compressed set takes up to twice its bytes, and
+   * the sets of tasks overlap.
+   */
   private static final int SET_BYTES_PER_FILTER_BYTE = 4;
 
-  /** A task with many more keys than the others may send so many times its even share. */
+  /**
+   * A task with many more keys than the others may send this many times its even share of the
+   * limit.
+   */
   private static final int SHARES_PER_TASK = 4;
 
-  /** Spark fails a task whose result is too large, and one task may collect several keys. */
+  /**
+   * A set may take this fraction of {@code spark.driver.maxResultSize}. Spark fails a task whose
+   * result is too large, and one task may collect several keys.
+   */
   private static final int SETS_PER_RESULT = 16;
 
   private final Expression keyHash;
@@ -41,7 +58,7 @@ public final class RuntimeFilterSource implements Serializable {
   private volatile @Nullable BroadcastFilter broadcastFilter;
 
   /**
-   * The bits go as a plain array, since Kryo may be set to refuse classes that it does not know.
+   * The bits are broadcast as a plain array, since Kryo may be set to refuse unregistered classes.
    */
   private record BroadcastFilter(RuntimeFilter.Summary summary, Broadcast<long[]> words)
       implements Serializable {
@@ -50,7 +67,13 @@ public final class RuntimeFilterSource implements Serializable {
     }
   }
 
-  /** Takes the key's code, bound to the exchange's rows. */
+  /**
+   * Creates a source, on the driver.
+   *
+   * @param keyHash the expression of the key's hash, bound to the exchange's columns
+   * @param name the key as EXPLAIN and error messages show it
+   * @param limitBytes the largest size of the filter
+   */
   public RuntimeFilterSource(SparkContext spark, Expression keyHash, String name, long limitBytes) {
     this.keyHash = keyHash;
     this.name = name;
@@ -63,11 +86,17 @@ public final class RuntimeFilterSource implements Serializable {
     spark.register(accumulator);
   }
 
+  /**
+   * Sets how many tasks write the exchange. There is a filter only if all of them send their keys.
+   */
   public void setPartitionCount(int partitionCount) {
     partitions = partitionCount;
   }
 
-  /** Returns what takes one partition's rows, in a task. */
+  /**
+   * In a task: returns the listener that collects a partition's keys or, if the filter has been
+   * built already, checks them against it.
+   */
   public RowListener newListener(int partition) {
     long taskLimitBytes =
         Math.min(
@@ -83,7 +112,10 @@ public final class RuntimeFilterSource implements Serializable {
         : new RetryKeyValidator(new KeyHashReader(keyHash), filter.fetch(), name);
   }
 
-  /** Makes the filter, if there can be one. The exchange must have been written. */
+  /**
+   * Builds and broadcasts the filter, if the keys are complete and fit. The exchange's stage must
+   * have finished.
+   */
   public synchronized void buildFilter(SparkContext spark) {
     accumulator
         .toFilter(partitions, limitBytes)
@@ -95,7 +127,9 @@ public final class RuntimeFilterSource implements Serializable {
                         spark.broadcast(built.words(), ClassTag$.MODULE$.apply(long[].class))));
   }
 
-  /** Returns nothing until it has been sealed, nor afterwards if it came to nothing. */
+  /**
+   * Returns nothing before {@link #buildFilter}, and also afterwards if no filter could be built.
+   */
   public Optional<RuntimeFilter.Summary> summary() {
     return Optional.ofNullable(broadcastFilter).map(BroadcastFilter::summary);
   }

@@ -13,8 +13,11 @@ import scala.collection.AbstractIterator;
 import scala.collection.Iterator;
 
 /**
- * Joins one partition. It reads both sides in turn until one ends: that is the smaller, whatever
- * was estimated, and becomes the hash table. If memory ends first, Spark sorts and merges.
+ * Joins one partition of two inputs. Spark calls it through {@code zipPartitions}.
+ *
+ * <p>It buffers both inputs in turn until one ends. That one is the smaller, whatever the planner
+ * estimated, and becomes the build side. If memory runs out first, the {@link JoinFallback} gets
+ * both inputs whole.
  */
 public record HashJoinFunction(JoinSpec spec, JoinFallback fallback, JoinMetrics metrics)
     implements Function2<Iterator<InternalRow>, Iterator<InternalRow>, Iterator<InternalRow>>,
@@ -56,7 +59,7 @@ public record HashJoinFunction(JoinSpec spec, JoinFallback fallback, JoinMetrics
         : new SemiAntiJoinIterator(spec, buildsLeft, table, probeRows, metrics);
   }
 
-  /** Holds no memory until its first row is asked for. */
+  /** Starts the join when its first row is requested, so that it holds no memory until then. */
   private static final class LazyIterator extends AbstractIterator<InternalRow> {
     private final Supplier<Iterator<InternalRow>> start;
     private @Nullable Iterator<InternalRow> rows;

@@ -16,9 +16,17 @@ import org.jspecify.annotations.Nullable;
 import scala.collection.AbstractIterator;
 import scala.collection.Iterator;
 
-/** The rows of a hash join: first those that the probing side gives, then the table's own. */
+/**
+ * The probe phase of a hash join. It first returns the rows that the probe side produces. For the
+ * join types that need it, it then scans the build side and returns rows by their matched flags.
+ * After the last row it frees the table.
+ */
 abstract class HashJoinIterator extends AbstractIterator<InternalRow> {
-  /** A key that matches millions of rows reads no input for long, so must hear of a kill itself. */
+
+  /**
+   * Spark checks for a killed task when input is read. A key with millions of matches reads none
+   * for a long time, so the join checks too.
+   */
   private static final int COMPARISONS_PER_KILL_CHECK = 1 << 16;
 
   final JoinKind kind;
@@ -51,21 +59,25 @@ abstract class HashJoinIterator extends AbstractIterator<InternalRow> {
     condition = spec.compileCondition();
     JoinSpec.ProjectionFactory projection = spec.outputProjection();
     outputProjection = projection == null ? null : projection.create();
-    // A merge join computes its left side even if the right is empty, and that may fail.
+    // If the build side is empty, the probe side can be skipped unless it has unmatched output.
+    // But a left probe side is read in any case: a sort-merge join computes it, and that may fail.
     probing = table.rows().count() > 0 || !buildsLeft || kind.keepsUnmatched(false);
     boolean outputsBuildRows =
         kind.keepsUnmatched(buildsLeft) || (buildsLeft && !kind.outputsPairs());
     nextBuildRow = outputsBuildRows ? table.rows().first() : 0;
   }
 
-  /** Returns the next row that the probing side gives, or null after its last. */
+  /** Returns the next output row of the probe side, or null when that side is exhausted. */
   abstract @Nullable InternalRow nextFromProbeSide();
 
-  /** Returns what a row of the table gives once all probes are done, or null for nothing. */
+  /**
+   * Returns the output for a build row after the probe side is exhausted, or null if it has none.
+   */
   abstract @Nullable InternalRow outputForBuildRow(UnsafeRow row, boolean matched);
 
   /**
-   * Returns the next row of the probing side, or null. The table's cursor is before its matches.
+   * Returns the next probe row, and puts the table's cursor before the rows with its key hash.
+   * Returns null after the last.
    */
   final @Nullable UnsafeRow nextProbe() {
     if (!probeRows.hasNext()) {
@@ -81,7 +93,10 @@ abstract class HashJoinIterator extends AbstractIterator<InternalRow> {
     return probe;
   }
 
-  /** Moves the table's cursor to the probe's next match, and returns false if there is none. */
+  /**
+   * Moves the table's cursor to the next build row that matches the probe row. Returns false if
+   * there is none.
+   */
   final boolean nextMatch(UnsafeRow probe) {
     while (table.next()) {
       if (++comparisons % COMPARISONS_PER_KILL_CHECK == 0) {
@@ -94,6 +109,7 @@ abstract class HashJoinIterator extends AbstractIterator<InternalRow> {
     return false;
   }
 
+  /** Returns a reused row with the left columns followed by the right ones. */
   final JoinedRow pair(InternalRow build, InternalRow probe) {
     return buildsLeft ? pair.apply(build, probe) : pair.apply(probe, build);
   }

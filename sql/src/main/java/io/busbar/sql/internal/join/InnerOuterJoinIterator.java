@@ -7,7 +7,7 @@ import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.jspecify.annotations.Nullable;
 import scala.collection.Iterator;
 
-/** The rows of an inner or outer join. */
+/** The probe phase of an inner or outer join, which outputs pairs of rows. */
 final class InnerOuterJoinIterator extends HashJoinIterator {
   private final boolean keepsUnmatchedProbeRows;
   private final boolean keepsUnmatchedBuildRows;
@@ -56,7 +56,10 @@ final class InnerOuterJoinIterator extends HashJoinIterator {
     return hasMatch ? null : pair(row, nullProbeRow);
   }
 
-  /** Unsafe like all the others, so that calls on a pair's halves stay inlined. */
+  /**
+   * Returns a row of nulls. It is an {@code UnsafeRow} like all the others, so that the calls in
+   * {@code JoinedRow} stay monomorphic and are inlined.
+   */
   private static UnsafeRow nulls(int columns) {
     UnsafeRow row =
         UnsafeRow.createFromByteArray(

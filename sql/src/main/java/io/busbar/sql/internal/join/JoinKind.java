@@ -12,7 +12,7 @@ import org.apache.spark.sql.catalyst.plans.LeftOuter$;
 import org.apache.spark.sql.catalyst.plans.LeftSemi$;
 import org.apache.spark.sql.catalyst.plans.RightOuter$;
 
-/** Which rows a type of join gives. */
+/** The join types that the hash join supports. */
 public enum JoinKind {
   INNER,
   LEFT_OUTER,
@@ -20,9 +20,11 @@ public enum JoinKind {
   FULL_OUTER,
   SEMI,
   ANTI,
-  /** Each left row, and whether it has a match. */
+
+  /** Outputs each left row, with a flag that says whether it has a match. */
   EXISTENCE;
 
+  /** Returns the kind for one of Spark's join types, or nothing if it is not supported. */
   public static Optional<JoinKind> of(JoinType type) {
     if (type instanceof ExistenceJoin) {
       return Optional.of(EXISTENCE);
@@ -39,11 +41,14 @@ public enum JoinKind {
             .get(type));
   }
 
-  /** Returns whether it gives pairs of rows, and not left rows once each. */
+  /** Returns whether the join outputs pairs of rows, as opposed to left rows only. */
   public boolean outputsPairs() {
     return this != SEMI && this != ANTI && this != EXISTENCE;
   }
 
+  /**
+   * Returns whether the rows of the left or the right side are output even if they have no match.
+   */
   boolean keepsUnmatched(boolean left) {
     return this == FULL_OUTER
         || (left ? this == LEFT_OUTER || this == ANTI || this == EXISTENCE : this == RIGHT_OUTER);

@@ -8,7 +8,7 @@ import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.jspecify.annotations.Nullable;
 import scala.collection.Iterator;
 
-/** The rows of a semi, anti or existence join, which gives each left row at most once. */
+/** The probe phase of a semi, anti or existence join, which outputs each left row at most once. */
 final class SemiAntiJoinIterator extends HashJoinIterator {
   private final InternalRow exists = new GenericInternalRow(1);
   private final JoinedRow withExists = new JoinedRow();
@@ -26,7 +26,8 @@ final class SemiAntiJoinIterator extends HashJoinIterator {
   @Nullable InternalRow nextFromProbeSide() {
     for (UnsafeRow probe = nextProbe(); probe != null; probe = nextProbe()) {
       if (buildsLeft) {
-        // Left rows need one match each, so a key that is frequent on both sides stays linear.
+        // A left row needs only one match, so it leaves the table. That keeps the time linear for
+        // a key that is frequent on both sides.
         while (nextMatch(probe)) {
           table.markMatched();
           table.removeRow();

@@ -18,24 +18,34 @@ import org.apache.spark.sql.types.TimestampNTZType;
 import org.apache.spark.sql.types.TimestampType;
 
 /**
- * Turns keys into 64-bit codes. Equal keys have equal codes, and a key that cannot match, since a
- * part of it is null, has the code null. A single whole number or date is its own code.
+ * The 64-bit encoding of join and grouping keys, which the hash table, the runtime filters and the
+ * sketches share.
+ *
+ * <p>Equal keys have equal hashes. A key that is a single integer or date is its own hash, so that
+ * dense keys stay dense and equal hashes mean equal keys. Any other key is hashed with xxHash64.
+ * The planner builds the expression that computes the hash ({@code KeyHashExpressions}), and a task
+ * evaluates it with a {@link KeyHashReader}.
  */
 public final class KeyHash {
 
   private KeyHash() {}
 
-  /** Leaves out the types, such as collated strings, whose equal values may hash differently. */
+  /**
+   * Returns whether equal values of the key always hash alike. That excludes, for example, collated
+   * strings and maps.
+   */
   public static boolean supports(List<? extends Expression> key) {
     return key.stream().allMatch(part -> supports(part.dataType()));
   }
 
-  /** Returns whether equal codes mean equal keys. */
+  /** Returns whether the key is its own hash, so that equal hashes mean equal keys. */
   public static boolean isExact(List<Expression> key) {
     return key.size() == 1 && (isIntegral(key.get(0)) || key.get(0).dataType() instanceof DateType);
   }
 
-  /** Takes off the casts between whole numbers that can neither fail nor change the code. */
+  /**
+   * Strips the widening casts between integer types, which can neither fail nor change the hash.
+   */
   public static Expression withoutWidening(Expression part) {
     return part instanceof Cast cast
             && isIntegral(cast)
@@ -45,7 +55,7 @@ public final class KeyHash {
         : part;
   }
 
-  /** Spreads codes that lie close together over the high bits. */
+  /** Scrambles a hash so that its high bits are uniform, even for consecutive integer keys. */
   public static long mix(long keyHash) {
     long mixed = keyHash * 0x9E37_79B9_7F4A_7C15L;
     return (mixed ^ (mixed >>> 32)) * 0xD6E8_FEB8_6659_FD93L;

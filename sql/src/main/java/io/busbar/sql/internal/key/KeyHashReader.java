@@ -7,16 +7,27 @@ import org.apache.spark.sql.catalyst.expressions.UnsafeProjection;
 import org.apache.spark.sql.types.IntegerType;
 import org.jspecify.annotations.Nullable;
 
-/** Reads the code of each row's key, in one task. See {@link KeyHash}. */
+/**
+ * Computes the {@link KeyHash} of one row at a time. It is not thread-safe, so each task has its
+ * own.
+ */
 public final class KeyHashReader {
-  /** Null where the code can be read straight from the row. */
+
+  /**
+   * Null if the hash is an {@code int} or {@code bigint} column, which is read straight from the
+   * row.
+   */
   private final @Nullable UnsafeProjection projection;
 
   private final int position;
   private final boolean isInt;
   private long hash;
 
-  /** Takes a code's expression, bound to the rows. */
+  /**
+   * Creates a reader.
+   *
+   * @param bound the expression of the hash, bound to the rows' columns
+   */
   public KeyHashReader(Expression bound) {
     if (KeyHash.withoutWidening(bound) instanceof BoundReference column
         && column.dataType().defaultSize() >= Integer.BYTES) {
@@ -30,7 +41,10 @@ public final class KeyHashReader {
     }
   }
 
-  /** Returns false if the row's key can match nothing. */
+  /**
+   * Computes the hash of a row. Returns false if it is null, which means that the key matches
+   * nothing.
+   */
   public boolean read(InternalRow row) {
     InternalRow holder = projection == null ? row : projection.apply(row);
     if (holder.isNullAt(position)) {
@@ -40,6 +54,7 @@ public final class KeyHashReader {
     return true;
   }
 
+  /** Returns the hash of the last row for which {@link #read} returned true. */
   public long hash() {
     return hash;
   }

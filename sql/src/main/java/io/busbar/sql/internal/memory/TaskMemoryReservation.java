@@ -10,10 +10,12 @@ import org.apache.spark.memory.UnifiedMemoryManager;
 import org.apache.spark.util.TaskCompletionListener;
 
 /**
- * Heap that an operator has from Spark's task memory manager and cannot give back on demand.
+ * Accounts for heap memory that an operator takes from Spark's task memory manager and cannot
+ * spill.
  *
- * <p>So it is granted only while the whole task holds under two thirds of what Spark guarantees it,
- * however many tasks start and blocks are cached later. The rest keeps the other operators alive.
+ * <p>Spark cannot reclaim this memory. So a request is granted only while the whole task holds
+ * under two thirds of the memory that Spark guarantees it, however many tasks start and blocks are
+ * cached later. The remaining third lets the task's other operators make progress.
  */
 public final class TaskMemoryReservation extends MemoryConsumer {
   private final TaskMemoryManager manager;
@@ -26,7 +28,10 @@ public final class TaskMemoryReservation extends MemoryConsumer {
     this.limitBytes = limitBytes;
   }
 
-  /** Returns heap of the running task, which is given back at the latest when the task ends. */
+  /**
+   * Returns an empty reservation for the running task. It is released, at the latest, when the task
+   * ends.
+   */
   public static TaskMemoryReservation forCurrentTask() {
     SparkEnv env = SparkEnv.get();
     Settings settings = Settings.ofExecutor(env);
@@ -44,7 +49,7 @@ public final class TaskMemoryReservation extends MemoryConsumer {
     return memory;
   }
 
-  /** Grants all the bytes or none. */
+  /** Reserves all of the bytes, or returns false and reserves none. */
   public boolean acquire(long bytes) {
     if (manager.getMemoryConsumptionForThisTask() + bytes > limitBytes) {
       return false;
@@ -62,7 +67,10 @@ public final class TaskMemoryReservation extends MemoryConsumer {
     return heldBytes;
   }
 
-  /** The task may have ended on another thread, and given everything back already. */
+  /**
+   * Releases at most what is held: the task may have ended on another thread, and released
+   * everything already.
+   */
   public void release(long bytes) {
     freeMemory(-add(-bytes));
   }

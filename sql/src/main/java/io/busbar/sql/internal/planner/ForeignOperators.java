@@ -13,11 +13,17 @@ import org.apache.spark.sql.execution.ApplyColumnarRulesAndInsertTransitions;
 import org.apache.spark.sql.execution.ColumnarRule;
 import org.apache.spark.sql.execution.SparkPlan;
 
-/** Finds the operators of other extensions, to which Busbar's would be in the way. */
+/**
+ * Detects the operators of other extensions, such as Comet, Gluten or RAPIDS. Busbar's nodes would
+ * keep those from taking over a plan.
+ */
 final class ForeignOperators {
   private ForeignOperators() {}
 
-  /** Returns the class of one that a plan holds, or would hold once the columnar rules have run. */
+  /**
+   * Returns the class name of a foreign operator that a plan has, or would have once the columnar
+   * rules have run.
+   */
   static Optional<String> operatorIn(SparkPlan plan, SparkSession session) {
     List<ColumnarRule> others =
         list(session.sessionState().columnarRules()).stream()
@@ -27,7 +33,7 @@ final class ForeignOperators {
     if (present.isPresent() || others.isEmpty()) {
       return present;
     }
-    // They see a stage only after Busbar has planned it. So they get a copy of the plan to try.
+    // Columnar rules see a stage only after Busbar has planned it. So try them on a copy.
     return operatorIn(
         new ApplyColumnarRulesAndInsertTransitions(seq(others), false)
             .apply((SparkPlan) plan.clone()));

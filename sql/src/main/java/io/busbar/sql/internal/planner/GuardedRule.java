@@ -12,7 +12,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Applies a change to the plans that Busbar may change. A change that fails leaves Spark's plan.
+ * Applies a rewrite unless Busbar must leave the plan alone: if the rules are off, the query is
+ * streaming, or the plan has another extension's operators. If the rewrite throws, the query runs
+ * with Spark's plan.
  */
 final class GuardedRule extends Rule<SparkPlan> {
   private static final Logger LOG = LoggerFactory.getLogger(GuardedRule.class);

@@ -18,7 +18,7 @@ import org.apache.spark.sql.execution.ColumnarRule;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.adaptive.QueryStageExec;
 
-/** Hooks the rules into a session's planner. */
+/** Registers the rules with a session's planner, and fixes the order in which they run. */
 public final class PlannerRules implements Consumer<SparkSessionExtensions> {
   @Override
   public void accept(SparkSessionExtensions extensions) {
@@ -32,9 +32,13 @@ public final class PlannerRules implements Consumer<SparkSessionExtensions> {
         session -> new BeforeCodegen(new GuardedRule(session, PlannerRules::rewriteBeforeCodegen)));
   }
 
-  /** Adaptive execution calls this at first, and again whenever a stage has finished. */
+  /**
+   * Rewrites a whole plan. Adaptive execution calls this for its initial plan, and again whenever a
+   * stage has finished.
+   */
   private static SparkPlan rewriteAdaptivePlan(SparkPlan plan, QuerySettings settings) {
-    // Spark plans again from the logical plan, but keeps the parts that stand right above a stage.
+    // Spark plans again from the logical plan, but keeps the physical nodes directly above a
+    // stage. So the nodes that an earlier pass has added are removed first.
     SparkPlan stripped =
         Plans.without(
             plan,
@@ -49,7 +53,11 @@ public final class PlannerRules implements Consumer<SparkSessionExtensions> {
     return settings.hashJoin() ? HashJoinRule.markAndAddSketches(changed, requirements) : changed;
   }
 
-  /** Takes one stage, which shows nothing of who reads it, or else a whole plan. */
+  /**
+   * Rewrites a plan just before it runs. With adaptive execution that is a single stage, whose
+   * consumers cannot be seen, so this only completes what {@link #rewriteAdaptivePlan} has
+   * prepared. Without, it is the whole plan.
+   */
   private static SparkPlan rewriteBeforeCodegen(SparkPlan plan, QuerySettings settings) {
     if (settings.conf().adaptiveExecutionEnabled()
         || Plans.any(plan, QueryStageExec.class::isInstance)) {
@@ -75,7 +83,10 @@ public final class PlannerRules implements Consumer<SparkSessionExtensions> {
         : withoutSorts;
   }
 
-  /** The one hook that sees the final plan both with adaptive execution and without. */
+  /**
+   * A columnar rule is the only hook that sees the final plan both with and without adaptive
+   * execution.
+   */
   private static final class BeforeCodegen extends ColumnarRule {
     private final Rule<SparkPlan> rule;
 

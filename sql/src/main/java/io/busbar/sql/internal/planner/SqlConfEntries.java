@@ -15,20 +15,26 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import scala.runtime.BoxedUnit;
 
-/** Tells Spark SQL of Busbar's settings, so that it checks and lists them as it does its own. */
+/**
+ * Registers Busbar's settings with {@code SQLConf}, so that Spark SQL validates and lists them like
+ * its own, and reports misspelled keys.
+ */
 final class SqlConfEntries {
   private static final Logger LOG = LoggerFactory.getLogger(SqlConfEntries.class);
 
   private SqlConfEntries() {}
 
-  /** Spark's registry belongs to the JVM, and so outlives an application. */
+  /**
+   * Registers the settings that are not yet known. Spark's registry is static, so it outlives an
+   * application.
+   */
   static synchronized void register() {
     Settings.all().stream()
         .filter(setting -> ConfigEntry$.MODULE$.findEntry(setting.key()) == null)
         .forEach(SqlConfEntries::register);
   }
 
-  /** Refuses a SET of a key that Busbar does not have. */
+  /** Rejects a {@code SET} of an unknown key under Busbar's prefix. */
   static BoxedUnit checkKey(LogicalPlan plan) {
     if (plan instanceof SetCommand set && set.kv().isDefined() && set.kv().get()._2().isDefined()) {
       Optional<String> typo = Settings.typoIn(set.kv().get()._1());
@@ -39,11 +45,14 @@ final class SqlConfEntries {
     return BoxedUnit.UNIT;
   }
 
-  /** Nothing sees a call of {@code spark.conf.set}, so its typo is reported by the next query. */
+  /**
+   * Warns of misspelled keys in a session. There is no hook on {@code spark.conf.set}, so the next
+   * query reports them.
+   */
   static void warnOfTypos(SparkSession session) {
     for (var keys = session.sessionState().conf().getAllConfs().keysIterator(); keys.hasNext(); ) {
       String key = keys.next();
-      if (!session.sparkContext().conf().contains(key)) { // Start-up has reported those.
+      if (!session.sparkContext().conf().contains(key)) { // Else it was reported at start-up.
         Settings.typoIn(key).ifPresent(typo -> warnOnce(session, typo));
       }
     }

@@ -7,18 +7,37 @@ import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Finds buffered rows by their keys' codes. Each code has one slot, so a frequent key slows no
- * other. The slot names the last of a ring of that code's rows, which are in the order of arrival.
+ * A multimap from key hashes to the rows of a {@link RowStore}. It is built once, and then read
+ * through a cursor:
+ *
+ * <pre>{@code
+ * for (table.seek(hash); table.next(); ) {
+ *   use(table.row());
+ * }
+ * }</pre>
+ *
+ * <p>It uses open addressing with linear probing. Each distinct hash has one slot, so a frequent
+ * key does not lengthen the search for any other. The rows of a hash form a circular linked list in
+ * their order of arrival, and the slot points to the last of them. Keys are not compared: the
+ * caller does that where different keys may share a hash.
  */
 public final class RowHashTable {
   private static final long MAX_SLOTS = 1 << 29;
+
+  /**
+   * The address in a slot whose rows have all been removed. Unlike a free slot, it does not end a
+   * search.
+   */
   private static final long EMPTIED = -1;
 
   private final RowStore rows;
   private final TaskMemoryReservation memory;
   private final int shift;
 
-  /** A code and an address for each slot. The address 0 marks a free one. */
+  /**
+   * Two entries for each slot: a hash, and the address of its last row. The address 0 marks a free
+   * slot.
+   */
   private long[] slots;
 
   // The cursor.
@@ -35,7 +54,9 @@ public final class RowHashTable {
     shift = Long.SIZE - Integer.numberOfTrailingZeros(slotCount);
   }
 
-  /** Returns null if there is no memory for the table. */
+  /**
+   * Indexes all rows whose key hash is not null. Returns null if there is no memory for the table.
+   */
   public static @Nullable RowHashTable build(
       RowStore rows, KeyHashReader keyReader, TaskMemoryReservation memory) {
     long slotCount = 2 * Long.highestOneBit(rows.count() * 3 / 2 + 1);
@@ -55,14 +76,14 @@ public final class RowHashTable {
     return rows;
   }
 
-  /** Puts the cursor before the rows of a code. */
+  /** Puts the cursor before the first row with a hash. */
   public void seek(long keyHash) {
     slot = slotOf(keyHash);
     current = last = slots[slot + 1];
     hasMore = last > 0;
   }
 
-  /** Puts the cursor after all rows. */
+  /** Makes {@link #next} return false, as it must for a null key. */
   public void seekNothing() {
     hasMore = false;
   }
@@ -78,15 +99,20 @@ public final class RowHashTable {
     return true;
   }
 
+  /** Returns the row at the cursor. The object is reused. */
   public UnsafeRow row() {
     return rows.rowAt(current);
   }
 
+  /** Sets the flag that {@link RowStore#isMatched} returns for the row at the cursor. */
   public void markMatched() {
     rows.setMatched(current);
   }
 
-  /** Hides the cursor's row from later searches. */
+  /**
+   * Hides the row at the cursor from later searches. It stays in the store, and {@link #next} goes
+   * on to the row after it.
+   */
   public void removeRow() {
     if (current == previous) {
       slots[slot + 1] = EMPTIED;
@@ -99,6 +125,7 @@ public final class RowHashTable {
     current = previous;
   }
 
+  /** Drops the table and its rows, and releases the whole reservation. */
   public void free() {
     slots = new long[0];
     hasMore = false;

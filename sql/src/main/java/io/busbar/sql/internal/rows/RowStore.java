@@ -6,19 +6,29 @@ import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.unsafe.Platform;
 
 /**
- * The first rows of one side of a join, or all of them, copied into pages. An address is a page's
- * number and an offset in it, and is never 0.
+ * An append-only store of {@code UnsafeRow}s in on-heap pages, whose memory is reserved from the
+ * task.
+ *
+ * <p>A row is identified by its address: the page's number in the high 32 bits, and the offset in
+ * the page in the low 32. No address is 0, so 0 means "no row". Each row has a header, and is
+ * padded to a multiple of 8 bytes:
  *
  * <pre>
- * | length: 4 | matched: 4 | address of the next row with this code: 8 | the row ... |
+ * | length: 4 | matched flag: 4 | link to another row: 8 | the row ... |
  * </pre>
+ *
+ * <p>{@link RowHashTable} uses the link to chain the rows of a key, and an outer or semi join uses
+ * the flag.
  */
 public final class RowStore {
   private static final int MATCHED_OFFSET = 4;
   private static final int LINK_OFFSET = 8;
   private static final int HEADER_BYTES = 16;
 
-  /** Small enough that G1 takes no page for a huge object. */
+  /**
+   * Small enough that G1 never treats a page as a humongous object. Only a larger row gets a larger
+   * page.
+   */
   private static final int MAX_PAGE_BYTES = 256 << 10;
 
   private static final int MIN_PAGE_BYTES = 16 << 10;
@@ -42,16 +52,17 @@ public final class RowStore {
     return count;
   }
 
+  /** Returns the bytes of all rows and their headers. */
   public long bytes() {
     return bytes;
   }
 
-  /** Returns 0 if there are no rows. */
+  /** Returns the address of the first row, or 0 if there is none. */
   public long first() {
     return pageCount == 0 ? 0 : Platform.BYTE_ARRAY_OFFSET;
   }
 
-  /** Returns 0 after the last row. */
+  /** Returns the address of the row that was appended next, or 0 after the last row. */
   public long after(long address) {
     int page = pageOf(address);
     long next = address + HEADER_BYTES + padded(Platform.getInt(pages[page], offsetOf(address)));
@@ -65,7 +76,7 @@ public final class RowStore {
     return address & 0xFFFFFFFFL;
   }
 
-  /** Returns one reused row. */
+  /** Returns the row at an address. Each call returns the same object, pointed at another row. */
   public UnsafeRow rowAt(long address) {
     byte[] page = pages[pageOf(address)];
     reusedRow.pointTo(
@@ -103,12 +114,15 @@ public final class RowStore {
     return next;
   }
 
-  /** Lets go of the pages, whose memory the caller has released. */
+  /** Drops the pages. The caller releases their reservation. */
   void clear() {
     Arrays.fill(pages, FREED);
     pageCount = 0;
   }
 
+  /**
+   * Copies a row into the store. Returns false, and changes nothing, if there is no memory for it.
+   */
   public boolean append(UnsafeRow next) {
     long needed = HEADER_BYTES + padded(next.getSizeInBytes());
     if ((pageCount == 0 || needed > pages[pageCount - 1].length - usedBytes[pageCount - 1])

@@ -3,8 +3,9 @@ package io.busbar.sql.internal.sketch;
 import org.agrona.collections.LongHashSet;
 
 /**
- * Estimates how many keys are distinct, in bounded memory. It keeps the hashes that end in enough
- * zeros, and asks for one more zero whenever it has too many.
+ * Estimates the number of distinct keys in bounded memory, by adaptive sampling. It keeps the
+ * hashes that end in at least {@code level} zero bits, and raises the level whenever the sample
+ * grows too large. So each hash in the sample stands for 2^level keys.
  */
 public final class DistinctCountSketch {
   /** Gives an error of about 2%. */
@@ -14,7 +15,7 @@ public final class DistinctCountSketch {
   private int level;
   private long repeats;
 
-  /** Takes a hash whose bits are evenly spread. */
+  /** Adds a key by its hash, whose bits must be uniformly distributed. */
   public void add(long hash) {
     if (Long.numberOfTrailingZeros(hash) < level) {
       return;
@@ -26,7 +27,7 @@ public final class DistinctCountSketch {
     }
   }
 
-  /** Estimates how many rows had a key that was seen before. It is 0 if none had. */
+  /** Estimates how many rows had a key that was seen before. It is exactly 0 if none had. */
   public long repeats() {
     return repeats;
   }

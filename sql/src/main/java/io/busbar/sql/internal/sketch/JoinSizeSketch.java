@@ -5,14 +5,20 @@ import java.util.Arrays;
 import org.apache.spark.util.AccumulatorV2;
 
 /**
- * A count sketch of an exchange's keys (Alon, Matias and Szegedy). Each key adds 1 or -1 to one
- * counter, so the inner product of two sketches estimates how many pairs of rows have equal keys.
- * The sketch is a sum, and so does not depend on the order of rows or tasks.
+ * A count sketch of a shuffle's keys (after Alon, Matias and Szegedy), which estimates the size of
+ * a join.
+ *
+ * <p>Each row adds 1 or -1 to one counter, both chosen by its key. The inner product of two
+ * sketches then estimates how many pairs of rows have equal keys. The sketch is a sum, so it does
+ * not depend on the order of rows or tasks.
  */
 public final class JoinSizeSketch extends AccumulatorV2<Long, Object> {
   private static final long serialVersionUID = 1;
 
-  /** The error is about a 32nd of the pairs that each side would give with itself. */
+  /**
+   * With 1,024 counters, the error is about 1/32 of the size that the sides would have if joined
+   * with themselves.
+   */
   private static final int INDEX_BITS = 10;
 
   private final long[] counterLabels = new long[1 << INDEX_BITS];
@@ -30,7 +36,8 @@ public final class JoinSizeSketch extends AccumulatorV2<Long, Object> {
   }
 
   /**
-   * Returns the pairs with equal keys that a join of both would see, for each row that it reads.
+   * Estimates the pairs of rows with equal keys in a join of two inputs, divided by the rows of
+   * both inputs.
    */
   public double pairsPerRow(JoinSizeSketch other) {
     double pairs = 0;

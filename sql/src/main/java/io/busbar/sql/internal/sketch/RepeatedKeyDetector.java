@@ -1,14 +1,19 @@
 package io.busbar.sql.internal.sketch;
 
 /**
- * Tells when a task's keys repeat so often that a partial aggregate pays: all of them together, or
- * one so frequent that its reducer would become a straggler.
+ * Detects when a task's grouping keys repeat often enough for a partial aggregate to pay. That is
+ * so if many rows repeat some key, or if one key is so frequent that its reducer would become a
+ * straggler. Generated code calls this for each row.
  */
 public final class RepeatedKeyDetector {
-  /** So few repeats save nothing, and may be chance. */
+
+  /** Up to this many repeats are ignored: they save nothing, and may be chance. */
   private static final int MIN_REPEATS = 32;
 
-  /** Keys that come at random then add about an eighth to the rows that stock shuffles. */
+  /**
+   * With this threshold, uniformly random keys shuffle about an eighth more rows than on stock
+   * Spark.
+   */
   private static final int ROWS_PER_REPEAT = 16;
 
   /** A key is hot once it has a quarter of the rows that this task gives an average reducer. */
@@ -20,8 +25,9 @@ public final class RepeatedKeyDetector {
   private final long rowsPerHotRow;
 
   /**
-   * A majority vote among the keys of each slot: the leader's hash, and its lead. A lead never
-   * exceeds the key's count, and with four slots to each possible hot key it is most of that.
+   * A Boyer-Moore majority vote among the keys of each slot, as two entries: the leading key's
+   * hash, and its lead. The lead never exceeds the key's count. With at least four slots for each
+   * possible hot key, up to {@link #MAX_SLOTS}, it is most of that count.
    */
   private final long[] votes;
 
@@ -33,7 +39,7 @@ public final class RepeatedKeyDetector {
     votes = new long[2 * (int) Math.min(MAX_SLOTS, Long.highestOneBit(8 * rowsPerHotRow))];
   }
 
-  /** Takes a hash whose bits are evenly spread. */
+  /** Adds a row by the hash of its key, whose bits must be uniformly distributed. */
   public void add(long hash) {
     rows++;
     distinct.add(hash);

@@ -18,11 +18,20 @@ import org.apache.spark.sql.execution.aggregate.HashAggregateExec;
 import org.jspecify.annotations.Nullable;
 import scala.collection.immutable.Seq;
 
-/** Feeds a partial aggregate, or the way around it. See {@link SkipPartialAggregateExec}. */
+/**
+ * The lower half of {@link SkipPartialAggregateExec}, directly below the aggregate. It sends each
+ * row either into the aggregate or around it, and counts the keys of those that go around.
+ */
 public final class CountKeysExec extends CodegenUnaryExec {
   private static final long serialVersionUID = 1;
 
-  /** The first two are fields of the generated class. */
+  /**
+   * How to generate the path around the aggregate.
+   *
+   * @param isBypassing the name of the generated field that says whether rows take this path
+   * @param detector the name of the generated field that holds the {@code RepeatedKeyDetector}
+   * @param emitAsGroup generates the code that outputs a row as a group of its own
+   */
   private record Bypass(
       String isBypassing,
       String detector,
@@ -50,7 +59,10 @@ public final class CountKeysExec extends CodegenUnaryExec {
     bypass = new Bypass(isBypassing, detector, key, emitAsGroup);
   }
 
-  /** Returns the generated method that reads input until a row has been given, or none is left. */
+  /**
+   * Returns the name of the generated method that reads input until a row has been output, or the
+   * input has ended.
+   */
   String inputLoop() {
     return requireNonNull(inputLoop);
   }

@@ -29,10 +29,18 @@ import scala.Option;
 import scala.collection.immutable.Seq;
 
 /**
- * Stands above a partial aggregate, and {@link CountKeysExec} below it. At first each row goes
- * around the aggregate, as a group of its own. Once keys repeat, the aggregate gets the rest.
+ * Lets rows bypass a partial aggregate while their keys do not repeat. It works in generated code,
+ * together with a node below the aggregate:
  *
- * <p>In this order a task never builds a map that it does not need, and keys that come round again
+ * <pre>
+ * SkipPartialAggregateExec
+ * +- HashAggregateExec (partial)
+ *    +- CountKeysExec
+ * </pre>
+ *
+ * <p>At first each row bypasses the aggregate, and is output as a group of its own. Once a {@link
+ * RepeatedKeyDetector} finds that keys repeat, the aggregate gets all the remaining rows. Because
+ * the bypass comes first, a task never builds a hash map that it does not need, and keys that recur
  * only after a long run of distinct ones are still combined.
  */
 public final class SkipPartialAggregateExec extends CodegenUnaryExec {
@@ -75,7 +83,10 @@ public final class SkipPartialAggregateExec extends CodegenUnaryExec {
     return AttributeSet$.MODULE$.empty();
   }
 
-  /** Rows that go around the aggregate may come several at a time, from a join. */
+  /**
+   * A join below may produce several rows at a time. Those that bypass the aggregate must then be
+   * copied.
+   */
   @Override
   public boolean needCopyResult() {
     return child() instanceof HashAggregateExec aggregate
@@ -108,7 +119,10 @@ public final class SkipPartialAggregateExec extends CodegenUnaryExec {
         .formatted(isBypassing, detector, counter.inputLoop(), aggregating);
   }
 
-  /** Returns code that gives the key, and the buffers as they are after their first update. */
+  /**
+   * Generates the code that outputs one row as a group: its key, and the aggregate's buffers as
+   * they are after one update.
+   */
   private String codeForSingleRowGroup(
       CodegenContext ctx, HashAggregateExec aggregate, Seq<ExprCode> columns) {
     List<Expression> values = new ArrayList<>(CountKeysExec.keyOf(aggregate));

@@ -27,7 +27,10 @@ import org.apache.spark.sql.execution.aggregate.HashAggregateExec;
 import org.apache.spark.sql.internal.SQLConf;
 import org.jspecify.annotations.Nullable;
 
-/** Lets rows pass by each partial aggregate until their keys begin to repeat. */
+/**
+ * Wraps each partial hash aggregate that feeds a shuffle in a {@link SkipPartialAggregateExec},
+ * where that cannot change the result.
+ */
 public final class SkipPartialAggregateRule {
   private static final String RETRY_ON_CHECKSUM_MISMATCH =
       "spark.sql.shuffle.orderIndependentChecksum.enableFullRetryOnMismatch";
@@ -47,7 +50,10 @@ public final class SkipPartialAggregateRule {
   }
 
   /**
-   * @param shuffle the exchange that the node feeds, if it does
+   * Rewrites a subtree.
+   *
+   * @param shuffle the shuffle that the node feeds, directly or through Busbar's own nodes; else
+   *     null
    */
   private SparkPlan rewrite(SparkPlan node, @Nullable SparkPlan shuffle) {
     boolean passesOn = node instanceof UnaryExec && !(node instanceof SkipPartialAggregateExec);
@@ -80,7 +86,7 @@ public final class SkipPartialAggregateRule {
   }
 
   /**
-   * The reducer merges a skipped row as a group of its own, in the order of the input. So the
+   * The reducer merges each skipped row as a group of its own, in the order of the input. So the
    * function must be associative, which a sum that rounds or may overflow is not.
    */
   private static boolean mayBypass(AggregateExpression call) {
@@ -107,9 +113,10 @@ public final class SkipPartialAggregateRule {
   }
 
   /**
-   * Which rows pass depends on their order. That decides the shuffle's sizes, by which Spark
-   * coalesces its partitions. And Spark may take a retry that passes other rows for a sign that the
-   * query is not deterministic, and fail it.
+   * Returns whether every attempt of a task must skip the same rows. Which rows are skipped depends
+   * on their order, and that matters in two cases. It decides the shuffle's sizes, by which Spark
+   * coalesces partitions. And if Spark compares checksums, it takes a retry with other output for a
+   * sign that the query is not deterministic, and may fail it.
    */
   private boolean mustSkipTheSameRows(SparkPlan shuffle) {
     return requirements.of(shuffle).includes(Level.PARTITIONS)
@@ -117,7 +124,9 @@ public final class SkipPartialAggregateRule {
             && Boolean.parseBoolean(conf.getConfString(RETRY_ON_CHECKSUM_MISMATCH).strip()));
   }
 
-  /** Returns whether a node gives a retry its rows in the same order, if its inputs do. */
+  /**
+   * Returns whether a node gives a retry its rows in the same order, provided that its inputs do.
+   */
   private static boolean keepsOrder(SparkPlan node) {
     if (!Plans.isExchange(node) && !node.children().isEmpty()) {
       return !roleOf(node).isOpaque();

@@ -18,16 +18,22 @@ import org.apache.spark.sql.types.FloatType;
 import org.apache.spark.sql.types.LongType;
 import org.apache.spark.sql.types.NumericType;
 
-/** Tells where Spark's arithmetic, casts and sums can overflow or divide by zero. */
+/**
+ * Decides whether Spark's arithmetic, casts and sums can overflow or divide by zero, from their
+ * types and their evaluation mode.
+ */
 final class ArithmeticHazards {
   private static final int MAX_PRECISION = 38;
 
-  /** Spark gives a sum of decimals so many more digits. It would take 10^10 rows to fill them. */
+  /**
+   * Spark adds this many digits to the type of a sum of decimals. It would take 10^10 rows to
+   * overflow them.
+   */
   private static final int SPARE_DIGITS = 10;
 
   private ArithmeticHazards() {}
 
-  /** Takes an expression of the role {@code Role#ARITHMETIC}. */
+  /** Returns whether an expression of the role {@link Role#ARITHMETIC} can fail on some row. */
   static boolean mayFail(Expression expression) {
     DataType result = expression.dataType();
     String mode = SqlShims.evalMode(expression);
@@ -55,7 +61,7 @@ final class ArithmeticHazards {
         && (divides ? !isPositive(right) || (mayOverflow && hasDecimals(expression)) : mayOverflow);
   }
 
-  /** Takes a sum or an average. */
+  /** Returns the hazards of a sum or an average, without those of its argument. */
   static Set<Hazard> hazardsOfSum(Expression sum) {
     Expression term = sum.children().apply(0);
     DataType type = term.dataType();
@@ -71,7 +77,7 @@ final class ArithmeticHazards {
                         || term instanceof UnscaledValue));
     String mode = SqlShims.evalMode(sum);
     if (!mayOverflow || (mode.equals("LEGACY") && type instanceof LongType)) {
-      return Set.of(); // Whole numbers wrap around alike in any order.
+      return Set.of(); // Integers wrap around to the same sum in any order.
     }
     return Set.of(
         Hazard.MAY_FAIL, mode.equals("ANSI") ? Hazard.FAILS_BY_ORDER : Hazard.DEPENDS_ON_ORDER);

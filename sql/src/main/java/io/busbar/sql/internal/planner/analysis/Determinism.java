@@ -9,21 +9,28 @@ import org.apache.spark.sql.execution.FileSourceScanExec;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.datasources.v2.BatchScanExec;
 
-/** Tells what a retried task reads from a leaf. */
+/**
+ * Decides whether a retried task is sure to produce the same rows as its first attempt. For
+ * anything unknown, the answer is no.
+ */
 public final class Determinism {
   private Determinism() {}
 
-  /** Returns whether a node is a leaf that gives the same rows in the same order. */
+  /** Returns whether a node is a leaf that gives a retry the same rows in the same order. */
   public static boolean isOrderedSource(SparkPlan node) {
     return sourceOf(node) == Role.ORDERED_SOURCE;
   }
 
-  /** Returns whether a node is a leaf that gives the same rows. */
+  /** Returns whether a node is a leaf that gives a retry the same rows, in any order. */
   private static boolean isStableSource(SparkPlan node) {
     return isOrderedSource(node) || sourceOf(node) == Role.STABLE_SOURCE;
   }
 
-  /** A broadcast is computed once, but a shuffle's tasks run again when their output is lost. */
+  /**
+   * Returns whether an exchange is sure to have the same set of rows, and so of keys, if it is
+   * computed again. A shuffle's tasks run again when their output is lost. A broadcast is computed
+   * only once, so what lies below one does not matter.
+   */
   public static boolean hasRepeatableKeys(SparkPlan exchange) {
     return Plans.findReachable(
             exchange,

@@ -16,12 +16,19 @@ import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateExpression;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.aggregate.BaseAggregateExec;
 
-/** A way in which an operator or an expression could notice what a rule has changed. */
+/**
+ * A property of an operator or an expression through which a rewrite could change the result of a
+ * query.
+ */
 public enum Hazard {
-  /** It is a wall, or is not deterministic. It may notice anything. */
+
+  /** Its class is opaque or unknown, or it is not deterministic. It may depend on anything. */
   OPAQUE,
+
+  /** It calls the user's code, which may fail, count its calls, or give other values in a retry. */
   USER_CODE,
-  /** It may fail on some row, so a row that it does not see may hide an error. */
+
+  /** It may fail on some row, so dropping rows before it may hide an error. */
   MAY_FAIL,
   /** The order of its input changes the last digits of a floating-point number. */
   ROUNDS_BY_ORDER,
@@ -30,7 +37,10 @@ public enum Hazard {
   /** The order of its input decides its value. */
   DEPENDS_ON_ORDER;
 
-  /** PySpark's codes of the functions that take one row a call: pickled, and through Arrow. */
+  /**
+   * PySpark's evaluation types of the UDFs that take one row for each call: pickled, and through
+   * Arrow.
+   */
   private static final Set<Integer> ROW_WISE_PYTHON = Set.of(100, 101);
 
   /** Returns the hazards of one operator and its expressions, without those of its inputs. */
@@ -43,7 +53,8 @@ public enum Hazard {
     if (node instanceof BaseAggregateExec aggregate
         && !KeyHash.supports(
             list(aggregate.groupingExpressions()).stream().map(Expression.class::cast).toList())) {
-      found.add(DEPENDS_ON_ORDER); // A group shows the first of its equal keys, such as a and A.
+      // A group shows the first of its keys, which under a collation may be 'a' or 'A'.
+      found.add(DEPENDS_ON_ORDER);
     }
     return found;
   }
@@ -58,12 +69,15 @@ public enum Hazard {
     return found;
   }
 
-  /** Returns whether it makes a difference that some row, or some whole group, never arrives. */
+  /**
+   * Returns whether dropping rows, or whole groups, before an operator could hide an error or a
+   * side effect.
+   */
   public static boolean noticesDroppedRows(Set<Hazard> hazards) {
     return hazards.contains(OPAQUE) || hazards.contains(USER_CODE) || hazards.contains(MAY_FAIL);
   }
 
-  /** Returns whether the same rows, in any order, give the same values or an error. */
+  /** Returns whether the same rows in any order give the same values, unless they give an error. */
   public static boolean isRepeatable(Set<Hazard> hazards) {
     return EnumSet.of(MAY_FAIL, FAILS_BY_ORDER).containsAll(hazards);
   }
@@ -88,7 +102,8 @@ public enum Hazard {
                   : USER_CODE);
       case EXACT_AGGREGATE -> {
         if (!KeyHash.supports(List.of(expression))) {
-          found.add(DEPENDS_ON_ORDER); // The least of a and A is the first, under a collation.
+          // Under a collation, the minimum of 'a' and 'A' is whichever comes first.
+          found.add(DEPENDS_ON_ORDER);
         }
       }
       case SUM -> found.addAll(ArithmeticHazards.hazardsOfSum(expression));
@@ -99,7 +114,10 @@ public enum Hazard {
     list(expression.children()).forEach(child -> collect(child, found));
   }
 
-  /** A frame that counts rows may end between two that tie. */
+  /**
+   * A {@code ROWS} frame may end between two rows that tie, so its aggregate depends on their
+   * order.
+   */
   private static boolean aggregatesOverRowFrame(Expression expression) {
     return expression instanceof WindowExpression window
         && window.windowFunction() instanceof AggregateExpression

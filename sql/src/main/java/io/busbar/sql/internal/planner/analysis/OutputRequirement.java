@@ -4,34 +4,52 @@ import java.util.Collections;
 import java.util.List;
 
 /**
- * How much of a node's output the operators above it, or the query's caller, can tell.
+ * The properties of a node's output that must stay as on stock Spark, because the operators above
+ * it or the query's caller can observe them.
  *
- * @param thisStage what they can tell of the node's own stage
- * @param upstream what they can tell of the stages that feed it through a shuffle
+ * @param thisStage what must be preserved in the node's own stage
+ * @param upstream what must be preserved in the stages that feed it through a shuffle
  */
 public record OutputRequirement(Level thisStage, Level upstream) {
-  public static final OutputRequirement ROWS = new OutputRequirement(Level.ROWS, Level.ROWS);
+  static final OutputRequirement ROWS = new OutputRequirement(Level.ROWS, Level.ROWS);
 
-  /** Where the caller takes the rows. It may cache or checkpoint them, and then sample them. */
-  public static final OutputRequirement RESULT =
-      new OutputRequirement(Level.PARTITIONS, Level.ROWS);
+  /**
+   * For the rows that the caller receives. It may cache or checkpoint them and then sample them,
+   * which depends on their partitions.
+   */
+  static final OutputRequirement RESULT = new OutputRequirement(Level.PARTITIONS, Level.ROWS);
 
-  /** A shuffle keeps the runs of each map task, so their order reaches the files through it. */
-  public static final OutputRequirement WRITE =
+  /**
+   * For rows that are written to a table, where sorted rows compress better. A shuffle preserves
+   * the sorted runs of each map task, so this applies upstream too.
+   */
+  static final OutputRequirement WRITE =
       new OutputRequirement(Level.SORTED_RUNS, Level.SORTED_RUNS);
 
-  public static final OutputRequirement EVERYTHING =
+  static final OutputRequirement EVERYTHING =
       new OutputRequirement(Level.PARTITIONS, Level.PARTITIONS);
 
-  /** Each level includes those before it. */
+  /** How much must be preserved. Each level includes those before it. */
   public enum Level {
-    /** Only which rows there are. Every rule may apply. */
+
+    /** Only the multiset of rows. Every rule may apply. */
     ROWS,
-    /** Also that a merge join has sorted them. It must not become a hash or a broadcast join. */
+
+    /**
+     * Also the sorted runs that a sort-merge join produces. It must not become a hash or a
+     * broadcast join.
+     */
     SORTED_RUNS,
-    /** Also their order. Only the borders may move at which Spark coalesces partitions. */
+
+    /**
+     * Also the order of the rows. Only the boundaries at which Spark coalesces partitions may move.
+     */
     ORDER,
-    /** Also which rows share a partition. No rule may apply, since sizes decide that too. */
+
+    /**
+     * Also which rows share a partition. No rule may apply, since Spark coalesces partitions by
+     * their sizes.
+     */
     PARTITIONS
   }
 
@@ -39,7 +57,7 @@ public record OutputRequirement(Level thisStage, Level upstream) {
     return thisStage.compareTo(level) >= 0;
   }
 
-  /** Returns the least demand that includes both. */
+  /** Returns the weakest requirement that includes both. */
   OutputRequirement combine(OutputRequirement other) {
     return new OutputRequirement(
         Collections.max(List.of(thisStage, other.thisStage)),

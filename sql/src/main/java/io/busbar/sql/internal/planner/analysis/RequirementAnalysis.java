@@ -23,34 +23,43 @@ import org.apache.spark.sql.execution.aggregate.BaseAggregateExec;
 import org.apache.spark.sql.execution.exchange.Exchange;
 
 /**
- * The {@link OutputRequirement} on each node of a whole plan, worked out from the root down. A rule
- * changes a node only as far as nobody above can tell.
+ * Computes the {@link OutputRequirement} of each node of a whole plan, from the root down. A rule
+ * may change a node only in ways that its requirement leaves free.
+ *
+ * <p>For example, {@code collect()} can observe the order of its rows, so a join directly below it
+ * must stay as it is. With {@code max(x)} in between, only the multiset of the join's rows matters.
  */
 public final class RequirementAnalysis {
   private static final OutputRequirement ORDER = new OutputRequirement(Level.ORDER, Level.ORDER);
   private static final OutputRequirement LIMIT =
       new OutputRequirement(Level.PARTITIONS, Level.ORDER);
 
-  /** Beyond a shuffle, stock itself adds partial sums in the order of their arrival. */
+  /**
+   * For a sum that may overflow. It ends at a shuffle, since stock Spark itself receives shuffled
+   * rows in no fixed order.
+   */
   private static final OutputRequirement RUNNING_TOTAL =
       new OutputRequirement(Level.ORDER, Level.ROWS);
 
   private final IdentityHashMap<SparkPlan, OutputRequirement> requirements =
       new IdentityHashMap<>();
 
-  /** Copies of an exchange run once only if they stay alike, so their inputs get one demand. */
+  /**
+   * Spark reuses an exchange only while its copies stay equal, so the inputs of all copies get the
+   * same requirement.
+   */
   private final Map<Object, OutputRequirement> byCanonicalExchange = new HashMap<>();
 
   private final Set<SparkPlan> sortedNext = Plans.identitySet();
   private final SparkPlan plan;
   private boolean prunesPartitions;
 
-  /** Works nothing out until it is asked. */
+  /** The analysis is lazy: it runs when it is first asked about a node. */
   public RequirementAnalysis(SparkPlan plan) {
     this.plan = plan;
   }
 
-  /** Returns the demands of the plan that a rule has made from this one, which may be the same. */
+  /** Returns the analysis of a rule's result, which is this one if the rule has changed nothing. */
   public RequirementAnalysis after(SparkPlan changed) {
     return changed == plan ? this : new RequirementAnalysis(changed);
   }
@@ -103,10 +112,15 @@ public final class RequirementAnalysis {
     list(node.children()).forEach(child -> visit(child, below, sortsChildren));
   }
 
+  /**
+   * Returns what an operator requires of its children, given what is required of it, and apart from
+   * its expressions.
+   */
   private OutputRequirement passedDown(SparkPlan node, OutputRequirement above) {
     Level upstream = above.upstream();
     Level unsorted = upstream == Level.SORTED_RUNS ? Level.ROWS : upstream;
-    // Round robin and broadcasts keep no runs, but what they give follows from their input's order.
+    // Round-robin shuffles and broadcasts do not preserve sorted runs, but the order of their
+    // output follows from that of their input.
     OutputRequirement scattered =
         new OutputRequirement(above.includes(Level.ORDER) ? above.thisStage() : unsorted, unsorted);
     return switch (roleOf(node)) {
@@ -133,8 +147,8 @@ public final class RequirementAnalysis {
     if (hazards.contains(Hazard.OPAQUE)) {
       return OutputRequirement.EVERYTHING;
     } else if (mergesPartialAggregates(node)) {
-      return OutputRequirement
-          .ROWS; // The partial aggregate has the same functions, and speaks for both.
+      // The partial aggregate below has the same functions, and states the requirement for both.
+      return OutputRequirement.ROWS;
     } else if (hazards.contains(Hazard.DEPENDS_ON_ORDER)) {
       return ORDER;
     }

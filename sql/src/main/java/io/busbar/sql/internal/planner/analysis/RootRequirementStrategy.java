@@ -20,17 +20,19 @@ import scala.Option;
 import scala.collection.immutable.Seq;
 
 /**
- * Plans nothing, but notes who reads the queries that Spark goes on to plan without their reader:
- * those that a command writes to a table, and those that prune partitions.
+ * Tags logical plans with the requirement on their root. Spark plans some queries apart from their
+ * consumer: those that a command writes to a table, and those that prune partitions. This strategy
+ * still sees the consumer. It plans nothing itself.
  */
 public final class RootRequirementStrategy extends SparkStrategy {
   private static final TreeNodeTag<OutputRequirement> REQUIREMENT =
       new TreeNodeTag<>("busbar.demand");
 
+  /** Returns the requirement on the root of a physical plan. */
   static OutputRequirement requirementOf(SparkPlan root) {
     if (root instanceof BroadcastExchangeExec) {
-      return OutputRequirement
-          .EVERYTHING; // A copy of another plan's broadcast, which prunes partitions.
+      // Dynamic partition pruning has made this copy of another plan's broadcast.
+      return OutputRequirement.EVERYTHING;
     }
     Option<OutputRequirement> tagged =
         root.logicalLink().flatMap(logical -> logical.getTagValue(REQUIREMENT));
@@ -49,7 +51,10 @@ public final class RootRequirementStrategy extends SparkStrategy {
     return seq(List.of());
   }
 
-  /** Spark may find a projection or a sort at the root redundant, and drop it. */
+  /**
+   * Also tags the child of a projection or a sort, since Spark may find those redundant and drop
+   * them.
+   */
   private static void tagRoot(LogicalPlan root, OutputRequirement requirement) {
     root.setTagValue(REQUIREMENT, requirement);
     if (root instanceof Project || root instanceof Sort) {

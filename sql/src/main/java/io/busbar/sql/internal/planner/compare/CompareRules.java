@@ -5,7 +5,7 @@ import io.busbar.sql.internal.compare.ComparedRun.Writes;
 import java.util.function.Consumer;
 import org.apache.spark.sql.SparkSessionExtensions;
 
-/** Hooks the rules of {@code busbar compare} into a session. */
+/** Registers the rules of {@code busbar compare} with a session. */
 public final class CompareRules implements Consumer<SparkSessionExtensions> {
   @Override
   public void accept(SparkSessionExtensions extensions) {

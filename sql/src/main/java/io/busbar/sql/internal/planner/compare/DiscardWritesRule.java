@@ -19,9 +19,15 @@ import org.apache.spark.sql.types.StructType;
 import scala.collection.immutable.Map;
 import scala.collection.immutable.Map$;
 
-/** Sends the rows of a write to Spark's {@code noop} sink, on the way to which they are hashed. */
+/**
+ * Redirects each write to Spark's {@code noop} sink, so that its rows are hashed but not stored.
+ */
 final class DiscardWritesRule extends Rule<LogicalPlan> {
-  /** Commands whose only input is a query. Hive's are known by name, as Spark may lack them. */
+
+  /**
+   * The commands whose only input is a query. They are matched by name, since Hive's may be absent
+   * from the class path.
+   */
   private static final Pattern WRITES_A_QUERY =
       Pattern.compile(
           "org\\.apache\\.spark\\.sql\\.[a-z0-9.]+\\.(InsertInto\\w+|\\w+AsSelect\\w*|AppendData"
@@ -41,7 +47,10 @@ final class DiscardWritesRule extends Rule<LogicalPlan> {
         .orElse(plan);
   }
 
-  /** A command that stays as it is ends the job, in {@link WriteGuard}. */
+  /**
+   * Returns nothing for any other command. It then stays in the plan, and {@link WriteGuard} stops
+   * the job.
+   */
   private static Optional<LogicalPlan> queryOf(LogicalPlan write) {
     try {
       return WRITES_A_QUERY.matcher(write.getClass().getName()).matches()
@@ -53,7 +62,8 @@ final class DiscardWritesRule extends Rule<LogicalPlan> {
   }
 
   static final class Sink implements CreatableRelationProvider {
-    /** Spark 4 asks this. */
+
+    /** Spark 4 calls this. */
     @Override
     public boolean supportsDataType(DataType type) {
       return true;

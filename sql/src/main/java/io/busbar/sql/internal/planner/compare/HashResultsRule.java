@@ -16,7 +16,10 @@ import org.apache.spark.sql.execution.datasources.WriteFilesExec;
 import org.apache.spark.sql.execution.datasources.v2.V2CommandExec;
 import org.apache.spark.sql.execution.exchange.Exchange;
 
-/** Puts a {@link HashRowsExec} where rows leave a final plan, and so changes no other decision. */
+/**
+ * Adds a {@link HashRowsExec} where rows leave a plan. It runs on the final plan, so it affects
+ * none of the planner's other decisions.
+ */
 final class HashResultsRule extends ColumnarRule {
   @Override
   public Rule<SparkPlan> postColumnarTransitions() {

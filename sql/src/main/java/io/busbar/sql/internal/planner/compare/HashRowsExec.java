@@ -68,14 +68,20 @@ public final class HashRowsExec extends PassThroughExec {
     return withListeners(rows, new Hashing(schema(), parts));
   }
 
-  /** A limit without an order that is reached, as in {@code show()}, may give any of the rows. */
+  /**
+   * Returns the number of rows from which the result is not compared. An unordered limit that is
+   * reached, as in {@code show()}, may return any of the rows.
+   */
   private long limit() {
     return child() instanceof CollectLimitExec first && first.limit() >= 0
         ? first.limit() - first.offset()
         : Long.MAX_VALUE;
   }
 
-  /** A partition counts once, however often it was computed. */
+  /**
+   * Adds up the partitions, each once however often it was computed. Returns nothing unless all of
+   * them were read to their end.
+   */
   private static Optional<RowsHash> total(
       RowsHash none, List<PartitionHash> parts, int partitions) {
     Map<Integer, RowsHash> byIndex = new HashMap<>();

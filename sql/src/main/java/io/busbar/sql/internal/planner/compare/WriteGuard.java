@@ -18,7 +18,10 @@ import org.apache.spark.sql.execution.datasources.SaveIntoDataSourceCommand;
 import scala.Function1;
 import scala.runtime.BoxedUnit;
 
-/** Ends the job before any command that is not known to change only the application itself. */
+/**
+ * Stops the job before any command that might change something outside the application. It allows
+ * only the commands that are known not to.
+ */
 final class WriteGuard implements Function1<LogicalPlan, BoxedUnit> {
   private static final Pattern HARMLESS =
       Pattern.compile(
@@ -28,7 +31,10 @@ final class WriteGuard implements Function1<LogicalPlan, BoxedUnit> {
               + "|SetCatalogAndNamespace|(Create|Set|Drop)Variable"
               + "|CreateTempViewUsing|DropTempViewCommand)");
 
-  /** To overwrite a table, {@code saveAsTable} drops it before there is any plan to check. */
+  /**
+   * Stops the job before a change to the catalog. To overwrite a table, {@code saveAsTable} drops
+   * it before there is any plan to check.
+   */
   private static final ExternalCatalogEventListener CATALOG =
       event -> {
         String name = event.getClass().getSimpleName();

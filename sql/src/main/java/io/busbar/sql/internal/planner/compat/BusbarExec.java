@@ -12,7 +12,10 @@ import org.jspecify.annotations.Nullable;
 import scala.collection.Iterator;
 import scala.collection.immutable.IndexedSeq;
 
-/** What Spark expects of a plan's node, and gets from a case class in Scala. */
+/**
+ * The base of Busbar's physical plan nodes. Spark expects a node to be a Scala case class, so this
+ * class derives the methods of a case class from {@link #arguments}.
+ */
 public abstract class BusbarExec extends SparkPlan {
   private static final long serialVersionUID = 1;
 

@@ -12,7 +12,7 @@ import org.apache.spark.sql.execution.SparkPlan;
 import org.jspecify.annotations.Nullable;
 import scala.collection.immutable.Seq;
 
-/** A passage that takes part in whole-stage code generation. */
+/** A plan node with one child that takes part in whole-stage code generation. */
 public abstract class CodegenUnaryExec extends UnaryExec implements CodegenSupport {
   private static final long serialVersionUID = 1;
 
@@ -27,6 +27,7 @@ public abstract class CodegenUnaryExec extends UnaryExec implements CodegenSuppo
     return requireNonNull(parent);
   }
 
+  /** The setter of the trait's variable, which Scala's compiler would generate. */
   @Override
   public void parent_$eq(CodegenSupport parent) {
     this.parent = parent;

@@ -9,7 +9,10 @@ import scala.collection.immutable.Seq;
 import scala.reflect.ClassTag;
 import scala.reflect.ClassTag$;
 
-/** Conversions that link on Scala 2.12 and 2.13. */
+/**
+ * Converts between Java and Scala collections, using only methods that both Scala 2.12 and 2.13
+ * have.
+ */
 @SuppressWarnings("deprecation")
 public final class ScalaConversions {
   private ScalaConversions() {}

@@ -12,7 +12,10 @@ import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.UnaryExecNode;
 import scala.collection.immutable.Seq;
 
-/** A node whose rows, unless it says otherwise, are its child's. */
+/**
+ * A plan node with one child. By default it has the child's columns, partitioning, ordering and
+ * rows.
+ */
 public abstract class UnaryExec extends BusbarExec implements UnaryExecNode {
   private static final long serialVersionUID = 1;
 
@@ -63,7 +66,10 @@ public abstract class UnaryExec extends BusbarExec implements UnaryExecNode {
     return child.execute();
   }
 
-  /** How Spark 3.5's trait reaches a protected method. Scala's compiler would have added this. */
+  /**
+   * The accessor through which Spark 3.5's {@code UnaryExecNode} calls a protected method. Scala's
+   * compiler would generate it.
+   */
   public String org$apache$spark$sql$execution$UnaryExecNode$$super$formattedNodeName() {
     return formattedNodeName();
   }

@@ -14,11 +14,12 @@ import org.apache.spark.sql.execution.SparkPlan;
 import scala.collection.immutable.Seq;
 
 /**
- * Holds an exchange back. Adaptive execution starts an exchange once all stages below it have
- * finished, so this has the stages that it waits for as further children, and reads none of them.
+ * Delays the exchange above it until some other stages have finished. Adaptive execution starts an
+ * exchange once all stages below it have finished. So this node has the awaited stages as extra
+ * children, and reads none of them.
  *
- * <p>No thread waits, and each such stage is running or about to. So whatever ends it, a failure or
- * a cancellation too, ends the wait.
+ * <p>No thread blocks, and each awaited stage is running or about to run. So whatever ends that
+ * stage, including a failure or a cancellation, also ends the wait.
  */
 public final class AwaitKeysExec extends BusbarExec {
   private static final long serialVersionUID = 1;

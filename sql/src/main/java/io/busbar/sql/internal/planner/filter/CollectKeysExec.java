@@ -18,14 +18,17 @@ import org.apache.spark.sql.execution.adaptive.ExchangeQueryStageExec;
 import org.jspecify.annotations.Nullable;
 import scala.collection.immutable.Seq;
 
-/** Stands just below an exchange, and collects keys of the rows that it writes. */
+/**
+ * Collects keys of the rows that are written to the exchange above it, for one runtime filter on
+ * each key.
+ */
 public final class CollectKeysExec extends PassThroughExec {
   private static final long serialVersionUID = 1;
 
   private final Seq<Seq<Expression>> keys;
   private final long limitBytes;
 
-  /** Made on first use, since most copies of a plan never run. */
+  /** One for each key. They are created on first use, since most copies of a plan never run. */
   private transient @Nullable List<RuntimeFilterSource> sources;
 
   public CollectKeysExec(Seq<Seq<Expression>> keys, long limitBytes, SparkPlan child) {
@@ -34,13 +37,15 @@ public final class CollectKeysExec extends PassThroughExec {
     this.limitBytes = limitBytes;
   }
 
-  /**
-   * Returns the collector of a stage, which may be a reused one, with other names for its columns.
-   */
+  /** Returns the collector below a stage's exchange, if it has one. */
   static Optional<CollectKeysExec> of(ExchangeQueryStageExec stage) {
     return Plans.belowExchange(stage, CollectKeysExec.class);
   }
 
+  /**
+   * Returns the source for a key, given in terms of the stage's columns. If the stage reuses an
+   * exchange, those are other attributes than this node's.
+   */
   Optional<RuntimeFilterSource> sourceOf(JoinKey wanted, ExchangeQueryStageExec stage) {
     JoinKey own = wanted.remap(list(stage.output()), list(output()));
     List<Seq<Expression>> all = list(keys);

@@ -31,21 +31,24 @@ import org.apache.spark.sql.execution.joins.BroadcastHashJoinExec;
 import org.apache.spark.sql.types.BooleanType;
 
 /**
- * A way in which one exchange's keys could spare another part of the plan some rows.
+ * A possible runtime filter: the keys of one exchange could drop rows in another part of the plan.
  *
- * @param join the join that would drop those rows
- * @param source an exchange or a stage
+ * @param join the join in which those rows would find no match
+ * @param source the exchange or query stage whose keys are collected
+ * @param sourceKey the key, in terms of the source's output
+ * @param target where the rows are dropped
  */
 record FilterCandidate(
     SparkPlan join, SparkPlan source, JoinKey sourceKey, KeyLineage.Target target) {
-  /** Bounds the time that planning takes, which grows with its square. */
+
+  /** Limits the planning time, which is quadratic in the number of candidates. */
   private static final int MAX_CANDIDATES = 1000;
 
   static List<FilterCandidate> allIn(SparkPlan plan, RequirementAnalysis requirements) {
     List<SparkPlan> nodes = Plans.nodes(plan);
     Set<SparkPlan> pruningBroadcasts = Plans.identitySet();
     if (Plans.prunesPartitions(plan)) {
-      // Partition pruning finds its broadcast by comparing plans.
+      // Dynamic partition pruning finds its broadcast by comparing plans, so none may change.
       nodes.stream()
           .filter(BroadcastExchangeExec.class::isInstance)
           .map(Plans::nodes)
@@ -64,7 +67,8 @@ record FilterCandidate(
       if (isEquiJoin(node)
           && !requirements.of(node).includes(Level.PARTITIONS)
           && found.size() < MAX_CANDIDATES) {
-        // An exchange that is read elsewhere too is cheaper written once than filtered twice.
+        // A filter would keep an exchange that is read elsewhere too from being reused. Writing it
+        // once is cheaper than writing it twice.
         long own = copies.getOrDefault(node.canonicalized(), 1L);
         Set<SparkPlan> excluded = Plans.identitySet();
         excluded.addAll(pruningBroadcasts);

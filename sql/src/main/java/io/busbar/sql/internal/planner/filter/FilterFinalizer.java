@@ -3,11 +3,17 @@ package io.busbar.sql.internal.planner.filter;
 import io.busbar.sql.internal.planner.tree.Plans;
 import org.apache.spark.sql.execution.SparkPlan;
 
-/** Settles a stage's filters when it is about to run, and their sources have finished. */
+/**
+ * Completes a stage's runtime filters when the stage is about to run, and so their sources have
+ * finished.
+ */
 public final class FilterFinalizer {
   private FilterFinalizer() {}
 
-  /** Takes out the waits and the filters that came to nothing, and narrows the others' scans. */
+  /**
+   * Removes the waits, and the filters that could not be built. Pushes the ranges of the other
+   * filters into their scans.
+   */
   public static SparkPlan apply(SparkPlan node) {
     if (node instanceof AwaitKeysExec wait) {
       return apply(wait.input());

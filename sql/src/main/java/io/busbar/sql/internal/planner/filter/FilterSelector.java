@@ -16,13 +16,20 @@ import org.apache.spark.sql.execution.exchange.Exchange;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Chooses the transfers that are expected to pay, so that no exchange waits for itself.
+ * Chooses the candidates that are expected to pay, such that no exchange ends up waiting for
+ * itself.
  *
- * <p>Sources that select rows come first, the smaller before the larger, and a source selects once
- * it has a filter of its own. So filters spread outwards from a query's predicates. Then come
- * sources with no predicate that are far smaller than their target.
+ * <p>Selective sources come first, the smaller before the larger. A source is selective if it has a
+ * predicate, or once it has a filter of its own. So filters spread outwards from the query's
+ * predicates. After those come the sources without a predicate that are far smaller than their
+ * targets.
  */
 final class FilterSelector {
+
+  /**
+   * A source without a predicate is used only for a target that is at least this many times its
+   * size.
+   */
   private static final int MIN_SIZE_RATIO = 16;
 
   private final InputEstimates estimates;
@@ -56,7 +63,10 @@ final class FilterSelector {
     return parent == null || parent instanceof Exchange ? parent : exchangeAbove(parent);
   }
 
-  /** Returns whether the source comes before the target in any case. */
+  /**
+   * Returns whether the source finishes before the target's stage starts in any case, so that
+   * nothing has to wait.
+   */
   boolean isSourceUpstream(FilterCandidate candidate) {
     SparkPlan writer = exchangeAbove(candidate.target().node());
     return writer == null || isBelow(candidate.source(), writer);
@@ -68,7 +78,7 @@ final class FilterSelector {
         Comparator.comparingDouble(
             (FilterCandidate candidate) -> -estimates.inputBytes(candidate.target().node())));
     for (FilterCandidate candidate : remaining) {
-      // A small table waits too, if a large one gains by it.
+      // A small table waits for its own filter too, if a large one gains by that.
       waitBudget.merge(candidate.source(), waitBudgetOf(candidate) - 1, Math::max);
     }
     remaining.removeIf(candidate -> waitBudgetOf(candidate) < 1);
@@ -119,7 +129,8 @@ final class FilterSelector {
     double bytes = estimates.inputBytes(candidate.target().node());
     double own = waitThresholdBytes == 0 ? Double.POSITIVE_INFINITY : bytes / waitThresholdBytes;
     if (estimates.inputBytes(candidate.source()) > Math.max(bytes, waitThresholdBytes)) {
-      return own; // The large table would wait for the sake of a small one.
+      // Do not make a large source wait for the sake of a small target.
+      return own;
     }
     for (SparkPlan above = exchangeAbove(candidate.target().node());
         above != null;
@@ -129,6 +140,9 @@ final class FilterSelector {
     return own;
   }
 
+  /**
+   * Makes the target's exchange depend on the source. Returns false if that would create a cycle.
+   */
   private boolean tryAddDependency(FilterCandidate candidate) {
     SparkPlan writer = exchangeAbove(candidate.target().node());
     if (writer != null) {

@@ -20,12 +20,12 @@ import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.joins.SortMergeJoinExec;
 
 /**
- * Gives an exchange to each side of a join that selects among groups, as {@code HAVING} does. Spark
- * computes such a side in the join's own stage, so its keys would be known too late for a filter.
- * The exchange keeps the partitioning that the side has.
+ * Adds an exchange to each side of a join that filters the groups of an aggregate, as {@code
+ * HAVING} does. Spark computes such a side in the join's own stage, so its keys would be known too
+ * late for a runtime filter. The exchange keeps the partitioning that the side already has.
  *
- * <p>Adaptive execution turns down a plan that has more exchanges than its last. So only a query's
- * first plan adds one, and later plans keep it or give it up for good.
+ * <p>Adaptive execution rejects a new plan that has more exchanges than the current one. So only a
+ * query's first plan adds such an exchange, and later plans keep it or remove it permanently.
  */
 final class HavingExchanges {
   private static final TreeNodeTag<Boolean> HAS_EXCHANGE = new TreeNodeTag<>("busbar.hasExchange");
@@ -56,7 +56,7 @@ final class HavingExchanges {
     return plan;
   }
 
-  /** Takes out the exchanges that are of no use, and returns whether there were any. */
+  /** Removes the added exchanges that fail the test, and returns whether there were any. */
   boolean removeUnless(Predicate<SparkPlan> isUsed) {
     boolean removed =
         sides.removeIf(

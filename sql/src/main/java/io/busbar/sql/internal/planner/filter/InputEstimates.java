@@ -13,14 +13,21 @@ import org.apache.spark.sql.execution.FilterExec;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.adaptive.QueryStageExec;
 
-/** What can be told of a part of the plan before it has run. It only decides who waits for whom. */
+/**
+ * Estimates the size and the selectivity of parts of a plan before they have run. The estimates
+ * decide which filters are worth having, and never affect the result.
+ */
 final class InputEstimates {
-  /** Spark gives a relation of unknown size the largest size there is. */
+
+  /**
+   * Spark gives a relation of unknown size the largest possible size. Anything from this size up
+   * counts as 0.
+   */
   private static final double UNKNOWN_BYTES = 1L << 50;
 
   private final IdentityHashMap<SparkPlan, Double> bytes = new IdentityHashMap<>();
 
-  /** Returns the bytes that a node's scans and finished stages give it. */
+  /** Returns the total bytes of the scans and finished stages below a node. */
   double inputBytes(SparkPlan node) {
     Double known = bytes.get(node);
     if (known == null) {
@@ -41,7 +48,9 @@ final class InputEstimates {
     return known;
   }
 
-  /** Returns whether a node has a predicate that says more than that a column is not null. */
+  /**
+   * Returns whether a node is a runtime filter, or has a predicate other than {@code IS NOT NULL}.
+   */
   static boolean isSelective(SparkPlan node) {
     if (node instanceof FileSourceScanExec scan) {
       return list(scan.partitionFilters()).stream().anyMatch(InputEstimates::isSelective);

@@ -20,20 +20,23 @@ import org.apache.spark.sql.execution.SparkPlan;
 import org.jspecify.annotations.Nullable;
 import scala.collection.immutable.Seq;
 
-/** Some or all of a join's keys, in terms of the columns at one place in the plan. */
+/** Some or all of a join's key expressions, in terms of the columns at one location in the plan. */
 record JoinKey(List<Expression> parts) {
   Expression keyHash() {
     return KeyHashExpressions.forJoin(parts);
   }
 
-  /** Only plain columns can be read where Spark would not read them, with no risk of an error. */
+  /**
+   * Returns whether all parts are plain columns. Only those can be evaluated earlier than Spark
+   * would, with no risk of an error.
+   */
   boolean isColumns() {
     return parts.stream().allMatch(Attribute.class::isInstance);
   }
 
   /**
-   * Returns whether the key has each of the expressions that may fail. A filter then computes it
-   * for the rows that it drops, and fails where stock does.
+   * Returns whether each of the expressions that may fail is a part of this key. A filter then
+   * evaluates it even for the rows that it drops, and so fails where stock Spark does.
    */
   boolean coversAllThatMayFail(List<Expression> expressions) {
     return expressions.stream()
@@ -52,7 +55,10 @@ record JoinKey(List<Expression> parts) {
             .allMatch(i -> parts.get(i).semanticEquals(other.parts.get(i)));
   }
 
-  /** Returns the key with each column replaced by that at the same position of other columns. */
+  /**
+   * Replaces each column of {@code from} in the key by the column at the same position of {@code
+   * to}.
+   */
   JoinKey remap(List<Attribute> from, List<Attribute> to) {
     return new JoinKey(
         parts.stream()
@@ -63,7 +69,10 @@ record JoinKey(List<Expression> parts) {
             .toList());
   }
 
-  /** Returns the key below a list of results, if it only renames or widens columns there. */
+  /**
+   * Returns the key in terms of the input of a projection, if that only renames or widens its
+   * columns.
+   */
   Optional<JoinKey> below(Seq<? extends NamedExpression> results) {
     List<? extends NamedExpression> named = list(results);
     return map(
@@ -74,7 +83,10 @@ record JoinKey(List<Expression> parts) {
         });
   }
 
-  /** Returns the key on a join's other side, if the join compares each of its columns. */
+  /**
+   * Returns the equivalent key on a join's other side, if each of this key's columns is among the
+   * join's keys.
+   */
   Optional<JoinKey> acrossJoin(Seq<Expression> own, Seq<Expression> others) {
     List<Expression> keys = list(own).stream().map(KeyHash::withoutWidening).toList();
     return map(

@@ -21,16 +21,22 @@ import scala.Option;
 import scala.collection.immutable.Seq;
 
 /**
- * Keeps stock's choice of join where its order can be seen, as in written files. Adaptive execution
- * would broadcast a side that only a filter has made small. And while a scan waits for its filter,
- * it would broadcast the other side, and write a file for each of the scan's tasks.
+ * Keeps the kind of join that stock Spark would choose, where the join's order is observable, as it
+ * is in written files. It adds hints against broadcasts to the joins that have been pinned.
+ *
+ * <p>Without that, a runtime filter would change the join in two ways. Adaptive execution would
+ * broadcast a side that only the filter has made small. And while a scan waits for its filter, it
+ * would broadcast the other side, and so write one file for each of the scan's tasks.
  */
 public final class JoinPinningStrategy extends SparkStrategy {
   private static final TreeNodeTag<Pin> PIN = new TreeNodeTag<>("busbar.pin");
 
   /**
-   * @param isLeft which side is filtered, and so is never broadcast
-   * @param startsImmediately whether stock would be shuffling that side before it plans again
+   * The tag on a pinned logical join.
+   *
+   * @param isLeft whether the filtered side, which is never broadcast, is the left one
+   * @param startsImmediately whether stock Spark would already be shuffling that side when it plans
+   *     again
    */
   private record Pin(boolean isLeft, boolean startsImmediately) {}
 

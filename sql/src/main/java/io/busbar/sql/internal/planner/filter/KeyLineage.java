@@ -39,13 +39,16 @@ import org.jspecify.annotations.Nullable;
 import scala.collection.immutable.Seq;
 
 /**
- * Follows a join's key down the plan: to exchanges that hold its values, and to where to filter.
+ * Traces a join's key down the plan: on one side to the exchanges that can be a filter's source,
+ * and on the other to the nodes that can be its target.
  */
 final class KeyLineage {
+
+  /** A node, and the key in terms of that node's output. */
   record Location(SparkPlan node, JoinKey key) {}
 
   /**
-   * Where rows can be dropped.
+   * A node whose output can be filtered.
    *
    * @param mayBypass see {@link RuntimeFilterExec}
    */
@@ -54,7 +57,8 @@ final class KeyLineage {
   private KeyLineage() {}
 
   /**
-   * Returns the exchanges whose rows have every value that the key has at the node, upper first.
+   * Returns the exchanges whose rows include every value that the key has at the node, the
+   * uppermost first.
    */
   static List<Location> sources(SparkPlan node, JoinKey key) {
     List<Location> found = new ArrayList<>();
@@ -71,18 +75,22 @@ final class KeyLineage {
   }
 
   /**
-   * Returns the lowest places at which to drop rows by the key, without changing any row that has
-   * another value of it.
+   * Returns the lowest nodes at which rows can be dropped by the key, without changing any row that
+   * has another value of it.
    *
-   * @param excluded the exchanges that others read too
+   * @param excluded the exchanges that a filter must not go into, such as those that are read
+   *     elsewhere too
    */
   static List<Target> targets(SparkPlan node, JoinKey key, Set<SparkPlan> excluded) {
     return targets(node, key, false, excluded);
   }
 
   /**
-   * @param isGroupedAbove whether rows are grouped further up. Half a group would give values that
-   *     stock never computes, and an expression could fail on them.
+   * Searches a subtree for targets.
+   *
+   * @param isGroupedAbove whether an aggregate or a window lies between the node and the join. A
+   *     filter must then drop whole groups: part of a group would give values that stock Spark
+   *     never computes, and an expression could fail on them.
    */
   private static List<Target> targets(
       SparkPlan node, JoinKey key, boolean isGroupedAbove, Set<SparkPlan> excluded) {
@@ -91,7 +99,7 @@ final class KeyLineage {
     }
     SparkPlan scan = scanOf(node);
     if (scan != null) {
-      // The order of other leaves may differ in a retry, and a rest would then pass other rows.
+      // Other leaves may give a retry another order, and other rows would then bypass the filter.
       return key.isColumns()
           ? List.of(new Target(node, key, !isGroupedAbove && Determinism.isOrderedSource(scan)))
           : List.of();
@@ -108,7 +116,7 @@ final class KeyLineage {
               ? branches(node, key)
               : step(node, key, true)) {
         List<Target> lower = targets(below.node, below.key, isGroupedAbove || groups, excluded);
-        // An aggregate evaluates all its input on each row in any case.
+        // An aggregate evaluates all its inputs for each row, so a filter can go right below it.
         boolean stopsHere =
             lower.isEmpty() && role == Role.AGGREGATE && !Plans.isExchange(below.node);
         found.addAll(stopsHere ? List.of(new Target(below.node, below.key, false)) : lower);
@@ -120,11 +128,15 @@ final class KeyLineage {
     return found;
   }
 
-  /** Returns whether nobody can tell that the rows with some values of the key never arrive. */
+  /**
+   * Returns whether a node behaves the same for the remaining rows if the rows of some keys never
+   * reach it.
+   */
   private static boolean mayDropRowsBelow(SparkPlan node, JoinKey key) {
     Role role = roleOf(node);
     if (role == Role.SHUFFLE) {
-      // Round robin must see the same rows in a retry, and ranges come from a sample of them.
+      // Only hash shuffles qualify. Round robin must see the same rows in a retry, and the bounds
+      // of range partitions come from a sample of the rows.
       return node.outputPartitioning() instanceof HashPartitioning hashed
           && key.coversAllThatMayFail(list(hashed.expressions()));
     }
@@ -136,8 +148,8 @@ final class KeyLineage {
   }
 
   /**
-   * Returns whether a node's stage has a column that may fail or call the user's code. Generated
-   * code computes it only for the rows that get as far as its first use.
+   * Returns whether a node's stage projects a column that may fail or call the user's code.
+   * Generated code computes such a column only for the rows that reach its first use.
    */
   static boolean hasLazyHazards(SparkPlan node) {
     return Plans.stageNodes(node)
@@ -145,7 +157,7 @@ final class KeyLineage {
             below -> below instanceof ProjectExec && Hazard.noticesDroppedRows(Hazard.of(below)));
   }
 
-  /** Returns whether a join's own exchange evaluates the key on each of its rows in any case. */
+  /** Returns whether a join's own exchange evaluates the key for each of its rows in any case. */
   private static boolean computes(SparkPlan exchange, JoinKey key) {
     return exchange.outputPartitioning() instanceof HashPartitioning hashed
         ? key.parts().stream()
@@ -157,7 +169,7 @@ final class KeyLineage {
         : exchange.outputPartitioning() instanceof BroadcastPartitioning;
   }
 
-  /** Returns the scan if the node is one, with or without its predicate. */
+  /** Returns the scan if the node is a scan, or a predicate directly above one. */
   private static @Nullable SparkPlan scanOf(SparkPlan node) {
     SparkPlan leaf = node.getClass() == FilterExec.class ? Plans.child(node) : node;
     boolean isScan =
@@ -172,7 +184,8 @@ final class KeyLineage {
   /**
    * Returns where the key's values come from, one node further down.
    *
-   * @param toDrop whether rows are to be dropped there, and not just looked at
+   * @param toDrop true in the search for targets, where rows are dropped; false in the search for
+   *     sources, where they are only read
    */
   private static List<Location> step(SparkPlan node, JoinKey key, boolean toDrop) {
     Role role = roleOf(node);
@@ -207,7 +220,7 @@ final class KeyLineage {
   private static List<Location> sides(BaseJoinExec join, JoinKey key, boolean toDrop) {
     JoinType type = join.joinType();
     boolean left = key.isInOutputOf(join.left());
-    // Dropping a match would make an outer join fill in nulls that stock never computes with.
+    // Dropping a match would make an outer join pad with nulls where stock Spark has values.
     boolean isNeverNullExtended =
         type instanceof InnerLike || (left ? keepsLeft(type) : type.equals(RightOuter$.MODULE$));
     if (!(left || key.isInOutputOf(join.right())) || (toDrop && !isNeverNullExtended)) {
@@ -225,7 +238,10 @@ final class KeyLineage {
     return locations;
   }
 
-  /** Returns whether a join's rows are made from its left rows, each on its own. */
+  /**
+   * Returns whether a join is driven by its left rows, so that a right row without a match has no
+   * effect.
+   */
   static boolean keepsLeft(JoinType type) {
     return type instanceof ExistenceJoin
         || List.of(LeftOuter$.MODULE$, LeftSemi$.MODULE$, LeftAnti$.MODULE$).contains(type);

@@ -10,7 +10,10 @@ import org.apache.spark.sql.catalyst.plans.logical.Join;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.joins.ShuffledJoin;
 
-/** Finds the joins that a filter must pin, because their order can be seen. */
+/**
+ * Finds the joins that a filter would affect and whose order is observable, and pins them with
+ * {@link JoinPinningStrategy}.
+ */
 record OrderSensitiveJoins(
     FilterSelector selector, RequirementAnalysis requirements, InputEstimates estimates) {
   void pin(FilterCandidate candidate) {
@@ -18,7 +21,8 @@ record OrderSensitiveJoins(
   }
 
   /**
-   * A join's small side might have been broadcast by stock too, so only its large one is pinned.
+   * Returns whether all such joins can be pinned. Only a join's larger side may be filtered, since
+   * stock Spark might have broadcast the smaller one.
    */
   boolean mayPin(FilterCandidate candidate) {
     return of(candidate).entrySet().stream()
@@ -37,8 +41,8 @@ record OrderSensitiveJoins(
   }
 
   /**
-   * Returns the shuffled joins whose order can be seen and which a filter gives fewer rows, and for
-   * each whether that is on its left side.
+   * Returns the shuffled joins whose order is observable and whose input the filter reduces. Each
+   * maps to whether the filter is on its left side.
    */
   private Map<SparkPlan, Boolean> of(FilterCandidate candidate) {
     IdentityHashMap<SparkPlan, Boolean> joins = new IdentityHashMap<>();

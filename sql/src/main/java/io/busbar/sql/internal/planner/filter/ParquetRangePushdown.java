@@ -33,32 +33,44 @@ import org.apache.spark.sql.types.IntegerType;
 import org.apache.spark.sql.types.LongType;
 
 /**
- * Gives a Parquet scan the range of a filter's keys, by which it skips whole row groups.
+ * Pushes the minimum and the maximum of a runtime filter's keys into a Parquet scan, which then
+ * skips whole row groups.
  *
- * <p>The user never wrote this predicate, so it must not meet a reader's faults. Spark's Parquet
- * reader checks a predicate against each file's own type, and ignores it where the two differ. All
- * that is left to do with it then is to compare a row group's least and greatest number.
+ * <p>The user never wrote this predicate, so it must not expose the query to a reader's bugs.
+ * Spark's Parquet reader checks a predicate against each file's own type, and ignores it where the
+ * two differ. With the page index, dictionary and record filters turned off, all that is left is a
+ * comparison with each row group's minimum and maximum.
  */
 final class ParquetRangePushdown {
-  /** These indexes ignore predicates on data. Others choose files by them. */
+
+  /** These file indexes ignore data filters. Others may use them to choose files. */
   private static final Set<Class<?>> FILE_INDEXES =
       Set.of(InMemoryFileIndex.class, CatalogFileIndex.class);
 
-  /** Parquet's other uses of a predicate, which read more of a file or decode it another way. */
+  /**
+   * The options for Parquet's other uses of a predicate, which read more of a file or decode it in
+   * another way.
+   */
   private static final List<String> OTHER_FILTER_OPTIONS =
       List.of(
           "parquet.filter.columnindex.enabled",
           "parquet.filter.dictionary.enabled",
           "parquet.filter.record-level.enabled");
 
-  /** Between these, no calendar or time zone moves a date on its way to the reader. */
+  /**
+   * Between this day and {@link #LAST_DAY}, no calendar rebasing or time zone changes a date on its
+   * way to the reader.
+   */
   private static final long FIRST_DAY = LocalDate.of(1900, 1, 1).toEpochDay();
 
   private static final long LAST_DAY = LocalDate.of(9999, 12, 31).toEpochDay();
 
   private ParquetRangePushdown() {}
 
-  /** Takes what stands right below a filter. */
+  /**
+   * Returns a runtime filter's child with the range pushed into its scan, or unchanged if that is
+   * not safe.
+   */
   static SparkPlan apply(SparkPlan node, JoinKey key, RuntimeFilter.Summary keys) {
     if (node instanceof RuntimeFilterExec
         || node instanceof ColumnarToRowExec
@@ -88,23 +100,25 @@ final class ParquetRangePushdown {
     return table.fileFormat().getClass() == ParquetFileFormat.class
         && FILE_INDEXES.contains(table.location().getClass())
         && List.of(table.dataSchema().fieldNames()).contains(column)
-        // The reader would find the column by its id, but the predicate's by its name.
+        // The reader would look up the column by its field id, but the predicate by its name.
         && !table.dataSchema().apply(column).metadata().contains("parquet.field.id")
-        // Stock would give the file up at a damaged row group, and Busbar read on beyond it.
+        // Stock Spark abandons a file at a damaged row group, which the range might skip.
         && !new FileSourceOptions(table.options()).ignoreCorruptFiles()
-        // The user's own predicates keep the page index and the dictionaries.
+        // The user's own predicates must keep their use of the page index and the dictionaries.
         && (hasRange(table)
             || list(scan.dataFilters()).stream().allMatch(IsNotNull.class::isInstance));
   }
 
+  /** Returns whether another filter has already pushed a range into the scan. */
   private static boolean hasRange(HadoopFsRelation table) {
     return OTHER_FILTER_OPTIONS.stream()
         .allMatch(option -> table.options().get(option).contains("false"));
   }
 
   /**
-   * Returns nothing if the code is no value of the column, as the other side's key may be wider. A
-   * byte or a short gets no bound: the reader cuts a file's larger numbers down to them.
+   * Returns a bound as a literal of the column's type. There is none if it is out of the type's
+   * range, as the other side's key may be wider. Nor is there one for a {@code byte} or {@code
+   * short} column: the reader truncates a file's larger numbers to those types.
    */
   private static Optional<Expression> bound(Attribute column, long keyHash) {
     if (column.dataType() instanceof LongType) {

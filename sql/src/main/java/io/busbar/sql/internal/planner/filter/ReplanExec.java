@@ -23,15 +23,16 @@ import scala.collection.Iterator;
 import scala.collection.immutable.Seq;
 
 /**
- * Feeds a stage that runs no job and finishes at once. An exchange waits for that in place of a
- * stage that does not exist yet: adaptive execution then plans again, and by that time it does.
+ * The empty input of a broadcast stage that runs no job and finishes at once, which makes adaptive
+ * execution plan again. An exchange waits for this stage in place of a source that is not yet a
+ * stage. In the next plan the source is one, and can be awaited itself.
  */
 public final class ReplanExec extends LeafExec {
   private static final long serialVersionUID = 1;
   private static final TreeNodeTag<Integer> USES = new TreeNodeTag<>("busbar.replans");
   private static final int MAX_USES = 8;
 
-  /** Keeps a stage that has finished from being reused. */
+  /** Makes each node unique, so that Spark does not reuse a stage that has already finished. */
   private final long identity;
 
   public ReplanExec(long identity) {
@@ -39,8 +40,9 @@ public final class ReplanExec extends LeafExec {
   }
 
   /**
-   * Returns whether to plan again once an exchange has started. Should Spark fail to note that it
-   * has, the exchange would come back in every plan, so each may be the reason only a few times.
+   * Returns whether an exchange that is about to start may be the reason to plan again, and counts
+   * that use. If Spark failed to record that the exchange has started, it would recur in every
+   * plan. The limit prevents an endless loop.
    */
   static boolean mayFollow(SparkPlan exchange) {
     return Plans.nodes(exchange).stream()

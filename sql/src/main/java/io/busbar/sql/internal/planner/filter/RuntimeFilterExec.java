@@ -23,7 +23,10 @@ import scala.Function1;
 import scala.collection.Iterator;
 import scala.collection.immutable.Seq;
 
-/** Drops rows whose key a join further up would not match. It may pass any row. */
+/**
+ * Drops the rows whose key cannot match in a join further up. It may let any row pass, since the
+ * join still compares the keys.
+ */
 public final class RuntimeFilterExec extends CodegenUnaryExec {
   private static final long serialVersionUID = 1;
 
@@ -32,7 +35,11 @@ public final class RuntimeFilterExec extends CodegenUnaryExec {
   private final boolean mayBypass;
 
   /**
-   * @param mayBypass false where the rows of a key must all pass or all be dropped
+   * Creates a filter on a key of the child.
+   *
+   * @param mayBypass whether the filter may stop checking rows while it drops few. That is not
+   *     allowed where the rows of a key must all pass or all be dropped, nor where a retry may see
+   *     the rows in another order.
    */
   public RuntimeFilterExec(
       Seq<Expression> key, RuntimeFilterSource source, boolean mayBypass, SparkPlan child) {
@@ -76,7 +83,10 @@ public final class RuntimeFilterExec extends CodegenUnaryExec {
         "rowsDropped", counter("rows dropped"), "rowsUnchecked", counter("rows passed unchecked"));
   }
 
-  /** Generated code computes a column only when it is used, and a dropped row may still fail. */
+  /**
+   * Generated code computes a column only when it is first used. If a column may fail, all are
+   * computed here, so that a dropped row still fails.
+   */
   @Override
   public AttributeSet usedInputs() {
     return KeyLineage.hasLazyHazards(child()) ? inputSet() : references();

@@ -27,13 +27,18 @@ import org.apache.spark.sql.execution.exchange.Exchange;
 import scala.collection.immutable.Seq;
 
 /**
- * Makes filters travel ahead of the rows. Each time that adaptive execution plans, it sees which
- * stages have finished, and adds what the next ones need.
+ * Adds runtime filters to a plan, so that the keys of one side of a join drop rows of the other
+ * side before those are shuffled.
+ *
+ * <p>A filter has a <em>source</em>, the exchange whose keys are collected, and a <em>target</em>,
+ * the node whose rows are dropped. {@link FilterCandidate} lists the possible pairs, and {@link
+ * FilterSelector} chooses among them. This runs each time that adaptive execution plans, and adds
+ * what the next stages need:
  *
  * <ul>
  *   <li>A source that has not started gets a {@link CollectKeysExec}.
  *   <li>A target gets a {@link RuntimeFilterExec} for each source that has started.
- *   <li>A target's exchange gets an {@link AwaitKeysExec} while a source has not finished.
+ *   <li>The exchange above a target gets an {@link AwaitKeysExec} while a source has not finished.
  * </ul>
  */
 public final class RuntimeFilterPlanner {
@@ -45,7 +50,10 @@ public final class RuntimeFilterPlanner {
   private final OrderSensitiveJoins orderSensitiveJoins;
   private final List<FilterCandidate> candidates;
 
-  /** By an exchange's canonical form, since any of its copies may be the one that runs. */
+  /**
+   * The filters whose keys an exchange must collect, by the exchange's canonical form: any of its
+   * copies may be the one that runs.
+   */
   private final Map<Object, List<FilterCandidate>> collected = new HashMap<>();
 
   private final IdentityHashMap<SparkPlan, List<UnaryOperator<SparkPlan>>> filters =
@@ -62,7 +70,10 @@ public final class RuntimeFilterPlanner {
     candidates = choose();
   }
 
-  /** Takes a plan without the operators that this has added. */
+  /**
+   * Returns the plan with filters. The caller must have removed the {@linkplain #isFilterNode
+   * nodes} that an earlier call added.
+   */
   public static SparkPlan plan(
       SparkPlan plan, RequirementAnalysis requirements, QuerySettings settings) {
     boolean isFirst = !Plans.any(plan, QueryStageExec.class::isInstance);
@@ -92,8 +103,8 @@ public final class RuntimeFilterPlanner {
   }
 
   /**
-   * Where a filter leaves a stage empty, Spark takes whole joins out of the plan. An observer below
-   * any of them would never report.
+   * A plan gets no filters if it observes rows below a join. If a filter leaves a stage empty,
+   * Spark removes whole joins from the plan, and an observer below them would never report.
    */
   private static boolean mayHaveFilters(SparkPlan plan) {
     List<SparkPlan> joins =
@@ -146,7 +157,10 @@ public final class RuntimeFilterPlanner {
     return kept;
   }
 
-  /** Copies of an exchange run as one, so they stay or go together. */
+  /**
+   * Returns whether a filter waits for an exchange or for a copy of it. Copies run as one, so they
+   * are kept or removed together.
+   */
   private boolean isFilterSource(SparkPlan exchange) {
     return candidates.stream()
         .anyMatch(
@@ -163,11 +177,18 @@ public final class RuntimeFilterPlanner {
     return rebuild(plan);
   }
 
-  /** Only a stage that scans is held back. Others take the filters that happen to be there. */
+  /**
+   * Only a stage that scans is delayed for a filter. Other stages use the filters that are ready
+   * when they start.
+   */
   private boolean mayWait(FilterCandidate candidate) {
     return Plans.stageInputs(candidate.target().node()).anyMatch(input -> !Plans.isExchange(input));
   }
 
+  /**
+   * For a source that has started: returns whether it has or may yet have a filter, which is not
+   * already applied below the target.
+   */
   private boolean isWorthUsing(FilterCandidate candidate) {
     boolean finished = ((QueryStageExec) candidate.source()).isMaterialized();
     return filterSourceOf(candidate)
@@ -180,7 +201,11 @@ public final class RuntimeFilterPlanner {
         .isPresent();
   }
 
-  /** An exchange further up the same side has fewer keys, unless it only broadcasts a stage. */
+  /**
+   * Returns whether one filter makes another on the same target redundant. An exchange further up
+   * the same side has fewer keys and so wins, unless it only broadcasts the other, which is a
+   * stage.
+   */
   private boolean supersedes(FilterCandidate one, FilterCandidate other) {
     return hasSameTarget(one, other)
         && (readsDirectly(other.source(), one.source())
@@ -240,6 +265,7 @@ public final class RuntimeFilterPlanner {
     return node;
   }
 
+  /** Adds the wait and the collector, if any, that belong directly below an exchange. */
   private SparkPlan inputOfExchange(SparkPlan exchange, SparkPlan rows) {
     SparkPlan held = waits.hold(exchange, rows);
     List<JoinKey> keys = new ArrayList<>();

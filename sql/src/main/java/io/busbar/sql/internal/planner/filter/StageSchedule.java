@@ -12,16 +12,23 @@ import org.apache.spark.sql.catalyst.trees.TreeNodeTag;
 import org.apache.spark.sql.execution.SparkPlan;
 import scala.Option;
 
-/** When the stages of a query start. Its first plan decides that, before timing can play a part. */
+/**
+ * When the stages of a query start. The query's first plan decides that, so the decision does not
+ * depend on timing.
+ */
 enum StageSchedule {
-  /** The query has no filters. */
+
+  /** The query has no filters, and its stages start as on stock Spark. */
   STOCK,
-  /** Each stage starts as soon as its filters are there. */
+
+  /** Each stage starts as soon as its filters are ready. */
   EAGER,
+
   /**
    * No stage starts while another runs. So each is planned with the same knowledge, whichever stage
-   * finishes first. That is for queries in which filters would else decide how large a shuffle is
-   * whose partitions somebody can tell, since Spark coalesces them by their sizes.
+   * finishes first. This is for queries in which filters change the size of a shuffle whose
+   * partitions are observable: Spark coalesces partitions by size, so timing would otherwise decide
+   * them.
    */
   IN_ROUNDS;
 
@@ -40,7 +47,7 @@ enum StageSchedule {
     return affectsVisiblePartitions ? IN_ROUNDS : candidates.isEmpty() ? STOCK : EAGER;
   }
 
-  /** Returns what the query's first plan has noted. */
+  /** Returns the schedule that the query's first plan has recorded. */
   static StageSchedule of(SparkPlan plan) {
     return joinsOf(plan).stream()
         .map(join -> join.logicalLink().get().getTagValue(TAG))
@@ -50,7 +57,7 @@ enum StageSchedule {
         .orElse(STOCK);
   }
 
-  /** Spark makes each later plan from the same logical joins. */
+  /** Records the schedule on the logical joins, from which Spark derives each later plan. */
   void recordOn(SparkPlan plan) {
     joinsOf(plan).forEach(join -> join.logicalLink().get().setTagValue(TAG, this));
   }

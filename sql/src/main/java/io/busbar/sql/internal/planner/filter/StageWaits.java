@@ -15,7 +15,7 @@ import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.adaptive.QueryStageExec;
 import org.apache.spark.sql.execution.exchange.Exchange;
 
-/** For one plan: the stages that each exchange waits for before it starts. */
+/** Records, for one plan, which stages each exchange must wait for before it starts. */
 final class StageWaits {
   private final SparkPlan plan;
   private final IdentityHashMap<SparkPlan, List<SparkPlan>> awaited = new IdentityHashMap<>();
@@ -28,15 +28,19 @@ final class StageWaits {
     awaited.computeIfAbsent(exchange, none -> new ArrayList<>()).add(source);
   }
 
-  /** Returns an exchange's rows, held back if it has anything to wait for. */
+  /**
+   * Returns an exchange's input, wrapped in an {@link AwaitKeysExec} if the exchange has anything
+   * to wait for.
+   */
   SparkPlan hold(SparkPlan exchange, SparkPlan rows) {
     List<SparkPlan> stages = awaited.getOrDefault(exchange, List.of());
     return stages.isEmpty() ? rows : new AwaitKeysExec(rows, seq(stages));
   }
 
   /**
-   * Only a stage can be awaited. In place of a source that is none yet, an exchange waits for the
-   * next occasion to plan: at once if some exchange starts now, else when a running stage ends.
+   * Only a query stage can be awaited. In place of a source that is not yet one, an exchange waits
+   * for the next re-planning: an immediate one through {@link ReplanExec} if some exchange starts
+   * now, or else the end of a running stage.
    */
   void replaceUnstartedSources() {
     List<SparkPlan> nodes = Plans.nodes(plan);
@@ -58,10 +62,13 @@ final class StageWaits {
         });
   }
 
-  /** One stage is enough to wait for: when it ends, the next plan waits for another. */
+  /**
+   * Makes every exchange that would start now wait for a running stage. One stage is enough: when
+   * it ends, the next plan waits for another.
+   */
   void holdAllUntil(SparkPlan running, RequirementAnalysis requirements) {
     for (SparkPlan node : Plans.nodes(plan)) {
-      // What no rule may touch keeps stock's timing too.
+      // A part of the plan that no rule may change also keeps stock Spark's timing.
       if (startsNow(node) && requirements.of(Plans.child(node)).upstream() != Level.PARTITIONS) {
         awaited.put(node, List.of(running));
       }

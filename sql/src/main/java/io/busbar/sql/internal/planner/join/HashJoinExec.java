@@ -25,7 +25,10 @@ import scala.Option;
 import scala.collection.immutable.Seq;
 import scala.reflect.ClassTag;
 
-/** A shuffled join that sorts nothing where one side of a partition fits in the task's memory. */
+/**
+ * A shuffled join that sorts nothing if one side of a partition fits in the task's memory. {@link
+ * HashJoinFunction} does the work in each task.
+ */
 public final class HashJoinExec extends BusbarExec {
   private static final long serialVersionUID = 1;
 
@@ -38,19 +41,26 @@ public final class HashJoinExec extends BusbarExec {
   private final boolean isSkewJoin;
   private final boolean feedsProjection;
 
-  /** The join that this stands for, which knows the output and what it needs of its inputs. */
+  /**
+   * The equivalent sort-merge join. It supplies the output's columns, its partitioning, the
+   * required distribution and the fallback.
+   */
   private final SortMergeJoinExec sortMergeJoin;
 
   /**
-   * Spark's operators take the session of the thread that makes them, which may have none later.
+   * Spark's operators take the active session of the thread that creates them. The fallback's are
+   * created later, on a thread that may have none.
    */
   private final transient Option<SparkSession> session = SparkSession.getActiveSession();
 
-  /** Spark holds the accumulators of their metrics only weakly. */
+  /** Keeps the fallbacks' metrics alive, since Spark holds accumulators only weakly. */
   private final transient List<SparkPlan> fallbackPlans = new CopyOnWriteArrayList<>();
 
   /**
-   * @param feedsProjection whether the parent takes rows of any kind, and not only unsafe ones
+   * The arguments are those of {@link SortMergeJoinExec}, and one more.
+   *
+   * @param feedsProjection whether the parent accepts any {@code InternalRow}, and not only an
+   *     {@code UnsafeRow}
    */
   public HashJoinExec(
       Seq<Expression> leftKeys,

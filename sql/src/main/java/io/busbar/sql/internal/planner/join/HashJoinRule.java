@@ -26,15 +26,21 @@ import org.apache.spark.sql.execution.joins.SortMergeJoinExec;
 import scala.Option;
 
 /**
- * Replaces sort-merge joins with {@link HashJoinExec}, in two steps. Only the whole plan shows who
- * could tell a join's order, and only its finished shuffles show whether hashing pays.
+ * Replaces sort-merge joins with {@link HashJoinExec}, in two steps.
+ *
+ * <ol>
+ *   <li>{@link #mark} runs on the whole plan, since only that shows whether anything depends on a
+ *       join's order.
+ *   <li>{@link #replace} runs when the join's stage starts, since only its finished shuffles show
+ *       whether hashing pays.
+ * </ol>
  */
 public final class HashJoinRule {
   private static final TreeNodeTag<Boolean> MAY_HASH = new TreeNodeTag<>("busbar.freeOrder");
 
   private HashJoinRule() {}
 
-  /** Marks the joins of a whole plan whose order nobody can tell, and returns them. */
+  /** Tags the joins that may become hash joins without an observable change, and returns them. */
   public static List<SortMergeJoinExec> mark(SparkPlan plan, RequirementAnalysis requirements) {
     List<SortMergeJoinExec> marked =
         Plans.nodes(plan).stream()
@@ -46,7 +52,10 @@ public final class HashJoinRule {
     return marked;
   }
 
-  /** Marks the joins, and has their shuffles measure the keys. */
+  /**
+   * Like {@link #mark}, and also adds a {@link SketchKeysExec} to the shuffles of the joins whose
+   * fan-out must be measured.
+   */
   public static SparkPlan markAndAddSketches(SparkPlan plan, RequirementAnalysis requirements) {
     Set<SparkPlan> inputs = Plans.identitySet();
     mark(plan, requirements).stream()
@@ -73,7 +82,10 @@ public final class HashJoinRule {
   }
 
   /**
-   * @param needsOrder whether an operator above requires the order that the node promises
+   * Replaces the marked joins of a subtree.
+   *
+   * @param needsOrder whether an operator above relies on the node's output ordering
+   * @param isProjected whether the node's parent is a projection
    */
   private static SparkPlan replace(SparkPlan original, boolean needsOrder, boolean isProjected) {
     SparkPlan node = original;
@@ -101,9 +113,10 @@ public final class HashJoinRule {
     return KeyHash.supports(list(join.leftKeys()))
         && JoinKind.of(join.joinType()).isPresent()
         && (join.left() instanceof SortExec || join.right() instanceof SortExec)
-        // Scans cannot take turns in one task: they share the name of the current file.
+        // The join reads both sides in turn. Two scans cannot do that in one task, since they
+        // share the thread-local name of the current file.
         && Plans.stageInputs(join).allMatch(Plans::isExchange)
-        // It may read less or more of a side than a merge join would.
+        // The hash join may read less or more of a side than a sort-merge join would.
         && Plans.stageNodes(join)
             .noneMatch(
                 node -> roleOf(node) == Role.OBSERVER || Hazard.of(node).contains(Hazard.OPAQUE))

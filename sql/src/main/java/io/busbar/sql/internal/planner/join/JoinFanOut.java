@@ -18,17 +18,22 @@ import org.apache.spark.sql.execution.aggregate.BaseAggregateExec;
 import org.apache.spark.sql.execution.joins.SortMergeJoinExec;
 
 /**
- * Tells whether a join sees few pairs of rows for each row that it reads. A hash join saves the
- * sorts, but pays more for each pair: its rows of one key lie scattered, and its loop is not
- * compiled together with the operators above it.
+ * Decides whether a join's fan-out, the pairs with equal keys for each row read, is low enough for
+ * a hash join. A hash join saves the sorts, but pays more for each pair than a sort-merge join: the
+ * rows of a key are scattered in memory, and its loop is not compiled together with the operators
+ * above it.
  */
 final class JoinFanOut {
-  /** A foreign key gives at most 1. By 2.5 the hash join has been measured to lose. */
+
+  /**
+   * A join on a foreign key has at most 1. At 2.5, the hash join has been measured to be the
+   * slower.
+   */
   private static final double MAX_PAIRS_PER_ROW = 1.5;
 
   private JoinFanOut() {}
 
-  /** Returns whether that holds for any data, so that nothing has to be measured. */
+  /** Returns whether the fan-out is low for any data, so that nothing has to be measured. */
   static boolean isAlwaysLow(SortMergeJoinExec join) {
     boolean stopsAtFirstPair =
         !JoinKind.of(join.joinType()).orElseThrow().outputsPairs() && join.condition().isEmpty();
@@ -37,7 +42,10 @@ final class JoinFanOut {
             .anyMatch(side -> hasOneRowPerKey(side, join.leftKeys().size()));
   }
 
-  /** Takes a join whose shuffles have been written. What has not been measured counts as high. */
+  /**
+   * Returns whether the fan-out is low, by the sketches of the join's finished shuffles. Without a
+   * sketch it counts as high.
+   */
   static boolean isLow(SortMergeJoinExec join) {
     if (isAlwaysLow(join)) {
       return true;
@@ -54,7 +62,10 @@ final class JoinFanOut {
                             other -> one.get().pairsPerRow(other.get()) <= MAX_PAIRS_PER_ROW));
   }
 
-  /** A side that is partitioned as the join needs is grouped by at least the join's keys. */
+  /**
+   * An aggregate that is already partitioned as the join needs is grouped by at least the join's
+   * keys. If it has no more grouping keys than that, its rows are unique by the join's keys.
+   */
   private static boolean hasOneRowPerKey(SparkPlan side, int keys) {
     if (roleOf(side) == Role.AGGREGATE) {
       return ((BaseAggregateExec) side).groupingExpressions().size() <= keys;

@@ -20,13 +20,13 @@ import scala.collection.AbstractIterator;
 import scala.collection.Iterator;
 import scala.collection.immutable.Seq;
 
-/** Stands below a join's shuffle, and measures how often its keys repeat. */
+/** Records the keys of a join's shuffle in a {@link JoinSizeSketch}, as the rows are written. */
 public final class SketchKeysExec extends PassThroughExec {
   private static final long serialVersionUID = 1;
 
   private final Seq<Expression> key;
 
-  /** Made on first use, since most copies of a plan never run. */
+  /** Created on first use, since most copies of a plan never run. */
   private transient @Nullable JoinSizeSketch sketch;
 
   public SketchKeysExec(Seq<Expression> key, SparkPlan child) {

@@ -29,11 +29,16 @@ import scala.collection.Iterator;
 import scala.collection.immutable.Seq;
 
 /**
- * Spark's own sorts and merge join, run inside a task on rows that the task hands them. They spill.
- * They travel as bytes, so that only a task that needs them pays to rebuild them.
+ * The hash join's fallback: Spark's own sorts and sort-merge join, which can spill, run inside a
+ * task on that task's two iterators. The driver plans them over placeholder RDDs and serializes the
+ * result, so that only a task that needs them pays for deserializing them.
  */
-public final class SortMergeFallback {
-  /** The driver must keep the plan for as long as tasks may use the bytes. */
+final class SortMergeFallback {
+
+  /**
+   * The driver must keep the plan alive for as long as tasks may use the fallback, since it owns
+   * the operators' metrics.
+   */
   record Prepared(SparkPlan plan, JoinFallback fallback) {}
 
   private record Serialized(byte[] job) implements JoinFallback {
@@ -94,7 +99,7 @@ public final class SortMergeFallback {
     return SparkEnv.get().closureSerializer().newInstance();
   }
 
-  /** One partition of whatever rows it is handed. */
+  /** An RDD of one partition, whose rows the task sets after deserializing it. */
   static final class IteratorRdd extends RDD<InternalRow> {
     private static final long serialVersionUID = 1;
 

@@ -11,7 +11,9 @@ import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.metric.SQLMetric;
 import scala.Function1;
 
-/** Stands where Spark would sort the rows of a round-robin exchange, and counts them. */
+/**
+ * Counts the rows that enter a round-robin exchange unsorted. It also marks the rewrite in EXPLAIN.
+ */
 public final class RoundRobinExec extends UnaryExec {
   private static final long serialVersionUID = 1;
 

@@ -19,8 +19,9 @@ import org.apache.spark.util.random.XORShiftRandom;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A key that hashes to each partition in turn. Spark's exchange sorts before it deals rows out
- * itself, but not before it hashes them. Each task has its own copy.
+ * A synthetic partitioning key whose successive values hash to each partition in turn. It makes
+ * Spark's hash exchange distribute rows round-robin. It is stateful, and each task has its own
+ * copy.
  */
 public final class RoundRobinKey extends BusbarLeafExpression {
   private static final long serialVersionUID = 1;
@@ -33,18 +34,21 @@ public final class RoundRobinKey extends BusbarLeafExpression {
     this.partitions = partitions;
   }
 
-  /** Generated code calls this. */
+  /** Returns the key for the next row. Generated code calls this. */
   public int next() {
     if (keys == null) {
       keys = keyOfEach(partitions);
-      // Where Spark starts, so that partitions have the sizes that they have on stock.
+      // Start where Spark's round robin starts, so that each partition gets as many rows.
       position = new XORShiftRandom(TaskContext.getPartitionId()).nextInt(partitions);
     }
     position = position + 1 == partitions ? 0 : position + 1;
     return keys[position];
   }
 
-  /** Tries the numbers from 1 on, which takes about n ln n steps. */
+  /**
+   * Finds an integer that hashes to each partition, by trying 1, 2, 3 and so on. That takes about n
+   * ln n steps.
+   */
   private static int[] keyOfEach(int partitions) {
     Expression partitionOf =
         new HashPartitioning(

@@ -17,11 +17,16 @@ import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.exchange.ShuffleExchangeExec;
 
 /**
- * Takes the sort out of a round-robin exchange. Spark sorts so that a retried task deals each row
- * to the same partition, but rows that come straight from files have one order in any case.
+ * Removes the sort from {@code repartition(n)}.
+ *
+ * <p>Spark sorts the rows before a round-robin exchange, so that a retried task sends each row to
+ * the same partition. Rows that come straight from files have a repeatable order without that.
+ * Spark does not sort before a hash exchange, so this rule hashes on a {@link RoundRobinKey}, which
+ * cycles through the partitions.
  */
 public final class RoundRobinRule {
-  /** Bounds the search that {@link RoundRobinKey} makes in each task. */
+
+  /** Limits the search for keys that {@link RoundRobinKey} makes in each task. */
   private static final int MAX_PARTITIONS = 1 << 15;
 
   private RoundRobinRule() {}
@@ -52,7 +57,10 @@ public final class RoundRobinRule {
         && Plans.nodes(Plans.child(node)).stream().allMatch(RoundRobinRule::keepsOrder);
   }
 
-  /** Returns whether a node gives a retry the same rows in the same order, if its inputs do. */
+  /**
+   * Returns whether a node gives a retry the same rows in the same order, provided that its inputs
+   * do.
+   */
   private static boolean keepsOrder(SparkPlan node) {
     return Determinism.isOrderedSource(node)
         || (roleOf(node) == Role.ROW_WISE && Hazard.isRepeatable(Hazard.of(node)));

@@ -11,7 +11,10 @@ import org.apache.spark.sql.catalyst.expressions.BoundReference;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.NamedExpression;
 
-/** Walks over expressions. */
+/**
+ * Searches and rewrites Catalyst expressions with Java lambdas, where Catalyst's own methods take
+ * Scala's partial functions.
+ */
 public final class Expressions {
   private Expressions() {}
 
@@ -20,7 +23,7 @@ public final class Expressions {
         || list(expression.children()).stream().anyMatch(child -> any(child, test));
   }
 
-  /** Replaces the columns that an expression reads. */
+  /** Replaces each attribute in an expression. */
   public static Expression replace(Expression expression, Function<Attribute, Expression> change) {
     if (expression instanceof Attribute column) {
       return change.apply(column);
@@ -33,7 +36,7 @@ public final class Expressions {
                     .toList()));
   }
 
-  /** Makes an expression read its columns by position. */
+  /** Replaces each attribute by a reference to its position among the columns. */
   public static Expression bind(Expression expression, List<Attribute> columns) {
     return replace(
         expression,
@@ -46,7 +49,10 @@ public final class Expressions {
         });
   }
 
-  /** Returns -1 if the expression is none of the columns. */
+  /**
+   * Returns the position of an attribute among the columns, or -1 if the expression is not one of
+   * them.
+   */
   public static int positionOf(Expression expression, List<? extends NamedExpression> columns) {
     if (expression instanceof Attribute column) {
       for (int i = 0; i < columns.size(); i++) {

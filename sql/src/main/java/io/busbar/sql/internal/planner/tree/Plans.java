@@ -25,11 +25,14 @@ import org.apache.spark.sql.execution.columnar.InMemoryTableScanExec;
 import org.apache.spark.sql.execution.exchange.Exchange;
 import org.apache.spark.sql.execution.exchange.ReusedExchangeExec;
 
-/** Walks over physical plans. */
+/**
+ * Searches and rewrites physical plans with Java lambdas, where Catalyst's own methods take Scala's
+ * partial functions.
+ */
 public final class Plans {
   private Plans() {}
 
-  /** Returns a plan's nodes, parents first. A query stage is a leaf. */
+  /** Returns a plan's nodes in breadth-first order. A query stage counts as a leaf. */
   public static List<SparkPlan> nodes(SparkPlan plan) {
     List<SparkPlan> nodes = new ArrayList<>(List.of(plan));
     for (int i = 0; i < nodes.size(); i++) {
@@ -42,7 +45,9 @@ public final class Plans {
     return nodes(plan).stream().anyMatch(test);
   }
 
-  /** Returns what feeds a node. Unlike its children, that goes on into stages. */
+  /**
+   * Returns a node's children, or the plan inside it if it is a query stage or a reused exchange.
+   */
   public static List<SparkPlan> inputs(SparkPlan node) {
     if (node instanceof QueryStageExec stage) {
       return List.of(stage.plan());
@@ -52,7 +57,7 @@ public final class Plans {
         : list(node.children());
   }
 
-  /** As {@link #inputs}, but goes on into cached tables and adaptive plans too. */
+  /** Like {@link #inputs}, but also returns the plan inside a cached table or an adaptive plan. */
   public static List<SparkPlan> origins(SparkPlan node) {
     if (node instanceof InMemoryTableScanExec cache) {
       return List.of(cache.relation().cachedPlan());
@@ -62,12 +67,15 @@ public final class Plans {
         : inputs(node);
   }
 
-  /** As {@link #any}, but looks into stages too. */
+  /** Like {@link #any}, but also searches inside query stages and reused exchanges. */
   public static boolean anyInput(SparkPlan plan, Predicate<SparkPlan> test) {
     return findReachable(plan, Plans::inputs, test).isPresent();
   }
 
-  /** Returns the nearest node that passes a test, of those that some steps lead to. */
+  /**
+   * Searches breadth-first along the edges that {@code step} gives, and returns the first node that
+   * passes the test.
+   */
   public static Optional<SparkPlan> findReachable(
       SparkPlan plan, Function<SparkPlan, List<SparkPlan>> step, Predicate<SparkPlan> test) {
     Set<SparkPlan> seen = identitySet();
@@ -82,26 +90,32 @@ public final class Plans {
     return Optional.empty();
   }
 
-  /** Returns whether a node reads a shuffle or a broadcast, and so begins a stage. */
+  /**
+   * Returns whether a node is a shuffle or a broadcast, in any of its forms, and so is a boundary
+   * between stages.
+   */
   public static boolean isExchange(SparkPlan node) {
     return node instanceof Exchange
         || node instanceof ExchangeQueryStageExec
         || node instanceof ReusedExchangeExec;
   }
 
-  /** Returns what the tasks that compute a node run, down to the leaves and exchanges they read. */
+  /**
+   * Returns a node and the nodes below it in the same stage, including the leaves and exchanges
+   * that they read.
+   */
   public static Stream<SparkPlan> stageNodes(SparkPlan node) {
     return isExchange(node)
         ? Stream.of(node)
         : Stream.concat(Stream.of(node), list(node.children()).stream().flatMap(Plans::stageNodes));
   }
 
-  /** Returns the leaves and exchanges that the tasks which compute a node read. */
+  /** Returns the leaves and exchanges among {@link #stageNodes}. */
   public static Stream<SparkPlan> stageInputs(SparkPlan node) {
     return stageNodes(node).filter(input -> isExchange(input) || input.children().isEmpty());
   }
 
-  /** Returns the operator of a type among those of Busbar's that stand right below an exchange. */
+  /** Finds a node of a type in the chain of Busbar's nodes directly below a stage's exchange. */
   public static <T> Optional<T> belowExchange(ExchangeQueryStageExec stage, Class<T> type) {
     SparkPlan node =
         child(stage.plan() instanceof ReusedExchangeExec reused ? reused.child() : stage.plan());
@@ -111,6 +125,7 @@ public final class Plans {
     return Optional.of(node).filter(type::isInstance).map(type::cast);
   }
 
+  /** Returns whether a plan uses dynamic partition pruning. */
   public static boolean prunesPartitions(SparkPlan plan) {
     return anyInput(
         plan,
@@ -120,7 +135,7 @@ public final class Plans {
                     root -> Expressions.any(root, DynamicPruningExpression.class::isInstance)));
   }
 
-  /** Returns a plan in which each node that passes a test has given way to its first child. */
+  /** Returns the plan with each node that passes the test replaced by its first child. */
   public static SparkPlan without(SparkPlan node, Predicate<SparkPlan> test) {
     return test.test(node)
         ? without(child(node), test)
@@ -139,7 +154,10 @@ public final class Plans {
     return node.children().apply(0);
   }
 
-  /** Nodes are equal by their content, which is neither cheap nor what tells two places apart. */
+  /**
+   * Returns a set that compares by identity. The equality of plan nodes is structural, which is
+   * slow and cannot tell two copies in a plan apart.
+   */
   public static <T> Set<T> identitySet() {
     return Collections.newSetFromMap(new IdentityHashMap<>());
   }

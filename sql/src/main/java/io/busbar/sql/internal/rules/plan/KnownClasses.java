@@ -10,8 +10,9 @@ import java.util.HashMap;
 import java.util.Map;
 
 /**
- * The table of what rules may touch, {@code known-classes.txt}. It goes by exact class, since a
- * subclass may have a meaning of its own. So a rule asks for a role first, and only then casts.
+ * Looks up the {@link Role} of Spark's operators, sources and expressions in the table {@code
+ * known-classes.txt}. The lookup is by exact class, since a subclass may behave differently. So a
+ * rule asks for a node's role first, and casts only then.
  */
 public final class KnownClasses {
   private static final String TABLE = "/io/busbar/sql/known-classes.txt";
@@ -19,7 +20,7 @@ public final class KnownClasses {
 
   private KnownClasses() {}
 
-  /** Takes an operator, a source or an expression. */
+  /** Returns the role of an operator, a source or an expression. */
   public static Role roleOf(Object instance) {
     String name = instance.getClass().getName();
     return ROLES.getOrDefault(name, name.startsWith("io.busbar.sql.") ? Role.BUSBAR : Role.UNKNOWN);

@@ -4,28 +4,43 @@ package io.busbar.sql.internal.rules.plan;
 public enum Role {
   // Operators.
 
-  /** Cannot tell the order or the partitions of its input, and passes both on. */
+  /**
+   * Handles each row on its own. It does not depend on the order or the partitioning of its input,
+   * and preserves both.
+   */
   ROW_WISE,
   SORT,
   /** {@code ORDER BY} with {@code LIMIT}. */
   TOP_K,
   LIMIT,
-  /** Gives filters, and lets them through to the sides that it never fills with nulls. */
+
+  /**
+   * Its keys can make runtime filters. A filter may be pushed through it into a side that it never
+   * pads with nulls.
+   */
   EQUI_JOIN,
-  /** Lets filters through likewise, but gives none. */
+
+  /** A join without keys. A filter may be pushed through it in the same way, but it makes none. */
   LOOP_JOIN,
-  /** Lets filters on its grouping key through. */
+
+  /** A filter on its grouping key may be pushed through it. */
   AGGREGATE,
-  /** Lets filters on its partition key through. */
+
+  /** A filter on its partition key may be pushed through it. */
   WINDOW,
   SHUFFLE,
   BROADCAST,
   /** A query stage, a reused exchange or a cached table. */
   NESTED_PLAN,
-  /** Must see all of stock's rows, and stay in the plan. */
+
+  /**
+   * Implements {@code Dataset.observe}. It must see all the rows that it sees on stock Spark, and
+   * stay in the plan.
+   */
   OBSERVER,
   WRITE,
-  /** A leaf. A filter may stand right above it. */
+
+  /** A leaf. A filter may be placed directly above it. */
   SCAN,
 
   // Sources: file formats, scans of DataSource V2, and leaves that are their own source.
@@ -37,28 +52,46 @@ public enum Role {
 
   // Expressions. Each is a function of its arguments alone.
 
-  /** Has a value for all arguments. */
+  /** A total function: it has a value for all arguments, and never fails. */
   TOTAL,
-  /** May fail, so a filter must not keep a row from it. */
+
+  /** A partial function: it may fail, so a filter must not hide a row from it. */
   PARTIAL,
   /** Total or partial, by its types and its evaluation mode. */
   ARITHMETIC,
-  /** A filter neither keeps a row from it nor trusts its values. */
+
+  /**
+   * Calls the user's code. A filter must not hide a row from it, nor rely on its values being
+   * repeatable.
+   */
   USER_FUNCTION,
+
+  /** An aggregate function with the same value for any order and grouping of its input. */
   EXACT_AGGREGATE,
   /** Exact, rounding or overflowing, by its types and its evaluation mode. */
   SUM,
+
+  /** An aggregate function whose last digits depend on the order of its input. */
   ROUNDING_AGGREGATE,
-  /** Must get its input in stock's order. */
+
+  /** Its value depends on the order of its input, which must stay as on stock Spark. */
   ORDERED_FUNCTION,
 
   // The rest.
 
   /** One of Busbar's own operators or expressions. */
   BUSBAR,
-  /** One of Spark's operators that no rule crosses, changes or trusts. */
+
+  /**
+   * One of Spark's operators that the rules assume nothing about. They neither change it nor push
+   * anything through it.
+   */
   OPAQUE,
-  /** Not listed, and so a wall. A plan that holds such an operator is left alone as a whole. */
+
+  /**
+   * Not listed, and so treated as opaque. A plan that has such an operator is left alone as a
+   * whole.
+   */
   UNKNOWN;
 
   public boolean isJoin() {
