@@ -1,6 +1,7 @@
 package io.busbar.plugin.internal.status;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
+import com.fasterxml.jackson.annotation.JsonPropertyOrder;
 import java.util.List;
 import java.util.Map;
 import org.apache.spark.scheduler.SparkListenerEvent;
@@ -26,6 +27,8 @@ public record Activity(List<Shuffle> shuffles, List<Sample> samples, @Nullable G
    * @param stage the last that wrote it, or -1 if that is not known
    * @param metrics those named here and in {@link ShuffleMetrics}
    */
+  // Without this, the Jackson of Spark 3.5 writes the renamed field first.
+  @JsonPropertyOrder({"id", "stage", "attempt", "job", "figures"})
   public record Shuffle(
       int id,
       int stage,

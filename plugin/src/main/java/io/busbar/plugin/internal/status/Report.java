@@ -1,6 +1,7 @@
 package io.busbar.plugin.internal.status;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
+import com.fasterxml.jackson.annotation.JsonPropertyOrder;
 import java.io.Serializable;
 import java.util.Collection;
 import java.util.List;
@@ -17,6 +18,8 @@ import org.apache.spark.scheduler.SparkListenerEvent;
  * @param fallbacks how often each reason came up
  * @param ranks its ranks in recent barrier stages
  */
+// Without this, the Jackson of Spark 3.5 writes the renamed field first.
+@JsonPropertyOrder({"source", "host", "figures", "fallbacks", "ranks"})
 public record Report(
     String source,
     String host,
