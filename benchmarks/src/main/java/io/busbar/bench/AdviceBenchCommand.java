@@ -1,5 +1,11 @@
 package io.busbar.bench;
 
+import static io.busbar.bench.report.ResultTable.Cell.label;
+import static io.busbar.bench.report.ResultTable.Cell.number;
+import static io.busbar.bench.report.ResultTable.Cell.ratio;
+
+import io.busbar.bench.report.ResultTable;
+import io.busbar.bench.report.ResultTable.Cell;
 import io.busbar.sql.internal.compare.ComparedRun.Writes;
 import io.busbar.tools.Installation;
 import io.busbar.tools.cli.TextTable;
@@ -14,13 +20,11 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Locale;
-import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
 @Command(name = "advice", description = "Checks advise's estimates against what compare measures.")
-final class AdviceBenchCommand implements Callable<Integer> {
+final class AdviceBenchCommand implements Benchmark {
   private static final List<String> JOBS =
       List.of(
           "repartition",
@@ -40,15 +44,16 @@ final class AdviceBenchCommand implements Callable<Integer> {
   int rounds = 3;
 
   @Override
-  public Integer call() throws IOException, InterruptedException {
+  public void run(ResultCollector results) throws IOException, InterruptedException {
     if (rounds < 1 || !JOBS.containsAll(jobs)) {
       throw new IllegalArgumentException(
           "--rounds must be at least 1, and --jobs some of " + String.join(", ", JOBS) + ".");
     }
     Installation installation = Installation.fromLauncher();
     Path data = Files.createTempDirectory("busbar-");
-    TextTable table =
-        new TextTable(
+    var table =
+        new ResultTable(
+            "",
             List.of("job", "stock, s", "at most", "advise", "compare", "95% interval", "error"));
     for (String job : jobs) {
       List<String> arguments = new ArrayList<>(List.of("--master", "local-cluster[2,1,2048]"));
@@ -71,22 +76,21 @@ final class AdviceBenchCommand implements Callable<Integer> {
           new ComparisonRunner(installation, arguments, Writes.REPEAT, Duration.ofMinutes(20))
               .run(job.equals("tpch") ? 1 : 0, rounds);
       Advice advice = measured.stock().advice();
+      double speedup = measured.gain().ratio();
       table.add(
           List.of(
-              job,
-              TextTable.number(measured.stock().seconds()),
-              advice.fitSeconds() > 0 ? "" : TextTable.ratio(advice.ceiling()),
-              TextTable.ratio(advice.speedUp()),
-              TextTable.ratio(measured.gain().ratio()),
-              measured.gain().interval(),
-              String.format(
-                  Locale.ROOT, "%+.0f%%", 100 * (advice.speedUp() / measured.gain().ratio() - 1))));
+              label(job),
+              number("%.2f", measured.stock().seconds()),
+              advice.fitSeconds() > 0 ? Cell.EMPTY : ratio(advice.ceiling()),
+              ratio(advice.speedUp()),
+              ratio(speedup),
+              label(measured.gain().interval()),
+              number("%+.0f%%", 100 * (advice.speedUp() / speedup - 1))));
       System.err.println(
           job + ": advise " + TextTable.ratio(advice.speedUp()) + ", compare " + measured.gain());
       LocalRun.delete(Path.of(measured.folder()));
     }
     LocalRun.delete(data);
-    System.out.println(table);
-    return 0;
+    results.add(table);
   }
 }

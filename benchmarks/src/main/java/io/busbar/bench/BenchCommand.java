@@ -2,28 +2,29 @@ package io.busbar.bench;
 
 import static java.util.Objects.requireNonNull;
 
-import io.busbar.bench.report.BenchResults;
+import io.busbar.bench.report.BenchRun;
 import io.busbar.bench.report.HtmlReport;
+import io.busbar.bench.report.PerformancePage;
 import io.busbar.tools.cli.GlobalOptions;
 import io.busbar.tools.cli.Json;
-import java.io.ByteArrayOutputStream;
+import java.io.IOException;
 import java.io.PrintStream;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.time.LocalDate;
-import java.time.ZoneOffset;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
-import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.ParentCommand;
+import picocli.CommandLine.ParseResult;
 import picocli.CommandLine.ScopeType;
 
-/** Runs one benchmark or all, and turns the tables that they print into JSON and a report. */
+/**
+ * {@code busbar bench}: runs one {@link Benchmark} or the default ones, and presents their results
+ * as text, JSON and HTML.
+ */
 @Command(
     name = "bench",
     description =
@@ -39,7 +40,8 @@ import picocli.CommandLine.ScopeType;
       PythonBenchCommand.class,
       GpuBenchCommand.class,
       MlBenchCommand.class,
-      AdviceBenchCommand.class
+      AdviceBenchCommand.class,
+      DocsCommand.class
     })
 final class BenchCommand {
   private static final List<List<String>> ALL =
@@ -69,73 +71,78 @@ final class BenchCommand {
   @Option(names = "--quick", description = "Without a command: only a few jobs, and few runs.")
   boolean quick;
 
-  private record Run(String version, String machine, List<BenchResults> benchmarks) {}
+  @Option(
+      names = "--publish",
+      paramLabel = "NAME",
+      scope = ScopeType.INHERIT,
+      description = "Store the results as docs/results/NAME.json, and rewrite docs/performance.md.")
+  @Nullable String publishedName;
 
-  private final List<BenchResults> results = new ArrayList<>();
-
-  /** Takes the parsed command line from "bench" on. */
-  int run(CommandLine.ParseResult parsed) throws Exception {
-    Path folder =
-        report != null
-            ? Files.createDirectories(report)
-            : parsed.hasSubcommand()
-                ? null
-                : Files.createTempDirectory(Path.of(""), "busbar-bench-");
-    if (parsed.hasSubcommand()) {
-      measure(parsed.subcommand().commandSpec().commandLine(), folder);
-    } else {
-      for (List<String> words : quick ? QUICK : ALL) {
-        CommandLine benchmark =
-            requireNonNull(parsed.commandSpec().subcommands().get(words.get(0)));
-        benchmark.parseArgs(words.stream().skip(1).toArray(String[]::new));
-        measure(benchmark, folder);
+  /** Runs the command, given the parsed command line from "bench" on. */
+  int run(ParseResult parsed) throws IOException, InterruptedException {
+    // Parsing a default benchmark's words resets the options that it inherits, so read those first.
+    boolean json = global.json();
+    String publishAs = publishedName;
+    Path home = Path.of(System.getProperty("busbar.home"));
+    var page = new PerformancePage(home.resolve("docs"));
+    if (parsed.hasSubcommand()
+        && parsed.subcommand().commandSpec().userObject() instanceof DocsCommand) {
+      page.rewrite();
+      return 0;
+    }
+    if (publishAs != null) {
+      page.requireBlock(publishAs); // Before the benchmark, which may take an hour.
+    }
+    Path folder = reportFolder(parsed);
+    var out = new PrintStream(System.out, true, StandardCharsets.UTF_8);
+    var text = json ? new PrintStream(System.err, true, StandardCharsets.UTF_8) : out;
+    var run =
+        new BenchRun(
+            System.getProperty("busbar.version"),
+            Provenance.commit(home),
+            Provenance.machine(),
+            new ArrayList<>());
+    for (ParseResult benchmark : benchmarks(parsed)) {
+      var results = new ResultCollector(text);
+      ((Benchmark) benchmark.commandSpec().userObject()).run(results);
+      run.benchmarks()
+          .add(results.toResults(benchmark.commandSpec().name(), Provenance.command(benchmark)));
+      if (folder != null) {
+        // After each benchmark, so that a later failure loses nothing.
+        Files.writeString(folder.resolve("results.json"), Json.indented(run));
+        Files.writeString(folder.resolve("report.html"), HtmlReport.of(run));
       }
     }
     if (folder != null) {
       System.err.println("The report is " + folder.resolve("report.html"));
     }
-    if (global.json()) {
-      System.out.println(Json.indented(soFar()));
+    if (json) {
+      out.println(Json.indented(run));
+    }
+    if (publishAs != null) {
+      page.publish(publishAs, run);
     }
     return 0;
   }
 
-  /** Rewrites the files after each benchmark, so that a later failure loses nothing. */
-  private void measure(CommandLine benchmark, @Nullable Path folder) throws Exception {
-    PrintStream terminal = System.out;
-    PrintStream shown = global.json() ? System.err : terminal;
-    var printed =
-        new ByteArrayOutputStream() {
-          @Override
-          public synchronized void write(byte[] bytes, int from, int count) {
-            super.write(bytes, from, count);
-            shown.write(bytes, from, count);
-          }
-        };
-    System.setOut(new PrintStream(printed, true, StandardCharsets.UTF_8));
-    try {
-      benchmark.<Callable<?>>getCommand().call();
-    } finally {
-      System.setOut(terminal);
+  private @Nullable Path reportFolder(ParseResult parsed) throws IOException {
+    if (report != null) {
+      return Files.createDirectories(report);
     }
-    results.add(
-        BenchResults.parse(benchmark.getCommandName(), printed.toString(StandardCharsets.UTF_8)));
-    if (folder != null) {
-      Files.writeString(folder.resolve("results.json"), Json.indented(soFar()));
-      Files.writeString(folder.resolve("report.html"), HtmlReport.of(soFar().machine, results));
-    }
+    return parsed.hasSubcommand() ? null : Files.createTempDirectory(Path.of(""), "busbar-bench-");
   }
 
-  private Run soFar() {
-    return new Run(
-        System.getProperty("busbar.version"),
-        Runtime.getRuntime().availableProcessors()
-            + " cores, "
-            + System.getProperty("os.arch")
-            + ", Java "
-            + System.getProperty("java.version")
-            + ", "
-            + LocalDate.now(ZoneOffset.UTC),
-        results);
+  /** Returns the benchmark that the command line names, or else the default ones. */
+  private List<ParseResult> benchmarks(ParseResult parsed) {
+    if (parsed.hasSubcommand()) {
+      return List.of(parsed.subcommand());
+    }
+    return (quick ? QUICK : ALL)
+        .stream()
+            .map(
+                words ->
+                    requireNonNull(parsed.commandSpec().subcommands().get(words.get(0)))
+                        .parseArgs(words.stream().skip(1).toArray(String[]::new)))
+            .toList();
   }
 }

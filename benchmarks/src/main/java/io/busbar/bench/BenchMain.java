@@ -2,6 +2,7 @@ package io.busbar.bench;
 
 import io.busbar.tools.cli.Commands;
 import io.busbar.tools.cli.GlobalOptions;
+import java.io.IOException;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ScopeType;
@@ -30,7 +31,7 @@ public final class BenchMain extends GlobalOptions {
     try {
       return ((BenchCommand) parsed.subcommand().commandSpec().userObject())
           .run(parsed.subcommand());
-    } catch (Exception e) {
+    } catch (IOException | InterruptedException | RuntimeException e) {
       throw new CommandLine.ExecutionException(
           parsed.commandSpec().commandLine(), "bench failed", e);
     }

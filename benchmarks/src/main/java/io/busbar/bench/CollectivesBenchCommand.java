@@ -2,10 +2,12 @@ package io.busbar.bench;
 
 import io.busbar.tools.Installation;
 import io.busbar.tools.launch.LocalRun;
+import java.io.BufferedReader;
 import java.io.IOException;
+import java.lang.ProcessBuilder.Redirect;
+import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.Callable;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import picocli.CommandLine.Command;
@@ -14,7 +16,7 @@ import picocli.CommandLine.Option;
 @Command(
     name = "collectives",
     description = "Times and checks collectives by size, beside Open MPI and Spark's own means.")
-final class CollectivesBenchCommand implements Callable<Integer> {
+final class CollectivesBenchCommand implements Benchmark {
   enum Operation {
     ALLREDUCE,
     BROADCAST,
@@ -63,15 +65,10 @@ final class CollectivesBenchCommand implements Callable<Integer> {
   List<String> settings = new ArrayList<>();
 
   @Override
-  public Integer call() throws IOException, InterruptedException {
+  public void run(ResultCollector results) throws IOException, InterruptedException {
     if (simulate) {
-      Installation installation = Installation.fromLauncher();
-      return new ProcessBuilder(
-              installation.java(
-                  List.of(installation.toolsJar()), "io.busbar.bench.jobs.Simulation", List.of()))
-          .inheritIO()
-          .start()
-          .waitFor();
+      simulate(results);
+      return;
     }
     if (ranks < 2
         || ranks > 64
@@ -92,9 +89,9 @@ final class CollectivesBenchCommand implements Callable<Integer> {
       all.add("spark.busbar.ucx.trustedNetwork=true");
     }
     all.addAll(settings);
-    return LocalRun.run(
+    LocalRun.run(
         "io.busbar.bench.jobs.CollectivesBenchJob",
-        ranks,
+        LocalRun.Cluster.of(ranks),
         all,
         Stream.of(
                 ranks,
@@ -105,7 +102,23 @@ final class CollectivesBenchCommand implements Callable<Integer> {
                 System.getProperty("busbar.mpi", ""),
                 !noSpark)
             .map(String::valueOf)
-            .toList());
+            .toList(),
+        results::onJobOutput);
+  }
+
+  /** Runs the simulation in a JVM of its own, since it needs Busbar's jar. */
+  private static void simulate(ResultCollector results) throws IOException, InterruptedException {
+    Installation installation = Installation.fromLauncher();
+    List<String> command =
+        installation.java(
+            List.of(installation.toolsJar()), "io.busbar.bench.jobs.Simulation", List.of());
+    Process simulation = new ProcessBuilder(command).redirectError(Redirect.INHERIT).start();
+    try (BufferedReader output = simulation.inputReader(StandardCharsets.UTF_8)) {
+      output.lines().forEach(results::onJobOutput);
+    }
+    if (simulation.waitFor() != 0) {
+      throw new IOException("The simulation ended with status " + simulation.exitValue() + ".");
+    }
   }
 
   private static String joined(List<?> values) {

@@ -6,7 +6,6 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
-import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
@@ -15,7 +14,7 @@ import picocli.CommandLine.Option;
     description =
         "Times kernels, allreduce beside Gloo and PyTorch, the staged path and the table shuffle,"
             + " on one GPU.")
-final class GpuBenchCommand implements Callable<Integer> {
+final class GpuBenchCommand implements Benchmark {
   enum Part {
     KERNELS,
     ALLREDUCE,
@@ -38,7 +37,7 @@ final class GpuBenchCommand implements Callable<Integer> {
   List<String> settings = new ArrayList<>();
 
   @Override
-  public Integer call() throws IOException, InterruptedException {
+  public void run(ResultCollector results) throws IOException, InterruptedException {
     Installation installation = Installation.fromLauncher();
     if (rounds < 1 || installation.gpuOptions().isEmpty()) {
       throw new IllegalArgumentException(
@@ -62,18 +61,19 @@ final class GpuBenchCommand implements Callable<Integer> {
       if (part == Part.SHARED) {
         LocalRun.run(
             "io.busbar.bench.jobs.SharedGpuBenchJob",
-            5,
+            LocalRun.Cluster.of(5),
             all,
-            List.of("" + rounds, installation.script("gpu_floors.py")));
+            List.of("" + rounds, installation.script("gpu_floors.py")),
+            results::onJobOutput);
       } else {
         String gloo = installation.script("gloo_allreduce.py");
         LocalRun.run(
             "io.busbar.bench.jobs.GpuBenchJob",
-            part == Part.ALLREDUCE ? 4 : 2,
+            LocalRun.Cluster.of(part == Part.ALLREDUCE ? 4 : 2),
             all,
-            List.of(part.name().toLowerCase(Locale.ROOT), "" + rounds, gloo));
+            List.of(part.name().toLowerCase(Locale.ROOT), "" + rounds, gloo),
+            results::onJobOutput);
       }
     }
-    return 0;
   }
 }

@@ -8,12 +8,11 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
-import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
 @Command(name = "ml", description = "Times whole fits of the estimators, beside MLlib's.")
-final class MlBenchCommand implements Callable<Integer> {
+final class MlBenchCommand implements Benchmark {
   /** The input, and the two copies that MLlib's k-means makes, must stay in the cache. */
   private static final int HEAP_PER_INPUT_BYTE = 5;
 
@@ -52,7 +51,7 @@ final class MlBenchCommand implements Callable<Integer> {
   List<String> settings = new ArrayList<>();
 
   @Override
-  public Integer call() throws IOException, InterruptedException {
+  public void run(ResultCollector results) throws IOException, InterruptedException {
     List<String> known =
         gpu
             ? List.of(
@@ -117,12 +116,13 @@ final class MlBenchCommand implements Callable<Integer> {
           "io.busbar.bench.jobs.GpuFitBenchJob",
           cluster,
           all,
-          List.of("" + cores, "" + rounds, "" + rows, script));
+          List.of("" + cores, "" + rounds, "" + rows, script),
+          results::onJobOutput);
     }
     if (fits.isEmpty()) {
-      return 0;
+      return;
     }
-    return LocalRun.run(
+    LocalRun.run(
         "io.busbar.bench.jobs.MlBenchJob",
         cluster,
         all,
@@ -132,6 +132,7 @@ final class MlBenchCommand implements Callable<Integer> {
             "" + rounds,
             "" + rows,
             String.join(",", fits).toUpperCase(Locale.ROOT).replace('-', '_'),
-            "" + scale));
+            "" + scale),
+        results::onJobOutput);
   }
 }

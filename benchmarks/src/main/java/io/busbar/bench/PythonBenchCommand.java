@@ -1,9 +1,13 @@
 package io.busbar.bench;
 
+import static io.busbar.bench.report.ResultTable.Cell.label;
+import static io.busbar.bench.report.ResultTable.Cell.ratio;
 import static java.util.Objects.requireNonNull;
 
+import io.busbar.bench.report.ResultTable;
+import io.busbar.bench.report.ResultTable.Cell;
+import io.busbar.bench.report.Samples;
 import io.busbar.tools.Installation;
-import io.busbar.tools.cli.TextTable;
 import io.busbar.tools.launch.LocalRun;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -12,7 +16,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
-import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
@@ -21,7 +24,7 @@ import picocli.CommandLine.Option;
     description =
         "Times allreduce from Python on 2 ranks, beside Gloo and mpi4py. PYSPARK_PYTHON may name a"
             + " Python that has those.")
-final class PythonBenchCommand implements Callable<Integer> {
+final class PythonBenchCommand implements Benchmark {
   private static final String SAMPLE = "sample\t";
 
   @Option(names = "--rounds", description = "Timed runs of each case. Default: ${DEFAULT-VALUE}.")
@@ -34,7 +37,7 @@ final class PythonBenchCommand implements Callable<Integer> {
   private final Map<String, Map<String, Samples>> samples = new LinkedHashMap<>();
 
   @Override
-  public Integer call() throws IOException, InterruptedException {
+  public void run(ResultCollector results) throws IOException, InterruptedException {
     Installation installation = Installation.fromLauncher();
     if (rounds < 1 || (gpu && installation.gpuOptions().isEmpty())) {
       throw new IllegalArgumentException("--rounds must be at least 1, and --gpu needs a GPU.");
@@ -50,8 +53,7 @@ final class PythonBenchCommand implements Callable<Integer> {
             String.valueOf(rounds),
             gpu ? "gpu" : "cpu"),
         this::record);
-    System.out.println(table());
-    return 0;
+    results.add(table());
   }
 
   private void record(String line) {
@@ -64,20 +66,20 @@ final class PythonBenchCommand implements Callable<Integer> {
     }
   }
 
-  private TextTable table() {
+  private ResultTable table() {
     List<String> variants = List.copyOf(samples.values().iterator().next().keySet());
     List<String> peers = variants.stream().filter(name -> !name.startsWith("busbar")).toList();
     List<String> headings = new ArrayList<>(List.of("work"));
     variants.forEach(variant -> headings.add(variant + ", µs"));
     peers.forEach(peer -> headings.add("vs " + peer));
-    var table = new TextTable(headings);
+    var table = new ResultTable("", headings);
     samples.forEach(
         (work, byVariant) -> {
-          List<String> cells = new ArrayList<>(List.of(work));
-          byVariant.values().forEach(times -> cells.add(times.toString()));
+          List<Cell> cells = new ArrayList<>(List.of(label(work)));
+          byVariant.values().forEach(times -> cells.add(times.toCell()));
           double busbar = requireNonNull(byVariant.get("busbar")).median();
           for (String peer : peers) {
-            cells.add(TextTable.ratio(requireNonNull(byVariant.get(peer)).median() / busbar));
+            cells.add(ratio(requireNonNull(byVariant.get(peer)).median() / busbar));
           }
           table.add(cells);
         });

@@ -4,7 +4,6 @@ import io.busbar.tools.launch.LocalRun;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
@@ -12,7 +11,7 @@ import picocli.CommandLine.Option;
     name = "rules",
     description =
         "Searches for queries that the SQL rules slow down, by rows to a key, conditions and skew.")
-final class RulesBenchCommand implements Callable<Integer> {
+final class RulesBenchCommand implements Benchmark {
   @Option(names = "--rounds", description = "Timed runs of each query. Default: ${DEFAULT-VALUE}.")
   int rounds = 3;
 
@@ -23,11 +22,15 @@ final class RulesBenchCommand implements Callable<Integer> {
   List<String> settings = new ArrayList<>();
 
   @Override
-  public Integer call() throws IOException, InterruptedException {
+  public void run(ResultCollector results) throws IOException, InterruptedException {
     if (rounds < 1) {
       throw new IllegalArgumentException("--rounds must be at least 1.");
     }
-    return LocalRun.run(
-        "io.busbar.bench.jobs.RulesBenchJob", 2, settings, List.of(String.valueOf(rounds), only));
+    LocalRun.run(
+        "io.busbar.bench.jobs.RulesBenchJob",
+        LocalRun.Cluster.of(2),
+        settings,
+        List.of(String.valueOf(rounds), only),
+        results::onJobOutput);
   }
 }

@@ -18,7 +18,6 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
-import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
@@ -29,7 +28,7 @@ import picocli.CommandLine.Option;
 @Command(
     name = "shuffle",
     description = "Times jobs on stock Spark, tuned stock Spark and Busbar, interleaved.")
-final class ShuffleBenchCommand implements Callable<Integer> {
+final class ShuffleBenchCommand implements Benchmark {
   static final String TUNED =
       "spark.shuffle.compress=false spark.shuffle.sort.bypassMergeThreshold=1"
           + " spark.shuffle.file.buffer=1m spark.shuffle.checksum.enabled=false";
@@ -111,7 +110,7 @@ final class ShuffleBenchCommand implements Callable<Integer> {
   private final ShuffleReport report = new ShuffleReport(List.of(SIX_JOBS.split(",")));
 
   @Override
-  public Integer call() throws IOException, InterruptedException {
+  public void run(ResultCollector results) throws IOException, InterruptedException {
     for (String job : jobs) {
       if (!report.isSynthetic(job) && !OTHER_JOBS.contains(job)) {
         throw new IllegalArgumentException("There is no job '" + job + "'. See --help.");
@@ -156,12 +155,9 @@ final class ShuffleBenchCommand implements Callable<Integer> {
       String paths = applications.ask(Variant.BUSBAR, "paths")[1];
       String memory = applications.ask(Variant.BUSBAR, "memory")[1];
       bar.clear();
-      System.out.println(
-          report
-              + "\n\nBusbar's bytes by path: "
-              + paths
-              + "\nIts memory now, by executor: "
-              + memory);
+      report.addTo(results);
+      results.addNote("Busbar's bytes by path: " + paths + ".");
+      results.addNote("Its memory at the end, by executor: " + memory + ".");
 
       if (separateHosts && paths.matches(".*ucx/(?!tcp).*")) {
         throw new IOException("Between hosts, Busbar should have sent its bytes over TCP.");
@@ -175,7 +171,6 @@ final class ShuffleBenchCommand implements Callable<Integer> {
       applications.close();
     }
     LocalRun.delete(folder);
-    return 0;
   }
 
   private void measure(ProgressBar bar) throws IOException, InterruptedException {

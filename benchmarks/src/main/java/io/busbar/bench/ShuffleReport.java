@@ -1,16 +1,20 @@
 package io.busbar.bench;
 
+import static io.busbar.bench.report.ResultTable.Cell.label;
+import static io.busbar.bench.report.ResultTable.Cell.number;
+import static io.busbar.bench.report.ResultTable.Cell.ratio;
 import static java.util.Objects.requireNonNull;
 
 import io.busbar.bench.jobs.FromDiskWorkload;
+import io.busbar.bench.report.ResultTable;
+import io.busbar.bench.report.ResultTable.Cell;
+import io.busbar.bench.report.Samples;
 import io.busbar.tools.cli.TextTable;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
-import java.util.Objects;
 import java.util.stream.Stream;
 
 /** The shuffle benchmark's times, and Busbar's ratios to the others. */
@@ -42,8 +46,7 @@ final class ShuffleReport {
         .add(time);
   }
 
-  @Override
-  public String toString() {
+  void addTo(ResultCollector results) {
     List<String> variants =
         Stream.of("stock", "tuned", "busbar", "netty", "floor").filter(this::wasRun).toList();
     List<Ratio> ratios =
@@ -58,35 +61,41 @@ final class ShuffleReport {
     if (overhead) {
       headings.add("overhead removed");
     }
-    TextTable table = new TextTable(headings);
+    var table = new ResultTable("", headings);
     seconds.forEach(
         (job, times) -> {
-          List<String> row = new ArrayList<>(List.of(job));
-          variants.forEach(variant -> row.add(Objects.toString(times.get(variant), "")));
-          ratios.forEach(ratio -> row.add(TextTable.ratio(speedUp(job, ratio))));
+          List<Cell> row = new ArrayList<>(List.of(label(job)));
+          variants.forEach(
+              variant ->
+                  row.add(
+                      times.containsKey(variant)
+                          ? requireNonNull(times.get(variant)).toCell()
+                          : Cell.EMPTY));
+          ratios.forEach(ratio -> row.add(ratio(speedUp(job, ratio))));
           if (overhead) {
-            row.add(times.containsKey("floor") ? overheadRemoved(job) : "");
+            row.add(times.containsKey("floor") ? overheadRemoved(job) : Cell.EMPTY);
           }
           table.add(row);
         });
 
-    StringBuilder text = new StringBuilder(table.toString());
+    results.add(table);
     if (seconds.keySet().containsAll(synthetic)) {
-      text.append('\n');
+
       for (Ratio ratio : ratios) {
         double logMean =
             synthetic.stream()
                 .mapToDouble(job -> Math.log(speedUp(job, ratio)))
                 .average()
                 .orElseThrow();
-        text.append("\nGeometric mean of the six synthetic jobs")
-            .append(ratio.variant.equals("netty") ? " on Netty against " : " against ")
-            .append(ratio.baseline)
-            .append(": ")
-            .append(TextTable.ratio(Math.exp(logMean)));
+        results.addNote(
+            "Geometric mean of the six synthetic jobs"
+                + (ratio.variant.equals("netty") ? " on Netty against " : " against ")
+                + ratio.baseline
+                + ": "
+                + TextTable.ratio(Math.exp(logMean))
+                + ".");
       }
     }
-    return text.toString();
   }
 
   private boolean wasRun(String variant) {
@@ -97,12 +106,9 @@ final class ShuffleReport {
     return median(job, ratio.baseline) / median(job, ratio.variant);
   }
 
-  private String overheadRemoved(String job) {
+  private Cell overheadRemoved(String job) {
     double stock = median(job, "stock");
-    return String.format(
-        Locale.ROOT,
-        "%.0f%%",
-        100 * (stock - median(job, "busbar")) / (stock - median(job, "floor")));
+    return number("%.0f%%", 100 * (stock - median(job, "busbar")) / (stock - median(job, "floor")));
   }
 
   private double median(String job, String variant) {

@@ -19,7 +19,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.concurrent.Callable;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -32,7 +31,7 @@ import picocli.CommandLine.Option;
     name = "sql",
     description =
         "Times TPC-H or TPC-DS on stock Spark, tuned stock Spark, Busbar and Comet, interleaved.")
-final class SqlBenchCommand implements Callable<Integer> {
+final class SqlBenchCommand implements Benchmark {
   private static final String STOCKS_OWN_RULES =
       "spark.sql.join.preferSortMergeJoin=false"
           + " spark.sql.adaptive.maxShuffledHashJoinLocalMapThreshold=64m"
@@ -96,7 +95,7 @@ final class SqlBenchCommand implements Callable<Integer> {
   private final Map<String, Map<Variant, String>> differing = new LinkedHashMap<>();
 
   @Override
-  public Integer call() throws IOException, InterruptedException {
+  public void run(ResultCollector results) throws IOException, InterruptedException {
     if (rounds < 1
         || warmUps < 0
         || !variants.containsAll(List.of(Variant.STOCK, Variant.BUSBAR))) {
@@ -140,14 +139,13 @@ final class SqlBenchCommand implements Callable<Integer> {
       applications.awaitReady();
       SqlReport report = measure(applications, order, bar);
       bar.clear();
-      System.out.println(report);
+      results.add(report.table());
       applications.finish();
     }
     LocalRun.delete(folder);
     if (!differing.isEmpty()) {
       throw new IOException("These queries gave different rows, by their hashes: " + differing);
     }
-    return 0;
   }
 
   private SqlReport measure(

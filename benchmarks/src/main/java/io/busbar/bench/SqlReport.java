@@ -1,9 +1,14 @@
 package io.busbar.bench;
 
+import static io.busbar.bench.report.ResultTable.Cell.label;
+import static io.busbar.bench.report.ResultTable.Cell.number;
+import static io.busbar.bench.report.ResultTable.Cell.ratio;
 import static java.util.Objects.requireNonNull;
 
 import io.busbar.bench.SqlBenchCommand.Variant;
-import io.busbar.tools.cli.TextTable;
+import io.busbar.bench.report.ResultTable;
+import io.busbar.bench.report.ResultTable.Cell;
+import io.busbar.bench.report.Samples;
 import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.LinkedHashMap;
@@ -34,8 +39,7 @@ final class SqlReport {
         .add(run);
   }
 
-  @Override
-  public String toString() {
+  ResultTable table() {
     List<Variant> others =
         runs.keySet().stream().filter(variant -> variant != Variant.BUSBAR).toList();
     List<String> headings = new ArrayList<>(List.of("query"));
@@ -49,27 +53,25 @@ final class SqlReport {
       groups.put("join-heavy", joinHeavy);
     }
     groups.put("all", queries);
-    TextTable table = new TextTable(headings);
+    var table = new ResultTable("", headings);
     groups.forEach(
-        (label, group) -> {
-          List<String> row = new ArrayList<>(List.of(label));
-          runs.keySet().forEach(variant -> row.add(total(variant, group, Run::seconds).toString()));
+        (groupName, group) -> {
+          List<Cell> row = new ArrayList<>(List.of(label(groupName)));
+          runs.keySet().forEach(variant -> row.add(total(variant, group, Run::seconds).toCell()));
           others.forEach(
-              variant ->
-                  row.add(TextTable.ratio(ratio(variant, Variant.BUSBAR, group, Run::seconds))));
+              variant -> row.add(ratio(quotient(variant, Variant.BUSBAR, group, Run::seconds))));
           row.add(shareOfStock(group, Run::storedBytes));
           row.add(shareOfStock(group, Run::rowBytes));
           table.add(row);
         });
-    return table.toString();
+    return table;
   }
 
-  private String shareOfStock(List<String> queries, ToDoubleFunction<Run> bytes) {
-    return String.format(
-        Locale.ROOT, "%.0f%%", 100 * ratio(Variant.BUSBAR, Variant.STOCK, queries, bytes));
+  private Cell shareOfStock(List<String> queries, ToDoubleFunction<Run> bytes) {
+    return number("%.0f%%", 100 * quotient(Variant.BUSBAR, Variant.STOCK, queries, bytes));
   }
 
-  private double ratio(
+  private double quotient(
       Variant one, Variant other, List<String> queries, ToDoubleFunction<Run> figure) {
     return total(one, queries, figure).median() / total(other, queries, figure).median();
   }

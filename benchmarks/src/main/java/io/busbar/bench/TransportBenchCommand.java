@@ -1,7 +1,13 @@
 package io.busbar.bench;
 
+import static io.busbar.bench.report.ResultTable.Cell.label;
+import static io.busbar.bench.report.ResultTable.Cell.number;
+import static io.busbar.bench.report.ResultTable.Cell.ratio;
 import static java.util.Objects.requireNonNull;
 
+import io.busbar.bench.report.ResultTable;
+import io.busbar.bench.report.ResultTable.Cell;
+import io.busbar.bench.report.Samples;
 import io.busbar.tools.cli.ProgressBar;
 import io.busbar.tools.cli.TextTable;
 import io.busbar.tools.launch.LocalRun;
@@ -14,7 +20,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
@@ -22,7 +27,7 @@ import picocli.CommandLine.Option;
     name = "transport",
     description =
         "Times messages between two processes: Busbar on UCX and on Netty, and ucx_perftest.")
-final class TransportBenchCommand implements Callable<Integer> {
+final class TransportBenchCommand implements Benchmark {
   private static final Map<String, String> SHARED_MEMORY = Map.of("UCX_TLS", "sm,self");
   private static final Map<String, String> TCP = Map.of("UCX_TLS", "tcp,self");
   private static final List<String> TESTS = List.of("latency", "bandwidth");
@@ -57,7 +62,7 @@ final class TransportBenchCommand implements Callable<Integer> {
   private long registrations;
 
   @Override
-  public Integer call() throws IOException, InterruptedException {
+  public void run(ResultCollector results) throws IOException, InterruptedException {
     if (rounds < 1
         || sizes.stream().anyMatch(size -> size < 8 || size % 8 != 0 || size > 1 << 30)) {
       throw new IllegalArgumentException(
@@ -66,41 +71,43 @@ final class TransportBenchCommand implements Callable<Integer> {
     Path folder = Files.createTempDirectory("busbar-");
     try (ProgressBar bar = new ProgressBar()) {
       if (thresholds) {
-        compareWays(folder, bar);
+        compareWays(folder, bar, results);
       } else if (load) {
-        measureLoad(folder, bar);
+        measureLoad(folder, bar, results);
       } else {
-        comparePeers(folder, bar);
+        comparePeers(folder, bar, results);
       }
     } finally {
       pairs.forEach(TransportPair::close);
     }
     LocalRun.delete(folder);
-    return 0;
   }
 
-  private void comparePeers(Path folder, ProgressBar bar) throws IOException, InterruptedException {
+  private void comparePeers(Path folder, ProgressBar bar, ResultCollector results)
+      throws IOException, InterruptedException {
     TransportPair local = start(folder, SHARED_MEMORY, "ucx");
     Map<String, Variant> variants = new LinkedHashMap<>();
     variants.put("ucx_perftest", perftest(folder, SHARED_MEMORY));
     variants.put("Busbar", busbar(local, "shared", "ucx/(mapped|sysv|posix)"));
     variants.put("Busbar, plain memory", busbar(local, "plain", "ucx/(sysv|posix)"));
-    report("Shared memory", variants, sizes, bar);
+    report("Shared memory", variants, sizes, bar, results);
 
     variants.clear();
     variants.put("ucx_perftest", perftest(folder, TCP));
     variants.put("Busbar", busbar(start(folder, TCP, "ucx"), "plain", "ucx/tcp"));
     variants.put("Busbar on Netty", busbar(start(folder, Map.of(), "netty"), "plain", "netty"));
-    report("TCP", variants, sizes, bar);
-    System.out.printf(
-        Locale.ROOT,
-        "On UCX: %d registrations in timed runs; at most %.0f bytes of garbage a message, on both"
-            + " sides together.%n",
-        registrations,
-        garbage.values().stream().mapToDouble(Samples::median).max().orElse(Double.NaN));
+    report("TCP", variants, sizes, bar, results);
+    results.addNote(
+        String.format(
+            Locale.ROOT,
+            "On UCX: %d registrations in timed runs; at most %.0f bytes of garbage a message, on"
+                + " both sides together.",
+            registrations,
+            garbage.values().stream().mapToDouble(Samples::median).max().orElse(Double.NaN)));
   }
 
-  private void compareWays(Path folder, ProgressBar bar) throws IOException, InterruptedException {
+  private void compareWays(Path folder, ProgressBar bar, ResultCollector results)
+      throws IOException, InterruptedException {
     List<Long> near = List.of(1024L, 4096L, 8192L, 16_384L, 32_768L, 65_536L);
     for (Map<String, String> lane : List.of(SHARED_MEMORY, TCP)) {
       Map<String, Variant> variants = new LinkedHashMap<>();
@@ -109,13 +116,14 @@ final class TransportBenchCommand implements Callable<Integer> {
       TransportPair waiting = start(folder, lane, "ucx", "0", "0");
       variants.put("rendezvous", busbar(waiting, "plain", path));
       if (lane.equals(SHARED_MEMORY)) {
-        variants.put("loan", busbar(waiting, "shared", "ucx/mapped"));
+        variants.put("lease", busbar(waiting, "shared", "ucx/mapped"));
       }
-      report(lane.equals(TCP) ? "TCP" : "Shared memory", variants, near, bar);
+      report(lane.equals(TCP) ? "TCP" : "Shared memory", variants, near, bar, results);
     }
   }
 
-  private void measureLoad(Path folder, ProgressBar bar) throws IOException, InterruptedException {
+  private void measureLoad(Path folder, ProgressBar bar, ResultCollector results)
+      throws IOException, InterruptedException {
     List<String> links = List.of("ucx", "netty");
     Map<String, List<TransportPair>> crowds = new HashMap<>();
     for (String link : links) {
@@ -139,8 +147,9 @@ final class TransportBenchCommand implements Callable<Integer> {
       }
     }
     bar.show(1, "idling");
-    TextTable table =
-        new TextTable(
+    var table =
+        new ResultTable(
+            "",
             List.of(
                 "link",
                 "8 processes exchange, µs",
@@ -152,13 +161,13 @@ final class TransportBenchCommand implements Callable<Integer> {
       double share = pair.answers().stream().mapToDouble(Double::parseDouble).max().orElseThrow();
       table.add(
           List.of(
-              link,
-              String.valueOf(samples.get(link + " talk")),
-              String.valueOf(samples.get(link + " burn")),
-              String.format(Locale.ROOT, "%.1f", 100 * share)));
+              label(link),
+              requireNonNull(samples.get(link + " talk")).toCell(),
+              requireNonNull(samples.get(link + " burn")).toCell(),
+              number("%.1f", 100 * share)));
     }
     bar.clear();
-    System.out.println(table);
+    results.add(table);
   }
 
   /** Returns the 8-byte latency of the slowest of some pairs, while the other pairs compute. */
@@ -179,7 +188,12 @@ final class TransportBenchCommand implements Callable<Integer> {
   }
 
   /** Prints a table for each test. The ratio is the second variant's speed over the first's. */
-  private void report(String lane, Map<String, Variant> variants, List<Long> cases, ProgressBar bar)
+  private void report(
+      String lane,
+      Map<String, Variant> variants,
+      List<Long> cases,
+      ProgressBar bar,
+      ResultCollector results)
       throws IOException, InterruptedException {
     List<String> names = List.copyOf(variants.keySet());
     for (String test : TESTS) {
@@ -187,7 +201,7 @@ final class TransportBenchCommand implements Callable<Integer> {
       List<String> headings = new ArrayList<>(List.of("size"));
       headings.addAll(names);
       headings.add(names.get(1) + " / " + names.get(0));
-      TextTable table = new TextTable(headings);
+      var table = new ResultTable(lane + (latency ? ", µs one way" : ", GB/s"), headings);
       for (long bytes : cases) {
         bar.show(
             (double) cases.indexOf(bytes) / cases.size(),
@@ -199,13 +213,13 @@ final class TransportBenchCommand implements Callable<Integer> {
             columns.get(i).add(latency ? micros : bytes / micros / 1e3);
           }
         }
-        List<String> row = new ArrayList<>(List.of(TextTable.bytes(bytes)));
-        columns.forEach(column -> row.add(column.toString()));
-        row.add(TextTable.ratio(columns.get(1).median() / columns.get(0).median()));
+        List<Cell> row = new ArrayList<>(List.of(label(TextTable.bytes(bytes))));
+        columns.forEach(column -> row.add(column.toCell()));
+        row.add(ratio(columns.get(1).median() / columns.get(0).median()));
         table.add(row);
       }
       bar.clear();
-      System.out.println(lane + (latency ? ", µs one way" : ", GB/s") + "\n\n" + table + "\n");
+      results.add(table);
     }
   }
 

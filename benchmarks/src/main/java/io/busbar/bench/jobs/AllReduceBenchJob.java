@@ -1,6 +1,11 @@
 package io.busbar.bench.jobs;
 
-import io.busbar.bench.Samples;
+import static io.busbar.bench.report.ResultTable.Cell.label;
+import static io.busbar.bench.report.ResultTable.Cell.number;
+
+import io.busbar.bench.report.JobResults;
+import io.busbar.bench.report.ResultTable;
+import io.busbar.bench.report.Samples;
 import io.busbar.collectives.Communicator;
 import io.busbar.collectives.ReduceOp;
 import io.busbar.collectives.spark.BarrierCollectives;
@@ -38,7 +43,7 @@ public final class AllReduceBenchJob {
                   EXECUTORS,
                   () -> BusbarExecutorPlugin.runtime().gpus().first().gpu() != null)
               .containsValue(false);
-      TextTable table = new TextTable(List.of("memory", "size", "µs a call", "GB/s", "path"));
+      var table = new ResultTable("", List.of("memory", "size", "µs a call", "GB/s", "path"));
       List<MemoryKind> kinds =
           gpu ? List.of(MemoryKind.HOST, MemoryKind.DEVICE) : List.of(MemoryKind.HOST);
       int step = 0;
@@ -59,14 +64,15 @@ public final class AllReduceBenchJob {
                   .keySet();
           table.add(
               List.of(
-                  kind.name().toLowerCase(Locale.ROOT),
-                  TextTable.bytes(bytes),
-                  micros.toString(),
-                  String.format(Locale.ROOT, "%.2f", bytes / micros.median() / 1e3),
-                  String.join(", ", paths)));
+                  label(kind.name().toLowerCase(Locale.ROOT)),
+                  label(TextTable.bytes(bytes)),
+                  micros.toCell(),
+                  number("%.2f", bytes / micros.median() / 1e3),
+                  label(String.join(", ", paths))));
         }
       }
-      System.out.println(table + "\n\nEvery sum equals the CPU's.");
+      JobResults.send(table);
+      JobResults.sendNote("Every sum equals the CPU's.");
     }
   }
 

@@ -1,6 +1,13 @@
 package io.busbar.bench.jobs;
 
-import io.busbar.bench.Samples;
+import static io.busbar.bench.report.ResultTable.Cell.label;
+import static io.busbar.bench.report.ResultTable.Cell.number;
+import static io.busbar.bench.report.ResultTable.Cell.ratio;
+
+import io.busbar.bench.report.JobResults;
+import io.busbar.bench.report.ResultTable;
+import io.busbar.bench.report.ResultTable.Cell;
+import io.busbar.bench.report.Samples;
 import io.busbar.collectives.spark.BarrierCollectives;
 import io.busbar.plugin.internal.BusbarExecutorPlugin;
 import io.busbar.tools.cli.ProgressBar;
@@ -52,7 +59,7 @@ public final class CollectivesBenchJob {
         job.compare(TimedOperation.valueOf(operation.toUpperCase(Locale.ROOT)));
       }
       if (Boolean.parseBoolean(args[6])) {
-        System.out.println(new SparkBaselines(spark, job.ranks).compare(job.rounds));
+        JobResults.send(new SparkBaselines(spark, job.ranks).compare(job.rounds));
       }
     }
   }
@@ -81,8 +88,9 @@ public final class CollectivesBenchJob {
       throw new IOException("The lane should have been TCP, but the paths were " + paths + ".");
     }
 
-    TextTable table =
-        new TextTable(
+    var table =
+        new ResultTable(
+            operation + ", " + ranks + " ranks, over " + String.join(", ", paths),
             List.of(
                 "size",
                 "buffer, µs",
@@ -95,28 +103,21 @@ public final class CollectivesBenchJob {
       double theirs = samples[2][i].median();
       table.add(
           List.of(
-              TextTable.bytes(sizes[i]),
-              samples[0][i].toString(),
-              String.format(
-                  Locale.ROOT,
-                  "%.2f",
-                  sizes[i] * operation.busFactor(ranks) / samples[0][i].median() / 1e3),
-              samples[1][i].toString(),
-              mpi == null ? "not run" : samples[2][i].toString(),
-              mpi == null ? "" : TextTable.ratio(theirs / samples[0][i].median()),
-              mpi == null ? "" : TextTable.ratio(theirs / samples[1][i].median())));
+              label(TextTable.bytes(sizes[i])),
+              samples[0][i].toCell(),
+              number("%.2f", sizes[i] * operation.busFactor(ranks) / samples[0][i].median() / 1e3),
+              samples[1][i].toCell(),
+              mpi == null ? label("not run") : samples[2][i].toCell(),
+              mpi == null ? Cell.EMPTY : ratio(theirs / samples[0][i].median()),
+              mpi == null ? Cell.EMPTY : ratio(theirs / samples[1][i].median())));
     }
-    System.out.println(
-        operation
-            + ", "
-            + ranks
-            + " ranks, over "
-            + String.join(", ", paths)
-            + "\n\n"
-            + table
-            + "\n\nEvery result was checked. Rank 0 held "
+    JobResults.send(table);
+    JobResults.sendNote(
+        "Every result of "
+            + operation
+            + " was checked. Rank 0 held "
             + TextTable.bytes(extraBytes)
-            + " beyond its data.\n");
+            + " beyond its data.");
   }
 
   /** Returns the times on buffers and on arrays, and the memory that rank 0 holds besides. */

@@ -1,6 +1,13 @@
 package io.busbar.bench.jobs;
 
-import io.busbar.bench.Samples;
+import static io.busbar.bench.report.ResultTable.Cell.label;
+import static io.busbar.bench.report.ResultTable.Cell.ratio;
+import static java.util.Objects.requireNonNull;
+
+import io.busbar.bench.report.JobResults;
+import io.busbar.bench.report.ResultTable;
+import io.busbar.bench.report.ResultTable.Cell;
+import io.busbar.bench.report.Samples;
 import io.busbar.collectives.Communicator;
 import io.busbar.collectives.ReduceOp;
 import io.busbar.collectives.spark.BarrierCollectives;
@@ -15,6 +22,7 @@ import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.memory.internal.reduction.ElementwiseOp;
 import io.busbar.plugin.internal.BusbarExecutorPlugin;
 import io.busbar.tools.ChildProcess;
+import io.busbar.tools.cli.Json;
 import io.busbar.tools.cli.ProgressBar;
 import io.busbar.tools.cli.TextTable;
 import io.busbar.tools.jobs.ExecutorQuery;
@@ -48,9 +56,12 @@ public final class GpuBenchJob {
     int rounds = Integer.parseInt(args[1]);
     try (JavaSparkContext spark = new JavaSparkContext(new SparkConf().setAppName("Busbar GPU"))) {
       switch (args[0]) {
-        case "kernels" ->
-            System.out.println(
-                spark.parallelize(List.of(rounds), 1).map(GpuBenchJob::kernels).first());
+        case "kernels" -> {
+          // The table comes back as JSON, which every serializer can carry.
+          String table =
+              spark.parallelize(List.of(rounds), 1).map(count -> Json.line(kernels(count))).first();
+          JobResults.send(Json.read(table, ResultTable.class));
+        }
         case "allreduce" -> {
           ExecutorQuery.ask(spark, 4, () -> 0);
           allReduce(
@@ -62,15 +73,16 @@ public final class GpuBenchJob {
           allReduce(spark, 4, new long[] {16, 1 << 20, LARGE}, rounds, args[2]);
         }
         case "staged" -> staged(spark, rounds);
-        default -> System.out.println(new TableShuffleBench(spark).compare(rounds) + "\n");
+        default -> JobResults.send(new TableShuffleBench(spark).compare(rounds));
       }
     }
   }
 
-  private static String kernels(int rounds) {
+  private static ResultTable kernels(int rounds) {
     Gpu gpu = BusbarExecutorPlugin.runtime().gpus().first().require();
-    TextTable table =
-        new TextTable(
+    var table =
+        new ResultTable(
+            "Kernels on " + gpu.driver().name() + " at 256 MiB, by bytes read and written",
             List.of("type", "copy, GB/s", "sum, GB/s", "slowest operator, GB/s", "slowest / copy"));
     try (GpuStream stream = gpu.newStream();
         PooledBuffer a = gpu.devicePool().allocate(LARGE);
@@ -93,18 +105,14 @@ public final class GpuBenchJob {
                 Comparator.comparingDouble(entry -> entry.getValue().median()));
         table.add(
             List.of(
-                type.name().toLowerCase(Locale.ROOT),
-                copy.toString(),
-                String.valueOf(operators.get(ElementwiseOp.SUM)),
-                slowest.getKey() + " " + slowest.getValue(),
-                TextTable.ratio(slowest.getValue().median() / copy.median())));
+                label(type.name().toLowerCase(Locale.ROOT)),
+                copy.toCell(),
+                requireNonNull(operators.get(ElementwiseOp.SUM)).toCell(),
+                label(slowest.getKey() + " " + slowest.getValue()),
+                ratio(slowest.getValue().median() / copy.median())));
       }
     }
-    return "Kernels on "
-        + gpu.driver().name()
-        + " at 256 MiB, by bytes read and written\n\n"
-        + table
-        + "\n";
+    return table;
   }
 
   /** Returns the GB/s of work on a large buffer, by the GPU's own clock. */
@@ -141,23 +149,19 @@ public final class GpuBenchJob {
         theirs.get(i).add(hasGloo ? glooMicros.get(i) : 0);
       }
     }
-    TextTable table = new TextTable(List.of("size", "Busbar, µs", "Gloo, µs", "ratio"));
+    var table =
+        new ResultTable(
+            "Float allreduce, " + ranks + " ranks, checked, over " + pathsSince(spark, 4, before),
+            List.of("size", "Busbar, µs", "Gloo, µs", "ratio"));
     for (int i = 0; i < sizes.length; i++) {
       table.add(
           List.of(
-              TextTable.bytes(sizes[i]),
-              ours.get(i).toString(),
-              hasGloo ? theirs.get(i).toString() : "needs PyTorch",
-              hasGloo ? TextTable.ratio(theirs.get(i).median() / ours.get(i).median()) : ""));
+              label(TextTable.bytes(sizes[i])),
+              ours.get(i).toCell(),
+              hasGloo ? theirs.get(i).toCell() : label("needs PyTorch"),
+              hasGloo ? ratio(theirs.get(i).median() / ours.get(i).median()) : Cell.EMPTY));
     }
-    System.out.println(
-        "Float allreduce, "
-            + ranks
-            + " ranks, checked, over "
-            + pathsSince(spark, 4, before)
-            + "\n\n"
-            + table
-            + "\n");
+    JobResults.send(table);
   }
 
   private static double allReduce(Communicator comm, long bytes) {
@@ -230,8 +234,9 @@ public final class GpuBenchJob {
       bothWays.add(rates.get(1));
       staged.add(rates.get(2));
     }
-    TextTable table =
-        new TextTable(
+    var table =
+        new ResultTable(
+            "256 MiB between two executors over " + pathsSince(spark, 2, before),
             List.of(
                 "pinned copy, the slower way, GB/s",
                 "both ways at once, GB/s each",
@@ -239,16 +244,11 @@ public final class GpuBenchJob {
                 "staged / one way"));
     table.add(
         List.of(
-            copy.toString(),
-            bothWays.toString(),
-            staged.toString(),
-            TextTable.ratio(staged.median() / copy.median())));
-    System.out.println(
-        "256 MiB between two executors over "
-            + pathsSince(spark, 2, before)
-            + "\n\n"
-            + table
-            + "\n");
+            copy.toCell(),
+            bothWays.toCell(),
+            staged.toCell(),
+            ratio(staged.median() / copy.median())));
+    JobResults.send(table);
   }
 
   private static List<Double> staged(Communicator comm) {

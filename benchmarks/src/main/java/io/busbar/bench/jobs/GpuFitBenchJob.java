@@ -1,6 +1,12 @@
 package io.busbar.bench.jobs;
 
-import io.busbar.bench.Samples;
+import static io.busbar.bench.report.ResultTable.Cell.label;
+import static io.busbar.bench.report.ResultTable.Cell.ratio;
+
+import io.busbar.bench.report.JobResults;
+import io.busbar.bench.report.ResultTable;
+import io.busbar.bench.report.ResultTable.Cell;
+import io.busbar.bench.report.Samples;
 import io.busbar.ml.internal.Fit;
 import io.busbar.ml.internal.data.LabelKind;
 import io.busbar.ml.internal.loop.Pass;
@@ -11,7 +17,6 @@ import io.busbar.ml.internal.pass.Loss;
 import io.busbar.ml.internal.pass.LossPass;
 import io.busbar.plugin.internal.BusbarExecutorPlugin;
 import io.busbar.tools.cli.ProgressBar;
-import io.busbar.tools.cli.TextTable;
 import io.busbar.tools.jobs.ExecutorQuery;
 import io.busbar.tools.jobs.MlData;
 import java.util.List;
@@ -88,13 +93,14 @@ public final class GpuFitBenchJob {
           }
         }
       }
-      TextTable table = new TextTable(List.of("work", "Busbar, ms", "PyTorch, ms", "vs PyTorch"));
+      var table = new ResultTable("", List.of("work", "Busbar, ms", "PyTorch, ms", "vs PyTorch"));
       for (Work work : all) {
-        String ratio = TextTable.ratio(work.times[1].median() / work.times[0].median());
-        table.add(List.of(work.name, "" + work.times[0], "" + work.times[1], ratio));
+        Cell speedup = ratio(work.times[1].median() / work.times[0].median());
+        table.add(
+            List.of(label(work.name), work.times[0].toCell(), work.times[1].toCell(), speedup));
       }
-      System.out.println(table + "\n");
-      System.out.println(ExecutorQuery.ask(context, 1, GpuFitBenchJob::gpuUse).values() + "\n");
+      JobResults.send(table);
+      ExecutorQuery.ask(context, 1, GpuFitBenchJob::gpuUse).values().forEach(JobResults::sendNote);
     }
   }
 

@@ -1,6 +1,13 @@
 package io.busbar.bench.jobs;
 
-import io.busbar.bench.Samples;
+import static io.busbar.bench.report.ResultTable.Cell.label;
+import static io.busbar.bench.report.ResultTable.Cell.number;
+import static io.busbar.bench.report.ResultTable.Cell.ratio;
+
+import io.busbar.bench.report.JobResults;
+import io.busbar.bench.report.ResultTable;
+import io.busbar.bench.report.ResultTable.Cell;
+import io.busbar.bench.report.Samples;
 import io.busbar.ml.internal.device.TaskGpu;
 import io.busbar.plugin.internal.BusbarExecutorPlugin;
 import io.busbar.tools.cli.ProgressBar;
@@ -82,7 +89,7 @@ public final class MlBenchJob {
                               .map(gpu -> gpu.kernelTimer().count())
                               .orElse(0L))
                   .values());
-      System.out.println(
+      JobResults.sendNote(
           "The ranks used "
               + ExecutorQuery.traffic(context, bench.executors, "collectives").keySet()
               + (kernels > 0 ? ", and the GPU." : ", and no GPU."));
@@ -90,24 +97,26 @@ public final class MlBenchJob {
   }
 
   private void run(List<MlWorkload> jobs) throws ReflectiveOperationException {
-    TextTable table =
-        new TextTable(
+    var table =
+        new ResultTable(
+            "",
             List.of("job", "steps", "MLlib, s", "Busbar, s", "vs MLlib", "objectives differ by"));
     double logSum = 0;
     for (MlWorkload job : jobs) {
       double ratio = compare(job, (double) jobs.indexOf(job) / jobs.size(), table);
       logSum += FIVE.contains(job) ? Math.log(ratio) : 0;
     }
-    System.out.println(table + "\n");
-    peers.forEach(System.out::println);
+    JobResults.send(table);
+    peers.forEach(JobResults::sendNote);
     if (jobs.containsAll(FIVE)) {
-      System.out.println(
+      JobResults.sendNote(
           "Geometric mean over the five estimators: "
-              + TextTable.ratio(Math.exp(logSum / FIVE.size())));
+              + TextTable.ratio(Math.exp(logSum / FIVE.size()))
+              + ".");
     }
   }
 
-  private double compare(MlWorkload job, double done, TextTable table)
+  private double compare(MlWorkload job, double done, ResultTable table)
       throws ReflectiveOperationException {
     ProgressBar.report(done, job + ", warming up");
     Dataset<Row> few = input(job, WARM_UP_DIVISOR);
@@ -180,12 +189,12 @@ public final class MlBenchJob {
     double ratio = seconds[1].median() / seconds[0].median();
     table.add(
         List.of(
-            job + (BESIDE_OWN_CPUS.contains(job) ? ", beside Busbar on CPUs" : ""),
-            steps == 0 ? "" : "" + steps,
-            seconds[1].toString(),
-            seconds[0].toString(),
-            TextTable.ratio(ratio),
-            String.format(Locale.ROOT, "%.0e", gap)));
+            label(job + (BESIDE_OWN_CPUS.contains(job) ? ", beside Busbar on CPUs" : "")),
+            steps == 0 ? Cell.EMPTY : number("%.0f", steps),
+            seconds[1].toCell(),
+            seconds[0].toCell(),
+            ratio(ratio),
+            number("%.0e", gap)));
     return ratio;
   }
 

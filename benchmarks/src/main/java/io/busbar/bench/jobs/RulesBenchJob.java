@@ -1,8 +1,13 @@
 package io.busbar.bench.jobs;
 
-import io.busbar.bench.Samples;
+import static io.busbar.bench.report.ResultTable.Cell.label;
+import static io.busbar.bench.report.ResultTable.Cell.number;
+
+import io.busbar.bench.report.JobResults;
+import io.busbar.bench.report.ResultTable;
+import io.busbar.bench.report.ResultTable.Cell;
+import io.busbar.bench.report.Samples;
 import io.busbar.tools.cli.ProgressBar;
-import io.busbar.tools.cli.TextTable;
 import java.io.IOException;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -36,7 +41,8 @@ public final class RulesBenchJob extends SparkListener {
       Map<String, String> queries = queries();
       queries.keySet().removeIf(Pattern.compile(args[1]).asPredicate().negate());
       var table =
-          new TextTable(
+          new ResultTable(
+              "",
               List.of(
                   "query",
                   "rules off, task s",
@@ -49,7 +55,7 @@ public final class RulesBenchJob extends SparkListener {
         ProgressBar.report((double) step++ / queries.size(), query.getKey());
         table.add(job.measure(spark, query.getKey(), query.getValue(), Integer.parseInt(args[0])));
       }
-      System.out.println(table);
+      JobResults.send(table);
     }
   }
 
@@ -112,7 +118,7 @@ public final class RulesBenchJob extends SparkListener {
   }
 
   /** The first round only warms up. */
-  private List<String> measure(SparkSession spark, String name, String query, int rounds)
+  private List<Cell> measure(SparkSession spark, String name, String query, int rounds)
       throws TimeoutException {
     List<Samples> seconds = List.of(new Samples(), new Samples());
     long[] largest = new long[2];
@@ -133,12 +139,12 @@ public final class RulesBenchJob extends SparkListener {
       }
     }
     return List.of(
-        name,
-        seconds.get(0).toString(),
-        seconds.get(1).toString(),
-        TextTable.number(seconds.get(0).median() / seconds.get(1).median()),
-        String.valueOf(largest[0]),
-        String.valueOf(largest[1]));
+        label(name),
+        seconds.get(0).toCell(),
+        seconds.get(1).toCell(),
+        number("%.2f", seconds.get(0).median() / seconds.get(1).median()),
+        number("%.0f", (double) largest[0]),
+        number("%.0f", (double) largest[1]));
   }
 
   @Override

@@ -1,6 +1,13 @@
 package io.busbar.bench.jobs;
 
-import io.busbar.bench.Samples;
+import static io.busbar.bench.report.ResultTable.Cell.label;
+import static io.busbar.bench.report.ResultTable.Cell.number;
+import static io.busbar.bench.report.ResultTable.Cell.ratio;
+
+import io.busbar.bench.report.JobResults;
+import io.busbar.bench.report.ResultTable;
+import io.busbar.bench.report.ResultTable.Cell;
+import io.busbar.bench.report.Samples;
 import io.busbar.collectives.Communicator;
 import io.busbar.collectives.Data;
 import io.busbar.collectives.ReduceOp;
@@ -9,9 +16,9 @@ import io.busbar.memory.Buffer;
 import io.busbar.memory.DataType;
 import io.busbar.memory.MemoryKind;
 import io.busbar.tools.cli.ProgressBar;
-import io.busbar.tools.cli.TextTable;
 import io.busbar.tools.jobs.ExecutorQuery;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
@@ -31,8 +38,7 @@ public final class SharedGpuBenchJob {
   private SharedGpuBenchJob() {}
 
   public static void main(String[] args) throws IOException, InterruptedException {
-    TextTable table =
-        new TextTable(List.of("ranks", "the last has", "Busbar, ms", "PyTorch, ms", "vs PyTorch"));
+    List<List<Cell>> tableRows = new ArrayList<>();
     try (JavaSparkContext spark = new JavaSparkContext(new SparkConf().setAppName("Busbar GPU"));
         TorchFloors torch = new TorchFloors(args[1])) {
       ExecutorQuery.ask(spark, EXECUTORS, () -> 0);
@@ -51,21 +57,22 @@ public final class SharedGpuBenchJob {
             floor.add(
                 1e3 * torch.seconds("allreduce", BYTES, ranks, last.equals("DEVICE") ? 0 : 1));
           }
-          table.add(
+          tableRows.add(
               List.of(
-                  "" + ranks,
-                  last,
-                  ours.toString(),
-                  floor.toString(),
-                  TextTable.ratio(floor.median() / ours.median())));
+                  number("%.0f", ranks),
+                  label(last),
+                  ours.toCell(),
+                  floor.toCell(),
+                  ratio(floor.median() / ours.median())));
         }
       }
-      System.out.println(
-          "Float allreduce of 256 MiB, checked, over "
-              + GpuBenchJob.pathsSince(spark, EXECUTORS, Map.of())
-              + ", beside the same sums and copies in one process\n\n"
-              + table
-              + "\n");
+      JobResults.send(
+          new ResultTable(
+              "Float allreduce of 256 MiB, checked, over "
+                  + GpuBenchJob.pathsSince(spark, EXECUTORS, Map.of())
+                  + ", beside the same sums and copies in one process",
+              List.of("ranks", "the last has", "Busbar, ms", "PyTorch, ms", "vs PyTorch"),
+              tableRows));
     }
   }
 

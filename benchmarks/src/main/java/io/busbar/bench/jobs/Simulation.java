@@ -1,5 +1,11 @@
 package io.busbar.bench.jobs;
 
+import static io.busbar.bench.report.ResultTable.Cell.label;
+import static io.busbar.bench.report.ResultTable.Cell.number;
+
+import io.busbar.bench.report.JobResults;
+import io.busbar.bench.report.ResultTable;
+import io.busbar.bench.report.ResultTable.Cell;
 import io.busbar.collectives.internal.schedule.Algorithm;
 import io.busbar.collectives.internal.schedule.CostModel;
 import io.busbar.collectives.internal.schedule.Planner;
@@ -10,7 +16,6 @@ import io.busbar.tools.cli.TextTable;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import java.util.Locale;
 
 /**
  * Works out how long an allreduce's schedules would take on a network that is only a model: each
@@ -29,8 +34,9 @@ public final class Simulation {
   private Simulation() {}
 
   public static void main(String[] args) {
-    TextTable table =
-        new TextTable(
+    var table =
+        new ResultTable(
+            "Simulation, not measurement: µs of an allreduce on 1,024 ranks, at 200 Gb/s and 2 µs",
             List.of(
                 "size",
                 "butterfly",
@@ -40,7 +46,7 @@ public final class Simulation {
                 "auto",
                 "lower bound"));
     for (long bytes : new long[] {8, 8 << 10, 1 << 20, 64 << 20, 1 << 30}) {
-      List<String> row = new ArrayList<>(List.of(TextTable.bytes(bytes)));
+      List<Cell> row = new ArrayList<>(List.of(label(TextTable.bytes(bytes))));
       for (Algorithm algorithm :
           List.of(
               Algorithm.BUTTERFLY,
@@ -48,18 +54,16 @@ public final class Simulation {
               Algorithm.RING,
               Algorithm.STAGGERED,
               Algorithm.AUTO)) {
-        row.add(String.format(Locale.ROOT, "%,.0f", micros(algorithm, bytes)));
+        row.add(number("%,.0f", micros(algorithm, bytes)));
       }
       double share = bytes * (RANKS - 1.0) / RANKS;
       double bound =
           Math.max(
               Integer.numberOfTrailingZeros(RANKS) * LATENCY_MICROS, 2 * share / BYTES_PER_MICRO);
-      row.add(String.format(Locale.ROOT, "%,.0f", bound));
+      row.add(number("%,.0f", bound));
       table.add(row);
     }
-    System.out.println(
-        "Simulation, not measurement: µs of an allreduce on 1,024 ranks, at 200 Gb/s and 2 µs.\n\n"
-            + table);
+    JobResults.send(table);
   }
 
   /** With a power of two of ranks, all have the same rounds, so they can be walked side by side. */

@@ -1,6 +1,10 @@
 package io.busbar.bench.jobs;
 
-import io.busbar.bench.Samples;
+import static io.busbar.bench.report.ResultTable.Cell.label;
+import static io.busbar.bench.report.ResultTable.Cell.ratio;
+
+import io.busbar.bench.report.ResultTable;
+import io.busbar.bench.report.Samples;
 import io.busbar.collectives.Communicator;
 import io.busbar.collectives.ReduceOp;
 import io.busbar.collectives.spark.Aggregates;
@@ -26,7 +30,7 @@ record SparkBaselines(JavaSparkContext spark, int ranks) {
 
   private record Contest(String what, DoubleSupplier sparks, DoubleSupplier busbars) {}
 
-  TextTable compare(int rounds) {
+  ResultTable compare(int rounds) {
     List<Contest> contests = new ArrayList<>();
     for (int bytes : new int[] {8 << 10, 64 << 20}) {
       contests.add(
@@ -53,8 +57,8 @@ record SparkBaselines(JavaSparkContext spark, int ranks) {
             () -> inStage(1, comm -> BarrierTaskContext.get().barrier()),
             () -> inStage(1, comm -> BarrierCollectives.open().close())));
 
-    TextTable table =
-        new TextTable(List.of("Spark's; Busbar's", "Spark, µs", "Busbar, µs", "ratio"));
+    var table =
+        new ResultTable("", List.of("Spark's; Busbar's", "Spark, µs", "Busbar, µs", "ratio"));
     for (Contest contest : contests) {
       ProgressBar.report((double) contests.indexOf(contest) / contests.size(), contest.what);
       Samples sparks = new Samples();
@@ -68,10 +72,10 @@ record SparkBaselines(JavaSparkContext spark, int ranks) {
       }
       table.add(
           List.of(
-              contest.what,
-              sparks.toString(),
-              busbars.toString(),
-              TextTable.ratio(sparks.median() / busbars.median())));
+              label(contest.what),
+              sparks.toCell(),
+              busbars.toCell(),
+              ratio(sparks.median() / busbars.median())));
     }
     return table;
   }

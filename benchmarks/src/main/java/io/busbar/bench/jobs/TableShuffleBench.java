@@ -1,5 +1,8 @@
 package io.busbar.bench.jobs;
 
+import static io.busbar.bench.report.ResultTable.Cell.label;
+import static io.busbar.bench.report.ResultTable.Cell.ratio;
+
 import ai.rapids.cudf.ColumnVector;
 import ai.rapids.cudf.JCudfSerialization;
 import ai.rapids.cudf.PartitionedTable;
@@ -8,7 +11,8 @@ import ai.rapids.cudf.Rmm;
 import ai.rapids.cudf.RmmAllocationMode;
 import ai.rapids.cudf.Scalar;
 import ai.rapids.cudf.Table;
-import io.busbar.bench.Samples;
+import io.busbar.bench.report.ResultTable;
+import io.busbar.bench.report.Samples;
 import io.busbar.shuffle.TableShuffle;
 import io.busbar.shuffle.internal.ShuffleSettings;
 import io.busbar.tools.cli.ProgressBar;
@@ -34,7 +38,7 @@ record TableShuffleBench(JavaSparkContext spark) {
   private static final int COLUMNS = 4;
   private static final int REDUCERS = 8;
 
-  io.busbar.tools.cli.TextTable compare(int rounds) {
+  ResultTable compare(int rounds) {
     ExecutorQuery.ask(spark, 2, TableShuffleBench::startCudf);
     JavaRDD<Table> tables =
         spark
@@ -55,14 +59,14 @@ record TableShuffleBench(JavaSparkContext spark) {
       }
     }
     var result =
-        new io.busbar.tools.cli.TextTable(
-            List.of("4 GiB of tables", "through the host and stock, s", "Busbar, s", "ratio"));
+        new ResultTable(
+            "", List.of("4 GiB of tables", "through the host and stock, s", "Busbar, s", "ratio"));
     result.add(
         List.of(
-            String.join(", ", ExecutorQuery.traffic(spark, 2, "tables").keySet()),
-            stock.toString(),
-            busbar.toString(),
-            io.busbar.tools.cli.TextTable.ratio(stock.median() / busbar.median())));
+            label(String.join(", ", ExecutorQuery.traffic(spark, 2, "tables").keySet())),
+            stock.toCell(),
+            busbar.toCell(),
+            ratio(stock.median() / busbar.median())));
     return result;
   }
 

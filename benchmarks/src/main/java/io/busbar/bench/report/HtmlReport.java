@@ -2,9 +2,7 @@ package io.busbar.bench.report;
 
 import static io.busbar.bench.report.Plot.escaped;
 
-import io.busbar.bench.report.BenchResults.Cell;
-import io.busbar.bench.report.BenchResults.Section;
-import java.util.List;
+import io.busbar.bench.report.ResultTable.Cell;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -25,13 +23,13 @@ public final class HtmlReport {
 
   private HtmlReport() {}
 
-  public static String of(String machine, List<BenchResults> all) {
-    StringBuilder page = new StringBuilder(HEAD).append(element("p", machine));
-    Plot.headline(all.stream().flatMap(results -> results.tables().stream()).toList())
-        .ifPresent(page::append);
-    for (BenchResults results : all) {
-      page.append(element("h2", results.benchmark()));
-      for (Section table : results.tables()) {
+  public static String of(BenchRun run) {
+    StringBuilder page =
+        new StringBuilder(HEAD).append(element("p", run.machine() + ", commit " + run.commit()));
+    Plot.speedups(run.tables()).ifPresent(page::append);
+    for (BenchResults results : run.benchmarks()) {
+      page.append(element("h2", results.benchmark())).append(element("pre", results.command()));
+      for (ResultTable table : results.tables()) {
         page.append(element("h3", table.title()))
             .append("<table>")
             .append(row("th", table.headings().stream()));

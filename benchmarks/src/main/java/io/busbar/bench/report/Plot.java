@@ -3,8 +3,7 @@ package io.busbar.bench.report;
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.html.HtmlEscapers;
-import io.busbar.bench.report.BenchResults.Cell;
-import io.busbar.bench.report.BenchResults.Section;
+import io.busbar.bench.report.ResultTable.Cell;
 import io.busbar.tools.cli.TextTable;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -15,7 +14,7 @@ import java.util.Optional;
 import java.util.stream.Collectors;
 
 /** Draws a table as horizontal bars, in SVG. */
-public final class Plot {
+final class Plot {
   private static final int WIDTH = 720;
   private static final int BARS_AT = 250;
   private static final int BAR_SPAN = 370;
@@ -31,7 +30,7 @@ public final class Plot {
   /**
    * Draws each row's medians with their ranges, each row to its own scale; nothing if it has none.
    */
-  static Optional<String> ofMedians(Section table) {
+  static Optional<String> ofMedians(ResultTable table) {
     var plot = new Plot();
     for (List<Cell> row : table.rows()) {
       double top =
@@ -66,9 +65,9 @@ public final class Plot {
    * Draws Busbar's gain on each job, from the first table that has it against stock, and against
    * MLlib.
    */
-  public static Optional<String> headline(List<Section> tables) {
+  static Optional<String> speedups(List<ResultTable> tables) {
     Map<String, Map<String, Double>> gains = new LinkedHashMap<>();
-    for (Section table : tables) {
+    for (ResultTable table : tables) {
       for (String baseline : List.of("stock", "MLlib")) {
         int column = table.headings().indexOf("vs " + baseline);
         if (column >= 0 && !gains.containsKey(baseline)) {

@@ -38,6 +38,12 @@ public final class DemoCommand implements Callable<Integer> {
       all.add("spark.busbar.collectives.algorithm=ring");
     }
     all.addAll(settings);
-    return LocalRun.run("io.busbar.tools.jobs.DemoJob", 2, all, List.of(String.valueOf(scale)));
+    LocalRun.run(
+        "io.busbar.tools.jobs.DemoJob",
+        LocalRun.Cluster.of(2),
+        all,
+        List.of(String.valueOf(scale)),
+        System.out::println);
+    return 0;
   }
 }

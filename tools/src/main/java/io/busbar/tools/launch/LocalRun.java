@@ -19,24 +19,27 @@ public final class LocalRun {
   private static final Duration SILENCE = Duration.ofMinutes(10);
 
   /** The executors to start, and the size of each. */
-  public record Cluster(int executors, int cores, int heapMib) {}
+  public record Cluster(int executors, int cores, int heapMib) {
+    /** Returns a cluster of small executors, with one core each. */
+    public static Cluster of(int executors) {
+      return new Cluster(executors, 1, 1536);
+    }
+  }
 
   private LocalRun() {}
 
-  public static int run(String job, int executors, List<String> settings, List<String> jobArguments)
-      throws IOException, InterruptedException {
-    return run(job, new Cluster(executors, 1, 1536), settings, jobArguments);
-  }
-
-  /** Returns the job's exit status. Its logs are kept if it fails. */
-  public static int run(
-      String job, Cluster cluster, List<String> settings, List<String> jobArguments)
+  /** Runs a main class of the tools' jar. See {@link #submit}. */
+  public static void run(
+      String job,
+      Cluster cluster,
+      List<String> settings,
+      List<String> jobArguments,
+      Consumer<String> output)
       throws IOException, InterruptedException {
     List<String> application =
         new ArrayList<>(List.of("--class", job, Installation.fromLauncher().toolsJar().toString()));
     application.addAll(jobArguments);
-    submit(cluster, settings, application, line -> System.out.println(line));
-    return 0;
+    submit(cluster, settings, application, output);
   }
 
   /** Takes the last of spark-submit's arguments, and what is to get each line of the output. */

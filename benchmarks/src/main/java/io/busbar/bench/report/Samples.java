@@ -1,4 +1,4 @@
-package io.busbar.bench;
+package io.busbar.bench.report;
 
 import io.busbar.tools.cli.TextTable;
 import java.util.ArrayList;
@@ -27,5 +27,9 @@ public final class Samples {
         + "-"
         + TextTable.number(values.get(values.size() - 1))
         + ")";
+  }
+
+  public ResultTable.Cell toCell() {
+    return new ResultTable.Cell(toString(), median(), values.get(0), values.get(values.size() - 1));
   }
 }
