@@ -29,7 +29,7 @@ import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.functions;
 
-/** Fits on a cluster where something is amiss. */
+/** Fits during which an executor dies, a job is cancelled, or a resource is short. */
 public final class MlFaultJobs {
   public static final Job MIX_BLAS = Job.of(MlFaultJobs::mixBlas);
   public static final Job LOSING_AN_EXECUTOR = Job.of(MlFaultJobs::losingAnExecutor);
@@ -185,7 +185,7 @@ public final class MlFaultJobs {
         new SparkListener() {
           @Override
           public void onStageSubmitted(SparkListenerStageSubmitted stage) {
-            if (stage.stageInfo().details().matches("(?s).*(Training|AlsFit)\\.start.*")) {
+            if (FitStages.isTraining(stage.stageInfo())) {
               submitted.countDown();
             }
           }
@@ -200,7 +200,7 @@ public final class MlFaultJobs {
   }
 
   private static void signal(String name, long pid) throws Exception {
-    new ProcessBuilder("kill", "-" + name, "" + pid).start().waitFor();
+    new ProcessBuilder("sh", "-c", "kill -" + name + " " + pid).start().waitFor();
   }
 
   private record Refusing() implements Solver<String> {

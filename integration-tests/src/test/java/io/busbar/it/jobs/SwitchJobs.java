@@ -4,10 +4,7 @@ import io.busbar.ml.clustering.KMeans;
 import io.busbar.plugin.internal.BusbarExecutorPlugin;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.CopyOnWriteArrayList;
 import org.apache.spark.ShuffleDependency;
-import org.apache.spark.scheduler.SparkListener;
-import org.apache.spark.scheduler.SparkListenerStageSubmitted;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 
@@ -51,22 +48,10 @@ public final class SwitchJobs {
     if (groups.queryExecution().executedPlan().toString().contains("Busbar")) {
       parts.add("sql");
     }
-    List<String> callSites = new CopyOnWriteArrayList<>();
-    var listener =
-        new SparkListener() {
-          @Override
-          public void onStageSubmitted(SparkListenerStageSubmitted stage) {
-            callSites.add(stage.stageInfo().details());
-          }
-        };
-    driver.context.sc().addSparkListener(listener);
-    new KMeans()
-        .setMaxIter(1)
-        .setInitMode("random")
-        .fit(driver.spark.sql("SELECT array(double(id)) features FROM range(0, 9, 1, 1)"));
-    driver.drainEvents();
-    driver.context.sc().removeSparkListener(listener);
-    if (callSites.stream().anyMatch(site -> site.contains("Training.start"))) {
+    Dataset<Row> points =
+        driver.spark.sql("SELECT array(double(id)) features FROM range(0, 9, 1, 1)");
+    Runnable fit = () -> new KMeans().setMaxIter(1).setInitMode("random").fit(points);
+    if (FitStages.submittedBy(driver, fit).stream().anyMatch(FitStages::isTraining)) {
       parts.add("ml");
     }
     return parts;
