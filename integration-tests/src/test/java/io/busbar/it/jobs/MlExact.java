@@ -3,6 +3,7 @@ package io.busbar.it.jobs;
 import java.math.BigDecimal;
 import java.math.MathContext;
 import java.util.Arrays;
+import java.util.BitSet;
 import java.util.function.IntPredicate;
 import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
@@ -72,12 +73,14 @@ final class MlExact {
 
   /** Returns the rows, less the means of some columns. */
   double[][] centred(IntPredicate moves) {
+    BitSet columns = new BitSet();
+    IntStream.rangeClosed(0, width).filter(moves).forEach(columns::set);
     return Stream.of(rows)
         .map(
             row ->
                 IntStream.rangeClosed(0, width)
                     .mapToDouble(
-                        j -> (moves.test(j) ? row[j].subtract(means[j]) : row[j]).doubleValue())
+                        j -> (columns.get(j) ? row[j].subtract(means[j]) : row[j]).doubleValue())
                     .toArray())
         .toArray(double[][]::new);
   }
