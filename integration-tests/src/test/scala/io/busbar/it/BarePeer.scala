@@ -38,7 +38,7 @@ object BarePeer {
   private val Patience = Duration.ofMinutes(1)
 
   private val JavaOptions =
-    s"-XX:TieredStopAtLevel=1 -XX:-UsePerfData -Dbusbar.test.ucxHome=${Build.home}/.deps/ucx"
+    s"${Jvm.Quick} -XX:-UsePerfData -Dbusbar.test.ucxHome=${Build.home}/.deps/ucx"
 
   private def classes =
     Seq("gpu-memory", "transport").map(module =>

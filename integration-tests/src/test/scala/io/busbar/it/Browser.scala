@@ -1,27 +1,21 @@
 package io.busbar.it
 
-import java.io.File
 import java.nio.file.{Files, Path}
 import java.time.Duration
 
 import scala.jdk.CollectionConverters._
 import scala.util.Using
 
-import org.scalatest.Assertions.{assert, cancel}
+import org.scalatest.Assertions.assert
 
 import io.busbar.tools.ChildProcess
 
 /** Headless Chromium. */
 object Browser {
+  val Installed: Need = Needs.command("chromium")
 
-  /** Returns a page's document once its scripts have run, and leaves a picture of it. */
+  /** Returns a page's document once its scripts have run, and saves a screenshot. */
   def open(url: String, picture: Path): String = {
-    val chromium = sys
-      .env("PATH")
-      .split(File.pathSeparator)
-      .map(Path.of(_, "chromium"))
-      .find(Files.isExecutable)
-      .getOrElse(cancel("needs chromium on the PATH"))
     val flags = Seq(
       "headless",
       "disable-gpu",
@@ -37,7 +31,7 @@ object Browser {
       s"screenshot=$picture",
       "dump-dom"
     ) ++ Option.when(sys.props("user.name") == "root")("no-sandbox")
-    val command = chromium.toString +: flags.map("--" + _) :+ url
+    val command = "chromium" +: flags.map("--" + _) :+ url
     Using.resource(
       new ChildProcess(command.asJava, "127.0.0.1", java.util.Map.of(), Path.of(s"$picture.log"))
     ) { child =>

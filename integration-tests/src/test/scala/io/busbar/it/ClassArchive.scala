@@ -3,17 +3,17 @@ package io.busbar.it
 import io.busbar.it.jobs.{RddJobs, SqlJobs}
 
 /**
- * Most of a short application's time goes into loading Spark's classes. One application leaves them
- * in an archive, which the later ones map. A JVM with another class path ignores it.
+ * Most of a short application's time goes into loading Spark's classes. One application records them
+ * in an archive for class data sharing, which the later ones map. A JVM with another class path ignores it.
  */
 object ClassArchive {
   private val Quiet = "-Xlog:cds*=off"
 
-  /** Options for a driver or an executor. Only Maven runs enough suites to repay the archive. */
+  /** Options for a driver or an executor. Recording pays off only in a run of many suites. */
   lazy val options: String =
-    if (sys.props.contains("busbar.test.archive")) new Rehearsal().record() else Quiet
+    if (sys.props.contains("busbar.test.archive")) new Recording().record() else Quiet
 
-  private class Rehearsal extends SparkSuite {
+  private class Recording extends SparkSuite {
     private lazy val file = folder.resolve("classes.jsa")
 
     override def needsUcx = false

@@ -2,7 +2,7 @@ package io.busbar.it
 
 import java.nio.file.Files
 
-import io.busbar.it.jobs.{AggregateJobs, CollectiveJobs, GangJobs, Inspect, JavaExamples}
+import io.busbar.it.jobs.{AggregateJobs, CollectiveJobs, GangJobs, Inspect, JavaExamples, RddJobs, SqlJobs}
 
 class CollectivesSuite extends SparkSuite {
   override def settings = Seq(
@@ -21,7 +21,7 @@ class CollectivesSuite extends SparkSuite {
   }
 
   test("first, take, coalesce and show read what one run of all ranks has given") {
-    value(GangJobs.FIRST.on("2")) shouldBe "3 ranks of 1 try, sum 1"
+    value(GangJobs.FIRST.on("2")) shouldBe "3 ranks of 1 attempt, sum 1"
   }
 
   test("a barrier stage of the user's own can open communicators") {
@@ -30,7 +30,6 @@ class CollectivesSuite extends SparkSuite {
   }
 
   test("without a GPU, a request for device memory says why") {
-
     error(CollectiveJobs.ON_THE_GPU) should include("spark.executor.resource.gpu.amount")
   }
 
@@ -114,22 +113,44 @@ class CollectivesSuite extends SparkSuite {
   }
 }
 
-class SeveralRanksSuite extends SparkSuite {
-  override def options = Seq("--master", "local-cluster[2,3,1024]")
-  override def settings = Seq(
-    "spark.busbar.transport=ucx",
-    "spark.executor.cores=3",
+/**
+ * Executors as users run them: each has 16 slots, and so several transport shards, and a JVM with
+ * the default collector and the C2 compiler.
+ */
+class LargeExecutorSuite extends SqlRules {
+  override def options = Seq("--master", "local-cluster[2,16,2048]")
+  override def executorJvm = Jvm.Assertions
+  override def settings = EveryJoinShuffles ++ Seq(
+    "spark.executor.cores=16",
+    "spark.executor.memory=2g",
+    "spark.sql.shuffle.partitions=32",
     "spark.serializer=org.apache.spark.serializer.KryoSerializer"
   )
+
+  test("every JVM checks assertions, and the executors compile with C2") {
+    value(Inspect.JVMS) shouldBe "assertions true, tier 1; [assertions true, tier 4]"
+  }
+
+  test("32 tasks shuffle at once over shared memory, with four shards in each executor") {
+    sameAsStock(RddJobs.MANY_TASKS_AT_ONCE)("paths") should include("ucx/mapped")
+    value(Inspect.SLOTS) shouldBe "[16 cores, 16 slots]"
+    value(Inspect.TRANSPORT_SHARDS) shouldBe "[4, 4]"
+  }
+
+  test("SQL gives stock's rows over shared memory, and every rule fires") {
+    sameAsStock(SqlJobs.JOIN_AND_AGGREGATE)
+    everyRuleFires()
+  }
 
   test("with Kryo, the drop-in for treeAggregate ships its zero as Spark does") {
     value(AggregateJobs.WITH_A_ZERO_THAT_RESTORES_ITSELF) shouldBe "[6, 6]"
   }
 
-  for (size <- Seq(3, 5, 6)) test(s"$size ranks on two executors all get the same, right results") {
+  for (size <- Seq(3, 5, 6, 32)) test(s"$size ranks on two executors all get the same, right results") {
     value(CollectiveJobs.ON_SEVERAL_RANKS.on(s"$size")) shouldBe
       s"[${(0 until size).mkString}, 1 sum, min NaN, untouched true, largest half ${(size + 1) / 2}]"
-    value(Inspect.COLLECTIVE_PATHS) should include("same executor, ucx/mapped")
+    value(Inspect.COLLECTIVE_PATHS) should
+      (include("same executor, ucx/mapped") and not include "netty")
   }
 }
 

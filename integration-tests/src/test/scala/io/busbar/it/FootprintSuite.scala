@@ -4,8 +4,9 @@ import java.nio.file.Files
 
 import io.busbar.it.jobs.FootprintJobs
 
-/** A job that just fits on stock fits with Busbar. */
+/** A job that only just fits its disk or its container on stock Spark also fits with Busbar. */
 class FootprintSuite extends SparkSuite {
+  override def needs = super.needs ++ Needs.MountNamespace
   private val HeapMib = 512
   private val OverheadMib = 512
   private lazy val disk = Files.createDirectory(folder.resolve("disk"))
@@ -29,16 +30,14 @@ class FootprintSuite extends SparkSuite {
   )
 
   test("on a disk that has a tenth more room than stock's output takes") {
-    assumeRoot()
     value(FootprintJobs.ON_A_FULL_DISK.on(s"$disk")) should fullyMatch regex
       """(1000000 rows, hash -?\d+); on disk; \1; on disk"""
   }
 
   test("in a container that the job fills, Busbar gives its memory back") {
-    assumeRoot()
-    val Figures = "stored=(\\d+) peak=(\\d+) same=true".r
+    val Measured = "stored=(\\d+) peak=(\\d+) same=true".r
     value(FootprintJobs.IN_A_FULL_CONTAINER.on(s"${HeapMib + OverheadMib}")) match {
-      case Figures(stored, peak) =>
+      case Measured(stored, peak) =>
         withClue("more than the job leaves free")(stored.toInt should be > 24)
         peak.toInt should (be <= HeapMib + OverheadMib and be > HeapMib + OverheadMib - 32)
       case other => fail(other)

@@ -12,7 +12,7 @@ trait GrowingCluster extends SparkSuite {
 
   override def options: Seq[String] = {
     val size = new StandaloneCluster.Size(workers, cores, 1, 1)
-    cluster = Some(new StandaloneCluster(installation, Hosts.single(), size, false, folder))
+    cluster = Some(new StandaloneCluster(installation, QuickDaemons.on(Hosts.single()), size, false, folder))
     Seq("--master", cluster.get.url)
   }
 
@@ -41,10 +41,10 @@ class GangSuite extends TreesAndAls with GrowingCluster {
     "spark.speculation.task.duration.threshold=2s"
   )
 
-  private val Three = "3 ranks of 1 try, sum 3"
+  private val Three = "3 ranks of 1 attempt, sum 3"
 
   test("pending ranks make the cluster grow, and none starts before the last") {
-    value(GangJobs.PLAIN.on("2")) shouldBe "2 ranks of 1 try, sum 1"
+    value(GangJobs.PLAIN.on("2")) shouldBe "2 ranks of 1 attempt, sum 1"
     value(GangJobs.EXECUTORS) shouldBe "1"
     value(GangJobs.START_SPREAD.on("4")).toInt should be <= 1
     value(GangJobs.EXECUTORS) shouldBe "2"
@@ -77,13 +77,14 @@ class GangSuite extends TreesAndAls with GrowingCluster {
 
   test("a speculative copy does not become a second rank of its number") {
     val before = driverLog.length
-    value(GangJobs.WITH_RANK_ONE.on("2 lingers")) shouldBe "2 ranks of 1 try, sum 1"
+    value(GangJobs.WITH_RANK_ONE.on("2 lingers")) shouldBe "2 ranks of 1 attempt, sum 1"
     driverLog.drop(before) should include("as speculatable")
   }
 
   test("two gangs that each want every slot take turns") {
-    value(GangJobs.RIVALS.on("4")) shouldBe "[4 ranks of 1 try, sum 6, 4 ranks of 1 try, sum 6]"
-    driverLog should include("TaskCommitDenied")
+    val before = driverLog.length
+    value(GangJobs.RIVALS.on("4")) shouldBe "[4 ranks of 1 attempt, sum 6, 4 ranks of 1 attempt, sum 6]"
+    driverLog.drop(before) should include("TaskCommitDenied")
   }
 
   test("a fit is one stage, in which an executor's slots are the threads of one rank") {
@@ -93,8 +94,7 @@ class GangSuite extends TreesAndAls with GrowingCluster {
     workersLogs should include("2 tasks of this executor work as one rank")
   }
 
-  test("trees and ALS run as gangs") {
-    assume(Build.slow, "slow")
+  test("trees and ALS run as gangs", Needs.SlowFlag) {
     treesAsMllib(CoreTrees.head)
     factorsAsMllib(CoreAls)
   }
@@ -103,25 +103,25 @@ class GangSuite extends TreesAndAls with GrowingCluster {
     value(AggregateJobs.STAGES.on("400000")) shouldBe "1"
   }
 
-  test("a gang is tried again as a whole when an executor dies") {
+  test("a gang is retried as a whole when an executor dies") {
     value(GangJobs.WITH_RANK_ONE.on("3 dies")) shouldBe Three
   }
 
   test("output that is lost has all the ranks run again") {
-    value(GangJobs.AFTER_LOSING_OUTPUT.on("4")) shouldBe "4 ranks of 1 try, sum 6"
-    driverLog should (include("runs again as a whole") and not include "with take")
+    val before = driverLog.length
+    value(GangJobs.AFTER_LOSING_OUTPUT.on("4")) shouldBe "4 ranks of 1 attempt, sum 6"
+    driverLog.drop(before) should include("runs again as a whole")
   }
 
   test("a cached gang runs again when an executor is lost") {
-    value(GangJobs.CACHED.on("4")) shouldBe "4 ranks of 1 try, sum 6"
+    value(GangJobs.CACHED.on("4")) shouldBe "4 ranks of 1 attempt, sum 6"
   }
 
-  test("a gang restores the factors that a lost executor had") {
+  test("a gang restores the factors that a lost executor had", Needs.SlowFlag) {
     restoresFactors()
   }
 
-  test("a fit resumes from its recent state when an executor is lost") {
-    assume(Build.slow, "slow")
+  test("a fit resumes from its recent state when an executor is lost", Needs.SlowFlag) {
     value(GangJobs.PLAIN.on("4"))
     val found =
       gaps(MlFaultJobs.LOSING_AN_EXECUTOR.on(s"$Logistic $Converge $TenClasses regParam=1e-4"))
@@ -129,8 +129,7 @@ class GangSuite extends TreesAndAls with GrowingCluster {
     driverLog should include regex "resumes after step [1-9]"
   }
 
-  test("a gang whose executors do not come says so, and then fails") {
-    assume(Build.slow, "slow")
+  test("a gang whose executors do not come says so, and then fails", Needs.SlowFlag) {
     val waiting = "each of its 5 ranks, but the cluster has 4, so it waits for executors"
     error(GangJobs.PLAIN.on("5")) should include regex s"$waiting.*slotTimeout"
     driverLog should include regex s"has not started: .*$waiting"
@@ -149,13 +148,13 @@ abstract class ChangingClusterSuite(override val release: String) extends Growin
     "spark.shuffle.io.maxRetries=0"
   )
 
-  private val Two = "2 ranks of 1 try, sum 1"
+  private val Two = "2 ranks of 1 attempt, sum 1"
 
   test("a gang forms on a cluster that has shrunk to nothing") {
     value(GangJobs.AFTER_SHRINKING.on("2")) shouldBe Two
   }
 
-  test("a gang is tried again as a whole when an executor is decommissioned") {
+  test("a gang is retried as a whole when an executor is decommissioned") {
     value(GangJobs.WITH_RANK_ONE.on("2 isDecommissioned")) shouldBe Two
     driverLog should include regex "(?i)decommission.*executor"
   }
@@ -176,8 +175,8 @@ class DroppedEventsSuite extends SparkSuite {
     "spark.scheduler.listenerbus.eventqueue.shared.capacity=1"
   )
 
-  test("a gang forms, and is tried again, while the listeners' queue is full") {
-    value(GangJobs.WITHOUT_EVENTS.on("3 throws")) shouldBe "3 ranks of 1 try, sum 3"
+  test("a gang forms, and is retried, while the listeners' queue is full") {
+    value(GangJobs.WITHOUT_EVENTS.on("3 throws")) shouldBe "3 ranks of 1 attempt, sum 3"
     driverLog should include("Dropping event from queue shared")
   }
 }

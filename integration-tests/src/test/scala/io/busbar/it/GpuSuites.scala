@@ -7,6 +7,7 @@ import io.busbar.it.jobs.{CollectiveJobs, ContextJobs, CudfJobs, GpuJobs, Inspec
 
 /** Two executors that share the host's GPU, with cuDF. `bin/busbar test --gpu` runs these. */
 abstract class CudfSuite(more: String*) extends SparkSuite {
+  override def needs = super.needs :+ Needs.Gpu
   override def options = super.options ++ installation.gpuOptions.asScala
   override def settings = more ++ Seq(
     s"spark.driver.extraClassPath=${installation.cudf}",
@@ -14,13 +15,8 @@ abstract class CudfSuite(more: String*) extends SparkSuite {
     "spark.busbar.transport=ucx"
   )
 
-  protected def onGpu(name: String)(body: => Unit): Unit = test(name) {
-    assume(Build.gpu, "needs a GPU: run bin/busbar test --gpu")
-    body
-  }
-
   protected def keepsEachContext(): Unit =
-    onGpu("a thread that calls a collective keeps its own CUDA context, or none") {
+    test("a thread that calls a collective keeps its own CUDA context, or none") {
       for (context <- Seq("none", "second"))
         value(ContextJobs.ALL_REDUCE.on(s"$context")) shouldBe
           "[right true kept true, right true kept true]"
@@ -39,14 +35,14 @@ class DirectGpuSuite extends CudfSuite() {
       "CUDA_ASYNC" -> false
     )
   )
-    onGpu(s"cuDF's buffers from RMM's $mode are summed where they lie, or else over CUDA IPC") {
+    test(s"cuDF's buffers from RMM's $mode are summed where they lie, or else over CUDA IPC") {
       value(CudfJobs.ALL_REDUCE.on(s"$mode")) shouldBe s"[right true, shared $shared]"
       val paths = value(Inspect.COLLECTIVE_PATHS)
       paths should (include("shared GPU") and not include "staged")
       paths.contains("ucx/cuda_ipc") shouldBe !shared
     }
 
-  onGpu("Busbar's own buffers are summed on the GPU, and its timers feed Spark's metrics") {
+  test("Busbar's own buffers are summed on the GPU, and its timers feed Spark's metrics") {
     value(CollectiveJobs.ON_THE_GPU) shouldBe "[3.0, 3.0]"
     value(Inspect.GAUGE.on("gpu.kernelNanos")).toLong should be > 0L
   }
@@ -54,11 +50,11 @@ class DirectGpuSuite extends CudfSuite() {
   keepsEachContext()
 
   for (kind <- Seq("HOST", "PINNED", "array"))
-    onGpu(s"the kernel of a rank on the GPU sums its peer's $kind memory too") {
-      value(GpuJobs.MIXED.on(s"$kind")) shouldBe "[3.0, 3.0] lent true"
+    test(s"the kernel of a rank on the GPU sums its peer's $kind memory too") {
+      value(GpuJobs.MIXED.on(s"$kind")) shouldBe "[3.0, 3.0] leased true"
     }
 
-  onGpu("tables with strings, nulls and nested columns, and empty ones, go from GPU to GPU") {
+  test("tables with strings, nulls and nested columns, and empty ones, go from GPU to GPU") {
     for (partitions <- Seq(1, 5, 200)) givesEveryRow(partitions)
     value(CudfJobs.PATHS) shouldBe "[ucx/cuda_ipc]"
     error(CudfJobs.BAD_KEY_COLUMN) should include(
@@ -66,13 +62,13 @@ class DirectGpuSuite extends CudfSuite() {
     )
   }
 
-  onGpu("with Busbar's shuffle off, the tables travel in stock's") {
+  test("with Busbar's shuffle off, the tables travel in stock's") {
     sameAsStock(CudfJobs.MIXED_COLUMNS.on("3"), remotePath = "")(
       "stock"
     ) shouldBe "equal true, together true"
   }
 
-  onGpu("a lost executor's tables are made again, and a removed shuffle frees the GPU") {
+  test("a lost executor's tables are made again, and a removed shuffle frees the GPU") {
     val result = run(CudfJobs.LARGE.on("kill"))
     result("value") shouldBe "right true from [DEVICE], then []"
     result("mapTasks").toInt should be > 6
@@ -85,7 +81,7 @@ class StagedGpuSuite
       "spark.busbar.gpu.memory.limit=48m",
       "spark.busbar.memory.limit=32m"
     ) {
-  onGpu("a setting forces the staged path") {
+  test("a setting forces the staged path") {
     value(CollectiveJobs.ON_THE_GPU) shouldBe "[3.0, 3.0]"
     value(Inspect.COLLECTIVE_PATHS) should (include(
       "ucx/mapped staged"
@@ -96,15 +92,16 @@ class StagedGpuSuite
 
   keepsEachContext()
 
-  onGpu("tables beyond the limit spill to the host and to disk") {
+  test("tables beyond the limit spill to the host and to disk") {
     value(CudfJobs.LARGE) shouldBe "right true from [DEVICE, HOST, DISK], then []"
   }
 }
 
 class DoctorGpuSuite extends CudfSuite() {
-  onGpu("the doctor runs a kernel on each executor's GPU") {
+  test("the doctor runs a kernel on each executor's GPU") {
     val job = Seq("--class", "io.busbar.tools.jobs.DoctorJob", installation.toolsJar.toString, "2")
-    val printed = Using.resource(submit(withBusbar(options ++ job)))(Output.of(_).mkString("\n"))
+    val jvms = Seq("driver", "executor").flatMap(role => Seq("--conf", s"spark.$role.defaultJavaOptions=${Jvm.Quick}"))
+    val printed = Using.resource(submit(withBusbar(options ++ jvms ++ job)))(Output.of(_).mkString("\n"))
     withClue(printed)("\"runsKernels\":true".r.findAllIn(printed).size shouldBe 2)
   }
 }
@@ -115,7 +112,7 @@ abstract class GpuFaultSuite(staging: String, path: String)
       "spark.busbar.timeout=3s",
       "spark.shuffle.io.retryWait=1s"
     ) {
-  onGpu("tables are fetched again from a peer that was stopped past the deadline") {
+  test("tables are fetched again from a peer that was stopped past the deadline") {
     givesEveryRow()
     value(CudfJobs.PATHS) should include(path)
     val result = run(CudfJobs.STOP_THE_PEER)

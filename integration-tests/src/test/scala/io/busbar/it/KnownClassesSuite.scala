@@ -9,11 +9,9 @@ import scala.util.Using
 
 import io.busbar.sql.internal.rules.plan.KnownClasses
 import org.apache.xbean.asm9.ClassReader
-import org.scalatest.funsuite.AnyFunSuite
-import org.scalatest.matchers.should.Matchers
 
-/** Holds the table of what the SQL rules may touch against the jars of each release. */
-class KnownClassesSuite extends AnyFunSuite with Matchers {
+/** Checks the table of the classes that the SQL rules know against the jars of each release. */
+class KnownClassesSuite extends IntegrationSuite {
   private val SlowReleases = Seq("4.0.5", "4.2.1")
   private val Releases = Seq("3.5.10", Build.spark, "4.3.0") ++ SlowReleases
 
@@ -38,8 +36,7 @@ class KnownClassesSuite extends AnyFunSuite with Matchers {
 
   private def jarsOf(release: String) = Build.sparkHome(release).resolve("jars")
 
-  for (release <- Releases) test(s"each operator of Spark $release is listed, or declared a wall") {
-    assume(Build.slow || !SlowReleases.contains(release), "slow")
+  for (release <- Releases) test(s"each operator of Spark $release is in the table", Needs.SlowFlag.unless(!SlowReleases.contains(release))) {
     val classes = classesIn(jarsOf(release))
     def isOperator(name: String): Boolean = name == "org/apache/spark/sql/execution/SparkPlan" ||
       classes.get(name).exists(header => isOperator(header.getSuperName))
@@ -51,8 +48,7 @@ class KnownClassesSuite extends AnyFunSuite with Matchers {
     operators -- listed shouldBe empty
   }
 
-  test("each listed class of Spark SQL is in some release") {
-    assume(Build.slow, "slow")
+  test("each listed class of Spark SQL is in some release", Needs.SlowFlag) {
     val elsewhere = "org/apache/(iceberg|spark/sql/(hive|avro|delta))/.*"
     Releases
       .foldLeft(listed)((left, release) => left -- classesIn(jarsOf(release)).keySet)

@@ -7,6 +7,7 @@ import scala.util.Using
 
 import io.busbar.it.jobs.{
   AlsJobs,
+  FitStages,
   GpuJobs,
   Inspect,
   Job,
@@ -20,7 +21,7 @@ import io.busbar.it.jobs.{
 import org.apache.commons.io.FileUtils
 
 /** Fits with MLlib and with Busbar through `spark-submit`. */
-abstract class FitSuite extends SparkSuite {
+trait FitSuite extends SparkSuite {
   protected val Logistic = "classification.LogisticRegression"
   protected val Svc = "classification.LinearSVC"
   protected val Linear = "regression.LinearRegression"
@@ -30,8 +31,11 @@ abstract class FitSuite extends SparkSuite {
   protected val Weighted = "weightCol=\"weight\""
   protected val TenClasses = "labelCol=\"class\""
 
-  /** MLlib's BLAS crawls without the optimizing compiler. */
-  override def settings = Seq("spark.executor.defaultJavaOptions=-XX:+UseSerialGC")
+  /** MLlib's BLAS uses the Vector API, which is very slow without the C2 compiler. */
+  override protected def executorJvm: String = s"${Jvm.Assertions} ${Jvm.CheapGc}"
+
+  /** A fit is the name of an input of `MlJobs`, an estimator, and its parameters. */
+  protected def inputOf(fit: String): Need = Needs.FashionMnist.unless(!fit.startsWith("fashion "))
 
   protected def gaps(job: Job): Map[String, Double] =
     value(job).split(" ").map(_.split(":")).map(pair => pair(0) -> pair(1).toDouble).toMap
@@ -116,23 +120,20 @@ abstract class FitSuite extends SparkSuite {
   )
 }
 
-class MlSuite extends MlHostileNumbers with MlSettings with MlSharing {
+class MlSuite extends MlHostileNumbers with MllibCompatibility with MlSharing {
   override def settings = super.settings :+ "spark.busbar.collectives.slotTimeout=3s"
 
   private def shown(fit: String) = fit.replaceAll("\\{\\S*", "...")
 
-  for (fit <- Core ++ Grid) test(s"as MLlib: ${shown(fit)}") {
-    assume(Build.slow || Core.contains(fit), "slow")
+  for (fit <- Core ++ Grid) test(s"as MLlib: ${shown(fit)}", Needs.SlowFlag.unless(Core.contains(fit)), inputOf(fit)) {
     sameAsMllib(fit)
   }
 
-  for (fit <- CoreTrees ++ TreeGrid) test(s"MLlib's trees: $fit") {
-    assume(Build.slow || CoreTrees.contains(fit), "slow")
+  for (fit <- CoreTrees ++ TreeGrid) test(s"MLlib's trees: $fit", Needs.SlowFlag.unless(CoreTrees.contains(fit)), inputOf(fit)) {
     treesAsMllib(fit)
   }
 
-  for (fit <- CoreAls +: AlsGrid) test(s"MLlib's factors: $fit") {
-    assume(Build.slow || fit == CoreAls, "slow")
+  for (fit <- CoreAls +: AlsGrid) test(s"MLlib's factors: $fit", Needs.SlowFlag.unless(fit == CoreAls)) {
     factorsAsMllib(fit)
   }
 
@@ -184,6 +185,12 @@ class MlSuite extends MlHostileNumbers with MlSettings with MlSharing {
     metadata should (include(s"\"org.apache.spark.ml.$Tree\"") and not include "busbar")
   }
 
+  test("a fit's stage is named after the line that calls fit, and later jobs are not") {
+    val Array(line, training, later) = value(FitStages.NAMES).split(";"): @unchecked
+    training shouldBe s"[LogisticRegression.fit at FitStages.java:$line]"
+    later should startWith("count at FitStages.java:")
+  }
+
   test("a fit may start from a model") {
     agree(gaps(MlJobs.FROM_AN_INITIAL_MODEL))
   }
@@ -197,15 +204,14 @@ class MlSuite extends MlHostileNumbers with MlSettings with MlSharing {
     sameAsMllib(s"nested $Logistic maxIter=1 featuresCol=\"row.features\"")
   }
 
-  test("pipelines are tuned in parallel, and load in a fresh process; a model needs no Busbar") {
-    assume(Build.slow, "slow")
+  test("pipelines are tuned in parallel, and load in a fresh process; a model needs no Busbar", Needs.SlowFlag) {
     val Array(model, best) =
       value(MlStorageJobs.TUNE_AND_SAVE.on(s"$folder")).split(" "): @unchecked
     best should startWith("0.001/")
     driverLog should not include "a Spark job for each step"
     val anywhere = Seq(model, best, savesModelsWithMllibsClasses())
     val load = Seq("--master", "local", "--class", "io.busbar.it.jobs.MlStorageJobs") ++
-      Seq("--conf", "spark.ui.enabled=false", "--driver-java-options", "-XX:TieredStopAtLevel=1") ++
+      Seq("--conf", "spark.ui.enabled=false", "--driver-java-options", Jvm.Quick) ++
       Seq(Build.jobs.toString, folder.toString)
     def printed(arguments: Seq[String]) = Using.resource(submit(arguments, "load.log"))(Output.of)
     printed(load) shouldBe anywhere
@@ -240,8 +246,7 @@ class MlSuite extends MlHostileNumbers with MlSettings with MlSharing {
     )
   }
 
-  test("50 fits in a row leave no more threads, sockets, memory or blocks") {
-    assume(Build.slow, "slow")
+  test("50 fits in a row leave no more threads, sockets, memory or blocks", Needs.SlowFlag) {
     value(MlFaultJobs.FIFTY_FITS) shouldBe "[0, 0, 0] 0"
   }
 
@@ -271,8 +276,7 @@ class MlSuite extends MlHostileNumbers with MlSettings with MlSharing {
     driverLog should include regex "resumes after step [1-9]"
   }
 
-  test("boosting resumes from its recent trees when an executor is lost") {
-    assume(Build.slow, "slow")
+  test("boosting resumes from its recent trees when an executor is lost", Needs.SlowFlag) {
     val before = driverLog.length
     sameTrees(
       gaps(MlFaultJobs.LOSING_AN_EXECUTOR.on(s"$Boosted maxIter=200 minInstancesPerNode=200"))
@@ -280,7 +284,7 @@ class MlSuite extends MlHostileNumbers with MlSettings with MlSharing {
     driverLog.drop(before) should include regex "resumes after step [1-9]"
   }
 
-  test("Spark restores the factors that a lost executor had") {
+  test("Spark restores the factors that a lost executor had", Needs.SlowFlag) {
     restoresFactors()
   }
 
@@ -295,15 +299,16 @@ class MlSuite extends MlHostileNumbers with MlSettings with MlSharing {
     hostileAsMllib(fit, leftBecause = "the weights are too large")
   }
 
-  test("a program that finds on a rank that MLlib must fit is not tried again") {
+  test("a program that finds on a rank that MLlib must fit is not retried") {
     val before = driverLog.length
-    value(MlFaultJobs.LEFT_ON_A_RANK) shouldBe "MLlib's"
+    val result = run(MlFaultJobs.LEFT_ON_A_RANK)
+    result("value") shouldBe "MLlib's"
+    result("fallbacks") should include("is left to MLlib: a test")
     driverLog
       .drop(before) should (include("is left to MLlib: a test") and not include "resumes after")
   }
 
-  test("k-means|| leaves many wide sparse centres to MLlib") {
-    assume(Build.slow, "slow")
+  test("k-means|| leaves many wide sparse centres to MLlib", Needs.SlowFlag) {
     gaps(MlJobs.VERSUS.on(s"wide $KMeans k=100 maxIter=1"))("sent") shouldBe 0
     driverLog should include("its first centres would take too much memory")
   }
@@ -334,18 +339,20 @@ class MlSuite extends MlHostileNumbers with MlSettings with MlSharing {
       s"nobody $Als" -> "No ratings available",
       s"ratings $Als rank=40 regParam=0 maxIter=1" -> "not positive definite"
     )
-  ) test(s"MLlib's own outcome: $fit") {
-    assume(Build.slow || !fit.matches(".*(Forest|GBT|Regressor|ALS).*"), "slow")
+  ) test(s"MLlib's own outcome: $fit", Needs.SlowFlag.unless(!fit.matches(".*(Forest|GBT|Regressor|ALS).*"))) {
     val Array(theirs, ours) = value(MlJobs.BAD_INPUT.on(s"$fit")).split(" <> "): @unchecked
     ours should (equal(theirs) and include(outcome))
   }
 }
 
-abstract class MlReleaseSuite(override val release: String, slow: Boolean)
-    extends MlHostileNumbers
-    with MlSettings {
+/** Compares the estimators with those of another release of MLlib. */
+trait FitsOnARelease extends MlHostileNumbers with MllibCompatibility {
+
+  /** Whether to run the whole grid of fits, or one small fit for each estimator. */
+  protected def runsEveryFit: Boolean
+
   private val fits =
-    if (Build.slow) Core ++ Grid
+    if (runsEveryFit) Core ++ Grid
     else
       Seq(
         s"small $Logistic maxIter=8 $TenClasses",
@@ -354,33 +361,33 @@ abstract class MlReleaseSuite(override val release: String, slow: Boolean)
         s"thin $Pca k=5"
       )
 
-  test(s"the estimators give MLlib's models on Spark $release") {
-    assume(Build.slow || !slow, "slow")
+  test(s"the estimators give MLlib's models on Spark $release", Needs.FashionMnist.unless(!runsEveryFit)) {
     for (fit <- fits :+ s"small $Linear $TenClasses solver=\"normal\"")
       withClue(fit)(sameAsMllib(fit))
-    for (fit <- CoreTrees ++ TreeGrid.filter(_ => Build.slow)) withClue(fit)(treesAsMllib(fit))
-    for (fit <- CoreAls +: AlsGrid.filter(_ => Build.slow)) withClue(fit)(factorsAsMllib(fit))
+    for (fit <- CoreTrees ++ TreeGrid.filter(_ => runsEveryFit)) withClue(fit)(treesAsMllib(fit))
+    for (fit <- CoreAls +: AlsGrid.filter(_ => runsEveryFit)) withClue(fit)(factorsAsMllib(fit))
   }
 
   test(s"Busbar knows every setting of MLlib's estimators on Spark $release") {
-    assume(Build.slow || !slow, "slow")
     knowsEverySetting()
   }
 
   test(s"very large weights give MLlib's thresholds on Spark $release") {
-    assume(Build.slow || !slow, "slow")
     thresholdsAsMllib()
   }
 
-  test(s"a fitted model saves MLlib's classes on Spark $release") {
-    assume(Build.slow, "slow")
+  test(s"a fitted model saves MLlib's classes on Spark $release", Needs.SlowFlag) {
     savesModelsWithMllibsClasses()
   }
 }
 
-class Ml35Suite extends MlReleaseSuite("3.5.10", slow = false)
-class Ml40Suite extends MlReleaseSuite("4.0.5", slow = true)
-class Ml43Suite extends MlReleaseSuite("4.3.0", slow = true)
+abstract class MlReleaseSuite(override val release: String) extends FitsOnARelease with Slow {
+  override def runsEveryFit = true
+}
+
+class Ml35Suite extends MlReleaseSuite("3.5.10")
+class Ml40Suite extends MlReleaseSuite("4.0.5")
+class Ml43Suite extends MlReleaseSuite("4.3.0")
 
 class MlOnDiskSuite extends TreesAndAls with Slow {
   override def settings = super.settings ++ Seq(
@@ -405,10 +412,8 @@ class MlOnDiskSuite extends TreesAndAls with Slow {
 
 class MlWithoutPluginSuite extends FitSuite with Slow {
   override def options = Seq("--master", "local[2]")
-  override def settings = Seq(
-    s"spark.driver.extraClassPath=${installation.jar}",
-    "spark.driver.defaultJavaOptions="
-  )
+  override def settings = Seq(s"spark.driver.extraClassPath=${installation.jar}")
+  override def driverJvm = executorJvm
   override def withBusbar(arguments: Seq[String]) = arguments
 
   test("without the plugin a fit succeeds, and says which line to add") {
@@ -424,11 +429,11 @@ class MlWithoutPluginSuite extends FitSuite with Slow {
 
 /** Two executors that share the host's GPU. `bin/busbar test --gpu` runs this. */
 class MlGpuSuite extends TreesAndAls {
+  override def needs = super.needs :+ Needs.Gpu
   override def options = super.options ++ installation.gpuOptions.toArray(Array.empty[String])
   override def settings = super.settings :+ "spark.busbar.gpu.memory.limit=160m"
 
   private def onGpu(kernels: Int)(fit: => Unit): Unit = {
-    assume(Build.gpu, "needs a GPU: run bin/busbar test --gpu")
     val before = value(Inspect.KERNELS_STARTED).toLong
     fit
     value(Inspect.KERNELS_STARTED).toLong should be > before + kernels
@@ -483,7 +488,6 @@ class MlGpuSuite extends TreesAndAls {
 
   for (fit <- Seq("pca", "normal") ++ Stepwise)
     test(s"on the GPU, columns far from zero cost no precision: $fit") {
-      assume(Build.gpu, "needs a GPU: run bin/busbar test --gpu")
       for (seed <- 1 to 3) {
         val before = value(GpuJobs.KERNELS).toLong
         asExactAsMllib(fit, seed)
@@ -501,7 +505,6 @@ class MlGpuSuite extends TreesAndAls {
   }
 
   test("a step that does not fit on the GPU goes on with the CPU") {
-    assume(Build.gpu, "needs a GPU: run bin/busbar test --gpu")
     executorLogs should not include "goes on with its CPU"
     sameAsMllib(s"wide $KMeans k=300 maxIter=1 initMode=\"random\"")
     executorLogs should include("goes on with its CPU")
@@ -511,7 +514,7 @@ class MlGpuSuite extends TreesAndAls {
 /**
  * Spark is told of a GPU that is not there, so the driver plans for one and the CPUs do the work.
  */
-abstract class KeptInputOf(override val release: String) extends SparkSuite with Slow {
+abstract class KeptInputOnARelease(override val release: String) extends SparkSuite with Slow {
   override def settings = {
     val script = Files.writeString(
       folder.resolve("gpu.sh"),
@@ -527,18 +530,18 @@ abstract class KeptInputOf(override val release: String) extends SparkSuite with
   }
 }
 
-class KeptInputSuite extends KeptInputOf(Build.spark)
-class KeptInput35Suite extends KeptInputOf("3.5.10")
-class KeptInput43Suite extends KeptInputOf("4.3.0")
+class KeptInputSuite extends KeptInputOnARelease(Build.spark)
+class KeptInput35Suite extends KeptInputOnARelease("3.5.10")
+class KeptInput43Suite extends KeptInputOnARelease("4.3.0")
 
 /** A GPU whose driver refuses all PTX. `bin/busbar test --gpu` runs this. */
 class MlWithoutKernelsSuite extends FitSuite {
+  override def needs = super.needs :+ Needs.Gpu
   override def options = super.options ++ installation.gpuOptions.toArray(Array.empty[String])
   override def settings = super.settings ++
     Seq("CUDA_DISABLE_PTX_JIT", "CUDA_CACHE_DISABLE").map(name => s"spark.executorEnv.$name=1")
 
   test("each rank moves to its CPU within the first stage, and says why once") {
-    assume(Build.gpu, "needs a GPU: run bin/busbar test --gpu")
     sameAsMllib(s"small $Logistic maxIter=3")
     driverLog should not include "resumes after"
     "its GPU cannot run Busbar's kernels .*CUDA_ERROR".r.findAllIn(executorLogs) should have size 2

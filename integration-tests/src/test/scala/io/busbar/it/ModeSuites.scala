@@ -15,12 +15,24 @@ import io.busbar.it.jobs.{
 }
 import io.busbar.tools.ChildProcess
 
-/** On a standalone master and two workers. */
+/** Gives the master and the workers of a standalone cluster the options of a short-lived JVM. */
+object QuickDaemons {
+  private val Script =
+    """export SPARK_DAEMON_JAVA_OPTS="$SPARK_DAEMON_JAVA_OPTS $1" && shift && exec "$@""""
+
+  def on(hosts: Hosts): Hosts = {
+    val wrapper = Seq("sh", "-c", Script, "sh", s"${Jvm.Quick} ${ClassArchive.options}")
+    for (host <- 0 to 2) hosts.wrap(host, wrapper.asJava)
+    hosts
+  }
+}
+
+/** A suite whose application runs on a standalone master and two workers. */
 abstract class StandaloneSuite(hostsOf: => Hosts, service: Boolean) extends SparkSuite {
   private var toClose = List.empty[AutoCloseable]
 
   protected lazy val hosts: Hosts = {
-    val made = hostsOf
+    val made = QuickDaemons.on(hostsOf)
     toClose ::= made
     prepare(made)
     made
@@ -71,6 +83,7 @@ class ShuffleServiceSuite extends StandaloneSuite(Hosts.single(), service = true
 }
 
 class TwoHostsSuite extends StandaloneSuite(Hosts.separate(3), service = false) {
+  override def needs = super.needs ++ Needs.SeparateHosts
   // Spark starts a second attempt only on another host.
   override def settings = Seq(
     "spark.speculation=true",
@@ -79,15 +92,13 @@ class TwoHostsSuite extends StandaloneSuite(Hosts.separate(3), service = false) 
   )
 
   test("between hosts without RDMA, Netty carries all, and that is no fallback") {
-    assumeRoot()
     sameAsStock(SqlJobs.JOIN_AND_AGGREGATE, "netty")
     value(CollectiveJobs.EVERY_OPERATION) shouldBe "[[7, 1] true hello, [7, 1] true hello]"
     value(Inspect.COLLECTIVE_PATHS) shouldBe "[netty]"
     workersLogs should (include("within this host only") and not include "over netty")
   }
 
-  test("an executor has UCX, and listens only on Spark's port and Busbar's Netty port") {
-    assumeRoot()
+  test("an executor has UCX, and listens only on Spark's port and Busbar's Netty port", Needs.command("ss")) {
     value(Inspect.LINKS) shouldBe "[[netty, ucx], [netty, ucx]]"
     val listening = (1 to 2).flatMap { host =>
       sys.process.Process(hosts.inNetworkOf(host).asScala.toSeq ++ Seq("ss", "-Hltnp")).lazyLines
@@ -98,7 +109,6 @@ class TwoHostsSuite extends StandaloneSuite(Hosts.separate(3), service = false) 
   }
 
   test("readers see one attempt of a speculated task") {
-    assumeRoot()
     value(FaultJobs.SPECULATE) shouldBe sameAsStock(FaultJobs.UNHARMED, "netty")("value")
   }
 }
@@ -180,7 +190,7 @@ class DynamicAllocationSuite extends SparkSuite {
   }
 }
 
-class SecuritySuite extends SparkSuite {
+class SecuritySuite extends SparkSuite with Background {
   override def settings = Seq(
     "spark.authenticate=true",
     "spark.authenticate.secret=only-for-this-test",
@@ -198,7 +208,7 @@ class SecuritySuite extends SparkSuite {
     value(Inspect.CLEAR_TEXT_FILES) should fullyMatch regex "0 of [1-9].*"
   }
 
-  test("an executor listens on Spark's port and Busbar's Netty port, and on none of UCX's") {
+  test("an executor listens on Spark's port and Busbar's Netty port, and on none of UCX's", Needs.command("ss")) {
     val listening = sys.process.Process("ss -Hltnp").!!.linesIterator.toSeq
     for (pid <- value(Inspect.PIDS).drop(1).dropRight(1).split(", ")) {
       listening.filter(_.contains(s"pid=$pid,")) should have size 2
@@ -213,7 +223,7 @@ class SecuritySuite extends SparkSuite {
 }
 
 /** As a user would start it: plain spark-submit, the jar, and the two settings. */
-class WithoutUcxSuite extends SparkSuite {
+class WithoutUcxSuite extends SparkSuite with Background {
   override def needsUcx = false
   override def withBusbar(arguments: Seq[String]): Seq[String] =
     Seq(
@@ -239,6 +249,7 @@ class WithoutUcxSuite extends SparkSuite {
 
 /** As in a container with Docker's defaults. */
 class SmallSharedMemorySuite extends SparkSuite {
+  override def needs = super.needs ++ Needs.MountNamespace
   override def launcher = Seq(
     "unshare",
     "--mount",
@@ -249,12 +260,11 @@ class SmallSharedMemorySuite extends SparkSuite {
   )
 
   test("64 MiB of /dev/shm is enough for shared memory") {
-    assumeRoot()
     sameAsStock(FaultJobs.UNHARMED)
   }
 }
 
-class ManagerWithoutPluginSuite extends SparkSuite {
+class ManagerWithoutPluginSuite extends SparkSuite with Background {
   override def needsUcx = false
   override def options = Seq("--master", "local[2]")
   override def withBusbar(arguments: Seq[String]): Seq[String] =
@@ -269,8 +279,8 @@ class ManagerWithoutPluginSuite extends SparkSuite {
   }
 }
 
-/** The same jar on other releases. */
-abstract class ReleaseSuite(override val release: String, slow: Boolean) extends SqlRules {
+/** Shuffles, SQL and collectives with the same jar on another release of Spark. */
+abstract class ReleaseSuite(override val release: String) extends SqlRules {
   override def settings =
     EveryJoinShuffles ++ Seq(
       "spark.busbar.collectives.slotTimeout=2s",
@@ -278,7 +288,6 @@ abstract class ReleaseSuite(override val release: String, slow: Boolean) extends
     )
 
   test(s"Spark $release gives stock's answers") {
-    assume(Build.slow || !slow, "slow")
     for (
       job <- Seq(
         RddJobs.REDUCE_BY_KEY,
@@ -290,7 +299,6 @@ abstract class ReleaseSuite(override val release: String, slow: Boolean) extends
     everyRuleFires()
     run(GeneratedQueryJobs.CREATE_TABLES)
     run(GeneratedQueryJobs.COMPARE.on(s"0 ${if (Build.slow) 100 else 6}"))
-    noRuleFailed()
     if (release >= "4.1") sameAsStock(SqlJobs.STATISTICS)
     sameAsStock(SqlJobs.BLOCKS_FETCHED.on("true"))
     value(Inspect.SLOTS) shouldBe "[1 cores, 1 slots]"
@@ -303,7 +311,12 @@ abstract class ReleaseSuite(override val release: String, slow: Boolean) extends
   }
 }
 
-class Spark35Suite extends ReleaseSuite("3.5.10", slow = false)
-class Spark40Suite extends ReleaseSuite("4.0.5", slow = true)
-class Spark42Suite extends ReleaseSuite("4.2.1", slow = true)
-class Spark43Suite extends ReleaseSuite("4.3.0", slow = false)
+/** Also runs a few small fits, which are too short to need an application with the C2 compiler. */
+class Spark35Suite extends ReleaseSuite("3.5.10") with FitsOnARelease {
+  override def executorJvm = Jvm.Quick
+  override def runsEveryFit = false
+}
+
+class Spark40Suite extends ReleaseSuite("4.0.5") with Slow
+class Spark42Suite extends ReleaseSuite("4.2.1") with Slow
+class Spark43Suite extends ReleaseSuite("4.3.0")

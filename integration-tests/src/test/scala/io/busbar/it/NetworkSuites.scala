@@ -10,10 +10,11 @@ import org.scalatest.time.SpanSugar._
 import scala.jdk.CollectionConverters._
 import scala.sys.process._
 
-/** Two workers on hosts of their own, whose traffic can be looked at. */
-abstract class WatchedSuite
+/** Two workers on hosts of their own, whose packets a test can capture. */
+abstract class PacketCaptureSuite
     extends StandaloneSuite(Hosts.separate(3), service = false)
     with Eventually {
+  override def needs = super.needs ++ Needs.SeparateHosts ++ Seq("ss", "tcpdump").map(Needs.command)
 
   /** Returns the addresses on which an executor's host listens, at ports that match a pattern. */
   protected def listening(host: Int, ports: String): Seq[String] =
@@ -60,11 +61,10 @@ abstract class WatchedSuite
   }
 }
 
-abstract class EncryptedSuite extends WatchedSuite with Slow {
+abstract class EncryptedSuite extends PacketCaptureSuite with Slow {
   override def settings = daemonSettings :+ "spark.busbar.shuffle.compress=never"
 
   test("traffic between hosts takes Netty, and holds no clear text") {
-    assumeRoot()
     value(Inspect.PIDS)
     val packets = captured {
       run(FaultJobs.UNHARMED)
@@ -118,7 +118,7 @@ class SslSuite extends EncryptedSuite {
 }
 
 /** Each host has a second interface, which Spark does not use. */
-class SecondInterfaceSuite extends WatchedSuite with Slow {
+class SecondInterfaceSuite extends PacketCaptureSuite with Slow {
   override def settings = Seq(
     "spark.busbar.interface=eth1",
     "spark.busbar.port=7100",
@@ -140,7 +140,6 @@ class SecondInterfaceSuite extends WatchedSuite with Slow {
   test(
     "Busbar listens on the interface and the ports that it is told to, and sends nothing elsewhere"
   ) {
-    assumeRoot()
     sameAsStock(FaultJobs.UNHARMED, "ucx/tcp")
     listening(2, "7[12]\\d\\d") should have size 2
     all(listening(2, "7[12]\\d\\d")) should fullyMatch regex "198.19.0.2:7(100|2[01]\\d)"
@@ -149,7 +148,7 @@ class SecondInterfaceSuite extends WatchedSuite with Slow {
 }
 
 /** The second worker's executors find no UCX. */
-class MixedClusterSuite extends WatchedSuite with Slow {
+class MixedClusterSuite extends PacketCaptureSuite with Slow {
   override def settings =
     Seq("spark.busbar.ucx.home=../../ucx", "spark.busbar.shuffle.compress=never")
 
@@ -159,7 +158,6 @@ class MixedClusterSuite extends WatchedSuite with Slow {
   )
 
   test("an executor with UCX and one without exchange data over Netty, on Spark's interface") {
-    assumeRoot()
     value(Inspect.LINKS) shouldBe "[[netty, ucx], [netty]]"
     // Also shows that a capture would see clear text if there were any.
     captured {

@@ -9,20 +9,20 @@ import scala.jdk.CollectionConverters._
 import scala.util.Using
 
 import com.fasterxml.jackson.databind.{JsonNode, ObjectMapper}
-import org.scalatest.funsuite.AnyFunSuite
-import org.scalatest.matchers.should.Matchers
 
 import io.busbar.bench.cluster.{Hosts, StandaloneCluster}
 import io.busbar.tools.ChildProcess
 
 /** What an operator does, from the release archive, outside the checkout. */
-class OperatorSuite extends AnyFunSuite with Matchers {
-  private def fastJvm = s"${Build.QuickJvm} ${ClassArchive.options}"
+class OperatorSuite extends IntegrationSuite with Background {
+  override def needs = Seq(Needs.Ucx)
+
+  private def fastJvm = s"${Jvm.Quick} ${ClassArchive.options}"
   private def quick = conf(
     "spark.ui.enabled=false",
     s"spark.driver.defaultJavaOptions=$fastJvm",
     s"spark.executor.defaultJavaOptions=$fastJvm"
-  )
+  ) ++ conf(Background.settings: _*)
   private def twoExecutors = Seq("--master", "local-cluster[2,1,1024]") ++ quick
 
   private lazy val folder = Build.workFolder(suiteName)
@@ -38,16 +38,16 @@ class OperatorSuite extends AnyFunSuite with Matchers {
   private def execute(command: Seq[Any], environment: (String, String)*): Outcome = {
     val log = Files.createTempFile(folder, "command", ".log")
     val all = Map("SPARK_HOME" -> spark.sparkHome.toString) ++ environment
-    Using.resource(new ChildProcess(command.map(_.toString).asJava, "127.0.0.1", all.asJava, log)) {
+    val words = Background.launcher ++ command.map(_.toString)
+    Using.resource(new ChildProcess(words.asJava, "127.0.0.1", all.asJava, log)) {
       child =>
         val printed = Output.of(child).mkString("\n")
         Outcome(child.finish(Duration.ofMinutes(1)), printed, Files.readString(log))
     }
   }
 
-  /** Its "mvn" only fails, and its UCX is that of the checkout. */
+  /** The unpacked archive. It uses the checkout's UCX, and finds only an "mvn" that fails. */
   private lazy val release: Path = {
-    assume(Build.hasUcx, "needs UCX: run bin/busbar setup")
     val archive = execute(Seq(Build.home.resolve("bin/busbar"), "release")).succeeded
     val parent = Files.createDirectory(folder.resolve("with space"))
     execute(Seq("tar", "-xzf", archive, "-C", parent)).succeeded
@@ -207,9 +207,9 @@ class OperatorSuite extends AnyFunSuite with Matchers {
     val byNote =
       ranking.get("applications").asScala.map(advice => advice.get("note").asText -> advice).toMap
     byNote.keySet shouldBe Set("", "Its log ends early.", "It ran with Busbar.")
-    for (figure <- Seq("seconds", "taskSeconds", "savedTaskSeconds"))
-      byNote("").get(figure).asDouble should (be > 0.0 and equal(
-        outcome.json.at(s"/stock/advice/$figure").asDouble
+    for (metric <- Seq("seconds", "taskSeconds", "savedTaskSeconds"))
+      byNote("").get(metric).asDouble should (be > 0.0 and equal(
+        outcome.json.at(s"/stock/advice/$metric").asDouble
       ))
     ranking.get("problems").toString should (include("notes.txt starts no") and include(
       "missing does not exist"
@@ -248,8 +248,7 @@ class OperatorSuite extends AnyFunSuite with Matchers {
       ("--writes hash", "ddl", "the SQL command CreateNamespace"),
       ("--writes hash", "foreach", "the action foreachPartition")
     )
-  ) test(s"compare ends a job before it writes by $way") {
-    assume(Build.slow || way == "parquet", "slow")
+  ) test(s"compare ends a job before it writes by $way", Needs.SlowFlag.unless(way == "parquet")) {
     val (outcome, written) = compareWriting(writes, way)
     outcome.errors should (include(s"ended your job before $named") and include("--writes repeat"))
     (outcome.status, written) shouldBe (2, Nil)
@@ -262,8 +261,7 @@ class OperatorSuite extends AnyFunSuite with Matchers {
     (outcome.status, outcome.json.at("/rows/verdict").asText, written) shouldBe (0, "same", Nil)
   }
 
-  test("compare --writes repeat writes, and says which rows differ") {
-    assume(Build.slow, "slow")
+  test("compare --writes repeat writes, and says which rows differ", Needs.SlowFlag) {
     val (outcome, written) = compareWriting("--writes repeat", "parquet", "unlike")
     outcome.json.at("/rows/explanation").asText should
       include("(id bigint): stock gave [5] rows, and Busbar [4]")
@@ -310,8 +308,7 @@ class OperatorSuite extends AnyFunSuite with Matchers {
     ))
   }
 
-  test("bench writes JSON and a page that needs no other file") {
-    assume(Build.slow, "slow")
+  test("bench writes JSON and a page that needs no other file", Needs.SlowFlag, Browser.Installed) {
     val report = folder.resolve("report")
     val outcome = busbar("bench", "allreduce", "--json", "--report", report)
     outcome.succeeded shouldBe Files.readString(report.resolve("results.json"))
@@ -321,10 +318,7 @@ class OperatorSuite extends AnyFunSuite with Matchers {
     page should (include("<svg") and not include "src=" and not include "href=")
   }
 
-  test(
-    "a standalone cluster runs a job in client and in cluster mode, with packed UCX and the user's own JNA"
-  ) {
-    assume(Build.slow, "slow")
+  test("a standalone cluster runs a job in client and in cluster mode, with packed UCX and the user's own JNA", Needs.SlowFlag) {
     val ucx = folder.resolve("ucx.tar.gz")
     busbar("pack-ucx", ucx).succeeded should include("spark.busbar.ucx.home=ucx")
     val jna = Build.jarOf(classOf[com.sun.jna.Native])
@@ -350,8 +344,7 @@ class OperatorSuite extends AnyFunSuite with Matchers {
     }
   }
 
-  test("the sample settings switch Busbar on for a plain spark-submit, in both modes") {
-    assume(Build.slow, "slow")
+  test("the sample settings switch Busbar on for a plain spark-submit, in both modes", Needs.SlowFlag) {
     val home = Files.createSymbolicLink(folder.resolve("opt"), release)
     busbar("pack-ucx", home.resolve("ucx.tar.gz")).succeeded
     val samples = Seq("spark-defaults", "standalone", "rdma")
@@ -381,8 +374,7 @@ class OperatorSuite extends AnyFunSuite with Matchers {
     }
   }
 
-  test("the archive runs the demo") {
-    assume(Build.slow, "slow")
+  test("the archive runs the demo", Needs.SlowFlag) {
     busbar(
       "demo",
       "--scale",
@@ -390,10 +382,7 @@ class OperatorSuite extends AnyFunSuite with Matchers {
     ).succeeded should include regex "boosted trees .* yes .*(posix|sysv|mapped). +. 0 B"
   }
 
-  test(
-    "a clone builds artifacts with sources and Javadoc, against which the example compiles and runs"
-  ) {
-    assume(Build.slow, "slow")
+  test("a clone builds artifacts with sources and Javadoc, against which the example compiles and runs", Needs.SlowFlag) {
     val clone = folder.resolve("clone")
     execute(Seq("git", "clone", Build.home.toUri, clone)).succeeded
     def maven(project: Path, words: String*) =

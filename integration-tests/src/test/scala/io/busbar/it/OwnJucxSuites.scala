@@ -4,18 +4,14 @@ import io.busbar.it.jobs.{OwnJucxJobs, SqlJobs}
 import io.busbar.tools.ChildProcess
 import java.nio.file.{Files, Path}
 import java.time.Duration
-import org.scalatest.Assertions.assume
-import org.scalatest.funsuite.AnyFunSuite
-import org.scalatest.matchers.should.Matchers
 import scala.jdk.CollectionConverters._
 import scala.util.Using
 
 /** What a job brings: an older JUCX than Busbar's, and a copy of UCX on its library path. */
-object OwnJucx {
+object OwnJucxFiles {
   def jar: Path = Build.jarOf(classOf[org.openucx.jucx.ucp.UcpWorker])
 
   def libraries(folder: Path): Path = {
-    assume(Build.hasUcx, "needs UCX: run bin/busbar setup")
     val copy = Files.createDirectories(folder.resolve("own-ucx"))
     for (name <- "mstp".map(letter => s"libuc$letter.so") if !Files.exists(copy.resolve(name))) {
       val file = Files.copy(Build.home.resolve(s".deps/ucx/lib/$name.0"), copy.resolve(s"$name.0"))
@@ -25,19 +21,20 @@ object OwnJucx {
   }
 }
 
-/** Without Spark, in one class loader. */
-class OwnJucxSuite extends AnyFunSuite with Matchers {
+/** A job's own JUCX beside Busbar's, without Spark and in one class loader. */
+class OwnJucxSuite extends IntegrationSuite {
+  override def needs = Seq(Needs.Ucx)
   private lazy val folder = Build.workFolder(suiteName)
 
   for ((when, whose) <- Seq("before" -> "the job's", "while" -> "the job's", "after" -> "Busbar's"))
     test(s"a JUCX that is loaded $when Busbar starts works, and so does Busbar") {
       val installation = Build.installation(Build.sparkHome(Build.spark))
       val environment = Map(
-        "LD_LIBRARY_PATH" -> OwnJucx.libraries(folder).toString,
-        "JAVA_TOOL_OPTIONS" -> "-XX:TieredStopAtLevel=1"
+        "LD_LIBRARY_PATH" -> OwnJucxFiles.libraries(folder).toString,
+        "JAVA_TOOL_OPTIONS" -> Jvm.Quick
       )
       val command = installation.java(
-        Seq(OwnJucx.jar, Build.jobs).asJava,
+        Seq(OwnJucxFiles.jar, Build.jobs).asJava,
         "io.busbar.it.jobs.OwnJucxProcess",
         Seq(when, installation.ucx.toString).asJava
       )
@@ -47,7 +44,7 @@ class OwnJucxSuite extends AnyFunSuite with Matchers {
         val printed = Output.of(child).mkString(" ")
         withClue(Files.readString(child.log)) {
           printed should fullyMatch regex
-            s"\\{ucx/(posix|sysv)=1048576} on $whose UCX ${OwnJucx.jar.getFileName}"
+            s"\\{ucx/(posix|sysv)=1048576} on $whose UCX ${OwnJucxFiles.jar.getFileName}"
           child.finish(Duration.ofMinutes(1)) shouldBe 0
         }
       }
@@ -56,15 +53,15 @@ class OwnJucxSuite extends AnyFunSuite with Matchers {
 
 abstract class OwnJucxJobSuite(key: String, early: Boolean) extends SparkSuite with Slow {
   override def options = super.options ++
-    (if (key == "--jars") Seq(key, s"${installation.toolsJar},${OwnJucx.jar}")
-     else Seq("--conf", s"$key=${OwnJucx.jar}"))
+    (if (key == "--jars") Seq(key, s"${installation.toolsJar},${OwnJucxFiles.jar}")
+     else Seq("--conf", s"$key=${OwnJucxFiles.jar}"))
 
   override def settings =
-    Seq(s"spark.executor.extraLibraryPath=${OwnJucx.libraries(folder)}") ++
+    Seq(s"spark.executor.extraLibraryPath=${OwnJucxFiles.libraries(folder)}") ++
       Option.when(early)("spark.plugins=io.busbar.it.jobs.OwnJucxJobs")
 
   test(s"a job's JUCX from $key works beside Busbar's shuffle") {
-    value(OwnJucxJobs.SEND) shouldBe Seq.fill(2)(OwnJucx.jar.getFileName).mkString("[", ", ", "]")
+    value(OwnJucxJobs.SEND) shouldBe Seq.fill(2)(OwnJucxFiles.jar.getFileName).mkString("[", ", ", "]")
     sameAsStock(SqlJobs.JOIN_AND_AGGREGATE)
   }
 }

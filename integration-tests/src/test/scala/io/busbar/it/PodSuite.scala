@@ -12,6 +12,7 @@ import io.busbar.it.jobs.{CollectiveJobs, Inspect, NamelessLogin, SqlJobs, TreeJ
 
 /** Each worker, and so its executor, has what a strict Kubernetes pod gives. No Kubernetes runs. */
 class PodSuite extends StandaloneSuite(Hosts.separate(3), service = false) with Slow {
+  override def needs = super.needs ++ Needs.SeparateHosts :+ Needs.command("setpriv")
   // Spark's own Zstandard cannot load from a folder that is noexec.
   override def settings = Seq(
     "spark.busbar.transport=ucx",
@@ -43,13 +44,11 @@ class PodSuite extends StandaloneSuite(Hosts.separate(3), service = false) with 
   }
 
   test("the executors are confined") {
-    assumeRoot()
     value(Inspect.CONFINEMENT) shouldBe
       "[user ?, name resolves false, writes to / false, runs from /tmp false, /dev/shm 64]"
   }
 
   test("SQL and collectives run on UCX") {
-    assumeRoot()
     value(Inspect.JUCX_IS_DELETED) shouldBe "[true, true]"
     sameAsStock(SqlJobs.JOIN_AND_AGGREGATE, "ucx/tcp")
     value(CollectiveJobs.EVERY_OPERATION) shouldBe "[[7, 1] true hello, [7, 1] true hello]"
@@ -57,7 +56,6 @@ class PodSuite extends StandaloneSuite(Hosts.separate(3), service = false) with 
   }
 
   test("a fit runs in one stage") {
-    assumeRoot()
     value(TreeJobs.VERSUS.on("small classification.DecisionTreeClassifier maxDepth=3"))
     driverLog should include("trained on 2 ranks")
   }

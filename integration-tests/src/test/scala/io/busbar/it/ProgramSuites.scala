@@ -11,7 +11,7 @@ import io.busbar.it.jobs.programs.TaskFaultsPlugin
  * Runs generated DataFrame programs with the planner rules and without. A seed's program depends on
  * the release, since each has other methods.
  */
-abstract class ProgramSuite(override val release: String, defaultCount: Int) extends SparkSuite {
+abstract class ProgramSuite(override val release: String, defaultCount: Int) extends WithoutFallbacks {
   private val First = Integer.getInteger("busbar.test.firstSeed", 0).toInt
   private val Count = Integer.getInteger("busbar.test.programs", defaultCount).toInt
   private val Batch = 200
@@ -49,10 +49,11 @@ abstract class ProgramSuite(override val release: String, defaultCount: Int) ext
     "spark.sql.shuffleExchange.maxThreadThreshold=32",
     "spark.sql.resultQueryStage.maxThreadThreshold=32",
     "spark.sql.ui.explainMode=simple",
-    "spark.sql.ui.retainedExecutions=10",
-    "spark.driver.defaultJavaOptions=-Xms2g -XX:+UseParallelGC " +
-      (if (Count < 5000) "-XX:TieredStopAtLevel=1 " else "") + "-XX:ReservedCodeCacheSize=512m"
+    "spark.sql.ui.retainedExecutions=10"
   ) ++ (if (hasTableFormats) tableFormats else Nil)
+
+  override def driverJvm = s"${Jvm.Assertions} -Xms2g -XX:+UseParallelGC -XX:MetaspaceSize=256m " +
+    (if (Count < 5000) "-XX:TieredStopAtLevel=1 " else "") + "-XX:ReservedCodeCacheSize=512m"
 
   private def tableFormats = Seq(
     "spark.sql.extensions=io.delta.sql.DeltaSparkSessionExtension",
@@ -81,8 +82,7 @@ abstract class ProgramSuite(override val release: String, defaultCount: Int) ext
     }
   }
 
-  test("most programs had rows to compare, every rule fired, and tasks ran again") {
-    assume(Count >= Batch, "too few programs")
+  test("most programs had rows to compare, every rule fired, and tasks ran again", new Need(s"at least $Batch programs", Count >= Batch)) {
     withClue(totals) {
       totals("SAME_ROWS") should be > Count * 8L / 10
       all((RuleMetrics ++ Seq("FAILED_TASKS", "LOST_OUTPUTS")).map(totals)) should be > 0L
@@ -92,11 +92,9 @@ abstract class ProgramSuite(override val release: String, defaultCount: Int) ext
   test("each method of Dataset is generated, or left out for a reason") {
     value(GeneratedProgramJobs.MISSING_METHODS) shouldBe "[]"
   }
-
-  test("no rule failed") { driverLog should not include "to stock Spark, because" }
 }
 
-class GeneratedProgramSuite extends ProgramSuite(Build.spark, if (Build.slow) 50000 else 200)
+class GeneratedProgramSuite extends ProgramSuite(Build.spark, if (Build.slow) 50000 else 200) with Background
 class Spark35ProgramSuite extends ProgramSuite("3.5.10", 1000) with Slow
 class Spark40ProgramSuite extends ProgramSuite("4.0.5", 1000) with Slow
 class Spark42ProgramSuite extends ProgramSuite("4.2.1", 1000) with Slow

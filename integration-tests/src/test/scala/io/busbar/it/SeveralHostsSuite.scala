@@ -1,17 +1,13 @@
 package io.busbar.it
 
 import io.busbar.bench.cluster.Hosts
-import org.scalatest.BeforeAndAfterAll
-import org.scalatest.funsuite.AnyFunSuite
-import org.scalatest.matchers.should.Matchers
 import scala.jdk.CollectionConverters._
 import scala.sys.process._
 
 /** Bare transports on three hosts, under the faults of a network. */
 abstract class SeveralHostsSuite(link: String, path: String)
-    extends AnyFunSuite
-    with Matchers
-    with BeforeAndAfterAll {
+    extends IntegrationSuite {
+  override def needs = super.needs ++ Needs.SeparateHosts :+ Needs.Ucx.unless(link != "ucx")
   private class Peer(host: Int)
       extends BarePeer(link, hosts.address(host))(
         hosts.start(host, _, _, folder.resolve(s"$host.log"))
@@ -30,12 +26,6 @@ abstract class SeveralHostsSuite(link: String, path: String)
   }
   private lazy val peers = (0 to 2).map(new Peer(_))
 
-  private def withPeers(name: String)(body: => Unit): Unit = test(name) {
-    assume(sys.props("user.name") == "root", "namespaces need root")
-    assume(Build.hasUcx || link != "ucx", "needs UCX: run bin/busbar setup")
-    body
-  }
-
   private def works(from: Int, to: Int): Unit =
     peers(from).ask("echo", peers(to)) shouldBe s"[$path]"
 
@@ -51,18 +41,18 @@ abstract class SeveralHostsSuite(link: String, path: String)
     } finally nft("delete table ip t")
   }
 
-  /** The other side may yet notice an old cut, and fail what it has outstanding then. */
+  /** Waits out the timeout, at which the other peer may still fail transfers because of the fault. */
   private def settle(): Unit = Thread.sleep(1000L * (BarePeer.TimeoutSeconds + 1))
 
-  withPeers("every host reaches every other over TCP") {
+  test("every host reaches every other over TCP") {
     for (from <- 0 to 2; to <- 0 to 2 if from != to) works(from, to)
   }
 
-  withPeers("packet loss only slows transfers") {
+  test("packet loss only slows transfers", Needs.command("nft")) {
     dropping(2, "numgen inc mod 50 == 0")(for (_ <- 1 to 5) works(1, 2))
   }
 
-  withPeers("a partition fails what is under way, spares the third host, and heals") {
+  test("a partition fails what is under way, spares the third host, and heals", Needs.command("nft")) {
     peers(1).ask("stream", peers(2)) shouldBe "streaming"
     dropping(2, s"ip saddr ${hosts.address(1)}") {
       peers(1).answer() should include(s"with the peer at ${hosts.address(2)} failed")
@@ -74,7 +64,7 @@ abstract class SeveralHostsSuite(link: String, path: String)
     works(2, 1)
   }
 
-  withPeers("a stopped peer fails what is under way, and is reached again once it resumes") {
+  test("a stopped peer fails what is under way, and is reached again once it resumes") {
     peers(0).ask("stream", peers(1)) shouldBe "streaming"
     peers(1).signal("STOP")
     try peers(0).answer() should include(s"with the peer at ${hosts.address(1)} failed")
@@ -83,14 +73,14 @@ abstract class SeveralHostsSuite(link: String, path: String)
     works(0, 1)
   }
 
-  withPeers("a killed peer fails what is under way, and its successor is reached") {
+  test("a killed peer fails what is under way, and its successor is reached") {
     peers(0).ask("stream", peers(2)) shouldBe "streaming"
     peers(2).signal("KILL")
     peers(0).answer() should include(s"with the peer at ${hosts.address(2)} failed")
     peers(0).ask("echo", new Peer(2)) shouldBe s"[$path]"
   }
 
-  withPeers("after all that, a clean stop leaves nothing") {
+  test("after all that, a clean stop leaves nothing") {
     peers(0).child.writeLine("stop")
     peers(0).answer() shouldBe "left: []"
   }

@@ -2,7 +2,7 @@ package io.busbar.it
 
 import io.busbar.it.jobs.{FaultJobs, Inspect, Job, RddJobs, SerializerJobs, ServiceJobs, SqlJobs}
 
-class EveryShuffleSuite extends SparkSuite {
+class EveryShuffleSuite extends SparkSuite with Background {
   override def settings = Seq(
     "spark.busbar.transport=ucx",
     "spark.busbar.memory.limit=16m",
@@ -25,8 +25,7 @@ class EveryShuffleSuite extends SparkSuite {
     test(s"RDD: $name") { sameAsStock(job) }
   }
 
-  test("RDD: fewMapsManyReducers") {
-    assume(Build.slow, "slow")
+  test("RDD: fewMapsManyReducers", Needs.SlowFlag) {
     sameAsStock(RddJobs.FEW_MAPS_MANY_REDUCERS)
   }
 
@@ -116,7 +115,7 @@ class EveryShuffleSuite extends SparkSuite {
   }
 }
 
-class SerializerSuite extends SparkSuite {
+class SerializerSuite extends SparkSuite with Background {
   override def options = Seq("--master", "local-cluster[2,1,512]")
   override def settings = Seq(
     "spark.executor.memory=512m",
@@ -148,7 +147,7 @@ class SerializerSuite extends SparkSuite {
   }
 }
 
-class TpchSuite extends SqlRules {
+class TpchSuite extends SqlRules with Background {
   // At this scale every join would be a broadcast.
   override def settings = EveryJoinShuffles
 
@@ -156,9 +155,9 @@ class TpchSuite extends SqlRules {
 
   private lazy val loaded = run(SqlJobs.LOAD_TPCH)
 
-  for (mode <- Mode.Pairwise; query <- 1 to 22) {
-    test(s"TPC-H query $query, with $mode") {
-      assume((mode == Mode.Pairwise.head && JoinHeavy(query)) || Build.slow, "slow")
+  for (mode <- SqlMode.Pairwise; query <- 1 to 22) {
+    val always = mode == SqlMode.Pairwise.head && JoinHeavy(query)
+    test(s"TPC-H query $query, with $mode", Needs.SlowFlag.unless(always)) {
       loaded
       use(mode)
       val result = sameAsStock(SqlJobs.TPCH.on(s"$query"), remotePath = "")
@@ -170,8 +169,6 @@ class TpchSuite extends SqlRules {
       }
     }
   }
-
-  test("no rule failed") { noRuleFailed() }
 }
 
 class ShuffleFaultSuite extends SparkSuite {

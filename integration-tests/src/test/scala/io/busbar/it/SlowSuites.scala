@@ -18,9 +18,8 @@ class TpcdsSuite extends SqlRules {
 
   private lazy val loaded = run(SqlJobs.LOAD_TPCDS)
 
-  for (mode <- Mode.Pairwise) {
-    test(s"all TPC-DS queries give stock's rows, with $mode") {
-      assume(Build.slow, "slow")
+  for (mode <- SqlMode.Pairwise) {
+    test(s"all TPC-DS queries give stock's rows, with $mode", Needs.SlowFlag) {
       loaded
       use(mode)
       val queries = Tpcds.queries(testJar).asScala
@@ -40,12 +39,11 @@ class TpcdsSuite extends SqlRules {
       if (mode.adaptive) fired(0) should be > 50
       if (!mode.broadcasts) fired(1) should be > 50
       fired(2) should be > 30
-      noRuleFailed()
     }
   }
 }
 
-class PySparkSuite extends SparkSuite {
+class PySparkSuite extends SparkSuite with Slow {
   private val prefix = Build.home.resolve(".deps/pyspark")
 
   private val program =
@@ -63,13 +61,13 @@ class PySparkSuite extends SparkSuite {
 
   /** Runs a script on conda-forge's PySpark, and returns what it prints. */
   private def python(arguments: String*): Seq[String] = {
-    assume(Build.slow, "slow")
     val packages = prefix.resolve("lib").toFile.listFiles.filter(_.getName.startsWith("python3."))
     val spark = Build.installation(
       packages.map(_.toPath.resolve("site-packages/pyspark")).find(Files.exists(_)).get
     )
-    val all =
-      spark.withBusbar((options ++ Seq("--conf", "spark.ui.enabled=false") ++ arguments).asJava)
+    val settings = "spark.ui.enabled=false" +:
+      Seq("driver", "executor").map(role => s"spark.$role.defaultJavaOptions=${Jvm.Assertions}")
+    val all = spark.withBusbar((options ++ settings.flatMap(Seq("--conf", _)) ++ arguments).asJava)
     val environment = Map(
       "SPARK_HOME" -> spark.sparkHome.toString,
       "PYSPARK_PYTHON" -> prefix.resolve("bin/python").toString

@@ -29,7 +29,7 @@ class SparksTimeWindowSuite extends DataFrameTimeWindowingSuite with WithSortedA
 }
 
 class SparksSessionWindowSuite extends DataFrameSessionWindowingSuite with WithSortedAnswers {
-  // The operators of a session window are walls.
+  // The rules change nothing at or across the operators of a session window.
   override protected def operators: Seq[String] = Nil
 }
 

@@ -21,24 +21,27 @@ class SparksOwnSuite extends ShuffleSuite {
         "spark.executor.extraClassPath",
         (Seq(installation.jar.toString, testJar) ++ scalaTest).mkString(":")
       )
-      .set("spark.executor.defaultJavaOptions", Build.QuickJvm)
+      .set("spark.executor.defaultJavaOptions", Jvm.Quick)
     Option(installation.ucx).foreach(ucx => conf.set("spark.busbar.ucx.home", ucx.toString))
   }
 
   override protected def test(name: String, tags: Tag*)(
       body: => Any
   )(implicit position: Position): Unit =
-    if (!Build.slow || name.startsWith(SparksOwnSuite.AboutStocksChecksums)) {
-      ignore(name, tags: _*)(body)
-    } else {
-      super.test(name, tags: _*) {
-        conf.set(
-          "spark.storage.decommission.enabled",
-          SparksOwnSuite.NeedFiles.exists(name.contains).toString
-        )
-        body
+    if (name.startsWith(SparksOwnSuite.AboutStocksChecksums))
+      ignore(s"$name (does not apply)", tags: _*)(body)
+    else
+      Needs.skippedName(name, Seq(Needs.SlowFlag)) match {
+        case Some(skipped) => ignore(skipped, tags: _*)(body)
+        case None =>
+          super.test(name, tags: _*) {
+            conf.set(
+              "spark.storage.decommission.enabled",
+              SparksOwnSuite.NeedFiles.exists(name.contains).toString
+            )
+            body
+          }
       }
-    }
 }
 
 object SparksOwnSuite {

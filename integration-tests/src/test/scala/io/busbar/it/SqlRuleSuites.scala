@@ -2,20 +2,37 @@ package io.busbar.it
 
 import io.busbar.it.jobs.{GeneratedQueryJobs, Job, SqlJobs, SqlRuleJobs}
 
-final case class Mode(broadcasts: Boolean, adaptive: Boolean, ansi: Boolean) {
+/** The settings of Spark SQL that change plans the most. */
+final case class SqlMode(broadcasts: Boolean, adaptive: Boolean, ansi: Boolean) {
   override def toString = s"broadcasts=$broadcasts, adaptive=$adaptive, ansi=$ansi"
 }
 
-object Mode {
+object SqlMode {
 
   /** Any two of the switches meet in all four ways. */
-  val Pairwise: Seq[Mode] =
+  val Pairwise: Seq[SqlMode] =
     for (broadcasts <- Seq(false, true); adaptive <- Seq(true, false))
-      yield Mode(broadcasts, adaptive, ansi = broadcasts != adaptive)
+      yield SqlMode(broadcasts, adaptive, ansi = broadcasts != adaptive)
+}
+
+/**
+ * Fails a test as soon as the driver counts a fallback during one of its jobs. A planner rule that
+ * throws leaves the plan to stock Spark, so the query's rows alone would not show it.
+ */
+trait WithoutFallbacks extends SparkSuite {
+
+  /** Matches the list of a job's fallbacks. */
+  protected def allowedFallbacks: String = "\\[]"
+
+  override protected def attempt(job: Job): Map[String, String] = {
+    val result = super.attempt(job)
+    withClue("The driver's fallbacks: ")(result("fallbacks") should fullyMatch regex allowedFallbacks)
+    result
+  }
 }
 
 /** Runs queries with the planner rules and without. */
-trait SqlRules extends SparkSuite {
+trait SqlRules extends WithoutFallbacks {
   protected val EveryJoinShuffles = Seq(
     "spark.sql.autoBroadcastJoinThreshold=-1",
     "spark.busbar.sql.filters.waitThreshold=0"
@@ -27,13 +44,13 @@ trait SqlRules extends SparkSuite {
   protected val Large = "(SELECT id, id % 1000 AS k FROM range(0, 20000, 1, 2))"
   protected val Small = "(SELECT id * 10 AS k FROM range(0, 1000, 1, 2) WHERE id < 100)"
   protected val Repartitioned = s"(SELECT /*+ REPARTITION(7) */ * FROM $Large)"
-  protected val Dealt = "rows dealt unsorted"
+  protected val RoundRobinRows = "rows dealt unsorted"
 
   /** Returns the result with the rules on, once it is known to have stock's rows. */
   protected def asStock(statements: String, job: Job = SqlRuleJobs.SUMMARY): Map[String, String] =
     withClue(statements) {
       val stock = run(job.on(s"spark.busbar.sql.enabled=false;$statements"))
-      (Savings :+ Dealt).map(stock) should contain only "0"
+      (Savings :+ RoundRobinRows).map(stock) should contain only "0"
       val result = run(job.on(statements))
       result("value") shouldBe stock("value")
       result
@@ -53,19 +70,17 @@ trait SqlRules extends SparkSuite {
     asStock(s"SELECT id * 3, sum(int(k)) FROM $Large GROUP BY 1")(
       "rows not hashed"
     ) shouldBe "20000"
-    asStock(s"SELECT k, max(id) FROM $Repartitioned GROUP BY k")(Dealt) shouldBe "20000"
+    asStock(s"SELECT k, max(id) FROM $Repartitioned GROUP BY k")(RoundRobinRows) shouldBe "20000"
   }
 
-  protected def use(mode: Mode): Unit = Seq(
+  protected def use(mode: SqlMode): Unit = Seq(
     s"spark.sql.autoBroadcastJoinThreshold=${if (mode.broadcasts) "10m" else "-1"}",
     s"spark.sql.adaptive.enabled=${mode.adaptive}",
     s"spark.sql.ansi.enabled=${mode.ansi}"
   ).foreach(setting => run(SqlRuleJobs.SET.on(s"$setting")))
-
-  protected def noRuleFailed(): Unit = driverLog should not include "to stock Spark, because"
 }
 
-class SqlRuleSuite extends SqlRules {
+class SqlRuleSuite extends SqlRules with Background {
   override def needsUcx = false
 
   // A task has 22 MiB.
@@ -130,7 +145,7 @@ class SqlRuleSuite extends SqlRules {
     exchanges(plan(query.replace(" JOIN ", " ANTI JOIN "))) shouldBe 2
   }
 
-  test("a filter that drops little rests") {
+  test("a filter that drops few rows stops checking them") {
     val most = "(SELECT id - 1 AS id FROM range(400000) WHERE id % 99 > 0)"
     val result = asStock(s"SELECT count(*) FROM range(0, 400000, 1, 2) JOIN $most USING (id)")
     result("rows passed unchecked").toInt should be > 300000
@@ -259,13 +274,13 @@ class SqlRuleSuite extends SqlRules {
       "spark.sql.optimizer.plannedWrite.enabled=false;spark.sql.codegen.factoryMode=NO_CODEGEN"
     )
     val contents = for ((setting, i) <- settings.zipWithIndex) yield withClue(setting) {
-      val write = s"CREATE TABLE dealt$i USING parquet AS $Repartitioned"
-      run(SqlRuleJobs.ROWS.on(s"$setting;$write"))(Dealt) shouldBe (if (i == 0) "0" else "20000")
+      val write = s"CREATE TABLE spread$i USING parquet AS $Repartitioned"
+      run(SqlRuleJobs.ROWS.on(s"$setting;$write"))(RoundRobinRows) shouldBe (if (i == 0) "0" else "20000")
       Seq(
-        value(SqlRuleJobs.ROWS.on(s"SELECT * FROM dealt$i")),
+        value(SqlRuleJobs.ROWS.on(s"SELECT * FROM spread$i")),
         value(
           SqlRuleJobs.ROWS.on(
-            s"SELECT left(_metadata.file_name, 10), count(*) FROM dealt$i GROUP BY 1"
+            s"SELECT left(_metadata.file_name, 10), count(*) FROM spread$i GROUP BY 1"
           )
         )
       )
@@ -276,7 +291,7 @@ class SqlRuleSuite extends SqlRules {
       run(
         SqlRuleJobs.DISCARD.on(s"spark.sql.adaptive.enabled=$adaptive;SELECT * FROM $Repartitioned")
       )(
-        Dealt
+        RoundRobinRows
       ) shouldBe "20000"
     plan(s"SELECT count(k) FROM $Repartitioned") should include("BusbarDeal")
   }
@@ -299,10 +314,10 @@ class SqlRuleSuite extends SqlRules {
         s"SELECT max(k) FROM (SELECT /*+ REPARTITION(7) */ k FROM $Large GROUP BY k)",
         s"SELECT max(k) FROM (SELECT /*+ REPARTITION(7) */ k FROM $Large WHERE rand(1) < 0.5)"
       )
-    ) asStock(query, SqlRuleJobs.ROWS)(Dealt) shouldBe "0"
+    ) asStock(query, SqlRuleJobs.ROWS)(RoundRobinRows) shouldBe "0"
   }
 
-  test("a side that is not deterministic gives no filter, and gets none below its dice") {
+  test("a side that is not deterministic gives no filter, and gets none below its rand()") {
     val source = "(SELECT id AS k FROM range(0, 1000, 1, 2) WHERE rand(1) < 0.1)"
     asStock(s"SELECT * FROM $Large JOIN $source USING (k)")("rows dropped") shouldBe "0"
     asStock(s"SELECT * FROM (SELECT k, rand(1) FROM $Large) JOIN $Small USING (k)")(
@@ -410,11 +425,10 @@ class SqlRuleSuite extends SqlRules {
     val expected = value(SqlRuleJobs.SUMMARY.on(s"spark.busbar.sql.enabled=false;$query"))
     val result = run(SqlRuleJobs.SUMMARY_AFTER_A_KILL.on(s"$query"))
     result("value") shouldBe expected
-    all(Seq("retriedStages", "rows dropped", Dealt).map(result)) should not be "0"
+    all(Seq("retriedStages", "rows dropped", RoundRobinRows).map(result)) should not be "0"
   }
 
-  test("a retry that has other keys fails, and says why") {
-    assume(Build.slow, "slow")
+  test("a retry that has other keys fails, and says why", Needs.SlowFlag) {
     val table = "CREATE TEMP VIEW changing (k long) USING csv OPTIONS (path 'CHANGING')"
     error(
       SqlRuleJobs.SUMMARY_AFTER_A_CHANGE.on(
@@ -424,11 +438,9 @@ class SqlRuleSuite extends SqlRules {
       "did not have at first"
     )
   }
-
-  test("no rule failed") { noRuleFailed() }
 }
 
-class GeneratedQuerySuite extends SqlRules {
+class GeneratedQuerySuite extends SqlRules with Background {
   private val First = Integer.getInteger("busbar.test.firstSeed", 0).toInt
   private val Queries =
     Integer.getInteger("busbar.test.queries", if (Build.slow) 20000 else 100).toInt
@@ -445,18 +457,21 @@ class GeneratedQuerySuite extends SqlRules {
     "spark.sql.ui.explainMode=simple",
     "spark.sql.ui.retainedExecutions=10",
     "spark.sql.codegen.cache.maxEntries=2000"
-  ) ++ Option.when(Queries >= 5000)("spark.driver.defaultJavaOptions=-Xms2g -XX:+UseParallelGC")
+  )
+
+  override def driverJvm =
+    if (Queries < 5000) super.driverJvm else s"${Jvm.Assertions} -Xms2g -XX:+UseParallelGC"
+
+  private lazy val tables = run(GeneratedQueryJobs.CREATE_TABLES)
 
   for (first <- First until First + Queries by 100) {
     test(s"generated queries give stock's rows, from seed $first") {
-      if (first == First) run(GeneratedQueryJobs.CREATE_TABLES)
+      tables
       val result = run(GeneratedQueryJobs.COMPARE.on(s"$first ${first + 100}"))
       result("value").toInt should be > 50
       all(Savings.map(result)) should not be "0"
     }
   }
-
-  test("no rule failed") { noRuleFailed() }
 }
 
 class AnotherEngineSuite extends SqlRules with Slow {
@@ -464,6 +479,7 @@ class AnotherEngineSuite extends SqlRules with Slow {
   override def options = Seq("--master", "local[2]")
   override def settings =
     EveryJoinShuffles :+ "spark.sql.extensions=io.busbar.it.jobs.AnotherEngine"
+  override def allowedFallbacks = "\\[(Busbar's SQL rules step aside for plans that hold [^,]*)?]"
 
   test("the rules step aside for the plans that another engine takes, and only for those") {
     val query = s"SELECT * FROM $Large JOIN $Small USING (k)"

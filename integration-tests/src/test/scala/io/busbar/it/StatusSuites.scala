@@ -16,7 +16,7 @@ import io.busbar.bench.cluster.StandaloneCluster
 import io.busbar.tools.ChildProcess
 
 /** The tab, the metrics and the timeline. */
-abstract class StatusOf(override val release: String, slow: Boolean)
+abstract class StatusOnARelease(override val release: String)
     extends SparkSuite
     with Eventually {
   private val Escaped = "&lt;img src=x onerror=document.title=1&gt;&lt;b&gt;bold&lt;/b&gt;"
@@ -39,9 +39,12 @@ abstract class StatusOf(override val release: String, slow: Boolean)
     s"spark.busbar.collectives.timeline=$folder/timeline"
   )
 
-  private lazy val ui = {
-    assume(Build.slow || !slow, "slow")
-    value(StatusJobs.DO_EVERYTHING)
+  /** Runs jobs of every kind, on first use, and gives the address of the UI. */
+  private lazy val ui = value(StatusJobs.DO_EVERYTHING)
+
+  private lazy val simulatedCluster = {
+    ui
+    run(StatusJobs.SIMULATE_A_CLUSTER)
   }
 
   private def fetch(url: String) = {
@@ -76,11 +79,11 @@ abstract class StatusOf(override val release: String, slow: Boolean)
     page should not include "<b>bold"
   }
 
-  test("the tab shows paths, fallbacks, collectives, the late rank and memory, all as text") {
+  test("the tab shows paths, fallbacks, collectives, the late rank and memory, all as text", Browser.Installed) {
     showsEverything(Browser.open(s"$ui/busbar/", folder.resolve("tab.png")))
   }
 
-  test("Prometheus and JMX get the same figures") {
+  test("Prometheus and JMX get the same metrics") {
     val metrics = fetch(s"$ui/metrics/prometheus/")
     metrics should include regex "BusbarPlugin_total_collectives_allReduce_calls_Value\\S* 6\n"
     metrics should include regex "BusbarPlugin_total_bytes_shuffle_ucx_mapped_Value\\S* [1-9]"
@@ -89,7 +92,7 @@ abstract class StatusOf(override val release: String, slow: Boolean)
   }
 
   test("the timeline has each rank's calls") {
-    ui should not be empty
+    ui
     val trace = new ObjectMapper().readTree(folder.resolve("timeline").toFile.listFiles.head)
     val calls = trace.asScala.toSeq.filter(_.get("ph").asText == "X")
     calls
@@ -104,14 +107,13 @@ abstract class StatusOf(override val release: String, slow: Boolean)
       include("<title>0-15 to 288-303") and include("485 more</summary>")
   )
 
-  test("the tab stays short with 500 executors") {
-    ui should not be empty
-    run(StatusJobs.SIMULATE_A_CLUSTER)
+  test("the tab stays short with 500 executors", Browser.Installed) {
+    simulatedCluster
     showsACluster(Browser.open(s"$ui/busbar/", folder.resolve("tab-500.png")))
   }
 
-  test("the history server shows the tab, with a host's name as text") {
-    ui should not be empty
+  test("the history server shows the tab, with a host's name as text", Browser.Installed) {
+    simulatedCluster
     val driver = folder.resolve("driver.log")
     stopApplication()
     Files.readString(driver) should (
@@ -128,7 +130,7 @@ abstract class StatusOf(override val release: String, slow: Boolean)
     val environment = Map(
       "SPARK_DAEMON_CLASSPATH" -> installation.jar.toString,
       "SPARK_HISTORY_OPTS" -> (s"-Dspark.history.fs.logDirectory=${edited.getParent} -Dspark.history.ui.port=$port" +
-        s" -Dspark.history.store.path=$folder/store -XX:TieredStopAtLevel=1")
+        s" -Dspark.history.store.path=$folder/store ${Jvm.Quick}")
     )
     val command = installation.command(
       "spark-class",
@@ -153,6 +155,6 @@ abstract class StatusOf(override val release: String, slow: Boolean)
   }
 }
 
-class StatusSuite extends StatusOf(Build.spark, slow = false)
-class Status35Suite extends StatusOf("3.5.10", slow = true)
-class Status43Suite extends StatusOf("4.3.0", slow = true)
+class StatusSuite extends StatusOnARelease(Build.spark)
+class Status35Suite extends StatusOnARelease("3.5.10") with Slow
+class Status43Suite extends StatusOnARelease("4.3.0") with Slow

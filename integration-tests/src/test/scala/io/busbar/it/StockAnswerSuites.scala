@@ -3,9 +3,10 @@ package io.busbar.it
 import io.busbar.it.jobs.{SqlRuleJobs, StockAnswerJobs}
 
 /**
- * Programs that could tell a planner rule's work. Each must get stock's value, or stock's error.
+ * Programs that could observe the work of a planner rule, through the order of rows, partitions, side
+ * effects or errors. Each must get stock's value, or stock's error.
  */
-abstract class StockAnswers(override val release: String, slow: Boolean) extends SqlRules {
+abstract class StockAnswers(override val release: String) extends SqlRules {
   override def needsUcx = false
 
   // More threads than cores, so that a task which is held up holds up no other.
@@ -18,11 +19,6 @@ abstract class StockAnswers(override val release: String, slow: Boolean) extends
     "spark.sql.ansi.enabled=true",
     s"spark.sql.warehouse.dir=$folder/warehouse"
   )
-
-  override def withFixture(test: NoArgTest) = {
-    assume(Build.slow || !slow, "slow")
-    super.withFixture(test)
-  }
 
   private val Joined = s"SELECT * FROM $Large l JOIN $Small s USING (k)"
 
@@ -48,8 +44,7 @@ abstract class StockAnswers(override val release: String, slow: Boolean) extends
     )("value") should startWith("2 rows")
   }
 
-  test("a filter does not pass an as-of join, which would then match an earlier row") {
-    assume(release >= "4.3", "as-of joins came with Spark 4.3")
+  test("a filter does not pass an as-of join, which would then match an earlier row", new Need("Spark 4.3", release >= "4.3")) {
     val asOf = "SELECT l.id, r.k FROM (SELECT id, id % 2 AS g, 100 AS t FROM range(6)) l " +
       "ASOF JOIN (SELECT id % 2 AS g, int(id) AS t, id AS k FROM range(10)) r " +
       "MATCH_CONDITION (l.t >= r.t) ON l.g = r.g"
@@ -119,7 +114,7 @@ abstract class StockAnswers(override val release: String, slow: Boolean) extends
     asStock(s"V2_REORDERED;SELECT * FROM $few LEFT JOIN $Large USING (k)")(
       "rows dropped"
     ) shouldBe "0"
-    asStock("V2_REORDERED;SELECT /*+ REPARTITION(3) */ * FROM v2")(Dealt) shouldBe "0"
+    asStock("V2_REORDERED;SELECT /*+ REPARTITION(3) */ * FROM v2")(RoundRobinRows) shouldBe "0"
   }
 
   test("an observer and a function see the rows that a join drops") {
@@ -211,12 +206,11 @@ abstract class StockAnswers(override val release: String, slow: Boolean) extends
     result("rows not hashed").toInt should (be > 0 and be < 1000)
   }
 
-  test("the rules still fire where nobody can tell") {
+  test("the rules still fire where no program can observe it") {
     Savings.take(2).map(asStock(Joined)) shouldBe Seq("18000", "2100")
-    noRuleFailed()
   }
 }
 
-class StockAnswerSuite extends StockAnswers(Build.spark, slow = false)
-class StockAnswer35Suite extends StockAnswers("3.5.10", slow = true)
-class StockAnswer43Suite extends StockAnswers("4.3.0", slow = true)
+class StockAnswerSuite extends StockAnswers(Build.spark) with Background
+class StockAnswer35Suite extends StockAnswers("3.5.10") with Slow
+class StockAnswer43Suite extends StockAnswers("4.3.0") with Slow

@@ -16,7 +16,13 @@ trait TreesAndAls extends FitSuite {
   protected val Target = "labelCol=\"target\" minInstancesPerNode=20"
   protected val Validated = "validationIndicatorCol=\"held\""
 
+  /**
+   * Checks the result of `TreeJobs.differences`. Where two splits have the same gain, rounding
+   * decides which one a library takes. Such a tie must be rare, and it excuses only the details.
+   */
   protected def sameTrees(found: Map[String, Double]): Unit = withClue(found) {
+    found("same") should be > 0.0
+    found("weights") shouldBe 0
     found("wrong") shouldBe 0
     found("ties") should be <= found("same") / 50
     if (found("ties") == 0) found("details") should be <= 1e-9
@@ -26,7 +32,8 @@ trait TreesAndAls extends FitSuite {
     val before = driverLog.length
     val found = gaps(TreeJobs.VERSUS.on(s"$fit"))
     sameTrees(found)
-    found("same") should be > 0.0
+    // The core fits have no ties, so every node and the details are compared in each run.
+    if (CoreTrees.contains(fit)) withClue(found)(found("ties") shouldBe 0)
     found("sent") should be > 0.0
     driverLog.drop(before) should not include "is left to MLlib"
   }
@@ -43,11 +50,9 @@ trait TreesAndAls extends FitSuite {
   }
 
   protected def restoresFactors(): Unit = {
-    assume(Build.slow, "slow")
     val before = driverLog.length
     gaps(AlsJobs.LOSING_THE_FACTORS)("factors") should be <= 1e-5
-    val afterTheFit = driverLog.drop(before).split("trained on").last
-    afterTheFit should include regex "Submitting ShuffleMapStage \\d+ \\(SlotCheck"
+    driverLog.drop(before) should include regex "(?s)trained on.*Submitting ShuffleMapStage \\d+ \\(SlotCheck"
   }
 
   protected val CoreTrees = Seq(

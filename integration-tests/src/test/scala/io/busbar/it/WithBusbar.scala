@@ -63,8 +63,12 @@ trait WithBusbar extends SharedSparkSession {
   override protected def test(name: String, tags: Tag*)(
       body: => Any
   )(implicit position: Position): Unit =
-    if (!Build.slow || inapplicable.exists(name.contains)) ignore(name, tags: _*)(body)
-    else super.test(name, tags: _*)(withSQLConf(settingsOf(name): _*)(body))
+    if (inapplicable.exists(name.contains)) ignore(s"$name (does not apply)", tags: _*)(body)
+    else
+      Needs.skippedName(name, Seq(Needs.SlowFlag)) match {
+        case Some(skipped) => ignore(skipped, tags: _*)(body)
+        case None => super.test(name, tags: _*)(withSQLConf(settingsOf(name): _*)(body))
+      }
 
   /** Hadoop cannot read a file inside a jar. */
   override protected def testFile(name: String): String =

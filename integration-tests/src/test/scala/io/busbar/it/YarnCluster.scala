@@ -96,7 +96,7 @@ class YarnCluster(spark: Path, folder: Path) extends AutoCloseable {
   private def start(host: Int, name: String, options: String*): Unit = {
     val classPath = Seq(s"$conf", s"${Build.home}/.deps/yarn/*", s"$spark/jars/*", s"${Build.jobs}")
     val java =
-      Seq(s"${sys.props("java.home")}/bin/java", "-Xmx400m") ++ Build.QuickJvm.split(" ") ++ Seq(
+      Seq(s"${sys.props("java.home")}/bin/java", "-Xmx400m") ++ Jvm.Quick.split(" ") ++ Seq(
         "--add-opens=java.base/java.lang=ALL-UNNAMED",
         "-Dlog4j2.configurationFile=classpath:org/apache/spark/log4j2-defaults.properties",
         "-cp",

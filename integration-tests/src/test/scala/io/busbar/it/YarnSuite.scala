@@ -7,14 +7,12 @@ import scala.sys.process._
 import scala.util.Using
 
 import io.busbar.tools.ChildProcess
-import org.scalatest.BeforeAndAfterAll
 import org.scalatest.concurrent.Eventually
-import org.scalatest.funsuite.AnyFunSuite
-import org.scalatest.matchers.should.Matchers
 import org.scalatest.time.SpanSugar._
 
 /** The manual's steps, on Hadoop's own daemons. It runs under `bin/busbar test --yarn`. */
-class YarnSuite extends AnyFunSuite with Matchers with BeforeAndAfterAll with Eventually {
+class YarnSuite extends IntegrationSuite with Eventually {
+  override def needs = Needs.YarnFlag +: Needs.SeparateHosts
   private val Master = 1
   private val Workers = Seq(2, 3)
 
@@ -30,8 +28,6 @@ class YarnSuite extends AnyFunSuite with Matchers with BeforeAndAfterAll with Ev
   private def yarn: YarnCluster = made.get
 
   private def start(): Unit = if (made.isEmpty) {
-    assume(sys.props.contains("busbar.test.yarn"), "needs bin/busbar test --yarn")
-    assume(sys.props("user.name") == "root", "namespaces need root")
     made = Some(new YarnCluster(spark, folder))
     yarn.startNode(Master, 1536)
   }
@@ -70,7 +66,7 @@ class YarnSuite extends AnyFunSuite with Matchers with BeforeAndAfterAll with Ev
       "spark.shuffle.io.retryWait=1s",
       "spark.shuffle.io.connectionCreationTimeout=5s"
     ) ++ Seq("driver", "executor", "yarn.am").map(role =>
-      s"spark.$role.defaultJavaOptions=${Build.QuickJvm}"
+      s"spark.$role.defaultJavaOptions=${Jvm.Quick}"
     )
     yarn.submit(
       command ++ (common ++ settings).flatMap(Seq("--conf", _)) ++ job.map(_.toString),

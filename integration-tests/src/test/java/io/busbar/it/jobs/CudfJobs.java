@@ -200,7 +200,7 @@ public final class CudfJobs {
     return addUp(
         shuffledNumbers(driver)
             .mapPartitions(
-                tables -> FaultJobs.strikeOnce(tables, 0, () -> FaultJobs.stopTheOther(pids))));
+                tables -> FaultJobs.injectOnce(tables, 0, () -> FaultJobs.stopTheOther(pids))));
   }
 
   /** Reads a shuffle twice, in between killing an executor if the argument says so. */

@@ -1,10 +1,12 @@
 package io.busbar.it.jobs;
 
+import io.busbar.plugin.internal.BusbarDriverPlugin;
 import io.busbar.tools.jobs.ExecutorQuery;
 import java.io.BufferedReader;
 import java.io.InputStreamReader;
 import java.nio.charset.StandardCharsets;
 import java.util.Map;
+import java.util.Set;
 import java.util.SplittableRandom;
 import java.util.TreeMap;
 import java.util.concurrent.Callable;
@@ -55,6 +57,9 @@ public final class Driver {
               "rows not hashed",
               "rows dealt unsorted")
           .collect(Collectors.toMap(name -> name, name -> new ConcurrentHashMap<>()));
+
+  /** The counts of the driver's fallbacks, by reason, when the previous job ended. */
+  private Map<String, Long> reportedFallbacks = Map.of();
 
   private Driver() {
     spark
@@ -109,6 +114,7 @@ public final class Driver {
         LoggerFactory.getLogger(Driver.class).error("A job failed", failure);
         result.put("error", failure);
       }
+      result.put("fallbacks", driver.newFallbacks());
       System.out.println(
           "result\t"
               + result.entrySet().stream()
@@ -133,6 +139,13 @@ public final class Driver {
 
   void drainEvents() throws TimeoutException {
     spark.sparkContext().listenerBus().waitUntilEmpty();
+  }
+
+  /** Returns the reasons of the fallbacks that the driver has counted since the previous job. */
+  private Set<String> newFallbacks() {
+    Map<String, Long> before = reportedFallbacks;
+    reportedFallbacks = BusbarDriverPlugin.fallbacksOf(context.sc()).counts();
+    return ExecutorQuery.growth(before, reportedFallbacks).keySet();
   }
 
   private void answer(Job job, Map<String, Object> result) throws Exception {
@@ -212,7 +225,7 @@ public final class Driver {
   static void await(String what, Callable<Boolean> condition) throws Exception {
     for (long start = System.nanoTime(); !condition.call(); Thread.sleep(200)) {
       if (System.nanoTime() - start > TimeUnit.SECONDS.toNanos(90)) {
-        throw new TimeoutException("Waited in vain until " + what);
+        throw new TimeoutException("Timed out waiting until " + what);
       }
     }
   }

@@ -30,7 +30,7 @@ public final class FaultJobs {
 
   /** What a reducer does once it has its first record. */
   interface Fault extends Serializable {
-    void strike() throws Exception;
+    void inject() throws Exception;
   }
 
   private FaultJobs() {}
@@ -44,7 +44,7 @@ public final class FaultJobs {
   }
 
   static String killAnExecutor(Driver driver) {
-    return digest(striking(shuffled(driver), () -> Runtime.getRuntime().halt(1)));
+    return digest(withFault(shuffled(driver), () -> Runtime.getRuntime().halt(1)));
   }
 
   /**
@@ -52,7 +52,7 @@ public final class FaultJobs {
    */
   static String killAnExecutorUnderUnorderedOutput(Driver driver) {
     return digest(
-        striking(
+        withFault(
                 shuffled(driver).repartition(4).mapToPair(row -> row),
                 () -> Runtime.getRuntime().halt(1))
             .repartition(3));
@@ -61,7 +61,7 @@ public final class FaultJobs {
   static String dropTheConnection(Driver driver) {
     List<String> executors = List.copyOf(ExecutorQuery.ask(driver.context, 2, () -> 0).keySet());
     return digest(
-        striking(
+        withFault(
             shuffled(driver),
             () -> {
               ExecutorRuntime runtime = BusbarExecutorPlugin.runtime();
@@ -77,10 +77,10 @@ public final class FaultJobs {
 
   static String stopThePeer(Driver driver) {
     List<Long> pids = List.copyOf(Inspect.pids(driver));
-    return digest(striking(shuffled(driver), () -> stopTheOther(pids)));
+    return digest(withFault(shuffled(driver), () -> stopTheOther(pids)));
   }
 
-  /** One map task dawdles on its first attempt, so that a second runs beside it. */
+  /** One map task hangs in its first attempt, so that Spark starts a speculative one. */
   static String speculate(Driver driver) {
     return digest(
         input(driver)
@@ -127,19 +127,19 @@ public final class FaultJobs {
     return input(driver).partitionBy(new HashPartitioner(4));
   }
 
-  static JavaPairRDD<Long, String> striking(JavaPairRDD<Long, String> rows, Fault fault) {
-    return rows.mapPartitionsToPair(records -> strikeOnce(records, 2, fault));
+  static JavaPairRDD<Long, String> withFault(JavaPairRDD<Long, String> rows, Fault fault) {
+    return rows.mapPartitionsToPair(records -> injectOnce(records, 2, fault));
   }
 
-  /** Strikes in the first attempt at one partition, and returns the records. */
-  static <T> Iterator<T> strikeOnce(Iterator<T> records, int partition, Fault fault)
+  /** Injects the fault in the first attempt at one partition, and returns the records. */
+  static <T> Iterator<T> injectOnce(Iterator<T> records, int partition, Fault fault)
       throws Exception {
     TaskContext task = TaskContext.get();
     if (records.hasNext()
         && task.partitionId() == partition
         && task.attemptNumber() == 0
         && task.stageAttemptNumber() == 0) {
-      fault.strike();
+      fault.inject();
     }
     return records;
   }

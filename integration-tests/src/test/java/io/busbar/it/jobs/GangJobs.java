@@ -38,19 +38,19 @@ public final class GangJobs {
 
   private GangJobs() {}
 
-  /** Each rank gives the sum of the ranks, and a number that rank 0 has drawn for this try. */
+  /** Each rank gives the sum of the ranks, and a number that rank 0 has drawn for this attempt. */
   private static String sumAndToken(Communicator comm) {
     long[] values = {comm.rank(), comm.rank() == 0 ? ThreadLocalRandom.current().nextLong() : 0};
     comm.allReduce(values, ReduceOp.SUM);
     return values[0] + " " + values[1];
   }
 
-  private static String verdict(List<String> results) {
-    Set<String> tries = new TreeSet<>(results);
+  private static String summary(List<String> results) {
+    Set<String> attempts = new TreeSet<>(results);
     return results.size()
         + " ranks of "
-        + tries.size()
-        + " try, sum "
+        + attempts.size()
+        + " attempt, sum "
         + results.get(0).split(" ", 2)[0];
   }
 
@@ -83,7 +83,7 @@ public final class GangJobs {
   }
 
   static String plain(Driver driver) {
-    return verdict(ranks(input(driver)).collect());
+    return summary(ranks(input(driver)).collect());
   }
 
   /** Returns how far apart, in seconds, the ranks began to read their input. */
@@ -106,7 +106,7 @@ public final class GangJobs {
               }
               return rows;
             });
-    return verdict(driver.context.parallelize(List.<String>of(), 1).union(second).collect());
+    return summary(driver.context.parallelize(List.<String>of(), 1).union(second).collect());
   }
 
   /** Runs the actions that compute only some partitions. */
@@ -116,7 +116,7 @@ public final class GangJobs {
     List<String> all = new ArrayList<>(results.take(1));
     all.add(results.first());
     all.add(results.coalesce(1).first());
-    return verdict(all) + (shown.contains(all.get(0)) ? "" : ", but not shown");
+    return summary(all) + (shown.contains(all.get(0)) ? "" : ", but not shown");
   }
 
   /** Caches the ranks' results, and loses an executor while it reads them. */
@@ -124,7 +124,7 @@ public final class GangJobs {
     JavaRDD<String> results = ranks(input(driver)).map(result -> result.split(" ", 2)[0]).cache();
     results.count();
     String marker = newMarker();
-    return verdict(results.map(result -> orHalt(marker, result)).collect());
+    return summary(results.map(result -> orHalt(marker, result)).collect());
   }
 
   private static String orHalt(String marker, String result) throws IOException {
@@ -155,17 +155,17 @@ public final class GangJobs {
     }
   }
 
-  /** The argument ends in what befalls rank 1. */
+  /** The last word of the argument says how rank 1 misbehaves. */
   static String withRankOne(Driver driver) {
-    String fate = driver.argument.split(" ", 2)[1];
+    String behaviour = driver.argument.split(" ", 2)[1];
     String marker = newMarker();
-    return verdict(
+    return summary(
         BarrierCollectives.<Integer, String>mapPartitions(
                 input(driver),
                 (comm, rows) -> {
                   String result = sumAndToken(comm);
-                  if (comm.rank() == 1 && (fate.equals("alwaysThrows") || isFirst(marker))) {
-                    switch (fate) {
+                  if (comm.rank() == 1 && (behaviour.equals("alwaysThrows") || isFirst(marker))) {
+                    switch (behaviour) {
                       case "dies" -> Runtime.getRuntime().halt(1);
                       case "isDecommissioned" -> {
                         new ProcessBuilder("kill", "-PWR", "" + ProcessHandle.current().pid())
@@ -181,7 +181,7 @@ public final class GangJobs {
                       }
                     }
                   }
-                  if (fate.equals("dies") || fate.equals("isDecommissioned")) {
+                  if (behaviour.equals("dies") || behaviour.equals("isDecommissioned")) {
                     comm.barrier();
                   }
                   return List.of(result).iterator();
@@ -189,16 +189,16 @@ public final class GangJobs {
             .collect());
   }
 
-  /** An executor goes before the ranks' results are read again. */
+  /** An executor dies before the ranks' results are read again. */
   static String afterLosingOutput(Driver driver) throws Exception {
     JavaRDD<String> results = ranks(input(driver));
     String before = results.first();
     String marker = newMarker();
     List<String> after = results.coalesce(1).map(result -> orHalt(marker, result)).collect();
-    return verdict(after) + (after.contains(before) ? ", not run again" : "");
+    return summary(after) + (after.contains(before) ? ", not run again" : "");
   }
 
-  /** Gangs in pools of their own, which get the slots of a job that ends, one by one. */
+  /** Two gangs in separate scheduler pools compete for the slots that another job frees one by one. */
   static List<String> rivals(Driver driver) throws Exception {
     JavaRDD<Integer> input = input(driver);
     var blocker =
@@ -210,7 +210,7 @@ public final class GangJobs {
           new FutureTask<>(
               () -> {
                 driver.context.setLocalProperty("spark.scheduler.pool", pool);
-                return verdict(ranks(input).collect());
+                return summary(ranks(input).collect());
               });
       new Thread(gang).start();
       gangs.add(gang);

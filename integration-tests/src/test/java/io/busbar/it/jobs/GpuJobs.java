@@ -42,7 +42,7 @@ public final class GpuJobs {
   public static final Job READINGS = Job.of(GpuJobs::readings);
   public static final Job MIXED = Job.of(GpuJobs::mixed);
 
-  private interface Figure extends ToLongFunction<Gpu>, Serializable {}
+  private interface GpuMetric extends ToLongFunction<Gpu>, Serializable {}
 
   private GpuJobs() {}
 
@@ -60,7 +60,7 @@ public final class GpuJobs {
   /** Tries three settings on each of two folds of two partitions, and then fits the best. */
   static String tune(Driver driver) throws InterruptedException {
     Dataset<Row> data = MlData.dense(driver.spark, 1500, 12, 2).cache();
-    Figure uploads = gpu -> DevicePartitionCache.ofExecutor().uploads();
+    GpuMetric uploads = gpu -> DevicePartitionCache.ofExecutor().uploads();
     long before = sum(driver, uploads);
     crossValidate(data);
     long uploaded = sum(driver, uploads) - before;
@@ -141,7 +141,7 @@ public final class GpuJobs {
                       .iterator();
                 })
             .collect();
-    return sums + " lent " + (leasedBytes(driver) - before == 40 << 20);
+    return sums + " leased " + (leasedBytes(driver) - before == 40 << 20);
   }
 
   private static long leasedBytes(Driver driver) {
@@ -149,11 +149,11 @@ public final class GpuJobs {
         .getOrDefault(TrafficCounters.SHARED_GPU, 0L);
   }
 
-  private static long sum(Driver driver, Figure figure) {
+  private static long sum(Driver driver, GpuMetric metric) {
     return ExecutorQuery.ask(
             driver.context,
             driver.executors(),
-            () -> BusbarExecutorPlugin.runtime().gpus().sum(figure))
+            () -> BusbarExecutorPlugin.runtime().gpus().sum(metric))
         .values()
         .stream()
         .mapToLong(value -> value)

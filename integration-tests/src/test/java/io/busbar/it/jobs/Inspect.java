@@ -1,10 +1,12 @@
 package io.busbar.it.jobs;
 
+import com.sun.management.HotSpotDiagnosticMXBean;
 import io.busbar.plugin.internal.BusbarExecutorPlugin;
 import io.busbar.shuffle.internal.ShuffleRuntime;
 import io.busbar.tools.jobs.ExecutorQuery;
 import java.io.File;
 import java.io.IOException;
+import java.lang.management.ManagementFactory;
 import java.net.InetAddress;
 import java.net.UnknownHostException;
 import java.nio.charset.StandardCharsets;
@@ -28,6 +30,8 @@ import org.apache.spark.scheduler.MapStatus;
 public final class Inspect {
   public static final Job CONFINEMENT = Job.of(Inspect::confinement);
   public static final Job SLOTS = Job.of(Inspect::slots);
+  public static final Job JVMS = Job.of(Inspect::jvms);
+  public static final Job TRANSPORT_SHARDS = Job.of(Inspect::transportShards);
   public static final Job HANDLE = Job.of(Inspect::handle);
   public static final Job PIDS = Job.of(Inspect::pids);
   public static final Job PEAK_RESIDENT_MIB = Job.of(Inspect::peakResidentMib);
@@ -40,6 +44,34 @@ public final class Inspect {
   public static final Job KERNELS_STARTED = Job.of(Inspect::kernelsStarted);
 
   private Inspect() {}
+
+  /** Returns how the driver's JVM runs, and then how the executors' do. */
+  static String jvms(Driver driver) {
+    return jvm()
+        + "; "
+        + Set.copyOf(ExecutorQuery.ask(driver.context, driver.executors(), Inspect::jvm).values());
+  }
+
+  /** HotSpot's tier 1 is the C1 compiler, and its tier 4 is C2. */
+  private static String jvm() {
+    var options = ManagementFactory.getPlatformMXBean(HotSpotDiagnosticMXBean.class);
+    return "assertions "
+        + BusbarExecutorPlugin.class.desiredAssertionStatus()
+        + ", tier "
+        + options.getVMOption("TieredStopAtLevel").getValue();
+  }
+
+  /** Returns how many shards each executor's transport runs. Each has one progress thread. */
+  static Collection<Long> transportShards(Driver driver) {
+    return ExecutorQuery.ask(
+            driver.context,
+            driver.executors(),
+            () ->
+                Thread.getAllStackTraces().keySet().stream()
+                    .filter(thread -> thread.getName().startsWith("busbar-progress-"))
+                    .count())
+        .values();
+  }
 
   /** Returns what an executor's container denies it. */
   static Set<String> confinement(Driver driver) {

@@ -26,6 +26,7 @@ public final class RddJobs {
   public static final Job KRYO = Job.of(RddJobs::kryo);
   public static final Job MANY_MAPS_FEW_REDUCERS = Job.of(RddJobs::manyMapsFewReducers);
   public static final Job FEW_MAPS_MANY_REDUCERS = Job.of(RddJobs::fewMapsManyReducers);
+  public static final Job MANY_TASKS_AT_ONCE = Job.of(RddJobs::manyTasksAtOnce);
   public static final Job NOTHING = Job.of(RddJobs::nothing);
   public static final Job LARGE_RECORDS = Job.of(RddJobs::largeRecords);
   public static final Job FROM_A_BARRIER_STAGE = Job.of(RddJobs::fromABarrierStage);
@@ -69,6 +70,15 @@ public final class RddJobs {
     JavaPairRDD<Long, String> rows = driver.pairs(30_000, 2, 30_000);
     return digest(rows.partitionBy(new HashPartitioner(20_000)).coalesce(2))
         + digest(withKryo(driver, rows, 20_000).coalesce(2));
+  }
+
+  /** Shuffles 60 MB, with a map task and then a reduce task for each of 32 slots. */
+  static String manyTasksAtOnce(Driver driver) {
+    return digest(
+        driver
+            .pairs(160_000, 32, 160_000)
+            .mapValues(value -> value.repeat(20))
+            .partitionBy(new HashPartitioner(32)));
   }
 
   static String nothing(Driver driver) {

@@ -101,7 +101,7 @@ public final class SqlRuleJobs {
     JavaRDD<InternalRow> sums = summed(driver).queryExecution().toRdd().toJavaRDD();
     meanwhile.execute();
     return sums.mapPartitions(
-            rows -> FaultJobs.strikeOnce(rows, 0, () -> Runtime.getRuntime().halt(1)))
+            rows -> FaultJobs.injectOnce(rows, 0, () -> Runtime.getRuntime().halt(1)))
         .map(row -> row.getLong(0) + " rows, hash " + row.getLong(1))
         .collect()
         .get(0);

@@ -61,16 +61,16 @@ public final class StatusJobs {
 
   /** Reports to the driver as 500 executors would, of which one is late to every call. */
   static String simulateACluster(Driver driver) throws InterruptedException {
-    LiveStatusStore board = BusbarDriverPlugin.of(driver.context.sc()).orElseThrow().status();
+    LiveStatusStore status = BusbarDriverPlugin.of(driver.context.sc()).orElseThrow().status();
     var random = new SplittableRandom(1);
     for (long round = 1; round <= 4; round++) {
       for (int id = 2; id < 500; id++) {
-        var moved = new ShuffleMetrics();
+        var shuffles = new ShuffleMetrics();
         for (int peer = 0; peer < 500; peer++) {
-          moved.addSent(
+          shuffles.addSent(
               99, "netty", "executor " + peer, random.nextLong(peer == 300 ? 20_000 : 1000));
         }
-        var figures =
+        var metrics =
             Map.of(
                 "bytes.shuffle.netty",
                 round << 18,
@@ -85,14 +85,14 @@ public final class StatusJobs {
                 "simulated",
                 id,
                 id == 321 ? 1 : random.nextLong(4_000_000_000L, 5_000_000_000L));
-        board.accept(
+        status.accept(
             new Report(
                 "executor " + id,
                 "host-" + id,
-                figures,
+                metrics,
                 Map.of("A shared reason", 1L),
                 List.of(rank)),
-            moved);
+            shuffles);
       }
       Thread.sleep(1500);
     }

@@ -104,8 +104,10 @@ public final class TreeJobs {
   }
 
   /**
-   * Counts the nodes that are the same, the first that differ with equal gains, and the first that
-   * differ otherwise. The details are what the model works out from its trees.
+   * Compares two models' trees from their roots down. Returns counts of nodes: "same"; "ties", which
+   * have equal gains but other splits; and "wrong". The nodes below a tie or a wrong node are not
+   * compared. "weights" is the gap between the trees' weights. "details" is the gap between what the
+   * models derive from their trees, such as feature importances, which a tie may change.
    */
   static String differences(Model<?> theirs, Model<?> ours, Dataset<Row> data) throws Exception {
     if (ours.getClass() != theirs.getClass() || !ours.hasParent()) {
@@ -124,6 +126,8 @@ public final class TreeJobs {
         + counts.ties
         + " wrong:"
         + counts.wrong
+        + " weights:"
+        + MlJobs.gap(weightsOf(theirs), weightsOf(ours))
         + " details:"
         + MlJobs.gap(details(theirs, data), details(ours, data));
   }
@@ -132,6 +136,12 @@ public final class TreeJobs {
     return model instanceof TreeEnsembleModel<?> ensemble
         ? List.of(ensemble.trees())
         : List.of((DecisionTreeModel) model);
+  }
+
+  private static double[] weightsOf(Model<?> model) {
+    return model instanceof TreeEnsembleModel<?> ensemble
+        ? ensemble.treeWeights()
+        : new double[] {1};
   }
 
   private void compare(Node expected, Node found) {

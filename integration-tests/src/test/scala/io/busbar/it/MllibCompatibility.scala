@@ -3,9 +3,9 @@ package io.busbar.it
 import io.busbar.it.jobs.{MlJobs, MlStorageJobs}
 
 /** Checks what a release of MLlib lets a user set on an estimator, and how that is saved. */
-trait MlSettings extends TreesAndAls {
+trait MllibCompatibility extends TreesAndAls {
 
-  /** A new name needs a look at what MLlib does with it. */
+  /** The fields of MLlib's estimators. Before adding one, check that Busbar honours it as MLlib does. */
   private val Known = """uid optInitialModel
       aggregationDepth alpha blockSize bootstrap cacheNodeIds checkpointInterval
       coldStartStrategy distanceMeasure elasticNetParam epsilon family featureSubsetStrategy

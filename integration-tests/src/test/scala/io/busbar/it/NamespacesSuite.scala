@@ -2,13 +2,11 @@ package io.busbar.it
 
 import io.busbar.bench.cluster.Hosts
 import io.busbar.tools.ChildProcess
-import org.scalatest.BeforeAndAfterAll
-import org.scalatest.funsuite.AnyFunSuite
-import org.scalatest.matchers.should.Matchers
 import scala.jdk.CollectionConverters._
 
 /** Two bare transports on one host, of which the second has some namespaces of its own. */
-class ContainersSuite extends AnyFunSuite with Matchers with BeforeAndAfterAll {
+class NamespacesSuite extends IntegrationSuite {
+  override def needs = Needs.SeparateHosts :+ Needs.Ucx
   private val Quick = Set(Set("net", "pid", "mount"))
 
   private var started = List.empty[AutoCloseable]
@@ -47,10 +45,7 @@ class ContainersSuite extends AnyFunSuite with Matchers with BeforeAndAfterAll {
       else if (own("net") || own("pid")) "ucx/mapped, ucx/tcp"
       else "ucx/mapped, ucx/(posix|sysv)"
 
-    test(s"a peer with $name namespaces of its own is reached over $paths") {
-      assume(Build.slow || Quick(own), "slow")
-      assume(sys.props("user.name") == "root", "namespaces need root")
-      assume(Build.hasUcx, "needs UCX: run bin/busbar setup")
+    test(s"a peer with $name namespaces of its own is reached over $paths", Needs.SlowFlag.unless(Quick(own))) {
       val second = start(own, name)
       // Either side may be the one that connects.
       val order = if (own.size % 2 == 0) Seq(first, second) else Seq(second, first)
