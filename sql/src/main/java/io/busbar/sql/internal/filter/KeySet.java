@@ -2,6 +2,8 @@ package io.busbar.sql.internal.filter;
 
 import java.io.Serializable;
 import java.nio.ByteBuffer;
+import java.util.function.IntConsumer;
+import org.roaringbitmap.IntIterator;
 import org.roaringbitmap.RoaringBitmap;
 import org.roaringbitmap.buffer.ImmutableRoaringBitmap;
 
@@ -26,7 +28,13 @@ record KeySet(byte[] bitmap, long min, long max) implements Serializable {
     return new KeySet(bytes.array(), min, max);
   }
 
-  ImmutableRoaringBitmap folded() {
-    return new ImmutableRoaringBitmap(ByteBuffer.wrap(bitmap));
+  /** Passes each folded hash to an action. */
+  void forEachFolded(IntConsumer action) {
+    // ImmutableRoaringBitmap.forEach must not be used. Its loop over a run of consecutive values
+    // overflows, and so skips the whole run, if the run starts at or just above 2^31.
+    IntIterator folded = new ImmutableRoaringBitmap(ByteBuffer.wrap(bitmap)).getIntIterator();
+    while (folded.hasNext()) {
+      action.accept(folded.next());
+    }
   }
 }

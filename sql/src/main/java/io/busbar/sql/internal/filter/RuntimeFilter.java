@@ -6,8 +6,8 @@ import java.io.Serializable;
 import java.util.List;
 import java.util.LongSummaryStatistics;
 import java.util.Optional;
+import java.util.function.IntConsumer;
 import java.util.function.LongPredicate;
-import org.roaringbitmap.IntConsumer;
 
 /**
  * An approximate set of a join's key hashes, with false positives but never a false negative.
@@ -94,7 +94,7 @@ public final class RuntimeFilter {
   }
 
   private static void forEachKey(List<KeySet> sets, IntConsumer action) {
-    sets.forEach(set -> set.folded().forEach(action));
+    sets.forEach(set -> set.forEachFolded(action));
   }
 
   boolean mightContain(long keyHash) {

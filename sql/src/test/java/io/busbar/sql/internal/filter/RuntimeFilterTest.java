@@ -26,7 +26,7 @@ class RuntimeFilterTest {
         bounds.getMax());
   }
 
-  /** Gives the codes to two tasks, which overlap. */
+  /** Splits the hashes between two tasks, with an overlap. */
   private static Optional<RuntimeFilter> filterOf(long[] keyHashes, long limitBytes) {
     return RuntimeFilter.of(
         List.of(
@@ -37,7 +37,7 @@ class RuntimeFilterTest {
   }
 
   @Property
-  void noKeyIsEverDenied(
+  void thereIsNoFalseNegative(
       @ForAll long base, @ForAll int[] near, @ForAll short[] nearer, @ForAll long[] anywhere) {
     for (long[] keyHashes :
         List.of(
@@ -50,7 +50,14 @@ class RuntimeFilterTest {
   }
 
   @Test
-  void denseKeysGiveAnExactFilter() {
+  void consecutiveKeysThatCrossTwoToTheThirtyOneAreAllKept() {
+    long[] keys = LongStream.range((1L << 31) - 1000, (1L << 31) + 70_000).toArray();
+    RuntimeFilter filter = filterOf(keys, MIB).orElseThrow();
+    assertThat(Arrays.stream(keys).filter(filter::mightContain).count()).isEqualTo(keys.length);
+  }
+
+  @Test
+  void denseKeysGiveABitmap() {
     long base = 5L << 40;
     RuntimeFilter filter =
         filterOf(LongStream.range(0, 50_000).map(i -> base + 7 * i).toArray(), MIB).orElseThrow();
@@ -60,7 +67,7 @@ class RuntimeFilterTest {
   }
 
   @Test
-  void sparseKeysLetFewOthersThrough() {
+  void sparseKeysGiveFewFalsePositives() {
     RuntimeFilter filter =
         filterOf(LongStream.range(0, 50_000).map(i -> 1000 * i).toArray(), MIB).orElseThrow();
     assertThat(filter.summary().isBitmap()).isFalse();
@@ -76,7 +83,7 @@ class RuntimeFilterTest {
   }
 
   @Test
-  void keysCountOnlyOnceEveryPartitionHasGivenItsOwn() {
+  void thereIsAFilterOnlyIfEveryPartitionHasSentItsKeys() {
     var memory = new DriverKeyMemory(MIB);
     assertThat(
             merged(memory, new PartitionKeys(0, setOf(1)), new PartitionKeys(0, setOf(1)))
@@ -95,7 +102,7 @@ class RuntimeFilterTest {
             .toFilter(2, MIB)
             .orElseThrow();
     assertThat(LongStream.range(0, 9).filter(retried::mightContain)).containsExactly(1L, 2L, 4L);
-    assertThat(memory.acquire(this, MIB)).as("all was given back").isTrue();
+    assertThat(memory.acquire(this, MIB)).as("all memory was released").isTrue();
   }
 
   @Test
