@@ -9,13 +9,13 @@ class SqlExtensionsTest {
   private static final ClassLoader SPARK = SparkSessionExtensions.class.getClassLoader();
 
   @Test
-  void theSparkOfTheBuildHasEverything() {
+  void theRulesLinkAgainstTheSparkOfTheBuild() {
     assertThat(SqlExtensions.mismatch(SPARK)).isEmpty();
   }
 
   @Test
-  void aSparkThatLacksAnOperatorIsNamed() {
-    var vendors =
+  void anOperatorThatSparkLacksIsNamed() {
+    var vendorBuild =
         new ClassLoader(SPARK) {
           @Override
           protected Class<?> loadClass(String name, boolean resolve) throws ClassNotFoundException {
@@ -25,6 +25,6 @@ class SqlExtensionsTest {
             return super.loadClass(name, resolve);
           }
         };
-    assertThat(SqlExtensions.mismatch(vendors).orElseThrow()).contains("SortMergeJoinExec");
+    assertThat(SqlExtensions.mismatch(vendorBuild).orElseThrow()).contains("SortMergeJoinExec");
   }
 }

@@ -18,7 +18,7 @@ class RowHasherTest {
       StructType.fromDDL("a long, b long, s string, x double, l array<int>, m map<int, int>");
 
   @Test
-  void everyValueAndItsPlaceCount() {
+  void everyValueAndItsPositionChangeTheHash() {
     assertThat(
             Stream.of(
                     row(),
@@ -41,7 +41,7 @@ class RowHasherTest {
   }
 
   @Test
-  void theOrderOfRowsAndOfAMapsEntriesDoesNot() {
+  void theOrderOfRowsAndOfMapEntriesDoesNotChangeTheHash() {
     assertThat(hash(row(1L), row(2L))).isEqualTo(hash(row(2L)).plus(hash(row(1L))));
     assertThat(hash(map(array(1, 2), array(3, 4)))).isEqualTo(hash(map(array(2, 1), array(4, 3))));
   }

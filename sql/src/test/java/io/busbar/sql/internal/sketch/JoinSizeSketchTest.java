@@ -27,14 +27,14 @@ class JoinSizeSketchTest {
   }
 
   @Test
-  void oneKeyThatIsFrequentOnBothSidesShows() {
+  void oneKeyThatIsFrequentOnBothSidesIsDetected() {
     JoinSizeSketch left = sketchOf(100_000, row -> row < 5000 ? -7 : row);
     JoinSizeSketch right = sketchOf(100_000, row -> row < 1000 ? -7 : row);
     assertThat(left.pairsPerRow(right)).isCloseTo(25.5, withinPercentage(20));
   }
 
   @Test
-  void tasksAddUpToTheWhole() {
+  void theSketchesOfTasksMergeIntoTheSketchOfTheWhole() {
     JoinSizeSketch whole = sketchOf(2000, row -> row % 7);
     JoinSizeSketch merged = sketchOf(700, row -> row % 7);
     merged.merge(sketchOf(1300, row -> row % 7));
