@@ -13,8 +13,8 @@ import torch.distributed as dist
 from torch.multiprocessing import spawn
 
 
-def run(rank: int, ranks: int, sizes: list[int], meeting: str) -> None:
-    dist.init_process_group("gloo", f"file://{meeting}", rank=rank, world_size=ranks)
+def run(rank: int, ranks: int, sizes: list[int], store: str) -> None:
+    dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=ranks)
     for size in sizes:
         data = torch.zeros(size // 4, device="cuda")
         calls = 3 if size > 1 << 20 else 50
@@ -34,7 +34,7 @@ def main() -> None:
     os.environ["GLOO_SOCKET_IFNAME"] = "lo"
     ranks, *sizes = (int(word) for word in sys.argv[1:])
     with tempfile.TemporaryDirectory() as folder:
-        spawn(run, (ranks, sizes, os.path.join(folder, "meeting")), nprocs=ranks)
+        spawn(run, (ranks, sizes, os.path.join(folder, "store")), nprocs=ranks)
 
 
 if __name__ == "__main__":

@@ -62,10 +62,10 @@ def kmeans(rows: int, width: int, count: int) -> float:
     return seconds(step)
 
 
-def allreduce(size: int, ranks: int, of_the_host: int) -> float:
-    """One process has every rank's floats, and those of the host are pinned."""
-    parts = [torch.zeros(size // 4, device="cuda") for _ in range(ranks - of_the_host)]
-    parts += [torch.zeros(size // 4).pin_memory() for _ in range(of_the_host)]
+def allreduce(size: int, ranks: int, host_ranks: int) -> float:
+    """Sums all ranks' floats in one process. The host ranks' are in pinned memory."""
+    parts = [torch.zeros(size // 4, device="cuda") for _ in range(ranks - host_ranks)]
+    parts += [torch.zeros(size // 4).pin_memory() for _ in range(host_ranks)]
 
     def work() -> None:
         for part in parts[1:]:

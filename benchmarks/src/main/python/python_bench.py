@@ -124,8 +124,8 @@ def rank(comm: Any, rounds: int, gpu: bool, folder: str, script: str) -> Iterato
         samples: list[Sample] = []
         for variant in ("busbar", "gloo")[:: 1 if round % 2 else -1]:
             if variant == "gloo":
-                meeting = f"file://{folder}/{round}"
-                dist.init_process_group("gloo", meeting, rank=comm.rank, world_size=2)
+                store = f"file://{folder}/{round}"
+                dist.init_process_group("gloo", store, rank=comm.rank, world_size=2)
             else:
                 busbar.torch.init_process_group()
             samples += (on_gpu if gpu else on_cpu)(variant, comm)

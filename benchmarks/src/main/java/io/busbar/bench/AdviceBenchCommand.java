@@ -67,11 +67,11 @@ final class AdviceBenchCommand implements Benchmark {
       arguments.addAll(
           List.of(
               "--class",
-              "io.busbar.bench.jobs.WholeJob",
+              "io.busbar.bench.jobs.SingleWorkloadJob",
               installation.toolsJar().toString(),
               job,
               data.toString()));
-      // TPC-H's first run makes its tables.
+      // TPC-H gets a warm-up, since its first run generates the tables.
       Comparison measured =
           new ComparisonRunner(installation, arguments, Writes.REPEAT, Duration.ofMinutes(20))
               .run(job.equals("tpch") ? 1 : 0, rounds);

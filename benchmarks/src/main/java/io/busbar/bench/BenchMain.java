@@ -7,7 +7,7 @@ import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ScopeType;
 
-/** The Java half of {@code bin/busbar bench}. Its first argument is "bench". */
+/** The entry point of {@code busbar bench}. Its first argument is "bench". */
 @Command(
     name = "bin/busbar",
     scope = ScopeType.INHERIT,

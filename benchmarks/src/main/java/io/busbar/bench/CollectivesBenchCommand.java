@@ -111,7 +111,9 @@ final class CollectivesBenchCommand implements Benchmark {
     Installation installation = Installation.fromLauncher();
     List<String> command =
         installation.java(
-            List.of(installation.toolsJar()), "io.busbar.bench.jobs.Simulation", List.of());
+            List.of(installation.toolsJar()),
+            "io.busbar.bench.jobs.AllReduceSimulation",
+            List.of());
     Process simulation = new ProcessBuilder(command).redirectError(Redirect.INHERIT).start();
     try (BufferedReader output = simulation.inputReader(StandardCharsets.UTF_8)) {
       output.lines().forEach(results::onJobOutput);

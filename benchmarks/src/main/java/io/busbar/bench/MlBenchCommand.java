@@ -16,7 +16,7 @@ final class MlBenchCommand implements Benchmark {
   /** The input, and the two copies that MLlib's k-means makes, must stay in the cache. */
   private static final int HEAP_PER_INPUT_BYTE = 5;
 
-  /** Steps and fits on the GPU, beside PyTorch doing their arithmetic. */
+  /** The job that times passes and fits on the GPU, beside PyTorch doing only their arithmetic. */
   private static final String FLOORS = "floors";
 
   @Option(
@@ -92,14 +92,15 @@ final class MlBenchCommand implements Benchmark {
                 cores,
                 Math.max(2048, (int) ((HEAP_PER_INPUT_BYTE * 784L * Double.BYTES * rows) >> 20)))
             : new LocalRun.Cluster(2, 1, 2048);
-    // Else whichever fit runs first would pay for the heap's page faults.
-    String resident = ".defaultJavaOptions=-XX:+AlwaysPreTouch -Xms";
+    // Touches the whole heap at start-up. Otherwise the first fit would pay for its page
+    // faults.
+    String preTouch = ".defaultJavaOptions=-XX:+AlwaysPreTouch -Xms";
     List<String> all =
         new ArrayList<>(
             List.of(
                 "spark.driver.memory=2g",
-                "spark.driver" + resident + "2g",
-                "spark.executor" + resident + cluster.heapMib() + "m"));
+                "spark.driver" + preTouch + "2g",
+                "spark.executor" + preTouch + cluster.heapMib() + "m"));
     if (gpu) {
       all.add("spark.memory.fraction=0.8");
       all.add("spark.task.resource.gpu.amount=" + 1.0 / Integer.highestOneBit(2 * cores - 1));

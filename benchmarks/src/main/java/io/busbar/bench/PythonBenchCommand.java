@@ -33,7 +33,7 @@ final class PythonBenchCommand implements Benchmark {
   @Option(names = "--gpu", description = "Instead, CUDA tensors and a step of DDP, beside Gloo.")
   boolean gpu;
 
-  /** By the work, and then by the variant. */
+  /** The times, by workload and then by variant. */
   private final Map<String, Map<String, Samples>> samples = new LinkedHashMap<>();
 
   @Override
@@ -68,18 +68,18 @@ final class PythonBenchCommand implements Benchmark {
 
   private ResultTable table() {
     List<String> variants = List.copyOf(samples.values().iterator().next().keySet());
-    List<String> peers = variants.stream().filter(name -> !name.startsWith("busbar")).toList();
+    List<String> baselines = variants.stream().filter(name -> !name.startsWith("busbar")).toList();
     List<String> headings = new ArrayList<>(List.of("work"));
     variants.forEach(variant -> headings.add(variant + ", µs"));
-    peers.forEach(peer -> headings.add("vs " + peer));
+    baselines.forEach(baseline -> headings.add("vs " + baseline));
     var table = new ResultTable("", headings);
     samples.forEach(
         (work, byVariant) -> {
           List<Cell> cells = new ArrayList<>(List.of(label(work)));
           byVariant.values().forEach(times -> cells.add(times.toCell()));
           double busbar = requireNonNull(byVariant.get("busbar")).median();
-          for (String peer : peers) {
-            cells.add(ratio(requireNonNull(byVariant.get(peer)).median() / busbar));
+          for (String baseline : baselines) {
+            cells.add(ratio(requireNonNull(byVariant.get(baseline)).median() / busbar));
           }
           table.add(cells);
         });

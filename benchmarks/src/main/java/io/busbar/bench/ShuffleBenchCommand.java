@@ -105,7 +105,7 @@ final class ShuffleBenchCommand implements Benchmark {
   @Option(names = "--conf", paramLabel = "KEY=VALUE", description = "A setting for every variant.")
   List<String> settings = new ArrayList<>();
 
-  private final Applications<Variant> applications = new Applications<>();
+  private final VariantApplications<Variant> applications = new VariantApplications<>();
   private final Map<String, String> answers = new HashMap<>();
   private final ShuffleReport report = new ShuffleReport(List.of(SIX_JOBS.split(",")));
 

@@ -17,7 +17,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 
-/** The shuffle benchmark's times, and Busbar's ratios to the others. */
+/** Collects the shuffle benchmark's times, and makes the table with Busbar's speed-ups. */
 final class ShuffleReport {
   private record Ratio(String variant, String baseline, String heading) {}
 

@@ -25,22 +25,23 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
 /**
- * Runs an application for each variant on one cluster. They take turns, and turns at going first.
+ * Runs an application for each variant on one cluster. They take turns query by query, and the
+ * order rotates so that no variant always goes first.
  */
 @Command(
     name = "sql",
     description =
         "Times TPC-H or TPC-DS on stock Spark, tuned stock Spark, Busbar and Comet, interleaved.")
 final class SqlBenchCommand implements Benchmark {
-  private static final String STOCKS_OWN_RULES =
+  private static final String TUNED_SQL =
       "spark.sql.join.preferSortMergeJoin=false"
           + " spark.sql.adaptive.maxShuffledHashJoinLocalMapThreshold=64m"
           + " spark.sql.optimizer.runtime.bloomFilter.applicationSideScanSizeThreshold=0 "
           + "spark.sql.optimizer.runtime.bloomFilter.creationSideThreshold=100m";
 
   /**
-   * Half of its 2 GiB is off the heap, where its operators work. Its hash joins cannot spill, so
-   * each may take all that is free.
+   * Comet's settings. Half of its 2 GiB is off the heap, where its operators work. Its hash joins
+   * cannot spill, so each may take all the memory that is free.
    */
   private static final String COMET =
       "spark.plugins=org.apache.spark.CometPlugin spark.comet.exec.forceShuffledHashJoin=true"
@@ -91,7 +92,10 @@ final class SqlBenchCommand implements Benchmark {
   @Option(names = "--conf", paramLabel = "KEY=VALUE", description = "A setting for every variant.")
   List<String> settings = new ArrayList<>();
 
-  /** Such a query fails the run at its end, so that one run names them all. */
+  /**
+   * The queries whose variants gave different rows. They fail the run only at its end, so that one
+   * run names them all.
+   */
   private final Map<String, Map<Variant, String>> differing = new LinkedHashMap<>();
 
   @Override
@@ -106,7 +110,7 @@ final class SqlBenchCommand implements Benchmark {
     Installation installation = Installation.fromLauncher();
     List<String> known =
         tpcds
-            ? Tpcds.queries(installation.sqlTests())
+            ? Tpcds.queries(installation.tpcdsQueries())
             : IntStream.rangeClosed(1, Tpch.QUERIES).mapToObj(String::valueOf).toList();
     if (!(scale >= 0.01 && scale <= 100) || !known.containsAll(queries)) {
       throw new IllegalArgumentException(
@@ -130,7 +134,7 @@ final class SqlBenchCommand implements Benchmark {
                 StandaloneCluster.Size.twoWorkers(order.size()),
                 false,
                 folder);
-        var applications = new Applications<Variant>()) {
+        var applications = new VariantApplications<Variant>()) {
       bar.show(0, "starting Spark, and making the tables");
       for (Variant variant : order) {
         applications.add(
@@ -149,7 +153,7 @@ final class SqlBenchCommand implements Benchmark {
   }
 
   private SqlReport measure(
-      Applications<Variant> applications, List<Variant> order, ProgressBar bar)
+      VariantApplications<Variant> applications, List<Variant> order, ProgressBar bar)
       throws IOException, InterruptedException {
     var report = new SqlReport(tpcds ? List.of() : Tpch.JOIN_HEAVY);
     int step = 0;
@@ -158,10 +162,10 @@ final class SqlBenchCommand implements Benchmark {
         bar.show(
             (double) step++ / queries.size() / (warmUps + rounds),
             (round < 0 ? "warming up query " : "timing query ") + query);
-        List<Variant> turns = new ArrayList<>(order);
-        Collections.rotate(turns, round + queries.indexOf(query));
+        List<Variant> rotated = new ArrayList<>(order);
+        Collections.rotate(rotated, round + queries.indexOf(query));
         Map<Variant, String> answers = new EnumMap<>(Variant.class);
-        for (Variant variant : turns) {
+        for (Variant variant : rotated) {
           String[] result = applications.ask(variant, query);
           answers.put(variant, result[1]);
           if (round >= 0) {
@@ -188,7 +192,7 @@ final class SqlBenchCommand implements Benchmark {
         new ArrayList<>(
             List.of("spark.executor.memory=2g", "spark.ui.enabled=false", "spark.log.level=WARN"));
     if (variant == Variant.TUNED) {
-      all.addAll(List.of((ShuffleBenchCommand.TUNED + " " + STOCKS_OWN_RULES).split(" ")));
+      all.addAll(List.of((ShuffleBenchCommand.TUNED + " " + TUNED_SQL).split(" ")));
     } else if (variant == Variant.COMET) {
       all.addAll(List.of(COMET.split(" ")));
       all.add("spark.driver.extraClassPath=" + installation.comet());
@@ -206,7 +210,7 @@ final class SqlBenchCommand implements Benchmark {
     arguments.addAll(
         List.of(installation.toolsJar().toString(), tables.toString(), String.valueOf(scale)));
     if (tpcds) {
-      arguments.add(installation.sqlTests().toString());
+      arguments.add(installation.tpcdsQueries().toString());
     }
     return variant == Variant.BUSBAR ? installation.withBusbar(arguments) : arguments;
   }

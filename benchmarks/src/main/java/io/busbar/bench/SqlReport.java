@@ -72,19 +72,19 @@ final class SqlReport {
   }
 
   private double quotient(
-      Variant one, Variant other, List<String> queries, ToDoubleFunction<Run> figure) {
-    return total(one, queries, figure).median() / total(other, queries, figure).median();
+      Variant one, Variant other, List<String> queries, ToDoubleFunction<Run> metric) {
+    return total(one, queries, metric).median() / total(other, queries, metric).median();
   }
 
-  /** Returns each round's sum. */
-  private Samples total(Variant variant, List<String> queries, ToDoubleFunction<Run> figure) {
+  /** Returns the sum of a metric over some queries, with one sample for each round. */
+  private Samples total(Variant variant, List<String> queries, ToDoubleFunction<Run> metric) {
     List<List<Run>> byQuery = queries.stream().map(requireNonNull(runs.get(variant))::get).toList();
     var totals = new Samples();
     IntStream.range(0, byQuery.get(0).size())
         .forEach(
             round ->
                 totals.add(
-                    byQuery.stream().map(rounds -> rounds.get(round)).mapToDouble(figure).sum()));
+                    byQuery.stream().map(rounds -> rounds.get(round)).mapToDouble(metric).sum()));
     return totals;
   }
 

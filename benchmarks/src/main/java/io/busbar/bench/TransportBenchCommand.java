@@ -31,7 +31,7 @@ final class TransportBenchCommand implements Benchmark {
   private static final Map<String, String> SHARED_MEMORY = Map.of("UCX_TLS", "sm,self");
   private static final Map<String, String> TCP = Map.of("UCX_TLS", "tcp,self");
   private static final List<String> TESTS = List.of("latency", "bandwidth");
-  private static final int CROWD_PAIRS = 4;
+  private static final int LOAD_PAIRS = 4;
 
   @Option(
       names = "--sizes",
@@ -45,7 +45,7 @@ final class TransportBenchCommand implements Benchmark {
 
   @Option(
       names = "--thresholds",
-      description = "Instead, compare the ways in which a message can go, near the thresholds.")
+      description = "Instead, compare eager sends, rendezvous and leases, near the thresholds.")
   boolean thresholds;
 
   @Option(names = "--load", description = "Instead, measure an idle process, and eight busy ones.")
@@ -71,11 +71,11 @@ final class TransportBenchCommand implements Benchmark {
     Path folder = Files.createTempDirectory("busbar-");
     try (ProgressBar bar = new ProgressBar()) {
       if (thresholds) {
-        compareWays(folder, bar, results);
+        compareProtocols(folder, bar, results);
       } else if (load) {
         measureLoad(folder, bar, results);
       } else {
-        comparePeers(folder, bar, results);
+        compareWithPerftest(folder, bar, results);
       }
     } finally {
       pairs.forEach(TransportPair::close);
@@ -83,20 +83,20 @@ final class TransportBenchCommand implements Benchmark {
     LocalRun.delete(folder);
   }
 
-  private void comparePeers(Path folder, ProgressBar bar, ResultCollector results)
+  private void compareWithPerftest(Path folder, ProgressBar bar, ResultCollector results)
       throws IOException, InterruptedException {
     TransportPair local = start(folder, SHARED_MEMORY, "ucx");
     Map<String, Variant> variants = new LinkedHashMap<>();
     variants.put("ucx_perftest", perftest(folder, SHARED_MEMORY));
     variants.put("Busbar", busbar(local, "shared", "ucx/(mapped|sysv|posix)"));
     variants.put("Busbar, plain memory", busbar(local, "plain", "ucx/(sysv|posix)"));
-    report("Shared memory", variants, sizes, bar, results);
+    addTables("Shared memory", variants, sizes, bar, results);
 
     variants.clear();
     variants.put("ucx_perftest", perftest(folder, TCP));
     variants.put("Busbar", busbar(start(folder, TCP, "ucx"), "plain", "ucx/tcp"));
     variants.put("Busbar on Netty", busbar(start(folder, Map.of(), "netty"), "plain", "netty"));
-    report("TCP", variants, sizes, bar, results);
+    addTables("TCP", variants, sizes, bar, results);
     results.addNote(
         String.format(
             Locale.ROOT,
@@ -106,44 +106,52 @@ final class TransportBenchCommand implements Benchmark {
             garbage.values().stream().mapToDouble(Samples::median).max().orElse(Double.NaN)));
   }
 
-  private void compareWays(Path folder, ProgressBar bar, ResultCollector results)
+  private void compareProtocols(Path folder, ProgressBar bar, ResultCollector results)
       throws IOException, InterruptedException {
-    List<Long> near = List.of(1024L, 4096L, 8192L, 16_384L, 32_768L, 65_536L);
-    for (Map<String, String> lane : List.of(SHARED_MEMORY, TCP)) {
+    List<Long> sizesNearThresholds = List.of(1024L, 4096L, 8192L, 16_384L, 32_768L, 65_536L);
+    for (Map<String, String> ucxEnvironment : List.of(SHARED_MEMORY, TCP)) {
       Map<String, Variant> variants = new LinkedHashMap<>();
-      String path = lane.equals(TCP) ? "ucx/tcp" : "ucx/(sysv|posix)";
-      variants.put("eager", busbar(start(folder, lane, "ucx", "65536", "0"), "plain", path));
-      TransportPair waiting = start(folder, lane, "ucx", "0", "0");
-      variants.put("rendezvous", busbar(waiting, "plain", path));
-      if (lane.equals(SHARED_MEMORY)) {
-        variants.put("lease", busbar(waiting, "shared", "ucx/mapped"));
+      String path = ucxEnvironment.equals(TCP) ? "ucx/tcp" : "ucx/(sysv|posix)";
+      variants.put(
+          "eager", busbar(start(folder, ucxEnvironment, "ucx", "65536", "0"), "plain", path));
+      TransportPair rendezvous = start(folder, ucxEnvironment, "ucx", "0", "0");
+      variants.put("rendezvous", busbar(rendezvous, "plain", path));
+      if (ucxEnvironment.equals(SHARED_MEMORY)) {
+        variants.put("lease", busbar(rendezvous, "shared", "ucx/mapped"));
       }
-      report(lane.equals(TCP) ? "TCP" : "Shared memory", variants, near, bar, results);
+      addTables(
+          ucxEnvironment.equals(TCP) ? "TCP" : "Shared memory",
+          variants,
+          sizesNearThresholds,
+          bar,
+          results);
     }
   }
 
   private void measureLoad(Path folder, ProgressBar bar, ResultCollector results)
       throws IOException, InterruptedException {
     List<String> links = List.of("ucx", "netty");
-    Map<String, List<TransportPair>> crowds = new HashMap<>();
+    Map<String, List<TransportPair>> pairsByLink = new HashMap<>();
     for (String link : links) {
       bar.show(0, "starting " + link);
-      List<TransportPair> crowd = new ArrayList<>();
-      for (int i = 0; i < CROWD_PAIRS; i++) {
-        crowd.add(start(folder, SHARED_MEMORY, link));
-        crowd.get(i).measure("latency", "shared", 8, 20_000);
+      List<TransportPair> loadPairs = new ArrayList<>();
+      for (int i = 0; i < LOAD_PAIRS; i++) {
+        loadPairs.add(start(folder, SHARED_MEMORY, link));
+        loadPairs.get(i).measure("latency", "shared", 8, 20_000);
       }
-      crowds.put(link, crowd);
+      pairsByLink.put(link, loadPairs);
     }
     Map<String, Samples> samples = new HashMap<>();
     for (int round = 0; round < rounds; round++) {
       for (String link : links) {
-        bar.show((double) round / rounds, link + " in a crowd");
-        List<TransportPair> crowd = requireNonNull(crowds.get(link));
+        bar.show((double) round / rounds, link + " under load");
+        List<TransportPair> loadPairs = requireNonNull(pairsByLink.get(link));
         samples
-            .computeIfAbsent(link + " talk", k -> new Samples())
-            .add(crowded(crowd, CROWD_PAIRS));
-        samples.computeIfAbsent(link + " burn", k -> new Samples()).add(crowded(crowd, 1));
+            .computeIfAbsent(link + " exchange", k -> new Samples())
+            .add(latencyUnderLoad(loadPairs, LOAD_PAIRS));
+        samples
+            .computeIfAbsent(link + " burn", k -> new Samples())
+            .add(latencyUnderLoad(loadPairs, 1));
       }
     }
     bar.show(1, "idling");
@@ -156,13 +164,13 @@ final class TransportBenchCommand implements Benchmark {
                 "2 exchange and 6 compute, µs",
                 "idle, % of a core"));
     for (String link : links) {
-      TransportPair pair = requireNonNull(crowds.get(link)).get(0);
-      pair.tell("idle 10");
+      TransportPair pair = requireNonNull(pairsByLink.get(link)).get(0);
+      pair.send("idle 10");
       double share = pair.answers().stream().mapToDouble(Double::parseDouble).max().orElseThrow();
       table.add(
           List.of(
               label(link),
-              requireNonNull(samples.get(link + " talk")).toCell(),
+              requireNonNull(samples.get(link + " exchange")).toCell(),
               requireNonNull(samples.get(link + " burn")).toCell(),
               number("%.1f", 100 * share)));
     }
@@ -171,25 +179,28 @@ final class TransportBenchCommand implements Benchmark {
   }
 
   /** Returns the 8-byte latency of the slowest of some pairs, while the other pairs compute. */
-  private static double crowded(List<TransportPair> crowd, int talking)
+  private static double latencyUnderLoad(List<TransportPair> loadPairs, int exchanging)
       throws IOException, InterruptedException {
-    for (int i = crowd.size() - 1; i >= 0; i--) {
-      crowd.get(i).tell(i < talking ? "latency shared 8 " + 2000 * talking : "burn 4");
+    for (int i = loadPairs.size() - 1; i >= 0; i--) {
+      loadPairs.get(i).send(i < exchanging ? "latency shared 8 " + 2000 * exchanging : "burn 4");
     }
     double slowest = 0;
-    for (int i = 0; i < crowd.size(); i++) {
-      if (i < talking) {
-        slowest = Math.max(slowest, crowd.get(i).cost().micros());
+    for (int i = 0; i < loadPairs.size(); i++) {
+      if (i < exchanging) {
+        slowest = Math.max(slowest, loadPairs.get(i).cost().micros());
       } else {
-        crowd.get(i).answers();
+        loadPairs.get(i).answers();
       }
     }
     return slowest;
   }
 
-  /** Prints a table for each test. The ratio is the second variant's speed over the first's. */
-  private void report(
-      String lane,
+  /**
+   * Adds a table for latency and one for bandwidth. The ratio is the second variant's value over
+   * the first's.
+   */
+  private void addTables(
+      String title,
       Map<String, Variant> variants,
       List<Long> cases,
       ProgressBar bar,
@@ -201,11 +212,11 @@ final class TransportBenchCommand implements Benchmark {
       List<String> headings = new ArrayList<>(List.of("size"));
       headings.addAll(names);
       headings.add(names.get(1) + " / " + names.get(0));
-      var table = new ResultTable(lane + (latency ? ", µs one way" : ", GB/s"), headings);
+      var table = new ResultTable(title + (latency ? ", µs one way" : ", GB/s"), headings);
       for (long bytes : cases) {
         bar.show(
             (double) cases.indexOf(bytes) / cases.size(),
-            lane + ": " + test + " at " + TextTable.bytes(bytes));
+            title + ": " + test + " at " + TextTable.bytes(bytes));
         List<Samples> columns = names.stream().map(name -> new Samples()).toList();
         for (int round = 0; round < rounds; round++) {
           for (int i = 0; i < names.size(); i++) {
@@ -223,10 +234,10 @@ final class TransportBenchCommand implements Benchmark {
     }
   }
 
-  private static Variant perftest(Path folder, Map<String, String> lane) {
-    Perftest perftest = new Perftest(folder, lane);
+  private static Variant perftest(Path folder, Map<String, String> ucxEnvironment) {
+    UcxPerftest perftest = new UcxPerftest(folder, ucxEnvironment);
     return (test, bytes) ->
-        perftest.micros(test.equals("latency"), bytes, count(bytes, lane.equals(TCP)));
+        perftest.micros(test.equals("latency"), bytes, count(bytes, ucxEnvironment.equals(TCP)));
   }
 
   private Variant busbar(TransportPair pair, String memory, String path)
@@ -238,7 +249,8 @@ final class TransportBenchCommand implements Benchmark {
           pair.measure(test, memory, bytes, count(bytes, tcp) / 2);
         }
       }
-      Thread.sleep(300); // The compiler needs a core too.
+      // Leaves the cores to the JIT compiler.
+      Thread.sleep(300);
     }
     return (test, bytes) -> {
       TransportPair.Cost cost = pair.measure(test, memory, bytes, count(bytes, tcp));
@@ -248,7 +260,7 @@ final class TransportBenchCommand implements Benchmark {
       }
       if (cost.path().startsWith("ucx")) {
         registrations += cost.registrations();
-        // In a short run, what the process makes anyway would swamp the messages' share.
+        // In a short run, the process's background allocation would swamp that of the messages.
         if (count(bytes, tcp) >= 1000) {
           garbage
               .computeIfAbsent(path + " " + memory + " " + test + " " + bytes, k -> new Samples())
@@ -263,9 +275,9 @@ final class TransportBenchCommand implements Benchmark {
     return (int) Math.min(tcp ? 4000 : 100_000, (1L << 30) / bytes);
   }
 
-  private TransportPair start(Path folder, Map<String, String> lane, String... arguments)
+  private TransportPair start(Path folder, Map<String, String> ucxEnvironment, String... arguments)
       throws IOException, InterruptedException {
-    TransportPair pair = new TransportPair(folder, lane, arguments);
+    TransportPair pair = new TransportPair(folder, ucxEnvironment, arguments);
     pairs.add(pair);
     return pair;
   }

@@ -11,14 +11,18 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/** Two processes with a transport each, as {@code TransportBenchPeer} describes them. */
+/**
+ * Two {@code TransportBenchPeer} processes that are connected to each other, and take the same
+ * requests.
+ */
 final class TransportPair implements AutoCloseable {
-  private static final Duration PATIENCE = Duration.ofMinutes(3);
+  private static final Duration TIMEOUT = Duration.ofMinutes(3);
 
   /**
-   * What one message cost.
+   * The cost of one message.
    *
-   * @param garbage bytes on the heaps of both sides
+   * @param garbage the bytes allocated on the heaps of both sides
+   * @param registrations the memory registrations in the whole timed run
    */
   record Cost(double micros, double garbage, long registrations, String path) {}
 
@@ -47,7 +51,7 @@ final class TransportPair implements AutoCloseable {
     }
   }
 
-  void tell(String line) throws IOException {
+  void send(String line) throws IOException {
     for (ChildProcess end : ends) {
       end.writeLine(line);
     }
@@ -56,7 +60,7 @@ final class TransportPair implements AutoCloseable {
   List<String> answers() throws IOException, InterruptedException {
     List<String> lines = new ArrayList<>();
     for (ChildProcess end : ends) {
-      Optional<String> line = end.readLine(PATIENCE);
+      Optional<String> line = end.readLine(TIMEOUT);
       if (line.isEmpty()) {
         throw end.failure("ended early");
       }
@@ -65,7 +69,7 @@ final class TransportPair implements AutoCloseable {
     return lines;
   }
 
-  /** Returns the outcome of a "latency" or "bandwidth" that has been told. */
+  /** Waits for the result of a "latency" or "bandwidth" request. */
   Cost cost() throws IOException, InterruptedException {
     List<String> lines = answers();
     String[] leader = lines.get(0).split(" ", 4);
@@ -79,7 +83,7 @@ final class TransportPair implements AutoCloseable {
 
   Cost measure(String test, String memory, long bytes, int count)
       throws IOException, InterruptedException {
-    tell(test + " " + memory + " " + bytes + " " + count);
+    send(test + " " + memory + " " + bytes + " " + count);
     return cost();
   }
 

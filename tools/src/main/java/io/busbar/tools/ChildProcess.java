@@ -16,8 +16,9 @@ import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
 
 /**
- * A process that a tool has started. Its errors go to a log, its output is read by the line, and it
- * ends, with all its descendants, when it is closed or this JVM exits.
+ * A process that a tool has started. Its standard error goes to a log file, and its standard output
+ * is read line by line. It is killed, with all its descendants, when it is closed or this JVM
+ * exits.
  */
 public final class ChildProcess implements AutoCloseable {
   private static final int MAX_UNREAD_LINES = 100_000;
@@ -27,12 +28,12 @@ public final class ChildProcess implements AutoCloseable {
   private final BlockingQueue<Optional<String>> lines = new LinkedBlockingQueue<>(MAX_UNREAD_LINES);
   private final Thread onExit = new Thread(this::destroy);
 
-  /** Starts a command in the folder of its log, with Spark pinned to an address. */
+  /** Starts a command in the folder of its log, with Spark bound to the given address. */
   public ChildProcess(
       List<String> command, String address, Map<String, String> environment, Path log)
       throws IOException {
     this(
-        pinned(command, address, environment).directory(requireNonNull(log.getParent()).toFile()),
+        boundTo(command, address, environment).directory(requireNonNull(log.getParent()).toFile()),
         log);
   }
 
@@ -51,12 +52,13 @@ public final class ChildProcess implements AutoCloseable {
     return new ChildProcess(new ProcessBuilder(command).redirectOutput(output), log);
   }
 
-  private static ProcessBuilder pinned(
+  private static ProcessBuilder boundTo(
       List<String> command, String address, Map<String, String> environment) {
     ProcessBuilder builder = new ProcessBuilder(command);
     builder.environment().put("SPARK_LOCAL_IP", address);
     builder.environment().put("SPARK_LOCAL_HOSTNAME", address);
-    builder.environment().remove("UCX_NET_DEVICES"); // Busbar follows the address.
+    // Busbar chooses UCX's devices by the address.
+    builder.environment().remove("UCX_NET_DEVICES");
     builder.environment().putAll(environment);
     return builder;
   }
@@ -87,7 +89,7 @@ public final class ChildProcess implements AutoCloseable {
     process.getOutputStream().flush();
   }
 
-  /** Closes the input first. */
+  /** Closes the process's input, and returns whether it ends within the timeout. */
   public boolean endsWithin(Duration timeout) throws IOException, InterruptedException {
     process.getOutputStream().close();
     return process.waitFor(timeout.toMillis(), TimeUnit.MILLISECONDS);
@@ -101,10 +103,10 @@ public final class ChildProcess implements AutoCloseable {
     return process.exitValue();
   }
 
-  /** Returns an error that gives the log, and the exception that it shows last. */
+  /** Returns an exception that names the log, and quotes the last error in it. */
   public IOException failure(String what) throws IOException {
     return new IOException(
-        "A process " + what + ".\n" + FailureCause.in(log) + "The log is " + log);
+        "A process " + what + ".\n" + FailureCause.find(log) + "The log is " + log);
   }
 
   @Override
@@ -126,7 +128,7 @@ public final class ChildProcess implements AutoCloseable {
           lines.put(Optional.of(line));
         }
       } catch (IOException destroyed) {
-        // Ending the process closes its output, which is an end like any other.
+        // Killing the process closes its output. That counts as the end of the output.
       }
       lines.put(Optional.empty());
     } catch (InterruptedException e) {

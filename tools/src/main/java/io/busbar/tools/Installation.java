@@ -17,14 +17,16 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Where Spark and Busbar's parts are.
+ * The locations of Spark and of Busbar's files, and the command lines that use them.
  *
- * @param ucx null to use the system's UCX, or none
+ * @param jar Busbar's jar
+ * @param toolsJar the jar of the running command, which also holds its Spark jobs
+ * @param ucx UCX's prefix; null to use the system's UCX, if it has one
  */
 public record Installation(
     Path busbarHome, Path sparkHome, Path jar, Path toolsJar, @Nullable Path ucx) {
 
-  /** Returns what {@code bin/busbar} has found. */
+  /** Reads the locations from the system properties that the launcher sets. */
   public static Installation fromLauncher() {
     String ucx = System.getProperty("busbar.ucx", "");
     return new Installation(
@@ -55,12 +57,15 @@ public record Installation(
         Objects.toString(submit.get("spark.shuffle.manager")).strip())) {
       submit.set("spark.shuffle.manager", "sort");
     }
-    // For a job that brings the plugin itself, as Python's configure does.
+    // This covers a job that sets the plugin itself, as Python's busbar.configure does.
     submit.set("spark.busbar.enabled", "false");
     return submit.toList();
   }
 
-  /** Puts Busbar's jar on the class paths. Without the plugin, it does nothing there. */
+  /**
+   * Adds Busbar's jar to the class paths of the driver and the executors, but does not turn Busbar
+   * on.
+   */
   public void addJar(SubmitArguments submit) throws IOException {
     if (isSpark3()) {
       submit.append("spark.driver.extraClassPath", jar.toString(), File.pathSeparator);
@@ -90,7 +95,10 @@ public record Installation(
         .toList();
   }
 
-  /** Returns the command that runs a class without Spark, but with its jars and Busbar's. */
+  /**
+   * Returns the command that runs a main class in a plain JVM, with Spark's jars and Busbar's on
+   * its class path.
+   */
   public List<String> java(List<Path> classes, String main, List<String> arguments) {
     String classPath =
         Stream.concat(classes.stream(), Stream.of(jar, sparkHome.resolve("jars/*")))
@@ -120,7 +128,7 @@ public record Installation(
   }
 
   /** Returns where bin/busbar puts the jar that has TPC-DS's queries. */
-  public Path sqlTests() {
+  public Path tpcdsQueries() {
     return busbarHome.resolve(".deps/spark-sql-tests.jar");
   }
 

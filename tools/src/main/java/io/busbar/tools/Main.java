@@ -14,7 +14,10 @@ import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ScopeType;
 
-/** The Java half of {@code bin/busbar}. It runs without Spark, and starts Spark for its jobs. */
+/**
+ * The entry point of the launcher's {@code demo}, {@code doctor}, {@code compare} and {@code
+ * advise}. It runs without Spark's jars, and starts Spark as a child process where it needs it.
+ */
 @Command(
     name = "bin/busbar",
     scope = ScopeType.INHERIT,

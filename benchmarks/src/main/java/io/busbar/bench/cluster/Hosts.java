@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The hosts of a test cluster: this one alone, or namespaces that behave as separate machines. */
 public final class Hosts implements AutoCloseable {
-  /** Null for this host alone. */
+  /** The prefix of the namespaces' names; null if all hosts are this one. */
   private final @Nullable String prefix;
 
   private final List<String> namespaces = new CopyOnWriteArrayList<>();
@@ -32,7 +32,10 @@ public final class Hosts implements AutoCloseable {
     return new Hosts(null);
   }
 
-  /** Makes so many network namespaces, joined by a bridge in the first and to nothing else. */
+  /**
+   * Creates {@code count} network namespaces. A bridge in the first joins them to each other, and
+   * to nothing else.
+   */
   public static Hosts separate(int count) throws IOException, InterruptedException {
     Hosts hosts = new Hosts("busbar" + ProcessHandle.current().pid() + "-");
     try {
@@ -51,17 +54,20 @@ public final class Hosts implements AutoCloseable {
     return prefix == null ? "127.0.0.1" : "198.18.0." + (host + 1);
   }
 
-  /** Returns the words that put a command in a host's network. */
+  /** Returns the prefix that runs a command in a host's network namespace. */
   public List<String> inNetworkOf(int host) {
     return prefix == null ? List.of() : List.of("ip", "netns", "exec", prefix + host);
   }
 
-  /** Puts words before each command that is later started on a host. */
+  /** Sets a prefix for each command that is later started on a host. */
   public void wrap(int host, List<String> words) {
     wrappers.put(host, words);
   }
 
-  /** Starts a command on a host. UCX goes by the IPC namespace, so a host has its own. */
+  /**
+   * Starts a command on a host. UCX tells hosts apart by their IPC namespace, so the command gets
+   * its own.
+   */
   public ChildProcess start(
       int host, List<String> command, Map<String, String> environment, Path log)
       throws IOException {

@@ -18,7 +18,10 @@ import java.util.Map;
 public final class StandaloneCluster implements AutoCloseable {
   private static final Duration START = Duration.ofMinutes(2);
 
-  /** So many applications may run at once, each with one such executor on each worker. */
+  /**
+   * The cluster's size. Each of {@code applications} gets one executor on each worker, with these
+   * cores and this heap.
+   */
   public record Size(int workers, int cores, int heapGib, int applications) {
     public static Size twoWorkers(int applications) {
       return new Size(2, 1, 2, applications);

@@ -27,8 +27,9 @@ import org.apache.spark.api.java.JavaSparkContext;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Times collectives by size beside Open MPI, in turns. Its arguments are the ranks, the rounds, the
- * operations, the sizes, whether the lane is TCP, Open MPI's prefix, and whether to time Spark too.
+ * Times collectives by size, in turns with Open MPI. Its arguments are the ranks, the rounds, the
+ * operations, the sizes, whether to use TCP, Open MPI's prefix, and whether to time Spark's own
+ * means too.
  */
 public final class CollectivesBenchJob {
   private static final int WARM_UPS = 2;
@@ -85,7 +86,8 @@ public final class CollectivesBenchJob {
         ExecutorQuery.growth(before, ExecutorQuery.traffic(spark, ranks, "collectives")).keySet();
     if (tcp
         && paths.stream().anyMatch(path -> path.startsWith("ucx/") && !path.equals("ucx/tcp"))) {
-      throw new IOException("The lane should have been TCP, but the paths were " + paths + ".");
+      throw new IOException(
+          "The transport should have been TCP, but the paths were " + paths + ".");
     }
 
     var table =
@@ -100,7 +102,7 @@ public final class CollectivesBenchJob {
                 "buffer vs MPI",
                 "double[] vs MPI"));
     for (int i = 0; i < sizes.length; i++) {
-      double theirs = samples[2][i].median();
+      double mpiMicros = samples[2][i].median();
       table.add(
           List.of(
               label(TextTable.bytes(sizes[i])),
@@ -108,8 +110,8 @@ public final class CollectivesBenchJob {
               number("%.2f", sizes[i] * operation.busFactor(ranks) / samples[0][i].median() / 1e3),
               samples[1][i].toCell(),
               mpi == null ? label("not run") : samples[2][i].toCell(),
-              mpi == null ? Cell.EMPTY : ratio(theirs / samples[0][i].median()),
-              mpi == null ? Cell.EMPTY : ratio(theirs / samples[1][i].median())));
+              mpi == null ? Cell.EMPTY : ratio(mpiMicros / samples[0][i].median()),
+              mpi == null ? Cell.EMPTY : ratio(mpiMicros / samples[1][i].median())));
     }
     JobResults.send(table);
     JobResults.sendNote(
@@ -120,15 +122,19 @@ public final class CollectivesBenchJob {
             + " beyond its data.");
   }
 
-  /** Returns the times on buffers and on arrays, and the memory that rank 0 holds besides. */
+  /**
+   * Returns three rows: the microseconds by size on buffers, the same on arrays, and the bytes that
+   * rank 0 holds beyond its data.
+   */
   private static double[][] busbar(
       JavaSparkContext spark, int ranks, TimedOperation operation, long[] sizes, boolean tcp) {
     return BarrierCollectives.<Integer, double[][]>mapPartitions(
             spark.parallelize(List.of(), ranks),
             (comm, rows) -> {
               double[][] micros = new double[3][sizes.length];
-              // Spark's own start of a task keeps the JIT compilers, and so a core, busy for a
-              // while.
+              // Starting a task keeps the JIT compilers, and so a core, busy for a while. These
+              // runs
+              // let that pass.
               for (int i = 0; i < SETTLING_RUNS; i++) {
                 operation.micros(comm, 8, i % 2 == 0, TimedOperation.calls(8, ranks, tcp));
               }

@@ -18,8 +18,9 @@ import scala.jdk.javaapi.CollectionConverters;
 import scala.reflect.ClassTag;
 
 /**
- * What a fetch from a peer's disk costs. One executor writes a shuffle, once, and the other reads
- * all of it. Tasks must wait for their places: see {@link #SETTINGS}.
+ * Measures the CPU cost of fetching from a peer's disk. One executor writes a shuffle once, and the
+ * other reads all of it in each run. {@link #SETTINGS} makes tasks wait for their preferred
+ * executors.
  */
 public final class FromDiskWorkload {
   public static final String NAME = "from-disk";
@@ -40,7 +41,7 @@ public final class FromDiskWorkload {
   FromDiskWorkload(SparkSession spark, int executors) {
     this.executors = executors;
     context = JavaSparkContext.fromSparkContext(spark.sparkContext());
-    SortedMap<String, String> places =
+    SortedMap<String, String> locations =
         ExecutorQuery.ask(
             context,
             executors,
@@ -49,7 +50,7 @@ public final class FromDiskWorkload {
               return "executor_" + self.host() + "_" + self.executorId();
             });
     JavaRDD<Long> ids =
-        at(places.values().stream().toList().get(0), MAPS)
+        preferring(locations.values().stream().toList().get(0), MAPS)
             .flatMap(
                 map -> LongStream.range(map * ROWS_PER_MAP, (map + 1) * ROWS_PER_MAP).iterator());
     JavaRDD<InternalRow> shuffled =
@@ -59,10 +60,10 @@ public final class FromDiskWorkload {
             .toRdd()
             .toJavaRDD();
     blockBytes =
-        at(places.values().stream().toList().get(1), REDUCERS)
+        preferring(locations.values().stream().toList().get(1), REDUCERS)
             .zipPartitions(
                 shuffled,
-                (place, rows) -> {
+                (location, rows) -> {
                   long bytes = 0;
                   while (rows.hasNext()) {
                     bytes += ((UnsafeRow) rows.next()).getSizeInBytes();
@@ -89,10 +90,10 @@ public final class FromDiskWorkload {
         .sum();
   }
 
-  /** Returns the numbers of so many partitions, which all prefer one place. */
-  private JavaRDD<Integer> at(String place, int partitions) {
-    var there = CollectionConverters.asScala(List.of(place)).toSeq();
-    var numbers = IntStream.range(0, partitions).mapToObj(i -> new Tuple2<>(i, there)).toList();
+  /** Returns an RDD of its own partition numbers, whose partitions all prefer one location. */
+  private JavaRDD<Integer> preferring(String location, int partitions) {
+    var preferred = CollectionConverters.asScala(List.of(location)).toSeq();
+    var numbers = IntStream.range(0, partitions).mapToObj(i -> new Tuple2<>(i, preferred)).toList();
     return context
         .sc()
         .makeRDD(

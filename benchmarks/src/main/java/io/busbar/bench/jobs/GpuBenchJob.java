@@ -126,8 +126,8 @@ public final class GpuBenchJob {
   private static void allReduce(
       JavaSparkContext spark, int ranks, long[] sizes, int rounds, String gloo)
       throws IOException, InterruptedException {
-    List<Samples> ours = Stream.generate(Samples::new).limit(sizes.length).toList();
-    List<Samples> theirs = Stream.generate(Samples::new).limit(sizes.length).toList();
+    List<Samples> busbarSamples = Stream.generate(Samples::new).limit(sizes.length).toList();
+    List<Samples> glooSamples = Stream.generate(Samples::new).limit(sizes.length).toList();
     Map<String, Long> before = ExecutorQuery.traffic(spark, 4, "collectives");
     boolean hasGloo = true;
     for (int round = 0; round < rounds; round++) {
@@ -145,8 +145,8 @@ public final class GpuBenchJob {
       List<Double> glooMicros = hasGloo ? gloo(gloo, ranks, sizes) : List.of();
       hasGloo = glooMicros.size() == sizes.length;
       for (int i = 0; i < sizes.length; i++) {
-        ours.get(i).add(micros.get(i));
-        theirs.get(i).add(hasGloo ? glooMicros.get(i) : 0);
+        busbarSamples.get(i).add(micros.get(i));
+        glooSamples.get(i).add(hasGloo ? glooMicros.get(i) : 0);
       }
     }
     var table =
@@ -157,9 +157,11 @@ public final class GpuBenchJob {
       table.add(
           List.of(
               label(TextTable.bytes(sizes[i])),
-              ours.get(i).toCell(),
-              hasGloo ? theirs.get(i).toCell() : label("needs PyTorch"),
-              hasGloo ? ratio(theirs.get(i).median() / ours.get(i).median()) : Cell.EMPTY));
+              busbarSamples.get(i).toCell(),
+              hasGloo ? glooSamples.get(i).toCell() : label("needs PyTorch"),
+              hasGloo
+                  ? ratio(glooSamples.get(i).median() / busbarSamples.get(i).median())
+                  : Cell.EMPTY));
     }
     JobResults.send(table);
   }
@@ -200,7 +202,7 @@ public final class GpuBenchJob {
     return micros[0];
   }
 
-  /** Returns nothing where PyTorch is missing. */
+  /** Returns Gloo's microseconds for each size, or an empty list if PyTorch is missing. */
   private static List<Double> gloo(String script, int ranks, long[] sizes)
       throws IOException, InterruptedException {
     List<String> command = new ArrayList<>(List.of("env", "python3", script, "" + ranks));
@@ -208,10 +210,8 @@ public final class GpuBenchJob {
     List<Double> micros = new ArrayList<>();
     try (ChildProcess python =
         new ChildProcess(command, "127.0.0.1", Map.of(), Path.of("gloo.log").toAbsolutePath())) {
-      Duration patience = Duration.ofMinutes(5);
-      for (var line = python.readLine(patience);
-          line.isPresent();
-          line = python.readLine(patience)) {
+      Duration timeout = Duration.ofMinutes(5);
+      for (var line = python.readLine(timeout); line.isPresent(); line = python.readLine(timeout)) {
         if (line.get().matches("[\\d.]+")) {
           micros.add(Double.parseDouble(line.get()));
         }
@@ -276,7 +276,8 @@ public final class GpuBenchJob {
   }
 
   /**
-   * Executors that share a GPU also share its bus, with one copying out while the other copies in.
+   * Returns the GB/s in each direction while copies go both ways at once. That is what staging
+   * needs between executors that share a GPU, and so its bus.
    */
   private static double bothWays(Gpu gpu, GpuStream down, long device, long pinned) {
     long half = LARGE / 2;

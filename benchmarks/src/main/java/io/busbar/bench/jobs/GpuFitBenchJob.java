@@ -40,14 +40,18 @@ public final class GpuFitBenchJob {
   private static final int CLASSES = 10;
   private static final int CLUSTERS = 256;
 
-  private record Work(String name, Callable<Double> ours, Callable<Double> floor, Samples[] times) {
-    Work(String name, Callable<Double> ours, Callable<Double> floor) {
-      this(name, ours, floor, new Samples[] {new Samples(), new Samples()});
+  private record Workload(
+      String name, Callable<Double> busbar, Callable<Double> floor, Samples[] times) {
+    Workload(String name, Callable<Double> busbar, Callable<Double> floor) {
+      this(name, busbar, floor, new Samples[] {new Samples(), new Samples()});
     }
   }
 
-  /** Its result is the seconds of a pass, from the point's broadcast to the sum on rank 0. */
-  private record Stopwatch(Pass pass, int pointLength) implements Solver<Double> {
+  /**
+   * A solver that only times passes. Its result is the seconds of one, from the broadcast of the
+   * point to the sum on rank 0.
+   */
+  private record PassTimer(Pass pass, int pointLength) implements Solver<Double> {
     private static final int PASSES = 20;
 
     @Override
@@ -78,56 +82,60 @@ public final class GpuFitBenchJob {
     int rows = Integer.parseInt(args[2]);
     SparkSession spark = SparkSession.builder().appName("Busbar ML").getOrCreate();
     try (var context = JavaSparkContext.fromSparkContext(spark.sparkContext());
-        TorchFloors torch = new TorchFloors(args[3])) {
+        TorchBaseline torch = new TorchBaseline(args[3])) {
       Dataset<Row> data = MlData.dense(spark, rows, WIDTH, 4 * Integer.parseInt(args[0])).cache();
       data.count();
-      List<Work> all = new GpuFitBenchJob(data).works(torch, rows);
+      List<Workload> all = new GpuFitBenchJob(data).workloads(torch, rows);
       for (int round = -1; round < rounds; round++) {
-        for (Work work : all) {
-          double ours = work.ours.call();
+        for (Workload workload : all) {
+          double busbar = workload.busbar.call();
           ProgressBar.report(
-              (round + 1.0) / (rounds + 1), work.name + " took " + (float) ours + " s");
+              (round + 1.0) / (rounds + 1), workload.name + " took " + (float) busbar + " s");
           if (round >= 0) {
-            work.times[0].add(1e3 * ours);
-            work.times[1].add(1e3 * work.floor.call());
+            workload.times[0].add(1e3 * busbar);
+            workload.times[1].add(1e3 * workload.floor.call());
           }
         }
       }
       var table = new ResultTable("", List.of("work", "Busbar, ms", "PyTorch, ms", "vs PyTorch"));
-      for (Work work : all) {
-        Cell speedup = ratio(work.times[1].median() / work.times[0].median());
+      for (Workload workload : all) {
+        Cell speedup = ratio(workload.times[1].median() / workload.times[0].median());
         table.add(
-            List.of(label(work.name), work.times[0].toCell(), work.times[1].toCell(), speedup));
+            List.of(
+                label(workload.name),
+                workload.times[0].toCell(),
+                workload.times[1].toCell(),
+                speedup));
       }
       JobResults.send(table);
       ExecutorQuery.ask(context, 1, GpuFitBenchJob::gpuUse).values().forEach(JobResults::sendNote);
     }
   }
 
-  private List<Work> works(TorchFloors torch, int rows) {
+  private List<Workload> workloads(TorchBaseline torch, int rows) {
     var softmax = new LossPass(Loss.SOFTMAX, 0, CLASSES, WIDTH);
     Callable<Double> upload = () -> torch.seconds("upload", rows, WIDTH);
     Callable<Double> gram = () -> upload.call() + torch.seconds("gram", rows, WIDTH);
     Callable<Double> lloyd = () -> torch.seconds("kmeans", rows, WIDTH, CLUSTERS);
     return List.of(
-        new Work(
+        new Workload(
             "a pass of multinomial regression, 10 classes",
             () -> pass(softmax, softmax.lossAt()),
             () -> torch.seconds("multinomial", rows, WIDTH, CLASSES)),
-        new Work(
+        new Workload(
             "a pass of k-means, k = 256",
             () -> pass(new ClusterPass(CLUSTERS, WIDTH, false, false), CLUSTERS * WIDTH),
             lloyd),
-        new Work(
+        new Workload(
             "a multinomial fit of 1 step",
             () -> fit("classification.LogisticRegression", "labelCol=\"class\" maxIter=1"),
             upload),
-        new Work(
+        new Workload(
             "a k-means fit of 2 steps, k = 256",
             () -> fit("clustering.KMeans", "k=256 maxIter=2 tol=0 seed=1"),
             () -> upload.call() + 2 * lloyd.call()),
-        new Work("PCA", () -> fit("feature.PCA", "k=50 inputCol=\"features\""), gram),
-        new Work(
+        new Workload("PCA", () -> fit("feature.PCA", "k=50 inputCol=\"features\""), gram),
+        new Workload(
             "linear regression, with its summary",
             () -> fit("regression.LinearRegression", "labelCol=\"class\" regParam=0.01"),
             gram));
@@ -137,16 +145,16 @@ public final class GpuFitBenchJob {
     return Fit.orMllib(
         new PCA(),
         new Fit.Input(data, "class", "features", LabelKind.CLASS),
-        fit -> fit.run(new Stopwatch(pass, pointLength)),
+        fit -> fit.run(new PassTimer(pass, pointLength)),
         () -> Double.NaN);
   }
 
   private double fit(String className, String parameters) throws ReflectiveOperationException {
     Estimator<?> estimator = MlWorkload.create(MlWorkload.BUSBAR + className, parameters);
-    // Else it would find the last fit's rows on the GPU.
-    Dataset<Row> anew = data.withColumn("fit", functions.lit(estimator.uid()));
+    // A new column keeps the fit from reusing the rows that the last one left on the GPU.
+    Dataset<Row> distinct = data.withColumn("fit", functions.lit(estimator.uid()));
     long start = System.nanoTime();
-    estimator.fit(anew);
+    estimator.fit(distinct);
     return (System.nanoTime() - start) / 1e9;
   }
 

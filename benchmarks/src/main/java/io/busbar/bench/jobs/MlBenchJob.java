@@ -39,16 +39,20 @@ import org.jspecify.annotations.Nullable;
 public final class MlBenchJob {
   private static final int PARTITIONS_PER_SLOT = 4;
 
-  /** The warm-up takes this fraction of the rows. */
+  /** The warm-up has the job's rows divided by this. */
   private static final int WARM_UP_DIVISOR = 20;
 
-  /** Rounding sends two descents along paths that part, so those cut short agree only roughly. */
-  private static final double AGREEMENT = 1e-2;
+  /**
+   * Rounding makes the two optimizers' paths diverge, so fits that stop before convergence agree
+   * only roughly.
+   */
+  private static final double OBJECTIVE_TOLERANCE = 1e-2;
 
-  private static final Set<MlWorkload> FIVE = EnumSet.range(MlWorkload.LOGISTIC, MlWorkload.PCA);
+  private static final Set<MlWorkload> FASHION_MNIST_JOBS =
+      EnumSet.range(MlWorkload.LOGISTIC, MlWorkload.PCA);
 
   /** MLlib would take too long at these, so they are timed beside Busbar without its GPU. */
-  private static final Set<MlWorkload> BESIDE_OWN_CPUS =
+  private static final Set<MlWorkload> CPU_BASELINE_JOBS =
       EnumSet.of(MlWorkload.LARGE_TABLE_BOOSTED, MlWorkload.LARGE_ALS_EXPLICIT);
 
   private final SparkSession spark = SparkSession.builder().appName("Busbar ML").getOrCreate();
@@ -58,12 +62,12 @@ public final class MlBenchJob {
   private final int largeRows;
   private final double scale;
   private final int slots;
-  private final List<String> peers = new ArrayList<>();
+  private final List<String> xgboostNotes = new ArrayList<>();
 
   /** The cached input of the last job, which the next may share. */
-  private @Nullable Dataset<Row> kept;
+  private @Nullable Dataset<Row> cachedInput;
 
-  private String keptKind = "";
+  private String cachedInputKind = "";
 
   private MlBenchJob(String[] args) {
     executors = Integer.parseInt(args[0]);
@@ -104,14 +108,14 @@ public final class MlBenchJob {
     double logSum = 0;
     for (MlWorkload job : jobs) {
       double ratio = compare(job, (double) jobs.indexOf(job) / jobs.size(), table);
-      logSum += FIVE.contains(job) ? Math.log(ratio) : 0;
+      logSum += FASHION_MNIST_JOBS.contains(job) ? Math.log(ratio) : 0;
     }
     JobResults.send(table);
-    peers.forEach(JobResults::sendNote);
-    if (jobs.containsAll(FIVE)) {
+    xgboostNotes.forEach(JobResults::sendNote);
+    if (jobs.containsAll(FASHION_MNIST_JOBS)) {
       JobResults.sendNote(
           "Geometric mean over the five estimators: "
-              + TextTable.ratio(Math.exp(logSum / FIVE.size()))
+              + TextTable.ratio(Math.exp(logSum / FASHION_MNIST_JOBS.size()))
               + ".");
     }
   }
@@ -119,35 +123,35 @@ public final class MlBenchJob {
   private double compare(MlWorkload job, double done, ResultTable table)
       throws ReflectiveOperationException {
     ProgressBar.report(done, job + ", warming up");
-    Dataset<Row> few = input(job, WARM_UP_DIVISOR);
-    estimator(job, false).fit(few);
-    estimator(job, true).fit(few);
-    few.unpersist(true);
+    Dataset<Row> warmUpData = input(job, WARM_UP_DIVISOR);
+    estimator(job, false).fit(warmUpData);
+    estimator(job, true).fit(warmUpData);
+    warmUpData.unpersist(true);
 
     // Jobs whose names start with the same word, or with none, have the same input.
     String kind = job.name().replaceAll("[A-Z]+$", "");
-    if (kept == null || !kind.equals(keptKind)) {
+    if (cachedInput == null || !kind.equals(cachedInputKind)) {
       spark.catalog().clearCache();
-      kept = input(job, 1);
-      keptKind = kind;
+      cachedInput = input(job, 1);
+      cachedInputKind = kind;
     }
-    Dataset<Row> data = kept;
+    Dataset<Row> data = cachedInput;
     Samples[] seconds = {new Samples(), new Samples()};
     Model<?>[] models = new Model<?>[2];
-    XgboostPeer peer =
+    XgboostBaseline xgboost =
         job == MlWorkload.TABLE_BOOSTED && hasXgboost()
-            ? new XgboostPeer(data, (GBTClassifier) job.from(MlWorkload.MLLIB), slots)
+            ? new XgboostBaseline(data, (GBTClassifier) job.from(MlWorkload.MLLIB), slots)
             : null;
-    Samples peerSeconds = new Samples();
+    Samples xgboostSeconds = new Samples();
     for (int turn = 0; turn < 2 * rounds; turn++) {
-      if (peer != null && turn % 2 == 0) {
-        peerSeconds.add(peer.seconds());
+      if (xgboost != null && turn % 2 == 0) {
+        xgboostSeconds.add(xgboost.seconds());
       }
       Estimator<?> estimator = estimator(job, turn % 2 == 1);
-      // Else a fit on GPUs would find the last one's rows.
-      Dataset<Row> anew = data.withColumn("turn", functions.lit(turn));
+      // A new column keeps a fit from reusing the rows that the last one left on the GPU.
+      Dataset<Row> distinct = data.withColumn("turn", functions.lit(turn));
       long start = System.nanoTime();
-      models[turn % 2] = estimator.fit(anew);
+      models[turn % 2] = estimator.fit(distinct);
       double taken = (System.nanoTime() - start) / 1e9;
       seconds[turn % 2].add(taken);
       ProgressBar.report(
@@ -160,36 +164,36 @@ public final class MlBenchJob {
               taken));
     }
 
-    double ours = MlWorkload.objective(models[0], data);
-    double theirs = MlWorkload.objective(models[1], data);
-    double gap = Math.abs(ours / theirs - 1);
+    double busbarObjective = MlWorkload.objective(models[0], data);
+    double baselineObjective = MlWorkload.objective(models[1], data);
+    double gap = Math.abs(busbarObjective / baselineObjective - 1);
     int steps = MlWorkload.steps(models[0]);
-    if (!(gap < AGREEMENT) || steps != MlWorkload.steps(models[1])) {
+    if (!(gap < OBJECTIVE_TOLERANCE) || steps != MlWorkload.steps(models[1])) {
       throw new IllegalStateException(
           job
               + ": Busbar reached "
-              + ours
+              + busbarObjective
               + " in "
               + steps
               + " steps, but MLlib "
-              + theirs
+              + baselineObjective
               + " in "
               + MlWorkload.steps(models[1])
               + ".");
     }
-    if (peer != null) {
-      peers.add(
+    if (xgboost != null) {
+      xgboostNotes.add(
           job
               + ": XGBoost takes "
-              + peerSeconds
+              + xgboostSeconds
               + " s, and Busbar "
-              + TextTable.ratio(seconds[0].median() / peerSeconds.median())
+              + TextTable.ratio(seconds[0].median() / xgboostSeconds.median())
               + " that.");
     }
     double ratio = seconds[1].median() / seconds[0].median();
     table.add(
         List.of(
-            label(job + (BESIDE_OWN_CPUS.contains(job) ? ", beside Busbar on CPUs" : "")),
+            label(job + (CPU_BASELINE_JOBS.contains(job) ? ", beside Busbar on CPUs" : "")),
             steps == 0 ? Cell.EMPTY : number("%.0f", steps),
             seconds[1].toCell(),
             seconds[0].toCell(),
@@ -198,12 +202,14 @@ public final class MlBenchJob {
     return ratio;
   }
 
-  /** Also readies this thread for its fit. */
+  /**
+   * Returns the estimator of a variant, and sets whether this thread's next fit may use the GPU.
+   */
   private Estimator<?> estimator(MlWorkload job, boolean baseline)
       throws ReflectiveOperationException {
-    boolean own = BESIDE_OWN_CPUS.contains(job);
-    spark.sparkContext().setLocalProperty(TaskGpu.UNUSED, baseline && own ? "true" : null);
-    return job.from(baseline && !own ? MlWorkload.MLLIB : MlWorkload.BUSBAR);
+    boolean cpuBaseline = CPU_BASELINE_JOBS.contains(job);
+    spark.sparkContext().setLocalProperty(TaskGpu.UNUSED, baseline && cpuBaseline ? "true" : null);
+    return job.from(baseline && !cpuBaseline ? MlWorkload.MLLIB : MlWorkload.BUSBAR);
   }
 
   private Dataset<Row> input(MlWorkload job, int divisor) {

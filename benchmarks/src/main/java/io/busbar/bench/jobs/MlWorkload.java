@@ -72,7 +72,8 @@ public enum MlWorkload {
   }
 
   /**
-   * Returns the objective after each step. Where there are no steps, it is the result's quality.
+   * Returns the objective after each step. For a model without such a history, returns one measure
+   * of its quality.
    */
   public static double[] objectives(Model<?> model) {
     if (model instanceof LogisticRegressionModel logistic) {

@@ -12,9 +12,12 @@ import java.util.Optional;
 
 /** Runs Open MPI's collectives between processes of this host, by the driver in src/main/mpi. */
 record OpenMpi(Path prefix, int ranks, boolean tcp) {
-  private static final Duration PATIENCE = Duration.ofMinutes(10);
+  private static final Duration TIMEOUT = Duration.ofMinutes(10);
 
-  /** Returns the microseconds of a call at each size: the better of its own lanes and of UCX's. */
+  /**
+   * Returns the microseconds of a call at each size: the better of Open MPI's own transports and of
+   * UCX.
+   */
   double[] micros(TimedOperation operation, long[] sizes) throws IOException, InterruptedException {
     double[] own =
         micros(
@@ -60,13 +63,13 @@ record OpenMpi(Path prefix, int ranks, boolean tcp) {
             command, "127.0.0.1", environment, Path.of("mpirun.log").toAbsolutePath())) {
       double[] micros = new double[sizes.length];
       for (int i = 0; i < sizes.length; i++) {
-        Optional<String> line = mpi.readLine(PATIENCE);
+        Optional<String> line = mpi.readLine(TIMEOUT);
         if (line.isEmpty()) {
           throw mpi.failure("of Open MPI ended early");
         }
         micros[i] = Double.parseDouble(line.get());
       }
-      mpi.finish(PATIENCE);
+      mpi.finish(TIMEOUT);
       return micros;
     }
   }

@@ -22,14 +22,17 @@ import org.apache.spark.sql.SparkSession;
 
 /** Runs queries on which a rule could lose, in turns with the rules off and on. */
 public final class RulesBenchJob extends SparkListener {
-  /** CPU time and garbage collection. Waiting for a core behind the JIT compilers is left out. */
+  /**
+   * The tasks' CPU and garbage collection time. Unlike their run time, it leaves out waiting for a
+   * core behind the JIT compilers.
+   */
   private final AtomicLong taskMs = new AtomicLong();
 
   private final AtomicLong largestTaskRows = new AtomicLong();
 
   private RulesBenchJob() {}
 
-  /** Takes the number of rounds, and a pattern of the queries' names. */
+  /** Its arguments are the number of rounds, and a pattern of the queries' names. */
   public static void main(String[] args) throws IOException, TimeoutException {
     try (SparkSession spark = SparkSession.builder().appName("Busbar's rules").getOrCreate()) {
       spark.conf().set("spark.sql.autoBroadcastJoinThreshold", -1);
@@ -117,7 +120,7 @@ public final class RulesBenchJob extends SparkListener {
         .formatted(left, type, right, condition);
   }
 
-  /** The first round only warms up. */
+  /** Returns a query's row of the table. An extra first round only warms up. */
   private List<Cell> measure(SparkSession spark, String name, String query, int rounds)
       throws TimeoutException {
     List<Samples> seconds = List.of(new Samples(), new Samples());

@@ -26,8 +26,8 @@ import org.apache.spark.SparkConf;
 import org.apache.spark.api.java.JavaSparkContext;
 
 /**
- * Times a large allreduce of executors that share a GPU, where the last may have host memory. Its
- * arguments are the rounds, and PyTorch's script.
+ * Times a large allreduce among executors that share a GPU. The last rank passes device memory, a
+ * host buffer or an array. Its arguments are the rounds, and PyTorch's script.
  */
 public final class SharedGpuBenchJob {
   private static final int BYTES = 256 << 20;
@@ -40,15 +40,15 @@ public final class SharedGpuBenchJob {
   public static void main(String[] args) throws IOException, InterruptedException {
     List<List<Cell>> tableRows = new ArrayList<>();
     try (JavaSparkContext spark = new JavaSparkContext(new SparkConf().setAppName("Busbar GPU"));
-        TorchFloors torch = new TorchFloors(args[1])) {
+        TorchBaseline torch = new TorchBaseline(args[1])) {
       ExecutorQuery.ask(spark, EXECUTORS, () -> 0);
       for (int ranks : new int[] {2, EXECUTORS}) {
         for (String last : List.of("DEVICE", "HOST", ARRAY)) {
           ProgressBar.report(ranks == 2 ? 0 : 0.5, ranks + " ranks, " + last);
-          Samples ours = new Samples();
+          Samples busbar = new Samples();
           Samples floor = new Samples();
           for (int round = 0; round < Integer.parseInt(args[0]); round++) {
-            ours.add(
+            busbar.add(
                 BarrierCollectives.<Integer, Double>mapPartitions(
                         spark.parallelize(List.of(), ranks),
                         (comm, rows) -> List.of(millis(comm, last)).iterator())
@@ -61,9 +61,9 @@ public final class SharedGpuBenchJob {
               List.of(
                   number("%.0f", ranks),
                   label(last),
-                  ours.toCell(),
+                  busbar.toCell(),
                   floor.toCell(),
-                  ratio(floor.median() / ours.median())));
+                  ratio(floor.median() / busbar.median())));
         }
       }
       JobResults.send(

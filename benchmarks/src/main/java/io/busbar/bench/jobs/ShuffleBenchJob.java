@@ -20,7 +20,10 @@ import org.jspecify.annotations.Nullable;
 /** One variant of the shuffle benchmark: runs the jobs that its standard input names. */
 public final class ShuffleBenchJob {
 
-  /** Lets the cleaner and the compilers end their work, so that it slows nobody's next run. */
+  /**
+   * A pause in which Spark's cleaner and the JIT compilers finish, so that they do not slow the
+   * next variant's run.
+   */
   private static final long SETTLE_MS = 300;
 
   private final SparkSession spark =
@@ -60,8 +63,8 @@ public final class ShuffleBenchJob {
   private Object answer(String request) throws IOException {
     return switch (request) {
       case "ready" -> ExecutorQuery.ask(context, executors, () -> true);
-      case "paths" -> Busbar.paths(context, executors);
-      case "memory" -> Busbar.memory(context, executors);
+      case "paths" -> BusbarStatus.paths(context, executors);
+      case "memory" -> BusbarStatus.memory(context, executors);
       case FromDiskWorkload.NAME -> {
         fromDisk = fromDisk != null ? fromDisk : new FromDiskWorkload(spark, executors);
         yield fromDisk.run();
@@ -80,8 +83,11 @@ public final class ShuffleBenchJob {
     };
   }
 
-  /** Apart from the rest, because the stock variants run without Busbar's jar. */
-  private static final class Busbar {
+  /**
+   * The requests that use Busbar's classes. They are in a class of their own, since the stock
+   * variants run without Busbar's jar.
+   */
+  private static final class BusbarStatus {
     static String paths(JavaSparkContext context, int executors) {
       return ExecutorQuery.traffic(context, executors, "shuffle").entrySet().stream()
           .map(path -> path.getKey() + " " + TextTable.bytes(path.getValue()))

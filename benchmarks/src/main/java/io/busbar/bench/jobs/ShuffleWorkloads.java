@@ -40,8 +40,8 @@ final class ShuffleWorkloads {
   }
 
   /**
-   * Runs the job's own plan with its exchanges taken out, and then as many empty tasks as it has
-   * reducers, where it fixes their number. The result is wrong; the time is what no shuffle beats.
+   * Runs the job's plan with its exchanges taken out, and then one empty task for each reducer if
+   * the job fixes their number. The result is wrong, but the time is a lower bound for any shuffle.
    */
   long runFloor(String job) {
     if (job.equals("sort")) {

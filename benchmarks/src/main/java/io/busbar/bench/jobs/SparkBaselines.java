@@ -28,54 +28,54 @@ record SparkBaselines(JavaSparkContext spark, int ranks) {
   private static final int WARM_UPS = 2;
   private static final int MANY_PARTITIONS = 16;
 
-  private record Contest(String what, DoubleSupplier sparks, DoubleSupplier busbars) {}
+  private record Case(String what, DoubleSupplier onSpark, DoubleSupplier onBusbar) {}
 
   ResultTable compare(int rounds) {
-    List<Contest> contests = new ArrayList<>();
+    List<Case> cases = new ArrayList<>();
     for (int bytes : new int[] {8 << 10, 64 << 20}) {
-      contests.add(
-          new Contest(
+      cases.add(
+          new Case(
               "treeAggregate and broadcast; allReduce, " + TextTable.bytes(bytes),
               () -> aggregate(bytes, ranks, false),
               () -> allReduce(bytes)));
     }
     for (int bytes : new int[] {8 << 10, 16 << 20}) {
-      contests.add(
-          new Contest(
+      cases.add(
+          new Case(
               "treeAggregate; its drop-in, " + MANY_PARTITIONS + " x " + TextTable.bytes(bytes),
               () -> aggregate(bytes, MANY_PARTITIONS, false),
               () -> aggregate(bytes, MANY_PARTITIONS, true)));
     }
-    contests.add(
-        new Contest(
+    cases.add(
+        new Case(
             "allGather of a string: the task context's; Busbar's",
             () -> inStage(1, comm -> BarrierTaskContext.get().allGather("a word")),
             () -> inStage(1000, comm -> comm.allGatherObjects("a word"))));
-    contests.add(
-        new Contest(
+    cases.add(
+        new Case(
             "the task context's barrier(); opening and closing a communicator",
             () -> inStage(1, comm -> BarrierTaskContext.get().barrier()),
             () -> inStage(1, comm -> BarrierCollectives.open().close())));
 
     var table =
         new ResultTable("", List.of("Spark's; Busbar's", "Spark, µs", "Busbar, µs", "ratio"));
-    for (Contest contest : contests) {
-      ProgressBar.report((double) contests.indexOf(contest) / contests.size(), contest.what);
-      Samples sparks = new Samples();
-      Samples busbars = new Samples();
+    for (Case timedCase : cases) {
+      ProgressBar.report((double) cases.indexOf(timedCase) / cases.size(), timedCase.what);
+      Samples onSpark = new Samples();
+      Samples onBusbar = new Samples();
       for (int round = -WARM_UPS; round < rounds; round++) {
-        double[] micros = {contest.sparks.getAsDouble(), contest.busbars.getAsDouble()};
+        double[] micros = {timedCase.onSpark.getAsDouble(), timedCase.onBusbar.getAsDouble()};
         if (round >= 0) {
-          sparks.add(micros[0]);
-          busbars.add(micros[1]);
+          onSpark.add(micros[0]);
+          onBusbar.add(micros[1]);
         }
       }
       table.add(
           List.of(
-              label(contest.what),
-              sparks.toCell(),
-              busbars.toCell(),
-              ratio(sparks.median() / busbars.median())));
+              label(timedCase.what),
+              onSpark.toCell(),
+              onBusbar.toCell(),
+              ratio(onSpark.median() / onBusbar.median())));
     }
     return table;
   }

@@ -18,7 +18,10 @@ import org.apache.spark.sql.SparkSession;
 
 /** One variant of the SQL benchmark: runs the queries whose names come on its standard input. */
 public final class SqlBenchJob {
-  /** Lets the cleaner and the compilers end their work, so that it slows nobody's next run. */
+  /**
+   * A pause in which Spark's cleaner and the JIT compilers finish, so that they do not slow the
+   * next variant's run.
+   */
   private static final long SETTLE_MS = 300;
 
   private SqlBenchJob() {}

@@ -9,7 +9,10 @@ import io.busbar.memory.MemoryKind;
 import java.util.Arrays;
 import java.util.Locale;
 
-/** A collective on doubles, as the benchmark times and checks it. Its size is that of the whole. */
+/**
+ * A collective on doubles, as the benchmark times and checks it. A size is that of the whole array,
+ * not of one rank's block.
+ */
 enum TimedOperation {
   ALLREDUCE,
   BROADCAST,
@@ -25,7 +28,7 @@ enum TimedOperation {
     return (int) Math.max(2, Math.min(most, (1L << 30) / ranks / bytes));
   }
 
-  /** Returns what turns bytes over time into bus bandwidth, as nccl-tests defines it. */
+  /** Returns the factor from bytes over time to bus bandwidth, as nccl-tests defines it. */
   double busFactor(int ranks) {
     return switch (this) {
       case ALLREDUCE -> 2.0 * (ranks - 1) / ranks;
@@ -34,7 +37,7 @@ enum TimedOperation {
     };
   }
 
-  /** Returns the slowest rank's microseconds for a call, once a call has given the right result. */
+  /** Checks the result of one call, and then returns the slowest rank's microseconds for a call. */
   double micros(Communicator comm, long bytes, boolean inBuffers, int calls) {
     int count = (int) (bytes / Double.BYTES);
     double[] all = new double[count];

@@ -31,7 +31,9 @@ import org.apache.spark.sql.types.StructType;
 public final class Tpcds {
   private static final int PARTS = 4;
 
-  /** The queries follow an earlier edition than the generator. */
+  /**
+   * Columns to rename, since the queries follow an earlier edition of TPC-DS than the generator.
+   */
   private static final Map<String, String> RENAMED =
       Map.of("c_last_review_date_sk", "c_last_review_date");
 
@@ -80,8 +82,8 @@ public final class Tpcds {
   }
 
   /**
-   * Runs a query, and returns its rows as sorted text. Floating-point sums depend on order, so are
-   * rounded.
+   * Runs a query, and returns its rows as sorted text. Floating-point values are rounded, since
+   * their sums depend on the order of the rows.
    */
   public static List<String> run(SparkSession spark, Path testJar, String query)
       throws IOException {

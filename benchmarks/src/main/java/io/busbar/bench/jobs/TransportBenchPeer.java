@@ -51,7 +51,7 @@ import org.apache.spark.network.util.TransportConf;
 public final class TransportBenchPeer {
   private static final long WAIT_NANOS = TimeUnit.MINUTES.toNanos(1);
 
-  /** How many messages ucx_perftest has under way too. */
+  /** The number of messages in flight, which is also ucx_perftest's. */
   private static final int WINDOW = 32;
 
   private final Map<String, BufferPool> pools =
@@ -84,13 +84,13 @@ public final class TransportBenchPeer {
       Mailbox mailbox = transport.open("benchmark");
       System.out.println(Base64.getEncoder().encodeToString(transport.self().encode()));
       var input = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
-      String[] meeting = input.readLine().split(" ", 2);
+      String[] rankAndAddress = input.readLine().split(" ", 2);
       var peer =
           new TransportBenchPeer(
               link,
               mailbox,
-              Peer.decode(Base64.getDecoder().decode(meeting[1])),
-              meeting[0].equals("0"));
+              Peer.decode(Base64.getDecoder().decode(rankAndAddress[1])),
+              rankAndAddress[0].equals("0"));
       for (String line = input.readLine(); line != null; line = input.readLine()) {
         System.out.println(peer.answer(line.split(" ", -1)));
       }
@@ -195,7 +195,7 @@ public final class TransportBenchPeer {
     transfer.release();
   }
 
-  /** Writes a word on every page, so that all are real, and so that lost bytes show. */
+  /** Writes a word on every page, so that all pages are resident and lost bytes are noticed. */
   private static void mark(PooledBuffer buffer, boolean leader) {
     for (long at = 0; at < buffer.length(); at += 4096) {
       buffer.write(at, new long[] {leader ? at : ~at});

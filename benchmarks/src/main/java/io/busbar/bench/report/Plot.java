@@ -28,7 +28,8 @@ final class Plot {
   private Plot() {}
 
   /**
-   * Draws each row's medians with their ranges, each row to its own scale; nothing if it has none.
+   * Draws each row's medians and ranges, each row to its own scale. Returns nothing if no cell has
+   * a range.
    */
   static Optional<String> ofMedians(ResultTable table) {
     var plot = new Plot();
@@ -62,8 +63,8 @@ final class Plot {
   }
 
   /**
-   * Draws Busbar's gain on each job, from the first table that has it against stock, and against
-   * MLlib.
+   * Draws Busbar's speed-up on each job, from the first table with a column "vs stock" and the
+   * first with "vs MLlib". Returns nothing if there is neither.
    */
   static Optional<String> speedups(List<ResultTable> tables) {
     Map<String, Map<String, Double>> gains = new LinkedHashMap<>();

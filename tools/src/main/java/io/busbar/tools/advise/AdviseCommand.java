@@ -16,6 +16,10 @@ import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 import picocli.CommandLine.ParentCommand;
 
+/**
+ * {@code busbar advise}. The logs are read by a child process, since that needs Spark's codecs and
+ * Hadoop's file systems.
+ */
 @Command(
     name = "advise",
     description =
@@ -23,7 +27,7 @@ import picocli.CommandLine.ParentCommand;
     exitCodeListHeading = "%nExit status:%n",
     exitCodeList = {"0:Some log was read.", "1:The reader failed.", "2:The arguments name no log."})
 public final class AdviseCommand implements Callable<Integer> {
-  private static final Duration SILENCE = Duration.ofMinutes(30);
+  private static final Duration IDLE_TIMEOUT = Duration.ofMinutes(30);
   private static final int MAX_TOP = 10_000;
 
   @ParentCommand GlobalOptions global = new GlobalOptions();
@@ -70,13 +74,13 @@ public final class AdviseCommand implements Callable<Integer> {
                     ? log
                     : "file:" + Path.of(log).toAbsolutePath()));
     Ranking ranking =
-        ToolJob.of(installation.command("spark-submit", arguments), SILENCE, Ranking.class);
+        ToolJob.run(installation.command("spark-submit", arguments), IDLE_TIMEOUT, Ranking.class);
     if (ranking.read() == 0) {
       throw new IllegalArgumentException(
           "no event log was found. Spark writes them to spark.eventLog.dir, if"
               + " spark.eventLog.enabled is true."
               + ranking.problems().stream()
-                  .map(TextTable::plain)
+                  .map(TextTable::printable)
                   .reduce("", (all, one) -> all + "\n" + one));
     }
     System.out.println(global.json() ? Json.indented(ranking) : ranking);

@@ -6,10 +6,12 @@ import java.util.List;
 import java.util.Locale;
 
 /**
- * The applications that Busbar would save most. Its fields are those of {@code advise --json}.
+ * The applications in which Busbar would save the most task time. Its fields are those of {@code
+ * advise --json}.
  *
  * @param read how many applications' logs were read
- * @param unreadable how many were not, of which {@code problems} has the first
+ * @param unreadable how many logs could not be read
+ * @param problems the reasons for the first few of those
  */
 public record Ranking(
     List<Advice> applications, long read, long unreadable, List<String> problems) {
@@ -51,7 +53,7 @@ public record Ranking(
     if (applications.stream().anyMatch(advice -> advice.fitSeconds() > 0)) {
       text.append("\nA fit gains only once it uses Busbar's estimators.");
     }
-    problems.forEach(problem -> text.append("\nLeft out: ").append(TextTable.plain(problem)));
+    problems.forEach(problem -> text.append("\nLeft out: ").append(TextTable.printable(problem)));
     if (unreadable > problems.size()) {
       text.append("\nLeft out: ").append(unreadable - problems.size()).append(" more.");
     }

@@ -2,7 +2,7 @@ package io.busbar.tools.cli;
 
 import picocli.CommandLine;
 
-/** How every command parses its line, and ends when it fails. */
+/** Sets up picocli in the same way for every command, with the same exit statuses for failures. */
 public final class Commands {
   private static final int FAILED = 1;
   private static final int WRONG_ARGUMENTS = 2;

@@ -13,11 +13,15 @@ public final class ProgressBar implements AutoCloseable {
 
   private long shownNanos;
 
-  /** Reports a step from inside a Spark job, to the tool that has started it. */
+  /**
+   * Reports a step from inside a Spark job to the command that started it. {@code done} is from 0
+   * to 1.
+   */
   public static void report(double done, String step) {
     System.out.println(PREFIX + done + "\t" + step);
   }
 
+  /** Shows a line that a job printed with {@link #report}. Returns false for any other line. */
   public boolean showIfProgress(String line) {
     if (line.startsWith(PREFIX)) {
       String[] fields = line.split("\t", 3);
@@ -26,7 +30,7 @@ public final class ProgressBar implements AutoCloseable {
     return line.startsWith(PREFIX);
   }
 
-  /** Shows how a step goes on. Where each would be a line of its own, most are left out. */
+  /** Shows progress within a step. Without a terminal, it prints at most one line in 5 seconds. */
   public void update(double done, String step) {
     if (terminal || System.nanoTime() - shownNanos > LINE_NANOS) {
       show(done, step);
@@ -43,7 +47,7 @@ public final class ProgressBar implements AutoCloseable {
         "#".repeat(filled),
         "-".repeat(WIDTH - filled),
         100 * done,
-        TextTable.plain(step),
+        TextTable.printable(step),
         terminal ? "" : "\n");
   }
 

@@ -16,11 +16,11 @@ public final class TextTable {
   }
 
   public void add(List<String> cells) {
-    rows.add(cells.stream().map(cell -> plain(cell).replace('|', '/')).toList());
+    rows.add(cells.stream().map(cell -> printable(cell).replace('|', '/')).toList());
   }
 
-  /** Takes out what a terminal would act on. */
-  public static String plain(String text) {
+  /** Replaces control characters by spaces, so that text from a log cannot control the terminal. */
+  public static String printable(String text) {
     return text.replaceAll("\\p{Cc}", " ");
   }
 

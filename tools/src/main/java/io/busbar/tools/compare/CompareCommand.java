@@ -15,6 +15,9 @@ import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 import picocli.CommandLine.ParentCommand;
 
+/**
+ * {@code busbar compare}: checks the options, and prints what {@link ComparisonRunner} measures.
+ */
 @Command(
     name = "compare",
     description =

@@ -6,11 +6,16 @@ import java.util.Comparator;
 import java.util.List;
 
 /**
- * A job's runs, side by side. Its fields are those of {@code compare --json}.
+ * The result of comparing a job on stock Spark and on Busbar. Its fields are those of {@code
+ * compare --json}.
  *
- * @param stock the run of median length, as {@code busbar} is
- * @param stockSeconds each round's, as {@code busbarSeconds} has
- * @param parts by query, or by job and call site
+ * @param stock stock's run of median duration
+ * @param busbar Busbar's run of median duration
+ * @param folder where the output and the logs of all runs are kept
+ * @param verdict see {@link Speedup#verdict}
+ * @param stockSeconds the duration of stock's run in each round
+ * @param busbarSeconds the duration of Busbar's run in each round
+ * @param parts the comparison for each query, or for each job and call site
  */
 public record Comparison(
     RunSummary stock,
@@ -20,11 +25,11 @@ public record Comparison(
     String verdict,
     List<Double> stockSeconds,
     List<Double> busbarSeconds,
-    List<StageComparison> parts,
+    List<StageGroupComparison> parts,
     RowComparison rows) {
   private static final int MAX_ROWS = 40;
 
-  /** Takes the runs in the order of their rounds. */
+  /** Compares the runs, which are in the order of their rounds. */
   static Comparison of(
       List<RunSummary> stock, List<RunSummary> busbar, RowComparison rows, String folder) {
     Speedup gain =
@@ -39,7 +44,7 @@ public record Comparison(
         gain.verdict(),
         stock.stream().map(RunSummary::seconds).toList(),
         busbar.stream().map(RunSummary::seconds).toList(),
-        StageComparison.all(stock, busbar),
+        StageGroupComparison.all(stock, busbar),
         rows);
   }
 
@@ -57,15 +62,15 @@ public record Comparison(
                 "raw",
                 "stored"));
     parts.stream()
-        .sorted(Comparator.comparingDouble(StageComparison::longest).reversed())
+        .sorted(Comparator.comparingDouble(StageGroupComparison::longest).reversed())
         .limit(MAX_ROWS)
         .sorted(Comparator.comparingInt(parts::indexOf))
         .forEach(part -> table.add(part.row()));
     return String.join(
         "\n",
         rows.explanation(),
-        reach(),
-        finding(),
+        describeCeiling(),
+        describeVerdict(),
         "",
         table.toString(),
         "",
@@ -73,29 +78,29 @@ public record Comparison(
             + (parts.size() > MAX_ROWS
                 ? " These are the " + MAX_ROWS + " longest of " + parts.size() + "; --json has all."
                 : ""),
-        bytes(),
+        describeBytes(),
         "The job's output and logs are in " + folder);
   }
 
-  private String reach() {
-    Advice on = stock.advice();
+  private String describeCeiling() {
+    Advice advice = stock.advice();
     return "Busbar can touch about "
-        + TextTable.percent(on.touchableSeconds(), on.taskSeconds())
+        + TextTable.percent(advice.touchableSeconds(), advice.taskSeconds())
         + " of this job's task time, so it could gain at most about "
-        + TextTable.ratio(on.ceiling())
+        + TextTable.ratio(advice.ceiling())
         + ".\nOf "
-        + TextTable.time(on.taskSeconds())
+        + TextTable.time(advice.taskSeconds())
         + " in stock's tasks, Spark timed "
-        + TextTable.time(on.shuffleSeconds())
+        + TextTable.time(advice.shuffleSeconds())
         + " in shuffles; the rest of that share allows for sorting and joining their rows."
-        + (on.fitSeconds() > 0
+        + (advice.fitSeconds() > 0
             ? "\nMLlib's fits took "
-                + TextTable.time(on.fitSeconds())
+                + TextTable.time(advice.fitSeconds())
                 + ". They gain only with Busbar's estimators, which compare does not swap in."
             : "");
   }
 
-  private String finding() {
+  private String describeVerdict() {
     String times =
         "The application took "
             + TextTable.number(stock.seconds())
@@ -114,7 +119,7 @@ public record Comparison(
             : verdict + ", " + gain + ".");
   }
 
-  private String bytes() {
+  private String describeBytes() {
     if (stock.stages().stream().allMatch(stage -> stage.writtenBytes() == 0)) {
       return "The job shuffles nothing, so Busbar's shuffle cannot help it.";
     }

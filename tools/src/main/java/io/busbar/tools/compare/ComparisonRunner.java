@@ -17,9 +17,16 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 
-/** Runs a job without and with Busbar, in turns. Each round starts as the last one ended. */
+/**
+ * Runs a job alternately without and with Busbar. Each round starts with the variant that ended the
+ * last one (stock, Busbar, Busbar, stock, ...), so that a drift in the machine's speed affects both
+ * alike.
+ *
+ * <p>Both variants run with {@code ComparePlugin}, which hashes their results and guards against
+ * writes. Times come from their event logs.
+ */
 public final class ComparisonRunner {
-  private static final Duration TICK = Duration.ofSeconds(1);
+  private static final Duration POLL_INTERVAL = Duration.ofSeconds(1);
 
   private final Installation installation;
   private final Writes writes;
@@ -32,7 +39,7 @@ public final class ComparisonRunner {
   private int finished;
   private double lastSeconds;
 
-  /** Takes spark-submit's arguments, and how long one run may take. */
+  /** Takes spark-submit's arguments for the job, and the time limit for one run. */
   public ComparisonRunner(
       Installation installation, List<String> arguments, Writes writes, Duration timeout)
       throws IOException {
@@ -43,7 +50,10 @@ public final class ComparisonRunner {
     folder = Files.createTempDirectory("busbar-compare-");
   }
 
-  /** The warm-ups are on stock, and fill the caches of files. */
+  /**
+   * Runs the comparison. The warm-ups run on stock Spark, and serve to fill the file system's
+   * caches.
+   */
   public Comparison run(int warmUps, int rounds) throws IOException, InterruptedException {
     runs = warmUps + 2 * rounds;
     List<RunSummary> stock = new ArrayList<>();
@@ -52,21 +62,23 @@ public final class ComparisonRunner {
       for (int i = 1; i <= warmUps; i++) {
         runOnce(bar, false, "warm-up-" + i, "warm-up on stock Spark");
       }
-      for (int turn = 0; turn < 2 * rounds; turn++) {
-        boolean on = turn % 4 == 1 || turn % 4 == 2;
-        String name = (on ? "busbar" : "stock") + (turn < 2 ? "" : "-" + (turn / 2 + 1));
-        (on ? busbar : stock).add(runOnce(bar, on, name, on ? "with Busbar" : "on stock Spark"));
+      for (int position = 0; position < 2 * rounds; position++) {
+        boolean withBusbar = position % 4 == 1 || position % 4 == 2;
+        String name =
+            (withBusbar ? "busbar" : "stock") + (position < 2 ? "" : "-" + (position / 2 + 1));
+        (withBusbar ? busbar : stock)
+            .add(runOnce(bar, withBusbar, name, withBusbar ? "with Busbar" : "on stock Spark"));
       }
     }
     return Comparison.of(
         stock, busbar, RowComparison.of(stockResults, busbarResults), folder.toString());
   }
 
-  private RunSummary runOnce(ProgressBar bar, boolean on, String name, String variant)
+  private RunSummary runOnce(ProgressBar bar, boolean withBusbar, String name, String variant)
       throws IOException, InterruptedException {
     Path events = Files.createDirectory(folder.resolve(name + "-events"));
-    Path answers = Files.createDirectory(folder.resolve(name + "-rows"));
-    SubmitArguments submit = submit(on, events, answers);
+    Path resultsFolder = Files.createDirectory(folder.resolve(name + "-rows"));
+    SubmitArguments submit = submitArguments(withBusbar, events, resultsFolder);
     String run = "run " + (finished + 1) + " of " + runs + ", " + variant;
     Path output = folder.resolve(name + ".out");
     var stages = new StageCounter(events);
@@ -78,7 +90,7 @@ public final class ComparisonRunner {
             Redirect.to(output.toFile()))) {
       long seconds = 0;
       bar.show((double) finished / runs, run);
-      while (!spark.endsWithin(TICK)) {
+      while (!spark.endsWithin(POLL_INTERVAL)) {
         seconds = Duration.ofNanos(System.nanoTime() - start).toSeconds();
         if (seconds > timeout.toSeconds()) {
           throw new IOException(
@@ -94,9 +106,9 @@ public final class ComparisonRunner {
                 seconds / 60,
                 seconds % 60));
       }
-      int status = spark.finish(TICK);
-      if (Files.exists(answers.resolve(ComparedRun.STOPPED))) {
-        throw stopped(Files.readAllLines(answers.resolve(ComparedRun.STOPPED)).get(0));
+      int status = spark.finish(POLL_INTERVAL);
+      if (Files.exists(resultsFolder.resolve(ComparedRun.STOPPED))) {
+        throw stopped(Files.readAllLines(resultsFolder.resolve(ComparedRun.STOPPED)).get(0));
       } else if (status != 0) {
         throw new IOException(
             "Your job failed with status "
@@ -104,7 +116,7 @@ public final class ComparisonRunner {
                 + " in "
                 + run
                 + ".\n"
-                + FailureCause.in(output, spark.log())
+                + FailureCause.find(output, spark.log())
                 + "The log is "
                 + spark.log()
                 + ", and the output "
@@ -114,28 +126,31 @@ public final class ComparisonRunner {
     }
     finished++;
     RunSummary log = RunSummary.read(events);
-    if (!Files.exists(answers.resolve(ComparedRun.RESULTS))) {
+    if (!Files.exists(resultsFolder.resolve(ComparedRun.RESULTS))) {
       throw new IOException(
           "Your job ran once without the plugin that guards against its writes. It must not set"
               + " spark.plugins.defaultList itself.");
     }
-    (on ? busbarResults : stockResults)
-        .add(ResultHashes.read(answers.resolve(ComparedRun.RESULTS), output));
+    (withBusbar ? busbarResults : stockResults)
+        .add(ResultHashes.read(resultsFolder.resolve(ComparedRun.RESULTS), output));
     return log;
   }
 
-  private SubmitArguments submit(boolean on, Path events, Path answers) throws IOException {
+  private SubmitArguments submitArguments(boolean withBusbar, Path events, Path resultsFolder)
+      throws IOException {
     SubmitArguments submit =
         installation.parse(
-            on ? installation.withBusbar(arguments) : installation.withoutBusbar(arguments));
+            withBusbar
+                ? installation.withBusbar(arguments)
+                : installation.withoutBusbar(arguments));
     submit.set("spark.eventLog.enabled", "true");
     submit.set("spark.eventLog.dir", "file:" + events);
     submit.set("spark.eventLog.compress", "false");
     submit.set("spark.eventLog.rolling.enabled", "false");
     installation.addJar(submit);
-    // A job that sets spark.plugins keeps this list.
+    // Unlike spark.plugins, this list survives if the job sets its own plugins.
     submit.append("spark.plugins.defaultList", ComparePlugin.NAME, ",");
-    submit.set(ComparePlugin.FOLDER, answers.toString());
+    submit.set(ComparePlugin.FOLDER, resultsFolder.toString());
     submit.set(ComparePlugin.WRITES, writes.name());
     return submit;
   }

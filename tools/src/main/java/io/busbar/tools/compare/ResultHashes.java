@@ -12,14 +12,17 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
- * The hashes of what one run of a job gave.
+ * The hashes of the results of one run of a job.
  *
- * @param byColumns SQL's results and writes, by their columns. The order of queries may vary.
- * @param printed a hash of the job's output, which is 0 if there was none
+ * @param byColumns the hashes of SQL's results and writes. They are keyed by their columns, since
+ *     the order of queries may differ between runs.
+ * @param printed a hash of the lines that the job printed, which is 0 if there were none
  */
 record ResultHashes(Map<String, Set<RowsHash>> byColumns, long printed) {
-  /** The share of their magnitude by which sums of floating-point values may differ. */
-  private static final double ROUNDING = 1e-11;
+  /**
+   * Sums of floating-point values may differ by this fraction of the sum of their absolute values.
+   */
+  private static final double TOLERANCE = 1e-11;
 
   static boolean isSame(RowsHash one, RowsHash other) {
     return one.rows() == other.rows() && one.exact() == other.exact();
@@ -29,7 +32,7 @@ record ResultHashes(Map<String, Set<RowsHash>> byColumns, long printed) {
   static boolean isClose(RowsHash one, RowsHash other) {
     return one.rows() == other.rows()
         && one.rough() == other.rough()
-        && Math.abs(one.sum() - other.sum()) <= ROUNDING * one.magnitude();
+        && Math.abs(one.sum() - other.sum()) <= TOLERANCE * one.magnitude();
   }
 
   static ResultHashes read(Path hashes, Path output) throws IOException {

@@ -50,7 +50,7 @@ public record RowComparison(String verdict, String explanation) {
       return new RowComparison(
           "varies",
           "Stock's own runs gave different rows for "
-              + shown(varying.get(0))
+              + abbreviated(varying.get(0))
               + ", so those cannot be compared."
               + (varying.size() < common.size()
                   ? " The results that are steady are the same."
@@ -82,7 +82,7 @@ public record RowComparison(String verdict, String explanation) {
     return new RowComparison(
         "different",
         "THE ROWS DIFFER for "
-            + shown(columns)
+            + abbreviated(columns)
             + ": stock gave "
             + counts(stock, columns)
             + " rows, and Busbar "
@@ -99,7 +99,7 @@ public record RowComparison(String verdict, String explanation) {
         "THE ROWS DIFFER: only "
             + (onlyOnStock ? "stock" : "Busbar")
             + " gave a result with the columns "
-            + shown(columns)
+            + abbreviated(columns)
             + ". Unless that is a subquery which the other variant's plan did not need, keep Busbar"
             + " off for this job, and report it.");
   }
@@ -116,19 +116,19 @@ public record RowComparison(String verdict, String explanation) {
 
   /** Returns whether all runs that have results with these columns have the same ones. */
   private static boolean agree(
-      List<ResultHashes> runs, String columns, BiPredicate<RowsHash, RowsHash> alike) {
+      List<ResultHashes> runs, String columns, BiPredicate<RowsHash, RowsHash> equal) {
     List<ResultHashes> present = having(runs, columns);
     Set<RowsHash> first = present.get(0).of(columns);
     return present.stream()
         .map(run -> run.of(columns))
-        .allMatch(other -> covers(first, other, alike) && covers(other, first, alike));
+        .allMatch(other -> covers(first, other, equal) && covers(other, first, equal));
   }
 
   private static boolean covers(
-      Set<RowsHash> these, Set<RowsHash> those, BiPredicate<RowsHash, RowsHash> alike) {
+      Set<RowsHash> these, Set<RowsHash> those, BiPredicate<RowsHash, RowsHash> equal) {
     return those.stream()
         .allMatch(
-            that -> these.contains(that) || these.stream().anyMatch(it -> alike.test(it, that)));
+            that -> these.contains(that) || these.stream().anyMatch(it -> equal.test(it, that)));
   }
 
   private static List<Long> counts(List<ResultHashes> runs, String columns) {
@@ -141,7 +141,7 @@ public record RowComparison(String verdict, String explanation) {
         .toList();
   }
 
-  private static String shown(String columns) {
+  private static String abbreviated(String columns) {
     return "("
         + (columns.length() > MAX_COLUMNS_LENGTH
             ? columns.substring(0, MAX_COLUMNS_LENGTH) + "..."

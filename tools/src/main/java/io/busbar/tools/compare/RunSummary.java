@@ -13,10 +13,11 @@ import java.util.List;
 import java.util.stream.Stream;
 
 /**
- * What Spark's event logs say of a run, over all the applications that it has started.
+ * One run of the compared job, as its event logs show it. A job that starts several Spark
+ * applications has them added up.
  *
- * @param seconds from the start of each application to its end
- * @param busbarBytes what Busbar's shuffle has carried, by its executors' last reports
+ * @param seconds the time from the start of each application to its end
+ * @param busbarBytes the bytes that Busbar's shuffle carried, by its executors' last reports
  */
 public record RunSummary(
     double seconds, long busbarBytes, List<StageSummary> stages, Advice advice) {

@@ -13,16 +13,14 @@ import org.jspecify.annotations.Nullable;
 public record Speedup(double ratio, @Nullable Double low, @Nullable Double high) {
   private static final double CONFIDENCE = 0.95;
 
-  /** Spark's clock counts milliseconds. */
-  private static final double LEAST_SECONDS = 1e-3;
+  /** Event logs count milliseconds, so a shorter time is rounded up to this. */
+  private static final double MIN_SECONDS = 1e-3;
 
   static Speedup of(double[] stock, double[] busbar) {
     double[] logs =
         IntStream.range(0, stock.length)
             .mapToDouble(
-                i ->
-                    Math.log(
-                        Math.max(LEAST_SECONDS, stock[i]) / Math.max(LEAST_SECONDS, busbar[i])))
+                i -> Math.log(Math.max(MIN_SECONDS, stock[i]) / Math.max(MIN_SECONDS, busbar[i])))
             .toArray();
     double mean = DoubleStream.of(logs).average().orElseThrow();
     int degreesOfFreedom = logs.length - 1;

@@ -12,8 +12,11 @@ import java.util.Map;
 
 /** Counts the finished stages in a folder of event logs that are being written. */
 final class StageCounter {
-  /** Its first byte comes only once in it, so a match that fails starts anew. */
-  private static final byte[] MARK =
+  /**
+   * The start of a stage's last event. Its first byte occurs only once in it, so the search never
+   * has to back up after a mismatch.
+   */
+  private static final byte[] STAGE_COMPLETED =
       "\n{\"Event\":\"SparkListenerStageCompleted\"".getBytes(StandardCharsets.UTF_8);
 
   private final Path folder;
@@ -29,7 +32,7 @@ final class StageCounter {
     for (Path file : RunSummary.filesIn(folder)) {
       if (file.toString().endsWith(".inprogress")) {
         try {
-          readOn(file);
+          readNewBytes(file);
         } catch (NoSuchFileException renamed) {
           // Its application has just ended.
         }
@@ -38,14 +41,15 @@ final class StageCounter {
     return count;
   }
 
-  private void readOn(Path file) throws IOException {
+  private void readNewBytes(Path file) throws IOException {
     long position = positions.getOrDefault(file, 0L);
     try (InputStream in = new BufferedInputStream(Files.newInputStream(file))) {
       in.skipNBytes(position);
       for (int next = in.read(); next >= 0; next = in.read(), position++) {
-        matched = next == MARK[matched] ? matched + 1 : next == MARK[0] ? 1 : 0;
-        count += matched / MARK.length;
-        matched %= MARK.length;
+        matched =
+            next == STAGE_COMPLETED[matched] ? matched + 1 : next == STAGE_COMPLETED[0] ? 1 : 0;
+        count += matched / STAGE_COMPLETED.length;
+        matched %= STAGE_COMPLETED.length;
       }
     }
     positions.put(file, position);

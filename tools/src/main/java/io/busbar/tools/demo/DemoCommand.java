@@ -11,6 +11,7 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.ParentCommand;
 
+/** {@code busbar demo}: runs {@code DemoJob} on two local executors. */
 @Command(
     name = "demo",
     description =
@@ -34,7 +35,8 @@ public final class DemoCommand implements Callable<Integer> {
     }
     List<String> all = new ArrayList<>();
     if (!Installation.fromLauncher().gpuOptions().isEmpty()) {
-      // Else a gradient as small as TPC-H's would be summed on the host, which is quicker.
+      // Forces the sum onto the GPU. By default a gradient as small as the demo's is summed on
+      // the host, which is quicker.
       all.add("spark.busbar.collectives.algorithm=ring");
     }
     all.addAll(settings);

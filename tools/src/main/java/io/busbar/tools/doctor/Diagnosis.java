@@ -30,7 +30,10 @@ public record Diagnosis(List<Executor> executors, List<Pair> pairs, List<Problem
       boolean runsKernels)
       implements Serializable {}
 
-  /** How fast one executor reaches another. */
+  /**
+   * The measured link between two executors. {@code lane} is the path taken, such as "netty" or
+   * "ucx/tcp".
+   */
   public record Pair(
       String from, String to, String lane, double latencyMicros, double gigabytesPerSecond)
       implements Serializable {}
@@ -40,7 +43,7 @@ public record Diagnosis(List<Executor> executors, List<Pair> pairs, List<Problem
 
   @Override
   public String toString() {
-    TextTable facts =
+    TextTable executorTable =
         new TextTable(
             List.of(
                 "executor",
@@ -55,7 +58,7 @@ public record Diagnosis(List<Executor> executors, List<Pair> pairs, List<Problem
                 "kernels",
                 "GPUDirect"));
     for (Executor executor : executors) {
-      facts.add(
+      executorTable.add(
           List.of(
               executor.id,
               executor.host,
@@ -69,9 +72,9 @@ public record Diagnosis(List<Executor> executors, List<Pair> pairs, List<Problem
               executor.runsKernels ? "yes" : "no",
               executor.gpuDirect));
     }
-    TextTable lanes = new TextTable(List.of("from", "to", "lane", "µs one way", "GB/s"));
+    TextTable pairTable = new TextTable(List.of("from", "to", "lane", "µs one way", "GB/s"));
     for (Pair pair : pairs) {
-      lanes.add(
+      pairTable.add(
           List.of(
               pair.from,
               pair.to,
@@ -79,11 +82,11 @@ public record Diagnosis(List<Executor> executors, List<Pair> pairs, List<Problem
               TextTable.number(pair.latencyMicros),
               TextTable.number(pair.gigabytesPerSecond)));
     }
-    return facts
+    return executorTable
         + "\n\n"
         + (pairs.isEmpty()
             ? "There is one executor, so no pair was measured. Pass your cluster's --master."
-            : lanes)
+            : pairTable)
         + "\n\n"
         + (problems.isEmpty()
             ? "No problem found."
@@ -91,7 +94,7 @@ public record Diagnosis(List<Executor> executors, List<Pair> pairs, List<Problem
                 .map(
                     problem ->
                         "Problem on "
-                            + TextTable.plain(problem.where + ": " + problem.what)
+                            + TextTable.printable(problem.where + ": " + problem.what)
                             + "\n  Fix: "
                             + problem.fix)
                 .collect(Collectors.joining("\n")));

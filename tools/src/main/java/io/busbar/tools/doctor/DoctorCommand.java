@@ -15,6 +15,10 @@ import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 import picocli.CommandLine.ParentCommand;
 
+/**
+ * {@code busbar doctor}: runs {@code DoctorJob} on the user's cluster, and prints its {@link
+ * Diagnosis}.
+ */
 @Command(
     name = "doctor",
     description =
@@ -29,7 +33,7 @@ import picocli.CommandLine.ParentCommand;
     })
 public final class DoctorCommand implements Callable<Integer> {
   private static final int HAS_PROBLEMS = 3;
-  private static final Duration SILENCE = Duration.ofMinutes(10);
+  private static final Duration IDLE_TIMEOUT = Duration.ofMinutes(10);
 
   @ParentCommand GlobalOptions global = new GlobalOptions();
 
@@ -51,7 +55,8 @@ public final class DoctorCommand implements Callable<Integer> {
       throw new IllegalArgumentException(
           "doctor takes spark-submit's options but no application, and --executors of 0 or more.");
     }
-    submit.set("spark.dynamicAllocation.enabled", "false"); // The job is a barrier stage.
+    // The job is a barrier stage, which Spark refuses under dynamic allocation.
+    submit.set("spark.dynamicAllocation.enabled", "false");
     List<String> arguments = new ArrayList<>(submit.toList());
     arguments.addAll(
         List.of(
@@ -62,7 +67,7 @@ public final class DoctorCommand implements Callable<Integer> {
             installation.toolsJar().toString(),
             "" + executors));
     List<String> command = installation.command("spark-submit", installation.withBusbar(arguments));
-    Diagnosis diagnosis = ToolJob.of(command, SILENCE, Diagnosis.class);
+    Diagnosis diagnosis = ToolJob.run(command, IDLE_TIMEOUT, Diagnosis.class);
     System.out.println(global.json() ? Json.indented(diagnosis) : diagnosis);
     return diagnosis.problems().isEmpty() ? 0 : HAS_PROBLEMS;
   }

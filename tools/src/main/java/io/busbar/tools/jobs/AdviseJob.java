@@ -35,10 +35,14 @@ public final class AdviseJob {
   private static final int MAX_PROBLEMS = 20;
   private static final int MAX_DEPTH = 8;
   private static final long REPORT_NANOS = 5_000_000_000L;
-  private static final Pattern ROLLED = Pattern.compile("events_(\\d{1,18})_.*");
+  private static final Pattern ROLLED_PART = Pattern.compile("events_(\\d{1,18})_.*");
 
-  /** Databricks names each full piece by its time, and writes on in {@code eventlog}. */
-  private static final Pattern DATED = Pattern.compile("eventlog(-\\d{4}-[\\d-]+)?(\\.gz)?");
+  /**
+   * Databricks names each finished part of a log by its time, and the current part {@code
+   * eventlog}.
+   */
+  private static final Pattern DATABRICKS_PART =
+      Pattern.compile("eventlog(-\\d{4}-[\\d-]+)?(\\.gz)?");
 
   private static final Pattern SPARKS_CODEC =
       Pattern.compile(".*\\.(lz4|lzf|snappy|zstd)(\\.inprogress|\\.compact)?");
@@ -65,12 +69,13 @@ public final class AdviseJob {
       try {
         var path = new Path(args[i]);
         FileSystem files = path.getFileSystem(hadoop);
-        files.setVerifyChecksum(!files.getScheme().equals("file")); // A copy's may be stale.
+        // A copied log may have a stale .crc file beside it.
+        files.setVerifyChecksum(!files.getScheme().equals("file"));
         job.visit(files, files.getFileStatus(path), 0);
       } catch (FileNotFoundException e) {
-        job.leaveOut(args[i] + " does not exist.");
+        job.skip(args[i] + " does not exist.");
       } catch (IOException | RuntimeException e) {
-        job.leaveOut(args[i] + " cannot be read: " + e.getMessage());
+        job.skip(args[i] + " cannot be read: " + e.getMessage());
       }
     }
     List<Advice> ranked = job.best.stream().sorted(BY_SAVING.reversed()).toList();
@@ -80,35 +85,35 @@ public final class AdviseJob {
 
   private void visit(FileSystem files, FileStatus status, int depth) throws IOException {
     if (!status.isDirectory()) {
-      application(files, status.getPath(), List.of(status.getPath()));
+      readApplication(files, status.getPath(), List.of(status.getPath()));
       return;
     }
     TreeMap<Long, Path> rolled = new TreeMap<>();
     TreeMap<String, Path> dated = new TreeMap<>();
     for (RemoteIterator<FileStatus> all = files.listStatusIterator(status.getPath());
         all.hasNext(); ) {
-      FileStatus inside = all.next();
-      String name = inside.getPath().getName();
-      Matcher part = ROLLED.matcher(name);
-      Matcher piece = DATED.matcher(name);
-      if (piece.matches() && !inside.isDirectory()) {
-        // A piece may be there twice: as it was, and unpacked.
-        dated.put(Objects.requireNonNullElse(piece.group(1), "last"), inside.getPath());
-      } else if (part.matches() && !inside.isDirectory()) {
+      FileStatus child = all.next();
+      String name = child.getPath().getName();
+      Matcher part = ROLLED_PART.matcher(name);
+      Matcher datedPart = DATABRICKS_PART.matcher(name);
+      if (datedPart.matches() && !child.isDirectory()) {
+        // A part may be there twice, gzipped and unpacked. Either will do.
+        dated.put(Objects.requireNonNullElse(datedPart.group(1), "last"), child.getPath());
+      } else if (part.matches() && !child.isDirectory()) {
         rolled.merge(
-            Long.valueOf(part.group(1)), inside.getPath(), (a, b) -> isCompacted(a) ? a : b);
+            Long.valueOf(part.group(1)), child.getPath(), (a, b) -> isCompacted(a) ? a : b);
       } else if (!name.startsWith(".") && !name.startsWith("appstatus_") && depth < MAX_DEPTH) {
         try {
-          visit(files, inside, depth + 1);
+          visit(files, child, depth + 1);
         } catch (IOException e) {
-          leaveOut(inside.getPath() + " cannot be read: " + e.getMessage());
+          skip(child.getPath() + " cannot be read: " + e.getMessage());
         }
       }
     }
     if (!dated.isEmpty()) {
-      application(files, status.getPath(), List.copyOf(dated.values()));
+      readApplication(files, status.getPath(), List.copyOf(dated.values()));
     }
-    // A compacted file stands for all before it.
+    // A compacted file replaces all parts before it.
     List<Path> parts = new ArrayList<>();
     for (Path part : rolled.values()) {
       if (isCompacted(part)) {
@@ -117,23 +122,23 @@ public final class AdviseJob {
       parts.add(part);
     }
     if (!parts.isEmpty()) {
-      application(files, status.getPath(), parts);
+      readApplication(files, status.getPath(), parts);
     }
   }
 
-  private void application(FileSystem files, Path log, List<Path> parts) {
+  private void readApplication(FileSystem files, Path log, List<Path> parts) {
     var profile = new ApplicationProfile(stage -> report(log));
-    String fault = "";
+    String error = "";
     for (Path part : parts) {
       report(log);
       try (InputStream in = open(files, part)) {
         profile.read(in);
       } catch (IOException | RuntimeException e) {
-        fault = String.valueOf(e.getMessage()).lines().findFirst().orElse("");
+        error = String.valueOf(e.getMessage()).lines().findFirst().orElse("");
       }
     }
     if (!profile.hasStarted()) {
-      leaveOut(log + " starts no Spark application" + (fault.isEmpty() ? "." : ": " + fault));
+      skip(log + " starts no Spark application" + (error.isEmpty() ? "." : ": " + error));
       return;
     }
     String note =
@@ -141,7 +146,7 @@ public final class AdviseJob {
             ? "Compaction has dropped its earlier jobs."
             : !profile.hasEnded()
                 ? "Its log ends early."
-                : fault.isEmpty() ? "" : "Its log is damaged.";
+                : error.isEmpty() ? "" : "Its log is damaged.";
     read++;
     best.add(profile.advice(log.toString(), note));
     if (best.size() > top) {
@@ -149,7 +154,10 @@ public final class AdviseJob {
     }
   }
 
-  /** Spark's reader takes any suffix for a codec of its own, but a copy may end in .json or .gz. */
+  /**
+   * Opens one part of a log. Spark's reader takes any suffix for the name of one of its codecs, so
+   * copies that end in .json or .gz go to Hadoop's.
+   */
   private static InputStream open(FileSystem files, Path part) throws IOException {
     if (SPARKS_CODEC.matcher(part.getName()).matches()) {
       return EventLogFileReader.openEventLog(part, files);
@@ -167,7 +175,7 @@ public final class AdviseJob {
     }
   }
 
-  private void leaveOut(String problem) {
+  private void skip(String problem) {
     if (unreadable++ < MAX_PROBLEMS) {
       problems.add(problem);
     }

@@ -152,24 +152,29 @@ public final class DemoJob {
         100 * accuracy);
   }
 
-  /** The models count as equal if they predict the same class for 99 rows in 100. */
+  /**
+   * Compares boosted trees. The two models count as equal if they predict the same class for 99
+   * rows in 100.
+   */
   private void boostTrees(int rows) throws IOException {
     Dataset<Row> data = MlData.dense(spark, rows, 50, 2 * EXECUTORS).cache();
-    Dataset<Row> few = data.sample(0.05, 1);
+    Dataset<Row> warmUpData = data.sample(0.05, 1);
     data.count();
     Function<Boolean, GBTClassifier> estimator =
         withBusbar -> {
           context.setLocalProperty(ShuffleSettings.ENABLED.key(), withBusbar ? null : "false");
           return withBusbar ? new io.busbar.ml.classification.GBTClassifier() : new GBTClassifier();
         };
-    estimator.apply(false).setMaxIter(2).fit(few);
-    estimator.apply(true).setMaxIter(2).fit(few);
+    estimator.apply(false).setMaxIter(2).fit(warmUpData);
+    estimator.apply(true).setMaxIter(2).fit(warmUpData);
     compare(
         "boosted trees",
         "collectives",
         withBusbar -> estimator.apply(withBusbar).setMaxIter(TREE_ROUNDS).setSeed(1).fit(data),
-        (theirs, ours) ->
-            ours.transform(theirs.transform(data).selectExpr("features", "prediction AS theirs"))
+        (mllibModel, busbarModel) ->
+            busbarModel
+                    .transform(
+                        mllibModel.transform(data).selectExpr("features", "prediction AS theirs"))
                     .where("prediction != theirs")
                     .count()
                 <= rows / 100);

@@ -18,9 +18,13 @@ import org.apache.spark.SparkContext;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.api.java.JavaSparkContext;
 
-/** Examines every executor, and each with the next. Its argument is how many to wait for, or 0. */
+/**
+ * The job of {@code busbar doctor}. In one barrier stage, it checks every executor, and measures
+ * the link from each executor to the next. Its argument is how many executors to wait for; 0 waits
+ * until none has joined for 5 seconds.
+ */
 public final class DoctorJob {
-  private static final long PATIENCE_NANOS = TimeUnit.MINUTES.toNanos(5);
+  private static final long TIMEOUT_NANOS = TimeUnit.MINUTES.toNanos(5);
   private static final long QUIET_NANOS = TimeUnit.SECONDS.toNanos(5);
 
   private DoctorJob() {}
@@ -33,11 +37,11 @@ public final class DoctorJob {
       List<Diagnosis.Executor> executors = new ArrayList<>();
       List<Diagnosis.Pair> pairs = new ArrayList<>();
       List<Problem> problems = new ArrayList<>();
-      // As JSON, which every serializer takes.
-      for (String found :
+      // The tasks return JSON, which every serializer can carry.
+      for (String json :
           BarrierCollectives.mapPartitions(spark.parallelize(List.of(), slots), DoctorJob::examine)
               .collect()) {
-        Diagnosis part = Json.read(found, Diagnosis.class);
+        Diagnosis part = Json.read(json, Diagnosis.class);
         executors.addAll(part.executors());
         pairs.addAll(part.pairs());
         problems.addAll(part.problems());
@@ -51,7 +55,7 @@ public final class DoctorJob {
     SparkContext context = spark.sc();
     long start = System.nanoTime();
     long changed = start;
-    for (int slots = 0; System.nanoTime() - start < PATIENCE_NANOS; Thread.sleep(100)) {
+    for (int slots = 0; System.nanoTime() - start < TIMEOUT_NANOS; Thread.sleep(100)) {
       int before = slots;
       slots =
           context.maxNumConcurrentTasks(context.resourceProfileManager().defaultResourceProfile());
@@ -71,26 +75,26 @@ public final class DoctorJob {
             + " logs.");
   }
 
-  /** The first rank of each executor speaks for it. */
+  /** Runs on every rank. Only the first rank of each executor, its leader, checks and reports. */
   private static Iterator<String> examine(Communicator comm, Iterator<Object> none)
       throws IOException {
     List<String> ids = comm.allGatherObjects(SparkEnv.get().executorId());
-    List<Integer> speakers = ids.stream().distinct().sorted().map(ids::indexOf).toList();
-    int place = speakers.indexOf(comm.rank());
-    if (place < 0) {
+    List<Integer> leaders = ids.stream().distinct().sorted().map(ids::indexOf).toList();
+    int leaderIndex = leaders.indexOf(comm.rank());
+    if (leaderIndex < 0) {
       return Collections.emptyIterator();
     }
     List<Diagnosis.Pair> pairs = new ArrayList<>();
-    for (int turn = 0; turn < 2; turn++) {
-      if (place % 2 == turn && place + 1 < speakers.size()) {
-        int next = speakers.get(place + 1);
-        pairs.add(new PairProbe(comm, next, true).measure(ids.get(comm.rank()), ids.get(next)));
-      } else if (place % 2 != turn && place > 0) {
-        new PairProbe(comm, speakers.get(place - 1), false).measure("", "");
+    for (int phase = 0; phase < 2; phase++) {
+      if (leaderIndex % 2 == phase && leaderIndex + 1 < leaders.size()) {
+        int next = leaders.get(leaderIndex + 1);
+        pairs.add(new PingPong(comm, next, true).measure(ids.get(comm.rank()), ids.get(next)));
+      } else if (leaderIndex % 2 != phase && leaderIndex > 0) {
+        new PingPong(comm, leaders.get(leaderIndex - 1), false).measure("", "");
       }
     }
-    var checkup = new ExecutorChecks(BusbarExecutorPlugin.runtime());
-    return List.of(Json.line(new Diagnosis(List.of(checkup.facts()), pairs, checkup.problems())))
+    var checks = new ExecutorChecks(BusbarExecutorPlugin.runtime());
+    return List.of(Json.line(new Diagnosis(List.of(checks.describe()), pairs, checks.problems())))
         .iterator();
   }
 }

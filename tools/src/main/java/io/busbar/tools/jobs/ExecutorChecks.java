@@ -26,9 +26,12 @@ import java.util.stream.Collectors;
 import org.apache.spark.SparkConf;
 import org.jspecify.annotations.Nullable;
 
-/** What an executor has and lacks, and what is amiss between executors. */
+/**
+ * The doctor's checks: what one executor has and lacks, and what is wrong with the cluster as a
+ * whole.
+ */
 final class ExecutorChecks {
-  /** UCX keeps a few MiB of queues there for each process. */
+  /** UCX keeps a few MiB of queues in /dev/shm for each process. */
   private static final long MIN_SHM_BYTES = 32 << 20;
 
   private static final String SHIP_UCX =
@@ -52,7 +55,7 @@ final class ExecutorChecks {
             .orElse(null);
   }
 
-  Diagnosis.Executor facts() {
+  Diagnosis.Executor describe() {
     Gpu gpu = runtime.gpus().first().gpu();
     return new Diagnosis.Executor(
         runtime.env().executorId(),

@@ -11,18 +11,21 @@ import org.apache.spark.SparkEnv;
 import org.apache.spark.api.java.JavaSparkContext;
 import scala.Tuple2;
 
-/** Asks every executor a question, from the driver. */
+/** Runs a function on every executor from the driver, and collects the results. */
 public final class ExecutorQuery {
   private static final long TIMEOUT_NANOS = TimeUnit.MINUTES.toNanos(2);
 
-  /** What to ask. */
+  /** The function to run on an executor. */
   public interface Question<T> extends Serializable {
     T answer() throws Exception;
   }
 
   private ExecutorQuery() {}
 
-  /** Returns the answers by executor. Spark places tasks as it likes, so it may ask repeatedly. */
+  /**
+   * Returns the results by executor ID. Spark decides where tasks run, so jobs are repeated until
+   * every executor has had one, and the function may run more than once on an executor.
+   */
   public static <T> SortedMap<String, T> ask(
       JavaSparkContext spark, int executors, Question<T> question) {
     SortedMap<String, T> answers = new TreeMap<>();
@@ -58,7 +61,10 @@ public final class ExecutorQuery {
     return total;
   }
 
-  /** Returns what {@link #traffic} has grown by. */
+  /**
+   * Returns the difference between two results of {@link #traffic}, without the paths that carried
+   * nothing.
+   */
   public static SortedMap<String, Long> growth(Map<String, Long> before, Map<String, Long> after) {
     SortedMap<String, Long> growth = new TreeMap<>(after);
     growth.replaceAll((path, bytes) -> bytes - before.getOrDefault(path, 0L));

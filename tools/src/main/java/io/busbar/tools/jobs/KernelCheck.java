@@ -11,11 +11,11 @@ import java.util.Map;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** Tries one of Busbar's kernels on a GPU, and knows what to do when CUDA refuses. */
+/** Runs one of Busbar's kernels on a GPU as a test, and maps CUDA's errors to their fixes. */
 final class KernelCheck {
   private static final int COUNT = 10_001;
 
-  /** By what a failure says; none says two of these. */
+  /** The fixes, by a pattern in the error message. No message matches two patterns. */
   private static final Map<String, String> FIXES =
       Map.of(
           "UNSUPPORTED_PTX_VERSION|libcuda.so.1",
@@ -55,7 +55,7 @@ final class KernelCheck {
         : "a sum came out wrong";
   }
 
-  /** Takes why a GPU cannot be opened, or cannot run a kernel. */
+  /** Returns the fix for an error from opening a GPU, or from running a kernel on it. */
   static String fixFor(String failure) {
     return FIXES.entrySet().stream()
         .filter(fix -> failure.matches("(?s).*(" + fix.getKey() + ").*"))

@@ -34,7 +34,7 @@ record LabeledExamples(int features, byte[] values, byte[] labels) implements Se
             });
   }
 
-  /** The first of those images, labelled by their class. */
+  /** The first of Fashion-MNIST's training images, labelled by their class. */
   static JavaRDD<LabeledExamples> fashionMnist(JavaSparkContext spark, int images, int partitions) {
     return spark
         .parallelize(IntStream.range(0, partitions).boxed().toList(), partitions)
@@ -52,7 +52,7 @@ record LabeledExamples(int features, byte[] values, byte[] labels) implements Se
             });
   }
 
-  /** TPC-H's line items, labelled by whether they are dear. */
+  /** TPC-H's line items, labelled by whether their price is above 36,000. */
   static JavaRDD<LabeledExamples> lineItems(SparkSession spark, int partitions) {
     return spark
         .sql(

@@ -10,14 +10,17 @@ import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.broadcast.Broadcast;
 
-/** Trains a logistic model by mini-batch gradient descent, with either way of summing gradients. */
+/**
+ * The demo's training loop: logistic regression by mini-batch gradient descent. It sums the
+ * gradients either by {@code treeAggregate} or by {@code allReduce}.
+ */
 final class LogisticLoop {
-  private static final int BATCH = 256;
-  private static final double RATE = 0.1;
+  private static final int BATCH_SIZE = 256;
+  private static final double LEARNING_RATE = 0.1;
 
   private LogisticLoop() {}
 
-  /** A broadcast, a job and an aggregation for each step, as in MLlib. */
+  /** Trains as MLlib does, with a broadcast, a job and an aggregation for each step. */
   static double[] byTreeAggregate(
       JavaSparkContext spark, JavaRDD<LabeledExamples> data, int features, int steps) {
     double[] weights = new double[features];
@@ -35,7 +38,10 @@ final class LogisticLoop {
     return weights;
   }
 
-  /** One barrier stage, and an allreduce for each step: on the GPU where there is one. */
+  /**
+   * Trains in one barrier stage, with an allreduce for each step. That runs on the GPU if there is
+   * one.
+   */
   static double[] byAllReduce(JavaRDD<LabeledExamples> data, int features, int steps) {
     return BarrierCollectives.<LabeledExamples, double[]>mapPartitions(
             data,
@@ -75,8 +81,8 @@ final class LogisticLoop {
 
   private static double[] gradient(LabeledExamples examples, double[] weights, int step) {
     double[] gradient = new double[weights.length];
-    for (int i = 0; i < BATCH; i++) {
-      int example = (step * BATCH + i) % examples.labels().length;
+    for (int i = 0; i < BATCH_SIZE; i++) {
+      int example = (step * BATCH_SIZE + i) % examples.labels().length;
       double error =
           1 / (1 + StrictMath.exp(-margin(examples, example, weights)))
               - examples.labels()[example];
@@ -96,7 +102,8 @@ final class LogisticLoop {
   }
 
   private static void descend(double[] weights, double[] gradient, int partitions) {
-    Arrays.setAll(weights, f -> weights[f] - RATE * gradient[f] / (BATCH * partitions));
+    Arrays.setAll(
+        weights, f -> weights[f] - LEARNING_RATE * gradient[f] / (BATCH_SIZE * partitions));
   }
 
   private static double[] add(double[] sum, double[] other) {

@@ -30,9 +30,12 @@ public final class MlData {
           .add("label", DataTypes.DoubleType)
           .add("weight", DataTypes.DoubleType);
 
-  /** Makes one row from a generator that is seeded by its number. */
-  private interface Maker extends Serializable {
-    Vector features(SplittableRandom random, int kind);
+  /**
+   * Makes one row's features. The random generator is seeded by the row's number, so the data does
+   * not depend on the partitioning.
+   */
+  private interface FeatureGenerator extends Serializable {
+    Vector features(SplittableRandom random, int classIndex);
   }
 
   private MlData() {}
@@ -59,19 +62,22 @@ public final class MlData {
     return spark.createDataFrame(images, SCHEMA);
   }
 
-  /** Rows like hashed words: a few are common and most are rare, and some hint at the class. */
+  /**
+   * Sparse rows that resemble hashed words: a few features are common, most are rare, and some
+   * correlate with the class.
+   */
   public static Dataset<Row> sparse(
       SparkSession spark, int rows, int width, int perRow, int partitions) {
     return generated(
         spark,
         rows,
         partitions,
-        (random, kind) -> {
+        (random, classIndex) -> {
           int[] indices =
               IntStream.generate(
                       () -> {
                         int word = (int) (Math.pow(random.nextDouble(), 3) * (width - CLASSES));
-                        return random.nextInt(8) == 0 ? word - word % CLASSES + kind : word;
+                        return random.nextInt(8) == 0 ? word - word % CLASSES + classIndex : word;
                       })
                   .limit(perRow)
                   .sorted()
@@ -91,12 +97,12 @@ public final class MlData {
         spark,
         rows,
         partitions,
-        (random, kind) -> {
+        (random, classIndex) -> {
           double[] values = new double[width];
           double noise = 0;
           for (int j = 0; j < width; j++) {
             noise = 0.9 * noise + random.nextDouble() - 0.5;
-            values[j] = centres[kind * width + j] + noise;
+            values[j] = centres[classIndex * width + j] + noise;
           }
           return Vectors.dense(values);
         });
@@ -108,41 +114,43 @@ public final class MlData {
    */
   public static Dataset<Row> ratings(
       SparkSession spark, int rows, int users, int items, int partitions) {
-    JavaRDD<Row> made =
+    JavaRDD<Row> generatedRows =
         numbers(spark, rows, partitions)
             .map(
                 number -> {
                   var random = new SplittableRandom((Long) number);
                   int user = (int) (Math.pow(random.nextDouble(), 2) * users);
                   int item = (int) (Math.pow(random.nextDouble(), 4) * items);
-                  double liking =
+                  double score =
                       3
                           + 1.5 * Math.cos(user % CLASSES - item % CLASSES)
                           + random.nextGaussian() / 2;
                   return RowFactory.create(
-                      user, item, (float) Math.max(1, Math.min(5, Math.rint(liking))));
+                      user, item, (float) Math.max(1, Math.min(5, Math.rint(score))));
                 });
-    return spark.createDataFrame(made, StructType.fromDDL("user INT, item INT, rating FLOAT"));
+    return spark.createDataFrame(
+        generatedRows, StructType.fromDDL("user INT, item INT, rating FLOAT"));
   }
 
-  private static Dataset<Row> generated(SparkSession spark, int rows, int partitions, Maker maker) {
-    JavaRDD<Row> made =
+  private static Dataset<Row> generated(
+      SparkSession spark, int rows, int partitions, FeatureGenerator generator) {
+    JavaRDD<Row> generatedRows =
         numbers(spark, rows, partitions)
             .map(
                 number -> {
                   var random = new SplittableRandom((Long) number);
-                  int kind = random.nextInt(CLASSES);
-                  return row(maker.features(random, kind), kind, (Long) number);
+                  int classIndex = random.nextInt(CLASSES);
+                  return row(generator.features(random, classIndex), classIndex, (Long) number);
                 });
-    return spark.createDataFrame(made, SCHEMA);
+    return spark.createDataFrame(generatedRows, SCHEMA);
   }
 
   private static JavaRDD<Object> numbers(SparkSession spark, int rows, int partitions) {
     return spark.sparkContext().range(0, rows, 1, partitions).toJavaRDD();
   }
 
-  private static Row row(Vector features, int kind, long number) {
+  private static Row row(Vector features, int classIndex, long number) {
     return RowFactory.create(
-        features, (double) kind, kind < CLASSES / 2 ? 0.0 : 1.0, number % 5 / 2.0);
+        features, (double) classIndex, classIndex < CLASSES / 2 ? 0.0 : 1.0, number % 5 / 2.0);
   }
 }

@@ -147,7 +147,10 @@ public final class Tpch {
     };
   }
 
-  /** The text that comments are cut from. The standard 300 MiB would crowd a small executor. */
+  /**
+   * The text from which the generator cuts comments. The standard 300 MiB would not fit a small
+   * executor.
+   */
   private static final class Text {
     static final TextPool POOL = new TextPool(8 << 20, Distributions.getDefaultDistributions());
   }

@@ -10,7 +10,10 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Collectors;
 
-/** Finds why a process failed, at the end of what it printed. Python's errors are in its output. */
+/**
+ * Finds why a process failed, from the last MiB of its log and its output. The output matters
+ * because a Python job prints its traceback there.
+ */
 public final class FailureCause {
   private static final int TAIL_BYTES = 1 << 20;
   private static final int MAX_LENGTH = 500;
@@ -18,8 +21,11 @@ public final class FailureCause {
 
   private FailureCause() {}
 
-  /** Returns whole lines: the errors in the first file that has any, or else the files' last. */
-  public static String in(Path... files) throws IOException {
+  /**
+   * Returns the last error in the first file that has one. If none has, returns the last lines of
+   * each file that are not Spark's logging.
+   */
+  public static String find(Path... files) throws IOException {
     List<String> last = new ArrayList<>();
     for (Path file : files) {
       List<String> lines = tail(file);
@@ -27,14 +33,14 @@ public final class FailureCause {
       if (!errors.isEmpty()) {
         return text(errors);
       }
-      List<String> own =
+      List<String> printed =
           lines.stream()
               .filter(
                   line ->
                       !line.isBlank()
                           && !line.matches("\\s.*|Using .*|WARNING: .*|.{0,30}\\b(INFO|WARN)\\b.*"))
               .toList();
-      last.addAll(own.subList(Math.max(0, own.size() - LAST_LINES), own.size()));
+      last.addAll(printed.subList(Math.max(0, printed.size() - LAST_LINES), printed.size()));
     }
     return text(last);
   }
@@ -66,7 +72,9 @@ public final class FailureCause {
 
   private static String text(List<String> lines) {
     return lines.stream()
-        .map(line -> TextTable.plain(line.substring(0, Math.min(MAX_LENGTH, line.length()))) + "\n")
+        .map(
+            line ->
+                TextTable.printable(line.substring(0, Math.min(MAX_LENGTH, line.length()))) + "\n")
         .collect(Collectors.joining());
   }
 }

@@ -14,9 +14,11 @@ import java.util.Map;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 
-/** Runs one of the tools' jobs on executor JVMs of this host, and shows what it reports. */
+/**
+ * Runs a Spark job with Busbar on a local cluster, whose executors are separate JVMs on this host.
+ */
 public final class LocalRun {
-  private static final Duration SILENCE = Duration.ofMinutes(10);
+  private static final Duration IDLE_TIMEOUT = Duration.ofMinutes(10);
 
   /** The executors to start, and the size of each. */
   public record Cluster(int executors, int cores, int heapMib) {
@@ -42,7 +44,13 @@ public final class LocalRun {
     submit(cluster, settings, application, output);
   }
 
-  /** Takes the last of spark-submit's arguments, and what is to get each line of the output. */
+  /**
+   * Runs an application to its end, and shows its progress. Its logs are kept if it fails.
+   *
+   * @param settings each as KEY=VALUE
+   * @param application the last of spark-submit's arguments, which name the application
+   * @param output gets each line that the application prints, except reports of progress
+   */
   public static void submit(
       Cluster cluster, List<String> settings, List<String> application, Consumer<String> output)
       throws IOException, InterruptedException {
@@ -71,13 +79,15 @@ public final class LocalRun {
             new ChildProcess(command, "127.0.0.1", Map.of(), folder.resolve("driver.log"));
         ProgressBar bar = new ProgressBar()) {
       bar.show(0, "starting Spark");
-      for (var line = spark.readLine(SILENCE); line.isPresent(); line = spark.readLine(SILENCE)) {
+      for (var line = spark.readLine(IDLE_TIMEOUT);
+          line.isPresent();
+          line = spark.readLine(IDLE_TIMEOUT)) {
         if (!bar.showIfProgress(line.get())) {
           bar.clear();
           output.accept(line.get());
         }
       }
-      int status = spark.finish(SILENCE);
+      int status = spark.finish(IDLE_TIMEOUT);
       if (status != 0) {
         throw spark.failure("ended with status " + status);
       }

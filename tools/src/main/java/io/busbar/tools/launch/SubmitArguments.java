@@ -23,11 +23,18 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** A spark-submit command line whose settings can be read and extended. */
+/**
+ * A spark-submit command line whose settings can be read and changed. Reading a setting falls back
+ * on the properties files that spark-submit would load, so that appending to a list keeps the
+ * user's items.
+ */
 public final class SubmitArguments {
   private static final String PARSER = "org.apache.spark.launcher.BusbarOptionParser";
 
-  /** Options that would override the setting that they stand for. */
+  /**
+   * Options that stand for a setting. They become that setting, since spark-submit would let the
+   * option override our change to it.
+   */
   private static final Map<String, String> ALIASES =
       Map.of("--jars", "spark.jars", "--driver-class-path", "spark.driver.extraClassPath");
 
@@ -90,7 +97,7 @@ public final class SubmitArguments {
     return mode != null && mode.strip().equals("cluster");
   }
 
-  /** Takes an item out of a setting that is a list with commas. */
+  /** Removes an item from a setting that is a comma-separated list. */
   public void remove(String key, String item) {
     String present = get(key);
     if (present != null) {

@@ -10,32 +10,41 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 
-/** Runs one of the tools' classes through spark-submit, in the user's environment, for its JSON. */
+/**
+ * Runs one of the tools' Spark jobs in the user's environment, and returns its result. The job
+ * prints that as one line: "result", a tab, and JSON.
+ */
 public final class ToolJob {
   private static final String RESULT = "result\t";
 
   private ToolJob() {}
 
-  /** Shows the progress that it reports. Its log is kept if it fails. */
-  public static <T> T of(List<String> command, Duration silence, Class<T> type)
+  /**
+   * Shows the job's progress, and keeps its log if it fails.
+   *
+   * @param idleTimeout how long the job may print nothing
+   */
+  public static <T> T run(List<String> command, Duration idleTimeout, Class<T> type)
       throws IOException, InterruptedException {
     Path folder = Files.createTempDirectory("busbar-");
-    T answer = null;
+    T result = null;
     try (ChildProcess spark =
             ChildProcess.asUser(command, folder.resolve("driver.log"), Redirect.PIPE);
         ProgressBar bar = new ProgressBar()) {
       bar.show(0, "starting Spark");
-      for (var line = spark.readLine(silence); line.isPresent(); line = spark.readLine(silence)) {
+      for (var line = spark.readLine(idleTimeout);
+          line.isPresent();
+          line = spark.readLine(idleTimeout)) {
         if (!bar.showIfProgress(line.get()) && line.get().startsWith(RESULT)) {
-          answer = Json.read(line.get().substring(RESULT.length()), type);
+          result = Json.read(line.get().substring(RESULT.length()), type);
         }
       }
-      int status = spark.finish(silence);
-      if (answer == null) {
+      int status = spark.finish(idleTimeout);
+      if (result == null) {
         throw spark.failure("ended with status " + status);
       }
     }
     LocalRun.delete(folder);
-    return answer;
+    return result;
   }
 }

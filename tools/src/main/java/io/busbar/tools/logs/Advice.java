@@ -1,15 +1,18 @@
 package io.busbar.tools.logs;
 
 /**
- * What Busbar could save one application. Its fields are those of {@code advise --json}.
+ * What Busbar could save in one application. Its fields are those of {@code advise --json}.
  *
- * @param shuffleSeconds the task time in writing shuffle data and waiting for fetches
- * @param touchableSeconds the task time that Busbar's shuffle and SQL rules could touch at all
- * @param ceiling the speed-up if that time were gone
- * @param joinRows the rows that were shuffled for joins, of which {@code droppedRows} had no match
- * @param fitSeconds the time in MLlib's fits that Busbar has too
- * @param savedTaskSeconds an estimate, as {@code speedUp} is
- * @param note what qualifies the figures, or nothing
+ * @param shuffleSeconds the task time spent writing shuffle data and waiting for fetches
+ * @param touchableSeconds an upper bound on the task time that Busbar's shuffle and SQL rules could
+ *     affect
+ * @param ceiling the application's speed-up if all of that time were gone
+ * @param joinRows the rows that were shuffled for joins
+ * @param droppedRows how many of those, at least, found no match
+ * @param fitSeconds the time in those of MLlib's fits for which Busbar has an estimator
+ * @param savedTaskSeconds the estimated saving in task time
+ * @param speedUp the estimated speed-up of the whole application
+ * @param note a caveat on these numbers, or empty
  */
 public record Advice(
     String id,

@@ -9,14 +9,17 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.function.Consumer;
 
-/** Sums up event logs. Its memory does not grow with their tasks, stages or queries. */
+/**
+ * Sums up an application's event logs as they stream past. Its memory use does not grow with the
+ * number of tasks, stages or queries.
+ */
 public final class ApplicationProfile {
   private final Consumer<StageSummary> onStage;
   private final StageLabels labels = new StageLabels();
   private final TaskMetricSums tasks = new TaskMetricSums();
   private final JoinStatistics joins = new JoinStatistics();
   private final SavingsModel savings = new SavingsModel();
-  private final Map<String, Long> carried = new HashMap<>();
+  private final Map<String, Long> shuffleBytesBySource = new HashMap<>();
   String id = "";
   String name = "";
   private long earlierMillis;
@@ -28,7 +31,7 @@ public final class ApplicationProfile {
     this.onStage = onStage;
   }
 
-  /** Takes the next file: of the same application, or of one that ran after it. */
+  /** Reads the next file, which is of the same application or of one that ran after it. */
   public void read(InputStream log) throws IOException {
     try {
       EventLogReader.read(
@@ -65,7 +68,7 @@ public final class ApplicationProfile {
 
   /** Returns what Busbar's shuffle has carried, by its executors' last reports. */
   public long busbarBytes() {
-    return carried.values().stream().mapToLong(bytes -> bytes).sum();
+    return shuffleBytesBySource.values().stream().mapToLong(bytes -> bytes).sum();
   }
 
   public Advice advice(String log, String note) {
@@ -73,7 +76,7 @@ public final class ApplicationProfile {
   }
 
   boolean hasBusbar() {
-    return !carried.isEmpty();
+    return !shuffleBytesBySource.isEmpty();
   }
 
   private void onStart(JsonObject event) {
@@ -101,10 +104,10 @@ public final class ApplicationProfile {
   }
 
   private void onReport(JsonObject report) {
-    if (report.get("figures") instanceof JsonObject figures) {
-      carried.put(
+    if (report.get("figures") instanceof JsonObject metrics) {
+      shuffleBytesBySource.put(
           id + " " + EventLogReader.text(report, "source"),
-          figures.asMap().values().stream().mapToLong(JsonElement::getAsLong).sum());
+          metrics.asMap().values().stream().mapToLong(JsonElement::getAsLong).sum());
     }
   }
 }

@@ -15,9 +15,12 @@ import java.util.Map;
 import java.util.Set;
 import java.util.function.Consumer;
 
-/** Streams an event log. It keeps nothing of other events and fields, however long they are. */
+/**
+ * A streaming parser of event logs. It keeps only the events that have a handler, and of those only
+ * the fields in {@code FIELDS}, so long plans and environments cost no memory.
+ */
 final class EventLogReader {
-  /** A plan has two levels for each operator. */
+  /** The limit on JSON's nesting. A query plan takes two levels for each operator. */
   private static final int MAX_DEPTH = 3000;
 
   private static final Set<String> FIELDS =
@@ -57,10 +60,14 @@ final class EventLogReader {
 
   private EventLogReader() {}
 
-  /** Takes the handlers by the last part of their events' names. */
+  /**
+   * Passes each event to its handler. The handlers are keyed by the event's class name without its
+   * package.
+   */
   static void read(InputStream log, Map<String, Consumer<JsonObject>> handlers) throws IOException {
     var in = new JsonReader(new InputStreamReader(log, StandardCharsets.UTF_8));
-    in.setStrictness(Strictness.LENIENT); // For one value after another.
+    // Allows a sequence of top-level values.
+    in.setStrictness(Strictness.LENIENT);
     in.setNestingLimit(MAX_DEPTH);
     while (in.peek() != JsonToken.END_DOCUMENT) {
       in.beginObject();
@@ -69,7 +76,7 @@ final class EventLogReader {
       }
       String name = in.nextString();
       Consumer<JsonObject> handler = handlers.get(name.substring(name.lastIndexOf('.') + 1));
-      JsonObject event = rest(in, handler != null);
+      JsonObject event = readFields(in, handler != null);
       if (handler != null) {
         handler.accept(event);
       }
@@ -82,7 +89,7 @@ final class EventLogReader {
         : object.get(field).getAsString();
   }
 
-  private static JsonObject rest(JsonReader in, boolean wanted) throws IOException {
+  private static JsonObject readFields(JsonReader in, boolean wanted) throws IOException {
     var object = new JsonObject();
     while (in.hasNext()) {
       String field = in.nextName();
@@ -102,7 +109,7 @@ final class EventLogReader {
   private static JsonElement value(JsonReader in) throws IOException {
     if (in.peek() == JsonToken.BEGIN_OBJECT) {
       in.beginObject();
-      return rest(in, true);
+      return readFields(in, true);
     } else if (in.peek() != JsonToken.BEGIN_ARRAY) {
       return JsonParser.parseReader(in);
     }

@@ -7,17 +7,19 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 
-/** Counts the rows that are shuffled for joins, and those of them that can have found no match. */
+/** Counts the rows that are shuffled for joins, and a lower bound on those that found no match. */
 final class JoinStatistics {
   private static final String OUTPUT = "number of output rows";
   private static final String SHUFFLED = "shuffle records written";
   private static final long NONE = -1;
 
   /**
-   * The ids of a join's metrics. Its output says nothing of matches under a limit, or in an anti
-   * join.
+   * The accumulator IDs of a join's row counts: its output, and the shuffle on each side.
+   *
+   * @param outputShowsMatches false under a limit and for an anti join, where few output rows do
+   *     not mean few matches
    */
-  private record Join(long output, long left, long right, boolean tellsMatches) {}
+  private record Join(long output, long left, long right, boolean outputShowsMatches) {}
 
   private final Map<String, Set<Join>> running = new BoundedMap<>(1000);
   private final Map<Long, Long> values = new BoundedMap<>(200_000);
@@ -42,16 +44,22 @@ final class JoinStatistics {
     }
   }
 
-  /** Each row of the output has one of each side, so a larger side has lost at least the rest. */
+  /**
+   * Adds up the joins of a finished query. Each output row uses at most one row of each side, so a
+   * side with more rows than the output has at least the difference without a match.
+   */
   void onEnd(JsonObject event) {
     String id = EventLogReader.text(event, "executionId");
     for (Join join : running.getOrDefault(id, Set.of())) {
       for (long side : new long[] {join.left, join.right}) {
-        // A cached or reused plan shows the same metrics again.
+        // Removed, so that a cached or reused plan, which shows the same metrics again, counts
+        // once.
         long rows = Objects.requireNonNullElse(values.remove(side), 0L);
         shuffledRows += rows;
         droppedRows +=
-            join.tellsMatches ? Math.max(0, rows - values.getOrDefault(join.output, rows)) : 0;
+            join.outputShowsMatches
+                ? Math.max(0, rows - values.getOrDefault(join.output, rows))
+                : 0;
       }
     }
     running.remove(id);

@@ -5,8 +5,9 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /**
- * MLlib's fits that Busbar has too, by the frames in their stages' call sites. Each gain is well
- * under the benchmark's, since a real fit also reads its input, and starts in a cold JVM.
+ * The fits of MLlib for which Busbar has an estimator, recognized by a frame in their stages' call
+ * sites. Each has an assumed speed-up. That is well below the benchmark's, since a real fit also
+ * reads its input, and starts in a cold JVM.
  */
 enum MllibFits {
   TREES("ml\\.tree\\.impl\\.", 5),

@@ -9,8 +9,11 @@ import java.util.regex.Pattern;
 final class StageLabels {
   private static final int MAX_LENGTH = 70;
 
-  /** What Spark takes for the caller when that is Python, or one of its own threads. */
-  private static final Pattern NO_PLACE =
+  /**
+   * Call sites that say nothing: Spark reports these when the caller is Python, or one of its own
+   * threads.
+   */
+  private static final Pattern USELESS_CALL_SITE =
       Pattern.compile(
           " at (<unknown>|\\w*(AccessorImpl|HandleAccessor|FutureTask|CompletableFuture)\\.java):\\d+$");
 
@@ -24,34 +27,43 @@ final class StageLabels {
     String id = EventLogReader.text(start, "executionId");
     String description = EventLogReader.text(start, "description");
     Matcher caller = CALLER.matcher(EventLogReader.text(start, "details"));
-    String place =
+    String callSite =
         caller.lookingAt() && !description.matches("\\S+ at .+:\\d+")
             ? " at " + caller.group(1)
             : "";
     queries.put(
-        id, "query " + id + ": " + cut(description) + NO_PLACE.matcher(place).replaceAll(""));
+        id,
+        "query "
+            + id
+            + ": "
+            + shorten(description)
+            + USELESS_CALL_SITE.matcher(callSite).replaceAll(""));
   }
 
   void onSubmitted(JsonObject event) {
     JsonObject info = event.getAsJsonObject("Stage Info");
     JsonObject properties =
         event.has("Properties") ? event.getAsJsonObject("Properties") : new JsonObject();
-    String job = cut(EventLogReader.text(properties, "spark.job.description"));
-    String own = (job.isEmpty() ? "" : job + ", ") + cut(EventLogReader.text(info, "Stage Name"));
+    String job = shorten(EventLogReader.text(properties, "spark.job.description"));
+    String jobLabel =
+        (job.isEmpty() ? "" : job + ", ") + shorten(EventLogReader.text(info, "Stage Name"));
     stages.put(
         info.get("Stage ID").getAsInt(),
-        queries.getOrDefault(EventLogReader.text(properties, "spark.sql.execution.id"), own));
+        queries.getOrDefault(EventLogReader.text(properties, "spark.sql.execution.id"), jobLabel));
   }
 
   String of(JsonObject info) {
     return stages.getOrDefault(
-        info.get("Stage ID").getAsInt(), cut(EventLogReader.text(info, "Stage Name")));
+        info.get("Stage ID").getAsInt(), shorten(EventLogReader.text(info, "Stage Name")));
   }
 
-  /** Of a Python file's path, it keeps the name. A UUID would differ from run to run. */
-  private static String cut(String text) {
+  /**
+   * Shortens a description. It drops the folder of a Python file, and UUIDs, which would differ
+   * between runs.
+   */
+  private static String shorten(String text) {
     String line =
-        NO_PLACE
+        USELESS_CALL_SITE
             .matcher(text)
             .replaceAll("")
             .replaceFirst("^(\\S+ at )/.*/", "$1")

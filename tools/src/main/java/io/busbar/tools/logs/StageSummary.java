@@ -11,11 +11,11 @@ import java.util.stream.Stream;
 /**
  * One attempt of a stage. Its fields are those of a stage in {@code compare --json}.
  *
- * @param name Spark's own
+ * @param name Spark's name for the stage
  * @param label its query or its job, and the user's call site
  * @param shuffleSeconds the time that its tasks spent writing shuffle data and waiting for fetches
- * @param writtenBytes as stored, so compressed if the shuffle did that
- * @param rawBytes the same rows before that, which Spark counts only in SQL
+ * @param writtenBytes the shuffle output as stored, after any compression
+ * @param rawBytes the size of the same rows before compression, which Spark counts only in SQL
  */
 public record StageSummary(
     int id,
@@ -56,7 +56,10 @@ public record StageSummary(
         shuffle(metrics, "read.localBlocksFetched", "read.remoteBlocksFetched"));
   }
 
-  /** A user's accumulator may hold anything. */
+  /**
+   * Returns an accumulator's value, or 0 if that is no count. A user's accumulator may hold
+   * anything.
+   */
   static long valueOf(JsonElement metric) {
     JsonElement value = metric.getAsJsonObject().get("Value");
     return value == null || !value.isJsonPrimitive()

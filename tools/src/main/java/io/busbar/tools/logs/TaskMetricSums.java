@@ -11,7 +11,7 @@ import java.util.Objects;
  * spark.eventLog.includeTaskMetricsAccumulators} is off.
  */
 final class TaskMetricSums {
-  /** The name of each sum, by the field of a task. */
+  /** Maps the name of a field in a task's metrics to the name of the stage's accumulator. */
   static final Map<String, String> NAMES =
       Map.of(
           "Executor Run Time", "executorRunTime",

@@ -21,7 +21,7 @@ class ComparisonTest {
       new Advice("", "", "", 38, 60, 0.45, 1.2, 1.02, 0, 0, 0, 0, 0.5, 1.01, "");
 
   @Test
-  void noiseIsNoDifferenceAndTheReportLeadsWithTheRowsAndWhatCouldBeGained() {
+  void theReportLeadsWithRowsAndCeilingAndCallsNoiseNoDifference() {
     String report = Comparison.of(runs(38, 41, 37), runs(95, 36, 39), SAME, "logs").toString();
 
     assertThat(report)
@@ -44,7 +44,7 @@ class ComparisonTest {
   }
 
   @Test
-  void stagesAreSummedByLabelWithEachKindOfBytesBesideItsLike() {
+  void stagesAreSummedByLabel() {
     var stock =
         new RunSummary(
             9,
@@ -73,7 +73,7 @@ class ComparisonTest {
   }
 
   @Test
-  void theCauseOfAFailureIsItsLastErrorWithTheRootOfThat(@TempDir Path folder) throws IOException {
+  void aFailureShowsItsLastErrorAndItsRootCause(@TempDir Path folder) throws IOException {
     Path python =
         Files.writeString(
             folder.resolve("python"),
@@ -97,11 +97,11 @@ class ComparisonTest {
         Files.writeString(
             folder.resolve("plain"), "26/01/01 00:00:00 INFO Spark\nusage: job DATE\n");
 
-    assertThat(FailureCause.in(python, java))
+    assertThat(FailureCause.find(python, java))
         .contains("o1.load.\njava.io.IOException: no such table\n");
-    assertThat(FailureCause.in(plain, java))
+    assertThat(FailureCause.find(plain, java))
         .isEqualTo("Exception in thread \"main\" Outer: failed\nCaused by: Root: disk full\n");
-    assertThat(FailureCause.in(plain)).isEqualTo("usage: job DATE\n");
+    assertThat(FailureCause.find(plain)).isEqualTo("usage: job DATE\n");
   }
 
   private static List<RunSummary> runs(double... seconds) {

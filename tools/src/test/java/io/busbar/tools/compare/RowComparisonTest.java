@@ -23,7 +23,7 @@ class RowComparisonTest {
     "k 9 7 5 1.5 3, different, 'stock gave [10] rows, and Busbar [9]'",
     "k 10 7 5 1.5 3;k 0 0 0 0 0, different, 'Busbar [0, 10]'"
   })
-  void busbarsRowsAreHeldAgainstStocks(String busbar, String verdict, String explanation) {
+  void busbarsRowsAreComparedWithStocks(String busbar, String verdict, String explanation) {
     RowComparison rows = RowComparison.of(runs(STEADY), runs(busbar));
 
     assertThat(rows.verdict()).isEqualTo(verdict);

@@ -123,7 +123,7 @@ class ApplicationProfileTest {
   @ParameterizedTest
   @ValueSource(
       strings = {"some text", "[1]", "{'name':1}", "{'Event':'SparkListenerTaskEnd','Task"})
-  void whatIsNoEventIsAnError(String line) {
+  void aLineThatIsNotAnEventIsAnError(String line) {
     assertThatThrownBy(() -> read(line)).isInstanceOf(IOException.class);
   }
 

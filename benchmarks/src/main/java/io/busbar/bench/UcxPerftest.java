@@ -12,20 +12,21 @@ import java.util.List;
 import java.util.Map;
 
 /** Runs UCX's own benchmark between two processes of this host. */
-final class Perftest {
-  private static final Duration PATIENCE = Duration.ofMinutes(3);
+final class UcxPerftest {
+  private static final Duration TIMEOUT = Duration.ofMinutes(3);
   private static final int CONNECT_ATTEMPTS = 100;
 
   private final String program;
   private final Path folder;
   private final Map<String, String> environment = new HashMap<>();
 
-  Perftest(Path folder, Map<String, String> lane) {
+  UcxPerftest(Path folder, Map<String, String> ucxEnvironment) {
     Path ucx = Installation.fromLauncher().ucx();
     program = ucx == null ? "ucx_perftest" : ucx.resolve("bin/ucx_perftest").toString();
     this.folder = folder;
-    environment.putAll(lane);
-    // Busbar's own tuning of TCP; but no handling of dead peers, which would cost it fast paths.
+    environment.putAll(ucxEnvironment);
+    // The same TCP tuning as Busbar's. Peer failure handling stays off, since it would
+    // disable some of UCX's fast paths.
     environment.putAll(
         Map.of(
             "UCX_NET_DEVICES", "lo",
@@ -35,7 +36,7 @@ final class Perftest {
             "UCX_LOG_LEVEL", "error"));
   }
 
-  /** Returns the microseconds of a message: the better of tagged and of active messages. */
+  /** Returns the microseconds for each message: the better of UCX's tagged and active messages. */
   double micros(boolean latency, long bytes, int count) throws IOException, InterruptedException {
     return Math.min(
         micros(latency ? "tag_lat" : "tag_bw", bytes, count),
@@ -52,9 +53,9 @@ final class Perftest {
       for (int attempt = 0; attempt < CONNECT_ATTEMPTS && server.isAlive(); attempt++) {
         Thread.sleep(20);
         try (ChildProcess run = start(client, "client")) {
-          for (var line = run.readLine(PATIENCE); line.isPresent(); line = run.readLine(PATIENCE)) {
+          for (var line = run.readLine(TIMEOUT); line.isPresent(); line = run.readLine(TIMEOUT)) {
             if (line.get().matches("\\s*\\d+(,[\\d.]+){7}\\s*")) {
-              run.finish(PATIENCE);
+              run.finish(TIMEOUT);
               return Double.parseDouble(line.get().split(",", -1)[3]);
             }
           }

@@ -18,11 +18,11 @@ import java.util.Arrays;
 import java.util.List;
 
 /**
- * Works out how long an allreduce's schedules would take on a network that is only a model: each
- * rank has a host and a full-duplex port to itself, and no link is shared. As in the engine, a rank
- * adds up one piece while the next arrives, and begins a round only when it has ended the last.
+ * Computes how long the schedules of an allreduce would take on a model network. Each rank has a
+ * host and a full-duplex port to itself, and no link is shared. As in the engine, a rank reduces
+ * one chunk while the next arrives, and begins a round only when it has finished the last.
  */
-public final class Simulation {
+public final class AllReduceSimulation {
   private static final int RANKS = 1024;
   private static final double LATENCY_MICROS = 2;
 
@@ -31,7 +31,7 @@ public final class Simulation {
 
   private static final double REDUCED_BYTES_PER_MICRO = 15_000;
 
-  private Simulation() {}
+  private AllReduceSimulation() {}
 
   public static void main(String[] args) {
     var table =
@@ -66,7 +66,10 @@ public final class Simulation {
     JobResults.send(table);
   }
 
-  /** With a power of two of ranks, all have the same rounds, so they can be walked side by side. */
+  /**
+   * Returns the time of the slowest rank. With a power of two of ranks, all have the same number of
+   * rounds, so they can be advanced together.
+   */
   private static double micros(Algorithm algorithm, long bytes) {
     Topology topology = Topology.flat(RANKS);
     var tuning = new Tuning(algorithm, false);
@@ -97,16 +100,16 @@ public final class Simulation {
   }
 
   /** Returns when the port and the core have both done their part of a round. */
-  private static double busyMicros(List<Schedule.Step> steps, long pieceBytes) {
+  private static double busyMicros(List<Schedule.Step> steps, long chunkBytes) {
     long longest =
         steps.stream().mapToLong(step -> step.range().count()).max().orElse(0) * Double.BYTES;
     double sent = 0;
     double received = 0;
     double reduced = 0;
-    for (long offset = 0; offset < longest; offset += pieceBytes) {
+    for (long offset = 0; offset < longest; offset += chunkBytes) {
       for (Schedule.Step step : steps) {
         long bytes =
-            Math.max(0, Math.min(pieceBytes, step.range().count() * Double.BYTES - offset));
+            Math.max(0, Math.min(chunkBytes, step.range().count() * Double.BYTES - offset));
         sent += step.action().sends() ? bytes / BYTES_PER_MICRO : 0;
         received += step.action().sends() ? 0 : bytes / BYTES_PER_MICRO;
         if (step.action() == Schedule.Action.REDUCE) {

@@ -10,13 +10,16 @@ import java.util.Optional;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** A process of {@code gpu_floors.py}, which waits while Busbar has its turn. */
-final class TorchFloors implements AutoCloseable {
-  private static final Duration PATIENCE = Duration.ofMinutes(5);
+/**
+ * A process of {@code gpu_floors.py}, which times PyTorch on the same GPU when asked, and is
+ * otherwise idle.
+ */
+final class TorchBaseline implements AutoCloseable {
+  private static final Duration TIMEOUT = Duration.ofMinutes(5);
 
   private final ChildProcess python;
 
-  TorchFloors(String script) throws IOException {
+  TorchBaseline(String script) throws IOException {
     python =
         new ChildProcess(
             List.of("env", "python3", script),
@@ -25,10 +28,10 @@ final class TorchFloors implements AutoCloseable {
             Files.createTempFile("busbar-torch-", ".log"));
   }
 
-  /** Takes a function's name, and its arguments. */
+  /** Times one of the script's functions, given its name and its arguments. */
   double seconds(Object... request) throws IOException, InterruptedException {
     python.writeLine(Stream.of(request).map(String::valueOf).collect(Collectors.joining(" ")));
-    Optional<String> answer = python.readLine(PATIENCE);
+    Optional<String> answer = python.readLine(TIMEOUT);
     if (answer.isEmpty()) {
       throw python.failure("ended early; it needs PyTorch for CUDA");
     }

@@ -13,14 +13,14 @@ import org.apache.spark.sql.Row;
  * XGBoost's histogram method, in the driver's process while the executors are idle. It starts from
  * an array of floats, so it pays nothing for Spark.
  */
-final class XgboostPeer {
+final class XgboostBaseline {
   private final float[] features;
   private final float[] labels;
   private final int width;
   private final int rounds;
   private final Map<String, Object> parameters;
 
-  XgboostPeer(Dataset<Row> data, GBTClassifier like, int threads) {
+  XgboostBaseline(Dataset<Row> data, GBTClassifier equivalent, int threads) {
     width = data.first().<Vector>getAs("features").size();
     labels = new float[Math.toIntExact(data.count())];
     features = new float[Math.multiplyExact(labels.length, width)];
@@ -32,7 +32,7 @@ final class XgboostPeer {
         features[i * width + j] = (float) row.<Vector>getAs(0).apply(j);
       }
     }
-    rounds = like.getMaxIter();
+    rounds = equivalent.getMaxIter();
     parameters =
         Map.of(
             "objective",
@@ -40,14 +40,15 @@ final class XgboostPeer {
             "tree_method",
             "hist",
             "max_depth",
-            like.getMaxDepth(),
+            equivalent.getMaxDepth(),
             "max_bin",
-            like.getMaxBins(),
+            equivalent.getMaxBins(),
             "eta",
-            like.getStepSize(),
+            equivalent.getStepSize(),
             "nthread",
             threads);
-    seconds(); // Its library is loaded.
+    // A warm-up, which loads the native library.
+    seconds();
   }
 
   /** Times one fit. */

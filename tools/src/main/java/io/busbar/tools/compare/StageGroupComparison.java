@@ -1,8 +1,8 @@
 package io.busbar.tools.compare;
 
 import io.busbar.tools.cli.TextTable;
-import io.busbar.tools.logs.BusyTime;
 import io.busbar.tools.logs.StageSummary;
+import io.busbar.tools.logs.WallClockTime;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -14,13 +14,13 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The stages that have one label, in both variants. Their plans differ, so single stages have no
- * counterparts.
+ * Compares all stages that have one label, such as those of one query. The variants' plans differ,
+ * so single stages cannot be matched.
  *
- * @param gain null unless every run has such stages
+ * @param gain null unless every run has stages with this label
  */
-public record StageComparison(String label, Side stock, Side busbar, @Nullable Speedup gain) {
-  /** The stages of the run in which they took the median time. */
+public record StageGroupComparison(String label, Side stock, Side busbar, @Nullable Speedup gain) {
+  /** One variant's totals, from the run in which these stages took the median time. */
   public record Side(
       int stages,
       double seconds,
@@ -29,7 +29,7 @@ public record StageComparison(String label, Side stock, Side busbar, @Nullable S
       long rawBytes,
       long storedBytes) {
     static Side of(List<StageSummary> stages) {
-      var span = new BusyTime(0);
+      var span = new WallClockTime(0);
       stages.stream().sorted(Comparator.comparingLong(StageSummary::endMillis)).forEach(span::add);
       return new Side(
           stages.size(),
@@ -41,15 +41,15 @@ public record StageComparison(String label, Side stock, Side busbar, @Nullable S
     }
   }
 
-  static List<StageComparison> all(List<RunSummary> stock, List<RunSummary> busbar) {
-    List<Map<String, List<StageSummary>>> before =
-        stock.stream().map(StageComparison::byLabel).toList();
-    List<Map<String, List<StageSummary>>> after =
-        busbar.stream().map(StageComparison::byLabel).toList();
-    return Stream.concat(before.stream(), after.stream())
+  static List<StageGroupComparison> all(List<RunSummary> stock, List<RunSummary> busbar) {
+    List<Map<String, List<StageSummary>>> stockRuns =
+        stock.stream().map(StageGroupComparison::byLabel).toList();
+    List<Map<String, List<StageSummary>>> busbarRuns =
+        busbar.stream().map(StageGroupComparison::byLabel).toList();
+    return Stream.concat(stockRuns.stream(), busbarRuns.stream())
         .flatMap(run -> run.keySet().stream())
         .distinct()
-        .map(label -> of(label, sides(before, label), sides(after, label)))
+        .map(label -> of(label, sides(stockRuns, label), sides(busbarRuns, label)))
         .toList();
   }
 
@@ -70,18 +70,18 @@ public record StageComparison(String label, Side stock, Side busbar, @Nullable S
         shuffles ? both(side -> TextTable.bytes(side.storedBytes)) : "");
   }
 
-  private String both(Function<Side, String> figure) {
-    return figure.apply(stock) + " / " + figure.apply(busbar);
+  private String both(Function<Side, String> metric) {
+    return metric.apply(stock) + " / " + metric.apply(busbar);
   }
 
-  private static StageComparison of(String label, List<Side> stock, List<Side> busbar) {
-    boolean always =
+  private static StageGroupComparison of(String label, List<Side> stock, List<Side> busbar) {
+    boolean inEveryRun =
         Stream.concat(stock.stream(), busbar.stream()).allMatch(side -> side.stages > 0);
-    return new StageComparison(
+    return new StageGroupComparison(
         label,
         median(stock),
         median(busbar),
-        always ? Speedup.of(times(stock), times(busbar)) : null);
+        inEveryRun ? Speedup.of(times(stock), times(busbar)) : null);
   }
 
   private static Map<String, List<StageSummary>> byLabel(RunSummary run) {

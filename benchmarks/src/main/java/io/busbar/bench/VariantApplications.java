@@ -8,8 +8,11 @@ import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.Map;
 
-/** A benchmark's applications, one for each variant. Each answers the requests on its input. */
-final class Applications<V> implements AutoCloseable {
+/**
+ * A benchmark's Spark applications, one for each variant. Each stays up, reads requests from its
+ * standard input, and answers each with a line that starts with "result".
+ */
+final class VariantApplications<V> implements AutoCloseable {
   private static final Duration TIMEOUT = Duration.ofMinutes(20);
   private static final String RESULT = "result\t";
 
@@ -25,7 +28,9 @@ final class Applications<V> implements AutoCloseable {
     }
   }
 
-  /** Returns the seconds that a request took, and then the parts of its answer. */
+  /**
+   * Sends a request, and returns the fields of the answer. The first is the seconds that it took.
+   */
   String[] ask(V variant, String request) throws IOException, InterruptedException {
     ChildProcess application = requireNonNull(byVariant.get(variant));
     application.writeLine(request);

@@ -11,8 +11,11 @@ import java.time.Duration;
 import java.util.Collections;
 import java.util.Map;
 
-/** One of two ranks that time messages between them. The leader's figures count. */
-record PairProbe(Communicator comm, int other, boolean leads) {
+/**
+ * One of two ranks that measure latency and bandwidth by sending messages back and forth. Only the
+ * leader's result is used.
+ */
+record PingPong(Communicator comm, int peer, boolean leads) {
   private static final int LARGE_BYTES = 16 << 20;
 
   Diagnosis.Pair measure(String from, String to) {
@@ -30,30 +33,33 @@ record PairProbe(Communicator comm, int other, boolean leads) {
         LARGE_BYTES / oneWayNanos(LARGE_BYTES, 1, Duration.ofMillis(500)));
   }
 
-  /** Returns that of the best batch, as the first ones run before the compiler has. */
-  private double oneWayNanos(int bytes, int trips, Duration time) {
+  /**
+   * Returns the one-way time of the fastest batch, since the first batches run before JIT
+   * compilation.
+   */
+  private double oneWayNanos(int bytes, int roundTrips, Duration time) {
     double best = Double.MAX_VALUE;
     try (Buffer buffer = comm.allocate(MemoryKind.HOST, bytes)) {
       Data data = Data.of(buffer, DataType.BYTE);
       int[] more = {1};
       for (long first = System.nanoTime(); more[0] == 1; ) {
         long start = System.nanoTime();
-        for (int i = 0; i < 2 * trips; i++) {
-          pass(data, leads == (i % 2 == 0));
+        for (int i = 0; i < 2 * roundTrips; i++) {
+          sendOrReceive(data, leads == (i % 2 == 0));
         }
-        best = Math.min(best, (System.nanoTime() - start) / 2.0 / trips);
+        best = Math.min(best, (System.nanoTime() - start) / 2.0 / roundTrips);
         more[0] = System.nanoTime() - first < time.toNanos() ? 1 : 0;
-        pass(Data.of(more), leads);
+        sendOrReceive(Data.of(more), leads);
       }
     }
     return best;
   }
 
-  private void pass(Data data, boolean sends) {
+  private void sendOrReceive(Data data, boolean sends) {
     if (sends) {
-      comm.send(data, other);
+      comm.send(data, peer);
     } else {
-      comm.receive(data, other);
+      comm.receive(data, peer);
     }
   }
 

@@ -7,13 +7,13 @@ import java.nio.file.Path;
 import org.apache.spark.sql.SparkSession;
 
 /**
- * One of the benchmarks' jobs as an application of its own. A fit is Busbar's where the plugin is
- * on. Its arguments are the job, and a folder for tables.
+ * Runs one workload as an application of its own, for {@code bench advice}. A fit uses Busbar's
+ * estimator if the plugin is on. Its arguments are the workload, and a folder for tables.
  */
-public final class WholeJob {
+public final class SingleWorkloadJob {
   private static final int PARTITIONS = 8;
 
-  private WholeJob() {}
+  private SingleWorkloadJob() {}
 
   public static void main(String[] args) throws IOException, ReflectiveOperationException {
     try (SparkSession spark = SparkSession.builder().appName(args[0]).getOrCreate()) {
