@@ -1,5 +1,5 @@
 // Element-wise reductions, target[i] = target[i] op operand[i], with the results that Java gives.
-// bin/build-ptx compiles it to the reduce.ptx that the jar ships.
+// The script build-ptx compiles it to the reduce.ptx that the jar ships.
 
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
@@ -58,14 +58,14 @@ __device__ T apply(T a, T b) {
 
 template <typename T>
 struct alignas(16) Vector {
-  static constexpr int kLanes = 16 / sizeof(T);
-  T lane[kLanes];
+  static constexpr int kWidth = 16 / sizeof(T);
+  T lane[kWidth];
 };
 
-// The kernel is bound by memory, so it moves 16 bytes a load wherever both sides are aligned alike.
+// The kernel is memory-bound, so it uses 16-byte loads wherever both sides have the same alignment.
 template <typename Op, typename T>
 __device__ void reduce(T* target, const T* operand, int64_t count) {
-  constexpr int kLanes = Vector<T>::kLanes;
+  constexpr int kWidth = Vector<T>::kWidth;
   const int64_t first = static_cast<int64_t>(blockIdx.x) * blockDim.x + threadIdx.x;
   const int64_t stride = static_cast<int64_t>(gridDim.x) * blockDim.x;
 
@@ -74,7 +74,7 @@ __device__ void reduce(T* target, const T* operand, int64_t count) {
   if (skew == reinterpret_cast<uintptr_t>(operand) % 16) {
     head = min(count, static_cast<int64_t>((16 - skew) % 16 / sizeof(T)));
   }
-  const int64_t vectors = (count - head) / kLanes;
+  const int64_t vectors = (count - head) / kWidth;
 
 #pragma unroll 1
   for (int64_t i = first; i < head; i += stride) target[i] = apply<Op>(target[i], operand[i]);
@@ -86,12 +86,12 @@ __device__ void reduce(T* target, const T* operand, int64_t count) {
     Vector<T> both[2];
     memcpy(both, bits, sizeof(bits));
 #pragma unroll
-    for (int k = 0; k < kLanes; k++) both[0].lane[k] = apply<Op>(both[0].lane[k], both[1].lane[k]);
+    for (int k = 0; k < kWidth; k++) both[0].lane[k] = apply<Op>(both[0].lane[k], both[1].lane[k]);
     memcpy(bits, both, sizeof(bits[0]));
     targets[i] = bits[0];
   }
 #pragma unroll 1
-  for (int64_t i = head + vectors * kLanes + first; i < count; i += stride) {
+  for (int64_t i = head + vectors * kWidth + first; i < count; i += stride) {
     target[i] = apply<Op>(target[i], operand[i]);
   }
 }
@@ -105,7 +105,7 @@ __device__ void divide(T* target, int divisor, int64_t count) {
   }
 }
 
-// As in Operator.java and CudaDriver.java.
+// These must match ElementwiseOp and CudaDriver.MAX_COMBINED.
 enum Operator { SUM, MIN, MAX, PRODUCT, AND, OR, XOR };
 constexpr int kMaxCombined = 32;
 
@@ -113,18 +113,18 @@ struct Addresses {
   uintptr_t operands[kMaxCombined], targets[kMaxCombined];
 };
 
-template <typename Op, typename T, int kLanes>
-__device__ void applyAll(T (&sum)[kLanes], const T (&more)[kLanes]) {
+template <typename Op, typename T, int kWidth>
+__device__ void applyAll(T (&sum)[kWidth], const T (&more)[kWidth]) {
 #pragma unroll
-  for (int k = 0; k < kLanes; k++) sum[k] = apply<Op>(sum[k], more[k]);
+  for (int k = 0; k < kWidth; k++) sum[k] = apply<Op>(sum[k], more[k]);
 }
 
-// Combines the elements at one offset that fill a Bits. All are read before any is written.
+// Reduces sizeof(Bits) bytes at one offset. It reads all operands before it writes any target.
 template <typename T, typename Bits>
 __device__ __forceinline__ void combineAt(int64_t offset, int op, int divisor, int operands, int targets,
                                           const Addresses& all) {
-  constexpr int kLanes = sizeof(Bits) / sizeof(T);
-  T sum[kLanes], more[kLanes];
+  constexpr int kWidth = sizeof(Bits) / sizeof(T);
+  T sum[kWidth], more[kWidth];
   Bits bits = *reinterpret_cast<const Bits*>(all.operands[0] + offset);
   memcpy(sum, &bits, sizeof(bits));
 #pragma unroll 1
@@ -143,18 +143,18 @@ __device__ __forceinline__ void combineAt(int64_t offset, int op, int divisor, i
   }
   if (divisor != 1) {
 #pragma unroll
-    for (int k = 0; k < kLanes; k++) sum[k] = static_cast<T>(static_cast<Wide<T>>(sum[k]) / divisor);
+    for (int k = 0; k < kWidth; k++) sum[k] = static_cast<T>(static_cast<Wide<T>>(sum[k]) / divisor);
   }
   memcpy(&bits, sum, sizeof(bits));
 #pragma unroll 1
   for (int j = 0; j < targets; j++) *reinterpret_cast<Bits*>(all.targets[j] + offset) = bits;
 }
 
-// Memory bounds it too, so one kernel of each type serves all operators.
+// This is memory-bound too, so one kernel for each type selects the operator at run time.
 template <typename T>
 __device__ __forceinline__ void combine(int64_t count, int op, int divisor, int operands, int targets,
                                         const Addresses& all) {
-  constexpr int kLanes = Vector<T>::kLanes;
+  constexpr int kWidth = Vector<T>::kWidth;
   const int64_t first = static_cast<int64_t>(blockIdx.x) * blockDim.x + threadIdx.x;
   const int64_t stride = static_cast<int64_t>(gridDim.x) * blockDim.x;
 
@@ -165,15 +165,15 @@ __device__ __forceinline__ void combine(int64_t count, int op, int divisor, int 
   for (int j = 0; j < targets; j++) differences |= all.targets[j] ^ all.operands[0];
   const int64_t skew = (16 - all.operands[0] % 16) % 16 / sizeof(T);
   const int64_t head = differences % 16 ? count : min(count, skew);
-  const int64_t vectors = (count - head) / kLanes;
+  const int64_t vectors = (count - head) / kWidth;
 
 #pragma unroll 1
   for (int64_t i = first; i < vectors; i += stride) {
-    combineAt<T, uint4>((head + i * kLanes) * sizeof(T), op, divisor, operands, targets, all);
+    combineAt<T, uint4>((head + i * kWidth) * sizeof(T), op, divisor, operands, targets, all);
   }
 #pragma unroll 1
-  for (int64_t i = first; i < count - vectors * kLanes; i += stride) {
-    combineAt<T, T>((i < head ? i : i + vectors * kLanes) * sizeof(T), op, divisor, operands, targets, all);
+  for (int64_t i = first; i < count - vectors * kWidth; i += stride) {
+    combineAt<T, T>((i < head ? i : i + vectors * kWidth) * sizeof(T), op, divisor, operands, targets, all);
   }
 }
 
