@@ -2,11 +2,16 @@ package io.busbar.transport.internal;
 
 import org.slf4j.Logger;
 
-/** Is told when the transport takes a slower path than it could. Called on any thread. */
+/** Notified when the transport falls back to a slower path. It may be called on any thread. */
 public interface FallbackListener {
   /** Only writes the reason to the log. */
   FallbackListener LOG_ONLY = (log, reason) -> log.warn("{}", reason);
 
-  /** Takes the logger of the class that has fallen back, and the reason as a whole sentence. */
+  /**
+   * Reports one fallback.
+   *
+   * @param log the logger of the class that has fallen back
+   * @param reason a complete sentence
+   */
   void onFallback(Logger log, String reason);
 }

@@ -3,10 +3,11 @@ package io.busbar.transport.internal;
 import io.busbar.memory.internal.pool.PooledBuffer;
 
 /**
- * An end point for messages, which it matches to receives by sender and tag. A message and its
- * receive may come in either order. Messages may overtake each other.
+ * An endpoint for tagged messages, like an MPI communicator's point-to-point calls. It matches
+ * messages to receives by sender and tag. A message and its receive may come in either order, and
+ * messages may overtake each other.
  *
- * <p>A message to a mailbox that is not open is dropped, so a late one can harm nothing.
+ * <p>A message to a mailbox that is not open is dropped, so a late message is harmless.
  * Thread-safe.
  */
 public interface Mailbox extends AutoCloseable {
@@ -15,7 +16,7 @@ public interface Mailbox extends AutoCloseable {
 
   /**
    * Sends a range of {@code payload}, after the GPU has finished writing it. The transfer is done
-   * when the payload may be overwritten, which does not mean that it has arrived.
+   * when the payload may be overwritten, which does not mean that the message has arrived.
    */
   OutgoingMessage send(
       Peer to,
@@ -39,8 +40,9 @@ public interface Mailbox extends AutoCloseable {
   }
 
   /**
-   * Receives, but leaves the message with its sender if the CPU can read it there. The caller reads
-   * at {@link IncomingMessage#address}, and must then {@link IncomingMessage#release} it.
+   * Like {@link #receive}, but without a copy if the CPU can read the message in the sender's
+   * memory; {@code target} is used only if it cannot. The caller reads at {@link
+   * IncomingMessage#address}, and must then call {@link IncomingMessage#release}.
    */
   IncomingMessage borrow(Peer from, long tag, PooledBuffer target, long offset, long bytes);
 
@@ -53,9 +55,10 @@ public interface Mailbox extends AutoCloseable {
   MemoryRegion expose(Peer to, int number, PooledBuffer memory);
 
   /**
-   * Writes the first {@code bytes} of host memory to a peer's region, and then a positive value to
-   * the signal at {@code signalOffset}. Whoever sees the value sees the bytes. Like a send, it is
-   * done when the source may be overwritten. It is dropped unless it fits an open region.
+   * A one-sided put. Writes the first {@code bytes} of host memory to a peer's region, and then a
+   * positive value to the signal at {@code signalOffset}. A thread that sees the value also sees
+   * the bytes. Like a send, it is done when the source may be overwritten. The peer drops a put
+   * that does not fit an open region.
    */
   OutgoingMessage putAndSignal(
       Peer to,
@@ -72,7 +75,9 @@ public interface Mailbox extends AutoCloseable {
    */
   boolean mayHaveLost(Peer from);
 
-  /** Fails the receives that have met no message, drops unclaimed messages, and closes regions. */
+  /**
+   * Fails the unmatched receives, drops the unexpected messages, and closes this mailbox's regions.
+   */
   @Override
   void close();
 }

@@ -3,13 +3,14 @@ package io.busbar.transport.internal;
 import java.util.Objects;
 
 /**
- * Host memory that one peer may write to. Any aligned long in it can serve as a signal, which the
- * peer sets with {@link Mailbox#putAndSignal}; it must start as zero.
+ * Host memory that one peer may write to with {@link Mailbox#putAndSignal}, like an MPI window. Any
+ * aligned long in it can serve as a signal, which tells the owner that a put's bytes have arrived.
+ * A signal must start as zero.
  */
 public interface MemoryRegion extends AutoCloseable {
   int NUMBER_BITS = 22;
 
-  /** Returns the name of the region that a mailbox has exposed under a number. */
+  /** Returns the key by which a peer names the region that a mailbox has exposed under a number. */
   static long key(long mailbox, int number) {
     return mailbox << NUMBER_BITS | Objects.checkIndex(number, 1 << NUMBER_BITS);
   }
@@ -20,8 +21,9 @@ public interface MemoryRegion extends AutoCloseable {
   long signal(long offset);
 
   /**
-   * Polls briefly for a signal to reach a value, which is the quickest way to see it, and returns
-   * whether it has. One thread may do so at a time, and must hold a reference to the memory.
+   * Spins briefly until a signal reaches a value, and returns whether it has. This has lower
+   * latency than {@link #whenSignalled}. Only one thread may call it at a time, and it must hold a
+   * reference to the memory.
    */
   boolean pollSignal(long offset, long value);
 

@@ -1,6 +1,9 @@
 package io.busbar.transport.internal;
 
-/** Sixteen bytes that travel beside a message, for the receiver to check what it was sent. */
+/**
+ * Sixteen bytes of user data in a message's header, by which the receiver can check what it was
+ * sent.
+ */
 public record MessageLabel(long first, long second) {
   public static final MessageLabel NONE = new MessageLabel(0, 0);
 }

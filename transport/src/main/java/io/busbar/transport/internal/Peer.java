@@ -11,10 +11,10 @@ import java.util.HashMap;
 import java.util.Map;
 
 /**
- * A process that can be reached.
+ * The identity and addresses of a process that has a transport.
  *
- * @param id random, so a restarted process is another peer
- * @param name for messages, such as "executor 3 on host-b"
+ * @param id random, so a restarted process is a different peer
+ * @param name for logs and errors, such as "executor 3 on host-b"
  * @param addresses the address of each of its links, by the link's name
  */
 public record Peer(long id, String name, Map<String, String> addresses) implements Serializable {
@@ -46,7 +46,7 @@ public record Peer(long id, String name, Map<String, String> addresses) implemen
     String name = in.readUTF();
     int links = in.readUnsignedByte();
     if (links > MAX_LINKS) {
-      throw new IOException("A greeting names " + links + " links.");
+      throw new IOException("A HELLO message names " + links + " links.");
     }
     Map<String, String> addresses = new HashMap<>();
     for (int i = 0; i < links; i++) {

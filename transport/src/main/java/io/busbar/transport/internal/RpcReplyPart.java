@@ -3,7 +3,7 @@ package io.busbar.transport.internal;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import java.nio.channels.FileChannel;
 
-/** Some of a reply's bytes, where they lie. */
+/** A contiguous part of a reply, in memory or in a file. */
 public sealed interface RpcReplyPart {
   int length();
 
@@ -15,6 +15,6 @@ public sealed interface RpcReplyPart {
     }
   }
 
-  /** Only for a way back that sends files. */
+  /** A range of a file. Allowed only if {@link RpcRequest.WayBack#sendsFiles} is true. */
   record InFile(FileChannel file, long position, int length) implements RpcReplyPart {}
 }

@@ -3,18 +3,20 @@ package io.busbar.transport.internal;
 import java.util.List;
 import java.util.function.ObjLongConsumer;
 
-/** What a peer asks of a service. It must get one reply, from any thread. */
+/** A peer's request, as a service sees it. The service must reply exactly once, from any thread. */
 public interface RpcRequest {
   /** How many parts a reply may have. */
   int MAX_PARTS = 128;
 
   /**
-   * What the way back can do.
+   * The capabilities of the connection that will carry the reply.
    *
    * @param isStream whether it is TCP, which may be slow enough for compression to pay
-   * @param mapsMemory whether the caller can read shared slabs where they lie
-   * @param takesAnyMemory false if it must register memory, and this process may lock only little
-   * @param sendsFiles whether it takes parts of files, which the kernel then sends by itself
+   * @param mapsMemory whether the caller can read shared slabs in place
+   * @param takesAnyMemory false if memory must be registered with a NIC, and this process has a
+   *     limit on locked memory
+   * @param sendsFiles whether it takes {@link RpcReplyPart.InFile} parts, which go by {@code
+   *     sendfile}
    */
   record WayBack(
       boolean isStream, boolean mapsMemory, boolean takesAnyMemory, boolean sendsFiles) {}
@@ -25,17 +27,21 @@ public interface RpcRequest {
 
   WayBack wayBack();
 
-  /** Names one more to be told of the reply's bytes, by path. Call it before the reply. */
+  /**
+   * Sets a callback that receives the reply's byte counts by path, in addition to the transport's
+   * own counters. Call it before replying.
+   */
   void countWith(ObjLongConsumer<String> counter);
 
   /**
-   * Answers with the parts' bytes, one after another. They must stay open, and unchanged, until
-   * {@code onEnd} runs: when the caller is done with them, or is dead.
+   * Replies with the concatenated parts. They must stay open and unchanged until {@code onEnd}
+   * runs, which is when the caller is done with them or is dead.
    *
-   * @param mayStay whether a caller that can map them may take its time to read them in place
-   * @param onEnd runs once, on any thread, with no lock
+   * @param mayReadInPlace whether a caller that can map the parts may keep reading them in place
+   *     for as long as it likes, rather than copy them at once
+   * @param onEnd runs once, on any thread, with no lock held
    */
-  void reply(MessageLabel label, List<RpcReplyPart> parts, boolean mayStay, Runnable onEnd);
+  void reply(MessageLabel label, List<RpcReplyPart> parts, boolean mayReadInPlace, Runnable onEnd);
 
   /** Answers with no bytes. */
   default void reply(MessageLabel label) {

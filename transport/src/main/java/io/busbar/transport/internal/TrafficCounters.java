@@ -7,7 +7,7 @@ import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.LongAdder;
 
-/** Counts bytes by what they were for and by the path that carried them. Thread-safe. */
+/** Counts bytes by purpose, such as the shuffle, and by the path that carried them. Thread-safe. */
 public final class TrafficCounters {
   /** The path of bytes that never left the process. */
   public static final String SAME_EXECUTOR = "same executor";
@@ -18,10 +18,10 @@ public final class TrafficCounters {
   /** The path of bytes that one rank's kernel read or wrote in the memory of another. */
   public static final String SHARED_GPU = "shared GPU";
 
-  /** What follows the path of device memory that went through pinned chunks. */
+  /** The suffix of a path on which device memory was staged through pinned chunks. */
   public static final String STAGED = " staged";
 
-  /** What follows the lane in the path of an RDMA write or read. */
+  /** The suffix of a path on which the bytes moved by an RDMA read or write. */
   public static final String ONE_SIDED = " one-sided";
 
   private final Map<String, Map<String, LongAdder>> bytes = new ConcurrentHashMap<>();

@@ -5,14 +5,30 @@ import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 
 /**
- * Moves buffers between processes: as messages from one {@link Mailbox} to another, and as the
- * replies to calls.
+ * Moves buffers between processes. It offers tagged messages between {@link Mailbox}es, which the
+ * collectives use, and RPC, which the shuffle uses.
  *
- * <p>Connections are made on first use. A peer that dies, or is silent for the timeout, fails all
- * its outstanding transfers at once, and the next transfer reconnects. Thread-safe.
+ * <pre>{@code
+ * // A message. The receiver has told the sender its mailbox's id by other means.
+ * Transfer send = outbox.send(receiver, inboxId, tag, MessageLabel.NONE, payload);
+ * Transfer receive = inbox.receive(sender, tag, target);
+ * boolean arrived = receive.await(timeoutNanos);
+ *
+ * // A call.
+ * server.serve(7, "example", request -> request.reply(label, parts, false, onEnd));
+ * RpcCall call = client.call(server.self(), 7, bytes, maxReplyBytes, pool, listener);
+ * if (call.await(timeoutNanos)) {
+ *   try (RpcReply reply = call.take()) {
+ *     reply.read(0, into, 0, reply.length());
+ *   }
+ * }
+ * }</pre>
+ *
+ * <p>Connections are made on first use. When a peer dies, or is silent for the timeout, all its
+ * outstanding transfers fail at once, and the next transfer reconnects. Thread-safe.
  */
 public interface Transport extends AutoCloseable {
-  /** The most bytes in a request. */
+  /** The maximum size of a request. */
   int MAX_REQUEST_BYTES = 32 << 10;
 
   /** A service that takes requests until it is closed. */
@@ -35,9 +51,10 @@ public interface Transport extends AutoCloseable {
   Service serve(int number, String purpose, Consumer<RpcRequest> handler);
 
   /**
-   * Sends a request. The caller must have room for the reply, which comes without further asking.
+   * Sends a request. The reply is not flow-controlled, so the caller must have room for {@code
+   * maxReplyBytes}.
    *
-   * @param memory gives a buffer of the reply's size, unless the reply is read where it lies
+   * @param memory provides the reply's buffer, unless the reply is read in place
    */
   RpcCall call(
       Peer to,
@@ -54,7 +71,10 @@ public interface Transport extends AutoCloseable {
    */
   boolean fallBack(Peer peer, String reason);
 
-  /** Parks while the transport's threads work. Whoever makes the condition true must unpark. */
+  /**
+   * Parks this thread until a condition holds, while the progress threads poll. The thread that
+   * makes the condition true must unpark this one.
+   */
   void sleepUntil(BooleanSupplier condition, long timeoutNanos);
 
   /** Returns the bytes that this process has sent. */

@@ -33,7 +33,7 @@ class BesideACardTest extends TransportFixture {
   }
 
   @BeforeEach
-  void theCardIsUsable() throws IOException {
+  void theNicIsUsable() throws IOException {
     assertThat(RdmaDevices.ofThisHost().areUsable()).isTrue();
   }
 

@@ -116,7 +116,10 @@ public final class EchoPeer {
     return Peer.decode(Base64.getDecoder().decode(line));
   }
 
-  /** Has all sizes under way at once, from one of this side's pools to one of the other's. */
+  /**
+   * Echoes messages of all sizes concurrently, between one of this side's pools and one of the
+   * peer's.
+   */
   void echo(Peer other, int poolHere, int poolThere) throws IOException {
     List<PooledBuffer> buffers = new ArrayList<>();
     List<Transfer> transfers = new ArrayList<>();

@@ -22,23 +22,26 @@ import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 
-/** Links within one JVM that reorder their messages by a seed, and misbehave on request. */
+/**
+ * A simulated network within one JVM. Its links reorder messages by a seed, and drop, duplicate,
+ * delay or alter them on request.
+ */
 public final class InProcessNetwork implements AutoCloseable {
   private final Random random;
   private final Map<String, Node> nodes = new ConcurrentHashMap<>();
   private final List<Runnable> inTransit = new ArrayList<>();
-  private final ExecutorService courier = Executors.newSingleThreadExecutor();
+  private final ExecutorService deliveryThread = Executors.newSingleThreadExecutor();
 
-  /** Messages that are lost. */
+  /** Selects the messages to drop. */
   public volatile Predicate<MessageHeader> drop = header -> false;
 
-  /** Eager messages that come twice. */
+  /** Selects the eager messages to deliver twice. */
   public volatile Predicate<MessageHeader> duplicate = header -> false;
 
   /** Sees, and may change, each payload on its way. */
   public volatile BiConsumer<MessageHeader, byte[]> tamper = (header, payload) -> {};
 
-  /** One message in ten is held up for up to so long. */
+  /** One message in ten is delayed by up to this time. */
   public volatile int maxDelayMicros;
 
   /** Whether links behave as between processes of one host, or as TCP does. */
@@ -65,20 +68,20 @@ public final class InProcessNetwork implements AutoCloseable {
 
   public synchronized void resume() {
     held = false;
-    inTransit.forEach(ignored -> courier.execute(this::deliverOne));
+    inTransit.forEach(ignored -> deliveryThread.execute(this::deliverOne));
   }
 
   @Override
   public void close() {
-    courier.shutdownNow();
+    deliveryThread.shutdownNow();
   }
 
   private synchronized void post(Node to, Node from, Runnable action) {
     if (nodes.containsKey(to.address)) {
       inTransit.add(() -> to.hostOf(from).locked(action));
     }
-    if (!courier.isShutdown()) {
-      courier.execute(this::deliverOne);
+    if (!deliveryThread.isShutdown()) {
+      deliveryThread.execute(this::deliverOne);
     }
   }
 
@@ -132,7 +135,7 @@ public final class InProcessNetwork implements AutoCloseable {
       if (to == null) {
         throw new IOException("connection refused");
       }
-      return new Pipe(this, to);
+      return new InProcessConnection(this, to);
     }
 
     @Override
@@ -145,12 +148,12 @@ public final class InProcessNetwork implements AutoCloseable {
     }
   }
 
-  private final class Pipe implements Link.Connection {
+  private final class InProcessConnection implements Link.Connection {
     private final Node from;
     private final Node to;
     private final Set<Link.Completion> offered = new HashSet<>();
 
-    Pipe(Node from, Node to) {
+    InProcessConnection(Node from, Node to) {
       this.from = from;
       this.to = to;
     }

@@ -31,11 +31,6 @@ class InProcessTransportTest extends TransportContract {
     return TrafficCounters.MAPPED;
   }
 
-  @Override
-  TestClock.FastForward whilePeerIsDead() {
-    return fastForwardToTimeout();
-  }
-
   @Test
   void aDuplicateIsAnError() throws Exception {
     Transfer other = atB.receive(a.self(), 2, buffer(1));
@@ -45,7 +40,7 @@ class InProcessTransportTest extends TransportContract {
   }
 
   @Test
-  void aStoppedPeersLateWriteLandsInMemoryThatNobodyElseHas() throws Exception {
+  void aStoppedPeersLateWriteCannotCorruptReusedMemory() throws Exception {
     OutgoingMessage send = sendToB(1, filled(1 << 20, 1));
     exchange(10);
     Thread.sleep(100);
@@ -69,7 +64,7 @@ class InProcessTransportTest extends TransportContract {
   }
 
   @Test
-  void aLinkThatNeverAnswersIsLeftForTheNextAndNothingIsLost() throws Exception {
+  void aSilentLinkFallsBackToTheNextAndLosesNothing() throws Exception {
     InProcessNetwork blocked = new InProcessNetwork(2);
     blocked.drop = header -> true;
     reconnect(
@@ -113,7 +108,7 @@ class InProcessTransportTest extends TransportContract {
   }
 
   @Test
-  void aReaderThatWasStoppedLearnsThatItsLeaseWasTakenBack() throws Exception {
+  void aStoppedReaderLearnsThatItsLeaseWasRevoked() throws Exception {
     OutgoingMessage send = sendToB(1, shared(100_000, 1));
     IncomingMessage borrow = atB.borrow(a.self(), 1, buffer(100_000), 0, 100_000);
     finish(borrow);
@@ -125,14 +120,14 @@ class InProcessTransportTest extends TransportContract {
   }
 
   @Test
-  void aLeaseThatWasTakenBackOnItsWayFailsItsReceive() throws Exception {
+  void aLeaseRevokedInTransitFailsItsReceive() throws Exception {
     exchange(1);
     network.hold();
     sendToB(1, shared(100_000, 1));
     cut();
     IncomingMessage receive = atB.receive(a.self(), 1, buffer(100_000));
     network.resume();
-    assertThatThrownBy(() -> finish(receive)).hasMessageContaining("gave up waiting");
+    assertThatThrownBy(() -> finish(receive)).hasMessageContaining("revoked its lease");
   }
 
   @Test
@@ -169,7 +164,7 @@ class InProcessTransportTest extends TransportContract {
   }
 
   @Test
-  void aPeerThatIgnoresItsCreditIsCutOff() throws Exception {
+  void aPeerThatExceedsItsCreditIsDisconnected() throws Exception {
     Transfer other = atB.receive(a.self(), -1, buffer(1));
     network.tamper =
         (header, bytes) ->
@@ -179,7 +174,7 @@ class InProcessTransportTest extends TransportContract {
 
       finish(sendToB(tag, payload));
     }
-    assertThatThrownBy(() -> finish(other)).hasMessageContaining("more unclaimed messages");
+    assertThatThrownBy(() -> finish(other)).hasMessageContaining("more unexpected messages");
   }
 
   @Test
@@ -193,7 +188,7 @@ class InProcessTransportTest extends TransportContract {
   }
 
   @Test
-  void aReaderInPlaceLearnsThatTheReplyWasTakenBack() throws Exception {
+  void anInPlaceReaderLearnsThatTheReplyWasRevoked() throws Exception {
     serve(List.of(shared(100_000, 1)), true);
     try (RpcReply reply = replyOf(call(100_000))) {
       assertHolds(reply, 100_000, 1);
@@ -202,7 +197,7 @@ class InProcessTransportTest extends TransportContract {
         eventually(() -> ended.get() == 1);
       }
       assertThatThrownBy(() -> reply.read(0, new byte[1], 0, 1))
-          .hasMessageContaining("gave up waiting");
+          .hasMessageContaining("revoked its lease");
     }
   }
 

@@ -40,9 +40,9 @@ abstract class MessageContract extends TransportFixture {
     PooledBuffer first = buffer(bytes + 7L);
     PooledBuffer second = buffer(bytes);
     IncomingMessage early = atB.receive(a.self(), 1, first);
-    Transfer unclaimed = sendToB(2, filled(bytes, 2));
+    Transfer unexpected = sendToB(2, filled(bytes, 2));
     finish(atA.send(b.self(), atB.id(), 1, new MessageLabel(3, -4), filled(bytes, 1)), early);
-    finish(atB.receive(a.self(), 2, second), unclaimed);
+    finish(atB.receive(a.self(), 2, second), unexpected);
 
     assertThat(early.length()).isEqualTo(bytes);
     assertThat(early.label()).isEqualTo(new MessageLabel(3, -4));
@@ -96,7 +96,7 @@ abstract class MessageContract extends TransportFixture {
 
   @ParameterizedTest
   @ValueSource(booleans = {false, true})
-  void aMessageMayPassTwoGibibytes(boolean inSharedMemory) throws Exception {
+  void aMessageMayExceedTwoGibibytes(boolean inSharedMemory) throws Exception {
     assumeTrue(Boolean.getBoolean("busbar.test.slow"), "slow");
     long bytes = (2L << 30) + 12_345;
     try (PooledBuffer payload = (inSharedMemory ? sharedPool : pool).allocate(bytes);
@@ -105,7 +105,7 @@ abstract class MessageContract extends TransportFixture {
       for (long mark : marks) {
         payload.write(mark, pattern(1000, mark));
       }
-      reconnectPatiently();
+      reconnectWithLongTimeout();
       IncomingMessage receive = atB.receive(a.self(), 1, target);
       finish(sendToB(1, payload), receive);
       assertThat(receive.length()).isEqualTo(bytes);
@@ -120,7 +120,7 @@ abstract class MessageContract extends TransportFixture {
   /**
    * Touching gibibytes for the first time can silence a peer for longer than the tests' timeout.
    */
-  private void reconnectPatiently() throws IOException {
+  private void reconnectWithLongTimeout() throws IOException {
     timeout = Duration.ofMinutes(1);
     reconnect(List.of(newLink()), List.of(newLink()));
   }
@@ -171,14 +171,14 @@ abstract class MessageContract extends TransportFixture {
 
   @Test
   void aClosedMailboxFailsItsReceivesAndReleasesItsSenders() throws Exception {
-    Transfer unclaimed = sendToB(1, buffer(1 << 20));
+    Transfer unexpected = sendToB(1, buffer(1 << 20));
     exchange(10);
     IncomingMessage receive = atB.receive(a.self(), 2, buffer(1));
     atB.close();
     assertThatThrownBy(() -> finish(receive)).hasMessageContaining("closed");
     assertThatThrownBy(() -> finish(atB.receive(a.self(), 3, buffer(1))))
         .hasMessageContaining("closed");
-    finish(unclaimed, sendToB(4, buffer(1 << 20)));
+    finish(unexpected, sendToB(4, buffer(1 << 20)));
   }
 
   @Test
@@ -187,7 +187,7 @@ abstract class MessageContract extends TransportFixture {
     IncomingMessage receive = atA.receive(b.self(), 1, buffer(1));
     b.close();
     OutgoingMessage send = sendToB(2, buffer(1 << 20));
-    try (var ignored = whilePeerIsDead()) {
+    try (var ignored = fastForwardToTimeout()) {
       assertThatThrownBy(() -> finish(receive)).hasMessageContaining("with b failed");
       assertThatThrownBy(() -> finish(send)).hasMessageContaining("with b failed");
     }
@@ -215,7 +215,7 @@ abstract class MessageContract extends TransportFixture {
 
   @ParameterizedTest
   @ValueSource(ints = {1, 2, 5})
-  void aPeerThatSleptThroughSomeConnectionsIsReachedOverTheNext(int missed) throws Exception {
+  void aPeerThatMissedConnectionAttemptsIsReachedByTheNext(int missed) throws Exception {
     exchange(1 << 20);
     ProgressWorker sleeper = FaultInjection.workerOf(b, a.self());
     sleeper.lock();

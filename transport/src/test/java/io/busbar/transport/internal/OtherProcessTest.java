@@ -21,7 +21,10 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** What only a peer in another process on this host can show. */
+/**
+ * Behaviour that needs a peer in another process on this host: signals, kills, and leaks of OS
+ * resources.
+ */
 class OtherProcessTest {
   @TempDir Path temporary;
   private Process process;
@@ -96,7 +99,8 @@ class OtherProcessTest {
       assertThatThrownBy(() -> self.echo(other, 1, 1)).hasMessageContaining("silent for 4000 ms");
     }
     signal("-CONT");
-    Thread.sleep(1000); // It may yet notice the cut, and fail what it has outstanding then.
+    // The peer may still notice the broken connection, and fail its outstanding transfers.
+    Thread.sleep(1000);
     self.echo(other, 1, 1);
   }
 

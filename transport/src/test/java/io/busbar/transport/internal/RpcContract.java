@@ -27,7 +27,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 abstract class RpcContract extends MessageContract {
   static final int SERVICE = 7;
 
-  /** Counts the replies whose parts the service has got back. */
+  /** Counts the replies whose {@code onEnd} has run. */
   final AtomicInteger ended = new AtomicInteger();
 
   /** Matches the path of a reply from shared slabs. */
@@ -55,12 +55,12 @@ abstract class RpcContract extends MessageContract {
 
   @ParameterizedTest
   @ValueSource(booleans = {false, true})
-  void storedBytesTakeTheMostDirectPathAndArePinnedWhileTheyAreRead(boolean mayStay)
+  void storedBytesTakeTheMostDirectPathAndArePinnedWhileTheyAreRead(boolean mayReadInPlace)
       throws Exception {
-    serve(List.of(shared(300_000, 1)), mayStay);
+    serve(List.of(shared(300_000, 1)), mayReadInPlace);
     long before = pool.usedBytes();
     try (RpcReply reply = replyOf(call(4 << 20))) {
-      boolean stays = mayStay && oneSidedPath().equals(TrafficCounters.MAPPED);
+      boolean stays = mayReadInPlace && oneSidedPath().equals(TrafficCounters.MAPPED);
       assertThat(pool.usedBytes() - before).isBetween(stays ? 0 : 300_000L, stays ? 0 : 310_000L);
       if (stays) {
         Thread.sleep(100);
@@ -100,7 +100,7 @@ abstract class RpcContract extends MessageContract {
   }
 
   @Test
-  void aCallThatIsGivenUpFreesBothSides() throws Exception {
+  void aCancelledCallFreesMemoryOnBothSides() throws Exception {
     serve(List.of(shared(2 << 20, 1), filled(2 << 20, 2)), true);
     replyOf(call(4 << 20)).close();
     long before = pool.usedBytes();
@@ -129,11 +129,11 @@ abstract class RpcContract extends MessageContract {
   }
 
   @Test
-  void aDeadCallerGivesBackWhatItWasLeased() throws Exception {
+  void aDeadCallersLeasesAreRevoked() throws Exception {
     serve(List.of(shared(300_000, 1)), true);
     RpcReply reply = replyOf(call(300_000));
     a.close();
-    try (var ignored = whilePeerIsDead()) {
+    try (var ignored = fastForwardToTimeout()) {
       eventually(() -> ended.get() == 1);
     }
     reply.close();
@@ -155,7 +155,7 @@ abstract class RpcContract extends MessageContract {
     }
   }
 
-  void serve(List<PooledBuffer> parts, boolean mayStay) {
+  void serve(List<PooledBuffer> parts, boolean mayReadInPlace) {
     List<RpcReplyPart> reply =
         parts.stream().<RpcReplyPart>map(RpcReplyPart.InMemory::new).toList();
     b.serve(
@@ -164,7 +164,10 @@ abstract class RpcContract extends MessageContract {
         request -> {
           assertThat(FaultInjection.workerOf(b, request.from()).isHeld()).isFalse();
           request.reply(
-              new MessageLabel(request.bytes()[0], -1), reply, mayStay, ended::incrementAndGet);
+              new MessageLabel(request.bytes()[0], -1),
+              reply,
+              mayReadInPlace,
+              ended::incrementAndGet);
         });
   }
 

@@ -73,7 +73,7 @@ class StagingTest extends TransportFixture {
   }
 
   @Test
-  void chunksPassTheMessagesThatFillThePeersCap() throws Exception {
+  void chunksBypassTheCapOnSendsInFlight() throws Exception {
     PooledBuffer target = onDevice(BYTES);
     Transfer first = sendToB(-1, onDevice(BYTES));
     PooledBuffer small = onDevice(100);
@@ -116,7 +116,7 @@ class StagingTest extends TransportFixture {
   }
 
   @Test
-  void aMessageThatNobodyWantsIsNotMoved() throws Exception {
+  void aMessageToAClosedMailboxIsNotCopied() throws Exception {
     PooledBuffer payload = onDevice(BYTES);
     long copies = gpu.copyTimer().count();
     atB.close();

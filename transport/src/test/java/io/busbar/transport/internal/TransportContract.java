@@ -43,8 +43,7 @@ abstract class TransportContract extends RpcContract {
 
   @ParameterizedTest
   @ValueSource(ints = {0, 1, 5000, 3_000_001})
-  void aPutTouchesJustItsRangeInMemoryOfAnyHostKindAndOneselfMayBeThePeer(int bytes)
-      throws Exception {
+  void aPutWritesOnlyItsRangeInEveryKindOfHostMemory(int bytes) throws Exception {
     try (Gpu gpu = TestGpus.open()) {
       for (Transport owner : List.of(a, b)) {
         for (BufferPool there : List.of(pool, sharedPool, gpu.pinnedPool())) {
@@ -134,7 +133,7 @@ abstract class TransportContract extends RpcContract {
   }
 
   @Test
-  void aClosedRegionEndsItsWaitsAndIsFreedOnceThePeerHasLetGo() throws Exception {
+  void aClosedRegionFailsItsWaitsAndIsFreedOnceThePeerReleasesIt() throws Exception {
     MemoryRegion region;
     try (PooledBuffer memory = sharedPool.allocate(64)) {
       memory.write(0, new long[] {0});
@@ -153,14 +152,14 @@ abstract class TransportContract extends RpcContract {
     MemoryRegion region = atB.expose(a.self(), 1, signalled(8));
     awaitGrant(region);
     a.close();
-    try (var ignored = whilePeerIsDead()) {
+    try (var ignored = fastForwardToTimeout()) {
       assertThatThrownBy(() -> finish(region.whenSignalled(0, 2)))
           .hasMessageContaining("with a failed");
     }
   }
 
   /**
-   * Sets the signal at 0 to 1. A grant follows that, and has come soon after, even if overtaken.
+   * Puts 1 into the signal at offset 0, and waits briefly for the GRANT that answers a first put.
    */
   void awaitGrant(MemoryRegion region) throws Exception {
     finish(

@@ -94,6 +94,7 @@ public abstract class TransportFixture {
     assertThat(Arrays.mismatch(content, pattern(bytes, seed))).as("first wrong byte").isEqualTo(-1);
   }
 
+  /** Waits for each transfer, and throws if one fails or does not end. */
   static void finish(Transfer... transfers) throws IOException {
     for (Transfer transfer : transfers) {
       assertThat(transfer.await(WAIT)).isTrue();
@@ -107,23 +108,15 @@ public abstract class TransportFixture {
   }
 
   /** Speeds up the clock, for a test in which a peer will not answer at all. */
-
-  /**
-   * Surrounds the wait for a closed peer to be noticed. Real links wait in real time, so that their
-   * own error reporting is exercised.
-   */
   TestClock.FastForward fastForwardToTimeout() {
     return clock.fastForward(20, a, b);
-  }
-
-  TestClock.FastForward whilePeerIsDead() {
-    return () -> {};
   }
 
   OutgoingMessage sendToB(long tag, PooledBuffer payload) {
     return atA.send(b.self(), atB.id(), tag, MessageLabel.NONE, payload);
   }
 
+  /** Sends a message from a to b, and checks its bytes. */
   void exchange(int bytes) throws IOException {
     PooledBuffer target = buffer(bytes);
     finish(sendToB(-1, filled(bytes, 5)), atB.receive(a.self(), -1, target));

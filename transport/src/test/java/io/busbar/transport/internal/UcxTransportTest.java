@@ -66,13 +66,13 @@ class UcxTransportTest extends TransportContract {
   }
 
   @Test
-  void deviceMemoryThatACardRefusesGoesThroughTheHost() throws Exception {
+  void deviceMemoryThatANicRefusesGoesThroughTheHost() throws Exception {
     assumeTrue(TestGpus.REAL, "needs a GPU: run bin/busbar test --gpu");
     UcxLink link = TestLinks.ucx();
     reconnect(List.of(newLink()), List.of(link));
     try (Gpu gpu = TestGpus.open();
         PooledBuffer target = gpu.devicePool().allocate(500_000)) {
-      target.slab().markRefusedByCard();
+      target.slab().markRefusedByNic();
       finish(sendToB(1, filled(500_000, 1)), atB.receive(a.self(), 1, target));
       assertHolds(target, 500_000, 1);
       PooledBuffer back = buffer(500_000);
@@ -85,23 +85,23 @@ class UcxTransportTest extends TransportContract {
   }
 
   @Test
-  void ucxKnowsThatThreadsUseTheWorkerInTurn() throws IOException {
+  void workersUseTheSerializedThreadMode() throws IOException {
     UcxLink link = TestLinks.ucx();
     toClose.add(link::close);
     assertThat(link.isSerialized()).isTrue();
   }
 
   @Test
-  void aGreetingHasTheAddressOfOneWorkerHoweverManyThereAre() throws IOException {
+  void aHelloHasTheAddressOfOneWorkerHoweverManyThereAre() throws IOException {
     UcxLink link = TestLinks.ucx();
     toClose.add(link::close);
-    String place = ProcessLocation.ofThisProcess().toString();
+    String location = ProcessLocation.ofThisProcess().toString();
     String sixteen =
         IntStream.range(0, 16)
             .mapToObj(worker -> (" " + "w".repeat(5000) + worker).repeat(2))
-            .collect(Collectors.joining("", place, ""));
+            .collect(Collectors.joining("", location, ""));
     assertThat(link.addressFor(19, sixteen))
-        .isEqualTo(place + (" " + "w".repeat(5000) + 3).repeat(2));
+        .isEqualTo(location + (" " + "w".repeat(5000) + 3).repeat(2));
   }
 
   @Test
@@ -121,7 +121,7 @@ class UcxTransportTest extends TransportContract {
   }
 
   @Test
-  void manyMissedConnectionsAreMadeUpForInSteps() throws Exception {
+  void fillerEndpointsAreCreatedInBoundedSteps() throws Exception {
     assumeTrue(!TestLinks.ON_VERBS, "takes too long in an emulator");
     for (int i = 0; i < 100; i++) {
       cut();
@@ -142,11 +142,11 @@ class UcxTransportTest extends TransportContract {
     assertThat(listeningSockets("tcp")).isSubsetOf(before);
     String address = a.self().addresses().get("ucx");
     ProcessLocation here = ProcessLocation.ofThisProcess();
-    assertThat(closedToNetwork.objection(address)).isNull();
-    assertThat(closedToNetwork.objection(address.replace(here.host(), "other")))
+    assertThat(closedToNetwork.whyUnusable(address)).isNull();
+    assertThat(closedToNetwork.whyUnusable(address.replace(here.host(), "other")))
         .contains("another host", "trustedNetwork");
     for (String namespace : List.of(here.ipc(), here.network(), here.pids())) {
-      assertThat(closedToNetwork.objection(address.replace(namespace, "other")))
+      assertThat(closedToNetwork.whyUnusable(address.replace(namespace, "other")))
           .contains("other namespaces", "trustedNetwork");
     }
     closedToNetwork.close();

@@ -81,10 +81,10 @@ class WireFormatTest {
 
   @Test
   void everyTruncationIsAnError() {
-    byte[] greeting = new Peer(1, "name", Map.of("netty", "host 1")).encode();
+    byte[] hello = new Peer(1, "name", Map.of("netty", "host 1")).encode();
     for (int length = 0; length < MessageHeader.MAX_BYTES; length++) {
       var header = ByteBuffer.wrap(encoded(MessageHeader.Type.PUT), 0, length);
-      byte[] peer = Arrays.copyOf(greeting, length % greeting.length);
+      byte[] peer = Arrays.copyOf(hello, length % hello.length);
       assertThatThrownBy(() -> new MessageHeader().readFrom(header))
           .isInstanceOf(IOException.class);
       assertThatThrownBy(() -> Peer.decode(peer)).isInstanceOf(IOException.class);

@@ -70,7 +70,7 @@ public interface CudaDriver extends PageLocker, AutoCloseable {
   long addressForKernels(long pinned);
 
   /** Enables peer access from this GPU to another's memory, if the hardware supports it. */
-  void reach(CudaDriver peer);
+  void enablePeerAccess(CudaDriver peer);
 
   /** Returns the allocation on this GPU that holds an address, or null. */
   @Nullable DeviceAllocation allocationAt(long address);

@@ -51,7 +51,7 @@ public final class DeviceBufferStore implements AutoCloseable {
     this.deviceLimitBytes = deviceLimitBytes;
     this.host = host;
     this.files = files;
-    gpu.devicePool().relieveBy(this::spillFromDevice);
+    gpu.devicePool().setSpillCallback(this::spillFromDevice);
   }
 
   /** Stores a buffer from the GPU's device pool, and takes over the caller's reference. */

@@ -61,11 +61,6 @@ public final class Gpu implements DeviceAccess, AutoCloseable {
     return device;
   }
 
-  /** Returns the most device memory that Busbar could have if it were alone on this GPU. */
-  public long capacityBytes() {
-    return Math.min(device.limitBytes(), driver.totalMemory());
-  }
-
   /**
    * Returns the most device memory that Busbar could hold, given what other users of the GPU hold
    * now.
@@ -114,7 +109,7 @@ public final class Gpu implements DeviceAccess, AutoCloseable {
   }
 
   /** Records an event after the work that is now in a stream. */
-  GpuEvent mark(long stream) {
+  GpuEvent recordEvent(long stream) {
     return new GpuEvent(this, record(stream, false), 0, null);
   }
 
@@ -123,14 +118,14 @@ public final class Gpu implements DeviceAccess, AutoCloseable {
    * polls a few earlier ones, which returns their CUDA events to the pool.
    */
   @Override
-  public GpuEvent markForeign(long stream) {
+  public GpuEvent recordOnUserStream(long stream) {
     for (int i = Math.min(USER_EVENTS_POLLED_PER_CALL, userStreamEvents.size()); i > 0; i--) {
       GpuEvent earlier = userStreamEvents.poll();
       if (earlier != null && earlier.state() == GpuEvent.State.PENDING) {
         userStreamEvents.add(earlier);
       }
     }
-    GpuEvent event = mark(stream);
+    GpuEvent event = recordEvent(stream);
     userStreamEvents.add(event);
     return event;
   }
@@ -148,9 +143,9 @@ public final class Gpu implements DeviceAccess, AutoCloseable {
   }
 
   @Override
-  public void reach(DeviceAccess peer) {
+  public void enablePeerAccess(DeviceAccess peer) {
     if (peer != this && peersWithAccess.add(peer)) {
-      driver.reach(((Gpu) peer).driver);
+      driver.enablePeerAccess(((Gpu) peer).driver);
     }
   }
 

@@ -96,7 +96,7 @@ public final class GpuEvent implements DeviceAccess.Work {
   }
 
   @Override
-  public synchronized void precede(long stream) {
+  public synchronized void orderBefore(long stream) {
     if (state() == State.PENDING) {
       gpu.driver().waitFor(stream, handle);
     }

@@ -59,7 +59,7 @@ public final class GpuStream implements AutoCloseable {
             ? gpu.driver().addressForKernels(operand.address())
             : operand.address();
     Objects.checkFromIndexSize(0, target.length(), operand.length());
-    operand.allocation().pending(false).forEach(event -> event.precede(handle));
+    operand.allocation().pending(false).forEach(event -> event.orderBefore(handle));
     long count = target.length() / type.bytes();
     GpuEvent done =
         write(
@@ -140,7 +140,7 @@ public final class GpuStream implements AutoCloseable {
 
   private GpuEvent write(PooledBuffer target, GpuTimer timer, Runnable work) {
     List<DeviceAccess.Work> earlier = target.allocation().pending(true);
-    earlier.forEach(event -> event.precede(handle));
+    earlier.forEach(event -> event.orderBefore(handle));
     GpuEvent done = queue(target.length(), timer, work);
     target.allocation().writtenBy(done, earlier);
     return done;
@@ -154,7 +154,7 @@ public final class GpuStream implements AutoCloseable {
     long start = timed ? gpu.record(handle, true) : 0;
     work.run();
     GpuEvent done =
-        timed ? new GpuEvent(gpu, gpu.record(handle, true), start, timer) : gpu.mark(handle);
+        timed ? new GpuEvent(gpu, gpu.record(handle, true), start, timer) : gpu.recordEvent(handle);
     queued.add(done);
     return done;
   }

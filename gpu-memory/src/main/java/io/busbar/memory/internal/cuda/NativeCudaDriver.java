@@ -173,7 +173,7 @@ public final class NativeCudaDriver implements CudaDriver {
    * host.
    */
   @Override
-  public void reach(CudaDriver peer) {
+  public void enablePeerAccess(CudaDriver peer) {
     int[] can = new int[1];
     if (peer instanceof NativeCudaDriver other
         && LibCuda.cuDeviceCanAccessPeer(can, device, other.device) == LibCuda.SUCCESS

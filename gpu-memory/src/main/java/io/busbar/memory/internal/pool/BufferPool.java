@@ -166,7 +166,7 @@ public final class BufferPool implements AutoCloseable {
    * Sets the callback that runs when the pool is full. The callback closes some buffer and returns
    * true, after which the allocation is retried, or returns false.
    */
-  public void relieveBy(BooleanSupplier spill) {
+  public void setSpillCallback(BooleanSupplier spill) {
     spillCallback = spill;
   }
 

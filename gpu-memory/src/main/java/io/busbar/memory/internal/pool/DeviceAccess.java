@@ -15,14 +15,14 @@ public interface DeviceAccess {
     void await();
 
     /** Makes later work on a stream wait for this work, without blocking the CPU. */
-    void precede(long stream);
+    void orderBefore(long stream);
   }
 
   /** Records an event on a user's stream, which stands for the work queued there so far. */
-  Work markForeign(long stream);
+  Work recordOnUserStream(long stream);
 
   /** Enables peer access to another GPU of this process, so that copies from it bypass the host. */
-  void reach(DeviceAccess peer);
+  void enablePeerAccess(DeviceAccess peer);
 
   /** Copies from an address that the GPU can read. */
   void copy(long from, PooledBuffer target, long offset, long bytes);

@@ -126,20 +126,20 @@ public final class PooledBuffer implements Buffer {
     checkTracked();
     List<DeviceAccess.Work> earlier = allocation.pending(true);
     // Orders the new event after the earlier ones, so that it can replace them.
-    earlier.forEach(event -> event.precede(stream));
-    allocation.writtenBy(device().markForeign(stream), earlier);
+    earlier.forEach(event -> event.orderBefore(stream));
+    allocation.writtenBy(device().recordOnUserStream(stream), earlier);
   }
 
   @Override
   public void readOn(long stream) {
     checkTracked();
-    allocation.readBy(device().markForeign(stream));
+    allocation.readBy(device().recordOnUserStream(stream));
   }
 
   @Override
   public void awaitOn(long stream) {
     checkTracked();
-    allocation.pending(true).forEach(event -> event.precede(stream));
+    allocation.pending(true).forEach(event -> event.orderBefore(stream));
   }
 
   private void checkTracked() {
@@ -200,7 +200,7 @@ public final class PooledBuffer implements Buffer {
     }
     source.awaitReadable();
     if (source.kind == MemoryKind.DEVICE) {
-      device().reach(source.device());
+      device().enablePeerAccess(source.device());
     }
     device().copy(source.addressOf(sourceOffset, bytes), this, offset, bytes);
   }

@@ -64,11 +64,11 @@ public final class Slab {
    * Records that a NIC cannot register this slab, for example because it is larger than the GPU's
    * BAR1.
    */
-  public void markRefusedByCard() {
+  public void markRefusedByNic() {
     refusedByNic = true;
   }
 
-  public boolean isRefusedByCard() {
+  public boolean isRefusedByNic() {
     return refusedByNic;
   }
 

@@ -105,7 +105,7 @@ class EventTrackingTest {
   void aWriteReplacesOnlyTheEventsThatItWasOrderedAfter() {
     List<DeviceAccess.Work> earlier = target.allocation().pending(true);
     GpuEvent meanwhile = add();
-    GpuEvent mine = gpu.mark(7);
+    GpuEvent mine = gpu.recordEvent(7);
     target.allocation().writtenBy(mine, earlier);
     assertThat(target.allocation().pending(false)).containsExactly(meanwhile, mine);
   }

@@ -76,7 +76,7 @@ public final class FakeCudaDriver implements CudaDriver {
   }
 
   @Override
-  public void reach(CudaDriver peer) {
+  public void enablePeerAccess(CudaDriver peer) {
     reached.add(peer);
   }
 

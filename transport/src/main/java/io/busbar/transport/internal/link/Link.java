@@ -11,28 +11,31 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One way to carry messages, such as UCX or Netty. A link knows nothing of matching, flow control
- * or deadlines; the transport adds them, once for all links.
+ * A network backend, such as UCX or Netty. A link only carries messages. Matching, flow control and
+ * timeouts are the transport's job, implemented once for all links.
  *
- * <p>Each peer belongs to one shard of the transport, {@link #shardOf} its id. Whatever concerns a
- * peer, here and in the nested interfaces, is called with that shard's lock held, and must not
- * block, unless it says otherwise.
+ * <p>Each peer belongs to one shard of the transport, chosen by {@link #shardOf}. Unless it says
+ * otherwise, every method that concerns a peer, here and in the nested interfaces, is called with
+ * that shard's lock held and must not block.
  */
 public interface Link {
-  /** A shard of the transport, as a link sees it. */
+  /** The callbacks by which a link delivers to one shard of the transport. */
   interface Host {
     /** Runs an action with the lock held, for a link that has threads of its own. */
     void locked(Runnable action);
 
-    /** Has this thread run an action once it has let go of the lock. Copies are made there. */
+    /**
+     * Runs an action on this thread once it has released the lock. Large copies are made this way.
+     */
     void afterUnlock(Runnable action);
 
     /** Delivers an eager message. Its header and payload are valid during the call only. */
     void onMessage(MessageHeader header, ByteBuffer payload);
 
     /**
-     * Announces a message whose payload the link can put where it belongs. The host pulls or
-     * discards the offer, once; that of a PIECE, before it returns.
+     * Announces a message whose payload the link can deliver straight into the receiver's buffer.
+     * The host pulls or discards the offer exactly once. For a PIECE, it does so before this call
+     * returns.
      */
     void onOffer(MessageHeader header, Offer offer);
 
@@ -45,9 +48,9 @@ public interface Link {
     void onDone(@Nullable Throwable failure);
   }
 
-  /** A payload that has yet to be moved. */
+  /** A payload that is ready to be fetched, like the ready-to-send of a rendezvous protocol. */
   interface Offer {
-    /** Moves it to the start of {@code target}, which is large enough. */
+    /** Fetches the payload into the start of {@code target}, which is large enough. */
     void pull(PooledBuffer target, Completion completion);
 
     /** Lets the send complete without moving anything. */
@@ -58,16 +61,22 @@ public interface Link {
       return 0;
     }
 
-    /** Lets a GPU copy from {@link #address} by itself, if it can. Needs no lock. */
+    /** Pins the memory at {@link #address} for DMA by a GPU, if possible. Needs no lock. */
     default void pinFor(Gpu gpu) {}
 
-    /** Returns whether what has been read at {@link #address} is what was sent. */
+    /**
+     * Returns false if the sender has revoked its lease, so that what was read at {@link #address}
+     * is invalid.
+     */
     default boolean isIntact() {
       return true;
     }
   }
 
-  /** A failure that a new connection on the same link would meet again. */
+  /**
+   * A failure that reconnecting on the same link would not fix, so the peer should move to the next
+   * link.
+   */
   final class UnusableException extends IOException {
     private static final long serialVersionUID = 1;
 
@@ -76,9 +85,9 @@ public interface Link {
     }
   }
 
-  /** The way out to one peer. */
+  /** The sending side of a connection to one peer. */
   interface Connection {
-    /** Names the path that memory of this kind takes, for {@link Traffic}. */
+    /** Returns the path that memory of this kind takes, as {@code TrafficCounters} names it. */
     String path(MemoryKind kind);
 
     /** Sends a message. The header is valid during the call only. */
@@ -96,14 +105,17 @@ public interface Link {
     }
 
     /**
-     * Returns the size of the pieces in which a byte stream carries replies, or 0 if this is no
-     * stream. A stream's own flow control makes a rendezvous needless.
+     * Returns the size of the pieces into which replies are cut if this is a byte stream (TCP), or
+     * else 0. A stream has its own flow control, so its pieces need no rendezvous.
      */
     default int streamPieceBytes() {
       return 0;
     }
 
-    /** Returns false if it registers what it sends, and this process may lock only little. */
+    /**
+     * Returns false if sent memory must be registered with a NIC, and this process has a limit on
+     * locked memory.
+     */
     default boolean takesAnyMemory() {
       return true;
     }
@@ -118,28 +130,33 @@ public interface Link {
       return false;
     }
 
-    /** Returns what the peer's card needs to read host memory by itself, or null if it cannot. */
-    default byte @Nullable [] keyOf(PooledBuffer memory) {
+    /**
+     * Returns the remote key with which the peer can RDMA-read host memory, or null if it cannot.
+     */
+    default byte @Nullable [] remoteKeyOf(PooledBuffer memory) {
       return null;
     }
 
     /**
-     * Offers a range of the peer's memory, given its key; or returns null if it is out of reach.
+     * Returns an offer that RDMA-reads the peer's memory with a remote key, or null if this
+     * connection cannot.
      */
-    default @Nullable Offer reach(byte[] key, long address) {
+    default @Nullable Offer remoteRead(byte[] key, long address) {
       return null;
     }
 
-    /** Gives up whatever is under way. */
+    /** Closes the connection, and aborts the operations in progress on it. */
     void close();
   }
 
-  /** One shard's part of a link that works only while it is polled. */
+  /** One shard's part of a link that makes progress only while it is polled, as UCX does. */
   interface Poller {
     /** Does a bounded amount of work, and returns how much. */
     int poll();
 
-    /** Prepares to sleep; false if there is work that no event will announce. */
+    /**
+     * Prepares for {@link #sleep}. Returns false if there is pending work that would not wake it.
+     */
     boolean arm();
 
     /** Waits for an event or a {@link #wake}. Called without the lock. */
@@ -147,11 +164,11 @@ public interface Link {
 
     void wake();
 
-    /** Does its upkeep, some ten times a second. */
+    /** Does periodic housekeeping. Called about ten times a second. */
     void tick();
   }
 
-  /** Returns which of a process's shards has a peer. Ids are random, so they spread evenly. */
+  /** Returns the index of the shard that handles a peer. Ids are random, so peers spread evenly. */
   static int shardOf(long peerId, int shards) {
     return Math.floorMod(peerId, shards);
   }
@@ -159,24 +176,27 @@ public interface Link {
   /** Returns the key of this link's entry in {@link Peer#addresses}. */
   String name();
 
-  /** Starts to listen for the process of that id, and returns the address. Has no lock. */
+  /** Starts to listen, and returns this process's address. Called without a lock. */
   String start(long selfId, List<Host> shards) throws IOException;
 
-  /** Returns the part of this process's address that one peer needs, since a greeting is small. */
+  /**
+   * Returns the part of this process's address that one peer needs, because a HELLO message has a
+   * size limit.
+   */
   default String addressFor(long peerId, String ownAddress) {
     return ownAddress;
   }
 
   /** Returns why this link must not be used for a peer's address, or null. */
-  default @Nullable String objection(String address) {
+  default @Nullable String whyUnusable(String address) {
     return null;
   }
 
   /**
-   * Returns whether an {@link #objection} is worth a warning, because the operator has a faster
-   * path that goes unused.
+   * Returns whether a result of {@link #whyUnusable} deserves a warning, because the host has a
+   * faster path that goes unused.
    */
-  default boolean warnsOfObjections() {
+  default boolean warnsIfUnusable() {
     return true;
   }
 

@@ -9,11 +9,13 @@ import io.busbar.transport.internal.TrafficCounters;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Carries a process's messages to itself, by one copy, or by none to a receiver that borrows. */
+/**
+ * Carries a process's messages to itself, with one copy, or with none if the receiver borrows them.
+ */
 public final class LoopbackLink implements Link, Link.Connection {
   private @Nullable Host host;
 
-  /** Null while in use: a delivery may cause another send. */
+  /** A reusable header. Null while in use, because a delivery may cause a nested send. */
   private @Nullable MessageHeader spare;
 
   @Override

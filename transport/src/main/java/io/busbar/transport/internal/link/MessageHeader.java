@@ -8,7 +8,7 @@ import java.util.Arrays;
 import java.util.Locale;
 
 /**
- * What every message starts with, on every link. Within a version, fields may be added at the end,
+ * The header of every message, on every link. Within a version, fields may be added at the end, but
  * never changed.
  *
  * <pre>
@@ -27,62 +27,88 @@ import java.util.Locale;
  * 84  generation
  * </pre>
  *
- * Numbers are big-endian. One object serves message after message, so that they make no garbage:
- * whoever needs a header beyond the call that passed it keeps a {@link #copy}.
+ * Numbers are big-endian. Header objects are mutable and reused, to avoid garbage. Code that needs
+ * a header after the call that passed it must keep a {@link #copy}.
  */
 public final class MessageHeader {
   public static final int BYTES = 60;
   public static final int MAX_BYTES = 88;
   public static final byte VERSION = 2;
 
-  /** The most bytes in a PIECE that does not wait for a rendezvous. */
+  /** The maximum size of a PIECE that is sent eagerly. */
   public static final int MAX_PIECE_BYTES = 1 << 20;
 
-  /** What a message is for. The position here is the code on the wire. */
+  /** The message types. A type's ordinal is its code on the wire. */
   public enum Type {
     /** A message to a mailbox. */
     DATA,
     /** Opens a connection, and carries the sender's {@link Peer}. */
     HELLO,
-    /** Asks for a sign of life. */
+    /** Asks the peer to show that it is alive. */
     PING,
     /** Answers a HELLO or a PING. */
     PONG,
-    /** Asks for a first CREDIT. */
+    /** Asks the peer for an initial CREDIT. */
     WINDOW,
-    /** Lets the receiver of this message send as many more eager bytes as the tag says. */
+    /** Allows the peer to send more eager bytes. The tag is their number. */
     CREDIT,
-    /** Ends the LEASE whose sequence is the tag. A label asks for the bytes as DATA instead. */
+    /**
+     * Ends the LEASE whose sequence is the tag. A nonzero label means that the segment could not be
+     * mapped, and asks for the bytes as DATA.
+     */
     RETURN,
-    /** Answers the STAGED whose sequence is the tag, with the mailbox for its chunks, or none. */
+    /**
+     * Answers the STAGED whose sequence is the tag. The mailbox will receive the chunks, or is 0 if
+     * the message is not wanted.
+     */
     ACCEPT,
-    /** Takes back the GRANT for the region in the tag. */
+    /** Revokes the GRANT for the region whose key is the tag. */
     REVOKE,
-    /** Answers a REVOKE, once nothing touches the region any more. */
+    /** Answers a REVOKE, once the writer no longer touches the region. */
     RELEASE,
-    /** Says that a signal has been written directly to the region in the tag. */
+    /**
+     * Wakes the owner of the region whose key is the tag, after a signal was written through shared
+     * memory.
+     */
     WAKE,
     /**
-     * Starts the call in the tag. The mailbox is the service, and the label the room for a reply.
+     * Starts an RPC. The tag is the call's id, the mailbox is the service, and the label is the
+     * maximum size of the reply.
      */
     REQUEST,
-    /** Answers a REQUEST that no service takes. */
+    /** Answers a REQUEST for a service that is not running. */
     NO_SERVICE,
-    /** Ends the call's LEASED ranges. The label says how. */
+    /** Returns a call's LEASED ranges to the server. The label is a {@code ReadOutcome}. */
     READ,
-    /** Answers a READ: the ranges were still leased when it came, so what was read is good. */
+    /**
+     * Answers a READ: the ranges were still leased when it arrived, so the bytes read by RDMA are
+     * valid.
+     */
     CONFIRM,
-    /** As DATA, but the bytes stay in a shared segment, for the receiver to read there. */
+    /**
+     * Like DATA, but the bytes stay in the sender's shared segment, where the receiver reads them.
+     */
     LEASE,
-    /** As DATA, but the bytes are in device memory, and follow in chunks once they are wanted. */
+    /**
+     * Like DATA, but the bytes are in device memory, and follow in pinned chunks after an ACCEPT.
+     */
     STAGED,
-    /** Writes to a region. The label has a signal's offset and value. */
+    /** Writes to a region. The label's halves are a signal's offset and value. */
     PUT,
-    /** Allows direct writes to the region in the tag, which lies in a shared segment. */
+    /**
+     * Allows the peer to map the region whose key is the tag, and write to it through shared
+     * memory.
+     */
     GRANT,
-    /** The bytes at an offset of the call's reply, whose whole length is the span. */
+    /**
+     * Part of an RPC's reply. The offset is its position in the reply, and the span is the whole
+     * reply's length.
+     */
     PIECE,
-    /** As PIECE, but lists ranges for the caller to read. With an offset, it may take its time. */
+    /**
+     * Like PIECE, but the payload lists ranges that the caller reads itself. A nonzero offset
+     * allows it to keep them and read in place.
+     */
     LEASED
   }
 
@@ -95,7 +121,7 @@ public final class MessageHeader {
   /** Whether the payload waits at the sender until the receiver says where it goes. */
   public boolean rendezvous;
 
-  /** Counts the messages of one connection, and wraps. */
+  /** The message's number within its connection. It wraps around. */
   public int sequence;
 
   public long sender;
@@ -104,10 +130,13 @@ public final class MessageHeader {
   public long labelFirst;
   public long labelSecond;
 
-  /** Of the payload that the link carries. */
+  /** The length of the payload that the link carries. */
   public long length;
 
-  /** Counts the connections between the two peers. */
+  /**
+   * The number of the connection attempt between the two peers. Messages from an older epoch are
+   * stale.
+   */
   public int epoch;
 
   public long memory;
@@ -120,7 +149,7 @@ public final class MessageHeader {
     return type == Type.LEASE || type == Type.STAGED ? span : length;
   }
 
-  /** Starts a new message, with no fields of the last one. */
+  /** Clears the fields that depend on the type, to reuse this object for a new message. */
   public MessageHeader reset(Type newType, long newTag) {
     type = newType;
     tag = newTag;
@@ -228,7 +257,7 @@ public final class MessageHeader {
         tag,
         length,
         kind,
-        rendezvous ? " on offer" : "");
+        rendezvous ? " by rendezvous" : "");
   }
 
   private boolean mayCarryItsPayload() {

@@ -17,8 +17,9 @@ import java.util.function.BooleanSupplier;
 /**
  * The owner's side of a {@link MemoryRegion}.
  *
- * <p>A write to mapped memory wakes nobody. So a waiter that goes to sleep first sets the signal's
- * top bit, and a writer that finds it sends a message.
+ * <p>A write through shared memory wakes no thread. So before a waiter sleeps, it sets the signal's
+ * top bit, {@link #ASLEEP}. A writer that finds this bit when it replaces the signal sends a WAKE
+ * message.
  */
 final class ExposedRegion implements MemoryRegion {
   static final long ASLEEP = Long.MIN_VALUE;
@@ -31,7 +32,7 @@ final class ExposedRegion implements MemoryRegion {
   private final BooleanSupplier isSignalled = this::isSignalled;
   private final List<SignalWait> waits = new ArrayList<>();
 
-  /** The generation of the connection on which the peer was last allowed to map it, or -1. */
+  /** The id of the connection on which the peer was last granted a mapping, or -1. */
   private volatile long grantedOn = -1;
 
   private boolean closed;
@@ -111,18 +112,18 @@ final class ExposedRegion implements MemoryRegion {
     return grantedOn >= 0;
   }
 
-  /** Lets the peer write directly, where it can, unless it knows so already. */
+  /** Sends a GRANT if the peer can map the region and has not had one on this connection. */
   void grant() {
     SharedSegment segment = memory.slab().segment();
-    if (grantedOn != session.generation()
+    if (grantedOn != session.connectionId()
         && segment != null
         && session.connection().sharesMemory()) {
-      grantedOn = session.generation();
+      grantedOn = session.connectionId();
       MessageHeader header = session.header(MessageHeader.Type.GRANT, key);
       header.memory = segment.name();
       header.offset = memory.address() - segment.address();
       header.span = memory.length();
-      session.tell(header);
+      session.sendControl(header);
     }
   }
 
@@ -142,7 +143,9 @@ final class ExposedRegion implements MemoryRegion {
     }
   }
 
-  /** Ends the waits that are over, and has the writer wake the others. */
+  /**
+   * Completes the waits whose signal has arrived, and asks the writer for a WAKE for the others.
+   */
   void checkWaits() {
     for (int i = waits.size() - 1; i >= 0; i--) {
       waits.get(i).check();
@@ -160,7 +163,7 @@ final class ExposedRegion implements MemoryRegion {
     return memory.address() + offset;
   }
 
-  /** It waits in the region's list until it ends, and has no other state. */
+  /** A wait for a signal. It is in the region's list of waits until it ends. */
   private final class SignalWait extends PeerTransfer {
     private final long address;
     private final long value;

@@ -16,13 +16,14 @@ import org.jspecify.annotations.Nullable;
 /**
  * The regions that this process has exposed to one peer. Guarded by the shard's lock.
  *
- * <p>The peer names a region and an offset, never an address, and each range is checked here. Where
- * the peer can map the region, its first put is answered with a grant.
+ * <p>The peer names a region and an offset, never an address, and each range is checked here. If
+ * the peer can map the region, its first put is answered with a GRANT, and it then writes through
+ * shared memory.
  */
 public final class ExposedRegions {
   private final PeerSession session;
 
-  /** The open regions, and the closed ones that the peer may still touch directly. */
+  /** The open regions, and the closed ones whose GRANT the peer has not yet released. */
   private final Long2ObjectHashMap<ExposedRegion> byKey = new Long2ObjectHashMap<>();
 
   public ExposedRegions(PeerSession session) {
@@ -44,7 +45,10 @@ public final class ExposedRegions {
     return byKey.isEmpty();
   }
 
-  /** What was said on the last connection may have been lost. */
+  /**
+   * Repeats the REVOKEs and rechecks the signals, because messages on the last connection may have
+   * been lost.
+   */
   public void onConnected() {
     for (ExposedRegion region : List.copyOf(byKey.values())) {
       if (region.isClosed()) {
@@ -78,7 +82,7 @@ public final class ExposedRegions {
         || !region.hasSignalAt(header.labelFirst)) {
       if (offer != null) {
         offer.discard();
-        session.worker().nudge();
+        session.worker().wakeIfAsleep();
       }
       return;
     }
@@ -97,13 +101,15 @@ public final class ExposedRegions {
           if (failure == null) {
             region.setSignal(put.labelFirst, put.labelSecond);
           } else if (session.isCurrent(put)) {
-            session.fail(failure); // Else the signal would be waited for in vain.
+            session.fail(failure); // Otherwise a waiter would wait for a signal that never comes.
           }
         });
-    session.worker().nudge();
+    session.worker().wakeIfAsleep();
   }
 
-  /** Frees the closed regions of a peer whose process has ended, as it will touch nothing more. */
+  /**
+   * Frees the closed regions if the peer's process has ended, since it can no longer write to them.
+   */
   public void tick() {
     if (!session.isReady() && !byKey.isEmpty()) {
       List<ExposedRegion> closed =
@@ -114,7 +120,7 @@ public final class ExposedRegions {
     }
   }
 
-  /** The transport has stopped, so nothing more will be confirmed. */
+  /** Frees all regions. The transport has stopped, so no RELEASE can arrive any more. */
   public void close() {
     List.copyOf(byKey.values()).forEach(this::free);
   }
@@ -123,7 +129,7 @@ public final class ExposedRegions {
     if (!region.wasGranted()) {
       free(region);
     } else if (session.isReady()) {
-      session.tell(MessageHeader.Type.REVOKE, region.key());
+      session.sendControl(MessageHeader.Type.REVOKE, region.key());
     }
   }
 

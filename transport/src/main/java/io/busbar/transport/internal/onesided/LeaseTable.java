@@ -10,11 +10,13 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * What this process lends one peer to read where it lies. Guarded by the shard's lock.
+ * Leases this process's memory to one peer, which then reads it in place. Guarded by the shard's
+ * lock.
  *
- * <p>A reader may be stopped for longer than its lender waits. So a lender that gives up changes
- * the reader's generation in the segment before it reuses the memory, and a reader checks the
- * generation after it has read.
+ * <p>A reader may be stopped for longer than the owner is willing to wait. So each shared segment
+ * has a generation counter for each reader, used like a seqlock: an owner that revokes a lease
+ * increments the counter before it reuses the memory, and the reader checks the counter after it
+ * has read.
  */
 public final class LeaseTable {
   private static final Logger LOG = LoggerFactory.getLogger(LeaseTable.class);
@@ -23,7 +25,7 @@ public final class LeaseTable {
   private final FallbackListener fallbacks;
   private final IntSupplier nextReader;
 
-  /** Which generation is the peer's, once it has had a lease. */
+  /** The index of the peer's generation counter in every segment, or -1 before its first lease. */
   private int reader = -1;
 
   private boolean refused;
@@ -40,7 +42,10 @@ public final class LeaseTable {
     return !refused && session.connection().sharesMemory();
   }
 
-  /** Describes host memory at a position of a reply, or returns null if the peer cannot read it. */
+  /**
+   * Describes a reply's part as a leased range, or returns null if the peer can neither map it nor
+   * read it by RDMA.
+   */
   public @Nullable LeasedRange describe(int position, PooledBuffer memory) {
     int bytes = (int) memory.length();
     SharedSegment segment = segmentOf(memory);
@@ -49,11 +54,11 @@ public final class LeaseTable {
       return new LeasedRange(
           position, bytes, segment.name(), offset, generationIn(segment), new byte[0]);
     }
-    byte[] key = refused ? null : session.connection().keyOf(memory);
+    byte[] key = refused ? null : session.connection().remoteKeyOf(memory);
     return key == null ? null : new LeasedRange(position, bytes, 0, memory.address(), 0, key);
   }
 
-  /** The peer could not read what it was leased, and gets copies from now on. */
+  /** Records that the peer could not read a lease. From now on it is sent copies. */
   public void onRefusal() {
     if (!refused) {
       fallbacks.onFallback(
@@ -62,7 +67,7 @@ public final class LeaseTable {
     refused = true;
   }
 
-  /** Takes back leased memory without the peer's word. */
+  /** Revokes the peer's leases in a buffer's segment, without waiting for the peer. */
   public void revoke(PooledBuffer memory) {
     SharedSegment segment = memory.slab().segment();
     if (segment != null && reader >= 0) {
@@ -83,7 +88,10 @@ public final class LeaseTable {
     return generationOf(segment, reader);
   }
 
-  /** On the wire, the low bits of a generation say whose it is. */
+  /**
+   * Returns a generation as it goes on the wire: the counter, with the reader's index in the low
+   * bits.
+   */
   static int generationOf(SharedSegment segment, int reader) {
     return segment.generation(reader) * SharedSegment.GENERATIONS + reader;
   }

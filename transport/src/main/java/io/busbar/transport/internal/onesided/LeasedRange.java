@@ -6,14 +6,15 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * Bytes of a reply that stay in their owner's memory. A LEASED message lists them, each as:
+ * A range of a reply that stays in the server's memory, where the caller reads it through shared
+ * memory or by RDMA. A LEASED message lists such ranges, each encoded as:
  *
  * <pre>
  *  0  position in the reply    4  length
- *  8  shared segment, or 0 for memory that a card reads
+ *  8  shared segment, or 0 for memory that is read by RDMA
  * 16  offset in the segment, or else address
  * 24  generation                   28  length of the key
- * 32  the card's key
+ * 32  the RDMA remote key
  * </pre>
  */
 @SuppressWarnings("ArrayRecordComponent") // Ranges are never compared.
@@ -45,7 +46,7 @@ public record LeasedRange(
     for (long end = 0; in.hasRemaining() || ranges.isEmpty(); ) {
       int keyBytes = in.remaining() < FIXED_BYTES ? -1 : in.getInt(in.position() + 28);
       if (keyBytes < 0 || keyBytes > in.remaining() - FIXED_BYTES) {
-        throw new IOException("a list of lent ranges is cut short");
+        throw new IOException("a list of leased ranges is cut short");
       }
       var range =
           new LeasedRange(
@@ -57,7 +58,7 @@ public record LeasedRange(
               new byte[in.getInt()]);
       in.get(range.key);
       if (range.position < end || range.length <= 0 || range.length > replyBytes - range.position) {
-        throw new IOException("a lent range lies outside its reply");
+        throw new IOException("a leased range lies outside its reply");
       }
       end = (long) range.position + range.length;
       ranges.add(range);

@@ -9,10 +9,11 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A range that a peer on this host has leased. It is opened and closed with the shard's lock held,
- * and read without it. It may be opened again once it is closed.
+ * The reader's side of a lease: a range in the shared memory of a peer on this host. It is opened
+ * and closed with the shard's lock held, and read without it. The object may be opened again once
+ * it is closed.
  */
-@SuppressWarnings("NullAway.Init") // open() stands in for its constructor.
+@SuppressWarnings("NullAway.Init") // Objects are reused, so open() initializes them.
 public final class MappedRange {
   private SegmentMappings.Mapping mapping;
   private long address;
@@ -35,7 +36,7 @@ public final class MappedRange {
     return true;
   }
 
-  /** Copies all of it, and returns why that is worthless, or null. */
+  /** Copies the whole range. Returns null on success, or the failure, such as a revoked lease. */
   public @Nullable Exception copyTo(PooledBuffer target, long offset) {
     try {
       target.copyFromMemory(offset, null, address, length);
@@ -54,7 +55,8 @@ public final class MappedRange {
   }
 
   /**
-   * Takes its pages out of this process's resident size, where a container's limit would see them.
+   * Removes the range's pages from this process's resident set, where they would count against its
+   * container's limit.
    */
   public void forgetPages() {
     mapping.segment.forgetPages(address, length);
@@ -80,7 +82,7 @@ public final class MappedRange {
 
   private void checkIntact() throws IOException {
     if (!isIntact()) {
-      throw new IOException("it gave up waiting for the message to be read");
+      throw new IOException("it revoked its lease before the message was read");
     }
   }
 }

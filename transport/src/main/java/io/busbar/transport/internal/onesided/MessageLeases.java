@@ -16,57 +16,61 @@ import org.agrona.collections.Int2ObjectHashMap;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Messages to and from one peer on this host that stay in the sender's shared memory, for the
- * receiver to read there: one copy, or none. Guarded by the shard's lock.
+ * The lease protocol for messages to and from one peer on this host. The sender leaves the payload
+ * in its shared memory and sends a LEASE. The receiver copies the payload from there, or reads it
+ * in place, and answers with a RETURN. Guarded by the shard's lock.
  */
-public final class MessageLeases implements SendQueue.Detour {
+public final class MessageLeases implements SendQueue.AlternatePath {
   private static final int MAX_SPARES = 64;
 
   private final PeerSession session;
-  private final LeaseTable lender;
+  private final LeaseTable leaseTable;
   private final SegmentMappings mappings;
   private final long minBytes;
   private final Int2ObjectHashMap<SendRequest> leased = new Int2ObjectHashMap<>();
   private final ArrayDeque<Lease> spares = new ArrayDeque<>();
 
-  /** It lends messages of more than {@code minBytes}. */
+  /** Only messages of more than {@code minBytes} are leased. */
   public MessageLeases(
-      PeerSession session, LeaseTable lender, SegmentMappings mappings, long minBytes) {
+      PeerSession session, LeaseTable leaseTable, SegmentMappings mappings, long minBytes) {
     this.session = session;
-    this.lender = lender;
+    this.leaseTable = leaseTable;
     this.mappings = mappings;
     this.minBytes = minBytes;
   }
 
   @Override
   public boolean take(SendRequest send) {
-    SharedSegment segment = send.length() > minBytes ? lender.segmentOf(send.buffer()) : null;
+    SharedSegment segment = send.length() > minBytes ? leaseTable.segmentOf(send.buffer()) : null;
     if (segment == null) {
       return false;
     }
     MessageHeader header = send.announceAs(MessageHeader.Type.LEASE);
     header.memory = segment.name();
     header.offset = send.buffer().address() - segment.address();
-    header.generation = lender.generationIn(segment);
+    header.generation = leaseTable.generationIn(segment);
     leased.put(session.nextSequence(), send);
-    session.tell(header);
+    session.sendControl(header);
     return true;
   }
 
   public void onReturn(MessageHeader header) throws IOException {
     SendRequest send = leased.remove((int) header.tag);
     if (send == null) {
-      throw new IOException("it returned a message that it had not been lent");
+      throw new IOException("it returned a message that had not been leased to it");
     }
     if (header.labelFirst == 0) {
       send.complete(TrafficCounters.MAPPED, null);
     } else {
-      lender.onRefusal();
+      leaseTable.onRefusal();
       send.transmit(true);
     }
   }
 
-  /** Returns a lease as an offer; or asks for a copy, and returns null. */
+  /**
+   * Returns a received LEASE as an offer. If its segment cannot be mapped, asks the sender for a
+   * copy and returns null.
+   */
   public Link.@Nullable Offer onLease(MessageHeader header) throws IOException {
     Lease lease = spares.isEmpty() ? new Lease() : spares.removeLast();
     if (session.connection().sharesMemory()
@@ -75,23 +79,24 @@ public final class MessageLeases implements SendQueue.Detour {
       lease.header.set(header);
       return lease;
     }
-    MessageHeader refusal = session.header(MessageHeader.Type.RETURN, header.sequence);
-    refusal.labelFirst = 1;
-    session.tell(refusal);
+    MessageHeader copyRequest = session.header(MessageHeader.Type.RETURN, header.sequence);
+    copyRequest.labelFirst = 1;
+    session.sendControl(copyRequest);
     return null;
   }
 
-  /** Takes back what has been leased. */
+  /** Revokes the outstanding leases, and fails their sends. */
   public void onDisconnected(Throwable cause) {
     List<SendRequest> sends = List.copyOf(leased.values());
     leased.clear();
     for (SendRequest send : sends) {
-      lender.revoke(send.buffer());
+      leaseTable.revoke(send.buffer());
       send.complete("", cause);
     }
   }
 
-  @SuppressWarnings("NullAway.Init") // pull() sets what run() needs, so that it makes no garbage.
+  // pull() stores the arguments of run(), which avoids allocating a lambda.
+  @SuppressWarnings("NullAway.Init")
   private final class Lease implements Link.Offer, Runnable {
     private final MessageHeader header = new MessageHeader();
     private final MappedRange range = new MappedRange();
@@ -137,7 +142,7 @@ public final class MessageLeases implements SendQueue.Detour {
     public void discard() {
       range.close();
       if (session.isCurrent(header)) {
-        session.tell(MessageHeader.Type.RETURN, header.sequence);
+        session.sendControl(MessageHeader.Type.RETURN, header.sequence);
       }
       if (spares.size() < MAX_SPARES) {
         spares.add(this);

@@ -13,11 +13,11 @@ import org.agrona.collections.Long2ObjectHashMap;
 import org.jspecify.annotations.Nullable;
 
 /**
- * This process's writes to one peer's regions. Guarded by the shard's lock.
+ * Performs this process's puts to one peer's regions. Guarded by the shard's lock.
  *
- * <p>They travel as messages, on every link, until the peer grants a mapping. From then on those of
- * eager size are written directly. Over RDMA a signal stays one message with its data, since only a
- * message can wake a worker that sleeps.
+ * <p>A put travels as a PUT message, on every link, until the peer grants a mapping of the region.
+ * From then on, puts up to the eager size are written through shared memory. Over RDMA a put always
+ * stays a message, because an RDMA write cannot wake a sleeping worker.
  */
 public final class RegionWriter {
   /** A region that is mapped here. */
@@ -32,7 +32,10 @@ public final class RegionWriter {
   private final SegmentMappings mappings;
   private final Long2ObjectHashMap<Grant> grants = new Long2ObjectHashMap<>();
 
-  /** The sequence of the latest REVOKE on this connection, which an earlier GRANT may follow. */
+  /**
+   * The sequence of the latest REVOKE on this connection. Messages can be reordered, so an earlier
+   * GRANT may still arrive, and must be ignored.
+   */
   private @Nullable Integer latestRevoke;
 
   public RegionWriter(PeerSession session, SendQueue sends, SegmentMappings mappings) {
@@ -41,7 +44,7 @@ public final class RegionWriter {
     this.mappings = mappings;
   }
 
-  /** Makes a new send a put, and starts it. */
+  /** Starts a put, using a send request that has not been queued yet. */
   public void put(SendRequest put, long region, long offset, long signalOffset, long value) {
     Grant grant = grants.get(region);
     if (grant != null
@@ -51,7 +54,7 @@ public final class RegionWriter {
         && grant.contains(signalOffset, Long.BYTES)) {
       RawMemory.copy(put.buffer().address(), grant.address + offset, put.length());
       if ((RawMemory.getAndSet(grant.address + signalOffset, value) & ExposedRegion.ASLEEP) != 0) {
-        session.tell(MessageHeader.Type.WAKE, region);
+        session.sendControl(MessageHeader.Type.WAKE, region);
       }
       put.complete(TrafficCounters.MAPPED, null);
       return;
@@ -89,7 +92,7 @@ public final class RegionWriter {
     if (grant != null) {
       grant.mapping.release();
     }
-    session.tell(MessageHeader.Type.RELEASE, header.tag);
+    session.sendControl(MessageHeader.Type.RELEASE, header.tag);
   }
 
   /** Grants end with their connection. */

@@ -7,12 +7,17 @@ import java.util.concurrent.TimeUnit;
 import org.agrona.collections.Long2ObjectHashMap;
 import org.jspecify.annotations.Nullable;
 
-/** The peers' shared segments that a shard has mapped. Guarded by the shard's lock. */
+/**
+ * A shard's cache of the peers' shared segments that it has mapped. Guarded by the shard's lock.
+ */
 public final class SegmentMappings {
-  /** A killed owner cannot mark its segment, so an unused mapping is not kept for longer. */
+  /**
+   * An unused mapping is dropped after this time, because a killed owner cannot mark its segment as
+   * abandoned.
+   */
   private static final long MAX_IDLE_NANOS = TimeUnit.MINUTES.toNanos(1);
 
-  /** Beyond this, more are refused, and their bytes are sent instead. */
+  /** Beyond this number, no more segments are mapped, and peers send copies instead. */
   private static final int MAX_MAPPINGS = 4096;
 
   /** A segment that stays mapped until each user has released it. */
@@ -53,7 +58,7 @@ public final class SegmentMappings {
     this.nowNanos = nowNanos;
   }
 
-  /** Lets the kernel free the segments that are of no more use. */
+  /** Unmaps the unused segments that are abandoned or idle, so that the kernel can free them. */
   public void tick(long now) {
     nowNanos = now;
     for (Mapping mapping : List.copyOf(byName.values())) {

@@ -13,13 +13,16 @@ import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** This process's name on the wire, and the memory of the protocol's own messages. Thread-safe. */
+/**
+ * What control messages need: this process's id, the payload of its HELLO, and a pool for other
+ * payloads. Thread-safe.
+ */
 public final class ControlMessages implements AutoCloseable {
   private static final long SLAB_BYTES = 256 << 10;
 
   private final long selfId = new SecureRandom().nextLong();
   private final BufferPool memory = new BufferPool(SlabSource.HOST, SLAB_BYTES, Long.MAX_VALUE);
-  private final PooledBuffer nothing = memory.allocate(0);
+  private final PooledBuffer emptyPayload = memory.allocate(0);
   private volatile @Nullable Peer self;
   private volatile List<Link> links = List.of();
 
@@ -27,19 +30,19 @@ public final class ControlMessages implements AutoCloseable {
     return selfId;
   }
 
-  /** Sets what peers are greeted with, once the links have their addresses. */
-  public void greetAs(Peer process, List<Link> itsLinks) {
+  /** Sets the identity that a HELLO carries. Called once the links have their addresses. */
+  public void setSelf(Peer process, List<Link> itsLinks) {
     links = itsLinks;
     self = process;
   }
 
   @Override
   public void close() {
-    nothing.close();
+    emptyPayload.close();
     memory.close();
   }
 
-  byte[] greeting(long peerId) {
+  byte[] helloPayload(long peerId) {
     Peer whole = requireNonNull(self);
     Map<String, String> addresses = new HashMap<>(whole.addresses());
     for (Link link : links) {
@@ -49,8 +52,8 @@ public final class ControlMessages implements AutoCloseable {
   }
 
   /** Returns an empty payload, which the caller does not close. */
-  PooledBuffer nothing() {
-    return nothing;
+  PooledBuffer emptyPayload() {
+    return emptyPayload;
   }
 
   PooledBuffer payloadOf(byte[] bytes) {

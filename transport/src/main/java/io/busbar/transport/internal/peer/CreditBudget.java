@@ -2,15 +2,24 @@ package io.busbar.transport.internal.peer;
 
 import java.util.concurrent.atomic.AtomicLong;
 
-/** Bounds the unclaimed messages that a process holds, however many peers it has. Thread-safe. */
+/**
+ * The process-wide budget from which each peer's credit window is granted. It bounds the memory
+ * held by unexpected messages, however many peers there are. Thread-safe.
+ */
 public final class CreditBudget {
-  /** For all peers' windows together. */
+  /** The sum of all peers' windows. */
   public static final long BYTES = 64 << 20;
 
-  /** The first peer's window. Later ones shrink with what is left, so that each gets some. */
+  /**
+   * The first peer's window. Later windows shrink with the remaining budget, so that every peer
+   * gets some.
+   */
   public static final int MAX_WINDOW_BYTES = 1 << 20;
 
-  /** As much again, for offers and for what came over connections that have since broken. */
+  /**
+   * The cap on held messages. It is twice the budget, to allow for rendezvous offers and for
+   * messages from connections that have since broken.
+   */
   private static final long MAX_HELD_BYTES = 2 * BYTES;
 
   private final AtomicLong heldBytes = new AtomicLong();
@@ -26,12 +35,12 @@ public final class CreditBudget {
     freeBytes += window;
   }
 
-  /** Counts a message, and returns whether there is room for it. */
+  /** Adds a held message's cost, and returns whether the total is within the cap. */
   boolean hold(long bytes) {
     return heldBytes.addAndGet(bytes) <= MAX_HELD_BYTES;
   }
 
-  void unhold(long bytes) {
+  void release(long bytes) {
     heldBytes.addAndGet(-bytes);
   }
 }

@@ -6,15 +6,23 @@ import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The flow control of eager messages with one peer, in both directions. Before its first message on
- * a connection a sender asks for a window, so peers that only make calls take none of the {@link
- * CreditBudget}. Guarded by the shard's lock.
+ * Credit-based flow control of eager messages with one peer, in both directions. Guarded by the
+ * shard's lock.
+ *
+ * <p>Before its first message on a connection, a sender asks for a window (WINDOW). It spends the
+ * window on eager messages, and the receiver returns credit (CREDIT) as it consumes them. Peers
+ * that only make RPCs never ask, and so take none of the {@link CreditBudget}.
  */
 public final class CreditFlowControl {
-  /** What a message costs beyond an eager payload, so that empty ones are bounded too. */
+  /**
+   * The cost of a message in addition to its eager payload, so that empty messages are bounded too.
+   */
   static final int MESSAGE_COST_BYTES = 256;
 
-  /** What a peer's offers may cost: those within its cap, and the chunks that go past it. */
+  /**
+   * The maximum cost of a peer's rendezvous offers: its sends in flight, and the staging chunks
+   * that may exceed that cap.
+   */
   private static final int MAX_OFFER_BYTES =
       (SendQueue.MAX_IN_FLIGHT + SendQueue.MAX_URGENT) * MESSAGE_COST_BYTES;
 
@@ -30,10 +38,13 @@ public final class CreditFlowControl {
   private Window window = Window.NONE;
   private long spendableBytes;
 
-  /** The peer's window here, what it has yet to hear is free again, and what it fills. */
+  /** The window that this process has granted to the peer. */
   private long grantedBytes;
 
+  /** Credit that has been freed, but not yet returned to the peer. */
   private long owedBytes;
+
+  /** The cost of the peer's unexpected messages that this process holds. */
   private long heldBytes;
 
   public CreditFlowControl(PeerSession session, CreditBudget budget) {
@@ -41,16 +52,16 @@ public final class CreditFlowControl {
     this.budget = budget;
   }
 
-  /** The peer asks for its window. */
+  /** Handles the peer's request for a window. */
   public void onWindow() throws IOException {
     if (grantedBytes > 0) {
       throw new IOException("it asked for a second window");
     }
     grantedBytes = budget.grant();
-    session.tell(MessageHeader.Type.CREDIT, grantedBytes);
+    session.sendControl(MessageHeader.Type.CREDIT, grantedBytes);
   }
 
-  /** The peer opens this side's window, or gives back some of it. */
+  /** Handles credit from the peer: the initial window, or a part that it returns. */
   public void onCredit(long bytes) {
     window = Window.OPEN;
     spendableBytes += bytes;
@@ -65,13 +76,13 @@ public final class CreditFlowControl {
     heldBytes = 0;
   }
 
-  /** Gives up a message that no receive will take. */
+  /** Discards a message that no receive will take. */
   public void drop(MessageHeader header, Link.@Nullable Offer offer) {
     if (offer != null) {
       offer.discard();
-      session.worker().nudge();
+      session.worker().wakeIfAsleep();
     } else {
-      claimed(header);
+      onConsumed(header);
     }
   }
 
@@ -79,11 +90,14 @@ public final class CreditFlowControl {
     return session;
   }
 
-  /** Returns whether messages may go. If not, it has asked the peer, which must be connected. */
+  /**
+   * Returns whether this side has its window, and asks for it if it has not yet. The peer must be
+   * connected.
+   */
   boolean openWindow() {
     if (window == Window.NONE) {
       window = Window.ASKED_FOR;
-      session.tell(MessageHeader.Type.WINDOW, 0);
+      session.sendControl(MessageHeader.Type.WINDOW, 0);
     }
     return window == Window.OPEN;
   }
@@ -95,31 +109,36 @@ public final class CreditFlowControl {
     return affordable;
   }
 
-  /** Counts a message that waits for its receive, and fails a peer that goes past a cap. */
+  /**
+   * Accounts for an unexpected message, and throws if the peer or this process has exceeded its
+   * cap.
+   */
   void hold(MessageHeader header) throws IOException {
     boolean fitsInAll = budget.hold(costOf(header));
     heldBytes += session.isCurrent(header) ? costOf(header) : 0;
     if (heldBytes > grantedBytes + MAX_OFFER_BYTES) {
-      throw new IOException("it sent more unclaimed messages than the protocol allows");
+      throw new IOException("it sent more unexpected messages than the protocol allows");
     }
     if (!fitsInAll) {
-      throw new IOException("this executor already holds as many unclaimed messages as it may");
+      throw new IOException("this executor already holds as many unexpected messages as it may");
     }
   }
 
-  void unhold(MessageHeader header) {
-    budget.unhold(costOf(header));
+  void release(MessageHeader header) {
+    budget.release(costOf(header));
     heldBytes -= session.isCurrent(header) ? costOf(header) : 0;
   }
 
-  /** An eager message has left this process's hands, so its sender may send as much again. */
-  void claimed(MessageHeader header) {
+  /**
+   * Returns a consumed eager message's credit to its sender, in batches of a quarter of the window.
+   */
+  void onConsumed(MessageHeader header) {
     if (session.isCurrent(header)) {
       owedBytes += costOf(header);
       if (owedBytes >= grantedBytes / 4) {
         long credit = owedBytes;
         owedBytes = 0;
-        session.tell(MessageHeader.Type.CREDIT, credit);
+        session.sendControl(MessageHeader.Type.CREDIT, credit);
       }
     }
   }

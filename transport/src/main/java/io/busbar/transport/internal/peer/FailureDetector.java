@@ -3,11 +3,12 @@ package io.busbar.transport.internal.peer;
 import java.util.concurrent.TimeUnit;
 
 /**
- * Tells a dead peer from a slow one, which answers pings. A peer is watched while transfers wait
- * for it, and is probed now and then otherwise, as a host that vanishes resets no connection.
+ * Tells a dead peer from a slow one: a slow peer still answers pings. A peer is monitored while
+ * transfers wait for it. An idle connection is also pinged once a minute, because a host that
+ * vanishes does not reset its connections. Guarded by the shard's lock.
  */
 final class FailureDetector {
-  /** What is due. */
+  /** What the session should do after a tick. */
   enum Step {
     NOTHING,
     CONNECT,
@@ -17,10 +18,13 @@ final class FailureDetector {
   }
 
   private static final long MAX_PING_NANOS = TimeUnit.SECONDS.toNanos(1);
-  private static final long MAX_GREETING_NANOS = TimeUnit.SECONDS.toNanos(10);
+  private static final long MAX_HANDSHAKE_NANOS = TimeUnit.SECONDS.toNanos(10);
   private static final long PROBE_NANOS = TimeUnit.MINUTES.toNanos(1);
 
-  /** A longer gap between ticks is this process's own pause, which says nothing about its peers. */
+  /**
+   * The most that one tick counts as silence. A longer gap is a pause of this process, such as a
+   * garbage collection, and says nothing about the peer.
+   */
   private static final long MAX_TICK_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
 
   private final long timeoutNanos;
@@ -29,7 +33,7 @@ final class FailureDetector {
   private boolean heard;
   private boolean pinged;
 
-  /** How long the peer has been waited for without a word. */
+  /** How long the peer has been silent while it was monitored. */
   private long silentNanos;
 
   FailureDetector(long timeoutNanos, long nowNanos) {
@@ -38,7 +42,7 @@ final class FailureDetector {
     heardNanos = nowNanos;
   }
 
-  /** The peer has spoken, or the watch starts anew. */
+  /** Restarts the timeout, when a message has arrived or the session starts afresh. */
   void reset() {
     heard = true;
     pinged = false;
@@ -64,7 +68,7 @@ final class FailureDetector {
     } else if (!connected) {
       return Step.CONNECT;
     } else if (!ready) {
-      return awaited && silentNanos > Math.min(MAX_GREETING_NANOS, timeoutNanos / 2)
+      return awaited && silentNanos > Math.min(MAX_HANDSHAKE_NANOS, timeoutNanos / 2)
           ? Step.TRY_NEXT_LINK
           : Step.NOTHING;
     } else if (!pinged && silentNanos > Math.min(MAX_PING_NANOS, timeoutNanos / 4)) {

@@ -17,8 +17,9 @@ import org.agrona.collections.Long2LongHashMap;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A mailbox's part in one shard: it matches the messages of that shard's peers to receives. Guarded
- * by the shard's lock.
+ * Tag matching for one mailbox in one shard. As in MPI, it keeps a list of posted receives and a
+ * list of unexpected messages, and checks each new receive or message against the other list.
+ * Guarded by the shard's lock.
  */
 public final class MessageMatcher {
   private static final int MAX_SPARES = 256;
@@ -27,19 +28,22 @@ public final class MessageMatcher {
   private final TrafficCounters traffic;
   private final boolean urgent;
   private final UnexpectedMessage.Spares spareMessages;
-  private final List<ReceiveRequest> receives = new ArrayList<>();
-  private final List<UnexpectedMessage> unclaimed = new ArrayList<>();
+  private final List<ReceiveRequest> posted = new ArrayList<>();
+  private final List<UnexpectedMessage> unexpected = new ArrayList<>();
   private final ArrayDeque<SendRequest> spareSends = new ArrayDeque<>();
   private final ArrayDeque<ReceiveRequest> spareReceives = new ArrayDeque<>();
   private final Set<MemoryRegion> regions = new HashSet<>();
 
-  /** For each peer, the generation of the connection that this mailbox last sent over. */
+  /** For each peer, the id of the connection that this mailbox last sent over. */
   private final Long2LongHashMap lastConnections = new Long2LongHashMap(-1);
 
-  /** Why it is closed. */
-  private @Nullable IOException refusal;
+  /** Why this matcher is closed, or null while it is open. */
+  private @Nullable IOException closeReason;
 
-  /** The sends of an urgent inbox go past the cap on those in flight, which may wait for them. */
+  /**
+   * If {@code urgent}, sends bypass {@link SendQueue#MAX_IN_FLIGHT}. Staging chunks need that,
+   * because the messages that fill the cap may be waiting for them.
+   */
   public MessageMatcher(
       String purpose,
       TrafficCounters traffic,
@@ -51,7 +55,7 @@ public final class MessageMatcher {
     this.spareMessages = spareMessages;
   }
 
-  /** Returns a send that has yet to be queued; one that has failed, if this inbox is closed. */
+  /** Returns a send that the caller must queue. It has already failed if this matcher is closed. */
   public SendRequest newSend(
       SendQueue to,
       MessageHeader.Type type,
@@ -61,8 +65,8 @@ public final class MessageMatcher {
       long bytes) {
     SendRequest send = spareSends.isEmpty() ? new SendRequest(this) : spareSends.removeLast();
     send.begin(to, type, tag, payload, offset, bytes);
-    if (refusal != null) {
-      send.abort(refusal);
+    if (closeReason != null) {
+      send.abort(closeReason);
     }
     return send;
   }
@@ -72,44 +76,47 @@ public final class MessageMatcher {
     ReceiveRequest receive =
         spareReceives.isEmpty() ? new ReceiveRequest(this) : spareReceives.removeLast();
     receive.begin(from, tag, target, offset, bytes, borrows);
-    if (refusal != null) {
-      receive.abort(refusal);
+    if (closeReason != null) {
+      receive.abort(closeReason);
       return receive;
     }
-    for (int i = 0; i < unclaimed.size(); i++) {
-      if (unclaimed.get(i).isFor(receive)) {
-        UnexpectedMessage message = unclaimed.remove(i);
+    for (int i = 0; i < unexpected.size(); i++) {
+      if (unexpected.get(i).isFor(receive)) {
+        UnexpectedMessage message = unexpected.remove(i);
         message.handTo(receive);
         spareMessages.give(message);
         return receive;
       }
     }
-    receives.add(receive);
+    posted.add(receive);
     return receive;
   }
 
-  /** Takes a message that has either a payload or an offer. */
+  /**
+   * Delivers a message, which has either an eager payload or an offer, to a posted receive, or
+   * keeps it as unexpected.
+   */
   public void deliver(
       CreditFlowControl from,
       MessageHeader header,
       @Nullable ByteBuffer payload,
       Link.@Nullable Offer offer)
       throws IOException {
-    for (int i = 0; i < receives.size(); i++) {
-      if (receives.get(i).wants(header)) {
-        receives.remove(i).match(from, header, payload, offer);
+    for (int i = 0; i < posted.size(); i++) {
+      if (posted.get(i).wants(header)) {
+        posted.remove(i).match(from, header, payload, offer);
         return;
       }
     }
     UnexpectedMessage message = spareMessages.take(from);
-    unclaimed.add(message);
+    unexpected.add(message);
     message.hold(header, payload, offer);
   }
 
-  /** Closes a region with this inbox, unless it is {@link #detach detached} first. */
+  /** Closes a region when this matcher closes, unless it is {@link #detach detached} first. */
   public void attach(MemoryRegion region) {
     regions.add(region);
-    if (refusal != null) {
+    if (closeReason != null) {
       region.close();
     }
   }
@@ -119,16 +126,16 @@ public final class MessageMatcher {
   }
 
   public boolean hasSentOver(PeerSession session) {
-    return lastConnections.get(session.peer().id()) == session.generation();
+    return lastConnections.get(session.peer().id()) == session.connectionId();
   }
 
   public void close(IOException reason) {
-    refusal = refusal != null ? refusal : reason;
-    while (!receives.isEmpty()) {
-      receives.get(receives.size() - 1).abort(reason);
+    closeReason = closeReason != null ? closeReason : reason;
+    while (!posted.isEmpty()) {
+      posted.get(posted.size() - 1).abort(reason);
     }
-    while (!unclaimed.isEmpty()) {
-      unclaimed.remove(unclaimed.size() - 1).drop();
+    while (!unexpected.isEmpty()) {
+      unexpected.remove(unexpected.size() - 1).drop();
     }
     List.copyOf(regions).forEach(MemoryRegion::close);
   }
@@ -138,7 +145,7 @@ public final class MessageMatcher {
   }
 
   void noteSendOver(PeerSession session) {
-    lastConnections.put(session.peer().id(), session.generation());
+    lastConnections.put(session.peer().id(), session.connectionId());
   }
 
   void count(String path, long bytes) {
@@ -146,9 +153,9 @@ public final class MessageMatcher {
   }
 
   void withdraw(ReceiveRequest receive) {
-    int index = receives.lastIndexOf(receive);
+    int index = posted.lastIndexOf(receive);
     if (index >= 0) {
-      receives.remove(index);
+      posted.remove(index);
     }
   }
 

@@ -19,24 +19,30 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The connection to one peer: which link it uses, and whether it works. Guarded by the shard's
- * lock.
+ * The state of the connection to one peer: its link, its epoch and its sequence numbers. Guarded by
+ * the shard's lock.
  *
- * <p>No data is sent before the peer has answered a HELLO, so a link that turns out not to work
- * loses nothing, and the next one is tried. Both sides may connect or reconnect at any time. They
- * converge because each follows the highest (epoch, link) that it has seen.
+ * <p>No data is sent before the peer has answered a HELLO. So if a link turns out not to work,
+ * nothing is lost, and the next link is tried. Either side may connect or reconnect at any time.
+ * The two converge because each follows the highest pair of epoch and link index that it has seen.
  */
 public final class PeerSession {
   private static final Logger LOG = LoggerFactory.getLogger(PeerSession.class);
 
-  /** Just below the wrap, so that every connection crosses it early, not once in 4 billion. */
+  /**
+   * Starts just below the wrap-around, so that every connection exercises it early rather than once
+   * in 4 billion messages.
+   */
   private static final int FIRST_SEQUENCE = Integer.MAX_VALUE - 100;
 
-  /** The parts of the protocol that keep state for a connection. */
+  /** Notifies the parts of the protocol that keep state for a connection. */
   public interface Listener {
     void onConnected();
 
-    /** Comes before any transfer's caller hears of it, so that leases can be taken back first. */
+    /**
+     * Called before any transfer fails for its caller, so that leases are revoked before their
+     * memory is reused.
+     */
     void onDisconnected(Throwable cause);
   }
 
@@ -54,26 +60,26 @@ public final class PeerSession {
   private final ControlMessages control;
   private final Peer peer;
   private final Listener listener;
-  private final FailureDetector liveness;
+  private final FailureDetector failureDetector;
   private final OutstandingTransfers outstanding = new OutstandingTransfers();
   private final MessageHeader outgoing = new MessageHeader();
 
-  /** A link reports its failure through the host, so a control message's needs no handling. */
-  private final Link.Completion onControlSent = failure -> this.controlsOnLink--;
+  /** Ignores a control message's failure, because the link also reports it through its host. */
+  private final Link.Completion onControlSent = failure -> this.controlsInFlight--;
 
   /** The links that both sides have, the fastest first. */
   private final List<Link> links = new ArrayList<>();
 
   private Link.@Nullable Connection connection;
-  private @Nullable String whyNotFaster;
+  private @Nullable String fallbackReason;
   private boolean ready;
   private int epoch;
   private int linkIndex;
-  private long generation;
+  private long connectionId;
   private int nextSequence = FIRST_SEQUENCE;
   private SequenceWindow window = new SequenceWindow(FIRST_SEQUENCE);
   private OptionalLong brokenNanos;
-  private int controlsOnLink;
+  private int controlsInFlight;
 
   public PeerSession(
       ProgressWorker worker,
@@ -90,15 +96,15 @@ public final class PeerSession {
     this.listener = listener;
     epoch = history.epoch;
     brokenNanos = history.brokenNanos;
-    liveness = new FailureDetector(options.timeout().toNanos(), options.clock().getAsLong());
+    failureDetector = new FailureDetector(options.timeout().toNanos(), options.clock().getAsLong());
     for (Link link : ownLinks) {
       String address = peer.addresses().get(link.name());
-      String objection = address == null ? "it has no " + link.name() : link.objection(address);
-      if (objection == null) {
+      String whyUnusable = address == null ? "it has no " + link.name() : link.whyUnusable(address);
+      if (whyUnusable == null) {
         links.add(link);
       } else if (links.isEmpty()
-          && (link.warnsOfObjections() || address == null || ownLinks.size() == 1)) {
-        whyNotFaster = objection;
+          && (link.warnsIfUnusable() || address == null || ownLinks.size() == 1)) {
+        fallbackReason = whyUnusable;
       }
     }
   }
@@ -128,9 +134,9 @@ public final class PeerSession {
     return ready && header.epoch == epoch;
   }
 
-  /** Returns a number that changes whenever the connection is given up. */
-  public long generation() {
-    return generation;
+  /** Returns a local id of the current connection. It changes at every disconnect. */
+  public long connectionId() {
+    return connectionId;
   }
 
   /** Returns the connection, which must be ready. */
@@ -156,20 +162,21 @@ public final class PeerSession {
         .anyMatch(link -> link.hasEnded(requireNonNull(peer.addresses().get(link.name()))));
   }
 
-  /** Connects and greets the peer, unless that has been done. */
+  /** Connects and sends a HELLO, unless there is a connection already. */
   public void open() {
     if (connection == null && connect()) {
-      tell(header(MessageHeader.Type.HELLO, 0), control.greeting(peer.id()));
+      sendControl(header(MessageHeader.Type.HELLO, 0), control.helloPayload(peer.id()));
     }
   }
 
-  /** Returns a blank header, to be filled in and sent before the next is asked for. */
+  /** Returns a cleared header. The object is shared, so send it before asking for the next. */
   public MessageHeader header(MessageHeader.Type type, long tag) {
     return outgoing.reset(type, tag);
   }
 
   public void send(MessageHeader header, PooledBuffer payload, Link.Completion completion) {
-    connection().send(address(header, payload.kind(), payload.length()), payload, completion);
+    connection()
+        .send(completeHeader(header, payload.kind(), payload.length()), payload, completion);
   }
 
   public void sendFile(
@@ -178,24 +185,25 @@ public final class PeerSession {
       long position,
       int bytes,
       Link.Completion completion) {
-    connection().sendFile(address(header, MemoryKind.HOST, bytes), file, position, completion);
+    connection()
+        .sendFile(completeHeader(header, MemoryKind.HOST, bytes), file, position, completion);
   }
 
   /** Sends a control message, if there is a connection. */
-  public void tell(MessageHeader.Type type, long tag) {
-    tell(header(type, tag));
+  public void sendControl(MessageHeader.Type type, long tag) {
+    sendControl(header(type, tag));
   }
 
-  public void tell(MessageHeader header) {
+  public void sendControl(MessageHeader header) {
     if (connection != null) {
-      tell(header, control.nothing(), onControlSent);
+      sendControl(header, control.emptyPayload(), onControlSent);
     }
   }
 
-  public void tell(MessageHeader header, byte[] bytes) {
+  public void sendControl(MessageHeader header, byte[] bytes) {
     if (connection != null) {
       PooledBuffer payload = control.payloadOf(bytes);
-      tell(
+      sendControl(
           header,
           payload,
           failure -> {
@@ -206,13 +214,13 @@ public final class PeerSession {
   }
 
   /**
-   * Checks a message that has come, and follows the peer to a newer connection.
+   * Validates a received message's epoch and sequence, and follows the peer to a newer connection.
    *
    * @return whether the message belongs to the current connection
    */
   public boolean admit(Link link, MessageHeader header) throws IOException {
     assert worker.isHeld();
-    liveness.reset();
+    failureDetector.reset();
     int index = links.indexOf(link);
     if (index < 0) {
       return false;
@@ -236,7 +244,7 @@ public final class PeerSession {
     }
     window.accept(header.sequence);
     if (header.type == MessageHeader.Type.HELLO || header.type == MessageHeader.Type.PING) {
-      tell(MessageHeader.Type.PONG, 0);
+      sendControl(MessageHeader.Type.PONG, 0);
     }
     if (!ready && connection != null && header.epoch == epoch) {
       becomeReady(link);
@@ -244,12 +252,12 @@ public final class PeerSession {
     return isCurrent(header);
   }
 
-  /** Keeps watch over the peer. */
+  /** Runs the failure detector, and does what it asks for. */
   public void tick(long nowNanos) {
-    switch (liveness.tick(nowNanos, isBusy(), connection != null, ready)) {
+    switch (failureDetector.tick(nowNanos, isBusy(), connection != null, ready)) {
       case NOTHING -> {}
       case CONNECT -> open();
-      case PING -> tell(MessageHeader.Type.PING, 0);
+      case PING -> sendControl(MessageHeader.Type.PING, 0);
       case TRY_NEXT_LINK -> fallBack("it did not answer over " + links.get(linkIndex).name());
       case GIVE_UP ->
           fail(
@@ -279,7 +287,7 @@ public final class PeerSession {
       return false;
     }
     disconnect(new IOException(reason));
-    whyNotFaster = reason;
+    fallbackReason = reason;
     epoch++;
     linkIndex++;
     open();
@@ -294,7 +302,7 @@ public final class PeerSession {
     disconnect(cause);
     epoch++;
     linkIndex = 0;
-    liveness.reset();
+    failureDetector.reset();
     outstanding.abort(transfer -> true, failure(cause));
   }
 
@@ -310,19 +318,19 @@ public final class PeerSession {
 
   private void becomeReady(Link link) {
     ready = true;
-    if (whyNotFaster != null) {
+    if (fallbackReason != null) {
       options
           .fallbacks()
           .onFallback(
-              LOG, "Busbar reaches " + peer + " over " + link.name() + ": " + whyNotFaster + ".");
-      whyNotFaster = null;
+              LOG, "Busbar reaches " + peer + " over " + link.name() + ": " + fallbackReason + ".");
+      fallbackReason = null;
     }
     listener.onConnected();
   }
 
   private boolean connect() {
     if (links.isEmpty()) {
-      fail(new IOException("no link reaches it: " + whyNotFaster));
+      fail(new IOException("no link reaches it: " + fallbackReason));
       return false;
     }
     Link link = links.get(linkIndex);
@@ -344,25 +352,25 @@ public final class PeerSession {
     ready = false;
     nextSequence = FIRST_SEQUENCE;
     window = new SequenceWindow(FIRST_SEQUENCE);
-    liveness.onDisconnected();
+    failureDetector.onDisconnected();
     listener.onDisconnected(cause);
     outstanding.abort(PeerTransfer::needsThisConnection, failure(cause));
-    generation++;
+    connectionId++;
     if (old != null) {
       old.close();
-      worker.nudge();
+      worker.wakeIfAsleep();
     }
   }
 
-  private void tell(MessageHeader header, PooledBuffer payload, Link.Completion completion) {
-    controlsOnLink++;
+  private void sendControl(MessageHeader header, PooledBuffer payload, Link.Completion completion) {
+    controlsInFlight++;
     send(header, payload, completion);
-    if (controlsOnLink > 0) {
-      worker.nudge();
+    if (controlsInFlight > 0) {
+      worker.wakeIfAsleep();
     }
   }
 
-  private MessageHeader address(MessageHeader header, MemoryKind kind, long bytes) {
+  private MessageHeader completeHeader(MessageHeader header, MemoryKind kind, long bytes) {
     assert worker.isHeld();
     header.kind = kind;
     header.length = bytes;

@@ -8,9 +8,9 @@ import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What every kind of transfer has: an outcome that a thread can wait for, and a place among its
- * peer's outstanding transfers, which keeps that peer under watch. Each kind adds its own states,
- * and alone changes them, with the shard's lock held.
+ * The base class of all transfers. It holds the outcome that a thread can wait for, and keeps the
+ * transfer among its peer's {@link OutstandingTransfers}, so that the peer is monitored meanwhile.
+ * Each subclass has its own state machine, which it changes only with the shard's lock held.
  */
 public abstract class PeerTransfer implements Transfer {
   private final BooleanSupplier isDone = this::isDone;
@@ -22,7 +22,7 @@ public abstract class PeerTransfer implements Transfer {
   private volatile @Nullable Thread waiter;
   private volatile boolean done;
 
-  /** The position in {@link OutstandingTransfers}, which keeps it. */
+  /** This transfer's index in {@link OutstandingTransfers}, which maintains it. */
   int slot;
 
   @Override
@@ -67,7 +67,7 @@ public abstract class PeerTransfer implements Transfer {
     with.outstanding().add(this);
   }
 
-  /** Ends the transfer for its caller. */
+  /** Completes the transfer for its caller, with a failure or null. */
   protected final void end(@Nullable IOException outcome) {
     assert session.worker().isHeld() && !done;
     session.outstanding().remove(this);
@@ -76,9 +76,9 @@ public abstract class PeerTransfer implements Transfer {
     LockSupport.unpark(waiter);
   }
 
-  /** Returns whether it cannot go on over another connection than the current one. */
+  /** Returns whether the transfer must fail if the current connection is replaced. */
   protected abstract boolean needsThisConnection();
 
-  /** Ends it, whatever state it is in. */
+  /** Fails the transfer, whatever state it is in. */
   protected abstract void abort(IOException reason);
 }

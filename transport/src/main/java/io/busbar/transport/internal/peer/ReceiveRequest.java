@@ -15,15 +15,15 @@ import java.nio.ByteBuffer;
 import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
-/** The receive of one message. It is reused, so that small messages make no garbage. */
-@SuppressWarnings("NullAway.Init") // begin() stands in for its constructor.
+/** A posted receive. Objects are reused, so that small messages create no garbage. */
+@SuppressWarnings("NullAway.Init") // Objects are reused, so begin() initializes them.
 final class ReceiveRequest extends PeerTransfer implements IncomingMessage {
   private enum State {
-    /** It waits in its inbox. */
+    /** It waits in its matcher for a message. */
     POSTED,
-    /** The link has the buffer. */
+    /** The link is filling the buffer. */
     PULLING,
-    /** It has failed for its caller, but the buffer has not come back. */
+    /** It has failed for its caller, but the link still has the buffer. */
     ABANDONED,
     ENDED
   }
@@ -39,7 +39,7 @@ final class ReceiveRequest extends PeerTransfer implements IncomingMessage {
   private long labelFirst;
   private long labelSecond;
 
-  /** What the caller reads at its sender, until it releases this. */
+  /** The payload that the caller reads in the sender's memory, until it calls {@link #release}. */
   private Link.@Nullable Offer borrowed;
 
   ReceiveRequest(MessageMatcher owner) {
@@ -80,7 +80,8 @@ final class ReceiveRequest extends PeerTransfer implements IncomingMessage {
     try {
       Link.Offer leased = borrowed;
       borrowed = null;
-      mayBorrow = false; // Nobody is left to give back what it might yet borrow.
+      // A message that is matched later must be copied, since no caller would release it.
+      mayBorrow = false;
       boolean intact = leased == null || leased.isIntact();
       if (leased != null) {
         leased.discard();
@@ -94,7 +95,10 @@ final class ReceiveRequest extends PeerTransfer implements IncomingMessage {
     }
   }
 
-  /** What a mailbox has sent over a broken connection, or the answer to it, may be lost. */
+  /**
+   * If this mailbox has sent over the connection, that message or the answer to it may be lost with
+   * it.
+   */
   @Override
   protected boolean needsThisConnection() {
     return state == State.PULLING || owner.hasSentOver(session());
@@ -133,7 +137,10 @@ final class ReceiveRequest extends PeerTransfer implements IncomingMessage {
     return tag == message.tag && session().peer().id() == message.sender;
   }
 
-  /** Takes a message that has either a payload or an offer. It has left its inbox. */
+  /**
+   * Accepts the matching message, which has either an eager payload or an offer. The matcher has
+   * already removed this receive.
+   */
   void match(
       CreditFlowControl from,
       MessageHeader header,
@@ -154,12 +161,12 @@ final class ReceiveRequest extends PeerTransfer implements IncomingMessage {
       from.drop(header, offer);
     } else if (offer == null) {
       finish(copy(requireNonNull(payload)));
-      from.claimed(header);
+      from.onConsumed(header);
     } else if (!from.session().isCurrent(header)) {
       offer.discard();
       finish(
           session()
-              .failure(new IOException("the connection broke before the message was claimed")));
+              .failure(new IOException("the connection broke before the message was received")));
     } else if (mayBorrow && offer.address() != 0) {
       borrowed = offer;
       finish(null);
@@ -167,7 +174,7 @@ final class ReceiveRequest extends PeerTransfer implements IncomingMessage {
       state = State.PULLING;
       offer.pull(buffer, completion);
       if (state == State.PULLING && offer.address() == 0) {
-        session().worker().nudge();
+        session().worker().wakeIfAsleep();
       }
     }
   }

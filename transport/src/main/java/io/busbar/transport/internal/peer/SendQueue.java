@@ -6,40 +6,47 @@ import java.io.IOException;
 import java.util.ArrayDeque;
 
 /**
- * The messages to one peer, and which way each goes. Guarded by the shard's lock.
+ * Queues the sends to one peer, and chooses each one's protocol. Guarded by the shard's lock.
  *
- * <p>Small messages go eagerly while there is {@link CreditFlowControl}. All others wait for their
- * receive, which slows a sender to its receiver's pace without letting one mailbox's backlog block
- * another's.
+ * <p>A message is staged or leased if an {@link AlternatePath} takes it. Otherwise a small message
+ * goes eagerly, as long as {@link CreditFlowControl} has credit. All others go by rendezvous, and
+ * so wait for their receive. That slows a sender to its receiver's pace, without letting one
+ * mailbox's backlog block another's.
  */
 public final class SendQueue {
   public static final int MAX_IN_FLIGHT = 1024;
 
-  /** How many sends of urgent inboxes a process has in flight, which go past that cap. */
+  /**
+   * The most urgent sends (staging chunks) that a process has in flight. They bypass {@link
+   * #MAX_IN_FLIGHT}.
+   */
   public static final int MAX_URGENT = 16;
 
   private static final int MAX_BACKLOG = 1 << 16;
 
-  /** Another way for a message than over the link as it is. */
-  public interface Detour {
-    /** Returns whether it has taken the send, whose completion it then owes. */
+  /** A protocol that sends some messages other than by handing their buffer to the link. */
+  public interface AlternatePath {
+    /** Returns whether it has taken the send. If so, it must complete it. */
     boolean take(SendRequest send);
   }
 
   private final PeerSession session;
   private final CreditFlowControl credit;
   private final long eagerBytes;
-  private final Detour[] detours;
+  private final AlternatePath[] alternatePaths;
   private final ArrayDeque<SendRequest> backlog = new ArrayDeque<>();
   private int inFlight;
   private boolean flushing;
 
   public SendQueue(
-      PeerSession session, CreditFlowControl credit, long eagerBytes, Detour... detours) {
+      PeerSession session,
+      CreditFlowControl credit,
+      long eagerBytes,
+      AlternatePath... alternatePaths) {
     this.session = session;
     this.credit = credit;
     this.eagerBytes = eagerBytes;
-    this.detours = detours;
+    this.alternatePaths = alternatePaths;
   }
 
   /** Queues a send, unless it has ended already. */
@@ -81,12 +88,15 @@ public final class SendQueue {
     return session;
   }
 
-  /** The peer is lost, which fails every send that waits. */
+  /**
+   * Empties the backlog. A queued send is aborted only when the peer is lost, which aborts all of
+   * them.
+   */
   void clear() {
     backlog.clear();
   }
 
-  void onLanded() {
+  void onSendEnded() {
     inFlight--;
     flush();
   }
@@ -96,11 +106,11 @@ public final class SendQueue {
     send.start();
     boolean small = send.length() <= eagerBytes && send.buffer().kind() != MemoryKind.DEVICE;
     if (send.header().type != MessageHeader.Type.DATA) {
-      send.transmit(!small); // The peer takes it at once, so it needs no credit.
+      send.transmit(!small); // The peer applies a put on arrival, so it needs no credit.
       return;
     }
-    for (Detour detour : detours) {
-      if (detour.take(send)) {
+    for (AlternatePath alternatePath : alternatePaths) {
+      if (alternatePath.take(send)) {
         return;
       }
     }

@@ -8,15 +8,15 @@ import io.busbar.transport.internal.progress.ProgressWorker;
 import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 
-/** A message or a put on its way out. It is reused, so that small messages make no garbage. */
-@SuppressWarnings("NullAway.Init") // begin() stands in for its constructor.
+/** A send or a put. Objects are reused, so that small messages create no garbage. */
+@SuppressWarnings("NullAway.Init") // Objects are reused, so begin() initializes them.
 public final class SendRequest extends PeerTransfer implements OutgoingMessage {
   private enum State {
     NEW,
     QUEUED,
-    /** The link, or a detour, has the buffer. */
+    /** The link, or an alternate path, has the buffer. */
     STARTED,
-    /** It has failed for its caller, but the buffer has not come back. */
+    /** It has failed for its caller, but the link or the alternate path still has the buffer. */
     ABANDONED,
     ENDED
   }
@@ -34,7 +34,7 @@ public final class SendRequest extends PeerTransfer implements OutgoingMessage {
     this.owner = owner;
   }
 
-  /** Returns what the message will start with, for its maker to fill in. */
+  /** Returns the message's header, for the caller to fill in before it queues the send. */
   public MessageHeader header() {
     return header;
   }
@@ -58,11 +58,14 @@ public final class SendRequest extends PeerTransfer implements OutgoingMessage {
     path = session().connection().path(buffer.kind());
     session().send(header, buffer, completion);
     if (state == State.STARTED) {
-      session().worker().nudge();
+      session().worker().wakeIfAsleep();
     }
   }
 
-  /** Returns a header that announces this message as another type, to be sent at once. */
+  /**
+   * Returns a copy of the header with another type, such as LEASE. It is the session's shared
+   * header, so send it at once.
+   */
   public MessageHeader announceAs(MessageHeader.Type type) {
     MessageHeader announcement = session().header(type, 0).set(header);
     announcement.type = type;
@@ -71,9 +74,10 @@ public final class SendRequest extends PeerTransfer implements OutgoingMessage {
   }
 
   /**
-   * A detour has let go of the buffer; or the bytes of a new send have been written directly.
+   * Completes the send. Called when the link or an alternate path has released the buffer, or when
+   * a put has been written through shared memory.
    *
-   * @param pathTaken empty if nothing has moved
+   * @param pathTaken empty if no bytes have moved
    */
   public void complete(String pathTaken, @Nullable Throwable failure) {
     path = pathTaken;
@@ -87,7 +91,7 @@ public final class SendRequest extends PeerTransfer implements OutgoingMessage {
       end(failure == null ? null : session().failure(failure));
     }
     if (before == State.STARTED) {
-      queue.onLanded();
+      queue.onSendEnded();
     }
   }
 
@@ -119,7 +123,7 @@ public final class SendRequest extends PeerTransfer implements OutgoingMessage {
     }
     end(reason);
     if (before == State.STARTED) {
-      queue.onLanded();
+      queue.onSendEnded();
     } else if (before == State.QUEUED) {
       queue.clear();
     }

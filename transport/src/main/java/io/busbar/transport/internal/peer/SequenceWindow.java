@@ -3,11 +3,14 @@ package io.busbar.transport.internal.peer;
 import java.io.IOException;
 import java.util.BitSet;
 
-/** Accepts each sequence number once, in any order within a window that slides and wraps. */
+/**
+ * Detects duplicate messages. It accepts each sequence number once, in any order, within a sliding
+ * window. The numbers wrap around.
+ */
 public final class SequenceWindow {
   public static final int SIZE = 1 << 13;
 
-  /** Which numbers after {@code next} have come, each at its remainder by the size. */
+  /** The numbers after {@code next} that have arrived, indexed modulo {@link #SIZE}. */
   private final BitSet early = new BitSet();
 
   private int next;

@@ -7,9 +7,12 @@ import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import org.jspecify.annotations.Nullable;
 
-/** A message that came before its receive. It has either its bytes or an offer of them. */
+/**
+ * A message that arrived before its receive was posted. It holds either a copy of an eager payload
+ * or an offer.
+ */
 public final class UnexpectedMessage {
-  /** Keeps the objects and their bounce buffers for later messages. Guarded by the shard's lock. */
+  /** A free list of these objects and their bounce buffers. Guarded by the shard's lock. */
   public static final class Spares {
     private static final int MAX_BYTES = 2 * CreditBudget.MAX_WINDOW_BYTES;
 
@@ -43,13 +46,16 @@ public final class UnexpectedMessage {
     this.from = from;
   }
 
-  /** Keeps a message. It is kept even if this throws, because its sender has gone past a cap. */
+  /**
+   * Stores a message. Throws if a cap on unexpected messages is exceeded, but stores it even then.
+   */
   void hold(MessageHeader message, @Nullable ByteBuffer payload, Link.@Nullable Offer newOffer)
       throws IOException {
     header.set(message);
     offer = newOffer;
     if (payload != null) {
-      // A much larger buffer would let a window of small messages hold many times its size.
+      // Do not reuse a much larger buffer, or a window of small messages could hold many times its
+      // size in memory.
       int room = bounce.capacity();
       if (room < payload.remaining()
           || room > 2 * payload.remaining() + CreditFlowControl.MESSAGE_COST_BYTES) {
@@ -65,13 +71,13 @@ public final class UnexpectedMessage {
   }
 
   void handTo(ReceiveRequest receive) {
-    from.unhold(header);
+    from.release(header);
     receive.match(from, header, offer == null ? bounce : null, offer);
     offer = null;
   }
 
   void drop() {
-    from.unhold(header);
+    from.release(header);
     from.drop(header, offer);
   }
 

@@ -14,14 +14,15 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The lock that guards one shard of the transport, and the thread that drives it.
+ * The lock that guards one shard of the transport, and the progress thread that polls the shard's
+ * link.
  *
- * <p>A thread that waits for a transfer may poll the link itself for a while. Meanwhile the
- * progress thread stands by, so that a message wakes nobody. When no caller has polled lately, the
- * progress thread takes over, and sleeps on the link whenever there is nothing to do.
+ * <p>A caller that waits for a transfer may poll the link itself for a while. Meanwhile the
+ * progress thread stands by, so that an arriving message costs no thread wake-up. When no caller
+ * has polled recently, the progress thread takes over, and sleeps on the link whenever it is idle.
  *
- * <p>No thread holds two workers' locks. Whatever may take long, or calls out of the transport, is
- * left to {@link #afterUnlock}.
+ * <p>No thread holds two workers' locks. Work that may take long, or that calls out of the
+ * transport, is deferred by {@link #afterUnlock}.
  */
 public final class ProgressWorker {
   private static final Logger LOG = LoggerFactory.getLogger(ProgressWorker.class);
@@ -30,23 +31,27 @@ public final class ProgressWorker {
   private static final long STANDBY_NANOS = TimeUnit.MILLISECONDS.toNanos(2);
 
   /**
-   * How often the progress thread yields to a link that is busy but does nothing, before it naps.
+   * How many times the progress thread yields before it parks, while the link can neither make
+   * progress nor sleep.
    */
   private static final int BUSY_YIELDS = 100;
 
-  private static final long MIN_NAP_NANOS = TimeUnit.MICROSECONDS.toNanos(20);
-  private static final long MAX_NAP_NANOS = TimeUnit.MILLISECONDS.toNanos(2);
+  private static final long MIN_PARK_NANOS = TimeUnit.MICROSECONDS.toNanos(20);
+  private static final long MAX_PARK_NANOS = TimeUnit.MILLISECONDS.toNanos(2);
 
-  /** The actions that a thread has taken on. One may cause the next, so they run in a loop. */
-  private static final ThreadLocal<ArrayDeque<Runnable>> TAKEN_ON =
+  /**
+   * The deferred actions that a thread is running. An action may defer another, so they run in a
+   * loop rather than recursively.
+   */
+  private static final ThreadLocal<ArrayDeque<Runnable>> RUNNING_ACTIONS =
       ThreadLocal.withInitial(ArrayDeque::new);
 
-  /** What a worker drives. */
-  public interface Duty {
-    /** Runs some ten times a second, with the lock held. */
+  /** The progress thread's callbacks into its shard. */
+  public interface Callbacks {
+    /** Called about ten times a second, with the lock held. */
     void tick();
 
-    /** Hears that the progress thread has died. */
+    /** Called if the progress thread dies of an exception. */
     void onCrash(Throwable cause);
   }
 
@@ -65,9 +70,9 @@ public final class ProgressWorker {
     this.group = group;
   }
 
-  public void start(String name, Link.@Nullable Poller link, Duty duty) {
+  public void start(String name, Link.@Nullable Poller link, Callbacks callbacks) {
     poller = link;
-    Thread started = new Thread(() -> run(link, duty), name);
+    Thread started = new Thread(() -> run(link, callbacks), name);
     started.setDaemon(true);
     thread = started;
     started.start();
@@ -83,23 +88,26 @@ public final class ProgressWorker {
     lock.lock();
   }
 
-  /** Lets go of the lock, and then runs what has been left for that moment. */
+  /**
+   * Releases the lock. The outermost release then runs the actions deferred by {@link
+   * #afterUnlock}.
+   */
   public void unlock() {
     if (deferred.isEmpty() || lock.getHoldCount() > 1) {
       lock.unlock();
       return;
     }
-    ArrayDeque<Runnable> mine = TAKEN_ON.get();
-    boolean isInAction = !mine.isEmpty();
+    ArrayDeque<Runnable> running = RUNNING_ACTIONS.get();
+    boolean isNested = !running.isEmpty();
     while (!deferred.isEmpty()) {
-      mine.add(deferred.remove());
+      running.add(deferred.remove());
     }
     lock.unlock();
-    for (; !isInAction && !mine.isEmpty(); mine.remove()) {
+    for (; !isNested && !running.isEmpty(); running.remove()) {
       try {
-        mine.element().run();
+        running.element().run();
       } catch (Throwable failure) {
-        LOG.error("Busbar's transport could not finish a piece of work.", failure);
+        LOG.error("A deferred action of Busbar's transport failed.", failure);
       }
     }
   }
@@ -118,14 +126,20 @@ public final class ProgressWorker {
     return lock.isHeldByCurrentThread();
   }
 
-  /** Has this thread run an action, which must not wait for a transfer, once it has unlocked. */
+  /**
+   * Runs an action on this thread once it has released the lock. The action must not wait for a
+   * transfer.
+   */
   public void afterUnlock(Runnable action) {
     assert isHeld();
     deferred.add(action);
   }
 
-  /** Tells of work that needs polling, and that no event may announce. */
-  public void nudge() {
+  /**
+   * Wakes the progress thread if it sleeps on the link. Call it after starting work that needs
+   * polling, because such work may raise no event.
+   */
+  public void wakeIfAsleep() {
     assert isHeld();
     if (asleepOnLink) {
       asleepOnLink = false;
@@ -138,7 +152,7 @@ public final class ProgressWorker {
     locked(
         () -> {
           stopped = true;
-          nudge();
+          wakeIfAsleep();
         });
     Thread running = thread;
     if (running != null) {
@@ -164,25 +178,26 @@ public final class ProgressWorker {
       return false;
     }
     try {
-      nudge();
+      wakeIfAsleep();
       return !stopped && requireNonNull(poller).poll() > 0;
     } finally {
       unlock();
     }
   }
 
-  /** A caller has gone to sleep, so the progress thread must take over. */
+  /** Makes the progress thread take over at once, because a caller has gone to sleep. */
   void endStandby() {
     if (standingBy) {
       LockSupport.unpark(thread);
     }
   }
 
-  private void run(Link.@Nullable Poller link, Duty duty) {
-    IdleStrategy whileBusy = new BackoffIdleStrategy(0, BUSY_YIELDS, MIN_NAP_NANOS, MAX_NAP_NANOS);
+  private void run(Link.@Nullable Poller link, Callbacks callbacks) {
+    IdleStrategy whileBusy =
+        new BackoffIdleStrategy(0, BUSY_YIELDS, MIN_PARK_NANOS, MAX_PARK_NANOS);
     Runnable tick =
         () -> {
-          duty.tick();
+          callbacks.tick();
           if (link != null) {
             link.tick();
           }
@@ -200,11 +215,14 @@ public final class ProgressWorker {
         }
       }
     } catch (Throwable crash) {
-      duty.onCrash(crash);
+      callbacks.onCrash(crash);
     }
   }
 
-  /** Leaves the link to callers for a while, if they poll it and none sleeps. */
+  /**
+   * Parks briefly and returns true if callers have polled the link recently and none of them
+   * sleeps.
+   */
   private boolean standBy() {
     if (!callerPolled) {
       return false;
@@ -219,7 +237,10 @@ public final class ProgressWorker {
     return unneeded;
   }
 
-  /** Returns false if the link did nothing but may not sleep: it waits for room at a peer. */
+  /**
+   * Polls the link, and sleeps on it if it is idle. Returns false if the link can neither make
+   * progress nor sleep, as when it waits for room in a peer's queue.
+   */
   private boolean pollOrSleep(Link.Poller link) {
     lock();
     try {

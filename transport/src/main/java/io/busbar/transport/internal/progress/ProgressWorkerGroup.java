@@ -7,25 +7,30 @@ import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 
 /**
- * A transport's workers, and how a caller waits for them. It polls all, because what it waits for
- * with one peer may depend on its transfers with others. Thread-safe.
+ * All of a transport's {@link ProgressWorker}s, and the two ways in which a caller waits: {@link
+ * #spin} and {@link #sleep}. A spinning caller polls every worker, because its transfer with one
+ * peer may depend on its transfers with others. Thread-safe.
  */
 public final class ProgressWorkerGroup {
-  /** How long a caller polls without giving way; longer starves peers that share its core. */
+  /**
+   * How long an idle caller polls before it starts to yield. Spinning for longer starves peers that
+   * share its core.
+   */
   private static final long SPIN_NANOS = TimeUnit.MICROSECONDS.toNanos(3);
 
-  /** A yield that takes this long gave the core to a thread that does not give it back. */
+  /** A yield that takes this long has lost a whole time slice to a thread that computes. */
   private static final long LOST_SLICE_NANOS = TimeUnit.MILLISECONDS.toNanos(1);
 
-  private static final long MAX_CROWDED_NANOS = TimeUnit.MILLISECONDS.toNanos(256);
+  private static final long MAX_CONTENDED_NANOS = TimeUnit.MILLISECONDS.toNanos(256);
 
   private final ProgressWorker[] workers;
   private final AtomicInteger sleepers = new AtomicInteger();
 
-  /** Until when callers sleep rather than yield, and for how long that was last decided. */
-  private volatile long crowdedUntil = System.nanoTime();
+  /** Until this time, callers sleep instead of yielding. */
+  private volatile long contendedUntil = System.nanoTime();
 
-  private volatile long crowdedNanos;
+  /** The length of the latest such period. It grows while yields keep losing time slices. */
+  private volatile long contendedNanos;
 
   public ProgressWorkerGroup(int size) {
     workers = new ProgressWorker[size];
@@ -37,10 +42,16 @@ public final class ProgressWorkerGroup {
   }
 
   /**
-   * Polls until a condition holds, and returns whether it does.
+   * Polls the workers until a condition holds, and returns whether it does. If not, the caller
+   * should {@link #sleep}.
    *
-   * @param pollNanos how long to go on while nothing happens
-   * @param needsLink false if the condition is likely to come true without the link's being polled
+   * <p>This is not an Agrona {@code IdleStrategy}, which counts iterations and ends by parking for
+   * a fixed time. Here the phases are measured in time, yielding stops when the cores are
+   * contended, and the last phase is a sleep that the completion ends.
+   *
+   * @param pollNanos how long to continue while nothing happens
+   * @param needsLink false if the condition will probably come true without polling, as for a
+   *     signal in shared memory
    */
   public boolean spin(BooleanSupplier done, long timeoutNanos, long pollNanos, boolean needsLink) {
     long start = System.nanoTime();
@@ -55,14 +66,17 @@ public final class ProgressWorkerGroup {
       now = System.nanoTime();
       if (worked) {
         idleSince = now;
-      } else if (idle && !giveWay(now)) {
+      } else if (idle && !tryYield(now)) {
         break;
       }
     }
     return done.getAsBoolean();
   }
 
-  /** Parks until a condition holds, while the progress threads poll. Its maker must unpark. */
+  /**
+   * Parks until a condition holds, while the progress threads poll. The thread that makes the
+   * condition true must unpark this one.
+   */
   public void sleep(BooleanSupplier done, long timeoutNanos) {
     sleepers.incrementAndGet();
     for (ProgressWorker worker : workers) {
@@ -90,20 +104,21 @@ public final class ProgressWorkerGroup {
   }
 
   /**
-   * Yields, unless the cores are crowded. A yield costs nothing beside threads that yield too, but
-   * a whole time slice beside one that computes, whereas a sleeper is woken ahead of it.
+   * Yields and returns true, or returns false if the cores are contended. A yield is cheap next to
+   * threads that also yield. Next to a thread that computes it costs a whole time slice, whereas
+   * the scheduler runs a woken sleeper ahead of that thread.
    */
-  private boolean giveWay(long now) {
-    if (now - crowdedUntil < 0) {
+  private boolean tryYield(long now) {
+    if (now - contendedUntil < 0) {
       return false;
     }
     Thread.yield();
     long after = System.nanoTime();
     if (after - now > LOST_SLICE_NANOS) {
-      boolean again = now - crowdedUntil < LOST_SLICE_NANOS;
-      long span = again ? Math.min(MAX_CROWDED_NANOS, 4 * crowdedNanos + LOST_SLICE_NANOS) : 0;
-      crowdedNanos = span;
-      crowdedUntil = after + span;
+      boolean again = now - contendedUntil < LOST_SLICE_NANOS;
+      long span = again ? Math.min(MAX_CONTENDED_NANOS, 4 * contendedNanos + LOST_SLICE_NANOS) : 0;
+      contendedNanos = span;
+      contendedUntil = after + span;
     }
     return true;
   }

@@ -13,21 +13,22 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The bytes of a reply: in a buffer of its size, which is made when the first must be stored, and
- * in ranges that stay with their owner. Its call fills it with the shard's lock held.
+ * The client's side of a reply. Its bytes are in a local buffer, which is allocated when the first
+ * of them must be stored, or in leased ranges of the server's memory, or both. Its {@link
+ * OutgoingCall} fills it with the shard's lock held.
  */
 public final class IncomingReply implements RpcReply {
   private final BufferPool memory;
-  private final int roomBytes;
+  private final int maxReplyBytes;
   private MessageLabel label = MessageLabel.NONE;
   private int length = -1;
   private long announcedBytes;
   private @Nullable PooledBuffer buffer;
-  private @Nullable LeasedReplyRanges kept;
+  private @Nullable LeasedReplyRanges leased;
 
-  public IncomingReply(BufferPool memory, int roomBytes) {
+  public IncomingReply(BufferPool memory, int maxReplyBytes) {
     this.memory = memory;
-    this.roomBytes = roomBytes;
+    this.maxReplyBytes = maxReplyBytes;
   }
 
   @Override
@@ -45,9 +46,9 @@ public final class IncomingReply implements RpcReply {
     Objects.checkFromIndexSize(position, bytes, length);
     for (int done = 0; done < bytes; ) {
       long at = position + done;
-      int step = kept == null ? 0 : kept.read(at, into, offset + done, bytes - done);
+      int step = leased == null ? 0 : leased.read(at, into, offset + done, bytes - done);
       if (step == 0) {
-        step = (int) Math.min(bytes - done, (kept == null ? length : kept.nextAfter(at)) - at);
+        step = (int) Math.min(bytes - done, (leased == null ? length : leased.nextAfter(at)) - at);
         stored().copyToArray(at, into, (long) offset + done, step);
       }
       done += step;
@@ -56,8 +57,8 @@ public final class IncomingReply implements RpcReply {
 
   @Override
   public ByteBuffer view() throws IOException {
-    if (kept != null) {
-      throw new IOException("a reply that is needed whole has stayed with its sender");
+    if (leased != null) {
+      throw new IOException("a reply with leased ranges cannot be viewed as one buffer");
     }
     return stored().view(0, length);
   }
@@ -68,20 +69,23 @@ public final class IncomingReply implements RpcReply {
       buffer.close();
       buffer = null;
     }
-    if (kept != null) {
-      kept.close();
-      kept = null;
+    if (leased != null) {
+      leased.close();
+      leased = null;
     }
   }
 
-  int roomBytes() {
-    return roomBytes;
+  int maxReplyBytes() {
+    return maxReplyBytes;
   }
 
-  /** Checks what a message says of the reply, and of the bytes that it brings. */
+  /**
+   * Checks that a PIECE or LEASED message fits the call and the earlier messages, and records the
+   * reply's length and label.
+   */
   void expect(MessageHeader header, long position, long bytes) throws IOException {
     announcedBytes += bytes;
-    if (header.span > roomBytes
+    if (header.span > maxReplyBytes
         || (length >= 0 && header.span != length)
         || bytes > header.span - position
         || announcedBytes > header.span) {
@@ -91,7 +95,7 @@ public final class IncomingReply implements RpcReply {
     label = new MessageLabel(header.labelFirst, header.labelSecond);
   }
 
-  /** Returns a new reference to where some bytes belong. */
+  /** Returns a new reference to a range of the local buffer. */
   PooledBuffer slice(long position, long bytes) {
     if (buffer == null) {
       buffer = memory.allocate(length);
@@ -99,12 +103,12 @@ public final class IncomingReply implements RpcReply {
     return buffer.slice(position, bytes);
   }
 
-  /** Takes over a lease, until this is closed. */
+  /** Keeps leased ranges until this reply is closed. */
   void keep(LeasedReplyRanges lease) throws IOException {
-    if (kept != null) {
-      throw new IOException("it lent a reply twice");
+    if (leased != null) {
+      throw new IOException("it leased a reply twice");
     }
-    kept = lease;
+    leased = lease;
   }
 
   private PooledBuffer stored() {

@@ -16,16 +16,19 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The ranges of one reply that its sender has leased: in mapped memory, or for a card to read.
- * Guarded by the shard's lock, except where a method says otherwise.
+ * The client's side of the ranges that a server has leased for one reply. Each is read through
+ * shared memory or by RDMA. Guarded by the shard's lock, except where a method says otherwise.
  */
 final class LeasedReplyRanges {
   private final PeerSession session;
-  private final long generation;
+  private final long connectionId;
   private final long call;
   private final List<LeasedRange> ranges;
 
-  /** The positions of the ranges, in order; and for each, its mapping or else its offer. */
+  /**
+   * The ranges' positions in the reply, ascending. At the same index, each has either a mapping or
+   * an RDMA read.
+   */
   private final int[] positions;
 
   private final @Nullable MappedRange[] mapped;
@@ -38,20 +41,23 @@ final class LeasedReplyRanges {
     this.session = session;
     this.call = call;
     this.ranges = ranges;
-    generation = session.generation();
+    connectionId = session.connectionId();
     positions = ranges.stream().mapToInt(LeasedRange::position).toArray();
     mapped = new MappedRange[positions.length];
     remote = new Link.Offer[positions.length];
   }
 
-  /** Returns whether all are within reach. Either way they must be given back, unless it throws. */
+  /**
+   * Maps each range or prepares its RDMA read, and returns whether all are accessible. Unless this
+   * throws, the caller must {@link #giveBack} the ranges in either case.
+   */
   boolean open(SegmentMappings mappings) throws IOException {
     try {
       for (int i = 0; i < positions.length; i++) {
         LeasedRange leased = ranges.get(i);
         var range = new MappedRange();
         if (!leased.isMapped()) {
-          remote[i] = session.connection().reach(leased.key(), leased.offset());
+          remote[i] = session.connection().remoteRead(leased.key(), leased.offset());
         } else if (session.connection().sharesMemory()
             && range.open(
                 mappings,
@@ -101,9 +107,9 @@ final class LeasedReplyRanges {
       remote[i] = null;
       if (offer == null) {
         copyAfterUnlock(requireNonNull(mapped[i]), part, done);
-      } else if (session.generation() == generation) {
+      } else if (session.connectionId() == connectionId) {
         offer.pull(part, done);
-        session.worker().nudge();
+        session.worker().wakeIfAsleep();
       } else {
         offer.discard();
         done.onDone(new IOException("the connection broke"));
@@ -111,7 +117,10 @@ final class LeasedReplyRanges {
     }
   }
 
-  /** Reads from the mapped range at a position, and returns how much, or 0. Needs no lock. */
+  /**
+   * Reads from the mapped range that contains a position. Returns the bytes read, or 0 if no range
+   * contains it. Needs no lock.
+   */
   int read(long position, byte[] into, int offset, int maxBytes) throws IOException {
     int index = lastUpTo(position);
     int within = index < 0 ? 0 : (int) position - positions[index];
@@ -129,7 +138,7 @@ final class LeasedReplyRanges {
     return next < positions.length ? positions[next] : Long.MAX_VALUE;
   }
 
-  /** Gives back ranges that have been read in place. Call it without the lock. */
+  /** Returns ranges that were read in place to the server. Call it without the lock. */
   void close() {
     for (MappedRange range : mapped) {
       requireNonNull(range).forgetPages();
@@ -140,10 +149,10 @@ final class LeasedReplyRanges {
   void giveBack(long outcome) {
     Arrays.stream(mapped).filter(Objects::nonNull).forEach(MappedRange::close);
     Arrays.stream(remote).filter(Objects::nonNull).forEach(Link.Offer::discard);
-    if (session.generation() == generation) {
+    if (session.connectionId() == connectionId) {
       MessageHeader header = session.header(MessageHeader.Type.READ, call);
       header.labelFirst = outcome;
-      session.tell(header);
+      session.sendControl(header);
     }
   }
 

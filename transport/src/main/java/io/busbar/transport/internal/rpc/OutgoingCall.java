@@ -14,23 +14,29 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
-/** A call, from its request until its reply has been taken. Guarded by the shard's lock. */
+/**
+ * The client's side of one RPC, from its request until its reply has been taken. Guarded by the
+ * shard's lock.
+ */
 final class OutgoingCall extends PeerTransfer implements RpcCall {
-  /** Shared, because readers give calls up all the time, and a task's stack is slow to record. */
+  /**
+   * One shared instance, because readers cancel calls often, and a task's deep stack trace is slow
+   * to record.
+   */
   @SuppressWarnings("StaticAssignmentOfThrowable")
-  private static final IOException GIVEN_UP = new IOException("The call was given up.");
+  private static final IOException CANCELLED = new IOException("The call was cancelled.");
 
   private enum State {
     /** It waits for a connection, which may be on any link. */
     UNSENT,
-    /** The reply comes, in pieces and leases, in any order. */
+    /** The request has been sent. The reply arrives as pieces and leases, in any order. */
     SENT,
-    /** The reply is whole, and is still this call's to close. */
+    /** The reply is complete, and this call owns it until it is taken. */
     ANSWERED,
     CLOSED
   }
 
-  private final RpcClient caller;
+  private final RpcClient client;
   private final long id;
   private final int service;
   private final byte[] request;
@@ -39,18 +45,18 @@ final class OutgoingCall extends PeerTransfer implements RpcCall {
   private volatile State state = State.UNSENT;
   private long arrivedBytes;
 
-  /** What a card has read, and its owner has yet to confirm. */
+  /** The bytes that have been read by RDMA, and that the server has yet to CONFIRM. */
   private long unconfirmedBytes;
 
   OutgoingCall(
-      RpcClient caller,
+      RpcClient client,
       PeerSession session,
       long id,
       int service,
       byte[] request,
       IncomingReply reply,
       RpcCall.Listener onEnd) {
-    this.caller = caller;
+    this.client = client;
     this.id = id;
     this.service = service;
     this.request = request;
@@ -59,7 +65,7 @@ final class OutgoingCall extends PeerTransfer implements RpcCall {
     begin(session);
   }
 
-  /** Needs no lock: once a call is done, only its maker touches it. */
+  /** Needs no lock: once a call is done, only its caller touches it. */
   @Override
   public RpcReply take() throws IOException {
     if (!await(0) || state != State.ANSWERED) {
@@ -77,7 +83,7 @@ final class OutgoingCall extends PeerTransfer implements RpcCall {
           .locked(
               () -> {
                 if (!isDone()) {
-                  abort(GIVEN_UP);
+                  abort(CANCELLED);
                 }
               });
     }
@@ -106,8 +112,8 @@ final class OutgoingCall extends PeerTransfer implements RpcCall {
     state = State.SENT;
     MessageHeader header = session().header(MessageHeader.Type.REQUEST, id);
     header.mailbox = service;
-    header.labelFirst = reply.roomBytes();
-    session().tell(header, request);
+    header.labelFirst = reply.maxReplyBytes();
+    session().sendControl(header, request);
   }
 
   void onPiece(MessageHeader header, @Nullable ByteBuffer payload, Link.@Nullable Offer offer)
@@ -133,16 +139,16 @@ final class OutgoingCall extends PeerTransfer implements RpcCall {
       arrived.onDone(null);
     } else {
       offer.pull(target, arrived);
-      session().worker().nudge();
+      session().worker().wakeIfAsleep();
     }
   }
 
   void onLeased(MessageHeader header, LeasedReplyRanges lease) throws IOException {
-    boolean stays = header.offset != 0 && lease.areAllMapped();
+    boolean readsInPlace = header.offset != 0 && lease.areAllMapped();
     PooledBuffer target;
     try {
       reply.expect(header, 0, lease.bytes());
-      if (stays) {
+      if (readsInPlace) {
         reply.keep(lease);
         onArrival(lease.bytes(), null);
         return;
@@ -186,7 +192,7 @@ final class OutgoingCall extends PeerTransfer implements RpcCall {
 
   private void finish(State last, @Nullable IOException outcome) {
     state = last;
-    caller.forget(this);
+    client.forget(this);
     end(outcome);
     MessageLabel label = outcome == null ? reply.label() : MessageLabel.NONE;
     int bytes = outcome == null ? reply.length() : 0;

@@ -19,85 +19,88 @@ import java.util.List;
 import java.util.function.ObjLongConsumer;
 
 /**
- * A reply on its way out. Memory that the caller can read by itself is leased, and the rest goes in
- * pieces. These need no credit, as the caller has room for them. Guarded by the shard's lock.
+ * The server's side of one reply. Memory that the caller can read itself is leased, and the rest is
+ * sent as PIECE messages. Pieces need no credit, because the caller has reserved room for them.
+ * Guarded by the shard's lock.
  *
- * <p>Its state is how many holds there are on the parts: one for each piece on the link, and one
- * for the lease. When the last has gone, the service gets the parts back.
+ * <p>The parts are reference-counted: one reference for each piece on the link, and one for the
+ * lease. When the last is released, the service gets its parts back.
  */
 final class OutgoingReply extends PeerTransfer {
-  /** What the list of leased ranges may take. */
+  /** The maximum encoded size of the list of leased ranges. Further parts are sent as pieces. */
   private static final int MAX_LIST_BYTES = Transport.MAX_REQUEST_BYTES;
 
   private record Lease(LeasedRange range, PooledBuffer memory) {}
 
-  private final LeaseTable lender;
+  private final LeaseTable leaseTable;
   private final long call;
   private final MessageLabel label;
   private final int length;
   private final ObjLongConsumer<String> traffic;
   private final Runnable onEnd;
-  private final long generation;
+  private final long connectionId;
   private final String path;
   private final int streamPieceBytes;
   private final List<Lease> leases = new ArrayList<>();
-  private int holds = 1;
+  private int references = 1;
 
   OutgoingReply(
       PeerSession session,
-      LeaseTable lender,
+      LeaseTable leaseTable,
       long call,
       MessageLabel label,
       int length,
       ObjLongConsumer<String> traffic,
       Runnable onEnd) {
-    this.lender = lender;
+    this.leaseTable = leaseTable;
     this.call = call;
     this.label = label;
     this.length = length;
     this.traffic = traffic;
     this.onEnd = onEnd;
-    generation = session.generation();
+    connectionId = session.connectionId();
     path = session.connection().path(MemoryKind.HOST);
     streamPieceBytes = session.connection().streamPieceBytes();
     begin(session);
   }
 
-  /** {@code onLend} runs just before ranges are leased, if any are. */
-  void send(List<RpcReplyPart> parts, boolean mayLend, boolean mayStay, Runnable onLend) {
+  /** {@code onLease} runs just before ranges are leased, if any are. */
+  void send(List<RpcReplyPart> parts, boolean mayLease, boolean mayReadInPlace, Runnable onLease) {
     int position = 0;
     int listBytes = 0;
     for (RpcReplyPart part : parts) {
       if (part instanceof RpcReplyPart.InFile file) {
-        push(position, file);
-      } else if (part instanceof RpcReplyPart.InMemory memory && part.length() > 0 && isWanted()) {
-        LeasedRange range = mayLend ? lender.describe(position, memory.buffer()) : null;
+        sendPieces(position, file);
+      } else if (part instanceof RpcReplyPart.InMemory memory
+          && part.length() > 0
+          && isConnected()) {
+        LeasedRange range = mayLease ? leaseTable.describe(position, memory.buffer()) : null;
         listBytes += range == null ? 0 : range.encodedBytes();
         if (range != null && listBytes <= MAX_LIST_BYTES) {
           leases.add(new Lease(range, memory.buffer()));
         } else {
-          push(position, memory.buffer());
+          sendPieces(position, memory.buffer());
         }
       }
       position += part.length();
     }
     if (length == 0) {
-      session().tell(header(MessageHeader.Type.PIECE, 0));
-    } else if (!leases.isEmpty() && isWanted()) {
-      holds++;
-      onLend.run();
+      session().sendControl(header(MessageHeader.Type.PIECE, 0));
+    } else if (!leases.isEmpty() && isConnected()) {
+      references++;
+      onLease.run();
       session()
-          .tell(
-              header(MessageHeader.Type.LEASED, mayStay ? 1 : 0),
+          .sendControl(
+              header(MessageHeader.Type.LEASED, mayReadInPlace ? 1 : 0),
               LeasedRange.encode(leases.stream().map(Lease::range).toList()));
     }
-    letGo();
+    releaseReference();
   }
 
   void onRead(long outcome) {
     if (outcome == ReadOutcome.OUT_OF_REACH) {
-      lender.onRefusal();
-      leases.forEach(lease -> push(lease.range.position(), lease.memory));
+      leaseTable.onRefusal();
+      leases.forEach(lease -> sendPieces(lease.range.position(), lease.memory));
     } else {
       for (Lease lease : leases) {
         traffic.accept(
@@ -105,16 +108,16 @@ final class OutgoingReply extends PeerTransfer {
             lease.range.length());
       }
       if (outcome == ReadOutcome.DONE_UNCHECKED) {
-        session().tell(MessageHeader.Type.CONFIRM, call);
+        session().sendControl(MessageHeader.Type.CONFIRM, call);
       }
     }
-    letGo();
+    releaseReference();
   }
 
-  /** Ends the lease without the caller's word. */
+  /** Revokes the lease without waiting for the caller. */
   void revoke() {
-    leases.forEach(lease -> lender.revoke(lease.memory));
-    letGo();
+    leases.forEach(lease -> leaseTable.revoke(lease.memory));
+    releaseReference();
   }
 
   @Override
@@ -127,15 +130,15 @@ final class OutgoingReply extends PeerTransfer {
     end(reason);
   }
 
-  private void push(int position, PooledBuffer memory) {
+  private void sendPieces(int position, PooledBuffer memory) {
     int bytes = (int) memory.length();
     int step = streamPieceBytes > 0 ? streamPieceBytes : bytes;
-    for (int done = 0; done < bytes && isWanted(); done += step) {
+    for (int done = 0; done < bytes && isConnected(); done += step) {
       PooledBuffer piece = memory.slice(done, Math.min(step, bytes - done));
       MessageHeader header = header(MessageHeader.Type.PIECE, position + done);
       header.rendezvous =
           streamPieceBytes == 0 && bytes > TransportOptions.Thresholds.MAX_EAGER_BYTES;
-      Link.Completion sent = hold(piece.length());
+      Link.Completion sent = retainUntilSent(piece.length());
       session()
           .send(
               header,
@@ -145,22 +148,27 @@ final class OutgoingReply extends PeerTransfer {
                 sent.onDone(failure);
               });
       if (!piece.isClosed()) {
-        session().worker().nudge();
+        session().worker().wakeIfAsleep();
       }
     }
   }
 
-  private void push(int position, RpcReplyPart.InFile part) {
-    for (int done = 0; done < part.length() && isWanted(); done += MessageHeader.MAX_PIECE_BYTES) {
+  private void sendPieces(int position, RpcReplyPart.InFile part) {
+    for (int done = 0;
+        done < part.length() && isConnected();
+        done += MessageHeader.MAX_PIECE_BYTES) {
       int bytes = Math.min(MessageHeader.MAX_PIECE_BYTES, part.length() - done);
       MessageHeader header = header(MessageHeader.Type.PIECE, position + done);
-      session().sendFile(header, part.file(), part.position() + done, bytes, hold(bytes));
+      session()
+          .sendFile(header, part.file(), part.position() + done, bytes, retainUntilSent(bytes));
     }
   }
 
-  /** A send may fail at once, and the connection with it. */
-  private boolean isWanted() {
-    return session().generation() == generation;
+  /**
+   * Returns whether the call's connection is still the current one. Any send may break it at once.
+   */
+  private boolean isConnected() {
+    return session().connectionId() == connectionId;
   }
 
   private MessageHeader header(MessageHeader.Type type, long offset) {
@@ -172,18 +180,18 @@ final class OutgoingReply extends PeerTransfer {
     return header;
   }
 
-  private Link.Completion hold(long bytes) {
-    holds++;
+  private Link.Completion retainUntilSent(long bytes) {
+    references++;
     return failure -> {
       if (failure == null) {
         traffic.accept(path, bytes);
       }
-      letGo();
+      releaseReference();
     };
   }
 
-  private void letGo() {
-    if (--holds == 0) {
+  private void releaseReference() {
+    if (--references == 0) {
       if (!isDone()) {
         end(null);
       }

@@ -1,14 +1,14 @@
 package io.busbar.transport.internal.rpc;
 
-/** What a READ message says of a reply's leased ranges, in its label. */
+/** The values of a READ message's label, which say what became of a reply's leased ranges. */
 final class ReadOutcome {
   /** The caller is done with them. */
   static final long DONE = 0;
 
-  /** The same, but a card has read some, so it needs a CONFIRM that they were still leased. */
+  /** The caller is done, but read some by RDMA. It needs a CONFIRM that they were still leased. */
   static final long DONE_UNCHECKED = 1;
 
-  /** It cannot read them, and wants them as pieces. */
+  /** The caller cannot access them, and asks for them as pieces. */
   static final long OUT_OF_REACH = 2;
 
   private ReadOutcome() {}

@@ -14,7 +14,10 @@ import java.util.Set;
 import org.agrona.collections.Long2ObjectHashMap;
 import org.jspecify.annotations.Nullable;
 
-/** This process's calls to one peer. Their makers bound them. Guarded by the shard's lock. */
+/**
+ * This process's RPCs to one peer. Their number has no limit here; callers must bound it. Guarded
+ * by the shard's lock.
+ */
 public final class RpcClient {
   private final PeerSession session;
   private final SegmentMappings mappings;
@@ -22,7 +25,7 @@ public final class RpcClient {
   /** The calls that have not ended. */
   private final Long2ObjectHashMap<OutgoingCall> open = new Long2ObjectHashMap<>();
 
-  /** Those that wait for a connection. */
+  /** The calls that wait for a connection. */
   private final Set<OutgoingCall> unsent = new LinkedHashSet<>();
 
   private long nextId;
@@ -32,16 +35,16 @@ public final class RpcClient {
     this.mappings = mappings;
   }
 
-  /** Starts a call; or, given a refusal, returns one that has failed. */
+  /** Starts a call. If {@code closeReason} is not null, returns a call that has failed with it. */
   public RpcCall call(
       int service,
       byte[] request,
       IncomingReply reply,
       RpcCall.Listener onEnd,
-      @Nullable IOException refusal) {
+      @Nullable IOException closeReason) {
     var call = new OutgoingCall(this, session, nextId++, service, request, reply, onEnd);
-    if (refusal != null) {
-      call.abort(refusal);
+    if (closeReason != null) {
+      call.abort(closeReason);
       return call;
     }
     open.put(call.id(), call);
@@ -70,7 +73,7 @@ public final class RpcClient {
       call.onPiece(header, payload, offer);
     } else if (offer != null) {
       offer.discard();
-      session.worker().nudge();
+      session.worker().wakeIfAsleep();
     }
   }
 

@@ -18,29 +18,29 @@ import org.agrona.collections.Long2ObjectHashMap;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** This process as the server of one peer's calls. Guarded by the shard's lock. */
+/** Serves one peer's RPCs, by passing each request to its service. Guarded by the shard's lock. */
 public final class RpcServer {
   private static final Logger LOG = LoggerFactory.getLogger(RpcServer.class);
 
   private final PeerSession session;
   private final RpcServices services;
-  private final LeaseTable lender;
+  private final LeaseTable leaseTable;
   private final TrafficCounters traffic;
   private final long minLeaseBytes;
 
-  /** The replies whose ranges the peer has, by call. The services bound them. */
-  private final Long2ObjectHashMap<OutgoingReply> lending = new Long2ObjectHashMap<>();
+  /** The replies with outstanding leases, by call id. The services bound their number. */
+  private final Long2ObjectHashMap<OutgoingReply> leasedReplies = new Long2ObjectHashMap<>();
 
   /** Replies of up to {@code minLeaseBytes} are sent, even where they could be leased. */
   public RpcServer(
       PeerSession session,
       RpcServices services,
-      LeaseTable lender,
+      LeaseTable leaseTable,
       TrafficCounters traffic,
       long minLeaseBytes) {
     this.session = session;
     this.services = services;
-    this.lender = lender;
+    this.leaseTable = leaseTable;
     this.traffic = traffic;
     this.minLeaseBytes = minLeaseBytes;
   }
@@ -48,7 +48,7 @@ public final class RpcServer {
   public void onRequest(MessageHeader header, ByteBuffer payload) {
     RpcServices.Entry service = services.find(header.mailbox);
     if (service == null) {
-      session.tell(MessageHeader.Type.NO_SERVICE, header.tag);
+      session.sendControl(MessageHeader.Type.NO_SERVICE, header.tag);
       return;
     }
     byte[] bytes = new byte[payload.remaining()];
@@ -58,26 +58,26 @@ public final class RpcServer {
   }
 
   public void onRead(MessageHeader header) throws IOException {
-    OutgoingReply reply = lending.remove(header.tag);
+    OutgoingReply reply = leasedReplies.remove(header.tag);
     if (reply == null) {
-      throw new IOException("it returned a reply that it had not been lent");
+      throw new IOException("it returned a reply that had not been leased to it");
     }
     reply.onRead(header.labelFirst);
   }
 
-  /** Takes back what has been leased. */
+  /** Revokes the outstanding leases. */
   public void onDisconnected() {
-    List<OutgoingReply> replies = List.copyOf(lending.values());
-    lending.clear();
+    List<OutgoingReply> replies = List.copyOf(leasedReplies.values());
+    leasedReplies.clear();
     replies.forEach(OutgoingReply::revoke);
   }
 
   private final class PeerRequest implements RpcRequest {
     private final String purpose;
     private final long call;
-    private final long roomBytes;
+    private final long maxReplyBytes;
     private final byte[] bytes;
-    private final long generation = session.generation();
+    private final long connectionId = session.connectionId();
     private final WayBack wayBack;
     private ObjLongConsumer<String> counter = (path, count) -> {};
 
@@ -85,12 +85,12 @@ public final class RpcServer {
       this.purpose = purpose;
       this.bytes = bytes;
       call = header.tag;
-      roomBytes = header.labelFirst;
+      maxReplyBytes = header.labelFirst;
       Link.Connection connection = session.connection();
       wayBack =
           new WayBack(
               connection.streamPieceBytes() > 0,
-              lender.mapsMemory(),
+              leaseTable.mapsMemory(),
               connection.takesAnyMemory(),
               connection.sendsFiles());
     }
@@ -117,9 +117,9 @@ public final class RpcServer {
 
     @Override
     public void reply(
-        MessageLabel label, List<RpcReplyPart> parts, boolean mayStay, Runnable onEnd) {
+        MessageLabel label, List<RpcReplyPart> parts, boolean mayReadInPlace, Runnable onEnd) {
       long length = parts.stream().mapToLong(RpcReplyPart::length).sum();
-      if (length > roomBytes || parts.size() > MAX_PARTS) {
+      if (length > maxReplyBytes || parts.size() > MAX_PARTS) {
         throw new IllegalArgumentException(
             "A reply of "
                 + length
@@ -131,14 +131,14 @@ public final class RpcServer {
           .worker()
           .locked(
               () -> {
-                if (session.generation() != generation) {
+                if (session.connectionId() != connectionId) {
                   session.worker().afterUnlock(onEnd); // The call has failed with its connection.
                   return;
                 }
                 var reply =
                     new OutgoingReply(
                         session,
-                        lender,
+                        leaseTable,
                         call,
                         label,
                         (int) length,
@@ -147,11 +147,18 @@ public final class RpcServer {
                           counter.accept(path, count);
                         },
                         onEnd);
-                reply.send(parts, length > minLeaseBytes, mayStay, () -> lending.put(call, reply));
+                reply.send(
+                    parts,
+                    length > minLeaseBytes,
+                    mayReadInPlace,
+                    () -> leasedReplies.put(call, reply));
               });
     }
 
-    /** A service that throws has not answered, so the caller learns of it from the connection. */
+    /**
+     * Runs the service's handler. If it throws, no reply will come, so the connection is failed to
+     * tell the caller.
+     */
     void handTo(Consumer<RpcRequest> handler) {
       try {
         handler.accept(this);
@@ -161,7 +168,7 @@ public final class RpcServer {
             .worker()
             .locked(
                 () -> {
-                  if (session.generation() == generation) {
+                  if (session.connectionId() == connectionId) {
                     session.fail(failure);
                   }
                 });

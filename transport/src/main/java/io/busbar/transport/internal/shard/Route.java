@@ -28,8 +28,9 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The parts of the protocol with one peer: it puts them together, and hands each its messages.
- * Guarded by the shard's lock.
+ * Everything that a shard keeps for one peer. It wires the parts of the protocol together, and
+ * {@link #dispatch} hands each received message to the part that handles its type. Guarded by the
+ * shard's lock.
  */
 final class Route implements PeerSession.Listener {
   private final PeerSession session;
@@ -39,51 +40,55 @@ final class Route implements PeerSession.Listener {
   private final StagedMessages staged;
   private final ExposedRegions regions;
   private final RegionWriter regionWriter;
-  private final RpcClient caller;
-  private final RpcServer callee;
-  private final LongFunction<@Nullable MessageMatcher> inboxes;
+  private final RpcClient rpcClient;
+  private final RpcServer rpcServer;
+  private final LongFunction<@Nullable MessageMatcher> matchers;
 
-  /** Whether more than a sign of life has passed since the last tick, and when that last was so. */
+  /** Whether anything other than pings has been sent or received since the last tick. */
   private boolean used;
 
   private long usedNanos;
 
   Route(
-      TransportContext commons,
+      TransportContext context,
       ProgressWorker worker,
       SegmentMappings mappings,
-      LongFunction<@Nullable MessageMatcher> inboxes,
+      LongFunction<@Nullable MessageMatcher> matchers,
       Supplier<Mailbox> newChunkMailbox,
       Peer peer,
       PeerSession.History history) {
-    this.inboxes = inboxes;
-    TransportOptions options = commons.options;
-    boolean isSelf = peer.id() == commons.control.selfId();
-    List<Link> links = isSelf ? List.of(commons.loopback) : commons.links;
-    session = new PeerSession(worker, options, commons.control, peer, links, history, this);
-    credit = new CreditFlowControl(session, commons.creditBudget);
-    var lender = new LeaseTable(session, options.fallbacks(), commons.readers::getAndIncrement);
-    leases = new MessageLeases(session, lender, mappings, options.thresholds().leaseBytes());
+    this.matchers = matchers;
+    TransportOptions options = context.options;
+    boolean isSelf = peer.id() == context.control.selfId();
+    List<Link> links = isSelf ? List.of(context.loopback) : context.links;
+    session = new PeerSession(worker, options, context.control, peer, links, history, this);
+    credit = new CreditFlowControl(session, context.creditBudget);
+    var leaseTable = new LeaseTable(session, options.fallbacks(), context.readers::getAndIncrement);
+    leases = new MessageLeases(session, leaseTable, mappings, options.thresholds().leaseBytes());
     staged =
         new StagedMessages(
             session,
-            commons.stagingThreads,
+            context.stagingThreads,
             newChunkMailbox,
             () -> !isSelf && (options.alwaysStages() || !session.connection().movesDeviceMemory()));
     sends = new SendQueue(session, credit, options.thresholds().eagerBytes(), staged, leases);
     regions = new ExposedRegions(session);
     regionWriter = new RegionWriter(session, sends, mappings);
-    caller = new RpcClient(session, mappings);
-    callee =
+    rpcClient = new RpcClient(session, mappings);
+    rpcServer =
         new RpcServer(
-            session, commons.services, lender, commons.traffic, options.thresholds().leaseBytes());
-    usedNanos = commons.nowNanos();
+            session,
+            context.services,
+            leaseTable,
+            context.traffic,
+            options.thresholds().leaseBytes());
+    usedNanos = context.nowNanos();
   }
 
   @Override
   public void onConnected() {
     regions.onConnected();
-    caller.onConnected();
+    rpcClient.onConnected();
   }
 
   @Override
@@ -92,7 +97,7 @@ final class Route implements PeerSession.Listener {
     leases.onDisconnected(cause);
     staged.onDisconnected(cause);
     regionWriter.onDisconnected();
-    callee.onDisconnected();
+    rpcServer.onDisconnected();
   }
 
   PeerSession session() {
@@ -112,11 +117,11 @@ final class Route implements PeerSession.Listener {
     return regionWriter;
   }
 
-  RpcClient caller() {
-    return caller;
+  RpcClient rpcClient() {
+    return rpcClient;
   }
 
-  /** Takes a message that has either a payload or an offer. */
+  /** Handles a received message, which has either an eager payload or an offer. */
   void accept(
       Link link, MessageHeader header, @Nullable ByteBuffer payload, Link.@Nullable Offer offer)
       throws IOException {
@@ -126,7 +131,9 @@ final class Route implements PeerSession.Listener {
     } else if (offer != null) {
       offer.discard();
     } else if (header.type == MessageHeader.Type.DATA) {
-      deliver(header, payload, null); // Its sender was told that it has been sent.
+      // An eager message from an old connection is still delivered, because its send has
+      // completed.
+      deliver(header, payload, null);
     }
   }
 
@@ -139,7 +146,7 @@ final class Route implements PeerSession.Listener {
     used = false;
   }
 
-  /** Returns the last tick at which it had any work. */
+  /** Returns the time of the last tick at which this route was in use. */
   long usedNanos() {
     return usedNanos;
   }
@@ -167,21 +174,21 @@ final class Route implements PeerSession.Listener {
       case REVOKE -> regionWriter.onRevoke(header);
       case RELEASE -> regions.onRelease(header);
       case WAKE -> regions.onWake(header);
-      case REQUEST -> callee.onRequest(header, requireNonNull(payload));
-      case NO_SERVICE -> caller.onNoService(header);
-      case PIECE -> caller.onPiece(header, payload, offer);
-      case LEASED -> caller.onLeased(header, requireNonNull(payload));
-      case READ -> callee.onRead(header);
-      case CONFIRM -> caller.onConfirm(header);
+      case REQUEST -> rpcServer.onRequest(header, requireNonNull(payload));
+      case NO_SERVICE -> rpcClient.onNoService(header);
+      case PIECE -> rpcClient.onPiece(header, payload, offer);
+      case LEASED -> rpcClient.onLeased(header, requireNonNull(payload));
+      case READ -> rpcServer.onRead(header);
+      case CONFIRM -> rpcClient.onConfirm(header);
     }
   }
 
   private void deliver(
       MessageHeader header, @Nullable ByteBuffer payload, Link.@Nullable Offer offer)
       throws IOException {
-    MessageMatcher inbox = inboxes.apply(header.mailbox);
-    if (inbox != null) {
-      inbox.deliver(credit, header, payload, offer);
+    MessageMatcher matcher = matchers.apply(header.mailbox);
+    if (matcher != null) {
+      matcher.deliver(credit, header, payload, offer);
     } else {
       credit.drop(header, offer);
     }

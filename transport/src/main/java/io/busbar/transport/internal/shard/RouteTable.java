@@ -13,14 +13,17 @@ import org.agrona.collections.Long2ObjectHashMap;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A shard's routes. One whose connection has ended is dropped after a while, and beyond a cap the
- * longest unused are closed. Guarded by the shard's lock.
+ * A shard's routes, by peer. A route without a connection is dropped after a minute without use.
+ * Beyond a cap, the least recently used routes are closed. Guarded by the shard's lock.
  */
 final class RouteTable {
-  /** In a process. Only routes that are in use may pass it. */
+  /** The cap for all shards together. Only routes that are in use may exceed it. */
   static final int MAX_ROUTES = 4096;
 
-  /** Of dropped routes. A peer that comes back after so many others have gone may need Netty. */
+  /**
+   * How many dropped routes' histories are kept. A peer that returns after its history is gone may
+   * have to fall back to Netty.
+   */
   private static final int MAX_HISTORIES = 4 * MAX_ROUTES;
 
   private static final long KEEP_UNCONNECTED_NANOS = TimeUnit.MINUTES.toNanos(1);

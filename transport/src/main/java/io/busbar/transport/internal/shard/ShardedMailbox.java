@@ -17,28 +17,34 @@ import io.busbar.transport.internal.peer.SendRequest;
 import java.io.IOException;
 import java.util.List;
 
-/** A {@link Mailbox}: it checks arguments, waits for the GPU, and goes to the peer's shard. */
+/**
+ * The implementation of {@link Mailbox}. Each method checks its arguments, waits for pending GPU
+ * work on the buffer, and then works in the peer's shard, under that shard's lock.
+ */
 final class ShardedMailbox implements Mailbox {
-  /** Shared, because a task's stack is slow to record. */
+  /** One shared instance, because a task's deep stack trace is slow to record. */
   @SuppressWarnings("StaticAssignmentOfThrowable")
   private static final IOException CLOSED = new IOException("The mailbox was closed.");
 
   private final long id;
   private final long openedNanos;
   private final TransportShard[] shards;
-  private final MessageMatcher[] inboxes;
+  private final MessageMatcher[] matchers;
 
-  /** Given one of several shards, it serves that shard's peers alone, and takes no other's lock. */
+  /**
+   * If {@code shards} is only one of the transport's shards, the mailbox serves just that shard's
+   * peers, and never takes another shard's lock.
+   */
   ShardedMailbox(
-      TransportContext commons, List<TransportShard> shards, String purpose, boolean urgent) {
-    id = commons.mailboxes.incrementAndGet();
-    openedNanos = commons.nowNanos();
+      TransportContext context, List<TransportShard> shards, String purpose, boolean urgent) {
+    id = context.mailboxes.incrementAndGet();
+    openedNanos = context.nowNanos();
     this.shards = shards.toArray(TransportShard[]::new);
-    inboxes = new MessageMatcher[shards.size()];
-    for (int i = 0; i < inboxes.length; i++) {
+    matchers = new MessageMatcher[shards.size()];
+    for (int i = 0; i < matchers.length; i++) {
       TransportShard shard = lock(i);
       try {
-        inboxes[i] = shard.openInbox(id, purpose, urgent);
+        matchers[i] = shard.openMatcher(id, purpose, urgent);
       } finally {
         shard.worker().unlock();
       }
@@ -65,7 +71,7 @@ final class ShardedMailbox implements Mailbox {
     try {
       SendQueue queue = shard.routes().to(to).sends();
       SendRequest send =
-          inboxes[index].newSend(queue, MessageHeader.Type.DATA, tag, payload, offset, bytes);
+          matchers[index].newSend(queue, MessageHeader.Type.DATA, tag, payload, offset, bytes);
       send.header().mailbox = mailbox;
       send.header().labelFirst = label.first();
       send.header().labelSecond = label.second();
@@ -98,7 +104,7 @@ final class ShardedMailbox implements Mailbox {
           .routes()
           .to(to)
           .regions()
-          .add(inboxes[index], MemoryRegion.key(id, number), memory);
+          .add(matchers[index], MemoryRegion.key(id, number), memory);
     } finally {
       shard.worker().unlock();
     }
@@ -126,7 +132,7 @@ final class ShardedMailbox implements Mailbox {
     try {
       Route route = shard.routes().to(to);
       SendRequest put =
-          inboxes[index].newSend(route.sends(), MessageHeader.Type.PUT, 0, source, 0, bytes);
+          matchers[index].newSend(route.sends(), MessageHeader.Type.PUT, 0, source, 0, bytes);
       route.regionWriter().put(put, region, offset, signalOffset, value);
       return put;
     } finally {
@@ -147,7 +153,7 @@ final class ShardedMailbox implements Mailbox {
   @Override
   public void close() {
     for (TransportShard shard : shards) {
-      shard.worker().locked(() -> shard.closeInbox(id, CLOSED));
+      shard.worker().locked(() -> shard.closeMatcher(id, CLOSED));
     }
   }
 
@@ -158,7 +164,7 @@ final class ShardedMailbox implements Mailbox {
     TransportShard shard = lock(index);
     try {
       PeerSession session = shard.routes().to(from).session();
-      return inboxes[index].receive(session, tag, target, offset, bytes, borrows);
+      return matchers[index].receive(session, tag, target, offset, bytes, borrows);
     } finally {
       shard.worker().unlock();
     }

@@ -23,23 +23,29 @@ import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The {@link Transport}: spreads its peers over shards, so that threads seldom share a lock. */
+/**
+ * The implementation of {@link Transport}. It spreads its peers over shards, each with its own lock
+ * and progress thread, so that threads seldom contend.
+ */
 public final class ShardedTransport implements Transport {
-  private final TransportContext commons;
+  private final TransportContext context;
   private final ProgressWorkerGroup workers;
   private final List<TransportShard> shards = new ArrayList<>();
   private final Peer self;
   private final AtomicBoolean closed = new AtomicBoolean();
 
-  /** Takes over the links, which come fastest first. At most one of them needs polling. */
+  /**
+   * Takes ownership of the links, which are ordered fastest first. At most one of them may need
+   * polling.
+   */
   public ShardedTransport(TransportOptions options, List<Link> links) throws IOException {
-    commons = new TransportContext(options, links);
+    context = new TransportContext(options, links);
     workers = new ProgressWorkerGroup(options.workers());
     for (int i = 0; i < options.workers(); i++) {
-      shards.add(new TransportShard(commons, workers.worker(i)));
+      shards.add(new TransportShard(context, workers.worker(i)));
     }
-    self = new Peer(commons.control.selfId(), options.name(), startLinks());
-    commons.control.greetAs(self, links);
+    self = new Peer(context.control.selfId(), options.name(), startLinks());
+    context.control.setSelf(self, links);
     for (int i = 0; i < options.workers(); i++) {
       workers.worker(i).start("busbar-progress-" + i, pollerOf(i), shards.get(i));
     }
@@ -52,12 +58,12 @@ public final class ShardedTransport implements Transport {
 
   @Override
   public Mailbox open(String purpose) {
-    return new ShardedMailbox(commons, shards, purpose, false);
+    return new ShardedMailbox(context, shards, purpose, false);
   }
 
   @Override
   public Service serve(int number, String purpose, Consumer<RpcRequest> handler) {
-    return commons.services.add(number, purpose, handler);
+    return context.services.add(number, purpose, handler);
   }
 
   @Override
@@ -75,7 +81,11 @@ public final class ShardedTransport implements Transport {
     TransportShard shard = shardOf(to);
     shard.worker().lock();
     try {
-      return shard.routes().to(to).caller().call(service, request, reply, onEnd, shard.refusal());
+      return shard
+          .routes()
+          .to(to)
+          .rpcClient()
+          .call(service, request, reply, onEnd, shard.closeReason());
     } finally {
       shard.worker().unlock();
     }
@@ -86,7 +96,7 @@ public final class ShardedTransport implements Transport {
     TransportShard shard = shardOf(peer);
     shard.worker().lock();
     try {
-      return shard.refusal() == null && shard.routes().to(peer).session().fallBack(reason);
+      return shard.closeReason() == null && shard.routes().to(peer).session().fallBack(reason);
     } finally {
       shard.worker().unlock();
     }
@@ -99,19 +109,19 @@ public final class ShardedTransport implements Transport {
 
   @Override
   public TrafficCounters traffic() {
-    return commons.traffic;
+    return context.traffic;
   }
 
   @Override
   public void close() {
     if (closed.compareAndSet(false, true)) {
       var reason = new IOException("Busbar has stopped on " + self + ".");
-      shards.forEach(shard -> shard.refuse(reason));
-      commons.stagingThreads.stop();
+      shards.forEach(shard -> shard.shutDown(reason));
+      context.stagingThreads.stop();
       shards.forEach(shard -> shard.worker().stop());
-      commons.links.forEach(Link::close);
+      context.links.forEach(Link::close);
       shards.forEach(TransportShard::close);
-      commons.control.close();
+      context.control.close();
     }
   }
 
@@ -127,20 +137,20 @@ public final class ShardedTransport implements Transport {
     Map<String, String> addresses = new HashMap<>();
     try {
       for (Link link :
-          Stream.concat(Stream.of(commons.loopback), commons.links.stream()).toList()) {
+          Stream.concat(Stream.of(context.loopback), context.links.stream()).toList()) {
         List<Link.Host> hosts = shards.stream().map(shard -> shard.hostOf(link)).toList();
-        addresses.put(link.name(), link.start(commons.control.selfId(), hosts));
+        addresses.put(link.name(), link.start(context.control.selfId(), hosts));
       }
     } catch (IOException | RuntimeException e) {
-      commons.links.forEach(Link::close);
-      commons.control.close();
+      context.links.forEach(Link::close);
+      context.control.close();
       throw e;
     }
     return addresses;
   }
 
   private Link.@Nullable Poller pollerOf(int shard) {
-    return commons.links.stream()
+    return context.links.stream()
         .map(link -> link.poller(shard))
         .filter(Objects::nonNull)
         .findAny()

@@ -23,7 +23,7 @@ final class TransportContext {
   final RpcServices services = new RpcServices();
   final StagingThreads stagingThreads = new StagingThreads();
 
-  /** Counts the peers that have been leased memory, so that each has a generation of its own. */
+  /** Counts the peers that have had a lease, so that each gets its own generation counter. */
   final AtomicInteger readers = new AtomicInteger();
 
   final AtomicLong mailboxes = new AtomicLong();

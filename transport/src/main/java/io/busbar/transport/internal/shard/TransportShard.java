@@ -17,32 +17,32 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The part of a transport that deals with some of its peers: their routes, and the inboxes for
- * their messages. Guarded by its worker's lock.
+ * One shard of the transport. It holds the routes of the peers that belong to it, and each
+ * mailbox's matcher for their messages. Guarded by its worker's lock.
  */
-final class TransportShard implements ProgressWorker.Duty {
+final class TransportShard implements ProgressWorker.Callbacks {
   private static final Logger LOG = LoggerFactory.getLogger(TransportShard.class);
 
-  private final TransportContext commons;
+  private final TransportContext context;
   private final ProgressWorker worker;
   private final SegmentMappings mappings;
   private final RouteTable routes;
-  private final Long2ObjectHashMap<MessageMatcher> inboxes = new Long2ObjectHashMap<>();
+  private final Long2ObjectHashMap<MessageMatcher> matchers = new Long2ObjectHashMap<>();
   private final UnexpectedMessage.Spares spareMessages = new UnexpectedMessage.Spares();
 
-  /** Why no more work is taken. */
-  private @Nullable IOException refusal;
+  /** Why this shard is shut down, or null while it runs. */
+  private @Nullable IOException closeReason;
 
-  TransportShard(TransportContext commons, ProgressWorker worker) {
-    this.commons = commons;
+  TransportShard(TransportContext context, ProgressWorker worker) {
+    this.context = context;
     this.worker = worker;
-    mappings = new SegmentMappings(commons.nowNanos());
-    routes = new RouteTable(commons.options.workers(), this::newRoute);
+    mappings = new SegmentMappings(context.nowNanos());
+    routes = new RouteTable(context.options.workers(), this::newRoute);
   }
 
   @Override
   public void tick() {
-    long now = commons.nowNanos();
+    long now = context.nowNanos();
     routes.tick(now);
     mappings.tick(now);
   }
@@ -50,9 +50,9 @@ final class TransportShard implements ProgressWorker.Duty {
   @Override
   public void onCrash(Throwable cause) {
     LOG.error("A progress thread of Busbar failed, so some peers cannot be reached.", cause);
-    refuse(
+    shutDown(
         new IOException(
-            "Busbar's progress thread failed on " + commons.options.name() + ": " + cause, cause));
+            "Busbar's progress thread failed on " + context.options.name() + ": " + cause, cause));
   }
 
   ProgressWorker worker() {
@@ -63,44 +63,44 @@ final class TransportShard implements ProgressWorker.Duty {
     return routes;
   }
 
-  @Nullable IOException refusal() {
-    return refusal;
+  @Nullable IOException closeReason() {
+    return closeReason;
   }
 
   Link.Host hostOf(Link link) {
     return new Host(link);
   }
 
-  MessageMatcher openInbox(long id, String purpose, boolean urgent) {
-    var inbox = new MessageMatcher(purpose, commons.traffic, urgent, spareMessages);
-    if (refusal != null) {
-      inbox.close(refusal);
+  MessageMatcher openMatcher(long id, String purpose, boolean urgent) {
+    var matcher = new MessageMatcher(purpose, context.traffic, urgent, spareMessages);
+    if (closeReason != null) {
+      matcher.close(closeReason);
     } else {
-      inboxes.put(id, inbox);
+      matchers.put(id, matcher);
     }
-    return inbox;
+    return matcher;
   }
 
-  void closeInbox(long id, IOException reason) {
-    MessageMatcher inbox = inboxes.remove(id);
-    if (inbox != null) {
-      inbox.close(reason);
+  void closeMatcher(long id, IOException reason) {
+    MessageMatcher matcher = matchers.remove(id);
+    if (matcher != null) {
+      matcher.close(reason);
     }
   }
 
-  /** Fails all that is outstanding, and all that comes later. Takes the lock. */
-  void refuse(IOException reason) {
+  /** Fails all outstanding transfers, and all later ones. Takes the lock. */
+  void shutDown(IOException reason) {
     worker.locked(
         () -> {
-          if (refusal == null) {
-            refusal = reason;
-            List.copyOf(inboxes.keySet()).forEach(id -> closeInbox(id, reason));
+          if (closeReason == null) {
+            closeReason = reason;
+            List.copyOf(matchers.keySet()).forEach(id -> closeMatcher(id, reason));
             routes.all().forEach(route -> route.session().fail(reason));
           }
         });
   }
 
-  /** Frees what peers could touch, once the links are closed. Takes the lock. */
+  /** Frees the regions and mappings. Call it after the links are closed. Takes the lock. */
   void close() {
     worker.locked(
         () -> {
@@ -111,11 +111,11 @@ final class TransportShard implements ProgressWorker.Duty {
 
   private Route newRoute(Peer peer, PeerSession.History history) {
     return new Route(
-        commons,
+        context,
         worker,
         mappings,
-        inboxes::get,
-        () -> new ShardedMailbox(commons, List.of(this), "staging", true),
+        matchers::get,
+        () -> new ShardedMailbox(context, List.of(this), "staging", true),
         peer,
         history);
   }
@@ -150,7 +150,7 @@ final class TransportShard implements ProgressWorker.Duty {
     @Override
     public void onFailure(long peerId, int epoch, Throwable cause) {
       Route route = routes.find(peerId);
-      if (route != null && refusal == null) {
+      if (route != null && closeReason == null) {
         route.session().onFailure(link, epoch, cause);
       }
     }
@@ -160,7 +160,7 @@ final class TransportShard implements ProgressWorker.Duty {
         MessageHeader header, @Nullable ByteBuffer payload, Link.@Nullable Offer offer) {
       Route route = null;
       try {
-        route = refusal == null ? senderOf(header, payload) : null;
+        route = closeReason == null ? senderOf(header, payload) : null;
         if (route != null) {
           route.accept(link, header, payload, offer);
         } else if (offer != null) {
@@ -184,7 +184,7 @@ final class TransportShard implements ProgressWorker.Duty {
       payload.get(encoded);
       Peer peer = Peer.decode(encoded);
       if (peer.id() != header.sender) {
-        throw new IOException("A greeting names another process than its sender.");
+        throw new IOException("A HELLO message names a process other than its sender.");
       }
       return routes.to(peer);
     }

@@ -19,9 +19,10 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Moves device memory in pinned chunks, with an event for each, so that the copies at both ends and
- * the link all work at once. A side is done only when its last chunk is. On one host the receiver's
- * GPU reads the sender's chunks where they lie, and no CPU touches the bytes.
+ * Moves device memory as a pipeline of pinned chunks, each with its own CUDA event, so that the
+ * sender's copy, the link and the receiver's copy overlap. A side is done only when its last chunk
+ * is. On one host the receiver's GPU reads the sender's chunks in shared memory, and no CPU copies
+ * the bytes.
  */
 final class ChunkPipeline {
   static final int DEPTH = 4;
@@ -40,58 +41,60 @@ final class ChunkPipeline {
   }
 
   /** Returns the path that the chunks took. */
-  static String send(Mailbox mailbox, Peer to, long inbox, PooledBuffer source) throws IOException {
-    ChunkPipeline pipe = new ChunkPipeline(source.length());
-    pipe.withChunks(
+  static String send(Mailbox mailbox, Peer to, long remoteMailbox, PooledBuffer source)
+      throws IOException {
+    ChunkPipeline pipeline = new ChunkPipeline(source.length());
+    pipeline.withChunks(
         Gpu.of(source),
         stream -> {
-          for (long i = 0; i <= pipe.count; i++) {
-            if (i < pipe.count) {
-              pipe.await(i);
-              pipe.events[slot(i)] =
+          for (long i = 0; i <= pipeline.count; i++) {
+            if (i < pipeline.count) {
+              pipeline.await(i);
+              pipeline.events[slot(i)] =
                   stream.copy(
                       source.address() + i * CHUNK_BYTES,
-                      pipe.chunks[slot(i)].address(),
-                      pipe.length(i));
+                      pipeline.chunks[slot(i)].address(),
+                      pipeline.length(i));
             }
             if (i > 0) {
-              pipe.events[slot(i - 1)].await();
-              pipe.transfers[slot(i - 1)] =
+              pipeline.events[slot(i - 1)].await();
+              pipeline.transfers[slot(i - 1)] =
                   mailbox.send(
                       to,
-                      inbox,
+                      remoteMailbox,
                       i - 1,
                       MessageLabel.NONE,
-                      pipe.chunks[slot(i - 1)],
+                      pipeline.chunks[slot(i - 1)],
                       0,
-                      pipe.length(i - 1));
+                      pipeline.length(i - 1));
             }
           }
           for (int i = 0; i < DEPTH; i++) {
-            pipe.await(i);
+            pipeline.await(i);
           }
         });
-    return ((OutgoingMessage) requireNonNull(pipe.transfers[0])).path();
+    return ((OutgoingMessage) requireNonNull(pipeline.transfers[0])).path();
   }
 
   static void receive(Mailbox mailbox, Peer from, PooledBuffer target, long bytes)
       throws IOException {
-    ChunkPipeline pipe = new ChunkPipeline(bytes);
+    ChunkPipeline pipeline = new ChunkPipeline(bytes);
     if (target.kind() == MemoryKind.DEVICE) {
       try {
-        pipe.withChunks(
-            Gpu.of(target), stream -> pipe.receiveOnDevice(mailbox, from, target, stream));
+        pipeline.withChunks(
+            Gpu.of(target), stream -> pipeline.receiveOnDevice(mailbox, from, target, stream));
       } finally {
-        Arrays.stream(pipe.transfers).filter(Objects::nonNull).forEach(Transfer::release);
+        Arrays.stream(pipeline.transfers).filter(Objects::nonNull).forEach(Transfer::release);
       }
       return;
     }
-    for (long i = 0; i < pipe.count + DEPTH; i++) {
+    for (long i = 0; i < pipeline.count + DEPTH; i++) {
       if (i >= DEPTH) {
-        pipe.awaitWhole(i - DEPTH);
+        pipeline.awaitWhole(i - DEPTH);
       }
-      if (i < pipe.count) {
-        pipe.transfers[slot(i)] = mailbox.receive(from, i, target, i * CHUNK_BYTES, pipe.length(i));
+      if (i < pipeline.count) {
+        pipeline.transfers[slot(i)] =
+            mailbox.receive(from, i, target, i * CHUNK_BYTES, pipeline.length(i));
       }
     }
   }
@@ -115,7 +118,7 @@ final class ChunkPipeline {
         Transfer read = requireNonNull(transfers[slot(i - 1)]);
         transfers[slot(i - 1)] = null;
         if (!read.release()) {
-          throw new IOException("it gave up waiting for the message to be read");
+          throw new IOException("it revoked its lease before the message was read");
         }
       }
     }
@@ -125,7 +128,10 @@ final class ChunkPipeline {
     void run(GpuStream stream) throws IOException;
   }
 
-  /** Keeps the chunks until the GPU has finished with them; for ever, if it has failed. */
+  /**
+   * Runs work with a stream and the pinned chunks. The chunks are freed after the GPU has finished
+   * with them, or never if it has failed.
+   */
   private void withChunks(Gpu gpu, Work work) throws IOException {
     GpuStream stream = gpu.newStream();
     try {
@@ -148,7 +154,10 @@ final class ChunkPipeline {
     return receive;
   }
 
-  /** The peer's half either goes on or breaks the connection, and its silence has a deadline. */
+  /**
+   * Waits without a timeout of its own: the peer either continues or breaks the connection, and the
+   * failure detector catches its silence.
+   */
   private void await(long chunk) throws IOException {
     Transfer transfer = transfers[slot(chunk)];
     if (transfer != null && !transfer.await(Long.MAX_VALUE)) {

@@ -21,15 +21,17 @@ import org.agrona.collections.Int2ObjectHashMap;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Messages with one peer that start in device memory which no link can move as it is. Guarded by
- * the shard's lock.
+ * The staging protocol with one peer, for messages in device memory that the link cannot move
+ * directly. Guarded by the shard's lock.
  *
- * <p>Such a message is offered, and once its receive is there, each side runs its half of a {@link
- * ChunkPipeline} on a thread of its own. The receiver accepts only when its thread is running, so a
- * sender's thread never waits for one that is queued.
+ * <p>The sender announces the message (STAGED). Once its receive is posted, each side runs its half
+ * of a {@link ChunkPipeline} on a staging thread. The receiver answers (ACCEPT) only when its
+ * thread is running, so a sender's thread never waits for a task that is still queued.
  */
-public final class StagedMessages implements SendQueue.Detour {
-  /** One side's half. It returns the path that the chunks took. */
+public final class StagedMessages implements SendQueue.AlternatePath {
+  /**
+   * The sender's or the receiver's half of a pipeline. It returns the path that the chunks took.
+   */
   private interface Half {
     String run(Mailbox mailbox) throws IOException;
   }
@@ -64,25 +66,25 @@ public final class StagedMessages implements SendQueue.Detour {
       return false;
     }
     offered.put(session.nextSequence(), send);
-    session.tell(send.announceAs(MessageHeader.Type.STAGED));
+    session.sendControl(send.announceAs(MessageHeader.Type.STAGED));
     return true;
   }
 
-  /** The mailbox in the answer takes the chunks; with none, the message is not wanted. */
+  /** Handles an ACCEPT. Its mailbox receives the chunks, or is 0 if the message is not wanted. */
   public void onAccept(MessageHeader answer) throws IOException {
     SendRequest send = offered.remove((int) answer.tag);
     if (send == null) {
       throw new IOException("it accepted a message that it had not been offered");
     }
-    long inbox = answer.mailbox;
-    if (inbox == 0) {
+    long chunkMailbox = answer.mailbox;
+    if (chunkMailbox == 0) {
       send.complete("", null);
       return;
     }
     start(
         threads.senders(),
         mailbox ->
-            ChunkPipeline.send(mailbox, session.peer(), inbox, send.buffer())
+            ChunkPipeline.send(mailbox, session.peer(), chunkMailbox, send.buffer())
                 + TrafficCounters.STAGED,
         send::complete);
   }
@@ -116,17 +118,17 @@ public final class StagedMessages implements SendQueue.Detour {
     List.copyOf(running).forEach(Mailbox::close);
   }
 
-  private void answer(MessageHeader offer, long inbox) {
+  private void answer(MessageHeader offer, long chunkMailbox) {
     if (session.isCurrent(offer)) {
       MessageHeader answer = session.header(MessageHeader.Type.ACCEPT, offer.sequence);
-      answer.mailbox = inbox;
-      session.tell(answer);
+      answer.mailbox = chunkMailbox;
+      session.sendControl(answer);
     }
   }
 
   private void start(Executor pool, Half half, BiConsumer<String, @Nullable Throwable> onEnd) {
     Mailbox mailbox = newMailbox.get();
-    long generation = session.generation();
+    long connectionId = session.connectionId();
     running.add(mailbox);
     pool.execute(
         () -> {
@@ -141,8 +143,8 @@ public final class StagedMessages implements SendQueue.Detour {
           try {
             running.remove(mailbox);
             mailbox.close();
-            if (failure != null && session.generation() == generation) {
-              session.fail(failure); // Else the other half would wait for ever.
+            if (failure != null && session.connectionId() == connectionId) {
+              session.fail(failure); // Otherwise the peer's half would wait forever.
             }
             onEnd.accept(path, failure);
           } finally {

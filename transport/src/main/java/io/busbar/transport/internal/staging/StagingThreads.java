@@ -7,7 +7,10 @@ import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 
-/** The threads that run staged messages. The caps on each peer's messages bound their queues. */
+/**
+ * The thread pools that run staged messages. Their queues are bounded by the cap on each peer's
+ * sends in flight.
+ */
 public record StagingThreads(ThreadPoolExecutor senders, ThreadPoolExecutor receivers) {
   private static final int THREADS = SendQueue.MAX_URGENT / ChunkPipeline.DEPTH;
 
@@ -15,7 +18,7 @@ public record StagingThreads(ThreadPoolExecutor senders, ThreadPoolExecutor rece
     this(newPool(), newPool());
   }
 
-  /** Waits until the threads have let go of the GPU. Their mailboxes must be closed. */
+  /** Waits until the threads have stopped using the GPU. Close their mailboxes first. */
   public void stop() {
     try {
       for (ThreadPoolExecutor pool : List.of(senders, receivers)) {

@@ -56,7 +56,7 @@ class RouteTableTest {
   }
 
   @Test
-  void beyondTheCapTheLongestUnusedRoutesGo() throws Exception {
+  void beyondTheCapTheLeastRecentlyUsedRoutesAreDropped() throws Exception {
     Transport a = newTransport();
     List<Peer> peers =
         LongStream.range(0, RouteTable.MAX_ROUTES + 100)

@@ -17,18 +17,20 @@ import org.apache.spark.network.protocol.Message;
 import org.apache.spark.network.protocol.OneWayMessage;
 
 /**
- * Writes a connection's frames as Spark's one-way messages, in order, and never under a lock.
- * Guarded by the shard's lock.
+ * Writes one connection's frames, in order, as Spark's {@code OneWayMessage}s. Callers hold the
+ * shard's lock; the writes happen later on the channel's event loop, without it.
  *
- * <p>Where nothing is encrypted it does Spark's framing itself. Spark's encoder would wrap a frame
- * in a region of its own, which Netty can neither gather with others nor give to {@code sendfile}.
+ * <p>On an unencrypted channel this class does Spark's framing itself. Spark's encoder would wrap
+ * each frame in its own {@code FileRegion}, which Netty can neither gather with other writes nor
+ * pass to {@code sendfile}.
  */
-@SuppressWarnings("FutureReturnValueIgnored") // A frame's last write tells of all of it.
+// The future of a frame's last write covers the whole frame.
+@SuppressWarnings("FutureReturnValueIgnored")
 final class NettyFrameWriter {
-  /** Spark's length, type, and length of the body. */
+  /** The size of Spark's framing: the frame's length, the message type and the body's length. */
   private static final int FRAMING_BYTES = Long.BYTES + 1 + Integer.BYTES;
 
-  /** A head, and then a buffer or a region of a file. */
+  /** A frame: its head, and a body that is a {@code ByteBuf} or a file region. */
   private record Frame(ByteBuf head, Object body, int bodyBytes, Link.Completion written) {}
 
   private final Link.Host host;
@@ -60,7 +62,7 @@ final class NettyFrameWriter {
     var region =
         new DefaultFileRegion(file, position, bytes) {
           @Override
-          protected void deallocate() {} // The file is its caller's to close.
+          protected void deallocate() {} // The caller closes the file.
         };
     add(head, region, bytes, written);
   }

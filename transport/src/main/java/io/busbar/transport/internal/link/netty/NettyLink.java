@@ -41,7 +41,10 @@ import org.slf4j.LoggerFactory;
 public final class NettyLink implements Link {
   private static final Logger LOG = LoggerFactory.getLogger(NettyLink.class);
 
-  /** The most that one system call reads. Netty's default of 64 KiB would need many for a reply. */
+  /**
+   * The maximum size of one socket read. With Netty's default of 64 KiB, a reply would take many
+   * system calls.
+   */
   private static final int READ_BYTES = 512 << 10;
 
   private static final long CLOSE_MS = 1000;
@@ -50,8 +53,8 @@ public final class NettyLink implements Link {
   private final Set<Channel> channels = ConcurrentHashMap.newKeySet();
 
   /**
-   * Connecting and authenticating block, for as long as Spark's timeouts if the peer is lost. So
-   * each attempt has a thread, and none waits for another.
+   * Connecting and authenticating block, for as long as Spark's timeouts if the peer is
+   * unreachable. So each attempt gets its own thread, and none waits for another.
    */
   private final ExecutorService connector =
       Executors.newCachedThreadPool(NettyUtils.createThreadFactory("busbar-connect"));
@@ -63,7 +66,7 @@ public final class NettyLink implements Link {
 
   public NettyLink(NettyOptions options) {
     this.options = options;
-    context = new TransportContext(options.conf(), new Inbound());
+    context = new TransportContext(options.conf(), new FirstFrameHandler());
     clients = context.createClientFactory(options.clientBootstraps());
   }
 
@@ -132,15 +135,15 @@ public final class NettyLink implements Link {
     return shards.get(Link.shardOf(peerId, shards.size()));
   }
 
-  /** Gives a stream the frames of a channel that has passed Spark's authentication. */
+  /** Routes an authenticated channel's frames to a stream. */
   @SuppressWarnings("FutureReturnValueIgnored") // It is the future that was passed in.
   private void attach(NettyStream stream, Host shard, Channel channel) {
     boolean isPlain =
         !options.conf().encryptionEnabled()
             && !options.conf().saslEncryption()
             && channel.pipeline().get(SslHandler.class) == null;
-    String sparksHandler = channel.pipeline().context(TransportChannelHandler.class).name();
-    channel.pipeline().addBefore(sparksHandler, "busbar", new Frames(stream));
+    String sparkHandler = channel.pipeline().context(TransportChannelHandler.class).name();
+    channel.pipeline().addBefore(sparkHandler, "busbar", new FrameHandler(stream));
     channel
         .config()
         .setRecvByteBufAllocator(new AdaptiveRecvByteBufAllocator(256, 4096, READ_BYTES));
@@ -155,13 +158,11 @@ public final class NettyLink implements Link {
             });
   }
 
-  /**
-   * Takes frames before Spark's handler does, which would copy each into one buffer on the heap.
-   */
-  private static final class Frames extends SimpleChannelInboundHandler<OneWayMessage> {
+  /** Intercepts frames ahead of Spark's handler, which would copy each into one heap buffer. */
+  private static final class FrameHandler extends SimpleChannelInboundHandler<OneWayMessage> {
     private final NettyStream stream;
 
-    Frames(NettyStream stream) {
+    FrameHandler(NettyStream stream) {
       this.stream = stream;
     }
 
@@ -178,17 +179,20 @@ public final class NettyLink implements Link {
     }
   }
 
-  /** Sees the first frame of each connection, which says whose it is. */
-  private final class Inbound extends RpcHandler {
+  /**
+   * Handles the first frame of an accepted connection, which identifies the peer, and attaches a
+   * stream for the rest.
+   */
+  private final class FirstFrameHandler extends RpcHandler {
     private final StreamManager noStreams = new OneForOneStreamManager();
 
     @Override
     @SuppressWarnings("FutureReturnValueIgnored") // Nothing depends on the channel yet.
     public void receive(TransportClient client, ByteBuffer frame) {
       try {
-        MessageHeader greeting = NettyStream.greetingIn(frame);
-        Host shard = shardOf(greeting.sender);
-        var stream = new NettyStream(shard, greeting.sender, greeting.epoch);
+        MessageHeader first = NettyStream.peekFirstHeader(frame);
+        Host shard = shardOf(first.sender);
+        var stream = new NettyStream(shard, first.sender, first.epoch);
         attach(stream, shard, client.getChannel());
         stream.onFrame(Unpooled.wrappedBuffer(frame));
       } catch (IOException e) {

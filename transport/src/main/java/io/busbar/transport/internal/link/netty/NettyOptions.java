@@ -6,7 +6,8 @@ import org.apache.spark.network.server.TransportServerBootstrap;
 import org.apache.spark.network.util.TransportConf;
 
 /**
- * Where a {@link NettyLink} listens, and the parts of Spark that secure it.
+ * Where a {@link NettyLink} listens, and Spark's bootstraps that authenticate and encrypt its
+ * connections.
  *
  * @param host the name by which peers reach this process
  * @param port the first port to try, or 0 for any

@@ -17,17 +17,19 @@ import org.agrona.collections.Int2ObjectHashMap;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The frames of one TCP connection. Guarded by the shard's lock, which {@link #onFrame} takes
- * itself so that it can copy without it.
+ * The protocol of one TCP connection: eager messages, and a rendezvous for large payloads. Guarded
+ * by the shard's lock, which {@link #onFrame} takes itself so that it can copy payloads without it.
+ * Each frame starts with a byte for its kind:
  *
  * <pre>
- * MESSAGE  kind  header  payload      eager; or with no payload, an offer
- * ACCEPT   kind  sequence             the receiver wants the payload of that offer
- * DECLINE  kind  sequence             it does not
- * CHUNK    kind  sequence  bytes      the next piece of an accepted payload
+ * MESSAGE  kind  header  payload   an eager message; or, with no payload, a rendezvous offer
+ * ACCEPT   kind  sequence          the receiver wants the payload of that offer
+ * DECLINE  kind  sequence          it does not
+ * CHUNK    kind  sequence  bytes   the next part of an accepted payload
  * </pre>
  *
- * A peer names no address: it can only fill a receive or a reply that this side has matched to it.
+ * A peer never names an address. It can only fill a receive or a reply that this side has matched
+ * to it.
  */
 final class NettyStream implements Link.Connection {
   private static final byte MESSAGE = 0;
@@ -38,15 +40,15 @@ final class NettyStream implements Link.Connection {
   private static final int CHUNK_BYTES = 256 << 10;
   private static final ByteBuffer NO_BYTES = ByteBuffer.allocate(0);
 
-  /** A payload on its way in or out. */
-  private static final class Flow {
+  /** The progress of one rendezvous payload, in either direction. */
+  private static final class ChunkedPayload {
     final int sequence;
     final PooledBuffer buffer;
     final long length;
     final Link.Completion completion;
     long moved;
 
-    Flow(int sequence, PooledBuffer buffer, long length, Link.Completion completion) {
+    ChunkedPayload(int sequence, PooledBuffer buffer, long length, Link.Completion completion) {
       this.sequence = sequence;
       this.buffer = buffer;
       this.length = length;
@@ -54,19 +56,19 @@ final class NettyStream implements Link.Connection {
     }
   }
 
-  /** Where the rest of the frame at hand goes, and who hears once it is there. */
+  /** Where to copy the rest of the current frame, and whom to notify afterwards. */
   private record Delivery(PooledBuffer target, Link.Completion completion) {}
 
   private final Link.Host host;
   private final long peerId;
   private final int epoch;
-  private final Int2ObjectHashMap<Flow> offered = new Int2ObjectHashMap<>();
-  private final Int2ObjectHashMap<Flow> incoming = new Int2ObjectHashMap<>();
+  private final Int2ObjectHashMap<ChunkedPayload> offered = new Int2ObjectHashMap<>();
+  private final Int2ObjectHashMap<ChunkedPayload> incoming = new Int2ObjectHashMap<>();
 
-  /** Writes made before the connection was up: only a greeting and its answer. */
-  private final List<Runnable> early = new ArrayList<>();
+  /** Writes made before the channel has connected: only a HELLO and its answer. */
+  private final List<Runnable> earlyWrites = new ArrayList<>();
 
-  private @Nullable NettyFrameWriter sink;
+  private @Nullable NettyFrameWriter writer;
   private @Nullable Throwable failure;
 
   /** Set and used by the channel's thread alone. */
@@ -79,7 +81,7 @@ final class NettyStream implements Link.Connection {
   }
 
   /** Returns the header of the frame that a connection starts with, and leaves the frame unread. */
-  static MessageHeader greetingIn(ByteBuffer frame) throws IOException {
+  static MessageHeader peekFirstHeader(ByteBuffer frame) throws IOException {
     if (!frame.hasRemaining() || frame.get(frame.position()) != MESSAGE) {
       throw new IOException("a connection does not start with a message");
     }
@@ -87,9 +89,9 @@ final class NettyStream implements Link.Connection {
   }
 
   void attach(Channel connected, boolean isPlain) {
-    sink = new NettyFrameWriter(host, connected, isPlain);
+    writer = new NettyFrameWriter(host, connected, isPlain);
     if (failure != null) {
-      sink.close();
+      writer.close();
     }
     runEarlyWrites();
   }
@@ -106,7 +108,7 @@ final class NettyStream implements Link.Connection {
 
   @Override
   public boolean sendsFiles() {
-    return sink != null && sink.sendsFiles();
+    return writer != null && writer.sendsFiles();
   }
 
   @Override
@@ -117,7 +119,8 @@ final class NettyStream implements Link.Connection {
       completion.onDone(failure);
     } else {
       offered.put(
-          header.sequence, new Flow(header.sequence, payload, payload.length(), completion));
+          header.sequence,
+          new ChunkedPayload(header.sequence, payload, payload.length(), completion));
       write(headOf(header), NO_BYTES, ignored -> {});
     }
   }
@@ -128,46 +131,46 @@ final class NettyStream implements Link.Connection {
     if (failure != null) {
       completion.onDone(failure);
     } else {
-      requireNonNull(sink)
-          .write(headOf(header), file, position, (int) header.length, failsThisFirst(completion));
+      requireNonNull(writer)
+          .write(headOf(header), file, position, (int) header.length, endingOnFailure(completion));
     }
   }
 
-  /** The host is in the middle of replacing this connection, and must not hear of it again. */
+  /** Does not notify the host, which is already replacing this connection. */
   @Override
   public void close() {
-    end(new IOException("the connection was given up"), false);
+    end(new IOException("the connection was abandoned"), false);
   }
 
-  /** Ends the connection and all that is under way on it. Takes the lock. */
+  /** Fails the connection and every operation in progress on it. Takes the lock. */
   void fail(Throwable cause) {
     host.locked(() -> end(cause, true));
   }
 
-  /** Takes a frame on the channel's thread, without the lock. */
+  /** Handles a received frame. Called on the channel's thread, without the lock. */
   void onFrame(ByteBuf frame) {
     host.locked(() -> decode(frame));
-    Delivery due = delivery;
-    if (due != null) {
+    Delivery pending = delivery;
+    if (pending != null) {
       delivery = null;
-      RuntimeException outcome = copy(frame, due.target);
-      host.locked(() -> due.completion.onDone(outcome));
+      RuntimeException outcome = copy(frame, pending.target);
+      host.locked(() -> pending.completion.onDone(outcome));
     }
   }
 
-  private void end(Throwable cause, boolean tellHost) {
+  private void end(Throwable cause, boolean notifyHost) {
     if (failure != null) {
       return;
     }
     failure = cause;
-    if (tellHost) {
+    if (notifyHost) {
       host.onFailure(peerId, epoch, cause);
     }
-    if (sink != null) {
-      sink.close();
+    if (writer != null) {
+      writer.close();
     }
     runEarlyWrites();
-    List<Flow> flows = new ArrayList<>(offered.values());
+    List<ChunkedPayload> flows = new ArrayList<>(offered.values());
     flows.addAll(incoming.values());
     offered.clear();
     incoming.clear();
@@ -182,9 +185,9 @@ final class NettyStream implements Link.Connection {
       byte kind = frame.readByte();
       switch (kind) {
         case MESSAGE -> onMessage(frame);
-        case ACCEPT -> sendChunk(known(offered.remove(frame.readInt())));
-        case DECLINE -> known(offered.remove(frame.readInt())).completion.onDone(null);
-        case CHUNK -> onChunk(known(incoming.get(frame.readInt())), frame.readableBytes());
+        case ACCEPT -> sendChunk(requireOffered(offered.remove(frame.readInt())));
+        case DECLINE -> requireOffered(offered.remove(frame.readInt())).completion.onDone(null);
+        case CHUNK -> onChunk(requireOffered(incoming.get(frame.readInt())), frame.readableBytes());
         default -> throw new IOException("a frame is of unknown kind " + kind);
       }
     } catch (IOException | RuntimeException e) {
@@ -205,16 +208,18 @@ final class NettyStream implements Link.Connection {
       throw new IOException("a message belongs to another connection: " + header);
     }
     if (header.rendezvous) {
-      host.onOffer(header, new OfferAtSender(header));
+      host.onOffer(header, new RendezvousOffer(header));
     } else if (header.type == MessageHeader.Type.PIECE) {
-      host.onOffer(header, new OfferAtHand());
+      host.onOffer(header, new InlineOffer());
     } else {
       host.onMessage(header, frame.nioBuffer());
     }
   }
 
-  /** The chunk has a reference of its own, as its receive may fail while it is being copied. */
-  private void onChunk(Flow flow, int bytes) throws IOException {
+  /**
+   * The chunk takes its own reference to the buffer, because the receive may fail during the copy.
+   */
+  private void onChunk(ChunkedPayload flow, int bytes) throws IOException {
     if (bytes > flow.length - flow.moved) {
       throw new IOException("a payload is longer than its offer of " + flow.length + " bytes");
     }
@@ -247,7 +252,7 @@ final class NettyStream implements Link.Connection {
   }
 
   /** Writes one chunk at a time, so that other messages get their turn and nothing piles up. */
-  private void sendChunk(Flow flow) {
+  private void sendChunk(ChunkedPayload flow) {
     int bytes = (int) Math.min(CHUNK_BYTES, flow.length - flow.moved);
     ByteBuffer chunk = bytes == 0 ? NO_BYTES : flow.buffer.view(flow.moved, bytes);
     flow.moved += bytes;
@@ -266,14 +271,15 @@ final class NettyStream implements Link.Connection {
   private void write(ByteBuffer head, ByteBuffer body, Link.Completion written) {
     if (failure != null) {
       written.onDone(failure);
-    } else if (sink == null) {
-      early.add(() -> write(head, body, written));
+    } else if (writer == null) {
+      earlyWrites.add(() -> write(head, body, written));
     } else {
-      sink.write(head, body, failsThisFirst(written));
+      writer.write(head, body, endingOnFailure(written));
     }
   }
 
-  private Link.Completion failsThisFirst(Link.Completion written) {
+  /** Wraps a completion, so that a failed write ends the connection before the completion runs. */
+  private Link.Completion endingOnFailure(Link.Completion written) {
     return cause -> {
       if (cause != null) {
         end(cause, true);
@@ -283,8 +289,8 @@ final class NettyStream implements Link.Connection {
   }
 
   private void runEarlyWrites() {
-    List<Runnable> writes = List.copyOf(early);
-    early.clear();
+    List<Runnable> writes = List.copyOf(earlyWrites);
+    earlyWrites.clear();
     writes.forEach(Runnable::run);
   }
 
@@ -298,15 +304,15 @@ final class NettyStream implements Link.Connection {
     return NettyFrameWriter.newHead(kind, Integer.BYTES).putInt(sequence);
   }
 
-  private static Flow known(@Nullable Flow flow) throws IOException {
+  private static ChunkedPayload requireOffered(@Nullable ChunkedPayload flow) throws IOException {
     if (flow == null) {
       throw new IOException("a frame names a payload that was not offered");
     }
     return flow;
   }
 
-  /** The rest of the frame that is being decoded. */
-  private final class OfferAtHand implements Link.Offer {
+  /** A payload that has already arrived: the rest of the frame that is being decoded. */
+  private final class InlineOffer implements Link.Offer {
     @Override
     public void pull(PooledBuffer target, Link.Completion completion) {
       delivery = new Delivery(target, completion);
@@ -316,10 +322,11 @@ final class NettyStream implements Link.Connection {
     public void discard() {}
   }
 
-  private final class OfferAtSender implements Link.Offer {
+  /** A payload that the sender holds until it gets an ACCEPT. */
+  private final class RendezvousOffer implements Link.Offer {
     private final MessageHeader header;
 
-    OfferAtSender(MessageHeader header) {
+    RendezvousOffer(MessageHeader header) {
       this.header = header;
     }
 
@@ -329,7 +336,8 @@ final class NettyStream implements Link.Connection {
         completion.onDone(failure);
         return;
       }
-      incoming.put(header.sequence, new Flow(header.sequence, target, header.length, completion));
+      incoming.put(
+          header.sequence, new ChunkedPayload(header.sequence, target, header.length, completion));
       write(headOf(ACCEPT, header.sequence), NO_BYTES, ignored -> {});
     }
 

@@ -2,7 +2,7 @@ package io.busbar.transport.internal.link.ucx;
 
 import io.busbar.memory.internal.NativeBindings;
 
-/** The C library's calls that Java lacks. */
+/** JNA bindings for C library functions that Java does not expose. */
 public final class LibC {
   public static final short POLLIN = 1;
 

@@ -4,7 +4,7 @@ import io.busbar.memory.internal.NativeBindings;
 import java.nio.charset.StandardCharsets;
 import org.jspecify.annotations.Nullable;
 
-/** Finds a UCX that the job has loaded by itself, or is loading on another thread. */
+/** Detects a UCX that the application has loaded itself, or is loading on another thread. */
 final class PreloadedUcx {
   /** RTLD_LAZY and RTLD_NOLOAD. */
   private static final int ONLY_IF_LOADED = 1 | 4;
@@ -18,12 +18,13 @@ final class PreloadedUcx {
 
   private PreloadedUcx() {}
 
-  /** Returns the name of its topmost library, or null if the process has no UCX. */
+  /** Returns the name or path of that UCX's libucp, or null if the process has no UCX. */
   static @Nullable String library() {
     if (dlopen(UcxLibrary.SONAME, ONLY_IF_LOADED) != 0) {
       return UcxLibrary.SONAME;
     }
-    long lowest = dlopen("libucm.so.0", ONLY_IF_LOADED); // JUCX loads them from the bottom up.
+    // JUCX loads UCX's libraries bottom-up, starting with libucm.
+    long lowest = dlopen("libucm.so.0", ONLY_IF_LOADED);
     byte[] folder = new byte[MAX_PATH_BYTES];
     return lowest == 0 || dlinfo(lowest, RTLD_DI_ORIGIN, folder) != 0
         ? null

@@ -5,10 +5,11 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 
 /**
- * Where a process runs: its host, and its namespaces there.
+ * Where a process runs: its host and its Linux namespaces. They decide what two processes can
+ * share.
  *
  * @param host the kernel's boot id
- * @param pids its PID namespace, or "?" if its /proc shows another
+ * @param pids its PID namespace, or "?" if its /proc belongs to another namespace
  */
 public record ProcessLocation(String host, String ipc, String network, String pids, long pid) {
   private static final String UNKNOWN = "?";
@@ -38,21 +39,22 @@ public record ProcessLocation(String host, String ipc, String network, String pi
   }
 
   /** Returns whether each can look the other up by its pid. */
-  public boolean sharesPidsWith(ProcessLocation other) {
+  private boolean sharesPidsWith(ProcessLocation other) {
     return host.equals(other.host) && pids.equals(other.pids) && !pids.equals(UNKNOWN);
   }
 
   /** Returns whether the other process is known to have ended. */
-  public boolean seesTheEndOf(ProcessLocation other) {
+  public boolean knowsProcessHasEnded(ProcessLocation other) {
     return sharesPidsWith(other) && ProcessHandle.of(other.pid).isEmpty();
   }
 
   /**
-   * Returns whether UCX would take its shared-memory lanes between the two, though they cannot
-   * work. UCX goes by the IPC namespace alone. But it wakes a peer through an abstract Unix socket,
-   * which ends at the network namespace, and it watches the peer's life by its pid.
+   * Returns whether UCX would choose its shared-memory lanes between the two processes although
+   * they cannot work. UCX checks only the IPC namespace. But it wakes a peer through an abstract
+   * Unix socket, which needs the same network namespace, and checks that the peer is alive by its
+   * pid, which needs the same PID namespace.
    */
-  public boolean misleadsUcxAbout(ProcessLocation other) {
+  public boolean hasUnusableSharedMemoryLanesTo(ProcessLocation other) {
     return sharesMemoryWith(other) && !(network.equals(other.network) && sharesPidsWith(other));
   }
 

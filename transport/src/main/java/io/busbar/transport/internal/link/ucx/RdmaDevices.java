@@ -13,7 +13,8 @@ import org.jspecify.annotations.Nullable;
  * The host's RDMA ports, and whether this process can use them.
  *
  * @param ports as UCX names them, such as "mlx5_0:1"
- * @param lockableBytes how much memory the process may lock, as a card needs
+ * @param lockableBytes the process's limit on locked memory, which registration with a NIC counts
+ *     against
  */
 public record RdmaDevices(List<String> ports, long lockableBytes) {
   /** Room for UCX's own queues and for Busbar's pools at their default sizes. */
@@ -27,10 +28,10 @@ public record RdmaDevices(List<String> ports, long lockableBytes) {
     if (!System.getProperty("os.name").equals("Linux")) {
       return new RdmaDevices(List.of(), Long.MAX_VALUE);
     }
-    Path cards = Path.of("/sys/class/infiniband");
+    Path nics = Path.of("/sys/class/infiniband");
     List<String> ports = new ArrayList<>();
-    for (String card : namesIn(cards)) {
-      namesIn(cards.resolve(card).resolve("ports")).forEach(port -> ports.add(card + ":" + port));
+    for (String nic : namesIn(nics)) {
+      namesIn(nics.resolve(nic).resolve("ports")).forEach(port -> ports.add(nic + ":" + port));
     }
 
     return new RdmaDevices(
@@ -40,7 +41,10 @@ public record RdmaDevices(List<String> ports, long lockableBytes) {
             Files.readString(Path.of("/proc/self/status"))));
   }
 
-  /** Reads a process's "limits" and "status" files. */
+  /**
+   * Returns the limit on locked memory, given the contents of /proc/self/limits and
+   * /proc/self/status.
+   */
   static long lockableBytes(String limits, String status) {
     Matcher limit = LIMIT.matcher(limits);
     Matcher capabilities = CAPABILITIES.matcher(status);

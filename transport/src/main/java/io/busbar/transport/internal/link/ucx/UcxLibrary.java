@@ -11,12 +11,17 @@ import java.util.Map;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
-/** Loads UCX into the process, and Busbar's own JUCX on top of it. */
+/**
+ * Loads UCX's native libraries into the process, and Busbar's private copy of JUCX on top of them.
+ */
 public final class UcxLibrary {
-  /** Names the process's UCX, once it has one. */
+  /**
+   * The soname of UCX's top library. Once a UCX is loaded, the dynamic loader resolves this name to
+   * it.
+   */
   public static final String SONAME = "libucp.so.0";
 
-  /** JUCX's native half is built against this release. */
+  /** JUCX's native library is built against this minor version. */
   private static final int MIN_MINOR_VERSION = 18;
 
   private static final String LINK_PACKAGE = UcxLibrary.class.getPackageName() + ".jucx";
@@ -24,8 +29,8 @@ public final class UcxLibrary {
       new IsolatedClassLoader("busbar-jucx", "org.openucx", LINK_PACKAGE);
 
   /**
-   * UCX reads these once, for the whole process and from the environment alone. What the operator
-   * has set there is kept.
+   * Settings that UCX reads once for the whole process, and only from the environment. A variable
+   * that the operator has set is left alone.
    */
   private static final Map<String, String> ENVIRONMENT =
       Map.of(
@@ -42,8 +47,9 @@ public final class UcxLibrary {
   private UcxLibrary() {}
 
   /**
-   * Loads UCX from a prefix, or from the system if that is null. A process holds one UCX, as its
-   * libraries find each other by name. So if Busbar or the job has loaded one, that is used.
+   * Loads UCX from an installation prefix, or from the system if that is null. A process can hold
+   * only one UCX, because its libraries find each other by soname. So if Busbar or the application
+   * has already loaded one, that one is used.
    *
    * @return its version
    * @throws IOException that says why UCX cannot be used
@@ -143,7 +149,7 @@ public final class UcxLibrary {
     return String.valueOf(error.getMessage()).lines().limit(2).collect(Collectors.joining(" "));
   }
 
-  /** Binds alone, since another release of UCX may lack the other calls. */
+  /** Bound separately from the other functions, which an unsupported version of UCX may lack. */
   private static final class Version {
     static native void ucp_get_version(int[] major, int[] minor, int[] patch);
   }

@@ -14,16 +14,19 @@ public interface UcxLink extends Link {
 
   String version();
 
-  /** Returns whether the host has an RDMA card that the operator could make usable. */
+  /**
+   * Returns whether the host has an RDMA NIC that goes unused for a reason that the operator can
+   * fix.
+   */
   boolean wastesRdma();
 
-  /** Returns false if the operator has taken shared memory from UCX. */
+  /** Returns false if the operator's UCX_TLS excludes shared memory. */
   boolean hasSharedMemory();
 
-  /** Asks UCX whether several threads may use the worker in turn. */
+  /** Returns whether UCX reports the serialized thread mode for every worker. For tests. */
   boolean isSerialized();
 
-  /** Asks UCX what it takes a buffer's slab for. */
+  /** Returns whether UCX reports a buffer's slab as CUDA memory. For tests. */
   boolean isRegisteredAsCuda(PooledBuffer buffer) throws IOException;
 
   /** Returns how many slabs of a kind have been registered so far. */

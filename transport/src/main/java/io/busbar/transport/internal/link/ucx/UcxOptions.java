@@ -15,14 +15,14 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a {@link UcxLink} may use.
+ * The configuration of a {@link UcxLink}, and the UCX settings that follow from it.
  *
- * @param home a UCX prefix, or null for the system's
+ * @param home a UCX installation prefix, or null for the system's UCX
  * @param bindAddress the address whose interface carries UCX's TCP traffic
  * @param firstPort the first of the TCP ports that UCX may listen on, or 0 for any
- * @param network what it may use between hosts
- * @param workers as many as the transport has
- * @param gpus the executor's
+ * @param network which transports UCX may use between hosts
+ * @param workers the number of the transport's shards
+ * @param gpus the GPUs that are assigned to the executor
  */
 public record UcxOptions(
     @Nullable Path home,
@@ -32,20 +32,25 @@ public record UcxOptions(
     Network network,
     int workers,
     List<Gpu> gpus) {
-  /** UCX has no authentication, so whoever reaches one of its lanes can write to this process. */
+  /**
+   * Which networks UCX may use. This is a security setting: UCX has no authentication, so anyone
+   * who can reach one of its lanes can write to this process's memory.
+   */
   public enum Network {
     /** Only shared memory and CUDA. */
     NONE,
-    /** Also RDMA cards. It opens no TCP port. */
+    /** Also RDMA NICs. UCX opens no TCP port. */
     RDMA,
     /** Also TCP. */
     ANY
   }
 
-  /** Settings of Busbar's context alone, which those of a job's own JUCX do not get. */
+  /**
+   * Settings of Busbar's UCX contexts only. Contexts that the application creates are not affected.
+   */
   private static final Map<String, String> DEFAULTS =
       Map.of(
-          // Without it, asking to hear of dead peers silently turns shared memory off.
+          // Without it, asking for peer failure handling silently disables shared memory.
           "MM_ERROR_HANDLING", "y",
           "KEEPALIVE_INTERVAL", "1s",
           "TCP_TX_SEG_SIZE", "256k",
@@ -64,8 +69,9 @@ public record UcxOptions(
   }
 
   /**
-   * Returns UCX's settings. The operator's UCX_ variables win, except to open a closed network or
-   * to use a card that cannot work.
+   * Returns the settings for a UCX context. The operator's UCX_ variables take precedence, except
+   * that they can neither enable a network that {@link Network} forbids nor select a NIC that
+   * cannot work.
    */
   public Map<String, String> config(RdmaDevices rdma, Map<String, String> environment)
       throws IOException {
@@ -102,7 +108,7 @@ public record UcxOptions(
     return network != Network.NONE && rdma.areUsable();
   }
 
-  /** Says what limits the paths that UCX can take, if anything does. */
+  /** Returns a phrase for the log that says what limits UCX's paths, or "" if nothing does. */
   public String describe(RdmaDevices rdma) {
     if (network == Network.NONE) {
       return " within this host only, as Spark's security is on";
@@ -114,7 +120,10 @@ public record UcxOptions(
     return rdma.areUsable() ? "" : " without RDMA, as " + rdma.objection();
   }
 
-  /** Reads UCX_TLS: the transports to use, or after a caret those to avoid. */
+  /**
+   * Returns whether the effective UCX_TLS allows shared memory. It lists the transports to use or,
+   * after a caret, those to avoid.
+   */
   public boolean allowsSharedMemory(RdmaDevices rdma, Map<String, String> environment) {
     String transports = transports(rdma, environment.get("UCX_TLS"));
     List<String> names = List.of(transports.split("[,^\\\\]", -1));
@@ -124,7 +133,7 @@ public record UcxOptions(
         : all || names.contains("sysv") || names.contains("posix") || names.contains("xpmem");
   }
 
-  /** Takes the operator's UCX_TLS, and returns that of Busbar's context. */
+  /** Returns the TLS setting of Busbar's contexts, given the operator's UCX_TLS. */
   private String transports(RdmaDevices rdma, @Nullable String wanted) {
     String local = "sm,self" + (gpus.isEmpty() ? "" : ",cuda_copy,cuda_ipc");
     if (!reachesOtherHosts(rdma)) {
@@ -132,7 +141,7 @@ public record UcxOptions(
     } else if (rdma.objection() != null) {
       return local + ",tcp";
     }
-    // Without CUDA it leaves alone the GPUs that belong to other executors.
+    // Without a GPU, exclude CUDA, so that UCX does not touch other executors' GPUs.
     String chosen = wanted != null ? wanted.strip() : gpus.isEmpty() ? "^cuda" : "all";
     if (network == Network.ANY) {
       return chosen;

@@ -115,7 +115,7 @@ class NettyStreamTest {
   }
 
   @Test
-  void theHostDoesNotHearOfItsOwnClose() {
+  void theHostIsNotNotifiedOfItsOwnClose() {
     NettyStream stream = newStream();
     stream.close();
     stream.fail(new IllegalStateException("the channel has closed"));

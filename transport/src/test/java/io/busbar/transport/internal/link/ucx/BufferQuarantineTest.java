@@ -15,14 +15,14 @@ class BufferQuarantineTest {
   private final BufferQuarantine quarantine = new BufferQuarantine(here);
 
   @Test
-  void hostMemoryIsFreeAtOnceIfThePeerNeedsItsConnection() {
+  void hostMemoryIsFreedAtOnceOnAConnectedTransport() {
     quarantine.watch(PEER, here, false);
     failATransfer();
     assertThat(pool.usedBytes()).isZero();
   }
 
   @Test
-  void itIsKeptFromAPeerOnAnotherHostThatNeedsNone() {
+  void hostMemoryIsHeldForARemotePeerOnAConnectionlessTransport() {
     quarantine.watch(
         PEER, new ProcessLocation("other", "ipc", "net", "pids", Integer.MAX_VALUE), true);
     failATransfer();
@@ -32,7 +32,7 @@ class BufferQuarantineTest {
   }
 
   @Test
-  void itIsFreeOnceThatPeerHasEnded() {
+  void heldMemoryIsFreedOnceThePeerHasEnded() {
     quarantine.watch(
         PEER, new ProcessLocation("host", "ipc", "net", "pids", Integer.MAX_VALUE), true);
     failATransfer();

@@ -11,7 +11,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 class UcxOptionsTest {
-  private static final RdmaDevices NO_CARD = new RdmaDevices(List.of(), 0);
+  private static final RdmaDevices NO_NIC = new RdmaDevices(List.of(), 0);
 
   private final UcxOptions options =
       new UcxOptions(null, InetAddress.getLoopbackAddress(), UcxOptions.Network.ANY, 1, null);
@@ -31,18 +31,18 @@ class UcxOptionsTest {
         "^sysv,posix false"
       })
   void sharedMemoryIsOnWhileUcxHasOneKindOfIt(String transports, boolean on) throws IOException {
-    assertThat(options.allowsSharedMemory(NO_CARD, Map.of("UCX_TLS", transports))).isEqualTo(on);
+    assertThat(options.allowsSharedMemory(NO_NIC, Map.of("UCX_TLS", transports))).isEqualTo(on);
   }
 
   @Test
-  void sharedMemoryStandsInForACardThatCannotWork() throws IOException {
+  void sharedMemoryReplacesAnUnusableNic() throws IOException {
     var unusable = new RdmaDevices(List.of("mlx5_0:1"), 8 << 20);
     assertThat(options.allowsSharedMemory(unusable, Map.of("UCX_TLS", "rc"))).isTrue();
   }
 
   @Test
   void theOperatorsVariablesWinOverDefaults() throws IOException {
-    assertThat(options.config(NO_CARD, Map.of("UCX_KEEPALIVE_INTERVAL", "5s")))
+    assertThat(options.config(NO_NIC, Map.of("UCX_KEEPALIVE_INTERVAL", "5s")))
         .containsKey("MM_ERROR_HANDLING")
         .doesNotContainKey("KEEPALIVE_INTERVAL");
   }
@@ -64,9 +64,9 @@ class UcxOptionsTest {
     var byDefault =
         new UcxOptions(null, InetAddress.getLoopbackAddress(), UcxOptions.Network.RDMA, 1, null);
     Map<String, String> environment = wanted == null ? Map.of() : Map.of("UCX_TLS", wanted);
-    var card = new RdmaDevices(List.of("mlx5_0:1"), Long.MAX_VALUE);
-    assertThat(byDefault.config(card, environment)).containsEntry("TLS", given);
-    for (RdmaDevices none : List.of(NO_CARD, new RdmaDevices(card.ports(), 8 << 20))) {
+    var nic = new RdmaDevices(List.of("mlx5_0:1"), Long.MAX_VALUE);
+    assertThat(byDefault.config(nic, environment)).containsEntry("TLS", given);
+    for (RdmaDevices none : List.of(NO_NIC, new RdmaDevices(nic.ports(), 8 << 20))) {
       assertThat(byDefault.config(none, environment)).containsEntry("TLS", "sm,self");
     }
   }

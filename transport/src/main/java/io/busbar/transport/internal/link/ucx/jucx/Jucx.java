@@ -11,11 +11,11 @@ import org.openucx.jucx.ucp.UcpContext;
 import org.openucx.jucx.ucp.UcpWorker;
 import org.openucx.jucx.ucp.UcpWorkerParams;
 
-/** Loads JUCX, and does what its classes have no method for. */
+/** Loads JUCX's native library, and adds the worker functions that JUCX does not expose. */
 final class Jucx {
   private static final int THREAD_MODE_SERIALIZED = 1;
 
-  /** The bits of the mask in {@code ucp_worker_attr_t}, and its one flag for an address. */
+  /** Bits of the field mask of {@code ucp_worker_attr_t}, and UCP_WORKER_ADDRESS_FLAG_NET_ONLY. */
   private static final long QUERY_THREAD_MODE = 1;
 
   private static final long QUERY_ADDRESS = 1 << 1 | 1 << 2;
@@ -25,7 +25,7 @@ final class Jucx {
 
   private Jucx() {}
 
-  /** Needs UCX in the process. */
+  /** UCX must already be loaded. */
   static synchronized void load() throws IOException {
     if (!loaded) {
       NativeBindings.bindLocally(Ucp.class, UcxLibrary.SONAME);
@@ -39,13 +39,16 @@ final class Jucx {
   }
 
   /**
-   * Makes a worker that threads use in turn, for which UCX flushes a thread's writes to the card.
-   * JUCX offers only a worker for one thread, and one that takes a lock in every call.
+   * Creates a worker in UCS_THREAD_MODE_SERIALIZED: threads may use it one at a time, and UCX
+   * flushes each thread's writes to the NIC. JUCX offers only the single-thread mode, and the
+   * multi-thread mode that takes a lock in every call.
    */
   static UcpWorker newSerializedWorker(UcpContext context) {
     UcpWorkerParams parameters = new UcpWorkerParams().requestThreadSafety();
     try {
-      field(UcpWorkerParams.class, "threadMode").setInt(parameters, THREAD_MODE_SERIALIZED);
+      Field threadMode = UcpWorkerParams.class.getDeclaredField("threadMode");
+      threadMode.setAccessible(true);
+      threadMode.setInt(parameters, THREAD_MODE_SERIALIZED);
     } catch (ReflectiveOperationException e) {
       throw new LinkageError("JUCX has no thread mode", e);
     }
@@ -64,17 +67,13 @@ final class Jucx {
     return address;
   }
 
-  /** Returns the mask; the thread mode and the flags, an int each; an address; and its length. */
+  /**
+   * Returns a {@code ucp_worker_attr_t} as four longs: the field mask; the thread mode and the
+   * address flags, an int each; the address; and its length.
+   */
   private static long[] query(long worker, long mask, long addressFlags) {
     long[] attributes = {mask, addressFlags << Integer.SIZE, 0, 0};
     Ucp.check(Ucp.ucp_worker_query(worker, attributes));
     return attributes;
-  }
-
-  /** Asks the kernel, because JUCX forgets its temporary folder once it has loaded. */
-  private static Field field(Class<?> owner, String name) throws NoSuchFieldException {
-    Field field = owner.getDeclaredField(name);
-    field.setAccessible(true);
-    return field;
   }
 }

@@ -23,24 +23,28 @@ import org.openucx.jucx.ucp.UcpParams;
 import org.openucx.jucx.ucs.UcsConstants;
 
 /**
- * The {@link UcxLink}: a worker for each shard, each in a context of its own. In a rendezvous UCX
- * adds keys to a registration without a lock, so workers that run at once must not share one.
+ * The implementation of {@link UcxLink}. Each shard has its own UCX worker, in its own UCX context.
+ * The contexts are separate because during a rendezvous UCX adds remote keys to a memory
+ * registration without a lock, so concurrent workers must not share a registration.
  */
 public final class JucxLink implements UcxLink {
   private final UcxOptions options;
   private final String version;
-  private final ProcessLocation place = ProcessLocation.ofThisProcess();
+  private final ProcessLocation location = ProcessLocation.ofThisProcess();
   private final RdmaDevices rdma = RdmaDevices.ofThisHost();
   private final boolean hasSharedMemory;
   private final List<UcpContext> contexts = new ArrayList<>();
 
-  /** If UCX can move device memory, the GPU in whose context it makes progress. */
+  /**
+   * The GPU whose CUDA context is current while UCX makes progress, or null if UCX cannot move
+   * device memory.
+   */
   private final @Nullable Gpu gpu;
 
   private final List<UcxWorker> workers = new ArrayList<>();
   private long selfId;
 
-  /** Needs UCX of that version in the process. */
+  /** UCX of that version must already be loaded. */
   public JucxLink(UcxOptions options, String version) throws IOException {
     this.options = options;
     this.version = version;
@@ -57,16 +61,17 @@ public final class JucxLink implements UcxLink {
     boolean cuda =
         UcsConstants.MEMORY_TYPE.isMemTypeSupported(
             contexts.get(0).getMemoryTypesMask(), UcsConstants.MEMORY_TYPE.UCS_MEMORY_TYPE_CUDA);
-    int most = version.startsWith("1.18.") ? 1 : Integer.MAX_VALUE; // Several came with 1.19.
+    // UCX supports several GPUs in one process from 1.19.
+    int maxGpus = version.startsWith("1.18.") ? 1 : Integer.MAX_VALUE;
     List<Gpu> gpus = options.gpus();
-    gpu = cuda && !gpus.isEmpty() && gpus.size() <= most ? gpus.get(0) : null;
+    gpu = cuda && !gpus.isEmpty() && gpus.size() <= maxGpus ? gpus.get(0) : null;
     try {
       while (contexts.size() < options.workers()) {
         contexts.add(new UcpContext(parameters));
       }
       for (UcpContext context : contexts) {
         var memory = new UcxMemory(context, options.gpus());
-        workers.add(new UcxWorker(Jucx.newSerializedWorker(context), memory, gpu, place));
+        workers.add(new UcxWorker(Jucx.newSerializedWorker(context), memory, gpu, location));
       }
     } catch (UcxException e) {
       close();
@@ -130,7 +135,7 @@ public final class JucxLink implements UcxLink {
       workers.get(i).start(shards.get(i));
     }
     return new UcxAddress(
-            place,
+            location,
             workers.stream().map(worker -> UcxAddress.WorkerAddress.of(worker.handle())).toList())
         .toString();
   }
@@ -141,28 +146,28 @@ public final class JucxLink implements UcxLink {
   }
 
   @Override
-  public @Nullable String objection(String address) {
-    ProcessLocation there = UcxAddress.parse(address).place();
+  public @Nullable String whyUnusable(String address) {
+    ProcessLocation there = UcxAddress.parse(address).location();
     if (options.reachesOtherHosts(rdma)
-        || (place.sharesMemoryWith(there) && !place.misleadsUcxAbout(there))) {
+        || (location.sharesMemoryWith(there) && !location.hasUnusableSharedMemoryLanesTo(there))) {
       return null;
     }
-    return (place.host().equals(there.host())
+    return (location.host().equals(there.host())
             ? "it is in other namespaces"
             : "it is on another host")
         + ", and UCX has no authentication or encryption"
         + " (spark.busbar.ucx.trustedNetwork=true allows it)";
   }
 
-  /** Without a card, Netty is the usual way between hosts. */
+  /** Without an RDMA NIC, Netty is the normal link between hosts, and needs no warning. */
   @Override
-  public boolean warnsOfObjections() {
+  public boolean warnsIfUnusable() {
     return rdma.areUsable();
   }
 
   @Override
   public boolean hasEnded(String address) {
-    return place.seesTheEndOf(UcxAddress.parse(address).place());
+    return location.knowsProcessHasEnded(UcxAddress.parse(address).location());
   }
 
   @Override
@@ -171,10 +176,10 @@ public final class JucxLink implements UcxLink {
     UcxWorker worker = workers.get(Link.shardOf(peer.id(), workers.size()));
     return new UcxConnection(
         worker,
-        worker.endpoints().open(peer.id(), address.from(place, selfId), epoch),
-        new UcxConnection.Remote(peer.id(), epoch, address.place()),
-        new UcxConnection.Abilities(
-            hasSharedMemory && place.sharesMemoryWith(address.place()),
+        worker.endpoints().open(peer.id(), address.from(location, selfId), epoch),
+        new UcxConnection.Remote(peer.id(), epoch, address.location()),
+        new UcxConnection.Capabilities(
+            hasSharedMemory && location.sharesMemoryWith(address.location()),
             hasRdma(),
             !hasRdma() || rdma.lockableBytes() == Long.MAX_VALUE));
   }

@@ -3,9 +3,11 @@ package io.busbar.transport.internal.link.ucx.jucx;
 import org.openucx.jucx.UcxException;
 
 /**
- * UCX's calls that JUCX lacks, and those of the data path, where JUCX makes several objects and JNI
- * references for each message. A {@code ucs_status_t} is one byte. A call that starts a request
- * returns 0 if it is complete, a negative status, or the request.
+ * JNA bindings for UCP functions. They cover what JUCX lacks, and the data path, where JUCX would
+ * allocate several objects and JNI references for each message.
+ *
+ * <p>A {@code ucs_status_t} is one byte. A function that starts an operation returns 0 if it has
+ * completed, a negative status if it has failed, or else a request handle.
  */
 final class Ucp {
   static final byte OK = 0;

@@ -7,12 +7,16 @@ import java.util.List;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
-/** How a process's workers are reached: its place, and then two words for each worker. */
-record UcxAddress(ProcessLocation place, List<WorkerAddress> workers) {
+/**
+ * A process's UCX address. As text, it is the process's location and then two Base64 addresses for
+ * each worker, separated by spaces.
+ */
+record UcxAddress(ProcessLocation location, List<WorkerAddress> workers) {
   /**
-   * UCX chooses lanes among those in the address that it is given.
+   * The two addresses of one worker. UCX chooses among the lanes in the address that it is given,
+   * so the second one keeps it off shared memory.
    *
-   * @param everyLane the worker's own address
+   * @param everyLane the worker's full address
    * @param networkLanes the same, without the lanes that work only within a host
    */
   record WorkerAddress(String everyLane, String networkLanes) {
@@ -37,22 +41,25 @@ record UcxAddress(ProcessLocation place, List<WorkerAddress> workers) {
             .toList());
   }
 
-  /** Keeps only the worker of the shard that has a process. */
+  /** Returns this address with only the worker that handles the given peer. */
   UcxAddress narrowedTo(long callerId) {
-    return new UcxAddress(place, List.of(workers.get(Link.shardOf(callerId, workers.size()))));
+    return new UcxAddress(location, List.of(workers.get(Link.shardOf(callerId, workers.size()))));
   }
 
-  /** Returns what a process should connect to: the worker of the shard that has it. */
+  /** Returns the worker address that the given peer should connect to. */
   byte[] from(ProcessLocation caller, long callerId) {
     WorkerAddress worker = workers.get(Link.shardOf(callerId, workers.size()));
     return Base64.getDecoder()
-        .decode(caller.misleadsUcxAbout(place) ? worker.networkLanes : worker.everyLane);
+        .decode(
+            caller.hasUnusableSharedMemoryLanesTo(location)
+                ? worker.networkLanes
+                : worker.everyLane);
   }
 
   @Override
   public String toString() {
     return workers.stream()
         .map(worker -> " " + worker.everyLane + " " + worker.networkLanes)
-        .collect(Collectors.joining("", place.toString(), ""));
+        .collect(Collectors.joining("", location.toString(), ""));
   }
 }

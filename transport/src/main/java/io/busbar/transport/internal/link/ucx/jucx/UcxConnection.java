@@ -14,7 +14,7 @@ import org.openucx.jucx.ucp.UcpEndpoint;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The endpoint to one peer. Guarded by the shard's lock. */
+/** A UCX endpoint to one peer. Guarded by the shard's lock. */
 final class UcxConnection implements Link.Connection {
   private static final Logger LOG = LoggerFactory.getLogger(UcxConnection.class);
 
@@ -27,35 +27,38 @@ final class UcxConnection implements Link.Connection {
   /** With its headers, a piece fits one of the TCP segments that {@link UcxOptions} asks for. */
   private static final int TCP_PIECE_BYTES = 128 << 10;
 
-  /** Whom a connection leads to. */
-  record Remote(long peerId, int epoch, ProcessLocation place) {}
+  /** The peer and epoch of a connection. */
+  record Remote(long peerId, int epoch, ProcessLocation location) {}
 
   /**
-   * What the two processes can do, whichever lanes UCX picks.
+   * Capabilities that do not depend on the lanes that UCX chooses.
    *
-   * @param hasCard whether this one uses an RDMA card
-   * @param takesAnyMemory whether it can register as much memory as it likes
+   * @param hasRdmaNic whether this process uses an RDMA NIC
+   * @param takesAnyMemory whether it can register memory without a limit
    */
-  record Abilities(boolean sharesMemory, boolean hasCard, boolean takesAnyMemory) {}
+  record Capabilities(boolean sharesMemory, boolean hasRdmaNic, boolean takesAnyMemory) {}
 
   private final UcxWorker worker;
   private final UcpEndpoint endpoint;
   private final long handle;
   private final Remote remote;
-  private final Abilities abilities;
+  private final Capabilities capabilities;
   private final String hostPath;
   private final String devicePath;
   private final boolean isTcp;
   private final boolean movesDeviceMemory;
 
-  /** Elsewhere UCX would emulate one-sided operations, without a check of their range. */
+  /**
+   * Whether one-sided reads are allowed. On other lanes UCX would emulate them in software, without
+   * checking their range.
+   */
   private final boolean hasRdma;
 
-  UcxConnection(UcxWorker worker, UcpEndpoint endpoint, Remote remote, Abilities abilities) {
+  UcxConnection(UcxWorker worker, UcpEndpoint endpoint, Remote remote, Capabilities capabilities) {
     this.worker = worker;
     this.endpoint = endpoint;
     this.remote = remote;
-    this.abilities = abilities;
+    this.capabilities = capabilities;
     handle = endpoint.getNativeId();
     UcxLanes lanes = UcxLanes.of(handle);
     hostPath = "ucx/" + lanes.messages();
@@ -65,9 +68,9 @@ final class UcxConnection implements Link.Connection {
       worker
           .requests()
           .quarantine()
-          .watch(remote.peerId, remote.place, lanes.anyIsConnectionless());
+          .watch(remote.peerId, remote.location, lanes.anyIsConnectionless());
     }
-    hasRdma = abilities.hasCard && lanes.areRdma();
+    hasRdma = capabilities.hasRdmaNic && lanes.areRdma();
     Gpu gpu = worker.requests().gpu();
     movesDeviceMemory =
         gpu != null
@@ -109,7 +112,7 @@ final class UcxConnection implements Link.Connection {
 
   @Override
   public boolean takesAnyMemory() {
-    return abilities.takesAnyMemory;
+    return capabilities.takesAnyMemory;
   }
 
   @Override
@@ -119,21 +122,21 @@ final class UcxConnection implements Link.Connection {
 
   @Override
   public boolean sharesMemory() {
-    return abilities.sharesMemory;
+    return capabilities.sharesMemory;
   }
 
   @Override
-  public byte @Nullable [] keyOf(PooledBuffer memory) {
+  public byte @Nullable [] remoteKeyOf(PooledBuffer memory) {
     try {
       return hasRdma ? worker.memory().registrationOf(memory).remoteKey() : null;
     } catch (Link.UnusableException e) {
-      LOG.debug("Some memory cannot be read by a card", e);
+      LOG.debug("Memory cannot be registered for RDMA reads", e);
       return null;
     }
   }
 
   @Override
-  public Link.@Nullable Offer reach(byte[] key, long address) {
+  public Link.@Nullable Offer remoteRead(byte[] key, long address) {
     if (!hasRdma || key.length == 0) {
       return null;
     }

@@ -18,18 +18,22 @@ import org.slf4j.LoggerFactory;
 /**
  * Opens and closes a worker's endpoints. Guarded by the shard's lock.
  *
- * <p>UCX pairs a worker's n-th endpoint to a peer with the peer's n-th to it, even if that one has
- * been closed. A side that had missed a connection would get a dead pair on every later one. So
- * each side makes one endpoint for every epoch, with unused fillers for those that it missed.
- * Fillers last as long as the endpoint after them, whose TCP wire-up they would break by closing.
+ * <p>UCX pairs a worker's n-th endpoint to a peer with the peer's n-th endpoint back, even if that
+ * one has been closed. If one side missed a connection attempt, every later endpoint would be
+ * paired with a dead one. So each side creates one endpoint for every epoch, including an unused
+ * filler endpoint for each epoch that it missed. Fillers stay open as long as the real endpoint
+ * after them, because closing them would break its TCP wire-up.
  */
 final class UcxEndpoints {
   private static final Logger LOG = LoggerFactory.getLogger(UcxEndpoints.class);
 
-  /** Bounds what an epoch from the wire can cost. The next attempt goes on from there. */
+  /**
+   * Bounds the endpoints that one attempt creates, because the epoch comes from the peer. The next
+   * attempt continues from there.
+   */
   private static final int MAX_FILLERS = 64;
 
-  /** More than a shard has routes and remembers. */
+  /** Bounds the map of epochs. It is more than the routes and histories that a shard keeps. */
   private static final int MAX_PEERS = 1 << 15;
 
   private final UcpWorker worker;
@@ -76,7 +80,7 @@ final class UcxEndpoints {
     }
   }
 
-  /** Closes the endpoints that wait for it, and returns how many. */
+  /** Closes the endpoints that were passed to {@link #closeLater}, and returns how many. */
   int closeWaiting() {
     int closed = 0;
     for (; !toClose.isEmpty(); closed++) {

@@ -9,9 +9,12 @@ import java.util.Set;
 import java.util.stream.IntStream;
 
 /**
- * The UCX transport of each of an endpoint's lanes. UCX does not say what a lane is for. It lists
- * those for one-sided operations first, so beside a card the first is the card's, even within a
- * host; and it gives messages the lane with the least latency.
+ * The UCX transport of each of an endpoint's lanes.
+ *
+ * <p>UCX does not report what each lane is used for, so this class infers it. UCX lists the lanes
+ * for one-sided operations first, so with an RDMA NIC the first lane is the NIC's, even within a
+ * host. But it sends messages on the lane with the lowest latency, which is shared memory if there
+ * is any.
  */
 record UcxLanes(List<String> transports) {
   /** The layout of {@code ucp_ep_attr_t}: a mask, a name and two socket addresses come first. */
@@ -49,7 +52,7 @@ record UcxLanes(List<String> transports) {
         .orElse(transports.isEmpty() ? "unknown" : transports.get(0));
   }
 
-  /** Returns whether the peer is reached through a card that reads and writes memory by itself. */
+  /** Returns whether messages travel on an RDMA transport (RC or DC). */
   boolean areRdma() {
     return messages().startsWith("rc_") || messages().startsWith("dc_");
   }
@@ -58,7 +61,7 @@ record UcxLanes(List<String> transports) {
     return transports.contains("cuda_ipc");
   }
 
-  /** Returns whether the peer's card can reach memory without a connection, as on DC and EFA. */
+  /** Returns whether the peer's NIC can access memory without a connection, as on DC and EFA. */
   boolean anyIsConnectionless() {
     return transports.stream().anyMatch(name -> name.startsWith("dc_") || name.equals("srd"));
   }

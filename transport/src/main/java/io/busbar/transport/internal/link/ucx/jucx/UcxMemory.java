@@ -25,9 +25,10 @@ final class UcxMemory {
   /** The bits for an address, a length and a memory type in {@code ucp_mem_map_params_t}. */
   private static final long MAP_FIELDS = 1 | 1 << 1 | 1 << 4;
 
-  /** The bit for the memory type in {@code ucp_mem_attr_t}, and the long that it is in. */
+  /** The mask bit for the memory type in {@code ucp_mem_attr_t}. */
   private static final long QUERY_TYPE = 1 << 2;
 
+  /** The index of the memory type when that structure is read as longs. */
   private static final int QUERIED_TYPE = 3;
 
   private final long context;
@@ -63,7 +64,7 @@ final class UcxMemory {
     return counts.getOrDefault(kind, 0L);
   }
 
-  /** Ends the registrations of the slabs that outlive the context. */
+  /** Deregisters the slabs that outlive the context. */
   synchronized void close() {
     List.copyOf(registered).forEach(Registered::close);
   }
@@ -92,7 +93,7 @@ final class UcxMemory {
         .orElse(Scope.NONE);
   }
 
-  /** A slab as UCX knows it. */
+  /** A slab's registration: a {@code ucp_mem_h}. */
   final class Registered implements Slab.Registration {
     final int type;
     final long handle;
@@ -132,7 +133,8 @@ final class UcxMemory {
     public void close() {
       synchronized (UcxMemory.this) {
         if (registered.remove(this)) {
-          // UCX has had CUDA pin even a host slab, if its first user's thread had a context.
+          // If the registering thread had a CUDA context, UCX has also pinned a host slab with
+          // CUDA, and needs a context to undo that.
           try (Scope ignored = enterAnyContext()) {
             Ucp.ucp_mem_unmap(context, handle);
           }

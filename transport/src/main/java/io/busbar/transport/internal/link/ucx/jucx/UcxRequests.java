@@ -19,14 +19,17 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Starts UCX requests on buffers, polls them, and ends each exactly once. Memory that UCX cannot
- * take as it is goes through a pooled buffer: device memory where UCX has no CUDA support, or that
- * cannot be shared or registered, and an empty rendezvous message, which travels as one byte.
+ * Starts one worker's UCX requests, polls them, and completes each exactly once. Guarded by the
+ * shard's lock.
+ *
+ * <p>Some transfers go through a bounce buffer: device memory if UCX has no CUDA support, device
+ * memory that cannot be shared or registered, and an empty rendezvous message, which is sent as one
+ * byte.
  */
 final class UcxRequests {
   private static final Logger LOG = LoggerFactory.getLogger(UcxRequests.class);
 
-  /** How many requests one poll finds unfinished before it gives up. */
+  /** One poll stops after it has found this many requests unfinished. */
   private static final int CHECKS_PER_POLL = 4;
 
   /** The layout of {@code ucp_request_param_t}, and the bits of its mask. */
@@ -46,7 +49,7 @@ final class UcxRequests {
     REMOTE_READ
   }
 
-  /** Hears of a failure after which the connection of that epoch cannot go on. */
+  /** Notified of a failure that breaks the connection of that epoch. */
   interface Failures {
     void onFailure(long peerId, int epoch, Throwable cause);
   }
@@ -66,7 +69,7 @@ final class UcxRequests {
 
   private boolean gpuInUse;
 
-  /** Takes the GPU whose memory UCX can move, if any. */
+  /** {@code gpu} is the GPU whose memory UCX can move, if any. */
   UcxRequests(UcxMemory memory, @Nullable Gpu gpu, BufferQuarantine quarantine, Failures failures) {
     this.quarantine = quarantine;
     this.memory = memory;
@@ -79,14 +82,18 @@ final class UcxRequests {
     return gpu;
   }
 
-  /** UCX calls CUDA on whichever thread drives it, and expects a current context there. */
+  /**
+   * Makes the GPU's context current once device memory has been used. UCX calls CUDA on whichever
+   * thread drives it, and expects a current context there.
+   */
   Scope enterGpu() {
     return gpu != null && gpuInUse ? gpu.driver().enter() : Scope.NONE;
   }
 
   /**
-   * Returns a request that is ready for its call into UCX, or null if it has failed already. The
-   * thread may be in the GPU's context until it calls {@link Request#started}.
+   * Returns a request that is ready for its call into UCX, or null if it has already failed and
+   * been completed. The GPU's context may stay current on this thread until it calls {@link
+   * Request#started}.
    */
   @Nullable Request prepare(
       Use use,
@@ -103,7 +110,7 @@ final class UcxRequests {
     request.epoch = epoch;
     request.completion = completion;
     try {
-      request.place();
+      request.prepareMemory();
       return request;
     } catch (Link.UnusableException | RuntimeException e) {
       request.leaveGpu();
@@ -112,12 +119,12 @@ final class UcxRequests {
     }
   }
 
-  /** Ends some finished requests, and returns how many. */
+  /** Completes some finished requests, and returns how many. */
   int poll() {
     return check(CHECKS_PER_POLL);
   }
 
-  /** Ends every finished request, and returns how many. */
+  /** Completes every finished request, and returns how many. */
   int sweep() {
     return check(Integer.MAX_VALUE);
   }
@@ -134,12 +141,12 @@ final class UcxRequests {
     return gpuInUse;
   }
 
-  /** Gives UCX its unfinished requests back, before the worker is closed. */
+  /** Frees the handles of unfinished requests. Call it before closing the worker. */
   void abandon() {
     pending.forEach(request -> Ucp.ucp_request_free(request.handle));
   }
 
-  /** Call after the worker has been closed. */
+  /** Fails the unfinished requests. Call it after closing the worker. */
   void close() {
     while (!pending.isEmpty()) {
       pending.remove().end(new IOException("UCX was closed"));
@@ -166,8 +173,8 @@ final class UcxRequests {
     return ended;
   }
 
-  /** One use of a buffer by UCX. */
-  @SuppressWarnings("NullAway.Init") // It is reused, so prepare() stands in for its constructor.
+  /** One UCX operation on a buffer. */
+  @SuppressWarnings("NullAway.Init") // Objects are reused, so prepare() initializes them.
   final class Request {
     private Use use;
     private PooledBuffer buffer;
@@ -193,7 +200,7 @@ final class UcxRequests {
       return RawMemory.addressOf(parameters);
     }
 
-    /** Takes what the call returned. */
+    /** Takes the return value of the UCX call: 0, a negative status, or a request handle. */
     void started(long outcome) {
       leaveGpu();
       if (outcome > 0) {
@@ -209,7 +216,11 @@ final class UcxRequests {
       scope = Scope.NONE;
     }
 
-    private void place() throws Link.UnusableException {
+    /**
+     * Enters the GPU's context if needed, chooses a bounce buffer if needed, and registers the
+     * memory.
+     */
+    private void prepareMemory() throws Link.UnusableException {
       boolean device = buffer.kind() == MemoryKind.DEVICE;
       gpuInUse |= device;
       if (device && gpu != null) {
@@ -229,7 +240,10 @@ final class UcxRequests {
       parameters.putInt(MEMORY_TYPE, registered.type).putLong(MEMORY_HANDLE, registered.handle);
     }
 
-    /** A card that cannot take a user's large allocation may take one of Busbar's slabs. */
+    /**
+     * Returns a bounce buffer if one is needed. It tries device memory first, because a NIC that
+     * refuses a user's large allocation may accept one of Busbar's slabs.
+     */
     private @Nullable PooledBuffer stageIfNeeded(boolean device) {
       if (length > 0 && !device) {
         return null;
@@ -248,7 +262,7 @@ final class UcxRequests {
 
     private boolean canRegister(PooledBuffer onDevice) {
       Slab slab = onDevice.slab();
-      if (!slab.isShareable() || slab.isRefusedByCard()) {
+      if (!slab.isShareable() || slab.isRefusedByNic()) {
         return false;
       }
       try {
@@ -256,7 +270,7 @@ final class UcxRequests {
         return true;
       } catch (Link.UnusableException e) {
         LOG.warn("Busbar copies a slab's transfers through other memory: {}.", e.getMessage());
-        slab.markRefusedByCard();
+        slab.markRefusedByNic();
         return false;
       }
     }
@@ -288,7 +302,7 @@ final class UcxRequests {
           stage.close();
           stage = null;
         }
-        // A failed send leaves a gap in the sequence.
+        // A failed send leaves a gap in the sequence numbers, so the connection cannot continue.
         if (failure != null && (use != Use.RECEIVE || failure instanceof Link.UnusableException)) {
           failures.onFailure(peerId, epoch, failure);
         }

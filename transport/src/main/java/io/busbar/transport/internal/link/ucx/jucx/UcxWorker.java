@@ -15,6 +15,7 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.concurrent.TimeUnit;
+import org.agrona.concurrent.YieldingIdleStrategy;
 import org.jspecify.annotations.Nullable;
 import org.openucx.jucx.ucp.UcpAmData;
 import org.openucx.jucx.ucp.UcpConstants;
@@ -24,7 +25,10 @@ import org.openucx.jucx.ucs.UcsConstants;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** A shard's UCX worker. The shard's lock lets one thread at a time use it. */
+/**
+ * A shard's UCX worker. It receives active messages and delivers them to the shard. The shard's
+ * lock ensures that only one thread at a time uses it.
+ */
 final class UcxWorker implements Link.Poller {
   private static final Logger LOG = LoggerFactory.getLogger(UcxWorker.class);
   static final int MESSAGE_ID = 1;
@@ -46,11 +50,11 @@ final class UcxWorker implements Link.Poller {
   private boolean open = true;
 
   /** Takes over the worker. {@code gpu} is the one whose memory UCX can move, if any. */
-  UcxWorker(UcpWorker worker, UcxMemory memory, @Nullable Gpu gpu, ProcessLocation place) {
+  UcxWorker(UcpWorker worker, UcxMemory memory, @Nullable Gpu gpu, ProcessLocation location) {
     this.worker = worker;
     this.memory = memory;
     handle = worker.getNativeId();
-    requests = new UcxRequests(memory, gpu, new BufferQuarantine(place), this::onFailure);
+    requests = new UcxRequests(memory, gpu, new BufferQuarantine(location), this::onFailure);
     endpoints = new UcxEndpoints(worker, this::onFailure);
     pollDescriptor.putInt(0, worker.getEventFD()).putShort(4, LibC.POLLIN);
   }
@@ -94,7 +98,7 @@ final class UcxWorker implements Link.Poller {
     worker.setAmRecvHandler(MESSAGE_ID, this::onMessage, UcpConstants.UCP_AM_FLAG_WHOLE_MSG);
   }
 
-  /** Takes the lock. */
+  /** Waits up to a second for outstanding requests, and closes the worker. Takes the lock. */
   void close() {
     if (host == null) {
       shutDown();
@@ -123,7 +127,9 @@ final class UcxWorker implements Link.Poller {
     return endpoints;
   }
 
-  /** Returns a header's bytes, up to the position, until the next call. */
+  /**
+   * Encodes a header into a reused buffer, whose position is its length. Valid until the next call.
+   */
   ByteBuffer encode(MessageHeader header) {
     header.writeTo(outgoingHeader.clear());
     return outgoingHeader;
@@ -133,7 +139,7 @@ final class UcxWorker implements Link.Poller {
     long start = System.nanoTime();
     while ((poll() > 0 || !endpoints.areAllClosed() || !requests.isIdle())
         && System.nanoTime() - start < CLOSE_NANOS) {
-      Thread.yield();
+      YieldingIdleStrategy.INSTANCE.idle();
     }
     requests.abandon();
     open = false;
