@@ -78,8 +78,14 @@ abstract class MessageContract extends TransportFixture {
         .isLessThanOrEqualTo(CreditBudget.MAX_WINDOW_BYTES);
 
     PooledBuffer target = buffer(bytes);
-    for (int tag = 0; tag < count; tag++) {
-      finish(atB.receive(a.self(), tag, target), sends.get(tag));
+    // In batches: this thread polls one side at a time, and each switch can cost a standby period.
+    int batch = 50;
+    for (int first = 0; first < count; first += batch) {
+      finish(
+          LongStream.range(first, first + batch)
+              .mapToObj(tag -> atB.receive(a.self(), tag, target))
+              .toArray(Transfer[]::new));
+      finish(sends.subList(first, first + batch).toArray(Transfer[]::new));
     }
     assertHolds(target, bytes, 1);
   }

@@ -127,7 +127,9 @@ class UcxTransportTest extends TransportContract {
       cut();
     }
     assertThatThrownBy(() -> finish(sendToB(1, buffer(8)))).hasMessageContaining("36 connections");
-    eventually(this::getsThrough);
+    try (var ignored = clock.fastForward(4, a, b)) {
+      eventually(this::getsThrough);
+    }
     exchange(1 << 20);
   }
 
