@@ -104,7 +104,7 @@ class ReductionTest {
     byte[] source = Files.readAllBytes(Path.of("src/main/cuda/reduce.cu"));
     assertThat(Path.of("src/main/resources/io/busbar/memory/internal/cuda/reduce.ptx"))
         .content()
-        .as("run bin/build-ptx")
+        .as("run dev/build-ptx")
         .contains("\n.version 6.3\n") // Drivers refuse a version that is newer than they are.
         .contains(HexFormat.of().formatHex(MessageDigest.getInstance("SHA-256").digest(source)));
   }
