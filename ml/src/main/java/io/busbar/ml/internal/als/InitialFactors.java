@@ -15,21 +15,19 @@ import org.apache.spark.util.random.XORShiftRandom;
 final class InitialFactors {
   private static final int BATCH_FLOATS = 1 << 20;
 
-  private final Communicator comm;
   private final int numFactors;
   private final long seed;
   private int block = -1;
   private Random random = new Random(0);
 
-  private InitialFactors(Communicator comm, int numFactors, long seed) {
-    this.comm = comm;
+  private InitialFactors(int numFactors, long seed) {
     this.numFactors = numFactors;
     this.seed = seed;
   }
 
   /** All ranks must call this. */
   static void draw(Communicator comm, FactorSide side, int numFactors, int blocks, long seed) {
-    var first = new InitialFactors(comm, numFactors, seed);
+    var first = new InitialFactors(numFactors, seed);
     int[] drawn =
         VariableLengthCollectives.sendRecords(
             comm, side.ids, 1, id -> Math.floorMod(id, blocks) % comm.size());
