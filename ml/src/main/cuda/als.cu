@@ -1,30 +1,32 @@
-// The solves of ALS.
+// The kernel that builds and solves the normal equations of ALS.
 
 #include "rows.cuh"
 
-constexpr int MAX_LENGTH = 64;  // As in DeviceSolver.java.
+constexpr int MAX_LENGTH = 64;  // MAX_FACTORS in DeviceAlsSolver.java.
 constexpr int STRIDE = MAX_LENGTH + 1;
-constexpr int BATCH = 24;  // The ratings whose factors are in shared memory at once.
+constexpr int BATCH = 24;  // How many ratings' factors are in shared memory at once.
 
-// The lower triangle, and the right side as one more row.
+// The most entries that a thread sums. The entries are the lower triangle, and the right-hand side
+// as one more row.
 constexpr int MAX_OWN = (MAX_LENGTH * (MAX_LENGTH + 3) / 2 + THREADS - 1) / THREADS;
 
-// As in DeviceSolver.java.
+// As DeviceAlsSolver.java writes it.
 struct Job {
-  int first, end;  // Of its ratings.
-  int result;      // The place of its solution; or if negative, the complement of that of its sums.
+  int first, end;  // The range of its ratings.
+  int result;      // The index of its solution; or if negative, the complement of its part's index.
 };
 
-// A block takes a job: it sums the normal equations, with some of their entries in each thread's
-// registers. It solves those of a whole row by Cholesky's factor, and gives NaN if they are
-// singular. Of a part of a row it writes the sums, and then how many ratings the penalty counts.
-// `common` is laid out as Equations.java has it.
+// One thread block runs one job. It sums the normal equations, with some of their entries in each
+// thread's registers. For a whole row it solves them by Cholesky, and writes NaN if they are
+// singular. For a part of a row it writes the sums, and then the number of ratings that scale the
+// regularization. `common` has the sums that every row starts from, in the layout of
+// AlsNormalEquations.java.
 extern "C" __global__ void __launch_bounds__(THREADS)
     als_solve(const Job *jobs, Index jobCount, const int *sources, const float *ratings,
               const float *factors, Index length, const double *common, Index commonStride,
               Index implicit, double alpha, double penalty, float *solutions, double *parts) {
   __shared__ double matrix[STRIDE * STRIDE];
-  __shared__ double batch[BATCH][STRIDE];  // Each factor, and then what the right side takes of it.
+  __shared__ double batch[BATCH][STRIDE];  // Each factor, then its right-hand-side multiplier.
   __shared__ double weights[BATCH];
   __shared__ int counted;
 
@@ -77,7 +79,7 @@ extern "C" __global__ void __launch_bounds__(THREADS)
       if (i < k) sums[e] += common[i * commonStride + j] + (i == j ? counted * penalty : 0);
     }
 
-    // Column j is published before it is scaled, so each step needs one barrier.
+    // Column j goes to shared memory before it is scaled, so each step needs only one barrier.
     bool singular = false;
     for (int j = 0; j < k; j++) {
 #pragma unroll

@@ -2,31 +2,32 @@
 
 #include "rows.cuh"
 
-constexpr int SPAN = 8192;  // The rows among which a block finds those of one cluster.
+constexpr int SPAN = 8192;  // A thread block collects one cluster's rows among this many.
 
-// As in Nearest.java.
+// As in NearestCentroid.java.
 constexpr double NEAR_TIE = 1e-9;
 constexpr double WIDE_ANGLE = 1.0 / 64;
 
-// As in Centres.java.
+// A centroid's norms, as Centroids.java lays them out.
 struct Facts {
   double length, coarseSplitter, fineSplitter, coarse, fine, last;
 };
 
-// Gives every lane a row's length.
+// Returns a row's Euclidean length, to every lane of the warp.
 __device__ static double lengthOf(const Row &row) {
   double squares = 0;
   for (int at = lane(); at < row.length; at += WARP) squares += row.values[at] * row.values[at];
   return sqrt(warpSum(squares));
 }
 
-// Rounds to the last bit of a larger power of two.
+// Rounds a value to a multiple of the ulp of `splitter`, which is a larger power of two.
 __device__ static double rounded(double value, double splitter) {
   return __dsub_rn(__dadd_rn(value, splitter), splitter);
 }
 
-// Gives every lane the squared distance of a row, times a factor, from a centre. The squares must
-// have the bits that Centres.java summed, so the intrinsics keep them from being fused.
+// Returns, to every lane of the warp, the squared distance between a centroid and a row that is
+// scaled by `factor`. The squares must be bit for bit those that Centroids.java summed, so
+// intrinsics keep the compiler from fusing them into FMAs.
 __device__ static double squaredDistance(const Row &row, double factor, const double *centre,
                                          const Facts &facts) {
   double squares = 0, coarse = 0, fine = 0, last = 0;
@@ -48,9 +49,10 @@ __device__ static double squaredDistance(const Row &row, double factor, const do
   return squares + fmax(0.0, lacking + (facts.last - warpSum(last)));
 }
 
-// Finds each row's centre as Nearest.java does, what that takes of the row, and its cost. Without
-// weights, each row counts as 1. `offsets` is followed by the facts and the slack, and `totals` is
-// the number of rows and their cost. A warp takes a row.
+// Finds each row's nearest centroid as NearestCentroid.java does. It writes the centroid to
+// `chosen`, the factor by which the row is added to its cluster to `shares`, and its cost to
+// `costs`. If `weights` is null, each row has weight 1. `offsets` is followed by the norms and the
+// slack. `totals` gets the number of rows and their cost. One warp handles one row.
 extern "C" __global__ void clusters_nearest(ROWS, const double *weights, Index count, Index cosine,
                                             const double *centres, const double *offsets,
                                             const double *scores, int *chosen, double *shares,
@@ -106,21 +108,21 @@ extern "C" __global__ void clusters_nearest(ROWS, const double *weights, Index c
   }
 }
 
-// Returns exactly what a + b loses by rounding: Knuth's two-sum.
+// Returns the exact rounding error of a + b, by Knuth's two-sum.
 __device__ static double lostBy(double a, double b) {
   double total = __dadd_rn(a, b), ofB = __dsub_rn(total, a);
   return __dsub_rn(a, __dsub_rn(total, ofB)) + __dsub_rn(b, ofB);
 }
 
-// Adds to sum[at], and what rounding takes from that to lost[at].
+// Adds `term` to sum[at], and that addition's rounding error plus `missing` to lost[at].
 __device__ static void addCompensated(double *sum, double *lost, Index at, double term, double missing) {
   if (term != 0) missing += lostBy(atomicAdd(sum + at, term), term);
   if (missing != 0) atomicAdd(lost + at, missing);
 }
 
-// Adds each dense row, times its share, to its cluster's; and the share itself to the cluster's
-// number from `sharesAt` on. With a width of 0 it adds only that. A block lists one cluster's rows
-// in a span, so that it can sum them in registers.
+// Adds each dense row times its share to its cluster's sum, and the share to the cluster's weight,
+// at sum[sharesAt + cluster]. With a width of 0 it adds only the weights. A thread block first
+// lists one cluster's rows in a span, so that it can sum them in registers.
 extern "C" __global__ void clusters_add_dense(const double *values, Index rows, Index width,
                                               Index count, const int *chosen, const double *shares,
                                               Index sharesAt, double *sum, double *lost) {
@@ -151,7 +153,7 @@ extern "C" __global__ void clusters_add_dense(const double *values, Index rows, 
   }
 }
 
-// Adds each compressed row, times its share, to its cluster's. A warp takes a row.
+// Adds each sparse row times its share to its cluster's sum. One warp handles one row.
 extern "C" __global__ void clusters_add_sparse(ROWS, const int *chosen, const double *shares,
                                                double *sum, double *lost) {
   for (Index r = thread() / WARP; r < rows; r += threads() / WARP) {

@@ -1,4 +1,4 @@
-// The kernels of linear models, and the products for hosts without cuBLAS or cuSPARSE.
+// The kernels of linear models, and the matrix products for hosts without cuBLAS or cuSPARSE.
 
 #include "rows.cuh"
 
@@ -12,7 +12,7 @@ extern "C" __global__ void ml_clear(double *sum, Index length) {
   for (Index i = thread(); i < length; i += threads()) sum[i] = 0;
 }
 
-// scores[r][k] = row r times the weights of output k. A warp takes a row.
+// scores[r][k] = the dot product of row r and the weights of output k. One warp handles one row.
 extern "C" __global__ void ml_score(ROWS, Index outputs, const double *point, double *scores) {
   for (Index r = thread() / WARP; r < rows; r += threads() / WARP) {
     Row row(values, columns, starts, r, width);
@@ -38,8 +38,8 @@ extern "C" __global__ void ml_score(ROWS, Index outputs, const double *point, do
   }
 }
 
-// sum[k][j] += the sum over dense rows r of factors[r][k] * values[r][j]. Without factors, it sums
-// each column. A thread takes one column of a chunk of rows.
+// sum[k][j] += the sum over dense rows r of factors[r][k] * values[r][j]. If `factors` is null, it
+// sums each column. One thread handles one column of a chunk of rows.
 extern "C" __global__ void ml_add_dense(const double *values, Index rows, Index width,
                                         Index outputs, const double *factors, double *sum) {
   Index items = (rows + CHUNK - 1) / CHUNK * width;
@@ -64,7 +64,7 @@ extern "C" __global__ void ml_add_dense(const double *values, Index rows, Index 
   }
 }
 
-// The same for compressed rows. A warp takes a row.
+// As ml_add_dense, for sparse rows. One warp handles one row.
 extern "C" __global__ void ml_add_sparse(ROWS, Index outputs, const double *factors, double *sum) {
   for (Index r = thread() / WARP; r < rows; r += threads() / WARP) {
     Row row(values, columns, starts, r, width);
@@ -77,7 +77,7 @@ extern "C" __global__ void ml_add_sparse(ROWS, Index outputs, const double *fact
   }
 }
 
-// Replaces a row's scores by the slopes of its loss along them, and returns the loss.
+// Replaces a row's scores by the loss's derivatives with respect to them, and returns the loss.
 __device__ static double toSlopes(Index loss, double *scores, int outputs, double label,
                                   double parameter, double scale) {
   double score = scores[0];
@@ -114,8 +114,8 @@ __device__ static double toSlopes(Index loss, double *scores, int outputs, doubl
   }
 }
 
-// Adds the offsets to the scores, and turns those into weighted slopes. `offsets` and `sum` are
-// those parts of LossPass's point and sum that follow the weights.
+// Adds the offsets to the scores, and replaces the scores by weighted derivatives. `offsets` and
+// `sum` are the parts of LossPass's point and sum that follow the weights.
 extern "C" __global__ void ml_loss(const double *labels, const double *weights, Index rows,
                                    Index outputs, Index loss, double parameter,
                                    const double *offsets, double *scores, double *sum) {

@@ -1,4 +1,4 @@
-// The kernels of Moments.java and Scatter.java.
+// The kernels of Moments.java and Gramian.java.
 
 #include "rows.cuh"
 
@@ -6,8 +6,8 @@ constexpr int CHUNK = 256;  // The rows that a thread sums before one atomic add
 
 __device__ static Index triangleAt(Index i, Index j) { return i * (i + 1) / 2 + j; }
 
-// Adds each column's weighted values to `sums`, and their squares to `squares`. Of dense rows a
-// thread takes one column of a chunk, and of compressed ones a warp takes a row.
+// Adds each column's weighted values to `sums`, and its weighted squares to `squares`. For dense
+// rows, one thread handles one column of a chunk. For sparse rows, one warp handles one row.
 extern "C" __global__ void moments_columns(ROWS, const double *weights, double *sums, double *squares) {
   for (Index r = thread() / WARP; starts && r < rows; r += threads() / WARP) {
     Row row(values, columns, starts, r, width);
@@ -32,7 +32,7 @@ extern "C" __global__ void moments_columns(ROWS, const double *weights, double *
   }
 }
 
-// Sums the weights of up to `most`, and their squares over the total.
+// Sums the weights that are at most `most`, and their squares divided by `total`.
 extern "C" __global__ void moments_weights(const double *weights, Index rows, double most,
                                            double total, double *sum) {
   double light = 0, squares = 0;
@@ -45,8 +45,8 @@ extern "C" __global__ void moments_weights(const double *weights, Index rows, do
   addOfWarp(sum + 1, squares);
 }
 
-// Writes the first `size` of each row's features and label, less their means, times the root of
-// its weight. A warp takes a row.
+// Writes the first `size` of each row's features and label, minus their means, times the square
+// root of the row's weight. One warp handles one row.
 extern "C" __global__ void moments_centre(ROWS, const double *labels, const double *weights,
                                           Index size, const double *mean, double *centred) {
   for (Index r = thread() / WARP; r < rows; r += threads() / WARP) {
@@ -62,15 +62,15 @@ extern "C" __global__ void moments_centre(ROWS, const double *labels, const doub
   }
 }
 
-// Packs the part of a square that lies on or under its diagonal.
+// Packs the lower triangle of a square matrix, with its diagonal.
 extern "C" __global__ void moments_pack(const double *square, Index size, double *triangle) {
   for (Index at = thread(); at < size * size; at += threads()) {
     if (at % size <= at / size) triangle[triangleAt(at / size, at % size)] = square[at];
   }
 }
 
-// Adds the products of each two values that a row stores, and if `size` has room, those with its
-// label. A warp takes a row.
+// Adds the product of each pair of a row's stored values and, if `size` includes the label, their
+// products with the label. One warp handles one row.
 extern "C" __global__ void moments_pairs(ROWS, const double *labels, const double *weights,
                                          Index size, double *triangle) {
   for (Index r = thread() / WARP; r < rows; r += threads() / WARP) {

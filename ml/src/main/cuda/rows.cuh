@@ -1,17 +1,18 @@
-// What the kernels of Busbar's estimators share. Every parameter of a kernel has 64 bits, and every
-// kernel strides over its work, so any number of blocks will do.
+// Definitions that the estimators' kernels share. Every kernel parameter has 64 bits, and every
+// kernel uses a grid-stride loop, so it works with any number of thread blocks. A lane is one
+// thread of a warp, as in CUDA.
 
 using Index = long long;
 
 constexpr int WARP = 32;
-constexpr int THREADS = 256;  // Of a block.
+constexpr int THREADS = 256;  // The size of a thread block.
 constexpr unsigned ALL_LANES = 0xffffffff;
 
 __device__ inline Index thread() { return (Index)blockIdx.x * blockDim.x + threadIdx.x; }
 __device__ inline Index threads() { return (Index)gridDim.x * blockDim.x; }
 __device__ inline int lane() { return threadIdx.x % WARP; }
 
-// Gives every lane the sum.
+// Returns the sum over the warp, to every lane.
 __device__ inline double warpSum(double value) {
   for (int distance = WARP / 2; distance > 0; distance /= 2) {
     value += __shfl_xor_sync(ALL_LANES, value, distance);
@@ -19,14 +20,14 @@ __device__ inline double warpSum(double value) {
   return value;
 }
 
-// All lanes must call this.
+// Adds the warp's values to *sum, with one atomic addition. All lanes must call this.
 __device__ inline void addOfWarp(double *sum, double value) {
   value = warpSum(value);
   if (lane() == 0 && value != 0) atomicAdd(sum, value);
 }
 
-// Rows are dense if `starts` is null, and else compressed: row r has the values from starts[r] up
-// to starts[r + 1].
+// The rows are dense if `starts` is null. Otherwise they are in CSR form: row r has the values from
+// starts[r] up to starts[r + 1].
 #define ROWS const double *values, const int *columns, const int *starts, Index rows, Index width
 
 struct Row {

@@ -1,25 +1,25 @@
-// The kernels of trees.
+// The kernels that build histograms and split the rows of tree nodes.
 
 #include "rows.cuh"
 
 using Cell = unsigned long long;
 
-constexpr int SHARED_CELLS = 6144;  // 48 KiB, which every GPU gives a block.
-constexpr int FEW_ROWS = 64;        // Fewer are not worth clearing and adding a shared histogram.
-constexpr int AHEAD = 8;            // The bins that a lane asks for at once.
+constexpr int SHARED_CELLS = 6144;  // 48 KiB, which every GPU gives a thread block.
+constexpr int FEW_ROWS = 64;        // Fewer rows are not worth a histogram in shared memory.
+constexpr int AHEAD = 8;            // How many bins a lane loads at once.
 
-// As in DevicePages.java and DeviceTrees.java.
+// These structs are written by DevicePages.java and DeviceTrees.java.
 struct Page {
   const unsigned char *bins;
   const double *weights;  // Null if all are 1.
   const double *targets;
-  int *entries;  // Each has a row in its low half, and how often that counts in the high.
-  int *spare;    // As many.
+  int *entries;  // Each has a row's index in its low half, and its sample count in the high.
+  int *spare;    // Scratch memory of the same size.
 };
 
 struct Split {
   int feature, bin;
-  int categories;  // Where the words of those that go left start, or -1.
+  int categories;  // Where the bit set of the left categories starts in `words`, or -1.
 };
 
 struct Job {
@@ -28,7 +28,7 @@ struct Job {
 
 struct Column {
   int feature;
-  int start;  // Of its cells in the whole layout.
+  int start;  // The index of the feature's first cell in the HistogramLayout.
   int cells;
 };
 
@@ -36,7 +36,8 @@ __device__ static int binOf(const unsigned char *row, int feature, bool wide) {
   return wide ? row[2 * feature] | row[2 * feature + 1] << 8 : row[feature];
 }
 
-// Shared memory adds 64 bits only by a loop, so this adds the halves, with their carry.
+// A 64-bit atomic addition in shared memory is a compare-and-swap loop. So this adds the two 32-bit
+// halves, with their carry.
 __device__ static void addShared(unsigned *lowHalf, int toHighHalf, Cell term) {
   unsigned low = (unsigned)term;
   unsigned before = atomicAdd(lowHalf, low);
@@ -44,9 +45,9 @@ __device__ static void addShared(unsigned *lowHalf, int toHighHalf, Cell term) {
   if (high) atomicAdd(lowHalf + toHighHalf, high);
 }
 
-// A block takes a job, and a group of its features at a time. Their cells are interleaved in shared
-// memory, so that the lanes of one row, which take a feature each, meet in no bank. The terms are
-// those of Terms.java, bit for bit.
+// One thread block runs one job, a group of features at a time. The features' cells are interleaved
+// in shared memory, so the lanes that handle one row, a feature each, have no bank conflicts. The
+// terms are bit for bit those of RowContributions.java.
 extern "C" __global__ void __launch_bounds__(THREADS)
     tree_histograms(const Page *pages, const Job *jobs, Index jobCount, Index rowBytes, Index wide,
                     const Column *allColumns, Index columnCount, Index mostCells, Index classes,
@@ -74,7 +75,7 @@ extern "C" __global__ void __launch_bounds__(THREADS)
         }
       };
 
-      // Each lane works out one row's terms, and then the warp goes through those rows.
+      // Each lane computes one row's terms, and then the warp goes through those rows together.
       for (int i = threadIdx.x; i - lane() < job.rows; i += THREADS) {
         int ownEntry = i < job.rows ? page.entries[job.first + i] : 0;
         double weight = page.weights ? page.weights[ownEntry & 0xffff] : 1;
@@ -114,8 +115,8 @@ extern "C" __global__ void __launch_bounds__(THREADS)
   }
 }
 
-// Moves the entries that go left to the front, keeps both sides in order, and returns how many
-// those are. All threads of the block must call this.
+// Partitions a job's entries stably, with those that go left first, and returns how many go left.
+// All threads of the block must call this.
 __device__ static int partition(const Page &page, const Job &job, const Split &split,
                                 const Cell *words, Index rowBytes, bool wide) {
   __shared__ int ofWarps[THREADS / WARP];
@@ -141,7 +142,7 @@ __device__ static int partition(const Page &page, const Job &job, const Split &s
   return lefts;
 }
 
-// Writes the sums of some entries, as Divider.java lays them out, adding in a fixed order. All
+// Writes the sums of some entries, in the layout of Impurity.java, adding in a fixed order. All
 // threads of the block must call this.
 __device__ static void sumUp(const Page &page, const int *entries, int count, int classes, double *sums) {
   constexpr int AT_ONCE = 4;
@@ -174,8 +175,8 @@ __device__ static void sumUp(const Page &page, const int *entries, int count, in
   }
 }
 
-// A block takes a job: a node's whole run in one page. Its result is how many entries went left,
-// and the sums of each side.
+// One thread block runs one job: a node's whole range in one page. Its result is the number of
+// entries that went left, and then the sums of each side.
 extern "C" __global__ void tree_divide(const Page *pages, const Job *jobs, Index jobCount,
                                        Index rowBytes, Index wide, const Split *splits,
                                        const Cell *words, Index classes, double *results) {
