@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 __all__ = ["TorchDistributor", "install", "uninstall"]
 __all__ += ["classification", "clustering", "feature", "recommendation", "regression"]
 __all__ += [name for name in pyspark.ml.__all__ if name not in __all__]
-__getattr__ = _mirror.rest_of(pyspark.ml)
+__getattr__ = _mirror.forward_to(pyspark.ml)
 sys.meta_path.insert(0, _mirror.Finder())
 
 # PySpark imports the wrapper of a saved stage by the name of its Java class, and a stage that Java

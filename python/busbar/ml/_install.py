@@ -1,4 +1,4 @@
-"""Makes PySpark's own estimators train as Busbar's do."""
+"""Patches PySpark's own estimators, so that they train with Busbar."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ from busbar.ml._wrapper import OnBusbar
 
 
 def install() -> None:
-    """Has Busbar fit the estimators of ``pyspark.ml``, whenever they were imported or made.
+    """Makes Busbar fit the estimators of ``pyspark.ml``, even those already imported or created.
 
     They stay PySpark's classes, so what you save needs no Busbar to load.
     """
@@ -26,8 +26,8 @@ def uninstall() -> None:
 
 def _fit_as(ours: Any) -> Any:
     def fit(estimator: Any, dataset: Any) -> Any:
-        twin = Params.copy(estimator)  # Java's own copy would keep only the parameters.
-        twin._java_obj = ours._in_place_of(estimator._java_obj)
-        return JavaEstimator._fit(twin, dataset)
+        copy = Params.copy(estimator)  # Java's own copy would keep only the parameters.
+        copy._java_obj = ours._replacement_for(estimator._java_obj)
+        return JavaEstimator._fit(copy, dataset)
 
     return fit

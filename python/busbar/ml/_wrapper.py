@@ -22,10 +22,10 @@ def _check_connect() -> None:
 
 
 @contextmanager
-def _needing_the_jar() -> Iterator[None]:
+def _explain_missing_jar() -> Iterator[None]:
     try:
         yield
-    except TypeError as missing:  # Py4J takes a class that it cannot find for a package.
+    except TypeError as missing:  # Py4J mistakes a class that it cannot find for a package.
         raise RuntimeError(
             "Busbar's jar is not on the driver's class path. Start Spark with "
             "busbar.configure, or pass the jar with --jars."
@@ -51,23 +51,26 @@ class _Reader(JavaMLReader[Any]):
 
 
 class OnBusbar:
-    """Comes before PySpark's estimator among the base classes."""
+    """A mixin that swaps in Busbar's Java class. List it before PySpark's estimator."""
 
     @classmethod
     def _new_java_obj(cls, java_class: str, *args: Any) -> Any:
         _check_connect()
-        with _needing_the_jar():
+        with _explain_missing_jar():
             return JavaWrapper._new_java_obj(_java_name(cls), *args)
 
     @classmethod
-    def _in_place_of(cls, java_estimator: Any) -> Any:
-        """Returns Busbar's Java estimator with all the settings of MLlib's. Any other stays."""
+    def _replacement_for(cls, java_estimator: Any) -> Any:
+        """Returns Busbar's Java estimator with all the settings of MLlib's.
+
+        An estimator of any other class is returned unchanged.
+        """
         _check_connect()
         ours = _java_name(cls)
         if isinstance(java_estimator, str):  # Over Spark Connect, it is the name of its class.
-            mllibs = ours.replace("busbar", "org.apache.spark", 1)
-            return ours if java_estimator == mllibs else java_estimator
-        with _needing_the_jar():
+            mllib_name = ours.replace("busbar", "org.apache.spark", 1)
+            return ours if java_estimator == mllib_name else java_estimator
+        with _explain_missing_jar():
             return _jvm().io.busbar.ml.internal.EstimatorConverter.toFit(java_estimator, ours)
 
     @classmethod

@@ -1,6 +1,6 @@
-"""All of :mod:`pyspark.ml.classification`."""
+"""All of :mod:`pyspark.ml.classification`, with Busbar's estimators in place of MLlib's."""
 
-from pyspark.ml import classification as _sparks
+from pyspark.ml import classification as _pyspark
 from pyspark.ml.classification import *
 
 from busbar.ml import _mirror
@@ -13,25 +13,25 @@ __all__ = [
     "LogisticRegression",
     "RandomForestClassifier",
 ]
-__all__ += [name for name in _mirror.public_names(_sparks) if name not in __all__]
-__getattr__ = _mirror.rest_of(_sparks)
+__all__ += [name for name in _mirror.public_names(_pyspark) if name not in __all__]
+__getattr__ = _mirror.forward_to(_pyspark)
 
 
-class LogisticRegression(OnBusbar, _sparks.LogisticRegression):  # type: ignore[no-redef]
+class LogisticRegression(OnBusbar, _pyspark.LogisticRegression):  # type: ignore[no-redef]
     """:class:`pyspark.ml.classification.LogisticRegression`, trained in one stage."""
 
 
-class LinearSVC(OnBusbar, _sparks.LinearSVC):  # type: ignore[no-redef]
+class LinearSVC(OnBusbar, _pyspark.LinearSVC):  # type: ignore[no-redef]
     """:class:`pyspark.ml.classification.LinearSVC`, trained in one stage."""
 
 
-class DecisionTreeClassifier(OnBusbar, _sparks.DecisionTreeClassifier):  # type: ignore[no-redef]
+class DecisionTreeClassifier(OnBusbar, _pyspark.DecisionTreeClassifier):  # type: ignore[no-redef]
     """:class:`pyspark.ml.classification.DecisionTreeClassifier`, trained in one stage."""
 
 
-class RandomForestClassifier(OnBusbar, _sparks.RandomForestClassifier):  # type: ignore[no-redef]
+class RandomForestClassifier(OnBusbar, _pyspark.RandomForestClassifier):  # type: ignore[no-redef]
     """:class:`pyspark.ml.classification.RandomForestClassifier`, trained in one stage."""
 
 
-class GBTClassifier(OnBusbar, _sparks.GBTClassifier):  # type: ignore[no-redef]
+class GBTClassifier(OnBusbar, _pyspark.GBTClassifier):  # type: ignore[no-redef]
     """:class:`pyspark.ml.classification.GBTClassifier`, trained in one stage."""
