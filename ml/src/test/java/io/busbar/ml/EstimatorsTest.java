@@ -73,7 +73,7 @@ class EstimatorsTest {
   void thePtxWasCompiledFromTheCurrentSource(String name, String folder) throws Exception {
     assertThat(Path.of("src/main/resources/io/busbar/ml/internal", folder, name + ".ptx"))
         .content()
-        .as("run bin/build-ptx")
+        .as("run dev/build-ptx")
         .contains("\n.version 6.3\n") // Drivers refuse a version that is newer than they are.
         .contains(hashOf(name + ".cu"), hashOf("rows.cuh"));
   }
