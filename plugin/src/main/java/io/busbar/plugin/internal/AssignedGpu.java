@@ -11,11 +11,13 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One of the GPUs that Spark has given this executor, or else the reason that there is none.
+ * A GPU that Spark has assigned to this executor, or the reason why there is none.
  *
- * @param uuid its name in every process, or nothing. Spark's address of it holds only within a
- *     container.
- * @param ordinal CUDA's number for it in this process
+ * @param gpu null if there is none
+ * @param uuid identifies the GPU across processes; empty if there is none. Spark's address of a GPU
+ *     is valid only within one container.
+ * @param ordinal CUDA's device number in this process
+ * @param whyNone the reason, for error messages; empty if there is a GPU
  */
 public record AssignedGpu(@Nullable Gpu gpu, String uuid, int ordinal, String whyNone)
     implements AutoCloseable {
@@ -48,7 +50,7 @@ public record AssignedGpu(@Nullable Gpu gpu, String uuid, int ordinal, String wh
     return gpu;
   }
 
-  /** Throws an error that says what to do, unless cuDF works on this GPU. */
+  /** Throws unless this is cuDF's current device. The error says which device to select. */
   public void checkCudfDevice(int cudfOrdinal) {
     require();
     if (cudfOrdinal != ordinal) {

@@ -14,8 +14,8 @@ import org.apache.spark.TaskContext;
 import org.apache.spark.resource.ResourceInformation;
 
 /**
- * The GPUs that Spark has given this executor. Each has its own context, streams and pools, which
- * are made when a task first needs them. Thread-safe.
+ * The GPUs that Spark has assigned to this executor. Each has its own CUDA context, streams and
+ * pools, which are created when a task first needs them. Thread-safe.
  */
 public final class AssignedGpus implements AutoCloseable {
   private static final AssignedGpu NONE =
@@ -25,7 +25,12 @@ public final class AssignedGpus implements AutoCloseable {
 
   private final Map<String, AssignedGpu> byAddress = new LinkedHashMap<>();
 
-  /** Takes what lists CUDA's GPUs, and what opens each by its place there. */
+  /**
+   * Opens each GPU in the executor's resources.
+   *
+   * @param visible lists the GPUs that CUDA can see
+   * @param drivers opens a GPU by its CUDA device number
+   */
   AssignedGpus(
       Map<String, ResourceInformation> resources,
       Settings settings,
@@ -36,12 +41,12 @@ public final class AssignedGpus implements AutoCloseable {
     }
   }
 
-  /** Returns the one for work that a process can do on only one, as cuDF's. */
+  /** Returns the first GPU. Libraries that use one GPU per process, such as cuDF, work on it. */
   public AssignedGpu first() {
     return byAddress.values().stream().findFirst().orElse(NONE);
   }
 
-  /** Returns the first that Spark has given a task; or the executor's, if it has given it none. */
+  /** Returns the task's first GPU, or the executor's first if Spark assigned the task none. */
   public AssignedGpu of(TaskContext task) {
     return of(task.resourcesJMap());
   }

@@ -20,7 +20,10 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Busbar on the driver: checks the settings, and answers executors' calls. No data passes here. */
+/**
+ * Busbar's plugin on the driver. It validates the settings, starts each {@link PluginModule}, and
+ * answers the {@link DriverRpc}s of executors. No shuffle or collective data passes through it.
+ */
 public final class BusbarDriverPlugin implements DriverPlugin {
   private static final Logger LOG = LoggerFactory.getLogger(BusbarDriverPlugin.class);
 
@@ -29,12 +32,15 @@ public final class BusbarDriverPlugin implements DriverPlugin {
   private @Nullable SparkContext spark;
   private @Nullable LiveStatusStore status;
 
-  /** Returns nothing if the plugin is not on. */
+  /** Returns the context's plugin, or nothing if {@code spark.plugins} does not name Busbar. */
   public static Optional<BusbarDriverPlugin> of(SparkContext spark) {
     return SparkEnvAttachments.find(spark.env(), BusbarDriverPlugin.class);
   }
 
-  /** Returns where an application's driver counts its fallbacks. Without the plugin, none does. */
+  /**
+   * Returns the driver's fallback counts. Without the plugin, returns a new instance, which logs
+   * the warnings but is never reported.
+   */
   public static Fallbacks fallbacksOf(SparkContext spark) {
     return of(spark).map(driver -> driver.fallbacks).orElseGet(Fallbacks::new);
   }
@@ -109,7 +115,10 @@ public final class BusbarDriverPlugin implements DriverPlugin {
     return requireNonNull(status);
   }
 
-  /** Returns the one instance of a service, which from its first use hears Spark's events. */
+  /**
+   * Returns the driver's single instance of a service. The first call creates it, and registers it
+   * as a listener of Spark's events.
+   */
   public <S extends SparkListener> S service(Class<S> type, Supplier<S> create) {
     return type.cast(
         services.computeIfAbsent(

@@ -31,8 +31,8 @@ public final class BusbarExecutorPlugin implements ExecutorPlugin {
   private Runnable detach = () -> {};
 
   /**
-   * Returns the runtime of the executor that this thread works for, and waits if it is still
-   * starting. It is for where Spark calls Busbar; all else is passed the runtime.
+   * Returns the current executor's runtime, and waits if it is still starting. Call this only at
+   * entry points from Spark, and pass the runtime on from there.
    */
   public static ExecutorRuntime runtime() {
     return SparkEnvAttachments.find(SparkEnv.get(), BusbarExecutorPlugin.class)
@@ -44,16 +44,16 @@ public final class BusbarExecutorPlugin implements ExecutorPlugin {
         .await();
   }
 
-  /** Returns the runtime if it has started; never on a driver that is no executor. */
+  /** Returns the runtime if it has started. A driver has one only in local mode. */
   public static Optional<ExecutorRuntime> runtimeIfStarted() {
     return SparkEnvAttachments.find(SparkEnv.get(), BusbarExecutorPlugin.class)
         .flatMap(BusbarExecutorPlugin::ifStarted);
   }
 
   /**
-   * Starts in the background. A failure then fails the tasks that need Busbar, with its reason,
-   * where throwing here would only make the cluster restart the executor again and again. An
-   * application that has Busbar off starts nothing, until a session switches it on.
+   * Starts the runtime on a background thread. If that fails, the tasks that need Busbar fail with
+   * the cause; throwing here would only make the cluster manager restart the executor in a loop. If
+   * Busbar is disabled, the runtime starts only when something first asks for it.
    */
   @Override
   public void init(PluginContext context, Map<String, String> extraConf) {

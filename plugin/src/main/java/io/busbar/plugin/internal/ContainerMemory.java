@@ -14,15 +14,18 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /**
- * How much more memory this executor may take before its container is killed. It counts as YARN
- * does: the resident size of the process and of all its descendants, such as Python's workers.
- * Without Linux's /proc, all of the limit counts as free. Thread-safe.
+ * Measures how much more memory this executor may use before its container is killed. Like YARN, it
+ * adds up the resident set sizes of the process and its descendants, such as Python workers.
+ * Without Linux's /proc, the whole limit counts as free. Thread-safe.
  */
 public final class ContainerMemory {
   private static final Pattern RESIDENT = Pattern.compile("VmRSS:\\s+(\\d+) kB");
   private static final long SAMPLE_NANOS = TimeUnit.MILLISECONDS.toNanos(50);
 
-  /** Finding the descendants reads all processes of the host, so it gets a fiftieth of the time. */
+  /**
+   * Finding the descendants scans every process on the host. So the pause between two scans is this
+   * many times as long as a scan took, up to {@link #MAX_PAUSE_NANOS}.
+   */
   private static final int PAUSES_PER_SEARCH = 50;
 
   private static final long MAX_PAUSE_NANOS = TimeUnit.SECONDS.toNanos(1);
@@ -34,7 +37,8 @@ public final class ContainerMemory {
   private long freeBytes;
 
   /**
-   * Takes the size of Spark's container, if it has one. The JVM knows that of its cgroup or host.
+   * Takes the container size that Spark requested, if any. The limit is the smaller of that and the
+   * memory that the JVM sees, which is its cgroup's or its host's.
    */
   ContainerMemory(OptionalLong containerBytes) {
     long visible =
@@ -42,7 +46,7 @@ public final class ContainerMemory {
     limitBytes = Math.min(visible, containerBytes.orElse(visible));
   }
 
-  /** It is negative where the container is over its limit already. */
+  /** Returns the free memory, which is negative if the container is already over its limit. */
   public synchronized long freeBytes() {
     long now = System.nanoTime();
     if (now - nextSearchNanos >= 0) {

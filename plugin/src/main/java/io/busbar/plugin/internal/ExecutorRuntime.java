@@ -30,7 +30,11 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** What the shuffle and the collectives share on one executor. Thread-safe. */
+/**
+ * The state that all of Busbar's modules share on one executor: the settings, the transport, the
+ * peer directory, the buffer pools and the GPUs. {@link BusbarExecutorPlugin} creates it.
+ * Thread-safe.
+ */
 public final class ExecutorRuntime implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(ExecutorRuntime.class);
   private static final long MIN_SLAB_BYTES = 4 << 20;
@@ -122,8 +126,8 @@ public final class ExecutorRuntime implements AutoCloseable {
   }
 
   /**
-   * Returns the host memory for bytes in transit. It never refuses, because waiting for it could
-   * deadlock; instead each user keeps to its share of {@link Settings#transferBytes}.
+   * Returns the pool of host memory for bytes in transit. It has no limit, because waiting for it
+   * could deadlock. Instead, each user keeps to its share of {@link Settings#transferBytes}.
    */
   public BufferPool transferPool() {
     return transferPool;
@@ -134,7 +138,10 @@ public final class ExecutorRuntime implements AutoCloseable {
     return ucx != null && ucx.hasSharedMemory();
   }
 
-  /** Returns what is the same for executors that can map each other's memory, or else nothing. */
+  /**
+   * Returns a string that is equal for executors that can map each other's memory. It is empty if
+   * this executor cannot share memory.
+   */
   public String memoryDomain() throws IOException {
     if (!sharesMemory()) {
       return "";
@@ -149,7 +156,7 @@ public final class ExecutorRuntime implements AutoCloseable {
         System.getProperty("user.name"));
   }
 
-  /** Returns a source of host memory, which peers on this host can map if any can be. */
+  /** Returns a source of host memory. If {@link #sharesMemory}, peers on this host can map it. */
   public SlabSource newHostSlabs() {
     return sharesMemory() ? new SharedSlabs() : SlabSource.HOST;
   }
@@ -168,7 +175,10 @@ public final class ExecutorRuntime implements AutoCloseable {
     return reported.getOrDefault(name, 0L);
   }
 
-  /** Returns the one instance of a service that starts on first use, and ends with the executor. */
+  /**
+   * Returns the executor's single instance of a service. The first call starts it, and it is closed
+   * with the runtime.
+   */
   public <S extends AutoCloseable> S service(Class<S> type, Function<ExecutorRuntime, S> start) {
     return type.cast(services.computeIfAbsent(type, t -> start.apply(this)));
   }
@@ -177,12 +187,12 @@ public final class ExecutorRuntime implements AutoCloseable {
     return Optional.ofNullable(type.cast(services.get(type)));
   }
 
-  /** Returns the host memory of the collectives. */
+  /** Returns the pool of host memory for collectives. */
   public BufferPool sharedPool() {
     return sharedPool;
   }
 
-  /** Returns what a {@link PluginModule} started. */
+  /** Returns the object of a type that a {@link PluginModule#startExecutor} returned. */
   public <T> T component(Class<T> type) {
     return components.stream()
         .filter(type::isInstance)

@@ -8,12 +8,13 @@ import java.util.Optional;
 import java.util.stream.Stream;
 
 /**
- * Where an executor listens.
+ * The address on which an executor listens.
  *
  * @param host the name by which peers reach it
+ * @param bindAddress the local address that its sockets bind to
  */
 record ListenAddress(String host, String bindAddress) {
-  /** Returns the address of a network interface, an IPv4 one if it has both kinds. */
+  /** Returns the address of a network interface, preferring IPv4 to IPv6. */
   static ListenAddress on(String interfaceName) throws IOException {
     NetworkInterface named = NetworkInterface.getByName(interfaceName);
     Optional<String> address =

@@ -31,13 +31,13 @@ final class MemoryLimits {
     conf = settings.conf();
   }
 
-  /** Returns the memory for bytes on their way between executors: a quarter of the limit. */
+  /** Returns the memory for bytes in transit between executors. */
   long transferBytes() {
     long limit = hasContainer() ? Math.min(memoryLimit(), overheadMib() * MIB) : memoryLimit();
     return Math.min(512 * MIB, Math.max(MIN_LIMIT_BYTES, limit) / 4);
   }
 
-  /** Returns the size of the container around a heap, if it has one. */
+  /** Returns the size of the executor's container, or nothing if no size is enforced or stated. */
   OptionalLong containerBytes(long heapBytes) {
     long offHeap =
         settings.storeIsOffHeapPool()
@@ -49,7 +49,7 @@ final class MemoryLimits {
         : OptionalLong.empty();
   }
 
-  /** Says so if the user's limit is more than an executor has outside its heap. */
+  /** Returns a warning if the user's limit is more than the executor's memory overhead. */
   Optional<String> warning() {
     return settings.storeIsOffHeapPool()
         ? Optional.empty()
@@ -66,7 +66,10 @@ final class MemoryLimits {
                         + " MiB.");
   }
 
-  /** A standalone worker enforces no size, but its user may have stated one. */
+  /**
+   * YARN and Kubernetes enforce a size. A standalone worker does not, so there the executor counts
+   * as having one only if the user has set the memory overhead.
+   */
   private boolean hasContainer() {
     String master = conf.get("spark.master", "");
     return master.matches("yarn|k8s.*")
@@ -76,7 +79,7 @@ final class MemoryLimits {
   /** Returns the memory for stored shuffle output. */
   long storeBytes() {
     if (settings.storeIsOffHeapPool() && Settings.MEMORY_LIMIT.in(conf).isEmpty()) {
-      // Tasks can never evict Spark's storage region, so taking half of it cannot starve them.
+      // Execution memory never evicts Spark's storage region, so taking half cannot starve tasks.
       return (long)
           (settings.number("spark.memory.offHeap.size").longValue()
               * settings.number("spark.memory.storageFraction").doubleValue()
@@ -85,7 +88,9 @@ final class MemoryLimits {
     return memoryLimit() - transferBytes();
   }
 
-  /** By default a third of the overhead, so that stored output takes a quarter of it. */
+  /**
+   * The default is a third of the overhead, so that stored output gets a quarter of the overhead.
+   */
   private long memoryLimit() {
     return Settings.MEMORY_LIMIT
         .in(conf)
@@ -105,7 +110,7 @@ final class MemoryLimits {
                             (overheadFactor() * SparkContext$.MODULE$.executorMemoryInMb(conf))));
   }
 
-  /** Kubernetes has a factor of its own, which it raises by itself for Python and R. */
+  /** Kubernetes has its own overhead factor, which Spark raises for Python and R applications. */
   private double overheadFactor() {
     String general = "spark.executor.memoryOverheadFactor";
     double factor = settings.number(general).doubleValue();

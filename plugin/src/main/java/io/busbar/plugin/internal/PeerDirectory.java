@@ -11,9 +11,12 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 
-/** Finds other executors, on demand, so that they may come and go. Thread-safe. */
+/**
+ * An executor's cache of how to reach other executors. It asks the driver's {@code PeerRegistry} on
+ * demand, so executors may join and leave at any time. Thread-safe.
+ */
 public final class PeerDirectory {
-  /** Asks the driver which of these executors live. */
+  /** Asks the driver for those of some executors that are alive. */
   public interface Source {
     Map<String, Peer> lookUp(List<String> executorIds) throws IOException;
   }
@@ -22,7 +25,7 @@ public final class PeerDirectory {
 
   private final Source source;
 
-  /** Executors leave without a word, so the longest unused make room. */
+  /** An LRU cache, because nothing tells an executor when another one leaves. */
   private final Map<String, Peer> known =
       Collections.synchronizedMap(
           new LinkedHashMap<>(16, 0.75f, true) {
@@ -36,7 +39,10 @@ public final class PeerDirectory {
     this.source = source;
   }
 
-  /** Returns those of the executors that are known to live, with at most one call to the driver. */
+  /**
+   * Returns the peers for those of the executors that are cached or that the driver knows to be
+   * alive. Makes at most one call to the driver.
+   */
   public Map<String, Peer> find(Collection<String> executorIds) throws IOException {
     Map<String, Peer> found = new HashMap<>();
     executorIds.forEach(id -> found.compute(id, (key, none) -> known.get(key)));
@@ -49,12 +55,17 @@ public final class PeerDirectory {
     return found;
   }
 
-  /** Asks the driver afresh whether an executor has ended. A silent driver counts as "no". */
+  /**
+   * Asks the driver, bypassing the cache, whether an executor has ended. Returns false if the
+   * driver does not answer.
+   */
   public boolean isGone(String executorId) {
     return !goneAmong(Set.of(executorId)).isEmpty();
   }
 
-  /** The same for several, in one call. */
+  /**
+   * Returns those of the executors for which {@link #isGone} holds, with one call to the driver.
+   */
   public Set<String> goneAmong(Set<String> executorIds) {
     Set<String> gone = new HashSet<>(executorIds);
     try {

@@ -19,7 +19,10 @@ final class PeerRegistry extends SparkListener {
   private final Map<String, Peer> peers = new ConcurrentHashMap<>();
   private final Set<String> warned = ConcurrentHashMap.newKeySet();
 
-  /** Adds an executor. Its warning is repeated, once, in the log that users read. */
+  /**
+   * Registers an executor. Its start-up warning, if any, is repeated once in the driver's log,
+   * which is the one that users read.
+   */
   record Register(String executorId, Peer peer, @Nullable String warning)
       implements DriverRpc<Boolean> {
     @Override
@@ -33,7 +36,7 @@ final class PeerRegistry extends SparkListener {
     }
   }
 
-  /** Returns those of the executors that live. */
+  /** Returns the peers for those of the executors that are alive. */
   record Lookup(List<String> executorIds) implements DriverRpc<HashMap<String, Peer>> {
     @Override
     @SuppressWarnings("NonApiType") // An answer must be serializable.

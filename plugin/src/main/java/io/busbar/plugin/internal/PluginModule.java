@@ -6,11 +6,15 @@ import java.util.ServiceLoader;
 import org.apache.spark.TaskContext;
 
 /**
- * How a module above the plugin, such as the shuffle, joins an application. Each names its one
- * implementation in {@code META-INF/services}, so the plugin depends on none of them.
+ * The hooks by which a module, such as the shuffle or the SQL rules, takes part in the plugin's
+ * life cycle. A module names its implementation in {@code
+ * META-INF/services/io.busbar.plugin.internal.PluginModule}, so the plugin depends on no module.
+ *
+ * <p>Every implementation is loaded on the driver and on each executor. So it must not link to
+ * parts of Spark that may be absent, such as SQL or MLlib.
  */
 public interface PluginModule {
-  /** The modules in the jar. They are shared, and so keep no state. */
+  /** The modules on the class path. All applications in a JVM share them, so they keep no state. */
   List<PluginModule> ALL =
       ServiceLoader.load(PluginModule.class, PluginModule.class.getClassLoader()).stream()
           .map(ServiceLoader.Provider::get)
@@ -21,10 +25,10 @@ public interface PluginModule {
     return List.of();
   }
 
-  /** Runs while the driver's context is built, when its settings may still be changed. */
+  /** Runs while the {@code SparkContext} is being built, when its settings may still be changed. */
   default void initDriver(BusbarDriverPlugin driver) {}
 
-  /** Runs once the driver's context has its UI and all its plugins. */
+  /** Runs once the {@code SparkContext} has its UI and all its plugins. */
   default void startDriver(BusbarDriverPlugin driver) {}
 
   /** Returns the module's part of the driver's start-up line, such as "shuffle on". */
@@ -33,8 +37,9 @@ public interface PluginModule {
   }
 
   /**
-   * Starts what must run on every executor before others can find it, such as a server. The runtime
-   * closes it after the transport, and gives it out by {@link ExecutorRuntime#component}.
+   * Starts what must be running before other executors can find this one, such as a server. {@link
+   * ExecutorRuntime#component} returns the result, and the runtime closes it after the transport.
+   * If the result is a {@code MetricSource}, the executor's reports include its metrics.
    */
   default Optional<AutoCloseable> startExecutor(ExecutorRuntime runtime) {
     return Optional.empty();

@@ -9,8 +9,8 @@ import java.io.ObjectOutputStream;
 import java.io.Serializable;
 
 /**
- * Turns calls and answers into bytes. Spark's RPC threads cannot load classes that came by {@code
- * --jars}, so they get only byte arrays.
+ * Serializes {@link DriverRpc}s and their answers. Spark's RPC threads cannot load classes that
+ * came by {@code --jars}, so they are given only byte arrays.
  */
 final class RpcCodec {
   private static final ObjectInputFilter OWN_CLASSES =

@@ -16,16 +16,19 @@ import org.apache.spark.network.util.JavaUtils;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One of Busbar's settings. Case and spaces in a value do not matter, apart from paths.
+ * The declaration of one {@code spark.busbar.*} setting: its key, and how its value is parsed.
+ * {@link Settings} explains how to add one. Values ignore surrounding spaces, and all but paths and
+ * names ignore case.
  *
- * @param accepted the accepted forms, for an error message
+ * @param accepted describes the accepted forms, for an error message
  * @param parser throws {@link IllegalArgumentException} for any other form
- * @param perJob null if it is read only when the application starts
+ * @param perJob null if the setting is read only when the application starts
  */
 public record Setting<T>(
     String key, String accepted, Function<String, T> parser, @Nullable PerJob perJob) {
   /**
-   * What Spark shows of a setting that a session or a job may change.
+   * The default and the description, which {@code SET -v} shows, of a setting that a SQL session or
+   * a job may change.
    *
    * @param defaultText null if there is no default
    */
@@ -35,13 +38,14 @@ public record Setting<T>(
     this(key, accepted, parser, null);
   }
 
+  /** Returns this setting as one that a SQL session or a job may change. See {@link #forJob}. */
   public Setting<T> perJob(@Nullable String defaultText, String meaning) {
     return new Setting<>(key, accepted, parser, new PerJob(defaultText, meaning));
   }
 
   /**
-   * Returns the value for what this thread runs. The job's local property wins over the SQL
-   * session's setting, that over the application's, and that over the default.
+   * Returns the value for the job that this thread submits. In order of precedence, that is the
+   * job's local property, the SQL session's setting, the application's setting, or the default.
    */
   public Optional<T> forJob(SparkContext spark, Function<String, @Nullable String> session) {
     return parse(spark.getLocalProperty(key))
@@ -112,7 +116,7 @@ public record Setting<T>(
     return parse(conf.get(key, null));
   }
 
-  /** As {@link #in}, for a value from anywhere. */
+  /** Parses a value. Returns nothing for null or blank text, and throws for an invalid value. */
   public Optional<T> parse(@Nullable String text) {
     if (text == null || text.isBlank()) {
       return Optional.empty();

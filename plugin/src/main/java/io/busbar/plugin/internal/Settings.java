@@ -20,10 +20,19 @@ import org.apache.spark.SparkEnv;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The settings that all modules share, and typed access to Spark's own.
+ * Declares the settings that all modules share, and gives typed access to an application's
+ * settings.
  *
- * <p>To add a setting, declare a {@link Setting} in the settings class of the module that reads it,
- * such as {@code ShuffleSettings}, and add it to that class's list and to docs/configuration.md.
+ * <p>To add a setting:
+ *
+ * <ol>
+ *   <li>Declare a {@link Setting} in the settings class of the module that reads it: {@code
+ *       ShuffleSettings}, {@code SqlSettings}, {@code CollectiveSettings}, {@code MlSettings}, or
+ *       this class.
+ *   <li>Add it to the list in that class, so that its value is validated at start-up.
+ *   <li>Read it with {@link Setting#in}, or with {@link Setting#forJob} if a job may change it.
+ *   <li>Add a row to docs/configuration.md. {@code DocumentedSettingsTest} fails without one.
+ * </ol>
  */
 public final class Settings extends SparkSettings {
   /** The values of {@link #TRANSPORT}. */
@@ -84,7 +93,9 @@ public final class Settings extends SparkSettings {
     this(conf, OptionalInt.empty());
   }
 
-  /** For an executor, with the cores that its cluster manager gave it, if Spark tells. */
+  /**
+   * For an executor. {@code grantedCores} is what its cluster manager gave it, if that is known.
+   */
   Settings(SparkConf conf, OptionalInt grantedCores) {
     super(conf, grantedCores);
   }
@@ -107,7 +118,7 @@ public final class Settings extends SparkSettings {
     return Arrays.stream(conf().getAll()).flatMap(pair -> typoIn(pair._1()).stream()).toList();
   }
 
-  /** Says so if a key looks like one of Busbar's, but is none. */
+  /** Returns a warning if a key starts with {@code spark.busbar.} but is not a known setting. */
   public static Optional<String> typoIn(String key) {
     if (!key.toLowerCase(Locale.ROOT).startsWith(PREFIX)) {
       return Optional.empty();
@@ -122,14 +133,14 @@ public final class Settings extends SparkSettings {
     return Optional.of("Busbar has no setting " + key + ". Did you mean " + nearest + "?");
   }
 
-  /** Returns whether Busbar, and one of its parts, are on for what this thread runs. */
+  /** Returns whether both Busbar and one of its parts are enabled for this thread's job. */
   public static boolean isOnForJob(
       Setting<Boolean> part, SparkContext spark, Function<String, @Nullable String> session) {
     return ENABLED.forJob(spark, session).orElseThrow()
         && part.forJob(spark, session).orElseThrow();
   }
 
-  /** Returns whether Busbar is on when the application starts. */
+  /** Returns whether the application's own settings enable Busbar. A session may override them. */
   public boolean isEnabledAtStart() {
     return ENABLED.in(conf()).orElse(true);
   }
@@ -147,7 +158,10 @@ public final class Settings extends SparkSettings {
     return TRANSPORT.in(conf()).orElse(TransportChoice.AUTO);
   }
 
-  /** Returns what UCX may use between hosts. It has no authentication or encryption. */
+  /**
+   * Returns which networks UCX may use between hosts. UCX has no authentication or encryption, so
+   * it gets none if Spark's security is on, unless the user trusts the network.
+   */
   public UcxOptions.Network ucxNetwork() {
     if (TRUSTED_NETWORK.in(conf()).orElse(false)) {
       return UcxOptions.Network.ANY;
@@ -164,7 +178,10 @@ public final class Settings extends SparkSettings {
         .orElseGet(() -> Duration.ofSeconds(number("spark.network.timeout").longValue()));
   }
 
-  /** By default one for every four cores. Each takes a port, so a fixed range gets just one. */
+  /**
+   * Returns the number of transport shards: by default one for every four cores, up to four. Each
+   * takes a UCX port, so the default is one if the user has fixed the range of ports.
+   */
   int transportWorkers() {
     boolean hasFixedPorts = UCX_PORT.in(conf()).orElse(0) != 0;
     return WORKERS.in(conf()).orElse(hasFixedPorts ? 1 : Math.min(4, (executorCores() + 3) / 4));

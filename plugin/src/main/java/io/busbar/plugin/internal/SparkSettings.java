@@ -23,14 +23,17 @@ public abstract class SparkSettings {
     return conf;
   }
 
-  /** Returns one of Spark's flags. One that Spark reads without declaring it is off by default. */
+  /**
+   * Returns one of Spark's boolean settings. The default is false for a key that Spark reads
+   * without declaring it.
+   */
   public boolean isOn(String sparkKey) {
     return (Boolean)
         SparkConfigEntries.read(conf, sparkKey)
             .orElseGet(() -> Boolean.valueOf(conf.get(sparkKey, "false").strip()));
   }
 
-  /** Returns one of Spark's numbers, in the unit in which Spark declares it. */
+  /** Returns one of Spark's numeric settings, in the unit in which Spark declares it. */
   public Number number(String sparkKey) {
     return (Number) declaredValue(sparkKey);
   }
@@ -39,7 +42,10 @@ public abstract class SparkSettings {
     return (String) declaredValue(sparkKey);
   }
 
-  /** Spark then refuses barrier stages. It ignores the setting in local mode. */
+  /**
+   * Returns whether dynamic allocation is in effect, under which Spark rejects barrier stages.
+   * Spark ignores the setting in local mode.
+   */
   public boolean allocatesDynamically() {
     return isOn("spark.dynamicAllocation.enabled")
         && (!conf.get("spark.master", "").matches("local(\\[.*)?")
@@ -51,7 +57,8 @@ public abstract class SparkSettings {
   }
 
   /**
-   * Returns how many tasks an executor runs at once. From Spark 4.3 one may take part of a core.
+   * Returns how many tasks an executor runs at once. From Spark 4.3, {@code spark.task.cpus} may be
+   * a fraction.
    */
   public int taskSlots() {
     var taskCores = new BigDecimal(number("spark.task.cpus").toString());

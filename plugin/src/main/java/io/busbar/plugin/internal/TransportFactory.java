@@ -32,7 +32,12 @@ final class TransportFactory {
   private static final int MAX_NETTY_THREADS = 8;
   private static final int MAX_PORT = 65535;
 
-  /** A running transport, and why it lacks the fast path, if it does. */
+  /**
+   * A running transport.
+   *
+   * @param ucx null if UCX is not in use
+   * @param warning why the executor lacks a fast path that it could have, or null
+   */
   record Started(Transport transport, @Nullable UcxLink ucx, @Nullable String warning) {}
 
   private TransportFactory() {}

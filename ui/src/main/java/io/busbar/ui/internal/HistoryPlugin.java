@@ -19,7 +19,7 @@ import scala.runtime.BoxedUnit;
  * Adds Busbar's tab to the history server, which finds this class if the jar is on its class path.
  */
 public final class HistoryPlugin extends HistoryPluginBase {
-  /** What the tab shows, as the history server's own store holds it. */
+  /** The tab's data, as it is kept in the history server's key-value store. */
   public record Stored(List<Report> reports, Activity activity) {
     @KVIndex
     @JsonIgnore

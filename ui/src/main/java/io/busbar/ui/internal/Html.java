@@ -6,9 +6,11 @@ import java.util.stream.Collectors;
 import org.apache.commons.text.StringEscapeUtils;
 import org.apache.spark.util.Utils;
 
-/** Markup. Whatever else is put in a page is text. */
+/**
+ * A fragment of trusted HTML, and helpers that format cells. {@link #of} escapes any other object.
+ */
 record Html(String markup) {
-  /** A longer table folds the rest away. */
+  /** A table shows this many rows, and collapses the rest. */
   private static final int OPEN_ROWS = 15;
 
   static String of(Object content) {
@@ -25,7 +27,10 @@ record Html(String markup) {
     return Utils.msDurationToString(TimeUnit.NANOSECONDS.toMillis(nanos));
   }
 
-  /** The link is relative, so that it holds in the history server and behind a proxy. */
+  /**
+   * Returns a link to a stage's page. It is relative, so that it works in the history server and
+   * behind a proxy.
+   */
   static Html stage(int id, int attempt) {
     return new Html(
         "<a href=\"../stages/stage/?id="

@@ -14,7 +14,7 @@ import java.util.function.IntToDoubleFunction;
 import java.util.function.LongFunction;
 import java.util.stream.IntStream;
 
-/** The tab's plots, as SVG that needs no script. A shape's metric shows under the pointer. */
+/** Draws the tab's plots as inline SVG, without JavaScript. Bars and cells have tooltips. */
 final class Plots {
   private static final int WIDTH = 600;
   private static final int HEIGHT = 250;
@@ -28,7 +28,9 @@ final class Plots {
   private static final DateTimeFormatter CLOCK =
       DateTimeFormatter.ofPattern("MM/dd HH:mm:ss", Locale.ROOT).withZone(ZoneId.systemDefault());
 
-  /** A value for each sample but the first, which has held since the one before. */
+  /**
+   * A step line. {@code values} gives the value between sample i - 1 and sample i, for i from 1.
+   */
   private record Line(String name, String colour, IntToDoubleFunction values) {}
 
   private final StringBuilder svg = new StringBuilder();
@@ -104,7 +106,7 @@ final class Plots {
     return plot.end();
   }
 
-  /** Where ranks share a bar, it is that of the one that came latest. */
+  /** Draws how late each rank was. A bar that several ranks share shows the latest of them. */
   static String stragglers(Straggler straggler) {
     List<Report.Rank> ranks = straggler.ranks();
     var plot =

@@ -108,7 +108,7 @@ public final class StatusPage {
         .map(name -> List.of(name[0], name[1], size(total, Report.BYTES + String.join(".", name))));
   }
 
-  /** Has one row for a reason, however many processes gave it. */
+  /** Returns one row for each reason, however many processes reported it. */
   private static Stream<List<Object>> fallbacks(List<Report> reports) {
     Map<String, List<Report>> byReason = new TreeMap<>();
     for (Report report : reports) {
@@ -162,7 +162,7 @@ public final class StatusPage {
         size(report, "memory.deviceBytes"));
   }
 
-  /** Returns the two parts that follow a prefix, for each metric that has it. */
+  /** For each metric with the prefix, returns the rest of its name, split at the first dot. */
   private static Stream<String[]> under(String prefix, Report report) {
     return report.metrics().keySet().stream()
         .filter(name -> name.startsWith(prefix))

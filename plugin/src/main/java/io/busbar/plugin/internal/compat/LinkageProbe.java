@@ -45,9 +45,10 @@ public final class LinkageProbe {
   }
 
   /**
-   * Returns the first member that is missing for a class, or for those of Busbar's that it uses.
+   * Checks a class and, transitively, the classes of Busbar's that it uses. Returns a description
+   * of the first mismatch with Spark, if any.
    *
-   * @param withSql whether references to Spark SQL count
+   * @param withSql whether to check references to Spark SQL
    */
   public static Optional<String> mismatch(String className, ClassLoader spark, boolean withSql) {
     try {
@@ -87,7 +88,7 @@ public final class LinkageProbe {
           Class.forName(name.replace('/', '.'), false, LinkageProbe.class.getClassLoader())
               .getMethods()) {
         if (Modifier.isAbstract(method.getModifiers())) {
-          return Optional.of("it wants " + method);
+          return Optional.of("it requires an implementation of " + method);
         }
       }
     }
@@ -95,7 +96,7 @@ public final class LinkageProbe {
   }
 
   private void follow(String owner) {
-    // The shuffle can do without the UI and the event log, whose code guards itself.
+    // The shuffle works without status reports, and their code catches its own linkage errors.
     boolean optional = owner.startsWith("io/busbar/plugin/internal/status/");
     if (owner.startsWith("io/busbar/") && !optional && seen.add(owner)) {
       toRead.add(owner);
@@ -133,7 +134,7 @@ public final class LinkageProbe {
     } catch (NoSuchMethodException | NoSuchFieldException missing) {
       return false;
     } catch (IllegalAccessException e) {
-      return !(e.getCause() instanceof IncompatibleClassChangeError); // Else it is protected.
+      return !(e.getCause() instanceof IncompatibleClassChangeError); // Or it is just protected.
     }
   }
 

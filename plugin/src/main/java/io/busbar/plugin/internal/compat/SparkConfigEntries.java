@@ -10,13 +10,13 @@ import org.apache.spark.internal.config.package$;
 import scala.Option;
 
 /**
- * Reads Spark's settings through Spark's own declarations, which know each one's unit, default,
- * older names and references to others. They are found by key, since releases differ in which
- * exist.
+ * Reads Spark's settings through Spark's own {@code ConfigEntry}s, which know each one's unit,
+ * default, deprecated names and variable substitution. Entries are looked up by key, because
+ * releases differ in which ones exist.
  */
 public final class SparkConfigEntries {
   static {
-    // A declaration can be found once its holder has been initialized.
+    // An entry is registered when the Scala object that declares it is initialized.
     Objects.requireNonNull(package$.MODULE$);
     Objects.requireNonNull(Network$.MODULE$);
   }

@@ -8,14 +8,14 @@ import org.apache.spark.metrics.MetricsSystem;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Lets Busbar's objects live as long as a {@link SparkEnv}, which is all that Spark gives a shuffle
- * manager or a task to go by. Its metrics system is its one open registry, so each is a source
- * without metrics there.
+ * Attaches objects to a {@link SparkEnv}, so that Busbar needs no static state. A shuffle manager
+ * or a task can reach only the {@code SparkEnv}, and its metrics system is the only registry there
+ * that accepts new entries. So each object is registered as a metrics source that has no metrics.
  */
 public final class SparkEnvAttachments {
   private SparkEnvAttachments() {}
 
-  /** Attaches an object under its class, and returns what detaches it. */
+  /** Attaches an object under its class, and returns an action that detaches it. */
   public static Runnable attach(SparkEnv env, Object value) {
     var source = new Attachment(value, new MetricRegistry());
     env.metricsSystem().registerSource(source);

@@ -38,14 +38,14 @@ public final class SparkNetwork {
     }
   }
 
-  /** Returns the address on which Spark's block server listens, if this build tells. */
+  /** Returns the bind address of Spark's block transfer service, if this build of Spark has it. */
   public static Optional<String> bindAddress(SparkEnv env) {
     return transferServiceField(env, "bindAddress").map(String.class::cast);
   }
 
   /**
-   * Returns the cores that this executor was started with, if this build tells. No setting has them
-   * in local mode, or where a standalone worker gives all of its own.
+   * Returns the cores that this executor was started with, if this build of Spark has the number.
+   * No setting holds it in local mode, or where a standalone worker grants all its cores.
    */
   public static OptionalInt cores(SparkEnv env) {
     return transferServiceField(env, "numCores").stream()

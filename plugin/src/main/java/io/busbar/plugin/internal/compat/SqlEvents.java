@@ -4,11 +4,11 @@ import java.util.Map;
 import java.util.Optional;
 import org.apache.spark.scheduler.SparkListenerEvent;
 
-/** Reads Spark SQL's events, whose classes an application need not have. */
+/** Reads Spark SQL's listener events by reflection, since SQL may be absent from the class path. */
 public final class SqlEvents {
   private SqlEvents() {}
 
-  /** Returns a query's id, and its description or else its call site, if this event starts one. */
+  /** If the event starts a query, returns the query's id and its description or call site. */
   public static Optional<Map.Entry<Long, String>> startedBy(SparkListenerEvent event) {
     Class<?> type = event.getClass();
     if (!type.getName().endsWith(".SparkListenerSQLExecutionStart")) {

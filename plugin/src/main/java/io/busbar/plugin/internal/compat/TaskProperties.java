@@ -12,7 +12,7 @@ public final class TaskProperties {
   private TaskProperties() {}
 
   public static void set(TaskContext task, String key, String value) {
-    // Without executors nothing is serialized, so all tasks of a job read one object.
+    // In local mode tasks are not serialized, so all of a job's tasks share one Properties.
     if (SparkEnv.get().executorId().equals("driver")) {
       try {
         Object inner =

@@ -6,7 +6,8 @@ import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The sum of {@link Activity} events, in bounded memory: the latest shuffles, and fewer samples.
+ * Accumulates {@link Activity} events in bounded memory. It keeps only the latest shuffles, and
+ * downsamples the time series.
  */
 final class ActivityHistory {
   static final int MAX_SHUFFLES = 500;
@@ -37,12 +38,13 @@ final class ActivityHistory {
   }
 
   /**
-   * Keeps the first sample, and the last of each equal stretch of time with its peaks of memory.
+   * Divides the time series into equal intervals. Keeps the very first sample, and for each
+   * interval its last sample with the interval's peak memory.
    */
   private void downsample() {
     long first = samples.get(0).millis();
     long span = Math.abs(samples.get(samples.size() - 1).millis() - first);
-    // A power of two, so that each stretch is made of whole earlier ones.
+    // A power of two, so that each interval is a union of intervals of earlier passes.
     long step = 2 * Long.highestOneBit(span / (MAX_SAMPLES / 2) + 1);
     TreeMap<Long, Activity.Sample> kept = new TreeMap<>();
     for (Activity.Sample sample : samples) {

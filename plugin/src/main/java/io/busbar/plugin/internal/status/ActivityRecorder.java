@@ -24,7 +24,10 @@ final class ActivityRecorder {
   private Activity.@Nullable Sample last;
   private boolean lastIsRecorded;
 
-  /** A query's stages are named after a thread of Spark's, so they take the query's name. */
+  /**
+   * Remembers a query's description. Spark names a query's stages after the call site in one of its
+   * own threads, so they are shown under this description instead.
+   */
   void onQuery(long id, String description) {
     queries.put(id, truncate(description));
     if (queries.size() > MAX_STAGES) {
@@ -72,7 +75,8 @@ final class ActivityRecorder {
   }
 
   /**
-   * Keeps only the ends of a stretch in which nothing changes, so an idle application adds none.
+   * Records a sample of the totals. Of a run of equal samples it keeps only the first and the last,
+   * so an idle application adds none.
    */
   void sample(long millis, Report total) {
     var now =

@@ -5,8 +5,8 @@ import java.util.TreeMap;
 import org.slf4j.Logger;
 
 /**
- * Where a process says that Busbar has taken a slower way. The log gets each reason too.
- * Thread-safe.
+ * Counts, by reason, the times that Busbar has fallen back to a slower path in this process, and
+ * logs each as a warning. The counts appear in the UI tab. Thread-safe.
  */
 public final class Fallbacks {
   private static final int MAX_REASONS = 50;
@@ -21,7 +21,7 @@ public final class Fallbacks {
     }
   }
 
-  /** For a reason that holds for many jobs or queries. */
+  /** Warns only the first time, for a reason that would recur in many jobs or queries. */
   public void warnOnce(Logger log, String reason) {
     if (!counts().containsKey(reason)) {
       warn(log, reason);
@@ -35,7 +35,7 @@ public final class Fallbacks {
     }
   }
 
-  /** Adds to counts by reason, whose size it bounds. */
+  /** Adds to a map of counts by reason. Once the map is full, new reasons share one entry. */
   static void count(Map<String, Long> counts, String reason, long times) {
     boolean fits = counts.size() < MAX_REASONS || counts.containsKey(reason);
     counts.merge(fits ? reason : "Other reasons, which the log has.", times, Long::sum);

@@ -22,10 +22,10 @@ import org.slf4j.LoggerFactory;
 public final class LiveStatusStore extends StatusStore {
   private static final Logger LOG = LoggerFactory.getLogger(LiveStatusStore.class);
 
-  /** So that the driver gets about a hundred reports a second, however many executors it has. */
+  /** Scales the reporting interval so that the driver gets at most about 100 reports a second. */
   private static final long INTERVAL_MS_PER_PROCESS = 10;
 
-  /** How many reports of a process come for each that is logged. */
+  /** The event log gets the latest reports once in this many reporting intervals. */
   private static final long REPORTS_PER_LOG = 40;
 
   private static final long SAMPLE_MS = 1000;
@@ -65,7 +65,7 @@ public final class LiveStatusStore extends StatusStore {
     driverReporter.start();
   }
 
-  /** Takes a report, and returns how many milliseconds its sender should wait. */
+  /** Stores a report, and returns how many milliseconds its sender should wait before the next. */
   public long accept(Report sent, ShuffleMetrics shuffleMetrics) {
     gauges.registerNew(sent);
     synchronized (this) {
@@ -102,7 +102,7 @@ public final class LiveStatusStore extends StatusStore {
 
   @Override
   public synchronized void onOtherEvent(SparkListenerEvent event) {
-    // Its own reports come back this way too, and may be stale by then.
+    // This store's own logged events arrive here too. They may be stale, so they are ignored.
     SqlEvents.startedBy(event)
         .ifPresent(query -> recorder.onQuery(query.getKey(), query.getValue()));
   }
@@ -120,12 +120,15 @@ public final class LiveStatusStore extends StatusStore {
     logIfDue();
   }
 
-  /** Spark stops an application whose listener throws such an error. */
+  /**
+   * Spark stops the application if a listener throws a {@link LinkageError}, as one may on a
+   * vendor's build.
+   */
   private static void ignoringLinkageErrors(Runnable work) {
     try {
       work.run();
     } catch (LinkageError e) {
-      LOG.debug("This build of Spark describes its stages otherwise.", e);
+      LOG.debug("Busbar cannot read the stage events of this build of Spark.", e);
     }
   }
 
@@ -154,7 +157,7 @@ public final class LiveStatusStore extends StatusStore {
           spark.listenerBus().post(activity);
         }
       } catch (LinkageError e) {
-        LOG.debug("This build of Spark takes none of Busbar's events.", e);
+        LOG.debug("Busbar cannot post its events to this build of Spark.", e);
       }
       unlogged.clear();
     }

@@ -6,7 +6,10 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.ToLongFunction;
 
-/** Gives Spark's metrics system a gauge for each metric, when it first appears. Thread-safe. */
+/**
+ * Registers a gauge with Spark's metrics system for each metric, when the metric first appears in a
+ * report. Thread-safe.
+ */
 public final class MetricGauges {
   private final MetricRegistry registry;
   private final String prefix;

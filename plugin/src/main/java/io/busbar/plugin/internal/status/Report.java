@@ -10,13 +10,15 @@ import java.util.TreeMap;
 import org.apache.spark.scheduler.SparkListenerEvent;
 
 /**
- * All that one process has done so far. Event logs hold this as JSON, under this class's name, so
- * neither the name nor a field may change; fields and metrics may be added.
+ * A listener event with the cumulative metrics of one process: the driver or an executor.
+ *
+ * <p>Event logs store this as JSON under the class's name, so neither that name nor a JSON field
+ * may change. Fields and metrics may be added.
  *
  * @param source "driver", or "executor" and its id
- * @param metrics by the names that they have as metrics
- * @param fallbacks how often each reason came up
- * @param ranks its ranks in recent barrier stages
+ * @param metrics by name, as docs/monitoring.md lists them; "figures" in JSON
+ * @param fallbacks how often each reason for a fallback occurred
+ * @param ranks the ranks that the process ran in recent stages
  */
 // Without this, the Jackson of Spark 3.5 writes the renamed field first.
 @JsonPropertyOrder({"source", "host", "figures", "fallbacks", "ranks"})
@@ -27,13 +29,13 @@ public record Report(
     Map<String, Long> fallbacks,
     List<Rank> ranks)
     implements SparkListenerEvent, Serializable {
-  /** Starts the metrics that go down as well as up, and that end with their executor. */
+  /** The prefix of metrics that are current levels. They are dropped when their executor ends. */
   public static final String MEMORY = "memory.";
 
-  /** Is followed by a purpose, a dot and a path. */
+  /** The prefix of {@code bytes.PURPOSE.PATH}, such as {@code bytes.shuffle.netty}. */
   public static final String BYTES = "bytes.";
 
-  /** Is followed by an operation, a dot, and "calls", "bytes" or "nanos". */
+  /** The prefix of {@code collectives.OPERATION.calls}, {@code .bytes} and {@code .nanos}. */
   public static final String COLLECTIVES = "collectives.";
 
   /**
@@ -56,7 +58,7 @@ public record Report(
         .sum();
   }
 
-  /** Returns what still holds once the process has ended. */
+  /** Returns this report without the memory metrics, for a process that has ended. */
   Report ended() {
     Map<String, Long> kept = new TreeMap<>(metrics);
     kept.keySet().removeIf(name -> name.startsWith(MEMORY));

@@ -12,7 +12,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Measures a process on a thread of its own, and passes each report on that differs from the last.
+ * A thread that periodically collects the metrics of its process into a {@link Report}, and sends
+ * the report if anything has changed.
  */
 public final class StatusReporter implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(StatusReporter.class);

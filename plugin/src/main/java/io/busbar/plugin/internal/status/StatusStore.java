@@ -11,7 +11,11 @@ import org.apache.spark.scheduler.SparkListener;
 import org.apache.spark.scheduler.SparkListenerEvent;
 import org.apache.spark.scheduler.SparkListenerExecutorRemoved;
 
-/** The latest report of each process, live or from an event log. Thread-safe. */
+/**
+ * Holds the latest {@link Report} of each process, and the accumulated {@link Activity}. The
+ * history server replays an event log into this class; a running driver uses {@link
+ * LiveStatusStore}. Thread-safe.
+ */
 public class StatusStore extends SparkListener {
   private static final int MAX_ENDED = 1000;
   private static final String EARLIER = "earlier executors";

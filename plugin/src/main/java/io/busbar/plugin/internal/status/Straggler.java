@@ -8,16 +8,18 @@ import java.util.SortedMap;
 import java.util.TreeMap;
 
 /**
- * The rank of a stage that the others wait for. It comes last to each call and so spends the least
- * time in them, whereas the peer that a rank waits on may itself be waiting.
+ * The rank of a stage that the other ranks wait for. It is found as the rank with the least time in
+ * collectives, since it enters each one last. Asking which peer a rank waits on would not find it,
+ * because that peer may itself be waiting.
  *
- * @param nanos how much longer the others were in calls, on average
- * @param ranks all of the stage, in their order
+ * @param process the report of the process that ran the rank
+ * @param nanos how much longer the other ranks were in collectives, on average
+ * @param ranks all ranks of the stage, in rank order
  */
 public record Straggler(Report.Rank rank, Report process, long nanos, List<Report.Rank> ranks) {
   private static final int STAGES = 10;
 
-  /** Covers the latest stages that have several ranks, the newest first. */
+  /** Returns the straggler of each of the latest stages that have several ranks, newest first. */
   public static List<Straggler> in(List<Report> reports) {
     SortedMap<Long, List<Straggler>> stages = new TreeMap<>(Comparator.reverseOrder());
     for (Report report : reports) {

@@ -4,7 +4,9 @@ import java.util.List;
 import java.util.stream.Collectors;
 import org.apache.spark.util.Utils;
 
-/** An application's bytes by path and its fallbacks, in one line. */
+/**
+ * Formats an application's bytes by path, and its fallbacks, as one line for the log or the tab.
+ */
 public final class SummaryLine {
   private SummaryLine() {}
 

@@ -4,7 +4,8 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * Bytes from executor to executor. In a large cluster, neighbouring ids share a row and a column.
+ * Counts the shuffle bytes between each pair of executors. The matrix has a bounded size: in a
+ * large cluster, consecutive executor ids share a row and a column.
  */
 final class TrafficMatrix {
   private static final int MAX_SIDE = 40;

@@ -5,7 +5,7 @@ import org.apache.spark.scheduler.SparkListener;
 import org.apache.spark.status.AppHistoryServerPlugin;
 import org.apache.spark.status.ElementTrackingStore;
 
-/** A plugin of the history server that has one listener, on Scala 2.12 or 2.13. */
+/** The base of a history server plugin with one listener. It works on Scala 2.12 and 2.13. */
 public abstract class HistoryPluginBase implements AppHistoryServerPlugin, Scala212HistoryPlugin {
   protected abstract SparkListener listenerFor(ElementTrackingStore store);
 

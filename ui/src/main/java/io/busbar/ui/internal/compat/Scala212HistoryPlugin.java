@@ -4,7 +4,10 @@ import org.apache.spark.SparkConf;
 import org.apache.spark.scheduler.SparkListener;
 import org.apache.spark.status.ElementTrackingStore;
 
-/** Makes javac add the method that Scala 2.12 calls, whose {@code Seq} is another type. */
+/**
+ * Makes javac generate a bridge method for Scala 2.12, where {@code createListeners} returns {@code
+ * scala.collection.Seq} and not {@code scala.collection.immutable.Seq}.
+ */
 interface Scala212HistoryPlugin {
   scala.collection.Seq<SparkListener> createListeners(SparkConf conf, ElementTrackingStore store);
 }

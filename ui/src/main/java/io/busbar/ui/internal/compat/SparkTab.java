@@ -12,7 +12,10 @@ import org.apache.spark.ui.WebUIPage;
 import scala.xml.Node;
 import scala.xml.Unparsed;
 
-/** A tab of Spark's UI that shows some HTML, whichever servlet API and Scala that UI has. */
+/**
+ * A tab in Spark's UI that shows given HTML. It works with either servlet API and either version of
+ * Scala.
+ */
 public final class SparkTab extends SparkUITab {
   private SparkTab(SparkUI ui) {
     super(ui, "busbar");
@@ -41,13 +44,16 @@ public final class SparkTab extends SparkUITab {
       return (scala.collection.immutable.Seq<Node>) withSparkHeader(request);
     }
 
-    /** What Spark 3.5 calls. */
+    /** The overload that Spark 3.5 calls, which has the javax servlet API. */
     @SuppressWarnings({"unchecked", "UnusedMethod", "EffectivelyPrivate"})
     public scala.collection.Seq<Node> render(javax.servlet.http.HttpServletRequest request) {
       return (scala.collection.Seq<Node>) withSparkHeader(request);
     }
 
-    /** Puts Spark's frame around the HTML. Releases differ in that method's optional parameters. */
+    /**
+     * Wraps the HTML in Spark's page header. Releases differ in the optional parameters of {@code
+     * UIUtils.headerSparkPage}, so it is called by reflection.
+     */
     private Object withSparkHeader(Object request) {
       scala.Function0<Object> content = () -> new Unparsed(html.get());
       List<Object> arguments = new ArrayList<>(List.of(request, "Busbar", content, tab));
