@@ -19,8 +19,9 @@ import org.apache.spark.shuffle.sort.SortShuffleManager;
 /**
  * Busbar's shuffle: {@code spark.shuffle.manager io.busbar.shuffle.BusbarShuffleManager}.
  *
- * <p>It extends Spark's manager, because SQL copies every row for any other, and so that a shuffle
- * that Busbar does not take is exactly stock's. The driver decides for each shuffle, and its handle
+ * <p>It extends {@link SortShuffleManager} for two reasons: Spark SQL makes a defensive copy of
+ * every row for any other manager, and a shuffle that Busbar does not take then behaves exactly as
+ * in stock Spark. The driver decides for each shuffle at registration, and the type of the handle
  * tells the executors.
  */
 public final class BusbarShuffleManager extends SortShuffleManager {

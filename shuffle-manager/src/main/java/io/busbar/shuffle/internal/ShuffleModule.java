@@ -10,7 +10,10 @@ import java.util.Optional;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Joins the shuffle to the plugin. Its store and server start with each executor. */
+/**
+ * Connects the shuffle to the plugin: declares its settings, and starts a {@link ShuffleRuntime} on
+ * each executor.
+ */
 public final class ShuffleModule implements PluginModule {
   private static final Logger LOG = LoggerFactory.getLogger(ShuffleModule.class);
 

@@ -20,7 +20,7 @@ import org.slf4j.LoggerFactory;
 public final class ShufflePolicy {
   private static final Logger LOG = LoggerFactory.getLogger(ShufflePolicy.class);
 
-  /** A writer keeps some 50 bytes of heap for each partition, which is more than stock's does. */
+  /** A writer keeps about 50 bytes of heap per partition, which is more than Spark's writers do. */
   private static final int MAX_PARTITIONS = 1 << 20;
 
   private final SparkConf conf;
@@ -30,7 +30,7 @@ public final class ShufflePolicy {
     this.conf = conf;
   }
 
-  /** Returns Busbar's handle for the shuffle, or nothing if it is to be stock's. */
+  /** Returns Busbar's handle for the shuffle, or nothing if stock Spark is to run it. */
   @SuppressWarnings("unchecked")
   public Optional<ShuffleHandle> handleFor(int shuffleId, ShuffleDependency<?, ?, ?> dependency) {
     SparkContext spark = dependency.rdd().context();
@@ -70,7 +70,7 @@ public final class ShufflePolicy {
     return usable;
   }
 
-  /** Returns why this application's shuffles must be stock's, if they must. */
+  /** Returns the reason, if any, why all of this application's shuffles are left to stock Spark. */
   public Optional<String> obstacle() {
     Settings settings = new Settings(conf);
     if (!settings.hasPlugin()) {

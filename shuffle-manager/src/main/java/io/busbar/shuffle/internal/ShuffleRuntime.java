@@ -49,7 +49,10 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The shuffle on one executor: puts its parts together, and makes tasks' writers and readers. */
+/**
+ * The shuffle's state on one executor: the store of map output, the fetch server and the memory
+ * limits. It creates each task's writer and reader.
+ */
 public final class ShuffleRuntime implements MetricSource, AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(ShuffleRuntime.class);
   private static final long MONITOR_INTERVAL_MS = 100;
@@ -70,7 +73,7 @@ public final class ShuffleRuntime implements MetricSource, AutoCloseable {
   private final int slots;
   private final long limitBytes;
 
-  @SuppressWarnings("FutureReturnValueIgnored") // The watch ends with its thread.
+  @SuppressWarnings("FutureReturnValueIgnored") // The monitor stops when its executor is shut down.
   ShuffleRuntime(ExecutorRuntime executor) {
     this.executor = executor;
     env = executor.env();

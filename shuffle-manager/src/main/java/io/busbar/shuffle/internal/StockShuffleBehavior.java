@@ -16,7 +16,10 @@ import org.apache.spark.storage.BlockManagerId;
 import org.apache.spark.storage.FallbackStorage;
 import org.jspecify.annotations.Nullable;
 
-/** What stock Spark's shuffle would do on this executor, where a job can tell the difference. */
+/**
+ * Works out what stock Spark's shuffle would do on this executor, wherever a job could observe the
+ * difference: how the serializer is called, the block sizes in map statuses, and the read metrics.
+ */
 final class StockShuffleBehavior {
   private final SparkEnv env;
   private final Settings settings;
@@ -29,7 +32,7 @@ final class StockShuffleBehavior {
     bypassThreshold = settings.number("spark.shuffle.sort.bypassMergeThreshold").intValue();
   }
 
-  /** Returns the most partitions for which a writer keeps a stream open for each. */
+  /** Returns the most partitions for which Spark's writer keeps a stream open per partition. */
   int bypassThreshold() {
     return bypassThreshold;
   }
@@ -67,7 +70,7 @@ final class StockShuffleBehavior {
             && location.host().equals(self.host()));
   }
 
-  /** Made on a task's thread, whose class loader has the user's jars. */
+  /** Creates the codec lazily, on a task's thread, whose class loader has the user's jars. */
   private synchronized @Nullable CompressionCodec codec() {
     if (codec == null && settings.isOn("spark.shuffle.compress")) {
       codec = CompressionCodec$.MODULE$.createCodec(env.conf());

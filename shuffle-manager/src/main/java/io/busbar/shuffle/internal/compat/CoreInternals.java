@@ -17,9 +17,15 @@ import org.apache.spark.util.collection.ExternalSorter;
 import org.jspecify.annotations.Nullable;
 import scala.Option;
 
-/** The members of Spark's core that differ between releases: 4.1 added row checksums to them. */
+/**
+ * Calls the internals of Spark's core whose signatures differ between releases, because Spark 4.1
+ * added row-based checksums to them.
+ */
 public final class CoreInternals {
-  /** A map task's checksums of its rows, by which Spark sees that a retry gave other output. */
+  /**
+   * A map task's row-based checksums, by which Spark detects that a retry produced different
+   * output. Before Spark 4.1 there are none.
+   */
   public static final class RowChecksums {
     private final Object[] byPartition;
 
@@ -109,7 +115,10 @@ public final class CoreInternals {
     }
   }
 
-  /** Each handle has the form of 4.1. Before that, its checksum arguments are dropped. */
+  /**
+   * Method handles with the signatures of Spark 4.1. On earlier releases they ignore their checksum
+   * arguments.
+   */
   private static final class Members {
     static final MethodHandle CHECKSUMS;
     static final MethodHandle UPDATE;

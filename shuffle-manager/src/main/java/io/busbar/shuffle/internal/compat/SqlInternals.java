@@ -13,7 +13,10 @@ import org.jspecify.annotations.Nullable;
 public final class SqlInternals {
   private record RowSerializer(Class<?> type, Field numFields, Field dataSize) {}
 
-  /** Null if it is absent or has another shape; rows then go through it like any other record. */
+  /**
+   * Spark's {@code UnsafeRowSerializer}, or null if it is absent or its fields differ. Rows are
+   * then serialized like any other record.
+   */
   private static final @Nullable RowSerializer ROW_SERIALIZER = findRowSerializer();
 
   private SqlInternals() {}
@@ -30,7 +33,7 @@ public final class SqlInternals {
     return (Integer) requireNonNull(read(requireNonNull(ROW_SERIALIZER).numFields, rowSerializer));
   }
 
-  /** Feeds the metric by which adaptive execution judges the size of a stage. */
+  /** Adds to the "data size" SQL metric, by which adaptive execution judges the size of a stage. */
   public static void addDataSize(Serializer rowSerializer, long bytes) {
     if (read(requireNonNull(ROW_SERIALIZER).dataSize, rowSerializer) instanceof SQLMetric metric) {
       metric.add(bytes);

@@ -5,7 +5,10 @@ import java.lang.management.ManagementFactory;
 import java.util.Optional;
 import java.util.function.LongSupplier;
 
-/** The heap that a thread has allocated: an upper bound on what its new objects hold. */
+/**
+ * Measures the heap that a thread has allocated, which is an upper bound on the size of the objects
+ * that it has created.
+ */
 public final class ThreadAllocation {
   private ThreadAllocation() {}
 

@@ -6,7 +6,9 @@ import io.busbar.transport.internal.RpcReply;
 import java.nio.ByteBuffer;
 import java.util.Objects;
 
-/** A reply that lies whole in a buffer, which it takes over. */
+/**
+ * A reply that is held entirely in one buffer. It takes over the caller's reference to the buffer.
+ */
 record BufferedReply(MessageLabel label, PooledBuffer buffer, int length) implements RpcReply {
   @Override
   public void read(long position, byte[] into, int offset, int bytes) {

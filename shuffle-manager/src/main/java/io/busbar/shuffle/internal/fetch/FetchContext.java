@@ -7,9 +7,9 @@ import io.busbar.shuffle.internal.store.ShuffleStore;
 import io.busbar.transport.internal.Transport;
 
 /**
- * What one reader's fetches need.
+ * The executor's services and the task's state that one reader needs for its fetches.
  *
- * @param executorId this executor
+ * @param executorId the id of this executor
  * @param killCheck throws if the task has been killed
  */
 public record FetchContext(

@@ -4,15 +4,15 @@ import io.busbar.plugin.internal.Settings;
 import java.time.Duration;
 
 /**
- * How fetches share the executor's memory for transfers: half for the replies that it serves, a
- * quarter divided among its readers, and a quarter that they borrow from.
+ * The limits on an executor's fetches. Of its memory for transfers, half is for the replies that it
+ * serves, a quarter is divided among its readers, and a quarter is a pool that readers borrow from.
  *
- * @param replyBytes the largest reply that a reader asks for
- * @param ownBytes the replies that a reader may hold without borrowing
- * @param windowBytes the most that it holds
- * @param sharedBytes what all readers may borrow
- * @param maxRequests how many replies a reader may be owed
- * @param servingBytes what the server's replies may hold
+ * @param replyBytes the largest reply that a reader requests
+ * @param ownBytes the bytes of replies that a reader may hold without borrowing
+ * @param windowBytes the most bytes of replies that a reader may hold
+ * @param sharedBytes the size of the pool that readers borrow from
+ * @param maxRequests how many requests a reader may have in flight
+ * @param servingBytes the most memory that the server's replies may hold
  * @param timeout how long a reader waits for one reply
  */
 public record FetchLimits(
@@ -28,7 +28,7 @@ public record FetchLimits(
     Duration timeout) {
   static final int MAX_REPLY_BYTES = 1 << 20;
 
-  /** Of a reader's own bytes, so many replies are kept for the range that it is reading. */
+  /** This many replies of a reader's own bytes are reserved for the range that it is reading. */
   static final int RESERVED_REPLIES = 2;
 
   private static final int OWN_REPLIES = 2 * RESERVED_REPLIES;
@@ -37,7 +37,7 @@ public record FetchLimits(
   /** A join reads two shuffles at once. */
   private static final int READERS_PER_TASK = 2;
 
-  /** Returns the limits for an executor that runs so many tasks at once. */
+  /** Returns the limits for an executor that runs {@code tasks} tasks at once. */
   public static FetchLimits of(Settings settings, int tasks) {
     long half = settings.transferBytes() / 2;
     long window = settings.number("spark.reducer.maxSizeInFlight").longValue() << 20;

@@ -4,8 +4,9 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 
 /**
- * The memory for replies that an executor's readers lend each other. Each has some of its own, so
- * none waits for another, and borrows up to an equal share of the rest. Thread-safe.
+ * Accounts for the memory that an executor's readers hold in replies. Each reader has an allowance
+ * of its own, so none waits for another, and may borrow up to an equal share of a common pool.
+ * Thread-safe.
  */
 public final class FetchMemory {
   private final long sharedBytes;
@@ -17,13 +18,13 @@ public final class FetchMemory {
     freeBytes = new AtomicLong(sharedBytes);
   }
 
-  /** Opens a reader's account, which holds at most {@code maxBytes} unless it is overdrawn. */
+  /** Opens a reader's account, which holds at most {@code maxBytes} apart from its reserve. */
   Account openAccount(long ownBytes, long maxBytes) {
     readers.incrementAndGet();
     return new Account(ownBytes, maxBytes);
   }
 
-  /** Used by one thread. */
+  /** The memory of one reader. Used by one thread. */
   final class Account {
     private final long ownBytes;
     private final long maxBytes;
@@ -52,7 +53,10 @@ public final class FetchMemory {
       return true;
     }
 
-    /** Takes from the reserve that a reader has beside its own bytes. The caller keeps to that. */
+    /**
+     * Acquires memory from the reserve that a reader has in addition to its allowance. This always
+     * succeeds: the caller must stay within {@link FetchLimits#RESERVED_REPLIES}.
+     */
     void acquireFromReserve(long bytes) {
       heldBytes += bytes;
     }

@@ -5,22 +5,25 @@ import io.busbar.transport.internal.Peer;
 import java.util.ArrayDeque;
 import java.util.List;
 
-/** Another executor, as one reader sees it. Its {@link FetchWindow} keeps the fields. */
+/**
+ * One reader's state for one remote executor. The reader's {@link FetchWindow} updates the fields.
+ */
 final class FetchPeer {
   final String executorId;
   final Peer peer;
 
-  /** The ranges that no request names now. */
+  /** The ranges that are in no request at present. */
   final ArrayDeque<BlockRange> unrequested;
 
-  /** The room of the replies that it owes. */
+  /** The total size reserved for the replies that are in flight from this peer. */
   long inFlightBytes;
 
-  /** Whether it is in the window's round of sources to ask. */
+  /** Whether this peer is in the window's round-robin queue. */
   boolean isQueued;
 
   /**
-   * Its ranges that have failed, and that the reader has not come to. It is not asked till then.
+   * How many of its ranges have failed and are not yet handled by the reader. While there are any,
+   * no new range is requested from this peer.
    */
   int failedRanges;
 

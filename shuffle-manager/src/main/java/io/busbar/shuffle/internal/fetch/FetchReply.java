@@ -8,9 +8,16 @@ import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 
 /**
- * The answer to a {@link FetchRequest}: the bytes of its first few ranges, and then the length (8)
- * of each but the first, whose is in the {@link ReplyLabel}. Only a lone range may be cut short, to
- * be continued by another request. A codec compresses all of that as one.
+ * The reply to a {@link FetchRequest}, which covers one or more of its ranges, from the first on.
+ *
+ * <pre>
+ * bytes of range 0, of range 1, ..., of range n - 1
+ * length of range 1 (8 bytes), ..., of range n - 1
+ * </pre>
+ *
+ * The length of range 0 is in the {@link ReplyLabel}. A reply is partial if its only range did not
+ * fit; another request then continues that range. A {@link WireCodec} compresses the body as a
+ * whole.
  */
 final class FetchReply implements AutoCloseable {
   static final int ENTRY_BYTES = Long.BYTES;
@@ -25,7 +32,10 @@ final class FetchReply implements AutoCloseable {
     this.dataBytes = dataBytes;
   }
 
-  /** Takes over and checks the reply to a request for so many ranges, in so many bytes. */
+  /**
+   * Takes over a reply, decompresses it, and validates it against the request's number of ranges
+   * and size limit.
+   */
   static FetchReply parse(RpcReply reply, int requestedRanges, int replyBytes, BufferPool pool)
       throws IOException {
     ReplyLabel label = ReplyLabel.decode(reply.label());
@@ -58,7 +68,7 @@ final class FetchReply implements AutoCloseable {
     return Math.min(lengths[range], dataBytes);
   }
 
-  /** Returns how many bytes a range had left, whether or not they have fitted. */
+  /** Returns how many bytes of a range remained from the requested offset, even if not all fit. */
   long remainingBytesOf(int range) {
     return lengths[range];
   }

@@ -7,7 +7,8 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * Asks a peer for as many of some ranges as fit one reply. It names blocks, never paths.
+ * Requests from a peer as many of the listed ranges as fit in one reply. It names blocks, never
+ * file paths. The byte offsets of its big-endian fields are:
  *
  * <pre>
  *  0  shuffle    4  most bytes in the reply    8  the codec that suits the reader's link

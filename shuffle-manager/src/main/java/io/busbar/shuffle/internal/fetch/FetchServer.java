@@ -24,8 +24,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Answers other executors' requests for blocks. Every request gets a reply, if only an error. One
- * that needs no disk and little copying is answered on the transport's thread.
+ * Serves this executor's stored blocks to other executors. Every request gets a reply, if only an
+ * error. A request that needs no disk access and little copying is answered inline, on the
+ * transport's progress thread; the others go to a thread pool.
  */
 public final class FetchServer implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(FetchServer.class);
@@ -33,7 +34,10 @@ public final class FetchServer implements AutoCloseable {
   /** Copying this much takes less time than waking a serving thread. */
   private static final int MAX_INLINE_BYTES = 128 << 10;
 
-  /** What a reply counts for beyond its copies, so that replies without any are bounded too. */
+  /**
+   * Each reply is charged this much on top of the bytes that it copies, so that the number of
+   * zero-copy replies is bounded too.
+   */
   private static final int REPLY_COST_BYTES = 1024;
 
   private static final int MAX_REASON_CHARS = 200;
@@ -42,7 +46,7 @@ public final class FetchServer implements AutoCloseable {
   private final ShuffleStore store;
   private final ServingQueue<Job> queue;
 
-  /** The queue admits its jobs, and so bounds them. */
+  /** Its work queue is unbounded, because {@link #queue} limits the jobs that reach it. */
   private final ThreadPoolExecutor threads;
 
   private final Transport.Service service;
@@ -84,7 +88,10 @@ public final class FetchServer implements AutoCloseable {
     }
   }
 
-  /** Starts the jobs that may start, and returns whether the caller's own is left to the caller. */
+  /**
+   * Submits every job that the queue admits to the thread pool, except {@code inline}. Returns
+   * whether {@code inline} was admitted, in which case the caller must run it.
+   */
   private boolean startJobs(@Nullable Job inline) {
     boolean admitted = false;
     for (Job job = queue.poll(); job != null; job = queue.poll()) {
@@ -109,7 +116,7 @@ public final class FetchServer implements AutoCloseable {
         buffer::close);
   }
 
-  /** A request, until its reply has ended. One thread has it at a time. */
+  /** One request, from its arrival until its reply is released. One thread uses it at a time. */
   private final class Job implements Runnable {
     private final RpcRequest call;
     private final FetchRequest request;
@@ -160,7 +167,11 @@ public final class FetchServer implements AutoCloseable {
       }
     }
 
-    /** Returns how much each range in the body had left. A bad one waits until it comes first. */
+    /**
+     * Adds ranges to the body while they fit, and returns the remaining length of each. A range
+     * that cannot be read fails the request only if it is the first; otherwise the reply ends
+     * before it, and the reader requests it again.
+     */
     private long[] fill(ReplyBody body) throws IOException {
       long[] lengths = new long[request.items().size()];
       int count = 0;

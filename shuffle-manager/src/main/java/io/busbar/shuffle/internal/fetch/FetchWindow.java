@@ -20,20 +20,24 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Keeps one reader's requests in flight, over all its peers, within a window of bytes.
+ * Flow control for one reader: keeps requests to all its peers in flight, within a window of bytes.
  *
- * <p>Room goes first to the range that is being read, then to others that have been started, and
- * then to new requests, to each peer in turn. A request names small ranges until they fill a reply;
- * a large range is asked for in slices, several at once. No peer may owe more than its share, so a
- * slow one cannot fill the window. Ranges are handed out as they become complete.
+ * <p>Free space in the window goes first to the current range (the one being read), then to other
+ * ranges that have been started, and then to new ranges, round robin over the peers. Small ranges
+ * are batched until they fill a reply. A large range is requested in slices, several at once. Each
+ * peer may have only a share of the window in flight, so a slow peer cannot fill it. Ranges are
+ * handed to the reader in the order in which they complete.
  *
- * <p>The range that is being read may always have two slices, so it never waits for room that only
- * reading could free. Used by one thread at a time.
+ * <p>The current range may always have two slices, even if the window is full. Otherwise it could
+ * wait for space that only reading it would free. Used by one thread at a time.
  */
 final class FetchWindow {
   private static final long WAIT_SLICE_NANOS = TimeUnit.MILLISECONDS.toNanos(50);
 
-  /** When to ask the driver whether a peer lives: a host that has vanished resets nothing. */
+  /**
+   * After a request has waited this long, the driver is asked whether its peer is alive. A host
+   * that vanishes resets no connection, so the transport would not report it soon.
+   */
   private static final long LIVENESS_CHECK_AFTER_NANOS = TimeUnit.SECONDS.toNanos(1);
 
   private final FetchTransport transport;
@@ -44,16 +48,16 @@ final class FetchWindow {
   private final Runnable checkNotCancelled;
   private final RangeSizeEstimator sizes = new RangeSizeEstimator();
 
-  /** The sources that have ranges left to ask for, in the order of their turns. */
+  /** The peers that have unrequested ranges, in round-robin order. */
   private final ArrayDeque<FetchPeer> roundRobin = new ArrayDeque<>();
 
-  /** The oldest first, in each. */
+  /** The requests that await a reply. This and the collections below have the oldest first. */
   private final Set<SentRequest> inFlight = new LinkedHashSet<>();
 
   private final Set<RemoteRange> started = new LinkedHashSet<>();
   private final ArrayDeque<RemoteRange> complete = new ArrayDeque<>();
 
-  /** Of the started ranges, those with more to ask for. */
+  /** The started ranges that have more slices to request. */
   private final Set<RemoteRange> needingSlices = new LinkedHashSet<>();
 
   private final Set<RemoteRange> failed = new LinkedHashSet<>();
@@ -62,10 +66,12 @@ final class FetchWindow {
   private @Nullable RemoteRange current;
   private long nextLivenessCheckNanos;
 
-  /** Whether anything has happened that could let another request go. */
+  /**
+   * Whether anything has happened since the last {@link #advance} that could allow a new request.
+   */
   private boolean changed;
 
-  /** {@code checkNotCancelled} throws if the reader is no longer wanted. */
+  /** {@code checkNotCancelled} throws if the task has been killed or the reader closed. */
   FetchWindow(
       FetchTransport transport,
       FetchLimits limits,
@@ -84,7 +90,7 @@ final class FetchWindow {
     nextLivenessCheckNanos = transport.nanoTime();
   }
 
-  /** Sources take their turns in the order in which they are added. */
+  /** Queues a peer for its turn, if it is eligible and not yet queued. */
   void add(FetchPeer source) {
     if (!source.isQueued && source.failedRanges == 0 && !source.unrequested.isEmpty()) {
       changed = true;
@@ -98,7 +104,7 @@ final class FetchWindow {
     return roundRobin.isEmpty() && started.isEmpty() && complete.isEmpty() && failed.isEmpty();
   }
 
-  /** Takes the replies that have come, and sends the requests that there is room for. */
+  /** Processes the replies that have arrived, and sends the requests that fit in the window. */
   void advance() {
     for (SentRequest request = ended.poll(); request != null; request = ended.poll()) {
       if (request.isInFlight()) {
@@ -111,7 +117,11 @@ final class FetchWindow {
     changed = false;
   }
 
-  /** Returns a range that is worth reading now, if there is one. Release the last one first. */
+  /**
+   * Returns the next range to read, or null if none is ready: a failed range first, so that it is
+   * retried soon, then a complete one, and else a large one that has mostly arrived. Release the
+   * previous range first.
+   */
   @Nullable RemoteRange poll() {
     advance();
     if (!failed.isEmpty()) {
@@ -144,27 +154,32 @@ final class FetchWindow {
     }
   }
 
-  /** Leaves the current range, and all that its source has not been asked for, to someone else. */
+  /**
+   * Stops fetching from the current range's peer. The caller fetches this range elsewhere, and gets
+   * the peer's unrequested ranges from {@link #takeAbandoned}.
+   */
   void abandon(RemoteRange range) {
     range.source.abandoned = true;
     drop(range);
     requeue(range.source, List.of());
   }
 
-  /** Returns the ranges of abandoned sources that have not been returned before. */
+  /** Removes and returns the unrequested ranges of abandoned peers. */
   List<BlockRange> takeAbandoned() {
     List<BlockRange> taken = List.copyOf(abandoned);
     abandoned.clear();
     return taken;
   }
 
-  /** The current range has been read. */
+  /** Releases the current range, and counts its blocks as fetched. */
   void finish(RemoteRange range) {
     metrics.addBlocks(range.range());
     drop(range);
   }
 
-  /** A range has no more use for a request. */
+  /**
+   * Drops one range's reference to a request. The last one frees the reply and its window space.
+   */
   void releaseRequest(SentRequest request) {
     if (--request.references == 0) {
       if (request.isInFlight()) {
@@ -197,7 +212,7 @@ final class FetchWindow {
     }
   }
 
-  /** Asks for more of the range that is being read, and returns whether room may be left. */
+  /** Requests more slices of the current range. Returns false if the window is full. */
   private boolean requestMoreOfCurrent() {
     while (current != null && current.bytesToRequest() > 0) {
       if (!trySend(current, List.of(), current.bytesToRequest())) {
@@ -207,7 +222,7 @@ final class FetchWindow {
     return true;
   }
 
-  /** The same for the other started ranges. */
+  /** Requests more slices of the other started ranges. Returns false if the window is full. */
   private boolean requestMoreOfStarted() {
     for (var ranges = needingSlices.iterator(); ranges.hasNext(); ) {
       RemoteRange range = ranges.next();
@@ -223,7 +238,9 @@ final class FetchWindow {
     return true;
   }
 
-  /** Gives each source a turn, until the room is used or all owe their share. */
+  /**
+   * Starts new ranges round robin, until the window is full or each peer has its share in flight.
+   */
   private void startRanges() {
     for (int skipped = 0; skipped < roundRobin.size(); ) {
       FetchPeer source = roundRobin.element();
@@ -303,7 +320,7 @@ final class FetchWindow {
     return true;
   }
 
-  /** Sizes in map statuses are rough, and a reply that is too small costs a round trip. */
+  /** Adds a margin, since sizes are estimates and a reply that is too small costs a round trip. */
   private static long withMargin(long bytes) {
     return Math.min(bytes, Integer.MAX_VALUE) * 5 / 4 + FetchRequest.MIN_REPLY_BYTES;
   }
@@ -348,7 +365,10 @@ final class FetchWindow {
     requeue(request.source, request.others.subList(reply.ranges() - 1, request.others.size()));
   }
 
-  /** The first range carries the failure to the reader, who decides what comes of the source. */
+  /**
+   * Fails a request. Its first range reports the failure to the reader, which decides whether to
+   * retry the peer. Its other ranges are requeued.
+   */
   private void fail(SentRequest request, IOException cause) {
     request.failure = cause;
     endCall(request);
@@ -368,7 +388,7 @@ final class FetchWindow {
     changed = true;
   }
 
-  /** Returns ranges that a request has named but not brought. */
+  /** Puts ranges that were requested but not delivered back at the front of their peer's queue. */
   private void requeue(FetchPeer source, List<BlockRange> ranges) {
     for (int i = ranges.size() - 1; i >= 0; i--) {
       source.unrequested.addFirst(ranges.get(i));

@@ -23,10 +23,12 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Brings one reader its ranges. What its {@link FetchWindow} has brought from peers is read first,
- * this executor's own ranges fill the time in between, and Spark's client fetches the rest.
+ * Supplies one reader with the bytes of its ranges. Remote ranges that its {@link FetchWindow} has
+ * received are read first, and this executor's own ranges fill the time while it waits. Last come
+ * the ranges that only {@link SparkClientFetcher} can get.
  *
- * <p>All of it runs on the task's thread, which is the only place to build a fetch failure.
+ * <p>All of this runs on the task's thread. Spark's {@link FetchFailedException} must be
+ * constructed there, because it records itself in the thread's {@code TaskContext}.
  */
 public final class Fetcher implements RangeSource {
   private static final Logger LOG = LoggerFactory.getLogger(Fetcher.class);
@@ -41,7 +43,7 @@ public final class Fetcher implements RangeSource {
   private final ArrayDeque<BlockRange> local = new ArrayDeque<>();
   private final FetchWindow window;
 
-  /** Ranges that no live executor serves. */
+  /** Ranges left to Spark's client, because their executor is gone or has failed to serve them. */
   private final List<BlockRange> forSparkClient = new ArrayList<>();
 
   private Iterator<RangeInput> fromSpark = Collections.emptyIterator();
@@ -49,7 +51,7 @@ public final class Fetcher implements RangeSource {
   private @Nullable RangeInput current;
   private volatile boolean closed;
 
-  /** Starts to fetch. {@code sparkClient} is null unless the shuffle is durable. */
+  /** Sends the first requests. {@code sparkClient} is null unless the shuffle is durable. */
   public Fetcher(FetchContext context, ReadPlan plan, @Nullable SparkClientFetcher sparkClient) {
     this(context, plan, sparkClient, new RpcFetchTransport(context));
   }
@@ -194,14 +196,20 @@ public final class Fetcher implements RangeSource {
     return fromSpark.hasNext() ? fromSpark.next() : null;
   }
 
-  /** Spark's protocol has one range for each map in a request; a second would never be answered. */
+  /**
+   * Takes at most one range per map task. Spark's protocol allows only one for each in a request,
+   * and would never answer a second.
+   */
   private List<BlockRange> takeOneRangePerMap() {
     Map<Long, BlockRange> byMap = new LinkedHashMap<>();
     forSparkClient.removeIf(range -> byMap.putIfAbsent(range.mapId(), range) == null);
     return List.copyOf(byMap.values());
   }
 
-  /** Comes before any fetch failure: an interrupt breaks file reads, but loses no output. */
+  /**
+   * Throws if the task is killed, ended or interrupted. This must be checked before reporting a
+   * fetch failure: an interrupt makes file reads fail although no output is lost.
+   */
   private void checkNotCancelled() {
     context.killCheck().run();
     if (closed) {

@@ -8,7 +8,7 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
-/** A range of this executor's own, read straight from the store. It is opened on first use. */
+/** A range that this executor wrote, read straight from the store. It is opened on first use. */
 final class LocalInput implements RangeInput {
 
   private final FetchContext context;

@@ -2,7 +2,7 @@ package io.busbar.shuffle.internal.fetch;
 
 import java.io.IOException;
 
-/** The output is gone, so asking again cannot help. */
+/** The executor does not have the requested map output, so a retry cannot help. */
 public final class OutputMissingException extends IOException {
   private static final long serialVersionUID = 1;
 

@@ -3,7 +3,7 @@ package io.busbar.shuffle.internal.fetch;
 import io.busbar.shuffle.internal.format.BlockRange;
 import java.io.IOException;
 
-/** The bytes of one range, from wherever they come. */
+/** Sequential access to the bytes of one range: local, remote, or fetched by Spark's client. */
 interface RangeInput {
   BlockRange range();
 
@@ -11,6 +11,6 @@ interface RangeInput {
 
   void readFully(byte[] into, int offset, int length) throws IOException;
 
-  /** Lets go of the range, whether or not it has been read to its end. */
+  /** Releases the range's resources, whether or not it has been read to its end. */
   void release();
 }

@@ -3,11 +3,12 @@ package io.busbar.shuffle.internal.fetch;
 import io.busbar.shuffle.internal.format.BlockRange;
 
 /**
- * Foretells how large a range is stored. Map statuses hold compressed sizes, so a reader learns the
- * ratio from its replies. A wrong guess costs a round trip, or room in the window, and no more.
+ * Estimates the stored size of a range, in order to size requests. Map statuses hold the size that
+ * stock Spark would report, which may differ, so a reader learns the ratio from its replies. A
+ * wrong estimate costs only a round trip, or space in the window.
  */
 final class RangeSizeEstimator {
-  /** What LZ4 commonly makes of rows, at best. */
+  /** Assumed until the first reply: a high compression ratio for LZ4 on rows. */
   private static final double INITIAL_RATIO = 4;
 
   private static final double MAX_RATIO = 256;

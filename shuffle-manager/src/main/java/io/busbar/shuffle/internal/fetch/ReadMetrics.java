@@ -37,7 +37,9 @@ public final class ReadMetrics {
     addBlocks(range.location(), blocksOf(range));
   }
 
-  /** For a range that Spark's client has fetched, and so has counted as one block. */
+  /**
+   * Counts the other blocks of a range that Spark's client has fetched and counted as one block.
+   */
   void addUncountedBlocks(BlockRange range) {
     addBlocks(range.location(), blocksOf(range) - 1);
   }
@@ -74,7 +76,10 @@ public final class ReadMetrics {
     }
   }
 
-  /** Rounds the total, since most steps take under a millisecond. */
+  /**
+   * Returns by how many whole milliseconds a total grows. Most steps take under a millisecond, so
+   * rounding each one would lose them.
+   */
   private static long moreMillis(long earlierNanos, long nanos) {
     return TimeUnit.NANOSECONDS.toMillis(earlierNanos + nanos)
         - TimeUnit.NANOSECONDS.toMillis(earlierNanos);

@@ -16,11 +16,12 @@ import scala.Tuple3;
 import scala.collection.Seq;
 
 /**
- * Where a reader's blocks are.
+ * The locations of a reader's blocks, from Spark's map output tracker, grouped into ranges.
  *
- * @param byExecutor the ranges of each executor
- * @param merged what push-based shuffle has merged on shuffle services, in Spark's own terms
- * @param batchable whether Spark's tracker lets stock fetch a map's adjacent blocks as one
+ * @param byExecutor the ranges on each executor
+ * @param merged the blocks that push-based shuffle has merged, in the form that Spark's client
+ *     takes
+ * @param batchable whether the tracker lets stock Spark fetch a map's adjacent blocks as one
  */
 public record ReadPlan(
     Map<String, List<BlockRange>> byExecutor,
@@ -46,7 +47,7 @@ public record ReadPlan(
                     wanted.endPartition()),
                 true);
     var locations = sizes.iter();
-    // A block between two listed ones is empty, unless it was merged, which also ends batches.
+    // The tracker omits empty blocks and merged ones. It disables batching if any is merged.
     boolean gapsAreEmpty = sizes.enableBatchFetch();
     ReadPlan plan = new ReadPlan(new HashMap<>(), new ArrayList<>(), gapsAreEmpty);
     while (locations.hasNext()) {

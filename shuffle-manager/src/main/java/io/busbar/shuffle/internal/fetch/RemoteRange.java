@@ -7,7 +7,10 @@ import java.io.EOFException;
 import java.io.IOException;
 import java.util.ArrayDeque;
 
-/** A range of another executor, read from the replies that hold its consecutive slices. */
+/**
+ * A range on another executor. It is read from a sequence of replies, each of which holds one
+ * consecutive slice of it.
+ */
 final class RemoteRange implements RangeInput {
   final FetchPeer source;
 
@@ -15,24 +18,33 @@ final class RemoteRange implements RangeInput {
   private final BlockRange range;
   private final ArrayDeque<SentRequest> slices = new ArrayDeque<>();
 
-  /** Plans the requests, and no more: only a reply that is not cut short ends the range. */
+  /**
+   * The estimated length, used only to plan requests. The range ends with the first reply that is
+   * not partial.
+   */
   private long expectedBytes;
 
-  /** What the reader will go on to, whatever other replies say. */
+  /**
+   * A lower bound on how far to request, which a later reply cannot lower. It ensures that there is
+   * a request for the slice after a partial reply, or for the offset of a retry.
+   */
   private long minimumBytes;
 
   private long requestedBytes;
 
-  /** After an error, one slice at a time is asked for until one has been read. */
+  /** Set after an error. Only one slice at a time is requested until one has been read. */
   private boolean recovering;
 
-  /** The bytes of the first slice in its reply. The end is negative until that has been opened. */
+  /**
+   * The read position and the end of the first slice within its reply. The end is negative until
+   * that slice has been opened.
+   */
   private long position;
 
   private long end = -1;
   private boolean partial;
 
-  /** A range that has yet to be asked for. */
+  /** Creates a range that has not been requested yet. */
   RemoteRange(FetchWindow window, FetchPeer source, BlockRange range, long expectedBytes) {
     this.window = window;
     this.source = source;
@@ -40,7 +52,7 @@ final class RemoteRange implements RangeInput {
     this.expectedBytes = expectedBytes;
   }
 
-  /** A range that has come whole, behind others in a reply. */
+  /** Creates a range that has arrived whole, after other ranges in the same reply. */
   RemoteRange(FetchWindow window, BlockRange range, SentRequest answered, long start, long bytes) {
     this(window, answered.source, range, 0);
     slices.add(answered);
@@ -53,7 +65,7 @@ final class RemoteRange implements RangeInput {
     return requestedBytes;
   }
 
-  /** Returns how much more to ask for now. */
+  /** Returns how many more bytes to request now. */
   long bytesToRequest() {
     return recovering && !slices.isEmpty()
         ? 0
@@ -69,7 +81,7 @@ final class RemoteRange implements RangeInput {
     requestedBytes = request.endOffset();
   }
 
-  /** Takes a reply's word for how much was left of the range. */
+  /** Updates the expected length from the remaining length that a reply reports. */
   void onReply(SentRequest request, long remainingBytes) {
     expectedBytes =
         remainingBytes > 0 ? request.skip + remainingBytes : Math.min(expectedBytes, request.skip);
@@ -88,13 +100,13 @@ final class RemoteRange implements RangeInput {
     return false;
   }
 
-  /** Returns whether most of what has been asked for is there to be read. */
+  /** Returns whether at least half of the requested slices, from the first on, have arrived. */
   boolean isMostlyReceived() {
     long received = slices.stream().takeWhile(slice -> !slice.isInFlight()).count();
     return received > 0 && 2 * received >= slices.size();
   }
 
-  /** Drops what has been fetched, and goes on from an offset. */
+  /** Discards what has been fetched, so that the range is requested again from an offset. */
   void restart(long offset) {
     close();
     requestedBytes = offset;
@@ -133,7 +145,7 @@ final class RemoteRange implements RangeInput {
     window.finish(this);
   }
 
-  /** Lets go of its slices. */
+  /** Releases its slices. */
   void close() {
     while (!slices.isEmpty()) {
       window.releaseRequest(slices.remove());

@@ -11,11 +11,12 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The bytes of one reply, which stay pinned until this is closed. Large ranges go from where they
- * are stored, if the way back can take them from there; the others are gathered in a buffer.
+ * Builds the body of one reply on the server, and keeps its bytes valid until it is closed. A large
+ * range is sent without a copy, from its memory or its file, if the link to the reader supports
+ * that. Other ranges are copied into one buffer.
  */
 final class ReplyBody implements AutoCloseable {
-  /** Below these, a copy costs less than a part of its own. */
+  /** Below these sizes, copying a range costs less than sending it as a separate part. */
   static final int MIN_MEMORY_PART_BYTES = 32 << 10;
 
   private static final int MIN_FILE_PART_BYTES = 64 << 10;
@@ -28,7 +29,10 @@ final class ReplyBody implements AutoCloseable {
   private final List<StoredRange> openFiles = new ArrayList<>();
   private int length;
 
-  /** Of the gathered bytes, those from {@code runStart} on are not yet among the parts. */
+  /**
+   * Holds the copied ranges. The bytes from {@code runStart} to {@code runEnd} are not yet in
+   * {@link #parts}.
+   */
   private @Nullable PooledBuffer copyBuffer;
 
   private int runStart;
@@ -45,12 +49,15 @@ final class ReplyBody implements AutoCloseable {
     return length;
   }
 
-  /** Returns the memory that it holds beside the store's. */
+  /** Returns the size of the copy buffer, which is the memory that it holds outside the store. */
   long copyBytes() {
     return copyBuffer == null ? 0 : copyBuffer.length();
   }
 
-  /** Takes over a range, and adds some of its bytes; or if it throws, none. */
+  /**
+   * Adds {@code bytes} of a range, from offset {@code skip}. Takes over the range, even if it
+   * throws, in which case nothing is added.
+   */
   void add(StoredRange range, long skip, int bytes) throws IOException {
     boolean kept = false;
     try {
@@ -74,7 +81,7 @@ final class ReplyBody implements AutoCloseable {
     }
   }
 
-  /** Ends the body with a table. */
+  /** Ends the body with the table of range lengths. */
   void finish(long[] table, int from, int to) {
     int bytes = (to - from) * Long.BYTES;
     if (bytes > 0) {
@@ -85,7 +92,10 @@ final class ReplyBody implements AutoCloseable {
     endRun();
   }
 
-  /** Compresses a finished body that has been gathered, and returns false if that saves little. */
+  /**
+   * Compresses a finished body that has only copied ranges. Returns false, and leaves the body as
+   * it is, if that would save less than an eighth.
+   */
   boolean compress(WireCodec codec) {
     if (copyBuffer == null) {
       return false;

@@ -3,11 +3,14 @@ package io.busbar.shuffle.internal.fetch;
 import io.busbar.transport.internal.MessageLabel;
 
 /**
- * What the label of a {@link FetchReply} says.
+ * The header of a {@link FetchReply}, packed into the transport's message label.
  *
- * @param isStream whether it came over TCP
- * @param serverMicros how long the server took to make it
- * @param firstRemainingBytes how many bytes the first range had left
+ * @param status {@link #FOUND}, {@link #MISSING} or {@link #FAILED}
+ * @param codec the code of the body's {@link WireCodec}
+ * @param isStream whether the reply came over TCP
+ * @param ranges how many ranges the body has
+ * @param serverMicros how long the server took to build the reply
+ * @param firstRemainingBytes the length of the first range from the requested offset
  */
 record ReplyLabel(
     int status,
@@ -21,7 +24,7 @@ record ReplyLabel(
   /** The executor does not have the first range. */
   static final int MISSING = 1;
 
-  /** The executor could not read it; the reply is the reason, in UTF-8. */
+  /** The executor could not read the first range. The body is the reason, in UTF-8. */
   static final int FAILED = 2;
 
   static MessageLabel error(int status) {

@@ -11,9 +11,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Decides whether to ask a peer again. One fetch failure makes Spark discard all of an executor's
- * output, so a live one is retried under {@code spark.shuffle.io.maxRetries}, and then once more
- * over the slowest link. Any progress starts the count anew.
+ * Decides whether to retry a failed fetch. One fetch failure makes Spark discard all of an
+ * executor's output. So a live executor is retried {@code spark.shuffle.io.maxRetries} times, and
+ * then once more over the fallback link, Netty. Any progress resets the count.
  */
 public final class RetryPolicy {
   private static final Logger LOG = LoggerFactory.getLogger(RetryPolicy.class);
@@ -26,7 +26,7 @@ public final class RetryPolicy {
   private @Nullable String failed;
   private int failures;
 
-  /** {@code checkNotCancelled} throws if the reader is no longer wanted. */
+  /** {@code checkNotCancelled} throws if the task has been killed or the reader closed. */
   public RetryPolicy(
       FetchLimits limits, Transport transport, PeerDirectory peers, Runnable checkNotCancelled) {
     this.limits = limits;
@@ -36,9 +36,9 @@ public final class RetryPolicy {
   }
 
   /**
-   * Returns whether to try again, after any wait that is due.
+   * Returns whether to retry, after waiting for {@code spark.shuffle.io.retryWait} if that is due.
    *
-   * @param what names the bytes that failed, and so differs after progress
+   * @param what describes the bytes that failed; a new description counts as progress
    */
   public boolean shouldRetry(String executorId, Peer peer, String what, IOException cause) {
     failures = what.equals(failed) ? failures + 1 : 1;
@@ -49,14 +49,17 @@ public final class RetryPolicy {
       return false;
     }
     if (failures > limits.maxRetries()) {
-      // Another reader may have moved the pair already, and this one gets its turn there too.
+      // If another reader has already switched the link, this one still gets its attempt there.
       transport.fallBack(peer, "fetches kept failing (" + cause.getMessage() + ")");
     }
     LOG.warn("Busbar fetches {} again from {}: {}", what, peer, cause.getMessage());
     return true;
   }
 
-  /** The first retry is at once. Returns false as soon as the driver knows the executor dead. */
+  /**
+   * Waits before any retry but the first. Returns false as soon as the driver reports the executor
+   * dead.
+   */
   private boolean waitWhileAlive(String executorId) {
     long end = System.nanoTime() + (failures == 1 ? 0 : limits.retryWait().toNanos());
     while (!peers.isGone(executorId)) {

@@ -7,7 +7,7 @@ import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
-/** Carries one reader's requests over the transport. */
+/** Sends one reader's requests as RPCs over Busbar's transport. */
 final class RpcFetchTransport implements FetchTransport {
   private final FetchContext context;
   private volatile @Nullable Thread waiter;

@@ -6,8 +6,9 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A request of a {@link FetchWindow}, which keeps its fields. It is first owed, then has a reply or
- * a failure, and holds its room in the window until the last of its ranges lets go of it.
+ * A request that a {@link FetchWindow} has sent; the window updates the fields. It is first in
+ * flight, and then has a reply or a failure. It occupies space in the window until the last of its
+ * ranges releases it.
  */
 final class SentRequest {
   final FetchPeer source;
@@ -22,7 +23,7 @@ final class SentRequest {
   final int replyBytes;
   final long sentNanos;
 
-  /** Null once the request is no longer owed. */
+  /** Null once the request is no longer in flight. */
   FetchTransport.@Nullable Call call;
 
   @Nullable FetchReply reply;
@@ -46,7 +47,7 @@ final class SentRequest {
     return call != null;
   }
 
-  /** Returns where the first range goes on, if it does not fit the reply. */
+  /** Returns the offset at which the first range continues, if it does not fit in the reply. */
   long endOffset() {
     return skip + replyBytes - FetchReply.ENTRY_BYTES;
   }

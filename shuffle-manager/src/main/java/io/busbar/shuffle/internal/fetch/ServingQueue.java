@@ -7,12 +7,13 @@ import org.agrona.collections.Long2ObjectHashMap;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Decides which requests a server works on, so that its replies keep to a budget of memory. Peers
- * take turns, and none may hold more than its share, so one that has stopped holds up no other.
- * Thread-safe.
+ * Admission control for the {@link FetchServer}, which keeps the memory of its replies within a
+ * budget. Peers are served round robin, and each may hold only a share of the budget, so a stalled
+ * peer blocks no other. Thread-safe.
  *
- * <p>A reply that its reader leaves in this process's memory is parked. That takes nothing from the
- * peer's share, since the reader may need another reply before it reads this one.
+ * <p>A reply is <em>parked</em> if its reader maps it and reads it in place, which may take long. A
+ * parked reply counts against the budget but not against the peer's share, because the reader may
+ * need another reply before it reads this one.
  */
 final class ServingQueue<T> {
   private static final int MAX_WAITING = 1 << 16;
@@ -29,10 +30,10 @@ final class ServingQueue<T> {
   private final long budgetBytes;
   private final long shareBytes;
 
-  /** The peers that wait, or hold memory. */
+  /** The peers that have waiting requests or hold memory. */
   private final Long2ObjectHashMap<Client<T>> clients = new Long2ObjectHashMap<>();
 
-  /** Those that wait, and are within their share. */
+  /** The peers that have waiting requests and are within their share, in round-robin order. */
   private final ArrayDeque<Client<T>> roundRobin = new ArrayDeque<>();
 
   private int waiting;
@@ -44,7 +45,7 @@ final class ServingQueue<T> {
     shareBytes = Math.min(MAX_SHARE_BYTES, budgetBytes / 8);
   }
 
-  /** Queues a request that needs so much memory, and returns false if too many wait. */
+  /** Queues a request that needs {@code bytes} of memory. Returns false if the queue is full. */
   synchronized boolean add(long peer, T request, long bytes) {
     if (waiting == MAX_WAITING) {
       return false;
@@ -83,7 +84,7 @@ final class ServingQueue<T> {
     }
   }
 
-  /** Returns whether so much may be parked: up to half of the budget. */
+  /** Counts a reply as parked, unless parked replies would then exceed half of the budget. */
   synchronized boolean tryPark(long bytes) {
     boolean fits = parkedBytes + bytes <= budgetBytes / 2;
     parkedBytes += fits ? bytes : 0;

@@ -34,8 +34,9 @@ import scala.collection.JavaConverters;
 import scala.collection.Seq;
 
 /**
- * Fetches durable output with Spark's own client, for what no live executor serves: from a shuffle
- * service, from merged chunks, or from fallback storage. It brings Busbar's frames, unchanged.
+ * Fetches durable output that no live executor serves, with Spark's own {@link
+ * ShuffleBlockFetcherIterator}: from an external shuffle service, from push-merged chunks, or from
+ * fallback storage. The bytes are Busbar's frames, unchanged.
  */
 @SuppressWarnings("deprecation") // JavaConverters is what Scala 2.12 and 2.13 share.
 public final class SparkClientFetcher {
@@ -145,8 +146,9 @@ public final class SparkClientFetcher {
   }
 
   /**
-   * Makes Spark's stream of a block fail. Spark then throws the fetch failure, since it alone knows
-   * where the block came from: a merger, or after a fallback the map task's own executor.
+   * Reports corruption by making Spark's stream of a block fail. Spark then throws the fetch
+   * failure itself. Only Spark knows where the block came from: a merger or, after its own
+   * fallback, the executor of the map task.
    */
   private static final class FailureInjector {
     @Nullable IOException cause;

@@ -6,7 +6,10 @@ import io.busbar.shuffle.internal.format.FrameCodec;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 
-/** Whether a reply is compressed for its way. Zstandard's entropy coder shrinks even LZ4 frames. */
+/**
+ * The compression of a reply in transit, on top of that of its frames. Zstandard's entropy coder
+ * shrinks even LZ4 frames.
+ */
 @SuppressWarnings("EnumOrdinal") // Both ends run the same jar.
 enum WireCodec {
   NONE,
@@ -14,7 +17,7 @@ enum WireCodec {
 
   private static final int ZSTD_LEVEL = 1;
 
-  /** On a link of fewer bytes per nanosecond than this, it saves more time than it takes. */
+  /** On a link that is slower than this, Zstandard saves more time than it takes. */
   private static final double BREAK_EVEN_BYTES_PER_NANO = 0.06;
 
   static WireCodec forSpeed(double bytesPerNano) {

@@ -5,18 +5,21 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 
 /**
- * Chooses the codec that an executor's readers ask for, by how fast replies reach it over TCP.
- * Thread-safe.
+ * Chooses the {@link WireCodec} that an executor's readers request, from the measured throughput of
+ * its TCP replies. Thread-safe.
  *
- * <p>A sample counts all that arrived while one request waited, since requests queue behind each
- * other. A busy CPU slows some samples on any link, but a slow link slows nearly all.
+ * <p>A sample counts all bytes that arrived while one request waited, since requests queue behind
+ * each other. A busy CPU slows some samples on any link, but a slow link slows nearly all. So
+ * compression starts when 14 of the last 16 samples are slow, and stops when most are fast.
  */
 public final class WireCodecSelector {
   private static final int SAMPLES = 16;
   private static final int VOTES_TO_COMPRESS = 14;
   private static final int MIN_SAMPLE_BYTES = 64 << 10;
 
-  /** The time that a round trip and its wake-ups may take, which compression would not shorten. */
+  /**
+   * Subtracted from each sample: a round trip and its wake-ups, which compression cannot shorten.
+   */
   private static final long LATENCY_NANOS = TimeUnit.MILLISECONDS.toNanos(2);
 
   private final AtomicLong arrivedBytes = new AtomicLong();
@@ -38,10 +41,10 @@ public final class WireCodecSelector {
   }
 
   /**
-   * Takes a reply as it arrives.
+   * Records the arrival of a reply.
    *
-   * @param arrivedBefore {@link #arrivedBytes} when it was asked for
-   * @param nanos since then, less the time that the server took to make it
+   * @param arrivedBefore the value of {@link #arrivedBytes} when the request was sent
+   * @param nanos the time since then, less the time that the server took to build the reply
    */
   void record(long arrivedBefore, int bytes, long nanos) {
     long sampleBytes = arrivedBytes.addAndGet(bytes) - arrivedBefore;

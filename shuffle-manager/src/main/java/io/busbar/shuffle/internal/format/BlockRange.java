@@ -3,12 +3,13 @@ package io.busbar.shuffle.internal.format;
 import org.apache.spark.storage.BlockManagerId;
 
 /**
- * The blocks of one map task for adjacent partitions. They lie together, so they are fetched as
- * one.
+ * The blocks of one map task for adjacent reduce partitions. They are stored contiguously, so they
+ * are fetched as one unit.
  *
+ * @param first the first partition
  * @param end the partition after the last
- * @param blocks how many of them are not empty; {@link #MERGED} for a chunk of pushed blocks
- * @param estimatedBytes from the map status; never size a buffer by it
+ * @param blocks how many of the blocks are not empty; {@link #MERGED} for a push-merged chunk
+ * @param estimatedBytes from the map status; the stored range may be larger or smaller
  */
 public record BlockRange(
     BlockManagerId location,
@@ -19,11 +20,11 @@ public record BlockRange(
     int blocks,
     long estimatedBytes) {
   /**
-   * A durable block is at most this many times its reported size. Spark's client plans its memory
-   * by that size, so its limits are cut by as much.
+   * A durable block is at most this many times the size in its map status. Spark's client budgets
+   * its memory by the reported sizes, so its limits are divided by this factor.
    */
   public static final int MAX_UNDERESTIMATE = 8;
 
-  /** Any number of blocks of one partition, from any map tasks. */
+  /** Marks a push-merged chunk: any number of blocks of one partition, from any map tasks. */
   public static final int MERGED = -1;
 }

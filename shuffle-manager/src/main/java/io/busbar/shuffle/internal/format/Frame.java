@@ -19,7 +19,8 @@ import net.jpountz.lz4.LZ4Factory;
  * 20  payload: up to 64 KiB of the block's records, then compressed, then encrypted
  * </pre>
  *
- * Numbers are little-endian. The index and the LAST flag show a block that was cut short.
+ * The left column is the byte offset, and numbers are little-endian. The index and the {@link
+ * #LAST} flag let a reader detect a truncated block.
  */
 public final class Frame {
   public static final int HEADER_BYTES = 20;
@@ -37,7 +38,7 @@ public final class Frame {
   /** The payload is the first of a {@link ZstdFrameStream}. */
   static final int STARTS_CHAIN = 1 << 27;
 
-  /** The payload goes on with the chain of the frame before. */
+  /** The payload continues the {@link ZstdFrameStream} of the previous frame. */
   static final int CHAINED = 1 << 28;
 
   private static final int LENGTH_MASK = (1 << 24) - 1;
@@ -46,7 +47,7 @@ public final class Frame {
 
   private Frame() {}
 
-  /** Returns the most bytes that a block with so much content takes. */
+  /** Returns an upper bound on the stored size of a block with {@code contentBytes} of records. */
   public static long maxBlockBytes(long contentBytes, boolean encrypted) {
     return contentBytes
         + (contentBytes / MAX_CONTENT_BYTES + 1)

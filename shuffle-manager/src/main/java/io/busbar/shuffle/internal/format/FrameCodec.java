@@ -7,21 +7,21 @@ import java.io.IOException;
 import net.jpountz.lz4.LZ4Exception;
 
 /**
- * How a frame's content is compressed.
+ * The compression codec of frames.
  *
- * @param flag marks such frames in their header
- * @param level Zstandard's
+ * @param flag marks frames of this codec in their header; 0 for no compression
+ * @param level the compression level, for Zstandard
  */
 public record FrameCodec(int flag, int level) {
   public static final FrameCodec NONE = new FrameCodec(0, 0);
   public static final FrameCodec LZ4 = new FrameCodec(Frame.LZ4, 0);
 
-  /** Room for content that has grown under either codec. */
+  /** An upper bound on a frame's compressed content under either codec, even if it has grown. */
   static final int MAX_COMPRESSED_BYTES = Frame.MAX_CONTENT_BYTES + Frame.MAX_CONTENT_BYTES / 64;
 
   /**
-   * Returns a codec whose output is no larger than that of Spark's codec of some name. Zstandard
-   * stands in for all but LZ4.
+   * Returns the codec that compresses at least as well as Spark's codec of the given name: LZ4 for
+   * LZ4, and Zstandard for all others if its native library loads.
    */
   public static FrameCodec forSparkCodec(String sparkCodecName, int zstdLevel) {
     return sparkCodecName.matches("(?i)\\s*(lz4|org.apache.spark.io.LZ4CompressionCodec)\\s*")
@@ -30,7 +30,10 @@ public record FrameCodec(int flag, int level) {
         : new FrameCodec(Frame.ZSTD, Math.max(1, zstdLevel));
   }
 
-  /** Zstandard's library cannot load from a temporary folder that is noexec. LZ4 needs none. */
+  /**
+   * Returns whether Zstandard's native library loads, which it does not from a noexec temporary
+   * directory. LZ4 has a pure Java fallback.
+   */
   public static boolean hasZstd() {
     return ZstdLibrary.LOADS;
   }
@@ -42,7 +45,7 @@ public record FrameCodec(int flag, int level) {
         : (int) Zstd.compressByteArray(into, 0, into.length, content, offset, length, level);
   }
 
-  /** Takes a frame's flag, and returns the length of its content. */
+  /** Decompresses a payload by its frame's codec flag, and returns the length of the content. */
   static int decompress(int flag, byte[] payload, int length, byte[] into, int offset)
       throws IOException {
     int room = Frame.MAX_CONTENT_BYTES;

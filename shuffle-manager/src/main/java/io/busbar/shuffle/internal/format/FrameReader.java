@@ -5,11 +5,12 @@ import java.util.zip.CRC32C;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Turns ranges into checked content. A frame that is damaged, out of place or missing is fetched
- * again, so the caller sees each byte once, or a fetch failure.
+ * Reads the {@link Frame}s of a reader's ranges, and verifies, decrypts and decompresses each. A
+ * frame that is corrupt, out of order or missing is fetched again, so the caller sees each byte
+ * exactly once, or gets a fetch failure.
  */
 public final class FrameReader implements AutoCloseable {
-  /** The room that {@link #read} needs. */
+  /** The free space that {@link #read} needs in its target array. */
   public static final int MAX_READ_BYTES = Frame.MAX_CONTENT_BYTES;
 
   private final RangeSource source;

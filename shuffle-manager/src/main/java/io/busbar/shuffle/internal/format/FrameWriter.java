@@ -6,11 +6,14 @@ import java.io.OutputStream;
 import java.util.zip.CRC32C;
 import org.jspecify.annotations.Nullable;
 
-/** Cuts blocks into {@link Frame}s, and passes them on in large writes. */
+/**
+ * Splits blocks into {@link Frame}s, compresses, encrypts and checksums each, and writes them to a
+ * stream in large batches.
+ */
 public final class FrameWriter {
-  /** Sees the records of each frame, while they are in the cache. */
+  /** Is shown the uncompressed content of each frame, while that is in the CPU's cache. */
   public interface ContentListener {
-    /** {@code lz4Bytes} is their length under LZ4, or -1 if that is not known. */
+    /** {@code lz4Bytes} is the content's size under LZ4, or -1 if that is not known. */
     void onContent(byte[] content, int offset, int length, int lz4Bytes) throws IOException;
   }
 
@@ -44,7 +47,7 @@ public final class FrameWriter {
     compressed = new byte[codec.equals(FrameCodec.NONE) ? 0 : FrameCodec.MAX_COMPRESSED_BYTES];
   }
 
-  /** Starts a block, or goes on with one that already has so many frames. */
+  /** Starts a block, or resumes a suspended one. {@code frames} is the index of its next frame. */
   public void begin(int blockPartition, int frames) {
     partition = blockPartition;
     index = frames;
@@ -63,7 +66,7 @@ public final class FrameWriter {
     }
   }
 
-  /** Leaves the block unfinished, and returns how many frames it has. */
+  /** Ends the current frame but not the block, and returns the index of the block's next frame. */
   public int suspend() throws IOException {
     finishFrame(0, 0);
     endChain();
@@ -86,7 +89,7 @@ public final class FrameWriter {
     }
   }
 
-  /** The same, for no more bytes than one frame may have. */
+  /** Copies finished frames from an array: at most {@link Frame#MAX_BYTES} bytes. */
   public void copy(byte[] frames, int offset, int bytes) throws IOException {
     System.arraycopy(frames, offset, buffer, frameStart, bytes);
     advance(bytes);
@@ -97,7 +100,7 @@ public final class FrameWriter {
     return flushedBytes + frameStart;
   }
 
-  /** Passes on all finished frames. Call it between frames. */
+  /** Writes all finished frames to the stream. Call it between frames. */
   public void flush() throws IOException {
     out.write(buffer, 0, frameStart);
     flushedBytes += frameStart;
@@ -119,7 +122,7 @@ public final class FrameWriter {
       allFlags |=
           codec.flag() | (continuesChain ? Frame.CHAINED : chain != null ? Frame.STARTS_CHAIN : 0);
     } else {
-      endChain(); // The reader's stream will not see this content.
+      endChain(); // Stored uncompressed, so the reader's Zstandard stream will not see it.
     }
     if (encryption != null) {
       byte[] ciphertext = encryption.encrypt(buffer, payload, length);

@@ -14,8 +14,8 @@ public interface RangeSource {
   void readFully(byte[] into, int offset, int length) throws IOException;
 
   /**
-   * Reads the current range again from an offset, after an error or damage. Where that cannot help
-   * any more, it throws Spark's fetch failure instead.
+   * Reads the current range again from an offset, after an I/O error or corruption. Throws Spark's
+   * fetch failure if no retry is left or none can help.
    */
   void retry(long offset, IOException cause);
 

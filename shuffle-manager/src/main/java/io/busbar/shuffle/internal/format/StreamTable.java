@@ -5,11 +5,12 @@ import java.nio.ByteBuffer;
 import java.util.stream.LongStream;
 
 /**
- * Where the serializer's streams end in a block of objects. A block has several if its writer had
- * to close them to free memory, and a reader must know a stream's length before it has read it.
+ * The table of where each serialization stream ends in a block of objects. A block has several
+ * streams if its writer had to close them to free memory, and a reader must know a stream's length
+ * before it reads the stream.
  *
- * <p>The table is each end's offset in the block's records, as 8 big-endian bytes. It goes before
- * the records, in frames of its own. A block of one stream in one frame has none.
+ * <p>The table holds each end as an offset into the block's content, in 8 big-endian bytes. It
+ * precedes the content, in frames of its own. A block with one stream in one frame has no table.
  */
 public final class StreamTable {
   private StreamTable() {}
@@ -23,7 +24,7 @@ public final class StreamTable {
     frames.suspend();
   }
 
-  /** Passes on the ends in one of a table's frames. */
+  /** Appends the entries in one of a table's frames to {@code ends}. */
   public static void read(byte[] content, int length, LongStream.Builder ends) {
     for (ByteBuffer table = ByteBuffer.wrap(content, 0, length); table.hasRemaining(); ) {
       ends.add(table.getLong());

@@ -9,8 +9,9 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 
 /**
- * One Zstandard stream over consecutive frames of a block. Stock's looks back over 512 KiB or more,
- * so frames that were compressed alone would take up to a quarter more.
+ * One Zstandard stream that spans consecutive frames of a block, called a chain. Stock Spark's
+ * stream finds matches within 512 KiB or more, so frames that were compressed independently would
+ * be up to a quarter larger than its output.
  */
 final class ZstdFrameStream {
   private ZstdFrameStream() {}

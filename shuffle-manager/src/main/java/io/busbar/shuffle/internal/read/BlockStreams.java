@@ -13,11 +13,11 @@ import org.apache.commons.io.IOUtils;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Cuts a reader's frames into the streams that the serializer wrote.
+ * Splits the content of a reader's frames into the streams that the serializer wrote.
  *
- * <p>What stock Spark's stream can do depends on its codec and on where the block is, and a
- * serializer may rely on any of it. So these do it all: a read is short only at the end, {@code
- * available} is what is left, and a mark is kept.
+ * <p>What stock Spark's input stream supports depends on its codec and on where the block is, and a
+ * serializer may rely on any of it. So these streams support all of it: a read is short only at the
+ * end, {@code available} returns all that remains, and {@code mark} works.
  */
 final class BlockStreams {
   private final RecordIterator records;
@@ -44,7 +44,7 @@ final class BlockStreams {
     return !ends.hasNext();
   }
 
-  /** Passes over what the serializer has left of the current stream, such as a trailer. */
+  /** Skips whatever the serializer has not read of the current stream, such as a trailer. */
   void finishStream() {
     current = null;
     while (remaining > 0) {
@@ -80,7 +80,7 @@ final class BlockStreams {
     return true;
   }
 
-  /** Returns the current stream, which ends for good once it is left. */
+  /** Returns the current stream. After {@link #finishStream} it is always at its end. */
   InputStream open() {
     current = new StreamInput(false);
     return new MarkableInput(current);
@@ -180,7 +180,9 @@ final class BlockStreams {
       in.mark(readLimit);
     }
 
-    /** A buffered stream's own skip may stop short. */
+    /**
+     * Skips in a loop, because {@link BufferedInputStream#skip} may skip fewer bytes than remain.
+     */
     @Override
     public long skip(long bytes) throws IOException {
       return IOUtils.skip(in, Math.max(0, bytes));

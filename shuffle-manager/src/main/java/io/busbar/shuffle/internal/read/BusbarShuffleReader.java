@@ -15,7 +15,8 @@ import scala.Product2;
 import scala.collection.Iterator;
 
 /**
- * A reduce task's reader: decodes its blocks, and combines and sorts with Spark's own operators.
+ * The {@link ShuffleReader} of a reduce task. It decodes the fetched blocks into records, and then
+ * combines and sorts them with Spark's own operators.
  */
 public final class BusbarShuffleReader implements ShuffleReader<Object, Object> {
   private final BusbarHandle handle;

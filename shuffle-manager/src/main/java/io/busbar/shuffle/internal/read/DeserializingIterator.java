@@ -16,15 +16,19 @@ import scala.Tuple2;
 import scala.collection.Iterator;
 
 /**
- * Deserializes records with the job's serializer: each stream as it was written, or all as one
- * under Kryo. A serializer that does not give as many records as it took fails the task.
+ * Deserializes records with the job's serializer. Each stream is read separately, as it was
+ * written, except that relocatable Kryo streams are read as one. The task fails if the serializer
+ * does not return as many records as were written.
  */
 final class DeserializingIterator extends RecordIterator {
   private final SerializerInstance serializer;
   private final BlockStreams streams = new BlockStreams(this);
   private final boolean oneStream;
 
-  /** Java's serializer gives a record for each that it took, so its last need not be sought. */
+  /**
+   * Java's serializer returns exactly the records that were written, so a block can end by its
+   * record count, without a read that hits the end of the stream.
+   */
   private final boolean endsByCount;
 
   private @Nullable Iterator<Tuple2<Object, Object>> records;
@@ -59,7 +63,7 @@ final class DeserializingIterator extends RecordIterator {
       throw new NoSuchElementException();
     }
     if (isBlockRead()) {
-      frames.checkRecords(count + 1); // It might never end.
+      frames.checkRecords(count + 1); // Fail now: the serializer might return records forever.
     }
     count++;
     return requireNonNull(records).next();

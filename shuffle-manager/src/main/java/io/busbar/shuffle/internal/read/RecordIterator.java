@@ -9,7 +9,10 @@ import org.jspecify.annotations.Nullable;
 import scala.Product2;
 import scala.collection.AbstractIterator;
 
-/** The records of a reader's blocks. It counts them, and frees the fetches after the last. */
+/**
+ * The base of the iterators over a reader's records. It counts them for the task's metrics, and
+ * releases the fetched data after the last.
+ */
 abstract class RecordIterator extends AbstractIterator<Product2<Object, Object>> {
   final FrameReader frames;
   long count;
@@ -18,7 +21,10 @@ abstract class RecordIterator extends AbstractIterator<Product2<Object, Object>>
   private final ShuffleReadMetricsReporter metrics;
   private long reported;
 
-  /** Holds this reader until it has finished, and no longer: a task may read thousands. */
+  /**
+   * The task's completion listener reaches this reader only through here. It is cleared when the
+   * reader finishes, so that a task with thousands of readers does not retain them all.
+   */
   private final AtomicReference<@Nullable RecordIterator> unfinished = new AtomicReference<>();
 
   RecordIterator(FrameReader frames, TaskContext task, ShuffleReadMetricsReporter metrics) {
@@ -27,14 +33,14 @@ abstract class RecordIterator extends AbstractIterator<Product2<Object, Object>>
     this.metrics = metrics;
   }
 
-  /** Reads the next frame. Kills and metrics are seen to here, and not once a record. */
+  /** Reads the next frame. Task kills are checked and metrics updated here, not once per record. */
   final int readFrame(byte[] into, int offset) {
     task.killTaskIfInterrupted();
     report();
     return frames.read(into, offset);
   }
 
-  /** Sees to it that a reader that stops early is finished when its task ends. */
+  /** Ensures that {@link #finish} runs when the task ends, if the reader has stopped early. */
   final void finishOnTaskCompletion() {
     AtomicReference<@Nullable RecordIterator> reader = unfinished;
     reader.set(this);

@@ -12,12 +12,13 @@ import scala.collection.AbstractIterator;
 import scala.collection.Iterator;
 
 /**
- * Passes records on in sorted runs, which leaves Spark's sorter only to merge them. That sorter
- * reaches each key through a pair and two more comparators, so sorting bare keys is cheaper. Both
- * sorts are stable, and so the result is the same as Spark's alone.
+ * Pre-sorts records in runs before they go to Spark's {@code ExternalSorter}, whose TimSort then
+ * only has to merge the runs. That sorter reaches each key through a pair and two more comparators,
+ * so sorting the bare keys here is cheaper. Both sorts are stable, so the result is the same as
+ * without this class.
  */
 final class SortedRuns extends AbstractIterator<Product2<Object, Object>> {
-  /** A run is not charged to the task, so all of them together take at most 1/32 of the heap. */
+  /** A run is not charged to the task, so the runs of all tasks together get 1/32 of the heap. */
   private static final int HEAP_SHARES = 32;
 
   private static final long MAX_RUN_BYTES = 32 << 20;
@@ -32,7 +33,7 @@ final class SortedRuns extends AbstractIterator<Product2<Object, Object>> {
   private @Nullable Object[] keys = new Object[0];
   private @Nullable Object[] values = new Object[0];
 
-  /** For each of the sorted keys, the place of its value. */
+  /** For each of the sorted keys, the index of its value. */
   private int[] valueIndices = new int[0];
 
   private int position;
@@ -49,8 +50,8 @@ final class SortedRuns extends AbstractIterator<Product2<Object, Object>> {
   }
 
   /**
-   * A record's size as objects is unknown, so a run is bounded by what its thread has allocated.
-   * Where the JVM does not count that, the records stay as they are.
+   * Returns the input in sorted runs. The heap size of a record is unknown, so a run is bounded by
+   * what its thread has allocated. If the JVM does not count that, returns the input unchanged.
    */
   static Iterator<Product2<Object, Object>> of(
       Iterator<Product2<Object, Object>> input, Comparator<Object> order, int concurrentTasks) {
@@ -86,7 +87,7 @@ final class SortedRuns extends AbstractIterator<Product2<Object, Object>> {
     }
     int valueIndex = valueIndices[position];
     var record = new Tuple2<>(keys[position], values[valueIndex]);
-    // What the sorter spills must not stay alive here.
+    // Drop the references, so that records which the sorter spills can be collected.
     keys[position++] = null;
     values[valueIndex] = null;
     return record;

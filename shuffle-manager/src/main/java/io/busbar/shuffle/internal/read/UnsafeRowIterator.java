@@ -11,11 +11,12 @@ import scala.Product2;
 import scala.Tuple2;
 
 /**
- * Points one reused {@link UnsafeRow} at each row in turn, where it lies in a checked frame.
+ * Reads SQL rows without deserializing them: one reused {@link UnsafeRow} is pointed at each row
+ * within the content of a verified frame.
  *
- * <p>The frames are on the heap, so a row that outlives its task cannot point at freed memory. A
- * row stays valid until the next is asked for, even across {@code hasNext}, so two buffers take
- * turns.
+ * <p>That content is on the heap, so a row that outlives its task cannot point at freed memory. A
+ * row must stay valid until the next call of {@code next}, even across {@code hasNext}, so two
+ * buffers are used alternately.
  */
 final class UnsafeRowIterator extends RecordIterator {
   private static final int MAX_BUFFER_BYTES = Integer.MAX_VALUE - 16;
@@ -86,7 +87,7 @@ final class UnsafeRowIterator extends RecordIterator {
     return true;
   }
 
-  /** Moves the start of the next row to another buffer, and leaves the last row where it is. */
+  /** Moves the incomplete next row to another buffer, so that the previous row stays intact. */
   private void moveTo(byte[] other) {
     System.arraycopy(buffer, position, other, 0, limit - position);
     spare = buffer;
@@ -99,7 +100,10 @@ final class UnsafeRowIterator extends RecordIterator {
     return new byte[neededBufferBytes()];
   }
 
-  /** Returns room for the next row and a frame more. The row's size has passed a checksum. */
+  /**
+   * Returns a buffer size for the next row and one more frame. The row's length can be trusted,
+   * since its frame has passed the checksum.
+   */
   private int neededBufferBytes() {
     long rowBytes = limit - position >= Integer.BYTES ? nextSize() + (long) Integer.BYTES : 0;
     return (int) Math.min(MAX_BUFFER_BYTES, Math.max(1024, rowBytes) + FrameReader.MAX_READ_BYTES);

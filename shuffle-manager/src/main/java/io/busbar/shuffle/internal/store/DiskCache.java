@@ -16,18 +16,19 @@ import org.apache.spark.network.util.JavaUtils;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Open files and pieces of their indexes, so that reading a block from disk is one system call.
- * Thread-safe.
+ * Caches open file handles and pages of map output indexes, so that reading a block from disk takes
+ * one system call. Thread-safe.
  *
- * <p>A handle has one user at a time, because an interrupt closes it for all.
+ * <p>A handle has one user at a time, because interrupting a thread closes the {@link FileChannel}
+ * that it is reading.
  */
 public final class DiskCache implements AutoCloseable {
   private static final int PAGE_OFFSETS = 256;
   private static final int MAX_HANDLES = 4096;
 
   /**
-   * Each reader goes through all files once, so with too many, dropping the oldest for the newest
-   * would never hit. A handle makes room only once it has been idle for so long.
+   * Each reader scans all files once, so plain LRU would never hit if there are more files than
+   * handles. Instead a cached handle is evicted only once it has been idle for this long.
    */
   private static final long STALE_NANOS = TimeUnit.SECONDS.toNanos(10);
 
@@ -38,14 +39,14 @@ public final class DiskCache implements AutoCloseable {
   private final int maxHandles;
   private final int maxPages;
 
-  /** The oldest first, in each. */
+  /** This and {@link #pages} have the least recently used entry first. */
   private final Set<IdleHandle> idle = new LinkedHashSet<>();
 
   private final Map<IndexPage, long[]> pages = new LinkedHashMap<>(16, 0.75f, true);
   private int inUse;
   private long opens;
 
-  /** Takes an eighth of the process's descriptors, and a 128th of its heap. */
+  /** Uses at most an eighth of the process's file descriptors, and 1/128 of its heap. */
   DiskCache() {
     long descriptors =
         ManagementFactory.getOperatingSystemMXBean()
@@ -65,7 +66,7 @@ public final class DiskCache implements AutoCloseable {
     return idle.size() + inUse;
   }
 
-  /** Returns whether no more handles should be held for long. */
+  /** Returns whether so many handles are in use that callers should not hold more for long. */
   public synchronized boolean isAtHandleLimit() {
     return inUse >= maxHandles;
   }
@@ -79,7 +80,7 @@ public final class DiskCache implements AutoCloseable {
     files.forEach(CachedFile::stopCaching);
   }
 
-  /** Names a file that does not change. */
+  /** Returns the cache's entry for a file, whose content must not change. */
   CachedFile of(File path) {
     return new CachedFile(path);
   }
@@ -106,7 +107,7 @@ public final class DiskCache implements AutoCloseable {
       return new FileBytes(path, opened, () -> releaseHandle(opened));
     }
 
-    /** Returns an entry of the index of so many offsets that lies at a position. */
+    /** Returns one entry of the index that starts at {@code indexPosition} in this file. */
     long offset(long indexPosition, int entries, int entry) throws IOException {
       var page = new IndexPage(this, entry / PAGE_OFFSETS);
       long[] offsets;
@@ -131,7 +132,7 @@ public final class DiskCache implements AutoCloseable {
       return offsets[entry % PAGE_OFFSETS];
     }
 
-    /** Keeps no handle from now on, so that deleting the file frees its space. */
+    /** Closes the idle handles and caches no more, so that deleting the file frees its space. */
     void stopCaching() {
       List<IdleHandle> unwanted;
       synchronized (DiskCache.this) {
@@ -167,7 +168,7 @@ public final class DiskCache implements AutoCloseable {
       JavaUtils.closeQuietly(surplus);
     }
 
-    /** Returns the handle that there is no room for, if any. */
+    /** Caches a handle. If the cache is full, returns the handle that the caller must close. */
     private @Nullable FileChannel cacheHandle(IdleHandle handle) {
       idle.add(handle);
       idleHandles.add(handle);

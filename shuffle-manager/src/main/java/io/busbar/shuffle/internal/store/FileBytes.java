@@ -8,7 +8,7 @@ import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.util.List;
 
-/** An open file, for one user. */
+/** Stored bytes in an open file. It has one user at a time. */
 final class FileBytes implements StoredBytes {
   private final File path;
   private final FileChannel channel;
@@ -31,7 +31,10 @@ final class FileBytes implements StoredBytes {
     }
   }
 
-  /** Checks the length first, because a link that meets the file's end can only disconnect. */
+  /**
+   * Checks the file's length first. If a link hit the end of the file while sending, it could only
+   * disconnect.
+   */
   @Override
   public List<RpcReplyPart> parts(long position, int bytes) throws IOException {
     long size = channel.size();

@@ -12,7 +12,10 @@ import org.apache.spark.storage.ShuffleBlockBatchId;
 import org.jspecify.annotations.Nullable;
 import scala.Option;
 
-/** Spark's local directories, and its data and index files. */
+/**
+ * Keeps shuffle files in Spark's local directories, and durable output in the data and index files
+ * of Spark's {@link IndexShuffleBlockResolver}.
+ */
 public final class LocalDirShuffleFiles implements ShuffleFiles {
   private final SparkEnv env;
 
@@ -55,7 +58,7 @@ public final class LocalDirShuffleFiles implements ShuffleFiles {
     resolver().removeDataByMap(id.shuffleId(), id.mapId());
   }
 
-  /** Declares what Scala does not. */
+  /** Declares the {@link IOException} that the Scala method throws without declaring it. */
   private ManagedBuffer blockData(BlockId blocks) throws IOException {
     return resolver().getBlockData(blocks, Option.empty());
   }

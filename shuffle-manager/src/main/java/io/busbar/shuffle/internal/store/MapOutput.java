@@ -7,9 +7,10 @@ import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One map task's blocks, in partition order, followed by the offset of each and of their end. The
- * index lies with the data, so the heap holds a few words for an output of any width. Thread-safe,
- * and does no I/O with its lock held.
+ * The committed output of one map task, in memory, on disk, or both. Its blocks are in partition
+ * order, and are followed by an index: the offset of each block, and of the end. The index is
+ * stored with the data, so an output takes only a few words of heap however many partitions it has.
+ * Thread-safe, and does no I/O while it holds its lock.
  */
 final class MapOutput {
   private final MapOutputId id;
@@ -52,7 +53,10 @@ final class MapOutput {
     return dataBytes;
   }
 
-  /** Returns the average size of so many blocks if they are in memory, else -1. Never blocks. */
+  /**
+   * Estimates the size of some blocks from the average, or returns -1 if the output is not in
+   * memory. Never blocks.
+   */
   long estimateBytesInMemory(int blocks) {
     return servableFromMemory ? dataBytes / Math.max(1, partitions) * blocks : -1;
   }
@@ -84,8 +88,8 @@ final class MapOutput {
   }
 
   /**
-   * Frees the memory, after writing it to a file unless Spark's files have it. The bytes stay the
-   * same, because a reader may be in the middle of them.
+   * Frees the memory, after writing it to a file unless the output is durable. The file has the
+   * same bytes at the same offsets, because a reader may be partway through them.
    *
    * @return the bytes that were added to the disk
    */
@@ -112,7 +116,7 @@ final class MapOutput {
     }
   }
 
-  /** Returns the bytes that were taken off the disk. */
+  /** Frees the memory and deletes the files. Returns the bytes that were removed from the disk. */
   long remove(ShuffleFiles files) {
     OutputFiles unwanted;
     synchronized (this) {

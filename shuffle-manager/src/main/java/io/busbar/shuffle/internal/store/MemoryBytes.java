@@ -12,8 +12,9 @@ import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /**
- * Bytes in pooled memory, in extents, so that they need no large free range. They are written once,
- * in order, and freed when the last reference is closed.
+ * Stored bytes in pooled memory outside the heap. They are split into extents, so that a large
+ * output needs no large contiguous allocation. They are written once, in order, and are freed when
+ * the last reference is closed.
  */
 final class MemoryBytes implements StoredBytes {
   static final int EXTENT_BYTES = 256 << 10;
@@ -61,7 +62,7 @@ final class MemoryBytes implements StoredBytes {
     }
   }
 
-  /** Moves the last bytes to an extent of their own size, if that frees a quarter of theirs. */
+  /** Moves the last extent's bytes to a smaller allocation, if that frees over a quarter of it. */
   void trim(BufferPool pool) {
     int last = extents.size() - 1;
     long used = length - (long) last * EXTENT_BYTES;

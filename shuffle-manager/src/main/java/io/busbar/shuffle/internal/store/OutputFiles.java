@@ -4,9 +4,10 @@ import java.io.File;
 import java.io.IOException;
 
 /**
- * Where a map output lies on disk.
+ * The files of one map output.
  *
- * @param index Spark's index file, or else the data file itself
+ * @param index Spark's index file, or the data file itself
+ * @param indexPosition the offset of the index in that file
  */
 record OutputFiles(DiskCache.CachedFile data, DiskCache.CachedFile index, long indexPosition) {
   /** Busbar's own file, whose index follows its blocks. */

@@ -7,8 +7,9 @@ import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A map output while it is written: to memory while there is room, and else to a file; to Spark's
- * files as well if it is durable. Closing it without {@link #commit} leaves nothing behind.
+ * A map output that is being written. It goes to memory while the store has room, and otherwise to
+ * a file. Durable output also goes to Spark's data file. Closing it without {@link #commit}
+ * discards it.
  */
 public final class PendingOutput extends OutputStream {
   private static final int INDEX_STEP_BYTES = 32 << 10;

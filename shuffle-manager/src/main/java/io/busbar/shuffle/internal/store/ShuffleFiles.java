@@ -5,7 +5,10 @@ import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 
-/** Where shuffle data goes on disk. Durable output is in the files that Spark's services know. */
+/**
+ * Creates and finds shuffle files. Durable output uses Spark's own data and index files, which
+ * external shuffle services and decommissioning understand.
+ */
 public interface ShuffleFiles {
   /** A part of a file. */
   record Segment(File file, long offset, long length) {}
@@ -13,10 +16,10 @@ public interface ShuffleFiles {
   /** Spark's pair of files for one output. */
   record Durable(File data, File index) {}
 
-  /** Names a new file of Busbar's own, which does not outlive the executor. */
+  /** Returns the path for a new temporary file, which does not outlive the executor. */
   File newFile() throws IOException;
 
-  /** Names the file that {@link #commitDurable} will turn into an output's data file. */
+  /** Returns the path of the file that {@link #commitDurable} turns into an output's data file. */
   File newDurableFile(MapOutputId id) throws IOException;
 
   Durable commitDurable(MapOutputId id, long[] lengths, File data) throws IOException;

@@ -15,10 +15,11 @@ import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /**
- * An executor's map outputs: in memory up to a limit, and on disk beyond it. Thread-safe.
+ * Stores an executor's map outputs: in memory up to a limit, and on disk beyond it. Thread-safe.
  *
- * <p>To make room, the oldest outputs of other shuffles move to disk. Outputs of the shuffle that
- * is being written stay, since writing the new one instead costs the same and saves a copy.
+ * <p>To make room, the oldest outputs of other shuffles are evicted to disk. Outputs of the shuffle
+ * that is being written are not evicted: writing the new output straight to disk costs the same
+ * I/O, and saves a copy.
  */
 public final class ShuffleStore implements AutoCloseable {
   private static final long MIN_SLAB_BYTES = 8 << 20;
@@ -55,7 +56,7 @@ public final class ShuffleStore implements AutoCloseable {
     return files;
   }
 
-  /** Returns where the store, and those that read it, count for Busbar's tab. */
+  /** Returns the per-shuffle counts for the UI tab, to which the store and its readers add. */
   public ShuffleMetrics shuffleMetrics() {
     return shuffleMetrics;
   }
@@ -121,7 +122,9 @@ public final class ShuffleStore implements AutoCloseable {
     }
   }
 
-  /** Moves the oldest outputs to disk, until it holds no more than so much memory or has none. */
+  /**
+   * Evicts the oldest outputs until at most {@code bytes} are reserved, or none is left to evict.
+   */
   public void shrinkTo(long bytes) throws IOException {
     do {
       pool.trim();
@@ -132,7 +135,7 @@ public final class ShuffleStore implements AutoCloseable {
     return pool.usedBytes();
   }
 
-  /** Returns the memory that is held, whether or not output fills it. */
+  /** Returns the memory that is reserved, whether or not output fills it. */
   public long reservedBytes() {
     return pool.reservedBytes();
   }
@@ -146,7 +149,7 @@ public final class ShuffleStore implements AutoCloseable {
     return spilledBytes.get();
   }
 
-  /** Returns the memory for stored output, which tables that leave the GPU share. */
+  /** Returns the pool for stored output. cuDF tables that spill from the GPU use it too. */
   public BufferPool pool() {
     return pool;
   }
@@ -177,7 +180,10 @@ public final class ShuffleStore implements AutoCloseable {
     }
   }
 
-  /** Returns whether it has found room for so many more bytes of a shuffle's output. */
+  /**
+   * Grows an output's memory to hold {@code bytes} more, evicting other shuffles if necessary.
+   * Returns false if the output must go to disk instead.
+   */
   boolean makeRoom(MemoryBytes memory, int bytes, int shuffleId) throws IOException {
     if (memory.length() + bytes > maxOutputBytes()) {
       return false;

@@ -9,14 +9,18 @@ import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Slabs from the memory that the executor's container shows to be free, which Spark does not
- * account for. The store takes at most a quarter of what would be free without it. The rest lets
- * the job grow while output moves to disk. Thread-safe.
+ * A source of slabs for the store that allocates only while the executor's container has memory
+ * free, since Spark does not account for this memory. The store gets at most a quarter of what
+ * would be free without it. The rest is headroom, in which the job can grow while output is being
+ * evicted. Thread-safe.
  */
 public final class StoreBudget implements SlabSource {
   private static final int GROWTH_DIVISOR = 4;
 
-  /** It is apart from the other share, so that noise in a sample moves no output. */
+  /**
+   * Eviction starts only above a third. The gap to the quarter keeps noise in the samples from
+   * evicting output.
+   */
   private static final int EVICTION_DIVISOR = 3;
 
   private final SlabSource source;
@@ -28,7 +32,7 @@ public final class StoreBudget implements SlabSource {
     this.freeBytes = freeBytes;
   }
 
-  /** Moves output to disk if the job has grown, and returns whether it had to. */
+  /** Evicts output if the container's free memory has shrunk, and returns whether it had to. */
   public boolean enforceOn(ShuffleStore store) throws IOException {
     long held = heldBytes.get();
     long withoutStore = held == 0 ? 0 : freeBytes.getAsLong() + held;

@@ -10,7 +10,7 @@ interface StoredBytes extends AutoCloseable {
   /** Fills the rest of {@code into}, or throws. */
   void read(long position, ByteBuffer into) throws IOException;
 
-  /** Says where some bytes lie. The caller closes the buffers among them. */
+  /** Returns some bytes as parts of a reply, without a copy. The caller closes any buffers. */
   List<RpcReplyPart> parts(long position, int bytes) throws IOException;
 
   @Override

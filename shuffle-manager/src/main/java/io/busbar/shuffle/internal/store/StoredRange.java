@@ -32,7 +32,10 @@ public final class StoredRange implements AutoCloseable {
     bytes.read(positionOf(offset, into.remaining()), into);
   }
 
-  /** Says where some bytes lie: in this range's open file, or in buffers that the caller closes. */
+  /**
+   * Returns some bytes as parts of a reply, without a copy. A part is either a region of this
+   * range's open file, or a buffer that the caller closes.
+   */
   public List<RpcReplyPart> parts(long offset, int count) throws IOException {
     return bytes.parts(positionOf(offset, count), count);
   }

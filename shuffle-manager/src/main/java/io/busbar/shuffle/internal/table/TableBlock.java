@@ -10,12 +10,12 @@ import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The rows of one table for one reducer, as a record of the shuffle. It has cuDF's description of
- * the packed rows, and either their bytes or the place where they are kept.
+ * The rows of one cuDF table for one reducer, as a record of the shuffle. It holds cuDF's metadata
+ * for the packed rows, and either their bytes or the location where they are stored.
  */
 record TableBlock(
     byte[] metadata, long length, byte @Nullable [] bytes, @Nullable Location location) {
-  /** Where a piece is kept, and the map task to run again if it is lost. */
+  /** Where a block is stored, and which map task Spark must rerun if it is lost. */
   record Location(String executorId, String host, int port, long key, long mapId, int mapIndex) {}
 
   byte[] encode() throws IOException {

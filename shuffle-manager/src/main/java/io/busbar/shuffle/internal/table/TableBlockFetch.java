@@ -11,7 +11,7 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.concurrent.TimeUnit;
 
-/** The fetch of one piece from another executor, straight into device memory. */
+/** The fetch of one table block from another executor, straight into device memory. */
 final class TableBlockFetch implements AutoCloseable {
   private static final long WAIT_SLICE_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
 
@@ -23,7 +23,7 @@ final class TableBlockFetch implements AutoCloseable {
   private final RpcCall call;
   private final IncomingMessage reply;
 
-  /** Takes over the target. */
+  /** Sends the request. Takes over the caller's reference to {@code target}. */
   TableBlockFetch(
       ExecutorRuntime runtime, Peer peer, TableBlock.Location location, PooledBuffer target) {
     this.runtime = runtime;
@@ -46,7 +46,7 @@ final class TableBlockFetch implements AutoCloseable {
                 RpcCall.Listener.NONE);
   }
 
-  /** Returns the piece, which the caller closes. */
+  /** Waits for the block, and returns a reference that the caller closes. */
   PooledBuffer await(Runnable checkNotCancelled) throws IOException {
     long deadline = System.nanoTime() + runtime.settings().timeout().toNanos();
     while (!call.await(WAIT_SLICE_NANOS) || !reply.await(WAIT_SLICE_NANOS)) {

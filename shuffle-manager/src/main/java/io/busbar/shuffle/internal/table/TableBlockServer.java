@@ -24,11 +24,17 @@ import org.apache.spark.network.util.NettyUtils;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The packed tables that an executor's map tasks have left on its GPU, and their server. */
+/**
+ * Stores the table blocks that this executor's map tasks have left on its GPU, and serves them to
+ * other executors.
+ */
 public final class TableBlockServer implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(TableBlockServer.class);
 
-  /** A request is a key and a mailbox. A message to that has the piece, if its label says so. */
+  /**
+   * A request holds a block's key and a mailbox id. The answer is a message to that mailbox, which
+   * holds the block if its label is {@link #FOUND}.
+   */
   static final int SERVICE = 3;
 
   static final String PURPOSE = "tables";
@@ -61,7 +67,7 @@ public final class TableBlockServer implements AutoCloseable {
     store =
         new DeviceBufferStore(
             gpu,
-            gpu.driver().totalMemory() / 2, // cuDF cannot ask for it back.
+            gpu.driver().totalMemory() / 2, // Only half, as cuDF cannot make this store spill.
             runtime.component(ShuffleRuntime.class).store().pool(),
             () -> new LocalDirShuffleFiles(runtime.env()).newFile().toPath());
     threads.allowCoreThreadTimeOut(true);
@@ -90,7 +96,7 @@ public final class TableBlockServer implements AutoCloseable {
     remove(block -> block.shuffleId == shuffleId);
   }
 
-  /** Forgets what a map task has stored, as it has failed. */
+  /** Removes the blocks of a map task that has failed. */
   void removeMap(long mapId) {
     remove(block -> block.mapId == mapId);
   }
@@ -127,7 +133,10 @@ public final class TableBlockServer implements AutoCloseable {
         });
   }
 
-  /** Waits for each reply to be taken, which bounds what is read back from disk at once. */
+  /**
+   * Sends a block, and waits until it is received. That bounds how many spilled blocks are loaded
+   * from disk at once.
+   */
   private void serve(Peer to, ByteBuffer request) {
     long key = request.getLong();
     long replyTo = request.getLong();

@@ -30,13 +30,14 @@ import org.apache.spark.util.TaskCompletionListener;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The reduce side of a table shuffle: fetches pieces ahead, and unpacks each where it has landed.
+ * The reduce side of a table shuffle. It prefetches blocks into device memory, and unpacks each
+ * into a cuDF table in place.
  */
 public final class TableReader implements Iterator<Table> {
   private static final int MAX_PREFETCH_BLOCKS = 8;
   private static final long MAX_PREFETCH_BYTES = 256 << 20;
 
-  /** A piece that is due, with its fetch if that has been started. */
+  /** A block that is yet to be returned, with its fetch if that has been started. */
   private record PendingBlock(TableBlock block, @Nullable TableBlockFetch fetch) {}
 
   private final ExecutorRuntime runtime;
@@ -97,7 +98,10 @@ public final class TableReader implements Iterator<Table> {
     }
   }
 
-  /** Takes at most a quarter of the limit on device memory, so that the tables in use have room. */
+  /**
+   * Starts to fetch a remote block, or returns null. Prefetching takes at most a quarter of the
+   * limit on device memory, to leave room for the tables in use.
+   */
   private @Nullable TableBlockFetch prefetch(TableBlock block) throws IOException {
     TableBlock.Location location = block.location();
     if (location == null || isLocal(location)) {
@@ -144,7 +148,10 @@ public final class TableReader implements Iterator<Table> {
     }
   }
 
-  /** Comes before any fetch failure, since an interrupt loses no output. */
+  /**
+   * Throws if the task is killed or interrupted. This must be checked before reporting a fetch
+   * failure, since an interrupt loses no output.
+   */
   private void checkNotCancelled() {
     task.killTaskIfInterrupted();
     if (Thread.currentThread().isInterrupted()) {
@@ -190,7 +197,8 @@ public final class TableReader implements Iterator<Table> {
   }
 
   /**
-   * Shows a buffer to cuDF, and closes it after the last column, and the kernels that read that.
+   * Wraps a buffer for cuDF without a copy. The buffer is released once cuDF has closed the last
+   * column in it, and is reused only after the kernels that read it have finished.
    */
   private static DeviceMemoryBuffer wrapForCudf(PooledBuffer buffer) {
     buffer.awaitOn(Cuda.DEFAULT_STREAM.getStream());

@@ -22,7 +22,10 @@ import org.apache.spark.storage.BlockManagerId;
 import org.jspecify.annotations.Nullable;
 import scala.Tuple2;
 
-/** The map side of a table shuffle: cuts a table into packed pieces, and returns their records. */
+/**
+ * The map side of a table shuffle. It hash-partitions a table, packs each partition into one
+ * contiguous block, and returns a record for each block.
+ */
 public final class TableWriter implements PairFlatMapFunction<Table, Integer, byte[]> {
   private static final long serialVersionUID = 1;
   private static final long MAX_RECORD_BYTES = Integer.MAX_VALUE - (16 << 20);
@@ -32,7 +35,7 @@ public final class TableWriter implements PairFlatMapFunction<Table, Integer, by
   private int shuffleId;
   private boolean staysOnGpu;
 
-  /** The task that is watched for its failure. */
+  /** The task for which a failure listener has been registered. */
   private transient @Nullable TaskContext listenedTask;
 
   public TableWriter(int partitions, int[] keyColumns) {
@@ -41,9 +44,10 @@ public final class TableWriter implements PairFlatMapFunction<Table, Integer, by
   }
 
   /**
-   * Tells it, before any task is made, of the shuffle that takes its records.
+   * Sets the shuffle that takes the records. Call it on the driver, before any task is created.
    *
-   * @param staysOnGpu false if the records must carry the rows, to outlive their executor, say
+   * @param staysOnGpu false if the records must contain the rows, as for a durable or encrypted
+   *     shuffle
    */
   public void attach(int shuffleId, boolean staysOnGpu) {
     this.shuffleId = shuffleId;
@@ -54,7 +58,7 @@ public final class TableWriter implements PairFlatMapFunction<Table, Integer, by
   public Iterator<Tuple2<Integer, byte[]>> call(Table table) throws IOException {
     ContiguousTable[] packed = pack(table);
     List<Tuple2<Integer, byte[]>> records = new ArrayList<>();
-    // Closing the stream waits for its copies, so it comes before the closing of what they read.
+    // Closing the stream waits for its copies, so it must close before the tables that they read.
     try (GpuStream stream =
         staysOnGpu ? BusbarExecutorPlugin.runtime().gpus().first().require().newStream() : null) {
       for (int partition = 0; partition < packed.length; partition++) {
@@ -103,7 +107,9 @@ public final class TableWriter implements PairFlatMapFunction<Table, Integer, by
     }
   }
 
-  /** Copies to one of Busbar's slabs, which peers have mapped already, and which can spill. */
+  /**
+   * Copies a block to Busbar's device pool, which peers have already mapped and which can spill.
+   */
   private TableBlock.Location storeOnGpu(DeviceMemoryBuffer rows, GpuStream stream) {
     ExecutorRuntime runtime = BusbarExecutorPlugin.runtime();
     TableBlockServer store = TableBlockServer.of(runtime);

@@ -14,7 +14,10 @@ import scala.Option;
 import scala.Product2;
 import scala.collection.Iterator;
 
-/** A map task's writer, as Spark sees it: runs the write, and reports its status and metrics. */
+/**
+ * The {@link ShuffleWriter} of a map task. It passes the records to a {@link RecordWriter}, commits
+ * the {@link MapOutputWriter}, and reports the map status and the metrics to Spark.
+ */
 public final class BusbarShuffleWriter extends ShuffleWriter<Object, Object> {
   private final BusbarHandle handle;
   private final long mapId;

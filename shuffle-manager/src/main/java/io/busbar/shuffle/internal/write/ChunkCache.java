@@ -4,8 +4,8 @@ import java.lang.ref.SoftReference;
 import java.util.ArrayDeque;
 
 /**
- * Keeps writers' heap chunks for the next task, which spares the collector. It takes them back
- * before the heap runs out. Thread-safe.
+ * A pool of the heap chunks that writers cut into pages. Reusing them across tasks reduces garbage
+ * collection. Idle chunks are softly referenced, so the collector can reclaim them. Thread-safe.
  */
 public final class ChunkCache {
   static final int OFFSET_BITS = 18;

@@ -6,17 +6,18 @@ import java.nio.ByteOrder;
 import java.util.Arrays;
 
 /**
- * Two metrics that change when content starts to compress differently, and that cost a small part
- * of compressing it.
+ * Two statistics of some bytes that change when the bytes start to compress differently. They cost
+ * a small fraction of compressing the bytes.
  *
- * @param uniqueFraction the share of four-byte sequences that are new, as a search for matches
- *     finds them
- * @param setBitFraction the share of set bits, which tells text from noise as an entropy coder does
+ * @param uniqueFraction the fraction of sampled four-byte sequences not seen before, as an LZ match
+ *     finder would see them
+ * @param setBitFraction the fraction of set bits, which separates text from noise as an entropy
+ *     coder would
  */
 record CompressibilitySample(double uniqueFraction, double setBitFraction) {
   private static final int TABLE_BITS = 12;
 
-  /** Odd, so that it comes to every offset in a row. */
+  /** Odd, so that the samples fall on every offset within a row. */
   private static final int STRIDE = 7;
 
   private static final VarHandle INT =

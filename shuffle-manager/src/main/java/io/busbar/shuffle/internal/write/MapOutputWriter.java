@@ -18,14 +18,14 @@ import org.apache.spark.unsafe.Platform;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Collects a map task's serialized records by partition, and commits them to the store. When it has
- * no more memory, what it holds goes to a spill file as finished frames, which the commit only
- * copies. Used by one thread.
+ * Buffers a map task's serialized records by partition, and commits them to the store as frames.
+ * When it runs out of memory, it spills its pages to a file as finished frames, which the commit
+ * then only has to copy. Used by one thread.
  */
 public final class MapOutputWriter implements Closeable {
   /** The task's memory manager. */
   public interface TaskMemory {
-    /** Returns whether all of it was granted; else nothing is held. It may call {@link #spill}. */
+    /** Acquires all of {@code bytes} or none, and returns which. It may call {@link #spill}. */
     boolean acquire(long bytes);
 
     void release(long bytes);
@@ -40,7 +40,8 @@ public final class MapOutputWriter implements Closeable {
   public record Result(long[] lengths, long[] reportedSizes, long records) {}
 
   /**
-   * A writer may always hold this much, so that it gets on when other operators have all memory.
+   * A writer may always hold this much, so that it makes progress when other operators hold all of
+   * the task's memory.
    */
   static final long MIN_RUN_BYTES = 2 << 20;
 
@@ -101,21 +102,21 @@ public final class MapOutputWriter implements Closeable {
     memory = taskMemory;
   }
 
-  /** Adds a record that is given as for {@link Platform}, behind its length. */
+  /** Appends a record, prefixed by its length. The base and offset are as for {@link Platform}. */
   public void addLengthPrefixed(int partition, Object base, long offset, int length)
       throws IOException {
     records[partition]++;
     pages.appendLengthPrefixed(partition, base, offset, length);
   }
 
-  /** Adds bytes of records that {@link #countRecord} counts. */
+  /** Appends a serializer's bytes. Call {@link #countRecord} for each record. */
   void addBytes(int partition, byte[] bytes, int offset, int length) throws IOException {
     Objects.checkFromIndexSize(offset, length, bytes.length);
     pages.append(partition, bytes, Platform.BYTE_ARRAY_OFFSET + (long) offset, length);
     streamEnds().add(partition, length);
   }
 
-  /** Notes that the bytes which follow in a block are of a new stream of its serializer. */
+  /** Marks the start of a new serialization stream in a partition's block. */
   void startAnotherStream(int partition) {
     streamEnds().split(partition);
   }
@@ -124,7 +125,7 @@ public final class MapOutputWriter implements Closeable {
     records[partition]++;
   }
 
-  /** Moves the pages to a file, and returns the memory that this gave back. */
+  /** Writes the pages to a spill file, and returns the task memory that this released. */
   public long spill() throws IOException {
     if (busy || pages.heldBytes() == 0) {
       return 0;
@@ -190,7 +191,7 @@ public final class MapOutputWriter implements Closeable {
     return new Result(lengths, reportedSizes, recordCount);
   }
 
-  /** Takes the committed output back, because the task has failed after all. */
+  /** Removes the committed output from the store, because the task has failed after the commit. */
   void discard() {
     store.remove(id);
   }
@@ -251,7 +252,7 @@ public final class MapOutputWriter implements Closeable {
     return streamEnds != null && streamEnds.needsTable(partition, spilledFrames[partition] > 0);
   }
 
-  /** Rows have no streams. */
+  /** Created lazily, because SQL rows are not written through streams. */
   private StreamEnds streamEnds() {
     if (streamEnds == null) {
       streamEnds = new StreamEnds(records.length);

@@ -11,11 +11,12 @@ import org.apache.spark.serializer.SerializerInstance;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A serializer's stream for each partition, within the task's memory.
+ * Keeps a serialization stream open for each partition, within the task's memory.
  *
- * <p>An open stream has buffers, and may keep what it has written: Java's keeps the objects. So the
- * task is charged for what opening a stream allocated, and for each record since. When it has no
- * more to give, the streams are closed, and their blocks go on in new ones.
+ * <p>An open stream has buffers, and may retain what it has written: Java's serializer retains the
+ * objects. So the task is charged for what opening each stream allocated, and for each record
+ * since. When the task cannot grant more, all streams are closed, and their blocks continue in new
+ * ones.
  */
 public final class OpenStreams implements WriterMemory.Spillable {
   /** Text can take twice as many bytes on the heap as in a stream. */
@@ -32,7 +33,9 @@ public final class OpenStreams implements WriterMemory.Spillable {
 
   private volatile long serializedBytes;
 
-  /** Of the serialized bytes, those of each stream's first record. They count as opening it. */
+  /**
+   * The serialized bytes of each stream's first record, which are charged as part of opening it.
+   */
   private long firstRecordBytes;
 
   private long estimatedHeapBytes;
@@ -73,7 +76,7 @@ public final class OpenStreams implements WriterMemory.Spillable {
     }
   }
 
-  /** Closes the open streams, and returns the memory that this gave back. */
+  /** Closes the open streams, and returns the task memory that this released. */
   public long close() {
     inSerializer = true;
     for (int i = open.nextSetBit(0); i >= 0; i = open.nextSetBit(i + 1)) {
@@ -86,7 +89,7 @@ public final class OpenStreams implements WriterMemory.Spillable {
     return release();
   }
 
-  /** Gives the memory back, and leaves the streams to the collector. */
+  /** Releases the task memory without closing the streams, and returns its size. */
   long release() {
     long freed = acquiredBytes;
     acquiredBytes = 0;
@@ -116,8 +119,9 @@ public final class OpenStreams implements WriterMemory.Spillable {
   }
 
   /**
-   * Returns whether the streams may stay open. Most serializers keep far less than they are charged
-   * for, so they get only a share of what the pages may hold, and enough to repay their opening.
+   * Acquires memory for the streams, and returns whether they may stay open. Most serializers
+   * retain far less than they are charged for. So their records get only a quarter of what the
+   * pages may hold, plus as much as opening the streams took, which amortizes that cost.
    */
   private boolean reserve() {
     long recordBytes =
@@ -136,7 +140,10 @@ public final class OpenStreams implements WriterMemory.Spillable {
     return true;
   }
 
-  /** Stock gives each stream a file of its own, so a serializer may write from other threads. */
+  /**
+   * A stream's output. Stock Spark gives each stream a file of its own, so a serializer may write
+   * from other threads, and this must lock.
+   */
   private final class Target extends PartitionStream {
     Target(int partition) {
       super(OpenStreams.this.output, partition);

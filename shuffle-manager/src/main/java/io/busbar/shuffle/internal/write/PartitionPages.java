@@ -5,19 +5,21 @@ import java.util.Arrays;
 import org.apache.spark.unsafe.Platform;
 
 /**
- * A stream of bytes for each partition, in chained pages that are cut from shared chunks.
+ * An append-only byte buffer for each partition, stored as a linked list of pages. The pages of all
+ * partitions are cut from shared heap chunks.
  *
- * <p>A partition's pages start small and double, so memory follows the data and not the number of
- * partitions. A record may span pages. A position is a chunk's number and an offset in it, and the
- * four bytes after a page hold the position of the next.
+ * <p>A partition's pages start small and double in size, so memory grows with the data and not with
+ * the number of partitions. A record may span pages. A position is an int that holds a chunk's
+ * number and an offset in that chunk. The four bytes after a page hold the position of the next
+ * page.
  */
 final class PartitionPages {
-  /** Takes a stream's bytes, a page at a time. */
+  /** Receives a partition's bytes, a page at a time. */
   interface Sink {
     void write(byte[] bytes, int offset, int length) throws IOException;
   }
 
-  /** Asked before each new chunk. It may empty the pages to make room. */
+  /** Called before each new chunk is allocated. It may spill and clear the pages to make room. */
   interface Budget {
     void beforeChunk() throws IOException;
   }
@@ -42,7 +44,9 @@ final class PartitionPages {
   private int chunkCount;
   private int chunkUsed = ChunkCache.CHUNK_BYTES;
 
-  /** {@code expectedBytes} sizes the pages, so that the unfilled ones waste little of it. */
+  /**
+   * {@code expectedBytes} bounds the page size, so that unfilled pages waste little of that total.
+   */
   PartitionPages(int partitions, long expectedBytes, ChunkCache cache, Budget budget) {
     this.cache = cache;
     this.budget = budget;
@@ -64,7 +68,7 @@ final class PartitionPages {
     return capacities[partition] - (cursors[2 * partition + 1] - cursors[2 * partition]);
   }
 
-  /** Appends {@code length} in the machine's byte order, and then so many bytes. */
+  /** Appends {@code length} as an int in native byte order, and then that many bytes. */
   void appendLengthPrefixed(int partition, Object base, long offset, int length)
       throws IOException {
     int cursor = cursors[2 * partition];
@@ -80,7 +84,7 @@ final class PartitionPages {
     }
   }
 
-  /** Appends bytes that are given as for {@link Platform}. */
+  /** Appends bytes. The base and offset are as for {@link Platform}. */
   void append(int partition, Object base, long offset, int length) throws IOException {
     for (int done = 0; done < length; ) {
       if (cursors[2 * partition] == cursors[2 * partition + 1]) {
@@ -94,7 +98,7 @@ final class PartitionPages {
     }
   }
 
-  /** Passes on a partition's stream. */
+  /** Passes a partition's bytes to a sink. */
   void read(int partition, Sink sink) throws IOException {
     int length = length(partition);
     int page = firstPages[partition];
@@ -108,7 +112,7 @@ final class PartitionPages {
     }
   }
 
-  /** Empties every stream, and gives the chunks back. */
+  /** Empties every partition, and returns the chunks to the cache. */
   void clear() {
     if (chunkCount > 0) {
       Arrays.stream(chunks, 0, chunkCount).forEach(cache::release);

@@ -3,7 +3,7 @@ package io.busbar.shuffle.internal.write;
 import java.io.IOException;
 import java.io.OutputStream;
 
-/** What a serializer writes to: one of the output's blocks. */
+/** The output stream that a serializer writes to. It appends to one partition's block. */
 class PartitionStream extends OutputStream {
   /** Bytes for this partition are dropped. */
   static final int NONE = -1;

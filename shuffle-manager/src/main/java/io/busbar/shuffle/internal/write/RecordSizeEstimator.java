@@ -5,9 +5,9 @@ import org.apache.spark.util.SizeEstimator;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Estimates the heap that one more record keeps alive. It weighs two neighbours together, less the
- * first alone, so that what records share is left out. That walks their objects, so the samples
- * grow ever further apart.
+ * Estimates the heap that one more record retains. It measures two consecutive records together and
+ * subtracts the first alone, which leaves out the objects that records share. Measuring walks the
+ * object graph, so the interval between samples doubles each time.
  */
 final class RecordSizeEstimator {
   private final @Nullable Object[] pair = new Object[4];

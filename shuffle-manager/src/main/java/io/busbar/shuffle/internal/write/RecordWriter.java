@@ -56,10 +56,11 @@ final class RecordWriter {
   }
 
   /**
-   * Uses the serializer as stock Spark would: which streams a serializer can write, and whether
-   * records may share an object, differ between Spark's writers.
+   * Serializes objects in the way that stock Spark would for this shuffle. Spark's writers differ
+   * in which streams they open and in whether records may share an object, and a serializer may
+   * depend on that.
    *
-   * @param bypassThreshold the most partitions for which stock keeps a stream open for each
+   * @param bypassThreshold the most partitions for which Spark keeps a stream open per partition
    */
   void writeObjects(
       Iterator<Product2<Object, Object>> records,
@@ -92,8 +93,8 @@ final class RecordWriter {
   }
 
   /**
-   * For a serializer whose records mean the same wherever they are put. What it writes outside a
-   * record belongs to no block.
+   * Writes all partitions through one stream, for a serializer that supports relocation of its
+   * records. Bytes that it writes outside any record are dropped.
    */
   private void writeThroughOneStream(Iterator<Product2<Object, Object>> records) {
     PartitionStream target = new PartitionStream(output, PartitionStream.NONE);

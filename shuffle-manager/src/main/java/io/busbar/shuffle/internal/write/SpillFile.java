@@ -12,8 +12,8 @@ import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Frames that a writer had no memory to keep, with the last partition first. It is read once, from
- * its end, and is cut short as it is read. So the disk never holds a task's output twice.
+ * A file of frames that a writer has spilled, in descending order of partition. The commit reads it
+ * once, from its end, and truncates it as it goes. So the disk never holds a task's output twice.
  */
 final class SpillFile implements Closeable {
   private static final int WINDOW_BYTES = 16 << 10;
@@ -30,7 +30,7 @@ final class SpillFile implements Closeable {
   private long fileBytes;
   private @Nullable RandomAccessFile in;
 
-  /** The end of what is unread, from {@link #windowStart} on, so small blocks share a read. */
+  /** Buffers the file from {@link #windowStart} on, so that small blocks share one read. */
   private byte[] window = {};
 
   private long windowStart = Long.MAX_VALUE;
@@ -43,7 +43,9 @@ final class SpillFile implements Closeable {
     return new ShuffleFileStream(file);
   }
 
-  /** Call it for falling partitions. */
+  /**
+   * Records that a partition's frames have been appended. Call it in descending partition order.
+   */
   void add(int partition, int bytes) {
     if (count == partitions.length) {
       partitions = Arrays.copyOf(partitions, 2 * count);
@@ -55,7 +57,7 @@ final class SpillFile implements Closeable {
     fileBytes = unreadBytes;
   }
 
-  /** Copies a partition's frames, if there are any. Call it for rising partitions. */
+  /** Copies a partition's frames, if there are any. Call it in ascending partition order. */
   void copy(int partition, FrameWriter to) throws IOException {
     if (count == 0 || partitions[count - 1] != partition) {
       return;

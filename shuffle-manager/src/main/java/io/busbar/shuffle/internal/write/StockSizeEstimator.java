@@ -12,17 +12,17 @@ import org.apache.spark.io.LZ4CompressionCodec;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Estimates the size that stock Spark would report for a block. Adaptive execution coalesces and
- * splits by these sizes, so others would change plans. Where stock and Busbar both use LZ4, the
- * frames' own sizes serve.
+ * Estimates the compressed size that stock Spark would report for a block. Adaptive execution
+ * coalesces and splits partitions by these sizes, so reporting other sizes would change query
+ * plans. If both Spark and Busbar use LZ4, the estimate comes from the frames' own sizes.
  *
- * <p>Otherwise a block is seen in windows. Its first is compressed with the job's codec. A later
- * one is taken to compress alike if it has a like {@link CompressibilitySample}. Else it is
- * compressed too, as is one in every few, lest the texture miss a change. No block borrows
- * another's ratio.
+ * <p>Otherwise the block is divided into windows, and the first is compressed with the job's codec.
+ * A later window is assumed to have the same ratio if its {@link CompressibilitySample} is similar.
+ * If not, it is compressed too, as is a random one in 16, in case the samples miss a change. A
+ * ratio is never reused for another block.
  */
 public final class StockSizeEstimator implements FrameWriter.ContentListener {
-  /** What Spark's LZ4 and Snappy compress at a time. */
+  /** The block size of Spark's LZ4 and Snappy streams. */
   private static final int WINDOW_BYTES = 32 << 10;
 
   /** Spark's LZ4 stream has such a header before each window, and one at its end. */
@@ -32,7 +32,10 @@ public final class StockSizeEstimator implements FrameWriter.ContentListener {
 
   private final @Nullable CompressionCodec codec;
 
-  /** The default codec without its stream, which costs more than a small block does. */
+  /**
+   * Set if the job uses LZ4. Calling it directly avoids Spark's stream, which costs more to set up
+   * than a small block takes to compress.
+   */
   private final @Nullable LZ4Compressor lz4;
 
   /** Seeded, so that the same output gives the same plan. */
@@ -42,12 +45,12 @@ public final class StockSizeEstimator implements FrameWriter.ContentListener {
   private int[] table = new int[0];
   private double bytes;
 
-  /** Of the block's last window that was compressed. Null before the first. */
+  /** The sample of the block's last compressed window. Null before the first. */
   private @Nullable CompressibilitySample sampled;
 
   private double ratio;
 
-  /** Takes the codec of stock's shuffle, or null if that would not compress. */
+  /** Takes the codec of stock Spark's shuffle, or null if that would not compress. */
   public StockSizeEstimator(@Nullable CompressionCodec codec) {
     this.codec = codec;
     lz4 = codec instanceof LZ4CompressionCodec ? Frame.lz4().fastCompressor() : null;
@@ -67,7 +70,7 @@ public final class StockSizeEstimator implements FrameWriter.ContentListener {
     }
   }
 
-  /** Returns the estimate for what has been seen since the last call, which is of one block. */
+  /** Returns the estimate for the content since the last call, which must be of one block. */
   long finishBlock() {
     long estimate = (long) bytes + (lz4 != null && bytes > 0 ? LZ4_HEADER_BYTES : 0);
     bytes = 0;

@@ -8,7 +8,7 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.stream.LongStream;
 
-/** Notes where the serializer's streams end in each block, for its {@link StreamTable}. */
+/** Records where the serialization streams end in each block, for its {@link StreamTable}. */
 final class StreamEnds {
   private final long[] bytes;
 
@@ -31,7 +31,7 @@ final class StreamEnds {
     splits++;
   }
 
-  /** Returns the most bytes that the tables of so many blocks take. */
+  /** Returns an upper bound on the total size of the tables of {@code blocks} blocks. */
   long maxTableBytes(int blocks, boolean encrypted) {
     return (blocks + splits * Long.BYTES / Frame.MAX_CONTENT_BYTES)
             * Frame.maxBlockBytes(Long.BYTES, encrypted)

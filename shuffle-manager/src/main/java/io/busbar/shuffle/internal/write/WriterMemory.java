@@ -7,9 +7,9 @@ import org.apache.spark.memory.TaskMemoryManager;
 
 /** Charges a writer to Spark's task memory manager, and spills it when others need the memory. */
 final class WriterMemory extends MemoryConsumer implements MapOutputWriter.TaskMemory {
-  /** What has the memory. */
+  /** The part of the writer that currently holds the memory. */
   interface Spillable {
-    /** Returns the memory that it gave back. */
+    /** Spills, and returns the task memory that this released. */
     long spill() throws IOException;
   }
 
@@ -27,8 +27,8 @@ final class WriterMemory extends MemoryConsumer implements MapOutputWriter.TaskM
   }
 
   /**
-   * Refuses during a spill, which would else make the operator that asked for it spill in turn. It
-   * also refuses a serializer's own threads, for which a spill may be waiting.
+   * Refuses during a spill, since acquiring could make the operator that triggered the spill spill
+   * in turn. Also refuses a serializer's own threads, for which a spill may be waiting.
    */
   @Override
   public boolean acquire(long bytes) {
@@ -48,7 +48,8 @@ final class WriterMemory extends MemoryConsumer implements MapOutputWriter.TaskM
   }
 
   /**
-   * The pages take no lock, so another thread of the task, such as Python's, may not spill them.
+   * Spills only on the writer's own thread. The pages are not locked, so another thread of the
+   * task, such as Python's, must not spill them.
    */
   @Override
   public long spill(long bytes, MemoryConsumer trigger) throws IOException {

@@ -226,7 +226,7 @@ class ManyPeersTest {
     }
   }
 
-  /** Returns the next offset, which passes the length once the range has been seen to end. */
+  /** Returns the next offset, or length + 1 once the end of the range has been verified. */
   private long readPiece(Fetcher fetcher, long mapId, long offset, long length) throws IOException {
     if (offset == length) {
       assertThat(fetcher.hasRemaining()).isFalse();

@@ -14,8 +14,8 @@ import java.util.PriorityQueue;
 import java.util.function.BooleanSupplier;
 
 /**
- * Peers behind one link, on a clock that moves only while a reader waits. Every 64th byte of a
- * range tells its map and its offset.
+ * Simulates many peers behind one link, on a clock that advances only while a reader waits. Every
+ * 64th byte of a range is a function of its map id and offset, so that tests can verify the data.
  */
 final class SimulatedFetchTransport implements FetchTransport {
   static final int MARK_BYTES = 64;
@@ -29,7 +29,7 @@ final class SimulatedFetchTransport implements FetchTransport {
   /** The stored length of each map's range. */
   final Map<Long, Long> lengths = new HashMap<>();
 
-  /** By peer: how much longer it takes to answer, and from when on it never does. */
+  /** By peer: its extra delay, and (below) the time from which it no longer answers. */
   final Map<Long, Long> delayNanos = new HashMap<>();
 
   final Map<Long, Long> deathNanos = new HashMap<>();

@@ -3,7 +3,7 @@ package io.busbar.shuffle.internal.fetch;
 public final class TestCodecSelectors {
   private TestCodecSelectors() {}
 
-  /** Has seen replies arrive at a MiB a second. */
+  /** Returns a selector that has measured replies at 1 MiB/s, and so asks for compression. */
   public static WireCodecSelector forSlowLink() {
     var selector = new WireCodecSelector();
     for (int i = 0; i < 16; i++) {

@@ -69,7 +69,7 @@ class OneSidedTest {
   void anOwnerThatUnregistersInMidReadLeavesWhatIsLeasedIntactAndRefusesTheRest() throws Exception {
     UnsafeRowIterator reader = startReading();
     owner.remove(0);
-    if (!TestLinks.ON_VERBS) { // A card has taken its copy at once.
+    if (!TestLinks.ON_VERBS) { // Over RDMA the reader has already copied the bytes.
       assertThat(owner.memoryBytes()).as("pinned").isPositive();
     }
     for (int map = 0; map < 4; map++) {

@@ -50,7 +50,7 @@ class SerializersTest {
         }
       };
 
-  /** One in so many records is followed by another operator's call for memory; 0 for none. */
+  /** Another operator forces a spill after every this many records; 0 for never. */
   private int recordsPerSpill;
 
   @Property(seed = "7", tries = 60)

@@ -27,7 +27,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** Holds each block's reported size against what stock's stream makes of the same rows. */
+/** Compares each block's reported size with the size of the same rows in stock Spark's stream. */
 class StockSizeEstimateTest {
   private static final int ROW_BYTES = 128;
 

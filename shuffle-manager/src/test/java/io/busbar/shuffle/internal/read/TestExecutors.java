@@ -116,7 +116,7 @@ final class TestExecutors implements AutoCloseable {
     this(limitBytes, compression, null, false);
   }
 
-  /** Takes a real link in place of the two simulated ones, and may let peers map its slabs. */
+  /** {@code real} replaces the two simulated links, and {@code shared} lets peers map the slabs. */
   TestExecutors(long limitBytes, FrameCodec compression, TestLinks.Source real, boolean shared)
       throws IOException {
     SlabSource slabs = shared ? new SharedSlabs() : new WatchedSlabs();
