@@ -2,7 +2,7 @@ package io.busbar.it.jobs;
 
 import io.busbar.ml.classification.LogisticRegression;
 import io.busbar.ml.internal.als.AlsFit;
-import io.busbar.ml.internal.loop.Trainer;
+import io.busbar.ml.internal.rank.Trainer;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.TimeoutException;
