@@ -49,7 +49,14 @@ class ArchitectureSuite extends AnyFunSuite {
       .layer("ml")
       .definedBy("io.busbar.ml..", "busbar.ml..")
       .whereLayer("transport")
-      .mayOnlyBeAccessedByLayers("plugin", "shuffle", "sql", "collectives", "spark-collectives", "ml")
+      .mayOnlyBeAccessedByLayers(
+        "plugin",
+        "shuffle",
+        "sql",
+        "collectives",
+        "spark-collectives",
+        "ml"
+      )
       .whereLayer("plugin")
       .mayOnlyBeAccessedByLayers("ui", "shuffle", "sql", "spark-collectives", "ml")
       .whereLayer("collectives")

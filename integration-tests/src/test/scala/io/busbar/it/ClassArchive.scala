@@ -3,8 +3,9 @@ package io.busbar.it
 import io.busbar.it.jobs.{RddJobs, SqlJobs}
 
 /**
- * Most of a short application's time goes into loading Spark's classes. One application records them
- * in an archive for class data sharing, which the later ones map. A JVM with another class path ignores it.
+ * Most of a short application's time goes into loading Spark's classes. One application records
+ * them in an archive for class data sharing, which the later ones map. A JVM with another class
+ * path ignores it.
  */
 object ClassArchive {
   private val Quiet = "-Xlog:cds*=off"

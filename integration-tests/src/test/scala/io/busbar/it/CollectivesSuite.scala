@@ -2,8 +2,9 @@ package io.busbar.it
 
 import java.nio.file.Files
 
-import io.busbar.it.jobs.{AggregateJobs, CollectiveJobs, GangJobs, Inspect, JavaExamples, RddJobs, SqlJobs}
+import io.busbar.it.jobs.{AggregateJobs, CollectiveJobs, GangJobs, Inspect, JavaExamples}
 
+/** Collectives in barrier stages, on two executors of one slot each. */
 class CollectivesSuite extends SparkSuite {
   override def settings = Seq(
     "spark.busbar.transport=ucx",
@@ -110,72 +111,5 @@ class CollectivesSuite extends SparkSuite {
       error(CollectiveJobs.WITH_RANK_ONE.on(s"$behaviour")) should include regex message
       works()
     }
-  }
-}
-
-/**
- * Executors as users run them: each has 16 slots, and so several transport shards, and a JVM with
- * the default collector and the C2 compiler.
- */
-class LargeExecutorSuite extends SqlRules {
-  override def options = Seq("--master", "local-cluster[2,16,2048]")
-  override def executorJvm = Jvm.Assertions
-  override def settings = EveryJoinShuffles ++ Seq(
-    "spark.executor.cores=16",
-    "spark.executor.memory=2g",
-    "spark.sql.shuffle.partitions=32",
-    "spark.serializer=org.apache.spark.serializer.KryoSerializer"
-  )
-
-  test("every JVM checks assertions, and the executors compile with C2") {
-    value(Inspect.JVMS) shouldBe "assertions true, tier 1; [assertions true, tier 4]"
-  }
-
-  test("32 tasks shuffle at once over shared memory, with four shards in each executor") {
-    sameAsStock(RddJobs.MANY_TASKS_AT_ONCE)("paths") should include("ucx/mapped")
-    value(Inspect.SLOTS) shouldBe "[16 cores, 16 slots]"
-    value(Inspect.TRANSPORT_SHARDS) shouldBe "[4, 4]"
-  }
-
-  test("SQL gives stock's rows over shared memory, and every rule fires") {
-    sameAsStock(SqlJobs.JOIN_AND_AGGREGATE)
-    everyRuleFires()
-  }
-
-  test("with Kryo, the drop-in for treeAggregate ships its zero as Spark does") {
-    value(AggregateJobs.WITH_A_ZERO_THAT_RESTORES_ITSELF) shouldBe "[6, 6]"
-  }
-
-  for (size <- Seq(3, 5, 6, 32)) test(s"$size ranks on two executors all get the same, right results") {
-    value(CollectiveJobs.ON_SEVERAL_RANKS.on(s"$size")) shouldBe
-      s"[${(0 until size).mkString}, 1 sum, min NaN, untouched true, largest half ${(size + 1) / 2}]"
-    value(Inspect.COLLECTIVE_PATHS) should
-      (include("same executor, ucx/mapped") and not include "netty")
-  }
-}
-
-/**
- * Two executors of two cores, whose tasks take both unless their stage's profile says otherwise.
- */
-class ResourceProfileSuite extends SparkSuite with Slow {
-  override def options = Seq("--master", "local-cluster[2,2,1024]")
-  override def settings = Seq(
-    "spark.executor.cores=2",
-    "spark.task.cpus=2",
-    "spark.executor.instances=100", // A standalone cluster ignores it.
-    "spark.scheduler.resource.profileMergeConflicts=true",
-    "spark.busbar.collectives.slotTimeout=1s"
-  )
-
-  test(
-    "a barrier stage has the slots of its resource profile, which its input or its result brings"
-  ) {
-    error(CollectiveJobs.WITH_A_PROFILE.on("3")) should include("3 ranks, but the cluster has 2")
-    for (place <- Seq("parent", "self"))
-      value(CollectiveJobs.WITH_A_PROFILE.on(s"4 $place=1")) shouldBe "4"
-    error(CollectiveJobs.WITH_A_PROFILE.on("5 parent=1")) should include("but the cluster has 4")
-    error(CollectiveJobs.WITH_A_PROFILE.on("3 parent=1 self=2")) should include(
-      "but the cluster has 2"
-    )
   }
 }

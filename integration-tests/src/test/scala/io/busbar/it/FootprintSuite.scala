@@ -7,6 +7,7 @@ import io.busbar.it.jobs.FootprintJobs
 /** A job that only just fits its disk or its container on stock Spark also fits with Busbar. */
 class FootprintSuite extends SparkSuite {
   override def needs = super.needs ++ Needs.MountNamespace
+
   private val HeapMib = 512
   private val OverheadMib = 512
   private lazy val disk = Files.createDirectory(folder.resolve("disk"))

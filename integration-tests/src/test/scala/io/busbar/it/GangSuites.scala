@@ -12,7 +12,9 @@ trait GrowingCluster extends SparkSuite {
 
   override def options: Seq[String] = {
     val size = new StandaloneCluster.Size(workers, cores, 1, 1)
-    cluster = Some(new StandaloneCluster(installation, QuickDaemons.on(Hosts.single()), size, false, folder))
+    cluster = Some(
+      new StandaloneCluster(installation, QuickDaemons.on(Hosts.single()), size, false, folder)
+    )
     Seq("--master", cluster.get.url)
   }
 
@@ -83,7 +85,9 @@ class GangSuite extends TreesAndAls with GrowingCluster {
 
   test("two gangs that each want every slot take turns") {
     val before = driverLog.length
-    value(GangJobs.RIVALS.on("4")) shouldBe "[4 ranks of 1 attempt, sum 6, 4 ranks of 1 attempt, sum 6]"
+    value(
+      GangJobs.RIVALS.on("4")
+    ) shouldBe "[4 ranks of 1 attempt, sum 6, 4 ranks of 1 attempt, sum 6]"
     driverLog.drop(before) should include("TaskCommitDenied")
   }
 

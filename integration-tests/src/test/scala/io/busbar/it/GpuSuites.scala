@@ -100,8 +100,11 @@ class StagedGpuSuite
 class DoctorGpuSuite extends CudfSuite() {
   test("the doctor runs a kernel on each executor's GPU") {
     val job = Seq("--class", "io.busbar.tools.jobs.DoctorJob", installation.toolsJar.toString, "2")
-    val jvms = Seq("driver", "executor").flatMap(role => Seq("--conf", s"spark.$role.defaultJavaOptions=${Jvm.Quick}"))
-    val printed = Using.resource(submit(withBusbar(options ++ jvms ++ job)))(Output.of(_).mkString("\n"))
+    val jvms = Seq("driver", "executor").flatMap(role =>
+      Seq("--conf", s"spark.$role.defaultJavaOptions=${Jvm.Quick}")
+    )
+    val printed =
+      Using.resource(submit(withBusbar(options ++ jvms ++ job)))(Output.of(_).mkString("\n"))
     withClue(printed)("\"runsKernels\":true".r.findAllIn(printed).size shouldBe 2)
   }
 }

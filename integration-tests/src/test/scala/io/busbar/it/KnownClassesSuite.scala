@@ -36,17 +36,20 @@ class KnownClassesSuite extends IntegrationSuite {
 
   private def jarsOf(release: String) = Build.sparkHome(release).resolve("jars")
 
-  for (release <- Releases) test(s"each operator of Spark $release is in the table", Needs.SlowFlag.unless(!SlowReleases.contains(release))) {
-    val classes = classesIn(jarsOf(release))
-    def isOperator(name: String): Boolean = name == "org/apache/spark/sql/execution/SparkPlan" ||
-      classes.get(name).exists(header => isOperator(header.getSuperName))
-    val operators =
-      classes.keySet.filter(name =>
-        isOperator(name) && !Modifier.isAbstract(classes(name).getAccess)
-      )
-    operators.size should be > 100
-    operators -- listed shouldBe empty
-  }
+  for (release <- Releases)
+    test(
+      s"each operator of Spark $release is in the table",
+      Needs.SlowFlag.unless(!SlowReleases.contains(release))
+    ) {
+      val classes = classesIn(jarsOf(release))
+      def isOperator(name: String): Boolean = name == "org/apache/spark/sql/execution/SparkPlan" ||
+        classes.get(name).exists(header => isOperator(header.getSuperName))
+      val operators =
+        classes.keySet
+          .filter(name => isOperator(name) && !Modifier.isAbstract(classes(name).getAccess))
+      operators.size should be > 100
+      operators -- listed shouldBe empty
+    }
 
   test("each listed class of Spark SQL is in some release", Needs.SlowFlag) {
     val elsewhere = "org/apache/(iceberg|spark/sql/(hive|avro|delta))/.*"

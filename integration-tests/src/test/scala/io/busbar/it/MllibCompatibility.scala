@@ -5,7 +5,10 @@ import io.busbar.it.jobs.{MlJobs, MlStorageJobs}
 /** Checks what a release of MLlib lets a user set on an estimator, and how that is saved. */
 trait MllibCompatibility extends TreesAndAls {
 
-  /** The fields of MLlib's estimators. Before adding one, check that Busbar honours it as MLlib does. */
+  /**
+   * The fields of MLlib's estimators. Before adding one, check that Busbar honours it as MLlib
+   * does.
+   */
   private val Known = """uid optInitialModel
       aggregationDepth alpha blockSize bootstrap cacheNodeIds checkpointInterval
       coldStartStrategy distanceMeasure elasticNetParam epsilon family featureSubsetStrategy

@@ -7,6 +7,7 @@ import scala.jdk.CollectionConverters._
 /** Two bare transports on one host, of which the second has some namespaces of its own. */
 class NamespacesSuite extends IntegrationSuite {
   override def needs = Needs.SeparateHosts :+ Needs.Ucx
+
   private val Quick = Set(Set("net", "pid", "mount"))
 
   private var started = List.empty[AutoCloseable]
@@ -45,7 +46,10 @@ class NamespacesSuite extends IntegrationSuite {
       else if (own("net") || own("pid")) "ucx/mapped, ucx/tcp"
       else "ucx/mapped, ucx/(posix|sysv)"
 
-    test(s"a peer with $name namespaces of its own is reached over $paths", Needs.SlowFlag.unless(Quick(own))) {
+    test(
+      s"a peer with $name namespaces of its own is reached over $paths",
+      Needs.SlowFlag.unless(Quick(own))
+    ) {
       val second = start(own, name)
       // Either side may be the one that connects.
       val order = if (own.size % 2 == 0) Seq(first, second) else Seq(second, first)

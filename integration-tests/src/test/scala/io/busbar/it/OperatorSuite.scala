@@ -39,10 +39,9 @@ class OperatorSuite extends IntegrationSuite with Background {
     val log = Files.createTempFile(folder, "command", ".log")
     val all = Map("SPARK_HOME" -> spark.sparkHome.toString) ++ environment
     val words = Background.launcher ++ command.map(_.toString)
-    Using.resource(new ChildProcess(words.asJava, "127.0.0.1", all.asJava, log)) {
-      child =>
-        val printed = Output.of(child).mkString("\n")
-        Outcome(child.finish(Duration.ofMinutes(1)), printed, Files.readString(log))
+    Using.resource(new ChildProcess(words.asJava, "127.0.0.1", all.asJava, log)) { child =>
+      val printed = Output.of(child).mkString("\n")
+      Outcome(child.finish(Duration.ofMinutes(1)), printed, Files.readString(log))
     }
   }
 
@@ -318,7 +317,10 @@ class OperatorSuite extends IntegrationSuite with Background {
     page should (include("<svg") and not include "src=" and not include "href=")
   }
 
-  test("a standalone cluster runs a job in client and in cluster mode, with packed UCX and the user's own JNA", Needs.SlowFlag) {
+  test(
+    "a standalone cluster runs a job in client and in cluster mode, with packed UCX and the user's own JNA",
+    Needs.SlowFlag
+  ) {
     val ucx = folder.resolve("ucx.tar.gz")
     busbar("pack-ucx", ucx).succeeded should include("spark.busbar.ucx.home=ucx")
     val jna = Build.jarOf(classOf[com.sun.jna.Native])
@@ -344,7 +346,10 @@ class OperatorSuite extends IntegrationSuite with Background {
     }
   }
 
-  test("the sample settings switch Busbar on for a plain spark-submit, in both modes", Needs.SlowFlag) {
+  test(
+    "the sample settings switch Busbar on for a plain spark-submit, in both modes",
+    Needs.SlowFlag
+  ) {
     val home = Files.createSymbolicLink(folder.resolve("opt"), release)
     busbar("pack-ucx", home.resolve("ucx.tar.gz")).succeeded
     val samples = Seq("spark-defaults", "standalone", "rdma")
@@ -382,7 +387,10 @@ class OperatorSuite extends IntegrationSuite with Background {
     ).succeeded should include regex "boosted trees .* yes .*(posix|sysv|mapped). +. 0 B"
   }
 
-  test("a clone builds artifacts with sources and Javadoc, against which the example compiles and runs", Needs.SlowFlag) {
+  test(
+    "a clone builds artifacts with sources and Javadoc, against which the example compiles and runs",
+    Needs.SlowFlag
+  ) {
     val clone = folder.resolve("clone")
     execute(Seq("git", "clone", Build.home.toUri, clone)).succeeded
     def maven(project: Path, words: String*) =

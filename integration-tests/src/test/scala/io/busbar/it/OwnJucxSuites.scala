@@ -24,6 +24,7 @@ object OwnJucxFiles {
 /** A job's own JUCX beside Busbar's, without Spark and in one class loader. */
 class OwnJucxSuite extends IntegrationSuite {
   override def needs = Seq(Needs.Ucx)
+
   private lazy val folder = Build.workFolder(suiteName)
 
   for ((when, whose) <- Seq("before" -> "the job's", "while" -> "the job's", "after" -> "Busbar's"))
@@ -61,7 +62,9 @@ abstract class OwnJucxJobSuite(key: String, early: Boolean) extends SparkSuite w
       Option.when(early)("spark.plugins=io.busbar.it.jobs.OwnJucxJobs")
 
   test(s"a job's JUCX from $key works beside Busbar's shuffle") {
-    value(OwnJucxJobs.SEND) shouldBe Seq.fill(2)(OwnJucxFiles.jar.getFileName).mkString("[", ", ", "]")
+    value(OwnJucxJobs.SEND) shouldBe Seq
+      .fill(2)(OwnJucxFiles.jar.getFileName)
+      .mkString("[", ", ", "]")
     sameAsStock(SqlJobs.JOIN_AND_AGGREGATE)
   }
 }

@@ -13,6 +13,7 @@ import io.busbar.it.jobs.{CollectiveJobs, Inspect, NamelessLogin, SqlJobs, TreeJ
 /** Each worker, and so its executor, has what a strict Kubernetes pod gives. No Kubernetes runs. */
 class PodSuite extends StandaloneSuite(Hosts.separate(3), service = false) with Slow {
   override def needs = super.needs ++ Needs.SeparateHosts :+ Needs.command("setpriv")
+
   // Spark's own Zstandard cannot load from a folder that is noexec.
   override def settings = Seq(
     "spark.busbar.transport=ucx",

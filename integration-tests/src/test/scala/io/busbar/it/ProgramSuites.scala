@@ -11,7 +11,8 @@ import io.busbar.it.jobs.programs.TaskFaultsPlugin
  * Runs generated DataFrame programs with the planner rules and without. A seed's program depends on
  * the release, since each has other methods.
  */
-abstract class ProgramSuite(override val release: String, defaultCount: Int) extends WithoutFallbacks {
+abstract class ProgramSuite(override val release: String, defaultCount: Int)
+    extends WithoutFallbacks {
   private val First = Integer.getInteger("busbar.test.firstSeed", 0).toInt
   private val Count = Integer.getInteger("busbar.test.programs", defaultCount).toInt
   private val Batch = 200
@@ -82,7 +83,10 @@ abstract class ProgramSuite(override val release: String, defaultCount: Int) ext
     }
   }
 
-  test("most programs had rows to compare, every rule fired, and tasks ran again", new Need(s"at least $Batch programs", Count >= Batch)) {
+  test(
+    "most programs had rows to compare, every rule fired, and tasks ran again",
+    new Need(s"at least $Batch programs", Count >= Batch)
+  ) {
     withClue(totals) {
       totals("SAME_ROWS") should be > Count * 8L / 10
       all((RuleMetrics ++ Seq("FAILED_TASKS", "LOST_OUTPUTS")).map(totals)) should be > 0L
@@ -94,7 +98,9 @@ abstract class ProgramSuite(override val release: String, defaultCount: Int) ext
   }
 }
 
-class GeneratedProgramSuite extends ProgramSuite(Build.spark, if (Build.slow) 50000 else 200) with Background
+class GeneratedProgramSuite
+    extends ProgramSuite(Build.spark, if (Build.slow) 50000 else 200)
+    with Background
 class Spark35ProgramSuite extends ProgramSuite("3.5.10", 1000) with Slow
 class Spark40ProgramSuite extends ProgramSuite("4.0.5", 1000) with Slow
 class Spark42ProgramSuite extends ProgramSuite("4.2.1", 1000) with Slow

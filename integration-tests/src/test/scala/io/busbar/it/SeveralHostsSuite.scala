@@ -5,9 +5,9 @@ import scala.jdk.CollectionConverters._
 import scala.sys.process._
 
 /** Bare transports on three hosts, under the faults of a network. */
-abstract class SeveralHostsSuite(link: String, path: String)
-    extends IntegrationSuite {
+abstract class SeveralHostsSuite(link: String, path: String) extends IntegrationSuite {
   override def needs = super.needs ++ Needs.SeparateHosts :+ Needs.Ucx.unless(link != "ucx")
+
   private class Peer(host: Int)
       extends BarePeer(link, hosts.address(host))(
         hosts.start(host, _, _, folder.resolve(s"$host.log"))
@@ -41,7 +41,9 @@ abstract class SeveralHostsSuite(link: String, path: String)
     } finally nft("delete table ip t")
   }
 
-  /** Waits out the timeout, at which the other peer may still fail transfers because of the fault. */
+  /**
+   * Waits out the timeout, at which the other peer may still fail transfers because of the fault.
+   */
   private def settle(): Unit = Thread.sleep(1000L * (BarePeer.TimeoutSeconds + 1))
 
   test("every host reaches every other over TCP") {
@@ -52,7 +54,10 @@ abstract class SeveralHostsSuite(link: String, path: String)
     dropping(2, "numgen inc mod 50 == 0")(for (_ <- 1 to 5) works(1, 2))
   }
 
-  test("a partition fails what is under way, spares the third host, and heals", Needs.command("nft")) {
+  test(
+    "a partition fails what is under way, spares the third host, and heals",
+    Needs.command("nft")
+  ) {
     peers(1).ask("stream", peers(2)) shouldBe "streaming"
     dropping(2, s"ip saddr ${hosts.address(1)}") {
       peers(1).answer() should include(s"with the peer at ${hosts.address(2)} failed")

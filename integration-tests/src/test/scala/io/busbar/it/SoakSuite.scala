@@ -5,6 +5,7 @@ import io.busbar.it.jobs.SoakJobs
 /** Runs mixed jobs for many minutes while executors are killed and stopped, and looks for leaks. */
 class SoakSuite extends SparkSuite {
   override def needs = super.needs :+ new Need("bin/busbar test --soak", minutes > 0)
+
   private def minutes = Integer.getInteger("busbar.test.soakMinutes", 0).toInt
   private val LimitMib = 48
   private val Slabs = "executor.slabMib"

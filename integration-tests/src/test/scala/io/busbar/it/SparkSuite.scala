@@ -27,7 +27,9 @@ abstract class SparkSuite extends IntegrationSuite {
   private val JobTimeout = Duration.ofMinutes(10)
   protected val SharedMemory = "ucx/(posix|sysv)"
 
-  /** The paths within a host: large replies are read from mapped memory, and small ones are sent. */
+  /**
+   * The paths within a host: large replies are read from mapped memory, and small ones are sent.
+   */
   protected val OneHost = s"ucx/mapped|(ucx/mapped)?$SharedMemory"
 
   protected def release: String = Build.spark
@@ -48,12 +50,15 @@ abstract class SparkSuite extends IntegrationSuite {
   protected def withBusbar(arguments: Seq[String]): Seq[String] =
     installation.withBusbar(arguments.asJava).asScala.toSeq
 
-  protected def submit(arguments: Seq[String], log: String = "driver.log"): ChildProcess = new ChildProcess(
-    (Background.launcher ++ launcher ++ installation.command("spark-submit", arguments.asJava).asScala).asJava,
-    "127.0.0.1",
-    Map.empty[String, String].asJava,
-    folder.resolve(log)
-  )
+  protected def submit(arguments: Seq[String], log: String = "driver.log"): ChildProcess =
+    new ChildProcess(
+      (Background.launcher ++ launcher ++ installation
+        .command("spark-submit", arguments.asJava)
+        .asScala).asJava,
+      "127.0.0.1",
+      Map.empty[String, String].asJava,
+      folder.resolve(log)
+    )
 
   private var application: Option[ChildProcess] = None
 
@@ -98,7 +103,9 @@ abstract class SparkSuite extends IntegrationSuite {
   protected def error(job: Job): String =
     attempt(job).getOrElse("error", fail("It ran."))
 
-  /** Checks that Busbar gives stock's answer, and that only these paths carried its remote bytes. */
+  /**
+   * Checks that Busbar gives stock's answer, and that only these paths carried its remote bytes.
+   */
   protected def sameAsStock(job: Job, remotePath: String = OneHost): Map[String, String] = {
     val result = run(job.besideStock)
     result("value") shouldBe result("stock")

@@ -33,7 +33,7 @@ class SparksOwnSuite extends ShuffleSuite {
     else
       Needs.skippedName(name, Seq(Needs.SlowFlag)) match {
         case Some(skipped) => ignore(skipped, tags: _*)(body)
-        case None =>
+        case None          =>
           super.test(name, tags: _*) {
             conf.set(
               "spark.storage.decommission.enabled",

@@ -16,9 +16,7 @@ import io.busbar.bench.cluster.StandaloneCluster
 import io.busbar.tools.ChildProcess
 
 /** The tab, the metrics and the timeline. */
-abstract class StatusOnARelease(override val release: String)
-    extends SparkSuite
-    with Eventually {
+abstract class StatusOnARelease(override val release: String) extends SparkSuite with Eventually {
   private val Escaped = "&lt;img src=x onerror=document.title=1&gt;&lt;b&gt;bold&lt;/b&gt;"
   private lazy val events = Files.createDirectory(folder.resolve("events"))
 
@@ -79,7 +77,10 @@ abstract class StatusOnARelease(override val release: String)
     page should not include "<b>bold"
   }
 
-  test("the tab shows paths, fallbacks, collectives, the late rank and memory, all as text", Browser.Installed) {
+  test(
+    "the tab shows paths, fallbacks, collectives, the late rank and memory, all as text",
+    Browser.Installed
+  ) {
     showsEverything(Browser.open(s"$ui/busbar/", folder.resolve("tab.png")))
   }
 

@@ -3,8 +3,8 @@ package io.busbar.it
 import io.busbar.it.jobs.{SqlRuleJobs, StockAnswerJobs}
 
 /**
- * Programs that could observe the work of a planner rule, through the order of rows, partitions, side
- * effects or errors. Each must get stock's value, or stock's error.
+ * Programs that could observe the work of a planner rule, through the order of rows, partitions,
+ * side effects or errors. Each must get stock's value, or stock's error.
  */
 abstract class StockAnswers(override val release: String) extends SqlRules {
   override def needsUcx = false
@@ -44,7 +44,10 @@ abstract class StockAnswers(override val release: String) extends SqlRules {
     )("value") should startWith("2 rows")
   }
 
-  test("a filter does not pass an as-of join, which would then match an earlier row", new Need("Spark 4.3", release >= "4.3")) {
+  test(
+    "a filter does not pass an as-of join, which would then match an earlier row",
+    new Need("Spark 4.3", release >= "4.3")
+  ) {
     val asOf = "SELECT l.id, r.k FROM (SELECT id, id % 2 AS g, 100 AS t FROM range(6)) l " +
       "ASOF JOIN (SELECT id % 2 AS g, int(id) AS t, id AS k FROM range(10)) r " +
       "MATCH_CONDITION (l.t >= r.t) ON l.g = r.g"

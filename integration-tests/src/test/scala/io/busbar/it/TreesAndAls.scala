@@ -52,7 +52,9 @@ trait TreesAndAls extends FitSuite {
   protected def restoresFactors(): Unit = {
     val before = driverLog.length
     gaps(AlsJobs.LOSING_THE_FACTORS)("factors") should be <= 1e-5
-    driverLog.drop(before) should include regex "(?s)trained on.*Submitting ShuffleMapStage \\d+ \\(SlotCheck"
+    driverLog.drop(
+      before
+    ) should include regex "(?s)trained on.*Submitting ShuffleMapStage \\d+ \\(SlotCheck"
   }
 
   protected val CoreTrees = Seq(

@@ -67,7 +67,7 @@ trait WithBusbar extends SharedSparkSession {
     else
       Needs.skippedName(name, Seq(Needs.SlowFlag)) match {
         case Some(skipped) => ignore(skipped, tags: _*)(body)
-        case None => super.test(name, tags: _*)(withSQLConf(settingsOf(name): _*)(body))
+        case None          => super.test(name, tags: _*)(withSQLConf(settingsOf(name): _*)(body))
       }
 
   /** Hadoop cannot read a file inside a jar. */

@@ -13,6 +13,7 @@ import org.scalatest.time.SpanSugar._
 /** The manual's steps, on Hadoop's own daemons. It runs under `bin/busbar test --yarn`. */
 class YarnSuite extends IntegrationSuite with Eventually {
   override def needs = Needs.YarnFlag +: Needs.SeparateHosts
+
   private val Master = 1
   private val Workers = Seq(2, 3)
 

@@ -198,7 +198,9 @@ public final class GangJobs {
     return summary(after) + (after.contains(before) ? ", not run again" : "");
   }
 
-  /** Two gangs in separate scheduler pools compete for the slots that another job frees one by one. */
+  /**
+   * Two gangs in separate scheduler pools compete for the slots that another job frees one by one.
+   */
   static List<String> rivals(Driver driver) throws Exception {
     JavaRDD<Integer> input = input(driver);
     var blocker =

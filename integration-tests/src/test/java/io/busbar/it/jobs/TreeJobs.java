@@ -104,10 +104,10 @@ public final class TreeJobs {
   }
 
   /**
-   * Compares two models' trees from their roots down. Returns counts of nodes: "same"; "ties", which
-   * have equal gains but other splits; and "wrong". The nodes below a tie or a wrong node are not
-   * compared. "weights" is the gap between the trees' weights. "details" is the gap between what the
-   * models derive from their trees, such as feature importances, which a tie may change.
+   * Compares two models' trees from their roots down. Returns counts of nodes: "same"; "ties",
+   * which have equal gains but other splits; and "wrong". The nodes below a tie or a wrong node are
+   * not compared. "weights" is the gap between the trees' weights. "details" is the gap between
+   * what the models derive from their trees, such as feature importances, which a tie may change.
    */
   static String differences(Model<?> theirs, Model<?> ours, Dataset<Row> data) throws Exception {
     if (ours.getClass() != theirs.getClass() || !ours.hasParent()) {

@@ -1,85 +1,8 @@
 package io.busbar.it
 
-import io.busbar.it.jobs.{GeneratedQueryJobs, Job, SqlJobs, SqlRuleJobs}
+import io.busbar.it.jobs.{SqlJobs, SqlRuleJobs}
 
-/** The settings of Spark SQL that change plans the most. */
-final case class SqlMode(broadcasts: Boolean, adaptive: Boolean, ansi: Boolean) {
-  override def toString = s"broadcasts=$broadcasts, adaptive=$adaptive, ansi=$ansi"
-}
-
-object SqlMode {
-
-  /** Any two of the switches meet in all four ways. */
-  val Pairwise: Seq[SqlMode] =
-    for (broadcasts <- Seq(false, true); adaptive <- Seq(true, false))
-      yield SqlMode(broadcasts, adaptive, ansi = broadcasts != adaptive)
-}
-
-/**
- * Fails a test as soon as the driver counts a fallback during one of its jobs. A planner rule that
- * throws leaves the plan to stock Spark, so the query's rows alone would not show it.
- */
-trait WithoutFallbacks extends SparkSuite {
-
-  /** Matches the list of a job's fallbacks. */
-  protected def allowedFallbacks: String = "\\[]"
-
-  override protected def attempt(job: Job): Map[String, String] = {
-    val result = super.attempt(job)
-    withClue("The driver's fallbacks: ")(result("fallbacks") should fullyMatch regex allowedFallbacks)
-    result
-  }
-}
-
-/** Runs queries with the planner rules and without. */
-trait SqlRules extends WithoutFallbacks {
-  protected val EveryJoinShuffles = Seq(
-    "spark.sql.autoBroadcastJoinThreshold=-1",
-    "spark.busbar.sql.filters.waitThreshold=0"
-  )
-
-  /**
-   * 20,000 rows with 1,000 values of k, and 100 of those, by a predicate that Spark cannot move.
-   */
-  protected val Large = "(SELECT id, id % 1000 AS k FROM range(0, 20000, 1, 2))"
-  protected val Small = "(SELECT id * 10 AS k FROM range(0, 1000, 1, 2) WHERE id < 100)"
-  protected val Repartitioned = s"(SELECT /*+ REPARTITION(7) */ * FROM $Large)"
-  protected val RoundRobinRows = "rows dealt unsorted"
-
-  /** Returns the result with the rules on, once it is known to have stock's rows. */
-  protected def asStock(statements: String, job: Job = SqlRuleJobs.SUMMARY): Map[String, String] =
-    withClue(statements) {
-      val stock = run(job.on(s"spark.busbar.sql.enabled=false;$statements"))
-      (Savings :+ RoundRobinRows).map(stock) should contain only "0"
-      val result = run(job.on(statements))
-      result("value") shouldBe stock("value")
-      result
-    }
-
-  protected def plan(statements: String): String = value(SqlRuleJobs.PLAN.on(s"$statements"))
-
-  protected val Savings = Seq("rows dropped", "rows not sorted", "rows not hashed")
-
-  protected def everyRuleFires(): Unit = {
-    val result = asStock(
-      s"SELECT l.id, sum(int(k)) FROM $Large l JOIN $Small s USING (k) GROUP BY l.id"
-    )
-    result("value") should startWith("2000 rows")
-    result("rows dropped") shouldBe "18000"
-    result("rows not sorted") shouldBe "2100"
-    asStock(s"SELECT id * 3, sum(int(k)) FROM $Large GROUP BY 1")(
-      "rows not hashed"
-    ) shouldBe "20000"
-    asStock(s"SELECT k, max(id) FROM $Repartitioned GROUP BY k")(RoundRobinRows) shouldBe "20000"
-  }
-
-  protected def use(mode: SqlMode): Unit = Seq(
-    s"spark.sql.autoBroadcastJoinThreshold=${if (mode.broadcasts) "10m" else "-1"}",
-    s"spark.sql.adaptive.enabled=${mode.adaptive}",
-    s"spark.sql.ansi.enabled=${mode.ansi}"
-  ).foreach(setting => run(SqlRuleJobs.SET.on(s"$setting")))
-}
-
+/** Each planner rule fires where it should, and the query gives stock's rows. */
 class SqlRuleSuite extends SqlRules with Background {
   override def needsUcx = false
 
@@ -275,7 +198,8 @@ class SqlRuleSuite extends SqlRules with Background {
     )
     val contents = for ((setting, i) <- settings.zipWithIndex) yield withClue(setting) {
       val write = s"CREATE TABLE spread$i USING parquet AS $Repartitioned"
-      run(SqlRuleJobs.ROWS.on(s"$setting;$write"))(RoundRobinRows) shouldBe (if (i == 0) "0" else "20000")
+      run(SqlRuleJobs.ROWS.on(s"$setting;$write"))(RoundRobinRows) shouldBe (if (i == 0) "0"
+                                                                             else "20000")
       Seq(
         value(SqlRuleJobs.ROWS.on(s"SELECT * FROM spread$i")),
         value(
@@ -437,54 +361,5 @@ class SqlRuleSuite extends SqlRules with Background {
     ) should include(
       "did not have at first"
     )
-  }
-}
-
-class GeneratedQuerySuite extends SqlRules with Background {
-  private val First = Integer.getInteger("busbar.test.firstSeed", 0).toInt
-  private val Queries =
-    Integer.getInteger("busbar.test.queries", if (Build.slow) 20000 else 100).toInt
-
-  override def needsUcx = false
-  override def options = Seq("--master", "local[2]")
-
-  // Small queries are all overhead: garbage, classes sought on the driver, and plans as text.
-  override def settings = Seq(
-    "spark.log.level=WARN",
-    "spark.driver.memory=2g",
-    "spark.buffer.pageSize=256k",
-    "spark.sql.artifact.isolation.enabled=false",
-    "spark.sql.ui.explainMode=simple",
-    "spark.sql.ui.retainedExecutions=10",
-    "spark.sql.codegen.cache.maxEntries=2000"
-  )
-
-  override def driverJvm =
-    if (Queries < 5000) super.driverJvm else s"${Jvm.Assertions} -Xms2g -XX:+UseParallelGC"
-
-  private lazy val tables = run(GeneratedQueryJobs.CREATE_TABLES)
-
-  for (first <- First until First + Queries by 100) {
-    test(s"generated queries give stock's rows, from seed $first") {
-      tables
-      val result = run(GeneratedQueryJobs.COMPARE.on(s"$first ${first + 100}"))
-      result("value").toInt should be > 50
-      all(Savings.map(result)) should not be "0"
-    }
-  }
-}
-
-class AnotherEngineSuite extends SqlRules with Slow {
-  override def needsUcx = false
-  override def options = Seq("--master", "local[2]")
-  override def settings =
-    EveryJoinShuffles :+ "spark.sql.extensions=io.busbar.it.jobs.AnotherEngine"
-  override def allowedFallbacks = "\\[(Busbar's SQL rules step aside for plans that hold [^,]*)?]"
-
-  test("the rules step aside for the plans that another engine takes, and only for those") {
-    val query = s"SELECT * FROM $Large JOIN $Small USING (k)"
-    plan(s"spark.anotherEngine=true;$query") should (include("Vendors") and not include "Busbar")
-    asStock(query)("rows dropped") shouldBe "18000"
-    driverLog should (include("step aside for plans that hold") and not include "SQL rules on")
   }
 }
