@@ -40,16 +40,23 @@ trait FitSuite extends SparkSuite {
   protected val Stepwise =
     Seq("l-bfgs", "huber", "logistic", "multinomial", "svc", "euclidean", "cosine")
 
-  /** Draws offsets, scales, sparsity, weights, a first row and partitions. */
+  /**
+   * Fits a sample that the seed draws, with its offsets, scales, sparsity, weights and partitions,
+   * and compares the model with an exact one. Each error must be within what rounding can cause.
+   * Where MLlib's own error is larger, Busbar's may be too, but not without limit: on columns far
+   * from zero MLlib often gets no digit right, and then it is no standard.
+   */
   protected def asExactAsMllib(fit: String, seed: Int): Unit = {
     val found = value(MlPrecisionJobs.ERRORS.on(s"$fit $seed")).split(" ")
     found.tail should not be empty
     for (measure <- found.tail) withClue(s"seed $seed, ${found.head}, $measure: ") {
       val Array(ours, theirs, floor) = measure.split(":").tail.map(_.toDouble): @unchecked
-      ours should be <= floor.max(if (theirs.isNaN) 0 else theirs)
+      ours should be <= floor.max(if (theirs.isNaN) 0 else theirs.min(MostErrorThatMllibExcuses))
     }
     driverLog should not include "is left to MLlib"
   }
+
+  private val MostErrorThatMllibExcuses = 1e-7
 
   private def matrix(rows: Int, value: Double) =
     s"""{"class":"matrix","type":1,"numRows":$rows,"numCols":12,"isTransposed":false,""" +

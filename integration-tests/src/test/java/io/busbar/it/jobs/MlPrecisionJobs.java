@@ -36,7 +36,12 @@ public final class MlPrecisionJobs {
   /** A few steps of descent magnify that. */
   private static final double FEW_STEPS = 1e-11;
 
-  /** Huber's loss starts where it has almost no curvature, which its first steps divide by. */
+  /**
+   * Huber's loss needs a wider bound. Its descent starts from coefficients of 1, where most
+   * residuals lie in the linear part of the loss. The gradient then barely changes from step to
+   * step, and L-BFGS divides by that change, so it magnifies rounding far more. On the samples of
+   * seeds 1 to 15, the largest error of the coefficients is 3e-9.
+   */
   private static final double FEW_FLAT_STEPS = 1e-7;
 
   /** Busbar starts Huber's loss as if columns so many deviations from zero were centred. */
