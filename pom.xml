@@ -35,7 +35,8 @@
     <xgboost.version>3.4.0</xgboost.version>
     <!-- Tests and tools start UCX from here; bin/busbar setup fills it. -->
     <ucx.home>${maven.multiModuleProjectDirectory}/.deps/ucx</ucx.home>
-    <test.jvm.options>-Xmx1g -XX:+IgnoreUnrecognizedVMOptions
+    <!-- For every test JVM. dev/lib/test-jvm.sh reads them from here. -->
+    <test.jvm.options>-ea -Xmx1g -XX:+UseSerialGC -XX:+IgnoreUnrecognizedVMOptions
       --add-opens=java.base/java.lang=ALL-UNNAMED --add-opens=java.base/java.lang.invoke=ALL-UNNAMED
       --add-opens=java.base/java.io=ALL-UNNAMED --add-opens=java.base/java.net=ALL-UNNAMED
       --add-opens=java.base/java.nio=ALL-UNNAMED --add-opens=java.base/java.util=ALL-UNNAMED
@@ -155,6 +156,8 @@
           <version>3.6.1</version>
           <configuration>
             <argLine>${test.jvm.options}</argLine>
+            <!-- Many tests mostly wait for a peer or a deadline, so two classes run at a time. -->
+            <forkCount>2</forkCount>
             <forkedProcessTimeoutInSeconds>900</forkedProcessTimeoutInSeconds>
             <redirectTestOutputToFile>true</redirectTestOutputToFile>
             <environmentVariables>
@@ -232,24 +235,16 @@
           <plugin>
             <artifactId>maven-compiler-plugin</artifactId>
             <configuration>
-              <!-- Only a javac of its own can be told not to warn of sun.misc.Unsafe. -->
-              <fork>true</fork>
+              <!--
+                javac runs in Maven's JVM, which .mvn/jvm.config opens to Error Prone. Only its legacy
+                entry point heeds ignore.symbol.file, which stops the warnings about sun.misc.Unsafe.
+              -->
+              <forceLegacyJavacApi>true</forceLegacyJavacApi>
               <compilerArgs>
                 <arg>-Werror</arg>
                 <arg>-XDignore.symbol.file</arg>
                 <arg>-XDcompilePolicy=simple</arg>
                 <arg>--should-stop=ifError=FLOW</arg>
-                <arg>-J-XX:TieredStopAtLevel=1</arg>
-                <arg>-J--add-exports=jdk.compiler/com.sun.tools.javac.api=ALL-UNNAMED</arg>
-                <arg>-J--add-exports=jdk.compiler/com.sun.tools.javac.file=ALL-UNNAMED</arg>
-                <arg>-J--add-exports=jdk.compiler/com.sun.tools.javac.main=ALL-UNNAMED</arg>
-                <arg>-J--add-exports=jdk.compiler/com.sun.tools.javac.model=ALL-UNNAMED</arg>
-                <arg>-J--add-exports=jdk.compiler/com.sun.tools.javac.parser=ALL-UNNAMED</arg>
-                <arg>-J--add-exports=jdk.compiler/com.sun.tools.javac.processing=ALL-UNNAMED</arg>
-                <arg>-J--add-exports=jdk.compiler/com.sun.tools.javac.tree=ALL-UNNAMED</arg>
-                <arg>-J--add-exports=jdk.compiler/com.sun.tools.javac.util=ALL-UNNAMED</arg>
-                <arg>-J--add-opens=jdk.compiler/com.sun.tools.javac.code=ALL-UNNAMED</arg>
-                <arg>-J--add-opens=jdk.compiler/com.sun.tools.javac.comp=ALL-UNNAMED</arg>
               </compilerArgs>
               <annotationProcessorPaths>
                 <path>

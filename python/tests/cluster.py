@@ -13,7 +13,7 @@ import busbar
 TESTS = Path(__file__).resolve().parent
 CHECKOUT = TESTS.parent.parent
 HAS_GPU = os.path.exists("/dev/nvidiactl")
-QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseSerialGC"
+QUICK_JVM = "-ea -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseSerialGC"
 
 
 def builder(master="local-cluster[2,2,1024]", api="master"):
