@@ -102,12 +102,6 @@
     </dependency>
   </dependencies>
 
-  <properties>
-    <suites.heap>-Xmx1g</suites.heap>
-    <suites.seconds>5400</suites.seconds>
-    <busbar.test.slow>false</busbar.test.slow>
-  </properties>
-
   <build>
     <plugins>
       <plugin>
@@ -116,6 +110,11 @@
         <version>4.10.0</version>
         <configuration>
           <recompileMode>all</recompileMode>
+          <jvmArgs>
+            <jvmArg>-XX:TieredStopAtLevel=1</jvmArg>
+            <jvmArg>-XX:ReservedCodeCacheSize=256m</jvmArg>
+            <jvmArg>-XX:+UseSerialGC</jvmArg>
+          </jvmArgs>
           <args>
             <arg>-Werror</arg>
             <arg>-deprecation</arg>
@@ -153,51 +152,20 @@
         </configuration>
       </plugin>
       <plugin>
-        <groupId>org.scalatest</groupId>
-        <artifactId>scalatest-maven-plugin</artifactId>
-        <version>2.2.0</version>
-        <configuration>
-          <stdout>WD</stdout>
-          <argLine>${test.jvm.options} ${suites.heap}</argLine>
-          <forkedProcessTimeoutInSeconds>${suites.seconds}</forkedProcessTimeoutInSeconds>
-          <environmentVariables>
-            <SPARK_LOCAL_IP>127.0.0.1</SPARK_LOCAL_IP>
-            <SPARK_SCALA_VERSION>2.13</SPARK_SCALA_VERSION>
-          </environmentVariables>
-          <systemProperties>
-            <busbar.home>${maven.multiModuleProjectDirectory}</busbar.home>
-            <busbar.version>${project.version}</busbar.version>
-            <busbar.test.archive>true</busbar.test.archive>
-            <busbar.test.slow>${busbar.test.slow}</busbar.test.slow>
-            <busbar.test.spark>${spark.version}</busbar.test.spark>
-          </systemProperties>
-        </configuration>
+        <!-- dev/test-suites runs ScalaTest on this class path, so a run needs no Maven. -->
+        <artifactId>maven-dependency-plugin</artifactId>
         <executions>
           <execution>
-            <phase>integration-test</phase>
+            <phase>package</phase>
             <goals>
-              <goal>test</goal>
+              <goal>build-classpath</goal>
             </goals>
+            <configuration>
+              <outputFile>${project.build.directory}/test-class-path</outputFile>
+            </configuration>
           </execution>
         </executions>
       </plugin>
     </plugins>
   </build>
-
-  <profiles>
-    <!-- Spark's own suites run in this JVM, and one has a shuffle of 16 million partitions. -->
-    <profile>
-      <id>slow</id>
-      <activation>
-        <property>
-          <name>busbar.test.slow</name>
-          <value>true</value>
-        </property>
-      </activation>
-      <properties>
-        <suites.heap>-Xmx4g</suites.heap>
-        <suites.seconds>36000</suites.seconds>
-      </properties>
-    </profile>
-  </profiles>
 </project>

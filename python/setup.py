@@ -1,4 +1,4 @@
-"""Puts the jars in the wheel and in the sdist. In a checkout, Maven builds them first."""
+"""Puts the jars and the launcher in the wheel and the sdist. In a checkout, Maven runs first."""
 
 import shutil
 import subprocess
@@ -12,8 +12,8 @@ PACKAGE = Path(__file__).resolve().parent
 CHECKOUT = PACKAGE.parent
 
 
-def add_jars(tree: str, version: str) -> None:
-    """Fills the package's home in a tree, unless the sources have one, as those of an sdist do."""
+def add_runtime(tree: str) -> None:
+    """Fills ``busbar/_home`` in a tree, unless the sources have that folder, as an sdist's do."""
     if (PACKAGE / "busbar/_home").is_dir():
         return
     if not (CHECKOUT / "dist/pom.xml").exists():
@@ -25,26 +25,20 @@ def add_jars(tree: str, version: str) -> None:
         )
     build = ["mvn", "--batch-mode", "--quiet", "-DskipTests", "-pl", "dist,tools", "-am", "package"]
     subprocess.run(build, cwd=CHECKOUT, check=True)
-    home = Path(tree, "busbar/_home")
-    (home / "conf").mkdir(parents=True, exist_ok=True)
-    shutil.copy(CHECKOUT / f"dist/target/busbar-{version}.jar", home)
-    shutil.copy(CHECKOUT / "tools/target/busbar-tools.jar", home)
-    shutil.copy(CHECKOUT / "conf/find-gpus.sh", home / "conf")
-    shutil.copy(CHECKOUT / "NOTICE", home)
-    shutil.copytree(CHECKOUT / "licenses", home / "licenses", dirs_exist_ok=True)
+    subprocess.run([CHECKOUT / "dev/copy-runtime", Path(tree, "busbar/_home")], check=True)
 
 
-class BuildWithJars(build_py):
+class BuildWithRuntime(build_py):
     def run(self) -> None:
         super().run()
         tree = str(PACKAGE) if self.editable_mode else self.build_lib
-        add_jars(tree, self.distribution.get_version())
+        add_runtime(tree)
 
 
-class SourcesWithJars(sdist):
+class SdistWithRuntime(sdist):
     def make_release_tree(self, base_dir: str, files: list[str]) -> None:
         super().make_release_tree(base_dir, files)
-        add_jars(base_dir, self.distribution.get_version())
+        add_runtime(base_dir)
 
 
-setup(cmdclass={"build_py": BuildWithJars, "sdist": SourcesWithJars})
+setup(cmdclass={"build_py": BuildWithRuntime, "sdist": SdistWithRuntime})

@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- The jars of a Spark home. deps.sh passes the two versions. -->
+<!-- The jars of a Spark home. spark.sh passes the two versions. -->
 <project xmlns="http://maven.apache.org/POM/4.0.0">
   <modelVersion>4.0.0</modelVersion>
   <groupId>io.busbar</groupId>
@@ -23,7 +23,7 @@
       <artifactId>spark-mllib_${scala.binary.version}</artifactId>
       <version>${spark.version}</version>
     </dependency>
-  <dependency>
+    <dependency>
       <!-- Else Spark 3.5 gets a release that its log's binding does not serve. -->
       <groupId>org.slf4j</groupId>
       <artifactId>slf4j-api</artifactId>

@@ -1,4 +1,4 @@
-"""Finds what the package carries, and the UCX beside it."""
+"""Finds the jar and the launcher that the package carries, and the UCX of its environment."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 HOME = Path(__file__).resolve().parent / "_home"
-TOOLS_JAR = HOME / "busbar-tools.jar"
+LAUNCHER = HOME / "bin" / "busbar"
 
 
 def jar() -> Path | None:

@@ -31,6 +31,17 @@ def test_the_version_is_the_jars():
     assert re.search("<version>(.*?)<", (CHECKOUT / "pom.xml").read_text())[1] == busbar.__version__
 
 
+def test_the_wheels_command_is_the_checkouts_launcher():
+    command = (sys.executable, "-m", "busbar")
+    assert run(*command, "--version").stdout == f"Busbar {busbar.__version__}\n"
+    assert "Usage: busbar compare" in run(*command, "compare", "--help").stdout
+    assert "pack-ucx" not in run(*command, "--help").stdout
+    with pytest.raises(AssertionError, match="needs a checkout"):
+        run(*command, "test")
+    with pytest.raises(AssertionError, match="has no bin/spark-submit"):
+        run(*command, "doctor", SPARK_HOME=os.devnull)
+
+
 def test_a_driver_imports_the_package_where_there_is_no_c_library_and_no_fork():
     as_on_windows = """
 import ctypes, os, sys
