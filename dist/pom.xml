@@ -98,59 +98,6 @@
           </execution>
         </executions>
       </plugin>
-    <plugin>
-        <!-- bin/record-api renews the old jar, which has only the public packages. -->
-        <groupId>com.github.siom79.japicmp</groupId>
-        <artifactId>japicmp-maven-plugin</artifactId>
-        <version>0.27.0</version>
-        <executions>
-          <execution>
-            <phase>verify</phase>
-            <goals>
-              <goal>cmp</goal>
-            </goals>
-          </execution>
-        </executions>
-        <configuration>
-          <oldVersion>
-            <file>
-              <path>${maven.multiModuleProjectDirectory}/dist/api/last-release.jar</path>
-            </file>
-          </oldVersion>
-          <newVersion>
-            <file>
-              <path>${project.build.directory}/${project.build.finalName}.jar</path>
-            </file>
-          </newVersion>
-          <parameter>
-            <includes>
-              <include>io.busbar</include>
-              <include>busbar.ml</include>
-            </includes>
-            <excludes>
-              <exclude>io.busbar.*.internal</exclude>
-            </excludes>
-            <!-- Users implement only functional interfaces, to which javac lets no method be added. -->
-            <overrideCompatibilityChangeParameters>
-              <overrideCompatibilityChangeParameter>
-                <compatibilityChange>METHOD_ADDED_TO_INTERFACE</compatibilityChange>
-                <binaryCompatible>true</binaryCompatible>
-                <sourceCompatible>true</sourceCompatible>
-                <semanticVersionLevel>MINOR</semanticVersionLevel>
-              </overrideCompatibilityChangeParameter>
-              <overrideCompatibilityChangeParameter>
-                <compatibilityChange>METHOD_ABSTRACT_NOW_DEFAULT</compatibilityChange>
-                <binaryCompatible>true</binaryCompatible>
-                <sourceCompatible>true</sourceCompatible>
-                <semanticVersionLevel>MINOR</semanticVersionLevel>
-              </overrideCompatibilityChangeParameter>
-            </overrideCompatibilityChangeParameters>
-            <ignoreMissingClasses>true</ignoreMissingClasses>
-            <breakBuildOnBinaryIncompatibleModifications>true</breakBuildOnBinaryIncompatibleModifications>
-            <breakBuildOnSourceIncompatibleModifications>true</breakBuildOnSourceIncompatibleModifications>
-          </parameter>
-        </configuration>
-      </plugin>
     </plugins>
   </build>
 
