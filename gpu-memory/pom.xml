@@ -26,11 +26,11 @@
                   <groupId>net.java.dev.jna</groupId>
                   <artifactId>jna</artifactId>
                   <version>5.19.1</version>
+                  <!-- Here, not beside outputDirectory: there, every build unpacks again, and recompiles all modules. -->
+                  <includes>com/sun/jna/*.class,com/sun/jna/internal/,com/sun/jna/ptr/,com/sun/jna/win32/,com/sun/jna/linux-x86-64/,com/sun/jna/linux-aarch64/,com/sun/jna/linux-ppc64le/,META-INF/LICENSE,META-INF/AL2.0</includes>
                 </artifactItem>
               </artifactItems>
-              <includes>com/sun/jna/*.class,com/sun/jna/internal/,com/sun/jna/ptr/,com/sun/jna/win32/,com/sun/jna/linux-x86-64/,com/sun/jna/linux-aarch64/,com/sun/jna/linux-ppc64le/,META-INF/LICENSE,META-INF/AL2.0</includes>
               <outputDirectory>${project.build.outputDirectory}/META-INF/busbar-jna</outputDirectory>
-              <overWriteReleases>true</overWriteReleases>
             </configuration>
           </execution>
         </executions>

@@ -60,11 +60,11 @@
                   <groupId>org.openucx</groupId>
                   <artifactId>jucx</artifactId>
                   <version>${jucx.version}</version>
+                  <!-- Here, not beside outputDirectory: there, every build unpacks again, and recompiles all modules. -->
+                  <excludes>META-INF/,org/openucx/jucx/examples/</excludes>
                 </artifactItem>
               </artifactItems>
-              <excludes>META-INF/,org/openucx/jucx/examples/</excludes>
               <outputDirectory>${project.build.outputDirectory}/META-INF/busbar-jucx</outputDirectory>
-              <overWriteReleases>true</overWriteReleases>
             </configuration>
           </execution>
         </executions>
