@@ -24,7 +24,7 @@ install_baselines() {
     fi
   elif [[ $words == *" python "* ]]; then
     use_pytorch
-  elif [[ ! $words =~ \ (shuffle|rules|advice|allreduce|transport|--simulate|--quick)\  ]]; then
+  elif [[ ! $words =~ \ (docs|shuffle|rules|advice|allreduce|transport|--simulate|--quick)\  ]]; then
     install_mpi
   fi
 }
