@@ -5,14 +5,27 @@ import com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses
 import com.tngtech.archunit.library.Architectures.layeredArchitecture
 import com.tngtech.archunit.base.DescribedPredicate.alwaysTrue
 import com.tngtech.archunit.core.domain.JavaClass
-import com.tngtech.archunit.core.domain.JavaClass.Predicates.resideInAPackage
+import com.tngtech.archunit.core.domain.JavaClass.Predicates.{resideInAPackage, resideInAnyPackage}
 import com.tngtech.archunit.core.domain.properties.HasName.Predicates.nameMatching
 import com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices
+import java.nio.file.{Files, Path}
 import org.scalatest.funsuite.AnyFunSuite
+import scala.jdk.StreamConverters._
+import scala.util.Using
 
 class ArchitectureSuite extends AnyFunSuite {
   private lazy val jar = new ClassFileImporter()
     .importJar(new java.util.jar.JarFile(Build.installation(Build.home).jar.toFile))
+
+  private lazy val sources: Seq[Path] = {
+    val roots = Using
+      .resource(Files.list(Build.home))(_.toScala(Seq))
+      .map(_.resolve("src/main/java/io/busbar"))
+      .filter(Files.exists(_))
+    val all = roots.flatMap(root => Using.resource(Files.walk(root))(_.toScala(Seq)))
+    assert(all.nonEmpty)
+    all.filter(_.toString.endsWith(".java"))
+  }
 
   private val collectives = Seq("io.busbar.collectives", "io.busbar.collectives.internal..")
 
@@ -95,5 +108,32 @@ class ArchitectureSuite extends AnyFunSuite {
       .dependOnClassesThat()
       .resideInAnyPackage("org.apache.spark..", "scala..")
       .check(jar)
+  }
+
+  test("only SQL's planner packages know Spark's plans, or Scala's Seq") {
+    val planner = Seq("io.busbar.sql.internal.planner..", "io.busbar.sql.internal.scala212..")
+    noClasses()
+      .that()
+      .resideInAPackage("io.busbar.sql..")
+      .and()
+      .resideOutsideOfPackages(planner: _*)
+      .should()
+      .dependOnClassesThat(
+        resideInAnyPackage(planner: _*)
+          .or(nameMatching("scala\\.collection\\.(immutable\\.)?(Indexed)?Seq"))
+          .or(nameMatching("org\\.apache\\.spark\\.sql\\.execution\\.SparkPlan"))
+      )
+      .check(jar)
+  }
+
+  test("every package says what it is for") {
+    val undescribed =
+      sources.map(_.getParent).distinct.filterNot(p => Files.exists(p.resolve("package-info.java")))
+    assert(undescribed.isEmpty)
+  }
+
+  test("no two classes share a name") {
+    val names = sources.map(_.getFileName.toString).filter(_ != "package-info.java")
+    assert(names.diff(names.distinct).isEmpty)
   }
 }
