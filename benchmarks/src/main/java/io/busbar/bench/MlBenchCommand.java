@@ -1,6 +1,6 @@
 package io.busbar.bench;
 
-import io.busbar.tools.Installation;
+import io.busbar.tools.launch.Installation;
 import io.busbar.tools.launch.LocalRun;
 import java.io.IOException;
 import java.nio.file.Files;

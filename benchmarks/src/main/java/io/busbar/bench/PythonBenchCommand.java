@@ -7,7 +7,7 @@ import static java.util.Objects.requireNonNull;
 import io.busbar.bench.report.ResultTable;
 import io.busbar.bench.report.ResultTable.Cell;
 import io.busbar.bench.report.Samples;
-import io.busbar.tools.Installation;
+import io.busbar.tools.launch.Installation;
 import io.busbar.tools.launch.LocalRun;
 import java.io.IOException;
 import java.nio.file.Path;

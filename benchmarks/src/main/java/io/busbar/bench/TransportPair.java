@@ -1,7 +1,7 @@
 package io.busbar.bench;
 
-import io.busbar.tools.ChildProcess;
-import io.busbar.tools.Installation;
+import io.busbar.tools.launch.ChildProcess;
+import io.busbar.tools.launch.Installation;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

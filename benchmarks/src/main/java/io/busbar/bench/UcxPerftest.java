@@ -1,8 +1,8 @@
 package io.busbar.bench;
 
 import io.busbar.bench.cluster.StandaloneCluster;
-import io.busbar.tools.ChildProcess;
-import io.busbar.tools.Installation;
+import io.busbar.tools.launch.ChildProcess;
+import io.busbar.tools.launch.Installation;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;

@@ -2,7 +2,7 @@ package io.busbar.bench;
 
 import static java.util.Objects.requireNonNull;
 
-import io.busbar.tools.ChildProcess;
+import io.busbar.tools.launch.ChildProcess;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.LinkedHashMap;

@@ -1,6 +1,6 @@
 package io.busbar.it
 
-import io.busbar.tools.ChildProcess
+import io.busbar.tools.launch.ChildProcess
 import java.time.Duration
 import scala.jdk.CollectionConverters._
 

@@ -8,7 +8,7 @@ import scala.util.Using
 
 import org.scalatest.Assertions.assert
 
-import io.busbar.tools.ChildProcess
+import io.busbar.tools.launch.ChildProcess
 
 /** Headless Chromium. */
 object Browser {

@@ -2,7 +2,7 @@ package io.busbar.it
 
 import java.nio.file.{Files, Path}
 
-import io.busbar.tools.Installation
+import io.busbar.tools.launch.Installation
 import org.apache.commons.io.FileUtils
 
 /** Where the build has put things. */

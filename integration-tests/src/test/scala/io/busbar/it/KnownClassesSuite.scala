@@ -7,7 +7,7 @@ import java.util.jar.JarFile
 import scala.jdk.CollectionConverters._
 import scala.util.Using
 
-import io.busbar.sql.internal.rules.plan.KnownClasses
+import io.busbar.sql.internal.planner.analysis.KnownClasses
 import org.apache.xbean.asm9.ClassReader
 
 /** Checks the table of the classes that the SQL rules know against the jars of each release. */

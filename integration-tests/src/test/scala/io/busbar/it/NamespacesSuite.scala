@@ -1,7 +1,7 @@
 package io.busbar.it
 
 import io.busbar.bench.cluster.Hosts
-import io.busbar.tools.ChildProcess
+import io.busbar.tools.launch.ChildProcess
 import scala.jdk.CollectionConverters._
 
 /** Two bare transports on one host, of which the second has some namespaces of its own. */

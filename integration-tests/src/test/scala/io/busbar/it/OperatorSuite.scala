@@ -11,7 +11,7 @@ import scala.util.Using
 import com.fasterxml.jackson.databind.{JsonNode, ObjectMapper}
 
 import io.busbar.bench.cluster.{Hosts, StandaloneCluster}
-import io.busbar.tools.ChildProcess
+import io.busbar.tools.launch.ChildProcess
 
 /** What an operator does, from the release archive, outside the checkout. */
 class OperatorSuite extends IntegrationSuite with Background {

@@ -2,7 +2,7 @@ package io.busbar.it
 
 import java.time.Duration
 
-import io.busbar.tools.ChildProcess
+import io.busbar.tools.launch.ChildProcess
 
 object Output {
 

@@ -1,7 +1,7 @@
 package io.busbar.it
 
 import io.busbar.it.jobs.{OwnJucxJobs, SqlJobs}
-import io.busbar.tools.ChildProcess
+import io.busbar.tools.launch.ChildProcess
 import java.nio.file.{Files, Path}
 import java.time.Duration
 import scala.jdk.CollectionConverters._

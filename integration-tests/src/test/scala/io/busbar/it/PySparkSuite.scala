@@ -6,7 +6,7 @@ import java.time.Duration
 import scala.jdk.CollectionConverters._
 import scala.util.Using
 
-import io.busbar.tools.ChildProcess
+import io.busbar.tools.launch.ChildProcess
 
 /** Shuffles and fits from PySpark. */
 class PySparkSuite extends SparkSuite with Slow {

@@ -6,8 +6,8 @@ import java.time.Duration
 import scala.jdk.CollectionConverters._
 
 import io.busbar.it.jobs.Job
-import io.busbar.tools.Installation
-import io.busbar.tools.ChildProcess
+import io.busbar.tools.launch.Installation
+import io.busbar.tools.launch.ChildProcess
 import org.apache.commons.io.FileUtils
 import org.apache.commons.io.filefilter.{NameFileFilter, TrueFileFilter}
 

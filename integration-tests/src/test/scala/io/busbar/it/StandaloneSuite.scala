@@ -3,7 +3,7 @@ package io.busbar.it
 import scala.jdk.CollectionConverters._
 
 import io.busbar.bench.cluster.{Hosts, StandaloneCluster}
-import io.busbar.tools.ChildProcess
+import io.busbar.tools.launch.ChildProcess
 
 /** Gives the master and the workers of a standalone cluster the options of a short-lived JVM. */
 object QuickDaemons {

@@ -13,7 +13,7 @@ import org.scalatest.concurrent.Eventually
 import org.scalatest.time.SpanSugar._
 
 import io.busbar.bench.cluster.StandaloneCluster
-import io.busbar.tools.ChildProcess
+import io.busbar.tools.launch.ChildProcess
 
 /** The tab, the metrics and the timeline. */
 abstract class StatusOnARelease(override val release: String) extends SparkSuite with Eventually {

@@ -6,7 +6,7 @@ import scala.collection.mutable
 import scala.jdk.CollectionConverters._
 
 import io.busbar.bench.cluster.Hosts
-import io.busbar.tools.ChildProcess
+import io.busbar.tools.launch.ChildProcess
 import org.scalatest.concurrent.Eventually._
 import org.scalatest.time.SpanSugar._
 

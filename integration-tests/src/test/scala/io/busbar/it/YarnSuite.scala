@@ -6,7 +6,7 @@ import java.time.Duration
 import scala.sys.process._
 import scala.util.Using
 
-import io.busbar.tools.ChildProcess
+import io.busbar.tools.launch.ChildProcess
 import org.scalatest.concurrent.Eventually
 import org.scalatest.time.SpanSugar._
 

@@ -8,6 +8,7 @@ import io.busbar.tools.cli.GlobalOptions;
 import io.busbar.tools.compare.CompareCommand;
 import io.busbar.tools.demo.DemoCommand;
 import io.busbar.tools.doctor.DoctorCommand;
+import io.busbar.tools.launch.Installation;
 import java.io.IOException;
 import java.util.List;
 import picocli.CommandLine;

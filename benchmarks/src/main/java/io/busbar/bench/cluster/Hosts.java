@@ -1,6 +1,6 @@
 package io.busbar.bench.cluster;
 
-import io.busbar.tools.ChildProcess;
+import io.busbar.tools.launch.ChildProcess;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;

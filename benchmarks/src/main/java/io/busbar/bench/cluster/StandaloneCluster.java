@@ -1,7 +1,7 @@
 package io.busbar.bench.cluster;
 
-import io.busbar.tools.ChildProcess;
-import io.busbar.tools.Installation;
+import io.busbar.tools.launch.ChildProcess;
+import io.busbar.tools.launch.Installation;
 import io.busbar.tools.launch.SubmitArguments;
 import java.io.IOException;
 import java.net.InetAddress;

@@ -144,7 +144,7 @@ public final class CollectivesBenchJob {
                     operation.micros(
                         comm, bytes, i % 2 == 0, TimedOperation.calls(bytes, ranks, tcp));
               }
-              micros[2][0] = (double) BusbarExecutorPlugin.runtime().sharedPool().usedBytes();
+              micros[2][0] = (double) BusbarExecutorPlugin.runtime().collectivesPool().usedBytes();
               return Collections.singleton(micros).iterator();
             })
         .collect()

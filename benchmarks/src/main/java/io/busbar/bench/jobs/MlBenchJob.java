@@ -208,7 +208,9 @@ public final class MlBenchJob {
   private Estimator<?> estimator(MlWorkload job, boolean baseline)
       throws ReflectiveOperationException {
     boolean cpuBaseline = CPU_BASELINE_JOBS.contains(job);
-    spark.sparkContext().setLocalProperty(TaskGpu.UNUSED, baseline && cpuBaseline ? "true" : null);
+    spark
+        .sparkContext()
+        .setLocalProperty(TaskGpu.CPU_ONLY_PROPERTY, baseline && cpuBaseline ? "true" : null);
     return job.from(baseline && !cpuBaseline ? MlWorkload.MLLIB : MlWorkload.BUSBAR);
   }
 

@@ -1,6 +1,6 @@
 package io.busbar.bench.jobs;
 
-import io.busbar.tools.ChildProcess;
+import io.busbar.tools.launch.ChildProcess;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;

@@ -317,7 +317,7 @@ public final class CollectiveJobs {
                         Stream.of(new File("/proc/self/fd").listFiles())
                             .filter(file -> file.exists() && !file.isFile())
                             .count(),
-                        BusbarExecutorPlugin.runtime().sharedPool().usedBytes()
+                        BusbarExecutorPlugin.runtime().collectivesPool().usedBytes()
                       })
               .values()
               .iterator()

@@ -129,7 +129,7 @@ public final class Inspect {
         driver.executors(),
         () ->
             BusbarExecutorPlugin.runtime().transferPool().usedBytes()
-                + BusbarExecutorPlugin.runtime().sharedPool().usedBytes());
+                + BusbarExecutorPlugin.runtime().collectivesPool().usedBytes());
   }
 
   /** Returns each executor's cores and slots, as Busbar sees them. */

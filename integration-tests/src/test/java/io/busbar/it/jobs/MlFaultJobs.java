@@ -228,7 +228,7 @@ public final class MlFaultJobs {
   static String leftOnARank(Driver driver) {
     return Fit.orMllib(
         new io.busbar.ml.clustering.KMeans(),
-        new Fit.Input(MlJobs.input(driver, "small"), "", "features", LabelKind.POSITION),
+        new Fit.Input(MlJobs.input(driver, "small"), "", "features", LabelKind.FEATURES_ONLY),
         fit -> fit.run(new Refusing()),
         () -> "MLlib's");
   }

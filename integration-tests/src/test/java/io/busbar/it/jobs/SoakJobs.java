@@ -153,7 +153,7 @@ public final class SoakJobs {
     LongSummaryStatistics slabs = ownSlabBytes();
     long used =
         runtime.transferPool().usedBytes()
-            + runtime.sharedPool().usedBytes()
+            + runtime.collectivesPool().usedBytes()
             + ShuffleRuntime.current().store().memoryBytes();
     return heldByProcess("executor.")
         + "executor.bufferBytes:"

@@ -50,7 +50,7 @@ public class PCA extends org.apache.spark.ml.feature.PCA {
     transformSchema(dataset.schema());
     return Fit.orMllib(
         this,
-        new Fit.Input(dataset, "", getInputCol(), LabelKind.POSITION),
+        new Fit.Input(dataset, "", getInputCol(), LabelKind.FEATURES_ONLY),
         this::trainOn,
         () -> super.fit(dataset));
   }

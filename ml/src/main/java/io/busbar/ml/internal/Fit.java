@@ -142,7 +142,7 @@ public final class Fit {
   public static <M> M orMllib(
       Params estimator, Dataset<?> dataset, Supplier<M> busbar, Supplier<M> mllib) {
     SparkSession session = dataset.sparkSession();
-    if (!Settings.isOnForJob(
+    if (!Settings.isEnabledForJob(
         MlSettings.ENABLED, session.sparkContext(), key -> session.conf().get(key, null))) {
       return mllib.get();
     }

@@ -17,9 +17,9 @@ import org.jspecify.annotations.Nullable;
  * @param uuid identifies the GPU across processes; empty if there is none. Spark's address of a GPU
  *     is valid only within one container.
  * @param ordinal CUDA's device number in this process
- * @param whyNone the reason, for error messages; empty if there is a GPU
+ * @param unavailableReason the reason, for error messages; empty if there is a GPU
  */
-public record AssignedGpu(@Nullable Gpu gpu, String uuid, int ordinal, String whyNone)
+public record AssignedGpu(@Nullable Gpu gpu, String uuid, int ordinal, String unavailableReason)
     implements AutoCloseable {
   public static AssignedGpu none(String why) {
     return new AssignedGpu(null, "", -1, why);
@@ -45,7 +45,7 @@ public record AssignedGpu(@Nullable Gpu gpu, String uuid, int ordinal, String wh
   /** Returns the GPU, or throws an error that says why there is none. */
   public Gpu require() {
     if (gpu == null) {
-      throw new IllegalStateException("This executor has no GPU: " + whyNone + ".");
+      throw new IllegalStateException("This executor has no GPU: " + unavailableReason + ".");
     }
     return gpu;
   }

@@ -52,7 +52,7 @@ public final class ExecutorRuntime implements AutoCloseable {
   private final @Nullable String warning;
   private final StatusReporter reporter;
   private volatile Map<String, Long> reported = Map.of();
-  private final BufferPool sharedPool;
+  private final BufferPool collectivesPool;
   private final Map<Class<?>, AutoCloseable> services = new ConcurrentHashMap<>();
   private final List<AutoCloseable> components = new ArrayList<>();
 
@@ -84,7 +84,7 @@ public final class ExecutorRuntime implements AutoCloseable {
             });
     long slabBytes = Math.max(MIN_SLAB_BYTES, settings.transferBytes() / 16);
     transferPool = new BufferPool(newHostSlabs(), slabBytes, Long.MAX_VALUE);
-    sharedPool = new BufferPool(newHostSlabs(), MIN_SLAB_BYTES, Long.MAX_VALUE);
+    collectivesPool = new BufferPool(newHostSlabs(), MIN_SLAB_BYTES, Long.MAX_VALUE);
     try {
       for (PluginModule module : PluginModule.ALL) {
         module.startExecutor(this).ifPresent(components::add);
@@ -188,8 +188,8 @@ public final class ExecutorRuntime implements AutoCloseable {
   }
 
   /** Returns the pool of host memory for collectives. */
-  public BufferPool sharedPool() {
-    return sharedPool;
+  public BufferPool collectivesPool() {
+    return collectivesPool;
   }
 
   /** Returns the object of a type that a {@link PluginModule#startExecutor} returned. */
@@ -224,7 +224,7 @@ public final class ExecutorRuntime implements AutoCloseable {
     List<AutoCloseable> parts = new ArrayList<>(List.of(reporter, transport));
     parts.addAll(services.values());
     parts.addAll(components);
-    parts.addAll(List.of(transferPool, sharedPool, gpus));
+    parts.addAll(List.of(transferPool, collectivesPool, gpus));
     for (AutoCloseable part : parts) {
       try {
         part.close();

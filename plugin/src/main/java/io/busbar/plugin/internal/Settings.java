@@ -115,11 +115,13 @@ public final class Settings extends SparkSettings {
   /** Throws for a bad value, and returns a warning for each key that Busbar does not know. */
   public List<String> check() {
     all().forEach(setting -> setting.in(conf()));
-    return Arrays.stream(conf().getAll()).flatMap(pair -> typoIn(pair._1()).stream()).toList();
+    return Arrays.stream(conf().getAll())
+        .flatMap(pair -> unknownKeyWarning(pair._1()).stream())
+        .toList();
   }
 
   /** Returns a warning if a key starts with {@code spark.busbar.} but is not a known setting. */
-  public static Optional<String> typoIn(String key) {
+  public static Optional<String> unknownKeyWarning(String key) {
     if (!key.toLowerCase(Locale.ROOT).startsWith(PREFIX)) {
       return Optional.empty();
     }
@@ -134,7 +136,7 @@ public final class Settings extends SparkSettings {
   }
 
   /** Returns whether both Busbar and one of its parts are enabled for this thread's job. */
-  public static boolean isOnForJob(
+  public static boolean isEnabledForJob(
       Setting<Boolean> part, SparkContext spark, Function<String, @Nullable String> session) {
     return ENABLED.forJob(spark, session).orElseThrow()
         && part.forJob(spark, session).orElseThrow();
@@ -150,7 +152,7 @@ public final class Settings extends SparkSettings {
   }
 
   /** Returns whether device memory must go through the host to reach another executor. */
-  public boolean alwaysStages() {
+  public boolean alwaysStagesThroughHost() {
     return GPU_STAGING.in(conf()).orElse(Staging.AUTO) == Staging.ALWAYS;
   }
 
@@ -203,7 +205,7 @@ public final class Settings extends SparkSettings {
   }
 
   /** Returns a warning if {@link #MEMORY_LIMIT} exceeds the executor's memory overhead. */
-  public Optional<String> memoryObjection() {
+  public Optional<String> memoryLimitWarning() {
     return new MemoryLimits(this).warning();
   }
 }

@@ -46,7 +46,7 @@ public abstract class SparkSettings {
    * Returns whether dynamic allocation is in effect, under which Spark rejects barrier stages.
    * Spark ignores the setting in local mode.
    */
-  public boolean allocatesDynamically() {
+  public boolean usesDynamicAllocation() {
     return isOn("spark.dynamicAllocation.enabled")
         && (!conf.get("spark.master", "").matches("local(\\[.*)?")
             || isOn("spark.dynamicAllocation.testing"));

@@ -59,14 +59,14 @@ final class TransportFactory {
       try {
         UcxLink ucx = UcxLink.open(ucxOptions(settings, listening, gpus));
         links.add(ucx);
-        if (ucx.wastesRdma()) {
+        if (ucx.hasUnusableRdma()) {
           warning = "Busbar uses " + ucx + ".";
           fallbacks.warn(LOG, warning);
         } else {
           LOG.info("Busbar uses {}.", ucx);
         }
       } catch (IOException e) {
-        boolean canInstall = UcxLibrary.suitsThisPlatform();
+        boolean canInstall = UcxLibrary.isPlatformSupported();
         String fix =
             canInstall
                 ? "Install UCX (bin/busbar setup) and set " + Settings.UCX_HOME.key() + " to it"
@@ -91,7 +91,7 @@ final class TransportFactory {
             !ucxRequired,
             settings.transportWorkers(),
             TransportOptions.Thresholds.MEASURED,
-            settings.alwaysStages(),
+            settings.alwaysStagesThroughHost(),
             fallbacks::warn,
             System::nanoTime);
     return new Started(

@@ -35,7 +35,7 @@ class AssignedGpusTest {
 
   @Test
   void aGpuThatCannotBeOpenedLeavesTheOthersUsable() {
-    assertThat(gpus.of(resources("9")).whyNone()).isEqualTo("there is no GPU 9");
+    assertThat(gpus.of(resources("9")).unavailableReason()).isEqualTo("there is no GPU 9");
     assertThat(gpus.usable()).hasSize(2);
   }
 

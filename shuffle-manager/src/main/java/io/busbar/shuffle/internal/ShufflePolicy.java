@@ -34,7 +34,7 @@ public final class ShufflePolicy {
   @SuppressWarnings("unchecked")
   public Optional<ShuffleHandle> handleFor(int shuffleId, ShuffleDependency<?, ?, ?> dependency) {
     SparkContext spark = dependency.rdd().context();
-    if (!Settings.isOnForJob(ShuffleSettings.ENABLED, spark, SqlInternals::sessionSetting)
+    if (!Settings.isEnabledForJob(ShuffleSettings.ENABLED, spark, SqlInternals::sessionSetting)
         || !isUsable(spark)) {
       return Optional.empty();
     }
@@ -60,7 +60,7 @@ public final class ShufflePolicy {
 
   private synchronized boolean isUsable(SparkContext spark) {
     if (usable == null) {
-      Optional<String> obstacle = obstacle();
+      Optional<String> obstacle = fallbackReason();
       obstacle.ifPresent(
           reason ->
               BusbarDriverPlugin.fallbacksOf(spark)
@@ -71,7 +71,7 @@ public final class ShufflePolicy {
   }
 
   /** Returns the reason, if any, why all of this application's shuffles are left to stock Spark. */
-  public Optional<String> obstacle() {
+  public Optional<String> fallbackReason() {
     Settings settings = new Settings(conf);
     if (!settings.hasPlugin()) {
       return Optional.of("its plugin is off. Add: spark.plugins " + Settings.PLUGIN_CLASS);

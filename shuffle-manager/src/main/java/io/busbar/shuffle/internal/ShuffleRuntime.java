@@ -213,7 +213,7 @@ public final class ShuffleRuntime implements MetricSource, AutoCloseable {
     try {
       if (budget.enforceOn(store)) {
         executor.transferPool().trim();
-        executor.sharedPool().trim();
+        executor.collectivesPool().trim();
       }
     } catch (IOException | RuntimeException e) {
       LOG.debug("Output could not be moved to disk.", e);

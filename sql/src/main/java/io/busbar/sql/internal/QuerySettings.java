@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
  */
 public record QuerySettings(SparkContext spark, SQLConf conf) {
   public boolean enabled() {
-    return Settings.isOnForJob(SqlSettings.ENABLED, spark, this::inSession);
+    return Settings.isEnabledForJob(SqlSettings.ENABLED, spark, this::inSession);
   }
 
   public boolean filters() {

@@ -1,9 +1,9 @@
 package io.busbar.tools.advise;
 
-import io.busbar.tools.Installation;
 import io.busbar.tools.cli.GlobalOptions;
 import io.busbar.tools.cli.Json;
 import io.busbar.tools.cli.TextTable;
+import io.busbar.tools.launch.Installation;
 import io.busbar.tools.launch.ToolJob;
 import java.io.IOException;
 import java.nio.file.Path;

@@ -1,9 +1,9 @@
 package io.busbar.tools.compare;
 
 import io.busbar.sql.internal.compare.ComparedRun.Writes;
-import io.busbar.tools.Installation;
 import io.busbar.tools.cli.GlobalOptions;
 import io.busbar.tools.cli.Json;
+import io.busbar.tools.launch.Installation;
 import io.busbar.tools.launch.SubmitArguments;
 import java.io.IOException;
 import java.time.Duration;

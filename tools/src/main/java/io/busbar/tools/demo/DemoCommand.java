@@ -1,7 +1,7 @@
 package io.busbar.tools.demo;
 
-import io.busbar.tools.Installation;
 import io.busbar.tools.cli.GlobalOptions;
+import io.busbar.tools.launch.Installation;
 import io.busbar.tools.launch.LocalRun;
 import java.io.IOException;
 import java.util.ArrayList;

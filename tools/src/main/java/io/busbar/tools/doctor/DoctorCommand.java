@@ -1,8 +1,8 @@
 package io.busbar.tools.doctor;
 
-import io.busbar.tools.Installation;
 import io.busbar.tools.cli.GlobalOptions;
 import io.busbar.tools.cli.Json;
+import io.busbar.tools.launch.Installation;
 import io.busbar.tools.launch.SubmitArguments;
 import io.busbar.tools.launch.ToolJob;
 import java.io.IOException;

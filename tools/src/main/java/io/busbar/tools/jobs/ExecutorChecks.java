@@ -81,7 +81,7 @@ final class ExecutorChecks {
     if (runtime.ucx().isEmpty() && runtime.warning() != null) {
       problems.add(new Problem(where, runtime.warning(), SHIP_UCX));
     }
-    if (rdma.objection() != null) {
+    if (rdma.whyUnusable() != null) {
       problems.add(
           new Problem(
               where,
@@ -104,8 +104,8 @@ final class ExecutorChecks {
       problems.add(
           new Problem(
               where,
-              "Its GPU is unused: " + runtime.gpus().first().whyNone() + ".",
-              KernelCheck.fixFor(runtime.gpus().first().whyNone())));
+              "Its GPU is unused: " + runtime.gpus().first().unavailableReason() + ".",
+              KernelCheck.fixFor(runtime.gpus().first().unavailableReason())));
     }
     if (kernelFailure != null) {
       problems.add(
@@ -126,7 +126,7 @@ final class ExecutorChecks {
         .forEach(
             typo -> problems.add(new Problem("the driver", typo, "correct or remove that key")));
     settings
-        .memoryObjection()
+        .memoryLimitWarning()
         .ifPresent(
             what ->
                 problems.add(
@@ -135,7 +135,7 @@ final class ExecutorChecks {
                         what,
                         "raise spark.executor.memoryOverhead, or lower the limit")));
     new ShufflePolicy(conf)
-        .obstacle()
+        .fallbackReason()
         .ifPresent(
             why ->
                 problems.add(

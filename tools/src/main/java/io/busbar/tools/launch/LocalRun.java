@@ -1,7 +1,5 @@
 package io.busbar.tools.launch;
 
-import io.busbar.tools.ChildProcess;
-import io.busbar.tools.Installation;
 import io.busbar.tools.cli.ProgressBar;
 import java.io.IOException;
 import java.nio.file.Files;

@@ -1,6 +1,5 @@
 package io.busbar.tools.launch;
 
-import io.busbar.tools.ChildProcess;
 import io.busbar.tools.cli.Json;
 import io.busbar.tools.cli.ProgressBar;
 import java.io.IOException;

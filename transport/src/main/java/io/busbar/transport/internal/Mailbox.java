@@ -73,7 +73,7 @@ public interface Mailbox extends AutoCloseable {
    * Returns whether a connection to the peer has broken since this mailbox was opened. If so, a
    * message that the peer believes to have sent may never come.
    */
-  boolean mayHaveLost(Peer from);
+  boolean mayHaveLostMessages(Peer from);
 
   /**
    * Fails the unmatched receives, drops the unexpected messages, and closes this mailbox's regions.

@@ -18,20 +18,20 @@ public interface RpcRequest {
    * @param sendsFiles whether it takes {@link RpcReplyPart.InFile} parts, which go by {@code
    *     sendfile}
    */
-  record WayBack(
+  record ReplyPath(
       boolean isStream, boolean mapsMemory, boolean takesAnyMemory, boolean sendsFiles) {}
 
   Peer from();
 
   byte[] bytes();
 
-  WayBack wayBack();
+  ReplyPath replyPath();
 
   /**
    * Sets a callback that receives the reply's byte counts by path, in addition to the transport's
    * own counters. Call it before replying.
    */
-  void countWith(ObjLongConsumer<String> counter);
+  void onBytesSent(ObjLongConsumer<String> counter);
 
   /**
    * Replies with the concatenated parts. They must stay open and unchanged until {@code onEnd}

@@ -180,11 +180,11 @@ class InProcessTransportTest extends TransportContract {
   @Test
   void aMailboxKnowsWhetherAMessageMayHaveBeenLost() throws Exception {
     exchange(1);
-    assertThat(atB.mayHaveLost(a.self())).isFalse();
+    assertThat(atB.mayHaveLostMessages(a.self())).isFalse();
     cut();
     exchange(1);
-    assertThat(atB.mayHaveLost(a.self())).isTrue();
-    assertThat(b.open("test").mayHaveLost(a.self())).isFalse();
+    assertThat(atB.mayHaveLostMessages(a.self())).isTrue();
+    assertThat(b.open("test").mayHaveLostMessages(a.self())).isFalse();
   }
 
   @Test

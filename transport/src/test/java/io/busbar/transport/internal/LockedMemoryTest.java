@@ -37,7 +37,7 @@ class LockedMemoryTest extends TransportFixture {
     assumeTrue(LOW_FROM_THE_START);
     UcxLink link = TestLinks.ucx();
     toClose.add(link::close);
-    assertThat(link.wastesRdma()).isTrue();
+    assertThat(link.hasUnusableRdma()).isTrue();
     assertThat(link.toString()).contains("ulimit -l");
     exchange(20 << 20);
     assertThat(a.traffic().byPath("test").firstKey()).matches("ucx/(posix|sysv)");

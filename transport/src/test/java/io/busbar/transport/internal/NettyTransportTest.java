@@ -107,7 +107,7 @@ class NettyTransportTest extends TransportContract {
           SERVICE,
           "test",
           request -> {
-            assertThat(request.wayBack().sendsFiles()).isTrue();
+            assertThat(request.replyPath().sendsFiles()).isTrue();
             request.reply(
                 MessageLabel.NONE,
                 List.of(new RpcReplyPart.InFile(file, 5, bytes)),

@@ -100,7 +100,7 @@ class SecuredNettyTest extends TransportFixture {
         1,
         "test",
         request -> {
-          assertThat(request.wayBack().sendsFiles()).isFalse();
+          assertThat(request.replyPath().sendsFiles()).isFalse();
           request.reply(MessageLabel.NONE, List.of(part), false, () -> {});
         });
     try (RpcReply reply =

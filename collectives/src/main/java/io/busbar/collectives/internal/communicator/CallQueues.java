@@ -226,7 +226,7 @@ final class CallQueues {
       CollectiveCall last = queue.lastCall;
       if (last != null
           && last.operation() == CollectiveCall.Operation.SEND
-          && endpoint.mailbox().mayHaveLost(group.addressOf(last.argument()).peer())) {
+          && endpoint.mailbox().mayHaveLostMessages(group.addressOf(last.argument()).peer())) {
         sends.add(last);
       }
     }

@@ -160,7 +160,7 @@ public final class RankMessenger {
     Group.WaitCheck watch = null;
     while (!isDone(rank, transfer)) {
       watch = watch != null ? watch : group.watch(call, rank, sendsInDoubt, messageCounts(call));
-      watch.check(mailbox.mayHaveLost(group.addressOf(rank).peer()));
+      watch.check(mailbox.mayHaveLostMessages(group.addressOf(rank).peer()));
     }
   }
 

@@ -93,7 +93,7 @@ public final class LeaseMapper implements AutoCloseable {
       return memory.address();
     }
     boolean pinned = memory.kind() == MemoryKind.PINNED || (segment != null && segment.pin(driver));
-    return pinned ? driver.addressForKernels(memory.address()) : UNREACHABLE;
+    return pinned ? driver.devicePointerOf(memory.address()) : UNREACHABLE;
   }
 
   private @Nullable Mapping mappingOf(int owner, ByteBuffer lease) {
@@ -125,7 +125,7 @@ public final class LeaseMapper implements AutoCloseable {
       segment.unmap();
       return null;
     }
-    long address = driver.addressForKernels(segment.address());
+    long address = driver.devicePointerOf(segment.address());
     return new Mapping(GpuLease.SEGMENT, name, address, segment.length(), segment::unmap);
   }
 

@@ -67,7 +67,7 @@ public interface CudaDriver extends PageLocker, AutoCloseable {
   void unmap(long address);
 
   /** Returns the device pointer through which kernels access pinned host memory. */
-  long addressForKernels(long pinned);
+  long devicePointerOf(long pinned);
 
   /** Enables peer access from this GPU to another's memory, if the hardware supports it. */
   void enablePeerAccess(CudaDriver peer);

@@ -56,7 +56,7 @@ public final class GpuStream implements AutoCloseable {
     }
     long from =
         operand.kind() == MemoryKind.PINNED
-            ? gpu.driver().addressForKernels(operand.address())
+            ? gpu.driver().devicePointerOf(operand.address())
             : operand.address();
     Objects.checkFromIndexSize(0, target.length(), operand.length());
     operand.allocation().pending(false).forEach(event -> event.orderBefore(handle));

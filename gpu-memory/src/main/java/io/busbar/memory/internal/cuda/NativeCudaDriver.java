@@ -163,7 +163,7 @@ public final class NativeCudaDriver implements CudaDriver {
   }
 
   @Override
-  public long addressForKernels(long pinned) {
+  public long devicePointerOf(long pinned) {
     return createInContext(
         "cuMemHostGetDevicePointer", out -> LibCuda.cuMemHostGetDevicePointer_v2(out, pinned, 0));
   }

@@ -143,7 +143,7 @@ public final class SharedSegment {
    * against its container. The pages stay in the segment, and are mapped again when they are
    * touched.
    */
-  public void forgetPages(long address, long bytes) {
+  public void dropFromResidentSet(long address, long bytes) {
     long start = Math.max(address(), address & -FAULT_AROUND_BYTES);
     long end = Math.min(address() + length, ((address + bytes - 1) | (FAULT_AROUND_BYTES - 1)) + 1);
     LibC.madvise(start, end - start, MADV_DONTNEED);

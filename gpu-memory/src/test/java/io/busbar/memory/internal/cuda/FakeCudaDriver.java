@@ -71,7 +71,7 @@ public final class FakeCudaDriver implements CudaDriver {
   }
 
   @Override
-  public long addressForKernels(long pinned) {
+  public long devicePointerOf(long pinned) {
     return pinned;
   }
 

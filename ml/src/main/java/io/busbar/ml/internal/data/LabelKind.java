@@ -11,7 +11,7 @@ public enum LabelKind {
   /** Labels that are any finite number. */
   NUMBER,
   /** No labels, and any finite features, as for PCA. */
-  POSITION,
+  FEATURES_ONLY,
   /** No labels, and Euclidean distances between the features, as for k-means. */
   DISTANCE,
   /** No labels, and cosine distances, so no vector may be zero. */

@@ -29,7 +29,7 @@ import org.slf4j.LoggerFactory;
  */
 public final class TaskGpu implements AutoCloseable {
   /** A local property that keeps a fit on the CPU, for benchmarks that compare the two. */
-  public static final String UNUSED = "busbar.internal.gpuUnused";
+  public static final String CPU_ONLY_PROPERTY = "busbar.internal.gpuUnused";
 
   private static final Logger LOG = LoggerFactory.getLogger(TaskGpu.class);
   private static final Kernel CLEAR = new Kernel(TaskGpu.class, "ml.ptx", "ml_clear");
@@ -70,7 +70,8 @@ public final class TaskGpu implements AutoCloseable {
   /** Returns the GPU that the current task should train on, or null. */
   public static @Nullable AssignedGpu gpuOfTask() {
     TaskContext task = TaskContext.get();
-    if (!task.resourcesJMap().containsKey("gpu") || task.getLocalProperty(UNUSED) != null) {
+    if (!task.resourcesJMap().containsKey("gpu")
+        || task.getLocalProperty(CPU_ONLY_PROPERTY) != null) {
       return null;
     }
     return BusbarExecutorPlugin.runtimeIfStarted()
@@ -97,7 +98,7 @@ public final class TaskGpu implements AutoCloseable {
     if (assigned == null) {
       return null;
     } else if (assigned.gpu() == null) {
-      fallBackToCpu("its GPU cannot be opened (" + assigned.whyNone() + ")");
+      fallBackToCpu("its GPU cannot be opened (" + assigned.unavailableReason() + ")");
       return null;
     }
     try {

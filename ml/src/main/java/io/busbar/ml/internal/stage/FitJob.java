@@ -69,7 +69,7 @@ record FitJob(JavaSparkContext spark, JavaFutureAction<List<byte[]>> job, FitAtt
         }
         // Under dynamic allocation the ranks are a gang. Spark would retry it from its initial
         // state, and without the blocks that were lost, so end the attempt instead.
-        if (settings.allocatesDynamically()
+        if (settings.usesDynamicAllocation()
             && requireNonNull(byOwn.get(true)).stream().anyMatch(ActiveStage::hasFailedTask)) {
           throw new Failed("one of its tasks has failed.");
         }

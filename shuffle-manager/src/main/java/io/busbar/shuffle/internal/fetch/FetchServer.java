@@ -129,9 +129,9 @@ public final class FetchServer implements AutoCloseable {
     Job(RpcRequest call, FetchRequest request) {
       this.call = call;
       this.request = request;
-      boolean mayCompress = call.wayBack().isStream() && !store.codec().equals(FrameCodec.NONE);
+      boolean mayCompress = call.replyPath().isStream() && !store.codec().equals(FrameCodec.NONE);
       codec = mayCompress ? request.codec().ifLoaded() : WireCodec.NONE;
-      zeroCopyMemory = codec == WireCodec.NONE && call.wayBack().takesAnyMemory();
+      zeroCopyMemory = codec == WireCodec.NONE && call.replyPath().takesAnyMemory();
       heldBytes = (long) REPLY_COST_BYTES + request.replyBytes();
     }
 
@@ -151,7 +151,7 @@ public final class FetchServer implements AutoCloseable {
     public void run() {
       boolean zeroCopyFiles =
           codec == WireCodec.NONE
-              && call.wayBack().sendsFiles()
+              && call.replyPath().sendsFiles()
               && !store.diskCache().isAtHandleLimit();
       var body = new ReplyBody(pool, request.replyBytes(), zeroCopyMemory, zeroCopyFiles);
       try {
@@ -204,18 +204,18 @@ public final class FetchServer implements AutoCloseable {
     private void send(ReplyBody body, long[] lengths) {
       boolean compressed = codec != WireCodec.NONE && body.compress(codec);
       long cost = REPLY_COST_BYTES + body.copyBytes();
-      boolean parked = !compressed && call.wayBack().mapsMemory() && queue.tryPark(cost);
+      boolean parked = !compressed && call.replyPath().mapsMemory() && queue.tryPark(cost);
       parkedBytes = parked ? cost : 0;
       reduceHeldBytesTo(parked ? 0 : cost);
       var label =
           new ReplyLabel(
               ReplyLabel.FOUND,
               (compressed ? codec : WireCodec.NONE).code(),
-              call.wayBack().isStream(),
+              call.replyPath().isStream(),
               lengths.length,
               (int) Math.min(Integer.MAX_VALUE, (System.nanoTime() - admittedNanos) / 1000),
               lengths[0]);
-      call.countWith(
+      call.onBytesSent(
           (path, bytes) ->
               store.shuffleMetrics().addSent(request.shuffleId(), path, call.from().name(), bytes));
       call.reply(label.encode(), body.parts(), parked, () -> end(body));

@@ -51,7 +51,7 @@ final class TableBlockFetch implements AutoCloseable {
     long deadline = System.nanoTime() + runtime.settings().timeout().toNanos();
     while (!call.await(WAIT_SLICE_NANOS) || !reply.await(WAIT_SLICE_NANOS)) {
       checkNotCancelled.run();
-      if (mailbox.mayHaveLost(peer)) {
+      if (mailbox.mayHaveLostMessages(peer)) {
         throw new IOException("the connection to it broke");
       }
       if (System.nanoTime() - deadline > 0 || runtime.peers().isGone(executorId)) {

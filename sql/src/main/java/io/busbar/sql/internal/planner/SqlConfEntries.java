@@ -37,7 +37,7 @@ final class SqlConfEntries {
   /** Rejects a {@code SET} of an unknown key under Busbar's prefix. */
   static BoxedUnit checkKey(LogicalPlan plan) {
     if (plan instanceof SetCommand set && set.kv().isDefined() && set.kv().get()._2().isDefined()) {
-      Optional<String> typo = Settings.typoIn(set.kv().get()._1());
+      Optional<String> typo = Settings.unknownKeyWarning(set.kv().get()._1());
       if (typo.isPresent()) {
         throw new IllegalArgumentException(typo.get());
       }
@@ -53,7 +53,7 @@ final class SqlConfEntries {
     for (var keys = session.sessionState().conf().getAllConfs().keysIterator(); keys.hasNext(); ) {
       String key = keys.next();
       if (!session.sparkContext().conf().contains(key)) { // Else it was reported at start-up.
-        Settings.typoIn(key).ifPresent(typo -> warnOnce(session, typo));
+        Settings.unknownKeyWarning(key).ifPresent(typo -> warnOnce(session, typo));
       }
     }
   }

@@ -58,8 +58,8 @@ public final class MappedRange {
    * Removes the range's pages from this process's resident set, where they would count against its
    * container's limit.
    */
-  public void forgetPages() {
-    mapping.segment.forgetPages(address, length);
+  public void dropFromResidentSet() {
+    mapping.segment.dropFromResidentSet(address, length);
   }
 
   public void close() {

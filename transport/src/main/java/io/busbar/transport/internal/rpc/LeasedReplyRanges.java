@@ -141,7 +141,7 @@ final class LeasedReplyRanges {
   /** Returns ranges that were read in place to the server. Call it without the lock. */
   void close() {
     for (MappedRange range : mapped) {
-      requireNonNull(range).forgetPages();
+      requireNonNull(range).dropFromResidentSet();
     }
     session.worker().locked(() -> giveBack(ReadOutcome.DONE));
   }
@@ -162,7 +162,7 @@ final class LeasedReplyRanges {
         .afterUnlock(
             () -> {
               Exception failure = range.copyTo(target, 0);
-              range.forgetPages();
+              range.dropFromResidentSet();
               session.worker().locked(() -> done.onDone(failure));
             });
   }

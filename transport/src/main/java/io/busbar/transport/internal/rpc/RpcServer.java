@@ -78,7 +78,7 @@ public final class RpcServer {
     private final long maxReplyBytes;
     private final byte[] bytes;
     private final long connectionId = session.connectionId();
-    private final WayBack wayBack;
+    private final ReplyPath wayBack;
     private ObjLongConsumer<String> counter = (path, count) -> {};
 
     PeerRequest(String purpose, MessageHeader header, byte[] bytes) {
@@ -88,7 +88,7 @@ public final class RpcServer {
       maxReplyBytes = header.labelFirst;
       Link.Connection connection = session.connection();
       wayBack =
-          new WayBack(
+          new ReplyPath(
               connection.streamPieceBytes() > 0,
               leaseTable.mapsMemory(),
               connection.takesAnyMemory(),
@@ -106,12 +106,12 @@ public final class RpcServer {
     }
 
     @Override
-    public WayBack wayBack() {
+    public ReplyPath replyPath() {
       return wayBack;
     }
 
     @Override
-    public void countWith(ObjLongConsumer<String> counter) {
+    public void onBytesSent(ObjLongConsumer<String> counter) {
       this.counter = counter;
     }
 

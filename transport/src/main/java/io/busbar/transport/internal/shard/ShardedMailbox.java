@@ -141,7 +141,7 @@ final class ShardedMailbox implements Mailbox {
   }
 
   @Override
-  public boolean mayHaveLost(Peer from) {
+  public boolean mayHaveLostMessages(Peer from) {
     TransportShard shard = lock(indexOf(from));
     try {
       return shard.routes().to(from).session().hasBrokenSince(openedNanos);

@@ -51,7 +51,7 @@ class RouteTableTest {
 
     clock.addAndGet(TimeUnit.SECONDS.toNanos(61));
     TransportFixture.eventually(() -> !FaultInjection.hasRoute(a, b.self()));
-    assertThat(older.mayHaveLost(b.self())).isTrue();
+    assertThat(older.mayHaveLostMessages(b.self())).isTrue();
     call(a, b);
   }
 
@@ -63,9 +63,9 @@ class RouteTableTest {
             .mapToObj(id -> new Peer(id, "peer " + id, Map.of()))
             .toList();
     Mailbox mailbox = a.open("test");
-    peers.subList(0, 100).forEach(mailbox::mayHaveLost);
+    peers.subList(0, 100).forEach(mailbox::mayHaveLostMessages);
     clock.addAndGet(TimeUnit.SECONDS.toNanos(2));
-    peers.subList(100, peers.size()).forEach(mailbox::mayHaveLost);
+    peers.subList(100, peers.size()).forEach(mailbox::mayHaveLostMessages);
 
     TransportFixture.eventually(
         () -> peers.subList(0, 100).stream().noneMatch(peer -> FaultInjection.hasRoute(a, peer)));

@@ -90,7 +90,7 @@ final class PartialAggregateServer implements AutoCloseable {
       return own == null ? null : own.partial;
     }
     try (Mailbox mailbox = runtime.transport().open(PURPOSE);
-        PooledBuffer buffer = runtime.sharedPool().allocate(PIECE_BYTES)) {
+        PooledBuffer buffer = runtime.collectivesPool().allocate(PIECE_BYTES)) {
       Peer peer = runtime.peers().find(List.of(executorId)).get(executorId);
       return peer == null ? null : fetch(job, peer, mailbox, buffer);
     } catch (IOException e) {
@@ -114,7 +114,7 @@ final class PartialAggregateServer implements AutoCloseable {
     try (var call =
         runtime
             .transport()
-            .call(peer, SERVICE, request, 0, runtime.sharedPool(), (label, none) -> {})) {
+            .call(peer, SERVICE, request, 0, runtime.collectivesPool(), (label, none) -> {})) {
       await(call, mailbox, peer);
     }
     byte[] bytes = null;
@@ -146,7 +146,7 @@ final class PartialAggregateServer implements AutoCloseable {
           await(sends.remove(), mailbox, to);
         }
         try (PooledBuffer piece =
-            runtime.sharedPool().allocate(Math.min(PIECE_BYTES, bytes.length - at))) {
+            runtime.collectivesPool().allocate(Math.min(PIECE_BYTES, bytes.length - at))) {
           piece.copyFromArray(0, bytes, at, piece.length());
           sends.add(mailbox.send(to, replyTo, at, new MessageLabel(bytes.length, 0), piece));
         }
@@ -172,7 +172,7 @@ final class PartialAggregateServer implements AutoCloseable {
   private void await(Transfer transfer, Mailbox mailbox, Peer peer) throws IOException {
     long deadline = System.nanoTime() + runtime.settings().timeout().toNanos();
     while (!transfer.await(TimeUnit.MILLISECONDS.toNanos(100))) {
-      if (mailbox.mayHaveLost(peer)) {
+      if (mailbox.mayHaveLostMessages(peer)) {
         throw new IOException("the connection to " + peer + " broke");
       }
       TaskContext task = TaskContext.get();

@@ -109,7 +109,7 @@ final class WorkerMemory implements AutoCloseable {
 
   /** Takes them out of the executor's resident size. YARN counts them for both processes. */
   synchronized void forgetPages() {
-    segments().forEach(segment -> segment.forgetPages(segment.address(), segment.length()));
+    segments().forEach(segment -> segment.dropFromResidentSet(segment.address(), segment.length()));
   }
 
   private Stream<SharedSegment> segments() {

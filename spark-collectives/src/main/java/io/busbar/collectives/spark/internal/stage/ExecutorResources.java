@@ -101,7 +101,7 @@ final class ExecutorResources implements RankResources {
   @Override
   public BufferPool poolOf(MemoryKind kind) {
     return switch (kind) {
-      case HOST -> runtime.sharedPool();
+      case HOST -> runtime.collectivesPool();
       case PINNED -> gpu().pinnedPool();
       case DEVICE -> gpu().devicePool();
     };

@@ -56,7 +56,7 @@ public final class RankOutput<T> extends RDD<T> {
   private static <T> JavaRDD<T> shuffled(
       RDD<T> work, ClassTag<T> rowType, @Nullable Serializer serializer) {
     RDD<T> together =
-        new Settings(work.context().getConf()).allocatesDynamically()
+        new Settings(work.context().getConf()).usesDynamicAllocation()
             ? new GangRDD<>(work, rowType)
             : work.barrier().mapPartitions(new Unchanged<T>(), false, rowType);
     RDD<T> ranks = new SlotCheckRDD<>(together, rowType);

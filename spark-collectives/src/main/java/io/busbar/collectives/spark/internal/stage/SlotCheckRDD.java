@@ -40,7 +40,7 @@ public final class SlotCheckRDD<T> extends RDD<T> {
     Partition[] partitions = firstParent(rowType).partitions();
     try {
       // A gang waits for the cluster to grow.
-      if (!new Settings(context().getConf()).allocatesDynamically()) {
+      if (!new Settings(context().getConf()).usesDynamicAllocation()) {
         awaitSlots(context(), new ClusterSlots(this), partitions.length);
       }
     } catch (LinkageError otherInternals) {

@@ -309,7 +309,7 @@ public final class StageGroup implements Group {
                 && all.stream().noneMatch(member -> member.memory().isEmpty()));
     int[] gpus = numbered(GroupCoordinator.Member::gpu);
     Arrays.setAll(gpus, other -> all.get(other).gpu().isEmpty() ? Topology.NO_GPU : gpus[other]);
-    boolean stages = runtime.settings().alwaysStages();
+    boolean stages = runtime.settings().alwaysStagesThroughHost();
     int[] domains =
         numbered(
             member -> stages || member.memory().isEmpty() ? member.executorId() : member.memory());

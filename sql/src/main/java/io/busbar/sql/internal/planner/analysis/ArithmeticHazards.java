@@ -2,7 +2,6 @@ package io.busbar.sql.internal.planner.analysis;
 
 import io.busbar.sql.internal.key.KeyHash;
 import io.busbar.sql.internal.planner.compat.SqlShims;
-import io.busbar.sql.internal.rules.plan.Role;
 import java.util.Set;
 import org.apache.spark.sql.catalyst.expressions.Add;
 import org.apache.spark.sql.catalyst.expressions.Cast;

@@ -1,9 +1,8 @@
 package io.busbar.sql.internal.planner.analysis;
 
-import static io.busbar.sql.internal.rules.plan.KnownClasses.roleOf;
+import static io.busbar.sql.internal.planner.analysis.KnownClasses.roleOf;
 
 import io.busbar.sql.internal.planner.tree.Plans;
-import io.busbar.sql.internal.rules.plan.Role;
 import java.util.List;
 import org.apache.spark.sql.execution.FileSourceScanExec;
 import org.apache.spark.sql.execution.SparkPlan;

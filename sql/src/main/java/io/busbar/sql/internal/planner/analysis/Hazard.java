@@ -1,7 +1,7 @@
 package io.busbar.sql.internal.planner.analysis;
 
+import static io.busbar.sql.internal.planner.analysis.KnownClasses.roleOf;
 import static io.busbar.sql.internal.planner.compat.ScalaConversions.list;
-import static io.busbar.sql.internal.rules.plan.KnownClasses.roleOf;
 
 import io.busbar.sql.internal.key.KeyHash;
 import java.util.EnumSet;

@@ -1,15 +1,15 @@
 package io.busbar.sql.internal.planner.filter;
 
+import static io.busbar.sql.internal.planner.analysis.KnownClasses.roleOf;
 import static io.busbar.sql.internal.planner.compat.ScalaConversions.list;
-import static io.busbar.sql.internal.rules.plan.KnownClasses.roleOf;
 
 import io.busbar.sql.internal.key.KeyHash;
 import io.busbar.sql.internal.planner.analysis.Hazard;
 import io.busbar.sql.internal.planner.analysis.OutputRequirement.Level;
 import io.busbar.sql.internal.planner.analysis.RequirementAnalysis;
+import io.busbar.sql.internal.planner.analysis.Role;
 import io.busbar.sql.internal.planner.tree.Expressions;
 import io.busbar.sql.internal.planner.tree.Plans;
-import io.busbar.sql.internal.rules.plan.Role;
 import java.util.ArrayList;
 import java.util.IdentityHashMap;
 import java.util.List;

@@ -1,13 +1,13 @@
 package io.busbar.sql.internal.planner.filter;
 
+import static io.busbar.sql.internal.planner.analysis.KnownClasses.roleOf;
 import static io.busbar.sql.internal.planner.compat.ScalaConversions.list;
-import static io.busbar.sql.internal.rules.plan.KnownClasses.roleOf;
 
 import io.busbar.sql.internal.planner.analysis.OutputRequirement.Level;
 import io.busbar.sql.internal.planner.analysis.RequirementAnalysis;
+import io.busbar.sql.internal.planner.analysis.Role;
 import io.busbar.sql.internal.planner.compat.SqlShims;
 import io.busbar.sql.internal.planner.tree.Plans;
-import io.busbar.sql.internal.rules.plan.Role;
 import java.util.IdentityHashMap;
 import java.util.Set;
 import java.util.function.Predicate;

@@ -1,10 +1,10 @@
 package io.busbar.sql.internal.planner.filter;
 
+import static io.busbar.sql.internal.planner.analysis.KnownClasses.roleOf;
 import static io.busbar.sql.internal.planner.compat.ScalaConversions.seq;
-import static io.busbar.sql.internal.rules.plan.KnownClasses.roleOf;
 
+import io.busbar.sql.internal.planner.analysis.Role;
 import io.busbar.sql.internal.planner.tree.Plans;
-import io.busbar.sql.internal.rules.plan.Role;
 import java.util.List;
 import java.util.Optional;
 import org.apache.spark.sql.catalyst.plans.logical.HintInfo;

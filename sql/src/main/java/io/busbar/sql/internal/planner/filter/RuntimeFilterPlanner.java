@@ -1,16 +1,16 @@
 package io.busbar.sql.internal.planner.filter;
 
+import static io.busbar.sql.internal.planner.analysis.KnownClasses.roleOf;
 import static io.busbar.sql.internal.planner.compat.ScalaConversions.list;
 import static io.busbar.sql.internal.planner.compat.ScalaConversions.seq;
-import static io.busbar.sql.internal.rules.plan.KnownClasses.roleOf;
 import static java.util.Objects.requireNonNull;
 
 import io.busbar.sql.internal.QuerySettings;
 import io.busbar.sql.internal.filter.RuntimeFilterSource;
 import io.busbar.sql.internal.planner.analysis.Determinism;
 import io.busbar.sql.internal.planner.analysis.RequirementAnalysis;
+import io.busbar.sql.internal.planner.analysis.Role;
 import io.busbar.sql.internal.planner.tree.Plans;
-import io.busbar.sql.internal.rules.plan.Role;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.IdentityHashMap;

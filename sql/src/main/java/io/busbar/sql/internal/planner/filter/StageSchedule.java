@@ -1,11 +1,11 @@
 package io.busbar.sql.internal.planner.filter;
 
-import static io.busbar.sql.internal.rules.plan.KnownClasses.roleOf;
+import static io.busbar.sql.internal.planner.analysis.KnownClasses.roleOf;
 
 import io.busbar.sql.internal.planner.analysis.OutputRequirement.Level;
 import io.busbar.sql.internal.planner.analysis.RequirementAnalysis;
+import io.busbar.sql.internal.planner.analysis.Role;
 import io.busbar.sql.internal.planner.tree.Plans;
-import io.busbar.sql.internal.rules.plan.Role;
 import java.util.List;
 import org.apache.spark.sql.catalyst.plans.physical.HashPartitioning;
 import org.apache.spark.sql.catalyst.trees.TreeNodeTag;

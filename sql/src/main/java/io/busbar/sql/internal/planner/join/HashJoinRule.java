@@ -1,15 +1,15 @@
 package io.busbar.sql.internal.planner.join;
 
+import static io.busbar.sql.internal.planner.analysis.KnownClasses.roleOf;
 import static io.busbar.sql.internal.planner.compat.ScalaConversions.list;
-import static io.busbar.sql.internal.rules.plan.KnownClasses.roleOf;
 
 import io.busbar.sql.internal.join.JoinKind;
 import io.busbar.sql.internal.key.KeyHash;
 import io.busbar.sql.internal.planner.analysis.Hazard;
 import io.busbar.sql.internal.planner.analysis.OutputRequirement.Level;
 import io.busbar.sql.internal.planner.analysis.RequirementAnalysis;
+import io.busbar.sql.internal.planner.analysis.Role;
 import io.busbar.sql.internal.planner.tree.Plans;
-import io.busbar.sql.internal.rules.plan.Role;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;

@@ -1,15 +1,15 @@
 package io.busbar.sql.internal.planner.roundrobin;
 
+import static io.busbar.sql.internal.planner.analysis.KnownClasses.roleOf;
 import static io.busbar.sql.internal.planner.compat.ScalaConversions.seq;
-import static io.busbar.sql.internal.rules.plan.KnownClasses.roleOf;
 
 import io.busbar.sql.internal.planner.analysis.Determinism;
 import io.busbar.sql.internal.planner.analysis.Hazard;
 import io.busbar.sql.internal.planner.analysis.OutputRequirement.Level;
 import io.busbar.sql.internal.planner.analysis.RequirementAnalysis;
+import io.busbar.sql.internal.planner.analysis.Role;
 import io.busbar.sql.internal.planner.compat.SqlShims;
 import io.busbar.sql.internal.planner.tree.Plans;
-import io.busbar.sql.internal.rules.plan.Role;
 import java.util.List;
 import org.apache.spark.sql.catalyst.plans.physical.HashPartitioning;
 import org.apache.spark.sql.catalyst.plans.physical.RoundRobinPartitioning;

@@ -7,8 +7,6 @@ import static io.busbar.sql.internal.planner.analysis.Hazard.OPAQUE;
 import static io.busbar.sql.internal.planner.analysis.Hazard.ROUNDS_BY_ORDER;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.busbar.sql.internal.rules.plan.KnownClasses;
-import io.busbar.sql.internal.rules.plan.Role;
 import java.util.Set;
 import org.apache.spark.sql.catalyst.expressions.Add;
 import org.apache.spark.sql.catalyst.expressions.BoundReference;

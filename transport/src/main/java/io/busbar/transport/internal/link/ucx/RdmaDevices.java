@@ -55,11 +55,11 @@ public record RdmaDevices(List<String> ports, long lockableBytes) {
   }
 
   public boolean areUsable() {
-    return !ports.isEmpty() && objection() == null;
+    return !ports.isEmpty() && whyUnusable() == null;
   }
 
   /** Returns why the ports that the host has cannot be used, or null. */
-  public @Nullable String objection() {
+  public @Nullable String whyUnusable() {
     return ports.isEmpty() || lockableBytes >= MIN_LOCKABLE_BYTES
         ? null
         : "this executor may lock only "

@@ -92,7 +92,7 @@ public final class UcxLibrary {
   }
 
   /** Returns whether installing UCX could help this host. */
-  public static boolean suitsThisPlatform() {
+  public static boolean isPlatformSupported() {
     return suits(System.getProperty("os.name"), System.getProperty("os.arch"));
   }
 

@@ -18,7 +18,7 @@ public interface UcxLink extends Link {
    * Returns whether the host has an RDMA NIC that goes unused for a reason that the operator can
    * fix.
    */
-  boolean wastesRdma();
+  boolean hasUnusableRdma();
 
   /** Returns false if the operator's UCX_TLS excludes shared memory. */
   boolean hasSharedMemory();

@@ -84,7 +84,7 @@ public record UcxOptions(
       config.put("TCP_AF_PRIO", "inet6,inet");
     }
     config.keySet().removeIf(name -> environment.containsKey("UCX_" + name));
-    boolean unusable = rdma.objection() != null;
+    boolean unusable = rdma.whyUnusable() != null;
     boolean hasTcp = network == Network.ANY;
     config.put("TLS", transports(rdma, environment.get("UCX_TLS")));
     if (unusable || !environment.containsKey("UCX_NET_DEVICES")) {
@@ -117,7 +117,7 @@ public record UcxOptions(
       return (network == Network.ANY ? " over shared memory and TCP" : " within this host only")
           + ", as this host has no RDMA device";
     }
-    return rdma.areUsable() ? "" : " without RDMA, as " + rdma.objection();
+    return rdma.areUsable() ? "" : " without RDMA, as " + rdma.whyUnusable();
   }
 
   /**
@@ -138,7 +138,7 @@ public record UcxOptions(
     String local = "sm,self" + (gpus.isEmpty() ? "" : ",cuda_copy,cuda_ipc");
     if (!reachesOtherHosts(rdma)) {
       return local;
-    } else if (rdma.objection() != null) {
+    } else if (rdma.whyUnusable() != null) {
       return local + ",tcp";
     }
     // Without a GPU, exclude CUDA, so that UCX does not touch other executors' GPUs.

@@ -90,8 +90,8 @@ public final class JucxLink implements UcxLink {
   }
 
   @Override
-  public boolean wastesRdma() {
-    return options.network() != UcxOptions.Network.NONE && rdma.objection() != null;
+  public boolean hasUnusableRdma() {
+    return options.network() != UcxOptions.Network.NONE && rdma.whyUnusable() != null;
   }
 
   @Override

@@ -1,8 +1,7 @@
-package io.busbar.tools;
+package io.busbar.tools.launch;
 
 import static java.util.Objects.requireNonNull;
 
-import io.busbar.tools.launch.FailureCause;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;

@@ -1,4 +1,4 @@
-package io.busbar.sql.internal.rules.plan;
+package io.busbar.sql.internal.planner.analysis;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;

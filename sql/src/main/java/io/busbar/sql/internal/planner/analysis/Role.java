@@ -1,4 +1,4 @@
-package io.busbar.sql.internal.rules.plan;
+package io.busbar.sql.internal.planner.analysis;
 
 /** What a rule may assume of an operator, a source or an expression. See {@link KnownClasses}. */
 public enum Role {

@@ -1,4 +1,4 @@
-package io.busbar.tools;
+package io.busbar.tools.launch;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;

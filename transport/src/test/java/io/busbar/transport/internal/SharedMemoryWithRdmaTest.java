@@ -18,7 +18,7 @@ import org.junit.jupiter.api.condition.EnabledIfEnvironmentVariable;
     named = "UCX_TLS",
     matches = "rc,sm",
     disabledReason = "run by test --rdma")
-class BesideACardTest extends TransportFixture {
+class SharedMemoryWithRdmaTest extends TransportFixture {
   private static final Path PACKETS =
       Path.of("/sys/class/infiniband/rxe0/ports/1/hw_counters/sent_pkts");
 

@@ -18,7 +18,7 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 
 /** Streams and device memory that belong to the user. */
-class OthersMemoryTest {
+class UserMemoryAndStreamsTest {
   private static final int COUNT = TestGpus.REAL ? 16 << 20 : 1 << 16;
 
   private final Gpu gpu = TestGpus.open();

@@ -1,9 +1,8 @@
-package io.busbar.tools;
+package io.busbar.tools.launch;
 
 import static java.util.Objects.requireNonNull;
 
 import io.busbar.plugin.internal.Settings;
-import io.busbar.tools.launch.SubmitArguments;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
