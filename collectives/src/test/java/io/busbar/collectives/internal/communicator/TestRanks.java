@@ -77,7 +77,7 @@ public final class TestRanks {
   public int ranksPerExecutor = 2;
   boolean hasGpu = true;
 
-  /** Whether the ranks of a host, which has two executors, may lend each other their memory. */
+  /** Whether the ranks of a host, which has two executors, may lease their memory to each other. */
   boolean sharesGpuMemory;
 
   /** Whether device memory may still be held when the ranks have ended. */
