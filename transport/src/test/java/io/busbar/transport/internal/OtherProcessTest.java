@@ -15,6 +15,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Base64;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -94,7 +95,7 @@ class OtherProcessTest {
   void aStoppedPeerFailsItsTransfersAndIsReachedAgainOnceItResumes(String link) throws Exception {
     start(link);
     self.echo(other, 1, 1);
-    signal("-STOP");
+    stopTheOther();
     try (var ignored = self.clock.fastForward(20, self.transport)) {
       assertThatThrownBy(() -> self.echo(other, 1, 1)).hasMessageContaining("silent for 4000 ms");
     }
@@ -127,7 +128,7 @@ class OtherProcessTest {
       String name = Base64.getEncoder().encodeToString(self.transport.self().encode());
       process.outputWriter(StandardCharsets.UTF_8).append("put " + name + " " + key + "\n").flush();
       assertThat(output.readLine()).contains(TrafficCounters.MAPPED);
-      signal("-STOP");
+      stopTheOther();
     }
     try (var ignored = self.clock.fastForward(20, self.transport)) {
       assertThatThrownBy(() -> self.echo(other, 0, 0)).hasMessageContaining("silent");
@@ -141,7 +142,7 @@ class OtherProcessTest {
     start("ucx");
     self.echo(other, 3, 3);
     assertThat(self.transport.traffic().byPath("test")).containsKey("ucx/cuda_ipc");
-    signal("-STOP");
+    stopTheOther();
     BufferPool device = self.pools.get(3);
     try (Mailbox mailbox = self.transport.open("test");
         PooledBuffer payload = device.allocate(3_000_000)) {
@@ -162,6 +163,25 @@ class OtherProcessTest {
     return Files.readAllLines(Path.of("/proc/sysvipc/shm")).stream()
         .filter(line -> line.strip().split("\\s+", -1)[4].equals(String.valueOf(process.pid())))
         .count();
+  }
+
+  /** A signal is only queued when kill returns, so a thread may still answer a message. */
+  private void stopTheOther() throws Exception {
+    signal("-STOP");
+    TransportFixture.eventually(this::areAllThreadsStopped);
+  }
+
+  private boolean areAllThreadsStopped() {
+    try (Stream<Path> threads = Files.list(Path.of("/proc/" + process.pid() + "/task"))) {
+      for (Path thread : threads.toList()) {
+        if (!Files.readString(thread.resolve("status")).contains("State:\tT")) {
+          return false;
+        }
+      }
+      return true;
+    } catch (IOException threadHasEnded) {
+      return false;
+    }
   }
 
   private void signal(String name) throws Exception {
