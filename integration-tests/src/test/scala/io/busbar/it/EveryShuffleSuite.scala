@@ -3,7 +3,7 @@ package io.busbar.it
 import io.busbar.it.jobs.{Inspect, RddJobs, SqlJobs}
 
 /** Every kind of shuffle gives stock's rows, metrics and adaptive plans. */
-class EveryShuffleSuite extends SparkSuite with Background {
+class EveryShuffleSuite extends SparkSuite {
   override def settings = Seq(
     "spark.busbar.transport=ucx",
     "spark.busbar.memory.limit=16m",

@@ -3,7 +3,7 @@ package io.busbar.it
 import io.busbar.it.jobs.GeneratedQueryJobs
 
 /** Compares the rows of generated SQL queries with those of stock's simplest plan. */
-class GeneratedQuerySuite extends SqlRules with Background {
+class GeneratedQuerySuite extends SqlRules {
   private val First = Integer.getInteger("busbar.test.firstSeed", 0).toInt
   private val Queries =
     Integer.getInteger("busbar.test.queries", if (Build.slow) 20000 else 100).toInt

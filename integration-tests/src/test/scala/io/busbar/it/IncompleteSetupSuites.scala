@@ -3,7 +3,7 @@ package io.busbar.it
 import io.busbar.it.jobs.{CollectiveJobs, FaultJobs, Inspect, RddJobs, SqlJobs}
 
 /** As a user would start it: plain spark-submit, the jar, and the two settings. */
-class WithoutUcxSuite extends SparkSuite with Background {
+class WithoutUcxSuite extends SparkSuite {
   override def needsUcx = false
   override def withBusbar(arguments: Seq[String]): Seq[String] =
     Seq(
@@ -44,7 +44,7 @@ class SmallSharedMemorySuite extends SparkSuite {
   }
 }
 
-class ManagerWithoutPluginSuite extends SparkSuite with Background {
+class ManagerWithoutPluginSuite extends SparkSuite {
   override def needsUcx = false
   override def options = Seq("--master", "local[2]")
   override def withBusbar(arguments: Seq[String]): Seq[String] =

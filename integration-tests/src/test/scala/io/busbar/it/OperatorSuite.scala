@@ -14,7 +14,7 @@ import io.busbar.bench.cluster.{Hosts, StandaloneCluster}
 import io.busbar.tools.launch.ChildProcess
 
 /** What an operator does, from the release archive, outside the checkout. */
-class OperatorSuite extends IntegrationSuite with Background {
+class OperatorSuite extends IntegrationSuite {
   override def needs = Seq(Needs.Ucx)
 
   private def fastJvm = s"${Jvm.Quick} ${ClassArchive.options}"
@@ -22,7 +22,7 @@ class OperatorSuite extends IntegrationSuite with Background {
     "spark.ui.enabled=false",
     s"spark.driver.defaultJavaOptions=$fastJvm",
     s"spark.executor.defaultJavaOptions=$fastJvm"
-  ) ++ conf(Background.settings: _*)
+  )
   private def twoExecutors = Seq("--master", "local-cluster[2,1,1024]") ++ quick
 
   private lazy val folder = Build.workFolder(suiteName)
@@ -38,7 +38,7 @@ class OperatorSuite extends IntegrationSuite with Background {
   private def execute(command: Seq[Any], environment: (String, String)*): Outcome = {
     val log = Files.createTempFile(folder, "command", ".log")
     val all = Map("SPARK_HOME" -> spark.sparkHome.toString) ++ environment
-    val words = Background.launcher ++ command.map(_.toString)
+    val words = command.map(_.toString)
     Using.resource(new ChildProcess(words.asJava, "127.0.0.1", all.asJava, log)) { child =>
       val printed = Output.of(child).mkString("\n")
       Outcome(child.finish(Duration.ofMinutes(1)), printed, Files.readString(log))

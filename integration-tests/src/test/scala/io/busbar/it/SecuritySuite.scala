@@ -3,7 +3,7 @@ package io.busbar.it
 import io.busbar.it.jobs.{FaultJobs, Inspect, SqlJobs}
 
 /** Shuffles under Spark's authentication, and its encryption of the network and of files. */
-class SecuritySuite extends SparkSuite with Background {
+class SecuritySuite extends SparkSuite {
   override def settings = Seq(
     "spark.authenticate=true",
     "spark.authenticate.secret=only-for-this-test",

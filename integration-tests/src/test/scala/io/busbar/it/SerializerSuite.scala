@@ -3,7 +3,7 @@ package io.busbar.it
 import io.busbar.it.jobs.SerializerJobs
 
 /** Serializers and records that depend on how a shuffle writer uses its streams. */
-class SerializerSuite extends SparkSuite with Background {
+class SerializerSuite extends SparkSuite {
   override def options = Seq("--master", "local-cluster[2,1,512]")
   override def settings = Seq(
     "spark.executor.memory=512m",

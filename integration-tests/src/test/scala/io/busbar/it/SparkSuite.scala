@@ -52,7 +52,7 @@ abstract class SparkSuite extends IntegrationSuite {
 
   protected def submit(arguments: Seq[String], log: String = "driver.log"): ChildProcess =
     new ChildProcess(
-      (Background.launcher ++ launcher ++ installation
+      (launcher ++ installation
         .command("spark-submit", arguments.asJava)
         .asScala).asJava,
       "127.0.0.1",
@@ -69,7 +69,7 @@ abstract class SparkSuite extends IntegrationSuite {
       "spark.sql.shuffle.partitions=4",
       s"spark.driver.defaultJavaOptions=$driverJvm",
       s"spark.executor.defaultJavaOptions=$executorJvm"
-    ) ++ Background.settings ++ Seq("driver", "executor").collect {
+    ) ++ Seq("driver", "executor").collect {
       case role if sharesClasses => s"spark.$role.extraJavaOptions=${ClassArchive.options}"
     }
     val arguments =

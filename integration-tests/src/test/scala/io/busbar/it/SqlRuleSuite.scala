@@ -3,7 +3,7 @@ package io.busbar.it
 import io.busbar.it.jobs.{SqlJobs, SqlRuleJobs}
 
 /** Each planner rule fires where it should, and the query gives stock's rows. */
-class SqlRuleSuite extends SqlRules with Background {
+class SqlRuleSuite extends SqlRules {
   override def needsUcx = false
 
   // A task has 22 MiB.

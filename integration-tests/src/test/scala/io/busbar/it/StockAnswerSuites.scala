@@ -214,6 +214,6 @@ abstract class StockAnswers(override val release: String) extends SqlRules {
   }
 }
 
-class StockAnswerSuite extends StockAnswers(Build.spark) with Background
+class StockAnswerSuite extends StockAnswers(Build.spark)
 class StockAnswer35Suite extends StockAnswers("3.5.10") with Slow
 class StockAnswer43Suite extends StockAnswers("4.3.0") with Slow

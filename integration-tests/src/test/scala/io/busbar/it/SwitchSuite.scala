@@ -49,6 +49,6 @@ abstract class SwitchesOn(override val release: String) extends SparkSuite {
   }
 }
 
-class SwitchSuite extends SwitchesOn(Build.spark) with Background
+class SwitchSuite extends SwitchesOn(Build.spark)
 class Switch35Suite extends SwitchesOn("3.5.10") with Slow
 class Switch43Suite extends SwitchesOn("4.3.0") with Slow

@@ -3,7 +3,7 @@ package io.busbar.it
 import io.busbar.it.jobs.SqlJobs
 
 /** TPC-H's queries give stock's rows, and the planner rules fire in those with many joins. */
-class TpchSuite extends SqlRules with Background {
+class TpchSuite extends SqlRules {
   // At this scale every join would be a broadcast.
   override def settings = EveryJoinShuffles
 
