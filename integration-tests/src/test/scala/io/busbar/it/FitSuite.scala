@@ -4,6 +4,7 @@ import io.busbar.it.jobs.{Job, MlJobs, MlPrecisionJobs}
 
 /** Fits with MLlib and with Busbar through `spark-submit`. */
 trait FitSuite extends SparkSuite {
+  override protected def isolatesSessions = false
   protected val Logistic = "classification.LogisticRegression"
   protected val Svc = "classification.LinearSVC"
   protected val Linear = "regression.LinearRegression"
@@ -64,8 +65,8 @@ trait FitSuite extends SparkSuite {
 
   /** Each estimator on Fashion-MNIST, and on wide sparse rows. */
   protected val Core = Seq(
-    s"fashion $Logistic $Converge regParam=1",
-    s"wide $Logistic $Converge regParam=0.1 $Weighted",
+    s"fashion $Logistic maxIter=8 regParam=1",
+    s"wide $Logistic maxIter=8 regParam=0.1 $Weighted",
     s"small $Logistic $Converge $TenClasses",
     s"fashion $Svc maxIter=8 regParam=0.1",
     s"fashion $Linear $TenClasses regParam=1",
@@ -79,6 +80,8 @@ trait FitSuite extends SparkSuite {
   )
 
   protected val Grid = Seq(
+    s"fashion $Logistic $Converge regParam=1",
+    s"wide $Logistic $Converge regParam=0.1 $Weighted",
     s"fashion $Logistic $Converge regParam=3 $TenClasses $Weighted",
     s"wide $Logistic $Converge regParam=0.05 elasticNetParam=0.5",
     s"wide $Logistic maxIter=8 regParam=0.1 $TenClasses $Weighted",

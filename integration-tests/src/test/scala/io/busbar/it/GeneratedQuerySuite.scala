@@ -3,10 +3,10 @@ package io.busbar.it
 import io.busbar.it.jobs.GeneratedQueryJobs
 
 /** Compares the rows of generated SQL queries with those of stock's simplest plan. */
-class GeneratedQuerySuite extends SqlRules {
+class GeneratedQuerySuite extends SqlRules with Slow {
   private val First = Integer.getInteger("busbar.test.firstSeed", 0).toInt
   private val Queries =
-    Integer.getInteger("busbar.test.queries", if (Build.slow) 20000 else 100).toInt
+    Integer.getInteger("busbar.test.queries", 20000).toInt
 
   override def needsUcx = false
   override def options = Seq("--master", "local[2]")

@@ -22,14 +22,16 @@ trait MlSharingCases extends TreesAndAls with Eventually {
       driverLog.drop(before) should not include "resumes after"
     }
 
-  test("a descent that maxIter cuts short is the same with a pause as without") {
+  // PausedSolversTest checks this without a cluster.
+  test("a descent that maxIter cuts short is the same with a pause as without", Needs.SlowFlag) {
     val before = driverLog.length
     val found = gaps(INTERRUPTED_FIT.on(s"$Logistic $TenClasses tol=0 maxIter=100 regParam=1e-3"))
     driverLog.drop(before) should include("has paused on 2 ranks")
     agree(found)
   }
 
-  test("the jobs of a tuning do not make its fits pause") {
+  // SlotSharingTest checks this without a cluster.
+  test("the jobs of a tuning do not make its fits pause", Needs.SlowFlag) {
     val before = driverLog.length
     value(TUNING) shouldBe "3"
     driverLog.drop(before) should (include("trained on 2 ranks") and not include "has paused")

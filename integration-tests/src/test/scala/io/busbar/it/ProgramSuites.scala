@@ -98,8 +98,7 @@ abstract class ProgramSuite(override val release: String, defaultCount: Int)
   }
 }
 
-class GeneratedProgramSuite
-    extends ProgramSuite(Build.spark, if (Build.slow) 50000 else 200)
+class GeneratedProgramSuite extends ProgramSuite(Build.spark, if (Build.slow) 50000 else 200)
 class Spark35ProgramSuite extends ProgramSuite("3.5.10", 1000) with Slow
 class Spark40ProgramSuite extends ProgramSuite("4.0.5", 1000) with Slow
 class Spark42ProgramSuite extends ProgramSuite("4.2.1", 1000) with Slow

@@ -37,6 +37,12 @@ abstract class SparkSuite extends IntegrationSuite {
   protected def options: Seq[String] = Seq("--master", "local-cluster[2,1,1024]")
   protected def needsUcx: Boolean = true
   protected def sharesClasses: Boolean = release == Build.spark
+
+  /**
+   * From Spark 4 on, each session has a class loader of its own, through which every executor asks
+   * the driver for the classes that generated code names. Suites of many small queries go without.
+   */
+  protected def isolatesSessions: Boolean = true
   protected def driverJvm: String = Jvm.Quick
   protected def executorJvm: String = Jvm.Quick
 
@@ -67,6 +73,7 @@ abstract class SparkSuite extends IntegrationSuite {
       "spark.ui.enabled=false",
       s"spark.local.dir=$folder",
       "spark.sql.shuffle.partitions=4",
+      s"spark.sql.artifact.isolation.enabled=$isolatesSessions",
       s"spark.driver.defaultJavaOptions=$driverJvm",
       s"spark.executor.defaultJavaOptions=$executorJvm"
     ) ++ Seq("driver", "executor").collect {

@@ -17,6 +17,7 @@ object SqlMode {
 
 /** Runs queries with the planner rules and without. */
 trait SqlRules extends WithoutFallbacks {
+  override protected def isolatesSessions = false
   protected val EveryJoinShuffles = Seq(
     "spark.sql.autoBroadcastJoinThreshold=-1",
     "spark.busbar.sql.filters.waitThreshold=0"
