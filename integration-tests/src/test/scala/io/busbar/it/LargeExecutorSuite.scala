@@ -8,7 +8,7 @@ import io.busbar.it.jobs.{AggregateJobs, CollectiveJobs, Inspect, RddJobs, SqlJo
  */
 class LargeExecutorSuite extends SqlRules {
   override def options = Seq("--master", "local-cluster[2,16,2048]")
-  override def isolatesSessions = true
+  override protected def isolatesSessions = true
   override def executorJvm = Jvm.Assertions
   override def settings = EveryJoinShuffles ++ Seq(
     "spark.executor.cores=16",

@@ -11,7 +11,7 @@ import io.busbar.it.jobs.{
 
 /** Shuffles, SQL and collectives with the same jar on another release of Spark. */
 abstract class ReleaseSuite(override val release: String) extends SqlRules {
-  override def isolatesSessions = true
+  override protected def isolatesSessions = true
   override def settings =
     EveryJoinShuffles ++ Seq(
       "spark.busbar.collectives.slotTimeout=2s",
