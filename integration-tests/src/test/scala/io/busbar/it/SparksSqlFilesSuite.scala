@@ -26,7 +26,7 @@ class SparksSqlFilesSuite private (resources: Path)
   )
 
   // A LIMIT with no ORDER BY, or ties under one, expect the order of a broadcast join. The last
-  // file has subqueries on maps, which fail without a broadcast.
+  // file has keys for which stock's merge join fails an assertion of Spark's test mode.
   override protected def broadcasts: Seq[String] =
     Seq(
       "cte-recursion.sql",
