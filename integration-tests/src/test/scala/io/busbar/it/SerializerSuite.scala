@@ -2,11 +2,8 @@ package io.busbar.it
 
 import io.busbar.it.jobs.SerializerJobs
 
-/**
- * Serializers and records that depend on how a shuffle writer uses its streams. `SerializersTest`
- * checks the same without a cluster.
- */
-class SerializerSuite extends SparkSuite with Slow {
+/** Serializers and records that depend on how a shuffle writer uses its streams. */
+class SerializerSuite extends SparkSuite {
   override def options = Seq("--master", "local-cluster[2,1,512]")
   override def settings = Seq(
     "spark.executor.memory=512m",
