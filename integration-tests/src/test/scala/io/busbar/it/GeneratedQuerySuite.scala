@@ -11,12 +11,11 @@ class GeneratedQuerySuite extends SqlRules with Slow {
   override def needsUcx = false
   override def options = Seq("--master", "local[2]")
 
-  // Small queries are all overhead: garbage, classes sought on the driver, and plans as text.
+  // Small queries are all overhead: garbage, and plans as text.
   override def settings = Seq(
     "spark.log.level=WARN",
     "spark.driver.memory=2g",
     "spark.buffer.pageSize=256k",
-    "spark.sql.artifact.isolation.enabled=false",
     "spark.sql.ui.explainMode=simple",
     "spark.sql.ui.retainedExecutions=10",
     "spark.sql.codegen.cache.maxEntries=2000"

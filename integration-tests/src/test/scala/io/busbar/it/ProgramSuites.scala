@@ -25,6 +25,7 @@ abstract class ProgramSuite(override val release: String, defaultCount: Int)
   private val totals = mutable.Map.empty[String, Long].withDefaultValue(0L)
 
   override def needsUcx = false
+  override protected def isolatesSessions = false
 
   // A late task must not keep the others waiting, and a failed one must get another attempt.
   override def options = {
@@ -44,7 +45,6 @@ abstract class ProgramSuite(override val release: String, defaultCount: Int)
     "spark.broadcast.blockSize=64k",
     "spark.broadcast.compress=false",
     "spark.cleaner.referenceTracking.cleanCheckpoints=true",
-    "spark.sql.artifact.isolation.enabled=false",
     "spark.sql.codegen.cache.maxEntries=2000",
     "spark.sql.dataFrameQueryContext.enabled=false",
     "spark.sql.shuffleExchange.maxThreadThreshold=32",
