@@ -13,11 +13,13 @@ import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.rdd.RDD;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
+import org.apache.spark.sql.RowFactory;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.exchange.ShuffleExchangeExec;
 import org.apache.spark.sql.functions;
+import org.apache.spark.sql.types.StructType;
 import scala.Tuple2;
 
 /** The shuffle benchmark's synthetic jobs. Each returns a sum of its rows' hashes. */
@@ -35,7 +37,7 @@ final class ShuffleWorkloads {
 
   long run(String job) {
     return job.equals("sort")
-        ? hashOfSorted(sortInput(context).sortByKey(new ByKey(), true, MAPS))
+        ? hashOfSorted(sortInput(context, SORT_RECORDS).sortByKey(new ByKey(), true, MAPS))
         : hashOf(query(job).queryExecution().toRdd());
   }
 
@@ -45,9 +47,10 @@ final class ShuffleWorkloads {
    */
   long runFloor(String job) {
     if (job.equals("sort")) {
-      sortInput(context).count(); // The range partitioner's sample is a pass over the input.
+      sortInput(context, SORT_RECORDS)
+          .count(); // The range partitioner's sample is a pass over the input.
       return hashOfSorted(
-          sortInput(context)
+          sortInput(context, SORT_RECORDS)
               .mapPartitionsToPair(
                   records -> {
                     List<Tuple2<byte[], byte[]>> all = new ArrayList<>();
@@ -107,8 +110,15 @@ final class ShuffleWorkloads {
         "concat('customer-', id, '@example.com') AS text");
   }
 
+  /** Returns records like those of the job "sort", in the columns key and value. */
+  Dataset<Row> sortRecords(long records) {
+    return spark.createDataFrame(
+        sortInput(context, records).map(record -> RowFactory.create(record._1(), record._2())),
+        StructType.fromDDL("key binary, value binary"));
+  }
+
   /** 10-byte random keys and 90-byte values, half random, as in the sort benchmark. */
-  private static JavaPairRDD<byte[], byte[]> sortInput(JavaSparkContext context) {
+  private static JavaPairRDD<byte[], byte[]> sortInput(JavaSparkContext context, long records) {
     return context
         .parallelize(IntStream.range(0, MAPS).boxed().toList(), MAPS)
         .flatMapToPair(
@@ -116,7 +126,7 @@ final class ShuffleWorkloads {
               SplittableRandom random = new SplittableRandom(part);
               byte[] half = new byte[45];
               return new Iterator<Tuple2<byte[], byte[]>>() {
-                private int left = SORT_RECORDS / MAPS;
+                private long left = (records + part) / MAPS;
 
                 @Override
                 public boolean hasNext() {
