@@ -1,17 +1,17 @@
 # shellcheck shell=bash
-# Installs what the benchmarks use beside Busbar: their baselines, TPC-DS's queries, cuDF and
-# PyTorch. Needs common.sh.
+# Installs what the benchmarks use beside Busbar: their baselines, TPC-DS's queries, Delta, cuDF
+# and PyTorch. Needs common.sh.
 
 # Takes the arguments of "bench". A benchmark runs without a baseline that cannot be installed.
 install_baselines() {
   local words=" $* "
   if [[ $words == *" gpu "* ]]; then
     if [[ -e /dev/nvidiactl && ($words != *--parts* || $words == *tables*) ]]; then install_cudf; fi
+  elif [[ $words == *" etl "* ]]; then
+    if [[ $words != *--variants* || $words == *comet* ]]; then install_comet; fi
+    if [[ $words != *--steps* || $words == *merge* ]]; then install_delta; fi
   elif [[ $words == *" sql "* ]]; then
-    if [[ $words != *--variants* || $words == *comet* ]]; then
-      install_jar comet.jar org.apache.datafusion:comet-spark-spark4.1_2.13:1.2.0 ||
-        note "Comet is left out: it could not be installed."
-    fi
+    if [[ $words != *--variants* || $words == *comet* ]]; then install_comet; fi
     if [[ $words == *--tpcds* ]]; then
       # The queries are in the jar of Spark SQL's tests.
       install_jar spark-sql-tests.jar "org.apache.spark:spark-sql_2.13:$SPARK_VERSION:jar:tests" ||
@@ -27,6 +27,21 @@ install_baselines() {
   elif [[ ! $words =~ \ (docs|shuffle|rules|advice|allreduce|transport|--simulate|--quick)\  ]]; then
     install_mpi
   fi
+}
+
+install_comet() {
+  install_jar comet.jar org.apache.datafusion:comet-spark-spark4.1_2.13:1.2.0 ||
+    note "Comet is left out: it could not be installed."
+}
+
+install_delta() {
+  local artifact name
+  for artifact in io.delta:delta-spark_4.1_2.13:4.1.0 io.delta:delta-storage:4.1.0 \
+    io.unitycatalog:unitycatalog-client:0.4.0; do
+    name=${artifact#*:}
+    install_jar "delta/${name%:*}.jar" "$artifact" ||
+      fail "Delta could not be installed. To run without it, leave merge out of --steps."
+  done
 }
 
 install_cudf() {

@@ -33,6 +33,7 @@ import picocli.CommandLine.ScopeType;
     subcommands = {
       ShuffleBenchCommand.class,
       SqlBenchCommand.class,
+      EtlBenchCommand.class,
       RulesBenchCommand.class,
       AllReduceBenchCommand.class,
       TransportBenchCommand.class,

@@ -19,6 +19,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 /**
@@ -32,6 +33,7 @@ final class ShuffleBenchCommand implements Benchmark {
   static final String TUNED =
       "spark.shuffle.compress=false spark.shuffle.sort.bypassMergeThreshold=1"
           + " spark.shuffle.file.buffer=1m spark.shuffle.checksum.enabled=false";
+  static final String KRYO = "spark.serializer=org.apache.spark.serializer.KryoSerializer";
   private static final String SIX_JOBS = "repartition,join,aggregate,sort,small-blocks,wide";
   private static final Set<String> OTHER_JOBS =
       Set.of("tpch", FromDiskWorkload.NAME, "repartition-x10", "small-blocks-x10");
@@ -68,18 +70,7 @@ final class ShuffleBenchCommand implements Benchmark {
       description = "Runs of each job before those. Default: ${DEFAULT-VALUE}.")
   int warmUps = 2;
 
-  @Option(
-      names = {"--separate-hosts", "--two-hosts"},
-      description = "Put each executor in namespaces of its own. Needs root.")
-  boolean separateHosts;
-
-  @Option(
-      names = "--delay",
-      paramLabel = "MS",
-      description =
-          "With separate hosts: put all but the first behind a slow link with this delay each way."
-              + " Needs vde-switch and vde-wirefilter.")
-  int delayMs;
+  @Mixin LayoutOptions layout = new LayoutOptions();
 
   @Option(names = "--executors", description = "Default: ${DEFAULT-VALUE}.")
   int executors = 2;
@@ -95,9 +86,6 @@ final class ShuffleBenchCommand implements Benchmark {
 
   @Option(names = "--tpch-scale", description = "TPC-H scale factor. Default: ${DEFAULT-VALUE}.")
   double tpchScale = 0.1;
-
-  @Option(names = "--service", description = "Turn the external shuffle service on.")
-  boolean service;
 
   @Option(names = "--floor", description = "Also time each job with its exchanges taken out.")
   boolean floor;
@@ -127,10 +115,7 @@ final class ShuffleBenchCommand implements Benchmark {
       throw new IllegalArgumentException(
           "--executors must be from 2 to 64, and --slots and --heap at least 1.");
     }
-    if (delayMs < 0 || delayMs > 1000 || (delayMs > 0 && !separateHosts)) {
-      throw new IllegalArgumentException(
-          "--delay must be from 0 to 1000, and needs --separate-hosts.");
-    }
+    layout.check();
     if (jobs.contains(FromDiskWorkload.NAME) && jobs.size() > 1) {
       throw new IllegalArgumentException(
           "The job from-disk has settings of its own, so name it alone.");
@@ -139,12 +124,10 @@ final class ShuffleBenchCommand implements Benchmark {
     Installation installation = Installation.fromLauncher();
     Path folder = Files.createTempDirectory("busbar-");
     try (ProgressBar bar = new ProgressBar();
-        Hosts hosts = separateHosts ? Hosts.separate(executors + 1) : Hosts.single();
+        Hosts hosts = layout.hosts(executors);
         StandaloneCluster cluster =
-            new StandaloneCluster(installation, hosts, size, service, folder)) {
-      for (int host = 2; host <= executors && delayMs > 0; host++) {
-        hosts.delay(host, delayMs, folder);
-      }
+            new StandaloneCluster(installation, hosts, size, layout.service, folder)) {
+      layout.delayLinks(hosts, executors, folder);
       bar.show(0, "starting Spark");
       for (Variant variant : EnumSet.copyOf(variants)) {
         applications.add(
@@ -159,7 +142,7 @@ final class ShuffleBenchCommand implements Benchmark {
       results.addNote("Busbar's bytes by path: " + paths + ".");
       results.addNote("Its memory at the end, by executor: " + memory + ".");
 
-      if (separateHosts && paths.matches(".*ucx/(?!tcp).*")) {
+      if (layout.separateHosts && paths.matches(".*ucx/(?!tcp).*")) {
         throw new IOException("Between hosts, Busbar should have sent its bytes over TCP.");
       }
       if (variants.contains(Variant.NETTY)
@@ -204,18 +187,14 @@ final class ShuffleBenchCommand implements Benchmark {
   private List<String> arguments(Installation installation, Variant variant, Path folder)
       throws IOException {
     List<String> arguments =
-        new ArrayList<>(
-            List.of(
-                "--class",
-                "io.busbar.bench.jobs.ShuffleBenchJob",
-                "--executor-memory",
-                heapGib + "g"));
+        new ArrayList<>(List.of("--class", "io.busbar.bench.jobs.ShuffleBenchJob"));
     arguments.addAll(
         SubmitArguments.conf(
+            "spark.executor.memory=" + heapGib + "g",
             "spark.ui.enabled=false",
             "spark.log.level=WARN",
             "spark.busbar.sql.enabled=false",
-            "spark.serializer=org.apache.spark.serializer.KryoSerializer"));
+            KRYO));
     if (variant == Variant.TUNED) {
       arguments.addAll(SubmitArguments.conf(TUNED.split(" ")));
     }
@@ -232,8 +211,8 @@ final class ShuffleBenchCommand implements Benchmark {
             folder.resolve("tpch").toString(),
             String.valueOf(tpchScale),
             String.valueOf(executors)));
-    return variant == Variant.BUSBAR || variant == Variant.NETTY
-        ? installation.withBusbar(arguments)
-        : arguments;
+    boolean hasBusbar = variant == Variant.BUSBAR || variant == Variant.NETTY;
+    return FixedHeap.addTo(
+        hasBusbar ? installation.withBusbar(arguments) : arguments, installation);
   }
 }

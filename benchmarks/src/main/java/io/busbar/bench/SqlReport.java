@@ -1,11 +1,12 @@
 package io.busbar.bench;
 
+import static io.busbar.bench.SqlVariant.BUSBAR;
+import static io.busbar.bench.SqlVariant.STOCK;
 import static io.busbar.bench.report.ResultTable.Cell.label;
 import static io.busbar.bench.report.ResultTable.Cell.number;
 import static io.busbar.bench.report.ResultTable.Cell.ratio;
 import static java.util.Objects.requireNonNull;
 
-import io.busbar.bench.SqlBenchCommand.Variant;
 import io.busbar.bench.report.ResultTable;
 import io.busbar.bench.report.ResultTable.Cell;
 import io.busbar.bench.report.Samples;
@@ -13,71 +14,87 @@ import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
+import java.util.function.BiFunction;
 import java.util.function.ToDoubleFunction;
 import java.util.stream.IntStream;
 
-/** The SQL benchmark's times and shuffled bytes, for each query and for groups of them. */
+/** The times and shuffled bytes of the SQL and ETL benchmarks, for each query and for groups. */
 final class SqlReport {
-
   /** Shuffled bytes are counted as they were stored, and as rows before any compression. */
   record Run(double seconds, long storedBytes, long rowBytes) {}
 
+  /** Gives a row's value of a metric on a variant. */
+  private interface Summary extends BiFunction<SqlVariant, ToDoubleFunction<Run>, Cell> {}
+
   /** By variant, query and round. */
-  private final Map<Variant, Map<String, List<Run>>> runs = new EnumMap<>(Variant.class);
+  private final Map<SqlVariant, Map<String, List<Run>>> runs = new EnumMap<>(SqlVariant.class);
 
-  private final List<String> joinHeavy;
-
-  SqlReport(List<String> joinHeavy) {
-    this.joinHeavy = joinHeavy;
-  }
-
-  void add(String query, Variant variant, Run run) {
+  void add(String query, SqlVariant variant, Run run) {
     runs.computeIfAbsent(variant, none -> new LinkedHashMap<>())
         .computeIfAbsent(query, none -> new ArrayList<>())
         .add(run);
   }
 
-  ResultTable table() {
-    List<Variant> others =
-        runs.keySet().stream().filter(variant -> variant != Variant.BUSBAR).toList();
-    List<String> headings = new ArrayList<>(List.of("query"));
-    runs.keySet().forEach(variant -> headings.add(name(variant) + ", s"));
-    others.forEach(variant -> headings.add("vs " + name(variant)));
+  /** Returns a table with a row for each of the queries. The heading is that of their names. */
+  ResultTable table(String heading, List<String> queries) {
+    List<String> headings = new ArrayList<>(List.of(heading));
+    runs.keySet().forEach(variant -> headings.add(variant.label() + ", s"));
+    baselines().forEach(variant -> headings.add("vs " + variant.label()));
     headings.addAll(List.of("shuffled, of stock's", "the same, uncompressed"));
-    List<String> queries = List.copyOf(requireNonNull(runs.get(Variant.BUSBAR)).keySet());
-    Map<String, List<String>> groups = new LinkedHashMap<>();
-    queries.forEach(query -> groups.put(query, List.of(query)));
-    if (!joinHeavy.isEmpty() && queries.containsAll(joinHeavy)) {
-      groups.put("join-heavy", joinHeavy);
-    }
-    groups.put("all", queries);
     var table = new ResultTable("", headings);
-    groups.forEach(
-        (groupName, group) -> {
-          List<Cell> row = new ArrayList<>(List.of(label(groupName)));
-          runs.keySet().forEach(variant -> row.add(total(variant, group, Run::seconds).toCell()));
-          others.forEach(
-              variant -> row.add(ratio(quotient(variant, Variant.BUSBAR, group, Run::seconds))));
-          row.add(shareOfStock(group, Run::storedBytes));
-          row.add(shareOfStock(group, Run::rowBytes));
-          table.add(row);
-        });
+    queries.forEach(query -> table.add(totalRow(query, List.of(query))));
     return table;
   }
 
-  private Cell shareOfStock(List<String> queries, ToDoubleFunction<Run> bytes) {
-    return number("%.0f%%", 100 * quotient(Variant.BUSBAR, Variant.STOCK, queries, bytes));
+  /** Returns a row that adds up some queries in each round. */
+  List<Cell> totalRow(String name, List<String> queries) {
+    return row(name, (variant, metric) -> total(variant, queries, metric).toCell());
   }
 
-  private double quotient(
-      Variant one, Variant other, List<String> queries, ToDoubleFunction<Run> metric) {
-    return total(one, queries, metric).median() / total(other, queries, metric).median();
+  /** Returns a row of the geometric means of some queries' medians, and so of their ratios. */
+  List<Cell> geometricMeanRow(String name, List<String> queries) {
+    return row(
+        name,
+        (variant, metric) ->
+            number(
+                "%.2f",
+                Math.exp(
+                    queries.stream()
+                        .map(query -> total(variant, List.of(query), metric))
+                        .mapToDouble(samples -> Math.log(samples.median()))
+                        .average()
+                        .orElseThrow())));
+  }
+
+  private List<Cell> row(String name, Summary summary) {
+    List<Cell> row = new ArrayList<>(List.of(label(name)));
+    runs.keySet().forEach(variant -> row.add(summary.apply(variant, Run::seconds)));
+    baselines()
+        .forEach(variant -> row.add(ratio(quotient(summary, variant, BUSBAR, Run::seconds))));
+    row.add(shareOfStock(summary, Run::storedBytes));
+    row.add(shareOfStock(summary, Run::rowBytes));
+    return row;
+  }
+
+  private List<SqlVariant> baselines() {
+    return runs.keySet().stream().filter(variant -> variant != BUSBAR).toList();
+  }
+
+  /** The cell is empty if neither variant shuffles. */
+  private static Cell shareOfStock(Summary summary, ToDoubleFunction<Run> bytes) {
+    double share = quotient(summary, BUSBAR, STOCK, bytes);
+    return Double.isNaN(share) ? Cell.EMPTY : number("%.0f%%", 100 * share);
+  }
+
+  private static double quotient(
+      Summary summary, SqlVariant one, SqlVariant other, ToDoubleFunction<Run> metric) {
+    return requireNonNull(summary.apply(one, metric).value())
+        / requireNonNull(summary.apply(other, metric).value());
   }
 
   /** Returns the sum of a metric over some queries, with one sample for each round. */
-  private Samples total(Variant variant, List<String> queries, ToDoubleFunction<Run> metric) {
+  private Samples total(SqlVariant variant, List<String> queries, ToDoubleFunction<Run> metric) {
     List<List<Run>> byQuery = queries.stream().map(requireNonNull(runs.get(variant))::get).toList();
     var totals = new Samples();
     IntStream.range(0, byQuery.get(0).size())
@@ -86,9 +103,5 @@ final class SqlReport {
                 totals.add(
                     byQuery.stream().map(rounds -> rounds.get(round)).mapToDouble(metric).sum()));
     return totals;
-  }
-
-  private static String name(Variant variant) {
-    return variant.name().toLowerCase(Locale.ROOT);
   }
 }

@@ -109,7 +109,10 @@ public final class EtlWorkload {
     }
   }
 
-  /** Runs a step, and returns a hash of its rows, or of the table that it wrote. */
+  /**
+   * Runs a step, and returns a hash of its rows, or of the table that it wrote. The order of the
+   * rows counts only where the step asks for one.
+   */
   public static long hash(SparkSession spark, String step, Path scratch) throws IOException {
     return switch (step) {
       case WRITE -> {
@@ -121,6 +124,7 @@ public final class EtlWorkload {
         yield RowHash.of(DeltaMerge.target(spark, scratch.resolve(MERGE)));
       }
       case TERASORT_RDD -> new ShuffleWorkloads(spark).run("sort");
+      case "order-by", TERASORT -> RowHash.inOrder(query(spark, step));
       default -> RowHash.of(query(spark, step));
     };
   }

@@ -19,13 +19,6 @@ import org.jspecify.annotations.Nullable;
 
 /** One variant of the shuffle benchmark: runs the jobs that its standard input names. */
 public final class ShuffleBenchJob {
-
-  /**
-   * A pause in which Spark's cleaner and the JIT compilers finish, so that they do not slow the
-   * next variant's run.
-   */
-  private static final long SETTLE_MS = 300;
-
   private final SparkSession spark =
       SparkSession.builder().appName("Busbar shuffle benchmark").getOrCreate();
   private final JavaSparkContext context = JavaSparkContext.fromSparkContext(spark.sparkContext());
@@ -54,7 +47,7 @@ public final class ShuffleBenchJob {
           answer = cost.bytes();
         }
         System.gc(); // Spark cleans a shuffle up once the driver has collected its dependency.
-        Thread.sleep(SETTLE_MS);
+        Thread.sleep(QueryServer.SETTLE_MS);
         System.out.println("result\t" + seconds + "\t" + answer);
       }
     }

@@ -126,6 +126,11 @@ public record Installation(
     return busbarHome.resolve(".deps/comet.jar");
   }
 
+  /** Returns the folder in which bin/busbar puts Delta's jars. */
+  public Path delta() {
+    return busbarHome.resolve(".deps/delta");
+  }
+
   /** Returns where bin/busbar puts the jar that has TPC-DS's queries. */
   public Path tpcdsQueries() {
     return busbarHome.resolve(".deps/spark-sql-tests.jar");

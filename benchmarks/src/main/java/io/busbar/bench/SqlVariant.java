@@ -1,0 +1,71 @@
+package io.busbar.bench;
+
+import io.busbar.tools.launch.Installation;
+import io.busbar.tools.launch.SubmitArguments;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.util.ArrayList;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Locale;
+
+/** The engines that the SQL and ETL benchmarks compare. Each has 2 GiB for an executor. */
+enum SqlVariant {
+  STOCK,
+  TUNED,
+  BUSBAR,
+  COMET;
+
+  private static final String TUNED_SQL =
+      "spark.sql.join.preferSortMergeJoin=false"
+          + " spark.sql.adaptive.maxShuffledHashJoinLocalMapThreshold=64m"
+          + " spark.sql.optimizer.runtime.bloomFilter.applicationSideScanSizeThreshold=0 "
+          + "spark.sql.optimizer.runtime.bloomFilter.creationSideThreshold=100m";
+
+  /**
+   * Half of Comet's 2 GiB is off the heap, where its operators work. Its hash joins cannot spill,
+   * so each may take all the memory that is free.
+   */
+  private static final String COMET_SETTINGS =
+      "spark.plugins=org.apache.spark.CometPlugin spark.comet.exec.forceShuffledHashJoin=true"
+          + " spark.shuffle.manager=org.apache.spark.sql.comet.execution.shuffle.CometShuffleManager"
+          + " spark.executor.memory=1g spark.memory.offHeap.enabled=true"
+          + " spark.memory.offHeap.size=1g spark.comet.exec.memoryPool=greedy_unified";
+
+  /** Returns each of the variants once, but not Comet if the launcher could not install it. */
+  static List<SqlVariant> installed(List<SqlVariant> variants, Installation installation) {
+    return EnumSet.copyOf(variants).stream()
+        .filter(variant -> variant != COMET || Files.exists(installation.comet()))
+        .toList();
+  }
+
+  String label() {
+    return name().toLowerCase(Locale.ROOT);
+  }
+
+  /**
+   * Returns spark-submit's arguments that run a job of the benchmarks' jar on this variant.
+   *
+   * @param settings each as KEY=VALUE; they override the variant's own
+   */
+  List<String> arguments(
+      Installation installation, List<String> settings, String job, List<String> jobArguments)
+      throws IOException {
+    List<String> all =
+        new ArrayList<>(
+            List.of("spark.executor.memory=2g", "spark.ui.enabled=false", "spark.log.level=WARN"));
+    if (this == TUNED) {
+      all.addAll(List.of((ShuffleBenchCommand.TUNED + " " + TUNED_SQL).split(" ")));
+    } else if (this == COMET) {
+      all.addAll(List.of(COMET_SETTINGS.split(" ")));
+      all.add("spark.driver.extraClassPath=" + installation.comet());
+      all.add("spark.executor.extraClassPath=" + installation.comet());
+    }
+    all.addAll(settings);
+    List<String> arguments = new ArrayList<>(List.of("--class", job));
+    arguments.addAll(SubmitArguments.conf(all.toArray(String[]::new)));
+    arguments.add(installation.toolsJar().toString());
+    arguments.addAll(jobArguments);
+    return this == BUSBAR ? installation.withBusbar(arguments) : arguments;
+  }
+}

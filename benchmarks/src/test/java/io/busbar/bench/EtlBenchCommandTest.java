@@ -1,0 +1,33 @@
+package io.busbar.bench;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+
+import io.busbar.tools.cli.Commands;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class EtlBenchCommandTest {
+  @ParameterizedTest
+  @CsvSource({
+    "--steps=sort, 'Choose from nine, repartition'",
+    "--warm-ups=0, the first warm-up compares the rows",
+    "--variants=comet, must name stock and busbar",
+    "--rows=5, '--rows must be from 10,000'",
+    "--delay=1, needs --separate-hosts"
+  })
+  void aWrongOptionIsRefusedBeforeAnythingStarts(String option, String message) {
+    var command = new EtlBenchCommand();
+    Commands.of(command).parseArgs(option);
+
+    assertThatIllegalArgumentException()
+        .isThrownBy(() -> command.run(new ResultCollector(System.out)))
+        .withMessageContaining(message);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"2g, -Xms2g", "3GB, -Xms3g", "1536, -Xms1536m"})
+  void theMinimumHeapIsTheExecutorsMemory(String memory, String option) {
+    assertThat(FixedHeap.option(memory)).isEqualTo(option);
+  }
+}
