@@ -15,12 +15,15 @@ import picocli.CommandLine.ParentCommand;
 @Command(
     name = "demo",
     description =
-        "Runs joins, boosted trees and a training loop on two executors, without and with Busbar.")
+        "Runs joins, deduplication, boosted trees and a training loop on two executors, without"
+            + " and with Busbar.")
 public final class DemoCommand implements Callable<Integer> {
   @Option(names = "--conf", paramLabel = "KEY=VALUE", description = "A Spark or Busbar setting.")
   List<String> settings = new ArrayList<>();
 
-  @Option(names = "--scale", description = "TPC-H scale factor. Default: ${DEFAULT-VALUE}.")
+  @Option(
+      names = "--scale",
+      description = "TPC-H scale factor; the other data grows with it. Default: ${DEFAULT-VALUE}.")
   double scale = 0.5;
 
   @ParentCommand GlobalOptions global = new GlobalOptions();

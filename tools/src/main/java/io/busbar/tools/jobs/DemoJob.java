@@ -30,6 +30,7 @@ import org.apache.spark.sql.SparkSession;
 public final class DemoJob {
   private static final int EXECUTORS = 2;
   private static final int[] QUERIES = {5, 9, 21};
+  private static final int EVENTS_PER_SCALE = 2_000_000;
   private static final int TREE_ROUNDS = 20;
   private static final int TREE_ROWS_PER_SCALE = 400_000;
   private static final int STEPS = 200;
@@ -95,14 +96,9 @@ public final class DemoJob {
     for (int pass = 0; pass < 2; pass++) {
       for (int i = 0; i < QUERIES.length; i++) {
         int query = QUERIES[i];
-        Job<List<String>> job =
-            withBusbar -> {
-              spark.conf().set(ShuffleSettings.ENABLED.key(), withBusbar);
-              spark.conf().set(SqlSettings.ENABLED.key(), withBusbar);
-              return Tpch.run(spark, query);
-            };
+        Job<List<String>> job = switched(withBusbar -> Tpch.run(spark, query));
         ProgressBar.report(
-            0.2 + 0.25 * pass + 0.08 * i,
+            0.2 + 0.2 * pass + 0.06 * i,
             (pass == 0 ? "warming up" : "timing") + " TPC-H query " + query);
         if (pass == 0) {
           job.run(false);
@@ -112,6 +108,10 @@ public final class DemoJob {
         }
       }
     }
+
+    ProgressBar.report(0.6, "dropping duplicate events");
+    long events = (long) (EVENTS_PER_SCALE * scale);
+    dropDuplicates(events);
 
     ProgressBar.report(0.7, "fitting boosted trees");
     int treeRows = (int) (TREE_ROWS_PER_SCALE * scale);
@@ -142,14 +142,35 @@ public final class DemoJob {
     System.out.println(table);
     System.out.printf(
         Locale.ROOT,
-        "%nTPC-H at scale %s, without broadcasts. %d trees on %,d rows. %d steps on %s, to %.1f%%"
-            + " training accuracy. One timed run each, after a warm-up.%n",
+        "%nTPC-H at scale %s, without broadcasts. %,d events. %d trees on %,d rows. %d steps on %s,"
+            + " to %.1f%% training accuracy. One timed run each, after a warm-up.%n",
         scale,
+        events,
         TREE_ROUNDS,
         treeRows,
         STEPS,
         source,
         100 * accuracy);
+  }
+
+  /** Returns a SQL job that first turns Busbar's shuffle and rules off or on. */
+  private <R> Job<R> switched(Job<R> job) {
+    return withBusbar -> {
+      spark.conf().set(ShuffleSettings.ENABLED.key(), withBusbar);
+      spark.conf().set(SqlSettings.ENABLED.key(), withBusbar);
+      return job.run(withBusbar);
+    };
+  }
+
+  /** Compares a step of the ETL benchmark. Its times include a hash of the rows that remain. */
+  private void dropDuplicates(long events) throws IOException {
+    String files = Path.of("events").toAbsolutePath().toUri().toString();
+    EtlData.events(spark, events).coalesce(EXECUTORS).write().parquet(files);
+    spark.read().parquet(files).createOrReplaceTempView("events");
+    Job<Long> job = switched(withBusbar -> RowHash.of(EtlQueries.query(spark, "drop-duplicates")));
+    job.run(false);
+    job.run(true);
+    compare("dropDuplicates", "shuffle", job, Long::equals);
   }
 
   /**
