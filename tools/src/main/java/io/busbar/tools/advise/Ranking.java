@@ -2,6 +2,7 @@ package io.busbar.tools.advise;
 
 import io.busbar.tools.cli.TextTable;
 import io.busbar.tools.logs.Advice;
+import io.busbar.tools.logs.OperatorUse;
 import java.util.List;
 import java.util.Locale;
 
@@ -26,6 +27,7 @@ public record Ranking(
                 "in shuffles",
                 "mean block",
                 "join rows dropped",
+                "in sorts, aggregates",
                 "in MLlib fits",
                 "task time saved",
                 "speed-up",
@@ -42,6 +44,9 @@ public record Ranking(
                   ? ""
                   : TextTable.percent((double) advice.droppedRows(), (double) advice.joinRows())
                       + String.format(Locale.ROOT, " of %,d", advice.joinRows()),
+              advice.operatorSeconds() == 0
+                  ? ""
+                  : TextTable.percent(advice.operatorSeconds(), advice.taskSeconds()),
               advice.fitSeconds() == 0 ? "" : TextTable.time(advice.fitSeconds()),
               TextTable.time(advice.savedTaskSeconds()),
               String.format(Locale.ROOT, "%.1fx", advice.speedUp()),
@@ -53,10 +58,30 @@ public record Ranking(
     if (applications.stream().anyMatch(advice -> advice.fitSeconds() > 0)) {
       text.append("\nA fit gains only once it uses Busbar's estimators.");
     }
+    if (applications.stream().anyMatch(advice -> !advice.queries().isEmpty())) {
+      text.append("\n\nBusbar also replaces these operators. The estimates leave that out.\n\n");
+      text.append(queries());
+    }
     problems.forEach(problem -> text.append("\nLeft out: ").append(TextTable.printable(problem)));
     if (unreadable > problems.size()) {
       text.append("\nLeft out: ").append(unreadable - problems.size()).append(" more.");
     }
     return text.toString();
+  }
+
+  private TextTable queries() {
+    var table =
+        new TextTable(List.of("application", "query", "operators", "their stages' task time"));
+    for (Advice advice : applications) {
+      for (OperatorUse use : advice.queries()) {
+        table.add(
+            List.of(
+                advice.id(),
+                use.query(),
+                String.join(", ", use.operators()),
+                TextTable.time(use.taskSeconds())));
+      }
+    }
+    return table;
   }
 }

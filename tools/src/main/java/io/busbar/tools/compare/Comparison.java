@@ -92,7 +92,7 @@ public record Comparison(
         + TextTable.time(advice.taskSeconds())
         + " in stock's tasks, Spark timed "
         + TextTable.time(advice.shuffleSeconds())
-        + " in shuffles; the rest of that share allows for sorting and joining their rows."
+        + " in shuffles; the rest of that share allows for sorts, aggregates and joins."
         + (advice.fitSeconds() > 0
             ? "\nMLlib's fits took "
                 + TextTable.time(advice.fitSeconds())

@@ -1,5 +1,7 @@
 package io.busbar.tools.logs;
 
+import java.util.List;
+
 /**
  * What Busbar could save in one application. Its fields are those of {@code advise --json}.
  *
@@ -10,6 +12,9 @@ package io.busbar.tools.logs;
  * @param joinRows the rows that were shuffled for joins
  * @param droppedRows how many of those, at least, found no match
  * @param fitSeconds the time in those of MLlib's fits for which Busbar has an estimator
+ * @param operatorSeconds the task time of the stages with sorts and aggregates that Busbar
+ *     replaces; the estimates leave out what that saves
+ * @param queries those with the most of that time
  * @param savedTaskSeconds the estimated saving in task time
  * @param speedUp the estimated speed-up of the whole application
  * @param note a caveat on these numbers, or empty
@@ -27,6 +32,8 @@ public record Advice(
     long joinRows,
     long droppedRows,
     double fitSeconds,
+    double operatorSeconds,
+    List<OperatorUse> queries,
     double savedTaskSeconds,
     double speedUp,
     String note) {}

@@ -18,6 +18,7 @@ public final class ApplicationProfile {
   private final StageLabels labels = new StageLabels();
   private final TaskMetricSums tasks = new TaskMetricSums();
   private final JoinStatistics joins = new JoinStatistics();
+  private final OperatorStatistics operators = new OperatorStatistics();
   private final SavingsModel savings = new SavingsModel();
   private final Map<String, Long> shuffleBytesBySource = new HashMap<>();
   String id = "";
@@ -44,8 +45,8 @@ public final class ApplicationProfile {
               "SparkListenerStageCompleted",
                   event -> onCompleted(event.getAsJsonObject("Stage Info")),
               "SparkListenerSQLExecutionStart",
-                  ((Consumer<JsonObject>) labels::onQuery).andThen(joins::onPlan),
-              "SparkListenerSQLAdaptiveExecutionUpdate", joins::onPlan,
+                  ((Consumer<JsonObject>) labels::onQuery).andThen(this::onPlan),
+              "SparkListenerSQLAdaptiveExecutionUpdate", this::onPlan,
               "SparkListenerSQLExecutionEnd", joins::onEnd,
               "Report", this::onReport));
     } catch (IllegalStateException | JsonParseException e) {
@@ -72,7 +73,7 @@ public final class ApplicationProfile {
   }
 
   public Advice advice(String log, String note) {
-    return savings.advice(this, joins, log, note);
+    return savings.advice(this, joins, operators, log, note);
   }
 
   boolean hasBusbar() {
@@ -86,6 +87,12 @@ public final class ApplicationProfile {
     startMillis = event.get("Timestamp").getAsLong();
     lastMillis = startMillis;
     ended = false;
+    operators.onApplicationStart();
+  }
+
+  private void onPlan(JsonObject event) {
+    joins.onPlan(event);
+    operators.onPlan(event);
   }
 
   private void onEnd(JsonObject event) {
@@ -98,7 +105,7 @@ public final class ApplicationProfile {
       StageSummary stage = StageSummary.of(info, labels.of(info), tasks.remove(info));
       lastMillis = Math.max(lastMillis, stage.endMillis());
       joins.onStage(info);
-      savings.add(stage, EventLogReader.text(info, "Details"));
+      savings.add(stage, EventLogReader.text(info, "Details"), operators.onStage(info, stage));
       onStage.accept(stage);
     }
   }

@@ -1,6 +1,7 @@
 package io.busbar.tools.logs;
 
 import java.util.EnumMap;
+import java.util.List;
 import java.util.Map;
 
 /**
@@ -44,13 +45,16 @@ final class SavingsModel {
   private double savedInShuffles;
   private double savedInFits;
 
-  void add(StageSummary stage, String callSite) {
+  /** All of a stage may be affected if Busbar replaces one of its operators. */
+  void add(StageSummary stage, String callSite, boolean hasReplacedOperator) {
     double upperBound =
-        Math.min(
-            stage.taskSeconds(),
-            stage.shuffleSeconds()
-                + MAX_COST_PER_ROW * (stage.writtenRows() + stage.readRows())
-                + MAX_COST_PER_BLOCK * stage.readBlocks());
+        hasReplacedOperator
+            ? stage.taskSeconds()
+            : Math.min(
+                stage.taskSeconds(),
+                stage.shuffleSeconds()
+                    + MAX_COST_PER_ROW * (stage.writtenRows() + stage.readRows())
+                    + MAX_COST_PER_BLOCK * stage.readBlocks());
     stages.add(stage);
     taskSeconds += stage.taskSeconds();
     shuffleSeconds += stage.shuffleSeconds();
@@ -72,7 +76,12 @@ final class SavingsModel {
             + SAVED_PER_BLOCK * stage.readBlocks();
   }
 
-  Advice advice(ApplicationProfile application, JoinStatistics joins, String log, String note) {
+  Advice advice(
+      ApplicationProfile application,
+      JoinStatistics joins,
+      OperatorStatistics operators,
+      String log,
+      String note) {
     double savedInJoins =
         SAVED_PER_JOINED_ROW * joins.shuffledRows + SAVED_PER_DROPPED_ROW * joins.droppedRows;
     double saved =
@@ -96,6 +105,8 @@ final class SavingsModel {
         joins.shuffledRows,
         joins.droppedRows,
         fits.values().stream().mapToDouble(WallClockTime::seconds).sum(),
+        application.hasBusbar() ? 0 : operators.taskSeconds(),
+        application.hasBusbar() ? List.of() : operators.topQueries(),
         saved + savedInFits,
         speedUp(application.seconds(), savedWallSeconds),
         !application.hasBusbar()
