@@ -94,6 +94,7 @@ final class EtlBenchCommand implements Benchmark {
     List<SqlVariant> installed = SqlVariant.installed(variants, installation);
     var timing = new QueryRounds(installed, warmUps, rounds);
     var size = StandaloneCluster.Size.twoWorkers(installed.size());
+    List<String> measured = new ArrayList<>();
     Path folder = Files.createTempDirectory("busbar-");
     try (ProgressBar bar = new ProgressBar();
         Hosts hosts = layout.hosts(EXECUTORS);
@@ -116,17 +117,26 @@ final class EtlBenchCommand implements Benchmark {
               (variant, step, round) ->
                   applications.ask(variant, round == 0 ? EtlBenchJob.HASH + step : step),
               bar);
+          measured.addAll(group);
           applications.finish();
         }
       }
+    } finally {
+      // If an application fails, the steps of the earlier ones are still shown.
+      if (!measured.isEmpty()) {
+        results.add(table(timing.report(), chosen.stream().filter(measured::contains).toList()));
+      }
     }
-    ResultTable table = timing.report().table("step", chosen);
-    if (chosen.containsAll(EtlQueries.NAMES)) {
-      table.add(timing.report().geometricMeanRow("the nine, geometric mean", EtlQueries.NAMES));
-    }
-    results.add(table);
     LocalRun.delete(folder);
     timing.requireSameRows();
+  }
+
+  private static ResultTable table(SqlReport report, List<String> measured) {
+    ResultTable table = report.table("step", measured);
+    if (measured.containsAll(EtlQueries.NAMES)) {
+      table.add(report.geometricMeanRow("the nine, geometric mean", EtlQueries.NAMES));
+    }
+    return table;
   }
 
   /** Checks the options, and returns the steps that they name. */

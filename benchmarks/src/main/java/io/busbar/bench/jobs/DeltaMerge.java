@@ -1,9 +1,9 @@
 package io.busbar.bench.jobs;
 
 import java.io.IOException;
-import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.UUID;
 import java.util.stream.Stream;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
@@ -16,15 +16,17 @@ import org.apache.spark.sql.SparkSession;
 final class DeltaMerge {
   private DeltaMerge() {}
 
-  /** Makes the table from copies of the events' files, so that every run starts from the same. */
-  static void createTarget(SparkSession spark, Path folder) throws IOException {
-    Path table = Files.createTempDirectory(Files.createDirectories(folder), "events-");
-    for (String uri : spark.table("events").inputFiles()) {
-      Path file = Path.of(URI.create(uri));
-      Files.copy(file, table.resolve(file.getFileName()));
+  /** Makes the table as a copy of the original, which is written if it is missing. */
+  static void createTarget(SparkSession spark, Path original, Path folder) throws IOException {
+    if (!Files.exists(original)) {
+      spark.table("events").write().format("delta").save(original.toUri().toString());
     }
-    // Ids are random, so their range in a file would let the merge skip nothing.
-    spark.sql("CONVERT TO DELTA parquet.`" + table.toAbsolutePath() + "` NO STATISTICS");
+    Path table = Files.createDirectories(folder).resolve("events-" + UUID.randomUUID());
+    try (Stream<Path> files = Files.walk(original)) {
+      for (Path file : files.toList()) {
+        Files.copy(file, table.resolve(original.relativize(file)));
+      }
+    }
   }
 
   static void run(SparkSession spark, Path folder) throws IOException {

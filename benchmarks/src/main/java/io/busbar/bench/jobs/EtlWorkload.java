@@ -89,7 +89,7 @@ public final class EtlWorkload {
       LocalRun.delete(scratch.resolve(step));
     }
     if (step.equals(MERGE)) {
-      DeltaMerge.createTarget(spark, scratch.resolve(MERGE));
+      DeltaMerge.createTarget(spark, scratch.resolve("before-merge"), scratch.resolve(MERGE));
     }
   }
 
