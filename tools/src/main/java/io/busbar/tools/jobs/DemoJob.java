@@ -30,7 +30,7 @@ import org.apache.spark.sql.SparkSession;
 public final class DemoJob {
   private static final int EXECUTORS = 2;
   private static final int[] QUERIES = {5, 9, 21};
-  private static final int EVENTS_PER_SCALE = 2_000_000;
+  private static final int EVENTS_PER_SCALE = 1_000_000;
   private static final int TREE_ROUNDS = 20;
   private static final int TREE_ROWS_PER_SCALE = 400_000;
   private static final int STEPS = 200;
