@@ -55,7 +55,10 @@ public final class Driver {
               "rows not sorted",
               "partitions too large to hash",
               "rows not hashed",
-              "rows dealt unsorted")
+              "rows dealt unsorted",
+              "rows read for the sample",
+              "data size",
+              "shuffle bytes written")
           .collect(Collectors.toMap(name -> name, name -> new ConcurrentHashMap<>()));
 
   /** The counts of the driver's fallbacks, by reason, when the previous job ended. */
