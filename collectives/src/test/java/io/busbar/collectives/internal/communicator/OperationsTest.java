@@ -2,7 +2,6 @@ package io.busbar.collectives.internal.communicator;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.busbar.collectives.Communicator;
 import io.busbar.collectives.Data;
@@ -10,23 +9,14 @@ import io.busbar.collectives.ReduceOp;
 import io.busbar.collectives.SparseArray;
 import io.busbar.collectives.internal.engine.Reducer;
 import io.busbar.collectives.internal.schedule.Algorithm;
-import io.busbar.collectives.internal.schedule.Tuning;
-import io.busbar.memory.Buffer;
 import io.busbar.memory.DataType;
-import io.busbar.memory.MemoryKind;
-import io.busbar.memory.internal.cuda.CudaDriver;
 import io.busbar.memory.internal.reduction.HalfFloats;
-import io.busbar.transport.internal.TestLinks;
 import io.busbar.transport.internal.TrafficCounters;
-import io.busbar.transport.internal.link.MessageHeader;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CountDownLatch;
-import java.util.concurrent.locks.LockSupport;
 import java.util.function.Function;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
@@ -43,12 +33,12 @@ class OperationsTest {
   final TestRanks ranks = new TestRanks();
 
   /** Rank r's element i. */
-  private static long[] inputOf(int rank, long from, long count) {
+  static long[] inputOf(int rank, long from, long count) {
     return LongStream.range(from, from + count).map(i -> 1000 * i + rank).toArray();
   }
 
   /** The sum over the first so many ranks. */
-  private static long[] sumOf(int size, long from, long count) {
+  static long[] sumOf(int size, long from, long count) {
     return LongStream.range(from, from + count)
         .map(i -> 1000 * i * size + size * (size - 1L) / 2)
         .toArray();
@@ -69,29 +59,6 @@ class OperationsTest {
   void everyOperationRunsBetweenGpus(int size) throws Exception {
     ranks.ranksPerExecutor = 1;
     ranks.check(size, comm -> everyOperation(comm, Longs.Form.DEVICE));
-  }
-
-  @Test
-  void aUsersOwnDeviceMemoryIsUsedAfterTheWorkInTheirStream() throws Exception {
-    CudaDriver driver = ranks.gpu.driver();
-    ranks.check(
-        3,
-        comm -> {
-          long stream = driver.createStream();
-          long own = driver.allocate(MemoryKind.DEVICE, 8 * 300);
-          Buffer pinned = comm.allocate(MemoryKind.PINNED, 8 * 300);
-          for (int count : new int[] {3, 300}) {
-            pinned.write(0, inputOf(comm.rank(), 0, count));
-            driver.copy(pinned.address(), own, 8L * count, stream);
-            comm.allReduce(Data.ofDevice(own, count, DataType.LONG, stream), ReduceOp.SUM);
-            driver.copy(own, pinned.address(), 8L * count, stream);
-            pinned.writtenOn(stream);
-            long[] sum = new long[count];
-            pinned.read(0, sum);
-            assertThat(sum).isEqualTo(sumOf(3, 0, count));
-          }
-          driver.free(MemoryKind.DEVICE, own);
-        });
   }
 
   @Test
@@ -329,123 +296,6 @@ class OperationsTest {
             comm.barrier();
             comm.close();
             everyOperation(part.split(part.rank() / 2, 0), Longs.Form.ARRAY);
-          }
-        });
-  }
-
-  @Test
-  void asynchronousCallsKeepTheirOrderAndLetTheCallerGoOn() throws Exception {
-    CountDownLatch submitted = new CountDownLatch(1);
-    ranks.check(
-        3,
-        comm -> {
-          long[] data = inputOf(comm.rank(), 0, 300);
-          if (comm.rank() > 0) {
-            submitted.await();
-            comm.allReduce(data, ReduceOp.SUM);
-            comm.broadcast(data, 0);
-          } else {
-            var sum = comm.async().allReduce(Data.of(data), ReduceOp.SUM);
-            var sent = comm.async().broadcast(Data.of(data), 0);
-            assertThat(sum).isNotDone();
-            submitted.countDown();
-            sum.thenRun(comm::barrier).thenCompose(done -> sent).join();
-          }
-          if (comm.rank() > 0) {
-            comm.barrier();
-          }
-          assertThat(data).isEqualTo(sumOf(3, 0, 300));
-        });
-  }
-
-  @Test
-  void aBufferMayBeClosedAndTheCommunicatorTooWhileASendIsUnderWay() throws Exception {
-    ranks.check(
-        2,
-        comm -> {
-          long[] data = inputOf(0, 0, 300);
-          if (comm.rank() == 0) {
-            CompletableFuture<Void> sent;
-            try (Buffer buffer = comm.allocate(MemoryKind.HOST, 2400)) {
-              buffer.write(0, data);
-              sent = comm.async().send(Data.of(buffer, DataType.LONG), 1);
-            }
-            comm.allocate(MemoryKind.HOST, 2400).write(0, new long[300]);
-            comm.close();
-            sent.join();
-          } else {
-            Thread.sleep(300);
-            long[] came = new long[300];
-            comm.receive(Data.of(came), 0);
-            assertThat(came).isEqualTo(data);
-          }
-        });
-  }
-
-  @Test
-  void smallCallsGoOneSidedlyWhileRanksRunAheadOfEachOther() throws Exception {
-    ranks.ranksPerExecutor = 1;
-    ranks.hasGpu = false;
-    ranks.check(
-        5,
-        comm -> {
-          Random pauses = new Random(comm.rank());
-          for (int call = 0; call < 300; call++) {
-            if (call == 50) {
-              ranks.network.drop =
-                  header ->
-                      header.type == MessageHeader.Type.DATA
-                          || header.type == MessageHeader.Type.PUT;
-            }
-            LockSupport.parkNanos(pauses.nextInt(10) == 0 ? 2_000_000 : 0);
-            long[] all = new long[5];
-            long[] mine = inputOf(comm.rank(), call, 1);
-            comm.allGather(Data.of(mine), Data.of(all));
-            comm.allReduce(mine, ReduceOp.SUM);
-            assertThat(mine).isEqualTo(sumOf(5, call, 1)).containsExactly(Arrays.stream(all).sum());
-          }
-        });
-  }
-
-  @Test
-  void extraMemoryDoesNotGrowWithThePayload() throws Exception {
-    ranks.tuning = new Tuning(Algorithm.AUTO, false, 64, 32, 16 << 10, 16 << 10, 1024);
-    ranks.check(
-        3,
-        comm -> {
-          long[] data = new long[3 << 18];
-          comm.allReduce(data, ReduceOp.SUM);
-          comm.reduce(Data.of(data), ReduceOp.SUM, 1);
-          comm.allToAll(Data.of(data), Data.of(new long[data.length]));
-          assertThat(ranks.host.reservedBytes()).isLessThanOrEqualTo(3 << 20);
-        });
-  }
-
-  @Test
-  void aPayloadMayPassTwoGibibytes() throws Exception {
-    assumeTrue(Boolean.getBoolean("busbar.test.slow"), "slow");
-    ranks.tuning = new Tuning(Algorithm.AUTO, false);
-    ranks.links = TestLinks::ucx;
-    ranks.ranksPerExecutor = 1;
-    long bytes = (2L << 30) + 8 * 1001;
-    long[] marks = {0, (1L << 31) - 400, bytes - 800};
-    ranks.check(
-        2,
-        comm -> {
-          Buffer buffer = comm.allocate(MemoryKind.HOST, bytes);
-          Arrays.stream(marks).forEach(mark -> buffer.write(mark, inputOf(comm.rank(), mark, 100)));
-          Data data = Data.of(buffer, DataType.LONG);
-          comm.allReduce(data, ReduceOp.SUM);
-          if (comm.rank() == 0) {
-            comm.send(data, 1);
-          } else {
-            Arrays.stream(marks).forEach(mark -> buffer.write(mark, new long[100]));
-            comm.receive(data, 0);
-          }
-          for (long mark : marks) {
-            long[] sum = new long[100];
-            buffer.read(mark, sum);
-            assertThat(sum).isEqualTo(sumOf(2, mark, 100));
           }
         });
   }
