@@ -25,7 +25,9 @@ class SchedulesTest {
   private static final Tuning AUTO = tuning(Algorithm.AUTO, false);
 
   private static void forEachSize(IntConsumer check) {
-    IntStream.concat(IntStream.rangeClosed(1, 130), IntStream.of(1000, 1024))
+    // The two large sizes take the longest, so they stand at the ends, and go to different threads.
+    IntStream.concat(
+            IntStream.of(1000), IntStream.concat(IntStream.rangeClosed(1, 130), IntStream.of(1024)))
         .parallel()
         .forEach(check);
   }
@@ -34,8 +36,10 @@ class SchedulesTest {
     return new Tuning(algorithm, deterministic, 8, 32, 128, 128, 1024);
   }
 
-  private static Planner flat(int rank, int size) {
-    return new Planner(rank, Topology.flat(size), AUTO);
+  /** Returns the planners of ranks that each have a host to themselves. */
+  private static IntFunction<Planner> flat(int size) {
+    Topology topology = Topology.flat(size);
+    return rank -> new Planner(rank, topology, AUTO);
   }
 
   /** A host for each rank; four ranks an executor and two executors a host; and any placement. */
@@ -169,9 +173,9 @@ class SchedulesTest {
   void scansAndObjectMergesGroupOnlyAdjacentRanks() {
     forEachSize(
         size -> {
+          Topology topology = topologies(size).get(2);
           Value[][] outputs =
-              Symbols.inPlace(
-                  size, 1, rank -> new Planner(rank, topologies(size).get(2), AUTO).scan(1));
+              Symbols.inPlace(size, 1, rank -> new Planner(rank, topology, AUTO).scan(1));
           for (int rank = 0; rank < size; rank++) {
             assertCovers(outputs[rank], rank + 1);
             assertThat(outputs[rank][0].adjacent()).isTrue();
@@ -217,13 +221,14 @@ class SchedulesTest {
           BlockLayout blocks = BlockLayout.of(counts);
           int total = (int) Arrays.stream(counts).sum();
           int root = size / 3;
+          IntFunction<Planner> planners = flat(size);
           IntUnaryOperator own = rank -> (int) counts[rank];
           assertThat(
                   Symbols.run(
                       size,
                       own,
                       rank -> total,
-                      rank -> flat(rank, size).gather(root, blocks, counts[rank]))[root])
+                      rank -> planners.apply(rank).gather(root, blocks, counts[rank]))[root])
               .isEqualTo(gathered(counts));
           assertThat(
                   joined(
@@ -231,12 +236,15 @@ class SchedulesTest {
                           size,
                           rank -> total,
                           own,
-                          rank -> flat(rank, size).scatter(root, blocks, counts[rank]))))
+                          rank -> planners.apply(rank).scatter(root, blocks, counts[rank]))))
               .isEqualTo(IntStream.range(0, total).mapToObj(i -> Value.of(root, i)).toArray());
           assertCovers(
               joined(
                   Symbols.run(
-                      size, rank -> total, own, rank -> flat(rank, size).reduceScatter(blocks))),
+                      size,
+                      rank -> total,
+                      own,
+                      rank -> planners.apply(rank).reduceScatter(blocks))),
               size);
         });
   }
@@ -247,6 +255,7 @@ class SchedulesTest {
         size -> {
           long[][] sent =
               IntStream.range(0, size).mapToObj(rank -> counts(size, rank)).toArray(long[][]::new);
+          IntFunction<Planner> planners = flat(size);
           BlockLayout[] out = Arrays.stream(sent).map(BlockLayout::of).toArray(BlockLayout[]::new);
           IntFunction<BlockLayout> in =
               to -> BlockLayout.of(Arrays.stream(sent).mapToLong(row -> row[to]).toArray());
@@ -255,7 +264,7 @@ class SchedulesTest {
                   size,
                   rank -> (int) out[rank].between(0, size).count(),
                   rank -> (int) in.apply(rank).between(0, size).count(),
-                  rank -> flat(rank, size).allToAll(out[rank], in.apply(rank)));
+                  rank -> planners.apply(rank).allToAll(out[rank], in.apply(rank)));
           for (int to = 0; to < size; to++) {
             List<Value> expected = new ArrayList<>();
             for (int from = 0; from < size; from++) {

@@ -5,12 +5,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.busbar.collectives.internal.schedule.Schedule.Action;
 import io.busbar.collectives.internal.schedule.Schedule.Round;
 import io.busbar.collectives.internal.schedule.Schedule.Step;
-import java.util.ArrayDeque;
 import java.util.Arrays;
 import java.util.BitSet;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
 import java.util.SplittableRandom;
 import java.util.function.IntFunction;
@@ -58,6 +55,9 @@ final class Symbols {
   private static final class Message {
     Value[] values;
     boolean received;
+
+    /** The next unmatched message of the same pair of ranks. */
+    Message next;
   }
 
   private static final class Rank {
@@ -68,13 +68,16 @@ final class Symbols {
     /** Counts chunks: two for each round. */
     int at;
 
-    List<Message> messages;
+    Message[] messages;
   }
 
-  private final Map<Integer, ArrayDeque<Message>> unmatched = new HashMap<>();
+  /** By sender and receiver, the oldest message that has only its send or only its receive. */
+  private final Message[][] unmatched;
+
   private final Rank[] ranks;
 
   private Symbols(int size) {
+    unmatched = new Message[size][size];
     ranks = new Rank[size];
   }
 
@@ -132,7 +135,10 @@ final class Symbols {
     }
     List<Step> steps = rank.rounds.get(rank.at / 2).steps();
     if (rank.messages == null) {
-      rank.messages = steps.stream().map(step -> post(r, step)).toList();
+      rank.messages = new Message[steps.size()];
+      for (int i = 0; i < steps.size(); i++) {
+        rank.messages[i] = post(r, steps.get(i));
+      }
       return true;
     }
     for (Message message : rank.messages) {
@@ -142,7 +148,7 @@ final class Symbols {
     }
     if (rank.at++ % 2 == 1) {
       for (int i = 0; i < steps.size(); i++) {
-        take(rank.output, steps.get(i), rank.messages.get(i).values);
+        take(rank.output, steps.get(i), rank.messages[i].values);
       }
     }
     rank.messages = null;
@@ -151,15 +157,7 @@ final class Symbols {
 
   private Message post(int r, Step step) {
     boolean sends = step.action().sends();
-    int pair = sends ? r * ranks.length + step.peer() : step.peer() * ranks.length + r;
-    ArrayDeque<Message> queue = unmatched.computeIfAbsent(pair, p -> new ArrayDeque<>(1));
-    boolean meets = !queue.isEmpty() && queue.peek().received == sends;
-    Message message = meets ? queue.remove() : new Message();
-    if (!meets) {
-      queue.add(message);
-    } else if (queue.isEmpty()) {
-      unmatched.remove(pair);
-    }
+    Message message = sends ? match(r, step.peer(), true) : match(step.peer(), r, false);
     if (sends) {
       Value[] source = step.action() == Action.SEND ? ranks[r].output : ranks[r].input;
       int start =
@@ -168,6 +166,26 @@ final class Symbols {
       message.values = Arrays.copyOfRange(source, start, start + (int) step.range().count());
     } else {
       message.received = true;
+    }
+    return message;
+  }
+
+  /** Takes the oldest message that waits for this send or receive, or else queues a new one. */
+  private Message match(int from, int to, boolean sends) {
+    Message oldest = unmatched[from][to];
+    if (oldest != null && oldest.received == sends) {
+      unmatched[from][to] = oldest.next;
+      return oldest;
+    }
+    Message message = new Message();
+    if (oldest == null) {
+      unmatched[from][to] = message;
+    } else {
+      Message last = oldest;
+      while (last.next != null) {
+        last = last.next;
+      }
+      last.next = message;
     }
     return message;
   }
