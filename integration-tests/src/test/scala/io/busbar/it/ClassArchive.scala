@@ -19,6 +19,8 @@ object ClassArchive {
 
     override def needsUcx = false
     override def sharesClasses = false
+    override def sharesDriver = false
+    override def options = Seq("--master", "local-cluster[1,1,1024]")
     override def settings =
       Seq(s"spark.driver.extraJavaOptions=$Quiet -XX:ArchiveClassesAtExit=$file")
 

@@ -5,6 +5,7 @@ import io.busbar.it.jobs.{CollectiveJobs, FaultJobs, Inspect, RddJobs, SqlJobs}
 /** As a user would start it: plain spark-submit, the jar, and the two settings. */
 class WithoutUcxSuite extends SparkSuite {
   override def needsUcx = false
+  override def sharesDriver = false
   override def withBusbar(arguments: Seq[String]): Seq[String] =
     Seq(
       "spark.plugins=io.busbar.BusbarPlugin",

@@ -25,6 +25,9 @@ abstract class ProgramSuite(override val release: String, defaultCount: Int)
   private val totals = mutable.Map.empty[String, Long].withDefaultValue(0L)
 
   override def needsUcx = false
+
+  // The JVM's options below only save time, and a JVM that has compiled the planner saves more.
+  override def sharesDriver = release == Build.spark
   override protected def isolatesSessions = false
 
   // A late task must not keep the others waiting, and a failed one must get another attempt.
@@ -45,7 +48,6 @@ abstract class ProgramSuite(override val release: String, defaultCount: Int)
     "spark.broadcast.blockSize=64k",
     "spark.broadcast.compress=false",
     "spark.cleaner.referenceTracking.cleanCheckpoints=true",
-    "spark.sql.codegen.cache.maxEntries=2000",
     "spark.sql.dataFrameQueryContext.enabled=false",
     "spark.sql.shuffleExchange.maxThreadThreshold=32",
     "spark.sql.resultQueryStage.maxThreadThreshold=32",

@@ -1,7 +1,6 @@
 package io.busbar.it
 
 import java.nio.file.{Files, Path}
-import java.time.Duration
 
 import scala.jdk.CollectionConverters._
 
@@ -13,7 +12,8 @@ import org.apache.commons.io.filefilter.{NameFileFilter, TrueFileFilter}
 
 /**
  * A suite that submits one Spark application, on first use, and sends it the jobs that its tests
- * name. The application's main class is `jobs.Driver`. Its logs are in `target/work/SUITE`.
+ * name. The application's main class is `jobs.Driver`. Its logs are in `target/work/SUITE`. In a
+ * whole run, the application may be one of several in the JVM of [[SharedDriver]].
  *
  * {{{
  * class JoinSuite extends SparkSuite {
@@ -24,7 +24,6 @@ import org.apache.commons.io.filefilter.{NameFileFilter, TrueFileFilter}
  * }}}
  */
 abstract class SparkSuite extends IntegrationSuite {
-  private val JobTimeout = Duration.ofMinutes(10)
   protected val SharedMemory = "ucx/(posix|sysv)"
 
   /**
@@ -46,6 +45,11 @@ abstract class SparkSuite extends IntegrationSuite {
   protected def driverJvm: String = Jvm.Quick
   protected def executorJvm: String = Jvm.Quick
 
+  /** Whether the application may run in the JVM of [[SharedDriver]]. */
+  protected def sharesDriver: Boolean =
+    release == Build.spark && launcher.isEmpty && driverJvm == Jvm.Quick &&
+      !settings.exists(_.startsWith("spark.driver."))
+
   /** The words to put before `spark-submit`. */
   protected def launcher: Seq[String] = Nil
   protected lazy val installation: Installation = Build.installation(Build.sparkHome(release))
@@ -57,51 +61,49 @@ abstract class SparkSuite extends IntegrationSuite {
     installation.withBusbar(arguments.asJava).asScala.toSeq
 
   protected def submit(arguments: Seq[String], log: String = "driver.log"): ChildProcess =
-    new ChildProcess(
-      (launcher ++ installation
-        .command("spark-submit", arguments.asJava)
-        .asScala).asJava,
-      "127.0.0.1",
-      Map.empty[String, String].asJava,
-      folder.resolve(log)
-    )
+    sparkSubmit(arguments, folder.resolve(log))
 
-  private var application: Option[ChildProcess] = None
+  private def sparkSubmit(arguments: Seq[String], log: Path) = new ChildProcess(
+    (launcher ++ installation.command("spark-submit", arguments.asJava).asScala).asJava,
+    "127.0.0.1",
+    Map.empty[String, String].asJava,
+    log
+  )
 
-  private def started: ChildProcess = application.getOrElse {
+  private def logFile = folder.resolve("driver.log")
+
+  private var application: Option[Application] = None
+
+  private def started: Application = application.getOrElse {
     val defaults = Seq(
       "spark.ui.enabled=false",
       s"spark.local.dir=$folder",
       "spark.sql.shuffle.partitions=4",
+      "spark.sql.codegen.cache.maxEntries=2000",
       s"spark.sql.artifact.isolation.enabled=$isolatesSessions",
       s"spark.driver.defaultJavaOptions=$driverJvm",
       s"spark.executor.defaultJavaOptions=$executorJvm"
     ) ++ Seq("driver", "executor").collect {
       case role if sharesClasses => s"spark.$role.extraJavaOptions=${ClassArchive.options}"
     }
-    val arguments =
+    val arguments = withBusbar(
       Seq("--class", "io.busbar.it.jobs.Driver", "--jars", installation.toolsJar.toString) ++
         options ++ (defaults ++ settings).flatMap(Seq("--conf", _)) :+ Build.jobs.toString
-    application = Some(submit(withBusbar(arguments)))
+    )
+    application = Some(
+      if (SharedDriver.isEnabled && sharesDriver)
+        SharedDriver.start(arguments, logFile)(sparkSubmit)
+      else new SubmittedApplication(submit(arguments))
+    )
     application.get
   }
 
   /** Returns a job's result, which has an "error" if it threw. */
-  protected def attempt(job: Job): Map[String, String] = {
-    val child = started
-    child.writeLine(job.encode)
-    Iterator
-      .continually(child.readLine(JobTimeout).orElseThrow(() => child.failure("ended early")))
-      .collectFirst { case line if line.startsWith("result\t") => line.split("\t").tail }
-      .get
-      .map(_.split("=", 2))
-      .map(pair => pair(0) -> pair(1))
-      .toMap
-  }
+  protected def attempt(job: Job): Map[String, String] = started.attempt(job)
 
   protected def run(job: Job): Map[String, String] = {
     val result = attempt(job)
-    result.get("error").foreach(error => fail(s"${error.take(1500)}\nSee ${started.log}"))
+    result.get("error").foreach(error => fail(s"${error.take(1500)}\nSee $logFile"))
     result
   }
 
@@ -123,7 +125,7 @@ abstract class SparkSuite extends IntegrationSuite {
     result
   }
 
-  protected def driverLog: String = Files.readString(started.log)
+  protected def driverLog: String = started.log
 
   /** Returns the logs of a local cluster's executors, which work in Spark's home. */
   protected def executorLogs: String = {
@@ -141,9 +143,8 @@ abstract class SparkSuite extends IntegrationSuite {
 
   override protected def afterAll(): Unit = stopApplication()
 
-  protected def stopApplication(): Unit = application.foreach { child =>
+  protected def stopApplication(): Unit = application.foreach { running =>
     application = None
-    try child.finish(Duration.ofMinutes(2)) shouldBe 0
-    finally child.close()
+    running.stop()
   }
 }

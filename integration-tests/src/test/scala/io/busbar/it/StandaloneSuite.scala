@@ -34,6 +34,7 @@ abstract class StandaloneSuite(hostsOf: => Hosts, service: Boolean) extends Spar
   protected def prepare(made: Hosts): Unit = ()
 
   override def options: Seq[String] = Nil
+  override def sharesDriver = false
 
   override def submit(arguments: Seq[String], log: String): ChildProcess = {
     val cluster = new StandaloneCluster(

@@ -5,6 +5,7 @@ import io.busbar.it.jobs.SwitchJobs._
 /** Switches Busbar on and off in a session, of an application that starts with it off. */
 abstract class SwitchesOn(override val release: String) extends SparkSuite {
   override def needsUcx = false
+  override def sharesDriver = false // The first test needs a JVM in which Busbar has never run.
   override def options = Seq("--master", "local[2]")
   override def settings = Seq("spark.busbar.enabled=false")
 

@@ -3,9 +3,13 @@ package io.busbar.it.jobs;
 import io.busbar.plugin.internal.BusbarDriverPlugin;
 import io.busbar.tools.jobs.ExecutorQuery;
 import java.io.BufferedReader;
+import java.io.IOException;
 import java.io.InputStreamReader;
 import java.nio.charset.StandardCharsets;
+import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
+import java.util.Properties;
 import java.util.Set;
 import java.util.SplittableRandom;
 import java.util.TreeMap;
@@ -17,6 +21,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.apache.logging.log4j.Level;
 import org.apache.spark.SparkConf;
 import org.apache.spark.api.java.JavaPairRDD;
 import org.apache.spark.api.java.JavaRDD;
@@ -26,13 +31,22 @@ import org.apache.spark.scheduler.SparkListener;
 import org.apache.spark.scheduler.SparkListenerStageCompleted;
 import org.apache.spark.scheduler.SparkListenerStageSubmitted;
 import org.apache.spark.scheduler.SparkListenerTaskEnd;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
+import org.apache.spark.util.MutableURLClassLoader;
+import org.apache.spark.util.Utils;
+import org.apache.spark.util.Utils$;
 import org.slf4j.LoggerFactory;
 import scala.Tuple2;
 
 /**
  * The application that the suites submit. Each line of its input is a {@link Job}; it answers with
  * one line of key=value pairs.
+ *
+ * <p>With the argument "shared", the JVM runs one application after another. The line "start", with
+ * a tab before each setting, starts one, and the line "stop" stops it. So a job keeps what belongs
+ * to its application here, and not in a static field.
  */
 public final class Driver {
   final SparkSession spark = SparkSession.builder().getOrCreate();
@@ -46,6 +60,9 @@ public final class Driver {
   final AtomicLong mergedChunks = new AtomicLong();
   final AtomicLong spilledBytes = new AtomicLong();
   String argument = "";
+
+  /** The data sets that jobs have made for later jobs, by name. */
+  final Map<String, Dataset<Row>> inputs = new HashMap<>();
 
   /** The planner rules' metrics, by their names in the SQL tab, and then by accumulator. */
   private final Map<String, Map<Long, Long>> ruleMetrics =
@@ -106,26 +123,64 @@ public final class Driver {
   }
 
   public static void main(String[] args) throws Exception {
-    ServiceJobs.startMergingServiceIfWanted(new SparkConf());
-    Driver driver = new Driver();
     var requests = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
-    for (String request = requests.readLine(); request != null; request = requests.readLine()) {
+    if (List.of(args).contains("shared")) {
+      for (String start = requests.readLine(); start != null; start = requests.readLine()) {
+        runSharedApplication(start, requests);
+      }
+    } else {
+      ServiceJobs.startMergingServiceIfWanted(new SparkConf());
+      new Driver().serve(requests);
+    }
+    System.exit(0);
+  }
+
+  /** Passes the settings as system properties, as spark-submit does, and takes them back after. */
+  private static void runSharedApplication(String start, BufferedReader requests) throws Exception {
+    var launchProperties = (Properties) System.getProperties().clone();
+    Stream.of(start.split("\t"))
+        .skip(1)
+        .map(setting -> setting.split("=", 2))
+        .forEach(pair -> System.setProperty(pair[0], pair[1]));
+    var loader = (MutableURLClassLoader) Driver.class.getClassLoader();
+    for (String jar : System.getProperty("spark.jars").split(",", -1)) {
+      loader.addURL(Utils.resolveURI(jar).toURL());
+    }
+    Driver driver = new Driver();
+    reply(Map.of("value", "started"));
+    driver.serve(requests);
+    await("the executors have ended", () -> ProcessHandle.current().children().findAny().isEmpty());
+    System.setProperties(launchProperties);
+    // Spark keeps the effects of spark.log.level and spark.local.dir for the life of the JVM.
+    Utils.setLogLevel(Level.INFO);
+    Utils$.MODULE$.clearLocalRootDirs();
+    reply(Map.of("value", "stopped"));
+  }
+
+  /** Answers jobs until the input ends or says "stop", and then stops the application. */
+  private void serve(BufferedReader requests) throws IOException {
+    for (String request = requests.readLine();
+        request != null && !request.equals("stop");
+        request = requests.readLine()) {
       Map<String, Object> result = new TreeMap<>();
       try {
-        driver.answer(Job.decode(request), result);
+        answer(Job.decode(request), result);
       } catch (Throwable failure) {
         LoggerFactory.getLogger(Driver.class).error("A job failed", failure);
         result.put("error", failure);
       }
-      result.put("fallbacks", driver.newFallbacks());
-      System.out.println(
-          "result\t"
-              + result.entrySet().stream()
-                  .map(pair -> pair.toString().replaceAll("\\s", " "))
-                  .collect(Collectors.joining("\t")));
+      result.put("fallbacks", newFallbacks());
+      reply(result);
     }
-    driver.spark.stop();
-    System.exit(0);
+    spark.stop();
+  }
+
+  private static void reply(Map<String, Object> result) {
+    System.out.println(
+        "result\t"
+            + result.entrySet().stream()
+                .map(pair -> pair.toString().replaceAll("\\s", " "))
+                .collect(Collectors.joining("\t")));
   }
 
   int executors() {
@@ -226,7 +281,7 @@ public final class Driver {
   }
 
   static void await(String what, Callable<Boolean> condition) throws Exception {
-    for (long start = System.nanoTime(); !condition.call(); Thread.sleep(200)) {
+    for (long start = System.nanoTime(); !condition.call(); Thread.sleep(50)) {
       if (System.nanoTime() - start > TimeUnit.SECONDS.toNanos(90)) {
         throw new TimeoutException("Timed out waiting until " + what);
       }

@@ -44,6 +44,7 @@ public final class GeneratedQueryJobs {
   private GeneratedQueryJobs() {}
 
   static boolean createTables(Driver driver) {
+    SESSIONS.clear();
     for (int thread = 0; thread < THREADS; thread++) {
       SESSIONS.add(new Sessions(driver.spark.newSession(), driver.spark.newSession()));
     }

@@ -8,9 +8,7 @@ import java.io.Serializable;
 import java.lang.reflect.Field;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.stream.DoubleStream;
@@ -46,15 +44,13 @@ public final class MlJobs {
   /** A prediction whose two best classes are closer than this is a near tie. */
   private static final double NEAR_TIE = 1e-2;
 
-  private static final Map<String, Dataset<Row>> INPUTS = new HashMap<>();
-
   private MlJobs() {}
 
   static Dataset<Row> input(Driver driver, String name) {
-    if (!INPUTS.containsKey(name)) {
-      INPUTS.put(name, make(driver, name));
+    if (!driver.inputs.containsKey(name)) {
+      driver.inputs.put(name, make(driver, name));
     }
-    return INPUTS.get(name);
+    return driver.inputs.get(name);
   }
 
   private static Dataset<Row> make(Driver driver, String name) {
