@@ -34,6 +34,9 @@ class GangSuite extends TreesAndAls with GrowingCluster {
   def workers = 2
   def cores = 2
 
+  // Only the fits of --slow are long enough to need the C2 compiler.
+  override def executorJvm = if (Build.slow) super.executorJvm else Jvm.Quick
+
   override def settings = super.settings ++ Seq(
     "spark.dynamicAllocation.maxExecutors=3",
     "spark.busbar.collectives.slotTimeout=25s",
@@ -128,7 +131,9 @@ class GangSuite extends TreesAndAls with GrowingCluster {
   test("a fit resumes from its recent state when an executor is lost", Needs.SlowFlag) {
     value(GangJobs.PLAIN.on("4"))
     val found =
-      gaps(MlFaultJobs.LOSING_AN_EXECUTOR.on(s"$Logistic $Converge $TenClasses regParam=1e-4"))
+      gaps(
+        MlFaultJobs.LOSING_AN_EXECUTOR.on(s"large $Logistic $Converge $TenClasses regParam=1e-4")
+      )
     found("objective") should be <= 1e-6
     driverLog should include regex "resumes after step [1-9]"
   }

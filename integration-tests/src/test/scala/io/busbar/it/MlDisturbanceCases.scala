@@ -14,7 +14,7 @@ trait MlDisturbanceCases extends TreesAndAls {
   }
 
   test("ranks may have different BLAS") {
-    value(MlFaultJobs.MIX_BLAS) should fullyMatch regex "\\[(Vector|JNI)BLAS, F2jBLAS]"
+    value(MlFaultJobs.MIX_BLAS) should fullyMatch regex "\\[(Vector|JNI|Java11)BLAS, F2jBLAS]"
     sameAsMllib(s"small $Logistic maxIter=8 $TenClasses")
   }
 

@@ -8,14 +8,12 @@ import io.busbar.ml.internal.data.LabelKind;
 import io.busbar.ml.internal.loop.Solver;
 import io.busbar.ml.internal.loop.TrainingData;
 import io.busbar.tools.jobs.ExecutorQuery;
-import java.lang.reflect.Method;
 import java.util.List;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
-import org.apache.commons.lang3.reflect.FieldUtils;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
 import org.apache.spark.ml.Estimator;
@@ -51,14 +49,7 @@ public final class MlFaultJobs {
             driver.executors(),
             () -> {
               if (SparkEnv.get().executorId().equals("1")) {
-                Method plain =
-                    Class.forName("dev.ludovic.netlib.blas.F2jBLAS")
-                        .getDeclaredMethod("getInstance");
-                plain.setAccessible(true);
-                for (String name : List.of("_javaBLAS", "_nativeBLAS")) {
-                  FieldUtils.writeField(
-                      org.apache.spark.ml.linalg.BLAS$.MODULE$, name, plain.invoke(null), true);
-                }
+                PlainBlasPlugin.useBlas("F2jBLAS");
               }
               return org.apache
                   .spark
@@ -73,14 +64,15 @@ public final class MlFaultJobs {
         .values();
   }
 
-  /** Takes "CLASS PARAMETERS". Kills an executor once rank 0 has had time to save its state. */
+  /**
+   * Takes "INPUT CLASS PARAMETERS". Kills an executor once rank 0 has had time to save its state.
+   */
   static String losingAnExecutor(Driver driver) throws Exception {
-    String[] words = driver.argument.split(" ", 2);
+    String[] words = driver.argument.split(" ", 3);
+    Dataset<Row> input = MlJobs.input(driver, words[0]);
     Dataset<Row> data =
-        MlJobs.input(driver, "large")
-            .repartition(4, functions.col("class"))
-            .sortWithinPartitions("features");
-    Estimator<?> estimator = MlWorkload.create(MlWorkload.BUSBAR + words[0], words[1]);
+        input.repartition(4, functions.col("class")).sortWithinPartitions("features");
+    Estimator<?> estimator = MlWorkload.create(MlWorkload.BUSBAR + words[1], words[2]);
     long start = System.nanoTime();
     Model<?> unharmed = estimator.fit(data);
     long millis = TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - start);
@@ -98,9 +90,9 @@ public final class MlFaultJobs {
     signal("KILL", pids.get(1));
     Model<?> resumed = fit.get(3, TimeUnit.MINUTES);
     if (resumed instanceof TreeEnsembleModel) {
-      return TreeJobs.differences(unharmed, resumed, MlJobs.input(driver, "large"));
+      return TreeJobs.differences(unharmed, resumed, input);
     }
-    return MlJobs.differences(unharmed, resumed, MlJobs.input(driver, "large"));
+    return MlJobs.differences(unharmed, resumed, input);
   }
 
   static String cancelled(Driver driver) throws Exception {

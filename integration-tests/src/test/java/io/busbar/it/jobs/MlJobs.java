@@ -62,6 +62,7 @@ public final class MlJobs {
       case "thin" -> MlData.sparse(spark, 1500, 200, 8, 3).cache();
       case "unused" -> MlData.sparse(spark, 30, 200, 2, 2).cache(); // Most columns are zero.
       case "small" -> MlData.dense(spark, 1500, 12, 2).cache();
+      case "medium" -> MlData.dense(spark, 8000, 200, 4);
       case "large" -> MlData.dense(spark, 40_000, 200, 4);
       case "huge" -> MlData.dense(spark, 200_000, 200, 8);
       case "table" -> TreeJobs.table(spark, 12_000, 3, 2, 3, 5, 20, 1).cache();
