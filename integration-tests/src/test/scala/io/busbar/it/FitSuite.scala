@@ -67,7 +67,7 @@ trait FitSuite extends SparkSuite {
   protected val Core = Seq(
     s"fashion $Logistic maxIter=8 regParam=1",
     s"wide $Logistic maxIter=8 regParam=0.1 $Weighted",
-    s"small $Logistic $Converge $TenClasses",
+    s"small $Logistic $Converge $TenClasses regParam=0.1",
     s"fashion $Svc maxIter=8 regParam=0.1",
     s"fashion $Linear $TenClasses regParam=1",
     s"wide $Linear $Converge $TenClasses regParam=5",
@@ -80,6 +80,7 @@ trait FitSuite extends SparkSuite {
   )
 
   protected val Grid = Seq(
+    s"small $Logistic $Converge $TenClasses",
     s"fashion $Logistic $Converge regParam=1",
     s"wide $Logistic $Converge regParam=0.1 $Weighted",
     s"fashion $Logistic $Converge regParam=3 $TenClasses $Weighted",

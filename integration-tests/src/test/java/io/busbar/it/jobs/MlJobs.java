@@ -70,7 +70,7 @@ public final class MlJobs {
       case "long-table" -> TreeJobs.table(spark, 400_000, 4, 2, 3, 5, 20, 1);
       case "ratings" -> MlData.ratings(spark, 6000, 400, 90, 3).cache();
       case "many-ratings" -> MlData.ratings(spark, 400_000, 40_000, 900, 4);
-      case "many" -> MlData.dense(spark, 1500, 12, 23);
+      case "many" -> MlData.dense(spark, 1500, 12, 11);
       case "gaps" -> input(driver, "many").where("spark_partition_id() % 7 = 3");
       case "single" -> input(driver, "many").coalesce(1);
       case "union" -> input(driver, "small").union(input(driver, "many").coalesce(3));
