@@ -35,6 +35,8 @@
     <xgboost.version>3.4.0</xgboost.version>
     <!-- Tests and tools start UCX from here; bin/busbar setup fills it. -->
     <ucx.home>${maven.multiModuleProjectDirectory}/.deps/ucx</ucx.home>
+    <!-- Leaves the shaded jars of the tools and the benchmarks, which no unit test uses, as they are. -->
+    <skipCommandJars>false</skipCommandJars>
     <!-- For every test JVM. dev/lib/test-jvm.sh reads them from here. -->
     <test.jvm.options>-ea -Xmx1g -XX:+UseSerialGC -XX:+IgnoreUnrecognizedVMOptions
       --add-opens=java.base/java.lang=ALL-UNNAMED --add-opens=java.base/java.lang.invoke=ALL-UNNAMED

@@ -82,6 +82,7 @@
               <goal>shade</goal>
             </goals>
             <configuration>
+              <skip>${skipCommandJars}</skip>
               <outputFile>${project.build.directory}/busbar-benchmarks.jar</outputFile>
               <createDependencyReducedPom>false</createDependencyReducedPom>
               <artifactSet>

@@ -95,6 +95,7 @@
               <goal>shade</goal>
             </goals>
             <configuration>
+              <skip>${skipCommandJars}</skip>
               <outputFile>${project.build.directory}/busbar-tools.jar</outputFile>
               <createDependencyReducedPom>false</createDependencyReducedPom>
               <artifactSet>
