@@ -13,7 +13,10 @@ import busbar
 TESTS = Path(__file__).resolve().parent
 CHECKOUT = TESTS.parent.parent
 HAS_GPU = os.path.exists("/dev/nvidiactl")
-QUICK_JVM = "-ea -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseSerialGC"
+QUICK_JVM = (
+    "-ea -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m"
+    " -XX:+UseSerialGC -XX:MetaspaceSize=256m"
+)
 
 
 def builder(master="local-cluster[2,2,1024]", api="master"):
