@@ -13,12 +13,11 @@ abstract class StockAnswers(override val release: String) extends SqlRules {
   override def options = Seq("--master", "local[4,2]")
 
   override def settings = EveryJoinShuffles ++ Seq(
-    "spark.driver.memory=640m",
     "spark.memory.storageFraction=0.1",
     "spark.default.parallelism=2",
     "spark.sql.ansi.enabled=true",
     s"spark.sql.warehouse.dir=$folder/warehouse"
-  )
+  ) ++ Option.when(Build.slow)("spark.driver.memory=640m")
 
   private val Joined = s"SELECT * FROM $Large l JOIN $Small s USING (k)"
 
@@ -157,7 +156,7 @@ abstract class StockAnswers(override val release: String) extends SqlRules {
       )("value") shouldBe "0"
   }
 
-  test("a join on four million scattered keys fits a small heap") {
+  test("a join on four million scattered keys fits a small heap", Needs.SlowFlag) {
     def side(rows: Int) = s"(SELECT concat('key-', id) AS k FROM range(0, $rows, 1, 16))"
     val result = run(
       SqlRuleJobs.FIRST_VALUE.on(
