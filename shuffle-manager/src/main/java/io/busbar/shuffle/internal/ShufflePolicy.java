@@ -4,8 +4,10 @@ import io.busbar.plugin.internal.BusbarDriverPlugin;
 import io.busbar.plugin.internal.Settings;
 import io.busbar.plugin.internal.compat.LinkageProbe;
 import io.busbar.shuffle.internal.compat.CoreInternals;
+import io.busbar.shuffle.internal.compat.ExchangeSchema;
 import io.busbar.shuffle.internal.compat.SqlInternals;
 import io.busbar.shuffle.internal.format.BusbarHandle;
+import io.busbar.shuffle.internal.format.RowLayout;
 import java.util.Optional;
 import org.apache.spark.ShuffleDependency;
 import org.apache.spark.SparkConf;
@@ -55,7 +57,18 @@ public final class ShufflePolicy {
             && dependency.keyOrdering().isEmpty();
     return Optional.of(
         new BusbarHandle(
-            shuffleId, (ShuffleDependency<Object, Object, Object>) dependency, durable, rows));
+            shuffleId,
+            (ShuffleDependency<Object, Object, Object>) dependency,
+            durable,
+            rows ? layoutOf(dependency) : null));
+  }
+
+  private static RowLayout layoutOf(ShuffleDependency<?, ?, ?> dependency) {
+    return ShuffleSettings.COMPACT_ROWS
+            .forJob(dependency.rdd().context(), SqlInternals::sessionSetting)
+            .orElseThrow()
+        ? ExchangeSchema.layoutOf(dependency)
+        : RowLayout.UNKNOWN;
   }
 
   private synchronized boolean isUsable(SparkContext spark) {

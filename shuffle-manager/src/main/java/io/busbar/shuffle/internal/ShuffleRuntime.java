@@ -132,7 +132,7 @@ public final class ShuffleRuntime implements MetricSource, AutoCloseable {
             chunks,
             Runtime.getRuntime().maxMemory() / 6 / concurrentTasks(task),
             encryption(),
-            stock.sizeEstimator());
+            stock.sizeEstimator(handle.rows()));
     return new BusbarShuffleWriter(
         handle,
         mapId,

@@ -19,7 +19,11 @@ public final class ShuffleSettings {
   static final Setting<Compression> COMPRESS =
       Setting.choice("spark.busbar.shuffle.compress", Compression.class);
 
-  static final List<Setting<?>> ALL = List.of(ENABLED, COMPRESS);
+  static final Setting<Boolean> COMPACT_ROWS =
+      Setting.flag("spark.busbar.shuffle.compactRows.enabled")
+          .perJob("true", "Whether SQL rows are shuffled without their slots and padding.");
+
+  static final List<Setting<?>> ALL = List.of(ENABLED, COMPRESS, COMPACT_ROWS);
 
   private ShuffleSettings() {}
 

@@ -4,6 +4,9 @@ import io.busbar.plugin.internal.Settings;
 import io.busbar.shuffle.internal.fetch.BlockSelection;
 import io.busbar.shuffle.internal.fetch.ReadMetrics;
 import io.busbar.shuffle.internal.fetch.ReadPlan;
+import io.busbar.shuffle.internal.format.RowLayout;
+import io.busbar.shuffle.internal.write.BlockSizeEstimator;
+import io.busbar.shuffle.internal.write.StockRowSizeEstimator;
 import io.busbar.shuffle.internal.write.StockSizeEstimator;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
@@ -37,8 +40,10 @@ final class StockShuffleBehavior {
     return bypassThreshold;
   }
 
-  StockSizeEstimator sizeEstimator() {
-    return new StockSizeEstimator(codec());
+  BlockSizeEstimator sizeEstimator(@Nullable RowLayout rows) {
+    return rows != null
+        ? new StockRowSizeEstimator(codec(), rows)
+        : new StockSizeEstimator(codec());
   }
 
   ReadMetrics readMetrics(

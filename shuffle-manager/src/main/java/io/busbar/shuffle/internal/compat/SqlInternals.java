@@ -45,9 +45,9 @@ public final class SqlInternals {
     return hasRowSerializer() ? SQLConf.get().getConfString(key, null) : null;
   }
 
-  private static @Nullable Object read(Field field, Serializer serializer) {
+  static @Nullable Object read(Field field, Object holder) {
     try {
-      return field.get(serializer);
+      return field.get(holder);
     } catch (IllegalAccessException e) {
       throw new LinkageError(e.toString(), e);
     }

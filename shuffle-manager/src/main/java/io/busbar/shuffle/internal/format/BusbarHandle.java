@@ -2,19 +2,20 @@ package io.busbar.shuffle.internal.format;
 
 import org.apache.spark.ShuffleDependency;
 import org.apache.spark.shuffle.BaseShuffleHandle;
+import org.jspecify.annotations.Nullable;
 
 /** Marks a shuffle as Busbar's, and carries what the driver has decided about it. */
 public final class BusbarHandle extends BaseShuffleHandle<Object, Object, Object> {
   private static final long serialVersionUID = 1;
 
   private final boolean durable;
-  private final boolean rows;
+  private final @Nullable RowLayout rows;
 
   public BusbarHandle(
       int shuffleId,
       ShuffleDependency<Object, Object, Object> dependency,
       boolean durable,
-      boolean rows) {
+      @Nullable RowLayout rows) {
     super(shuffleId, dependency);
     this.durable = durable;
     this.rows = rows;
@@ -25,8 +26,11 @@ public final class BusbarHandle extends BaseShuffleHandle<Object, Object, Object
     return durable;
   }
 
-  /** Returns whether the records are {@code UnsafeRow}s, which are copied as bytes. */
-  public boolean rows() {
+  /**
+   * Returns the layout of the records if they are {@code UnsafeRow}s, and null if they need their
+   * serializer.
+   */
+  public @Nullable RowLayout rows() {
     return rows;
   }
 }

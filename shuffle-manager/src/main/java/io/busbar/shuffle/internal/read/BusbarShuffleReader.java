@@ -4,6 +4,7 @@ import io.busbar.shuffle.internal.compat.CoreInternals;
 import io.busbar.shuffle.internal.compat.SqlInternals;
 import io.busbar.shuffle.internal.format.BusbarHandle;
 import io.busbar.shuffle.internal.format.FrameReader;
+import io.busbar.shuffle.internal.format.RowLayout;
 import java.util.function.Supplier;
 import org.apache.spark.Aggregator;
 import org.apache.spark.InterruptibleIterator;
@@ -42,12 +43,13 @@ public final class BusbarShuffleReader implements ShuffleReader<Object, Object> 
   public Iterator<Product2<Object, Object>> read() {
     ShuffleDependency<Object, Object, Object> dependency = handle.dependency();
     FrameReader frames = fetch.get();
+    RowLayout layout = handle.rows();
     RecordIterator records;
     try {
       records =
-          handle.rows()
+          layout != null
               ? new UnsafeRowIterator(
-                  SqlInternals.numFields(dependency.serializer()), frames, task, metrics)
+                  SqlInternals.numFields(dependency.serializer()), layout, frames, task, metrics)
               : new DeserializingIterator(dependency.serializer(), frames, task, metrics);
     } catch (Throwable e) {
       frames.close();

@@ -2,6 +2,7 @@ package io.busbar.shuffle.internal.write;
 
 import io.busbar.shuffle.internal.compat.CoreInternals;
 import io.busbar.shuffle.internal.format.BusbarHandle;
+import io.busbar.shuffle.internal.format.RowLayout;
 import java.io.IOException;
 import java.util.Arrays;
 import org.apache.spark.TaskContext;
@@ -54,8 +55,9 @@ public final class BusbarShuffleWriter extends ShuffleWriter<Object, Object> {
       output.chargeTo(memory);
       var checksums = CoreInternals.rowChecksums(handle.dependency());
       var writer = new RecordWriter(handle.dependency(), output, checksums);
-      if (handle.rows()) {
-        writer.writeRows(records);
+      RowLayout layout = handle.rows();
+      if (layout != null) {
+        writer.writeRows(records, layout);
       } else {
         writer.writeObjects(records, task, memory, bypassThreshold);
       }

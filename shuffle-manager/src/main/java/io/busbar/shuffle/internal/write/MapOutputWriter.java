@@ -5,6 +5,7 @@ import io.busbar.shuffle.internal.format.Encryption;
 import io.busbar.shuffle.internal.format.Frame;
 import io.busbar.shuffle.internal.format.FrameCodec;
 import io.busbar.shuffle.internal.format.FrameWriter;
+import io.busbar.shuffle.internal.format.RowEncoder;
 import io.busbar.shuffle.internal.store.MapOutputId;
 import io.busbar.shuffle.internal.store.PendingOutput;
 import io.busbar.shuffle.internal.store.ShuffleStore;
@@ -59,7 +60,7 @@ public final class MapOutputWriter implements Closeable {
   private final ChunkCache chunks;
   private final long maxRunBytes;
   private final @Nullable Encryption encryption;
-  private final StockSizeEstimator estimator;
+  private final BlockSizeEstimator estimator;
   private final PartitionPages pages;
   private final long[] records;
   private final long[] reportedSizes;
@@ -83,7 +84,7 @@ public final class MapOutputWriter implements Closeable {
       ChunkCache chunks,
       long maxRunBytes,
       @Nullable Encryption encryption,
-      StockSizeEstimator estimator) {
+      BlockSizeEstimator estimator) {
     this.id = id;
     this.durable = durable;
     this.store = store;
@@ -102,11 +103,15 @@ public final class MapOutputWriter implements Closeable {
     memory = taskMemory;
   }
 
-  /** Appends a record, prefixed by its length. The base and offset are as for {@link Platform}. */
-  public void addLengthPrefixed(int partition, Object base, long offset, int length)
+  /** Appends an {@code UnsafeRow}. The base and offset are as for {@link Platform}. */
+  public void addRow(int partition, RowEncoder encoder, Object base, long offset, int length)
       throws IOException {
     records[partition]++;
-    pages.appendLengthPrefixed(partition, base, offset, length);
+    boolean isCompact = encoder.encode(base, offset, length);
+    pages.append(partition, encoder.buffer(), encoder.offset(), encoder.length());
+    if (!isCompact) {
+      pages.append(partition, base, offset, length);
+    }
   }
 
   /** Appends a serializer's bytes. Call {@link #countRecord} for each record. */
@@ -245,6 +250,9 @@ public final class MapOutputWriter implements Closeable {
 
   private void writePages(int partition, FrameWriter frames) throws IOException {
     frames.begin(partition, spilledFrames[partition]);
+    if (spilledFrames[partition] > 0) {
+      estimator.resumeBlock();
+    }
     pages.read(partition, frames::write);
   }
 

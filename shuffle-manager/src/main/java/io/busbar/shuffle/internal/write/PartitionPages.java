@@ -68,22 +68,6 @@ final class PartitionPages {
     return capacities[partition] - (cursors[2 * partition + 1] - cursors[2 * partition]);
   }
 
-  /** Appends {@code length} as an int in native byte order, and then that many bytes. */
-  void appendLengthPrefixed(int partition, Object base, long offset, int length)
-      throws IOException {
-    int cursor = cursors[2 * partition];
-    if (cursors[2 * partition + 1] - cursor - Integer.BYTES >= length) {
-      byte[] chunk = chunks[cursor >>> ChunkCache.OFFSET_BITS];
-      long at = Platform.BYTE_ARRAY_OFFSET + (long) (cursor & OFFSET_MASK);
-      Platform.putInt(chunk, at, length);
-      Platform.copyMemory(base, offset, chunk, at + Integer.BYTES, length);
-      cursors[2 * partition] = cursor + Integer.BYTES + length;
-    } else {
-      append(partition, new int[] {length}, Platform.INT_ARRAY_OFFSET, Integer.BYTES);
-      append(partition, base, offset, length);
-    }
-  }
-
   /** Appends bytes. The base and offset are as for {@link Platform}. */
   void append(int partition, Object base, long offset, int length) throws IOException {
     for (int done = 0; done < length; ) {

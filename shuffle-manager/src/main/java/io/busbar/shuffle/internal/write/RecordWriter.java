@@ -2,6 +2,8 @@ package io.busbar.shuffle.internal.write;
 
 import io.busbar.shuffle.internal.compat.CoreInternals;
 import io.busbar.shuffle.internal.compat.SqlInternals;
+import io.busbar.shuffle.internal.format.RowEncoder;
+import io.busbar.shuffle.internal.format.RowLayout;
 import java.io.IOException;
 import org.apache.spark.Partitioner;
 import org.apache.spark.ShuffleDependency;
@@ -40,15 +42,16 @@ final class RecordWriter {
     this.checksums = checksums;
   }
 
-  /** Copies rows as bytes. */
-  void writeRows(Iterator<Product2<Object, Object>> records) throws IOException {
+  /** Encodes SQL rows without their serializer. */
+  void writeRows(Iterator<Product2<Object, Object>> records, RowLayout layout) throws IOException {
+    var encoder = new RowEncoder(layout);
     long bytes = 0;
     while (records.hasNext()) {
       Product2<Object, Object> record = records.next();
       int partition = partitioner.getPartition(record._1());
       UnsafeRow row = (UnsafeRow) record._2();
-      output.addLengthPrefixed(
-          partition, row.getBaseObject(), row.getBaseOffset(), row.getSizeInBytes());
+      output.addRow(
+          partition, encoder, row.getBaseObject(), row.getBaseOffset(), row.getSizeInBytes());
       checksums.update(partition, record._1(), row);
       bytes += row.getSizeInBytes();
     }

@@ -1,7 +1,6 @@
 package io.busbar.shuffle.internal.write;
 
 import io.busbar.shuffle.internal.format.Frame;
-import io.busbar.shuffle.internal.format.FrameWriter;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.util.SplittableRandom;
@@ -21,9 +20,9 @@ import org.jspecify.annotations.Nullable;
  * If not, it is compressed too, as is a random one in 16, in case the samples miss a change. A
  * ratio is never reused for another block.
  */
-public final class StockSizeEstimator implements FrameWriter.ContentListener {
+public final class StockSizeEstimator implements BlockSizeEstimator {
   /** The block size of Spark's LZ4 and Snappy streams. */
-  private static final int WINDOW_BYTES = 32 << 10;
+  static final int WINDOW_BYTES = 32 << 10;
 
   /** Spark's LZ4 stream has such a header before each window, and one at its end. */
   private static final int LZ4_HEADER_BYTES = 21;
@@ -70,9 +69,14 @@ public final class StockSizeEstimator implements FrameWriter.ContentListener {
     }
   }
 
-  /** Returns the estimate for the content since the last call, which must be of one block. */
-  long finishBlock() {
-    long estimate = (long) bytes + (lz4 != null && bytes > 0 ? LZ4_HEADER_BYTES : 0);
+  /** Returns the estimate for the block, if it ended here. */
+  long estimate() {
+    return (long) bytes + (lz4 != null && bytes > 0 ? LZ4_HEADER_BYTES : 0);
+  }
+
+  @Override
+  public long finishBlock() {
+    long estimate = estimate();
     bytes = 0;
     sampled = null;
     return estimate;

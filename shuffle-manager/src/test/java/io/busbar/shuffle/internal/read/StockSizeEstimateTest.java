@@ -153,7 +153,7 @@ class StockSizeEstimateTest {
     return stock + stock / 200;
   }
 
-  private static int stockBytes(CompressionCodec codec, List<Input> rows, int partition)
+  static int stockBytes(CompressionCodec codec, List<Input> rows, int partition)
       throws IOException {
     var block = new ByteArrayOutputStream();
     try (var out = new DataOutputStream(codec.compressedOutputStream(block))) {

@@ -19,11 +19,15 @@ import io.busbar.shuffle.internal.fetch.WireCodecSelector;
 import io.busbar.shuffle.internal.format.BlockRange;
 import io.busbar.shuffle.internal.format.FrameCodec;
 import io.busbar.shuffle.internal.format.FrameReader;
+import io.busbar.shuffle.internal.format.RowEncoder;
+import io.busbar.shuffle.internal.format.RowLayout;
 import io.busbar.shuffle.internal.store.MapOutputId;
 import io.busbar.shuffle.internal.store.ShuffleFiles;
 import io.busbar.shuffle.internal.store.ShuffleStore;
+import io.busbar.shuffle.internal.write.BlockSizeEstimator;
 import io.busbar.shuffle.internal.write.ChunkCache;
 import io.busbar.shuffle.internal.write.MapOutputWriter;
+import io.busbar.shuffle.internal.write.StockRowSizeEstimator;
 import io.busbar.shuffle.internal.write.StockSizeEstimator;
 import io.busbar.transport.internal.InProcessNetwork;
 import io.busbar.transport.internal.TestLinks;
@@ -88,6 +92,7 @@ final class TestExecutors implements AutoCloseable {
   final TempShuffleReadMetrics metrics = new TempShuffleReadMetrics();
 
   CompressionCodec codec;
+  RowLayout layout = RowLayout.UNKNOWN;
   WireCodecSelector codecSelector = new WireCodecSelector();
 
   /** What the map statuses say of each range. */
@@ -152,19 +157,25 @@ final class TestExecutors implements AutoCloseable {
   Output write(int node, int shuffle, long mapId, int partitions, List<Input> rows)
       throws IOException {
     var id = new MapOutputId(shuffle, mapId);
-    try (var writer = newWriter(node, id, partitions)) {
+    try (var writer = newWriter(node, id, partitions, new StockRowSizeEstimator(codec, layout))) {
       if (taskMemory != null) {
         writer.chargeTo(taskMemory);
       }
+      var encoder = new RowEncoder(layout);
       for (Input row : rows) {
-        writer.addLengthPrefixed(
-            row.partition, row.bytes, Platform.BYTE_ARRAY_OFFSET, row.bytes.length);
+        writer.addRow(
+            row.partition, encoder, row.bytes, Platform.BYTE_ARRAY_OFFSET, row.bytes.length);
       }
       return new Output(nodes.get(node), id, writer.commit(), rows, writer.spilledDiskBytes() > 0);
     }
   }
 
   MapOutputWriter newWriter(int node, MapOutputId id, int partitions) {
+    return newWriter(node, id, partitions, new StockSizeEstimator(codec));
+  }
+
+  private MapOutputWriter newWriter(
+      int node, MapOutputId id, int partitions, BlockSizeEstimator estimator) {
     return new MapOutputWriter(
         id,
         partitions,
@@ -173,13 +184,13 @@ final class TestExecutors implements AutoCloseable {
         new ChunkCache(1 << 20),
         maxRunBytes,
         null,
-        new StockSizeEstimator(codec));
+        estimator);
   }
 
   /** Opens a reader on executor 0. */
   UnsafeRowIterator open(List<Output> outputs, int first, int end) {
     return new UnsafeRowIterator(
-        0, frames(outputs, first, end), TaskContext$.MODULE$.empty(), metrics);
+        0, layout, frames(outputs, first, end), TaskContext$.MODULE$.empty(), metrics);
   }
 
   FrameReader frames(List<Output> outputs, int first, int end) {
