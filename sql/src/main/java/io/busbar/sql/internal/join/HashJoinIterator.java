@@ -3,6 +3,7 @@ package io.busbar.sql.internal.join;
 import static java.util.Objects.requireNonNull;
 
 import io.busbar.sql.internal.key.KeyHashReader;
+import io.busbar.sql.internal.rows.ProjectionFactory;
 import io.busbar.sql.internal.rows.RowHashTable;
 import io.busbar.sql.internal.rows.RowStore;
 import java.util.NoSuchElementException;
@@ -57,7 +58,7 @@ abstract class HashJoinIterator extends AbstractIterator<InternalRow> {
     kind = spec.kind();
     keyReader = new KeyHashReader(spec.side(!buildsLeft).keyHash());
     condition = spec.compileCondition();
-    JoinSpec.ProjectionFactory projection = spec.outputProjection();
+    ProjectionFactory projection = spec.outputProjection();
     outputProjection = projection == null ? null : projection.create();
     // If the build side is empty, the probe side can be skipped unless it has unmatched output.
     // But a left probe side is read in any case: a sort-merge join computes it, and that may fail.
@@ -138,7 +139,7 @@ abstract class HashJoinIterator extends AbstractIterator<InternalRow> {
     probing = row != null;
     RowStore build = table.rows();
     for (; row == null && nextBuildRow != 0; nextBuildRow = build.after(nextBuildRow)) {
-      row = outputForBuildRow(build.rowAt(nextBuildRow), build.isMatched(nextBuildRow));
+      row = outputForBuildRow(build.rowAt(nextBuildRow), build.isMarked(nextBuildRow));
     }
     if (row == null) {
       table.free();

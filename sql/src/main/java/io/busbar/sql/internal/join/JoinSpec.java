@@ -1,11 +1,11 @@
 package io.busbar.sql.internal.join;
 
+import io.busbar.sql.internal.rows.ProjectionFactory;
 import java.io.Serializable;
 import org.apache.spark.TaskContext;
 import org.apache.spark.sql.catalyst.expressions.BasePredicate;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.Predicate;
-import org.apache.spark.sql.catalyst.expressions.UnsafeProjection;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -25,11 +25,6 @@ public record JoinSpec(
     implements Serializable {
   /** One input: the number of its columns, and the expression that gives a row's key hash. */
   public record Side(int columns, Expression keyHash) implements Serializable {}
-
-  /** A projection is generated code, which cannot be serialized. So each task creates its own. */
-  public interface ProjectionFactory extends Serializable {
-    UnsafeProjection create();
-  }
 
   Side side(boolean isLeft) {
     return isLeft ? left : right;

@@ -17,7 +17,7 @@ import org.apache.spark.util.TaskCompletionListener;
  * under two thirds of the memory that Spark guarantees it, however many tasks start and blocks are
  * cached later. The remaining third lets the task's other operators make progress.
  */
-public final class TaskMemoryReservation extends MemoryConsumer {
+public final class TaskMemoryReservation extends MemoryConsumer implements MemoryBudget {
   private final TaskMemoryManager manager;
   private final long limitBytes;
   private long heldBytes;
@@ -49,7 +49,7 @@ public final class TaskMemoryReservation extends MemoryConsumer {
     return memory;
   }
 
-  /** Reserves all of the bytes, or returns false and reserves none. */
+  @Override
   public boolean acquire(long bytes) {
     if (manager.getMemoryConsumptionForThisTask() + bytes > limitBytes) {
       return false;
@@ -71,10 +71,12 @@ public final class TaskMemoryReservation extends MemoryConsumer {
    * Releases at most what is held: the task may have ended on another thread, and released
    * everything already.
    */
+  @Override
   public void release(long bytes) {
     freeMemory(-add(-bytes));
   }
 
+  @Override
   public void releaseAll() {
     release(Long.MAX_VALUE);
   }

@@ -12,8 +12,11 @@ public final class TaskMemoryFixture {
   private TaskMemoryFixture() {}
 
   public static TaskMemoryReservation limitedTo(long bytes) {
-    return new TaskMemoryReservation(
-        new TaskMemoryManager(new UnifiedMemoryManager(CONF, HEAP_BYTES, 0, 1), 0), bytes);
+    return new TaskMemoryReservation(managerOf(HEAP_BYTES), bytes);
+  }
+
+  public static TaskMemoryManager managerOf(long bytes) {
+    return new TaskMemoryManager(new UnifiedMemoryManager(CONF, bytes, 0, 1), 0);
   }
 
   public static TaskMemoryReservation ample() {

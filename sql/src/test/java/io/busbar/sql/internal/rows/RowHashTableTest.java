@@ -149,7 +149,7 @@ class RowHashTableTest {
     }
 
     assertThat(contentsOf(store)).isEqualTo(entries);
-    assertThat(addressesOf(store).mapToObj(store::isMatched).toList())
+    assertThat(addressesOf(store).mapToObj(store::isMarked).toList())
         .isEqualTo(entries.stream().map(marked::contains).toList());
     table.free();
     assertThat(memory.heldBytes()).isZero();

@@ -1,13 +1,14 @@
 package io.busbar.sql.internal.planner.join;
 
 import static io.busbar.sql.internal.planner.compat.ScalaConversions.list;
-import static io.busbar.sql.internal.planner.compat.ScalaConversions.seq;
 
 import io.busbar.sql.internal.join.JoinKind;
 import io.busbar.sql.internal.join.JoinSpec;
 import io.busbar.sql.internal.key.KeyHash;
 import io.busbar.sql.internal.planner.tree.Expressions;
 import io.busbar.sql.internal.planner.tree.KeyHashExpressions;
+import io.busbar.sql.internal.planner.tree.Projections;
+import io.busbar.sql.internal.rows.ProjectionFactory;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -16,10 +17,8 @@ import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.BoundReference;
 import org.apache.spark.sql.catalyst.expressions.EqualTo;
 import org.apache.spark.sql.catalyst.expressions.Expression;
-import org.apache.spark.sql.catalyst.expressions.UnsafeProjection;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.joins.SortMergeJoinExec;
-import scala.collection.immutable.Seq;
 
 /** Translates Spark's sort-merge join into the {@link JoinSpec} that a hash join's tasks need. */
 final class JoinSpecs {
@@ -62,19 +61,11 @@ final class JoinSpecs {
         Expressions.bind(KeyHashExpressions.forJoin(key), list(plan.output())));
   }
 
-  private static JoinSpec.ProjectionFactory copying(List<Attribute> output) {
-    return new Projecting(
-        seq(
-            IntStream.range(0, output.size())
-                .<Expression>mapToObj(
-                    i -> new BoundReference(i, output.get(i).dataType(), output.get(i).nullable()))
-                .toList()));
-  }
-
-  private record Projecting(Seq<Expression> columns) implements JoinSpec.ProjectionFactory {
-    @Override
-    public UnsafeProjection create() {
-      return UnsafeProjection.create(columns);
-    }
+  private static ProjectionFactory copying(List<Attribute> output) {
+    return Projections.of(
+        IntStream.range(0, output.size())
+            .<Expression>mapToObj(
+                i -> new BoundReference(i, output.get(i).dataType(), output.get(i).nullable()))
+            .toList());
   }
 }
