@@ -40,17 +40,34 @@ public record QuerySettings(SparkContext spark, SQLConf conf) {
     return read(SqlSettings.SKIP_REPARTITION_SORT) && conf.sortBeforeRepartition();
   }
 
+  public boolean isOn(Setting<Boolean> rule) {
+    return read(rule);
+  }
+
+  /** Spark's operators then have more memory than Busbar's, which work on the heap. */
+  public boolean hasMostMemoryOffHeap() {
+    var settings = new Settings(spark.conf());
+    return settings.isOn("spark.memory.offHeap.enabled")
+        && settings.number("spark.memory.offHeap.size").doubleValue()
+            > spark.executorMemory()
+                * 1048576.0
+                * settings.number("spark.memory.fraction").doubleValue();
+  }
+
+  public long partitionStepBytes() {
+    return read(SqlSettings.PARTITION_STEP);
+  }
+
+  public long operatorLimitBytes() {
+    return read(SqlSettings.SPILL_THRESHOLD);
+  }
+
   /**
    * Reads every setting, so that an invalid value fails the query instead of counting as a failed
    * rule.
    */
   public void check() {
-    filters();
-    filterLimitBytes();
-    waitThresholdBytes();
-    hashJoin();
-    skipAggregate();
-    skipRepartitionSort();
+    SqlSettings.ALL.forEach(this::read);
   }
 
   private <T> T read(Setting<T> setting) {

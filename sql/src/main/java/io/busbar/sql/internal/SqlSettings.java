@@ -29,6 +29,34 @@ public final class SqlSettings {
       Setting.flag("spark.busbar.sql.skipRepartitionSort.enabled")
           .perJob("true", "Whether repartition(n) skips its sort for rows that come from files.");
 
+  public static final Setting<Boolean> SORT =
+      Setting.flag("spark.busbar.sql.sort.enabled")
+          .perJob("true", "Whether Busbar's sorter replaces Spark's.");
+  public static final Setting<Boolean> AGGREGATE =
+      Setting.flag("spark.busbar.sql.aggregate.enabled")
+          .perJob(
+              "true", "Whether Busbar computes the aggregates that Spark sorts or expands for.");
+  public static final Setting<Boolean> TOP_ROWS =
+      Setting.flag("spark.busbar.sql.topRows.enabled")
+          .perJob("true", "Whether Busbar finds the top rows of each key.");
+  public static final Setting<Boolean> DECIMALS =
+      Setting.flag("spark.busbar.sql.decimals.enabled")
+          .perJob("true", "Whether aggregates compute decimals in 64 and 128 bits.");
+  public static final Setting<Boolean> RANGE_SAMPLE =
+      Setting.flag("spark.busbar.sql.rangeSample.enabled")
+          .perJob(
+              "true", "Whether the sample of a range shuffle computes only what its keys need.");
+  public static final Setting<Boolean> PARTITION_AT_A_TIME =
+      Setting.flag("spark.busbar.sql.partitionAtATime.enabled")
+          .perJob("true", "Whether a task hashes or sorts its partitions one after another.");
+  public static final Setting<Long> PARTITION_STEP =
+      Setting.bytes("spark.busbar.sql.partitionAtATime.size", 1)
+          .perJob("1m", "The least shuffled bytes that a task hashes or sorts at a time.");
+  public static final Setting<Long> SPILL_THRESHOLD =
+      Setting.bytes("spark.busbar.sql.spillThreshold", 1)
+          .perJob(
+              "16g", "The memory at which a sort or an aggregate spills, even if Spark has more.");
+
   static final List<Setting<?>> ALL =
       List.of(
           ENABLED,
@@ -37,7 +65,15 @@ public final class SqlSettings {
           FILTER_WAIT,
           HASH_JOIN,
           SKIP_AGGREGATE,
-          SKIP_REPARTITION_SORT);
+          SKIP_REPARTITION_SORT,
+          SORT,
+          AGGREGATE,
+          TOP_ROWS,
+          DECIMALS,
+          RANGE_SAMPLE,
+          PARTITION_AT_A_TIME,
+          PARTITION_STEP,
+          SPILL_THRESHOLD);
 
   private SqlSettings() {}
 }

@@ -1,15 +1,24 @@
 package io.busbar.sql.internal.planner;
 
 import io.busbar.sql.internal.QuerySettings;
+import io.busbar.sql.internal.SqlSettings;
+import io.busbar.sql.internal.planner.aggregate.AggregateRule;
+import io.busbar.sql.internal.planner.aggregate.DecimalRule;
 import io.busbar.sql.internal.planner.aggregate.SkipPartialAggregateRule;
+import io.busbar.sql.internal.planner.aggregate.TopRowsRule;
+import io.busbar.sql.internal.planner.analysis.FreeOrder;
 import io.busbar.sql.internal.planner.analysis.RequirementAnalysis;
 import io.busbar.sql.internal.planner.analysis.RootRequirementStrategy;
 import io.busbar.sql.internal.planner.filter.FilterFinalizer;
 import io.busbar.sql.internal.planner.filter.JoinPinningStrategy;
 import io.busbar.sql.internal.planner.filter.RuntimeFilterPlanner;
+import io.busbar.sql.internal.planner.join.HashJoinExec;
 import io.busbar.sql.internal.planner.join.HashJoinRule;
 import io.busbar.sql.internal.planner.join.SketchKeysExec;
+import io.busbar.sql.internal.planner.partition.PartitionAtATimeRule;
+import io.busbar.sql.internal.planner.partition.RangeSampleRule;
 import io.busbar.sql.internal.planner.roundrobin.RoundRobinRule;
+import io.busbar.sql.internal.planner.sort.SortRule;
 import io.busbar.sql.internal.planner.tree.Plans;
 import java.util.function.Consumer;
 import org.apache.spark.sql.SparkSessionExtensions;
@@ -49,6 +58,7 @@ public final class PlannerRules implements Consumer<SparkSessionExtensions> {
           requirements.after(RuntimeFilterPlanner.plan(stripped, requirements, settings));
     }
     requirements = skipSortsAndAggregates(requirements, settings);
+    FreeOrder.mark(requirements);
     SparkPlan changed = requirements.plan();
     return settings.hashJoin() ? HashJoinRule.markAndAddSketches(changed, requirements) : changed;
   }
@@ -61,14 +71,35 @@ public final class PlannerRules implements Consumer<SparkSessionExtensions> {
   private static SparkPlan rewriteBeforeCodegen(SparkPlan plan, QuerySettings settings) {
     if (settings.conf().adaptiveExecutionEnabled()
         || Plans.any(plan, QueryStageExec.class::isInstance)) {
-      return HashJoinRule.replace(FilterFinalizer.apply(plan));
+      SparkPlan stage = HashJoinRule.replace(FilterFinalizer.apply(plan));
+      if (settings.isOn(SqlSettings.PARTITION_AT_A_TIME)) {
+        stage = PartitionAtATimeRule.apply(stage, HashJoinExec.class::isInstance, settings);
+      }
+      stage = replaceOperators(stage, settings);
+      return settings.isOn(SqlSettings.RANGE_SAMPLE)
+          ? RangeSampleRule.apply(stage, settings)
+          : stage;
     }
     RequirementAnalysis requirements =
         skipSortsAndAggregates(new RequirementAnalysis(plan), settings);
     if (settings.hashJoin()) {
       HashJoinRule.mark(requirements.plan(), requirements);
     }
-    return HashJoinRule.replace(requirements.plan());
+    FreeOrder.mark(requirements);
+    return replaceOperators(HashJoinRule.replace(requirements.plan()), settings);
+  }
+
+  /**
+   * The sorts come last, since the other rules replace some of them together with their consumers.
+   */
+  private static SparkPlan replaceOperators(SparkPlan before, QuerySettings settings) {
+    SparkPlan plan = settings.isOn(SqlSettings.DECIMALS) ? DecimalRule.apply(before) : before;
+    if (settings.hasMostMemoryOffHeap()) {
+      return plan;
+    }
+    plan = settings.isOn(SqlSettings.AGGREGATE) ? AggregateRule.apply(plan, settings) : plan;
+    plan = settings.isOn(SqlSettings.TOP_ROWS) ? TopRowsRule.apply(plan, settings) : plan;
+    return settings.isOn(SqlSettings.SORT) ? SortRule.apply(plan, settings) : plan;
   }
 
   private static RequirementAnalysis skipSortsAndAggregates(

@@ -14,7 +14,7 @@ import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.codegen.CodegenContext;
 import org.apache.spark.sql.catalyst.expressions.codegen.ExprCode;
 import org.apache.spark.sql.execution.SparkPlan;
-import org.apache.spark.sql.execution.aggregate.HashAggregateExec;
+import org.apache.spark.sql.execution.aggregate.BaseAggregateExec;
 import org.jspecify.annotations.Nullable;
 import scala.collection.immutable.Seq;
 
@@ -45,7 +45,7 @@ public final class CountKeysExec extends CodegenUnaryExec {
     super(child);
   }
 
-  static List<Expression> keyOf(HashAggregateExec aggregate) {
+  static List<Expression> keyOf(BaseAggregateExec aggregate) {
     return list(aggregate.groupingExpressions()).stream()
         .map(part -> part instanceof Alias alias ? alias.child() : (Expression) part)
         .toList();

@@ -9,7 +9,6 @@ import io.busbar.sql.internal.sketch.RepeatedKeyDetector;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import org.apache.spark.sql.catalyst.expressions.Alias;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.AttributeReference;
 import org.apache.spark.sql.catalyst.expressions.AttributeSet;
@@ -25,7 +24,6 @@ import org.apache.spark.sql.execution.ProjectExec;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.aggregate.HashAggregateExec;
 import org.apache.spark.sql.execution.metric.SQLMetric;
-import scala.Option;
 import scala.collection.immutable.Seq;
 
 /**
@@ -51,6 +49,10 @@ public final class SkipPartialAggregateExec extends CodegenUnaryExec {
   public SkipPartialAggregateExec(int reducers, SparkPlan child) {
     super(child);
     this.reducers = reducers;
+  }
+
+  int reducers() {
+    return reducers;
   }
 
   @Override
@@ -142,15 +144,7 @@ public final class SkipPartialAggregateExec extends CodegenUnaryExec {
     List<Attribute> output = list(output());
     List<NamedExpression> named = new ArrayList<>();
     for (int i = 0; i < values.size(); i++) {
-      Attribute column = output.get(i);
-      named.add(
-          new Alias(
-              values.get(i),
-              column.name(),
-              column.exprId(),
-              seq(List.of()),
-              Option.empty(),
-              seq(List.of())));
+      named.add(Expressions.named(values.get(i), output.get(i)));
     }
     var projection = new ProjectExec(seq(named), aggregate.child());
     projection.parent_$eq(this);

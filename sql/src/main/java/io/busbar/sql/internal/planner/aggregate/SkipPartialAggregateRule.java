@@ -15,25 +15,35 @@ import io.busbar.sql.internal.planner.tree.Plans;
 import java.util.List;
 import java.util.Set;
 import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateExpression;
 import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateFunction;
 import org.apache.spark.sql.catalyst.expressions.aggregate.DeclarativeAggregate;
 import org.apache.spark.sql.catalyst.expressions.aggregate.Partial$;
 import org.apache.spark.sql.catalyst.expressions.codegen.CodegenFallback;
+import org.apache.spark.sql.catalyst.trees.TreeNodeTag;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.WholeStageCodegenExec;
 import org.apache.spark.sql.execution.adaptive.BroadcastQueryStageExec;
+import org.apache.spark.sql.execution.aggregate.BaseAggregateExec;
 import org.apache.spark.sql.execution.aggregate.HashAggregateExec;
+import org.apache.spark.sql.execution.aggregate.SortAggregateExec;
+import org.apache.spark.sql.execution.window.WindowGroupLimitExec;
 import org.apache.spark.sql.internal.SQLConf;
 import org.jspecify.annotations.Nullable;
+import scala.Option;
 
 /**
- * Wraps each partial hash aggregate that feeds a shuffle in a {@link SkipPartialAggregateExec},
- * where that cannot change the result.
+ * Finds the partial operators that rows may go around on their way to a shuffle, without a change
+ * in the result. It wraps each such hash aggregate in a {@link SkipPartialAggregateExec}. The
+ * sort-based aggregates and the limits on a rank get a tag, by which their replacements know.
  */
 public final class SkipPartialAggregateRule {
   private static final String RETRY_ON_CHECKSUM_MISMATCH =
       "spark.sql.shuffle.orderIndependentChecksum.enableFullRetryOnMismatch";
+
+  private static final TreeNodeTag<Integer> BYPASS_REDUCERS =
+      new TreeNodeTag<>("busbar.bypassReducers");
 
   private final RequirementAnalysis requirements;
   private final SQLConf conf;
@@ -44,9 +54,16 @@ public final class SkipPartialAggregateRule {
   }
 
   public static SparkPlan apply(SparkPlan plan, RequirementAnalysis requirements, SQLConf conf) {
-    return conf.wholeStageEnabled() && Plans.any(plan, HashAggregateExec.class::isInstance)
-        ? new SkipPartialAggregateRule(requirements, conf).rewrite(plan, null)
-        : plan;
+    return new SkipPartialAggregateRule(requirements, conf).rewrite(plan, null);
+  }
+
+  /**
+   * Returns the partitions of the shuffle to which rows may go around an operator, or 0 if none
+   * may.
+   */
+  static int bypassReducers(SparkPlan node) {
+    Option<Integer> reducers = node.getTagValue(BYPASS_REDUCERS);
+    return reducers.isDefined() ? reducers.get() : 0;
   }
 
   /**
@@ -59,30 +76,53 @@ public final class SkipPartialAggregateRule {
     boolean passesOn = node instanceof UnaryExec && !(node instanceof SkipPartialAggregateExec);
     SparkPlan below = roleOf(node) == Role.SHUFFLE ? node : passesOn ? shuffle : null;
     SparkPlan changed = Plans.mapChildren(node, child -> rewrite(child, below));
-    return shuffle != null
-            && roleOf(node) == Role.AGGREGATE
-            && node instanceof HashAggregateExec aggregate
-            && !requirements.of(node).includes(Level.ORDER)
-            && maySkip(aggregate)
-            && (!mustSkipTheSameRows(shuffle)
-                || Plans.stageNodes(node).allMatch(SkipPartialAggregateRule::keepsOrder))
-        ? new SkipPartialAggregateExec(
-            shuffle.outputPartitioning().numPartitions(),
-            Plans.mapChildren(changed, CountKeysExec::new))
-        : changed;
+    if (shuffle == null
+        || !maySkip(node)
+        || (mustSkipTheSameRows(shuffle)
+            && !Plans.stageNodes(node).allMatch(SkipPartialAggregateRule::keepsOrder))) {
+      return changed;
+    }
+    int reducers = shuffle.outputPartitioning().numPartitions();
+    if (node instanceof HashAggregateExec) {
+      return new SkipPartialAggregateExec(reducers, Plans.mapChildren(changed, CountKeysExec::new));
+    }
+    changed.setTagValue(BYPASS_REDUCERS, reducers);
+    return changed;
   }
 
-  private boolean maySkip(HashAggregateExec aggregate) {
+  /**
+   * Where the reducer sorts its rows, their order in the shuffle cannot be observed, but their size
+   * can.
+   */
+  private boolean maySkip(SparkPlan node) {
+    if (roleOf(node) == Role.WINDOW && node instanceof WindowGroupLimitExec limit) {
+      return limit.mode().equals(org.apache.spark.sql.execution.window.Partial$.MODULE$)
+          && !requirements.of(node).includes(Level.PARTITIONS);
+    } else if (roleOf(node) != Role.AGGREGATE) {
+      return false;
+    } else if (node instanceof HashAggregateExec aggregate) {
+      return !requirements.of(node).includes(Level.ORDER)
+          && isAssociative(aggregate)
+          && supportsCodegen(aggregate);
+    }
+    return node instanceof SortAggregateExec aggregate
+        && !list(aggregate.aggregateBufferAttributes()).stream()
+            .map(Expression::dataType)
+            .allMatch(UnsafeRow::isMutable)
+        && !requirements.of(node).includes(Level.PARTITIONS)
+        && isAssociative(aggregate);
+  }
+
+  private static boolean isAssociative(BaseAggregateExec aggregate) {
     List<Expression> key = CountKeysExec.keyOf(aggregate);
-    Set<Hazard> hazards = Hazard.of(aggregate);
+    Set<Hazard> hazards = Hazard.of((SparkPlan) aggregate);
     return aggregate.requiredChildDistributionExpressions().isEmpty()
         && !key.isEmpty()
         && KeyHash.supports(key)
         && !hazards.contains(Hazard.OPAQUE)
         && !hazards.contains(Hazard.USER_CODE) // It could be called more often than on stock.
         && list(aggregate.aggregateExpressions()).stream()
-            .allMatch(SkipPartialAggregateRule::mayBypass)
-        && supportsCodegen(aggregate);
+            .allMatch(SkipPartialAggregateRule::mayBypass);
   }
 
   /**
@@ -94,7 +134,9 @@ public final class SkipPartialAggregateRule {
     Set<Hazard> hazards = Hazard.of(function);
     boolean isAssociative =
         switch (roleOf(function)) {
-          case EXACT_AGGREGATE, ORDERED_FUNCTION -> true;
+          case EXACT_AGGREGATE -> true;
+          // Spark does not compute the argument of a first for the later rows of a group.
+          case ORDERED_FUNCTION -> !hazards.contains(Hazard.MAY_FAIL);
           case SUM -> Set.of(Hazard.MAY_FAIL).containsAll(hazards);
           default -> false;
         };
@@ -105,7 +147,8 @@ public final class SkipPartialAggregateRule {
   }
 
   private boolean supportsCodegen(HashAggregateExec aggregate) {
-    return aggregate.supportCodegen()
+    return conf.wholeStageEnabled()
+        && aggregate.supportCodegen()
         && !WholeStageCodegenExec.isTooManyFields(conf, aggregate.schema())
         && !WholeStageCodegenExec.isTooManyFields(conf, aggregate.child().schema())
         && list(aggregate.expressions()).stream()

@@ -15,6 +15,7 @@ import org.apache.spark.sql.catalyst.expressions.WindowExpression;
 import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateExpression;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.aggregate.BaseAggregateExec;
+import org.apache.spark.sql.types.DecimalType;
 
 /**
  * A property of an operator or an expression through which a rewrite could change the result of a
@@ -49,7 +50,9 @@ public enum Hazard {
       return EnumSet.of(OPAQUE);
     }
     Set<Hazard> found = EnumSet.noneOf(Hazard.class);
-    list(node.expressions()).forEach(expression -> found.addAll(of(expression)));
+    list(node.expressions()).stream()
+        .filter(expression -> !DistinctRewrite.picksUpValue(expression, node))
+        .forEach(expression -> found.addAll(of(expression)));
     if (node instanceof BaseAggregateExec aggregate
         && !KeyHash.supports(
             list(aggregate.groupingExpressions()).stream().map(Expression.class::cast).toList())) {
@@ -80,6 +83,16 @@ public enum Hazard {
   /** Returns whether the same rows in any order give the same values, unless they give an error. */
   public static boolean isRepeatable(Set<Hazard> hazards) {
     return EnumSet.of(MAY_FAIL, FAILS_BY_ORDER).containsAll(hazards);
+  }
+
+  /**
+   * Returns whether a function is a sum or an average of decimals whose total may exceed its
+   * precision.
+   */
+  public static boolean mayOverflowDecimal(Expression function) {
+    return roleOf(function) == Role.SUM
+        && function.dataType() instanceof DecimalType
+        && !ArithmeticHazards.hazardsOfSum(function).isEmpty();
   }
 
   private static void collect(Expression expression, Set<Hazard> found) {

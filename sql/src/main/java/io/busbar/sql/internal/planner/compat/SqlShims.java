@@ -8,12 +8,19 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
+import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.NamedExpression;
+import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateExpression;
 import org.apache.spark.sql.catalyst.plans.physical.Partitioning;
+import org.apache.spark.sql.execution.CollapseCodegenStages;
 import org.apache.spark.sql.execution.FileSourceScanExec;
 import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.aggregate.AggregationIterator;
+import org.apache.spark.sql.execution.aggregate.SortBasedAggregationIterator;
 import org.apache.spark.sql.execution.datasources.HadoopFsRelation;
 import org.apache.spark.sql.execution.exchange.ShuffleExchangeExec;
+import org.apache.spark.sql.types.StructType;
 import scala.Enumeration;
 import scala.Product;
 import scala.Tuple2;
@@ -65,6 +72,42 @@ public final class SqlShims {
     return (SparkPlan) scan.makeCopy(arguments);
   }
 
+  /** Returns a copy of a scan that reads only some of its columns. */
+  public static SparkPlan copyOfScan(
+      FileSourceScanExec scan, List<Attribute> output, StructType requiredSchema) {
+    Object[] arguments = constructorArguments(scan);
+    int schema = List.of(arguments).indexOf(scan.requiredSchema());
+    arguments[schema - 1] = seq(output);
+    arguments[schema] = requiredSchema;
+    return (SparkPlan) scan.makeCopy(arguments);
+  }
+
+  /**
+   * Returns a copy of a partial aggregate with other functions, and the output that goes with them.
+   */
+  public static SparkPlan copyOfAggregate(
+      SparkPlan aggregate, List<AggregateExpression> calls, List<NamedExpression> output) {
+    Object[] arguments = constructorArguments(aggregate);
+    arguments[4] = seq(calls);
+    arguments[5] =
+        seq(
+            calls.stream()
+                .flatMap(
+                    call ->
+                        ScalaConversions.list(call.aggregateFunction().aggBufferAttributes())
+                            .stream())
+                .toList());
+    arguments[7] = seq(output);
+    return (SparkPlan) aggregate.makeCopy(arguments);
+  }
+
+  /**
+   * Returns a stage's plan with whole-stage code generation, as Spark's last planning rule adds it.
+   */
+  public static SparkPlan withCodegen(SparkPlan plan) {
+    return new CollapseCodegenStages(new java.util.concurrent.atomic.AtomicInteger()).apply(plan);
+  }
+
   /**
    * Returns the name of an expression's evaluation mode (LEGACY, ANSI or TRY), or "" if it has
    * none. The mode is a constructor argument. From Spark 4.1, some expressions wrap it in a {@code
@@ -82,6 +125,23 @@ public final class SqlShims {
         .map(Object::toString)
         .findFirst()
         .orElse("");
+  }
+
+  /**
+   * Creates Spark's sort-based iterator from the arguments before its metrics, whose number
+   * differs.
+   */
+  public static AggregationIterator newAggregationIterator(Object... arguments) {
+    Constructor<?> constructor = SortBasedAggregationIterator.class.getConstructors()[0];
+    try {
+      return (AggregationIterator)
+          constructor.newInstance(Arrays.copyOf(arguments, constructor.getParameterCount()));
+    } catch (ReflectiveOperationException e) {
+      throw new LinkageError(
+          "This build of Spark has an unknown SortBasedAggregationIterator. Set"
+              + " spark.busbar.sql.aggregate.enabled=false.",
+          e);
+    }
   }
 
   private static HadoopFsRelation withOptions(

@@ -2,7 +2,7 @@ package io.busbar.sql.internal.planner.roundrobin;
 
 import static io.busbar.sql.internal.planner.compat.ScalaConversions.seq;
 
-import io.busbar.sql.internal.planner.compat.BusbarLeafExpression;
+import io.busbar.sql.internal.planner.compat.BusbarExpression;
 import java.util.List;
 import org.apache.spark.TaskContext;
 import org.apache.spark.sql.catalyst.InternalRow;
@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
  * Spark's hash exchange distribute rows round-robin. It is stateful, and each task has its own
  * copy.
  */
-public final class RoundRobinKey extends BusbarLeafExpression {
+public final class RoundRobinKey extends BusbarExpression {
   private static final long serialVersionUID = 1;
 
   private final int partitions;

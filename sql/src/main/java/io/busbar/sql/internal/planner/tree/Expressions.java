@@ -6,10 +6,12 @@ import static io.busbar.sql.internal.planner.compat.ScalaConversions.seq;
 import java.util.List;
 import java.util.function.Function;
 import java.util.function.Predicate;
+import org.apache.spark.sql.catalyst.expressions.Alias;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.BoundReference;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.NamedExpression;
+import scala.Option;
 
 /**
  * Searches and rewrites Catalyst expressions with Java lambdas, where Catalyst's own methods take
@@ -62,5 +64,11 @@ public final class Expressions {
       }
     }
     return -1;
+  }
+
+  /** Returns an expression as the definition of a column. */
+  public static NamedExpression named(Expression value, Attribute column) {
+    return new Alias(
+        value, column.name(), column.exprId(), seq(List.of()), Option.empty(), seq(List.of()));
   }
 }

@@ -5,15 +5,17 @@ import static io.busbar.sql.internal.planner.compat.ScalaConversions.seq;
 import java.io.Serializable;
 import java.util.List;
 import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.codegen.CodeBlock;
+import org.apache.spark.sql.catalyst.expressions.codegen.ExprCode;
 import org.jspecify.annotations.Nullable;
 import scala.collection.immutable.IndexedSeq;
 import scala.collection.immutable.Seq;
 
 /**
- * The base of a Catalyst expression without children. It has the methods that Scala would generate
- * for a case class.
+ * The base of a Catalyst expression. It has the methods that Scala would generate for a case class,
+ * and no children unless a subclass overrides that.
  */
-public abstract class BusbarLeafExpression extends Expression implements Serializable {
+public abstract class BusbarExpression extends Expression implements Serializable {
   private static final long serialVersionUID = 1;
 
   /** Returns the arguments of the expression's only public constructor, in order. */
@@ -47,7 +49,7 @@ public abstract class BusbarLeafExpression extends Expression implements Seriali
 
   @Override
   public boolean equals(@Nullable Object other) {
-    return other instanceof BusbarLeafExpression expression
+    return other instanceof BusbarExpression expression
         && canEqual(expression)
         && arguments().equals(expression.arguments());
   }
@@ -55,5 +57,11 @@ public abstract class BusbarLeafExpression extends Expression implements Seriali
   @Override
   public int hashCode() {
     return arguments().hashCode();
+  }
+
+  /** Returns the result of {@code genCode}, with Java code that declares its two variables. */
+  protected static ExprCode withCode(ExprCode result, String code) {
+    return new ExprCode(
+        new CodeBlock(seq(List.of(code)), seq(List.of())), result.isNull(), result.value());
   }
 }
