@@ -21,7 +21,7 @@ class SparksAsOfJoinSuite extends DataFrameAsOfJoinSuite with WithSortedAnswers 
 }
 
 class SparksWindowFunctionsSuite extends DataFrameWindowFunctionsSuite with WithSortedAnswers {
-  override protected def operators: Seq[String] = Seq("SkipAggregate")
+  override protected def operators: Seq[String] = Seq("SkipAggregate", "Sort", "TopRows")
 }
 
 class SparksTimeWindowSuite extends DataFrameTimeWindowingSuite with WithSortedAnswers {

@@ -33,7 +33,7 @@ class SparksJoinSuite extends JoinSuite with WithSortedAnswers {
 }
 
 class SparksAggregateSuite extends DataFrameAggregateSuite with WithSortedAnswers {
-  override protected def operators: Seq[String] = Seq("SkipAggregate")
+  override protected def operators: Seq[String] = Seq("SkipAggregate", "Sort", "Aggregate")
 
   // Two cases on intervals that overflow expect the exception of that count.
   override protected def countsRdd: Boolean = true

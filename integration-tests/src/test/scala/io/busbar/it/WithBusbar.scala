@@ -35,6 +35,9 @@ trait WithBusbar extends SharedSparkSession {
   /** The cases that look for stock's operators in a plan. They get stock's plans. */
   protected def planShapes: Seq[String] = Nil
 
+  /** The cases that look for stock's sort or aggregates in a plan. They keep the other rules. */
+  protected def stockOperators: Seq[String] = Nil
+
   private val ran = new OperatorsThatRan
   private lazy val warehouse = Build.workFolder(suiteName).resolve(getClass.getName)
 
@@ -42,6 +45,7 @@ trait WithBusbar extends SharedSparkSession {
     .set("spark.plugins", Settings.PLUGIN_CLASS)
     .set("spark.shuffle.manager", Settings.MANAGER_CLASS)
     .set("spark.busbar.sql.filters.waitThreshold", "0")
+    .set("spark.busbar.sql.partitionAtATime.size", "1")
     .set(SQLConf.AUTO_BROADCASTJOIN_THRESHOLD.key, "-1")
     .set("spark.sql.warehouse.dir", warehouse.toString)
     // Spark's own build has this on, as a default for tests.
@@ -57,6 +61,9 @@ trait WithBusbar extends SharedSparkSession {
     val broadcast = Seq(threshold.key -> threshold.defaultValueString)
     if (planShapes.exists(name.contains)) broadcast :+ ("spark.busbar.sql.enabled" -> "false")
     else if (broadcasts.exists(name.contains)) broadcast
+    else if (stockOperators.exists(name.contains))
+      Seq("sort", "aggregate", "topRows", "decimals", "rangeSample", "partitionAtATime")
+        .map(rule => s"spark.busbar.sql.$rule.enabled" -> "false")
     else Nil
   }
 
@@ -88,7 +95,7 @@ trait WithBusbar extends SharedSparkSession {
     println(s"$suiteName ran Busbar's operators in so many stages: ${ran.stages}")
     assert(fallbacks.counts.isEmpty)
     assert(operators.filterNot(ran.stages.contains).isEmpty)
-    val listed = inapplicable ++ broadcasts ++ planShapes
+    val listed = inapplicable ++ broadcasts ++ planShapes ++ stockOperators
     assert(listed.filterNot(part => testNames.exists(_.contains(part))).isEmpty)
   }
 }

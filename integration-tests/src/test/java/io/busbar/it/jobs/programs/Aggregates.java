@@ -52,6 +52,11 @@ final class Aggregates {
         "xxhash64(sum(m), avg(m))",
         "xxhash64(sum(cast(v AS decimal(25, 0))))",
         "xxhash64(sort_array(collect_list(j)))",
+        "xxhash64(max(s), min(struct(s, d)))",
+        "xxhash64(max_by(s, struct(t, s)), sum(m), count(DISTINCT k))",
+        "xxhash64(sum(m * m), avg(m * (1 - m)))",
+        "xxhash64(sort_array(collect_set(s)))",
+        "count(DISTINCT j) + count(DISTINCT s) FILTER (WHERE v > 0) + xxhash64(sum(m)) % 7",
         "approx_count_distinct(j)",
         program.settings.ansi() ? "min(v)" : "sum(v)");
   }
@@ -93,7 +98,9 @@ final class Aggregates {
       Term kept = sorted.call("dropDuplicates", strings(keys));
       return flatten(program, sorted, kept, Columns.ALL);
     }
-    String value = program.pick("first(v)", "last(v)", "xxhash64(collect_list(j))");
+    String value =
+        program.pick(
+            "first(v)", "last(v)", "xxhash64(collect_list(j))", "xxhash64(first(s), last(s))");
     return flatten(
         program, sorted, aggregate(sorted.call("groupBy", exprs(keys)), keys, value), Columns.ALL);
   }
@@ -145,12 +152,25 @@ final class Aggregates {
         program.pick(
             "count(*) OVER (#)",
             "bigint(rank() OVER (# ORDER BY t))",
+            "bigint(dense_rank() OVER (# ORDER BY s DESC, d NULLS LAST))",
             "sum(j) OVER (# ORDER BY d)",
             "bigint(row_number() OVER (# ORDER BY k, j, s, t, d, m, v))",
             "lag(v) OVER (# ORDER BY t, k, j, s, d, m, v)");
     Term rows = input.call("withColumn", "v", expr(function.replace("#", partition)));
     if (program.oneIn(3)) {
       rows = rows.call("where", "v <= 1");
+    } else if (program.oneIn(2)) {
+      // Spark limits each group before the window only if the filter is on the rank itself.
+      String rank =
+          program.pick(
+              "rank() OVER (# ORDER BY t DESC)",
+              "dense_rank() OVER (# ORDER BY s)",
+              "row_number() OVER (# ORDER BY t, k, j, s, d, m, v)");
+      rows =
+          input
+              .call("withColumn", "n", expr(rank.replace("#", partition)))
+              .call("where", program.pick("n = 1", "n <= 3"))
+              .call("drop", "n");
     }
     return program.let(rows, input.layout().shuffled(program.settings), input.rowsPerKey());
   }

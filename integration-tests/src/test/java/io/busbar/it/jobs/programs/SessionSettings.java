@@ -14,7 +14,8 @@ record SessionSettings(
     boolean ansi,
     boolean generatesCode,
     boolean ignoresCorruptFiles,
-    boolean mergesAsOfJoins) {
+    boolean mergesAsOfJoins,
+    boolean spills) {
 
   /** What adaptive execution does with small partitions. */
   enum Coalescing {
@@ -34,7 +35,8 @@ record SessionSettings(
         random.nextBoolean(),
         random.nextInt(4) > 0,
         random.nextInt(3) == 0,
-        random.nextInt(4) > 0);
+        random.nextInt(4) > 0,
+        random.nextInt(3) == 0);
   }
 
   boolean broadcasts() {
@@ -60,9 +62,13 @@ record SessionSettings(
     values.put("codegen.factoryMode", generatesCode ? "FALLBACK" : "NO_CODEGEN");
     values.put("files.ignoreCorruptFiles", ignoresCorruptFiles);
     values.put("join.sortMergeAsOfJoin.enabled", mergesAsOfJoins);
+    // Where Spark's radix sort reorders ties, the result depends on when it spills.
+    values.put("sort.enableRadixSort", !spills);
     Map<String, String> settings = new TreeMap<>();
     values.forEach((key, value) -> settings.put("spark.sql." + key, value.toString()));
     settings.put("spark.busbar.sql.filters.waitThreshold", "0");
+    settings.put("spark.busbar.sql.partitionAtATime.size", "1");
+    settings.put("spark.busbar.sql.spillThreshold", spills ? "8k" : "1g");
     return settings;
   }
 }
