@@ -16,7 +16,6 @@ abstract class ProgramSuite(override val release: String, defaultCount: Int)
   private val First = Integer.getInteger("busbar.test.firstSeed", 0).toInt
   private val Count = Integer.getInteger("busbar.test.programs", defaultCount).toInt
   private val Batch = 200
-  private val EnoughForEveryRule = 100
   private val RuleMetrics =
     Seq("rows dropped", "rows not sorted", "rows not hashed", "rows dealt unsorted")
 
@@ -88,7 +87,7 @@ abstract class ProgramSuite(override val release: String, defaultCount: Int)
 
   test(
     "most programs had rows to compare, every rule fired, and tasks ran again",
-    new Need(s"at least $EnoughForEveryRule programs", Count >= EnoughForEveryRule)
+    new Need(s"at least $Batch programs", Count >= Batch)
   ) {
     withClue(totals) {
       totals("SAME_ROWS") should be > Count * 8L / 10
@@ -101,7 +100,7 @@ abstract class ProgramSuite(override val release: String, defaultCount: Int)
   }
 }
 
-class GeneratedProgramSuite extends ProgramSuite(Build.spark, if (Build.slow) 50000 else 100)
+class GeneratedProgramSuite extends ProgramSuite(Build.spark, if (Build.slow) 50000 else 200)
 class Spark35ProgramSuite extends ProgramSuite("3.5.10", 1000) with Slow
 class Spark40ProgramSuite extends ProgramSuite("4.0.5", 1000) with Slow
 class Spark42ProgramSuite extends ProgramSuite("4.2.1", 1000) with Slow
