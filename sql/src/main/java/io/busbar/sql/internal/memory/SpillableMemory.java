@@ -25,7 +25,7 @@ public final class SpillableMemory extends MemoryConsumer implements MemoryBudge
 
   private final long limitBytes;
   private final AtomicLong grantedBytes = new AtomicLong();
-  private Spiller spiller = () -> {};
+  private volatile Spiller spiller = () -> {};
   private long heldBytes;
   private long peakBytes;
   private boolean acquiring;

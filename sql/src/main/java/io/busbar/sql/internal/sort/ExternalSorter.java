@@ -187,6 +187,7 @@ public final class ExternalSorter {
           rows.clear();
         }
       }
+      memory.setSpiller(() -> {}); // Spark keeps the account until the task ends.
       context.onClose(this, memory.peakBytes());
     }
   }
