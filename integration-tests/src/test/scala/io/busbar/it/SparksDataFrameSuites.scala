@@ -21,7 +21,7 @@ class SparksAsOfJoinSuite extends DataFrameAsOfJoinSuite with WithSortedAnswers 
 }
 
 class SparksWindowFunctionsSuite extends DataFrameWindowFunctionsSuite with WithSortedAnswers {
-  override protected def operators: Seq[String] = Seq("SkipAggregate", "Sort", "TopRows")
+  override protected def operators: Seq[String] = Seq("SkipAggregate", "Sort", "TopRows", "Window")
 }
 
 class SparksTimeWindowSuite extends DataFrameTimeWindowingSuite with WithSortedAnswers {

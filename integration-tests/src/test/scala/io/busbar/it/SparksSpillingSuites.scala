@@ -11,7 +11,14 @@ trait Spilling extends WithBusbar {
 
 class SparksSpillingAggregateSuite extends SparksAggregateSuite with Spilling
 
-class SparksSpillingWindowFunctionsSuite extends SparksWindowFunctionsSuite with Spilling
+class SparksSpillingWindowFunctionsSuite extends SparksWindowFunctionsSuite with Spilling {
+  // They expect that nothing spills.
+  override protected def inapplicable: Seq[String] = Seq(
+    "Window spill with less than the inMemoryThreshold",
+    "but less than the spillThreshold",
+    "SPARK-49386: Window spill"
+  )
+}
 
 class SparksSpillingWindowFramesSuite extends DataFrameWindowFramesSuite with Spilling {
   override protected def operators: Seq[String] = Seq("Sort")

@@ -105,6 +105,16 @@ abstract class SqlOperators(override val release: String) extends SqlRules {
     by("Aggregate")(
       s"SELECT id, max(string($failing)) FROM (SELECT * FROM range(6000) DISTRIBUTE BY id) GROUP BY id LIMIT 1"
     ).answer should startWith("1 rows")
+    // Only the partition of the key 7 has a row on the left.
+    val texts = "(SELECT id % 9 AS k, if(id = 7, '1', 'x') AS s FROM range(0, 9, 1, 2))"
+    val apart =
+      "spark.sql.adaptive.enabled=false;spark.sql.shuffle.partitions=97;SELECT * FROM (SELECT id + 7 AS k FROM range(0, 1, 1, 2)) JOIN "
+    by("Aggregate")(
+      s"$apart (SELECT k, int(max(s)) FROM $texts GROUP BY k) USING (k)"
+    ).answer should startWith("1 rows")
+    by("Window")(
+      s"$apart (SELECT k, sum(1 div length(trim('x', s))) OVER (PARTITION BY k) FROM $texts) USING (k)"
+    )
   }
 
   test("the top rows of each key are stock's, in memory and spilling") {
@@ -120,6 +130,29 @@ abstract class SqlOperators(override val release: String) extends SqlRules {
         "TopRows",
         s"SELECT * FROM (SELECT *, $function() OVER (PARTITION BY $key ORDER BY t DESC) n FROM $Events) WHERE n <= $limit"
       )
+  }
+
+  test("ranks, lags and running or whole totals are stock's, and other windows stay Spark's") {
+    def over(functions: String, window: String) =
+      s"SELECT *, $functions FROM $Events WINDOW w AS ($window)"
+    val rows =
+      "row_number() OVER w, rank() OVER w, dense_rank() OVER w, lag(event) OVER w, lag(amount, 3, 1.5) OVER w"
+    by("Window")(over(rows, "PARTITION BY user ORDER BY t DESC, real"))
+    val totals =
+      "sum(amount) OVER w, avg(real) OVER w, max(user) OVER w, count(k) OVER w, last(event) OVER w"
+    for (
+      window <- Seq(
+        "PARTITION BY k ORDER BY t % 5",
+        "ORDER BY t ROWS UNBOUNDED PRECEDING",
+        "PARTITION BY k"
+      )
+    )
+      by("Window")(over(totals, window))
+    by("Window")(s"$Spilling;${over(totals, "PARTITION BY id < 0")}").spilled should contain(
+      "Window"
+    )
+    for (other <- Seq("lead(t) OVER w", "rank() OVER w, sum(t) OVER w", "ntile(3) OVER w"))
+      outcome(over(other, "PARTITION BY k ORDER BY t")).operators should not contain "Window"
   }
 
   test("several distinct aggregates give stock's rows, in memory and spilling") {
@@ -217,6 +250,7 @@ abstract class SqlOperators(override val release: String) extends SqlRules {
       "sort" -> "Sort",
       "aggregate" -> "Aggregate",
       "topRows" -> "TopRows",
+      "window" -> "Window",
       "partitionAtATime" -> "PartitionAtATime"
     )
     for ((switch, operator) <- switches)

@@ -62,7 +62,7 @@ trait WithBusbar extends SharedSparkSession {
     if (planShapes.exists(name.contains)) broadcast :+ ("spark.busbar.sql.enabled" -> "false")
     else if (broadcasts.exists(name.contains)) broadcast
     else if (stockOperators.exists(name.contains))
-      Seq("sort", "aggregate", "topRows", "decimals", "rangeSample", "partitionAtATime")
+      Seq("sort", "aggregate", "topRows", "window", "decimals", "rangeSample", "partitionAtATime")
         .map(rule => s"spark.busbar.sql.$rule.enabled" -> "false")
     else Nil
   }

@@ -4,6 +4,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import org.apache.commons.lang3.exception.ExceptionUtils;
@@ -60,8 +61,8 @@ public final class SqlOperatorJobs {
    * Returns, for each folder of the last statement's table, the digests of its files' rows in their
    * order.
    */
-  static Map<String, TreeSet<Integer>> files(Driver driver) {
-    Map<String, TreeSet<Integer>> folders = new TreeMap<>();
+  static Map<String, Set<Integer>> files(Driver driver) {
+    Map<String, Set<Integer>> folders = new TreeMap<>();
     Map<String, Integer> digests = new TreeMap<>();
     for (Row row :
         SqlRuleJobs.prepare(driver).selectExpr("input_file_name()", "hash(*)").collectAsList()) {

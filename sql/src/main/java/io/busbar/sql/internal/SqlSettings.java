@@ -39,6 +39,9 @@ public final class SqlSettings {
   public static final Setting<Boolean> TOP_ROWS =
       Setting.flag("spark.busbar.sql.topRows.enabled")
           .perJob("true", "Whether Busbar finds the top rows of each key.");
+  public static final Setting<Boolean> WINDOW =
+      Setting.flag("spark.busbar.sql.window.enabled")
+          .perJob("true", "Whether Busbar computes ranks, lags and running totals in one pass.");
   public static final Setting<Boolean> DECIMALS =
       Setting.flag("spark.busbar.sql.decimals.enabled")
           .perJob("true", "Whether aggregates compute decimals in 64 and 128 bits.");
@@ -69,6 +72,7 @@ public final class SqlSettings {
           SORT,
           AGGREGATE,
           TOP_ROWS,
+          WINDOW,
           DECIMALS,
           RANGE_SAMPLE,
           PARTITION_AT_A_TIME,

@@ -154,6 +154,7 @@ final class Aggregates {
             "bigint(rank() OVER (# ORDER BY t))",
             "bigint(dense_rank() OVER (# ORDER BY s DESC, d NULLS LAST))",
             "sum(j) OVER (# ORDER BY d)",
+            "xxhash64(max(s) OVER (# ORDER BY t DESC), sum(m) OVER (# ORDER BY t DESC))",
             "bigint(row_number() OVER (# ORDER BY k, j, s, t, d, m, v))",
             "lag(v) OVER (# ORDER BY t, k, j, s, d, m, v)");
     Term rows = input.call("withColumn", "v", expr(function.replace("#", partition)));

@@ -108,6 +108,9 @@ public final class HashAggregator implements RowOperator {
     if (bypass.takes(key)) {
       return bypassed.of(result(first.apply(row)));
     }
+    if (spec.mode == Mode.UNORDERED) {
+      key.prependHash();
+    }
     int groupBytes = key.length();
     key.append(STATE, 1);
     table.endKey(groupBytes);

@@ -64,11 +64,11 @@ public final class DecimalSums {
     if (high == OVERFLOWED) {
       return null;
     }
-    BigInteger unscaled =
-        high == low >> 63
-            ? BigInteger.valueOf(low)
-            : new BigInteger(
-                ByteBuffer.allocate(2 * Long.BYTES).putLong(high).putLong(low).array());
+    if (high == low >> 63) {
+      return Decimal.apply(BigDecimal.valueOf(low, scale), precision, scale);
+    }
+    var unscaled =
+        new BigInteger(ByteBuffer.allocate(2 * Long.BYTES).putLong(high).putLong(low).array());
     return Decimal.apply(new BigDecimal(unscaled, scale), precision, scale);
   }
 

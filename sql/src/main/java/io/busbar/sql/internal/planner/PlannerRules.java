@@ -20,6 +20,7 @@ import io.busbar.sql.internal.planner.partition.RangeSampleRule;
 import io.busbar.sql.internal.planner.roundrobin.RoundRobinRule;
 import io.busbar.sql.internal.planner.sort.SortRule;
 import io.busbar.sql.internal.planner.tree.Plans;
+import io.busbar.sql.internal.planner.window.WindowRule;
 import java.util.function.Consumer;
 import org.apache.spark.sql.SparkSessionExtensions;
 import org.apache.spark.sql.catalyst.rules.Rule;
@@ -99,6 +100,7 @@ public final class PlannerRules implements Consumer<SparkSessionExtensions> {
     }
     plan = settings.isOn(SqlSettings.AGGREGATE) ? AggregateRule.apply(plan, settings) : plan;
     plan = settings.isOn(SqlSettings.TOP_ROWS) ? TopRowsRule.apply(plan, settings) : plan;
+    plan = settings.isOn(SqlSettings.WINDOW) ? WindowRule.apply(plan, settings) : plan;
     return settings.isOn(SqlSettings.SORT) ? SortRule.apply(plan, settings) : plan;
   }
 

@@ -11,7 +11,8 @@ import scala.collection.AbstractIterator;
 import scala.collection.Iterator;
 
 /**
- * Runs a {@link RowOperator} over an iterator. It reads nothing until its first row is requested.
+ * Runs a {@link RowOperator} over an iterator. It reads nothing until it is started, or its first
+ * row is requested.
  */
 public final class OperatorIterator extends AbstractIterator<InternalRow> {
   private final Iterator<InternalRow> input;
@@ -26,6 +27,11 @@ public final class OperatorIterator extends AbstractIterator<InternalRow> {
     this.input = input;
     this.operator = operator;
     this.outputRows = outputRows;
+  }
+
+  /** Reads the input as far as the first output row needs, but does not yet ask for that row. */
+  public void start() {
+    output = readUntilOutput();
   }
 
   @Override

@@ -9,6 +9,7 @@ import io.busbar.sql.internal.aggregate.DistinctAggregator;
 import io.busbar.sql.internal.aggregate.HashAggregator;
 import io.busbar.sql.internal.aggregate.ObjectAggregator;
 import io.busbar.sql.internal.key.NormalizedKey;
+import io.busbar.sql.internal.planner.analysis.DistinctRewrite;
 import io.busbar.sql.internal.planner.analysis.FreeOrder;
 import io.busbar.sql.internal.planner.analysis.Hazard;
 import io.busbar.sql.internal.planner.analysis.Role;
@@ -79,6 +80,8 @@ public final class AggregateRule {
       return replaceSortAggregate(sorted, isReadWhole);
     } else if (top instanceof ObjectHashAggregateExec objects) {
       return Optional.of(replaceObjectAggregate(objects));
+    } else if (aggregate.requiredChildDistributionExpressions().isDefined()) {
+      return replaceFinalDistinctAggregate((HashAggregateExec) top);
     }
     return replaceDistinctAggregate(
         (HashAggregateExec)
@@ -181,7 +184,6 @@ public final class AggregateRule {
   private Optional<SparkPlan> replaceDistinctAggregate(
       HashAggregateExec aggregate, int bypassReducers) {
     if (!(FreeOrder.isMarked(aggregate)
-        && aggregate.requiredChildDistributionExpressions().isEmpty()
         && AggregateStates.supports(aggregate)
         && aggregate.child().getClass() == ExpandExec.class
         && aggregate.child() instanceof ExpandExec expand
@@ -201,6 +203,23 @@ public final class AggregateRule {
                     new DistinctAggregator.Factory(branches),
                     false,
                     settings));
+  }
+
+  /** Most of its groups have one row, which is already their state and so needs no merge. */
+  private Optional<SparkPlan> replaceFinalDistinctAggregate(HashAggregateExec aggregate) {
+    if (!FreeOrder.isMarked(aggregate)
+        || !AggregateStates.supports(aggregate)
+        || !DistinctRewrite.groupsByCopyNumber(aggregate)) {
+      return Optional.empty();
+    }
+    List<Attribute> input = list(aggregate.inputAttributes());
+    SortKey key = SortKeys.of(SortKeys.ascending(CountKeysExec.keyOf(aggregate)), input, false);
+    var operator =
+        new AggregateStates(aggregate, input, UnaryOperator.identity())
+            .aggregator(key, HashAggregator.Mode.UNORDERED, 0);
+    return Optional.of(
+        ReplacementExec.of(
+            NAME, describe(aggregate), aggregate, aggregate.child(), operator, false, settings));
   }
 
   private String describe(BaseAggregateExec aggregate) {

@@ -17,9 +17,6 @@ import org.apache.spark.sql.catalyst.expressions.RowNumber;
 import org.apache.spark.sql.execution.SortExec;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.window.WindowGroupLimitExec;
-import org.apache.spark.sql.types.DoubleType;
-import org.apache.spark.sql.types.FloatType;
-import org.apache.spark.sql.types.UserDefinedType;
 
 /**
  * Replaces the sort and the limit by which Spark computes {@code row_number() <= k}, and the same
@@ -51,10 +48,6 @@ public final class TopRowsRule {
         .orElse(node);
   }
 
-  /**
-   * Spark tells the groups apart by their bytes, in which the two zeros differ although they sort
-   * as equal.
-   */
   private static boolean supports(WindowGroupLimitExec limit) {
     return RANKINGS.containsKey(limit.rankLikeFunction().getClass())
         && limit.limit() > 0
@@ -62,14 +55,7 @@ public final class TopRowsRule {
         && !limit.orderSpec().isEmpty()
         && ReplacementExec.canReplace(limit)
         && list(limit.partitionSpec()).stream()
-            .noneMatch(
-                key ->
-                    key.dataType()
-                        .existsRecursively(
-                            type ->
-                                type instanceof FloatType
-                                    || type instanceof DoubleType
-                                    || type instanceof UserDefinedType));
+            .allMatch(key -> SortKeys.groupsAsItSorts(key.dataType()));
   }
 
   private static SparkPlan replacement(

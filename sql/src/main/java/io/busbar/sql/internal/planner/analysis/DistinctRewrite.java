@@ -13,6 +13,7 @@ import org.apache.spark.sql.catalyst.plans.logical.Expand;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.adaptive.LogicalQueryStage;
+import org.apache.spark.sql.execution.aggregate.HashAggregateExec;
 import org.apache.spark.sql.types.DataTypes;
 import scala.collection.immutable.Seq;
 
@@ -50,6 +51,16 @@ public final class DistinctRewrite {
         && call.filter().get() instanceof EqualTo filter
         && filter.right().equals(new Literal(0, DataTypes.IntegerType))
         && aggregate.logicalLink().exists(logical -> numbersCopies(logical, filter.left()));
+  }
+
+  /** Returns whether an aggregate is the first of the two. */
+  public static boolean groupsByCopyNumber(HashAggregateExec aggregate) {
+    return list(aggregate.groupingExpressions()).stream()
+        .anyMatch(
+            key ->
+                aggregate
+                    .logicalLink()
+                    .exists(logical -> numbersCopies(logical, key.toAttribute())));
   }
 
   private static boolean numbersCopies(LogicalPlan plan, Expression column) {

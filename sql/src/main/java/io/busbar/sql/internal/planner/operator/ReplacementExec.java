@@ -31,6 +31,7 @@ import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.WholeStageCodegenExec;
 import org.apache.spark.sql.execution.metric.SQLMetric;
 import org.apache.spark.sql.execution.metric.SQLMetrics;
+import org.apache.spark.sql.execution.window.WindowExec;
 import org.jspecify.annotations.Nullable;
 import scala.Function1;
 import scala.collection.Iterator;
@@ -60,6 +61,16 @@ public final class ReplacementExec extends UnaryExec {
       boolean keepsOrder,
       long memoryLimitBytes)
       implements Serializable {}
+
+  /**
+   * What Spark's operator does with its input even if nothing reads its output. An error or an
+   * observed metric below it shows that.
+   */
+  private enum Opening {
+    READS_NOTHING,
+    OPENS_INPUT,
+    READS_INPUT
+  }
 
   private final Replacement replacement;
   private final Seq<Expression> replacedExpressions;
@@ -149,7 +160,8 @@ public final class ReplacementExec extends UnaryExec {
 
   @Override
   public SparkPlan doCanonicalize() {
-    return (SparkPlan) original().canonicalized();
+    var same = (SparkPlan) original().canonicalized();
+    return replacement.keepsOrder ? same : new Reordered(same);
   }
 
   @Override
@@ -198,20 +210,20 @@ public final class ReplacementExec extends UnaryExec {
             metrics,
             longMetric("numOutputRows"),
             running,
-            isEager());
+            opening());
     return child().execute().mapPartitions(start, false, classTag(InternalRow.class));
   }
 
-  /**
-   * Outside generated code, Spark's operators read their input even if nothing reads their output.
-   * An error or an observed metric below them shows that.
-   */
-  private boolean isEager() {
-    SparkPlan replaced = replacement.replaced;
-    return !(replaced instanceof CodegenSupport generated
-        && generated.supportCodegen()
-        && conf().wholeStageEnabled()
-        && !WholeStageCodegenExec.isTooManyFields(conf(), schema()));
+  private Opening opening() {
+    if (replacement.replaced instanceof WindowExec) {
+      return Opening.OPENS_INPUT;
+    }
+    boolean isGenerated =
+        replacement.replaced instanceof CodegenSupport generated
+            && generated.supportCodegen()
+            && conf().wholeStageEnabled()
+            && !WholeStageCodegenExec.isTooManyFields(conf(), schema());
+    return isGenerated ? Opening.READS_NOTHING : Opening.READS_INPUT;
   }
 
   /** A sort-merge join calls this in a task, once it needs no more rows of its inputs. */
@@ -229,21 +241,42 @@ public final class ReplacementExec extends UnaryExec {
     private transient @Nullable TaskSorterContext sorters;
   }
 
+  /** In a canonical plan, it keeps Spark from reusing these rows where their order matters. */
+  public static final class Reordered extends UnaryExec {
+    private static final long serialVersionUID = 1;
+
+    public Reordered(SparkPlan child) {
+      super(child);
+    }
+
+    @Override
+    public String nodeName() {
+      return "BusbarReordered";
+    }
+
+    @Override
+    public SparkPlan withNewChildInternal(SparkPlan child) {
+      return new Reordered(child);
+    }
+  }
+
   private record Start(
       OperatorFactory operator,
       long memoryLimitBytes,
       TaskSorterContext.Metrics metrics,
       SQLMetric outputRows,
       Running running,
-      boolean isEager)
+      Opening opening)
       implements Function1<Iterator<InternalRow>, Iterator<InternalRow>>, Serializable {
     @Override
     public Iterator<InternalRow> apply(Iterator<InternalRow> rows) {
       var sorters = new TaskSorterContext(metrics, memoryLimitBytes);
       running.sorters = sorters;
       var output = new OperatorIterator(rows, operator.create(sorters), outputRows);
-      if (isEager) {
-        output.hasNext();
+      if (opening == Opening.READS_INPUT) {
+        output.start();
+      } else if (opening == Opening.OPENS_INPUT) {
+        rows.hasNext();
       }
       return output;
     }

@@ -25,6 +25,10 @@ import org.apache.spark.sql.execution.SortExec;
 import org.apache.spark.sql.execution.SortPrefixUtils;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.internal.SQLConf;
+import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.DoubleType;
+import org.apache.spark.sql.types.FloatType;
+import org.apache.spark.sql.types.UserDefinedType;
 
 /** Translates Spark's sort orders into the {@link SortKey} that a task needs. */
 public final class SortKeys {
@@ -76,6 +80,18 @@ public final class SortKeys {
   /** Returns whether Spark's radix sort can take a key, which must then be one number. */
   public static boolean isRadixSorted(List<SortOrder> orders) {
     return orders.size() == 1 && SortPrefixUtils.canSortFullyWithPrefix(orders.get(0));
+  }
+
+  /**
+   * Spark's windows tell their partitions apart by bytes, in which the two zeros differ although
+   * they sort as equal.
+   */
+  public static boolean groupsAsItSorts(DataType type) {
+    return !type.existsRecursively(
+        part ->
+            part instanceof FloatType
+                || part instanceof DoubleType
+                || part instanceof UserDefinedType);
   }
 
   public static List<SortOrder> ascending(List<? extends Expression> values) {

@@ -78,9 +78,9 @@ public record SamplePlan(List<Attribute> keyColumns, double minThinnedBytes)
 
   private static SparkPlan pruned(SparkPlan node, List<Attribute> needed) {
     Class<?> type = node.getClass();
-    if (node instanceof ReplacementExec replacement && replacement.original() instanceof SortExec) {
-      return pruned(replacement.child(), needed);
-    } else if (KEEP_ROWS.contains(type)
+    Class<?> sparksType =
+        node instanceof ReplacementExec replacement ? replacement.original().getClass() : type;
+    if (KEEP_ROWS.contains(sparksType)
         && needed.stream().allMatch(Plans.child(node).outputSet()::contains)) {
       return pruned(Plans.child(node), needed);
     } else if (type == ProjectExec.class) {
@@ -121,6 +121,7 @@ public record SamplePlan(List<Attribute> keyColumns, double minThinnedBytes)
             .toList();
     if (!COLUMNAR_FORMATS.contains(scan.relation().fileFormat().getClass())
         || scan.output().size() != stored.size() + partitions.size() // It has metadata columns.
+        || mayChangeReader(scan)
         || output.size() == scan.output().size()) {
       return Optional.empty();
     }
@@ -131,6 +132,16 @@ public record SamplePlan(List<Attribute> keyColumns, double minThinnedBytes)
                 .filter(field -> names.contains(field.name()))
                 .toArray(StructField[]::new));
     return Optional.of(SqlShims.copyOfScan(scan, output, schema));
+  }
+
+  /**
+   * Without its nested columns, such a scan would get the vectorized reader, which accepts fewer
+   * files.
+   */
+  private static boolean mayChangeReader(FileSourceScanExec scan) {
+    return !(scan.conf().parquetVectorizedReaderNestedColumnEnabled()
+            && scan.conf().orcVectorizedReaderNestedColumnEnabled())
+        && !scan.supportsColumnar();
   }
 
   private static List<Attribute> with(List<Attribute> columns, List<Expression> expressions) {
