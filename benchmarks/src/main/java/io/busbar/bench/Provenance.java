@@ -18,6 +18,9 @@ final class Provenance {
   /** Recorded even at their defaults, since a median and a range mean little without them. */
   private static final Set<String> RUN_COUNTS = Set.of("--rounds", "--warm-ups");
 
+  /** Names a folder of the machine that ran the benchmark, and changes no result. */
+  private static final String DATA_FOLDER = "--data";
+
   private Provenance() {}
 
   /** Returns the command line of a benchmark, without the options that only choose its output. */
@@ -28,7 +31,9 @@ final class Provenance {
       String name = option.longestName();
       if (RUN_COUNTS.contains(name)) {
         words.add(name + " " + option.<Object>getValue());
-      } else if (benchmark.hasMatchedOption(option) && !option.inherited()) {
+      } else if (benchmark.hasMatchedOption(option)
+          && !option.inherited()
+          && !name.equals(DATA_FOLDER)) {
         if (option.arity().max() == 0) {
           words.add(name);
         } else {
