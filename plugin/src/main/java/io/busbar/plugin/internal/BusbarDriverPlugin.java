@@ -5,7 +5,11 @@ import static java.util.Objects.requireNonNull;
 import io.busbar.plugin.internal.compat.SparkEnvAttachments;
 import io.busbar.plugin.internal.status.Fallbacks;
 import io.busbar.plugin.internal.status.LiveStatusStore;
+import io.busbar.plugin.internal.status.MetricSource;
+import io.busbar.plugin.internal.status.Report;
 import java.io.IOException;
+import java.io.Serializable;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
@@ -15,6 +19,7 @@ import org.apache.spark.SparkConf;
 import org.apache.spark.SparkContext;
 import org.apache.spark.api.plugin.DriverPlugin;
 import org.apache.spark.api.plugin.PluginContext;
+import org.apache.spark.rpc.RpcEndpointRef;
 import org.apache.spark.scheduler.SparkListener;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -31,6 +36,7 @@ public final class BusbarDriverPlugin implements DriverPlugin {
   private final Fallbacks fallbacks = new Fallbacks();
   private @Nullable SparkContext spark;
   private @Nullable LiveStatusStore status;
+  private ExecutorInbox.@Nullable Directory inboxes;
 
   /** Returns the context's plugin, or nothing if {@code spark.plugins} does not name Busbar. */
   public static Optional<BusbarDriverPlugin> of(SparkContext spark) {
@@ -50,11 +56,12 @@ public final class BusbarDriverPlugin implements DriverPlugin {
     spark = context;
     Settings settings = new Settings(plugin.conf());
     settings.check().forEach(LOG::warn);
+    inboxes = service(ExecutorInbox.Directory.class, ExecutorInbox.Directory::new);
     PluginModule.ALL.forEach(module -> module.initDriver(this));
     status =
         service(
             LiveStatusStore.class,
-            () -> new LiveStatusStore(context, plugin.metricRegistry(), fallbacks));
+            () -> new LiveStatusStore(context, plugin.metricRegistry(), this::measure, fallbacks));
     return Map.of();
   }
 
@@ -117,7 +124,8 @@ public final class BusbarDriverPlugin implements DriverPlugin {
 
   /**
    * Returns the driver's single instance of a service. The first call creates it, and registers it
-   * as a listener of Spark's events.
+   * as a listener of Spark's events. If it is a {@link MetricSource}, the driver's reports include
+   * its metrics.
    */
   public <S extends SparkListener> S service(Class<S> type, Supplier<S> create) {
     return type.cast(
@@ -130,8 +138,40 @@ public final class BusbarDriverPlugin implements DriverPlugin {
             }));
   }
 
+  public <S extends SparkListener> Optional<S> serviceIfStarted(Class<S> type) {
+    return Optional.ofNullable(type.cast(services.get(type)));
+  }
+
   @Override
   public Object receive(Object message) throws IOException, ClassNotFoundException {
+    if (message instanceof RpcEndpointRef inbox) {
+      inboxes().add(inbox);
+      return true;
+    }
     return RpcCodec.encode(((DriverRpc<?>) RpcCodec.decode(message)).answer(this));
+  }
+
+  /**
+   * Sends a message to an executor that has called {@link ExecutorRuntime#listen}, without waiting.
+   * Messages arrive in sequence, or not at all if the executor has ended.
+   */
+  public void send(String executorId, Serializable message) {
+    try {
+      inboxes().send(executorId, message);
+    } catch (IOException | RuntimeException e) {
+      LOG.debug("Busbar could not send a message to executor {}.", executorId, e);
+    }
+  }
+
+  private ExecutorInbox.Directory inboxes() {
+    return requireNonNull(inboxes);
+  }
+
+  private void measure(Map<String, Long> metrics, List<Report.Rank> ranks) {
+    for (SparkListener service : services.values()) {
+      if (service instanceof MetricSource source) {
+        source.measure(metrics, ranks);
+      }
+    }
   }
 }

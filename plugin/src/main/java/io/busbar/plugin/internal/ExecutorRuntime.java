@@ -22,6 +22,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.stream.Stream;
 import org.apache.spark.SparkEnv;
@@ -55,6 +56,7 @@ public final class ExecutorRuntime implements AutoCloseable {
   private final BufferPool collectivesPool;
   private final Map<Class<?>, AutoCloseable> services = new ConcurrentHashMap<>();
   private final List<AutoCloseable> components = new ArrayList<>();
+  private final List<AutoCloseable> lastActions = new ArrayList<>();
 
   ExecutorRuntime(PluginContext context, SparkEnv env, MetricGauges gauges) throws IOException {
     this.context = context;
@@ -209,7 +211,28 @@ public final class ExecutorRuntime implements AutoCloseable {
   @SuppressWarnings("unchecked")
   public <R extends Serializable> R ask(DriverRpc<R> call) throws IOException {
     try {
-      return (R) RpcCodec.decode(context.ask(RpcCodec.encode(call)));
+      return (R) RpcCodec.decode(askUnencoded(RpcCodec.encode(call)));
+    } catch (ClassNotFoundException e) {
+      throw new IOException("The driver runs another build of Busbar: " + e, e);
+    }
+  }
+
+  /**
+   * Passes the messages of {@link BusbarDriverPlugin#send} to a handler, one at a time. The handler
+   * runs on one of Spark's RPC threads, so it must not wait. An executor can have only one.
+   */
+  public void listen(Consumer<Object> handler) throws IOException {
+    askUnencoded(ExecutorInbox.open(env, handler));
+  }
+
+  /** Runs an action when the executor stops, while the transport still works. */
+  public void beforeClose(Runnable action) {
+    lastActions.add(action::run);
+  }
+
+  private Object askUnencoded(Object message) throws IOException {
+    try {
+      return context.ask(message);
     } catch (Exception e) {
       if (e instanceof InterruptedException) {
         Thread.currentThread().interrupt();
@@ -221,7 +244,8 @@ public final class ExecutorRuntime implements AutoCloseable {
   @Override
   public void close() {
     LOG.info("Busbar sent these bytes: {}", transport.traffic());
-    List<AutoCloseable> parts = new ArrayList<>(List.of(reporter, transport));
+    List<AutoCloseable> parts = new ArrayList<>(lastActions);
+    parts.addAll(List.of(reporter, transport));
     parts.addAll(services.values());
     parts.addAll(components);
     parts.addAll(List.of(transferPool, collectivesPool, gpus));

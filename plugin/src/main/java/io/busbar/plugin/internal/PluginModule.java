@@ -1,5 +1,6 @@
 package io.busbar.plugin.internal;
 
+import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
 import java.util.ServiceLoader;
@@ -41,7 +42,7 @@ public interface PluginModule {
    * ExecutorRuntime#component} returns the result, and the runtime closes it after the transport.
    * If the result is a {@code MetricSource}, the executor's reports include its metrics.
    */
-  default Optional<AutoCloseable> startExecutor(ExecutorRuntime runtime) {
+  default Optional<AutoCloseable> startExecutor(ExecutorRuntime runtime) throws IOException {
     return Optional.empty();
   }
 

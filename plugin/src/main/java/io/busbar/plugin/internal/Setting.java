@@ -107,6 +107,19 @@ public record Setting<T>(
     return new Setting<>(key, "a name", String::strip);
   }
 
+  /** A Hadoop file system's URI. It needs a scheme, so that it is never a local path by mistake. */
+  public static Setting<String> uri(String key) {
+    return new Setting<>(
+        key,
+        "a URI with a scheme, such as s3a://bucket/shuffle, hdfs:///shuffle or file:///mnt/shuffle",
+        text -> {
+          if (!text.strip().matches("[a-zA-Z][a-zA-Z0-9+.-]*:/.*")) {
+            throw new IllegalArgumentException();
+          }
+          return text.strip();
+        });
+  }
+
   public static Setting<Path> path(String key) {
     return new Setting<>(key, "a folder", text -> Path.of(text.strip()));
   }

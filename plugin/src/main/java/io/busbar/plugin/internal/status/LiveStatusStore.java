@@ -39,7 +39,8 @@ public final class LiveStatusStore extends StatusStore {
   private long loggedNanos = System.nanoTime();
   private boolean ending;
 
-  public LiveStatusStore(SparkContext spark, MetricRegistry registry, Fallbacks fallbacks) {
+  public LiveStatusStore(
+      SparkContext spark, MetricRegistry registry, MetricSource driver, Fallbacks fallbacks) {
     this.spark = spark;
     gauges =
         new MetricGauges(
@@ -50,7 +51,10 @@ public final class LiveStatusStore extends StatusStore {
         new StatusReporter(
             "driver",
             spark.conf().get("spark.driver.host", ""),
-            (metrics, ranks) -> sampleIfDue(),
+            (metrics, ranks) -> {
+              driver.measure(metrics, ranks);
+              sampleIfDue();
+            },
             fallbacks,
             this::accept);
     MetricGauges.register(
