@@ -2,20 +2,6 @@ package io.busbar.it
 
 import io.busbar.it.jobs.{FaultJobs, Inspect, ServiceJobs}
 
-class DecommissionSuite extends SparkSuite {
-  override def settings = Seq(
-    "spark.decommission.enabled=true",
-    "spark.storage.decommission.enabled=true",
-    "spark.storage.decommission.replicationReattemptInterval=500ms"
-  )
-
-  test("migrated output is read, with no map task run again") {
-    val expected = sameAsStock(FaultJobs.UNHARMED)("value")
-    val result = run(ServiceJobs.DECOMMISSION)
-    (result("value"), result("retriedStages"), result("mapTasks")) shouldBe (expected, "0", "4")
-  }
-}
-
 class FallbackStorageSuite extends SparkSuite with Slow {
   override def options = Seq("--master", "local-cluster[1,1,1024]")
   override def settings = Seq(

@@ -71,7 +71,7 @@ public final class BusbarShuffleManager extends SortShuffleManager {
 
   @Override
   public boolean unregisterShuffle(int shuffleId) {
-    ShuffleRuntime.ifStarted().ifPresent(runtime -> runtime.store().remove(shuffleId));
+    ShuffleRuntime.ifStarted().ifPresent(runtime -> runtime.remove(shuffleId));
     BusbarExecutorPlugin.runtimeIfStarted()
         .flatMap(runtime -> runtime.serviceIfStarted(TableBlockServer.class))
         .ifPresent(tables -> tables.remove(shuffleId));

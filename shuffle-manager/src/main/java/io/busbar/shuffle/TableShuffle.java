@@ -2,6 +2,8 @@ package io.busbar.shuffle;
 
 import ai.rapids.cudf.Table;
 import io.busbar.plugin.internal.BusbarExecutorPlugin;
+import io.busbar.plugin.internal.Settings;
+import io.busbar.shuffle.internal.ShuffleSettings;
 import io.busbar.shuffle.internal.format.BusbarHandle;
 import io.busbar.shuffle.internal.table.TableReader;
 import io.busbar.shuffle.internal.table.TableWriter;
@@ -41,11 +43,15 @@ public final class TableShuffle {
         tables.flatMapToPair(writer).partitionBy(new HashPartitioner(partitions));
     var dependency = (ShuffleDependency<?, ?, ?>) blocks.rdd().dependencies().iterator().next();
     int shuffleId = dependency.shuffleId();
-    writer.attach(
-        shuffleId,
-        dependency.shuffleHandle() instanceof BusbarHandle handle
-            && !handle.durable()
-            && !SparkEnv.get().serializerManager().encryptionEnabled());
+    boolean staysOnGpu = false;
+    if (dependency.shuffleHandle() instanceof BusbarHandle handle
+        && !handle.durable()
+        && !ShuffleSettings.copyPolicy(new Settings(tables.context().conf())).copiesAtOnce()
+        && !SparkEnv.get().serializerManager().encryptionEnabled()) {
+      staysOnGpu = true;
+      handle.keepInPlace();
+    }
+    writer.attach(shuffleId, staysOnGpu);
     return blocks
         .values()
         .mapPartitions(

@@ -2,7 +2,6 @@ package io.busbar.it.jobs;
 
 import static io.busbar.it.jobs.Driver.digest;
 
-import io.busbar.tools.jobs.ExecutorQuery;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -39,7 +38,6 @@ public final class ServiceJobs {
   public static final Job READ_AROUND_GAPS_FROM_THE_SERVICE =
       Job.of(ServiceJobs::readAroundGapsFromTheService);
   public static final Job READ_A_DAMAGED_CHUNK = Job.of(ServiceJobs::readADamagedChunk);
-  public static final Job DECOMMISSION = Job.of(ServiceJobs::decommission);
   public static final Job DECOMMISSION_ALONE = Job.of(ServiceJobs::decommissionAlone);
   public static final Job LATE_EXECUTOR = Job.of(ServiceJobs::lateExecutor);
   public static final Job LARGE = Job.of(ServiceJobs::large);
@@ -172,25 +170,6 @@ public final class ServiceJobs {
     Inspect.dependencyOf(shuffled)
         .setMergerLocs(CollectionConverters.asScala(List.of(merger)).toList());
     return shuffled;
-  }
-
-  static String decommission(Driver driver) throws Exception {
-    ExecutorQuery.ask(driver.context, 2, () -> 0);
-    JavaPairRDD<Long, String> shuffled = FaultJobs.shuffled(driver);
-    shuffled.count();
-    MapStatus[] statuses = Inspect.statuses(Inspect.dependencyOf(shuffled));
-    String leaving = statuses[0].location().executorId();
-    ((CoarseGrainedSchedulerBackend) driver.spark.sparkContext().schedulerBackend())
-        .decommissionExecutor(
-            leaving, new ExecutorDecommissionInfo("the test", Option.empty()), false, false);
-    Driver.await(
-        "the output has migrated",
-        () ->
-            Arrays.stream(statuses)
-                .noneMatch(status -> status.location().executorId().equals(leaving)));
-    // Spark's executors keep the old locations, and would race with the leaving executor's end.
-    ((MapOutputTrackerMaster) SparkEnv.get().mapOutputTracker()).incrementEpoch();
-    return digest(shuffled);
   }
 
   /** The only executor has no peer to give its output to. */

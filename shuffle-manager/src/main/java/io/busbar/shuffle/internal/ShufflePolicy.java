@@ -6,6 +6,7 @@ import io.busbar.plugin.internal.compat.LinkageProbe;
 import io.busbar.shuffle.internal.compat.CoreInternals;
 import io.busbar.shuffle.internal.compat.ExchangeSchema;
 import io.busbar.shuffle.internal.compat.SqlInternals;
+import io.busbar.shuffle.internal.driver.BusbarShuffleDataIO;
 import io.busbar.shuffle.internal.format.BusbarHandle;
 import io.busbar.shuffle.internal.format.RowLayout;
 import java.util.Optional;
@@ -48,9 +49,10 @@ public final class ShufflePolicy {
       return Optional.empty();
     }
     Settings settings = new Settings(conf);
+    boolean movable = ShuffleSettings.copiesOutput(settings);
     boolean durable =
-        settings.isOn("spark.shuffle.service.enabled")
-            || settings.isOn("spark.storage.decommission.enabled");
+        ShuffleSettings.isDurable(settings)
+            || (!movable && settings.isOn("spark.storage.decommission.enabled"));
     boolean rows =
         SqlInternals.isRowSerializer(dependency.serializer())
             && dependency.aggregator().isEmpty()
@@ -60,6 +62,7 @@ public final class ShufflePolicy {
             shuffleId,
             (ShuffleDependency<Object, Object, Object>) dependency,
             durable,
+            movable,
             rows ? layoutOf(dependency) : null));
   }
 
@@ -90,8 +93,8 @@ public final class ShufflePolicy {
       return Optional.of("its plugin is off. Add: spark.plugins " + Settings.PLUGIN_CLASS);
     }
     String localDisk = LocalDiskShuffleDataIO.class.getName();
-    String storage = settings.text("spark.shuffle.sort.io.plugin.class");
-    if (!storage.equals(localDisk)) {
+    String storage = settings.text(BusbarShuffleDataIO.KEY);
+    if (!storage.equals(localDisk) && !storage.equals(BusbarShuffleDataIO.class.getName())) {
       return Optional.of(storage + " stores them (spark.shuffle.sort.io.plugin.class).");
     }
     if (settings.isOn("spark.shuffle.useOldFetchProtocol")) {

@@ -6,12 +6,14 @@ import io.busbar.plugin.internal.Settings;
 import io.busbar.plugin.internal.status.MetricSource;
 import io.busbar.plugin.internal.status.Report;
 import io.busbar.plugin.internal.status.ShuffleMetrics;
+import io.busbar.shuffle.internal.copy.CopyAgent;
 import io.busbar.shuffle.internal.fetch.BlockSelection;
 import io.busbar.shuffle.internal.fetch.FetchContext;
 import io.busbar.shuffle.internal.fetch.FetchLimits;
 import io.busbar.shuffle.internal.fetch.FetchMemory;
 import io.busbar.shuffle.internal.fetch.FetchServer;
 import io.busbar.shuffle.internal.fetch.Fetcher;
+import io.busbar.shuffle.internal.fetch.OutputLocator;
 import io.busbar.shuffle.internal.fetch.ReadMetrics;
 import io.busbar.shuffle.internal.fetch.ReadPlan;
 import io.busbar.shuffle.internal.fetch.SparkClientFetcher;
@@ -69,12 +71,13 @@ public final class ShuffleRuntime implements MetricSource, AutoCloseable {
   private final WireCodecSelector codecSelector = new WireCodecSelector();
   private final FetchServer server;
   private final StockShuffleBehavior stock;
+  private final @Nullable CopyAgent copies;
   private final int cores;
   private final int slots;
   private final long limitBytes;
 
   @SuppressWarnings("FutureReturnValueIgnored") // The monitor stops when its executor is shut down.
-  ShuffleRuntime(ExecutorRuntime executor) {
+  ShuffleRuntime(ExecutorRuntime executor) throws IOException {
     this.executor = executor;
     env = executor.env();
     Settings settings = executor.settings();
@@ -98,6 +101,14 @@ public final class ShuffleRuntime implements MetricSource, AutoCloseable {
     server = new FetchServer(executor.transport(), executor.transferPool(), store, limits);
     cores = settings.executorCores();
     limitBytes = settings.storeBytes() + settings.transferBytes();
+    copies =
+        ShuffleSettings.copiesOutput(settings)
+            ? CopyAgent.start(
+                executor,
+                store,
+                ShuffleSettings.copyPolicy(settings),
+                ShuffleSettings.COPIES_LIMIT.in(settings.conf()))
+            : null;
     memoryMonitor.scheduleWithFixedDelay(
         this::enforceMemoryBudget, MONITOR_INTERVAL_MS, MONITOR_INTERVAL_MS, TimeUnit.MILLISECONDS);
   }
@@ -119,6 +130,21 @@ public final class ShuffleRuntime implements MetricSource, AutoCloseable {
     return limits;
   }
 
+  /** Frees all that this executor holds of a shuffle. */
+  public void remove(int shuffleId) {
+    if (copies != null) {
+      copies.forget(shuffleId);
+    }
+    store.remove(shuffleId);
+  }
+
+  /** See {@link CopyAgent#holdTaskIfExiting}. */
+  void holdTaskIfExiting() {
+    if (copies != null) {
+      copies.holdTaskIfExiting();
+    }
+  }
+
   public ShuffleWriter<?, ?> writer(
       BusbarHandle handle, long mapId, TaskContext task, ShuffleWriteMetricsReporter metrics) {
     var id = new MapOutputId(handle.shuffleId(), mapId);
@@ -137,6 +163,9 @@ public final class ShuffleRuntime implements MetricSource, AutoCloseable {
         handle,
         mapId,
         output,
+        handle.movable() && copies != null
+            ? copies.observerFor(task)
+            : MapOutputWriter.Observer.NONE,
         task,
         metrics,
         env.blockManager().shuffleServerId(),
@@ -173,6 +202,9 @@ public final class ShuffleRuntime implements MetricSource, AutoCloseable {
                   executor.transport(),
                   executor.transferPool(),
                   executor.peers(),
+                  handle.movable() && copies != null
+                      ? copies.locatorFor(handle.shuffleId())
+                      : OutputLocator.FIXED,
                   tasks == slots ? limits : FetchLimits.of(executor.settings(), tasks),
                   fetchMemory,
                   codecSelector,
@@ -205,6 +237,9 @@ public final class ShuffleRuntime implements MetricSource, AutoCloseable {
   @Override
   public void close() {
     memoryMonitor.shutdownNow();
+    if (copies != null) {
+      copies.close();
+    }
     server.close();
     store.close();
   }

@@ -19,6 +19,7 @@ public record FetchContext(
     Transport transport,
     BufferPool pool,
     PeerDirectory peers,
+    OutputLocator locator,
     FetchLimits limits,
     FetchMemory memory,
     WireCodecSelector codecSelector,

@@ -12,6 +12,9 @@ final class FetchPeer {
   final String executorId;
   final Peer peer;
 
+  /** All the ranges that were routed to it. */
+  final List<BlockRange> ranges;
+
   /** The ranges that are in no request at present. */
   final ArrayDeque<BlockRange> unrequested;
 
@@ -27,11 +30,12 @@ final class FetchPeer {
    */
   int failedRanges;
 
-  /** Whether Spark's client fetches the rest of its ranges. */
+  /** Whether the rest of its ranges are fetched from elsewhere. */
   boolean abandoned;
 
-  FetchPeer(Peer peer, List<BlockRange> ranges) {
-    this.executorId = ranges.get(0).location().executorId();
+  FetchPeer(String executorId, Peer peer, List<BlockRange> ranges) {
+    this.executorId = executorId;
+    this.ranges = ranges;
     this.peer = peer;
     this.unrequested = new ArrayDeque<>(ranges);
   }

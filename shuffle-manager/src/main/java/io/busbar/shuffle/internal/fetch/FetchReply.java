@@ -25,8 +25,10 @@ final class FetchReply implements AutoCloseable {
   private final RpcReply body;
   private final long[] lengths;
   private final long dataBytes;
+  private final boolean isGrowing;
 
-  private FetchReply(RpcReply body, long[] lengths, long dataBytes) {
+  private FetchReply(RpcReply body, long[] lengths, long dataBytes, boolean isGrowing) {
+    this.isGrowing = isGrowing;
     this.body = body;
     this.lengths = lengths;
     this.dataBytes = dataBytes;
@@ -77,6 +79,10 @@ final class FetchReply implements AutoCloseable {
     return lengths[0] > dataBytes;
   }
 
+  boolean isGrowing() {
+    return isGrowing;
+  }
+
   long dataBytes() {
     return dataBytes;
   }
@@ -105,7 +111,8 @@ final class FetchReply implements AutoCloseable {
       throws IOException {
     int count = label.ranges();
     long dataBytes = body.length() - (count - 1L) * ENTRY_BYTES;
-    if (label.status() != ReplyLabel.FOUND
+    boolean isGrowing = label.status() == ReplyLabel.GROWING;
+    if ((label.status() != ReplyLabel.FOUND && !isGrowing)
         || count < 1
         || count > requestedRanges
         || dataBytes < 0) {
@@ -123,6 +130,6 @@ final class FetchReply implements AutoCloseable {
     if (total != dataBytes && !(count == 1 && total > dataBytes && dataBytes > 0)) {
       throw new IOException("a reply of " + dataBytes + " bytes claims " + total);
     }
-    return new FetchReply(body, lengths, dataBytes);
+    return new FetchReply(body, lengths, dataBytes, isGrowing);
   }
 }

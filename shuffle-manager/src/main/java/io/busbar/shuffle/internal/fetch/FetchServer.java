@@ -125,6 +125,7 @@ public final class FetchServer implements AutoCloseable {
     private long heldBytes;
     private long parkedBytes;
     private long admittedNanos;
+    private boolean isGrowing;
 
     Job(RpcRequest call, FetchRequest request) {
       this.call = call;
@@ -177,10 +178,7 @@ public final class FetchServer implements AutoCloseable {
       int count = 0;
       for (FetchRequest.Item item : request.items()) {
         try {
-          StoredRange range = store.open(outputOf(item), item.first(), item.end());
-          if (range == null) {
-            throw new OutputMissingException();
-          }
+          StoredRange range = open(item);
           long skip = count == 0 ? request.skip() : 0;
           long left = Math.max(0, range.length() - skip);
           int room = request.replyBytes() - body.length() - (count + 1) * FetchReply.ENTRY_BYTES;
@@ -201,6 +199,18 @@ public final class FetchServer implements AutoCloseable {
       return Arrays.copyOf(lengths, count);
     }
 
+    private StoredRange open(FetchRequest.Item item) throws IOException {
+      MapOutputId id = outputOf(item);
+      StoredRange range =
+          request.items().size() == 1 ? store.openGrowing(id, item.first(), item.end()) : null;
+      isGrowing = range != null;
+      range = isGrowing ? range : store.open(id, item.first(), item.end());
+      if (range == null) {
+        throw new OutputMissingException();
+      }
+      return range;
+    }
+
     private void send(ReplyBody body, long[] lengths) {
       boolean compressed = codec != WireCodec.NONE && body.compress(codec);
       long cost = REPLY_COST_BYTES + body.copyBytes();
@@ -209,7 +219,7 @@ public final class FetchServer implements AutoCloseable {
       reduceHeldBytesTo(parked ? 0 : cost);
       var label =
           new ReplyLabel(
-              ReplyLabel.FOUND,
+              isGrowing ? ReplyLabel.GROWING : ReplyLabel.FOUND,
               (compressed ? codec : WireCodec.NONE).code(),
               call.replyPath().isStream(),
               lengths.length,

@@ -164,6 +164,14 @@ final class FetchWindow {
     requeue(range.source, List.of());
   }
 
+  /** Continues a range at another peer, as the current range. */
+  RemoteRange resume(FetchPeer source, BlockRange range, long offset) {
+    RemoteRange resumed = new RemoteRange(this, source, range, sizes.estimate(range));
+    resumed.restart(offset);
+    current = resumed;
+    return resumed;
+  }
+
   /** Removes and returns the unrequested ranges of abandoned peers. */
   List<BlockRange> takeAbandoned() {
     List<BlockRange> taken = List.copyOf(abandoned);
@@ -203,7 +211,8 @@ final class FetchWindow {
     memory.close();
   }
 
-  private void drop(RemoteRange range) {
+  /** Releases the current range, which has not been read to its end. */
+  void drop(RemoteRange range) {
     range.close();
     current = null;
     if (failed.remove(range)) {

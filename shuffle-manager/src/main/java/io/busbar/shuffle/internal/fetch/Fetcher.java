@@ -1,13 +1,9 @@
 package io.busbar.shuffle.internal.fetch;
 
-import static java.util.Objects.requireNonNull;
-
 import io.busbar.shuffle.internal.compat.CoreInternals;
 import io.busbar.shuffle.internal.format.BlockRange;
 import io.busbar.shuffle.internal.format.RangeSource;
-import io.busbar.transport.internal.Peer;
 import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -16,7 +12,6 @@ import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.ThreadLocalRandom;
 import org.apache.spark.shuffle.FetchFailedException;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -25,7 +20,8 @@ import org.slf4j.LoggerFactory;
 /**
  * Supplies one reader with the bytes of its ranges. Remote ranges that its {@link FetchWindow} has
  * received are read first, and this executor's own ranges fill the time while it waits. Last come
- * the ranges that only {@link SparkClientFetcher} can get.
+ * the ranges that only {@link SparkClientFetcher} can get. If an executor fails, its {@link Router}
+ * finds other copies of that one's ranges.
  *
  * <p>All of this runs on the task's thread. Spark's {@link FetchFailedException} must be
  * constructed there, because it records itself in the thread's {@code TaskContext}.
@@ -33,6 +29,11 @@ import org.slf4j.LoggerFactory;
 public final class Fetcher implements RangeSource {
   private static final Logger LOG = LoggerFactory.getLogger(Fetcher.class);
   private static final int READ_AHEAD_BYTES = 8 << 10;
+
+  /**
+   * How often one range may turn to another copy. Lost copies are made anew, so this needs an end.
+   */
+  private static final int MAX_MOVES = 16;
 
   private final FetchContext context;
   private final ReadPlan plan;
@@ -42,6 +43,7 @@ public final class Fetcher implements RangeSource {
 
   private final ArrayDeque<BlockRange> local = new ArrayDeque<>();
   private final FetchWindow window;
+  private final Router router;
 
   /** Ranges left to Spark's client, because their executor is gone or has failed to serve them. */
   private final List<BlockRange> forSparkClient = new ArrayList<>();
@@ -49,11 +51,17 @@ public final class Fetcher implements RangeSource {
   private Iterator<RangeInput> fromSpark = Collections.emptyIterator();
   private boolean mergedStarted;
   private @Nullable RangeInput current;
+  private int moves;
   private volatile boolean closed;
 
   /** Sends the first requests. {@code sparkClient} is null unless the shuffle is durable. */
   public Fetcher(FetchContext context, ReadPlan plan, @Nullable SparkClientFetcher sparkClient) {
-    this(context, plan, sparkClient, new RpcFetchTransport(context));
+    this(
+        context,
+        plan,
+        sparkClient,
+        new RpcFetchTransport(
+            context.shuffleId(), context.transport(), context.pool(), context.codecSelector()));
   }
 
   Fetcher(
@@ -68,28 +76,6 @@ public final class Fetcher implements RangeSource {
         new RetryPolicy(
             context.limits(), context.transport(), context.peers(), this::checkNotCancelled);
 
-    List<String> others = new ArrayList<>(plan.byExecutor().keySet());
-    others.remove(context.executorId());
-    Collections.shuffle(others, ThreadLocalRandom.current()); // So that readers spread over peers.
-    Map<String, Peer> peers;
-    try {
-      peers = context.peers().find(others);
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
-    local.addAll(plan.byExecutor().getOrDefault(context.executorId(), List.of()));
-    List<FetchPeer> sources = new ArrayList<>();
-    for (String executorId : others) {
-      List<BlockRange> ranges = requireNonNull(plan.byExecutor().get(executorId));
-      Peer peer = peers.get(executorId);
-      if (peer != null) {
-        sources.add(new FetchPeer(peer, ranges));
-      } else if (sparkClient != null) {
-        forSparkClient.addAll(ranges);
-      } else {
-        throw fetchFailure(ranges.get(0), new IOException("the executor is gone"));
-      }
-    }
     window =
         new FetchWindow(
             transport,
@@ -98,8 +84,15 @@ public final class Fetcher implements RangeSource {
             context.peers(),
             context.metrics(),
             this::checkNotCancelled);
-    sources.forEach(window::add);
-    window.advance();
+    router = new Router(context, new Routes(), this::checkNotCancelled);
+    try {
+      router.route(plan);
+      router.advance();
+      window.advance();
+    } catch (Throwable e) {
+      window.close();
+      throw e;
+    }
   }
 
   @Override
@@ -109,6 +102,7 @@ public final class Fetcher implements RangeSource {
       current.release();
     }
     current = null;
+    moves = 0;
     current = nextInput();
     return current == null ? null : current.range();
   }
@@ -131,26 +125,80 @@ public final class Fetcher implements RangeSource {
     if (failed instanceof SparkClientFetcher.Input fromSparksClient) {
       throw fromSparksClient.fetchFailure(cause);
     }
-    if (!(failed instanceof RemoteRange remote)) {
-      throw fetchFailure(range, cause);
+    RemoteRange remote = failed instanceof RemoteRange each ? each : null;
+    String executorId = remote == null ? context.executorId() : remote.source.executorId;
+    boolean isMissing = cause instanceof OutputMissingException;
+    if (remote != null) {
+      remote.restart(offset);
     }
-    remote.restart(offset);
-    Peer peer = remote.source.peer;
-    if (sparkClient != null) {
-      if (!remote.source.abandoned && !context.peers().isGone(range.location().executorId())) {
-        context
-            .fallbacks()
-            .warn(
-                LOG,
-                "Busbar leaves a fetch from " + peer + " to Spark's client: " + cause.getMessage());
+    if (remote != null && !isMissing) {
+      router.suspect(executorId);
+      String holder = router.await(range, remote.source.ranges);
+      if (holder != null && !router.isSuspect(holder) && moveTo(holder, offset, true)) {
+        return;
       }
-      window.abandon(remote);
-      current = null;
-      current = sparkClient.fetch(List.of(range), offset).next();
-    } else if (!retries.shouldRetry(
-        range.location().executorId(), peer, describe(range) + " from byte " + offset, cause)) {
+      String what = describe(range) + " from byte " + offset;
+      if (sparkClient == null && retries.shouldRetry(executorId, remote.source.peer, what, cause)) {
+        return;
+      }
+    }
+    router.giveUp(range, executorId);
+    for (String holder; moves < MAX_MOVES && (holder = router.await(range, List.of())) != null; ) {
+      if (holder.equals(executorId) && (remote == null || !context.peers().isGone(holder))) {
+        break;
+      } else if (moveTo(holder, offset, !isMissing)) {
+        return;
+      }
+      router.suspect(holder);
+      router.pause();
+    }
+    if (sparkClient == null || remote == null || !hasSparkLocation(range)) {
       throw fetchFailure(range, cause);
     }
+    if (!remote.source.abandoned && !context.peers().isGone(executorId)) {
+      context
+          .fallbacks()
+          .warn(
+              LOG,
+              "Busbar leaves a fetch from "
+                  + remote.source.peer
+                  + " to Spark's client: "
+                  + cause.getMessage());
+    }
+    window.abandon(remote);
+    current = null;
+    current = sparkClient.fetch(List.of(range), offset).next();
+  }
+
+  /**
+   * Continues the current range at another executor. Returns false if that has no address.
+   *
+   * @param leavesSource whether the other ranges of its former source are displaced too
+   */
+  private boolean moveTo(String executorId, long offset, boolean leavesSource) {
+    RangeInput failed = input();
+    boolean isLocal = executorId.equals(context.executorId());
+    FetchPeer source = isLocal ? null : router.sourceAt(executorId, List.of());
+    if (++moves > MAX_MOVES || (!isLocal && source == null)) {
+      return false;
+    }
+    if (!(failed instanceof RemoteRange remote)) {
+      failed.release();
+    } else if (leavesSource) {
+      window.abandon(remote);
+    } else {
+      window.drop(remote);
+    }
+    LOG.debug("Busbar reads {} from executor {} instead.", describe(failed.range()), executorId);
+    current =
+        source == null
+            ? new LocalInput(context, failed.range(), offset, readAhead)
+            : window.resume(source, failed.range(), offset);
+    return true;
+  }
+
+  private static boolean hasSparkLocation(BlockRange range) {
+    return !range.location().executorId().equals(BlockRange.NO_EXECUTOR);
   }
 
   @Override
@@ -174,17 +222,22 @@ public final class Fetcher implements RangeSource {
 
   private @Nullable RangeInput nextInput() {
     while (true) {
+      router.advance();
       RemoteRange remote = window.poll();
       if (remote != null) {
         return remote;
       } else if (!local.isEmpty()) {
-        return new LocalInput(context, local.remove(), readAhead);
-      } else if (window.isEmpty()) {
+        return new LocalInput(context, local.remove(), 0, readAhead);
+      }
+      router.displace(window.takeAbandoned());
+      if (!window.isEmpty()) {
+        window.await();
+      } else if (router.hasDisplaced()) {
+        router.pause();
+      } else {
         break;
       }
-      window.await();
     }
-    forSparkClient.addAll(window.takeAbandoned());
     if (sparkClient != null && !fromSpark.hasNext()) {
       if (!forSparkClient.isEmpty()) {
         fromSpark = sparkClient.fetch(takeOneRangePerMap(), 0);
@@ -241,12 +294,39 @@ public final class Fetcher implements RangeSource {
             + cause.getMessage();
     return CoreInternals.rethrow(
         new FetchFailedException(
-            range.location(),
+            context.locator().locationToBlame(range),
             context.shuffleId(),
             range.mapId(),
             range.mapIndex(),
             range.first(),
             message,
             cause));
+  }
+
+  private final class Routes implements Router.Sink {
+    @Override
+    public void local(List<BlockRange> ranges) {
+      local.addAll(ranges);
+    }
+
+    @Override
+    public void remote(FetchPeer source) {
+      window.add(source);
+    }
+
+    @Override
+    public void lost(BlockRange range) {
+      if (sparkClient != null && hasSparkLocation(range)) {
+        forSparkClient.add(range);
+        return;
+      }
+      // The driver may never have been told of it, and its writer may have failed only briefly.
+      FetchPeer writer = router.sourceAt(range.location().executorId(), List.of(range));
+      if (writer == null) {
+        checkNotCancelled();
+        throw fetchFailure(range, new IOException("the executor is gone"));
+      }
+      window.add(writer);
+    }
   }
 }

@@ -8,7 +8,7 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
-/** A range that this executor wrote, read straight from the store. It is opened on first use. */
+/** A range that this executor holds, read straight from the store. It is opened on first use. */
 final class LocalInput implements RangeInput {
 
   private final FetchContext context;
@@ -22,8 +22,9 @@ final class LocalInput implements RangeInput {
   private @Nullable StoredRange stored;
   private long position;
 
-  /** Borrows {@code readAhead}. */
-  LocalInput(FetchContext context, BlockRange range, ByteBuffer readAhead) {
+  /** Starts at {@code offset} in the range, and borrows {@code readAhead}. */
+  LocalInput(FetchContext context, BlockRange range, long offset, ByteBuffer readAhead) {
+    this.position = offset;
     this.context = context;
     this.range = range;
     this.ahead = readAhead.limit(0);

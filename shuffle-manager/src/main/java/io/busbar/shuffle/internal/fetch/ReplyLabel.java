@@ -5,7 +5,7 @@ import io.busbar.transport.internal.MessageLabel;
 /**
  * The header of a {@link FetchReply}, packed into the transport's message label.
  *
- * @param status {@link #FOUND}, {@link #MISSING} or {@link #FAILED}
+ * @param status {@link #FOUND}, {@link #MISSING}, {@link #FAILED} or {@link #GROWING}
  * @param codec the code of the body's {@link WireCodec}
  * @param isStream whether the reply came over TCP
  * @param ranges how many ranges the body has
@@ -26,6 +26,9 @@ record ReplyLabel(
 
   /** The executor could not read the first range. The body is the reason, in UTF-8. */
   static final int FAILED = 2;
+
+  /** As {@link #FOUND}, but the only range is a whole output, of which more is being written. */
+  static final int GROWING = 3;
 
   static MessageLabel error(int status) {
     return new ReplyLabel(status, 0, false, 0, 0, 0).encode();

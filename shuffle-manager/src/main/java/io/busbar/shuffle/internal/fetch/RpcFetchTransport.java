@@ -1,6 +1,8 @@
 package io.busbar.shuffle.internal.fetch;
 
+import io.busbar.memory.internal.pool.BufferPool;
 import io.busbar.transport.internal.Peer;
+import io.busbar.transport.internal.Transport;
 import java.io.IOException;
 import java.util.List;
 import java.util.concurrent.locks.LockSupport;
@@ -9,42 +11,45 @@ import org.jspecify.annotations.Nullable;
 
 /** Sends one reader's requests as RPCs over Busbar's transport. */
 final class RpcFetchTransport implements FetchTransport {
-  private final FetchContext context;
+  private final int shuffleId;
+  private final Transport transport;
+  private final BufferPool pool;
+  private final WireCodecSelector selector;
   private volatile @Nullable Thread waiter;
 
-  RpcFetchTransport(FetchContext context) {
-    this.context = context;
+  RpcFetchTransport(
+      int shuffleId, Transport transport, BufferPool pool, WireCodecSelector selector) {
+    this.shuffleId = shuffleId;
+    this.transport = transport;
+    this.pool = pool;
+    this.selector = selector;
   }
 
   @Override
   public FetchTransport.Call send(
       Peer peer, List<FetchRequest.Item> items, long skip, int replyBytes, Runnable onEnd) {
-    WireCodecSelector selector = context.codecSelector();
     long arrivedBefore = selector.arrivedBytes();
     long sentNanos = nanoTime();
     var call =
-        context
-            .transport()
-            .call(
-                peer,
-                FetchRequest.SERVICE,
-                new FetchRequest(context.shuffleId(), replyBytes, selector.codec(), skip, items)
-                    .encode(),
-                replyBytes,
-                context.pool(),
-                (label, bytes) -> {
-                  ReplyLabel replyLabel = ReplyLabel.decode(label);
-                  if (replyLabel.isStream()) {
-                    long nanos = nanoTime() - sentNanos - 1000L * replyLabel.serverMicros();
-                    selector.record(arrivedBefore, bytes, nanos);
-                  }
-                  onEnd.run();
-                  LockSupport.unpark(waiter);
-                });
+        transport.call(
+            peer,
+            FetchRequest.SERVICE,
+            new FetchRequest(shuffleId, replyBytes, selector.codec(), skip, items).encode(),
+            replyBytes,
+            pool,
+            (label, bytes) -> {
+              ReplyLabel replyLabel = ReplyLabel.decode(label);
+              if (replyLabel.isStream()) {
+                long nanos = nanoTime() - sentNanos - 1000L * replyLabel.serverMicros();
+                selector.record(arrivedBefore, bytes, nanos);
+              }
+              onEnd.run();
+              LockSupport.unpark(waiter);
+            });
     return new FetchTransport.Call() {
       @Override
       public FetchReply take() throws IOException {
-        return FetchReply.parse(call.take(), items.size(), replyBytes, context.pool());
+        return FetchReply.parse(call.take(), items.size(), replyBytes, pool);
       }
 
       @Override
@@ -57,7 +62,7 @@ final class RpcFetchTransport implements FetchTransport {
   @Override
   public void await(BooleanSupplier condition, long nanos) {
     waiter = Thread.currentThread();
-    context.transport().sleepUntil(condition, nanos);
+    transport.sleepUntil(condition, nanos);
     waiter = null;
   }
 

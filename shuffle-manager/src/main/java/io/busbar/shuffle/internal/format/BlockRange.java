@@ -25,6 +25,9 @@ public record BlockRange(
    */
   public static final int MAX_UNDERESTIMATE = 8;
 
+  /** The executor id in the location of an output whose place only the driver knows. */
+  public static final String NO_EXECUTOR = "busbar-copy";
+
   /** Marks a push-merged chunk: any number of blocks of one partition, from any map tasks. */
   public static final int MERGED = -1;
 }

@@ -10,20 +10,33 @@ public final class BusbarHandle extends BaseShuffleHandle<Object, Object, Object
 
   private final boolean durable;
   private final @Nullable RowLayout rows;
+  private boolean movable;
 
   public BusbarHandle(
       int shuffleId,
       ShuffleDependency<Object, Object, Object> dependency,
       boolean durable,
+      boolean movable,
       @Nullable RowLayout rows) {
     super(shuffleId, dependency);
     this.durable = durable;
+    this.movable = movable;
     this.rows = rows;
   }
 
   /** Returns whether output must outlive its executor, and so also goes to Spark's own files. */
   public boolean durable() {
     return durable;
+  }
+
+  /** Returns whether output may be copied to other executors, and to the storage. */
+  public boolean movable() {
+    return movable;
+  }
+
+  /** For records that refer to other data on their executor. Call it before any task is created. */
+  public void keepInPlace() {
+    movable = false;
   }
 
   /**

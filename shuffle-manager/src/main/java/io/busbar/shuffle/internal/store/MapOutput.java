@@ -49,6 +49,10 @@ final class MapOutput {
     return id;
   }
 
+  OutputSummary summary() {
+    return new OutputSummary(id, partitions, dataBytes);
+  }
+
   long dataBytes() {
     return dataBytes;
   }

@@ -81,6 +81,14 @@ final class MemoryBytes implements StoredBytes {
     }
   }
 
+  /** Returns the bytes so far, which stay as they are while more are appended to this. */
+  MemoryBytes snapshot() {
+    MemoryBytes snapshot = new MemoryBytes(maxBytes);
+    extents.forEach(extent -> snapshot.add(extent.retain()));
+    snapshot.length = length;
+    return snapshot;
+  }
+
   /** The caller must already hold a reference. */
   MemoryBytes retain() {
     references.incrementAndGet();

@@ -4,12 +4,14 @@ import java.io.File;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import org.apache.spark.network.util.JavaUtils;
 import org.jspecify.annotations.Nullable;
 
 /**
  * A map output that is being written. It goes to memory while the store has room, and otherwise to
  * a file. Durable output also goes to Spark's data file. Closing it without {@link #commit}
- * discards it.
+ * discards it. It has one writer, but other threads may read what it has so far.
  */
 public final class PendingOutput extends OutputStream {
   private static final int INDEX_STEP_BYTES = 32 << 10;
@@ -20,6 +22,7 @@ public final class PendingOutput extends OutputStream {
   private @Nullable MemoryBytes memory;
   private @Nullable File file;
   private @Nullable ShuffleFileStream fileStream;
+  private long writtenBytes;
   private boolean ended;
 
   PendingOutput(
@@ -41,7 +44,7 @@ public final class PendingOutput extends OutputStream {
   }
 
   @Override
-  public void write(byte[] bytes, int offset, int length) throws IOException {
+  public synchronized void write(byte[] bytes, int offset, int length) throws IOException {
     writeToMemory(bytes, offset, length);
     if (file != null) {
       if (fileStream == null) {
@@ -49,10 +52,32 @@ public final class PendingOutput extends OutputStream {
       }
       fileStream.write(bytes, offset, length);
     }
+    writtenBytes += length;
+  }
+
+  /** Opens the bytes so far, or returns null if it has been committed or discarded. */
+  synchronized @Nullable StoredRange openSoFar() throws IOException {
+    if (ended) {
+      return null;
+    } else if (memory != null || file == null || fileStream == null) {
+      return new StoredRange(
+          memory != null ? memory.snapshot() : new MemoryBytes(0), 0, writtenBytes);
+    }
+    FileChannel channel = FileChannel.open(file.toPath());
+    return new StoredRange(
+        new FileBytes(file, channel, () -> JavaUtils.closeQuietly(channel)), 0, writtenBytes);
   }
 
   /** Makes the output visible to readers, given the length of each block that was written. */
-  public void commit(long[] lengths) throws IOException {
+  public synchronized void commit(long[] lengths) throws IOException {
+    try {
+      finish(lengths);
+    } finally {
+      close(); // After a failure, no reader may see a part of the index.
+    }
+  }
+
+  private void finish(long[] lengths) throws IOException {
     ByteBuffer index =
         ByteBuffer.allocate((int) Math.min(INDEX_STEP_BYTES, MapOutput.indexBytes(lengths.length)));
     long offset = 0;
@@ -84,7 +109,8 @@ public final class PendingOutput extends OutputStream {
   }
 
   @Override
-  public void close() throws IOException {
+  public synchronized void close() throws IOException {
+    store.stopSharing(id, this);
     if (ended) {
       return;
     }

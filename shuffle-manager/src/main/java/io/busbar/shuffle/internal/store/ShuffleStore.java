@@ -36,6 +36,7 @@ public final class ShuffleStore implements AutoCloseable {
   private final DiskCache diskCache = new DiskCache();
   private final FrameCodec codec;
   private final Map<MapOutputId, MapOutput> outputs = new ConcurrentHashMap<>();
+  private final Map<MapOutputId, Growing> growing = new ConcurrentHashMap<>();
   private final AtomicLong diskBytes = new AtomicLong();
 
   private final AtomicLong spilledBytes = new AtomicLong();
@@ -43,6 +44,8 @@ public final class ShuffleStore implements AutoCloseable {
 
   /** The outputs in memory by shuffle, the oldest first. Guarded by itself. */
   private final Map<Integer, ArrayDeque<MapOutput>> inMemory = new LinkedHashMap<>();
+
+  private record Growing(PendingOutput output, int partitions) {}
 
   public ShuffleStore(SlabSource slabs, long limitBytes, ShuffleFiles files, FrameCodec codec) {
     this.pool = new BufferPool(slabs, Math.max(MIN_SLAB_BYTES, limitBytes / MAX_SLABS), limitBytes);
@@ -95,6 +98,28 @@ public final class ShuffleStore implements AutoCloseable {
     DiskCache.CachedFile file = diskCache.of(segment.file());
     file.stopCaching(); // Nothing would tell this store when Spark deletes it.
     return new StoredRange(file.open(), segment.offset(), segment.length());
+  }
+
+  /** Lets other executors copy an output while it is being written. */
+  public void share(MapOutputId id, int partitions, PendingOutput output) {
+    growing.put(id, new Growing(output, partitions));
+  }
+
+  /**
+   * Opens what has been written of a shared output, if all its partitions are asked for. Returns
+   * null once it has been committed, and can be read with {@link #open}.
+   */
+  public @Nullable StoredRange openGrowing(MapOutputId id, int first, int end) throws IOException {
+    Growing shared = growing.get(id);
+    return shared != null && first == 0 && end == shared.partitions
+        ? shared.output.openSoFar()
+        : null;
+  }
+
+  /** Returns a committed output's summary, or null if it is not here. */
+  public @Nullable OutputSummary summaryOf(MapOutputId id) {
+    MapOutput output = outputs.get(id);
+    return output == null ? null : output.summary();
   }
 
   /** Returns roughly the size of some blocks if they are in memory, else -1. Never blocks. */
@@ -159,6 +184,10 @@ public final class ShuffleStore implements AutoCloseable {
     outputs.values().forEach(MapOutput::release);
     diskCache.close();
     pool.close();
+  }
+
+  void stopSharing(MapOutputId id, PendingOutput output) {
+    growing.computeIfPresent(id, (key, shared) -> shared.output == output ? null : shared);
   }
 
   void add(MapOutput output, boolean isInMemory) {

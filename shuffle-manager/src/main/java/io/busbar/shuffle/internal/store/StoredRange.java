@@ -3,6 +3,7 @@ package io.busbar.shuffle.internal.store;
 import io.busbar.transport.internal.RpcReplyPart;
 import java.io.EOFException;
 import java.io.IOException;
+import java.io.InputStream;
 import java.nio.ByteBuffer;
 import java.util.List;
 
@@ -38,6 +39,27 @@ public final class StoredRange implements AutoCloseable {
    */
   public List<RpcReplyPart> parts(long offset, int count) throws IOException {
     return bytes.parts(positionOf(offset, count), count);
+  }
+
+  /** Returns the bytes as a stream, which is valid until this is closed. */
+  public InputStream stream() {
+    return new InputStream() {
+      private long offset;
+
+      @Override
+      public int read() throws IOException {
+        byte[] one = new byte[1];
+        return read(one, 0, 1) < 0 ? -1 : one[0] & 0xff;
+      }
+
+      @Override
+      public int read(byte[] into, int at, int count) throws IOException {
+        int step = (int) Math.min(count, length - offset);
+        StoredRange.this.read(offset, ByteBuffer.wrap(into, at, step));
+        offset += step;
+        return step == 0 && count > 0 ? -1 : step;
+      }
+    };
   }
 
   @Override

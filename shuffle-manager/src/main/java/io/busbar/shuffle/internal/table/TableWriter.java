@@ -46,8 +46,8 @@ public final class TableWriter implements PairFlatMapFunction<Table, Integer, by
   /**
    * Sets the shuffle that takes the records. Call it on the driver, before any task is created.
    *
-   * @param staysOnGpu false if the records must contain the rows, as for a durable or encrypted
-   *     shuffle
+   * @param staysOnGpu false if the records must contain the rows, as for a shuffle that is durable,
+   *     copied or encrypted
    */
   public void attach(int shuffleId, boolean staysOnGpu) {
     this.shuffleId = shuffleId;

@@ -23,6 +23,7 @@ public final class BusbarShuffleWriter extends ShuffleWriter<Object, Object> {
   private final BusbarHandle handle;
   private final long mapId;
   private final MapOutputWriter output;
+  private final MapOutputWriter.Observer observer;
   private final TaskContext task;
   private final ShuffleWriteMetricsReporter metrics;
   private final BlockManagerId location;
@@ -35,6 +36,7 @@ public final class BusbarShuffleWriter extends ShuffleWriter<Object, Object> {
       BusbarHandle handle,
       long mapId,
       MapOutputWriter output,
+      MapOutputWriter.Observer observer,
       TaskContext task,
       ShuffleWriteMetricsReporter metrics,
       BlockManagerId location,
@@ -43,6 +45,7 @@ public final class BusbarShuffleWriter extends ShuffleWriter<Object, Object> {
     this.handle = handle;
     this.mapId = mapId;
     this.output = output;
+    this.observer = observer;
     this.task = task;
     this.metrics = metrics;
     this.location = location;
@@ -63,7 +66,7 @@ public final class BusbarShuffleWriter extends ShuffleWriter<Object, Object> {
       }
 
       long start = System.nanoTime();
-      MapOutputWriter.Result result = output.commit();
+      MapOutputWriter.Result result = output.commit(observer);
       lengths = result.lengths();
       status = CoreInternals.mapStatus(location, result.reportedSizes(), mapId, checksums);
       metrics.incWriteTime(System.nanoTime() - start);

@@ -7,12 +7,14 @@ import io.busbar.shuffle.internal.format.FrameCodec;
 import io.busbar.shuffle.internal.format.FrameWriter;
 import io.busbar.shuffle.internal.format.RowEncoder;
 import io.busbar.shuffle.internal.store.MapOutputId;
+import io.busbar.shuffle.internal.store.OutputSummary;
 import io.busbar.shuffle.internal.store.PendingOutput;
 import io.busbar.shuffle.internal.store.ShuffleStore;
 import java.io.Closeable;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
 import org.apache.spark.unsafe.Platform;
@@ -30,6 +32,16 @@ public final class MapOutputWriter implements Closeable {
     boolean acquire(long bytes);
 
     void release(long bytes);
+  }
+
+  /** Hears of a commit, on the task's thread. It may make the task wait. */
+  public interface Observer {
+    Observer NONE = new Observer() {};
+
+    /** The commit starts to write an output of at most {@code bound.bytes()}. */
+    default void onWriting(OutputSummary bound, PendingOutput output) {}
+
+    default void onCommitted(OutputSummary output) {}
   }
 
   /**
@@ -159,7 +171,7 @@ public final class MapOutputWriter implements Closeable {
     return freePages();
   }
 
-  public Result commit() throws IOException {
+  public Result commit(Observer observer) throws IOException {
     if (busy) {
       throw new IOException("An earlier spill of this shuffle output failed.");
     }
@@ -183,6 +195,7 @@ public final class MapOutputWriter implements Closeable {
             ? maxBytes
             : spilledDiskBytes + (maxBytes - spilledDiskBytes) / HIGH_COMPRESSION;
     try (PendingOutput out = store.create(id, records.length, minBytes, maxBytes, durable)) {
+      observer.onWriting(new OutputSummary(id, records.length, maxBytes), out);
       var frames = new FrameWriter(out, buffer, store.codec(), encryption, estimator);
       for (int partition = 0; partition < records.length; partition++) {
         if (records[partition] > 0) {
@@ -193,6 +206,8 @@ public final class MapOutputWriter implements Closeable {
       out.commit(lengths);
     }
     chunks.release(buffer);
+    close();
+    observer.onCommitted(new OutputSummary(id, records.length, Arrays.stream(lengths).sum()));
     return new Result(lengths, reportedSizes, recordCount);
   }
 

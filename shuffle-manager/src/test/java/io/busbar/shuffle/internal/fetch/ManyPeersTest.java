@@ -192,6 +192,7 @@ class ManyPeersTest {
             null,
             pool,
             peers,
+            OutputLocator.FIXED,
             limits,
             memory,
             new WireCodecSelector(),

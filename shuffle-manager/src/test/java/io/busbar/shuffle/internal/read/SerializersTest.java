@@ -131,7 +131,9 @@ class SerializersTest {
         streams.write(0, new byte[0], row.bytes());
         streams.close();
       }
-      var output = new Output(cluster.nodes.get(1), id, writer.commit(), rows, false);
+      var output =
+          new Output(
+              cluster.nodes.get(1), id, writer.commit(MapOutputWriter.Observer.NONE), rows, false);
       assertReads(cluster, serializer, List.of(output), 0, 1);
     }
   }
@@ -151,7 +153,12 @@ class SerializersTest {
         }
       }
       streams.close();
-      return new Output(cluster.nodes.get(map % 2), id, writer.commit(), rows, false);
+      return new Output(
+          cluster.nodes.get(map % 2),
+          id,
+          writer.commit(MapOutputWriter.Observer.NONE),
+          rows,
+          false);
     } finally {
       assertThat(granted).hasValue(0);
     }

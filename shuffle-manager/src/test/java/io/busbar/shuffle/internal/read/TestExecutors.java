@@ -13,6 +13,7 @@ import io.busbar.shuffle.internal.fetch.FetchLimits;
 import io.busbar.shuffle.internal.fetch.FetchMemory;
 import io.busbar.shuffle.internal.fetch.FetchServer;
 import io.busbar.shuffle.internal.fetch.Fetcher;
+import io.busbar.shuffle.internal.fetch.OutputLocator;
 import io.busbar.shuffle.internal.fetch.ReadMetrics;
 import io.busbar.shuffle.internal.fetch.ReadPlan;
 import io.busbar.shuffle.internal.fetch.WireCodecSelector;
@@ -51,6 +52,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import org.apache.commons.io.function.IOFunction;
 import org.apache.spark.TaskContext$;
 import org.apache.spark.executor.TempShuffleReadMetrics;
 import org.apache.spark.io.CompressionCodec;
@@ -92,6 +94,7 @@ final class TestExecutors implements AutoCloseable {
   final TempShuffleReadMetrics metrics = new TempShuffleReadMetrics();
 
   CompressionCodec codec;
+  OutputLocator locator = OutputLocator.FIXED;
   RowLayout layout = RowLayout.UNKNOWN;
   WireCodecSelector codecSelector = new WireCodecSelector();
 
@@ -103,6 +106,8 @@ final class TestExecutors implements AutoCloseable {
   volatile boolean diskFull;
   volatile Error onLookUp;
   volatile Runnable onNewFile = () -> {};
+
+  private final IOFunction<String, Node> newNode;
 
   record Node(String id, Transport transport, ShuffleStore store, FetchServer server) {}
 
@@ -126,18 +131,25 @@ final class TestExecutors implements AutoCloseable {
       throws IOException {
     SlabSource slabs = shared ? new SharedSlabs() : new WatchedSlabs();
     servingPool = new BufferPool(shared ? slabs : SlabSource.HOST, 1 << 20, Long.MAX_VALUE);
-    for (String id : List.of("0", "1")) {
-      Transport transport =
-          TestLinks.transport(
-              id,
-              LIMITS.timeout(),
-              real != null
-                  ? List.of(real.open())
-                  : List.of(fast.newLink("fast"), slow.newLink("slow")));
-      ShuffleStore store = new ShuffleStore(slabs, limitBytes, new TestFiles(), compression);
-      nodes.add(
-          new Node(id, transport, store, new FetchServer(transport, servingPool, store, LIMITS)));
-    }
+    newNode =
+        id -> {
+          Transport transport =
+              TestLinks.transport(
+                  id,
+                  LIMITS.timeout(),
+                  real != null
+                      ? List.of(real.open())
+                      : List.of(fast.newLink("fast"), slow.newLink("slow")));
+          ShuffleStore store = new ShuffleStore(slabs, limitBytes, new TestFiles(), compression);
+          return new Node(
+              id, transport, store, new FetchServer(transport, servingPool, store, LIMITS));
+        };
+    addNode();
+    addNode();
+  }
+
+  void addNode() throws IOException {
+    nodes.add(newNode.apply(String.valueOf(nodes.size())));
   }
 
   static List<Input> randomRows(Random random, int count, int partitions, int maxBytes) {
@@ -166,7 +178,12 @@ final class TestExecutors implements AutoCloseable {
         writer.addRow(
             row.partition, encoder, row.bytes, Platform.BYTE_ARRAY_OFFSET, row.bytes.length);
       }
-      return new Output(nodes.get(node), id, writer.commit(), rows, writer.spilledDiskBytes() > 0);
+      return new Output(
+          nodes.get(node),
+          id,
+          writer.commit(MapOutputWriter.Observer.NONE),
+          rows,
+          writer.spilledDiskBytes() > 0);
     }
   }
 
@@ -231,6 +248,7 @@ final class TestExecutors implements AutoCloseable {
             self.transport,
             transferPool,
             peers,
+            locator,
             LIMITS,
             fetchMemory,
             codecSelector,
