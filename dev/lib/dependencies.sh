@@ -23,9 +23,20 @@ install_test_ucx() {
 # The Spark releases and data sources of the suites. Takes whether the slow suites will run.
 install_suite_dependencies() {
   local releases=("$SPARK_VERSION" 3.5.10 4.3.0) release
-  if [[ $1 == true ]]; then releases+=(4.0.5 4.2.1); fi
+  if [[ $1 == true ]]; then
+    releases+=(4.0.5 4.2.1)
+    install_storage_servers
+  fi
   for release in "${releases[@]}"; do install_spark "$release"; done
   install_from_pom data-sources -DincludeGroupIds=org.apache.derby,io.delta,io.unitycatalog,org.apache.iceberg
+}
+
+# HDFS, whose daemons come in one jar with YARN's; an S3 server; and Hadoop's client for that.
+install_storage_servers() {
+  install_yarn
+  install_from_pom s3-client -DexcludeGroupIds=io.netty,org.slf4j,commons-logging,commons-codec
+  [[ -x $DEPS/seaweedfs/bin/weed ]] || conda_install seaweedfs seaweedfs=4.18 ||
+    note "SeaweedFS could not be installed, so the tests on S3 are skipped."
 }
 
 # The runners of JUnit and ScalaTest, for machines that run tests without Maven.
