@@ -1,6 +1,7 @@
 package io.busbar.ui.internal;
 
 import io.busbar.plugin.internal.status.Activity;
+import io.busbar.plugin.internal.status.CopyMetrics;
 import io.busbar.plugin.internal.status.Report;
 import io.busbar.plugin.internal.status.ShuffleMetrics;
 import io.busbar.plugin.internal.status.Straggler;
@@ -42,6 +43,7 @@ public final class StatusPage {
         activity.shuffles().stream()
             .sorted(Comparator.comparingInt(Activity.Shuffle::id).reversed())
             .map(StatusPage::shuffle));
+    page.copies(total);
     page.table("Bytes by path", List.of("Purpose", "Path", "Bytes"), paths(total));
     page.table("Fallbacks", List.of("Process", "Host", "Times", "Reason"), fallbacks(reports));
     page.table(
@@ -79,6 +81,29 @@ public final class StatusPage {
     if (!stragglers.isEmpty()) {
       html.append(Plots.stragglers(stragglers.get(0)));
     }
+  }
+
+  private void copies(Report total) {
+    if (under("copies.", total).findAny().isPresent()) {
+      table(
+          "Copies of map output",
+          List.of("What", "Map outputs", "Bytes"),
+          Stream.of(
+              copies(
+                  total, "Copied between executors", CopyMetrics.COPIED, CopyMetrics.COPIED_BYTES),
+              copies(
+                  total,
+                  "Written to the storage",
+                  CopyMetrics.UPLOADED,
+                  CopyMetrics.UPLOADED_BYTES),
+              copies(
+                  total, "Read from the storage", CopyMetrics.RESTORED, CopyMetrics.RESTORED_BYTES),
+              List.of("Outlived their executor", total.metric(CopyMetrics.SAVED_TASKS), "")));
+    }
+  }
+
+  private static List<Object> copies(Report total, String what, String outputs, String bytes) {
+    return List.of(what, total.metric(outputs), size(total, bytes));
   }
 
   private static List<Object> shuffle(Activity.Shuffle shuffle) {
