@@ -62,11 +62,34 @@ public record Ranking(
       text.append("\n\nBusbar also replaces these operators. The estimates leave that out.\n\n");
       text.append(queries());
     }
+    List<Advice> elastic =
+        applications.stream()
+            .filter(advice -> advice.rerunSeconds() + advice.idleExecutorSeconds() > 0)
+            .toList();
+    if (!elastic.isEmpty()) {
+      text.append(
+          "\n\nBusbar can also keep shuffle output when its executor goes; see docs/spot.md.");
+      text.append(" The estimates leave that out.\n\n").append(executorCosts(elastic));
+    }
     problems.forEach(problem -> text.append("\nLeft out: ").append(TextTable.printable(problem)));
     if (unreadable > problems.size()) {
       text.append("\nLeft out: ").append(unreadable - problems.size()).append(" more.");
     }
     return text.toString();
+  }
+
+  private static TextTable executorCosts(List<Advice> applications) {
+    var table =
+        new TextTable(
+            List.of("application", "task time lost to reruns", "executor hours idle with output"));
+    for (Advice advice : applications) {
+      table.add(
+          List.of(
+              advice.id(),
+              TextTable.time(advice.rerunSeconds()),
+              String.format(Locale.ROOT, "%.2f", advice.idleExecutorSeconds() / 3600)));
+    }
+    return table;
   }
 
   private TextTable queries() {

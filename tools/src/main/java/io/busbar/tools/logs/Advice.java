@@ -15,6 +15,9 @@ import java.util.List;
  * @param operatorSeconds the task time of the stages with sorts and aggregates that Busbar
  *     replaces; the estimates leave out what that saves
  * @param queries those with the most of that time
+ * @param rerunSeconds the task time lost to fetch failures, and to map tasks that ran again
+ * @param idleExecutorSeconds how long executors with shuffle output stayed beyond the idle timeout
+ *     of dynamic allocation; a cache or the minimum size may have kept them too
  * @param savedTaskSeconds the estimated saving in task time
  * @param speedUp the estimated speed-up of the whole application
  * @param note a caveat on these numbers, or empty
@@ -34,6 +37,8 @@ public record Advice(
     double fitSeconds,
     double operatorSeconds,
     List<OperatorUse> queries,
+    double rerunSeconds,
+    double idleExecutorSeconds,
     double savedTaskSeconds,
     double speedUp,
     String note) {}

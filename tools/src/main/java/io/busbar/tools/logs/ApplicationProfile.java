@@ -21,6 +21,7 @@ public final class ApplicationProfile {
   private final OperatorStatistics operators = new OperatorStatistics();
   private final SavingsModel savings = new SavingsModel();
   private final Map<String, Long> shuffleBytesBySource = new HashMap<>();
+  final ExecutorCosts costs = new ExecutorCosts();
   String id = "";
   String name = "";
   private long earlierMillis;
@@ -37,18 +38,21 @@ public final class ApplicationProfile {
     try {
       EventLogReader.read(
           log,
-          Map.of(
-              "SparkListenerApplicationStart", this::onStart,
-              "SparkListenerApplicationEnd", this::onEnd,
-              "SparkListenerStageSubmitted", labels::onSubmitted,
-              "SparkListenerTaskEnd", tasks::onTaskEnd,
-              "SparkListenerStageCompleted",
-                  event -> onCompleted(event.getAsJsonObject("Stage Info")),
-              "SparkListenerSQLExecutionStart",
-                  ((Consumer<JsonObject>) labels::onQuery).andThen(this::onPlan),
-              "SparkListenerSQLAdaptiveExecutionUpdate", this::onPlan,
-              "SparkListenerSQLExecutionEnd", joins::onEnd,
-              "Report", this::onReport));
+          Map.ofEntries(
+              on("SparkListenerEnvironmentUpdate", costs::onEnvironment),
+              on("SparkListenerApplicationStart", this::onStart),
+              on("SparkListenerApplicationEnd", this::onEnd),
+              on("SparkListenerExecutorRemoved", costs::onExecutorRemoved),
+              on("SparkListenerStageSubmitted", labels::onSubmitted, costs::onStageSubmitted),
+              on("SparkListenerTaskStart", costs::onTaskStart),
+              on("SparkListenerTaskEnd", tasks::onTaskEnd, costs::onTaskEnd),
+              on(
+                  "SparkListenerStageCompleted",
+                  event -> onCompleted(event.getAsJsonObject("Stage Info"))),
+              on("SparkListenerSQLExecutionStart", labels::onQuery, this::onPlan),
+              on("SparkListenerSQLAdaptiveExecutionUpdate", this::onPlan),
+              on("SparkListenerSQLExecutionEnd", joins::onEnd),
+              on("Report", this::onReport)));
     } catch (IllegalStateException | JsonParseException e) {
       throw new IOException(e.getMessage(), e);
     }
@@ -80,6 +84,16 @@ public final class ApplicationProfile {
     return !shuffleBytesBySource.isEmpty();
   }
 
+  private static Map.Entry<String, Consumer<JsonObject>> on(
+      String event, Consumer<JsonObject> handler) {
+    return Map.entry(event, handler);
+  }
+
+  private static Map.Entry<String, Consumer<JsonObject>> on(
+      String event, Consumer<JsonObject> first, Consumer<JsonObject> second) {
+    return on(event, first.andThen(second));
+  }
+
   private void onStart(JsonObject event) {
     id = EventLogReader.text(event, "App ID");
     name = EventLogReader.text(event, "App Name");
@@ -98,6 +112,7 @@ public final class ApplicationProfile {
   private void onEnd(JsonObject event) {
     lastMillis = event.get("Timestamp").getAsLong();
     ended = true;
+    costs.onApplicationEnd(lastMillis);
   }
 
   private void onCompleted(JsonObject info) {

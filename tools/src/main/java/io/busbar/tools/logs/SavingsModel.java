@@ -107,6 +107,8 @@ final class SavingsModel {
         fits.values().stream().mapToDouble(WallClockTime::seconds).sum(),
         application.hasBusbar() ? 0 : operators.taskSeconds(),
         application.hasBusbar() ? List.of() : operators.topQueries(),
+        application.costs.rerunSeconds(),
+        application.costs.idleSeconds(),
         saved + savedInFits,
         speedUp(application.seconds(), savedWallSeconds),
         !application.hasBusbar()

@@ -18,7 +18,8 @@ class ComparisonTest {
   private static final RowComparison SAME = new RowComparison("same", "The same rows.");
 
   private static final Advice LITTLE =
-      new Advice("", "", "", 38, 60, 0.45, 1.2, 1.02, 0, 0, 0, 0, 0, List.of(), 0.5, 1.01, "");
+      new Advice(
+          "", "", "", 38, 60, 0.45, 1.2, 1.02, 0, 0, 0, 0, 0, List.of(), 0, 0, 0.5, 1.01, "");
 
   @Test
   void theReportLeadsWithRowsAndCeilingAndCallsNoiseNoDifference() {
