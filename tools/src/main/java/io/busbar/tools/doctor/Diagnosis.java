@@ -7,8 +7,13 @@ import java.util.Objects;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
-/** What the doctor has found. Its fields are those of {@code doctor --json}. */
-public record Diagnosis(List<Executor> executors, List<Pair> pairs, List<Problem> problems) {
+/**
+ * What the doctor has found. Its fields are those of {@code doctor --json}.
+ *
+ * @param storage the URI that the driver and each executor have tried, if one is set
+ */
+public record Diagnosis(
+    List<Executor> executors, List<Pair> pairs, @Nullable String storage, List<Problem> problems) {
   /**
    * What an executor has.
    *
@@ -88,6 +93,11 @@ public record Diagnosis(List<Executor> executors, List<Pair> pairs, List<Problem
             ? "There is one executor, so no pair was measured. Pass your cluster's --master."
             : pairTable)
         + "\n\n"
+        + (storage == null
+            ? ""
+            : "Each process tried to write, read and delete in "
+                + TextTable.printable(storage)
+                + ".\n")
         + (problems.isEmpty()
             ? "No problem found."
             : problems.stream()

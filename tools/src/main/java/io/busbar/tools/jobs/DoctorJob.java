@@ -3,6 +3,7 @@ package io.busbar.tools.jobs;
 import io.busbar.collectives.Communicator;
 import io.busbar.collectives.spark.BarrierCollectives;
 import io.busbar.plugin.internal.BusbarExecutorPlugin;
+import io.busbar.shuffle.internal.ShuffleSettings;
 import io.busbar.tools.cli.Json;
 import io.busbar.tools.cli.ProgressBar;
 import io.busbar.tools.doctor.Diagnosis;
@@ -47,7 +48,10 @@ public final class DoctorJob {
         problems.addAll(part.problems());
       }
       problems.addAll(ExecutorChecks.ofCluster(spark.getConf(), executors, pairs));
-      System.out.println("result\t" + Json.line(new Diagnosis(executors, pairs, problems)));
+      StorageCheck.run(spark.getConf(), "the driver").ifPresent(problems::add);
+      String storage = ShuffleSettings.STORAGE.in(spark.getConf()).orElse(null);
+      System.out.println(
+          "result\t" + Json.line(new Diagnosis(executors, pairs, storage, problems)));
     }
   }
 
@@ -94,7 +98,10 @@ public final class DoctorJob {
       }
     }
     var checks = new ExecutorChecks(BusbarExecutorPlugin.runtime());
-    return List.of(Json.line(new Diagnosis(List.of(checks.describe()), pairs, checks.problems())))
+    List<Problem> problems = new ArrayList<>(checks.problems());
+    StorageCheck.run(SparkEnv.get().conf(), "executor " + ids.get(comm.rank()))
+        .ifPresent(problems::add);
+    return List.of(Json.line(new Diagnosis(List.of(checks.describe()), pairs, null, problems)))
         .iterator();
   }
 }
