@@ -11,12 +11,15 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.ParentCommand;
 
-/** {@code busbar demo}: runs {@code DemoJob} on two local executors. */
+/**
+ * {@code busbar demo}: runs {@code DemoJob} and {@code KilledExecutorDemoJob} on two local
+ * executors.
+ */
 @Command(
     name = "demo",
     description =
         "Runs joins, deduplication, boosted trees and a training loop on two executors, without"
-            + " and with Busbar.")
+            + " and with Busbar. Then kills an executor in each.")
 public final class DemoCommand implements Callable<Integer> {
   @Option(names = "--conf", paramLabel = "KEY=VALUE", description = "A Spark or Busbar setting.")
   List<String> settings = new ArrayList<>();
@@ -45,6 +48,13 @@ public final class DemoCommand implements Callable<Integer> {
     all.addAll(settings);
     LocalRun.run(
         "io.busbar.tools.jobs.DemoJob",
+        LocalRun.Cluster.of(2),
+        all,
+        List.of(String.valueOf(scale)),
+        System.out::println);
+    all.add(0, "spark.busbar.shuffle.replication=2");
+    LocalRun.run(
+        "io.busbar.tools.jobs.KilledExecutorDemoJob",
         LocalRun.Cluster.of(2),
         all,
         List.of(String.valueOf(scale)),
