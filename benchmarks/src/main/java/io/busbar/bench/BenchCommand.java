@@ -34,6 +34,7 @@ import picocli.CommandLine.ScopeType;
       ShuffleBenchCommand.class,
       SqlBenchCommand.class,
       EtlBenchCommand.class,
+      HandOverBenchCommand.class,
       RulesBenchCommand.class,
       AllReduceBenchCommand.class,
       TransportBenchCommand.class,

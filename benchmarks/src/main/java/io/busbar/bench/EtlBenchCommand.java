@@ -61,7 +61,9 @@ final class EtlBenchCommand implements Benchmark {
       names = "--variants",
       split = ",",
       defaultValue = "stock,busbar,comet",
-      description = "Default: ${DEFAULT-VALUE}. Also tuned.")
+      description =
+          "Default: ${DEFAULT-VALUE}. Also tuned; Busbar with copies, as replicated and stored; and"
+              + " stock-killed and replicated-killed, which lose an executor each minute.")
   List<SqlVariant> variants = new ArrayList<>();
 
   @Option(names = "--rounds", description = "Timed runs of each step. Default: ${DEFAULT-VALUE}.")
@@ -141,12 +143,13 @@ final class EtlBenchCommand implements Benchmark {
 
   /** Checks the options, and returns the steps that they name. */
   private List<String> checkedSteps() {
-    if (rounds < 1
-        || warmUps < 1
-        || !variants.containsAll(List.of(SqlVariant.STOCK, SqlVariant.BUSBAR))) {
+    if (rounds < 1 || warmUps < 1 || !variants.contains(SqlVariant.BUSBAR)) {
       throw new IllegalArgumentException(
           "--rounds and --warm-ups must be at least 1, since the first warm-up compares the rows;"
-              + " and --variants must name stock and busbar.");
+              + " and --variants must name busbar.");
+    }
+    if (layout.separateHosts && variants.stream().anyMatch(SqlVariant::losesExecutors)) {
+      throw new IllegalArgumentException("Executors on separate hosts cannot be killed.");
     }
     if (rows < MIN_ROWS || rows > MAX_ROWS) {
       throw new IllegalArgumentException(
@@ -191,7 +194,8 @@ final class EtlBenchCommand implements Benchmark {
                 (data != null ? data.toAbsolutePath() : folder).toString(),
                 String.valueOf(rows),
                 folder.resolve("written-by-" + variant.label()).toString(),
-                String.join(",", group)));
+                String.join(",", group),
+                variant.losesExecutors() ? "60" : "0"));
     return setup == Setup.RDD ? FixedHeap.addTo(arguments, installation) : arguments;
   }
 }

@@ -41,7 +41,9 @@ final class SqlReport {
     List<String> headings = new ArrayList<>(List.of(heading));
     runs.keySet().forEach(variant -> headings.add(variant.label() + ", s"));
     baselines().forEach(variant -> headings.add("vs " + variant.label()));
-    headings.addAll(List.of("shuffled, of stock's", "the same, uncompressed"));
+    if (runs.containsKey(STOCK)) {
+      headings.addAll(List.of("shuffled, of stock's", "the same, uncompressed"));
+    }
     var table = new ResultTable("", headings);
     queries.forEach(query -> table.add(totalRow(query, List.of(query))));
     return table;
@@ -72,8 +74,10 @@ final class SqlReport {
     runs.keySet().forEach(variant -> row.add(summary.apply(variant, Run::seconds)));
     baselines()
         .forEach(variant -> row.add(ratio(quotient(summary, variant, BUSBAR, Run::seconds))));
-    row.add(shareOfStock(summary, Run::storedBytes));
-    row.add(shareOfStock(summary, Run::rowBytes));
+    if (runs.containsKey(STOCK)) {
+      row.add(shareOfStock(summary, Run::storedBytes));
+      row.add(shareOfStock(summary, Run::rowBytes));
+    }
     return row;
   }
 

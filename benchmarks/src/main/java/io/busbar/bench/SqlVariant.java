@@ -14,7 +14,15 @@ enum SqlVariant {
   STOCK,
   TUNED,
   BUSBAR,
-  COMET;
+  COMET,
+  /** Busbar with two copies of each map output. */
+  REPLICATED,
+  /** Busbar with a copy in a folder on the local disk. */
+  STORED,
+  /** As {@link #STOCK}, and an executor is killed after each minute of timed work. */
+  STOCK_KILLED,
+  /** The same for {@link #REPLICATED}. */
+  REPLICATED_KILLED;
 
   private static final String TUNED_SQL =
       "spark.sql.join.preferSortMergeJoin=false"
@@ -40,7 +48,17 @@ enum SqlVariant {
   }
 
   String label() {
-    return name().toLowerCase(Locale.ROOT);
+    return name().toLowerCase(Locale.ROOT).replace('_', '-');
+  }
+
+  boolean losesExecutors() {
+    return this == STOCK_KILLED || this == REPLICATED_KILLED;
+  }
+
+  /** The command line names a variant by this. */
+  @Override
+  public String toString() {
+    return label();
   }
 
   /**
@@ -60,12 +78,18 @@ enum SqlVariant {
       all.addAll(List.of(COMET_SETTINGS.split(" ")));
       all.add("spark.driver.extraClassPath=" + installation.comet());
       all.add("spark.executor.extraClassPath=" + installation.comet());
+    } else if (this == REPLICATED || this == REPLICATED_KILLED) {
+      all.add("spark.busbar.shuffle.replication=2");
+    } else if (this == STORED) {
+      all.add("spark.busbar.shuffle.storage=file:" + System.getProperty("java.io.tmpdir"));
     }
     all.addAll(settings);
     List<String> arguments = new ArrayList<>(List.of("--class", job));
     arguments.addAll(SubmitArguments.conf(all.toArray(String[]::new)));
     arguments.add(installation.toolsJar().toString());
     arguments.addAll(jobArguments);
-    return this == BUSBAR ? installation.withBusbar(arguments) : arguments;
+    return EnumSet.of(BUSBAR, REPLICATED, STORED, REPLICATED_KILLED).contains(this)
+        ? installation.withBusbar(arguments)
+        : arguments;
   }
 }

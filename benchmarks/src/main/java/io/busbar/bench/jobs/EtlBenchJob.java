@@ -13,12 +13,17 @@ public final class EtlBenchJob {
 
   private EtlBenchJob() {}
 
-  /** Takes the tables' folder, the number of events, a folder to write in, and the steps. */
+  /**
+   * Takes the tables' folder, the number of events, a folder to write in, the steps, and the
+   * seconds between kills of an executor, or 0.
+   */
   public static void main(String[] args)
       throws IOException, InterruptedException, TimeoutException {
     Path scratch = Path.of(args[2]);
     try (SparkSession spark =
         SparkSession.builder().appName("Busbar ETL benchmark").getOrCreate()) {
+      var killer =
+          new ExecutorKiller(spark.sparkContext().applicationId(), Long.parseLong(args[4]));
       new QueryServer(spark)
           .serve(
               () ->
@@ -33,10 +38,12 @@ public final class EtlBenchJob {
                 if (request.startsWith(HASH)) {
                   return () -> EtlWorkload.hash(spark, step, scratch);
                 }
-                return () -> {
-                  EtlWorkload.run(spark, step, scratch);
-                  return 0;
-                };
+                return () ->
+                    killer.during(
+                        () -> {
+                          EtlWorkload.run(spark, step, scratch);
+                          return 0;
+                        });
               });
     }
   }

@@ -1,0 +1,71 @@
+package io.busbar.bench.jobs;
+
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Instant;
+import java.util.Comparator;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
+
+/**
+ * Kills one of the application's executors after each period of timed work, with SIGKILL. The
+ * cluster manager replaces it. The executors must be on the driver's host.
+ */
+final class ExecutorKiller {
+  private static final long STEP_MILLIS = 100;
+
+  private final String applicationId;
+  private final long periodMillis;
+  private volatile boolean isTiming;
+
+  ExecutorKiller(String applicationId, long periodSeconds) {
+    this.applicationId = applicationId;
+    this.periodMillis = TimeUnit.SECONDS.toMillis(periodSeconds);
+    if (periodSeconds > 0) {
+      Thread thread = new Thread(this::run, "executor-killer");
+      thread.setDaemon(true);
+      thread.start();
+    }
+  }
+
+  /** Returns the live processes of an application's executors, the oldest first. */
+  static List<ProcessHandle> executorsOf(String applicationId) {
+    return ProcessHandle.allProcesses()
+        .filter(process -> commandOf(process).contains("\0--app-id\0" + applicationId + "\0"))
+        .sorted(Comparator.comparing(process -> process.info().startInstant().orElse(Instant.MAX)))
+        .toList();
+  }
+
+  long during(QueryServer.Query query) throws IOException {
+    isTiming = true;
+    try {
+      return query.run();
+    } finally {
+      isTiming = false;
+    }
+  }
+
+  private void run() {
+    // The first kill comes after half a period, as it does on average for a job on a spot market.
+    for (long timed = periodMillis / 2; ; timed += isTiming ? STEP_MILLIS : 0) {
+      LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(STEP_MILLIS));
+      if (timed >= periodMillis) {
+        timed = 0;
+        executorsOf(applicationId).stream().findFirst().ifPresent(ProcessHandle::destroyForcibly);
+      }
+    }
+  }
+
+  /** {@code ProcessHandle.Info} cuts a long command line short. */
+  private static String commandOf(ProcessHandle process) {
+    try {
+      return Files.readString(
+          Path.of("/proc", String.valueOf(process.pid()), "cmdline"), StandardCharsets.ISO_8859_1);
+    } catch (IOException ended) {
+      return "";
+    }
+  }
+}
