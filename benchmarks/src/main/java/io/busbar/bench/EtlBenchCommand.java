@@ -36,7 +36,7 @@ final class EtlBenchCommand implements Benchmark {
   private enum Setup {
     DEFAULTS,
     DELTA,
-    /** As in the shuffle benchmark: Kryo, and a heap of fixed size. */
+    /** As in the shuffle benchmark: Kryo. */
     RDD;
 
     static Setup of(String step) {
@@ -185,17 +185,15 @@ final class EtlBenchCommand implements Benchmark {
       all.add(ShuffleBenchCommand.KRYO);
     }
     all.addAll(settings);
-    List<String> arguments =
-        variant.arguments(
-            installation,
-            all,
-            "io.busbar.bench.jobs.EtlBenchJob",
-            List.of(
-                (data != null ? data.toAbsolutePath() : folder).toString(),
-                String.valueOf(rows),
-                folder.resolve("written-by-" + variant.label()).toString(),
-                String.join(",", group),
-                variant.losesExecutors() ? "60" : "0"));
-    return setup == Setup.RDD ? FixedHeap.addTo(arguments, installation) : arguments;
+    return variant.arguments(
+        installation,
+        all,
+        "io.busbar.bench.jobs.EtlBenchJob",
+        List.of(
+            (data != null ? data.toAbsolutePath() : folder).toString(),
+            String.valueOf(rows),
+            folder.resolve("written-by-" + variant.label()).toString(),
+            String.join(",", group),
+            variant.losesExecutors() ? "60" : "0"));
   }
 }

@@ -212,7 +212,6 @@ final class ShuffleBenchCommand implements Benchmark {
             String.valueOf(tpchScale),
             String.valueOf(executors)));
     boolean hasBusbar = variant == Variant.BUSBAR || variant == Variant.NETTY;
-    return FixedHeap.addTo(
-        hasBusbar ? installation.withBusbar(arguments) : arguments, installation);
+    return hasBusbar ? installation.withBusbar(arguments) : arguments;
   }
 }

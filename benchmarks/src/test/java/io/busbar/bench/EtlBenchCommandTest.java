@@ -1,6 +1,5 @@
 package io.busbar.bench;
 
-import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
 import io.busbar.tools.cli.Commands;
@@ -23,11 +22,5 @@ class EtlBenchCommandTest {
     assertThatIllegalArgumentException()
         .isThrownBy(() -> command.run(new ResultCollector(System.out)))
         .withMessageContaining(message);
-  }
-
-  @ParameterizedTest
-  @CsvSource({"2g, -Xms2g", "3GB, -Xms3g", "1536, -Xms1536m"})
-  void theMinimumHeapIsTheExecutorsMemory(String memory, String option) {
-    assertThat(FixedHeap.option(memory)).isEqualTo(option);
   }
 }

@@ -17,7 +17,7 @@ import scala.collection.Iterator;
 
 /**
  * The {@link ShuffleReader} of a reduce task. It decodes the fetched blocks into records, and then
- * combines and sorts them with Spark's own operators.
+ * combines and sorts them.
  */
 public final class BusbarShuffleReader implements ShuffleReader<Object, Object> {
   private final BusbarHandle handle;
@@ -62,8 +62,13 @@ public final class BusbarShuffleReader implements ShuffleReader<Object, Object> 
       result = combine(dependency, records);
     }
     if (dependency.keyOrdering().isDefined()) {
-      result = SortedRuns.of(result, dependency.keyOrdering().get(), concurrentTasks);
-      result = CoreInternals.reduceSorter(task, dependency).insertAllAndUpdateMetrics(result);
+      result =
+          SortedRuns.sort(
+              result,
+              dependency.keyOrdering().get(),
+              task,
+              concurrentTasks,
+              runs -> CoreInternals.reduceSorter(task, dependency).insertAllAndUpdateMetrics(runs));
     }
     return new InterruptibleIterator<>(task, result);
   }

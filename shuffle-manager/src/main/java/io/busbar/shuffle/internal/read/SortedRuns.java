@@ -4,7 +4,10 @@ import io.busbar.shuffle.internal.compat.ThreadAllocation;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.NoSuchElementException;
+import java.util.Optional;
 import java.util.function.LongSupplier;
+import java.util.function.UnaryOperator;
+import org.apache.spark.TaskContext;
 import org.jspecify.annotations.Nullable;
 import scala.Product2;
 import scala.Tuple2;
@@ -12,60 +15,86 @@ import scala.collection.AbstractIterator;
 import scala.collection.Iterator;
 
 /**
- * Pre-sorts records in runs before they go to Spark's {@code ExternalSorter}, whose TimSort then
- * only has to merge the runs. That sorter reaches each key through a pair and two more comparators,
- * so sorting the bare keys here is cheaper. Both sorts are stable, so the result is the same as
- * without this class.
+ * Sorts records in runs. If the first run takes them all, that is the result. Otherwise the runs go
+ * to Spark's {@code ExternalSorter}, which spills, and whose TimSort then only has to merge. All
+ * these sorts are stable, so the order is the same as on stock Spark.
+ *
+ * <p>The heap size of a record is unknown, so a run is measured by what its thread has allocated.
+ * Each reference is cleared once it is not needed. A large array is in the old generation, and even
+ * when dead it would make each young collection copy the records that it points to.
  */
 final class SortedRuns extends AbstractIterator<Product2<Object, Object>> {
-  /** A run is not charged to the task, so the runs of all tasks together get 1/32 of the heap. */
-  private static final int HEAP_SHARES = 32;
+  /** The runs of all tasks together may take this part of the heap without being charged. */
+  private static final int FREE_HEAP_SHARES = 32;
 
-  private static final long MAX_RUN_BYTES = 32 << 20;
-  private static final int MAX_RUN_RECORDS = 1 << 18;
+  private static final long MAX_FREE_BYTES = 32 << 20;
+
+  /** A run cannot spill, so it leaves three quarters of Spark's memory to other operators. */
+  private static final int CHARGED_HEAP_SHARES = 8;
+
+  private static final int MAX_RUN_RECORDS = 1 << 26;
   private static final int MAX_UNMEASURED_RECORDS = 16;
-  private static final int INSERTION_RECORDS = 8;
+
+  /** The arrays of {@link KeySort}, which are allocated after the run has been measured. */
+  private static final int SORT_BYTES_PER_RECORD = 9;
+
+  /** The memory that the first run may take beyond its free bytes. */
+  interface Allowance {
+    boolean grow(long bytes);
+
+    void release();
+  }
 
   private final Iterator<Product2<Object, Object>> input;
   private final Comparator<Object> order;
-  private final long runBytes;
+  private final long freeBytes;
+  private final Allowance allowance;
   private final LongSupplier allocatedBytes;
   private @Nullable Object[] keys = new Object[0];
   private @Nullable Object[] values = new Object[0];
-
-  /** For each of the sorted keys, the index of its value. */
-  private int[] valueIndices = new int[0];
-
+  private int[] indices;
   private int position;
 
+  /** Reads and sorts the first run. */
   SortedRuns(
       Iterator<Product2<Object, Object>> input,
       Comparator<Object> order,
-      long runBytes,
+      long freeBytes,
+      Allowance allowance,
       LongSupplier allocatedBytes) {
     this.input = input;
     this.order = order;
-    this.runBytes = runBytes;
+    this.freeBytes = freeBytes;
+    this.allowance = allowance;
     this.allocatedBytes = allocatedBytes;
+    indices = sortRun(true);
   }
 
-  /**
-   * Returns the input in sorted runs. The heap size of a record is unknown, so a run is bounded by
-   * what its thread has allocated. If the JVM does not count that, returns the input unchanged.
-   */
-  static Iterator<Product2<Object, Object>> of(
-      Iterator<Product2<Object, Object>> input, Comparator<Object> order, int concurrentTasks) {
-    long runBytes =
-        Math.min(MAX_RUN_BYTES, Runtime.getRuntime().maxMemory() / HEAP_SHARES / concurrentTasks);
-    return ThreadAllocation.counter()
-        .<Iterator<Product2<Object, Object>>>map(
-            allocated -> new SortedRuns(input, order, runBytes, allocated))
-        .orElse(input);
+  /** Returns the records in order. {@code external} is Spark's sorter. */
+  static Iterator<Product2<Object, Object>> sort(
+      Iterator<Product2<Object, Object>> input,
+      Comparator<Object> order,
+      TaskContext task,
+      int concurrentTasks,
+      UnaryOperator<Iterator<Product2<Object, Object>>> external) {
+    Optional<LongSupplier> allocated = ThreadAllocation.counter();
+    if (allocated.isEmpty()) {
+      return external.apply(input);
+    }
+    long heap = Runtime.getRuntime().maxMemory() / concurrentTasks;
+    var runs =
+        new SortedRuns(
+            input,
+            order,
+            Math.min(MAX_FREE_BYTES, heap / FREE_HEAP_SHARES),
+            new RunMemory(task, heap / CHARGED_HEAP_SHARES),
+            allocated.get());
+    return input.hasNext() ? external.apply(runs) : runs;
   }
 
   @Override
   public boolean hasNext() {
-    return position < valueIndices.length || input.hasNext();
+    return position < indices.length || input.hasNext();
   }
 
   @Override
@@ -73,83 +102,52 @@ final class SortedRuns extends AbstractIterator<Product2<Object, Object>> {
     if (!hasNext()) {
       throw new NoSuchElementException();
     }
-    if (position == valueIndices.length) {
-      valueIndices = new int[readRun()];
-      Arrays.setAll(valueIndices, valueIndex -> valueIndex);
-      sort(
-          Arrays.copyOf(keys, valueIndices.length),
-          valueIndices.clone(),
-          keys,
-          valueIndices,
-          0,
-          valueIndices.length);
+    if (position == indices.length) {
+      indices = sortRun(false);
       position = 0;
     }
-    int valueIndex = valueIndices[position];
-    var record = new Tuple2<>(keys[position], values[valueIndex]);
-    // Drop the references, so that records which the sorter spills can be collected.
-    keys[position++] = null;
-    values[valueIndex] = null;
+    int index = indices[position++];
+    var record = new Tuple2<>(keys[index], values[index]);
+    keys[index] = null;
+    values[index] = null;
+    if (position == indices.length) {
+      keys = values = new Object[0];
+      indices = new int[0];
+      position = 0;
+      allowance.release();
+    }
     return record;
   }
 
-  private int readRun() {
-    long start = allocatedBytes.getAsLong();
+  private int[] sortRun(boolean mayGrow) {
+    long limit = allocatedBytes.getAsLong() + freeBytes;
     int count = 0;
     for (int measureAt = 1; count < MAX_RUN_RECORDS && input.hasNext(); ) {
       if (count == keys.length) {
-        keys = Arrays.copyOf(keys, Math.max(64, 2 * count));
-        values = Arrays.copyOf(values, keys.length);
+        keys = grow(keys);
+        values = grow(values);
       }
       Product2<Object, Object> record = input.next(); // The pair itself may be reused.
       keys[count] = record._1();
       values[count++] = record._2();
       if (count == measureAt) {
-        if (allocatedBytes.getAsLong() - start >= runBytes) {
-          break;
+        long excess = allocatedBytes.getAsLong() + (long) count * SORT_BYTES_PER_RECORD - limit;
+        if (excess >= 0) {
+          long step = excess + freeBytes / 4;
+          if (!mayGrow || !allowance.grow(step)) {
+            break;
+          }
+          limit += step;
         }
         measureAt += Math.min(count, MAX_UNMEASURED_RECORDS);
       }
     }
-    return count;
+    return KeySort.order(keys, count, order);
   }
 
-  /** A merge sort into {@code to}, whose range starts as a copy of that of {@code from}. */
-  private void sort(
-      @Nullable Object[] from,
-      int[] fromIndices,
-      @Nullable Object[] to,
-      int[] toIndices,
-      int start,
-      int end) {
-    if (end - start <= INSERTION_RECORDS) {
-      sortByInsertion(to, toIndices, start, end);
-      return;
-    }
-    int middle = (start + end) >>> 1;
-    sort(to, toIndices, from, fromIndices, start, middle);
-    sort(to, toIndices, from, fromIndices, middle, end);
-    boolean inOrder = order.compare(from[middle - 1], from[middle]) <= 0;
-    for (int i = start, left = start, right = middle; i < end; i++) {
-      boolean takesLeft =
-          left < middle && (inOrder || right == end || order.compare(from[left], from[right]) <= 0);
-      int taken = takesLeft ? left++ : right++;
-      to[i] = from[taken];
-      toIndices[i] = fromIndices[taken];
-    }
-  }
-
-  private void sortByInsertion(@Nullable Object[] run, int[] runIndices, int start, int end) {
-    for (int i = start + 1; i < end; i++) {
-      Object key = run[i];
-      int valueIndex = runIndices[i];
-      int gap = i;
-      for (; gap > start && order.compare(run[gap - 1], key) > 0; gap--) {
-        run[gap] = run[gap - 1];
-        runIndices[gap] = runIndices[gap - 1];
-      }
-      run[gap] = key;
-      runIndices[gap] = valueIndex;
-    }
+  private static @Nullable Object[] grow(@Nullable Object[] full) {
+    @Nullable Object[] larger = Arrays.copyOf(full, Math.max(64, 2 * full.length));
+    Arrays.fill(full, null);
+    return larger;
   }
 }
