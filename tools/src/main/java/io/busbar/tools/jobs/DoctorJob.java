@@ -55,6 +55,11 @@ public final class DoctorJob {
     }
   }
 
+  /** {@code getExecutorIds} returns a Scala sequence, whose type differs between Spark's builds. */
+  private static int executorCount(SparkContext context) {
+    return context.env().blockManager().master().getStorageStatus().length - 1; // Less the driver.
+  }
+
   private static int awaitSlots(JavaSparkContext spark, int wanted) throws InterruptedException {
     SparkContext context = spark.sc();
     long start = System.nanoTime();
@@ -66,7 +71,7 @@ public final class DoctorJob {
       changed = slots == before ? changed : System.nanoTime();
       boolean complete =
           wanted > 0
-              ? context.getExecutorIds().size() >= wanted
+              ? executorCount(context) >= wanted
               : System.nanoTime() - changed > QUIET_NANOS;
       if (slots > 0 && (complete || spark.isLocal())) {
         return slots;
@@ -74,7 +79,7 @@ public final class DoctorJob {
     }
     throw new IllegalStateException(
         "Only "
-            + context.getExecutorIds().size()
+            + executorCount(context)
             + " executors came in 5 minutes. Check that the cluster has room, and the executors'"
             + " logs.");
   }
