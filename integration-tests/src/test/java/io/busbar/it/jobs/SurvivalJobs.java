@@ -28,6 +28,7 @@ import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.stream.Stream;
+import org.apache.commons.lang3.reflect.MethodUtils;
 import org.apache.spark.HashPartitioner;
 import org.apache.spark.ShuffleDependency;
 import org.apache.spark.SparkEnv;
@@ -314,6 +315,17 @@ public final class SurvivalJobs {
     return (CoarseGrainedSchedulerBackend) driver.context.sc().schedulerBackend();
   }
 
+  /** The backend returns a Scala sequence, whose type differs between Spark's builds. */
+  static List<String> executorIds(Driver driver) throws ReflectiveOperationException {
+    List<String> ids = new ArrayList<>();
+    var all =
+        (scala.collection.Iterable<?>) MethodUtils.invokeMethod(backend(driver), "getExecutorIds");
+    for (var each = all.iterator(); each.hasNext(); ) {
+      ids.add((String) each.next());
+    }
+    return ids;
+  }
+
   /** Waits for the cluster's full size, and returns each executor's process id. */
   static Map<String, Long> executors(Driver driver) {
     return ExecutorQuery.ask(
@@ -359,9 +371,9 @@ public final class SurvivalJobs {
   }
 
   private static String shrinkTo(Driver driver, int executors) throws Exception {
-    Driver.await("the cluster shrinks", () -> backend(driver).getExecutorIds().size() <= executors);
+    Driver.await("the cluster shrinks", () -> executorIds(driver).size() <= executors);
     Thread.sleep(5000);
-    int left = backend(driver).getExecutorIds().size();
+    int left = executorIds(driver).size();
     return left == executors ? "" : left + " executors are left; ";
   }
 
@@ -420,10 +432,7 @@ public final class SurvivalJobs {
     Driver.await(
         "the executors have ended",
         () ->
-            ids.stream()
-                .noneMatch(
-                    id ->
-                        backend(driver).getExecutorIds().contains(id)
-                            || ProcessHandle.of(pids.get(id)).isPresent()));
+            Collections.disjoint(executorIds(driver), ids)
+                && ids.stream().allMatch(id -> ProcessHandle.of(pids.get(id)).isEmpty()));
   }
 }
