@@ -17,6 +17,11 @@ abstract class StorageSuite extends SurvivalSuite with Slow {
     metric(CopyMetrics.RESTORED) shouldBe SurvivalJobs.MAPS
   }
 
+  test("a lost object costs only its own map task") {
+    val result = run(SurvivalJobs.ALL_KILLED.on("less one object"))
+    (result("value"), result("mapTasks")) shouldBe (expected, s"${SurvivalJobs.MAPS + 1}")
+  }
+
   test("the storage is emptied when a shuffle ends") {
     value(SurvivalJobs.CLEAN_UP) shouldBe "empty"
   }

@@ -111,11 +111,22 @@ public final class SurvivalJobs {
     return digest(shuffled);
   }
 
+  /** With the argument "less one object", that is deleted from the storage first. */
   static String allKilled(Driver driver) throws Exception {
     Map<String, Long> pids = executors(driver);
     long before = metric(driver, CopyMetrics.UPLOADED);
     JavaPairRDD<Long, String> shuffled = written(input(driver));
     Driver.await("all is stored", () -> metric(driver, CopyMetrics.UPLOADED) >= before + MAPS);
+    if (driver.argument.equals("less one object")) {
+      String folder = "/shuffle-" + Inspect.dependencyOf(shuffled).shuffleId() + "/";
+      var object =
+          new org.apache.hadoop.fs.Path(
+              storedObjects(driver).stream()
+                  .filter(name -> name.contains(folder))
+                  .findFirst()
+                  .get());
+      object.getFileSystem(driver.context.hadoopConfiguration()).delete(object, false);
+    }
     end(driver, pids, pids.keySet());
     return digest(shuffled);
   }
@@ -275,8 +286,9 @@ public final class SurvivalJobs {
         clear +=
             Files.readString(file, StandardCharsets.ISO_8859_1).contains("value-of-row") ? 1 : 0;
       }
+    } finally {
+      Reference.reachabilityFence(shuffled);
     }
-    Reference.reachabilityFence(shuffled);
     return clear + " of " + (files > MAPS ? "the objects and files" : "too few files");
   }
 

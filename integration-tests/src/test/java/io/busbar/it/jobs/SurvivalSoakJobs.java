@@ -80,7 +80,7 @@ public final class SurvivalSoakJobs {
     try {
       int faults = Integer.parseInt(arguments[1]);
       while (faults > 0 && !newJobs.isDone() && !rereads.isDone()) {
-        Thread.sleep(random.nextInt(500, 3000));
+        Thread.sleep(random.nextInt(500, 2500));
         Fault fault = Fault.values()[random.nextInt(Fault.values().length)];
         if (inject(driver, fault, random)) {
           counts.merge(fault.name(), 1, Integer::sum);
@@ -120,7 +120,7 @@ public final class SurvivalSoakJobs {
     CoarseGrainedSchedulerBackend backend = SurvivalJobs.backend(driver);
     List<String> active =
         SurvivalJobs.executorIds(driver).stream().filter(backend::isExecutorActive).toList();
-    if (active.size() < (random.nextInt(8) == 0 ? 1 : 3)) {
+    if (active.size() < (random.nextInt(8) == 0 ? 1 : 2)) {
       return false;
     }
     String executorId = active.get(random.nextInt(active.size()));

@@ -33,6 +33,10 @@ public final class ShuffleModule implements PluginModule {
   @Override
   public void initDriver(BusbarDriverPlugin driver) {
     Settings settings = new Settings(driver.spark().conf());
+    if (ShuffleSettings.copiesOutput(settings)) {
+      // It came with an earlier context's settings.
+      driver.spark().conf().remove(BusbarShuffleDataIO.KEY);
+    }
     if (!isShuffleManager(settings)) {
       driver
           .fallbacks()
@@ -74,9 +78,6 @@ public final class ShuffleModule implements PluginModule {
 
   /** Beside a shuffle service, output is copied only if a setting asks for it. */
   private static boolean canCopyOutput(SparkContext spark, Settings settings) {
-    if (ShuffleSettings.copiesOutput(settings)) {
-      spark.conf().remove(BusbarShuffleDataIO.KEY); // It came with an earlier context's settings.
-    }
     CopyPolicy policy = ShuffleSettings.copyPolicy(settings);
     return !spark.isLocal()
         && settings.isEnabledAtStart()

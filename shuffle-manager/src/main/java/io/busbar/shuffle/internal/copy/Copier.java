@@ -107,7 +107,7 @@ final class Copier implements AutoCloseable {
 
   /** Declines a copy, because this executor is leaving. */
   void refuse(MapOutputId id) {
-    inBackground(() -> reportFailure(id, new IOException("it is leaving"), false));
+    inBackground(() -> report(id, CopyPlanner.Failure.LEAVING, "it is leaving", false));
   }
 
   void inBackground(Runnable action) {
@@ -223,8 +223,11 @@ final class Copier implements AutoCloseable {
             : cause instanceof NoRoomException
                 ? CopyPlanner.Failure.TARGET
                 : CopyPlanner.Failure.OTHER;
-    String reason =
-        "executor " + executorId + ": " + StringUtils.left(cause.toString(), MAX_REASON_CHARS);
+    report(id, failure, StringUtils.left(cause.toString(), MAX_REASON_CHARS), isUpload);
+  }
+
+  private void report(MapOutputId id, CopyPlanner.Failure failure, String cause, boolean isUpload) {
+    String reason = "executor " + executorId + ": " + cause;
     try {
       executor.ask(new CopyRpcs.CopyFailed(executorId, id, failure, reason, isUpload));
     } catch (IOException e) {

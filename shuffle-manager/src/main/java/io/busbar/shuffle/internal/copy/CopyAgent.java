@@ -202,7 +202,7 @@ public final class CopyAgent implements AutoCloseable {
 
   private List<OutputSummary> takeUnreported() {
     List<OutputSummary> outputs = new ArrayList<>();
-    for (MapOutputId id : unreported) {
+    for (MapOutputId id : List.copyOf(unreported)) {
       OutputSummary output = unreported.remove(id) ? store.summaryOf(id) : null;
       if (output != null) {
         outputs.add(output);

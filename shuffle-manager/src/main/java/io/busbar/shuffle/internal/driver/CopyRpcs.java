@@ -137,7 +137,7 @@ public final class CopyRpcs {
   public record Blame(MapOutputId id, int mapIndex, Site known) implements DriverRpc<Site> {
     @Override
     public Site answer(BusbarDriverPlugin driver) {
-      return CopyService.of(driver).locationToBlame(id, mapIndex).orElse(known);
+      return CopyService.of(driver).locationToBlame(id, mapIndex, known);
     }
   }
 

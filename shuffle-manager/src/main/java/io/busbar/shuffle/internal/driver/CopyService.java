@@ -5,6 +5,7 @@ import io.busbar.plugin.internal.Settings;
 import io.busbar.plugin.internal.compat.SparkEnvAttachments;
 import io.busbar.plugin.internal.status.MetricSource;
 import io.busbar.plugin.internal.status.Report;
+import io.busbar.shuffle.internal.format.BlockRange;
 import io.busbar.shuffle.internal.placement.Cluster;
 import io.busbar.shuffle.internal.placement.CopyPlanner;
 import io.busbar.shuffle.internal.placement.CopyPolicy;
@@ -25,8 +26,13 @@ import java.util.concurrent.atomic.AtomicLong;
 import org.apache.spark.MapOutputTrackerMaster;
 import org.apache.spark.SparkContext;
 import org.apache.spark.network.util.NettyUtils;
+import org.apache.spark.scheduler.ExecutorKilled$;
 import org.apache.spark.scheduler.SparkListener;
 import org.apache.spark.scheduler.SparkListenerExecutorRemoved;
+import org.apache.spark.scheduler.SparkListenerStageCompleted;
+import org.apache.spark.scheduler.SparkListenerStageSubmitted;
+import org.apache.spark.scheduler.SparkListenerTaskStart;
+import org.apache.spark.scheduler.StageInfo;
 import org.apache.spark.scheduler.TaskSchedulerImpl;
 import org.apache.spark.scheduler.cluster.CoarseGrainedSchedulerBackend;
 import org.jspecify.annotations.Nullable;
@@ -43,6 +49,12 @@ public final class CopyService extends SparkListener implements MetricSource {
   private static final long TICK_MILLIS = 250;
   private static final long IDLE_CHECK_MILLIS = 1000;
 
+  /** A stage hears of a lost executor once the cluster manager has said why it went. */
+  private static final long LOSS_REPORT_MILLIS = 60_000;
+
+  /** A location that no map status has. */
+  private static final Site NOWHERE = new Site("busbar-lost", "busbar-lost.invalid", 1, null);
+
   private final BusbarDriverPlugin driver;
   private final SparkContext spark;
   private final CopyPolicy policy;
@@ -55,6 +67,11 @@ public final class CopyService extends SparkListener implements MetricSource {
       Executors.newScheduledThreadPool(2, NettyUtils.createThreadFactory("busbar-copies"));
   private final AtomicLong movedMillis = new AtomicLong(-TICK_MILLIS);
   private @Nullable StorageCleaner cleaner;
+
+  /** The shuffle of each running map stage, and those stages that have started no task yet. */
+  private final Map<Integer, Integer> runningShuffles = new ConcurrentHashMap<>();
+
+  private final Set<Integer> startingStages = ConcurrentHashMap.newKeySet();
 
   private CopyService(BusbarDriverPlugin driver, CopyPolicy policy, Optional<String> storage) {
     this.driver = driver;
@@ -87,6 +104,9 @@ public final class CopyService extends SparkListener implements MetricSource {
         () -> {
           noteInactiveExecutors();
           planner.tick();
+          if (planner.takeLostRefuges()) {
+            dropLostStatuses();
+          }
         },
         TICK_MILLIS);
     if (spark.executorAllocationManager().isDefined() && tracksShuffles() && !policy.isDurable()) {
@@ -103,6 +123,32 @@ public final class CopyService extends SparkListener implements MetricSource {
   @Override
   public void onExecutorRemoved(SparkListenerExecutorRemoved removed) {
     planner.removed(removed.executorId());
+  }
+
+  @Override
+  public void onStageSubmitted(SparkListenerStageSubmitted submitted) {
+    StageInfo stage = submitted.stageInfo();
+    if (stage.shuffleDepId().isDefined()) {
+      runningShuffles.put(stage.stageId(), (Integer) stage.shuffleDepId().get());
+      startingStages.add(stage.stageId());
+    }
+  }
+
+  /** An output's id is that of its task, so the outputs of earlier attempts have smaller ones. */
+  @Override
+  public void onTaskStart(SparkListenerTaskStart start) {
+    Integer shuffleId = runningShuffles.get(start.stageId());
+    if (shuffleId != null && startingStages.remove(start.stageId())) {
+      long firstId = start.taskInfo().taskId();
+      Set<Long> registered = statuses.registeredMapIds(shuffleId);
+      planner.dropCopies(shuffleId, mapId -> mapId < firstId && !registered.contains(mapId));
+    }
+  }
+
+  @Override
+  public void onStageCompleted(SparkListenerStageCompleted completed) {
+    runningShuffles.remove(completed.stageInfo().stageId());
+    startingStages.remove(completed.stageInfo().stageId());
   }
 
   @Override
@@ -146,12 +192,18 @@ public final class CopyService extends SparkListener implements MetricSource {
    * Returns the location that a fetch failure must name for Spark to drop an output. Spark then
    * drops all outputs there, so those that have a better place are moved first.
    */
-  Optional<Site> locationToBlame(MapOutputId id, int mapIndex) {
+  Site locationToBlame(MapOutputId id, int mapIndex, Site known) {
     long last = movedMillis.get();
     if (nowMillis() - last >= TICK_MILLIS && movedMillis.compareAndSet(last, nowMillis())) {
       statuses.move(false);
     }
-    return statuses.locationOf(id, mapIndex);
+    Site location = statuses.locationOf(id, mapIndex).orElse(known);
+    if (!location.executorId().equals(BlockRange.NO_EXECUTOR) || planner.isStorageAtFault(id)) {
+      return location;
+    }
+    // All output that only the storage has shares that location, and is not lost.
+    dropLostStatuses();
+    return NOWHERE;
   }
 
   /**
@@ -160,7 +212,8 @@ public final class CopyService extends SparkListener implements MetricSource {
    */
   boolean savesFinishedTasks() {
     noteInactiveExecutors();
-    return statuses.hasSurvivorsInUnfinishedShuffle();
+    return runningShuffles.values().stream()
+        .anyMatch(shuffleId -> planner.wasDisturbed(shuffleId, LOSS_REPORT_MILLIS));
   }
 
   /** Returns whether dynamic allocation may start although shuffle tracking is off. */
@@ -179,6 +232,11 @@ public final class CopyService extends SparkListener implements MetricSource {
     if (storage.isPresent()) {
       cleaner().deleteAll();
     }
+  }
+
+  /** Makes the scheduler's thread call {@link #moveStatuses}, as it does for any lost executor. */
+  private void dropLostStatuses() {
+    spark.dagScheduler().executorLost(NOWHERE.executorId(), ExecutorKilled$.MODULE$);
   }
 
   private void noteInactiveExecutors() {

@@ -6,8 +6,11 @@ import io.busbar.shuffle.internal.placement.Site;
 import io.busbar.shuffle.internal.store.MapOutputId;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.apache.spark.MapOutputTrackerMaster;
 import org.apache.spark.ShuffleStatus;
 import org.apache.spark.scheduler.MapStatus;
@@ -72,16 +75,20 @@ public final class MapStatuses {
     }
   }
 
-  /** Returns whether a shuffle that lacks outputs has some that survive an executor's exit. */
-  boolean hasSurvivorsInUnfinishedShuffle() {
-    for (int shuffleId : planner.disturbedShuffles()) {
-      Option<ShuffleStatus> shuffle = tracker.shuffleStatuses().get(shuffleId);
-      if (shuffle.isDefined()
-          && shuffle.get().numAvailableMapOutputs() < shuffle.get().mapStatuses().length) {
-        return true;
-      }
+  /** Returns the ids of the outputs that Spark counts. */
+  Set<Long> registeredMapIds(int shuffleId) {
+    Option<ShuffleStatus> shuffle = tracker.shuffleStatuses().get(shuffleId);
+    if (shuffle.isEmpty()) {
+      return Set.of();
     }
-    return false;
+    return shuffle
+        .get()
+        .withMapStatuses(
+            statuses ->
+                Stream.of(statuses)
+                    .filter(Objects::nonNull)
+                    .map(MapStatus::mapId)
+                    .collect(Collectors.toSet()));
   }
 
   /** Returns the location that Spark has now for an output, unless it has dropped the output. */

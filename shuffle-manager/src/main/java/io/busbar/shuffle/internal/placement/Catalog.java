@@ -19,6 +19,9 @@ final class Catalog {
 
   final Map<Integer, TrackedShuffle> shuffles = new HashMap<>();
 
+  /** Whether an output was lost that Spark was told to expect at no executor. */
+  boolean hasLostRefuge;
+
   @Nullable TrackedOutput find(MapOutputId id) {
     TrackedShuffle shuffle = shuffles.get(id.shuffleId());
     return shuffle == null ? null : shuffle.outputs.get(id.mapId());
@@ -29,7 +32,7 @@ final class Catalog {
   }
 
   /** Returns the entry of an output, and adds it if its writer has not reported it before. */
-  TrackedOutput track(OutputSummary summary, Holder writer) {
+  TrackedOutput track(OutputSummary summary, Holder writer, long nowMillis) {
     TrackedShuffle shuffle =
         shuffles.computeIfAbsent(summary.id().shuffleId(), id -> new TrackedShuffle());
     TrackedOutput output = shuffle.outputs.get(summary.id().mapId());
@@ -38,7 +41,9 @@ final class Catalog {
       shuffle.outputs.put(summary.id().mapId(), output);
       addHolder(output, writer);
     }
-    shuffle.hasLostHolder |= writer.state == Holder.State.LEAVING;
+    if (writer.state == Holder.State.LEAVING) {
+      shuffle.lostHolderMillis = nowMillis;
+    }
     return output;
   }
 

@@ -12,6 +12,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.LongPredicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -28,6 +29,8 @@ public final class CopyPlanner {
     MISSING,
     /** The target cannot store it. */
     TARGET,
+    /** The target is about to exit. */
+    LEAVING,
     OTHER
   }
 
@@ -48,6 +51,9 @@ public final class CopyPlanner {
   private final Map<String, Long> metrics = new TreeMap<>();
   private long progress;
   private long retriedMillis;
+
+  /** Whether no output has been restored since one was given up. */
+  private boolean isStorageFailing;
 
   public CopyPlanner(CopyPolicy policy, Cluster cluster) {
     this.policy = policy;
@@ -80,7 +86,12 @@ public final class CopyPlanner {
 
   /** Spark has removed this executor. One that is handing over is still copied from. */
   public synchronized void removed(String executorId) {
-    executor(executorId).filter(holder -> !holder.isHandingOver).ifPresent(membership::remove);
+    Holder holder = catalog.executors.get(executorId);
+    if (holder != null && holder.isHandingOver) {
+      holder.isRemovedBySpark = true;
+    } else if (holder != null) {
+      membership.remove(holder);
+    }
   }
 
   /** Takes more outputs of a leaving executor, and returns for how many it should still wait. */
@@ -118,7 +129,7 @@ public final class CopyPlanner {
     Holder writer = catalog.executors.get(executorId);
     if (writer != null) {
       membership.keep(writer);
-      transfers.review(catalog.track(summary, writer));
+      transfers.review(catalog.track(summary, writer, cluster.nowMillis()));
     }
   }
 
@@ -150,6 +161,7 @@ public final class CopyPlanner {
     count(isRestored ? CopyMetrics.RESTORED : CopyMetrics.COPIED, 1);
     count(isRestored ? CopyMetrics.RESTORED_BYTES : CopyMetrics.COPIED_BYTES, bytes);
     progress++;
+    isStorageFailing &= !isRestored;
     transfers.review(output);
     if (transfer != null) {
       transfers.continueAfter(transfer);
@@ -168,20 +180,24 @@ public final class CopyPlanner {
     }
     output.failedTarget = target;
     Holder source = transfer.source();
-    if (failure == Failure.TARGET) {
+    boolean isTargetsFault = failure == Failure.TARGET || failure == Failure.LEAVING;
+    if (isTargetsFault) {
       transfer.target().restingUntilMillis = cluster.nowMillis() + Membership.REST_MILLIS;
+    }
+    if (failure == Failure.TARGET) {
       cluster.warn(Cluster.Problem.NO_ROOM, reason);
     }
     if (source == null) {
-      if (failure == Failure.MISSING || ++output.storageFailures >= Transfers.MAX_ATTEMPTS) {
+      if (!isTargetsFault && ++output.storageFailures >= Transfers.MAX_ATTEMPTS) {
         output.storedBy = null;
+        isStorageFailing = true;
         cluster.warn(Cluster.Problem.RESTORE_FAILED, reason);
       }
     } else if (failure == Failure.MISSING) {
       catalog.removeHolder(output, source);
     } else if (++output.copyFailures >= Transfers.MAX_ATTEMPTS) {
       transfers.postpone(output);
-      if (source.isReadable() && failure != Failure.TARGET) {
+      if (source.isReadable() && !isTargetsFault) {
         cluster.warn(Cluster.Problem.COPY_FAILED, reason);
       }
     }
@@ -251,7 +267,9 @@ public final class CopyPlanner {
         && output.holders.contains(holder)
         && (output.holders.size() > 1 || output.storedBy != null)) {
       catalog.removeHolder(output, holder);
-      cluster.send(holderId, new Order.Drop(id));
+      if (!policy.isDurable()) { // A shuffle service may still be able to serve the files.
+        cluster.send(holderId, new Order.Drop(id));
+      }
       transfers.review(output);
     }
   }
@@ -277,9 +295,50 @@ public final class CopyPlanner {
   /** Returns the shuffles in which an executor with output has left, or is leaving. */
   public synchronized List<Integer> disturbedShuffles() {
     return catalog.shuffles.entrySet().stream()
-        .filter(shuffle -> shuffle.getValue().hasLostHolder)
+        .filter(shuffle -> shuffle.getValue().hasLostHolder())
         .map(Map.Entry::getKey)
         .toList();
+  }
+
+  /** Returns whether an executor with output of a shuffle has left in the last {@code millis}. */
+  public synchronized boolean wasDisturbed(int shuffleId, long millis) {
+    TrackedShuffle shuffle = catalog.shuffles.get(shuffleId);
+    return shuffle != null
+        && shuffle.hasLostHolder()
+        && cluster.nowMillis() - shuffle.lostHolderMillis <= millis;
+  }
+
+  /** Returns whether an output that had a refuge without a holder was lost since the last call. */
+  public synchronized boolean takeLostRefuges() {
+    boolean lost = catalog.hasLostRefuge;
+    catalog.hasLostRefuge = false;
+    return lost;
+  }
+
+  /** Returns whether a reader failed to get an output because of the storage as a whole. */
+  public synchronized boolean isStorageAtFault(MapOutputId id) {
+    TrackedOutput output = catalog.find(id);
+    return isStorageFailing || (output != null && output.storedBy != null);
+  }
+
+  /**
+   * Deletes the copies of outputs that Spark no longer counts. On stock Spark those are gone with
+   * their executor, so no task of an earlier attempt can go on reading them.
+   */
+  public synchronized void dropCopies(int shuffleId, LongPredicate isObsolete) {
+    TrackedShuffle shuffle = catalog.shuffles.get(shuffleId);
+    if (shuffle == null) {
+      return;
+    }
+    for (TrackedOutput output : List.copyOf(shuffle.outputs.values())) {
+      if (isObsolete.test(output.id().mapId())) {
+        output.holders.stream()
+            .filter(holder -> holder != output.origin)
+            .forEach(holder -> cluster.send(holder.id(), new Order.Drop(output.id())));
+        shuffle.outputs.remove(output.id().mapId());
+        forget(output);
+      }
+    }
   }
 
   /** Returns where an output survives the exit of its executor, and counts it as saved. */
@@ -292,9 +351,10 @@ public final class CopyPlanner {
         output.holders.stream()
             .filter(Holder::isReadable)
             .min(Comparator.comparing(each -> each.state));
-    if (holder.isEmpty() && !output.isRecoverable()) {
+    if (holder.isEmpty() && (policy.isDurable() || !output.isExpectedToSurvive())) {
       return Optional.empty();
     }
+    output.isRegisteredElsewhere = holder.isEmpty();
     if (!output.isCountedAsSaved && (holder.isPresent() || output.storedBy != null)) {
       output.isCountedAsSaved = true;
       count(CopyMetrics.SAVED_TASKS, 1);
@@ -323,13 +383,7 @@ public final class CopyPlanner {
     if (shuffle == null) {
       return false;
     }
-    for (TrackedOutput output : shuffle.outputs.values()) {
-      transfers.cancel(output);
-      List.copyOf(output.holders).forEach(holder -> catalog.removeHolder(output, holder));
-      if (output.isAwaited) {
-        cluster.send(output.origin.id(), new Order.Settled(output.id()));
-      }
-    }
+    shuffle.outputs.values().forEach(this::forget);
     for (Holder holder : catalog.executors.values()) {
       if (holder.shuffles.remove(shuffleId)) {
         cluster.send(holder.id(), new Order.Forget(shuffleId));
@@ -362,8 +416,16 @@ public final class CopyPlanner {
     return output.isRecoverable() ? Locations.PENDING : Locations.NONE;
   }
 
+  private void forget(TrackedOutput output) {
+    transfers.cancel(output);
+    List.copyOf(output.holders).forEach(holder -> catalog.removeHolder(output, holder));
+    if (output.isAwaited) {
+      cluster.send(output.origin.id(), new Order.Settled(output.id()));
+    }
+  }
+
   private TrackedOutput committed(OutputSummary summary, Holder writer) {
-    TrackedOutput output = catalog.track(summary, writer);
+    TrackedOutput output = catalog.track(summary, writer, cluster.nowMillis());
     catalog.commit(output, summary.bytes());
     return output;
   }

@@ -54,6 +54,8 @@ final class Holder {
   /** Whether it has said that it is leaving, and so can still be copied from. */
   boolean isHandingOver;
 
+  boolean isRemovedBySpark;
+
   /** Whether it has been asked for its outputs since it became idle, and has answered. */
   boolean isAskedToList;
 

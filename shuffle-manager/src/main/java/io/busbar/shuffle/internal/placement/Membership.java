@@ -15,6 +15,9 @@ final class Membership {
   /** A leaving executor is gone after this long without a word. */
   static final long SILENCE_MILLIS = 10_000;
 
+  /** The same for one that Spark has removed, which was probably killed in its hand-over. */
+  static final long REMOVED_SILENCE_MILLIS = 3_000;
+
   /** How long an executor is spared after it has failed to take a copy, or to be drained. */
   static final long REST_MILLIS = 30_000;
 
@@ -53,7 +56,7 @@ final class Membership {
       holder.state = Holder.State.LEAVING;
       holder.leavingSinceMillis = cluster.nowMillis();
       holder.heardMillis = cluster.nowMillis();
-      holder.outputs.forEach(output -> catalog.shuffleOf(output).hasLostHolder = true);
+      markShufflesOf(holder);
       abandon(holder.receiving);
       reviewOutputsOf(holder);
     }
@@ -61,6 +64,7 @@ final class Membership {
 
   void remove(Holder holder) {
     startLeaving(holder);
+    markShufflesOf(holder);
     holder.state = Holder.State.GONE;
     holder.isHandingOver = false;
     catalog.executors.remove(holder.id());
@@ -85,7 +89,8 @@ final class Membership {
   void tick() {
     long now = cluster.nowMillis();
     for (Holder holder : List.copyOf(catalog.executors.values())) {
-      if (holder.state == Holder.State.LEAVING && now - holder.heardMillis > SILENCE_MILLIS) {
+      long patience = holder.isRemovedBySpark ? REMOVED_SILENCE_MILLIS : SILENCE_MILLIS;
+      if (holder.state == Holder.State.LEAVING && now - holder.heardMillis > patience) {
         remove(holder);
       } else {
         if (isStuck(holder, now)) {
@@ -136,6 +141,11 @@ final class Membership {
     chosen.forEach(holder -> holder.state = Holder.State.DRAINING);
     chosen.forEach(this::reviewOutputsOf);
     return drained;
+  }
+
+  private void markShufflesOf(Holder holder) {
+    long now = cluster.nowMillis();
+    holder.outputs.forEach(output -> catalog.shuffleOf(output).lostHolderMillis = now);
   }
 
   private boolean lacksCopies(TrackedOutput output) {

@@ -51,6 +51,9 @@ final class TrackedOutput {
 
   boolean isCountedAsSaved;
 
+  /** Whether its map status names no executor. */
+  boolean isRegisteredElsewhere;
+
   TrackedOutput(OutputSummary summary, Holder origin) {
     this.summary = summary;
     this.origin = origin;
@@ -72,6 +75,14 @@ final class TrackedOutput {
   /** Returns whether an executor that stays can get it, although none has it now. */
   boolean isRecoverable() {
     return storedBy != null || isBeingCopied();
+  }
+
+  /**
+   * Like {@link #isRecoverable}, but a source that has not said that it is alive does not count.
+   */
+  boolean isExpectedToSurvive() {
+    return storedBy != null
+        || (isBeingCopied() && holders.stream().anyMatch(holder -> holder.isHandingOver));
   }
 
   boolean isBeingCopied() {

@@ -16,8 +16,12 @@ final class TrackedShuffle {
   /** How many executors have each one as their partner. */
   final Map<Holder, Integer> partnerCounts = new HashMap<>();
 
-  /** Whether an executor has started to leave while it had output of this shuffle. */
-  boolean hasLostHolder;
+  /** When an executor with output of this shuffle last started to leave, or left; else -1. */
+  long lostHolderMillis = -1;
+
+  boolean hasLostHolder() {
+    return lostHolderMillis >= 0;
+  }
 
   void pair(Holder source, Holder target) {
     Holder former = partners.put(source, target);

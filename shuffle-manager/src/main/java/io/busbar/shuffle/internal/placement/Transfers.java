@@ -44,6 +44,7 @@ final class Transfers {
   void review(TrackedOutput output) {
     if (output.holders.isEmpty() && output.storedBy == null && output.transfer == null) {
       catalog.shuffleOf(output).outputs.remove(output.id().mapId());
+      catalog.hasLostRefuge |= output.isRegisteredElsewhere;
       postponed.remove(output);
     }
     Holder source = bestSource(output);
@@ -105,7 +106,9 @@ final class Transfers {
   void startRestores(Collection<Holder> targets) {
     for (int depth = 1; depth <= MAX_PER_EXECUTOR && !demanded.isEmpty(); depth++) {
       for (Holder target : targets) {
-        if (target.isStaying() && target.receiving.size() < depth) {
+        if (target.isStaying()
+            && target.restingUntilMillis <= cluster.nowMillis()
+            && target.receiving.size() < depth) {
           restoreNextTo(target);
         }
       }

@@ -48,8 +48,11 @@ class LeavingTest {
     assertThat(cluster.locate("b", output.id())).isEqualTo(Locations.PENDING);
     assertThat(cluster.planner.refugeOf(output.id())).contains(new CopyPlanner.Refuge(null));
 
-    cluster.run(Membership.SILENCE_MILLIS);
+    assertThat(cluster.planner.takeLostRefuges()).isFalse();
+
+    cluster.run(Membership.REMOVED_SILENCE_MILLIS);
     assertThat(cluster.locate("b", output.id())).isEqualTo(Locations.NONE);
+    assertThat(cluster.planner.takeLostRefuges()).isTrue();
   }
 
   @Test

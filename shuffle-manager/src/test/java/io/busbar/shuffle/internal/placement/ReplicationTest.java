@@ -44,6 +44,20 @@ class ReplicationTest {
   }
 
   @Test
+  void theCopiesOfAnEarlierAttemptAreDeleted() {
+    List<MapOutputId> ids = cluster.with("a", "b", "c").write("a", 2);
+    cluster.run(0);
+    cluster.kill("a");
+
+    cluster.planner.dropCopies(0, mapId -> mapId == ids.get(0).mapId());
+    cluster.run(1000);
+
+    assertThat(cluster.locate("b", ids.get(0))).isEqualTo(Locations.NONE);
+    assertThat(cluster.holdersOf(ids.get(0))).isEmpty();
+    assertThat(cluster.holdersOf(ids.get(1))).hasSize(2);
+  }
+
+  @Test
   void anOutputSurvivesTheDeathOfItsHolderAndLaterOfItsWriter() {
     MapOutputId id = cluster.with("a", "b", "c", "d").write("a", 1).get(0);
     cluster.run(0);

@@ -65,6 +65,35 @@ class StoredCopiesTest {
 
     assertThat(cluster.locate("b", id)).isEqualTo(Locations.NONE);
     assertThat(cluster.problems).containsExactly(Cluster.Problem.RESTORE_FAILED);
+    assertThat(cluster.planner.isStorageAtFault(id)).isTrue();
+  }
+
+  @Test
+  void anExecutorWithAFullDiskCostsNoObject() {
+    List<MapOutputId> ids = cluster.write("a", 20);
+    cluster.run(0);
+    cluster.kill("a");
+    cluster.with("c").fullDisks.add("b");
+
+    for (int poll = 0; poll < 5; poll++) {
+      ids.forEach(id -> cluster.locate("c", id));
+      cluster.run(0);
+    }
+
+    assertThat(cluster.held.get("c")).containsExactlyInAnyOrderElementsOf(ids);
+  }
+
+  @Test
+  void anUploadThatItsExecutorsDeathCutShortIsNoRefuge() {
+    MapOutputId stored = cluster.write("a", 1).get(0);
+    cluster.run(0);
+    MapOutputId unfinished = cluster.write("a", 1).get(0);
+
+    cluster.planner.deactivated("a");
+
+    assertThat(cluster.planner.refugeOf(stored)).isPresent();
+    assertThat(cluster.planner.refugeOf(unfinished)).isEmpty();
+    assertThat(cluster.planner.isStorageAtFault(unfinished)).isFalse();
   }
 
   @Test
