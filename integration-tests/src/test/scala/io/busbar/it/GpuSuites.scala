@@ -97,6 +97,15 @@ class StagedGpuSuite
   }
 }
 
+class ReplicatedGpuSuite extends CudfSuite("spark.busbar.shuffle.replication=2") {
+  test("with two copies, a lost executor's tables are not made again") {
+    givesEveryRow()
+    val result = run(CudfJobs.LARGE.on("kill"))
+    result("value") should startWith("right true")
+    (result("mapTasks"), result("retriedStages")) shouldBe ("6", "0")
+  }
+}
+
 class DoctorGpuSuite extends CudfSuite() {
   test("the doctor runs a kernel on each executor's GPU") {
     val job = Seq("--class", "io.busbar.tools.jobs.DoctorJob", installation.toolsJar.toString, "2")

@@ -106,8 +106,14 @@ class OperatorSuite extends IntegrationSuite {
   }
 
   test("the doctor reports each executor and the pair's lane") {
-    val outcome = busbar(Seq("doctor", "--json", "--executors", "2") ++ twoExecutors: _*)
+    val storage = folder.resolve("storage")
+    val outcome = busbar(
+      Seq("doctor", "--json", "--executors", "2") ++ twoExecutors ++
+        conf(s"spark.busbar.shuffle.storage=file://$storage"): _*
+    )
     outcome.succeeded
+    outcome.json.get("storage").asText shouldBe s"file://$storage"
+    storage.toFile.list shouldBe empty
     outcome.json.get("executors").asScala.map(_.get("ucx").asText).toSeq shouldBe Seq.fill(2)(
       "1.22.0"
     )
@@ -122,6 +128,7 @@ class OperatorSuite extends IntegrationSuite {
       Seq("doctor", "--executors", "2") ++ twoExecutors ++ conf(
         "spark.busbar.ucx.home=/nowhere",
         "spark.busbar.memory.limt=1g",
+        "spark.busbar.shuffle.storage=nosuch://bucket/shuffle",
         "spark.busbar.memory.limit=8g"
       ): _*
     )
@@ -130,6 +137,7 @@ class OperatorSuite extends IntegrationSuite {
     outcome.printed should include regex "no lib/libucp.so.0 in /nowhere.*\n  Fix: bin/busbar pack-ucx"
     outcome.printed should include regex "8192 MiB.*overhead is only 384 MiB.\n  Fix: raise"
     outcome.printed should include("Did you mean spark.busbar.memory.limit?")
+    outcome.printed should include regex "storage nosuch:.* cannot be used: .*\n  Fix: Check the URI"
   }
 
   test("on a host with neither Linux nor x86 the doctor runs, and does not ask for UCX") {

@@ -70,9 +70,7 @@ public final class DoctorJob {
           context.maxNumConcurrentTasks(context.resourceProfileManager().defaultResourceProfile());
       changed = slots == before ? changed : System.nanoTime();
       boolean complete =
-          wanted > 0
-              ? executorCount(context) >= wanted
-              : System.nanoTime() - changed > QUIET_NANOS;
+          wanted > 0 ? executorCount(context) >= wanted : System.nanoTime() - changed > QUIET_NANOS;
       if (slots > 0 && (complete || spark.isLocal())) {
         return slots;
       }
