@@ -11,7 +11,7 @@ class EtlBenchCommandTest {
   @CsvSource({
     "--steps=sort, 'Choose from nine, repartition'",
     "--warm-ups=0, the first warm-up compares the rows",
-    "--variants=comet, must name stock and busbar",
+    "--variants=comet, must name busbar",
     "--rows=5, '--rows must be from 10,000'",
     "--delay=1, needs --separate-hosts"
   })

@@ -44,7 +44,7 @@ class QueryRoundsTest {
     assertThat(rounds.report().table("step", QUERIES).rows()).hasSize(2);
     assertThatIOException()
         .isThrownBy(rounds::requireSameRows)
-        .withMessageEndingWith("{a={STOCK=0, BUSBAR=0, COMET=7}}");
+        .withMessageEndingWith("{a={stock=0, busbar=0, comet=7}}");
   }
 
   @Test
