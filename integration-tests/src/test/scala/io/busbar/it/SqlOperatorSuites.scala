@@ -155,13 +155,12 @@ abstract class SqlOperators(override val release: String) extends SqlRules {
       outcome(over(other, "PARTITION BY k ORDER BY t")).operators should not contain "Window"
   }
 
-  test("several distinct aggregates give stock's rows, in memory and spilling") {
+  test("several distinct aggregates give stock's rows, hashed a partition at a time") {
     val counts = "count(DISTINCT upper(user)), count(DISTINCT event) FILTER (WHERE k > 99)"
-    inMemoryAndSpilling(
-      "Aggregate",
-      s"SELECT t % 2, $counts, sum(amount) FROM $Events GROUP BY 1 ORDER BY 1"
+    by("PartitionAtATime")(
+      s"$InSteps;SELECT t % 2, $counts, sum(amount) FROM $Events GROUP BY 1 ORDER BY 1"
     )
-    by("Aggregate")(s"SELECT count(DISTINCT k), sum(DISTINCT t), avg(real), max(id) FROM $Events")
+    by()(s"SELECT count(DISTINCT k), sum(DISTINCT t), avg(real), max(id) FROM $Events")
   }
 
   test("one group may be many times an operator's memory, and so may one row") {

@@ -11,8 +11,6 @@ enum StockOperator {
   SORT("Sort", "Sort .*"),
   SORT_AGGREGATE("SortAggregate", "SortAggregate\\(.*"),
   OBJECT_HASH_AGGREGATE("ObjectHashAggregate", "ObjectHashAggregate\\(.*"),
-  /** The Expand of a rollup or a cube has {@code spark_grouping_id} in place of {@code gid}. */
-  DISTINCT_EXPAND("Expand for distinct aggregates", "Expand .*\\bgid#\\d+.*"),
   WINDOW_GROUP_LIMIT("WindowGroupLimit", "WindowGroupLimit .*"),
   RANGE_PARTITIONING("range partitioning", "Exchange rangepartitioning\\(.*");
 

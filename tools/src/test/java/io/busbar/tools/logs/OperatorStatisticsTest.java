@@ -34,8 +34,6 @@ class OperatorStatisticsTest {
         "SortAggregate(key=[id#1], functions=[partial_first(url#2, false)]) | SortAggregate",
         "ObjectHashAggregate(keys=[id#1], functions=[collect_list(a#2, 0, 0)]) |"
             + " ObjectHashAggregate",
-        "Expand [[a#1, null, 1], [null, b#2, 2]], [a#4, b#5, gid#3] | Expand for distinct"
-            + " aggregates",
         "WindowGroupLimit [id#1], [t#2 DESC NULLS LAST], row_number(), 1, Final | WindowGroupLimit",
         "Exchange rangepartitioning(id#1 ASC NULLS FIRST, 200), ENSURE_REQUIREMENTS | range"
             + " partitioning"

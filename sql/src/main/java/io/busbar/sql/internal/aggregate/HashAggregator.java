@@ -29,9 +29,7 @@ import org.jspecify.annotations.Nullable;
 public final class HashAggregator implements RowOperator {
   /** What the aggregate must have in common with Spark's. */
   public enum Mode {
-    /** The groups may come out in any order. */
-    UNORDERED,
-    /** They must come out by their keys. */
+    /** The groups must come out by their keys. */
     ORDERED,
     /**
      * Also, no group may be computed before it is read, or before all its rows are in their order.
@@ -108,9 +106,6 @@ public final class HashAggregator implements RowOperator {
     if (bypass.takes(key)) {
       return bypassed.of(result(first.apply(row)));
     }
-    if (spec.mode == Mode.UNORDERED) {
-      key.prependHash();
-    }
     int groupBytes = key.length();
     key.append(STATE, 1);
     table.endKey(groupBytes);
@@ -132,7 +127,7 @@ public final class HashAggregator implements RowOperator {
       return new SortedGroups(new GroupCursor(sorter.sorted()));
     }
     table.close();
-    RecordCursor states = spec.mode == Mode.UNORDERED ? sorter.unsorted() : sorter.sorted();
+    RecordCursor states = sorter.sorted();
     return () -> states.next() ? result(states.row(storedState)) : null;
   }
 

@@ -120,18 +120,6 @@ public final class NormalizedKey {
     length += count;
   }
 
-  /**
-   * Puts the key's hash before it. Such keys no longer have Spark's order, but equal ones still
-   * sort next to each other, and a long common prefix does not slow that sort.
-   */
-  public void prependHash() {
-    long hash = hash(length);
-    reserve(Long.BYTES);
-    System.arraycopy(bytes, 0, bytes, Long.BYTES, length);
-    Platform.putLong(bytes, BASE, hash);
-    length += Long.BYTES;
-  }
-
   /** Returns a 64-bit hash of the key's first bytes. */
   public long hash(int prefixBytes) {
     return hash(bytes, BASE, prefixBytes);

@@ -168,11 +168,6 @@ public final class ExternalSorter {
     return read(sortInMemory());
   }
 
-  /** Ends the input, and returns the rows in any order. Only a sorter that has not spilled can. */
-  public RecordCursor unsorted() {
-    return read(new MemoryRun(rows, addresses()));
-  }
-
   /**
    * Releases the memory, deletes the files and ends the output. Any thread may call it, at any
    * time.

@@ -5,12 +5,9 @@ import static io.busbar.sql.internal.planner.compat.ScalaConversions.list;
 import static io.busbar.sql.internal.planner.compat.ScalaConversions.seq;
 
 import io.busbar.sql.internal.QuerySettings;
-import io.busbar.sql.internal.aggregate.DistinctAggregator;
 import io.busbar.sql.internal.aggregate.HashAggregator;
 import io.busbar.sql.internal.aggregate.ObjectAggregator;
 import io.busbar.sql.internal.key.NormalizedKey;
-import io.busbar.sql.internal.planner.analysis.DistinctRewrite;
-import io.busbar.sql.internal.planner.analysis.FreeOrder;
 import io.busbar.sql.internal.planner.analysis.Hazard;
 import io.busbar.sql.internal.planner.analysis.Role;
 import io.busbar.sql.internal.planner.compat.UnaryExec;
@@ -22,31 +19,22 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.UnaryOperator;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.NamedExpression;
 import org.apache.spark.sql.catalyst.expressions.SortOrder;
-import org.apache.spark.sql.execution.ExpandExec;
 import org.apache.spark.sql.execution.ProjectExec;
 import org.apache.spark.sql.execution.SortExec;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.aggregate.BaseAggregateExec;
-import org.apache.spark.sql.execution.aggregate.HashAggregateExec;
 import org.apache.spark.sql.execution.aggregate.ObjectHashAggregateExec;
 import org.apache.spark.sql.execution.aggregate.SortAggregateExec;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.UserDefinedType;
 
-/**
- * Replaces the aggregates that Spark computes by sorting, and the partial aggregate of a query with
- * several distinct aggregates.
- */
+/** Replaces the aggregates that Spark computes by sorting. */
 public final class AggregateRule {
   private static final String NAME = "BusbarAggregate";
-
-  /** Each takes code of its own in every task. */
-  private static final int MAX_DISTINCT_BRANCHES = 16;
 
   private final QuerySettings settings;
 
@@ -71,23 +59,16 @@ public final class AggregateRule {
   }
 
   private Optional<SparkPlan> replace(SparkPlan node, boolean isReadWhole) {
-    SparkPlan top = node instanceof SkipPartialAggregateExec skip ? skip.child() : node;
-    if (roleOf(top) != Role.AGGREGATE
-        || !(top instanceof BaseAggregateExec aggregate)
+    if (roleOf(node) != Role.AGGREGATE
+        || !(node instanceof BaseAggregateExec aggregate)
         || !isKnown(aggregate)) {
       return Optional.empty();
-    } else if (top instanceof SortAggregateExec sorted) {
+    } else if (node instanceof SortAggregateExec sorted) {
       return replaceSortAggregate(sorted, isReadWhole);
-    } else if (top instanceof ObjectHashAggregateExec objects) {
+    } else if (node instanceof ObjectHashAggregateExec objects) {
       return Optional.of(replaceObjectAggregate(objects));
-    } else if (aggregate.requiredChildDistributionExpressions().isDefined()) {
-      return replaceFinalDistinctAggregate((HashAggregateExec) top);
     }
-    return replaceDistinctAggregate(
-        (HashAggregateExec)
-            Plans.mapChildren(
-                top, child -> child instanceof CountKeysExec counter ? counter.child() : child),
-        node instanceof SkipPartialAggregateExec skip ? skip.reducers() : 0);
+    return Optional.empty();
   }
 
   private static boolean isKnown(BaseAggregateExec aggregate) {
@@ -127,7 +108,7 @@ public final class AggregateRule {
     var actualSort = (SortExec) actual.child();
     SortKey key = SortKeys.of(list(actualSort.sortOrder()), list(actualSort.output()), displaces);
     var operator =
-        new AggregateStates(actual, list(actual.inputAttributes()), UnaryOperator.identity())
+        new AggregateStates(actual, list(actual.inputAttributes()))
             .aggregator(
                 key,
                 sortsOnly ? HashAggregator.Mode.SORT_ONLY : HashAggregator.Mode.ORDERED,
@@ -144,10 +125,7 @@ public final class AggregateRule {
   private static SortAggregateExec overStates(SortAggregateExec partial, SparkPlan input) {
     var states =
         new ProjectExec(
-            seq(
-                new AggregateStates(partial, list(input.output()), UnaryOperator.identity())
-                    .firstState()),
-            input);
+            seq(new AggregateStates(partial, list(input.output())).firstState()), input);
     List<Attribute> keys = list(states.output()).subList(0, partial.groupingExpressions().size());
     var merging =
         new SortAggregateExec(
@@ -179,47 +157,6 @@ public final class AggregateRule {
             settings.conf().objectAggSortBasedFallbackThreshold());
     return ReplacementExec.of(
         NAME, describe(aggregate), aggregate, aggregate.child(), operator, true, settings);
-  }
-
-  private Optional<SparkPlan> replaceDistinctAggregate(
-      HashAggregateExec aggregate, int bypassReducers) {
-    if (!(FreeOrder.isMarked(aggregate)
-        && AggregateStates.supports(aggregate)
-        && aggregate.child().getClass() == ExpandExec.class
-        && aggregate.child() instanceof ExpandExec expand
-        && expand.projections().size() <= MAX_DISTINCT_BRANCHES
-        && ReplacementExec.canReplace(expand)
-        && Set.of(Hazard.MAY_FAIL).containsAll(Hazard.of(expand)))) {
-      return Optional.empty();
-    }
-    return DistinctBranches.of(aggregate, expand, bypassReducers)
-        .map(
-            branches ->
-                ReplacementExec.of(
-                    NAME,
-                    describe(aggregate),
-                    aggregate,
-                    expand.child(),
-                    new DistinctAggregator.Factory(branches),
-                    false,
-                    settings));
-  }
-
-  /** Most of its groups have one row, which is already their state and so needs no merge. */
-  private Optional<SparkPlan> replaceFinalDistinctAggregate(HashAggregateExec aggregate) {
-    if (!FreeOrder.isMarked(aggregate)
-        || !AggregateStates.supports(aggregate)
-        || !DistinctRewrite.groupsByCopyNumber(aggregate)) {
-      return Optional.empty();
-    }
-    List<Attribute> input = list(aggregate.inputAttributes());
-    SortKey key = SortKeys.of(SortKeys.ascending(CountKeysExec.keyOf(aggregate)), input, false);
-    var operator =
-        new AggregateStates(aggregate, input, UnaryOperator.identity())
-            .aggregator(key, HashAggregator.Mode.UNORDERED, 0);
-    return Optional.of(
-        ReplacementExec.of(
-            NAME, describe(aggregate), aggregate, aggregate.child(), operator, false, settings));
   }
 
   private String describe(BaseAggregateExec aggregate) {

@@ -13,7 +13,6 @@ import io.busbar.sql.internal.sort.SortKey;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.IntFunction;
-import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.BoundReference;
@@ -28,7 +27,6 @@ import org.apache.spark.sql.catalyst.expressions.aggregate.Partial$;
 import org.apache.spark.sql.catalyst.expressions.aggregate.PartialMerge$;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.aggregate.BaseAggregateExec;
-import org.apache.spark.sql.execution.aggregate.HashAggregateExec;
 import org.apache.spark.sql.types.DataType;
 
 /**
@@ -38,24 +36,19 @@ import org.apache.spark.sql.types.DataType;
 final class AggregateStates {
   private final BaseAggregateExec aggregate;
   private final List<Attribute> input;
-  private final UnaryOperator<Expression> onInput;
   private final List<Attribute> keys;
   private final List<Attribute> buffers = new ArrayList<>();
   private final List<Expression> initialValues = new ArrayList<>();
   private final List<Expression> nextValues = new ArrayList<>();
-  private boolean hasUpdates;
 
   /**
    * Reads an aggregate's functions.
    *
    * @param input the columns of the rows that the aggregator is given
-   * @param onInput rewrites an expression over the aggregate's child to one over those columns
    */
-  AggregateStates(
-      BaseAggregateExec aggregate, List<Attribute> input, UnaryOperator<Expression> onInput) {
+  AggregateStates(BaseAggregateExec aggregate, List<Attribute> input) {
     this.aggregate = aggregate;
     this.input = input;
-    this.onInput = onInput;
     keys =
         list(aggregate.groupingExpressions()).stream().map(NamedExpression::toAttribute).toList();
     for (AggregateExpression call : list(aggregate.aggregateExpressions())) {
@@ -74,7 +67,6 @@ final class AggregateStates {
                 : next.get(i));
       }
     }
-    hasUpdates = !buffers.isEmpty();
   }
 
   /**
@@ -87,14 +79,7 @@ final class AggregateStates {
         .map(AggregateExpression::aggregateFunction)
         .allMatch(
             function ->
-                function instanceof DeclarativeAggregate
-                    && (aggregate instanceof HashAggregateExec
-                        || !Hazard.mayOverflowDecimal(function)));
-  }
-
-  /** Declares that no row after a group's first changes its buffers. */
-  void omitUpdates() {
-    hasUpdates = false;
+                function instanceof DeclarativeAggregate && !Hazard.mayOverflowDecimal(function));
   }
 
   HashAggregator.Factory aggregator(SortKey key, HashAggregator.Mode mode, int bypassReducers) {
@@ -114,7 +99,7 @@ final class AggregateStates {
         input.size(),
         stateColumns,
         readsStates() ? null : Projections.of(first),
-        hasUpdates ? Projections.of(update) : null,
+        buffers.isEmpty() ? null : Projections.of(update),
         results(),
         mode,
         bypassReducers);
@@ -125,7 +110,7 @@ final class AggregateStates {
    */
   private Expression bind(Expression expression, int inputStart, IntFunction<Expression> bufferAt) {
     return Expressions.replace(
-        onInput.apply(expression),
+        expression,
         column -> {
           int position = Expressions.positionOf(column, buffers);
           if (position >= 0) {
@@ -201,7 +186,7 @@ final class AggregateStates {
     List<Expression> key = CountKeysExec.keyOf(aggregate);
     return input.size() == keys.size() + buffers.size()
         && IntStream.range(0, key.size())
-            .allMatch(i -> Expressions.positionOf(onInput.apply(key.get(i)), input) == i)
+            .allMatch(i -> Expressions.positionOf(key.get(i), input) == i)
         && list(aggregate.aggregateExpressions()).stream()
             .allMatch(
                 call ->

@@ -13,7 +13,6 @@ import org.apache.spark.sql.catalyst.plans.logical.Expand;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.adaptive.LogicalQueryStage;
-import org.apache.spark.sql.execution.aggregate.HashAggregateExec;
 import org.apache.spark.sql.types.DataTypes;
 import scala.collection.immutable.Seq;
 
@@ -22,11 +21,11 @@ import scala.collection.immutable.Seq;
  * numbers the copies of each row in a column {@code gid}, an aggregate by the keys, the distinct
  * arguments and that number, and a second aggregate by the keys alone.
  */
-public final class DistinctRewrite {
+final class DistinctRewrite {
   private DistinctRewrite() {}
 
   /** Returns whether a column of an {@code Expand} is the number of the copy. */
-  public static boolean isCopyNumber(
+  private static boolean isCopyNumber(
       Expression column, Seq<Attribute> output, Seq<Seq<Expression>> projections) {
     int position = Expressions.positionOf(column, list(output));
     return position >= 0
@@ -51,16 +50,6 @@ public final class DistinctRewrite {
         && call.filter().get() instanceof EqualTo filter
         && filter.right().equals(new Literal(0, DataTypes.IntegerType))
         && aggregate.logicalLink().exists(logical -> numbersCopies(logical, filter.left()));
-  }
-
-  /** Returns whether an aggregate is the first of the two. */
-  public static boolean groupsByCopyNumber(HashAggregateExec aggregate) {
-    return list(aggregate.groupingExpressions()).stream()
-        .anyMatch(
-            key ->
-                aggregate
-                    .logicalLink()
-                    .exists(logical -> numbersCopies(logical, key.toAttribute())));
   }
 
   private static boolean numbersCopies(LogicalPlan plan, Expression column) {
