@@ -22,6 +22,10 @@ class SparksAsOfJoinSuite extends DataFrameAsOfJoinSuite with WithSortedAnswers 
 
 class SparksWindowFunctionsSuite extends DataFrameWindowFunctionsSuite with WithSortedAnswers {
   override protected def operators: Seq[String] = Seq("SkipAggregate", "Sort", "TopRows", "Window")
+
+  // They force a spill by the thresholds of Spark's own window, where Busbar's goes by its memory.
+  override protected def stockOperators: Seq[String] =
+    Seq("inMemoryThreshold and spillThreshold", "inMemoryThreshold and spillSizeThreshold")
 }
 
 class SparksTimeWindowSuite extends DataFrameTimeWindowingSuite with WithSortedAnswers {

@@ -18,6 +18,8 @@ class SparksSpillingWindowFunctionsSuite extends SparksWindowFunctionsSuite with
     "but less than the spillThreshold",
     "SPARK-49386: Window spill"
   )
+
+  override protected def stockOperators: Seq[String] = Nil
 }
 
 class SparksSpillingWindowFramesSuite extends DataFrameWindowFramesSuite with Spilling {

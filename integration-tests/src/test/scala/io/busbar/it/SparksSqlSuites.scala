@@ -11,6 +11,12 @@ class SparksAdaptiveSuite extends AdaptiveQueryExecSuite with WithBusbar {
 
   override protected def planShapes: Seq[String] =
     Seq("Empty stage coalesced to 1-partition RDD", "SPARK-33551: Do not use AQE shuffle read")
+
+  override protected def stockOperators: Seq[String] =
+    Seq("SPARK-36032", "SPARK-37063", "SPARK-50258")
+
+  override protected def fallbacks: Seq[String] =
+    Seq("shuffles of over 1048576 partitions", "TestProblematicCoalesceExec")
 }
 
 class SparksSqlMetricsSuite extends SQLMetricsSuite with WithBusbar {
@@ -18,6 +24,14 @@ class SparksSqlMetricsSuite extends SQLMetricsSuite with WithBusbar {
 
   override protected def broadcasts: Seq[String] =
     Seq("range metrics", "Add numRows to metric of BroadcastExchangeExec")
+
+  override protected def stockOperators: Seq[String] = Seq(
+    "ObjectHashAggregate metrics",
+    "Sort metrics",
+    "SortMergeJoin metrics",
+    "Add spill size metrics for window",
+    "Add numOutputRows metric for WindowGroupLimitExec"
+  )
 }
 
 class SparksJoinSuite extends JoinSuite with WithSortedAnswers {

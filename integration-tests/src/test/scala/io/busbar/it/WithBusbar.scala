@@ -1,5 +1,7 @@
 package io.busbar.it
 
+import scala.jdk.CollectionConverters._
+
 import io.busbar.plugin.internal.{BusbarDriverPlugin, BusbarExecutorPlugin, Settings}
 import org.apache.spark.SparkConf
 import org.apache.spark.scheduler.{SparkListener, SparkListenerEvent, SparkListenerStageCompleted}
@@ -37,6 +39,9 @@ trait WithBusbar extends SharedSparkSession {
 
   /** The cases that look for stock's sort or aggregates in a plan. They keep the other rules. */
   protected def stockOperators: Seq[String] = Nil
+
+  /** What the cases make Busbar leave to stock Spark on purpose, by a part of its message. */
+  protected def fallbacks: Seq[String] = Nil
 
   private val ran = new OperatorsThatRan
   private lazy val warehouse = Build.workFolder(suiteName).resolve(getClass.getName)
@@ -88,12 +93,14 @@ trait WithBusbar extends SharedSparkSession {
   }
 
   override def afterAll(): Unit = {
-    val fallbacks = BusbarDriverPlugin.fallbacksOf(sparkContext)
+    val reported = BusbarDriverPlugin.fallbacksOf(sparkContext)
     // Spark delivers its last events as it stops.
     try assert(!BusbarExecutorPlugin.runtime.transport.traffic.byPath("shuffle").isEmpty)
     finally super.afterAll()
     println(s"$suiteName ran Busbar's operators in so many stages: ${ran.stages}")
-    assert(fallbacks.counts.isEmpty)
+    assert(
+      reported.counts.keySet.asScala.filterNot(text => fallbacks.exists(text.contains)).isEmpty
+    )
     assert(operators.filterNot(ran.stages.contains).isEmpty)
     val listed = inapplicable ++ broadcasts ++ planShapes ++ stockOperators
     assert(listed.filterNot(part => testNames.exists(_.contains(part))).isEmpty)
