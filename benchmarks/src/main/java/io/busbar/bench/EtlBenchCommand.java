@@ -117,7 +117,8 @@ final class EtlBenchCommand implements Benchmark {
           timing.measure(
               group,
               (variant, step, round) ->
-                  applications.ask(variant, round == 0 ? EtlBenchJob.HASH + step : step),
+                  applications.ask(
+                      variant, round == 0 && warmUps > 0 ? EtlBenchJob.HASH + step : step),
               bar);
           measured.addAll(group);
           applications.finish();
@@ -143,7 +144,9 @@ final class EtlBenchCommand implements Benchmark {
 
   /** Checks the options, and returns the steps that they name. */
   private List<String> checkedSteps() {
-    if (rounds < 1 || warmUps < 1 || !variants.contains(SqlVariant.BUSBAR)) {
+    if (rounds < 1
+        || warmUps < (variants.size() > 1 ? 1 : 0)
+        || !variants.contains(SqlVariant.BUSBAR)) {
       throw new IllegalArgumentException(
           "--rounds and --warm-ups must be at least 1, since the first warm-up compares the rows;"
               + " and --variants must name busbar.");
