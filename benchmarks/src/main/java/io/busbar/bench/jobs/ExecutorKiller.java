@@ -14,7 +14,7 @@ import java.util.concurrent.locks.LockSupport;
  * Kills one of the application's executors after each period of timed work, with SIGKILL. The
  * cluster manager replaces it. The executors must be on the driver's host.
  */
-final class ExecutorKiller {
+public final class ExecutorKiller {
   private static final long STEP_MILLIS = 100;
 
   private final String applicationId;
@@ -32,7 +32,7 @@ final class ExecutorKiller {
   }
 
   /** Returns the live processes of an application's executors, the oldest first. */
-  static List<ProcessHandle> executorsOf(String applicationId) {
+  private static List<ProcessHandle> executorsOf(String applicationId) {
     return ProcessHandle.allProcesses()
         .filter(process -> commandOf(process).contains("\0--app-id\0" + applicationId + "\0"))
         .sorted(Comparator.comparing(process -> process.info().startInstant().orElse(Instant.MAX)))
@@ -59,8 +59,8 @@ final class ExecutorKiller {
     }
   }
 
-  /** {@code ProcessHandle.Info} cuts a long command line short. */
-  private static String commandOf(ProcessHandle process) {
+  /** Returns a command line, or "" after its end. {@code ProcessHandle.Info} would cut it short. */
+  public static String commandOf(ProcessHandle process) {
     try {
       return Files.readString(
           Path.of("/proc", String.valueOf(process.pid()), "cmdline"), StandardCharsets.ISO_8859_1);

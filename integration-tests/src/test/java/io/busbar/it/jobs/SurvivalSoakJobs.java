@@ -1,9 +1,8 @@
 package io.busbar.it.jobs;
 
+import io.busbar.bench.jobs.ExecutorKiller;
 import java.io.File;
 import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -151,15 +150,9 @@ public final class SurvivalSoakJobs {
   private static Optional<ProcessHandle> processOf(String executorId) {
     return ProcessHandle.current()
         .children()
-        .filter(child -> commandOf(child).contains("\0--executor-id\0" + executorId + "\0"))
+        .filter(
+            child ->
+                ExecutorKiller.commandOf(child).contains("\0--executor-id\0" + executorId + "\0"))
         .findFirst();
-  }
-
-  private static String commandOf(ProcessHandle process) {
-    try {
-      return Files.readString(Path.of("/proc/" + process.pid() + "/cmdline"));
-    } catch (IOException ended) {
-      return "";
-    }
   }
 }
