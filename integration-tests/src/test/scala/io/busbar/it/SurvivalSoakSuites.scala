@@ -3,7 +3,10 @@ package io.busbar.it
 import io.busbar.it.jobs.{FaultyStorage, SurvivalJobs, SurvivalSoakJobs}
 import io.busbar.plugin.internal.status.CopyMetrics
 
-/** Runs shuffles through many faults. Spark may retry without limit, so every job must finish. */
+/**
+ * Runs shuffles through many faults. Spark may retry without limit, so every job that it can retry
+ * must finish.
+ */
 abstract class SurvivalSoakSuite(mode: String*) extends SurvivalSuite {
   private def faults = Integer.getInteger("busbar.test.soakFaults", 0).toInt
 

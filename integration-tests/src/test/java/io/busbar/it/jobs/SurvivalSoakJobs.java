@@ -16,7 +16,9 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.spark.HashPartitioner;
+import org.apache.spark.SparkException;
 import org.apache.spark.api.java.JavaPairRDD;
 import org.apache.spark.scheduler.ExecutorDecommissionInfo;
 import org.apache.spark.scheduler.cluster.CoarseGrainedSchedulerBackend;
@@ -62,6 +64,7 @@ public final class SurvivalSoakJobs {
     old.count();
 
     var isOver = new AtomicBoolean();
+    var refused = new AtomicInteger();
     SplittableRandom choices = random.split();
     ExecutorService threads = Executors.newFixedThreadPool(2);
     Future<Integer> newJobs =
@@ -71,7 +74,18 @@ public final class SurvivalSoakJobs {
                     isOver,
                     () -> {
                       int job = choices.nextInt(jobs.size());
-                      return check(jobs.get(job).call(), answers.get(job));
+                      try {
+                        return check(jobs.get(job).call(), answers.get(job));
+                      } catch (SparkException e) {
+                        // Only the last job's output differs when it is computed again. If some is
+                        // lost
+                        // once a result has been returned, Spark ends the job, as it does without
+                        // Busbar.
+                        if (job < jobs.size() - 1 || !e.toString().contains("cannot rollback")) {
+                          throw e;
+                        }
+                        return "refusal " + refused.incrementAndGet();
+                      }
                     }));
     Future<Integer> rereads =
         threads.submit(() -> repeatUntil(isOver, () -> check(Driver.digest(old), oldAnswer)));
@@ -92,6 +106,7 @@ public final class SurvivalSoakJobs {
     }
     counts.put("jobs", newJobs.get(3, TimeUnit.MINUTES));
     counts.put("rereads", rereads.get(3, TimeUnit.MINUTES));
+    counts.put("jobs that Spark could not roll back", refused.get());
     return counts.toString();
   }
 
