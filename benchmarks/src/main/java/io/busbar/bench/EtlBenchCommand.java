@@ -15,6 +15,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
+import org.apache.spark.rdd.RDD;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -148,8 +149,8 @@ final class EtlBenchCommand implements Benchmark {
         || warmUps < (variants.size() > 1 ? 1 : 0)
         || !variants.contains(SqlVariant.BUSBAR)) {
       throw new IllegalArgumentException(
-          "--rounds and --warm-ups must be at least 1, since the first warm-up compares the rows;"
-              + " and --variants must name busbar.");
+          "--rounds must be at least 1, and --variants must name busbar. With several variants,"
+              + " --warm-ups must be at least 1, since the first compares the rows.");
     }
     if (layout.separateHosts && variants.stream().anyMatch(SqlVariant::losesExecutors)) {
       throw new IllegalArgumentException("Executors on separate hosts cannot be killed.");

@@ -10,7 +10,7 @@ class EtlBenchCommandTest {
   @ParameterizedTest
   @CsvSource({
     "--steps=sort, 'Choose from nine, repartition'",
-    "--warm-ups=0, the first warm-up compares the rows",
+    "--warm-ups=0, the first compares the rows",
     "--variants=comet, must name busbar",
     "--rows=5, '--rows must be from 10,000'",
     "--delay=1, needs --separate-hosts"
