@@ -3,6 +3,7 @@ package io.busbar.tools.advise;
 import io.busbar.tools.cli.TextTable;
 import io.busbar.tools.logs.Advice;
 import io.busbar.tools.logs.OperatorUse;
+import io.busbar.tools.logs.SkewedStage;
 import java.util.List;
 import java.util.Locale;
 
@@ -62,6 +63,13 @@ public record Ranking(
       text.append("\n\nBusbar also replaces these operators. The estimates leave that out.\n\n");
       text.append(queries());
     }
+    if (applications.stream().anyMatch(advice -> !advice.skewedStages().isEmpty())) {
+      text.append(
+          "\n\n"
+              + "These stages were lost to skew; see docs/skew.md. The estimates leave that"
+              + " out.\n\n");
+      text.append(skewedStages());
+    }
     List<Advice> elastic =
         applications.stream()
             .filter(advice -> advice.rerunSeconds() + advice.idleExecutorSeconds() > 0)
@@ -88,6 +96,23 @@ public record Ranking(
               advice.id(),
               TextTable.time(advice.rerunSeconds()),
               String.format(Locale.ROOT, "%.2f", advice.idleExecutorSeconds() / 3600)));
+    }
+    return table;
+  }
+
+  private TextTable skewedStages() {
+    var table =
+        new TextTable(List.of("application", "stage", "query", "rows in one task", "time lost"));
+    for (Advice advice : applications) {
+      for (SkewedStage stage : advice.skewedStages()) {
+        table.add(
+            List.of(
+                advice.id(),
+                String.valueOf(stage.id()),
+                stage.label(),
+                TextTable.percent(stage.share(), 1),
+                TextTable.time(stage.lostSeconds())));
+      }
     }
     return table;
   }

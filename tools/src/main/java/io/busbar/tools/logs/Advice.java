@@ -15,6 +15,7 @@ import java.util.List;
  * @param operatorSeconds the task time of the stages with sorts and aggregates that Busbar
  *     replaces; the estimates leave out what that saves
  * @param queries those with the most of that time
+ * @param skewedStages those that lost the most time to one task with too many rows
  * @param rerunSeconds the task time lost to fetch failures, and to map tasks that ran again
  * @param idleExecutorSeconds how long executors with shuffle output stayed beyond the idle timeout
  *     of dynamic allocation; a cache or the minimum size may have kept them too
@@ -37,6 +38,7 @@ public record Advice(
     double fitSeconds,
     double operatorSeconds,
     List<OperatorUse> queries,
+    List<SkewedStage> skewedStages,
     double rerunSeconds,
     double idleExecutorSeconds,
     double savedTaskSeconds,

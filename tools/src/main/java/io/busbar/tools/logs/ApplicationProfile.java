@@ -21,6 +21,7 @@ public final class ApplicationProfile {
   private final OperatorStatistics operators = new OperatorStatistics();
   private final SavingsModel savings = new SavingsModel();
   private final Map<String, Long> shuffleBytesBySource = new HashMap<>();
+  final SkewStatistics skew = new SkewStatistics();
   final ExecutorCosts costs = new ExecutorCosts();
   String id = "";
   String name = "";
@@ -45,7 +46,7 @@ public final class ApplicationProfile {
               on("SparkListenerExecutorRemoved", costs::onExecutorRemoved),
               on("SparkListenerStageSubmitted", labels::onSubmitted, costs::onStageSubmitted),
               on("SparkListenerTaskStart", costs::onTaskStart),
-              on("SparkListenerTaskEnd", tasks::onTaskEnd, costs::onTaskEnd),
+              on("SparkListenerTaskEnd", this::onTaskEnd),
               on(
                   "SparkListenerStageCompleted",
                   event -> onCompleted(event.getAsJsonObject("Stage Info"))),
@@ -104,6 +105,12 @@ public final class ApplicationProfile {
     operators.onApplicationStart();
   }
 
+  private void onTaskEnd(JsonObject event) {
+    tasks.onTaskEnd(event);
+    costs.onTaskEnd(event);
+    skew.onTaskEnd(event);
+  }
+
   private void onPlan(JsonObject event) {
     joins.onPlan(event);
     operators.onPlan(event);
@@ -120,6 +127,7 @@ public final class ApplicationProfile {
       StageSummary stage = StageSummary.of(info, labels.of(info), tasks.remove(info));
       lastMillis = Math.max(lastMillis, stage.endMillis());
       joins.onStage(info);
+      skew.onStage(info, stage);
       savings.add(stage, EventLogReader.text(info, "Details"), operators.onStage(info, stage));
       onStage.accept(stage);
     }

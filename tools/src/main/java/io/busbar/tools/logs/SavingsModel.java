@@ -107,6 +107,7 @@ final class SavingsModel {
         fits.values().stream().mapToDouble(WallClockTime::seconds).sum(),
         application.hasBusbar() ? 0 : operators.taskSeconds(),
         application.hasBusbar() ? List.of() : operators.topQueries(),
+        application.skew.worstStages(),
         application.costs.rerunSeconds(),
         application.costs.idleSeconds(),
         saved + savedInFits,

@@ -51,7 +51,7 @@ final class TaskMetricSums {
     }
   }
 
-  private static String attempt(JsonObject stage) {
+  static String attempt(JsonObject stage) {
     return EventLogReader.text(stage, "Stage ID")
         + "."
         + EventLogReader.text(stage, "Stage Attempt ID");

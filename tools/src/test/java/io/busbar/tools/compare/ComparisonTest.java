@@ -19,7 +19,8 @@ class ComparisonTest {
 
   private static final Advice LITTLE =
       new Advice(
-          "", "", "", 38, 60, 0.45, 1.2, 1.02, 0, 0, 0, 0, 0, List.of(), 0, 0, 0.5, 1.01, "");
+          "", "", "", 38, 60, 0.45, 1.2, 1.02, 0, 0, 0, 0, 0, List.of(), List.of(), 0, 0, 0.5, 1.01,
+          "");
 
   @Test
   void theReportLeadsWithRowsAndCeilingAndCallsNoiseNoDifference() {
