@@ -1,7 +1,10 @@
 import importlib
 import json
 import pkgutil
+import re
 import runpy
+import sys
+from types import SimpleNamespace
 
 import pyspark.ml
 import pytest
@@ -136,3 +139,20 @@ def test_trees_and_als_are_fitted_by_busbar_and_save(spark, tmp_path):
 def test_the_examples_run(spark, capsys, name, expected):
     runpy.run_path(str(cluster.CHECKOUT / f"examples/python/{name}.py"), run_name="__main__")
     assert expected in capsys.readouterr().out
+
+
+def test_a_fit_in_a_notebook_shows_its_step_and_loss(spark, monkeypatch):
+    shown = []
+    handle = SimpleNamespace(update=lambda bundle, **_: shown.append(bundle["text/html"]))
+    notebook = SimpleNamespace(
+        get_ipython=lambda: SimpleNamespace(kernel=None),
+        display=SimpleNamespace(display=lambda *_, **__: handle),
+    )
+    monkeypatch.setitem(sys.modules, "IPython", notebook)
+    monkeypatch.setattr("busbar.ml._progress._INTERVAL_SECONDS", 0.005)
+    rows = [(Vectors.dense(n % 7, n % 3), float(n % 7 + n % 5 > 5)) for n in range(200)]
+    data = spark.createDataFrame(rows, ["features", "label"])
+    importlib.import_module("busbar.ml.classification").LogisticRegression(maxIter=9).fit(data)
+    step = r'<progress value="\d" max="9">.* trained by Busbar: step \d of at most 9, loss 0\.\d+'
+    assert any(re.fullmatch(step, html) for html in shown), shown
+    assert shown[-1] == ""

@@ -5,6 +5,7 @@ from typing import Any
 from pyspark.ml.param import Params
 from pyspark.ml.wrapper import JavaEstimator
 
+from busbar.ml._progress import progress_bar
 from busbar.ml._wrapper import OnBusbar
 
 
@@ -28,6 +29,7 @@ def _fit_as(ours: Any) -> Any:
     def fit(estimator: Any, dataset: Any) -> Any:
         copy = Params.copy(estimator)  # Java's own copy would keep only the parameters.
         copy._java_obj = ours._replacement_for(estimator._java_obj)
-        return JavaEstimator._fit(copy, dataset)
+        with progress_bar(copy.uid):
+            return JavaEstimator._fit(copy, dataset)
 
     return fit

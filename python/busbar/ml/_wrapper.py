@@ -9,6 +9,8 @@ from pyspark.ml.util import JavaMLReader, _jvm
 from pyspark.ml.wrapper import JavaWrapper
 from pyspark.sql.utils import is_remote
 
+from busbar.ml._progress import progress_bar
+
 
 def _java_name(estimator: type) -> str:
     """Returns the name of the class in busbar.ml that an estimator is, or extends."""
@@ -52,6 +54,12 @@ class _Reader(JavaMLReader[Any]):
 
 class OnBusbar:
     """A mixin that swaps in Busbar's Java class. List it before PySpark's estimator."""
+
+    uid: str
+
+    def _fit(self, dataset: Any) -> Any:
+        with progress_bar(self.uid):
+            return super()._fit(dataset)  # type: ignore[misc]
 
     @classmethod
     def _new_java_obj(cls, java_class: str, *args: Any) -> Any:

@@ -11,6 +11,7 @@ import io.busbar.ml.internal.loop.SolverRunner;
 import io.busbar.ml.internal.rank.CachedInput;
 import io.busbar.ml.internal.rank.RankProgram;
 import io.busbar.ml.internal.rank.Trainer;
+import io.busbar.ml.internal.stage.FitTracker;
 import io.busbar.ml.internal.stage.FittingThreads;
 import io.busbar.plugin.internal.BusbarDriverPlugin;
 import io.busbar.plugin.internal.Settings;
@@ -141,9 +142,22 @@ public final class Fit {
    */
   public static <M> M orMllib(
       Params estimator, Dataset<?> dataset, Supplier<M> busbar, Supplier<M> mllib) {
+    try (FitTracker tracker =
+        FitTracker.start(dataset.sparkSession().sparkContext(), estimator.uid())) {
+      return tracker.finish(train(estimator, dataset, busbar, mllib, tracker));
+    }
+  }
+
+  private static <M> M train(
+      Params estimator,
+      Dataset<?> dataset,
+      Supplier<M> busbar,
+      Supplier<M> mllib,
+      FitTracker tracker) {
     SparkSession session = dataset.sparkSession();
     if (!Settings.isEnabledForJob(
         MlSettings.ENABLED, session.sparkContext(), key -> session.conf().get(key, null))) {
+      tracker.leaveToMllib("Busbar's estimators are switched off");
       return mllib.get();
     }
     FittingThreads.mark(session.sparkContext(), estimator.uid());
@@ -167,6 +181,7 @@ public final class Fit {
               : "this build of Spark differs (" + reason.get() + ")";
       BusbarDriverPlugin.fallbacksOf(dataset.sparkSession().sparkContext())
           .warn(LOG, estimator.uid() + " is left to MLlib: " + why + ".");
+      tracker.leaveToMllib(String.valueOf(why));
     }
     return mllib.get();
   }

@@ -4,14 +4,17 @@ import com.fasterxml.jackson.annotation.JsonIgnore;
 import io.busbar.plugin.internal.status.Activity;
 import io.busbar.plugin.internal.status.Report;
 import io.busbar.plugin.internal.status.StatusStore;
+import io.busbar.plugin.internal.status.Work;
 import io.busbar.ui.internal.compat.HistoryPluginBase;
 import io.busbar.ui.internal.compat.SparkTab;
 import java.util.List;
+import java.util.Objects;
 import org.apache.spark.scheduler.SparkListener;
 import org.apache.spark.status.ElementTrackingStore;
 import org.apache.spark.ui.SparkUI;
 import org.apache.spark.util.kvstore.KVIndex;
 import org.apache.spark.util.kvstore.KVStore;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 import scala.runtime.BoxedUnit;
 
@@ -19,8 +22,12 @@ import scala.runtime.BoxedUnit;
  * Adds Busbar's tab to the history server, which finds this class if the jar is on its class path.
  */
 public final class HistoryPlugin extends HistoryPluginBase {
-  /** The tab's data, as it is kept in the history server's key-value store. */
-  public record Stored(List<Report> reports, Activity activity) {
+  /**
+   * The tab's data, as it is kept in the history server's key-value store.
+   *
+   * @param work null in a store that an earlier release has written
+   */
+  public record Stored(List<Report> reports, Activity activity, @Nullable Work work) {
     @KVIndex
     @JsonIgnore
     public String key() {
@@ -34,7 +41,7 @@ public final class HistoryPlugin extends HistoryPluginBase {
     store.onFlush(
         () -> {
           if (!status.reports().isEmpty()) {
-            store.write(new Stored(status.reports(), status.activity()));
+            store.write(new Stored(status.reports(), status.activity(), status.work()));
           }
           return BoxedUnit.UNIT;
         });
@@ -47,7 +54,8 @@ public final class HistoryPlugin extends HistoryPluginBase {
     try {
       if (store.count(Stored.class) > 0) {
         Stored stored = store.read(Stored.class, "");
-        SparkTab.attach(ui, () -> StatusPage.of(stored.reports(), stored.activity()));
+        Work work = Objects.requireNonNullElse(stored.work(), new Work(List.of(), List.of()));
+        SparkTab.attach(ui, () -> StatusPage.of(stored.reports(), stored.activity(), work));
       }
     } catch (Exception | LinkageError e) {
       LoggerFactory.getLogger(HistoryPlugin.class)

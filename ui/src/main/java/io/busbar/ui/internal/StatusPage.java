@@ -5,7 +5,7 @@ import io.busbar.plugin.internal.status.CopyMetrics;
 import io.busbar.plugin.internal.status.Report;
 import io.busbar.plugin.internal.status.ShuffleMetrics;
 import io.busbar.plugin.internal.status.Straggler;
-import io.busbar.plugin.internal.status.SummaryLine;
+import io.busbar.plugin.internal.status.Work;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -22,11 +22,11 @@ public final class StatusPage {
 
   private StatusPage() {}
 
-  public static String of(List<Report> reports, Activity activity) {
+  public static String of(List<Report> reports, Activity activity, Work work) {
     var page = new StatusPage();
     Report total = Report.sum("", reports);
     List<Straggler> stragglers = Straggler.in(reports);
-    page.html.append("<p>").append(Html.of(SummaryLine.bytes(total))).append(".</p>");
+    page.html.append(Overview.of(total, activity, work));
     page.plots(activity, stragglers);
     page.table(
         "Shuffles",

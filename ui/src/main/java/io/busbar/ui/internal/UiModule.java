@@ -17,7 +17,8 @@ public final class UiModule implements PluginModule {
     try {
       if (driver.spark().ui().isDefined()) {
         SparkTab.attach(
-            driver.spark().ui().get(), () -> StatusPage.of(status.reports(), status.activity()));
+            driver.spark().ui().get(),
+            () -> StatusPage.of(status.reports(), status.activity(), status.work()));
       }
     } catch (LinkageError e) {
       LOG.warn("Busbar adds no tab to the UI, as this build of Spark differs: {}", e.toString());

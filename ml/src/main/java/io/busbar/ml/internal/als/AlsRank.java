@@ -6,6 +6,7 @@ import io.busbar.ml.internal.rank.SpillableStore;
 import io.busbar.ml.internal.rank.VariableLengthCollectives;
 import io.busbar.ml.internal.stage.Checkpoints;
 import io.busbar.ml.internal.stage.FitPaused;
+import io.busbar.ml.internal.stage.FitStep;
 import java.util.Iterator;
 import java.util.List;
 import org.apache.spark.util.random.XORShiftRandom;
@@ -69,7 +70,7 @@ final class AlsRank {
 
     var halfStep = new HalfStep(comm, gpu, config);
     for (int step = done; step < config.maxIter(); step++) {
-      if (step > done && checkpoints.isDueOnAll(comm)) {
+      if (step > done && checkpoints.isDueOnAll(comm, new FitStep(step, config.maxIter()))) {
         FactorCheckpoint.save(comm, checkpoints, users, numFactors, step);
         throw new FitPaused();
       }

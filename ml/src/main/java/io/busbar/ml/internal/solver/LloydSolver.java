@@ -7,6 +7,7 @@ import io.busbar.ml.internal.loop.TrainingData;
 import io.busbar.ml.internal.pass.Centroids;
 import io.busbar.ml.internal.pass.ClusterPass;
 import io.busbar.ml.internal.stage.FitPaused;
+import io.busbar.ml.internal.stage.FitStep;
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
@@ -41,7 +42,12 @@ public record LloydSolver(
     var pass = new ClusterPass(centroids.length / width, width, cosine, false);
     for (boolean moving = true; moving && costs.size() < stopping.maxIter(); ) {
       rows.reportProgress(() -> IterationState.of(centroids, costs));
-      if ((resumed == null || costs.size() > resumed.steps()) && rows.checkpoints().isDue()) {
+      var step =
+          new FitStep(
+              costs.size(),
+              stopping.maxIter(),
+              costs.isEmpty() ? Double.NaN : costs.get(costs.size() - 1));
+      if ((resumed == null || costs.size() > resumed.steps()) && rows.checkpoints().isDue(step)) {
         rows.checkpoints().save(0, List.of(IterationState.of(centroids, costs)).iterator());
         throw new FitPaused();
       }

@@ -12,6 +12,7 @@ import breeze.optimize.OWLQN;
 import io.busbar.ml.internal.loop.IterationState;
 import io.busbar.ml.internal.loop.TrainingData;
 import io.busbar.ml.internal.stage.FitPaused;
+import io.busbar.ml.internal.stage.FitStep;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Iterator;
@@ -34,6 +35,7 @@ final class Minimizer {
   private final TrainingData rows;
   private final Objective objective;
   private final double tolerance;
+  private final int maxIter;
   private final @Nullable IterationState resumed;
   private final @Nullable Iterator<Object> checkpoint;
   private final OptimizerCheckpoint.@Nullable Header header;
@@ -43,6 +45,7 @@ final class Minimizer {
     this.rows = rows;
     this.objective = objective;
     tolerance = stopping.tolerance();
+    maxIter = stopping.maxIter();
     resumed = rows.resumed();
     checkpoint = rows.checkpoints().load(0);
     header = checkpoint == null ? null : (OptimizerCheckpoint.Header) checkpoint.next();
@@ -122,7 +125,10 @@ final class Minimizer {
           optimizer.convergenceCheck().apply(state, state.convergenceInfo()).isDefined();
       // Pause only after a step that advanced. After a failed line search, Breeze's iterator has a
       // flag that is not in the state.
-      if (!isLast && state.iter() > lastStep && rows.checkpoints().isDue()) {
+      if (!isLast
+          && state.iter() > lastStep
+          && rows.checkpoints()
+              .isDue(new FitStep(history.size(), maxIter, state.adjustedValue()))) {
         rows.checkpoints()
             .save(0, OptimizerCheckpoint.write(optimizer, state, steps, history, rows));
         throw new FitPaused();

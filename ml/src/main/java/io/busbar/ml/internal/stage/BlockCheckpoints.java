@@ -45,12 +45,12 @@ final class BlockCheckpoints implements Checkpoints {
   }
 
   @Override
-  public boolean isDue() {
+  public boolean isDue(FitStep step) {
     long start = System.nanoTime();
     if (start - nextPollNanos < 0) {
       return false;
     }
-    boolean due = FitAttempt.shouldPause(attempt);
+    boolean due = FitAttempt.shouldPause(attempt, step);
     long interval = POLL_INTERVAL_FACTOR * (System.nanoTime() - start);
     nextPollNanos =
         start + Math.max(MIN_POLL_INTERVAL_NANOS, Math.min(MAX_POLL_INTERVAL_NANOS, interval));

@@ -16,7 +16,7 @@ public interface Checkpoints {
   Checkpoints NONE =
       new Checkpoints() {
         @Override
-        public boolean isDue() {
+        public boolean isDue(FitStep step) {
           return false;
         }
 
@@ -31,8 +31,11 @@ public interface Checkpoints {
         }
       };
 
-  /** Returns whether the driver wants the stage to pause. Rank 0 calls this after a step. */
-  boolean isDue();
+  /**
+   * Returns whether the driver wants the stage to pause. Rank 0 calls this after a step, which the
+   * driver then shows.
+   */
+  boolean isDue(FitStep step);
 
   void save(int part, Iterator<? extends Serializable> objects);
 
@@ -40,8 +43,8 @@ public interface Checkpoints {
   @Nullable Iterator<Object> load(int part);
 
   /** Broadcasts rank 0's {@link #isDue}. All ranks must call this. */
-  default boolean isDueOnAll(Communicator comm) {
-    int[] due = {comm.rank() == 0 && isDue() ? 1 : 0};
+  default boolean isDueOnAll(Communicator comm, FitStep step) {
+    int[] due = {comm.rank() == 0 && isDue(step) ? 1 : 0};
     comm.broadcast(due, 0);
     return due[0] == 1;
   }

@@ -6,6 +6,7 @@ import io.busbar.plugin.internal.DriverRpc;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.Map;
+import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
@@ -18,6 +19,7 @@ public final class FitAttempt implements AutoCloseable {
   private static final Map<UUID, FitAttempt> OPEN = new ConcurrentHashMap<>();
 
   public final UUID id = UUID.randomUUID();
+  private final Optional<FitTracker> tracker = FitTracker.ofThisThread();
   private boolean started;
   private boolean givenUp;
   private boolean pauseRequested;
@@ -35,10 +37,13 @@ public final class FitAttempt implements AutoCloseable {
     }
   }
 
-  private record StepEnded(UUID id) implements DriverRpc<Boolean> {
+  private record StepEnded(UUID id, FitStep step) implements DriverRpc<Boolean> {
     @Override
     public Boolean answer(BusbarDriverPlugin driver) {
       FitAttempt attempt = OPEN.get(id);
+      if (attempt != null) {
+        attempt.tracker.ifPresent(tracker -> tracker.onStep(step));
+      }
       return attempt != null && attempt.onStepEnded();
     }
   }
@@ -64,8 +69,8 @@ public final class FitAttempt implements AutoCloseable {
   }
 
   /** Called on an executor after a step: asks the driver whether to pause. */
-  static boolean shouldPause(UUID id) {
-    return ask(new StepEnded(id));
+  static boolean shouldPause(UUID id, FitStep step) {
+    return ask(new StepEnded(id, step));
   }
 
   private static boolean ask(DriverRpc<Boolean> rpc) {

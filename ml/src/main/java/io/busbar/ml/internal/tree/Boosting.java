@@ -3,6 +3,7 @@ package io.busbar.ml.internal.tree;
 import io.busbar.collectives.ReduceOp;
 import io.busbar.ml.internal.rank.RankContext;
 import io.busbar.ml.internal.rank.RankProgram;
+import io.busbar.ml.internal.stage.FitStep;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -56,7 +57,8 @@ record Boosting(TreeConfig config, BoostLoss loss, int rounds, double step, doub
         if (reportsProgress) {
           rank.progressSink().accept(() -> unreported(roots, reportedCount, rows.binner));
         }
-        if (round + 1 < rounds && rank.checkpoints().isDueOnAll(rank.comm())) {
+        if (round + 1 < rounds
+            && rank.checkpoints().isDueOnAll(rank.comm(), new FitStep(round + 1, rounds))) {
           throw rank.checkpoints()
               .saveReplicated(rank.comm(), new TreeRoots(0, roots, rows.binner.thresholds));
         }

@@ -2,7 +2,9 @@ package io.busbar.ml.internal.tree;
 
 import io.busbar.ml.internal.rank.RankContext;
 import io.busbar.ml.internal.rank.RankProgram;
+import io.busbar.ml.internal.stage.FitStep;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 
 /** Grows a decision tree, or the independent trees of a random forest. */
@@ -16,9 +18,11 @@ record Forest(TreeConfig config, int trees) implements RankProgram<TreeRoots> {
             : new BinnedRows(
                 rank, 0, config, new Binner(config.arities(), known.thresholds()), trees);
     var grower = new TreeGrower(rank, config, rows);
+    var groups = new AtomicInteger();
     Consumer<List<TreeNode>> pauseIfDue =
         roots -> {
-          if (rank.checkpoints().isDueOnAll(rank.comm())) {
+          if (rank.checkpoints()
+              .isDueOnAll(rank.comm(), new FitStep(groups.incrementAndGet(), 0))) {
             grower.checkTinyWeights(roots);
             throw rank.checkpoints()
                 .saveReplicated(rank.comm(), new TreeRoots(0, roots, rows.binner.thresholds));

@@ -31,7 +31,7 @@ public final class TestCheckpoints implements Checkpoints {
   }
 
   @Override
-  public boolean isDue() {
+  public boolean isDue(FitStep step) {
     return true;
   }
 

@@ -35,6 +35,7 @@ public final class LiveStatusStore extends StatusStore {
   private final StatusReporter driverReporter;
   private final Map<String, Report> unlogged = new HashMap<>();
   private final ActivityRecorder recorder = new ActivityRecorder();
+  private final Savings savings = new Savings();
   private long sampledMillis;
   private long loggedNanos = System.nanoTime();
   private boolean ending;
@@ -53,6 +54,7 @@ public final class LiveStatusStore extends StatusStore {
             spark.conf().get("spark.driver.host", ""),
             (metrics, ranks) -> {
               driver.measure(metrics, ranks);
+              savings.addTo(metrics);
               sampleIfDue();
             },
             fallbacks,
@@ -83,6 +85,11 @@ public final class LiveStatusStore extends StatusStore {
     }
   }
 
+  /** Adds a fit to the tab and to the event log. */
+  public void post(FitStatus fit) {
+    ignoringLinkageErrors(() -> spark.listenerBus().post(fit));
+  }
+
   public void stop() {
     driverReporter.close();
     LOG.info("{}", SummaryLine.of(Report.sum("", reports())));
@@ -101,12 +108,18 @@ public final class LiveStatusStore extends StatusStore {
 
   @Override
   public synchronized void onStageCompleted(SparkListenerStageCompleted completed) {
-    ignoringLinkageErrors(() -> recorder.onCompleted(completed.stageInfo()));
+    ignoringLinkageErrors(
+        () -> {
+          recorder.onCompleted(completed.stageInfo());
+          savings.onCompleted(completed.stageInfo());
+        });
   }
 
   @Override
   public synchronized void onOtherEvent(SparkListenerEvent event) {
-    // This store's own logged events arrive here too. They may be stale, so they are ignored.
+    // This store's own reports and activity arrive here too. They may be stale, so they are
+    // ignored.
+    show(event);
     SqlEvents.startedBy(event)
         .ifPresent(query -> recorder.onQuery(query.getKey(), query.getValue()));
   }

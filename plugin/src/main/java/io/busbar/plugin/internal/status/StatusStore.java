@@ -12,8 +12,8 @@ import org.apache.spark.scheduler.SparkListenerEvent;
 import org.apache.spark.scheduler.SparkListenerExecutorRemoved;
 
 /**
- * Holds the latest {@link Report} of each process, and the accumulated {@link Activity}. The
- * history server replays an event log into this class; a running driver uses {@link
+ * Holds the latest {@link Report} of each process, and the accumulated {@link Activity} and {@link
+ * Work}. The history server replays an event log into this class; a running driver uses {@link
  * LiveStatusStore}. Thread-safe.
  */
 public class StatusStore extends SparkListener {
@@ -23,6 +23,7 @@ public class StatusStore extends SparkListener {
   private final Map<String, Report> reports = new LinkedHashMap<>();
   private final Set<String> ended = new LinkedHashSet<>();
   private final ActivityHistory history = new ActivityHistory();
+  private final WorkHistory work = new WorkHistory();
 
   @Override
   public void onOtherEvent(SparkListenerEvent event) {
@@ -30,7 +31,18 @@ public class StatusStore extends SparkListener {
       put(report);
     } else if (event instanceof Activity activity) {
       add(activity);
+    } else {
+      show(event);
     }
+  }
+
+  /** Adds an event about a query or a fit to the tab, but not to the event log. */
+  public synchronized void show(SparkListenerEvent event) {
+    work.add(event);
+  }
+
+  public synchronized Work work() {
+    return work.all();
   }
 
   @Override

@@ -4,13 +4,11 @@ import java.util.List;
 import java.util.stream.Collectors;
 import org.apache.spark.util.Utils;
 
-/**
- * Formats an application's bytes by path, and its fallbacks, as one line for the log or the tab.
- */
+/** Formats an application's bytes by path, and its fallbacks, as one line for the log. */
 public final class SummaryLine {
   private SummaryLine() {}
 
-  public static String bytes(Report total) {
+  private static String bytes(Report total) {
     List<String> paths =
         total.metrics().entrySet().stream()
             .filter(metric -> metric.getKey().startsWith(Report.BYTES))
