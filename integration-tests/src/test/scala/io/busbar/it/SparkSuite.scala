@@ -70,6 +70,8 @@ abstract class SparkSuite extends IntegrationSuite {
     log
   )
 
+  protected def shufflePartitions: Option[Int] = Some(4)
+
   private def logFile = folder.resolve("driver.log")
 
   private var application: Option[Application] = None
@@ -78,14 +80,14 @@ abstract class SparkSuite extends IntegrationSuite {
     val defaults = Seq(
       "spark.ui.enabled=false",
       s"spark.local.dir=$folder",
-      "spark.sql.shuffle.partitions=4",
       "spark.sql.codegen.cache.maxEntries=2000",
       s"spark.sql.artifact.isolation.enabled=$isolatesSessions",
       s"spark.driver.defaultJavaOptions=$driverJvm",
       s"spark.executor.defaultJavaOptions=$executorJvm"
-    ) ++ Seq("driver", "executor").collect {
-      case role if sharesClasses => s"spark.$role.extraJavaOptions=${ClassArchive.options}"
-    }
+    ) ++ shufflePartitions.map("spark.sql.shuffle.partitions=" + _) ++ Seq("driver", "executor")
+      .collect {
+        case role if sharesClasses => s"spark.$role.extraJavaOptions=${ClassArchive.options}"
+      }
     val arguments = withBusbar(
       Seq("--class", "io.busbar.it.jobs.Driver", "--jars", installation.toolsJar.toString) ++
         options ++ (defaults ++ settings).flatMap(Seq("--conf", _)) :+ Build.jobs.toString

@@ -56,6 +56,8 @@ abstract class StatusOnARelease(override val release: String) extends SparkSuite
     val rows = page.replaceAll("</td><td>", " | ")
     rows should (include("Executors") and include("Bytes by path"))
     rows should include regex s"shuffle \\| ucx/mapped \\| [\\d.]+ MiB"
+    rows should include regex "Saved:</strong> 18,000 rows were dropped before a join"
+    rows should include regex "count at StatusJobs.java:\\d+ \\| .*A join's keys filtered the rows by"
     rows should include("allReduce | 6 | 6.0 KiB")
     rows should include(s"| 1 | A reason with $Escaped")
     rows should include regex s"\\Q$Escaped\\E \\| 1 \\| executor \\d"

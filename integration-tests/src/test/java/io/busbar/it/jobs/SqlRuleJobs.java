@@ -97,7 +97,7 @@ public final class SqlRuleJobs {
    * Writes the query's shuffles, and kills the executor that first reads its last one. Then map
    * tasks of every stage run again.
    */
-  private static String afterAKill(Driver driver, Executable meanwhile) throws Exception {
+  static String afterAKill(Driver driver, Executable meanwhile) throws Exception {
     JavaRDD<InternalRow> sums = summed(driver).queryExecution().toRdd().toJavaRDD();
     meanwhile.execute();
     return sums.mapPartitions(
@@ -123,7 +123,7 @@ public final class SqlRuleJobs {
         });
   }
 
-  private interface Executable {
+  interface Executable {
     void execute() throws IOException;
   }
 

@@ -2,6 +2,7 @@ package io.busbar.sql.internal;
 
 import io.busbar.plugin.internal.Setting;
 import io.busbar.plugin.internal.Settings;
+import io.busbar.plugin.internal.status.QueryNote;
 import org.apache.spark.SparkContext;
 import org.apache.spark.sql.internal.SQLConf;
 import org.jspecify.annotations.Nullable;
@@ -11,6 +12,9 @@ import org.jspecify.annotations.Nullable;
  * setting.
  */
 public record QuerySettings(SparkContext spark, SQLConf conf) {
+  /** What Spark keeps of each heap for itself. */
+  private static final long RESERVED_HEAP_BYTES = 300L << 20;
+
   public boolean enabled() {
     return Settings.isEnabledForJob(SqlSettings.ENABLED, spark, this::inSession);
   }
@@ -56,6 +60,41 @@ public record QuerySettings(SparkContext spark, SQLConf conf) {
 
   public long partitionStepBytes() {
     return read(SqlSettings.PARTITION_STEP);
+  }
+
+  public long skewThresholdBytes() {
+    return read(SqlSettings.SKEW_THRESHOLD);
+  }
+
+  public long broadcastThresholdBytes() {
+    return read(SqlSettings.BROADCAST_THRESHOLD);
+  }
+
+  /** Returns the heap of an executor. */
+  public long executorHeapBytes() {
+    return spark.isLocal() ? Runtime.getRuntime().maxMemory() : (long) spark.executorMemory() << 20;
+  }
+
+  /**
+   * Returns the memory that Spark gives a task's operators while all slots of its executor work.
+   */
+  public long taskMemoryBytes() {
+    var settings = new Settings(spark.conf());
+    double cores =
+        spark.isLocal()
+            ? spark.defaultParallelism()
+            : settings.number("spark.executor.cores").doubleValue();
+    double slots = Math.max(1, cores / settings.number("spark.task.cpus").doubleValue());
+    double share = settings.number("spark.memory.fraction").doubleValue();
+    return (long) ((executorHeapBytes() - RESERVED_HEAP_BYTES) * share / slots);
+  }
+
+  /**
+   * Adds a sentence to what the tab says of the running query. It may name columns, but must hold
+   * no value from a row.
+   */
+  public void explain(String sentence) {
+    QueryNote.post(spark, sentence);
   }
 
   public long operatorLimitBytes() {

@@ -60,6 +60,27 @@ public final class SqlSettings {
           .perJob(
               "16g", "The memory at which a sort or an aggregate spills, even if Spark has more.");
 
+  public static final Setting<Boolean> SKEW =
+      Setting.flag("spark.busbar.sql.skew.enabled")
+          .perJob("true", "Whether joins and windows split the partitions of hot keys.");
+
+  public static final Setting<Long> SKEW_THRESHOLD =
+      Setting.bytes("spark.busbar.sql.skew.threshold", 1)
+          .perJob("8m", "The least shuffled bytes of a partition that is split.");
+
+  public static final Setting<Boolean> PARTITION_COUNT =
+      Setting.flag("spark.busbar.sql.partitionCount.enabled")
+          .perJob(
+              "true", "Whether large shuffles get more partitions, and tasks that fit in memory.");
+
+  public static final Setting<Boolean> BROADCAST =
+      Setting.flag("spark.busbar.sql.broadcast.enabled")
+          .perJob("true", "Whether the executors build a large broadcast, without the driver.");
+
+  public static final Setting<Long> BROADCAST_THRESHOLD =
+      Setting.bytes("spark.busbar.sql.broadcast.threshold", 0, 256 * MIB)
+          .perJob("32m", "The bytes of rows above which the executors build a broadcast.");
+
   static final List<Setting<?>> ALL =
       List.of(
           ENABLED,
@@ -77,7 +98,12 @@ public final class SqlSettings {
           RANGE_SAMPLE,
           PARTITION_AT_A_TIME,
           PARTITION_STEP,
-          SPILL_THRESHOLD);
+          SPILL_THRESHOLD,
+          SKEW,
+          SKEW_THRESHOLD,
+          PARTITION_COUNT,
+          BROADCAST,
+          BROADCAST_THRESHOLD);
 
   private SqlSettings() {}
 }

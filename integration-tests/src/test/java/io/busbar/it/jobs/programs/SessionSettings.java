@@ -15,7 +15,8 @@ record SessionSettings(
     boolean generatesCode,
     boolean ignoresCorruptFiles,
     boolean mergesAsOfJoins,
-    boolean spills) {
+    boolean spills,
+    boolean splits) {
 
   /** What adaptive execution does with small partitions. */
   enum Coalescing {
@@ -36,7 +37,8 @@ record SessionSettings(
         random.nextInt(4) > 0,
         random.nextInt(3) == 0,
         random.nextInt(4) > 0,
-        random.nextInt(3) == 0);
+        random.nextInt(3) == 0,
+        random.nextInt(3) > 0);
   }
 
   boolean broadcasts() {
@@ -68,6 +70,10 @@ record SessionSettings(
     values.forEach((key, value) -> settings.put("spark.sql." + key, value.toString()));
     settings.put("spark.busbar.sql.filters.waitThreshold", "0");
     settings.put("spark.busbar.sql.partitionAtATime.size", "1");
+    // Every partition with over a quarter of a stage's bytes is hot, and every broadcast large.
+    settings.put("spark.busbar.sql.skew.threshold", splits ? "1" : "1g");
+    settings.put("spark.sql.adaptive.skewJoin.skewedPartitionFactor", "0");
+    settings.put("spark.busbar.sql.broadcast.threshold", splits ? "0" : "64k");
     settings.put("spark.busbar.sql.spillThreshold", spills ? "8k" : "1g");
     return settings;
   }

@@ -40,7 +40,10 @@ final class GuardedRule extends Rule<SparkPlan> {
     settings.check();
     try {
       Optional<String> foreign = ForeignOperators.operatorIn(plan, session);
-      foreign.ifPresent(this::warnOfForeignOperator);
+      if (foreign.isPresent()) {
+        warnOfForeignOperator(foreign.get());
+        settings.explain("Busbar left the plan alone: it holds " + foreign.get() + ".");
+      }
       return foreign.isPresent() ? plan : rewrite.apply(plan, settings);
     } catch (RuntimeException | LinkageError failure) {
       LOG.debug("A rule failed.", failure);

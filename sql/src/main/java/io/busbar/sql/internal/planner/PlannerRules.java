@@ -6,9 +6,11 @@ import io.busbar.sql.internal.planner.aggregate.AggregateRule;
 import io.busbar.sql.internal.planner.aggregate.DecimalRule;
 import io.busbar.sql.internal.planner.aggregate.SkipPartialAggregateRule;
 import io.busbar.sql.internal.planner.aggregate.TopRowsRule;
+import io.busbar.sql.internal.planner.analysis.FreeLayout;
 import io.busbar.sql.internal.planner.analysis.FreeOrder;
 import io.busbar.sql.internal.planner.analysis.RequirementAnalysis;
 import io.busbar.sql.internal.planner.analysis.RootRequirementStrategy;
+import io.busbar.sql.internal.planner.broadcast.BroadcastRule;
 import io.busbar.sql.internal.planner.filter.FilterFinalizer;
 import io.busbar.sql.internal.planner.filter.JoinPinningStrategy;
 import io.busbar.sql.internal.planner.filter.RuntimeFilterPlanner;
@@ -16,12 +18,16 @@ import io.busbar.sql.internal.planner.join.HashJoinExec;
 import io.busbar.sql.internal.planner.join.HashJoinRule;
 import io.busbar.sql.internal.planner.join.SketchKeysExec;
 import io.busbar.sql.internal.planner.partition.PartitionAtATimeRule;
+import io.busbar.sql.internal.planner.partition.PartitionCountRule;
 import io.busbar.sql.internal.planner.partition.RangeSampleRule;
+import io.busbar.sql.internal.planner.partition.TaskMemoryRule;
 import io.busbar.sql.internal.planner.roundrobin.RoundRobinRule;
+import io.busbar.sql.internal.planner.skew.SkewRule;
 import io.busbar.sql.internal.planner.sort.SortRule;
 import io.busbar.sql.internal.planner.tree.Plans;
 import io.busbar.sql.internal.planner.window.WindowRule;
 import java.util.function.Consumer;
+import java.util.function.UnaryOperator;
 import org.apache.spark.sql.SparkSessionExtensions;
 import org.apache.spark.sql.catalyst.rules.Rule;
 import org.apache.spark.sql.execution.ColumnarRule;
@@ -36,10 +42,23 @@ public final class PlannerRules implements Consumer<SparkSessionExtensions> {
     extensions.injectCheckRule(session -> SqlConfEntries::checkKey);
     extensions.injectPlannerStrategy(session -> new RootRequirementStrategy());
     extensions.injectPlannerStrategy(session -> new JoinPinningStrategy());
+    extensions.injectQueryPostPlannerStrategyRule(session -> ruleOf(FreeLayout::countRequests));
     extensions.injectQueryStagePrepRule(
         session -> new GuardedRule(session, PlannerRules::rewriteAdaptivePlan));
     extensions.injectColumnar(
-        session -> new BeforeCodegen(new GuardedRule(session, PlannerRules::rewriteBeforeCodegen)));
+        session -> {
+          var guarded = new GuardedRule(session, PlannerRules::rewriteBeforeCodegen);
+          return new BeforeCodegen(ruleOf(plan -> BroadcastRule.addLoads(guarded.apply(plan))));
+        });
+  }
+
+  private static Rule<SparkPlan> ruleOf(UnaryOperator<SparkPlan> rewrite) {
+    return new Rule<>() {
+      @Override
+      public SparkPlan apply(SparkPlan plan) {
+        return rewrite.apply(plan);
+      }
+    };
   }
 
   /**
@@ -54,13 +73,21 @@ public final class PlannerRules implements Consumer<SparkSessionExtensions> {
             plan,
             node -> node instanceof SketchKeysExec || RuntimeFilterPlanner.isFilterNode(node));
     var requirements = new RequirementAnalysis(stripped);
+    FreeLayout.mark(requirements);
+    if (settings.isOn(SqlSettings.PARTITION_COUNT)) {
+      requirements = requirements.after(PartitionCountRule.apply(stripped, settings));
+    }
     if (settings.filters()) {
       requirements =
-          requirements.after(RuntimeFilterPlanner.plan(stripped, requirements, settings));
+          requirements.after(
+              RuntimeFilterPlanner.plan(requirements.plan(), requirements, settings));
     }
     requirements = skipSortsAndAggregates(requirements, settings);
     FreeOrder.mark(requirements);
     SparkPlan changed = requirements.plan();
+    if (settings.isOn(SqlSettings.BROADCAST)) {
+      BroadcastRule.mark(changed, settings);
+    }
     return settings.hashJoin() ? HashJoinRule.markAndAddSketches(changed, requirements) : changed;
   }
 
@@ -72,11 +99,12 @@ public final class PlannerRules implements Consumer<SparkSessionExtensions> {
   private static SparkPlan rewriteBeforeCodegen(SparkPlan plan, QuerySettings settings) {
     if (settings.conf().adaptiveExecutionEnabled()
         || Plans.any(plan, QueryStageExec.class::isInstance)) {
-      SparkPlan stage = HashJoinRule.replace(FilterFinalizer.apply(plan));
+      SparkPlan stage = HashJoinRule.replace(chooseTasks(FilterFinalizer.apply(plan), settings));
       if (settings.isOn(SqlSettings.PARTITION_AT_A_TIME)) {
         stage = PartitionAtATimeRule.apply(stage, HashJoinExec.class::isInstance, settings);
       }
-      stage = replaceOperators(stage, settings);
+      stage = BroadcastRule.replaceExchange(replaceOperators(stage, settings), settings);
+      StageNotes.write(stage, settings);
       return settings.isOn(SqlSettings.RANGE_SAMPLE)
           ? RangeSampleRule.apply(stage, settings)
           : stage;
@@ -88,6 +116,15 @@ public final class PlannerRules implements Consumer<SparkSessionExtensions> {
     }
     FreeOrder.mark(requirements);
     return replaceOperators(HashJoinRule.replace(requirements.plan()), settings);
+  }
+
+  /** Decides which rows each task of a stage gets, by the measured sizes of its inputs. */
+  private static SparkPlan chooseTasks(SparkPlan before, QuerySettings settings) {
+    SparkPlan stage = BroadcastRule.shuffleLargest(before, settings);
+    stage = settings.isOn(SqlSettings.SKEW) ? SkewRule.apply(stage, settings) : stage;
+    return settings.isOn(SqlSettings.PARTITION_COUNT)
+        ? TaskMemoryRule.apply(stage, settings)
+        : stage;
   }
 
   /**

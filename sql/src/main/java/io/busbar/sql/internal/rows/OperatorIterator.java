@@ -17,13 +17,14 @@ import scala.collection.Iterator;
 public final class OperatorIterator extends AbstractIterator<InternalRow> {
   private final Iterator<InternalRow> input;
   private final RowOperator operator;
-  private final SQLMetric outputRows;
+  private final @Nullable SQLMetric outputRows;
   private @Nullable RowSource output;
   private @Nullable UnsafeRow next;
   private boolean finished;
 
   /** The input must consist of {@code UnsafeRow}s. */
-  public OperatorIterator(Iterator<InternalRow> input, RowOperator operator, SQLMetric outputRows) {
+  public OperatorIterator(
+      Iterator<InternalRow> input, RowOperator operator, @Nullable SQLMetric outputRows) {
     this.input = input;
     this.operator = operator;
     this.outputRows = outputRows;
@@ -55,7 +56,9 @@ public final class OperatorIterator extends AbstractIterator<InternalRow> {
     }
     UnsafeRow row = requireNonNull(next);
     next = null;
-    outputRows.add(1);
+    if (outputRows != null) {
+      outputRows.add(1);
+    }
     return row;
   }
 

@@ -36,6 +36,17 @@ public final class RunningWindow implements RowOperator {
 
     void update(UnsafeRow row);
 
+    /** Returns the state that the rows so far have led to. */
+    byte[] save();
+
+    /**
+     * Continues with the rows behind a saved state, as if each had been given to {@link #update}.
+     */
+    void merge(byte[] later);
+
+    /** Is called once no further row will come. */
+    default void onEnd() {}
+
     /** Computes the functions' values from the rows so far. */
     void evaluate();
 
@@ -57,7 +68,7 @@ public final class RunningWindow implements RowOperator {
       implements OperatorFactory {
     @Override
     public RowOperator create(SorterContext context) {
-      return new RunningWindow(this, context);
+      return new RunningWindow(this, functions.create(), context);
     }
   }
 
@@ -76,11 +87,11 @@ public final class RunningWindow implements RowOperator {
 
   private boolean waitingStartsPartition;
 
-  private RunningWindow(Factory spec, SorterContext context) {
+  RunningWindow(Factory spec, Functions functions, SorterContext context) {
     this.spec = spec;
     keyColumns = spec.key.newReader();
     key = new NormalizedKey(spec.key.columns());
-    functions = spec.functions.create();
+    this.functions = functions;
     held = new RowQueue(spec.columns, context);
   }
 
@@ -108,6 +119,7 @@ public final class RunningWindow implements RowOperator {
 
   @Override
   public RowSource finish() {
+    functions.onEnd();
     if (spec.frameEnd != FrameEnd.ROW && previousLength >= 0) {
       functions.evaluate();
     }

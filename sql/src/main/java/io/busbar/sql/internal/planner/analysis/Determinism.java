@@ -6,6 +6,7 @@ import io.busbar.sql.internal.planner.tree.Plans;
 import java.util.List;
 import org.apache.spark.sql.execution.FileSourceScanExec;
 import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.adaptive.BroadcastQueryStageExec;
 import org.apache.spark.sql.execution.datasources.v2.BatchScanExec;
 
 /**
@@ -36,6 +37,19 @@ public final class Determinism {
             node -> roleOf(node) == Role.BROADCAST ? List.of() : Plans.origins(node),
             node -> !isRepeatableGivenInputs(node))
         .isEmpty();
+  }
+
+  /**
+   * Returns whether each map task of a finished shuffle is sure to write its rows in the same order
+   * again.
+   */
+  public static boolean hasRepeatableOrder(SparkPlan stage) {
+    SparkPlan exchange =
+        Plans.findReachable(stage, Plans::inputs, node -> roleOf(node) == Role.SHUFFLE)
+            .orElseThrow();
+    return hasRepeatableKeys(exchange)
+        && Plans.stageInputs(Plans.child(exchange))
+            .allMatch(input -> isOrderedSource(input) || input instanceof BroadcastQueryStageExec);
   }
 
   private static boolean isRepeatableGivenInputs(SparkPlan node) {

@@ -154,7 +154,7 @@ public final class RequirementAnalysis {
     return hazards.contains(Hazard.FAILS_BY_ORDER) ? RUNNING_TOTAL : OutputRequirement.ROWS;
   }
 
-  private static boolean givesOneRow(SparkPlan aggregate) {
+  static boolean givesOneRow(SparkPlan aggregate) {
     return aggregate.requiredChildDistribution().apply(0).equals(AllTuples$.MODULE$);
   }
 

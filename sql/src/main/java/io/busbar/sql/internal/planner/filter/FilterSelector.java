@@ -2,6 +2,7 @@ package io.busbar.sql.internal.planner.filter;
 
 import static io.busbar.sql.internal.planner.compat.ScalaConversions.list;
 
+import io.busbar.sql.internal.planner.analysis.InputEstimates;
 import io.busbar.sql.internal.planner.tree.Plans;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -120,7 +121,7 @@ final class FilterSelector {
             i ->
                 isSelective.computeIfAbsent(
                     candidates.get(i).source(),
-                    source -> Plans.anyInput(source, InputEstimates::isSelective)))
+                    source -> Plans.anyInput(source, Selectivity::isSelective)))
         .findFirst()
         .orElse(-1);
   }

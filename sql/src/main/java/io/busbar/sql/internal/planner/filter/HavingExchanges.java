@@ -82,7 +82,7 @@ final class HavingExchanges {
 
   private static boolean filtersGroups(SparkPlan node, boolean selected) {
     return (node instanceof ProjectExec || node instanceof FilterExec)
-        ? filtersGroups(Plans.child(node), selected || InputEstimates.isSelective(node))
+        ? filtersGroups(Plans.child(node), selected || Selectivity.isSelective(node))
         : selected && roleOf(node) == Role.AGGREGATE;
   }
 }

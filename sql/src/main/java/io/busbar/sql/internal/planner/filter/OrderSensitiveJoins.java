@@ -1,5 +1,6 @@
 package io.busbar.sql.internal.planner.filter;
 
+import io.busbar.sql.internal.planner.analysis.InputEstimates;
 import io.busbar.sql.internal.planner.analysis.OutputRequirement.Level;
 import io.busbar.sql.internal.planner.analysis.RequirementAnalysis;
 import io.busbar.sql.internal.planner.tree.Plans;

@@ -74,7 +74,7 @@ final class ParquetRangePushdown {
   static SparkPlan apply(SparkPlan node, JoinKey key, RuntimeFilter.Summary keys) {
     if (node instanceof RuntimeFilterExec
         || node instanceof ColumnarToRowExec
-        || (node instanceof FilterExec && !InputEstimates.isSelective(node))) {
+        || (node instanceof FilterExec && !Selectivity.isSelective(node))) {
       return Plans.mapChildren(node, below -> apply(below, key, keys));
     }
     if (node.getClass() != FileSourceScanExec.class

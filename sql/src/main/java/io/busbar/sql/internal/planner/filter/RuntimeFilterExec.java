@@ -7,6 +7,7 @@ import io.busbar.sql.internal.filter.RuntimeFilterProbe;
 import io.busbar.sql.internal.filter.RuntimeFilterSource;
 import io.busbar.sql.internal.key.KeyHashReader;
 import io.busbar.sql.internal.planner.compat.CodegenUnaryExec;
+import io.busbar.sql.internal.planner.compat.RowFilter;
 import io.busbar.sql.internal.planner.tree.Expressions;
 import java.io.Serializable;
 import java.util.List;
@@ -27,7 +28,7 @@ import scala.collection.immutable.Seq;
  * Drops the rows whose key cannot match in a join further up. It may let any row pass, since the
  * join still compares the keys.
  */
-public final class RuntimeFilterExec extends CodegenUnaryExec {
+public final class RuntimeFilterExec extends CodegenUnaryExec implements RowFilter {
   private static final long serialVersionUID = 1;
 
   private final Seq<Expression> key;

@@ -8,6 +8,7 @@ import static java.util.Objects.requireNonNull;
 import io.busbar.sql.internal.QuerySettings;
 import io.busbar.sql.internal.filter.RuntimeFilterSource;
 import io.busbar.sql.internal.planner.analysis.Determinism;
+import io.busbar.sql.internal.planner.analysis.InputEstimates;
 import io.busbar.sql.internal.planner.analysis.RequirementAnalysis;
 import io.busbar.sql.internal.planner.analysis.Role;
 import io.busbar.sql.internal.planner.tree.Plans;

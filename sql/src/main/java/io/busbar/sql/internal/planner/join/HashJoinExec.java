@@ -99,6 +99,10 @@ public final class HashJoinExec extends BusbarExec {
     return hashed;
   }
 
+  public SortMergeJoinExec asSortMergeJoin() {
+    return sortMergeJoin;
+  }
+
   @Override
   protected List<Object> arguments() {
     return List.of(

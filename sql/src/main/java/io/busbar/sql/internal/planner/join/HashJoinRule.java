@@ -5,6 +5,7 @@ import static io.busbar.sql.internal.planner.compat.ScalaConversions.list;
 
 import io.busbar.sql.internal.join.JoinKind;
 import io.busbar.sql.internal.key.KeyHash;
+import io.busbar.sql.internal.planner.analysis.FreeLayout;
 import io.busbar.sql.internal.planner.analysis.Hazard;
 import io.busbar.sql.internal.planner.analysis.OutputRequirement.Level;
 import io.busbar.sql.internal.planner.analysis.RequirementAnalysis;
@@ -94,7 +95,8 @@ public final class HashJoinRule {
         && node instanceof SortMergeJoinExec join
         && JoinFanOut.isLow(join)) {
       node =
-          HashJoinExec.inPlaceOf(join, unsorted(join.left()), unsorted(join.right()), isProjected);
+          HashJoinExec.inPlaceOf(
+              join, Plans.unsorted(join.left()), Plans.unsorted(join.right()), isProjected);
     }
     boolean passesOrderOn = needsOrder && !(node instanceof Exchange || node instanceof SortExec);
     List<SparkPlan> children = new ArrayList<>(list(node.children()));
@@ -107,6 +109,20 @@ public final class HashJoinRule {
               node.getClass() == ProjectExec.class));
     }
     return Plans.withChildren(node, children);
+  }
+
+  /** Returns, as a clause, why a sort-merge join is still one when its stage starts. */
+  public static String whyNotHashed(SparkPlan join) {
+    if (FreeLayout.levelOf(join) == Level.SORTED_RUNS) {
+      return "its rows go to files, where sorted rows compress better";
+    } else if (FreeLayout.levelOf(join) != Level.ROWS) {
+      return "what reads its rows can observe their order";
+    } else if (join.getTagValue(MAY_HASH).isEmpty()) {
+      return "it has a MERGE hint, a collated key, or a side without a shuffle";
+    }
+    return JoinFanOut.isLow((SortMergeJoinExec) join)
+        ? "the next operator needs its order"
+        : "its rows may have many matches each";
   }
 
   private static boolean mayHash(SortMergeJoinExec join) {
@@ -128,11 +144,5 @@ public final class HashJoinRule {
 
   private static boolean asksForMerge(Option<HintInfo> hint) {
     return hint.isDefined() && hint.get().strategy().contains(SHUFFLE_MERGE$.MODULE$);
-  }
-
-  private static SparkPlan unsorted(SparkPlan side) {
-    return side.getClass() == SortExec.class && !((SortExec) side).global()
-        ? Plans.child(side)
-        : side;
   }
 }

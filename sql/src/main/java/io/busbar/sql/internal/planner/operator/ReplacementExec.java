@@ -16,6 +16,7 @@ import java.io.Serializable;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Predicate;
+import org.apache.spark.SparkContext;
 import org.apache.spark.rdd.RDD;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
@@ -191,11 +192,16 @@ public final class ReplacementExec extends UnaryExec {
 
   @Override
   protected Map<String, SQLMetric> createMetrics() {
+    return operatorMetrics(sparkContext());
+  }
+
+  /** Returns the metrics of an operator that sorts or holds rows. */
+  public static Map<String, SQLMetric> operatorMetrics(SparkContext spark) {
     return Map.of(
-        "numOutputRows", counter("number of output rows"),
-        "sortTime", SQLMetrics.createTimingMetric(sparkContext(), "sort time", -1),
-        "peakMemory", SQLMetrics.createSizeMetric(sparkContext(), "peak memory", -1),
-        "spillSize", SQLMetrics.createSizeMetric(sparkContext(), "spill size", -1));
+        "numOutputRows", SQLMetrics.createMetric(spark, "number of output rows"),
+        "sortTime", SQLMetrics.createTimingMetric(spark, "sort time", -1),
+        "peakMemory", SQLMetrics.createSizeMetric(spark, "peak memory", -1),
+        "spillSize", SQLMetrics.createSizeMetric(spark, "spill size", -1));
   }
 
   @Override

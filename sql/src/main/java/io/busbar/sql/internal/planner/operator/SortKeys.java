@@ -15,11 +15,13 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import org.apache.spark.sql.catalyst.expressions.Ascending$;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.BoundReference;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.NullsFirst$;
+import org.apache.spark.sql.catalyst.expressions.PlanExpression;
 import org.apache.spark.sql.catalyst.expressions.SortOrder;
 import org.apache.spark.sql.execution.SortExec;
 import org.apache.spark.sql.execution.SortPrefixUtils;
@@ -92,6 +94,27 @@ public final class SortKeys {
             part instanceof FloatType
                 || part instanceof DoubleType
                 || part instanceof UserDefinedType);
+  }
+
+  /** Returns whether Busbar can encode a key, and none of its columns can fail. */
+  public static boolean areTotal(List<SortOrder> orders) {
+    return orders.stream()
+        .map(SortOrder::child)
+        .allMatch(
+            value ->
+                NormalizedKey.supports(value.dataType())
+                    && Hazard.of(value).isEmpty()
+                    && !Expressions.any(value, PlanExpression.class::isInstance));
+  }
+
+  /**
+   * Returns whether an ordering has just the required columns, so that both find the same rows to
+   * tie.
+   */
+  public static boolean areSame(List<SortOrder> actual, List<SortOrder> required) {
+    return actual.size() == required.size()
+        && IntStream.range(0, actual.size())
+            .allMatch(i -> actual.get(i).satisfies(required.get(i)));
   }
 
   public static List<SortOrder> ascending(List<? extends Expression> values) {

@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.busbar.sql.internal.planner.compat.UnaryExec;
 import java.io.Serializable;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.NoSuchElementException;
@@ -14,7 +15,9 @@ import org.apache.spark.Partition;
 import org.apache.spark.TaskContext;
 import org.apache.spark.rdd.RDD;
 import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.SortOrder;
 import org.apache.spark.sql.catalyst.plans.physical.Partitioning;
+import org.apache.spark.sql.catalyst.plans.physical.RangePartitioning;
 import org.apache.spark.sql.catalyst.plans.physical.UnknownPartitioning;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.jspecify.annotations.Nullable;
@@ -27,11 +30,14 @@ public final class PartitionAtATimeExec extends UnaryExec {
   private static final long serialVersionUID = 1;
 
   /**
-   * The tasks that adaptive execution has chosen.
+   * The tasks, and their steps.
    *
    * @param firstSteps the first of the child's partitions for each task, and then their number
+   * @param opensAhead whether a step is opened, which sends its first fetches, while the one before
+   *     it is computed. A sort-merge join does not allow that: at its end it frees the latest
+   *     sorters.
    */
-  public record Tasks(List<Integer> firstSteps, Partitioning partitioning)
+  public record Tasks(List<Integer> firstSteps, Partitioning partitioning, boolean opensAhead)
       implements Serializable {}
 
   private final Tasks tasks;
@@ -39,6 +45,33 @@ public final class PartitionAtATimeExec extends UnaryExec {
   public PartitionAtATimeExec(Tasks tasks, SparkPlan child) {
     super(child);
     this.tasks = tasks;
+  }
+
+  /** Returns a part of a stage with other tasks, each of which reads some ranges in turn. */
+  static SparkPlan of(SparkPlan node, List<List<PartitionRange>> tasks, boolean opensAhead) {
+    List<Integer> firstSteps = new ArrayList<>(List.of(0));
+    tasks.forEach(task -> firstSteps.add(firstSteps.get(firstSteps.size() - 1) + task.size()));
+    Partitioning partitioning =
+        node.outputPartitioning().numPartitions() == tasks.size()
+            ? node.outputPartitioning()
+            : new UnknownPartitioning(tasks.size());
+    return new PartitionAtATimeExec(
+        new Tasks(firstSteps, partitioning, opensAhead),
+        ShuffleRead.reading(node, tasks.stream().flatMap(List::stream).toList()));
+  }
+
+  /** Returns a read whose tasks each take some of its partitions, strictly one after another. */
+  public static SparkPlan inOrder(SparkPlan read, List<Integer> firstSteps) {
+    return new PartitionAtATimeExec(
+        new Tasks(firstSteps, new UnknownPartitioning(firstSteps.size() - 1), true), read);
+  }
+
+  /** Only the partitions of a range shuffle continue each other's order. */
+  @Override
+  public Seq<SortOrder> outputOrdering() {
+    return child().outputPartitioning() instanceof RangePartitioning
+        ? child().outputOrdering()
+        : seq(List.of());
   }
 
   @Override
@@ -66,7 +99,7 @@ public final class PartitionAtATimeExec extends UnaryExec {
   @Override
   public SparkPlan doCanonicalize() {
     return new PartitionAtATimeExec(
-        new Tasks(tasks.firstSteps, new UnknownPartitioning(0)),
+        new Tasks(tasks.firstSteps, new UnknownPartitioning(0), tasks.opensAhead),
         (SparkPlan) child().canonicalized());
   }
 
@@ -78,7 +111,9 @@ public final class PartitionAtATimeExec extends UnaryExec {
   @Override
   public RDD<InternalRow> doExecute() {
     return new Concatenated(
-        child().execute(), tasks.firstSteps.stream().mapToInt(first -> first).toArray());
+        child().execute(),
+        tasks.firstSteps.stream().mapToInt(first -> first).toArray(),
+        tasks.opensAhead);
   }
 
   private record Steps(int index, Partition[] steps) implements Partition {}
@@ -102,12 +137,15 @@ public final class PartitionAtATimeExec extends UnaryExec {
     private static final long serialVersionUID = 1;
     private final int[] firstSteps;
 
-    Concatenated(RDD<InternalRow> steps, int[] firstSteps) {
+    private final boolean opensAhead;
+
+    Concatenated(RDD<InternalRow> steps, int[] firstSteps, boolean opensAhead) {
       super(
           steps.context(),
           seq(List.of(new OnSteps(steps, firstSteps))),
           classTag(InternalRow.class));
       this.firstSteps = firstSteps;
+      this.opensAhead = opensAhead;
     }
 
     @Override
@@ -121,26 +159,23 @@ public final class PartitionAtATimeExec extends UnaryExec {
           .toArray(Partition[]::new);
     }
 
-    /**
-     * Opening a step sends its first fetches. So the next one is opened while the current one is
-     * computed.
-     */
     @Override
     public Iterator<InternalRow> compute(Partition partition, TaskContext task) {
       Partition[] steps = ((Steps) partition).steps;
       return new AbstractIterator<>() {
         private int opened;
         private Iterator<InternalRow> current = requireNonNull(open());
-        private @Nullable Iterator<InternalRow> following = open();
+        private @Nullable Iterator<InternalRow> following = opensAhead ? open() : null;
 
         @Override
         public boolean hasNext() {
           while (!current.hasNext()) {
-            if (following == null) {
+            Iterator<InternalRow> step = opensAhead ? following : open();
+            if (step == null) {
               return false;
             }
-            current = following;
-            following = open();
+            current = step;
+            following = opensAhead ? open() : null;
           }
           return true;
         }

@@ -94,29 +94,26 @@ public final class PartitionAtATimeRule {
     long[] bytes = ShuffleRead.totalBytes(reads);
     int maps = reads.stream().mapToInt(read -> read.stage().shuffle().numMappers()).sum();
     double minBytes = stepBytes * Math.max(1.0, (double) maps / MAPS_PER_STEP);
-    List<Integer> boundaries = reads.get(0).boundaries();
-    List<int[]> steps = new ArrayList<>();
-    List<Integer> firstSteps = new ArrayList<>(List.of(0));
-    for (int task = 0; task + 1 < boundaries.size(); task++) {
-      int start = boundaries.get(task);
-      int end = boundaries.get(task + 1);
-      long size = 0;
-      for (int partition = start; partition < end - 1; partition++) {
-        size += bytes[partition];
-        if (size >= minBytes) {
-          steps.add(new int[] {start, partition + 1});
-          start = partition + 1;
-          size = 0;
-        }
-      }
-      steps.add(new int[] {start, end});
-      firstSteps.add(steps.size());
-    }
-    return steps.size() < 2 * (boundaries.size() - 1)
+    List<List<PartitionRange>> tasks =
+        reads.get(0).tasks().stream().map(task -> steps(task, bytes, minBytes)).toList();
+    return tasks.stream().mapToInt(List::size).sum() < 2 * tasks.size()
         ? Optional.empty()
-        : Optional.of(
-            new PartitionAtATimeExec(
-                new PartitionAtATimeExec.Tasks(firstSteps, node.outputPartitioning()),
-                ShuffleRead.reading(node, steps)));
+        : Optional.of(PartitionAtATimeExec.of(node, tasks, true));
+  }
+
+  private static List<PartitionRange> steps(PartitionRange task, long[] bytes, double minBytes) {
+    List<PartitionRange> steps = new ArrayList<>();
+    int start = task.start();
+    long size = 0;
+    for (int partition = start; partition < task.end() - 1; partition++) {
+      size += bytes[partition];
+      if (size >= minBytes) {
+        steps.add(new PartitionRange(start, partition + 1));
+        start = partition + 1;
+        size = 0;
+      }
+    }
+    steps.add(new PartitionRange(start, task.end()));
+    return steps;
   }
 }

@@ -27,7 +27,8 @@ public final class RangeSampleRule {
         || !(stage.outputPartitioning() instanceof RangePartitioning ranges)
         || ranges.numPartitions() < 2
         || !Plans.stageInputs(Plans.child(stage)).noneMatch(Exchange.class::isInstance)
-        || Plans.stageNodes(Plans.child(stage)).anyMatch(node -> roleOf(node) == Role.OBSERVER)) {
+        || Plans.stageNodes(Plans.child(stage))
+            .anyMatch(node -> roleOf(node) == Role.OBSERVER || node instanceof SplitSkewExec)) {
       return stage;
     }
     // Fewer samples may give fewer partitions. That is harmless only where Spark coalesces them

@@ -187,7 +187,7 @@ public record SamplePlan(List<Attribute> keyColumns, double minThinnedBytes)
                 ShuffleRead.reading(
                     whole,
                     IntStream.range(0, bytes.length / STRIDE)
-                        .mapToObj(i -> new int[] {i * STRIDE, i * STRIDE + 1})
+                        .mapToObj(i -> PartitionRange.of(i * STRIDE))
                         .toList()))
         .orElse(plan);
   }

@@ -5,7 +5,6 @@ import static io.busbar.sql.internal.planner.compat.ScalaConversions.seq;
 
 import io.busbar.sql.internal.planner.tree.Plans;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.IntStream;
@@ -13,19 +12,22 @@ import org.apache.spark.sql.execution.CoalescedPartitionSpec;
 import org.apache.spark.sql.execution.ShufflePartitionSpec;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.adaptive.AQEShuffleReadExec;
+import org.apache.spark.sql.execution.adaptive.BroadcastQueryStageExec;
 import org.apache.spark.sql.execution.adaptive.ShuffleQueryStageExec;
+import org.apache.spark.sql.execution.exchange.ENSURE_REQUIREMENTS$;
 import scala.Option;
 
 /**
  * What a stage reads of a finished shuffle, where each of its tasks reads whole, adjacent
  * partitions.
  *
- * @param boundaries the first partition of each task, and then the end of the last task's
+ * @param tasks the partitions of each task
  * @param partitionBytes the size of each partition, as stock Spark would have stored it
  */
-record ShuffleRead(ShuffleQueryStageExec stage, List<Integer> boundaries, long[] partitionBytes) {
+public record ShuffleRead(
+    ShuffleQueryStageExec stage, List<PartitionRange> tasks, long[] partitionBytes) {
   /** Returns nothing for any other node, and for a read that is local or splits a partition. */
-  static Optional<ShuffleRead> of(SparkPlan node) {
+  public static Optional<ShuffleRead> of(SparkPlan node) {
     SparkPlan source = node.getClass() == AQEShuffleReadExec.class ? Plans.child(node) : node;
     if (!(source instanceof ShuffleQueryStageExec stage)
         || !stage.isMaterialized()
@@ -35,34 +37,32 @@ record ShuffleRead(ShuffleQueryStageExec stage, List<Integer> boundaries, long[]
     long[] bytes = stage.mapStats().get().bytesByPartitionId();
     if (source == node) {
       return Optional.of(
-          new ShuffleRead(stage, IntStream.rangeClosed(0, bytes.length).boxed().toList(), bytes));
+          new ShuffleRead(
+              stage,
+              IntStream.range(0, bytes.length).mapToObj(PartitionRange::of).toList(),
+              bytes));
     }
-    List<Integer> boundaries = new ArrayList<>();
+    List<PartitionRange> tasks = new ArrayList<>();
     int end = 0;
     for (ShufflePartitionSpec spec : list(((AQEShuffleReadExec) node).partitionSpecs())) {
-      // Spark leaves out only empty partitions, so a task may as well start where the one before it
-      // ends.
-      if (!(spec instanceof CoalescedPartitionSpec range)
-          || range.startReducerIndex() < end
-          || Arrays.stream(bytes, end, range.startReducerIndex()).sum() > 0) {
+      if (!(spec instanceof CoalescedPartitionSpec range) || range.startReducerIndex() < end) {
         return Optional.empty();
       }
-      boundaries.add(end);
       end = range.endReducerIndex();
+      tasks.add(new PartitionRange(range.startReducerIndex(), end));
     }
-    boundaries.add(end);
-    return Optional.of(new ShuffleRead(stage, boundaries, bytes));
+    return Optional.of(new ShuffleRead(stage, tasks, bytes));
   }
 
   /**
    * Returns the reads of some nodes, if all are such reads and their tasks have the same
    * partitions.
    */
-  static Optional<List<ShuffleRead>> alike(List<SparkPlan> nodes) {
+  public static Optional<List<ShuffleRead>> alike(List<SparkPlan> nodes) {
     List<ShuffleRead> reads = nodes.stream().flatMap(node -> of(node).stream()).toList();
     return reads.size() == nodes.size()
             && reads.stream()
-                    .map(read -> List.of(read.boundaries, read.partitionBytes.length))
+                    .map(read -> List.of(read.tasks, read.partitionBytes.length))
                     .distinct()
                     .count()
                 == 1
@@ -70,8 +70,24 @@ record ShuffleRead(ShuffleQueryStageExec stage, List<Integer> boundaries, long[]
         : Optional.empty();
   }
 
+  /**
+   * Returns the reads of a part of a stage, if they are {@link #alike} and its other inputs are
+   * broadcasts.
+   */
+  public static Optional<List<ShuffleRead>> below(SparkPlan node) {
+    return alike(
+        inputsOf(node).stream()
+            .filter(input -> !(input instanceof BroadcastQueryStageExec))
+            .toList());
+  }
+
+  /** Returns whether Spark's planner has added the shuffle, and not the user. */
+  public boolean isPlanned() {
+    return stage.shuffle().shuffleOrigin().equals(ENSURE_REQUIREMENTS$.MODULE$);
+  }
+
   /** Returns the size of each partition in all the shuffles together. */
-  static long[] totalBytes(List<ShuffleRead> reads) {
+  public static long[] totalBytes(List<ShuffleRead> reads) {
     return IntStream.range(0, reads.get(0).partitionBytes.length)
         .mapToLong(
             partition -> reads.stream().mapToLong(read -> read.partitionBytes[partition]).sum())
@@ -79,17 +95,14 @@ record ShuffleRead(ShuffleQueryStageExec stage, List<Integer> boundaries, long[]
   }
 
   /** Returns the reads and the other leaves of a part of a stage. */
-  static List<SparkPlan> inputsOf(SparkPlan node) {
+  public static List<SparkPlan> inputsOf(SparkPlan node) {
     return isInput(node)
         ? List.of(node)
         : list(node.children()).stream().flatMap(child -> inputsOf(child).stream()).toList();
   }
 
-  /**
-   * Returns a part of a stage with other partitions for its tasks. Each range is a start and an
-   * end.
-   */
-  static SparkPlan reading(SparkPlan node, List<int[]> ranges) {
+  /** Returns a part of a stage with other partitions for its tasks. */
+  public static SparkPlan reading(SparkPlan node, List<PartitionRange> ranges) {
     if (!isInput(node)) {
       return Plans.mapChildren(node, child -> reading(child, ranges));
     }
@@ -106,8 +119,8 @@ record ShuffleRead(ShuffleQueryStageExec stage, List<Integer> boundaries, long[]
         || Plans.isExchange(node);
   }
 
-  private ShufflePartitionSpec spec(int[] range) {
+  private ShufflePartitionSpec spec(PartitionRange range) {
     return new CoalescedPartitionSpec(
-        range[0], range[1], Option.apply(Arrays.stream(partitionBytes, range[0], range[1]).sum()));
+        range.start(), range.end(), Option.apply(range.sum(partitionBytes)));
   }
 }

@@ -1,18 +1,13 @@
 package io.busbar.sql.internal.planner.roundrobin;
 
-import static io.busbar.sql.internal.planner.compat.ScalaConversions.seq;
-
 import io.busbar.sql.internal.planner.compat.BusbarExpression;
+import io.busbar.sql.internal.planner.tree.Exchanges;
 import java.util.List;
 import org.apache.spark.TaskContext;
 import org.apache.spark.sql.catalyst.InternalRow;
-import org.apache.spark.sql.catalyst.expressions.BoundReference;
-import org.apache.spark.sql.catalyst.expressions.Expression;
-import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
 import org.apache.spark.sql.catalyst.expressions.codegen.CodegenContext;
 import org.apache.spark.sql.catalyst.expressions.codegen.ExprCode;
 import org.apache.spark.sql.catalyst.expressions.codegen.JavaCode;
-import org.apache.spark.sql.catalyst.plans.physical.HashPartitioning;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.util.random.XORShiftRandom;
@@ -37,34 +32,12 @@ public final class RoundRobinKey extends BusbarExpression {
   /** Returns the key for the next row. Generated code calls this. */
   public int next() {
     if (keys == null) {
-      keys = keyOfEach(partitions);
+      keys = Exchanges.keyOfEach(partitions);
       // Start where Spark's round robin starts, so that each partition gets as many rows.
       position = new XORShiftRandom(TaskContext.getPartitionId()).nextInt(partitions);
     }
     position = position + 1 == partitions ? 0 : position + 1;
     return keys[position];
-  }
-
-  /**
-   * Finds an integer that hashes to each partition, by trying 1, 2, 3 and so on. That takes about n
-   * ln n steps.
-   */
-  private static int[] keyOfEach(int partitions) {
-    Expression partitionOf =
-        new HashPartitioning(
-                seq(List.of(new BoundReference(0, DataTypes.IntegerType, false))), partitions)
-            .partitionIdExpression();
-    var row = new GenericInternalRow(1);
-    int[] keys = new int[partitions];
-    for (int key = 1, found = 0; found < partitions; key++) {
-      row.setInt(0, key);
-      int partition = (Integer) partitionOf.eval(row);
-      if (keys[partition] == 0) {
-        keys[partition] = key;
-        found++;
-      }
-    }
-    return keys;
   }
 
   @Override

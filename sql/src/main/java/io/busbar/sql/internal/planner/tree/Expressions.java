@@ -6,6 +6,7 @@ import static io.busbar.sql.internal.planner.compat.ScalaConversions.seq;
 import java.util.List;
 import java.util.function.Function;
 import java.util.function.Predicate;
+import java.util.stream.Collectors;
 import org.apache.spark.sql.catalyst.expressions.Alias;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.BoundReference;
@@ -64,6 +65,15 @@ public final class Expressions {
       }
     }
     return -1;
+  }
+
+  /** Returns the names of the columns that some expressions read, for a message. */
+  public static String columnNames(List<? extends Expression> expressions) {
+    return expressions.stream()
+        .flatMap(expression -> list(expression.references().toSeq()).stream())
+        .map(column -> "`" + column.name() + "`")
+        .distinct()
+        .collect(Collectors.joining(", "));
   }
 
   /** Returns an expression as the definition of a column. */

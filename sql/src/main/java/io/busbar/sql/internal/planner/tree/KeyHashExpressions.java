@@ -47,7 +47,7 @@ public final class KeyHashExpressions {
   }
 
   /** Casts integers to {@code bigint}, so that equal values of different widths hash alike. */
-  private static Expression widened(Expression part) {
+  public static Expression widened(Expression part) {
     return KeyHash.isIntegral(part) && !(part.dataType() instanceof LongType)
         ? new Cast(part, DataTypes.LongType, Option.empty())
         : part;

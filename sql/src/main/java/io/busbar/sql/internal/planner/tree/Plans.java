@@ -17,6 +17,7 @@ import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.apache.spark.sql.catalyst.expressions.DynamicPruningExpression;
+import org.apache.spark.sql.execution.SortExec;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.adaptive.AdaptiveSparkPlanExec;
 import org.apache.spark.sql.execution.adaptive.ExchangeQueryStageExec;
@@ -148,6 +149,11 @@ public final class Plans {
 
   public static SparkPlan withChildren(SparkPlan node, List<SparkPlan> children) {
     return (SparkPlan) node.withNewChildren(seq(children));
+  }
+
+  /** Returns the input of a sort within partitions, or else the node itself. */
+  public static SparkPlan unsorted(SparkPlan node) {
+    return node.getClass() == SortExec.class && !((SortExec) node).global() ? child(node) : node;
   }
 
   public static SparkPlan child(SparkPlan node) {

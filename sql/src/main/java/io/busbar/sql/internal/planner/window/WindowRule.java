@@ -11,12 +11,9 @@ import io.busbar.sql.internal.planner.operator.ReplacementExec;
 import io.busbar.sql.internal.planner.operator.SortKeys;
 import io.busbar.sql.internal.planner.tree.Plans;
 import io.busbar.sql.internal.window.RunningWindow;
-import java.util.ArrayList;
 import java.util.Collections;
-import java.util.List;
 import java.util.Set;
 import java.util.stream.Stream;
-import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.SortOrder;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.window.WindowExec;
@@ -43,7 +40,7 @@ public final class WindowRule {
         : node;
   }
 
-  private static boolean hasKnownKeys(WindowExec window) {
+  static boolean hasKnownKeys(WindowExec window) {
     return ReplacementExec.canReplace(window)
         && Collections.disjoint(Hazard.of(window), Set.of(Hazard.OPAQUE, Hazard.USER_CODE))
         && list(window.partitionSpec()).stream()
@@ -56,24 +53,12 @@ public final class WindowRule {
 
   private static SparkPlan replacement(
       WindowExec window, WindowStates states, QuerySettings settings) {
-    List<Attribute> input = list(window.child().output());
-    List<SortOrder> key = new ArrayList<>(SortKeys.ascending(list(window.partitionSpec())));
-    if (states.frameEnd() == RunningWindow.FrameEnd.PEERS) {
-      key.addAll(list(window.orderSpec()));
-    }
-    var operator =
-        new RunningWindow.Factory(
-            SortKeys.of(key, input, false),
-            window.partitionSpec().size(),
-            input.size(),
-            states.frameEnd(),
-            states.functions());
     return ReplacementExec.of(
         "BusbarWindow",
         SortKeys.describe(list(window.windowExpression()), settings.conf()),
         window,
         window.child(),
-        operator,
+        states.operator(),
         true,
         settings);
   }
