@@ -36,6 +36,7 @@ import picocli.CommandLine.ScopeType;
       EtlBenchCommand.class,
       HandOverBenchCommand.class,
       RulesBenchCommand.class,
+      TuningBenchCommand.class,
       AllReduceBenchCommand.class,
       TransportBenchCommand.class,
       CollectivesBenchCommand.class,
