@@ -17,7 +17,14 @@ abstract class ProgramSuite(override val release: String, defaultCount: Int)
   private val Count = Integer.getInteger("busbar.test.programs", defaultCount).toInt
   private val Batch = 200
   private val RuleMetrics =
-    Seq("rows dropped", "rows not sorted", "rows not hashed", "rows dealt unsorted")
+    Seq(
+      "rows dropped",
+      "rows not sorted",
+      "rows not hashed",
+      "rows dealt unsorted",
+      "split over",
+      "executors built"
+    )
 
   /** Delta and Iceberg are slow to start, and each jar of theirs serves one release. */
   private val hasTableFormats = Build.slow && release == Build.spark
@@ -89,6 +96,7 @@ abstract class ProgramSuite(override val release: String, defaultCount: Int)
     "most programs had rows to compare, every rule fired, and tasks ran again",
     new Need(s"at least $Batch programs", Count >= Batch)
   ) {
+    info(RuleMetrics.map(metric => s"$metric: ${totals(metric)}").mkString(", "))
     withClue(totals) {
       totals("SAME_ROWS") should be > Count * 8L / 10
       all((RuleMetrics ++ Seq("FAILED_TASKS", "LOST_OUTPUTS")).map(totals)) should be > 0L

@@ -1,6 +1,7 @@
 package io.busbar.it.jobs;
 
 import io.busbar.plugin.internal.BusbarDriverPlugin;
+import io.busbar.plugin.internal.status.QueryNote;
 import io.busbar.tools.jobs.ExecutorQuery;
 import java.io.BufferedReader;
 import java.io.IOException;
@@ -28,6 +29,7 @@ import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.scheduler.AccumulableInfo;
 import org.apache.spark.scheduler.SparkListener;
+import org.apache.spark.scheduler.SparkListenerEvent;
 import org.apache.spark.scheduler.SparkListenerStageCompleted;
 import org.apache.spark.scheduler.SparkListenerStageSubmitted;
 import org.apache.spark.scheduler.SparkListenerTaskEnd;
@@ -49,6 +51,9 @@ import scala.Tuple2;
  * to its application here, and not in a static field.
  */
 public final class Driver {
+  /** Notes on queries that have these words are counted among the rules' metrics. */
+  private static final List<String> NOTES = List.of("split over", "executors built");
+
   final SparkSession spark = SparkSession.builder().getOrCreate();
   final JavaSparkContext context = JavaSparkContext.fromSparkContext(spark.sparkContext());
   final AtomicInteger mapTasks = new AtomicInteger();
@@ -67,6 +72,8 @@ public final class Driver {
   /** The planner rules' metrics, by their names in the SQL tab, and then by accumulator. */
   private final Map<String, Map<Long, Long>> ruleMetrics =
       Stream.of(
+              NOTES.get(0),
+              NOTES.get(1),
               "rows dropped",
               "rows passed unchecked",
               "rows not sorted",
@@ -112,6 +119,15 @@ public final class Driver {
                         .get(metric.name().get())
                         .put(metric.id(), Long.valueOf(metric.value().get().toString()));
                   }
+                }
+              }
+
+              @Override
+              public void onOtherEvent(SparkListenerEvent event) {
+                if (event instanceof QueryNote note) {
+                  NOTES.stream()
+                      .filter(note.text()::contains)
+                      .forEach(words -> ruleMetrics.get(words).merge(note.query(), 1L, Long::sum));
                 }
               }
 

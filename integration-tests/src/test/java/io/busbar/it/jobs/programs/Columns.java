@@ -6,6 +6,7 @@ import java.sql.Timestamp;
 import java.time.Instant;
 import java.time.LocalDate;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
@@ -88,6 +89,23 @@ final class Columns {
               value(random, 9, 0L, 0L, x -> (random.nextInt(3) - 1) * HUGE + random.nextInt(99))));
     }
     return rows;
+  }
+
+  /** Gives every second row the keys k, j and s of the first, and every fourth null keys. */
+  static List<Row> skewed(List<Row> rows) {
+    List<Row> changed = new ArrayList<>();
+    for (Row row : rows) {
+      int position = changed.size();
+      Object[] values = new Object[row.size()];
+      Arrays.setAll(
+          values,
+          i ->
+              i > 2 || position % 4 == 3
+                  ? row.get(i)
+                  : position % 2 == 0 ? rows.get(0).get(i) : null);
+      changed.add(RowFactory.create(values));
+    }
+    return changed;
   }
 
   private static Object value(

@@ -29,7 +29,9 @@ enum Source {
   /** It has gained a column, and lost rows to a deletion vector. */
   DELTA(1, 300, Layout.OPEN),
   /** It has gained a column, and its key has been widened. */
-  ICEBERG(2, 300, Layout.OPEN);
+  ICEBERG(2, 300, Layout.OPEN),
+  /** Half of its rows have one key, and a quarter null keys. */
+  PARQUET_SKEWED(8, 80, Layout.inOrder(2));
 
   /** How often it is chosen, relative to the others. */
   final int frequency;
@@ -46,6 +48,10 @@ enum Source {
   }
 
   int rowsPerKey() {
-    return this == PARQUET_PARTITIONED ? rows / 3 : 2 + rows / 100;
+    return switch (this) {
+      case PARQUET_PARTITIONED -> rows / 3;
+      case PARQUET_SKEWED -> rows / 2;
+      default -> 2 + rows / 100;
+    };
   }
 }

@@ -67,7 +67,13 @@ final class Tables implements AutoCloseable {
   private Dataset<Row> read(Source source, SparkSession session) {
     DataFrameReader reader = session.read().schema(Columns.SCHEMA);
     return switch (source) {
-      case PARQUET_SMALL, PARQUET, PARQUET_LARGE, PARQUET_EVOLVED, PARQUET_CORRUPT, PARQUET_V2 ->
+      case PARQUET_SMALL,
+          PARQUET,
+          PARQUET_SKEWED,
+          PARQUET_LARGE,
+          PARQUET_EVOLVED,
+          PARQUET_CORRUPT,
+          PARQUET_V2 ->
           reader.parquet(path(source));
       case PARQUET_PARTITIONED -> reader.parquet(path(source)).to(Columns.SCHEMA);
       case PARQUET_BUCKETED -> session.table("bucketed");
@@ -109,14 +115,15 @@ final class Tables implements AutoCloseable {
 
   @SuppressWarnings("EnumOrdinal") // Any number that differs from table to table would do.
   static List<Row> rows(Source source) {
-    return Columns.rows(source.rows, source.ordinal());
+    List<Row> rows = Columns.rows(source.rows, source.ordinal());
+    return source == Source.PARQUET_SKEWED ? Columns.skewed(rows) : rows;
   }
 
   private Source write(Source source) throws Exception {
     String path = path(source);
     Dataset<Row> all = writer.createDataFrame(rows(source), Columns.SCHEMA);
     switch (source) {
-      case PARQUET_SMALL, PARQUET, PARQUET_V2 -> all.write().parquet(path);
+      case PARQUET_SMALL, PARQUET, PARQUET_SKEWED, PARQUET_V2 -> all.write().parquet(path);
       case PARQUET_LARGE -> {
         List<Row> sorted = new ArrayList<>(rows(source));
         sorted.sort(Comparator.comparing(row -> row.isNullAt(0) ? 0 : row.getLong(0)));
