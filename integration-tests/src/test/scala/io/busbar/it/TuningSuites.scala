@@ -280,7 +280,11 @@ class Tuning43Suite extends TuningRules("4.3.0") with Slow
 class TuningFaultSuite extends Tuning {
   override def needsUcx = false
   override def settings =
-    Seq("spark.sql.autoBroadcastJoinThreshold=-1", "spark.driver.maxResultSize=1m")
+    Seq(
+      "spark.sql.autoBroadcastJoinThreshold=-1",
+      "spark.driver.maxResultSize=1m",
+      "spark.default.parallelism=17"
+    )
 
   private val Wide =
     "(SELECT id * 3 AS id, sha2(string(id), 512) AS text FROM range(0, 40000, 1, 4))"

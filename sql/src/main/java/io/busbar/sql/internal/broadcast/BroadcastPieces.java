@@ -18,6 +18,7 @@ import java.util.Set;
 import java.util.stream.IntStream;
 import org.apache.spark.HashPartitioner;
 import org.apache.spark.Partition;
+import org.apache.spark.SparkContext;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
 import org.apache.spark.api.java.JavaPairRDD;
@@ -29,7 +30,9 @@ import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.sql.catalyst.expressions.XXH64;
 import org.apache.spark.storage.BlockManager;
 import org.apache.spark.storage.BroadcastBlockId;
+import org.apache.spark.util.Utils;
 import org.apache.spark.util.io.ChunkedByteBuffer;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import scala.Option;
@@ -41,15 +44,23 @@ import scala.reflect.ClassTag$;
  * The rows of a broadcast, in pieces that only executors hold.
  *
  * <p>The pieces are the partitions of a shuffle by the join's key, so Spark computes a lost one
- * again, with the same rows. An executor that has read a piece also keeps it on disk, and serves it
- * to others. Each reads the pieces in a random order from random holders. So each piece spreads
- * along a tree of its own, and no executor sends much more than it receives.
+ * again, with the same rows. In a large cluster, an executor that has read a piece also keeps it on
+ * disk, and serves it to others. Each reads the pieces in a random order from random holders. So
+ * each piece spreads along a tree of its own, and no executor sends much more than it receives.
  */
 public final class BroadcastPieces implements Serializable {
   private static final long serialVersionUID = 1;
   private static final Logger LOG = LoggerFactory.getLogger(BroadcastPieces.class);
 
-  private static final int COUNT = 32;
+  private static final int MIN_PIECES = 4;
+  private static final int MAX_PIECES = 64;
+  private static final int PIECE_BYTES = 16 << 20;
+
+  /**
+   * In a cluster of up to this many cores for each map task, the shuffle alone serves all
+   * executors.
+   */
+  private static final int CORES_PER_MAP = 4;
 
   /**
    * The size of the rows whose keys have no null.
@@ -57,6 +68,9 @@ public final class BroadcastPieces implements Serializable {
    * @param hasUniqueKeys false if any key may occur twice
    */
   public record Size(long rows, long bytes, boolean hasUniqueKeys) implements Serializable {}
+
+  /** {@code collected} has all the chunks, or is null if they are too large for the driver. */
+  public record Computed(Size size, @Nullable List<byte[]> collected) {}
 
   private final RDD<Tuple2<Integer, byte[]>> shuffled;
   private final Partition[] partitions;
@@ -66,17 +80,27 @@ public final class BroadcastPieces implements Serializable {
   /** Lends its id to the pieces' blocks, so that Spark deletes them when it deletes this. */
   private final Broadcast<Integer> owner;
 
+  /** Whether executors serve the pieces that they have read. */
+  private final boolean isRelayed;
+
   /** Runs nothing yet. {@code key} computes the key of the hash table. */
-  public BroadcastPieces(RDD<InternalRow> rows, int columns, ProjectionFactory key) {
+  public BroadcastPieces(
+      RDD<InternalRow> rows, int columns, ProjectionFactory key, double estimatedBytes) {
     this.columns = columns;
     this.key = key;
-    owner = rows.context().broadcast(0, ClassTag$.MODULE$.apply(Integer.class));
+    SparkContext spark = rows.context();
+    owner = spark.broadcast(0, ClassTag$.MODULE$.apply(Integer.class));
+    isRelayed =
+        !spark.isLocal()
+            && (Utils.isDynamicAllocationEnabled(spark.conf())
+                || spark.defaultParallelism() > CORES_PER_MAP * rows.getNumPartitions());
+    int count = (int) Math.min(MAX_PIECES, MIN_PIECES + estimatedBytes / PIECE_BYTES);
     shuffled =
         JavaPairRDD.fromJavaRDD(
                 rows.toJavaRDD()
                     .mapPartitionsWithIndex(
-                        (map, all) -> new Splitter(map, all, key.create()), false))
-            .partitionBy(new HashPartitioner(COUNT))
+                        (map, all) -> new Splitter(map, all, key.create(), count), false))
+            .partitionBy(new HashPartitioner(count))
             .rdd();
     partitions = shuffled.partitions();
   }
@@ -90,39 +114,56 @@ public final class BroadcastPieces implements Serializable {
     return shuffled;
   }
 
-  /** Runs the job that computes the pieces. */
-  public Size compute() {
-    List<long[]> sizes =
+  /**
+   * Runs the job that computes the pieces. A piece that has no more than its share of {@code
+   * maxCollectedBytes} also comes to the driver.
+   */
+  public Computed compute(long maxCollectedBytes) {
+    long share = maxCollectedBytes / partitions.length;
+    long rows = 0;
+    long bytes = 0;
+    boolean hasUniqueKeys = true;
+    List<byte[]> collected = new ArrayList<>();
+    for (Object result :
         shuffled
             .toJavaRDD()
             .mapPartitionsWithIndex(
-                (piece, chunks) -> List.of(measure(piece, chunks)).iterator(), false)
-            .collect();
-    return new Size(
-        sizes.stream().mapToLong(size -> size[0]).sum(),
-        sizes.stream().mapToLong(size -> size[1]).sum(),
-        sizes.stream().allMatch(size -> size[0] == size[2]));
+                (piece, chunks) -> measure(piece, inOrder(chunks), share).iterator(), false)
+            .collect()) {
+      if (result instanceof long[] size) {
+        rows += size[0];
+        bytes += size[1];
+        hasUniqueKeys &= size[0] == size[2];
+      } else {
+        collected.add((byte[]) result);
+      }
+    }
+    return new Computed(
+        new Size(rows, bytes, hasUniqueKeys),
+        RowChunk.countRows(collected) == rows ? collected : null);
   }
 
-  /** Returns a piece's rows, its bytes, and the number of different hashes among its keys. */
-  private long[] measure(int piece, java.util.Iterator<Tuple2<Integer, byte[]>> shuffledChunks) {
-    List<byte[]> chunks = inOrder(shuffledChunks);
-    offer(piece, chunks);
+  /**
+   * Returns an array of a piece's rows, its bytes, and the number of different hashes among its
+   * keys. Its chunks follow if it is small.
+   */
+  private List<Object> measure(int piece, List<byte[]> chunks, long maxCollectedBytes) {
     UnsafeProjection keyOf = key.create();
     var hashes = new long[Math.toIntExact(RowChunk.countRows(chunks))];
     Iterator<InternalRow> rows = RowChunk.rows(chunks.iterator(), columns);
     Arrays.setAll(hashes, i -> hash(keyOf.apply(rows.next())));
     Arrays.sort(hashes);
-    return new long[] {
-      hashes.length,
-      chunks.stream().mapToLong(chunk -> chunk.length).sum(),
-      IntStream.range(0, hashes.length).filter(i -> i == 0 || hashes[i] != hashes[i - 1]).count()
-    };
-  }
-
-  /** Runs a job that brings all chunks to the driver. */
-  public List<byte[]> collect() {
-    return shuffled.toJavaRDD().mapPartitions(chunks -> inOrder(chunks).iterator()).collect();
+    long bytes = chunks.stream().mapToLong(chunk -> chunk.length).sum();
+    long different =
+        IntStream.range(0, hashes.length).filter(i -> i == 0 || hashes[i] != hashes[i - 1]).count();
+    List<Object> result = new ArrayList<>();
+    result.add(new long[] {hashes.length, bytes, different});
+    if (bytes <= maxCollectedBytes) {
+      result.addAll(chunks);
+    } else {
+      offer(piece, chunks);
+    }
+    return result;
   }
 
   /** Runs a job that brings the different values of some columns to the driver, as chunks. */
@@ -147,7 +188,7 @@ public final class BroadcastPieces implements Serializable {
 
   /** In a task: returns all rows. Those of one key come in the order of the broadcast's input. */
   Iterator<InternalRow> read(TaskContext task) {
-    List<Integer> order = new ArrayList<>(IntStream.range(0, COUNT).boxed().toList());
+    List<Integer> order = new ArrayList<>(IntStream.range(0, partitions.length).boxed().toList());
     Collections.shuffle(order);
     return RowChunk.rows(
         order.stream().flatMap(piece -> fetch(piece, task).stream()).iterator(), columns);
@@ -156,7 +197,7 @@ public final class BroadcastPieces implements Serializable {
   private List<byte[]> fetch(int piece, TaskContext task) {
     task.killTaskIfInterrupted();
     try {
-      Optional<List<byte[]>> held = fromHolder(piece);
+      Optional<List<byte[]>> held = isRelayed ? fromHolder(piece) : Optional.empty();
       if (held.isPresent()) {
         return held.get();
       }
@@ -194,7 +235,7 @@ public final class BroadcastPieces implements Serializable {
   /** Keeps a piece where other executors find it. */
   private void offer(int piece, List<byte[]> chunks) {
     BlockManager blocks = SparkEnv.get().blockManager();
-    if (!chunks.isEmpty() && !blocks.blockManagerId().isDriver()) {
+    if (isRelayed && !chunks.isEmpty()) {
       var bytes =
           new ChunkedByteBuffer(chunks.stream().map(ByteBuffer::wrap).toArray(ByteBuffer[]::new));
       try {
@@ -241,11 +282,12 @@ public final class BroadcastPieces implements Serializable {
   private static final class Splitter implements java.util.Iterator<Tuple2<Integer, byte[]>> {
     private final java.util.Iterator<InternalRow> rows;
     private final UnsafeProjection keyOf;
-    private final RowChunk[] open = new RowChunk[COUNT];
+    private final RowChunk[] open;
     private int ready = -1;
     private int flushed;
 
-    Splitter(int map, java.util.Iterator<InternalRow> rows, UnsafeProjection keyOf) {
+    Splitter(int map, java.util.Iterator<InternalRow> rows, UnsafeProjection keyOf, int pieces) {
+      open = new RowChunk[pieces];
       this.rows = rows;
       this.keyOf = keyOf;
       Arrays.setAll(open, piece -> new RowChunk(map));
@@ -256,10 +298,10 @@ public final class BroadcastPieces implements Serializable {
       while (ready < 0 && flushed == 0 && rows.hasNext()) {
         var row = (UnsafeRow) rows.next();
         UnsafeRow key = keyOf.apply(row);
-        int piece = Math.floorMod(hash(key), COUNT);
+        int piece = Math.floorMod(hash(key), open.length);
         ready = !key.anyNull() && open[piece].add(row) ? piece : -1;
       }
-      for (; ready < 0 && flushed < COUNT; flushed++) {
+      for (; ready < 0 && flushed < open.length; flushed++) {
         ready = open[flushed].isEmpty() ? -1 : flushed;
       }
       return ready >= 0;

@@ -122,7 +122,7 @@ public final class BroadcastRule {
         new ExecutorBroadcastExec.Plan(
             key,
             stage.getTagValue(JOIN_KEY).get(),
-            estimate > maxBytes,
+            estimate,
             maxBytes,
             maxTableBytes(settings.conf()));
     var replaced =

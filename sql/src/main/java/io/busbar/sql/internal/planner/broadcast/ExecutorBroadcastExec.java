@@ -55,14 +55,14 @@ public final class ExecutorBroadcastExec extends PassThroughExec {
    * @param tableKey the key of the hash table, bound to the rows. It packs several integers into
    *     one.
    * @param joinKey the key as the join has it, bound to the rows
-   * @param seemsLarge whether to skip the attempt to collect the rows
+   * @param estimatedBytes if that is over {@code maxCollectedBytes}, the rows are shuffled at once
    * @param maxCollectedBytes the most that the driver collects
    * @param maxTableBytes the size at which Spark's exchange refuses a table
    */
   public record Plan(
       List<Expression> tableKey,
       List<Expression> joinKey,
-      boolean seemsLarge,
+      double estimatedBytes,
       long maxCollectedBytes,
       long maxTableBytes)
       implements Serializable {}
@@ -107,15 +107,20 @@ public final class ExecutorBroadcastExec extends PassThroughExec {
   public Tuple2<Object, Iterator<InternalRow>> executeCollectIterator() {
     RDD<InternalRow> rows = child().execute();
     Optional<List<byte[]>> few =
-        plan.seemsLarge ? Optional.empty() : SmallResult.collect(rows, plan.maxCollectedBytes);
+        plan.estimatedBytes > plan.maxCollectedBytes
+            ? Optional.empty()
+            : SmallResult.collect(rows, plan.maxCollectedBytes);
     if (few.isPresent()) {
       return collected(few.get());
     }
-    var pieces = new BroadcastPieces(rows, output().size(), Projections.of(plan.tableKey));
-    BroadcastPieces.Size size = pieces.compute();
-    if (size.bytes() <= plan.maxCollectedBytes) {
-      return collected(pieces.collect());
+    var pieces =
+        new BroadcastPieces(
+            rows, output().size(), Projections.of(plan.tableKey), plan.estimatedBytes);
+    BroadcastPieces.Computed computed = pieces.compute(plan.maxCollectedBytes);
+    if (computed.collected() != null) {
+      return collected(computed.collected());
     }
+    BroadcastPieces.Size size = computed.size();
     var large = new Kept(pieces, size);
     kept = large;
     long bytes = Math.min(large.tableBytes(), plan.maxTableBytes - 1);
