@@ -180,6 +180,10 @@
           <version>3.11.0</version>
           <configuration>
             <java>
+              <includes>
+                <include>src/*/java/**/*.java</include>
+                <include>src/main/vector/**/*.java</include>
+              </includes>
               <googleJavaFormat>
                 <version>1.28.0</version>
                 <reflowLongStrings>true</reflowLongStrings>

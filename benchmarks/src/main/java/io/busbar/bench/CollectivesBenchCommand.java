@@ -57,6 +57,11 @@ final class CollectivesBenchCommand implements Benchmark {
   boolean noSpark;
 
   @Option(
+      names = "--types",
+      description = "Instead, time an allreduce of 2 MiB for each type and operator.")
+  boolean types;
+
+  @Option(
       names = "--simulate",
       description = "Instead, work out an allreduce on 1,024 ranks at 200 Gb/s.")
   boolean simulate;
@@ -89,6 +94,15 @@ final class CollectivesBenchCommand implements Benchmark {
       all.add("spark.busbar.ucx.trustedNetwork=true");
     }
     all.addAll(settings);
+    if (types) {
+      LocalRun.run(
+          "io.busbar.bench.jobs.TypesBenchJob",
+          LocalRun.Cluster.of(ranks),
+          all,
+          List.of(String.valueOf(ranks), String.valueOf(rounds)),
+          results::onJobOutput);
+      return;
+    }
     LocalRun.run(
         "io.busbar.bench.jobs.CollectivesBenchJob",
         LocalRun.Cluster.of(ranks),

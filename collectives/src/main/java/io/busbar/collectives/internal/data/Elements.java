@@ -117,8 +117,8 @@ public final class Elements extends Operand implements RetainedOperand {
   }
 
   /** Divides every element of host memory. */
-  public void divide(int divisor) {
-    HostReduction.divide(type(), base, start, bytes(), divisor);
+  public void divide(HostReduction reduction, int divisor) {
+    reduction.divide(type(), base, start, bytes(), divisor);
   }
 
   @Override

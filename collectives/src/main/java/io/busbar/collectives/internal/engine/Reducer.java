@@ -46,7 +46,7 @@ public final class Reducer implements AutoCloseable {
       return;
     }
     if (!sum.onDevice()) {
-      sum.divide(ranks);
+      sum.divide(host, ranks);
       return;
     }
     try (PooledBuffer range = sum.sliceOfBuffer(0, sum.bytes())) {

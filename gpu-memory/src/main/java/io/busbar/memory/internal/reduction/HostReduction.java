@@ -16,11 +16,9 @@ import sun.misc.Unsafe;
  */
 public final class HostReduction {
   private static final int TILE_BYTES = 8 << 10;
+  private static final ScalarKernels KERNELS = ScalarKernels.fastest();
 
   private final Map<DataType, Object[]> tiles = new EnumMap<>(DataType.class);
-
-  /** Float tiles, in which HALF and BFLOAT16 are computed. */
-  private float[][] wide = {};
 
   /** Sets {@code target[i] = target[i] operator operand[i]}. */
   public void reduce(
@@ -81,79 +79,89 @@ public final class HostReduction {
       long bytes) {
     Object[] pair = tiles.computeIfAbsent(type, HostReduction::newTiles);
     long first = RawMemory.baseOf(pair[0]);
-    for (long at = 0; at < bytes; at += TILE_BYTES) {
-      int step = (int) Math.min(TILE_BYTES, bytes - at);
-      int count = step / type.bytes();
+    for (long at = 0; at < bytes; at += tileBytes(type)) {
+      int step = (int) Math.min(tileBytes(type), bytes - at);
       RawMemory.UNSAFE.copyMemory(base, target + at, pair[0], first, step);
       RawMemory.UNSAFE.copyMemory(null, operand + at, pair[1], first, step);
-      switch (type) {
-        case BYTE -> ReductionLoops.apply(operator, (byte[]) pair[0], (byte[]) pair[1], count);
-        case INT -> ReductionLoops.apply(operator, (int[]) pair[0], (int[]) pair[1], count);
-        case LONG -> ReductionLoops.apply(operator, (long[]) pair[0], (long[]) pair[1], count);
-        case FLOAT -> ReductionLoops.apply(operator, (float[]) pair[0], (float[]) pair[1], count);
-        case DOUBLE ->
-            ReductionLoops.apply(operator, (double[]) pair[0], (double[]) pair[1], count);
-        case HALF, BFLOAT16 ->
-            applyWidened(operator, type, (short[]) pair[0], (short[]) pair[1], count);
-      }
+      reduce(operator, type, pair[0], pair[1], step / type.bytes());
       RawMemory.UNSAFE.copyMemory(pair[0], first, base, target + at, step);
     }
   }
 
-  /** Divides each element. An integer is rounded towards zero. */
-  public static void divide(
-      DataType type, @Nullable Object base, long target, long bytes, int divisor) {
-    Unsafe memory = RawMemory.UNSAFE;
-    for (long at = target; at < target + bytes; at += type.bytes()) {
-      switch (type) {
-        case BYTE -> memory.putByte(base, at, (byte) (memory.getByte(base, at) / divisor));
-        case INT -> memory.putInt(base, at, memory.getInt(base, at) / divisor);
-        case LONG -> memory.putLong(base, at, memory.getLong(base, at) / divisor);
-        case FLOAT -> memory.putFloat(base, at, memory.getFloat(base, at) / divisor);
-        case DOUBLE -> memory.putDouble(base, at, memory.getDouble(base, at) / divisor);
-        case HALF, BFLOAT16 ->
-            memory.putShort(
-                base, at, narrow(type, widen(type, memory.getShort(base, at)) / divisor));
+  /**
+   * 16-bit numbers are computed as floats. A float has more than twice the significand bits of
+   * either type, so the double rounding gives the same result as rounding once.
+   */
+  private void reduce(ElementwiseOp operator, DataType type, Object a, Object b, int count) {
+    switch (type) {
+      case BYTE -> ReductionLoops.apply(operator, (byte[]) a, (byte[]) b, count);
+      case LONG -> ReductionLoops.apply(operator, (long[]) a, (long[]) b, count);
+      case INT -> ReductionLoops.apply(operator, (int[]) a, (int[]) b, count);
+      case FLOAT -> ReductionLoops.apply(operator, (float[]) a, (float[]) b, count);
+      case DOUBLE -> ReductionLoops.apply(operator, (double[]) a, (double[]) b, count);
+      case HALF, BFLOAT16 -> {
+        int pairs = pairsOf(count);
+        float[] result = widened(type, a, 0, pairs);
+        ReductionLoops.apply(operator, result, widened(type, b, 1, pairs), 2 * pairs);
+        KERNELS.narrow(type, result, (int[]) a, pairs);
       }
     }
   }
 
+  /** Divides each element by a positive number. An integer is rounded towards zero. */
+  public void divide(DataType type, @Nullable Object base, long target, long bytes, int divisor) {
+    Object tile = tiles.computeIfAbsent(type, HostReduction::newTiles)[0];
+    long first = RawMemory.baseOf(tile);
+    for (long at = 0; at < bytes; at += tileBytes(type)) {
+      int step = (int) Math.min(tileBytes(type), bytes - at);
+      int count = step / type.bytes();
+      RawMemory.UNSAFE.copyMemory(base, target + at, tile, first, step);
+      switch (type) {
+        case BYTE -> DivisionLoops.divide((byte[]) tile, divisor, count);
+        case INT -> DivisionLoops.divide((int[]) tile, divisor, count);
+        case LONG -> DivisionLoops.divide((long[]) tile, divisor, count);
+        case FLOAT -> DivisionLoops.divide((float[]) tile, divisor, count);
+        case DOUBLE -> DivisionLoops.divide((double[]) tile, divisor, count);
+        case HALF, BFLOAT16 -> {
+          int pairs = pairsOf(count);
+          float[] result = widened(type, tile, 0, pairs);
+          DivisionLoops.divide(result, divisor, 2 * pairs);
+          KERNELS.narrow(type, result, (int[]) tile, pairs);
+        }
+      }
+      RawMemory.UNSAFE.copyMemory(tile, first, base, target + at, step);
+    }
+  }
+
+  /** Returns one of the two float tiles, with the numbers of a tile of pairs. */
+  private float[] widened(DataType type, Object tile, int which, int pairs) {
+    var floats = (float[]) tiles.computeIfAbsent(DataType.FLOAT, HostReduction::newTiles)[which];
+    KERNELS.widen(type, (int[]) tile, floats, pairs);
+    return floats;
+  }
+
   /**
-   * Computes in floats. A float has more than twice the significand bits of either type, so the
-   * double rounding gives the same result as rounding once.
+   * The numbers beyond the count are left from earlier calls. They are computed, and not copied
+   * out.
    */
-  private void applyWidened(
-      ElementwiseOp operator, DataType type, short[] a, short[] b, int count) {
-    if (wide.length == 0) {
-      wide = new float[2][a.length];
-    }
-    for (int i = 0; i < count; i++) {
-      wide[0][i] = widen(type, a[i]);
-      wide[1][i] = widen(type, b[i]);
-    }
-    ReductionLoops.apply(operator, wide[0], wide[1], count);
-    for (int i = 0; i < count; i++) {
-      a[i] = narrow(type, wide[0][i]);
-    }
+  private static int pairsOf(int count) {
+    return ((count + 1) / 2 + ScalarKernels.ALIGNMENT - 1) & -ScalarKernels.ALIGNMENT;
   }
 
-  private static float widen(DataType type, short bits) {
-    return type == DataType.HALF ? HalfFloats.fromHalf(bits) : HalfFloats.fromBfloat16(bits);
-  }
-
-  private static short narrow(DataType type, float value) {
-    return type == DataType.HALF ? HalfFloats.toHalf(value) : HalfFloats.toBfloat16(value);
+  /** A tile of 16-bit numbers fills one of floats. */
+  private static int tileBytes(DataType type) {
+    return type.bytes() == Short.BYTES ? TILE_BYTES / 2 : TILE_BYTES;
   }
 
   private static Object[] newTiles(DataType type) {
-    int count = TILE_BYTES / type.bytes();
+    int count = tileBytes(type) / type.bytes();
     return switch (type) {
       case BYTE -> new byte[2][count];
       case INT -> new int[2][count];
       case LONG -> new long[2][count];
       case FLOAT -> new float[2][count];
       case DOUBLE -> new double[2][count];
-      case HALF, BFLOAT16 -> new short[2][count];
+      case HALF, BFLOAT16 -> new int[2][count / 2];
     };
   }
 }

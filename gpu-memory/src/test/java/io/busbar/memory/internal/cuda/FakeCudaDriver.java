@@ -3,6 +3,7 @@ package io.busbar.memory.internal.cuda;
 import io.busbar.memory.DataType;
 import io.busbar.memory.MemoryKind;
 import io.busbar.memory.internal.RawMemory;
+import io.busbar.memory.internal.cuda.CudaDriver.Scope;
 import io.busbar.memory.internal.pool.SlabSource;
 import io.busbar.memory.internal.reduction.ElementwiseOp;
 import io.busbar.memory.internal.reduction.HostReduction;
@@ -109,7 +110,7 @@ public final class FakeCudaDriver implements CudaDriver {
             new HostReduction().reduce(operator, type, null, sum, operands[j], bytes);
           }
           if (divisor != 1) {
-            HostReduction.divide(type, null, sum, bytes, divisor);
+            new HostReduction().divide(type, null, sum, bytes, divisor);
           }
           for (long target : targets) {
             RawMemory.copy(sum, target, bytes);
@@ -227,7 +228,7 @@ public final class FakeCudaDriver implements CudaDriver {
   public synchronized void divide(
       DataType type, long target, int divisor, long count, long stream) {
     queued++;
-    work.add(() -> HostReduction.divide(type, null, target, count * type.bytes(), divisor));
+    work.add(() -> new HostReduction().divide(type, null, target, count * type.bytes(), divisor));
   }
 
   @Override

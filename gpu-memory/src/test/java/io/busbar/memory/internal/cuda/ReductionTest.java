@@ -51,7 +51,7 @@ class ReductionTest {
         host,
         (operator, target, operand) -> {
           if (operator == null) {
-            HostReduction.divide(type, null, target.address(), target.length(), DIVISOR);
+            reduction.divide(type, null, target.address(), target.length(), DIVISOR);
           } else {
             reduction.reduce(
                 operator, type, null, target.address(), operand.address(), target.length());
