@@ -16,10 +16,10 @@ class WithoutUcxSuite extends SparkSuite {
       _.replace(installation.toolsJar.toString, s"${installation.toolsJar},${installation.jar}")
     )
 
-  test("jobs run over Netty, and one line says why") {
-    sameAsStock(SqlJobs.JOIN_AND_AGGREGATE, "netty")
+  test("jobs run over shared memory beside Netty, and one line says why") {
+    sameAsStock(SqlJobs.JOIN_AND_AGGREGATE, "(netty)?netty/mapped")
     value(CollectiveJobs.EVERY_OPERATION) shouldBe "[[7, 1] true hello, [7, 1] true hello]"
-    value(Inspect.COLLECTIVE_PATHS) shouldBe "[netty]"
+    value(Inspect.COLLECTIVE_PATHS) should include("netty/mapped")
     driverLog should include regex "Busbar uses Netty, because there is no lib/libucp.so.0 .*bin/busbar setup"
   }
 

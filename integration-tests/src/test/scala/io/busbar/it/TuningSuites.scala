@@ -299,6 +299,7 @@ class TuningFaultSuite extends Tuning {
     val expected = outcome(s"spark.busbar.sql.enabled=false;${query("MERGE")}").answer
     val result = run(TuningJobs.KILLED.on(query("BROADCAST")))
     result("value") should (startWith(s"$expected|") and include("The executors built"))
+    executorLogs should include regex "Read broadcast_\\d+_busbar\\d+ from"
     result("retriedStages") should not be "0"
   }
 

@@ -13,7 +13,7 @@ import io.busbar.plugin.internal.status.ShuffleMetrics;
 import io.busbar.plugin.internal.status.StatusReporter;
 import io.busbar.transport.internal.TrafficCounters;
 import io.busbar.transport.internal.Transport;
-import io.busbar.transport.internal.link.ucx.ProcessLocation;
+import io.busbar.transport.internal.link.ProcessLocation;
 import io.busbar.transport.internal.link.ucx.UcxLink;
 import java.io.IOException;
 import java.io.Serializable;
@@ -50,6 +50,7 @@ public final class ExecutorRuntime implements AutoCloseable {
   private final Fallbacks fallbacks = new Fallbacks();
   private final BufferPool transferPool;
   private final @Nullable UcxLink ucx;
+  private final boolean sharesMemory;
   private final @Nullable String warning;
   private final StatusReporter reporter;
   private volatile Map<String, Long> reported = Map.of();
@@ -72,6 +73,7 @@ public final class ExecutorRuntime implements AutoCloseable {
         TransportFactory.start(settings, env, gpus.usable(), fallbacks);
     transport = started.transport();
     ucx = started.ucx();
+    sharesMemory = started.sharesMemory();
     warning = started.warning();
     reporter =
         new StatusReporter(
@@ -137,7 +139,12 @@ public final class ExecutorRuntime implements AutoCloseable {
 
   /** Returns whether this executor can map the memory of others on its host. */
   public boolean sharesMemory() {
-    return ucx != null && ucx.hasSharedMemory();
+    return sharesMemory;
+  }
+
+  /** Returns the path under which bytes in mapped memory are counted. */
+  public String mappedPath() {
+    return ucx != null ? TrafficCounters.MAPPED : TrafficCounters.MAPPED_BESIDE_NETTY;
   }
 
   /**

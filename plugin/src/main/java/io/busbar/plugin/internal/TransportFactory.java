@@ -1,13 +1,16 @@
 package io.busbar.plugin.internal;
 
 import io.busbar.memory.internal.cuda.Gpu;
+import io.busbar.memory.internal.pool.SharedSegment;
 import io.busbar.plugin.internal.compat.SparkNetwork;
 import io.busbar.plugin.internal.status.Fallbacks;
 import io.busbar.transport.internal.Transport;
 import io.busbar.transport.internal.TransportOptions;
 import io.busbar.transport.internal.link.Link;
+import io.busbar.transport.internal.link.ProcessLocation;
 import io.busbar.transport.internal.link.netty.NettyLink;
 import io.busbar.transport.internal.link.netty.NettyOptions;
+import io.busbar.transport.internal.link.ucx.RdmaDevices;
 import io.busbar.transport.internal.link.ucx.UcxLibrary;
 import io.busbar.transport.internal.link.ucx.UcxLink;
 import io.busbar.transport.internal.link.ucx.UcxOptions;
@@ -36,9 +39,11 @@ final class TransportFactory {
    * A running transport.
    *
    * @param ucx null if UCX is not in use
+   * @param sharesMemory whether executors of one host map each other's memory
    * @param warning why the executor lacks a fast path that it could have, or null
    */
-  record Started(Transport transport, @Nullable UcxLink ucx, @Nullable String warning) {}
+  record Started(
+      Transport transport, @Nullable UcxLink ucx, boolean sharesMemory, @Nullable String warning) {}
 
   private TransportFactory() {}
 
@@ -74,7 +79,7 @@ final class TransportFactory {
         if (ucxRequired) {
           throw new IOException(
               Settings.TRANSPORT.key() + " is ucx, but " + e.getMessage() + ". " + fix + ".", e);
-        } else if (canInstall) {
+        } else if (canInstall && wouldGainFromUcx(settings, gpus)) {
           warning =
               "Busbar uses Netty, because " + e.getMessage() + ". " + fix + " for the fast path.";
           fallbacks.warn(LOG, warning);
@@ -83,7 +88,13 @@ final class TransportFactory {
         }
       }
     }
-    links.add(new NettyLink(nettyOptions(settings, env, listening)));
+    // Beside UCX, Netty is the path of last resort, and so shares nothing.
+    ProcessLocation location =
+        links.isEmpty() && hasPeers && settings.transport() == Settings.TransportChoice.AUTO
+            ? sharedLocation()
+            : null;
+    links.add(new NettyLink(nettyOptions(settings, env, listening), location));
+    UcxLink ucx = links.get(0) instanceof UcxLink first ? first : null;
     var options =
         new TransportOptions(
             "executor " + env.executorId() + " on " + host,
@@ -96,8 +107,31 @@ final class TransportFactory {
             System::nanoTime);
     return new Started(
         new ShardedTransport(options, links),
-        links.get(0) instanceof UcxLink ucx ? ucx : null,
+        ucx,
+        ucx != null ? ucx.hasSharedMemory() : location != null,
         warning);
+  }
+
+  /** Only RDMA and GPUs need UCX. A user who has named its folder expects it in any case. */
+  private static boolean wouldGainFromUcx(Settings settings, List<Gpu> gpus) throws IOException {
+    return Settings.UCX_HOME.in(settings.conf()).isPresent()
+        || !gpus.isEmpty()
+        || !RdmaDevices.ofThisHost().ports().isEmpty();
+  }
+
+  /** Returns where this process runs, or null if it cannot make shared memory. */
+  private static @Nullable ProcessLocation sharedLocation() {
+    try {
+      SharedSegment trial = SharedSegment.create(1);
+      if (trial == null) {
+        return null;
+      }
+      trial.abandon();
+      return ProcessLocation.ofThisProcess();
+    } catch (IOException | LinkageError e) {
+      LOG.info("Busbar shares no memory with other executors: {}", e.toString());
+      return null;
+    }
   }
 
   private static UcxOptions ucxOptions(Settings settings, ListenAddress listening, List<Gpu> gpus)

@@ -247,7 +247,9 @@ public final class DemoJob {
             TextTable.bytes(stockBytes),
             TextTable.bytes(bytes.getOrDefault(TrafficCounters.SAME_EXECUTOR, 0L)),
             ucx.isEmpty() ? TextTable.bytes(0) : ucx,
-            TextTable.bytes(bytes.getOrDefault("netty", 0L))));
+            TextTable.bytes(
+                bytes.getOrDefault(TrafficCounters.NETTY, 0L)
+                    + bytes.getOrDefault(TrafficCounters.MAPPED_BESIDE_NETTY, 0L))));
     return actual;
   }
 }

@@ -12,8 +12,15 @@ public final class TrafficCounters {
   /** The path of bytes that never left the process. */
   public static final String SAME_EXECUTOR = "same executor";
 
-  /** The path of bytes that one process read or wrote in the shared memory of another. */
+  public static final String NETTY = "netty";
+
+  /**
+   * The path of bytes that one process read or wrote in the shared memory of another, beside UCX.
+   */
   public static final String MAPPED = "ucx/mapped";
+
+  /** The same where Netty carries the messages. */
+  public static final String MAPPED_BESIDE_NETTY = "netty/mapped";
 
   /** The path of bytes that one rank's kernel read or wrote in the memory of another. */
   public static final String SHARED_GPU = "shared GPU";
@@ -25,6 +32,13 @@ public final class TrafficCounters {
   public static final String ONE_SIDED = " one-sided";
 
   private final Map<String, Map<String, LongAdder>> bytes = new ConcurrentHashMap<>();
+
+  /**
+   * Returns the path of the mapped bytes between two processes whose messages take the given path.
+   */
+  public static String mappedBeside(String path) {
+    return path.equals(NETTY) ? MAPPED_BESIDE_NETTY : MAPPED;
+  }
 
   public void add(String purpose, String path, long count) {
     bytes

@@ -60,7 +60,7 @@ abstract class RpcContract extends MessageContract {
     serve(List.of(shared(300_000, 1)), mayReadInPlace);
     long before = pool.usedBytes();
     try (RpcReply reply = replyOf(call(4 << 20))) {
-      boolean stays = mayReadInPlace && oneSidedPath().equals(TrafficCounters.MAPPED);
+      boolean stays = mayReadInPlace && oneSidedPath().endsWith("/mapped");
       assertThat(pool.usedBytes() - before).isBetween(stays ? 0 : 300_000L, stays ? 0 : 310_000L);
       if (stays) {
         Thread.sleep(100);

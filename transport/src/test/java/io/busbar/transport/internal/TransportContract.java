@@ -38,7 +38,7 @@ abstract class TransportContract extends RpcContract {
     }
     assertThat(borrow.release()).isTrue();
     finish(send);
-    assertThat(send.path()).matches(maps() ? TrafficCounters.MAPPED : path());
+    assertThat(send.path()).matches(maps() ? oneSidedPath() : path());
   }
 
   @ParameterizedTest
@@ -73,7 +73,7 @@ abstract class TransportContract extends RpcContract {
     awaitGrant(region);
     OutgoingMessage put = atA.putAndSignal(b.self(), region.key(), 8, filled(1000, 1), 1000, 0, 2);
     finish(put, region.whenSignalled(0, 2));
-    assertThat(put.path()).matches(maps() ? TrafficCounters.MAPPED : path());
+    assertThat(put.path()).matches(maps() ? oneSidedPath() : path());
   }
 
   @ParameterizedTest
@@ -176,7 +176,7 @@ abstract class TransportContract extends RpcContract {
   }
 
   private boolean maps() {
-    return oneSidedPath().equals(TrafficCounters.MAPPED);
+    return oneSidedPath().endsWith("/mapped");
   }
 
   private static byte[] bytesOf(PooledBuffer buffer) {

@@ -10,7 +10,7 @@ import io.busbar.memory.internal.cuda.TestGpus;
 import io.busbar.memory.internal.pool.BufferPool;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.transport.internal.link.Link;
-import io.busbar.transport.internal.link.ucx.ProcessLocation;
+import io.busbar.transport.internal.link.ProcessLocation;
 import io.busbar.transport.internal.link.ucx.UcxLink;
 import io.busbar.transport.internal.link.ucx.UcxOptions;
 import java.io.File;

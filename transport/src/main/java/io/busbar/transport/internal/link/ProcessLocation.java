@@ -1,4 +1,4 @@
-package io.busbar.transport.internal.link.ucx;
+package io.busbar.transport.internal.link;
 
 import java.io.IOException;
 import java.nio.file.Files;

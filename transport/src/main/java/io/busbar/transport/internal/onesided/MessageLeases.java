@@ -1,5 +1,6 @@
 package io.busbar.transport.internal.onesided;
 
+import io.busbar.memory.MemoryKind;
 import io.busbar.memory.internal.cuda.Gpu;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.memory.internal.pool.SharedSegment;
@@ -60,7 +61,7 @@ public final class MessageLeases implements SendQueue.AlternatePath {
       throw new IOException("it returned a message that had not been leased to it");
     }
     if (header.labelFirst == 0) {
-      send.complete(TrafficCounters.MAPPED, null);
+      send.complete(TrafficCounters.mappedBeside(session.connection().path(MemoryKind.HOST)), null);
     } else {
       leaseTable.onRefusal();
       send.transmit(true);

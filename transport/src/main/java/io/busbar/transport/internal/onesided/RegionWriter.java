@@ -1,5 +1,6 @@
 package io.busbar.transport.internal.onesided;
 
+import io.busbar.memory.MemoryKind;
 import io.busbar.memory.internal.RawMemory;
 import io.busbar.transport.internal.TrafficCounters;
 import io.busbar.transport.internal.TransportOptions;
@@ -56,7 +57,7 @@ public final class RegionWriter {
       if ((RawMemory.getAndSet(grant.address + signalOffset, value) & ExposedRegion.ASLEEP) != 0) {
         session.sendControl(MessageHeader.Type.WAKE, region);
       }
-      put.complete(TrafficCounters.MAPPED, null);
+      put.complete(TrafficCounters.mappedBeside(session.connection().path(MemoryKind.HOST)), null);
       return;
     }
     MessageHeader header = put.header();

@@ -104,7 +104,9 @@ final class OutgoingReply extends PeerTransfer {
     } else {
       for (Lease lease : leases) {
         traffic.accept(
-            lease.range.isMapped() ? TrafficCounters.MAPPED : path + TrafficCounters.ONE_SIDED,
+            lease.range.isMapped()
+                ? TrafficCounters.mappedBeside(path)
+                : path + TrafficCounters.ONE_SIDED,
             lease.range.length());
       }
       if (outcome == ReadOutcome.DONE_UNCHECKED) {

@@ -73,7 +73,7 @@ final class ExecutorResources implements RankResources {
       runtime.transport().traffic().add(PURPOSE, TrafficCounters.SAME_EXECUTOR, inExecutor);
     }
     if (betweenExecutors > 0) {
-      runtime.transport().traffic().add(PURPOSE, TrafficCounters.MAPPED, betweenExecutors);
+      runtime.transport().traffic().add(PURPOSE, runtime.mappedPath(), betweenExecutors);
     }
   }
 

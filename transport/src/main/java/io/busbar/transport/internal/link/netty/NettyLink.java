@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.busbar.transport.internal.Peer;
 import io.busbar.transport.internal.link.Link;
 import io.busbar.transport.internal.link.MessageHeader;
+import io.busbar.transport.internal.link.ProcessLocation;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.AdaptiveRecvByteBufAllocator;
@@ -64,8 +65,20 @@ public final class NettyLink implements Link {
   private @Nullable TransportServer server;
   private volatile List<Host> shards = List.of();
 
+  /** Null if no peer may map this process's memory. */
+  private final @Nullable ProcessLocation location;
+
   public NettyLink(NettyOptions options) {
+    this(options, null);
+  }
+
+  /**
+   * With a location, peers that are in the same one and have one too read each other's memory in
+   * place.
+   */
+  public NettyLink(NettyOptions options, @Nullable ProcessLocation location) {
     this.options = options;
+    this.location = location;
     context = new TransportContext(options.conf(), new FirstFrameHandler());
     clients = context.createClientFactory(options.clientBootstraps());
   }
@@ -83,7 +96,7 @@ public final class NettyLink implements Link {
         server =
             context.createServer(
                 options.bindAddress(), options.port() + retry, options.serverBootstraps());
-        return options.host() + " " + server.getPort();
+        return options.host() + " " + server.getPort() + (location == null ? "" : " " + location);
       } catch (Exception e) { // Netty throws checked exceptions without declaring them.
         if (options.port() == 0 || retry >= options.portRetries()) {
           throw new IOException(
@@ -101,18 +114,18 @@ public final class NettyLink implements Link {
 
   @Override
   public Connection connect(Peer peer, int epoch) {
-    String address = requireNonNull(peer.addresses().get(name()));
-    int space = address.indexOf(' ');
-    int port = Integer.parseInt(address.substring(space + 1));
+    String[] address = requireNonNull(peer.addresses().get(name())).split(" ", -1);
+    int port = Integer.parseInt(address[1]);
+    boolean sharesMemory =
+        location != null
+            && address.length > 2
+            && location.sharesMemoryWith(ProcessLocation.parse(address[2]));
     Host shard = shardOf(peer.id());
-    NettyStream stream = new NettyStream(shard, peer.id(), epoch);
+    NettyStream stream = new NettyStream(shard, peer.id(), epoch, sharesMemory);
     connector.execute(
         () -> {
           try {
-            attach(
-                stream,
-                shard,
-                clients.createUnmanagedClient(address.substring(0, space), port).getChannel());
+            attach(stream, shard, clients.createUnmanagedClient(address[0], port).getChannel());
           } catch (Throwable failure) {
             stream.fail(failure);
           }
@@ -192,7 +205,7 @@ public final class NettyLink implements Link {
       try {
         MessageHeader first = NettyStream.peekFirstHeader(frame);
         Host shard = shardOf(first.sender);
-        var stream = new NettyStream(shard, first.sender, first.epoch);
+        var stream = new NettyStream(shard, first.sender, first.epoch, false);
         attach(stream, shard, client.getChannel());
         stream.onFrame(Unpooled.wrappedBuffer(frame));
       } catch (IOException e) {

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.busbar.memory.MemoryKind;
 import io.busbar.memory.internal.pool.PooledBuffer;
+import io.busbar.transport.internal.TrafficCounters;
 import io.busbar.transport.internal.link.Link;
 import io.busbar.transport.internal.link.MessageHeader;
 import io.netty.buffer.ByteBuf;
@@ -62,6 +63,7 @@ final class NettyStream implements Link.Connection {
   private final Link.Host host;
   private final long peerId;
   private final int epoch;
+  private final boolean sharesMemory;
   private final Int2ObjectHashMap<ChunkedPayload> offered = new Int2ObjectHashMap<>();
   private final Int2ObjectHashMap<ChunkedPayload> incoming = new Int2ObjectHashMap<>();
 
@@ -74,10 +76,11 @@ final class NettyStream implements Link.Connection {
   /** Set and used by the channel's thread alone. */
   private @Nullable Delivery delivery;
 
-  NettyStream(Link.Host host, long peerId, int epoch) {
+  NettyStream(Link.Host host, long peerId, int epoch, boolean sharesMemory) {
     this.host = host;
     this.peerId = peerId;
     this.epoch = epoch;
+    this.sharesMemory = sharesMemory;
   }
 
   /** Returns the header of the frame that a connection starts with, and leaves the frame unread. */
@@ -98,7 +101,12 @@ final class NettyStream implements Link.Connection {
 
   @Override
   public String path(MemoryKind kind) {
-    return "netty";
+    return TrafficCounters.NETTY;
+  }
+
+  @Override
+  public boolean sharesMemory() {
+    return sharesMemory;
   }
 
   @Override

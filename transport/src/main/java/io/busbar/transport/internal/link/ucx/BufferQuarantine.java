@@ -2,6 +2,7 @@ package io.busbar.transport.internal.link.ucx;
 
 import io.busbar.memory.MemoryKind;
 import io.busbar.memory.internal.pool.PooledBuffer;
+import io.busbar.transport.internal.link.ProcessLocation;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;

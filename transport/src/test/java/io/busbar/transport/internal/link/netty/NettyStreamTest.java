@@ -54,7 +54,8 @@ class NettyStreamTest {
               }
             },
             0,
-            0);
+            0,
+            false);
     stream.attach(new EmbeddedChannel(), true);
     return stream;
   }

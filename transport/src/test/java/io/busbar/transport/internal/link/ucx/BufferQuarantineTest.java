@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.busbar.memory.internal.pool.BufferPool;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.memory.internal.pool.SlabSource;
+import io.busbar.transport.internal.link.ProcessLocation;
 import org.junit.jupiter.api.Test;
 
 class BufferQuarantineTest {

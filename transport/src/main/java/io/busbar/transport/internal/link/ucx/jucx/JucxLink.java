@@ -9,7 +9,7 @@ import io.busbar.memory.internal.cuda.Gpu;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.transport.internal.Peer;
 import io.busbar.transport.internal.link.Link;
-import io.busbar.transport.internal.link.ucx.ProcessLocation;
+import io.busbar.transport.internal.link.ProcessLocation;
 import io.busbar.transport.internal.link.ucx.RdmaDevices;
 import io.busbar.transport.internal.link.ucx.UcxLink;
 import io.busbar.transport.internal.link.ucx.UcxOptions;

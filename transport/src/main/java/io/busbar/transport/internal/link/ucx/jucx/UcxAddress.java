@@ -1,7 +1,7 @@
 package io.busbar.transport.internal.link.ucx.jucx;
 
 import io.busbar.transport.internal.link.Link;
-import io.busbar.transport.internal.link.ucx.ProcessLocation;
+import io.busbar.transport.internal.link.ProcessLocation;
 import java.util.Base64;
 import java.util.List;
 import java.util.stream.Collectors;

@@ -7,7 +7,7 @@ import io.busbar.memory.internal.cuda.Gpu;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.transport.internal.link.Link;
 import io.busbar.transport.internal.link.MessageHeader;
-import io.busbar.transport.internal.link.ucx.ProcessLocation;
+import io.busbar.transport.internal.link.ProcessLocation;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 import org.openucx.jucx.ucp.UcpEndpoint;
