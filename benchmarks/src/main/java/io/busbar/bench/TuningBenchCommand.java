@@ -13,6 +13,7 @@ import picocli.CommandLine.Option;
     description = "Measures hot keys, large broadcasts and large shuffles, with no setting.")
 final class TuningBenchCommand implements Benchmark {
   /** What to measure. Each part runs in an application of its own. */
+  @SuppressWarnings("ImmutableEnumChecker") // Its record and its list are immutable.
   enum Part {
     /** Plans as for 200 cores. */
     SKEW(LocalRun.Cluster.of(2), "spark.default.parallelism=200"),
@@ -24,7 +25,6 @@ final class TuningBenchCommand implements Benchmark {
 
     private final LocalRun.Cluster cluster;
 
-    @SuppressWarnings("ImmutableEnumChecker") // List.of is immutable.
     private final List<String> settings;
 
     Part(LocalRun.Cluster cluster, String... settings) {

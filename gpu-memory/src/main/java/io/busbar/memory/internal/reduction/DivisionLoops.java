@@ -11,7 +11,7 @@ final class DivisionLoops {
     // The error of this reciprocal is too small to change the quotient of a byte.
     int reciprocal = (1 << 16) / divisor + 1;
     for (int i = 0; i < count; i++) {
-      a[i] = (byte) ((a[i] * reciprocal >> 16) - (a[i] >> 7));
+      a[i] = (byte) (((a[i] * reciprocal) >> 16) - (a[i] >> 7));
     }
   }
 

@@ -11,8 +11,8 @@ import org.apache.commons.lang3.SerializationUtils;
  * What the other pieces of a window need to know of one piece. The pieces are ranges of the
  * window's sort key, so only the first and the last partition of each can go on in another.
  *
- * @param head the first rows, as far as a {@code lead} reaches
- * @param tail the last rows, as far as a {@code lag} reaches
+ * @param head the first rows, as far as a lead reaches
+ * @param tail the last rows, as far as a lag reaches
  */
 record PieceSummary(
     int piece,

@@ -102,6 +102,14 @@ public final class LoadBroadcastExec extends CodegenUnaryExec {
     return new Loading(rows, kept, mode, source.stage.executeBroadcast());
   }
 
+  /** Keeps a relation reachable until its task ends. */
+  private record Holding(DeferredRelation relation) implements TaskCompletionListener {
+    @Override
+    public void onTaskCompletion(TaskContext task) {
+      relation.close();
+    }
+  }
+
   private static final class Loading extends RDD<InternalRow> {
     private static final long serialVersionUID = 1;
 
@@ -147,8 +155,7 @@ public final class LoadBroadcastExec extends CodegenUnaryExec {
       DeferredRelation shared = relation.value();
       shared.load(kept.pieces(), mode, kept.size().rows(), task);
       // Spark may hold the value only weakly, and the join must find this very instance.
-      task.addTaskCompletionListener(
-          (TaskCompletionListener) ended -> java.lang.ref.Reference.reachabilityFence(shared));
+      task.addTaskCompletionListener(new Holding(shared));
       return rows().iterator(partition, task);
     }
 

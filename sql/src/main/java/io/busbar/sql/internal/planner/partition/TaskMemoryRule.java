@@ -2,6 +2,7 @@ package io.busbar.sql.internal.planner.partition;
 
 import io.busbar.sql.internal.QuerySettings;
 import io.busbar.sql.internal.planner.analysis.FreeLayout;
+import io.busbar.sql.internal.planner.tree.Exchanges;
 import io.busbar.sql.internal.planner.tree.Plans;
 import java.util.Arrays;
 import java.util.List;
@@ -10,7 +11,9 @@ import java.util.stream.IntStream;
 import org.apache.spark.sql.catalyst.plans.physical.HashPartitioning;
 import org.apache.spark.sql.catalyst.plans.physical.Partitioning;
 import org.apache.spark.sql.catalyst.plans.physical.RangePartitioning;
+import org.apache.spark.sql.execution.CoalesceExec;
 import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.adaptive.AQEShuffleReadExec;
 import org.apache.spark.sql.execution.exchange.Exchange;
 import org.apache.spark.sql.execution.joins.ShuffledHashJoinExec;
 import org.apache.spark.sql.internal.SQLConf;
@@ -35,6 +38,11 @@ public final class TaskMemoryRule {
     // A stage with a split partition already has tasks of its own choosing.
     boolean isLast =
         !(stage instanceof Exchange) && !Plans.any(stage, SplitSkewExec.class::isInstance);
+    if (isLast
+        && PartitionCountRule.mayChooseCount(settings.conf())
+        && !Plans.any(stage, Exchanges::needsShuffle)) {
+      return withSparksLocalReads(stage);
+    }
     return KeyedOperators.rewrite(
         stage,
         (part, needsOrder) ->
@@ -55,8 +63,22 @@ public final class TaskMemoryRule {
         && Plans.stageNodes(part).noneMatch(ShuffledHashJoinExec.class::isInstance);
   }
 
-  public static long advisoryBytes(SQLConf conf) {
-    return (Long) conf.getConf(SQLConf.ADVISORY_PARTITION_SIZE_IN_BYTES());
+  public static double advisoryBytes(SQLConf conf) {
+    return ((Long) conf.getConf(SQLConf.ADVISORY_PARTITION_SIZE_IN_BYTES())).doubleValue();
+  }
+
+  /**
+   * For a shuffle whose join has become a broadcast join. Stock Spark reads it in at most 200
+   * tasks.
+   */
+  private static SparkPlan withSparksLocalReads(SparkPlan node) {
+    int count = PartitionCountRule.SPARKS_COUNT;
+    return node instanceof AQEShuffleReadExec read
+            && read.isLocalRead()
+            && read.partitionSpecs().size() > count
+            && read.child().outputPartitioning().numPartitions() > count
+        ? new CoalesceExec(count, read)
+        : Plans.mapChildren(node, TaskMemoryRule::withSparksLocalReads);
   }
 
   private static boolean isByKey(ShuffleRead read) {

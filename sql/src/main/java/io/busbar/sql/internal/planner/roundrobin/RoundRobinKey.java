@@ -1,6 +1,6 @@
 package io.busbar.sql.internal.planner.roundrobin;
 
-import io.busbar.sql.internal.planner.compat.BusbarExpression;
+import io.busbar.sql.internal.planner.compat.PartitioningKey;
 import io.busbar.sql.internal.planner.tree.Exchanges;
 import java.util.List;
 import org.apache.spark.TaskContext;
@@ -8,17 +8,15 @@ import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.codegen.CodegenContext;
 import org.apache.spark.sql.catalyst.expressions.codegen.ExprCode;
 import org.apache.spark.sql.catalyst.expressions.codegen.JavaCode;
-import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.util.random.XORShiftRandom;
 import org.jspecify.annotations.Nullable;
 
 /**
  * A synthetic partitioning key whose successive values hash to each partition in turn. It makes
- * Spark's hash exchange distribute rows round-robin. It is stateful, and each task has its own
- * copy.
+ * Spark's hash exchange distribute rows round-robin.
  */
-public final class RoundRobinKey extends BusbarExpression {
+public final class RoundRobinKey extends PartitioningKey {
   private static final long serialVersionUID = 1;
 
   private final int partitions;
@@ -54,21 +52,6 @@ public final class RoundRobinKey extends BusbarExpression {
   @Override
   protected List<Object> arguments() {
     return List.of(partitions);
-  }
-
-  @Override
-  public boolean stateful() {
-    return true;
-  }
-
-  @Override
-  public boolean nullable() {
-    return false;
-  }
-
-  @Override
-  public DataType dataType() {
-    return DataTypes.IntegerType;
   }
 
   @Override

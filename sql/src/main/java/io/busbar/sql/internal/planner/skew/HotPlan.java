@@ -138,10 +138,10 @@ final class HotPlan {
 
   /** The copies of a join's other sides must not outweigh the partition itself. */
   private int rangeCount(HotPartition partition, double rangeWeight) {
-    long copied =
+    double copied =
         reads.stream()
-            .filter(read -> read != split && !hasNullKeys)
-            .mapToLong(read -> read.partitionBytes()[partition.index()])
+            .filter(read -> read.stage().id() != split.stage().id() && !hasNullKeys)
+            .mapToDouble(read -> (double) read.partitionBytes()[partition.index()])
             .sum();
     return (int) Math.max(1, Math.round(partition.weight() / Math.max(rangeWeight, copied)));
   }
@@ -215,7 +215,7 @@ final class HotPlan {
   }
 
   private boolean isSplitRead(SparkPlan node) {
-    return ShuffleRead.of(node).filter(read -> read.stage() == split.stage()).isPresent();
+    return ShuffleRead.of(node).filter(read -> read.stage().id() == split.stage().id()).isPresent();
   }
 
   /** For an operator that does not need all rows of a key. */

@@ -1,6 +1,6 @@
 package io.busbar.sql.internal.planner.skew;
 
-import io.busbar.sql.internal.planner.compat.BusbarExpression;
+import io.busbar.sql.internal.planner.compat.PartitioningKey;
 import io.busbar.sql.internal.planner.tree.Exchanges;
 import io.busbar.sql.internal.sort.KeyRanges;
 import java.util.List;
@@ -11,12 +11,11 @@ import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.sql.catalyst.expressions.codegen.CodegenContext;
 import org.apache.spark.sql.catalyst.expressions.codegen.ExprCode;
 import org.apache.spark.sql.catalyst.expressions.codegen.JavaCode;
-import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
 import org.jspecify.annotations.Nullable;
 
 /** A synthetic partitioning key that makes Spark's hash exchange send each row to its range. */
-public final class PieceKey extends BusbarExpression {
+public final class PieceKey extends PartitioningKey {
   private static final long serialVersionUID = 1;
 
   private final KeyRanges ranges;
@@ -52,21 +51,6 @@ public final class PieceKey extends BusbarExpression {
   @Override
   protected List<Object> arguments() {
     return List.of(ranges, pieces);
-  }
-
-  @Override
-  public boolean stateful() {
-    return true;
-  }
-
-  @Override
-  public boolean nullable() {
-    return false;
-  }
-
-  @Override
-  public DataType dataType() {
-    return DataTypes.IntegerType;
   }
 
   @Override

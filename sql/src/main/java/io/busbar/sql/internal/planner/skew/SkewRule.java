@@ -22,6 +22,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.NavigableSet;
 import java.util.Objects;
 import java.util.TreeSet;
 import java.util.stream.Collectors;
@@ -133,7 +134,7 @@ public final class SkewRule {
   private Map<Branch, List<HotPartition>> hotPartitions() {
     double factor = (Double) settings.conf().getConf(SQLConf.SKEW_JOIN_SKEWED_PARTITION_FACTOR());
     double ordinary = bytes.length == 1 ? 0 : factor * HotPartition.median(bytes);
-    double least = Math.max(Math.max(thresholdBytes(), ordinary), MIN_SPLITS * taskBytes);
+    double least = Math.max(Math.max((double) thresholdBytes(), ordinary), MIN_SPLITS * taskBytes);
     boolean isFullJoin = Plans.stageNodes(part).anyMatch(HotPlan::isFullJoin);
     return partitions.stream()
         .filter(partition -> partition.weight() > least)
@@ -178,7 +179,7 @@ public final class SkewRule {
   /**
    * Returns the tasks for the other partitions, which are no larger than those for the hot ones.
    */
-  private List<PartitionRange> tasksWithout(TreeSet<Integer> split) {
+  private List<PartitionRange> tasksWithout(NavigableSet<Integer> split) {
     List<PartitionRange> tasks = new ArrayList<>();
     for (int start = 0; start < bytes.length; ) {
       int end = Objects.requireNonNullElse(split.ceiling(start), bytes.length);

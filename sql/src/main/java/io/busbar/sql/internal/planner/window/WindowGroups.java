@@ -76,7 +76,7 @@ public final class WindowGroups {
     Set<Hazard> hazards = Hazard.of(function);
     LeftAlone.unless(
         !hazards.contains(Hazard.ROUNDS_BY_ORDER)
-            || call.windowSpec().orderSpec().isEmpty() && isWhole(call),
+            || (call.windowSpec().orderSpec().isEmpty() && isWhole(call)),
         "a floating-point sum must be added up in the window's order");
     LeftAlone.unless(
         !hazards.contains(Hazard.FAILS_BY_ORDER) || function.dataType() instanceof LongType,

@@ -34,7 +34,6 @@ import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.NamedExpression;
 import org.apache.spark.sql.catalyst.expressions.SortOrder;
-import org.apache.spark.sql.catalyst.expressions.UnsafeProjection;
 import org.apache.spark.sql.execution.ProjectExec;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.metric.SQLMetric;
@@ -228,8 +227,7 @@ public final class WindowPiecesExec extends UnaryExec {
       implements Function2<Object, Iterator<InternalRow>, Iterator<byte[]>>, Serializable {
     @Override
     public Iterator<byte[]> apply(Object piece, Iterator<InternalRow> rows) {
-      UnsafeProjection projection = narrow.create();
-      Iterator<InternalRow> read = sorting.sorted(rows.map(projection::apply), sort);
+      Iterator<InternalRow> read = sorting.sorted(rows.map(narrow.create()), sort);
       return seq(PieceSummarizer.summarize(spec, (Integer) piece, read).stream().toList())
           .iterator();
     }
