@@ -1,5 +1,6 @@
 package io.busbar.sql.internal.broadcast;
 
+import io.busbar.plugin.internal.Settings;
 import io.busbar.sql.internal.compat.BlockManagerShims;
 import io.busbar.sql.internal.rows.ProjectionFactory;
 import java.io.IOException;
@@ -30,7 +31,6 @@ import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.sql.catalyst.expressions.XXH64;
 import org.apache.spark.storage.BlockManager;
 import org.apache.spark.storage.BroadcastBlockId;
-import org.apache.spark.util.Utils;
 import org.apache.spark.util.io.ChunkedByteBuffer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -92,7 +92,7 @@ public final class BroadcastPieces implements Serializable {
     owner = spark.broadcast(0, ClassTag$.MODULE$.apply(Integer.class));
     isRelayed =
         !spark.isLocal()
-            && (Utils.isDynamicAllocationEnabled(spark.conf())
+            && (new Settings(spark.conf()).isOn("spark.dynamicAllocation.enabled")
                 || spark.defaultParallelism() > CORES_PER_MAP * rows.getNumPartitions());
     int count = (int) Math.min(MAX_PIECES, MIN_PIECES + estimatedBytes / PIECE_BYTES);
     shuffled =
