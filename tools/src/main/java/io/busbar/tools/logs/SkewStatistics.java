@@ -5,7 +5,6 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
-import org.apache.commons.lang3.math.NumberUtils;
 
 /** Finds the stages that lost the most time to one task with too many rows. */
 final class SkewStatistics {
@@ -33,8 +32,8 @@ final class SkewStatistics {
         && metrics.get("Shuffle Read Metrics") instanceof JsonObject read
         && event.get("Task End Reason") instanceof JsonObject end
         && EventLogReader.text(end, "Reason").equals("Success")) {
-      long rows = NumberUtils.toLong(EventLogReader.text(read, "Total Records Read"));
-      double seconds = NumberUtils.toLong(EventLogReader.text(metrics, "Executor Run Time")) / 1e3;
+      long rows = count(read, "Total Records Read");
+      double seconds = count(metrics, "Executor Run Time") / 1e3;
       Tasks tasks = running.computeIfAbsent(TaskMetricSums.attempt(event), unused -> new Tasks());
       tasks.count++;
       tasks.rows += rows;
@@ -65,6 +64,10 @@ final class SkewStatistics {
       worst.sort(Comparator.comparingDouble(SkewedStage::lostSeconds).reversed());
       worst.subList(Math.min(MAX_STAGES, worst.size()), worst.size()).clear();
     }
+  }
+
+  private static long count(JsonObject metrics, String name) {
+    return metrics.has(name) ? metrics.get(name).getAsLong() : 0;
   }
 
   List<SkewedStage> worstStages() {
