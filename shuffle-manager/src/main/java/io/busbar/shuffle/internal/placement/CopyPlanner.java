@@ -52,8 +52,8 @@ public final class CopyPlanner {
   private long progress;
   private long retriedMillis;
 
-  /** Whether no output has been restored since one was given up. */
-  private boolean isStorageFailing;
+  /** How many outputs have been given up since one was last restored. */
+  private int unrestoredInARow;
 
   public CopyPlanner(CopyPolicy policy, Cluster cluster) {
     this.policy = policy;
@@ -161,7 +161,7 @@ public final class CopyPlanner {
     count(isRestored ? CopyMetrics.RESTORED : CopyMetrics.COPIED, 1);
     count(isRestored ? CopyMetrics.RESTORED_BYTES : CopyMetrics.COPIED_BYTES, bytes);
     progress++;
-    isStorageFailing &= !isRestored;
+    unrestoredInARow = isRestored ? 0 : unrestoredInARow;
     transfers.review(output);
     if (transfer != null) {
       transfers.continueAfter(transfer);
@@ -190,7 +190,7 @@ public final class CopyPlanner {
     if (source == null) {
       if (!isTargetsFault && ++output.storageFailures >= Transfers.MAX_ATTEMPTS) {
         output.storedBy = null;
-        isStorageFailing = true;
+        unrestoredInARow++;
         cluster.warn(Cluster.Problem.RESTORE_FAILED, reason);
       }
     } else if (failure == Failure.MISSING) {
@@ -315,10 +315,13 @@ public final class CopyPlanner {
     return lost;
   }
 
-  /** Returns whether a reader failed to get an output because of the storage as a whole. */
+  /**
+   * Returns whether a reader failed to get an output because of the storage as a whole. One object
+   * that cannot be read does not show that: its failure may just come before the others' success.
+   */
   public synchronized boolean isStorageAtFault(MapOutputId id) {
     TrackedOutput output = catalog.find(id);
-    return isStorageFailing || (output != null && output.storedBy != null);
+    return unrestoredInARow > 1 || (output != null && output.storedBy != null);
   }
 
   /**

@@ -65,7 +65,21 @@ class StoredCopiesTest {
 
     assertThat(cluster.locate("b", id)).isEqualTo(Locations.NONE);
     assertThat(cluster.problems).containsExactly(Cluster.Problem.RESTORE_FAILED);
-    assertThat(cluster.planner.isStorageAtFault(id)).isTrue();
+    assertThat(cluster.planner.isStorageAtFault(id)).isFalse();
+  }
+
+  @Test
+  void severalObjectsThatCannotBeReadAreTheStoragesFault() {
+    List<MapOutputId> ids = cluster.write("a", 2);
+    cluster.run(0);
+    cluster.kill("a");
+    cluster.storageFails = true;
+    for (int attempt = 0; attempt < Transfers.MAX_ATTEMPTS; attempt++) {
+      ids.forEach(id -> cluster.locate("b", id));
+      cluster.run(0);
+    }
+
+    assertThat(cluster.planner.isStorageAtFault(ids.get(0))).isTrue();
   }
 
   @Test
