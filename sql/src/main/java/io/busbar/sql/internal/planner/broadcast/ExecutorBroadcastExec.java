@@ -55,7 +55,7 @@ public final class ExecutorBroadcastExec extends PassThroughExec {
    * @param tableKey the key of the hash table, bound to the rows. It packs several integers into
    *     one.
    * @param joinKey the key as the join has it, bound to the rows
-   * @param estimatedBytes if that is over {@code maxCollectedBytes}, the rows are shuffled at once
+   * @param estimatedBytes decides the number of pieces
    * @param maxCollectedBytes the most that the driver collects
    * @param maxTableBytes the size at which Spark's exchange refuses a table
    */
@@ -106,10 +106,7 @@ public final class ExecutorBroadcastExec extends PassThroughExec {
   @Override
   public Tuple2<Object, Iterator<InternalRow>> executeCollectIterator() {
     RDD<InternalRow> rows = child().execute();
-    Optional<List<byte[]>> few =
-        plan.estimatedBytes > plan.maxCollectedBytes
-            ? Optional.empty()
-            : SmallResult.collect(rows, plan.maxCollectedBytes);
+    Optional<List<byte[]>> few = SmallResult.collect(rows, plan.maxCollectedBytes);
     if (few.isPresent()) {
       return collected(few.get());
     }
