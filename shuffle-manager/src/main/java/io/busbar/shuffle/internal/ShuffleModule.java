@@ -81,6 +81,7 @@ public final class ShuffleModule implements PluginModule {
     CopyPolicy policy = ShuffleSettings.copyPolicy(settings);
     return !spark.isLocal()
         && settings.isEnabledAtStart()
+        && ShuffleSettings.COPIES.in(settings.conf()).orElse(true)
         && (policy.copiesAtOnce() || !policy.isDurable())
         && settings.text(BusbarShuffleDataIO.KEY).equals(LocalDiskShuffleDataIO.class.getName())
         && LinkageProbe.mismatch(

@@ -27,10 +27,11 @@ public final class ShuffleSettings {
 
   static final Setting<Integer> REPLICATION = Setting.count("spark.busbar.shuffle.replication", 3);
   public static final Setting<String> STORAGE = Setting.uri("spark.busbar.shuffle.storage");
+  static final Setting<Boolean> COPIES = Setting.flag("spark.busbar.shuffle.copies.enabled");
   static final Setting<Long> COPIES_LIMIT = Setting.bytes("spark.busbar.shuffle.copies.limit", 0);
 
   static final List<Setting<?>> ALL =
-      List.of(ENABLED, COMPRESS, COMPACT_ROWS, REPLICATION, STORAGE, COPIES_LIMIT);
+      List.of(ENABLED, COMPRESS, COMPACT_ROWS, REPLICATION, STORAGE, COPIES, COPIES_LIMIT);
 
   private ShuffleSettings() {}
 
