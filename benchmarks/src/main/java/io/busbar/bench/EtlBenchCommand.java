@@ -63,7 +63,7 @@ final class EtlBenchCommand implements Benchmark {
       split = ",",
       defaultValue = "stock,busbar,comet",
       description =
-          "Default: ${DEFAULT-VALUE}. Also tuned; Busbar with copies, as replicated and stored; and"
+          "Default: ${DEFAULT-VALUE}. Also tuned; Busbar as no-copies, replicated and stored; and"
               + " stock-killed and replicated-killed, which lose an executor each minute.")
   List<SqlVariant> variants = new ArrayList<>();
 
@@ -73,11 +73,20 @@ final class EtlBenchCommand implements Benchmark {
   @Option(
       names = "--warm-ups",
       description =
-          "Runs of each step before those. The first compares the rows. Default: ${DEFAULT-VALUE}.")
+          "Runs of each step before those. The first run hashes the rows, to compare them; with no"
+              + " warm-up, that is part of its time. Default: ${DEFAULT-VALUE}.")
   int warmUps = 1;
 
   @Option(names = "--rows", description = "The number of events. Default: ${DEFAULT-VALUE}.")
   long rows = 5_000_000;
+
+  @Option(
+      names = "--give-up",
+      paramLabel = "SECONDS",
+      description =
+          "A variant that loses executors may never finish a step, and gives up after this long."
+              + " Default: ${DEFAULT-VALUE}.")
+  int giveUpSeconds = 300;
 
   @Option(
       names = "--data",
@@ -118,8 +127,7 @@ final class EtlBenchCommand implements Benchmark {
           timing.measure(
               group,
               (variant, step, round) ->
-                  applications.ask(
-                      variant, round == 0 && warmUps > 0 ? EtlBenchJob.HASH + step : step),
+                  applications.ask(variant, round == 0 ? EtlBenchJob.HASH + step : step),
               bar);
           measured.addAll(group);
           applications.finish();
@@ -145,12 +153,10 @@ final class EtlBenchCommand implements Benchmark {
 
   /** Checks the options, and returns the steps that they name. */
   private List<String> checkedSteps() {
-    if (rounds < 1
-        || warmUps < (variants.size() > 1 ? 1 : 0)
-        || !variants.contains(SqlVariant.BUSBAR)) {
+    if (rounds < 1 || warmUps < 0 || giveUpSeconds < 1 || !variants.contains(SqlVariant.BUSBAR)) {
       throw new IllegalArgumentException(
-          "--rounds must be at least 1, and --variants must name busbar. With several variants,"
-              + " --warm-ups must be at least 1, since the first compares the rows.");
+          "--rounds and --give-up must be at least 1, --warm-ups at least 0, and --variants must"
+              + " name busbar.");
     }
     if (layout.separateHosts && variants.stream().anyMatch(SqlVariant::losesExecutors)) {
       throw new IllegalArgumentException("Executors on separate hosts cannot be killed.");
@@ -196,8 +202,9 @@ final class EtlBenchCommand implements Benchmark {
         List.of(
             (data != null ? data.toAbsolutePath() : folder).toString(),
             String.valueOf(rows),
-            folder.resolve("written-by-" + variant.label()).toString(),
+            folder.resolve("written-by-" + variant).toString(),
             String.join(",", group),
-            variant.losesExecutors() ? "60" : "0"));
+            variant.losesExecutors() ? "60" : "0",
+            String.valueOf(giveUpSeconds)));
   }
 }

@@ -1,5 +1,6 @@
 package io.busbar.bench;
 
+import io.busbar.bench.jobs.QueryServer;
 import io.busbar.tools.cli.ProgressBar;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -47,13 +48,17 @@ final class QueryRounds {
         Map<SqlVariant, String> answers = new EnumMap<>(SqlVariant.class);
         for (SqlVariant variant : rotated) {
           String[] result = runner.run(variant, query, round);
-          answers.put(variant, result[1]);
+          boolean isFinished = !result[1].equals(QueryServer.UNFINISHED);
+          if (isFinished) {
+            answers.put(variant, result[1]);
+          }
           if (round >= warmUps) {
             report.add(
                 query,
                 variant,
                 new SqlReport.Run(
                     Double.parseDouble(result[0]),
+                    isFinished,
                     Long.parseLong(result[2]),
                     Long.parseLong(result[3])));
           }

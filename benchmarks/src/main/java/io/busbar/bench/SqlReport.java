@@ -22,7 +22,7 @@ import java.util.stream.IntStream;
 /** The times and shuffled bytes of the SQL and ETL benchmarks, for each query and for groups. */
 final class SqlReport {
   /** Shuffled bytes are counted as they were stored, and as rows before any compression. */
-  record Run(double seconds, long storedBytes, long rowBytes) {}
+  record Run(double seconds, boolean isFinished, long storedBytes, long rowBytes) {}
 
   /** Gives a row's value of a metric on a variant. */
   private interface Summary extends BiFunction<SqlVariant, ToDoubleFunction<Run>, Cell> {}
@@ -39,8 +39,8 @@ final class SqlReport {
   /** Returns a table with a row for each of the queries. The heading is that of their names. */
   ResultTable table(String heading, List<String> queries) {
     List<String> headings = new ArrayList<>(List.of(heading));
-    runs.keySet().forEach(variant -> headings.add(variant.label() + ", s"));
-    baselines().forEach(variant -> headings.add("vs " + variant.label()));
+    runs.keySet().forEach(variant -> headings.add(variant + ", s"));
+    baselines().forEach(variant -> headings.add("vs " + variant));
     if (runs.containsKey(STOCK)) {
       headings.addAll(List.of("shuffled, of stock's", "the same, uncompressed"));
     }
@@ -51,13 +51,14 @@ final class SqlReport {
 
   /** Returns a row that adds up some queries in each round. */
   List<Cell> totalRow(String name, List<String> queries) {
-    return row(name, (variant, metric) -> total(variant, queries, metric).toCell());
+    return row(name, queries, (variant, metric) -> total(variant, queries, metric).toCell());
   }
 
   /** Returns a row of the geometric means of some queries' medians, and so of their ratios. */
   List<Cell> geometricMeanRow(String name, List<String> queries) {
     return row(
         name,
+        queries,
         (variant, metric) ->
             number(
                 "%.2f",
@@ -69,16 +70,34 @@ final class SqlReport {
                         .orElseThrow())));
   }
 
-  private List<Cell> row(String name, Summary summary) {
+  private List<Cell> row(String name, List<String> queries, Summary summary) {
     List<Cell> row = new ArrayList<>(List.of(label(name)));
-    runs.keySet().forEach(variant -> row.add(summary.apply(variant, Run::seconds)));
+    runs.keySet()
+        .forEach(
+            variant -> row.add(marked(summary.apply(variant, Run::seconds), variant, queries)));
     baselines()
-        .forEach(variant -> row.add(ratio(quotient(summary, variant, BUSBAR, Run::seconds))));
+        .forEach(
+            variant ->
+                row.add(
+                    marked(
+                        ratio(quotient(summary, variant, BUSBAR, Run::seconds)),
+                        variant,
+                        queries)));
     if (runs.containsKey(STOCK)) {
       row.add(shareOfStock(summary, Run::storedBytes));
       row.add(shareOfStock(summary, Run::rowBytes));
     }
     return row;
+  }
+
+  /** A figure that rests on a run that was given up is only a lower bound. */
+  private Cell marked(Cell cell, SqlVariant variant, List<String> queries) {
+    return queries.stream()
+            .map(requireNonNull(runs.get(variant))::get)
+            .flatMap(List::stream)
+            .allMatch(Run::isFinished)
+        ? cell
+        : label("over " + cell.text());
   }
 
   private List<SqlVariant> baselines() {

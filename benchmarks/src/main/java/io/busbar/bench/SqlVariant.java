@@ -15,6 +15,8 @@ enum SqlVariant {
   TUNED,
   BUSBAR,
   COMET,
+  /** Busbar that is not even ready to hand output over. */
+  NO_COPIES,
   /** Busbar with two copies of each map output. */
   REPLICATED,
   /** Busbar with a copy in a folder on the local disk. */
@@ -47,10 +49,6 @@ enum SqlVariant {
         .toList();
   }
 
-  String label() {
-    return name().toLowerCase(Locale.ROOT).replace('_', '-');
-  }
-
   boolean losesExecutors() {
     return this == STOCK_KILLED || this == REPLICATED_KILLED;
   }
@@ -58,7 +56,7 @@ enum SqlVariant {
   /** The command line names a variant by this. */
   @Override
   public String toString() {
-    return label();
+    return name().toLowerCase(Locale.ROOT).replace('_', '-');
   }
 
   /**
@@ -78,6 +76,8 @@ enum SqlVariant {
       all.addAll(List.of(COMET_SETTINGS.split(" ")));
       all.add("spark.driver.extraClassPath=" + installation.comet());
       all.add("spark.executor.extraClassPath=" + installation.comet());
+    } else if (this == NO_COPIES) {
+      all.add("spark.busbar.shuffle.copies.enabled=false");
     } else if (this == REPLICATED || this == REPLICATED_KILLED) {
       all.add("spark.busbar.shuffle.replication=2");
     } else if (this == STORED) {
@@ -88,7 +88,7 @@ enum SqlVariant {
     arguments.addAll(SubmitArguments.conf(all.toArray(String[]::new)));
     arguments.add(installation.toolsJar().toString());
     arguments.addAll(jobArguments);
-    return EnumSet.of(BUSBAR, REPLICATED, STORED, REPLICATED_KILLED).contains(this)
+    return EnumSet.of(BUSBAR, NO_COPIES, REPLICATED, STORED, REPLICATED_KILLED).contains(this)
         ? installation.withBusbar(arguments)
         : arguments;
   }

@@ -10,7 +10,7 @@ class EtlBenchCommandTest {
   @ParameterizedTest
   @CsvSource({
     "--steps=sort, 'Choose from nine, repartition'",
-    "--warm-ups=0, the first compares the rows",
+    "--warm-ups=-1, --warm-ups at least 0",
     "--variants=comet, must name busbar",
     "--rows=5, '--rows must be from 10,000'",
     "--delay=1, needs --separate-hosts"

@@ -6,6 +6,7 @@ import static io.busbar.bench.SqlVariant.STOCK;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIOException;
 
+import io.busbar.bench.jobs.QueryServer;
 import io.busbar.bench.report.ResultTable.Cell;
 import io.busbar.tools.cli.ProgressBar;
 import java.io.IOException;
@@ -65,6 +66,22 @@ class QueryRoundsTest {
     assertThat(rounds.report().totalRow("all", QUERIES))
         .extracting(Cell::text)
         .contains("10.00 (10.00-10.00)", "5.00x", "63%");
+  }
+
+  @Test
+  void aQueryThatWasGivenUpIsALowerBoundWithNoRows() throws IOException, InterruptedException {
+    rounds.measure(
+        QUERIES,
+        (variant, query, round) ->
+            variant == STOCK && query.equals("a")
+                ? new String[] {"4", QueryServer.UNFINISHED, "0", "0"}
+                : answer(1, 7, 0),
+        new ProgressBar());
+
+    rounds.requireSameRows();
+    assertThat(rounds.report().geometricMeanRow("mean", QUERIES))
+        .extracting(Cell::text)
+        .startsWith("mean", "over 2.00", "1.00", "1.00", "over 2.00x", "1.00x");
   }
 
   private static String[] answer(double seconds, long hash, long storedBytes) {

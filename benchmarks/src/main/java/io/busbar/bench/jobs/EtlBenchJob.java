@@ -14,8 +14,8 @@ public final class EtlBenchJob {
   private EtlBenchJob() {}
 
   /**
-   * Takes the tables' folder, the number of events, a folder to write in, the steps, and the
-   * seconds between kills of an executor, or 0.
+   * Takes the tables' folder, the number of events, a folder to write in, the steps, the seconds
+   * between kills of an executor or 0, and the seconds after which a step with kills is given up.
    */
   public static void main(String[] args)
       throws IOException, InterruptedException, TimeoutException {
@@ -23,7 +23,8 @@ public final class EtlBenchJob {
     try (SparkSession spark =
         SparkSession.builder().appName("Busbar ETL benchmark").getOrCreate()) {
       var killer =
-          new ExecutorKiller(spark.sparkContext().applicationId(), Long.parseLong(args[4]));
+          new ExecutorKiller(
+              spark.sparkContext(), Long.parseLong(args[4]), Long.parseLong(args[5]));
       new QueryServer(spark)
           .serve(
               () ->
@@ -35,15 +36,14 @@ public final class EtlBenchJob {
               request -> {
                 String step = request.replace(HASH, "");
                 EtlWorkload.prepare(spark, step, scratch);
-                if (request.startsWith(HASH)) {
-                  return () -> EtlWorkload.hash(spark, step, scratch);
-                }
-                return () ->
-                    killer.during(
-                        () -> {
-                          EtlWorkload.run(spark, step, scratch);
-                          return 0;
-                        });
+                return killer.during(
+                    () -> {
+                      if (request.startsWith(HASH)) {
+                        return EtlWorkload.hash(spark, step, scratch);
+                      }
+                      EtlWorkload.run(spark, step, scratch);
+                      return 0;
+                    });
               });
     }
   }

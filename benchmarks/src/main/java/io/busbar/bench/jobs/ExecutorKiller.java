@@ -7,8 +7,12 @@ import java.nio.file.Path;
 import java.time.Instant;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Timer;
+import java.util.TimerTask;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
+import org.apache.spark.SparkContext;
+import org.apache.spark.SparkException;
 
 /**
  * Kills one of the application's executors after each period of timed work, with SIGKILL. The
@@ -17,12 +21,14 @@ import java.util.concurrent.locks.LockSupport;
 public final class ExecutorKiller {
   private static final long STEP_MILLIS = 100;
 
-  private final String applicationId;
+  private final SparkContext spark;
   private final long periodMillis;
+  private final long giveUpMillis;
   private volatile boolean isTiming;
 
-  ExecutorKiller(String applicationId, long periodSeconds) {
-    this.applicationId = applicationId;
+  ExecutorKiller(SparkContext spark, long periodSeconds, long giveUpSeconds) {
+    this.spark = spark;
+    this.giveUpMillis = TimeUnit.SECONDS.toMillis(giveUpSeconds);
     this.periodMillis = TimeUnit.SECONDS.toMillis(periodSeconds);
     if (periodSeconds > 0) {
       Thread thread = new Thread(this::run, "executor-killer");
@@ -39,12 +45,33 @@ public final class ExecutorKiller {
         .toList();
   }
 
-  long during(QueryServer.Query query) throws IOException {
+  /** Returns the query with kills. If Spark aborts it, or it takes too long, it is unfinished. */
+  QueryServer.Query during(QueryServer.Query query) {
+    return periodMillis == 0 ? query : () -> runWithKills(query);
+  }
+
+  private long runWithKills(QueryServer.Query query) throws IOException {
+    Timer deadline = new Timer(true);
+    deadline.schedule(
+        new TimerTask() {
+          @Override
+          public void run() {
+            spark.cancelAllJobs();
+          }
+        },
+        giveUpMillis,
+        STEP_MILLIS);
     isTiming = true;
     try {
       return query.run();
+    } catch (Exception e) {
+      if (e instanceof SparkException) {
+        throw new QueryServer.UnfinishedException(e);
+      }
+      throw e;
     } finally {
       isTiming = false;
+      deadline.cancel();
     }
   }
 
@@ -54,7 +81,9 @@ public final class ExecutorKiller {
       LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(STEP_MILLIS));
       if (timed >= periodMillis) {
         timed = 0;
-        executorsOf(applicationId).stream().findFirst().ifPresent(ProcessHandle::destroyForcibly);
+        executorsOf(spark.applicationId()).stream()
+            .findFirst()
+            .ifPresent(ProcessHandle::destroyForcibly);
       }
     }
   }

@@ -19,7 +19,19 @@ import org.apache.spark.sql.SparkSession;
  * these fields, separated by tabs: "result", the seconds, a hash of the rows, and the shuffled
  * bytes as stored and as rows.
  */
-final class QueryServer {
+public final class QueryServer {
+  /** Stands in place of the hash of a query that was given up. */
+  public static final String UNFINISHED = "unfinished";
+
+  /** Thrown by a query that was given up. */
+  static final class UnfinishedException extends IOException {
+    private static final long serialVersionUID = 1;
+
+    UnfinishedException(Throwable cause) {
+      super(cause);
+    }
+  }
+
   /**
    * A pause in which Spark's cleaner and the JIT compilers finish, so that they do not slow the
    * next variant's run.
@@ -77,12 +89,21 @@ final class QueryServer {
     storedBytes.set(0);
     rowBytes.set(0);
     long start = System.nanoTime();
-    long hash = query.run();
+    String hash = hashOf(query);
     double seconds = (System.nanoTime() - start) / 1e9;
     System.gc(); // Spark cleans a shuffle up once the driver has collected its dependency.
     Thread.sleep(SETTLE_MS);
     spark.sparkContext().listenerBus().waitUntilEmpty();
     System.out.println("result\t%s\t%s\t%s\t%s".formatted(seconds, hash, storedBytes, rowBytes));
+  }
+
+  private static String hashOf(Query query) throws IOException {
+    try {
+      return String.valueOf(query.run());
+    } catch (UnfinishedException e) {
+      System.err.println("A query did not finish: " + e.getMessage());
+      return UNFINISHED;
+    }
   }
 
   /** Returns the size of the rows that a stage shuffled, before any compression. */
