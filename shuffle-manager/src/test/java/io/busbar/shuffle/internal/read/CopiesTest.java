@@ -15,6 +15,7 @@ import io.busbar.shuffle.internal.store.OutputSummary;
 import io.busbar.shuffle.internal.store.PendingOutput;
 import io.busbar.shuffle.internal.store.ShuffleStore;
 import io.busbar.shuffle.internal.store.StoredRange;
+import io.busbar.transport.internal.TransportFixture;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -128,7 +129,7 @@ class CopiesTest {
 
       TestExecutors.assertAreTheRowsOf(rows, outputs, 0, PARTITIONS);
       assertThat(pendingSearches).isZero();
-      assertThat(executors.nodes.get(holder).transport().traffic().byPath("shuffle")).isNotEmpty();
+      TransportFixture.eventually(() -> !executors.nodes.get(holder).served().isEmpty());
     }
   }
 

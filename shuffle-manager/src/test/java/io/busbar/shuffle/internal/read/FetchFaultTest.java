@@ -8,6 +8,7 @@ import io.busbar.memory.internal.RawMemory;
 import io.busbar.shuffle.internal.format.Frame;
 import io.busbar.shuffle.internal.format.FrameCodec;
 import io.busbar.shuffle.internal.read.TestExecutors.Output;
+import io.busbar.transport.internal.TransportFixture;
 import io.busbar.transport.internal.link.MessageHeader;
 import java.io.IOException;
 import java.io.RandomAccessFile;
@@ -80,8 +81,8 @@ class FetchFaultTest {
           }
         };
     cluster.assertReads(outputs, 0, PARTITIONS);
-    assertThat(cluster.nodes.get(1).transport().traffic().byPath("shuffle").get("slow"))
-        .isGreaterThan(900_000);
+    TransportFixture.eventually(
+        () -> cluster.nodes.get(1).served().getOrDefault("slow", 0L) > 900_000);
   }
 
   @Test

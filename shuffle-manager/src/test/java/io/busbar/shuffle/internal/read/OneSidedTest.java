@@ -101,6 +101,6 @@ class OneSidedTest {
   }
 
   private Map<String, Long> paths() {
-    return cluster.nodes.get(1).transport().traffic().byPath("shuffle");
+    return cluster.nodes.get(1).served();
   }
 }

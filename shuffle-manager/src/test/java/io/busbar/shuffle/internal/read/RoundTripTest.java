@@ -11,6 +11,7 @@ import io.busbar.shuffle.internal.read.TestExecutors.Input;
 import io.busbar.shuffle.internal.read.TestExecutors.Output;
 import io.busbar.shuffle.internal.write.MapOutputWriter;
 import io.busbar.transport.internal.TestLinks;
+import io.busbar.transport.internal.TransportFixture;
 import io.busbar.transport.internal.link.MessageHeader;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -150,7 +151,9 @@ class RoundTripTest {
       cluster.codecSelector = TestCodecSelectors.forSlowLink();
       Output output = cluster.write(1, 0, 0, 1, digits);
       cluster.assertReads(List.of(output), 0, 1);
-      assertThat(output.node().transport().traffic().byPath("shuffle").get("netty"))
+      cluster.awaitIdle();
+      TransportFixture.eventually(() -> output.node().served().containsKey("netty"));
+      assertThat(output.node().served().get("netty"))
           .isLessThan(output.result().lengths()[0] * 9 / 10);
     }
   }

@@ -109,7 +109,12 @@ final class TestExecutors implements AutoCloseable {
 
   private final IOFunction<String, Node> newNode;
 
-  record Node(String id, Transport transport, ShuffleStore store, FetchServer server) {}
+  record Node(String id, Transport transport, ShuffleStore store, FetchServer server) {
+    /** The bytes served, by path. They count when a send ends, which may be after its read. */
+    Map<String, Long> served() {
+      return transport.traffic().byPath("shuffle");
+    }
+  }
 
   /** A row of a map task. */
   record Input(int partition, byte[] bytes) {}
@@ -295,14 +300,19 @@ final class TestExecutors implements AutoCloseable {
     return List.of(folder.toFile().listFiles());
   }
 
-  /** Also checks that removing the shuffles leaves no memory and no file. */
-  @Override
-  public void close() throws IOException, InterruptedException {
+  /** Waits for the transfers to end, for at most ten seconds. */
+  void awaitIdle() throws InterruptedException {
     for (long start = System.nanoTime();
         transferPool.usedBytes() + servingPool.usedBytes() > 0
             && System.nanoTime() - start < 10e9; ) {
       Thread.sleep(10);
     }
+  }
+
+  /** Also checks that removing the shuffles leaves no memory and no file. */
+  @Override
+  public void close() throws IOException, InterruptedException {
+    awaitIdle();
     assertThat(transferPool.leaks()).isEmpty();
     assertThat(servingPool.leaks()).isEmpty();
     for (Node node : nodes) {
