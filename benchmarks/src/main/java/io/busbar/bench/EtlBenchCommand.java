@@ -106,7 +106,6 @@ final class EtlBenchCommand implements Benchmark {
     List<SqlVariant> installed = SqlVariant.installed(variants, installation);
     var timing = new QueryRounds(installed, warmUps, rounds);
     var size = StandaloneCluster.Size.twoWorkers(installed.size());
-    List<String> measured = new ArrayList<>();
     Path folder = Files.createTempDirectory("busbar-");
     try (ProgressBar bar = new ProgressBar();
         Hosts hosts = layout.hosts(EXECUTORS);
@@ -129,14 +128,14 @@ final class EtlBenchCommand implements Benchmark {
               (variant, step, round) ->
                   applications.ask(variant, round == 0 ? EtlBenchJob.HASH + step : step),
               bar);
-          measured.addAll(group);
           applications.finish();
         }
       }
     } finally {
-      // If an application fails, the steps of the earlier ones are still shown.
+      // If an application fails, the steps that have ended are still shown.
+      List<String> measured = chosen.stream().filter(timing::hasTimed).toList();
       if (!measured.isEmpty()) {
-        results.add(table(timing.report(), chosen.stream().filter(measured::contains).toList()));
+        results.add(table(timing.report(), measured));
       }
     }
     LocalRun.delete(folder);

@@ -6,6 +6,7 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.EnumMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -26,6 +27,7 @@ final class QueryRounds {
   private final List<SqlVariant> variants;
   private final int warmUps;
   private final int rounds;
+  private final Set<String> timed = new HashSet<>();
   private final SqlReport report = new SqlReport();
   private final Map<String, Map<SqlVariant, String>> differing = new LinkedHashMap<>();
 
@@ -66,8 +68,16 @@ final class QueryRounds {
         if (Set.copyOf(answers.values()).size() > 1) {
           differing.put(query, answers);
         }
+        if (round + 1 == warmUps + rounds) {
+          timed.add(query);
+        }
       }
     }
+  }
+
+  /** Returns whether a query has had all its rounds on all variants. */
+  boolean hasTimed(String query) {
+    return timed.contains(query);
   }
 
   SqlReport report() {

@@ -1,5 +1,6 @@
 package io.busbar.bench.jobs;
 
+import java.io.File;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
@@ -7,19 +8,26 @@ import java.nio.file.Path;
 import java.time.Instant;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Objects;
 import java.util.Timer;
 import java.util.TimerTask;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
+import java.util.stream.Stream;
+import org.apache.commons.io.FileUtils;
 import org.apache.spark.SparkContext;
 import org.apache.spark.SparkException;
 
 /**
  * Kills one of the application's executors after each period of timed work, with SIGKILL. The
- * cluster manager replaces it. The executors must be on the driver's host.
+ * cluster manager replaces it. Its files go with it, as those of a lost instance do. The executors
+ * must be on the driver's host.
  */
 public final class ExecutorKiller {
   private static final long STEP_MILLIS = 100;
+
+  /** A worker sets it for the executors of one application, of which it runs one at a time. */
+  private static final String LOCAL_DIRS = "SPARK_EXECUTOR_DIRS=";
 
   private final SparkContext spark;
   private final long periodMillis;
@@ -83,16 +91,35 @@ public final class ExecutorKiller {
         timed = 0;
         executorsOf(spark.applicationId()).stream()
             .findFirst()
-            .ifPresent(ProcessHandle::destroyForcibly);
+            .ifPresent(ExecutorKiller::killWithItsFiles);
       }
     }
   }
 
+  /** Spark would keep the files until the application ends, and they would fill the disk. */
+  private static void killWithItsFiles(ProcessHandle executor) {
+    List<File> folders =
+        Stream.of(read(executor, "environ").split("\0"))
+            .filter(variable -> variable.startsWith(LOCAL_DIRS))
+            .map(variable -> new File(variable.substring(LOCAL_DIRS.length())).listFiles())
+            .filter(Objects::nonNull)
+            .flatMap(Stream::of)
+            .filter(folder -> folder.getName().startsWith("blockmgr-"))
+            .toList();
+    executor.destroyForcibly();
+    executor.onExit().orTimeout(1, TimeUnit.MINUTES).join();
+    folders.forEach(FileUtils::deleteQuietly);
+  }
+
   /** Returns a command line, or "" after its end. {@code ProcessHandle.Info} would cut it short. */
   public static String commandOf(ProcessHandle process) {
+    return read(process, "cmdline");
+  }
+
+  private static String read(ProcessHandle process, String file) {
     try {
       return Files.readString(
-          Path.of("/proc", String.valueOf(process.pid()), "cmdline"), StandardCharsets.ISO_8859_1);
+          Path.of("/proc", String.valueOf(process.pid()), file), StandardCharsets.ISO_8859_1);
     } catch (IOException ended) {
       return "";
     }
