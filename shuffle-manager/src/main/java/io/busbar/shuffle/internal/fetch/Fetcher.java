@@ -3,6 +3,7 @@ package io.busbar.shuffle.internal.fetch;
 import io.busbar.shuffle.internal.compat.CoreInternals;
 import io.busbar.shuffle.internal.format.BlockRange;
 import io.busbar.shuffle.internal.format.RangeSource;
+import io.busbar.transport.internal.TrafficCounters;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
@@ -210,6 +211,17 @@ public final class Fetcher implements RangeSource {
       }
       current = null;
       window.close();
+      countSameExecutorBytes();
+    }
+  }
+
+  /** All tasks share the executor's counters, so a reader adds to them once. */
+  private void countSameExecutorBytes() {
+    long bytes = context.metrics().takeSameExecutorBytes();
+    if (bytes > 0) {
+      String path = TrafficCounters.SAME_EXECUTOR;
+      context.transport().traffic().add(FetchRequest.PURPOSE, path, bytes);
+      context.store().shuffleMetrics().addPathBytes(context.shuffleId(), path, bytes);
     }
   }
 

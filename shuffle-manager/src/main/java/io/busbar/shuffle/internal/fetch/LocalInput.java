@@ -3,7 +3,6 @@ package io.busbar.shuffle.internal.fetch;
 import io.busbar.shuffle.internal.format.BlockRange;
 import io.busbar.shuffle.internal.store.MapOutputId;
 import io.busbar.shuffle.internal.store.StoredRange;
-import io.busbar.transport.internal.TrafficCounters;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
@@ -69,14 +68,7 @@ final class LocalInput implements RangeInput {
       stored = null;
       context.metrics().addBlocks(range);
       context.metrics().addBytes(range.location(), position);
-      context
-          .transport()
-          .traffic()
-          .add(FetchRequest.PURPOSE, TrafficCounters.SAME_EXECUTOR, position);
-      context
-          .store()
-          .shuffleMetrics()
-          .addPathBytes(context.shuffleId(), TrafficCounters.SAME_EXECUTOR, position);
+      context.metrics().addSameExecutorBytes(position);
     }
   }
 

@@ -13,6 +13,7 @@ public final class ReadMetrics {
   private final Predicate<BlockManagerId> isLocal;
   private long waitedNanos;
   private long requestNanos;
+  private long sameExecutorBytes;
 
   /**
    * @param batched whether stock would fetch a map's adjacent blocks as one, and count them so
@@ -50,6 +51,17 @@ public final class ReadMetrics {
     } else {
       reporter.incRemoteBytesRead(bytes);
     }
+  }
+
+  void addSameExecutorBytes(long bytes) {
+    sameExecutorBytes += bytes;
+  }
+
+  /** Returns the bytes that this executor's own store has given since the last call. */
+  long takeSameExecutorBytes() {
+    long bytes = sameExecutorBytes;
+    sameExecutorBytes = 0;
+    return bytes;
   }
 
   void addRequest(BlockManagerId to, long nanos) {

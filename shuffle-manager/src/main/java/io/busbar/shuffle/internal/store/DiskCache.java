@@ -6,18 +6,21 @@ import java.lang.management.ManagementFactory;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.util.ArrayDeque;
-import java.util.LinkedHashMap;
+import java.util.Deque;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedDeque;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.LongAdder;
 import org.apache.spark.network.util.JavaUtils;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Caches open file handles and pages of map output indexes, so that reading a block from disk takes
- * one system call. Thread-safe.
+ * one system call. Thread-safe. Only a miss takes the lock.
  *
  * <p>A handle has one user at a time, because interrupting a thread closes the {@link FileChannel}
  * that it is reading.
@@ -32,18 +35,33 @@ public final class DiskCache implements AutoCloseable {
    */
   private static final long STALE_NANOS = TimeUnit.SECONDS.toNanos(10);
 
-  private record IdleHandle(CachedFile file, FileChannel channel, long sinceNanos) {}
+  /** It belongs to the thread that has opened it, or taken it from its file's idle handles. */
+  private static final class Handle {
+    final CachedFile file;
+    final FileChannel channel;
+    boolean isCached;
+    volatile long releasedNanos;
+
+    Handle(CachedFile file, FileChannel channel) {
+      this.file = file;
+      this.channel = channel;
+    }
+  }
 
   private record IndexPage(CachedFile file, int number) {}
 
   private final int maxHandles;
   private final int maxPages;
+  private final Map<IndexPage, long[]> pages = new ConcurrentHashMap<>();
+  private final LongAdder inUse = new LongAdder();
 
-  /** This and {@link #pages} have the least recently used entry first. */
-  private final Set<IdleHandle> idle = new LinkedHashSet<>();
+  /** The handles that stay open when they are released, in the order of their eviction checks. */
+  private final Set<Handle> cached = new LinkedHashSet<>();
 
-  private final Map<IndexPage, long[]> pages = new LinkedHashMap<>(16, 0.75f, true);
-  private int inUse;
+  /** The oldest first. Readers move through the partitions in order, so it is the least wanted. */
+  private final Deque<IndexPage> pagesByAge = new ArrayDeque<>();
+
+  private int openHandles;
   private long opens;
 
   /** Uses at most an eighth of the process's file descriptors, and 1/128 of its heap. */
@@ -63,19 +81,19 @@ public final class DiskCache implements AutoCloseable {
   }
 
   public synchronized int handles() {
-    return idle.size() + inUse;
+    return openHandles;
   }
 
   /** Returns whether so many handles are in use that callers should not hold more for long. */
-  public synchronized boolean isAtHandleLimit() {
-    return inUse >= maxHandles;
+  public boolean isAtHandleLimit() {
+    return inUse.sum() >= maxHandles;
   }
 
   @Override
   public void close() {
     List<CachedFile> files;
     synchronized (this) {
-      files = idle.stream().map(IdleHandle::file).toList();
+      files = cached.stream().map(handle -> handle.file).toList();
     }
     files.forEach(CachedFile::stopCaching);
   }
@@ -85,35 +103,65 @@ public final class DiskCache implements AutoCloseable {
     return new CachedFile(path);
   }
 
+  /** Counts a new handle, and caches it if there is room. Returns one to discard in its place. */
+  private synchronized @Nullable Handle admit(Handle handle) {
+    opens++;
+    openHandles++;
+    if (handle.file.cachingStopped) {
+      return null;
+    }
+    Handle evicted = cached.size() < maxHandles ? null : takeNextIfStale();
+    handle.isCached = cached.size() < maxHandles && cached.add(handle);
+    return evicted;
+  }
+
+  private @Nullable Handle takeNextIfStale() {
+    Handle next = cached.iterator().next();
+    cached.remove(next);
+    if (System.nanoTime() - next.releasedNanos > STALE_NANOS && next.file.idle.remove(next)) {
+      return next;
+    }
+    cached.add(next);
+    return null;
+  }
+
+  private void discard(Handle handle) {
+    JavaUtils.closeQuietly(handle.channel);
+    synchronized (this) {
+      cached.remove(handle);
+      openHandles--;
+    }
+  }
+
+  private synchronized void add(IndexPage page, long[] offsets) {
+    if (pages.put(page, offsets) == null) {
+      pagesByAge.add(page);
+    }
+    if (pagesByAge.size() > maxPages) {
+      pages.remove(pagesByAge.remove());
+    }
+  }
+
   final class CachedFile {
     final File path;
-    private final ArrayDeque<IdleHandle> idleHandles = new ArrayDeque<>(1);
-    private boolean cachingStopped;
+    private final Deque<Handle> idle = new ConcurrentLinkedDeque<>();
+    private volatile boolean cachingStopped;
 
     private CachedFile(File path) {
       this.path = path;
     }
 
     FileBytes open() throws IOException {
-      FileChannel channel = takeIdleHandle();
-      try {
-        channel = channel != null ? channel : FileChannel.open(path.toPath());
-      } finally {
-        if (channel == null) {
-          releaseHandle(null);
-        }
-      }
-      FileChannel opened = channel;
-      return new FileBytes(path, opened, () -> releaseHandle(opened));
+      Handle reused = idle.pollLast();
+      Handle handle = reused != null ? reused : openAnother();
+      inUse.increment();
+      return new FileBytes(path, handle.channel, () -> release(handle));
     }
 
     /** Returns one entry of the index that starts at {@code indexPosition} in this file. */
     long offset(long indexPosition, int entries, int entry) throws IOException {
       var page = new IndexPage(this, entry / PAGE_OFFSETS);
-      long[] offsets;
-      synchronized (DiskCache.this) {
-        offsets = pages.get(page);
-      }
+      long[] offsets = pages.get(page);
       if (offsets == null) {
         int first = page.number * PAGE_OFFSETS;
         offsets = new long[Math.min(PAGE_OFFSETS, entries - first)];
@@ -122,64 +170,39 @@ public final class DiskCache implements AutoCloseable {
           file.read(indexPosition + (long) first * Long.BYTES, bytes);
         }
         bytes.flip().asLongBuffer().get(offsets);
-        synchronized (DiskCache.this) {
-          pages.put(page, offsets);
-          if (pages.size() > maxPages) {
-            pages.remove(pages.keySet().iterator().next());
-          }
-        }
+        add(page, offsets);
       }
       return offsets[entry % PAGE_OFFSETS];
     }
 
     /** Closes the idle handles and caches no more, so that deleting the file frees its space. */
     void stopCaching() {
-      List<IdleHandle> unwanted;
-      synchronized (DiskCache.this) {
-        cachingStopped = true;
-        unwanted = List.copyOf(idleHandles);
-        unwanted.forEach(idle::remove);
-        idleHandles.clear();
-      }
-      unwanted.forEach(handle -> JavaUtils.closeQuietly(handle.channel));
-    }
-
-    private @Nullable FileChannel takeIdleHandle() {
-      synchronized (DiskCache.this) {
-        inUse++;
-        IdleHandle handle = idleHandles.pollLast();
-        if (handle == null) {
-          opens++;
-          return null;
-        }
-        idle.remove(handle);
-        return handle.channel;
+      cachingStopped = true;
+      for (Handle handle = idle.poll(); handle != null; handle = idle.poll()) {
+        discard(handle);
       }
     }
 
-    private void releaseHandle(@Nullable FileChannel channel) {
-      FileChannel surplus = channel;
-      synchronized (DiskCache.this) {
-        inUse--;
-        if (channel != null && channel.isOpen() && !cachingStopped) {
-          surplus = cacheHandle(new IdleHandle(this, channel, System.nanoTime()));
-        }
+    private Handle openAnother() throws IOException {
+      var handle = new Handle(this, FileChannel.open(path.toPath()));
+      Handle evicted = admit(handle);
+      if (evicted != null) {
+        discard(evicted);
       }
-      JavaUtils.closeQuietly(surplus);
+      return handle;
     }
 
-    /** Caches a handle. If the cache is full, returns the handle that the caller must close. */
-    private @Nullable FileChannel cacheHandle(IdleHandle handle) {
+    private void release(Handle handle) {
+      inUse.decrement();
+      if (!handle.isCached || !handle.channel.isOpen()) {
+        discard(handle);
+        return;
+      }
+      handle.releasedNanos = System.nanoTime();
       idle.add(handle);
-      idleHandles.add(handle);
-      if (idle.size() <= maxHandles) {
-        return null;
+      if (cachingStopped) { // Checked last, since caching may stop at any moment.
+        stopCaching();
       }
-      IdleHandle oldest = idle.iterator().next();
-      IdleHandle dropped = handle.sinceNanos - oldest.sinceNanos > STALE_NANOS ? oldest : handle;
-      idle.remove(dropped);
-      dropped.file.idleHandles.remove(dropped);
-      return dropped.channel;
     }
   }
 }

@@ -10,19 +10,19 @@ import org.jspecify.annotations.Nullable;
  * The committed output of one map task, in memory, on disk, or both. Its blocks are in partition
  * order, and are followed by an index: the offset of each block, and of the end. The index is
  * stored with the data, so an output takes only a few words of heap however many partitions it has.
- * Thread-safe, and does no I/O while it holds its lock.
+ * Thread-safe. Readers take no lock, and an output is on disk before its memory is released.
  */
 final class MapOutput {
   private final MapOutputId id;
   private final int partitions;
   private final long dataBytes;
   private final boolean durable;
-  private @Nullable MemoryBytes memory;
+  private volatile @Nullable MemoryBytes memory;
 
   /** False from the start of an eviction. */
   private volatile boolean servableFromMemory;
 
-  private @Nullable OutputFiles onDisk;
+  private volatile @Nullable OutputFiles onDisk;
   private boolean removed;
 
   MapOutput(
@@ -65,7 +65,7 @@ final class MapOutput {
     return servableFromMemory ? dataBytes / Math.max(1, partitions) * blocks : -1;
   }
 
-  synchronized long diskBytes() {
+  long diskBytes() {
     return onDisk != null ? dataBytes : 0;
   }
 
@@ -75,14 +75,17 @@ final class MapOutput {
       throw new IOException(
           "an output of " + partitions + " partitions has none from " + first + " to " + end);
     }
-    try (MemoryBytes held = retainMemory()) {
-      if (held != null) {
+    MemoryBytes held = retainMemory();
+    if (held != null) {
+      try {
         long start = offsetIn(held, first);
-        long length = lengthOf(start, offsetIn(held, end));
-        return new StoredRange(held.retain(), start, length);
+        return new StoredRange(held, start, lengthOf(start, offsetIn(held, end)));
+      } catch (Throwable e) {
+        held.close();
+        throw e;
       }
     }
-    OutputFiles files = onDisk();
+    OutputFiles files = onDisk;
     if (files == null) {
       return null;
     }
@@ -149,12 +152,9 @@ final class MapOutput {
     }
   }
 
-  private synchronized @Nullable MemoryBytes retainMemory() {
-    return memory == null ? null : memory.retain();
-  }
-
-  private synchronized @Nullable OutputFiles onDisk() {
-    return onDisk;
+  private @Nullable MemoryBytes retainMemory() {
+    MemoryBytes present = memory;
+    return present != null && present.tryRetain() ? present : null;
   }
 
   private synchronized boolean moveTo(OutputFiles copy) {

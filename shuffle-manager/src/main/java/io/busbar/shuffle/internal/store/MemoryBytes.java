@@ -89,10 +89,9 @@ final class MemoryBytes implements StoredBytes {
     return snapshot;
   }
 
-  /** The caller must already hold a reference. */
-  MemoryBytes retain() {
-    references.incrementAndGet();
-    return this;
+  /** Takes another reference, unless the last has been closed. */
+  boolean tryRetain() {
+    return references.getAndUpdate(count -> count == 0 ? 0 : count + 1) > 0;
   }
 
   @Override
