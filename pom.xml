@@ -202,6 +202,46 @@
   </build>
 
   <profiles>
+    <!-- A module's vector kernels are compiled apart, since javac warns of an incubator module, and
+         only JVMs that have the module load them. -->
+    <profile>
+      <id>vector</id>
+      <activation>
+        <file>
+          <exists>${basedir}/src/main/vector</exists>
+        </file>
+      </activation>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-compiler-plugin</artifactId>
+            <executions>
+              <execution>
+                <id>compile-vector</id>
+                <goals>
+                  <goal>compile</goal>
+                </goals>
+                <configuration>
+                  <compileSourceRoots>
+                    <compileSourceRoot>${project.basedir}/src/main/vector</compileSourceRoot>
+                  </compileSourceRoots>
+                  <useIncrementalCompilation>false</useIncrementalCompilation>
+                  <compilerArgs combine.self="override">
+                    <arg>--add-modules=jdk.incubator.vector</arg>
+                  </compilerArgs>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
+            <artifactId>maven-surefire-plugin</artifactId>
+            <configuration>
+              <argLine>${test.jvm.options} --add-modules=jdk.incubator.vector</argLine>
+            </configuration>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
     <!-- Adds sources and Javadoc, for publishing. -->
     <profile>
       <id>release</id>

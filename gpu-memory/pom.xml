@@ -36,34 +36,6 @@
         </executions>
       </plugin>
       <plugin>
-        <!-- The vector kernels are compiled apart, since javac warns of an incubator module, and only
-             JVMs that have the module load them. -->
-        <artifactId>maven-compiler-plugin</artifactId>
-        <executions>
-          <execution>
-            <id>compile-vector</id>
-            <goals>
-              <goal>compile</goal>
-            </goals>
-            <configuration>
-              <compileSourceRoots>
-                <compileSourceRoot>${project.basedir}/src/main/vector</compileSourceRoot>
-              </compileSourceRoots>
-              <useIncrementalCompilation>false</useIncrementalCompilation>
-              <compilerArgs combine.self="override">
-                <arg>--add-modules=jdk.incubator.vector</arg>
-              </compilerArgs>
-            </configuration>
-          </execution>
-        </executions>
-      </plugin>
-      <plugin>
-        <artifactId>maven-surefire-plugin</artifactId>
-        <configuration>
-          <argLine>${test.jvm.options} --add-modules=jdk.incubator.vector</argLine>
-        </configuration>
-      </plugin>
-      <plugin>
         <artifactId>maven-jar-plugin</artifactId>
         <executions>
           <execution>

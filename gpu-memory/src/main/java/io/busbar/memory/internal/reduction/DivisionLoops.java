@@ -7,14 +7,6 @@ package io.busbar.memory.internal.reduction;
 final class DivisionLoops {
   private DivisionLoops() {}
 
-  static void divide(byte[] a, int divisor, int count) {
-    // The error of this reciprocal is too small to change the quotient of a byte.
-    int reciprocal = (1 << 16) / divisor + 1;
-    for (int i = 0; i < count; i++) {
-      a[i] = (byte) (((a[i] * reciprocal) >> 16) - (a[i] >> 7));
-    }
-  }
-
   static void divide(int[] a, int divisor, int count) {
     int shift = Integer.numberOfTrailingZeros(divisor);
     if (divisor == 1 << shift) {

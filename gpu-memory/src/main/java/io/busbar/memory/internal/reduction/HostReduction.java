@@ -77,7 +77,8 @@ public final class HostReduction {
       long target,
       long operand,
       long bytes) {
-    Object[] pair = tiles.computeIfAbsent(type, HostReduction::newTiles);
+    boolean isPacked = type == DataType.BYTE && selects(operator);
+    Object[] pair = tiles.computeIfAbsent(isPacked ? DataType.INT : type, HostReduction::newTiles);
     long first = RawMemory.baseOf(pair[0]);
     for (long at = 0; at < bytes; at += tileBytes(type)) {
       int step = (int) Math.min(tileBytes(type), bytes - at);
@@ -94,13 +95,26 @@ public final class HostReduction {
    */
   private void reduce(ElementwiseOp operator, DataType type, Object a, Object b, int count) {
     switch (type) {
-      case BYTE -> ReductionLoops.apply(operator, (byte[]) a, (byte[]) b, count);
+      case BYTE -> {
+        if (selects(operator)) {
+          KERNELS.selectBytes(
+              operator == ElementwiseOp.MAX, (int[]) a, (int[]) b, intsOf(type, count));
+        } else {
+          ReductionLoops.apply(operator, (byte[]) a, (byte[]) b, count);
+        }
+      }
       case LONG -> ReductionLoops.apply(operator, (long[]) a, (long[]) b, count);
-      case INT -> ReductionLoops.apply(operator, (int[]) a, (int[]) b, count);
+      case INT -> {
+        if (selects(operator)) {
+          KERNELS.select(operator == ElementwiseOp.MAX, (int[]) a, (int[]) b, intsOf(type, count));
+        } else {
+          ReductionLoops.apply(operator, (int[]) a, (int[]) b, count);
+        }
+      }
       case FLOAT -> ReductionLoops.apply(operator, (float[]) a, (float[]) b, count);
       case DOUBLE -> ReductionLoops.apply(operator, (double[]) a, (double[]) b, count);
       case HALF, BFLOAT16 -> {
-        int pairs = pairsOf(count);
+        int pairs = intsOf(type, count);
         float[] result = widened(type, a, 0, pairs);
         ReductionLoops.apply(operator, result, widened(type, b, 1, pairs), 2 * pairs);
         KERNELS.narrow(type, result, (int[]) a, pairs);
@@ -110,20 +124,25 @@ public final class HostReduction {
 
   /** Divides each element by a positive number. An integer is rounded towards zero. */
   public void divide(DataType type, @Nullable Object base, long target, long bytes, int divisor) {
-    Object tile = tiles.computeIfAbsent(type, HostReduction::newTiles)[0];
+    Object tile =
+        tiles
+            .computeIfAbsent(type == DataType.BYTE ? DataType.INT : type, HostReduction::newTiles)[
+            0];
     long first = RawMemory.baseOf(tile);
     for (long at = 0; at < bytes; at += tileBytes(type)) {
       int step = (int) Math.min(tileBytes(type), bytes - at);
       int count = step / type.bytes();
       RawMemory.UNSAFE.copyMemory(base, target + at, tile, first, step);
       switch (type) {
-        case BYTE -> DivisionLoops.divide((byte[]) tile, divisor, count);
+        case BYTE ->
+            KERNELS.divideBytes(
+                (int[]) tile, ScalarKernels.ByteDivisor.of(divisor), intsOf(type, count));
         case INT -> DivisionLoops.divide((int[]) tile, divisor, count);
         case LONG -> DivisionLoops.divide((long[]) tile, divisor, count);
         case FLOAT -> DivisionLoops.divide((float[]) tile, divisor, count);
         case DOUBLE -> DivisionLoops.divide((double[]) tile, divisor, count);
         case HALF, BFLOAT16 -> {
-          int pairs = pairsOf(count);
+          int pairs = intsOf(type, count);
           float[] result = widened(type, tile, 0, pairs);
           DivisionLoops.divide(result, divisor, 2 * pairs);
           KERNELS.narrow(type, result, (int[]) tile, pairs);
@@ -141,11 +160,16 @@ public final class HostReduction {
   }
 
   /**
-   * The numbers beyond the count are left from earlier calls. They are computed, and not copied
-   * out.
+   * Returns how many {@code int}s the kernels take for some numbers. The numbers beyond the count
+   * are left from earlier calls. They are computed, and not copied out.
    */
-  private static int pairsOf(int count) {
-    return ((count + 1) / 2 + ScalarKernels.ALIGNMENT - 1) & -ScalarKernels.ALIGNMENT;
+  private static int intsOf(DataType type, int count) {
+    int ints = (count * type.bytes() + Integer.BYTES - 1) / Integer.BYTES;
+    return (ints + ScalarKernels.ALIGNMENT - 1) & -ScalarKernels.ALIGNMENT;
+  }
+
+  private static boolean selects(ElementwiseOp operator) {
+    return operator == ElementwiseOp.MIN || operator == ElementwiseOp.MAX;
   }
 
   /** A tile of 16-bit numbers fills one of floats. */

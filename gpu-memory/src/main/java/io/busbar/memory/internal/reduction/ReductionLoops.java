@@ -19,16 +19,7 @@ final class ReductionLoops {
           a[i] = (byte) (a[i] * b[i]);
         }
       }
-      case MIN -> {
-        for (int i = 0; i < count; i++) {
-          a[i] = (byte) Math.min(a[i], b[i]);
-        }
-      }
-      case MAX -> {
-        for (int i = 0; i < count; i++) {
-          a[i] = (byte) Math.max(a[i], b[i]);
-        }
-      }
+      case MIN, MAX -> throw new IllegalArgumentException(operator + " is among the kernels.");
       case AND -> {
         for (int i = 0; i < count; i++) {
           a[i] = (byte) (a[i] & b[i]);
@@ -59,16 +50,7 @@ final class ReductionLoops {
           a[i] = a[i] * b[i];
         }
       }
-      case MIN -> {
-        for (int i = 0; i < count; i++) {
-          a[i] = Math.min(a[i], b[i]);
-        }
-      }
-      case MAX -> {
-        for (int i = 0; i < count; i++) {
-          a[i] = Math.max(a[i], b[i]);
-        }
-      }
+      case MIN, MAX -> throw new IllegalArgumentException(operator + " is among the kernels.");
       case AND -> {
         for (int i = 0; i < count; i++) {
           a[i] = a[i] & b[i];
@@ -101,12 +83,12 @@ final class ReductionLoops {
       }
       case MIN -> {
         for (int i = 0; i < count; i++) {
-          a[i] = Math.min(a[i], b[i]);
+          a[i] = b[i] ^ ((a[i] ^ b[i]) & isLess(a[i], b[i]));
         }
       }
       case MAX -> {
         for (int i = 0; i < count; i++) {
-          a[i] = Math.max(a[i], b[i]);
+          a[i] ^= (a[i] ^ b[i]) & isLess(a[i], b[i]);
         }
       }
       case AND -> {
@@ -125,6 +107,12 @@ final class ReductionLoops {
         }
       }
     }
+  }
+
+  /** Returns -1 or 0. Java 17 vectorizes this, and not {@code Math.min} of longs. */
+  private static long isLess(long a, long b) {
+    long difference = a - b;
+    return (difference ^ ((a ^ b) & (difference ^ a))) >> 63;
   }
 
   static void apply(ElementwiseOp operator, float[] a, float[] b, int count) {

@@ -1,49 +1,73 @@
 package io.busbar.memory.internal.reduction;
 
-import com.sun.management.HotSpotDiagnosticMXBean;
 import io.busbar.memory.DataType;
-import java.lang.management.ManagementFactory;
+import io.busbar.memory.internal.VectorApi;
 
 /**
- * Converts 16-bit numbers to floats and back, which the JIT does not vectorize by itself. Its
- * subclass {@code VectorKernels} gives the same bits through {@code jdk.incubator.vector}.
+ * The loops that the JIT does not vectorize by itself: conversions between 16-bit numbers and
+ * floats, comparisons of integers, and the division of bytes. Its subclass {@code VectorKernels}
+ * gives the same bits through {@code jdk.incubator.vector}.
  *
  * <p>16-bit numbers come in pairs, each pair in an {@code int}. As floats, the low ones of {@code
  * n} pairs come first, and then the high ones.
  */
 class ScalarKernels {
-  /** Counts of pairs are multiples of this. It covers the widest vectors. */
+  /**
+   * Divides two magnitudes of up to 128, in the halves of an {@code int}, by one multiplication.
+   *
+   * @param mask the bits that the quotients may have after the shift
+   */
+  record ByteDivisor(int factor, int shift, int mask) {
+    static ByteDivisor of(int divisor) {
+      int bounded = Math.min(divisor, 129); // All larger ones give 0 too.
+      int shift = 7 + Integer.SIZE - Integer.numberOfLeadingZeros(bounded - 1);
+      return new ByteDivisor(((1 << shift) - 1) / bounded + 1, shift, (0xffff >>> shift) * 0x10001);
+    }
+  }
+
+  /** Counts of {@code int}s are multiples of this. It covers the widest vectors. */
   static final int ALIGNMENT = 64;
 
-  private static final String VECTOR_MODULE = "jdk.incubator.vector";
+  /** The sign bits of the four bytes in an {@code int}. */
+  static final int BYTE_SIGNS = 0x80808080;
 
-  /**
-   * Returns the vector kernels if this JVM has their module, and a compiler that makes them fast.
-   */
   static ScalarKernels fastest() {
-    return ModuleLayer.boot().findModule(VECTOR_MODULE).isPresent() && hasC2()
-        ? vector()
-        : new ScalarKernels();
+    return VectorApi.isFast() ? vector() : new ScalarKernels();
   }
 
   static ScalarKernels vector() {
-    try {
-      return Class.forName(ScalarKernels.class.getPackageName() + ".VectorKernels")
-          .asSubclass(ScalarKernels.class)
-          .getDeclaredConstructor()
-          .newInstance();
-    } catch (ReflectiveOperationException e) {
-      throw new LinkageError("Busbar's jar lacks its vector kernels.", e);
+    return VectorApi.load(ScalarKernels.class, "VectorKernels");
+  }
+
+  /** Keeps the lesser of each two in {@code a}, or the greater. */
+  void select(boolean greater, int[] a, int[] b, int count) {
+    for (int i = 0; i < count; i++) {
+      a[i] = greater ? Math.max(a[i], b[i]) : Math.min(a[i], b[i]);
     }
   }
 
-  private static boolean hasC2() {
-    if (!System.getProperty("java.vm.name", "").matches("(OpenJDK|Java HotSpot).*Server VM")) {
-      return false;
+  /** As {@link #select}, for the four signed bytes in each {@code int}. */
+  void selectBytes(boolean greater, int[] a, int[] b, int count) {
+    int flip = greater ? -1 : 0;
+    for (int i = 0; i < count; i++) {
+      int differing = a[i] ^ b[i];
+      int byLowBits = (a[i] | BYTE_SIGNS) - (b[i] & ~BYTE_SIGNS);
+      int atLeast = ((differing & b[i]) | (~differing & byLowBits)) & BYTE_SIGNS;
+      a[i] ^= differing & (((atLeast << 1) - (atLeast >>> 7)) ^ flip);
     }
-    var options = ManagementFactory.getPlatformMXBean(HotSpotDiagnosticMXBean.class);
-    return options.getVMOption("TieredStopAtLevel").getValue().equals("4")
-        && options.getVMOption("UseCompiler").getValue().equals("true");
+  }
+
+  /** Divides the four signed bytes in each {@code int}, and rounds towards zero. */
+  void divideBytes(int[] a, ByteDivisor by, int count) {
+    for (int i = 0; i < count; i++) {
+      int signs = (a[i] & BYTE_SIGNS) >>> 7;
+      int negative = (signs << 8) - signs;
+      int magnitudes = (a[i] ^ negative) + signs;
+      int even = (((magnitudes & 0x00ff00ff) * by.factor()) >>> by.shift()) & by.mask();
+      int odd = ((((magnitudes >>> 8) & 0x00ff00ff) * by.factor()) >>> by.shift()) & by.mask();
+      int quotients = even | (odd << 8);
+      a[i] = quotients ^ (negative & (quotients ^ (BYTE_SIGNS - quotients) ^ BYTE_SIGNS));
+    }
   }
 
   void widen(DataType type, int[] pairs, float[] floats, int count) {

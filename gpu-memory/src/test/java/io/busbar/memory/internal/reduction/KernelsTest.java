@@ -4,11 +4,15 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.busbar.memory.DataType;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Random;
+import java.util.function.IntUnaryOperator;
+import java.util.function.LongBinaryOperator;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /**
  * Ranks with and without the vector module, or on different processors, must end with the same
@@ -44,12 +48,50 @@ class KernelsTest {
     }
   }
 
+  /** Returns bytes, four to an int. */
+  private static int[] packed(int count, IntUnaryOperator byteAt) {
+    int[] ints = new int[count / 4];
+    for (int i = 0; i < count; i++) {
+      ints[i / 4] |= (byteAt.applyAsInt(i) & 0xff) << (i % 4 * 8);
+    }
+    return ints;
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void minimaAndMaximaOfIntegersAreJavas(boolean greater) {
+    LongBinaryOperator pick = greater ? Math::max : Math::min;
+    long[] edges = {
+      Long.MIN_VALUE, Integer.MIN_VALUE, -1, 0, 1, Integer.MAX_VALUE, -2, Long.MAX_VALUE
+    };
+    long[] a = IntStream.range(0, 64).mapToLong(i -> edges[i / 8]).toArray();
+    long[] b = IntStream.range(0, 64).mapToLong(i -> edges[i % 8]).toArray();
+
+    for (ScalarKernels kernels : List.of(scalar, vector)) {
+      int[] bytes = packed(1 << 16, i -> i);
+      kernels.selectBytes(greater, bytes, packed(1 << 16, i -> i >> 8), bytes.length);
+      assertThat(bytes)
+          .isEqualTo(packed(1 << 16, i -> (int) pick.applyAsLong((byte) i, (byte) (i >> 8))));
+
+      int[] ints = Arrays.stream(a).mapToInt(value -> (int) value).toArray();
+      kernels.select(greater, ints, Arrays.stream(b).mapToInt(value -> (int) value).toArray(), 64);
+      assertThat(IntStream.range(0, 64))
+          .allMatch(i -> ints[i] == pick.applyAsLong((int) a[i], (int) b[i]));
+    }
+    long[] longs = a.clone();
+    ReductionLoops.apply(greater ? ElementwiseOp.MAX : ElementwiseOp.MIN, longs, b, 64);
+    assertThat(IntStream.range(0, 64)).allMatch(i -> longs[i] == pick.applyAsLong(a[i], b[i]));
+  }
+
   @Test
   void divisionGivesJavasQuotient() {
     for (int divisor :
         IntStream.concat(IntStream.rangeClosed(1, 300), IntStream.of(1 << 16, 1 << 20)).toArray()) {
-      byte[] bytes = new byte[256];
-      IntStream.range(0, 256).forEach(i -> bytes[i] = (byte) i);
+      for (ScalarKernels kernels : List.of(scalar, vector)) {
+        int[] bytes = packed(256, i -> i);
+        kernels.divideBytes(bytes, ScalarKernels.ByteDivisor.of(divisor), bytes.length);
+        assertThat(bytes).isEqualTo(packed(256, i -> (byte) i / divisor));
+      }
       int[] ints = IntStream.concat(random.ints(255), IntStream.of(Integer.MIN_VALUE)).toArray();
       long[] longs = random.longs(256).toArray();
       double[] doubles =
@@ -60,11 +102,9 @@ class KernelsTest {
       int[] intQuotients = Arrays.stream(ints).map(value -> value / divisor).toArray();
       long[] longQuotients = Arrays.stream(longs).map(value -> value / divisor).toArray();
       double[] doubleQuotients = Arrays.stream(doubles).map(value -> value / divisor).toArray();
-      DivisionLoops.divide(bytes, divisor, 256);
       DivisionLoops.divide(ints, divisor, 256);
       DivisionLoops.divide(longs, divisor, 256);
       DivisionLoops.divide(doubles, divisor, 256);
-      assertThat(IntStream.range(0, 256).filter(i -> bytes[i] != (byte) i / divisor)).isEmpty();
       assertThat(ints).isEqualTo(intQuotients);
       assertThat(longs).isEqualTo(longQuotients);
       assertThat(doubles).isEqualTo(doubleQuotients);
