@@ -10,7 +10,9 @@ import org.apache.spark.mllib.optimization.NNLS$;
  */
 final class AlsNormalEquations {
   /** The matrix is summed and factored in tiles of this size, which stay in registers. */
-  private static final int TILE = 4;
+  private static final int TILE = OuterProducts.TILE;
+
+  private static final OuterProducts PRODUCTS = OuterProducts.fastest();
 
   /** How many outer products are added to the matrix at once. */
   private static final int BATCH = 64;
@@ -21,7 +23,7 @@ final class AlsNormalEquations {
   /** The lower triangle, row-major; then the right-hand side as one more row; then padding. */
   private final double[] matrix;
 
-  /** The vectors whose outer products are not in the matrix yet, transposed. */
+  /** The vectors whose outer products are not in the matrix yet, one after another. */
   private final double[] batch;
 
   private final double[] solution;
@@ -58,9 +60,10 @@ final class AlsNormalEquations {
    */
   void add(float[] factors, int at, double scale, double target) {
     int right = stride * stride;
+    int start = batched * stride;
     for (int j = 0; j < numFactors; j++) {
       double value = factors[at + j];
-      batch[j * BATCH + batched] = scale * value;
+      batch[start + j] = scale * value;
       matrix[right + j] += target * value;
     }
     if (++batched == BATCH) {
@@ -101,58 +104,10 @@ final class AlsNormalEquations {
   }
 
   private void flush() {
-    for (int row = 0; batched > 0 && row < stride; row += TILE) {
-      for (int column = 0; column <= row; column += TILE) {
-        addTile(row, column);
-      }
+    if (batched > 0) {
+      PRODUCTS.add(batch, batched, matrix, stride);
     }
     batched = 0;
-  }
-
-  private void addTile(int row, int column) {
-    double[] x = batch;
-    int r = row * BATCH;
-    int c = column * BATCH;
-    double s00 = 0, s01 = 0, s02 = 0, s03 = 0, s10 = 0, s11 = 0, s12 = 0, s13 = 0;
-    double s20 = 0, s21 = 0, s22 = 0, s23 = 0, s30 = 0, s31 = 0, s32 = 0, s33 = 0;
-    for (int t = 0; t < batched; t++) {
-      double c0 = x[c + t];
-      double c1 = x[c + t + BATCH];
-      double c2 = x[c + t + 2 * BATCH];
-      double c3 = x[c + t + 3 * BATCH];
-      double v = x[r + t];
-      s00 = Math.fma(v, c0, s00);
-      s01 = Math.fma(v, c1, s01);
-      s02 = Math.fma(v, c2, s02);
-      s03 = Math.fma(v, c3, s03);
-      v = x[r + t + BATCH];
-      s10 = Math.fma(v, c0, s10);
-      s11 = Math.fma(v, c1, s11);
-      s12 = Math.fma(v, c2, s12);
-      s13 = Math.fma(v, c3, s13);
-      v = x[r + t + 2 * BATCH];
-      s20 = Math.fma(v, c0, s20);
-      s21 = Math.fma(v, c1, s21);
-      s22 = Math.fma(v, c2, s22);
-      s23 = Math.fma(v, c3, s23);
-      v = x[r + t + 3 * BATCH];
-      s30 = Math.fma(v, c0, s30);
-      s31 = Math.fma(v, c1, s31);
-      s32 = Math.fma(v, c2, s32);
-      s33 = Math.fma(v, c3, s33);
-    }
-    int at = row * stride + column;
-    addFour(at, s00, s01, s02, s03);
-    addFour(at + stride, s10, s11, s12, s13);
-    addFour(at + 2 * stride, s20, s21, s22, s23);
-    addFour(at + 3 * stride, s30, s31, s32, s33);
-  }
-
-  private void addFour(int at, double a, double b, double c, double d) {
-    matrix[at] += a;
-    matrix[at + 1] += b;
-    matrix[at + 2] += c;
-    matrix[at + 3] += d;
   }
 
   /**
