@@ -23,6 +23,14 @@ interface Channel extends AutoCloseable {
    */
   boolean advance(ScheduleRun run, Schedule.Step step, Chunk chunk) throws IOException;
 
+  /**
+   * Returns how far ahead the chunks before a reduction must be for it to {@link #advance}. One
+   * byte is enough if all chunks move in equal steps.
+   */
+  default long leadBytes(Schedule.Step step) {
+    return 1;
+  }
+
   /** Waits a moment because no chunk could advance. Throws if the step's peer will never come. */
   default void idle(ScheduleRun run, Schedule.Step awaited) throws IOException {}
 

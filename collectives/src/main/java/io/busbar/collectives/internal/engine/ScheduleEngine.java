@@ -6,6 +6,7 @@ import io.busbar.collectives.ReduceOp;
 import io.busbar.collectives.internal.data.Elements;
 import io.busbar.collectives.internal.group.CollectiveCall;
 import io.busbar.collectives.internal.group.RankResources;
+import io.busbar.collectives.internal.schedule.Range;
 import io.busbar.collectives.internal.schedule.Schedule;
 import io.busbar.memory.MemoryKind;
 import io.busbar.memory.internal.pool.PooledBuffer;
@@ -174,6 +175,11 @@ public final class ScheduleEngine implements AutoCloseable {
     List<Schedule.Round> rounds = schedule.rounds();
     for (int i = 0; i < rounds.size(); i++) {
       runRound(run, rounds.get(i), channels);
+      Range averaged = rounds.get(i).averaged();
+      if (averaged != null) {
+        Elements sums = run.output().part(averaged.start(), averaged.count());
+        reducer.finish(run.op(), sums, messenger.group.size());
+      }
     }
   }
 
@@ -277,7 +283,7 @@ public final class ScheduleEngine implements AutoCloseable {
           reducibleUpTo = reduces ? -1 : reducibleUpTo;
           continue;
         }
-        if (!reduces || chunk.position() < reducibleUpTo) {
+        if (!reduces || chunk.position() + channel.leadBytes(step) <= reducibleUpTo) {
           hasMoved |= channel.advance(run, step, chunk);
         }
         if (chunk.isPending()) {

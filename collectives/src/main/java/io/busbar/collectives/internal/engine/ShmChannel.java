@@ -74,17 +74,29 @@ final class ShmChannel implements Channel {
 
   @Override
   public boolean advance(ScheduleRun run, Schedule.Step step, Chunk chunk) throws IOException {
-    long bytes = Math.min(rings.payloadBytes(), chunk.remaining());
-    if (!(step.action().sends()
-        ? send(run, step, chunk, bytes)
-        : receive(run, step, chunk, bytes))) {
+    boolean sends = step.action().sends();
+    ShmRingBuffer ring = sends ? rings.to(step.peer()) : rings.from(step.peer());
+    if (ring == null || !(sends ? ring.hasRoom() : ring.hasFrame())) {
       return false;
+    }
+    long bytes = Math.min(ring.payloadBytes(), chunk.remaining());
+    if (sends) {
+      send(ring, run, step, chunk, bytes);
+    } else {
+      receive(ring, run, step, chunk, bytes);
     }
     chunk.advance(bytes);
     backoff.reset();
     checkedNanos = 0;
     watchdog = null;
     return true;
+  }
+
+  /** Frames differ in size between peers. */
+  @Override
+  public long leadBytes(Schedule.Step step) {
+    ShmRingBuffer ring = rings.from(step.peer());
+    return ring == null ? 1 : ring.payloadBytes();
   }
 
   @Override
@@ -115,11 +127,8 @@ final class ShmChannel implements Channel {
     rings.close();
   }
 
-  private boolean send(ScheduleRun run, Schedule.Step step, Chunk chunk, long bytes) {
-    ShmRingBuffer ring = rings.to(step.peer());
-    if (ring == null || !ring.hasRoom()) {
-      return false;
-    }
+  private void send(
+      ShmRingBuffer ring, ScheduleRun run, Schedule.Step step, Chunk chunk, long bytes) {
     MessageLabel label = run.labelOf(step);
     run.read(step, chunk, ring.payload(bytes), bytes);
     ring.publish(label.first(), label.second(), bytes);
@@ -131,15 +140,11 @@ final class ShmChannel implements Channel {
     if (bytesInExecutor + bytesBetweenExecutors >= COUNT_BYTES) {
       countTraffic();
     }
-    return true;
   }
 
-  private boolean receive(ScheduleRun run, Schedule.Step step, Chunk chunk, long bytes)
+  private void receive(
+      ShmRingBuffer ring, ScheduleRun run, Schedule.Step step, Chunk chunk, long bytes)
       throws IOException {
-    ShmRingBuffer ring = rings.from(step.peer());
-    if (ring == null || !ring.hasFrame()) {
-      return false;
-    }
     MessageLabel label = run.labelOf(step);
     if (ring.labelFirst() != label.first()
         || ring.labelSecond() != label.second()
@@ -149,7 +154,6 @@ final class ShmChannel implements Channel {
     }
     run.deliver(step, chunk, ring.payload(bytes), bytes);
     ring.release();
-    return true;
   }
 
   private void countTraffic() {

@@ -133,9 +133,14 @@ public final class NumericCollectives implements AutoCloseable {
         data,
         planner().allReduceWindowBytes(placement),
         window -> {
-          Schedule schedule = planner().allReduce(window.count(), window.type().bytes(), onDevice);
-          run(call, schedule, window, window, op, placement);
-          reducer.finish(op, window, group.size());
+          int width = window.type().bytes();
+          if (op == ReduceOp.AVERAGE && placement == Placement.HOST) {
+            run(call, planner().average(window.count(), width), window, window, op, placement);
+          } else {
+            Schedule schedule = planner().allReduce(window.count(), width, onDevice);
+            run(call, schedule, window, window, op, placement);
+            reducer.finish(op, window, group.size());
+          }
         });
   }
 

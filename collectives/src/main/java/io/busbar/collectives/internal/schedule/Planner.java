@@ -32,6 +32,8 @@ public final class Planner {
 
   private record AllReduce(long count, int elementBytes, boolean onDevice) {}
 
+  private record Average(AllReduce call) {}
+
   private record Among(List<Integer> ranks, AllReduce call) {}
 
   private record Rooted(boolean reduces, int root, long count, boolean streams) {}
@@ -103,6 +105,13 @@ public final class Planner {
                 0,
                 new Range(0, count),
                 new AllReduce(count, elementBytes, onDevice)));
+  }
+
+  /** Returns an allreduce of host memory whose schedule also divides by the number of ranks. */
+  public Schedule average(long count, int elementBytes) {
+    var key = new Average(new AllReduce(count, elementBytes, false));
+    Schedule known = cache.get(key);
+    return known != null ? known : store(key, allReduce(count, elementBytes, false).averaging());
   }
 
   /** Returns an allreduce of some ranks, this one among them, that share no GPU. */
@@ -297,16 +306,20 @@ public final class Planner {
   }
 
   private Schedule cached(Object key, Consumer<Schedule.Builder> algorithm) {
-    Schedule schedule = cache.get(key);
-    if (schedule == null) {
-      Schedule.Builder out = new Schedule.Builder();
-      algorithm.accept(out);
-      schedule = out.build();
-      if (cache.size() == MAX_CACHED) {
-        cache.clear();
-      }
-      cache.put(key, schedule);
+    Schedule known = cache.get(key);
+    if (known != null) {
+      return known;
     }
+    Schedule.Builder out = new Schedule.Builder();
+    algorithm.accept(out);
+    return store(key, out.build());
+  }
+
+  private Schedule store(Object key, Schedule schedule) {
+    if (cache.size() == MAX_CACHED) {
+      cache.clear();
+    }
+    cache.put(key, schedule);
     return schedule;
   }
 }

@@ -1,6 +1,8 @@
 package io.busbar.collectives.internal.schedule;
 
+import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Deque;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -38,8 +40,34 @@ public record Schedule(@Nullable Copy copy, List<Round> rounds) {
    *
    * @param inPlace whether a range is both sent and reduced into
    * @param repeatsPeers whether two steps go to one rank, or come from one
+   * @param averaged the range to divide by the number of ranks after the steps, if any
    */
-  public record Round(List<Step> steps, boolean inPlace, boolean repeatsPeers) {}
+  public record Round(
+      List<Step> steps, boolean inPlace, boolean repeatsPeers, @Nullable Range averaged) {}
+
+  /**
+   * Turns an allreduce of sums into one of averages. A rank divides only the sums that it
+   * completes, before it sends them on. A sum is complete if no later round writes to its range.
+   */
+  Schedule averaging() {
+    Deque<Round> changed = new ArrayDeque<>();
+    List<Range> writtenLater = new ArrayList<>();
+    for (int i = rounds.size() - 1; i >= 0; i--) {
+      Round round = rounds.get(i);
+      Range completed =
+          round.steps.stream()
+              .filter(step -> step.action == Action.REDUCE)
+              .map(Step::range)
+              .findFirst()
+              .filter(range -> writtenLater.stream().noneMatch(range::overlaps))
+              .orElse(null);
+      changed.addFirst(new Round(round.steps, round.inPlace, round.repeatsPeers, completed));
+      round.steps.stream()
+          .filter(step -> !step.action.sends())
+          .forEach(step -> writtenLater.add(step.range));
+    }
+    return new Schedule(copy, List.copyOf(changed));
+  }
 
   /** Collects rounds. */
   static final class Builder {
@@ -71,7 +99,7 @@ public record Schedule(@Nullable Copy copy, List<Round> rounds) {
                 .map(step -> step.action.sends() ? step.peer : ~step.peer)
                 .distinct()
                 .count();
-        rounds.add(new Round(List.copyOf(steps), inPlace, directions < steps.size()));
+        rounds.add(new Round(List.copyOf(steps), inPlace, directions < steps.size(), null));
       }
       return this;
     }

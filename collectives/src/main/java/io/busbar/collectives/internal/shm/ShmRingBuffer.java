@@ -53,6 +53,11 @@ public final class ShmRingBuffer {
     return 2L * LINE + Math.max(payloadBytes, 2 * LINE);
   }
 
+  /** Returns the largest payload of a frame, which is a power of two. */
+  public int payloadBytes() {
+    return payloadBytes;
+  }
+
   /** Returns where the payload of the current frame lies. */
   public long payload(long bytes) {
     return slot() + (bytes <= LINE - SMALL_PAYLOAD ? SMALL_PAYLOAD : LINE);

@@ -11,10 +11,17 @@ import org.jspecify.annotations.Nullable;
  * A rank's ring buffers to and from its local peers, which are the ranks whose memory it can map.
  * Each rank has one shared segment, its inbox, with a ring buffer from each local peer. Not
  * thread-safe.
+ *
+ * <p>With many local peers, each has only a small share of an inbox. Trees, rings and butterflies
+ * use few of them: the <em>neighbours</em>, whose distance is a power of two. Those then get larger
+ * ring buffers in a second area.
  */
 public final class ShmRingBuffers implements AutoCloseable {
   /** A page takes memory only once it has been written. */
-  private static final long INBOX_BYTES = (2 << 20) + (512 << 10);
+  private static final long COMMON_AREA_BYTES = (2 << 20) + (512 << 10);
+
+  private static final long NEIGHBOUR_AREA_BYTES = 3 << 20;
+  private static final long INBOX_BYTES = COMMON_AREA_BYTES + NEIGHBOUR_AREA_BYTES;
 
   /** More would leave each ring buffer too small to be worth having. */
   private static final int MAX_LOCAL_PEERS = 256;
@@ -23,6 +30,11 @@ public final class ShmRingBuffers implements AutoCloseable {
   private final long[] inboxes;
   private final int[] localPeers;
   private final int payloadBytes;
+  private final int neighbourPayloadBytes;
+
+  /** The distances among the local peers that make two of them neighbours, in ascending order. */
+  private final int[] neighbourDistances;
+
   private final @Nullable ShmRingBuffer[] outgoing;
   private final @Nullable ShmRingBuffer[] incoming;
   private final List<SharedSegment> mapped = new ArrayList<>();
@@ -40,7 +52,17 @@ public final class ShmRingBuffers implements AutoCloseable {
     payloadBytes =
         Math.min(
             maxPayloadBytes,
-            ShmRingBuffer.payloadBytesWithin(INBOX_BYTES / Math.max(1, localPeers.length)));
+            ShmRingBuffer.payloadBytesWithin(COMMON_AREA_BYTES / Math.max(1, localPeers.length)));
+    int count = localPeers.length;
+    neighbourDistances =
+        IntStream.range(1, payloadBytes < maxPayloadBytes ? count : 1)
+            .filter(far -> Integer.bitCount(far) == 1 || Integer.bitCount(count - far) == 1)
+            .toArray();
+    neighbourPayloadBytes =
+        Math.min(
+            maxPayloadBytes,
+            ShmRingBuffer.payloadBytesWithin(
+                NEIGHBOUR_AREA_BYTES / Math.max(1, neighbourDistances.length)));
     outgoing = new ShmRingBuffer[inboxes.length];
     incoming = new ShmRingBuffer[inboxes.length];
   }
@@ -58,18 +80,13 @@ public final class ShmRingBuffers implements AutoCloseable {
     return localPeers.length == inboxes.length;
   }
 
-  /** Returns the largest payload of a frame, which is a power of two. */
-  public int payloadBytes() {
-    return payloadBytes;
-  }
-
   /**
    * Returns the ring buffer to a local peer, or null if its inbox cannot be mapped, as when it has
    * left.
    */
   public @Nullable ShmRingBuffer to(int localPeer) {
     if (outgoing[localPeer] == null) {
-      outgoing[localPeer] = ringIn(map(localPeer), rank);
+      outgoing[localPeer] = ringIn(map(localPeer), rank, localPeer);
     }
     return outgoing[localPeer];
   }
@@ -78,7 +95,7 @@ public final class ShmRingBuffers implements AutoCloseable {
   public @Nullable ShmRingBuffer from(int localPeer) {
     if (incoming[localPeer] == null) {
       own = own != null ? own : map(rank);
-      incoming[localPeer] = ringIn(own, localPeer);
+      incoming[localPeer] = ringIn(own, localPeer, rank);
     }
     return incoming[localPeer];
   }
@@ -99,8 +116,19 @@ public final class ShmRingBuffers implements AutoCloseable {
     return inbox.length() == INBOX_BYTES ? inbox : null;
   }
 
-  private @Nullable ShmRingBuffer ringIn(@Nullable SharedSegment inbox, int writer) {
-    long offset = Arrays.binarySearch(localPeers, writer) * ShmRingBuffer.bytes(payloadBytes);
-    return inbox == null ? null : new ShmRingBuffer(inbox.address() + offset, payloadBytes);
+  private @Nullable ShmRingBuffer ringIn(@Nullable SharedSegment inbox, int writer, int reader) {
+    if (inbox == null) {
+      return null;
+    }
+    int from = Arrays.binarySearch(localPeers, writer);
+    int distance = Math.floorMod(Arrays.binarySearch(localPeers, reader) - from, localPeers.length);
+    int neighbour = Arrays.binarySearch(neighbourDistances, distance);
+    return neighbour < 0
+        ? ringAt(inbox.address(), from, payloadBytes)
+        : ringAt(inbox.address() + COMMON_AREA_BYTES, neighbour, neighbourPayloadBytes);
+  }
+
+  private static ShmRingBuffer ringAt(long area, int index, int payloadBytes) {
+    return new ShmRingBuffer(area + index * ShmRingBuffer.bytes(payloadBytes), payloadBytes);
   }
 }

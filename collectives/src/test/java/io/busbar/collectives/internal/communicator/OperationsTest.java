@@ -84,6 +84,10 @@ class OperationsTest {
       both.assertAre(sumOf(size, 0, count));
 
       both = data.apply(input);
+      comm.allReduce(both.data(), ReduceOp.AVERAGE);
+      both.assertAre(Arrays.stream(sumOf(size, 0, count)).map(sum -> sum / size).toArray());
+
+      both = data.apply(input);
       comm.broadcast(both.data(), root);
       both.assertAre(inputOf(root, 0, count));
 

@@ -65,11 +65,32 @@ class SharedMemoryTest {
                 comm.allReduce(data.data(), ReduceOp.SUM);
                 data.assertAre(
                     LongStream.range(0, 500).map(i -> i * size * (size + 1) / 2).toArray());
+                data = Longs.of(comm, form, OperationsTest.inputOf(comm.rank(), 0, 500));
+                comm.allReduce(data.data(), ReduceOp.AVERAGE);
+                data.assertAre(
+                    LongStream.of(OperationsTest.sumOf(size, 0, 500))
+                        .map(sum -> sum / size)
+                        .toArray());
               }
             });
       }
       assertThat(ranks.paths.isEmpty()).isEqualTo(perHost == ONE_HOST);
     }
+  }
+
+  /**
+   * Of 30 ranks, the 15th reduces what comes in large frames, and sends that range in small ones.
+   */
+  @Test
+  void aRangeIsSentBeforeItIsReducedWhereFramesDifferInSize() throws Exception {
+    ranks.tuning = new Tuning(Algorithm.BUTTERFLY, false);
+    ranks.check(
+        30,
+        comm -> {
+          long[] data = OperationsTest.inputOf(comm.rank(), 0, 40_000);
+          comm.allReduce(data, ReduceOp.SUM);
+          assertThat(Arrays.mismatch(data, OperationsTest.sumOf(30, 0, 40_000))).isEqualTo(-1);
+        });
   }
 
   @Test
