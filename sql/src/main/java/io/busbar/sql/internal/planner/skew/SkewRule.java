@@ -6,6 +6,7 @@ import static io.busbar.sql.internal.planner.compat.ScalaConversions.seq;
 
 import io.busbar.sql.internal.QuerySettings;
 import io.busbar.sql.internal.planner.analysis.FreeLayout;
+import io.busbar.sql.internal.planner.analysis.Hazard;
 import io.busbar.sql.internal.planner.analysis.Role;
 import io.busbar.sql.internal.planner.operator.LeftAlone;
 import io.busbar.sql.internal.planner.partition.KeyedOperators;
@@ -24,6 +25,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.NavigableSet;
 import java.util.Objects;
+import java.util.Set;
 import java.util.TreeSet;
 import java.util.stream.Collectors;
 import org.apache.spark.sql.catalyst.expressions.Expression;
@@ -31,7 +33,10 @@ import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.catalyst.plans.physical.HashPartitioning;
 import org.apache.spark.sql.catalyst.plans.physical.Partitioning;
 import org.apache.spark.sql.catalyst.plans.physical.SinglePartition$;
+import org.apache.spark.sql.execution.FilterExec;
+import org.apache.spark.sql.execution.ProjectExec;
 import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.aggregate.HashAggregateExec;
 import org.apache.spark.sql.execution.joins.BaseJoinExec;
 import org.apache.spark.sql.internal.SQLConf;
 import org.apache.spark.util.Utils;
@@ -54,6 +59,9 @@ public final class SkewRule {
 
   private static final String SPARKS_THRESHOLD =
       "spark.sql.adaptive.skewJoin.skewedPartitionThresholdInBytes";
+
+  private static final Set<Class<?>> CONSUMERS =
+      Set.of(ProjectExec.class, FilterExec.class, HashAggregateExec.class);
 
   /** Hot partitions that are split alike. */
   private record Branch(int side, boolean hasNullKeys) {}
@@ -81,13 +89,37 @@ public final class SkewRule {
   }
 
   public static SparkPlan apply(SparkPlan stage, QuerySettings settings) {
-    return KeyedOperators.rewrite(
-        stage,
-        (part, needsOrder) ->
-            ShuffleRead.below(part)
-                .filter(reads -> reads.stream().allMatch(SkewRule::isHashedOrSingle))
-                .map(reads -> new SkewRule(part, reads, settings).split())
-                .orElse(part));
+    SparkPlan split =
+        KeyedOperators.rewrite(
+            stage,
+            (part, needsOrder) ->
+                ShuffleRead.below(part)
+                    .filter(reads -> reads.stream().allMatch(SkewRule::isHashedOrSingle))
+                    .map(reads -> new SkewRule(part, reads, settings).split())
+                    .orElse(part));
+    return withConsumersInBranches(split);
+  }
+
+  /**
+   * Copies the projections, predicates and partial aggregates above a split into each of its
+   * branches. Spark then generates one loop for them and a join, which need not write out each
+   * pair.
+   */
+  private static SparkPlan withConsumersInBranches(SparkPlan original) {
+    SparkPlan node = Plans.mapChildren(original, SkewRule::withConsumersInBranches);
+    if (CONSUMERS.contains(node.getClass())
+        && Plans.child(node) instanceof SplitSkewExec split
+        && !Exchanges.needsShuffle(node)
+        && node.subqueries().isEmpty()
+        && !Hazard.of(node).contains(Hazard.OPAQUE)
+        && list(split.children()).stream().allMatch(each -> each.output().equals(split.output()))) {
+      return SplitSkewExec.inPlaceOf(
+          node,
+          list(split.children()).stream()
+              .map(branch -> Plans.withChildren(node, List.of(branch)))
+              .toList());
+    }
+    return node;
   }
 
   private static boolean isHashedOrSingle(ShuffleRead read) {
