@@ -8,6 +8,7 @@ import io.busbar.sql.internal.planner.compat.UnaryExec;
 import io.busbar.sql.internal.planner.operator.ExecutedExec;
 import io.busbar.sql.internal.planner.operator.SortKeys;
 import io.busbar.sql.internal.planner.partition.PartitionAtATimeExec;
+import io.busbar.sql.internal.planner.window.ShuffledPieces;
 import io.busbar.sql.internal.sort.KeyRanges;
 import java.util.Arrays;
 import java.util.List;
@@ -32,7 +33,7 @@ import scala.collection.immutable.Seq;
  * shuffle, it gives each task its rows in the order of the input. A stable sort of each range then
  * orders ties as one sort of all rows would.
  */
-public final class RangePiecesExec extends UnaryExec {
+public final class RangePiecesExec extends UnaryExec implements ShuffledPieces {
   private static final long serialVersionUID = 1;
 
   private final Seq<SortOrder> order;
@@ -84,10 +85,16 @@ public final class RangePiecesExec extends UnaryExec {
 
   @Override
   public RDD<InternalRow> doExecute() {
+    return executeBothWays().inOrder();
+  }
+
+  /** Runs the sample's job. */
+  @Override
+  public Reads executeBothWays() {
     return session.get().withActive(this::shuffled);
   }
 
-  private RDD<InternalRow> shuffled() {
+  private Reads shuffled() {
     RDD<InternalRow> rows = child().execute();
     KeyRanges ranges =
         KeyRanges.sample(rows, SortKeys.of(list(order), list(output()), false), keepsTies, pieces);
@@ -101,9 +108,10 @@ public final class RangePiecesExec extends UnaryExec {
     var blocks = new ShufflePartitionSpec[pieces * maps];
     Arrays.setAll(
         blocks, i -> new PartialReducerPartitionSpec(i / maps, i % maps, i % maps + 1, 0));
-    return PartitionAtATimeExec.inOrder(
+    SparkPlan inOrder =
+        PartitionAtATimeExec.inOrder(
             new ExecutedExec(output(), exchange.getShuffleRDD(blocks)),
-            IntStream.rangeClosed(0, pieces).mapToObj(piece -> piece * maps).toList())
-        .execute();
+            IntStream.rangeClosed(0, pieces).mapToObj(piece -> piece * maps).toList());
+    return new Reads(inOrder.execute(), exchange.execute());
   }
 }
