@@ -23,7 +23,8 @@ abstract class ProgramSuite(override val release: String, defaultCount: Int)
       "rows not hashed",
       "rows dealt unsorted",
       "split over",
-      "executors built"
+      "executors built",
+      "spared the shuffle"
     )
 
   /** Delta and Iceberg are slow to start, and each jar of theirs serves one release. */

@@ -40,8 +40,23 @@ class SqlRuleSuite extends SqlRules {
     )
   }
 
+  private def explained(threshold: String, from: String, hints: String = "") = value(
+    SqlRuleJobs.FIRST_VALUE.on(
+      s"spark.busbar.sql.filters.waitThreshold=$threshold;EXPLAIN SELECT $hints count(*) FROM $from"
+    )
+  )
+
   test("a small input does not wait for a filter") {
-    plan(s"spark.busbar.sql.filters.waitThreshold=4m;$Joined") should not include "AwaitKeys"
+    explained("10k", s"($Joined)") should include("AwaitKeys")
+    explained("4m", s"($Joined)") should not include "AwaitKeys"
+  }
+
+  test("a small input waits for a filter only if a large one then shuffles fewer rows") {
+    val chain =
+      "(SELECT id AS k FROM range(20000)) l " + "JOIN (SELECT id AS k, id & 63 AS g FROM range(1000)) m ON l.k = m.k " +
+        "JOIN (SELECT id FROM range(64) WHERE id < 9) s ON g = s.id"
+    explained("10k", chain, "/*+ BROADCAST(m, s) */") should not include "AwaitKeys"
+    explained("10k", chain, "/*+ BROADCAST(m), MERGE(s) */") should include("AwaitKeys")
   }
 
   test("filters chain through broadcast joins, and pass aggregates and windows on their key") {

@@ -112,6 +112,15 @@ abstract class TuningRules(override val release: String) extends Tuning {
     whole("a full outer join needs", s"SELECT * FROM $Events FULL JOIN $Users USING (k)")
   }
 
+  test("null keys that Spark spreads are left to it", new Need("Spark 4.3", release >= "4.3")) {
+    val result = noting(
+      "",
+      s"$Skew;spark.sql.shuffle.spreadNullJoinKeys.enabled=true;SELECT * FROM $Events a FULL JOIN $Users b ON a.nk = b.k"
+    )
+    result.notes should not include "split over"
+    result.mostRows should be < 3000L
+  }
+
   for (partition <- Seq("PARTITION BY k", ""))
     test(s"ranks, totals, lag and lead run in pieces, with stock's ties: OVER ($partition ...)") {
       val totals =
@@ -217,6 +226,44 @@ abstract class TuningRules(override val release: String) extends Tuning {
     )
   }
 
+  private val Spared = "spared the shuffle of the larger"
+
+  test("a side that proves small enough is broadcast, and the other is not shuffled") {
+    val always = "spark.busbar.sql.broadcast.choice=always"
+    val facts = "(SELECT id, hash(id) & 511 AS k, hash(id, 1) AS t FROM range(0, 12000, 1, 4))"
+    def joined(kind: String, hint: String = "") =
+      s"SELECT $hint * FROM $facts e $kind JOIN $Users u ON e.k = u.k AND t < hash(name)"
+    def broadcast(query: String) = noting(Spared, s"$always;$query").mostRows should be <= 1200L
+    def shuffled(query: String, job: Job = TuningJobs.SUMMED) =
+      noting("", s"$always;$query", job).notes should not include Spared
+
+    Seq("", "LEFT", "SEMI", "ANTI").map(joined(_)).foreach(broadcast)
+    broadcast(s"SELECT * FROM $Users RIGHT JOIN $facts USING (k)")
+    broadcast(s"${joined("LEFT")} LEFT JOIN $Users v ON int(e.id & 255) + 0L = v.k")
+    shuffled(joined("RIGHT"))
+    shuffled(joined("FULL"))
+    shuffled(joined("LEFT", "/*+ MERGE(u) */"))
+    shuffled(joined("LEFT"), TuningJobs.COLLECTED)
+    shuffled(s"SELECT k, max(name) FROM $facts JOIN $Users USING (k) GROUP BY k")
+    shuffled(s"spark.busbar.sql.broadcast.choice=auto;${joined("LEFT")}")
+    // The row with the id 9 has no match.
+    outcome(
+      s"$always;SELECT * FROM (SELECT id + 1 AS k, 1 / (id - 9) FROM range(12000)) JOIN (SELECT id * 7 AS k FROM range(99)) USING (k)"
+    ).answer shouldBe "DIVIDE_BY_ZERO"
+  }
+
+  test(
+    "by default, a side over Spark's threshold is broadcast only beside a larger share of a core"
+  ) {
+    // Spark takes a range for 8 bytes a row, whatever its predicate.
+    def notes(rows: Int) = outcome(
+      s"UNSET spark.sql.autoBroadcastJoinThreshold;spark.sql.shuffle.partitions=2;SELECT * FROM range($rows) " +
+        "LEFT JOIN (SELECT id FROM range(1400000) WHERE id & 63 = 0) USING (id)"
+    ).notes
+    notes(3000000) should include(Spared)
+    notes(2700000) should not include Spared
+  }
+
   test("partition pruning gets its keys from a broadcast that the executors build, at any width") {
     // A row of the partition 9 would fail the division.
     run(
@@ -259,14 +306,20 @@ abstract class TuningRules(override val release: String) extends Tuning {
     )
     noting("", s"$large;spark.sql.shuffle.partitions=200;$ranked").notes should not include more
     noting("", s"$large;$ranked", TuningJobs.COLLECTED).notes should not include more
-    def written(enabled: Boolean) = outcome(
-      s"$large;spark.busbar.sql.enabled=$enabled;CREATE TABLE ranked_$enabled USING json AS $ranked;SELECT * FROM ranked_$enabled",
-      TuningJobs.FILES
-    )
-    val (busbar, stock) = (written(true), written(false))
-    busbar.notes should include(more)
-    busbar.answer.split(" ", 2)(1) shouldBe stock.answer.split(" ", 2)(1)
-    busbar.answer.split(" ")(0).toDouble shouldBe stock.answer.split(" ")(0).toDouble +- 20
+    // This becomes a broadcast join, which reads the other side's shuffle map by map.
+    val joined = s"SELECT e.*, name FROM $Events e LEFT JOIN $Users u ON e.id = u.k"
+    val broadcasts = "spark.sql.adaptive.autoBroadcastJoinThreshold=1m"
+    for ((table, query) <- Seq("ranked" -> ranked, "joined" -> joined)) withClue(table) {
+      def written(enabled: Boolean) = outcome(
+        s"$large;$broadcasts;spark.busbar.sql.enabled=$enabled;CREATE TABLE ${table}_$enabled USING json AS $query;SELECT * FROM ${table}_$enabled",
+        TuningJobs.FILES
+      )
+      val (busbar, stock) = (written(true), written(false))
+      if (query == ranked) busbar.notes should include(more)
+      busbar.answer.split(" ", 2)(1) shouldBe stock.answer.split(" ", 2)(1)
+      val files = stock.answer.split(" ")(0).toDouble
+      busbar.answer.split(" ")(0).toDouble shouldBe files +- files / 10
+    }
   }
 }
 

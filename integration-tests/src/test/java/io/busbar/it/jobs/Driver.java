@@ -52,7 +52,8 @@ import scala.Tuple2;
  */
 public final class Driver {
   /** Notes on queries that have these words are counted among the rules' metrics. */
-  private static final List<String> NOTES = List.of("split over", "executors built");
+  private static final List<String> NOTES =
+      List.of("split over", "executors built", "spared the shuffle");
 
   final SparkSession spark = SparkSession.builder().getOrCreate();
   final JavaSparkContext context = JavaSparkContext.fromSparkContext(spark.sparkContext());
@@ -74,6 +75,7 @@ public final class Driver {
       Stream.of(
               NOTES.get(0),
               NOTES.get(1),
+              NOTES.get(2),
               "rows dropped",
               "rows passed unchecked",
               "rows not sorted",

@@ -166,7 +166,9 @@ public final class SqlRuleJobs {
         .register("late", (UDF2<Long, String, Long>) SqlRuleJobs::late, DataTypes.LongType);
     Dataset<Row> last = null;
     for (String statement : driver.argument.split(";", -1)) {
-      if (statement.startsWith("spark.")) {
+      if (statement.startsWith("UNSET ")) {
+        session.conf().unset(statement.substring("UNSET ".length()));
+      } else if (statement.startsWith("spark.")) {
         session.conf().set(statement.split("=", 2)[0], statement.split("=", 2)[1]);
       } else if (statement.startsWith("V2_")) {
         session

@@ -70,6 +70,10 @@ public record QuerySettings(SparkContext spark, SQLConf conf) {
     return read(SqlSettings.BROADCAST_THRESHOLD);
   }
 
+  public SqlSettings.Choice broadcastChoice() {
+    return read(SqlSettings.BROADCAST_CHOICE);
+  }
+
   /** Returns the heap of an executor. */
   public long executorHeapBytes() {
     return spark.isLocal() ? Runtime.getRuntime().maxMemory() : (long) spark.executorMemory() << 20;

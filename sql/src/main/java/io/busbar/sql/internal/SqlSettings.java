@@ -5,6 +5,13 @@ import java.util.List;
 
 /** The settings of the SQL rules. docs/configuration.md describes each. */
 public final class SqlSettings {
+  /** The values of {@link #BROADCAST_CHOICE}. */
+  public enum Choice {
+    AUTO,
+    ALWAYS,
+    NEVER
+  }
+
   private static final long MIB = 1 << 20;
 
   public static final Setting<Boolean> ENABLED =
@@ -81,6 +88,10 @@ public final class SqlSettings {
       Setting.bytes("spark.busbar.sql.broadcast.threshold", 0, 256 * MIB)
           .perJob("32m", "The bytes of rows above which the executors build a broadcast.");
 
+  public static final Setting<Choice> BROADCAST_CHOICE =
+      Setting.choice("spark.busbar.sql.broadcast.choice", Choice.class)
+          .perJob("auto", "When a join broadcasts a side that is over Spark's threshold.");
+
   static final List<Setting<?>> ALL =
       List.of(
           ENABLED,
@@ -103,7 +114,8 @@ public final class SqlSettings {
           SKEW_THRESHOLD,
           PARTITION_COUNT,
           BROADCAST,
-          BROADCAST_THRESHOLD);
+          BROADCAST_THRESHOLD,
+          BROADCAST_CHOICE);
 
   private SqlSettings() {}
 }

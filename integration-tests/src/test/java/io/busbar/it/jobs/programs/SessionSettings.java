@@ -74,6 +74,7 @@ record SessionSettings(
     settings.put("spark.busbar.sql.skew.threshold", splits ? "1" : "1g");
     settings.put("spark.sql.adaptive.skewJoin.skewedPartitionFactor", "0");
     settings.put("spark.busbar.sql.broadcast.threshold", splits ? "0" : "64k");
+    settings.put("spark.busbar.sql.broadcast.choice", splits ? "never" : "always");
     settings.put("spark.busbar.sql.spillThreshold", spills ? "8k" : "1g");
     return settings;
   }

@@ -10,6 +10,8 @@ import io.busbar.sql.internal.planner.analysis.FreeLayout;
 import io.busbar.sql.internal.planner.analysis.FreeOrder;
 import io.busbar.sql.internal.planner.analysis.RequirementAnalysis;
 import io.busbar.sql.internal.planner.analysis.RootRequirementStrategy;
+import io.busbar.sql.internal.planner.broadcast.BroadcastChoice;
+import io.busbar.sql.internal.planner.broadcast.BroadcastChoiceStrategy;
 import io.busbar.sql.internal.planner.broadcast.BroadcastRule;
 import io.busbar.sql.internal.planner.filter.FilterFinalizer;
 import io.busbar.sql.internal.planner.filter.JoinPinningStrategy;
@@ -42,6 +44,7 @@ public final class PlannerRules implements Consumer<SparkSessionExtensions> {
     extensions.injectCheckRule(session -> SqlConfEntries::checkKey);
     extensions.injectPlannerStrategy(session -> new RootRequirementStrategy());
     extensions.injectPlannerStrategy(session -> new JoinPinningStrategy());
+    extensions.injectPlannerStrategy(session -> new BroadcastChoiceStrategy());
     extensions.injectQueryPostPlannerStrategyRule(session -> ruleOf(FreeLayout::countRequests));
     extensions.injectQueryStagePrepRule(
         session -> new GuardedRule(session, PlannerRules::rewriteAdaptivePlan));
@@ -77,11 +80,10 @@ public final class PlannerRules implements Consumer<SparkSessionExtensions> {
     if (settings.isOn(SqlSettings.PARTITION_COUNT)) {
       requirements = requirements.after(PartitionCountRule.apply(stripped, settings));
     }
-    if (settings.filters()) {
-      requirements =
-          requirements.after(
-              RuntimeFilterPlanner.plan(requirements.plan(), requirements, settings));
-    }
+    requirements =
+        requirements.after(
+            RuntimeFilterPlanner.plan(
+                requirements, whole -> BroadcastChoice.waitsOf(whole, settings), settings));
     requirements = skipSortsAndAggregates(requirements, settings);
     FreeOrder.mark(requirements);
     SparkPlan changed = requirements.plan();

@@ -9,6 +9,7 @@ import io.busbar.sql.internal.planner.analysis.Determinism;
 import io.busbar.sql.internal.planner.analysis.FreeLayout;
 import io.busbar.sql.internal.planner.analysis.OutputRequirement.Level;
 import io.busbar.sql.internal.planner.analysis.Role;
+import io.busbar.sql.internal.planner.broadcast.BroadcastChoiceStrategy;
 import io.busbar.sql.internal.planner.filter.RuntimeFilterExec;
 import io.busbar.sql.internal.planner.join.HashJoinExec;
 import io.busbar.sql.internal.planner.join.HashJoinRule;
@@ -66,6 +67,8 @@ final class StageNotes {
     List<String> notes = new ArrayList<>();
     if (node instanceof HashJoinExec) {
       notes.add(name + " was hashed, without sorting.");
+    } else if (BroadcastChoiceStrategy.hasChosen(node)) {
+      notes.add(name + " broadcast its smaller side, which spared the shuffle of the larger.");
     } else if (node instanceof SortMergeJoinExec && settings.hashJoin()) {
       notes.add(name + " stayed a sort-merge join: " + HashJoinRule.whyNotHashed(node) + ".");
     }

@@ -49,6 +49,7 @@ import org.apache.spark.util.Utils;
  */
 public final class BroadcastRule {
   private static final TreeNodeTag<List<Expression>> JOIN_KEY = new TreeNodeTag<>("busbar.joinKey");
+  private static final TreeNodeTag<Boolean> IS_CHOSEN = new TreeNodeTag<>("busbar.chosenExchange");
 
   /**
    * Files of this part of the threshold are taken to be too small for it, however well they are
@@ -66,12 +67,16 @@ public final class BroadcastRule {
 
   private BroadcastRule() {}
 
-  public static void mark(SparkPlan plan, QuerySettings settings) {
+  static boolean mayStayOffDriver(SparkPlan plan, QuerySettings settings) {
     SQLConf conf = settings.conf();
-    if (new Settings(settings.spark().conf()).isOn("spark.kryo.registrationRequired")
-        || (conf.isModifiable(PRUNES_BY_ROWS)
+    return !new Settings(settings.spark().conf()).isOn("spark.kryo.registrationRequired")
+        && !(conf.isModifiable(PRUNES_BY_ROWS)
             && Boolean.parseBoolean(conf.getConfString(PRUNES_BY_ROWS).strip())
-            && Plans.prunesPartitions(plan))) {
+            && Plans.prunesPartitions(plan));
+  }
+
+  public static void mark(SparkPlan plan, QuerySettings settings) {
+    if (!mayStayOffDriver(plan, settings)) {
       return;
     }
     for (SparkPlan node : Plans.nodes(plan)) {
@@ -80,6 +85,7 @@ public final class BroadcastRule {
           && !join.isNullAwareAntiJoin()) {
         SparkPlan exchange = node.children().apply(buildSide(join));
         if (roleOf(exchange) == Role.BROADCAST) {
+          exchange.setTagValue(IS_CHOSEN, BroadcastChoiceStrategy.hasChosen(join));
           exchange.setTagValue(
               JOIN_KEY,
               list(buildSide(join) == 0 ? join.leftKeys() : join.rightKeys()).stream()
@@ -101,6 +107,10 @@ public final class BroadcastRule {
     long maxBytes =
         Math.min(
             settings.broadcastThresholdBytes(), maxResult > 0 ? maxResult / 2 : Long.MAX_VALUE);
+    if (stage.getTagValue(IS_CHOSEN).contains(true)) {
+      // The driver was sized for stock Spark, which would have shuffled these rows.
+      maxBytes = Math.min(maxBytes, Math.max(0, settings.conf().autoBroadcastJoinThreshold()));
+    }
     double estimate = new InputEstimates().inputBytes(exchange.child());
     boolean isMeasured =
         Plans.stageNodes(exchange.child()).allMatch(BroadcastRule::hasMeasuredSize);

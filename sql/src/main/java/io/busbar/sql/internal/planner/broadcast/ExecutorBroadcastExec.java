@@ -45,7 +45,7 @@ public final class ExecutorBroadcastExec extends PassThroughExec {
   /** A broadcast that has stayed on the executors. */
   record Kept(BroadcastPieces pieces, BroadcastPieces.Size size) implements Serializable {
     long tableBytes() {
-      return size.bytes() + TABLE_BYTES_PER_ROW * size.rows();
+      return ExecutorBroadcastExec.tableBytes(size.rows(), size.bytes());
     }
   }
 
@@ -74,6 +74,10 @@ public final class ExecutorBroadcastExec extends PassThroughExec {
   public ExecutorBroadcastExec(Plan plan, SparkPlan child) {
     super(child);
     this.plan = plan;
+  }
+
+  static long tableBytes(long rows, long rowBytes) {
+    return rowBytes + TABLE_BYTES_PER_ROW * rows;
   }
 
   /** Returns the broadcast of a finished stage, if the driver has not collected it. */

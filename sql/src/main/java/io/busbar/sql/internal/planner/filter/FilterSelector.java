@@ -1,8 +1,11 @@
 package io.busbar.sql.internal.planner.filter;
 
+import static io.busbar.sql.internal.planner.analysis.KnownClasses.roleOf;
 import static io.busbar.sql.internal.planner.compat.ScalaConversions.list;
 
 import io.busbar.sql.internal.planner.analysis.InputEstimates;
+import io.busbar.sql.internal.planner.analysis.Role;
+import io.busbar.sql.internal.planner.analysis.Selectivity;
 import io.busbar.sql.internal.planner.tree.Plans;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -44,6 +47,8 @@ final class FilterSelector {
   /** For each exchange, how many stages in a row it can wait for and still come out ahead. */
   private final IdentityHashMap<SparkPlan, Double> waitBudget = new IdentityHashMap<>();
 
+  private final Set<FilterCandidate> sparesShuffle = Plans.identitySet();
+
   private final double waitThresholdBytes;
 
   FilterSelector(SparkPlan plan, InputEstimates estimates, double waitThresholdBytes) {
@@ -74,6 +79,7 @@ final class FilterSelector {
   }
 
   List<FilterCandidate> choose(List<FilterCandidate> possible) {
+    findThoseThatSpareShuffles(possible);
     List<FilterCandidate> remaining = new ArrayList<>(possible);
     remaining.sort(
         Comparator.comparingDouble(
@@ -126,11 +132,37 @@ final class FilterSelector {
         .orElse(-1);
   }
 
+  /**
+   * Finds the filters with a shuffle between their target and their join, and those that make the
+   * source of such a filter more selective. Any other drops only rows that a broadcast join would
+   * drop before they are shuffled.
+   */
+  private void findThoseThatSpareShuffles(List<FilterCandidate> candidates) {
+    Set<SparkPlan> theirSources = Plans.identitySet();
+    for (int known = -1; known < sparesShuffle.size(); ) {
+      known = sparesShuffle.size();
+      for (FilterCandidate candidate : candidates) {
+        if (!sparesShuffle.contains(candidate) && sparesShuffle(candidate, theirSources)) {
+          sparesShuffle.add(candidate);
+          theirSources.add(candidate.source());
+        }
+      }
+    }
+  }
+
+  private boolean sparesShuffle(FilterCandidate candidate, Set<SparkPlan> usefulSources) {
+    return pathToRoot(candidate.target().node()).stream()
+        .takeWhile(node -> node != candidate.join())
+        .anyMatch(node -> roleOf(node) == Role.SHUFFLE || usefulSources.contains(node));
+  }
+
   private double waitBudgetOf(FilterCandidate candidate) {
     double bytes = estimates.inputBytes(candidate.target().node());
     double own = waitThresholdBytes == 0 ? Double.POSITIVE_INFINITY : bytes / waitThresholdBytes;
     if (estimates.inputBytes(candidate.source()) > Math.max(bytes, waitThresholdBytes)) {
       // Do not make a large source wait for the sake of a small target.
+      return own;
+    } else if (!sparesShuffle.contains(candidate)) {
       return own;
     }
     for (SparkPlan above = exchangeAbove(candidate.target().node());
@@ -141,17 +173,17 @@ final class FilterSelector {
     return own;
   }
 
-  /**
-   * Makes the target's exchange depend on the source. Returns false if that would create a cycle.
-   */
   private boolean tryAddDependency(FilterCandidate candidate) {
     SparkPlan writer = exchangeAbove(candidate.target().node());
-    if (writer != null) {
-      if (reaches(candidate.source(), writer, Plans.identitySet())) {
-        return false;
-      }
-      dependenciesOf(writer).add(candidate.source());
+    return writer == null || tryAddDependency(writer, candidate.source());
+  }
+
+  /** Makes an exchange depend on a source. Returns false if that would create a cycle. */
+  boolean tryAddDependency(SparkPlan exchange, SparkPlan source) {
+    if (reaches(source, exchange, Plans.identitySet())) {
+      return false;
     }
+    dependenciesOf(exchange).add(source);
     return true;
   }
 

@@ -6,6 +6,7 @@ import static io.busbar.sql.internal.planner.compat.ScalaConversions.list;
 import io.busbar.sql.internal.planner.analysis.OutputRequirement.Level;
 import io.busbar.sql.internal.planner.analysis.RequirementAnalysis;
 import io.busbar.sql.internal.planner.analysis.Role;
+import io.busbar.sql.internal.planner.analysis.Selectivity;
 import io.busbar.sql.internal.planner.compat.SqlShims;
 import io.busbar.sql.internal.planner.tree.Plans;
 import java.util.IdentityHashMap;

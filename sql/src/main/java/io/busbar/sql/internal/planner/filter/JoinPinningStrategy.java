@@ -4,6 +4,7 @@ import static io.busbar.sql.internal.planner.analysis.KnownClasses.roleOf;
 import static io.busbar.sql.internal.planner.compat.ScalaConversions.seq;
 
 import io.busbar.sql.internal.planner.analysis.Role;
+import io.busbar.sql.internal.planner.tree.JoinSides;
 import io.busbar.sql.internal.planner.tree.Plans;
 import java.util.List;
 import java.util.Optional;
@@ -16,7 +17,6 @@ import org.apache.spark.sql.catalyst.trees.TreeNodeTag;
 import org.apache.spark.sql.execution.PlanLater;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.SparkStrategy;
-import org.apache.spark.sql.execution.adaptive.LogicalQueryStage;
 import scala.Option;
 import scala.collection.immutable.Seq;
 
@@ -60,7 +60,8 @@ public final class JoinPinningStrategy extends SparkStrategy {
       return seq(List.of());
     }
     Pin pin = join.getTagValue(PIN).get();
-    boolean waits = pin.startsImmediately && !hasStarted(pin.isLeft ? join.left() : join.right());
+    boolean waits =
+        pin.startsImmediately && !JoinSides.hasStarted(pin.isLeft ? join.left() : join.right());
     var hint =
         new JoinHint(
             withoutBroadcast(join.hint().leftHint(), pin.isLeft || waits),
@@ -69,10 +70,6 @@ public final class JoinPinningStrategy extends SparkStrategy {
         List.of(
             new PlanLater(
                 new Join(join.left(), join.right(), join.joinType(), join.condition(), hint))));
-  }
-
-  private static boolean hasStarted(LogicalPlan side) {
-    return side instanceof LogicalQueryStage stage && Plans.isExchange(stage.physicalPlan());
   }
 
   private static Option<HintInfo> withoutBroadcast(Option<HintInfo> own, boolean forbidden) {

@@ -4,6 +4,7 @@ import static io.busbar.sql.internal.planner.compat.ScalaConversions.list;
 
 import io.busbar.sql.internal.filter.RuntimeFilter;
 import io.busbar.sql.internal.key.KeyHash;
+import io.busbar.sql.internal.planner.analysis.Selectivity;
 import io.busbar.sql.internal.planner.compat.SqlShims;
 import io.busbar.sql.internal.planner.tree.Expressions;
 import io.busbar.sql.internal.planner.tree.Plans;

@@ -9,6 +9,7 @@ import io.busbar.sql.internal.QuerySettings;
 import io.busbar.sql.internal.filter.RuntimeFilterSource;
 import io.busbar.sql.internal.planner.analysis.Determinism;
 import io.busbar.sql.internal.planner.analysis.InputEstimates;
+import io.busbar.sql.internal.planner.analysis.JoinWait;
 import io.busbar.sql.internal.planner.analysis.RequirementAnalysis;
 import io.busbar.sql.internal.planner.analysis.Role;
 import io.busbar.sql.internal.planner.tree.Plans;
@@ -18,6 +19,7 @@ import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Function;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.apache.spark.sql.catalyst.expressions.Expression;
@@ -41,6 +43,8 @@ import scala.collection.immutable.Seq;
  *   <li>A target gets a {@link RuntimeFilterExec} for each source that has started.
  *   <li>The exchange above a target gets an {@link AwaitKeysExec} while a source has not finished.
  * </ul>
+ *
+ * <p>It also places the waits that other rules ask for, so that no two stages wait for each other.
  */
 public final class RuntimeFilterPlanner {
   private final SparkPlan plan;
@@ -60,15 +64,23 @@ public final class RuntimeFilterPlanner {
   private final IdentityHashMap<SparkPlan, List<UnaryOperator<SparkPlan>>> filters =
       new IdentityHashMap<>();
   private final StageWaits waits;
+  private final List<JoinWait> otherWaits;
 
-  private RuntimeFilterPlanner(RequirementAnalysis requirements, QuerySettings settings) {
+  private RuntimeFilterPlanner(
+      RequirementAnalysis requirements,
+      Function<RequirementAnalysis, List<JoinWait>> wishes,
+      QuerySettings settings) {
     this.requirements = requirements;
     this.settings = settings;
     plan = requirements.plan();
     waits = new StageWaits(plan);
     selector = new FilterSelector(plan, estimates, settings.waitThresholdBytes());
     orderSensitiveJoins = new OrderSensitiveJoins(selector, requirements, estimates);
-    candidates = choose();
+    candidates = settings.filters() ? choose() : List.of();
+    otherWaits =
+        wishes.apply(requirements).stream()
+            .filter(wait -> selector.tryAddDependency(wait.exchange(), wait.source()))
+            .toList();
   }
 
   /**
@@ -76,7 +88,10 @@ public final class RuntimeFilterPlanner {
    * nodes} that an earlier call added.
    */
   public static SparkPlan plan(
-      SparkPlan plan, RequirementAnalysis requirements, QuerySettings settings) {
+      RequirementAnalysis requirements,
+      Function<RequirementAnalysis, List<JoinWait>> wishes,
+      QuerySettings settings) {
+    SparkPlan plan = requirements.plan();
     boolean isFirst = !Plans.any(plan, QueryStageExec.class::isInstance);
     buildFinishedFilters(plan, settings);
     StageSchedule schedule = StageSchedule.of(plan);
@@ -86,12 +101,14 @@ public final class RuntimeFilterPlanner {
     boolean isMidRound =
         schedule == StageSchedule.IN_ROUNDS && StageWaits.runningStage(plan).isPresent();
     var havingExchanges = new HavingExchanges(plan, requirements, isFirst);
-    var planner = new RuntimeFilterPlanner(requirements.after(havingExchanges.plan()), settings);
+    var planner =
+        new RuntimeFilterPlanner(requirements.after(havingExchanges.plan()), wishes, settings);
     while (!isMidRound && havingExchanges.removeUnless(planner::isFilterSource)) {
-      planner = new RuntimeFilterPlanner(requirements.after(havingExchanges.plan()), settings);
+      planner =
+          new RuntimeFilterPlanner(requirements.after(havingExchanges.plan()), wishes, settings);
     }
     if (isFirst) {
-      StageSchedule.choose(planner.candidates, planner.selector, planner.requirements)
+      StageSchedule.choose(planner.changedJoins(), planner.selector, planner.requirements)
           .recordOn(plan);
     }
     return planner.plan(StageSchedule.of(plan));
@@ -169,8 +186,17 @@ public final class RuntimeFilterPlanner {
                 candidate.source().sameResult(exchange) && !selector.isSourceUpstream(candidate));
   }
 
+  private List<SparkPlan> changedJoins() {
+    return Stream.concat(
+            candidates.stream().map(FilterCandidate::join), otherWaits.stream().map(JoinWait::join))
+        .toList();
+  }
+
   private SparkPlan plan(StageSchedule schedule) {
     candidates.forEach(this::addFilter);
+    otherWaits.stream()
+        .filter(wait -> !StageWaits.isFinished(wait.source()))
+        .forEach(wait -> waits.add(wait.exchange(), wait.source()));
     if (schedule == StageSchedule.IN_ROUNDS) {
       StageWaits.runningStage(plan).ifPresent(running -> waits.holdAllUntil(running, requirements));
     }

@@ -18,7 +18,9 @@ import scala.Option;
  */
 enum StageSchedule {
 
-  /** The query has no filters, and its stages start as on stock Spark. */
+  /**
+   * No stage of the query waits for a join's other side, and its stages start as on stock Spark.
+   */
   STOCK,
 
   /** Each stage starts as soon as its filters are ready. */
@@ -34,17 +36,18 @@ enum StageSchedule {
 
   private static final TreeNodeTag<StageSchedule> TAG = new TreeNodeTag<>("busbar.schedule");
 
+  /** Takes the joins that get a filter, or whose sides wait for another reason. */
   static StageSchedule choose(
-      List<FilterCandidate> candidates, FilterSelector selector, RequirementAnalysis requirements) {
+      List<SparkPlan> joins, FilterSelector selector, RequirementAnalysis requirements) {
     boolean affectsVisiblePartitions =
-        candidates.stream()
-            .flatMap(candidate -> selector.pathToRoot(candidate.join()).stream())
+        joins.stream()
+            .flatMap(join -> selector.pathToRoot(join).stream())
             .anyMatch(
                 node ->
                     roleOf(node) == Role.SHUFFLE
                         && node.outputPartitioning() instanceof HashPartitioning
                         && requirements.of(node).includes(Level.PARTITIONS));
-    return affectsVisiblePartitions ? IN_ROUNDS : candidates.isEmpty() ? STOCK : EAGER;
+    return affectsVisiblePartitions ? IN_ROUNDS : joins.isEmpty() ? STOCK : EAGER;
   }
 
   /** Returns the schedule that the query's first plan has recorded. */

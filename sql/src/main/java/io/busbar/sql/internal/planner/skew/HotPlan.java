@@ -13,6 +13,7 @@ import io.busbar.sql.internal.planner.operator.SortKeys;
 import io.busbar.sql.internal.planner.partition.PartitionRange;
 import io.busbar.sql.internal.planner.partition.ShuffleRead;
 import io.busbar.sql.internal.planner.tree.Exchanges;
+import io.busbar.sql.internal.planner.tree.JoinSides;
 import io.busbar.sql.internal.planner.tree.Plans;
 import io.busbar.sql.internal.planner.window.WindowGroups;
 import io.busbar.sql.internal.planner.window.WindowPiecesExec;
@@ -20,14 +21,7 @@ import java.util.ArrayList;
 import java.util.List;
 import org.apache.spark.sql.catalyst.expressions.SortOrder;
 import org.apache.spark.sql.catalyst.expressions.aggregate.Complete$;
-import org.apache.spark.sql.catalyst.plans.ExistenceJoin;
 import org.apache.spark.sql.catalyst.plans.FullOuter$;
-import org.apache.spark.sql.catalyst.plans.InnerLike;
-import org.apache.spark.sql.catalyst.plans.JoinType;
-import org.apache.spark.sql.catalyst.plans.LeftAnti$;
-import org.apache.spark.sql.catalyst.plans.LeftOuter$;
-import org.apache.spark.sql.catalyst.plans.LeftSemi$;
-import org.apache.spark.sql.catalyst.plans.RightOuter$;
 import org.apache.spark.sql.catalyst.plans.physical.HashPartitioning;
 import org.apache.spark.sql.execution.PartialReducerPartitionSpec;
 import org.apache.spark.sql.execution.SortExec;
@@ -282,7 +276,7 @@ final class HotPlan {
       return new Rows(NullKeys.fullJoin(join, sides, pieces), Layout.ANYWHERE, false);
     }
     LeftAlone.unless(
-        maySplit(join.joinType(), side),
+        JoinSides.mayStream(join.joinType(), side),
         "each row on the other side of its join needs all of them");
     List<SparkPlan> children =
         new ArrayList<>(
@@ -304,17 +298,6 @@ final class HotPlan {
             && join.leftKeys().size()
                 == ((HashPartitioning) split.stage().outputPartitioning()).expressions().size();
     return new Rows(Plans.withChildren(node, children), Layout.BY_MAPS, isInOrder);
-  }
-
-  /**
-   * Returns whether each row of a side gives its part of the result without that side's other rows.
-   */
-  private static boolean maySplit(JoinType type, int side) {
-    return type instanceof InnerLike
-        || (side == 0
-            ? type instanceof ExistenceJoin
-                || List.of(LeftOuter$.MODULE$, LeftSemi$.MODULE$, LeftAnti$.MODULE$).contains(type)
-            : type.equals(RightOuter$.MODULE$));
   }
 
   private Rows window(WindowExec window, Rows below) throws LeftAlone {
