@@ -2,10 +2,10 @@ package io.busbar.bench;
 
 import io.busbar.tools.launch.LocalRun;
 import java.io.IOException;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 @Command(
@@ -19,6 +19,8 @@ final class TuningBenchCommand implements Benchmark {
     SKEW(LocalRun.Cluster.of(2), "spark.default.parallelism=200"),
     EVEN(LocalRun.Cluster.of(2)),
     BROADCAST(new LocalRun.Cluster(2, 1, 2048), "spark.driver.memory=2g"),
+    SMALL_DRIVER(new LocalRun.Cluster(2, 1, 2048), "spark.driver.maxResultSize=32m"),
+    CHOICE(new LocalRun.Cluster(2, 1, 2048)),
     /** Each of its tasks has 15 MiB, so that 200 partitions of a few GiB spill. */
     PARTITIONS(
         new LocalRun.Cluster(2, 1, 1024), "spark.memory.fraction=0.02", "spark.buffer.pageSize=1m");
@@ -39,26 +41,16 @@ final class TuningBenchCommand implements Benchmark {
       description = "Of ${COMPLETION-CANDIDATES}. Default: all.")
   List<Part> parts = List.of(Part.values());
 
-  @Option(names = "--rounds", description = "Timed runs of each query. Default: ${DEFAULT-VALUE}.")
-  int rounds = 3;
-
-  @Option(names = "--only", paramLabel = "REGEX", description = "The queries to run, by name.")
-  String only = "";
-
-  @Option(names = "--conf", paramLabel = "KEY=VALUE", description = "A Spark or Busbar setting.")
-  List<String> settings = new ArrayList<>();
+  @Mixin QueryOptions queries = new QueryOptions();
 
   @Override
   public void run(ResultCollector results) throws IOException, InterruptedException {
-    if (rounds < 1) {
-      throw new IllegalArgumentException("--rounds must be at least 1.");
-    }
     for (Part part : parts) {
       LocalRun.run(
           "io.busbar.bench.jobs.TuningBenchJob",
           part.cluster,
-          Stream.concat(part.settings.stream(), settings.stream()).toList(),
-          List.of(part.name(), String.valueOf(rounds), only),
+          Stream.concat(part.settings.stream(), queries.settings.stream()).toList(),
+          Stream.concat(Stream.of(part.name()), queries.jobArguments().stream()).toList(),
           results::onJobOutput);
     }
   }

@@ -10,6 +10,7 @@ import io.busbar.bench.report.Samples;
 import io.busbar.tools.cli.ProgressBar;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.Iterator;
 import java.util.LinkedHashMap;
@@ -27,6 +28,8 @@ public final class TuningBenchJob {
   private static final int CORES = 200;
   private static final String STOCK = "spark.busbar.enabled=false";
   private static final String DEFAULT = "spark.busbar.enabled=true";
+  private static final String HINTED = ",hint=/*+ BROADCAST(u) */";
+  private static final String CHOICE = "spark.busbar.sql.broadcast.choice=";
   private static final String RULES_OFF =
       "spark.busbar.sql.skew.enabled=false,spark.busbar.sql.partitionCount.enabled=false,spark.busbar.sql.broadcast.enabled=false";
 
@@ -69,6 +72,8 @@ public final class TuningBenchJob {
             case "SKEW" -> job.skew();
             case "EVEN" -> job.even();
             case "BROADCAST" -> job.broadcast();
+            case "SMALL_DRIVER" -> job.smallDriver();
+            case "CHOICE" -> job.choice();
             default -> job.partitions();
           });
     }
@@ -138,8 +143,7 @@ public final class TuningBenchJob {
                 "times as fast",
                 "Busbar without the hint, s"));
     for (Map.Entry<String, String> query : selected(TuningQueries.broadcasts())) {
-      String hinted = ",hint=/*+ BROADCAST(u) */";
-      List<Runs> runs = measure(query, List.of(STOCK + hinted, DEFAULT + hinted, "hint="));
+      List<Runs> runs = measure(query, List.of(STOCK + HINTED, DEFAULT + HINTED, "hint="));
       table.add(
           List.of(
               label(query.getKey()),
@@ -147,6 +151,40 @@ public final class TuningBenchJob {
               runs.get(1).seconds.toCell(),
               ratio(runs.get(0).seconds.median() / runs.get(1).seconds.median()),
               runs.get(2).seconds.toCell()));
+    }
+    return table;
+  }
+
+  /** The shuffled join gives the answer to compare with, since stock's broadcast would fail. */
+  private ResultTable smallDriver() throws TimeoutException {
+    makeEvents(3_000_000, 8);
+    var table =
+        new ResultTable(
+            "With spark.driver.maxResultSize=32m",
+            List.of("rows broadcast", "stock's shuffled join, s", "Busbar's broadcast, s"));
+    for (Map.Entry<String, String> query : selected(TuningQueries.broadcasts())) {
+      List<Runs> runs = measure(query, List.of(STOCK + ",hint=/*+ MERGE(u) */", DEFAULT + HINTED));
+      table.add(
+          List.of(
+              label(query.getKey()), runs.get(0).seconds.toCell(), runs.get(1).seconds.toCell()));
+    }
+    return table;
+  }
+
+  private ResultTable choice() throws TimeoutException {
+    makeEvents(6_000_000, 8);
+    var table =
+        new ResultTable(
+            "Choosing a broadcast",
+            List.of(
+                "smaller side", "stock, s", "never, s", "always, s", "auto, s", "auto vs never"));
+    for (Map.Entry<String, String> query : selected(TuningQueries.lookups())) {
+      List<Runs> runs =
+          measure(query, List.of(STOCK, CHOICE + "never", CHOICE + "always", DEFAULT));
+      List<ResultTable.Cell> row = new ArrayList<>(List.of(label(query.getKey())));
+      runs.forEach(variant -> row.add(variant.seconds.toCell()));
+      row.add(ratio(runs.get(1).seconds.median() / runs.get(3).seconds.median()));
+      table.add(row);
     }
     return table;
   }

@@ -110,6 +110,18 @@ final class TuningQueries {
     return queries;
   }
 
+  /** Every event finds a user. A row of the smaller side has about 150 bytes. */
+  static Map<String, String> lookups() {
+    Map<String, String> queries = new LinkedHashMap<>();
+    for (int bits = 17; bits <= 19; bits++) {
+      queries.put(
+          (150 << bits) / 1_000_000 + " MB",
+          "SELECT e.*, u.name, address FROM events e LEFT JOIN (SELECT * FROM users WHERE user_id < %d) u ON account & %d = u.user_id"
+              .formatted(1 << bits, (1 << bits) - 1));
+    }
+    return queries;
+  }
+
   static Map<String, String> large() {
     return Map.of(
         "window over wide rows",
