@@ -8,7 +8,6 @@ import io.busbar.sql.internal.planner.compat.UnaryExec;
 import io.busbar.sql.internal.planner.operator.ExecutedExec;
 import io.busbar.sql.internal.planner.operator.SortKeys;
 import io.busbar.sql.internal.planner.partition.PartitionAtATimeExec;
-import io.busbar.sql.internal.planner.window.ShuffledPieces;
 import io.busbar.sql.internal.sort.KeyRanges;
 import java.util.Arrays;
 import java.util.List;
@@ -33,7 +32,7 @@ import scala.collection.immutable.Seq;
  * shuffle, it gives each task its rows in the order of the input. A stable sort of each range then
  * orders ties as one sort of all rows would.
  */
-public final class RangePiecesExec extends UnaryExec implements ShuffledPieces {
+public final class RangePiecesExec extends UnaryExec {
   private static final long serialVersionUID = 1;
 
   private final Seq<SortOrder> order;
@@ -85,16 +84,10 @@ public final class RangePiecesExec extends UnaryExec implements ShuffledPieces {
 
   @Override
   public RDD<InternalRow> doExecute() {
-    return executeBothWays().inOrder();
-  }
-
-  /** Runs the sample's job. */
-  @Override
-  public Reads executeBothWays() {
     return session.get().withActive(this::shuffled);
   }
 
-  private Reads shuffled() {
+  private RDD<InternalRow> shuffled() {
     RDD<InternalRow> rows = child().execute();
     KeyRanges ranges =
         KeyRanges.sample(rows, SortKeys.of(list(order), list(output()), false), keepsTies, pieces);
@@ -108,10 +101,9 @@ public final class RangePiecesExec extends UnaryExec implements ShuffledPieces {
     var blocks = new ShufflePartitionSpec[pieces * maps];
     Arrays.setAll(
         blocks, i -> new PartialReducerPartitionSpec(i / maps, i % maps, i % maps + 1, 0));
-    SparkPlan inOrder =
-        PartitionAtATimeExec.inOrder(
+    return PartitionAtATimeExec.inOrder(
             new ExecutedExec(output(), exchange.getShuffleRDD(blocks)),
-            IntStream.rangeClosed(0, pieces).mapToObj(piece -> piece * maps).toList());
-    return new Reads(inOrder.execute(), exchange.execute());
+            IntStream.rangeClosed(0, pieces).mapToObj(piece -> piece * maps).toList())
+        .execute();
   }
 }

@@ -5,7 +5,6 @@ import static io.busbar.sql.internal.planner.compat.ScalaConversions.list;
 import static io.busbar.sql.internal.planner.compat.ScalaConversions.seq;
 
 import io.busbar.sql.internal.QuerySettings;
-import io.busbar.sql.internal.planner.analysis.Hazard;
 import io.busbar.sql.internal.planner.compat.ScalaConversions;
 import io.busbar.sql.internal.planner.compat.UnaryExec;
 import io.busbar.sql.internal.planner.operator.PlaceholderExec;
@@ -24,10 +23,8 @@ import io.busbar.sql.internal.window.RunningWindow;
 import io.busbar.sql.internal.window.WindowPiece;
 import java.io.Serializable;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.spark.HashPartitioner;
@@ -56,9 +53,6 @@ import scala.collection.immutable.Seq;
  */
 public final class WindowPiecesExec extends UnaryExec {
   private static final long serialVersionUID = 1;
-
-  private static final Set<Hazard> ORDER_OF_SUMS =
-      Set.of(Hazard.ROUNDS_BY_ORDER, Hazard.FAILS_BY_ORDER);
 
   private final Seq<NamedExpression> columns;
   private final Seq<Expression> partitionSpec;
@@ -141,22 +135,10 @@ public final class WindowPiecesExec extends UnaryExec {
             longMetric("sortTime"), longMetric("peakMemory"), longMetric("spillSize"));
     var sorting =
         new Sorting(metrics, new QuerySettings(sparkContext(), conf()).operatorLimitBytes());
-    RDD<InternalRow> rows;
-    RDD<InternalRow> summarized;
-    if (child() instanceof ShuffledPieces shuffled
-        && !WindowGroups.needsSortedSummary(window)
-        && Collections.disjoint(Hazard.of(window), ORDER_OF_SUMS)) {
-      ShuffledPieces.Reads both = shuffled.executeBothWays();
-      rows = both.inOrder();
-      summarized = both.asTheyArrive();
-    } else {
-      rows = child().execute();
-      summarized = rows;
-    }
+    RDD<InternalRow> rows = child().execute();
     int pieces = rows.getNumPartitions();
     RDD<Tuple2<Integer, byte[]>> summaries =
-        summarized
-            .mapPartitionsWithIndex(
+        rows.mapPartitionsWithIndex(
                 summarize(window, sorting), false, ScalaConversions.<byte[]>classTag(byte[].class))
             .toJavaRDD()
             .flatMapToPair(
