@@ -97,20 +97,14 @@ public final class HostReduction {
     switch (type) {
       case BYTE -> {
         if (selects(operator)) {
-          KERNELS.selectBytes(
+          PackedBytes.select(
               operator == ElementwiseOp.MAX, (int[]) a, (int[]) b, intsOf(type, count));
         } else {
           ReductionLoops.apply(operator, (byte[]) a, (byte[]) b, count);
         }
       }
       case LONG -> ReductionLoops.apply(operator, (long[]) a, (long[]) b, count);
-      case INT -> {
-        if (selects(operator)) {
-          KERNELS.select(operator == ElementwiseOp.MAX, (int[]) a, (int[]) b, intsOf(type, count));
-        } else {
-          ReductionLoops.apply(operator, (int[]) a, (int[]) b, count);
-        }
-      }
+      case INT -> ReductionLoops.apply(operator, (int[]) a, (int[]) b, count);
       case FLOAT -> ReductionLoops.apply(operator, (float[]) a, (float[]) b, count);
       case DOUBLE -> ReductionLoops.apply(operator, (double[]) a, (double[]) b, count);
       case HALF, BFLOAT16 -> {
@@ -134,9 +128,7 @@ public final class HostReduction {
       int count = step / type.bytes();
       RawMemory.UNSAFE.copyMemory(base, target + at, tile, first, step);
       switch (type) {
-        case BYTE ->
-            KERNELS.divideBytes(
-                (int[]) tile, ScalarKernels.ByteDivisor.of(divisor), intsOf(type, count));
+        case BYTE -> PackedBytes.divide((int[]) tile, divisor, intsOf(type, count));
         case INT -> DivisionLoops.divide((int[]) tile, divisor, count);
         case LONG -> DivisionLoops.divide((long[]) tile, divisor, count);
         case FLOAT -> DivisionLoops.divide((float[]) tile, divisor, count);

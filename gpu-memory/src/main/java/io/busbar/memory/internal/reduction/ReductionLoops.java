@@ -19,7 +19,7 @@ final class ReductionLoops {
           a[i] = (byte) (a[i] * b[i]);
         }
       }
-      case MIN, MAX -> throw new IllegalArgumentException(operator + " is among the kernels.");
+      case MIN, MAX -> throw new IllegalArgumentException(operator + " needs packed bytes.");
       case AND -> {
         for (int i = 0; i < count; i++) {
           a[i] = (byte) (a[i] & b[i]);
@@ -50,7 +50,7 @@ final class ReductionLoops {
           a[i] = a[i] * b[i];
         }
       }
-      case MIN, MAX -> throw new IllegalArgumentException(operator + " is among the kernels.");
+      case MIN, MAX -> select(operator == ElementwiseOp.MAX, a, b, count);
       case AND -> {
         for (int i = 0; i < count; i++) {
           a[i] = a[i] & b[i];
@@ -81,16 +81,7 @@ final class ReductionLoops {
           a[i] = a[i] * b[i];
         }
       }
-      case MIN -> {
-        for (int i = 0; i < count; i++) {
-          a[i] = b[i] ^ ((a[i] ^ b[i]) & isLess(a[i], b[i]));
-        }
-      }
-      case MAX -> {
-        for (int i = 0; i < count; i++) {
-          a[i] ^= (a[i] ^ b[i]) & isLess(a[i], b[i]);
-        }
-      }
+      case MIN, MAX -> select(operator == ElementwiseOp.MAX, a, b, count);
       case AND -> {
         for (int i = 0; i < count; i++) {
           a[i] = a[i] & b[i];
@@ -109,10 +100,25 @@ final class ReductionLoops {
     }
   }
 
-  /** Returns -1 or 0. Java 17 vectorizes this, and not {@code Math.min} of longs. */
-  private static long isLess(long a, long b) {
-    long difference = a - b;
-    return (difference ^ ((a ^ b) & (difference ^ a))) >> 63;
+  /** Keeps the lesser or the greater. Java 17 vectorizes this, and not {@code Math.min}. */
+  private static void select(boolean greater, int[] a, int[] b, int count) {
+    int flip = greater ? -1 : 0;
+    for (int i = 0; i < count; i++) {
+      int differing = a[i] ^ b[i];
+      int difference = a[i] - b[i];
+      int isLess = -((difference ^ (differing & (difference ^ a[i]))) >>> 31);
+      a[i] = b[i] ^ (differing & (isLess ^ flip));
+    }
+  }
+
+  private static void select(boolean greater, long[] a, long[] b, int count) {
+    long flip = greater ? -1 : 0;
+    for (int i = 0; i < count; i++) {
+      long differing = a[i] ^ b[i];
+      long difference = a[i] - b[i];
+      long isLess = -((difference ^ (differing & (difference ^ a[i]))) >>> 63);
+      a[i] = b[i] ^ (differing & (isLess ^ flip));
+    }
   }
 
   static void apply(ElementwiseOp operator, float[] a, float[] b, int count) {

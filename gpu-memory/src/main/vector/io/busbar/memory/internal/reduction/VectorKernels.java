@@ -3,7 +3,6 @@ package io.busbar.memory.internal.reduction;
 import static jdk.incubator.vector.VectorOperators.GT;
 import static jdk.incubator.vector.VectorOperators.LSHL;
 import static jdk.incubator.vector.VectorOperators.LSHR;
-import static jdk.incubator.vector.VectorOperators.XOR;
 
 import io.busbar.memory.DataType;
 import jdk.incubator.vector.FloatVector;
@@ -15,8 +14,8 @@ import jdk.incubator.vector.VectorSpecies;
  * from Java 17 to 25. Each loop is a small method of its own that passes no vector to another,
  * since the JIT puts vectors on the heap wherever it stops inlining.
  *
- * <p>It must use no further element type. With a third, Java 17 no longer inlines the code that the
- * types share, and these loops become several times slower.
+ * <p>It holds only what the JIT cannot vectorize by itself. With a third element type, or with more
+ * loops, Java 17 no longer inlines the code that they share, and these become several times slower.
  */
 public final class VectorKernels extends ScalarKernels {
   private static final VectorSpecies<Integer> INTS = IntVector.SPECIES_PREFERRED;
@@ -48,52 +47,6 @@ public final class VectorKernels extends ScalarKernels {
       roundToHalf(floats, 2 * count);
     }
     pack(floats, pairs, count);
-  }
-
-  @Override
-  void select(boolean greater, int[] a, int[] b, int count) {
-    // A complement reverses the order.
-    int flip = greater ? -1 : 0;
-    for (int i = 0; i < count; i += INTS.length()) {
-      IntVector x = IntVector.fromArray(INTS, a, i).lanewise(XOR, flip);
-      IntVector y = IntVector.fromArray(INTS, b, i).lanewise(XOR, flip);
-      x.min(y).lanewise(XOR, flip).intoArray(a, i);
-    }
-  }
-
-  @Override
-  void selectBytes(boolean greater, int[] a, int[] b, int count) {
-    int flip = greater ? -1 : 0;
-    for (int i = 0; i < count; i += INTS.length()) {
-      IntVector x = IntVector.fromArray(INTS, a, i);
-      IntVector y = IntVector.fromArray(INTS, b, i);
-      IntVector differing = x.lanewise(XOR, y);
-      IntVector byLowBits = x.or(BYTE_SIGNS).sub(y.and(~BYTE_SIGNS));
-      IntVector atLeast =
-          byLowBits.lanewise(XOR, y).and(differing).lanewise(XOR, byLowBits).and(BYTE_SIGNS);
-      IntVector takesY = atLeast.add(atLeast).sub(atLeast.lanewise(LSHR, 7)).lanewise(XOR, flip);
-      x.lanewise(XOR, differing.and(takesY)).intoArray(a, i);
-    }
-  }
-
-  @Override
-  void divideBytes(int[] a, ByteDivisor by, int count) {
-    int factor = by.factor();
-    int shift = by.shift();
-    int mask = by.mask();
-    for (int i = 0; i < count; i += INTS.length()) {
-      IntVector x = IntVector.fromArray(INTS, a, i);
-      IntVector signs = x.and(BYTE_SIGNS).lanewise(LSHR, 7);
-      IntVector negative = signs.lanewise(LSHL, 8).sub(signs);
-      IntVector magnitudes = x.lanewise(XOR, negative).add(signs);
-      IntVector even = magnitudes.and(0x00ff00ff).mul(factor).lanewise(LSHR, shift).and(mask);
-      IntVector odd =
-          magnitudes.lanewise(LSHR, 8).and(0x00ff00ff).mul(factor).lanewise(LSHR, shift).and(mask);
-      IntVector quotients = even.or(odd.lanewise(LSHL, 8));
-      IntVector negated = IntVector.broadcast(INTS, BYTE_SIGNS).sub(quotients);
-      IntVector change = negated.lanewise(XOR, BYTE_SIGNS).lanewise(XOR, quotients).and(negative);
-      quotients.lanewise(XOR, change).intoArray(a, i);
-    }
   }
 
   private static void widenBfloat16(int[] pairs, float[] floats, int count) {

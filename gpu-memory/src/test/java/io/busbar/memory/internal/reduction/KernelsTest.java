@@ -4,7 +4,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.busbar.memory.DataType;
 import java.util.Arrays;
-import java.util.List;
 import java.util.Random;
 import java.util.function.IntUnaryOperator;
 import java.util.function.LongBinaryOperator;
@@ -67,19 +66,20 @@ class KernelsTest {
     long[] a = IntStream.range(0, 64).mapToLong(i -> edges[i / 8]).toArray();
     long[] b = IntStream.range(0, 64).mapToLong(i -> edges[i % 8]).toArray();
 
-    for (ScalarKernels kernels : List.of(scalar, vector)) {
-      int[] bytes = packed(1 << 16, i -> i);
-      kernels.selectBytes(greater, bytes, packed(1 << 16, i -> i >> 8), bytes.length);
-      assertThat(bytes)
-          .isEqualTo(packed(1 << 16, i -> (int) pick.applyAsLong((byte) i, (byte) (i >> 8))));
+    ElementwiseOp operator = greater ? ElementwiseOp.MAX : ElementwiseOp.MIN;
+    int[] bytes = packed(1 << 16, i -> i);
+    PackedBytes.select(greater, bytes, packed(1 << 16, i -> i >> 8), bytes.length);
+    assertThat(bytes)
+        .isEqualTo(packed(1 << 16, i -> (int) pick.applyAsLong((byte) i, (byte) (i >> 8))));
 
-      int[] ints = Arrays.stream(a).mapToInt(value -> (int) value).toArray();
-      kernels.select(greater, ints, Arrays.stream(b).mapToInt(value -> (int) value).toArray(), 64);
-      assertThat(IntStream.range(0, 64))
-          .allMatch(i -> ints[i] == pick.applyAsLong((int) a[i], (int) b[i]));
-    }
+    int[] ints = Arrays.stream(a).mapToInt(value -> (int) value).toArray();
+    ReductionLoops.apply(
+        operator, ints, Arrays.stream(b).mapToInt(value -> (int) value).toArray(), 64);
+    assertThat(IntStream.range(0, 64))
+        .allMatch(i -> ints[i] == pick.applyAsLong((int) a[i], (int) b[i]));
+
     long[] longs = a.clone();
-    ReductionLoops.apply(greater ? ElementwiseOp.MAX : ElementwiseOp.MIN, longs, b, 64);
+    ReductionLoops.apply(operator, longs, b, 64);
     assertThat(IntStream.range(0, 64)).allMatch(i -> longs[i] == pick.applyAsLong(a[i], b[i]));
   }
 
@@ -87,11 +87,9 @@ class KernelsTest {
   void divisionGivesJavasQuotient() {
     for (int divisor :
         IntStream.concat(IntStream.rangeClosed(1, 300), IntStream.of(1 << 16, 1 << 20)).toArray()) {
-      for (ScalarKernels kernels : List.of(scalar, vector)) {
-        int[] bytes = packed(256, i -> i);
-        kernels.divideBytes(bytes, ScalarKernels.ByteDivisor.of(divisor), bytes.length);
-        assertThat(bytes).isEqualTo(packed(256, i -> (byte) i / divisor));
-      }
+      int[] bytes = packed(256, i -> i);
+      PackedBytes.divide(bytes, divisor, bytes.length);
+      assertThat(bytes).isEqualTo(packed(256, i -> (byte) i / divisor));
       int[] ints = IntStream.concat(random.ints(255), IntStream.of(Integer.MIN_VALUE)).toArray();
       long[] longs = random.longs(256).toArray();
       double[] doubles =
