@@ -72,11 +72,12 @@ class KernelsTest {
     assertThat(bytes)
         .isEqualTo(packed(1 << 16, i -> (int) pick.applyAsLong((byte) i, (byte) (i >> 8))));
 
-    int[] ints = Arrays.stream(a).mapToInt(value -> (int) value).toArray();
-    ReductionLoops.apply(
-        operator, ints, Arrays.stream(b).mapToInt(value -> (int) value).toArray(), 64);
+    int[] narrowA = Arrays.stream(a).mapToInt(value -> (int) value).toArray();
+    int[] narrowB = Arrays.stream(b).mapToInt(value -> (int) value).toArray();
+    int[] ints = narrowA.clone();
+    ReductionLoops.apply(operator, ints, narrowB, 64);
     assertThat(IntStream.range(0, 64))
-        .allMatch(i -> ints[i] == pick.applyAsLong((int) a[i], (int) b[i]));
+        .allMatch(i -> ints[i] == pick.applyAsLong(narrowA[i], narrowB[i]));
 
     long[] longs = a.clone();
     ReductionLoops.apply(operator, longs, b, 64);

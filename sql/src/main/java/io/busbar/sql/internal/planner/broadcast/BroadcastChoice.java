@@ -21,6 +21,7 @@ import io.busbar.sql.internal.planner.tree.JoinSides;
 import io.busbar.sql.internal.planner.tree.Plans;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
 import org.apache.spark.sql.catalyst.plans.InnerLike;
 import org.apache.spark.sql.catalyst.plans.LeftSemi$;
 import org.apache.spark.sql.catalyst.plans.logical.Join;
@@ -148,10 +149,9 @@ public final class BroadcastChoice {
             || node instanceof BroadcastQueryStageExec
             || (role == Role.EQUI_JOIN && !Exchanges.needsShuffle(node))
             || (role == Role.ROW_WISE && !(node instanceof CoalesceExec));
-    return isKnown
-        && (node instanceof FilterExec || role != Role.ROW_WISE
-            ? Hazard.isRepeatable(Hazard.of(node))
-            : Hazard.of(node).isEmpty());
+    boolean computesColumns = role == Role.ROW_WISE && !(node instanceof FilterExec);
+    Set<Hazard> hazards = Hazard.of(node);
+    return isKnown && (computesColumns ? hazards.isEmpty() : Hazard.isRepeatable(hazards));
   }
 
   private static boolean hasPredicate(SparkPlan side) {
