@@ -115,7 +115,8 @@ abstract class TuningRules(override val release: String) extends Tuning {
   test("null keys that Spark spreads are left to it", new Need("Spark 4.3", release >= "4.3")) {
     val result = noting(
       "",
-      s"$Skew;spark.sql.shuffle.spreadNullJoinKeys.enabled=true;SELECT * FROM $Events a FULL JOIN $Users b ON a.nk = b.k"
+      s"$Skew;spark.sql.shuffle.spreadNullJoinKeys.enabled=true;" +
+        s"spark.sql.adaptive.coalescePartitions.enabled=false;SELECT * FROM $Events a FULL JOIN $Users b ON a.nk = b.k"
     )
     result.notes should not include "split over"
     result.mostRows should be < 3000L
