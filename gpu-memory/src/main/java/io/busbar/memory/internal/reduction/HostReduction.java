@@ -78,7 +78,7 @@ public final class HostReduction {
       long operand,
       long bytes) {
     boolean isPacked = type == DataType.BYTE && selects(operator);
-    Object[] pair = tiles.computeIfAbsent(isPacked ? DataType.INT : type, HostReduction::newTiles);
+    Object[] pair = tilesOf(isPacked ? DataType.INT : type);
     long first = RawMemory.baseOf(pair[0]);
     for (long at = 0; at < bytes; at += tileBytes(type)) {
       int step = (int) Math.min(tileBytes(type), bytes - at);
@@ -118,10 +118,7 @@ public final class HostReduction {
 
   /** Divides each element by a positive number. An integer is rounded towards zero. */
   public void divide(DataType type, @Nullable Object base, long target, long bytes, int divisor) {
-    Object tile =
-        tiles
-            .computeIfAbsent(type == DataType.BYTE ? DataType.INT : type, HostReduction::newTiles)[
-            0];
+    Object tile = tilesOf(type == DataType.BYTE ? DataType.INT : type)[0];
     long first = RawMemory.baseOf(tile);
     for (long at = 0; at < bytes; at += tileBytes(type)) {
       int step = (int) Math.min(tileBytes(type), bytes - at);
@@ -146,7 +143,7 @@ public final class HostReduction {
 
   /** Returns one of the two float tiles, with the numbers of a tile of pairs. */
   private float[] widened(DataType type, Object tile, int which, int pairs) {
-    var floats = (float[]) tiles.computeIfAbsent(DataType.FLOAT, HostReduction::newTiles)[which];
+    var floats = (float[]) tilesOf(DataType.FLOAT)[which];
     KERNELS.widen(type, (int[]) tile, floats, pairs);
     return floats;
   }
@@ -167,6 +164,10 @@ public final class HostReduction {
   /** A tile of 16-bit numbers fills one of floats. */
   private static int tileBytes(DataType type) {
     return type.bytes() == Short.BYTES ? TILE_BYTES / 2 : TILE_BYTES;
+  }
+
+  private Object[] tilesOf(DataType type) {
+    return tiles.computeIfAbsent(type, HostReduction::newTiles);
   }
 
   private static Object[] newTiles(DataType type) {
