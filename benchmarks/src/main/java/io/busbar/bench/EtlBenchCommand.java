@@ -84,8 +84,8 @@ final class EtlBenchCommand implements Benchmark {
       names = "--give-up",
       paramLabel = "SECONDS",
       description =
-          "A variant that loses executors may never finish a step, and gives up after this long."
-              + " Default: ${DEFAULT-VALUE}.")
+          "A variant that loses executors gives up a step after this long. For Busbar, that is a"
+              + " failure. Default: ${DEFAULT-VALUE}.")
   int giveUpSeconds = 300;
 
   @Option(

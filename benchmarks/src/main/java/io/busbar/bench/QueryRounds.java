@@ -51,7 +51,8 @@ final class QueryRounds {
         for (SqlVariant variant : rotated) {
           String[] result = runner.run(variant, query, round);
           boolean isFinished = !result[1].equals(QueryServer.UNFINISHED);
-          if (isFinished) {
+          // Only stock Spark may be unable to finish while it loses executors.
+          if (isFinished || variant != SqlVariant.STOCK_KILLED) {
             answers.put(variant, result[1]);
           }
           if (round >= warmUps) {

@@ -69,11 +69,26 @@ class QueryRoundsTest {
   }
 
   @Test
-  void aQueryThatWasGivenUpIsALowerBoundWithNoRows() throws IOException, InterruptedException {
+  void aQueryThatBusbarGivesUpFailsTheRun() throws IOException, InterruptedException {
     rounds.measure(
         QUERIES,
         (variant, query, round) ->
-            variant == STOCK && query.equals("a")
+            variant == BUSBAR
+                ? new String[] {"4", QueryServer.UNFINISHED, "0", "0"}
+                : answer(1, 7, 0),
+        new ProgressBar());
+    assertThatIOException()
+        .isThrownBy(rounds::requireSameRows)
+        .withMessageContaining("busbar=" + QueryServer.UNFINISHED);
+  }
+
+  @Test
+  void aQueryThatStockGivesUpIsALowerBoundWithNoRows() throws IOException, InterruptedException {
+    var rounds = new QueryRounds(List.of(BUSBAR, SqlVariant.STOCK_KILLED), 1, 2);
+    rounds.measure(
+        QUERIES,
+        (variant, query, round) ->
+            variant != BUSBAR && query.equals("a")
                 ? new String[] {"4", QueryServer.UNFINISHED, "0", "0"}
                 : answer(1, 7, 0),
         new ProgressBar());
@@ -81,7 +96,7 @@ class QueryRoundsTest {
     rounds.requireSameRows();
     assertThat(rounds.report().geometricMeanRow("mean", QUERIES))
         .extracting(Cell::text)
-        .startsWith("mean", "over 2.00", "1.00", "1.00", "over 2.00x", "1.00x");
+        .startsWith("mean", "1.00", "over 2.00", "over 2.00x");
   }
 
   private static String[] answer(double seconds, long hash, long storedBytes) {
