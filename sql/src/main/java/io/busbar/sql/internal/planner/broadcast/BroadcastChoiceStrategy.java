@@ -12,7 +12,6 @@ import org.apache.spark.sql.catalyst.plans.logical.JoinHint;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Statistics;
 import org.apache.spark.sql.catalyst.trees.TreeNodeTag;
-import org.apache.spark.sql.execution.PlanLater;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.SparkStrategy;
 import org.apache.spark.sql.execution.adaptive.LogicalQueryStage;
@@ -64,10 +63,7 @@ public final class BroadcastChoiceStrategy extends SparkStrategy {
         limit.buildsLeft
             ? new JoinHint(broadcast, Option.empty())
             : new JoinHint(Option.empty(), broadcast);
-    return seq(
-        List.of(
-            new PlanLater(
-                new Join(join.left(), join.right(), join.joinType(), join.condition(), hint))));
+    return JoinSides.planWithHint(join, hint);
   }
 
   private static boolean fits(LogicalPlan side, Limit limit) {

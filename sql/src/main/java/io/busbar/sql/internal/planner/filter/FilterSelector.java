@@ -159,10 +159,9 @@ final class FilterSelector {
   private double waitBudgetOf(FilterCandidate candidate) {
     double bytes = estimates.inputBytes(candidate.target().node());
     double own = waitThresholdBytes == 0 ? Double.POSITIVE_INFINITY : bytes / waitThresholdBytes;
-    if (estimates.inputBytes(candidate.source()) > Math.max(bytes, waitThresholdBytes)) {
-      // Do not make a large source wait for the sake of a small target.
-      return own;
-    } else if (!sparesShuffle.contains(candidate)) {
+    // A large source is not made to wait for the sake of a small target.
+    if (estimates.inputBytes(candidate.source()) > Math.max(bytes, waitThresholdBytes)
+        || !sparesShuffle.contains(candidate)) {
       return own;
     }
     for (SparkPlan above = exchangeAbove(candidate.target().node());

@@ -14,7 +14,6 @@ import org.apache.spark.sql.catalyst.plans.logical.JoinHint;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.NO_BROADCAST_HASH$;
 import org.apache.spark.sql.catalyst.trees.TreeNodeTag;
-import org.apache.spark.sql.execution.PlanLater;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.SparkStrategy;
 import scala.Option;
@@ -66,10 +65,7 @@ public final class JoinPinningStrategy extends SparkStrategy {
         new JoinHint(
             withoutBroadcast(join.hint().leftHint(), pin.isLeft || waits),
             withoutBroadcast(join.hint().rightHint(), !pin.isLeft || waits));
-    return seq(
-        List.of(
-            new PlanLater(
-                new Join(join.left(), join.right(), join.joinType(), join.condition(), hint))));
+    return JoinSides.planWithHint(join, hint);
   }
 
   private static Option<HintInfo> withoutBroadcast(Option<HintInfo> own, boolean forbidden) {

@@ -1,5 +1,7 @@
 package io.busbar.sql.internal.planner.tree;
 
+import static io.busbar.sql.internal.planner.compat.ScalaConversions.seq;
+
 import java.util.List;
 import org.apache.spark.sql.catalyst.plans.ExistenceJoin;
 import org.apache.spark.sql.catalyst.plans.InnerLike;
@@ -8,8 +10,13 @@ import org.apache.spark.sql.catalyst.plans.LeftAnti$;
 import org.apache.spark.sql.catalyst.plans.LeftOuter$;
 import org.apache.spark.sql.catalyst.plans.LeftSemi$;
 import org.apache.spark.sql.catalyst.plans.RightOuter$;
+import org.apache.spark.sql.catalyst.plans.logical.Join;
+import org.apache.spark.sql.catalyst.plans.logical.JoinHint;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.execution.PlanLater;
+import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.adaptive.LogicalQueryStage;
+import scala.collection.immutable.Seq;
 
 /** What a join allows for each of its sides. Side 0 is the left one. */
 public final class JoinSides {
@@ -25,6 +32,14 @@ public final class JoinSides {
             ? type instanceof ExistenceJoin
                 || List.of(LeftOuter$.MODULE$, LeftSemi$.MODULE$, LeftAnti$.MODULE$).contains(type)
             : type.equals(RightOuter$.MODULE$));
+  }
+
+  /** Returns a strategy's answer that leaves a join to Spark's own, with a hint for each side. */
+  public static Seq<SparkPlan> planWithHint(Join join, JoinHint hint) {
+    return seq(
+        List.of(
+            new PlanLater(
+                new Join(join.left(), join.right(), join.joinType(), join.condition(), hint))));
   }
 
   /** Returns whether a logical side of a join is an exchange that has started. */
