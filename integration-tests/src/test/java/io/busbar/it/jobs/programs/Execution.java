@@ -15,6 +15,9 @@ import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Observation;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.execution.QueryExecution;
+import org.apache.spark.sql.execution.datasources.InsertIntoHadoopFsRelationCommand;
+import org.apache.spark.sql.util.QueryExecutionListener;
 
 /** One run of a program: its variables, and what it must leave no trace of. */
 final class Execution implements AutoCloseable {
@@ -27,10 +30,13 @@ final class Execution implements AutoCloseable {
   private final Map<String, Object> variables = new HashMap<>();
   private final List<Observation> observations = new ArrayList<>();
   private final List<Runnable> cleanUps = new ArrayList<>();
+  private final SplitWrites splitWrites = new SplitWrites();
   private Dataset<?> lastDataset;
 
   Execution(Worker worker) {
     this.worker = worker;
+    session().listenerManager().register(splitWrites);
+    cleanUps.add(() -> session().listenerManager().unregister(splitWrites));
   }
 
   /** Returns the lines of the answer. */
@@ -64,6 +70,11 @@ final class Execution implements AutoCloseable {
     } catch (Exception e) {
       return "No plan: " + e;
     }
+  }
+
+  boolean hasSplitAWrite() throws TimeoutException {
+    session().sparkContext().listenerBus().waitUntilEmpty(LISTENER_TIMEOUT_MS);
+    return splitWrites.hasSeenOne;
   }
 
   SparkSession session() {
@@ -123,6 +134,21 @@ final class Execution implements AutoCloseable {
   @Override
   public void close() {
     cleanUps.forEach(Runnable::run);
+  }
+
+  private static final class SplitWrites implements QueryExecutionListener {
+    private volatile boolean hasSeenOne;
+
+    @Override
+    public void onSuccess(String action, QueryExecution query, long nanos) {
+      if (query.logical() instanceof InsertIntoHadoopFsRelationCommand
+          && query.executedPlan().toString().contains("BusbarSplitSkew")) {
+        hasSeenOne = true;
+      }
+    }
+
+    @Override
+    public void onFailure(String action, QueryExecution query, Exception cause) {}
   }
 
   /** An observation waits for ever if its node has left the plan. */

@@ -18,6 +18,8 @@ record SessionSettings(
     boolean spills,
     boolean splits) {
 
+  static final String SKEW_THRESHOLD = "spark.busbar.sql.skew.threshold";
+
   /** What adaptive execution does with small partitions. */
   enum Coalescing {
     OFF,
@@ -71,7 +73,7 @@ record SessionSettings(
     settings.put("spark.busbar.sql.filters.waitThreshold", "0");
     settings.put("spark.busbar.sql.partitionAtATime.size", "1");
     // Every partition with over a quarter of a stage's bytes is hot, and every broadcast large.
-    settings.put("spark.busbar.sql.skew.threshold", splits ? "1" : "1g");
+    settings.put(SKEW_THRESHOLD, splits ? "1" : "1g");
     settings.put("spark.sql.adaptive.skewJoin.skewedPartitionFactor", "0");
     settings.put("spark.busbar.sql.broadcast.threshold", splits ? "0" : "64k");
     settings.put("spark.busbar.sql.broadcast.choice", splits ? "never" : "always");

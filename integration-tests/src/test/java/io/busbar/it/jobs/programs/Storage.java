@@ -56,8 +56,26 @@ final class Storage {
       program.add(Trait.DEPENDS_ON_PLAN);
       List<String> columns = new ArrayList<>(input.layout().ordered());
       columns.addAll(List.of("left(_metadata.file_name, 10)", "_metadata.row_index"));
-      Actions.compareRows(program, files.call("selectExpr", strings(columns)));
+      Term unsplit = program.let(writtenAgainIfSplit(input.data(), files));
+      Actions.compareRows(program, unsplit.call("selectExpr", strings(columns)));
     }
+  }
+
+  /** A hot key that is split gives more files than stock's, so only then is it written whole. */
+  private static Term writtenAgainIfSplit(Term rows, Term files) {
+    return Term.computed(
+        files.text() + ", written again if a key was split",
+        Dataset.class,
+        execution -> {
+          if (!execution.hasSplitAWrite()) {
+            return files.evaluator().evaluate(execution);
+          }
+          Dataset<?> data = (Dataset<?>) rows.evaluator().evaluate(execution);
+          String path = execution.newPath();
+          execution.session().conf().set(SessionSettings.SKEW_THRESHOLD, "1g");
+          data.write().parquet(path);
+          return execution.session().read().schema(data.schema()).parquet(path);
+        });
   }
 
   private static Term writeFiles(ProgramBuilder program, Term rows) {
