@@ -90,8 +90,7 @@ final class CollectivesBenchCommand implements Benchmark {
                 "spark.serializer=org.apache.spark.serializer.KryoSerializer",
                 "spark.kryoserializer.buffer.max=256m"));
     if (tcp) {
-      all.add("spark.executorEnv.UCX_TLS=tcp,self");
-      all.add("spark.busbar.ucx.trustedNetwork=true");
+      all.add("spark.busbar.transport=netty");
     }
     all.addAll(settings);
     if (types) {

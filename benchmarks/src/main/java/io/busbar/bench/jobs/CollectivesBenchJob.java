@@ -13,6 +13,7 @@ import io.busbar.plugin.internal.BusbarExecutorPlugin;
 import io.busbar.tools.cli.ProgressBar;
 import io.busbar.tools.cli.TextTable;
 import io.busbar.tools.jobs.ExecutorQuery;
+import io.busbar.transport.internal.TrafficCounters;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Arrays;
@@ -84,8 +85,7 @@ public final class CollectivesBenchJob {
     }
     Set<String> paths =
         ExecutorQuery.growth(before, ExecutorQuery.traffic(spark, ranks, "collectives")).keySet();
-    if (tcp
-        && paths.stream().anyMatch(path -> path.startsWith("ucx/") && !path.equals("ucx/tcp"))) {
+    if (tcp && !Set.of(TrafficCounters.POLLED, TrafficCounters.NETTY).containsAll(paths)) {
       throw new IOException(
           "The transport should have been TCP, but the paths were " + paths + ".");
     }

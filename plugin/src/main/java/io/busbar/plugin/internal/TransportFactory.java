@@ -93,8 +93,9 @@ final class TransportFactory {
         links.isEmpty() && hasPeers && settings.transport() == Settings.TransportChoice.AUTO
             ? sharedLocation()
             : null;
-    links.add(new NettyLink(nettyOptions(settings, env, listening), location));
-    UcxLink ucx = links.get(0) instanceof UcxLink first ? first : null;
+    UcxLink ucx = links.isEmpty() ? null : (UcxLink) links.get(0);
+    boolean nettyIsFastest = ucx == null || (!ucxRequired && !ucx.reachesOtherHosts());
+    links.add(new NettyLink(nettyOptions(settings, env, listening), location, nettyIsFastest));
     var options =
         new TransportOptions(
             "executor " + env.executorId() + " on " + host,

@@ -1,6 +1,7 @@
 package io.busbar.transport.internal;
 
 import io.busbar.memory.internal.pool.PooledBuffer;
+import org.jspecify.annotations.Nullable;
 
 /**
  * An endpoint for tagged messages, like an MPI communicator's point-to-point calls. It matches
@@ -75,8 +76,12 @@ public interface Mailbox extends AutoCloseable {
    */
   boolean mayHaveLostMessages(Peer from);
 
+  /** Returns null if this process has a faster way to other hosts, or encrypts its connections. */
+  @Nullable PolledSockets sockets();
+
   /**
-   * Fails the unmatched receives, drops the unexpected messages, and closes this mailbox's regions.
+   * Fails the unmatched receives, drops the unexpected messages, and closes this mailbox's regions
+   * and sockets.
    */
   @Override
   void close();

@@ -22,6 +22,9 @@ public final class TrafficCounters {
   /** The same where Netty carries the messages. */
   public static final String MAPPED_BESIDE_NETTY = "netty/mapped";
 
+  /** The path of bytes on a {@link PolledSocket}. */
+  public static final String POLLED = "netty/polled";
+
   /** The path of bytes that one rank's kernel read or wrote in the memory of another. */
   public static final String SHARED_GPU = "shared GPU";
 

@@ -13,7 +13,8 @@ class MappedNettyTransportTest extends TransportContract {
   Link newLink() throws IOException {
     return new NettyLink(
         new NettyOptions(TestLinks.CONF, "127.0.0.1", "127.0.0.1", 0, 0, List.of(), List.of()),
-        ProcessLocation.ofThisProcess());
+        ProcessLocation.ofThisProcess(),
+        true);
   }
 
   @Override

@@ -70,7 +70,8 @@ class NettyTransportTest extends TransportContract {
     Mailbox inbox = friend.open("test");
     // As with a stopped process, the kernel takes each connection and nobody reads it.
     try (var stopped = new ServerSocket(0, 50, InetAddress.getLoopbackAddress())) {
-      Map<String, String> address = Map.of("netty", "127.0.0.1 " + stopped.getLocalPort());
+      Map<String, String> address =
+          Map.of("netty", "127.0.0.1 " + stopped.getLocalPort() + " true");
       for (int id = 1; id <= 20; id++) {
         outbox.send(
             new Peer(id, "a stopped peer", address), inbox.id(), 1, MessageLabel.NONE, buffer(1));

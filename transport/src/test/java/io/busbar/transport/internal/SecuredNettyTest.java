@@ -79,6 +79,7 @@ class SecuredNettyTest extends TransportFixture {
   private void burst(Map<String, String> settings) throws Exception {
     timeout = TIMEOUT.multipliedBy(5);
     reconnect(List.of(secured(settings)), List.of(secured(settings)));
+    assertThat(atA.sockets()).as("sockets that would bypass the cipher").isNull();
     List<Transfer> transfers = new ArrayList<>();
     List<PooledBuffer> targets = new ArrayList<>();
     for (int tag = 0; tag < 10 * SIZES.length; tag++) {

@@ -98,6 +98,11 @@ public final class Elements extends Operand implements RetainedOperand {
         type(), length, base, at(from * type().bytes(), length * type().bytes()), owner);
   }
 
+  /** Returns the address of a range of native memory, or 0 if the numbers are on the heap. */
+  public long addressOf(long offset, long bytes) {
+    return base == null ? at(offset, bytes) : 0;
+  }
+
   /** Copies host memory to an address. */
   public void read(long offset, long address, long bytes) {
     RawMemory.copy(base, at(offset, bytes), null, address, bytes);

@@ -17,19 +17,12 @@ interface Channel extends AutoCloseable {
 
   /**
    * Moves more of a started chunk, and advances it by those bytes. What it receives, it passes to
-   * the run. A channel whose transfers go on by themselves waits here until the chunk is whole.
+   * the run, and that is no more than {@link Chunk#allowed}. A channel whose transfers go on by
+   * themselves waits here until the chunk is whole.
    *
    * @return false if nothing could be moved yet
    */
   boolean advance(ScheduleRun run, Schedule.Step step, Chunk chunk) throws IOException;
-
-  /**
-   * Returns how far ahead the chunks before a reduction must be for it to {@link #advance}. One
-   * byte is enough if all chunks move in equal steps.
-   */
-  default long leadBytes(Schedule.Step step) {
-    return 1;
-  }
 
   /** Waits a moment because no chunk could advance. Throws if the step's peer will never come. */
   default void idle(ScheduleRun run, Schedule.Step awaited) throws IOException {}

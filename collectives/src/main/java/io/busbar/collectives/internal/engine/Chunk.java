@@ -1,10 +1,15 @@
 package io.busbar.collectives.internal.engine;
 
+import static java.util.Objects.requireNonNull;
+
+import org.jspecify.annotations.Nullable;
+
 /** The part of a step that moves as one message, and how far it has got. The engine reuses it. */
 final class Chunk {
   /** When the engine finishes a chunk, among the chunks of a round that have the same number. */
   enum Phase {
-    SHARED_MEMORY,
+    /** Its channel moves bytes only while both ranks poll it. */
+    POLLED,
     REMOTE_RECEIVE,
     REMOTE_SEND
   }
@@ -17,7 +22,10 @@ final class Chunk {
    */
   boolean mayBorrow;
 
-  private Phase phase = Phase.SHARED_MEMORY;
+  private Phase phase = Phase.POLLED;
+  private @Nullable Channel channel;
+  private long start;
+  private long limit;
   private long position;
   private long end;
   private boolean pending;
@@ -28,13 +36,25 @@ final class Chunk {
 
   /** Takes byte offsets within the step's range. A chunk that is not pending is left out. */
   void reset(long from, long to, boolean isPending) {
+    start = from;
+    limit = to;
     position = from;
     end = to;
     pending = isPending;
   }
 
-  void setPhase(Phase next) {
-    phase = next;
+  void assign(Channel carrier, Phase finishedIn) {
+    channel = carrier;
+    phase = finishedIn;
+  }
+
+  Channel channel() {
+    return requireNonNull(channel);
+  }
+
+  /** Keeps the chunk from advancing past a position, until the next call. */
+  void holdAt(long maxPosition) {
+    limit = Math.min(end, maxPosition);
   }
 
   void advance(long bytes) {
@@ -49,6 +69,15 @@ final class Chunk {
 
   long remaining() {
     return end - position;
+  }
+
+  /** Returns how many of the remaining bytes may move now. */
+  long allowed() {
+    return limit - position;
+  }
+
+  long moved() {
+    return position - start;
   }
 
   boolean isPendingIn(Phase current) {

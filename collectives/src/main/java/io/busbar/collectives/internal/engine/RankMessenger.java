@@ -107,7 +107,7 @@ public final class RankMessenger {
         : mailbox.receive(peer, tag, buffer, offset, bytes);
   }
 
-  /** Counts a message that goes through a ring buffer instead. */
+  /** Counts a message that goes through a ring buffer or a socket instead. */
   public void count(CollectiveCall call, Schedule.Step step) {
     boolean sends = step.action().sends();
     (sends ? lastSent : lastReceived)[step.peer()] = call;

@@ -10,6 +10,7 @@ import io.busbar.collectives.internal.schedule.Range;
 import io.busbar.collectives.internal.schedule.Schedule;
 import io.busbar.memory.MemoryKind;
 import io.busbar.memory.internal.pool.PooledBuffer;
+import io.busbar.transport.internal.PolledSockets;
 import java.io.IOException;
 import java.util.Arrays;
 import java.util.EnumSet;
@@ -26,6 +27,8 @@ import org.jspecify.annotations.Nullable;
  *
  * <ul>
  *   <li>{@link ShmChannel}, if its peer is on this host and the data is in host memory;
+ *   <li>else {@link TcpChannel}, if the data is in host memory, and TCP is the only way to the
+ *       peer;
  *   <li>else {@link OneSidedChannel}, in a small allreduce or allgather;
  *   <li>else {@link MessageChannel}.
  * </ul>
@@ -49,6 +52,7 @@ public final class ScheduleEngine implements AutoCloseable {
 
   // These are made on first use, since the engine of a point-to-point queue needs none of them.
   private @Nullable ShmChannel shm;
+  private @Nullable TcpChannel tcp;
   private @Nullable OneSidedChannel oneSided;
   private @Nullable PooledBuffer hostCopy;
 
@@ -56,9 +60,14 @@ public final class ScheduleEngine implements AutoCloseable {
    * The channels of one run.
    *
    * @param local for the steps that it reaches and suits, if there is one
+   * @param tcp likewise
    * @param remote for all other steps, if there are any
    */
-  private record Channels(@Nullable ShmChannel local, @Nullable Channel remote, long chunkBytes) {}
+  private record Channels(
+      @Nullable ShmChannel local,
+      @Nullable TcpChannel tcp,
+      @Nullable Channel remote,
+      long chunkBytes) {}
 
   public ScheduleEngine(RankMessenger messenger, RankResources resources, Reducer reducer) {
     this.messenger = messenger;
@@ -75,7 +84,8 @@ public final class ScheduleEngine implements AutoCloseable {
   /**
    * Returns when the output holds the result, on the GPU too. The input may be the output.
    *
-   * @param useShm whether steps may go through shared memory; all ranks must pass the same
+   * @param mayPoll whether steps may go through shared memory or over the rank's own sockets; all
+   *     ranks must pass the same
    */
   public void run(
       CollectiveCall call,
@@ -84,16 +94,19 @@ public final class ScheduleEngine implements AutoCloseable {
       Elements output,
       ReduceOp op,
       long chunkBytes,
-      boolean useShm)
+      boolean mayPoll)
       throws IOException {
     var run = new ScheduleRun(call, input, output, op, reducer);
-    if (useShm
+    if (mayPoll
         && allRanksAreLocal()
         && shm().suits(call, Math.max(input.bytes(), output.bytes()))) {
       messenger.group.checkNotCancelled();
       runInSharedMemory(run, schedule);
     } else {
-      runByMessages(run, schedule, new Channels(useShm ? shm() : null, messages, chunkBytes));
+      TcpChannel sockets = mayPoll ? tcp() : null;
+      sockets = sockets != null && sockets.suits(call) ? sockets : null;
+      runByMessages(
+          run, schedule, new Channels(mayPoll ? shm() : null, sockets, messages, chunkBytes));
     }
   }
 
@@ -118,10 +131,10 @@ public final class ScheduleEngine implements AutoCloseable {
       // No rank finishes this first call before all have entered it, and so have exposed their
       // slots.
       exposeSlots(schedule);
-      runByMessages(run, schedule, new Channels(shm(), messages, slotBytes));
+      runByMessages(run, schedule, new Channels(shm(), tcp(), messages, slotBytes));
     } else {
       oneSided().beginCall();
-      execute(run, schedule, new Channels(shm(), oneSided(), slotBytes));
+      execute(run, schedule, new Channels(shm(), tcp(), oneSided(), slotBytes));
     }
     output.copyFrom(onHost);
   }
@@ -140,6 +153,9 @@ public final class ScheduleEngine implements AutoCloseable {
     if (oneSided != null) {
       oneSided.close();
     }
+    if (tcp != null) {
+      tcp.close();
+    }
     if (shm != null) {
       shm.close();
     }
@@ -150,7 +166,7 @@ public final class ScheduleEngine implements AutoCloseable {
 
   /** The ring buffers bound what is in flight, so each step is one chunk. */
   private void runInSharedMemory(ScheduleRun run, Schedule schedule) throws IOException {
-    execute(run, schedule, new Channels(shm(), null, Long.MAX_VALUE));
+    execute(run, schedule, new Channels(shm(), null, null, Long.MAX_VALUE));
   }
 
   private void runByMessages(ScheduleRun run, Schedule schedule, Channels channels)
@@ -184,12 +200,11 @@ public final class ScheduleEngine implements AutoCloseable {
   }
 
   /**
-   * Shared memory goes before remote receives, since a local peer gets nothing while this rank
-   * waits for a remote one.
+   * Polled chunks go before remote receives, since their peers get nothing while this rank waits
+   * for a message.
    */
   private void runRound(ScheduleRun run, Schedule.Round round, Channels channels)
       throws IOException {
-    ShmChannel local = channels.local;
     Channel remote = channels.remote;
     if (remote != null) {
       messenger.group.checkNotCancelled();
@@ -201,15 +216,13 @@ public final class ScheduleEngine implements AutoCloseable {
       for (; started < Math.min(count, number + DEPTH); started++) {
         start(run, round.steps(), started, channels, !sendsFirst);
       }
-      if (remote != null && sendsFirst) {
-        finish(run, round, number, remote, Chunk.Phase.REMOTE_SEND);
+      if (sendsFirst) {
+        finish(run, round, number, Chunk.Phase.REMOTE_SEND);
       }
-      if (local != null) {
-        finish(run, round, number, local, Chunk.Phase.SHARED_MEMORY);
-      }
+      finish(run, round, number, Chunk.Phase.POLLED);
       if (remote != null) {
-        finish(run, round, number, remote, Chunk.Phase.REMOTE_RECEIVE);
-        finish(run, round, number, remote, Chunk.Phase.REMOTE_SEND);
+        finish(run, round, number, Chunk.Phase.REMOTE_RECEIVE);
+        finish(run, round, number, Chunk.Phase.REMOTE_SEND);
       }
     }
   }
@@ -246,14 +259,15 @@ public final class ScheduleEngine implements AutoCloseable {
       }
       if (remote == null
           || (local != null && local.reaches(step.peer()) && local.suits(run.call(), bytes))) {
-        chunk.setPhase(Chunk.Phase.SHARED_MEMORY);
-        requireNonNull(local).start(run, step, chunk);
+        chunk.assign(requireNonNull(local), Chunk.Phase.POLLED);
+      } else if (channels.tcp != null && channels.tcp.reaches(step.peer())) {
+        chunk.assign(channels.tcp, Chunk.Phase.POLLED);
       } else {
-        chunk.setPhase(
-            step.action().sends() ? Chunk.Phase.REMOTE_SEND : Chunk.Phase.REMOTE_RECEIVE);
+        chunk.assign(
+            remote, step.action().sends() ? Chunk.Phase.REMOTE_SEND : Chunk.Phase.REMOTE_RECEIVE);
         chunk.mayBorrow = mayBorrow;
-        remote.start(run, step, chunk);
       }
+      chunk.channel().start(run, step, chunk);
     }
   }
 
@@ -262,14 +276,13 @@ public final class ScheduleEngine implements AutoCloseable {
    * its range and behind the reductions before it, so every byte is combined in the schedule's
    * order.
    */
-  private void finish(
-      ScheduleRun run, Schedule.Round round, long number, Channel channel, Chunk.Phase phase)
+  private void finish(ScheduleRun run, Schedule.Round round, long number, Chunk.Phase phase)
       throws IOException {
     List<Schedule.Step> steps = round.steps();
     int first = firstChunk(steps, number);
-    Schedule.Step awaited;
+    int awaited;
     do {
-      awaited = null;
+      awaited = -1;
       boolean hasMoved = false;
       long reducibleUpTo = Long.MAX_VALUE;
       for (int i = 0; i < steps.size(); i++) {
@@ -283,20 +296,21 @@ public final class ScheduleEngine implements AutoCloseable {
           reducibleUpTo = reduces ? -1 : reducibleUpTo;
           continue;
         }
-        if (!reduces || chunk.position() + channel.leadBytes(step) <= reducibleUpTo) {
-          hasMoved |= channel.advance(run, step, chunk);
+        if (!reduces || chunk.position() < reducibleUpTo) {
+          chunk.holdAt(reduces ? reducibleUpTo : Long.MAX_VALUE);
+          hasMoved |= chunk.channel().advance(run, step, chunk);
         }
         if (chunk.isPending()) {
-          awaited = awaited != null ? awaited : step;
+          awaited = awaited >= 0 ? awaited : i;
           if (reduces || (round.inPlace() && step.action().sends())) {
             reducibleUpTo = Math.min(reducibleUpTo, chunk.position());
           }
         }
       }
-      if (awaited != null && !hasMoved) {
-        channel.idle(run, awaited);
+      if (awaited >= 0 && !hasMoved) {
+        chunks[first + awaited].channel().idle(run, steps.get(awaited));
       }
-    } while (awaited != null);
+    } while (awaited >= 0);
   }
 
   /**
@@ -321,9 +335,12 @@ public final class ScheduleEngine implements AutoCloseable {
   }
 
   private void exposeSlots(Schedule schedule) throws IOException {
+    TcpChannel sockets = tcp();
     for (Schedule.Round round : schedule.rounds()) {
       for (Schedule.Step step : round.steps()) {
-        if (!step.action().sends() && !shm().reaches(step.peer())) {
+        if (!step.action().sends()
+            && !shm().reaches(step.peer())
+            && (sockets == null || !sockets.reaches(step.peer()))) {
           oneSided().exposeTo(step.peer());
         }
       }
@@ -347,6 +364,14 @@ public final class ScheduleEngine implements AutoCloseable {
       shm = new ShmChannel(messenger, resources);
     }
     return shm;
+  }
+
+  private @Nullable TcpChannel tcp() {
+    PolledSockets sockets = messenger.mailbox.sockets();
+    if (tcp == null && sockets != null) {
+      tcp = new TcpChannel(messenger, resources, sockets);
+    }
+    return tcp;
   }
 
   private OneSidedChannel oneSided() {

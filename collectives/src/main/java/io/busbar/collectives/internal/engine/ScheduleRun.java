@@ -24,6 +24,11 @@ record ScheduleRun(
     return step.range().start() * dataOf(step).type().bytes() + chunk.position();
   }
 
+  /** Returns the address of a chunk's next byte, or 0 if that is on the heap. */
+  long addressOf(Schedule.Step step, Chunk chunk) {
+    return dataOf(step).addressOf(offsetOf(step, chunk), chunk.remaining());
+  }
+
   MessageLabel labelOf(Schedule.Step step) {
     return call.label(step.range().count());
   }

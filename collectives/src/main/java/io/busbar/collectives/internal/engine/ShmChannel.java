@@ -4,13 +4,10 @@ import io.busbar.collectives.internal.group.CollectiveCall;
 import io.busbar.collectives.internal.group.Group;
 import io.busbar.collectives.internal.group.RankResources;
 import io.busbar.collectives.internal.schedule.Schedule;
-import io.busbar.collectives.internal.shm.Backoff;
 import io.busbar.collectives.internal.shm.ShmRingBuffer;
 import io.busbar.collectives.internal.shm.ShmRingBuffers;
 import io.busbar.transport.internal.MessageLabel;
 import java.io.IOException;
-import java.util.concurrent.TimeUnit;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Moves chunks between ranks of one host, a frame at a time, through a {@link ShmRingBuffer} for
@@ -19,31 +16,24 @@ import org.jspecify.annotations.Nullable;
  * <p>Nothing moves unless both ranks poll, so {@link #advance} never waits.
  */
 final class ShmChannel implements Channel {
-  /** How often a waiting rank asks whether its peer is still alive, and in the same call. */
-  private static final long CHECK_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
-
-  /** If a peer has left the group, the watchdog has reported a better reason by this time. */
-  private static final long UNMAPPED_NANOS = TimeUnit.SECONDS.toNanos(5);
-
   /** The executor's traffic counters are shared, so bytes are added to them in batches. */
   private static final long COUNT_BYTES = 1 << 20;
 
   private final RankMessenger messenger;
   private final RankResources resources;
   private final ShmRingBuffers rings;
-  private final Backoff backoff = new Backoff();
+  private final PollingWait wait;
   private final int[] executors;
   private final int ownExecutor;
   private final long maxCopiedBytes;
 
-  private RankMessenger.@Nullable Watchdog watchdog;
-  private long checkedNanos;
   private long bytesInExecutor;
   private long bytesBetweenExecutors;
 
   ShmChannel(RankMessenger messenger, RankResources resources) {
     this.messenger = messenger;
     this.resources = resources;
+    wait = new PollingWait(messenger, resources);
     Group group = messenger.group;
     rings = new ShmRingBuffers(group.rank(), group.inboxes(), resources.tuning().frameBytes());
     executors = group.topology().executors();
@@ -79,39 +69,19 @@ final class ShmChannel implements Channel {
     if (ring == null || !(sends ? ring.hasRoom() : ring.hasFrame())) {
       return false;
     }
-    long bytes = Math.min(ring.payloadBytes(), chunk.remaining());
     if (sends) {
-      send(ring, run, step, chunk, bytes);
-    } else {
-      receive(ring, run, step, chunk, bytes);
+      send(ring, run, step, chunk);
+    } else if (!receive(ring, run, step, chunk)) {
+      return false;
     }
-    chunk.advance(bytes);
-    backoff.reset();
-    checkedNanos = 0;
-    watchdog = null;
+    wait.end();
     return true;
-  }
-
-  /** Frames differ in size between peers. */
-  @Override
-  public long leadBytes(Schedule.Step step) {
-    ShmRingBuffer ring = rings.from(step.peer());
-    return ring == null ? 1 : ring.payloadBytes();
   }
 
   @Override
   public void idle(ScheduleRun run, Schedule.Step awaited) throws IOException {
-    long waitedNanos = backoff.pause();
-    if (waitedNanos - checkedNanos < CHECK_NANOS) {
-      return;
-    }
-    checkedNanos = waitedNanos;
     int peer = awaited.peer();
-    if (watchdog == null) {
-      watchdog = messenger.watchdog(run.call(), peer, resources);
-    }
-    watchdog.check();
-    if (waitedNanos > UNMAPPED_NANOS
+    if (wait.pause(run.call(), peer) > PollingWait.DIAGNOSIS_NANOS
         && (awaited.action().sends() ? rings.to(peer) : rings.from(peer)) == null) {
       throw new IOException(
           "the memory that this rank shares with "
@@ -127,11 +97,12 @@ final class ShmChannel implements Channel {
     rings.close();
   }
 
-  private void send(
-      ShmRingBuffer ring, ScheduleRun run, Schedule.Step step, Chunk chunk, long bytes) {
+  private void send(ShmRingBuffer ring, ScheduleRun run, Schedule.Step step, Chunk chunk) {
+    long bytes = Math.min(ring.payloadBytes(), chunk.remaining());
     MessageLabel label = run.labelOf(step);
     run.read(step, chunk, ring.payload(bytes), bytes);
     ring.publish(label.first(), label.second(), bytes);
+    chunk.advance(bytes);
     if (executors[step.peer()] != ownExecutor) {
       bytesBetweenExecutors += bytes;
     } else if (step.peer() != messenger.group.rank()) {
@@ -142,18 +113,26 @@ final class ShmChannel implements Channel {
     }
   }
 
-  private void receive(
-      ShmRingBuffer ring, ScheduleRun run, Schedule.Step step, Chunk chunk, long bytes)
+  /** A frame is delivered in parts where the chunk is held behind one that moves in other steps. */
+  private boolean receive(ShmRingBuffer ring, ScheduleRun run, Schedule.Step step, Chunk chunk)
       throws IOException {
+    long offset = chunk.moved() & (ring.payloadBytes() - 1);
+    long length = Math.min(ring.payloadBytes(), offset + chunk.remaining());
     MessageLabel label = run.labelOf(step);
     if (ring.labelFirst() != label.first()
         || ring.labelSecond() != label.second()
-        || ring.length() != bytes) {
+        || ring.length() != length) {
       throw messenger.disagreement(
           run.call(), step, new MessageLabel(ring.labelFirst(), ring.labelSecond()));
     }
-    run.deliver(step, chunk, ring.payload(bytes), bytes);
-    ring.release();
+    boolean endsFrame = offset + chunk.allowed() >= length;
+    long bytes = endsFrame ? length - offset : chunk.allowed() & -Long.BYTES;
+    run.deliver(step, chunk, ring.payload(length) + offset, bytes);
+    chunk.advance(bytes);
+    if (endsFrame) {
+      ring.release();
+    }
+    return endsFrame || bytes > 0;
   }
 
   private void countTraffic() {

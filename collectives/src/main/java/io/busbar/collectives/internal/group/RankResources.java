@@ -25,6 +25,9 @@ public interface RankResources {
   /** Counts bytes that have gone through ring buffers. */
   void countSharedMemory(long inExecutor, long betweenExecutors);
 
+  /** Counts bytes that this rank has written to its own sockets. */
+  void countPolled(long bytes);
+
   /** Counts bytes that this rank has leased to another rank's kernel. */
   void countLeased(long bytes);
 

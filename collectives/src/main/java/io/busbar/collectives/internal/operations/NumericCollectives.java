@@ -310,14 +310,14 @@ public final class NumericCollectives implements AutoCloseable {
       ReduceOp op,
       Placement placement)
       throws IOException {
-    // Ring buffers take no device memory, and serve only the one queue of the collectives.
-    boolean useShm =
+    // Ring buffers and sockets take no device memory, and serve only the queue of the collectives.
+    boolean mayPoll =
         (placement == Placement.HOST || !group.topology().anyGpu())
             && !call.operation().isPointToPoint();
     long chunkBytes = tuning.chunkBytes(group.topology(), placement);
-    // Local chunks are reduced before remote ones, so the order of a sum would depend on placement.
-    useShm = useShm && (!tuning.deterministic() || engine.allRanksAreLocal());
-    engine.run(call, schedule, input, output, op, chunkBytes, useShm);
+    // Polled chunks are reduced before messages, so the order of a sum would depend on placement.
+    mayPoll = mayPoll && (!tuning.deterministic() || engine.allRanksAreLocal());
+    engine.run(call, schedule, input, output, op, chunkBytes, mayPoll);
   }
 
   private Placement placementIfLarge(CollectiveCall call, Elements data) throws IOException {

@@ -28,6 +28,7 @@ import io.busbar.transport.internal.InProcessNetwork;
 import io.busbar.transport.internal.Mailbox;
 import io.busbar.transport.internal.Peer;
 import io.busbar.transport.internal.TestLinks;
+import io.busbar.transport.internal.TrafficCounters;
 import io.busbar.transport.internal.Transport;
 import io.busbar.transport.internal.TransportOptions;
 import io.busbar.transport.internal.shard.ShardedTransport;
@@ -71,7 +72,7 @@ public final class TestRanks {
   }
 
   /** A real link to use instead. */
-  TestLinks.Source links;
+  public TestLinks.Source links;
 
   Tuning tuning = tiny(Algorithm.AUTO);
   public int ranksPerExecutor = 2;
@@ -105,7 +106,7 @@ public final class TestRanks {
 
   final List<Transport> transports = new ArrayList<>();
   final List<Mailbox> mailboxes = new ArrayList<>();
-  private final List<Group> groups = new ArrayList<>();
+  private final List<TestGroup> groups = new ArrayList<>();
   private long seed;
 
   /** Runs the same work on all ranks, and throws what the first has thrown. */
@@ -115,7 +116,7 @@ public final class TestRanks {
         comm -> {
           int rank = comm.rank();
           work.run(
-              groups.get(rank),
+              groups.get(rank).withOwnCoordinator(),
               mailboxes.get(rank),
               new TestResources(transports.get(rank / ranksPerExecutor)));
         });
@@ -268,6 +269,11 @@ public final class TestRanks {
     }
 
     @Override
+    public void countPolled(long bytes) {
+      transport.traffic().add("test", TrafficCounters.POLLED, bytes);
+    }
+
+    @Override
     public void countLeased(long bytes) {
       leasedBytes.add(bytes);
     }
@@ -340,6 +346,11 @@ public final class TestRanks {
           hasGpu
               ? Topology.of(executors, hosts, true, new int[hosts.length], domains)
               : Topology.withoutGpus(executors, hosts, true);
+    }
+
+    /** For calls that the communicator does not make, and so must not hear of in a long wait. */
+    TestGroup withOwnCoordinator() {
+      return new TestGroup("the engine's test", rank, addresses, inboxes, coordinators);
     }
 
     @Override

@@ -10,6 +10,7 @@ import io.busbar.collectives.internal.group.CollectiveCall;
 import io.busbar.collectives.internal.schedule.Range;
 import io.busbar.collectives.internal.schedule.Schedule;
 import io.busbar.memory.DataType;
+import io.busbar.transport.internal.TestLinks;
 import java.io.IOException;
 import java.util.List;
 import java.util.concurrent.CyclicBarrier;
@@ -23,6 +24,9 @@ class ChannelContractTest {
   enum Kind {
     MESSAGES,
     SHARED_MEMORY,
+    TCP,
+    /** The kernel takes and gives a few bytes at a time, and so cuts headers and elements. */
+    TCP_IN_PIECES,
     ONE_SIDED
   }
 
@@ -110,7 +114,9 @@ class ChannelContractTest {
 
   private void onBothRanks(Kind kind, Check check) throws Exception {
     ranks.ranksPerExecutor = 1;
-    ranks.executorsPerDomain = 2;
+    boolean isTcp = kind == Kind.TCP || kind == Kind.TCP_IN_PIECES;
+    ranks.executorsPerDomain = isTcp ? 0 : 2;
+    ranks.links = isTcp ? () -> TestLinks.netty("127.0.0.1") : null;
     var both = new CyclicBarrier(2);
     ranks.checkEngine(
         2,
@@ -121,6 +127,9 @@ class ChannelContractTest {
               switch (kind) {
                 case MESSAGES -> new MessageChannel(messenger, resources);
                 case SHARED_MEMORY -> new ShmChannel(messenger, resources);
+                case TCP -> new TcpChannel(messenger, resources, mailbox.sockets());
+                case TCP_IN_PIECES ->
+                    new TcpChannel(messenger, resources, new ShortTransfers(mailbox.sockets()));
                 case ONE_SIDED -> new OneSidedChannel(messenger, resources);
               }) {
             if (channel instanceof OneSidedChannel oneSided) {

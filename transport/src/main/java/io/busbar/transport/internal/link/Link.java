@@ -4,6 +4,7 @@ import io.busbar.memory.MemoryKind;
 import io.busbar.memory.internal.cuda.Gpu;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.transport.internal.Peer;
+import io.busbar.transport.internal.PolledSockets;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
@@ -206,6 +207,14 @@ public interface Link {
   }
 
   Connection connect(Peer peer, int epoch) throws IOException;
+
+  /**
+   * Returns a new mailbox's sockets, if this link has them. Called without a lock, once the link
+   * has started.
+   */
+  default @Nullable PolledSockets openSockets(long mailbox) {
+    return null;
+  }
 
   /** Returns what a shard must poll, if anything. Valid once the link has started. */
   default @Nullable Poller poller(int shard) {

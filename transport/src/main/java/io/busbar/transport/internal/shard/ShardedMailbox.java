@@ -8,6 +8,7 @@ import io.busbar.transport.internal.MemoryRegion;
 import io.busbar.transport.internal.MessageLabel;
 import io.busbar.transport.internal.OutgoingMessage;
 import io.busbar.transport.internal.Peer;
+import io.busbar.transport.internal.PolledSockets;
 import io.busbar.transport.internal.link.Link;
 import io.busbar.transport.internal.link.MessageHeader;
 import io.busbar.transport.internal.peer.MessageMatcher;
@@ -16,6 +17,7 @@ import io.busbar.transport.internal.peer.SendQueue;
 import io.busbar.transport.internal.peer.SendRequest;
 import java.io.IOException;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The implementation of {@link Mailbox}. Each method checks its arguments, waits for pending GPU
@@ -30,6 +32,7 @@ final class ShardedMailbox implements Mailbox {
   private final long openedNanos;
   private final TransportShard[] shards;
   private final MessageMatcher[] matchers;
+  private final @Nullable PolledSockets sockets;
 
   /**
    * If {@code shards} is only one of the transport's shards, the mailbox serves just that shard's
@@ -39,6 +42,7 @@ final class ShardedMailbox implements Mailbox {
       TransportContext context, List<TransportShard> shards, String purpose, boolean urgent) {
     id = context.mailboxes.incrementAndGet();
     openedNanos = context.nowNanos();
+    sockets = urgent ? null : context.openSockets(id);
     this.shards = shards.toArray(TransportShard[]::new);
     matchers = new MessageMatcher[shards.size()];
     for (int i = 0; i < matchers.length; i++) {
@@ -151,7 +155,15 @@ final class ShardedMailbox implements Mailbox {
   }
 
   @Override
+  public @Nullable PolledSockets sockets() {
+    return sockets;
+  }
+
+  @Override
   public void close() {
+    if (sockets != null) {
+      sockets.close();
+    }
     for (TransportShard shard : shards) {
       shard.worker().locked(() -> shard.closeMatcher(id, CLOSED));
     }

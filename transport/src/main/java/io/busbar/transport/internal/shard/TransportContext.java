@@ -1,5 +1,6 @@
 package io.busbar.transport.internal.shard;
 
+import io.busbar.transport.internal.PolledSockets;
 import io.busbar.transport.internal.TrafficCounters;
 import io.busbar.transport.internal.TransportOptions;
 import io.busbar.transport.internal.link.Link;
@@ -9,8 +10,10 @@ import io.busbar.transport.internal.peer.CreditBudget;
 import io.busbar.transport.internal.rpc.RpcServices;
 import io.busbar.transport.internal.staging.StagingThreads;
 import java.util.List;
+import java.util.Objects;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
 
 /** What the shards of one transport share. Each part is thread-safe. */
 final class TransportContext {
@@ -31,6 +34,14 @@ final class TransportContext {
   TransportContext(TransportOptions options, List<Link> links) {
     this.options = options;
     this.links = List.copyOf(links);
+  }
+
+  @Nullable PolledSockets openSockets(long mailbox) {
+    return links.stream()
+        .map(link -> link.openSockets(mailbox))
+        .filter(Objects::nonNull)
+        .findFirst()
+        .orElse(null);
   }
 
   long nowNanos() {

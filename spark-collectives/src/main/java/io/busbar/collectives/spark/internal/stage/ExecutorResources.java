@@ -78,6 +78,11 @@ final class ExecutorResources implements RankResources {
   }
 
   @Override
+  public void countPolled(long bytes) {
+    runtime.transport().traffic().add(PURPOSE, TrafficCounters.POLLED, bytes);
+  }
+
+  @Override
   public void countLeased(long bytes) {
     runtime.transport().traffic().add(PURPOSE, TrafficCounters.SHARED_GPU, bytes);
   }

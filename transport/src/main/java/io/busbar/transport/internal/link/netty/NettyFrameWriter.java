@@ -50,6 +50,14 @@ final class NettyFrameWriter {
     return ByteBuffer.allocate(FRAMING_BYTES + 1 + moreBytes).position(FRAMING_BYTES).put(kind);
   }
 
+  /** Fills in Spark's framing at the start of a head from {@link #newHead}. */
+  static void setFraming(ByteBuf head, int bodyBytes) {
+    int length = head.readableBytes() + bodyBytes;
+    head.setLong(0, length);
+    head.setByte(Long.BYTES, Message.Type.OneWayMessage.id());
+    head.setInt(Long.BYTES + 1, length - FRAMING_BYTES);
+  }
+
   boolean sendsFiles() {
     return isPlain;
   }
@@ -103,10 +111,7 @@ final class NettyFrameWriter {
   }
 
   private ChannelFuture writePlain(Frame frame) {
-    int length = frame.head.readableBytes() + frame.bodyBytes;
-    frame.head.setLong(0, length);
-    frame.head.setByte(Long.BYTES, Message.Type.OneWayMessage.id());
-    frame.head.setInt(Long.BYTES + 1, length - FRAMING_BYTES);
+    setFraming(frame.head, frame.bodyBytes);
     ChannelFuture head = channel.write(frame.head);
     return frame.bodyBytes == 0 ? head : channel.write(frame.body);
   }

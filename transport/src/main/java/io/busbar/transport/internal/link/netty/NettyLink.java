@@ -3,6 +3,7 @@ package io.busbar.transport.internal.link.netty;
 import static java.util.Objects.requireNonNull;
 
 import io.busbar.transport.internal.Peer;
+import io.busbar.transport.internal.PolledSockets;
 import io.busbar.transport.internal.link.Link;
 import io.busbar.transport.internal.link.MessageHeader;
 import io.busbar.transport.internal.link.ProcessLocation;
@@ -16,7 +17,9 @@ import io.netty.handler.ssl.SslHandler;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
@@ -31,6 +34,7 @@ import org.apache.spark.network.server.StreamManager;
 import org.apache.spark.network.server.TransportChannelHandler;
 import org.apache.spark.network.server.TransportServer;
 import org.apache.spark.network.util.NettyUtils;
+import org.apache.spark.network.util.TransportConf;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -51,6 +55,8 @@ public final class NettyLink implements Link {
   private static final long CLOSE_MS = 1000;
 
   private final NettyOptions options;
+  private final boolean offersSockets;
+  private volatile @Nullable SocketRegistry sockets;
   private final Set<Channel> channels = ConcurrentHashMap.newKeySet();
 
   /**
@@ -69,15 +75,22 @@ public final class NettyLink implements Link {
   private final @Nullable ProcessLocation location;
 
   public NettyLink(NettyOptions options) {
-    this(options, null);
+    this(options, null, true);
   }
 
   /**
    * With a location, peers that are in the same one and have one too read each other's memory in
    * place.
+   *
+   * @param isFastest whether no faster link reaches other hosts
    */
-  public NettyLink(NettyOptions options, @Nullable ProcessLocation location) {
+  public NettyLink(NettyOptions options, @Nullable ProcessLocation location, boolean isFastest) {
     this.options = options;
+    // Spark's ciphers are handlers of Netty's, so they cannot leave its event loop.
+    offersSockets =
+        isFastest
+            && !encryptsItself(options.conf())
+            && !Boolean.parseBoolean(options.conf().get("spark.ssl.rpc.enabled", "false"));
     this.location = location;
     context = new TransportContext(options.conf(), new FirstFrameHandler());
     clients = context.createClientFactory(options.clientBootstraps());
@@ -91,12 +104,14 @@ public final class NettyLink implements Link {
   @Override
   public String start(long selfId, List<Host> hosts) throws IOException {
     shards = hosts;
+    sockets = offersSockets ? new SocketRegistry(selfId, new SocketConnector()) : null;
     for (int retry = 0; ; retry++) {
       try {
         server =
             context.createServer(
                 options.bindAddress(), options.port() + retry, options.serverBootstraps());
-        return options.host() + " " + server.getPort() + (location == null ? "" : " " + location);
+        return new NettyAddress(options.host(), server.getPort(), offersSockets, location)
+            .toString();
       } catch (Exception e) { // Netty throws checked exceptions without declaring them.
         if (options.port() == 0 || retry >= options.portRetries()) {
           throw new IOException(
@@ -114,18 +129,17 @@ public final class NettyLink implements Link {
 
   @Override
   public Connection connect(Peer peer, int epoch) {
-    String[] address = requireNonNull(peer.addresses().get(name())).split(" ", -1);
-    int port = Integer.parseInt(address[1]);
+    NettyAddress address = addressOf(peer);
     boolean sharesMemory =
         location != null
-            && address.length > 2
-            && location.sharesMemoryWith(ProcessLocation.parse(address[2]));
+            && address.location() != null
+            && location.sharesMemoryWith(address.location());
     Host shard = shardOf(peer.id());
     NettyStream stream = new NettyStream(shard, peer.id(), epoch, sharesMemory);
     connector.execute(
         () -> {
           try {
-            attach(stream, shard, clients.createUnmanagedClient(address[0], port).getChannel());
+            attach(stream, shard, newChannel(address));
           } catch (Throwable failure) {
             stream.fail(failure);
           }
@@ -134,14 +148,38 @@ public final class NettyLink implements Link {
   }
 
   @Override
+  public @Nullable PolledSockets openSockets(long mailbox) {
+    SocketRegistry registry = sockets;
+    return registry == null ? null : registry.open(mailbox);
+  }
+
+  @Override
   public void close() {
     connector.shutdownNow();
+    Optional.ofNullable(sockets).ifPresent(SocketRegistry::close);
     channels.forEach(channel -> channel.close().awaitUninterruptibly(CLOSE_MS));
     if (server != null) {
       server.close();
     }
     clients.close();
     context.close();
+  }
+
+  private NettyAddress addressOf(Peer peer) {
+    return NettyAddress.parse(requireNonNull(peer.addresses().get(name())));
+  }
+
+  /** Connects and authenticates, which blocks. */
+  private Channel newChannel(NettyAddress address) throws IOException, InterruptedException {
+    return clients.createUnmanagedClient(address.host(), address.port()).getChannel();
+  }
+
+  private static boolean encryptsItself(TransportConf conf) {
+    return conf.encryptionEnabled() || conf.saslEncryption();
+  }
+
+  private boolean isPlain(Channel channel) {
+    return !encryptsItself(options.conf()) && channel.pipeline().get(SslHandler.class) == null;
   }
 
   private Host shardOf(long peerId) {
@@ -151,10 +189,7 @@ public final class NettyLink implements Link {
   /** Routes an authenticated channel's frames to a stream. */
   @SuppressWarnings("FutureReturnValueIgnored") // It is the future that was passed in.
   private void attach(NettyStream stream, Host shard, Channel channel) {
-    boolean isPlain =
-        !options.conf().encryptionEnabled()
-            && !options.conf().saslEncryption()
-            && channel.pipeline().get(SslHandler.class) == null;
+    boolean isPlain = isPlain(channel);
     String sparkHandler = channel.pipeline().context(TransportChannelHandler.class).name();
     channel.pipeline().addBefore(sparkHandler, "busbar", new FrameHandler(stream));
     channel
@@ -169,6 +204,33 @@ public final class NettyLink implements Link {
               channels.remove(channel);
               stream.fail(new IOException("the connection was closed"));
             });
+  }
+
+  private final class SocketConnector implements SocketRegistry.Connector {
+    @Override
+    public boolean offersSocketsTo(Peer peer) {
+      return peer.addresses().containsKey(name()) && addressOf(peer).offersSockets();
+    }
+
+    @Override
+    @SuppressWarnings("FutureReturnValueIgnored") // Nothing depends on the refused channel.
+    public CompletableFuture<Channel> connectPlain(Peer peer) {
+      var connected = new CompletableFuture<Channel>();
+      connector.execute(
+          () -> {
+            try {
+              Channel channel = newChannel(addressOf(peer));
+              if (!isPlain(channel)) {
+                channel.close();
+                throw new IOException("it is encrypted, but no setting of Spark's says so");
+              }
+              connected.complete(channel);
+            } catch (Throwable failure) {
+              connected.completeExceptionally(failure);
+            }
+          });
+      return connected;
+    }
   }
 
   /** Intercepts frames ahead of Spark's handler, which would copy each into one heap buffer. */
@@ -202,6 +264,11 @@ public final class NettyLink implements Link {
     @Override
     @SuppressWarnings("FutureReturnValueIgnored") // Nothing depends on the channel yet.
     public void receive(TransportClient client, ByteBuffer frame) {
+      SocketRegistry registry = sockets;
+      if (registry != null && SocketGreeting.isIn(frame) && isPlain(client.getChannel())) {
+        registry.onGreeting(SocketGreeting.readFrom(frame), client.getChannel());
+        return;
+      }
       try {
         MessageHeader first = NettyStream.peekFirstHeader(frame);
         Host shard = shardOf(first.sender);

@@ -20,6 +20,9 @@ public interface UcxLink extends Link {
    */
   boolean hasUnusableRdma();
 
+  /** Returns whether UCX has a lane that leaves this host. */
+  boolean reachesOtherHosts();
+
   /** Returns false if the operator's UCX_TLS excludes shared memory. */
   boolean hasSharedMemory();
 

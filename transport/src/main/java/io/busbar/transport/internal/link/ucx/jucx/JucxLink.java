@@ -95,6 +95,11 @@ public final class JucxLink implements UcxLink {
   }
 
   @Override
+  public boolean reachesOtherHosts() {
+    return options.reachesOtherHosts(rdma);
+  }
+
+  @Override
   public boolean hasSharedMemory() {
     return hasSharedMemory;
   }
@@ -148,7 +153,7 @@ public final class JucxLink implements UcxLink {
   @Override
   public @Nullable String whyUnusable(String address) {
     ProcessLocation there = UcxAddress.parse(address).location();
-    if (options.reachesOtherHosts(rdma)
+    if (reachesOtherHosts()
         || (location.sharesMemoryWith(there) && !location.hasUnusableSharedMemoryLanesTo(there))) {
       return null;
     }
