@@ -229,6 +229,19 @@ abstract class TuningRules(override val release: String) extends Tuning {
 
   private val Spared = "spared the shuffle of the larger"
 
+  test("a small file is collected at once, also if one of its many splits has all the rows") {
+    run(
+      SqlRuleJobs.ROWS.on(
+        "CREATE TABLE names USING parquet AS SELECT id, md5(string(id)) AS name FROM range(0, 20000, 1, 1)"
+      )
+    )
+    def under(threshold: String) =
+      s"spark.sql.files.maxPartitionBytes=200k;spark.busbar.sql.broadcast.threshold=$threshold;" +
+        "SELECT /*+ BROADCAST(names) */ * FROM range(0, 9, 1, 1) JOIN names USING (id)"
+    noting("", under("2m"), TuningJobs.COLLECTED).mostRows shouldBe 0
+    noting("The executors built", under("1m"), TuningJobs.COLLECTED).mostRows should be > 0L
+  }
+
   test("a side that proves small enough is broadcast, and the other is not shuffled") {
     val always = "spark.busbar.sql.broadcast.choice=always"
     val facts = "(SELECT id, hash(id) & 511 AS k, hash(id, 1) AS t FROM range(0, 12000, 1, 4))"

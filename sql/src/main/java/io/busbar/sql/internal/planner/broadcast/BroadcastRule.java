@@ -57,6 +57,11 @@ public final class BroadcastRule {
    */
   private static final int MAX_EXPANSION = 256;
 
+  /**
+   * How many times the threshold the driver may get from files that are split into several tasks.
+   */
+  private static final int MAX_OVERSHOOT = 4;
+
   private static final long MAX_ROWS = 512_000_000;
 
   private static final String MAX_TABLE_SIZE = "spark.sql.maxBroadcastTableSize";
@@ -104,9 +109,8 @@ public final class BroadcastRule {
       return stage;
     }
     long maxResult = settings.spark().conf().getSizeAsBytes("spark.driver.maxResultSize", "1g");
-    long maxBytes =
-        Math.min(
-            settings.broadcastThresholdBytes(), maxResult > 0 ? maxResult / 2 : Long.MAX_VALUE);
+    long safeBytes = maxResult > 0 ? maxResult / 2 : Long.MAX_VALUE;
+    long maxBytes = Math.min(settings.broadcastThresholdBytes(), safeBytes);
     if (stage.getTagValue(IS_CHOSEN).contains(true)) {
       // The driver was sized for stock Spark, which would have shuffled these rows.
       maxBytes = Math.min(maxBytes, Math.max(0, settings.conf().autoBroadcastJoinThreshold()));
@@ -134,6 +138,7 @@ public final class BroadcastRule {
             stage.getTagValue(JOIN_KEY).get(),
             estimate,
             maxBytes,
+            Math.min(MAX_OVERSHOOT * maxBytes, safeBytes),
             maxTableBytes(settings.conf()));
     var replaced =
         new BroadcastExchangeExec(

@@ -56,7 +56,8 @@ public final class ExecutorBroadcastExec extends PassThroughExec {
    *     one.
    * @param joinKey the key as the join has it, bound to the rows
    * @param estimatedBytes decides the number of pieces
-   * @param maxCollectedBytes the most that the driver collects
+   * @param maxCollectedBytes the most that the driver should collect
+   * @param ceilingBytes the most that it collects if the rows lie in more tasks than expected
    * @param maxTableBytes the size at which Spark's exchange refuses a table
    */
   public record Plan(
@@ -64,6 +65,7 @@ public final class ExecutorBroadcastExec extends PassThroughExec {
       List<Expression> joinKey,
       double estimatedBytes,
       long maxCollectedBytes,
+      long ceilingBytes,
       long maxTableBytes)
       implements Serializable {}
 
@@ -110,7 +112,8 @@ public final class ExecutorBroadcastExec extends PassThroughExec {
   @Override
   public Tuple2<Object, Iterator<InternalRow>> executeCollectIterator() {
     RDD<InternalRow> rows = child().execute();
-    Optional<List<byte[]>> few = SmallResult.collect(rows, plan.maxCollectedBytes);
+    Optional<List<byte[]>> few =
+        SmallResult.collect(rows, plan.maxCollectedBytes, plan.ceilingBytes);
     if (few.isPresent()) {
       return collected(few.get());
     }
