@@ -38,9 +38,6 @@ final class TcpChannel implements Channel {
   /** Where the payload starts in a staging buffer. The header ends there. */
   private static final int PAYLOAD = 64;
 
-  /** The most that one system call moves, so that the other chunks of a round get their turn. */
-  private static final int MAX_DIRECT_BYTES = 1 << 20;
-
   /** In a group up to this size, a rank may have a connection to every other. */
   private static final int MAX_MESH_RANKS = 32;
 
@@ -72,7 +69,10 @@ final class TcpChannel implements Channel {
   private final long[] inboxes;
   private final @Nullable Boolean[] reached;
   private final @Nullable Connection[] connections;
+
+  /** Also the most that one system call moves, so that the kernel's copy stays in the cache too. */
   private final int stagingBytes;
+
   private final int inlineBytes;
   private @Nullable PooledBuffer outgoing;
   private @Nullable PooledBuffer incoming;
@@ -161,7 +161,7 @@ final class TcpChannel implements Channel {
   private boolean send(Connection to, ScheduleRun run, Schedule.Step step, Chunk chunk) {
     int headerBytes = to.unwrittenHeaderBytes;
     long address = run.addressOf(step, chunk);
-    long bytes = Math.min(MAX_DIRECT_BYTES, chunk.remaining());
+    long bytes = Math.min(stagingBytes, chunk.remaining());
     if (headerBytes > 0 || address == 0) {
       address = stage(run, step, chunk, address == 0 ? stagingBytes : inlineBytes) - headerBytes;
       bytes = headerBytes + stagedTo - chunk.position();
@@ -206,7 +206,7 @@ final class TcpChannel implements Channel {
     boolean reduces = step.action() == Schedule.Action.REDUCE;
     long address = reduces ? 0 : run.addressOf(step, chunk);
     if (address != 0 && from.hasReadHeader) {
-      int read = read(from, address, (int) Math.min(MAX_DIRECT_BYTES, chunk.remaining()));
+      int read = read(from, address, (int) Math.min(stagingBytes, chunk.remaining()));
       chunk.advance(read);
       from.hasReadHeader = chunk.isPending();
       return read > 0;
