@@ -120,7 +120,7 @@ extern "C" __global__ void ml_loss(const double *labels, const double *weights, 
                                    Index outputs, Index loss, double parameter,
                                    const double *offsets, double *scores, double *sum) {
   double byScale = 0, total = 0;
-  for (Index r = thread(); r - lane() < rows; r += threads()) {
+  for (Index r = thread(); r - threadIdx.x < rows; r += threads()) {
     double *mine = scores + r * outputs, weight = r < rows ? weights[r] : 0;
     if (weight > 0) {
       for (int k = 0; k < outputs; k++) mine[k] += offsets[k];
@@ -130,24 +130,24 @@ extern "C" __global__ void ml_loss(const double *labels, const double *weights, 
     for (int k = 0; k < outputs; k++) {
       double slope = weight > 0 ? weight * mine[k] : 0;
       if (r < rows) mine[k] = slope;
-      addOfWarp(sum + k, slope);
+      addOfBlock(sum + k, slope);
     }
   }
-  addOfWarp(sum + outputs, byScale);
-  addOfWarp(sum + outputs + 1, total);
+  addOfBlock(sum + outputs, byScale);
+  addOfBlock(sum + outputs + 1, total);
 }
 
 // The sums of Residuals.java.
 extern "C" __global__ void ml_residuals(const double *labels, const double *weights, Index rows,
                                         double intercept, double centre, const double *scores,
                                         double *sum) {
-  for (Index r = thread(); r - lane() < rows; r += threads()) {
+  for (Index r = thread(); r - threadIdx.x < rows; r += threads()) {
     double weight = r < rows ? weights[r] : 0;
     double label = weight > 0 ? labels[r] : 0, prediction = weight > 0 ? scores[r] + intercept : 0;
     double y = label - centre, p = prediction - centre, error = label - prediction;
     double terms[] = {weight, y, y * y, p, p * p, error * error, fabs(error)};
-    addOfWarp(sum, weight > 0);
+    addOfBlock(sum, weight > 0);
 #pragma unroll
-    for (int i = 0; i < 7; i++) addOfWarp(sum + 1 + i, weight > 0 ? weight * terms[i] : 0);
+    for (int i = 0; i < 7; i++) addOfBlock(sum + 1 + i, weight > 0 ? weight * terms[i] : 0);
   }
 }

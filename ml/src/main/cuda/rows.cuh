@@ -26,6 +26,17 @@ __device__ inline void addOfWarp(double *sum, double value) {
   if (lane() == 0 && value != 0) atomicAdd(sum, value);
 }
 
+// The same for a thread block, all of whose threads must call this. Atomic additions to one cache
+// line take turns, so a kernel with little work for each row would otherwise wait for them.
+__device__ inline void addOfBlock(double *sum, double value) {
+  __shared__ double ofWarps[THREADS / WARP];
+  value = warpSum(value);
+  if (lane() == 0) ofWarps[threadIdx.x / WARP] = value;
+  __syncthreads();
+  if (threadIdx.x < WARP) addOfWarp(sum, lane() < THREADS / WARP ? ofWarps[lane()] : 0);
+  __syncthreads();
+}
+
 // The rows are dense if `starts` is null. Otherwise they are in CSR form: row r has the values from
 // starts[r] up to starts[r + 1].
 #define ROWS const double *values, const int *columns, const int *starts, Index rows, Index width

@@ -45,6 +45,12 @@ final class SolverTask {
    */
   private static final int MIN_GROUP_DOUBLES = 1 << 14;
 
+  /**
+   * A sum up to this length leaves the GPU before it is reduced. Rank 0 needs it on the host
+   * anyway, and ranks that finish early copy theirs while they wait.
+   */
+  private static final int MAX_HOST_SUM_DOUBLES = 1 << 14;
+
   private final Communicator comm;
   private final LocalRows rows;
   private final int[] executors;
@@ -192,7 +198,10 @@ final class SolverTask {
   private void reduce(Pass pass, double[] point) {
     sum = sum.length == pass.length() ? sum : new double[pass.length()];
     Buffer mine = rows.sum(pass, point, sum);
-    if (mine != null) {
+    if (mine != null && sum.length <= MAX_HOST_SUM_DOUBLES) {
+      mine.read(0, sum);
+      comm.reduce(Data.of(sum), ReduceOp.SUM, 0);
+    } else if (mine != null) {
       comm.reduce(Data.of(mine, DataType.DOUBLE).slice(0, sum.length), ReduceOp.SUM, 0);
       if (comm.rank() == 0) {
         mine.read(0, sum);
