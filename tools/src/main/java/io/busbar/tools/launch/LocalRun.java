@@ -1,16 +1,15 @@
 package io.busbar.tools.launch;
 
 import io.busbar.tools.cli.ProgressBar;
+import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
-import java.util.stream.Stream;
 
 /**
  * Runs a Spark job with Busbar on a local cluster, whose executors are separate JVMs on this host.
@@ -93,11 +92,14 @@ public final class LocalRun {
     delete(folder);
   }
 
-  public static void delete(Path folder) throws IOException {
-    try (Stream<Path> files = Files.walk(folder)) {
-      for (Path file : files.sorted(Comparator.reverseOrder()).toList()) {
-        Files.deleteIfExists(file);
-      }
+  /**
+   * Deletes a file or a folder, in which a process that is ending may still delete files itself.
+   */
+  public static void delete(Path path) throws IOException {
+    File[] children = Files.isSymbolicLink(path) ? null : path.toFile().listFiles();
+    for (File child : children == null ? new File[0] : children) {
+      delete(child.toPath());
     }
+    Files.deleteIfExists(path);
   }
 }
