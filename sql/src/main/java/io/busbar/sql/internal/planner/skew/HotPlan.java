@@ -56,6 +56,9 @@ final class HotPlan {
 
   private static final int MIN_PIECES = 16;
 
+  /** A window opens those blocks one by one, which for smaller ones costs more than their rows. */
+  private static final int MIN_BLOCK_BYTES = 256 << 10;
+
   private static final int MAX_TASKS = 10_000;
 
   /** How the rows of a rebuilt node lie in its tasks. */
@@ -120,7 +123,9 @@ final class HotPlan {
     double weight = hot.stream().mapToDouble(HotPartition::weight).sum();
     double pieceBytes =
         Math.max(taskBytes, Math.min(weight / MIN_PIECES, settings.skewThresholdBytes() / 2.0));
-    pieces = (int) Math.min(MAX_PIECES, Math.ceil(weight / pieceBytes));
+    double mostPieces =
+        windows.isEmpty() ? MAX_PIECES : Math.max(MIN_PIECES, Math.sqrt(weight / MIN_BLOCK_BYTES));
+    pieces = (int) Math.min(Math.min(MAX_PIECES, mostPieces), Math.ceil(weight / pieceBytes));
     double rangeWeight =
         windows.isEmpty() ? Math.max(taskBytes, weight / MAX_TASKS) : weight / pieces;
     for (HotPartition partition : hot) {
