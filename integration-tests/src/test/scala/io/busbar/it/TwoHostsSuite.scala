@@ -19,7 +19,7 @@ class TwoHostsSuite extends StandaloneSuite(Hosts.separate(3), service = false) 
   test("between hosts without RDMA, Netty carries all, and that is no fallback") {
     sameAsStock(SqlJobs.JOIN_AND_AGGREGATE, "netty")
     value(CollectiveJobs.EVERY_OPERATION) shouldBe "[[7, 1] true hello, [7, 1] true hello]"
-    value(Inspect.COLLECTIVE_PATHS) shouldBe "[netty/polled]"
+    value(Inspect.COLLECTIVE_PATHS) shouldBe "[netty, netty/polled]"
     workersLogs should (include("within this host only") and not include "over netty")
   }
 

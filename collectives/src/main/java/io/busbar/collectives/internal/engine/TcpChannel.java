@@ -105,14 +105,20 @@ final class TcpChannel implements Channel {
   }
 
   /**
-   * Returns whether a large call may use this channel. Connections last as long as the group, so in
-   * a large one they are only for the calls that keep to a few peers.
+   * Returns whether a call other than a small allreduce or allgather may use this channel.
+   *
+   * <p>No rank may finish it before all have entered it. Otherwise a sender could close its socket
+   * long before a late peer reads, and the kernel would drop what is left. And connections last as
+   * long as the group, so in a large one they are only for the calls that keep to a few peers.
    */
   boolean suits(CollectiveCall call) {
-    return inboxes.length <= MAX_MESH_RANKS
-        || call.operation() == CollectiveCall.Operation.ALL_GATHER
-        || (call.operation() == CollectiveCall.Operation.ALL_REDUCE
-            && resources.tuning().algorithm() != Algorithm.DIRECT);
+    boolean allowsMesh = inboxes.length <= MAX_MESH_RANKS;
+    return switch (call.operation()) {
+      case ALL_GATHER -> true;
+      case ALL_REDUCE -> allowsMesh || resources.tuning().algorithm() != Algorithm.DIRECT;
+      case REDUCE_SCATTER, ALL_TO_ALL -> allowsMesh;
+      default -> false;
+    };
   }
 
   @Override

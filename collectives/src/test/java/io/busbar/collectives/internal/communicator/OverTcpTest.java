@@ -94,16 +94,31 @@ class OverTcpTest {
   }
 
   @Test
-  void aRootThatLeavesAtOnceHasStillSentEverything() throws Exception {
+  void whatASenderMayLeaveBehindGoesAsMessages() throws Exception {
     ranks.check(
         2,
         comm -> {
-          comm.barrier();
-          long[] data = OperationsTest.inputOf(comm.rank(), 0, 500);
-          Thread.sleep(comm.rank() * 300L);
-          comm.broadcast(data, 0);
-          assertThat(data).isEqualTo(OperationsTest.inputOf(0, 0, 500));
+          comm.broadcast(new long[500], 0);
+          comm.reduce(Data.of(new long[500]), ReduceOp.SUM, 0);
         });
+    assertThat(ranks.paths).containsExactly(TrafficCounters.NETTY);
+  }
+
+  @Test
+  void aPeerWhoseExecutorDiesIsNamed() throws Exception {
+    List<Object> outcomes =
+        ranks.run(
+            2,
+            comm -> {
+              comm.barrier();
+              if (comm.rank() == 0) {
+                comm.barrier();
+              }
+              ranks.transports.get(1).close();
+              Thread.sleep(1000);
+              return null;
+            });
+    assertThat((Throwable) outcomes.get(0)).hasMessageContaining("rank 1 cannot be reached");
   }
 
   @Test
