@@ -23,7 +23,7 @@ public interface PolledSockets extends AutoCloseable {
 
   PolledSocket accept(Peer from, int tag);
 
-  /** Closes all sockets. What has been written to them still arrives. */
+  /** Closes all sockets. What has been written to them still arrives if the peer reads it soon. */
   @Override
   void close();
 }
