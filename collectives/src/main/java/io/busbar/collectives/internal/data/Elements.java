@@ -115,10 +115,15 @@ public final class Elements extends Operand implements RetainedOperand {
     }
   }
 
-  /** Combines host memory with what lies at an address. */
+  /** Combines host memory with what lies at an address, and divides the results. */
   public void reduce(
-      HostReduction reduction, ElementwiseOp operator, long offset, long address, long bytes) {
-    reduction.reduce(operator, type(), base, at(offset, bytes), address, bytes);
+      HostReduction reduction,
+      ElementwiseOp operator,
+      long offset,
+      long address,
+      long bytes,
+      int divisor) {
+    reduction.reduce(operator, type(), base, at(offset, bytes), address, bytes, divisor);
   }
 
   /** Divides every element of host memory. */

@@ -22,6 +22,9 @@ final class Chunk {
    */
   boolean mayBorrow;
 
+  /** What a reduction on the host divides its results by. */
+  int divisor;
+
   private Phase phase = Phase.POLLED;
   private @Nullable Channel channel;
   private long start;
@@ -41,6 +44,7 @@ final class Chunk {
     position = from;
     end = to;
     pending = isPending;
+    divisor = 1;
   }
 
   void assign(Channel carrier, Phase finishedIn) {

@@ -26,8 +26,8 @@ public final class Reducer implements AutoCloseable {
     };
   }
 
-  void onHost(ReduceOp op, Elements target, long offset, long operand, long bytes) {
-    target.reduce(host, operatorOf(op), offset, operand, bytes);
+  void onHost(ReduceOp op, Elements target, long offset, long operand, long bytes, int divisor) {
+    target.reduce(host, operatorOf(op), offset, operand, bytes, divisor);
   }
 
   /** Only queues the work; the buffers' events keep later uses in order. */

@@ -6,7 +6,6 @@ import io.busbar.collectives.ReduceOp;
 import io.busbar.collectives.internal.data.Elements;
 import io.busbar.collectives.internal.group.CollectiveCall;
 import io.busbar.collectives.internal.group.RankResources;
-import io.busbar.collectives.internal.schedule.Range;
 import io.busbar.collectives.internal.schedule.Schedule;
 import io.busbar.memory.MemoryKind;
 import io.busbar.memory.internal.pool.PooledBuffer;
@@ -191,11 +190,6 @@ public final class ScheduleEngine implements AutoCloseable {
     List<Schedule.Round> rounds = schedule.rounds();
     for (int i = 0; i < rounds.size(); i++) {
       runRound(run, rounds.get(i), channels);
-      Range averaged = rounds.get(i).averaged();
-      if (averaged != null) {
-        Elements sums = run.output().part(averaged.start(), averaged.count());
-        reducer.finish(run.op(), sums, messenger.group.size());
-      }
     }
   }
 
@@ -216,6 +210,9 @@ public final class ScheduleEngine implements AutoCloseable {
       for (; started < Math.min(count, number + DEPTH); started++) {
         start(run, round.steps(), started, channels, !sendsFirst);
       }
+      if (round.averages()) {
+        divideInLastReduction(round.steps(), number);
+      }
       if (sendsFirst) {
         finish(run, round, number, Chunk.Phase.REMOTE_SEND);
       }
@@ -224,6 +221,24 @@ public final class ScheduleEngine implements AutoCloseable {
         finish(run, round, number, Chunk.Phase.REMOTE_RECEIVE);
         finish(run, round, number, Chunk.Phase.REMOTE_SEND);
       }
+    }
+  }
+
+  /** The reductions of one phase are made in the order of their steps. */
+  private void divideInLastReduction(List<Schedule.Step> steps, long number) {
+    Chunk last = null;
+    for (int i = 0, first = firstChunk(steps, number); i < steps.size(); i++) {
+      Chunk chunk = chunks[first + i];
+      if (steps.get(i).action() == Schedule.Action.REDUCE
+          && chunk.isPending()
+          && (last == null
+              || last.isPendingIn(Chunk.Phase.POLLED)
+              || chunk.isPendingIn(Chunk.Phase.REMOTE_RECEIVE))) {
+        last = chunk;
+      }
+    }
+    if (last != null) {
+      last.divisor = messenger.group.size();
     }
   }
 

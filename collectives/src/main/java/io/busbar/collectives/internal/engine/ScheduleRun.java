@@ -41,7 +41,7 @@ record ScheduleRun(
   /** Copies or reduces received bytes into an output in host memory, as the step says. */
   void deliver(Schedule.Step step, Chunk chunk, long address, long bytes) {
     if (step.action() == Schedule.Action.REDUCE) {
-      reducer.onHost(op, output, offsetOf(step, chunk), address, bytes);
+      reducer.onHost(op, output, offsetOf(step, chunk), address, bytes, chunk.divisor);
     } else {
       output.write(offsetOf(step, chunk), address, bytes);
     }

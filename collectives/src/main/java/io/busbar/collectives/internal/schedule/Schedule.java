@@ -40,10 +40,10 @@ public record Schedule(@Nullable Copy copy, List<Round> rounds) {
    *
    * @param inPlace whether a range is both sent and reduced into
    * @param repeatsPeers whether two steps go to one rank, or come from one
-   * @param averaged the range to divide by the number of ranks after the steps, if any
+   * @param averages whether its last reduction also divides by the number of ranks, which only host
+   *     memory allows
    */
-  public record Round(
-      List<Step> steps, boolean inPlace, boolean repeatsPeers, @Nullable Range averaged) {}
+  public record Round(List<Step> steps, boolean inPlace, boolean repeatsPeers, boolean averages) {}
 
   /**
    * Turns an allreduce of sums into one of averages. A rank divides only the sums that it
@@ -54,14 +54,11 @@ public record Schedule(@Nullable Copy copy, List<Round> rounds) {
     List<Range> writtenLater = new ArrayList<>();
     for (int i = rounds.size() - 1; i >= 0; i--) {
       Round round = rounds.get(i);
-      Range completed =
+      boolean completes =
           round.steps.stream()
               .filter(step -> step.action == Action.REDUCE)
-              .map(Step::range)
-              .findFirst()
-              .filter(range -> writtenLater.stream().noneMatch(range::overlaps))
-              .orElse(null);
-      changed.addFirst(new Round(round.steps, round.inPlace, round.repeatsPeers, completed));
+              .anyMatch(step -> writtenLater.stream().noneMatch(step.range::overlaps));
+      changed.addFirst(new Round(round.steps, round.inPlace, round.repeatsPeers, completes));
       round.steps.stream()
           .filter(step -> !step.action.sends())
           .forEach(step -> writtenLater.add(step.range));
@@ -99,7 +96,7 @@ public record Schedule(@Nullable Copy copy, List<Round> rounds) {
                 .map(step -> step.action.sends() ? step.peer : ~step.peer)
                 .distinct()
                 .count();
-        rounds.add(new Round(List.copyOf(steps), inPlace, directions < steps.size(), null));
+        rounds.add(new Round(List.copyOf(steps), inPlace, directions < steps.size(), false));
       }
       return this;
     }

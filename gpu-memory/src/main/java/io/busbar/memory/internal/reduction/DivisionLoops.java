@@ -2,7 +2,8 @@ package io.busbar.memory.internal.reduction;
 
 /**
  * Divides each element by a positive number. An integer is rounded towards zero. A power of two
- * takes a shift or a multiplication, which gives the same bits and which the JIT vectorizes.
+ * takes a shift or a multiplication, which gives the same bits and which the JIT vectorizes. Other
+ * divisors of integers take a multiplication by a reciprocal (Granlund and Montgomery, 1994).
  */
 final class DivisionLoops {
   private DivisionLoops() {}
@@ -14,8 +15,10 @@ final class DivisionLoops {
         a[i] = (a[i] + ((a[i] >> 31) & (divisor - 1))) >> shift;
       }
     } else {
+      int bits = Integer.SIZE + log2(divisor);
+      long reciprocal = (1L << bits) / divisor + 1;
       for (int i = 0; i < count; i++) {
-        a[i] /= divisor;
+        a[i] = (int) ((a[i] * reciprocal) >> bits) - (a[i] >> 31);
       }
     }
   }
@@ -28,8 +31,12 @@ final class DivisionLoops {
         a[i] = (a[i] + ((a[i] >> 63) & mask)) >> shift;
       }
     } else {
+      // The reciprocal has 64 bits. As a long it is 2^64 too small, so the number is added.
+      int log = log2(divisor);
+      long first = 1L << (Integer.SIZE + log);
+      long reciprocal = ((first / divisor) << 32) + ((first % divisor) << 32) / divisor + 1;
       for (int i = 0; i < count; i++) {
-        a[i] /= divisor;
+        a[i] = ((Math.multiplyHigh(a[i], reciprocal) + a[i]) >> log) - (a[i] >> 63);
       }
     }
   }
@@ -60,5 +67,10 @@ final class DivisionLoops {
         a[i] /= by;
       }
     }
+  }
+
+  /** Rounds down. */
+  private static int log2(int number) {
+    return Integer.SIZE - 1 - Integer.numberOfLeadingZeros(number);
   }
 }

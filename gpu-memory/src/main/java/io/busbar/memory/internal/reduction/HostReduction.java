@@ -20,22 +20,37 @@ public final class HostReduction {
 
   private final Map<DataType, Object[]> tiles = new EnumMap<>(DataType.class);
 
-  /** Sets {@code target[i] = target[i] operator operand[i]}. */
+  /**
+   * Sets {@code target[i] = (target[i] operator operand[i]) / divisor}, in one pass over the
+   * memory. The result is that of dividing afterwards.
+   */
   public void reduce(
       ElementwiseOp operator,
       DataType type,
       @Nullable Object base,
       long target,
       long operand,
-      long bytes) {
-    if (operator == ElementwiseOp.SUM && type == DataType.DOUBLE && base == null) {
+      long bytes,
+      int divisor) {
+    boolean addsDoubles = operator == ElementwiseOp.SUM && type == DataType.DOUBLE && divisor == 1;
+    if (addsDoubles && base == null) {
       addDoubles(target, operand, bytes);
-    } else if (operator == ElementwiseOp.SUM
-        && type == DataType.DOUBLE
-        && base instanceof double[] array) {
+    } else if (addsDoubles && base instanceof double[] array) {
       addDoubles(array, target, operand, bytes);
     } else {
-      reduceInTiles(operator, type, base, target, operand, bytes);
+      reduceInTiles(operator, type, base, target, operand, bytes, divisor);
+    }
+  }
+
+  /** Divides each element by a positive number. An integer is rounded towards zero. */
+  public void divide(DataType type, @Nullable Object base, long target, long bytes, int divisor) {
+    Object tile = tilesOf(type)[0];
+    long first = RawMemory.baseOf(tile);
+    for (long at = 0; at < bytes; at += TILE_BYTES) {
+      int step = (int) Math.min(TILE_BYTES, bytes - at);
+      RawMemory.UNSAFE.copyMemory(base, target + at, tile, first, step);
+      divideTile(type, tile, divisor, step / type.bytes());
+      RawMemory.UNSAFE.copyMemory(tile, first, base, target + at, step);
     }
   }
 
@@ -76,76 +91,44 @@ public final class HostReduction {
       @Nullable Object base,
       long target,
       long operand,
-      long bytes) {
-    boolean isPacked = type == DataType.BYTE && selects(operator);
-    Object[] pair = tilesOf(isPacked ? DataType.INT : type);
+      long bytes,
+      int divisor) {
+    Object[] pair = tilesOf(type);
     long first = RawMemory.baseOf(pair[0]);
-    for (long at = 0; at < bytes; at += tileBytes(type)) {
-      int step = (int) Math.min(tileBytes(type), bytes - at);
+    for (long at = 0; at < bytes; at += TILE_BYTES) {
+      int step = (int) Math.min(TILE_BYTES, bytes - at);
       RawMemory.UNSAFE.copyMemory(base, target + at, pair[0], first, step);
       RawMemory.UNSAFE.copyMemory(null, operand + at, pair[1], first, step);
-      reduce(operator, type, pair[0], pair[1], step / type.bytes());
+      reduceTile(operator, type, pair[0], pair[1], step / type.bytes());
+      if (divisor != 1) {
+        divideTile(type, pair[0], divisor, step / type.bytes());
+      }
       RawMemory.UNSAFE.copyMemory(pair[0], first, base, target + at, step);
     }
   }
 
-  /**
-   * 16-bit numbers are computed as floats. A float has more than twice the significand bits of
-   * either type, so the double rounding gives the same result as rounding once.
-   */
-  private void reduce(ElementwiseOp operator, DataType type, Object a, Object b, int count) {
+  private static void reduceTile(
+      ElementwiseOp operator, DataType type, Object a, Object b, int count) {
     switch (type) {
-      case BYTE -> {
-        if (selects(operator)) {
-          PackedBytes.select(
-              operator == ElementwiseOp.MAX, (int[]) a, (int[]) b, intsOf(type, count));
-        } else {
-          ReductionLoops.apply(operator, (byte[]) a, (byte[]) b, count);
-        }
-      }
-      case LONG -> ReductionLoops.apply(operator, (long[]) a, (long[]) b, count);
+      case BYTE -> PackedBytes.reduce(operator, (int[]) a, (int[]) b, intsOf(type, count));
       case INT -> ReductionLoops.apply(operator, (int[]) a, (int[]) b, count);
+      case LONG -> ReductionLoops.apply(operator, (long[]) a, (long[]) b, count);
       case FLOAT -> ReductionLoops.apply(operator, (float[]) a, (float[]) b, count);
       case DOUBLE -> ReductionLoops.apply(operator, (double[]) a, (double[]) b, count);
-      case HALF, BFLOAT16 -> {
-        int pairs = intsOf(type, count);
-        float[] result = widened(type, a, 0, pairs);
-        ReductionLoops.apply(operator, result, widened(type, b, 1, pairs), 2 * pairs);
-        KERNELS.narrow(type, result, (int[]) a, pairs);
-      }
+      case HALF, BFLOAT16 ->
+          KERNELS.reduce(operator, type, (int[]) a, (int[]) b, intsOf(type, count));
     }
   }
 
-  /** Divides each element by a positive number. An integer is rounded towards zero. */
-  public void divide(DataType type, @Nullable Object base, long target, long bytes, int divisor) {
-    Object tile = tilesOf(type == DataType.BYTE ? DataType.INT : type)[0];
-    long first = RawMemory.baseOf(tile);
-    for (long at = 0; at < bytes; at += tileBytes(type)) {
-      int step = (int) Math.min(tileBytes(type), bytes - at);
-      int count = step / type.bytes();
-      RawMemory.UNSAFE.copyMemory(base, target + at, tile, first, step);
-      switch (type) {
-        case BYTE -> PackedBytes.divide((int[]) tile, divisor, intsOf(type, count));
-        case INT -> DivisionLoops.divide((int[]) tile, divisor, count);
-        case LONG -> DivisionLoops.divide((long[]) tile, divisor, count);
-        case FLOAT -> DivisionLoops.divide((float[]) tile, divisor, count);
-        case DOUBLE -> DivisionLoops.divide((double[]) tile, divisor, count);
-        case HALF, BFLOAT16 -> {
-          int pairs = intsOf(type, count);
-          float[] result = widened(type, tile, 0, pairs);
-          DivisionLoops.divide(result, divisor, 2 * pairs);
-          KERNELS.narrow(type, result, (int[]) tile, pairs);
-        }
-      }
-      RawMemory.UNSAFE.copyMemory(tile, first, base, target + at, step);
+  private static void divideTile(DataType type, Object tile, int divisor, int count) {
+    switch (type) {
+      case BYTE -> PackedBytes.divide((int[]) tile, divisor, intsOf(type, count));
+      case INT -> DivisionLoops.divide((int[]) tile, divisor, count);
+      case LONG -> DivisionLoops.divide((long[]) tile, divisor, count);
+      case FLOAT -> DivisionLoops.divide((float[]) tile, divisor, count);
+      case DOUBLE -> DivisionLoops.divide((double[]) tile, divisor, count);
+      case HALF, BFLOAT16 -> KERNELS.divide(type, (int[]) tile, divisor, intsOf(type, count));
     }
-  }
-
-  /** Returns one of the two float tiles, with the numbers of a tile of pairs. */
-  private float[] widened(DataType type, Object tile, int which, int pairs) {
-    var floats = (float[]) tilesOf(DataType.FLOAT)[which];
-    KERNELS.widen(type, (int[]) tile, floats, pairs);
-    return floats;
   }
 
   /**
@@ -157,28 +140,16 @@ public final class HostReduction {
     return (ints + ScalarKernels.ALIGNMENT - 1) & -ScalarKernels.ALIGNMENT;
   }
 
-  private static boolean selects(ElementwiseOp operator) {
-    return operator == ElementwiseOp.MIN || operator == ElementwiseOp.MAX;
-  }
-
-  /** A tile of 16-bit numbers fills one of floats. */
-  private static int tileBytes(DataType type) {
-    return type.bytes() == Short.BYTES ? TILE_BYTES / 2 : TILE_BYTES;
-  }
-
   private Object[] tilesOf(DataType type) {
     return tiles.computeIfAbsent(type, HostReduction::newTiles);
   }
 
   private static Object[] newTiles(DataType type) {
-    int count = tileBytes(type) / type.bytes();
     return switch (type) {
-      case BYTE -> new byte[2][count];
-      case INT -> new int[2][count];
-      case LONG -> new long[2][count];
-      case FLOAT -> new float[2][count];
-      case DOUBLE -> new double[2][count];
-      case HALF, BFLOAT16 -> new int[2][count / 2];
+      case BYTE, HALF, BFLOAT16, INT -> new int[2][TILE_BYTES / Integer.BYTES];
+      case LONG -> new long[2][TILE_BYTES / Long.BYTES];
+      case FLOAT -> new float[2][TILE_BYTES / Float.BYTES];
+      case DOUBLE -> new double[2][TILE_BYTES / Double.BYTES];
     };
   }
 }

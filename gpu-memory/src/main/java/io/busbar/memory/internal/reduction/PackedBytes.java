@@ -6,8 +6,37 @@ final class PackedBytes {
 
   private PackedBytes() {}
 
+  /** Sets {@code a[i] = a[i] operator b[i]} for each byte of so many ints. */
+  static void reduce(ElementwiseOp operator, int[] a, int[] b, int count) {
+    switch (operator) {
+      case SUM -> add(a, b, count);
+      case PRODUCT -> multiply(a, b, count);
+      case MIN, MAX -> select(operator == ElementwiseOp.MAX, a, b, count);
+      case AND, OR, XOR -> ReductionLoops.apply(operator, a, b, count);
+    }
+  }
+
+  /** The sign bits are added apart, so that no carry leaves its byte. */
+  private static void add(int[] a, int[] b, int count) {
+    for (int i = 0; i < count; i++) {
+      a[i] = ((a[i] & ~BYTE_SIGNS) + (b[i] & ~BYTE_SIGNS)) ^ ((a[i] ^ b[i]) & BYTE_SIGNS);
+    }
+  }
+
+  private static void multiply(int[] a, int[] b, int count) {
+    for (int i = 0; i < count; i++) {
+      int x = a[i];
+      int y = b[i];
+      a[i] =
+          ((x * y) & 0xff)
+              | (((x & 0xff00) * (y >>> 8)) & 0xff00)
+              | (((x & 0xff0000) * (y >>> 16)) & 0xff0000)
+              | ((x & 0xff000000) * (y >>> 24));
+    }
+  }
+
   /** Keeps the lesser of each two bytes in {@code a}, or the greater. */
-  static void select(boolean greater, int[] a, int[] b, int count) {
+  private static void select(boolean greater, int[] a, int[] b, int count) {
     int flip = greater ? -1 : 0;
     for (int i = 0; i < count; i++) {
       int differing = a[i] ^ b[i];

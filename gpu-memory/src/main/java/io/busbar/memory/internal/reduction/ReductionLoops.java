@@ -7,37 +7,6 @@ package io.busbar.memory.internal.reduction;
 final class ReductionLoops {
   private ReductionLoops() {}
 
-  static void apply(ElementwiseOp operator, byte[] a, byte[] b, int count) {
-    switch (operator) {
-      case SUM -> {
-        for (int i = 0; i < count; i++) {
-          a[i] = (byte) (a[i] + b[i]);
-        }
-      }
-      case PRODUCT -> {
-        for (int i = 0; i < count; i++) {
-          a[i] = (byte) (a[i] * b[i]);
-        }
-      }
-      case MIN, MAX -> throw new IllegalArgumentException(operator + " needs packed bytes.");
-      case AND -> {
-        for (int i = 0; i < count; i++) {
-          a[i] = (byte) (a[i] & b[i]);
-        }
-      }
-      case OR -> {
-        for (int i = 0; i < count; i++) {
-          a[i] = (byte) (a[i] | b[i]);
-        }
-      }
-      case XOR -> {
-        for (int i = 0; i < count; i++) {
-          a[i] = (byte) (a[i] ^ b[i]);
-        }
-      }
-    }
-  }
-
   static void apply(ElementwiseOp operator, int[] a, int[] b, int count) {
     switch (operator) {
       case SUM -> {

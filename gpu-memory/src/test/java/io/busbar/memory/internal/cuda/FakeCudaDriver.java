@@ -107,7 +107,7 @@ public final class FakeCudaDriver implements CudaDriver {
           long sum = SlabSource.HOST.allocate(bytes);
           RawMemory.copy(operands[0], sum, bytes);
           for (int j = 1; j < operands.length; j++) {
-            new HostReduction().reduce(operator, type, null, sum, operands[j], bytes);
+            new HostReduction().reduce(operator, type, null, sum, operands[j], bytes, 1);
           }
           if (divisor != 1) {
             new HostReduction().divide(type, null, sum, bytes, divisor);
@@ -221,7 +221,7 @@ public final class FakeCudaDriver implements CudaDriver {
     work.add(
         () ->
             new HostReduction()
-                .reduce(operator, type, null, target, operand, count * type.bytes()));
+                .reduce(operator, type, null, target, operand, count * type.bytes(), 1));
   }
 
   @Override

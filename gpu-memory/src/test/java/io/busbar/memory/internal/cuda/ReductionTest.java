@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.busbar.memory.DataType;
+import io.busbar.memory.internal.RawMemory;
 import io.busbar.memory.internal.pool.BufferPool;
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.memory.internal.pool.SlabSource;
@@ -54,9 +55,29 @@ class ReductionTest {
             reduction.divide(type, null, target.address(), target.length(), DIVISOR);
           } else {
             reduction.reduce(
-                operator, type, null, target.address(), operand.address(), target.length());
+                operator, type, null, target.address(), operand.address(), target.length(), 1);
           }
         });
+  }
+
+  @ParameterizedTest
+  @EnumSource(DataType.class)
+  void aDivisionInTheReductionGivesTheBitsOfOneAfterIt(DataType type) {
+    HostReduction reduction = new HostReduction();
+    Random random = new Random(1);
+    byte[] inOnePass = numbers(type, 70_001, random).array();
+    byte[] inTwo = inOnePass.clone();
+    long start = RawMemory.baseOf(inTwo);
+    int bytes = inTwo.length;
+    try (var operand = host.allocate(bytes)) {
+      operand.copyFrom(0, numbers(type, 70_001, random));
+      reduction.reduce(
+          ElementwiseOp.SUM, type, inOnePass, start, operand.address(), bytes, DIVISOR);
+      reduction.reduce(ElementwiseOp.SUM, type, inTwo, start, operand.address(), bytes, 1);
+    }
+    reduction.divide(type, inTwo, start, bytes, DIVISOR);
+
+    assertThat(Arrays.mismatch(inOnePass, inTwo)).isEqualTo(-1);
   }
 
   @ParameterizedTest

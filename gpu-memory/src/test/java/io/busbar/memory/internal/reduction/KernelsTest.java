@@ -3,8 +3,13 @@ package io.busbar.memory.internal.reduction;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.busbar.memory.DataType;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
 import java.util.Random;
+import java.util.function.IntBinaryOperator;
 import java.util.function.IntUnaryOperator;
 import java.util.function.LongBinaryOperator;
 import java.util.stream.IntStream;
@@ -22,29 +27,68 @@ class KernelsTest {
   private final ScalarKernels vector = ScalarKernels.vector();
   private final Random random = new Random(1);
 
+  /** Has every 16-bit number in both places of a pair. */
+  private static int[] everyNumber() {
+    return IntStream.range(0, 1 << 16).map(bits -> bits | ~bits << 16).toArray();
+  }
+
+  /** Each number meets the edges of both types, its neighbours, and random numbers. */
   @ParameterizedTest
   @EnumSource(names = {"HALF", "BFLOAT16"})
-  void every16BitNumberWidensAlike(DataType type) {
-    int[] pairs = IntStream.range(0, 1 << 16).map(bits -> bits | ~bits << 16).toArray();
-    float[][] floats = new float[2][2 * pairs.length];
-    scalar.widen(type, pairs, floats[0], pairs.length);
-    vector.widen(type, pairs, floats[1], pairs.length);
-    assertThat(Arrays.mismatch(floats[0], floats[1])).isEqualTo(-1);
+  void every16BitNumberIsReducedAlike(DataType type) {
+    List<IntUnaryOperator> partners = new ArrayList<>();
+    for (int edge :
+        new int[] {0, 1, 0x7f, 0x3ff, 0x3800, 0x3f00, 0x7bff, 0x7c00, 0x7f7f, 0x7f80, 0x7fc1}) {
+      partners.add(pair -> edge * 0x10001);
+      partners.add(pair -> (edge | 0x8000) * 0x10001);
+    }
+    partners.addAll(List.of(pair -> pair, pair -> pair ^ 0x80008000, pair -> pair ^ 0x80018001));
+    partners.addAll(Collections.nCopies(8, pair -> pair ^ (random.nextInt() & 0x9fff9fff)));
+    partners.addAll(Collections.nCopies(4, pair -> random.nextInt()));
+
+    for (ElementwiseOp operator : ElementwiseOp.values()) {
+      for (int i = 0; operator.appliesTo(type) && i < partners.size(); i++) {
+        int[][] results = {everyNumber(), everyNumber()};
+        int[] operand = Arrays.stream(results[0]).map(partners.get(i)).toArray();
+
+        scalar.reduce(operator, type, results[0], operand, operand.length);
+        vector.reduce(operator, type, results[1], operand, operand.length);
+
+        assertThat(Arrays.mismatch(results[0], results[1]))
+            .as("%s with partner %d", operator, i)
+            .isEqualTo(-1);
+      }
+    }
   }
 
   @ParameterizedTest
   @EnumSource(names = {"HALF", "BFLOAT16"})
-  void floatsAtAndBesideEveryTieNarrowAlike(DataType type) {
-    float[] floats = new float[1 << 20];
-    for (int offset = -1; offset <= 1; offset++) {
-      for (int i = 0; i < floats.length; i++) {
-        floats[i] = Float.intBitsToFloat((i << 12) + offset);
-      }
-      int[][] pairs = {new int[floats.length / 2], random.ints(floats.length / 2).toArray()};
-      scalar.narrow(type, floats, pairs[0], pairs[0].length);
-      vector.narrow(type, floats, pairs[1], pairs[1].length);
-      assertThat(Arrays.mismatch(pairs[0], pairs[1])).isEqualTo(-1);
+  void every16BitNumberIsDividedAlike(DataType type) {
+    for (int divisor : new int[] {1, 2, 3, 7, 8, 10, 1000, 1 << 16}) {
+      int[][] results = {everyNumber(), everyNumber()};
+
+      scalar.divide(type, results[0], divisor, results[0].length);
+      vector.divide(type, results[1], divisor, results[1].length);
+
+      assertThat(Arrays.mismatch(results[0], results[1])).as("by %d", divisor).isEqualTo(-1);
     }
+  }
+
+  @Test
+  void everyPairOfBytesGivesJavasResult() {
+    Map<ElementwiseOp, IntBinaryOperator> operators =
+        Map.of(
+            ElementwiseOp.SUM, Integer::sum,
+            ElementwiseOp.PRODUCT, (a, b) -> a * b,
+            ElementwiseOp.MIN, Math::min,
+            ElementwiseOp.MAX, Math::max);
+    operators.forEach(
+        (operator, java) -> {
+          int[] bytes = packed(1 << 16, i -> i);
+          PackedBytes.reduce(operator, bytes, packed(1 << 16, i -> i + (i >> 8)), bytes.length);
+          assertThat(bytes)
+              .isEqualTo(packed(1 << 16, i -> java.applyAsInt((byte) i, (byte) (i + (i >> 8)))));
+        });
   }
 
   /** Returns bytes, four to an int. */
@@ -67,11 +111,6 @@ class KernelsTest {
     long[] b = IntStream.range(0, 64).mapToLong(i -> edges[i % 8]).toArray();
 
     ElementwiseOp operator = greater ? ElementwiseOp.MAX : ElementwiseOp.MIN;
-    int[] bytes = packed(1 << 16, i -> i);
-    PackedBytes.select(greater, bytes, packed(1 << 16, i -> i >> 8), bytes.length);
-    assertThat(bytes)
-        .isEqualTo(packed(1 << 16, i -> (int) pick.applyAsLong((byte) i, (byte) (i >> 8))));
-
     int[] narrowA = Arrays.stream(a).mapToInt(value -> (int) value).toArray();
     int[] narrowB = Arrays.stream(b).mapToInt(value -> (int) value).toArray();
     int[] ints = narrowA.clone();
@@ -87,12 +126,23 @@ class KernelsTest {
   @Test
   void divisionGivesJavasQuotient() {
     for (int divisor :
-        IntStream.concat(IntStream.rangeClosed(1, 300), IntStream.of(1 << 16, 1 << 20)).toArray()) {
+        IntStream.concat(
+                IntStream.rangeClosed(1, 300),
+                IntStream.of(1 << 16, 1 << 20, 999_983, Integer.MAX_VALUE))
+            .toArray()) {
       int[] bytes = packed(256, i -> i);
       PackedBytes.divide(bytes, divisor, bytes.length);
       assertThat(bytes).isEqualTo(packed(256, i -> (byte) i / divisor));
-      int[] ints = IntStream.concat(random.ints(255), IntStream.of(Integer.MIN_VALUE)).toArray();
+      int[] ints = random.ints(256).toArray();
       long[] longs = random.longs(256).toArray();
+      // The largest multiples of the divisor, their neighbours, and the ends of the range.
+      for (int i = 0; i < 6; i++) {
+        ints[i] =
+            (i % 2 == 0 ? Integer.MAX_VALUE : Integer.MIN_VALUE) / divisor * divisor + i / 2 - 1;
+        longs[i] = (i % 2 == 0 ? Long.MAX_VALUE : Long.MIN_VALUE) / divisor * divisor + i / 2 - 1;
+      }
+      ints[6] = Integer.MIN_VALUE;
+      longs[6] = Long.MIN_VALUE;
       double[] doubles =
           random
               .longs(256)
