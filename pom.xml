@@ -32,6 +32,7 @@
     <spark.version>4.1.4</spark.version>
     <scala.version>2.13.17</scala.version>
     <cudf.version>26.08.1</cudf.version>
+    <jmh.version>1.37</jmh.version>
     <xgboost.version>3.4.0</xgboost.version>
     <!-- Tests and tools start UCX from here; bin/busbar setup fills it. -->
     <ucx.home>${maven.multiModuleProjectDirectory}/.deps/ucx</ucx.home>
@@ -310,7 +311,7 @@
                 <id>default-compile</id>
                 <configuration>
                   <compilerArgs combine.children="append">
-                    <arg>-Xplugin:ErrorProne -Xep:ThreadPriorityCheck:OFF -Xep:ArrayRecordComponent:OFF -Xep:NullAway:ERROR -XepOpt:NullAway:AnnotatedPackages=io.busbar</arg>
+                    <arg>-Xplugin:ErrorProne -Xep:ThreadPriorityCheck:OFF -Xep:ArrayRecordComponent:OFF -Xep:NullAway:ERROR -XepOpt:NullAway:AnnotatedPackages=io.busbar -XepExcludedPaths:.*/jmh_generated/.*</arg>
                   </compilerArgs>
                 </configuration>
               </execution>

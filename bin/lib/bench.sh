@@ -1,6 +1,6 @@
 # shellcheck shell=bash
-# Installs what the benchmarks use beside Busbar: their baselines, TPC-DS's queries, Delta, cuDF
-# and PyTorch. Needs common.sh.
+# Installs what the benchmarks use beside Busbar: their baselines, TPC-DS's queries, Delta, cuDF,
+# JMH and PyTorch. Needs common.sh.
 
 # Takes the arguments of "bench". A benchmark runs without a baseline that cannot be installed.
 install_baselines() {
@@ -22,6 +22,11 @@ install_baselines() {
       install_jar xgboost.jar "ml.dmlc:xgboost4j_2.12:$(pom_value xgboost.version)" ||
         note "XGBoost is left out: it could not be installed."
     fi
+  elif [[ $words == *" kernels "* ]]; then
+    install_jar jmh/jmh-core.jar "org.openjdk.jmh:jmh-core:$(pom_value jmh.version)" ||
+      fail "JMH could not be installed."
+    install_jar jmh/jopt-simple.jar net.sf.jopt-simple:jopt-simple:5.0.4 ||
+      fail "JMH's option parser could not be installed."
   elif [[ $words == *" python "* ]]; then
     use_pytorch
   elif [[ ! $words =~ \ (docs|shuffle|rules|advice|allreduce|transport|--simulate|--quick)\  ]]; then

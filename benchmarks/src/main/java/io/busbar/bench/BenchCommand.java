@@ -40,6 +40,7 @@ import picocli.CommandLine.ScopeType;
       AllReduceBenchCommand.class,
       TransportBenchCommand.class,
       CollectivesBenchCommand.class,
+      KernelsBenchCommand.class,
       PythonBenchCommand.class,
       GpuBenchCommand.class,
       MlBenchCommand.class,

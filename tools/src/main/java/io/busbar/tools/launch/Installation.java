@@ -121,6 +121,11 @@ public record Installation(
     return busbarHome.resolve(".deps/xgboost.jar");
   }
 
+  /** Returns the folder in which bin/busbar puts JMH's jars. */
+  public Path jmh() {
+    return busbarHome.resolve(".deps/jmh");
+  }
+
   /** Returns where bin/busbar puts Comet's jar. */
   public Path comet() {
     return busbarHome.resolve(".deps/comet.jar");
