@@ -1,4 +1,4 @@
-"""The Spark job of bin/busbar bench python. Arguments: the rounds, and "cpu" or "gpu".
+"""The Spark job of bin/busbar bench python. Arguments: the rounds, and "cpu", "ddp" or "gpu".
 
 It prints "sample", the work, the variant and the microseconds of a call, with tabs between.
 With the argument "mpi" it is one of mpi4py's ranks, and prints the microseconds for each size.
@@ -30,11 +30,15 @@ def micros(call: Callable[[], object], calls: int, barrier: Callable[[], object]
 
 
 def timed_sum(
-    data: Any, all_reduce: Callable[[Any], object], barrier: Callable[[], object]
+    data: Any,
+    all_reduce: Callable[[Any], object],
+    barrier: Callable[[], object],
+    most_calls: int = 20_000,
 ) -> float:
     """Times sums of zeros, and checks one of ones."""
     data[:] = 0
-    took = micros(lambda: all_reduce(data), max(8, min(3000, (256 << 20) // data.nbytes)), barrier)
+    calls = max(8, min(most_calls, (512 << 20) // data.nbytes))
+    took = micros(lambda: all_reduce(data), calls, barrier)
     data[:] = 1
     all_reduce(data)
     if not bool((data == 2).all()):
@@ -82,11 +86,39 @@ def on_cpu(variant: str, comm: Any) -> Iterator[Sample]:
     for name, size in SIZES.items():
         work, data = f"NumPy, {name}", np.empty(size // 8)
         if variant == "gloo":
-            yield work, variant, timed_sum(torch.from_numpy(data), dist.all_reduce, dist.barrier)
+            tensor = torch.from_numpy(data)
+            yield work, variant, timed_sum(tensor, dist.all_reduce, dist.barrier, 500)
         else:
             yield work, variant, timed_sum(data, comm.all_reduce, comm.barrier)
             shared = busbar.collectives.empty(size // 8)
             yield work, "busbar, shared", timed_sum(shared, comm.all_reduce, comm.barrier)
+
+
+def ddp_step(dtype: Any, sends: bool, comm: Any) -> float:
+    import torch
+    from torch.distributed.algorithms.ddp_comm_hooks.debugging_hooks import noop_hook
+
+    layers = torch.nn.Sequential(*(torch.nn.Linear(1024, 1024) for _ in range(16)))
+    model = torch.nn.parallel.DistributedDataParallel(layers.to(dtype))
+    if not sends:
+        model.register_comm_hook(None, noop_hook)
+    batch = torch.randn(1, 1024, dtype=dtype)
+
+    def step() -> None:
+        model(batch).square().mean().backward()
+
+    step()  # DDP makes its buckets anew after the first.
+    return micros(step, 10, comm.barrier)
+
+
+def on_ddp(variant: str, comm: Any) -> Iterator[Sample]:
+    """The communication of a step is its time beyond that of a step whose hook sends nothing."""
+    import torch
+
+    for dtype in (torch.float32, torch.bfloat16):
+        whole = ddp_step(dtype, True, comm)
+        yield f"a DDP step, {dtype}", variant, whole
+        yield f"its communication, {dtype}", variant, whole - ddp_step(dtype, False, comm)
 
 
 def on_gpu(variant: str, comm: Any) -> Iterator[Sample]:
@@ -114,7 +146,7 @@ def on_gpu(variant: str, comm: Any) -> Iterator[Sample]:
     yield "a DDP step, 67 million parameters", variant, micros(step, 10, settle)
 
 
-def rank(comm: Any, rounds: int, gpu: bool, folder: str, script: str) -> Iterator[Sample]:
+def rank(comm: Any, rounds: int, mode: str, folder: str, script: str) -> Iterator[Sample]:
     import torch.distributed as dist
 
     import busbar
@@ -128,11 +160,11 @@ def rank(comm: Any, rounds: int, gpu: bool, folder: str, script: str) -> Iterato
                 dist.init_process_group("gloo", store, rank=comm.rank, world_size=2)
             else:
                 busbar.torch.init_process_group()
-            samples += (on_gpu if gpu else on_cpu)(variant, comm)
+            samples += {"cpu": on_cpu, "ddp": on_ddp, "gpu": on_gpu}[mode](variant, comm)
             dist.destroy_process_group()
         if comm.rank == 0 and round >= 0:
             yield from samples
-            yield from () if gpu else on_mpi(script)
+            yield from on_mpi(script) if mode == "cpu" else ()
         comm.barrier()
 
 
@@ -141,12 +173,12 @@ def main() -> None:
 
     import busbar
 
-    rounds, gpu, script = int(sys.argv[1]), sys.argv[2] == "gpu", os.path.abspath(__file__)
+    rounds, mode, script = int(sys.argv[1]), sys.argv[2], os.path.abspath(__file__)
     spark = SparkSession.builder.getOrCreate()
     with tempfile.TemporaryDirectory() as folder:
         ranks = busbar.collectives.map_partitions(
             spark.sparkContext.range(2, numSlices=2),
-            lambda comm, rows: rank(comm, rounds, gpu, folder, script),
+            lambda comm, rows: rank(comm, rounds, mode, folder, script),
         )
         for sample in ranks.collect():
             print("sample", *sample, sep="\t")

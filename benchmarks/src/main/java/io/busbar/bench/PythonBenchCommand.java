@@ -10,7 +10,6 @@ import io.busbar.bench.report.Samples;
 import io.busbar.tools.launch.Installation;
 import io.busbar.tools.launch.LocalRun;
 import java.io.IOException;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -33,25 +32,30 @@ final class PythonBenchCommand implements Benchmark {
   @Option(names = "--gpu", description = "Instead, CUDA tensors and a step of DDP, beside Gloo.")
   boolean gpu;
 
+  @Option(
+      names = "--ddp",
+      description = "Instead, a step of DDP with 17 million parameters on the CPUs, beside Gloo.")
+  boolean ddp;
+
   /** The times, by workload and then by variant. */
   private final Map<String, Map<String, Samples>> samples = new LinkedHashMap<>();
 
   @Override
   public void run(ResultCollector results) throws IOException, InterruptedException {
     Installation installation = Installation.fromLauncher();
-    if (rounds < 1 || (gpu && installation.gpuOptions().isEmpty())) {
-      throw new IllegalArgumentException("--rounds must be at least 1, and --gpu needs a GPU.");
+    if (rounds < 1 || (gpu && (ddp || installation.gpuOptions().isEmpty()))) {
+      throw new IllegalArgumentException(
+          "--rounds must be at least 1, and --gpu needs a GPU and excludes --ddp.");
     }
-    Path script = installation.busbarHome().resolve("benchmarks/src/main/python/python_bench.py");
     LocalRun.submit(
         new LocalRun.Cluster(2, 1, 1024),
         List.of(),
         List.of(
             "--py-files",
             installation.jar().toString(),
-            script.toString(),
+            installation.script("python_bench.py"),
             String.valueOf(rounds),
-            gpu ? "gpu" : "cpu"),
+            gpu ? "gpu" : ddp ? "ddp" : "cpu"),
         this::record);
     results.add(table());
   }
