@@ -85,7 +85,7 @@ def test_a_rank_frees_the_room_of_its_calls_in_a_full_container(tmp_path):
 
     def rank(comm, rows):
         kept = comm._session._staging.host._all
-        comm.all_reduce(numpy.ones(1 << 20))
+        comm.broadcast(numpy.ones(1 << 20))
         time.sleep(1)
         yield bool(kept)
         comm.barrier()

@@ -11,6 +11,7 @@ from numpy.testing import assert_array_equal
 
 from busbar import collectives
 from busbar.collectives import ReduceOp
+from cluster import HAS_GPU
 
 FOLDS = {
     "sum": np.add,
@@ -146,13 +147,59 @@ def test_shared_arrays_are_not_copied_and_outlive_the_communicator(on_ranks):
         comm.all_reduce(whole, async_op=True).wait()
         comm.all_reduce(small[1:])
         copies = copies_made(comm)
-        comm.all_reduce(np.ones(1))
+        comm.all_reduce(np.ones(10_000))
         assert copies_made(comm) == copies + 1
         comm.close()
         gc.collect()
         return copies, whole[:, -1].tolist(), small.tolist()
 
     assert on_ranks(rank) == [(0, [0, 3, 6], [1, 3, 3])] * 3
+
+
+def test_small_arrays_of_any_layout_share_one_room(on_ranks):
+    def rank(comm):
+        for count in [*range(300), 1, 32 << 10]:  # More kinds than it remembers.
+            padded = np.full(2 * count, 100 + comm.rank, np.uint8)
+            comm.all_reduce(padded[:: 2 if count % 2 else -2])
+            assert_array_equal(padded[:: 2 if count % 2 else -2], 303 % 256)
+            assert_array_equal(padded[:: -2 if count % 2 else 2], 100 + comm.rank)
+        data = np.ones(1)
+        comm.all_reduce(data)
+        with pytest.raises(ValueError, match="operator is 0"):
+            comm.all_reduce(data, 0)
+        data.flags.writeable = False
+        with pytest.raises(ValueError, match="read-only"):
+            comm.all_reduce(data)
+        return copies_made(comm), data[0]
+
+    assert on_ranks(rank) == [(0, 3)] * 3
+
+
+@pytest.mark.skipif(HAS_GPU, reason="a group with GPUs takes its arrays whole")
+def test_a_large_array_goes_in_pieces_beside_ranks_that_have_theirs_whole(on_ranks):
+    def rank(comm):
+        piece = comm._session._piece_bytes // 4
+        with pytest.raises(ValueError, match="XOR needs integers"):
+            comm.all_reduce(np.ones(4 * piece, "f4") if comm.rank == 0 else np.ones(1), "xor")
+        works = []
+        for count, op in ((4 * piece, "sum"), (5 * piece + 1, "average"), (7 * piece - 1, "max")):
+            padded = np.full(count + 2, -1, "f4")
+            data = [padded[1:-1], collectives.empty(count, "f4"), padded[-2:0:-1]][comm.rank]
+            data[:] = np.arange(count) + comm.rank
+            works.append((comm.all_reduce(data, op, async_op=op != "sum"), op, data, padded))
+        for work, op, data, padded in works:
+            assert work is None or work.wait() is None
+            start = np.arange(len(data))
+            expected = {"sum": 3 * start + 3, "average": start + 1, "max": start + 2}
+            assert_array_equal(data, expected[op])
+            assert padded[0] == padded[-1] == -1
+        return (
+            max((block.size for block in comm._session._staging.host._all), default=0) / piece / 4
+        )
+
+    in_pieces, shared, whole = on_ranks(rank)
+    assert (round(in_pieces), shared) == (2, 0)
+    assert whole > 6
 
 
 def test_objects_sparse_sums_and_splits(on_ranks):

@@ -6,15 +6,18 @@ import socket
 import subprocess
 import sys
 import time
+from unittest import mock
 
 import numpy as np
 import pytest
 
 from busbar import collectives
 from busbar.collectives import CollectiveError
+from busbar.collectives._pieces import Pieces
 from busbar.collectives._requests import Request
 from busbar.collectives._session import Session
 from busbar.collectives._ticket import Ticket
+from cluster import HAS_GPU
 
 MARKED_BYTES = 5_000_192
 
@@ -40,6 +43,30 @@ def failure_of(call):
 def test_ranks_that_disagree_see_both_calls(on_ranks):
     for message in on_ranks(lambda c: failure_of(lambda: c.all_reduce(np.ones(3 + c.rank))), 2):
         assert "3 doubles" in message and "4 doubles" in message
+
+    def large(comm):
+        return failure_of(lambda: comm.all_reduce(np.ones(1_000_000 * (1 + comm.rank))))
+
+    for message in on_ranks(large, 2):
+        assert "1,000,000 doubles" in message and "2,000,000 doubles" in message
+
+
+@pytest.mark.skipif(HAS_GPU, reason="a group with GPUs takes its arrays whole")
+def test_a_piece_that_cannot_be_copied_fails_every_rank(on_ranks):
+    def rank(comm):
+        copy = Pieces.copy
+
+        def fail_midway(pieces, piece):
+            if comm.rank == 1 and piece == 3:
+                raise MemoryError("no such page")
+            copy(pieces, piece)
+
+        with mock.patch.object(Pieces, "copy", fail_midway):
+            return failure_of(lambda: comm.all_reduce(np.ones(1 << 20)))
+
+    other, own = on_ranks(rank, 2)
+    assert "rank 1 (" in other
+    assert "no such page" in own
 
 
 def test_a_rank_that_raises_is_named_with_its_error(on_ranks):

@@ -12,6 +12,7 @@ from typing import Any, Callable, Optional
 import numpy as np
 import numpy.typing as npt
 
+from busbar.collectives import _small
 from busbar.collectives._operands import operand_of
 from busbar.collectives._requests import Request
 from busbar.collectives._results import Merge, pickled
@@ -55,6 +56,13 @@ class Communicator:
         self, data: Any, op: ReduceOp | str = ReduceOp.SUM, *, async_op: bool = False
     ) -> Any:
         """Replaces each element by its reduction over all ranks. All get the same bits."""
+        if (
+            type(data) is np.ndarray
+            and not async_op
+            and data.nbytes <= _small.MAX_BYTES
+            and data.flags.writeable
+        ):
+            return self._session.all_reduce_small(data, op)
         both = operand_of(data, True, True)
         return self._session.call(Request.ALL_REDUCE, both, None, async_op, op)
 

@@ -21,6 +21,12 @@ def load() -> ctypes.CDLL:
     return libc
 
 
+@functools.cache
+def load_nonblocking() -> ctypes.PyDLL:
+    """For functions that return at once. Its calls keep the interpreter's lock, and are quicker."""
+    return ctypes.PyDLL(None)
+
+
 def after_fork(in_child: Callable[[], object]) -> None:
     if hasattr(os, "register_at_fork"):
         os.register_at_fork(after_in_child=in_child)

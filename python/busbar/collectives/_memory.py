@@ -114,11 +114,6 @@ def empty(
     return np.ndarray(lengths, kind, np.asarray(segment).data, offset)
 
 
-def is_any_shared() -> bool:
-    """Returns whether :func:`locate` can find anything."""
-    return bool(_users_segments)
-
-
 def locate(address: int) -> tuple[int, int] | None:
     """Returns the segment's name and the offset, if an address is in an array of :func:`empty`."""
     for reference in _users_segments.valuerefs():

@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import functools
 import sys
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from busbar.collectives import _memory
 from busbar.collectives._staging import Block, HostBlock, Staging
 from busbar.collectives._types import Wire
+
+#: A library's own copy may use several threads, but takes longer to start.
+_MAX_MEMMOVE_BYTES = 256 << 10
 
 
 class Operand:
@@ -24,6 +28,8 @@ class Operand:
     gpu: int | None = None
     _block: Block | None = None
     _cast: str | None = None
+    #: Where the elements lie, if their bytes were copied as they are.
+    _address = 0
 
     def __init__(self, data: Any, read: bool, written: bool) -> None:
         self._data = data
@@ -33,26 +39,37 @@ class Operand:
     def place(self, staging: Staging, wire: Wire) -> tuple[int, int, int]:
         """Returns the name, offset and count by which the executor finds the elements."""
         count = self.size * wire.units
-        if wire.cast is None and _memory.is_any_shared():
-            shared = _memory.locate(self._plain_address())
-            if shared is not None and shared[1] % wire.unit_bytes == 0:
-                return shared[0], shared[1], count
+        size = count * wire.unit_bytes
+        address = self.address_for(wire)
+        shared = _memory.locate(address) if address else None
+        if shared is not None and shared[1] % wire.unit_bytes == 0:
+            return shared[0], shared[1], count
         pool = staging.host if self.gpu is None else staging.pool_for(self.gpu)
-        self._block = block = pool.take(count * wire.unit_bytes)
+        self._block = block = pool.take(size)
         self._cast = wire.cast
-        if self.size:
+        if address and size <= _MAX_MEMMOVE_BYTES:
+            self._address = address
+            if self._read:
+                ctypes.memmove(cast(HostBlock, block).address, address, size)
+        elif self.size:
             self._prepare(block)
         return block.name, block.offset, count
 
     def finish(self, succeeded: bool) -> None:
         block, self._block = self._block, None
-        if block is not None:
-            if succeeded and self._written and self.size:
-                self._fill(block)
-            block.pool.give(block)
+        if block is None:
+            return
+        if succeeded and self._written and self._address:
+            ctypes.memmove(self._address, cast(HostBlock, block).address, self.size * self.itemsize)
+        elif succeeded and self._written and self.size:
+            self._fill(block)
+        block.pool.give(block)
+
+    def address_for(self, wire: Wire) -> int:
+        """Returns where the elements lie as the executor would read them, or else 0."""
+        return self._plain_address() if wire.cast is None and self.size else 0
 
     def _plain_address(self) -> int:
-        """Returns where the elements lie as the executor would read them, or else 0."""
         return 0
 
     def _prepare(self, block: Block) -> None:
@@ -90,7 +107,7 @@ class _NumPy(Operand):
 
     def _plain_address(self) -> int:
         data = self._data
-        plain = data.base is not None and data.flags.c_contiguous and data.dtype.isnative
+        plain = data.flags.c_contiguous and data.dtype.isnative
         return int(data.ctypes.data) if plain else 0
 
     def _prepare(self, block: Any) -> None:
@@ -124,7 +141,8 @@ class _Torch(Operand):
     def _plain_address(self) -> int:
         data = self._data
         plain = data.is_cpu and data.is_contiguous() and not (data.is_conj() or data.is_neg())
-        return int(data.data_ptr()) if plain else 0
+        # A subclass may keep its elements elsewhere.
+        return int(data.data_ptr()) if plain and type(data) is sys.modules["torch"].Tensor else 0
 
     def _prepare(self, block: Block) -> None:
         torch = sys.modules["torch"]

@@ -46,6 +46,7 @@ class Request(enum.IntEnum):
     ALL_GATHER_OBJECTS = enum.auto()
     ALL_REDUCE_OBJECT = enum.auto()
     ALL_REDUCE_SPARSE = enum.auto()
+    ALL_REDUCE_PIECES = enum.auto()
     NEXT = enum.auto()
     FETCH = enum.auto()
     MERGED = enum.auto()
@@ -63,6 +64,13 @@ _FAILURES = {-1: ValueError, -2: RuntimeError, -3: CollectiveError}
 _LONGS = [struct.Struct(f"{count}q") for count in range(17)]
 
 
+def encode(request: Request, words: Sequence[int], text_length: int = 0) -> bytes:
+    try:
+        return _LONGS[2 + len(words)].pack(request, text_length, *words)
+    except struct.error as wrong:
+        raise TypeError(f"A rank, color, key or length must be an integer: {wrong}.") from None
+
+
 class RequestBuffer:
     """One request at a time. The executor answers each, unless :meth:`end` says that it is gone."""
 
@@ -74,7 +82,10 @@ class RequestBuffer:
         self._replies = ctypes.c_void_p(segment.address + offset + _REPLY_SEMAPHORE)
         self._polls = range(polls)
         self._hang_up = hang_up
+        self._code = self._memory[_CODE : _CODE + 8].cast("q")
         self._libc = _libc.load()
+        self._post = _libc.load_nonblocking().sem_post
+        self._try_wait = _libc.load_nonblocking().sem_trywait
         self.ended: str | None = None
         for semaphore in (self._requests, self._replies):
             if self._libc.sem_init(semaphore, 1, 0) != 0:
@@ -82,17 +93,18 @@ class RequestBuffer:
 
     def ask(self, request: Request, words: Sequence[int] = (), text: str = "") -> None:
         """Returns when the reply has come, or raises what it says."""
-        if self.ended:
-            raise RuntimeError(self.ended)
         encoded = text.encode(errors="replace")[: RequestBuffer.BYTES - _TEXT] if text else b""
         if encoded:
             self._memory[_TEXT : _TEXT + len(encoded)] = encoded
+        self.ask_encoded(encode(request, words, len(encoded)))
+
+    def ask_encoded(self, request: bytes) -> None:
+        """As :meth:`ask`, for what :func:`encode` has returned."""
+        if self.ended:
+            raise RuntimeError(self.ended)
+        self._memory[_CODE : _CODE + len(request)] = request
         try:
-            _LONGS[2 + len(words)].pack_into(self._memory, _CODE, request, len(encoded), *words)
-        except struct.error as wrong:
-            raise TypeError(f"A rank, color, key or length must be an integer: {wrong}.") from None
-        try:
-            self._libc.sem_post(self._requests)
+            self._post(self._requests)
             self._await_reply()
         except BaseException:  # From a signal's handler. The reply would be taken for the next's.
             self.ended = "This communicator was interrupted in a call."
@@ -100,9 +112,8 @@ class RequestBuffer:
             raise
         if self.ended:
             raise RuntimeError(self.ended)
-        (code,) = _LONGS[1].unpack_from(self._memory, _CODE)
-        if code:
-            raise _FAILURES[code](self.text())
+        if self._code[0]:
+            raise _FAILURES[self._code[0]](self.text())
 
     def words(self, count: int) -> tuple[int, ...]:
         return _LONGS[count].unpack_from(self._memory, _WORDS)
@@ -114,13 +125,13 @@ class RequestBuffer:
     def end(self, reason: str) -> None:
         """Fails the request that waits, and all later ones. Any thread may call it."""
         self.ended = self.ended or reason
-        self._libc.sem_post(self._replies)
+        self._post(self._replies)
 
     def _await_reply(self) -> None:
         replies = self._replies
         for _ in self._polls:
             os.sched_yield()
-            if self._libc.sem_trywait(replies) == 0:
+            if self._try_wait(replies) == 0:
                 return
         while self._libc.sem_wait(replies) != 0:
             pass  # A signal came, and its handler runs now.

@@ -22,6 +22,7 @@ Finish = Callable[["list[memoryview] | None"], Any]
 
 _FAILED = 1
 _MERGE = 2
+_COPY = 3
 
 
 def pickled(value: Any) -> bytes:
@@ -54,7 +55,8 @@ def ask_with_parts(
 class _Pending(NamedTuple):
     work: Work
     finish: Finish
-    merge: Merge | None
+    #: Merges two objects or copies a piece, whichever the call asks for.
+    serve: Callable[..., Any] | None
 
 
 class AsyncResults:
@@ -69,10 +71,12 @@ class AsyncResults:
         self._merge_failure: BaseException | None = None
         self.thread = threading.Thread(target=self._run, name="busbar-results", daemon=True)
 
-    def start(self, ask: Callable[[int], None], finish: Finish, merge: Merge | None = None) -> Work:
+    def start(
+        self, ask: Callable[[int], None], finish: Finish, serve: Callable[..., Any] | None = None
+    ) -> Work:
         """Has ``ask`` start a call under a number. One thread calls this at a time."""
         number, work = next(self._numbers), Work()
-        self._pending[number] = _Pending(work, finish, merge)
+        self._pending[number] = _Pending(work, finish, serve)
         try:
             if number == 1:
                 self.thread.start()
@@ -102,13 +106,15 @@ class AsyncResults:
         try:
             while True:
                 self._requests.ask(Request.NEXT)
-                self._handle(*self._requests.words(3))
+                self._handle(*self._requests.words(4))
         except BaseException as error:  # noqa: BLE001
             self._requests.end(f"An asynchronous call could not be ended: {error!r}")
             self._hang_up()
 
-    def _handle(self, number: int, kind: int, size: int) -> None:
-        if kind == _FAILED:
+    def _handle(self, number: int, kind: int, size: int, piece: int) -> None:
+        if kind == _COPY:
+            cast("Callable[[int], None]", self._pending[number].serve)(piece)
+        elif kind == _FAILED:
             failure = CollectiveError(self._requests.text())
             failure.__cause__ = self._merge_failure
             self._end(number, None, failure)
@@ -119,7 +125,7 @@ class AsyncResults:
             self._requests.ask(Request.FETCH, [block.name, block.offset, size])
             parts = _parts_in(block)
             if kind == _MERGE:
-                self._merge(cast(Merge, self._pending[number].merge), parts)
+                self._merge(cast(Merge, self._pending[number].serve), parts)
             else:
                 self._end(number, parts, None)
             self._pool.give(block)

@@ -12,14 +12,17 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import numpy.typing as npt
 
 from busbar.collectives import _libc, _memory
 from busbar.collectives._operands import Operand, operand_of
+from busbar.collectives._pieces import MIN_PIECES, Pieces
 from busbar.collectives._requests import NO_OPERAND, Request, RequestBuffer
 from busbar.collectives._results import AsyncResults, Finish, Merge, ask_with_parts
+from busbar.collectives._small import SmallAllReduce
 from busbar.collectives._staging import Staging
 from busbar.collectives._ticket import Ticket
-from busbar.collectives._types import ReduceOp, wire_of
+from busbar.collectives._types import ReduceOp, Wire, wire_of
 from busbar.collectives._work import Work
 
 #: How often a caller looks for its reply before it sleeps. A small call has ended by then.
@@ -54,9 +57,10 @@ class Session:
             except BaseException:
                 link.hang_up()
                 raise
-            self.number, self.rank, self.size = self._calls.words(3)
+            self.number, self.rank, self.size, self._piece_bytes = self._calls.words(4)
             self._staging = Staging(self._calls, self._calls.text())
             self._results = AsyncResults(self._result_buffer, self._staging.host, link.hang_up)
+            self._small = SmallAllReduce(self._calls, self._staging.arena)
             self._opened = True
         _sessions.add(self)
 
@@ -83,6 +87,9 @@ class Session:
             raise TypeError(
                 f"Both arrays must have one type, not {first.type_name} and {second.type_name}."
             )
+        if request is Request.ALL_REDUCE and first and self._goes_in_pieces(first, wire):
+            work = self._start_on_pieces(first, wire)
+            return work if asynchronous else work.wait()
         units = None
         if counts is not None:
             units = operand_of(np.array(counts, np.int64) * wire.units, True, False)
@@ -110,6 +117,13 @@ class Session:
         except BaseException:
             finish(None)
             raise
+        finally:
+            self._end_turn()
+
+    def all_reduce_small(self, data: npt.NDArray[Any], op: ReduceOp | str) -> None:
+        self._take_turn(True)
+        try:
+            self._small.run(data, op)
         finally:
             self._end_turn()
 
@@ -155,10 +169,34 @@ class Session:
         self._calls.ended = "This communicator belongs to the process that opened it."
         self._socket.socket.close()
 
+    def _goes_in_pieces(self, operand: Operand, wire: Wire) -> bool:
+        if not 0 < MIN_PIECES * self._piece_bytes <= operand.size * operand.itemsize:
+            return False
+        address = operand.address_for(wire)
+        return address != 0 and _memory.locate(address) is None
+
+    def _start_on_pieces(self, operand: Operand, wire: Wire) -> Work:
+        self._take_turn(False)
+        try:
+            pieces = Pieces(operand, wire, self._piece_bytes, self._staging.host)
+            try:
+                return self._results.start(
+                    lambda number: self._calls.ask(
+                        Request.ALL_REDUCE_PIECES, (number, *pieces.words)
+                    ),
+                    lambda parts: pieces.finish(parts is not None),
+                    pieces.copy,
+                )
+            except BaseException:
+                pieces.finish(False)
+                raise
+        finally:
+            self._end_turn()
+
     def _take_turn(self, blocks: bool) -> None:
         if self._calls.ended:
             raise RuntimeError(self._calls.ended)
-        if self._blocked or threading.current_thread() is self._results.thread:
+        if self._blocked or threading.get_ident() == self._results.thread.ident:
             raise RuntimeError(
                 "Two threads use one communicator at once, or a merge function does, so the ranks' "
                 "calls may come in different orders. Make all calls from one thread."
@@ -198,6 +236,7 @@ class Session:
                 self._results.join()
                 with self._turn:
                     self._results.fail_all(reason)
+                    self._small.close()
                     self._staging.close()
             _memory.users_arena.let_go()
         finally:

@@ -35,6 +35,7 @@ class HostBlock(Block):
     def __init__(self, pool: Pool, arena: Arena, size: int) -> None:
         segment, offset = arena.take(size)
         super().__init__(pool, segment.name, offset, size)
+        self.address = segment.address + offset
         self.bytes: npt.NDArray[np.uint8] = np.asarray(segment)[offset : offset + size]
 
 
@@ -113,7 +114,7 @@ class Staging:
     def __init__(self, requests: RequestBuffer, executors_gpu: str) -> None:
         self._requests = requests
         self._executors_gpu = executors_gpu
-        self._arena = arena = Arena()
+        self.arena = arena = Arena()
         self._device: Pool | None = None
         self.host = Pool(lambda pool, size: HostBlock(pool, arena, size), Block.unmap)
 
@@ -129,7 +130,7 @@ class Staging:
         return self._device
 
     def close(self) -> None:
-        self._arena.let_go()
+        self.arena.let_go()
         self.host.close()
         if self._device is not None:
             self._device.close()

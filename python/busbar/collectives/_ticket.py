@@ -10,7 +10,7 @@ from typing import NamedTuple
 #: Hands the ticket on to a process that a worker starts.
 VARIABLE = "BUSBAR_TICKET"
 
-_PROTOCOL = 2
+_PROTOCOL = 3
 _GREETING_SECONDS = 120
 
 

@@ -287,7 +287,7 @@ final class ArgumentChecks {
         });
   }
 
-  private static Operand reducible(Data data, ReduceOp op) {
+  static Operand reducible(Data data, ReduceOp op) {
     Operand operand = Operand.of(data);
     if (!Reducer.operatorOf(requireNonNull(op, "op")).appliesTo(operand.type())) {
       throw new IllegalArgumentException(op + " needs integers, not " + operand + ".");

@@ -108,6 +108,11 @@ final class CallQueues {
     return outcome;
   }
 
+  /** The first use must come before any call, since it makes the planner that calls use. */
+  long hostWindowBytes() {
+    return collectives.numeric.hostWindowBytes();
+  }
+
   boolean isClosed() {
     return closing;
   }
@@ -181,7 +186,7 @@ final class CallQueues {
       abort(e.toString());
       throw e;
     } finally {
-      long payload = request.payloadBytes() + queue.numeric.takeEncodedBytes();
+      long payload = request.payloadBytes() + queue.numeric.takeNotedBytes();
       resources.listener().ended(call, payload, start, System.nanoTime());
     }
   }

@@ -10,6 +10,7 @@ import io.busbar.collectives.internal.group.RankEndpoint;
 import io.busbar.memory.Buffer;
 import io.busbar.memory.MemoryKind;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.BinaryOperator;
 import org.jspecify.annotations.Nullable;
 
@@ -172,6 +173,14 @@ final class GroupCommunicator implements Communicator {
       throw new IllegalStateException("This communicator is closed.");
     }
     return scope.keep(scope.resources.poolOf(kind).allocate(bytes));
+  }
+
+  <T> CompletableFuture<T> submit(CheckedCall<T> call) {
+    return queues.submit(call);
+  }
+
+  long hostWindowBytes() {
+    return queues.hostWindowBytes();
   }
 
   void abort(String reason) {

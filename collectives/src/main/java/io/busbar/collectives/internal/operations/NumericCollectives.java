@@ -48,7 +48,7 @@ public final class NumericCollectives implements AutoCloseable {
 
   private boolean knowsCosts;
   private boolean closed;
-  private long encodedBytes;
+  private long notedBytes;
 
   public NumericCollectives(RankMessenger messenger, RankResources resources) {
     this.messenger = messenger;
@@ -74,17 +74,14 @@ public final class NumericCollectives implements AutoCloseable {
     return planner;
   }
 
-  /**
-   * Records the size of a call on objects or sparse arrays for the metrics, which have no operand
-   * to measure.
-   */
-  void noteEncoded(long bytes) {
-    encodedBytes = bytes;
+  /** Records, for the metrics, the bytes of a call that its operands lack, as in one on objects. */
+  public void notePayload(long bytes) {
+    notedBytes = bytes;
   }
 
-  public long takeEncodedBytes() {
-    long bytes = encodedBytes;
-    encodedBytes = 0;
+  public long takeNotedBytes() {
+    long bytes = notedBytes;
+    notedBytes = 0;
     return bytes;
   }
 
@@ -105,13 +102,32 @@ public final class NumericCollectives implements AutoCloseable {
       reducer.finish(op, data, group.size());
       return;
     }
-    if (!knowsCosts && planner().choosesByCost()) {
-      planner().setCosts(CostProbe.agree(this, call, (int) tuning.networkChunkBytes()));
-      knowsCosts = true;
-    }
+    agreeOnCosts(call);
     Placement placement = placementIfLarge(call, data);
     if (!placement.hasDevices() || !sharedGpu.allReduce(call, data, op, placement)) {
       allReduceByMessages(call, data, op, placement);
+    }
+  }
+
+  /**
+   * Returns the size of the windows in which a large allreduce moves through host memory, or 0 if
+   * the group has GPUs, with which it depends on the call.
+   */
+  public long hostWindowBytes() {
+    return group.topology().anyGpu() ? 0 : planner().allReduceWindowBytes(Placement.HOST);
+  }
+
+  /** Runs the next windows of a large allreduce. Only the last of the call may be shorter. */
+  public void allReduceWindows(CollectiveCall call, Elements windows, ReduceOp op)
+      throws IOException {
+    agreeOnCosts(call);
+    allReduceByMessages(call, windows, op, Placement.HOST);
+  }
+
+  private void agreeOnCosts(CollectiveCall call) throws IOException {
+    if (!knowsCosts && planner().choosesByCost()) {
+      planner().setCosts(CostProbe.agree(this, call, (int) tuning.networkChunkBytes()));
+      knowsCosts = true;
     }
   }
 

@@ -49,7 +49,7 @@ public final class ObjectCollectives {
     numeric.broadcast(call, of(length), root);
     bytes = bytes.length == length[0] ? bytes : new byte[length[0]];
     numeric.broadcast(call, of(bytes), root);
-    numeric.noteEncoded(bytes.length);
+    numeric.notePayload(bytes.length);
     return (T) numeric.codec().decode(bytes);
   }
 
@@ -66,7 +66,7 @@ public final class ObjectCollectives {
     }
     byte[] all = new byte[(int) total];
     numeric.allGather(call, of(bytes), of(all), BlockLayout.of(counts));
-    numeric.noteEncoded(total);
+    numeric.notePayload(total);
     List<T> values = new ArrayList<>();
     for (int rank = 0, at = 0; rank < lengths.length; at += lengths[rank++]) {
       values.add((T) numeric.codec().decode(Arrays.copyOfRange(all, at, at + lengths[rank])));

@@ -20,7 +20,7 @@ public final class SparseAllReduce {
       throws IOException {
     int size = numeric.group().size();
     long[] stored = {mine.stored()};
-    numeric.noteEncoded(stored[0] * (mine.isDense() ? Double.BYTES : SPARSE_ELEMENT_BYTES));
+    numeric.notePayload(stored[0] * (mine.isDense() ? Double.BYTES : SPARSE_ELEMENT_BYTES));
     numeric.allReduce(call, Elements.ofArray(stored, DataType.LONG, 1), ReduceOp.SUM);
     // The butterfly sends at least an average input in each round.
     int rounds = Integer.SIZE - Integer.numberOfLeadingZeros(size - 1);

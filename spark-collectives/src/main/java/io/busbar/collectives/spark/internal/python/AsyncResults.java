@@ -13,8 +13,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The queue of events that a Python worker has yet to fetch: that an asynchronous call has ended,
- * or needs two objects merged. {@link WorkerRequest#NEXT} replies with the call's number, a {@link
- * Kind}, and the size of its parts or 0. Thread-safe.
+ * or needs two objects merged or a piece copied. {@link WorkerRequest#NEXT} replies with the call's
+ * number, a {@link Kind}, the size of its parts or 0, and the piece. Thread-safe.
  */
 final class AsyncResults implements AutoCloseable {
   private static final int MAX_CALLS = 1 << 16;
@@ -23,10 +23,15 @@ final class AsyncResults implements AutoCloseable {
   private enum Kind {
     DONE,
     FAILED,
-    MERGE
+    MERGE,
+    COPY
   }
 
-  private record Result(long call, Kind kind, List<byte[]> parts, String failure) {}
+  private record Result(long call, Kind kind, List<byte[]> parts, String failure, long piece) {
+    Result(long call, Kind kind, List<byte[]> parts, String failure) {
+      this(call, kind, parts, failure, 0);
+    }
+  }
 
   private final WorkerMemory memory;
   private final Semaphore permits = new Semaphore(MAX_CALLS);
@@ -35,8 +40,11 @@ final class AsyncResults implements AutoCloseable {
   /** Only the serving thread uses them, from {@code NEXT} to {@code FETCH}. */
   private List<byte[]> unfetched = List.of();
 
-  /** Collectives run one at a time, so there is at most one merge. */
-  private CompletableFuture<byte[]> merged = new CompletableFuture<>();
+  /** Whether the worker is copying a piece. Only the serving thread uses it. */
+  private boolean copies;
+
+  /** Collectives run one at a time, so at most one waits for the worker. */
+  private CompletableFuture<byte[]> awaited = new CompletableFuture<>();
 
   private boolean closed;
 
@@ -61,19 +69,13 @@ final class AsyncResults implements AutoCloseable {
 
   /** Has the worker merge two pickles. It ends at the latest when the worker has gone. */
   byte[] merge(long call, byte[] first, byte[] second) {
-    var answer = new CompletableFuture<byte[]>();
-    synchronized (this) {
-      if (closed) {
-        throw new IllegalStateException(GONE);
-      }
-      merged = answer;
-    }
-    queue.add(new Result(call, Kind.MERGE, List.of(first, second), ""));
-    try {
-      return answer.join();
-    } catch (CompletionException e) {
-      throw (RuntimeException) requireNonNull(e.getCause());
-    }
+    return await(ask(new Result(call, Kind.MERGE, List.of(first, second), "")));
+  }
+
+  /** Has the worker copy a piece, and returns what waits for that, as long as for a merge. */
+  Runnable copy(long call, long piece) {
+    CompletableFuture<byte[]> answer = ask(new Result(call, Kind.COPY, List.of(), "", piece));
+    return () -> await(answer);
   }
 
   void answer(RequestBuffer requests) {
@@ -83,9 +85,9 @@ final class AsyncResults implements AutoCloseable {
         memory.writeParts(requests, 0, unfetched);
         unfetched = List.of();
       }
-      case MERGED -> merged().complete(memory.readParts(requests, 0).get(0));
+      case MERGED -> awaited().complete(memory.readParts(requests, 0).get(0));
       case MERGE_FAILED ->
-          merged().completeExceptionally(new IllegalStateException(requests.text()));
+          awaited().completeExceptionally(new IllegalStateException(requests.text()));
       default ->
           throw new IllegalArgumentException(
               requests.request() + " is for the other request buffer.");
@@ -95,28 +97,52 @@ final class AsyncResults implements AutoCloseable {
   @Override
   public synchronized void close() {
     closed = true;
-    merged.completeExceptionally(new IllegalStateException(GONE));
+    awaited.completeExceptionally(new IllegalStateException(GONE));
     queue.add(new Result(0, Kind.FAILED, List.of(), GONE));
   }
 
-  private synchronized CompletableFuture<byte[]> merged() {
-    return merged;
+  private synchronized CompletableFuture<byte[]> ask(Result question) {
+    if (closed) {
+      throw new IllegalStateException(GONE);
+    }
+    awaited = new CompletableFuture<>();
+    queue.add(question);
+    return awaited;
+  }
+
+  private static byte[] await(CompletableFuture<byte[]> answer) {
+    try {
+      return answer.join();
+    } catch (CompletionException e) {
+      throw (RuntimeException) requireNonNull(e.getCause());
+    }
+  }
+
+  private synchronized CompletableFuture<byte[]> awaited() {
+    return awaited;
   }
 
   @SuppressWarnings("EnumOrdinal")
   private void next(RequestBuffer requests) {
+    if (copies) {
+      awaited().complete(new byte[0]);
+    }
     Result next;
     try {
       next = queue.take();
     } catch (InterruptedException e) {
       throw new IllegalStateException("The executor is stopping.", e);
     }
-    if (next.kind != Kind.MERGE) {
+    copies = next.kind == Kind.COPY;
+    if (next.kind == Kind.DONE || next.kind == Kind.FAILED) {
       permits.release();
     }
     unfetched = next.parts;
     requests.setWords(
-        next.call, next.kind.ordinal(), unfetched.isEmpty() ? 0 : WorkerMemory.bytesOf(unfetched));
+        next.call,
+        next.kind.ordinal(),
+        unfetched.isEmpty() ? 0 : WorkerMemory.bytesOf(unfetched),
+        next.piece);
     requests.setText(next.failure);
   }
 

@@ -37,7 +37,7 @@ final class WorkerAcceptor implements AutoCloseable {
    * It changes with this greeting, a {@link RequestBuffer} or a {@link WorkerRequest}, and in
    * Python too.
    */
-  private static final int PROTOCOL = 2;
+  private static final int PROTOCOL = 3;
 
   private static final int SECRET_BYTES = 32;
   private static final int MAX_CONNECTIONS = 4096;

@@ -7,6 +7,7 @@ import io.busbar.collectives.Communicator;
 import io.busbar.collectives.Data;
 import io.busbar.collectives.ReduceOp;
 import io.busbar.collectives.SparseArray;
+import io.busbar.collectives.internal.communicator.PiecewiseAllReduce;
 import io.busbar.collectives.internal.communicator.TaskScope;
 import io.busbar.collectives.spark.internal.stage.StageGroup;
 import io.busbar.memory.DataType;
@@ -69,6 +70,7 @@ final class WorkerCalls {
       case FREE_DEVICE -> memory.free(requests.word(0));
       case BROADCAST_OBJECT, ALL_GATHER_OBJECTS, ALL_REDUCE_OBJECT, ALL_REDUCE_SPARSE ->
           results.start(requests.word(NUMBER), () -> startOnObjects(requests));
+      case ALL_REDUCE_PIECES -> results.start(requests.word(NUMBER), () -> startOnPieces(requests));
       default -> callOnNumbers(requests);
     }
   }
@@ -89,7 +91,8 @@ final class WorkerCalls {
 
   private synchronized void opened(RequestBuffer requests, Communicator opened) {
     comm = opened;
-    requests.setWords(worker.add(opened), opened.rank(), opened.size());
+    requests.setWords(
+        worker.add(opened), opened.rank(), opened.size(), PiecewiseAllReduce.pieceBytes(opened));
     requests.setText(memory.gpuUuid());
     if (abortedFor != null) {
       abort(abortedFor);
@@ -118,6 +121,20 @@ final class WorkerCalls {
         results.start(
             requests.word(NUMBER), () -> call.start(comm().async()).thenApply(none -> List.of()));
       }
+    }
+  }
+
+  private CompletableFuture<List<byte[]>> startOnPieces(RequestBuffer requests) {
+    DataType type = TYPES[requests.intWord(TYPE)];
+    long number = requests.word(NUMBER);
+    try (PooledBuffer slots = requireNonNull(memory.operand(requests, INPUT, type.bytes()))) {
+      return PiecewiseAllReduce.start(
+              comm(),
+              Data.of(slots, type),
+              requests.word(PEER),
+              OPERATORS[requests.intWord(OPERATOR)],
+              piece -> results.copy(number, piece))
+          .thenApply(none -> List.of());
     }
   }
 

@@ -11,7 +11,10 @@ import java.util.Objects;
  * words: the name of some {@link WorkerMemory}, an offset in bytes, and a count, or -1 for none.
  */
 enum WorkerRequest {
-  /** This and the next two reply with a number, the rank and the size, and the GPU's UUID. */
+  /**
+   * This and the next two reply with a number, the rank, the size, the bytes of a piece for {@link
+   * #ALL_REDUCE_PIECES} or 0, and the GPU's UUID.
+   */
   OPEN,
   /** Takes a communicator's number, a color and a key. */
   SPLIT,
@@ -42,7 +45,11 @@ enum WorkerRequest {
   ALL_REDUCE_OBJECT,
   /** Has the length in place of a root. Its parts are the indices and the values. */
   ALL_REDUCE_SPARSE,
-  /** Waits for the next of the {@link AsyncResults}. */
+  /** Is asynchronous. It has the array's count in place of a root, and two slots as its input. */
+  ALL_REDUCE_PIECES,
+  /**
+   * Waits for the next of the {@link AsyncResults}, and says that the last one's piece is copied.
+   */
   NEXT,
   /** Takes an operand, and writes that result's parts there. */
   FETCH,
