@@ -1,6 +1,5 @@
 package io.busbar.ml.internal.als;
 
-import java.util.Arrays;
 import org.apache.spark.mllib.optimization.NNLS;
 import org.apache.spark.mllib.optimization.NNLS$;
 
@@ -20,7 +19,7 @@ final class AlsNormalEquations {
   private final int numFactors;
   private final int stride;
 
-  /** The lower triangle, row-major; then the right-hand side as one more row; then padding. */
+  /** The upper triangle, row-major, with the right-hand side as one more column; then padding. */
   private final double[] matrix;
 
   /** The vectors whose outer products are not in the matrix yet, one after another. */
@@ -33,7 +32,7 @@ final class AlsNormalEquations {
   AlsNormalEquations(int numFactors) {
     this.numFactors = numFactors;
     stride = strideOf(numFactors);
-    matrix = new double[(stride + 2 * TILE) * stride];
+    matrix = new double[stride * stride];
     batch = new double[stride * BATCH];
     solution = new double[numFactors];
     workspace = NNLS$.MODULE$.createWorkspace(numFactors);
@@ -41,12 +40,20 @@ final class AlsNormalEquations {
 
   /** Returns the distance between the matrix's rows. */
   static int strideOf(int numFactors) {
-    return (numFactors + TILE - 1) / TILE * TILE;
+    return (numFactors + TILE) / TILE * TILE;
   }
 
-  /** Returns a copy of the sums so far, from which other equations can {@link #start}. */
+  /**
+   * Returns a copy of the sums so far, from which other equations can {@link #start}. It has the
+   * lower triangle too, which the GPU reads.
+   */
   double[] sums() {
     flush();
+    for (int i = 0; i <= numFactors; i++) {
+      for (int j = 0; j < i; j++) {
+        matrix[i * stride + j] = matrix[j * stride + i];
+      }
+    }
     return matrix.clone();
   }
 
@@ -59,13 +66,17 @@ final class AlsNormalEquations {
    * {@code target} to the right-hand side.
    */
   void add(float[] factors, int at, double scale, double target) {
-    int right = stride * stride;
+    if (scale == 0) {
+      for (int j = 0; j < numFactors; j++) {
+        matrix[j * stride + numFactors] += target * factors[at + j];
+      }
+      return;
+    }
     int start = batched * stride;
     for (int j = 0; j < numFactors; j++) {
-      double value = factors[at + j];
-      batch[start + j] = scale * value;
-      matrix[right + j] += target * value;
+      batch[start + j] = scale * factors[at + j];
     }
+    batch[start + numFactors] = target / scale;
     if (++batched == BATCH) {
       flush();
     }
@@ -74,9 +85,8 @@ final class AlsNormalEquations {
   /** Adds sums in packed form: the lower triangle by rows, and then the right-hand side. */
   void addPacked(double[] packed, int at) {
     for (int i = 0; i <= numFactors; i++) {
-      int start = (i < numFactors ? i : stride) * stride;
       for (int j = 0; j < Math.min(i + 1, numFactors); j++) {
-        matrix[start + j] += packed[at++];
+        matrix[j * stride + i] += packed[at++];
       }
     }
   }
@@ -104,57 +114,64 @@ final class AlsNormalEquations {
   }
 
   private void flush() {
-    if (batched > 0) {
-      PRODUCTS.add(batch, batched, matrix, stride);
+    for (int row = 0; row < numFactors && batched > 0; row += TILE) {
+      PRODUCTS.add(1, batch, batched, matrix, stride, row);
     }
     batched = 0;
   }
 
   /**
-   * Computes the Cholesky factor column by column, and stores its diagonal inverted. The right-hand
-   * side is processed as one more row, which performs the forward substitution.
+   * Computes the Cholesky factor, a tile's rows at a time, and stores its diagonal inverted. The
+   * right-hand side is processed as one more column, which performs the forward substitution.
    */
   private boolean choleskyInPlace() {
-    double[] m = matrix;
-    for (int j = 0; j < numFactors; j++) {
-      int top = j * stride;
-      double inverse = 0;
-      for (int at = top; at <= stride * stride; at += TILE * stride) {
-        double a = m[at + j];
-        double b = m[at + stride + j];
-        double c = m[at + 2 * stride + j];
-        double d = m[at + 3 * stride + j];
-        for (int t = 0; t < j; t++) {
-          double v = -m[top + t];
-          a = Math.fma(v, m[at + t], a);
-          b = Math.fma(v, m[at + stride + t], b);
-          c = Math.fma(v, m[at + 2 * stride + t], c);
-          d = Math.fma(v, m[at + 3 * stride + t], d);
+    for (int first = 0; first < numFactors; first += TILE) {
+      PRODUCTS.add(-1, matrix, first, matrix, stride, first);
+      for (int row = first; row < Math.min(numFactors, first + TILE); row++) {
+        if (!completeRow(first, row)) {
+          return false;
         }
-        if (at == top) {
-          if (!(a > 0)) {
-            return false;
-          }
-          inverse = 1 / Math.sqrt(a);
-          a = 1;
-        }
-        m[at + j] = a * inverse;
-        m[at + stride + j] = b * inverse;
-        m[at + 2 * stride + j] = c * inverse;
-        m[at + 3 * stride + j] = d * inverse;
       }
     }
     return true;
   }
 
+  /** Subtracts the earlier rows of its tile, which are at most three, and scales the row. */
+  private boolean completeRow(int first, int row) {
+    double[] m = matrix;
+    int own = row * stride;
+    int a = first * stride;
+    int b = Math.min(row, first + 1) * stride;
+    int c = Math.min(row, first + 2) * stride;
+    double byA = a < own ? m[a + row] : 0;
+    double byB = b < own ? m[b + row] : 0;
+    double byC = c < own ? m[c + row] : 0;
+    double pivot = m[own + row] - byA * byA - byB * byB - byC * byC;
+    if (!(pivot > 0)) {
+      return false;
+    }
+    double inverse = 1 / Math.sqrt(pivot);
+    m[own + row] = inverse;
+    for (int j = row + 1; j <= numFactors; j++) {
+      m[own + j] = (m[own + j] - byA * m[a + j] - byB * m[b + j] - byC * m[c + j]) * inverse;
+    }
+    return true;
+  }
+
   private void backSubstitute() {
-    System.arraycopy(matrix, stride * stride, solution, 0, numFactors);
+    copyRightHandSide(solution);
     for (int j = numFactors - 1; j >= 0; j--) {
       double value = solution[j] * matrix[j * stride + j];
       solution[j] = value;
-      for (int t = 0; t < j; t++) {
-        solution[t] -= value * matrix[j * stride + t];
+      for (int t = 0, at = j; t < j; t++, at += stride) {
+        solution[t] -= value * matrix[at];
       }
+    }
+  }
+
+  private void copyRightHandSide(double[] right) {
+    for (int j = 0; j < numFactors; j++) {
+      right[j] = matrix[j * stride + numFactors];
     }
   }
 
@@ -163,11 +180,12 @@ final class AlsNormalEquations {
     double[] full = new double[numFactors * numFactors];
     for (int i = 0; i < numFactors; i++) {
       for (int j = 0; j <= i; j++) {
-        full[i * numFactors + j] = matrix[i * stride + j];
-        full[j * numFactors + i] = matrix[i * stride + j];
+        full[i * numFactors + j] = matrix[j * stride + i];
+        full[j * numFactors + i] = matrix[j * stride + i];
       }
     }
-    double[] right = Arrays.copyOfRange(matrix, stride * stride, stride * stride + numFactors);
+    double[] right = new double[numFactors];
+    copyRightHandSide(right);
     System.arraycopy(NNLS$.MODULE$.solve(full, right, workspace), 0, solution, 0, numFactors);
   }
 }

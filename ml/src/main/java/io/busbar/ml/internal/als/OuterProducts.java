@@ -3,7 +3,7 @@ package io.busbar.ml.internal.als;
 import io.busbar.memory.internal.VectorApi;
 
 /**
- * Adds the outer products of some vectors to a lower triangle, as BLAS's {@code dsyrk} does. Its
+ * Adds the outer products of some vectors to an upper triangle, as BLAS's {@code dsyrk} does. Its
  * subclass {@code VectorOuterProducts} gives the same bits through {@code jdk.incubator.vector}.
  */
 class OuterProducts {
@@ -19,19 +19,18 @@ class OuterProducts {
   }
 
   /**
-   * The vectors and the matrix's rows have {@code stride} numbers each, a multiple of {@link
-   * #TILE}. The tiles on the diagonal are computed whole.
+   * Adds to the {@link #TILE} rows from {@code row} on, or subtracts if {@code sign} is -1. The
+   * vectors and the matrix's rows have {@code stride} numbers each, a multiple of {@link #TILE}.
+   * The tile on the diagonal is computed whole. The vectors may be earlier rows of the matrix.
    */
-  void add(double[] vectors, int count, double[] matrix, int stride) {
-    for (int row = 0; row < stride; row += TILE) {
-      for (int column = 0; column <= row; column += TILE) {
-        addTile(vectors, count * stride, matrix, stride, row, column);
-      }
+  void add(double sign, double[] vectors, int count, double[] matrix, int stride, int row) {
+    for (int column = row; column < stride; column += TILE) {
+      addTile(sign, vectors, count * stride, matrix, stride, row, column);
     }
   }
 
   private static void addTile(
-      double[] x, int end, double[] matrix, int stride, int row, int column) {
+      double sign, double[] x, int end, double[] matrix, int stride, int row, int column) {
     double s00 = 0, s01 = 0, s02 = 0, s03 = 0, s10 = 0, s11 = 0, s12 = 0, s13 = 0;
     double s20 = 0, s21 = 0, s22 = 0, s23 = 0, s30 = 0, s31 = 0, s32 = 0, s33 = 0;
     for (int t = 0; t < end; t += stride) {
@@ -61,10 +60,10 @@ class OuterProducts {
       s23 = Math.fma(v, c3, s23);
     }
     int at = row * stride + column;
-    addFour(matrix, at, s00, s01, s02, s03);
-    addFour(matrix, at + stride, s10, s11, s12, s13);
-    addFour(matrix, at + 2 * stride, s20, s21, s22, s23);
-    addFour(matrix, at + 3 * stride, s30, s31, s32, s33);
+    addFour(matrix, at, sign * s00, sign * s01, sign * s02, sign * s03);
+    addFour(matrix, at + stride, sign * s10, sign * s11, sign * s12, sign * s13);
+    addFour(matrix, at + 2 * stride, sign * s20, sign * s21, sign * s22, sign * s23);
+    addFour(matrix, at + 3 * stride, sign * s30, sign * s31, sign * s32, sign * s33);
   }
 
   private static void addFour(double[] matrix, int at, double a, double b, double c, double d) {

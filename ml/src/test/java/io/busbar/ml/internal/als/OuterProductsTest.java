@@ -14,15 +14,18 @@ class OuterProductsTest {
     double[] vectors = random.doubles(7L * stride, -1, 1).toArray();
     double[] scalar = random.doubles((long) stride * stride).toArray();
     double[] vector = scalar.clone();
-    int corner = (stride - 1) * stride;
+    int corner = stride - 1;
     double expected = 0;
     for (int t = 0; t < 5 * stride; t += stride) {
       expected = Math.fma(vectors[t + stride - 1], vectors[t], expected);
     }
     expected += scalar[corner];
 
-    new OuterProducts().add(vectors, 5, scalar, stride);
-    OuterProducts.vector().add(vectors, 5, vector, stride);
+    for (int row = 0; row < stride; row += OuterProducts.TILE) {
+      double sign = row % 8 == 0 ? 1 : -1;
+      new OuterProducts().add(sign, vectors, 5, scalar, stride, row);
+      OuterProducts.vector().add(sign, vectors, 5, vector, stride, row);
+    }
 
     assertThat(scalar[corner]).isEqualTo(expected);
     assertThat(vector).isEqualTo(scalar);
