@@ -19,7 +19,13 @@ public record ColumnShift(int[] columns, double[] values, double label) implemen
   /** {@code point} has an amount for each feature, and then one for the label. */
   public static ColumnShift of(double[] point) {
     int width = point.length - 1;
-    int[] columns = IntStream.range(0, width).filter(j -> point[j] != 0).toArray();
+    var shifted = IntStream.builder();
+    for (int j = 0; j < width; j++) {
+      if (point[j] != 0) {
+        shifted.add(j);
+      }
+    }
+    int[] columns = shifted.build().toArray();
     return new ColumnShift(
         columns, IntStream.of(columns).mapToDouble(j -> point[j]).toArray(), point[width]);
   }

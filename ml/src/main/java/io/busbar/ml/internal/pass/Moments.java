@@ -111,9 +111,11 @@ public record Moments(
 
   /** Returns the unbiased standard deviations. */
   public double[] standardDeviations() {
-    return DoubleStream.of(squaredDeviations)
-        .map(sum -> varianceDivisor > 0 ? Math.sqrt(sum / varianceDivisor) : 0)
-        .toArray();
+    double[] deviations = new double[squaredDeviations.length];
+    for (int j = 0; j < deviations.length && varianceDivisor > 0; j++) {
+      deviations[j] = Math.sqrt(squaredDeviations[j] / varianceDivisor);
+    }
+    return deviations;
   }
 
   /**

@@ -8,7 +8,6 @@ import io.busbar.ml.internal.pass.Loss;
 import io.busbar.ml.internal.pass.LossPass;
 import io.busbar.ml.internal.pass.Moments;
 import java.util.Arrays;
-import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
 
 /**
@@ -75,8 +74,12 @@ final class Objective {
     weight = moments.weight();
     width = pass.width();
     deviations = moments.standardDeviations();
-    inverses = DoubleStream.of(deviations).map(value -> value == 0 ? 0 : 1 / value).toArray();
-    ridge = DoubleStream.of(deviations).map(regularization::ridge).toArray();
+    inverses = new double[deviations.length];
+    ridge = new double[deviations.length];
+    for (int j = 0; j < deviations.length; j++) {
+      inverses[j] = deviations[j] == 0 ? 0 : 1 / deviations[j];
+      ridge[j] = regularization.ridge(deviations[j]);
+    }
     double[] origin = new double[width + 1];
     centre = new double[width + 1];
     boolean regression = pass.loss() == Loss.SQUARED || pass.loss() == Loss.HUBER;
