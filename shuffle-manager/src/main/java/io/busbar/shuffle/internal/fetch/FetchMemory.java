@@ -45,7 +45,9 @@ public final class FetchMemory {
     boolean tryAcquire(long bytes) {
       long toBorrow = Math.max(0, heldBytes + bytes - ownBytes - borrowedBytes);
       if (heldBytes + bytes > limitBytes()
-          || freeBytes.getAndUpdate(free -> free >= toBorrow ? free - toBorrow : free) < toBorrow) {
+          || (toBorrow > 0
+              && freeBytes.getAndUpdate(free -> free >= toBorrow ? free - toBorrow : free)
+                  < toBorrow)) {
         return false;
       }
       borrowedBytes += toBorrow;
