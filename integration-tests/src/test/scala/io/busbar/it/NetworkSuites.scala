@@ -61,7 +61,7 @@ abstract class PacketCaptureSuite
   }
 }
 
-abstract class EncryptedSuite extends PacketCaptureSuite with Slow {
+abstract class EncryptedSuite(collectivePaths: String) extends PacketCaptureSuite with Slow {
   override def settings = daemonSettings :+ "spark.busbar.shuffle.compress=never"
 
   test("traffic between hosts takes Netty, and holds no clear text") {
@@ -70,14 +70,14 @@ abstract class EncryptedSuite extends PacketCaptureSuite with Slow {
       run(FaultJobs.UNHARMED)
       value(CollectiveJobs.BROADCAST_TEXT) shouldBe "[true, true]"
     }
-    value(Inspect.COLLECTIVE_PATHS) shouldBe "[netty]"
+    value(Inspect.COLLECTIVE_PATHS) shouldBe collectivePaths
     packets.length should be > 2000000
     packets.indexOf("value-of-row") shouldBe -1
     packets.indexOf("text-of-a-broadcast") shouldBe -1
   }
 }
 
-class WireEncryptionSuite extends EncryptedSuite {
+class WireEncryptionSuite extends EncryptedSuite("[netty, netty/polled]") {
   override def daemonSettings = Seq(
     "spark.authenticate=true",
     "spark.authenticate.secret=only-for-this-test",
@@ -85,7 +85,7 @@ class WireEncryptionSuite extends EncryptedSuite {
   )
 }
 
-class SslSuite extends EncryptedSuite {
+class SslSuite extends EncryptedSuite("[netty]") {
   private val Password = "only-for-this-test"
 
   private lazy val store = {

@@ -51,3 +51,19 @@ class Spark35Suite extends ReleaseSuite("3.5.10") with FitsOnARelease {
 class Spark40Suite extends ReleaseSuite("4.0.5") with Slow
 class Spark42Suite extends ReleaseSuite("4.2.1") with Slow
 class Spark43Suite extends ReleaseSuite("4.3.0")
+
+/** Spark 3.5 has another Netty, from which the ranks must take their sockets too. */
+class Sockets35Suite extends SparkSuite with Slow {
+  override def release = "3.5.10"
+  override def settings = Seq(
+    "spark.busbar.transport=netty",
+    "spark.authenticate=true",
+    "spark.authenticate.secret=only-for-this-test",
+    "spark.network.crypto.enabled=true"
+  )
+
+  test("ranks poll their own encrypted sockets") {
+    value(CollectiveJobs.EVERY_OPERATION) shouldBe "[[7, 1] true hello, [7, 1] true hello]"
+    value(Inspect.COLLECTIVE_PATHS) shouldBe "[netty, netty/polled]"
+  }
+}

@@ -15,6 +15,9 @@ public interface PolledSocket {
    */
   int read(long address, int maxBytes) throws IOException;
 
-  /** Writes as much native memory as the kernel takes at once, and returns how much. */
+  /**
+   * Writes as much native memory as the kernel takes at once, and returns how much. The next call
+   * must start with the rest of these bytes, since a cipher may have begun on them.
+   */
   int write(long address, int maxBytes) throws IOException;
 }

@@ -12,11 +12,6 @@ import java.io.IOException;
 import java.lang.management.ManagementFactory;
 import java.util.List;
 import java.util.Map;
-import org.apache.spark.network.crypto.AuthClientBootstrap;
-import org.apache.spark.network.crypto.AuthServerBootstrap;
-import org.apache.spark.network.sasl.SecretKeyHolder;
-import org.apache.spark.network.util.MapConfigProvider;
-import org.apache.spark.network.util.TransportConf;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -113,7 +108,7 @@ class PolledSocketsTest extends TransportFixture {
   }
 
   /** Writes all of one buffer, and fills the other. */
-  private static void move(
+  static void move(
       PolledSocket writer, PooledBuffer source, PolledSocket reader, PooledBuffer target)
       throws IOException {
     long start = System.nanoTime();
@@ -137,23 +132,6 @@ class PolledSocketsTest extends TransportFixture {
   }
 
   private static Link link(String mode, String secret) {
-    var conf =
-        new TransportConf(
-            "shuffle",
-            new MapConfigProvider(
-                Map.of(
-                    "spark.shuffle.io.mode", mode,
-                    "spark.shuffle.io.serverThreads", "1",
-                    "spark.shuffle.io.clientThreads", "1")));
-    SecretKeyHolder holder = TestLinks.secret(secret);
-    return new NettyLink(
-        new NettyOptions(
-            conf,
-            "127.0.0.1",
-            "127.0.0.1",
-            0,
-            0,
-            List.of(new AuthServerBootstrap(conf, holder)),
-            List.of(new AuthClientBootstrap(conf, "app", holder))));
+    return TestLinks.authenticated(Map.of("spark.shuffle.io.mode", mode), secret);
   }
 }

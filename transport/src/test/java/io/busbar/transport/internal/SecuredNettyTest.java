@@ -4,16 +4,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.busbar.memory.internal.pool.PooledBuffer;
 import io.busbar.transport.internal.link.Link;
-import io.busbar.transport.internal.link.netty.NettyLink;
-import io.busbar.transport.internal.link.netty.NettyOptions;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
-import org.apache.spark.network.crypto.AuthClientBootstrap;
-import org.apache.spark.network.crypto.AuthServerBootstrap;
 import org.apache.spark.network.util.MapConfigProvider;
 import org.apache.spark.network.util.TransportConf;
 import org.junit.jupiter.api.Test;
@@ -79,7 +74,14 @@ class SecuredNettyTest extends TransportFixture {
   private void burst(Map<String, String> settings) throws Exception {
     timeout = TIMEOUT.multipliedBy(5);
     reconnect(List.of(secured(settings)), List.of(secured(settings)));
-    assertThat(atA.sockets()).as("sockets that would bypass the cipher").isNull();
+    if (settings.containsKey("spark.ssl.rpc.enabled")) {
+      assertThat(atA.sockets()).as("sockets that would bypass TLS").isNull();
+    } else {
+      PolledSocket out = atA.sockets().connect(b.self(), atB.id(), 0);
+      PooledBuffer target = buffer(3_000_000);
+      PolledSocketsTest.move(out, filled(3_000_000, 1), atB.sockets().accept(a.self(), 0), target);
+      assertHolds(target, 3_000_000, 1);
+    }
     List<Transfer> transfers = new ArrayList<>();
     List<PooledBuffer> targets = new ArrayList<>();
     for (int tag = 0; tag < 10 * SIZES.length; tag++) {
@@ -112,20 +114,8 @@ class SecuredNettyTest extends TransportFixture {
   }
 
   private static Link secured(Map<String, String> settings) {
-    Map<String, String> all = new HashMap<>(settings);
-    all.put("spark.shuffle.io.serverThreads", "2");
-    all.put("spark.shuffle.io.clientThreads", "2");
-    var conf = new TransportConf("shuffle", new MapConfigProvider(all));
+    var conf = new TransportConf("shuffle", new MapConfigProvider(settings));
     assertThat(conf.encryptionEnabled() || conf.saslEncryption() || conf.sslRpcEnabled()).isTrue();
-    var secret = TestLinks.secret(PASSWORD);
-    return new NettyLink(
-        new NettyOptions(
-            conf,
-            "127.0.0.1",
-            "127.0.0.1",
-            0,
-            0,
-            List.of(new AuthServerBootstrap(conf, secret)),
-            List.of(new AuthClientBootstrap(conf, "app", secret))));
+    return TestLinks.authenticated(settings, PASSWORD);
   }
 }

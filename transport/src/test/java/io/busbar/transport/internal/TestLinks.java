@@ -17,9 +17,12 @@ import java.net.InetAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.LongSupplier;
+import org.apache.spark.network.crypto.AuthClientBootstrap;
+import org.apache.spark.network.crypto.AuthServerBootstrap;
 import org.apache.spark.network.sasl.SecretKeyHolder;
 import org.apache.spark.network.util.MapConfigProvider;
 import org.apache.spark.network.util.TransportConf;
@@ -106,6 +109,23 @@ public final class TestLinks {
         return secret;
       }
     };
+  }
+
+  /** Returns a link on loopback with Spark's authentication, and with these settings of Spark's. */
+  public static Link authenticated(Map<String, String> settings, String password) {
+    Map<String, String> all = new HashMap<>(settings);
+    all.put("spark.shuffle.io.serverThreads", "2");
+    all.put("spark.shuffle.io.clientThreads", "2");
+    var conf = new TransportConf("shuffle", new MapConfigProvider(all));
+    return new NettyLink(
+        new NettyOptions(
+            conf,
+            "127.0.0.1",
+            "127.0.0.1",
+            0,
+            0,
+            List.of(new AuthServerBootstrap(conf, secret(password))),
+            List.of(new AuthClientBootstrap(conf, "app", secret(password)))));
   }
 
   public static Link netty(String address) {

@@ -8,7 +8,9 @@ import io.busbar.collectives.internal.schedule.Algorithm;
 import io.busbar.collectives.internal.schedule.Tuning;
 import io.busbar.transport.internal.TestLinks;
 import io.busbar.transport.internal.TrafficCounters;
+import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -57,6 +59,29 @@ class OverTcpTest {
             data.assertAre(expected);
           }
         });
+    assertThat(ranks.paths).containsExactly(TrafficCounters.POLLED);
+  }
+
+  /** A butterfly of five ranks reduces a range while it sends that to another rank. */
+  @ParameterizedTest
+  @EnumSource(names = {"BUTTERFLY", "RING"})
+  void encryptedSocketsWorkWithKernelBuffersSmallerThanARecord(Algorithm algorithm)
+      throws Exception {
+    Map<String, String> settings =
+        Map.of(
+            "spark.network.crypto.enabled", "true",
+            "spark.shuffle.io.sendBuffer", "4096",
+            "spark.shuffle.io.receiveBuffer", "4096");
+    ranks.links = () -> TestLinks.authenticated(settings, "only-for-this-test");
+    ranks.tuning = new Tuning(algorithm, false);
+    ranks.check(
+        5,
+        comm -> {
+          long[] data = OperationsTest.inputOf(comm.rank(), 0, 20_001);
+          comm.allReduce(data, ReduceOp.SUM);
+          assertThat(Arrays.mismatch(data, OperationsTest.sumOf(5, 0, 20_001))).isEqualTo(-1);
+        });
+
     assertThat(ranks.paths).containsExactly(TrafficCounters.POLLED);
   }
 

@@ -51,7 +51,7 @@ final class NettyFrameWriter {
   }
 
   /** Fills in Spark's framing at the start of a head from {@link #newHead}. */
-  static void setFraming(ByteBuf head, int bodyBytes) {
+  private static void setFraming(ByteBuf head, int bodyBytes) {
     int length = head.readableBytes() + bodyBytes;
     head.setLong(0, length);
     head.setByte(Long.BYTES, Message.Type.OneWayMessage.id());

@@ -86,11 +86,9 @@ public final class NettyLink implements Link {
    */
   public NettyLink(NettyOptions options, @Nullable ProcessLocation location, boolean isFastest) {
     this.options = options;
-    // Spark's ciphers are handlers of Netty's, so they cannot leave its event loop.
+    // Whoever asks for TLS may be bound to that protocol, which cannot leave Netty's event loop.
     offersSockets =
-        isFastest
-            && !encryptsItself(options.conf())
-            && !Boolean.parseBoolean(options.conf().get("spark.ssl.rpc.enabled", "false"));
+        isFastest && !Boolean.parseBoolean(options.conf().get("spark.ssl.rpc.enabled", "false"));
     this.location = location;
     context = new TransportContext(options.conf(), new FirstFrameHandler());
     clients = context.createClientFactory(options.clientBootstraps());
@@ -104,7 +102,10 @@ public final class NettyLink implements Link {
   @Override
   public String start(long selfId, List<Host> hosts) throws IOException {
     shards = hosts;
-    sockets = offersSockets ? new SocketRegistry(selfId, new SocketConnector()) : null;
+    sockets =
+        offersSockets
+            ? new SocketRegistry(selfId, encryptsItself(options.conf()), new SocketConnector())
+            : null;
     for (int retry = 0; ; retry++) {
       try {
         server =
@@ -179,7 +180,11 @@ public final class NettyLink implements Link {
   }
 
   private boolean isPlain(Channel channel) {
-    return !encryptsItself(options.conf()) && channel.pipeline().get(SslHandler.class) == null;
+    return !encryptsItself(options.conf()) && !hasTls(channel);
+  }
+
+  private static boolean hasTls(Channel channel) {
+    return channel.pipeline().get(SslHandler.class) != null;
   }
 
   private Host shardOf(long peerId) {
@@ -214,15 +219,15 @@ public final class NettyLink implements Link {
 
     @Override
     @SuppressWarnings("FutureReturnValueIgnored") // Nothing depends on the refused channel.
-    public CompletableFuture<Channel> connectPlain(Peer peer) {
+    public CompletableFuture<Channel> connect(Peer peer) {
       var connected = new CompletableFuture<Channel>();
       connector.execute(
           () -> {
             try {
               Channel channel = newChannel(addressOf(peer));
-              if (!isPlain(channel)) {
+              if (hasTls(channel)) {
                 channel.close();
-                throw new IOException("it is encrypted, but no setting of Spark's says so");
+                throw new IOException("it has TLS, but no setting of Spark's says so");
               }
               connected.complete(channel);
             } catch (Throwable failure) {
@@ -265,7 +270,7 @@ public final class NettyLink implements Link {
     @SuppressWarnings("FutureReturnValueIgnored") // Nothing depends on the channel yet.
     public void receive(TransportClient client, ByteBuffer frame) {
       SocketRegistry registry = sockets;
-      if (registry != null && SocketGreeting.isIn(frame) && isPlain(client.getChannel())) {
+      if (registry != null && registry.isGreeting(frame) && !hasTls(client.getChannel())) {
         registry.onGreeting(SocketGreeting.readFrom(frame), client.getChannel());
         return;
       }

@@ -25,14 +25,17 @@ final class PendingSocket implements PolledSocket {
   /**
    * Greets the peer. Nothing more is written until that has answered, and so has left Netty too.
    */
-  synchronized void onConnected(DetachedSocket connected, ByteBuffer greeting) {
+  synchronized void onConnected(
+      DetachedSocket connected, ByteBuffer encoded, SocketGreeting greeting) {
     acknowledgement = ByteBuffer.allocateDirect(1);
-    attach(connected, greeting);
+    if (attach(connected, encoded)) {
+      socket = greeting.secure(connected, true);
+    }
   }
 
   /** Answers the peer's greeting. */
-  synchronized void onAccepted(DetachedSocket accepted) {
-    attach(accepted, ByteBuffer.allocate(1));
+  synchronized void onAccepted(DetachedSocket accepted, SocketGreeting greeting) {
+    attach(greeting.secure(accepted, false), ByteBuffer.allocate(1));
   }
 
   /** Closes the connection. The first cause stands. */
@@ -56,10 +59,11 @@ final class PendingSocket implements PolledSocket {
     return ready == null ? 0 : ready.write(address, maxBytes);
   }
 
-  private void attach(DetachedSocket attached, ByteBuffer firstBytes) {
+  /** Returns false, and closes the connection, if it is not wanted or has failed. */
+  private boolean attach(DetachedSocket attached, ByteBuffer firstBytes) {
     if (failure != null || socket != null) {
       close(attached);
-      return;
+      return false;
     }
     socket = attached;
     try {
@@ -67,6 +71,7 @@ final class PendingSocket implements PolledSocket {
     } catch (IOException e) {
       fail(e);
     }
+    return failure == null;
   }
 
   private @Nullable DetachedSocket socketIfReady() throws IOException {

@@ -22,10 +22,10 @@ import org.jspecify.annotations.Nullable;
  * Makes {@link PolledSocket}s from the connections of a {@link NettyLink}, and holds them for the
  * open mailboxes. Thread-safe.
  *
- * <p>Netty makes a connection, and Spark authenticates it. Then the side that has connected takes
- * the socket from Netty, and writes a {@link SocketGreeting}. The other side takes its own socket
- * from Netty when it reads that, and answers with one byte. So Netty never reads a byte of the
- * user's.
+ * <p>Netty makes a connection, and Spark authenticates it. Then the side that has connected has
+ * Spark encrypt a {@link SocketGreeting}, takes the socket from Netty, and only then writes that.
+ * The other side takes its own socket from Netty when it reads the greeting, and answers with one
+ * byte. So Netty never reads a byte of the user's.
  */
 @SuppressWarnings("FutureReturnValueIgnored") // Each callback passes its failure to the socket.
 final class SocketRegistry {
@@ -36,23 +36,30 @@ final class SocketRegistry {
   interface Connector {
     boolean offersSocketsTo(Peer peer);
 
-    /** Returns a new channel without encryption, once Spark has authenticated it. */
-    CompletableFuture<Channel> connectPlain(Peer peer);
+    /** Returns a new channel, once Spark has authenticated it. */
+    CompletableFuture<Channel> connect(Peer peer);
   }
 
   private record Source(long sender, int tag) {}
 
   private final long selfId;
+  private final boolean encrypts;
   private final Connector connector;
   private final Map<Long, MailboxSockets> open = new ConcurrentHashMap<>();
 
-  SocketRegistry(long selfId, Connector connector) {
+  SocketRegistry(long selfId, boolean encrypts, Connector connector) {
     this.selfId = selfId;
+    this.encrypts = encrypts;
     this.connector = connector;
   }
 
   PolledSockets open(long mailbox) {
     return open.computeIfAbsent(mailbox, MailboxSockets::new);
+  }
+
+  /** Returns whether a frame is a greeting, with keys if and only if Spark encrypts. */
+  boolean isGreeting(ByteBuffer frame) {
+    return SocketGreeting.isIn(frame, encrypts ? EncryptedSocket.KEYS_BYTES : 0);
   }
 
   /** Takes over an accepted channel. Called on its event loop. */
@@ -64,12 +71,21 @@ final class SocketRegistry {
     }
     PendingSocket socket = mailbox.from(new Source(greeting.sender(), greeting.tag()));
     DetachedSocket.detach(channel)
-        .thenAccept(socket::onAccepted)
+        .thenAccept(accepted -> socket.onAccepted(accepted, greeting))
         .exceptionally(cause -> fail(socket, cause));
   }
 
   void close() {
     open.values().forEach(MailboxSockets::close);
+  }
+
+  private static CompletableFuture<Void> greet(
+      Channel channel, SocketGreeting greeting, PendingSocket socket) {
+    return FrameCapture.encode(channel, greeting.toBytes())
+        .thenCompose(
+            encoded ->
+                DetachedSocket.detach(channel)
+                    .thenAccept(connected -> socket.onConnected(connected, encoded, greeting)));
   }
 
   private static @Nullable Void fail(PendingSocket socket, Throwable cause) {
@@ -95,11 +111,11 @@ final class SocketRegistry {
     @Override
     public PolledSocket connect(Peer to, long mailbox, int tag) {
       PendingSocket socket = newSocket();
-      ByteBuffer greeting = new SocketGreeting(to.id(), mailbox, selfId, tag).toBytes();
+      byte[] keys = encrypts ? EncryptedSocket.newKeys() : new byte[0];
+      var greeting = new SocketGreeting(to.id(), mailbox, selfId, tag, keys);
       connector
-          .connectPlain(to)
-          .thenCompose(DetachedSocket::detach)
-          .thenAccept(connected -> socket.onConnected(connected, greeting))
+          .connect(to)
+          .thenCompose(channel -> greet(channel, greeting, socket))
           .exceptionally(cause -> fail(socket, cause));
       return socket;
     }
