@@ -37,6 +37,7 @@ import picocli.CommandLine.ScopeType;
       HandOverBenchCommand.class,
       RulesBenchCommand.class,
       TuningBenchCommand.class,
+      SlotsBenchCommand.class,
       AllReduceBenchCommand.class,
       TransportBenchCommand.class,
       CollectivesBenchCommand.class,

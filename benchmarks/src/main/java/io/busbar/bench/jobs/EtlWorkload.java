@@ -65,8 +65,7 @@ public final class EtlWorkload {
     }
   }
 
-  private static void loadTable(
-      SparkSession spark, Path tables, String name, Supplier<Dataset<Row>> rows) {
+  static void loadTable(SparkSession spark, Path tables, String name, Supplier<Dataset<Row>> rows) {
     Path files = tables.resolve(name);
     if (!Files.exists(files.resolve("_SUCCESS"))) {
       rows.get().write().mode("overwrite").parquet(files.toUri().toString());

@@ -51,8 +51,31 @@ public final class LocalRun {
   public static void submit(
       Cluster cluster, List<String> settings, List<String> application, Consumer<String> output)
       throws IOException, InterruptedException {
-    Installation installation = Installation.fromLauncher();
     Path folder = Files.createTempDirectory("busbar-");
+    try (ChildProcess spark = start(cluster, settings, application, folder);
+        ProgressBar bar = new ProgressBar()) {
+      bar.show(0, "starting Spark");
+      for (var line = spark.readLine(IDLE_TIMEOUT);
+          line.isPresent();
+          line = spark.readLine(IDLE_TIMEOUT)) {
+        if (!bar.showIfProgress(line.get())) {
+          bar.clear();
+          output.accept(line.get());
+        }
+      }
+      int status = spark.finish(IDLE_TIMEOUT);
+      if (status != 0) {
+        throw spark.failure("ended with status " + status);
+      }
+    }
+    delete(folder);
+  }
+
+  /** Starts an application whose log and local files go in a folder. See {@link #submit}. */
+  public static ChildProcess start(
+      Cluster cluster, List<String> settings, List<String> application, Path folder)
+      throws IOException {
+    Installation installation = Installation.fromLauncher();
     List<String> arguments =
         new ArrayList<>(
             List.of(
@@ -72,24 +95,7 @@ public final class LocalRun {
     arguments.addAll(application);
 
     List<String> command = installation.command("spark-submit", installation.withBusbar(arguments));
-    try (ChildProcess spark =
-            new ChildProcess(command, "127.0.0.1", Map.of(), folder.resolve("driver.log"));
-        ProgressBar bar = new ProgressBar()) {
-      bar.show(0, "starting Spark");
-      for (var line = spark.readLine(IDLE_TIMEOUT);
-          line.isPresent();
-          line = spark.readLine(IDLE_TIMEOUT)) {
-        if (!bar.showIfProgress(line.get())) {
-          bar.clear();
-          output.accept(line.get());
-        }
-      }
-      int status = spark.finish(IDLE_TIMEOUT);
-      if (status != 0) {
-        throw spark.failure("ended with status " + status);
-      }
-    }
-    delete(folder);
+    return new ChildProcess(command, "127.0.0.1", Map.of(), folder.resolve("driver.log"));
   }
 
   /**
