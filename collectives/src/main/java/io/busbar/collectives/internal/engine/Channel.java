@@ -12,6 +12,9 @@ import java.io.IOException;
  * another call. {@code ChannelContractTest} holds every channel to this.
  */
 interface Channel extends AutoCloseable {
+  /** The executor's traffic counters are shared, so a polled channel adds bytes in such batches. */
+  long COUNT_BYTES = 1 << 20;
+
   /** Begins to send or receive a chunk. It never waits for the peer. */
   void start(ScheduleRun run, Schedule.Step step, Chunk chunk) throws IOException;
 

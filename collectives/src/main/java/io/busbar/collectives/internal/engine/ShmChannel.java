@@ -16,9 +16,6 @@ import java.io.IOException;
  * <p>Nothing moves unless both ranks poll, so {@link #advance} never waits.
  */
 final class ShmChannel implements Channel {
-  /** The executor's traffic counters are shared, so bytes are added to them in batches. */
-  private static final long COUNT_BYTES = 1 << 20;
-
   private final RankMessenger messenger;
   private final RankResources resources;
   private final ShmRingBuffers rings;

@@ -82,6 +82,7 @@ final class TcpChannel implements Channel {
 
   private long stagedFrom;
   private long stagedTo;
+  private long uncountedBytes;
 
   TcpChannel(RankMessenger messenger, RankResources resources, PolledSockets sockets) {
     this.messenger = messenger;
@@ -161,6 +162,7 @@ final class TcpChannel implements Channel {
   /** The sockets end with the mailbox. */
   @Override
   public void close() {
+    countTraffic();
     Stream.of(outgoing, incoming).filter(Objects::nonNull).forEach(PooledBuffer::close);
   }
 
@@ -180,8 +182,9 @@ final class TcpChannel implements Channel {
       to.unwrittenHeaderBytes = chunk.isPending() ? 0 : HEADER_BYTES;
       staged = chunk.isPending() ? staged : null;
     }
-    if (written > 0 && !chunk.isPending()) {
-      resources.countPolled(chunk.moved());
+    uncountedBytes += Math.max(0, written - headerBytes);
+    if (uncountedBytes >= COUNT_BYTES) {
+      countTraffic();
     }
     return written > 0;
   }
@@ -264,6 +267,13 @@ final class TcpChannel implements Channel {
               + " has broken: "
               + requireNonNull(broken.failure).getMessage(),
           broken.failure);
+    }
+  }
+
+  private void countTraffic() {
+    if (uncountedBytes > 0) {
+      resources.countPolled(uncountedBytes);
+      uncountedBytes = 0;
     }
   }
 
