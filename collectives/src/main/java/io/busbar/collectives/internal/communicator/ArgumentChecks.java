@@ -33,7 +33,7 @@ final class ArgumentChecks {
   private static final Elements NOTHING = Elements.ofArray(new byte[0], DataType.BYTE, 0);
 
   /** As {@link CheckedCall.Work}, with no result. */
-  private interface Action {
+  interface Action {
     void run(NumericCollectives numeric, CollectiveCall call, Elements input, Elements output)
         throws IOException;
   }
@@ -274,7 +274,7 @@ final class ArgumentChecks {
   }
 
   @SuppressWarnings("NullAway") // Null is the one value of Void.
-  private static CheckedCall<Void> request(
+  static CheckedCall<Void> request(
       CollectiveCall call, Operand input, Operand output, boolean writes, Action action) {
     return new CheckedCall<>(
         call,

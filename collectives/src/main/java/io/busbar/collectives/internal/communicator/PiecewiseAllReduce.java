@@ -43,18 +43,16 @@ public final class PiecewiseAllReduce {
     if (both.count() == 0 || both.bytes() != 2 * pieceBytes(comm) || count <= both.count()) {
       throw new IllegalArgumentException(count + " elements cannot pass through " + both + ".");
     }
+    var call =
+        new CollectiveCall(0, CollectiveCall.Operation.ALL_REDUCE, both.type(), op, 0, count);
     return ((GroupCommunicator) comm)
         .submit(
-            new CheckedCall<Void>(
-                new CollectiveCall(
-                    0, CollectiveCall.Operation.ALL_REDUCE, both.type(), op, 0, count),
+            ArgumentChecks.request(
+                call,
                 both,
                 both,
                 true,
-                (numeric, call, in, out) -> {
-                  run(numeric, call, out, op, copier);
-                  return null;
-                }));
+                (numeric, numbered, in, out) -> run(numeric, numbered, out, op, copier)));
   }
 
   private static void run(
