@@ -165,6 +165,6 @@ class MixedClusterSuite extends PacketCaptureSuite with Slow {
       value(CollectiveJobs.BROADCAST_TEXT) shouldBe "[true, true]"
     } should (include("value-of-row") and include("text-of-a-broadcast"))
     sameAsStock(SqlJobs.JOIN_AND_AGGREGATE, "netty")
-    value(Inspect.COLLECTIVE_PATHS) shouldBe "[netty]"
+    value(Inspect.COLLECTIVE_PATHS) shouldBe "[netty, netty/polled]"
   }
 }
