@@ -145,7 +145,7 @@ def test_shared_arrays_are_not_copied_and_outlive_the_communicator(on_ranks):
         whole[comm.rank], small[:] = comm.rank, 1
         comm.all_gather(whole[comm.rank], whole)
         comm.all_reduce(whole, async_op=True).wait()
-        comm.all_reduce(small[1:])
+        comm.all_reduce(small[1:], async_op=True).wait()  # A small blocking call always copies.
         copies = copies_made(comm)
         comm.all_reduce(np.ones(10_000))
         assert copies_made(comm) == copies + 1
