@@ -38,6 +38,24 @@ class SparksSqlFilesSuite private (resources: Path)
 
   override protected def planShapes: Seq[String] = Seq("explain.sql", "explain-aqe.sql")
 
+  /**
+   * These record one order of ties under an ORDER BY. It depends on which rows are hashed or sorted
+   * together, so their tasks take their partitions whole, as they would with the default size.
+   */
+  private def recordsTies: Seq[String] =
+    Seq(
+      "grouping_set.sql",
+      "order-by.sql",
+      "replacing-missing-expression-with-alias.sql",
+      "subquery/exists-subquery/exists-orderby-limit.sql"
+    )
+
+  override protected def settingsOf(name: String): Seq[(String, String)] =
+    super.settingsOf(name) ++
+      Option.when(recordsTies.contains(name))(
+        "spark.busbar.sql.partitionAtATime.enabled" -> "false"
+      )
+
   /** Each file also has a case that only analyzes its queries, which no rule of Busbar sees. */
   override protected def createScalaTestCase(file: TestCase): Unit =
     if (!file.isInstanceOf[AnalyzerTest]) super.createScalaTestCase(file)
