@@ -33,7 +33,9 @@ class TpcdsSuite extends SqlRules {
       val fired = Savings.map(saving => results.count(_._2(saving) != "0"))
       info(s"Of ${results.size} queries: ${Savings.zip(fired).mkString(", ")}")
       if (mode.adaptive) fired(0) should be > 50
-      if (!mode.broadcasts) fired(1) should be > 50
+      // Only adaptive execution measures a join's matches. Without it, the hash joins are the semi
+      // and anti joins, and those with a side that is grouped by its key.
+      if (!mode.broadcasts) fired(1) should be > (if (mode.adaptive) 50 else 25)
       fired(2) should be > 30
     }
   }
