@@ -42,7 +42,7 @@ final class ShuffleBenchCommand implements Benchmark {
     STOCK,
     TUNED,
     BUSBAR,
-    /** Busbar without UCX. */
+    /** Busbar with neither UCX nor shared memory. */
     NETTY
   }
 
@@ -59,7 +59,7 @@ final class ShuffleBenchCommand implements Benchmark {
       names = "--variants",
       split = ",",
       defaultValue = "stock,tuned,busbar",
-      description = "Default: ${DEFAULT-VALUE}. Also netty, which is Busbar without UCX.")
+      description = "Default: ${DEFAULT-VALUE}. Also netty, which is Busbar on Netty alone.")
   List<Variant> variants = new ArrayList<>();
 
   @Option(names = "--rounds", description = "Timed runs of each job. Default: ${DEFAULT-VALUE}.")
