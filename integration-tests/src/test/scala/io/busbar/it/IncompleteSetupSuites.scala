@@ -29,7 +29,7 @@ class WithoutUcxSuite extends SparkSuite {
 }
 
 /** As in a container with Docker's defaults. */
-class SmallSharedMemorySuite extends SparkSuite {
+class SmallSharedMemorySuite extends SparkSuite with Slow {
   override def needs = super.needs ++ Needs.MountNamespace
   override def launcher = Seq(
     "unshare",

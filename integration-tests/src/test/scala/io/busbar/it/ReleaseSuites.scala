@@ -50,7 +50,7 @@ class Spark35Suite extends ReleaseSuite("3.5.10") with FitsOnARelease {
 
 class Spark40Suite extends ReleaseSuite("4.0.5") with Slow
 class Spark42Suite extends ReleaseSuite("4.2.1") with Slow
-class Spark43Suite extends ReleaseSuite("4.3.0")
+class Spark43Suite extends ReleaseSuite("4.3.0") with Slow
 
 /** Spark 3.5 has another Netty, from which the ranks must take their sockets too. */
 class Sockets35Suite extends SparkSuite with Slow {

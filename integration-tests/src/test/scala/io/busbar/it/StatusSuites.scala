@@ -110,7 +110,7 @@ abstract class StatusOnARelease(override val release: String) extends SparkSuite
       include("<title>0-15 to 288-303") and include("485 more</summary>")
   )
 
-  test("the tab stays short with 500 executors", Browser.Installed) {
+  test("the tab stays short with 500 executors", Browser.Installed, Needs.SlowFlag) {
     simulatedCluster
     showsACluster(Browser.open(s"$ui/busbar/", folder.resolve("tab-500.png")))
   }

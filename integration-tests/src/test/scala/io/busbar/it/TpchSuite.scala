@@ -3,7 +3,7 @@ package io.busbar.it
 import io.busbar.it.jobs.SqlJobs
 
 /** TPC-H's queries give stock's rows, and the planner rules fire in those with many joins. */
-class TpchSuite extends SqlRules {
+class TpchSuite extends SqlRules with Slow {
   // At this scale every join would be a broadcast.
   override def settings = EveryJoinShuffles
 
@@ -12,8 +12,7 @@ class TpchSuite extends SqlRules {
   private lazy val loaded = run(SqlJobs.LOAD_TPCH)
 
   for (mode <- SqlMode.Pairwise; query <- 1 to 22) {
-    val always = mode == SqlMode.Pairwise.head && Set(3, 9, 21)(query)
-    test(s"TPC-H query $query, with $mode", Needs.SlowFlag.unless(always)) {
+    test(s"TPC-H query $query, with $mode") {
       loaded
       use(mode)
       val result = sameAsStock(SqlJobs.TPCH.on(s"$query"), remotePath = "")

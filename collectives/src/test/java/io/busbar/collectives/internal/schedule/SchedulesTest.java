@@ -20,14 +20,17 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Checks every schedule, for 1 to 130, 1,000 and 1,024 ranks. */
+/** Checks every schedule, for 1 to 130 ranks; with {@code --slow}, for 1,000 and 1,024 too. */
 class SchedulesTest {
   private static final Tuning AUTO = tuning(Algorithm.AUTO, false);
+
+  private static final int MOST_RANKS = Boolean.getBoolean("busbar.test.slow") ? 1024 : 130;
 
   private static void forEachSize(IntConsumer check) {
     // The two large sizes take the longest, so they stand at the ends, and go to different threads.
     IntStream.concat(
             IntStream.of(1000), IntStream.concat(IntStream.rangeClosed(1, 130), IntStream.of(1024)))
+        .filter(size -> size <= MOST_RANKS)
         .parallel()
         .forEach(check);
   }
